@@ -1,0 +1,65 @@
+/** The conversation in our own terms. Provider messages are made from these only at the call. */
+import { z } from 'zod';
+
+export const Usage = z.object({
+  inputTokens: z.number(),
+  outputTokens: z.number(),
+  /** The part of `inputTokens` that the provider served from its prompt cache. */
+  cachedTokens: z.number(),
+  /** US dollars, when the provider or the configured prices say. */
+  cost: z.number().optional(),
+});
+export type Usage = z.infer<typeof Usage>;
+
+export const ToolCall = z.object({
+  id: z.string(),
+  name: z.string(),
+  /** As the model wrote them, so possibly not JSON. */
+  arguments: z.string(),
+  /** Provider fields of the call, such as a signature, that must go back unchanged. */
+  extra: z.record(z.string(), z.unknown()).optional(),
+});
+export type ToolCall = z.infer<typeof ToolCall>;
+
+export const Reply = z.object({
+  text: z.string(),
+  calls: z.array(ToolCall),
+  /** Reasoning and other provider fields of the message, by field name. They go back only to `source`. */
+  extra: z.record(z.string(), z.unknown()).optional(),
+  /** A short hash of the endpoint and model that wrote the reply. */
+  source: z.string().optional(),
+  /** `cut`: the output limit, or our size cap, ended it. `call_as_text`: it meant to call a tool, but none was parsed. */
+  flaw: z.enum(['cut', 'call_as_text']).optional(),
+});
+export type Reply = z.infer<typeof Reply>;
+
+/** A reply and the result of each of its calls travel together, so nothing can part them. */
+export type Message = { role: 'user'; text: string } | { role: 'assistant'; reply: Reply; results: string[] };
+
+export const ToolSpec = z.object({
+  name: z.string(),
+  description: z.string(),
+  parameters: z.record(z.string(), z.unknown()),
+});
+export type ToolSpec = z.infer<typeof ToolSpec>;
+
+export const Endpoint = z.object({
+  baseUrl: z.string(),
+  apiKey: z.string().optional(),
+  model: z.string(),
+  /** The header that carries the bare key, for servers that do not take `Authorization: Bearer`. */
+  keyHeader: z.string().optional(),
+  headers: z.record(z.string(), z.string()).optional(),
+  /** Extra fields of the request body. */
+  body: z.record(z.string(), z.unknown()).optional(),
+  reasoningEffort: z.string().optional(),
+  maxOutputTokens: z.number().optional(),
+  firstTokenTimeoutS: z.number().optional(),
+  stallTimeoutS: z.number().optional(),
+  proxy: z.object({ http: z.string().optional(), https: z.string().optional(), no: z.string().optional() }).optional(),
+});
+export type Endpoint = z.infer<typeof Endpoint>;
+
+/** What an endpoint's refusals have taught us, by the name of the adjustment. The task remembers it. */
+export const Quirks = z.record(z.string(), z.union([z.boolean(), z.number(), z.string()]));
+export type Quirks = z.infer<typeof Quirks>;

@@ -1,0 +1,18 @@
+/** An error for a person: what happened and what to do next. It is shown without a stack trace. */
+export class DoggedError extends Error {
+  override name = 'DoggedError';
+}
+
+/** The request itself was wrong, and nothing was started. */
+export class UsageError extends DoggedError {
+  override name = 'UsageError';
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The system's code for an error, such as `ENOENT`. */
+export function codeOf(error: unknown): string | undefined {
+  return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
+}
