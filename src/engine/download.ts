@@ -1,0 +1,96 @@
+import { createHash } from 'node:crypto';
+import { createWriteStream } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { pipeline } from 'node:stream/promises';
+import { Agent, type Dispatcher, fetch, ProxyAgent } from 'undici';
+import { DoggedError, messageOf } from '../protocol/errors.js';
+
+export interface DownloadOptions {
+  /** Read for HTTPS_PROXY, HTTP_PROXY and NO_PROXY. */
+  env: NodeJS.ProcessEnv;
+  progress?: ((line: string) => void) | undefined;
+  /** How long the server may stay silent. The whole has no limit, so that a slow line still gets there. */
+  silenceMs?: number;
+}
+
+const MB = 1_000_000;
+
+/** Saves a URL as a file and returns its checksum. A failure leaves no file, but a kill may leave part of one. */
+export async function download(url: string, file: string, options: DownloadOptions): Promise<{ sha256: string }> {
+  const { env, progress, silenceMs = 60_000 } = options;
+  const silent = new AbortController();
+  const timer = setTimeout(() => silent.abort(new Error(`no data for ${silenceMs / 1000} s`)), silenceMs);
+  let dispatcher: Dispatcher | undefined;
+  try {
+    dispatcher = dispatcherFor(new URL(url), env);
+    // With `identity`, a server cannot label a .gz file as compressed in transit, which would have it unpacked here.
+    const response = await fetch(url, {
+      dispatcher,
+      signal: silent.signal,
+      headers: { 'accept-encoding': 'identity' },
+    });
+    if (!response.ok || !response.body) throw new Error(`HTTP ${response.status}`);
+
+    const hash = createHash('sha256');
+    const count = meter(Number(response.headers.get('content-length')), progress);
+    await pipeline(
+      response.body,
+      async function* (chunks: AsyncIterable<Uint8Array>) {
+        for await (const chunk of chunks) {
+          timer.refresh();
+          hash.update(chunk);
+          count(chunk.length);
+          yield chunk;
+        }
+      },
+      createWriteStream(file, { flush: true }),
+    );
+    return { sha256: hash.digest('hex') };
+  } catch (error) {
+    await rm(file, { force: true });
+    throw new DoggedError(withoutLogins(`could not download ${url} (${causeOf(error)})`), { cause: error });
+  } finally {
+    clearTimeout(timer);
+    await dispatcher?.destroy();
+  }
+}
+
+/** undici's own EnvHttpProxyAgent prints a warning that it is experimental. */
+function dispatcherFor(url: URL, env: NodeJS.ProcessEnv): Dispatcher {
+  const proxy = proxyFor(url, env);
+  return proxy ? new ProxyAgent(proxy) : new Agent();
+}
+
+export function proxyFor({ protocol, hostname, host }: URL, env: NodeJS.ProcessEnv): string | undefined {
+  const proxy = protocol === 'https:' ? env.https_proxy || env.HTTPS_PROXY : env.http_proxy || env.HTTP_PROXY;
+  const exempt = (env.no_proxy || env.NO_PROXY || '')
+    .toLowerCase()
+    .split(/[\s,]+/)
+    .map((entry) => entry.replace(/^\*?\./, ''))
+    .some((entry) => entry === '*' || entry === host || (entry !== '' && `.${hostname}`.endsWith(`.${entry}`)));
+  if (!proxy || exempt) return undefined;
+  // curl accepts a bare `host:port`, so people set that.
+  return proxy.includes('://') ? proxy : `http://${proxy}`;
+}
+
+/** Reports each tenth of the whole, or every 10 MB when the size is unknown. */
+function meter(total: number, progress: DownloadOptions['progress']): (bytes: number) => void {
+  const stride = total ? total / 10 : 10 * MB;
+  const inMb = (bytes: number) => (bytes / MB).toFixed(1);
+  let done = 0;
+  return (bytes) => {
+    const before = Math.floor(done / stride);
+    done += bytes;
+    if (Math.floor(done / stride) > before) progress?.(`  ${inMb(done)}${total ? ` of ${inMb(total)}` : ''} MB`);
+  };
+}
+
+/** `fetch` says only "fetch failed" or "terminated"; the reason is further down. */
+function causeOf(error: unknown): string {
+  if (error instanceof AggregateError) return causeOf(error.errors[0]);
+  return error instanceof Error && error.cause instanceof Error ? causeOf(error.cause) : messageOf(error);
+}
+
+function withoutLogins(text: string): string {
+  return text.replace(/\/\/[^/\s]*@/g, '//');
+}
