@@ -1,0 +1,92 @@
+/** Where a piece of text occurs. Matching may use a normalised copy, but every position is in the original. */
+
+export interface Span {
+  start: number;
+  end: number;
+}
+
+/** What a comparison overlooks, in both texts. */
+const OVERLOOKED = {
+  nothing: /(?!)/g,
+  endings: /\r(?=\n)/g,
+  // The look-behind keeps a long run of blanks from being tried at each of its positions.
+  trailingBlanks: /(?<![ \t])[ \t]+(?=\r?\n)|\r(?=\n)/g,
+};
+
+export type Overlooked = keyof typeof OVERLOOKED;
+
+/** The first `most` matches, in order. With `overlaps`, `aa` is in `aaa` twice. */
+export function findSpans(
+  text: string,
+  wanted: string,
+  options: { overlook: Overlooked; overlaps: boolean; most: number },
+): Span[] {
+  const pattern = OVERLOOKED[options.overlook];
+  const haystack = text.replace(pattern, '');
+  const needle = wanted.replace(pattern, '');
+  const starts: number[] = [];
+  let at = haystack.indexOf(needle);
+  while (at !== -1 && starts.length < options.most) {
+    starts.push(at);
+    // Two matches prove an ambiguity; counting every overlap after that would be quadratic.
+    at = haystack.indexOf(needle, at + (options.overlaps && starts.length === 1 ? 1 : needle.length));
+  }
+  const [startOf, lastOf] = [originalPositions(text, pattern), originalPositions(text, pattern)];
+  return starts.map((index) => {
+    const start = startOf(index);
+    const splitsEnding = options.overlook !== 'nothing' && text[start] === '\n' && text[start - 1] === '\r';
+    return { start: splitsEnding ? start - 1 : start, end: lastOf(index + needle.length - 1) + 1 };
+  });
+}
+
+/** Maps rising positions in the copy, from which `pattern` was removed, to positions in the text. */
+function originalPositions(text: string, pattern: RegExp): (position: number) => number {
+  const gaps = text.matchAll(pattern);
+  let gap = gaps.next();
+  let removed = 0;
+  return (position) => {
+    while (!gap.done && gap.value.index <= position + removed) {
+      removed += gap.value[0].length;
+      gap = gaps.next();
+    }
+    return position + removed;
+  };
+}
+
+/** The numbers of the lines on which spans start, each once. */
+export function linesOf(text: string, spans: Span[]): number[] {
+  let line = 1;
+  let newline = text.indexOf('\n');
+  const lines = spans.map(({ start }) => {
+    for (; newline !== -1 && newline < start; newline = text.indexOf('\n', newline + 1)) line++;
+    return line;
+  });
+  return [...new Set(lines)];
+}
+
+/** The index of the line where a passage most like `wanted` starts, if any shares half of its trigrams. */
+export function nearest(lines: string[], wanted: string[]): number | undefined {
+  const owners = new Map<string, number>();
+  wanted.forEach((line, index) => {
+    for (const trigram of trigrams(line)) if (!owners.has(trigram)) owners.set(trigram, index);
+  });
+  const votes = new Map<number, number>();
+  lines.forEach((line, index) => {
+    for (const trigram of trigrams(line)) {
+      const owner = owners.get(trigram);
+      if (owner !== undefined) votes.set(index - owner, (votes.get(index - owner) ?? 0) + 1);
+    }
+  });
+  let best: number | undefined;
+  let most = owners.size / 2 - 0.5;
+  for (const [start, count] of votes) if (count > most) [best, most] = [Math.max(start, 0), count];
+  return best;
+}
+
+function trigrams(line: string): Set<string> {
+  // A minified line holds every trigram, and would always win.
+  const plain = line.slice(0, 500).toLowerCase().replace(/\s+/g, '');
+  const found = new Set<string>();
+  for (let at = 0; at + 3 <= plain.length; at++) found.add(plain.slice(at, at + 3));
+  return found;
+}

@@ -1,0 +1,86 @@
+/** The `read` tool: one page of a text file, and where the next one starts. */
+import { isUtf8 } from 'node:buffer';
+import type { FileHandle } from 'node:fs/promises';
+import { z } from 'zod';
+import { explained, shown } from './file-errors.js';
+import { paginate, readAt, skipLines } from './file-lines.js';
+import { binaryRefusal, counted, type Encoding, SNIFF_BYTES, sniff, unitOf } from './file-text.js';
+import { defineTool, ToolError } from './tool.js';
+
+const DEFAULT_LINES = 2000;
+const MAX_RESULT = 50_000;
+/** Kept back from the result for the notes under the lines. */
+const NOTES_ROOM = 600;
+/** Past these, a quick answer is worth more than an exact one. */
+const MAX_COUNT_BYTES = 64 * 2 ** 20;
+const MAX_SEEK_BYTES = 2 * 2 ** 30;
+
+export const read = defineTool({
+  name: 'read',
+  description: 'Read a text file as numbered lines.',
+  schema: z.object({
+    path: z.string(),
+    // 0 is taken as 1: models often count from there, and can mean nothing else.
+    offset: z.int().min(0).optional().describe('First line, from 1'),
+    limit: z.int().min(1).optional().describe(`Lines, default ${DEFAULT_LINES}`),
+  }),
+  kind: 'read',
+  subject: ({ path }) => path,
+  async run({ path, offset, limit = DEFAULT_LINES }, { workspace, signal }) {
+    const file = await workspace.openToRead(path);
+    try {
+      return { status: 'success', output: await explained(path, () => show(file, path, offset || 1, limit, signal)) };
+    } finally {
+      await file.close();
+    }
+  },
+});
+
+async function show(file: FileHandle, path: string, first: number, limit: number, signal: AbortSignal) {
+  const { size } = await file.stat();
+  const format = sniff(await readAt(file, 0, SNIFF_BYTES));
+  if (!format) throw binaryRefusal(path, size);
+  const { encoding, bom } = format;
+
+  const start = await skipLines(file, encoding, { from: bom, lines: first - 1, maxBytes: MAX_SEEK_BYTES }, signal);
+  if (!start) throw new ToolError(`Line ${first} is not in the first 2 GiB of ${shown(path)}. Use bash: tail or sed.`);
+  const room = MAX_RESULT - NOTES_ROOM - quoted(path).length;
+  const window = await readAt(file, start.position, room * unitOf(encoding));
+  if (window.length === 0) {
+    if (start.lines === 0) return '[The file is empty.]';
+    throw new ToolError(`${shown(path)} has only ${counted(start.lines, 'line')}. Use a smaller offset.`);
+  }
+
+  const page = paginate(window, encoding, first, limit, room);
+  const end = start.position + page.bytes;
+  const next = first + page.lines.length;
+  const notes = encodingNotes(window.subarray(0, page.bytes), encoding);
+  if (page.cut === 'within') notes.push(`Line ${first} is cut here. For more of it: ${rest(path, end, encoding)}`);
+  if (page.cut === 'between') notes.push('Cut here: one result holds 50,000 characters at most.');
+
+  const after =
+    size - end > MAX_COUNT_BYTES
+      ? undefined
+      : await skipLines(file, encoding, { from: end, lines: Infinity, maxBytes: MAX_COUNT_BYTES }, signal);
+  const remaining = after && after.lines - (page.cut === 'within' ? 1 : 0);
+  if (remaining !== 0) {
+    const amount = remaining === undefined ? counted(size - end, 'more byte') : counted(remaining, 'more line');
+    notes.push(`${amount}. Continue with offset=${next}.`);
+  }
+  return [...page.lines, ...notes.map((note) => `[${note}]`)].join('\n');
+}
+
+function encodingNotes(bytes: Buffer, encoding: Encoding): string[] {
+  if (encoding !== 'utf-8') return [`The file is in ${encoding.toUpperCase()}.`];
+  return isUtf8(bytes) ? [] : ['Some bytes are not UTF-8, and are shown as \uFFFD. `edit` leaves them as they are.'];
+}
+
+/** The command that prints what follows byte `position`. */
+function rest(path: string, position: number, encoding: Encoding): string {
+  const convert = encoding === 'utf-8' ? '' : ` | iconv -c -f ${encoding.toUpperCase()} -t UTF-8`;
+  return `tail -c +${position + 1} < ${quoted(path)} | head -c 40000${convert}`;
+}
+
+function quoted(path: string): string {
+  return /^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`;
+}
