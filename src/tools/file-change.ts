@@ -35,7 +35,7 @@ interface Change {
 type Decide = (before: Snapshot | undefined) => Omit<Change, 'before'>;
 
 export async function changeFile(path: string, context: ToolContext, decide: Decide): Promise<ToolResult> {
-  if (context.intent !== undefined) return resume(path, context);
+  if (context.intent) return resume(path, context);
   const before = await look(path, context.workspace);
   const change = { before, ...decide(before) };
   if (change.after.length > MAX_FILE_BYTES) {
