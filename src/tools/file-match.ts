@@ -25,18 +25,31 @@ export function findSpans(
   const haystack = text.replace(pattern, '');
   const needle = wanted.replace(pattern, '');
   const starts: number[] = [];
-  let at = haystack.indexOf(needle);
-  while (at !== -1 && starts.length < options.most) {
-    starts.push(at);
-    // Two matches prove an ambiguity; counting every overlap after that would be quadratic.
-    at = haystack.indexOf(needle, at + (options.overlaps && starts.length === 1 ? 1 : needle.length));
-  }
+  for (const at of occurrences(haystack, needle, options.overlaps)) if (starts.push(at) === options.most) break;
   const [startOf, lastOf] = [originalPositions(text, pattern), originalPositions(text, pattern)];
   return starts.map((index) => {
     const start = startOf(index);
     const splitsEnding = options.overlook !== 'nothing' && text[start] === '\n' && text[start - 1] === '\r';
     return { start: splitsEnding ? start - 1 : start, end: lastOf(index + needle.length - 1) + 1 };
   });
+}
+
+/** Knuth-Morris-Pratt. `indexOf` is quadratic for a long needle in repetitive text, and would stall the worker. */
+function* occurrences(haystack: string, needle: string, overlaps: boolean): Generator<number> {
+  // fallback[n]: how much of the needle is still matched when a match of n units fails.
+  const fallback = new Uint32Array(needle.length + 1);
+  const advance = (from: number, unit: number) => {
+    let length = from;
+    while (length > 0 && needle.charCodeAt(length) !== unit) length = fallback[length] ?? 0;
+    return needle.charCodeAt(length) === unit ? length + 1 : 0;
+  };
+  for (let at = 1; at < needle.length; at++) fallback[at + 1] = advance(fallback[at] ?? 0, needle.charCodeAt(at));
+  for (let at = 0, matched = 0; at < haystack.length; at++) {
+    matched = advance(matched, haystack.charCodeAt(at));
+    if (matched < needle.length) continue;
+    yield at + 1 - matched;
+    matched = overlaps ? (fallback[matched] ?? 0) : 0;
+  }
 }
 
 /** Maps rising positions in the copy, from which `pattern` was removed, to positions in the text. */

@@ -29,6 +29,7 @@ describe('edit', () => {
     ['keeps trailing spaces on a repeated line', 'a  \nb\n', 'a\nb', 'a\nc', 'a  \nc\n'],
     ['prefers an exact match to a loose one', 'a \nb a\nb', 'a\nb', 'c', 'a \nb c'],
     ['takes dollar signs literally', 'a.b', '.', "$& $1 $$ $'", "a$& $1 $$ $'b"],
+    ['finds a match that starts inside a failed one', 'abababc', 'ababc', 'x', 'abx'],
     ['can empty a file', 'a', 'a', '', ''],
   ])('%s', async (_, before, from, to, after) => {
     expect((await editOf(before, from, to)).content).toBe(after);
@@ -39,6 +40,12 @@ describe('edit', () => {
       output: 'Edited f: replaced 2 matches, at lines 1, 3.',
       content: 'x\r\nya\r\nb\nx\ny\n',
     });
+  });
+
+  it('finds a long text among millions of near matches', async () => {
+    const run = 'a'.repeat(10_000);
+    const { content } = await editOf(`${run.repeat(300)}b${run}`, `${run}b${run}`, '!');
+    expect(content.indexOf('!')).toBe(2_990_000);
   });
 
   it('warns when it puts UTF-8 beside legacy bytes', async () => {
