@@ -1,0 +1,70 @@
+/** The arguments of one call, gathered from fragments that are either the next piece or everything so far. */
+import { parseJson } from './json.js';
+
+export class ArgumentText {
+  #text = '';
+  #depth = 0;
+  #inString = false;
+  #escaped = false;
+  /** The last character outside strings, white space aside. */
+  #last = '';
+  /** The latest fragment, when it could be either a nested object or a fresh copy of everything so far. */
+  #rival = '';
+  #cumulative = false;
+
+  get length(): number {
+    return this.#text.length;
+  }
+
+  /** An object was begun and has not ended. */
+  get open(): boolean {
+    return this.#depth > 0;
+  }
+
+  get closed(): boolean {
+    return this.#depth <= 0 && this.#last === '}';
+  }
+
+  add(fragment: string): void {
+    if (fragment === '') return;
+    const repeats = (earlier: string) =>
+      fragment.length >= earlier.length && earlier.startsWith('{') && fragment.startsWith(earlier);
+    const restates = repeats(this.#text);
+    const couldNest = !this.#cumulative && !this.#inString && ':[,'.includes(this.#last);
+    if ((restates && !couldNest) || (repeats(this.#rival) && fragment !== this.#rival)) {
+      this.#cumulative = true;
+      this.#restart(fragment);
+      return;
+    }
+    this.#rival = restates ? fragment : '';
+    this.#append(fragment);
+  }
+
+  /** Settles any doubt; call it when no more fragments will come. */
+  end(): string {
+    if (this.open && this.#rival && parseJson(this.#rival) !== undefined) this.#restart(this.#rival);
+    return this.#text;
+  }
+
+  #restart(text: string): void {
+    this.#text = this.#rival = this.#last = '';
+    this.#inString = this.#escaped = false;
+    this.#depth = 0;
+    this.#append(text);
+  }
+
+  #append(fragment: string): void {
+    this.#text += fragment;
+    for (const char of fragment) {
+      if (this.#inString) {
+        this.#inString = this.#escaped || char !== '"';
+        this.#escaped = !this.#escaped && char === '\\';
+      } else if (char > ' ') {
+        this.#last = char;
+        this.#inString = char === '"';
+        if (char === '{') this.#depth++;
+        if (char === '}') this.#depth--;
+      }
+    }
+  }
+}

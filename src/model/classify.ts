@@ -1,0 +1,78 @@
+/** What a refusal means for the task. The first row that fits decides, so codes stand above wording. */
+import { readOverflow } from './overflow.js';
+import type { Refusal } from './refusal.js';
+import type { FailureClass } from './types.js';
+
+type Test = (refusal: Refusal) => boolean;
+type Row = [test: Test, verdict: FailureClass | ((refusal: Refusal) => FailureClass)];
+
+const says =
+  (pattern: RegExp): Test =>
+  ({ text }) =>
+    pattern.test(text);
+const status =
+  (...codes: number[]): Test =>
+  (refusal) =>
+    codes.includes(refusal.status);
+
+const AUTH: FailureClass = { kind: 'person', reason: 'auth' };
+const QUOTA: FailureClass = { kind: 'person', reason: 'quota' };
+const UNKNOWN_MODEL: FailureClass = { kind: 'final', reason: 'unknown_model' };
+const BAD_REQUEST: FailureClass = { kind: 'final', reason: 'bad_request' };
+
+const PASSING_LIMIT =
+  /rate[ _-]?limit|per[ _-]?(?:min|sec|hour)|\b[TR]PM\b|concurren|throttl|too many requests|wait before/i;
+const NO_MONEY =
+  /(?:insufficient|not enough|out of|no|more) (?:account )?(?:credits?|balance|funds)|(?:credits?|balance) (?:is |are )?(?:too low|exhausted|depleted|insufficient)|(?:spend(?:ing)?|billing|monthly|credit) (?:\w+ )?(?:limit|cap)|budget (?:has been )?exceeded|payment required|余额不足/i;
+const BAD_KEY =
+  /(?:invalid|incorrect|missing|wrong|expired|no)[ _](?:x-)?api[ _-]?key|api[ _]?key[ _](?:is |has )?(?:not valid|invalid|expired|missing|required)|valid api key|authentication_error|unauthenticated|unauthori[sz]ed/i;
+const NO_MODEL =
+  /\b(?:model|deployment)\b[^\n]{0,120}(?:not found|not exist|n't exist|unknown|decommissioned|deprecated|retired|no longer)|(?:unknown|invalid|no such|unsupported|not a valid|not find(?: the)?)[ _]model|models\/\S+ is not found|no endpoints found for|^model: /im;
+
+const ROWS: Row[] = [
+  [says(/tool_use_failed|output_parse_failed|(?:pars(?:e|ing)) (?:the )?tool[ _]call/i), { kind: 'garbled' }],
+  [says(/^(?:code|type): (?:context_length_exceeded|exceed_context_size_error)$/m), overflow],
+  [says(/^(?:code|type): (?:insufficient_quota|billing_\w+)$|\blimit: 0\b|^quotaId: .*PerDay/m), QUOTA],
+  [says(/model_not_found|DeploymentNotFound/), UNKNOWN_MODEL],
+  [status(402), QUOTA],
+  [(refusal) => hopelessLimit(refusal) !== undefined, (refusal) => overflow(refusal, hopelessLimit(refusal))],
+  [(refusal) => NO_MONEY.test(refusal.text) && !willPass(refusal), QUOTA],
+  [(refusal) => /quota[^\n]*billing/i.test(refusal.text) && !willPass(refusal), QUOTA],
+  [status(401, 407), AUTH],
+  [(refusal) => refusal.status === 429 || PASSING_LIMIT.test(refusal.text), retry],
+  [says(/no user query found/i), { kind: 'final', reason: 'small_window' }],
+  [({ status, text }) => status === 413 || readOverflow(text) !== undefined, overflow],
+  [({ status, text }) => status === 403 && /flagged|moderation/i.test(text), BAD_REQUEST],
+  [({ status, text }) => status === 403 || (status < 500 && BAD_KEY.test(text)), AUTH],
+  [says(/(?:not|n't) support (?:tool|function)|support tool use|--jinja|--enable-auto-tool-choice/i), BAD_REQUEST],
+  [({ status, text }) => status < 500 && NO_MODEL.test(text), UNKNOWN_MODEL],
+  [status(301, 302, 303, 307, 308, 404, 405, 410, 501), { kind: 'final', reason: 'bad_endpoint' }],
+  [says(/jinja exception/i), BAD_REQUEST],
+  [({ status }) => status >= 498 || [408, 409, 423, 424, 425].includes(status), retry],
+  [says(/overloaded|(?:try again|retry) (?:later|shortly|in)|temporar(?:il)?y/i), retry],
+  [status(0), { kind: 'garbled' }],
+];
+
+export function classify(refusal: Refusal): FailureClass {
+  const verdict = ROWS.find(([test]) => test(refusal))?.[1] ?? BAD_REQUEST;
+  return typeof verdict === 'function' ? verdict(refusal) : verdict;
+}
+
+function retry({ afterMs }: Refusal): FailureClass {
+  return { kind: 'retry', ...(afterMs !== undefined && { afterMs }) };
+}
+
+function overflow({ text }: Refusal, window = readOverflow(text)?.window): FailureClass {
+  return { kind: 'overflow', ...(window !== undefined && { window }) };
+}
+
+function willPass({ text, afterMs }: Refusal): boolean {
+  return afterMs !== undefined || /per[ _-]?(?:min|sec)|concurren/i.test(text);
+}
+
+/** A rate limit on tokens that this one request passes by itself, so that no wait can help. */
+function hopelessLimit({ text }: Refusal): number | undefined {
+  const stated = (pattern: RegExp) => Number(pattern.exec(text)?.[1]?.replaceAll(',', ''));
+  const limit = stated(/\blimit:? (\d[\d,]*)/i);
+  return /token/i.test(text) && limit > 0 && stated(/\brequested:? ~?(\d[\d,]*)/i) > limit ? limit : undefined;
+}

@@ -1,0 +1,110 @@
+/**
+ * One streamed Chat Completions call: build the body, make an attempt, say what came of it. A refusal that names
+ * something we can change is adjusted for and sent again at once; all other retrying is the caller's.
+ */
+import type { Quirks } from '../protocol/conversation.js';
+import { adjust } from './adjust.js';
+import { type Attempt, attempt, type Patience } from './attempt.js';
+import { buildBody } from './body.js';
+import { classify } from './classify.js';
+import { explain, quote, WINDOW_ADVICE } from './explain.js';
+import { checkEndpoint } from './http.js';
+import { asNumber } from './json.js';
+import { truncation } from './overflow.js';
+import { type Known, learn } from './quirks.js';
+import type { Answer, Failure, FailureClass, ModelOutcome, ModelRequest } from './types.js';
+
+export type { Failure, ModelOutcome, ModelRequest } from './types.js';
+
+const MAX_ADJUSTMENTS = 12;
+const FIRST_TOKEN_S = 600;
+const STALL_S = 90;
+/** Below this, an empty stream is unlikely to be a server's way of saying "too long". */
+const LARGE_PROMPT_TOKENS = 4000;
+
+type Conclusion = { result: Answer | { failure: Failure }; lesson?: Known; warning?: string };
+
+export async function complete(request: ModelRequest): Promise<ModelOutcome> {
+  const { endpoint, promptTokens } = request;
+  let { quirks } = request;
+  const warnings: string[] = [];
+  const unusable = checkEndpoint(endpoint);
+  if (unusable) return { quirks, warnings, failure: unusable };
+
+  for (let adjustments = 0; ; adjustments++) {
+    const body = buildBody(request, quirks);
+    const patience = patienceFor(request, quirks);
+    const tried = await attempt(request, body, patience);
+    if (tried.type !== 'refused') {
+      const { result, lesson = {}, warning } = conclude(tried, request, quirks, patience);
+      return { quirks: learn(quirks, lesson), warnings: warning ? [...warnings, warning] : warnings, ...result };
+    }
+
+    const { refusal } = tried;
+    const verdict = classify(refusal);
+    const adjusted = adjust({ refusal, verdict, body, quirks, promptTokens });
+    quirks = adjusted?.quirks ?? quirks;
+    if (adjusted?.warning) warnings.push(`${adjusted.warning}: ${quote(refusal.said, endpoint)}`);
+    if (adjusted && adjustments < MAX_ADJUSTMENTS) continue;
+    // Out of adjustments but still learning: the caller's next attempt carries on from here.
+    const what = refusal.status ? `answered ${refusal.status}` : 'reported an error';
+    return { quirks, warnings, failure: explain(adjusted ? { kind: 'retry' } : verdict, endpoint, what, refusal.said) };
+  }
+}
+
+function patienceFor({ endpoint }: ModelRequest, quirks: Quirks): Patience {
+  return {
+    firstTokenS: endpoint.firstTokenTimeoutS ?? FIRST_TOKEN_S,
+    stallS: endpoint.stallTimeoutS ?? asNumber(quirks.stallS) ?? STALL_S,
+  };
+}
+
+function conclude(
+  tried: Exclude<Attempt, { type: 'refused' }>,
+  request: ModelRequest,
+  quirks: Known,
+  { firstTokenS, stallS }: Patience,
+): Conclusion {
+  const { endpoint, promptTokens } = request;
+  const fail = (verdict: FailureClass, what: string, said?: string) => ({
+    result: { failure: explain(verdict, endpoint, what, said) },
+  });
+  switch (tried.type) {
+    case 'answered':
+      return accept(tried.answer, tried.finish, request, quirks);
+    case 'unreachable':
+      return fail({ kind: 'unreachable' }, 'cannot be reached', tried.cause);
+    case 'silent':
+      return fail({ kind: 'retry' }, `began no reply within ${firstTokenS} s (first_token_timeout_s)`);
+    case 'stalled': {
+      // Some servers say nothing while they gather a long call, and would miss the same limit every time.
+      const lesson = endpoint.stallTimeoutS === undefined ? { stallS: Math.min(stallS * 2, FIRST_TOKEN_S) } : {};
+      return { ...fail({ kind: 'retry' }, `stalled for ${stallS} s in mid-reply (stall_timeout_s)`), lesson };
+    }
+    case 'empty': {
+      const emptyStreams = (asNumber(quirks.emptyStreams) ?? 0) + 1;
+      const kind = emptyStreams === 2 && promptTokens >= LARGE_PROMPT_TOKENS ? 'overflow' : 'garbled';
+      return { ...fail({ kind }, 'sent an empty stream'), lesson: { emptyStreams } };
+    }
+    case 'broken':
+      return fail({ kind: 'garbled' }, 'ended its answer before the reply was complete');
+    case 'junk':
+      return fail({ kind: 'garbled' }, 'sent no chat completion (check OPENAI_BASE_URL or --base-url)', tried.said);
+  }
+}
+
+function accept(answer: Answer, finish: string, { endpoint, promptTokens }: ModelRequest, quirks: Known): Conclusion {
+  const lesson: Known = quirks.emptyStreams ? { emptyStreams: 0 } : {};
+  const truncated = truncation(answer.usage, promptTokens);
+  const shortfall = `read only ${answer.usage?.inputTokens} of about ${promptTokens} prompt tokens`;
+  if (truncated === 'certain') {
+    const verdict = { kind: 'final', reason: 'small_window' } as const;
+    return { result: { failure: explain(verdict, endpoint, `${shortfall}, so its window is too small`) } };
+  }
+  if (truncated === 'possible' && !quirks.warnedOfLowUsage) {
+    const warning = `The endpoint says that it ${shortfall}. ${WINDOW_ADVICE}`;
+    return { result: answer, lesson: { ...lesson, warnedOfLowUsage: true }, warning };
+  }
+  const filtered = finish.startsWith('content_filter');
+  return { result: answer, lesson, warning: filtered ? "The provider's content filter ended the reply." : undefined };
+}

@@ -1,0 +1,87 @@
+/** The body of a 200 as events, whether it is server-sent events, one JSON value, JSON lines or none of these. */
+import { createParser } from 'eventsource-parser';
+import { asFields, asList, asString, type Fields, isEmpty, isFields, parseJson } from './json.js';
+
+export type StreamEvent =
+  { type: 'chunk'; chunk: Fields } | { type: 'done' } | { type: 'error'; raw: string } | { type: 'junk'; raw: string };
+
+/** Room for the largest reply in one event, with its escapes. */
+const MAX_EVENT_CHARS = 16_000_000;
+const FAILED_FINISH = /^(?:\w+_)?error$|^abort|^insufficient_system_resource$/i;
+
+export class EventReader {
+  /** `TextDecoder` drops a byte order mark, and joins characters split across packets. */
+  readonly #decoder = new TextDecoder();
+  readonly #events: StreamEvent[] = [];
+  readonly #parser = createParser({
+    maxBufferSize: MAX_EVENT_CHARS,
+    onEvent: ({ event, data }) => {
+      if (event === 'error') this.#events.push({ type: 'error', raw: data });
+      else this.#addData(data);
+    },
+    onError: ({ type, field, value = '', line = '' }) => {
+      if (type === 'max-buffer-size-exceeded') this.#events.push(TOO_LARGE);
+      // Errors also come outside the protocol: as a field of their own, or as a bare line of JSON.
+      else if (field === 'error') this.#events.push({ type: 'error', raw: value });
+      else if (line.startsWith('{')) this.#addData(line);
+    },
+  });
+  #streamed = false;
+  /** The body so far, until it shows itself to be a stream of events. */
+  #held = '';
+  #start = '';
+
+  feed(bytes: Uint8Array): StreamEvent[] {
+    const text = this.#decoder.decode(bytes, { stream: true });
+    if (this.#streamed) {
+      this.#parser.feed(text);
+      return this.#events.splice(0);
+    }
+    this.#held += text;
+    if (this.#start.length < 8) this.#start = (this.#start + text).trimStart().slice(0, 8);
+    this.#streamed = /^(?:data|event|id|retry|error)?:/.test(this.#start);
+    if (this.#streamed) this.#parser.feed(this.#held.trimStart());
+    return this.#held.length > MAX_EVENT_CHARS ? [TOO_LARGE] : this.#events.splice(0);
+  }
+
+  end(): StreamEvent[] {
+    // The last event may lack its blank line.
+    if (this.#streamed) this.#parser.feed('\n\n');
+    else if (/^[{[]/.test(this.#start)) this.#addData(this.#held);
+    else if (this.#start) return [{ type: 'junk', raw: this.#held }];
+    // A whole completion needs no finish reason to be whole.
+    const whole = !this.#streamed && this.#events.some((event) => event.type === 'chunk' && isWhole(event.chunk));
+    return whole ? [...this.#events.splice(0), { type: 'done' }] : this.#events.splice(0);
+  }
+
+  #addData(data: string): void {
+    const text = data.trim();
+    const value = text === '[DONE]' ? undefined : parseJson(text);
+    if (text === '[DONE]') this.#events.push({ type: 'done' });
+    else if (value !== undefined) for (const chunk of asList(value).filter(isFields)) this.#events.push(toEvent(chunk));
+    else if (text.includes('\n')) for (const line of text.split('\n')) this.#addData(line);
+    // Words are a keep-alive, but skipping broken JSON would leave a hole in the reply.
+    else if (text.startsWith('{')) this.#events.push({ type: 'junk', raw: '' });
+  }
+}
+
+const TOO_LARGE: StreamEvent = { type: 'junk', raw: 'One event was too large to read.' };
+
+function toEvent(chunk: Fields): StreamEvent {
+  const choice = asFields(asList(chunk.choices)[0]);
+  const finish = asString(choice.finish_reason);
+  const stated = [chunk.error, chunk.errors, chunk.error_message, choice.error].some(
+    (error) => error && !isEmpty(error),
+  );
+  const flat = chunk.choices === undefined && chunk.type !== 'ping' && (chunk.detail ?? asString(chunk.message));
+  if (stated || flat || chunk.object === 'error') {
+    // The model's own words stay out, so that they cannot be taken for the error's.
+    return { type: 'error', raw: JSON.stringify({ ...chunk, choices: choice.error }) };
+  }
+  if (!FAILED_FINISH.test(finish)) return { type: 'chunk', chunk };
+  return { type: 'error', raw: JSON.stringify({ code: 500, message: `The reply ended with "${finish}".` }) };
+}
+
+function isWhole(chunk: Fields): boolean {
+  return isFields(asFields(asList(chunk.choices)[0]).message);
+}

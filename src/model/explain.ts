@@ -1,0 +1,49 @@
+/** Failures in words for a person: what happened, in the provider's words, and then what to change. */
+import { stripVTControlCharacters } from 'node:util';
+import type { Endpoint } from '../protocol/conversation.js';
+import type { Failure, FailureClass } from './types.js';
+
+const MAX_QUOTE_CHARS = 400;
+
+export const WINDOW_ADVICE =
+  "Raise the server's context window (OLLAMA_CONTEXT_LENGTH or num_ctx for Ollama, --ctx-size for llama.cpp), or set DOGGED_MAX_CONTEXT_TOKENS to fit it.";
+
+const ADVICE: Record<Extract<FailureClass, { reason: string }>['reason'] | 'unreachable', string> = {
+  unreachable: 'Check that the server is running, and OPENAI_BASE_URL or --base-url.',
+  auth: 'Set OPENAI_API_KEY to a key that this endpoint accepts.',
+  quota: 'Add credit or quota to the account, or set OPENAI_API_KEY to another key.',
+  unknown_model: 'Set MODEL_ID or --model to a model that this endpoint serves.',
+  bad_endpoint: 'Check OPENAI_BASE_URL or --base-url; it usually ends in /v1.',
+  small_window: WINDOW_ADVICE,
+  bad_request: "Check the server's and the config file's settings, or try another model with MODEL_ID or --model.",
+};
+
+/** `what` completes a sentence that begins with the endpoint's host. */
+export function explain(verdict: FailureClass, endpoint: Endpoint, what: string, said = ''): Failure {
+  const host = (URL.canParse(endpoint.baseUrl) && new URL(endpoint.baseUrl).host) || 'The endpoint';
+  const words = quote(said, endpoint);
+  const topic = 'reason' in verdict ? verdict.reason : verdict.kind === 'unreachable' && verdict.kind;
+  return { ...verdict, message: `${host} ${what}${words ? `: ${words}` : '.'}${topic ? `\n${ADVICE[topic]}` : ''}` };
+}
+
+/** One clean line. Secrets go before it is shortened, so that no piece of one is left. */
+export function quote(said: string, endpoint: Endpoint): string {
+  const line = secretsOf(endpoint)
+    .reduce(hide, stripVTControlCharacters(said))
+    .replace(/[\s\p{Cc}]+/gu, ' ')
+    .trim();
+  return (line.length > MAX_QUOTE_CHARS ? `${line.slice(0, MAX_QUOTE_CHARS)}…` : line).toWellFormed();
+}
+
+function secretsOf({ apiKey, headers = {}, baseUrl }: Endpoint): string[] {
+  const url = URL.canParse(baseUrl) ? new URL(baseUrl) : undefined;
+  const named = [...Object.entries(headers), ...(url?.searchParams ?? [])];
+  const values = named.filter(([name]) => /key|auth|token|secret|sig|cookie/i.test(name)).map(([, value]) => value);
+  return [apiKey, url?.password, ...values].flatMap((secret) => secret?.trim().replace(/^Bearer /i, '') || []);
+}
+
+/** A short key is a placeholder such as `x`, and is hidden only where it stands as a word. */
+function hide(text: string, secret: string): string {
+  if (secret.length >= 8) return text.replaceAll(secret, '[hidden]');
+  return text.replace(/[\w-]+/g, (word) => (word === secret ? '[hidden]' : word));
+}

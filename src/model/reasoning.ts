@@ -1,0 +1,43 @@
+/** Reasoning and signatures, gathered under the field names they came in, so that they can go back the same way. */
+import { asString, type Fields, isEmpty, isFields, overlay } from './json.js';
+
+/** Other unknown fields of a delta are bookkeeping, which strict servers refuse to be sent. */
+export const REASONING_FIELD = /reasoning|think|thought|signature|encrypted|^extra_content$|^provider_specific/;
+const PROSE_FIELDS = ['text', 'summary', 'thinking'];
+
+/** A field's value so far, extended by the next delta's. */
+export function extend(name: string, old: unknown, next: unknown): unknown {
+  if (typeof next === 'string') {
+    const repeatedToken = next === old && /signature|opaque|encrypted|id$/.test(name);
+    return repeatedToken ? old : asString(old) + next;
+  }
+  if (Array.isArray(next)) return next.reduce(addBlock, Array.isArray(old) ? old : []);
+  return isFields(old) && isFields(next) ? overlay(old, next) : next;
+}
+
+/** A signature covers a whole block, so the pieces of one must be joined again. */
+function addBlock(blocks: unknown[], next: unknown): unknown[] {
+  const last = blocks.at(-1);
+  if (!isFields(last) || !isFields(next) || !continues(last, next)) {
+    blocks.push(next);
+    return blocks;
+  }
+  const joined = overlay(last, next);
+  for (const name of PROSE_FIELDS) {
+    if (!isEmpty(last[name]) && !isEmpty(next[name])) joined[name] = extend(name, last[name], next[name]);
+  }
+  blocks[blocks.length - 1] = joined;
+  return blocks;
+}
+
+function continues(last: Fields, next: Fields): boolean {
+  const agree = (name: string) => isEmpty(last[name]) || isEmpty(next[name]) || last[name] === next[name];
+  const sealed = !isEmpty(last.signature) && next.index === undefined;
+  return !sealed && PROSE_FIELDS.some((name) => name in last) && ['type', 'index', 'id', 'signature'].every(agree);
+}
+
+/** The readable part of a value, without the envelope that every piece repeats. */
+export function proseOf(value: unknown): string {
+  if (Array.isArray(value)) return value.map(proseOf).join('');
+  return isFields(value) ? PROSE_FIELDS.map((name) => proseOf(value[name])).join('') : asString(value);
+}

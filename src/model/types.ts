@@ -1,0 +1,38 @@
+import type { Endpoint, Message, Quirks, Reply, ToolSpec, Usage } from '../protocol/conversation.js';
+
+export interface ModelRequest {
+  endpoint: Endpoint;
+  quirks: Quirks;
+  system: string;
+  messages: Message[];
+  tools: ToolSpec[];
+  /** A tool that the reply must call, where the provider can force one. */
+  force?: string;
+  /** Ask for one call a reply, where the provider takes that. */
+  serial?: boolean;
+  /** Our estimate of the prompt, for telling false and silent overflows. */
+  promptTokens: number;
+  /** Aborts the HTTP request; the call then rejects with the signal's reason. */
+  signal: AbortSignal;
+  onText?(delta: string): void;
+}
+
+export type FailureClass =
+  /** No HTTP answer: refused, DNS, TLS, connect time-out. */
+  | { kind: 'unreachable' }
+  /** Waiting may help. */
+  | { kind: 'retry'; afterMs?: number }
+  /** An answer that is no usable reply. */
+  | { kind: 'garbled' }
+  /** The prompt must shrink; `window` is in tokens, when the provider stated it. */
+  | { kind: 'overflow'; window?: number }
+  | { kind: 'person'; reason: 'auth' | 'quota' }
+  | { kind: 'final'; reason: 'unknown_model' | 'bad_endpoint' | 'small_window' | 'bad_request' };
+
+/** `message` is a line or two for a person, in the provider's own words, and never holds the key. */
+export type Failure = { message: string } & FailureClass;
+
+export type Answer = { reply: Reply; usage: Usage | undefined };
+
+/** `quirks` is the request's own object when nothing was learned. */
+export type ModelOutcome = { quirks: Quirks; warnings: string[] } & (Answer | { failure: Failure });
