@@ -32,6 +32,8 @@ const ALIASES: Record<string, RegExp> = {
   parallel_tool_calls: /parallel (?:tool|function)/i,
 };
 const DEFAULT_CAP = 8192;
+/** A smaller number in a message is more likely a status code than a limit. */
+const SMALLEST_CAP = 512;
 
 const HISTORY_RULES: [pattern: RegExp, quirks: Known][] = [
   [/missing (?:a )?\W?thought.?signature|thought.?signature\W? is (?:missing|required)/i, { signCalls: true }],
@@ -68,8 +70,10 @@ const RULES: Rule[] = [
 /** The quirks to try again with. A rule that teaches nothing new is passed over, so each is tried once. */
 export function adjust(refused: Refused): { quirks: Quirks; warning: string | undefined } | undefined {
   const { verdict, refusal } = refused;
+  // A garbled call names its tool too, but the fault is the model's.
+  if (verdict.kind === 'person' || verdict.kind === 'garbled') return undefined;
   // Local servers answer 500 to a request that they dislike; any other passing fault is not about the request.
-  if (verdict.kind === 'person' || (verdict.kind === 'retry' && refusal.status !== 500)) return undefined;
+  if (verdict.kind === 'retry' && refusal.status !== 500) return undefined;
   for (const rule of RULES) {
     const lesson = rule(refused);
     const quirks = learn(refused.quirks, lesson?.quirks ?? {});
@@ -126,22 +130,22 @@ function changeCap({ refusal, verdict, body, quirks }: Refused): Lesson | undefi
   const { text, said } = refusal;
   if (!/max[_ ]?(?:completion|output|new)?[_ ]?tokens/i.test(text)) return undefined;
   if (verdict.kind === 'overflow' && blamesPrompt(refusal)) return undefined;
+  if (!blamesRequest(refusal)) return undefined;
   const cap = capOf(body);
   if (!cap) return WANTED.test(text) ? { quirks: { outputCap: DEFAULT_CAP } } : undefined;
 
   const numbers = [...said.replace(/(\d),(?=\d{3}\b)/g, '$1').matchAll(/(?<![\w.-])\d{3,}(?![\w-])/g)].map(Number);
-  const limits = numbers.filter((n) => n < cap.value && n !== refusal.status);
+  const limits = numbers.filter((n) => n >= SMALLEST_CAP && n < cap.value);
   // One less, where the stated bound is itself out of range.
   const slack = /\(exclusive\)|less than (?!or)/.test(said) ? 1 : 0;
   if (limits.length > 0) return { quirks: { outputCap: Math.max(...limits) - slack } };
-  if (refusal.status >= 500 && !UNWANTED.test(text)) return undefined;
   if (!quirks.capField && UNWANTED.test(text)) return { quirks: { capField: CAP_FIELDS.find((f) => f !== cap.name) } };
   return { quirks: { [`drop:${cap.name}`]: true }, warning: 'The output cap is left out, because it was refused' };
 }
 
-function dropField({ refusal: { text, status }, verdict, body }: Refused): Lesson | undefined {
-  if (verdict.kind === 'overflow' || verdict.kind === 'garbled') return undefined;
-  if (status >= 500 && !UNWANTED.test(text) && !/invalid/i.test(text)) return undefined;
+function dropField({ refusal, verdict, body }: Refused): Lesson | undefined {
+  if (verdict.kind === 'overflow' || !blamesRequest(refusal)) return undefined;
+  const { text } = refusal;
   const named = Object.keys(body).filter(
     (name) => !ESSENTIAL.includes(name) && (names(text, name) || ALIASES[name]?.test(text)),
   );
@@ -150,6 +154,11 @@ function dropField({ refusal: { text, status }, verdict, body }: Refused): Lesso
   if (name === undefined) return undefined;
   const warning = HINTS.includes(name) ? undefined : `The field ${name} is left out, because it was refused`;
   return { quirks: { [`drop:${name}`]: true }, warning };
+}
+
+/** A server's own fault may mention a field in passing. */
+function blamesRequest({ status, text }: Refusal): boolean {
+  return status < 500 || UNWANTED.test(text) || /invalid|must be|too large/i.test(text);
 }
 
 function blamesPrompt({ said }: Refusal): boolean {

@@ -173,6 +173,8 @@ async function release(reader: Reader | undefined, deadline: Deadline, graceMs: 
 function rootCause(error: unknown): string {
   const inner: unknown = error instanceof AggregateError ? error.errors[0] : error instanceof Error && error.cause;
   if (inner instanceof Error) return rootCause(inner);
-  const message = messageOf(error) || (codeOf(error) ?? 'no answer');
+  const code = codeOf(error);
+  if (code === 'ERR_SSL_WRONG_VERSION_NUMBER') return 'it does not speak TLS, so try http://';
+  const message = messageOf(error) || (code ?? 'no answer');
   return message === 'bad port' ? 'HTTP clients do not connect to that port' : message;
 }

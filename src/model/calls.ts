@@ -71,7 +71,7 @@ export class Calls {
       const previous = kept.at(-1);
       const { follows } = draft;
       if (follows && (isBlank(text) || isBlank(follows.args.end()) || sameArguments(text, follows.args.end()))) {
-        if (!isBlank(text)) follows.args = draft.args;
+        if (isBlank(follows.args.end())) follows.args = draft.args;
         follows.extra = overlay(follows.extra, draft.extra);
       } else if (!draft.name && previous && !(text && previous.args.closed)) {
         // It never got a name, so it was a misnumbered part of the call before.

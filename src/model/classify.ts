@@ -30,7 +30,10 @@ const NO_MODEL =
   /\b(?:model|deployment)\b[^\n]{0,120}(?:not found|not exist|n't exist|unknown|decommissioned|deprecated|retired|no longer)|(?:unknown|invalid|no such|unsupported|not a valid|not find(?: the)?)[ _]model|models\/\S+ is not found|no endpoints found for|^model: /im;
 
 const ROWS: Row[] = [
-  [says(/tool_use_failed|output_parse_failed|(?:pars(?:e|ing)) (?:the )?tool[ _]call/i), { kind: 'garbled' }],
+  [
+    says(/tool_use_failed|output_parse_failed|pars(?:e|ing) (?:the )?tool[ _]call|tool call validation/i),
+    { kind: 'garbled' },
+  ],
   [says(/^(?:code|type): (?:context_length_exceeded|exceed_context_size_error)$/m), overflow],
   [says(/^(?:code|type): (?:insufficient_quota|billing_\w+)$|\blimit: 0\b|^quotaId: .*PerDay/m), QUOTA],
   [says(/model_not_found|DeploymentNotFound/), UNKNOWN_MODEL],

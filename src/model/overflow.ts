@@ -11,8 +11,8 @@ const OTHER_LIMIT = /deadline|time(?:d | )?out|time limit|took |retries|cancell?
 const WINDOW = [
   /\bn ctx:? (\d{3,})/,
   /\d(?: tokens)? > (\d{3,})/,
-  /(?:context (?:length|size|window)|limit|max(?:imum)?|allowed|at most|up to|only|<=|\[1,)(?:(?!exceed|request|sent|got|code|:\s*\d+\s*\+)[^\d\n.]){0,45}(\d{3,})/,
-  /(\d{3,})[ -]tokens? (?:context|limit|window|max)/,
+  /(?:context (?:length|size|window)|limit|max(?:imum)?|allowed|at most|less than|up to|only|<=|\[1,)(?:(?!exceed|request|sent|got|code|:\s*\d+\s*\+)[^\d\n.]){0,45}(\d{3,})/,
+  /(\d{3,})(?:[ -]tokens?)? (?:context|limit|window|max)/,
 ];
 const INPUT = [
   /(\d+) (?:tokens )?(?:of text |in the |from the |in your )?(?:inputs?|messages|prompt)\b/,
