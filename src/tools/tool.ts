@@ -1,9 +1,11 @@
 /** What a tool is, and what it is given to work with. */
 import type { z } from 'zod';
+import type { ActionStatus } from '../protocol/journal.js';
+import type { Shell } from './shell.js';
 import type { Workspace } from './workspace.js';
 
 export interface ToolResult {
-  status: 'success' | 'error' | 'unknown';
+  status: ActionStatus;
   /** What the model reads. */
   output: string;
 }
@@ -12,6 +14,7 @@ export interface ToolContext {
   /** Names this action for good: every attempt at it has the same key. */
   key: string;
   workspace: Workspace;
+  shell: Shell;
   /** A private folder in the home, for files that must outlast a crash of this action. It may not exist yet. */
   scratch: string;
   /** What an earlier attempt at this action passed to `intend`, if one got that far. */

@@ -1,0 +1,36 @@
+import { z } from 'zod';
+import { keys } from '../protocol/keys.js';
+import { defineControl } from './action-tool.js';
+import { endingOf, hold, readLetters, unread } from './steering.js';
+
+export const askUser = defineControl({
+  name: 'ask_user',
+  description: 'Ask the person a question, and wait for the answer.',
+  schema: z.object({ question: z.string().trim().min(1).max(10_000) }),
+  subject: ({ question }) => question,
+  async run({ question }, { task, key }) {
+    if (endingOf(task)) return { status: 'cancelled', output: 'The task was stopped before the person answered.' };
+    const askedKey = `${key}.asked`;
+    const asked = task.journal.has(askedKey);
+    const letters = unread(task);
+    const answer = asked && letters.find((letter) => letter.type === 'message');
+    if (answer) {
+      // Journaled under the letter's name, so that it is not read again as a message.
+      task.settings = task.folder.settings();
+      await task.record({ type: 'answer', key: keys.letter(answer.name), action: key, text: answer.text });
+    }
+    const answered = task.journal.last('answer');
+    if (answered?.action === key) {
+      unread(task);
+      return { status: 'success', output: `The person answered: ${answered.text}` };
+    }
+    await readLetters(task, letters);
+    if (task.state.messageTurn === task.state.turn) {
+      return {
+        status: 'success',
+        output: 'The person has written. Read their message, and ask again if you still need to.',
+      };
+    }
+    return hold(task, { reason: 'question', message: question }, asked ? undefined : askedKey);
+  },
+});

@@ -1,0 +1,93 @@
+/** Every ending passes through here: stop the processes, answer the open calls, journal the result. */
+import type { Draft } from '../protocol/journal.js';
+import type { Ending, TaskResult } from '../protocol/task.js';
+import { clip } from '../protocol/text.js';
+import { withTotal } from '../protocol/usage.js';
+import type { Closed } from '../protocol/workflow.js';
+import { act } from './act.js';
+import { goalVerdicts } from './check.js';
+import { notify } from './notify.js';
+import { CLOSING, type OpenTask } from './open-task.js';
+import { stepsOpen } from './progress.js';
+import { clearSpentStop, readLetters, unread } from './steering.js';
+import { type Done, PREVIEW, STALE } from './step.js';
+
+const isDone = ({ stoppedBy }: Ending): boolean => stoppedBy === 'success' || stoppedBy === 'model';
+
+/** The workflow's word is not enough, since anyone who reaches Temporal's port could play the workflow. */
+function journalBearsOut(task: OpenTask, { stoppedBy }: Ending): boolean {
+  return (
+    task.state.answering &&
+    stepsOpen(task) === 0 &&
+    goalVerdicts(task, task.state.turn).every((verdict) => verdict?.passed) &&
+    task.settings.checks.length > 0 === (stoppedBy === 'success')
+  );
+}
+
+export function close(task: OpenTask, asked: Ending): Promise<Done<Closed>> {
+  return task.once(CLOSING, async () => {
+    const { folder } = task;
+    if (!task.state.result) {
+      if (isDone(asked) && !folder.stop()) {
+        await readLetters(task);
+        if (!task.state.answering) return { value: { more: true } };
+        if (!journalBearsOut(task, asked)) return STALE;
+      }
+      await finish(task, folder.requestStop(asked));
+    }
+    const { result } = task.state;
+    if (result && task.journal.entries.at(-1)?.type === 'result') await notify(task, result);
+    folder.setPaused(false);
+    clearSpentStop(task);
+    folder.markClosed();
+    return { value: { result: result && preview(result), more: unread(task).length > 0 } };
+  });
+}
+
+async function finish(task: OpenTask, { at, ...ending }: Ending & { at: number }): Promise<void> {
+  await Promise.all([task.abortEffects(), task.commands.stopAll()]);
+  const { turn, unanswered } = task.state;
+  const calls = unanswered > 0 ? (task.turn(turn)?.reply.calls ?? []) : [];
+  for (const index of calls.keys()) await act(task, turn, index + 1, true);
+  // Reading a command's record may have started a supervisor.
+  await task.commands.stopAll();
+
+  // What was sent before a cancel stays in the conversation, but does not start the task again.
+  if (ending.stoppedBy === 'cancelled')
+    await readLetters(
+      task,
+      unread(task).filter((letter) => letter.at <= at),
+    );
+  const by = ending.stoppedBy === 'success' ? 'user' : 'none';
+  const tick: Draft[] = isDone(ending) && !task.state.planned ? [{ type: 'tick', step: 1, by }] : [];
+  await task.todo.show(task.state.plan);
+  await task.record(...tick, { type: 'result', ...resultOf(task, ending) });
+}
+
+function resultOf(task: OpenTask, ending: Ending): TaskResult {
+  const { turn, usage, messageTurn } = task.state;
+  const reply = turn > messageTurn || isDone(ending) ? task.turn(turn)?.reply : undefined;
+  const lastChecked = task.journal.entries.findLast((entry) => entry.type === 'check' && entry.of === 'goal');
+  const verdicts = lastChecked?.type === 'check' ? goalVerdicts(task, lastChecked.turn) : [];
+  return {
+    id: task.settings.id,
+    ...ending,
+    answer: reply?.calls.length === 0 ? reply.text : '',
+    iterations: turn,
+    checks: verdicts.flatMap((check) =>
+      check?.of === 'goal'
+        ? [{ command: check.command, passed: check.passed, exitCode: check.exitCode, output: check.output }]
+        : [],
+    ),
+    usage: withTotal(usage),
+  };
+}
+
+function preview(result: TaskResult): TaskResult {
+  const checks = result.checks.map((check) => ({
+    ...check,
+    command: clip(check.command, PREVIEW),
+    output: clip(check.output, PREVIEW),
+  }));
+  return { ...result, answer: clip(result.answer, 2000), checks };
+}

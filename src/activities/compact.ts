@@ -1,0 +1,131 @@
+/** Keeping the conversation within the window. The journal keeps all that the model no longer sees. */
+import type { Exchange } from '../context/conversation.js';
+import { recapOf, SUMMARY_SYSTEM, summaryRequest, usableSummary } from '../context/summary.js';
+import { type Context, contextOf, keepByCount, keepBySize } from '../context/window.js';
+import type { Failure } from '../model/complete.js';
+import type { Usage } from '../protocol/conversation.js';
+import type { Entry } from '../protocol/journal.js';
+import { addUsage, NO_USAGE } from '../protocol/usage.js';
+import { callModel, learned } from './model-call.js';
+import type { OpenTask } from './open-task.js';
+import { setback } from './setback.js';
+import type { Done, Halt } from './step.js';
+import { promptOf, toolboxOf } from './tools.js';
+
+const SUMMARY_TRIES = 3;
+/** With less than this left for the conversation, no work can be done. */
+const LEAST_ROOM_BYTES = 1000;
+
+const windowOf = (task: OpenTask): number => Math.min(task.settings.contextTokens, learned(task).window ?? Infinity);
+
+function measure(task: OpenTask, entries: Entry[] = task.journal.entries): Context {
+  return contextOf(entries, promptOf(task), toolboxOf(task).specs, windowOf(task));
+}
+
+/** The context of the next request, compacted first if it is too large, or if `overflowed` says that it was. */
+export async function fittedContext(task: OpenTask, overflowed: boolean): Promise<Done<Context>> {
+  let context = measure(task);
+  if (context.roomBytes < LEAST_ROOM_BYTES) return tooLarge(task);
+  const { maxMessages = Infinity } = task.settings;
+  let forced = overflowed || task.state.compactRequested;
+  while (context.exchanges.length > 0) {
+    const { exchanges } = context;
+    const byCount = context.messages > maxMessages ? keepByCount(exchanges, maxMessages) : exchanges.length;
+    const bySize = forced || context.tokens > context.budget ? keepBySize(context) : exchanges.length;
+    const keep = Math.min(byCount, bySize);
+    if (keep === exchanges.length) break;
+    const failure = await compact(task, context, keep);
+    if (failure) return setback(task, failure);
+    forced = false;
+    context = measure(task);
+  }
+  if (task.state.compactRequested) await task.record({ type: 'compact_requested', pending: false });
+  return context.tokens > windowOf(task) ? tooLarge(task) : { value: context };
+}
+
+/** For a person who asks while the task is stopped. A failure is only reported, since nothing depends on it. */
+export function compactNow(task: OpenTask): Promise<Done<string>> {
+  return task.once('compact', async () => {
+    if (!task.state.compactRequested) return { value: 'Compacted.' };
+    const context = measure(task);
+    const failure =
+      context.exchanges.length < 2
+        ? { message: 'The conversation is too short.' }
+        : await compact(task, context, keepBySize(context));
+    if (!failure) return { value: 'Compacted.' };
+    const message = `Not compacted. ${failure.message}`;
+    await task.record({ type: 'warning', message }, { type: 'compact_requested', pending: false });
+    return { value: message };
+  });
+}
+
+async function compact(task: OpenTask, context: Context, keep: number): Promise<Failure | undefined> {
+  const dropped = context.exchanges.slice(0, context.exchanges.length - keep);
+  const trimOnly = task.settings.maxMessages !== undefined;
+  const { summary, usage, failure } = trimOnly ? { usage: NO_USAGE } : await summarise(task, context, dropped);
+  if (failure) return failure;
+  if (!summary && !trimOnly) {
+    task.note({
+      type: 'warning',
+      message: 'The model wrote no usable summary, so the oldest turns were trimmed instead.',
+    });
+  }
+  const { state, journal } = task;
+  const keepFrom = context.exchanges[dropped.length]?.seq ?? state.seq + 1;
+  const recap = recapOf(context, keep, { before: journal.last('compaction'), summary, plan: state.plan });
+  const draft = {
+    type: 'compaction',
+    keepFrom,
+    ...recap,
+    usage,
+    tokens: { before: context.tokens, after: 0 },
+  } as const;
+  const kept = journal.entries.filter(({ seq }) => seq >= keepFrom);
+  const after = measure(task, [...kept, { ...draft, seq: Infinity, at: 0 }]).tokens;
+  await task.record({ ...draft, tokens: { before: context.tokens, after } });
+  return undefined;
+}
+
+interface Summarised {
+  summary?: string;
+  usage: Usage;
+  /** The provider is down, or needs a person. That is no reason to lose the turns. */
+  failure?: Failure;
+}
+
+async function summarise(task: OpenTask, context: Context, dropped: Exchange[]): Promise<Summarised> {
+  const about = { goal: task.settings.goal, before: task.journal.last('compaction') };
+  let limitBytes = (context.budget / context.tokensPerByte) * 0.9;
+  let usage = NO_USAGE;
+  for (let tries = 0; tries < SUMMARY_TRIES; tries++) {
+    const text = summaryRequest(context, dropped, about, limitBytes);
+    const promptTokens = Math.ceil(Buffer.byteLength(SUMMARY_SYSTEM + text) * context.tokensPerByte);
+    const outcome = await callModel(task, {
+      system: SUMMARY_SYSTEM,
+      messages: [{ role: 'user', text }],
+      tools: [],
+      promptTokens,
+    });
+    if ('reply' in outcome) {
+      usage = addUsage(usage, outcome.usage);
+      const summary = usableSummary(outcome.reply);
+      if (summary) return { summary, usage };
+    } else if (outcome.failure.kind === 'overflow') limitBytes = Math.min(limitBytes, Buffer.byteLength(text)) / 2;
+    else if (!['garbled', 'final'].includes(outcome.failure.kind)) return { usage, failure: outcome.failure };
+  }
+  return { usage };
+}
+
+function tooLarge(task: OpenTask): Halt {
+  const { instructions, opening } = promptOf(task);
+  const parts = Object.entries({
+    ...instructions,
+    'the goal': opening.length,
+    'the tools': JSON.stringify(toolboxOf(task).specs).length,
+  });
+  const [name, size] = parts.reduce((largest, part) => (part[1] > largest[1] ? part : largest));
+  const message =
+    `The prompt leaves no room to work in a context window of ${windowOf(task)} tokens. Its largest part is ${name}, at ${size} characters. ` +
+    'Shorten that, or resume with a larger window (DOGGED_MAX_CONTEXT_TOKENS) or model.';
+  return { ending: { stoppedBy: 'error', reason: 'context_overflow', message } };
+}

@@ -1,0 +1,81 @@
+/** The activities' entry points. Each takes a reference, is safe to retry, and answers from the journal when it can. */
+import { ApplicationFailure, CancelledFailure, Context } from '@temporalio/activity';
+import { isDiskFull } from '../os/files.js';
+import { messageOf } from '../protocol/errors.js';
+import { TaskId } from '../protocol/task.js';
+import type { Activities, Outcome, TaskRef } from '../protocol/workflow.js';
+import { act } from './act.js';
+import { check } from './check.js';
+import { close } from './close.js';
+import { compactNow } from './compact.js';
+import { nudge } from './nudge.js';
+import { open } from './open.js';
+import type { OpenTask } from './open-task.js';
+import type { OpenTasks } from './open-tasks.js';
+import { progressOf } from './progress.js';
+import { endingOf } from './steering.js';
+import { type Done, STALE } from './step.js';
+import { think } from './think.js';
+
+const HEARTBEAT_MS = 2000;
+
+export function createActivities(tasks: OpenTasks): Activities {
+  const troubled = new Set<string>();
+
+  function activity<Ref extends TaskRef, Value>(
+    work: (task: OpenTask, ref: Ref, run: string) => Promise<Done<Value>>,
+    anyRunMay: (ref: Ref) => boolean = () => false,
+  ): (ref: Ref) => Promise<Outcome<Value>> {
+    return async (ref) => {
+      const context = Context.current();
+      const { workflowId, runId: run = '' } = context.info.workflowExecution ?? {};
+      const folder = workflowId === ref.id && TaskId.safeParse(ref.id).success ? tasks.store.folder(ref.id) : undefined;
+      if (!folder?.exists())
+        throw ApplicationFailure.nonRetryable('This home has no such task. Start tasks with dogged run.');
+
+      const working = tasks.use(ref.id, async (task): Promise<Outcome<Value>> => {
+        if (task.state.owner !== run && !anyRunMay(ref)) return STALE;
+        const { signal } = task;
+        const done = await work(task, ref, run).catch(
+          (error) => (signal.aborted && endingOf(task)) || Promise.reject(error),
+        );
+        return 'stale' in done ? done : { ...done, progress: progressOf(task, ref.seen) };
+      });
+      const heartbeat = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
+      try {
+        // A shutdown, a time-out and a Terminate look alike from here, so a cancelled activity only detaches.
+        const outcome = await Promise.race([working, context.cancelled]);
+        if (troubled.delete(ref.id) || anyRunMay(ref)) folder.setTrouble('');
+        return outcome;
+      } catch (error) {
+        if (error instanceof ApplicationFailure || error instanceof CancelledFailure) throw error;
+        troubled.add(ref.id);
+        folder.setTrouble(
+          isDiskFull(error)
+            ? `The disk is full (${messageOf(error)}). Free some space, and the task goes on.`
+            : messageOf(error),
+        );
+        throw error;
+      } finally {
+        clearInterval(heartbeat);
+      }
+    };
+  }
+
+  return {
+    open: activity(
+      (task, _ref, run) => open(task, run),
+      () => true,
+    ),
+    think: activity((task, { turn }) => think(task, turn)),
+    act: activity((task, { turn, call }) => act(task, turn, call)),
+    check: activity(check),
+    nudge: activity((task, { turn, cause }) => nudge(task, turn, cause)),
+    compact: activity(compactNow),
+    // A person's cancel holds whichever run it reached.
+    close: activity(
+      (task, { ending }) => close(task, ending),
+      ({ ending }) => ending.stoppedBy === 'cancelled',
+    ),
+  };
+}

@@ -1,0 +1,39 @@
+/** Runs the person's `--notify` command, with the facts in its environment and never in its text. */
+import { existsSync } from 'node:fs';
+import { messageOf } from '../protocol/errors.js';
+import type { Ending } from '../protocol/task.js';
+import { oneLine } from '../protocol/text.js';
+import type { OpenTask } from './open-task.js';
+
+const TIMEOUT_MS = 30_000;
+const LONGEST_FACT = 10_000;
+
+export async function notify(task: OpenTask, facts: Ending & { answer?: string }): Promise<void> {
+  const { notify: wanted, id, goal, workspace } = task.settings;
+  if (!wanted) return;
+  const told = {
+    DOGGED_TASK_ID: id,
+    DOGGED_STOPPED_BY: facts.stoppedBy,
+    DOGGED_REASON: facts.reason,
+    DOGGED_MESSAGE: facts.message ?? '',
+    DOGGED_ANSWER: facts.answer ?? '',
+    DOGGED_GOAL: goal,
+    DOGGED_WORKSPACE: workspace,
+  };
+  const env = { ...wanted.env };
+  for (const [name, fact] of Object.entries(told)) env[name] = fact.replaceAll('\0', '').slice(0, LONGEST_FACT);
+  const { execa } = await import('execa');
+  await task.record({ type: 'notified' });
+  const running = execa('bash', ['-c', '--', wanted.command], {
+    cwd: existsSync(workspace) ? workspace : '/',
+    env,
+    extendEnv: false,
+    detached: true,
+    stdin: 'ignore',
+    stdout: 'ignore',
+    maxBuffer: 100_000,
+    timeout: TIMEOUT_MS,
+  });
+  // The task does not wait for it, and its failure is no failure of the task.
+  running.catch((error) => console.error(`The notify command of task ${id} failed: ${oneLine(messageOf(error), 500)}`));
+}

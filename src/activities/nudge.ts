@@ -1,0 +1,38 @@
+import { notDone, repeating, whyUnfinished } from '../context/nudges.js';
+import { repeats } from '../journal/state.js';
+import { fingerprint } from '../os/hash.js';
+import type { NudgeCause } from '../protocol/journal.js';
+import { keys } from '../protocol/keys.js';
+import { clip } from '../protocol/text.js';
+import { goalVerdicts } from './check.js';
+import type { OpenTask } from './open-task.js';
+import { stepsOpen } from './progress.js';
+import { endingOf } from './steering.js';
+import { type Done, PREVIEW, STALE } from './step.js';
+
+/** Clock times and durations differ between two runs that say the same thing. */
+const TIMES = /\d{1,2}:\d\d:\d\d(\.\d+)?|\d+\.\d+|\d+ ?(ms|s)\b/g;
+
+/** Tells the model why it cannot stop, or that it is repeating itself. The words come from the journal's facts. */
+export function nudge(task: OpenTask, turn: number, cause: NudgeCause): Promise<Done<string>> {
+  const key = keys.nudge(turn);
+  return task.once(key, async () => {
+    if (!task.journal.has(key)) {
+      const reply = turn === task.state.turn ? task.turn(turn)?.reply : undefined;
+      const ending = endingOf(task);
+      if (ending || !reply) return ending ?? STALE;
+      const failed = goalVerdicts(task, turn).flatMap((verdict) => (verdict && !verdict.passed ? [verdict] : []));
+      const text =
+        cause === 'repetition'
+          ? repeating(repeats(task.state.recent))
+          : notDone({
+              unfinished: whyUnfinished(reply, task.journal.entries, task.settings.checks.length > 0),
+              open: stepsOpen(task) > 0 ? task.state.plan : undefined,
+              failed,
+            });
+      const said = failed.map(({ command, output }) => command + output.replace(TIMES, ''));
+      await task.record({ type: 'nudge', key, turn, cause, text, fingerprint: fingerprint(said) });
+    }
+    return { value: clip(task.journal.get('nudge', key)?.text ?? '', PREVIEW) };
+  });
+}

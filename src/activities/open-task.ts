@@ -1,0 +1,136 @@
+/** A task as the worker holds it: its journal, its settings, and the effects that are under way. */
+import { setMaxListeners } from 'node:events';
+import { dirname } from 'node:path';
+import { buildPrompt } from '../context/prompt.js';
+import { Commands } from '../exec/commands.js';
+import type { TaskFolder } from '../journal/folder.js';
+import { Journal } from '../journal/journal.js';
+import { failpoint } from '../os/failpoint.js';
+import { readRecord, replaceFile } from '../os/files.js';
+import { fingerprint } from '../os/hash.js';
+import type { Draft, EntryOf, TaskState } from '../protocol/journal.js';
+import { keys } from '../protocol/keys.js';
+import { Prompt } from '../protocol/prompt.js';
+import type { TaskSettings } from '../protocol/task.js';
+import { TASKS_IN_WORKSPACE } from '../protocol/tools.js';
+import { Shell } from '../tools/shell.js';
+import { Workspace } from '../tools/workspace.js';
+import { Todo } from './todo.js';
+
+/** Shorter keys are placeholders for local servers, and ordinary words. */
+const SHORTEST_REAL_KEY = 12;
+
+export const CLOSING = 'close';
+
+export class OpenTask {
+  readonly journal: Journal;
+  readonly commands: Commands;
+  readonly todo: Todo;
+  settings: TaskSettings;
+  /** What this worker has seen of the endpoint. A restart forgets it, and at worst allows a few more tries. */
+  readonly endpoint = { heard: false, garbled: 0 };
+  private storedPrompt: Prompt | undefined;
+  private closing = new AbortController();
+  private readonly underWay = new Map<string, Promise<unknown>>();
+
+  constructor(readonly folder: TaskFolder) {
+    this.settings = folder.settings();
+    this.journal = new Journal(folder.journal);
+    this.commands = new Commands(folder.path);
+    this.todo = new Todo(this.settings);
+    this.storedPrompt = Prompt.safeParse(readRecord(folder.file('prompt.json'))).data;
+    for (const offset of this.journal.damaged) {
+      this.warn(`The journal's line at byte ${offset} is damaged and was skipped. The rest is kept.`);
+    }
+  }
+
+  get state(): TaskState {
+    return this.journal.state;
+  }
+
+  /** Aborted when the task closes, and only then. */
+  get signal(): AbortSignal {
+    setMaxListeners(0, this.closing.signal);
+    return this.closing.signal;
+  }
+
+  get workspace(): Workspace {
+    const allowRead = this.storedPrompt?.skills.map(({ path }) => dirname(path));
+    return new Workspace(this.settings.workspace, { allowRead });
+  }
+
+  get shell(): Shell {
+    const { id, env } = this.settings;
+    return new Shell(this.commands, this.workspace, env, `${TASKS_IN_WORKSPACE}/${id}/output`);
+  }
+
+  turn(turn: number): EntryOf<'turn'> | undefined {
+    return this.journal.get('turn', keys.turn(turn));
+  }
+
+  /** The latest turn still has calls to answer, or an answer to judge. */
+  get isMidTurn(): boolean {
+    return (this.state.unanswered > 0 || this.state.answering) && this.turn(this.state.turn) !== undefined;
+  }
+
+  /** Attempts at one effect that overlap, as after a time-out, share one promise. */
+  once<Value>(key: string, effect: () => Promise<Value>): Promise<Value> {
+    let running = this.underWay.get(key) as Promise<Value> | undefined;
+    if (!running) {
+      running = effect().finally(() => this.underWay.delete(key));
+      this.underWay.set(key, running);
+    }
+    return running;
+  }
+
+  async whenClosed(): Promise<void> {
+    await Promise.allSettled([this.underWay.get(CLOSING)]);
+  }
+
+  /** For `close`: aborts all else that is under way, and waits for it to end. */
+  async abortEffects(): Promise<void> {
+    this.closing.abort();
+    await Promise.allSettled([...this.underWay].flatMap(([key, running]) => (key === CLOSING ? [] : [running])));
+    this.closing = new AbortController();
+  }
+
+  /** Journals entries that only inform. They reach the disk with the next `record`. */
+  note(...drafts: Draft[]): void {
+    this.journal.append(...drafts.map((draft) => this.redact(draft)));
+  }
+
+  async record(...drafts: Draft[]): Promise<void> {
+    const point = drafts.at(-1)?.type;
+    failpoint(`before-${point}`);
+    const { planSeq } = this.state;
+    this.note(...drafts);
+    await Promise.all([this.journal.sync(), planSeq !== this.state.planSeq && this.todo.show(this.state.plan)]);
+    failpoint(`after-${point}`);
+  }
+
+  /** Each warning is given once, unless so much has happened since that it has left the window. */
+  warn(message: string): void {
+    const key = `warning.${fingerprint(message)}`;
+    if (!this.journal.has(key)) this.note({ type: 'warning', key, message });
+  }
+
+  prompt(offered: (tool: string) => boolean, refresh = false): Prompt {
+    if (this.storedPrompt && !refresh) return this.storedPrompt;
+    const fresh = buildPrompt(this.settings, offered, (message) => this.warn(message));
+    const prompt = { ...fresh, opening: this.storedPrompt?.opening ?? fresh.opening };
+    replaceFile(this.folder.file('prompt.json'), JSON.stringify(prompt));
+    this.storedPrompt = prompt;
+    return prompt;
+  }
+
+  /** A file that a command prints may hold the key. */
+  private redact(draft: Draft): Draft {
+    const key = this.settings.endpoint.apiKey ?? '';
+    if (key.length < SHORTEST_REAL_KEY) return draft;
+    const [json, quoted] = [JSON.stringify(draft), JSON.stringify(key).slice(1, -1)];
+    if (!json.includes(quoted)) return draft;
+    return JSON.parse(json, (_name, value) =>
+      typeof value === 'string' ? value.replaceAll(key, '[key removed]') : value,
+    );
+  }
+}

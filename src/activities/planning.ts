@@ -1,0 +1,81 @@
+/** The `plan` and `finish_step` tools. */
+import { z } from 'zod';
+import { keys } from '../protocol/keys.js';
+import { checklist, MAX_STEPS, MAX_TITLE } from '../protocol/plan.js';
+import type { Step } from '../protocol/task.js';
+import { counted, oneLine } from '../protocol/text.js';
+import { defineControl } from './action-tool.js';
+import { STALE } from './step.js';
+
+/** What bash gives for a syntax error and for an unknown program, as when a check is written in prose. */
+const NOT_A_COMMAND = [2, 127];
+
+const PlannedStep = z.preprocess(
+  (step) => (typeof step === 'string' ? { title: step } : step),
+  z.object({
+    title: z.string().trim().min(1),
+    check: z.string().max(10_000).optional().describe('A shell command that exits 0 only once the step is done'),
+  }),
+);
+
+/** A step keeps its tick only if neither its title nor its check changed. */
+export function revise(before: Step[], steps: { title: string; check?: string }[]): Step[] {
+  const unmatched = [...before];
+  return steps.map((step) => {
+    const fresh = { title: oneLine(step.title, MAX_TITLE), check: step.check?.trim() || undefined };
+    const index = unmatched.findIndex(({ title, check }) => title === fresh.title && check === fresh.check);
+    return index < 0 ? fresh : { ...fresh, tick: unmatched.splice(index, 1)[0]?.tick };
+  });
+}
+
+export const plan = defineControl({
+  name: 'plan',
+  description: 'Set the plan, or replace it with a revised one. Steps that stay the same keep their ticks.',
+  schema: z.object({ steps: z.array(PlannedStep).min(1).max(MAX_STEPS) }),
+  subject: ({ steps }) => counted(steps.length, 'step'),
+  async run(args, { task }) {
+    const steps = revise(task.state.plan, args.steps);
+    const output = `The plan is now:\n${checklist(steps, { numbered: true })}`;
+    return { status: 'success', output, entries: [{ type: 'plan', steps }] };
+  },
+});
+
+export const finishStep = defineControl({
+  name: 'finish_step',
+  description: "Say that a step of the plan is done. This runs the step's check, and ticks the step if it passes.",
+  schema: z.object({ step: z.number().int().describe('From 1') }),
+  subject: ({ step }) => `step ${step}`,
+  checksStep: ({ step }) => step,
+  async run({ step: number }, { task, turn, call }) {
+    const { plan: steps, planned } = task.state;
+    const step = steps[number - 1];
+    if (!step)
+      return {
+        status: 'error',
+        output: `There is no step ${number}. The plan is:\n${checklist(steps, { numbered: true })}`,
+      };
+    if (!planned)
+      return { status: 'success', output: 'The goal is the only step. Give your final answer to finish it.' };
+
+    const next = steps.findIndex(({ tick }, index) => !tick && index !== number - 1);
+    const whatNext =
+      next < 0 ? 'No step is open: give your final answer.' : `Next is step ${next + 1}: ${steps[next]?.title}`;
+    if (step.tick) return { status: 'success', output: `Step ${number} is ticked. ${whatNext}` };
+
+    // The verdict is taken from the journal, never from the workflow, which anyone at Temporal's port could play.
+    const check = task.journal.get('check', keys.stepCheck(turn, call));
+    if (step.check && !check) return STALE;
+    if (check && !check.passed) {
+      const advice = NOT_A_COMMAND.includes(check.exitCode ?? 0)
+        ? 'If that check is not a working shell command, call plan again with one that is, or with none.'
+        : 'Finish the work, or revise the plan if the check is wrong.';
+      return {
+        status: 'error',
+        output: `Step ${number} is not done. This check failed: ${check.command}\n${check.output}\n${advice}`,
+      };
+    }
+    const by = !check ? 'none' : task.settings.checks.includes(check.command) ? 'user' : 'model';
+    const output = `Step ${number} is ticked: ${check ? 'its check passed' : 'it had no check'}. ${whatNext}`;
+    return { status: 'success', output, entries: [{ type: 'tick', step: number, by }] };
+  },
+});

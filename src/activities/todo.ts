@@ -1,0 +1,39 @@
+/** `todo.md` in the workspace: a view of the plan, rewritten from the journal and never read back. */
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { checklist, MAX_TITLE } from '../protocol/plan.js';
+import type { Step, TaskSettings } from '../protocol/task.js';
+import { oneLine } from '../protocol/text.js';
+import { TASKS_IN_WORKSPACE } from '../protocol/tools.js';
+import { Workspace } from '../tools/workspace.js';
+
+export class Todo {
+  private readonly workspace: Workspace;
+  private readonly path: string;
+  private readonly title: string;
+  private writing: Promise<void> = Promise.resolve();
+
+  constructor({ workspace, id, goal }: TaskSettings) {
+    this.workspace = new Workspace(workspace);
+    this.path = `${TASKS_IN_WORKSPACE}/${id}/todo.md`;
+    this.title = oneLine(goal, MAX_TITLE);
+  }
+
+  show(plan: Step[]): Promise<void> {
+    // A workspace that cannot take the file, such as a read-only one, must not stop the task.
+    this.writing = this.writing.then(() => this.write(plan)).catch(() => {});
+    return this.writing;
+  }
+
+  /** Puts it back if a command, such as `git clean`, has removed it. */
+  async restore(plan: Step[]): Promise<void> {
+    if (!existsSync(join(this.workspace.root, this.path))) await this.show(plan);
+  }
+
+  private async write(plan: Step[]): Promise<void> {
+    const ignore = `${TASKS_IN_WORKSPACE}/.gitignore`;
+    if (!existsSync(this.workspace.root)) return;
+    if (!existsSync(join(this.workspace.root, ignore))) await this.workspace.keep(ignore, '*\n');
+    await this.workspace.keep(this.path, `# ${this.title}\n\n${checklist(plan)}\n`);
+  }
+}

@@ -1,0 +1,70 @@
+/** A real task, with real tools and checks, on a copy of a small project. Only the model is scripted. */
+import fs from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { Dogged } from '../../client.js';
+import { send, until } from '../../os/process.js';
+import { counted } from '../../protocol/text.js';
+import { DEMO_CHECK, DEMO_GOAL, startDemoModel } from '../demo-model.js';
+import type { ViewFlags } from '../flags.js';
+import { painter, tell } from '../output.js';
+import { interruption } from '../signals.js';
+import type { View } from '../view.js';
+import { watch } from '../watch.js';
+
+const EXAMPLE = fileURLToPath(new URL('../../../examples/slugify', import.meta.url));
+
+export async function demo(flags: ViewFlags): Promise<number> {
+  const folder = fs.mkdtempSync(join(tmpdir(), 'dogged-demo-'));
+  const workspace = join(folder, 'slugify');
+  const builds = (): number =>
+    fs.existsSync(join(workspace, 'build.log'))
+      ? (fs.readFileSync(join(workspace, 'build.log'), 'utf8').match(/started/g)?.length ?? 0)
+      : 0;
+  fs.cpSync(EXAMPLE, workspace, { recursive: true });
+  tell('This demo uses a scripted model, so it needs no key. The workflow, the tools and the checks are real.');
+
+  const model = await startDemoModel();
+  // A home and an engine of its own, so that the worker it kills serves nobody's real tasks.
+  const { TEMPORAL_ADDRESS, OPENAI_API_KEY, DOGGED_MAX_CONTEXT_TOKENS, ...env } = process.env;
+  const dogged = new Dogged({ home: join(folder, 'home'), env: { ...env, XDG_CONFIG_HOME: folder }, progress: tell });
+  const interrupt = interruption();
+  let crash: Promise<void> | undefined;
+  const killWorker = async (view: View): Promise<void> => {
+    await until(() => builds() > 0, 30_000);
+    const { workerPid } = await dogged.up();
+    if (!workerPid || !send(workerPid, 'SIGKILL')) return;
+    view.say(
+      painter(process.stderr)('red', `⚡ kill -9 ${workerPid}: the worker is dead, in the middle of the build.`),
+    );
+  };
+  try {
+    const options = {
+      goal: DEMO_GOAL,
+      checks: [DEMO_CHECK],
+      id: 'demo',
+      workspace,
+      baseUrl: model.baseUrl,
+      model: 'scripted',
+    };
+    const task = await dogged.start(options);
+    const code = await watch(task, {
+      ...flags,
+      owned: true,
+      interrupt,
+      after: 0,
+      onEvent(event, view) {
+        if (event.type === 'started' && event.subject.includes('build')) crash ??= killWorker(view).catch(() => {});
+      },
+    });
+    await crash;
+    if (code === 0) tell(`\nThe build was started ${counted(builds(), 'time')}, and the model got its real output.`);
+    if (code === 0) tell('Now with a real model: dogged run "your goal" --check "npm test"');
+    return code;
+  } finally {
+    await dogged.down();
+    model.close();
+    fs.rmSync(folder, { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,75 @@
+import { readdirSync } from 'node:fs';
+import { statfs } from 'node:fs/promises';
+import { execa } from 'execa';
+import { clusterFrom } from '../../config/cluster.js';
+import { resolveEndpoint } from '../../config/endpoint.js';
+import { cacheFolder, homePath, openHome } from '../../config/paths.js';
+import { configFile, readUserConfig } from '../../config/user-config.js';
+import { Engine } from '../../engine/engine.js';
+import { findProgram } from '../../engine/programs.js';
+import { messageOf } from '../../protocol/errors.js';
+import { oneLine, printable } from '../../protocol/text.js';
+import { painter, print } from '../output.js';
+
+/** A finding that is thrown is a fault, and one that is `advice` is only a warning. */
+type Finding = string | { advice: string };
+
+const { env } = process;
+
+async function versionOf(program: string): Promise<string | undefined> {
+  const { stdout, failed } = await execa(program, ['--version'], { reject: false, timeout: 10_000 });
+  return failed ? undefined : oneLine(stdout.split('\n')[0] ?? '', 100);
+}
+
+const EXAMS: Record<string, () => Promise<Finding>> = {
+  node: async () => process.version,
+  async home() {
+    const { path } = openHome(homePath(env));
+    const { bavail, bsize } = await statfs(path);
+    const free = `${path}, ${((bavail * bsize) / 1e9).toFixed(1)} GB free`;
+    return bavail * bsize < 200e6 ? { advice: `${free}. Tasks wait while the disk is full.` } : free;
+  },
+  config: async () =>
+    `${configFile(env)}${Object.keys(await readUserConfig(env)).length === 0 ? ' (nothing set)' : ''}`,
+  async model() {
+    const { model, baseUrl, apiKey } = resolveEndpoint({}, env, await readUserConfig(env));
+    return `${model} at ${baseUrl.replace(/\?.*/, '')}, ${apiKey ? 'with a key' : 'with no key'} (not called)`;
+  },
+  async temporal() {
+    const cluster = clusterFrom(env);
+    if (cluster) return `${cluster.address}, namespace ${cluster.namespace} (TEMPORAL_ADDRESS)`;
+    const configured = env.DOGGED_TEMPORAL_BIN || (await readUserConfig(env)).temporal_bin;
+    const path = findProgram('temporal', { cache: cacheFolder(env), env, configured });
+    if (!path) return { advice: 'not installed yet. The first task installs it, as does: dogged up' };
+    const version = await versionOf(path);
+    if (!version) throw new Error(`${path} does not run. Remove it, or set DOGGED_TEMPORAL_BIN.`);
+    return `${path}, ${version}`;
+  },
+  async engine() {
+    const engine = new Engine(openHome(homePath(env)), env);
+    const { records, home } = engine;
+    if (engine.isUp()) return `up, on ${records.cluster()?.address}. Logs are in ${home.logs}`;
+    if (readdirSync(home.open).length === 0) return 'down. It starts with the next task';
+    return { advice: engine.whyDown() ?? 'down, with open tasks. Start it with: dogged up' };
+  },
+  bash: async () => (await versionOf('bash')) ?? Promise.reject(new Error('not on PATH. Commands and checks need it.')),
+  python: async () =>
+    (await versionOf('python3')) ?? { advice: 'python3 is not on PATH, so the python tool will fail.' },
+};
+
+export async function doctor(): Promise<number> {
+  const paint = painter(process.stdout);
+  let faults = 0;
+  for (const [name, examine] of Object.entries(EXAMS)) {
+    const [mark, text] = await examine().then(
+      (finding) =>
+        typeof finding === 'string' ? [paint('green', '✓'), finding] : [paint('yellow', '!'), finding.advice],
+      (error) => {
+        faults++;
+        return [paint('red', '✗'), messageOf(error)];
+      },
+    );
+    await print(`${mark} ${name.padEnd(9)}${printable(text ?? '').replaceAll('\n', `\n${' '.repeat(11)}`)}`);
+  }
+  return faults > 0 ? 1 : 0;
+}

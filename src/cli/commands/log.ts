@@ -1,0 +1,29 @@
+import { printable } from '../../protocol/text.js';
+import { connect, tendEngine } from '../connect.js';
+import type { ViewFlags } from '../flags.js';
+import { indented, verdict } from '../format.js';
+import { linesOf } from '../lines.js';
+import { print, printJsonArray, tell } from '../output.js';
+import { plainStyle } from '../view.js';
+
+const OUTPUT_LINES = 20;
+
+export async function log(id: string, flags: ViewFlags): Promise<number> {
+  const dogged = connect();
+  const task = dogged.task(id);
+  const onDamage = (offset: number): void =>
+    tell(`Warning: the journal's line at byte ${offset} is damaged and was skipped.`);
+  const style = plainStyle(process.stdout, flags.verbose ? Infinity : OUTPUT_LINES);
+  if (flags.json) await printJsonArray(task.trace(onDamage));
+  for (const event of flags.json ? [] : task.log(onDamage)) {
+    const lines = linesOf(event, style);
+    if (event.type === 'turn')
+      lines.unshift(style.paint('dim', `— turn ${event.turn}, ${new Date(event.at).toISOString()}`));
+    if (event.type === 'nudge') lines.push(style.paint('dim', indented(event.text, '    ', style.outputLines)));
+    if (event.type === 'hold') lines.push(`? ${printable(event.message)}`);
+    if (event.type === 'stopped') lines.push(verdict(event));
+    if (lines.length > 0) await print(lines.join('\n'));
+  }
+  await tendEngine(dogged);
+  return 0;
+}

@@ -1,0 +1,18 @@
+import { connect } from '../connect.js';
+import type { ViewFlags } from '../flags.js';
+import { wordsOrInput } from '../input.js';
+import { tell } from '../output.js';
+import { interruption } from '../signals.js';
+import { watch } from '../watch.js';
+
+export async function say(id: string, words: string[], flags: ViewFlags & { follow?: boolean }): Promise<number> {
+  const task = connect().task(id);
+  const text = await wordsOrInput(words);
+  const { stoppedBy, reason, seq } = task.status();
+  await task.say(text);
+  if (flags.follow || flags.json) return watch(task, { ...flags, owned: false, interrupt: interruption(), after: seq });
+  if (reason === 'paused') tell(`Queued. The task is paused, and reads it after: dogged resume ${task.id}`);
+  else if (stoppedBy) tell(`Sent, and the task goes on. To follow it: dogged attach ${task.id}`);
+  else tell('Queued for the next model call.');
+  return 0;
+}

@@ -1,0 +1,16 @@
+import { connect, tendEngine } from '../connect.js';
+import { json, painter, print } from '../output.js';
+import { statusReport } from '../reports.js';
+
+export async function status(id: string, flags: { json?: boolean }): Promise<number> {
+  const dogged = connect();
+  const task = dogged.task(id);
+  const status = task.status();
+  await print(
+    flags.json
+      ? json({ ...status, ui: task.uiUrl ?? null }, 2)
+      : statusReport(status, task.uiUrl, painter(process.stdout)),
+  );
+  await tendEngine(dogged);
+  return 0;
+}

@@ -1,0 +1,60 @@
+/** The demo's scripted model: an OpenAI-compatible endpoint on loopback that plays one fixed part. */
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { json } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+export const DEMO_GOAL = 'Fix the failing test, then build the package.';
+export const DEMO_CHECK = 'node --test && test -f dist/slugify.js';
+
+const WORD_MS = 20;
+
+const SCRIPT: [say: string, tool?: string, args?: object][] = [
+  [
+    '',
+    'plan',
+    {
+      steps: [
+        { title: 'Fix the failing test', check: 'node --test' },
+        { title: 'Build the package', check: 'test -f dist/slugify.js' },
+      ],
+    },
+  ],
+  [
+    'First I want to see the failure.',
+    'bash',
+    { command: 'set -o pipefail; node --test | grep -E "expected:|actual:"' },
+  ],
+  ['', 'read', { path: 'slugify.js' }],
+  [
+    'Only the first gap becomes a dash: the pattern lacks its g flag.',
+    'edit',
+    { path: 'slugify.js', old_string: '/[^a-z0-9]+/,', new_string: '/[^a-z0-9]+/g,' },
+  ],
+  ['', 'finish_step', { step: 1 }],
+  ['Now the build, which takes a few seconds.', 'bash', { command: 'node build.js' }],
+  ['', 'finish_step', { step: 2 }],
+  ['Fixed slugify, which replaced only the first gap in a title, and built dist/slugify.js.'],
+];
+
+export async function startDemoModel(): Promise<{ baseUrl: string; close(): void }> {
+  const server = createServer(async (request, response) => {
+    const { messages = [] } = (await json(request).catch(() => ({}))) as { messages?: { role: string }[] };
+    const turn = messages.filter(({ role }) => role === 'assistant').length;
+    const [say = '', name, args] = SCRIPT[Math.min(turn, SCRIPT.length - 1)] ?? [];
+    const send = (delta: object, finish_reason: string | null = null): boolean =>
+      response.write(`data: ${JSON.stringify({ choices: [{ index: 0, delta, finish_reason }] })}\n\n`);
+    response.writeHead(200, { 'content-type': 'text/event-stream' });
+    for (const content of say.match(/\S+\s*/g) ?? []) {
+      send({ content });
+      await sleep(WORD_MS);
+    }
+    if (name)
+      send({ tool_calls: [{ index: 0, id: `call_${turn}`, function: { name, arguments: JSON.stringify(args) } }] });
+    send({}, name ? 'tool_calls' : 'stop');
+    response.end('data: [DONE]\n\n');
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  return { baseUrl: `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`, close: () => server.close() };
+}

@@ -1,0 +1,97 @@
+/** Flags that several commands share, and the reading of their values. */
+import { type Command, InvalidArgumentError } from 'commander';
+import parseDuration from 'parse-duration';
+import type { ResumeOptions, TaskOptions } from '../client.js';
+
+const repeated = (value: string, before: string[] = []): string[] => [...before, value];
+
+export function count(value: string): number {
+  if (/^\d[\d_]*$/.test(value) && Number(value.replaceAll('_', '')) > 0) return Number(value.replaceAll('_', ''));
+  throw new InvalidArgumentError('Give a whole number above 0.');
+}
+
+function dollars(value: string): number {
+  if (/^\$?\d*\.?\d+$/.test(value) && Number(value.replace('$', '')) > 0) return Number(value.replace('$', ''));
+  throw new InvalidArgumentError('Give an amount of US dollars, like 2.50.');
+}
+
+/** A bare number is seconds. */
+export function seconds(value: string): number {
+  const text = /^[\d.]+$/.test(value) ? `${value}s` : value;
+  const parts = /^(\d*\.?\d+ ?[a-z]+ ?)+$/i.test(text) ? (text.match(/[\d.]+ ?[a-z]+/gi) ?? []) : [];
+  const total = parts.reduce((sum, part) => sum + (parseDuration(part, 's') ?? Number.NaN), 0);
+  if (total > 0) return total;
+  throw new InvalidArgumentError('Give a duration, like 90s, 30m, 2h or 3d.');
+}
+
+export interface ResumeFlags extends Omit<ResumeOptions, 'maxTimeS' | 'checkTimeoutS' | 'apiKey'> {
+  maxTime?: number;
+  checkTimeout?: number;
+}
+
+export interface TaskFlags extends ResumeFlags {
+  cwd?: string;
+  id?: string;
+  check?: string[];
+  precheck: boolean;
+  protect?: string[];
+  plan: boolean;
+  serial?: boolean;
+  tools?: string[];
+  system?: string;
+}
+
+export interface ViewFlags {
+  json?: boolean;
+  verbose?: boolean;
+}
+
+export function withResumeFlags(command: Command): Command {
+  return command
+    .option('--model <name>', 'the model (MODEL_ID)')
+    .option('--base-url <url>', 'an OpenAI-compatible endpoint (OPENAI_BASE_URL)')
+    .option('--max-turns <n>', 'model calls for each message (default: 1000)', count)
+    .option('--max-tokens <n>', 'tokens for the whole task', count)
+    .option('--max-cost <dollars>', 'cost of the whole task', dollars)
+    .option('--max-time <duration>', 'working time for the whole task', seconds)
+    .option('--max-context-tokens <n>', 'the window to keep within (default: 60000)', count)
+    .option('--max-messages <n>', 'trim the conversation by count, with no summaries', count)
+    .option('--check-timeout <duration>', 'time limit of each check (default: 30m)', seconds)
+    .option('--env <name>', 'give commands this variable, though it looks like a secret (repeatable)', repeated)
+    .option('--ask', 'let the model ask you questions')
+    .option('--notify <command>', 'run this when the task ends or needs you');
+}
+
+export function withTaskFlags(command: Command): Command {
+  command
+    .option('--check <command>', 'the goal is met when this exits 0 (repeatable)', repeated)
+    .option('-C, --cwd <folder>', 'the workspace (default: the current folder)')
+    .option('--id <name>', 'name the task')
+    .option('--protect <glob>', 'files that must stay unchanged (repeatable)', repeated)
+    .option('--no-precheck', 'do not run the checks once before any work')
+    .option('--no-plan', 'do not make the first turn plan')
+    .option('--serial', 'one action a turn')
+    .option('--tools <names>', 'offer only these tools, separated by commas', (names) =>
+      names.split(/[\s,]+/).filter(Boolean),
+    )
+    .option('--system <file>', 'add this file to the system prompt');
+  return withResumeFlags(command);
+}
+
+export function withViewFlags(command: Command): Command {
+  return command
+    .option('--json', 'print events as JSON Lines, ending in the result')
+    .option('-v, --verbose', 'show the output of tools');
+}
+
+export function resumeOptions(flags: ResumeFlags): ResumeOptions {
+  const { model, baseUrl, maxTurns, maxTokens, maxCost, maxContextTokens, maxMessages, env, ask, notify } = flags;
+  const same = { model, baseUrl, maxTurns, maxTokens, maxCost, maxContextTokens, maxMessages, env, ask, notify };
+  return { ...same, maxTimeS: flags.maxTime, checkTimeoutS: flags.checkTimeout };
+}
+
+export async function taskOptions(flags: TaskFlags): Promise<Omit<TaskOptions, 'goal'>> {
+  const { cwd: workspace, id, check: checks, precheck, protect, plan, serial, tools } = flags;
+  const system = flags.system === undefined ? undefined : await (await import('./input.js')).textFrom(flags.system);
+  return { ...resumeOptions(flags), workspace, id, checks, precheck, protect, plan, serial, tools, system };
+}

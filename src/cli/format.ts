@@ -1,0 +1,66 @@
+/** Numbers and states, in words. */
+import type { TaskResult, TaskStatus, Usage } from '../client.js';
+import { counted, printable } from '../protocol/text.js';
+import type { Colour } from './output.js';
+
+export function duration(ms: number): string {
+  const seconds = Math.round(ms / 1000);
+  if (ms < 1000) return `${Math.max(0, Math.round(ms))}ms`;
+  if (seconds < 60) return ms < 10_000 ? `${(ms / 1000).toFixed(1)}s` : `${seconds}s`;
+  const [minutes, hours] = [Math.floor(seconds / 60), Math.floor(seconds / 3600)];
+  if (minutes < 60) return `${minutes}m ${seconds % 60}s`;
+  return hours < 24 ? `${hours}h ${minutes % 60}m` : `${Math.floor(hours / 24)}d ${hours % 24}h`;
+}
+
+export function amount(count: number): string {
+  if (count < 1000) return `${count}`;
+  return count < 999_950 ? `${(count / 1000).toFixed(1)}k` : `${(count / 1e6).toFixed(2)}M`;
+}
+
+export function spending({ inputTokens, outputTokens, cachedTokens, cost }: Usage): string {
+  const cached = cachedTokens > 0 ? ` (${amount(cachedTokens)} cached)` : '';
+  const dollars = cost === undefined ? '' : `, $${cost.toFixed(cost < 1 ? 4 : 2)}`;
+  return `${amount(inputTokens + outputTokens)} tokens${cached}${dollars}`;
+}
+
+export function indented(text: string, by: string, lines = Infinity): string {
+  const all = printable(text).trimEnd().split('\n');
+  const shown = all.length > lines ? [`… ${counted(all.length - lines, 'line')} before`, ...all.slice(-lines)] : all;
+  return shown.map((line) => by + line).join('\n');
+}
+
+export const STATE_COLOUR: Record<TaskStatus['state'], Colour> = {
+  running: 'cyan',
+  waiting: 'yellow',
+  interrupted: 'red',
+  success: 'green',
+  model: 'green',
+  error: 'red',
+  guardrail: 'yellow',
+  needs_input: 'yellow',
+  cancelled: 'dim',
+};
+
+export function stateName({ state, reason }: Pick<TaskStatus, 'state' | 'reason'>): string {
+  if (state === 'needs_input') return reason === 'paused' ? 'paused' : 'needs you';
+  return state === 'model' ? 'done, unchecked' : state;
+}
+
+/** How a task stopped, and what a person can do next. */
+export function verdict({ id, stoppedBy, reason, message = '', checks }: TaskResult): string {
+  const said = printable(message);
+  switch (stoppedBy) {
+    case 'success':
+      return `✓ Success: ${checks.length === 1 ? 'the check' : `all ${checks.length} checks`} passed.`;
+    case 'model':
+      return '✓ The model says that it is done. There was no --check to confirm it.';
+    case 'guardrail':
+      return `✗ Stopped. ${said}`;
+    case 'error':
+      return `✗ Error. ${said}`;
+    case 'cancelled':
+      return `✗ Cancelled${said ? `: ${said.replace(/\.$/, '')}` : ''}. To go on: dogged resume ${id}`;
+    case 'needs_input':
+      return reason === 'question' ? `? The model asks: ${said}\nTo answer: dogged say ${id} "…"` : `! ${said}`;
+  }
+}

@@ -1,0 +1,99 @@
+/** Each event as the lines that a person reads. All text from a model or a tool is made printable here. */
+import type { Step, TaskEvent } from '../client.js';
+import { stepLine } from '../protocol/plan.js';
+import { oneLine, printable } from '../protocol/text.js';
+import { amount, duration, indented } from './format.js';
+import type { Paint } from './output.js';
+
+export interface LineStyle {
+  paint: Paint;
+  /** How many lines of an action's output to show. A failure shows a few in any case. */
+  outputLines: number;
+  /** Cuts text to the width of the terminal, less `reserve`. */
+  cut(text: string, reserve: number): string;
+}
+
+const FAILURE_LINES = 4;
+const MARKS = {
+  success: ['green', '✓'],
+  error: ['red', '✗'],
+  cancelled: ['dim', '■'],
+  unknown: ['yellow', '?'],
+} as const;
+
+export function planLines(plan: Step[], { paint, cut }: Pick<LineStyle, 'paint' | 'cut'>): string[] {
+  const current = plan.findIndex(({ tick }) => !tick);
+  return plan.map((step, index) => {
+    const text = cut(printable(stepLine(step)), 6);
+    return step.tick
+      ? `  ${paint('green', '[x]')} ${paint('dim', text)}`
+      : `  [ ] ${index === current ? paint('bold', text) : text}`;
+  });
+}
+
+export function linesOf(event: TaskEvent, style: LineStyle): string[] {
+  const { paint, cut } = style;
+  const outcome = (status: keyof typeof MARKS, label: string, ms: number, output: string): string[] => {
+    const [colour, mark] = MARKS[status];
+    const count = Math.max(style.outputLines, status === 'error' || status === 'unknown' ? FAILURE_LINES : 0);
+    const shown = count > 0 && output ? indented(output, '    ', count).split('\n') : [];
+    const detail = shown.map((line) => paint('dim', style.outputLines > 0 ? line : cut(line.replaceAll('\t', ' '), 0)));
+    return [`${paint(colour, mark)} ${cut(oneLine(label, 200), 12)} ${paint('dim', `(${duration(ms)})`)}`, ...detail];
+  };
+  switch (event.type) {
+    case 'task':
+      return [paint('bold', indented(event.goal, '> '))];
+    case 'message':
+    case 'answer':
+      return [paint('bold', indented(event.text, '> '))];
+    case 'turn':
+      return event.reply.text.trim() ? [printable(event.reply.text).trim()] : [];
+    case 'action': {
+      // The plan, the tick or the check has said it already.
+      const said =
+        event.name === 'finish_step' || (event.status === 'success' && ['plan', 'ask_user'].includes(event.name));
+      return said && style.outputLines === 0
+        ? []
+        : outcome(event.status, `${event.name}: ${event.subject}`, event.ms, event.output);
+    }
+    case 'check': {
+      if (event.of === 'baseline') return [];
+      const label = `check${event.step ? ` of step ${event.step}` : ''}: ${event.command}`;
+      return outcome(event.passed ? 'success' : 'error', label, event.ms, event.output);
+    }
+    case 'plan':
+      return ['Plan:', ...planLines(event.steps, style)];
+    case 'tick':
+      return [`${paint('green', '[x]')} step ${event.step} is done${event.by === 'none' ? ' (not checked)' : ''}`];
+    case 'nudge':
+      return [
+        paint(
+          'yellow',
+          event.cause === 'repetition'
+            ? '! The model is repeating itself, and has been warned.'
+            : '↩ Not done yet: sent back to the model.',
+        ),
+      ];
+    case 'compaction': {
+      const { method, tokens } = event;
+      const done = method === 'summary' ? 'Compacted the conversation' : 'Trimmed the oldest turns';
+      return [paint('dim', `${done}: ${amount(tokens.before)} → ${amount(tokens.after)} tokens.`)];
+    }
+    case 'waiting':
+      return [
+        paint('yellow', `… ${oneLine(event.message, 400)} Waiting ${duration(event.until - event.at)} to try again.`),
+      ];
+    case 'warning':
+    case 'notice':
+      return [paint('yellow', `Warning: ${printable(event.message)}`)];
+    case 'resumed':
+    case 'hold':
+    case 'stopped':
+    case 'started':
+    case 'checking':
+    case 'state':
+    case 'text':
+    case 'result':
+      return [];
+  }
+}

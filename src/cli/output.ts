@@ -1,0 +1,44 @@
+/** Writing for people and for scripts. Progress goes to stderr and results to stdout. */
+import { once } from 'node:events';
+import { printable } from '../protocol/text.js';
+
+export const EXIT = { success: 0, model: 0, error: 1, usage: 2, guardrail: 3, needs_input: 4, cancelled: 130 } as const;
+
+export const isTerminal = (stream: NodeJS.WriteStream): boolean => stream.isTTY === true && process.env.TERM !== 'dumb';
+
+const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33, cyan: 36 } as const;
+export type Colour = keyof typeof CODES;
+export type Paint = (colour: Colour, text: string) => string;
+
+export function painter(stream: NodeJS.WriteStream): Paint {
+  const on = isTerminal(stream) && !process.env.NO_COLOR;
+  return (colour, text) => (on && text ? `\u001b[${CODES[colour]}m${text}\u001b[0m` : text);
+}
+
+/** A line on stderr. */
+export function tell(text: string): void {
+  process.stderr.write(`${printable(text)}\n`);
+}
+
+/** A line on stdout. The caller has made it printable. It waits for a slow reader, so memory stays flat. */
+export async function print(text: string): Promise<void> {
+  if (!process.stdout.write(`${text}\n`)) await once(process.stdout, 'drain');
+}
+
+/** JSON leaves some control characters as they are, and a terminal would obey them. */
+export function json(value: unknown, indent?: number): string {
+  return JSON.stringify(value, null, indent).replace(
+    /[\u007f-\u009f\u2028\u2029\u202a-\u202e\u2066-\u2069]/g,
+    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}
+
+/** One JSON array, written an item at a time. */
+export async function printJsonArray(items: Iterable<unknown>): Promise<void> {
+  let previous: string | undefined;
+  for (const item of items) {
+    await print(previous === undefined ? '[' : `${previous},`);
+    previous = json(item);
+  }
+  await print(previous === undefined ? '[]' : `${previous}\n]`);
+}

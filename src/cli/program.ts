@@ -1,0 +1,100 @@
+/** The commands and their flags. What each does is in `commands/`. */
+import { Command, Option } from 'commander';
+import { BUILD } from '../engine/build.js';
+import { count, withResumeFlags, withTaskFlags, withViewFlags } from './flags.js';
+
+/** A command gets its arguments and then its flags, and returns the exit code. */
+type Handler = (...args: never[]) => Promise<number>;
+
+function lazily<Name extends string>(
+  load: () => Promise<Record<Name, Handler>>,
+  name: Name,
+): (...args: unknown[]) => Promise<void> {
+  return async (...args) => {
+    process.exitCode = await (await load())[name](...(args as never[]));
+  };
+}
+
+export const program = new Command('dogged')
+  .description('An agent for long tasks. Give it a goal and a command that says when the goal is met, and walk away.')
+  .version(BUILD.version)
+  .exitOverride()
+  .enablePositionalOptions()
+  .configureOutput({ outputError: (text, write) => write(text.replace(/^error:/, 'dogged:')) })
+  .addHelpText(
+    'after',
+    `
+Examples:
+  dogged demo
+  dogged run "port src/ to the v2 API" --check "npm test"
+
+Set OPENAI_API_KEY, or OPENAI_BASE_URL and MODEL_ID. An <id> may be any unique prefix.
+Exit codes: 0 done, 1 error, 2 wrong usage, 3 guardrail, 4 needs input, 130 cancelled.`,
+  );
+
+const command = (usage: string, description: string): Command => program.command(usage).description(description);
+const JSON_FLAG = ['--json', 'print JSON'] as const;
+
+program.commandsGroup('Tasks:');
+withViewFlags(withTaskFlags(command('run [goal...]', 'start a task and follow it; the goal may come from stdin')))
+  .option('-f, --file <path>', 'read the goal from a file')
+  .option('-d, --detach', "print the task's id and return")
+  .action(lazily(() => import('./commands/run.js'), 'run'));
+withViewFlags(command('attach <id>', 'follow a task; Ctrl-C leaves it running')).action(
+  lazily(() => import('./commands/attach.js'), 'attach'),
+);
+command('wait <id>', 'block until a task stops, and exit as run would')
+  .option('--json', 'print the result as a line of JSON')
+  .action(lazily(() => import('./commands/wait.js'), 'wait'));
+command('status <id>', "show a task's state and plan")
+  .option(...JSON_FLAG)
+  .action(lazily(() => import('./commands/status.js'), 'status'));
+command('list', 'list tasks, newest first')
+  .alias('ls')
+  .option('-n, --limit <n>', 'show only this many', count)
+  .option(...JSON_FLAG)
+  .action(lazily(() => import('./commands/list.js'), 'list'));
+command('log <id>', "show a task's transcript")
+  .option('--json', 'print the trace of each turn as JSON')
+  .option('-v, --verbose', 'show the output of tools in full')
+  .action(lazily(() => import('./commands/log.js'), 'log'));
+command('rm <id...>', 'delete tasks from the home')
+  .option('-f, --force', 'cancel a task that is open, then delete it')
+  .action(lazily(() => import('./commands/rm.js'), 'rm'));
+
+program.commandsGroup('Steering:');
+withViewFlags(command('say <id> [text...]', 'steer a task, answer its question, or follow it up'))
+  .option('-f, --follow', 'then follow it')
+  .action(lazily(() => import('./commands/say.js'), 'say'));
+command('cancel <id> [reason...]', 'stop a task and its commands at once')
+  .option('--reason <text>', 'why, for the record')
+  .action(lazily(() => import('./commands/cancel.js'), 'cancel'));
+command('pause <id>', 'hold a task before its next action or model call').action(
+  lazily(() => import('./commands/pause.js'), 'pause'),
+);
+withViewFlags(withResumeFlags(command('resume <id>', "go on, with this shell's key and environment")))
+  .option('-f, --follow', 'then follow it')
+  .action(lazily(() => import('./commands/resume.js'), 'resume'));
+
+program.commandsGroup('The engine:');
+command('up', 'start Temporal and the worker; other commands do so when they need them')
+  .option(...JSON_FLAG)
+  .action(lazily(() => import('./commands/up.js'), 'up'));
+command('down', 'stop them; open tasks go on at the next start').action(
+  lazily(() => import('./commands/down.js'), 'down'),
+);
+command('ui [id]', 'open the Temporal UI').action(lazily(() => import('./commands/ui.js'), 'ui'));
+command('worker', 'run the worker in the foreground')
+  .addOption(new Option('--managed').hideHelp())
+  .action(lazily(() => import('./commands/worker.js'), 'worker'));
+command('service <install|uninstall>', 'start the engine at boot, so that tasks go on after a reboot').action(
+  lazily(() => import('./commands/service.js'), 'service'),
+);
+command('doctor', 'check that dogged can work here').action(lazily(() => import('./commands/doctor.js'), 'doctor'));
+withViewFlags(command('demo', 'watch a task survive a crash; needs no key')).action(
+  lazily(() => import('./commands/demo.js'), 'demo'),
+);
+program
+  .command('keeper', { hidden: true })
+  .option('--boot')
+  .action(lazily(() => import('./commands/keeper.js'), 'keeper'));

@@ -1,0 +1,69 @@
+/** Showing a task's events: live on a terminal, as plain lines when piped, or as JSON Lines. */
+import type { TaskEvent, TaskResult } from '../client.js';
+import { oneLine } from '../protocol/text.js';
+import { type LineStyle, linesOf } from './lines.js';
+import { json, painter } from './output.js';
+
+export interface View {
+  show(event: TaskEvent): void;
+  /** A line of the CLI's own. */
+  say(line: string): void;
+  /** Whether the person has already read this answer. */
+  hasShown(result: TaskResult): boolean;
+  close(): void;
+}
+
+export const outputLines = (verbose: boolean | undefined): number => (verbose ? 200 : 0);
+
+export const plainStyle = (stream: NodeJS.WriteStream, lines: number): LineStyle => ({
+  paint: painter(stream),
+  outputLines: lines,
+  cut: (text) => (text.length > 400 ? `${text.slice(0, 400).toWellFormed()}…` : text),
+});
+
+export class PlainView implements View {
+  /** A reply with no call may be the answer, which goes to stdout instead. */
+  private maybeAnswer: string[] = [];
+  private readonly style: LineStyle;
+
+  constructor(verbose: boolean | undefined) {
+    this.style = plainStyle(process.stderr, outputLines(verbose));
+  }
+
+  show(event: TaskEvent): void {
+    const lines =
+      event.type === 'started' && this.style.outputLines > 0
+        ? [`… ${oneLine(`${event.name}: ${event.subject}`, 200)}`]
+        : linesOf(event, this.style);
+    if (event.type === 'nudge' || event.type === 'message') lines.unshift(...this.maybeAnswer.splice(0));
+    if (event.type === 'turn' && event.reply.calls.length === 0) this.maybeAnswer = lines;
+    else for (const line of lines) this.say(line);
+  }
+
+  say(line: string): void {
+    process.stderr.write(`${line}\n`);
+  }
+
+  hasShown(): boolean {
+    return false;
+  }
+
+  close(): void {}
+}
+
+export class JsonView implements View {
+  show(event: TaskEvent): void {
+    // Each reply comes whole in its `turn`.
+    if (event.type !== 'text') process.stdout.write(`${json(event)}\n`);
+  }
+
+  say(line: string): void {
+    process.stderr.write(`${line}\n`);
+  }
+
+  hasShown(): boolean {
+    return true;
+  }
+
+  close(): void {}
+}

@@ -1,0 +1,87 @@
+/** Following a task to its end, for `run`, `attach` and the commands that take `--follow`. */
+import { createInterface } from 'node:readline';
+import type { Task, TaskEvent, TaskResult } from '../client.js';
+import { messageOf } from '../protocol/errors.js';
+import { counted, printable } from '../protocol/text.js';
+import type { ViewFlags } from './flags.js';
+import { STATE_COLOUR, spending, verdict } from './format.js';
+import { EXIT, isTerminal, painter, print } from './output.js';
+import type { Screen } from './screen.js';
+import { JsonView, PlainView, type View } from './view.js';
+
+export interface Watch extends ViewFlags {
+  /** Whether Ctrl-C and SIGTERM cancel the task, or only leave it. */
+  owned: boolean;
+  interrupt: AbortSignal;
+  /** Start after this entry of the journal. */
+  after?: number;
+  onEvent?(event: TaskEvent, view: View): void;
+}
+
+async function openView({ json, verbose, owned }: Watch): Promise<{ view: View; screen?: Screen }> {
+  if (json) return { view: new JsonView() };
+  if (!isTerminal(process.stderr)) return { view: new PlainView(verbose) };
+  const [{ LiveView }, { Screen }] = await Promise.all([import('./live-view.js'), import('./screen.js')]);
+  const screen = new Screen(process.stderr);
+  return { view: new LiveView(screen, verbose, owned ? 'Ctrl-C cancels' : 'Ctrl-C leaves'), screen };
+}
+
+/** Returns the exit code. */
+export async function watch(task: Task, options: Watch): Promise<number> {
+  const { owned, interrupt, after } = options;
+  const { view, screen } = await openView(options);
+  const paint = painter(process.stderr);
+  if (!options.json) view.say(paint('dim', [`Task ${task.id}`, task.uiUrl].filter(Boolean).join('  ')));
+  const cancel = (): void => {
+    const reason = interrupt.reason === 'SIGTERM' ? 'The run was sent SIGTERM.' : 'Interrupted from the terminal.';
+    task.cancel(reason).catch((error) => view.say(printable(messageOf(error))));
+  };
+  if (owned && interrupt.aborted) cancel();
+  else if (owned) interrupt.addEventListener('abort', cancel);
+
+  let stopAsking = (): void => {};
+  try {
+    for await (const event of task.events({ after, forever: true, signal: owned ? undefined : interrupt })) {
+      view.show(event);
+      options.onEvent?.(event, view);
+      if (event.type === 'answer' || event.type === 'resumed' || event.type === 'stopped') stopAsking();
+      if (event.type !== 'result') continue;
+      if (event.stoppedBy !== 'needs_input' || !screen || !process.stdin.isTTY) {
+        view.close();
+        return await conclude(event, options.json, view.hasShown(event) && isTerminal(process.stdout));
+      }
+      view.say(paint('yellow', event.reason === 'question' ? `? ${printable(event.message ?? '')}` : verdict(event)));
+      if (event.reason === 'question') stopAsking = ask(task, screen, view);
+    }
+  } finally {
+    stopAsking();
+    view.close();
+  }
+  view.say(`Left task ${task.id} as it was. To follow it again: dogged attach ${task.id}`);
+  return EXIT.cancelled;
+}
+
+/** Takes an answer at a prompt, until the function that it returns is called. */
+function ask(task: Task, screen: Screen, view: View): () => void {
+  const editor = createInterface({ input: process.stdin, output: process.stderr, prompt: '> ' });
+  editor.once('close', () => screen.setPrompt(undefined));
+  editor.on('SIGINT', () => process.kill(process.pid, 'SIGINT'));
+  editor.on('line', (line) => {
+    screen.retract(`> ${line}`);
+    if (line.trim()) task.say(line).catch((error) => view.say(printable(messageOf(error))));
+  });
+  screen.setPrompt(editor);
+  return () => editor.close();
+}
+
+/** Says how the task stopped, prints its answer, and gives the exit code. */
+export async function conclude(result: TaskResult, json: boolean | undefined, answerShown = false): Promise<number> {
+  const paint = painter(process.stderr);
+  const { stoppedBy, iterations, usage, answer } = result;
+  if (!json && answer.trim() && !answerShown) await print(printable(answer).trim());
+  if (!json || EXIT[stoppedBy] !== 0) {
+    const cost = iterations > 0 ? `\n${paint('dim', `${counted(iterations, 'turn')}, ${spending(usage)}`)}` : '';
+    process.stderr.write(`${paint(STATE_COLOUR[stoppedBy], verdict(result))}${cost}\n`);
+  }
+  return EXIT[stoppedBy];
+}

@@ -1,0 +1,49 @@
+/** Where things are kept. */
+import { randomBytes } from 'node:crypto';
+import fs from 'node:fs';
+import { homedir } from 'node:os';
+import { isAbsolute, join, resolve } from 'node:path';
+import { createFile, unlessMissing } from '../os/files.js';
+import { DoggedError, messageOf } from '../protocol/errors.js';
+
+export type Env = Record<string, string | undefined>;
+
+export interface Home {
+  path: string;
+  /** Names this home's task queue. */
+  id: string;
+  tasks: string;
+  /** An empty file for each task that needs a workflow. */
+  open: string;
+  engine: string;
+  logs: string;
+}
+
+function xdg(env: Env, variable: string, fallback: string): string {
+  const base = env[variable];
+  return join(base && isAbsolute(base) ? base : join(env.HOME || homedir(), fallback), 'dogged');
+}
+
+export const cacheFolder = (env: Env): string => xdg(env, 'XDG_CACHE_HOME', '.cache');
+export const configFolder = (env: Env): string => xdg(env, 'XDG_CONFIG_HOME', '.config');
+export const homePath = (env: Env): string => resolve(env.DOGGED_HOME || xdg(env, 'XDG_STATE_HOME', '.local/state'));
+
+/** Makes the home if need be. */
+export function openHome(wanted: string): Home {
+  try {
+    fs.mkdirSync(wanted, { recursive: true, mode: 0o700 });
+    const path = fs.realpathSync(wanted);
+    const [tasks, open, engine, logs] = [`${path}/tasks`, `${path}/open`, `${path}/engine`, `${path}/logs`];
+    for (const folder of [tasks, open, engine, logs]) fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
+    const idFile = join(path, 'id');
+    if (unlessMissing(() => fs.statSync(idFile)) === undefined) {
+      fs.chmodSync(path, 0o700);
+      createFile(idFile, randomBytes(6).toString('hex'));
+    }
+    return { path, id: fs.readFileSync(idFile, 'utf8').trim(), tasks, open, engine, logs };
+  } catch (error) {
+    throw new DoggedError(
+      `Cannot use ${wanted} as dogged's home (${messageOf(error)}). Set DOGGED_HOME to a folder of yours.`,
+    );
+  }
+}

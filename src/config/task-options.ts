@@ -1,0 +1,81 @@
+/** What a caller may say about a task. */
+import { z } from 'zod';
+import { UsageError } from '../protocol/errors.js';
+import { TaskId } from '../protocol/task.js';
+
+/** The longest goal or message, in characters. */
+export const MAX_TEXT = 200_000;
+
+const count = z.number().int().positive();
+const amount = z.number().positive();
+const words = z
+  .string()
+  .max(MAX_TEXT, `is longer than the limit of ${MAX_TEXT} characters; put it in a file and name that instead`)
+  .refine((text) => text.trim() !== '', 'is empty')
+  .refine((text) => !text.includes('\0'), 'holds a NUL character');
+
+export const MessageText = z.object({ message: words });
+
+/** What can also be changed when a task is resumed. */
+export const ResumeOptions = z
+  .strictObject({
+    model: words,
+    baseUrl: words,
+    apiKey: z.string(),
+    maxTurns: count,
+    maxTokens: count,
+    /** US dollars. */
+    maxCost: amount,
+    maxTimeS: amount,
+    maxContextTokens: count.min(1000),
+    /** Trim the conversation to this many messages, and never summarise it. */
+    maxMessages: count.min(4),
+    checkTimeoutS: amount,
+    /** Names of variables that commands get although they look like secrets. */
+    env: z.array(z.string()),
+    /** Offer the model the `ask_user` tool. */
+    ask: z.boolean(),
+    /** A command to run when the task ends or needs a person. */
+    notify: words,
+  })
+  .partial();
+export type ResumeOptions = z.infer<typeof ResumeOptions>;
+
+export const TaskOptions = z
+  .strictObject({
+    ...ResumeOptions.shape,
+    goal: words,
+    id: z
+      .string()
+      .refine(
+        (id) => TaskId.safeParse(id).success,
+        'must be up to 100 letters, digits, ".", "_" or "-", and start with a letter or digit',
+      ),
+    /** The folder to work in. The default is the current one. */
+    workspace: z.string(),
+    /** Commands that must all exit 0 for the task to succeed. */
+    checks: z.array(words).max(50),
+    /** Set to false to skip the run of the checks before any work. */
+    precheck: z.boolean(),
+    /** Globs of files that must be unchanged for the task to succeed. */
+    protect: z.array(words),
+    /** Set to false if the first turn need not plan. */
+    plan: z.boolean(),
+    /** One action a turn. */
+    serial: z.boolean(),
+    /** Offer only these tools. */
+    tools: z.array(z.string()),
+    /** Text to add to the system prompt. */
+    system: z.string().max(MAX_TEXT),
+  })
+  .partial()
+  .required({ goal: true });
+export type TaskOptions = z.infer<typeof TaskOptions>;
+
+export function parseOptions<Options>(schema: z.ZodType<Options>, options: unknown): Options {
+  const parsed = schema.safeParse(options);
+  const issue = parsed.error?.issues[0];
+  if (!issue) return parsed.data as Options;
+  const name = issue.path[0] === 'checks' && issue.path.length > 1 ? 'check' : String(issue.path[0] ?? 'options');
+  throw new UsageError(/^[a-z]/.test(issue.message) ? `The ${name} ${issue.message}.` : `${name}: ${issue.message}.`);
+}

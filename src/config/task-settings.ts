@@ -1,0 +1,155 @@
+/** Settings belong to the task: they are taken from the shell that starts or resumes it. */
+import { randomBytes } from 'node:crypto';
+import { realpathSync, statSync } from 'node:fs';
+import { join, relative, resolve } from 'node:path';
+import { unlessMissing } from '../os/files.js';
+import { hashFile } from '../os/hash.js';
+import { UsageError } from '../protocol/errors.js';
+import { SETTINGS_VERSION, type TaskSettings } from '../protocol/task.js';
+import { BUILT_IN_TOOLS } from '../protocol/tools.js';
+import { resolveEndpoint } from './endpoint.js';
+import { configFolder, type Env } from './paths.js';
+import { withoutSecrets } from './secrets.js';
+import { parseOptions, ResumeOptions, TaskOptions } from './task-options.js';
+import { configFile, readUserConfig } from './user-config.js';
+
+const MAX_PROTECTED_FILES = 20_000;
+
+export async function newSettings(given: TaskOptions, env: Env): Promise<TaskSettings> {
+  const options = parseOptions(TaskOptions, given);
+  const workspace = findWorkspace(options.workspace ?? '.');
+  const unknown = options.tools?.find((name) => !BUILT_IN_TOOLS.some((known) => known === name));
+  if (unknown) throw new UsageError(`There is no tool "${unknown}". The tools are: ${BUILT_IN_TOOLS.join(', ')}.`);
+  return {
+    version: SETTINGS_VERSION,
+    id: options.id ?? newId(options.goal),
+    goal: options.goal.trim(),
+    workspace,
+    checks: options.checks ?? [],
+    precheck: options.precheck ?? true,
+    planning: options.plan === false ? 'offered' : 'first',
+    serial: options.serial ?? false,
+    tools: options.tools,
+    system: options.system,
+    ...(await fromShell(options, env)),
+    protect: await protectedFiles(workspace, options.protect ?? []),
+  };
+}
+
+export async function resumedSettings(before: TaskSettings, given: ResumeOptions, env: Env): Promise<TaskSettings> {
+  return { ...before, ...(await fromShell(parseOptions(ResumeOptions, given), env, before)) };
+}
+
+type FromShell = Pick<
+  TaskSettings,
+  | 'endpoint'
+  | 'pinned'
+  | 'prices'
+  | 'limits'
+  | 'contextTokens'
+  | 'maxMessages'
+  | 'checkTimeoutS'
+  | 'ask'
+  | 'notify'
+  | 'env'
+  | 'passEnv'
+  | 'configFolder'
+>;
+
+async function fromShell(options: ResumeOptions, env: Env, before?: TaskSettings): Promise<FromShell> {
+  const config = await readUserConfig(env);
+  const flag = (name: 'model' | 'baseUrl'): string | undefined =>
+    options[name] ?? (before?.pinned.includes(name) ? before.endpoint[name] : undefined);
+  const flags = { model: flag('model'), baseUrl: flag('baseUrl'), apiKey: options.apiKey };
+  const endpoint = resolveEndpoint(flags, env, config, before?.endpoint);
+
+  const limits = {
+    turns: options.maxTurns ?? before?.limits.turns ?? config.max_turns ?? 1000,
+    tokens: options.maxTokens ?? before?.limits.tokens,
+    cost: options.maxCost ?? before?.limits.cost,
+    seconds: options.maxTimeS ?? before?.limits.seconds,
+  };
+  const prices =
+    config.prices?.[endpoint.model] ??
+    (before?.endpoint.model === endpoint.model ? before.prices : undefined) ??
+    (new URL(endpoint.baseUrl).hostname === 'openrouter.ai' ? 'provider' : undefined);
+  if (options.maxCost && !prices) {
+    throw new UsageError(
+      `--max-cost needs the price of ${endpoint.model}. Add to ${configFile(env)}, in dollars for a million tokens:\n` +
+        `  prices: { "${endpoint.model}": { input: 1.25, output: 10 } }    # or "provider", if the endpoint reports cost`,
+    );
+  }
+
+  const passEnv = [...new Set([...(before?.passEnv ?? []), ...(config.env ?? []), ...(options.env ?? [])])];
+  const commandEnv = withoutSecrets(env, endpoint.apiKey, passEnv);
+  for (const name of options.env ?? []) {
+    if (env[name] === undefined)
+      throw new UsageError(`--env ${name}: no such variable is set. Export it, and give its name alone.`);
+    if (!(name in commandEnv))
+      throw new UsageError(`--env ${name}: that is the model's key, which commands never get.`);
+  }
+  const notify = options.notify ?? before?.notify?.command ?? config.notify;
+  return {
+    endpoint,
+    pinned: (['model', 'baseUrl'] as const).filter((name) => flags[name]),
+    prices: prices === 'provider' ? undefined : prices,
+    limits,
+    contextTokens:
+      options.maxContextTokens ?? windowFrom(env) ?? before?.contextTokens ?? config.max_context_tokens ?? 60_000,
+    maxMessages: options.maxMessages ?? before?.maxMessages,
+    checkTimeoutS: options.checkTimeoutS ?? before?.checkTimeoutS ?? config.check_timeout_s ?? 1800,
+    ask: options.ask ?? before?.ask ?? false,
+    // It is the person's own command, and usually needs a webhook or a token.
+    notify: notify ? { command: notify, env: withoutSecrets(env, endpoint.apiKey, Object.keys(env)) } : undefined,
+    env: commandEnv,
+    passEnv,
+    configFolder: configFolder(env),
+  };
+}
+
+function windowFrom(env: Env): number | undefined {
+  const text = env.DOGGED_MAX_CONTEXT_TOKENS?.trim();
+  if (!text) return undefined;
+  if (/^\d+$/.test(text) && Number(text) >= 1000) return Number(text);
+  throw new UsageError(`DOGGED_MAX_CONTEXT_TOKENS is "${text}". Set it to a whole number, 1000 or more.`);
+}
+
+export function findWorkspace(path: string): string {
+  const stats = unlessMissing(() => statSync(path));
+  if (stats?.isDirectory()) return realpathSync(path);
+  throw new UsageError(`The workspace ${resolve(path)} ${stats ? 'is not a folder' : 'does not exist'}.`);
+}
+
+/** Random first, so that a short prefix is unique; then a few words, so that a list reads well. */
+function newId(goal: string): string {
+  const words =
+    goal
+      .slice(0, 200)
+      .toLowerCase()
+      .match(/[a-z0-9]+/g) ?? [];
+  return [randomBytes(3).toString('hex'), ...words.slice(0, 3).map((word) => word.slice(0, 10))].join('-');
+}
+
+async function protectedFiles(workspace: string, globs: string[]): Promise<Record<string, string>> {
+  const hashes: Record<string, string> = {};
+  for (const pattern of globs) {
+    const { glob } = await import('tinyglobby');
+    // Tools rewrite their caches as the tests run, which changes no test.
+    const ignore = ['.git', '.dogged/tasks', '__pycache__', '.pytest_cache', 'node_modules']
+      .filter((name) => !pattern.includes(name))
+      .map((name) => `**/${name}/**`);
+    const paths = await glob(pattern, { cwd: workspace, dot: true, absolute: true, ignore });
+    if (paths.length === 0) throw new UsageError(`--protect ${pattern} matches no file in ${workspace}.`);
+    if (paths.length > MAX_PROTECTED_FILES) {
+      throw new UsageError(
+        `--protect ${pattern} matches ${paths.length} files, and the limit is ${MAX_PROTECTED_FILES}.`,
+      );
+    }
+    for (const path of paths.map((absolute) => relative(workspace, absolute))) {
+      const hash = await hashFile(join(workspace, path));
+      if (!hash) throw new UsageError(`--protect ${pattern}: cannot read ${path}.`);
+      hashes[path] = hash;
+    }
+  }
+  return hashes;
+}

@@ -1,0 +1,61 @@
+/** The user's one config file. A workspace has none, so its files can never change the endpoint or the key. */
+import { join } from 'node:path';
+import { z } from 'zod';
+import { configFolder, type Env } from './paths.js';
+import { readTextFile } from './text-file.js';
+
+const MAX_BYTES = 1024 * 1024;
+
+const text = z.union([z.string(), z.number().transform(String)], 'expected text').transform((value) => value.trim());
+/** A number in quotes, or with `_` between its thousands, is still a number. */
+const numeric = (schema: z.ZodNumber): z.ZodType<number> =>
+  z.preprocess(
+    (value) =>
+      typeof value === 'string' && /^\s*[\d_]+(\.\d+)?\s*$/.test(value) ? Number(value.replaceAll('_', '')) : value,
+    schema,
+  );
+const count = numeric(z.number().int().positive());
+const amount = numeric(z.number().positive());
+const price = numeric(z.number().nonnegative());
+
+const UserConfig = z
+  .strictObject({
+    version: z.literal(1, 'this dogged reads only version 1'),
+    base_url: text,
+    api_key: text,
+    model: text,
+    key_header: text,
+    headers: z.record(z.string(), text),
+    body: z.record(z.string(), z.unknown()),
+    reasoning_effort: text,
+    max_output_tokens: count,
+    first_token_timeout_s: amount,
+    stall_timeout_s: amount,
+    max_context_tokens: count,
+    max_turns: count,
+    check_timeout_s: amount,
+    /** By model. `provider` says that the endpoint reports the cost itself. */
+    prices: z.record(
+      z.string(),
+      z.union(
+        [z.literal('provider'), z.strictObject({ input: price, output: price, cached: price.optional() })],
+        'expected "provider", or input and output in dollars for a million tokens',
+      ),
+    ),
+    env: z.array(text),
+    notify: text,
+    idle_minutes: amount,
+    temporal_bin: text,
+  })
+  .partial();
+export type UserConfig = z.infer<typeof UserConfig>;
+
+export const configFile = (env: Env): string => join(configFolder(env), 'config.yaml');
+
+export async function readUserConfig(env: Env): Promise<UserConfig> {
+  for (const path of [configFile(env), join(configFolder(env), 'config.yml')]) {
+    const content = readTextFile(path, MAX_BYTES);
+    if (content !== undefined) return (await import('./yaml.js')).parseYaml(content, path, UserConfig);
+  }
+  return {};
+}

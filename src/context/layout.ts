@@ -1,0 +1,42 @@
+/** A first look at the workspace, small enough for any window. */
+import { type Dirent, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { oneLine } from '../protocol/text.js';
+
+const MAX_CHARACTERS = 1500;
+const PER_FOLDER = 12;
+const UNSHOWN = new Set(['.git', '.dogged', '.DS_Store', '__pycache__']);
+const UNOPENED = /^(\..*|node_modules|venv|target|dist|build|vendor)$/;
+
+function entriesOf(folder: string): Dirent[] {
+  try {
+    const entries = readdirSync(folder, { withFileTypes: true }).filter(({ name }) => !UNSHOWN.has(name));
+    return entries.sort(
+      (a, b) => Number(a.name.startsWith('.')) - Number(b.name.startsWith('.')) || (a.name < b.name ? -1 : 1),
+    );
+  } catch {
+    return [];
+  }
+}
+
+const nameOf = (entry: Dirent): string => oneLine(entry.name, 60) + (entry.isDirectory() ? '/' : '');
+
+export function layout(workspace: string): string {
+  const top = entriesOf(workspace);
+  // Every top-level name comes before any folder's contents.
+  let room = MAX_CHARACTERS;
+  const fits = (text: string): boolean => {
+    room -= text.length + 1;
+    return room >= 0;
+  };
+  const shown = top.filter((entry) => fits(nameOf(entry)));
+  const lines = shown.map((entry) => {
+    const inner =
+      room > 0 && entry.isDirectory() && !UNOPENED.test(entry.name) ? entriesOf(join(workspace, entry.name)) : [];
+    const more = inner.length > PER_FOLDER ? [`and ${inner.length - PER_FOLDER} more`] : [];
+    const contents = [...inner.slice(0, PER_FOLDER).map(nameOf), ...more].join(', ');
+    return contents && fits(contents) ? `${nameOf(entry)} (${contents})` : nameOf(entry);
+  });
+  if (shown.length < top.length) lines.push(`and ${top.length - shown.length} more`);
+  return lines.join('\n') || '(empty)';
+}

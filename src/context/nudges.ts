@@ -1,0 +1,48 @@
+/** What dogged itself tells the model when an answer will not do. */
+import type { Reply } from '../protocol/conversation.js';
+import type { Entry } from '../protocol/journal.js';
+import { checklist } from '../protocol/plan.js';
+import type { CheckResult, Step } from '../protocol/task.js';
+
+const ANNOUNCEMENT =
+  /(?:^|[.!\n]\s*)(?:(?:next|now|first|then|ok|okay),?\s+)?(?:I['’]ll|I will|I['’]m going to|I am going to|let me|let['’]s)\s+(?:now |first |next )?(?:open|read|check|run|look|start|begin|create|write|fix|edit|try|update|inspect|examine|add|implement|search|verify)\b(?![^\n]*\b(?:if|when|once|after|you)\b)(?:[^.!?\n]|\.\S)*[.…]*$/i;
+const CLAIM = /\b(?:all|the) (?:\w+ )?tests (?:now )?(?:pass|are (?:now )?passing)\b/i;
+const TEST_COMMAND = /test|spec\b/i;
+
+/** Why a reply with no tool call is not an answer, if it is not. Checks, where there are any, judge claims. */
+export function whyUnfinished({ text, flaw }: Reply, entries: Entry[], hasChecks: boolean): string | undefined {
+  const ending = text.trim().slice(-400);
+  if (flaw === 'cut') return 'the reply was cut off by the output limit';
+  if (flaw === 'call_as_text') return "a tool call came as text, which the server's tool parser did not understand";
+  if (!ending) return 'the reply was empty';
+  if (ending.endsWith(':') || ANNOUNCEMENT.test(ending)) return 'the reply announced a next move and did not make it';
+  if (hasChecks || !CLAIM.test(text)) return undefined;
+  const lastTest = entries.findLast(
+    (entry) => entry.type === 'action' && entry.name === 'bash' && TEST_COMMAND.test(entry.subject),
+  );
+  const failed = lastTest?.type === 'action' && lastTest.status === 'error';
+  return failed ? 'the reply says that the tests pass, but their last run failed' : undefined;
+}
+
+export function notDone(facts: {
+  unfinished: string | undefined;
+  open: Step[] | undefined;
+  failed: CheckResult[];
+}): string {
+  return [
+    'The task is not done.',
+    facts.unfinished && `That was no final answer: ${facts.unfinished}.`,
+    ...facts.failed.map(({ command, output }) => `This check failed: ${command}\n${output}`),
+    facts.open &&
+      `Steps are still open. Do each and call finish_step, or revise the plan:\n${checklist(facts.open, { numbered: true })}`,
+    'Go on, using the tools.',
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+export function repeating(times: number): string {
+  return `Warning: you have repeated the same calls ${times} times with the same results. Try something different, or the task will be stopped as stuck.`;
+}
+
+export const RESUMED = 'The task was stopped, and has now been resumed. Go on from where you were.';

@@ -1,0 +1,169 @@
+/** A home's engine as other processes see it: start it, ask after it, stop it. */
+import type { ChildProcess } from 'node:child_process';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Cluster, clusterFrom } from '../config/cluster.js';
+import { cacheFolder, type Env, type Home } from '../config/paths.js';
+import { readUserConfig } from '../config/user-config.js';
+import { listFolder } from '../os/files.js';
+import { stopProcess } from '../os/process.js';
+import { DoggedError, UsageError } from '../protocol/errors.js';
+import { isOlder } from './build.js';
+import { SERVER_GRACE_MS, WORKER_GRACE_MS } from './keeper.js';
+import { ensureProgram } from './programs.js';
+import { EngineRecords } from './records.js';
+import { hasExited, logOf, spawnKeeper } from './spawn.js';
+
+const START_MS = 90_000;
+const RECENT_MS = 15_000;
+const IDLE_MINUTES = 15;
+const PORT = 7233;
+
+export interface EngineInfo {
+  address: string;
+  namespace: string;
+  /** Null for somebody else's Temporal, unless DOGGED_UI_URL is set. */
+  ui: string | null;
+  /** Null when the server is not ours. */
+  serverPid: number | null;
+  workerPid: number | null;
+  keeperPid: number | null;
+  taskQueue: string;
+}
+
+export const taskQueueOf = (home: Home): string => `dogged-${home.id}`;
+
+export class Engine {
+  readonly records: EngineRecords;
+  private spawned: ChildProcess | undefined;
+
+  constructor(
+    readonly home: Home,
+    private readonly env: Env,
+    private readonly progress?: (line: string) => void,
+  ) {
+    this.records = new EngineRecords(home);
+  }
+
+  isUp(): boolean {
+    return this.records.isUp();
+  }
+
+  wasStopped(): boolean {
+    return this.records.read('down') !== undefined;
+  }
+
+  /** For a person who is waiting on a task, if the engine is not just between two restarts. */
+  whyDown(): string | undefined {
+    if (this.isUp()) return undefined;
+    if (this.wasStopped()) return 'The engine is down. The task goes on after: dogged up';
+    const trouble = this.records.read('trouble');
+    return trouble && Date.now() - trouble.at < RECENT_MS ? trouble.message : undefined;
+  }
+
+  /** Starts whatever is missing, even after a `down`. */
+  async begin(): Promise<void> {
+    this.records.remove('down');
+    await this.revive();
+  }
+
+  /** Starts whatever is missing, and waits until tasks can make progress. */
+  async up(): Promise<Cluster> {
+    const { records } = this;
+    const began = Date.now();
+    await this.begin();
+    for (;;) {
+      await this.revive();
+      const cluster = records.cluster();
+      const worker = records.worker();
+      if (cluster && worker && records.isUp() && !(worker.managed && isOlder(worker.build))) return cluster;
+      if (this.wasStopped()) throw new DoggedError('The engine was stopped while it was starting.');
+      const trouble = records.read('trouble');
+      const failure = trouble && trouble.at >= began ? trouble.message : undefined;
+      if (failure || this.spawned?.exitCode || Date.now() - began > START_MS) {
+        if (listFolder(this.home.open).length === 0 && worker?.managed !== false) await this.down();
+        throw new DoggedError(failure ?? `The engine did not start. See the logs beside ${logOf(this.home, 'keeper')}`);
+      }
+      await sleep(15);
+    }
+  }
+
+  /** Makes sure that there is a keeper of this build or a newer one, unless a person stopped the engine. */
+  async revive(): Promise<void> {
+    const { records } = this;
+    if (this.wasStopped()) return;
+    const keeper = records.keeper();
+    this.checkCluster();
+    if (keeper && !isOlder(keeper.build)) return;
+    // Killed rather than asked, since a keeper that is asked to stop takes the server with it.
+    await stopProcess(keeper, 0);
+    if (this.spawned && !hasExited(this.spawned)) return;
+    if (records.worker()?.managed === false && records.read('settings')?.cluster) return;
+    await this.configure();
+    this.spawned = spawnKeeper(this.home, this.env);
+  }
+
+  /** Records what the keeper and the worker are to use. While any part is up, its cluster stays. */
+  async configure(): Promise<void> {
+    const { env, records, progress } = this;
+    const config = await readUserConfig(env);
+    const cluster = this.anyPartIsUp() ? records.read('settings')?.cluster : clusterFrom(env);
+    const configured = env.DOGGED_TEMPORAL_BIN || config.temporal_bin;
+    const temporal = cluster
+      ? undefined
+      : await ensureProgram('temporal', { cache: cacheFolder(env), env, configured, progress });
+    const idleMinutes = env.DOGGED_IDLE_MINUTES
+      ? Number(env.DOGGED_IDLE_MINUTES)
+      : (config.idle_minutes ?? IDLE_MINUTES);
+    if (!(idleMinutes > 0 && Number.isFinite(idleMinutes)))
+      throw new UsageError('DOGGED_IDLE_MINUTES must be a number above 0.');
+    const port = Number(env.DOGGED_PORT || PORT);
+    if (!Number.isInteger(port) || port < 0 || port > 64_535)
+      throw new UsageError('DOGGED_PORT must be a port number up to 64535, or 0 for any.');
+    records.write('settings', { version: 1, cluster, temporal, port, idleMinutes });
+  }
+
+  /** Stops the keeper, the worker and our server. Open tasks, and their running commands, are left as they are. */
+  async down(): Promise<boolean> {
+    const { records } = this;
+    const wasUp = this.anyPartIsUp();
+    records.write('down', { at: Date.now() });
+    await stopProcess(records.keeper(), WORKER_GRACE_MS + SERVER_GRACE_MS + 2000);
+    await stopProcess(records.worker(), WORKER_GRACE_MS);
+    await stopProcess(records.server(), SERVER_GRACE_MS);
+    return wasUp;
+  }
+
+  info({ address, namespace, ui }: Cluster): EngineInfo {
+    const { records } = this;
+    return {
+      address,
+      namespace,
+      ui: ui ?? null,
+      serverPid: records.server()?.pid ?? null,
+      workerPid: records.worker()?.pid ?? null,
+      keeperPid: records.keeper()?.pid ?? null,
+      taskQueue: taskQueueOf(this.home),
+    };
+  }
+
+  private anyPartIsUp(): boolean {
+    return [this.records.keeper(), this.records.worker(), this.records.server()].some(Boolean);
+  }
+
+  /** Naming our own server's address is fine: people export it to use Temporal's CLI. */
+  private checkCluster(): void {
+    const wanted = clusterFrom(this.env);
+    if (!wanted || !this.anyPartIsUp()) return;
+    const external = this.records.read('settings')?.cluster;
+    const [address, namespace] = [
+      external?.address ?? `127.0.0.1:${this.records.read('server')?.port}`,
+      external?.namespace ?? 'default',
+    ];
+    const plain = (text: string): string => text.replace(/^localhost\b/, '127.0.0.1');
+    if (plain(wanted.address) === plain(address) && wanted.namespace === namespace) return;
+    throw new UsageError(
+      `This home's engine is using ${external ? `Temporal at ${address} (${namespace})` : 'the embedded Temporal'}, but TEMPORAL_ADDRESS is ${wanted.address} (${wanted.namespace}). ` +
+        'Run "dogged down" first, or use another DOGGED_HOME.',
+    );
+  }
+}

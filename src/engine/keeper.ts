@@ -1,0 +1,127 @@
+/**
+ * The keeper restarts the server and the worker when they die, and stops them when no task has been open for a while.
+ * They are not its children in any way that matters: a new keeper takes over whatever is running.
+ */
+import type { ChildProcess } from 'node:child_process';
+import { existsSync, statSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Home } from '../config/paths.js';
+import { listFolder } from '../os/files.js';
+import { takeLock } from '../os/lock.js';
+import { type ProcessId, stopProcess } from '../os/process.js';
+import { messageOf } from '../protocol/errors.js';
+import { oneLine } from '../protocol/text.js';
+import { BUILD, isOlder } from './build.js';
+import { EngineRecords, type EngineSettings } from './records.js';
+import { databaseOf, startServer } from './server.js';
+import { hasExited, loggedSince, logOf, logSize, rotateLog, spawnWorker } from './spawn.js';
+
+const WATCH_MS = 150;
+const HOUSEKEEPING_MS = 2000;
+const AFTER_FAILURE_MS = 2000;
+export const WORKER_GRACE_MS = 3000;
+export const SERVER_GRACE_MS = 1000;
+
+class Keeper {
+  private starting: { child: ChildProcess; logFrom: number } | undefined;
+  /** Remembered, so that they can be stopped even if the home is deleted. */
+  private seen: { worker?: ProcessId; server?: ProcessId } = {};
+  private busyAt = Date.now();
+  private tidiedAt = 0;
+
+  constructor(
+    private readonly records: EngineRecords,
+    private readonly settings: EngineSettings,
+  ) {}
+
+  async tend(): Promise<void> {
+    // The worker first, so that it loads while the server starts.
+    await this.tendWorker();
+    if (this.settings.temporal) await this.tendServer(this.settings.temporal);
+  }
+
+  isIdle(): boolean {
+    if (Date.now() - this.tidiedAt < Math.min(HOUSEKEEPING_MS, this.settings.idleMinutes * 15_000)) return false;
+    this.tidiedAt = Date.now();
+    for (const part of ['worker', 'server'] as const) rotateLog(this.records.home, part);
+    if (this.isNeeded()) this.busyAt = Date.now();
+    return Date.now() - this.busyAt > this.settings.idleMinutes * 60_000;
+  }
+
+  isNeeded(): boolean {
+    const { home } = this.records;
+    return (
+      listFolder(home.open).length > 0 || this.records.worker()?.managed === false || changedAt(home.open) > this.busyAt
+    );
+  }
+
+  async stopParts(): Promise<void> {
+    this.starting?.child.kill('SIGKILL');
+    await stopProcess(this.seen.worker, WORKER_GRACE_MS);
+    await stopProcess(this.records.server() ?? this.seen.server, SERVER_GRACE_MS);
+  }
+
+  private async tendWorker(): Promise<void> {
+    const { records, starting } = this;
+    const worker = records.worker();
+    this.seen.worker = worker?.managed ? worker : undefined;
+    const ready = records.read('worker');
+    if (worker && worker.pid === ready?.pid) {
+      this.starting = undefined;
+      const moved = ready.address !== (records.cluster() ?? ready).address;
+      if (worker.managed && (moved || isOlder(worker.build))) await stopProcess(worker, WORKER_GRACE_MS);
+    }
+    if (worker || (starting && !hasExited(starting.child))) return;
+    this.starting = undefined;
+    if (starting?.child.exitCode) {
+      const said = oneLine(loggedSince(records.home, 'worker', starting.logFrom).slice(-600), 600);
+      throw new Error(`The worker did not start: ${said}\nSee ${logOf(records.home, 'worker')}`);
+    }
+    const logFrom = logSize(records.home, 'worker');
+    this.starting = { child: spawnWorker(records.home, process.env), logFrom };
+  }
+
+  private async tendServer(temporal: string): Promise<void> {
+    const server = this.records.server();
+    this.seen.server = server ?? this.seen.server;
+    if (server?.ready && existsSync(databaseOf(this.records))) return;
+    // It was left half started by a keeper that died, or its database has been deleted.
+    await stopProcess(server, 0);
+    await startServer(this.records, temporal, this.settings.port);
+    this.seen.server = this.records.server();
+  }
+}
+
+const changedAt = (path: string): number => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+
+/** Returns when the engine has been stopped, or at once if it has a keeper. */
+export async function runKeeper(home: Home, signal: AbortSignal): Promise<void> {
+  const records = new EngineRecords(home);
+  const settings = records.read('settings');
+  if (!settings || records.read('down') || takeLock(records.keeperLock, { build: BUILD })) return;
+  const keeper = new Keeper(records, settings);
+  const wanted = (): boolean => !signal.aborted && existsSync(records.keeperLock) && !records.read('down');
+  do {
+    while (wanted()) {
+      try {
+        await keeper.tend();
+        if (keeper.isIdle()) break;
+        await sleep(WATCH_MS);
+      } catch (error) {
+        report(records, error);
+        await sleep(AFTER_FAILURE_MS, undefined, { signal }).catch(() => {});
+      }
+    }
+    await keeper.stopParts();
+    // A task may have been started just as we stopped.
+  } while (wanted() && keeper.isNeeded());
+}
+
+function report(records: EngineRecords, error: unknown): void {
+  try {
+    console.error(`${new Date().toISOString()} ${messageOf(error)}`);
+    records.complain(messageOf(error));
+  } catch {
+    // The disk is full. The keeper must outlast that.
+  }
+}

@@ -1,0 +1,83 @@
+/** What the engine's processes know of each other: a few files in the home's `engine` folder. */
+import { join } from 'node:path';
+import type { Cluster } from '../config/cluster.js';
+import type { Home } from '../config/paths.js';
+import { readRecord, removeFile, replaceFile } from '../os/files.js';
+import { lockHolder } from '../os/lock.js';
+import { isAlive, type ProcessId } from '../os/process.js';
+import type { Build } from './build.js';
+
+interface Records {
+  /** From the command that started the keeper. With no `cluster`, the server is ours. */
+  settings: { version: 1; cluster?: Cluster; temporal?: string; port: number; idleMinutes: number };
+  server: ProcessId & { port: number; uiPort: number; ready: boolean };
+  /** Written once the worker is polling. */
+  worker: ProcessId & { address: string };
+  /** Why a part of the engine last failed to start. */
+  trouble: { message: string; at: number };
+  /** A person stopped the engine, so nothing starts it unasked. */
+  down: { at: number };
+}
+
+export type EngineSettings = Records['settings'];
+export type ServerRecord = Records['server'];
+export type Keeper = ProcessId & { build: Build };
+/** A worker that is not `managed` was started by a person, and the keeper leaves it alone. */
+export type Worker = Keeper & { managed: boolean };
+
+export class EngineRecords {
+  readonly keeperLock: string;
+  readonly workerLock: string;
+
+  constructor(readonly home: Home) {
+    this.keeperLock = join(home.engine, 'keeper.lock');
+    this.workerLock = join(home.engine, 'worker.lock');
+  }
+
+  read<Name extends keyof Records>(name: Name): Records[Name] | undefined {
+    return readRecord(this.path(name));
+  }
+
+  write<Name extends keyof Records>(name: Name, record: Records[Name]): void {
+    replaceFile(this.path(name), JSON.stringify(record));
+  }
+
+  remove(name: keyof Records): void {
+    removeFile(this.path(name));
+  }
+
+  complain(message: string): void {
+    this.write('trouble', { message, at: Date.now() });
+  }
+
+  keeper(): Keeper | undefined {
+    return lockHolder(this.keeperLock);
+  }
+
+  worker(): Worker | undefined {
+    return lockHolder(this.workerLock);
+  }
+
+  server(): ServerRecord | undefined {
+    const server = this.read('server');
+    return isAlive(server) ? server : undefined;
+  }
+
+  /** The Temporal that this home uses, once there is one to connect to. */
+  cluster(): Cluster | undefined {
+    const external = this.read('settings')?.cluster;
+    const server = external ? undefined : this.server();
+    if (!server?.ready) return external;
+    return { address: `127.0.0.1:${server.port}`, namespace: 'default', ui: `http://127.0.0.1:${server.uiPort}` };
+  }
+
+  /** Whether tasks can make progress. */
+  isUp(): boolean {
+    const worker = this.read('worker');
+    return isAlive(worker) && worker?.address === this.cluster()?.address;
+  }
+
+  private path(name: string): string {
+    return join(this.home.engine, `${name}.json`);
+  }
+}

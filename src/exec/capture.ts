@@ -1,0 +1,78 @@
+/** A command's output in flat memory: the head and the tail for the model, and a capped file for the rest. */
+import fs from 'node:fs';
+import { readRange, unlessMissing } from '../os/files.js';
+import type { Output } from './command.js';
+
+/** With the notes around them, these stay within 50,000 characters. */
+const HEAD_BYTES = 20_000;
+const TAIL_BYTES = 29_000;
+export const SPOOL_BYTES = 10 * 1024 * 1024;
+
+function isContinuation(byte: number | undefined): boolean {
+  return byte !== undefined && (byte & 0xc0) === 0x80;
+}
+
+/** `head` and `tail` are neighbours in the output if `total` leaves nothing between them. */
+function decode(head: Buffer, tail: Buffer, total: number): Output {
+  if (head.length + tail.length >= total) {
+    return { head: Buffer.concat([head, tail]).toString(), tail: '', omittedBytes: 0 };
+  }
+  let from = 0;
+  while (from < 3 && isContinuation(tail[from])) from++;
+  return {
+    head: head.toString().replace(/\ufffd$/, ''),
+    tail: tail.subarray(from).toString(),
+    omittedBytes: total - head.length - tail.length,
+  };
+}
+
+export class Capture {
+  private head: Buffer = Buffer.alloc(0);
+  private tail: Buffer = Buffer.alloc(0);
+  private total = 0;
+  private fd: number | undefined;
+
+  constructor(private readonly spool: string) {}
+
+  write(chunk: Buffer): void {
+    if (this.total < SPOOL_BYTES) this.save(chunk.subarray(0, SPOOL_BYTES - this.total));
+    this.total += chunk.length;
+    const room = HEAD_BYTES - this.head.length;
+    if (room > 0) this.head = Buffer.concat([this.head, chunk.subarray(0, room)]);
+    const rest = chunk.subarray(room);
+    this.tail = (rest.length >= TAIL_BYTES ? rest : Buffer.concat([this.tail, rest])).subarray(-TAIL_BYTES);
+  }
+
+  end(): Output {
+    const unsaved = this.total - SPOOL_BYTES;
+    if (unsaved > TAIL_BYTES) this.save(Buffer.from(`\n[… ${unsaved - TAIL_BYTES} bytes not kept …]\n`));
+    if (unsaved > 0) this.save(this.tail.subarray(-unsaved));
+    if (this.fd !== undefined) fs.closeSync(this.fd);
+    return decode(this.head, this.tail, this.total);
+  }
+
+  private save(bytes: Buffer): void {
+    try {
+      this.fd ??= fs.openSync(this.spool, 'w', 0o600);
+      fs.writeFileSync(this.fd, bytes);
+    } catch {
+      // A full disk must not stop the command. The head and the tail are in memory.
+    }
+  }
+}
+
+/** The output so far of a command whose supervisor is gone. */
+export function readSpool(spool: string): Output {
+  const fd = unlessMissing(() => fs.openSync(spool, 'r'));
+  if (fd === undefined) return { head: '', tail: '', omittedBytes: 0 };
+  try {
+    const { size } = fs.fstatSync(fd);
+    return decode(
+      readRange(fd, 0, HEAD_BYTES),
+      readRange(fd, Math.max(HEAD_BYTES, size - TAIL_BYTES), TAIL_BYTES),
+      size,
+    );
+  } finally {
+    fs.closeSync(fd);
+  }
+}

@@ -1,0 +1,80 @@
+/**
+ * The record of each command, in the task's `commands` folder: a claim, synced before the spawn; then the process;
+ * then how it ended. A key that has a claim is never started again.
+ */
+import fs from 'node:fs';
+import { join } from 'node:path';
+import { listFolder, removeFile, syncFolder, unlessMissing } from '../os/files.js';
+import type { ProcessId } from '../os/process.js';
+import type { Finished } from './command.js';
+
+export interface Claim {
+  version?: number;
+  supervisor?: ProcessId;
+  process?: ProcessId;
+  finished?: Finished;
+}
+
+export class Claims {
+  readonly folder: string;
+
+  constructor(taskFolder: string) {
+    this.folder = join(taskFolder, 'commands');
+  }
+
+  spool(key: string): string {
+    return join(this.folder, `${key}.out`);
+  }
+
+  read(key: string): Claim | undefined {
+    const text = unlessMissing(() => fs.readFileSync(this.path(key), 'utf8'));
+    if (text === undefined) return undefined;
+    const claim: Claim = {};
+    for (const line of text.split('\n')) {
+      try {
+        Object.assign(claim, JSON.parse(line));
+      } catch {
+        // A line torn by a crash says nothing.
+      }
+    }
+    return claim;
+  }
+
+  keys(): string[] {
+    return listFolder(this.folder).flatMap((name) => (name.endsWith('.claim') ? [name.slice(0, -6)] : []));
+  }
+
+  claim(key: string, supervisor: ProcessId): void {
+    const fd = fs.openSync(this.path(key), 'wx', 0o600);
+    try {
+      fs.writeFileSync(fd, JSON.stringify({ version: 1, supervisor }));
+      fs.fdatasyncSync(fd);
+      syncFolder(this.folder);
+    } catch (error) {
+      // Nothing was started, so the key is free for the retry.
+      removeFile(this.path(key));
+      throw error;
+    } finally {
+      fs.closeSync(fd);
+    }
+  }
+
+  /** Says whether there was room on the disk. */
+  add(key: string, facts: Claim): boolean {
+    try {
+      fs.appendFileSync(this.path(key), `\n${JSON.stringify(facts)}`);
+      return true;
+    } catch {
+      return false;
+    }
+  }
+
+  remove(key: string): void {
+    removeFile(this.spool(key));
+    removeFile(this.path(key));
+  }
+
+  private path(key: string): string {
+    return join(this.folder, `${key}.claim`);
+  }
+}

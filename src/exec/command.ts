@@ -1,0 +1,42 @@
+/** What the worker and a task's supervisor say to each other: one JSON line each way, on a connection of its own. */
+
+export const SOCKET = 'supervisor.sock';
+
+export interface Command {
+  argv: [string, ...string[]];
+  cwd: string;
+  env: Record<string, string>;
+  /** Written to the command's descriptor 3, for a program too long to be an argument. */
+  program?: string;
+  timeoutS: number;
+}
+
+export type End =
+  | { how: 'exit'; code: number }
+  | { how: 'signal'; signal: string }
+  | { how: 'timeout' }
+  /** Stopped because the task was. */
+  | { how: 'stopped' }
+  /** Refused because the task was stopping. */
+  | { how: 'never_started' }
+  | { how: 'failed_to_start'; error: string }
+  /** It was started, and its supervisor died before it ended. */
+  | { how: 'lost' };
+
+export interface Output {
+  head: string;
+  /** Empty unless bytes were left out after the head. */
+  tail: string;
+  omittedBytes: number;
+}
+
+export interface Finished {
+  end: End;
+  output: Output;
+  /** Processes that it put in the background are still running. */
+  leftRunning?: boolean;
+}
+
+export type Request = { type: 'run'; key: string; command: Command } | { type: 'quit' };
+
+export type Response = { finished: Finished } | { quit: true } | { error: string; code?: string };

@@ -1,0 +1,121 @@
+/** The worker's side of a task's commands. It only starts or attaches, then waits. */
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import fs from 'node:fs';
+import { connect, type Socket } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { lockHolder } from '../os/lock.js';
+import { isAlive, stopProcess, until } from '../os/process.js';
+import { Claims } from './claims.js';
+import { type Command, type Finished, type Request, type Response, SOCKET } from './command.js';
+import { markOf, stopFamily } from './family.js';
+
+const SUPERVISOR = fileURLToPath(new URL('./supervisor-main.js', import.meta.url));
+const LONGEST_SOCKET_PATH = 100;
+
+export class Commands {
+  private readonly claims: Claims;
+  private starting: Promise<void> | undefined;
+
+  constructor(private readonly folder: string) {
+    this.claims = new Claims(folder);
+  }
+
+  /** However often a key is run, by whichever worker, its command starts once. */
+  async run(key: string, command: Command): Promise<Finished> {
+    for (;;) {
+      const response = await this.ask({ type: 'run', key, command });
+      if (response && 'finished' in response) return response.finished;
+      if (response && 'error' in response) throw Object.assign(new Error(response.error), { code: response.code });
+      this.starting ??= this.startSupervisor().finally(() => {
+        this.starting = undefined;
+      });
+      await this.starting;
+    }
+  }
+
+  /** The file that holds a command's output, up to a cap. */
+  spool(key: string): string {
+    return this.claims.spool(key);
+  }
+
+  /** Drops the records of commands whose results are safely in the journal. */
+  forget(isJournaled: (key: string) => boolean): void {
+    for (const key of this.claims.keys()) if (isJournaled(key)) this.claims.remove(key);
+  }
+
+  /** Ends the supervisor, and every process of the task, including those that a dead supervisor left. */
+  async stopAll(): Promise<void> {
+    if (!fs.existsSync(this.claims.folder)) return;
+    const supervisor = this.supervisor();
+    if (supervisor) {
+      void this.ask({ type: 'quit' });
+      await until(() => !isAlive(supervisor), 6000, 5);
+      await stopProcess(supervisor, 0);
+    }
+    const leaders = this.claims.keys().map((key) => this.claims.read(key)?.process);
+    const groups = leaders.flatMap((leader) => (leader && isAlive(leader) ? [leader.pid] : []));
+    await stopFamily({ groups, mark: markOf(this.folder) });
+  }
+
+  private supervisor(): ReturnType<typeof lockHolder> {
+    return lockHolder(join(this.folder, 'supervisor.lock'));
+  }
+
+  /** Gives nothing if no supervisor is listening, or if it went away before it answered. */
+  private async ask(request: Request): Promise<Response | undefined> {
+    try {
+      const socket = await this.connect();
+      socket.write(`${JSON.stringify(request)}\n`);
+      return JSON.parse(await text(socket)) as Response;
+    } catch {
+      return undefined;
+    }
+  }
+
+  private async connect(): Promise<Socket> {
+    let path = join(this.folder, SOCKET);
+    const shortcut = Buffer.byteLength(path) > LONGEST_SOCKET_PATH && fs.mkdtempSync(join(tmpdir(), 'dogged-'));
+    try {
+      if (shortcut) {
+        fs.symlinkSync(path, join(shortcut, 's'));
+        path = join(shortcut, 's');
+      }
+      const socket = connect(path);
+      await once(socket, 'connect');
+      return socket;
+    } finally {
+      if (shortcut) fs.rmSync(shortcut, { recursive: true });
+    }
+  }
+
+  private async startSupervisor(): Promise<void> {
+    if (this.supervisor()) return sleep(5);
+    const child = spawn(process.execPath, [SUPERVISOR, this.folder], {
+      detached: true,
+      stdio: ['ignore', 'ignore', 'pipe'],
+      // Nothing else, since a command can read its parent's environment.
+      env: { PATH: process.env.PATH, DOGGED_FAILPOINTS: process.env.DOGGED_FAILPOINTS },
+    });
+    let complaint = '';
+    let gone = false;
+    child.stderr.on('data', (chunk) => {
+      complaint += chunk;
+    });
+    for (const event of ['error', 'close']) {
+      child.once(event, () => {
+        gone = true;
+      });
+    }
+    await until(() => gone || this.supervisor() !== undefined, 30_000, 3);
+    child.stderr.destroy();
+    child.unref();
+    if (!gone || child.exitCode === 0 || child.signalCode) return;
+    const [error = 'it could not be started', code] = /Error: (?:(E[A-Z]+):)?.*/.exec(complaint) ?? [];
+    throw Object.assign(new Error(`The task's supervisor failed: ${error}`), { code });
+  }
+}

@@ -1,0 +1,48 @@
+/**
+ * Finding and stopping all the processes that a command started. They are known by their process group and,
+ * on Linux, by a mark in their environment, which those that call `setsid` keep.
+ */
+import { createHash } from 'node:crypto';
+import { readdirSync, readFileSync } from 'node:fs';
+import { hasProc, inspect, send, until } from '../os/process.js';
+
+export const MARK = 'DOGGED_ACTION';
+const GRACE_MS = 2000;
+
+export interface Family {
+  groups: number[];
+  /** The start of the mark's value. */
+  mark: string;
+}
+
+/** Without a key, the mark of all the task's commands. */
+export function markOf(taskFolder: string, key?: string): string {
+  return `${createHash('sha256').update(taskFolder).digest('hex').slice(0, 16)}/${key ? `${key}/` : ''}`;
+}
+
+function hasMark(pid: number, mark: string): boolean {
+  try {
+    return `\0${readFileSync(`/proc/${pid}/environ`, 'latin1')}`.includes(`\0${MARK}=${mark}`);
+  } catch {
+    return false;
+  }
+}
+
+/** What to signal: groups as negative numbers, and strays. */
+export function members({ groups, mark }: Family): number[] {
+  if (!hasProc) return groups.map((group) => -group).filter((group) => send(group, 0));
+  const found = new Set<number>();
+  for (const pid of readdirSync('/proc').map(Number)) {
+    const live = pid > 0 && pid !== process.pid && inspect(pid);
+    if (live && groups.includes(live.group)) found.add(-live.group);
+    else if (live && hasMark(pid, mark)) found.add(pid);
+  }
+  return [...found];
+}
+
+/** TERM, then KILL after two seconds. */
+export async function stopFamily(family: Family): Promise<void> {
+  const signal = (name: NodeJS.Signals): number => members(family).filter((pid) => send(pid, name)).length;
+  if (signal('SIGTERM') === 0 || (await until(() => members(family).length === 0, GRACE_MS, 25))) return;
+  await until(() => signal('SIGKILL') === 0, GRACE_MS, 25);
+}

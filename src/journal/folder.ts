@@ -1,0 +1,107 @@
+/** A task's folder in the home: where each thing is kept, and the small files through which people steer it. */
+import fs from 'node:fs';
+import { join } from 'node:path';
+import { createFile, readRecord, removeFile, replaceFile, syncFolder, unlessMissing } from '../os/files.js';
+import { DoggedError } from '../protocol/errors.js';
+import { type Ending, SETTINGS_VERSION, TaskSettings } from '../protocol/task.js';
+import { Inbox } from './inbox.js';
+
+export const TROUBLE_BYTES = 512;
+
+export type Stop = Ending & { at: number };
+
+export class TaskFolder {
+  readonly journal: string;
+  /** What the model has streamed of the reply in hand. */
+  readonly live: string;
+  readonly inbox: Inbox;
+
+  constructor(
+    readonly id: string,
+    readonly path: string,
+    /** This file exists while the task needs a workflow. */
+    private readonly openMarker: string,
+  ) {
+    this.journal = this.file('journal.jsonl');
+    this.live = this.file('live');
+    this.inbox = new Inbox(this.file('inbox'));
+  }
+
+  file(name: string): string {
+    return join(this.path, name);
+  }
+
+  exists(): boolean {
+    return fs.existsSync(this.journal);
+  }
+
+  settings(): TaskSettings {
+    const path = this.file('settings.json');
+    const record = readRecord<{ version?: number }>(path);
+    if ((record?.version ?? 0) > SETTINGS_VERSION) {
+      throw new DoggedError(`Task ${this.id} was written by a newer dogged. Upgrade dogged to open it.`);
+    }
+    const settings = TaskSettings.safeParse(record).data;
+    if (!settings) throw new DoggedError(`${path} is missing or damaged. Restore it, or run: dogged rm -f ${this.id}`);
+    return settings;
+  }
+
+  saveSettings(settings: TaskSettings): void {
+    replaceFile(this.file('settings.json'), JSON.stringify(settings));
+  }
+
+  isOpen(): boolean {
+    return fs.existsSync(this.openMarker);
+  }
+
+  markOpen(): void {
+    if (this.isOpen()) return;
+    fs.writeFileSync(this.openMarker, '');
+    syncFolder(join(this.openMarker, '..'));
+  }
+
+  /** A writer marks the task open after posting, and we look in the inbox after unmarking, so neither is missed. */
+  markClosed(): void {
+    removeFile(this.openMarker);
+    if (!this.inbox.isEmpty()) this.markOpen();
+  }
+
+  /** Supervisors watch this file, so it stops commands with no worker up. The first ending is kept. */
+  requestStop(ending: Ending): Stop {
+    const stop = { ...ending, at: Date.now() };
+    return createFile(this.file('stop'), JSON.stringify(stop)) ? stop : (this.stop() ?? stop);
+  }
+
+  stop(): Stop | undefined {
+    return fs.existsSync(this.file('stop')) ? readRecord<Stop>(this.file('stop')) : undefined;
+  }
+
+  clearStop(): void {
+    removeFile(this.file('stop'));
+  }
+
+  isPaused(): boolean {
+    return fs.existsSync(this.file('pause'));
+  }
+
+  setPaused(paused: boolean): void {
+    if (paused) replaceFile(this.file('pause'), '');
+    else removeFile(this.file('pause'));
+  }
+
+  /** Why the worker cannot go on, when the journal itself cannot say so. */
+  trouble(): string | undefined {
+    return unlessMissing(() => fs.readFileSync(this.file('trouble'), 'utf8').trim()) || undefined;
+  }
+
+  /** Overwrites a file made with the task, which needs no free space. */
+  setTrouble(message: string): void {
+    const bytes = Buffer.alloc(TROUBLE_BYTES, ' ');
+    bytes.write(message);
+    try {
+      fs.writeFileSync(this.file('trouble'), bytes, { flag: 'r+' });
+    } catch {
+      // There is nowhere left to say it but the worker's log and Temporal, which both get the error.
+    }
+  }
+}

@@ -1,0 +1,130 @@
+/** Following a task from its folder. Any number of readers may, and the task never knows. */
+import { type FSWatcher, watch } from 'node:fs';
+import { DoggedError } from '../protocol/errors.js';
+import type { Entry, EntryOf, TaskState } from '../protocol/journal.js';
+import type { Step, TaskResult } from '../protocol/task.js';
+import type { TaskFolder } from './folder.js';
+import { readLive } from './live.js';
+import { linesFrom, readTail } from './read.js';
+import { fold } from './state.js';
+import { hasOrders, restingResult } from './status.js';
+
+const POLL_MS = 200;
+/** A busy task writes far more often than anyone can read. */
+const SETTLE_MS = 15;
+
+const UNTOLD = ['checkpoint', 'opened', 'intent', 'learned', 'notified', 'compact_requested'] as const;
+
+export type TaskEvent =
+  | Exclude<Entry, { type: (typeof UNTOLD)[number] | 'result' }>
+  /** An ending from which the task may since have gone on. */
+  | (Omit<EntryOf<'result'>, 'type'> & { type: 'stopped' })
+  /** Where the task stands. It comes once the past has been told, and the rest is as it happens. */
+  | { type: 'state'; turn: number; plan: Step[]; usage: TaskState['usage'] }
+  /** Part of the reply in hand. With `restart`, the text so far belonged to an attempt that failed. */
+  | { type: 'text'; turn: number; text: string; restart: boolean }
+  /** Something about the engine or the disk, which is not in the journal. */
+  | { type: 'notice'; message: string }
+  | ({ type: 'result' } & TaskResult);
+
+export interface FollowOptions {
+  /** Tell the entries after this one, as far back as the last checkpoint. By default, the last few. */
+  after?: number;
+  /** Go on following when the task stops, with a `result` each time it does. */
+  forever?: boolean;
+  signal?: AbortSignal;
+}
+
+export function eventOf(entry: Entry | undefined): TaskEvent | undefined {
+  if (!entry || UNTOLD.some((type) => type === entry.type)) return undefined;
+  return entry.type === 'result' ? { ...entry, type: 'stopped' } : (entry as TaskEvent);
+}
+
+class Changes {
+  private watcher: FSWatcher | undefined;
+  private changed = false;
+  private wake: (() => void) | undefined;
+
+  constructor(
+    path: string,
+    private readonly signal: AbortSignal | undefined,
+  ) {
+    signal?.addEventListener('abort', this.onChange);
+    try {
+      this.watcher = watch(path, this.onChange).on('error', () => {});
+    } catch {
+      // Out of watches: polling does the job, a little later.
+    }
+  }
+
+  private readonly onChange = (): void => {
+    this.changed = true;
+    this.wake?.();
+  };
+
+  async next(): Promise<void> {
+    await new Promise((resolve) => setTimeout(resolve, SETTLE_MS));
+    if (!this.changed) {
+      await new Promise<void>((resolve) => {
+        const timer = setTimeout(resolve, POLL_MS);
+        this.wake = () => resolve(clearTimeout(timer));
+      });
+    }
+    this.changed = false;
+  }
+
+  close(): void {
+    this.signal?.removeEventListener('abort', this.onChange);
+    this.watcher?.close();
+  }
+}
+
+/** `tend` is called while the task has work to do, and may return a notice about the engine. */
+export async function* follow(
+  folder: TaskFolder,
+  { after, forever, signal }: FollowOptions,
+  tend: () => Promise<string | undefined>,
+): AsyncGenerator<TaskEvent> {
+  const tail = readTail(folder.journal, () => after ?? Infinity);
+  let { state, end } = tail;
+  const past =
+    after === undefined ? tail.lines.slice(-20) : tail.lines.filter(({ entry }) => (entry?.seq ?? 0) > after);
+  yield* past.flatMap(({ entry }) => eventOf(entry) ?? []);
+  yield { type: 'state', turn: state.turn, plan: state.plan, usage: state.usage };
+
+  const changes = new Changes(folder.path, signal);
+  let streamed = { turn: 0, attempt: '', text: '' };
+  let notice: string | undefined;
+  let resting = false;
+  try {
+    while (!signal?.aborted) {
+      if (!folder.exists()) throw new DoggedError(`Task ${folder.id} has been removed.`);
+      const orders = hasOrders(folder);
+      for (const line of linesFrom(folder.journal, end)) {
+        end = line.end;
+        if (line.entry) state = fold(state, line.entry);
+        resting &&= !['resumed', 'answer', 'result'].includes(line.entry?.type ?? '');
+        const event = eventOf(line.entry);
+        if (event) yield event;
+      }
+      const result = restingResult(folder.id, state, orders);
+      if (result && !resting) yield { type: 'result', ...result };
+      if (result && !forever) return;
+      resting ||= result !== undefined;
+
+      const live = result ? undefined : readLive(folder.live);
+      if (live && live.turn === state.turn + 1) {
+        const restart = live.turn === streamed.turn && live.attempt !== streamed.attempt;
+        const text = live.text.slice(live.attempt === streamed.attempt ? streamed.text.length : 0);
+        streamed = live;
+        if (text || restart) yield { type: 'text', turn: live.turn, text, restart };
+      }
+      const message = result ? undefined : ((await tend()) ?? folder.trouble());
+      if (message && message !== notice) yield { type: 'notice', message };
+      notice = message;
+      await changes.next();
+    }
+  } finally {
+    changes.close();
+  }
+}

@@ -1,0 +1,44 @@
+/** Messages wait on disk, a file each, until the worker has journaled them. */
+import { randomBytes } from 'node:crypto';
+import { join } from 'node:path';
+import { z } from 'zod';
+import { listFolder, readRecord, removeFile, replaceFile, syncFolder } from '../os/files.js';
+
+const Letter = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('message'), text: z.string() }),
+  z.object({ type: z.literal('resume') }),
+  z.object({ type: z.literal('compact') }),
+]);
+export type Letter = z.infer<typeof Letter>;
+export type Posted = Letter & { name: string; at: number };
+
+let posted = 0;
+
+export class Inbox {
+  constructor(private readonly path: string) {}
+
+  post(letter: Letter): void {
+    // Names sort by time, and by order within one process.
+    const name = `${Date.now()}-${`${posted++}`.padStart(6, '0')}-${randomBytes(4).toString('hex')}`;
+    replaceFile(join(this.path, name), JSON.stringify({ version: 1, ...letter }));
+  }
+
+  /** Oldest first. */
+  read(): Posted[] {
+    return listFolder(this.path)
+      .sort()
+      .flatMap((name) => {
+        const letter = Letter.safeParse(readRecord(join(this.path, name))).data;
+        return letter ? [{ ...letter, name, at: Number.parseInt(name, 10) }] : [];
+      });
+  }
+
+  isEmpty(): boolean {
+    return this.read().length === 0;
+  }
+
+  remove(letters: Posted[]): void {
+    for (const { name } of letters) removeFile(join(this.path, name));
+    syncFolder(this.path);
+  }
+}

@@ -1,0 +1,114 @@
+/** A task's journal, opened by its one writer. It keeps in memory only the entries that the model can still see. */
+import fs from 'node:fs';
+import { promisify } from 'node:util';
+import { readRange } from '../os/files.js';
+import type { Draft, Entry, EntryOf, TaskState } from '../protocol/journal.js';
+import { linesBackwards, parseEntry, readTail } from './read.js';
+import { fold } from './state.js';
+
+/** A reader never has more than about this much to go through to learn the state. */
+const CHECKPOINT_BYTES = 32 * 1024;
+
+const fdatasync = promisify(fs.fdatasync);
+
+/** A crash in mid-write leaves half a line, whose effect was never reported to anyone. */
+function mendTail(path: string): void {
+  const [last] = linesBackwards(path);
+  const end = last?.end ?? 0;
+  const fd = fs.openSync(path, 'r+');
+  try {
+    const size = fs.fstatSync(fd).size;
+    if (size > end && parseEntry(readRange(fd, end, size - end))) fs.writeSync(fd, '\n', size);
+    else if (size > end) fs.ftruncateSync(fd, end);
+    // The last writer may have died before its sync, and we are about to report its entries as fact.
+    fs.fdatasyncSync(fd);
+  } finally {
+    fs.closeSync(fd);
+  }
+}
+
+export class Journal {
+  state: TaskState;
+  /** Oldest first, from where the model's view of the conversation starts. */
+  entries: Entry[] = [];
+  /** The offsets of lines that could not be read. */
+  readonly damaged: number[];
+  private readonly byKey = new Map<string, Entry>();
+  private size: number;
+  private checkpointAt: number;
+
+  constructor(private readonly path: string) {
+    mendTail(path);
+    const { state, lines, end } = readTail(path, ({ contextFrom }) => contextFrom);
+    this.state = state;
+    this.size = end;
+    this.checkpointAt = lines.findLast(({ entry }) => entry?.type === 'checkpoint')?.end ?? 0;
+    this.damaged = lines.filter(({ entry }) => !entry).map(({ start }) => start);
+    for (const { entry } of lines) if (entry) this.hold(entry);
+  }
+
+  get<Type extends Entry['type']>(type: Type, key: string): EntryOf<Type> | undefined {
+    const entry = this.byKey.get(key);
+    return entry?.type === type ? (entry as EntryOf<Type>) : undefined;
+  }
+
+  has(key: string): boolean {
+    return this.byKey.has(key);
+  }
+
+  last<Type extends Entry['type']>(type: Type): EntryOf<Type> | undefined {
+    return this.entries.findLast((entry): entry is EntryOf<Type> => entry.type === type);
+  }
+
+  /** Writes at once and in one piece, so that entries never interleave. They are on disk after the next `sync`. */
+  append(...drafts: Draft[]): void {
+    const at = Date.now();
+    let state = this.state;
+    const stamp = ({ type, ...rest }: Draft): Entry => {
+      const entry = { type, seq: state.seq + 1, at, ...rest } as Entry;
+      state = fold(state, entry);
+      return entry;
+    };
+    const due = this.size - this.checkpointAt > CHECKPOINT_BYTES;
+    const entries = [...(due ? [stamp({ type: 'checkpoint', state })] : []), ...drafts.map(stamp)];
+    const bytes = Buffer.from(entries.map((entry) => `${JSON.stringify(entry)}\n`).join(''));
+    this.write(bytes);
+    this.size += bytes.length;
+    if (due) this.checkpointAt = this.size;
+    this.state = state;
+    for (const entry of entries) this.hold(entry);
+  }
+
+  async sync(): Promise<void> {
+    const fd = fs.openSync(this.path, 'r+');
+    try {
+      await fdatasync(fd);
+    } finally {
+      fs.closeSync(fd);
+    }
+  }
+
+  private write(bytes: Buffer): void {
+    const fd = fs.openSync(this.path, fs.constants.O_WRONLY | fs.constants.O_APPEND);
+    const before = fs.fstatSync(fd).size;
+    try {
+      fs.writeFileSync(fd, bytes);
+    } catch (error) {
+      // A full disk takes part of a write. The retry must start on a line of its own.
+      fs.ftruncateSync(fd, before);
+      throw error;
+    } finally {
+      fs.closeSync(fd);
+    }
+  }
+
+  private hold(entry: Entry): void {
+    if (entry.type === 'checkpoint') return;
+    if (entry.type === 'compaction') {
+      for (const old of this.entries) if (old.key && old.seq < entry.keepFrom) this.byKey.delete(old.key);
+      this.entries = this.entries.filter(({ seq }) => seq >= entry.keepFrom);
+    }
+    this.entries.push(entry);
+    if (entry.key) this.byKey.set(entry.key, entry);
+  }
+}

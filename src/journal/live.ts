@@ -1,0 +1,50 @@
+/** The reply in hand, for those who watch. It is never synced, and a quick reply never touches the disk. */
+import fs from 'node:fs';
+import { removeFile, unlessMissing } from '../os/files.js';
+
+const FLUSH_MS = 40;
+
+/** The first line names the turn and the attempt; the rest is the text so far. */
+export class LiveWriter {
+  private pending: string;
+  private timer: NodeJS.Timeout | undefined;
+  private flag: 'w' | 'a' = 'w';
+
+  constructor(
+    private readonly path: string,
+    turn: number,
+  ) {
+    this.pending = `${turn} ${Date.now()}\n`;
+  }
+
+  write(text: string): void {
+    this.pending += text;
+    this.timer ??= setTimeout(() => this.flush(), FLUSH_MS);
+  }
+
+  end(): void {
+    clearTimeout(this.timer);
+    if (this.flag === 'a') removeFile(this.path);
+  }
+
+  private flush(): void {
+    this.timer = undefined;
+    // Half of a surrogate pair waits for its other half.
+    const whole = this.pending.replace(/[\ud800-\udbff]$/, '');
+    try {
+      fs.writeFileSync(this.path, whole, { flag: this.flag, mode: 0o600 });
+      this.pending = this.pending.slice(whole.length);
+      this.flag = 'a';
+    } catch {
+      // Watchers get the whole reply from the journal in any case.
+    }
+  }
+}
+
+export function readLive(path: string): { turn: number; attempt: string; text: string } | undefined {
+  const content = unlessMissing(() => fs.readFileSync(path, 'utf8')) ?? '';
+  const end = content.indexOf('\n');
+  if (end < 0) return undefined;
+  const text = content.slice(end + 1).replace(/\ufffd$/, '');
+  return { turn: Number.parseInt(content, 10), attempt: content.slice(0, end), text };
+}

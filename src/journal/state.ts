@@ -1,0 +1,142 @@
+/** The control state is a pure fold over the journal's entries, so it cannot disagree with them. */
+
+import type { Entry, EntryOf, TaskState } from '../protocol/journal.js';
+import { MAX_TITLE } from '../protocol/plan.js';
+import { oneLine } from '../protocol/text.js';
+import { addUsage, NO_USAGE } from '../protocol/usage.js';
+
+const NOT_SENT_BACK = { idle: 0, futile: 0, fingerprint: 0 };
+const LONGEST_CYCLE = 4;
+const RECENT_TURNS = LONGEST_CYCLE * 8;
+
+export const EMPTY_STATE: TaskState = {
+  seq: 0,
+  at: 0,
+  createdAt: 0,
+  turn: 0,
+  messageTurn: 0,
+  unanswered: 0,
+  answering: false,
+  plan: [],
+  planSeq: 0,
+  planned: false,
+  usage: NO_USAGE,
+  workedMs: 0,
+  recent: [],
+  fingerprint: 0,
+  sentBack: NOT_SENT_BACK,
+  contextFrom: 0,
+  contextTokens: 0,
+  compactRequested: false,
+};
+
+export function workedMs(state: TaskState, now: number): number {
+  const working = state.at > 0 && !state.hold && !state.result;
+  return state.workedMs + (working ? Math.max(0, now - state.at) : 0);
+}
+
+/** How many times in a row the last turn, or the last short cycle of turns, has happened. */
+export function repeats(recent: number[]): number {
+  let most = Math.min(recent.length, 1);
+  for (let cycle = 1; cycle <= LONGEST_CYCLE; cycle++) {
+    let same = 0;
+    while (same + cycle < recent.length && recent.at(-1 - same) === recent.at(-1 - same - cycle)) same++;
+    if (same > 0) most = Math.max(most, 1 + Math.floor(same / cycle));
+  }
+  return most;
+}
+
+export function fold(state: TaskState, entry: Entry): TaskState {
+  if (entry.type === 'checkpoint') return { ...entry.state, seq: entry.seq };
+  // Work for a turn that we have not seen means that the turn's line is damaged. Its number must not be used again.
+  const skipped = 'turn' in entry && entry.type !== 'turn' && entry.turn > state.turn;
+  const before = skipped ? { ...state, turn: entry.turn, unanswered: 0, answering: false } : state;
+  return { ...before, ...change(before, entry), seq: entry.seq, at: entry.at, workedMs: workedMs(state, entry.at) };
+}
+
+function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>): Partial<TaskState> {
+  switch (entry.type) {
+    case 'task':
+      return { createdAt: entry.at, plan: [{ title: oneLine(entry.goal, MAX_TITLE) }], planSeq: entry.seq };
+    case 'opened':
+      return { owner: entry.run };
+    case 'message':
+      return { messageTurn: state.turn, answering: false, recent: [], sentBack: NOT_SENT_BACK };
+    case 'answer':
+      return { hold: undefined };
+    case 'turn':
+      return {
+        turn: entry.turn,
+        unanswered: entry.reply.calls.length,
+        answering: entry.reply.calls.length === 0,
+        usage: addUsage(state.usage, entry.usage),
+        contextTokens: entry.context.tokens,
+        fingerprint: 0,
+        waiting: undefined,
+      };
+    case 'action':
+      return answered(state, entry);
+    case 'plan':
+      return { plan: entry.steps, planSeq: entry.seq, planned: true };
+    case 'tick':
+      return {
+        plan: state.plan.map((step, index) => (index + 1 === entry.step ? { ...step, tick: entry.by } : step)),
+        planSeq: entry.seq,
+        sentBack: NOT_SENT_BACK,
+      };
+    case 'nudge': {
+      if (entry.cause === 'repetition') return {};
+      const { idle, futile, fingerprint } = state.sentBack;
+      const same = fingerprint === entry.fingerprint;
+      const sentBack = { idle: idle + 1, futile: same ? futile + 1 : 1, fingerprint: entry.fingerprint };
+      return { answering: false, sentBack };
+    }
+    case 'compact_requested':
+      return { compactRequested: entry.pending };
+    case 'compaction':
+      return {
+        contextFrom: entry.keepFrom,
+        contextTokens: entry.tokens.after,
+        compactRequested: false,
+        usage: addUsage(state.usage, entry.usage),
+      };
+    case 'learned':
+      return { learned: { from: entry.from, quirks: entry.quirks, window: entry.window } };
+    case 'waiting':
+      return { waiting: { message: entry.message, until: entry.until, failures: entry.failures } };
+    case 'hold':
+      return { hold: { reason: entry.reason, message: entry.message }, waiting: undefined };
+    case 'resumed':
+      return { hold: undefined, waiting: undefined, ...(state.result && reopened(state, entry.seq)) };
+    case 'result': {
+      const { type, seq, at, key, ...result } = entry;
+      return { result, hold: undefined, waiting: undefined, unanswered: 0, answering: false };
+    }
+    case 'started':
+    case 'intent':
+    case 'checking':
+    case 'check':
+    case 'warning':
+    case 'notified':
+      return {};
+  }
+}
+
+function answered(state: TaskState, action: EntryOf<'action'>): Partial<TaskState> {
+  // A sum, because actions of one turn finish in any order.
+  const fingerprint = (state.fingerprint + action.fingerprint) >>> 0;
+  if (state.unanswered !== 1) return { unanswered: Math.max(0, state.unanswered - 1), fingerprint };
+  const isNew = !state.recent.includes(fingerprint);
+  return {
+    unanswered: 0,
+    fingerprint,
+    recent: [...state.recent, fingerprint].slice(-RECENT_TURNS),
+    sentBack: isNew ? { ...state.sentBack, idle: 0 } : state.sentBack,
+  };
+}
+
+function reopened(state: TaskState, seq: number): Partial<TaskState> {
+  const fresh = { result: undefined, recent: [], sentBack: NOT_SENT_BACK };
+  // Where the goal is the one step, it is open again until the next answer.
+  return state.planned ? fresh : { ...fresh, plan: state.plan.map(({ title }) => ({ title })), planSeq: seq };
+}

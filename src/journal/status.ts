@@ -1,0 +1,93 @@
+/** Where a task stands, from its folder alone. */
+import type { Usage } from '../protocol/conversation.js';
+import type { TaskState } from '../protocol/journal.js';
+import type { Reason, Step, StoppedBy, TaskResult } from '../protocol/task.js';
+import { withTotal } from '../protocol/usage.js';
+import type { TaskFolder } from './folder.js';
+import { readTail } from './read.js';
+import { workedMs } from './state.js';
+
+export interface TaskStatus {
+  id: string;
+  /** `waiting`: for the provider or the disk. `interrupted`: it has work to do, and the engine is down. */
+  state: 'running' | 'waiting' | 'interrupted' | StoppedBy;
+  /** Set, like `reason`, whenever the task has stopped or needs a person. */
+  stoppedBy: StoppedBy | null;
+  reason: Reason | null;
+  message?: string;
+  /** When a waiting task tries again. */
+  retryAt?: string;
+  goal: string;
+  workspace: string;
+  model: string;
+  turn: number;
+  plan: Step[];
+  /** The actions and checks under way. */
+  doing: string[];
+  usage: Usage & { totalTokens: number };
+  /** The size of the last request, and the window that it is kept within. */
+  context: { tokens: number; window: number };
+  workedSeconds: number;
+  createdAt: string;
+  updatedAt: string;
+  /** The journal's latest entry, to follow on from. */
+  seq: number;
+  result?: TaskResult;
+}
+
+/** What people have left for the worker. Look before reading the journal, as the worker journals first and then clears. */
+export function hasOrders(folder: TaskFolder): { letters: boolean; stop: boolean } {
+  return { letters: !folder.inbox.isEmpty(), stop: folder.stop() !== undefined };
+}
+
+/** The result so far of a task that has stopped or needs a person, unless something is about to move it. */
+export function restingResult(
+  id: string,
+  state: TaskState,
+  orders: ReturnType<typeof hasOrders>,
+): TaskResult | undefined {
+  const { result, hold, usage, turn } = state;
+  if (orders.letters) return undefined;
+  if (result) return state.compactRequested ? undefined : result;
+  if (!hold || orders.stop) return undefined;
+  return { id, stoppedBy: 'needs_input', ...hold, answer: '', iterations: turn, checks: [], usage: withTotal(usage) };
+}
+
+export function statusOf(folder: TaskFolder, engineUp: boolean): TaskStatus {
+  const orders = hasOrders(folder);
+  const { state, lines } = readTail(folder.journal);
+  const { goal, workspace, endpoint, contextTokens } = folder.settings();
+  const result = restingResult(folder.id, state, orders);
+  const trouble = result ? undefined : folder.trouble();
+  const waiting = result ? undefined : state.waiting;
+
+  const doing = new Map<string, string>();
+  for (const { entry } of result ? [] : lines) {
+    if (entry?.type === 'started') doing.set(`${entry.turn}.${entry.call}`, `${entry.name}: ${entry.subject}`);
+    if (entry?.type === 'action') doing.delete(`${entry.turn}.${entry.call}`);
+    if (entry?.type === 'checking') doing.set('check', `check: ${entry.command}`);
+    if (entry?.type === 'check' || entry?.type === 'result') doing.delete('check');
+  }
+  const live = !engineUp ? 'interrupted' : trouble || waiting ? 'waiting' : 'running';
+  return {
+    id: folder.id,
+    state: result?.stoppedBy ?? live,
+    stoppedBy: result?.stoppedBy ?? null,
+    reason: result?.reason ?? null,
+    message: result?.message ?? trouble ?? waiting?.message,
+    retryAt: waiting && new Date(waiting.until).toISOString(),
+    goal,
+    workspace,
+    model: endpoint.model,
+    turn: state.turn,
+    plan: state.plan,
+    doing: [...doing.values()],
+    usage: withTotal(state.usage),
+    context: { tokens: state.contextTokens, window: Math.min(contextTokens, state.learned?.window ?? Infinity) },
+    workedSeconds: Math.round(workedMs(state, engineUp ? Date.now() : state.at) / 1000),
+    createdAt: new Date(state.createdAt).toISOString(),
+    updatedAt: new Date(state.at).toISOString(),
+    seq: state.seq,
+    result,
+  };
+}

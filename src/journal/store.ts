@@ -1,0 +1,76 @@
+/** The tasks of one home. */
+import fs from 'node:fs';
+import { join } from 'node:path';
+import { listFolder, removeFile, replaceFile, syncFolder } from '../os/files.js';
+import { codeOf, UsageError } from '../protocol/errors.js';
+import { type Entry, JOURNAL_VERSION } from '../protocol/journal.js';
+import { TaskId, type TaskSettings } from '../protocol/task.js';
+import { TaskFolder, TROUBLE_BYTES } from './folder.js';
+
+export class TaskStore {
+  constructor(private readonly home: { tasks: string; open: string }) {}
+
+  /** The id may come from Temporal, so it is checked before it becomes a path. */
+  folder(id: string): TaskFolder {
+    if (!TaskId.safeParse(id).success) throw new UsageError(`There is no task "${id}". See: dogged list`);
+    return new TaskFolder(id, join(this.home.tasks, id), join(this.home.open, id));
+  }
+
+  ids(): string[] {
+    return listFolder(this.home.tasks);
+  }
+
+  openIds(): string[] {
+    return listFolder(this.home.open);
+  }
+
+  /** Finds a task by its id, or by the start of it. */
+  find(prefix: string): TaskFolder {
+    if (this.folder(prefix).exists()) return this.folder(prefix);
+    const [match, ...others] = this.ids().filter((id) => id.startsWith(prefix));
+    if (!match) throw new UsageError(`There is no task "${prefix}". See: dogged list`);
+    if (others.length === 0) return this.folder(match);
+    const shown = [match, ...others].slice(0, 10).join(', ');
+    throw new UsageError(`"${prefix}" matches ${others.length + 1} tasks: ${shown}${others.length > 9 ? ', …' : ''}`);
+  }
+
+  /** The folder is made aside and moved into place, so a task exists whole or not at all. */
+  create(settings: TaskSettings): TaskFolder {
+    const { id, goal, workspace } = settings;
+    const folder = this.folder(id);
+    const draft = new TaskFolder(id, fs.mkdtempSync(join(this.home.tasks, '.new-')), '');
+    try {
+      const first: Entry = { type: 'task', seq: 1, at: Date.now(), version: JOURNAL_VERSION, id, goal, workspace };
+      fs.mkdirSync(draft.file('inbox'));
+      fs.writeFileSync(draft.file('trouble'), ' '.repeat(TROUBLE_BYTES));
+      draft.saveSettings(settings);
+      replaceFile(draft.journal, `${JSON.stringify(first)}\n`);
+      // Marked first, so that a task is never left unseen by the sweep if we die here.
+      folder.markOpen();
+      fs.renameSync(draft.path, folder.path);
+    } catch (error) {
+      fs.rmSync(draft.path, { recursive: true, force: true });
+      if (!['ENOTEMPTY', 'EEXIST'].includes(codeOf(error) ?? '')) throw error;
+      throw idTaken(id);
+    }
+    syncFolder(this.home.tasks);
+    folder.markOpen();
+    return folder;
+  }
+
+  /** Left by a process that died while creating a task, or by a person who deleted a task's folder. */
+  dropStrayMarker(id: string): undefined {
+    if (!this.folder(id).exists()) removeFile(join(this.home.open, id));
+  }
+
+  remove(folder: TaskFolder): void {
+    const aside = fs.mkdtempSync(join(this.home.tasks, '.old-'));
+    fs.renameSync(folder.path, aside);
+    removeFile(join(this.home.open, folder.id));
+    fs.rmSync(aside, { recursive: true, force: true, maxRetries: 3 });
+  }
+}
+
+export function idTaken(id: string): UsageError {
+  return new UsageError(`A task named "${id}" exists. Go on with it: dogged resume ${id}. Or choose another --id.`);
+}

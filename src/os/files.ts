@@ -1,0 +1,83 @@
+/** Small files that are either whole or absent, whenever the process dies. */
+import { randomBytes } from 'node:crypto';
+import fs from 'node:fs';
+import { dirname } from 'node:path';
+import { codeOf } from '../protocol/errors.js';
+
+export function syncFolder(folder: string): void {
+  const fd = fs.openSync(folder, 'r');
+  try {
+    fs.fsyncSync(fd);
+  } finally {
+    fs.closeSync(fd);
+  }
+}
+
+function publish(path: string, content: string, move: (from: string, to: string) => void): void {
+  const temporary = `${dirname(path)}/.tmp-${randomBytes(6).toString('hex')}`;
+  try {
+    const fd = fs.openSync(temporary, 'wx', 0o600);
+    try {
+      fs.writeFileSync(fd, content);
+      fs.fdatasyncSync(fd);
+    } finally {
+      fs.closeSync(fd);
+    }
+    move(temporary, path);
+  } finally {
+    removeFile(temporary);
+  }
+  syncFolder(dirname(path));
+}
+
+export function replaceFile(path: string, content: string): void {
+  publish(path, content, fs.renameSync);
+}
+
+/** Of several processes that create one path, exactly one gets `true`. */
+export function createFile(path: string, content: string): boolean {
+  try {
+    publish(path, content, fs.linkSync);
+    return true;
+  } catch (error) {
+    if (codeOf(error) === 'EEXIST') return false;
+    throw error;
+  }
+}
+
+export function removeFile(path: string): void {
+  unlessMissing(() => fs.unlinkSync(path));
+}
+
+export function unlessMissing<Value>(read: () => Value): Value | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR') return undefined;
+    throw error;
+  }
+}
+
+/** The names in a folder, without hidden and half-written ones. */
+export function listFolder(folder: string): string[] {
+  return (unlessMissing(() => fs.readdirSync(folder)) ?? []).filter((name) => !name.startsWith('.'));
+}
+
+/** Reads a record that we wrote ourselves. One that is missing or broken is absent. */
+export function readRecord<Record>(path: string): Record | undefined {
+  const text = unlessMissing(() => fs.readFileSync(path, 'utf8'));
+  try {
+    return text ? (JSON.parse(text) as Record) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function readRange(fd: number, from: number, length: number): Buffer {
+  const buffer = Buffer.allocUnsafe(length);
+  return buffer.subarray(0, fs.readSync(fd, buffer, 0, length, from));
+}
+
+export function isDiskFull(error: unknown): boolean {
+  return ['ENOSPC', 'EDQUOT', 'EFBIG'].includes(codeOf(error) ?? '');
+}

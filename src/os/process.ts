@@ -1,0 +1,84 @@
+/** Telling a process from a later one that was given its pid. */
+import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+export interface ProcessId {
+  pid: number;
+  boot: string;
+  start: string;
+}
+
+export const hasProc = process.platform === 'linux';
+
+function output(program: string, ...args: string[]): string {
+  const env = { PATH: '/usr/sbin:/usr/bin:/sbin:/bin', LC_ALL: 'C', TZ: 'UTC' };
+  return execFileSync(program, args, { encoding: 'utf8', env, stdio: ['ignore', 'pipe', 'ignore'] }).trim();
+}
+
+let boot: string | undefined;
+function bootId(): string {
+  boot ??= hasProc
+    ? readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim()
+    : output('sysctl', '-n', 'kern.bootsessionuuid');
+  return boot;
+}
+
+/** The group and start time of a live process. A zombie is not live. */
+export function inspect(pid: number): { group: number; start: string } | undefined {
+  try {
+    if (!hasProc) {
+      const [state = 'Z', group, ...start] = output('ps', '-o', 'stat=,pgid=,lstart=', '-p', `${pid}`).split(/\s+/);
+      return state.startsWith('Z') ? undefined : { group: Number(group), start: start.join(' ') };
+    }
+    // The name may hold spaces and brackets, so fields are counted from its end.
+    const stat = readFileSync(`/proc/${pid}/stat`, 'latin1');
+    const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+    return fields[0] === 'Z' || fields[0] === 'X' ? undefined : { group: Number(fields[2]), start: fields[19] ?? '' };
+  } catch {
+    return undefined;
+  }
+}
+
+export function identify(pid: number): ProcessId | undefined {
+  const start = inspect(pid)?.start;
+  return start === undefined ? undefined : { pid, boot: bootId(), start };
+}
+
+export function thisProcess(): ProcessId {
+  const self = identify(process.pid);
+  if (!self) throw new Error('Cannot read the start time of this process. Is /proc mounted?');
+  return self;
+}
+
+export function isAlive(id: ProcessId | undefined): boolean {
+  return id?.boot === bootId() && inspect(id.pid)?.start === id.start;
+}
+
+/** Signals a process, or a group if `pid` is negative, and says whether it was there. */
+export function send(pid: number, signal: NodeJS.Signals | 0): boolean {
+  try {
+    return process.kill(pid, signal);
+  } catch {
+    return false;
+  }
+}
+
+export async function until(done: () => boolean, limitMs: number, everyMs = 10): Promise<boolean> {
+  const deadline = Date.now() + limitMs;
+  while (!done()) {
+    if (Date.now() >= deadline) return false;
+    await sleep(everyMs);
+  }
+  return true;
+}
+
+/** TERM, then KILL if it is still there after `graceMs`. */
+export async function stopProcess(id: ProcessId | undefined, graceMs: number): Promise<void> {
+  const steps = graceMs > 0 ? (['SIGTERM', 'SIGKILL'] as const) : (['SIGKILL'] as const);
+  for (const signal of steps) {
+    if (!id || !isAlive(id)) return;
+    send(id.pid, signal);
+    await until(() => !isAlive(id), signal === 'SIGTERM' ? graceMs : 5000);
+  }
+}

@@ -1,0 +1,119 @@
+/** The journal's entries: one JSON object a line. An entry with a `key` is the outcome of the effect with that key. */
+import { z } from 'zod';
+import { Quirks, Reply, Usage } from './conversation.js';
+import { CheckResult, Reason, Step, TaskId, TaskResult } from './task.js';
+
+export const JOURNAL_VERSION = 1;
+
+export const ActionStatus = z.enum(['success', 'error', 'cancelled', 'unknown']);
+export type ActionStatus = z.infer<typeof ActionStatus>;
+
+export const NudgeCause = z.enum(['not_done', 'repetition']);
+export type NudgeCause = z.infer<typeof NudgeCause>;
+
+const Hold = z.object({ reason: Reason, message: z.string() });
+const Waiting = z.object({ message: z.string(), until: z.number(), failures: z.number() });
+/** What one endpoint and model, named by the hash `from`, have told us about themselves. */
+const Learned = z.object({ from: z.number(), quirks: Quirks, window: z.number().optional() });
+
+/** All that the entries so far add up to. */
+export const TaskState = z.object({
+  seq: z.number(),
+  at: z.number(),
+  createdAt: z.number(),
+  /** The workflow run that may act for the task. */
+  owner: z.string().optional(),
+  turn: z.number(),
+  /** The turn after which the person last wrote. */
+  messageTurn: z.number(),
+  /** Calls of the latest turn that have no result yet. */
+  unanswered: z.number(),
+  /** The latest turn called nothing, and has been neither accepted nor sent back. */
+  answering: z.boolean(),
+  plan: z.array(Step),
+  /** The entry that last changed the plan or a tick. */
+  planSeq: z.number(),
+  /** Whether the plan is the model's. If not, the goal is the one step. */
+  planned: z.boolean(),
+  usage: Usage,
+  /** Time from the start, less that spent stopped or waiting for a person. */
+  workedMs: z.number(),
+  /** A fingerprint of each recent turn's calls and results, and of the turn in hand. */
+  recent: z.array(z.number()),
+  fingerprint: z.number(),
+  /** Answers sent back since the model last did something new (`idle`), and since the checks last changed (`futile`). */
+  sentBack: z.object({ idle: z.number(), futile: z.number(), fingerprint: z.number() }),
+  /** The conversation that the model sees starts at this entry. */
+  contextFrom: z.number(),
+  /** The size of the last request, or of what compaction left. */
+  contextTokens: z.number(),
+  compactRequested: z.boolean(),
+  learned: Learned.optional(),
+  hold: Hold.optional(),
+  waiting: Waiting.optional(),
+  result: TaskResult.optional(),
+});
+export type TaskState = z.infer<typeof TaskState>;
+
+const entry = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
+  z.object({ type: z.literal(type), seq: z.number(), at: z.number(), key: z.string().optional(), ...shape });
+
+const ofAction = { turn: z.number(), call: z.number(), name: z.string(), subject: z.string() };
+
+export const Entry = z.discriminatedUnion('type', [
+  entry('task', { version: z.number(), id: TaskId, goal: z.string(), workspace: z.string() }),
+  entry('opened', { run: z.string() }),
+  entry('message', { text: z.string() }),
+  /** The person's answer to the `ask_user` call with the key `action`. */
+  entry('answer', { action: z.string(), text: z.string() }),
+  entry('turn', {
+    turn: z.number(),
+    reply: Reply,
+    usage: Usage,
+    /** The provider gave no token counts, so these are ours. */
+    estimated: z.boolean().optional(),
+    /** The size of the request, and whether older turns were cut away to make it. */
+    context: z.object({ tokens: z.number(), bytes: z.number(), messages: z.number(), cut: z.boolean() }),
+    ms: z.number(),
+  }),
+  entry('started', ofAction),
+  entry('intent', { intent: z.unknown() }),
+  entry('action', { ...ofAction, status: ActionStatus, output: z.string(), ms: z.number(), fingerprint: z.number() }),
+  entry('plan', { steps: z.array(Step) }),
+  entry('tick', { step: z.number(), by: Step.shape.tick.unwrap() }),
+  entry('checking', { turn: z.number(), command: z.string() }),
+  entry('check', {
+    turn: z.number(),
+    of: z.enum(['baseline', 'step', 'goal', 'protect']),
+    step: z.number().optional(),
+    ...CheckResult.shape,
+    ms: z.number(),
+  }),
+  entry('nudge', { turn: z.number(), cause: NudgeCause, text: z.string(), fingerprint: z.number() }),
+  entry('compact_requested', { pending: z.boolean() }),
+  entry('compaction', {
+    /** `summary` if the model summarised the older turns, `trim` if they were only dropped. */
+    method: z.enum(['summary', 'trim']),
+    keepFrom: z.number(),
+    summary: z.string(),
+    /** The person's latest messages from before `keepFrom`, and the plan as it stood. */
+    messages: z.array(z.string()),
+    plan: z.array(Step),
+    tokens: z.object({ before: z.number(), after: z.number() }),
+    usage: Usage,
+  }),
+  entry('learned', Learned.shape),
+  entry('waiting', Waiting.shape),
+  entry('hold', Hold.shape),
+  entry('resumed', { text: z.string().optional() }),
+  entry('warning', { message: z.string() }),
+  entry('notified', {}),
+  entry('result', TaskResult.shape),
+  entry('checkpoint', { state: TaskState }),
+]);
+export type Entry = z.infer<typeof Entry>;
+export type EntryOf<Type extends Entry['type']> = Extract<Entry, { type: Type }>;
+
+type Unstamped<Each> = Each extends unknown ? Omit<Each, 'seq' | 'at'> : never;
+/** An entry before the journal has numbered and dated it. */
+export type Draft = Unstamped<Entry>;

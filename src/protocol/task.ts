@@ -1,0 +1,132 @@
+/** What a task was asked to do, and how it can end. */
+import { z } from 'zod';
+import { Endpoint, Usage } from './conversation.js';
+
+export const TaskId = z.string().regex(/^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$/);
+export type TaskId = string;
+
+export const Limits = z.object({
+  /** Counted from the person's latest message. */
+  turns: z.number(),
+  tokens: z.number().optional(),
+  cost: z.number().optional(),
+  seconds: z.number().optional(),
+});
+export type Limits = z.infer<typeof Limits>;
+
+/** US dollars for a million tokens. */
+export const Prices = z.object({ input: z.number(), output: z.number(), cached: z.number().optional() });
+export type Prices = z.infer<typeof Prices>;
+
+const Environment = z.record(z.string(), z.string());
+
+export const SETTINGS_VERSION = 1;
+
+/** Kept in an owner-only file in the task's folder. It holds the key, so none of it goes to Temporal unasked. */
+export const TaskSettings = z.object({
+  version: z.literal(SETTINGS_VERSION),
+  id: TaskId,
+  goal: z.string(),
+  workspace: z.string(),
+  checks: z.array(z.string()),
+  checkTimeoutS: z.number(),
+  /** Run the checks once before any work, to warn if they already pass. */
+  precheck: z.boolean(),
+  /** The hash that each protected file had at the start, by its path in the workspace. */
+  protect: z.record(z.string(), z.string()),
+  /** `first`: the first turn must plan. `offered`: the model may. */
+  planning: z.enum(['first', 'offered']),
+  serial: z.boolean(),
+  ask: z.boolean(),
+  /** Only these tools, if set. */
+  tools: z.array(z.string()).optional(),
+  system: z.string().optional(),
+  notify: z.object({ command: z.string(), env: Environment }).optional(),
+  limits: Limits,
+  contextTokens: z.number(),
+  maxMessages: z.number().optional(),
+  prices: Prices.optional(),
+  endpoint: Endpoint,
+  /** Parts of the endpoint that came from flags, which another shell's environment does not replace. */
+  pinned: z.array(z.enum(['model', 'baseUrl'])),
+  /** What commands get: the launching shell's environment less its secrets. */
+  env: Environment,
+  /** Names let through although they look like secrets. */
+  passEnv: z.array(z.string()),
+  /** The user's own instructions and skills. */
+  configFolder: z.string(),
+});
+export type TaskSettings = z.infer<typeof TaskSettings>;
+
+export const Step = z.object({
+  title: z.string(),
+  check: z.string().optional(),
+  /** Set once the step is done: whose check it passed (the `model`'s own or the `user`'s), or `none`. */
+  tick: z.enum(['model', 'user', 'none']).optional(),
+});
+export type Step = z.infer<typeof Step>;
+
+export const StoppedBy = z.enum(['success', 'model', 'error', 'guardrail', 'needs_input', 'cancelled']);
+export type StoppedBy = z.infer<typeof StoppedBy>;
+
+export const Reason = z.enum([
+  // success, model
+  'checks_passed',
+  'finished',
+  // guardrail
+  'max_turns',
+  'max_tokens',
+  'max_cost',
+  'max_time',
+  'stuck',
+  'checks_failing',
+  'steps_open',
+  'protected_changed',
+  'unfinished',
+  // error; the first two are needs_input once the endpoint has worked
+  'auth',
+  'quota',
+  'unreachable',
+  'unknown_model',
+  'bad_endpoint',
+  'bad_request',
+  'small_window',
+  'context_overflow',
+  'unknown_price',
+  'workspace_missing',
+  // needs_input
+  'paused',
+  'question',
+  // cancelled
+  'cancelled',
+  'terminated',
+]);
+export type Reason = z.infer<typeof Reason>;
+
+export const Ending = z.object({
+  stoppedBy: StoppedBy,
+  reason: Reason,
+  /** For a person: what happened and what to do next, or the reason given for a cancel. */
+  message: z.string().optional(),
+});
+export type Ending = z.infer<typeof Ending>;
+
+export const CheckResult = z.object({
+  command: z.string(),
+  passed: z.boolean(),
+  exitCode: z.number().nullable(),
+  output: z.string(),
+});
+export type CheckResult = z.infer<typeof CheckResult>;
+
+export const TaskResult = z.object({
+  id: TaskId,
+  ...Ending.shape,
+  answer: z.string(),
+  /** Turns taken. */
+  iterations: z.number(),
+  /** The latest run of each `--check` after the model stopped. */
+  checks: z.array(CheckResult),
+  usage: Usage.extend({ totalTokens: z.number() }),
+});
+export type TaskResult = z.infer<typeof TaskResult>;

@@ -1,0 +1,30 @@
+/** Making text short and harmless. */
+import { stripVTControlCharacters } from 'node:util';
+
+// biome-ignore lint/suspicious/noControlCharactersInRegex: these are what is being removed
+const CONTROLS = /[\u0000-\u0008\u000b-\u001f\u007f-\u009f\u202a-\u202e\u2066-\u2069]/g;
+// biome-ignore lint/suspicious/noControlCharactersInRegex: titles, links and device strings run up to a terminator
+const STRINGS = /\u001b[\]P^_][^\u0007\u001b\n]*(?:\u0007|\u001b\\)/g;
+
+/** Drops all that a terminal would obey, except tabs and line feeds. */
+export function printable(text: string): string {
+  return stripVTControlCharacters(text.replace(STRINGS, '')).replace(CONTROLS, '');
+}
+
+export function oneLine(text: string, limit: number): string {
+  const line = printable(text.trimStart().slice(0, limit * 4))
+    .replace(/\s+/g, ' ')
+    .trim();
+  return line.length > limit ? `${line.slice(0, limit - 1).toWellFormed()}…` : line;
+}
+
+/** Keeps the head and the tail, in about `limit` characters. */
+export function clip(text: string, limit: number): string {
+  if (text.length <= limit) return text;
+  const half = Math.max(1, Math.floor((limit - 40) / 2));
+  return `${text.slice(0, half)}\n[… ${text.length - 2 * half} characters left out …]\n${text.slice(-half)}`.toWellFormed();
+}
+
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`;
+}

@@ -1,0 +1,16 @@
+import type { Usage } from './conversation.js';
+
+export const NO_USAGE: Usage = { inputTokens: 0, outputTokens: 0, cachedTokens: 0 };
+
+export function addUsage(a: Usage, b: Usage): Usage {
+  return {
+    inputTokens: a.inputTokens + b.inputTokens,
+    outputTokens: a.outputTokens + b.outputTokens,
+    cachedTokens: a.cachedTokens + b.cachedTokens,
+    ...((a.cost ?? b.cost) !== undefined && { cost: (a.cost ?? 0) + (b.cost ?? 0) }),
+  };
+}
+
+export function withTotal(usage: Usage): Usage & { totalTokens: number } {
+  return { ...usage, totalTokens: usage.inputTokens + usage.outputTokens };
+}

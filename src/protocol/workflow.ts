@@ -1,0 +1,95 @@
+/**
+ * All that crosses Temporal: names, references and short previews. Content stays in the journal.
+ * Workflow code imports this file, so it holds only types and constants.
+ */
+import type { Usage } from './conversation.js';
+import type { ActionStatus, NudgeCause } from './journal.js';
+import type { Ending, Limits, Step, TaskId, TaskResult } from './task.js';
+
+export type { Ending, Limits, Step, TaskId, TaskResult };
+
+export const WORKFLOW_TYPE = 'task';
+export const WAKE_SIGNAL = 'wake';
+export const CANCEL_SIGNAL = 'cancel';
+export const STATUS_QUERY = 'status';
+
+/** The control state, as the journal has it. Every activity returns the latest. */
+export interface Progress {
+  seq: number;
+  turn: number;
+  usage: Usage;
+  spent: Required<Limits>;
+  limits: Limits;
+  /** How many times in a row the same turn, or short cycle of turns, has just happened. */
+  repeats: number;
+  sentBack: { idle: number; futile: number };
+  stepsOpen: number;
+  /** Left out unless it changed after the entry that the caller has `seen`. */
+  plan?: Step[];
+}
+
+export interface TaskRef {
+  id: TaskId;
+  seen: number;
+}
+export interface TurnRef extends TaskRef {
+  turn: number;
+}
+export interface CallRef extends TurnRef {
+  /** From 1, in the order of the reply. */
+  call: number;
+}
+/** A `finish_step` call's check, or one of the checks of the goal, from 1. Turn 0 is before any work. */
+export type CheckRef = CallRef | (TurnRef & { check: number });
+
+export type Outcome<Value> =
+  | { value: Value; progress: Progress }
+  /** Ask again after a wake, or after `ms`. With no `ms`, the task is waiting for a person. */
+  | { wait: { why: string; ms?: number }; progress: Progress }
+  | { ending: Ending; progress: Progress }
+  /** The caller is not, or no longer, in step with the journal, and must open the task again. */
+  | { stale: true };
+
+export interface Opened {
+  /** The latest turn was left half done, and is taken up again. */
+  midTurn: boolean;
+  /** A label for each check of the goal. */
+  checks: string[];
+  /** How many of those are the person's `--check`s. */
+  userChecks: number;
+  precheck: boolean;
+  compactRequested: boolean;
+  ended?: Ending;
+}
+
+export interface CallSummary {
+  call: number;
+  label: string;
+  kind: 'read' | 'change' | 'command' | 'control';
+  /** For `finish_step`: the step whose check must run first. */
+  checksStep?: number;
+}
+
+export interface ReplySummary {
+  text: string;
+  calls: CallSummary[];
+  /** Why a reply with no call is no answer either. */
+  unfinished?: string;
+}
+
+export interface Closed {
+  /** Missing if the person wrote in time to stop the task from ending. */
+  result?: TaskResult;
+  /** Something waits in the inbox. */
+  more: boolean;
+}
+
+export interface Activities {
+  open(task: TaskRef): Promise<Outcome<Opened>>;
+  think(turn: TurnRef): Promise<Outcome<ReplySummary>>;
+  act(call: CallRef): Promise<Outcome<{ status: ActionStatus; output: string }>>;
+  check(check: CheckRef): Promise<Outcome<{ passed: boolean; output: string }>>;
+  nudge(turn: TurnRef & { cause: NudgeCause }): Promise<Outcome<string>>;
+  compact(task: TaskRef): Promise<Outcome<string>>;
+  close(task: TaskRef & { ending: Ending }): Promise<Outcome<Closed>>;
+}

@@ -1,0 +1,81 @@
+/** The tools on offer: their schemas for the model, and the reading of its calls. */
+import { z } from 'zod';
+import type { ToolCall, ToolSpec } from '../protocol/conversation.js';
+import { messageOf } from '../protocol/errors.js';
+import { oneLine } from '../protocol/text.js';
+import type { Tool } from './tool.js';
+
+type Described = Pick<Tool, 'name' | 'description' | 'schema'>;
+
+/** Providers differ on these keywords, and models ignore them. Arguments are validated here in any case. */
+const UNSENT = ['$schema', 'minLength', 'maxLength', 'minItems', 'maxItems', 'minimum', 'maximum', 'exclusiveMinimum'];
+
+function specOf({ name, description, schema }: Described): ToolSpec {
+  const parameters = z.toJSONSchema(schema, {
+    override: ({ jsonSchema }) => {
+      for (const keyword of [...UNSENT, 'additionalProperties']) delete jsonSchema[keyword];
+    },
+  });
+  const { $schema, ...plain } = parameters;
+  return { name, description, parameters: plain };
+}
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Models write null for "not given", and quote numbers, booleans and whole lists. The meaning is plain. */
+function mend(args: unknown, issues: z.core.$ZodIssue[]): unknown {
+  const mended = structuredClone(args);
+  for (const { code, path } of issues) {
+    const last = path.at(-1);
+    if (code !== 'invalid_type' || last === undefined) continue;
+    type Node = Record<PropertyKey, unknown> | undefined;
+    const parent = path.slice(0, -1).reduce((node: Node, step) => node?.[step] as Node, mended as Node);
+    const value = parent?.[last];
+    if (parent && value === null) delete parent[last];
+    else if (parent && typeof value === 'string') parent[last] = parseJson(value) ?? value;
+  }
+  return mended;
+}
+
+export class Toolbox<Each extends Described> {
+  readonly specs: ToolSpec[];
+
+  constructor(private readonly tools: Each[]) {
+    this.specs = tools.map(specOf);
+  }
+
+  has(name: string): boolean {
+    return this.tools.some((tool) => tool.name === name);
+  }
+
+  /** `cut` says that the reply ended early. A call that it cut short is never closed and run. */
+  read(call: ToolCall, cut: boolean): { tool: Each; args: unknown } | { problem: string } {
+    const tool = this.tools.find(({ name }) => name === call.name);
+    if (!tool) {
+      const known = this.tools.map(({ name }) => name).join(', ');
+      return { problem: `There is no tool "${oneLine(call.name, 80)}". The tools are: ${known}.` };
+    }
+    let args: unknown;
+    try {
+      args = JSON.parse(call.arguments);
+    } catch (error) {
+      const advice = cut ? 'They seem cut off by the output limit: write long content in parts.' : 'Send them again.';
+      return { problem: `Not run: the arguments are not valid JSON (${oneLine(messageOf(error), 120)}). ${advice}` };
+    }
+    if (typeof args === 'string') args = parseJson(args) ?? args;
+    let parsed = tool.schema.safeParse(args);
+    if (parsed.error) parsed = tool.schema.safeParse(mend(args, parsed.error.issues));
+    if (!parsed.error) return { tool, args: parsed.data };
+    const faults = parsed.error.issues
+      .slice(0, 5)
+      .map(({ path, message }) => `${path.join('.') || 'arguments'}: ${message}`);
+    const expected = JSON.stringify(this.specs.find(({ name }) => name === tool.name)?.parameters);
+    return { problem: `Not run: invalid arguments for ${tool.name}. ${faults.join('; ')}. Its schema is ${expected}` };
+  }
+}

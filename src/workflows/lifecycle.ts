@@ -1,0 +1,40 @@
+/** The one way in and the one way out. */
+import { ApplicationFailure, CancellationScope, getExternalWorkflowHandle, workflowInfo } from '@temporalio/workflow';
+import type { TaskId, TaskResult } from '../protocol/workflow.js';
+import { activities } from './activities.js';
+import { Run } from './run.js';
+
+/** A first start, continue-as-new, a follow-up, a Reset and a lost database all begin here, from the journal. */
+export async function open(id: TaskId): Promise<Run> {
+  const run = new Run(id);
+  await run.open();
+  const { midTurn, ended, compactRequested } = run.opened;
+  run.turn = run.progress.turn - (midTurn ? 1 : 0);
+  if (ended && compactRequested) await run.perform(() => activities('compact').compact(run.taskRef));
+  run.end(ended);
+  return run;
+}
+
+/** Stops the task's processes and journals its result, unless the person has more to say. */
+export async function close(run: Run): Promise<TaskResult> {
+  const { ending, wakes } = run;
+  if (!ending) return run.reopen();
+  const { result, more } = await run.insist(() =>
+    activities(`close: ${ending.reason}`).close({ ...run.taskRef, ending }),
+  );
+  if (!result || more || run.wakes !== wakes) return run.reopen();
+  run.ending = result;
+  if (result.stoppedBy === 'error') throw ApplicationFailure.nonRetryable(result.message, result.reason, result);
+  if (result.stoppedBy === 'cancelled') await endAsCancelled(run, wakes);
+  return result;
+}
+
+/** Temporal shows a run as Canceled only if its cancellation was requested, so the run requests it. */
+async function endAsCancelled(run: Run, wakes: number): Promise<void> {
+  const { workflowId, runId } = workflowInfo();
+  const { cancelRequested } = CancellationScope.current();
+  if (!CancellationScope.current().consideredCancelled) {
+    await CancellationScope.nonCancellable(() => getExternalWorkflowHandle(workflowId, runId).cancel());
+  }
+  await cancelRequested.catch((cancelled: unknown) => (run.wakes === wakes ? Promise.reject(cancelled) : run.reopen()));
+}

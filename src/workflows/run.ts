@@ -1,0 +1,147 @@
+/** One workflow run of a task: its control state, its signals, and the one way in which it waits for an activity. */
+import {
+  CancellationScope,
+  condition,
+  continueAsNew,
+  defineQuery,
+  defineSignal,
+  setHandler,
+  workflowInfo,
+} from '@temporalio/workflow';
+import type { Ending, Opened, Outcome, Progress, Step, TaskId, TaskRef, TurnRef } from '../protocol/workflow.js';
+import { CANCEL_SIGNAL, STATUS_QUERY, WAKE_SIGNAL } from '../protocol/workflow.js';
+import { activities } from './activities.js';
+import { outOfTime } from './guardrails.js';
+
+const wakeSignal = defineSignal(WAKE_SIGNAL);
+const cancelSignal = defineSignal<[reason?: unknown]>(CANCEL_SIGNAL);
+const statusQuery = defineQuery<object>(STATUS_QUERY);
+
+/** Well below the length at which Temporal suggests it, so that a new worker replays any run in under a second. */
+const LONG_HISTORY = 2000;
+
+export class Run {
+  ending: Ending | undefined;
+  /** Counts the signals that something waits in the inbox. */
+  wakes = 0;
+  /** The turn in hand. */
+  turn = 0;
+  // Both are set by `open`, which every run begins with.
+  opened!: Opened;
+  progress!: Progress;
+  private plan: Step[] = [];
+  private waitingFor: string | undefined;
+  private deadline: number | undefined;
+
+  constructor(readonly id: TaskId) {
+    const cancel = (message: string | undefined): void =>
+      this.end({ stoppedBy: 'cancelled', reason: 'cancelled', message });
+    setHandler(wakeSignal, () => void this.wakes++);
+    setHandler(cancelSignal, (reason) => cancel(typeof reason === 'string' ? reason.slice(0, 1000) : undefined));
+    CancellationScope.current().cancelRequested.catch(() => cancel('Cancelled through Temporal.'));
+    setHandler(statusQuery, () => ({
+      id,
+      state: this.ending?.stoppedBy ?? this.waitingFor ?? 'running',
+      turn: this.progress?.turn ?? 0,
+      usage: this.progress?.usage,
+      plan: this.plan,
+    }));
+  }
+
+  get taskRef(): TaskRef {
+    return { id: this.id, seen: this.progress?.seq ?? 0 };
+  }
+
+  get turnRef(): TurnRef {
+    return { ...this.taskRef, turn: this.turn };
+  }
+
+  /** The first ending is the one that counts. */
+  end(ending: Ending | undefined): void {
+    this.ending ??= ending;
+  }
+
+  async open(): Promise<void> {
+    this.opened = await this.insist(() => activities('open').open(this.taskRef));
+  }
+
+  /** Runs an activity that no cancel interrupts. */
+  async insist<Value>(start: () => Promise<Outcome<Value>>): Promise<Value> {
+    const outcome = await CancellationScope.nonCancellable(start);
+    if (!('value' in outcome)) return this.reopen();
+    this.absorb(outcome.progress);
+    return outcome.value;
+  }
+
+  /**
+   * Runs an activity until it has a value, sleeping whenever it says to wait. Gives nothing if the task ends first.
+   * `askAgainOnWake` gets an activity out of its retry back-off. Work in hand is shared with the new attempt.
+   */
+  async perform<Value>(start: () => Promise<Outcome<Value>>, askAgainOnWake = false): Promise<Value | undefined> {
+    while (!this.ending) {
+      const wakes = this.wakes;
+      const woken = (): boolean => this.wakes !== wakes;
+      const outcome = await this.race(start, () => askAgainOnWake && woken());
+      if (!outcome || this.ending) continue;
+      if ('stale' in outcome) return this.reopen();
+      this.absorb(outcome.progress);
+      if ('value' in outcome) return outcome.value;
+      if ('ending' in outcome) this.end(outcome.ending);
+      else await this.wait(outcome.wait, woken);
+    }
+    return undefined;
+  }
+
+  /** All state is in the journal, so a new run can take over at any point. */
+  reopen(): Promise<never> {
+    return continueAsNew(this.id);
+  }
+
+  async continueAsNewIfDue(): Promise<void> {
+    const { continueAsNewSuggested, historyLength } = workflowInfo();
+    if (!this.ending && (continueAsNewSuggested || historyLength > LONG_HISTORY)) await this.reopen();
+  }
+
+  private async race<Value>(start: () => Promise<Value>, giveUp: () => boolean): Promise<Value | undefined> {
+    let settled = false;
+    // Shielded from Temporal's Cancel, which ends the task like any other cancel.
+    const attempt = new CancellationScope({ cancellable: true, parent: new CancellationScope({ cancellable: false }) });
+    const running = attempt.run(start).finally(() => {
+      settled = true;
+    });
+    running.catch(() => {});
+    await this.until(() => settled || giveUp());
+    if (settled) return running;
+    attempt.cancel();
+    return undefined;
+  }
+
+  private async wait({ why, ms }: { why: string; ms?: number }, woken: () => boolean): Promise<void> {
+    await this.continueAsNewIfDue();
+    this.waitingFor = why;
+    // The time limit does not run while a person is awaited, and they may change the settings meanwhile.
+    if (ms === undefined) this.deadline = undefined;
+    await this.until(woken, ms);
+    this.waitingFor = undefined;
+    if (ms === undefined && !this.ending) await this.open();
+  }
+
+  /** Waits on a durable timer for `done`, the end of the task or its time limit, but no longer than `ms`. */
+  private async until(done: () => boolean, ms = Infinity): Promise<void> {
+    const left = (this.deadline ?? Infinity) - Date.now();
+    const timeout = Math.max(1, Math.ceil(Math.min(ms, left)));
+    const over = (): boolean => done() || this.ending !== undefined;
+    await CancellationScope.nonCancellable(async () => {
+      if (timeout === Infinity) await condition(over);
+      else if (!(await condition(over, timeout)) && left <= ms) this.end(outOfTime(this.progress.limits));
+    });
+  }
+
+  private absorb(progress: Progress): void {
+    if (this.progress && progress.seq < this.progress.seq) return;
+    this.progress = progress;
+    this.plan = progress.plan ?? this.plan;
+    const { limits, spent } = progress;
+    this.deadline = limits.seconds === undefined ? undefined : Date.now() + (limits.seconds - spent.seconds) * 1000;
+  }
+}

@@ -1,0 +1,21 @@
+/**
+ * A task: plan, act and observe until it ends.
+ * The workflow decides what happens next. The activities do it, and the journal remembers it.
+ */
+import type { TaskId, TaskResult } from '../protocol/workflow.js';
+import { act } from './act.js';
+import { close, open } from './lifecycle.js';
+import { observe } from './observe.js';
+import { think } from './think.js';
+
+export async function task(id: TaskId): Promise<TaskResult> {
+  const run = await open(id);
+  while (!run.ending) {
+    const reply = await think(run);
+    if (!reply) break;
+    await act(run, reply.calls);
+    await observe(run, reply);
+    await run.continueAsNewIfDue();
+  }
+  return close(run);
+}

@@ -1,0 +1,162 @@
+/** A scripted model behind a real HTTP server. Like a strict provider, it refuses a conversation that is not valid. */
+import { once } from 'node:events';
+import { createServer, type IncomingHttpHeaders } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { text as readText } from 'node:stream/consumers';
+
+export interface WireMessage {
+  role: string;
+  content?: string | null;
+  tool_call_id?: string;
+  tool_calls?: { id: string; function: { name: string; arguments: string } }[];
+}
+
+export interface Request {
+  raw: string;
+  headers: IncomingHttpHeaders;
+  body: { model: string; messages: WireMessage[]; tools?: { function: { name: string } }[]; [field: string]: unknown };
+  messages: WireMessage[];
+  /** From 0: how many replies the conversation holds. */
+  turn: number;
+  /** The text of the last message, and of each tool result. */
+  last: string;
+  results: string[];
+  at: number;
+  aborted: boolean;
+}
+
+export type Call = [name: string, args: unknown];
+export interface Reply {
+  text?: string;
+  calls?: Call[];
+  finish?: string;
+  delta?: object;
+  usage?: object | null;
+  /** The stream stays open after the text until this settles. */
+  until?: Promise<unknown>;
+  http?: { status: number; body: unknown; headers?: Record<string, string> };
+}
+type Line = Reply | string;
+type Scene = (request: Request) => Line | Promise<Line>;
+/** A list is indexed by turn, so a request that is repeated gets the same reply. Its last line repeats. */
+export type Script = Scene | (Line | Scene)[];
+
+export const call = (name: string, args: unknown): Reply => ({ calls: [[name, args]] });
+export const calls = (...all: Call[]): Reply => ({ calls: all });
+export const bash = (command: string, more = {}): Reply => call('bash', { command, ...more });
+export const plan = (...steps: (string | { title: string; check?: string })[]): Reply =>
+  call('plan', { steps: steps.map((step) => (typeof step === 'string' ? { title: step } : step)) });
+export const refusal = (status: number, message: string, more = {}, headers = {}): Reply => ({
+  http: { status, body: { error: { message, ...more } }, headers },
+});
+export const never = new Promise<never>(() => {});
+
+export function gate() {
+  let open = () => {};
+  const opened = new Promise<void>((resolve) => {
+    open = resolve;
+  });
+  return { open, opened };
+}
+
+/** What is wrong with a conversation, by the rules that providers share. */
+export function faultIn(messages: WireMessage[]): string | undefined {
+  const ids = new Set<string>();
+  let owed: string[] = [];
+  for (const [index, { role, content, tool_calls = [], tool_call_id }] of messages.entries()) {
+    if ((role === 'system') !== (index === 0)) return `message ${index}: the system message must be first, and alone`;
+    if (role === 'tool' && tool_call_id !== owed.shift())
+      return `message ${index}: a result with no call, or out of order`;
+    if (role !== 'tool' && owed.length > 0) return `message ${index}: a call has no result`;
+    if (!content && tool_calls.length === 0) return `message ${index} is empty`;
+    if (content && !content.isWellFormed()) return `message ${index} holds half a character`;
+    for (const { id, function: called } of tool_calls) {
+      if (!id || ids.has(id)) return `message ${index}: call id "${id}" is empty or repeated`;
+      ids.add(id);
+      try {
+        JSON.parse(called.arguments);
+      } catch {
+        return `message ${index}: arguments are not JSON`;
+      }
+    }
+    if (role === 'assistant') owed = tool_calls.map(({ id }) => id);
+  }
+  if (owed.length > 0) return 'the last call has no result';
+  if (messages[1]?.role !== 'user') return 'the conversation must begin with the user';
+  return messages.at(-1)?.role === 'assistant' ? 'the conversation ends with the assistant' : undefined;
+}
+
+export async function scriptedModel(script: Script, { port = 0, remember = true } = {}) {
+  const requests: Request[] = [];
+  const faults: string[] = [];
+  const server = createServer(async (incoming, response) => {
+    const raw = await readText(incoming).catch(() => '');
+    if (!raw) return;
+    const body = JSON.parse(raw);
+    const messages: WireMessage[] = body.messages;
+    const request: Request = {
+      raw,
+      headers: incoming.headers,
+      body,
+      messages,
+      turn: messages.filter(({ role }) => role === 'assistant').length,
+      last: messages.at(-1)?.content ?? '',
+      results: messages.flatMap(({ role, content }) => (role === 'tool' ? [content ?? ''] : [])),
+      at: Date.now(),
+      aborted: false,
+    };
+    if (remember) requests.push(request);
+    response.on('close', () => {
+      request.aborted = !response.writableEnded;
+    });
+    const fault = faultIn(messages);
+    if (fault) faults.push(fault);
+    const scene = fault
+      ? refusal(400, fault)
+      : Array.isArray(script)
+        ? script[Math.min(request.turn, script.length - 1)]
+        : script;
+    const line = typeof scene === 'function' ? await scene(request) : scene;
+    const reply: Reply = typeof line === 'string' ? { text: line } : (line ?? {});
+    if (reply.http) {
+      response.writeHead(reply.http.status, { 'content-type': 'application/json', ...reply.http.headers });
+      response.end(JSON.stringify(reply.http.body));
+      return;
+    }
+
+    const send = (chunk: object) => response.write(`data: ${JSON.stringify(chunk)}\n\n`);
+    const delta = (delta: object, finish_reason: string | null = null) =>
+      send({ choices: [{ index: 0, delta, finish_reason }] });
+    response.writeHead(200, { 'content-type': 'text/event-stream' });
+    if (reply.delta) delta(reply.delta);
+    if (reply.text) delta({ content: reply.text });
+    await reply.until;
+    for (const [index, [name, args]] of (reply.calls ?? []).entries()) {
+      // The same ids in every turn, as some servers send.
+      const called = { name, arguments: typeof args === 'string' ? args : JSON.stringify(args) };
+      delta({ tool_calls: [{ index, id: `call_${index}`, type: 'function', function: called }] });
+    }
+    delta({}, reply.finish ?? (reply.calls ? 'tool_calls' : 'stop'));
+    const usage =
+      reply.usage === undefined ? { prompt_tokens: Math.ceil(raw.length / 4), completion_tokens: 10 } : reply.usage;
+    if (usage) send({ choices: [], usage });
+    response.end('data: [DONE]\n\n');
+  });
+  await once(server.listen(port, '127.0.0.1'), 'listening');
+  const bound = (server.address() as AddressInfo).port;
+  return {
+    port: bound,
+    url: `http://127.0.0.1:${bound}/v1`,
+    requests,
+    faults,
+    get last() {
+      return requests.at(-1) as Request;
+    },
+    async close() {
+      server.closeAllConnections();
+      await new Promise((closed) => server.close(closed));
+    },
+  };
+}
+
+export type ScriptedModel = Awaited<ReturnType<typeof scriptedModel>>;
