@@ -1,5 +1,6 @@
 /** A home's engine as other processes see it: start it, ask after it, stop it. */
 import type { ChildProcess } from 'node:child_process';
+import { utimesSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Cluster, clusterFrom } from '../config/cluster.js';
 import { cacheFolder, type Env, type Home } from '../config/paths.js';
@@ -63,6 +64,8 @@ export class Engine {
   /** Starts whatever is missing, even after a `down`. */
   async begin(): Promise<void> {
     this.records.remove('down');
+    // Tells the keeper that the engine is wanted.
+    utimesSync(this.home.open, new Date(), new Date());
     await this.revive();
   }
 

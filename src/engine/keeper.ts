@@ -44,7 +44,7 @@ class Keeper {
     if (Date.now() - this.tidiedAt < Math.min(HOUSEKEEPING_MS, this.settings.idleMinutes * 15_000)) return false;
     this.tidiedAt = Date.now();
     for (const part of ['worker', 'server'] as const) rotateLog(this.records.home, part);
-    if (this.isNeeded()) this.busyAt = Date.now();
+    if (this.starting || this.isNeeded()) this.busyAt = Date.now();
     return Date.now() - this.busyAt > this.settings.idleMinutes * 60_000;
   }
 
@@ -92,6 +92,7 @@ class Keeper {
   }
 }
 
+/** The folder of open tasks changes with each task, and `Engine.begin` touches it. */
 const changedAt = (path: string): number => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 
 /** Returns when the engine has been stopped, or at once if it has a keeper. */

@@ -51,9 +51,9 @@ export const refusal = (status: number, message: string, more = {}, headers = {}
 });
 export const never = new Promise<never>(() => {});
 
-export function gate() {
-  let open = () => {};
-  const opened = new Promise<void>((resolve) => {
+export function gate<Value = void>() {
+  let open = (_: Value) => {};
+  const opened = new Promise<Value>((resolve) => {
     open = resolve;
   });
   return { open, opened };

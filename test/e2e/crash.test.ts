@@ -1,0 +1,87 @@
+import { expect, test } from 'vitest';
+import { eventually, GATED, kill, type Part } from '../support/machine.js';
+import { sharedMachine } from '../support/machines.js';
+import { bash, call, gate, type Reply } from '../support/scripted-model.js';
+
+const machine = sharedMachine();
+
+const PARTS: Part[] = ['worker', 'server', 'keeper'];
+
+test.each(['cli', ...PARTS, 'all'] as const)(
+  'kill -9 of %s, at every moment of a task, loses and repeats nothing',
+  async (victim) => {
+    const firstReply = gate();
+    const stops = [0, 1, 2, 3].map(() => gate<{ pid: number }>());
+    /** The worker stops at `point` as it handles this reply. */
+    const stopAt = (index: number, point: string, reply: Reply) => () => {
+      machine.failAt(point).then(stops[index].open, () => {});
+      return reply;
+    };
+    const task = await machine.task(
+      [
+        { ...bash(GATED), text: 'Thinking', until: firstReply.opened },
+        stopAt(0, 'before-action', bash('echo second >> ledger; echo two')),
+        stopAt(1, 'before-action', call('edit', { path: 'f', old_string: 'a', new_string: 'ab' })),
+        stopAt(2, 'after-action', bash('echo third >> ledger; echo three')),
+        stopAt(3, 'after-turn', bash('echo fourth >> ledger; echo four')),
+        'Done.',
+      ],
+      { f: 'a' },
+    );
+    let cli = task.spawn();
+    const crash = async (stopped?: { pid: number }) => {
+      const parts = victim === 'all' ? PARTS : PARTS.filter((part) => part === victim);
+      const pids = await Promise.all(parts.map((part) => eventually(() => machine.pid(part), part)));
+      const withCli = victim === 'cli' || victim === 'all';
+      await machine.crash(...pids, ...(withCli ? [cli.pid as number] : []));
+      if (stopped && !parts.includes('worker')) process.kill(stopped.pid, 'SIGCONT');
+      if (withCli) cli = task.cli(['attach', task.id]);
+    };
+
+    await eventually(() => task.model.requests.length > 0);
+    await crash();
+    firstReply.open();
+    await eventually(() => task.has('ledger'));
+    await crash();
+    task.write('go');
+    for (const { opened } of stops) await crash(await opened);
+
+    expect(await cli).toMatchObject({ exitCode: 0, stdout: 'Done.' });
+    expect(task.read('ledger')).toBe('started\nsecond\nthird\nfourth\n');
+    expect(task.read('f')).toBe('ab');
+    expect(task.model.last.results).toEqual([
+      'so-far\nreal-output\n[exit code 0]',
+      'two\n[exit code 0]',
+      expect.stringMatching(/^Edited/),
+      'three\n[exit code 0]',
+      'four\n[exit code 0]',
+    ]);
+    // Only the request that was cut off may be repeated.
+    expect(task.model.requests.map(({ turn }) => turn).filter(Boolean)).toEqual([1, 2, 3, 4, 5]);
+    expect(task.commands()).toEqual([]);
+  },
+  180_000,
+);
+
+test('with nobody acting, the worker brings back the keeper, and that keeper the worker', async () => {
+  const task = await machine.task([bash(GATED), 'Done.']);
+  await task.start();
+  await eventually(() => task.has('ledger'));
+  await kill(machine.pid('keeper'));
+  await eventually(() => machine.pid('keeper'));
+  await machine.crash(machine.pid('worker'), machine.pid('server'));
+  task.write('go');
+  await eventually(() => task.entries('result').length > 0);
+  expect(task.model.last.last).toContain('real-output');
+});
+
+test('a worker killed between the intent to edit and the edit finishes it once', async () => {
+  const task = await machine.task([call('edit', { path: 'f', old_string: 'a', new_string: 'ab' }), 'Done.'], {
+    f: 'a',
+  });
+  const stopped = machine.failAt('after-intent');
+  await task.start();
+  await kill((await stopped).pid);
+  await task.wait();
+  expect(task.read('f')).toBe('ab');
+});

@@ -1,0 +1,72 @@
+/**
+ * Records the fixtures that CI replays and opens: `npx tsx test/support/record-fixtures.ts`.
+ * A released task folder is never recorded again. A new format gets a new folder beside it.
+ */
+import fs from 'node:fs';
+import { hostname } from 'node:os';
+import { dirname, join } from 'node:path';
+import findPrograms from './global-setup.js';
+import { eventually, GATED, Machine, ROOT, type TestTask } from './machine.js';
+import { bash, call, calls, plan } from './scripted-model.js';
+
+await findPrograms();
+const machine = new Machine({ OPENAI_API_KEY: undefined });
+
+function save(path: string, text: string) {
+  machine.write(join(ROOT, 'test/fixtures', path), text.replaceAll(`@${hostname()}`, '@host'));
+}
+
+async function saveHistory(name: string, task: TestTask) {
+  await eventually(async () => (await task.workflow()).closeTime);
+  const history = await machine.temporal('workflow', 'show', '-w', task.id);
+  const anonymous = (key: string, value: unknown) =>
+    ['identity', 'name'].includes(key) && `${value}`.includes(hostname()) ? 'host' : value;
+  save(`histories/${name}.json`, `${JSON.stringify(history, anonymous)}\n`);
+}
+
+const script = [
+  plan({ title: 'Write', check: 'test -f a' }, 'Build'),
+  calls(['write', { path: 'a', content: 'one' }], ['write', { path: 'b', content: 'two' }]),
+  call('finish_step', { step: 1 }),
+  'Done.',
+  bash('seq 8000'),
+  bash(GATED),
+  call('finish_step', { step: 2 }),
+  'Done.',
+];
+async function begin(flags: string[]) {
+  const task = await machine.task(script);
+  await task.start(['--check', 'test -d .', ...flags]);
+  await eventually(() => task.has('ledger'));
+  return task;
+}
+
+try {
+  const finished = await begin(['--max-time', '1h']);
+  await finished.do('say', 'Keep it short.');
+  await finished.do('pause');
+  finished.write('go');
+  await finished.wait();
+  await finished.do('resume');
+  await saveHistory('success', finished);
+
+  const cancelled = await begin([]);
+  await cancelled.do('say', 'Keep it short.');
+  if (!fs.existsSync(join(ROOT, 'test/fixtures/task-v1'))) {
+    for (const name of fs.readdirSync(cancelled.folder, { recursive: true }).map(String)) {
+      const path = join(cancelled.folder, name);
+      if (!fs.statSync(path).isFile() || dirname(name) === 'supervisor.lock') continue;
+      const text = fs
+        .readFileSync(path, 'utf8')
+        .replaceAll(cancelled.workspace, '/workspace')
+        .replaceAll(cancelled.id, 'recorded');
+      const neutral =
+        name === 'settings.json' ? JSON.stringify({ ...JSON.parse(text), env: {}, configFolder: '/config' }) : text;
+      save(join('task-v1', name), neutral.replace(/"boot":"[^"]*"/g, '"boot":"recorded"'));
+    }
+  }
+  await cancelled.do('cancel', 'Enough.');
+  await saveHistory('cancelled', cancelled);
+} finally {
+  await machine.dispose();
+}

@@ -1,0 +1,125 @@
+import fs from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { afterAll, expect, test } from 'vitest';
+import { Journal } from '../../src/journal/journal.js';
+import { linesBackwards, linesFrom, readTail } from '../../src/journal/read.js';
+import { EMPTY_STATE, fold, repeats } from '../../src/journal/state.js';
+import { random } from '../support/random.js';
+
+const folder = fs.mkdtempSync(join(tmpdir(), 'dogged-journal-'));
+afterAll(() => fs.rmSync(folder, { recursive: true }));
+
+const usage = { inputTokens: 5, outputTokens: 1, cachedTokens: 0 };
+const context = { tokens: 1, bytes: 1, messages: 1, cut: false };
+const turn = (number: number) =>
+  ({
+    type: 'turn',
+    key: `${number}`,
+    turn: number,
+    reply: { text: '', calls: [{ id: 'a', name: 'bash', arguments: '{}' }] },
+    usage,
+    context,
+    ms: 1,
+  }) as const;
+const action = (number: number, output: string) =>
+  ({
+    type: 'action',
+    key: `${number}.1`,
+    turn: number,
+    call: 1,
+    name: 'bash',
+    subject: '',
+    status: 'success',
+    output,
+    ms: 1,
+    fingerprint: number,
+  }) as const;
+
+let made = 0;
+function create() {
+  const path = join(folder, `${made++}.jsonl`);
+  fs.writeFileSync(path, '');
+  const journal = new Journal(path);
+  journal.append({ type: 'task', version: 1, id: 't', goal: 'g', workspace: '/' });
+  return { path, journal };
+}
+
+test('cut at every byte of its last record, a journal opens with all the rest, and takes new records', () => {
+  const { path, journal } = create();
+  journal.append(turn(1));
+  const start = fs.statSync(path).size;
+  journal.append(action(1, 'é 日本 🙂 "quoted"\n'));
+  const whole = fs.readFileSync(path);
+  for (let size = start; size <= whole.length; size++) {
+    fs.writeFileSync(path, whole.subarray(0, size));
+    const reopened = new Journal(path);
+    const kept = size >= whole.length - 1;
+    expect([reopened.has('1'), reopened.has('1.1'), reopened.state.unanswered, reopened.damaged]).toEqual([
+      true,
+      kept,
+      kept ? 0 : 1,
+      [],
+    ]);
+    reopened.append({ type: 'warning', message: 'next' });
+    expect([...linesFrom(path, 0)].map(({ entry }) => entry?.seq)).toEqual(kept ? [1, 2, 3, 4] : [1, 2, 3]);
+  }
+});
+
+test("a damaged turn's number is never used again, since its actions' keys are taken", () => {
+  const { path, journal } = create();
+  journal.append(turn(1), action(1, ''), turn(2), action(2, ''));
+  fs.writeFileSync(path, fs.readFileSync(path, 'utf8').replace('"key":"2",', '"key":'));
+  expect(new Journal(path)).toMatchObject({ state: { turn: 2, unanswered: 0 }, damaged: [expect.any(Number)] });
+});
+
+test.each([1, 2, 3, 4, 5])('either direction, and any checkpoint, gives the same story (seed %i)', (seed) => {
+  const next = random(seed);
+  const { path, journal } = create();
+  for (let number = 1; number <= 60; number++) {
+    journal.append(turn(number), action(number, '日x'.repeat(next.pick([0, 3, 700, 16_380, 70_000]) + next.below(9))));
+    if (next.below(10) === 0) fs.appendFileSync(path, next.pick(['\n', '{"type":"turn"}\n', '\0\0\0\n', '[1]\n']));
+  }
+  fs.appendFileSync(path, next.pick(['', '{"type":"act']));
+  const lines = [...linesFrom(path, 0)];
+  expect([...linesBackwards(path)].reverse()).toEqual(lines);
+  const entries = lines.flatMap(({ entry }) => (entry && entry.type !== 'checkpoint' ? [entry] : []));
+  expect(readTail(path).state).toEqual(entries.reduce(fold, EMPTY_STATE));
+  expect(readTail(path).state).toEqual(journal.state);
+});
+
+test('reading starts at the last checkpoint or compaction, however long the journal', () => {
+  const { path, journal } = create();
+  for (let number = 1; number <= 3000; number++) journal.append(turn(number), action(number, 'x'.repeat(500)));
+  expect(readTail(path).lines.length).toBeLessThan(100);
+  const keepFrom = journal.get('turn', '2990')?.seq ?? 0;
+  journal.append({
+    type: 'compaction',
+    method: 'trim',
+    keepFrom,
+    summary: '',
+    messages: [],
+    plan: [],
+    tokens: { before: 9, after: 1 },
+    usage,
+  });
+  const reopened = new Journal(path);
+  expect(reopened.entries).toEqual(journal.entries);
+  expect([reopened.entries.length, reopened.has('2989'), reopened.state.usage.inputTokens]).toEqual([
+    23,
+    false,
+    15_005,
+  ]);
+});
+
+test.each([
+  [[], 0],
+  [[1, 2, 3, 4, 5], 1],
+  [[9, 1, 1, 1], 3],
+  [[1, 2, 1, 2, 1, 2], 3],
+  [[1, 2, 3, 1, 2, 3, 1], 2],
+  [[1, 1, 1, 1, 2], 1],
+  [[1, 7, 1, 8, 1, 9, 1], 1],
+])('repeats(%j) is %i', (recent, expected) => {
+  expect(repeats(recent)).toBe(expected);
+});
