@@ -28,6 +28,11 @@ export function revise(before: Step[], steps: { title: string; check?: string }[
   });
 }
 
+function whatNext(steps: Step[], justDone?: number): string {
+  const next = steps.findIndex(({ tick }, index) => !tick && index + 1 !== justDone);
+  return next < 0 ? 'No step is open: give your final answer.' : `Now do step ${next + 1}, by calling a tool.`;
+}
+
 export const plan = defineControl({
   name: 'plan',
   description: 'Set the plan, or replace it with a revised one. Steps that stay the same keep their ticks.',
@@ -35,7 +40,7 @@ export const plan = defineControl({
   subject: ({ steps }) => counted(steps.length, 'step'),
   async run(args, { task }) {
     const steps = revise(task.state.plan, args.steps);
-    const output = `The plan is now:\n${checklist(steps, { numbered: true })}`;
+    const output = `The plan is now:\n${checklist(steps, { numbered: true })}\n${whatNext(steps)}`;
     return { status: 'success', output, entries: [{ type: 'plan', steps }] };
   },
 });
@@ -57,10 +62,8 @@ export const finishStep = defineControl({
     if (!planned)
       return { status: 'success', output: 'The goal is the only step. Give your final answer to finish it.' };
 
-    const next = steps.findIndex(({ tick }, index) => !tick && index !== number - 1);
-    const whatNext =
-      next < 0 ? 'No step is open: give your final answer.' : `Next is step ${next + 1}: ${steps[next]?.title}`;
-    if (step.tick) return { status: 'success', output: `Step ${number} is ticked. ${whatNext}` };
+    const next = whatNext(steps, number);
+    if (step.tick) return { status: 'success', output: `Step ${number} is ticked. ${next}` };
 
     // The verdict is taken from the journal, never from the workflow, which anyone at Temporal's port could play.
     const check = task.journal.get('check', keys.stepCheck(turn, call));
@@ -75,7 +78,7 @@ export const finishStep = defineControl({
       };
     }
     const by = !check ? 'none' : task.settings.checks.includes(check.command) ? 'user' : 'model';
-    const output = `Step ${number} is ticked: ${check ? 'its check passed' : 'it had no check'}. ${whatNext}`;
+    const output = `Step ${number} is ticked: ${check ? 'its check passed' : 'it had no check'}. ${next}`;
     return { status: 'success', output, entries: [{ type: 'tick', step: number, by }] };
   },
 });

@@ -15,7 +15,7 @@ const ACTIONS_SHOWN = 4;
 
 export class LiveView implements View {
   private readonly style: LineStyle;
-  private readonly ticker = setInterval(() => this.draw([]), FRAME_MS);
+  private readonly ticker = setInterval(() => this.working && this.draw([]), FRAME_MS);
   private readonly running = new Map<string, { label: string; since: number }>();
   private plan: Step[] = [];
   private turn = 0;

@@ -20,7 +20,9 @@ function explain(error: unknown): number {
   return error instanceof UsageError ? EXIT.usage : EXIT.error;
 }
 
-await program.parseAsync().catch((error) => {
+const args = process.argv.slice(2);
+const hasNoCommand = args.length === 0 || /^(?!-h$|--help$|-V$|--version$)-/.test(args[0] ?? '');
+await program.parseAsync(hasNoCommand ? ['chat', ...args] : args, { from: 'user' }).catch((error) => {
   process.exitCode = explain(error);
 });
 await Promise.all(

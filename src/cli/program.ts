@@ -27,6 +27,7 @@ export const program = new Command('dogged')
 Examples:
   dogged demo
   dogged run "port src/ to the v2 API" --check "npm test"
+  dogged                 (interactive; -p PROMPT, -c and --resume ID are in: dogged chat --help)
 
 Set OPENAI_API_KEY, or OPENAI_BASE_URL and MODEL_ID. An <id> may be any unique prefix.
 Exit codes: 0 done, 1 error, 2 wrong usage, 3 guardrail, 4 needs input, 130 cancelled.`,
@@ -61,6 +62,12 @@ command('log <id>', "show a task's transcript")
 command('rm <id...>', 'delete tasks from the home')
   .option('-f, --force', 'cancel a task that is open, then delete it')
   .action(lazily(() => import('./commands/rm.js'), 'rm'));
+
+withViewFlags(withTaskFlags(command('chat', 'talk to it at a prompt; the same as giving no command')))
+  .option('-p, --prompt <text>', 'send this one message, print the answer and exit')
+  .option('-c, --continue', "go on with this workspace's latest task")
+  .option('--resume <id>', 'go on with that task')
+  .action(lazily(() => import('./commands/chat.js'), 'chat'));
 
 program.commandsGroup('Steering:');
 withViewFlags(command('say <id> [text...]', 'steer a task, answer its question, or follow it up'))

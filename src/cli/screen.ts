@@ -7,6 +7,7 @@ export class Screen {
   private footer: string[] = [];
   /** The width of each row of the footer as it was drawn, since a narrower terminal wraps them. */
   private drawn: number[] = [];
+  private draft: string[] = [];
   private prompt: Interface | undefined;
 
   constructor(private readonly stream: NodeJS.WriteStream) {}
@@ -40,12 +41,14 @@ export class Screen {
   /** Keeps a line editor below the footer, until it is called with nothing. */
   setPrompt(prompt: Interface | undefined): void {
     const below = this.promptRow();
-    this.prompt = prompt;
+    [this.prompt, this.draft] = [prompt, []];
     this.redraw([], below);
   }
 
-  /** After Enter, the editor has left `text` on the screen and moved below it. This takes it away again. */
-  retract(text: string): void {
+  /** After Enter, the editor has left `text` on the screen and moved below it. This takes it away again.
+   * `draft` is the earlier lines of a message that is still being written. */
+  retract(text: string, draft: string[] = []): void {
+    this.draft = draft;
     this.redraw([], Math.floor(stringWidth(text) / this.columns) + 1);
   }
 
@@ -55,7 +58,7 @@ export class Screen {
 
   private redraw(lines: string[], rowsBelowFooter: number): void {
     const up = this.drawn.reduce((sum, width) => sum + Math.max(1, Math.ceil(width / this.columns)), rowsBelowFooter);
-    const footer = this.footer.slice(-Math.max(1, this.rows - 3));
+    const footer = [...this.footer, ...this.draft].slice(-Math.max(1, this.rows - 3));
     this.drawn = footer.map((row) => stringWidth(row));
     // The editor starts its redraw by going up as many rows as it last took.
     const text = [...lines, ...footer].map((line) => `${line}\n`).join('') + '\n'.repeat(this.promptRow());

@@ -1,9 +1,10 @@
 /** The system prompt and the first message. */
+
+import { readInstructions } from '../config/instructions.js';
+import { readSkills } from '../config/skills.js';
 import type { Prompt, Skill } from '../protocol/prompt.js';
 import type { TaskSettings } from '../protocol/task.js';
-import { readInstructions } from './instructions.js';
 import { layout } from './layout.js';
-import { readSkills } from './skills.js';
 
 type Offered = (tool: string) => boolean;
 

@@ -1,9 +1,9 @@
 /** AGENTS.md, else CLAUDE.md: the user's own, then each from the repository's root down to the workspace. */
 import { join } from 'node:path';
-import { readTextStart } from '../config/text-file.js';
 import { listFolder } from '../os/files.js';
 import { messageOf } from '../protocol/errors.js';
 import { projectFolders, realPathWithin } from './project.js';
+import { readTextStart } from './text-file.js';
 
 export const MAX_INSTRUCTIONS = 100_000;
 

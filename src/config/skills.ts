@@ -2,12 +2,12 @@
 import { statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { parse } from 'yaml';
-import { readTextStart } from '../config/text-file.js';
 import { listFolder } from '../os/files.js';
 import { messageOf } from '../protocol/errors.js';
 import type { Skill } from '../protocol/prompt.js';
 import { oneLine } from '../protocol/text.js';
 import { projectFolders, realPathWithin } from './project.js';
+import { readTextStart } from './text-file.js';
 
 const FRONT_MATTER_BYTES = 64 * 1024;
 const MAX_DESCRIPTION = 1024;

@@ -1,0 +1,131 @@
+/** `dogged` with no command: a conversation at a prompt, over a pipe, or of one message. */
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import type { Dogged, Task } from '../../client.js';
+import { findWorkspace, newSettings } from '../../config/task-settings.js';
+import { BUILD } from '../../engine/build.js';
+import { until } from '../../os/process.js';
+import { UsageError } from '../../protocol/errors.js';
+import { printable } from '../../protocol/text.js';
+import { connect } from '../connect.js';
+import { Editor } from '../editor.js';
+import { resumeOptions, type TaskFlags, taskOptions, type ViewFlags } from '../flags.js';
+import { wordsOrInput } from '../input.js';
+import { LiveView } from '../live-view.js';
+import { EXIT, isTerminal, print } from '../output.js';
+import { Screen } from '../screen.js';
+import { Session, type SessionOptions } from '../session.js';
+import { interruption } from '../signals.js';
+import { isSlash, runSlash, SLASH_NAMES } from '../slash.js';
+import { PlainView } from '../view.js';
+import { watch } from '../watch.js';
+import { run } from './run.js';
+
+type ChatFlags = TaskFlags & ViewFlags & { prompt?: string; continue?: boolean; resume?: string };
+
+export async function chat(flags: ChatFlags): Promise<number> {
+  if (flags.continue && flags.resume) throw new UsageError('Give --continue or --resume, not both.');
+  if (flags.json && flags.prompt === undefined)
+    throw new UsageError('--json needs -p PROMPT, or a command such as run.');
+  const dogged = connect();
+  const workspace = findWorkspace(flags.cwd ?? '.');
+  const task = flags.resume === undefined ? flags.continue && latest(dogged, workspace) : dogged.task(flags.resume);
+  const forNew = (['check', 'id', 'protect', 'tools', 'system', 'serial'] as const).find((name) => flags[name]);
+  if (task && forNew)
+    throw new UsageError(`--${forNew} is for a new task. A task that goes on keeps what it started with.`);
+  // Small talk needs no plan, so the model is offered one and not made to.
+  if (flags.prompt !== undefined)
+    return task ? followUp(task, flags.prompt, flags) : run([flags.prompt], { ...flags, plan: false });
+
+  const fresh = { ...(await taskOptions(flags)), workspace, plan: false, ask: true };
+  const options = { fresh, resumed: { ...resumeOptions(flags), ask: true } };
+  // A wrong setting is reported now, rather than after the first message has been typed.
+  const { model } = task ? task.status() : (await newSettings({ ...fresh, goal: 'none' }, process.env)).endpoint;
+  const converse = process.stdin.isTTY && isTerminal(process.stderr) ? atPrompt : overPipe;
+  return converse(dogged, options, flags, async (session) => {
+    const facts = [
+      `Workspace  ${workspace}`,
+      `Model      ${flags.model ?? model}`,
+      `Task       ${task ? task.id : 'new'}`,
+    ];
+    session.say(`${session.paint('bold', `dogged ${BUILD.version}`)}\n${printable(facts.join('\n'))}`);
+    session.note('Type a goal or a question. /help lists the commands.\n');
+    if (task) await session.takeUp(task);
+  });
+}
+
+function latest(dogged: Dogged, workspace: string): Task {
+  const found = dogged.list().find((task) => task.workspace === workspace);
+  if (!found) throw new UsageError(`No task has run in ${workspace}. Start one with: dogged`);
+  return dogged.task(found.id);
+}
+
+async function followUp(task: Task, prompt: string, flags: ChatFlags): Promise<number> {
+  const text = await wordsOrInput([prompt]);
+  const { seq, reason } = task.status();
+  await task.configure(resumeOptions(flags));
+  const interrupt = interruption();
+  await task.say(text);
+  if (reason === 'paused') await task.resume();
+  return watch(task, { ...flags, owned: true, interrupt, after: seq });
+}
+
+type Conversation = (
+  dogged: Dogged,
+  options: Pick<SessionOptions, 'fresh' | 'resumed'>,
+  flags: ViewFlags,
+  begin: (session: Session) => Promise<void>,
+) => Promise<number>;
+
+const atPrompt: Conversation = async (dogged, options, { verbose }, begin) => {
+  const screen = new Screen(process.stderr);
+  const session = new Session(dogged, {
+    ...options,
+    newView: () => new LiveView(screen, verbose, 'Ctrl-C interrupts'),
+  });
+  await begin(session);
+  await new Promise<void>((onClose) => {
+    const editor = new Editor(screen, {
+      historyFile: join(dogged.home.path, 'prompts.jsonl'),
+      completions: SLASH_NAMES,
+      onClose,
+      onMessage(text) {
+        if (!isSlash(text)) void session.send(text);
+        else void runSlash(session, text).then((next) => next && editor.close());
+      },
+      onInterrupt(lineIsEmpty) {
+        const busy = session.working || session.last?.reason === 'question';
+        if (busy) session.interrupt().catch((error) => session.complain(error));
+        else if (lineIsEmpty) session.note('Nothing is running. Ctrl-D leaves.');
+        return busy;
+      },
+    });
+    interruption().addEventListener('abort', () => editor.close());
+  });
+  await session.sent();
+  session.leave();
+  return 0;
+};
+
+/** Each line is a message or a command, and waits for the one before it. */
+const overPipe: Conversation = async (dogged, options, { verbose }, begin) => {
+  const onAnswer = (answer: string): void => void print(printable(answer).trim());
+  const session = new Session(dogged, { ...options, newView: () => new PlainView(verbose), onAnswer });
+  const interrupt = interruption();
+  interrupt.addEventListener('abort', () => session.interrupt().catch((error) => session.complain(error)));
+  const settled = async (): Promise<unknown> => {
+    await session.task?.wait().catch(() => {});
+    return until(() => !session.working && (!session.task || session.last !== undefined), Infinity);
+  };
+  await begin(session);
+  await settled();
+  for await (const line of createInterface({ input: process.stdin, signal: interrupt })) {
+    const text = line.replace(/^\ufeff/, '').trim();
+    if (interrupt.aborted || (isSlash(text) && (await runSlash(session, text)))) break;
+    if (text && !isSlash(text)) await session.send(text);
+    await settled();
+  }
+  const { last } = session;
+  session.leave();
+  return interrupt.aborted ? EXIT.cancelled : EXIT[last?.stoppedBy ?? 'model'];
+};
