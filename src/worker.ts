@@ -16,6 +16,7 @@ import { TaskStore } from './journal/store.js';
 import { takeLock } from './os/lock.js';
 import { thisProcess, until } from './os/process.js';
 import { DoggedError, messageOf } from './protocol/errors.js';
+import type { Activities } from './protocol/workflow.js';
 
 export interface WorkerOptions {
   /** The default is DOGGED_HOME. */
@@ -49,8 +50,13 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
 
   const tasks = new OpenTasks(new TaskStore(home));
   const identity = `${process.pid}@${hostname()}/${Date.now()}`;
-  const { worker, connection } = await connect(cluster, taskQueueOf(home), identity, tasks);
   const workflows = new Workflows(cluster, taskQueueOf(home));
+  const { worker, connection } = await connect(
+    cluster,
+    taskQueueOf(home),
+    identity,
+    createActivities(tasks, workflows),
+  );
   const stop = new AbortController();
   const stopping = AbortSignal.any([signal, stop.signal]);
   const housekeeping = setInterval(() => {
@@ -77,7 +83,7 @@ async function connect(
   cluster: Cluster,
   taskQueue: string,
   identity: string,
-  tasks: OpenTasks,
+  activities: Activities,
 ): Promise<{ worker: Worker; connection: NativeConnection }> {
   Runtime.install({
     logger: new DefaultLogger('WARN'),
@@ -94,7 +100,7 @@ async function connect(
       taskQueue,
       identity,
       workflowBundle: { codePath: WORKFLOW_BUNDLE },
-      activities: createActivities(tasks),
+      activities,
       // Activities only wait, on a model or a supervisor, so many can be in hand.
       maxConcurrentActivityTaskExecutions: 2000,
       maxCachedWorkflows: 200,

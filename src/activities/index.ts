@@ -19,7 +19,12 @@ import { think } from './think.js';
 
 const HEARTBEAT_MS = 2000;
 
-export function createActivities(tasks: OpenTasks): Activities {
+/** What activities ask of Temporal itself. */
+export interface Runs {
+  requestCancel(id: string, run: string): Promise<void>;
+}
+
+export function createActivities(tasks: OpenTasks, runs: Runs): Activities {
   const troubled = new Set<string>();
 
   function activity<Ref extends TaskRef, Value>(
@@ -74,7 +79,12 @@ export function createActivities(tasks: OpenTasks): Activities {
     compact: activity(compactNow),
     // A person's cancel holds whichever run it reached.
     close: activity(
-      (task, { ending }) => close(task, ending),
+      async (task, { id, ending }, run) => {
+        const done = await close(task, ending);
+        // Temporal shows a run as Canceled only if that was requested, and a run cannot request it of itself.
+        if (task.state.result?.stoppedBy === 'cancelled') await runs.requestCancel(id, run).catch(() => {});
+        return done;
+      },
       ({ ending }) => ending.stoppedBy === 'cancelled',
     ),
   };

@@ -82,14 +82,19 @@ export class Editor {
       const end = this.unread.indexOf(PASTE_END, start);
       if (end < 0) return;
       const pasted = this.unread.slice(start + PASTE_START.length, end).replace(/\r\n?/g, '\n');
-      this.keys.write(this.unread.slice(0, start) + this.onOneLine(printable(pasted)));
+      this.press(this.unread.slice(0, start) + this.onOneLine(printable(pasted)));
       this.unread = this.unread.slice(end + PASTE_END.length);
     }
     // The start of a paste's mark may be at the end of this chunk.
     const held = [5, 4, 3, 2].find((length) => this.unread.endsWith(PASTE_START.slice(0, length))) ?? 0;
-    this.keys.write(this.unread.slice(0, this.unread.length - held));
+    this.press(this.unread.slice(0, this.unread.length - held));
     this.unread = this.unread.slice(this.unread.length - held);
   };
+
+  /** One at a time, since Node's editor puts a burst of keys at the end of the line, wherever the cursor is. */
+  private press(keys: string): void {
+    for (const key of keys) this.keys.write(key);
+  }
 
   private onOneLine(text: string): string {
     if (!/[\n\t]/.test(text) && text.length <= LONGEST_INLINE) return text;

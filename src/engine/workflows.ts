@@ -61,6 +61,10 @@ export class Workflows {
     return this.signalWithStart(id, CANCEL_SIGNAL, reason ? [reason] : []);
   }
 
+  async requestCancel(id: string, run: string): Promise<void> {
+    await this.call(() => this.client.workflow.getHandle(id, run).cancel());
+  }
+
   /** The latest run, if Temporal knows the task. */
   async describe(id: string): Promise<Described | undefined> {
     try {

@@ -1,5 +1,5 @@
 /** The one way in and the one way out. */
-import { ApplicationFailure, CancellationScope, getExternalWorkflowHandle, workflowInfo } from '@temporalio/workflow';
+import { ApplicationFailure, CancellationScope, CancelledFailure } from '@temporalio/workflow';
 import type { TaskId, TaskResult } from '../protocol/workflow.js';
 import { activities } from './activities.js';
 import { Run } from './run.js';
@@ -25,16 +25,8 @@ export async function close(run: Run): Promise<TaskResult> {
   if (!result || more || run.wakes !== wakes) return run.reopen();
   run.ending = result;
   if (result.stoppedBy === 'error') throw ApplicationFailure.nonRetryable(result.message, result.reason, result);
-  if (result.stoppedBy === 'cancelled') await endAsCancelled(run, wakes);
-  return result;
-}
-
-/** Temporal shows a run as Canceled only if its cancellation was requested, so the run requests it. */
-async function endAsCancelled(run: Run, wakes: number): Promise<void> {
-  const { workflowId, runId } = workflowInfo();
-  const { cancelRequested } = CancellationScope.current();
-  if (!CancellationScope.current().consideredCancelled) {
-    await CancellationScope.nonCancellable(() => getExternalWorkflowHandle(workflowId, runId).cancel());
+  if (result.stoppedBy === 'cancelled' && CancellationScope.current().consideredCancelled) {
+    throw new CancelledFailure(result.message);
   }
-  await cancelRequested.catch((cancelled: unknown) => (run.wakes === wakes ? Promise.reject(cancelled) : run.reopen()));
+  return result;
 }

@@ -10,6 +10,7 @@ import { inTerminal } from '../support/terminal.js';
 const machine = sharedMachine();
 
 describe('wrong usage starts nothing', () => {
+  const fresh = sharedMachine();
   test.each([
     [['run', 'x'], { OPENAI_API_KEY: undefined, OPENAI_BASE_URL: undefined }, /export OPENAI_API_KEY=/],
     [['run', '  '], {}, /goal is empty/],
@@ -30,7 +31,6 @@ describe('wrong usage starts nothing', () => {
     [['stauts'], {}, /unknown command.*status/s],
     [['status', 'nobody'], {}, /no task "nobody"/],
   ])('%j', async (args, env, message) => {
-    const fresh = ownMachine();
     const { exitCode, stdout, stderr } = await fresh.cli(args, { env });
     expect({ exitCode, stdout, stderr }).toEqual({ exitCode: 2, stdout: '', stderr: expect.stringMatching(message) });
     expect(stderr).not.toMatch(/^\s+at /m);

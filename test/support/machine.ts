@@ -188,7 +188,7 @@ export class Machine {
     for (const { pid } of this.processes()) if (stateOf(pid) === 'T') process.kill(pid, 'SIGCONT');
     const open = join(this.home, 'open');
     for (const id of fs.existsSync(open) ? fs.readdirSync(open) : []) await this.cli(['cancel', id]);
-    await this.cli(['down']);
+    if (this.processes().length > 0) await this.cli(['down']);
     await eventually(() => this.processes().length === 0, '', 5000).catch(() => {});
     const leftovers = this.processes();
     await kill(...leftovers.map(({ pid }) => pid));
