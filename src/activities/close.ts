@@ -59,7 +59,7 @@ async function finish(task: OpenTask, { at, ...ending }: Ending & { at: number }
       unread(task).filter((letter) => letter.at <= at),
     );
   const by = ending.stoppedBy === 'success' ? 'user' : 'none';
-  const tick: Draft[] = isDone(ending) && !task.state.planned ? [{ type: 'tick', step: 1, by }] : [];
+  const tick: Draft[] = isDone(ending) && !task.state.planned ? [{ type: 'tick', step: 1, by, goal: true }] : [];
   await task.todo.show(task.state.plan);
   await task.record(...tick, { type: 'result', ...resultOf(task, ending) });
 }

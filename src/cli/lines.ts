@@ -64,6 +64,7 @@ export function linesOf(event: TaskEvent, style: LineStyle): string[] {
     case 'plan':
       return ['Plan:', ...planLines(event.steps, style)];
     case 'tick':
+      if (event.goal) return [];
       return [`${paint('green', '[x]')} step ${event.step} is done${event.by === 'none' ? ' (not checked)' : ''}`];
     case 'nudge':
       return [

@@ -80,7 +80,8 @@ export const Entry = z.discriminatedUnion('type', [
   entry('intent', { intent: z.unknown() }),
   entry('action', { ...ofAction, status: ActionStatus, output: z.string(), ms: z.number(), fingerprint: z.number() }),
   entry('plan', { steps: z.array(Step) }),
-  entry('tick', { step: z.number(), by: Step.shape.tick.unwrap() }),
+  /** With `goal`, the one step of a task that has no plan was ticked by the final answer. */
+  entry('tick', { step: z.number(), by: Step.shape.tick.unwrap(), goal: z.boolean().optional() }),
   entry('checking', { turn: z.number(), command: z.string() }),
   entry('check', {
     turn: z.number(),
