@@ -8,20 +8,33 @@ import { MessageText, parseOptions, type ResumeOptions, type TaskOptions } from 
 import { newSettings, resumedSettings } from './config/task-settings.js';
 import { Engine, type EngineInfo, taskQueueOf } from './engine/engine.js';
 import type { Workflows } from './engine/workflows.js';
+import { eventOf, type TaskEvent } from './journal/events.js';
 import type { TaskFolder } from './journal/folder.js';
-import { eventOf, type FollowOptions, follow, type TaskEvent } from './journal/follow.js';
+import { type FollowOptions, follow } from './journal/follow.js';
+import { type ActionRecord, historyOf } from './journal/history.js';
 import type { Letter } from './journal/inbox.js';
 import { linesFrom, readTail } from './journal/read.js';
+import { EMPTY_STATE, fold } from './journal/state.js';
 import { statusOf, type TaskStatus } from './journal/status.js';
 import { idTaken, TaskStore } from './journal/store.js';
 import { type TurnTrace, trace } from './journal/trace.js';
 import { until } from './os/process.js';
 import { DoggedError, UsageError } from './protocol/errors.js';
-import type { TaskResult } from './protocol/task.js';
+import type { Ending, TaskResult } from './protocol/task.js';
 
 export type { Usage } from './protocol/conversation.js';
 export type { CheckResult, Reason, Step, StoppedBy } from './protocol/task.js';
-export type { EngineInfo, FollowOptions, ResumeOptions, TaskEvent, TaskOptions, TaskResult, TaskStatus, TurnTrace };
+export type {
+  ActionRecord,
+  EngineInfo,
+  FollowOptions,
+  ResumeOptions,
+  TaskEvent,
+  TaskOptions,
+  TaskResult,
+  TaskStatus,
+  TurnTrace,
+};
 export { DoggedError, UsageError };
 
 export interface DoggedOptions {
@@ -56,7 +69,7 @@ export class Dogged {
   /** Starts a task, and the engine if need be. The task goes on whether or not this process does. */
   async start(options: TaskOptions, signal?: AbortSignal): Promise<Task> {
     const { store, env } = this.link;
-    const settings = await newSettings(options, env);
+    const settings = await newSettings(options, env, this.home);
     const { id } = settings;
     if (store.folder(id).exists()) throw idTaken(id);
     return this.withTemporal(async (workflows) => {
@@ -81,7 +94,7 @@ export class Dogged {
     return new Task(this.link.store.find(id), this.link);
   }
 
-  /** Newest first. A task whose folder cannot be read is passed to `onDamage` and left out. */
+  /** Newest first, with sub-tasks under their parents. A task whose folder cannot be read is passed to `onDamage` and left out. */
   list(onDamage?: (id: string, error: unknown) => void): TaskStatus[] {
     const { store, engine } = this.link;
     const engineUp = engine.isUp();
@@ -93,7 +106,20 @@ export class Dogged {
         return [];
       }
     });
-    return statuses.sort((a, b) => b.updatedAt.localeCompare(a.updatedAt));
+    return statuses.filter(({ parent }) => !parent).sort((a, b) => b.updatedAt.localeCompare(a.updatedAt));
+  }
+
+  /** The latest `limit` of the models' calls in any task, newest first, each followed by its parts. */
+  history(limit = 20): ActionRecord[] {
+    const began = (group: ActionRecord[] | undefined): string => group?.[0]?.startedAt ?? '';
+    let groups: ActionRecord[][] = [];
+    for (const { id, updatedAt } of this.list()) {
+      if (groups.length >= limit && updatedAt < began(groups.at(-1))) break;
+      groups = [...groups, ...historyOf(this.link.store, id, limit)]
+        .sort((a, b) => began(b).localeCompare(began(a)))
+        .slice(0, limit);
+    }
+    return groups.flat();
   }
 
   async up(): Promise<EngineInfo> {
@@ -178,7 +204,9 @@ export class Task {
 
   /** Takes this process's key and environment, and any new limits, for the task's next turns. */
   async configure(options: ResumeOptions = {}): Promise<void> {
-    this.folder.saveSettings(await resumedSettings(this.folder.settings(), options, this.link.env));
+    this.folder.saveSettings(
+      await resumedSettings(this.folder.settings(), options, this.link.env, this.link.engine.home),
+    );
   }
 
   /** Goes on after a pause, a cancel, an error or a limit. Says no if the task has finished and needs a message. */
@@ -186,6 +214,7 @@ export class Task {
     await this.configure(options);
     const { stoppedBy } = this.status();
     if (stoppedBy === 'success' || stoppedBy === 'model') return false;
+    for (const child of this.children()) await child.resume(options);
     this.folder.setPaused(false);
     await this.post({ type: 'resume' });
     return true;
@@ -195,6 +224,7 @@ export class Task {
   async pause(): Promise<boolean> {
     if (this.hasEnded()) return false;
     this.folder.setPaused(true);
+    await Promise.all(this.children().map((child) => child.pause()));
     if (!this.link.engine.wasStopped()) await this.link.tell((workflows) => workflows.wake(this.id));
     return true;
   }
@@ -202,11 +232,7 @@ export class Task {
   /** Stops the task's commands at once, with or without a worker. `wait` gives the result. Says no if it has ended. */
   async cancel(reason?: string): Promise<boolean> {
     if (this.hasEnded()) return false;
-    const { message } = this.folder.requestStop({
-      stoppedBy: 'cancelled',
-      reason: 'cancelled',
-      message: reason?.slice(0, 1000),
-    });
+    const { message } = this.stop(reason?.slice(0, 1000));
     await this.link.tell(async (workflows) => {
       // The worker may have seen the stop file and closed the task already. A new run would only add noise.
       if (!this.hasEnded()) await workflows.cancel(this.id, message);
@@ -221,9 +247,11 @@ export class Task {
 
   /** Every event from the start. `onDamage` gets the offset of each line that cannot be read. */
   *log(onDamage?: (offset: number) => void): Generator<TaskEvent> {
+    let state = EMPTY_STATE;
     for (const { entry, start } of linesFrom(this.folder.journal, 0)) {
-      if (!entry) onDamage?.(start);
-      const event = eventOf(entry);
+      if (entry) state = fold(state, entry);
+      else onDamage?.(start);
+      const event = eventOf(entry, state.plan);
       if (event) yield event;
     }
   }
@@ -232,14 +260,39 @@ export class Task {
     return trace(this.folder.journal, onDamage);
   }
 
-  /** Deletes the task's folder in the home. With `force`, a task that is open is cancelled first. */
+  /** The latest `limit` of the model's calls, newest first, each followed by its parts. */
+  history(limit = 20): ActionRecord[] {
+    return historyOf(this.link.store, this.id, limit).flat();
+  }
+
+  /** Deletes the task's folder in the home, and its sub-tasks'. With `force`, a task that is open is cancelled first. */
   async remove({ force = false } = {}): Promise<void> {
     const { folder } = this;
     if (!this.hasEnded() && !force) {
       throw new UsageError(`Task ${this.id} is still open. Cancel it first, or run: dogged rm --force ${this.id}`);
     }
     if ((await this.cancel('Removed.')) || this.link.engine.isUp()) await until(() => !folder.isOpen(), 15_000);
-    this.link.store.remove(folder);
+    const { store } = this.link;
+    const relatives = folder.others(
+      store.ids().filter((id) => id.startsWith(this.id.slice(0, 70)) && id.includes('.')),
+    );
+    for (const each of [...relatives.filter((other) => other.settings().ancestors.includes(this.id)), folder])
+      store.remove(each);
+  }
+
+  /** The sub-tasks that are at work. */
+  private children(): Task[] {
+    const { children } = readTail(this.folder.journal).state;
+    return this.folder
+      .others(Object.values(children))
+      .map((child) => new Task(child, this.link))
+      .filter((child) => !child.hasEnded());
+  }
+
+  private stop(message: string | undefined): Ending {
+    const stop = this.folder.requestStop({ stoppedBy: 'cancelled', reason: 'cancelled', message });
+    for (const child of this.children()) child.stop(message);
+    return stop;
   }
 
   private hasEnded(): boolean {

@@ -2,28 +2,32 @@
 import { existsSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { DefaultLogger, makeTelemetryFilterString, NativeConnection, Runtime, Worker } from '@temporalio/worker';
-import { close } from './activities/close.js';
+import { checkExtensions, type Extensions } from './activities/extensions.js';
 import { createActivities } from './activities/index.js';
 import { OpenTasks } from './activities/open-tasks.js';
 import type { Cluster } from './config/cluster.js';
 import { type Env, homePath, openHome } from './config/paths.js';
 import { BUILD, WORKFLOW_BUNDLE } from './engine/build.js';
 import { Engine, taskQueueOf } from './engine/engine.js';
+import { WORKER_GRACE_MS } from './engine/keeper.js';
 import { spawnKeeper } from './engine/spawn.js';
 import { Sweep, type SweptHome } from './engine/sweep.js';
 import { connectionOptions, Workflows } from './engine/workflows.js';
 import { TaskStore } from './journal/store.js';
 import { takeLock } from './os/lock.js';
-import { thisProcess, until } from './os/process.js';
+import { stopProcess, thisProcess, until } from './os/process.js';
 import { DoggedError, messageOf } from './protocol/errors.js';
 import type { Activities } from './protocol/workflow.js';
 
-export interface WorkerOptions {
+export type { Guardrail, HostedContext, HostedTool, Observation, Observer } from './activities/extensions.js';
+export { defineTool } from './activities/extensions.js';
+
+export interface WorkerOptions extends Extensions {
   /** The default is DOGGED_HOME. */
   home?: string;
   env?: Env;
   /** Stops the worker. That cancels nothing: commands run on, and the next worker takes them up. */
-  signal: AbortSignal;
+  signal?: AbortSignal;
   onReady?(address: string): void;
   /** Set by the keeper for the worker that it starts. */
   managed?: boolean;
@@ -31,11 +35,23 @@ export interface WorkerOptions {
 
 /** Serves a home until `signal` is aborted. The home is this process's until it exits. */
 export async function runWorker(options: WorkerOptions): Promise<void> {
-  const { env = process.env, signal, managed = false } = options;
+  const {
+    env = process.env,
+    signal = new AbortController().signal,
+    managed = false,
+    tools,
+    observers,
+    guardrails,
+  } = options;
+  checkExtensions(options);
   const home = openHome(options.home ?? homePath(env));
   const engine = new Engine(home, env, console.error);
   const { records } = engine;
   if (!managed && !records.worker()) await engine.configure();
+  if ((tools || observers || guardrails) && records.worker()?.managed !== false) {
+    records.write('hosted', { at: Date.now() });
+    await stopProcess(records.worker(), WORKER_GRACE_MS);
+  }
   const rival = takeLock(records.workerLock, { build: BUILD, managed });
   if (rival && managed) return;
   if (rival)
@@ -48,9 +64,9 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
   if (signal.aborted) return;
   if (!cluster) throw new DoggedError(records.read('trouble')?.message ?? "Temporal's server did not start.");
 
-  const tasks = new OpenTasks(new TaskStore(home));
   const identity = `${process.pid}@${hostname()}/${Date.now()}`;
   const workflows = new Workflows(cluster, taskQueueOf(home));
+  const tasks = new OpenTasks(new TaskStore(home), workflows, { tools, observers, guardrails });
   const { worker, connection } = await connect(
     cluster,
     taskQueueOf(home),
@@ -75,7 +91,7 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
   } finally {
     clearInterval(housekeeping);
     stop.abort();
-    await Promise.allSettled([workflows.close(), connection.close()]);
+    await Promise.allSettled([workflows.close(), connection.close(), tasks.disconnect()]);
   }
 }
 
@@ -126,7 +142,7 @@ function sweptHome(tasks: OpenTasks): SweptHome {
   return {
     openIds: () => store.openIds(),
     busyIds: () => tasks.busyIds(),
-    close: (id, ending) => tasks.use(id, (task) => close(task, ending)),
+    close: tasks.host.close,
     look(id) {
       const folder = store.folder(id);
       if (!folder.exists()) return store.dropStrayMarker(id);

@@ -36,7 +36,9 @@ export function close(task: OpenTask, asked: Ending): Promise<Done<Closed>> {
       await finish(task, folder.requestStop(asked));
     }
     const { result } = task.state;
-    if (result && task.journal.entries.at(-1)?.type === 'result') await notify(task, result);
+    const parent = task.settings.ancestors.at(-1);
+    if (parent) task.host.wake(parent);
+    else if (result && task.journal.entries.at(-1)?.type === 'result') await notify(task, result);
     folder.setPaused(false);
     clearSpentStop(task);
     folder.markClosed();
@@ -48,9 +50,9 @@ async function finish(task: OpenTask, { at, ...ending }: Ending & { at: number }
   await Promise.all([task.abortEffects(), task.commands.stopAll()]);
   const { turn, unanswered } = task.state;
   const calls = unanswered > 0 ? (task.turn(turn)?.reply.calls ?? []) : [];
-  for (const index of calls.keys()) await act(task, turn, index + 1, true);
+  await Promise.all(calls.map((_, index) => act(task, turn, index + 1, true)));
   // Reading a command's record may have started a supervisor.
-  await task.commands.stopAll();
+  await Promise.all([task.commands.stopAll(), task.mcp.close()]);
 
   // What was sent before a cancel stays in the conversation, but does not start the task again.
   if (ending.stoppedBy === 'cancelled')
@@ -58,7 +60,7 @@ async function finish(task: OpenTask, { at, ...ending }: Ending & { at: number }
       task,
       unread(task).filter((letter) => letter.at <= at),
     );
-  const by = ending.stoppedBy === 'success' ? 'user' : 'none';
+  const by = ending.stoppedBy !== 'success' ? 'none' : task.settings.ancestors.length > 0 ? 'model' : 'user';
   const tick: Draft[] = isDone(ending) && !task.state.planned ? [{ type: 'tick', step: 1, by, goal: true }] : [];
   await task.todo.show(task.state.plan);
   await task.record(...tick, { type: 'result', ...resultOf(task, ending) });

@@ -10,7 +10,7 @@ import { callModel, learned } from './model-call.js';
 import type { OpenTask } from './open-task.js';
 import { setback } from './setback.js';
 import type { Done, Halt } from './step.js';
-import { promptOf, toolboxOf } from './tools.js';
+import { preparePrompt, toolsOf } from './tools.js';
 
 const SUMMARY_TRIES = 3;
 /** With less than this left for the conversation, no work can be done. */
@@ -18,13 +18,14 @@ const LEAST_ROOM_BYTES = 1000;
 
 const windowOf = (task: OpenTask): number => Math.min(task.settings.contextTokens, learned(task).window ?? Infinity);
 
-function measure(task: OpenTask, entries: Entry[] = task.journal.entries): Context {
-  return contextOf(entries, promptOf(task), toolboxOf(task).specs, windowOf(task));
+async function measure(task: OpenTask, entries?: Entry[]): Promise<Context> {
+  const prompt = await preparePrompt(task);
+  return contextOf(entries ?? task.journal.entries, prompt, toolsOf(task).specs, windowOf(task));
 }
 
 /** The context of the next request, compacted first if it is too large, or if `overflowed` says that it was. */
 export async function fittedContext(task: OpenTask, overflowed: boolean): Promise<Done<Context>> {
-  let context = measure(task);
+  let context = await measure(task);
   if (context.roomBytes < LEAST_ROOM_BYTES) return tooLarge(task);
   const { maxMessages = Infinity } = task.settings;
   let forced = overflowed || task.state.compactRequested;
@@ -37,7 +38,7 @@ export async function fittedContext(task: OpenTask, overflowed: boolean): Promis
     const failure = await compact(task, context, keep);
     if (failure) return setback(task, failure);
     forced = false;
-    context = measure(task);
+    context = await measure(task);
   }
   if (task.state.compactRequested) await task.record({ type: 'compact_requested', pending: false });
   return context.tokens > windowOf(task) ? tooLarge(task) : { value: context };
@@ -47,7 +48,7 @@ export async function fittedContext(task: OpenTask, overflowed: boolean): Promis
 export function compactNow(task: OpenTask): Promise<Done<string>> {
   return task.once('compact', async () => {
     if (!task.state.compactRequested) return { value: 'Compacted.' };
-    const context = measure(task);
+    const context = await measure(task);
     const failure =
       context.exchanges.length < 2
         ? { message: 'The conversation is too short.' }
@@ -81,7 +82,7 @@ async function compact(task: OpenTask, context: Context, keep: number): Promise<
     tokens: { before: context.tokens, after: 0 },
   } as const;
   const kept = journal.entries.filter(({ seq }) => seq >= keepFrom);
-  const after = measure(task, [...kept, { ...draft, seq: Infinity, at: 0 }]).tokens;
+  const { tokens: after } = await measure(task, [...kept, { ...draft, seq: Infinity, at: 0 }]);
   await task.record({ ...draft, tokens: { before: context.tokens, after } });
   return undefined;
 }
@@ -116,12 +117,12 @@ async function summarise(task: OpenTask, context: Context, dropped: Exchange[]):
   return { usage };
 }
 
-function tooLarge(task: OpenTask): Halt {
-  const { instructions, opening } = promptOf(task);
+async function tooLarge(task: OpenTask): Promise<Halt> {
+  const { instructions, opening } = await preparePrompt(task);
   const parts = Object.entries({
     ...instructions,
     'the goal': opening.length,
-    'the tools': JSON.stringify(toolboxOf(task).specs).length,
+    'the tools': JSON.stringify(toolsOf(task).specs).length,
   });
   const [name, size] = parts.reduce((largest, part) => (part[1] > largest[1] ? part : largest));
   const message =

@@ -1,8 +1,8 @@
 /** A task as the worker holds it: its journal, its settings, and the effects that are under way. */
 import { setMaxListeners } from 'node:events';
 import { dirname } from 'node:path';
-import { buildPrompt } from '../context/prompt.js';
 import { Commands } from '../exec/commands.js';
+import { MARK, markOf } from '../exec/family.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { Journal } from '../journal/journal.js';
 import { failpoint } from '../os/failpoint.js';
@@ -13,8 +13,10 @@ import { keys } from '../protocol/keys.js';
 import { Prompt } from '../protocol/prompt.js';
 import type { TaskSettings } from '../protocol/task.js';
 import { TASKS_IN_WORKSPACE } from '../protocol/tools.js';
+import { McpServers } from '../tools/mcp.js';
 import { Shell } from '../tools/shell.js';
 import { Workspace } from '../tools/workspace.js';
+import type { Host } from './host.js';
 import { Todo } from './todo.js';
 
 /** Shorter keys are placeholders for local servers, and ordinary words. */
@@ -29,14 +31,23 @@ export class OpenTask {
   settings: TaskSettings;
   /** What this worker has seen of the endpoint. A restart forgets it, and at worst allows a few more tries. */
   readonly endpoint = { heard: false, garbled: 0 };
-  private storedPrompt: Prompt | undefined;
+  readonly mcp: McpServers;
+  storedPrompt: Prompt | undefined;
   private closing = new AbortController();
   private readonly underWay = new Map<string, Promise<unknown>>();
 
-  constructor(readonly folder: TaskFolder) {
+  constructor(
+    readonly folder: TaskFolder,
+    readonly host: Host,
+  ) {
     this.settings = folder.settings();
     this.journal = new Journal(folder.journal);
     this.commands = new Commands(folder.path);
+    // Marked like the task's commands, so that they end with it even if the worker that started them has died.
+    this.mcp = new McpServers(() => ({
+      servers: this.settings.mcp,
+      env: { ...this.settings.env, [MARK]: markOf(folder.path, 'mcp') },
+    }));
     this.todo = new Todo(this.settings);
     this.storedPrompt = Prompt.safeParse(readRecord(folder.file('prompt.json'))).data;
     for (const offset of this.journal.damaged) {
@@ -46,6 +57,11 @@ export class OpenTask {
 
   get state(): TaskState {
     return this.journal.state;
+  }
+
+  /** The task that the person started. */
+  get rootId(): string {
+    return this.settings.ancestors[0] ?? this.settings.id;
   }
 
   /** Aborted when the task closes, and only then. */
@@ -114,10 +130,7 @@ export class OpenTask {
     if (!this.journal.has(key)) this.note({ type: 'warning', key, message });
   }
 
-  prompt(offered: (tool: string) => boolean, refresh = false): Prompt {
-    if (this.storedPrompt && !refresh) return this.storedPrompt;
-    const fresh = buildPrompt(this.settings, offered, (message) => this.warn(message));
-    const prompt = { ...fresh, opening: this.storedPrompt?.opening ?? fresh.opening };
+  storePrompt(prompt: Prompt): Prompt {
     replaceFile(this.folder.file('prompt.json'), JSON.stringify(prompt));
     this.storedPrompt = prompt;
     return prompt;

@@ -1,7 +1,11 @@
 /** The tasks that the worker has in memory. One that has been left alone for a while is dropped. */
+
 import { readTail } from '../journal/read.js';
 import type { TaskStore } from '../journal/store.js';
 import type { TaskState } from '../protocol/journal.js';
+import { close } from './close.js';
+import type { Extensions } from './extensions.js';
+import type { Host } from './host.js';
 import { OpenTask } from './open-task.js';
 
 const IDLE_MS = 30_000;
@@ -9,11 +13,33 @@ const IDLE_MS = 30_000;
 export class OpenTasks {
   private readonly held = new Map<string, { task: OpenTask; users: number; usedAt: number }>();
 
-  constructor(readonly store: TaskStore) {}
+  readonly host: Host;
+
+  constructor(
+    readonly store: TaskStore,
+    runs: { wake(id: string): Promise<void> },
+    extensions: Extensions,
+  ) {
+    const signal = (id: string): void => void runs.wake(id).catch(() => {});
+    this.host = {
+      extensions,
+      tasks: this,
+      wake(id) {
+        const folder = store.folder(id);
+        if (folder.isOpen() && !folder.stop()) signal(id);
+      },
+      close: async (id, ending) => {
+        const wasOpen = store.folder(id).isOpen();
+        await this.use(id, (task) => close(task, ending));
+        // Its workflow may be asleep, and would never learn of this.
+        if (wasOpen && ending.reason !== 'terminated') signal(id);
+      },
+    };
+  }
 
   /** There is never more than one `OpenTask` for an id, so its journal has one writer. */
   async use<Value>(id: string, work: (task: OpenTask) => Promise<Value>): Promise<Value> {
-    const slot = this.held.get(id) ?? { task: new OpenTask(this.store.folder(id)), users: 0, usedAt: 0 };
+    const slot = this.held.get(id) ?? { task: new OpenTask(this.store.folder(id), this.host), users: 0, usedAt: 0 };
     this.held.set(id, slot);
     slot.users++;
     try {
@@ -36,7 +62,14 @@ export class OpenTasks {
   }
 
   dropIdle(): void {
-    for (const [id, { users, usedAt }] of this.held)
-      if (users === 0 && Date.now() - usedAt > IDLE_MS) this.held.delete(id);
+    for (const [id, { task, users, usedAt }] of this.held) {
+      // An MCP server may hold state, such as a browser's page, that the task counts on.
+      if (users === 0 && Date.now() - usedAt > IDLE_MS && !task.mcp.isConnected) this.held.delete(id);
+    }
+  }
+
+  /** For a worker that is stopping. */
+  async disconnect(): Promise<void> {
+    await Promise.all([...this.held.values()].map(({ task }) => task.mcp.close()));
   }
 }

@@ -2,9 +2,8 @@ import { oneLine } from '../protocol/text.js';
 import type { Opened } from '../protocol/workflow.js';
 import { goalChecks } from './check.js';
 import type { OpenTask } from './open-task.js';
-import { clearSpentStop, endingOf, readLetters, unread } from './steering.js';
+import { clearSpentStop, endingOf, readLetters } from './steering.js';
 import type { Done } from './step.js';
-import { promptOf } from './tools.js';
 
 /** Makes `run` the task's owner. A task that has stopped goes on if its inbox says so. */
 export async function open(task: OpenTask, run: string): Promise<Done<Opened>> {
@@ -14,7 +13,6 @@ export async function open(task: OpenTask, run: string): Promise<Done<Opened>> {
   if (task.state.result) clearSpentStop(task);
   // A question reads its own answer, and a task at work reads its inbox just before the next model call.
   const { result, hold } = task.state;
-  if (result && unread(task).length > 0) promptOf(task, true);
   if (result || (hold && hold.reason !== 'question' && !task.folder.stop())) await readLetters(task);
   if (!task.state.result) task.folder.markOpen();
   await task.todo.show(task.state.plan);

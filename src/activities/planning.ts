@@ -4,8 +4,8 @@ import { keys } from '../protocol/keys.js';
 import { checklist, MAX_STEPS, MAX_TITLE } from '../protocol/plan.js';
 import type { Step } from '../protocol/task.js';
 import { counted, oneLine } from '../protocol/text.js';
-import { defineControl } from './action-tool.js';
-import { STALE } from './step.js';
+import { defineControl, isHalt } from './action-tool.js';
+import { runCheck } from './run-check.js';
 
 /** What bash gives for a syntax error and for an unknown program, as when a check is written in prose. */
 const NOT_A_COMMAND = [2, 127];
@@ -30,7 +30,9 @@ export function revise(before: Step[], steps: { title: string; check?: string }[
 
 function whatNext(steps: Step[], justDone?: number): string {
   const next = steps.findIndex(({ tick }, index) => !tick && index + 1 !== justDone);
-  return next < 0 ? 'No step is open: give your final answer.' : `Now do step ${next + 1}, by calling a tool.`;
+  return next < 0
+    ? 'No step is open: give your final answer.'
+    : `Now do step ${next + 1}. Act, rather than describe what you would do.`;
 }
 
 export const plan = defineControl({
@@ -51,7 +53,7 @@ export const finishStep = defineControl({
   schema: z.object({ step: z.number().int().describe('From 1') }),
   subject: ({ step }) => `step ${step}`,
   checksStep: ({ step }) => step,
-  async run({ step: number }, { task, turn, call }) {
+  async run({ step: number }, { task, turn, key }) {
     const { plan: steps, planned } = task.state;
     const step = steps[number - 1];
     if (!step)
@@ -65,9 +67,11 @@ export const finishStep = defineControl({
     const next = whatNext(steps, number);
     if (step.tick) return { status: 'success', output: `Step ${number} is ticked. ${next}` };
 
-    // The verdict is taken from the journal, never from the workflow, which anyone at Temporal's port could play.
-    const check = task.journal.get('check', keys.stepCheck(turn, call));
-    if (step.check && !check) return STALE;
+    // The workflow has usually run it already. Its verdict is taken from the journal, never from the workflow.
+    const check = step.check
+      ? await runCheck(task, keys.stepCheck(key), turn, { of: 'step', command: step.check, step: number })
+      : undefined;
+    if (check && isHalt(check)) return check;
     if (check && !check.passed) {
       const advice = NOT_A_COMMAND.includes(check.exitCode ?? 0)
         ? 'If that check is not a working shell command, call plan again with one that is, or with none.'
@@ -77,7 +81,11 @@ export const finishStep = defineControl({
         output: `Step ${number} is not done. This check failed: ${check.command}\n${check.output}\n${advice}`,
       };
     }
-    const by = !check ? 'none' : task.settings.checks.includes(check.command) ? 'user' : 'model';
+    const by = !check
+      ? 'none'
+      : task.settings.checks.includes(check.command) && task.settings.ancestors.length === 0
+        ? 'user'
+        : 'model';
     const output = `Step ${number} is ticked: ${check ? 'its check passed' : 'it had no check'}. ${next}`;
     return { status: 'success', output, entries: [{ type: 'tick', step: number, by }] };
   },

@@ -1,6 +1,9 @@
 import { repeats, workedMs } from '../journal/state.js';
+import type { Usage } from '../protocol/conversation.js';
 import { oneLine } from '../protocol/text.js';
+import { addUsage } from '../protocol/usage.js';
 import type { Progress } from '../protocol/workflow.js';
+import type { Host } from './host.js';
 import type { OpenTask } from './open-task.js';
 
 /** Where the goal is the one step, it is the final answer that ticks it. */
@@ -8,17 +11,32 @@ export function stepsOpen({ state }: OpenTask): number {
   return state.planned ? state.plan.filter(({ tick }) => !tick).length : 0;
 }
 
+/** What a task has used, with its sub-tasks that are still at work. */
+function spentBy(tasks: Host['tasks'], id: string): { turns: number; usage: Usage } {
+  const { turn, messageTurn, subTurns, usage, children } = tasks.stateOf(id);
+  return Object.values(children)
+    .filter((child) => tasks.store.folder(child).exists())
+    .map((child) => spentBy(tasks, child))
+    .reduce((sum, child) => ({ turns: sum.turns + child.turns, usage: addUsage(sum.usage, child.usage) }), {
+      turns: turn - messageTurn + subTurns,
+      usage,
+    });
+}
+
 export function progressOf(task: OpenTask, seen: number): Progress {
-  const { state, settings } = task;
+  const { state, settings, host } = task;
   const { seq, turn, usage } = state;
+  // All the tasks of a family draw on one budget.
+  const root = settings.ancestors.find((id) => host.tasks.store.folder(id).exists()) ?? settings.id;
+  const family = spentBy(host.tasks, root);
   return {
     seq,
     turn,
     usage,
     spent: {
-      turns: turn - state.messageTurn,
-      tokens: usage.inputTokens + usage.outputTokens,
-      cost: usage.cost ?? 0,
+      turns: family.turns,
+      tokens: family.usage.inputTokens + family.usage.outputTokens,
+      cost: family.usage.cost ?? 0,
       seconds: workedMs(state, Date.now()) / 1000,
     },
     limits: settings.limits,

@@ -49,7 +49,7 @@ export async function setback(task: OpenTask, failure: Failure): Promise<Halt> {
   const reaction = react(failure, { ...task.endpoint, worked: task.state.turn > 0, failures });
   if ('stop' in reaction) return { ending: { stoppedBy: 'error', reason: reaction.stop, message } };
   if ('ask' in reaction) {
-    const advice = `When that is mended, from a shell that has the key: dogged resume ${task.settings.id}`;
+    const advice = `When that is mended, from a shell that has the key: dogged resume ${task.rootId}`;
     return hold(task, { reason: reaction.ask, message: `${message}\n${advice}` });
   }
   const until = Date.now() + reaction.waitMs;

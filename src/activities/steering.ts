@@ -6,7 +6,7 @@ import { keys } from '../protocol/keys.js';
 import type { Ending } from '../protocol/task.js';
 import { notify } from './notify.js';
 import type { OpenTask } from './open-task.js';
-import type { Halt, Wait } from './step.js';
+import type { Halt } from './step.js';
 
 export function endingOf(task: OpenTask): { ending: Ending } | undefined {
   const ending = task.state.result ?? task.folder.stop();
@@ -14,7 +14,7 @@ export function endingOf(task: OpenTask): { ending: Ending } | undefined {
 }
 
 /** Makes the task wait for a person, and tells them. */
-export async function hold(task: OpenTask, why: NonNullable<TaskState['hold']>, key?: string): Promise<Wait> {
+export async function hold(task: OpenTask, why: NonNullable<TaskState['hold']>, key?: string): Promise<Halt> {
   const { hold: held } = task.state;
   if (held?.reason !== why.reason || held.message !== why.message) {
     await task.record({ type: 'hold', key, ...why });
@@ -28,7 +28,7 @@ export async function mustHalt(task: OpenTask): Promise<Halt | undefined> {
   const ending = endingOf(task);
   if (ending) return ending;
   if (task.folder.isPaused()) {
-    return hold(task, { reason: 'paused', message: `Paused. To go on: dogged resume ${task.settings.id}` });
+    return hold(task, { reason: 'paused', message: `Paused. To go on: dogged resume ${task.rootId}` });
   }
   return task.state.hold && { wait: { why: 'needs_input' } };
 }
@@ -72,4 +72,11 @@ export function clearSpentStop(task: OpenTask): void {
   const stop = task.folder.stop();
   const cancelsLetter = stop?.stoppedBy === 'cancelled' && unread(task).some(({ at }) => at < stop.at);
   if (stop && !cancelsLetter) task.folder.clearStop();
+}
+
+/** An effect that is about to sleep is at a boundary: it takes in the inbox, and obeys a pause or a stop. */
+export async function settle(task: OpenTask, halt: Halt): Promise<Halt> {
+  if (!('wait' in halt) || halt.wait.ms === undefined) return halt;
+  if (!task.folder.stop()) await readLetters(task);
+  return (await mustHalt(task)) ?? halt;
 }

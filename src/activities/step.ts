@@ -1,10 +1,9 @@
 import { ApplicationFailure } from '@temporalio/activity';
 import type { Ending } from '../protocol/task.js';
-
-export type Wait = { wait: { why: string; ms?: number } };
+import type { Wait } from '../protocol/workflow.js';
 
 /** Why an activity has no value yet, or never will. */
-export type Halt = Wait | { ending: Ending } | { stale: true };
+export type Halt = { wait: Wait } | { ending: Ending } | { stale: true };
 
 /** An activity's outcome, before the task's progress is added to it. */
 export type Done<Value> = { value: Value } | Halt;
@@ -17,4 +16,9 @@ export const PREVIEW = 300;
 /** Temporal retries the activity at that time, on a durable timer. */
 export function retryAt(time: number, message: string): ApplicationFailure {
   return ApplicationFailure.create({ message, type: 'Waiting', nextRetryDelay: Math.max(1, time - Date.now()) });
+}
+
+/** For a wait that a wake normally ends: when to look anyway, in case the wake was lost. Less often as it gets long. */
+export function backstopMs(since: number): number {
+  return Math.min(Math.max((Date.now() - since) / 4, 3000), 300_000);
 }

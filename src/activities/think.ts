@@ -1,5 +1,6 @@
 /** One turn: read the inbox, fit the window, call the model, journal its reply. */
 import { existsSync } from 'node:fs';
+import { asPlainMessages, withBlockAsCall } from '../context/codeact.js';
 import { whyUnfinished } from '../context/nudges.js';
 import type { Context } from '../context/window.js';
 import { LiveWriter } from '../journal/live.js';
@@ -10,14 +11,17 @@ import { clip } from '../protocol/text.js';
 import type { ReplySummary } from '../protocol/workflow.js';
 import { summarise } from './calls.js';
 import { fittedContext } from './compact.js';
+import { hostedGuardrails } from './hosted.js';
+import { manualTurn, withGivenInputs } from './manual.js';
 import { callModel, learned } from './model-call.js';
 import type { OpenTask } from './open-task.js';
 import { honourWait, setback } from './setback.js';
 import { endingOf, mustHalt, readLetters } from './steering.js';
 import { type Done, type Halt, PREVIEW, STALE } from './step.js';
-import { promptOf, toolboxOf } from './tools.js';
+import { preparePrompt, toolsOf } from './tools.js';
 
 const MAX_OVERFLOWS = 3;
+const KEPT_JOBS = 50;
 /** A refusal that gives no size is believed only if the request was at least this large. */
 const SMALLEST_GUESSED_WINDOW = 4000;
 
@@ -31,7 +35,7 @@ export function think(task: OpenTask, turn: number): Promise<Done<ReplySummary>>
     const entry = turn === task.state.turn ? task.turn(turn) : undefined;
     if (!entry) return halt ?? STALE;
     const { reply } = entry;
-    const { checks, limits } = task.settings;
+    const { checks, limits, manual } = task.settings;
     if (limits.cost && entry.usage.cost === undefined) {
       return failed(
         'unknown_price',
@@ -39,7 +43,7 @@ export function think(task: OpenTask, turn: number): Promise<Done<ReplySummary>>
       );
     }
     const unfinished =
-      reply.calls.length > 0 ? undefined : whyUnfinished(reply, task.journal.entries, checks.length > 0);
+      reply.calls.length > 0 || manual ? undefined : whyUnfinished(reply, task.journal.entries, checks.length > 0);
     return { value: { text: clip(reply.text, PREVIEW), calls: summarise(task, entry), unfinished } };
   });
 }
@@ -49,15 +53,17 @@ async function takeTurn(task: OpenTask, turn: number): Promise<Halt | undefined>
   if (ending) return ending;
   if (turn !== task.state.turn + 1 || task.isMidTurn) return STALE;
   await readLetters(task);
-  const halt = await mustHalt(task);
+  const halt = (await mustHalt(task)) ?? (await hostedGuardrails(task));
   if (halt) return halt;
   honourWait(task);
   const { workspace } = task.settings;
   if (!existsSync(workspace))
     return failed('workspace_missing', `The workspace ${workspace} is gone. Put it back, then resume.`);
   await task.todo.restore(task.state.plan);
-  // The last turn's records stay, in case the journal's tail is lost.
-  task.commands.forget((key) => Number.parseInt(key, 10) < turn - 1);
+  forgetOldCommands(task);
+  await preparePrompt(task);
+  const { manual } = task.settings;
+  if (manual && (turn > 1 || manual.missing.length === 0)) return manualTurn(task, turn, manual);
 
   for (let overflows = 0; ; overflows++) {
     const context = await fittedContext(task, overflows > 0);
@@ -71,17 +77,28 @@ async function takeTurn(task: OpenTask, turn: number): Promise<Halt | undefined>
   }
 }
 
+/** The last turn's records stay, in case the journal's tail is lost. So do the latest jobs', for `wait`. */
+function forgetOldCommands({ commands, state }: OpenTask): void {
+  commands.forget((key) =>
+    key.startsWith('job-')
+      ? Number(key.slice(4)) <= state.jobs - KEPT_JOBS && commands.hasEnded(key)
+      : Number.parseInt(key, 10) < state.turn,
+  );
+}
+
 async function request(task: OpenTask, turn: number, context: Context): Promise<Failure | undefined> {
   const { settings, journal } = task;
-  const toolbox = toolboxOf(task);
+  const { manual, mode, planning } = settings;
+  const { toolbox, specs } = toolsOf(task);
+  const history = [context.first, ...context.exchanges.map(({ message }) => message)];
   const live = new LiveWriter(task.folder.live, turn);
   const began = Date.now();
   try {
     const outcome = await callModel(task, {
-      system: promptOf(task).system,
-      messages: [context.first, ...context.exchanges.map(({ message }) => message)],
-      tools: toolbox.specs,
-      force: turn === 1 && settings.planning === 'first' && toolbox.has('plan') ? 'plan' : undefined,
+      system: (await preparePrompt(task)).system,
+      messages: mode === 'codeact' ? history.flatMap(asPlainMessages) : history,
+      tools: specs,
+      force: manual?.action ?? (turn === 1 && planning === 'first' && toolbox.has('plan') ? 'plan' : undefined),
       serial: settings.serial,
       promptTokens: context.tokens,
       onText: (text) => live.write(text),
@@ -90,11 +107,17 @@ async function request(task: OpenTask, turn: number, context: Context): Promise<
     const { tokens, bytes, messages } = context;
     const cut = (journal.last('compaction')?.seq ?? 0) > (journal.last('turn')?.seq ?? 0);
     const ms = Date.now() - began;
+    const reply = manual
+      ? withGivenInputs(outcome.reply, manual)
+      : mode === 'codeact'
+        ? withBlockAsCall(outcome.reply)
+        : outcome.reply;
     await task.record({
       type: 'turn',
       key: keys.turn(turn),
       turn,
       ...outcome,
+      reply,
       context: { tokens, bytes, messages, cut },
       ms,
     });

@@ -1,6 +1,10 @@
-/** The tools that a task is offered. */
+/** The tools that a task is offered, and the prompt that goes with them. */
+import { readActions } from '../config/actions.js';
+import { buildPrompt } from '../context/prompt.js';
+import type { ToolSpec } from '../protocol/conversation.js';
 import type { Prompt } from '../protocol/prompt.js';
 import type { TaskSettings } from '../protocol/task.js';
+import { BUILT_IN_TOOLS } from '../protocol/tools.js';
 import { bash } from '../tools/bash.js';
 import { edit } from '../tools/edit.js';
 import { python } from '../tools/python.js';
@@ -9,27 +13,75 @@ import { Toolbox } from '../tools/toolbox.js';
 import { write } from '../tools/write.js';
 import type { ActionTool } from './action-tool.js';
 import { askUser } from './ask-user.js';
+import { codeBlock } from './code-block.js';
+import { delegate, MAX_DEPTH } from './delegate.js';
+import { hostedTool } from './hosted.js';
+import { libraryTool } from './library.js';
 import type { OpenTask } from './open-task.js';
 import { finishStep, plan } from './planning.js';
+import { wait } from './wait.js';
 
-const ALL: ActionTool[] = [bash, python, read, write, edit, plan, finishStep, askUser];
+const BUILT_IN: ActionTool[] = [bash, python, read, write, edit, plan, finishStep, wait, delegate, askUser];
 
-const toolboxes = new WeakMap<TaskSettings, Toolbox<ActionTool>>();
+type Found = Pick<Prompt, 'actions' | 'mcpTools'>;
 
-function isOffered(name: string, { tools, ask }: TaskSettings): boolean {
-  if (name === 'ask_user' && !ask) return false;
+export interface Tools {
+  /** What the model's calls are read against. */
+  toolbox: Toolbox<ActionTool>;
+  /** The schemas that a request carries. */
+  specs: ToolSpec[];
+}
+
+const made = new WeakMap<OpenTask, Tools & { settings: TaskSettings; prompt: Prompt | undefined }>();
+
+function isOffered(name: string, { tools, ask, ancestors }: TaskSettings): boolean {
+  if ((name === 'ask_user' && !ask) || (name === 'delegate' && ancestors.length >= MAX_DEPTH)) return false;
   // A plan whose steps cannot be finished is of no use, so these two go together.
   const names = name === 'plan' || name === 'finish_step' ? ['plan', 'finish_step'] : [name];
   return !tools || names.some((each) => tools.includes(each));
 }
 
-export function toolboxOf({ settings }: OpenTask): Toolbox<ActionTool> {
-  const toolbox = toolboxes.get(settings) ?? new Toolbox(ALL.filter(({ name }) => isOffered(name, settings)));
-  toolboxes.set(settings, toolbox);
-  return toolbox;
+function offered(task: OpenTask, { actions, mcpTools }: Found): Toolbox<ActionTool> {
+  const all: ActionTool[] = [
+    ...BUILT_IN,
+    ...(task.host.extensions.tools ?? []).map(hostedTool),
+    ...actions.map((action) => libraryTool(action, actions)),
+    ...mcpTools.map((tool) => task.mcp.tool(tool)),
+  ];
+  return new Toolbox(
+    all.filter(
+      ({ name }, index) => isOffered(name, task.settings) && all.findIndex((tool) => tool.name === name) === index,
+    ),
+  );
 }
 
-/** With `refresh`, instructions and skills are read again. */
-export function promptOf(task: OpenTask, refresh = false): Prompt {
-  return task.prompt((name) => toolboxOf(task).has(name), refresh);
+export function toolsOf(task: OpenTask): Tools {
+  const { settings, storedPrompt: prompt } = task;
+  const known = made.get(task);
+  if (known?.settings === settings && known.prompt === prompt) return known;
+  const all = offered(task, prompt ?? { actions: [], mcpTools: [] });
+  const tools =
+    settings.mode === 'codeact'
+      ? { toolbox: new Toolbox<ActionTool>([codeBlock(all)]), specs: [] }
+      : { toolbox: all, specs: all.specs };
+  made.set(task, { ...tools, settings, prompt });
+  return tools;
+}
+
+/** Reads the instructions, skills and actions, and asks the MCP servers for their tools, unless that has been done. */
+export async function preparePrompt(task: OpenTask): Promise<Prompt> {
+  if (task.storedPrompt && task.storedPrompt.resumption === task.state.resumption) return task.storedPrompt;
+  const { settings } = task;
+  const warn = (message: string): void => task.warn(message);
+  settings.warnings.forEach(warn);
+  const actions = readActions(settings.workspace, settings.configFolder, (fault) => warn(`Action skipped: ${fault}`));
+  const taken = [...BUILT_IN_TOOLS, ...[...actions, ...(task.host.extensions.tools ?? [])].map(({ name }) => name)];
+  const mcpTools = await task.mcp.discover(taken, task.signal, warn);
+  const { specs } = offered(task, { actions, mcpTools });
+  const absent =
+    settings.tools?.filter((name) => ![...taken, ...mcpTools.map((tool) => tool.name)].includes(name)) ?? [];
+  if (absent.length > 0) warn(`--tools names what this task does not have: ${absent.join(', ')}`);
+  const fresh = buildPrompt(settings, specs, warn);
+  const opening = task.storedPrompt?.opening ?? fresh.opening;
+  return task.storePrompt({ ...fresh, opening, actions, mcpTools, resumption: task.state.resumption });
 }

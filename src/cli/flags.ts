@@ -1,9 +1,9 @@
 /** Flags that several commands share, and the reading of their values. */
-import { type Command, InvalidArgumentError } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import parseDuration from 'parse-duration';
 import type { ResumeOptions, TaskOptions } from '../client.js';
 
-const repeated = (value: string, before: string[] = []): string[] => [...before, value];
+export const repeated = (value: string, before: string[] = []): string[] => [...before, value];
 
 export function count(value: string): number {
   if (/^\d[\d_]*$/.test(value) && Number(value.replaceAll('_', '')) > 0) return Number(value.replaceAll('_', ''));
@@ -37,6 +37,7 @@ export interface TaskFlags extends ResumeFlags {
   protect?: string[];
   plan: boolean;
   serial?: boolean;
+  mode?: TaskOptions['mode'];
   tools?: string[];
   system?: string;
 }
@@ -70,6 +71,12 @@ export function withTaskFlags(command: Command): Command {
     .option('--protect <glob>', 'files that must stay unchanged (repeatable)', repeated)
     .option('--no-precheck', 'do not run the checks once before any work')
     .option('--no-plan', 'do not make the first turn plan')
+    .addOption(
+      new Option('--mode <mode>', 'with codeact the model writes Python, and needs no tool calling').choices([
+        'tools',
+        'codeact',
+      ]),
+    )
     .option('--serial', 'one action a turn')
     .option('--tools <names>', 'offer only these tools, separated by commas', (names) =>
       names.split(/[\s,]+/).filter(Boolean),
@@ -91,7 +98,7 @@ export function resumeOptions(flags: ResumeFlags): ResumeOptions {
 }
 
 export async function taskOptions(flags: TaskFlags): Promise<Omit<TaskOptions, 'goal'>> {
-  const { cwd: workspace, id, check: checks, precheck, protect, plan, serial, tools } = flags;
+  const { cwd: workspace, id, check: checks, precheck, protect, plan, serial, mode, tools } = flags;
   const system = flags.system === undefined ? undefined : await (await import('./input.js')).textFrom(flags.system);
-  return { ...resumeOptions(flags), workspace, id, checks, precheck, protect, plan, serial, tools, system };
+  return { ...resumeOptions(flags), workspace, id, checks, precheck, protect, plan, serial, mode, tools, system };
 }

@@ -1,7 +1,7 @@
 /** Each event as the lines that a person reads. All text from a model or a tool is made printable here. */
 import type { Step, TaskEvent } from '../client.js';
 import { stepLine } from '../protocol/plan.js';
-import { oneLine, printable } from '../protocol/text.js';
+import { labelOf, oneLine, printable } from '../protocol/text.js';
 import { amount, duration, indented } from './format.js';
 import type { Paint } from './output.js';
 
@@ -38,7 +38,7 @@ export function linesOf(event: TaskEvent, style: LineStyle): string[] {
     const count = Math.max(style.outputLines, status === 'error' || status === 'unknown' ? FAILURE_LINES : 0);
     const shown = count > 0 && output ? indented(output, '    ', count).split('\n') : [];
     const detail = shown.map((line) => paint('dim', style.outputLines > 0 ? line : cut(line.replaceAll('\t', ' '), 0)));
-    return [`${paint(colour, mark)} ${cut(oneLine(label, 200), 12)} ${paint('dim', `(${duration(ms)})`)}`, ...detail];
+    return [`${paint(colour, mark)} ${cut(oneLine(label, 200), 14)} ${paint('dim', `(${duration(ms)})`)}`, ...detail];
   };
   switch (event.type) {
     case 'task':
@@ -52,10 +52,14 @@ export function linesOf(event: TaskEvent, style: LineStyle): string[] {
       // The plan, the tick or the check has said it already.
       const said =
         event.name === 'finish_step' || (event.status === 'success' && ['plan', 'ask_user'].includes(event.name));
-      return said && style.outputLines === 0
-        ? []
-        : outcome(event.status, `${event.name}: ${event.subject}`, event.ms, event.output);
+      if (said && style.outputLines === 0) return [];
+      const lines = outcome(event.status, labelOf(event), event.ms, event.output);
+      return event.parent ? lines.map((line) => `  ${line}`) : lines;
     }
+    case 'delegated':
+      return [paint('dim', `↳ sub-task ${event.task}`)];
+    case 'observation':
+      return event.try === 1 || style.outputLines > 0 ? [paint('dim', `… ${cut(event.display, 2)}`)] : [];
     case 'check': {
       if (event.of === 'baseline') return [];
       const label = `check${event.step ? ` of step ${event.step}` : ''}: ${event.command}`;

@@ -1,6 +1,6 @@
 /** A task on a terminal: streamed text, then a footer with the checklist, what is running, and the tokens so far. */
 import type { Step, TaskEvent, TaskResult, Usage } from '../client.js';
-import { oneLine, printable } from '../protocol/text.js';
+import { labelOf, oneLine, printable } from '../protocol/text.js';
 import { addUsage, NO_USAGE } from '../protocol/usage.js';
 import { duration, spending } from './format.js';
 import { type LineStyle, linesOf, planLines } from './lines.js';
@@ -75,13 +75,14 @@ export class LiveView implements View {
     if (event.type === 'plan') this.plan = event.steps;
     if (event.type === 'tick')
       this.plan = this.plan.map((step, index) => (index + 1 === event.step ? { ...step, tick: event.by } : step));
-    if (event.type === 'started')
-      this.running.set(`${event.call}`, { label: `${event.name}: ${event.subject}`, since: event.at });
-    if (event.type === 'action') this.running.delete(`${event.call}`);
+    if (event.type === 'started') this.running.set(event.action, { label: labelOf(event), since: event.at });
+    if (event.type === 'action') this.running.delete(event.key ?? '');
+    if (event.type === 'action' && event.spent) this.usage = addUsage(this.usage, event.spent.usage);
     if (event.type === 'checking') this.running.set('check', { label: `check: ${event.command}`, since: event.at });
     if (event.type === 'check' || event.type === 'stopped') this.running.delete('check');
     if (event.type === 'waiting') this.retryAt = event.until;
-    if (event.type === 'resumed' || event.type === 'answer') [this.working, this.retryAt] = [true, 0];
+    if (event.type === 'resumed' || event.type === 'answer') this.working = true;
+    if (event.type === 'resumed') this.retryAt = 0;
     if (event.type === 'result') this.working = false;
   }
 

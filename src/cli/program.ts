@@ -1,7 +1,7 @@
 /** The commands and their flags. What each does is in `commands/`. */
 import { Command, Option } from 'commander';
 import { BUILD } from '../engine/build.js';
-import { count, withResumeFlags, withTaskFlags, withViewFlags } from './flags.js';
+import { count, repeated, withResumeFlags, withTaskFlags, withViewFlags } from './flags.js';
 
 /** A command gets its arguments and then its flags, and returns the exit code. */
 type Handler = (...args: never[]) => Promise<number>;
@@ -59,6 +59,10 @@ command('log <id>', "show a task's transcript")
   .option('--json', 'print the trace of each turn as JSON')
   .option('-v, --verbose', 'show the output of tools in full')
   .action(lazily(() => import('./commands/log.js'), 'log'));
+command('history [id]', 'list the actions that have run, newest first')
+  .option('-n, --limit <n>', "how many of the model's calls to show", count, 20)
+  .option(...JSON_FLAG)
+  .action(lazily(() => import('./commands/history.js'), 'history'));
 command('rm <id...>', 'delete tasks from the home')
   .option('-f, --force', 'cancel a task that is open, then delete it')
   .action(lazily(() => import('./commands/rm.js'), 'rm'));
@@ -82,6 +86,26 @@ command('pause <id>', 'hold a task before its next action or model call').action
 withViewFlags(withResumeFlags(command('resume <id>', "go on, with this shell's key and environment")))
   .option('-f, --follow', 'then follow it')
   .action(lazily(() => import('./commands/resume.js'), 'resume'));
+
+program.commandsGroup('Tools:');
+const CWD_FLAG = ['-C, --cwd <folder>', 'the workspace'] as const;
+const actions = command('actions', 'list and validate the action library').enablePositionalOptions();
+actions
+  .command('list', { isDefault: true })
+  .description('list and validate them')
+  .option(...CWD_FLAG)
+  .option(...JSON_FLAG)
+  .action(lazily(() => import('./commands/actions.js'), 'actions'));
+withViewFlags(
+  withResumeFlags(actions.command('run <name> [inputs...]').description('run one by hand, with inputs as NAME=VALUE')),
+)
+  .option(...CWD_FLAG)
+  .option('--input <input>', 'NAME=VALUE, or a JSON object (repeatable)', repeated)
+  .option('--about <text>', 'what the model should know, if it is asked for inputs that you left out')
+  .action(lazily(() => import('./commands/actions-run.js'), 'actionsRun'));
+command('mcp [trust|untrust]', "list the MCP servers, or trust this workspace's own")
+  .option(...CWD_FLAG)
+  .action(lazily(() => import('./commands/mcp.js'), 'mcp'));
 
 program.commandsGroup('The engine:');
 command('up', 'start Temporal and the worker; other commands do so when they need them')

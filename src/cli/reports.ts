@@ -5,6 +5,15 @@ import { amount, duration, STATE_COLOUR, spending, stateName } from './format.js
 import { planLines } from './lines.js';
 import type { Paint } from './output.js';
 
+function tree({ subTasks }: TaskStatus, paint: Paint): string[] {
+  return subTasks
+    .flatMap((sub) => [
+      `${sub.id}  ${paint(STATE_COLOUR[sub.state], stateName(sub))}  ${oneLine(sub.goal, 60)}`,
+      ...tree(sub, paint),
+    ])
+    .map((line) => `  ${line}`);
+}
+
 export function statusReport(status: TaskStatus, ui: string | undefined, paint: Paint): string {
   const { id, state, message, retryAt, turn, usage, context, workedSeconds } = status;
   const retry = retryAt && `${retryAt}, in ${duration(Date.parse(retryAt) - Date.now())}`;
@@ -26,6 +35,7 @@ export function statusReport(status: TaskStatus, ui: string | undefined, paint: 
     ),
     '',
     ...planLines(status.plan, { paint, cut: (text) => text }),
+    ...(status.subTasks.length > 0 ? ['', 'Sub-tasks:', ...tree(status, paint)] : []),
   ].join('\n');
 }
 

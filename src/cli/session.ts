@@ -134,7 +134,9 @@ export class Session {
       event.type === 'task' ? event.goal : event.type === 'message' || event.type === 'answer' ? event.text : undefined;
     const echoed = written !== undefined && written === this.echoed;
     if (echoed) this.echoed = undefined;
-    this.view.show(echoed ? { type: 'resumed', seq: 0, at: 0 } : event);
+    // An answer is the only sign that the work goes on, so the view must still hear of it.
+    if (!echoed) this.view.show(event);
+    else if (event.type === 'answer') this.view.show({ ...event, type: 'resumed' });
     if (event.type === 'resumed' || event.type === 'answer') [this.working, this.last] = [true, undefined];
     if (event.type !== 'result') return;
     [this.working, this.ours, this.last] = [false, false, event];

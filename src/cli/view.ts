@@ -1,6 +1,5 @@
 /** Showing a task's events: live on a terminal, as plain lines when piped, or as JSON Lines. */
 import type { TaskEvent, TaskResult } from '../client.js';
-import { oneLine } from '../protocol/text.js';
 import { type LineStyle, linesOf } from './lines.js';
 import { json, painter } from './output.js';
 
@@ -32,9 +31,7 @@ export class PlainView implements View {
 
   show(event: TaskEvent): void {
     const lines =
-      event.type === 'started' && this.style.outputLines > 0
-        ? [`… ${oneLine(`${event.name}: ${event.subject}`, 200)}`]
-        : linesOf(event, this.style);
+      event.type === 'started' && this.style.outputLines > 0 ? [`… ${event.display}`] : linesOf(event, this.style);
     if (event.type === 'nudge' || event.type === 'message') lines.unshift(...this.maybeAnswer.splice(0));
     if (event.type === 'turn' && event.reply.calls.length === 0) this.maybeAnswer = lines;
     else for (const line of lines) this.say(line);

@@ -15,6 +15,8 @@ export interface Watch extends ViewFlags {
   interrupt: AbortSignal;
   /** Start after this entry of the journal. */
   after?: number;
+  /** Say nothing of a task that ends well but its answer. */
+  quiet?: boolean;
   onEvent?(event: TaskEvent, view: View): void;
 }
 
@@ -48,7 +50,7 @@ export async function watch(task: Task, options: Watch): Promise<number> {
       if (event.type !== 'result') continue;
       if (event.stoppedBy !== 'needs_input' || !screen || !process.stdin.isTTY) {
         view.close();
-        return await conclude(event, options.json, view.hasShown(event) && isTerminal(process.stdout));
+        return await conclude(event, options, view.hasShown(event) && isTerminal(process.stdout));
       }
       view.say(paint('yellow', event.reason === 'question' ? `? ${printable(event.message ?? '')}` : verdict(event)));
       if (event.reason === 'question') stopAsking = ask(task, screen, view);
@@ -75,12 +77,16 @@ function ask(task: Task, screen: Screen, view: View): () => void {
 }
 
 /** Says how the task stopped, prints its answer, and gives the exit code. */
-export async function conclude(result: TaskResult, json: boolean | undefined, answerShown = false): Promise<number> {
+export async function conclude(
+  result: TaskResult,
+  { json, quiet }: Pick<Watch, 'json' | 'quiet'>,
+  answerShown = false,
+): Promise<number> {
   const paint = painter(process.stderr);
   const { stoppedBy, iterations, usage, answer } = result;
   if (!json && answer.trim() && !answerShown) await print(printable(answer).trim());
-  if (!json || EXIT[stoppedBy] !== 0) {
-    const cost = iterations > 0 ? `\n${paint('dim', `${counted(iterations, 'turn')}, ${spending(usage)}`)}` : '';
+  if (!(json || quiet) || EXIT[stoppedBy] !== 0) {
+    const cost = usage.totalTokens > 0 ? `\n${paint('dim', `${counted(iterations, 'turn')}, ${spending(usage)}`)}` : '';
     process.stderr.write(`${paint(STATE_COLOUR[stoppedBy], verdict(result))}${cost}\n`);
   }
   return EXIT[stoppedBy];

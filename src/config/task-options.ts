@@ -61,6 +61,10 @@ export const TaskOptions = z
     protect: z.array(words),
     /** Set to false if the first turn need not plan. */
     plan: z.boolean(),
+    /** With `codeact` the model writes Python, and needs no tool calling. */
+    mode: z.enum(['tools', 'codeact']),
+    /** Run only this action of the library. The model is asked for required inputs that are not given. */
+    action: z.object({ name: z.string(), inputs: z.record(z.string(), z.unknown()).optional() }),
     /** One action a turn. */
     serial: z.boolean(),
     /** Offer only these tools. */

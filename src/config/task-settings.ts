@@ -1,6 +1,7 @@
 /** Settings belong to the task: they are taken from the shell that starts or resumes it. */
+
 import { randomBytes } from 'node:crypto';
-import { realpathSync, statSync } from 'node:fs';
+import { existsSync, realpathSync, statSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import { unlessMissing } from '../os/files.js';
 import { hashFile } from '../os/hash.js';
@@ -8,18 +9,23 @@ import { UsageError } from '../protocol/errors.js';
 import { SETTINGS_VERSION, type TaskSettings } from '../protocol/task.js';
 import { BUILT_IN_TOOLS } from '../protocol/tools.js';
 import { resolveEndpoint } from './endpoint.js';
-import { configFolder, type Env } from './paths.js';
+import { mcpServers } from './mcp.js';
+import { configFolder, type Env, type Home } from './paths.js';
 import { withoutSecrets } from './secrets.js';
 import { parseOptions, ResumeOptions, TaskOptions } from './task-options.js';
 import { configFile, readUserConfig } from './user-config.js';
 
 const MAX_PROTECTED_FILES = 20_000;
 
-export async function newSettings(given: TaskOptions, env: Env): Promise<TaskSettings> {
+export async function newSettings(given: TaskOptions, env: Env, home: Home): Promise<TaskSettings> {
   const options = parseOptions(TaskOptions, given);
   const workspace = findWorkspace(options.workspace ?? '.');
-  const unknown = options.tools?.find((name) => !BUILT_IN_TOOLS.some((known) => known === name));
-  if (unknown) throw new UsageError(`There is no tool "${unknown}". The tools are: ${BUILT_IN_TOOLS.join(', ')}.`);
+  const shell = { env, home, workspace };
+  await checkToolNames(options.tools, shell);
+  const manual =
+    options.action && (await import('./manual.js')).manualRun(options.action, workspace, configFolder(env));
+  // An action that has all its inputs calls no model, so it needs no key.
+  const unused = manual?.missing.length === 0 ? { baseUrl: 'http://no-model.invalid' } : {};
   return {
     version: SETTINGS_VERSION,
     id: options.id ?? newId(options.goal),
@@ -29,15 +35,27 @@ export async function newSettings(given: TaskOptions, env: Env): Promise<TaskSet
     precheck: options.precheck ?? true,
     planning: options.plan === false ? 'offered' : 'first',
     serial: options.serial ?? false,
-    tools: options.tools,
+    mode: manual ? 'tools' : (options.mode ?? 'tools'),
+    tools: manual ? [manual.action] : options.tools,
+    manual,
+    ancestors: [],
     system: options.system,
-    ...(await fromShell(options, env)),
+    ...(await fromShell({ ...options, ...unused }, shell)),
+    ...(manual && { mcp: [], warnings: [] }),
     protect: await protectedFiles(workspace, options.protect ?? []),
   };
 }
 
-export async function resumedSettings(before: TaskSettings, given: ResumeOptions, env: Env): Promise<TaskSettings> {
-  return { ...before, ...(await fromShell(parseOptions(ResumeOptions, given), env, before)) };
+export async function resumedSettings(
+  before: TaskSettings,
+  given: ResumeOptions,
+  env: Env,
+  home: Home,
+): Promise<TaskSettings> {
+  return {
+    ...before,
+    ...(await fromShell(parseOptions(ResumeOptions, given), { env, home, workspace: before.workspace }, before)),
+  };
 }
 
 type FromShell = Pick<
@@ -54,9 +72,21 @@ type FromShell = Pick<
   | 'env'
   | 'passEnv'
   | 'configFolder'
+  | 'mcp'
+  | 'warnings'
 >;
 
-async function fromShell(options: ResumeOptions, env: Env, before?: TaskSettings): Promise<FromShell> {
+interface Shell {
+  env: Env;
+  home: Home;
+  workspace: string;
+}
+
+async function fromShell(
+  options: ResumeOptions,
+  { env, home, workspace }: Shell,
+  before?: TaskSettings,
+): Promise<FromShell> {
   const config = await readUserConfig(env);
   const flag = (name: 'model' | 'baseUrl'): string | undefined =>
     options[name] ?? (before?.pinned.includes(name) ? before.endpoint[name] : undefined);
@@ -89,6 +119,9 @@ async function fromShell(options: ResumeOptions, env: Env, before?: TaskSettings
       throw new UsageError(`--env ${name}: that is the model's key, which commands never get.`);
   }
   const notify = options.notify ?? before?.notify?.command ?? config.notify;
+  // For the person's own notify command and MCP servers, which usually need a token.
+  const allButKey = withoutSecrets(env, endpoint.apiKey, Object.keys(env));
+  const warnings: string[] = [];
   return {
     endpoint,
     pinned: (['model', 'baseUrl'] as const).filter((name) => flags[name]),
@@ -99,12 +132,22 @@ async function fromShell(options: ResumeOptions, env: Env, before?: TaskSettings
     maxMessages: options.maxMessages ?? before?.maxMessages,
     checkTimeoutS: options.checkTimeoutS ?? before?.checkTimeoutS ?? config.check_timeout_s ?? 1800,
     ask: options.ask ?? before?.ask ?? false,
-    // It is the person's own command, and usually needs a webhook or a token.
-    notify: notify ? { command: notify, env: withoutSecrets(env, endpoint.apiKey, Object.keys(env)) } : undefined,
+    notify: notify ? { command: notify, env: allButKey } : undefined,
     env: commandEnv,
     passEnv,
     configFolder: configFolder(env),
+    mcp: await mcpServers(workspace, home, allButKey, (warning) => warnings.push(warning)),
+    warnings,
   };
+}
+
+/** The tools of MCP servers, and of a program that hosts the worker, are not known until the task runs. */
+async function checkToolNames(names: string[] | undefined, { env, home, workspace }: Shell): Promise<void> {
+  if (!names || existsSync(join(home.engine, 'hosted.json'))) return;
+  const { readActions } = await import('./actions.js');
+  const known = [...BUILT_IN_TOOLS, ...readActions(workspace, configFolder(env), () => {}).map(({ name }) => name)];
+  const unknown = names.find((name) => !known.includes(name) && !name.includes('__'));
+  if (unknown) throw new UsageError(`There is no tool "${unknown}". The tools are: ${known.join(', ')}.`);
 }
 
 function windowFrom(env: Env): number | undefined {

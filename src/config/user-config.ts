@@ -1,22 +1,12 @@
 /** The user's one config file. A workspace has none, so its files can never change the endpoint or the key. */
+
 import { join } from 'node:path';
 import { z } from 'zod';
 import { configFolder, type Env } from './paths.js';
 import { readTextFile } from './text-file.js';
+import { amount, count, price, text } from './values.js';
 
 const MAX_BYTES = 1024 * 1024;
-
-const text = z.union([z.string(), z.number().transform(String)], 'expected text').transform((value) => value.trim());
-/** A number in quotes, or with `_` between its thousands, is still a number. */
-const numeric = (schema: z.ZodNumber): z.ZodType<number> =>
-  z.preprocess(
-    (value) =>
-      typeof value === 'string' && /^\s*[\d_]+(\.\d+)?\s*$/.test(value) ? Number(value.replaceAll('_', '')) : value,
-    schema,
-  );
-const count = numeric(z.number().int().positive());
-const amount = numeric(z.number().positive());
-const price = numeric(z.number().nonnegative());
 
 const UserConfig = z
   .strictObject({

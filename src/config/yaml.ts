@@ -31,6 +31,7 @@ export function parseYaml<Value>(text: string, path: string, schema: z.ZodType<V
       : document.getIn(steps, true);
     return (isNode(node) ? node.range?.[0] : undefined) ?? offsetOf(steps.slice(0, -1));
   };
-  const problem = unknownKey ? 'there is no such setting' : issue.message.replace(/^Invalid input: /, '');
+  const { message } = (issue.code === 'invalid_key' && issue.issues[0]) || issue;
+  const problem = unknownKey ? 'there is no such setting' : message.replace(/^Invalid input: /, '');
   throw fault(offsetOf(where), where.length > 0 ? `${where.join('.')}: ${problem}` : problem);
 }

@@ -56,7 +56,7 @@ export function exchangesOf(entries: Entry[], resultBytes: number): Exchange[] {
       const results = entry.reply.calls.map(() => LOST_RESULT);
       resultsByTurn.set(entry.turn, results);
       found.push({ seq: entry.seq, message: { role: 'assistant', reply: entry.reply, results }, fromPerson: false });
-    } else if (entry.type === 'action') {
+    } else if (entry.type === 'action' && !entry.parent) {
       const results = resultsByTurn.get(entry.turn);
       if (results && entry.call <= results.length) results[entry.call - 1] = entry.output;
     } else if ((entry.type === 'message' || entry.type === 'nudge' || entry.type === 'resumed') && entry.text) {

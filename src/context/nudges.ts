@@ -35,7 +35,7 @@ export function notDone(facts: {
     ...facts.failed.map(({ command, output }) => `This check failed: ${command}\n${output}`),
     facts.open &&
       `Steps are still open. Do each and call finish_step, or revise the plan:\n${checklist(facts.open, { numbered: true })}`,
-    'Go on, using the tools.',
+    'Go on with the work.',
   ]
     .filter(Boolean)
     .join('\n\n');

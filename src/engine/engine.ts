@@ -57,6 +57,9 @@ export class Engine {
   whyDown(): string | undefined {
     if (this.isUp()) return undefined;
     if (this.wasStopped()) return 'The engine is down. The task goes on after: dogged up';
+    if (this.records.read('hosted') && !this.records.worker()) {
+      return 'The task waits for the program that hosts the worker. To go on without it: dogged down; dogged up';
+    }
     const trouble = this.records.read('trouble');
     return trouble && Date.now() - trouble.at < RECENT_MS ? trouble.message : undefined;
   }
@@ -79,6 +82,7 @@ export class Engine {
       const cluster = records.cluster();
       const worker = records.worker();
       if (cluster && worker && records.isUp() && !(worker.managed && isOlder(worker.build))) return cluster;
+      if (cluster && !worker && records.read('hosted')) return cluster;
       if (this.wasStopped()) throw new DoggedError('The engine was stopped while it was starting.');
       const trouble = records.read('trouble');
       const failure = trouble && trouble.at >= began ? trouble.message : undefined;
@@ -130,6 +134,7 @@ export class Engine {
     const { records } = this;
     const wasUp = this.anyPartIsUp();
     records.write('down', { at: Date.now() });
+    records.remove('hosted');
     await stopProcess(records.keeper(), WORKER_GRACE_MS + SERVER_GRACE_MS + 2000);
     await stopProcess(records.worker(), WORKER_GRACE_MS);
     await stopProcess(records.server(), SERVER_GRACE_MS);

@@ -71,7 +71,7 @@ class Keeper {
       const moved = ready.address !== (records.cluster() ?? ready).address;
       if (worker.managed && (moved || isOlder(worker.build))) await stopProcess(worker, WORKER_GRACE_MS);
     }
-    if (worker || (starting && !hasExited(starting.child))) return;
+    if (worker || records.read('hosted') || (starting && !hasExited(starting.child))) return;
     this.starting = undefined;
     if (starting?.child.exitCode) {
       const said = oneLine(loggedSince(records.home, 'worker', starting.logFrom).slice(-600), 600);

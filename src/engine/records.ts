@@ -15,6 +15,8 @@ interface Records {
   worker: ProcessId & { address: string };
   /** Why a part of the engine last failed to start. */
   trouble: { message: string; at: number };
+  /** A program with tools or guardrails of its own hosts the worker, so no plain one may take its place. */
+  hosted: { at: number };
   /** A person stopped the engine, so nothing starts it unasked. */
   down: { at: number };
 }

@@ -1,7 +1,7 @@
 /** All that we ask of Temporal from outside a workflow. Loading this file takes 300 ms, so callers import it lazily. */
 import { Client, Connection, type ConnectionOptions, WorkflowNotFoundError } from '@temporalio/client';
 import type { Cluster } from '../config/cluster.js';
-import { CANCEL_SIGNAL, WAKE_SIGNAL, WORKFLOW_TYPE } from '../protocol/workflow.js';
+import { CANCEL_SIGNAL, DECISION_TIMEOUT, WAKE_SIGNAL, WORKFLOW_TYPE } from '../protocol/workflow.js';
 
 const DEADLINE_MS = 10_000;
 /** Closed runs, a long task's early ones among them, would otherwise be deleted after a day. */
@@ -117,14 +117,14 @@ export class Workflows {
   }
 
   private async signalWithStart(id: string, signal: string, signalArgs: string[]): Promise<void> {
-    // The time-out is how long a worker that dies in the middle of a decision holds the task up.
     const options = {
       workflowId: id,
       taskQueue: this.taskQueue,
-      args: [id],
-      workflowTaskTimeout: '3 seconds' as const,
-    };
-    await this.call(() => this.client.workflow.signalWithStart(WORKFLOW_TYPE, { ...options, signal, signalArgs }));
+      workflowTaskTimeout: DECISION_TIMEOUT,
+    } as const;
+    await this.call(() =>
+      this.client.workflow.signalWithStart(WORKFLOW_TYPE, { ...options, args: [id], signal, signalArgs }),
+    );
   }
 
   private call<Value>(request: () => Promise<Value>): Promise<Value> {

@@ -48,6 +48,10 @@ export class Capture {
     if (unsaved > TAIL_BYTES) this.save(Buffer.from(`\n[… ${unsaved - TAIL_BYTES} bytes not kept …]\n`));
     if (unsaved > 0) this.save(this.tail.subarray(-unsaved));
     if (this.fd !== undefined) fs.closeSync(this.fd);
+    return this.soFar();
+  }
+
+  soFar(): Output {
     return decode(this.head, this.tail, this.total);
   }
 

@@ -5,16 +5,18 @@ export const SOCKET = 'supervisor.sock';
 export interface Command {
   argv: [string, ...string[]];
   cwd: string;
-  env: Record<string, string>;
+  env: Record<string, string | undefined>;
   /** Written to the command's descriptor 3, for a program too long to be an argument. */
   program?: string;
-  timeoutS: number;
+  timeoutS?: number;
 }
 
 export type End =
   | { how: 'exit'; code: number }
   | { how: 'signal'; signal: string }
-  | { how: 'timeout' }
+  | { how: 'timeout'; afterS: number }
+  /** No end yet: the caller would not wait longer. */
+  | { how: 'running' }
   /** Stopped because the task was. */
   | { how: 'stopped' }
   /** Refused because the task was stopping. */
@@ -37,6 +39,7 @@ export interface Finished {
   leftRunning?: boolean;
 }
 
-export type Request = { type: 'run'; key: string; command: Command } | { type: 'quit' };
+/** With no `command`, nothing is started. With `patienceMs`, the answer comes by then. */
+export type Request = { type: 'run'; key: string; command?: Command; patienceMs?: number } | { type: 'quit' };
 
 export type Response = { finished: Finished } | { quit: true } | { error: string; code?: string };

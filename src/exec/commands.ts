@@ -19,6 +19,7 @@ const LONGEST_SOCKET_PATH = 100;
 
 export class Commands {
   private readonly claims: Claims;
+  private readonly awaited = new Set<string>();
   private starting: Promise<void> | undefined;
 
   constructor(private readonly folder: string) {
@@ -26,9 +27,9 @@ export class Commands {
   }
 
   /** However often a key is run, by whichever worker, its command starts once. */
-  async run(key: string, command: Command): Promise<Finished> {
+  async run(key: string, command: Command | undefined, patienceMs?: number): Promise<Finished> {
     for (;;) {
-      const response = await this.ask({ type: 'run', key, command });
+      const response = await this.ask({ type: 'run', key, command, patienceMs });
       if (response && 'finished' in response) return response.finished;
       if (response && 'error' in response) throw Object.assign(new Error(response.error), { code: response.code });
       this.starting ??= this.startSupervisor().finally(() => {
@@ -38,19 +39,36 @@ export class Commands {
     }
   }
 
+  knows(key: string): boolean {
+    return this.claims.read(key) !== undefined;
+  }
+
+  /** Calls `then` when a running command ends, if this process is still there. */
+  whenEnded(key: string, then: () => void): void {
+    if (this.awaited.has(key)) return;
+    this.awaited.add(key);
+    void this.ask({ type: 'run', key }).then(() => {
+      this.awaited.delete(key);
+      then();
+    });
+  }
+
   /** The file that holds a command's output, up to a cap. */
   spool(key: string): string {
     return this.claims.spool(key);
   }
 
-  /** Drops the records of commands whose results are safely in the journal. */
-  forget(isJournaled: (key: string) => boolean): void {
-    for (const key of this.claims.keys()) if (isJournaled(key)) this.claims.remove(key);
+  hasEnded(key: string): boolean {
+    return this.claims.read(key)?.finished !== undefined;
+  }
+
+  /** Drops the records of commands that nothing will ask after again. */
+  forget(isSpent: (key: string) => boolean): void {
+    for (const key of this.claims.keys()) if (isSpent(key)) this.claims.remove(key);
   }
 
   /** Ends the supervisor, and every process of the task, including those that a dead supervisor left. */
   async stopAll(): Promise<void> {
-    if (!fs.existsSync(this.claims.folder)) return;
     const supervisor = this.supervisor();
     if (supervisor) {
       void this.ask({ type: 'quit' });

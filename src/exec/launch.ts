@@ -58,11 +58,14 @@ export async function launch(pipes: Pipes, order: Launch): Promise<{ end: End; l
   (child.stdio?.[3] as Writable | undefined)?.on('error', () => {}).end(command.program);
 
   let ending: Promise<End> | undefined;
-  const endAs = (how: 'timeout' | 'stopped') => (): void => {
-    ending ??= stopFamily({ groups, mark }).then(() => ({ how }));
+  const endAs = (end: End) => (): void => {
+    ending ??= stopFamily({ groups, mark }).then(() => end);
   };
-  const onStop = endAs('stopped');
-  const limit = setTimeout(endAs('timeout'), Math.min(command.timeoutS * 1000, LONGEST_TIMER_MS));
+  const onStop = endAs({ how: 'stopped' });
+  const { timeoutS: afterS = Infinity } = command;
+  // A limit of more than 24 days is more than a timer can hold, and counts as none.
+  const limit =
+    afterS * 1000 < LONGEST_TIMER_MS ? setTimeout(endAs({ how: 'timeout', afterS }), afterS * 1000) : undefined;
   stop.addEventListener('abort', onStop);
   const exit = await exited;
   clearTimeout(limit);

@@ -20,7 +20,8 @@ let lastCall = Date.now();
 
 async function answer(request: Request): Promise<Response> {
   try {
-    if (request.type === 'run') return { finished: await supervisor.run(request.key, request.command) };
+    if (request.type === 'run')
+      return { finished: await supervisor.run(request.key, request.command, request.patienceMs) };
     await supervisor.quit();
     return { quit: true };
   } catch (error) {

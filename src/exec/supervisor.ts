@@ -2,9 +2,11 @@
  * A task's supervisor: it runs the task's commands, at most once for each key, and outlives the worker.
  * It obeys the task's `stop` file by itself, so a cancel needs no worker.
  */
+
 import { setMaxListeners } from 'node:events';
 import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { failpoint } from '../os/failpoint.js';
 import { identify, isAlive, send, thisProcess } from '../os/process.js';
 import { messageOf } from '../protocol/errors.js';
@@ -21,6 +23,7 @@ export class Supervisor {
   private readonly pipes: Pipes;
   /** Commands in hand, and those whose end the disk had no room for. */
   private readonly held = new Map<string, Promise<Finished>>();
+  private readonly captures = new Map<string, Capture>();
   /** Groups of finished commands that left children running. */
   private groups: number[] = [];
   private stopping = new AbortController();
@@ -33,15 +36,27 @@ export class Supervisor {
   }
 
   /** Starts the command, or attaches to it, or reports how it ended. */
-  async run(key: string, command: Command): Promise<Finished> {
+  async run(key: string, command: Command | undefined, patienceMs: number | undefined): Promise<Finished> {
+    const ending = this.ending(key, command);
+    const capture = this.captures.get(key);
+    if (patienceMs === undefined || !capture) return ending;
+    return Promise.race([
+      ending,
+      sleep(patienceMs).then((): Finished => ({ end: { how: 'running' }, output: capture.soFar() })),
+    ]);
+  }
+
+  private async ending(key: string, command: Command | undefined): Promise<Finished> {
     const held = this.held.get(key);
     if (held) return held;
     const claim = this.claims.read(key);
     if (claim?.finished) return claim.finished;
     this.watch();
-    if (!claim && this.stopped) return { end: { how: 'never_started' }, output: readSpool(this.claims.spool(key)) };
-    if (!claim) this.claims.claim(key, this.self);
-    const running = (claim ? this.bury(key, claim) : this.start(key, command)).then((finished) => {
+    const fresh = claim || this.stopped ? undefined : command;
+    if (!claim && !fresh) return { end: { how: 'never_started' }, output: readSpool(this.claims.spool(key)) };
+    if (fresh) this.claims.claim(key, this.self);
+    const running = (fresh ? this.start(key, fresh) : this.bury(key, claim ?? {})).then((finished) => {
+      this.captures.delete(key);
       if (this.claims.add(key, { finished })) this.held.delete(key);
       return finished;
     });
@@ -82,6 +97,7 @@ export class Supervisor {
   private async start(key: string, command: Command): Promise<Finished> {
     failpoint('claimed');
     const capture = new Capture(this.claims.spool(key));
+    this.captures.set(key, capture);
     let group: number | undefined;
     setMaxListeners(0, this.stopping.signal);
     const { end, leftRunning } = await launch(this.pipes, {

@@ -31,6 +31,13 @@ export class TaskFolder {
     return join(this.path, name);
   }
 
+  /** Those of these tasks of the same home that exist. */
+  others(ids: string[]): TaskFolder[] {
+    return ids
+      .map((id) => new TaskFolder(id, join(this.path, '..', id), join(this.openMarker, '..', id)))
+      .filter((other) => other.exists());
+  }
+
   exists(): boolean {
     return fs.existsSync(this.journal);
   }

@@ -1,8 +1,7 @@
 /** Following a task from its folder. Any number of readers may, and the task never knows. */
 import { type FSWatcher, watch } from 'node:fs';
 import { DoggedError } from '../protocol/errors.js';
-import type { Entry, EntryOf, TaskState } from '../protocol/journal.js';
-import type { Step, TaskResult } from '../protocol/task.js';
+import { described, eventOf, type TaskEvent } from './events.js';
 import type { TaskFolder } from './folder.js';
 import { readLive } from './live.js';
 import { linesFrom, readTail } from './read.js';
@@ -13,31 +12,12 @@ const POLL_MS = 200;
 /** A busy task writes far more often than anyone can read. */
 const SETTLE_MS = 15;
 
-const UNTOLD = ['checkpoint', 'opened', 'intent', 'learned', 'notified', 'compact_requested'] as const;
-
-export type TaskEvent =
-  | Exclude<Entry, { type: (typeof UNTOLD)[number] | 'result' }>
-  /** An ending from which the task may since have gone on. */
-  | (Omit<EntryOf<'result'>, 'type'> & { type: 'stopped' })
-  /** Where the task stands. It comes once the past has been told, and the rest is as it happens. */
-  | { type: 'state'; turn: number; plan: Step[]; usage: TaskState['usage'] }
-  /** Part of the reply in hand. With `restart`, the text so far belonged to an attempt that failed. */
-  | { type: 'text'; turn: number; text: string; restart: boolean }
-  /** Something about the engine or the disk, which is not in the journal. */
-  | { type: 'notice'; message: string }
-  | ({ type: 'result' } & TaskResult);
-
 export interface FollowOptions {
   /** Tell the entries after this one, as far back as the last checkpoint. By default, the last few. */
   after?: number;
   /** Go on following when the task stops, with a `result` each time it does. */
   forever?: boolean;
   signal?: AbortSignal;
-}
-
-export function eventOf(entry: Entry | undefined): TaskEvent | undefined {
-  if (!entry || UNTOLD.some((type) => type === entry.type)) return undefined;
-  return entry.type === 'result' ? { ...entry, type: 'stopped' } : (entry as TaskEvent);
 }
 
 class Changes {
@@ -89,8 +69,8 @@ export async function* follow(
   let { state, end } = tail;
   const past =
     after === undefined ? tail.lines.slice(-20) : tail.lines.filter(({ entry }) => (entry?.seq ?? 0) > after);
-  yield* past.flatMap(({ entry }) => eventOf(entry) ?? []);
-  yield { type: 'state', turn: state.turn, plan: state.plan, usage: state.usage };
+  yield* past.flatMap(({ entry }) => eventOf(entry, state.plan) ?? []);
+  yield described({ type: 'state', turn: state.turn, plan: state.plan, usage: state.usage }, state.plan);
 
   const changes = new Changes(folder.path, signal);
   let streamed = { turn: 0, attempt: '', text: '' };
@@ -104,13 +84,13 @@ export async function* follow(
         end = line.end;
         if (line.entry) state = fold(state, line.entry);
         resting &&= !['resumed', 'answer', 'result'].includes(line.entry?.type ?? '');
-        const event = eventOf(line.entry);
+        const event = eventOf(line.entry, state.plan);
         if (event) yield event;
       }
-      const result = restingResult(folder.id, state, orders);
+      const result = restingResult(folder, state, orders);
       if (result && !resting) yield { type: 'result', ...result };
       if (result && !forever) return;
-      resting ||= result !== undefined;
+      resting = result !== undefined || (resting && (state.result ?? state.hold) !== undefined);
 
       const live = result ? undefined : readLive(folder.live);
       if (live && live.turn === state.turn + 1) {
@@ -120,7 +100,7 @@ export async function* follow(
         if (text || restart) yield { type: 'text', turn: live.turn, text, restart };
       }
       const message = result ? undefined : ((await tend()) ?? folder.trouble());
-      if (message && message !== notice) yield { type: 'notice', message };
+      if (message && message !== notice) yield described({ type: 'notice', message }, state.plan);
       notice = message;
       await changes.next();
     }

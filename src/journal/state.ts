@@ -6,6 +6,7 @@ import { oneLine } from '../protocol/text.js';
 import { addUsage, NO_USAGE } from '../protocol/usage.js';
 
 const NOT_SENT_BACK = { idle: 0, futile: 0, fingerprint: 0 };
+const LATEST_SUB_TASKS = 20;
 const LONGEST_CYCLE = 4;
 const RECENT_TURNS = LONGEST_CYCLE * 8;
 
@@ -28,6 +29,11 @@ export const EMPTY_STATE: TaskState = {
   contextFrom: 0,
   contextTokens: 0,
   compactRequested: false,
+  resumption: 0,
+  jobs: 0,
+  children: {},
+  subTasks: [],
+  subTurns: 0,
 };
 
 export function workedMs(state: TaskState, now: number): number {
@@ -61,7 +67,7 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
     case 'opened':
       return { owner: entry.run };
     case 'message':
-      return { messageTurn: state.turn, answering: false, recent: [], sentBack: NOT_SENT_BACK };
+      return { messageTurn: state.turn, subTurns: 0, answering: false, recent: [], sentBack: NOT_SENT_BACK };
     case 'answer':
       return { hold: undefined };
     case 'turn':
@@ -75,7 +81,14 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
         waiting: undefined,
       };
     case 'action':
-      return answered(state, entry);
+      return { ...(!entry.parent && answered(state, entry)), ...subTaskEnded(state, entry) };
+    case 'job':
+      return { jobs: entry.job };
+    case 'delegated':
+      return {
+        children: { ...state.children, [entry.action]: entry.task },
+        subTasks: [...state.subTasks, entry.task].slice(-LATEST_SUB_TASKS),
+      };
     case 'plan':
       return { plan: entry.steps, planSeq: entry.seq, planned: true };
     case 'tick':
@@ -114,6 +127,7 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
     }
     case 'started':
     case 'intent':
+    case 'observation':
     case 'checking':
     case 'check':
     case 'warning':
@@ -135,8 +149,18 @@ function answered(state: TaskState, action: EntryOf<'action'>): Partial<TaskStat
   };
 }
 
+function subTaskEnded(state: TaskState, { key = '', spent }: EntryOf<'action'>): Partial<TaskState> {
+  const { [key]: ended, ...children } = state.children;
+  if (!ended) return {};
+  return {
+    children,
+    subTurns: state.subTurns + (spent?.turns ?? 0),
+    usage: addUsage(state.usage, spent?.usage ?? NO_USAGE),
+  };
+}
+
 function reopened(state: TaskState, seq: number): Partial<TaskState> {
-  const fresh = { result: undefined, recent: [], sentBack: NOT_SENT_BACK };
+  const fresh = { result: undefined, resumption: state.resumption + 1, recent: [], sentBack: NOT_SENT_BACK };
   // Where the goal is the one step, it is open again until the next answer.
   return state.planned ? fresh : { ...fresh, plan: state.plan.map(({ title }) => ({ title })), planSeq: seq };
 }

@@ -1,7 +1,9 @@
 /** Where a task stands, from its folder alone. */
+
 import type { Usage } from '../protocol/conversation.js';
 import type { TaskState } from '../protocol/journal.js';
 import type { Reason, Step, StoppedBy, TaskResult } from '../protocol/task.js';
+import { labelOf } from '../protocol/text.js';
 import { withTotal } from '../protocol/usage.js';
 import type { TaskFolder } from './folder.js';
 import { readTail } from './read.js';
@@ -30,6 +32,10 @@ export interface TaskStatus {
   workedSeconds: number;
   createdAt: string;
   updatedAt: string;
+  /** For a sub-task. */
+  parent: string | null;
+  /** The latest twenty. */
+  subTasks: TaskStatus[];
   /** The journal's latest entry, to follow on from. */
   seq: number;
   result?: TaskResult;
@@ -42,29 +48,48 @@ export function hasOrders(folder: TaskFolder): { letters: boolean; stop: boolean
 
 /** The result so far of a task that has stopped or needs a person, unless something is about to move it. */
 export function restingResult(
-  id: string,
+  folder: TaskFolder,
   state: TaskState,
   orders: ReturnType<typeof hasOrders>,
 ): TaskResult | undefined {
-  const { result, hold, usage, turn } = state;
+  const { result, usage, turn } = state;
   if (orders.letters) return undefined;
   if (result) return state.compactRequested ? undefined : result;
-  if (!hold || orders.stop) return undefined;
-  return { id, stoppedBy: 'needs_input', ...hold, answer: '', iterations: turn, checks: [], usage: withTotal(usage) };
+  const hold = orders.stop ? undefined : (state.hold ?? holdBelow(folder, state));
+  if (!hold) return undefined;
+  return {
+    id: folder.id,
+    stoppedBy: 'needs_input',
+    ...hold,
+    answer: '',
+    iterations: turn,
+    checks: [],
+    usage: withTotal(usage),
+  };
+}
+
+/** A task needs a person whenever one of its sub-tasks does. */
+function holdBelow(folder: TaskFolder, { children }: TaskState): TaskState['hold'] {
+  for (const child of folder.others(Object.values(children))) {
+    const orders = hasOrders(child);
+    const { stoppedBy, reason, message = '' } = restingResult(child, readTail(child.journal).state, orders) ?? {};
+    if (stoppedBy === 'needs_input' && reason) return { reason, message };
+  }
+  return undefined;
 }
 
 export function statusOf(folder: TaskFolder, engineUp: boolean): TaskStatus {
   const orders = hasOrders(folder);
   const { state, lines } = readTail(folder.journal);
-  const { goal, workspace, endpoint, contextTokens } = folder.settings();
-  const result = restingResult(folder.id, state, orders);
+  const { goal, workspace, endpoint, contextTokens, ancestors } = folder.settings();
+  const result = restingResult(folder, state, orders);
   const trouble = result ? undefined : folder.trouble();
   const waiting = result ? undefined : state.waiting;
 
   const doing = new Map<string, string>();
   for (const { entry } of result ? [] : lines) {
-    if (entry?.type === 'started') doing.set(`${entry.turn}.${entry.call}`, `${entry.name}: ${entry.subject}`);
-    if (entry?.type === 'action') doing.delete(`${entry.turn}.${entry.call}`);
+    if (entry?.type === 'started') doing.set(entry.action, labelOf(entry));
+    if (entry?.type === 'action') doing.delete(entry.key ?? '');
     if (entry?.type === 'checking') doing.set('check', `check: ${entry.command}`);
     if (entry?.type === 'check' || entry?.type === 'result') doing.delete('check');
   }
@@ -87,6 +112,8 @@ export function statusOf(folder: TaskFolder, engineUp: boolean): TaskStatus {
     workedSeconds: Math.round(workedMs(state, engineUp ? Date.now() : state.at) / 1000),
     createdAt: new Date(state.createdAt).toISOString(),
     updatedAt: new Date(state.at).toISOString(),
+    parent: ancestors.at(-1) ?? null,
+    subTasks: folder.others(state.subTasks).map((child) => statusOf(child, engineUp)),
     seq: state.seq,
     result,
   };

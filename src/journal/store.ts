@@ -27,7 +27,11 @@ export class TaskStore {
   /** Finds a task by its id, or by the start of it. */
   find(prefix: string): TaskFolder {
     if (this.folder(prefix).exists()) return this.folder(prefix);
-    const [match, ...others] = this.ids().filter((id) => id.startsWith(prefix));
+    const matches = this.ids().filter((id) => id.startsWith(prefix));
+    // A sub-task's id starts with its parent's, and must not make that ambiguous.
+    const [match, ...others] = matches.filter(
+      (id) => !id.includes('.') || !matches.some((parent) => id.startsWith(`${parent}.`)),
+    );
     if (!match) throw new UsageError(`There is no task "${prefix}". See: dogged list`);
     if (others.length === 0) return this.folder(match);
     const shown = [match, ...others].slice(0, 10).join(', ');
@@ -35,7 +39,7 @@ export class TaskStore {
   }
 
   /** The folder is made aside and moved into place, so a task exists whole or not at all. */
-  create(settings: TaskSettings): TaskFolder {
+  create(settings: TaskSettings, { open = true } = {}): TaskFolder {
     const { id, goal, workspace } = settings;
     const folder = this.folder(id);
     const draft = new TaskFolder(id, fs.mkdtempSync(join(this.home.tasks, '.new-')), '');
@@ -45,8 +49,8 @@ export class TaskStore {
       fs.writeFileSync(draft.file('trouble'), ' '.repeat(TROUBLE_BYTES));
       draft.saveSettings(settings);
       replaceFile(draft.journal, `${JSON.stringify(first)}\n`);
-      // Marked first, so that a task is never left unseen by the sweep if we die here.
-      folder.markOpen();
+      // Marked before and after, since the sweep drops a marker that has no task.
+      if (open) folder.markOpen();
       fs.renameSync(draft.path, folder.path);
     } catch (error) {
       fs.rmSync(draft.path, { recursive: true, force: true });
@@ -54,7 +58,7 @@ export class TaskStore {
       throw idTaken(id);
     }
     syncFolder(this.home.tasks);
-    folder.markOpen();
+    if (open) folder.markOpen();
     return folder;
   }
 

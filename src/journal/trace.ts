@@ -36,7 +36,7 @@ export function* trace(journal: string, onDamage: (offset: number) => void): Gen
       if (entry.stoppedBy === 'success' || entry.stoppedBy === 'model') current.outcome = 'answer';
       else if (entry.stoppedBy === 'guardrail') current.outcome = 'sent_back';
     } else if (!('turn' in entry) || entry.turn !== current?.turn) continue;
-    else if (entry.type === 'action') {
+    else if (entry.type === 'action' && !entry.parent) {
       Object.assign(current.tools[entry.call - 1] ?? {}, { status: entry.status, output: entry.output, ms: entry.ms });
     } else if (entry.type === 'check') {
       const { of, step, command, passed, exitCode, output } = entry;

@@ -8,6 +8,9 @@ export const JOURNAL_VERSION = 1;
 export const ActionStatus = z.enum(['success', 'error', 'cancelled', 'unknown']);
 export type ActionStatus = z.infer<typeof ActionStatus>;
 
+export const ToolType = z.enum(['built_in', 'atomic', 'divisible', 'mcp', 'hosted']);
+export type ToolType = z.infer<typeof ToolType>;
+
 export const NudgeCause = z.enum(['not_done', 'repetition']);
 export type NudgeCause = z.infer<typeof NudgeCause>;
 
@@ -49,6 +52,13 @@ export const TaskState = z.object({
   contextTokens: z.number(),
   compactRequested: z.boolean(),
   learned: Learned.optional(),
+  /** How often the task has gone on after an ending. */
+  resumption: z.number(),
+  jobs: z.number(),
+  /** Sub-tasks at work, by the key of their action; the latest, at work or not; and the turns of those that have ended. */
+  children: z.record(z.string(), TaskId),
+  subTasks: z.array(TaskId),
+  subTurns: z.number(),
   hold: Hold.optional(),
   waiting: Waiting.optional(),
   result: TaskResult.optional(),
@@ -58,7 +68,14 @@ export type TaskState = z.infer<typeof TaskState>;
 const entry = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
   z.object({ type: z.literal(type), seq: z.number(), at: z.number(), key: z.string().optional(), ...shape });
 
-const ofAction = { turn: z.number(), call: z.number(), name: z.string(), subject: z.string() };
+/** An action with a `parent` is a part of the action with that key, and no answer to the model's call. */
+const ofAction = {
+  turn: z.number(),
+  call: z.number(),
+  parent: z.string().optional(),
+  name: z.string(),
+  subject: z.string(),
+};
 
 export const Entry = z.discriminatedUnion('type', [
   entry('task', { version: z.number(), id: TaskId, goal: z.string(), workspace: z.string() }),
@@ -76,9 +93,42 @@ export const Entry = z.discriminatedUnion('type', [
     context: z.object({ tokens: z.number(), bytes: z.number(), messages: z.number(), cut: z.boolean() }),
     ms: z.number(),
   }),
-  entry('started', ofAction),
+  entry('started', {
+    ...ofAction,
+    /** The key that its result will have. */
+    action: z.string(),
+    toolType: ToolType,
+    inputs: z.unknown().optional(),
+    /** The first open step of the plan. */
+    step: z.number().optional(),
+    /** The task was stopped first, so it is only being answered. */
+    unrun: z.boolean().optional(),
+  }),
+  entry('job', { job: z.number() }),
+  entry('delegated', { action: z.string(), task: TaskId }),
+  /** A try of an observer or a check that gave no verdict. */
+  entry('observation', {
+    label: z.string(),
+    try: z.number(),
+    message: z.string(),
+    deadline: z.number().optional(),
+    nextAt: z.number(),
+  }),
   entry('intent', { intent: z.unknown() }),
-  entry('action', { ...ofAction, status: ActionStatus, output: z.string(), ms: z.number(), fingerprint: z.number() }),
+  entry('action', {
+    ...ofAction,
+    status: ActionStatus,
+    output: z.string(),
+    /** The output as data, where the tool gives any. */
+    value: z.unknown().optional(),
+    observation: z
+      .object({ verdict: z.enum(['pass', 'fail', 'timed_out']), message: z.string(), tries: z.number() })
+      .optional(),
+    /** What a sub-task used. */
+    spent: z.object({ turns: z.number(), usage: Usage }).optional(),
+    ms: z.number(),
+    fingerprint: z.number(),
+  }),
   entry('plan', { steps: z.array(Step) }),
   /** With `goal`, the one step of a task that has no plan was ticked by the final answer. */
   entry('tick', { step: z.number(), by: Step.shape.tick.unwrap(), goal: z.boolean().optional() }),

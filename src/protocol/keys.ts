@@ -2,9 +2,14 @@
 export const keys = {
   turn: (turn: number): string => `${turn}`,
   action: (turn: number, call: number): string => `${turn}.${call}`,
-  started: (turn: number, call: number): string => `${turn}.${call}.started`,
-  intent: (turn: number, call: number): string => `${turn}.${call}.intent`,
-  stepCheck: (turn: number, call: number): string => `${turn}.${call}.check`,
+  child: (parent: string, number: number): string => `${parent}.${number}`,
+  started: (action: string): string => `${action}.started`,
+  intent: (action: string): string => `${action}.intent`,
+  try: (observed: string, number: number): string => `${observed}.try${number}`,
+  /** The entry that gives an action its job's number, and the key of that job's command. */
+  jobOf: (action: string): string => `${action}.job`,
+  job: (number: number): string => `job-${number}`,
+  stepCheck: (action: string): string => `${action}.check`,
   goalCheck: (turn: number, check: number): string => `${turn}.check${check}`,
   nudge: (turn: number): string => `${turn}.nudge`,
   letter: (name: string): string => `letter.${name}`,

@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { ActionDefinition } from './actions.js';
+import { McpTool } from './mcp.js';
 
 export const Skill = z.object({ name: z.string(), description: z.string(), path: z.string() });
 export type Skill = z.infer<typeof Skill>;
@@ -9,7 +11,11 @@ export const Prompt = z.object({
   system: z.string(),
   /** The first message: the goal, its checks and the workspace's layout. */
   opening: z.string(),
+  /** It is made again whenever the task goes on after an ending. */
+  resumption: z.number(),
   skills: z.array(Skill),
+  actions: z.array(ActionDefinition),
+  mcpTools: z.array(McpTool),
   /** The size in characters of each file of instructions, for saying what fills the window. */
   instructions: z.record(z.string(), z.number()),
 });

@@ -1,6 +1,8 @@
 /** What a task was asked to do, and how it can end. */
+
 import { z } from 'zod';
 import { Endpoint, Usage } from './conversation.js';
+import { McpServer } from './mcp.js';
 
 export const TaskId = z.string().regex(/^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$/);
 export type TaskId = string;
@@ -36,6 +38,7 @@ export const TaskSettings = z.object({
   protect: z.record(z.string(), z.string()),
   /** `first`: the first turn must plan. `offered`: the model may. */
   planning: z.enum(['first', 'offered']),
+  mode: z.enum(['tools', 'codeact']),
   serial: z.boolean(),
   ask: z.boolean(),
   /** Only these tools, if set. */
@@ -55,6 +58,15 @@ export const TaskSettings = z.object({
   passEnv: z.array(z.string()),
   /** The user's own instructions and skills. */
   configFolder: z.string(),
+  mcp: z.array(McpServer),
+  /** What was wrong with the files that these settings came from. */
+  warnings: z.array(z.string()),
+  /** For a sub-task: the tasks above it, from the top down. */
+  ancestors: z.array(TaskId),
+  /** For an action that a person runs by hand. The model is asked only for the `missing` inputs. */
+  manual: z
+    .object({ action: z.string(), inputs: z.record(z.string(), z.unknown()), missing: z.array(z.string()) })
+    .optional(),
 });
 export type TaskSettings = z.infer<typeof TaskSettings>;
 
@@ -83,6 +95,7 @@ export const Reason = z.enum([
   'steps_open',
   'protected_changed',
   'unfinished',
+  'custom',
   // error; the first two are needs_input once the endpoint has worked
   'auth',
   'quota',
@@ -94,6 +107,7 @@ export const Reason = z.enum([
   'context_overflow',
   'unknown_price',
   'workspace_missing',
+  'action_failed',
   // needs_input
   'paused',
   'question',

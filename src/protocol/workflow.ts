@@ -12,6 +12,8 @@ export const WORKFLOW_TYPE = 'task';
 export const WAKE_SIGNAL = 'wake';
 export const CANCEL_SIGNAL = 'cancel';
 export const STATUS_QUERY = 'status';
+/** How long a worker that dies in the middle of a decision holds a task up. */
+export const DECISION_TIMEOUT = '3 seconds';
 
 /** The control state, as the journal has it. Every activity returns the latest. */
 export interface Progress {
@@ -42,10 +44,17 @@ export interface CallRef extends TurnRef {
 /** A `finish_step` call's check, or one of the checks of the goal, from 1. Turn 0 is before any work. */
 export type CheckRef = CallRef | (TurnRef & { check: number });
 
+/** Ask again after a wake, or after `ms`. With no `ms`, the task is waiting for a person. */
+export interface Wait {
+  why: string;
+  ms?: number;
+  /** A sub-task to start first. */
+  start?: TaskId;
+}
+
 export type Outcome<Value> =
   | { value: Value; progress: Progress }
-  /** Ask again after a wake, or after `ms`. With no `ms`, the task is waiting for a person. */
-  | { wait: { why: string; ms?: number }; progress: Progress }
+  | { wait: Wait; progress: Progress }
   | { ending: Ending; progress: Progress }
   /** The caller is not, or no longer, in step with the journal, and must open the task again. */
   | { stale: true };
@@ -65,7 +74,8 @@ export interface Opened {
 export interface CallSummary {
   call: number;
   label: string;
-  kind: 'read' | 'change' | 'command' | 'control';
+  /** Neighbours of one kind run together, unless the kind is `alone`. */
+  kind: 'read' | 'change' | 'command' | 'delegate' | 'alone';
   /** For `finish_step`: the step whose check must run first. */
   checksStep?: number;
 }

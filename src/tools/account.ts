@@ -7,7 +7,11 @@ import { printable } from '../protocol/text.js';
 export interface Account {
   status: ActionStatus;
   output: string;
+  /** The output alone, with no word on how it ended. */
+  text: string;
   exitCode: number | null;
+  running: boolean;
+  timedOut: boolean;
 }
 
 /** What a terminal would show: a progress bar that redraws its line leaves only the last drawing. */
@@ -22,7 +26,7 @@ function isBinary(text: string): boolean {
   return sample.length > 20 && (sample.match(/[\ufffd\u0000-\u0006]/g)?.length ?? 0) > sample.length * 0.3;
 }
 
-function verdict(end: End, timeoutS: number): [ActionStatus, string] {
+function verdict(end: End): [ActionStatus, string] {
   switch (end.how) {
     case 'exit': {
       const signal = Object.entries(constants.signals).find(([, number]) => number + 128 === end.code)?.[0];
@@ -31,7 +35,9 @@ function verdict(end: End, timeoutS: number): [ActionStatus, string] {
     case 'signal':
       return ['error', `killed by ${end.signal}${end.signal === 'SIGKILL' ? ', possibly for lack of memory' : ''}`];
     case 'timeout':
-      return ['error', `timed out after ${timeoutS} s and was stopped, with its children`];
+      return ['error', `timed out after ${Number(end.afterS.toFixed(1))} s and was stopped, with its children`];
+    case 'running':
+      return ['success', 'still running'];
     case 'stopped':
       return ['cancelled', 'cancelled: it was stopped before it finished, so its work may be partly done'];
     case 'never_started':
@@ -48,8 +54,8 @@ function verdict(end: End, timeoutS: number): [ActionStatus, string] {
 }
 
 /** `keptIn` is where the model can read the output that was left out. */
-export function account({ end, output, leftRunning }: Finished, timeoutS: number, keptIn?: string): Account {
-  const [status, note] = verdict(end, timeoutS);
+export function account({ end, output, leftRunning }: Finished, keptIn?: string): Account {
+  const [status, note] = verdict(end);
   const shown = (text: string): string =>
     isBinary(text)
       ? '[binary output not shown; save it to a file, or pipe it through xxd]'
@@ -61,6 +67,9 @@ export function account({ end, output, leftRunning }: Finished, timeoutS: number
   return {
     status,
     output: `${text.replace(/\n$/, '') || '(no output)'}\n[${note}${background}]`,
+    text,
     exitCode: end.how === 'exit' ? end.code : null,
+    running: end.how === 'running',
+    timedOut: end.how === 'timeout',
   };
 }

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import { DEFAULT_TIMEOUT_S, timeout } from './bash.js';
+import { DEFAULT_TIMEOUT_S } from '../protocol/tools.js';
+import { timeout } from './bash.js';
 import { defineTool } from './tool.js';
 
 export const python = defineTool({
@@ -9,5 +10,6 @@ export const python = defineTool({
   schema: z.object({ code: z.string().min(1), timeout_s: timeout }),
   kind: 'command',
   subject: ({ code }) => code,
-  run: ({ code, timeout_s }, { key, shell }) => shell.run(key, { python: code }, timeout_s ?? DEFAULT_TIMEOUT_S),
+  run: ({ code, timeout_s }, { key, shell }) =>
+    shell.run(key, { python: code }, { timeoutS: timeout_s ?? DEFAULT_TIMEOUT_S }),
 });

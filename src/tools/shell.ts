@@ -1,13 +1,16 @@
 /** Runs a task's commands in its workspace, with its environment, so that none waits for a person. */
-import type { Command } from '../exec/command.js';
+import { lstatSync } from 'node:fs';
+import type { Command, Finished } from '../exec/command.js';
 import type { Commands } from '../exec/commands.js';
 import { listFolder } from '../os/files.js';
+import type { Script } from '../protocol/actions.js';
 import { type Account, account } from './account.js';
+import { type PythonRole, pythonLoader } from './python-loader.js';
 import { ToolError } from './tool.js';
 import type { Workspace } from './workspace.js';
 
-/** One argument may be 128 KiB on Linux. */
-const LONGEST_ARGUMENT = 100_000;
+/** One argument or variable may be 128 KiB on Linux. */
+export const LONGEST_ARGUMENT = 120_000;
 const KEPT_OUTPUTS = 20;
 
 const UNATTENDED = {
@@ -24,28 +27,18 @@ const UNATTENDED = {
   TERM: 'dumb',
 };
 
-/** Runs the code from descriptor 3 as `__main__`, with a traceback that shows its lines and none of ours. */
-const PYTHON_LOADER = `
-def _run():
-    import linecache, sys, traceback
-    del globals()['_run']
-    with open(3, encoding='utf-8') as source:
-        code = source.read()
-    linecache.cache['<code>'] = (len(code), None, code.splitlines(True), '<code>')
-    try:
-        exec(compile(code, '<code>', 'exec'), globals())
-    except Exception as error:
-        traceback.print_exception(type(error), error, error.__traceback__.tb_next)
-        sys.exit(1)
-import os as _os
-WORKSPACE = _os.environ['WORKSPACE']
-_run()
-`;
+export interface RunOptions {
+  /** With none, it runs until the task ends. */
+  timeoutS: number | undefined;
+  /** Added to the task's environment. A name with no value is taken out of it. */
+  env?: Record<string, string | undefined>;
+  role?: PythonRole;
+  /** Report on it after this long, if it is still running. */
+  patienceMs?: number;
+}
 
-export type Script = { bash: string } | { python: string };
-
-function invocation(script: Script): Pick<Command, 'argv' | 'program'> {
-  if ('python' in script) return { argv: ['python3', '-X', 'utf8', '-c', PYTHON_LOADER], program: script.python };
+function invocation(script: Script, role: PythonRole = 'plain'): Pick<Command, 'argv' | 'program'> {
+  if ('python' in script) return { argv: ['python3', '-X', 'utf8', '-c', pythonLoader(role)], program: script.python };
   if (script.bash.includes('\0'))
     throw new ToolError('A command cannot hold a NUL character. Write it as \\0 in printf.');
   return Buffer.byteLength(script.bash) < LONGEST_ARGUMENT
@@ -62,20 +55,30 @@ export class Shell {
     private readonly outputs: string,
   ) {}
 
-  async run(key: string, script: Script, timeoutS: number): Promise<Account> {
+  async run(key: string, script: Script, { timeoutS, role, patienceMs, ...options }: RunOptions): Promise<Account> {
     const { root } = this.workspace;
-    const env = { ...this.env, ...UNATTENDED, WORKSPACE: root, PWD: root };
-    const finished = await this.commands.run(key, { ...invocation(script), cwd: root, env, timeoutS });
-    return account(finished, timeoutS, finished.output.omittedBytes > 0 ? await this.keepOutput(key) : undefined);
+    const env = { ...this.env, ...UNATTENDED, ...options.env, WORKSPACE: root, PWD: root };
+    const command = { ...invocation(script, role), cwd: root, env, timeoutS };
+    return this.account(key, await this.commands.run(key, command, patienceMs));
+  }
+
+  /** How a command that was started earlier stands now. */
+  async peek(key: string): Promise<Account> {
+    return this.account(key, await this.commands.run(key, undefined, 0));
+  }
+
+  private async account(key: string, finished: Finished): Promise<Account> {
+    const keep = finished.output.omittedBytes > 0 && finished.end.how !== 'running';
+    return account(finished, keep ? await this.keepOutput(key) : undefined);
   }
 
   private async keepOutput(key: string): Promise<string | undefined> {
     const path = `${this.outputs}/${key}.log`;
     try {
       await this.workspace.keep(path, { copyOf: this.commands.spool(key) });
-      const newestFirst = listFolder(`${this.workspace.root}/${this.outputs}`).sort((a, b) =>
-        b.localeCompare(a, 'en', { numeric: true }),
-      );
+      const folder = `${this.workspace.root}/${this.outputs}`;
+      const age = (name: string): number => lstatSync(`${folder}/${name}`).mtimeMs;
+      const newestFirst = listFolder(folder).sort((a, b) => age(b) - age(a));
       for (const name of newestFirst.slice(KEPT_OUTPUTS)) await this.workspace.discard(`${this.outputs}/${name}`);
       return path;
     } catch {

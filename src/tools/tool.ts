@@ -1,6 +1,6 @@
 /** What a tool is, and what it is given to work with. */
 import type { z } from 'zod';
-import type { ActionStatus } from '../protocol/journal.js';
+import type { ActionStatus, ToolType } from '../protocol/journal.js';
 import type { Shell } from './shell.js';
 import type { Workspace } from './workspace.js';
 
@@ -8,6 +8,8 @@ export interface ToolResult {
   status: ActionStatus;
   /** What the model reads. */
   output: string;
+  /** It waited for something, so doing it again is polling rather than a loop. */
+  patient?: boolean;
 }
 
 export interface ToolContext {
@@ -21,15 +23,23 @@ export interface ToolContext {
   intent: unknown;
   /** Journals what is about to be done, and syncs it. Call it before the first effect. */
   intend(intent: unknown): Promise<void>;
+  /** The name of this action's background job, the same for every attempt. */
+  newJob(): Promise<string>;
   signal: AbortSignal;
+  /** The task is stopping: report on what was begun, and begin nothing. */
+  closing: boolean;
 }
 
 export interface Tool<Arguments = unknown> {
   name: string;
   description: string;
   schema: z.ZodType<Arguments>;
-  /** Neighbouring calls of one kind run concurrently. */
-  kind: 'read' | 'change' | 'command';
+  /** The JSON Schema that the model sees, if it is not made from `schema`. */
+  parameters?: Record<string, unknown>;
+  /** Built in, unless this says otherwise. */
+  type?: ToolType;
+  /** Neighbouring calls of one kind run concurrently, unless the kind is `alone`. */
+  kind: 'read' | 'change' | 'command' | 'alone';
   /** The part of the arguments that a person wants to see: the path, the command. */
   subject(args: Arguments): string;
   /** For a change: the path that it alters, so that changes to one file keep their order. */

@@ -5,13 +5,16 @@ import { messageOf } from '../protocol/errors.js';
 import { oneLine } from '../protocol/text.js';
 import type { Tool } from './tool.js';
 
-type Described = Pick<Tool, 'name' | 'description' | 'schema'>;
+type Described = Pick<Tool, 'name' | 'description' | 'schema' | 'parameters'>;
 
 /** Providers differ on these keywords, and models ignore them. Arguments are validated here in any case. */
 const UNSENT = ['$schema', 'minLength', 'maxLength', 'minItems', 'maxItems', 'minimum', 'maximum', 'exclusiveMinimum'];
 
-function specOf({ name, description, schema }: Described): ToolSpec {
+function specOf({ name, description, schema, parameters: given }: Described): ToolSpec {
+  if (given) return { name, description, parameters: given };
   const parameters = z.toJSONSchema(schema, {
+    unrepresentable: 'any',
+    io: 'input',
     override: ({ jsonSchema }) => {
       for (const keyword of [...UNSENT, 'additionalProperties']) delete jsonSchema[keyword];
     },
@@ -31,16 +34,32 @@ function parseJson(text: string): unknown {
 /** Models write null for "not given", and quote numbers, booleans and whole lists. The meaning is plain. */
 function mend(args: unknown, issues: z.core.$ZodIssue[]): unknown {
   const mended = structuredClone(args);
-  for (const { code, path } of issues) {
+  for (const issue of issues) {
+    const { path } = issue;
     const last = path.at(-1);
-    if (code !== 'invalid_type' || last === undefined) continue;
+    if (issue.code !== 'invalid_type' || last === undefined) continue;
     type Node = Record<PropertyKey, unknown> | undefined;
     const parent = path.slice(0, -1).reduce((node: Node, step) => node?.[step] as Node, mended as Node);
     const value = parent?.[last];
     if (parent && value === null) delete parent[last];
     else if (parent && typeof value === 'string') parent[last] = parseJson(value) ?? value;
+    else if (parent && issue.expected === 'string' && typeof value === 'number') parent[last] = `${value}`;
   }
   return mended;
+}
+
+export function readArguments<Arguments>(
+  tool: Described & { schema: z.ZodType<Arguments> },
+  args: unknown,
+): { args: Arguments } | { problem: string } {
+  let parsed = tool.schema.safeParse(args);
+  if (parsed.error) parsed = tool.schema.safeParse(mend(args, parsed.error.issues));
+  if (!parsed.error) return { args: parsed.data as Arguments };
+  const faults = parsed.error.issues
+    .slice(0, 5)
+    .map(({ path, message }) => `${path.join('.') || 'arguments'}: ${message}`);
+  const expected = JSON.stringify(specOf(tool).parameters);
+  return { problem: `Not run: invalid arguments for ${tool.name}. ${faults.join('; ')}. Its schema is ${expected}` };
 }
 
 export class Toolbox<Each extends Described> {
@@ -69,13 +88,7 @@ export class Toolbox<Each extends Described> {
       return { problem: `Not run: the arguments are not valid JSON (${oneLine(messageOf(error), 120)}). ${advice}` };
     }
     if (typeof args === 'string') args = parseJson(args) ?? args;
-    let parsed = tool.schema.safeParse(args);
-    if (parsed.error) parsed = tool.schema.safeParse(mend(args, parsed.error.issues));
-    if (!parsed.error) return { tool, args: parsed.data };
-    const faults = parsed.error.issues
-      .slice(0, 5)
-      .map(({ path, message }) => `${path.join('.') || 'arguments'}: ${message}`);
-    const expected = JSON.stringify(this.specs.find(({ name }) => name === tool.name)?.parameters);
-    return { problem: `Not run: invalid arguments for ${tool.name}. ${faults.join('; ')}. Its schema is ${expected}` };
+    const read = readArguments(tool, args);
+    return 'problem' in read ? read : { tool, ...read };
   }
 }

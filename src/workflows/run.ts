@@ -1,4 +1,5 @@
 /** One workflow run of a task: its control state, its signals, and the one way in which it waits for an activity. */
+
 import {
   CancellationScope,
   condition,
@@ -8,10 +9,11 @@ import {
   setHandler,
   workflowInfo,
 } from '@temporalio/workflow';
-import type { Ending, Opened, Outcome, Progress, Step, TaskId, TaskRef, TurnRef } from '../protocol/workflow.js';
+import type { Ending, Opened, Outcome, Progress, Step, TaskId, TaskRef, TurnRef, Wait } from '../protocol/workflow.js';
 import { CANCEL_SIGNAL, STATUS_QUERY, WAKE_SIGNAL } from '../protocol/workflow.js';
 import { activities } from './activities.js';
 import { outOfTime } from './guardrails.js';
+import { startSubTask } from './sub-task.js';
 
 const wakeSignal = defineSignal(WAKE_SIGNAL);
 const cancelSignal = defineSignal<[reason?: unknown]>(CANCEL_SIGNAL);
@@ -77,17 +79,27 @@ export class Run {
    * Runs an activity until it has a value, sleeping whenever it says to wait. Gives nothing if the task ends first.
    * `askAgainOnWake` gets an activity out of its retry back-off. Work in hand is shared with the new attempt.
    */
-  async perform<Value>(start: () => Promise<Outcome<Value>>, askAgainOnWake = false): Promise<Value | undefined> {
+  async perform<Value>(
+    start: (afterWaitingFor?: string) => Promise<Outcome<Value>>,
+    askAgainOnWake = false,
+  ): Promise<Value | undefined> {
+    let waitedFor: string | undefined;
     while (!this.ending) {
       const wakes = this.wakes;
       const woken = (): boolean => this.wakes !== wakes;
-      const outcome = await this.race(start, () => askAgainOnWake && woken());
+      const outcome = await this.race(
+        () => start(waitedFor),
+        () => askAgainOnWake && woken(),
+      );
       if (!outcome || this.ending) continue;
       if ('stale' in outcome) return this.reopen();
       this.absorb(outcome.progress);
       if ('value' in outcome) return outcome.value;
       if ('ending' in outcome) this.end(outcome.ending);
-      else await this.wait(outcome.wait, woken);
+      else {
+        waitedFor = outcome.wait.ms === undefined ? undefined : outcome.wait.why;
+        await this.wait(outcome.wait, woken);
+      }
     }
     return undefined;
   }
@@ -116,9 +128,10 @@ export class Run {
     return undefined;
   }
 
-  private async wait({ why, ms }: { why: string; ms?: number }, woken: () => boolean): Promise<void> {
+  private async wait({ why, ms, start }: Wait, woken: () => boolean): Promise<void> {
+    if (start) await startSubTask(start);
     await this.continueAsNewIfDue();
-    this.waitingFor = why;
+    this.waitingFor = ms === undefined ? why : 'waiting';
     // The time limit does not run while a person is awaited, and they may change the settings meanwhile.
     if (ms === undefined) this.deadline = undefined;
     await this.until(woken, ms);

@@ -106,7 +106,7 @@ describe('plan, act, observe', () => {
         ...calls(
           ['nope', {}],
           ['bash', '{not json'],
-          ['read', { path: 3 }],
+          ['read', { path: true }],
           ['bash', { command: 'echo ok', timeout_s: '5' }],
           ['read', { path: 'gone', limit: null }],
         ),

@@ -30,7 +30,7 @@ export async function chat(flags: ChatFlags): Promise<number> {
   const dogged = connect();
   const workspace = findWorkspace(flags.cwd ?? '.');
   const task = flags.resume === undefined ? flags.continue && latest(dogged, workspace) : dogged.task(flags.resume);
-  const forNew = (['check', 'id', 'protect', 'tools', 'system', 'serial'] as const).find((name) => flags[name]);
+  const forNew = (['check', 'id', 'protect', 'tools', 'system', 'serial', 'mode'] as const).find((name) => flags[name]);
   if (task && forNew)
     throw new UsageError(`--${forNew} is for a new task. A task that goes on keeps what it started with.`);
   // Small talk needs no plan, so the model is offered one and not made to.
@@ -40,7 +40,9 @@ export async function chat(flags: ChatFlags): Promise<number> {
   const fresh = { ...(await taskOptions(flags)), workspace, plan: false, ask: true };
   const options = { fresh, resumed: { ...resumeOptions(flags), ask: true } };
   // A wrong setting is reported now, rather than after the first message has been typed.
-  const { model } = task ? task.status() : (await newSettings({ ...fresh, goal: 'none' }, process.env)).endpoint;
+  const { model } = task
+    ? task.status()
+    : (await newSettings({ ...fresh, goal: 'none' }, process.env, dogged.home)).endpoint;
   const converse = process.stdin.isTTY && isTerminal(process.stderr) ? atPrompt : overPipe;
   return converse(dogged, options, flags, async (session) => {
     const facts = [

@@ -8,7 +8,7 @@ export async function wait(id: string, flags: { json?: boolean }): Promise<numbe
     if (event.type === 'notice') tell(event.message);
     if (event.type !== 'result') continue;
     if (flags.json) await print(json(event));
-    return conclude(event, flags.json);
+    return conclude(event, flags);
   }
   return EXIT.cancelled;
 }

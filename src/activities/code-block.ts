@@ -1,0 +1,58 @@
+/** CodeAct's one tool: run the block, then each helper function that it called, as child actions. */
+import { z } from 'zod';
+import { helpersOf } from '../context/codeact.js';
+import { clip } from '../protocol/text.js';
+import { DEFAULT_TIMEOUT_S } from '../protocol/tools.js';
+import { CALLS_MARK } from '../tools/python-loader.js';
+import type { Toolbox } from '../tools/toolbox.js';
+import { type ActionTool, isHalt } from './action-tool.js';
+import { callOf } from './call-of.js';
+
+const MAX_OUTPUT = 60_000;
+const Calls = z.array(z.tuple([z.string(), z.unknown()]));
+
+function splitCalls(output: string): { rest: string; calls: z.infer<typeof Calls> } {
+  const start = output.lastIndexOf(`\n${CALLS_MARK}`);
+  const end = output.indexOf('\n', start + 1);
+  try {
+    const calls = Calls.parse(JSON.parse(output.slice(start + 1 + CALLS_MARK.length, end)));
+    return { rest: (output.slice(0, start).replace(/\n$/, '') || '(no output)') + output.slice(end), calls };
+  } catch {
+    // The block was killed, or left without our loader's last words.
+    return { rest: output, calls: [] };
+  }
+}
+
+export function codeBlock(helpers: Toolbox<ActionTool>): ActionTool<{ code: string; more: boolean }> {
+  const signatures = Object.entries(helpersOf(helpers.specs)).map(([name, [tool, parameters]]) => [
+    name,
+    [tool, parameters],
+  ]);
+  const env = { DOGGED_HELPERS: JSON.stringify(Object.fromEntries(signatures)) };
+  return {
+    name: 'python',
+    description: 'A block of Python.',
+    schema: z.object({ code: z.string(), more: z.boolean() }),
+    kind: 'command',
+    subject: ({ code }) => code,
+    async run({ code, more }, { key, shell, child }) {
+      const timeoutS = Number(/^\s*#\s*timeout_s\s*[:=]\s*([\d.]+)/.exec(code)?.[1]) || DEFAULT_TIMEOUT_S;
+      const ran = await shell.run(key, { python: code }, { timeoutS, env, role: 'block' });
+      const { rest, calls } = ran.exitCode === null ? { rest: ran.output, calls: [] } : splitCalls(ran.output);
+      const parts = [rest];
+      let { status } = ran;
+      for (const [index, [name, args]] of calls.entries()) {
+        const done = await child(index + 1, callOf(helpers, { id: '', name, arguments: JSON.stringify(args) }, false));
+        if (isHalt(done)) return done;
+        parts.push(`${name}() said:\n${done.output}`);
+        if (done.status === 'success') continue;
+        status = done.status;
+        if (index + 1 < calls.length) parts.push('The calls after it were not run.');
+        break;
+      }
+      if (more) parts.push('Only the first block was run. Write one block in a reply.');
+      const patient = calls.some(([name]) => name === 'wait') || /\bsleep\(/.test(code);
+      return { status, output: clip(parts.join('\n'), MAX_OUTPUT), patient };
+    },
+  };
+}

@@ -1,0 +1,62 @@
+/** An action's observer has the last word on whether it worked. */
+import type { Patience } from '../protocol/actions.js';
+import { messageOf } from '../protocol/errors.js';
+import { clip } from '../protocol/text.js';
+import { type ActionContext, type ActionResult, isHalt } from './action-tool.js';
+import { unlessAborted } from './extensions.js';
+import { type Look, observe } from './observer.js';
+import type { Halt } from './step.js';
+
+const OBSERVER_OUTPUT = 4000;
+
+export async function confirm(
+  ran: ActionResult,
+  { name, ...patience }: Patience & { name: string },
+  look: (key: string, secondsLeft: number) => Promise<Look>,
+  { task, key, closing }: ActionContext,
+): Promise<ActionResult | Halt> {
+  // An outcome that a crash left unknown is just what an observer can find out.
+  if (ran.status !== 'success' && ran.status !== 'unknown') return ran;
+  if (closing)
+    return {
+      ...ran,
+      status: 'cancelled',
+      output: `${ran.output}\n[It ran, and the task was stopped before its observer confirmed the outcome.]`,
+    };
+  const observed = await observe(task, { key, label: `observe: ${name}`, ...patience }, look);
+  if (isHalt(observed)) return observed;
+  const { verdict, tries } = observed;
+  const message = clip(observed.message, OBSERVER_OUTPUT);
+  const said = {
+    pass: 'Its observer confirms that it worked',
+    fail: 'Its observer says that it failed',
+    timed_out: 'Its observer timed out',
+  }[verdict];
+  const status = verdict === 'pass' ? 'success' : ran.status === 'unknown' ? 'unknown' : 'error';
+  return {
+    ...ran,
+    status,
+    output: `${ran.output}\n${said}${message ? `: ${message}` : '.'}`,
+    observation: { verdict, message, tries },
+  };
+}
+
+/** One try of an observer that the program hosting the worker has registered. */
+export async function hostedLook(
+  name: string,
+  seen: { inputs: unknown; output: unknown },
+  seconds: number,
+  { task, signal }: ActionContext,
+): Promise<Look> {
+  const observer = task.host.extensions.observers?.[name];
+  if (!observer) return { verdict: 'fail', message: `This worker has no observer named "${name}".` };
+  const limit = AbortSignal.any([signal, AbortSignal.timeout(Math.ceil(seconds * 1000))]);
+  try {
+    const { success, message = '' } =
+      (await unlessAborted(limit, () => observer({ ...seen, workspace: task.settings.workspace, signal: limit }))) ??
+      {};
+    return { verdict: success === undefined ? 'not_yet' : success ? 'pass' : 'fail', message: String(message) };
+  } catch (error) {
+    return { verdict: signal.aborted ? 'cancelled' : 'not_yet', message: messageOf(error) };
+  }
+}

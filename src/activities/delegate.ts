@@ -1,0 +1,84 @@
+/** The `delegate` tool: a sub-task is a task of its own, run as a child workflow under its parent's settings. */
+import { z } from 'zod';
+import { fingerprint } from '../os/hash.js';
+import type { Ending, TaskSettings } from '../protocol/task.js';
+import { clip } from '../protocol/text.js';
+import type { ActionResult, ActionTool } from './action-tool.js';
+import type { OpenTask } from './open-task.js';
+import { backstopMs } from './step.js';
+
+export const MAX_DEPTH = 2;
+const REPORT = 20_000;
+const WITH_PARENT: Ending = { stoppedBy: 'cancelled', reason: 'cancelled', message: 'Its parent task was stopped.' };
+
+/** The same for every attempt, so a restart finds the sub-task again. */
+function childId(parent: string, key: string): string {
+  const stem = parent.length > 80 ? `${parent.slice(0, 70)}-${fingerprint(parent).toString(16)}` : parent;
+  return `${stem}.${key.replaceAll('.', '-')}`;
+}
+
+function childSettings({ settings }: OpenTask, id: string, goal: string, check: string | undefined): TaskSettings {
+  return {
+    ...settings,
+    id,
+    goal,
+    ancestors: [...settings.ancestors, settings.id],
+    checks: check?.trim() ? [check] : [],
+    precheck: false,
+    // The parent's own ending verifies these, and its time limit stops its sub-tasks.
+    protect: {},
+    limits: { ...settings.limits, seconds: undefined },
+    planning: 'offered',
+    ask: false,
+    warnings: [],
+  };
+}
+
+export const delegate: ActionTool<{ goal: string; check?: string }> = {
+  name: 'delegate',
+  description:
+    'Hand a self-contained part of the work to a sub-task in the same workspace, and get its answer. It sees only the goal that you write. Several in one reply run together.',
+  schema: z.object({
+    goal: z.string().trim().min(1).max(100_000),
+    check: z.string().max(10_000).optional().describe('A shell command that exits 0 only once the goal is met'),
+  }),
+  kind: 'delegate',
+  subject: ({ goal }) => goal,
+  async run({ goal, check }, { task, key, startedAt, closing }) {
+    const { tasks } = task.host;
+    const id = childId(task.settings.id, key);
+    const folder = tasks.store.folder(id);
+    if (!task.journal.has(`${key}.delegated`)) {
+      if (closing)
+        return { status: 'cancelled', output: 'Cancelled: the task was stopped before this sub-task started.' };
+      if (folder.exists())
+        return { status: 'error', output: `Not run: a task named ${id} is in the way. Delegate again.` };
+      await task.record({ type: 'delegated', key: `${key}.delegated`, action: key, task: id });
+    }
+    // Not marked open, so that it is the parent's workflow that starts it, rather than the sweep.
+    if (!folder.exists()) tasks.store.create(childSettings(task, id, goal, check), { open: false });
+    if (closing && !tasks.stateOf(id).result) await task.host.close(id, WITH_PARENT);
+
+    const { result, turn, usage, subTurns } = tasks.stateOf(id);
+    if (!result)
+      return { wait: { why: `sub-task ${id}`, ms: backstopMs(startedAt), start: folder.isOpen() ? undefined : id } };
+    const statuses: Partial<Record<Ending['stoppedBy'], [ActionResult['status'], string]>> = {
+      success: ['success', 'is done, and its check passed'],
+      model: ['success', 'says that it is done; nothing checked that'],
+      cancelled: ['cancelled', 'was cancelled'],
+    };
+    const [status, news] = statuses[result.stoppedBy] ?? ['error', `stopped without finishing (${result.reason})`];
+    const failed = result.checks.filter(({ passed }) => !passed).map(({ output }) => `Its check said:\n${output}`);
+    const report = [
+      `Sub-task ${id} ${news}.`,
+      result.message,
+      ...failed,
+      result.answer && `Its answer:\n${result.answer}`,
+    ];
+    return {
+      status,
+      output: clip(report.filter(Boolean).join('\n'), REPORT),
+      spent: { turns: turn + subTurns, usage },
+    };
+  },
+};

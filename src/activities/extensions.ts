@@ -1,0 +1,82 @@
+/** What a program that hosts the worker can add. It runs in the worker's process, with that program's rights. */
+import type { z } from 'zod';
+import type { Patience } from '../protocol/actions.js';
+import type { Usage } from '../protocol/conversation.js';
+import { UsageError } from '../protocol/errors.js';
+import type { Step } from '../protocol/task.js';
+import { BUILT_IN_TOOLS } from '../protocol/tools.js';
+
+export interface HostedContext {
+  taskId: string;
+  workspace: string;
+  /** The same for every attempt at one call, so it can serve as an idempotency key. */
+  runId: string;
+  /** Aborted when the task is stopped. */
+  signal: AbortSignal;
+}
+
+export interface HostedTool<Arguments = unknown> {
+  name: string;
+  description: string;
+  /** An object schema. */
+  schema: z.ZodType<Arguments>;
+  /** A call that a crash interrupts is made again. Otherwise the model is told that its outcome is unknown. */
+  idempotent?: boolean;
+  /** Names one of `observers`. */
+  observer?: { use: string } & Partial<Patience>;
+  /** The model reads the text or JSON that it returns, or the message of what it throws. */
+  run(args: Arguments, context: HostedContext): unknown;
+}
+
+/** No `success`, or an exception, means "not yet". */
+export type Observation = { success?: boolean; message?: string } | undefined;
+export type Observer = (seen: {
+  inputs: unknown;
+  output: unknown;
+  workspace: string;
+  signal: AbortSignal;
+}) => Observation | Promise<Observation>;
+
+/** Asked before each turn. It stops the task by returning the reason. */
+export type Guardrail = (task: {
+  id: string;
+  workspace: string;
+  turn: number;
+  usage: Usage;
+  plan: Step[];
+}) => string | undefined | Promise<string | undefined>;
+
+export interface Extensions {
+  tools?: HostedTool[];
+  observers?: Record<string, Observer>;
+  guardrails?: Guardrail[];
+}
+
+/** Gives `run` the type of the schema. */
+export function defineTool<Arguments>(tool: HostedTool<Arguments>): HostedTool<Arguments> {
+  return tool;
+}
+
+export function checkExtensions({ tools = [], observers = {} }: Extensions): void {
+  const taken = new Set<string>(BUILT_IN_TOOLS);
+  for (const { name, observer } of tools) {
+    if (!/^[A-Za-z_][\w-]{0,63}$/.test(name))
+      throw new UsageError(`The tool name "${name}" must be up to 64 letters, digits, "_" or "-".`);
+    if (taken.has(name)) throw new UsageError(`There is already a tool named "${name}".`);
+    if (observer && !observers[observer.use])
+      throw new UsageError(`The tool "${name}" names the observer "${observer.use}", which is not registered.`);
+    taken.add(name);
+  }
+}
+
+/** Somebody else's code may ignore its signal, and must not hold up a cancel. */
+export async function unlessAborted<Value>(signal: AbortSignal, work: () => Value | Promise<Value>): Promise<Value> {
+  signal.throwIfAborted();
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason);
+    signal.addEventListener('abort', abort);
+    (async () => work())()
+      .then(resolve, reject)
+      .finally(() => signal.removeEventListener('abort', abort));
+  });
+}

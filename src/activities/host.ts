@@ -1,0 +1,14 @@
+import type { TaskStore } from '../journal/store.js';
+import type { TaskState } from '../protocol/journal.js';
+import type { Ending } from '../protocol/task.js';
+import type { Extensions } from './extensions.js';
+
+/** What one task may ask of the worker, and so of other tasks. */
+export interface Host {
+  extensions: Extensions;
+  tasks: { store: TaskStore; stateOf(id: string): TaskState };
+  /** Tells a task's workflow to look again, if the task is open. A wake that is lost only delays it. */
+  wake(id: string): void;
+  /** Ends a task, whether or not it has a workflow. */
+  close(id: string, ending: Ending): Promise<unknown>;
+}

@@ -1,0 +1,72 @@
+/** The tools and guardrails of the program that hosts the worker, as the loop sees them. */
+import { DEFAULT_PATIENCE } from '../protocol/actions.js';
+import { messageOf } from '../protocol/errors.js';
+import { clip } from '../protocol/text.js';
+import { atMostOnce } from '../tools/at-most-once.js';
+import type { ActionContext, ActionResult, ActionTool } from './action-tool.js';
+import { confirm, hostedLook } from './confirm.js';
+import { type HostedTool, unlessAborted } from './extensions.js';
+import type { OpenTask } from './open-task.js';
+import type { Halt } from './step.js';
+
+const MAX_OUTPUT = 50_000;
+
+async function call(tool: HostedTool, args: unknown, { task, key, signal }: ActionContext): Promise<ActionResult> {
+  const { id: taskId, workspace } = task.settings;
+  try {
+    const value = await unlessAborted(signal, () =>
+      tool.run(args, { taskId, workspace, runId: `${taskId}/${key}`, signal }),
+    );
+    const text = (typeof value === 'string' ? value : JSON.stringify(value)) || '(no output)';
+    return {
+      status: 'success',
+      output: clip(text, MAX_OUTPUT),
+      value: text.length > MAX_OUTPUT ? clip(text, MAX_OUTPUT) : value,
+    };
+  } catch (error) {
+    signal.throwIfAborted();
+    return { status: 'error', output: clip(`${tool.name} failed: ${messageOf(error)}`, MAX_OUTPUT) };
+  }
+}
+
+export function hostedTool(tool: HostedTool): ActionTool {
+  const { name, description, schema, idempotent = false, observer } = tool;
+  return {
+    name,
+    description,
+    schema,
+    type: 'hosted',
+    kind: 'alone',
+    subject: (args) => JSON.stringify(args),
+    async run(args, context) {
+      const { task, key } = context;
+      // Kept in the journal, since this is called again for each try of the observer.
+      const keptAs = `${key}.returned`;
+      const kept = task.journal.get('intent', keptAs)?.intent as ActionResult | undefined;
+      const ran: ActionResult =
+        kept ??
+        (await atMostOnce(context, idempotent, async (begin) => {
+          await begin();
+          return call(tool, args, context);
+        }));
+      if (!observer) return ran;
+      if (!kept) await task.record({ type: 'intent', key: keptAs, intent: ran });
+      const look = (_: string, seconds: number): ReturnType<typeof hostedLook> =>
+        hostedLook(observer.use, { inputs: args, output: ran.value }, seconds, context);
+      return confirm(ran, { name, ...DEFAULT_PATIENCE, ...observer }, look, context);
+    },
+  };
+}
+
+/** A guardrail that throws stops the task too, since it has not said that the task may go on. */
+export async function hostedGuardrails(task: OpenTask): Promise<Halt | undefined> {
+  const { turn, usage, plan } = task.state;
+  const { id, workspace } = task.settings;
+  for (const guardrail of task.host.extensions.guardrails ?? []) {
+    const message = await unlessAborted(task.signal, () =>
+      guardrail(structuredClone({ id, workspace, turn, usage, plan })),
+    ).catch((error) => `A guardrail failed: ${messageOf(error)}`);
+    if (message) return { ending: { stoppedBy: 'guardrail', reason: 'custom', message: clip(String(message), 1000) } };
+  }
+  return undefined;
+}

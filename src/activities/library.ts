@@ -1,0 +1,149 @@
+/** An action of the library as a tool: run its code or its steps, then ask its observer whether that worked. */
+import { z } from 'zod';
+import type { ActionDefinition, ActionStep, Script } from '../protocol/actions.js';
+import { clip, oneLine } from '../protocol/text.js';
+import { findPayload } from '../tools/payload.js';
+import { LONGEST_ARGUMENT } from '../tools/shell.js';
+import { ToolError } from '../tools/tool.js';
+import { readArguments } from '../tools/toolbox.js';
+import { type ActionContext, type ActionResult, type ActionTool, type Call, isHalt } from './action-tool.js';
+import { confirm, hostedLook } from './confirm.js';
+import { type Look, lookOf } from './observer.js';
+import type { Halt } from './step.js';
+
+const MAX_OUTPUT = 50_000;
+
+type Values = Record<string, unknown>;
+
+const isValues = (value: unknown): value is Values =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+const asText = (value: unknown): string => (typeof value === 'string' ? value : JSON.stringify(value));
+
+/** Inputs reach code only as the values of variables. */
+function asEnvironment(
+  { parameters }: ActionDefinition,
+  inputs: Values,
+  outputs: Values,
+): Record<string, string | undefined> {
+  // An input that was not given must not be read from the shell's variable of that name.
+  const unset = Object.keys(parameters.properties).map((name) => [name, undefined]);
+  const given = Object.entries(inputs).map(([name, value]) => [name, asText(value)] as const);
+  const [json, earlier] = [JSON.stringify(inputs), JSON.stringify(outputs)];
+  if (given.some(([, text]) => text.includes('\0'))) throw new ToolError('Not run: an input holds a NUL character.');
+  if (Math.max(Buffer.byteLength(json), Buffer.byteLength(earlier)) > LONGEST_ARGUMENT) {
+    throw new ToolError(
+      `Not run: the inputs, or the earlier steps' outputs, pass ${LONGEST_ARGUMENT} bytes. Pass a file's path instead.`,
+    );
+  }
+  return { ...Object.fromEntries([...unset, ...given]), DOGGED_INPUTS: json, DOGGED_OUTPUTS: earlier };
+}
+
+/** `outputs` and `inherited` are what a parent action hands to one of its steps. */
+export function libraryTool(
+  action: ActionDefinition,
+  library: ActionDefinition[],
+  handed = { outputs: {}, inherited: {} },
+): ActionTool<Values> {
+  const { name, description, parameters, body, observer } = action;
+  return {
+    name,
+    description,
+    parameters,
+    schema: z.fromJSONSchema({ ...parameters, additionalProperties: false } as never) as z.ZodType<Values>,
+    type: 'steps' in body ? 'divisible' : 'atomic',
+    kind: 'alone',
+    subject: (args) =>
+      Object.entries(args)
+        .map(([key, value]) => `${key}=${oneLine(asText(value), 80)}`)
+        .join(' '),
+    async run(args, context) {
+      const inputs = { ...handed.inherited, ...args };
+      const env = asEnvironment(action, inputs, handed.outputs);
+      const ran =
+        'steps' in body
+          ? await runSteps(body.steps, library, { inputs, outputs: handed.outputs }, context)
+          : await runCode(body, action, env, context);
+      if (isHalt(ran) || !observer) return ran;
+      const { look, ...patience } = observer;
+      const output = ran.value ?? '';
+      const lookOnce = async (key: string, timeoutS: number): Promise<Look> => {
+        if ('use' in look) return hostedLook(look.use, { inputs, output }, timeoutS, context);
+        const fits = Buffer.byteLength(JSON.stringify(output)) < LONGEST_ARGUMENT;
+        const shown = fits ? output : clip(asText(output), LONGEST_ARGUMENT / 6);
+        const seen = { ...env, DOGGED_OUTPUT: asText(shown), DOGGED_OUTPUT_JSON: JSON.stringify(shown) };
+        const account = await context.shell.run(key, look, { timeoutS, env: seen, role: 'observer' });
+        const { verdict, ...rest } = lookOf(account);
+        return {
+          ...rest,
+          verdict: account.timedOut ? 'not_yet' : verdict,
+          message: account.text.trim() || account.output,
+        };
+      };
+      return confirm(ran, { name, ...patience }, lookOnce, context);
+    },
+  };
+}
+
+async function runCode(
+  script: Script,
+  { timeoutS }: ActionDefinition,
+  env: Record<string, string | undefined>,
+  { key, shell }: ActionContext,
+): Promise<ActionResult> {
+  const { status, output, text } = await shell.run(key, script, { timeoutS, env, role: 'action' });
+  const payload = findPayload(text);
+  // A failure is shown whole, since its cause is in the log lines.
+  return {
+    status,
+    output: payload && status === 'success' ? JSON.stringify(payload.value) : output,
+    value: payload ? payload.value : text.trim(),
+  };
+}
+
+/** A step's input is given in `with`, or is the parent's input, an earlier step's output or a field of one, of that name. */
+function stepCall(step: ActionStep, library: ActionDefinition[], inputs: Values, outputs: Values): Call {
+  const action = library.find(({ name }) => name === step.action);
+  if (!action) return { name: step.action, subject: '', problem: `There is no action "${step.action}".` };
+  const pool = Object.assign({}, ...Object.values(outputs).filter(isValues), outputs, inputs, step.with) as Values;
+  const wanted = Object.keys(action.parameters.properties).flatMap((name) =>
+    Object.hasOwn(pool, name) ? [[name, pool[name]]] : [],
+  );
+  const tool = libraryTool(action, library, { outputs, inherited: inputs });
+  const read = readArguments(tool, Object.fromEntries(wanted));
+  return 'problem' in read
+    ? { name: tool.name, subject: '', ...read }
+    : { name: tool.name, subject: oneLine(tool.subject(read.args), 200), tool, ...read };
+}
+
+/** A step that has a result is never run again, so a crash resumes at the unfinished one. */
+async function runSteps(
+  steps: ActionStep[],
+  library: ActionDefinition[],
+  given: { inputs: Values; outputs: Values },
+  context: ActionContext,
+): Promise<ActionResult | Halt> {
+  const results: Values = {};
+  const faults: string[] = [];
+  let status: ActionResult['status'] = 'success';
+  for (const [index, step] of steps.entries()) {
+    const child = await context.child(
+      index + 1,
+      stepCall(step, library, given.inputs, { ...given.outputs, ...results }),
+    );
+    if (isHalt(child)) return child;
+    results[step.as] = child.status === 'success' ? (child.value ?? child.output) : { error: child.output };
+    if (child.status === 'success') continue;
+    status = child.status;
+    faults.push(`Step "${step.as}" did not succeed (${child.status}).`);
+    if (step.continueOnError && child.status !== 'cancelled') continue;
+    if (index + 1 < steps.length)
+      faults.push(
+        `Not run: ${steps
+          .slice(index + 1)
+          .map(({ as }) => as)
+          .join(', ')}.`,
+      );
+    break;
+  }
+  return { status, value: results, output: [...faults, clip(JSON.stringify(results), MAX_OUTPUT)].join('\n') };
+}

@@ -1,0 +1,43 @@
+/** An action that a person runs by hand is a task of two turns: the call, and then its result as the answer. */
+import type { Reply } from '../protocol/conversation.js';
+import { keys } from '../protocol/keys.js';
+import type { TaskSettings } from '../protocol/task.js';
+import { NO_USAGE } from '../protocol/usage.js';
+import type { OpenTask } from './open-task.js';
+import type { Halt } from './step.js';
+
+type Manual = NonNullable<TaskSettings['manual']>;
+
+const callWith = ({ action }: Manual, inputs: object): Reply['calls'] => [
+  { id: '', name: action, arguments: JSON.stringify(inputs) },
+];
+const failed = (message: string): Halt => ({ ending: { stoppedBy: 'error', reason: 'action_failed', message } });
+
+/** The model supplies only what the person left out. */
+export function withGivenInputs(reply: Reply, manual: Manual): Reply {
+  try {
+    const supplied = JSON.parse(reply.calls.find(({ name }) => name === manual.action)?.arguments ?? '{}');
+    return { ...reply, calls: callWith(manual, { ...supplied, ...manual.inputs }) };
+  } catch {
+    return { ...reply, calls: callWith(manual, manual.inputs) };
+  }
+}
+
+/** Takes a turn that needs no model. */
+export async function manualTurn(task: OpenTask, turn: number, manual: Manual): Promise<Halt | undefined> {
+  const action = task.journal.get('action', keys.action(1, 1));
+  if (turn > 1 && action?.status !== 'success') return failed(action?.output ?? 'The action has no result.');
+  const { value, output = '' } = action ?? {};
+  const answer = value === undefined ? output : typeof value === 'string' ? value : JSON.stringify(value);
+  const reply = turn === 1 ? { text: '', calls: callWith(manual, manual.inputs) } : { text: answer, calls: [] };
+  await task.record({
+    type: 'turn',
+    key: keys.turn(turn),
+    turn,
+    reply,
+    usage: NO_USAGE,
+    context: { tokens: 0, bytes: 0, messages: 0, cut: false },
+    ms: 0,
+  });
+  return undefined;
+}

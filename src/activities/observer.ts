@@ -1,0 +1,79 @@
+/** Asking until the answer is no longer "not yet". Each try is an activity, and the waits between are durable timers. */
+import { NOT_YET, type Patience } from '../protocol/actions.js';
+import { keys } from '../protocol/keys.js';
+import { clip, counted } from '../protocol/text.js';
+import type { Account } from '../tools/account.js';
+import type { OpenTask } from './open-task.js';
+import { endingOf } from './steering.js';
+import { type Halt, STALE } from './step.js';
+
+const KEPT_OF_A_TRY = 500;
+/** A last try, made at the deadline or after an outage, still gets this long. */
+const SHORTEST_TRY_S = 5;
+
+export interface Look {
+  verdict: 'pass' | 'fail' | 'not_yet' | 'interrupted' | 'cancelled';
+  message: string;
+  exitCode?: number | null;
+}
+
+export interface Observed extends Omit<Look, 'verdict'> {
+  verdict: 'pass' | 'fail' | 'timed_out';
+  tries: number;
+}
+
+export function lookOf({ status, exitCode, output }: Account): Look {
+  const verdicts = {
+    success: 'pass',
+    unknown: 'interrupted',
+    cancelled: 'cancelled',
+    error: exitCode === NOT_YET ? 'not_yet' : 'fail',
+  } as const;
+  return { verdict: verdicts[status], message: output, exitCode };
+}
+
+/** `look` gets a key of its own for each try, and the seconds that are left. */
+export async function observe(
+  task: OpenTask,
+  about: { key: string; label: string } & Patience,
+  look: (key: string, secondsLeft: number) => Promise<Look>,
+): Promise<Observed | Halt> {
+  const { key, label, maxTries, everyS, timeoutS } = about;
+  for (let tries = 1; ; tries++) {
+    const tryKey = keys.try(key, tries);
+    if (task.journal.has(tryKey)) continue;
+    const last = task.journal.get('observation', keys.try(key, tries - 1));
+    const halt = endingOf(task);
+    if (halt) return halt;
+    if (last && last.nextAt > Date.now())
+      return { wait: { why: `${label}, try ${tries}`, ms: last.nextAt - Date.now() } };
+
+    const deadline = last?.deadline ?? Date.now() + timeoutS * 1000;
+    const { verdict, ...seen } = await look(
+      tryKey,
+      Math.max((deadline - Date.now()) / 1000, Math.min(timeoutS, SHORTEST_TRY_S)),
+    );
+    if (verdict === 'cancelled') return endingOf(task) ?? STALE;
+    if (verdict === 'pass' || verdict === 'fail') return { verdict, ...seen, tries };
+    // Time lost to a crash is not the observer's.
+    const interrupted = verdict === 'interrupted';
+    if (tries >= maxTries || (!interrupted && Date.now() >= deadline)) {
+      const limit = tries >= maxTries ? counted(tries, 'try', 'tries') : `${timeoutS} s`;
+      return {
+        verdict: 'timed_out',
+        ...seen,
+        message: `Still not confirmed after ${limit}. The last try said:\n${seen.message}`,
+        tries,
+      };
+    }
+    await task.record({
+      type: 'observation',
+      key: tryKey,
+      label,
+      try: tries,
+      message: clip(seen.message, KEPT_OF_A_TRY),
+      deadline: interrupted ? last?.deadline : deadline,
+      nextAt: interrupted ? 0 : Math.min(Date.now() + everyS * 1000, deadline),
+    });
+  }
+}

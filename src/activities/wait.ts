@@ -1,0 +1,102 @@
+/** The `wait` tool. It sleeps on the workflow's durable timers, so it costs no model call and holds no process. */
+import { z } from 'zod';
+import { keys } from '../protocol/keys.js';
+import { clip } from '../protocol/text.js';
+import { type ActionContext, type ActionResult, defineControl } from './action-tool.js';
+import { endingOf, readLetters } from './steering.js';
+import { backstopMs } from './step.js';
+
+const DEFAULT_EVERY_S = 10;
+const DEFAULT_TIMEOUT_S = 3600;
+const POLL_TIMEOUT_S = 120;
+const LAST_OUTPUT = 8000;
+
+const Arguments = z
+  .object({
+    seconds: z
+      .number()
+      .nonnegative()
+      .max(366 * 86_400)
+      .optional(),
+    job: z.string().optional().describe('Until this background job ends'),
+    until: z.string().min(1).optional().describe('Until this shell command exits 0'),
+    every_s: z.number().positive().optional().describe(`How often to run it. Default ${DEFAULT_EVERY_S}`),
+    timeout_s: z.number().nonnegative().optional().describe(`Default ${DEFAULT_TIMEOUT_S}`),
+  })
+  .refine(
+    ({ seconds, job, until }) => [seconds, job, until].filter((each) => each !== undefined).length === 1,
+    'give exactly one of seconds, job and until',
+  );
+
+/** The wait is over, or this is how things stand and when to look again. */
+type Standing = { over: ActionResult } | { lastOutput?: string; againMs: number };
+
+async function lookAtJob(given: string, { task, shell, startedAt }: ActionContext): Promise<Standing> {
+  const number = Number(/^(?:job[-_ ]?)?(\d+)$/i.exec(given.trim())?.[1]);
+  const job = keys.job(number);
+  if (!task.commands.knows(job)) {
+    const known =
+      task.state.jobs > 0 ? `The latest is ${keys.job(task.state.jobs)}.` : 'Start one with bash and background.';
+    return { over: { status: 'error', output: `There is no job "${clip(given, 80)}". ${known}` } };
+  }
+  const { running, status, output } = await shell.peek(job);
+  if (!running) return { over: { status, output: `${job} has ended.\n${output}` } };
+  task.commands.whenEnded(job, () => task.host.wake(task.settings.id));
+  return { lastOutput: output, againMs: backstopMs(startedAt) };
+}
+
+/** Polls are not journaled, so a wait of days stores nothing. Like a check, one that is interrupted is run again. */
+async function poll(
+  command: string,
+  everyS: number,
+  secondsLeft: number,
+  { task, shell, key }: ActionContext,
+): Promise<Standing> {
+  const pollKey = `${key}.poll`;
+  const { status, output } = await shell.run(
+    pollKey,
+    { bash: command },
+    { timeoutS: Math.min(POLL_TIMEOUT_S, Math.max(secondsLeft, 5)) },
+  );
+  if (status === 'success') return { over: { status, output: `The command succeeded.\n${output}` } };
+  task.commands.forget((each) => each === pollKey);
+  return { lastOutput: output, againMs: everyS * 1000 };
+}
+
+export const wait = defineControl({
+  name: 'wait',
+  description:
+    'Wait at no cost, for seconds or days, instead of polling. Give one of seconds, job and until. Returns the last output.',
+  schema: Arguments,
+  subject: ({ seconds, job, until }) => (job ? `for ${job}` : until ? `until ${until}` : `${seconds} s`),
+  async run({ seconds, job, until, every_s = DEFAULT_EVERY_S, timeout_s }, context) {
+    const { task, turn, startedAt } = context;
+    const ending = endingOf(task);
+    if (ending) return ending;
+    const limitS = seconds === undefined ? (timeout_s ?? DEFAULT_TIMEOUT_S) : Math.min(seconds, timeout_s ?? seconds);
+    const leftMs = (): number => startedAt + limitS * 1000 - Date.now();
+    const standing: Standing = job
+      ? await lookAtJob(job, context)
+      : until
+        ? await poll(until, every_s, leftMs() / 1000, context)
+        : { againMs: Infinity };
+    if ('over' in standing) return { ...standing.over, patient: Date.now() - startedAt > 1000 };
+
+    const over = (status: ActionResult['status'], news: string): ActionResult => ({
+      status,
+      output: standing.lastOutput ? `${news} The last output:\n${clip(standing.lastOutput, LAST_OUTPUT)}` : news,
+      patient: limitS > 0,
+    });
+    if (!task.folder.stop()) await readLetters(task);
+    if (task.state.messageTurn === turn)
+      return over(
+        'success',
+        `Woken after ${Math.round((Date.now() - startedAt) / 1000)} s by a message, which follows.`,
+      );
+    if (leftMs() <= 0)
+      return seconds === undefined
+        ? over('error', `Timed out after ${limitS} s of waiting.`)
+        : over('success', `Waited ${limitS} s.`);
+    return { wait: { why: 'wait', ms: Math.min(leftMs(), standing.againMs) } };
+  },
+});

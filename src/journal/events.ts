@@ -1,0 +1,82 @@
+/** What those who follow a task are told: the journal's entries less its bookkeeping, each with a line to display. */
+import type { Entry, EntryOf, TaskState } from '../protocol/journal.js';
+import type { Step, TaskResult } from '../protocol/task.js';
+import { counted, labelOf, oneLine } from '../protocol/text.js';
+
+const UNTOLD = ['checkpoint', 'opened', 'intent', 'job', 'learned', 'notified', 'compact_requested'] as const;
+
+type Happening =
+  | Exclude<Entry, { type: (typeof UNTOLD)[number] | 'result' }>
+  /** An ending from which the task may since have gone on. */
+  | (Omit<EntryOf<'result'>, 'type'> & { type: 'stopped' })
+  /** Where the task stands. It comes once the past has been told, and the rest is as it happens. */
+  | { type: 'state'; turn: number; plan: Step[]; usage: TaskState['usage'] }
+  /** Something about the engine or the disk, which is not in the journal. */
+  | { type: 'notice'; message: string };
+
+export type TaskEvent =
+  | (Happening & {
+      display: string;
+      /** The first open step of the plan. */
+      planStep: { number: number; title: string } | null;
+    })
+  /** Part of the reply in hand. With `restart`, the text so far belonged to an attempt that failed. */
+  | { type: 'text'; turn: number; text: string; restart: boolean }
+  | ({ type: 'result' } & TaskResult);
+
+function displayOf(event: Happening): string {
+  switch (event.type) {
+    case 'task':
+      return event.goal;
+    case 'message':
+    case 'answer':
+    case 'nudge':
+      return event.text;
+    case 'turn':
+      return event.reply.text || `turn ${event.turn}`;
+    case 'state':
+      return `turn ${event.turn}`;
+    case 'started':
+      return labelOf(event);
+    case 'action':
+      return `${event.status}: ${labelOf(event)}`;
+    case 'delegated':
+      return `sub-task ${event.task}`;
+    case 'observation':
+      return `${event.label}: not yet (try ${event.try})`;
+    case 'plan':
+      return `plan of ${counted(event.steps.length, 'step')}`;
+    case 'tick':
+      return `step ${event.step} is done`;
+    case 'checking':
+      return `check: ${event.command}`;
+    case 'check':
+      return `${event.passed ? 'passed' : 'failed'}: ${event.command}`;
+    case 'compaction':
+      return `compacted to ${counted(event.tokens.after, 'token')}`;
+    case 'resumed':
+      return 'resumed';
+    case 'stopped':
+      return `stopped: ${event.reason}`;
+    case 'waiting':
+    case 'hold':
+    case 'warning':
+    case 'notice':
+      return event.message;
+  }
+}
+
+export function described(event: Happening, plan: Step[]): TaskEvent {
+  const index = plan.findIndex(({ tick }) => !tick);
+  const title = plan[index]?.title;
+  return {
+    ...event,
+    display: oneLine(displayOf(event), 100),
+    planStep: title === undefined ? null : { number: index + 1, title },
+  };
+}
+
+export function eventOf(entry: Entry | undefined, plan: Step[]): TaskEvent | undefined {
+  if (!entry || UNTOLD.some((type) => type === entry.type)) return undefined;
+  return described(entry.type === 'result' ? { ...entry, type: 'stopped' } : (entry as Happening), plan);
+}

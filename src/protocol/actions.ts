@@ -1,0 +1,36 @@
+/** An action that a person has taught the agent, as it is stored once its file has been read and checked. */
+import { z } from 'zod';
+
+export const Script = z.union([z.object({ bash: z.string() }), z.object({ python: z.string() })]);
+export type Script = z.infer<typeof Script>;
+
+/** How long to keep asking an observer. */
+export const Patience = z.object({ maxTries: z.number(), everyS: z.number(), timeoutS: z.number() });
+export type Patience = z.infer<typeof Patience>;
+export const DEFAULT_PATIENCE: Patience = { maxTries: 20, everyS: 3, timeoutS: 60 };
+
+/** The exit status by which an observer or a check says "not yet": EX_TEMPFAIL. */
+export const NOT_YET = 75;
+
+export const ActionStep = z.object({
+  action: z.string(),
+  /** The key of its result. */
+  as: z.string(),
+  with: z.record(z.string(), z.unknown()),
+  continueOnError: z.boolean(),
+});
+export type ActionStep = z.infer<typeof ActionStep>;
+
+export const ActionDefinition = z.object({
+  name: z.string(),
+  path: z.string(),
+  description: z.string(),
+  /** A JSON Schema of the inputs. */
+  parameters: z.looseObject({ properties: z.record(z.string(), z.looseObject({})), required: z.array(z.string()) }),
+  body: z.union([Script, z.object({ steps: z.array(ActionStep) })]),
+  timeoutS: z.number(),
+  /** `use` names an observer of the program that hosts the worker. */
+  observer: z.object({ look: z.union([Script, z.object({ use: z.string() })]), ...Patience.shape }).optional(),
+  approve: z.boolean(),
+});
+export type ActionDefinition = z.infer<typeof ActionDefinition>;

@@ -1,0 +1,122 @@
+/** One connection to an MCP server, through the official SDK. Importing it is slow, so it is loaded on demand. */
+import { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import { SSEClientTransport } from '@modelcontextprotocol/sdk/client/sse.js';
+import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
+import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
+import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
+import { ErrorCode, McpError } from '@modelcontextprotocol/sdk/types.js';
+import { z } from 'zod';
+import { messageOf } from '../protocol/errors.js';
+import type { McpServer } from '../protocol/mcp.js';
+import { clip, oneLine, printable } from '../protocol/text.js';
+import type { ToolResult } from './tool.js';
+
+const MAX_OUTPUT = 50_000;
+const MAX_PAGES = 20;
+
+/** Looser than the SDK's own, under which one bad tool or block would fail the whole answer. */
+const ToolsPage = z.looseObject({ tools: z.array(z.unknown()), nextCursor: z.string().nullish() });
+const Block = z.looseObject({ type: z.string(), text: z.string(), mimeType: z.string(), uri: z.string() }).partial();
+const Called = z.looseObject({
+  content: z.array(Block.extend({ resource: Block.optional() })).nullish(),
+  structuredContent: z.unknown().optional(),
+  isError: z.boolean().nullish(),
+});
+
+export class McpConnection {
+  private readonly client = new Client({ name: 'dogged', version: '1' });
+  private complaint = '';
+  closed = false;
+
+  constructor(private readonly server: McpServer) {
+    this.client.onclose = () => {
+      this.closed = true;
+    };
+  }
+
+  async open(env: Record<string, string>, signal: AbortSignal): Promise<void> {
+    const seconds = this.server.startupTimeoutS;
+    const limit = AbortSignal.any([signal, AbortSignal.timeout(seconds * 1000)]);
+    const late = new Promise<never>((_, reject) =>
+      limit.addEventListener('abort', () => reject(new Error(`it did not answer within ${seconds} s`))),
+    );
+    try {
+      await Promise.race([this.client.connect(this.transport(env), { timeout: seconds * 2000 }), late]);
+    } catch (error) {
+      void this.close();
+      signal.throwIfAborted();
+      throw new Error(this.explain(error));
+    }
+  }
+
+  async list(signal: AbortSignal): Promise<unknown[]> {
+    const tools: unknown[] = [];
+    let cursor: string | null | undefined;
+    for (
+      let page = 0;
+      this.client.getServerCapabilities()?.tools && page < MAX_PAGES && (page === 0 || cursor);
+      page++
+    ) {
+      const request = { method: 'tools/list', params: cursor ? { cursor } : {} } as const;
+      const answer = await this.client.request(request, ToolsPage, {
+        signal: AbortSignal.any([signal]),
+        timeout: this.server.startupTimeoutS * 1000,
+      });
+      tools.push(...answer.tools);
+      cursor = answer.nextCursor;
+    }
+    return tools;
+  }
+
+  async call(name: string, args: Record<string, unknown>, signal: AbortSignal): Promise<ToolResult> {
+    try {
+      // A signal of its own, since the SDK never removes its listener.
+      const options = { signal: AbortSignal.any([signal]), timeout: this.server.callTimeoutS * 1000 };
+      const called = await this.client.request(
+        { method: 'tools/call', params: { name, arguments: args } },
+        Called,
+        options,
+      );
+      const blocks = (called.content ?? []).map(
+        ({ type, text, resource, mimeType, uri }) =>
+          text ?? resource?.text ?? `[${[type, mimeType, uri ?? resource?.uri].filter(Boolean).join(' ')} not shown]`,
+      );
+      const text = blocks.join('\n') || JSON.stringify(called.structuredContent) || '(no output)';
+      return { status: called.isError ? 'error' : 'success', output: printable(clip(text, MAX_OUTPUT)) };
+    } catch (error) {
+      signal.throwIfAborted();
+      const silent = [ErrorCode.ConnectionClosed, ErrorCode.RequestTimeout];
+      if (error instanceof McpError && !silent.includes(error.code))
+        return { status: 'error', output: oneLine(error.message, 2000) };
+      // The next call gets a fresh connection, which also mends a session that the server has forgotten.
+      if (!(error instanceof McpError)) void this.close();
+      return {
+        status: 'unknown',
+        output: `Outcome unknown: the MCP server gave no answer (${this.explain(error)}). See what was done before you repeat it.`,
+      };
+    }
+  }
+
+  async close(): Promise<void> {
+    this.closed = true;
+    await this.client.close().catch(() => {});
+  }
+
+  private transport(env: Record<string, string>): Transport {
+    const { transport } = this.server;
+    if (transport.type !== 'stdio') {
+      const Remote = transport.type === 'sse' ? SSEClientTransport : StreamableHTTPClientTransport;
+      return new Remote(new URL(transport.url), { requestInit: { headers: transport.headers } });
+    }
+    const local = new StdioClientTransport({ ...transport, env: { ...env, ...transport.env }, stderr: 'pipe' });
+    local.stderr?.on('data', (chunk) => {
+      this.complaint = (this.complaint + chunk).slice(-300);
+    });
+    return local;
+  }
+
+  private explain(error: unknown): string {
+    const cause = error instanceof Error && error.cause ? messageOf(error.cause) : '';
+    return oneLine([messageOf(error), cause, this.complaint.trim()].filter(Boolean).join(': '), 500);
+  }
+}

@@ -1,0 +1,16 @@
+import { CancellationScope, startChild } from '@temporalio/workflow';
+import { DECISION_TIMEOUT, type TaskId, WORKFLOW_TYPE } from '../protocol/workflow.js';
+
+/** The child outlives this run, which may continue as new. Its result, and a cancel, travel through the journals. */
+export async function startSubTask(id: TaskId): Promise<void> {
+  await CancellationScope.nonCancellable(() =>
+    startChild(WORKFLOW_TYPE, {
+      workflowId: id,
+      args: [id],
+      parentClosePolicy: 'ABANDON',
+      workflowTaskTimeout: DECISION_TIMEOUT,
+    }),
+  ).catch(() => {
+    // It is running already. If it is not, the `delegate` action asks again.
+  });
+}
