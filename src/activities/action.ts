@@ -1,4 +1,5 @@
 /** One action, whether the model called it or it is a part of another: journal its start, run its tool, journal its result. */
+
 import { rmSync } from 'node:fs';
 import { isDiskFull } from '../os/files.js';
 import { fingerprint } from '../os/hash.js';
@@ -7,8 +8,10 @@ import type { EntryOf } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
 import { ToolError } from '../tools/tool.js';
 import { type ActionContext, type ActionResult, type Call, isHalt } from './action-tool.js';
+import { consent, deedOf } from './consent.js';
 import type { OpenTask } from './open-task.js';
-import { mustHalt, settle } from './steering.js';
+import { snapshotStart } from './snapshot.js';
+import { endingOf, mustHalt, settle } from './steering.js';
 import { type Halt, STALE } from './step.js';
 
 const NOT_RUN: ActionResult = {
@@ -45,21 +48,16 @@ export async function runAction(
   // A call's own arguments are in its turn.
   const inputs = place.parent && 'args' in call ? call.args : undefined;
   const start = { type: 'started', key: keys.started(key), action: key, ...about, toolType, inputs } as const;
-  const begun = journal.has(start.key);
-  if (!begun) {
-    const halt = closing ? undefined : await mustHalt(task);
-    if (halt) return halt;
-    task.note({
-      ...start,
-      step: task.state.plan.findIndex(({ tick }) => !tick) + 1 || undefined,
-      unrun: closing || undefined,
-    });
+  if (!journal.has(start.key)) {
+    const unrun = closing ? NOT_RUN : await beforeStart(task, place, call);
+    if (unrun && isHalt(unrun)) return unrun;
+    task.note({ ...start, step: task.state.plan.findIndex(({ tick }) => !tick) + 1 || undefined, unrun });
   }
   const started = journal.get('started', start.key);
   if (!started) return STALE;
 
   const context = contextOf(task, place, started.at, closing);
-  let result = started.unrun ? NOT_RUN : await runTool(call, context);
+  let result: ActionResult | Halt = started.unrun ?? (await runTool(call, context));
   if (isHalt(result)) {
     if (!closing) return settle(task, result);
     result = CUT_SHORT;
@@ -68,6 +66,7 @@ export async function runAction(
   // Waiting for the world to change is no repetition, however alike the turns are.
   const print = fingerprint(call.name, 'args' in call ? call.args : call.subject, output, patient && key);
   const ms = Date.now() - started.at;
+  const deed = status === 'unknown' ? deedOf(call) : undefined;
   await task.record(...entries, {
     type: 'action',
     key,
@@ -77,11 +76,25 @@ export async function runAction(
     value,
     observation,
     spent,
+    deed,
     ms,
     fingerprint: print,
   });
   if ('tool' in call && call.tool.kind === 'change') rmSync(context.scratch, { recursive: true, force: true });
   return journal.get('action', key) ?? STALE;
+}
+
+/** Gives nothing if the action may start. */
+async function beforeStart(
+  task: OpenTask,
+  { key, parent }: Place,
+  call: Call,
+): Promise<ActionResult | Halt | undefined> {
+  const obstacle = (await mustHalt(task)) ?? (await consent(task, key, call, parent !== undefined));
+  const mayChange = 'tool' in call && call.tool.kind !== 'read' && !['plan', 'ask_user'].includes(call.name);
+  if (obstacle || !mayChange) return obstacle;
+  await snapshotStart(task);
+  return endingOf(task);
 }
 
 function contextOf(task: OpenTask, place: Place, startedAt: number, closing: boolean): ActionContext {

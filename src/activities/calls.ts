@@ -1,9 +1,11 @@
 /** Reading a journaled reply's calls. */
+
 import type { EntryOf } from '../protocol/journal.js';
 import { labelOf, oneLine } from '../protocol/text.js';
 import type { CallSummary } from '../protocol/workflow.js';
 import type { Call } from './action-tool.js';
 import { callOf, refused } from './call-of.js';
+import { whyAsk } from './consent.js';
 import type { OpenTask } from './open-task.js';
 import { toolsOf } from './tools.js';
 
@@ -26,6 +28,13 @@ export function summarise(task: OpenTask, turn: EntryOf<'turn'>): CallSummary[] 
     if (!call) return [];
     const summary = { call: index + 1, label: oneLine(labelOf(call), 100) };
     if ('problem' in call) return [{ ...summary, kind: 'read' }];
-    return [{ ...summary, kind: call.tool.kind, checksStep: call.tool.checksStep?.(call.args) }];
+    // A person is asked about one action at a time.
+    return [
+      {
+        ...summary,
+        kind: whyAsk(task, call) ? 'alone' : call.tool.kind,
+        checksStep: call.tool.checksStep?.(call.args),
+      },
+    ];
   });
 }

@@ -1,10 +1,12 @@
 /** Checks. The command comes from the task's own folder, so a reference from Temporal can run nothing else. */
+
 import type { EntryOf } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
 import { clip } from '../protocol/text.js';
 import type { CheckRef } from '../protocol/workflow.js';
 import { isHalt } from './action-tool.js';
 import { readCall } from './calls.js';
+import { refusalOf, whyAsk } from './consent.js';
 import type { OpenTask } from './open-task.js';
 import { type Check, runCheck } from './run-check.js';
 import { settle } from './steering.js';
@@ -29,7 +31,11 @@ function find(task: OpenTask, ref: CheckRef): Check | undefined {
   }
   const turn = task.turn(ref.turn);
   const call = turn && !task.journal.has(keys.action(ref.turn, ref.call)) ? readCall(task, turn, ref.call) : undefined;
-  const number = call && 'tool' in call ? call.tool.checksStep?.(call.args) : undefined;
+  // A check that must be approved or refused is left to its action.
+  const number =
+    call && 'tool' in call && !whyAsk(task, call) && !refusalOf(task, call)
+      ? call.tool.checksStep?.(call.args)
+      : undefined;
   const step = task.state.plan[(number ?? 0) - 1];
   return step?.check && !step.tick ? { of: 'step', command: step.check, step: number } : undefined;
 }

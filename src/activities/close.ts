@@ -1,4 +1,5 @@
 /** Every ending passes through here: stop the processes, answer the open calls, journal the result. */
+
 import type { Draft } from '../protocol/journal.js';
 import type { Ending, TaskResult } from '../protocol/task.js';
 import { clip } from '../protocol/text.js';
@@ -9,6 +10,7 @@ import { goalVerdicts } from './check.js';
 import { notify } from './notify.js';
 import { CLOSING, type OpenTask } from './open-task.js';
 import { stepsOpen } from './progress.js';
+import { changedFiles, snapshot } from './snapshot.js';
 import { clearSpentStop, readLetters, unread } from './steering.js';
 import { type Done, PREVIEW, STALE } from './step.js';
 
@@ -63,10 +65,16 @@ async function finish(task: OpenTask, { at, ...ending }: Ending & { at: number }
   const by = ending.stoppedBy !== 'success' ? 'none' : task.settings.ancestors.length > 0 ? 'model' : 'user';
   const tick: Draft[] = isDone(ending) && !task.state.planned ? [{ type: 'tick', step: 1, by, goal: true }] : [];
   await task.todo.show(task.state.plan);
-  await task.record(...tick, { type: 'result', ...resultOf(task, ending) });
+  const end = await snapshot(task, 'end');
+  await task.record(...end, ...tick, {
+    type: 'result',
+    ...resultOf(task, ending),
+    changedFiles: await changedFiles(task, end[0]?.tree),
+  });
+  task.commands.forget(() => true);
 }
 
-function resultOf(task: OpenTask, ending: Ending): TaskResult {
+function resultOf(task: OpenTask, ending: Ending): Omit<TaskResult, 'changedFiles'> {
   const { turn, usage, messageTurn } = task.state;
   const reply = turn > messageTurn || isDone(ending) ? task.turn(turn)?.reply : undefined;
   const lastChecked = task.journal.entries.findLast((entry) => entry.type === 'check' && entry.of === 'goal');
@@ -91,5 +99,10 @@ function preview(result: TaskResult): TaskResult {
     command: clip(check.command, PREVIEW),
     output: clip(check.output, PREVIEW),
   }));
-  return { ...result, answer: clip(result.answer, 2000), checks };
+  return {
+    ...result,
+    answer: clip(result.answer, 2000),
+    checks,
+    changedFiles: result.changedFiles?.slice(0, 20) ?? null,
+  };
 }

@@ -44,6 +44,7 @@ export const delegate: ActionTool<{ goal: string; check?: string }> = {
   }),
   kind: 'delegate',
   subject: ({ goal }) => goal,
+  script: ({ check }) => check?.trim() || undefined,
   async run({ goal, check }, { task, key, startedAt, closing }) {
     const { tasks } = task.host;
     const id = childId(task.settings.id, key);
@@ -69,12 +70,8 @@ export const delegate: ActionTool<{ goal: string; check?: string }> = {
     };
     const [status, news] = statuses[result.stoppedBy] ?? ['error', `stopped without finishing (${result.reason})`];
     const failed = result.checks.filter(({ passed }) => !passed).map(({ output }) => `Its check said:\n${output}`);
-    const report = [
-      `Sub-task ${id} ${news}.`,
-      result.message,
-      ...failed,
-      result.answer && `Its answer:\n${result.answer}`,
-    ];
+    // Not the ending's message, which anyone at Temporal's port could have written.
+    const report = [`Sub-task ${id} ${news}.`, ...failed, result.answer && `Its answer:\n${result.answer}`];
     return {
       status,
       output: clip(report.filter(Boolean).join('\n'), REPORT),

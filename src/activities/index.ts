@@ -1,8 +1,10 @@
 /** The activities' entry points. Each takes a reference, is safe to retry, and answers from the journal when it can. */
 import { ApplicationFailure, CancelledFailure, Context } from '@temporalio/activity';
+import { z } from 'zod';
 import { isDiskFull } from '../os/files.js';
 import { messageOf } from '../protocol/errors.js';
-import { TaskId } from '../protocol/task.js';
+import { NudgeCause } from '../protocol/journal.js';
+import { Ending, StoppedBy, TaskId } from '../protocol/task.js';
 import type { Activities, Outcome, TaskRef } from '../protocol/workflow.js';
 import { act } from './act.js';
 import { check } from './check.js';
@@ -19,6 +21,17 @@ import { think } from './think.js';
 
 const HEARTBEAT_MS = 2000;
 
+const counter = z.number().int().nonnegative().optional();
+/** Temporal's port has no login, so what comes through it is checked like any other input. */
+const Reference = z.object({
+  id: TaskId,
+  turn: counter,
+  call: counter,
+  check: counter,
+  cause: NudgeCause.optional(),
+  ending: z.strictObject({ ...Ending.shape, stoppedBy: StoppedBy.exclude(['needs_input']) }).optional(),
+});
+
 /** What activities ask of Temporal itself. */
 export interface Runs {
   requestCancel(id: string, run: string): Promise<void>;
@@ -34,7 +47,7 @@ export function createActivities(tasks: OpenTasks, runs: Runs): Activities {
     return async (ref) => {
       const context = Context.current();
       const { workflowId, runId: run = '' } = context.info.workflowExecution ?? {};
-      const folder = workflowId === ref.id && TaskId.safeParse(ref.id).success ? tasks.store.folder(ref.id) : undefined;
+      const folder = Reference.safeParse(ref).success && workflowId === ref.id ? tasks.store.folder(ref.id) : undefined;
       if (!folder?.exists())
         throw ApplicationFailure.nonRetryable('This home has no such task. Start tasks with dogged run.');
 

@@ -52,6 +52,7 @@ export function libraryTool(
     schema: z.fromJSONSchema({ ...parameters, additionalProperties: false } as never) as z.ZodType<Values>,
     type: 'steps' in body ? 'divisible' : 'atomic',
     kind: 'alone',
+    approve: action.approve,
     subject: (args) =>
       Object.entries(args)
         .map(([key, value]) => `${key}=${oneLine(asText(value), 80)}`)

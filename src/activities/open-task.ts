@@ -1,6 +1,6 @@
 /** A task as the worker holds it: its journal, its settings, and the effects that are under way. */
 import { setMaxListeners } from 'node:events';
-import { dirname } from 'node:path';
+import { dirname, join } from 'node:path';
 import { Commands } from '../exec/commands.js';
 import { MARK, markOf } from '../exec/family.js';
 import type { TaskFolder } from '../journal/folder.js';
@@ -8,19 +8,17 @@ import { Journal } from '../journal/journal.js';
 import { failpoint } from '../os/failpoint.js';
 import { readRecord, replaceFile } from '../os/files.js';
 import { fingerprint } from '../os/hash.js';
+import { isWithin } from '../os/paths.js';
 import type { Draft, EntryOf, TaskState } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
 import { Prompt } from '../protocol/prompt.js';
 import type { TaskSettings } from '../protocol/task.js';
-import { TASKS_IN_WORKSPACE } from '../protocol/tools.js';
+import { withoutKey } from '../protocol/text.js';
 import { McpServers } from '../tools/mcp.js';
 import { Shell } from '../tools/shell.js';
 import { Workspace } from '../tools/workspace.js';
 import type { Host } from './host.js';
 import { Todo } from './todo.js';
-
-/** Shorter keys are placeholders for local servers, and ordinary words. */
-const SHORTEST_REAL_KEY = 12;
 
 export const CLOSING = 'close';
 
@@ -70,14 +68,32 @@ export class OpenTask {
     return this.closing.signal;
   }
 
+  /** The worker is outside the sandbox, so its file tools apply the same policy themselves. */
   get workspace(): Workspace {
-    const allowRead = this.storedPrompt?.skills.map(({ path }) => dirname(path));
-    return new Workspace(this.settings.workspace, { allowRead });
+    const { workspace, policy } = this.settings;
+    const confined = policy.mode !== 'off';
+    return new Workspace(workspace, {
+      readOnly: policy.mode === 'read-only',
+      allowRead: [...policy.allowRead, ...this.skillFolders],
+      allowWrite: policy.allowWrite,
+      hidden: [...policy.own, ...(confined ? policy.secret : [])],
+      frozen: confined ? [join(workspace, '.dogged')] : [],
+      freezeGit: confined,
+    });
   }
 
   get shell(): Shell {
-    const { id, env } = this.settings;
-    return new Shell(this.commands, this.workspace, env, `${TASKS_IN_WORKSPACE}/${id}/output`);
+    return new Shell(this.commands, this.workspace, this.settings, {
+      readable: this.skillFolders,
+      warn: (message) => this.warn(message),
+    });
+  }
+
+  /** Never one that is dogged's whole config folder, as it would be for a SKILL.md that is linked from there. */
+  private get skillFolders(): string[] {
+    const { own, secret } = this.settings.policy;
+    const folders = this.storedPrompt?.skills.map(({ path }) => dirname(path)) ?? [];
+    return folders.filter((folder) => ![...own, ...secret].some((hidden) => isWithin(folder, hidden)));
   }
 
   turn(turn: number): EntryOf<'turn'> | undefined {
@@ -139,11 +155,8 @@ export class OpenTask {
   /** A file that a command prints may hold the key. */
   private redact(draft: Draft): Draft {
     const key = this.settings.endpoint.apiKey ?? '';
-    if (key.length < SHORTEST_REAL_KEY) return draft;
     const [json, quoted] = [JSON.stringify(draft), JSON.stringify(key).slice(1, -1)];
-    if (!json.includes(quoted)) return draft;
-    return JSON.parse(json, (_name, value) =>
-      typeof value === 'string' ? value.replaceAll(key, '[key removed]') : value,
-    );
+    if (!key || !json.includes(quoted)) return draft;
+    return JSON.parse(json, (_name, value) => (typeof value === 'string' ? withoutKey(value, key) : value));
   }
 }

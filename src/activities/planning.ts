@@ -1,4 +1,5 @@
 /** The `plan` and `finish_step` tools. */
+
 import { z } from 'zod';
 import { keys } from '../protocol/keys.js';
 import { checklist, MAX_STEPS, MAX_TITLE } from '../protocol/plan.js';
@@ -6,6 +7,7 @@ import type { Step } from '../protocol/task.js';
 import { counted, oneLine } from '../protocol/text.js';
 import { defineControl, isHalt } from './action-tool.js';
 import { runCheck } from './run-check.js';
+import { snapshot } from './snapshot.js';
 
 /** What bash gives for a syntax error and for an unknown program, as when a check is written in prose. */
 const NOT_A_COMMAND = [2, 127];
@@ -87,6 +89,10 @@ export const finishStep = defineControl({
         ? 'user'
         : 'model';
     const output = `Step ${number} is ticked: ${check ? 'its check passed' : 'it had no check'}. ${next}`;
-    return { status: 'success', output, entries: [{ type: 'tick', step: number, by }] };
+    return {
+      status: 'success',
+      output,
+      entries: [...(await snapshot(task, number)), { type: 'tick', step: number, by }],
+    };
   },
 });

@@ -1,4 +1,5 @@
 /** Running one check to its verdict. It is an observer: it may say "not yet", and if it is interrupted it is run again. */
+
 import { join } from 'node:path';
 import { hashFile } from '../os/hash.js';
 import { DEFAULT_PATIENCE } from '../protocol/actions.js';
@@ -8,6 +9,7 @@ import { ToolError } from '../tools/tool.js';
 import { isHalt } from './action-tool.js';
 import { type Look, lookOf, observe } from './observer.js';
 import type { OpenTask } from './open-task.js';
+import { snapshotStart } from './snapshot.js';
 import { type Halt, STALE } from './step.js';
 
 const CHECK_OUTPUT = 12_000;
@@ -22,6 +24,7 @@ export async function runCheck(
 ): Promise<EntryOf<'check'> | Halt> {
   const done = task.journal.get('check', key);
   if (done) return done;
+  await snapshotStart(task);
   const checkingKey = `${key}.checking`;
   const command = oneLine(check.command, 200);
   const observed = await observe(task, { key, label: `check: ${command}`, ...DEFAULT_PATIENCE }, async (tryKey) => {

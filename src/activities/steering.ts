@@ -1,8 +1,10 @@
 /** What people have asked of a task since it last looked: to stop, to pause, or to read its inbox. */
+
 import { RESUMED } from '../context/nudges.js';
 import type { Posted } from '../journal/inbox.js';
 import type { Draft, TaskState } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
+import { checklist } from '../protocol/plan.js';
 import type { Ending } from '../protocol/task.js';
 import { notify } from './notify.js';
 import type { OpenTask } from './open-task.js';
@@ -16,9 +18,10 @@ export function endingOf(task: OpenTask): { ending: Ending } | undefined {
 /** Makes the task wait for a person, and tells them. */
 export async function hold(task: OpenTask, why: NonNullable<TaskState['hold']>, key?: string): Promise<Halt> {
   const { hold: held } = task.state;
-  if (held?.reason !== why.reason || held.message !== why.message) {
+  if (held?.reason !== why.reason || held.message !== why.message || held.action !== why.action) {
     await task.record({ type: 'hold', key, ...why });
-    if (why.reason !== 'paused') await notify(task, { stoppedBy: 'needs_input', ...why });
+    if (why.reason !== 'paused')
+      await notify(task, { stoppedBy: 'needs_input', reason: why.reason, message: why.message });
   }
   return { wait: { why: 'needs_input' } };
 }
@@ -47,6 +50,12 @@ function entriesFor(letter: Posted, task: OpenTask): Draft[] {
   switch (letter.type) {
     case 'compact':
       return [{ type: 'compact_requested', key, pending: true }];
+    case 'decision': {
+      const { action, approved, text } = letter;
+      // A reason for a denial is the action's result. With an approval it is a message.
+      const remark: Draft[] = approved && text && !result ? [{ type: 'message', text }] : [];
+      return [...remark, { type: 'decision', key, action, approved, text }];
+    }
     case 'resume':
       return [{ type: 'resumed', key, text: result && task.state.turn > 0 ? RESUMED : undefined }];
     case 'message': {
@@ -64,7 +73,24 @@ export async function readLetters(task: OpenTask, letters = unread(task)): Promi
   for (const letter of letters) {
     if (!task.journal.has(keys.letter(letter.name))) await task.record(...entriesFor(letter, task));
   }
+  await tellOfUndo(task);
   task.folder.inbox.remove(letters);
+}
+
+async function tellOfUndo(task: OpenTask): Promise<void> {
+  const { state, folder } = task;
+  const note = state.result || state.hold ? undefined : folder.undoNote();
+  if (!note) return;
+  const steps = state.plan.map((step, index) =>
+    index < (note.keepSteps ?? Infinity) ? step : { ...step, tick: undefined },
+  );
+  const reopens = state.planned && steps.some(({ tick }, index) => tick !== state.plan[index]?.tick);
+  const plan: Draft[] = reopens ? [{ type: 'plan', steps }] : [];
+  await task.record(...plan, {
+    type: 'message',
+    text: reopens ? `${note.text}\nThe plan is now:\n${checklist(steps, { numbered: true })}` : note.text,
+  });
+  folder.noteUndo(undefined);
 }
 
 /** A task that has ended has obeyed its stop file, unless that cancels a follow-up which is still in the inbox. */

@@ -69,6 +69,7 @@ export const wait = defineControl({
     'Wait at no cost, for seconds or days, instead of polling. Give one of seconds, job and until. Returns the last output.',
   schema: Arguments,
   subject: ({ seconds, job, until }) => (job ? `for ${job}` : until ? `until ${until}` : `${seconds} s`),
+  script: ({ until }) => until,
   async run({ seconds, job, until, every_s = DEFAULT_EVERY_S, timeout_s }, context) {
     const { task, turn, startedAt } = context;
     const ending = endingOf(task);

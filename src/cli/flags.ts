@@ -10,6 +10,10 @@ export function count(value: string): number {
   throw new InvalidArgumentError('Give a whole number above 0.');
 }
 
+export function fromZero(value: string): number {
+  return value === '0' ? 0 : count(value);
+}
+
 function dollars(value: string): number {
   if (/^\$?\d*\.?\d+$/.test(value) && Number(value.replace('$', '')) > 0) return Number(value.replace('$', ''));
   throw new InvalidArgumentError('Give an amount of US dollars, like 2.50.');
@@ -37,6 +41,7 @@ export interface TaskFlags extends ResumeFlags {
   protect?: string[];
   plan: boolean;
   serial?: boolean;
+  worktree?: boolean;
   mode?: TaskOptions['mode'];
   tools?: string[];
   system?: string;
@@ -59,6 +64,26 @@ export function withResumeFlags(command: Command): Command {
     .option('--max-messages <n>', 'trim the conversation by count, with no summaries', count)
     .option('--check-timeout <duration>', 'time limit of each check (default: 30m)', seconds)
     .option('--env <name>', 'give commands this variable, though it looks like a secret (repeatable)', repeated)
+    .addOption(
+      new Option('--sandbox <mode>', 'what commands may change (default: workspace)').choices([
+        'workspace',
+        'read-only',
+        'off',
+      ]),
+    )
+    .option('--network', 'let commands use the network (the default)')
+    .option('--no-network', 'leave commands only their own loopback')
+    .option('--allow-read <path>', 'let the task read this too (repeatable)', repeated)
+    .option('--allow-write <path>', 'let the task change this too (repeatable)', repeated)
+    .option('--ssh-agent', 'let commands use your SSH agent')
+    .addOption(
+      new Option('--approve <when>', 'which actions wait for your approval (default: never)').choices([
+        'never',
+        'writes',
+        'always',
+      ]),
+    )
+    .option('--approve-repeats', 'ask before an action whose outcome is unknown is repeated')
     .option('--ask', 'let the model ask you questions')
     .option('--notify <command>', 'run this when the task ends or needs you');
 }
@@ -68,6 +93,7 @@ export function withTaskFlags(command: Command): Command {
     .option('--check <command>', 'the goal is met when this exits 0 (repeatable)', repeated)
     .option('-C, --cwd <folder>', 'the workspace (default: the current folder)')
     .option('--id <name>', 'name the task')
+    .option('--worktree', 'work in a new git worktree, on a branch of its own')
     .option('--protect <glob>', 'files that must stay unchanged (repeatable)', repeated)
     .option('--no-precheck', 'do not run the checks once before any work')
     .option('--no-plan', 'do not make the first turn plan')
@@ -94,11 +120,26 @@ export function withViewFlags(command: Command): Command {
 export function resumeOptions(flags: ResumeFlags): ResumeOptions {
   const { model, baseUrl, maxTurns, maxTokens, maxCost, maxContextTokens, maxMessages, env, ask, notify } = flags;
   const same = { model, baseUrl, maxTurns, maxTokens, maxCost, maxContextTokens, maxMessages, env, ask, notify };
-  return { ...same, maxTimeS: flags.maxTime, checkTimeoutS: flags.checkTimeout };
+  const { sandbox, network, allowRead, allowWrite, sshAgent, approve, approveRepeats } = flags;
+  const policy = { sandbox, network, allowRead, allowWrite, sshAgent, approve, approveRepeats };
+  return { ...same, ...policy, maxTimeS: flags.maxTime, checkTimeoutS: flags.checkTimeout };
 }
 
 export async function taskOptions(flags: TaskFlags): Promise<Omit<TaskOptions, 'goal'>> {
-  const { cwd: workspace, id, check: checks, precheck, protect, plan, serial, mode, tools } = flags;
+  const { cwd: workspace, id, check: checks, precheck, protect, plan, serial, mode, worktree, tools } = flags;
   const system = flags.system === undefined ? undefined : await (await import('./input.js')).textFrom(flags.system);
-  return { ...resumeOptions(flags), workspace, id, checks, precheck, protect, plan, serial, mode, tools, system };
+  return {
+    ...resumeOptions(flags),
+    workspace,
+    id,
+    checks,
+    precheck,
+    protect,
+    plan,
+    serial,
+    mode,
+    worktree,
+    tools,
+    system,
+  };
 }

@@ -1,7 +1,11 @@
 /** Numbers and states, in words. */
+
 import type { TaskResult, TaskStatus, Usage } from '../client.js';
-import { counted, printable } from '../protocol/text.js';
+import { counted, oneLine, printable } from '../protocol/text.js';
+import { HOW_TO_DECIDE } from './ask.js';
 import type { Colour } from './output.js';
+
+const NAMED_FILES = 8;
 
 export function duration(ms: number): string {
   const seconds = Math.round(ms / 1000);
@@ -61,6 +65,22 @@ export function verdict({ id, stoppedBy, reason, message = '', checks }: TaskRes
     case 'cancelled':
       return `✗ Cancelled${said ? `: ${said.replace(/\.$/, '')}` : ''}. To go on: dogged resume ${id}`;
     case 'needs_input':
+      if (reason === 'approval') return `? ${said}\nTo decide: dogged approve ${id}, or dogged deny ${id} "why"`;
       return reason === 'question' ? `? The model asks: ${said}\nTo answer: dogged say ${id} "…"` : `! ${said}`;
   }
+}
+
+/** What a task that waits at a prompt is asking, if a person can answer it there. */
+export function asking({ reason, message = '' }: TaskResult): string | undefined {
+  if (reason === 'approval') return `? ${printable(message)}\n${HOW_TO_DECIDE}`;
+  return reason === 'question' ? `? ${printable(message)}` : undefined;
+}
+
+export function changes({ id, changedFiles }: TaskResult): string | undefined {
+  if (!changedFiles?.length) return undefined;
+  const named = changedFiles
+    .slice(0, NAMED_FILES)
+    .map((path) => oneLine(path, 60))
+    .join(', ');
+  return `Changed ${named}${changedFiles.length > NAMED_FILES ? ' and more' : ''}. To see it: dogged diff ${id}`;
 }

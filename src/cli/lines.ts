@@ -56,6 +56,8 @@ export function linesOf(event: TaskEvent, style: LineStyle): string[] {
       const lines = outcome(event.status, labelOf(event), event.ms, event.output);
       return event.parent ? lines.map((line) => `  ${line}`) : lines;
     }
+    case 'decision':
+      return [paint('bold', `> ${event.display}`)];
     case 'delegated':
       return [paint('dim', `↳ sub-task ${event.task}`)];
     case 'observation':

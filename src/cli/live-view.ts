@@ -81,7 +81,7 @@ export class LiveView implements View {
     if (event.type === 'checking') this.running.set('check', { label: `check: ${event.command}`, since: event.at });
     if (event.type === 'check' || event.type === 'stopped') this.running.delete('check');
     if (event.type === 'waiting') this.retryAt = event.until;
-    if (event.type === 'resumed' || event.type === 'answer') this.working = true;
+    if (['resumed', 'answer', 'decision'].includes(event.type)) this.working = true;
     if (event.type === 'resumed') this.retryAt = 0;
     if (event.type === 'result') this.working = false;
   }

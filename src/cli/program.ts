@@ -1,7 +1,7 @@
 /** The commands and their flags. What each does is in `commands/`. */
 import { Command, Option } from 'commander';
 import { BUILD } from '../engine/build.js';
-import { count, repeated, withResumeFlags, withTaskFlags, withViewFlags } from './flags.js';
+import { count, fromZero, repeated, withResumeFlags, withTaskFlags, withViewFlags } from './flags.js';
 
 /** A command gets its arguments and then its flags, and returns the exit code. */
 type Handler = (...args: never[]) => Promise<number>;
@@ -63,6 +63,16 @@ command('history [id]', 'list the actions that have run, newest first')
   .option('-n, --limit <n>', "how many of the model's calls to show", count, 20)
   .option(...JSON_FLAG)
   .action(lazily(() => import('./commands/history.js'), 'history'));
+command('diff <id>', 'show what a task has changed in its workspace')
+  .option('--step <n>', 'only up to the finishing of this step', count)
+  .option('--stat', 'show only the files')
+  .option(...JSON_FLAG)
+  .action(lazily(() => import('./commands/diff.js'), 'diff'));
+command('undo <id>', 'put back the files that a task changed')
+  .option('--step <n>', 'go back only to when this step was finished', fromZero)
+  .option('--redo', 'take back the last undo')
+  .option('-y, --yes', 'do not ask')
+  .action(lazily(() => import('./commands/undo.js'), 'undo'));
 command('rm <id...>', 'delete tasks from the home')
   .option('-f, --force', 'cancel a task that is open, then delete it')
   .action(lazily(() => import('./commands/rm.js'), 'rm'));
@@ -80,6 +90,14 @@ withViewFlags(command('say <id> [text...]', 'steer a task, answer its question, 
 command('cancel <id> [reason...]', 'stop a task and its commands at once')
   .option('--reason <text>', 'why, for the record')
   .action(lazily(() => import('./commands/cancel.js'), 'cancel'));
+for (const name of ['approve', 'deny'] as const) {
+  withViewFlags(
+    command(`${name} <id> [reason...]`, `${name} the action that a task is waiting on; the model reads the reason`),
+  )
+    .option('--reason <text>', 'the same, as a flag')
+    .option('-f, --follow', 'then follow it')
+    .action(lazily(() => import('./commands/decide.js'), name));
+}
 command('pause <id>', 'hold a task before its next action or model call').action(
   lazily(() => import('./commands/pause.js'), 'pause'),
 );

@@ -22,6 +22,8 @@ export function statusReport(status: TaskStatus, ui: string | undefined, paint: 
     ['Next try', retry],
     ['Goal', oneLine(status.goal, 300)],
     ['Workspace', status.workspace],
+    ['Branch', status.branch],
+    ['Sandbox', status.sandbox],
     ['Model', status.model],
     ['So far', `${counted(turn, 'turn')}, ${spending(usage)}, ${duration(workedSeconds * 1000)}`],
     ['Context', turn > 0 ? `${amount(context.tokens)} of ${amount(context.window)} tokens` : undefined],

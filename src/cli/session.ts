@@ -1,8 +1,10 @@
 /** A conversation: the task that a person at the prompt is talking to, and what is shown of it. */
+
 import type { Dogged, ResumeOptions, Task, TaskEvent, TaskOptions, TaskResult } from '../client.js';
 import { messageOf } from '../protocol/errors.js';
 import { counted, oneLine, printable } from '../protocol/text.js';
-import { indented, STATE_COLOUR, spending, verdict } from './format.js';
+import { decisionIn } from './ask.js';
+import { asking, indented, STATE_COLOUR, spending, verdict } from './format.js';
 import { painter } from './output.js';
 import type { View } from './view.js';
 
@@ -50,6 +52,7 @@ export class Session {
 
   send(text: string): Promise<void> {
     const wasWorking = this.working;
+    if (this.task && this.last?.reason === 'approval') return this.decide(this.task, text);
     if (wasWorking) this.note(`Queued for the next model call: ${oneLine(text, 60)}`);
     else {
       this.say(this.paint('bold', indented(text, '> ')));
@@ -100,6 +103,11 @@ export class Session {
       this.note(`${working ? `Task ${task.id} is still running. ` : ''}To come back: dogged --resume ${task.id}`);
   }
 
+  private async decide(task: Task, line: string): Promise<void> {
+    [this.working, this.ours, this.last] = [true, true, undefined];
+    await task.decide(decisionIn(line)).catch((error) => this.complain(error));
+  }
+
   private async deliver(text: string, signal: AbortSignal | undefined): Promise<void> {
     if (this.task) {
       const paused = this.last?.reason === 'paused';
@@ -137,7 +145,7 @@ export class Session {
     // An answer is the only sign that the work goes on, so the view must still hear of it.
     if (!echoed) this.view.show(event);
     else if (event.type === 'answer') this.view.show({ ...event, type: 'resumed' });
-    if (event.type === 'resumed' || event.type === 'answer') [this.working, this.last] = [true, undefined];
+    if (['resumed', 'answer', 'decision'].includes(event.type)) [this.working, this.last] = [true, undefined];
     if (event.type !== 'result') return;
     [this.working, this.ours, this.last] = [false, false, event];
     if (event.answer && !this.view.hasShown(event)) this.options.onAnswer?.(event.answer);
@@ -145,11 +153,12 @@ export class Session {
   }
 
   private parting(result: TaskResult): string {
-    const { stoppedBy, reason, message = '', iterations, usage } = result;
+    const { stoppedBy, iterations, usage } = result;
     const { paint } = this;
     if (stoppedBy === 'model') return paint('dim', `${counted(iterations, 'turn')}, ${spending(usage)}\n`);
     if (stoppedBy === 'cancelled') return paint('dim', 'Interrupted. Type what to do instead, or /resume to go on.\n');
-    if (reason === 'question') return paint('yellow', `? ${printable(message)}`);
+    const question = asking(result);
+    if (question) return paint('yellow', question);
     return `${paint(STATE_COLOUR[stoppedBy], verdict(result))}\n`;
   }
 }

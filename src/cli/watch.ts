@@ -1,10 +1,12 @@
 /** Following a task to its end, for `run`, `attach` and the commands that take `--follow`. */
+
 import { createInterface } from 'node:readline';
 import type { Task, TaskEvent, TaskResult } from '../client.js';
 import { messageOf } from '../protocol/errors.js';
 import { counted, printable } from '../protocol/text.js';
+import { decisionIn } from './ask.js';
 import type { ViewFlags } from './flags.js';
-import { STATE_COLOUR, spending, verdict } from './format.js';
+import { asking, changes, STATE_COLOUR, spending, verdict } from './format.js';
 import { EXIT, isTerminal, painter, print } from './output.js';
 import type { Screen } from './screen.js';
 import { JsonView, PlainView, type View } from './view.js';
@@ -46,14 +48,19 @@ export async function watch(task: Task, options: Watch): Promise<number> {
     for await (const event of task.events({ after, forever: true, signal: owned ? undefined : interrupt })) {
       view.show(event);
       options.onEvent?.(event, view);
-      if (event.type === 'answer' || event.type === 'resumed' || event.type === 'stopped') stopAsking();
+      if (['answer', 'decision', 'resumed', 'stopped', 'action'].includes(event.type)) stopAsking();
       if (event.type !== 'result') continue;
       if (event.stoppedBy !== 'needs_input' || !screen || !process.stdin.isTTY) {
         view.close();
         return await conclude(event, options, view.hasShown(event) && isTerminal(process.stdout));
       }
-      view.say(paint('yellow', event.reason === 'question' ? `? ${printable(event.message ?? '')}` : verdict(event)));
-      if (event.reason === 'question') stopAsking = ask(task, screen, view);
+      const question = asking(event);
+      view.say(paint('yellow', question ?? verdict(event)));
+      stopAsking();
+      if (question)
+        stopAsking = ask(screen, view, (line) =>
+          event.reason === 'approval' ? task.decide(decisionIn(line)) : task.say(line),
+        );
     }
   } finally {
     stopAsking();
@@ -64,13 +71,13 @@ export async function watch(task: Task, options: Watch): Promise<number> {
 }
 
 /** Takes an answer at a prompt, until the function that it returns is called. */
-function ask(task: Task, screen: Screen, view: View): () => void {
+function ask(screen: Screen, view: View, answer: (line: string) => Promise<unknown>): () => void {
   const editor = createInterface({ input: process.stdin, output: process.stderr, prompt: '> ' });
   editor.once('close', () => screen.setPrompt(undefined));
   editor.on('SIGINT', () => process.kill(process.pid, 'SIGINT'));
   editor.on('line', (line) => {
     screen.retract(`> ${line}`);
-    if (line.trim()) task.say(line).catch((error) => view.say(printable(messageOf(error))));
+    if (line.trim()) answer(line).catch((error) => view.say(printable(messageOf(error))));
   });
   screen.setPrompt(editor);
   return () => editor.close();
@@ -86,8 +93,12 @@ export async function conclude(
   const { stoppedBy, iterations, usage, answer } = result;
   if (!json && answer.trim() && !answerShown) await print(printable(answer).trim());
   if (!(json || quiet) || EXIT[stoppedBy] !== 0) {
-    const cost = usage.totalTokens > 0 ? `\n${paint('dim', `${counted(iterations, 'turn')}, ${spending(usage)}`)}` : '';
-    process.stderr.write(`${paint(STATE_COLOUR[stoppedBy], verdict(result))}${cost}\n`);
+    const notes = [changes(result), usage.totalTokens > 0 && `${counted(iterations, 'turn')}, ${spending(usage)}`];
+    for (const line of [
+      paint(STATE_COLOUR[stoppedBy], verdict(result)),
+      ...notes.flatMap((note) => (note ? paint('dim', note) : [])),
+    ])
+      process.stderr.write(`${line}\n`);
   }
   return EXIT[stoppedBy];
 }

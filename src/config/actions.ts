@@ -5,8 +5,8 @@ import type { ActionDefinition } from '../protocol/actions.js';
 import { messageOf } from '../protocol/errors.js';
 import { BUILT_IN_TOOLS } from '../protocol/tools.js';
 import { parseAction } from './action-file.js';
-import { projectFolders, realPathWithin } from './project.js';
-import { readTextFile } from './text-file.js';
+import { projectFolders, readWithin } from './project.js';
+import { whole } from './text-file.js';
 
 const MAX_BYTES = 256 * 1024;
 const MAX_ACTIONS = 100;
@@ -37,7 +37,7 @@ export function readActions(
           throw new Error(`${path}:1: ${name} is a built-in tool; rename the file`);
         if (actions.size === MAX_ACTIONS)
           throw new Error(`${path}:1: only the nearest ${MAX_ACTIONS} actions are loaded`);
-        sources.set(name, readTextFile(realPathWithin(path, root), MAX_BYTES) ?? '');
+        sources.set(name, whole(readWithin(path, MAX_BYTES, root), path, MAX_BYTES));
         const action = parseAction(sources.get(name) ?? '', name, path);
         if (action) actions.set(name, action);
       } catch (error) {

@@ -2,8 +2,7 @@
 import { join } from 'node:path';
 import { listFolder } from '../os/files.js';
 import { messageOf } from '../protocol/errors.js';
-import { projectFolders, realPathWithin } from './project.js';
-import { readTextStart } from './text-file.js';
+import { projectFolders, readWithin } from './project.js';
 
 export const MAX_INSTRUCTIONS = 100_000;
 
@@ -16,6 +15,7 @@ export function readInstructions(
   workspace: string,
   configFolder: string,
   warn: (message: string) => void,
+  hidden: string[] = [],
 ): Instruction[] {
   const project = projectFolders(workspace);
   const found: Instruction[] = [];
@@ -29,8 +29,12 @@ export function readInstructions(
       const name = named('agents.md') ?? named('claude.md');
       if (!name) continue;
       const path = join(folder, name);
-      const real = realPathWithin(path, folder === configFolder ? undefined : project[0]);
-      const text = readTextStart(real, MAX_INSTRUCTIONS * 4 + 8)?.text.trim();
+      const text = readWithin(
+        path,
+        MAX_INSTRUCTIONS * 4 + 8,
+        folder === configFolder ? undefined : project[0],
+        hidden,
+      ).text.trim();
       if (!text || seen.has(text)) continue;
       seen.add(text);
       const cut = `Only the first ${room} characters of ${path} are in the prompt: instructions may be ${MAX_INSTRUCTIONS} characters in all.`;

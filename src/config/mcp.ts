@@ -6,8 +6,8 @@ import { removeFile, replaceFile } from '../os/files.js';
 import { messageOf } from '../protocol/errors.js';
 import type { McpServer } from '../protocol/mcp.js';
 import { configFolder, type Env, type Home } from './paths.js';
-import { projectFolders, realPathWithin } from './project.js';
-import { readTextFile } from './text-file.js';
+import { projectFolders, readWithin } from './project.js';
+import { whole } from './text-file.js';
 
 const MAX_BYTES = 1024 * 1024;
 const IN_PROJECT = ['.dogged/mcp.json', '.mcp.json', 'mcp.json', '.vscode/mcp.json', '.cursor/mcp.json'];
@@ -39,7 +39,7 @@ export function mcpFiles(workspace: string, home: Home, env: Env, warn: (message
   ]);
   return [...paths].filter(existsSync).flatMap((path): McpFile[] => {
     try {
-      const content = readTextFile(realPathWithin(path, path === own ? undefined : project[0]), MAX_BYTES) ?? '';
+      const content = whole(readWithin(path, MAX_BYTES, path === own ? undefined : project[0]), path, MAX_BYTES);
       const trusted = existsSync(trustMark(home, { path, content }));
       return [{ path, content, trust: path === own ? 'own' : trusted ? 'trusted' : 'untrusted' }];
     } catch (error) {

@@ -26,6 +26,9 @@ function xdg(env: Env, variable: string, fallback: string): string {
 
 export const cacheFolder = (env: Env): string => xdg(env, 'XDG_CACHE_HOME', '.cache');
 export const configFolder = (env: Env): string => xdg(env, 'XDG_CONFIG_HOME', '.config');
+/** Outside the home, which commands must not see. */
+export const worktreeFolder = (env: Env, home: Home): string =>
+  join(xdg(env, 'XDG_DATA_HOME', '.local/share'), 'worktrees', home.id);
 export const homePath = (env: Env): string => resolve(env.DOGGED_HOME || xdg(env, 'XDG_STATE_HOME', '.local/state'));
 
 /** Makes the home if need be. */

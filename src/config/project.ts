@@ -1,6 +1,11 @@
 /** The folders whose instructions and skills apply to a workspace. */
-import { existsSync, realpathSync } from 'node:fs';
-import { dirname, join, sep } from 'node:path';
+
+import { existsSync, readlinkSync, realpathSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { isWithin } from '../os/paths.js';
+import { hasProc } from '../os/process.js';
+import { UsageError } from '../protocol/errors.js';
+import { readTextStart } from './text-file.js';
 
 /** From the repository's root down to the workspace. Outside a repository, the workspace alone. */
 export function projectFolders(workspace: string): string[] {
@@ -12,9 +17,22 @@ export function projectFolders(workspace: string): string[] {
   return folders;
 }
 
-/** A project's files are not the user's own, so a link among them may not show the model a file outside the project. */
-export function realPathWithin(path: string, root: string | undefined): string {
-  const real = realpathSync(path);
-  if (root === undefined || real.startsWith(root.endsWith(sep) ? root : root + sep)) return real;
-  throw new Error(`${path} links outside the project, so it was not read.`);
+/**
+ * Reads the start of a file, and gives its real path. A project's files are not the user's own: with a `root`, the file
+ * that is really opened must be inside that and not `hidden`, whatever link a command has swapped in meanwhile.
+ */
+export function readWithin(
+  path: string,
+  limit: number,
+  root: string | undefined,
+  hidden: string[] = [],
+): { text: string; size: number; real: string } {
+  let real = path;
+  const file = readTextStart(path, limit, (fd) => {
+    real = hasProc ? readlinkSync(`/proc/self/fd/${fd}`) : realpathSync(path);
+    const allowed = root === undefined || (isWithin(root, real) && !hidden.some((folder) => isWithin(folder, real)));
+    if (!allowed) throw new Error('it links outside the project, or to a hidden file');
+  });
+  if (!file) throw new UsageError(`Cannot read ${path}: it is a link to nothing.`);
+  return { ...file, real };
 }

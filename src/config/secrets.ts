@@ -1,4 +1,5 @@
 /** Which environment variables commands may see. */
+import { SHORTEST_REAL_KEY } from '../protocol/text.js';
 import type { Env } from './paths.js';
 
 const SECRET_NAME =
@@ -20,7 +21,8 @@ export function looksSecret(name: string, value: string): boolean {
 /** The environment less the model's key, under any name, and less other secrets that `allowed` does not name. */
 export function withoutSecrets(env: Env, key: string | undefined, allowed: string[] = []): Record<string, string> {
   const holdsKey = (name: string, value: string): boolean =>
-    key !== undefined && (key.length >= 12 ? value.includes(key) : value === key && name === 'OPENAI_API_KEY');
+    key !== undefined &&
+    (key.length >= SHORTEST_REAL_KEY ? value.includes(key) : value === key && name === 'OPENAI_API_KEY');
   return Object.fromEntries(
     Object.entries(env).flatMap(([name, value]) =>
       value === undefined || holdsKey(name, value) || (looksSecret(name, value) && !allowed.includes(name))

@@ -1,13 +1,12 @@
 /** Skills by the Agent Skills spec: a folder with a SKILL.md, whose front matter names and describes it. */
 import { statSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { basename, join } from 'node:path';
 import { parse } from 'yaml';
 import { listFolder } from '../os/files.js';
 import { messageOf } from '../protocol/errors.js';
 import type { Skill } from '../protocol/prompt.js';
 import { oneLine } from '../protocol/text.js';
-import { projectFolders, realPathWithin } from './project.js';
-import { readTextStart } from './text-file.js';
+import { projectFolders, readWithin } from './project.js';
 
 const FRONT_MATTER_BYTES = 64 * 1024;
 const MAX_DESCRIPTION = 1024;
@@ -41,7 +40,12 @@ export function parseSkill(text: string, folderName: string): Omit<Skill, 'path'
 }
 
 /** Of two skills with one name, the one nearer the workspace wins. */
-export function readSkills(workspace: string, configFolder: string, warn: (message: string) => void): Skill[] {
+export function readSkills(
+  workspace: string,
+  configFolder: string,
+  warn: (message: string) => void,
+  hidden: string[] = [],
+): Skill[] {
   const project = projectFolders(workspace);
   const places = [
     ...project
@@ -67,8 +71,8 @@ export function readSkills(workspace: string, configFolder: string, warn: (messa
         const file = isFolder && listFolder(own).find((name) => name.toLowerCase() === 'skill.md');
         if (!file) continue;
         attempt(join(own, file), () => {
-          const path = realPathWithin(join(own, file), root);
-          const skill = parseSkill(readTextStart(path, FRONT_MATTER_BYTES)?.text ?? '', basename(dirname(path)));
+          const { text, real: path } = readWithin(join(own, file), FRONT_MATTER_BYTES, root, hidden);
+          const skill = parseSkill(text, basename(own));
           if (!skills.has(skill.name)) skills.set(skill.name, { ...skill, path });
         });
       }

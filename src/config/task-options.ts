@@ -1,6 +1,8 @@
 /** What a caller may say about a task. */
+
 import { z } from 'zod';
 import { UsageError } from '../protocol/errors.js';
+import { Approval, SandboxMode } from '../protocol/sandbox.js';
 import { TaskId } from '../protocol/task.js';
 
 /** The longest goal or message, in characters. */
@@ -33,6 +35,15 @@ export const ResumeOptions = z
     checkTimeoutS: amount,
     /** Names of variables that commands get although they look like secrets. */
     env: z.array(z.string()),
+    sandbox: SandboxMode,
+    /** Set to false to leave commands only their own loopback. */
+    network: z.boolean(),
+    allowRead: z.array(words),
+    allowWrite: z.array(words),
+    sshAgent: z.boolean(),
+    approve: Approval.shape.mode,
+    /** Repeating an action whose outcome is unknown needs approval. */
+    approveRepeats: z.boolean(),
     /** Offer the model the `ask_user` tool. */
     ask: z.boolean(),
     /** A command to run when the task ends or needs a person. */
@@ -65,6 +76,8 @@ export const TaskOptions = z
     mode: z.enum(['tools', 'codeact']),
     /** Run only this action of the library. The model is asked for required inputs that are not given. */
     action: z.object({ name: z.string(), inputs: z.record(z.string(), z.unknown()).optional() }),
+    /** Work in a new git worktree, on a branch of its own. */
+    worktree: z.boolean(),
     /** One action a turn. */
     serial: z.boolean(),
     /** Offer only these tools. */

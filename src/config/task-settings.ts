@@ -11,6 +11,7 @@ import { BUILT_IN_TOOLS } from '../protocol/tools.js';
 import { resolveEndpoint } from './endpoint.js';
 import { mcpServers } from './mcp.js';
 import { configFolder, type Env, type Home } from './paths.js';
+import { policyFor } from './policy.js';
 import { withoutSecrets } from './secrets.js';
 import { parseOptions, ResumeOptions, TaskOptions } from './task-options.js';
 import { configFile, readUserConfig } from './user-config.js';
@@ -58,22 +59,19 @@ export async function resumedSettings(
   };
 }
 
-type FromShell = Pick<
+type FromShell = Omit<
   TaskSettings,
-  | 'endpoint'
-  | 'pinned'
-  | 'prices'
-  | 'limits'
-  | 'contextTokens'
-  | 'maxMessages'
-  | 'checkTimeoutS'
-  | 'ask'
-  | 'notify'
-  | 'env'
-  | 'passEnv'
-  | 'configFolder'
-  | 'mcp'
-  | 'warnings'
+  | 'version'
+  | 'id'
+  | 'goal'
+  | 'workspace'
+  | 'checks'
+  | 'precheck'
+  | 'protect'
+  | 'planning'
+  | 'mode'
+  | 'serial'
+  | 'ancestors'
 >;
 
 interface Shell {
@@ -135,6 +133,14 @@ async function fromShell(
     notify: notify ? { command: notify, env: allButKey } : undefined,
     env: commandEnv,
     passEnv,
+    withheld: Object.keys(allButKey).filter((name) => !(name in commandEnv)),
+    policy: policyFor(options, { env, home, workspace, config }, before?.policy),
+    approval: {
+      mode: options.approve ?? before?.approval.mode ?? config.approve ?? 'never',
+      patterns: config.approve_patterns ?? [],
+      repeats: options.approveRepeats ?? before?.approval.repeats ?? config.approve_repeats ?? false,
+    },
+    commands: { deny: config.deny_commands ?? [], allow: config.allow_commands ?? [] },
     configFolder: configFolder(env),
     mcp: await mcpServers(workspace, home, allButKey, (warning) => warnings.push(warning)),
     warnings,

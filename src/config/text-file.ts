@@ -28,17 +28,22 @@ export function decodeText(bytes: Buffer): string {
 }
 
 /** Up to `limit` bytes of a file, and its whole size. Nothing if it does not exist. */
-export function readTextStart(path: string, limit: number): { text: string; size: number } | undefined {
+export function readTextStart(
+  path: string,
+  limit: number,
+  verify?: (fd: number) => void,
+): { text: string; size: number } | undefined {
   let fd: number | undefined;
   try {
     // Without O_NONBLOCK, opening a named pipe would hang.
     fd = fs.openSync(path, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);
+    verify?.(fd);
     const stats = fs.fstatSync(fd);
     if (!stats.isFile()) throw new Error('it is not a file');
     const bytes = readRange(fd, 0, Math.min(stats.size, limit - (limit % 2)));
     // A cut inside a character must not make the whole read as a legacy encoding.
-    const whole = [0, 1, 2, 3].find((less) => isUtf8(bytes.subarray(0, bytes.length - less))) ?? 0;
-    const text = decodeText(stats.size > limit && !utf16Order(bytes) ? bytes.subarray(0, bytes.length - whole) : bytes);
+    const spare = [0, 1, 2, 3].find((less) => isUtf8(bytes.subarray(0, bytes.length - less))) ?? 0;
+    const text = decodeText(stats.size > limit && !utf16Order(bytes) ? bytes.subarray(0, bytes.length - spare) : bytes);
     if (text.includes('\0')) throw new Error('it is not text');
     return { text, size: stats.size };
   } catch (error) {
@@ -49,8 +54,8 @@ export function readTextStart(path: string, limit: number): { text: string; size
   }
 }
 
-export function readTextFile(path: string, limit: number): string | undefined {
-  const file = readTextStart(path, limit);
-  if (file && file.size > limit) throw new UsageError(`${path} is ${file.size} bytes, and the limit is ${limit}.`);
-  return file?.text;
+/** The text of a file that was read with this limit, or an error if that is not all of it. */
+export function whole(file: { text: string; size: number }, path: string, limit: number): string {
+  if (file.size > limit) throw new UsageError(`${path} is ${file.size} bytes, and the limit is ${limit}.`);
+  return file.text;
 }

@@ -2,9 +2,10 @@
 
 import { join } from 'node:path';
 import { z } from 'zod';
+import { Approval, SandboxMode } from '../protocol/sandbox.js';
 import { configFolder, type Env } from './paths.js';
-import { readTextFile } from './text-file.js';
-import { amount, count, price, text } from './values.js';
+import { readTextStart, whole } from './text-file.js';
+import { amount, count, flag, price, text } from './values.js';
 
 const MAX_BYTES = 1024 * 1024;
 
@@ -34,6 +35,16 @@ const UserConfig = z
     ),
     env: z.array(text),
     notify: text,
+    sandbox: SandboxMode,
+    network: flag,
+    allow_read: z.array(text),
+    allow_write: z.array(text),
+    hide: z.array(text),
+    deny_commands: z.array(text),
+    allow_commands: z.array(text),
+    approve: Approval.shape.mode,
+    approve_patterns: z.array(text),
+    approve_repeats: flag,
     idle_minutes: amount,
     temporal_bin: text,
   })
@@ -44,8 +55,8 @@ export const configFile = (env: Env): string => join(configFolder(env), 'config.
 
 export async function readUserConfig(env: Env): Promise<UserConfig> {
   for (const path of [configFile(env), join(configFolder(env), 'config.yml')]) {
-    const content = readTextFile(path, MAX_BYTES);
-    if (content !== undefined) return (await import('./yaml.js')).parseYaml(content, path, UserConfig);
+    const file = readTextStart(path, MAX_BYTES);
+    if (file) return (await import('./yaml.js')).parseYaml(whole(file, path, MAX_BYTES), path, UserConfig);
   }
   return {};
 }

@@ -1,4 +1,5 @@
 /** What the worker and a task's supervisor say to each other: one JSON line each way, on a connection of its own. */
+import type { Confinement } from '../protocol/sandbox.js';
 
 export const SOCKET = 'supervisor.sock';
 
@@ -9,6 +10,8 @@ export interface Command {
   /** Written to the command's descriptor 3, for a program too long to be an argument. */
   program?: string;
   timeoutS?: number;
+  /** With none, it runs with all the person's rights. */
+  confinement?: Confinement;
 }
 
 export type End =
@@ -37,6 +40,8 @@ export interface Finished {
   output: Output;
   /** Processes that it put in the background are still running. */
   leftRunning?: boolean;
+  /** Changes to git's files that were undone, since they could run code outside the sandbox. */
+  undone?: string[];
 }
 
 /** With no `command`, nothing is started. With `patienceMs`, the answer comes by then. */

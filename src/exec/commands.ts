@@ -1,4 +1,5 @@
 /** The worker's side of a task's commands. It only starts or attaches, then waits. */
+
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
@@ -13,6 +14,7 @@ import { isAlive, stopProcess, until } from '../os/process.js';
 import { Claims } from './claims.js';
 import { type Command, type Finished, type Request, type Response, SOCKET } from './command.js';
 import { markOf, stopFamily } from './family.js';
+import { GitGuard } from './git-guard.js';
 
 const SUPERVISOR = fileURLToPath(new URL('./supervisor-main.js', import.meta.url));
 const LONGEST_SOCKET_PATH = 100;
@@ -78,6 +80,7 @@ export class Commands {
     const leaders = this.claims.keys().map((key) => this.claims.read(key)?.process);
     const groups = leaders.flatMap((leader) => (leader && isAlive(leader) ? [leader.pid] : []));
     await stopFamily({ groups, mark: markOf(this.folder) });
+    GitGuard.finish(this.folder);
   }
 
   private supervisor(): ReturnType<typeof lockHolder> {

@@ -13,6 +13,8 @@ export interface Family {
   groups: number[];
   /** The start of the mark's value. */
   mark: string;
+  /** Inside a sandbox: every process but its first and this one. */
+  all?: boolean;
 }
 
 /** Without a key, the mark of all the task's commands. */
@@ -29,13 +31,13 @@ function hasMark(pid: number, mark: string): boolean {
 }
 
 /** What to signal: groups as negative numbers, and strays. */
-export function members({ groups, mark }: Family): number[] {
+export function members({ groups, mark, all }: Family): number[] {
   if (!hasProc) return groups.map((group) => -group).filter((group) => send(group, 0));
   const found = new Set<number>();
   for (const pid of readdirSync('/proc').map(Number)) {
     const live = pid > 0 && pid !== process.pid && inspect(pid);
     if (live && groups.includes(live.group)) found.add(-live.group);
-    else if (live && hasMark(pid, mark)) found.add(pid);
+    else if (live && (all ? pid > 1 : hasMark(pid, mark))) found.add(pid);
   }
   return [...found];
 }

@@ -7,23 +7,46 @@ import fs from 'node:fs';
 import { Socket } from 'node:net';
 import { join } from 'node:path';
 
+/** How long output is awaited from background children after the command itself has exited. */
+const DRAIN_MS = 150;
+
 export class Pipes {
   private readonly free: string[] = [];
   private made = 0;
 
-  constructor(private readonly folder: string) {
+  constructor(readonly folder: string) {
     this.remove();
     fs.mkdirSync(folder, { recursive: true });
   }
 
-  /** The caller gives `writer` to a child and closes it. */
-  open(): { reader: Socket; writer: number } {
+  /** Passes on what is written to a pipe during `use`. `stillOpen` says that a background child holds it. */
+  async listen<Value>(
+    use: (path: string) => Promise<Value>,
+    onOutput: (chunk: Buffer) => void,
+  ): Promise<{ value: Value; stillOpen: boolean }> {
     const path = this.free.pop() ?? this.make();
-    const fd = fs.openSync(path, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);
+    const reader = new Socket({
+      fd: fs.openSync(path, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK),
+      readable: true,
+      writable: false,
+    });
+    // Ours until the command has ended, or the pipe would seem to end before the command had opened it.
     const writer = fs.openSync(path, fs.constants.O_WRONLY);
-    const reader = new Socket({ fd, readable: true, writable: false });
-    reader.on('error', () => {}).on('end', () => reader.once('close', () => this.free.push(path)));
-    return { reader, writer };
+    const drained = new Promise((resolve) => reader.once('close', resolve));
+    reader.on('data', onOutput).on('error', () => {});
+    void drained.then(() => this.free.push(path));
+    const value = await use(path).finally(() => fs.closeSync(writer));
+
+    let patience: NodeJS.Timeout | undefined;
+    // The extra turn of the event loop reads what is already in the pipe, should the timer have fired late.
+    const waited = new Promise((resolve) => {
+      patience = setTimeout(() => setImmediate(resolve), DRAIN_MS);
+    });
+    await Promise.race([drained, waited]);
+    clearTimeout(patience);
+    // The pipe stays open and is emptied, so that a background child is neither blocked nor killed by it.
+    reader.off('data', onOutput).resume();
+    return { value, stillOpen: !reader.destroyed };
   }
 
   remove(): void {

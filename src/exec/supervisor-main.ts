@@ -1,8 +1,10 @@
 /** The supervisor's process: one for a task, on a socket in the task's folder, gone once it has nothing to watch. */
+
 import { once } from 'node:events';
 import { createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { removeFile } from '../os/files.js';
 import { takeLock } from '../os/lock.js';
 import { codeOf, messageOf } from '../protocol/errors.js';
@@ -14,6 +16,8 @@ const IDLE_MS = 10_000;
 
 const folder = process.argv[2] ?? '';
 if (takeLock(join(folder, 'supervisor.lock'))) process.exit(0);
+// So that a command's `pkill node` misses it.
+process.title = `dogged-supervisor ${folder}`;
 const supervisor = new Supervisor(folder);
 let callers = 0;
 let lastCall = Date.now();
@@ -36,7 +40,9 @@ async function serve(socket: Socket): Promise<void> {
     callers--;
     lastCall = Date.now();
   });
-  const [line] = (await once(createInterface({ input: socket }), 'line')) as [string];
+  // A worker that dies with an answer unread resets the socket, and readline repeats that error as its own.
+  const lines = createInterface({ input: socket }).on('error', () => {});
+  const [line] = (await once(lines, 'line')) as [string];
   const response = await answer(JSON.parse(line) as Request);
   if ('quit' in response) leave();
   socket.end(JSON.stringify(response));
@@ -52,9 +58,13 @@ process.chdir(folder);
 removeFile(SOCKET);
 createServer((socket) => void serve(socket).catch(() => socket.destroy())).listen(SOCKET);
 
-setInterval(() => {
-  supervisor.watch();
-  if (callers > 0 || Date.now() - lastCall < IDLE_MS) return;
-  if (supervisor.isIdle()) leave();
-  lastCall = Date.now();
-}, WATCH_MS);
+const isUnused = (): boolean => callers === 0 && Date.now() - lastCall > IDLE_MS;
+setInterval(() => supervisor.watch(), WATCH_MS);
+for (;;) {
+  await sleep(1000);
+  if (isUnused() && (await supervisor.isIdle()) && isUnused()) break;
+}
+// Whoever calls from now on finds no socket, and starts the next supervisor once this one has gone.
+removeFile(SOCKET);
+await supervisor.quit();
+leave();

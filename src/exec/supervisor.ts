@@ -3,19 +3,20 @@
  * It obeys the task's `stop` file by itself, so a cancel needs no worker.
  */
 
-import { setMaxListeners } from 'node:events';
 import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { failpoint } from '../os/failpoint.js';
-import { identify, isAlive, send, thisProcess } from '../os/process.js';
+import { identify, isAlive, thisProcess } from '../os/process.js';
 import { messageOf } from '../protocol/errors.js';
 import { Capture, readSpool } from './capture.js';
 import { type Claim, Claims } from './claims.js';
 import type { Command, Finished } from './command.js';
-import { type Family, markOf, members, stopFamily } from './family.js';
-import { launch } from './launch.js';
+import { markOf, stopFamily } from './family.js';
+import { GitGuard } from './git-guard.js';
+import { failedToStart, type Launcher, LocalLauncher } from './launcher.js';
 import { Pipes } from './pipes.js';
+import { Sandbox } from './sandbox.js';
 
 export class Supervisor {
   private readonly self = thisProcess();
@@ -24,9 +25,8 @@ export class Supervisor {
   /** Commands in hand, and those whose end the disk had no room for. */
   private readonly held = new Map<string, Promise<Finished>>();
   private readonly captures = new Map<string, Capture>();
-  /** Groups of finished commands that left children running. */
-  private groups: number[] = [];
-  private stopping = new AbortController();
+  /** By their policy, which a `resume` may change while commands of the old one still run. */
+  private readonly launchers = new Map<string, Launcher>();
   private stopped: Promise<unknown> | undefined;
 
   constructor(private readonly folder: string) {
@@ -66,17 +66,14 @@ export class Supervisor {
 
   /** Called many times a second. */
   watch(): void {
-    // A group's number can be given to a stranger once the group is empty.
-    this.groups = this.groups.filter((group) => send(-group, 0));
+    for (const launcher of this.launchers.values()) launcher.watch();
     if (existsSync(join(this.folder, 'stop')) || !existsSync(this.folder)) this.stopped ??= this.stopAll();
-    else if (this.stopped && this.held.size === 0) {
-      this.stopped = undefined;
-      this.stopping = new AbortController();
-    }
+    else if (this.held.size === 0 && this.launchers.size === 0) this.stopped = undefined;
   }
 
-  isIdle(): boolean {
-    return (this.held.size === 0 || !existsSync(this.folder)) && members(this.family()).length === 0;
+  async isIdle(): Promise<boolean> {
+    const idle = await Promise.all([...this.launchers.values()].map((launcher) => launcher.isIdle()));
+    return (this.held.size === 0 || !existsSync(this.folder)) && idle.every(Boolean);
   }
 
   async quit(): Promise<void> {
@@ -85,33 +82,35 @@ export class Supervisor {
     this.pipes.remove();
   }
 
-  private family(): Family {
-    return { groups: this.groups, mark: markOf(this.folder) };
+  private async stopAll(): Promise<void> {
+    await Promise.all([...this.launchers.values()].map((launcher) => launcher.stop()));
+    this.launchers.clear();
+    GitGuard.finish(this.folder);
   }
 
-  private stopAll(): Promise<void> {
-    this.stopping.abort();
-    return stopFamily(this.family());
+  private launcherFor({ confinement }: Command): Launcher {
+    const policy = JSON.stringify(confinement ?? null);
+    const known = this.launchers.get(policy);
+    if (known && !(known instanceof Sandbox && known.dead)) return known;
+    const launcher = confinement
+      ? new Sandbox(confinement, this.folder, this.pipes.folder)
+      : new LocalLauncher({ mark: markOf(this.folder) });
+    this.launchers.set(policy, launcher);
+    return launcher;
   }
 
   private async start(key: string, command: Command): Promise<Finished> {
     failpoint('claimed');
     const capture = new Capture(this.claims.spool(key));
     this.captures.set(key, capture);
-    let group: number | undefined;
-    setMaxListeners(0, this.stopping.signal);
-    const { end, leftRunning } = await launch(this.pipes, {
-      command,
-      mark: markOf(this.folder, key),
-      stop: this.stopping.signal,
-      onOutput: (chunk) => capture.write(chunk),
-      onSpawn: (pid) => {
-        group = pid;
-        this.claims.add(key, { process: identify(pid) });
-      },
-    }).catch((error) => ({ end: { how: 'failed_to_start', error: messageOf(error) } as const, leftRunning: false }));
-    if (leftRunning && group) this.groups.push(group);
-    return { end, output: capture.end(), leftRunning };
+    const run = (pipe: string): ReturnType<Launcher['run']> =>
+      this.launcherFor(command).run({ command, mark: markOf(this.folder, key), pipe }, (pid) =>
+        this.claims.add(key, { process: identify(pid) }),
+      );
+    const { value, stillOpen } = await this.pipes
+      .listen(run, (chunk) => capture.write(chunk))
+      .catch((error) => ({ value: failedToStart(messageOf(error)), stillOpen: false }));
+    return { ...value, output: capture.end(), leftRunning: value.leftRunning || stillOpen };
   }
 
   /** Its supervisor died. If it still runs, nobody hears it or limits it, and it would race the model's next move. */

@@ -3,7 +3,16 @@ import type { Entry, EntryOf, TaskState } from '../protocol/journal.js';
 import type { Step, TaskResult } from '../protocol/task.js';
 import { counted, labelOf, oneLine } from '../protocol/text.js';
 
-const UNTOLD = ['checkpoint', 'opened', 'intent', 'job', 'learned', 'notified', 'compact_requested'] as const;
+const UNTOLD = [
+  'checkpoint',
+  'opened',
+  'intent',
+  'job',
+  'snapshot',
+  'learned',
+  'notified',
+  'compact_requested',
+] as const;
 
 type Happening =
   | Exclude<Entry, { type: (typeof UNTOLD)[number] | 'result' }>
@@ -54,6 +63,8 @@ function displayOf(event: Happening): string {
       return `${event.passed ? 'passed' : 'failed'}: ${event.command}`;
     case 'compaction':
       return `compacted to ${counted(event.tokens.after, 'token')}`;
+    case 'decision':
+      return event.approved ? 'approved' : `denied${event.text ? `: ${event.text}` : ''}`;
     case 'resumed':
       return 'resumed';
     case 'stopped':

@@ -10,6 +10,12 @@ export const TROUBLE_BYTES = 512;
 
 export type Stop = Ending & { at: number };
 
+/** Steps after `keepSteps` lose their ticks. */
+export interface UndoNote {
+  text: string;
+  keepSteps?: number;
+}
+
 export class TaskFolder {
   readonly journal: string;
   /** What the model has streamed of the reply in hand. */
@@ -85,6 +91,21 @@ export class TaskFolder {
 
   clearStop(): void {
     removeFile(this.file('stop'));
+  }
+
+  /** What an undo has done, for the model to be told when the task goes on. */
+  undoNote(): UndoNote | undefined {
+    return readRecord(this.file('undone.json'));
+  }
+
+  noteUndo(note: UndoNote | undefined): void {
+    const before = this.undoNote();
+    if (!note) removeFile(this.file('undone.json'));
+    else
+      replaceFile(
+        this.file('undone.json'),
+        JSON.stringify({ version: 1, ...note, text: [before?.text, note.text].filter(Boolean).join('\n') }),
+      );
   }
 
   isPaused(): boolean {

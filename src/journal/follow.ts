@@ -83,7 +83,7 @@ export async function* follow(
       for (const line of linesFrom(folder.journal, end)) {
         end = line.end;
         if (line.entry) state = fold(state, line.entry);
-        resting &&= !['resumed', 'answer', 'result'].includes(line.entry?.type ?? '');
+        resting &&= !['resumed', 'answer', 'decision', 'result'].includes(line.entry?.type ?? '');
         const event = eventOf(line.entry, state.plan);
         if (event) yield event;
       }

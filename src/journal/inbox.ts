@@ -8,6 +8,7 @@ const Letter = z.discriminatedUnion('type', [
   z.object({ type: z.literal('message'), text: z.string() }),
   z.object({ type: z.literal('resume') }),
   z.object({ type: z.literal('compact') }),
+  z.object({ type: z.literal('decision'), action: z.string(), approved: z.boolean(), text: z.string().optional() }),
 ]);
 export type Letter = z.infer<typeof Letter>;
 export type Posted = Letter & { name: string; at: number };

@@ -6,7 +6,7 @@ import { oneLine } from '../protocol/text.js';
 import { addUsage, NO_USAGE } from '../protocol/usage.js';
 
 const NOT_SENT_BACK = { idle: 0, futile: 0, fingerprint: 0 };
-const LATEST_SUB_TASKS = 20;
+const LATEST = 20;
 const LONGEST_CYCLE = 4;
 const RECENT_TURNS = LONGEST_CYCLE * 8;
 
@@ -31,6 +31,8 @@ export const EMPTY_STATE: TaskState = {
   compactRequested: false,
   resumption: 0,
   jobs: 0,
+  unknown: [],
+  snapshots: { steps: {} },
   children: {},
   subTasks: [],
   subTurns: 0,
@@ -81,13 +83,27 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
         waiting: undefined,
       };
     case 'action':
-      return { ...(!entry.parent && answered(state, entry)), ...subTaskEnded(state, entry) };
+      return {
+        ...(!entry.parent && answered(state, entry)),
+        ...subTaskEnded(state, entry),
+        ...(entry.deed !== undefined && { unknown: [...state.unknown, entry.deed].slice(-LATEST) }),
+      };
+    case 'decision':
+      return state.hold?.action === entry.action ? { hold: undefined } : {};
+    case 'snapshot': {
+      const { of, tree, skipped } = entry;
+      const taken =
+        typeof of === 'number'
+          ? { steps: { ...state.snapshots.steps, ...(tree && { [of]: tree }) } }
+          : { [of]: tree, skipped };
+      return { snapshots: { ...state.snapshots, ...taken } };
+    }
     case 'job':
       return { jobs: entry.job };
     case 'delegated':
       return {
         children: { ...state.children, [entry.action]: entry.task },
-        subTasks: [...state.subTasks, entry.task].slice(-LATEST_SUB_TASKS),
+        subTasks: [...state.subTasks, entry.task].slice(-LATEST),
       };
     case 'plan':
       return { plan: entry.steps, planSeq: entry.seq, planned: true };
@@ -118,7 +134,7 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
     case 'waiting':
       return { waiting: { message: entry.message, until: entry.until, failures: entry.failures } };
     case 'hold':
-      return { hold: { reason: entry.reason, message: entry.message }, waiting: undefined };
+      return { hold: { reason: entry.reason, message: entry.message, action: entry.action }, waiting: undefined };
     case 'resumed':
       return { hold: undefined, waiting: undefined, ...(state.result && reopened(state, entry.seq)) };
     case 'result': {

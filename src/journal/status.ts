@@ -2,6 +2,7 @@
 
 import type { Usage } from '../protocol/conversation.js';
 import type { TaskState } from '../protocol/journal.js';
+import type { SandboxMode } from '../protocol/sandbox.js';
 import type { Reason, Step, StoppedBy, TaskResult } from '../protocol/task.js';
 import { labelOf } from '../protocol/text.js';
 import { withTotal } from '../protocol/usage.js';
@@ -21,6 +22,9 @@ export interface TaskStatus {
   retryAt?: string;
   goal: string;
   workspace: string;
+  /** With `--worktree`. */
+  branch?: string;
+  sandbox: SandboxMode;
   model: string;
   turn: number;
   plan: Step[];
@@ -57,10 +61,13 @@ export function restingResult(
   if (result) return state.compactRequested ? undefined : result;
   const hold = orders.stop ? undefined : (state.hold ?? holdBelow(folder, state));
   if (!hold) return undefined;
+  const { reason, message } = hold;
   return {
     id: folder.id,
     stoppedBy: 'needs_input',
-    ...hold,
+    reason,
+    message,
+    changedFiles: null,
     answer: '',
     iterations: turn,
     checks: [],
@@ -81,7 +88,7 @@ function holdBelow(folder: TaskFolder, { children }: TaskState): TaskState['hold
 export function statusOf(folder: TaskFolder, engineUp: boolean): TaskStatus {
   const orders = hasOrders(folder);
   const { state, lines } = readTail(folder.journal);
-  const { goal, workspace, endpoint, contextTokens, ancestors } = folder.settings();
+  const { goal, workspace, endpoint, contextTokens, ancestors, worktree, policy } = folder.settings();
   const result = restingResult(folder, state, orders);
   const trouble = result ? undefined : folder.trouble();
   const waiting = result ? undefined : state.waiting;
@@ -103,6 +110,8 @@ export function statusOf(folder: TaskFolder, engineUp: boolean): TaskStatus {
     retryAt: waiting && new Date(waiting.until).toISOString(),
     goal,
     workspace,
+    branch: worktree?.branch,
+    sandbox: policy.mode,
     model: endpoint.model,
     turn: state.turn,
     plan: state.plan,

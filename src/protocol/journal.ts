@@ -14,7 +14,8 @@ export type ToolType = z.infer<typeof ToolType>;
 export const NudgeCause = z.enum(['not_done', 'repetition']);
 export type NudgeCause = z.infer<typeof NudgeCause>;
 
-const Hold = z.object({ reason: Reason, message: z.string() });
+/** `action` is the key of the one that awaits approval. */
+const Hold = z.object({ reason: Reason, message: z.string(), action: z.string().optional() });
 const Waiting = z.object({ message: z.string(), until: z.number(), failures: z.number() });
 /** What one endpoint and model, named by the hash `from`, have told us about themselves. */
 const Learned = z.object({ from: z.number(), quirks: Quirks, window: z.number().optional() });
@@ -55,6 +56,15 @@ export const TaskState = z.object({
   /** How often the task has gone on after an ending. */
   resumption: z.number(),
   jobs: z.number(),
+  /** The latest deeds whose outcome is unknown. */
+  unknown: z.array(z.number()),
+  /** Git trees. `skipped` says why there are none. */
+  snapshots: z.object({
+    start: z.string().optional(),
+    steps: z.record(z.string(), z.string()),
+    end: z.string().optional(),
+    skipped: z.string().optional(),
+  }),
   /** Sub-tasks at work, by the key of their action; the latest, at work or not; and the turns of those that have ended. */
   children: z.record(z.string(), TaskId),
   subTasks: z.array(TaskId),
@@ -101,8 +111,14 @@ export const Entry = z.discriminatedUnion('type', [
     inputs: z.unknown().optional(),
     /** The first open step of the plan. */
     step: z.number().optional(),
-    /** The task was stopped first, so it is only being answered. */
-    unrun: z.boolean().optional(),
+    /** It was refused or cancelled, and is only being answered, with this. */
+    unrun: z.object({ status: ActionStatus, output: z.string() }).optional(),
+  }),
+  entry('decision', { action: z.string(), approved: z.boolean(), text: z.string().optional() }),
+  entry('snapshot', {
+    of: z.union([z.enum(['start', 'end']), z.number()]),
+    tree: z.string().optional(),
+    skipped: z.string().optional(),
   }),
   entry('job', { job: z.number() }),
   entry('delegated', { action: z.string(), task: TaskId }),
@@ -124,6 +140,8 @@ export const Entry = z.discriminatedUnion('type', [
     observation: z
       .object({ verdict: z.enum(['pass', 'fail', 'timed_out']), message: z.string(), tries: z.number() })
       .optional(),
+    /** If the outcome is unknown: a fingerprint of what was tried. */
+    deed: z.number().optional(),
     /** What a sub-task used. */
     spent: z.object({ turns: z.number(), usage: Usage }).optional(),
     ms: z.number(),

@@ -3,6 +3,7 @@
 import { z } from 'zod';
 import { Endpoint, Usage } from './conversation.js';
 import { McpServer } from './mcp.js';
+import { Approval, Policy } from './sandbox.js';
 
 export const TaskId = z.string().regex(/^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$/);
 export type TaskId = string;
@@ -58,6 +59,13 @@ export const TaskSettings = z.object({
   passEnv: z.array(z.string()),
   /** The user's own instructions and skills. */
   configFolder: z.string(),
+  /** The names that were kept from commands, for saying why one is missing. */
+  withheld: z.array(z.string()),
+  policy: Policy,
+  approval: Approval,
+  /** Patterns added to the deny list, and exempted from it. */
+  commands: z.object({ deny: z.array(z.string()), allow: z.array(z.string()) }),
+  worktree: z.object({ repository: z.string(), path: z.string(), branch: z.string() }).optional(),
   mcp: z.array(McpServer),
   /** What was wrong with the files that these settings came from. */
   warnings: z.array(z.string()),
@@ -111,6 +119,7 @@ export const Reason = z.enum([
   // needs_input
   'paused',
   'question',
+  'approval',
   // cancelled
   'cancelled',
   'terminated',
@@ -141,6 +150,8 @@ export const TaskResult = z.object({
   iterations: z.number(),
   /** The latest run of each `--check` after the model stopped. */
   checks: z.array(CheckResult),
+  /** The first thousand. Null if that is not known: the task has not ended, or has no snapshots. */
+  changedFiles: z.array(z.string()).nullable(),
   usage: Usage.extend({ totalTokens: z.number() }),
 });
 export type TaskResult = z.infer<typeof TaskResult>;

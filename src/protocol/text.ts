@@ -33,3 +33,10 @@ export function counted(count: number, noun: string, plural = `${noun}s`): strin
 export function labelOf({ name, subject }: { name: string; subject: string }): string {
   return subject ? `${name}: ${subject}` : name;
 }
+
+/** Shorter keys are placeholders for local servers, and ordinary words. */
+export const SHORTEST_REAL_KEY = 12;
+
+export function withoutKey(text: string, key: string): string {
+  return key.length < SHORTEST_REAL_KEY ? text : text.replaceAll(key, '[key removed]');
+}

@@ -54,7 +54,7 @@ function verdict(end: End): [ActionStatus, string] {
 }
 
 /** `keptIn` is where the model can read the output that was left out. */
-export function account({ end, output, leftRunning }: Finished, keptIn?: string): Account {
+export function account({ end, output, leftRunning }: Finished, keptIn: string | undefined): Account {
   const [status, note] = verdict(end);
   const shown = (text: string): string =>
     isBinary(text)

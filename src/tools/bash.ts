@@ -18,6 +18,7 @@ export const bash = defineTool({
   }),
   kind: 'command',
   subject: ({ command }) => command,
+  script: ({ command }) => command,
   async run({ command, timeout_s, background }, { key, shell, newJob }) {
     if (!background) {
       const ran = await shell.run(key, { bash: command }, { timeoutS: timeout_s ?? DEFAULT_TIMEOUT_S });

@@ -8,9 +8,10 @@
 import { constants, existsSync } from 'node:fs';
 import { type FileHandle, lstat, mkdir, open, readdir, readlink, realpath, rmdir, unlink } from 'node:fs/promises';
 import { isAbsolute, join } from 'node:path';
+import { isWithin } from '../os/paths.js';
 import { codeOf } from '../protocol/errors.js';
 import { ignoring, systemError } from './file-errors.js';
-import { foldCase, isWithin } from './file-policy.js';
+import { foldCase } from './file-policy.js';
 
 const HAS_PROC = process.platform === 'linux' && existsSync('/proc/self/fd');
 /** Linux only, and not in Node's constants: holds a folder without the right to list it. */

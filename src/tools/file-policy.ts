@@ -1,4 +1,5 @@
 /** Which real paths the file tools may read and change. */
+import { isWithin } from '../os/paths.js';
 
 export interface Access {
   /** Nothing may be changed, except under `allowWrite`. */
@@ -7,17 +8,15 @@ export interface Access {
   allowRead?: string[];
   /** As `allowRead`, which it implies. */
   allowWrite?: string[];
-  /** Absolute paths never read or written, even inside the workspace. */
+  /** Absolute paths that are not read or written, even inside the workspace. */
   hidden?: string[];
   /** Absolute paths that tools may read but not change. */
   frozen?: string[];
+  /** So is every `.git`, where a file could make the person's own git run code. */
+  freezeGit?: boolean;
 }
 
 export type Use = 'read' | 'write';
-
-export function isWithin(folder: string, path: string): boolean {
-  return path === folder || path.startsWith(folder.endsWith('/') ? folder : `${folder}/`);
-}
 
 /** Equal for two spellings that a case-insensitive file system takes for one. */
 export function foldCase(path: string): string {
@@ -29,8 +28,18 @@ export function refusal(real: string, use: Use, root: string, access: Access): s
   const granted = (paths: string[] = []) => paths.some((path) => isWithin(path, real));
   const denied = (paths: string[] = []) => paths.some((path) => isWithin(foldCase(path), foldCase(real)));
 
-  if (denied(access.hidden)) return 'is hidden from this task. Go on without it.';
-  if (use === 'write' && denied(access.frozen)) return 'is protected: it can be read but not changed.';
+  // As with the sandbox's mounts, a grant uncovers what is hidden or frozen only if it names that, or a part of it.
+  const grants = [...(access.allowWrite ?? []), ...(use === 'read' ? (access.allowRead ?? []) : [])].filter((path) =>
+    isWithin(path, real),
+  );
+  const covered = (paths: string[] = []) =>
+    paths.some((path) => denied([path]) && !grants.some((grant) => isWithin(path, grant)));
+  const gitFolder = access.freezeGit ? /^.*?\/\.git(?=\/|$)/i.exec(real)?.[0] : undefined;
+
+  if (covered(access.hidden)) return 'is hidden from this task. Go on without it, or ask the user for --allow-read.';
+  if (use === 'write' && covered([...(access.frozen ?? []), ...(gitFolder ? [gitFolder] : [])])) {
+    return 'is protected: it can be read but not changed. The user could allow it with --allow-write.';
+  }
   if (granted(access.allowWrite) || (use === 'read' && granted(access.allowRead))) return undefined;
   if (!isWithin(root, real)) {
     return `is outside the workspace (${root}). Use a path inside it, or ask the user for --allow-${use}.`;

@@ -1,10 +1,17 @@
 /** Runs a task's commands in its workspace, with its environment, so that none waits for a person. */
+
 import { lstatSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import type { Command, Finished } from '../exec/command.js';
 import type { Commands } from '../exec/commands.js';
+import { confinementOf } from '../exec/confinement.js';
 import { listFolder } from '../os/files.js';
 import type { Script } from '../protocol/actions.js';
+import type { TaskSettings } from '../protocol/task.js';
+import { oneLine, withoutKey } from '../protocol/text.js';
+import { TASKS_IN_WORKSPACE } from '../protocol/tools.js';
 import { type Account, account } from './account.js';
+import { denials } from './denials.js';
 import { type PythonRole, pythonLoader } from './python-loader.js';
 import { ToolError } from './tool.js';
 import type { Workspace } from './workspace.js';
@@ -50,36 +57,59 @@ export class Shell {
   constructor(
     private readonly commands: Commands,
     private readonly workspace: Workspace,
-    private readonly env: Record<string, string>,
-    /** The folder of the workspace in which long outputs are kept. */
-    private readonly outputs: string,
+    private readonly settings: TaskSettings,
+    /** `readable` are further paths that commands may read. `warn` tells the person. */
+    private readonly more: { readable: string[]; warn(message: string): void },
   ) {}
 
   async run(key: string, script: Script, { timeoutS, role, patienceMs, ...options }: RunOptions): Promise<Account> {
     const { root } = this.workspace;
-    const env = { ...this.env, ...UNATTENDED, ...options.env, WORKSPACE: root, PWD: root };
-    const command = { ...invocation(script, role), cwd: root, env, timeoutS };
-    return this.account(key, await this.commands.run(key, command, patienceMs));
+    const env = { ...this.settings.env, ...UNATTENDED, ...options.env, WORKSPACE: root, PWD: root };
+    const command = {
+      ...invocation(script, role),
+      cwd: root,
+      env,
+      timeoutS,
+      confinement: confinementOf(this.settings, this.more.readable),
+    };
+    return this.account(
+      key,
+      await this.commands.run(key, command, patienceMs),
+      'bash' in script ? script.bash : script.python,
+    );
   }
 
   /** How a command that was started earlier stands now. */
   async peek(key: string): Promise<Account> {
-    return this.account(key, await this.commands.run(key, undefined, 0));
+    return this.account(key, await this.commands.run(key, undefined, 0), '');
   }
 
-  private async account(key: string, finished: Finished): Promise<Account> {
+  private async account(key: string, finished: Finished, script: string): Promise<Account> {
     const keep = finished.output.omittedBytes > 0 && finished.end.how !== 'running';
-    return account(finished, keep ? await this.keepOutput(key) : undefined);
+    const told = account(finished, keep ? await this.keepOutput(key) : undefined);
+    const { policy, withheld } = this.settings;
+    const notes = denials({ script, output: told.text, failed: told.status !== 'success' }, policy, withheld);
+    if (finished.undone?.length) {
+      notes.push(
+        `The sandbox undid a change to git's own files, which could run code outside it: ${oneLine(finished.undone.join('; '), 200)}. The person can allow that with --allow-write .git`,
+      );
+    }
+    for (const note of notes) this.more.warn(note);
+    return { ...told, output: [told.output, ...notes.map((note) => `[${note}]`)].join('\n') };
   }
 
   private async keepOutput(key: string): Promise<string | undefined> {
-    const path = `${this.outputs}/${key}.log`;
+    const outputs = `${TASKS_IN_WORKSPACE}/${this.settings.id}/output`;
+    const path = `${outputs}/${key}.log`;
     try {
-      await this.workspace.keep(path, { copyOf: this.commands.spool(key) });
-      const folder = `${this.workspace.root}/${this.outputs}`;
+      const whole = (await readFile(this.commands.spool(key))).toString('latin1');
+      // The workspace's own files may hold the key, and this copy must not add one.
+      const { apiKey = '' } = this.settings.endpoint;
+      await this.workspace.keep(path, Buffer.from(withoutKey(whole, apiKey), 'latin1'));
+      const folder = `${this.workspace.root}/${outputs}`;
       const age = (name: string): number => lstatSync(`${folder}/${name}`).mtimeMs;
       const newestFirst = listFolder(folder).sort((a, b) => age(b) - age(a));
-      for (const name of newestFirst.slice(KEPT_OUTPUTS)) await this.workspace.discard(`${this.outputs}/${name}`);
+      for (const name of newestFirst.slice(KEPT_OUTPUTS)) await this.workspace.discard(`${outputs}/${name}`);
       return path;
     } catch {
       // The result matters more than the copy.

@@ -44,6 +44,10 @@ export interface Tool<Arguments = unknown> {
   subject(args: Arguments): string;
   /** For a change: the path that it alters, so that changes to one file keep their order. */
   target?(args: Arguments): string;
+  /** The shell that the call would run, for the deny list and for approvals. */
+  script?(args: Arguments): string | undefined;
+  /** A person must approve each call. */
+  approve?: boolean;
   run(args: Arguments, context: ToolContext): Promise<ToolResult>;
 }
 

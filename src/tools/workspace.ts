@@ -3,9 +3,10 @@ import { randomUUID } from 'node:crypto';
 import { constants, type Stats } from 'node:fs';
 import { copyFile, type FileHandle, lstat, opendir, rename, stat, unlink, writeFile } from 'node:fs/promises';
 import { basename, dirname, resolve } from 'node:path';
+import { isWithin } from '../os/paths.js';
 import { explained, ignoring, shown, systemError } from './file-errors.js';
 import { Folder, realPath } from './file-folder.js';
-import { type Access, foldCase, isWithin, refusal, type Use } from './file-policy.js';
+import { type Access, foldCase, refusal, type Use } from './file-policy.js';
 import { ToolError } from './tool.js';
 
 export type { Access };

@@ -1,7 +1,9 @@
+import fs from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { eventually, GATED, kill, type Part } from '../support/machine.js';
 import { sharedMachine } from '../support/machines.js';
-import { bash, call, gate, type Reply } from '../support/scripted-model.js';
+import { bash, call, calls, gate, type Reply } from '../support/scripted-model.js';
 
 const machine = sharedMachine();
 
@@ -84,4 +86,21 @@ test('a worker killed between the intent to edit and the edit finishes it once',
   await kill((await stopped).pid);
   await task.wait();
   expect(task.read('f')).toBe('ab');
+});
+
+test('a worker that dies with one result unread does not cost the result of the command beside it', async () => {
+  const quick = 'until [ -e first ]; do sleep 0.02; done; echo quick';
+  const task = await machine.task([calls(['bash', { command: quick }], ['bash', { command: GATED }]), 'Done.']);
+  await task.start();
+  const claim = join(task.folder, 'commands/1.1.claim');
+  await eventually(() => task.has('ledger') && fs.existsSync(claim));
+  const worker = machine.pid('worker');
+  process.kill(worker, 'SIGSTOP');
+  task.write('first');
+  await eventually(() => fs.readFileSync(claim, 'utf8').includes('finished'));
+  await kill(worker);
+  await eventually(() => task.entries('action').length > 0);
+  task.write('go');
+  await task.wait();
+  expect(task.model.last.results).toEqual(['quick\n[exit code 0]', 'so-far\nreal-output\n[exit code 0]']);
 });

@@ -19,7 +19,9 @@ test.each([80, 140])('a conversation at %i columns: banner, editing, paste, stre
   ]);
   const terminal = inTerminal(task, ['--id', task.id], { columns });
   await terminal.shows(
-    new RegExp(`^dogged .*\nWorkspace +${task.workspace}\nModel +scripted\nTask +new\n.*/help.*\n\n>$`),
+    new RegExp(
+      `^dogged .*\nWorkspace +${task.workspace}\nModel +scripted\nSandbox +workspace\nTask +new\n.*/help.*\n\n>$`,
+    ),
   );
   terminal.type(`hi thre${LEFT}${LEFT}e\r`);
   await terminal.shows(/> hi there\nTask .*\nHello word.*turn 1 .*\n>$/s);

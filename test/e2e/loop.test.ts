@@ -39,6 +39,7 @@ describe('plan, act, observe', () => {
         cachedTokens: 0,
         totalTokens: result.usage.inputTokens + 60,
       },
+      changedFiles: ['out.txt'],
       exitCode: 0,
     });
     const [first, second] = task.model.requests;

@@ -62,9 +62,18 @@ test('a recorded task folder, left in mid-command, opens whole and goes on', asy
   );
   const folder = join(machine.home, 'tasks/recorded');
   fs.cpSync(join(FIXTURES, 'task-v1'), folder, { recursive: true });
-  fs.mkdirSync(join(folder, 'inbox'), { recursive: true });
-  const settings = join(folder, 'settings.json');
-  fs.writeFileSync(settings, fs.readFileSync(settings, 'utf8').replace('/workspace', task.workspace));
+  // Git keeps no empty folder.
+  fs.mkdirSync(join(folder, 'snapshots/refs'));
+  for (const path of ['settings.json', 'git-guard.json'].map((name) => join(folder, name))) {
+    fs.writeFileSync(
+      path,
+      fs
+        .readFileSync(path, 'utf8')
+        .replaceAll('"/workspace', `"${task.workspace}`)
+        .replaceAll('"/machine', `"${machine.folder}`),
+    );
+  }
+  task.write('a', 'one');
 
   expect(await machine.json('status', 'recorded')).toMatchObject({
     turn: 6,
@@ -75,6 +84,7 @@ test('a recorded task folder, left in mid-command, opens whole and goes on', asy
   expect(await task.cli(['resume', 'recorded', '--follow'])).toMatchObject({ exitCode: 0, stdout: 'Done.' });
   expect(task.model.requests[0].results.at(-1)).toMatch(/^so-far\n.outcome unknown/);
   expect(task.has('ledger')).toBe(false);
+  expect((await machine.json('diff', 'recorded')).files).toEqual([{ path: 'a', change: 'added' }]);
 });
 
 test('a task from a newer dogged is refused, and the others still list', async () => {

@@ -60,7 +60,7 @@ export async function chaos({ seed, kills, log = () => {} }: Chaos) {
   try {
     for (let done = 0; done < kills; ) {
       // Most kills land on tasks at work. The rest land on the recovery from the last one.
-      const before = progress();
+      const before = progress() + next.below(12);
       if (done === 0 || next.below(4) > 0)
         await eventually(() => progress() > before, 'any task to go on').catch(() => {});
       await sleep(next.below(700));
@@ -81,7 +81,7 @@ export async function chaos({ seed, kills, log = () => {} }: Chaos) {
   } finally {
     calm = true;
     await Promise.race([people, sleep(150_000, undefined, { ref: false })]);
-    outcome = audit(tasks);
+    outcome = audit(tasks, log);
   }
   const running = tasks.flatMap((task) => [...task.commands(), ...(task.supervisor ? [task.supervisor] : [])]);
   const { invalidRequests, leftovers } = await machine.dispose();
@@ -93,7 +93,7 @@ export async function chaos({ seed, kills, log = () => {} }: Chaos) {
   return { seed, killed, tasks: tasks.length, commands: outcome.commands, faults };
 }
 
-function audit(tasks: TestTask[]) {
+function audit(tasks: TestTask[], log: (line: string) => void) {
   const faults = { startedTwice: 0, resultsLost: 0, editsWrong: 0, stuck: 0 };
   const turns = Array.from({ length: TURNS }, (_, turn) => turn);
   let commands = 0;
@@ -106,10 +106,13 @@ function audit(tasks: TestTask[]) {
     );
     const wrong = new Set(
       task.model.requests.flatMap(({ results }) =>
-        results.flatMap((result, index) => (result.startsWith(expected[index] as string) ? [] : [index])),
+        results.flatMap((result, index) =>
+          result.startsWith(expected[index] as string) ? [] : [`${task.id}, result ${index}: ${result}`],
+        ),
       ),
     );
     faults.resultsLost += wrong.size;
+    wrong.forEach((line) => void log(line));
     if (task.entries('result').at(-1)?.stoppedBy !== 'success') faults.stuck++;
     else {
       faults.resultsLost +=

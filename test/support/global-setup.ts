@@ -6,4 +6,5 @@ export default async function setup() {
   const { env } = process;
   const lookup = { cache: cacheFolder(env), env, progress: console.error };
   env.DOGGED_TEMPORAL_BIN = await ensureProgram('temporal', { ...lookup, configured: env.DOGGED_TEMPORAL_BIN });
+  env.DOGGED_BWRAP_BIN = await ensureProgram('bwrap', { ...lookup, configured: env.DOGGED_BWRAP_BIN });
 }

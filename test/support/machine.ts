@@ -62,6 +62,7 @@ export class Machine {
       TMPDIR: join(this.folder, 'tmp'),
       DOGGED_HOME: join(this.folder, 'home'),
       DOGGED_TEMPORAL_BIN: process.env.DOGGED_TEMPORAL_BIN,
+      DOGGED_BWRAP_BIN: process.env.DOGGED_BWRAP_BIN,
       DOGGED_FAILPOINTS: join(this.folder, 'failpoints'),
       DOGGED_PORT: '0',
       OPENAI_API_KEY: KEY,

@@ -24,6 +24,31 @@ async function saveHistory(name: string, task: TestTask) {
   save(`histories/${name}.json`, `${JSON.stringify(history, anonymous)}\n`);
 }
 
+/** With nothing in it of the machine that recorded it. */
+function saveFolder(fixture: string, task: TestTask) {
+  for (const name of fs.readdirSync(task.folder, { recursive: true }).map(String)) {
+    const path = join(task.folder, name);
+    if (!fs.statSync(path).isFile() || dirname(name) === 'supervisor.lock') continue;
+    let text = fs.readFileSync(path, 'latin1');
+    if (name === 'settings.json') {
+      const settings = JSON.parse(text);
+      text = JSON.stringify({
+        ...settings,
+        env: {},
+        policy: { ...settings.policy, bwrap: '/usr/bin/bwrap', secret: [] },
+      });
+    }
+    const neutral = text
+      .replaceAll(task.workspace, '/workspace')
+      .replaceAll(machine.folder, '/machine')
+      .replaceAll(task.id, 'recorded');
+    machine.write(
+      join(ROOT, 'test/fixtures', fixture, name),
+      Buffer.from(neutral.replace(/"boot":"[^"]*"/g, '"boot":"recorded"'), 'latin1'),
+    );
+  }
+}
+
 const script = [
   plan({ title: 'Write', check: 'test -f a' }, 'Build'),
   calls(['write', { path: 'a', content: 'one' }], ['write', { path: 'b', content: 'two' }]),
@@ -52,19 +77,7 @@ try {
 
   const cancelled = await begin([]);
   await cancelled.do('say', 'Keep it short.');
-  if (!fs.existsSync(join(ROOT, 'test/fixtures/task-v1'))) {
-    for (const name of fs.readdirSync(cancelled.folder, { recursive: true }).map(String)) {
-      const path = join(cancelled.folder, name);
-      if (!fs.statSync(path).isFile() || dirname(name) === 'supervisor.lock') continue;
-      const text = fs
-        .readFileSync(path, 'utf8')
-        .replaceAll(cancelled.workspace, '/workspace')
-        .replaceAll(cancelled.id, 'recorded');
-      const neutral =
-        name === 'settings.json' ? JSON.stringify({ ...JSON.parse(text), env: {}, configFolder: '/config' }) : text;
-      save(join('task-v1', name), neutral.replace(/"boot":"[^"]*"/g, '"boot":"recorded"'));
-    }
-  }
+  if (!fs.existsSync(join(ROOT, 'test/fixtures/task-v1'))) saveFolder('task-v1', cancelled);
   await cancelled.do('cancel', 'Enough.');
   await saveHistory('cancelled', cancelled);
 } finally {

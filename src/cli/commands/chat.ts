@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Dogged, Task } from '../../client.js';
-import { findWorkspace, newSettings } from '../../config/task-settings.js';
+import { findWorkspace } from '../../config/task-settings.js';
 import { BUILD } from '../../engine/build.js';
 import { until } from '../../os/process.js';
 import { UsageError } from '../../protocol/errors.js';
@@ -12,7 +12,7 @@ import { Editor } from '../editor.js';
 import { resumeOptions, type TaskFlags, taskOptions, type ViewFlags } from '../flags.js';
 import { wordsOrInput } from '../input.js';
 import { LiveView } from '../live-view.js';
-import { EXIT, isTerminal, print } from '../output.js';
+import { EXIT, isTerminal, print, tell } from '../output.js';
 import { Screen } from '../screen.js';
 import { Session, type SessionOptions } from '../session.js';
 import { interruption } from '../signals.js';
@@ -27,10 +27,15 @@ export async function chat(flags: ChatFlags): Promise<number> {
   if (flags.continue && flags.resume) throw new UsageError('Give --continue or --resume, not both.');
   if (flags.json && flags.prompt === undefined)
     throw new UsageError('--json needs -p PROMPT, or a command such as run.');
-  const dogged = connect();
+  // Once there is a prompt, nothing may be written behind its back.
+  let say = tell;
+  const dogged = connect((line) => say(line));
   const workspace = findWorkspace(flags.cwd ?? '.');
-  const task = flags.resume === undefined ? flags.continue && latest(dogged, workspace) : dogged.task(flags.resume);
-  const forNew = (['check', 'id', 'protect', 'tools', 'system', 'serial', 'mode'] as const).find((name) => flags[name]);
+  const task =
+    flags.resume === undefined ? (flags.continue ? latest(dogged, workspace) : undefined) : dogged.task(flags.resume);
+  const forNew = (['check', 'id', 'protect', 'tools', 'system', 'serial', 'mode', 'worktree'] as const).find(
+    (name) => flags[name],
+  );
   if (task && forNew)
     throw new UsageError(`--${forNew} is for a new task. A task that goes on keeps what it started with.`);
   // Small talk needs no plan, so the model is offered one and not made to.
@@ -40,14 +45,15 @@ export async function chat(flags: ChatFlags): Promise<number> {
   const fresh = { ...(await taskOptions(flags)), workspace, plan: false, ask: true };
   const options = { fresh, resumed: { ...resumeOptions(flags), ask: true } };
   // A wrong setting is reported now, rather than after the first message has been typed.
-  const { model } = task
-    ? task.status()
-    : (await newSettings({ ...fresh, goal: 'none' }, process.env, dogged.home)).endpoint;
+  await task?.configure(options.resumed);
+  const { model, sandbox } = task ? task.status() : await dogged.preview(fresh);
   const converse = process.stdin.isTTY && isTerminal(process.stderr) ? atPrompt : overPipe;
   return converse(dogged, options, flags, async (session) => {
+    say = (line) => session.note(printable(line));
     const facts = [
       `Workspace  ${workspace}`,
-      `Model      ${flags.model ?? model}`,
+      `Model      ${model}`,
+      `Sandbox    ${sandbox}`,
       `Task       ${task ? task.id : 'new'}`,
     ];
     session.say(`${session.paint('bold', `dogged ${BUILD.version}`)}\n${printable(facts.join('\n'))}`);
@@ -96,7 +102,7 @@ const atPrompt: Conversation = async (dogged, options, { verbose }, begin) => {
         else void runSlash(session, text).then((next) => next && editor.close());
       },
       onInterrupt(lineIsEmpty) {
-        const busy = session.working || session.last?.reason === 'question';
+        const busy = session.working || session.last?.stoppedBy === 'needs_input';
         if (busy) session.interrupt().catch((error) => session.complain(error));
         else if (lineIsEmpty) session.note('Nothing is running. Ctrl-D leaves.');
         return busy;

@@ -5,6 +5,7 @@ import { clusterFrom } from '../../config/cluster.js';
 import { resolveEndpoint } from '../../config/endpoint.js';
 import { cacheFolder, homePath, openHome } from '../../config/paths.js';
 import { configFile, readUserConfig } from '../../config/user-config.js';
+import { mayRunUnconfined, workingBubblewrap } from '../../engine/bubblewrap.js';
 import { Engine } from '../../engine/engine.js';
 import { findProgram } from '../../engine/programs.js';
 import { messageOf } from '../../protocol/errors.js';
@@ -52,6 +53,17 @@ const EXAMS: Record<string, () => Promise<Finding>> = {
     if (readdirSync(home.open).length === 0) return 'down. It starts with the next task';
     return { advice: engine.whyDown() ?? 'down, with open tasks. Start it with: dogged up' };
   },
+  async sandbox() {
+    const found = await workingBubblewrap({ env }, false);
+    if ((await readUserConfig(env)).sandbox === 'off')
+      return { advice: 'off, by your config file. Commands run with all your rights.' };
+    if ('bwrap' in found) return `${found.bwrap}, ${await versionOf(found.bwrap)}`;
+    const allowed = mayRunUnconfined(openHome(homePath(env)));
+    return {
+      advice: `none: ${found.why}. ${allowed ? 'You have let commands run with all your rights.' : 'Without it, tasks need --sandbox off.'}`,
+    };
+  },
+  git: async () => (await versionOf('git')) ?? { advice: 'not on PATH, so diff, undo and --worktree will not work.' },
   bash: async () => (await versionOf('bash')) ?? Promise.reject(new Error('not on PATH. Commands and checks need it.')),
   python: async () =>
     (await versionOf('python3')) ?? { advice: 'python3 is not on PATH, so the python tool will fail.' },

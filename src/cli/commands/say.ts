@@ -12,6 +12,8 @@ export async function say(id: string, words: string[], flags: ViewFlags & { foll
   await task.say(text);
   if (flags.follow || flags.json) return watch(task, { ...flags, owned: false, interrupt: interruption(), after: seq });
   if (reason === 'paused') tell(`Queued. The task is paused, and reads it after: dogged resume ${task.id}`);
+  else if (reason === 'approval')
+    tell(`Queued. The task still waits for: dogged approve ${task.id}, or dogged deny ${task.id}`);
   else if (stoppedBy) tell(`Sent, and the task goes on. To follow it: dogged attach ${task.id}`);
   else tell('Queued for the next model call.');
   return 0;

@@ -1,0 +1,90 @@
+/** What must be settled before an action starts: the deny list, and a person's approval. */
+import { fingerprint } from '../os/hash.js';
+import type { EntryOf } from '../protocol/journal.js';
+import { clip, labelOf } from '../protocol/text.js';
+import { denial } from '../tools/deny-list.js';
+import { matches, simpleCommands } from '../tools/shell-words.js';
+import type { ActionResult, Call } from './action-tool.js';
+import type { OpenTask } from './open-task.js';
+import { hold } from './steering.js';
+import type { Halt } from './step.js';
+
+const SHOWN = 8000;
+
+/** The shell that the model wrote, and that this call would run. */
+function scriptOf(task: OpenTask, call: Call): string | undefined {
+  if (!('tool' in call)) return undefined;
+  const step = task.state.plan[(call.tool.checksStep?.(call.args) ?? 0) - 1];
+  return step ? (step.tick ? undefined : step.check) : call.tool.script?.(call.args);
+}
+
+/** The same for two calls that would do the same, whatever their time limits. */
+export function deedOf(call: Call): number {
+  return fingerprint(call.name, 'tool' in call ? call.tool.subject(call.args) : call.subject);
+}
+
+/** Why a person must approve this call, if they must. A part of an approved action needs it only if it is singled out. */
+export function whyAsk(task: OpenTask, call: Call, isPart = false): string | undefined {
+  if (!('tool' in call)) return undefined;
+  const { approval, manual } = task.settings;
+  const { tool } = call;
+  const script = scriptOf(task, call);
+  if (approval.repeats && task.state.unknown.includes(deedOf(call))) return 'the outcome of its last run is unknown';
+  // To run an action by hand, with all its inputs, is to approve it.
+  if (manual?.missing.length === 0 && !isPart) return undefined;
+  if (tool.approve) return 'its definition asks for that';
+  if (approval.patterns.length > 0) {
+    const texts = [call.name, labelOf(call), ...simpleCommands(script ?? '').map(({ words }) => words.join(' '))];
+    const pattern = approval.patterns.find((each) => texts.some((text) => matches(each, text)));
+    if (pattern) return `it matches "${pattern}"`;
+  }
+  const reads = tool.kind === 'read';
+  const changes = !reads && (tool.kind === 'change' || tool.kind === 'command' || tool.type !== undefined);
+  const covered = script !== undefined || (!isPart && (changes || (reads && approval.mode === 'always')));
+  return approval.mode !== 'never' && covered ? `of --approve ${approval.mode}` : undefined;
+}
+
+export function refusalOf(task: OpenTask, call: Call): string | undefined {
+  const script = scriptOf(task, call);
+  return script === undefined ? undefined : denial(script, task.settings.commands);
+}
+
+/** All that would run, with nothing in it that a terminal could hide. */
+function inFull(task: OpenTask, call: Call): string {
+  const args =
+    'tool' in call && call.tool.kind === 'command'
+      ? call.tool.subject(call.args)
+      : JSON.stringify('args' in call && call.args, null, 1);
+  const text = `${call.name}: ${scriptOf(task, call) ?? args}`;
+  return clip(
+    text.replace(/[^\P{C}\n\t]/gu, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`),
+    SHOWN,
+  );
+}
+
+/** Gives nothing if the action may start, a result if it is refused, or a wait for the person. */
+export async function consent(
+  task: OpenTask,
+  key: string,
+  call: Call,
+  isPart: boolean,
+): Promise<ActionResult | Halt | undefined> {
+  const refusal = refusalOf(task, call);
+  if (refusal) return { status: 'error', output: refusal };
+  const why = whyAsk(task, call, isPart);
+  if (!why) return undefined;
+  const decision = task.journal.entries.findLast(
+    (entry): entry is EntryOf<'decision'> => entry.type === 'decision' && entry.action === key,
+  );
+  if (!decision)
+    return hold(task, {
+      reason: 'approval',
+      message: `This needs approval, because ${why}:\n${inFull(task, call)}`,
+      action: key,
+    });
+  if (decision.approved) return undefined;
+  return {
+    status: 'error',
+    output: `Not run: the person denied it${decision.text ? `, and said: ${decision.text}` : '.'}`,
+  };
+}

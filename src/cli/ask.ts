@@ -1,0 +1,25 @@
+import { createInterface } from 'node:readline/promises';
+import { printable } from '../protocol/text.js';
+
+export const canAsk = (): boolean => process.stdin.isTTY === true && process.stderr.isTTY === true;
+
+/** Anything but yes is no, as is Ctrl-C. */
+export async function yesOrNo(question: string): Promise<boolean> {
+  const editor = createInterface({ input: process.stdin, output: process.stderr });
+  const closed = new Promise<string>((resolve) => editor.once('close', () => resolve('')));
+  try {
+    return /^y(es)?$/i.test(
+      (await Promise.race([editor.question(`${printable(question)} [y/N] `).catch(() => ''), closed])).trim(),
+    );
+  } finally {
+    editor.close();
+  }
+}
+
+export const HOW_TO_DECIDE = 'Type y to approve, or n and a reason to deny.';
+
+/** Only a bare yes approves. All else is a reason for the model to read. */
+export function decisionIn(line: string): { approved: boolean; reason?: string } {
+  if (/^\s*y(es)?\s*$/i.test(line)) return { approved: true };
+  return { approved: false, reason: line.replace(/^\s*no?\b[\s,:.]*/i, '').trim() || undefined };
+}

@@ -1,0 +1,28 @@
+import type { TaskFolder } from '../journal/folder.js';
+import type { TaskSettings } from '../protocol/task.js';
+import type { Link } from './link.js';
+
+/** A task whose settings are damaged must still be removable. */
+function settingsOf(folder: TaskFolder): Partial<TaskSettings> {
+  try {
+    return folder.settings();
+  } catch {
+    return {};
+  }
+}
+
+/** Removes a task that has ended, its sub-tasks, and its worktree unless that holds uncommitted work. */
+export async function removeAll({ store, options }: Link, folder: TaskFolder): Promise<void> {
+  const { worktree, env = {}, ancestors } = settingsOf(folder);
+  if (worktree && ancestors?.length === 0) {
+    const gone = await (await import('../snapshots/worktree.js')).removeWorktree(worktree, env);
+    options.progress?.(
+      `The branch ${worktree.branch} is kept${gone ? '' : `, and so is the uncommitted work in ${worktree.path}`}.`,
+    );
+  }
+  const relatives = folder.others(
+    store.ids().filter((id) => id.startsWith(folder.id.slice(0, 70)) && id.includes('.')),
+  );
+  for (const each of relatives) if (settingsOf(each).ancestors?.includes(folder.id)) store.remove(each);
+  store.remove(folder);
+}

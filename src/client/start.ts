@@ -1,0 +1,63 @@
+/** Starting a task. Whatever can be refused is refused before anything is made. */
+import { join } from 'node:path';
+import { worktreeFolder } from '../config/paths.js';
+import type { TaskOptions } from '../config/task-options.js';
+import { newSettings } from '../config/task-settings.js';
+import { taskQueueOf } from '../engine/engine.js';
+import type { TaskFolder } from '../journal/folder.js';
+import { idTaken } from '../journal/store.js';
+import { isWithin } from '../os/paths.js';
+import { UsageError } from '../protocol/errors.js';
+import type { TaskSettings } from '../protocol/task.js';
+import type { Link } from './link.js';
+
+export async function start(link: Link, options: TaskOptions, signal: AbortSignal | undefined): Promise<TaskFolder> {
+  const { store, env, home } = link;
+  const settings = await link.confine(await newSettings(options, env, home));
+  const { id } = settings;
+  if (store.folder(id).exists()) throw idTaken(id);
+  return link.withTemporal(async (workflows) => {
+    const other = options.id ? await workflows.describe(id).catch(() => undefined) : undefined;
+    if (other?.status === 'RUNNING' && other.taskQueue !== taskQueueOf(home)) {
+      throw new UsageError(`Temporal is running another workflow named "${id}". Choose another --id.`);
+    }
+    signal?.throwIfAborted();
+    if (!options.worktree) warnOfNeighbours(link, settings);
+    const folder = options.worktree ? await inWorktree(link, options, settings) : store.create(settings);
+    await workflows.wake(id).catch(() => {});
+    return folder;
+  });
+}
+
+async function inWorktree(link: Link, options: TaskOptions, original: TaskSettings): Promise<TaskFolder> {
+  const { store, env, home } = link;
+  const { id } = original;
+  const { addWorktree, removeWorktree } = await import('../snapshots/worktree.js');
+  const { worktree, workspace, warnings } = await addWorktree(original, join(worktreeFolder(env, home), id));
+  try {
+    const settings = await link.confine(await newSettings({ ...options, id, workspace }, env, home));
+    const folder = store.create({ ...settings, worktree });
+    for (const line of [`Working on the branch ${worktree.branch}, in ${workspace}`, ...warnings])
+      link.options.progress?.(line);
+    return folder;
+  } catch (error) {
+    await removeWorktree(worktree, original.env, true);
+    throw error;
+  }
+}
+
+function warnOfNeighbours({ store, options }: Link, { workspace, policy }: TaskSettings): void {
+  const shares = (id: string): boolean => {
+    try {
+      const other = store.folder(id).settings();
+      return (
+        other.ancestors.length === 0 && (isWithin(other.workspace, workspace) || isWithin(workspace, other.workspace))
+      );
+    } catch {
+      return false;
+    }
+  };
+  const other = policy.mode === 'read-only' ? undefined : store.openIds().find(shares);
+  if (other)
+    options.progress?.(`Warning: the open task ${other} uses this workspace too. To keep them apart, give --worktree.`);
+}

@@ -1,0 +1,195 @@
+/**
+ * One task, from outside. An order goes to the task's folder first, and then Temporal is told, so it holds even if this
+ * process, or the engine, dies in between.
+ */
+
+import { MessageText, parseOptions, type ResumeOptions } from '../config/task-options.js';
+import { resumedSettings } from '../config/task-settings.js';
+import { eventOf, type TaskEvent } from '../journal/events.js';
+import type { TaskFolder } from '../journal/folder.js';
+import { type FollowOptions, follow } from '../journal/follow.js';
+import { type ActionRecord, historyOf } from '../journal/history.js';
+import type { Letter } from '../journal/inbox.js';
+import { linesFrom, readTail } from '../journal/read.js';
+import { EMPTY_STATE, fold } from '../journal/state.js';
+import { statusOf, type TaskStatus } from '../journal/status.js';
+import { type TurnTrace, trace } from '../journal/trace.js';
+import { until } from '../os/process.js';
+import { UsageError } from '../protocol/errors.js';
+import type { Ending, TaskResult } from '../protocol/task.js';
+import type { DiffOptions, UndoOptions } from '../snapshots/review.js';
+import type { Change } from '../snapshots/snapshots.js';
+import type { Link } from './link.js';
+import { removeAll } from './remove.js';
+
+export class Task {
+  readonly id: string;
+
+  /** Get one from `Dogged.start` or `Dogged.task`. */
+  constructor(
+    private readonly folder: TaskFolder,
+    private readonly link: Link,
+  ) {
+    this.id = folder.id;
+  }
+
+  /** The task's page in the Temporal UI, while the engine is up. */
+  get uiUrl(): string | undefined {
+    const cluster = this.link.engine.records.cluster();
+    return cluster?.ui && `${cluster.ui}/namespaces/${encodeURIComponent(cluster.namespace)}/workflows/${this.id}`;
+  }
+
+  status(): TaskStatus {
+    return statusOf(this.folder, this.link.engine.isUp());
+  }
+
+  /** What happens, as it happens, ending in a `result`. It restarts an engine that dies meanwhile. */
+  events(options: FollowOptions = {}): AsyncGenerator<TaskEvent> {
+    const { engine } = this.link;
+    let first = true;
+    return follow(this.folder, options, async () => {
+      // Following a task asks for progress, but a later `down` is respected.
+      await (first ? engine.begin() : engine.revive());
+      first = false;
+      return engine.whyDown();
+    });
+  }
+
+  /** Until the task stops or needs a person. */
+  async wait(signal?: AbortSignal): Promise<TaskResult> {
+    for await (const event of this.events({ signal, after: Infinity })) {
+      if (event.type !== 'result') continue;
+      const { type, ...result } = event;
+      return result;
+    }
+    throw signal?.reason;
+  }
+
+  /** Steers a running task, answers its question, or follows up a finished one. */
+  async say(text: string): Promise<void> {
+    await this.post({ type: 'message', text: parseOptions(MessageText, { message: text }).message });
+  }
+
+  /** Takes this process's key and environment, and any new limits, for the task's next turns. */
+  async configure(options: ResumeOptions = {}): Promise<void> {
+    const { folder, link } = this;
+    folder.saveSettings(await link.confine(await resumedSettings(folder.settings(), options, link.env, link.home)));
+  }
+
+  /** Goes on after a pause, a cancel, an error or a limit. Says no if the task has finished and needs a message. */
+  async resume(options: ResumeOptions = {}): Promise<boolean> {
+    await this.configure(options);
+    const { stoppedBy } = this.status();
+    if ((stoppedBy === 'success' || stoppedBy === 'model') && !this.folder.undoNote()) return false;
+    for (const child of this.children()) await child.resume(options);
+    this.folder.setPaused(false);
+    await this.post({ type: 'resume' });
+    return true;
+  }
+
+  /** Holds the task before its next model call or action. Says no if it has ended. */
+  async pause(): Promise<boolean> {
+    if (this.hasEnded()) return false;
+    this.folder.setPaused(true);
+    await Promise.all(this.children().map((child) => child.pause()));
+    if (!this.link.engine.wasStopped()) await this.link.tell((workflows) => workflows.wake(this.id));
+    return true;
+  }
+
+  /** Stops the task's commands at once, with or without a worker. `wait` gives the result. Says no if it has ended. */
+  async cancel(reason?: string): Promise<boolean> {
+    if (this.hasEnded()) return false;
+    const { message } = this.stop(reason?.slice(0, 1000));
+    await this.link.tell(async (workflows) => {
+      // The worker may have seen the stop file and closed the task already. A new run would only add noise.
+      if (!this.hasEnded()) await workflows.cancel(this.id, message);
+    });
+    return true;
+  }
+
+  /** Approves or denies the action that the task, or one of its sub-tasks, is waiting on. Gives what was asked. */
+  async decide({ approved, reason }: { approved: boolean; reason?: string }): Promise<string> {
+    const text = reason?.trim() ? parseOptions(MessageText, { message: reason }).message : undefined;
+    // A decision that is still in the inbox has answered what the journal shows as open.
+    const { hold } = this.status().reason === 'approval' ? readTail(this.folder.journal).state : {};
+    if (hold?.action) {
+      await this.post({ type: 'decision', action: hold.action, approved, text });
+      return hold.message;
+    }
+    const child = this.children().find((each) => each.status().reason === 'approval');
+    if (!child) throw new UsageError(`Task ${this.id} is not waiting for an approval. See: dogged status ${this.id}`);
+    return child.decide({ approved, reason });
+  }
+
+  /** What the task has changed in its workspace, by whatever means. */
+  async diff(options: DiffOptions = {}): Promise<{ files: Change[]; patch: Buffer }> {
+    return (await import('../snapshots/review.js')).diff(this.folder, options);
+  }
+
+  /** Puts those files back, having saved them as they are. Gives what changed, or nothing if `confirm` said no. */
+  async undo(options: UndoOptions = {}): Promise<Change[] | undefined> {
+    if (!this.status().stoppedBy) throw new UsageError(`Task ${this.id} is at work. Pause or cancel it first.`);
+    return (await import('../snapshots/review.js')).undo(this.folder, options);
+  }
+
+  /** Summarises the older turns now, or before the next model call if the task is at work. */
+  compact(): Promise<void> {
+    return this.post({ type: 'compact' });
+  }
+
+  /** Every event from the start. `onDamage` gets the offset of each line that cannot be read. */
+  *log(onDamage?: (offset: number) => void): Generator<TaskEvent> {
+    let state = EMPTY_STATE;
+    for (const { entry, start } of linesFrom(this.folder.journal, 0)) {
+      if (entry) state = fold(state, entry);
+      else onDamage?.(start);
+      const event = eventOf(entry, state.plan);
+      if (event) yield event;
+    }
+  }
+
+  trace(onDamage: (offset: number) => void = () => {}): Generator<TurnTrace> {
+    return trace(this.folder.journal, onDamage);
+  }
+
+  /** The latest `limit` of the model's calls, newest first, each followed by its parts. */
+  history(limit = 20): ActionRecord[] {
+    return historyOf(this.link.store, this.id, limit).flat();
+  }
+
+  /** Deletes the task's folder in the home, and its sub-tasks'. With `force`, a task that is open is cancelled first. */
+  async remove({ force = false } = {}): Promise<void> {
+    const { folder } = this;
+    if (!this.hasEnded() && !force) {
+      throw new UsageError(`Task ${this.id} is still open. Cancel it first, or run: dogged rm --force ${this.id}`);
+    }
+    if ((await this.cancel('Removed.')) || this.link.engine.isUp()) await until(() => !folder.isOpen(), 15_000);
+    await removeAll(this.link, folder);
+  }
+
+  /** The sub-tasks that are at work. */
+  private children(): Task[] {
+    const { children } = readTail(this.folder.journal).state;
+    return this.folder
+      .others(Object.values(children))
+      .map((child) => new Task(child, this.link))
+      .filter((child) => !child.hasEnded());
+  }
+
+  private stop(message: string | undefined): Ending {
+    const stop = this.folder.requestStop({ stoppedBy: 'cancelled', reason: 'cancelled', message });
+    for (const child of this.children()) child.stop(message);
+    return stop;
+  }
+
+  private hasEnded(): boolean {
+    return this.folder.inbox.isEmpty() && readTail(this.folder.journal).state.result !== undefined;
+  }
+
+  private async post(letter: Letter): Promise<void> {
+    this.folder.markOpen();
+    this.folder.inbox.post(letter);
+    this.folder.markOpen();
+    await this.link.tell((workflows) => workflows.wake(this.id));
+  }
+}

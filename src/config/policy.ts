@@ -1,0 +1,125 @@
+/** A task's sandbox policy, from the person's flags, config file and environment. */
+import { createHash } from 'node:crypto';
+import { homedir, userInfo } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
+import { isWithin, realOrFuture, realOrNothing } from '../os/paths.js';
+import { UsageError } from '../protocol/errors.js';
+import type { Policy } from '../protocol/sandbox.js';
+import { cacheFolder, configFolder, type Env, type Home, homePath } from './paths.js';
+import { repositoryOf } from './repository.js';
+import type { ResumeOptions } from './task-options.js';
+import type { UserConfig } from './user-config.js';
+
+/** In the user's home. Shells' own files are here because that is where people export their keys. */
+const CREDENTIALS =
+  `.ssh .gnupg .aws .azure .kube .docker .netrc .git-credentials .git-credential-cache .npmrc .pypirc .pgpass .my.cnf
+  .cargo/credentials .cargo/credentials.toml .gem/credentials .terraform.d/credentials.tfrc.json .vault-token .password-store
+  .local/share/keyrings .cache/huggingface/token .mozilla .codex .claude .claude.json .env
+  .bashrc .bash_profile .profile .zshrc .zshenv .zprofile .bash_history .zsh_history .python_history .node_repl_history
+  .local/share/fish`.split(/\s+/);
+const IN_CONFIG =
+  'gh hub glab-cli gcloud git/credentials op rclone temporalio fish google-chrome chromium containers'.split(' ');
+const OF_THE_SYSTEM = [
+  '/etc/shadow',
+  '/etc/gshadow',
+  '/etc/ssl/private',
+  ...['rsa', 'ecdsa', 'ed25519'].map((kind) => `/etc/ssh/ssh_host_${kind}_key`),
+];
+const BY_VARIABLE =
+  `SSH_AUTH_SOCK XDG_RUNTIME_DIR GNUPGHOME KUBECONFIG DOCKER_CONFIG DOCKER_HOST GOOGLE_APPLICATION_CREDENTIALS
+  AWS_SHARED_CREDENTIALS_FILE TEMPORAL_TLS_CLIENT_KEY_PATH`.split(/\s+/);
+
+function homesOf(env: Env): string[] {
+  try {
+    return [env.HOME || homedir(), userInfo().homedir];
+  } catch {
+    // A container's user may have no entry in /etc/passwd.
+    return [env.HOME || homedir()];
+  }
+}
+
+function grants(flag: string, given: string[] | undefined, own: string[], userHome: string): string[] {
+  return (given ?? []).map((path) => {
+    const real = realOrNothing(resolve(path.replace(/^~(?=\/|$)/, userHome)));
+    if (!real) throw new UsageError(`${flag} ${path}: there is no such file or folder. Make it first.`);
+    if (own.some((folder) => isWithin(folder, real)))
+      throw new UsageError(`${flag} ${path}: that is dogged's own, and holds the model's key.`);
+    return real;
+  });
+}
+
+/** `before` is the policy of a task that is being resumed, to which flags add. The caller finds bubblewrap. */
+export function policyFor(
+  options: ResumeOptions,
+  { env, home, workspace, config }: { env: Env; home: Home; workspace: string; config: UserConfig },
+  before?: Policy,
+): Policy {
+  const homes = homesOf(env).map(realOrFuture);
+  const [userHome = '/'] = homes;
+  const usualHome = realOrNothing(homePath({ ...env, DOGGED_HOME: undefined }));
+  const own = [
+    ...new Set([home.path, realOrFuture(configFolder(env)), ...(usualHome ? [usualHome] : []), ...(before?.own ?? [])]),
+  ];
+  if (own.some((folder) => isWithin(folder, workspace)))
+    throw new UsageError(`The workspace ${workspace} is inside dogged's own folders. Choose another with -C.`);
+
+  const granted = (flag: string, earlier: string[] | undefined, ...given: (string[] | undefined)[]): string[] => [
+    ...new Set([...(earlier ?? []), ...given.flatMap((paths) => grants(flag, paths, own, userHome))]),
+  ];
+  const allowRead = granted('--allow-read', before?.allowRead, config.allow_read, options.allowRead);
+  const allowWrite = granted('--allow-write', before?.allowWrite, config.allow_write, options.allowWrite);
+  const wantsAgent = options.sshAgent ?? before?.sshAgent !== undefined;
+  const sshAgent = wantsAgent && env.SSH_AUTH_SOCK ? realOrNothing(env.SSH_AUTH_SOCK) : undefined;
+  if (options.sshAgent && !sshAgent)
+    throw new UsageError('--ssh-agent needs a running agent, and SSH_AUTH_SOCK names none.');
+  // ssh will not use the agent for a host that it cannot recognise.
+  const knownHosts = sshAgent && realOrNothing(join(userHome, '.ssh/known_hosts'));
+
+  const secret = [
+    ...homes.flatMap((folder) =>
+      [...CREDENTIALS, ...IN_CONFIG.map((name) => `.config/${name}`)].map((name) => join(folder, name)),
+    ),
+    ...IN_CONFIG.map((name) => join(dirname(configFolder(env)), name)),
+    ...OF_THE_SYSTEM,
+    ...BY_VARIABLE.flatMap((name) => env[name]?.replace(/^unix:\/\//, '').split(':') ?? []).filter((path) =>
+      path.startsWith('/'),
+    ),
+    ...(config.hide ?? []).map((path) => resolve(userHome, path.replace(/^~\//, ''))),
+  ].map(realOrFuture);
+
+  const mode = options.sandbox ?? before?.mode ?? config.sandbox ?? 'workspace';
+  const network = options.network ?? before?.network ?? config.network ?? true;
+  if (mode === 'off' && options.network === false)
+    throw new UsageError('--no-network needs the sandbox, which is off.');
+  const onPath = (env.PATH ?? '').split(':').filter((folder) => folder.startsWith('/'));
+  const needed = [
+    userHome,
+    '/etc/resolv.conf',
+    ...onPath.map((folder) => (/^\/(tmp|run)\/.+\/bin$/.test(folder) ? dirname(folder) : folder)),
+  ];
+  return {
+    mode,
+    bwrap: mode === 'off' ? undefined : before?.bwrap,
+    network,
+    allowRead: knownHosts ? [...new Set([...allowRead, knownHosts])] : allowRead,
+    allowWrite,
+    sshAgent,
+    secret: [...new Set(secret)].filter(
+      (path) =>
+        ![workspace, userHome].some((open) => isWithin(path, open)) && ![...allowRead, ...allowWrite].includes(path),
+    ),
+    own,
+    kept: [...new Set(needed.flatMap((path) => realOrNothing(path) ?? []))].filter((path) =>
+      /^\/(tmp|run|var\/tmp)\/./.test(path),
+    ),
+    userHome,
+    // One for each workspace, so that no project can spoil another's downloads.
+    cache:
+      before?.cache ??
+      realOrFuture(
+        join(cacheFolder(env), 'sandbox', createHash('sha256').update(workspace).digest('hex').slice(0, 16)),
+      ),
+    // Kept from the start, before any command could have changed it.
+    git: before ? before.git : repositoryOf(workspace),
+  };
+}

@@ -1,0 +1,71 @@
+/** Which changes to a repository's config can run no program. All others are undone. */
+import { execFileSync } from 'node:child_process';
+
+export type Setting = [key: string, value: string | undefined];
+
+const HARMLESS = new RegExp(
+  `^(${[
+    'user\\.(name|email|useconfigonly)',
+    'core\\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|autocrlf|eol|safecrlf|quotepath|sparsecheckout(cone)?)',
+    'remote\\..+\\.(url|pushurl|fetch|push|tagopt|prune|promisor|partialclonefilter)',
+    'branch\\..+\\.(remote|pushremote|merge|rebase|description)',
+    'submodule\\.(.+\\.)?(url|active|branch)',
+    '(color|advice|gc)\\.(?!.*hook)[\\w.]+',
+    'pull\\.(rebase|ff)|push\\.(default|autosetupremote)|fetch\\.prune|merge\\.(ff|conflictstyle)|init\\.defaultbranch|(commit|tag)\\.gpgsign',
+    'extensions\\.(objectformat|worktreeconfig|refstorage)|lfs\\.repositoryformatversion',
+  ].join('|')})$`,
+);
+
+/** `ext::command` and the like name a helper program, and a leading dash is an option to ssh. */
+export function isHarmless([key, value = '']: Setting): boolean {
+  return HARMLESS.test(key) && !(/url$|remote$/.test(key) && /^[\w+.-]+::|^-/.test(value));
+}
+
+/** Git's own reading of the text, with no repository and no includes. Nothing if git cannot read it. */
+export function settingsIn(text: Buffer): Setting[] | undefined {
+  try {
+    const options = { input: text, cwd: '/', env: { PATH: process.env.PATH }, stdio: 'pipe', timeout: 5000 } as const;
+    const listed = execFileSync('git', ['config', '--file', '-', '--no-includes', '--list', '-z'], options).toString();
+    return listed
+      .split('\0')
+      .slice(0, -1)
+      .map(
+        (item): Setting =>
+          item.includes('\n')
+            ? [item.slice(0, item.indexOf('\n')), item.slice(item.indexOf('\n') + 1)]
+            : [item, undefined],
+      );
+  } catch {
+    return undefined;
+  }
+}
+
+function written(settings: Setting[]): string {
+  const quoted = (text: string): string => `"${text.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
+  let current = '';
+  const lines = settings.map(([key, value]) => {
+    const [, section, subsection, name] = /^([^.]*)\.(?:(.*)\.)?([^.]*)$/s.exec(key) ?? [];
+    const header = subsection === undefined ? `[${section}]\n` : `[${section} ${quoted(subsection)}]\n`;
+    const opening = header === current ? '' : header;
+    current = header;
+    return `${opening}\t${name}${value === undefined ? '' : ` = ${quoted(value)}`}\n`;
+  });
+  return lines.join('');
+}
+
+/** The config with its harmless changes kept and the rest as it was. Nothing if it needs no mending. */
+export function mended(before: Buffer, now: Buffer): { text: Buffer; undone: string[] } | undefined {
+  if (before.equals(now)) return undefined;
+  const [was, is] = [settingsIn(before) ?? [], settingsIn(now)];
+  if (!is) return { text: before, undone: ['text that git cannot read'] };
+  const parts = (settings: Setting[], harmless: boolean): Setting[] =>
+    settings.filter((setting) => isHarmless(setting) === harmless);
+  const [riskyBefore, riskyNow] = [parts(was, false), parts(is, false)];
+  if (JSON.stringify(riskyBefore) === JSON.stringify(riskyNow)) return undefined;
+  const differing = (these: Setting[], those: Setting[]): string[] =>
+    these.filter(([key, value]) => !those.some((other) => other[0] === key && other[1] === value)).map(([key]) => key);
+  const undone = [...new Set([...differing(riskyNow, riskyBefore), ...differing(riskyBefore, riskyNow)])];
+  // The old text, comments and all, if nothing harmless has changed.
+  const untouched = JSON.stringify(parts(was, true)) === JSON.stringify(parts(is, true));
+  return { text: untouched ? before : Buffer.from(written([...parts(is, true), ...riskyBefore])), undone };
+}

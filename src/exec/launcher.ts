@@ -1,0 +1,113 @@
+/** Starting and stopping commands, as children of this process: the supervisor, or the runner inside a sandbox. */
+import { type ChildProcess, spawn } from 'node:child_process';
+import { setMaxListeners } from 'node:events';
+import fs from 'node:fs';
+import type { Writable } from 'node:stream';
+import { send } from '../os/process.js';
+import { codeOf, messageOf } from '../protocol/errors.js';
+import type { Command, End, Finished } from './command.js';
+import { type Family, MARK, members, stopFamily } from './family.js';
+
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+export interface Order {
+  command: Command;
+  mark: string;
+  /** The named pipe for both outputs. */
+  pipe: string;
+}
+
+export type Ended = Omit<Finished, 'output'>;
+
+export interface Launcher {
+  run(order: Order, onSpawn?: (pid: number) => void): Promise<Ended>;
+  /** Called many times a second. */
+  watch(): void;
+  /** No process that it started, or that those started, is left. */
+  isIdle(): Promise<boolean>;
+  /** Stops all those processes. It runs nothing more. */
+  stop(): Promise<void>;
+}
+
+export const failedToStart = (error: string): Ended => ({ end: { how: 'failed_to_start', error }, leftRunning: false });
+
+function whyNotStarted(error: unknown, { argv, cwd }: Command): Ended {
+  const missing = fs.existsSync(cwd) ? `${argv[0]} was not found on PATH` : `the folder ${cwd} does not exist`;
+  return failedToStart(codeOf(error) === 'ENOENT' ? missing : messageOf(error));
+}
+
+/** A session of its own, no input, and one pipe for both outputs. */
+function start({ command, mark, pipe }: Order): ChildProcess {
+  const writer = fs.openSync(pipe, fs.constants.O_WRONLY);
+  try {
+    return spawn(command.argv[0], command.argv.slice(1), {
+      cwd: command.cwd,
+      env: { ...command.env, [MARK]: mark },
+      detached: true,
+      stdio: ['ignore', writer, writer, ...(command.program === undefined ? [] : ['pipe' as const])],
+    });
+  } finally {
+    fs.closeSync(writer);
+  }
+}
+
+export class LocalLauncher implements Launcher {
+  private readonly stopping = new AbortController();
+  /** Groups of finished commands that left children running. */
+  private groups: number[] = [];
+
+  constructor(private readonly everyone: Omit<Family, 'groups'>) {
+    setMaxListeners(0, this.stopping.signal);
+  }
+
+  async run(order: Order, onSpawn?: (pid: number) => void): Promise<Ended> {
+    const { command, mark } = order;
+    const { signal } = this.stopping;
+    if (signal.aborted) return { end: { how: 'never_started' }, leftRunning: false };
+    let child: ChildProcess;
+    try {
+      child = start(order);
+    } catch (error) {
+      return whyNotStarted(error, command);
+    }
+    const exited = new Promise<End>((resolve) => {
+      child.once('error', (error) => resolve(whyNotStarted(error, command).end));
+      child.once('exit', (code, by) => resolve(by ? { how: 'signal', signal: by } : { how: 'exit', code: code ?? 0 }));
+    });
+    const groups = child.pid === undefined ? [] : [child.pid];
+    if (child.pid !== undefined) onSpawn?.(child.pid);
+    (child.stdio?.[3] as Writable | undefined)?.on('error', () => {}).end(command.program);
+
+    let ending: Promise<End> | undefined;
+    const endAs = (end: End) => (): void => {
+      ending ??= stopFamily({ groups, mark }).then(() => end);
+    };
+    const onStop = endAs({ how: 'stopped' });
+    const { timeoutS: afterS = Infinity } = command;
+    // A limit of more than 24 days is more than a timer can hold, and counts as none.
+    const limit =
+      afterS * 1000 < LONGEST_TIMER_MS ? setTimeout(endAs({ how: 'timeout', afterS }), afterS * 1000) : undefined;
+    signal.addEventListener('abort', onStop);
+    const exit = await exited;
+    clearTimeout(limit);
+    signal.removeEventListener('abort', onStop);
+    const end = (await ending) ?? exit;
+    const left = groups.filter((group) => send(-group, 0));
+    this.groups.push(...left);
+    return { end, leftRunning: left.length > 0 };
+  }
+
+  watch(): void {
+    // A group's number can be given to a stranger once the group is empty.
+    this.groups = this.groups.filter((group) => send(-group, 0));
+  }
+
+  async isIdle(): Promise<boolean> {
+    return members({ ...this.everyone, groups: this.groups }).length === 0;
+  }
+
+  stop(): Promise<void> {
+    this.stopping.abort();
+    return stopFamily({ ...this.everyone, groups: this.groups });
+  }
+}

@@ -1,0 +1,25 @@
+/** The one process that a sandbox is started for. It runs the commands that its supervisor sends, a JSON line each. */
+import { createInterface } from 'node:readline';
+import { type Ended, LocalLauncher, type Order } from './launcher.js';
+
+export type RunnerRequest = { id: number } & ({ type: 'run'; order: Order } | { type: 'idle' } | { type: 'stop' });
+export type RunnerResponse = { id: number; ended?: Ended; idle?: boolean };
+
+// So that a command's `pkill node` misses it, and SIGUSR1 does not open Node's debugger on it.
+process.title = 'dogged-runner';
+for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP', 'SIGUSR1']) process.on(signal, () => {});
+
+const launcher = new LocalLauncher({ mark: '', all: true });
+const respond = (response: RunnerResponse): boolean => process.stdout.write(`${JSON.stringify(response)}\n`);
+
+createInterface({ input: process.stdin })
+  .on('line', async (line) => {
+    const request = JSON.parse(line) as RunnerRequest;
+    const { id } = request;
+    launcher.watch();
+    if (request.type === 'run') respond({ id, ended: await launcher.run(request.order) });
+    else if (request.type === 'idle') respond({ id, idle: await launcher.isIdle() });
+    else await launcher.stop().then(() => respond({ id }));
+  })
+  .on('close', () => process.exit(0));
+respond({ id: 0 });

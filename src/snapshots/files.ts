@@ -1,0 +1,96 @@
+/** Which files of a workspace a snapshot holds. */
+import fs from 'node:fs';
+import { join } from 'node:path';
+import { TASKS_IN_WORKSPACE } from '../protocol/tools.js';
+import { bytesOf, type GitPlace, git, namesIn } from './git.js';
+
+export const MAX_FILES = 50_000;
+export const MAX_BYTES = 500 * 1024 * 1024;
+const MAX_NESTING = 4;
+
+export const asName = (path: string): string => Buffer.from(path).toString('latin1');
+export const pathOf = (workspace: string, name: string): Buffer =>
+  Buffer.concat([Buffer.from(`${workspace}/`), bytesOf(name)]);
+
+function lstat(path: Buffer): fs.Stats | undefined {
+  try {
+    return fs.lstatSync(path);
+  } catch {
+    return undefined;
+  }
+}
+
+/** By the ignore files and the index of the repository at `prefix`. Where there is none, by the ignore files alone. */
+async function listed(place: GitPlace, prefix: string, flags: string[], inRepository: boolean): Promise<string[]> {
+  const args = ['ls-files', '-z', '--exclude-standard', ...flags];
+  const cwd = join(place.workspace, bytesOf(prefix).toString());
+  const alone = (): Promise<Buffer> =>
+    prefix ? Promise.resolve(Buffer.alloc(0)) : git(place, args, { index: 'no-index' });
+  return namesIn(await (inRepository ? git(place, args, { cwd }).catch(alone) : alone())).map((name) => prefix + name);
+}
+
+/** Repositories inside the workspace are looked into, since git would list each as one entry. */
+async function walk(
+  place: GitPlace,
+  flags: string[],
+  inRepository: boolean,
+  prefix = '',
+  nesting = 0,
+): Promise<string[]> {
+  const isRepository = (name: string): boolean =>
+    lstat(pathOf(place.workspace, name))?.isDirectory() === true &&
+    lstat(pathOf(place.workspace, `${name}/.git`)) !== undefined;
+  const own = await listed(place, prefix, ['--cached', '--others'], inRepository);
+  const found = flags.length > 0 ? await listed(place, prefix, flags, inRepository) : own;
+  for (const name of nesting < MAX_NESTING && own.length <= MAX_FILES ? own.filter(isRepository) : []) {
+    for (const inner of await walk(place, flags, true, name.replace(/\/?$/, '/'), nesting + 1)) found.push(inner);
+  }
+  return found;
+}
+
+/** Files, and folders ending in a slash, that the ignore files cover now. */
+export function ignoredNow(place: GitPlace, inRepository: boolean): Promise<string[]> {
+  return walk(place, ['--others', '--ignored', '--directory'], inRepository).then((names) => {
+    // Git also names a folder that merely has only ignored files in it, and then those files.
+    const parents = new Set(names.flatMap((name) => foldersOf(name.replace(/\/$/, ''))));
+    return names.filter((name) => !parents.has(name));
+  });
+}
+
+const foldersOf = (name: string): string[] => [...name.matchAll(/\//g)].map(({ index }) => name.slice(0, index + 1));
+
+/**
+ * `held` are the files of the last snapshot, which stay even if they have since been ignored. `excluded` never come in,
+ * so that a change to an ignore file cannot make an undo delete what was there all along.
+ */
+export async function filesNow(
+  place: GitPlace,
+  inRepository: boolean,
+  held: string[],
+  excluded: string[],
+): Promise<string[] | { tooLarge: string }> {
+  const never = new Set(excluded);
+  const names = [...new Set([...held, ...(await walk(place, [], inRepository))])].filter(
+    (name) =>
+      !name.includes(`${TASKS_IN_WORKSPACE}/`) &&
+      !never.has(name) &&
+      !foldersOf(name).some((folder) => never.has(folder)),
+  );
+  if (names.length > MAX_FILES) return { tooLarge: `more than ${MAX_FILES} files` };
+  const realFolders = new Map<string, boolean>();
+  const isRealFolder = (folder: string): boolean => {
+    if (!realFolders.has(folder))
+      realFolders.set(folder, lstat(pathOf(place.workspace, folder.slice(0, -1)))?.isDirectory() === true);
+    return realFolders.get(folder) === true;
+  };
+  let bytes = 0;
+  const files = names.filter((name) => {
+    const path = pathOf(place.workspace, name);
+    const stats = foldersOf(name).every(isRealFolder) ? lstat(path) : undefined;
+    // Root inside the sandbox has only an owner's rights.
+    const readable = stats?.isFile() && (stats.mode & (stats.uid === process.getuid?.() ? 0o400 : 0o044)) !== 0;
+    bytes += readable ? (stats?.size ?? 0) : 0;
+    return readable || stats?.isSymbolicLink();
+  });
+  return bytes > MAX_BYTES ? { tooLarge: `more than ${MAX_BYTES / 1024 / 1024} MiB` } : files;
+}
