@@ -7,6 +7,6 @@ export default defineConfig({
     testTimeout: 90_000,
     hookTimeout: 90_000,
     // End-to-end tests mostly wait on other processes, so more files than cores can run at once.
-    maxWorkers: 3,
+    maxWorkers: 4,
   },
 });

@@ -6,7 +6,7 @@ import { checkExtensions, type Extensions } from './activities/extensions.js';
 import { createActivities } from './activities/index.js';
 import { OpenTasks } from './activities/open-tasks.js';
 import type { Cluster } from './config/cluster.js';
-import { type Env, homePath, openHome } from './config/paths.js';
+import { type Env, type Home, homePath, openHome } from './config/paths.js';
 import { BUILD, WORKFLOW_BUNDLE } from './engine/build.js';
 import { Engine, taskQueueOf } from './engine/engine.js';
 import { WORKER_GRACE_MS } from './engine/keeper.js';
@@ -86,7 +86,7 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
       if (records.server()) await workflows.keepHistoryLonger().catch(() => {});
       records.write('worker', { ...thisProcess(), address: cluster.address });
       options.onReady?.(cluster.address);
-      await new Sweep(workflows, sweptHome(tasks), identity).run(stopping);
+      await new Sweep(workflows, sweptHome(tasks, home), identity).run(stopping);
     });
   } finally {
     clearInterval(housekeeping);
@@ -137,18 +137,27 @@ async function connect(
   }
 }
 
-function sweptHome(tasks: OpenTasks): SweptHome {
+function sweptHome(tasks: OpenTasks, home: Home): SweptHome {
   const { store } = tasks;
   return {
+    openFolder: home.open,
     openIds: () => store.openIds(),
     busyIds: () => tasks.busyIds(),
     close: tasks.host.close,
     look(id) {
       const folder = store.folder(id);
       if (!folder.exists()) return store.dropStrayMarker(id);
-      const { owner, result, createdAt } = tasks.stateOf(id);
-      const neglected = !tasks.busyIds().includes(id) && !folder.inbox.isEmpty();
-      return { owner, ended: result !== undefined, createdAt, stop: folder.stop(), neglected };
+      if (!folder.isOpen()) return undefined;
+      const { owner, result, createdAt, hold } = tasks.stateOf(id);
+      const stop = folder.stop();
+      return {
+        owner,
+        ended: result !== undefined,
+        createdAt,
+        cancel: stop?.stoppedBy === 'cancelled' ? stop : undefined,
+        hasOrders: !folder.inbox.isEmpty() || (folder.isPaused() && !hold && !result),
+        busy: tasks.busyIds().includes(id),
+      };
     },
   };
 }

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { keys } from '../protocol/keys.js';
 import { defineControl } from './action-tool.js';
 import { endingOf, hold, readLetters, unread } from './steering.js';

@@ -1,5 +1,5 @@
 /** CodeAct's one tool: run the block, then each helper function that it called, as child actions. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { helpersOf } from '../context/codeact.js';
 import { clip } from '../protocol/text.js';
 import { DEFAULT_TIMEOUT_S } from '../protocol/tools.js';

@@ -1,5 +1,5 @@
 /** The `delegate` tool: a sub-task is a task of its own, run as a child workflow under its parent's settings. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { fingerprint } from '../os/hash.js';
 import type { Ending, TaskSettings } from '../protocol/task.js';
 import { clip } from '../protocol/text.js';

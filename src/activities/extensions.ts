@@ -1,5 +1,5 @@
 /** What a program that hosts the worker can add. It runs in the worker's process, with that program's rights. */
-import type { z } from 'zod';
+import type * as z from 'zod';
 import type { Patience } from '../protocol/actions.js';
 import type { Usage } from '../protocol/conversation.js';
 import { UsageError } from '../protocol/errors.js';

@@ -1,6 +1,6 @@
 /** The activities' entry points. Each takes a reference, is safe to retry, and answers from the journal when it can. */
 import { ApplicationFailure, CancelledFailure, Context } from '@temporalio/activity';
-import { z } from 'zod';
+import * as z from 'zod';
 import { isDiskFull } from '../os/files.js';
 import { messageOf } from '../protocol/errors.js';
 import { NudgeCause } from '../protocol/journal.js';

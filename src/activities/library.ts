@@ -1,5 +1,5 @@
 /** An action of the library as a tool: run its code or its steps, then ask its observer whether that worked. */
-import { z } from 'zod';
+import * as z from 'zod';
 import type { ActionDefinition, ActionStep, Script } from '../protocol/actions.js';
 import { clip, oneLine } from '../protocol/text.js';
 import { findPayload } from '../tools/payload.js';

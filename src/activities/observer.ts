@@ -39,14 +39,14 @@ export async function observe(
   look: (key: string, secondsLeft: number) => Promise<Look>,
 ): Promise<Observed | Halt> {
   const { key, label, maxTries, everyS, timeoutS } = about;
+  const waitFor = (tries: number, ms: number): Halt => ({ wait: { why: `${label}, try ${tries}`, ms } });
   for (let tries = 1; ; tries++) {
     const tryKey = keys.try(key, tries);
     if (task.journal.has(tryKey)) continue;
     const last = task.journal.get('observation', keys.try(key, tries - 1));
     const halt = endingOf(task);
     if (halt) return halt;
-    if (last && last.nextAt > Date.now())
-      return { wait: { why: `${label}, try ${tries}`, ms: last.nextAt - Date.now() } };
+    if (last && last.nextAt > Date.now()) return waitFor(tries, last.nextAt - Date.now());
 
     const deadline = last?.deadline ?? Date.now() + timeoutS * 1000;
     const { verdict, ...seen } = await look(
@@ -75,5 +75,6 @@ export async function observe(
       deadline: interrupted ? last?.deadline : deadline,
       nextAt: interrupted ? 0 : Math.min(Date.now() + everyS * 1000, deadline),
     });
+    if (!interrupted) return waitFor(tries + 1, Math.min(everyS * 1000, deadline - Date.now()));
   }
 }

@@ -1,6 +1,6 @@
 /** The `plan` and `finish_step` tools. */
 
-import { z } from 'zod';
+import * as z from 'zod';
 import { keys } from '../protocol/keys.js';
 import { checklist, MAX_STEPS, MAX_TITLE } from '../protocol/plan.js';
 import type { Step } from '../protocol/task.js';

@@ -1,5 +1,5 @@
 /** The `wait` tool. It sleeps on the workflow's durable timers, so it costs no model call and holds no process. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { keys } from '../protocol/keys.js';
 import { clip } from '../protocol/text.js';
 import { type ActionContext, type ActionResult, defineControl } from './action-tool.js';

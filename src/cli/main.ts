@@ -8,7 +8,10 @@ import { program } from './program.js';
 
 // A reader that has gone, or a closed terminal, ends this process and leaves the task running.
 for (const stream of [process.stdout, process.stderr]) {
-  stream.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? 141 : EXIT.error));
+  stream.on('error', (error) => {
+    // The worker and the keeper must outlast a log that has no room.
+    if (stream !== process.stderr || !isDiskFull(error)) process.exit(codeOf(error) === 'EPIPE' ? 141 : EXIT.error);
+  });
 }
 
 function explain(error: unknown): number {

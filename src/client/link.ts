@@ -1,8 +1,7 @@
-/** What a home's tasks share: its engine, its folder of tasks, and the way to Temporal. */
+/** What a home's tasks share: its engine, its folder of tasks, and the caller's environment. */
 import { type Env, type Home, homePath, openHome } from '../config/paths.js';
 import { confined, type SandboxSearch } from '../engine/bubblewrap.js';
-import { Engine, taskQueueOf } from '../engine/engine.js';
-import type { Workflows } from '../engine/workflows.js';
+import { Engine } from '../engine/engine.js';
 import { TaskStore } from '../journal/store.js';
 import type { TaskSettings } from '../protocol/task.js';
 
@@ -30,22 +29,5 @@ export class Link {
 
   confine(settings: TaskSettings): Promise<TaskSettings> {
     return confined(settings, this.home, { ...this.options, env: this.env });
-  }
-
-  /** If Temporal misses the signal, the worker's sweep finds the order in the task's folder. */
-  tell(order: (workflows: Workflows) => Promise<void>): Promise<void> {
-    return this.withTemporal((workflows) => order(workflows).catch(() => {}));
-  }
-
-  async withTemporal<Value>(work: (workflows: Workflows) => Promise<Value>): Promise<Value> {
-    // The keeper is started first, so that the engine boots while Temporal's client loads.
-    await this.engine.begin();
-    const [cluster, { Workflows }] = await Promise.all([this.engine.up(), import('../engine/workflows.js')]);
-    const workflows = new Workflows(cluster, taskQueueOf(this.home));
-    try {
-      return await work(workflows);
-    } finally {
-      await workflows.close();
-    }
   }
 }

@@ -1,32 +1,48 @@
 /** Starting a task. Whatever can be refused is refused before anything is made. */
+
 import { join } from 'node:path';
+import type { Cluster } from '../config/cluster.js';
 import { worktreeFolder } from '../config/paths.js';
 import type { TaskOptions } from '../config/task-options.js';
 import { newSettings } from '../config/task-settings.js';
 import { taskQueueOf } from '../engine/engine.js';
 import type { TaskFolder } from '../journal/folder.js';
+import { readTail } from '../journal/read.js';
 import { idTaken } from '../journal/store.js';
 import { isWithin } from '../os/paths.js';
+import { until } from '../os/process.js';
 import { UsageError } from '../protocol/errors.js';
 import type { TaskSettings } from '../protocol/task.js';
 import type { Link } from './link.js';
+
+const OPENING_MS = 5000;
 
 export async function start(link: Link, options: TaskOptions, signal: AbortSignal | undefined): Promise<TaskFolder> {
   const { store, env, home } = link;
   const settings = await link.confine(await newSettings(options, env, home));
   const { id } = settings;
   if (store.folder(id).exists()) throw idTaken(id);
-  return link.withTemporal(async (workflows) => {
-    const other = options.id ? await workflows.describe(id).catch(() => undefined) : undefined;
-    if (other?.status === 'RUNNING' && other.taskQueue !== taskQueueOf(home)) {
-      throw new UsageError(`Temporal is running another workflow named "${id}". Choose another --id.`);
-    }
-    signal?.throwIfAborted();
-    if (!options.worktree) warnOfNeighbours(link, settings);
-    const folder = options.worktree ? await inWorktree(link, options, settings) : store.create(settings);
-    await workflows.wake(id).catch(() => {});
-    return folder;
-  });
+  const cluster = await link.engine.up();
+  if (options.id && !link.engine.records.server()) await refuseIfTakenOn(cluster, link, id);
+  signal?.throwIfAborted();
+  if (!options.worktree) warnOfNeighbours(link, settings);
+  const folder = options.worktree ? await inWorktree(link, options, settings) : store.create(settings);
+  // So that a caller can turn to Temporal at once. If the worker is slow or away, the task starts when it is back.
+  await until(() => readTail(folder.journal).state.owner !== undefined || !link.engine.isUp(), OPENING_MS);
+  return folder;
+}
+
+/** Other homes may share a Temporal that is not our own. */
+async function refuseIfTakenOn(cluster: Cluster, { home }: Link, id: string): Promise<void> {
+  const { Workflows } = await import('../engine/workflows.js');
+  const workflows = new Workflows(cluster, taskQueueOf(home));
+  const other = await workflows
+    .describe(id)
+    .catch(() => undefined)
+    .finally(() => workflows.close());
+  if (other?.status === 'RUNNING' && other.taskQueue !== taskQueueOf(home)) {
+    throw new UsageError(`Temporal is running another workflow named "${id}". Choose another --id.`);
+  }
 }
 
 async function inWorktree(link: Link, options: TaskOptions, original: TaskSettings): Promise<TaskFolder> {

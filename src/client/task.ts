@@ -1,6 +1,6 @@
 /**
- * One task, from outside. An order goes to the task's folder first, and then Temporal is told, so it holds even if this
- * process, or the engine, dies in between.
+ * One task, from outside. An order is left in the task's folder, where it holds whatever dies next.
+ * The worker finds it there and signals the workflow.
  */
 
 import { MessageText, parseOptions, type ResumeOptions } from '../config/task-options.js';
@@ -16,7 +16,7 @@ import { statusOf, type TaskStatus } from '../journal/status.js';
 import { type TurnTrace, trace } from '../journal/trace.js';
 import { until } from '../os/process.js';
 import { UsageError } from '../protocol/errors.js';
-import type { Ending, TaskResult } from '../protocol/task.js';
+import type { TaskResult } from '../protocol/task.js';
 import type { DiffOptions, UndoOptions } from '../snapshots/review.js';
 import type { Change } from '../snapshots/snapshots.js';
 import type { Link } from './link.js';
@@ -92,18 +92,17 @@ export class Task {
     if (this.hasEnded()) return false;
     this.folder.setPaused(true);
     await Promise.all(this.children().map((child) => child.pause()));
-    if (!this.link.engine.wasStopped()) await this.link.tell((workflows) => workflows.wake(this.id));
+    this.folder.ring();
+    await this.link.engine.revive();
     return true;
   }
 
   /** Stops the task's commands at once, with or without a worker. `wait` gives the result. Says no if it has ended. */
   async cancel(reason?: string): Promise<boolean> {
     if (this.hasEnded()) return false;
-    const { message } = this.stop(reason?.slice(0, 1000));
-    await this.link.tell(async (workflows) => {
-      // The worker may have seen the stop file and closed the task already. A new run would only add noise.
-      if (!this.hasEnded()) await workflows.cancel(this.id, message);
-    });
+    this.stop(reason?.slice(0, 1000));
+    this.folder.ring();
+    await this.link.engine.up();
     return true;
   }
 
@@ -176,10 +175,9 @@ export class Task {
       .filter((child) => !child.hasEnded());
   }
 
-  private stop(message: string | undefined): Ending {
-    const stop = this.folder.requestStop({ stoppedBy: 'cancelled', reason: 'cancelled', message });
+  private stop(message: string | undefined): void {
+    this.folder.requestStop({ stoppedBy: 'cancelled', reason: 'cancelled', message });
     for (const child of this.children()) child.stop(message);
-    return stop;
   }
 
   private hasEnded(): boolean {
@@ -189,7 +187,7 @@ export class Task {
   private async post(letter: Letter): Promise<void> {
     this.folder.markOpen();
     this.folder.inbox.post(letter);
-    this.folder.markOpen();
-    await this.link.tell((workflows) => workflows.wake(this.id));
+    this.folder.ring();
+    await this.link.engine.up();
   }
 }

@@ -1,9 +1,9 @@
 /** The YAML file of one action. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { type ActionDefinition, type ActionStep, DEFAULT_PATIENCE, type Script } from '../protocol/actions.js';
 import { messageOf } from '../protocol/errors.js';
 import { DEFAULT_TIMEOUT_S } from '../protocol/tools.js';
-import { amount, count, flag, text } from './values.js';
+import { amount, count, flag, text, version } from './values.js';
 import { parseYaml } from './yaml.js';
 
 const TYPES = ['string', 'number', 'integer', 'boolean', 'array', 'object'] as const;
@@ -80,7 +80,7 @@ const Observer = z
 
 const ActionFile = z
   .strictObject({
-    version: z.literal(1, 'this dogged reads only version 1').optional(),
+    version: version.optional(),
     description: text,
     parameters: z.record(ParameterName, Parameter).optional(),
     ...Code.shape,

@@ -1,5 +1,5 @@
 /** The inputs of an action that a person runs by hand. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { UsageError } from '../protocol/errors.js';
 import type { TaskSettings } from '../protocol/task.js';
 import { readActions } from './actions.js';

@@ -1,11 +1,13 @@
 /** An `mcp.json`, in any of the usual dialects. */
+
 import { homedir } from 'node:os';
 import { basename, resolve } from 'node:path';
 import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
-import { z } from 'zod';
+import * as z from 'zod';
 import { messageOf, UsageError } from '../protocol/errors.js';
 import type { McpServer } from '../protocol/mcp.js';
 import type { Env } from './paths.js';
+import { amount, flag } from './values.js';
 
 const STARTUP_TIMEOUT_S = 20;
 const CALL_TIMEOUT_S = 300;
@@ -26,10 +28,10 @@ const Entry = z
     serverUrl: z.string(),
     httpUrl: z.string(),
     headers: words,
-    disabled: z.boolean(),
-    enabled: z.boolean(),
-    startup_timeout_s: z.number().positive(),
-    timeout_s: z.number().positive(),
+    disabled: flag,
+    enabled: flag,
+    startup_timeout_s: amount,
+    timeout_s: amount,
   })
   .partial();
 
@@ -53,7 +55,9 @@ function expand(text: string, env: Env, workspace: string): string {
 }
 
 function serverOf(name: string, given: unknown, env: Env, workspace: string): McpServer | undefined {
-  const { data: entry, error } = Entry.safeParse(given);
+  const { data: entry, error } = Entry.safeParse(
+    JSON.parse(JSON.stringify(given), (_key, value) => value ?? undefined),
+  );
   if (!entry) throw new Error(`${error.issues[0]?.path.join('.')}: ${error.issues[0]?.message}`);
   if (entry.disabled || entry.enabled === false) return undefined;
   const fill = (text: string): string => expand(text, env, workspace);

@@ -1,6 +1,6 @@
 /** What a caller may say about a task. */
 
-import { z } from 'zod';
+import * as z from 'zod';
 import { UsageError } from '../protocol/errors.js';
 import { Approval, SandboxMode } from '../protocol/sandbox.js';
 import { TaskId } from '../protocol/task.js';

@@ -1,17 +1,17 @@
 /** The user's one config file. A workspace has none, so its files can never change the endpoint or the key. */
 
 import { join } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { Approval, SandboxMode } from '../protocol/sandbox.js';
 import { configFolder, type Env } from './paths.js';
 import { readTextStart, whole } from './text-file.js';
-import { amount, count, flag, price, text } from './values.js';
+import { amount, count, flag, price, text, version } from './values.js';
 
 const MAX_BYTES = 1024 * 1024;
 
 const UserConfig = z
   .strictObject({
-    version: z.literal(1, 'this dogged reads only version 1'),
+    version,
     base_url: text,
     api_key: text,
     model: text,

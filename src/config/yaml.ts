@@ -1,15 +1,29 @@
 /** YAML that people write, with errors that give the file and the line. */
 import { isMap, isNode, isScalar, LineCounter, parseDocument } from 'yaml';
-import type { z } from 'zod';
+import type * as z from 'zod';
 import { messageOf, UsageError } from '../protocol/errors.js';
+
+/** No-break spaces, as in text copied from a web page, where YAML needs plain ones. */
+const withPlainSpaces = (text: string): string =>
+  text.replace(/^[ \u00a0]*(?:-\u00a0+)?(?:[\w.-]+:\u00a0+)?/gm, (start) => start.replaceAll('\u00a0', ' '));
+
+/** The parser's own words for these two do not name the cause. */
+function plainCause(line: string): string | undefined {
+  if (line.startsWith('```')) return 'remove the ``` lines around the YAML';
+  return /^ *\t/.test(line) ? 'Tabs are not allowed as indentation; use spaces' : undefined;
+}
 
 export function parseYaml<Value>(text: string, path: string, schema: z.ZodType<Value>): Value {
   const lineCounter = new LineCounter();
-  const document = parseDocument(text, { lineCounter, prettyErrors: false });
+  const document = parseDocument(withPlainSpaces(text), { lineCounter, prettyErrors: false });
   const fault = (offset: number, message: string): UsageError =>
     new UsageError(`${path}:${lineCounter.linePos(offset).line || 1}: ${message}`);
   const [syntax] = document.errors;
-  if (syntax) throw fault(syntax.pos[0], syntax.message);
+  if (syntax)
+    throw fault(
+      syntax.pos[0],
+      plainCause(text.split('\n')[lineCounter.linePos(syntax.pos[0]).line - 1] ?? '') ?? syntax.message,
+    );
 
   let value: unknown;
   try {

@@ -1,7 +1,8 @@
 /**
- * Keeps Temporal in step with the home. It reopens open tasks that Temporal does not know or has failed,
- * closes those that a person terminated, and delivers wakes whose sender died.
+ * Keeps Temporal in step with the home. It signals a task's workflow when a person leaves an order in its folder,
+ * reopens open tasks that Temporal does not know or has failed, and closes those that were terminated.
  */
+import { watch } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Ending } from '../protocol/task.js';
 import type { Workflows } from './workflows.js';
@@ -9,26 +10,35 @@ import type { Workflows } from './workflows.js';
 const EVERY_MS = 500;
 /** Of each list. It bounds what a thousand sleeping tasks cost. */
 const TASKS_A_ROUND = 2;
+/** A cancel that its signal has not brought about in this time is carried out without the workflow. */
+const CANCEL_MS = 3000;
 
 export interface SweptTask {
   /** The run that last opened the task. */
   owner: string | undefined;
   ended: boolean;
   createdAt: number;
-  stop: Ending | undefined;
-  /** Letters wait, and no activity is at work that would read them. */
-  neglected: boolean;
+  cancel: (Ending & { at: number }) | undefined;
+  /** A letter or a pause that the task has not yet taken in. */
+  hasOrders: boolean;
+  /** An activity is at work, so the workflow will come to its orders by itself. */
+  busy: boolean;
 }
 
 export interface SweptHome {
+  /** Has a file for each open task, which is touched with each order. */
+  openFolder: string;
   openIds(): string[];
-  /** Tasks with an effect under way, and so perhaps a command to stop. */
   busyIds(): string[];
+  /** Nothing unless the task is open. */
   look(id: string): SweptTask | undefined;
   close(id: string, ending: Ending): Promise<unknown>;
 }
 
 export class Sweep {
+  /** Tasks that have been seen to since they were opened. One that is not here is seen to in the next round. */
+  private known = new Set<string>();
+  private readonly ringing = new Set<string>();
   private round = 0;
 
   constructor(
@@ -39,24 +49,37 @@ export class Sweep {
   ) {}
 
   async run(signal: AbortSignal): Promise<void> {
-    let known = new Set<string>();
-    let inherited = true;
-    while (!signal.aborted) {
+    try {
+      watch(this.home.openFolder, { signal }, (_event, id) => id && this.ring(id)).on('error', () => {});
+    } catch {
+      // Out of watches: the rounds find the same orders, a little later.
+    }
+    for (; !signal.aborted; this.round++) {
       const open = this.home.openIds();
-      const due = new Set([
-        ...open.filter((id) => !known.has(id)),
-        ...this.inTurn(open),
-        ...this.inTurn(this.home.busyIds()),
-      ]);
-      known = new Set(open);
-      for (const id of due) {
-        // It is tried again in the next round. Temporal is down, or the task changed under us.
-        if (!signal.aborted) await this.reconcile(id, inherited).catch(() => known.delete(id));
+      const fresh = open.filter((id) => !this.known.has(id));
+      this.known = new Set(open);
+      for (const id of new Set([...fresh, ...this.inTurn(open), ...this.inTurn(this.home.busyIds())])) {
+        // If it fails, Temporal is down, or the task changed under us.
+        if (!signal.aborted && !this.ringing.has(id)) await this.reconcile(id).catch(() => this.known.delete(id));
       }
-      inherited = false;
-      this.round++;
       await sleep(EVERY_MS, undefined, { signal }).catch(() => {});
     }
+  }
+
+  /** One touch comes as several events, and is answered once. */
+  private ring(id: string): void {
+    if (this.ringing.has(id)) return;
+    this.ringing.add(id);
+    setImmediate(() => {
+      this.ringing.delete(id);
+      this.relay(id).catch(() => this.known.delete(id));
+    });
+  }
+
+  private async relay(id: string): Promise<void> {
+    const task = this.home.look(id);
+    if (task?.cancel && !task.ended) await this.workflows.cancel(id, task.cancel.message);
+    else if (task && (task.hasOrders || task.owner === undefined)) await this.workflows.wake(id);
   }
 
   private inTurn(ids: string[]): string[] {
@@ -64,9 +87,13 @@ export class Sweep {
     return [...ids.slice(from), ...ids.slice(0, from)].slice(0, TASKS_A_ROUND);
   }
 
-  private async reconcile(id: string, inherited: boolean): Promise<void> {
+  private async reconcile(id: string): Promise<void> {
     const { workflows, home } = this;
     const before = home.look(id);
+    if (before?.cancel && !before.ended && Date.now() - before.cancel.at > CANCEL_MS) {
+      await home.close(id, before.cancel);
+      return;
+    }
     const run = before && (await workflows.describe(id));
     const task = home.look(id);
     // What Temporal said is out of date if the task opened or ended meanwhile.
@@ -74,8 +101,8 @@ export class Sweep {
 
     if (run?.status === 'RUNNING') {
       const orphans = run.started.filter(({ worker }) => worker !== this.identity).map(({ activityId }) => activityId);
-      if (inherited || orphans.length > 0) await workflows.reclaim(id, orphans);
-      if (task.stop || task.neglected) await workflows.wake(id);
+      if (this.round === 0 || orphans.length > 0) await workflows.reclaim(id, orphans);
+      if (task.hasOrders && !task.busy) await workflows.wake(id);
     } else if (run?.status === 'TERMINATED' && !task.ended && run.closedAt >= task.createdAt) {
       await home.close(id, { stoppedBy: 'cancelled', reason: 'terminated', message: 'Terminated through Temporal.' });
     } else await workflows.wake(id);

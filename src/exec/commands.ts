@@ -8,15 +8,15 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import { lockHolder } from '../os/lock.js';
+import { inPackage } from '../os/package.js';
 import { isAlive, stopProcess, until } from '../os/process.js';
 import { Claims } from './claims.js';
 import { type Command, type Finished, type Request, type Response, SOCKET } from './command.js';
 import { markOf, stopFamily } from './family.js';
 import { GitGuard } from './git-guard.js';
 
-const SUPERVISOR = fileURLToPath(new URL('./supervisor-main.js', import.meta.url));
+const SUPERVISOR = inPackage('dist/exec/supervisor-main.js');
 const LONGEST_SOCKET_PATH = 100;
 
 export class Commands {

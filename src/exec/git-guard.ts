@@ -187,6 +187,13 @@ export class GitGuard {
     );
   }
 
+  /** The change may have been the person's own, so what is undone can be found again. */
+  private keep(path: string): void {
+    const log = join(dirname(this.record), 'git-undone.log');
+    if ((lstat(log)?.size ?? 0) < LONGEST_FILE)
+      fs.appendFileSync(log, `# ${new Date().toISOString()} ${path}\n${contentOf(path)}\n`);
+  }
+
   /** Works through the folder as it was opened, so that a link swapped in meanwhile leads nowhere. */
   private put(path: string, content: Buffer | undefined, what: string): void {
     const fd = fs.openSync(dirname(path), fs.constants.O_RDONLY | fs.constants.O_DIRECTORY);
@@ -198,6 +205,7 @@ export class GitGuard {
       if (link) fs.symlinkSync(link, draft);
       else if (content)
         fs.writeFileSync(draft, content, { flag: 'wx', mode: basename(dirname(path)) === 'hooks' ? 0o755 : 0o644 });
+      this.keep(path);
       if (content) fs.renameSync(draft, target);
       else fs.unlinkSync(target);
       if (this.report.length < REPORTED) this.report.push(what);

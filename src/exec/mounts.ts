@@ -143,6 +143,11 @@ export function bwrapArguments(confinement: Confinement, taskFolder: string, ext
   for (const mount of [...new Map(real.map((each) => [each.path, each])).values()].sort(
     (a, b) => depth(a) - depth(b),
   )) {
+    // A grant of the whole machine takes the place of the first mount, below the fresh /dev and /proc.
+    if (mount.path === '/') {
+      mounts[0] = mount;
+      continue;
+    }
     const under = mounts.findLast(({ path }) => isWithin(path, mount.path));
     if (mount.access === 'hidden' && (under?.access === 'hidden' || under?.from)) continue;
     if (under?.from) clearTheWay(under, mount.path);
@@ -158,7 +163,7 @@ export function bwrapArguments(confinement: Confinement, taskFolder: string, ext
   const masks = all.filter(
     ({ path, access }) => access === 'hidden' && fs.statSync(path, { throwIfNoEntry: false })?.isDirectory(),
   );
-  const flags = all.flatMap((mount) => {
+  const [root = [], ...flags] = all.map((mount) => {
     const { path, access, from = path } = mount;
     if (access === 'hidden') return masks.includes(mount) ? ['--tmpfs', path] : ['--ro-bind', '/dev/null', path];
     return [access === 'write' ? '--bind' : '--ro-bind', from, path];
@@ -166,8 +171,9 @@ export function bwrapArguments(confinement: Confinement, taskFolder: string, ext
   return [
     ...ISOLATION,
     ...(confinement.network ? [] : ['--unshare-net']),
-    ...flags,
+    ...root,
     ...['--dev', '/dev', '--proc', '/proc', '--chdir', '/'],
+    ...flags.flat(),
     ...masks.flatMap(({ path }) => ['--remount-ro', path]),
   ];
 }

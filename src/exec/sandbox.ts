@@ -6,7 +6,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { basename, dirname, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
+import { inPackage } from '../os/package.js';
 import { messageOf } from '../protocol/errors.js';
 import type { Confinement } from '../protocol/sandbox.js';
 import { oneLine } from '../protocol/text.js';
@@ -16,7 +16,6 @@ import { type Ended, failedToStart, type Launcher, type Order } from './launcher
 import { bwrapArguments, type Mount, sandboxEnvironment } from './mounts.js';
 import type { RunnerRequest, RunnerResponse } from './runner-main.js';
 
-const PACKAGE = fileURLToPath(new URL('../..', import.meta.url));
 const INSIDE = '/run/dogged';
 /** The runner gives its commands two seconds. This is for a runner that does not answer. */
 const STOP_MS = 3000;
@@ -92,7 +91,7 @@ export class Sandbox implements Launcher {
     const { confinement, taskFolder } = this;
     this.guard.begin();
     const ours = ['dist', 'package.json'].map(
-      (name): Mount => ({ path: join(INSIDE, name), access: 'read', from: join(PACKAGE, name) }),
+      (name): Mount => ({ path: join(INSIDE, name), access: 'read', from: inPackage(name) }),
     );
     const mounts = [...ours, { path: join(INSIDE, 'pipes'), access: 'read', from: this.pipes } as const];
     const withNode = {

@@ -73,6 +73,12 @@ export class TaskFolder {
     syncFolder(join(this.openMarker, '..'));
   }
 
+  /** Tells the worker, which watches the markers, that there is an order in the folder. */
+  ring(): void {
+    this.markOpen();
+    unlessMissing(() => fs.utimesSync(this.openMarker, new Date(), new Date()));
+  }
+
   /** A writer marks the task open after posting, and we look in the inbox after unmarking, so neither is missed. */
   markClosed(): void {
     removeFile(this.openMarker);

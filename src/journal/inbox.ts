@@ -1,7 +1,7 @@
 /** Messages wait on disk, a file each, until the worker has journaled them. */
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { listFolder, readRecord, removeFile, replaceFile, syncFolder } from '../os/files.js';
 
 const Letter = z.discriminatedUnion('type', [

@@ -58,7 +58,7 @@ export class TaskStore {
       throw idTaken(id);
     }
     syncFolder(this.home.tasks);
-    if (open) folder.markOpen();
+    if (open) folder.ring();
     return folder;
   }
 

@@ -1,4 +1,4 @@
-import { realpathSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 
 export function isWithin(folder: string, path: string): boolean {
@@ -8,7 +8,8 @@ export function isWithin(folder: string, path: string): boolean {
 /** Nothing if the path does not exist, or cannot be reached. */
 export function realOrNothing(path: string): string | undefined {
   try {
-    return realpathSync.native(path);
+    // Most paths that are asked after do not exist, and an exception is slow.
+    return existsSync(path) ? realpathSync.native(path) : undefined;
   } catch {
     return undefined;
   }

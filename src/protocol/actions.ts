@@ -1,5 +1,5 @@
 /** An action that a person has taught the agent, as it is stored once its file has been read and checked. */
-import { z } from 'zod';
+import * as z from 'zod';
 
 export const Script = z.union([z.object({ bash: z.string() }), z.object({ python: z.string() })]);
 export type Script = z.infer<typeof Script>;

@@ -1,5 +1,5 @@
 /** The conversation in our own terms. Provider messages are made from these only at the call. */
-import { z } from 'zod';
+import * as z from 'zod';
 
 export const Usage = z.object({
   inputTokens: z.number(),

@@ -1,5 +1,5 @@
 /** The journal's entries: one JSON object a line. An entry with a `key` is the outcome of the effect with that key. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { Quirks, Reply, Usage } from './conversation.js';
 import { CheckResult, Reason, Step, TaskId, TaskResult } from './task.js';
 

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { ToolSpec } from './conversation.js';
 
 const Strings = z.record(z.string(), z.string());

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { ActionDefinition } from './actions.js';
 import { McpTool } from './mcp.js';
 

@@ -1,5 +1,5 @@
 /** What a task's commands may touch. It is settled when the task starts, and no file of the workspace has a say. */
-import { z } from 'zod';
+import * as z from 'zod';
 
 export const SandboxMode = z.enum(['workspace', 'read-only', 'off']);
 export type SandboxMode = z.infer<typeof SandboxMode>;

@@ -1,6 +1,6 @@
 /** What a task was asked to do, and how it can end. */
 
-import { z } from 'zod';
+import * as z from 'zod';
 import { Endpoint, Usage } from './conversation.js';
 import { McpServer } from './mcp.js';
 import { Approval, Policy } from './sandbox.js';

@@ -8,6 +8,12 @@ export const MAX_FILES = 50_000;
 export const MAX_BYTES = 500 * 1024 * 1024;
 const MAX_NESTING = 4;
 
+interface Listing {
+  names: string[];
+  /** Files, and folders ending in a slash, that the ignore files cover. */
+  ignored: string[];
+}
+
 export const asName = (path: string): string => Buffer.from(path).toString('latin1');
 export const pathOf = (workspace: string, name: string): Buffer =>
   Buffer.concat([Buffer.from(`${workspace}/`), bytesOf(name)]);
@@ -32,45 +38,40 @@ async function listed(place: GitPlace, prefix: string, flags: string[], inReposi
 /** Repositories inside the workspace are looked into, since git would list each as one entry. */
 async function walk(
   place: GitPlace,
-  flags: string[],
+  withIgnored: boolean,
   inRepository: boolean,
   prefix = '',
   nesting = 0,
-): Promise<string[]> {
+): Promise<Listing> {
   const isRepository = (name: string): boolean =>
     lstat(pathOf(place.workspace, name))?.isDirectory() === true &&
     lstat(pathOf(place.workspace, `${name}/.git`)) !== undefined;
-  const own = await listed(place, prefix, ['--cached', '--others'], inRepository);
-  const found = flags.length > 0 ? await listed(place, prefix, flags, inRepository) : own;
+  const [own, ignored] = await Promise.all([
+    listed(place, prefix, ['--cached', '--others'], inRepository),
+    withIgnored ? listed(place, prefix, ['--others', '--ignored', '--directory'], inRepository) : [],
+  ]);
+  const found: Listing = { names: own, ignored };
   for (const name of nesting < MAX_NESTING && own.length <= MAX_FILES ? own.filter(isRepository) : []) {
-    for (const inner of await walk(place, flags, true, name.replace(/\/?$/, '/'), nesting + 1)) found.push(inner);
+    const inner = await walk(place, withIgnored, true, name.replace(/\/?$/, '/'), nesting + 1);
+    found.names = found.names.concat(inner.names);
+    found.ignored = found.ignored.concat(inner.ignored);
   }
   return found;
 }
 
-/** Files, and folders ending in a slash, that the ignore files cover now. */
-export function ignoredNow(place: GitPlace, inRepository: boolean): Promise<string[]> {
-  return walk(place, ['--others', '--ignored', '--directory'], inRepository).then((names) => {
-    // Git also names a folder that merely has only ignored files in it, and then those files.
-    const parents = new Set(names.flatMap((name) => foldersOf(name.replace(/\/$/, ''))));
-    return names.filter((name) => !parents.has(name));
-  });
+export async function listing(place: GitPlace, inRepository: boolean, withIgnored: boolean): Promise<Listing> {
+  const { names, ignored } = await walk(place, withIgnored, inRepository);
+  // Git also names a folder that merely has only ignored files in it, and then those files.
+  const parents = new Set(ignored.flatMap((name) => foldersOf(name.replace(/\/$/, ''))));
+  return { names, ignored: ignored.filter((name) => !parents.has(name)) };
 }
 
 const foldersOf = (name: string): string[] => [...name.matchAll(/\//g)].map(({ index }) => name.slice(0, index + 1));
 
-/**
- * `held` are the files of the last snapshot, which stay even if they have since been ignored. `excluded` never come in,
- * so that a change to an ignore file cannot make an undo delete what was there all along.
- */
-export async function filesNow(
-  place: GitPlace,
-  inRepository: boolean,
-  held: string[],
-  excluded: string[],
-): Promise<string[] | { tooLarge: string }> {
+/** Those of `candidates` that are files or links, reached by no link, and not `excluded`. */
+export function filesAmong(place: GitPlace, candidates: string[], excluded: string[]): string[] | { tooLarge: string } {
   const never = new Set(excluded);
-  const names = [...new Set([...held, ...(await walk(place, [], inRepository))])].filter(
+  const names = [...new Set(candidates)].filter(
     (name) =>
       !name.includes(`${TASKS_IN_WORKSPACE}/`) &&
       !never.has(name) &&

@@ -1,5 +1,5 @@
 /** Git on a store of our own, with none of the person's settings, and inside the task's sandbox if it has one. */
-import { execa } from 'execa';
+import { execFile } from 'node:child_process';
 import { bwrapArguments } from '../exec/mounts.js';
 import { DoggedError } from '../protocol/errors.js';
 import type { Confinement } from '../protocol/sandbox.js';
@@ -62,19 +62,14 @@ export async function git(
   ];
   const [program = '', ...rest] = [...(sandbox ?? []), ...command];
   const stdin = bytesOf((input ?? []).map((name) => `${name}\0`).join(''));
-  const done = await execa(program, rest, {
-    cwd: '/',
-    env,
-    extendEnv: false,
-    input: stdin,
-    encoding: 'buffer',
-    stripFinalNewline: false,
-    reject: false,
-    maxBuffer: 2 ** 30,
-    timeout: 600_000,
+  const options = { cwd: '/', env, encoding: 'buffer', maxBuffer: 2 ** 30, timeout: 600_000 } as const;
+  return new Promise((resolve, reject) => {
+    const child = execFile(program, rest, options, (error, stdout, stderr) => {
+      if (!error) return resolve(stdout);
+      reject(
+        new DoggedError(`git ${args[0]} failed: ${oneLine(stderr.toString() || `${error.signal ?? error.code}`, 300)}`),
+      );
+    });
+    child.stdin?.on('error', () => {}).end(stdin);
   });
-  if (!done.failed) return Buffer.from(done.stdout);
-  throw new DoggedError(
-    `git ${args[0]} failed: ${oneLine(Buffer.from(done.stderr ?? '').toString() || done.code || 'it was killed', 300)}`,
-  );
 }

@@ -7,7 +7,7 @@ import { readRecord, removeFile, replaceFile, unlessMissing } from '../os/files.
 import { isWithin, realOrNothing } from '../os/paths.js';
 import { DoggedError } from '../protocol/errors.js';
 import type { TaskSettings } from '../protocol/task.js';
-import { asName, filesNow, ignoredNow, pathOf } from './files.js';
+import { asName, filesAmong, listing, pathOf } from './files.js';
 import { bytesOf, type GitPlace, git, namesIn } from './git.js';
 
 export interface Change {
@@ -43,8 +43,15 @@ export class Snapshots {
   /** The id of a tree that holds the workspace as it is now. */
   async take(): Promise<string> {
     const { place } = this;
-    const inRepository = this.settings.policy.git !== undefined;
-    const excluded = await this.excluded(inRepository);
+    const record = join(place.store, 'dogged.json');
+    let excluded = readRecord<{ excluded: string[] }>(record)?.excluded;
+    if (!excluded) this.makeStore();
+    const { names, ignored } = await listing(place, this.settings.policy.git !== undefined, !excluded);
+    if (!excluded) {
+      // For good, so that a change to an ignore file cannot make an undo delete what was there all along.
+      excluded = [...this.hidden(), ...ignored];
+      replaceFile(record, JSON.stringify({ version: 1, excluded }));
+    }
     return this.withIndex(async (index) => {
       unlessMissing(() =>
         fs.cpSync(join(place.store, 'index'), join(place.store, index), { preserveTimestamps: true }),
@@ -52,13 +59,15 @@ export class Snapshots {
       const held = fs.existsSync(join(place.store, index))
         ? namesIn(await git(place, ['ls-files', '-z'], { index }))
         : [];
-      const files = await filesNow(place, inRepository, held, excluded);
+      // A file of the last snapshot stays in, even if it has since been ignored.
+      const files = filesAmong(place, [...held, ...names], excluded);
       if ('tooLarge' in files) throw new DoggedError(`the workspace has ${files.tooLarge} that no ignore file covers`);
       const kept = new Set(files);
       const gone = held.filter((name) => !kept.has(name));
       if (gone.length > 0)
         await git(place, ['update-index', '--force-remove', '-z', '--stdin'], { index, input: gone });
-      await git(place, ['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], { index, input: files });
+      if (files.length > 0)
+        await git(place, ['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], { index, input: files });
       const tree = (await git(place, ['write-tree'], { index })).toString().trim();
       // The index remembers what was hashed, which makes the next snapshot quick.
       unlessMissing(() => fs.renameSync(join(place.store, index), join(place.store, 'index')));
@@ -135,19 +144,15 @@ export class Snapshots {
     }
   }
 
-  /** What was ignored or hidden at the first snapshot, which also makes the store. */
-  private async excluded(inRepository: boolean): Promise<string[]> {
-    const { store, workspace } = this.place;
-    const record = readRecord<{ excluded: string[] }>(join(store, 'dogged.json'));
-    if (record) return record.excluded;
+  private makeStore(): void {
+    const { store } = this.place;
     for (const folder of ['objects', 'refs', 'info']) fs.mkdirSync(join(store, folder), { recursive: true });
     for (const [name, content] of Object.entries(SKELETON)) fs.writeFileSync(join(store, name), content);
-    const { secret, own } = this.settings.policy;
-    const hidden = [...secret, ...own]
-      .filter((path) => isWithin(workspace, path))
-      .map((path) => asName(relative(workspace, path)));
-    const excluded = [...hidden.flatMap((name) => [name, `${name}/`]), ...(await ignoredNow(this.place, inRepository))];
-    replaceFile(join(store, 'dogged.json'), JSON.stringify({ version: 1, excluded }));
-    return excluded;
+  }
+
+  private hidden(): string[] {
+    const { policy, workspace } = this.settings;
+    const inside = [...policy.secret, ...policy.own].filter((path) => isWithin(workspace, path));
+    return inside.map((path) => asName(relative(workspace, path))).flatMap((name) => [name, `${name}/`]);
   }
 }

@@ -1,5 +1,5 @@
 /** The `edit` tool: replaces a piece of text, and changes nothing else about the file. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { changeFile, MAX_FILE_BYTES, MAX_FILE_SIZE } from './file-change.js';
 import { shown } from './file-errors.js';
 import { replace } from './file-replace.js';

@@ -7,7 +7,7 @@
 import { createHash } from 'node:crypto';
 import { type FileHandle, mkdir, open, readFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { z } from 'zod';
+import * as z from 'zod';
 import { explained, ignoring, shown } from './file-errors.js';
 import { readAt } from './file-lines.js';
 import { overwrite, progress, restore, type Snapshot } from './file-overwrite.js';

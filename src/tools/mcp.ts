@@ -1,5 +1,5 @@
 /** A task's MCP servers. One that is down, slow or has a bad schema costs its own tools and a warning. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { messageOf } from '../protocol/errors.js';
 import type { McpServer, McpTool } from '../protocol/mcp.js';
 import { clip, oneLine } from '../protocol/text.js';

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { DEFAULT_TIMEOUT_S } from '../protocol/tools.js';
 import { timeout } from './bash.js';
 import { defineTool } from './tool.js';

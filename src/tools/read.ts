@@ -1,7 +1,7 @@
 /** The `read` tool: one page of a text file, and where the next one starts. */
 import { isUtf8 } from 'node:buffer';
 import type { FileHandle } from 'node:fs/promises';
-import { z } from 'zod';
+import * as z from 'zod';
 import { explained, shown } from './file-errors.js';
 import { paginate, readAt, skipLines } from './file-lines.js';
 import { binaryRefusal, counted, type Encoding, SNIFF_BYTES, sniff, unitOf } from './file-text.js';

@@ -1,5 +1,5 @@
 /** What a tool is, and what it is given to work with. */
-import type { z } from 'zod';
+import type * as z from 'zod';
 import type { ActionStatus, ToolType } from '../protocol/journal.js';
 import type { Shell } from './shell.js';
 import type { Workspace } from './workspace.js';

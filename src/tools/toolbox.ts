@@ -1,5 +1,5 @@
 /** The tools on offer: their schemas for the model, and the reading of its calls. */
-import { z } from 'zod';
+import * as z from 'zod';
 import type { ToolCall, ToolSpec } from '../protocol/conversation.js';
 import { messageOf } from '../protocol/errors.js';
 import { oneLine } from '../protocol/text.js';

@@ -1,5 +1,5 @@
 /** The `write` tool: a file's whole content, exactly as given, in UTF-8. */
-import { z } from 'zod';
+import * as z from 'zod';
 import { changeFile } from './file-change.js';
 import { shown } from './file-errors.js';
 import { counted } from './file-text.js';

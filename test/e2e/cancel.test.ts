@@ -99,6 +99,15 @@ test('dogged cancel stops a command while the worker is frozen, and the first re
   expect((await task.do('cancel', 'third')).stderr).toContain('already ended');
 });
 
+test('a cancel whose sender died before it rang still aborts a stream', async () => {
+  const task = await machine.task([{ text: 'Thinking', until: never }]);
+  await task.start();
+  await eventually(() => task.model.requests.length === 1);
+  machine.write(`${task.folder}/stop`, JSON.stringify({ stoppedBy: 'cancelled', reason: 'cancelled', at: Date.now() }));
+  expect(await task.wait()).toMatchObject({ stoppedBy: 'cancelled' });
+  expect(task.model.last.aborted).toBe(true);
+});
+
 test('stopping the engine cancels nothing, and status and list say that it is down', async () => {
   const task = await machine.task([bash(`${GATED}; touch finished`), 'Done.']);
   await task.start();
@@ -147,7 +156,7 @@ test('a message that was sent before a cancel does not undo it', async () => {
   await eventually(() => task.has('ledger'));
   await task.do('say', 'Earlier.');
   await task.do('cancel');
-  await eventually(async () => (await task.workflow()).closeTime);
+  await task.closedWorkflow();
   expect(await task.wait()).toMatchObject({ stoppedBy: 'cancelled', iterations: 1 });
   await task.do('resume');
   await task.wait();

@@ -168,7 +168,7 @@ test('todo.md comes back when a command removes it, and a lost workspace is name
     bash('cat .dogged/tasks/*/todo.md'),
     bash('rm -rf "$WORKSPACE"'),
   ]);
-  expect(await task.run()).toMatchObject({ stoppedBy: 'error', reason: 'workspace_missing' });
+  expect(await task.run(['--sandbox', 'off'])).toMatchObject({ stoppedBy: 'error', reason: 'workspace_missing' });
   expect(task.model.last.last).toContain('- [ ] Do the thing');
   await eventually(() => !task.supervisor);
 });

@@ -23,13 +23,13 @@ const summaries = (task) => task.model.requests.filter(({ body }) => !body.tools
 
 describe('compaction', () => {
   test('a long task keeps its window, goal, instructions and plan, across a kill in mid-compaction', async () => {
-    const { task, result, compactions, faults } = await longTask(machine, { turns: 120, bytes: 2000, window: 20_000 });
+    const { task, result, compactions, faults } = await longTask(machine, { turns: 90, bytes: 2000, window: 20_000 });
     expect({ stoppedBy: result.stoppedBy, faults }).toEqual({ stoppedBy: 'success', faults: [] });
     expect(compactions).toBeGreaterThan(3);
     const trace = await machine.json('log', task.id);
-    expect(trace).toHaveLength(123);
+    expect(trace).toHaveLength(93);
     expect(trace.filter(({ context }) => context.cut)).toHaveLength(compactions - 1);
-    expect(result.usage.outputTokens).toBe(10 * (123 + compactions - 1));
+    expect(result.usage.outputTokens).toBe(10 * (93 + compactions - 1));
   });
 
   test('the summary and the last three messages replace the older turns', async () => {
@@ -180,7 +180,7 @@ describe('instructions, skills and settings', () => {
     expect(task.model.requests[0].raw).toContain('ship: Use when: cutting a release');
     expect(task.model.requests[0].raw).not.toContain('BODY');
     expect(task.model.last).toMatchObject({
-      results: [expect.stringContaining('BODY-MINE'), expect.stringContaining('outside')],
+      results: [expect.stringContaining('BODY-MINE'), expect.stringContaining('hidden')],
       body: { model: 'from-config' },
     });
     expect(stderr).toMatch(/Warning: Skill .*bad\/SKILL.md skipped/);

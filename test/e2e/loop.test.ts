@@ -51,7 +51,7 @@ describe('plan, act, observe', () => {
     expect(task.todo).toContain('- [x] Look at it (not checked)');
     expect((await execa('git', ['status', '--short'], { cwd: task.workspace })).stdout).toBe('?? out.txt\n?? src/');
 
-    expect(await task.workflow()).toMatchObject({
+    expect(await task.closedWorkflow()).toMatchObject({
       type: { name: 'task' },
       status: 'WORKFLOW_EXECUTION_STATUS_COMPLETED',
     });
@@ -254,7 +254,7 @@ describe('errors that end a task', () => {
       stderr: expect.stringMatching(message),
     });
     expect(task.model.requests).toHaveLength(1);
-    expect((await task.workflow()).status).toBe('WORKFLOW_EXECUTION_STATUS_FAILED');
+    expect((await task.closedWorkflow()).status).toBe('WORKFLOW_EXECUTION_STATUS_FAILED');
   });
 
   test('an endpoint that has never answered', async () => {
@@ -271,7 +271,7 @@ describe('errors that end a task', () => {
   test('but a server error is retried by Temporal', async () => {
     const task = await machine.task(() => (task.model.requests.length < 3 ? refusal(500, 'Oops') : 'Done.'));
     expect(await task.run()).toMatchObject({ stoppedBy: 'model', iterations: 1 });
-    const { events } = await machine.temporal('workflow', 'show', '-w', task.id);
+    const { events } = await machine.temporal('workflow', 'show', '-w', task.id, '-r', task.entries('opened')[0].run);
     expect(events.map((event) => event.activityTaskStartedEventAttributes?.attempt)).toContain(3);
   });
 });

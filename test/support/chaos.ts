@@ -6,18 +6,19 @@ import { type Call, calls, type Request } from './scripted-model.js';
 
 const VICTIMS = ['worker', 'worker', 'worker', 'server', 'server', 'keeper', 'cli', 'all'] as const;
 const TASKS_AT_ONCE = 3;
-const TURNS = 40;
 
 export interface Chaos {
   seed: number;
   kills: number;
+  /** Of each task. */
+  length?: number;
   log?(line: string): void;
 }
 
 /** The names of a turn's commands. Every fourth turn is an edit that would show if it were applied twice. */
 const commandsOf = (turn: number) => (turn % 4 === 3 ? [] : turn % 4 === 1 ? [`${turn}a`, `${turn}b`] : [`${turn}`]);
 
-export async function chaos({ seed, kills, log = () => {} }: Chaos) {
+export async function chaos({ seed, kills, length = 40, log = () => {} }: Chaos) {
   const next = random(seed);
   const machine = new Machine();
   const tasks: TestTask[] = [];
@@ -27,7 +28,7 @@ export async function chaos({ seed, kills, log = () => {} }: Chaos) {
 
   const script = async ({ turn }: Request) => {
     const pace = random(seed * 1000 + turn);
-    if (turn >= TURNS) return 'Done.';
+    if (turn >= length) return 'Done.';
     const command = (name: string): Call => [
       'bash',
       { command: `echo ${name} >> ledger; sleep 0.${pace.pick(['0', '0', '05', '3'])}; echo out-${name}` },
@@ -81,7 +82,7 @@ export async function chaos({ seed, kills, log = () => {} }: Chaos) {
   } finally {
     calm = true;
     await Promise.race([people, sleep(150_000, undefined, { ref: false })]);
-    outcome = audit(tasks, log);
+    outcome = audit(tasks, length, log);
   }
   const running = tasks.flatMap((task) => [...task.commands(), ...(task.supervisor ? [task.supervisor] : [])]);
   const { invalidRequests, leftovers } = await machine.dispose();
@@ -93,9 +94,9 @@ export async function chaos({ seed, kills, log = () => {} }: Chaos) {
   return { seed, killed, tasks: tasks.length, commands: outcome.commands, faults };
 }
 
-function audit(tasks: TestTask[], log: (line: string) => void) {
+function audit(tasks: TestTask[], length: number, log: (line: string) => void) {
   const faults = { startedTwice: 0, resultsLost: 0, editsWrong: 0, stuck: 0 };
-  const turns = Array.from({ length: TURNS }, (_, turn) => turn);
+  const turns = Array.from({ length }, (_, turn) => turn);
   let commands = 0;
   for (const task of tasks) {
     const ledger = task.read('ledger').split('\n').filter(Boolean);

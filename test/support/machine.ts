@@ -255,6 +255,14 @@ export class TestTask {
     return (await this.machine.temporal('workflow', 'describe', '-w', this.id)).workflowExecutionInfo;
   }
 
+  /** The result is in the journal a moment before the workflow closes. */
+  closedWorkflow() {
+    return eventually(async () => {
+      const workflow = await this.workflow();
+      return workflow.closeTime && workflow;
+    });
+  }
+
   get journalPath() {
     return join(this.folder, 'journal.jsonl');
   }

@@ -17,7 +17,7 @@ function save(path: string, text: string) {
 }
 
 async function saveHistory(name: string, task: TestTask) {
-  await eventually(async () => (await task.workflow()).closeTime);
+  await task.closedWorkflow();
   const history = await machine.temporal('workflow', 'show', '-w', task.id, '-r', task.entries('opened')[0].run);
   const anonymous = (key: string, value: unknown) =>
     ['identity', 'name'].includes(key) && `${value}`.includes(hostname()) ? 'host' : value;

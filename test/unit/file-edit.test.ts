@@ -4,6 +4,7 @@ import { edit } from '../../src/tools/edit.js';
 import { replace } from '../../src/tools/file-replace.js';
 import { encode, type TextFormat } from '../../src/tools/file-text.js';
 import { bytes, fileBench, refused } from '../support/file-bench.js';
+import { random } from '../support/random.js';
 
 async function editOf(content: string, old_string: string, new_string: string, replace_all = false) {
   const bench = fileBench();
@@ -92,11 +93,7 @@ describe('edit', () => {
   });
 
   it('changes the bytes asked for and no others, in random files', () => {
-    let seed = 20_240_607;
-    const below = (bound: number) => {
-      seed = (seed * 48_271) % 2_147_483_647;
-      return seed % bound;
-    };
+    const { below } = random(20_240_607);
     const some = <T>(items: T[]) => Array.from({ length: below(12) }, () => items[below(items.length)] as T);
     const words = ['a', 'b', ' ', '\t', '\n', '\n', '$&', '\\', '.*', 'é', '日', '😀', '\u0a0d'];
 

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { Accumulator, MAX_CALLS } from '../../src/model/accumulator.js';
 import { EventReader, type StreamEvent } from '../../src/model/events.js';
+import { random } from '../support/random.js';
 import { delta, finish, part, sse, text } from '../support/wire.js';
 
 type Chunk = Record<string, unknown>;
@@ -103,11 +104,7 @@ describe('a stream that repeats itself', () => {
 
 test('any way of splitting, numbering and repeating the parts gives the same reply', () => {
   for (let seed = 1; seed <= 800; seed++) {
-    let state = Math.imul(seed, 2654435761);
-    const below = (n: number) => {
-      state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
-      return Math.floor((state / 2 ** 32) * n);
-    };
+    const { below } = random(seed);
     const pick = <T>(...options: T[]) => options[below(options.length)] as T;
     const split = (whole: string): string[] => {
       const at = 1 + below(12);

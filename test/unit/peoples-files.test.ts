@@ -47,7 +47,12 @@ describe.each<[string, (text: string) => string | Buffer]>([
   });
 });
 
+test('no-break spaces from a web page, and a version in quotes, are understood', async () => {
+  expect(await config('version: "1"\nheaders:\n\u00a0\u00a0a:\u00a0b\n')).toMatchObject({ headers: { a: 'b' } });
+});
+
 test.each([
+  ['```yaml\nmodel: a\n```\n', /config.yaml:1: remove the ``` lines/],
   ['model: a\nmax_turns: many\n', /config.yaml:2: max_turns: expected number/],
   ['model: a\n\nprices:\n  m:\n    input: 1\n', /config.yaml:4: prices.m: expected "provider"/],
   ['model: a\nmodel: b\n', /config.yaml:2: .*unique/],

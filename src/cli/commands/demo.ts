@@ -2,8 +2,8 @@
 import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { Dogged } from '../../client.js';
+import { inPackage } from '../../os/package.js';
 import { send, until } from '../../os/process.js';
 import { counted } from '../../protocol/text.js';
 import { DEMO_CHECK, DEMO_GOAL, startDemoModel } from '../demo-model.js';
@@ -13,7 +13,7 @@ import { interruption } from '../signals.js';
 import type { View } from '../view.js';
 import { watch } from '../watch.js';
 
-const EXAMPLE = fileURLToPath(new URL('../../../examples/slugify', import.meta.url));
+const EXAMPLE = inPackage('examples/slugify');
 
 export async function demo(flags: ViewFlags): Promise<number> {
   const folder = fs.mkdtempSync(join(tmpdir(), 'dogged-demo-'));
