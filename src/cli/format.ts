@@ -1,6 +1,6 @@
 /** Numbers and states, in words. */
 
-import type { TaskResult, TaskStatus, Usage } from '../client.js';
+import type { Task, TaskResult, TaskStatus, Usage } from '../client.js';
 import { counted, oneLine, printable } from '../protocol/text.js';
 import { HOW_TO_DECIDE } from './ask.js';
 import type { Colour } from './output.js';
@@ -83,4 +83,10 @@ export function changes({ id, changedFiles }: TaskResult): string | undefined {
     .map((path) => oneLine(path, 60))
     .join(', ');
   return `Changed ${named}${changedFiles.length > NAMED_FILES ? ' and more' : ''}. To see it: dogged diff ${id}`;
+}
+
+/** The link gets a line of its own where it would otherwise be broken. */
+export function heading({ id, uiUrl }: Pick<Task, 'id' | 'uiUrl'>): string {
+  const parts = [`Task ${id}`, uiUrl].filter(Boolean);
+  return parts.join(parts.join('  ').length > (process.stderr.columns || Infinity) ? '\n' : '  ');
 }

@@ -4,7 +4,7 @@ import type { Dogged, ResumeOptions, Task, TaskEvent, TaskOptions, TaskResult } 
 import { messageOf } from '../protocol/errors.js';
 import { counted, oneLine, printable } from '../protocol/text.js';
 import { decisionIn } from './ask.js';
-import { asking, indented, STATE_COLOUR, spending, verdict } from './format.js';
+import { asking, heading, indented, STATE_COLOUR, spending, verdict } from './format.js';
 import { painter } from './output.js';
 import type { View } from './view.js';
 
@@ -126,7 +126,7 @@ export class Session {
     this.task = task;
     this.following = new AbortController();
     const { signal } = this.following;
-    this.note([`Task ${task.id}`, task.uiUrl].filter(Boolean).join('  '));
+    this.note(heading(task));
     const show = async (): Promise<void> => {
       for await (const event of task.events({ after, forever: true, signal })) if (!signal.aborted) this.show(event);
     };

@@ -6,7 +6,7 @@ import { messageOf } from '../protocol/errors.js';
 import { counted, printable } from '../protocol/text.js';
 import { decisionIn } from './ask.js';
 import type { ViewFlags } from './flags.js';
-import { asking, changes, STATE_COLOUR, spending, verdict } from './format.js';
+import { asking, changes, heading, STATE_COLOUR, spending, verdict } from './format.js';
 import { EXIT, isTerminal, painter, print } from './output.js';
 import type { Screen } from './screen.js';
 import { JsonView, PlainView, type View } from './view.js';
@@ -35,7 +35,7 @@ export async function watch(task: Task, options: Watch): Promise<number> {
   const { owned, interrupt, after } = options;
   const { view, screen } = await openView(options);
   const paint = painter(process.stderr);
-  if (!options.json) view.say(paint('dim', [`Task ${task.id}`, task.uiUrl].filter(Boolean).join('  ')));
+  if (!options.json) view.say(paint('dim', heading(task)));
   const cancel = (): void => {
     const reason = interrupt.reason === 'SIGTERM' ? 'The run was sent SIGTERM.' : 'Interrupted from the terminal.';
     task.cancel(reason).catch((error) => view.say(printable(messageOf(error))));
