@@ -26,6 +26,8 @@ export function nudge(task: OpenTask, turn: number, cause: NudgeCause): Promise<
         cause === 'repetition'
           ? repeating(repeats(task.state.recent))
           : notDone({
+              said: reply.text,
+              mode: task.settings.mode,
               unfinished: whyUnfinished(reply, task.journal.entries, task.settings.checks.length > 0),
               open: stepsOpen(task) > 0 ? task.state.plan : undefined,
               failed,

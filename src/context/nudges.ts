@@ -2,7 +2,7 @@
 import type { Reply } from '../protocol/conversation.js';
 import type { Entry } from '../protocol/journal.js';
 import { checklist } from '../protocol/plan.js';
-import type { CheckResult, Step } from '../protocol/task.js';
+import type { CheckResult, Step, TaskSettings } from '../protocol/task.js';
 
 const ANNOUNCEMENT =
   /(?:^|[.!\n]\s*)(?:(?:next|now|first|then|ok|okay),?\s+)?(?:I['’]ll|I will|I['’]m going to|I am going to|let me|let['’]s)\s+(?:now |first |next )?(?:open|read|check|run|look|start|begin|create|write|fix|edit|try|update|inspect|examine|add|implement|search|verify)\b(?![^\n]*\b(?:if|when|once|after|you)\b)(?:[^.!?\n]|\.\S)*[.…]*$/i;
@@ -25,6 +25,9 @@ export function whyUnfinished({ text, flaw }: Reply, entries: Entry[], hasChecks
 }
 
 export function notDone(facts: {
+  /** The reply's text, and how the model would have acted. */
+  said: string;
+  mode: TaskSettings['mode'];
   unfinished: string | undefined;
   open: Step[] | undefined;
   failed: CheckResult[];
@@ -35,7 +38,9 @@ export function notDone(facts: {
     ...facts.failed.map(({ command, output }) => `This check failed: ${command}\n${output}`),
     facts.open &&
       `Steps are still open. Do each and call finish_step, or revise the plan:\n${checklist(facts.open, { numbered: true })}`,
-    'Go on with the work.',
+    // Small models write out a command and wait to be told to go ahead.
+    facts.said.includes('```') && 'Nothing in your reply was run, and nobody will run or confirm it for you.',
+    facts.mode === 'codeact' ? 'Go on now, with a Python block.' : 'Go on now, by calling a tool.',
   ]
     .filter(Boolean)
     .join('\n\n');

@@ -178,11 +178,11 @@ describe('plan, act, observe', () => {
 
 describe('done means checked', () => {
   test('a false claim of done goes back with the output, and ends as guardrail', async () => {
-    const task = await machine.task(['All tests pass.']);
+    const task = await machine.task(['All tests pass after:\n```sh\nmake\n```']);
     const result = await task.run(['--check', 'true', '--check', 'echo 2 failing; exit 7']);
     expect(result).toMatchObject({ stoppedBy: 'guardrail', reason: 'checks_failing', exitCode: 3, iterations: 4 });
     expect(result.checks).toMatchObject([{ passed: true }, { passed: false, exitCode: 7 }]);
-    expect(task.model.requests[1].last).toContain('2 failing\n[exit code 7]');
+    expect(task.model.requests[1].last).toMatch(/2 failing\n\[exit code 7\].*Nothing in your reply was run/s);
   });
 
   test('a model that keeps working gets more chances, and final checks run fresh', async () => {
