@@ -1,4 +1,7 @@
-/** `npm run bench:long -- [--turns 10000] [--bytes 2000] [--window 20000]`: whether a late turn costs what an early one did. */
+/**
+ * `npm run bench:long -- [--turns 10000] [--bytes 2000] [--window 20000]`:
+ * whether a late turn costs what an early one did.
+ */
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';

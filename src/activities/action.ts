@@ -1,4 +1,7 @@
-/** One action, whether the model called it or it is a part of another: journal its start, run its tool, journal its result. */
+/**
+ * One action, whether the model called it or it is a part of another:
+ * journal its start, run its tool, journal its result.
+ */
 
 import { rmSync } from 'node:fs';
 import { isDiskFull } from '../os/files.js';

@@ -23,7 +23,10 @@ export function deedOf(call: Call): number {
   return fingerprint(call.name, 'tool' in call ? call.tool.subject(call.args) : call.subject);
 }
 
-/** Why a person must approve this call, if they must. A part of an approved action needs it only if it is singled out. */
+/**
+ * Why a person must approve this call, if they must.
+ * A part of an approved action needs it only if it is singled out.
+ */
 export function whyAsk(task: OpenTask, call: Call, isPart = false): string | undefined {
   if (!('tool' in call)) return undefined;
   const { approval, manual } = task.settings;

@@ -101,7 +101,10 @@ async function runCode(
   };
 }
 
-/** A step's input is given in `with`, or is the parent's input, an earlier step's output or a field of one, of that name. */
+/**
+ * A step's input is given in `with`, or is the parent's input, an earlier step's output or a field of
+ * one, of that name.
+ */
 function stepCall(step: ActionStep, library: ActionDefinition[], inputs: Values, outputs: Values): Call {
   const action = library.find(({ name }) => name === step.action);
   if (!action) return { name: step.action, subject: '', problem: `There is no action "${step.action}".` };

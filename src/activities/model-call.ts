@@ -16,7 +16,7 @@ export function learned({ state, settings }: OpenTask): Learned {
   return state.learned?.from === from ? state.learned : { from, quirks: {} };
 }
 
-export function priced(usage: Usage, prices: Prices | undefined): Usage {
+function priced(usage: Usage, prices: Prices | undefined): Usage {
   if (!prices) return usage;
   const { inputTokens, outputTokens, cachedTokens } = usage;
   const input = (inputTokens - cachedTokens) * prices.input + cachedTokens * (prices.cached ?? prices.input);

@@ -1,4 +1,7 @@
-/** Asking until the answer is no longer "not yet". Each try is an activity, and the waits between are durable timers. */
+/**
+ * Asking until the answer is no longer "not yet".
+ * Each try is an activity, and the waits between are durable timers.
+ */
 import { NOT_YET, type Patience } from '../protocol/actions.js';
 import { keys } from '../protocol/keys.js';
 import { clip, counted } from '../protocol/text.js';

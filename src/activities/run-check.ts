@@ -1,4 +1,7 @@
-/** Running one check to its verdict. It is an observer: it may say "not yet", and if it is interrupted it is run again. */
+/**
+ * Running one check to its verdict.
+ * It is an observer: it may say "not yet", and if it is interrupted it is run again.
+ */
 
 import { join } from 'node:path';
 import { hashFile } from '../os/hash.js';

@@ -15,7 +15,10 @@ const take = (task: OpenTask): Promise<string> =>
     .take()
     .catch(() => storeOf(task).take());
 
-/** Called before anything that could change the workspace, so small talk costs no snapshot. The top task keeps a sub-task's. */
+/**
+ * Called before anything that could change the workspace, so small talk costs no snapshot.
+ * The top task keeps a sub-task's.
+ */
 export async function snapshotStart(task: OpenTask): Promise<void> {
   const { start, skipped } = task.state.snapshots;
   if (start || skipped || task.settings.ancestors.length > 0) return;

@@ -156,7 +156,10 @@ export class Task {
     return historyOf(this.link.store, this.id, limit).flat();
   }
 
-  /** Deletes the task's folder in the home, and its sub-tasks'. With `force`, a task that is open is cancelled first. */
+  /**
+   * Deletes the task's folder in the home, and its sub-tasks'.
+   * With `force`, a task that is open is cancelled first.
+   */
   async remove({ force = false } = {}): Promise<void> {
     const { folder } = this;
     if (!this.hasEnded() && !force) {

@@ -4,7 +4,7 @@ import { listFolder } from '../os/files.js';
 import { messageOf } from '../protocol/errors.js';
 import { projectFolders, readWithin } from './project.js';
 
-export const MAX_INSTRUCTIONS = 100_000;
+const MAX_INSTRUCTIONS = 100_000;
 
 export interface Instruction {
   path: string;

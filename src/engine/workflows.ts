@@ -1,4 +1,7 @@
-/** All that we ask of Temporal from outside a workflow. Loading this file takes 300 ms, which the CLI seldom needs to spend. */
+/**
+ * All that we ask of Temporal from outside a workflow.
+ * Loading this file takes 300 ms, which the CLI seldom needs to spend.
+ */
 import { Client, Connection, type ConnectionOptions, WorkflowNotFoundError } from '@temporalio/client';
 import type { Cluster } from '../config/cluster.js';
 import { CANCEL_SIGNAL, DECISION_TIMEOUT, WAKE_SIGNAL, WORKFLOW_TYPE } from '../protocol/workflow.js';

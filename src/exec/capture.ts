@@ -6,7 +6,7 @@ import type { Output } from './command.js';
 /** With the notes around them, these stay within 50,000 characters. */
 const HEAD_BYTES = 20_000;
 const TAIL_BYTES = 29_000;
-export const SPOOL_BYTES = 10 * 1024 * 1024;
+const SPOOL_BYTES = 10 * 1024 * 1024;
 
 function isContinuation(byte: number | undefined): boolean {
   return byte !== undefined && (byte & 0xc0) === 0x80;

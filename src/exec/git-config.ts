@@ -17,7 +17,7 @@ const HARMLESS = new RegExp(
 );
 
 /** `ext::command` and the like name a helper program, and a leading dash is an option to ssh. */
-export function isHarmless([key, value = '']: Setting): boolean {
+function isHarmless([key, value = '']: Setting): boolean {
   return HARMLESS.test(key) && !(/url$|remote$/.test(key) && /^[\w+.-]+::|^-/.test(value));
 }
 

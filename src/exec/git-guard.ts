@@ -1,7 +1,8 @@
 /**
  * Keeps a sandboxed command from leaving anything in git's folders that would run code when the person next uses git.
  * Git replaces its config by renaming, so a read-only one would break `git remote add`. Instead the files are watched,
- * and a change that could run a program is undone: at once, after each command, and once more when the sandbox has ended.
+ * and a change that could run a program is undone:
+ * at once, after each command, and once more when the sandbox has ended.
  */
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
@@ -51,7 +52,10 @@ function contentOf(path: string): Buffer | undefined {
   }
 }
 
-/** The files of a git folder that say what to run, or where to look for that; and those of its worktrees and submodules. */
+/**
+ * The files of a git folder that say what to run, or where to look for that; and those of its
+ * worktrees and submodules.
+ */
 function guardedIn(folder: string, depth = 0): string[] {
   const names = depth < 8 ? namesIn(folder) : [];
   const below = (name: string): string[] =>

@@ -76,7 +76,10 @@ export class Sandbox implements Launcher {
     await stopFamily({ groups: [], mark: markOf(this.taskFolder, 'sandbox') });
   }
 
-  /** Gives what went wrong, if anything did. A socket that closes as it is being covered fails a start, so it is tried again. */
+  /**
+   * Gives what went wrong, if anything did.
+   * A socket that closes as it is being covered fails a start, so it is tried again.
+   */
   private async start(): Promise<string | undefined> {
     let failure: string | undefined;
     for (let tries = 0; tries < START_TRIES; tries++) {

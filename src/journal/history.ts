@@ -1,4 +1,7 @@
-/** One record for each action that has run, read from the end of the journal. A retry adds none, as it has the same key. */
+/**
+ * One record for each action that has run, read from the end of the journal.
+ * A retry adds none, as it has the same key.
+ */
 import type { ActionStatus, EntryOf, ToolType } from '../protocol/journal.js';
 import { labelOf, oneLine } from '../protocol/text.js';
 import { linesBackwards } from './read.js';
@@ -31,7 +34,10 @@ function parsed(text: string | undefined): unknown {
   }
 }
 
-/** The newest `limit` of the model's calls, newest first. Each is a list: its record, then its descendants' in order. */
+/**
+ * The newest `limit` of the model's calls, newest first.
+ * Each is a list: its record, then its descendants' in order.
+ */
 export function historyOf(store: TaskStore, id: string, limit: number): ActionRecord[][] {
   const groups: ActionRecord[][] = [];
   const results = new Map<string, EntryOf<'action'>>();

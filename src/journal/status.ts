@@ -45,7 +45,10 @@ export interface TaskStatus {
   result?: TaskResult;
 }
 
-/** What people have left for the worker. Look before reading the journal, as the worker journals first and then clears. */
+/**
+ * What people have left for the worker.
+ * Look before reading the journal, as the worker journals first and then clears.
+ */
 export function hasOrders(folder: TaskFolder): { letters: boolean; stop: boolean } {
   return { letters: !folder.inbox.isEmpty(), stop: folder.stop() !== undefined };
 }

@@ -8,7 +8,7 @@ import { RepetitionWatch } from './repetition.js';
 import { readUsage } from './usage.js';
 
 /** Text, reasoning and arguments together. */
-export const MAX_REPLY_CHARS = 4_000_000;
+const MAX_REPLY_CHARS = 4_000_000;
 export const MAX_CALLS = 128;
 /** The rest of a runaway reply would only fill the context and invite more of the same. */
 const RUNAWAY_KEPT_CHARS = 2000;

@@ -4,7 +4,7 @@ const LONGEST_PERIOD = WINDOW / 4;
 const CHECK_EVERY = 256;
 
 /** Whether the text is one passage, repeated at least four times. */
-export function isPeriodic(text: string): boolean {
+function isPeriodic(text: string): boolean {
   const period = text.indexOf(text.slice(0, -LONGEST_PERIOD), 1);
   return text.length >= WINDOW && period > 0 && text.endsWith(text.slice(0, -period));
 }

@@ -28,7 +28,10 @@ export const Reply = z.object({
   extra: z.record(z.string(), z.unknown()).optional(),
   /** A short hash of the endpoint and model that wrote the reply. */
   source: z.string().optional(),
-  /** `cut`: the output limit, or our size cap, ended it. `call_as_text`: it meant to call a tool, but none was parsed. */
+  /**
+   * `cut`:
+   * the output limit, or our size cap, ended it. `call_as_text`: it meant to call a tool, but none was parsed.
+   */
   flaw: z.enum(['cut', 'call_as_text']).optional(),
 });
 export type Reply = z.infer<typeof Reply>;

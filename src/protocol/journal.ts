@@ -45,7 +45,10 @@ export const TaskState = z.object({
   /** A fingerprint of each recent turn's calls and results, and of the turn in hand. */
   recent: z.array(z.number()),
   fingerprint: z.number(),
-  /** Answers sent back since the model last did something new (`idle`), and since the checks last changed (`futile`). */
+  /**
+   * Answers sent back since the model last did something new (`idle`), and since the checks last changed
+   * (`futile`).
+   */
   sentBack: z.object({ idle: z.number(), futile: z.number(), fingerprint: z.number() }),
   /** The conversation that the model sees starts at this entry. */
   contextFrom: z.number(),
@@ -65,7 +68,10 @@ export const TaskState = z.object({
     end: z.string().optional(),
     skipped: z.string().optional(),
   }),
-  /** Sub-tasks at work, by the key of their action; the latest, at work or not; and the turns of those that have ended. */
+  /**
+   * Sub-tasks at work, by the key of their action; the latest, at work or not; and the turns of those
+   * that have ended.
+   */
   children: z.record(z.string(), TaskId),
   subTasks: z.array(TaskId),
   subTurns: z.number(),

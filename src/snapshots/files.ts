@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { TASKS_IN_WORKSPACE } from '../protocol/tools.js';
 import { bytesOf, type GitPlace, git, namesIn } from './git.js';
 
-export const MAX_FILES = 50_000;
+const MAX_FILES = 50_000;
 export const MAX_BYTES = 500 * 1024 * 1024;
 const MAX_NESTING = 4;
 

@@ -152,7 +152,9 @@ export class Snapshots {
 
   private hidden(): string[] {
     const { policy, workspace } = this.settings;
-    const inside = [...policy.secret, ...policy.own].filter((path) => isWithin(workspace, path));
+    // In the sandbox only the person can change `.dogged`, and an undo must not take that back.
+    const frozen = policy.mode === 'off' ? [] : [join(workspace, '.dogged')];
+    const inside = [...policy.secret, ...policy.own, ...frozen].filter((path) => isWithin(workspace, path));
     return inside.map((path) => asName(relative(workspace, path))).flatMap((name) => [name, `${name}/`]);
   }
 }

@@ -15,7 +15,7 @@ export interface Account {
 }
 
 /** What a terminal would show: a progress bar that redraws its line leaves only the last drawing. */
-export function asShown(text: string): string {
+function asShown(text: string): string {
   const lastDrawing = (line: string): string => line.split('\r').map(printable).findLast(Boolean) ?? '';
   return text.includes('\r') ? text.split('\n').map(lastDrawing).join('\n') : printable(text);
 }

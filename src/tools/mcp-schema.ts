@@ -1,4 +1,7 @@
-/** One tool with an odd name or schema gets a whole request refused, so each is put in the form that all providers take. */
+/**
+ * One tool with an odd name or schema gets a whole request refused, so each is put in the form that
+ * all providers take.
+ */
 import { createHash } from 'node:crypto';
 
 const MAX_NAME = 64;

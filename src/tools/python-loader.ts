@@ -1,4 +1,7 @@
-/** The Python that runs other Python: it reads the code from descriptor 3, and keeps its own lines out of tracebacks. */
+/**
+ * The Python that runs other Python:
+ * it reads the code from descriptor 3, and keeps its own lines out of tracebacks.
+ */
 import { NOT_YET } from '../protocol/actions.js';
 
 export type PythonRole = 'plain' | 'action' | 'observer' | 'block';

@@ -133,7 +133,8 @@ async function withTargets(paths: string[] = []): Promise<string[]> {
 function openRegular(path: string, real: string, flags: number): Promise<FileHandle> {
   const name = basename(real);
   return Folder.use(dirname(real), async (folder) => {
-    // Looked at before opening, since opening a device or a FIFO has effects; and after, since it may have been swapped.
+    // Looked at before opening, since opening a device or a FIFO has effects; and after, since it may have
+    // been swapped.
     const stats = await lstat(folder.at(name));
     if (stats.isDirectory()) throw new ToolError(`${shown(path)} is a folder, not a file. ${await listing(real)}`);
     requireRegular(path, stats);

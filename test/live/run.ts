@@ -1,4 +1,7 @@
-/** `npm run test:live`: one real file task on a real model. It is slow and its outcome varies, so it is not part of CI. */
+/**
+ * `npm run test:live`:
+ * one real file task on a real model. It is slow and its outcome varies, so it is not part of CI.
+ */
 import findPrograms from '../support/global-setup.js';
 import { Machine } from '../support/machine.js';
 import { startLiveModel } from './model.js';

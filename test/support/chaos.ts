@@ -1,4 +1,7 @@
-/** Kills dogged's processes at random while tasks append to ledgers, then holds the ledgers against what the model saw. */
+/**
+ * Kills dogged's processes at random while tasks append to ledgers, then holds the ledgers against
+ * what the model saw.
+ */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { eventually, Machine, type TestTask } from './machine.js';
 import { random } from './random.js';

@@ -1,4 +1,5 @@
-// A small MCP server with awkward tools, on stdio or, with --http, on streamable HTTP. It notes each call in `mcp-ledger`.
+// A small MCP server with awkward tools, on stdio or, with --http, on streamable HTTP.
+// It notes each call in `mcp-ledger`.
 import { appendFileSync, existsSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
