@@ -1,7 +1,7 @@
 /** A task's folder in the home: where each thing is kept, and the small files through which people steer it. */
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { createFile, readRecord, removeFile, replaceFile, syncFolder, unlessMissing } from '../os/files.js';
+import { createFile, isDiskFull, readRecord, removeFile, replaceFile, syncFolder, unlessMissing } from '../os/files.js';
 import { DoggedError } from '../protocol/errors.js';
 import { type Ending, SETTINGS_VERSION, TaskSettings } from '../protocol/task.js';
 import { Inbox } from './inbox.js';
@@ -88,11 +88,20 @@ export class TaskFolder {
   /** Supervisors watch this file, so it stops commands with no worker up. The first ending is kept. */
   requestStop(ending: Ending): Stop {
     const stop = { ...ending, at: Date.now() };
-    return createFile(this.file('stop'), JSON.stringify(stop)) ? stop : (this.stop() ?? stop);
+    try {
+      if (createFile(this.file('stop'), JSON.stringify(stop))) return stop;
+    } catch (error) {
+      if (!isDiskFull(error) || ending.stoppedBy !== 'cancelled') throw error;
+      // The command may be what is filling the disk. An empty file needs no room, and stands for a plain cancel.
+      fs.closeSync(fs.openSync(this.file('stop'), 'a'));
+    }
+    return this.stop() ?? stop;
   }
 
   stop(): Stop | undefined {
-    return fs.existsSync(this.file('stop')) ? readRecord<Stop>(this.file('stop')) : undefined;
+    const stats = fs.statSync(this.file('stop'), { throwIfNoEntry: false });
+    if (stats?.size === 0) return { stoppedBy: 'cancelled', reason: 'cancelled', at: stats.mtimeMs };
+    return stats && readRecord<Stop>(this.file('stop'));
   }
 
   clearStop(): void {

@@ -1,5 +1,6 @@
+import { execa } from 'execa';
 import { describe, expect, test } from 'vitest';
-import { eventually, GATED, type TestTask } from '../support/machine.js';
+import { CLI, eventually, GATED, type TestTask } from '../support/machine.js';
 import { sharedMachine } from '../support/machines.js';
 import { bash, calls, never, refusal } from '../support/scripted-model.js';
 
@@ -106,6 +107,17 @@ test('a cancel whose sender died before it rang still aborts a stream', async ()
   machine.write(`${task.folder}/stop`, JSON.stringify({ stoppedBy: 'cancelled', reason: 'cancelled', at: Date.now() }));
   expect(await task.wait()).toMatchObject({ stoppedBy: 'cancelled' });
   expect(task.model.last.aborted).toBe(true);
+});
+
+test('a cancel needs no room on the disk', async () => {
+  const task = await machine.task([bash(GATED)]);
+  await task.start();
+  await eventually(() => task.has('ledger'));
+  await execa('prlimit', ['--fsize=0', process.execPath, CLI, 'cancel', task.id], {
+    env: machine.env,
+    extendEnv: false,
+  });
+  expect([(await task.status()).state, task.commands()]).toEqual(['cancelled', []]);
 });
 
 test('stopping the engine cancels nothing, and status and list say that it is down', async () => {
