@@ -76,13 +76,13 @@ export function asking({ reason, message = '' }: TaskResult): string | undefined
   return reason === 'question' ? `? ${printable(message)}` : undefined;
 }
 
-export function changes({ id, changedFiles }: TaskResult): string | undefined {
+export function changes({ id, changedFiles }: TaskResult, withHint: boolean): string | undefined {
   if (!changedFiles?.length) return undefined;
   const named = changedFiles
     .slice(0, NAMED_FILES)
     .map((path) => oneLine(path, 60))
     .join(', ');
-  return `Changed ${named}${changedFiles.length > NAMED_FILES ? ' and more' : ''}. To see it: dogged diff ${id}`;
+  return `Changed ${named}${changedFiles.length > NAMED_FILES ? ' and more' : ''}.${withHint ? ` To see it: dogged diff ${id}` : ''}`;
 }
 
 /** The link gets a line of its own where it would otherwise be broken. */

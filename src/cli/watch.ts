@@ -19,6 +19,8 @@ export interface Watch extends ViewFlags {
   after?: number;
   /** Say nothing of a task that ends well but its answer. */
   quiet?: boolean;
+  /** The task is about to be deleted, so name no command for it. */
+  temporary?: boolean;
   onEvent?(event: TaskEvent, view: View): void;
 }
 
@@ -86,14 +88,17 @@ function ask(screen: Screen, view: View, answer: (line: string) => Promise<unkno
 /** Says how the task stopped, prints its answer, and gives the exit code. */
 export async function conclude(
   result: TaskResult,
-  { json, quiet }: Pick<Watch, 'json' | 'quiet'>,
+  { json, quiet, temporary }: Pick<Watch, 'json' | 'quiet' | 'temporary'>,
   answerShown = false,
 ): Promise<number> {
   const paint = painter(process.stderr);
   const { stoppedBy, iterations, usage, answer } = result;
   if (!json && answer.trim() && !answerShown) await print(printable(answer).trim());
   if (!(json || quiet) || EXIT[stoppedBy] !== 0) {
-    const notes = [changes(result), usage.totalTokens > 0 && `${counted(iterations, 'turn')}, ${spending(usage)}`];
+    const notes = [
+      changes(result, !temporary),
+      usage.totalTokens > 0 && `${counted(iterations, 'turn')}, ${spending(usage)}`,
+    ];
     for (const line of [
       paint(STATE_COLOUR[stoppedBy], verdict(result)),
       ...notes.flatMap((note) => (note ? paint('dim', note) : [])),

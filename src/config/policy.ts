@@ -85,7 +85,10 @@ export function policyFor(
       path.startsWith('/'),
     ),
     ...(config.hide ?? []).map((path) => resolve(userHome, path.replace(/^~\//, ''))),
-  ].map(realOrFuture);
+  ]
+    .map(realOrFuture)
+    // People point a history file at /dev/null, and a runtime folder at /tmp.
+    .filter((path) => !/^\/(dev\/.*|tmp|var\/tmp)$/.test(path));
 
   const mode = options.sandbox ?? before?.mode ?? config.sandbox ?? 'workspace';
   const network = options.network ?? before?.network ?? config.network ?? true;

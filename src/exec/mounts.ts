@@ -43,7 +43,9 @@ export function sandboxEnvironment(
 ): Record<string, string | undefined> {
   // npm warns of settings that it does not know, so pnpm's is set only for those who have pnpm.
   const wanted = Object.entries(CACHE_VARIABLES).filter(([, folder]) => folder !== 'pnpm' || env.PNPM_HOME);
-  const caches = Object.fromEntries(wanted.map(([name, folder]) => [name, join(cache, folder)]));
+  const caches = Object.fromEntries(
+    wanted.map(([name, folder]) => [name, join(fs.existsSync(cache) ? cache : '/tmp/.cache', folder)]),
+  );
   return { ...env, ...caches, NPM_CONFIG_CACHE: undefined, TMPDIR: '/tmp', SSH_AUTH_SOCK: sshAgent };
 }
 
@@ -67,6 +69,14 @@ function npmrcWithoutTokens({ userHome, secret }: Confinement, taskFolder: strin
   return [{ path, access: 'read', from: join(taskFolder, 'npmrc') }];
 }
 
+/** What we cannot make, a command cannot either, and a path that does not exist is not mounted. */
+function made(path: string): string {
+  try {
+    fs.mkdirSync(path, { recursive: true });
+  } catch {}
+  return path;
+}
+
 function gitMounts({ git, mode, workspace }: Confinement): Mount[] {
   if (!git) return [];
   const modules = (folder: string): string[] =>
@@ -74,7 +84,7 @@ function gitMounts({ git, mode, workspace }: Confinement): Mount[] {
       join(folder, 'modules', name),
       ...modules(join(folder, 'modules', name)),
     ]);
-  if (mode === 'workspace' && fs.existsSync(git.common)) fs.mkdirSync(join(git.common, 'hooks'), { recursive: true });
+  if (mode === 'workspace' && fs.existsSync(git.common)) made(join(git.common, 'hooks'));
   // A worktree's `.git` is a file that says where the rest is.
   const frozen = [
     ...[git.common, ...modules(git.common)].map((folder) => join(folder, 'hooks')),
@@ -91,16 +101,8 @@ function gitMounts({ git, mode, workspace }: Confinement): Mount[] {
 function wanted(confinement: Confinement, taskFolder: string): Mount[] {
   const { workspace, mode, cache, userHome, allowRead, allowWrite, sshAgent } = confinement;
   const each = (paths: string[], access: Mount['access']): Mount[] => paths.map((path) => ({ path, access }));
-  const made = (path: string): string => {
-    fs.mkdirSync(path, { recursive: true });
-    return path;
-  };
   const tmp = made(join(taskFolder, 'tmp'));
-  try {
-    if (fs.existsSync(workspace)) made(join(workspace, '.dogged'));
-  } catch {
-    // What we cannot make in the workspace, a command cannot either.
-  }
+  if (fs.existsSync(workspace)) made(join(workspace, '.dogged'));
   const sockets = listeningSockets().filter(
     (path) => ![workspace, ...allowRead, ...allowWrite].some((open) => isWithin(open, path)),
   );
@@ -108,8 +110,9 @@ function wanted(confinement: Confinement, taskFolder: string): Mount[] {
     ...each(confinement.kept, 'read'),
     ...['/tmp', '/var/tmp'].map((path): Mount => ({ path, access: 'write', from: tmp })),
     { path: made(cache), access: 'write' },
-    ...CACHE_FOLDERS.map(
-      (folder): Mount => ({ path: join(userHome, folder), access: 'write', from: made(join(cache, folder)) }),
+    // Beside the cache rather than in it, where a command could replace one with a link to a secret.
+    ...CACHE_FOLDERS.filter((folder) => fs.existsSync(join(userHome, folder))).map(
+      (folder): Mount => ({ path: join(userHome, folder), access: 'write', from: made(join(`${cache}-home`, folder)) }),
     ),
     { path: workspace, access: mode === 'workspace' ? 'write' : 'read' },
     ...each([...confinement.secret, ...sockets], 'hidden'),
@@ -135,7 +138,9 @@ const depth = ({ path }: Mount): number => (path === '/' ? 0 : path.split('/').l
 /** `extra` shows our own files at paths under /run. */
 export function bwrapArguments(confinement: Confinement, taskFolder: string, extra: Mount[]): string[] {
   // A path with a link in it is never mounted: a command may have made the link, to have a secret mounted for it.
-  const real = wanted(confinement, taskFolder).filter(({ path }) => realOrNothing(path) === path);
+  const real = wanted(confinement, taskFolder).filter(
+    ({ path, from = path }) => realOrNothing(path) === path && realOrNothing(from) === from,
+  );
   const mounts: Mount[] = [
     { path: '/', access: 'read' },
     { path: '/run', access: 'hidden' },

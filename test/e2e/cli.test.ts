@@ -167,10 +167,12 @@ test('the library does the same, and lets its process end', async () => {
   expect(stdout).toBe('bash\nsuccess 2');
 });
 
-test('the demo needs no key, kills its worker in mid-command, and finishes', async () => {
+test('the demo needs no key and no sandbox, kills its worker in mid-command, and finishes', async () => {
   const fresh = ownMachine({ OPENAI_API_KEY: undefined, OPENAI_BASE_URL: undefined });
-  const { exitCode, stderr } = await fresh.cli(['demo']);
-  expect(stderr).toMatch(/scripted model.*kill -9.*✓ bash: node build.js.*Success.*started 1 time,/s);
+  const { exitCode, stderr } = await fresh.cli(['demo'], { env: { DOGGED_BWRAP_BIN: '/bin/false' } });
+  expect(stderr).toMatch(
+    /scripted model.*run with no sandbox.*kill -9.*✓ bash: node build.js.*Success.*started 1 time,/s,
+  );
   expect(exitCode).toBe(0);
   expect(fresh.processes()).toEqual([]);
 });

@@ -18,6 +18,7 @@ for (const path of ['.ssh/id_ed25519', '.aws/credentials', '.netrc', '.bashrc'])
   machine.write(join(home, path), '# DUMMY-SECRET\n');
 machine.write(join(home, '.npmrc'), 'fund=false\n//registry.example.com/:_authToken=DUMMY-SECRET\n');
 machine.config('config.yaml', '# DUMMY-SECRET\n');
+fs.symlinkSync('/dev/null', join(home, '.bash_history'));
 
 /** Runs each call in a turn of its own, and gives what the model was told. */
 async function said(steps: Call[], flags: string[] = [], prepare = async (_task: TestTask) => {}, env = {}) {
@@ -54,7 +55,9 @@ describe('by default', () => {
     await Promise.all([listen(agent), listen(docker)]);
     const { task, results, warnings } = await said(
       [
-        sh('echo a > here && echo b > /tmp/private-to-the-task && echo c > "$XDG_CACHE_HOME/x" && echo written'),
+        sh(
+          'echo a > here && echo b > /tmp/private-to-the-task && echo c > "$XDG_CACHE_HOME/x" && echo > /dev/null && echo written',
+        ),
         sh('cat /tmp/private-to-the-task; touch ~/outside'),
         sh('touch .dogged/actions; mv .dogged gone'),
         sh('cat ~/.ssh/id_ed25519'),

@@ -58,6 +58,7 @@ export async function demo(flags: ViewFlags): Promise<number> {
     const code = await watch(task, {
       ...flags,
       owned: true,
+      temporary: true,
       interrupt,
       after: 0,
       onEvent(event, view) {
