@@ -1,12 +1,30 @@
-/** Overflows, known by their meaning: one sentence that speaks of the prompt, and of there being too much of it. */
+/** Overflows, known by their meaning: a sentence that speaks of the prompt, and of there being too much of it. */
 import type { Usage } from '../protocol/conversation.js';
 
 const PROMPT =
-  /\b(?:context|prompt|inputs?|tokens?|conversation|messages?|history|sequence|payload|n ctx|model len(?:gth)?)\b|\brequest (?:body|entity|size|(?:is |was )?too)|上下文|输入|长度/;
+  /\b(?:context|prompt|inputs?|tokens?|conversation|messages?|history|sequence|payload|n ctx|model len(?:gth)?)\b|\brequest (?:body|entity|size|(?:is |was )?too)/;
 const EXCESS =
-  /exceed|\btoo (?:long|large|big|many|much)|overflow|oversize|(?:longer|larger|greater|bigger|more(?: \w+)?) than|\b(?:over|above|beyond|past) (?:the|its|this)\b.{0,40}(?:limit|max|window|length|size|capacity)|surpass|(?:not|n't) fit|\bis full|out of (?:context|room)|(?:limit|length|window) (?:was |has been )?reached|reached (?:the|its) (?:max|context)|max(?:imum)? (?:context|prompt|input|sequence) (?:length|size|window)|reduce (?:the|your) (?:length|size|prompt|input)|shorten|(?:tokens|length).{0,40}(?:must|should) (?:be|have) (?:<=|less|at most|\[)|(?:must have|at most|only|up to) (?:less than )?\d+ (?:\w+ )?tokens|max tokens must be at least 1, got -|超[过出长]|过长/;
-/** "Context deadline exceeded" and its kin are about time. */
-const OTHER_LIMIT = /deadline|time(?:d | )?out|time limit|took |retries|cancell?ed/;
+  /exceed|\btoo (?:long|large|big|many|much)|overflow|oversize|(?:longer|larger|greater|bigger|more(?: \w+)?) than|\b(?:over|above|beyond|past) (?:the|its|this)\b.{0,40}(?:limit|max|window|length|size|capacity)|surpass|(?:not|n't) fit|\bis full|out of (?:context|room)|(?:limit|length|window) (?:was |has been )?reached|reached (?:the|its) (?:max|context)|max(?:imum)? (?:context|prompt|input|sequence) (?:length|size|window)|reduce (?:the|your) (?:length|size|prompt|input)|shorten|(?:tokens|length).{0,40}(?:must|should) (?:be|have) (?:<=|less|at most|\[)|(?:must have|at most|only|up to) (?:less than )?\d+ (?:\w+ )?tokens|max tokens must be at least 1, got -|not enough (?:context|room)|(?:context|window) (?:is |was )?exhausted|\d >=? (?:n ctx:? )?\d{3}/;
+/** The two halves of the meaning, a language a row. */
+const LANGUAGES: [prompt: RegExp, excess: RegExp][] = [
+  [PROMPT, EXCESS],
+  [/kontext|eingabe|token/, /überschr|übersteig|zu (?:lang|groß|viele)/],
+  [/contexte|entrée|jetons|requête|token/, /dépass|trop (?:long|grand|de jetons|de tokens)/],
+  [
+    /contexto|contesto|entrada|token/,
+    /exced|supera\b|ultrapass|(?:demasiad[oa]s?|muito|troppo) (?:larg|l[ou]ng|token)/,
+  ],
+  [/контекст|токен|промпт/, /превыш|слишком/],
+  [/上下文|输入|輸入|长度|長度|token/, /超[过過出长長限]|[过過太][长長]/],
+  [/コンテキスト|トークン|入力/, /超え|超過|長すぎ/],
+  [/컨텍스트|토큰|입력/, /초과|너무 [길깁]/],
+];
+/** Limits on time, on the reply or on something else that is counted. "Input should be" is a validator's "value". */
+const OTHER_LIMIT =
+  /deadline|time(?:d | )?out|time limit|took |retries|cancell?ed|quota|output limit|(?<!\w )input should be|more than one|too many (?:images|tools|functions)/;
+const PROMPT_COUNT = /(\d+) (?:input |prompt )?tokens|(?:input|prompt) tokens: (\d+)/g;
+/** A smaller number is more likely a status code. */
+const SMALLEST_WINDOW = 600;
 
 const WINDOW = [
   /\bn ctx:? (\d{3,})/,
@@ -33,12 +51,23 @@ export interface Overflow {
 
 export function readOverflow(text: string): Overflow | undefined {
   const plain = plainWords(text);
-  const overflows = (sentence: string) => PROMPT.test(sentence) && EXCESS.test(sentence) && !OTHER_LIMIT.test(sentence);
-  if (!plain.split(/\n|\. /).some(overflows)) return undefined;
-  const first = (patterns: RegExp[]) => patterns.map((pattern) => Number(pattern.exec(plain)?.[1])).find((n) => n > 0);
+  const first = (patterns: RegExp[], least = 1) =>
+    patterns.map((pattern) => Number(pattern.exec(plain)?.[1])).find((n) => n >= least);
   // A limit in bytes or characters says little about the window.
-  const window = /\btokens?\b|context|ctx|model len|input length/.test(plain) ? first(WINDOW) : undefined;
+  const inTokens = /\btokens?\b|[ck]ontext|ctx|model len|input length/.test(plain);
+  const window = inTokens ? first(WINDOW, SMALLEST_WINDOW) : undefined;
+  if (!plain.split(/\n|\. /).some(saysOverflow) && !countsOverflow(plain, window)) return undefined;
   return { window, input: first(INPUT), output: first(OUTPUT) };
+}
+
+function saysOverflow(sentence: string): boolean {
+  return LANGUAGES.some((halves) => halves.every((half) => half.test(sentence))) && !OTHER_LIMIT.test(sentence);
+}
+
+/** No word for excess is needed where a limit is stated beside a larger count of tokens. */
+function countsOverflow(plain: string, window: number | undefined): boolean {
+  if (window === undefined || OTHER_LIMIT.test(plain)) return false;
+  return [...plain.matchAll(PROMPT_COUNT)].some(([, before, after]) => Number(before ?? after) > window);
 }
 
 function plainWords(text: string): string {
@@ -47,7 +76,7 @@ function plainWords(text: string): string {
     .toLowerCase()
     .replace(/_/g, ' ')
     .replace(/[`"]|\B'|'\B/g, '')
-    .replace(/(\d),(?=\d{3}\b)/g, '$1')
+    .replace(/(\d)[,.\u00a0\u202f](?=\d{3}\b)/g, '$1')
     .replace(/\b(\d+)k\b/g, '$1000');
 }
 

@@ -16,7 +16,7 @@ type Leaf = { name: string; value: string };
 type HeaderReader = { get(name: string): string | null };
 
 /** These quote our request or the model's reply, which may say anything. */
-const QUOTING = new Set(['input', 'failed_generation', 'flagged_input', 'request', 'messages', 'usage']);
+const QUOTING = new Set(['input', 'failed_generation', 'flagged_input', 'request', 'messages', 'model', 'usage']);
 const PROSE = new Set(['', 'message', 'msg', 'detail', 'error', 'errors', 'error_message', 'raw', 'title', 'loc']);
 const MAX_LEAVES = 200;
 const MAX_LEAF_CHARS = 2000;
