@@ -1,9 +1,10 @@
 /** Chunks in, one reply out. It does no I/O, and is told the time. */
 import type { Reply, Usage } from '../protocol/conversation.js';
 import { Calls, readPart } from './calls.js';
+import { type Finish, readFinish } from './finish.js';
 import { asFields, asList, asString, type Fields, isEmpty, isFields } from './json.js';
 import { holdsCall } from './markup.js';
-import { extend, proseOf, REASONING_FIELD } from './reasoning.js';
+import { extend, proseOf, REASONING_FIELD, thinkingPrefix } from './reasoning.js';
 import { RepetitionWatch } from './repetition.js';
 import { readUsage } from './usage.js';
 
@@ -13,15 +14,10 @@ export const MAX_CALLS = 128;
 /** The rest of a runaway reply would only fill the context and invite more of the same. */
 const RUNAWAY_KEPT_CHARS = 2000;
 
-const CUT = /length|max_.*tokens|context_window/;
-const MEANT_TO_CALL = /tool|function_call/;
-const THINK_TAG = /^\s*<(think|thinking|thought)>[\s\S]*?<\/\1>\s*/;
-
 export class Accumulator {
   /** Characters gathered. It changes only when the model has really said something. */
   size = 0;
-  /** The provider's finish reason in lower case, or empty. */
-  finish = '';
+  finish: Finish | undefined;
   usage: Usage | undefined;
 
   readonly #toolNames: string[];
@@ -50,9 +46,8 @@ export class Accumulator {
     let usage = chunk.usage ?? asFields(chunk.x_groq).usage;
     for (const choice of asList(chunk.choices).map(asFields)) {
       this.#addDelta(asFields(choice.delta), now);
-      // Some servers close a stream with the whole message again.
-      if (this.size === 0 && isFields(choice.message)) this.#addDelta(numberCalls(choice.message), now);
-      this.finish = asString(choice.finish_reason).toLowerCase() || this.finish;
+      if (isFields(choice.message)) this.#addMessage(choice.message, now);
+      this.finish = readFinish(choice) ?? this.finish;
       usage ??= choice.usage;
     }
     this.usage = readUsage(usage, this.usage) ?? this.usage;
@@ -60,7 +55,7 @@ export class Accumulator {
 
   end(): Reply {
     const gathered = this.#calls.end();
-    const stopped = this.runaway || CUT.test(this.finish);
+    const stopped = this.runaway || this.finish === 'cut' || this.finish === 'filtered';
     const calls = gathered.calls.slice(0, MAX_CALLS).map((call, at) => {
       // A call that was stopped before its arguments began must not pass for one that takes none.
       const takesNone = call.arguments.trim() === '' && !(stopped && at === gathered.calls.length - 1);
@@ -68,20 +63,26 @@ export class Accumulator {
     });
     if (this.runaway) return { text: this.#text.slice(0, RUNAWAY_KEPT_CHARS).toWellFormed(), calls, flaw: 'cut' };
 
-    const thinking = THINK_TAG.exec(this.#text)?.[0] ?? '';
+    const thinking = thinkingPrefix(this.#text);
     const text = this.#text.slice(thinking.length);
     const extra = thinking ? { content: thinking, ...this.#extra } : this.#extra;
     const reply: Reply = { text, calls, ...(!isEmpty(extra) && { extra }) };
     if (stopped || gathered.unfinished) return { ...reply, flaw: 'cut' };
     const missedCall =
-      calls.length === 0 &&
-      this.#toolNames.length > 0 &&
-      (MEANT_TO_CALL.test(this.finish) || holdsCall(text, this.#toolNames));
+      calls.length === 0 && this.#toolNames.length > 0 && (this.finish === 'call' || holdsCall(text, this.#toolNames));
     return missedCall ? { ...reply, flaw: 'call_as_text' } : reply;
+  }
+
+  /** Some servers close a stream with the whole message again, and some show their calls only there. */
+  #addMessage(message: Fields, now: number): void {
+    if (this.size === 0) this.#addDelta(numberCalls(message), now);
+    else if (this.#calls.count === 0) this.#addDelta(numberCalls({ tool_calls: message.tool_calls }), now);
   }
 
   #addDelta(delta: Fields, now: number): void {
     for (const [name, value] of Object.entries(delta)) {
+      // A model that did not reason this turn may still want the empty list back.
+      if (name === 'reasoning_details' && Array.isArray(value)) this.#extra[name] ??= [];
       if (isEmpty(value)) continue;
       if (name === 'content' || name === 'refusal') for (const part of asList(value)) this.#addContent(part, now);
       else if (name === 'tool_calls') for (const part of asList(value)) this.#addCallPart(part, now);

@@ -30,7 +30,10 @@ const ALIASES: Record<string, RegExp> = {
   stream_options: /include_usage/,
   tool_choice: /toolChoice|forc(?:ed?|es|ing) (?:\w+ )?(?:tool|function)|function.calling.(?:mode|config)/i,
   parallel_tool_calls: /parallel (?:tool|function)/i,
+  reasoning_effort: /not support (?:thinking|reasoning)\W*$|invalid (?:reasoning|think) value|thinking.level/im,
 };
+const STALE =
+  /(?:invalid|corrupt\w*|expired)\W+(?:thought.)?signature|signature\W+is (?:not valid|invalid)|(?:not|n't) be (?:decrypted|verified)/i;
 const DEFAULT_CAP = 8192;
 /** A smaller number in a message is more likely a status code than a limit. */
 const SMALLEST_CAP = 512;
@@ -59,6 +62,7 @@ const RULES: Rule[] = [
       ({ refusal }) =>
         pattern.test(refusal.text) ? { quirks } : undefined,
   ),
+  turnOffReasoning,
   fillReasoning,
   stripEcho,
   dropTool,
@@ -82,6 +86,12 @@ export function adjust(refused: Refused): { quirks: Quirks; warning: string | un
   return undefined;
 }
 
+/** Leaving the field out would not do, since these models reason by default. */
+function turnOffReasoning({ refusal: { text } }: Refused): Lesson | undefined {
+  if (!/\btools\b/i.test(text) || !/set\W+reasoning.effort\W+to\W+none/i.test(text)) return undefined;
+  return { quirks: { noReasoning: true }, warning: 'Reasoning is turned off, because it was refused beside tools' };
+}
+
 function fillReasoning({ refusal: { text } }: Refused): Lesson | undefined {
   if (!text.includes('reasoning_content') || !WANTED.test(text) || UNWANTED.test(text)) return undefined;
   return { quirks: { 'fill:reasoning_content': true, 'strip:reasoning_content': false } };
@@ -94,9 +104,7 @@ function stripEcho({ refusal: { text }, body, quirks }: Refused): Lesson | undef
     (name) => !STANDARD.includes(name) && !quirks[`fill:${name}`],
   );
   const hasParts = replies.some(({ content }) => Array.isArray(content));
-  const stale = /(?:invalid|corrupt\w*|expired)\W+(?:thought.)?signature|(?:not|n't) be (?:decrypted|verified)/i.test(
-    text,
-  );
+  const stale = STALE.test(text);
   if (!stale && !UNWANTED.test(text) && !/remove|must not/i.test(text)) return undefined;
   const refused = echoed.filter((name) => stale || names(text, name));
   if (hasParts && (stale || /thinking|\bcontent\b/.test(text))) refused.push('content');
@@ -172,7 +180,7 @@ function capOf(body: Body): { name: string; value: number } | undefined {
 
 /** A field that is also an everyday word, such as `user` or `stop`, counts only where it is set off as a name. */
 function names(text: string, field: string): boolean {
-  const word = field.replace(/[^\w]/g, '.').replaceAll('_', '[_ ]');
+  const word = field.replace(/[^\w]/g, '.').replaceAll('_', '[_ ]?');
   const pattern = field.includes('_')
     ? `\\b${word}\\b`
     : `(?:['"\`.]|(?:param|parameter|argument|field|property|supplied)s?:? )${word}\\b|^${word}\\b`;

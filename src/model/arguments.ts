@@ -1,5 +1,5 @@
 /** The arguments of one call, gathered from fragments that are either the next piece or everything so far. */
-import { parseJson } from './json.js';
+import { isFields, parseJson } from './json.js';
 
 export class ArgumentText {
   #text = '';
@@ -67,4 +67,12 @@ export class ArgumentText {
       }
     }
   }
+}
+
+/** Undoes what a server's encoder did to whole arguments: a second layer of quotes, or `null` for none. */
+export function unwrapArguments(text: string): string {
+  if (text.startsWith('{')) return text;
+  const value = parseJson(text);
+  if (value === null) return '{}';
+  return typeof value === 'string' && isFields(parseJson(value)) ? value : text;
 }

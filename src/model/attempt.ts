@@ -5,6 +5,7 @@ import { codeOf, messageOf } from '../protocol/errors.js';
 import { Accumulator } from './accumulator.js';
 import type { Body } from './body.js';
 import { EventReader, type StreamEvent } from './events.js';
+import type { Finish } from './finish.js';
 import { sourceOf } from './history.js';
 import { NEVER_MS, post } from './http.js';
 import { asList } from './json.js';
@@ -12,7 +13,7 @@ import { type Refusal, readRefusal } from './refusal.js';
 import type { Answer, ModelRequest } from './types.js';
 
 export type Attempt =
-  | { type: 'answered'; answer: Answer; finish: string }
+  | { type: 'answered'; answer: Answer; finish: Finish | undefined }
   | { type: 'refused'; refusal: Refusal }
   | { type: 'unreachable'; cause: string }
   /** No first token in time, or no next one. */

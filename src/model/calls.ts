@@ -4,7 +4,7 @@
  */
 import { isDeepStrictEqual } from 'node:util';
 import type { ToolCall } from '../protocol/conversation.js';
-import { ArgumentText } from './arguments.js';
+import { ArgumentText, unwrapArguments } from './arguments.js';
 import { asFields, asNumber, asString, type Fields, isEmpty, overlay, parseJson } from './json.js';
 
 export interface Part {
@@ -23,6 +23,8 @@ interface Draft {
   extra: Fields;
   /** The finished call in whose place this one began, and which it may turn out merely to repeat. */
   follows?: Draft;
+  /** Its parts repeat the name under a changing id or index, so those no longer mark a new call. */
+  drifts?: boolean;
 }
 
 export function readPart(raw: unknown): Part {
@@ -77,14 +79,16 @@ export class Calls {
         // It never got a name, so it was a misnumbered part of the call before.
         previous.args.add(text);
         previous.extra = overlay(previous.extra, draft.extra);
+      } else if (previous && supersedes(draft, previous)) {
+        kept[kept.length - 1] = { ...draft, extra: overlay(previous.extra, draft.extra) };
       } else if (draft.name || text) {
         kept.push(draft);
       }
     }
     const calls = kept.map(({ id, name, args, extra }) => ({
       id,
-      name,
-      arguments: args.end(),
+      name: this.#toolName(name),
+      arguments: unwrapArguments(args.end()),
       ...(!isEmpty(extra) && { extra }),
     }));
     return { calls, unfinished: kept.some((draft) => draft.args.open) };
@@ -93,6 +97,7 @@ export class Calls {
   #draftFor(part: Part): Draft {
     const near = this.#nearest(part);
     if (!near || this.#opensCall(part, near)) return this.#open(part.index, part.id, '');
+    if (part.name && near.args.open && (hasMoved(part, near) || hasNewId(part, near))) near.drifts = true;
     if (!near.args.closed || !beginsObject(part.fragment)) return near;
     // A second object in the same place. With no id to tie the two, a part that brings its own name is another call.
     const draft = this.#open(part.index ?? near.index, near.id, near.name);
@@ -109,15 +114,15 @@ export class Calls {
   }
 
   #opensCall(part: Part, near: Draft): boolean {
-    const moved = part.index !== undefined && near.index !== undefined && part.index !== near.index;
+    const moved = hasMoved(part, near);
     const sameId = part.id !== '' && part.id === near.id;
-    const newId = part.id !== '' && near.id !== '' && !sameId;
     const renamed = part.name !== '' && near.name !== '' && part.name !== near.name;
     const midArguments = near.args.open && part.fragment !== '' && !beginsObject(part.fragment);
 
     if (midArguments && !renamed) return false;
+    if (near.drifts && !renamed && !moved && (near.args.open || part.fragment === '')) return false;
     if (moved) return !sameId || part.name !== '';
-    if (newId) return part.name ? near.name !== '' : near.args.closed;
+    if (hasNewId(part, near)) return part.name ? near.name !== '' : near.args.closed;
     return renamed && !this.#continuesName(near, part.name);
   }
 
@@ -127,6 +132,12 @@ export class Calls {
     return args.length === 0 && !this.#toolNames.includes(name);
   }
 
+  /** A server's parser may leave the template's namespace or a control token on the name. */
+  #toolName(name: string): string {
+    const bare = name.replace(/^\s*(?:(?:functions|default_api)[.:])?|<\|.*$/gs, '').trim();
+    return this.#toolNames.includes(bare) ? bare : name;
+  }
+
   #open(index: number | undefined, id: string, name: string): Draft {
     const draft = { index, id, name, args: new ArgumentText(), extra: {} };
     this.#drafts.push(draft);
@@ -134,6 +145,16 @@ export class Calls {
   }
 }
 
+/** Whether `earlier` was only the start of this call, sent under another id or index. */
+function supersedes(draft: Draft, earlier: Draft): boolean {
+  if (draft.name !== earlier.name || (draft.index !== earlier.index && draft.id !== earlier.id)) return false;
+  if (earlier.args.length === 0) return draft.drifts === true;
+  return earlier.args.open && draft.args.end().startsWith(earlier.args.end());
+}
+
+const hasMoved = ({ index }: Part, near: Draft) =>
+  index !== undefined && near.index !== undefined && index !== near.index;
+const hasNewId = ({ id }: Part, near: Draft) => id !== '' && near.id !== '' && id !== near.id;
 const joinName = (name: string, piece: string) => (piece.startsWith(name) ? piece : name + piece);
 const beginsObject = (fragment: string) => /^\s*\{/.test(fragment);
 const isBlank = (text: string) => /^\s*\{\s*\}\s*$/.test(text);

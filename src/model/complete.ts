@@ -71,7 +71,7 @@ function conclude(
   });
   switch (tried.type) {
     case 'answered':
-      return accept(tried.answer, tried.finish, request, quirks);
+      return accept(tried.answer, tried.finish === 'filtered', request, quirks);
     case 'unreachable':
       return fail({ kind: 'unreachable' }, 'cannot be reached', tried.cause);
     case 'silent':
@@ -93,7 +93,12 @@ function conclude(
   }
 }
 
-function accept(answer: Answer, finish: string, { endpoint, promptTokens }: ModelRequest, quirks: Known): Conclusion {
+function accept(
+  answer: Answer,
+  filtered: boolean,
+  { endpoint, promptTokens }: ModelRequest,
+  quirks: Known,
+): Conclusion {
   const lesson: Known = quirks.emptyStreams ? { emptyStreams: 0 } : {};
   const truncated = truncation(answer.usage, promptTokens);
   const shortfall = `read only ${answer.usage?.inputTokens} of about ${promptTokens} prompt tokens`;
@@ -105,6 +110,5 @@ function accept(answer: Answer, finish: string, { endpoint, promptTokens }: Mode
     const warning = `The endpoint says that it ${shortfall}. ${WINDOW_ADVICE}`;
     return { result: answer, lesson: { ...lesson, warnedOfLowUsage: true }, warning };
   }
-  const filtered = finish.startsWith('content_filter');
   return { result: answer, lesson, warning: filtered ? "The provider's content filter ended the reply." : undefined };
 }

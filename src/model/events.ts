@@ -1,5 +1,6 @@
 /** The body of a 200 as events, whether it is server-sent events, one JSON value, JSON lines or none of these. */
 import { createParser } from 'eventsource-parser';
+import { finishWords, readFinish } from './finish.js';
 import { asFields, asList, asString, type Fields, isEmpty, isFields, parseJson } from './json.js';
 
 export type StreamEvent =
@@ -7,7 +8,6 @@ export type StreamEvent =
 
 /** Room for the largest reply in one event, with its escapes. */
 const MAX_EVENT_CHARS = 16_000_000;
-const FAILED_FINISH = /^(?:\w+_)?error$|^abort|^insufficient_system_resource$/i;
 
 export class EventReader {
   /** `TextDecoder` drops a byte order mark, and joins characters split across packets. */
@@ -69,7 +69,6 @@ const TOO_LARGE: StreamEvent = { type: 'junk', raw: 'One event was too large to 
 
 function toEvent(chunk: Fields): StreamEvent {
   const choice = asFields(asList(chunk.choices)[0]);
-  const finish = asString(choice.finish_reason);
   const stated = [chunk.error, chunk.errors, chunk.error_message, choice.error].some(
     (error) => error && !isEmpty(error),
   );
@@ -78,8 +77,11 @@ function toEvent(chunk: Fields): StreamEvent {
     // The model's own words stay out, so that they cannot be taken for the error's.
     return { type: 'error', raw: JSON.stringify({ ...chunk, choices: choice.error }) };
   }
-  if (!FAILED_FINISH.test(finish)) return { type: 'chunk', chunk };
-  return { type: 'error', raw: JSON.stringify({ code: 500, message: `The reply ended with "${finish}".` }) };
+  if (readFinish(choice) !== 'failed') return { type: 'chunk', chunk };
+  return {
+    type: 'error',
+    raw: JSON.stringify({ code: 500, message: `The reply ended with "${finishWords(choice)}".` }),
+  };
 }
 
 function isWhole(chunk: Fields): boolean {

@@ -1,6 +1,7 @@
 /** Failures in words for a person: what happened, in the provider's words, and then what to change. */
 import { stripVTControlCharacters } from 'node:util';
 import type { Endpoint } from '../protocol/conversation.js';
+import { FILTERED, NO_TOOLS } from './classify.js';
 import type { Failure, FailureClass } from './types.js';
 
 const MAX_QUOTE_CHARS = 400;
@@ -18,12 +19,23 @@ const ADVICE: Record<Extract<FailureClass, { reason: string }>['reason'] | 'unre
   bad_request: "Check the server's and the config file's settings, or try another model with MODEL_ID or --model.",
 };
 
+/** Bad requests for which there is something better to say. */
+const PARTICULAR_ADVICE: [pattern: RegExp, advice: string][] = [
+  [NO_TOOLS, 'Use a model and server setting that calls tools, or --mode codeact, which needs none.'],
+  [
+    FILTERED,
+    "The provider's content filter refused the request. Change its policy, or the model with MODEL_ID or --model.",
+  ],
+];
+
 /** `what` completes a sentence that begins with the endpoint's host. */
 export function explain(verdict: FailureClass, endpoint: Endpoint, what: string, said = ''): Failure {
   const host = (URL.canParse(endpoint.baseUrl) && new URL(endpoint.baseUrl).host) || 'The endpoint';
   const words = quote(said, endpoint);
   const topic = 'reason' in verdict ? verdict.reason : verdict.kind === 'unreachable' && verdict.kind;
-  return { ...verdict, message: `${host} ${what}${words ? `: ${words}` : '.'}${topic ? `\n${ADVICE[topic]}` : ''}` };
+  const particular = topic === 'bad_request' ? PARTICULAR_ADVICE.find(([pattern]) => pattern.test(said)) : undefined;
+  const advice = particular?.[1] ?? (topic && ADVICE[topic]);
+  return { ...verdict, message: `${host} ${what}${words ? `: ${words}` : '.'}${advice ? `\n${advice}` : ''}` };
 }
 
 /** One clean line. Secrets go before it is shortened, so that no piece of one is left. */

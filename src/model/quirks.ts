@@ -12,6 +12,8 @@ export type QuirkName =
   /** The other spelling of the output cap, once the first was refused. */
   | 'capField'
   | 'outputCap'
+  /** Tools are taken only with `reasoning_effort` set to `none`. */
+  | 'noReasoning'
   | 'plainIds'
   | 'signCalls'
   | 'nameResults'

@@ -4,6 +4,17 @@ import { asString, type Fields, isEmpty, isFields, overlay } from './json.js';
 /** Other unknown fields of a delta are bookkeeping, which strict servers refuse to be sent. */
 export const REASONING_FIELD = /reasoning|think|thought|signature|encrypted|^extra_content$|^provider_specific/;
 const PROSE_FIELDS = ['text', 'summary', 'thinking'];
+const THINK_TAG = /^\s*<(think|thinking|thought)>[\s\S]*?<\/\1>\s*/;
+
+/** The reasoning at the head of a text, with its tags. The opening tag may have been part of the prompt. */
+export function thinkingPrefix(text: string): string {
+  const tagged = THINK_TAG.exec(text)?.[0];
+  const close = /^<\/think>\n\s*/m.exec(text);
+  if (tagged || !close) return tagged ?? '';
+  const before = text.slice(0, close.index);
+  const quoted = before.includes('<think>') || before.split('```').length % 2 === 0;
+  return quoted ? '' : before + close[0];
+}
 
 /** A field's value so far, extended by the next delta's. */
 export function extend(name: string, old: unknown, next: unknown): unknown {

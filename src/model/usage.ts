@@ -1,5 +1,7 @@
 import type { Usage } from '../protocol/conversation.js';
-import { asFields, asNumber, isFields } from './json.js';
+import { asFields, asNumber, type Fields, isFields } from './json.js';
+
+const CACHED_FIELDS = ['cached_tokens', 'prompt_cache_hit_tokens', 'cache_read_input_tokens', 'num_cached_tokens'];
 
 /** Counts that are all zero are a placeholder, and count as none. */
 export function readUsage(raw: unknown, earlier: Usage | undefined): Usage | undefined {
@@ -7,20 +9,28 @@ export function readUsage(raw: unknown, earlier: Usage | undefined): Usage | und
   const input = asNumber(raw.prompt_tokens ?? raw.input_tokens) ?? 0;
   const output = asNumber(raw.completion_tokens ?? raw.output_tokens) ?? 0;
   if (input + output === 0) return undefined;
-  const inputTokens = input || (earlier?.inputTokens ?? 0);
-  const cached =
-    asFields(raw.prompt_tokens_details).cached_tokens ??
-    raw.prompt_cache_hit_tokens ??
-    raw.cache_read_input_tokens ??
-    raw.cached_tokens;
-  const cachedTokens = asNumber(cached) ?? earlier?.cachedTokens ?? 0;
-  const cost = asNumber(raw.cost) ?? earlier?.cost;
+  const stated = input || (earlier?.inputTokens ?? 0);
+  const cachedTokens = cachedIn(raw) || (earlier?.cachedTokens ?? 0);
+  // Some gateways count cached tokens beside the prompt instead of within it.
+  const inputTokens = cachedTokens > stated ? stated + cachedTokens : stated;
+  const cost = costIn(raw) ?? earlier?.cost;
   return {
-    // Some gateways count cached tokens beside the prompt instead of within it.
-    inputTokens: cachedTokens > inputTokens ? inputTokens + cachedTokens : inputTokens,
+    inputTokens,
     // Some providers bill reasoning, yet show it only in the total.
     outputTokens: Math.max(output, (asNumber(raw.total_tokens) ?? 0) - inputTokens),
     cachedTokens,
     ...(cost !== undefined && { cost }),
   };
+}
+
+/** A gateway may fill one field and leave another at zero. */
+function cachedIn(usage: Fields): number {
+  const counts = [asFields(usage.prompt_tokens_details).cached_tokens, ...CACHED_FIELDS.map((name) => usage[name])];
+  return Math.max(...counts.map((count) => asNumber(count) ?? 0));
+}
+
+/** With the user's own provider key, OpenRouter's `cost` is only its fee. */
+function costIn(usage: Fields): number | undefined {
+  const upstream = usage.is_byok === true ? asNumber(asFields(usage.cost_details).upstream_inference_cost) : undefined;
+  return upstream === undefined ? asNumber(usage.cost) : upstream + (asNumber(usage.cost) ?? 0);
 }

@@ -53,6 +53,12 @@ test.each<[string, Script, (body: SentBody) => unknown, unknown]>([
   ['a forced tool, with 404', refuse("No endpoints found that support the provided 'tool_choice' value.", 404), (body) => body.tool_choice, undefined],
   ['serial calls, with 500', refuse('Unsupported param: parallel_tool_calls', 500), (body) => body.parallel_tool_calls, undefined],
   ['reasoning effort', refuse('Unrecognized request argument supplied: reasoning_effort'), (body) => body.reasoning_effort, undefined],
+  ['reasoning effort, in camel case', refuse('Model m does not support parameter reasoningEffort.'), (body) => body.reasoning_effort, undefined],
+  ['thinking', refuse('"m" does not support thinking'), (body) => body.reasoning_effort, undefined],
+  ['reasoning beside tools', refuse("Function tools with reasoning_effort are not supported for m in /v1/chat/completions. To use function tools, use /v1/responses or set reasoning_effort to 'none'."), (body) => body.reasoning_effort, 'none'],
+  ['a cap above the window', refuse('max_tokens=32768 cannot be greater than max_model_len=max_total_tokens=8192. Please request fewer output tokens.'), cap, [8192, undefined]],
+  ['a value out of range', respond(422, { detail: [{ loc: ['body', 'user'], msg: 'Input should be longer than 3' }] }), (body) => body.user, undefined],
+  ['a stale signature', refuse('Thought signature is not valid.'), (body) => reply(body)?.reasoning_content, undefined],
   ['an extra field', respond(400, [{ error: { message: 'Invalid JSON payload received. Unknown name "prompt_cache_key": Cannot find field.' } }]), (body) => body.prompt_cache_key, undefined],
   ['an extra field that is a plain word', forbidden('body', 'store'), (body) => [body.store, body.user], [undefined, 'u']],
   ['echoed reasoning', refuse("'messages.2' : for 'role:assistant' the following must be satisfied[('messages.2' : property 'reasoning_content' is unsupported)]"), (body) => reply(body)?.reasoning_content, undefined],
@@ -145,4 +151,12 @@ test.each([
   const { ask, sent } = await serve(refusal);
   expect((await ask({}, { maxOutputTokens: 9000 })).quirks).toEqual({});
   expect(sent).toHaveLength(1);
+});
+
+test('reasoning that is on by default is turned off only while tools are sent', async () => {
+  const { ask, sent } = await serve(refuse("To use function tools, set reasoning_effort to 'none'."), ok);
+  const { quirks, warnings } = await ask();
+  await ask({ quirks, tools: [] });
+  expect(sent.map(({ body }) => body.reasoning_effort)).toEqual([undefined, 'none', undefined]);
+  expect(warnings).toEqual([expect.stringContaining('Reasoning is turned off')]);
 });

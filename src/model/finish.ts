@@ -1,0 +1,24 @@
+/** What a finish reason means. Gateways pass on their providers' own words, so each is known by its stem. */
+import { asString, type Fields } from './json.js';
+
+export type Finish = 'failed' | 'filtered' | 'cut' | 'call' | 'stop';
+
+const MEANINGS: [pattern: RegExp, finish: Finish][] = [
+  [/(?:\b|_)error\b|\babort|insufficient_system_resource/i, 'failed'],
+  [/content_filter|safety|recitation|prohibited|blocklist|spii|refusal|sensitive|guardrail/i, 'filtered'],
+  [/length|max_.*tokens|context_window|repetition/i, 'cut'],
+  [/tool|function_call/i, 'call'],
+];
+
+/** The reason in the server's words, with the upstream provider's where a gateway adds it. Empty in mid-reply. */
+export function finishWords(choice: Fields): string {
+  const reason = asString(choice.finish_reason);
+  if (/^(?:null|none)?$/i.test(reason)) return '';
+  return [...new Set([reason, asString(choice.native_finish_reason) || reason])].join(', ');
+}
+
+export function readFinish(choice: Fields): Finish | undefined {
+  const words = finishWords(choice);
+  if (words === '') return undefined;
+  return MEANINGS.find(([pattern]) => pattern.test(words))?.[1] ?? 'stop';
+}
