@@ -1,8 +1,10 @@
 /** dogged as a library. The CLI is built on it. */
 
 import { type DoggedOptions, Link } from './client/link.js';
+import type { Probe } from './client/probe.js';
 import { start } from './client/start.js';
 import { Task } from './client/task.js';
+import type { EndpointOptions } from './config/endpoint.js';
 import type { Home } from './config/paths.js';
 import type { TaskOptions } from './config/task-options.js';
 import { newSettings } from './config/task-settings.js';
@@ -20,7 +22,7 @@ export { DoggedError, UsageError } from './protocol/errors.js';
 export type { CheckResult, Reason, Step, StoppedBy } from './protocol/task.js';
 export type { DiffOptions, UndoOptions } from './snapshots/review.js';
 export type { Change } from './snapshots/snapshots.js';
-export type { ActionRecord, DoggedOptions, EngineInfo, Task, TaskOptions, TaskResult, TaskStatus };
+export type { ActionRecord, DoggedOptions, EngineInfo, Probe, Task, TaskOptions, TaskResult, TaskStatus };
 
 export class Dogged {
   readonly home: Home;
@@ -39,10 +41,13 @@ export class Dogged {
   /** Says what a task would run with, or throws what `start` would. It starts nothing. */
   async preview(options: Omit<TaskOptions, 'goal'>): Promise<Pick<TaskStatus, 'model' | 'sandbox'>> {
     const { link } = this;
-    const { endpoint, policy } = await link.confine(
-      await newSettings({ ...options, goal: 'none' }, link.env, link.home),
-    );
+    const { endpoint, policy } = await link.equip(await newSettings({ ...options, goal: 'none' }, link.env, link.home));
     return { model: endpoint.model, sandbox: policy.mode };
+  }
+
+  /** Makes one real tool call to the model, and says which mode suits it. Throws if the model does not answer. */
+  async probe(options: EndpointOptions = {}, signal?: AbortSignal): Promise<Probe> {
+    return (await import('./client/probe.js')).probe(this.link, options, signal ?? new AbortController().signal);
   }
 
   /** Starts a task and waits until it stops or needs a person. */

@@ -1,4 +1,5 @@
 /** The worker of one home: wiring, and nothing else. */
+
 import { existsSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { DefaultLogger, makeTelemetryFilterString, NativeConnection, Runtime, Worker } from '@temporalio/worker';
@@ -10,6 +11,7 @@ import { type Env, type Home, homePath, openHome } from './config/paths.js';
 import { BUILD, WORKFLOW_BUNDLE } from './engine/build.js';
 import { Engine, taskQueueOf } from './engine/engine.js';
 import { WORKER_GRACE_MS } from './engine/keeper.js';
+import { ModelServers } from './engine/model-servers.js';
 import { spawnKeeper } from './engine/spawn.js';
 import { Sweep, type SweptHome } from './engine/sweep.js';
 import { connectionOptions, Workflows } from './engine/workflows.js';
@@ -66,7 +68,8 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
 
   const identity = `${process.pid}@${hostname()}/${Date.now()}`;
   const workflows = new Workflows(cluster, taskQueueOf(home));
-  const tasks = new OpenTasks(new TaskStore(home), workflows, { tools, observers, guardrails });
+  const models = new ModelServers(records);
+  const tasks = new OpenTasks(new TaskStore(home), workflows, { extensions: { tools, observers, guardrails }, models });
   const { worker, connection } = await connect(
     cluster,
     taskQueueOf(home),
@@ -75,8 +78,10 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
   );
   const stop = new AbortController();
   const stopping = AbortSignal.any([signal, stop.signal]);
+  const idleMs = (records.read('settings')?.idleMinutes ?? Infinity) * 60_000;
   const housekeeping = setInterval(() => {
     tasks.dropIdle();
+    models.stopIdle(idleMs).catch(() => {});
     // The keeper and the worker watch each other, so that the death of either is mended.
     if (!existsSync(home.engine)) stop.abort();
     else if (managed && !records.keeper() && !engine.wasStopped()) spawnKeeper(home, env);

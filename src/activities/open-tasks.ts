@@ -4,7 +4,6 @@ import { readTail } from '../journal/read.js';
 import type { TaskStore } from '../journal/store.js';
 import type { TaskState } from '../protocol/journal.js';
 import { close } from './close.js';
-import type { Extensions } from './extensions.js';
 import type { Host } from './host.js';
 import { OpenTask } from './open-task.js';
 
@@ -18,11 +17,12 @@ export class OpenTasks {
   constructor(
     readonly store: TaskStore,
     runs: { wake(id: string): Promise<void> },
-    extensions: Extensions,
+    { extensions, models }: Pick<Host, 'extensions' | 'models'>,
   ) {
     const signal = (id: string): void => void runs.wake(id).catch(() => {});
     this.host = {
       extensions,
+      models,
       tasks: this,
       wake(id) {
         const folder = store.folder(id);

@@ -13,7 +13,7 @@ import { summarise } from './calls.js';
 import { fittedContext } from './compact.js';
 import { hostedGuardrails } from './hosted.js';
 import { manualTurn, withGivenInputs } from './manual.js';
-import { callModel, learned } from './model-call.js';
+import { callModel, learned, learnWindow } from './model-call.js';
 import type { OpenTask } from './open-task.js';
 import { honourWait, setback } from './setback.js';
 import { endingOf, mustHalt, readLetters } from './steering.js';
@@ -65,6 +65,8 @@ async function takeTurn(task: OpenTask, turn: number): Promise<Halt | undefined>
   const { manual } = task.settings;
   if (manual && (turn > 1 || manual.missing.length === 0)) return manualTurn(task, turn, manual);
 
+  const unserved = await learnWindow(task);
+  if (unserved) return setback(task, unserved);
   for (let overflows = 0; ; overflows++) {
     const context = await fittedContext(task, overflows > 0);
     if (!('value' in context)) return context;

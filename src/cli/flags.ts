@@ -52,10 +52,15 @@ export interface ViewFlags {
   verbose?: boolean;
 }
 
-export function withResumeFlags(command: Command): Command {
+export function withModelFlags(command: Command): Command {
   return command
     .option('--model <name>', 'the model (MODEL_ID)')
     .option('--base-url <url>', 'an OpenAI-compatible endpoint (OPENAI_BASE_URL)')
+    .option('--local [model]', 'run the model on this machine: a GGUF file or a name on Hugging Face');
+}
+
+export function withResumeFlags(command: Command): Command {
+  return withModelFlags(command)
     .option('--max-turns <n>', 'model calls for each message (default: 1000)', count)
     .option('--max-tokens <n>', 'tokens for the whole task', count)
     .option('--max-cost <dollars>', 'cost of the whole task', dollars)
@@ -122,7 +127,7 @@ export function resumeOptions(flags: ResumeFlags): ResumeOptions {
   const same = { model, baseUrl, maxTurns, maxTokens, maxCost, maxContextTokens, maxMessages, env, ask, notify };
   const { sandbox, network, allowRead, allowWrite, sshAgent, approve, approveRepeats } = flags;
   const policy = { sandbox, network, allowRead, allowWrite, sshAgent, approve, approveRepeats };
-  return { ...same, ...policy, maxTimeS: flags.maxTime, checkTimeoutS: flags.checkTimeout };
+  return { ...same, ...policy, local: flags.local, maxTimeS: flags.maxTime, checkTimeoutS: flags.checkTimeout };
 }
 
 export async function taskOptions(flags: TaskFlags): Promise<Omit<TaskOptions, 'goal'>> {

@@ -1,7 +1,7 @@
 /** The commands and their flags. What each does is in `commands/`. */
 import { Command, Option } from 'commander';
 import { BUILD } from '../engine/build.js';
-import { count, fromZero, repeated, withResumeFlags, withTaskFlags, withViewFlags } from './flags.js';
+import { count, fromZero, repeated, withModelFlags, withResumeFlags, withTaskFlags, withViewFlags } from './flags.js';
 
 /** A command gets its arguments and then its flags, and returns the exit code. */
 type Handler = (...args: never[]) => Promise<number>;
@@ -29,7 +29,7 @@ Examples:
   dogged run "port src/ to the v2 API" --check "npm test"
   dogged                 (interactive; -p PROMPT, -c and --resume ID are in: dogged chat --help)
 
-Set OPENAI_API_KEY, or OPENAI_BASE_URL and MODEL_ID. An <id> may be any unique prefix.
+Set OPENAI_API_KEY, or OPENAI_BASE_URL and MODEL_ID, or give --local. An <id> may be any unique prefix.
 Exit codes: 0 done, 1 error, 2 wrong usage, 3 guardrail, 4 needs input, 130 cancelled.`,
   );
 
@@ -139,7 +139,9 @@ command('worker', 'run the worker in the foreground')
 command('service <install|uninstall>', 'start the engine at boot, so that tasks go on after a reboot').action(
   lazily(() => import('./commands/service.js'), 'service'),
 );
-command('doctor', 'check that dogged can work here').action(lazily(() => import('./commands/doctor.js'), 'doctor'));
+withModelFlags(command('doctor', 'check that dogged can work here, with one real call to the model'))
+  .option('--no-call', 'do not call the model')
+  .action(lazily(() => import('./commands/doctor.js'), 'doctor'));
 withViewFlags(command('demo', 'watch a task survive a crash; needs no key')).action(
   lazily(() => import('./commands/demo.js'), 'demo'),
 );

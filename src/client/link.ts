@@ -1,7 +1,9 @@
 /** What a home's tasks share: its engine, its folder of tasks, and the caller's environment. */
+
 import { type Env, type Home, homePath, openHome } from '../config/paths.js';
 import { confined, type SandboxSearch } from '../engine/bubblewrap.js';
 import { Engine } from '../engine/engine.js';
+import { provided } from '../engine/local-model.js';
 import { TaskStore } from '../journal/store.js';
 import type { TaskSettings } from '../protocol/task.js';
 
@@ -27,7 +29,13 @@ export class Link {
     this.store = new TaskStore(this.home);
   }
 
-  confine(settings: TaskSettings): Promise<TaskSettings> {
-    return confined(settings, this.home, { ...this.options, env: this.env });
+  /** Finds, or installs, what the settings call for: a sandbox, and a local model. */
+  async equip(given: TaskSettings, signal?: AbortSignal): Promise<TaskSettings> {
+    const { env, options } = this;
+    const settings = await confined(given, this.home, { ...options, env });
+    const { endpoint } = settings;
+    if (!endpoint.local) return settings;
+    const local = await provided(endpoint.local, { env, progress: options.progress, signal });
+    return { ...settings, endpoint: { ...endpoint, local } };
   }
 }

@@ -19,7 +19,7 @@ const OPENING_MS = 5000;
 
 export async function start(link: Link, options: TaskOptions, signal: AbortSignal | undefined): Promise<TaskFolder> {
   const { store, env, home } = link;
-  const settings = await link.confine(await newSettings(options, env, home));
+  const settings = await link.equip(await newSettings(options, env, home), signal);
   const { id } = settings;
   if (store.folder(id).exists()) throw idTaken(id);
   const cluster = await link.engine.up();
@@ -51,7 +51,7 @@ async function inWorktree(link: Link, options: TaskOptions, original: TaskSettin
   const { addWorktree, removeWorktree } = await import('../snapshots/worktree.js');
   const { worktree, workspace, warnings } = await addWorktree(original, join(worktreeFolder(env, home), id));
   try {
-    const settings = await link.confine(await newSettings({ ...options, id, workspace }, env, home));
+    const settings = await link.equip(await newSettings({ ...options, id, workspace }, env, home));
     const folder = store.create({ ...settings, worktree });
     for (const line of [`Working on the branch ${worktree.branch}, in ${workspace}`, ...warnings])
       link.options.progress?.(line);

@@ -73,7 +73,7 @@ export class Task {
   /** Takes this process's key and environment, and any new limits, for the task's next turns. */
   async configure(options: ResumeOptions = {}): Promise<void> {
     const { folder, link } = this;
-    folder.saveSettings(await link.confine(await resumedSettings(folder.settings(), options, link.env, link.home)));
+    folder.saveSettings(await link.equip(await resumedSettings(folder.settings(), options, link.env, link.home)));
   }
 
   /** Goes on after a pause, a cancel, an error or a limit. Says no if the task has finished and needs a message. */

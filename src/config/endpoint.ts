@@ -1,6 +1,8 @@
 /** Which model to call, and how: flag, then environment, then the config file, then default. */
+
 import type { Endpoint } from '../protocol/conversation.js';
 import { UsageError } from '../protocol/errors.js';
+import { localEndpoint } from './local-model.js';
 import type { Env } from './paths.js';
 import type { UserConfig } from './user-config.js';
 
@@ -11,10 +13,12 @@ export interface EndpointOptions {
   model?: string;
   baseUrl?: string;
   apiKey?: string;
+  local?: string | boolean;
 }
 
 const NO_KEY = `No model key is set. Set one with: export OPENAI_API_KEY=sk-...
-For another endpoint set OPENAI_BASE_URL and MODEL_ID (a local one needs no key). To see dogged work with neither: dogged demo`;
+For another endpoint set OPENAI_BASE_URL and MODEL_ID (a local one needs no key).
+To run a small model on this machine, give --local. To see dogged work with a scripted one: dogged demo`;
 
 const first = (...values: (string | undefined)[]): string | undefined =>
   values.map((value) => value?.trim()).find(Boolean);
@@ -31,8 +35,17 @@ function checkUrl(text: string): string {
   return url.href;
 }
 
-/** `before` is the endpoint of a task that is being resumed. It fills in what this shell does not say. */
-export function resolveEndpoint(options: EndpointOptions, env: Env, config: UserConfig, before?: Endpoint): Endpoint {
+/** `earlier` is the endpoint of a task that is being resumed. It fills in what this shell does not say. */
+export function resolveEndpoint(options: EndpointOptions, env: Env, config: UserConfig, earlier?: Endpoint): Endpoint {
+  const flagged = options.baseUrl || options.model;
+  if (options.local && flagged)
+    throw new UsageError('--local chooses the model, so give no --model or --base-url with it.');
+  if (options.local) return localEndpoint(options.local, env, config);
+  if (options.local === undefined && !flagged) {
+    if (earlier?.local) return earlier;
+    if (config.local && !earlier && !first(env.OPENAI_BASE_URL, env.MODEL_ID)) return localEndpoint(true, env, config);
+  }
+  const before = earlier?.local ? undefined : earlier;
   const baseUrl = checkUrl(
     first(options.baseUrl, env.OPENAI_BASE_URL, config.base_url, before?.baseUrl) ?? DEFAULT_BASE_URL,
   );

@@ -24,6 +24,8 @@ export const ResumeOptions = z
     model: words,
     baseUrl: words,
     apiKey: z.string(),
+    /** Run the model on this machine: a GGUF file, a name on the hub, or true for the default. */
+    local: z.union([z.boolean(), words]),
     maxTurns: count,
     maxTokens: count,
     /** US dollars. */

@@ -5,16 +5,18 @@ import { existsSync, realpathSync, statSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import { unlessMissing } from '../os/files.js';
 import { hashFile } from '../os/hash.js';
+import type { Endpoint } from '../protocol/conversation.js';
 import { UsageError } from '../protocol/errors.js';
 import { SETTINGS_VERSION, type TaskSettings } from '../protocol/task.js';
 import { BUILT_IN_TOOLS } from '../protocol/tools.js';
 import { resolveEndpoint } from './endpoint.js';
+import { LOCAL_CONTEXT_TOKENS } from './local-model.js';
 import { mcpServers } from './mcp.js';
 import { configFolder, type Env, type Home } from './paths.js';
 import { policyFor } from './policy.js';
 import { withoutSecrets } from './secrets.js';
 import { parseOptions, ResumeOptions, TaskOptions } from './task-options.js';
-import { configFile, readUserConfig } from './user-config.js';
+import { configFile, readUserConfig, type UserConfig } from './user-config.js';
 
 const MAX_PROTECTED_FILES = 20_000;
 
@@ -26,7 +28,7 @@ export async function newSettings(given: TaskOptions, env: Env, home: Home): Pro
   const manual =
     options.action && (await import('./manual.js')).manualRun(options.action, workspace, configFolder(env));
   // An action that has all its inputs calls no model, so it needs no key.
-  const unused = manual?.missing.length === 0 ? { baseUrl: 'http://no-model.invalid' } : {};
+  const unused = manual?.missing.length === 0 ? { baseUrl: 'http://no-model.invalid', local: false } : {};
   return {
     version: SETTINGS_VERSION,
     id: options.id ?? newId(options.goal),
@@ -87,9 +89,10 @@ async function fromShell(
 ): Promise<FromShell> {
   const config = await readUserConfig(env);
   const flag = (name: 'model' | 'baseUrl'): string | undefined =>
-    options[name] ?? (before?.pinned.includes(name) ? before.endpoint[name] : undefined);
-  const flags = { model: flag('model'), baseUrl: flag('baseUrl'), apiKey: options.apiKey };
+    options[name] ?? (before?.pinned.includes(name) && !options.local ? before.endpoint[name] : undefined);
+  const flags = { model: flag('model'), baseUrl: flag('baseUrl'), apiKey: options.apiKey, local: options.local };
   const endpoint = resolveEndpoint(flags, env, config, before?.endpoint);
+  const key = endpoint.apiKey ?? env.OPENAI_API_KEY;
 
   const limits = {
     turns: options.maxTurns ?? before?.limits.turns ?? config.max_turns ?? 1000,
@@ -109,7 +112,7 @@ async function fromShell(
   }
 
   const passEnv = [...new Set([...(before?.passEnv ?? []), ...(config.env ?? []), ...(options.env ?? [])])];
-  const commandEnv = withoutSecrets(env, endpoint.apiKey, passEnv);
+  const commandEnv = withoutSecrets(env, key, passEnv);
   for (const name of options.env ?? []) {
     if (env[name] === undefined)
       throw new UsageError(`--env ${name}: no such variable is set. Export it, and give its name alone.`);
@@ -118,15 +121,14 @@ async function fromShell(
   }
   const notify = options.notify ?? before?.notify?.command ?? config.notify;
   // For the person's own notify command and MCP servers, which usually need a token.
-  const allButKey = withoutSecrets(env, endpoint.apiKey, Object.keys(env));
+  const allButKey = withoutSecrets(env, key, Object.keys(env));
   const warnings: string[] = [];
   return {
     endpoint,
     pinned: (['model', 'baseUrl'] as const).filter((name) => flags[name]),
     prices: prices === 'provider' ? undefined : prices,
     limits,
-    contextTokens:
-      options.maxContextTokens ?? windowFrom(env) ?? before?.contextTokens ?? config.max_context_tokens ?? 60_000,
+    contextTokens: options.maxContextTokens ?? contextTokensFor(endpoint, env, config, before),
     maxMessages: options.maxMessages ?? before?.maxMessages,
     checkTimeoutS: options.checkTimeoutS ?? before?.checkTimeoutS ?? config.check_timeout_s ?? 1800,
     ask: options.ask ?? before?.ask ?? false,
@@ -154,6 +156,13 @@ async function checkToolNames(names: string[] | undefined, { env, home, workspac
   const known = [...BUILT_IN_TOOLS, ...readActions(workspace, configFolder(env), () => {}).map(({ name }) => name)];
   const unknown = names.find((name) => !known.includes(name) && !name.includes('__'));
   if (unknown) throw new UsageError(`There is no tool "${unknown}". The tools are: ${known.join(', ')}.`);
+}
+
+/** A window that was chosen for a hosted model may not fit in this machine's memory, and the other way about. */
+export function contextTokensFor({ local }: Endpoint, env: Env, config: UserConfig, before?: TaskSettings): number {
+  const kept = before && !before.endpoint.local === !local ? before.contextTokens : undefined;
+  const configured = local && !config.local ? undefined : config.max_context_tokens;
+  return windowFrom(env) ?? kept ?? configured ?? (local ? LOCAL_CONTEXT_TOKENS : 60_000);
 }
 
 function windowFrom(env: Env): number | undefined {

@@ -15,6 +15,8 @@ const UserConfig = z
     base_url: text,
     api_key: text,
     model: text,
+    local: z.union([flag, text]),
+    local_args: z.array(text),
     key_header: text,
     headers: z.record(z.string(), text),
     body: z.record(z.string(), z.unknown()),

@@ -12,7 +12,7 @@ const TEST_COMMAND = /test|spec\b/i;
 /** Why a reply with no tool call is not an answer, if it is not. Checks, where there are any, judge claims. */
 export function whyUnfinished({ text, flaw }: Reply, entries: Entry[], hasChecks: boolean): string | undefined {
   const ending = text.trim().slice(-400);
-  if (flaw === 'cut') return 'the reply was cut off by the output limit';
+  if (flaw === 'cut') return 'the reply was cut off by the output limit or a content filter';
   if (flaw === 'call_as_text') return "a tool call came as text, which the server's tool parser did not understand";
   if (!ending) return 'the reply was empty';
   if (ending.endsWith(':') || ANNOUNCEMENT.test(ending)) return 'the reply announced a next move and did not make it';

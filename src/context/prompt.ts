@@ -43,7 +43,7 @@ function opening(settings: TaskSettings, offered: Offered): string {
   const { goal, checks, workspace, planning, manual } = settings;
   const kept = Object.keys(settings.protect);
   return [
-    `Files in the workspace at the start, on ${new Date().toISOString().slice(0, 10)}:\n${layout(workspace)}`,
+    `The workspace is ${workspace}. Its files at the start, on ${new Date().toISOString().slice(0, 10)}:\n${layout(workspace)}`,
     `Goal:\n${goal}`,
     manual &&
       `Call ${manual.action} now. The person gave ${JSON.stringify(manual.inputs)}. You choose: ${manual.missing.join(', ')}.`,
@@ -67,7 +67,8 @@ export function buildPrompt(
   const instructions = readInstructions(workspace, configFolder, warn, hidden);
   const skills = readSkills(workspace, configFolder, warn, hidden);
   const system = [
-    `You are dogged, an agent that works on a person's goal until it is met. Your workspace is ${workspace}, on ${process.platform}. Paths are relative to it.`,
+    // Nothing here names the task, so that a provider's prompt cache serves the next one too.
+    `You are dogged, an agent that works on a person's goal until it is met, in a workspace on ${process.platform}. Paths are relative to it.`,
     rules(settings, offered),
     settings.mode === 'codeact' && codeActRules(specs),
     ...instructions.map(({ path, text }) => `# Instructions from ${path}\n${text}`),

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { createWriteStream } from 'node:fs';
+import { createReadStream, createWriteStream, statSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { Agent, type Dispatcher, fetch, ProxyAgent } from 'undici';
@@ -11,28 +11,41 @@ export interface DownloadOptions {
   progress?: ((line: string) => void) | undefined;
   /** How long the server may stay silent. The whole has no limit, so that a slow line still gets there. */
   silenceMs?: number;
+  signal?: AbortSignal;
+  /** A redirect to another origin does not get `authorization`. */
+  headers?: Record<string, string>;
+  /** Go on from what the file holds, and keep what arrives even if the rest does not. */
+  resume?: boolean;
 }
 
 const MB = 1_000_000;
 
 /** Saves a URL as a file and returns its checksum. A failure leaves no file, but a kill may leave part of one. */
 export async function download(url: string, file: string, options: DownloadOptions): Promise<{ sha256: string }> {
-  const { env, progress, silenceMs = 60_000 } = options;
+  const { env, progress, silenceMs = 60_000, signal, headers, resume } = options;
   const silent = new AbortController();
   const timer = setTimeout(() => silent.abort(new Error(`no data for ${silenceMs / 1000} s`)), silenceMs);
   let dispatcher: Dispatcher | undefined;
   try {
     dispatcher = dispatcherFor(new URL(url), env);
+    // One byte short, so that there is something to ask for even if the file is whole.
+    const held = resume ? Math.max(0, (statSync(file, { throwIfNoEntry: false })?.size ?? 0) - 1) : 0;
     // With `identity`, a server cannot label a .gz file as compressed in transit, which would have it unpacked here.
     const response = await fetch(url, {
       dispatcher,
-      signal: silent.signal,
-      headers: { 'accept-encoding': 'identity' },
+      signal: signal ? AbortSignal.any([signal, silent.signal]) : silent.signal,
+      headers: { ...headers, 'accept-encoding': 'identity', ...(held > 0 && { range: `bytes=${held}-` }) },
     });
     if (!response.ok || !response.body) throw new Error(`HTTP ${response.status}`);
 
+    const start = response.status === 206 ? held : 0;
     const hash = createHash('sha256');
-    const count = meter(Number(response.headers.get('content-length')), progress);
+    for await (const chunk of start > 0 ? createReadStream(file, { end: start - 1 }) : []) {
+      timer.refresh();
+      hash.update(chunk);
+    }
+    const length = Number(response.headers.get('content-length'));
+    const count = meter(start, length && start + length, progress);
     await pipeline(
       response.body,
       async function* (chunks: AsyncIterable<Uint8Array>) {
@@ -43,11 +56,11 @@ export async function download(url: string, file: string, options: DownloadOptio
           yield chunk;
         }
       },
-      createWriteStream(file, { flush: true }),
+      createWriteStream(file, { flush: true, start, flags: start > 0 ? 'r+' : 'w' }),
     );
     return { sha256: hash.digest('hex') };
   } catch (error) {
-    await rm(file, { force: true });
+    if (!resume) await rm(file, { force: true });
     throw new DoggedError(withoutLogins(`could not download ${url} (${causeOf(error)})`), { cause: error });
   } finally {
     clearTimeout(timer);
@@ -73,11 +86,11 @@ export function proxyFor({ protocol, hostname, host }: URL, env: NodeJS.ProcessE
   return proxy.includes('://') ? proxy : `http://${proxy}`;
 }
 
-/** Reports each tenth of the whole, or every 10 MB when the size is unknown. */
-function meter(total: number, progress: DownloadOptions['progress']): (bytes: number) => void {
-  const stride = total ? total / 10 : 10 * MB;
+/** Reports each tenth of the whole, and at least each 100 MB, or every 10 MB when the size is unknown. */
+function meter(start: number, total: number, progress: DownloadOptions['progress']): (bytes: number) => void {
+  const stride = total ? Math.min(total / 10, 100 * MB) : 10 * MB;
   const inMb = (bytes: number) => (bytes / MB).toFixed(1);
-  let done = 0;
+  let done = start;
   return (bytes) => {
     const before = Math.floor(done / stride);
     done += bytes;

@@ -138,6 +138,7 @@ export class Engine {
     await stopProcess(records.keeper(), WORKER_GRACE_MS + SERVER_GRACE_MS + 2000);
     await stopProcess(records.worker(), WORKER_GRACE_MS);
     await stopProcess(records.server(), SERVER_GRACE_MS);
+    await records.stopModels();
     return wasUp;
   }
 

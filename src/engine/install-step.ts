@@ -6,6 +6,7 @@ export interface InstallContext {
   cache: string;
   env: NodeJS.ProcessEnv;
   progress?(line: string): void;
+  signal?: AbortSignal;
 }
 
 /** Runs one command of an install. A failure is told in one line, with the last words of the command. */

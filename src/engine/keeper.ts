@@ -43,7 +43,7 @@ class Keeper {
   isIdle(): boolean {
     if (Date.now() - this.tidiedAt < Math.min(HOUSEKEEPING_MS, this.settings.idleMinutes * 15_000)) return false;
     this.tidiedAt = Date.now();
-    for (const part of ['worker', 'server'] as const) rotateLog(this.records.home, part);
+    for (const part of ['worker', 'server', 'model'] as const) rotateLog(this.records.home, part);
     if (this.starting || this.isNeeded()) this.busyAt = Date.now();
     return Date.now() - this.busyAt > this.settings.idleMinutes * 60_000;
   }
@@ -59,6 +59,7 @@ class Keeper {
     this.starting?.child.kill('SIGKILL');
     await stopProcess(this.seen.worker, WORKER_GRACE_MS);
     await stopProcess(this.records.server() ?? this.seen.server, SERVER_GRACE_MS);
+    await this.records.stopModels();
   }
 
   private async tendWorker(): Promise<void> {

@@ -2,12 +2,17 @@
 import { join } from 'node:path';
 import type { Cluster } from '../config/cluster.js';
 import type { Home } from '../config/paths.js';
-import { readRecord, removeFile, replaceFile } from '../os/files.js';
+import { listFolder, readRecord, removeFile, replaceFile } from '../os/files.js';
 import { lockHolder } from '../os/lock.js';
-import { isAlive, type ProcessId } from '../os/process.js';
+import { isAlive, type ProcessId, stopProcess } from '../os/process.js';
 import type { Build } from './build.js';
 
+export type ModelName = `model-${string}`;
+/** One of llama.cpp's servers, started `at` that time. It has a `window` once the model has loaded. */
+export type ModelRecord = ProcessId & { port: number; apiKey: string; at: number; window?: number };
+
 interface Records {
+  [model: ModelName]: ModelRecord;
   /** From the command that started the keeper. With no `cluster`, the server is ours. */
   settings: { version: 1; cluster?: Cluster; temporal?: string; port: number; idleMinutes: number };
   server: ProcessId & { port: number; uiPort: number; ready: boolean };
@@ -63,6 +68,21 @@ export class EngineRecords {
   server(): ServerRecord | undefined {
     const server = this.read('server');
     return isAlive(server) ? server : undefined;
+  }
+
+  models(): ModelName[] {
+    return listFolder(this.home.engine).flatMap((file) => (/^model-\w+(?=\.json$)/.exec(file)?.[0] as ModelName) ?? []);
+  }
+
+  async stopModel(name: ModelName): Promise<void> {
+    const stopped = stopProcess(this.read(name), 0);
+    // At once, so that a call which comes meanwhile starts a new one.
+    this.remove(name);
+    await stopped;
+  }
+
+  async stopModels(): Promise<void> {
+    await Promise.all(this.models().map((name) => this.stopModel(name)));
   }
 
   /** The Temporal that this home uses, once there is one to connect to. */

@@ -1,14 +1,13 @@
 /** The embedded Temporal server: the real dev server, on a database file, on loopback only. */
-import { once } from 'node:events';
 import fs from 'node:fs';
-import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import { removeFile, replaceFile } from '../os/files.js';
-import { identify, isAlive, stopProcess, until } from '../os/process.js';
+import { isAlive, stopProcess, until } from '../os/process.js';
 import { DoggedError } from '../protocol/errors.js';
 import { oneLine } from '../protocol/text.js';
+import { freePorts } from './ports.js';
 import type { EngineRecords } from './records.js';
-import { loggedSince, logOf, logSize, spawnDetached } from './spawn.js';
+import { loggedSince, logOf, logSize, spawnOnRecord } from './spawn.js';
 
 const START_MS = 60_000;
 const TRIES = 4;
@@ -25,19 +24,6 @@ const TUNING = [
 ].flat();
 
 export const databaseOf = ({ home }: EngineRecords): string => join(home.engine, 'temporal.db');
-
-/** Each wanted port if it is free, else any free one. All are held until all are chosen, so that they differ. */
-async function freePorts(wanted: number[]): Promise<number[]> {
-  const listen = async (port: number): Promise<ReturnType<typeof createServer>> => {
-    const probe = createServer().listen(port, '127.0.0.1');
-    await once(probe, 'listening');
-    return probe;
-  };
-  const probes = await Promise.all(wanted.map((port) => listen(port).catch(() => listen(0))));
-  const ports = probes.map((probe) => (probe.address() as AddressInfo).port);
-  await Promise.all(probes.map((probe) => once(probe.close(), 'close')));
-  return ports;
-}
 
 /** Tasks live in their journals, so a database that cannot be used is replaced rather than mended. */
 function discardDatabase(database: string): void {
@@ -80,17 +66,9 @@ async function launch(
   const own = ['--disable-config-file', '--disable-config-env'];
   const where = ['--ip', '127.0.0.1', '--port', `${port}`, '--ui-port', `${uiPort}`, '--db-filename', database];
   const command = [temporal, 'server', 'start-dev', ...where, ...TUNING, ...own, '--log-level', 'error'];
-  // It waits for our word, so that a server which is not on record never starts.
-  const child = spawnDetached(home, 'server', ['/bin/sh', '-c', 'read go && exec "$@"', 'sh', ...command], process.env);
-  child.stdin?.on('error', () => {});
-  const server = identify(child.pid ?? 0);
-  if (!server) return 'No process could be started.';
-  try {
-    records.write('server', { ...server, port, uiPort, ready: false });
-    child.stdin?.write('go\n');
-  } finally {
-    child.stdin?.end();
-  }
+  const server = spawnOnRecord(home, 'server', command, (id) =>
+    records.write('server', { ...id, port, uiPort, ready: false }),
+  );
 
   // Its own banner, rather than an answer on the port, which could be another home's server.
   const announced = (): boolean =>

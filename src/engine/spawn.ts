@@ -1,14 +1,17 @@
 /** Starting the engine's processes so that each outlives whatever started it. */
+
 import { type ChildProcess, spawn } from 'node:child_process';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import type { Env, Home } from '../config/paths.js';
 import { withoutSecrets } from '../config/secrets.js';
+import { identify, type ProcessId } from '../os/process.js';
+import { DoggedError } from '../protocol/errors.js';
 import { CLI_MAIN } from './build.js';
 
 const LOG_BYTES = 5 * 1024 * 1024;
 
-export type Part = 'keeper' | 'worker' | 'server';
+export type Part = 'keeper' | 'worker' | 'server' | 'model';
 
 export const logOf = (home: Home, part: Part): string => join(home.logs, `${part}.log`);
 
@@ -23,7 +26,7 @@ export function rotateLog(home: Home, part: Part): void {
   fs.truncateSync(logOf(home, part));
 }
 
-export function spawnDetached(home: Home, part: Part, argv: [string, ...string[]], env: Env): ChildProcess {
+function spawnDetached(home: Home, part: Part, argv: [string, ...string[]], env: Env, own: Env = {}): ChildProcess {
   const log = fs.openSync(logOf(home, part), 'a', 0o600);
   // Each task brings its own key and environment, and the cluster's settings are in the home.
   const plain = Object.entries(withoutSecrets(env, env.OPENAI_API_KEY)).filter(
@@ -32,14 +35,41 @@ export function spawnDetached(home: Home, part: Part, argv: [string, ...string[]
   try {
     const child = spawn(argv[0], argv.slice(1), {
       cwd: '/',
-      env: { ...Object.fromEntries(plain), DOGGED_HOME: home.path },
+      env: { ...Object.fromEntries(plain), ...own, DOGGED_HOME: home.path },
       detached: true,
-      stdio: [part === 'server' ? 'pipe' : 'ignore', log, log],
+      stdio: [part === 'server' || part === 'model' ? 'pipe' : 'ignore', log, log],
     });
     child.on('error', () => {}).unref();
     return child;
   } finally {
     fs.closeSync(log);
+  }
+}
+
+/** The program waits for our word, so that one which is not on record never starts. */
+export function spawnOnRecord(
+  home: Home,
+  part: 'server' | 'model',
+  command: string[],
+  record: (id: ProcessId) => void,
+  own?: Env,
+): ProcessId {
+  const child = spawnDetached(
+    home,
+    part,
+    ['/bin/sh', '-c', 'read go && exec "$@"', 'sh', ...command],
+    process.env,
+    own,
+  );
+  child.stdin?.on('error', () => {});
+  try {
+    const id = identify(child.pid ?? 0);
+    if (!id) throw new DoggedError(`No process could be started for ${command[0]}.`);
+    record(id);
+    child.stdin?.write('go\n');
+    return id;
+  } finally {
+    child.stdin?.end();
   }
 }
 

@@ -32,3 +32,8 @@ export function takeLock(folder: string, details: object = {}): ProcessId | unde
     }
   }
 }
+
+/** For a lock that guards one piece of work. The next number names nobody. */
+export function releaseLock(folder: string): void {
+  createFile(join(folder, `${newest(folder) + 1}`), '{}');
+}

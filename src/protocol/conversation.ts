@@ -46,10 +46,31 @@ export const ToolSpec = z.object({
 });
 export type ToolSpec = z.infer<typeof ToolSpec>;
 
+/** A model that the engine serves with llama.cpp. */
+export const LocalModel = z.object({
+  /** An absolute path, or a name on the hub. */
+  source: z.string(),
+  /** Added to the server's own. */
+  args: z.array(z.string()),
+  /** Both are found before the task starts. */
+  file: z.string().optional(),
+  program: z.string().optional(),
+});
+export type LocalModel = z.infer<typeof LocalModel>;
+
+/** Where a local model is being served just now, and its window in tokens. */
+export interface Served {
+  baseUrl: string;
+  apiKey: string;
+  window: number;
+}
+
 export const Endpoint = z.object({
   baseUrl: z.string(),
   apiKey: z.string().optional(),
   model: z.string(),
+  /** If set, the URL and the key come from the engine at each call. */
+  local: LocalModel.optional(),
   /** The header that carries the bare key, for servers that do not take `Authorization: Bearer`. */
   keyHeader: z.string().optional(),
   headers: z.record(z.string(), z.string()).optional(),

@@ -60,6 +60,31 @@ test('python runs fresh, in the workspace, with a traceback of its own lines', a
   ]);
 });
 
+test('however python prints or dies, the account is as true as for bash', async () => {
+  const { said } = await results(
+    py('import os\nprint("before")\nos.abort()'),
+    py('import time\nprint("partial")\ntime.sleep(600)', { timeout_s: 3 }),
+    py(String.raw`import sys; sys.stdout.buffer.write(b"\x1b[31mred\x1b[0m \xff")`),
+    py('import subprocess\nsubprocess.Popen(["sleep", "600"])\nprint("up")'),
+    py('import sys\nsys.exit("no such row")'),
+    py('def f():\n    f()\nf()'),
+    py('print("\\0")\0'),
+    py('import multiprocessing as m\ndef twice(n): return 2 * n\nprint(m.Pool(1).map(twice, [21]))'),
+    py('for _ in range(2000): print("row " * 1000)\nprint("LAST")'),
+  );
+  expect(said).toEqual([
+    'before\n[killed by SIGABRT]',
+    expect.stringMatching(/^partial\n\[timed out after 3 s/),
+    'red \ufffd\n[exit code 0]',
+    'up\n[exit code 0; what it left in the background runs until the task ends]',
+    'no such row\n[exit code 1]',
+    expect.stringMatching(/^Traceback.{0,600}RecursionError.{0,100}\[exit code 1\]$/s),
+    expect.stringMatching(/null bytes|NUL/),
+    '[42]\n[exit code 0]',
+    expect.stringMatching(/bytes left out.*LAST\n\[exit code 0\]$/s),
+  ]);
+});
+
 test('nothing waits for a person', async () => {
   const { said } = await results(
     sh('cat'),

@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { longTask } from '../support/long-task.js';
+import { eventually, GATED, kill } from '../support/machine.js';
 import { sharedMachine } from '../support/machines.js';
 import { bash, call, type Reply, type Request, refusal } from '../support/scripted-model.js';
 
@@ -194,4 +195,39 @@ describe('instructions, skills and settings', () => {
     });
     machine.config('config.yaml', '');
   });
+});
+
+test('reasoning and signatures go back after a restart and a compaction, but not to another model', async () => {
+  const signature = { google: { thought_signature: 'U0lH' } };
+  let turns = 0;
+  const task = await machine.task(({ body }) => {
+    if (!body.tools) return 'Done: some. Remaining: more.';
+    if (++turns > 6) return 'Done.';
+    const command = turns === 6 ? GATED : `seq ${turns} 900`;
+    const called = { name: 'bash', arguments: JSON.stringify({ command }) };
+    return {
+      delta: {
+        reasoning_content: `thought ${turns}`,
+        tool_calls: [{ id: `s${turns}`, function: called, extra_content: signature }],
+      },
+    };
+  });
+  await task.start(['--max-context-tokens', '7000']);
+  await eventually(() => task.has('ledger'));
+  await kill(machine.pid('worker'));
+  task.write('go');
+  await task.wait();
+  expect(task.entries('compaction').length).toBeGreaterThan(0);
+  const replies = task.model.last.messages.filter(({ role }) => role === 'assistant');
+  expect(replies.length).toBeGreaterThan(0);
+  expect(replies).toMatchObject(
+    replies.map((_, index) => ({
+      reasoning_content: `thought ${7 - replies.length + index}`,
+      tool_calls: [{ extra_content: signature }],
+    })),
+  );
+
+  await task.cli(['-p', 'Again', '--resume', task.id, '--model', 'other']);
+  expect(task.model.last.body.model).toBe('other');
+  expect(task.model.last.raw).not.toMatch(/thought \d|U0lH/);
 });

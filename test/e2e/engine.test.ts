@@ -35,7 +35,10 @@ test('racing commands start one engine: the real server, on loopback, with its U
     .filter((fields) => fields[3] === '0A' && sockets.includes(`socket:[${fields[9]}]`));
   expect(new Set(listening.map(([, local]) => local.split(':')[0]))).toEqual(new Set(['0100007F']));
 
-  expect(await machine.cli(['doctor'])).toMatchObject({ exitCode: 0, stdout: expect.stringMatching(/✓ engine +up/) });
+  expect(await machine.cli(['doctor', '--no-call'])).toMatchObject({
+    exitCode: 0,
+    stdout: expect.stringMatching(/✓ engine +up/),
+  });
   await machine.cli(['down']);
   expect(engine.filter(isRunning)).toEqual([]);
 });

@@ -1,39 +1,41 @@
 /**
- * `npm run test:live`:
- * one real file task on a real model. It is slow and its outcome varies, so it is not part of CI.
+ * `npm run test:live`: one real file task through `--local`. It is slow and its outcome varies, so it is not part of CI.
+ * DOGGED_LIVE_MODEL names another model, as `--local` would.
  */
+import { dirname } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { cacheFolder } from '../../src/config/paths.js';
 import findPrograms from '../support/global-setup.js';
 import { Machine } from '../support/machine.js';
-import { startLiveModel } from './model.js';
+import { ensureWeights } from './weights.js';
 
 const GOAL =
   'The server must listen on port 8080. Change the port in settings.ini, and leave its other settings as they are.';
 const BEFORE = '[server]\nhost = localhost\nport = 80\nworkers = 4\n';
 const CHECK = 'grep -qx "port = 8080" settings.ini && grep -qx "workers = 4" settings.ini';
+const TEMPLATE = fileURLToPath(new URL('smollm3.jinja', import.meta.url));
 
 await findPrograms();
-const model = await startLiveModel();
-const machine = new Machine({ OPENAI_API_KEY: undefined, MODEL_ID: model.model, DOGGED_MAX_CONTEXT_TOKENS: '8192' });
+const { env } = process;
+const cache = cacheFolder(env);
+const model = env.DOGGED_LIVE_MODEL || (await ensureWeights({ cache, env, progress: console.error }));
+// Runs should repeat, and a small model that rambles should not fill the window.
+const args = ['--temp', 0.2, '--seed', 1, '--n-predict', 400];
+// The real environment, which may say how to reach conda-forge and the hub, with a home of its own.
+const machine = new Machine({ XDG_CACHE_HOME: dirname(cache), OPENAI_API_KEY: undefined });
+Object.assign(machine.env, { ...env, ...machine.env, XDG_CONFIG_HOME: undefined, TEMPORAL_ADDRESS: undefined });
 try {
+  machine.config(
+    'config.yaml',
+    JSON.stringify({ local_args: env.DOGGED_LIVE_MODEL ? args : [...args, '--chat-template-file', TEMPLATE] }),
+  );
   const task = await machine.task([], { 'settings.ini': BEFORE });
   task.goal = GOAL;
-  const flags = [
-    '--base-url',
-    model.baseUrl,
-    '--check',
-    CHECK,
-    '--max-turns',
-    '15',
-    '--max-time',
-    '40m',
-    '-v',
-    ...process.argv.slice(2),
-  ];
+  const flags = ['--local', model, '--check', CHECK, '--max-turns', '10', '-v', ...process.argv.slice(2)];
   const { exitCode } = await task.spawn(flags, { stdout: 'inherit', stderr: 'inherit' });
   const right = task.read('settings.ini').trim() === BEFORE.replace('80', '8080').trim();
-  console.log(`\n${model.model}: dogged exited ${exitCode}, and the file is ${right ? 'right' : 'wrong'}.`);
+  console.log(`\n${model}: dogged exited ${exitCode}, and the file is ${right ? 'right' : 'wrong'}.`);
   process.exitCode = exitCode === 0 && right ? 0 : 1;
 } finally {
   await machine.dispose();
-  await model.stop();
 }

@@ -29,7 +29,7 @@ export async function ensureWeights(context: InstallContext): Promise<string> {
   } catch (error) {
     throw new DoggedError(
       `Could not prepare the model: ${messageOf(error)}\n` +
-        'It takes python3 with venv, and 10 GB of disk. Try again, or set DOGGED_LIVE_GGUF to a model that can call tools.',
+        'It takes python3 with venv, and 10 GB of disk. Try again, or set DOGGED_LIVE_MODEL to a model that can call tools.',
     );
   }
   await rm(work, { recursive: true });

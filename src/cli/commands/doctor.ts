@@ -2,18 +2,22 @@ import { readdirSync } from 'node:fs';
 import { statfs } from 'node:fs/promises';
 import { execa } from 'execa';
 import { clusterFrom } from '../../config/cluster.js';
-import { resolveEndpoint } from '../../config/endpoint.js';
+import { type EndpointOptions, resolveEndpoint } from '../../config/endpoint.js';
 import { cacheFolder, homePath, openHome } from '../../config/paths.js';
 import { configFile, readUserConfig } from '../../config/user-config.js';
 import { mayRunUnconfined, workingBubblewrap } from '../../engine/bubblewrap.js';
 import { Engine } from '../../engine/engine.js';
 import { findProgram } from '../../engine/programs.js';
 import { messageOf } from '../../protocol/errors.js';
-import { oneLine, printable } from '../../protocol/text.js';
+import { counted, oneLine, printable } from '../../protocol/text.js';
+import { connect } from '../connect.js';
 import { painter, print } from '../output.js';
+import { interruption } from '../signals.js';
 
 /** A finding that is thrown is a fault, and one that is `advice` is only a warning. */
 type Finding = string | { advice: string };
+
+type Flags = EndpointOptions & { call: boolean };
 
 const { env } = process;
 
@@ -22,7 +26,7 @@ async function versionOf(program: string): Promise<string | undefined> {
   return failed ? undefined : oneLine(stdout.split('\n')[0] ?? '', 100);
 }
 
-const EXAMS: Record<string, () => Promise<Finding>> = {
+const EXAMS: Record<string, (flags: Flags) => Promise<Finding>> = {
   node: async () => process.version,
   async home() {
     const { path } = openHome(homePath(env));
@@ -32,9 +36,15 @@ const EXAMS: Record<string, () => Promise<Finding>> = {
   },
   config: async () =>
     `${configFile(env)}${Object.keys(await readUserConfig(env)).length === 0 ? ' (nothing set)' : ''}`,
-  async model() {
-    const { model, baseUrl, apiKey } = resolveEndpoint({}, env, await readUserConfig(env));
-    return `${model} at ${baseUrl.replace(/\?.*/, '')}, ${apiKey ? 'with a key' : 'with no key'} (not called)`;
+  async model({ call, ...options }) {
+    const { model, baseUrl, apiKey, local } = resolveEndpoint(options, env, await readUserConfig(env));
+    const name = local
+      ? `${model}, on this machine`
+      : `${model} at ${baseUrl.replace(/\?.*/, '')}, with ${apiKey ? 'a' : 'no'} key`;
+    if (!call) return `${name} (not called)`;
+    const { mode, finding, window } = await connect().probe(options, interruption());
+    const report = `${name}${window ? `, with a window of ${counted(window, 'token')}` : ''}.\n${finding}`;
+    return mode === 'tools' ? `${report} Use tool mode, the default.` : { advice: `${report}\nUse --mode codeact.` };
   },
   async temporal() {
     const cluster = clusterFrom(env);
@@ -69,11 +79,11 @@ const EXAMS: Record<string, () => Promise<Finding>> = {
     (await versionOf('python3')) ?? { advice: 'python3 is not on PATH, so the python tool will fail.' },
 };
 
-export async function doctor(): Promise<number> {
+export async function doctor(flags: Flags): Promise<number> {
   const paint = painter(process.stdout);
   let faults = 0;
   for (const [name, examine] of Object.entries(EXAMS)) {
-    const [mark, text] = await examine().then(
+    const [mark, text] = await examine(flags).then(
       (finding) =>
         typeof finding === 'string' ? [paint('green', '✓'), finding] : [paint('yellow', '!'), finding.advice],
       (error) => {

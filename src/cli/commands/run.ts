@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { UsageError } from '../../protocol/errors.js';
 import { connect } from '../connect.js';
 import { type TaskFlags, taskOptions, type ViewFlags } from '../flags.js';
@@ -6,10 +7,15 @@ import { EXIT, json, print } from '../output.js';
 import { interruption } from '../signals.js';
 import { watch } from '../watch.js';
 
+const isGoal = (text: string): boolean => /\s/.test(text) && !/\.gguf$/i.test(text) && !existsSync(text);
+
 export async function run(
   words: string[],
   flags: TaskFlags & ViewFlags & { file?: string; detach?: boolean },
 ): Promise<number> {
+  // In `run --local "a goal"`, the flag has taken the goal for its model.
+  if (words.length === 0 && flags.file === undefined && typeof flags.local === 'string' && isGoal(flags.local))
+    return run([flags.local], { ...flags, local: true });
   if (flags.file !== undefined && words.length > 0)
     throw new UsageError('Give the goal as an argument or with --file, not both.');
   const goal = flags.file === undefined ? await wordsOrInput(words) : await textFrom(flags.file);

@@ -1,0 +1,68 @@
+/** How each agent is run: with its defaults, the same goal and the same check. */
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { execa } from 'execa';
+import { type Machine, outcome } from '../../test/support/machine.js';
+import type { EvalTask } from './tasks.js';
+import { confined } from './workspace.js';
+
+export interface Trial {
+  task: EvalTask;
+  machine: Machine;
+  workspace: string;
+  url: string;
+  model: string;
+  maxTurns: number;
+  seconds: number;
+}
+
+/** `done`: it stopped as if the goal were met. */
+export type Agent = (trial: Trial) => Promise<{ done: boolean; ending: string }>;
+
+const BENCH = fileURLToPath(new URL('..', import.meta.url));
+
+const dogged =
+  (mode: string): Agent =>
+  async ({ task, machine, workspace, url, model, maxTurns, seconds }) => {
+    const flags = { check: task.check, mode, 'base-url': url, model, 'max-turns': maxTurns, 'max-time': seconds };
+    const args = Object.entries(flags).map(([name, value]) => `--${name}=${value}`);
+    const { stoppedBy, reason, stderr } = outcome(
+      await machine.cli(['run', task.goal, '--json', ...args], { cwd: workspace }),
+    );
+    if (!stoppedBy) throw new Error(`dogged did not run: ${stderr}`);
+    return { done: stoppedBy === 'success', ending: reason };
+  };
+
+const pi: Agent = async ({ task, machine, workspace, url, model, seconds }) => {
+  const settings = join(machine.folder, 'pi');
+  const compat = { supportsDeveloperRole: false, supportsReasoningEffort: false };
+  const provider = { baseUrl: url, api: 'openai-completions', apiKey: 'none', compat, models: [{ id: model }] };
+  machine.write(join(settings, 'models.json'), JSON.stringify({ providers: { measured: provider } }));
+  const prompt = `${task.goal}\n\nWhen you are done, this command must exit 0:\n${task.check}`;
+  const command = [
+    join(BENCH, 'node_modules/.bin/pi'),
+    '--offline',
+    '--no-session',
+    '--provider',
+    'measured',
+    '--model',
+    model,
+    '-p',
+    prompt,
+  ];
+  const { PATH, PYENV_ROOT, LANG, DOGGED_BWRAP_BIN = 'bwrap' } = machine.env;
+  const { exitCode, timedOut } = await execa(
+    DOGGED_BWRAP_BIN,
+    [...confined([workspace, settings], [BENCH]), ...command],
+    {
+      env: { PATH, PYENV_ROOT, LANG, HOME: '/tmp', PI_CODING_AGENT_DIR: settings },
+      extendEnv: false,
+      stdin: 'ignore',
+      timeout: seconds * 1000,
+      reject: false,
+    },
+  );
+  return { done: exitCode === 0, ending: timedOut ? 'max_time' : `exit ${exitCode}` };
+};
+
+export const AGENTS: Record<string, Agent> = { tools: dogged('tools'), codeact: dogged('codeact'), pi };

@@ -1,0 +1,76 @@
+/** Stands between an agent and the endpoint, so that all agents are counted, limited and recorded in one way. */
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { text } from 'node:stream/consumers';
+import { Agent, request } from 'undici';
+
+export interface Upstream {
+  baseUrl: string;
+  apiKey: string | undefined;
+}
+
+export interface Reading {
+  turns: number;
+  inputTokens: number;
+  outputTokens: number;
+  /** The agent asked for a turn past the limit. */
+  cutOff: boolean;
+  /** The last request, which holds the conversation, and the stream that answered it. */
+  transcript: { request?: unknown; reply?: string };
+}
+
+export interface Meter {
+  url: string;
+  reading: Reading;
+  close(): Promise<void>;
+}
+
+const lastCount = (stream: string, field: string): number =>
+  Number([...stream.matchAll(new RegExp(`(?<!\\\\)"${field}": ?(\\d+)`, 'g'))].at(-1)?.[1] ?? 0);
+
+export async function startMeter({ baseUrl, apiKey }: Upstream, maxTurns: number): Promise<Meter> {
+  const reading: Reading = { turns: 0, inputTokens: 0, outputTokens: 0, cutOff: false, transcript: {} };
+  const target = new URL(baseUrl);
+  target.pathname = `${target.pathname.replace(/\/$/, '')}/chat/completions`;
+  const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
+  const headers = { 'content-type': 'application/json', ...(apiKey && { authorization: `Bearer ${apiKey}` }) };
+
+  const server = createServer(async (incoming, response) => {
+    try {
+      const body = await text(incoming);
+      reading.transcript = { request: JSON.parse(body) };
+      reading.cutOff = reading.turns >= maxTurns;
+      if (reading.cutOff) {
+        response.writeHead(400).end(JSON.stringify({ error: { message: 'The eval allows no more turns.' } }));
+        return;
+      }
+      const left = new AbortController();
+      response.on('close', () => left.abort());
+      const answer = await request(target, { method: 'POST', headers, body, dispatcher, signal: left.signal });
+      response.writeHead(answer.statusCode, { 'content-type': answer.headers['content-type'] ?? 'text/plain' });
+      const chunks: Buffer[] = [];
+      for await (const chunk of answer.body) {
+        chunks.push(chunk);
+        response.write(chunk);
+      }
+      const reply = Buffer.concat(chunks).toString();
+      reading.transcript.reply = reply;
+      if (answer.statusCode === 200) reading.turns++;
+      reading.inputTokens += lastCount(reply, 'prompt_tokens');
+      reading.outputTokens += lastCount(reply, 'completion_tokens');
+      response.end();
+    } catch {
+      response.destroy();
+    }
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`,
+    reading,
+    async close() {
+      server.closeAllConnections();
+      await Promise.all([once(server.close(), 'close'), dispatcher.destroy()]);
+    },
+  };
+}

@@ -1,0 +1,86 @@
+/** One real tool call, to see whether an endpoint answers and which mode suits it. */
+
+import { type EndpointOptions, resolveEndpoint } from '../config/endpoint.js';
+import { contextTokensFor } from '../config/task-settings.js';
+import { readUserConfig } from '../config/user-config.js';
+import { provided } from '../engine/local-model.js';
+import { ModelServers } from '../engine/model-servers.js';
+import { complete, type ModelOutcome } from '../model/complete.js';
+import type { Endpoint } from '../protocol/conversation.js';
+import { DoggedError } from '../protocol/errors.js';
+import { oneLine } from '../protocol/text.js';
+import type { Link } from './link.js';
+
+export interface Probe {
+  model: string;
+  /** Missing for a local model. */
+  baseUrl?: string;
+  /** In tokens, for a local model. */
+  window?: number;
+  mode: 'tools' | 'codeact';
+  /** What the model did. */
+  finding: string;
+}
+
+const PATIENCE_S = 120;
+const FILE = 'notes-41.txt';
+const READ = {
+  name: 'read',
+  description: 'Read a text file.',
+  parameters: { type: 'object', properties: { path: { type: 'string' } }, required: ['path'] },
+};
+
+function ask(endpoint: Endpoint, withTool: boolean, signal: AbortSignal): Promise<ModelOutcome> {
+  // Not forced, since a task needs a model that calls tools unasked.
+  return complete({
+    endpoint: { ...endpoint, firstTokenTimeoutS: endpoint.firstTokenTimeoutS ?? PATIENCE_S },
+    quirks: {},
+    system: withTool ? 'You are an agent. Act by calling tools.' : 'Be brief.',
+    messages: [{ role: 'user', text: withTool ? `Read the file ${FILE}.` : 'Say hello.' }],
+    tools: withTool ? [READ] : [],
+    promptTokens: 0,
+    signal,
+  });
+}
+
+async function examine(endpoint: Endpoint, signal: AbortSignal): Promise<Pick<Probe, 'mode' | 'finding'>> {
+  const outcome = await ask(endpoint, true, signal);
+  if ('failure' in outcome) {
+    const { kind, message } = outcome.failure;
+    // Servers refuse tools in many words and with any status. That the same works without them is proof enough.
+    const mayBeTools =
+      kind !== 'unreachable' && kind !== 'person' && !('afterMs' in outcome.failure && outcome.failure.afterMs);
+    if (!mayBeTools || 'failure' in (await ask(endpoint, false, signal))) throw new DoggedError(message);
+    return { mode: 'codeact', finding: `It answers, but not when offered a tool: ${message}` };
+  }
+  const { calls, text, flaw } = outcome.reply;
+  const [call] = calls;
+  if (call?.name === READ.name && pathIn(call.arguments)?.endsWith(FILE))
+    return { mode: 'tools', finding: 'It made a correct tool call.' };
+  if (call)
+    return { mode: 'codeact', finding: `It made a wrong call: ${oneLine(`${call.name} ${call.arguments}`, 150)}` };
+  const what = flaw === 'call_as_text' ? 'Its call came as text, which the server did not parse' : 'It called no tool';
+  return { mode: 'codeact', finding: `${what}: "${oneLine(text, 150)}"` };
+}
+
+function pathIn(args: string): string | undefined {
+  try {
+    return String(JSON.parse(args).path);
+  } catch {
+    return undefined;
+  }
+}
+
+export async function probe(link: Link, options: EndpointOptions, signal: AbortSignal): Promise<Probe> {
+  const { env, engine } = link;
+  const config = await readUserConfig(env);
+  const endpoint = resolveEndpoint(options, env, config);
+  const { model, baseUrl } = endpoint;
+  if (!endpoint.local) return { model, baseUrl, ...(await examine(endpoint, signal)) };
+  return new ModelServers(engine.records).borrow(
+    await provided(endpoint.local, { env, progress: link.options.progress, signal }),
+    contextTokensFor(endpoint, env, config),
+    async ({ window, ...served }) => ({ model, window, ...(await examine({ ...endpoint, ...served }, signal)) }),
+    signal,
+  );
+}
