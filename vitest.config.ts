@@ -1,12 +1,13 @@
 import { defineConfig } from 'vitest/config';
 
-export default defineConfig({
+// The release tests install packages and drive a browser, so they are slow and have a command of their own.
+export default defineConfig(({ mode }) => ({
   test: {
-    include: ['test/{unit,e2e}/**/*.test.ts'],
+    include: [mode === 'release' ? 'test/release/*.test.ts' : 'test/{unit,e2e}/**/*.test.ts'],
     globalSetup: 'test/support/global-setup.ts',
-    testTimeout: 90_000,
-    hookTimeout: 90_000,
+    testTimeout: mode === 'release' ? 900_000 : 120_000,
+    hookTimeout: 120_000,
     // End-to-end tests mostly wait on other processes, so more files than cores can run at once.
-    maxWorkers: 4,
+    maxWorkers: mode === 'release' ? 2 : 4,
   },
-});
+}));

@@ -1,11 +1,18 @@
 /** dogged as a library. The CLI is built on it. */
 
+import { dissolve } from './client/ephemeral.js';
+import { type GcOptions, gc } from './client/gc.js';
 import { type DoggedOptions, Link } from './client/link.js';
+import type { PoolClient } from './client/pool.js';
+import type { PoolTask } from './client/pool-task.js';
 import type { Probe } from './client/probe.js';
+import type { ScheduleOptions, ScheduleStatus } from './client/schedules.js';
 import { start } from './client/start.js';
 import { Task } from './client/task.js';
+import { clusterFrom } from './config/cluster.js';
 import type { EndpointOptions } from './config/endpoint.js';
 import type { Home } from './config/paths.js';
+import type { PoolTaskOptions } from './config/pool-options.js';
 import type { TaskOptions } from './config/task-options.js';
 import { newSettings } from './config/task-settings.js';
 import type { EngineInfo } from './engine/engine.js';
@@ -22,11 +29,29 @@ export { DoggedError, UsageError } from './protocol/errors.js';
 export type { CheckResult, Reason, Step, StoppedBy } from './protocol/task.js';
 export type { DiffOptions, UndoOptions } from './snapshots/review.js';
 export type { Change } from './snapshots/snapshots.js';
-export type { ActionRecord, DoggedOptions, EngineInfo, Probe, Task, TaskOptions, TaskResult, TaskStatus };
+export type {
+  ActionRecord,
+  DoggedOptions,
+  EngineInfo,
+  GcOptions,
+  PoolTask,
+  PoolTaskOptions,
+  Probe,
+  ScheduleOptions,
+  ScheduleStatus,
+  Task,
+  TaskOptions,
+  TaskResult,
+  TaskStatus,
+};
+
+/** Await what its methods give, and either kind will do. */
+export type AnyTask = Task | PoolTask;
 
 export class Dogged {
   readonly home: Home;
   private readonly link: Link;
+  private remote: Promise<PoolClient> | undefined;
 
   constructor(options: DoggedOptions = {}) {
     this.link = new Link(options);
@@ -58,6 +83,41 @@ export class Dogged {
   /** By its id, or a unique prefix of it. */
   task(id: string): Task {
     return new Task(this.link.store.find(id), this.link);
+  }
+
+  /** Sends a task to a pool. It needs TEMPORAL_ADDRESS, and starts nothing on this machine. */
+  async send(options: PoolTaskOptions): Promise<PoolTask> {
+    return (await this.pools()).send(options);
+  }
+
+  /** As `task`, but if this home has none and TEMPORAL_ADDRESS is set, a pool's task is found too. */
+  async find(id: string): Promise<AnyTask> {
+    const { store, env } = this.link;
+    const isHere = store.folder(id).exists() || !clusterFrom(env) || store.ids().some((each) => each.startsWith(id));
+    return isHere ? this.task(id) : (await this.pools()).find(id);
+  }
+
+  /** The tasks of all pools, in no order. There are none without TEMPORAL_ADDRESS. */
+  async listPools(): Promise<TaskStatus[]> {
+    return clusterFrom(this.link.env) ? (await this.pools()).list() : [];
+  }
+
+  /** Starts a task at each of those times, unless the last one is still open. */
+  async schedule(name: string, options: ScheduleOptions): Promise<ScheduleStatus> {
+    return (await import('./client/schedules.js')).addSchedule(this.link, name, options);
+  }
+
+  async schedules(): Promise<ScheduleStatus[]> {
+    return (await import('./client/schedules.js')).listSchedules(this.link);
+  }
+
+  async unschedule(name: string): Promise<void> {
+    return (await import('./client/schedules.js')).removeSchedule(this.link, name);
+  }
+
+  /** Removes the tasks that ended long ago, and gives their ids. */
+  gc(options: GcOptions = {}): Promise<string[]> {
+    return gc(this.link, this.list(), options);
   }
 
   /** Newest first, with sub-tasks under their parents. One that cannot be read goes to `onDamage` instead. */
@@ -104,5 +164,20 @@ export class Dogged {
     const found = engine.isUp() ? 'up' : engine.wasStopped() ? 'stopped' : 'restarting';
     await engine.revive();
     return found;
+  }
+
+  /** Stops an ephemeral engine, and closes the connection to pools. Without either, there is nothing to close. */
+  async close(): Promise<void> {
+    await dissolve(this.link);
+    await (await this.remote)?.pools.temporal.close();
+    this.remote = undefined;
+  }
+
+  private pools(): Promise<PoolClient> {
+    const cluster = this.link.sharedCluster();
+    this.remote ??= import('./client/pool.js').then(
+      ({ PoolClient }) => new PoolClient(cluster, this.link.options.progress),
+    );
+    return this.remote;
   }
 }

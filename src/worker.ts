@@ -1,28 +1,33 @@
 /** The worker of one home: wiring, and nothing else. */
-
 import { existsSync } from 'node:fs';
 import { hostname } from 'node:os';
-import { DefaultLogger, makeTelemetryFilterString, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { checkExtensions, type Extensions } from './activities/extensions.js';
 import { createActivities } from './activities/index.js';
 import { OpenTasks } from './activities/open-tasks.js';
+import { sweptHome } from './activities/swept-home.js';
+import { Link } from './client/link.js';
 import type { Cluster } from './config/cluster.js';
-import { type Env, type Home, homePath, openHome } from './config/paths.js';
-import { BUILD, WORKFLOW_BUNDLE } from './engine/build.js';
-import { Engine, taskQueueOf } from './engine/engine.js';
-import { WORKER_GRACE_MS } from './engine/keeper.js';
+import type { Env } from './config/paths.js';
+import { taskQueueOf } from './engine/engine.js';
+import { serveHealth } from './engine/health.js';
 import { ModelServers } from './engine/model-servers.js';
+import { keepHistoryLonger, searchability } from './engine/namespace.js';
+import { createWorkers, type Log, startRuntime } from './engine/runtime.js';
 import { spawnKeeper } from './engine/spawn.js';
-import { Sweep, type SweptHome } from './engine/sweep.js';
-import { connectionOptions, Workflows } from './engine/workflows.js';
-import { TaskStore } from './journal/store.js';
-import { takeLock } from './os/lock.js';
-import { stopProcess, thisProcess, until } from './os/process.js';
-import { DoggedError, messageOf } from './protocol/errors.js';
-import type { Activities } from './protocol/workflow.js';
+import { Sweep } from './engine/sweep.js';
+import { grpcErrorIn, Temporal } from './engine/temporal.js';
+import { takeHome } from './engine/tenure.js';
+import { Workflows } from './engine/workflows.js';
+import { restoreSchedules } from './intake/firing.js';
+import { createIntake } from './intake/index.js';
+import { Member, type Membership } from './intake/member.js';
+import { thisProcess } from './os/process.js';
+import { messageOf } from './protocol/errors.js';
+import { poolQueue } from './protocol/pool.js';
 
 export type { Guardrail, HostedContext, HostedTool, Observation, Observer } from './activities/extensions.js';
 export { defineTool } from './activities/extensions.js';
+export type { Log, Membership };
 
 export interface WorkerOptions extends Extensions {
   /** The default is DOGGED_HOME. */
@@ -30,139 +35,117 @@ export interface WorkerOptions extends Extensions {
   env?: Env;
   /** Stops the worker. That cancels nothing: commands run on, and the next worker takes them up. */
   signal?: AbortSignal;
+  /** Take tasks from this pool too. It needs TEMPORAL_ADDRESS. */
+  pool?: Membership;
+  /** Where to serve Prometheus metrics, and a health check, each as HOST:PORT. */
+  metrics?: string;
+  health?: string;
+  /** By default, only warnings and errors are printed. */
+  log?: Log;
   onReady?(address: string): void;
   /** Set by the keeper for the worker that it starts. */
   managed?: boolean;
 }
 
+const TIDY_MS = 2000;
+const SCHEDULES_MS = 30_000;
+
+const quietly: Log = (level, message, facts) => level === 'info' || console.error(message, facts ?? '');
+
 /** Serves a home until `signal` is aborted. The home is this process's until it exits. */
 export async function runWorker(options: WorkerOptions): Promise<void> {
-  const {
-    env = process.env,
-    signal = new AbortController().signal,
-    managed = false,
-    tools,
-    observers,
-    guardrails,
-  } = options;
+  const { home, env, signal = new AbortController().signal, managed = false, log = quietly, pool } = options;
   checkExtensions(options);
-  const home = openHome(options.home ?? homePath(env));
-  const engine = new Engine(home, env, console.error);
-  const { records } = engine;
-  if (!managed && !records.worker()) await engine.configure();
-  if ((tools || observers || guardrails) && records.worker()?.managed !== false) {
-    records.write('hosted', { at: Date.now() });
-    await stopProcess(records.worker(), WORKER_GRACE_MS);
-  }
-  const rival = takeLock(records.workerLock, { build: BUILD, managed });
-  if (rival && managed) return;
-  if (rival)
-    throw new DoggedError(
-      `A worker (pid ${rival.pid}) already serves ${home.path}. To replace it, first run: dogged down`,
-    );
-  if (!managed) await engine.begin();
-  await until(() => signal.aborted || records.cluster() !== undefined || !existsSync(home.engine), 90_000, 20);
-  const cluster = records.cluster();
-  if (signal.aborted) return;
-  if (!cluster) throw new DoggedError(records.read('trouble')?.message ?? "Temporal's server did not start.");
-
-  const identity = `${process.pid}@${hostname()}/${Date.now()}`;
-  const workflows = new Workflows(cluster, taskQueueOf(home));
-  const models = new ModelServers(records);
-  const tasks = new OpenTasks(new TaskStore(home), workflows, { extensions: { tools, observers, guardrails }, models });
-  const { worker, connection } = await connect(
-    cluster,
-    taskQueueOf(home),
-    identity,
-    createActivities(tasks, workflows),
-  );
-  const stop = new AbortController();
-  const stopping = AbortSignal.any([signal, stop.signal]);
-  const idleMs = (records.read('settings')?.idleMinutes ?? Infinity) * 60_000;
-  const housekeeping = setInterval(() => {
-    tasks.dropIdle();
-    models.stopIdle(idleMs).catch(() => {});
-    // The keeper and the worker watch each other, so that the death of either is mended.
-    if (!existsSync(home.engine)) stop.abort();
-    else if (managed && !records.keeper() && !engine.wasStopped()) spawnKeeper(home, env);
-  }, 2000);
-  try {
-    await worker.runUntil(async () => {
-      if (records.server()) await workflows.keepHistoryLonger().catch(() => {});
-      records.write('worker', { ...thisProcess(), address: cluster.address });
-      options.onReady?.(cluster.address);
-      await new Sweep(workflows, sweptHome(tasks, home), identity).run(stopping);
-    });
-  } finally {
-    clearInterval(housekeeping);
-    stop.abort();
-    await Promise.allSettled([workflows.close(), connection.close(), tasks.disconnect()]);
-  }
+  const link = new Link({ home, env, progress: (line) => log('warn', line) });
+  // The embedded server has no login, and the model's commands can reach it.
+  if (pool) link.sharedCluster();
+  const member = pool && new Member(link, pool);
+  await member?.checkSettings();
+  const special = Boolean(pool ?? options.tools ?? options.observers ?? options.guardrails);
+  const cluster = await takeHome(link.engine, { managed, special }, signal);
+  if (!cluster) return;
+  await member?.refreshOpenTasks((message) => log('warn', message));
+  await serve(link, cluster, member, { ...options, signal, log });
 }
 
-async function connect(
+async function serve(
+  link: Link,
   cluster: Cluster,
-  taskQueue: string,
-  identity: string,
-  activities: Activities,
-): Promise<{ worker: Worker; connection: NativeConnection }> {
-  Runtime.install({
-    logger: new DefaultLogger('WARN'),
-    shutdownSignals: [],
-    telemetryOptions: {
-      logging: { filter: makeTelemetryFilterString({ core: 'ERROR', other: 'ERROR' }), forward: {} },
+  member: Member | undefined,
+  options: WorkerOptions & { signal: AbortSignal; log: Log },
+): Promise<void> {
+  const { home, engine, store } = link;
+  const { records } = engine;
+  const { tools, observers, guardrails, log } = options;
+  const stop = new AbortController();
+  const stopping = AbortSignal.any([options.signal, stop.signal]);
+  const identity = `${process.pid}@${hostname()}/${Date.now()}`;
+  const metrics = startRuntime(log, options.metrics);
+  const temporal = new Temporal(cluster);
+  const workflows = new Workflows(temporal, taskQueueOf(home), (id) => store.folder(id).settings());
+  const models = new ModelServers(records);
+  const tasks = new OpenTasks(store, workflows, {
+    extensions: { tools, observers, guardrails },
+    models,
+    isSearchable: searchability(temporal, (error) =>
+      log('warn', 'Tasks cannot be filtered in the Temporal UI, since the search attributes could not be registered.', {
+        error: grpcErrorIn(error)?.details ?? messageOf(error),
+      }),
+    ),
+    report(task, ending) {
+      log('info', ending ? 'A task stopped.' : 'A task started.', { task, ...ending });
+      metrics.count(
+        ending ? 'dogged_tasks_stopped' : 'dogged_tasks_started',
+        ending && { stopped_by: ending.stoppedBy },
+      );
     },
   });
-  try {
-    const connection = await NativeConnection.connect(connectionOptions(cluster));
-    const worker = await Worker.create({
-      connection,
-      namespace: cluster.namespace,
-      taskQueue,
-      identity,
-      workflowBundle: { codePath: WORKFLOW_BUNDLE },
-      activities,
-      // Activities only wait, on a model or a supervisor, so many can be in hand.
-      maxConcurrentActivityTaskExecutions: 2000,
-      maxCachedWorkflows: 200,
-      maxHeartbeatThrottleInterval: '1 second',
-      stickyQueueScheduleToStartTimeout: '2 seconds',
-      // After an upgrade, a run that no longer replays fails, and the sweep reopens the task from its journal.
-      workflowFailureErrorTypes: { '*': ['NondeterminismError'] },
-    });
-    return { worker, connection };
-  } catch (error) {
-    const detail =
-      /Connection refused|dns error|Namespace .* is not found|certificate[^",)]*|Unauthenticated|PermissionDenied/i.exec(
-        messageOf(error),
-      );
-    throw new DoggedError(
-      `Cannot use Temporal at ${cluster.address} (${detail?.[0] ?? messageOf(error)}). Check TEMPORAL_ADDRESS and TEMPORAL_NAMESPACE, or unset them to use the embedded server.`,
-    );
-  }
-}
+  const activities = { ...createActivities(tasks, workflows), ...createIntake(link, workflows, member, stopping) };
+  const queues = [
+    { taskQueue: taskQueueOf(home), activities },
+    ...(member ? [{ taskQueue: poolQueue(member.pool) }] : []),
+  ];
+  const { workers, connection } = await createWorkers(cluster, identity, queues);
 
-function sweptHome(tasks: OpenTasks, home: Home): SweptHome {
-  const { store } = tasks;
-  return {
-    openFolder: home.open,
-    openIds: () => store.openIds(),
-    busyIds: () => tasks.busyIds(),
-    close: tasks.host.close,
-    look(id) {
-      const folder = store.folder(id);
-      if (!folder.exists()) return store.dropStrayMarker(id);
-      if (!folder.isOpen()) return undefined;
-      const { owner, result, createdAt, hold } = tasks.stateOf(id);
-      const stop = folder.stop();
-      return {
-        owner,
-        ended: result !== undefined,
-        createdAt,
-        cancel: stop?.stoppedBy === 'cancelled' ? stop : undefined,
-        hasOrders: !folder.inbox.isEmpty() || (folder.isPaused() && !hold && !result),
-        busy: tasks.busyIds().includes(id),
-      };
-    },
+  const idleMs = (records.read('settings')?.idleMinutes ?? Infinity) * 60_000;
+  const tidy = (): void => {
+    tasks.dropIdle();
+    models.stopIdle(idleMs).catch(() => {});
+    if (options.metrics) metrics.set('dogged_tasks_open', store.openIds().length);
+    // The keeper and the worker watch each other, so that the death of either is mended.
+    if (!existsSync(home.engine)) stop.abort();
+    else if (options.managed && !records.keeper() && !engine.wasStopped()) spawnKeeper(home, link.env);
   };
+  const restore = (): void => void restoreSchedules(link, temporal).catch(() => {});
+  const timers = [setInterval(tidy, TIDY_MS), setInterval(restore, SCHEDULES_MS)];
+  const isHealthy = (): Promise<unknown> =>
+    temporal.explained(() => temporal.connection.workflowService.describeNamespace({ namespace: cluster.namespace }));
+  const work = async (): Promise<void> => {
+    if (records.server()) await keepHistoryLonger(temporal).catch(() => {});
+    const health = options.health ? await serveHealth(options.health, isHealthy) : undefined;
+    records.write('worker', { ...thisProcess(), address: cluster.address });
+    restore();
+    void tasks.host.isSearchable();
+    log('info', 'The worker is serving.', {
+      pid: process.pid,
+      home: home.id,
+      temporal: cluster.address,
+      pool: member?.pool,
+    });
+    options.onReady?.(cluster.address);
+    await Promise.all([
+      new Sweep(workflows, sweptHome(tasks, home.open), identity).run(stopping),
+      member?.serve(temporal, identity, stopping),
+    ]);
+    health?.close();
+  };
+  try {
+    // If any of them fails, all stop.
+    await workers.reduce((inner, worker) => () => worker.runUntil(inner), work)();
+    log('info', 'The worker has stopped. Its open tasks go on when it is back.');
+  } finally {
+    timers.forEach(clearInterval);
+    stop.abort();
+    await Promise.allSettled([temporal.close(), connection.close(), tasks.disconnect()]);
+  }
 }

@@ -72,6 +72,7 @@ async function finish(task: OpenTask, { at, ...ending }: Ending & { at: number }
     changedFiles: await changedFiles(task, end[0]?.tree),
   });
   task.commands.forget(() => true);
+  task.host.report(task.settings.id, { stoppedBy: ending.stoppedBy, reason: ending.reason });
 }
 
 function resultOf(task: OpenTask, ending: Ending): Omit<TaskResult, 'changedFiles'> {

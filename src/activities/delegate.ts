@@ -1,6 +1,8 @@
 /** The `delegate` tool: a sub-task is a task of its own, run as a child workflow under its parent's settings. */
+
 import * as z from 'zod';
 import { fingerprint } from '../os/hash.js';
+import { summaryOf } from '../protocol/markdown.js';
 import type { Ending, TaskSettings } from '../protocol/task.js';
 import { clip } from '../protocol/text.js';
 import type { ActionResult, ActionTool } from './action-tool.js';
@@ -62,7 +64,13 @@ export const delegate: ActionTool<{ goal: string; check?: string }> = {
 
     const { result, turn, usage, subTurns } = tasks.stateOf(id);
     if (!result)
-      return { wait: { why: `sub-task ${id}`, ms: backstopMs(startedAt), start: folder.isOpen() ? undefined : id } };
+      return {
+        wait: {
+          why: `sub-task ${id}`,
+          ms: backstopMs(startedAt),
+          ...(!folder.isOpen() && { start: id, summary: summaryOf({ ...task.settings, goal }) }),
+        },
+      };
     const statuses: Partial<Record<Ending['stoppedBy'], [ActionResult['status'], string]>> = {
       success: ['success', 'is done, and its check passed'],
       model: ['success', 'says that it is done; nothing checked that'],

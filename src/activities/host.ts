@@ -16,6 +16,10 @@ export interface Host {
       signal: AbortSignal,
     ): Promise<Value>;
   };
+  /** Whether the cluster has our search attributes. */
+  isSearchable(): Promise<boolean>;
+  /** For the log and the metrics: a task has started, or with an ending, stopped. */
+  report(id: string, ending?: Ending): void;
   tasks: { store: TaskStore; stateOf(id: string): TaskState };
   /** Tells a task's workflow to look again, if the task is open. A wake that is lost only delays it. */
   wake(id: string): void;

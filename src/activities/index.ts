@@ -1,4 +1,5 @@
 /** The activities' entry points. Each takes a reference, is safe to retry, and answers from the journal when it can. */
+
 import { ApplicationFailure, CancelledFailure, Context } from '@temporalio/activity';
 import * as z from 'zod';
 import { isDiskFull } from '../os/files.js';
@@ -18,6 +19,7 @@ import { progressOf } from './progress.js';
 import { endingOf } from './steering.js';
 import { type Done, STALE } from './step.js';
 import { think } from './think.js';
+import { type ValueOf, veiled, veiledError } from './veil.js';
 
 const HEARTBEAT_MS = 2000;
 
@@ -40,10 +42,14 @@ export interface Runs {
 export function createActivities(tasks: OpenTasks, runs: Runs): Activities {
   const troubled = new Set<string>();
 
-  function activity<Ref extends TaskRef, Value>(
-    work: (task: OpenTask, ref: Ref, run: string) => Promise<Done<Value>>,
+  function activity<
+    Name extends keyof Activities,
+    Ref extends TaskRef & Parameters<Activities[Name]>[0] = Parameters<Activities[Name]>[0],
+  >(
+    name: Name,
+    work: (task: OpenTask, ref: Ref, run: string) => Promise<Done<ValueOf<Name>>>,
     anyRunMay: (ref: Ref) => boolean = () => false,
-  ): (ref: Ref) => Promise<Outcome<Value>> {
+  ): (ref: Ref) => Promise<Outcome<ValueOf<Name>>> {
     return async (ref) => {
       const context = Context.current();
       const { workflowId, runId: run = '' } = context.info.workflowExecution ?? {};
@@ -51,13 +57,17 @@ export function createActivities(tasks: OpenTasks, runs: Runs): Activities {
       if (!folder?.exists())
         throw ApplicationFailure.nonRetryable('This home has no such task. Start tasks with dogged run.');
 
-      const working = tasks.use(ref.id, async (task): Promise<Outcome<Value>> => {
+      let secret = false;
+      const working = tasks.use(ref.id, async (task): Promise<Outcome<ValueOf<Name>>> => {
         if (task.state.owner !== run && !anyRunMay(ref)) return STALE;
         const { signal } = task;
+        secret = task.settings.private === true;
         const done = await work(task, ref, run).catch(
           (error) => (signal.aborted && endingOf(task)) || Promise.reject(error),
         );
-        return 'stale' in done ? done : { ...done, progress: progressOf(task, ref.seen) };
+        return 'stale' in done
+          ? done
+          : { ...(secret ? veiled(name, task, done) : done), progress: progressOf(task, ref.seen) };
       });
       const heartbeat = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
       try {
@@ -66,14 +76,16 @@ export function createActivities(tasks: OpenTasks, runs: Runs): Activities {
         if (troubled.delete(ref.id) || anyRunMay(ref)) folder.setTrouble('');
         return outcome;
       } catch (error) {
-        if (error instanceof ApplicationFailure || error instanceof CancelledFailure) throw error;
+        if (error instanceof CancelledFailure) throw error;
+        const told = secret ? veiledError(error) : error;
+        if (error instanceof ApplicationFailure) throw told;
         troubled.add(ref.id);
         folder.setTrouble(
           isDiskFull(error)
             ? `The disk is full (${messageOf(error)}). Free some space, and the task goes on.`
             : messageOf(error),
         );
-        throw error;
+        throw told;
       } finally {
         clearInterval(heartbeat);
       }
@@ -82,16 +94,18 @@ export function createActivities(tasks: OpenTasks, runs: Runs): Activities {
 
   return {
     open: activity(
+      'open',
       (task, _ref, run) => open(task, run),
       () => true,
     ),
-    think: activity((task, { turn }) => think(task, turn)),
-    act: activity((task, { turn, call }) => act(task, turn, call)),
-    check: activity(check),
-    nudge: activity((task, { turn, cause }) => nudge(task, turn, cause)),
-    compact: activity(compactNow),
+    think: activity('think', (task, { turn }) => think(task, turn)),
+    act: activity('act', (task, { turn, call }) => act(task, turn, call)),
+    check: activity('check', check),
+    nudge: activity('nudge', (task, { turn, cause }) => nudge(task, turn, cause)),
+    compact: activity('compact', compactNow),
     // A person's cancel holds whichever run it reached.
     close: activity(
+      'close',
       async (task, { id, ending }, run) => {
         const done = await close(task, ending);
         // Temporal shows a run as Canceled only if that was requested, and a run cannot request it of itself.

@@ -17,12 +17,11 @@ export class OpenTasks {
   constructor(
     readonly store: TaskStore,
     runs: { wake(id: string): Promise<void> },
-    { extensions, models }: Pick<Host, 'extensions' | 'models'>,
+    given: Omit<Host, 'tasks' | 'wake' | 'close'>,
   ) {
     const signal = (id: string): void => void runs.wake(id).catch(() => {});
     this.host = {
-      extensions,
-      models,
+      ...given,
       tasks: this,
       wake(id) {
         const folder = store.folder(id);

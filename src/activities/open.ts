@@ -8,6 +8,7 @@ import type { Done } from './step.js';
 /** Makes `run` the task's owner. A task that has stopped goes on if its inbox says so. */
 export async function open(task: OpenTask, run: string): Promise<Done<Opened>> {
   await task.whenClosed();
+  if (task.state.owner === undefined) task.host.report(task.settings.id);
   if (task.state.owner !== run) await task.record({ type: 'opened', run });
   task.settings = task.folder.settings();
   if (task.state.result) clearSpentStop(task);
@@ -16,7 +17,9 @@ export async function open(task: OpenTask, run: string): Promise<Done<Opened>> {
   if (result || (hold && hold.reason !== 'question' && !task.folder.stop())) await readLetters(task);
   if (!task.state.result) task.folder.markOpen();
   await task.todo.show(task.state.plan);
-  const { checks, precheck } = task.settings;
+  const { checks, precheck, workspace, pool, endpoint } = task.settings;
+  // A keyword may have 255 characters, and the end of a path says the most.
+  const search = { workspace: (pool?.repo ?? workspace).slice(-250), model: endpoint.model.slice(-250) };
   return {
     value: {
       midTurn: task.isMidTurn,
@@ -24,6 +27,7 @@ export async function open(task: OpenTask, run: string): Promise<Done<Opened>> {
       userChecks: checks.length,
       precheck: precheck && task.state.turn === 0,
       compactRequested: task.state.compactRequested,
+      search: (await task.host.isSearchable()) ? search : undefined,
       ended: task.state.result && endingOf(task)?.ending,
     },
   };

@@ -1,5 +1,6 @@
 import { repeats, workedMs } from '../journal/state.js';
 import type { Usage } from '../protocol/conversation.js';
+import { detailsOf } from '../protocol/markdown.js';
 import { oneLine } from '../protocol/text.js';
 import { addUsage } from '../protocol/usage.js';
 import type { Progress } from '../protocol/workflow.js';
@@ -43,9 +44,13 @@ export function progressOf(task: OpenTask, seen: number): Progress {
     repeats: repeats(state.recent),
     sentBack: { idle: state.sentBack.idle, futile: state.sentBack.futile },
     stepsOpen: stepsOpen(task),
-    plan:
-      state.planSeq > seen
-        ? state.plan.map((step) => ({ ...step, check: step.check && oneLine(step.check, 100) }))
-        : undefined,
+    ...(state.planSeq > seen && shownPlan(task)),
   };
+}
+
+function shownPlan({ state, settings }: OpenTask): Pick<Progress, 'plan' | 'details'> {
+  const plan = state.plan.map(({ title, check, tick }, index) =>
+    settings.private ? { title: `Step ${index + 1}`, tick } : { title, check: check && oneLine(check, 100), tick },
+  );
+  return { plan, details: detailsOf(settings, plan) };
 }

@@ -2,11 +2,11 @@ import { Dogged } from '../client.js';
 import { canAsk, yesOrNo } from './ask.js';
 import { tell } from './output.js';
 
-export function connect(progress: (line: string) => void = tell): Dogged {
+export function connect(progress: (line: string) => void = tell, ephemeral?: boolean): Dogged {
   const allowUnconfined = async (why: string): Promise<boolean> =>
     canAsk() &&
     yesOrNo(`No sandbox can be had: ${why}.\nRun the model's commands with all your rights, now and from now on?`);
-  return new Dogged({ progress, allowUnconfined });
+  return new Dogged({ progress, allowUnconfined, ephemeral });
 }
 
 /** For commands that only read: says so if open tasks have no engine, and restarts one that crashed. */

@@ -28,6 +28,13 @@ export function seconds(value: string): number {
   throw new InvalidArgumentError('Give a duration, like 90s, 30m, 2h or 3d.');
 }
 
+/** A bare port is on loopback. */
+export function listenAddress(value: string): string {
+  const [, host = '127.0.0.1', port] = /^(?:([\d.]+|\[[\da-f:]+\]):)?(\d{1,5})$/i.exec(value) ?? [];
+  if (Number(port) > 0 && Number(port) < 65_536) return `${host}:${port}`;
+  throw new InvalidArgumentError('Give a port, or an IP address and a port, like 0.0.0.0:9464.');
+}
+
 export interface ResumeFlags extends Omit<ResumeOptions, 'maxTimeS' | 'checkTimeoutS' | 'apiKey'> {
   maxTime?: number;
   checkTimeout?: number;
@@ -41,6 +48,7 @@ export interface TaskFlags extends ResumeFlags {
   protect?: string[];
   plan: boolean;
   serial?: boolean;
+  private?: boolean;
   worktree?: boolean;
   mode?: TaskOptions['mode'];
   tools?: string[];
@@ -108,12 +116,21 @@ export function withTaskFlags(command: Command): Command {
         'codeact',
       ]),
     )
+    .option('--private', 'keep the goal, the plan and all previews out of Temporal')
     .option('--serial', 'one action a turn')
     .option('--tools <names>', 'offer only these tools, separated by commas', (names) =>
       names.split(/[\s,]+/).filter(Boolean),
     )
     .option('--system <file>', 'add this file to the system prompt');
   return withResumeFlags(command);
+}
+
+export function withGoalFlags(command: Command): Command {
+  return withTaskFlags(command)
+    .option('-f, --file <path>', 'read the goal from a file')
+    .option('--pool <name>', "have one of that pool's workers do it")
+    .option('--repo <url>', 'with --pool: the repository that the worker clones')
+    .option('--ref <ref>', 'with --pool: the branch, tag or commit');
 }
 
 export function withViewFlags(command: Command): Command {
@@ -146,5 +163,6 @@ export async function taskOptions(flags: TaskFlags): Promise<Omit<TaskOptions, '
     worktree,
     tools,
     system,
+    private: flags.private,
   };
 }

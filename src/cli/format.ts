@@ -34,6 +34,7 @@ export function indented(text: string, by: string, lines = Infinity): string {
 }
 
 export const STATE_COLOUR: Record<TaskStatus['state'], Colour> = {
+  queued: 'yellow',
   running: 'cyan',
   waiting: 'yellow',
   interrupted: 'red',

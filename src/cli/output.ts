@@ -2,7 +2,16 @@
 import { once } from 'node:events';
 import { printable } from '../protocol/text.js';
 
-export const EXIT = { success: 0, model: 0, error: 1, usage: 2, guardrail: 3, needs_input: 4, cancelled: 130 } as const;
+export const EXIT = {
+  success: 0,
+  model: 0,
+  error: 1,
+  usage: 2,
+  guardrail: 3,
+  needs_input: 4,
+  timeout: 124,
+  cancelled: 130,
+} as const;
 
 export const isTerminal = (stream: NodeJS.WriteStream): boolean => stream.isTTY === true && process.env.TERM !== 'dumb';
 

@@ -1,7 +1,18 @@
 /** The commands and their flags. What each does is in `commands/`. */
 import { Command, Option } from 'commander';
 import { BUILD } from '../engine/build.js';
-import { count, fromZero, repeated, withModelFlags, withResumeFlags, withTaskFlags, withViewFlags } from './flags.js';
+import {
+  count,
+  fromZero,
+  listenAddress,
+  repeated,
+  seconds,
+  withGoalFlags,
+  withModelFlags,
+  withResumeFlags,
+  withTaskFlags,
+  withViewFlags,
+} from './flags.js';
 
 /** A command gets its arguments and then its flags, and returns the exit code. */
 type Handler = (...args: never[]) => Promise<number>;
@@ -37,15 +48,16 @@ const command = (usage: string, description: string): Command => program.command
 const JSON_FLAG = ['--json', 'print JSON'] as const;
 
 program.commandsGroup('Tasks:');
-withViewFlags(withTaskFlags(command('run [goal...]', 'start a task and follow it; the goal may come from stdin')))
-  .option('-f, --file <path>', 'read the goal from a file')
+withViewFlags(withGoalFlags(command('run [goal...]', 'start a task and follow it; the goal may come from stdin')))
+  .option('--ephemeral', 'use an engine of its own, and leave no process behind')
   .option('-d, --detach', "print the task's id and return")
   .action(lazily(() => import('./commands/run.js'), 'run'));
 withViewFlags(command('attach <id>', 'follow a task; Ctrl-C leaves it running')).action(
   lazily(() => import('./commands/attach.js'), 'attach'),
 );
-command('wait <id>', 'block until a task stops, and exit as run would')
-  .option('--json', 'print the result as a line of JSON')
+command('wait <id...>', 'block until tasks stop, and exit as run would')
+  .option('--timeout <duration>', 'give up after this long, with exit code 124', seconds)
+  .option('--json', 'print each result as a line of JSON')
   .action(lazily(() => import('./commands/wait.js'), 'wait'));
 command('status <id>', "show a task's state and plan")
   .option(...JSON_FLAG)
@@ -76,6 +88,33 @@ command('undo <id>', 'put back the files that a task changed')
 command('rm <id...>', 'delete tasks from the home')
   .option('-f, --force', 'cancel a task that is open, then delete it')
   .action(lazily(() => import('./commands/rm.js'), 'rm'));
+
+command('gc', 'delete the tasks that ended long ago')
+  .option('--older-than <duration>', 'how long ago (default: 30d)', (value) =>
+    /^0[a-z]?$/.test(value) ? 0 : seconds(value),
+  )
+  .option('--dry-run', 'only list them')
+  .option(...JSON_FLAG)
+  .action(lazily(() => import('./commands/gc.js'), 'gc'));
+const schedule = command('schedule', 'start tasks by the clock').enablePositionalOptions();
+withGoalFlags(
+  schedule.command('add <name> [goal...]').description('each firing is an ordinary task, and overlaps are skipped'),
+)
+  .option('--cron <line>', 'when, like "0 2 * * *" or @daily')
+  .option('--time-zone <zone>', "for --cron, like Europe/Paris (default: this machine's)")
+  .option('--every <duration>', 'or at this interval', seconds)
+  .option(...JSON_FLAG)
+  .action(lazily(() => import('./commands/schedule.js'), 'add'));
+schedule
+  .command('list', { isDefault: true })
+  .alias('ls')
+  .description('list them')
+  .option(...JSON_FLAG)
+  .action(lazily(() => import('./commands/schedule.js'), 'list'));
+schedule
+  .command('rm <name>')
+  .description('remove one; its tasks stay')
+  .action(lazily(() => import('./commands/schedule.js'), 'rm'));
 
 withViewFlags(withTaskFlags(command('chat', 'talk to it at a prompt; the same as giving no command')))
   .option('-p, --prompt <text>', 'send this one message, print the answer and exit')
@@ -133,7 +172,16 @@ command('down', 'stop them; open tasks go on at the next start').action(
   lazily(() => import('./commands/down.js'), 'down'),
 );
 command('ui [id]', 'open the Temporal UI').action(lazily(() => import('./commands/ui.js'), 'ui'));
-command('worker', 'run the worker in the foreground')
+withResumeFlags(
+  command('worker', "run the worker in the foreground; the flags of a task are for a pool's tasks")
+    .option('--pool <name>', 'take tasks from this pool too')
+    .option('--max-tasks <n>', "how many of the pool's tasks may be at work at once (default: 4)", count)
+    .option('--metrics <[host:]port>', 'serve Prometheus metrics', listenAddress)
+    .option('--health <[host:]port>', 'serve a health check', listenAddress)
+    .addOption(
+      new Option('--log-format <format>', 'the default is text on a terminal, else json').choices(['json', 'text']),
+    ),
+)
   .addOption(new Option('--managed').hideHelp())
   .action(lazily(() => import('./commands/worker.js'), 'worker'));
 command('service <install|uninstall>', 'start the engine at boot, so that tasks go on after a reboot').action(

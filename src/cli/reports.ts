@@ -15,18 +15,23 @@ function tree({ subTasks }: TaskStatus, paint: Paint): string[] {
 }
 
 export function statusReport(status: TaskStatus, ui: string | undefined, paint: Paint): string {
-  const { id, state, message, retryAt, turn, usage, context, workedSeconds } = status;
+  const { id, state, message, retryAt, turn, usage, context, workedSeconds, pool } = status;
   const retry = retryAt && `${retryAt}, in ${duration(Date.parse(retryAt) - Date.now())}`;
-  const rows: [string, string | undefined][] = [
+  const rows: [string, string | undefined | null][] = [
     ['Why', message],
     ['Next try', retry],
     ['Goal', oneLine(status.goal, 300)],
+    ['Pool', pool && `${pool.name}${pool.worker ? `, on ${pool.worker}` : ''}`],
+    ['Repo', pool && [pool.repo, pool.ref].filter(Boolean).join(' at ')],
     ['Workspace', status.workspace],
     ['Branch', status.branch],
     ['Sandbox', status.sandbox],
     ['Model', status.model],
-    ['So far', `${counted(turn, 'turn')}, ${spending(usage)}, ${duration(workedSeconds * 1000)}`],
-    ['Context', turn > 0 ? `${amount(context.tokens)} of ${amount(context.window)} tokens` : undefined],
+    [
+      'So far',
+      status.seq > 0 ? `${counted(turn, 'turn')}, ${spending(usage)}, ${duration(workedSeconds * 1000)}` : undefined,
+    ],
+    ['Context', context.tokens > 0 ? `${amount(context.tokens)} of ${amount(context.window)} tokens` : undefined],
     ...status.doing.map((doing): [string, string] => ['Doing', doing]),
     ['UI', ui],
   ];

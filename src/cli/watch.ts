@@ -1,7 +1,7 @@
 /** Following a task to its end, for `run`, `attach` and the commands that take `--follow`. */
 
 import { createInterface } from 'node:readline';
-import type { Task, TaskEvent, TaskResult } from '../client.js';
+import type { AnyTask, TaskEvent, TaskResult } from '../client.js';
 import { messageOf } from '../protocol/errors.js';
 import { counted, printable } from '../protocol/text.js';
 import { decisionIn } from './ask.js';
@@ -33,7 +33,7 @@ async function openView({ json, verbose, owned }: Watch): Promise<{ view: View; 
 }
 
 /** Returns the exit code. */
-export async function watch(task: Task, options: Watch): Promise<number> {
+export async function watch(task: AnyTask, options: Watch): Promise<number> {
   const { owned, interrupt, after } = options;
   const { view, screen } = await openView(options);
   const paint = painter(process.stderr);

@@ -1,10 +1,12 @@
 /** What a home's tasks share: its engine, its folder of tasks, and the caller's environment. */
 
-import { type Env, type Home, homePath, openHome } from '../config/paths.js';
+import { type Cluster, clusterFrom } from '../config/cluster.js';
+import { type Env, ephemeralHome, type Home, homePath, openHome } from '../config/paths.js';
 import { confined, type SandboxSearch } from '../engine/bubblewrap.js';
 import { Engine } from '../engine/engine.js';
 import { provided } from '../engine/local-model.js';
 import { TaskStore } from '../journal/store.js';
+import { UsageError } from '../protocol/errors.js';
 import type { TaskSettings } from '../protocol/task.js';
 
 export interface DoggedOptions extends Pick<SandboxSearch, 'allowUnconfined'> {
@@ -12,6 +14,8 @@ export interface DoggedOptions extends Pick<SandboxSearch, 'allowUnconfined'> {
   home?: string;
   /** Where settings come from, and what tasks' commands get. The default is `process.env`. */
   env?: Env;
+  /** Use an engine of its own, which ends with `close` or with this process. */
+  ephemeral?: boolean;
   /** Told of slow set-up, such as installing Temporal, and of what a person should know before a task starts. */
   progress?(line: string): void;
 }
@@ -24,15 +28,23 @@ export class Link {
 
   constructor(readonly options: DoggedOptions) {
     this.env = options.env ?? process.env;
-    this.home = openHome(options.home ?? homePath(this.env));
+    const home = openHome(options.home ?? homePath(this.env));
+    this.home = options.ephemeral ? ephemeralHome(home) : home;
     this.engine = new Engine(this.home, this.env, options.progress);
     this.store = new TaskStore(this.home);
+  }
+
+  /** The Temporal that pools meet on. */
+  sharedCluster(): Cluster {
+    const cluster = clusterFrom(this.env);
+    if (cluster) return cluster;
+    throw new UsageError('A pool needs a Temporal that its machines share. Set TEMPORAL_ADDRESS.');
   }
 
   /** Finds, or installs, what the settings call for: a sandbox, and a local model. */
   async equip(given: TaskSettings, signal?: AbortSignal): Promise<TaskSettings> {
     const { env, options } = this;
-    const settings = await confined(given, this.home, { ...options, env });
+    const settings = await confined(given, this.home.lasting ?? this.home, { ...options, env });
     const { endpoint } = settings;
     if (!endpoint.local) return settings;
     const local = await provided(endpoint.local, { env, progress: options.progress, signal });

@@ -1,3 +1,5 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
 import type { TaskFolder } from '../journal/folder.js';
 import type { TaskSettings } from '../protocol/task.js';
 import type { Link } from './link.js';
@@ -11,8 +13,8 @@ function settingsOf(folder: TaskFolder): Partial<TaskSettings> {
   }
 }
 
-/** Removes a task that has ended, its sub-tasks, and its worktree unless that holds uncommitted work. */
-export async function removeAll({ store, options }: Link, folder: TaskFolder): Promise<void> {
+/** Removes a task that has ended, its sub-tasks, its clone, and its worktree unless that holds uncommitted work. */
+export async function removeAll({ store, options, home }: Link, folder: TaskFolder): Promise<void> {
   const { worktree, env = {}, ancestors } = settingsOf(folder);
   if (worktree && ancestors?.length === 0) {
     const gone = await (await import('../snapshots/worktree.js')).removeWorktree(worktree, env);
@@ -24,5 +26,6 @@ export async function removeAll({ store, options }: Link, folder: TaskFolder): P
     store.ids().filter((id) => id.startsWith(folder.id.slice(0, 70)) && id.includes('.')),
   );
   for (const each of relatives) if (settingsOf(each).ancestors?.includes(folder.id)) store.remove(each);
+  rmSync(join(home.clones, folder.id), { recursive: true, force: true });
   store.remove(folder);
 }

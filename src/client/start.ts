@@ -8,7 +8,7 @@ import { newSettings } from '../config/task-settings.js';
 import { taskQueueOf } from '../engine/engine.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { readTail } from '../journal/read.js';
-import { idTaken } from '../journal/store.js';
+import { idTaken, TaskStore } from '../journal/store.js';
 import { isWithin } from '../os/paths.js';
 import { until } from '../os/process.js';
 import { UsageError } from '../protocol/errors.js';
@@ -21,7 +21,7 @@ export async function start(link: Link, options: TaskOptions, signal: AbortSigna
   const { store, env, home } = link;
   const settings = await link.equip(await newSettings(options, env, home), signal);
   const { id } = settings;
-  if (store.folder(id).exists()) throw idTaken(id);
+  if (new TaskStore(home.lasting ?? home).folder(id).exists()) throw idTaken(id);
   const cluster = await link.engine.up();
   if (options.id && !link.engine.records.server()) await refuseIfTakenOn(cluster, link, id);
   signal?.throwIfAborted();
@@ -34,12 +34,15 @@ export async function start(link: Link, options: TaskOptions, signal: AbortSigna
 
 /** Other homes may share a Temporal that is not our own. */
 async function refuseIfTakenOn(cluster: Cluster, { home }: Link, id: string): Promise<void> {
-  const { Workflows } = await import('../engine/workflows.js');
-  const workflows = new Workflows(cluster, taskQueueOf(home));
-  const other = await workflows
+  const [{ Temporal }, { Workflows }] = await Promise.all([
+    import('../engine/temporal.js'),
+    import('../engine/workflows.js'),
+  ]);
+  const temporal = new Temporal(cluster);
+  const other = await new Workflows(temporal, taskQueueOf(home), () => ({ goal: '' }))
     .describe(id)
     .catch(() => undefined)
-    .finally(() => workflows.close());
+    .finally(() => temporal.close());
   if (other?.status === 'RUNNING' && other.taskQueue !== taskQueueOf(home)) {
     throw new UsageError(`Temporal is running another workflow named "${id}". Choose another --id.`);
   }

@@ -3,9 +3,10 @@
  * The worker finds it there and signals the workflow.
  */
 
+import { pageOf } from '../config/cluster.js';
 import { MessageText, parseOptions, type ResumeOptions } from '../config/task-options.js';
 import { resumedSettings } from '../config/task-settings.js';
-import { eventOf, type TaskEvent } from '../journal/events.js';
+import { eventOf, resultIn, type TaskEvent } from '../journal/events.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { type FollowOptions, follow } from '../journal/follow.js';
 import { type ActionRecord, historyOf } from '../journal/history.js';
@@ -29,14 +30,15 @@ export class Task {
   constructor(
     private readonly folder: TaskFolder,
     private readonly link: Link,
+    /** Names the letter of a remote order, which may be delivered twice. */
+    private readonly receipt?: string,
   ) {
     this.id = folder.id;
   }
 
   /** The task's page in the Temporal UI, while the engine is up. */
   get uiUrl(): string | undefined {
-    const cluster = this.link.engine.records.cluster();
-    return cluster?.ui && `${cluster.ui}/namespaces/${encodeURIComponent(cluster.namespace)}/workflows/${this.id}`;
+    return pageOf(this.link.engine.records.cluster(), this.id);
   }
 
   status(): TaskStatus {
@@ -56,13 +58,8 @@ export class Task {
   }
 
   /** Until the task stops or needs a person. */
-  async wait(signal?: AbortSignal): Promise<TaskResult> {
-    for await (const event of this.events({ signal, after: Infinity })) {
-      if (event.type !== 'result') continue;
-      const { type, ...result } = event;
-      return result;
-    }
-    throw signal?.reason;
+  wait(signal?: AbortSignal): Promise<TaskResult> {
+    return resultIn(this.events({ signal, after: Infinity }), signal);
   }
 
   /** Steers a running task, answers its question, or follows up a finished one. */
@@ -73,6 +70,11 @@ export class Task {
   /** Takes this process's key and environment, and any new limits, for the task's next turns. */
   async configure(options: ResumeOptions = {}): Promise<void> {
     const { folder, link } = this;
+    // A pool's task has its worker's settings, whichever shell speaks to it.
+    if (folder.settings().pool) {
+      if (Object.values(options).every((value) => value === undefined)) return;
+      throw new UsageError(`Task ${this.id} came from a pool. Change its limits from a home other than its worker's.`);
+    }
     folder.saveSettings(await link.equip(await resumedSettings(folder.settings(), options, link.env, link.home)));
   }
 
@@ -174,7 +176,7 @@ export class Task {
     const { children } = readTail(this.folder.journal).state;
     return this.folder
       .others(Object.values(children))
-      .map((child) => new Task(child, this.link))
+      .map((child) => new Task(child, this.link, this.receipt))
       .filter((child) => !child.hasEnded());
   }
 
@@ -189,7 +191,7 @@ export class Task {
 
   private async post(letter: Letter): Promise<void> {
     this.folder.markOpen();
-    this.folder.inbox.post(letter);
+    this.folder.inbox.post(letter, this.receipt);
     this.folder.ring();
     await this.link.engine.up();
   }

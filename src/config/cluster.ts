@@ -45,3 +45,8 @@ export function clusterFrom(env: Env): Cluster | undefined {
   const namespace = env.TEMPORAL_NAMESPACE?.trim() || 'default';
   return { address, namespace, apiKey, tls: wanted ? tls : undefined, ui: env.DOGGED_UI_URL?.replace(/\/+$/, '') };
 }
+
+/** A task's page in the cluster's UI. */
+export function pageOf(cluster: Cluster | undefined, id: string): string | undefined {
+  return cluster?.ui && `${cluster.ui}/namespaces/${encodeURIComponent(cluster.namespace)}/workflows/${id}`;
+}

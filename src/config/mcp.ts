@@ -20,11 +20,11 @@ export interface McpFile {
 }
 
 function trustMark(home: Home, { path, content }: Omit<McpFile, 'trust'>): string {
-  return join(home.path, 'trusted', createHash('sha256').update(`${path}\0${content}`).digest('hex'));
+  return join((home.lasting ?? home).path, 'trusted', createHash('sha256').update(`${path}\0${content}`).digest('hex'));
 }
 
 export function setTrust(home: Home, file: McpFile, trusted: boolean): void {
-  mkdirSync(join(home.path, 'trusted'), { recursive: true });
+  mkdirSync(join((home.lasting ?? home).path, 'trusted'), { recursive: true });
   if (trusted) replaceFile(trustMark(home, file), JSON.stringify({ version: 1, path: file.path }));
   else removeFile(trustMark(home, file));
 }

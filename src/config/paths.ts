@@ -17,6 +17,11 @@ export interface Home {
   open: string;
   engine: string;
   logs: string;
+  /** The workspaces of a pool's tasks, which move with the home. */
+  clones: string;
+  schedules: string;
+  /** For an ephemeral home: the real one, which holds it. */
+  lasting?: Home;
 }
 
 function xdg(env: Env, variable: string, fallback: string): string {
@@ -43,10 +48,23 @@ export function openHome(wanted: string): Home {
       fs.chmodSync(path, 0o700);
       createFile(idFile, randomBytes(6).toString('hex'));
     }
-    return { path, id: fs.readFileSync(idFile, 'utf8').trim(), tasks, open, engine, logs };
+    return {
+      path,
+      id: fs.readFileSync(idFile, 'utf8').trim(),
+      tasks,
+      open,
+      engine,
+      logs,
+      clones: `${path}/clones`,
+      schedules: `${path}/schedules`,
+    };
   } catch (error) {
     throw new DoggedError(
       `Cannot use ${wanted} as dogged's home (${messageOf(error)}). Set DOGGED_HOME to a folder of yours.`,
     );
   }
+}
+
+export function ephemeralHome(lasting: Home): Home {
+  return { ...openHome(join(lasting.path, 'ephemeral', randomBytes(6).toString('hex'))), lasting };
 }

@@ -58,9 +58,14 @@ export function policyFor(
   const [userHome = '/'] = homes;
   const usualHome = realOrNothing(homePath({ ...env, DOGGED_HOME: undefined }));
   const own = [
-    ...new Set([home.path, realOrFuture(configFolder(env)), ...(usualHome ? [usualHome] : []), ...(before?.own ?? [])]),
+    ...new Set([
+      (home.lasting ?? home).path,
+      realOrFuture(configFolder(env)),
+      ...(usualHome ? [usualHome] : []),
+      ...(before?.own ?? []),
+    ]),
   ];
-  if (own.some((folder) => isWithin(folder, workspace)))
+  if (!isWithin(home.clones, workspace) && own.some((folder) => isWithin(folder, workspace)))
     throw new UsageError(`The workspace ${workspace} is inside dogged's own folders. Choose another with -C.`);
 
   const granted = (flag: string, earlier: string[] | undefined, ...given: (string[] | undefined)[]): string[] => [

@@ -80,6 +80,8 @@ export const TaskOptions = z
     action: z.object({ name: z.string(), inputs: z.record(z.string(), z.unknown()).optional() }),
     /** Work in a new git worktree, on a branch of its own. */
     worktree: z.boolean(),
+    /** Keep the goal, the plan and all previews out of Temporal. */
+    private: z.boolean(),
     /** One action a turn. */
     serial: z.boolean(),
     /** Offer only these tools. */

@@ -31,7 +31,8 @@ export async function newSettings(given: TaskOptions, env: Env, home: Home): Pro
   const unused = manual?.missing.length === 0 ? { baseUrl: 'http://no-model.invalid', local: false } : {};
   return {
     version: SETTINGS_VERSION,
-    id: options.id ?? newId(options.goal),
+    id: options.id ?? newId(options.private ? 'private' : options.goal),
+    private: options.private,
     goal: options.goal.trim(),
     workspace,
     checks: options.checks ?? [],
@@ -82,7 +83,7 @@ interface Shell {
   workspace: string;
 }
 
-async function fromShell(
+export async function fromShell(
   options: ResumeOptions,
   { env, home, workspace }: Shell,
   before?: TaskSettings,
@@ -179,7 +180,7 @@ export function findWorkspace(path: string): string {
 }
 
 /** Random first, so that a short prefix is unique; then a few words, so that a list reads well. */
-function newId(goal: string): string {
+export function newId(goal: string): string {
   const words =
     goal
       .slice(0, 200)

@@ -2,6 +2,7 @@
 
 import { readInstructions } from '../config/instructions.js';
 import { readSkills } from '../config/skills.js';
+import { isWithin } from '../os/paths.js';
 import type { ToolSpec } from '../protocol/conversation.js';
 import type { Prompt, Skill } from '../protocol/prompt.js';
 import type { TaskSettings } from '../protocol/task.js';
@@ -63,7 +64,8 @@ export function buildPrompt(
 ): Omit<Prompt, 'resumption' | 'actions' | 'mcpTools'> {
   const offered: Offered = (tool) => specs.some(({ name }) => name === tool);
   const { workspace, configFolder, policy } = settings;
-  const hidden = [...policy.own, ...policy.secret];
+  // A pool's clone is inside the home, and nothing outside the project is read in any case.
+  const hidden = [...policy.own, ...policy.secret].filter((folder) => !settings.pool || !isWithin(folder, workspace));
   const instructions = readInstructions(workspace, configFolder, warn, hidden);
   const skills = readSkills(workspace, configFolder, warn, hidden);
   const system = [

@@ -6,7 +6,7 @@ import { type Cluster, clusterFrom } from '../config/cluster.js';
 import { cacheFolder, type Env, type Home } from '../config/paths.js';
 import { readUserConfig } from '../config/user-config.js';
 import { listFolder } from '../os/files.js';
-import { stopProcess } from '../os/process.js';
+import { stopProcess, thisProcess } from '../os/process.js';
 import { DoggedError, UsageError } from '../protocol/errors.js';
 import { isOlder } from './build.js';
 import { SERVER_GRACE_MS, WORKER_GRACE_MS } from './keeper.js';
@@ -58,7 +58,7 @@ export class Engine {
     if (this.isUp()) return undefined;
     if (this.wasStopped()) return 'The engine is down. The task goes on after: dogged up';
     if (this.records.read('hosted') && !this.records.worker()) {
-      return 'The task waits for the program that hosts the worker. To go on without it: dogged down; dogged up';
+      return 'The task waits for the program that hosts the worker, or for dogged worker --pool. To go on without it: dogged down; dogged up';
     }
     const trouble = this.records.read('trouble');
     return trouble && Date.now() - trouble.at < RECENT_MS ? trouble.message : undefined;
@@ -123,10 +123,17 @@ export class Engine {
       : (config.idle_minutes ?? IDLE_MINUTES);
     if (!(idleMinutes > 0 && Number.isFinite(idleMinutes)))
       throw new UsageError('DOGGED_IDLE_MINUTES must be a number above 0.');
-    const port = Number(env.DOGGED_PORT || PORT);
+    const port = Number(env.DOGGED_PORT || (this.home.lasting ? 0 : PORT));
     if (!Number.isInteger(port) || port < 0 || port > 64_535)
       throw new UsageError('DOGGED_PORT must be a port number up to 64535, or 0 for any.');
-    records.write('settings', { version: 1, cluster, temporal, port, idleMinutes });
+    records.write('settings', {
+      version: 1,
+      cluster,
+      temporal,
+      port,
+      idleMinutes,
+      owner: this.home.lasting && thisProcess(),
+    });
   }
 
   /** Stops the keeper, the worker and our server. Open tasks, and their running commands, are left as they are. */

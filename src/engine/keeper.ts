@@ -3,12 +3,12 @@
  * They are not its children in any way that matters: a new keeper takes over whatever is running.
  */
 import type { ChildProcess } from 'node:child_process';
-import { existsSync, statSync } from 'node:fs';
+import { existsSync, rmSync, statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Home } from '../config/paths.js';
 import { listFolder } from '../os/files.js';
 import { takeLock } from '../os/lock.js';
-import { type ProcessId, stopProcess } from '../os/process.js';
+import { isAlive, type ProcessId, stopProcess } from '../os/process.js';
 import { messageOf } from '../protocol/errors.js';
 import { oneLine } from '../protocol/text.js';
 import { BUILD, isOlder } from './build.js';
@@ -51,7 +51,9 @@ class Keeper {
   isNeeded(): boolean {
     const { home } = this.records;
     return (
-      listFolder(home.open).length > 0 || this.records.worker()?.managed === false || changedAt(home.open) > this.busyAt
+      [home.open, home.schedules].some((folder) => listFolder(folder).length > 0) ||
+      this.records.worker()?.managed === false ||
+      changedAt(home.open) > this.busyAt
     );
   }
 
@@ -102,7 +104,9 @@ export async function runKeeper(home: Home, signal: AbortSignal): Promise<void> 
   const settings = records.read('settings');
   if (!settings || records.read('down') || takeLock(records.keeperLock, { build: BUILD })) return;
   const keeper = new Keeper(records, settings);
-  const wanted = (): boolean => !signal.aborted && existsSync(records.keeperLock) && !records.read('down');
+  const isOrphan = (): boolean => settings.owner !== undefined && !isAlive(settings.owner);
+  const wanted = (): boolean =>
+    !signal.aborted && !isOrphan() && existsSync(records.keeperLock) && !records.read('down');
   do {
     while (wanted()) {
       try {
@@ -117,6 +121,8 @@ export async function runKeeper(home: Home, signal: AbortSignal): Promise<void> 
     await keeper.stopParts();
     // A task may have been started just as we stopped.
   } while (wanted() && keeper.isNeeded());
+  // Supervisors stop the commands of a task whose folder has gone.
+  if (isOrphan()) rmSync(home.path, { recursive: true, force: true, maxRetries: 5 });
 }
 
 function report(records: EngineRecords, error: unknown): void {

@@ -14,7 +14,15 @@ export type ModelRecord = ProcessId & { port: number; apiKey: string; at: number
 interface Records {
   [model: ModelName]: ModelRecord;
   /** From the command that started the keeper. With no `cluster`, the server is ours. */
-  settings: { version: 1; cluster?: Cluster; temporal?: string; port: number; idleMinutes: number };
+  settings: {
+    version: 1;
+    cluster?: Cluster;
+    temporal?: string;
+    port: number;
+    idleMinutes: number;
+    /** An ephemeral engine goes, with its home, when this process does. */
+    owner?: ProcessId;
+  };
   server: ProcessId & { port: number; uiPort: number; ready: boolean };
   /** Written once the worker is polling. */
   worker: ProcessId & { address: string };

@@ -1,10 +1,12 @@
 /** The embedded Temporal server: the real dev server, on a database file, on loopback only. */
+
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { removeFile, replaceFile } from '../os/files.js';
 import { isAlive, stopProcess, until } from '../os/process.js';
 import { DoggedError } from '../protocol/errors.js';
 import { oneLine } from '../protocol/text.js';
+import { SEARCH_ATTRIBUTES } from '../protocol/workflow.js';
 import { freePorts } from './ports.js';
 import type { EngineRecords } from './records.js';
 import { loggedSince, logOf, logSize, spawnOnRecord } from './spawn.js';
@@ -19,6 +21,7 @@ const TUNING = [
   ['--dynamic-config-value', 'system.enableActivityEagerExecution=true'],
   ['--sqlite-pragma', 'journal_mode=WAL'],
   ['--sqlite-pragma', 'synchronous=FULL'],
+  ...Object.values(SEARCH_ATTRIBUTES).map((name) => ['--search-attribute', `${name}=Keyword`]),
   // The server would otherwise report to Temporal's makers.
   ['--dynamic-config-value', 'frontend.enableServerVersionCheck=false'],
 ].flat();

@@ -4,7 +4,7 @@
  */
 import { watch } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Ending } from '../protocol/task.js';
+import type { SweptHome } from '../protocol/sweep.js';
 import type { Workflows } from './workflows.js';
 
 const EVERY_MS = 500;
@@ -12,28 +12,6 @@ const EVERY_MS = 500;
 const TASKS_A_ROUND = 2;
 /** A cancel that its signal has not brought about in this time is carried out without the workflow. */
 const CANCEL_MS = 3000;
-
-export interface SweptTask {
-  /** The run that last opened the task. */
-  owner: string | undefined;
-  ended: boolean;
-  createdAt: number;
-  cancel: (Ending & { at: number }) | undefined;
-  /** A letter or a pause that the task has not yet taken in. */
-  hasOrders: boolean;
-  /** An activity is at work, so the workflow will come to its orders by itself. */
-  busy: boolean;
-}
-
-export interface SweptHome {
-  /** Has a file for each open task, which is touched with each order. */
-  openFolder: string;
-  openIds(): string[];
-  busyIds(): string[];
-  /** Nothing unless the task is open. */
-  look(id: string): SweptTask | undefined;
-  close(id: string, ending: Ending): Promise<unknown>;
-}
 
 export class Sweep {
   /** Tasks that have been seen to since they were opened. One that is not here is seen to in the next round. */

@@ -1,33 +1,11 @@
-/**
- * All that we ask of Temporal from outside a workflow.
- * Loading this file takes 300 ms, which the CLI seldom needs to spend.
- */
-import { Client, Connection, type ConnectionOptions, WorkflowNotFoundError } from '@temporalio/client';
-import type { Cluster } from '../config/cluster.js';
+/** A home's workflows, from outside. */
+import { WorkflowNotFoundError } from '@temporalio/client';
+import { summaryOf } from '../protocol/markdown.js';
+import type { TaskSettings } from '../protocol/task.js';
 import { CANCEL_SIGNAL, DECISION_TIMEOUT, WAKE_SIGNAL, WORKFLOW_TYPE } from '../protocol/workflow.js';
+import type { Temporal } from './temporal.js';
 
-const DEADLINE_MS = 10_000;
-/** Closed runs, a long task's early ones among them, would otherwise be deleted after a day. */
-const RETENTION_DAYS = 90;
 const ACTIVITY_STARTED = 2;
-
-export function connectionOptions({
-  address,
-  apiKey,
-  tls,
-}: Cluster): Pick<ConnectionOptions, 'address' | 'tls'> & { apiKey?: string } {
-  return {
-    address,
-    apiKey,
-    tls: tls
-      ? {
-          serverNameOverride: tls.serverName,
-          serverRootCACertificate: tls.ca ? Buffer.from(tls.ca) : undefined,
-          clientCertPair: tls.cert && tls.key ? { crt: Buffer.from(tls.cert), key: Buffer.from(tls.key) } : undefined,
-        }
-      : false,
-  };
-}
 
 export interface Described {
   status: string;
@@ -38,22 +16,11 @@ export interface Described {
 }
 
 export class Workflows {
-  private readonly connection: Connection;
-  private readonly client: Client;
-
   constructor(
-    readonly cluster: Cluster,
+    readonly temporal: Temporal,
     private readonly taskQueue: string,
-  ) {
-    // A restarted server should be noticed at once, and a proxy is for the model, not for Temporal on loopback.
-    const channelArgs = {
-      'grpc.initial_reconnect_backoff_ms': 100,
-      'grpc.max_reconnect_backoff_ms': 500,
-      ...(cluster.address.startsWith('127.0.0.1:') && { 'grpc.enable_http_proxy': 0 }),
-    };
-    this.connection = Connection.lazy({ ...connectionOptions(cluster), channelArgs });
-    this.client = new Client({ connection: this.connection, namespace: cluster.namespace });
-  }
+    private readonly settingsOf: (id: string) => Pick<TaskSettings, 'goal' | 'private'>,
+  ) {}
 
   /** Tells the task's workflow to look in its inbox, and starts one if none is running. */
   wake(id: string): Promise<void> {
@@ -65,14 +32,14 @@ export class Workflows {
   }
 
   async requestCancel(id: string, run: string): Promise<void> {
-    await this.call(() => this.client.workflow.getHandle(id, run).cancel());
+    await this.temporal.call(() => this.temporal.client.workflow.getHandle(id, run).cancel());
   }
 
   /** The latest run, if Temporal knows the task. */
   async describe(id: string): Promise<Described | undefined> {
     try {
-      const { status, taskQueue, closeTime, raw } = await this.call(() =>
-        this.client.workflow.getHandle(id).describe(),
+      const { status, taskQueue, closeTime, raw } = await this.temporal.call(() =>
+        this.temporal.client.workflow.getHandle(id).describe(),
       );
       const started = (raw.pendingActivities ?? [])
         .filter(({ state }) => state === ACTIVITY_STARTED)
@@ -89,12 +56,12 @@ export class Workflows {
 
   /** Spares a task the time-outs by which Temporal would learn that its worker is dead. */
   async reclaim(id: string, activityIds: string[]): Promise<void> {
-    const { namespace } = this.cluster;
-    await this.call(async () => {
-      await this.connection.workflowService.resetStickyTaskQueue({ namespace, execution: { workflowId: id } });
+    const { namespace, connection } = this.temporal;
+    await this.temporal.call(async () => {
+      await connection.workflowService.resetStickyTaskQueue({ namespace, execution: { workflowId: id } });
       const failure = { message: 'The worker died. The retry takes up what it started.', applicationFailureInfo: {} };
       for (const activityId of activityIds) {
-        await this.connection.workflowService.respondActivityTaskFailedById({
+        await connection.workflowService.respondActivityTaskFailedById({
           namespace,
           workflowId: id,
           activityId,
@@ -104,33 +71,30 @@ export class Workflows {
     });
   }
 
-  async keepHistoryLonger(): Promise<void> {
-    const { workflowService } = this.connection;
-    const { namespace } = this.cluster;
-    const { config } = await this.call(() => workflowService.describeNamespace({ namespace }));
-    const ttl = config?.workflowExecutionRetentionTtl?.seconds;
-    // Any other value is a person's choice.
-    if (Number(ttl) !== 24 * 3600) return;
-    const workflowExecutionRetentionTtl = { seconds: ttl?.mul(RETENTION_DAYS) };
-    await this.call(() => workflowService.updateNamespace({ namespace, config: { workflowExecutionRetentionTtl } }));
-  }
-
-  close(): Promise<void> {
-    return this.connection.close();
-  }
-
   private async signalWithStart(id: string, signal: string, signalArgs: string[]): Promise<void> {
+    const task = this.shown(id);
     const options = {
       workflowId: id,
       taskQueue: this.taskQueue,
       workflowTaskTimeout: DECISION_TIMEOUT,
+      staticSummary: summaryOf(task),
     } as const;
-    await this.call(() =>
-      this.client.workflow.signalWithStart(WORKFLOW_TYPE, { ...options, args: [id], signal, signalArgs }),
+    await this.temporal.call(() =>
+      this.temporal.client.workflow.signalWithStart(WORKFLOW_TYPE, {
+        ...options,
+        args: [id],
+        signal,
+        signalArgs: task.private ? [] : signalArgs,
+      }),
     );
   }
 
-  private call<Value>(request: () => Promise<Value>): Promise<Value> {
-    return this.connection.withDeadline(Date.now() + DEADLINE_MS, request);
+  /** A task whose settings are damaged must still be reached, so that `status` can say so. */
+  private shown(id: string): Pick<TaskSettings, 'goal' | 'private'> {
+    try {
+      return this.settingsOf(id);
+    } catch {
+      return { goal: '', private: true };
+    }
   }
 }

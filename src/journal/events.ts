@@ -91,3 +91,13 @@ export function eventOf(entry: Entry | undefined, plan: Step[]): TaskEvent | und
   if (!entry || UNTOLD.some((type) => type === entry.type)) return undefined;
   return described(entry.type === 'result' ? { ...entry, type: 'stopped' } : (entry as Happening), plan);
 }
+
+/** The first result. The events end without one only if `signal` is aborted. */
+export async function resultIn(events: AsyncIterable<TaskEvent>, signal?: AbortSignal): Promise<TaskResult> {
+  for await (const event of events) {
+    if (event.type !== 'result') continue;
+    const { type, ...result } = event;
+    return result;
+  }
+  throw signal?.reason;
+}

@@ -18,9 +18,11 @@ let posted = 0;
 export class Inbox {
   constructor(private readonly path: string) {}
 
-  post(letter: Letter): void {
-    // Names sort by time, and by order within one process.
-    const name = `${Date.now()}-${`${posted++}`.padStart(6, '0')}-${randomBytes(4).toString('hex')}`;
+  /** Names sort by time, and by order within one process. Letters of one name are read once. */
+  post(
+    letter: Letter,
+    name = `${Date.now()}-${`${posted++}`.padStart(6, '0')}-${randomBytes(4).toString('hex')}`,
+  ): void {
     replaceFile(join(this.path, name), JSON.stringify({ version: 1, ...letter }));
   }
 

@@ -1,5 +1,6 @@
 /** Where a task stands, from its folder alone. */
 
+import { hostname } from 'node:os';
 import type { Usage } from '../protocol/conversation.js';
 import type { TaskState } from '../protocol/journal.js';
 import type { SandboxMode } from '../protocol/sandbox.js';
@@ -12,8 +13,11 @@ import { workedMs } from './state.js';
 
 export interface TaskStatus {
   id: string;
-  /** `waiting`: for the provider or the disk. `interrupted`: it has work to do, and the engine is down. */
-  state: 'running' | 'waiting' | 'interrupted' | StoppedBy;
+  /**
+   * `waiting`: for the provider or the disk. `interrupted`: it has work to do, and the engine is down.
+   * `queued`: it was sent to a pool, and no worker has it yet.
+   */
+  state: 'queued' | 'running' | 'waiting' | 'interrupted' | StoppedBy;
   /** Set, like `reason`, whenever the task has stopped or needs a person. */
   stoppedBy: StoppedBy | null;
   reason: Reason | null;
@@ -24,7 +28,10 @@ export interface TaskStatus {
   workspace: string;
   /** With `--worktree`. */
   branch?: string;
-  sandbox: SandboxMode;
+  /** For a pool's task. `worker` is the host that has it. */
+  pool?: { name: string; repo: string; ref?: string; worker?: string };
+  /** Null if the task is a pool's, and no worker answers for it. */
+  sandbox: SandboxMode | null;
   model: string;
   turn: number;
   plan: Step[];
@@ -91,7 +98,7 @@ function holdBelow(folder: TaskFolder, { children }: TaskState): TaskState['hold
 export function statusOf(folder: TaskFolder, engineUp: boolean): TaskStatus {
   const orders = hasOrders(folder);
   const { state, lines } = readTail(folder.journal);
-  const { goal, workspace, endpoint, contextTokens, ancestors, worktree, policy } = folder.settings();
+  const { goal, workspace, endpoint, contextTokens, ancestors, worktree, policy, pool } = folder.settings();
   const result = restingResult(folder, state, orders);
   const trouble = result ? undefined : folder.trouble();
   const waiting = result ? undefined : state.waiting;
@@ -114,6 +121,7 @@ export function statusOf(folder: TaskFolder, engineUp: boolean): TaskStatus {
     goal,
     workspace,
     branch: worktree?.branch,
+    pool: pool && { name: pool.name, repo: pool.repo, ref: pool.ref, worker: hostname() },
     sandbox: policy.mode,
     model: endpoint.model,
     turn: state.turn,

@@ -26,16 +26,7 @@ export class TaskStore {
 
   /** Finds a task by its id, or by the start of it. */
   find(prefix: string): TaskFolder {
-    if (this.folder(prefix).exists()) return this.folder(prefix);
-    const matches = this.ids().filter((id) => id.startsWith(prefix));
-    // A sub-task's id starts with its parent's, and must not make that ambiguous.
-    const [match, ...others] = matches.filter(
-      (id) => !id.includes('.') || !matches.some((parent) => id.startsWith(`${parent}.`)),
-    );
-    if (!match) throw new UsageError(`There is no task "${prefix}". See: dogged list`);
-    if (others.length === 0) return this.folder(match);
-    const shown = [match, ...others].slice(0, 10).join(', ');
-    throw new UsageError(`"${prefix}" matches ${others.length + 1} tasks: ${shown}${others.length > 9 ? ', …' : ''}`);
+    return this.folder(this.folder(prefix).exists() ? prefix : matchOf(prefix, this.ids()));
   }
 
   /** The folder is made aside and moved into place, so a task exists whole or not at all. */
@@ -77,4 +68,17 @@ export class TaskStore {
 
 export function idTaken(id: string): UsageError {
   return new UsageError(`A task named "${id}" exists. Go on with it: dogged resume ${id}. Or choose another --id.`);
+}
+
+/** The one id that starts with `prefix`. */
+export function matchOf(prefix: string, ids: string[]): string {
+  const matches = ids.includes(prefix) ? [prefix] : ids.filter((id) => id.startsWith(prefix));
+  // A sub-task's id starts with its parent's, and must not make that ambiguous.
+  const [match, ...others] = matches.filter(
+    (id) => !id.includes('.') || !matches.some((parent) => id.startsWith(`${parent}.`)),
+  );
+  if (!match) throw new UsageError(`There is no task "${prefix}". See: dogged list`);
+  if (others.length === 0) return match;
+  const shown = [match, ...others].slice(0, 10).join(', ');
+  throw new UsageError(`"${prefix}" matches ${others.length + 1} tasks: ${shown}${others.length > 9 ? ', …' : ''}`);
 }

@@ -66,6 +66,18 @@ export const TaskSettings = z.object({
   /** Patterns added to the deny list, and exempted from it. */
   commands: z.object({ deny: z.array(z.string()), allow: z.array(z.string()) }),
   worktree: z.object({ repository: z.string(), path: z.string(), branch: z.string() }).optional(),
+  /** Nothing of the goal, the plan or any output goes to Temporal. */
+  private: z.boolean().optional(),
+  /** For a task that came from a pool. `run` is the workflow run that brought it, and `bounds` what its sender asked. */
+  pool: z
+    .object({
+      name: z.string(),
+      repo: z.string(),
+      ref: z.string().optional(),
+      run: z.string(),
+      bounds: z.record(z.string(), z.unknown()),
+    })
+    .optional(),
   mcp: z.array(McpServer),
   /** What was wrong with the files that these settings came from. */
   warnings: z.array(z.string()),
@@ -116,6 +128,7 @@ export const Reason = z.enum([
   'unknown_price',
   'workspace_missing',
   'action_failed',
+  'not_accepted',
   // needs_input
   'paused',
   'question',

@@ -2,16 +2,23 @@
  * All that crosses Temporal: names, references and short previews. Content stays in the journal.
  * Workflow code imports this file, so it holds only types and constants.
  */
+
 import type { Usage } from './conversation.js';
 import type { ActionStatus, NudgeCause } from './journal.js';
+import type { Order } from './pool.js';
 import type { Ending, Limits, Step, TaskId, TaskResult } from './task.js';
 
-export type { Ending, Limits, Step, TaskId, TaskResult };
+export type { Ending, Limits, Order, Step, TaskId, TaskResult };
 
 export const WORKFLOW_TYPE = 'task';
 export const WAKE_SIGNAL = 'wake';
 export const CANCEL_SIGNAL = 'cancel';
 export const STATUS_QUERY = 'status';
+export const CLAIM_TYPE = 'claim';
+export const ORDER_TYPE = 'order';
+export const FIRING_TYPE = 'firing';
+export const ORDER_SIGNAL = 'order';
+export const SEARCH_ATTRIBUTES = { state: 'DoggedState', workspace: 'DoggedWorkspace', model: 'DoggedModel' } as const;
 /** How long a worker that dies in the middle of a decision holds a task up. */
 export const DECISION_TIMEOUT = '3 seconds';
 
@@ -26,8 +33,9 @@ export interface Progress {
   repeats: number;
   sentBack: { idle: number; futile: number };
   stepsOpen: number;
-  /** Left out unless it changed after the entry that the caller has `seen`. */
+  /** Left out unless it changed after the entry that the caller has `seen`. `details` is the same for the UI. */
   plan?: Step[];
+  details?: string;
 }
 
 export interface TaskRef {
@@ -50,6 +58,7 @@ export interface Wait {
   ms?: number;
   /** A sub-task to start first. */
   start?: TaskId;
+  summary?: string;
 }
 
 export type Outcome<Value> =
@@ -69,6 +78,8 @@ export interface Opened {
   precheck: boolean;
   compactRequested: boolean;
   ended?: Ending;
+  /** Missing if the cluster does not have our search attributes. */
+  search?: { workspace?: string; model: string };
 }
 
 export interface CallSummary {
@@ -102,4 +113,23 @@ export interface Activities {
   nudge(turn: TurnRef & { cause: NudgeCause }): Promise<Outcome<string>>;
   compact(task: TaskRef): Promise<Outcome<string>>;
   close(task: TaskRef & { ending: Ending }): Promise<Outcome<Closed>>;
+}
+
+/** A task that is sent to a pool. Unlike a home's own, it has to cross Temporal whole. */
+export interface PoolRequest {
+  version: number;
+  pool: string;
+  options: object;
+}
+
+export type Obeyed = { value: string | boolean | null } | { error: string; usage: boolean };
+
+export interface IntakeActivities {
+  /** Gives the queue of a home that has room. */
+  offer(): Promise<string>;
+  /** Gives an ending if the task is refused. */
+  accept(id: TaskId, request: PoolRequest): Promise<Ending | undefined>;
+  obey(id: TaskId, order: Order, receipt: string): Promise<Obeyed>;
+  /** Says what came of it. */
+  fire(schedule: string, id: TaskId): Promise<string>;
 }

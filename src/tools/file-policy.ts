@@ -32,8 +32,10 @@ export function refusal(real: string, use: Use, root: string, access: Access): s
   const grants = [...(access.allowWrite ?? []), ...(use === 'read' ? (access.allowRead ?? []) : [])].filter((path) =>
     isWithin(path, real),
   );
+  // So does the workspace, which for a pool's task is inside the hidden home.
+  const around = (path: string) => path !== root && isWithin(path, root) && isWithin(root, real);
   const covered = (paths: string[] = []) =>
-    paths.some((path) => denied([path]) && !grants.some((grant) => isWithin(path, grant)));
+    paths.some((path) => denied([path]) && !around(path) && !grants.some((grant) => isWithin(path, grant)));
   const gitFolder = access.freezeGit ? /^.*?\/\.git(?=\/|$)/i.exec(real)?.[0] : undefined;
 
   if (covered(access.hidden)) return 'is hidden from this task. Go on without it, or ask the user for --allow-read.';

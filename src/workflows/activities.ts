@@ -1,16 +1,17 @@
-import { ActivityCancellationType, proxyActivities } from '@temporalio/workflow';
+import { ActivityCancellationType, type ActivityOptions, proxyActivities } from '@temporalio/workflow';
 import type { Activities } from '../protocol/workflow.js';
+
+export const PATIENCE: ActivityOptions = {
+  // Commands and model calls have limits of their own. Only silence means that an attempt is dead.
+  startToCloseTimeout: '365 days',
+  heartbeatTimeout: '8 seconds',
+  // No count: only an error classed as final ends a task, and that comes back as a value.
+  retry: { initialInterval: '100 milliseconds', maximumInterval: '3 seconds' },
+  // A cancelled activity only detaches. Stopping things is the job of `close`.
+  cancellationType: ActivityCancellationType.TRY_CANCEL,
+};
 
 /** The activities, labelled for the Temporal UI. */
 export function activities(summary: string): Activities {
-  return proxyActivities<Activities>({
-    summary,
-    // Commands and model calls have limits of their own. Only silence means that an attempt is dead.
-    startToCloseTimeout: '365 days',
-    heartbeatTimeout: '8 seconds',
-    // No count: only an error classed as final ends a task, and that comes back as a value.
-    retry: { initialInterval: '100 milliseconds', maximumInterval: '3 seconds' },
-    // A cancelled activity only detaches. Stopping things is the job of `close`.
-    cancellationType: ActivityCancellationType.TRY_CANCEL,
-  });
+  return proxyActivities<Activities>({ ...PATIENCE, summary });
 }

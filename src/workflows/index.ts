@@ -1,1 +1,2 @@
+export { claim, firing, order } from './intake.js';
 export { task } from './task.js';

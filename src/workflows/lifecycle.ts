@@ -24,6 +24,7 @@ export async function close(run: Run): Promise<TaskResult> {
   );
   if (!result || more || run.wakes !== wakes) return run.reopen();
   run.ending = result;
+  run.show(result.stoppedBy);
   if (result.stoppedBy === 'error') throw ApplicationFailure.nonRetryable(result.message, result.reason, result);
   if (result.stoppedBy === 'cancelled' && CancellationScope.current().consideredCancelled) {
     throw new CancelledFailure(result.message);

@@ -6,12 +6,14 @@ import {
   continueAsNew,
   defineQuery,
   defineSignal,
+  setCurrentDetails,
   setHandler,
   workflowInfo,
 } from '@temporalio/workflow';
 import type { Ending, Opened, Outcome, Progress, Step, TaskId, TaskRef, TurnRef, Wait } from '../protocol/workflow.js';
 import { CANCEL_SIGNAL, STATUS_QUERY, WAKE_SIGNAL } from '../protocol/workflow.js';
 import { activities } from './activities.js';
+import { publish } from './display.js';
 import { outOfTime } from './guardrails.js';
 import { startSubTask } from './sub-task.js';
 
@@ -65,6 +67,12 @@ export class Run {
 
   async open(): Promise<void> {
     this.opened = await this.insist(() => activities('open').open(this.taskRef));
+    if (!this.opened.ended) this.show('running');
+  }
+
+  /** Sets the state by which the UI filters. */
+  show(state: string): void {
+    publish(state, this.opened?.search);
   }
 
   /** Runs an activity that no cancel interrupts. */
@@ -106,6 +114,7 @@ export class Run {
 
   /** All state is in the journal, so a new run can take over at any point. */
   reopen(): Promise<never> {
+    this.show('continued');
     return continueAsNew(this.id);
   }
 
@@ -128,12 +137,15 @@ export class Run {
     return undefined;
   }
 
-  private async wait({ why, ms, start }: Wait, woken: () => boolean): Promise<void> {
-    if (start) await startSubTask(start);
+  private async wait({ why, ms, start, summary }: Wait, woken: () => boolean): Promise<void> {
+    if (start) await startSubTask(start, summary);
     await this.continueAsNewIfDue();
     this.waitingFor = ms === undefined ? why : 'waiting';
     // The time limit does not run while a person is awaited, and they may change the settings meanwhile.
-    if (ms === undefined) this.deadline = undefined;
+    if (ms === undefined) {
+      this.deadline = undefined;
+      this.show(why);
+    }
     await this.until(woken, ms);
     this.waitingFor = undefined;
     if (ms === undefined && !this.ending) await this.open();
@@ -154,6 +166,7 @@ export class Run {
     if (this.progress && progress.seq < this.progress.seq) return;
     this.progress = progress;
     this.plan = progress.plan ?? this.plan;
+    if (progress.details) setCurrentDetails(progress.details);
     const { limits, spent } = progress;
     this.deadline = limits.seconds === undefined ? undefined : Date.now() + (limits.seconds - spent.seconds) * 1000;
   }

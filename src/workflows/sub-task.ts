@@ -2,11 +2,12 @@ import { CancellationScope, startChild } from '@temporalio/workflow';
 import { DECISION_TIMEOUT, type TaskId, WORKFLOW_TYPE } from '../protocol/workflow.js';
 
 /** The child outlives this run, which may continue as new. Its result, and a cancel, travel through the journals. */
-export async function startSubTask(id: TaskId): Promise<void> {
+export async function startSubTask(id: TaskId, summary: string | undefined): Promise<void> {
   await CancellationScope.nonCancellable(() =>
     startChild(WORKFLOW_TYPE, {
       workflowId: id,
       args: [id],
+      staticSummary: summary,
       parentClosePolicy: 'ABANDON',
       workflowTaskTimeout: DECISION_TIMEOUT,
     }),

@@ -3,6 +3,6 @@ import type { ViewFlags } from '../flags.js';
 import { interruption } from '../signals.js';
 import { watch } from '../watch.js';
 
-export function attach(id: string, flags: ViewFlags): Promise<number> {
-  return watch(connect().task(id), { ...flags, owned: false, interrupt: interruption() });
+export async function attach(id: string, flags: ViewFlags): Promise<number> {
+  return watch(await connect().find(id), { ...flags, owned: false, interrupt: interruption() });
 }

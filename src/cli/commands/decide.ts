@@ -7,8 +7,8 @@ import { watch } from '../watch.js';
 const deciding =
   (approved: boolean) =>
   async (id: string, words: string[], flags: ViewFlags & { reason?: string; follow?: boolean }): Promise<number> => {
-    const task = connect().task(id);
-    const { seq } = task.status();
+    const task = await connect().find(id);
+    const { seq } = await task.status();
     const asked = await task.decide({ approved, reason: flags.reason ?? (words.join(' ') || undefined) });
     tell(`${approved ? 'Approved' : 'Denied'}: ${asked.slice(asked.indexOf('\n') + 1)}`);
     return flags.follow || flags.json

@@ -5,7 +5,7 @@ import { json, painter, print, tell } from '../output.js';
 export async function diff(id: string, flags: { step?: number; stat?: boolean; json?: boolean }): Promise<number> {
   const forPerson = process.stdout.isTTY || flags.json;
   const format = flags.stat ? ['--stat'] : ['--patch', ...(forPerson ? [] : ['--binary'])];
-  const { files, patch } = await connect().task(id).diff({ step: flags.step, format });
+  const { files, patch } = await (await connect().find(id)).diff({ step: flags.step, format });
   const paint = painter(process.stdout);
   const coloured = (line: string): string =>
     /^\+(?!\+\+ )/.test(line)

@@ -10,7 +10,7 @@ export async function history(
   { limit, json }: { limit: number; json?: boolean },
 ): Promise<number> {
   const dogged = connect();
-  const records = id === undefined ? dogged.history(limit) : dogged.task(id).history(limit);
+  const records = id === undefined ? dogged.history(limit) : await (await dogged.find(id)).history(limit);
   const paint = painter(process.stdout);
   const depths = new Map<string | null, number>([[null, -1]]);
   if (json) await printJsonArray(records);

@@ -10,12 +10,12 @@ const OUTPUT_LINES = 20;
 
 export async function log(id: string, flags: ViewFlags): Promise<number> {
   const dogged = connect();
-  const task = dogged.task(id);
+  const task = await dogged.find(id);
   const onDamage = (offset: number): void =>
     tell(`Warning: the journal's line at byte ${offset} is damaged and was skipped.`);
   const style = plainStyle(process.stdout, flags.verbose ? Infinity : OUTPUT_LINES);
-  if (flags.json) await printJsonArray(task.trace(onDamage));
-  for (const event of flags.json ? [] : task.log(onDamage)) {
+  if (flags.json) await printJsonArray(await task.trace(onDamage));
+  for (const event of flags.json ? [] : await task.log(onDamage)) {
     const lines = linesOf(event, style);
     if (event.type === 'turn')
       lines.unshift(style.paint('dim', `— turn ${event.turn}, ${new Date(event.at).toISOString()}`));

@@ -5,8 +5,8 @@ import { interruption } from '../signals.js';
 import { watch } from '../watch.js';
 
 export async function resume(id: string, flags: ResumeFlags & ViewFlags & { follow?: boolean }): Promise<number> {
-  const task = connect().task(id);
-  const { seq } = task.status();
+  const task = await connect().find(id);
+  const { seq } = await task.status();
   const resumed = await task.resume(resumeOptions(flags));
   if (!resumed) tell(`Task ${task.id} is done. To give it more to do: dogged say ${task.id} "…"`);
   if (flags.follow || flags.json) return watch(task, { ...flags, owned: false, interrupt: interruption(), after: seq });

@@ -6,9 +6,9 @@ import { interruption } from '../signals.js';
 import { watch } from '../watch.js';
 
 export async function say(id: string, words: string[], flags: ViewFlags & { follow?: boolean }): Promise<number> {
-  const task = connect().task(id);
+  const task = await connect().find(id);
   const text = await wordsOrInput(words);
-  const { stoppedBy, reason, seq } = task.status();
+  const { stoppedBy, reason, seq } = await task.status();
   await task.say(text);
   if (flags.follow || flags.json) return watch(task, { ...flags, owned: false, interrupt: interruption(), after: seq });
   if (reason === 'paused') tell(`Queued. The task is paused, and reads it after: dogged resume ${task.id}`);

@@ -4,8 +4,8 @@ import { statusReport } from '../reports.js';
 
 export async function status(id: string, flags: { json?: boolean }): Promise<number> {
   const dogged = connect();
-  const task = dogged.task(id);
-  const status = task.status();
+  const task = await dogged.find(id);
+  const status = await task.status();
   await print(
     flags.json
       ? json({ ...status, ui: task.uiUrl ?? null }, 2)

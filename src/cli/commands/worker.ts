@@ -1,10 +1,47 @@
-import { runWorker } from '../../worker.js';
-import { tell } from '../output.js';
+import { DoggedError, UsageError } from '../../protocol/errors.js';
+import { type Log, runWorker } from '../../worker.js';
+import { type ResumeFlags, resumeOptions } from '../flags.js';
+import { EXIT, json, tell } from '../output.js';
 import { interruption } from '../signals.js';
 
-export async function worker({ managed }: { managed?: boolean }): Promise<number> {
-  const onReady = (address: string): void =>
-    tell(`${new Date().toISOString()} Worker ${process.pid} is serving, on Temporal at ${address}.`);
-  await runWorker({ managed, signal: interruption(), onReady });
-  return 0;
+interface Flags extends ResumeFlags {
+  pool?: string;
+  maxTasks?: number;
+  metrics?: string;
+  health?: string;
+  logFormat?: 'json' | 'text';
+  managed?: boolean;
+}
+
+const LOGS: Record<'json' | 'text', Log> = {
+  json: (level, message, facts) =>
+    process.stderr.write(`${json({ time: new Date().toISOString(), level, message, ...facts })}\n`),
+  text(level, message, facts = {}) {
+    const said = Object.entries(facts).flatMap(([name, value]) => (value === undefined ? [] : `${name}=${value}`));
+    tell([new Date().toISOString(), level.padEnd(5), message, ...said].join(' '));
+  },
+};
+
+export async function worker(flags: Flags): Promise<number> {
+  const { pool, maxTasks, metrics, health, managed, logFormat = process.stderr.isTTY ? 'text' : 'json' } = flags;
+  const own = { ...resumeOptions(flags), maxTasks };
+  if (!pool && Object.values(own).some((value) => value !== undefined))
+    throw new UsageError("Those flags are for a pool's tasks, and need --pool. Other tasks bring their own settings.");
+  const log = LOGS[logFormat];
+  try {
+    await runWorker({
+      pool: pool === undefined ? undefined : { ...own, name: pool },
+      metrics,
+      health,
+      managed,
+      log,
+      signal: interruption(),
+    });
+    return 0;
+  } catch (error) {
+    // The keeper passes a managed worker's last words on to a person.
+    if (managed || !(error instanceof DoggedError)) throw error;
+    log('error', error.message);
+    return error instanceof UsageError ? EXIT.usage : EXIT.error;
+  }
 }

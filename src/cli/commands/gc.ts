@@ -1,0 +1,12 @@
+import { counted } from '../../protocol/text.js';
+import { connect } from '../connect.js';
+import { json, print, tell } from '../output.js';
+
+export async function gc(flags: { olderThan?: number; dryRun?: boolean; json?: boolean }): Promise<number> {
+  const { olderThan: olderThanS, dryRun } = flags;
+  const ids = await connect().gc({ olderThanS, dryRun });
+  if (flags.json) await print(json(ids));
+  else for (const id of ids) await print(id);
+  tell(`${dryRun ? 'Would remove' : 'Removed'} ${counted(ids.length, 'task')}.`);
+  return 0;
+}

@@ -1,0 +1,31 @@
+/** A task as `run` and `schedule add` are given it: the goal, from wherever it comes, and the flags. */
+import { existsSync } from 'node:fs';
+import type { PoolTaskOptions, TaskOptions } from '../client.js';
+import { UsageError } from '../protocol/errors.js';
+import { type TaskFlags, taskOptions } from './flags.js';
+import { textFrom, wordsOrInput } from './input.js';
+
+export interface GoalFlags extends TaskFlags {
+  file?: string;
+  pool?: string;
+  repo?: string;
+  ref?: string;
+}
+
+const isGoal = (text: string): boolean => /\s/.test(text) && !/\.gguf$/i.test(text) && !existsSync(text);
+
+export async function wholeTask(words: string[], flags: GoalFlags): Promise<TaskOptions | PoolTaskOptions> {
+  const { file, local, pool, repo, ref } = flags;
+  // In `run --local "a goal"`, the flag has taken the goal for its model.
+  if (words.length === 0 && file === undefined && typeof local === 'string' && isGoal(local))
+    return wholeTask([local], { ...flags, local: true });
+  if (file !== undefined && words.length > 0)
+    throw new UsageError('Give the goal as an argument or with --file, not both.');
+  if (pool === undefined && (repo ?? ref) !== undefined)
+    throw new UsageError('--repo and --ref go with --pool. For a folder of this machine, give -C.');
+  const goal = file === undefined ? await wordsOrInput(words) : await textFrom(file);
+  if (!goal.trim())
+    throw new UsageError('The goal is empty. For example: dogged run "fix the failing test" --check "npm test"');
+  const options = { ...(await taskOptions(flags)), goal };
+  return pool === undefined ? options : { ...options, pool, repo: repo as string, ref };
+}

@@ -1,0 +1,29 @@
+/** An engine that lasts only as long as one piece of work, in a home of its own inside the real one. */
+import fs from 'node:fs';
+import { join } from 'node:path';
+import { TaskStore } from '../journal/store.js';
+import { until } from '../os/process.js';
+import type { Link } from './link.js';
+import { Task } from './task.js';
+
+const CLOSE_MS = 15_000;
+
+/** Cancels what is open, stops every process, and hands the tasks to the real home, for `log`, `diff` and `resume`. */
+export async function dissolve(link: Link): Promise<void> {
+  const { store, engine, home } = link;
+  if (!home.lasting) return;
+  try {
+    for (const id of store.openIds())
+      if (store.folder(id).exists()) await new Task(store.folder(id), link).cancel('Its ephemeral engine was stopped.');
+    await until(() => store.openIds().length === 0, CLOSE_MS);
+  } finally {
+    await engine.down();
+  }
+  const lasting = new TaskStore(home.lasting);
+  for (const id of store.ids()) {
+    if (lasting.folder(id).exists())
+      link.options.progress?.(`Task ${id} is not kept, since the home has another of that name.`);
+    else fs.renameSync(store.folder(id).path, join(home.lasting.tasks, id));
+  }
+  fs.rmSync(home.path, { recursive: true, force: true });
+}

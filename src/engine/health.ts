@@ -1,0 +1,22 @@
+import { once } from 'node:events';
+import { createServer, type Server } from 'node:http';
+import { DoggedError, messageOf } from '../protocol/errors.js';
+
+/** Answers any path with 200 while `check` resolves, and otherwise with 503 and the reason. */
+export async function serveHealth(address: string, check: () => Promise<unknown>): Promise<Server> {
+  const server = createServer(async (_request, response) => {
+    const why = await check().then(() => undefined, messageOf);
+    response.writeHead(why ? 503 : 200, { 'content-type': 'application/json', connection: 'close' });
+    response.end(JSON.stringify({ healthy: !why, why }));
+  });
+  const split = address.lastIndexOf(':');
+  try {
+    await once(
+      server.listen(Number(address.slice(split + 1)), address.slice(0, split).replace(/[[\]]/g, '')),
+      'listening',
+    );
+  } catch (error) {
+    throw new DoggedError(`Cannot serve the health check on ${address}: ${messageOf(error)}`);
+  }
+  return server.unref();
+}

@@ -1,0 +1,43 @@
+/** The activities by which work reaches a home through Temporal. A home that has joined no pool takes only its own. */
+import { ApplicationFailure, Context } from '@temporalio/activity';
+import type { Link } from '../client/link.js';
+import type { Workflows } from '../engine/workflows.js';
+import type { IntakeActivities } from '../protocol/workflow.js';
+import { fire } from './firing.js';
+import type { Member } from './member.js';
+
+const HEARTBEAT_MS = 2000;
+
+async function beating<Value>(work: () => Promise<Value>): Promise<Value> {
+  const context = Context.current();
+  const heartbeat = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
+  try {
+    return await Promise.race([work(), context.cancelled]);
+  } finally {
+    clearInterval(heartbeat);
+  }
+}
+
+export function createIntake(
+  link: Link,
+  workflows: Workflows,
+  member: Member | undefined,
+  stopping: AbortSignal,
+): Omit<IntakeActivities, 'offer'> {
+  const joined = (): Member => {
+    if (member) return member;
+    throw ApplicationFailure.nonRetryable(
+      "This home's worker has joined no pool, so it takes no orders through Temporal.",
+    );
+  };
+  return {
+    accept(id, request) {
+      const { workflowId, runId = '' } = Context.current().info.workflowExecution ?? {};
+      if (workflowId !== id) throw ApplicationFailure.nonRetryable("A task's id is its workflow's.");
+      const isOpen = async (): Promise<boolean> => (await workflows.describe(id))?.status === 'RUNNING';
+      return beating(() => joined().accept(id, request, { id: runId, isOpen }, stopping));
+    },
+    obey: (id, order, receipt) => beating(() => joined().obey(id, order, receipt)),
+    fire: (name, id) => beating(() => fire(link, workflows.temporal, name, id)),
+  };
+}

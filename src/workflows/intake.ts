@@ -1,0 +1,78 @@
+/** The short workflows by which work reaches a home from elsewhere: a pool's queue, a remote client, a schedule. */
+import {
+  ApplicationFailure,
+  CancellationScope,
+  condition,
+  defineSignal,
+  executeChild,
+  makeContinueAsNewFunc,
+  proxyActivities,
+  setCurrentDetails,
+  setHandler,
+  upsertMemo,
+  workflowInfo,
+} from '@temporalio/workflow';
+import type { Ending, IntakeActivities, Order, PoolRequest, TaskId } from '../protocol/workflow.js';
+import { CANCEL_SIGNAL, CLAIM_TYPE, DECISION_TIMEOUT, ORDER_SIGNAL, WORKFLOW_TYPE } from '../protocol/workflow.js';
+import { PATIENCE } from './activities.js';
+
+const cancelSignal = defineSignal<[reason?: unknown]>(CANCEL_SIGNAL);
+const orderSignal = defineSignal<[Order]>(ORDER_SIGNAL);
+
+const intake = (summary: string, taskQueue?: string): IntakeActivities =>
+  proxyActivities<IntakeActivities>({ ...PATIENCE, summary, taskQueue });
+
+/** Orders that the owner has not seen sort by the time at which they were given. */
+const receipt = (number: number): string => `${Date.now()}-${`${number}`.padStart(6, '0')}-${workflowInfo().runId}`;
+
+/**
+ * The first run of a task that was sent to a pool. An offer has no effect, and Temporal records just one, so just one
+ * home accepts. The workflow then continues as an ordinary task, on that home's queue.
+ */
+export async function claim(request: PoolRequest): Promise<Ending> {
+  const id = workflowInfo().workflowId;
+  const orders: { order: Order; receipt: string }[] = [];
+  const take = (order: Order): void => void orders.push({ order, receipt: receipt(orders.length) });
+  setHandler(orderSignal, take);
+  setHandler(cancelSignal, (reason) =>
+    take({ type: 'cancel', reason: typeof reason === 'string' ? reason : undefined }),
+  );
+
+  setCurrentDetails('Waiting for a worker of the pool to have room.');
+  const cancelled = condition(() => orders.some(({ order }) => order.type === 'cancel'));
+  const owner = await Promise.race([intake('find a worker').offer(), cancelled]);
+  if (!owner) return { stoppedBy: 'cancelled', reason: 'cancelled' };
+
+  upsertMemo({ owner });
+  setCurrentDetails('A worker has claimed the task, and is cloning its repository.');
+  CancellationScope.current().cancelRequested.catch(() => take({ type: 'cancel' }));
+  return CancellationScope.nonCancellable(async () => {
+    const refusal = await intake('clone', owner).accept(id, request);
+    if (refusal) throw ApplicationFailure.nonRetryable(refusal.message, refusal.reason, refusal);
+    // More may come meanwhile, and the loop takes those too.
+    for (const { order, receipt } of orders) await intake(order.type, owner).obey(id, order, receipt);
+    return makeContinueAsNewFunc({ workflowType: WORKFLOW_TYPE, taskQueue: owner })(id);
+  });
+}
+
+/** A remote person's message, decision or cancel. It waits for an owner that is down. */
+export function order(id: TaskId, given: Order): ReturnType<IntakeActivities['obey']> {
+  return intake(given.type).obey(id, given, receipt(0));
+}
+
+/** One firing of a schedule. A pool's schedule brings its task with it, and a home's has it on disk. */
+export async function firing(name: string, forPool?: { request: PoolRequest; summary: string }): Promise<unknown> {
+  const [day, time] = workflowInfo().startTime.toISOString().replace(/[-:]/g, '').split(/[T.]/);
+  const id = `${name}-${day}-${time}`;
+  if (!forPool) return intake(`start ${id}`).fire(name, id);
+  const { request, summary } = forPool;
+  // Waiting for the task is what makes Temporal skip a firing that would overlap it.
+  return executeChild(CLAIM_TYPE, {
+    workflowId: id,
+    args: [request],
+    memo: { ...workflowInfo().memo },
+    staticSummary: summary,
+    parentClosePolicy: 'ABANDON',
+    workflowTaskTimeout: DECISION_TIMEOUT,
+  });
+}
