@@ -3,7 +3,7 @@
 import * as z from 'zod';
 import { keys } from '../protocol/keys.js';
 import { checklist, MAX_STEPS, MAX_TITLE } from '../protocol/plan.js';
-import type { Step } from '../protocol/task.js';
+import type { Step, TaskSettings } from '../protocol/task.js';
 import { counted, oneLine } from '../protocol/text.js';
 import { defineControl, isHalt } from './action-tool.js';
 import { runCheck } from './run-check.js';
@@ -30,11 +30,11 @@ export function revise(before: Step[], steps: { title: string; check?: string }[
   });
 }
 
-function whatNext(steps: Step[], justDone?: number): string {
+function whatNext(steps: Step[], { mode }: TaskSettings, justDone?: number): string {
   const next = steps.findIndex(({ tick }, index) => !tick && index + 1 !== justDone);
   return next < 0
     ? 'No step is open: give your final answer.'
-    : `Now do step ${next + 1}. Act, rather than describe what you would do.`;
+    : `Now do step ${next + 1}: ${steps[next]?.title}\nMake the change with ${mode === 'codeact' ? 'a Python block' : 'a tool call'}. Then call finish_step, which runs its check.`;
 }
 
 export const plan = defineControl({
@@ -44,7 +44,9 @@ export const plan = defineControl({
   subject: ({ steps }) => counted(steps.length, 'step'),
   async run(args, { task }) {
     const steps = revise(task.state.plan, args.steps);
-    const output = `The plan is now:\n${checklist(steps, { numbered: true })}\n${whatNext(steps)}`;
+    // Shown their checks again, small models run those instead of doing the work.
+    const titles = steps.map(({ title, tick }) => ({ title, tick }));
+    const output = `The plan is now:\n${checklist(titles, { numbered: true })}\n${whatNext(steps, task.settings)}`;
     return { status: 'success', output, entries: [{ type: 'plan', steps }] };
   },
 });
@@ -66,7 +68,7 @@ export const finishStep = defineControl({
     if (!planned)
       return { status: 'success', output: 'The goal is the only step. Give your final answer to finish it.' };
 
-    const next = whatNext(steps, number);
+    const next = whatNext(steps, task.settings, number);
     if (step.tick) return { status: 'success', output: `Step ${number} is ticked. ${next}` };
 
     // The workflow has usually run it already. Its verdict is taken from the journal, never from the workflow.
@@ -77,7 +79,7 @@ export const finishStep = defineControl({
     if (check && !check.passed) {
       const advice = NOT_A_COMMAND.includes(check.exitCode ?? 0)
         ? 'If that check is not a working shell command, call plan again with one that is, or with none.'
-        : 'Finish the work, or revise the plan if the check is wrong.';
+        : 'A check only tests. Make the change that the step needs, or revise the plan if the check is wrong.';
       return {
         status: 'error',
         output: `Step ${number} is not done. This check failed: ${check.command}\n${check.output}\n${advice}`,

@@ -1,9 +1,12 @@
 /** The tools that a task is offered, and the prompt that goes with them. */
+
 import { readActions } from '../config/actions.js';
+import { namedFiles } from '../context/named-files.js';
 import { buildPrompt } from '../context/prompt.js';
 import type { ToolSpec } from '../protocol/conversation.js';
 import type { Prompt } from '../protocol/prompt.js';
 import type { TaskSettings } from '../protocol/task.js';
+import { withoutKey } from '../protocol/text.js';
 import { BUILT_IN_TOOLS } from '../protocol/tools.js';
 import { bash } from '../tools/bash.js';
 import { edit } from '../tools/edit.js';
@@ -81,7 +84,17 @@ export async function preparePrompt(task: OpenTask): Promise<Prompt> {
   const absent =
     settings.tools?.filter((name) => ![...taken, ...mcpTools.map((tool) => tool.name)].includes(name)) ?? [];
   if (absent.length > 0) warn(`--tools names what this task does not have: ${absent.join(', ')}`);
-  const fresh = buildPrompt(settings, specs, warn);
+  // Where every action needs approval, so does this reading.
+  const unasked = !task.storedPrompt && settings.approval.mode !== 'always' && isOffered('read', settings);
+  const files = unasked
+    ? await namedFiles(settings.goal, settings.contextTokens, (path) => task.workspace.openToRead(path))
+    : [];
+  const fresh = buildPrompt(
+    settings,
+    specs,
+    files.map((file) => withoutKey(file, settings.endpoint.apiKey ?? '')),
+    warn,
+  );
   const opening = task.storedPrompt?.opening ?? fresh.opening;
   return task.storePrompt({ ...fresh, opening, actions, mcpTools, resumption: task.state.resumption });
 }

@@ -69,7 +69,8 @@ export function codeActRules(specs: ToolSpec[]): string {
     : [];
   return [
     '# How to act',
-    'Write one fenced Python block in a reply, and then stop:\n```python\nprint(open("notes.txt").read())\n```',
+    'Write one fenced Python block in a reply, with no other words, and then stop. For example:',
+    '```python\ntext = open("notes.txt").read().replace("draft", "final")\nopen("notes.txt", "w").write(text)\nprint(text)\n```',
     'It runs in a fresh interpreter in the workspace, and you get its output or traceback. Only files last between blocks. It has 120 seconds, unless its first line is like: # timeout_s: 600',
     ...(helpers.length > 0
       ? [

@@ -14,7 +14,7 @@ type Offered = (tool: string) => boolean;
 function rules({ serial, mode, policy }: TaskSettings, offered: Offered): string {
   const inCode = mode === 'codeact';
   return [
-    `Act by ${inCode ? 'writing Python' : 'calling tools'}. Look before you change things, and verify your work by running it.`,
+    `Act by ${inCode ? 'writing Python' : 'calling tools'}. Look before you change things, and verify your work by running it. ${inCode ? 'Only your code changes files' : 'Only a tool call does anything'}: describing a change does not make it.`,
     offered('plan') &&
       'For work of several steps, call plan. Give a step a check, a shell command that exits 0 only once the step is done, wherever you can. Revise the plan as you learn. Small talk and quick questions need no plan.',
     offered('finish_step') && 'When a step is done, call finish_step. It is ticked only if its check passes.',
@@ -40,18 +40,23 @@ function skillList(skills: Skill[]): string {
   return `# Skills\nWhen one of these fits the work, read its file first and follow it.\n${lines.join('\n')}`;
 }
 
-function opening(settings: TaskSettings, offered: Offered): string {
+function opening(settings: TaskSettings, offered: Offered, files: string[]): string {
   const { goal, checks, workspace, planning, manual } = settings;
   const kept = Object.keys(settings.protect);
   return [
     `The workspace is ${workspace}. Its files at the start, on ${new Date().toISOString().slice(0, 10)}:\n${layout(workspace)}`,
+    ...files,
     `Goal:\n${goal}`,
     manual &&
       `Call ${manual.action} now. The person gave ${JSON.stringify(manual.inputs)}. You choose: ${manual.missing.join(', ')}.`,
-    checks.length > 0 && `When you answer, these commands are run, and each must exit 0:\n${checks.join('\n')}`,
+    checks.length > 0 && `After your work, this is run for you to test it, and must exit 0:\n${checks.join('\n')}`,
     kept.length > 0 &&
       `Leave these files unchanged: ${kept.slice(0, 10).join(', ')}${kept.length > 10 ? `, and ${kept.length - 10} more like them` : ''}`,
-    planning === 'first' && offered('plan') && 'Start by calling plan, with as few steps as the goal needs.',
+    planning === 'first' &&
+      offered('plan') &&
+      (settings.mode === 'codeact'
+        ? 'In your first block, call plan with as few steps as the goal needs, and begin the work.'
+        : 'Start by calling plan, with as few steps as the goal needs. Each step is a change to make.'),
   ]
     .filter(Boolean)
     .join('\n\n');
@@ -60,6 +65,7 @@ function opening(settings: TaskSettings, offered: Offered): string {
 export function buildPrompt(
   settings: TaskSettings,
   specs: ToolSpec[],
+  files: string[],
   warn: (message: string) => void,
 ): Omit<Prompt, 'resumption' | 'actions' | 'mcpTools'> {
   const offered: Offered = (tool) => specs.some(({ name }) => name === tool);
@@ -80,7 +86,7 @@ export function buildPrompt(
   return {
     version: 1,
     system: system.filter(Boolean).join('\n\n'),
-    opening: opening(settings, offered),
+    opening: opening(settings, offered, files),
     skills,
     instructions: Object.fromEntries(instructions.map(({ path, text }) => [path, text.length])),
   };

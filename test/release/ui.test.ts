@@ -46,7 +46,7 @@ test('someone who opens a task in the UI sees its story, can filter for it, and 
     args: ['--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1', '--no-proxy-server'],
   });
   onTestFinished(() => browser.close());
-  const page = await browser.newPage({ viewport: { width: 1400, height: 1000 } });
+  const page = await browser.newPage({ viewport: { width: 1400, height: 1020 } });
   page.setDefaultTimeout(60_000);
   const shows = async (...texts: (string | RegExp)[]) => {
     let all = '';
@@ -54,7 +54,14 @@ test('someone who opens a task in the UI sees its story, can filter for it, and 
     await eventually(async () => {
       // Summaries and details are in frames of their own.
       all = (
-        await Promise.all(page.frames().map((frame) => frame.evaluate(() => document.body.innerText).catch(() => '')))
+        await Promise.all(
+          page.frames().map((frame) =>
+            frame
+              .locator('body')
+              .innerText({ timeout: 2000 })
+              .catch(() => ''),
+          ),
+        )
       ).join('\n');
       return texts.every(has);
     }).catch(() => {});
@@ -71,7 +78,6 @@ test('someone who opens a task in the UI sees its story, can filter for it, and 
   const run = page.url().replace(/\/\w+(\?.*)?$/, '');
   await page.goto(`${run}/user-metadata`);
   await shows(GOAL, '✅ Port the client', '⬜ Make the tests pass');
-  await page.screenshot({ path: '/tmp/w/meta.png' });
   await page.goto(`${run}/history`);
   await shows('Edited src/client.js');
   await page.goto(`${run}/relationships`);
@@ -79,9 +85,9 @@ test('someone who opens a task in the UI sees its story, can filter for it, and 
 
   const filter = (query: string) => page.goto(`${ui.replace(/\/[^/]+$/, '')}?query=${encodeURIComponent(query)}`);
   await filter(`DoggedState="error" AND DoggedModel="scripted"`);
-  await shows(failed.id, 'Failed', /\b1 Workflow\b/);
+  await shows(failed.id, 'Failed', /\b1\sWorkflow\b/);
   await filter(`DoggedWorkspace="${done.workspace}"`);
-  await shows(done.id, 'Completed', /\b1 Workflow\b/);
+  await shows(done.id, 'Completed', /\b1\sWorkflow\b/);
 
   await page.goto(ui);
   await page.getByRole('button', { name: 'More Actions' }).click();
