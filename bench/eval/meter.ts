@@ -50,15 +50,20 @@ export async function startMeter({ baseUrl, apiKey }: Upstream, maxTurns: number
       const answer = await request(target, { method: 'POST', headers, body, dispatcher, signal: left.signal });
       response.writeHead(answer.statusCode, { 'content-type': answer.headers['content-type'] ?? 'text/plain' });
       const chunks: Buffer[] = [];
+      // On leaving, since an agent may hang up once it has heard enough.
+      response.on('close', () => {
+        const reply = Buffer.concat(chunks).toString();
+        reading.transcript.reply = reply;
+        if (answer.statusCode !== 200) return;
+        reading.turns++;
+        // A stream that was cut has no counts: a token is then four bytes of the request, or one event of the reply.
+        reading.inputTokens += lastCount(reply, 'prompt_tokens') || Math.ceil(body.length / 4);
+        reading.outputTokens += lastCount(reply, 'completion_tokens') || reply.split('\n\n').length - 1;
+      });
       for await (const chunk of answer.body) {
         chunks.push(chunk);
         response.write(chunk);
       }
-      const reply = Buffer.concat(chunks).toString();
-      reading.transcript.reply = reply;
-      if (answer.statusCode === 200) reading.turns++;
-      reading.inputTokens += lastCount(reply, 'prompt_tokens');
-      reading.outputTokens += lastCount(reply, 'completion_tokens');
       response.end();
     } catch {
       response.destroy();

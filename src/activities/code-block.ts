@@ -51,6 +51,9 @@ export function codeBlock(helpers: Toolbox<ActionTool>): ActionTool<{ code: stri
         break;
       }
       if (more) parts.push('Only the first block was run. Write one block in a reply.');
+      // With nothing to look at, a small model takes it that nothing happened, and runs the block again.
+      if (status === 'success' && calls.length === 0 && rest.startsWith('(no output)'))
+        parts.push('The block ran without error. Go on to what is next, or if the goal is met, answer with no block.');
       const patient = calls.some(([name]) => name === 'wait') || /\bsleep\(/.test(code);
       return { status, output: clip(parts.join('\n'), MAX_OUTPUT), patient };
     },

@@ -34,7 +34,7 @@ function whatNext(steps: Step[], { mode }: TaskSettings, justDone?: number): str
   const next = steps.findIndex(({ tick }, index) => !tick && index + 1 !== justDone);
   return next < 0
     ? 'No step is open: give your final answer.'
-    : `Now do step ${next + 1}: ${steps[next]?.title}\nMake the change with ${mode === 'codeact' ? 'a Python block' : 'a tool call'}. Then call finish_step, which runs its check.`;
+    : `Now do step ${next + 1}: ${steps[next]?.title}\n${mode === 'codeact' ? 'Write the Python block' : 'Call the tool'} that makes the change, without describing it. Later, finish_step runs its check.`;
 }
 
 export const plan = defineControl({

@@ -1,6 +1,7 @@
 /** One turn: read the inbox, fit the window, call the model, journal its reply. */
+
 import { existsSync } from 'node:fs';
-import { asPlainMessages, withBlockAsCall } from '../context/codeact.js';
+import { asPlainMessages, BlockWatch, withBlockAsCall } from '../context/codeact.js';
 import { whyUnfinished } from '../context/nudges.js';
 import type { Context } from '../context/window.js';
 import { LiveWriter } from '../journal/live.js';
@@ -15,6 +16,7 @@ import { hostedGuardrails } from './hosted.js';
 import { manualTurn, withGivenInputs } from './manual.js';
 import { callModel, learned, learnWindow } from './model-call.js';
 import type { OpenTask } from './open-task.js';
+import { stepsOpen } from './progress.js';
 import { honourWait, setback } from './setback.js';
 import { endingOf, mustHalt, readLetters } from './steering.js';
 import { type Done, type Halt, PREVIEW, STALE } from './step.js';
@@ -88,10 +90,20 @@ function forgetOldCommands({ commands, state }: OpenTask): void {
   );
 }
 
+function forced(task: OpenTask, turn: number): string | true | undefined {
+  const { manual, planning } = task.settings;
+  if (manual) return manual.action;
+  if (turn === 1) return planning === 'first' && toolsOf(task).toolbox.has('plan') ? 'plan' : undefined;
+  // It talks instead of acting. Only once in a row, so that it can still say that the goal cannot be met.
+  const nudge = task.journal.get('nudge', keys.nudge(turn - 1));
+  return (nudge?.cause === 'not_done' && task.state.sentBack.idle === 1 && stepsOpen(task) > 0) || undefined;
+}
+
 async function request(task: OpenTask, turn: number, context: Context): Promise<Failure | undefined> {
   const { settings, journal } = task;
-  const { manual, mode, planning } = settings;
-  const { toolbox, specs } = toolsOf(task);
+  const { manual, mode, limits, prices } = settings;
+  // A cost limit with no prices needs the provider's own count, which comes last.
+  const block = mode === 'codeact' && (prices || !limits.cost) ? new BlockWatch() : undefined;
   const history = [context.first, ...context.exchanges.map(({ message }) => message)];
   const live = new LiveWriter(task.folder.live, turn);
   const began = Date.now();
@@ -99,11 +111,15 @@ async function request(task: OpenTask, turn: number, context: Context): Promise<
     const outcome = await callModel(task, {
       system: (await preparePrompt(task)).system,
       messages: mode === 'codeact' ? history.flatMap(asPlainMessages) : history,
-      tools: specs,
-      force: manual?.action ?? (turn === 1 && planning === 'first' && toolbox.has('plan') ? 'plan' : undefined),
+      tools: toolsOf(task).specs,
+      force: forced(task, turn),
       serial: settings.serial,
       promptTokens: context.tokens,
-      onText: (text) => live.write(text),
+      onText(text) {
+        live.write(text);
+        block?.add(text, Date.now());
+      },
+      enough: () => block?.isOverdue(Date.now()) ?? false,
     });
     if ('failure' in outcome) return outcome.failure;
     const { tokens, bytes, messages } = context;

@@ -31,6 +31,32 @@ export function firstBlock(text: string): { code: string; more: boolean } | 'unc
     : { code: codeUpTo(end), more: lines.slice(end + 1).some((line) => OPENING.test(line)) };
 }
 
+/** How long a reply may go on after its block. Most end by then, and bring their token counts. */
+const AFTER_BLOCK_MS = 1500;
+/** A block that comes later than this may be a draft in the model's thinking. */
+const PREAMBLE = 400;
+
+/** Small models go on after their block, to explain it or to invent its output. Nothing of that is run. */
+export class BlockWatch {
+  private text = '';
+  private closedAt: number | undefined;
+
+  add(delta: string, now: number): void {
+    if (this.closedAt !== undefined) return;
+    const atFence = /[`~]/.test(this.text.slice(-2) + delta) && delta.includes('\n');
+    this.text += delta;
+    const start = atFence ? this.text.slice(0, PREAMBLE).search(/```|~~~/) : -1;
+    if (start < 0 || this.text.slice(0, start).includes('<')) return;
+    const block = firstBlock(this.text);
+    // A fence inside a string ends the block only for want of a later one.
+    if (typeof block === 'object' && !insideString(block.code)) this.closedAt = now;
+  }
+
+  isOverdue(now: number): boolean {
+    return now - (this.closedAt ?? Infinity) > AFTER_BLOCK_MS;
+  }
+}
+
 /** The block becomes a call of `python`, so that the rest of the loop is the same in both modes. */
 export function withBlockAsCall(reply: Reply): Reply {
   const block = firstBlock(reply.text);

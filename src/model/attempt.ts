@@ -89,7 +89,8 @@ async function exchange(request: ModelRequest, body: Body, patience: Patience, d
     return result;
   } finally {
     // Hanging up is what stops a model that is still generating.
-    const stillTalking = result?.type !== 'answered' || result.answer.reply.flaw === 'cut';
+    const stillTalking =
+      result?.type !== 'answered' || result.answer.reply.flaw === 'cut' || (!result.finish && request.enough?.());
     void release(reader, deadline, stillTalking ? 0 : DRAIN_MS);
   }
 }
@@ -135,6 +136,7 @@ async function readReply(
       // Half an event at the deadline is part of the stall, not a fault of its own.
       if (result && !(deadline.passed && result.type === 'broken')) return result;
     }
+    if (!gathered.finish && request.enough?.()) return answered();
   }
   if (gathered.finish) return answered();
   if (deadline.passed) return { type: gathered.size > 0 ? 'stalled' : 'silent' };

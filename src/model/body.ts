@@ -30,6 +30,7 @@ export function buildBody(request: ModelRequest, quirks: Known): Body {
     parallel_tool_calls: serial ? false : undefined,
     ...custom,
     ...(quirks.noReasoning && tools.length > 0 ? { reasoning_effort: 'none' } : {}),
+    ...(force === true && { tool_choice: 'required' }),
     ...(tools.some((tool) => tool.name === force) && { tool_choice: { type: 'function', function: { name: force } } }),
     tools: tools.map(({ name, description, parameters }) => ({
       type: 'function',

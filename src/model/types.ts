@@ -6,8 +6,8 @@ export interface ModelRequest {
   system: string;
   messages: Message[];
   tools: ToolSpec[];
-  /** A tool that the reply must call, where the provider can force one. */
-  force?: string;
+  /** A tool that the reply must call, or true for any, where the provider can force one. */
+  force?: string | true;
   /** Ask for one call a reply, where the provider takes that. */
   serial?: boolean;
   /** Our estimate of the prompt, for telling false and silent overflows. */
@@ -15,6 +15,8 @@ export interface ModelRequest {
   /** Aborts the HTTP request; the call then rejects with the signal's reason. */
   signal: AbortSignal;
   onText?(delta: string): void;
+  /** Whether the rest of the reply is of no use. To hang up then saves its tokens, but loses the provider's count. */
+  enough?(): boolean;
 }
 
 export type FailureClass =

@@ -32,15 +32,16 @@ const receipt = (number: number): string => `${Date.now()}-${`${number}`.padStar
 export async function claim(request: PoolRequest): Promise<Ending> {
   const id = workflowInfo().workflowId;
   const orders: { order: Order; receipt: string }[] = [];
-  const take = (order: Order): void => void orders.push({ order, receipt: receipt(orders.length) });
+  const isCancelled = (): boolean => orders.some(({ order }) => order.type === 'cancel');
+  // The owner answers a cancel with a signal of its own, which must not come back to it.
+  const take = (order: Order): void => void (isCancelled() || orders.push({ order, receipt: receipt(orders.length) }));
   setHandler(orderSignal, take);
   setHandler(cancelSignal, (reason) =>
     take({ type: 'cancel', reason: typeof reason === 'string' ? reason : undefined }),
   );
 
   setCurrentDetails('Waiting for a worker of the pool to have room.');
-  const cancelled = condition(() => orders.some(({ order }) => order.type === 'cancel'));
-  const owner = await Promise.race([intake('find a worker').offer(), cancelled]);
+  const owner = await Promise.race([intake('find a worker').offer(), condition(isCancelled)]);
   if (!owner) return { stoppedBy: 'cancelled', reason: 'cancelled' };
 
   upsertMemo({ owner });

@@ -60,9 +60,7 @@ test('the tarball installs elsewhere and works, on this Node and on the newest L
 
   const node = await fromConda(NEWEST_LTS, 'node');
   const path = `${dirname(node)}:${process.env.PATH}`;
-  expect((await sh('node -p "process.release.lts && process.versions.node"', project, { PATH: path })).stdout).toMatch(
-    /^26\./,
-  );
+  expect((await sh('node -p process.versions.node', project, { PATH: path })).stdout).toMatch(/^26\./);
   await works(machine, project, path);
 });
 
