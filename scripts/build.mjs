@@ -1,7 +1,7 @@
 // Compiles src/ to dist/, and bundles the CLI and the workflows so that neither pays for it at each start.
 
 import { execFileSync } from 'node:child_process';
-import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import { build } from 'esbuild';
@@ -17,24 +17,58 @@ try {
 }
 
 // Hundreds of small modules take longer to find and load than most commands take to run.
+const launcher = readFileSync(join(dist, 'cli/launch.cjs'));
 rmSync(join(dist, 'cli'), { recursive: true });
+const temporal = {
+  name: 'temporal',
+  setup({ onResolve, onLoad }) {
+    // The native part stays where it was installed.
+    onResolve({ filter: /^\.\/common$/ }, ({ importer }) =>
+      importer.endsWith('core-bridge/index.js')
+        ? { path: '@temporalio/core-bridge/common.js', external: true }
+        : undefined,
+    );
+    // Workflows are bundled below, so the CLI needs no webpack.
+    onLoad({ filter: /@temporalio\/worker\/lib\/(workflow\/bundler|debug-replayer\/index)\.js$/ }, () => ({
+      contents: '',
+    }));
+  },
+};
 const { metafile } = await build({
   absWorkingDir: root,
-  entryPoints: ['src/cli/main.ts'],
+  entryPoints: {
+    'cli.bundle': 'src/cli/main.ts',
+    'thread.bundle': 'node_modules/@temporalio/worker/lib/workflow/workflow-worker-thread.js',
+  },
   outdir: 'dist/cli',
   bundle: true,
-  splitting: true,
-  format: 'esm',
+  format: 'iife',
   platform: 'node',
   target: 'node20',
-  external: ['@temporalio/*', '@modelcontextprotocol/*', 'execa', 'jsonc-parser'],
-  banner: {
-    js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
-  },
+  supported: { 'dynamic-import': false },
+  external: ['@modelcontextprotocol/*', 'jsonc-parser'],
+  plugins: [temporal],
+  // The launcher calls this function.
+  banner: { js: '(function (require, moduleUrl, __dirname) {"use strict";' },
+  footer: { js: '})' },
+  define: { 'import.meta.url': 'moduleUrl' },
+  minifyWhitespace: true,
+  lineLimit: 200,
+  legalComments: 'none',
   metafile: true,
   logLevel: 'warning',
+  logOverride: { 'require-resolve-not-external': 'silent' },
 });
-chmodSync(join(dist, 'cli/main.js'), 0o755);
+for (const path of Object.keys(metafile.outputs).map((name) => join(root, name))) {
+  // esbuild leaves regular expressions as they are.
+  const escaped = (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  writeFileSync(path, readFileSync(path, 'utf8').replace(/[\u0080-\uffff]/g, escaped));
+}
+// The source-map package reads this from beside itself.
+const sourceMap = Object.keys(metafile.inputs).find((path) => path.endsWith('source-map/lib/read-wasm.js'));
+copyFileSync(join(root, sourceMap, '../mappings.wasm'), join(dist, 'cli/mappings.wasm'));
+writeFileSync(join(dist, 'cli/main.js'), launcher, { mode: 0o755 });
+writeFileSync(join(dist, 'cli/package.json'), '{ "type": "commonjs" }\n');
 const bundled = new Set(
   Object.keys(metafile.inputs).flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []),
 );

@@ -7,7 +7,7 @@ import { fileURLToPath } from 'node:url';
 export const root = fileURLToPath(new URL('..', import.meta.url));
 
 export function sourceHash() {
-  const sources = readdirSync(join(root, 'src'), { recursive: true }).filter((name) => name.endsWith('.ts'));
+  const sources = readdirSync(join(root, 'src'), { recursive: true }).filter((name) => /\.c?ts$/.test(name));
   const paths = [
     ...sources.sort().map((name) => join('src', name)),
     'package.json',

@@ -29,7 +29,7 @@ export interface Meter {
 const lastCount = (stream: string, field: string): number =>
   Number([...stream.matchAll(new RegExp(`(?<!\\\\)"${field}": ?(\\d+)`, 'g'))].at(-1)?.[1] ?? 0);
 
-export async function startMeter({ baseUrl, apiKey }: Upstream, maxTurns: number): Promise<Meter> {
+export async function startMeter({ baseUrl, apiKey }: Upstream, maxTurns: number, maxReply?: number): Promise<Meter> {
   const reading: Reading = { turns: 0, inputTokens: 0, outputTokens: 0, cutOff: false, transcript: {} };
   const target = new URL(baseUrl);
   target.pathname = `${target.pathname.replace(/\/$/, '')}/chat/completions`;
@@ -38,8 +38,11 @@ export async function startMeter({ baseUrl, apiKey }: Upstream, maxTurns: number
 
   const server = createServer(async (incoming, response) => {
     try {
-      const body = await text(incoming);
-      reading.transcript = { request: JSON.parse(body) };
+      const sent = JSON.parse(await text(incoming));
+      const body = JSON.stringify(
+        maxReply ? { ...sent, max_completion_tokens: undefined, max_tokens: maxReply } : sent,
+      );
+      reading.transcript = { request: sent };
       reading.cutOff = reading.turns >= maxTurns;
       if (reading.cutOff) {
         response.writeHead(400).end(JSON.stringify({ error: { message: 'The eval allows no more turns.' } }));

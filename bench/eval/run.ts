@@ -1,4 +1,7 @@
-/** `npm run eval -- [--agents tools,codeact,pi] [--tasks NAME,...] [--max-turns 10] [--max-time 1200] [--out FOLDER]` */
+/**
+ * `npm run eval -- [--agents tools,codeact,pi] [--tasks NAME,...] [--max-turns 10] [--max-time 1200]
+ * [--max-reply TOKENS] [--out FOLDER]`
+ */
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
@@ -29,7 +32,7 @@ function chosen<Value>(given: string | undefined, all: [string, Value][]): [stri
 
 const text = { type: 'string' } as const;
 const { values } = parseArgs({
-  options: { agents: text, tasks: text, 'max-turns': text, 'max-time': text, out: text },
+  options: { agents: text, tasks: text, 'max-turns': text, 'max-time': text, 'max-reply': text, out: text },
 });
 const agents = chosen(values.agents, Object.entries(AGENTS));
 const tasks = chosen(
@@ -37,8 +40,9 @@ const tasks = chosen(
   TASKS.map((task) => [task.name, task]),
 );
 const [maxTurns, seconds] = [Number(values['max-turns'] ?? 10), Number(values['max-time'] ?? 1200)];
-if (![maxTurns, seconds].every((limit) => Number.isInteger(limit) && limit > 0))
-  refuse('--max-turns and --max-time take whole numbers.');
+const maxReply = values['max-reply'] === undefined ? undefined : Number(values['max-reply']);
+if (![maxTurns, seconds, maxReply ?? 1].every((limit) => Number.isInteger(limit) && limit > 0))
+  refuse('--max-turns, --max-time and --max-reply take whole numbers.');
 const out = values.out ?? 'bench/results/eval';
 const endpoint = await readUserConfig(process.env)
   .then((config) => resolveEndpoint({}, process.env, config))
@@ -48,7 +52,7 @@ async function trial(machine: Machine, name: string, agent: Agent, task: EvalTas
   // One path for all of an agent's tasks, so that a server can keep the start of its prompt.
   const workspace = join(machine.folder, 'work');
   await layOut(task, workspace);
-  const meter = await startMeter(endpoint, maxTurns);
+  const meter = await startMeter(endpoint, maxTurns, maxReply);
   const { done, ending } = await agent({
     task,
     machine,

@@ -16,7 +16,11 @@ const PlannedStep = z.preprocess(
   (step) => (typeof step === 'string' ? { title: step } : step),
   z.object({
     title: z.string().trim().min(1),
-    check: z.string().max(10_000).optional().describe('A shell command that exits 0 only once the step is done'),
+    check: z
+      .string()
+      .max(10_000)
+      .optional()
+      .describe('A shell command that changes nothing, and exits 0 only once the step is done'),
   }),
 );
 
@@ -34,7 +38,7 @@ function whatNext(steps: Step[], { mode }: TaskSettings, justDone?: number): str
   const next = steps.findIndex(({ tick }, index) => !tick && index + 1 !== justDone);
   return next < 0
     ? 'No step is open: give your final answer.'
-    : `Now do step ${next + 1}: ${steps[next]?.title}\n${mode === 'codeact' ? 'Write the Python block' : 'Call the tool'} that makes the change, without describing it. Later, finish_step runs its check.`;
+    : `Now do step ${next + 1}. Reply with the ${mode === 'codeact' ? 'Python block' : 'tool call'} alone.`;
 }
 
 export const plan = defineControl({

@@ -128,7 +128,7 @@ async function request(task: OpenTask, turn: number, context: Context): Promise<
     const reply = manual
       ? withGivenInputs(outcome.reply, manual)
       : mode === 'codeact'
-        ? withBlockAsCall(outcome.reply)
+        ? withBlockAsCall({ ...outcome.reply, text: block?.trim(outcome.reply.text, Date.now()) ?? outcome.reply.text })
         : outcome.reply;
     await task.record({
       type: 'turn',

@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 /** The `dogged` command. Each command's code is loaded only when it is asked for. */
 import { CommanderError } from 'commander';
 import { isDiskFull } from '../os/files.js';
@@ -23,12 +22,15 @@ function explain(error: unknown): number {
   return error instanceof UsageError ? EXIT.usage : EXIT.error;
 }
 
-const args = process.argv.slice(2);
-const hasNoCommand = args.length === 0 || /^(?!-h$|--help$|-V$|--version$)-/.test(args[0] ?? '');
-await program.parseAsync(hasNoCommand ? ['chat', ...args] : args, { from: 'user' }).catch((error) => {
-  process.exitCode = explain(error);
-});
-await Promise.all(
-  [process.stdout, process.stderr].map((stream) => new Promise((flushed) => stream.write('', flushed))),
-);
-process.exit();
+async function main(args: string[]): Promise<void> {
+  const hasNoCommand = args.length === 0 || /^(?!-h$|--help$|-V$|--version$)-/.test(args[0] ?? '');
+  await program.parseAsync(hasNoCommand ? ['chat', ...args] : args, { from: 'user' }).catch((error) => {
+    process.exitCode = explain(error);
+  });
+  await Promise.all(
+    [process.stdout, process.stderr].map((stream) => new Promise((flushed) => stream.write('', flushed))),
+  );
+  process.exit();
+}
+
+void main(process.argv.slice(2));

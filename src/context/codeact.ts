@@ -52,6 +52,11 @@ export class BlockWatch {
     if (typeof block === 'object' && !insideString(block.code)) this.closedAt = now;
   }
 
+  /** The reply less the half sentence in which we may have hung up. */
+  trim(text: string, now: number): string {
+    return this.isOverdue(now) && text.startsWith(this.text) ? this.text.slice(0, this.text.lastIndexOf('\n')) : text;
+  }
+
   isOverdue(now: number): boolean {
     return now - (this.closedAt ?? Infinity) > AFTER_BLOCK_MS;
   }
@@ -59,7 +64,9 @@ export class BlockWatch {
 
 /** The block becomes a call of `python`, so that the rest of the loop is the same in both modes. */
 export function withBlockAsCall(reply: Reply): Reply {
-  const block = firstBlock(reply.text);
+  // Such a line is no answer, and can mean only one thing.
+  const bare = /^`?(finish_step\(\d+\))`?$/.exec(reply.text.trim())?.[1];
+  const block = bare ? { code: bare, more: false } : firstBlock(reply.text);
   if (block === 'unclosed') return { ...reply, calls: [], flaw: 'cut' };
   const calls = block ? [{ id: '', name: 'python', arguments: JSON.stringify(block) }] : [];
   return { ...reply, calls, flaw: block ? undefined : reply.flaw };
@@ -91,7 +98,7 @@ export function codeActRules(specs: ToolSpec[]): string {
     ([name, [, parameters, description]]) => `${name}(${parameters.join(', ')}): ${description}`,
   );
   const planning = specs.some(({ name }) => name === 'plan')
-    ? ['For example: plan([{"title": "Fix the parser", "check": "npm test"}]), and later finish_step(1).']
+    ? ['Write plan([{"title": TEXT, "check": COMMAND}]), and later finish_step(NUMBER).']
     : [];
   return [
     '# How to act',

@@ -56,7 +56,7 @@ function opening(settings: TaskSettings, offered: Offered, files: string[]): str
       offered('plan') &&
       (settings.mode === 'codeact'
         ? 'In your first block, call plan with as few steps as the goal needs, and begin the work.'
-        : 'Start by calling plan, with as few steps as the goal needs. Each step is a change to make.'),
+        : 'Start by calling plan, with as few steps as the goal needs.'),
   ]
     .filter(Boolean)
     .join('\n\n');

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { eventually, GATED, kill, outcome, ROOT } from '../support/machine.js';
 import { sharedMachine } from '../support/machines.js';
-import { bash, call, refusal } from '../support/scripted-model.js';
+import { bash, call, plan, refusal } from '../support/scripted-model.js';
 
 const machine = sharedMachine({ DOGGED_LLAMA_BIN: join(ROOT, 'test/support/llama-server.mjs') });
 const servers = () => machine.processes().filter(({ command }) => command.includes('llama-server.mjs --model'));
@@ -75,4 +75,40 @@ test('a local model outlives the worker, comes back when it dies, sets the windo
   expect(servers()).toHaveLength(1);
   await machine.cli(['down']);
   expect(servers()).toEqual([]);
+});
+
+test('a model that talks instead of acting is made to call a tool, once, and is shown what a write lost', async () => {
+  const script = [
+    plan('Set the port'),
+    'I would edit it.',
+    'It cannot be done.',
+    call('write', { path: 'app.ini', content: 'port=2' }),
+    call('finish_step', { step: 1 }),
+    'Done.',
+  ];
+  const task = await machine.task(script, { 'app.ini': 'host=a\nport=1\nsize=3\n' });
+  task.goal = 'Set the port in app.ini';
+  await task.run();
+  const { requests } = task.model;
+  expect(requests[0].last).toContain('<file path="app.ini">\nhost=a\n');
+  expect(requests.slice(1).map(({ body }) => body.tool_choice)).toEqual([
+    undefined,
+    'required',
+    undefined,
+    undefined,
+    undefined,
+  ]);
+  expect(requests[4].last).toMatch(/Most of the file is gone.*host=a\nport=1\nsize=3$/s);
+});
+
+test('in CodeAct, a reply that runs on after its block is stopped, and a bare finish_step is run', async () => {
+  const block = '```python\nplan(["One"])\nprint("""\n```\n""")\n```';
+  const task = await machine.task([{ text: `${block}\n`, more: 'And then ' }, 'finish_step(1)', 'Done.']);
+  expect(await task.run(['--mode', 'codeact'])).toMatchObject({ stoppedBy: 'model', iterations: 3 });
+  const [first, second] = task.model.requests;
+  expect([first.aborted, second.messages[2].content, second.last]).toEqual([
+    true,
+    block,
+    expect.stringMatching(/^Observation:\n+```\n/),
+  ]);
 });

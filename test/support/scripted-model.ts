@@ -1,8 +1,10 @@
 /** A scripted model behind a real HTTP server. Like a strict provider, it refuses a conversation that is not valid. */
+
 import { once } from 'node:events';
 import { createServer, type IncomingHttpHeaders } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { text as readText } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 export interface WireMessage {
   role: string;
@@ -34,6 +36,8 @@ export interface Reply {
   usage?: object | null;
   /** The stream stays open after the text until this settles. */
   until?: Promise<unknown>;
+  /** Said again and again after the text, until the client hangs up. */
+  more?: string;
   http?: { status: number; body: unknown; headers?: Record<string, string> };
 }
 type Line = Reply | string;
@@ -131,6 +135,7 @@ export async function scriptedModel(script: Script, { port = 0, remember = true 
     if (reply.delta) delta(reply.delta);
     if (reply.text) delta({ content: reply.text });
     await reply.until;
+    for (let count = 0; reply.more && !request.aborted; await sleep(50)) delta({ content: `${reply.more}${count++}` });
     for (const [index, [name, args]] of (reply.calls ?? []).entries()) {
       // The same ids in every turn, as some servers send.
       const called = { name, arguments: typeof args === 'string' ? args : JSON.stringify(args) };

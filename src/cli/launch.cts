@@ -1,0 +1,65 @@
+#!/usr/bin/env node
+/**
+ * Runs the bundled CLI, or in a thread Temporal's workflow runner, with V8's compiled code from an earlier run.
+ * Compiling is most of what a start costs, and Node 20 has no such cache of its own.
+ */
+import fs = require('node:fs');
+import os = require('node:os');
+import path = require('node:path');
+import vm = require('node:vm');
+import threads = require('node:worker_threads');
+
+/** Long enough for a process that goes on to have compiled what it needs. */
+const SETTLED_MS = 3000;
+
+const filename = path.join(__dirname, threads.isMainThread ? 'cli.bundle.js' : 'thread.bundle.js');
+const command = threads.isMainThread ? (/^[a-z]{1,12}$/.exec(process.argv[2] ?? '')?.[0] ?? 'other') : 'thread';
+// V8 checks its own version and the source's length, but not the source.
+const { size, mtimeMs } = fs.statSync(filename);
+const name = `${command}-${process.version}-${size}-${mtimeMs}`;
+
+function cacheFolder(): string {
+  try {
+    fs.accessSync(__dirname, fs.constants.W_OK);
+    return path.join(__dirname, 'compiled');
+  } catch {
+    return path.join(process.env.XDG_CACHE_HOME || path.join(os.homedir(), '.cache'), 'dogged/compiled');
+  }
+}
+
+/** The cache only saves time, so nothing about it is an error. */
+function quietly<Value>(work: () => Value): Value | undefined {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
+}
+
+const cached = quietly(() => path.join(cacheFolder(), name)) ?? '';
+const cachedData = quietly(() => fs.readFileSync(cached));
+// The bundle is ASCII, which spares decoding it.
+const script = new vm.Script(fs.readFileSync(filename, 'latin1'), { filename, cachedData });
+
+let saved = cachedData !== undefined && !script.cachedDataRejected;
+function save(): void {
+  if (saved || process.exitCode === 2) return;
+  saved = true;
+  const [folder, draft] = [path.dirname(cached), `${cached}.${process.pid}`];
+  quietly(() => {
+    fs.mkdirSync(folder, { recursive: true });
+    for (const old of fs.readdirSync(folder))
+      if (old.startsWith(`${command}-`) && !old.startsWith(name)) fs.rmSync(path.join(folder, old), { force: true });
+    // V8 trusts what it is given, so a crash must not leave half of it.
+    fs.writeFileSync(draft, script.createCachedData(), { flush: true });
+    fs.renameSync(draft, cached);
+  });
+  quietly(() => fs.rmSync(draft, { force: true }));
+}
+process.once('exit', save);
+setTimeout(save, SETTLED_MS).unref();
+
+// Temporal's worker asks for the file that its thread is to run.
+const resolve = (id: string): string => (id === './workflow-worker-thread' ? __filename : id);
+const load = Object.assign((id: string): unknown => require(id), { resolve });
+script.runInThisContext()(load, require('node:url').pathToFileURL(__filename).href, __dirname);
