@@ -38,7 +38,7 @@ function whatNext(steps: Step[], { mode }: TaskSettings, justDone?: number): str
   const next = steps.findIndex(({ tick }, index) => !tick && index + 1 !== justDone);
   return next < 0
     ? 'No step is open: give your final answer.'
-    : `Now do step ${next + 1}. Reply with the ${mode === 'codeact' ? 'Python block' : 'tool call'} alone.`;
+    : `Now do step ${next + 1}: ${steps[next]?.title}\nMake the change with ${mode === 'codeact' ? 'a Python block' : 'a tool call'}. Then call finish_step, which runs its check.`;
 }
 
 export const plan = defineControl({

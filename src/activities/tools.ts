@@ -84,8 +84,9 @@ export async function preparePrompt(task: OpenTask): Promise<Prompt> {
   const absent =
     settings.tools?.filter((name) => ![...taken, ...mcpTools.map((tool) => tool.name)].includes(name)) ?? [];
   if (absent.length > 0) warn(`--tools names what this task does not have: ${absent.join(', ')}`);
-  // Where every action needs approval, so does this reading.
-  const unasked = !task.storedPrompt && settings.approval.mode !== 'always' && isOffered('read', settings);
+  // Only where the model could have read them without anybody's approval.
+  const { mode, patterns } = settings.approval;
+  const unasked = !task.storedPrompt && mode !== 'always' && !patterns.includes('read') && isOffered('read', settings);
   const files = unasked
     ? await namedFiles(settings.goal, settings.contextTokens, (path) => task.workspace.openToRead(path))
     : [];

@@ -44,7 +44,7 @@ function sourceOf(name: string, env: Env): string {
 /** The hosted endpoint's key, headers and body are not for this one. The engine finds the file and the server. */
 export function localEndpoint(wanted: string | true, env: Env, config: UserConfig): Endpoint {
   const named = [wanted, config.local].find((name) => typeof name === 'string');
-  const source = sourceOf(named?.trim() ?? DEFAULT_LOCAL_MODEL, env);
+  const source = sourceOf(named?.trim() || DEFAULT_LOCAL_MODEL, env);
   return {
     baseUrl: 'http://local.invalid/v1',
     model: source.startsWith('/') ? basename(source, '.gguf') : source,

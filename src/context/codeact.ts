@@ -35,6 +35,8 @@ export function firstBlock(text: string): { code: string; more: boolean } | 'unc
 const AFTER_BLOCK_MS = 1500;
 /** A block that comes later than this may be a draft in the model's thinking. */
 const PREAMBLE = 400;
+/** The text is read again at each fence, which must stay cheap. */
+const LONGEST_WATCHED = 20_000;
 
 /** Small models go on after their block, to explain it or to invent its output. Nothing of that is run. */
 export class BlockWatch {
@@ -42,7 +44,7 @@ export class BlockWatch {
   private closedAt: number | undefined;
 
   add(delta: string, now: number): void {
-    if (this.closedAt !== undefined) return;
+    if (this.closedAt !== undefined || this.text.length > LONGEST_WATCHED) return;
     const atFence = /[`~]/.test(this.text.slice(-2) + delta) && delta.includes('\n');
     this.text += delta;
     const start = atFence ? this.text.slice(0, PREAMBLE).search(/```|~~~/) : -1;

@@ -40,7 +40,10 @@ export function createIntake(
     obey(id, order, receipt) {
       // Its sender was told that the order is kept, and the worker may have been started without --pool by mistake.
       if (!member && link.store.folder(id).exists() && link.store.folder(id).settings().pool)
-        throw ApplicationFailure.create({ message: 'The order waits for dogged worker --pool.', nextRetryDelay: '10 seconds' });
+        throw ApplicationFailure.create({
+          message: 'The order waits for dogged worker --pool.',
+          nextRetryDelay: '10 seconds',
+        });
       return beating(() => joined().obey(id, order, receipt));
     },
     fire: (name, id) => beating(() => fire(link, workflows.temporal, name, id)),

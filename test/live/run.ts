@@ -19,8 +19,8 @@ await findPrograms();
 const { env } = process;
 const cache = cacheFolder(env);
 const model = env.DOGGED_LIVE_MODEL || (await ensureWeights({ cache, env, progress: console.error }));
-// Runs should repeat, and a small model that rambles should not fill the window.
-const args = ['--temp', 0.2, '--seed', 1, '--n-predict', 400];
+// Runs should repeat. At a lower temperature a small model falls into loops, and one that rambles should not fill the window.
+const args = ['--temp', 0.6, '--seed', 1, '--n-predict', 400];
 // The real environment, which may say how to reach conda-forge and the hub, with a home of its own.
 const machine = new Machine({ XDG_CACHE_HOME: dirname(cache), OPENAI_API_KEY: undefined });
 Object.assign(machine.env, { ...env, ...machine.env, XDG_CONFIG_HOME: undefined, TEMPORAL_ADDRESS: undefined });
