@@ -27,7 +27,7 @@ const dogged =
     const flags = { check: task.check, mode, 'base-url': url, model, 'max-turns': maxTurns, 'max-time': seconds };
     const args = Object.entries(flags).map(([name, value]) => `--${name}=${value}`);
     const { stoppedBy, reason, stderr } = outcome(
-      await machine.cli(['run', task.goal, '--json', ...args], { cwd: workspace }),
+      await machine.cli(['run', task.goal, '--json', '--ephemeral', ...args], { cwd: workspace }),
     );
     if (!stoppedBy) throw new Error(`dogged did not run: ${stderr}`);
     return { done: stoppedBy === 'success', ending: reason };

@@ -85,12 +85,9 @@ for (const [name, agent] of agents) {
     OPENAI_API_KEY: undefined,
     DOGGED_MAX_CONTEXT_TOKENS: process.env.DOGGED_MAX_CONTEXT_TOKENS,
   });
-  const leave = (): void => void machine.dispose().finally(() => process.exit(130));
-  process.once('SIGINT', leave).once('SIGTERM', leave);
   try {
     for (const [, task] of tasks) rows.push(await trial(machine, name, agent, task));
   } finally {
-    process.off('SIGINT', leave).off('SIGTERM', leave);
     await machine.dispose();
   }
 }

@@ -93,7 +93,7 @@ test('someone who opens a task in the UI sees its story, can filter for it, and 
   await page.getByRole('button', { name: 'More Actions' }).click();
   await page.getByRole('menuitem', { name: 'Send a Signal' }).click();
   const dialog = page.getByRole('dialog').filter({ hasText: 'Signal' });
-  await dialog.locator('#signal-select').click();
+  await dialog.locator('button:has(#signal-select)').click();
   await page.getByRole('option', { name: 'cancel' }).click();
   await dialog.getByRole('button', { name: 'Submit' }).click();
   expect(await task.wait()).toMatchObject({ stoppedBy: 'cancelled' });
