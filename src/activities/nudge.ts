@@ -31,6 +31,7 @@ export function nudge(task: OpenTask, turn: number, cause: NudgeCause): Promise<
               unfinished: whyUnfinished(reply, task.journal.entries, task.settings.checks.length > 0),
               open: stepsOpen(task) > 0 ? task.state.plan : undefined,
               failed,
+              met: task.settings.checks.length > 0 && failed.length === 0,
             });
       const said = failed.map(({ command, output }) => command + output.replace(TIMES, ''));
       await task.record({ type: 'nudge', key, turn, cause, text, fingerprint: fingerprint(said) });

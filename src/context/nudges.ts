@@ -31,6 +31,8 @@ export function notDone(facts: {
   unfinished: string | undefined;
   open: Step[] | undefined;
   failed: CheckResult[];
+  /** There are checks of the goal, and they all pass. */
+  met: boolean;
 }): string {
   return [
     'The task is not done.',
@@ -38,6 +40,9 @@ export function notDone(facts: {
     ...facts.failed.map(({ command, output }) => `This check failed: ${command}\n${output}`),
     facts.open &&
       `Steps are still open. Do each and call finish_step, or revise the plan:\n${checklist(facts.open, { numbered: true })}`,
+    facts.met &&
+      facts.open?.some(({ check, tick }) => check && !tick) &&
+      "The goal's own checks pass. If a step's check is wrong, call plan again with a right one.",
     // Small models write out a command and wait to be told to go ahead.
     facts.said.includes('```') && 'Nothing in your reply was run, and nobody will run or confirm it for you.',
     facts.mode === 'codeact' ? 'Go on now, with a Python block.' : 'Go on now, by calling a tool.',
