@@ -3,9 +3,17 @@
 import { execFileSync } from 'node:child_process';
 import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
-import { build } from 'esbuild';
 import { root, sourceHash } from './sources.mjs';
+
+const tools = Promise.all([import('@temporalio/worker'), import('esbuild')]);
+const [{ bundleWorkflowCode, DefaultLogger }, { build }] = await tools.catch((error) => {
+  if (error.code !== 'ERR_MODULE_NOT_FOUND') throw error;
+  console.error(
+    'The build needs the dependencies: run npm ci. npm leaves them out when it installs a git URL with -g,',
+  );
+  console.error('so for that, run: npm pack URL && npm install -g ./dogged-*.tgz');
+  process.exit(1);
+});
 
 const dist = join(root, 'dist');
 const source = sourceHash();
