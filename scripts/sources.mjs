@@ -13,6 +13,7 @@ export function sourceHash() {
     'package.json',
     'tsconfig.json',
     'scripts/build.mjs',
+    'scripts/bundle.mjs',
   ];
   const hash = createHash('sha256');
   for (const path of paths) hash.update(path).update(readFileSync(join(root, path)));

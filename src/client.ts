@@ -1,4 +1,4 @@
-/** dogged as a library. The CLI is built on it. */
+/** dogged as a library. The CLI is built on it, so what `status` and `list` do not need is loaded when it is used. */
 
 import { dissolve } from './client/ephemeral.js';
 import { type GcOptions, gc } from './client/gc.js';
@@ -7,17 +7,17 @@ import type { PoolClient } from './client/pool.js';
 import type { PoolTask } from './client/pool-task.js';
 import type { Probe } from './client/probe.js';
 import type { ScheduleOptions, ScheduleStatus } from './client/schedules.js';
-import { start } from './client/start.js';
 import { Task } from './client/task.js';
 import { clusterFrom } from './config/cluster.js';
 import type { EndpointOptions } from './config/endpoint.js';
 import type { Home } from './config/paths.js';
 import type { PoolTaskOptions } from './config/pool-options.js';
 import type { TaskOptions } from './config/task-options.js';
-import { newSettings } from './config/task-settings.js';
 import type { EngineInfo } from './engine/engine.js';
 import { type ActionRecord, historyOf } from './journal/history.js';
+import type { OnDamage } from './journal/listing.js';
 import { statusOf, type TaskStatus } from './journal/status.js';
+import { type ListedTask, newestFirst } from './protocol/listed.js';
 import type { TaskResult } from './protocol/task.js';
 
 export type { ResumeOptions } from './config/task-options.js';
@@ -34,6 +34,7 @@ export type {
   DoggedOptions,
   EngineInfo,
   GcOptions,
+  ListedTask,
   PoolTask,
   PoolTaskOptions,
   Probe,
@@ -60,12 +61,14 @@ export class Dogged {
 
   /** Starts a task, and the engine if need be. The task goes on whether or not this process does. */
   async start(options: TaskOptions, signal?: AbortSignal): Promise<Task> {
+    const { start } = await import('./client/start.js');
     return new Task(await start(this.link, options, signal), this.link);
   }
 
   /** Says what a task would run with, or throws what `start` would. It starts nothing. */
   async preview(options: Omit<TaskOptions, 'goal'>): Promise<Pick<TaskStatus, 'model' | 'sandbox'>> {
     const { link } = this;
+    const { newSettings } = await import('./config/task-settings.js');
     const { endpoint, policy } = await link.equip(await newSettings({ ...options, goal: 'none' }, link.env, link.home));
     return { model: endpoint.model, sandbox: policy.mode };
   }
@@ -120,26 +123,35 @@ export class Dogged {
     return gc(this.link, this.list(), options);
   }
 
-  /** Newest first, with sub-tasks under their parents. One that cannot be read goes to `onDamage` instead. */
-  list(onDamage?: (id: string, error: unknown) => void): TaskStatus[] {
+  /** A line for each task but sub-tasks, newest first. It is quick with thousands. */
+  overview(onDamage?: OnDamage): ListedTask[] {
     const { store, engine } = this.link;
-    const engineUp = engine.isUp();
-    const statuses = store.ids().flatMap((id) => {
-      try {
-        return [statusOf(store.folder(id), engineUp)];
-      } catch (error) {
-        onDamage?.(id, error);
-        return [];
-      }
-    });
-    return statuses.filter(({ parent }) => !parent).sort((a, b) => b.updatedAt.localeCompare(a.updatedAt));
+    return store.listing
+      .read(engine.isUp(), onDamage)
+      .filter(({ parent }) => !parent)
+      .sort(newestFirst);
+  }
+
+  /** Newest first, with sub-tasks under their parents. One that cannot be read goes to `onDamage` instead. */
+  list(onDamage?: OnDamage, limit?: number): TaskStatus[] {
+    const engineUp = this.link.engine.isUp();
+    return this.overview(onDamage)
+      .slice(0, limit)
+      .flatMap(({ id }) => {
+        try {
+          return statusOf(this.link.store.folder(id), engineUp);
+        } catch (error) {
+          onDamage?.(id, error);
+          return [];
+        }
+      });
   }
 
   /** The latest `limit` of the models' calls in any task, newest first, each followed by its parts. */
   history(limit = 20): ActionRecord[] {
     const began = (group: ActionRecord[] | undefined): string => group?.[0]?.startedAt ?? '';
     let groups: ActionRecord[][] = [];
-    for (const { id, updatedAt } of this.list()) {
+    for (const { id, updatedAt } of this.overview()) {
       if (groups.length >= limit && updatedAt < began(groups.at(-1))) break;
       groups = [...groups, ...historyOf(this.link.store, id, limit)]
         .sort((a, b) => began(b).localeCompare(began(a)))

@@ -1,8 +1,10 @@
 /** How each agent is run: with its defaults, the same goal and the same check. */
+
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
 import { type Machine, outcome } from '../../test/support/machine.js';
+import { PI, piSettings } from '../pi.js';
 import type { EvalTask } from './tasks.js';
 import { confined } from './workspace.js';
 
@@ -35,21 +37,8 @@ const dogged =
 
 const pi: Agent = async ({ task, machine, workspace, url, model, seconds }) => {
   const settings = join(machine.folder, 'pi');
-  const compat = { supportsDeveloperRole: false, supportsReasoningEffort: false };
-  const provider = { baseUrl: url, api: 'openai-completions', apiKey: 'none', compat, models: [{ id: model }] };
-  machine.write(join(settings, 'models.json'), JSON.stringify({ providers: { measured: provider } }));
   const prompt = `${task.goal}\n\nWhen you are done, this command must exit 0:\n${task.check}`;
-  const command = [
-    join(BENCH, 'node_modules/.bin/pi'),
-    '--offline',
-    '--no-session',
-    '--provider',
-    'measured',
-    '--model',
-    model,
-    '-p',
-    prompt,
-  ];
+  const command = [PI, ...piSettings(machine, url, { id: model }), '--no-session', '-p', prompt];
   const { PATH, PYENV_ROOT, LANG, DOGGED_BWRAP_BIN = 'bwrap' } = machine.env;
   const { exitCode, timedOut } = await execa(
     DOGGED_BWRAP_BIN,

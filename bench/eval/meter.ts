@@ -29,7 +29,8 @@ export interface Meter {
 const lastCount = (stream: string, field: string): number =>
   Number([...stream.matchAll(new RegExp(`(?<!\\\\)"${field}": ?(\\d+)`, 'g'))].at(-1)?.[1] ?? 0);
 
-export async function startMeter({ baseUrl, apiKey }: Upstream, maxTurns: number, maxReply?: number): Promise<Meter> {
+/** `fields` are put in every request. */
+export async function startMeter({ baseUrl, apiKey }: Upstream, maxTurns: number, fields: object = {}): Promise<Meter> {
   const reading: Reading = { turns: 0, inputTokens: 0, outputTokens: 0, cutOff: false, transcript: {} };
   const target = new URL(baseUrl);
   target.pathname = `${target.pathname.replace(/\/$/, '')}/chat/completions`;
@@ -39,9 +40,12 @@ export async function startMeter({ baseUrl, apiKey }: Upstream, maxTurns: number
   const server = createServer(async (incoming, response) => {
     try {
       const sent = JSON.parse(await text(incoming));
-      const body = JSON.stringify(
-        maxReply ? { ...sent, max_completion_tokens: undefined, max_tokens: maxReply } : sent,
-      );
+      // Agents name their cap on a reply in two ways.
+      const body = JSON.stringify({
+        ...sent,
+        ...('max_tokens' in fields && { max_completion_tokens: undefined }),
+        ...fields,
+      });
       reading.transcript = { request: sent };
       reading.cutOff = reading.turns >= maxTurns;
       if (reading.cutOff) {

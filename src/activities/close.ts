@@ -43,6 +43,7 @@ export function close(task: OpenTask, asked: Ending): Promise<Done<Closed>> {
     else if (result && task.journal.entries.at(-1)?.type === 'result') await notify(task, result);
     folder.setPaused(false);
     clearSpentStop(task);
+    task.host.tasks.store.listing.noteEnded(folder);
     folder.markClosed();
     return { value: { result: result && preview(result), more: unread(task).length > 0 } };
   });

@@ -1,9 +1,10 @@
 /** An action's observer has the last word on whether it worked. */
+
+import { unlessAborted } from '../os/abort.js';
 import type { Patience } from '../protocol/actions.js';
 import { messageOf } from '../protocol/errors.js';
 import { clip } from '../protocol/text.js';
 import { type ActionContext, type ActionResult, isHalt } from './action-tool.js';
-import { unlessAborted } from './extensions.js';
 import { type Look, observe } from './observer.js';
 import type { Halt } from './step.js';
 

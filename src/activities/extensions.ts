@@ -68,15 +68,3 @@ export function checkExtensions({ tools = [], observers = {} }: Extensions): voi
     taken.add(name);
   }
 }
-
-/** Somebody else's code may ignore its signal, and must not hold up a cancel. */
-export async function unlessAborted<Value>(signal: AbortSignal, work: () => Value | Promise<Value>): Promise<Value> {
-  signal.throwIfAborted();
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason);
-    signal.addEventListener('abort', abort);
-    (async () => work())()
-      .then(resolve, reject)
-      .finally(() => signal.removeEventListener('abort', abort));
-  });
-}

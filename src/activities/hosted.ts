@@ -1,11 +1,13 @@
 /** The tools and guardrails of the program that hosts the worker, as the loop sees them. */
+
+import { unlessAborted } from '../os/abort.js';
 import { DEFAULT_PATIENCE } from '../protocol/actions.js';
 import { messageOf } from '../protocol/errors.js';
 import { clip } from '../protocol/text.js';
 import { atMostOnce } from '../tools/at-most-once.js';
 import type { ActionContext, ActionResult, ActionTool } from './action-tool.js';
 import { confirm, hostedLook } from './confirm.js';
-import { type HostedTool, unlessAborted } from './extensions.js';
+import type { HostedTool } from './extensions.js';
 import type { OpenTask } from './open-task.js';
 import type { Halt } from './step.js';
 
@@ -14,6 +16,7 @@ const MAX_OUTPUT = 50_000;
 async function call(tool: HostedTool, args: unknown, { task, key, signal }: ActionContext): Promise<ActionResult> {
   const { id: taskId, workspace } = task.settings;
   try {
+    // Somebody else's code may ignore its signal, and must not hold up a cancel.
     const value = await unlessAborted(signal, () =>
       tool.run(args, { taskId, workspace, runId: `${taskId}/${key}`, signal }),
     );

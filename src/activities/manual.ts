@@ -1,5 +1,7 @@
 /** An action that a person runs by hand is a task of two turns: the call, and then its result as the answer. */
+
 import type { Reply } from '../protocol/conversation.js';
+import { asFields, parseJson } from '../protocol/json.js';
 import { keys } from '../protocol/keys.js';
 import type { TaskSettings } from '../protocol/task.js';
 import { NO_USAGE } from '../protocol/usage.js';
@@ -15,12 +17,8 @@ const failed = (message: string): Halt => ({ ending: { stoppedBy: 'error', reaso
 
 /** The model supplies only what the person left out. */
 export function withGivenInputs(reply: Reply, manual: Manual): Reply {
-  try {
-    const supplied = JSON.parse(reply.calls.find(({ name }) => name === manual.action)?.arguments ?? '{}');
-    return { ...reply, calls: callWith(manual, { ...supplied, ...manual.inputs }) };
-  } catch {
-    return { ...reply, calls: callWith(manual, manual.inputs) };
-  }
+  const supplied = parseJson(reply.calls.find(({ name }) => name === manual.action)?.arguments ?? '');
+  return { ...reply, calls: callWith(manual, { ...asFields(supplied), ...manual.inputs }) };
 }
 
 /** Takes a turn that needs no model. */

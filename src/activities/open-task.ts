@@ -1,10 +1,12 @@
 /** A task as the worker holds it: its journal, its settings, and the effects that are under way. */
+
 import { setMaxListeners } from 'node:events';
 import { dirname, join } from 'node:path';
 import { Commands } from '../exec/commands.js';
 import { MARK, markOf } from '../exec/family.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { Journal } from '../journal/journal.js';
+import { Prefix } from '../model/prefix.js';
 import { failpoint } from '../os/failpoint.js';
 import { readRecord, replaceFile } from '../os/files.js';
 import { fingerprint } from '../os/hash.js';
@@ -29,6 +31,7 @@ export class OpenTask {
   settings: TaskSettings;
   /** What this worker has seen of the endpoint. A restart forgets it, and at worst allows a few more tries. */
   readonly endpoint = { heard: false, garbled: 0 };
+  readonly prefix = new Prefix();
   readonly mcp: McpServers;
   storedPrompt: Prompt | undefined;
   private closing = new AbortController();

@@ -11,6 +11,7 @@ import type { Ending } from '../protocol/task.js';
 import { clip } from '../protocol/text.js';
 import type { ReplySummary } from '../protocol/workflow.js';
 import { summarise } from './calls.js';
+import { goalVerdicts } from './check.js';
 import { fittedContext } from './compact.js';
 import { hostedGuardrails } from './hosted.js';
 import { manualTurn, withGivenInputs } from './manual.js';
@@ -96,7 +97,8 @@ function forced(task: OpenTask, turn: number): string | true | undefined {
   if (turn === 1) return planning === 'first' && toolsOf(task).toolbox.has('plan') ? 'plan' : undefined;
   // It talks instead of acting. Only once in a row, so that it can still say that the goal cannot be met.
   const nudge = task.journal.get('nudge', keys.nudge(turn - 1));
-  return (nudge?.cause === 'not_done' && task.state.sentBack.idle === 1 && stepsOpen(task) > 0) || undefined;
+  if (nudge?.cause !== 'not_done' || task.state.sentBack.idle !== 1) return undefined;
+  return stepsOpen(task) > 0 || goalVerdicts(task, turn - 1).some((verdict) => verdict?.passed === false) || undefined;
 }
 
 async function request(task: OpenTask, turn: number, context: Context): Promise<Failure | undefined> {
@@ -111,6 +113,7 @@ async function request(task: OpenTask, turn: number, context: Context): Promise<
     const outcome = await callModel(task, {
       system: (await preparePrompt(task)).system,
       messages: mode === 'codeact' ? history.flatMap(asPlainMessages) : history,
+      prefix: task.prefix,
       tools: toolsOf(task).specs,
       force: forced(task, turn),
       serial: settings.serial,

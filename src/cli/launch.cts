@@ -1,29 +1,34 @@
 #!/usr/bin/env node
 /**
- * Runs the bundled CLI, or in a thread Temporal's workflow runner, with V8's compiled code from an earlier run.
+ * Runs the bundled CLI, or under the name thread.js Temporal's workflow runner, with V8's compiled code from an earlier run.
  * Compiling is most of what a start costs, and Node 20 has no such cache of its own.
  */
 import fs = require('node:fs');
-import os = require('node:os');
 import path = require('node:path');
 import vm = require('node:vm');
-import threads = require('node:worker_threads');
 
 /** Long enough for a process that goes on to have compiled what it needs. */
 const SETTLED_MS = 3000;
 
-const filename = path.join(__dirname, threads.isMainThread ? 'cli.bundle.js' : 'thread.bundle.js');
-const command = threads.isMainThread ? (/^[a-z]{1,12}$/.exec(process.argv[2] ?? '')?.[0] ?? 'other') : 'thread';
+const isThread = path.basename(__filename) === 'thread.js';
+const command = isThread ? 'workflows' : (/^[a-z]{1,12}$/.exec(process.argv[2] ?? '')?.[0] ?? 'other');
+// The light bundle can do all that the full one can, but loads the large packages, if it needs them, file by file.
+const needsTemporal = ['worker', 'schedule'].includes(command) || process.env.TEMPORAL_ADDRESS;
+const bundle = isThread ? 'thread' : needsTemporal ? 'full' : 'light';
+const filename = path.join(__dirname, `${bundle}.bundle.js`);
 // V8 checks its own version and the source's length, but not the source.
 const { size, mtimeMs } = fs.statSync(filename);
-const name = `${command}-${process.version}-${size}-${mtimeMs}`;
+const name = `${bundle}.${command}-${process.version}-${size}-${mtimeMs}`;
 
 function cacheFolder(): string {
   try {
     fs.accessSync(__dirname, fs.constants.W_OK);
     return path.join(__dirname, 'compiled');
   } catch {
-    return path.join(process.env.XDG_CACHE_HOME || path.join(os.homedir(), '.cache'), 'dogged/compiled');
+    return path.join(
+      process.env.XDG_CACHE_HOME || path.join(require('node:os').homedir(), '.cache'),
+      'dogged/compiled',
+    );
   }
 }
 
@@ -49,7 +54,8 @@ function save(): void {
   quietly(() => {
     fs.mkdirSync(folder, { recursive: true });
     for (const old of fs.readdirSync(folder))
-      if (old.startsWith(`${command}-`) && !old.startsWith(name)) fs.rmSync(path.join(folder, old), { force: true });
+      if (old.startsWith(`${bundle}.${command}-`) && !old.startsWith(name))
+        fs.rmSync(path.join(folder, old), { force: true });
     // V8 trusts what it is given, so a crash must not leave half of it.
     fs.writeFileSync(draft, script.createCachedData(), { flush: true });
     fs.renameSync(draft, cached);
@@ -60,6 +66,6 @@ process.once('exit', save);
 setTimeout(save, SETTLED_MS).unref();
 
 // Temporal's worker asks for the file that its thread is to run.
-const resolve = (id: string): string => (id === './workflow-worker-thread' ? __filename : id);
+const resolve = (id: string): string => (id === './workflow-worker-thread' ? path.join(__dirname, 'thread.js') : id);
 const load = Object.assign((id: string): unknown => require(id), { resolve });
 script.runInThisContext()(load, require('node:url').pathToFileURL(__filename).href, __dirname);

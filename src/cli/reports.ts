@@ -1,5 +1,5 @@
 /** A task's status, and a list of tasks, for a person. */
-import type { TaskStatus } from '../client.js';
+import type { ListedTask, TaskStatus } from '../client.js';
 import { counted, oneLine, printable } from '../protocol/text.js';
 import { amount, duration, STATE_COLOUR, spending, stateName } from './format.js';
 import { planLines } from './lines.js';
@@ -46,23 +46,29 @@ export function statusReport(status: TaskStatus, ui: string | undefined, paint: 
   ].join('\n');
 }
 
-export function taskTable(tasks: TaskStatus[], columns: number | undefined, paint: Paint): string {
-  const header = ['ID', 'STATE', 'STEPS', 'TURNS', 'UPDATED'];
-  const rows = tasks.map((task) => [
-    task.id,
-    stateName(task),
-    `${task.plan.filter(({ tick }) => tick).length}/${task.plan.length}`,
-    `${task.turn}`,
-    `${duration(Math.max(1000, Date.now() - Date.parse(task.updatedAt))).replace(/\.\d| .*/, '')} ago`,
-  ]);
-  const widths = header.map(
-    (title, column) => rows.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), title.length) + 2,
-  );
-  const padded = (row: string[]): string[] => row.map((cell, column) => cell.padEnd(widths[column] ?? 0));
-  const room = columns ? Math.max(12, columns - 1 - padded(header).join('').length) : 80;
-  const lines = tasks.map((task, index) => {
-    const [id, state = '', ...rest] = padded(rows[index] ?? []);
-    return [id, paint(STATE_COLOUR[task.state], state), ...rest, oneLine(task.goal, room)].join('');
-  });
-  return [paint('dim', `${padded(header).join('')}GOAL`), ...lines].join('\n');
+/** It may have thousands of rows, so each does as little as it can. */
+export function taskTable(tasks: ListedTask[], columns: number | undefined, paint: Paint): string {
+  const now = Date.now();
+  const cells: [string, (task: ListedTask) => string][] = [
+    ['ID', (task) => task.id],
+    ['STATE', stateName],
+    ['STEPS', (task) => `${task.stepsDone}/${task.steps}`],
+    ['TURNS', (task) => `${task.turn}`],
+    ['UPDATED', (task) => `${duration(Math.max(1000, now - Date.parse(task.updatedAt))).replace(/\.\d| .*/, '')} ago`],
+  ];
+  let header = '';
+  let lines = tasks.map(() => '');
+  for (const [title, cell] of cells) {
+    const texts = tasks.map(cell);
+    const width = texts.reduce((most, text) => Math.max(most, text.length), title.length) + 2;
+    header += title.padEnd(width);
+    lines = tasks.map((task, row) => {
+      const text = texts[row]?.padEnd(width) ?? '';
+      return lines[row] + (title === 'STATE' ? paint(STATE_COLOUR[task.state], text) : text);
+    });
+  }
+  const room = columns ? Math.max(12, columns - 1 - header.length) : 80;
+  // A listed goal is one harmless line already.
+  const rows = tasks.map(({ goal }, row) => lines[row] + (goal.length > room ? oneLine(goal, room) : goal));
+  return `${paint('dim', `${header}GOAL`)}\n${rows.join('\n')}`;
 }

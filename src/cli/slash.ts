@@ -47,7 +47,7 @@ const SLASHES: Record<string, Slash> = {
   '/list': {
     help: 'list the latest tasks',
     run(session) {
-      const tasks = session.dogged.list().slice(0, LISTED);
+      const tasks = session.dogged.overview().slice(0, LISTED);
       session.say(tasks.length > 0 ? taskTable(tasks, process.stderr.columns, session.paint) : 'There are no tasks.');
     },
   },

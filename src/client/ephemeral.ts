@@ -21,9 +21,12 @@ export async function dissolve(link: Link): Promise<void> {
   }
   const lasting = new TaskStore(home.lasting);
   for (const id of store.ids()) {
-    if (lasting.folder(id).exists())
+    if (lasting.folder(id).exists()) {
       link.options.progress?.(`Task ${id} is not kept, since the home has another of that name.`);
-    else fs.renameSync(store.folder(id).path, join(home.lasting.tasks, id));
+      continue;
+    }
+    fs.renameSync(store.folder(id).path, join(home.lasting.tasks, id));
+    lasting.listing.noteEnded(lasting.folder(id));
   }
   fs.rmSync(home.path, { recursive: true, force: true });
 }

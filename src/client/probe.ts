@@ -8,6 +8,7 @@ import { ModelServers } from '../engine/model-servers.js';
 import { complete, type ModelOutcome } from '../model/complete.js';
 import type { Endpoint } from '../protocol/conversation.js';
 import { DoggedError } from '../protocol/errors.js';
+import { asFields, asString, parseJson } from '../protocol/json.js';
 import { oneLine } from '../protocol/text.js';
 import type { Link } from './link.js';
 
@@ -63,13 +64,7 @@ async function examine(endpoint: Endpoint, signal: AbortSignal): Promise<Pick<Pr
   return { mode: 'codeact', finding: `${what}: "${oneLine(text, 150)}"` };
 }
 
-function pathIn(args: string): string | undefined {
-  try {
-    return String(JSON.parse(args).path);
-  } catch {
-    return undefined;
-  }
-}
+const pathIn = (args: string): string => asString(asFields(parseJson(args)).path);
 
 export async function probe(link: Link, options: EndpointOptions, signal: AbortSignal): Promise<Probe> {
   const { env, engine } = link;

@@ -4,8 +4,7 @@
  */
 
 import { pageOf } from '../config/cluster.js';
-import { MessageText, parseOptions, type ResumeOptions } from '../config/task-options.js';
-import { resumedSettings } from '../config/task-settings.js';
+import type { ResumeOptions } from '../config/task-options.js';
 import { eventOf, resultIn, type TaskEvent } from '../journal/events.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { type FollowOptions, follow } from '../journal/follow.js';
@@ -22,6 +21,11 @@ import type { DiffOptions, UndoOptions } from '../snapshots/review.js';
 import type { Change } from '../snapshots/snapshots.js';
 import type { Link } from './link.js';
 import { removeAll } from './remove.js';
+
+async function checked(message: string): Promise<string> {
+  const { MessageText, parseOptions } = await import('../config/task-options.js');
+  return parseOptions(MessageText, { message }).message;
+}
 
 export class Task {
   readonly id: string;
@@ -64,7 +68,7 @@ export class Task {
 
   /** Steers a running task, answers its question, or follows up a finished one. */
   async say(text: string): Promise<void> {
-    await this.post({ type: 'message', text: parseOptions(MessageText, { message: text }).message });
+    await this.post({ type: 'message', text: await checked(text) });
   }
 
   /** Takes this process's key and environment, and any new limits, for the task's next turns. */
@@ -75,6 +79,7 @@ export class Task {
       if (Object.values(options).every((value) => value === undefined)) return;
       throw new UsageError(`Task ${this.id} came from a pool. Change its limits from a home other than its worker's.`);
     }
+    const { resumedSettings } = await import('../config/task-settings.js');
     folder.saveSettings(await link.equip(await resumedSettings(folder.settings(), options, link.env, link.home)));
   }
 
@@ -110,7 +115,7 @@ export class Task {
 
   /** Approves or denies the action that the task, or one of its sub-tasks, is waiting on. Gives what was asked. */
   async decide({ approved, reason }: { approved: boolean; reason?: string }): Promise<string> {
-    const text = reason?.trim() ? parseOptions(MessageText, { message: reason }).message : undefined;
+    const text = reason?.trim() ? await checked(reason) : undefined;
     // A decision that is still in the inbox has answered what the journal shows as open.
     const { hold } = this.status().reason === 'approval' ? readTail(this.folder.journal).state : {};
     if (hold?.action) {

@@ -2,6 +2,7 @@
 
 import type { Endpoint } from '../protocol/conversation.js';
 import { UsageError } from '../protocol/errors.js';
+import { proxiesIn } from '../protocol/proxy.js';
 import { localEndpoint } from './local-model.js';
 import type { Env } from './paths.js';
 import type { UserConfig } from './user-config.js';
@@ -67,10 +68,6 @@ export function resolveEndpoint(options: EndpointOptions, env: Env, config: User
     maxOutputTokens: config.max_output_tokens,
     firstTokenTimeoutS: config.first_token_timeout_s,
     stallTimeoutS: config.stall_timeout_s,
-    proxy: {
-      http: first(env.http_proxy, env.HTTP_PROXY),
-      https: first(env.https_proxy, env.HTTPS_PROXY),
-      no: first(env.no_proxy, env.NO_PROXY),
-    },
+    proxy: proxiesIn(env),
   };
 }

@@ -47,28 +47,42 @@ export function bytesOf(message: Message): number {
   return parts.reduce((sum, part) => sum + Buffer.byteLength(part) + OVERHEAD_BYTES, extra);
 }
 
+/** Each entry's exchange is made once, so that a turn's work does not grow with the conversation. */
+const made = new WeakMap<Entry, { exchange: Exchange; resultBytes: number; results: string[] }>();
+
+type Spoken = EntryOf<'turn' | 'message' | 'nudge' | 'resumed'>;
+
+function exchangeOf(entry: Spoken, results: string[], resultBytes: number): Exchange {
+  const known = made.get(entry);
+  if (known?.resultBytes === resultBytes && known.results.every((text, at) => text === results[at]))
+    return known.exchange;
+  const message: Message =
+    entry.type === 'turn'
+      ? { role: 'assistant', reply: entry.reply, results: clipTogether(results, resultBytes) }
+      : { role: 'user', text: entry.type === 'nudge' ? clip(entry.text, resultBytes) : (entry.text ?? '') };
+  const fromPerson = entry.type === 'message';
+  const exchange = { seq: entry.seq, message, fromPerson, bytes: bytesOf(message), count: 1 + results.length };
+  made.set(entry, { exchange, resultBytes, results });
+  return exchange;
+}
+
 /** One turn's results may take `resultBytes` together, so that no turn is larger than the window. */
 export function exchangesOf(entries: Entry[], resultBytes: number): Exchange[] {
-  const found: Omit<Exchange, 'bytes' | 'count'>[] = [];
+  const found: { entry: Spoken; results: string[] }[] = [];
   const resultsByTurn = new Map<number, string[]>();
   for (const entry of entries) {
     if (entry.type === 'turn') {
       const results = entry.reply.calls.map(() => LOST_RESULT);
       resultsByTurn.set(entry.turn, results);
-      found.push({ seq: entry.seq, message: { role: 'assistant', reply: entry.reply, results }, fromPerson: false });
+      found.push({ entry, results });
     } else if (entry.type === 'action' && !entry.parent) {
       const results = resultsByTurn.get(entry.turn);
       if (results && entry.call <= results.length) results[entry.call - 1] = entry.output;
     } else if ((entry.type === 'message' || entry.type === 'nudge' || entry.type === 'resumed') && entry.text) {
-      const text = entry.type === 'nudge' ? clip(entry.text, resultBytes) : entry.text;
-      found.push({ seq: entry.seq, message: { role: 'user', text }, fromPerson: entry.type === 'message' });
+      found.push({ entry, results: [] });
     }
   }
-  return found.map(({ seq, message, fromPerson }) => {
-    if (message.role === 'assistant') message.results = clipTogether(message.results, resultBytes);
-    const count = message.role === 'assistant' ? 1 + message.results.length : 1;
-    return { seq, message, fromPerson, bytes: bytesOf(message), count };
-  });
+  return found.map(({ entry, results }) => exchangeOf(entry, results, resultBytes));
 }
 
 /** The goal, then whatever stands in for the turns that were cut. */

@@ -52,7 +52,7 @@ export function notDone(facts: {
 }
 
 export function repeating(times: number): string {
-  return `Warning: you have repeated the same calls ${times} times with the same results. Try something different, or the task will be stopped as stuck.`;
+  return `Warning: you have repeated the same calls ${times} times with the same results. If their work is done, go on to what is next, or give your final answer. If not, try something different, or the task will be stopped as stuck.`;
 }
 
 export const RESUMED = 'The task was stopped, and has now been resumed. Go on from where you were.';

@@ -4,6 +4,7 @@ import { rm } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { Agent, type Dispatcher, fetch, ProxyAgent } from 'undici';
 import { DoggedError, messageOf } from '../protocol/errors.js';
+import { proxiesIn, proxyFor } from '../protocol/proxy.js';
 
 export interface DownloadOptions {
   /** Read for HTTPS_PROXY, HTTP_PROXY and NO_PROXY. */
@@ -68,22 +69,9 @@ export async function download(url: string, file: string, options: DownloadOptio
   }
 }
 
-/** undici's own EnvHttpProxyAgent prints a warning that it is experimental. */
 function dispatcherFor(url: URL, env: NodeJS.ProcessEnv): Dispatcher {
-  const proxy = proxyFor(url, env);
+  const proxy = proxyFor(url, proxiesIn(env));
   return proxy ? new ProxyAgent(proxy) : new Agent();
-}
-
-export function proxyFor({ protocol, hostname, host }: URL, env: NodeJS.ProcessEnv): string | undefined {
-  const proxy = protocol === 'https:' ? env.https_proxy || env.HTTPS_PROXY : env.http_proxy || env.HTTP_PROXY;
-  const exempt = (env.no_proxy || env.NO_PROXY || '')
-    .toLowerCase()
-    .split(/[\s,]+/)
-    .map((entry) => entry.replace(/^\*?\./, ''))
-    .some((entry) => entry === '*' || entry === host || (entry !== '' && `.${hostname}`.endsWith(`.${entry}`)));
-  if (!proxy || exempt) return undefined;
-  // curl accepts a bare `host:port`, so people set that.
-  return proxy.includes('://') ? proxy : `http://${proxy}`;
 }
 
 /** Reports each tenth of the whole, and at least each 100 MB, or every 10 MB when the size is unknown. */

@@ -4,7 +4,6 @@ import { utimesSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Cluster, clusterFrom } from '../config/cluster.js';
 import { cacheFolder, type Env, type Home } from '../config/paths.js';
-import { readUserConfig } from '../config/user-config.js';
 import { listFolder } from '../os/files.js';
 import { stopProcess, thisProcess } from '../os/process.js';
 import { DoggedError, UsageError } from '../protocol/errors.js';
@@ -112,7 +111,7 @@ export class Engine {
   /** Records what the keeper and the worker are to use. While any part is up, its cluster stays. */
   async configure(): Promise<void> {
     const { env, records, progress } = this;
-    const config = await readUserConfig(env);
+    const config = await (await import('../config/user-config.js')).readUserConfig(env);
     const cluster = this.anyPartIsUp() ? records.read('settings')?.cluster : clusterFrom(env);
     const configured = env.DOGGED_TEMPORAL_BIN || config.temporal_bin;
     const temporal = cluster

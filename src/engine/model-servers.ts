@@ -2,9 +2,11 @@
  * llama.cpp's servers, one for each local model in use. Like Temporal's server, each is detached and on record, so it
  * outlives the worker. One that has died is started again by the next call that needs it.
  */
+
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Agent, request } from 'undici';
+import { unlessAborted } from '../os/abort.js';
 import { fingerprint } from '../os/hash.js';
 import { isAlive } from '../os/process.js';
 import type { LocalModel, Served } from '../protocol/conversation.js';
@@ -37,7 +39,12 @@ export class ModelServers {
     this.uses.set(name, use);
     use.users++;
     try {
-      const { port, apiKey, window: given = window } = await unlessAborted(this.ready(name, local, window), signal);
+      // The server goes on loading for whoever needs it next.
+      const {
+        port,
+        apiKey,
+        window: given = window,
+      } = await unlessAborted(signal, () => this.ready(name, local, window));
       return await work({ baseUrl: `http://127.0.0.1:${port}/v1`, apiKey, window: given });
     } finally {
       use.users--;
@@ -132,14 +139,4 @@ async function windowOf({ port, apiKey }: ModelRecord): Promise<number | undefin
   } finally {
     await dispatcher.destroy();
   }
-}
-
-/** The server goes on loading for whoever needs it next. */
-function unlessAborted<Value>(promise: Promise<Value>, signal: AbortSignal): Promise<Value> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason);
-    if (signal.aborted) abort();
-    signal.addEventListener('abort', abort);
-    promise.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
-  });
 }

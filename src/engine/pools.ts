@@ -1,11 +1,11 @@
 /** A pool's workflows, from outside: sending a task, offering to take one, finding it, and giving it orders. */
+
 import { randomBytes } from 'node:crypto';
 import {
   ApplicationFailure,
   WorkflowExecutionAlreadyStartedError,
   type WorkflowExecutionInfo,
   WorkflowFailedError,
-  WorkflowNotFoundError,
 } from '@temporalio/client';
 import { defaultPayloadConverter } from '@temporalio/common';
 import { DoggedError, messageOf, UsageError } from '../protocol/errors.js';
@@ -22,6 +22,7 @@ import {
   WORKFLOW_TYPE,
 } from '../protocol/workflow.js';
 import type { Temporal } from './temporal.js';
+import { unlessGone } from './temporal.js';
 
 /** The newest that are listed from Temporal. Those of a worker that answers come from the worker, however many. */
 const LISTED = 1000;
@@ -63,11 +64,6 @@ function sighting({
     closedAt: closeTime,
   };
 }
-
-const unlessGone = (error: unknown): undefined => {
-  if (error instanceof WorkflowNotFoundError) return undefined;
-  throw error;
-};
 
 export class Pools {
   constructor(readonly temporal: Temporal) {}

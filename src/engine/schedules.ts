@@ -1,10 +1,11 @@
 /** Temporal's Schedules: a home's under its queue's name, and all pools' under one name, so that any client finds them. */
-import { ScheduleAlreadyRunning, ScheduleNotFoundError, WorkflowFailedError } from '@temporalio/client';
+
+import { ScheduleAlreadyRunning, WorkflowFailedError } from '@temporalio/client';
 import type { When } from '../config/schedule-file.js';
 import { messageOf, UsageError } from '../protocol/errors.js';
 import type { PoolMemo } from '../protocol/pool.js';
 import { DECISION_TIMEOUT, FIRING_TYPE } from '../protocol/workflow.js';
-import { grpcErrorIn, type Temporal } from './temporal.js';
+import { grpcErrorIn, type Temporal, unlessGone } from './temporal.js';
 
 export const POOLS = 'dogged-pool';
 const INVALID_ARGUMENT = 3;
@@ -18,11 +19,6 @@ export interface Timetable {
   /** The latest firing, and what came of it if that is known. */
   last: { at: string; outcome: string } | null;
 }
-
-const unlessGone = (error: unknown): undefined => {
-  if (error instanceof ScheduleNotFoundError) return undefined;
-  throw error;
-};
 
 export class Schedules {
   constructor(

@@ -3,7 +3,7 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { removeFile, replaceFile } from '../os/files.js';
-import { isAlive, stopProcess, until } from '../os/process.js';
+import { isAlive, type ProcessId, stopProcess, until } from '../os/process.js';
 import { DoggedError } from '../protocol/errors.js';
 import { oneLine } from '../protocol/text.js';
 import { SEARCH_ATTRIBUTES } from '../protocol/workflow.js';
@@ -15,16 +15,24 @@ const START_MS = 60_000;
 const TRIES = 4;
 const UI_PORT_OFFSET = 1000;
 
-const TUNING = [
-  // Without these four, a step of two activities takes 200 ms rather than 27.
-  ['--dynamic-config-value', 'history.transferProcessorMaxPollRPS=1000'],
-  ['--dynamic-config-value', 'system.enableActivityEagerExecution=true'],
-  ['--sqlite-pragma', 'journal_mode=WAL'],
-  ['--sqlite-pragma', 'synchronous=FULL'],
-  ...Object.values(SEARCH_ATTRIBUTES).map((name) => ['--search-attribute', `${name}=Keyword`]),
+const dynamic = (...settings: string[]): string[] => settings.flatMap((each) => ['--dynamic-config-value', each]);
+const pragmas = (...settings: string[]): string[] => settings.flatMap((each) => ['--sqlite-pragma', each]);
+
+/** What makes the server quick. docs/performance.md says what each is worth. */
+export const TUNING = {
+  flags: [
+    ...dynamic('history.transferProcessorMaxPollRPS=1000', 'system.enableActivityEagerExecution=true'),
+    ...pragmas('journal_mode=WAL', 'synchronous=FULL'),
+  ],
+  env: {},
+};
+
+const FLAGS = [
+  ...TUNING.flags,
+  ...Object.values(SEARCH_ATTRIBUTES).flatMap((name) => ['--search-attribute', `${name}=Keyword`]),
   // The server would otherwise report to Temporal's makers.
-  ['--dynamic-config-value', 'frontend.enableServerVersionCheck=false'],
-].flat();
+  ...dynamic('frontend.enableServerVersionCheck=false'),
+];
 
 export const databaseOf = ({ home }: EngineRecords): string => join(home.engine, 'temporal.db');
 
@@ -68,10 +76,9 @@ async function launch(
   const from = logSize(home, 'server');
   const own = ['--disable-config-file', '--disable-config-env'];
   const where = ['--ip', '127.0.0.1', '--port', `${port}`, '--ui-port', `${uiPort}`, '--db-filename', database];
-  const command = [temporal, 'server', 'start-dev', ...where, ...TUNING, ...own, '--log-level', 'error'];
-  const server = spawnOnRecord(home, 'server', command, (id) =>
-    records.write('server', { ...id, port, uiPort, ready: false }),
-  );
+  const command = [temporal, 'server', 'start-dev', ...where, ...FLAGS, ...own, '--log-level', 'error'];
+  const record = (id: ProcessId): void => records.write('server', { ...id, port, uiPort, ready: false });
+  const server = spawnOnRecord(home, 'server', command, record, TUNING.env);
 
   // Its own banner, rather than an answer on the port, which could be another home's server.
   const announced = (): boolean =>

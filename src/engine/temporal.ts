@@ -1,6 +1,13 @@
 /** A connection to Temporal. Loading this file takes 300 ms, which the CLI seldom needs to spend. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Client, Connection, type ConnectionOptions, isGrpcServiceError } from '@temporalio/client';
+import {
+  Client,
+  Connection,
+  type ConnectionOptions,
+  isGrpcServiceError,
+  ScheduleNotFoundError,
+  WorkflowNotFoundError,
+} from '@temporalio/client';
 import type { Cluster } from '../config/cluster.js';
 import { DoggedError, messageOf } from '../protocol/errors.js';
 import { oneLine } from '../protocol/text.js';
@@ -31,6 +38,12 @@ export function connectionOptions({
 export function grpcErrorIn(error: unknown): { code: number; details: string } | undefined {
   if (isGrpcServiceError(error)) return error;
   return error instanceof Error ? grpcErrorIn(error.cause) : undefined;
+}
+
+/** For `catch`: a workflow or a schedule that does not exist is no error. */
+export function unlessGone(error: unknown): undefined {
+  if (error instanceof WorkflowNotFoundError || error instanceof ScheduleNotFoundError) return undefined;
+  throw error;
 }
 
 export function cannotUse({ address }: Cluster, error: unknown): DoggedError {

@@ -1,9 +1,8 @@
 /** A home's workflows, from outside. */
-import { WorkflowNotFoundError } from '@temporalio/client';
 import { summaryOf } from '../protocol/markdown.js';
 import type { TaskSettings } from '../protocol/task.js';
 import { CANCEL_SIGNAL, DECISION_TIMEOUT, WAKE_SIGNAL, WORKFLOW_TYPE } from '../protocol/workflow.js';
-import type { Temporal } from './temporal.js';
+import { type Temporal, unlessGone } from './temporal.js';
 
 const ACTIVITY_STARTED = 2;
 
@@ -37,21 +36,18 @@ export class Workflows {
 
   /** The latest run, if Temporal knows the task. */
   async describe(id: string): Promise<Described | undefined> {
-    try {
-      const { status, taskQueue, closeTime, raw } = await this.temporal.call(() =>
-        this.temporal.client.workflow.getHandle(id).describe(),
-      );
-      const started = (raw.pendingActivities ?? [])
-        .filter(({ state }) => state === ACTIVITY_STARTED)
-        .map(({ activityId, lastWorkerIdentity }) => ({
-          activityId: activityId ?? '',
-          worker: lastWorkerIdentity ?? '',
-        }));
-      return { status: status.name, taskQueue, closedAt: closeTime?.getTime() ?? Infinity, started };
-    } catch (error) {
-      if (error instanceof WorkflowNotFoundError) return undefined;
-      throw error;
-    }
+    const run = await this.temporal
+      .call(() => this.temporal.client.workflow.getHandle(id).describe())
+      .catch(unlessGone);
+    if (!run) return undefined;
+    const { status, taskQueue, closeTime, raw } = run;
+    const started = (raw.pendingActivities ?? [])
+      .filter(({ state }) => state === ACTIVITY_STARTED)
+      .map(({ activityId, lastWorkerIdentity }) => ({
+        activityId: activityId ?? '',
+        worker: lastWorkerIdentity ?? '',
+      }));
+    return { status: status.name, taskQueue, closedAt: closeTime?.getTime() ?? Infinity, started };
   }
 
   /** Spares a task the time-outs by which Temporal would learn that its worker is dead. */

@@ -2,10 +2,12 @@
  * The record of each command, in the task's `commands` folder: a claim, synced before the spawn; then the process;
  * then how it ended. A key that has a claim is never started again.
  */
+
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { listFolder, removeFile, syncFolder, unlessMissing } from '../os/files.js';
 import type { ProcessId } from '../os/process.js';
+import { parseJson } from '../protocol/json.js';
 import type { Finished } from './command.js';
 
 export interface Claim {
@@ -29,15 +31,8 @@ export class Claims {
   read(key: string): Claim | undefined {
     const text = unlessMissing(() => fs.readFileSync(this.path(key), 'utf8'));
     if (text === undefined) return undefined;
-    const claim: Claim = {};
-    for (const line of text.split('\n')) {
-      try {
-        Object.assign(claim, JSON.parse(line));
-      } catch {
-        // A line torn by a crash says nothing.
-      }
-    }
-    return claim;
+    // A line torn by a crash says nothing.
+    return Object.assign({}, ...text.split('\n').map(parseJson));
   }
 
   keys(): string[] {

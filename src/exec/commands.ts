@@ -16,7 +16,7 @@ import { type Command, type Finished, type Request, type Response, SOCKET } from
 import { markOf, stopFamily } from './family.js';
 import { GitGuard } from './git-guard.js';
 
-const SUPERVISOR = inPackage('dist/exec/supervisor-main.js');
+const SUPERVISOR = inPackage('dist/exec/supervisor-main.cjs');
 const LONGEST_SOCKET_PATH = 100;
 
 export class Commands {

@@ -7,7 +7,7 @@
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { readRecord, removeFile, replaceFile } from '../os/files.js';
+import { lstatOrNothing, readRecord, removeFile, replaceFile } from '../os/files.js';
 import { isWithin, realOrNothing } from '../os/paths.js';
 import type { Confinement } from '../protocol/sandbox.js';
 import { mended } from './git-config.js';
@@ -30,17 +30,9 @@ function namesIn(folder: string): string[] {
   }
 }
 
-const lstat = (path: string): fs.Stats | undefined => {
-  try {
-    return fs.lstatSync(path);
-  } catch {
-    return undefined;
-  }
-};
-
 /** A link stands for itself, and is never followed. */
 function contentOf(path: string): Buffer | undefined {
-  const stats = lstat(path);
+  const stats = lstatOrNothing(path);
   if (stats?.isSymbolicLink()) return Buffer.from(`\0link ${fs.readlinkSync(path)}`);
   if (!stats || stats.isDirectory()) return undefined;
   if (!stats.isFile() || stats.size > LONGEST_FILE) return Buffer.from(`\0other ${stats.size}`);
@@ -130,7 +122,7 @@ export class GitGuard {
 
   sweep(): void {
     for (const path of this.baseline ? this.paths() : []) {
-      const stats = lstat(path);
+      const stats = lstatOrNothing(path);
       const stamp = `${stats?.ino} ${stats?.size} ${stats?.ctimeMs}`;
       try {
         // A file can change twice within one tick of the clock that stamps it.
@@ -150,7 +142,7 @@ export class GitGuard {
   private findEmbedded(): void {
     const { workspace, git } = this.place;
     const root = git?.root ?? workspace;
-    this.embedded = lstat(join(root, '.git'))
+    this.embedded = lstatOrNothing(join(root, '.git'))
       ? embeddedIn(root).filter((path) => isWithin(workspace, path) && realOrNothing(dirname(path)) === dirname(path))
       : [];
   }
@@ -194,7 +186,7 @@ export class GitGuard {
   /** The change may have been the person's own, so what is undone can be found again. */
   private keep(path: string): void {
     const log = join(dirname(this.record), 'git-undone.log');
-    if ((lstat(log)?.size ?? 0) < LONGEST_FILE)
+    if ((lstatOrNothing(log)?.size ?? 0) < LONGEST_FILE)
       fs.appendFileSync(log, `# ${new Date().toISOString()} ${path}\n${contentOf(path)}\n`);
   }
 

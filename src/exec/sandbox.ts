@@ -108,7 +108,7 @@ export class Sandbox implements Launcher {
       ...bwrapArguments(withNode, taskFolder, mounts),
       '--',
       process.execPath,
-      join(INSIDE, 'dist/exec/runner-main.js'),
+      join(INSIDE, 'dist/exec/runner-main.cjs'),
     ];
     const child = spawn(confinement.bwrap, argv, { env: { [MARK]: markOf(taskFolder, 'sandbox') } });
     this.child = child;

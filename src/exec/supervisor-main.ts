@@ -20,6 +20,8 @@ if (takeLock(join(folder, 'supervisor.lock'))) process.exit(0);
 process.title = `dogged-supervisor ${folder}`;
 const supervisor = new Supervisor(folder);
 let callers = 0;
+let calls = 0;
+let watching = false;
 let lastCall = Date.now();
 
 async function answer(request: Request): Promise<Response> {
@@ -43,6 +45,8 @@ async function serve(socket: Socket): Promise<void> {
   // A worker that dies with an answer unread resets the socket, and readline repeats that error as its own.
   const lines = createInterface({ input: socket }).on('error', () => {});
   const [line] = (await once(lines, 'line')) as [string];
+  calls++;
+  if (!watching) void watchWhileBusy();
   const response = await answer(JSON.parse(line) as Request);
   if ('quit' in response) leave();
   socket.end(JSON.stringify(response));
@@ -59,12 +63,31 @@ removeFile(SOCKET);
 createServer((socket) => void serve(socket).catch(() => socket.destroy())).listen(SOCKET);
 
 const isUnused = (): boolean => callers === 0 && Date.now() - lastCall > IDLE_MS;
-setInterval(() => supervisor.watch(), WATCH_MS);
-for (;;) {
-  await sleep(1000);
-  if (isUnused() && (await supervisor.isIdle()) && isUnused()) break;
+
+/** Ends once no process of the task is left, so that a task which waits on its model costs nothing here. */
+async function watchWhileBusy(): Promise<void> {
+  watching = true;
+  for (let asked = 0; watching; ) {
+    await sleep(WATCH_MS);
+    supervisor.watch();
+    if (callers > 0 || asked === calls) continue;
+    // Once for each lull. A runner that does not answer must not hold up the watch.
+    asked = calls;
+    const idle = await Promise.race([supervisor.isIdle(), sleep(WATCH_MS / 2)]);
+    supervisor.watch();
+    watching = !idle || asked !== calls;
+  }
 }
-// Whoever calls from now on finds no socket, and starts the next supervisor once this one has gone.
-removeFile(SOCKET);
-await supervisor.quit();
-leave();
+
+async function leaveWhenIdle(): Promise<void> {
+  do {
+    await sleep(1000);
+    supervisor.watch();
+  } while (!(isUnused() && (await supervisor.isIdle()) && isUnused()));
+  // Whoever calls from now on finds no socket, and starts the next supervisor once this one has gone.
+  removeFile(SOCKET);
+  await supervisor.quit();
+  leave();
+}
+
+void leaveWhenIdle();

@@ -64,7 +64,7 @@ export class Supervisor {
     return running;
   }
 
-  /** Called many times a second. */
+  /** Called many times a second while any process runs. */
   watch(): void {
     for (const launcher of this.launchers.values()) launcher.watch();
     if (existsSync(join(this.folder, 'stop')) || !existsSync(this.folder)) this.stopped ??= this.stopAll();

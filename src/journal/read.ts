@@ -1,8 +1,10 @@
 /** Reading a journal, from either end, while it may be growing. Only whole lines count. */
+
 import { closeSync, fstatSync, openSync } from 'node:fs';
 import { readRange } from '../os/files.js';
 import { DoggedError } from '../protocol/errors.js';
 import { Entry, JOURNAL_VERSION, type TaskState } from '../protocol/journal.js';
+import { parseJson } from '../protocol/json.js';
 import { EMPTY_STATE, fold } from './state.js';
 
 const CHUNK = 64 * 1024;
@@ -16,13 +18,7 @@ export interface Line {
 }
 
 export function parseEntry(bytes: Buffer): Entry | undefined {
-  let json: unknown;
-  try {
-    json = JSON.parse(bytes.toString());
-  } catch {
-    return undefined;
-  }
-  const entry = Entry.safeParse(json).data;
+  const entry = Entry.safeParse(parseJson(bytes.toString())).data;
   if (entry?.type === 'task' && entry.version > JOURNAL_VERSION) {
     throw new DoggedError(`Task ${entry.id} was written by a newer dogged. Upgrade dogged to open it.`);
   }

@@ -3,29 +3,21 @@
 import { hostname } from 'node:os';
 import type { Usage } from '../protocol/conversation.js';
 import type { TaskState } from '../protocol/journal.js';
+import type { TaskFacts } from '../protocol/listed.js';
 import type { SandboxMode } from '../protocol/sandbox.js';
-import type { Reason, Step, StoppedBy, TaskResult } from '../protocol/task.js';
+import type { Step, StoppedBy, TaskResult } from '../protocol/task.js';
 import { labelOf } from '../protocol/text.js';
 import { withTotal } from '../protocol/usage.js';
 import type { TaskFolder } from './folder.js';
 import { readTail } from './read.js';
 import { workedMs } from './state.js';
 
-export interface TaskStatus {
-  id: string;
-  /**
-   * `waiting`: for the provider or the disk. `interrupted`: it has work to do, and the engine is down.
-   * `queued`: it was sent to a pool, and no worker has it yet.
-   */
-  state: 'queued' | 'running' | 'waiting' | 'interrupted' | StoppedBy;
-  /** Set, like `reason`, whenever the task has stopped or needs a person. */
+export interface TaskStatus extends TaskFacts {
+  /** Set whenever the task has stopped or needs a person. */
   stoppedBy: StoppedBy | null;
-  reason: Reason | null;
   message?: string;
   /** When a waiting task tries again. */
   retryAt?: string;
-  goal: string;
-  workspace: string;
   /** With `--worktree`. */
   branch?: string;
   /** For a pool's task. `worker` is the host that has it. */
@@ -33,7 +25,6 @@ export interface TaskStatus {
   /** Null if the task is a pool's, and no worker answers for it. */
   sandbox: SandboxMode | null;
   model: string;
-  turn: number;
   plan: Step[];
   /** The actions and checks under way. */
   doing: string[];
@@ -42,9 +33,6 @@ export interface TaskStatus {
   context: { tokens: number; window: number };
   workedSeconds: number;
   createdAt: string;
-  updatedAt: string;
-  /** For a sub-task. */
-  parent: string | null;
   /** The latest twenty. */
   subTasks: TaskStatus[];
   /** The journal's latest entry, to follow on from. */

@@ -1,4 +1,5 @@
 /** The tasks of one home. */
+
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { listFolder, removeFile, replaceFile, syncFolder } from '../os/files.js';
@@ -6,9 +7,14 @@ import { codeOf, UsageError } from '../protocol/errors.js';
 import { type Entry, JOURNAL_VERSION } from '../protocol/journal.js';
 import { TaskId, type TaskSettings } from '../protocol/task.js';
 import { TaskFolder, TROUBLE_BYTES } from './folder.js';
+import { Listing } from './listing.js';
 
 export class TaskStore {
-  constructor(private readonly home: { tasks: string; open: string }) {}
+  readonly listing: Listing;
+
+  constructor(private readonly home: { tasks: string; open: string }) {
+    this.listing = new Listing(this, home.tasks);
+  }
 
   /** The id may come from Temporal, so it is checked before it becomes a path. */
   folder(id: string): TaskFolder {
@@ -62,6 +68,7 @@ export class TaskStore {
     const aside = fs.mkdtempSync(join(this.home.tasks, '.old-'));
     fs.renameSync(folder.path, aside);
     removeFile(join(this.home.open, folder.id));
+    this.listing.discard();
     fs.rmSync(aside, { recursive: true, force: true, maxRetries: 3 });
   }
 }

@@ -1,8 +1,8 @@
 /** Chunks in, one reply out. It does no I/O, and is told the time. */
 import type { Reply, Usage } from '../protocol/conversation.js';
+import { asFields, asList, asString, type Fields, isEmpty, isFields } from '../protocol/json.js';
 import { Calls, readPart } from './calls.js';
 import { type Finish, readFinish } from './finish.js';
-import { asFields, asList, asString, type Fields, isEmpty, isFields } from './json.js';
 import { holdsCall } from './markup.js';
 import { extend, proseOf, REASONING_FIELD, thinkingPrefix } from './reasoning.js';
 import { RepetitionWatch } from './repetition.js';

@@ -1,7 +1,7 @@
 /** Refusals that we can cure by asking differently. Each rule names what to remember; body.ts and history.ts obey. */
 import type { Quirks } from '../protocol/conversation.js';
+import { asFields, asList, asNumber } from '../protocol/json.js';
 import { type Body, CAP_FIELDS } from './body.js';
-import { asFields, asList, asNumber } from './json.js';
 import { readOverflow } from './overflow.js';
 import { type Known, learn } from './quirks.js';
 import type { Refusal } from './refusal.js';

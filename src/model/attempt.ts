@@ -1,14 +1,11 @@
 /** One request and its answer, under deadlines that only the model's own output can extend. */
-import type { ReadableStreamDefaultReader } from 'node:stream/web';
-import type { Response } from 'undici';
 import { codeOf, messageOf } from '../protocol/errors.js';
+import { asList } from '../protocol/json.js';
 import { Accumulator } from './accumulator.js';
-import type { Body } from './body.js';
 import { EventReader, type StreamEvent } from './events.js';
 import type { Finish } from './finish.js';
 import { sourceOf } from './history.js';
-import { NEVER_MS, post } from './http.js';
-import { asList } from './json.js';
+import { NEVER_MS, post, type Response } from './http.js';
 import { type Refusal, readRefusal } from './refusal.js';
 import type { Answer, ModelRequest } from './types.js';
 
@@ -27,7 +24,7 @@ export interface Patience {
   stallS: number;
 }
 
-type Reader = ReadableStreamDefaultReader<Uint8Array>;
+type Reader = Response['body'];
 
 /** After a finish reason, how long to wait for `[DONE]`: usage may follow, and from some servers more calls. */
 const AFTER_FINISH_MS = 1000;
@@ -56,7 +53,7 @@ class Deadline {
   }
 }
 
-export async function attempt(request: ModelRequest, body: Body, patience: Patience): Promise<Attempt> {
+export async function attempt(request: ModelRequest, body: Buffer, patience: Patience): Promise<Attempt> {
   const { signal } = request;
   signal.throwIfAborted();
   const deadline = new Deadline();
@@ -72,7 +69,7 @@ export async function attempt(request: ModelRequest, body: Body, patience: Patie
   }
 }
 
-async function exchange(request: ModelRequest, body: Body, patience: Patience, deadline: Deadline): Promise<Attempt> {
+async function exchange(request: ModelRequest, body: Buffer, patience: Patience, deadline: Deadline): Promise<Attempt> {
   let response: Response;
   try {
     response = await post(request.endpoint, body, deadline.controller.signal);
@@ -80,7 +77,7 @@ async function exchange(request: ModelRequest, body: Body, patience: Patience, d
     deadline.clear();
     return deadline.passed ? { type: 'silent' } : { type: 'unreachable', cause: rootCause(error) };
   }
-  const reader: Reader | undefined = response.body?.getReader();
+  const reader = response.body;
   let result: Attempt | undefined;
   try {
     result = response.ok
@@ -96,7 +93,7 @@ async function exchange(request: ModelRequest, body: Body, patience: Patience, d
 }
 
 async function readReply(
-  reader: Reader | undefined,
+  reader: Reader,
   request: ModelRequest,
   patience: Patience,
   deadline: Deadline,
@@ -143,7 +140,7 @@ async function readReply(
   return { type: 'broken' };
 }
 
-async function readError(reader: Reader | undefined, response: Response, deadline: Deadline): Promise<Attempt> {
+async function readError(reader: Reader, response: Response, deadline: Deadline): Promise<Attempt> {
   deadline.set(ERROR_BODY_MS);
   const parts: Uint8Array[] = [];
   let size = 0;
@@ -158,26 +155,25 @@ async function readError(reader: Reader | undefined, response: Response, deadlin
 }
 
 /** A connection that breaks or is aborted reads as the end: what came before decides what that means. */
-async function next(reader: Reader | undefined): Promise<Uint8Array | undefined> {
+async function next(reader: Reader): Promise<Uint8Array | undefined> {
   try {
-    return (await reader?.read())?.value;
+    return (await reader.next()).value;
   } catch {
     return undefined;
   }
 }
 
-async function release(reader: Reader | undefined, deadline: Deadline, graceMs: number): Promise<void> {
+async function release(reader: Reader, deadline: Deadline, graceMs: number): Promise<void> {
   deadline.set(graceMs);
   while (await next(reader));
   deadline.clear();
 }
 
-/** `fetch` wraps the error that says something in one that says "fetch failed". */
+/** The error that says something may be wrapped in others. */
 function rootCause(error: unknown): string {
   const inner: unknown = error instanceof AggregateError ? error.errors[0] : error instanceof Error && error.cause;
   if (inner instanceof Error) return rootCause(inner);
   const code = codeOf(error);
   if (code === 'ERR_SSL_WRONG_VERSION_NUMBER') return 'it does not speak TLS, so try http://';
-  const message = messageOf(error) || (code ?? 'no answer');
-  return message === 'bad port' ? 'HTTP clients do not connect to that port' : message;
+  return messageOf(error) || (code ?? 'no answer');
 }

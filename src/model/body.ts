@@ -1,6 +1,8 @@
 /** The request body: the fewest fields that do the job, less whatever this endpoint has refused. */
-import { sourceOf, toWire, type WireMessage } from './history.js';
-import { asNumber, asString, type Fields, wellFormed } from './json.js';
+
+import { asNumber, asString, type Fields, wellFormed } from '../protocol/json.js';
+import { sourceOf, type WireMessage } from './history.js';
+import { Prefix } from './prefix.js';
 import type { Known } from './quirks.js';
 import type { ModelRequest } from './types.js';
 
@@ -14,7 +16,7 @@ export interface Body extends Fields {
 export const CAP_FIELDS = ['max_tokens', 'max_completion_tokens'] as const;
 const TOOL_FIELDS = ['tools', 'tool_choice', 'parallel_tool_calls'];
 
-export function buildBody(request: ModelRequest, quirks: Known): Body {
+export function buildBody(request: ModelRequest, quirks: Known): { body: Body; bytes: Buffer } {
   const { endpoint, force, serial } = request;
   const tools = request.tools.filter((tool) => !quirks[`dropTool:${tool.name}`]);
   const { max_tokens, max_completion_tokens, ...custom } = endpoint.body ?? {};
@@ -44,6 +46,13 @@ export function buildBody(request: ModelRequest, quirks: Known): Body {
       !quirks[`drop:${name}`] &&
       (tools.length > 0 || !TOOL_FIELDS.includes(name)),
   );
-  const messages = toWire(request.system, request.messages, sourceOf(endpoint), quirks);
-  return wellFormed({ ...Object.fromEntries(sent), model: endpoint.model, stream: true, messages }) as Body;
+  const { messages: _, ...rest } = wellFormed({
+    ...Object.fromEntries(sent),
+    model: endpoint.model,
+    stream: true,
+  }) as Body;
+  const { prefix = new Prefix() } = request;
+  const { wire, json } = prefix.extendTo(request.messages, request.system, sourceOf(endpoint), quirks);
+  const opening = `${JSON.stringify(rest).slice(0, -1)},"messages":[`;
+  return { body: { ...rest, messages: wire }, bytes: Buffer.concat([Buffer.from(opening), json, Buffer.from(']}')]) };
 }

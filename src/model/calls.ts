@@ -4,8 +4,8 @@
  */
 import { isDeepStrictEqual } from 'node:util';
 import type { ToolCall } from '../protocol/conversation.js';
+import { asFields, asNumber, asString, type Fields, isEmpty, overlay, parseJson } from '../protocol/json.js';
 import { ArgumentText, unwrapArguments } from './arguments.js';
-import { asFields, asNumber, asString, type Fields, isEmpty, overlay, parseJson } from './json.js';
 
 export interface Part {
   index: number | undefined;

@@ -3,13 +3,13 @@
  * something we can change is adjusted for and sent again at once; all other retrying is the caller's.
  */
 import type { Quirks } from '../protocol/conversation.js';
+import { asNumber } from '../protocol/json.js';
 import { adjust } from './adjust.js';
 import { type Attempt, attempt, type Patience } from './attempt.js';
 import { buildBody } from './body.js';
 import { classify } from './classify.js';
 import { explain, quote, WINDOW_ADVICE } from './explain.js';
 import { checkEndpoint } from './http.js';
-import { asNumber } from './json.js';
 import { truncation } from './overflow.js';
 import { type Known, learn } from './quirks.js';
 import type { Answer, Failure, FailureClass, ModelOutcome, ModelRequest } from './types.js';
@@ -32,9 +32,9 @@ export async function complete(request: ModelRequest): Promise<ModelOutcome> {
   if (unusable) return { quirks, warnings, failure: unusable };
 
   for (let adjustments = 0; ; adjustments++) {
-    const body = buildBody(request, quirks);
+    const { body, bytes } = buildBody(request, quirks);
     const patience = patienceFor(request, quirks);
-    const tried = await attempt(request, body, patience);
+    const tried = await attempt(request, bytes, patience);
     if (tried.type !== 'refused') {
       const { result, lesson = {}, warning } = conclude(tried, request, quirks, patience);
       return { quirks: learn(quirks, lesson), warnings: warning ? [...warnings, warning] : warnings, ...result };

@@ -1,6 +1,6 @@
 /** Connection pools, shared by every task of the worker and kept alive between turns. */
 import { Agent, type Dispatcher, ProxyAgent } from 'undici';
-import type { Endpoint } from '../protocol/conversation.js';
+import { type Proxies, proxyFor } from '../protocol/proxy.js';
 
 const CONNECT = { timeout: 4000 };
 /** The time-outs for headers and body are off because an attempt keeps its own, which ignore keep-alive noise. */
@@ -9,8 +9,8 @@ const THIS_MACHINE = ['localhost', '127.0.0.1', '[::1]'];
 
 const pools = new Map<string | undefined, Dispatcher>();
 
-export function poolFor(url: URL, settings: Endpoint['proxy']): Dispatcher {
-  const uri = proxyFor(url, settings);
+export function poolFor(url: URL, proxies: Proxies | undefined): Dispatcher {
+  const uri = modelProxy(url, proxies);
   const pool =
     pools.get(uri) ??
     (uri
@@ -21,19 +21,8 @@ export function poolFor(url: URL, settings: Endpoint['proxy']): Dispatcher {
   return pool;
 }
 
-export function proxyFor(url: URL, { http, https, no = '' }: Endpoint['proxy'] = {}): string | undefined {
-  const secure = url.protocol === 'https:';
-  const proxy = secure ? https || http : http;
-  if (!proxy || THIS_MACHINE.includes(url.hostname)) return undefined;
-  const places = [`.${url.hostname}`, `.${url.hostname}:${url.port || (secure ? 443 : 80)}`];
-  const exempts = (entry: string) => entry === '*' || places.some((at) => at.endsWith(entry.replace(/^\*?\.?/, '.')));
-  if (
-    no
-      .toLowerCase()
-      .split(/[\s,]+/)
-      .filter(Boolean)
-      .some(exempts)
-  )
-    return undefined;
-  return proxy.includes('://') ? proxy : `http://${proxy}`;
+/** A model on this machine is reached directly, and one that needs TLS takes the plain proxy if there is no other. */
+export function modelProxy(url: URL, proxies: Proxies = {}): string | undefined {
+  if (THIS_MACHINE.includes(url.hostname)) return undefined;
+  return proxyFor(url, { ...proxies, https: proxies.https || proxies.http });
 }

@@ -1,7 +1,7 @@
 /** The body of a 200 as events, whether it is server-sent events, one JSON value, JSON lines or none of these. */
 import { createParser } from 'eventsource-parser';
+import { asFields, asList, asString, type Fields, isEmpty, isFields, parseJson } from '../protocol/json.js';
 import { finishWords, readFinish } from './finish.js';
-import { asFields, asList, asString, type Fields, isEmpty, isFields, parseJson } from './json.js';
 
 export type StreamEvent =
   { type: 'chunk'; chunk: Fields } | { type: 'done' } | { type: 'error'; raw: string } | { type: 'junk'; raw: string };

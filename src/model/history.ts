@@ -4,7 +4,7 @@
  */
 import { createHash } from 'node:crypto';
 import type { Endpoint, Message, Reply, ToolCall } from '../protocol/conversation.js';
-import { asFields, type Fields, isFields, parseJson, wellFormed } from './json.js';
+import { asFields, type Fields, isFields, parseJson, wellFormed } from '../protocol/json.js';
 import type { Known } from './quirks.js';
 
 export type WireMessage = Fields & { role: 'system' | 'user' | 'assistant' | 'tool' };
@@ -20,38 +20,48 @@ export function sourceOf({ baseUrl, model }: Endpoint): string {
   return createHash('sha256').update(`${place}\n${model}`).digest('hex').slice(0, 8);
 }
 
-export function toWire(system: string, messages: Message[], source: string, quirks: Known): WireMessage[] {
-  const wire: WireMessage[] = [];
-  const usedIds = new Set<string>();
-  const blanks = blanksFor(quirks);
-  const add = (message: WireMessage) => {
-    const filler = quirks.alternate && fillerBetween(wire.at(-1)?.role, message.role);
-    for (const next of filler ? [filler, message] : [message]) {
-      wire.push(next.role === 'assistant' ? { ...blanks, ...next } : next);
-    }
-  };
+export class History {
+  readonly #usedIds = new Set<string>();
+  readonly #blanks: Fields;
+  #lastRole: WireMessage['role'] | undefined;
 
-  if (system) add({ role: quirks.noSystemRole ? 'user' : 'system', content: system });
-  for (const message of messages) {
+  constructor(
+    system: string,
+    private readonly source: string,
+    private readonly quirks: Known,
+    private readonly emit: (message: WireMessage) => void,
+  ) {
+    this.#blanks = blanksFor(quirks);
+    if (system) this.#send({ role: quirks.noSystemRole ? 'user' : 'system', content: system });
+  }
+
+  add(message: Message): void {
+    const { quirks } = this;
     if (message.role === 'user') {
-      add({ role: 'user', content: orElse(message.text, '(empty)') });
-      continue;
+      this.#send({ role: 'user', content: orElse(message.text, '(empty)') });
+      return;
     }
     const { reply, results } = message;
-    const own = reply.source === source;
+    const own = reply.source === this.source;
     const calls = reply.calls.map((call) => ({
       ...call,
-      id: claimId(call.id, own, usedIds, quirks),
+      id: claimId(call.id, own, this.#usedIds, quirks),
       // A model may invent a name that its own provider then refuses in history.
       name: call.name.replace(/[^\w-]/g, '_').slice(0, 64) || 'unnamed',
     }));
-    add(assistantMessage(reply, calls, own, quirks));
+    this.#send(assistantMessage(reply, calls, own, quirks));
     for (const [at, { id, name }] of calls.entries()) {
       const content = orElse(results[at] ?? '(no result)', '(no output)');
-      add({ role: 'tool', tool_call_id: id, content, ...(quirks.nameResults ? { name } : {}) });
+      this.#send({ role: 'tool', tool_call_id: id, content, ...(quirks.nameResults ? { name } : {}) });
     }
   }
-  return wire;
+
+  #send(message: WireMessage): void {
+    const filler = this.quirks.alternate && fillerBetween(this.#lastRole, message.role);
+    for (const next of filler ? [filler, message] : [message])
+      this.emit(next.role === 'assistant' ? { ...this.#blanks, ...next } : next);
+    this.#lastRole = message.role;
+  }
 }
 
 function assistantMessage(reply: Reply, calls: ToolCall[], own: boolean, quirks: Known): WireMessage {

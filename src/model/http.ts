@@ -1,9 +1,9 @@
 /** Sends one request through the `openai` package, and returns the raw response whatever its status. */
+import { pipeline } from 'node:stream';
+import { createGunzip } from 'node:zlib';
 import OpenAI from 'openai';
-import type { ChatCompletionCreateParamsStreaming } from 'openai/resources/chat/completions';
-import { fetch, type Response } from 'undici';
+import { request } from 'undici';
 import type { Endpoint } from '../protocol/conversation.js';
-import type { Body } from './body.js';
 import { poolFor } from './connections.js';
 import { explain } from './explain.js';
 import type { Failure } from './types.js';
@@ -11,6 +11,13 @@ import type { Failure } from './types.js';
 const MAX_REDIRECTS = 3;
 /** The longest delay that a timer takes. */
 export const NEVER_MS = 2 ** 31 - 1;
+
+export interface Response {
+  ok: boolean;
+  status: number;
+  headers: { get(name: string): string | null };
+  body: AsyncIterator<Uint8Array>;
+}
 
 /** Settings with which no request can be made at all. */
 export function checkEndpoint(endpoint: Endpoint): Failure | undefined {
@@ -32,7 +39,7 @@ export function checkEndpoint(endpoint: Endpoint): Failure | undefined {
 }
 
 /** Rejects with the transport's own error when there is no HTTP answer. */
-export async function post(endpoint: Endpoint, body: Body, signal: AbortSignal): Promise<Response> {
+export async function post(endpoint: Endpoint, body: Buffer, signal: AbortSignal): Promise<Response> {
   const base = new URL(endpoint.baseUrl);
   let sent: Promise<Response> | undefined;
   const client = new OpenAI({
@@ -43,33 +50,41 @@ export async function post(endpoint: Endpoint, body: Body, signal: AbortSignal):
     maxRetries: 0,
     timeout: NEVER_MS,
     fetch: async (url, init) => {
-      sent = follow(new URL(`${url}${base.search}`), String(init?.body), endpoint, signal);
+      sent = follow(new URL(`${url}${base.search}`), init?.body as Buffer, endpoint, signal);
       // The package would consume an error's body and keep only part of it, so it is shown the status alone.
       return new globalThis.Response(null, { status: (await sent).ok ? 200 : 400 });
     },
   });
-  // Provider fields make the body wider than the package's type.
-  const call = client.chat.completions.create(body as unknown as ChatCompletionCreateParamsStreaming).asResponse();
+  // The body is serialised already.
+  const call = client.post('/chat/completions', { body, stream: true }).asResponse();
   const error: unknown = await call.catch((thrown: unknown) => thrown);
   return sent ?? Promise.reject(error);
 }
 
 /** Redirects are followed only within the origin, so that the key goes nowhere else. */
-async function follow(url: URL, body: string, endpoint: Endpoint, signal: AbortSignal, hops = 0): Promise<Response> {
+async function follow(url: URL, body: Buffer, endpoint: Endpoint, signal: AbortSignal, hops = 0): Promise<Response> {
   const dispatcher = poolFor(url, endpoint.proxy);
-  const headers = headersFor(endpoint);
-  const response = await fetch(url, { method: 'POST', headers, body, signal, dispatcher, redirect: 'manual' });
-  const location = [307, 308].includes(response.status) && response.headers.get('location');
+  // Not `fetch`, which copies the body twice and reads through web streams.
+  const answer = await request(url, { method: 'POST', headers: headersFor(endpoint), body, signal, dispatcher });
+  const status = answer.statusCode;
+  const headers = { get: (name: string): string | null => answer.headers[name]?.toString() ?? null };
+  const location = [307, 308].includes(status) && headers.get('location');
   const next = location ? new URL(location, url) : undefined;
-  if (next?.origin !== url.origin || hops >= MAX_REDIRECTS) return response;
-  await response.body?.cancel();
-  return follow(next, body, endpoint, signal, hops + 1);
+  if (next?.origin === url.origin && hops < MAX_REDIRECTS) {
+    await answer.body.dump();
+    return follow(next, body, endpoint, signal, hops + 1);
+  }
+  // A gateway may compress although it was asked not to.
+  const plain =
+    headers.get('content-encoding') === 'gzip' ? pipeline(answer.body, createGunzip(), () => {}) : answer.body;
+  return { ok: status >= 200 && status < 300, status, headers, body: plain[Symbol.asyncIterator]() };
 }
 
 function headersFor({ baseUrl, apiKey, keyHeader, headers: custom = {} }: Endpoint): Record<string, string> {
   const headers: Record<string, string> = {
     'content-type': 'application/json',
     accept: 'application/json, text/event-stream',
+    'accept-encoding': 'identity',
     'user-agent': 'dogged',
   };
   const { username, password } = new URL(baseUrl);

@@ -1,10 +1,13 @@
 import type { Endpoint, Message, Quirks, Reply, ToolSpec, Usage } from '../protocol/conversation.js';
+import type { Prefix } from './prefix.js';
 
 export interface ModelRequest {
   endpoint: Endpoint;
   quirks: Quirks;
   system: string;
   messages: Message[];
+  /** Kept by a caller whose next request will extend this one. */
+  prefix?: Prefix;
   tools: ToolSpec[];
   /** A tool that the reply must call, or true for any, where the provider can force one. */
   force?: string | true;

@@ -1,8 +1,10 @@
 /** Small files that are either whole or absent, whenever the process dies. */
+
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import { dirname } from 'node:path';
 import { codeOf } from '../protocol/errors.js';
+import { parseJson } from '../protocol/json.js';
 
 export function syncFolder(folder: string): void {
   const fd = fs.openSync(folder, 'r');
@@ -66,8 +68,13 @@ export function listFolder(folder: string): string[] {
 /** Reads a record that we wrote ourselves. One that is missing or broken is absent. */
 export function readRecord<Record>(path: string): Record | undefined {
   const text = unlessMissing(() => fs.readFileSync(path, 'utf8'));
+  return text ? (parseJson(text) as Record | undefined) : undefined;
+}
+
+export function lstatOrNothing(path: fs.PathLike): fs.Stats | undefined {
   try {
-    return text ? (JSON.parse(text) as Record) : undefined;
+    // An exception is slow, and most paths that are asked after do not exist.
+    return fs.lstatSync(path, { throwIfNoEntry: false });
   } catch {
     return undefined;
   }

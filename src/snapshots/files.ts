@@ -1,6 +1,7 @@
 /** Which files of a workspace a snapshot holds. */
-import fs from 'node:fs';
+
 import { join } from 'node:path';
+import { lstatOrNothing } from '../os/files.js';
 import { TASKS_IN_WORKSPACE } from '../protocol/tools.js';
 import { bytesOf, type GitPlace, git, namesIn } from './git.js';
 
@@ -17,14 +18,6 @@ interface Listing {
 export const asName = (path: string): string => Buffer.from(path).toString('latin1');
 export const pathOf = (workspace: string, name: string): Buffer =>
   Buffer.concat([Buffer.from(`${workspace}/`), bytesOf(name)]);
-
-function lstat(path: Buffer): fs.Stats | undefined {
-  try {
-    return fs.lstatSync(path);
-  } catch {
-    return undefined;
-  }
-}
 
 /** By the ignore files and the index of the repository at `prefix`. Where there is none, by the ignore files alone. */
 async function listed(place: GitPlace, prefix: string, flags: string[], inRepository: boolean): Promise<string[]> {
@@ -44,8 +37,8 @@ async function walk(
   nesting = 0,
 ): Promise<Listing> {
   const isRepository = (name: string): boolean =>
-    lstat(pathOf(place.workspace, name))?.isDirectory() === true &&
-    lstat(pathOf(place.workspace, `${name}/.git`)) !== undefined;
+    lstatOrNothing(pathOf(place.workspace, name))?.isDirectory() === true &&
+    lstatOrNothing(pathOf(place.workspace, `${name}/.git`)) !== undefined;
   const [own, ignored] = await Promise.all([
     listed(place, prefix, ['--cached', '--others'], inRepository),
     withIgnored ? listed(place, prefix, ['--others', '--ignored', '--directory'], inRepository) : [],
@@ -81,13 +74,13 @@ export function filesAmong(place: GitPlace, candidates: string[], excluded: stri
   const realFolders = new Map<string, boolean>();
   const isRealFolder = (folder: string): boolean => {
     if (!realFolders.has(folder))
-      realFolders.set(folder, lstat(pathOf(place.workspace, folder.slice(0, -1)))?.isDirectory() === true);
+      realFolders.set(folder, lstatOrNothing(pathOf(place.workspace, folder.slice(0, -1)))?.isDirectory() === true);
     return realFolders.get(folder) === true;
   };
   let bytes = 0;
   const files = names.filter((name) => {
     const path = pathOf(place.workspace, name);
-    const stats = foldersOf(name).every(isRealFolder) ? lstat(path) : undefined;
+    const stats = foldersOf(name).every(isRealFolder) ? lstatOrNothing(path) : undefined;
     // Root inside the sandbox has only an owner's rights.
     const readable = stats?.isFile() && (stats.mode & (stats.uid === process.getuid?.() ? 0o400 : 0o044)) !== 0;
     bytes += readable ? (stats?.size ?? 0) : 0;

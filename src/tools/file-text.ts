@@ -1,5 +1,7 @@
 /** What kind of text a file holds, judged by its first bytes. */
+
 import { isUtf8 } from 'node:buffer';
+import { counted } from '../protocol/text.js';
 import { shown } from './file-errors.js';
 import { ToolError } from './tool.js';
 
@@ -44,10 +46,6 @@ export function binaryRefusal(path: string, size: number): ToolError {
   return new ToolError(
     `${shown(path)} is a binary file of ${counted(size, 'byte')}. Use bash (\`file\`, \`xxd\`, \`strings\`) or python.`,
   );
-}
-
-export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
 /** Bytes per code unit. */

@@ -1,14 +1,12 @@
 /** Finding the JSON that a command meant as its result, among its banners and log lines. */
+import { parseJson } from '../protocol/json.js';
 
 /** Bounds the scanning of text that is all opening brackets. */
 const MAX_STEPS = 5_000_000;
 
 function parse(text: string): { value: unknown } | undefined {
-  try {
-    return { value: JSON.parse(text) };
-  } catch {
-    return undefined;
-  }
+  const value = parseJson(text);
+  return value === undefined ? undefined : { value };
 }
 
 /** Just past the bracket that closes the one at `start`, or where it became plain that none does. */

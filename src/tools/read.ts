@@ -1,10 +1,12 @@
 /** The `read` tool: one page of a text file, and where the next one starts. */
+
 import { isUtf8 } from 'node:buffer';
 import type { FileHandle } from 'node:fs/promises';
 import * as z from 'zod';
+import { counted } from '../protocol/text.js';
 import { explained, shown } from './file-errors.js';
 import { paginate, readAt, skipLines } from './file-lines.js';
-import { binaryRefusal, counted, type Encoding, SNIFF_BYTES, sniff, unitOf } from './file-text.js';
+import { binaryRefusal, type Encoding, SNIFF_BYTES, sniff, unitOf } from './file-text.js';
 import { defineTool, ToolError } from './tool.js';
 
 const DEFAULT_LINES = 2000;

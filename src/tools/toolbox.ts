@@ -1,7 +1,9 @@
 /** The tools on offer: their schemas for the model, and the reading of its calls. */
+
 import * as z from 'zod';
 import type { ToolCall, ToolSpec } from '../protocol/conversation.js';
 import { messageOf } from '../protocol/errors.js';
+import { isFields, parseJson } from '../protocol/json.js';
 import { oneLine } from '../protocol/text.js';
 import type { Tool } from './tool.js';
 
@@ -23,15 +25,7 @@ function specOf({ name, description, schema, parameters: given }: Described): To
   return { name, description, parameters: plain };
 }
 
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
-/** Models write null for "not given", and quote numbers, booleans and whole lists. The meaning is plain. */
+/** Models write null for "not given", quote numbers, booleans and whole lists, and give one item for a list of one. */
 function mend(args: unknown, issues: z.core.$ZodIssue[]): unknown {
   const mended = structuredClone(args);
   for (const issue of issues) {
@@ -42,6 +36,7 @@ function mend(args: unknown, issues: z.core.$ZodIssue[]): unknown {
     const parent = path.slice(0, -1).reduce((node: Node, step) => node?.[step] as Node, mended as Node);
     const value = parent?.[last];
     if (parent && value === null) delete parent[last];
+    else if (parent && issue.expected === 'array' && isFields(value)) parent[last] = [value];
     else if (parent && typeof value === 'string') parent[last] = parseJson(value) ?? value;
     else if (parent && issue.expected === 'string' && typeof value === 'number') parent[last] = `${value}`;
   }

@@ -1,9 +1,9 @@
 /** The `write` tool: a file's whole content, exactly as given, in UTF-8. */
 import { isUtf8 } from 'node:buffer';
 import * as z from 'zod';
+import { counted } from '../protocol/text.js';
 import { changeFile } from './file-change.js';
 import { shown } from './file-errors.js';
-import { counted } from './file-text.js';
 import { defineTool } from './tool.js';
 
 const SHOWN_BYTES = 1000;

@@ -101,6 +101,20 @@ test('a model that talks instead of acting is made to call a tool, once, and is 
   expect(requests[4].last).toMatch(/Most of the file is gone.*host=a\nport=1\nsize=3$/s);
 });
 
+test('a failing check forces a call too, and one step stands for a list of one', async () => {
+  const script = [
+    'I would make it.',
+    call('plan', { steps: { title: 'Make it' } }),
+    call('write', { path: 'a', content: '' }),
+    call('finish_step', { step: 1 }),
+    'Done.',
+  ];
+  const task = await machine.task(script);
+  expect(await task.run(['--check', 'test -f a'])).toMatchObject({ stoppedBy: 'success' });
+  expect(task.model.requests[1].body.tool_choice).toBe('required');
+  expect(task.todo).toContain('- [x] Make it');
+});
+
 test('in CodeAct, a reply that runs on after its block is stopped, and a bare finish_step is run', async () => {
   const block = '```python\nplan(["One"])\nprint("""\n```\n""")\n```';
   const task = await machine.task([{ text: `${block}\n`, more: 'And then ' }, 'finish_step(1)', 'Done.']);

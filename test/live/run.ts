@@ -14,6 +14,8 @@ const GOAL =
 const BEFORE = '[server]\nhost = localhost\nport = 80\nworkers = 4\n';
 const CHECK = 'grep -qx "port = 8080" settings.ini && grep -qx "workers = 4" settings.ini';
 const TEMPLATE = fileURLToPath(new URL('smollm3.jinja', import.meta.url));
+/** SmolLM3 can hardly tell its `<tool_call>` token from some hundreds of untrained ones, and writes those in its place. */
+const CALL_BIAS = { 128015: 4 };
 
 await findPrograms();
 const { env } = process;
@@ -25,10 +27,8 @@ const args = ['--temp', 0.6, '--seed', 1, '--n-predict', 400];
 const machine = new Machine({ XDG_CACHE_HOME: dirname(cache), OPENAI_API_KEY: undefined });
 Object.assign(machine.env, { ...env, ...machine.env, XDG_CONFIG_HOME: undefined, TEMPORAL_ADDRESS: undefined });
 try {
-  machine.config(
-    'config.yaml',
-    JSON.stringify({ local_args: env.DOGGED_LIVE_MODEL ? args : [...args, '--chat-template-file', TEMPLATE] }),
-  );
+  const forSmolLm = { local_args: [...args, '--chat-template-file', TEMPLATE], body: { logit_bias: CALL_BIAS } };
+  machine.config('config.yaml', JSON.stringify(env.DOGGED_LIVE_MODEL ? { local_args: args } : forSmolLm));
   const task = await machine.task([], { 'settings.ini': BEFORE });
   task.goal = GOAL;
   const flags = ['--local', model, '--check', CHECK, '--max-turns', '10', '-v', ...process.argv.slice(2)];

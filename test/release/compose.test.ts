@@ -7,10 +7,11 @@ import { parse } from 'yaml';
 import { freePorts } from '../../src/engine/ports.js';
 import { SEARCH_ATTRIBUTES } from '../../src/protocol/workflow.js';
 import { makeRepository, startTemporal } from '../support/cluster.js';
+import { fromConda } from '../support/conda.js';
 import { eventually, jsonLines, KEY, outcome, ROOT } from '../support/machine.js';
 import { ownMachine } from '../support/machines.js';
 import { bash } from '../support/scripted-model.js';
-import { copySource, fromConda, sh } from './support.js';
+import { copySource, sh } from './support.js';
 
 const NOBODY = 65_534;
 const instructions = fs

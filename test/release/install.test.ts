@@ -1,10 +1,11 @@
 import fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
+import { fromConda } from '../support/conda.js';
 import { ROOT } from '../support/machine.js';
 import { ownMachine } from '../support/machines.js';
 import { bash } from '../support/scripted-model.js';
-import { copySource, fromConda, npmEnv, sh } from './support.js';
+import { copySource, npmEnv, sh } from './support.js';
 
 const NEWEST_LTS = 'nodejs=26';
 const { devDependencies } = JSON.parse(fs.readFileSync(join(ROOT, 'package.json'), 'utf8'));

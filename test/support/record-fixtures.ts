@@ -2,6 +2,7 @@
  * Records the fixtures that CI replays and opens: `npx tsx test/support/record-fixtures.ts`.
  * A released task folder is never recorded again. A new format gets a new folder beside it.
  */
+import { makeRepository, startWorker } from './cluster.js';
 import fs from 'node:fs';
 import { hostname } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -12,13 +13,19 @@ import { bash, call, calls, plan } from './scripted-model.js';
 await findPrograms();
 const machine = new Machine({ OPENAI_API_KEY: undefined });
 
+const member = new Machine({ OPENAI_API_KEY: undefined });
+
 function save(path: string, text: string) {
   machine.write(join(ROOT, 'test/fixtures', path), text.replaceAll(`@${hostname()}`, '@host'));
 }
 
 async function saveHistory(name: string, task: TestTask) {
   await task.closedWorkflow();
-  const history = await machine.temporal('workflow', 'show', '-w', task.id, '-r', task.entries('opened')[0].run);
+  await saveRun(name, task.id, task.entries('opened')[0].run);
+}
+
+async function saveRun(name: string, id: string, run: string) {
+  const history = await machine.temporal('workflow', 'show', '-w', id, '-r', run);
   const anonymous = (key: string, value: unknown) =>
     ['identity', 'name'].includes(key) && `${value}`.includes(hostname()) ? 'host' : value;
   save(`histories/${name}.json`, `${JSON.stringify(history, anonymous)}\n`);
@@ -80,6 +87,15 @@ try {
   if (!fs.existsSync(join(ROOT, 'test/fixtures/task-v1'))) saveFolder('task-v1', cancelled);
   await cancelled.do('cancel', 'Enough.');
   await saveHistory('cancelled', cancelled);
+
+  const { address } = await machine.json('up');
+  Object.assign(member.env, { TEMPORAL_ADDRESS: address, OPENAI_BASE_URL: (await member.model(['Done.'])).url });
+  const worker = await startWorker(member, ['--pool', 'recorded']);
+  await member.cli(['run', 'Answer.', '--id', 'recorded', '--pool', 'recorded', '--repo', await makeRepository(member)]);
+  await worker.stop();
+  const [{ execution }] = await machine.temporal('workflow', 'list', '-q', 'WorkflowType = "claim"');
+  await saveRun('claim', 'recorded', execution.runId);
 } finally {
+  await member.dispose();
   await machine.dispose();
 }

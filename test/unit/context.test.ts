@@ -1,9 +1,11 @@
 import { expect, test } from 'vitest';
+import { asPlainMessages } from '../../src/context/codeact.js';
 import { clipTogether, firstMessage } from '../../src/context/conversation.js';
 import { whyUnfinished } from '../../src/context/nudges.js';
 import { recapOf, summaryRequest } from '../../src/context/summary.js';
 import { budgetOf, contextOf, keepByCount, keepBySize } from '../../src/context/window.js';
 import { buildBody } from '../../src/model/body.js';
+import { Prefix } from '../../src/model/prefix.js';
 import type { Entry } from '../../src/protocol/journal.js';
 import { random } from '../support/random.js';
 import { faultIn } from '../support/scripted-model.js';
@@ -55,13 +57,43 @@ test('every cut of any conversation is a valid request that holds the goal and t
         8000,
       );
       const messages = [cut.first, ...cut.exchanges.map(({ message }) => message)];
-      const body = buildBody(
+      const { bytes } = buildBody(
         { endpoint: { baseUrl: 'http://x', model: 'm' }, system: 'system', messages, tools: [] } as never,
         {},
       );
-      const sent = JSON.parse(JSON.stringify(body)).messages;
+      const sent = JSON.parse(bytes.toString()).messages;
       expect({ seed, keepFrom, fault: faultIn(sent) }).toEqual({ seed, keepFrom, fault: undefined });
       expect(sent[1].content).toMatch(/THE GOAL.*THE PLAN/s);
+    }
+  }
+});
+
+test('a request that is built on the last one is, byte for byte, the one that a new worker would build', () => {
+  for (let seed = 1; seed <= 60; seed++) {
+    const [next, entries, prefix] = [random(seed), conversation(seed), new Prefix()];
+    let terms = { from: 0, window: 8000, system: 'system', model: 'm', quirks: {}, plain: false };
+    const build = (held: Entry[], kept?: Prefix) => {
+      const { window, system, model, quirks, plain } = terms;
+      const { first, exchanges } = contextOf(held, prompt, [], window);
+      const all = [first, ...exchanges.map(({ message }) => message)];
+      const messages = plain ? all.flatMap(asPlainMessages) : all;
+      const request = { endpoint: { baseUrl: 'http://x', model }, system, messages, tools: [], prefix: kept };
+      return buildBody(request as never, quirks);
+    };
+    for (let count = 1; count <= entries.length; count++) {
+      const changes = [
+        { from: next.below(count) },
+        { window: next.pick([2000, 8000]) },
+        { system: 'other' },
+        { model: 'n' },
+        { quirks: { alternate: true, plainIds: true } },
+        { plain: true },
+      ];
+      terms = { ...terms, ...changes[next.below(30)] };
+      const held = entries.slice(terms.from, count);
+      const { body, bytes } = build(held, prefix);
+      expect(bytes.equals(build(structuredClone(held)).bytes), `seed ${seed}, entry ${count}`).toBe(true);
+      expect(JSON.parse(bytes.toString())).toEqual(body);
     }
   }
 });

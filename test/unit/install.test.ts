@@ -7,11 +7,12 @@ import { type AddressInfo, connect } from 'node:net';
 import { tmpdir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
 import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
-import { download, proxyFor } from '../../src/engine/download.js';
+import { download } from '../../src/engine/download.js';
 import { onPath } from '../../src/engine/install-paths.js';
 import { releaseArchive } from '../../src/engine/install-release.js';
 import { ensureProgram, findProgram, type Lookup } from '../../src/engine/programs.js';
 import { DoggedError } from '../../src/protocol/errors.js';
+import { proxiesIn, proxyFor } from '../../src/protocol/proxy.js';
 
 const ARCHIVE = releaseArchive();
 
@@ -315,6 +316,6 @@ describe('downloading', () => {
     [{ HTTPS_PROXY: 'http://proxy.test:1', NO_PROXY: 'ror.test' }, 'http://proxy.test:1'],
     [{ HTTPS_PROXY: 'http://proxy.test:1', no_proxy: '*' }, undefined],
   ])('picks the proxy for an HTTPS address from %o', (env, expected) => {
-    expect(proxyFor(new URL('https://files.mirror.test/file'), env)).toBe(expected);
+    expect(proxyFor(new URL('https://files.mirror.test/file'), proxiesIn(env))).toBe(expected);
   });
 });

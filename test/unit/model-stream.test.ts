@@ -1,6 +1,7 @@
 import { once } from 'node:events';
+import { gzipSync } from 'node:zlib';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { proxyFor } from '../../src/model/connections.js';
+import { modelProxy } from '../../src/model/connections.js';
 import {
   DONE,
   delta,
@@ -21,6 +22,15 @@ import {
 } from '../support/wire.js';
 
 describe('the request', () => {
+  test('asks for no compression, and reads a reply that is compressed all the same', async () => {
+    const zipped = gzipSync(sse(text('ok'), finish(), DONE));
+    const { ask, sent } = await serve((response) =>
+      response.writeHead(200, { 'content-encoding': 'gzip' }).end(zipped),
+    );
+    expect(replyOf(await ask()).text).toBe('ok');
+    expect(sent[0].headers['accept-encoding']).toBe('identity');
+  });
+
   test('has the fewest fields, and teaches nothing when all goes well', async () => {
     const { ask, sent, body } = await serve(stream(text('o'), text('k'), finish(), DONE));
     const quirks = {};
@@ -94,7 +104,7 @@ describe('the request', () => {
     ['http://example.test', '*', undefined],
     ['http://localhost:11434', '', undefined],
   ])('to %s with no_proxy %j takes the proxy %s', (url, no, expected) => {
-    expect(proxyFor(new URL(url), { http: 'http://plain:1', https: 'secure:1', no })).toBe(expected);
+    expect(modelProxy(new URL(url), { http: 'http://plain:1', https: 'secure:1', no })).toBe(expected);
   });
 });
 

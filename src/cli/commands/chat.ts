@@ -63,7 +63,7 @@ export async function chat(flags: ChatFlags): Promise<number> {
 }
 
 function latest(dogged: Dogged, workspace: string): Task {
-  const found = dogged.list().find((task) => task.workspace === workspace);
+  const found = dogged.overview().find((task) => task.workspace === workspace);
   if (!found) throw new UsageError(`No task has run in ${workspace}. Start one with: dogged`);
   return dogged.task(found.id);
 }

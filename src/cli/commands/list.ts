@@ -1,24 +1,31 @@
+import type { TaskStatus } from '../../client.js';
 import { messageOf } from '../../protocol/errors.js';
+import { asListed, newestFirst, type TaskFacts } from '../../protocol/listed.js';
 import { connect, tendEngine } from '../connect.js';
 import { isTerminal, painter, print, printJsonArray, tell } from '../output.js';
 import { taskTable } from '../reports.js';
 
-export async function list(flags: { json?: boolean; limit?: number }): Promise<number> {
+export async function list({ json, limit }: { json?: boolean; limit?: number }): Promise<number> {
   const dogged = connect();
-  const own = dogged.list((id, error) => tell(`Warning: cannot read task ${id}: ${messageOf(error)}`));
-  const ids = new Set(own.map(({ id }) => id));
-  const pooled = await dogged.listPools().catch((error) => {
-    if (own.length === 0) throw error;
-    tell(`Warning: no pool's tasks are listed. ${messageOf(error)}`);
-    return [];
-  });
-  const tasks = [...own, ...pooled.filter(({ id }) => !ids.has(id))]
-    .sort((a, b) => b.updatedAt.localeCompare(a.updatedAt))
-    .slice(0, flags.limit);
-  const width = isTerminal(process.stdout) ? process.stdout.columns : undefined;
-  if (flags.json) await printJsonArray(tasks);
-  else if (tasks.length === 0) tell('There are no tasks. Start one with: dogged run "a goal"');
-  else await print(taskTable(tasks, width, painter(process.stdout)));
+  const warn = (id: string, error: unknown): void => tell(`Warning: cannot read task ${id}: ${messageOf(error)}`);
+
+  async function withPools<Row extends TaskFacts>(own: Row[], rowOf: (status: TaskStatus) => Row): Promise<Row[]> {
+    const pooled = await dogged.listPools().catch((error) => {
+      if (own.length === 0) throw error;
+      tell(`Warning: no pool's tasks are listed. ${messageOf(error)}`);
+      return [];
+    });
+    const others = pooled.filter(({ id }) => !own.some((task) => task.id === id)).map(rowOf);
+    return own.concat(others).sort(newestFirst).slice(0, limit);
+  }
+
+  if (json) await printJsonArray(await withPools(dogged.list(warn, limit), (status) => status));
+  else {
+    const tasks = await withPools(dogged.overview(warn), asListed);
+    const width = isTerminal(process.stdout) ? process.stdout.columns : undefined;
+    if (tasks.length === 0) tell('There are no tasks. Start one with: dogged run "a goal"');
+    else await print(taskTable(tasks, width, painter(process.stdout)));
+  }
   await tendEngine(dogged);
   return 0;
 }

@@ -1,7 +1,4 @@
-/**
- * Lenient readers for what servers send:
- * a field of the wrong type counts as absent, and never costs the whole chunk.
- */
+/** Lenient readers for JSON from outside: a field of the wrong type counts as absent, and never costs the whole. */
 export type Fields = Record<string, unknown>;
 
 export function isFields(value: unknown): value is Fields {

@@ -1,0 +1,3 @@
+import { loop } from './loop.js';
+
+await loop((work) => work());

@@ -1,0 +1,13 @@
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import type { Machine } from '../test/support/machine.js';
+
+export const PI = fileURLToPath(new URL('node_modules/.bin/pi', import.meta.url));
+
+/** Writes pi's settings for an endpoint to the machine's folder `pi`, and gives the flags that choose it. */
+export function piSettings(machine: Machine, url: string, model: { id: string; contextWindow?: number }): string[] {
+  const compat = { supportsDeveloperRole: false, supportsReasoningEffort: false };
+  const provider = { baseUrl: url, api: 'openai-completions', apiKey: 'none', compat, models: [model] };
+  machine.write(join(machine.folder, 'pi/models.json'), JSON.stringify({ providers: { measured: provider } }));
+  return ['--offline', '--provider', 'measured', '--model', model.id];
+}

@@ -1,0 +1,37 @@
+/** `npm run bench -- [PART...] [--agents NAME,...] [--repeats 3] [--turns 10000] [--out FOLDER]` */
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { cpus } from 'node:os';
+import { join } from 'node:path';
+import findPrograms from '../../test/support/global-setup.js';
+import { chosen, readArguments, refuse, wholeNumber } from '../arguments.js';
+import { AGENTS } from './agents.js';
+import { commands } from './commands.js';
+import { crowd } from './crowd.js';
+import { long } from './long.js';
+import { memory } from './memory.js';
+import { recovery } from './recovery.js';
+import { turns } from './turns.js';
+
+const { values, positionals } = readArguments(['agents', 'repeats', 'turns', 'out']);
+const agents = chosen(values.agents?.split(','), AGENTS).map(([, agent]) => agent);
+const repeats = wholeNumber(values, 'repeats') ?? 3;
+const longTurns = wholeNumber(values, 'turns') ?? 10_000;
+if (longTurns < 1200 || longTurns % 5 !== 0) refuse('--turns is a multiple of 5, from 1200.');
+const out = values.out ?? 'bench/results';
+const parts = chosen(positionals.length > 0 ? positionals : undefined, {
+  turns: () => turns(agents, repeats, out),
+  long: () => long(longTurns),
+  commands,
+  crowd,
+  recovery,
+  memory,
+});
+
+await findPrograms();
+mkdirSync(out, { recursive: true });
+console.log(`${cpus().length} × ${cpus()[0]?.model}, Node ${process.versions.node}. The model is scripted.`);
+for (const [name, measure] of parts) {
+  const report = await measure();
+  writeFileSync(join(out, `${name}.md`), `${report}\n`);
+  console.log(`\n## ${name}\n\n${report}`);
+}

@@ -1,0 +1,99 @@
+// Hundreds of small modules take longer to find and load than most commands take to run, so each program is one file.
+import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
+import { build } from 'esbuild';
+import { root } from './sources.mjs';
+
+const dist = join(root, 'dist');
+const COMMON = { absWorkingDir: root, bundle: true, platform: 'node', target: 'node20', logLevel: 'warning' };
+
+const temporal = {
+  name: 'temporal',
+  setup({ onResolve, onLoad }) {
+    // The native part stays where it was installed.
+    onResolve({ filter: /^\.\/common$/ }, ({ importer }) =>
+      importer.endsWith('core-bridge/index.js')
+        ? { path: '@temporalio/core-bridge/common.js', external: true }
+        : undefined,
+    );
+    // Workflows are bundled below, so the CLI needs no webpack.
+    onLoad({ filter: /@temporalio\/worker\/lib\/(workflow\/bundler|debug-replayer\/index)\.js$/ }, () => ({
+      contents: '',
+    }));
+  },
+};
+
+/** Makes a bundle for the launcher to call, and gives the files that went into it. */
+async function forLauncher(name, entry, external = []) {
+  const outfile = join(dist, `cli/${name}.bundle.js`);
+  const { metafile } = await build({
+    ...COMMON,
+    entryPoints: [entry],
+    outfile,
+    format: 'iife',
+    supported: { 'dynamic-import': false },
+    external: ['@modelcontextprotocol/*', 'jsonc-parser', ...external],
+    plugins: [temporal],
+    banner: { js: '(function (require, moduleUrl, __dirname) {"use strict";' },
+    footer: { js: '})' },
+    define: { 'import.meta.url': 'moduleUrl' },
+    minifyWhitespace: true,
+    lineLimit: 200,
+    legalComments: 'none',
+    metafile: true,
+    logOverride: { 'require-resolve-not-external': 'silent' },
+  });
+  // The launcher reads ASCII, and esbuild leaves regular expressions as they are.
+  const escaped = (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  writeFileSync(outfile, readFileSync(outfile, 'utf8').replace(/[\u0080-\uffff]/g, escaped));
+  return Object.keys(metafile.inputs);
+}
+
+function licencesOf(inputs) {
+  const folders = new Set(inputs.flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []));
+  return [...folders].flatMap((folder) =>
+    readdirSync(join(root, folder))
+      .filter((name) => /^licen[cs]e/i.test(name))
+      .map(
+        (name) => `# ${folder.replace(/.*node_modules\//, '')}\n\n${readFileSync(join(root, folder, name), 'utf8')}`,
+      ),
+  );
+}
+
+export async function bundleCli() {
+  const launcher = readFileSync(join(dist, 'cli/launch.cjs'));
+  rmSync(join(dist, 'cli'), { recursive: true });
+  const bundles = await Promise.all([
+    forLauncher('full', 'src/cli/main.ts'),
+    forLauncher('light', 'src/cli/main.ts', ['@temporalio/*', 'openai', 'undici']),
+    forLauncher('thread', 'node_modules/@temporalio/worker/lib/workflow/workflow-worker-thread.js'),
+  ]);
+  // The source-map package reads this from beside itself.
+  const sourceMap = bundles.flat().find((path) => path.endsWith('source-map/lib/read-wasm.js'));
+  copyFileSync(join(root, sourceMap, '../mappings.wasm'), join(dist, 'cli/mappings.wasm'));
+  writeFileSync(join(dist, 'cli/main.js'), launcher, { mode: 0o755 });
+  writeFileSync(join(dist, 'cli/thread.js'), launcher);
+  writeFileSync(join(dist, 'cli/package.json'), '{ "type": "commonjs" }\n');
+  writeFileSync(join(dist, 'cli/LICENSES.txt'), licencesOf(bundles.flat()).join('\n'));
+}
+
+/** Each task starts these two. */
+export async function bundleSupervisor() {
+  await build({
+    ...COMMON,
+    entryPoints: ['src/exec/supervisor-main.ts', 'src/exec/runner-main.ts'],
+    outdir: 'dist/exec',
+    outExtension: { '.js': '.cjs' },
+    banner: { js: '"use strict"; const moduleUrl = require("node:url").pathToFileURL(__filename).href;' },
+    define: { 'import.meta.url': 'moduleUrl' },
+  });
+}
+
+export async function bundleWorkflows() {
+  const workflowsPath = join(dist, 'workflows/index.js');
+  const { code } = await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('WARN') });
+  // The worker insists on a source map, and a real one is two thirds of the bundle to decode at each start.
+  const map = btoa(JSON.stringify({ version: 3, file: 'workflow-bundle.js', sources: [], names: [], mappings: '' }));
+  writeFileSync(join(dist, 'workflow-bundle.js'), code.replace(/(?<=sourceMappingURL=data:[^,]*,)[\w+/=]+\s*$/, map));
+}

@@ -1,0 +1,39 @@
+/** A task as a list shows it. */
+import type { Reason, Step, StoppedBy } from './task.js';
+import { oneLine } from './text.js';
+
+const GOAL_CHARS = 200;
+
+/** What a status and a list have in common. */
+export interface TaskFacts {
+  id: string;
+  /**
+   * `waiting`: for the provider or the disk. `interrupted`: it has work to do, and the engine is down.
+   * `queued`: it was sent to a pool, and no worker has it yet.
+   */
+  state: 'queued' | 'running' | 'waiting' | 'interrupted' | StoppedBy;
+  /** Set whenever the task has stopped or needs a person. */
+  reason: Reason | null;
+  goal: string;
+  workspace: string;
+  turn: number;
+  updatedAt: string;
+  /** For a sub-task. */
+  parent: string | null;
+}
+
+/** Its goal is cut to one line. */
+export interface ListedTask extends TaskFacts {
+  steps: number;
+  stepsDone: number;
+}
+
+export function asListed(status: TaskFacts & { plan: Step[] }): ListedTask {
+  const { id, state, reason, goal, workspace, turn, updatedAt, parent, plan } = status;
+  const [steps, stepsDone] = [plan.length, plan.filter(({ tick }) => tick).length];
+  return { id, state, reason, goal: oneLine(goal, GOAL_CHARS), workspace, turn, updatedAt, parent, steps, stepsDone };
+}
+
+export function newestFirst(a: TaskFacts, b: TaskFacts): number {
+  return a.updatedAt > b.updatedAt ? -1 : a.updatedAt < b.updatedAt ? 1 : 0;
+}
