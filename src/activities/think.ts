@@ -84,7 +84,7 @@ async function takeTurn(task: OpenTask, turn: number): Promise<Halt | undefined>
 
 /** The last turn's records stay, in case the journal's tail is lost. So do the latest jobs', for `wait`. */
 function forgetOldCommands({ commands, state }: OpenTask): void {
-  commands.forget((key) =>
+  commands.forgetSoon((key) =>
     key.startsWith('job-')
       ? Number(key.slice(4)) <= state.jobs - KEPT_JOBS && commands.hasEnded(key)
       : Number.parseInt(key, 10) < state.turn,

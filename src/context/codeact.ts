@@ -70,7 +70,11 @@ export function withBlockAsCall(reply: Reply): Reply {
   const bare = /^`?(finish_step\(\d+\))`?$/.exec(reply.text.trim())?.[1];
   const block = bare ? { code: bare, more: false } : firstBlock(reply.text);
   if (block === 'unclosed') return { ...reply, calls: [], flaw: 'cut' };
-  const calls = block ? [{ id: '', name: 'python', arguments: JSON.stringify(block) }] : [];
+  // Small models end with a block that holds only a comment, such as "the task is complete".
+  const calls =
+    block && (block.more || /^[ \t]*[^#\s]/m.test(block.code))
+      ? [{ id: '', name: 'python', arguments: JSON.stringify(block) }]
+      : [];
   return { ...reply, calls, flaw: block ? undefined : reply.flaw };
 }
 
@@ -100,11 +104,11 @@ export function codeActRules(specs: ToolSpec[]): string {
     ([name, [, parameters, description]]) => `${name}(${parameters.join(', ')}): ${description}`,
   );
   const planning = specs.some(({ name }) => name === 'plan')
-    ? ['Write plan([{"title": TEXT, "check": COMMAND}]), and later finish_step(NUMBER).']
+    ? ['Inside a block, write plan([{"title": TEXT, "check": COMMAND}]), and later finish_step(NUMBER).']
     : [];
   return [
     '# How to act',
-    'Write one fenced Python block in a reply, with no other words, and then stop. For example:',
+    'Write one short fenced Python block in a reply, with no other words, and then stop. For example:',
     '```python\ntext = open("notes.txt").read().replace("draft", "final")\nopen("notes.txt", "w").write(text)\nprint(text)\n```',
     'It runs in a fresh interpreter in the workspace, and you get its output or traceback. Only files last between blocks. It has 120 seconds, unless its first line is like: # timeout_s: 600',
     ...(helpers.length > 0

@@ -24,7 +24,7 @@ export const TUNING = {
     ...dynamic('history.transferProcessorMaxPollRPS=1000', 'system.enableActivityEagerExecution=true'),
     ...pragmas('journal_mode=WAL', 'synchronous=FULL'),
   ],
-  env: {},
+  env: { GOGC: '400', GOMEMLIMIT: '1GiB' },
 };
 
 const FLAGS = [

@@ -69,6 +69,11 @@ export class Claims {
     removeFile(this.path(key));
   }
 
+  async removeSoon(key: string): Promise<void> {
+    await fs.promises.unlink(this.spool(key)).catch(() => {});
+    await fs.promises.unlink(this.path(key));
+  }
+
   private path(key: string): string {
     return join(this.folder, `${key}.claim`);
   }

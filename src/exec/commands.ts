@@ -69,6 +69,11 @@ export class Commands {
     for (const key of this.claims.keys()) if (isSpent(key)) this.claims.remove(key);
   }
 
+  /** The same, in the background, for keys that are never used again. What fails is left for the next time. */
+  forgetSoon(isSpent: (key: string) => boolean): void {
+    for (const key of this.claims.keys()) if (isSpent(key)) this.claims.removeSoon(key).catch(() => {});
+  }
+
   /** Ends the supervisor, and every process of the task, including those that a dead supervisor left. */
   async stopAll(): Promise<void> {
     const supervisor = this.supervisor();

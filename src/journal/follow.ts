@@ -9,8 +9,8 @@ import { fold } from './state.js';
 import { hasOrders, restingResult } from './status.js';
 
 const POLL_MS = 200;
-/** A busy task writes far more often than anyone can read. */
-const SETTLE_MS = 15;
+/** A busy task writes far more often than anyone can read, so the pause grows for as long as entries keep coming. */
+const SETTLE_MS = { least: 15, most: 150 };
 
 export interface FollowOptions {
   /** Tell the entries after this one, as far back as the last checkpoint. By default, the last few. */
@@ -23,6 +23,7 @@ export interface FollowOptions {
 class Changes {
   private watcher: FSWatcher | undefined;
   private changed = false;
+  private settleMs = SETTLE_MS.least;
   private wake: (() => void) | undefined;
 
   constructor(
@@ -42,8 +43,9 @@ class Changes {
     this.wake?.();
   };
 
-  async next(): Promise<void> {
-    await new Promise((resolve) => setTimeout(resolve, SETTLE_MS));
+  async next(isBusy: boolean): Promise<void> {
+    this.settleMs = isBusy ? Math.min(this.settleMs * 1.3, SETTLE_MS.most) : SETTLE_MS.least;
+    await new Promise((resolve) => setTimeout(resolve, this.settleMs));
     if (!this.changed) {
       await new Promise<void>((resolve) => {
         const timer = setTimeout(resolve, POLL_MS);
@@ -79,7 +81,7 @@ export async function* follow(
   try {
     while (!signal?.aborted) {
       if (!folder.exists()) throw new DoggedError(`Task ${folder.id} has been removed.`);
-      const orders = hasOrders(folder);
+      const [orders, before] = [hasOrders(folder), end];
       for (const line of linesFrom(folder.journal, end)) {
         end = line.end;
         if (line.entry) state = fold(state, line.entry);
@@ -102,7 +104,7 @@ export async function* follow(
       const message = result ? undefined : ((await tend()) ?? folder.trouble());
       if (message && message !== notice) yield described({ type: 'notice', message }, state.plan);
       notice = message;
-      await changes.next();
+      await changes.next(end > before);
     }
   } finally {
     changes.close();

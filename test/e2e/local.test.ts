@@ -115,6 +115,15 @@ test('a failing check forces a call too, and one step stands for a list of one',
   expect(task.todo).toContain('- [x] Make it');
 });
 
+test('in CodeAct, a block of nothing but comments is an answer', async () => {
+  const task = await machine.task([
+    '```python\n# Make it\nopen("a", "w")\n```',
+    'Done.\n```python\n  # Nothing more\n\n```',
+  ]);
+  const result = await task.run(['--mode', 'codeact', '--check', 'test -f a']);
+  expect(result).toMatchObject({ stoppedBy: 'success', iterations: 2 });
+});
+
 test('in CodeAct, a reply that runs on after its block is stopped, and a bare finish_step is run', async () => {
   const block = '```python\nplan(["One"])\nprint("""\n```\n""")\n```';
   const task = await machine.task([{ text: `${block}\n`, more: 'And then ' }, 'finish_step(1)', 'Done.']);

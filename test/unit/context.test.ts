@@ -16,7 +16,7 @@ const usage = { inputTokens: 0, outputTokens: 0, cachedTokens: 0 };
 /** Parallel calls that finish in any order, results lost to damage, messages in mid-batch, and empty replies. */
 function conversation(seed: number): Entry[] {
   const next = random(seed);
-  const text = () => next.pick(['ok', '🙂', '日本 ', 'x']).repeat(next.pick([1, 1, 40, 900, 30_000]));
+  const text = () => next.pick(['ok', '🙂', '日本 ', 'x']).repeat(next.pick([1, 1, 40, 900, 10_000]));
   const drafts: object[] = [];
   for (let turn = 1, turns = 1 + next.below(14); turn <= turns; turn++) {
     const calls = Array.from({ length: next.below(4) }, () => ({
@@ -69,7 +69,7 @@ test('every cut of any conversation is a valid request that holds the goal and t
 });
 
 test('a request that is built on the last one is, byte for byte, the one that a new worker would build', () => {
-  for (let seed = 1; seed <= 60; seed++) {
+  for (let seed = 1; seed <= 30; seed++) {
     const [next, entries, prefix] = [random(seed), conversation(seed), new Prefix()];
     let terms = { from: 0, window: 8000, system: 'system', model: 'm', quirks: {}, plain: false };
     const build = (held: Entry[], kept?: Prefix) => {

@@ -52,8 +52,8 @@ describe('read', () => {
       const { output } = await bench.run(read, { path: 'f', offset });
       expect(output.length).toBeLessThanOrEqual(50_000);
       seen.push(...output.split('\n').filter((line) => !line.startsWith('[')));
-      const [, left = 0, next] = /(\d+) more lines?\. Continue with offset=(\d+)/.exec(output) ?? [];
-      expect(Number(left)).toBe(lines.length - seen.length);
+      const [, left = '0', next] = /([\d,]+) more lines?\. Continue with offset=(\d+)/.exec(output) ?? [];
+      expect(Number(left.replaceAll(',', ''))).toBe(lines.length - seen.length);
       offset = Number(next);
     }
     expect(seen).toEqual(lines.map((line, index) => `${index + 1}\t${line}`));
@@ -78,7 +78,7 @@ describe('read', () => {
     truncateSync(bench.at('log'), 2 ** 30);
     const before = process.resourceUsage().maxRSS;
     expect((await bench.run(read, { path: 'log', limit: 1 })).output).toBe(
-      `1\tline\n[${2 ** 30 - 5} more bytes. Continue with offset=2.]`,
+      '1\tline\n[1,073,741,819 more bytes. Continue with offset=2.]',
     );
     expect((await bench.run(read, { path: 'log', offset: 2001 })).output).toContain('Line 2001 is cut here');
     expect(process.resourceUsage().maxRSS - before).toBeLessThan(200 * 1024);
