@@ -1,9 +1,9 @@
 /** Where things are kept. */
-import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import { homedir } from 'node:os';
 import { isAbsolute, join, resolve } from 'node:path';
 import { createFile, unlessMissing } from '../os/files.js';
+import { randomHex } from '../os/random.js';
 import { DoggedError, messageOf } from '../protocol/errors.js';
 
 export type Env = Record<string, string | undefined>;
@@ -46,7 +46,7 @@ export function openHome(wanted: string): Home {
     const idFile = join(path, 'id');
     if (unlessMissing(() => fs.statSync(idFile)) === undefined) {
       fs.chmodSync(path, 0o700);
-      createFile(idFile, randomBytes(6).toString('hex'));
+      createFile(idFile, randomHex(6));
     }
     return {
       path,
@@ -66,5 +66,5 @@ export function openHome(wanted: string): Home {
 }
 
 export function ephemeralHome(lasting: Home): Home {
-  return { ...openHome(join(lasting.path, 'ephemeral', randomBytes(6).toString('hex'))), lasting };
+  return { ...openHome(join(lasting.path, 'ephemeral', randomHex(6))), lasting };
 }

@@ -1,10 +1,10 @@
 /** Settings belong to the task: they are taken from the shell that starts or resumes it. */
 
-import { randomBytes } from 'node:crypto';
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import { unlessMissing } from '../os/files.js';
 import { hashFile } from '../os/hash.js';
+import { randomHex } from '../os/random.js';
 import type { Endpoint } from '../protocol/conversation.js';
 import { UsageError } from '../protocol/errors.js';
 import { SETTINGS_VERSION, type TaskSettings } from '../protocol/task.js';
@@ -186,7 +186,7 @@ export function newId(goal: string): string {
       .slice(0, 200)
       .toLowerCase()
       .match(/[a-z0-9]+/g) ?? [];
-  return [randomBytes(3).toString('hex'), ...words.slice(0, 3).map((word) => word.slice(0, 10))].join('-');
+  return [randomHex(3), ...words.slice(0, 3).map((word) => word.slice(0, 10))].join('-');
 }
 
 async function protectedFiles(workspace: string, globs: string[]): Promise<Record<string, string>> {

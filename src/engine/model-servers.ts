@@ -3,12 +3,12 @@
  * outlives the worker. One that has died is started again by the next call that needs it.
  */
 
-import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Agent, request } from 'undici';
 import { unlessAborted } from '../os/abort.js';
 import { fingerprint } from '../os/hash.js';
 import { isAlive } from '../os/process.js';
+import { randomHex } from '../os/random.js';
 import type { LocalModel, Served } from '../protocol/conversation.js';
 import { DoggedError } from '../protocol/errors.js';
 import { oneLine } from '../protocol/text.js';
@@ -106,7 +106,7 @@ export class ModelServers {
     const { program = 'llama-server', file = local.source, args } = local;
     const [port = 0] = await freePorts([lastPort]);
     // Anything on this machine can reach the port, a sandboxed command included.
-    const apiKey = randomBytes(16).toString('hex');
+    const apiKey = randomHex(16);
     // One slot has the whole window, and keeps the last prompt, so that a turn pays only for what is new.
     const model = ['--model', file, '--jinja', '--ctx-size', `${window}`, '--parallel', '1'];
     const command = [program, ...model, ...args, '--host', '127.0.0.1', '--port', `${port}`];

@@ -1,6 +1,5 @@
 /** A pool's workflows, from outside: sending a task, offering to take one, finding it, and giving it orders. */
 
-import { randomBytes } from 'node:crypto';
 import {
   ApplicationFailure,
   WorkflowExecutionAlreadyStartedError,
@@ -8,6 +7,7 @@ import {
   WorkflowFailedError,
 } from '@temporalio/client';
 import { defaultPayloadConverter } from '@temporalio/common';
+import { randomHex } from '../os/random.js';
 import { DoggedError, messageOf, UsageError } from '../protocol/errors.js';
 import { type PoolMemo, poolQueue } from '../protocol/pool.js';
 import { Ending, type TaskResult } from '../protocol/task.js';
@@ -167,7 +167,7 @@ export class Pools {
     patient: boolean,
   ): Promise<{ value: string | boolean | null } | undefined> {
     const { temporal } = this;
-    const workflowId = `${id}/${order.type}-${randomBytes(4).toString('hex')}`;
+    const workflowId = `${id}/${order.type}-${randomHex(4)}`;
     const handle = await temporal.explained(() =>
       temporal.client.workflow.start(ORDER_TYPE, {
         workflowId,

@@ -54,7 +54,7 @@ export class TaskFolder {
     if ((record?.version ?? 0) > SETTINGS_VERSION) {
       throw new DoggedError(`Task ${this.id} was written by a newer dogged. Upgrade dogged to open it.`);
     }
-    const settings = TaskSettings.safeParse(record).data;
+    const settings = TaskSettings.safeParse(record, { jitless: true }).data;
     if (!settings) throw new DoggedError(`${path} is missing or damaged. Restore it, or run: dogged rm -f ${this.id}`);
     return settings;
   }

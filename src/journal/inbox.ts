@@ -1,8 +1,8 @@
 /** Messages wait on disk, a file each, until the worker has journaled them. */
-import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { listFolder, readRecord, removeFile, replaceFile, syncFolder } from '../os/files.js';
+import { randomHex } from '../os/random.js';
 
 const Letter = z.discriminatedUnion('type', [
   z.object({ type: z.literal('message'), text: z.string() }),
@@ -19,10 +19,7 @@ export class Inbox {
   constructor(private readonly path: string) {}
 
   /** Names sort by time, and by order within one process. Letters of one name are read once. */
-  post(
-    letter: Letter,
-    name = `${Date.now()}-${`${posted++}`.padStart(6, '0')}-${randomBytes(4).toString('hex')}`,
-  ): void {
+  post(letter: Letter, name = `${Date.now()}-${`${posted++}`.padStart(6, '0')}-${randomHex(4)}`): void {
     replaceFile(join(this.path, name), JSON.stringify({ version: 1, ...letter }));
   }
 

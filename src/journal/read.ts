@@ -17,8 +17,11 @@ export interface Line {
   end: number;
 }
 
+/** Zod compiles a parser for each schema, which pays only for a process that reads many entries. */
+let untilCompiled = 500;
+
 export function parseEntry(bytes: Buffer): Entry | undefined {
-  const entry = Entry.safeParse(parseJson(bytes.toString())).data;
+  const entry = Entry.safeParse(parseJson(bytes.toString()), { jitless: untilCompiled-- > 0 }).data;
   if (entry?.type === 'task' && entry.version > JOURNAL_VERSION) {
     throw new DoggedError(`Task ${entry.id} was written by a newer dogged. Upgrade dogged to open it.`);
   }

@@ -1,10 +1,10 @@
 /** Small files that are either whole or absent, whenever the process dies. */
 
-import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import { dirname } from 'node:path';
 import { codeOf } from '../protocol/errors.js';
 import { parseJson } from '../protocol/json.js';
+import { randomHex } from './random.js';
 
 export function syncFolder(folder: string): void {
   const fd = fs.openSync(folder, 'r');
@@ -16,7 +16,7 @@ export function syncFolder(folder: string): void {
 }
 
 function publish(path: string, content: string, move: (from: string, to: string) => void): void {
-  const temporary = `${dirname(path)}/.tmp-${randomBytes(6).toString('hex')}`;
+  const temporary = `${dirname(path)}/.tmp-${randomHex(6)}`;
   try {
     const fd = fs.openSync(temporary, 'wx', 0o600);
     try {

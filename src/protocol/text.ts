@@ -26,7 +26,8 @@ export function clip(text: string, limit: number): string {
 }
 
 export function counted(count: number, noun: string, plural = `${noun}s`): string {
-  return `${count.toLocaleString('en-US')} ${count === 1 ? noun : plural}`;
+  // toLocaleString would load the locale's data, which is a sixth of what `status` takes.
+  return `${String(count).replace(/\B(?=(\d{3})+$)/g, ',')} ${count === 1 ? noun : plural}`;
 }
 
 /** An action in a few words. */

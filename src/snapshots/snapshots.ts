@@ -1,10 +1,10 @@
 /** Snapshots of a workspace, as trees in a git store in the task's folder. The person's own repository is only read. */
-import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { confinementOf } from '../exec/confinement.js';
 import { readRecord, removeFile, replaceFile, unlessMissing } from '../os/files.js';
 import { isWithin, realOrNothing } from '../os/paths.js';
+import { randomHex } from '../os/random.js';
 import { DoggedError } from '../protocol/errors.js';
 import type { TaskSettings } from '../protocol/task.js';
 import { asName, filesAmong, listing, pathOf } from './files.js';
@@ -136,7 +136,7 @@ export class Snapshots {
 
   /** A file of its own for each use, so that neither a crash nor a second process meets a lock. */
   private async withIndex<Value>(use: (index: string) => Promise<Value>): Promise<Value> {
-    const index = `index-${randomBytes(6).toString('hex')}`;
+    const index = `index-${randomHex(6)}`;
     try {
       return await use(index);
     } finally {
