@@ -10,7 +10,7 @@ import {
 import type { Cluster } from '../config/cluster.js';
 import { DoggedError, messageOf } from '../protocol/errors.js';
 import { WORKFLOW_BUNDLE } from './build.js';
-import { cannotUse, connectionOptions } from './temporal.js';
+import { cannotUse, connectionOptions, isLocal } from './temporal.js';
 
 export type Log = (level: 'info' | 'warn' | 'error', message: string, facts?: Record<string, unknown>) => void;
 
@@ -53,7 +53,11 @@ export async function createWorkers(
   queues: Own[],
 ): Promise<{ workers: Worker[]; connection: NativeConnection }> {
   try {
-    const connection = await NativeConnection.connect(connectionOptions(cluster));
+    const connection = await NativeConnection.connect({
+      ...connectionOptions(cluster),
+      // On loopback, gzip only costs time.
+      ...(isLocal(cluster) && { grpcCompression: { codec: 'none' } }),
+    });
     const create = (own: Own): Promise<Worker> =>
       Worker.create({
         ...own,

@@ -1,6 +1,7 @@
 /** The embedded Temporal server: the real dev server, on a database file, on loopback only. */
 
 import fs from 'node:fs';
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { removeFile, replaceFile } from '../os/files.js';
 import { isAlive, type ProcessId, stopProcess, until } from '../os/process.js';
@@ -24,7 +25,8 @@ export const TUNING = {
     ...dynamic('history.transferProcessorMaxPollRPS=1000', 'system.enableActivityEagerExecution=true'),
     ...pragmas('journal_mode=WAL', 'synchronous=FULL'),
   ],
-  env: { GOGC: '400', GOMEMLIMIT: '1GiB' },
+  // Go's idle threads spin, on cores that the worker and its commands need.
+  env: { GOGC: '400', GOMEMLIMIT: '1GiB', GOMAXPROCS: `${Math.ceil(availableParallelism() / 2)}` },
 };
 
 const FLAGS = [

@@ -34,6 +34,8 @@ export function connectionOptions({
   };
 }
 
+export const isLocal = ({ address }: Cluster): boolean => /^(127\.0\.0\.1|localhost):/.test(address);
+
 /** The SDK wraps what the server said in errors of its own. */
 export function grpcErrorIn(error: unknown): { code: number; details: string } | undefined {
   if (isGrpcServiceError(error)) return error;
@@ -66,7 +68,7 @@ export class Temporal {
     const channelArgs = {
       'grpc.initial_reconnect_backoff_ms': 100,
       'grpc.max_reconnect_backoff_ms': 500,
-      ...(/^(127\.0\.0\.1|localhost):/.test(cluster.address) && { 'grpc.enable_http_proxy': 0 }),
+      ...(isLocal(cluster) && { 'grpc.enable_http_proxy': 0 }),
     };
     this.namespace = cluster.namespace;
     const metadata = { 'temporal-namespace': this.namespace };
