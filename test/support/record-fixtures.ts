@@ -2,10 +2,11 @@
  * Records the fixtures that CI replays and opens: `npx tsx test/support/record-fixtures.ts`.
  * A released task folder is never recorded again. A new format gets a new folder beside it.
  */
-import { makeRepository, startWorker } from './cluster.js';
+
 import fs from 'node:fs';
 import { hostname } from 'node:os';
 import { dirname, join } from 'node:path';
+import { makeRepository, startWorker } from './cluster.js';
 import findPrograms from './global-setup.js';
 import { eventually, GATED, Machine, ROOT, type TestTask } from './machine.js';
 import { bash, call, calls, plan } from './scripted-model.js';
@@ -91,7 +92,16 @@ try {
   const { address } = await machine.json('up');
   Object.assign(member.env, { TEMPORAL_ADDRESS: address, OPENAI_BASE_URL: (await member.model(['Done.'])).url });
   const worker = await startWorker(member, ['--pool', 'recorded']);
-  await member.cli(['run', 'Answer.', '--id', 'recorded', '--pool', 'recorded', '--repo', await makeRepository(member)]);
+  await member.cli([
+    'run',
+    'Answer.',
+    '--id',
+    'recorded',
+    '--pool',
+    'recorded',
+    '--repo',
+    await makeRepository(member),
+  ]);
   await worker.stop();
   const [{ execution }] = await machine.temporal('workflow', 'list', '-q', 'WorkflowType = "claim"');
   await saveRun('claim', 'recorded', execution.runId);
