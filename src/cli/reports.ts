@@ -1,7 +1,7 @@
 /** A task's status, and a list of tasks, for a person. */
 import type { ListedTask, TaskStatus } from '../client.js';
 import { counted, oneLine, printable } from '../protocol/text.js';
-import { amount, duration, STATE_COLOUR, spending, stateName } from './format.js';
+import { ago, amount, duration, STATE_COLOUR, spending, stateName } from './format.js';
 import { planLines } from './lines.js';
 import type { Paint } from './output.js';
 
@@ -54,21 +54,22 @@ export function taskTable(tasks: ListedTask[], columns: number | undefined, pain
     ['STATE', stateName],
     ['STEPS', (task) => `${task.stepsDone}/${task.steps}`],
     ['TURNS', (task) => `${task.turn}`],
-    ['UPDATED', (task) => `${duration(Math.max(1000, now - Date.parse(task.updatedAt))).replace(/\.\d| .*/, '')} ago`],
+    ['UPDATED', (task) => ago(now - Date.parse(task.updatedAt))],
   ];
-  let header = '';
-  let lines = tasks.map(() => '');
-  for (const [title, cell] of cells) {
+  const table = cells.map(([title, cell]) => {
     const texts = tasks.map(cell);
-    const width = texts.reduce((most, text) => Math.max(most, text.length), title.length) + 2;
-    header += title.padEnd(width);
-    lines = tasks.map((task, row) => {
-      const text = texts[row]?.padEnd(width) ?? '';
-      return lines[row] + (title === 'STATE' ? paint(STATE_COLOUR[task.state], text) : text);
-    });
-  }
+    return { title, texts, width: texts.reduce((most, text) => Math.max(most, text.length), title.length) + 2 };
+  });
+  const header = table.map(({ title, width }) => title.padEnd(width)).join('');
   const room = columns ? Math.max(12, columns - 1 - header.length) : 80;
-  // A listed goal is one harmless line already.
-  const rows = tasks.map(({ goal }, row) => lines[row] + (goal.length > room ? oneLine(goal, room) : goal));
+  const rows = tasks.map(({ state, goal }, row) => {
+    let line = '';
+    for (const { title, texts, width } of table) {
+      const text = texts[row]?.padEnd(width) ?? '';
+      line += title === 'STATE' ? paint(STATE_COLOUR[state], text) : text;
+    }
+    // A listed goal is one harmless line already.
+    return line + (goal.length > room ? oneLine(goal, room) : goal);
+  });
   return `${paint('dim', `${header}GOAL`)}\n${rows.join('\n')}`;
 }

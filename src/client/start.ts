@@ -9,6 +9,7 @@ import { taskQueueOf } from '../engine/engine.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { readTail } from '../journal/read.js';
 import { idTaken, TaskStore } from '../journal/store.js';
+import { readRecord } from '../os/files.js';
 import { isWithin } from '../os/paths.js';
 import { until } from '../os/process.js';
 import { UsageError } from '../protocol/errors.js';
@@ -68,9 +69,10 @@ async function inWorktree(link: Link, options: TaskOptions, original: TaskSettin
 function warnOfNeighbours({ store, options }: Link, { workspace, policy }: TaskSettings): void {
   const shares = (id: string): boolean => {
     try {
-      const other = store.folder(id).settings();
+      // Unchecked, since there may be a thousand to read.
+      const other = readRecord<TaskSettings>(store.folder(id).file('settings.json'));
       return (
-        other.ancestors.length === 0 && (isWithin(other.workspace, workspace) || isWithin(workspace, other.workspace))
+        other?.ancestors.length === 0 && (isWithin(other.workspace, workspace) || isWithin(workspace, other.workspace))
       );
     } catch {
       return false;

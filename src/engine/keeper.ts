@@ -16,7 +16,7 @@ import { EngineRecords, type EngineSettings } from './records.js';
 import { databaseOf, startServer } from './server.js';
 import { hasExited, loggedSince, logOf, logSize, rotateLog, spawnWorker } from './spawn.js';
 
-const WATCH_MS = 150;
+const WATCH_MS = 500;
 const HOUSEKEEPING_MS = 2000;
 const AFTER_FAILURE_MS = 2000;
 export const WORKER_GRACE_MS = 3000;
@@ -98,6 +98,21 @@ class Keeper {
 /** The folder of open tasks changes with each task, and `Engine.begin` touches it. */
 const changedAt = (path: string): number => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 
+/** The death of a part that we started is heard of at once. Anything else is found by looking again. */
+function untilNews(signal: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    const done = (): void => {
+      clearTimeout(timer);
+      process.off('SIGCHLD', done);
+      signal.removeEventListener('abort', done);
+      resolve();
+    };
+    const timer = setTimeout(done, WATCH_MS);
+    process.on('SIGCHLD', done);
+    signal.addEventListener('abort', done);
+  });
+}
+
 /** Returns when the engine has been stopped, or at once if it has a keeper. */
 export async function runKeeper(home: Home, signal: AbortSignal): Promise<void> {
   const records = new EngineRecords(home);
@@ -112,7 +127,7 @@ export async function runKeeper(home: Home, signal: AbortSignal): Promise<void> 
       try {
         await keeper.tend();
         if (keeper.isIdle()) break;
-        await sleep(WATCH_MS);
+        await untilNews(signal);
       } catch (error) {
         report(records, error);
         await sleep(AFTER_FAILURE_MS, undefined, { signal }).catch(() => {});

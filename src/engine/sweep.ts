@@ -10,6 +10,8 @@ import type { Workflows } from './workflows.js';
 const EVERY_MS = 500;
 /** Of each list. It bounds what a thousand sleeping tasks cost. */
 const TASKS_A_ROUND = 2;
+/** Once no task has worked or been touched for `afterMs`, rounds are this far apart. */
+const QUIET = { afterMs: 10_000, everyMs: 3000 };
 /** A cancel that its signal has not brought about in this time is carried out without the workflow. */
 const CANCEL_MS = 3000;
 
@@ -18,6 +20,7 @@ export class Sweep {
   private known = new Set<string>();
   private readonly ringing = new Set<string>();
   private round = 0;
+  private stirredAt = Date.now();
 
   constructor(
     private readonly workflows: Workflows,
@@ -37,15 +40,27 @@ export class Sweep {
       const fresh = open.filter((id) => !this.known.has(id));
       this.known = new Set(open);
       for (const id of new Set([...fresh, ...this.inTurn(open), ...this.inTurn(this.home.busyIds())])) {
+        if (signal.aborted || this.ringing.has(id)) continue;
         // If it fails, Temporal is down, or the task changed under us.
-        if (!signal.aborted && !this.ringing.has(id)) await this.reconcile(id).catch(() => this.known.delete(id));
+        const wasLost = await this.reconcile(id).catch(() => void this.known.delete(id));
+        // The database may have gone, and every other sleeper's workflow with it.
+        if (wasLost && !fresh.includes(id)) this.known.clear();
       }
-      await sleep(EVERY_MS, undefined, { signal }).catch(() => {});
+      await this.rest(signal);
     }
+  }
+
+  private async rest(signal: AbortSignal): Promise<void> {
+    const until = Date.now() + QUIET.everyMs;
+    do {
+      await sleep(EVERY_MS, undefined, { signal }).catch(() => {});
+      if (this.home.busyIds().length > 0) this.stirredAt = Date.now();
+    } while (!signal.aborted && Date.now() - this.stirredAt > QUIET.afterMs && Date.now() < until);
   }
 
   /** One touch comes as several events, and is answered once. */
   private ring(id: string): void {
+    this.stirredAt = Date.now();
     if (this.ringing.has(id)) return;
     this.ringing.add(id);
     setImmediate(() => {
@@ -65,17 +80,18 @@ export class Sweep {
     return [...ids.slice(from), ...ids.slice(0, from)].slice(0, TASKS_A_ROUND);
   }
 
-  private async reconcile(id: string): Promise<void> {
+  /** Says whether Temporal knew nothing of a task that had been opened. */
+  private async reconcile(id: string): Promise<boolean> {
     const { workflows, home } = this;
     const before = home.look(id);
     if (before?.cancel && !before.ended && Date.now() - before.cancel.at > CANCEL_MS) {
       await home.close(id, before.cancel);
-      return;
+      return false;
     }
     const run = before && (await workflows.describe(id));
     const task = home.look(id);
     // What Temporal said is out of date if the task opened or ended meanwhile.
-    if (!before || !task || task.owner !== before.owner || task.ended !== before.ended) return;
+    if (!before || !task || task.owner !== before.owner || task.ended !== before.ended) return false;
 
     if (run?.status === 'RUNNING') {
       const orphans = run.started.filter(({ worker }) => worker !== this.identity).map(({ activityId }) => activityId);
@@ -84,5 +100,6 @@ export class Sweep {
     } else if (run?.status === 'TERMINATED' && !task.ended && run.closedAt >= task.createdAt) {
       await home.close(id, { stoppedBy: 'cancelled', reason: 'terminated', message: 'Terminated through Temporal.' });
     } else await workflows.wake(id);
+    return !run && task.owner !== undefined && !task.ended;
   }
 }
