@@ -2,12 +2,15 @@
 
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { listFolder, removeFile, replaceFile, syncFolder } from '../os/files.js';
+import { listFolder, lstatOrNothing, removeFile, replaceFile, syncFolder } from '../os/files.js';
 import { codeOf, UsageError } from '../protocol/errors.js';
 import { type Entry, JOURNAL_VERSION } from '../protocol/journal.js';
 import { TaskId, type TaskSettings } from '../protocol/task.js';
 import { TaskFolder, TROUBLE_BYTES } from './folder.js';
 import { Listing } from './listing.js';
+
+/** A marker younger than this may belong to a task whose folder is about to appear. */
+const CREATING_MS = 10_000;
 
 export class TaskStore {
   readonly listing: Listing;
@@ -61,7 +64,11 @@ export class TaskStore {
 
   /** Left by a process that died while creating a task, or by a person who deleted a task's folder. */
   dropStrayMarker(id: string): undefined {
-    if (!this.folder(id).exists()) removeFile(join(this.home.open, id));
+    const [folder, marker] = [this.folder(id), join(this.home.open, id)];
+    if (Date.now() - (lstatOrNothing(marker)?.mtimeMs ?? 0) < CREATING_MS || folder.exists()) return;
+    removeFile(marker);
+    // Its creator may have been slower still, and found the marker there just now.
+    if (folder.exists()) folder.ring();
   }
 
   remove(folder: TaskFolder): void {
