@@ -93,99 +93,102 @@ const ofAction = {
   subject: z.string(),
 };
 
-export const Entry = z.discriminatedUnion('type', [
-  entry('task', { version: z.number(), id: TaskId, goal: z.string(), workspace: z.string() }),
-  entry('opened', { run: z.string() }),
-  entry('message', { text: z.string() }),
-  /** The person's answer to the `ask_user` call with the key `action`. */
-  entry('answer', { action: z.string(), text: z.string() }),
-  entry('turn', {
-    turn: z.number(),
-    reply: Reply,
-    usage: Usage,
-    /** The provider gave no token counts, so these are ours. */
-    estimated: z.boolean().optional(),
-    /** The size of the request, and whether older turns were cut away to make it. */
-    context: z.object({ tokens: z.number(), bytes: z.number(), messages: z.number(), cut: z.boolean() }),
-    ms: z.number(),
-  }),
-  entry('started', {
-    ...ofAction,
-    /** The key that its result will have. */
-    action: z.string(),
-    toolType: ToolType,
-    inputs: z.unknown().optional(),
-    /** The first open step of the plan. */
-    step: z.number().optional(),
-    /** It was refused or cancelled, and is only being answered, with this. */
-    unrun: z.object({ status: ActionStatus, output: z.string() }).optional(),
-  }),
-  entry('decision', { action: z.string(), approved: z.boolean(), text: z.string().optional() }),
-  entry('snapshot', {
-    of: z.union([z.enum(['start', 'end']), z.number()]),
-    tree: z.string().optional(),
-    skipped: z.string().optional(),
-  }),
-  entry('job', { job: z.number() }),
-  entry('delegated', { action: z.string(), task: TaskId }),
-  /** A try of an observer or a check that gave no verdict. */
-  entry('observation', {
-    label: z.string(),
-    try: z.number(),
-    message: z.string(),
-    deadline: z.number().optional(),
-    nextAt: z.number(),
-  }),
-  entry('intent', { intent: z.unknown() }),
-  entry('action', {
-    ...ofAction,
-    status: ActionStatus,
-    output: z.string(),
-    /** The output as data, where the tool gives any. */
-    value: z.unknown().optional(),
-    observation: z
-      .object({ verdict: z.enum(['pass', 'fail', 'timed_out']), message: z.string(), tries: z.number() })
-      .optional(),
-    /** If the outcome is unknown: a fingerprint of what was tried. */
-    deed: z.number().optional(),
-    /** What a sub-task used. */
-    spent: z.object({ turns: z.number(), usage: Usage }).optional(),
-    ms: z.number(),
-    fingerprint: z.number(),
-  }),
-  entry('plan', { steps: z.array(Step) }),
-  /** With `goal`, the one step of a task that has no plan was ticked by the final answer. */
-  entry('tick', { step: z.number(), by: Step.shape.tick.unwrap(), goal: z.boolean().optional() }),
-  entry('checking', { turn: z.number(), command: z.string() }),
-  entry('check', {
-    turn: z.number(),
-    of: z.enum(['baseline', 'step', 'goal', 'protect']),
-    step: z.number().optional(),
-    ...CheckResult.shape,
-    ms: z.number(),
-  }),
-  entry('nudge', { turn: z.number(), cause: NudgeCause, text: z.string(), fingerprint: z.number() }),
-  entry('compact_requested', { pending: z.boolean() }),
-  entry('compaction', {
-    /** `summary` if the model summarised the older turns, `trim` if they were only dropped. */
-    method: z.enum(['summary', 'trim']),
-    keepFrom: z.number(),
-    summary: z.string(),
-    /** The person's latest messages from before `keepFrom`, and the plan as it stood. */
-    messages: z.array(z.string()),
-    plan: z.array(Step),
-    tokens: z.object({ before: z.number(), after: z.number() }),
-    usage: Usage,
-  }),
-  entry('learned', Learned.shape),
-  entry('waiting', Waiting.shape),
-  entry('hold', Hold.shape),
-  entry('resumed', { text: z.string().optional() }),
-  entry('warning', { message: z.string() }),
-  entry('notified', {}),
-  entry('result', TaskResult.shape),
-  entry('checkpoint', { state: TaskState }),
-]);
+/** Built at first use, which spares a `list` the time. */
+export const Entry = z.lazy(() =>
+  z.discriminatedUnion('type', [
+    entry('task', { version: z.number(), id: TaskId, goal: z.string(), workspace: z.string() }),
+    entry('opened', { run: z.string() }),
+    entry('message', { text: z.string() }),
+    /** The person's answer to the `ask_user` call with the key `action`. */
+    entry('answer', { action: z.string(), text: z.string() }),
+    entry('turn', {
+      turn: z.number(),
+      reply: Reply,
+      usage: Usage,
+      /** The provider gave no token counts, so these are ours. */
+      estimated: z.boolean().optional(),
+      /** The size of the request, and whether older turns were cut away to make it. */
+      context: z.object({ tokens: z.number(), bytes: z.number(), messages: z.number(), cut: z.boolean() }),
+      ms: z.number(),
+    }),
+    entry('started', {
+      ...ofAction,
+      /** The key that its result will have. */
+      action: z.string(),
+      toolType: ToolType,
+      inputs: z.unknown().optional(),
+      /** The first open step of the plan. */
+      step: z.number().optional(),
+      /** It was refused or cancelled, and is only being answered, with this. */
+      unrun: z.object({ status: ActionStatus, output: z.string() }).optional(),
+    }),
+    entry('decision', { action: z.string(), approved: z.boolean(), text: z.string().optional() }),
+    entry('snapshot', {
+      of: z.union([z.enum(['start', 'end']), z.number()]),
+      tree: z.string().optional(),
+      skipped: z.string().optional(),
+    }),
+    entry('job', { job: z.number() }),
+    entry('delegated', { action: z.string(), task: TaskId }),
+    /** A try of an observer or a check that gave no verdict. */
+    entry('observation', {
+      label: z.string(),
+      try: z.number(),
+      message: z.string(),
+      deadline: z.number().optional(),
+      nextAt: z.number(),
+    }),
+    entry('intent', { intent: z.unknown() }),
+    entry('action', {
+      ...ofAction,
+      status: ActionStatus,
+      output: z.string(),
+      /** The output as data, where the tool gives any. */
+      value: z.unknown().optional(),
+      observation: z
+        .object({ verdict: z.enum(['pass', 'fail', 'timed_out']), message: z.string(), tries: z.number() })
+        .optional(),
+      /** If the outcome is unknown: a fingerprint of what was tried. */
+      deed: z.number().optional(),
+      /** What a sub-task used. */
+      spent: z.object({ turns: z.number(), usage: Usage }).optional(),
+      ms: z.number(),
+      fingerprint: z.number(),
+    }),
+    entry('plan', { steps: z.array(Step) }),
+    /** With `goal`, the one step of a task that has no plan was ticked by the final answer. */
+    entry('tick', { step: z.number(), by: Step.shape.tick.unwrap(), goal: z.boolean().optional() }),
+    entry('checking', { turn: z.number(), command: z.string() }),
+    entry('check', {
+      turn: z.number(),
+      of: z.enum(['baseline', 'step', 'goal', 'protect']),
+      step: z.number().optional(),
+      ...CheckResult.shape,
+      ms: z.number(),
+    }),
+    entry('nudge', { turn: z.number(), cause: NudgeCause, text: z.string(), fingerprint: z.number() }),
+    entry('compact_requested', { pending: z.boolean() }),
+    entry('compaction', {
+      /** `summary` if the model summarised the older turns, `trim` if they were only dropped. */
+      method: z.enum(['summary', 'trim']),
+      keepFrom: z.number(),
+      summary: z.string(),
+      /** The person's latest messages from before `keepFrom`, and the plan as it stood. */
+      messages: z.array(z.string()),
+      plan: z.array(Step),
+      tokens: z.object({ before: z.number(), after: z.number() }),
+      usage: Usage,
+    }),
+    entry('learned', Learned.shape),
+    entry('waiting', Waiting.shape),
+    entry('hold', Hold.shape),
+    entry('resumed', { text: z.string().optional() }),
+    entry('warning', { message: z.string() }),
+    entry('notified', {}),
+    entry('result', TaskResult.shape),
+    entry('checkpoint', { state: TaskState }),
+  ]),
+);
 export type Entry = z.infer<typeof Entry>;
 export type EntryOf<Type extends Entry['type']> = Extract<Entry, { type: Type }>;
 

@@ -26,68 +26,70 @@ const Environment = z.record(z.string(), z.string());
 export const SETTINGS_VERSION = 1;
 
 /** Kept in an owner-only file in the task's folder. It holds the key, so none of it goes to Temporal unasked. */
-export const TaskSettings = z.object({
-  version: z.literal(SETTINGS_VERSION),
-  id: TaskId,
-  goal: z.string(),
-  workspace: z.string(),
-  checks: z.array(z.string()),
-  checkTimeoutS: z.number(),
-  /** Run the checks once before any work, to warn if they already pass. */
-  precheck: z.boolean(),
-  /** The hash that each protected file had at the start, by its path in the workspace. */
-  protect: z.record(z.string(), z.string()),
-  /** `first`: the first turn must plan. `offered`: the model may. */
-  planning: z.enum(['first', 'offered']),
-  mode: z.enum(['tools', 'codeact']),
-  serial: z.boolean(),
-  ask: z.boolean(),
-  /** Only these tools, if set. */
-  tools: z.array(z.string()).optional(),
-  system: z.string().optional(),
-  notify: z.object({ command: z.string(), env: Environment }).optional(),
-  limits: Limits,
-  contextTokens: z.number(),
-  maxMessages: z.number().optional(),
-  prices: Prices.optional(),
-  endpoint: Endpoint,
-  /** Parts of the endpoint that came from flags, which another shell's environment does not replace. */
-  pinned: z.array(z.enum(['model', 'baseUrl'])),
-  /** What commands get: the launching shell's environment less its secrets. */
-  env: Environment,
-  /** Names let through although they look like secrets. */
-  passEnv: z.array(z.string()),
-  /** The user's own instructions and skills. */
-  configFolder: z.string(),
-  /** The names that were kept from commands, for saying why one is missing. */
-  withheld: z.array(z.string()),
-  policy: Policy,
-  approval: Approval,
-  /** Patterns added to the deny list, and exempted from it. */
-  commands: z.object({ deny: z.array(z.string()), allow: z.array(z.string()) }),
-  worktree: z.object({ repository: z.string(), path: z.string(), branch: z.string() }).optional(),
-  /** Nothing of the goal, the plan or any output goes to Temporal. */
-  private: z.boolean().optional(),
-  /** For a task that came from a pool. `run` is the workflow run that brought it, and `bounds` what its sender asked. */
-  pool: z
-    .object({
-      name: z.string(),
-      repo: z.string(),
-      ref: z.string().optional(),
-      run: z.string(),
-      bounds: z.record(z.string(), z.unknown()),
-    })
-    .optional(),
-  mcp: z.array(McpServer),
-  /** What was wrong with the files that these settings came from. */
-  warnings: z.array(z.string()),
-  /** For a sub-task: the tasks above it, from the top down. */
-  ancestors: z.array(TaskId),
-  /** For an action that a person runs by hand. The model is asked only for the `missing` inputs. */
-  manual: z
-    .object({ action: z.string(), inputs: z.record(z.string(), z.unknown()), missing: z.array(z.string()) })
-    .optional(),
-});
+export const TaskSettings = z.lazy(() =>
+  z.object({
+    version: z.literal(SETTINGS_VERSION),
+    id: TaskId,
+    goal: z.string(),
+    workspace: z.string(),
+    checks: z.array(z.string()),
+    checkTimeoutS: z.number(),
+    /** Run the checks once before any work, to warn if they already pass. */
+    precheck: z.boolean(),
+    /** The hash that each protected file had at the start, by its path in the workspace. */
+    protect: z.record(z.string(), z.string()),
+    /** `first`: the first turn must plan. `offered`: the model may. */
+    planning: z.enum(['first', 'offered']),
+    mode: z.enum(['tools', 'codeact']),
+    serial: z.boolean(),
+    ask: z.boolean(),
+    /** Only these tools, if set. */
+    tools: z.array(z.string()).optional(),
+    system: z.string().optional(),
+    notify: z.object({ command: z.string(), env: Environment }).optional(),
+    limits: Limits,
+    contextTokens: z.number(),
+    maxMessages: z.number().optional(),
+    prices: Prices.optional(),
+    endpoint: Endpoint,
+    /** Parts of the endpoint that came from flags, which another shell's environment does not replace. */
+    pinned: z.array(z.enum(['model', 'baseUrl'])),
+    /** What commands get: the launching shell's environment less its secrets. */
+    env: Environment,
+    /** Names let through although they look like secrets. */
+    passEnv: z.array(z.string()),
+    /** The user's own instructions and skills. */
+    configFolder: z.string(),
+    /** The names that were kept from commands, for saying why one is missing. */
+    withheld: z.array(z.string()),
+    policy: Policy,
+    approval: Approval,
+    /** Patterns added to the deny list, and exempted from it. */
+    commands: z.object({ deny: z.array(z.string()), allow: z.array(z.string()) }),
+    worktree: z.object({ repository: z.string(), path: z.string(), branch: z.string() }).optional(),
+    /** Nothing of the goal, the plan or any output goes to Temporal. */
+    private: z.boolean().optional(),
+    /** For a task that came from a pool. `run` is the workflow run that brought it, and `bounds` what its sender asked. */
+    pool: z
+      .object({
+        name: z.string(),
+        repo: z.string(),
+        ref: z.string().optional(),
+        run: z.string(),
+        bounds: z.record(z.string(), z.unknown()),
+      })
+      .optional(),
+    mcp: z.array(McpServer),
+    /** What was wrong with the files that these settings came from. */
+    warnings: z.array(z.string()),
+    /** For a sub-task: the tasks above it, from the top down. */
+    ancestors: z.array(TaskId),
+    /** For an action that a person runs by hand. The model is asked only for the `missing` inputs. */
+    manual: z
+      .object({ action: z.string(), inputs: z.record(z.string(), z.unknown()), missing: z.array(z.string()) })
+      .optional(),
+  }),
+);
 export type TaskSettings = z.infer<typeof TaskSettings>;
 
 export const Step = z.object({
