@@ -10,9 +10,9 @@ import { DONE, type Endpoint, startEndpoint, work } from './endpoint.js';
 import { cpuMs, fixed, mean, memoryMb } from './measure.js';
 
 const [WORKING, TURNS, MODEL_MS] = [100, 30, 2000];
-const [SLEEPING, WATCHED_MS] = [1000, 60_000];
-/** Temporal's timers for the last activities have fired by then. */
-const SETTLE_MS = 30_000;
+const SLEEPING = 1000;
+/** Go collects its garbage this often even when idle, so a shorter watch could miss that. */
+const WATCHED_MS = 120_000;
 
 async function startAll(machine: Machine, count: number, { url }: Endpoint): Promise<Task[]> {
   const dogged = new Dogged({ env: { ...machine.env, OPENAI_BASE_URL: url } });
@@ -61,17 +61,20 @@ async function sleeping(machine: Machine): Promise<string[][]> {
   const endpoint = await startEndpoint(() => ({ tool: 'wait', args: { seconds: 86_400 } }));
   const tasks = await startAll(machine, SLEEPING, endpoint);
   await eventually(() => endpoint.turns.length >= SLEEPING, 'every turn', 600_000);
-  await sleep(SETTLE_MS);
   const pids = machine.processes().map(({ pid }) => pid);
   const used = (): number => mean(pids.map(cpuMs)) * pids.length;
-  const before = used();
-  await sleep(WATCHED_MS);
-  const share = (used() - before) / WATCHED_MS;
+  const percentOfCore = async (): Promise<string> => {
+    const before = used();
+    await sleep(WATCHED_MS);
+    return fixed(((used() - before) / WATCHED_MS) * 100, 1);
+  };
+  const [settling, settled] = [await percentOfCore(), await percentOfCore()];
   const asleep = tasks.filter((task) => task.status().doing.some((doing) => doing.startsWith('wait')));
   const rows = [
     [`Of ${fixed(SLEEPING)} tasks, asleep in \`wait\``, fixed(asleep.length)],
     ['Processes then, in all', `${pids.length}`],
-    ['Their share of one core, %', fixed(share * 100, 1)],
+    ['Their share of one core in the first two minutes, %', settling],
+    ['Their share of one core in the next two, %', settled],
     ['Their memory, MB', fixed(mean(pids.map((pid) => memoryMb(pid, 'VmRSS'))) * pids.length)],
   ];
   await endpoint.close();
