@@ -49,27 +49,23 @@ export function statusReport(status: TaskStatus, ui: string | undefined, paint: 
 /** It may have thousands of rows, so each does as little as it can. */
 export function taskTable(tasks: ListedTask[], columns: number | undefined, paint: Paint): string {
   const now = Date.now();
-  const cells: [string, (task: ListedTask) => string][] = [
-    ['ID', (task) => task.id],
-    ['STATE', stateName],
-    ['STEPS', (task) => `${task.stepsDone}/${task.steps}`],
-    ['TURNS', (task) => `${task.turn}`],
-    ['UPDATED', (task) => ago(now - Date.parse(task.updatedAt))],
-  ];
-  const table = cells.map(([title, cell]) => {
-    const texts = tasks.map(cell);
-    return { title, texts, width: texts.reduce((most, text) => Math.max(most, text.length), title.length) + 2 };
-  });
-  const header = table.map(({ title, width }) => title.padEnd(width)).join('');
+  function column(title: string, cell: (task: ListedTask) => string): string[] {
+    const texts = [title].concat(tasks.map(cell));
+    const width = texts.reduce((most, text) => Math.max(most, text.length), 0) + 2;
+    return texts.map((text) => text.padEnd(width));
+  }
+  const ids = column('ID', (task) => task.id);
+  const states = column('STATE', stateName);
+  const steps = column('STEPS', (task) => `${task.stepsDone}/${task.steps}`);
+  const turns = column('TURNS', (task) => `${task.turn}`);
+  const ages = column('UPDATED', (task) => ago(now - Date.parse(task.updatedAt)));
+  const header = `${ids[0]}${states[0]}${steps[0]}${turns[0]}${ages[0]}`;
   const room = columns ? Math.max(12, columns - 1 - header.length) : 80;
-  const rows = tasks.map(({ state, goal }, row) => {
-    let line = '';
-    for (const { title, texts, width } of table) {
-      const text = texts[row]?.padEnd(width) ?? '';
-      line += title === 'STATE' ? paint(STATE_COLOUR[state], text) : text;
-    }
+  const rows = tasks.map(({ state, goal }, index) => {
+    const row = index + 1;
     // A listed goal is one harmless line already.
-    return line + (goal.length > room ? oneLine(goal, room) : goal);
+    const shown = goal.length > room ? oneLine(goal, room) : goal;
+    return [ids[row], paint(STATE_COLOUR[state], states[row] ?? ''), steps[row], turns[row], ages[row], shown].join('');
   });
   return `${paint('dim', `${header}GOAL`)}\n${rows.join('\n')}`;
 }
