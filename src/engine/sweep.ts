@@ -10,8 +10,8 @@ import type { Workflows } from './workflows.js';
 const EVERY_MS = 500;
 /** Of each list. It bounds what a thousand sleeping tasks cost. */
 const TASKS_A_ROUND = 2;
-/** Once no task has worked or been touched for `afterMs`, rounds are this far apart. */
-const QUIET = { afterMs: 10_000, everyMs: 3000 };
+/** Once no task has worked or been touched for this long, rounds are as far apart. */
+const QUIET_MS = 10_000;
 /** A cancel that its signal has not brought about in this time is carried out without the workflow. */
 const CANCEL_MS = 3000;
 
@@ -21,6 +21,7 @@ export class Sweep {
   private readonly ringing = new Set<string>();
   private round = 0;
   private stirredAt = Date.now();
+  private watching = false;
 
   constructor(
     private readonly workflows: Workflows,
@@ -31,7 +32,10 @@ export class Sweep {
 
   async run(signal: AbortSignal): Promise<void> {
     try {
-      watch(this.home.openFolder, { signal }, (_event, id) => id && this.ring(id)).on('error', () => {});
+      watch(this.home.openFolder, { signal }, (_event, id) => id && this.ring(id)).on('error', () => {
+        this.watching = false;
+      });
+      this.watching = true;
     } catch {
       // Out of watches: the rounds find the same orders, a little later.
     }
@@ -51,11 +55,11 @@ export class Sweep {
   }
 
   private async rest(signal: AbortSignal): Promise<void> {
-    const until = Date.now() + QUIET.everyMs;
+    const until = Date.now() + QUIET_MS;
     do {
       await sleep(EVERY_MS, undefined, { signal }).catch(() => {});
-      if (this.home.busyIds().length > 0) this.stirredAt = Date.now();
-    } while (!signal.aborted && Date.now() - this.stirredAt > QUIET.afterMs && Date.now() < until);
+      if (!this.watching || this.home.busyIds().length > 0) this.stirredAt = Date.now();
+    } while (!signal.aborted && Date.now() - this.stirredAt > QUIET_MS && Date.now() < until);
   }
 
   /** One touch comes as several events, and is answered once. */
