@@ -47,7 +47,7 @@ export class OpenTasks {
       slot.users--;
       slot.usedAt = Date.now();
       // At once, since an ended task may be removed and its id used again.
-      if (slot.users === 0 && (slot.task.state.result || !slot.task.folder.exists())) this.held.delete(id);
+      if (slot.users === 0 && (slot.task.state.result || !slot.task.folder.exists())) this.drop(id);
     }
   }
 
@@ -62,13 +62,21 @@ export class OpenTasks {
 
   dropIdle(): void {
     for (const [id, { task, users, usedAt }] of this.held) {
+      if (users > 0 || Date.now() - usedAt <= IDLE_MS) continue;
       // An MCP server may hold state, such as a browser's page, that the task counts on.
-      if (users === 0 && Date.now() - usedAt > IDLE_MS && !task.mcp.isConnected) this.held.delete(id);
+      if (task.mcp.isConnected) task.commands.rest();
+      else this.drop(id);
     }
   }
 
   /** For a worker that is stopping. */
   async disconnect(): Promise<void> {
+    for (const { task } of this.held.values()) task.commands.rest();
     await Promise.all([...this.held.values()].map(({ task }) => task.mcp.close()));
+  }
+
+  private drop(id: string): void {
+    this.held.get(id)?.task.commands.rest();
+    this.held.delete(id);
   }
 }

@@ -44,7 +44,11 @@ export interface Finished {
   undone?: string[];
 }
 
-/** With no `command`, nothing is started. With `patienceMs`, the answer comes by then. */
-export type Request = { type: 'run'; key: string; command?: Command; patienceMs?: number } | { type: 'quit' };
+export type Request =
+  /** With no `command`, nothing is started. With `patienceMs`, the answer comes by then. */
+  | { type: 'run'; key: string; command?: Command; patienceMs?: number }
+  /** Never answered. The supervisor stays for as long as this connection does. */
+  | { type: 'stay' }
+  | { type: 'quit' };
 
 export type Response = { finished: Finished } | { quit: true } | { error: string; code?: string };

@@ -23,6 +23,7 @@ export class Commands {
   private readonly claims: Claims;
   private readonly awaited = new Set<string>();
   private starting: Promise<void> | undefined;
+  private lease: Promise<Socket | undefined> | undefined;
 
   constructor(private readonly folder: string) {
     this.claims = new Claims(folder);
@@ -32,13 +33,23 @@ export class Commands {
   async run(key: string, command: Command | undefined, patienceMs?: number): Promise<Finished> {
     for (;;) {
       const response = await this.ask({ type: 'run', key, command, patienceMs });
-      if (response && 'finished' in response) return response.finished;
+      if (response && 'finished' in response) {
+        this.lease ??= this.askToStay();
+        return response.finished;
+      }
       if (response && 'error' in response) throw Object.assign(new Error(response.error), { code: response.code });
+      this.rest();
       this.starting ??= this.startSupervisor().finally(() => {
         this.starting = undefined;
       });
       await this.starting;
     }
+  }
+
+  /** No command is expected soon, so the supervisor may go once it has nothing to watch. */
+  rest(): void {
+    void this.lease?.then((socket) => socket?.destroy());
+    this.lease = undefined;
   }
 
   knows(key: string): boolean {
@@ -76,6 +87,7 @@ export class Commands {
 
   /** Ends the supervisor, and every process of the task, including those that a dead supervisor left. */
   async stopAll(): Promise<void> {
+    this.rest();
     const supervisor = this.supervisor();
     if (supervisor) {
       void this.ask({ type: 'quit' });
@@ -101,6 +113,14 @@ export class Commands {
     } catch {
       return undefined;
     }
+  }
+
+  /** A new supervisor and sandbox cost several turns' worth of work, which each slow reply would otherwise bring. */
+  private async askToStay(): Promise<Socket | undefined> {
+    const socket = await this.connect().catch(() => undefined);
+    socket?.on('error', () => {}).unref();
+    socket?.write(`${JSON.stringify({ type: 'stay' } satisfies Request)}\n`);
+    return socket;
   }
 
   private async connect(): Promise<Socket> {

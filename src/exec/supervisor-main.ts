@@ -20,6 +20,8 @@ if (takeLock(join(folder, 'supervisor.lock'))) process.exit(0);
 process.title = `dogged-supervisor ${folder}`;
 const supervisor = new Supervisor(folder);
 let callers = 0;
+/** Those of the callers that only ask it to stay. */
+const holders = new Set<Socket>();
 let calls = 0;
 let watching = false;
 let lastCall = Date.now();
@@ -40,14 +42,17 @@ async function serve(socket: Socket): Promise<void> {
   socket.on('error', () => {});
   socket.once('close', () => {
     callers--;
+    holders.delete(socket);
     lastCall = Date.now();
   });
   // A worker that dies with an answer unread resets the socket, and readline repeats that error as its own.
   const lines = createInterface({ input: socket }).on('error', () => {});
   const [line] = (await once(lines, 'line')) as [string];
+  const request = JSON.parse(line) as Request;
+  if (request.type === 'stay') return void holders.add(socket);
   calls++;
   if (!watching) void watchWhileBusy();
-  const response = await answer(JSON.parse(line) as Request);
+  const response = await answer(request);
   if ('quit' in response) leave();
   socket.end(JSON.stringify(response));
 }
@@ -70,7 +75,7 @@ async function watchWhileBusy(): Promise<void> {
   for (let asked = 0; watching; ) {
     await sleep(WATCH_MS);
     supervisor.watch();
-    if (callers > 0 || asked === calls) continue;
+    if (callers > holders.size || asked === calls) continue;
     // Once for each lull. A runner that does not answer must not hold up the watch.
     asked = calls;
     const idle = await Promise.race([supervisor.isIdle(), sleep(WATCH_MS / 2)]);

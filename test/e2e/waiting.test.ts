@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { eventually, GATED, kill } from '../support/machine.js';
 import { sharedMachine } from '../support/machines.js';
-import { bash, type Call, call, calls, type Request, refusal } from '../support/scripted-model.js';
+import { bash, type Call, call, calls, gate, type Request, refusal } from '../support/scripted-model.js';
 
 const machine = sharedMachine();
 
@@ -62,6 +62,24 @@ describe('waiting', () => {
     expect(task.model.last).toMatchObject({ results: [expect.stringContaining('by a message')], last: 'Any news?' });
     await task.do('cancel');
     expect(task.entries('action')[1].status).toBe('cancelled');
+  });
+
+  test('a task keeps its supervisor through a slow reply, and gives it up in a sleep', async () => {
+    const reply = gate();
+    const thinking = await machine.task([bash('true'), { ...bash('true'), until: reply.opened }, 'Done.']);
+    await thinking.start();
+    await eventually(() => thinking.model.requests.length === 2);
+    const { supervisor } = thinking;
+    // Its command is the later one, so the other supervisor has been idle for longer when this one goes.
+    const sleeping = await machine.task([bash('sleep 2'), call('wait', { seconds: 86_400 })]);
+    await sleeping.start();
+    await eventually(() => sleeping.model.requests.length === 2);
+    await eventually(() => !sleeping.supervisor);
+    expect([supervisor > 0, thinking.supervisor]).toEqual([true, supervisor]);
+    reply.open();
+    await thinking.wait();
+    await sleeping.do('cancel');
+    expect(thinking.supervisor).toBe(0);
   });
 
   test('honest polling is not a loop', async () => {
