@@ -1,6 +1,6 @@
 import { defineConfig } from 'vitest/config';
 
-// The release tests install packages and drive a browser, so they are slow and have a command of their own.
+// The release tests install, upgrade and deploy dogged, so they are slow and have a command of their own.
 export default defineConfig(({ mode }) => ({
   test: {
     include: [mode === 'release' ? 'test/release/*.test.ts' : 'test/{unit,e2e}/**/*.test.ts'],
