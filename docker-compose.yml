@@ -87,6 +87,9 @@ services:
       TEMPORAL_ADDRESS: temporal:7233
       OPENAI_API_KEY:
       OPENAI_BASE_URL:
+      ANTHROPIC_API_KEY:
+      ANTHROPIC_BASE_URL:
+      DOGGED_API:
       MODEL_ID:
     # Each replica takes a home of its own on this volume, and finds it again after a restart.
     volumes: [homes:/run/homes]

@@ -33,7 +33,7 @@ async function forLauncher(name, entry, external = []) {
     outfile,
     format: 'iife',
     supported: { 'dynamic-import': false },
-    external: ['@modelcontextprotocol/*', 'jsonc-parser', ...external],
+    external: ['@modelcontextprotocol/*', '@anthropic-ai/sdk', '@pydantic/genai-prices', 'jsonc-parser', ...external],
     plugins: [temporal],
     banner: { js: '(function (require, moduleUrl, __dirname) {"use strict";' },
     footer: { js: '})' },

@@ -5,11 +5,10 @@ import { type GcOptions, gc } from './client/gc.js';
 import { type DoggedOptions, Link } from './client/link.js';
 import type { PoolClient } from './client/pool.js';
 import type { PoolTask } from './client/pool-task.js';
-import type { Probe } from './client/probe.js';
+import type { Probe, ProbeOptions } from './client/probe.js';
 import type { ScheduleOptions, ScheduleStatus } from './client/schedules.js';
 import { Task } from './client/task.js';
 import { clusterFrom } from './config/cluster.js';
-import type { EndpointOptions } from './config/endpoint.js';
 import type { Home } from './config/paths.js';
 import type { PoolTaskOptions } from './config/pool-options.js';
 import type { TaskOptions } from './config/task-options.js';
@@ -20,6 +19,7 @@ import { statusOf, type TaskStatus } from './journal/status.js';
 import { type ListedTask, newestFirst } from './protocol/listed.js';
 import type { TaskResult } from './protocol/task.js';
 
+export type { SayOptions } from './client/task.js';
 export type { ResumeOptions } from './config/task-options.js';
 export type { TaskEvent } from './journal/events.js';
 export type { FollowOptions } from './journal/follow.js';
@@ -38,6 +38,7 @@ export type {
   PoolTask,
   PoolTaskOptions,
   Probe,
+  ProbeOptions,
   ScheduleOptions,
   ScheduleStatus,
   Task,
@@ -74,7 +75,7 @@ export class Dogged {
   }
 
   /** Makes one real tool call to the model, and says which mode suits it. Throws if the model does not answer. */
-  async probe(options: EndpointOptions = {}, signal?: AbortSignal): Promise<Probe> {
+  async probe(options: ProbeOptions = {}, signal?: AbortSignal): Promise<Probe> {
     return (await import('./client/probe.js')).probe(this.link, options, signal ?? new AbortController().signal);
   }
 

@@ -4,9 +4,10 @@
  */
 
 import { rmSync } from 'node:fs';
+import { attachment, storeImage } from '../journal/images.js';
 import { isDiskFull } from '../os/files.js';
 import { fingerprint } from '../os/hash.js';
-import { codeOf, messageOf } from '../protocol/errors.js';
+import { codeOf, messageOf, UsageError } from '../protocol/errors.js';
 import type { EntryOf } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
 import { ToolError } from '../tools/tool.js';
@@ -65,9 +66,15 @@ export async function runAction(
     if (!closing) return settle(task, result);
     result = CUT_SHORT;
   }
-  const { status, output, value, observation, spent, patient, entries = [] } = result;
+  const { status, output, images, value, observation, spent, patient, entries = [] } = result;
   // Waiting for the world to change is no repetition, however alike the turns are.
-  const print = fingerprint(call.name, 'args' in call ? call.args : call.subject, output, patient && key);
+  const print = fingerprint(
+    call.name,
+    'args' in call ? call.args : call.subject,
+    output,
+    patient && key,
+    ...(images ?? []),
+  );
   const ms = Date.now() - started.at;
   const deed = status === 'unknown' ? deedOf(call) : undefined;
   await task.record(...entries, {
@@ -76,6 +83,7 @@ export async function runAction(
     ...about,
     status,
     output,
+    images,
     value,
     observation,
     spent,
@@ -114,6 +122,13 @@ function contextOf(task: OpenTask, place: Place, startedAt: number, closing: boo
     signal: task.signal,
     intent: task.journal.get('intent', keys.intent(key))?.intent,
     intend: (intent) => task.record({ type: 'intent', key: keys.intent(key), intent }),
+    keepImage(...given) {
+      try {
+        return storeImage(task.folder.path, attachment(...given));
+      } catch (error) {
+        throw error instanceof UsageError ? new ToolError(error.message) : error;
+      }
+    },
     async newJob() {
       if (!task.journal.has(keys.jobOf(key)))
         await task.record({ type: 'job', key: keys.jobOf(key), job: task.state.jobs + 1 });

@@ -17,12 +17,18 @@ export const askUser = defineControl({
     if (answer) {
       // Journaled under the letter's name, so that it is not read again as a message.
       task.settings = task.folder.settings();
-      await task.record({ type: 'answer', key: keys.letter(answer.name), action: key, text: answer.text });
+      await task.record({
+        type: 'answer',
+        key: keys.letter(answer.name),
+        action: key,
+        text: answer.text,
+        images: answer.images,
+      });
     }
     const answered = task.journal.last('answer');
     if (answered?.action === key) {
       unread(task);
-      return { status: 'success', output: `The person answered: ${answered.text}` };
+      return { status: 'success', output: `The person answered: ${answered.text}`, images: answered.images };
     }
     await readLetters(task, letters);
     if (task.state.messageTurn === task.state.turn) {

@@ -1,6 +1,7 @@
 /** CodeAct's one tool: run the block, then each helper function that it called, as child actions. */
 import * as z from 'zod';
 import { helpersOf } from '../context/codeact.js';
+import type { Image } from '../protocol/conversation.js';
 import { clip } from '../protocol/text.js';
 import { DEFAULT_TIMEOUT_S } from '../protocol/tools.js';
 import { CALLS_MARK } from '../tools/python-loader.js';
@@ -40,11 +41,13 @@ export function codeBlock(helpers: Toolbox<ActionTool>): ActionTool<{ code: stri
       const ran = await shell.run(key, { python: code }, { timeoutS, env, role: 'block' });
       const { rest, calls } = ran.exitCode === null ? { rest: ran.output, calls: [] } : splitCalls(ran.output);
       const parts = [rest];
+      const images: Image[] = [];
       let { status } = ran;
       for (const [index, [name, args]] of calls.entries()) {
         const done = await child(index + 1, callOf(helpers, { id: '', name, arguments: JSON.stringify(args) }, false));
         if (isHalt(done)) return done;
         parts.push(`${name}() said:\n${done.output}`);
+        images.push(...(done.images ?? []));
         if (done.status === 'success') continue;
         status = done.status;
         if (index + 1 < calls.length) parts.push('The calls after it were not run.');
@@ -55,7 +58,7 @@ export function codeBlock(helpers: Toolbox<ActionTool>): ActionTool<{ code: stri
       if (status === 'success' && calls.length === 0 && rest.startsWith('(no output)'))
         parts.push('The block ran without error. Go on to what is next, or if the goal is met, answer with no block.');
       const patient = calls.some(([name]) => name === 'wait') || /\bsleep\(/.test(code);
-      return { status, output: clip(parts.join('\n'), MAX_OUTPUT), patient };
+      return { status, output: clip(parts.join('\n'), MAX_OUTPUT), patient, ...(images.length > 0 && { images }) };
     },
   };
 }

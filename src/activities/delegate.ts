@@ -24,6 +24,7 @@ function childSettings({ settings }: OpenTask, id: string, goal: string, check: 
     ...settings,
     id,
     goal,
+    images: undefined,
     ancestors: [...settings.ancestors, settings.id],
     checks: check?.trim() ? [check] : [],
     precheck: false,

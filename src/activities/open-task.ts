@@ -6,7 +6,7 @@ import { Commands } from '../exec/commands.js';
 import { MARK, markOf } from '../exec/family.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { Journal } from '../journal/journal.js';
-import { Prefix } from '../model/prefix.js';
+import { History } from '../model/history.js';
 import { failpoint } from '../os/failpoint.js';
 import { readRecord, replaceFile } from '../os/files.js';
 import { fingerprint } from '../os/hash.js';
@@ -14,8 +14,8 @@ import { isWithin } from '../os/paths.js';
 import type { Draft, EntryOf, TaskState } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
 import { Prompt } from '../protocol/prompt.js';
-import type { TaskSettings } from '../protocol/task.js';
-import { withoutKey } from '../protocol/text.js';
+import { keysOf, type TaskSettings } from '../protocol/task.js';
+import { withoutKeys } from '../protocol/text.js';
 import { McpServers } from '../tools/mcp.js';
 import { Shell } from '../tools/shell.js';
 import { Workspace } from '../tools/workspace.js';
@@ -31,7 +31,7 @@ export class OpenTask {
   settings: TaskSettings;
   /** What this worker has seen of the endpoint. A restart forgets it, and at worst allows a few more tries. */
   readonly endpoint = { heard: false, garbled: 0 };
-  readonly prefix = new Prefix();
+  readonly history = new History();
   readonly mcp: McpServers;
   storedPrompt: Prompt | undefined;
   private closing = new AbortController();
@@ -157,9 +157,8 @@ export class OpenTask {
 
   /** A file that a command prints may hold the key. */
   private redact(draft: Draft): Draft {
-    const key = this.settings.endpoint.apiKey ?? '';
-    const [json, quoted] = [JSON.stringify(draft), JSON.stringify(key).slice(1, -1)];
-    if (!key || !json.includes(quoted)) return draft;
-    return JSON.parse(json, (_name, value) => (typeof value === 'string' ? withoutKey(value, key) : value));
+    const [json, secrets] = [JSON.stringify(draft), keysOf(this.settings)];
+    if (!secrets.some((key) => json.includes(JSON.stringify(key).slice(1, -1)))) return draft;
+    return JSON.parse(json, (_name, value) => (typeof value === 'string' ? withoutKeys(value, secrets) : value));
   }
 }

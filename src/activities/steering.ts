@@ -60,7 +60,10 @@ function entriesFor(letter: Posted, task: OpenTask): Draft[] {
       return [{ type: 'resumed', key, text: result && task.state.turn > 0 ? RESUMED : undefined }];
     case 'message': {
       const goesOn = result || (held && !task.folder.isPaused());
-      return [...(goesOn ? [{ type: 'resumed' as const }] : []), { type: 'message', key, text: letter.text }];
+      return [
+        ...(goesOn ? [{ type: 'resumed' as const }] : []),
+        { type: 'message', key, text: letter.text, images: letter.images },
+      ];
     }
   }
 }

@@ -6,16 +6,18 @@ import { whyUnfinished } from '../context/nudges.js';
 import type { Context } from '../context/window.js';
 import { LiveWriter } from '../journal/live.js';
 import type { Failure } from '../model/complete.js';
+import { fingerprint } from '../os/hash.js';
 import { keys } from '../protocol/keys.js';
-import type { Ending } from '../protocol/task.js';
+import type { Ending, Model } from '../protocol/task.js';
 import { clip } from '../protocol/text.js';
 import type { ReplySummary } from '../protocol/workflow.js';
 import { summarise } from './calls.js';
 import { goalVerdicts } from './check.js';
 import { fittedContext } from './compact.js';
+import { withFallback } from './fallback.js';
 import { hostedGuardrails } from './hosted.js';
 import { manualTurn, withGivenInputs } from './manual.js';
-import { callModel, learned, learnWindow } from './model-call.js';
+import { callModel, learn, learned, learnWindow } from './model-call.js';
 import type { OpenTask } from './open-task.js';
 import { stepsOpen } from './progress.js';
 import { honourWait, setback } from './setback.js';
@@ -68,17 +70,27 @@ async function takeTurn(task: OpenTask, turn: number): Promise<Halt | undefined>
   const { manual } = task.settings;
   if (manual && (turn > 1 || manual.missing.length === 0)) return manualTurn(task, turn, manual);
 
-  const unserved = await learnWindow(task);
-  if (unserved) return setback(task, unserved);
+  const taken = await withFallback(task, (model) => fittedRequest(task, model, turn));
+  if ('failure' in taken) return setback(task, taken.failure);
+  return 'value' in taken ? undefined : taken;
+}
+
+async function fittedRequest(
+  task: OpenTask,
+  model: Model,
+  turn: number,
+): Promise<Done<undefined> | { failure: Failure }> {
+  const unserved = await learnWindow(task, model);
+  if (unserved) return { failure: unserved };
   for (let overflows = 0; ; overflows++) {
-    const context = await fittedContext(task, overflows > 0);
+    const context = await fittedContext(task, model, overflows > 0);
     if (!('value' in context)) return context;
-    const failure = await request(task, turn, context.value);
-    if (!failure) return undefined;
-    if (failure.kind !== 'overflow' || overflows === MAX_OVERFLOWS) return setback(task, failure);
+    const failure = await request(task, model, turn, context.value);
+    if (!failure) return { value: undefined };
+    if (failure.kind !== 'overflow' || overflows === MAX_OVERFLOWS) return { failure };
     const { tokens } = context.value;
     const window = failure.window ?? (tokens > SMALLEST_GUESSED_WINDOW ? tokens : undefined);
-    if (window && window < (learned(task).window ?? Infinity)) task.note({ type: 'learned', ...learned(task), window });
+    if (window && window < (learned(task, model).window ?? Infinity)) learn(task, model, { window });
   }
 }
 
@@ -101,19 +113,21 @@ function forced(task: OpenTask, turn: number): string | true | undefined {
   return stepsOpen(task) > 0 || goalVerdicts(task, turn - 1).some((verdict) => verdict?.passed === false) || undefined;
 }
 
-async function request(task: OpenTask, turn: number, context: Context): Promise<Failure | undefined> {
+async function request(task: OpenTask, model: Model, turn: number, context: Context): Promise<Failure | undefined> {
   const { settings, journal } = task;
-  const { manual, mode, limits, prices } = settings;
+  const { manual, mode, limits } = settings;
   // A cost limit with no prices needs the provider's own count, which comes last.
-  const block = mode === 'codeact' && (prices || !limits.cost) ? new BlockWatch() : undefined;
+  const block = mode === 'codeact' && (model.prices || model.listed || !limits.cost) ? new BlockWatch() : undefined;
   const history = [context.first, ...context.exchanges.map(({ message }) => message)];
   const live = new LiveWriter(task.folder.live, turn);
   const began = Date.now();
   try {
-    const outcome = await callModel(task, {
+    const outcome = await callModel(task, model, {
       system: (await preparePrompt(task)).system,
       messages: mode === 'codeact' ? history.flatMap(asPlainMessages) : history,
-      prefix: task.prefix,
+      history: task.history,
+      // It tells the provider nothing about the task.
+      cacheKey: `dogged-${fingerprint(settings.id, task.state.createdAt).toString(16)}`,
       tools: toolsOf(task).specs,
       force: forced(task, turn),
       serial: settings.serial,
@@ -139,6 +153,7 @@ async function request(task: OpenTask, turn: number, context: Context): Promise<
       turn,
       ...outcome,
       reply,
+      fallback: model.isFallback ? model.endpoint.model : undefined,
       context: { tokens, bytes, messages, cut },
       ms,
     });

@@ -5,8 +5,8 @@ import { namedFiles } from '../context/named-files.js';
 import { buildPrompt } from '../context/prompt.js';
 import type { ToolSpec } from '../protocol/conversation.js';
 import type { Prompt } from '../protocol/prompt.js';
-import type { TaskSettings } from '../protocol/task.js';
-import { withoutKey } from '../protocol/text.js';
+import { keysOf, type TaskSettings } from '../protocol/task.js';
+import { withoutKeys } from '../protocol/text.js';
 import { BUILT_IN_TOOLS } from '../protocol/tools.js';
 import { bash } from '../tools/bash.js';
 import { edit } from '../tools/edit.js';
@@ -93,7 +93,7 @@ export async function preparePrompt(task: OpenTask): Promise<Prompt> {
   const fresh = buildPrompt(
     settings,
     specs,
-    files.map((file) => withoutKey(file, settings.endpoint.apiKey ?? '')),
+    files.map((file) => withoutKeys(file, keysOf(settings))),
     warn,
   );
   const opening = task.storedPrompt?.opening ?? fresh.opening;

@@ -2,8 +2,11 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import parseDuration from 'parse-duration';
 import type { ResumeOptions, TaskOptions } from '../client.js';
+import { API_NAMES } from '../model/apis.js';
 
 export const repeated = (value: string, before: string[] = []): string[] => [...before, value];
+
+export const IMAGE_FLAG = ['--image <path>', 'show the model this image (repeatable)', repeated] as const;
 
 export function count(value: string): number {
   if (/^\d[\d_]*$/.test(value) && Number(value.replaceAll('_', '')) > 0) return Number(value.replaceAll('_', ''));
@@ -42,6 +45,7 @@ export interface ResumeFlags extends Omit<ResumeOptions, 'maxTimeS' | 'checkTime
 
 export interface TaskFlags extends ResumeFlags {
   cwd?: string;
+  image?: string[];
   id?: string;
   check?: string[];
   precheck: boolean;
@@ -62,8 +66,12 @@ export interface ViewFlags {
 
 export function withModelFlags(command: Command): Command {
   return command
-    .option('--model <name>', 'the model (MODEL_ID)')
-    .option('--base-url <url>', 'an OpenAI-compatible endpoint (OPENAI_BASE_URL)')
+    .option('--model <name>', "the model, or a name under 'models' in the config file (MODEL_ID)")
+    .option('--base-url <url>', "the model's endpoint (OPENAI_BASE_URL)")
+    .addOption(
+      new Option('--api <name>', 'the API that it speaks (DOGGED_API; default: by its host)').choices(API_NAMES),
+    )
+    .option('--fallback-model <name>', 'carries on while the model is down or out of quota')
     .option('--local [model]', 'run the model on this machine: a GGUF file or a name on Hugging Face');
 }
 
@@ -73,7 +81,7 @@ export function withResumeFlags(command: Command): Command {
     .option('--max-tokens <n>', 'tokens for the whole task', count)
     .option('--max-cost <dollars>', 'cost of the whole task', dollars)
     .option('--max-time <duration>', 'working time for the whole task', seconds)
-    .option('--max-context-tokens <n>', 'the window to keep within (default: 60000)', count)
+    .option('--max-context-tokens <n>', 'the window to keep within (default: by the model)', count)
     .option('--max-messages <n>', 'trim the conversation by count, with no summaries', count)
     .option('--check-timeout <duration>', 'time limit of each check (default: 30m)', seconds)
     .option('--env <name>', 'give commands this variable, though it looks like a secret (repeatable)', repeated)
@@ -104,6 +112,7 @@ export function withResumeFlags(command: Command): Command {
 export function withTaskFlags(command: Command): Command {
   command
     .option('--check <command>', 'the goal is met when this exits 0 (repeatable)', repeated)
+    .option(...IMAGE_FLAG)
     .option('-C, --cwd <folder>', 'the workspace (default: the current folder)')
     .option('--id <name>', 'name the task')
     .option('--worktree', 'work in a new git worktree, on a branch of its own')
@@ -144,7 +153,15 @@ export function resumeOptions(flags: ResumeFlags): ResumeOptions {
   const same = { model, baseUrl, maxTurns, maxTokens, maxCost, maxContextTokens, maxMessages, env, ask, notify };
   const { sandbox, network, allowRead, allowWrite, sshAgent, approve, approveRepeats } = flags;
   const policy = { sandbox, network, allowRead, allowWrite, sshAgent, approve, approveRepeats };
-  return { ...same, ...policy, local: flags.local, maxTimeS: flags.maxTime, checkTimeoutS: flags.checkTimeout };
+  return {
+    ...same,
+    ...policy,
+    api: flags.api,
+    fallbackModel: flags.fallbackModel,
+    local: flags.local,
+    maxTimeS: flags.maxTime,
+    checkTimeoutS: flags.checkTimeout,
+  };
 }
 
 export async function taskOptions(flags: TaskFlags): Promise<Omit<TaskOptions, 'goal'>> {
@@ -152,6 +169,7 @@ export async function taskOptions(flags: TaskFlags): Promise<Omit<TaskOptions, '
   const system = flags.system === undefined ? undefined : await (await import('./input.js')).textFrom(flags.system);
   return {
     ...resumeOptions(flags),
+    images: flags.image,
     workspace,
     id,
     checks,

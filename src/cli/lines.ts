@@ -1,7 +1,7 @@
 /** Each event as the lines that a person reads. All text from a model or a tool is made printable here. */
 import type { Step, TaskEvent } from '../client.js';
 import { stepLine } from '../protocol/plan.js';
-import { labelOf, oneLine, printable } from '../protocol/text.js';
+import { imageLabel, labelOf, oneLine, printable } from '../protocol/text.js';
 import { amount, duration, indented } from './format.js';
 import type { Paint } from './output.js';
 
@@ -45,7 +45,7 @@ export function linesOf(event: TaskEvent, style: LineStyle): string[] {
       return [paint('bold', indented(event.goal, '> '))];
     case 'message':
     case 'answer':
-      return [paint('bold', indented(event.text, '> '))];
+      return [paint('bold', indented([event.text, ...(event.images ?? []).map(imageLabel)].join('\n'), '> '))];
     case 'turn':
       return event.reply.text.trim() ? [printable(event.reply.text).trim()] : [];
     case 'action': {
@@ -90,6 +90,10 @@ export function linesOf(event: TaskEvent, style: LineStyle): string[] {
       return [
         paint('yellow', `… ${oneLine(event.message, 400)} Waiting ${duration(event.until - event.at)} to try again.`),
       ];
+    case 'fallback':
+      return event.count > 1
+        ? []
+        : [paint('yellow', `Going on with ${oneLine(event.model, 100)} for now. ${oneLine(event.message, 400)}`)];
     case 'warning':
     case 'notice':
       return [paint('yellow', `Warning: ${printable(event.message)}`)];

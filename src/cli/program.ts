@@ -4,6 +4,7 @@ import { BUILD } from '../engine/build.js';
 import {
   count,
   fromZero,
+  IMAGE_FLAG,
   listenAddress,
   repeated,
   seconds,
@@ -40,7 +41,8 @@ Examples:
   dogged run "port src/ to the v2 API" --check "npm test"
   dogged                 (interactive; -p PROMPT, -c and --resume ID are in: dogged chat --help)
 
-Set OPENAI_API_KEY, or OPENAI_BASE_URL and MODEL_ID, or give --local. An <id> may be any unique prefix.
+Set OPENAI_API_KEY or ANTHROPIC_API_KEY, or OPENAI_BASE_URL and MODEL_ID, or give --local.
+An <id> may be any unique prefix.
 Exit codes: 0 done, 1 error, 2 wrong usage, 3 guardrail, 4 needs input, 130 cancelled.`,
   );
 
@@ -124,6 +126,7 @@ withViewFlags(withTaskFlags(command('chat', 'talk to it at a prompt; the same as
 
 program.commandsGroup('Steering:');
 withViewFlags(command('say <id> [text...]', 'steer a task, answer its question, or follow it up'))
+  .option(...IMAGE_FLAG)
   .option('-f, --follow', 'then follow it')
   .action(lazily(() => import('./commands/say.js'), 'say'));
 command('cancel <id> [reason...]', 'stop a task and its commands at once')

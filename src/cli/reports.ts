@@ -15,8 +15,9 @@ function tree({ subTasks }: TaskStatus, paint: Paint): string[] {
 }
 
 export function statusReport(status: TaskStatus, ui: string | undefined, paint: Paint): string {
-  const { id, state, message, retryAt, turn, usage, context, workedSeconds, pool } = status;
+  const { id, state, message, retryAt, turn, usage, context, workedSeconds, pool, fallback, cacheHitRate } = status;
   const retry = retryAt && `${retryAt}, in ${duration(Date.parse(retryAt) - Date.now())}`;
+  const written = usage.cacheWriteTokens ? `, ${amount(usage.cacheWriteTokens)} tokens written` : '';
   const rows: [string, string | undefined | null][] = [
     ['Why', message],
     ['Next try', retry],
@@ -27,10 +28,12 @@ export function statusReport(status: TaskStatus, ui: string | undefined, paint: 
     ['Branch', status.branch],
     ['Sandbox', status.sandbox],
     ['Model', status.model],
+    ['Fallback', fallback && `${fallback.model}${fallback.inUse ? ', in use' : ''}`],
     [
       'So far',
       status.seq > 0 ? `${counted(turn, 'turn')}, ${spending(usage)}, ${duration(workedSeconds * 1000)}` : undefined,
     ],
+    ['Cache', cacheHitRate === undefined ? undefined : `${Math.floor(cacheHitRate * 100)}% hit rate${written}`],
     ['Context', context.tokens > 0 ? `${amount(context.tokens)} of ${amount(context.window)} tokens` : undefined],
     ...status.doing.map((doing): [string, string] => ['Doing', doing]),
     ['UI', ui],

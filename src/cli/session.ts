@@ -22,6 +22,8 @@ export class Session {
   /** The work in hand was asked for here, rather than in another terminal. */
   ours = false;
   last: TaskResult | undefined;
+  /** Paths of images that go with the next message. */
+  images: string[] = [];
   readonly paint = painter(process.stderr);
   private view: View;
   private following = new AbortController();
@@ -60,8 +62,9 @@ export class Session {
     }
     if (!this.task) this.starting ??= new AbortController();
     const signal = this.starting?.signal;
+    const images = this.images.splice(0);
     this.sending = this.sending
-      .then(() => this.deliver(text, signal))
+      .then(() => this.deliver(text, images, signal))
       .catch((error) => {
         this.working = wasWorking && this.task !== undefined;
         if (signal?.aborted) this.note('Interrupted.');
@@ -108,14 +111,14 @@ export class Session {
     await task.decide(decisionIn(line)).catch((error) => this.complain(error));
   }
 
-  private async deliver(text: string, signal: AbortSignal | undefined): Promise<void> {
+  private async deliver(text: string, images: string[], signal: AbortSignal | undefined): Promise<void> {
     if (this.task) {
       const paused = this.last?.reason === 'paused';
-      await this.task.say(text);
+      await this.task.say(text, { images });
       if (paused) await this.task.resume();
       return;
     }
-    const task = await this.dogged.start({ ...this.options.fresh, goal: text }, signal);
+    const task = await this.dogged.start({ ...this.options.fresh, goal: text, images }, signal);
     // A name fits only one task.
     this.options.fresh.id = undefined;
     this.starting = undefined;

@@ -1,9 +1,11 @@
 /** The commands of the prompt. Each acts at once, whatever the task is doing. */
+import { homedir } from 'node:os';
+import { attach } from '../client/attach.js';
 import type { Task } from '../client.js';
 import { configFolder } from '../config/paths.js';
 import { readSkills } from '../config/skills.js';
 import { UsageError } from '../protocol/errors.js';
-import { oneLine, printable } from '../protocol/text.js';
+import { imageLabel, oneLine, printable } from '../protocol/text.js';
 import { planLines } from './lines.js';
 import { statusReport, taskTable } from './reports.js';
 import type { Session } from './session.js';
@@ -57,6 +59,18 @@ const SLASHES: Record<string, Slash> = {
     async run(session, id) {
       if (id) await session.takeUp(session.dogged.task(id));
       else if (!(await current(session).resume())) session.note('This task is done. Type a message to give it more.');
+    },
+  },
+  '/image': {
+    help: 'send that image with the next message',
+    argument: 'PATH',
+    run(session, typed) {
+      if (!typed) throw new UsageError('Name the file: /image screenshot.png');
+      // As a terminal writes the path of a file that is dropped on it.
+      const path = (/^(['"])(.*)\1$/.exec(typed)?.[2] ?? typed.replace(/\\(.)/g, '$1')).replace(/^~(?=\/)/, homedir());
+      const attached = attach([...session.images, path]);
+      session.images.push(path);
+      session.note(`${attached.map(({ image }) => imageLabel(image)).join(' ')} will go with the next message.`);
     },
   },
   '/plan': {

@@ -1,7 +1,7 @@
 /** A pool's task, from another machine. It has the methods of `Task` that can work through Temporal. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { pageOf } from '../config/cluster.js';
-import { readBounds } from '../config/pool-options.js';
+import { NO_IMAGES, readBounds } from '../config/pool-options.js';
 import { MessageText, parseOptions, type ResumeOptions } from '../config/task-options.js';
 import { ask } from '../engine/desk.js';
 import type { Sighting } from '../engine/pools.js';
@@ -16,6 +16,7 @@ import type { TaskResult } from '../protocol/task.js';
 import type { DiffOptions } from '../snapshots/review.js';
 import type { Change } from '../snapshots/snapshots.js';
 import type { PoolClient } from './pool.js';
+import type { SayOptions } from './task.js';
 
 const LOOK_AGAIN_MS = 700;
 
@@ -80,7 +81,8 @@ export class PoolTask {
     return resultIn(this.events({ signal, after: Infinity }), signal);
   }
 
-  async say(text: string): Promise<void> {
+  async say(text: string, { images = [] }: SayOptions = {}): Promise<void> {
+    if (images.length > 0) throw new UsageError(NO_IMAGES);
     await this.order({ type: 'say', text: parseOptions(MessageText, { message: text }).message });
   }
 

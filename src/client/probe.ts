@@ -1,14 +1,17 @@
 /** One real tool call, to see whether an endpoint answers and which mode suits it. */
 
-import { type EndpointOptions, resolveEndpoint } from '../config/endpoint.js';
-import { contextTokensFor } from '../config/task-settings.js';
+import type { EndpointOptions } from '../config/endpoint.js';
+import { modelsFor } from '../config/models.js';
+import type { ResumeOptions } from '../config/task-options.js';
 import { readUserConfig } from '../config/user-config.js';
 import { provided } from '../engine/local-model.js';
 import { ModelServers } from '../engine/model-servers.js';
 import { complete, type ModelOutcome } from '../model/complete.js';
+import { servedModels, withSuggestions } from '../model/served.js';
 import type { Endpoint } from '../protocol/conversation.js';
 import { DoggedError } from '../protocol/errors.js';
 import { asFields, asString, parseJson } from '../protocol/json.js';
+import type { Model } from '../protocol/task.js';
 import { oneLine } from '../protocol/text.js';
 import type { Link } from './link.js';
 
@@ -21,6 +24,8 @@ export interface Probe {
   mode: 'tools' | 'codeact';
   /** What the model did. */
   finding: string;
+  /** The day on which the provider means to retire the model, if it says. */
+  shutdownDate?: string;
 }
 
 const PATIENCE_S = 120;
@@ -47,7 +52,7 @@ function ask(endpoint: Endpoint, withTool: boolean, signal: AbortSignal): Promis
 async function examine(endpoint: Endpoint, signal: AbortSignal): Promise<Pick<Probe, 'mode' | 'finding'>> {
   const outcome = await ask(endpoint, true, signal);
   if ('failure' in outcome) {
-    const { kind, message } = outcome.failure;
+    const { kind, message } = await withSuggestions(outcome.failure, endpoint, signal);
     // Servers refuse tools in many words and with any status. That the same works without them is proof enough.
     const mayBeTools =
       kind !== 'unreachable' && kind !== 'person' && !('afterMs' in outcome.failure && outcome.failure.afterMs);
@@ -66,16 +71,26 @@ async function examine(endpoint: Endpoint, signal: AbortSignal): Promise<Pick<Pr
 
 const pathIn = (args: string): string => asString(asFields(parseJson(args)).path);
 
-export async function probe(link: Link, options: EndpointOptions, signal: AbortSignal): Promise<Probe> {
+/** With `fallback`, it is the fallback model that is tried. */
+export type ProbeOptions = EndpointOptions & Pick<ResumeOptions, 'fallbackModel'> & { fallback?: boolean };
+
+async function probeOne(link: Link, { endpoint, contextTokens }: Model, signal: AbortSignal): Promise<Probe> {
   const { env, engine } = link;
-  const config = await readUserConfig(env);
-  const endpoint = resolveEndpoint(options, env, config);
   const { model, baseUrl } = endpoint;
-  if (!endpoint.local) return { model, baseUrl, ...(await examine(endpoint, signal)) };
+  if (!endpoint.local) {
+    const found = await examine(endpoint, signal);
+    const { shutdownDate } = (await servedModels(endpoint, signal)).find(({ id }) => id === model) ?? {};
+    return { model, baseUrl, ...found, shutdownDate };
+  }
   return new ModelServers(engine.records).borrow(
     await provided(endpoint.local, { env, progress: link.options.progress, signal }),
-    contextTokensFor(endpoint, env, config),
+    contextTokens,
     async ({ window, ...served }) => ({ model, window, ...(await examine({ ...endpoint, ...served }, signal)) }),
     signal,
   );
+}
+
+export async function probe(link: Link, { fallback, ...options }: ProbeOptions, signal: AbortSignal): Promise<Probe> {
+  const models = await modelsFor(options, link.env, await readUserConfig(link.env));
+  return probeOne(link, (fallback && models.fallback) || models, signal);
 }

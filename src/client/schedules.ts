@@ -11,6 +11,7 @@ import { POOLS, Schedules, type Timetable } from '../engine/schedules.js';
 import { Temporal } from '../engine/temporal.js';
 import { UsageError } from '../protocol/errors.js';
 import { checkName, poolQueue } from '../protocol/pool.js';
+import { attach } from './attach.js';
 import type { Link } from './link.js';
 import { packed } from './pool.js';
 
@@ -36,11 +37,12 @@ function whenOf({ cron, timeZone, everyS }: ScheduleOptions): When {
 /** A firing does not run in the caller's folder. */
 function anchored(options: TaskOptions): TaskOptions {
   const absolute = (path: string): string => (path.startsWith('~') ? path : resolve(path));
-  const { workspace = '.', allowRead, allowWrite, local } = options;
+  const { workspace = '.', allowRead, allowWrite, images, local } = options;
   const paths = {
     workspace: resolve(workspace),
     allowRead: allowRead?.map(absolute),
     allowWrite: allowWrite?.map(absolute),
+    images: images?.map((path) => resolve(path)),
   };
   return { ...options, ...paths, local: typeof local === 'string' && existsSync(local) ? resolve(local) : local };
 }
@@ -72,6 +74,7 @@ export async function addSchedule(link: Link, name: string, given: ScheduleOptio
   }
   // What a firing would refuse is refused now, while somebody is looking.
   const { policy } = await link.equip(await newSettings(options, link.env, home));
+  attach(options.images);
   if (options.worktree && !policy.git) throw new UsageError('--worktree needs a git repository.');
   // The cluster is the home's, whatever it is by then.
   const env = Object.fromEntries(Object.entries(link.env).filter(([variable]) => !variable.startsWith('TEMPORAL_')));

@@ -7,6 +7,7 @@ import type { TaskOptions } from '../config/task-options.js';
 import { newSettings } from '../config/task-settings.js';
 import { taskQueueOf } from '../engine/engine.js';
 import type { TaskFolder } from '../journal/folder.js';
+import { storeImage } from '../journal/images.js';
 import { readTail } from '../journal/read.js';
 import { idTaken, TaskStore } from '../journal/store.js';
 import { readRecord } from '../os/files.js';
@@ -14,20 +15,30 @@ import { isWithin } from '../os/paths.js';
 import { until } from '../os/process.js';
 import { UsageError } from '../protocol/errors.js';
 import type { TaskSettings } from '../protocol/task.js';
+import { attach } from './attach.js';
 import type { Link } from './link.js';
 
 const OPENING_MS = 5000;
 
+type Create = (settings: TaskSettings) => TaskFolder;
+
 export async function start(link: Link, options: TaskOptions, signal: AbortSignal | undefined): Promise<TaskFolder> {
   const { store, env, home } = link;
-  const settings = await link.equip(await newSettings(options, env, home), signal);
+  const fresh = await newSettings(options, env, home);
+  const attached = attach(options.images);
+  const settings = await link.equip(fresh, signal);
+  const create: Create = (given) =>
+    store.create(
+      { ...given, images: attached.length > 0 ? attached.map(({ image }) => image) : undefined },
+      { fill: (path) => attached.map((each) => storeImage(path, each)) },
+    );
   const { id } = settings;
   if (new TaskStore(home.lasting ?? home).folder(id).exists()) throw idTaken(id);
   const cluster = await link.engine.up();
   if (options.id && !link.engine.records.server()) await refuseIfTakenOn(cluster, link, id);
   signal?.throwIfAborted();
   if (!options.worktree) warnOfNeighbours(link, settings);
-  const folder = options.worktree ? await inWorktree(link, options, settings) : store.create(settings);
+  const folder = options.worktree ? await inWorktree(link, options, settings, create) : create(settings);
   // So that a caller can turn to Temporal at once. If the worker is slow or away, the task starts when it is back.
   await until(() => readTail(folder.journal).state.owner !== undefined || !link.engine.isUp(), OPENING_MS);
   return folder;
@@ -49,14 +60,19 @@ async function refuseIfTakenOn(cluster: Cluster, { home }: Link, id: string): Pr
   }
 }
 
-async function inWorktree(link: Link, options: TaskOptions, original: TaskSettings): Promise<TaskFolder> {
-  const { store, env, home } = link;
+async function inWorktree(
+  link: Link,
+  options: TaskOptions,
+  original: TaskSettings,
+  create: Create,
+): Promise<TaskFolder> {
+  const { env, home } = link;
   const { id } = original;
   const { addWorktree, removeWorktree } = await import('../snapshots/worktree.js');
   const { worktree, workspace, warnings } = await addWorktree(original, join(worktreeFolder(env, home), id));
   try {
     const settings = await link.equip(await newSettings({ ...options, id, workspace }, env, home));
-    const folder = store.create({ ...settings, worktree });
+    const folder = create({ ...settings, worktree });
     for (const line of [`Working on the branch ${worktree.branch}, in ${workspace}`, ...warnings])
       link.options.progress?.(line);
     return folder;

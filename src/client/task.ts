@@ -27,6 +27,11 @@ async function checked(message: string): Promise<string> {
   return parseOptions(MessageText, { message }).message;
 }
 
+export interface SayOptions {
+  /** Paths of images that go with the message. */
+  images?: string[];
+}
+
 export class Task {
   readonly id: string;
 
@@ -67,8 +72,11 @@ export class Task {
   }
 
   /** Steers a running task, answers its question, or follows up a finished one. */
-  async say(text: string): Promise<void> {
-    await this.post({ type: 'message', text: await checked(text) });
+  async say(text: string, { images: paths = [] }: SayOptions = {}): Promise<void> {
+    const letter = { type: 'message', text: await checked(text) } as const;
+    const [{ attach }, { storeImage }] = await Promise.all([import('./attach.js'), import('../journal/images.js')]);
+    const images = attach(paths).map((each) => storeImage(this.folder.path, each));
+    await this.post(images.length > 0 ? { ...letter, images } : letter);
   }
 
   /** Takes this process's key and environment, and any new limits, for the task's next turns. */

@@ -1,73 +1,198 @@
-/** Which model to call, and how: flag, then environment, then the config file, then default. */
-
+/**
+ * Which model to call, and how: flag, then environment, then the config file, then default.
+ * A key goes only to the endpoint that it was given for.
+ */
+import { API_NAMES, APIS, type ApiName, defaultApi } from '../model/apis.js';
 import type { Endpoint } from '../protocol/conversation.js';
 import { UsageError } from '../protocol/errors.js';
 import { proxiesIn } from '../protocol/proxy.js';
+import { oneLine } from '../protocol/text.js';
 import { localEndpoint } from './local-model.js';
 import type { Env } from './paths.js';
-import type { UserConfig } from './user-config.js';
+import { configFile, type ModelConfig, type UserConfig } from './user-config.js';
 
-const DEFAULT_BASE_URL = 'https://api.openai.com/v1';
-const DEFAULT_MODEL = 'gpt-5';
+/** Each default is the maker's newest model for long coding work that the catalogue can price. */
+export const VENDORS = {
+  openai: { baseUrl: 'https://api.openai.com/v1', model: 'gpt-6.1-sol', makes: /^(gpt-|o\d)/, key: 'OPENAI_API_KEY' },
+  anthropic: {
+    baseUrl: 'https://api.anthropic.com/v1',
+    model: 'claude-opus-5-5',
+    makes: /^claude-/,
+    key: 'ANTHROPIC_API_KEY',
+  },
+};
 
 export interface EndpointOptions {
   model?: string;
   baseUrl?: string;
   apiKey?: string;
+  api?: ApiName;
   local?: string | boolean;
 }
 
-const NO_KEY = `No model key is set. Set one with: export OPENAI_API_KEY=sk-...
+/** An address, and the key that belongs to it. */
+type Place = Pick<Endpoint, 'baseUrl' | 'apiKey' | 'keySetting' | 'vendor'>;
+
+const NO_KEY = `No model key is set. Set one with: export OPENAI_API_KEY=sk-... or export ANTHROPIC_API_KEY=sk-ant-...
 For another endpoint set OPENAI_BASE_URL and MODEL_ID (a local one needs no key).
 To run a small model on this machine, give --local. To see dogged work with a scripted one: dogged demo`;
 
 const first = (...values: (string | undefined)[]): string | undefined =>
   values.map((value) => value?.trim()).find(Boolean);
 
-function checkUrl(text: string): string {
+function checkUrl(text: string, setting = 'OPENAI_BASE_URL or --base-url'): string {
   const url = URL.canParse(text) ? new URL(text) : undefined;
   if (url?.username || url?.password) {
     throw new UsageError('The base URL holds a user or password. Put them under "headers" in the config file.');
   }
   if (!url || !['http:', 'https:'].includes(url.protocol)) {
-    throw new UsageError(`"${text}" is no base URL. Set OPENAI_BASE_URL or --base-url like http://localhost:8080/v1`);
+    throw new UsageError(`"${text}" is no base URL. Set ${setting} like http://localhost:8080/v1`);
   }
-  url.pathname = url.pathname.replace(/\/+$/, '').replace(/\/chat\/completions$/, '');
+  const path = url.pathname.replace(/\/+$/, '');
+  const pasted = Object.values(APIS).find((api) => path.endsWith(api.path))?.path ?? '';
+  url.pathname = path.slice(0, path.length - pasted.length) || (defaultApi(url.href) === 'chat' ? '' : '/v1');
   return url.href;
 }
 
-/** `earlier` is the endpoint of a task that is being resumed. It fills in what this shell does not say. */
+function anthropicIn(env: Env): Place {
+  const url = new URL(checkUrl(first(env.ANTHROPIC_BASE_URL) ?? VENDORS.anthropic.baseUrl, 'ANTHROPIC_BASE_URL'));
+  // Other programs read this variable too, and expect no /v1 in it.
+  url.pathname = url.pathname.replace(/(\/v1)?\/?$/, '/v1');
+  return {
+    baseUrl: url.href,
+    apiKey: first(env.ANTHROPIC_API_KEY),
+    keySetting: 'ANTHROPIC_API_KEY',
+    vendor: 'anthropic',
+  };
+}
+
+/** Where a model that has no entry of its own is served. `before` fills in what this shell does not say. */
+function placeOf(
+  options: EndpointOptions,
+  model: string | undefined,
+  env: Env,
+  config: UserConfig,
+  before?: Endpoint,
+): Place {
+  const apiKey = first(options.apiKey, env.OPENAI_API_KEY, config.api_key);
+  const given = first(options.baseUrl, env.OPENAI_BASE_URL, config.base_url);
+  if (given) {
+    const baseUrl = checkUrl(given);
+    const isAnthropic =
+      baseUrl === VENDORS.anthropic.baseUrl &&
+      !first(options.apiKey, config.api_key, env.OPENAI_BASE_URL, env.ANTHROPIC_BASE_URL);
+    return isAnthropic && first(env.ANTHROPIC_API_KEY) ? anthropicIn(env) : { baseUrl, apiKey };
+  }
+  const offered = apiKey ? 'openai' : first(env.ANTHROPIC_API_KEY, env.ANTHROPIC_BASE_URL) ? 'anthropic' : undefined;
+  const movesTo = (vendor: keyof typeof VENDORS): boolean =>
+    model !== undefined &&
+    model !== before?.model &&
+    (before?.name !== undefined || (vendor !== (before?.vendor ?? 'openai') && VENDORS[vendor].makes.test(model)));
+  if (!before || (offered && movesTo(offered)))
+    return offered === 'anthropic' ? anthropicIn(env) : { baseUrl: VENDORS.openai.baseUrl, apiKey };
+  const { baseUrl, keySetting, vendor } = before;
+  if (!keySetting) return { baseUrl, apiKey };
+  const follows = vendor && (first(env.ANTHROPIC_BASE_URL) || baseUrl === VENDORS.anthropic.baseUrl);
+  return follows ? anthropicIn(env) : { baseUrl, apiKey: first(options.apiKey), keySetting, vendor };
+}
+
+/** An entry with a URL and no key gets that of the environment, if that is for the same URL. */
+function namedPlace(name: string, entry: ModelConfig, usual: Place, env: Env): Place {
+  const baseUrl = entry.base_url ? checkUrl(entry.base_url, `models.${name}.base_url`) : usual.baseUrl;
+  if (entry.api_key_env) return { baseUrl, apiKey: first(env[entry.api_key_env]), keySetting: entry.api_key_env };
+  const own = { baseUrl, apiKey: first(entry.api_key), keySetting: `models.${name}.api_key` };
+  if (own.apiKey) return own;
+  if (usual.baseUrl === baseUrl) return usual;
+  return (
+    [anthropicIn(env), { baseUrl: VENDORS.openai.baseUrl, keySetting: 'OPENAI_API_KEY' }].find(
+      (place) => place.baseUrl === baseUrl,
+    ) ?? own
+  );
+}
+
+function apiIn(env: Env): ApiName | undefined {
+  const given = first(env.DOGGED_API);
+  const api = API_NAMES.find((name) => name === given?.toLowerCase());
+  if (given && !api)
+    throw new UsageError(`DOGGED_API is "${oneLine(given, 40)}". Set it to one of: ${API_NAMES.join(', ')}.`);
+  return api;
+}
+
+export function entryNamed(name: string | undefined, { models = {} }: UserConfig): ModelConfig | undefined {
+  return name !== undefined && Object.hasOwn(models, name) ? (models[name] ?? {}) : undefined;
+}
+
+/** `earlier` is the endpoint of a task that is being resumed. */
 export function resolveEndpoint(options: EndpointOptions, env: Env, config: UserConfig, earlier?: Endpoint): Endpoint {
   const flagged = options.baseUrl || options.model;
   if (options.local && flagged)
     throw new UsageError('--local chooses the model, so give no --model or --base-url with it.');
-  if (options.local) return localEndpoint(options.local, env, config);
-  if (options.local === undefined && !flagged) {
-    if (earlier?.local) return earlier;
-    if (config.local && !earlier && !first(env.OPENAI_BASE_URL, env.MODEL_ID)) return localEndpoint(true, env, config);
-  }
+  const byDefault = options.local === undefined && !flagged;
+  if (byDefault && earlier?.local) return { ...earlier, api: options.api ?? earlier.api };
+  if (options.local || (byDefault && config.local && !earlier && !first(env.OPENAI_BASE_URL, env.MODEL_ID)))
+    return { ...localEndpoint(options.local || true, env, config), api: options.api ?? apiIn(env) };
+
   const before = earlier?.local ? undefined : earlier;
-  const baseUrl = checkUrl(
-    first(options.baseUrl, env.OPENAI_BASE_URL, config.base_url, before?.baseUrl) ?? DEFAULT_BASE_URL,
-  );
+  const chosen = first(options.model, env.MODEL_ID, config.model, before?.name, before?.model);
+  const entry = entryNamed(chosen, config);
+  // Its entry is not in this shell's config file.
+  if (!entry && before?.name && chosen === before.name && !options.baseUrl)
+    return { ...before, api: options.api ?? before.api };
+  const name = entry && chosen;
+  const apart = entry?.base_url !== undefined;
+  if (apart && options.baseUrl)
+    throw new UsageError(`The model ${name} has a base_url of its own, so give no --base-url with it.`);
+
+  const usual = placeOf(options, entry?.model ?? chosen, env, config, apart ? undefined : before);
+  const place = entry && name ? namedPlace(name, entry, usual, env) : usual;
   // An old key never goes to a new endpoint.
-  const oldKey = before?.baseUrl === baseUrl ? before.apiKey : undefined;
-  const apiKey = first(options.apiKey, env.OPENAI_API_KEY, config.api_key, oldKey);
-  if (!apiKey && baseUrl === DEFAULT_BASE_URL) throw new UsageError(NO_KEY);
-  if (apiKey && /[^\x20-\x7e]/.test(apiKey)) {
-    throw new UsageError('The model key holds a character that a header cannot carry. Set OPENAI_API_KEY again.');
-  }
-  return {
-    baseUrl,
-    apiKey,
-    model: first(options.model, env.MODEL_ID, config.model, before?.model) ?? DEFAULT_MODEL,
-    keyHeader: config.key_header,
-    headers: config.headers,
-    body: config.body,
-    reasoningEffort: config.reasoning_effort,
-    maxOutputTokens: config.max_output_tokens,
-    firstTokenTimeoutS: config.first_token_timeout_s,
-    stallTimeoutS: config.stall_timeout_s,
+  const same = before?.baseUrl === place.baseUrl ? before : undefined;
+  const ownApi = place.vendor ? 'messages' : defaultApi(place.baseUrl);
+  // Headers and fields that were meant for the usual endpoint do not go to another.
+  const { first_token_timeout_s, stall_timeout_s } = config;
+  const settings = { ...(apart ? { first_token_timeout_s, stall_timeout_s } : config), ...entry };
+  const endpoint: Endpoint = {
+    ...place,
+    apiKey: (apart ? first(options.apiKey) : undefined) ?? place.apiKey ?? same?.apiKey,
+    name,
+    model: entry?.model ?? chosen ?? VENDORS[place.vendor ?? (ownApi === 'messages' ? 'anthropic' : 'openai')].model,
+    api:
+      options.api ??
+      entry?.api ??
+      (apart ? ownApi : (apiIn(env) ?? config.api ?? (same?.name ? undefined : same?.api) ?? ownApi)),
+    keyHeader: settings.key_header,
+    headers: settings.headers,
+    body: settings.body,
+    reasoningEffort: settings.reasoning_effort,
+    maxOutputTokens: settings.max_output_tokens,
+    firstTokenTimeoutS: settings.first_token_timeout_s,
+    stallTimeoutS: settings.stall_timeout_s,
+    vision: settings.vision,
     proxy: proxiesIn(env),
   };
+  checkKey(endpoint, entry);
+  checkMaker(endpoint, env);
+  return endpoint;
+}
+
+function checkKey(
+  { baseUrl, apiKey, name, keySetting = 'OPENAI_API_KEY', headers }: Endpoint,
+  entry?: ModelConfig,
+): void {
+  if (apiKey && /[^\x20-\x7e]/.test(apiKey))
+    throw new UsageError(`The model key holds a character that a header cannot carry. Set ${keySetting} again.`);
+  const needed =
+    entry?.api_key_env || baseUrl === VENDORS.openai.baseUrl || (baseUrl === VENDORS.anthropic.baseUrl && !headers);
+  if (!apiKey && needed) throw new UsageError(name ? `The model ${name} has no key. Set ${keySetting}.` : NO_KEY);
+}
+
+/** Better now than in the night, when it may be the fallback that is asked for. */
+export function checkMaker({ baseUrl, model }: Endpoint, env: Env): void {
+  const vendors = Object.values(VENDORS);
+  const maker = vendors.find(({ makes }) => makes.test(model));
+  if (!maker || maker.baseUrl === baseUrl || !vendors.some((vendor) => vendor.baseUrl === baseUrl)) return;
+  throw new UsageError(
+    `${new URL(baseUrl).host} does not serve ${model}. Set ${maker.key}, and give the model its endpoint in ${configFile(env)}:\n` +
+      `  models: { ${JSON.stringify(model)}: { base_url: "${maker.baseUrl}" } }`,
+  );
 }

@@ -55,6 +55,9 @@ const Sent = z.strictObject({
 });
 export type PoolTaskOptions = z.infer<typeof Sent> & { pool: string; id?: string };
 
+export const NO_IMAGES =
+  "A pool's task takes no --image. Commit the image to its repository and name it, and the model can read it.";
+
 const FLAGS: Record<string, string> = { workspace: '-C', apiKey: 'the key' };
 
 function only<Options>(schema: z.ZodType<Options> & { shape: object }, options: object): Options {
@@ -62,6 +65,7 @@ function only<Options>(schema: z.ZodType<Options> & { shape: object }, options: 
   const [foreign] = given.find(([name]) => !(name in schema.shape)) ?? [];
   if (!foreign) return parseOptions(schema, Object.fromEntries(given));
   if (foreign === 'private') throw new UsageError("A pool's task travels through Temporal, so it cannot be --private.");
+  if (foreign === 'images') throw new UsageError(NO_IMAGES);
   const flag = FLAGS[foreign] ?? `--${oneLine(foreign, 40).replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
   throw new UsageError(`For a pool's task, ${flag} is the worker's to choose. Leave it out.`);
 }
@@ -78,7 +82,7 @@ const APPROVALS = ['never', 'writes', 'always'] as const;
 
 /** The stricter of the worker's settings and the sender's wishes, with a warning for each wish that was not met. */
 export function tightened(settings: TaskSettings, asked: Bounds): TaskSettings {
-  const { limits, policy, approval } = settings;
+  const { limits, policy, approval, fallback } = settings;
   const warnings = [...settings.warnings];
   const choose = <Value>(flag: string, own: Value, wish: Value | undefined, rank: (value: Value) => number): Value => {
     if (wish === undefined) return own;
@@ -99,6 +103,10 @@ export function tightened(settings: TaskSettings, asked: Bounds): TaskSettings {
       seconds: lower('--max-time', limits.seconds, asked.maxTimeS),
     },
     contextTokens: lower('--max-context-tokens', settings.contextTokens, asked.maxContextTokens),
+    fallback: fallback && {
+      ...fallback,
+      contextTokens: Math.min(fallback.contextTokens, asked.maxContextTokens ?? Infinity),
+    },
     maxMessages: lower('--max-messages', settings.maxMessages, asked.maxMessages),
     checkTimeoutS: lower('--check-timeout', settings.checkTimeoutS, asked.checkTimeoutS),
     ask: asked.ask ?? settings.ask,

@@ -18,11 +18,14 @@ export function looksSecret(name: string, value: string): boolean {
   return (SECRET_NAME.test(name) && !HARMLESS_NAME.test(name)) || SECRET_VALUE.some((pattern) => pattern.test(value));
 }
 
-/** The environment less the model's key, under any name, and less other secrets that `allowed` does not name. */
-export function withoutSecrets(env: Env, key: string | undefined, allowed: string[] = []): Record<string, string> {
+/** The environment less the models' keys, under any name, and less other secrets that `allowed` does not name. */
+export function withoutSecrets(env: Env, keys: string[], allowed: string[] = []): Record<string, string> {
   const holdsKey = (name: string, value: string): boolean =>
-    key !== undefined &&
-    (key.length >= SHORTEST_REAL_KEY ? value.includes(key) : value === key && name === 'OPENAI_API_KEY');
+    keys.some((key) =>
+      key.length >= SHORTEST_REAL_KEY
+        ? value.includes(key)
+        : value === key && /^(OPENAI|ANTHROPIC)_API_KEY$/.test(name),
+    );
   return Object.fromEntries(
     Object.entries(env).flatMap(([name, value]) =>
       value === undefined || holdsKey(name, value) || (looksSecret(name, value) && !allowed.includes(name))

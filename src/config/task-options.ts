@@ -1,6 +1,7 @@
 /** What a caller may say about a task. */
 
 import * as z from 'zod';
+import { API_NAMES } from '../model/apis.js';
 import { UsageError } from '../protocol/errors.js';
 import { Approval, SandboxMode } from '../protocol/sandbox.js';
 import { TaskId } from '../protocol/task.js';
@@ -24,6 +25,9 @@ export const ResumeOptions = z
     model: words,
     baseUrl: words,
     apiKey: z.string(),
+    api: z.enum(API_NAMES),
+    /** Carries on while the model is down or out of quota. `none` removes it. */
+    fallbackModel: words,
     /** Run the model on this machine: a GGUF file, a name on the hub, or true for the default. */
     local: z.union([z.boolean(), words]),
     maxTurns: count,
@@ -58,6 +62,8 @@ export const TaskOptions = z
   .strictObject({
     ...ResumeOptions.shape,
     goal: words,
+    /** Paths of images that go with the goal. */
+    images: z.array(words),
     id: z
       .string()
       .refine(

@@ -5,18 +5,16 @@ import { join, relative, resolve } from 'node:path';
 import { unlessMissing } from '../os/files.js';
 import { hashFile } from '../os/hash.js';
 import { randomHex } from '../os/random.js';
-import type { Endpoint } from '../protocol/conversation.js';
 import { UsageError } from '../protocol/errors.js';
-import { SETTINGS_VERSION, type TaskSettings } from '../protocol/task.js';
+import { keysOf, SETTINGS_VERSION, type TaskSettings } from '../protocol/task.js';
 import { BUILT_IN_TOOLS } from '../protocol/tools.js';
-import { resolveEndpoint } from './endpoint.js';
-import { LOCAL_CONTEXT_TOKENS } from './local-model.js';
 import { mcpServers } from './mcp.js';
+import { modelsFor } from './models.js';
 import { configFolder, type Env, type Home } from './paths.js';
 import { policyFor } from './policy.js';
 import { withoutSecrets } from './secrets.js';
 import { parseOptions, ResumeOptions, TaskOptions } from './task-options.js';
-import { configFile, readUserConfig, type UserConfig } from './user-config.js';
+import { readUserConfig } from './user-config.js';
 
 const MAX_PROTECTED_FILES = 20_000;
 
@@ -28,7 +26,10 @@ export async function newSettings(given: TaskOptions, env: Env, home: Home): Pro
   const manual =
     options.action && (await import('./manual.js')).manualRun(options.action, workspace, configFolder(env));
   // An action that has all its inputs calls no model, so it needs no key.
-  const unused = manual?.missing.length === 0 ? { baseUrl: 'http://no-model.invalid', local: false } : {};
+  const unused =
+    manual?.missing.length === 0
+      ? { baseUrl: 'http://no-model.invalid', model: 'none', fallbackModel: 'none', local: false }
+      : {};
   return {
     version: SETTINGS_VERSION,
     id: options.id ?? newId(options.private ? 'private' : options.goal),
@@ -89,11 +90,8 @@ export async function fromShell(
   before?: TaskSettings,
 ): Promise<FromShell> {
   const config = await readUserConfig(env);
-  const flag = (name: 'model' | 'baseUrl'): string | undefined =>
-    options[name] ?? (before?.pinned.includes(name) && !options.local ? before.endpoint[name] : undefined);
-  const flags = { model: flag('model'), baseUrl: flag('baseUrl'), apiKey: options.apiKey, local: options.local };
-  const endpoint = resolveEndpoint(flags, env, config, before?.endpoint);
-  const key = endpoint.apiKey ?? env.OPENAI_API_KEY;
+  const models = await modelsFor(options, env, config, before);
+  const keys = [...keysOf(models), ...(!models.endpoint.apiKey && env.OPENAI_API_KEY ? [env.OPENAI_API_KEY] : [])];
 
   const limits = {
     turns: options.maxTurns ?? before?.limits.turns ?? config.max_turns ?? 1000,
@@ -101,19 +99,11 @@ export async function fromShell(
     cost: options.maxCost ?? before?.limits.cost,
     seconds: options.maxTimeS ?? before?.limits.seconds,
   };
-  const prices =
-    config.prices?.[endpoint.model] ??
-    (before?.endpoint.model === endpoint.model ? before.prices : undefined) ??
-    (new URL(endpoint.baseUrl).hostname === 'openrouter.ai' ? 'provider' : undefined);
-  if (options.maxCost && !prices) {
-    throw new UsageError(
-      `--max-cost needs the price of ${endpoint.model}. Add to ${configFile(env)}, in dollars for a million tokens:\n` +
-        `  prices: { "${endpoint.model}": { input: 1.25, output: 10 } }    # or "provider", if the endpoint reports cost`,
-    );
-  }
-
   const passEnv = [...new Set([...(before?.passEnv ?? []), ...(config.env ?? []), ...(options.env ?? [])])];
-  const commandEnv = withoutSecrets(env, key, passEnv);
+  // Such a variable holds a key, whatever its name looks like.
+  const keyNames = Object.values(config.models ?? {}).flatMap((entry) => entry?.api_key_env ?? []);
+  const keyless = Object.entries(env).filter(([name]) => !keyNames.includes(name) || passEnv.includes(name));
+  const commandEnv = withoutSecrets(Object.fromEntries(keyless), keys, passEnv);
   for (const name of options.env ?? []) {
     if (env[name] === undefined)
       throw new UsageError(`--env ${name}: no such variable is set. Export it, and give its name alone.`);
@@ -122,14 +112,11 @@ export async function fromShell(
   }
   const notify = options.notify ?? before?.notify?.command ?? config.notify;
   // For the person's own notify command and MCP servers, which usually need a token.
-  const allButKey = withoutSecrets(env, key, Object.keys(env));
+  const allButKey = withoutSecrets(env, keys, Object.keys(env));
   const warnings: string[] = [];
   return {
-    endpoint,
-    pinned: (['model', 'baseUrl'] as const).filter((name) => flags[name]),
-    prices: prices === 'provider' ? undefined : prices,
+    ...models,
     limits,
-    contextTokens: options.maxContextTokens ?? contextTokensFor(endpoint, env, config, before),
     maxMessages: options.maxMessages ?? before?.maxMessages,
     checkTimeoutS: options.checkTimeoutS ?? before?.checkTimeoutS ?? config.check_timeout_s ?? 1800,
     ask: options.ask ?? before?.ask ?? false,
@@ -157,20 +144,6 @@ async function checkToolNames(names: string[] | undefined, { env, home, workspac
   const known = [...BUILT_IN_TOOLS, ...readActions(workspace, configFolder(env), () => {}).map(({ name }) => name)];
   const unknown = names.find((name) => !known.includes(name) && !name.includes('__'));
   if (unknown) throw new UsageError(`There is no tool "${unknown}". The tools are: ${known.join(', ')}.`);
-}
-
-/** A window that was chosen for a hosted model may not fit in this machine's memory, and the other way about. */
-export function contextTokensFor({ local }: Endpoint, env: Env, config: UserConfig, before?: TaskSettings): number {
-  const kept = before && !before.endpoint.local === !local ? before.contextTokens : undefined;
-  const configured = local && !config.local ? undefined : config.max_context_tokens;
-  return windowFrom(env) ?? kept ?? configured ?? (local ? LOCAL_CONTEXT_TOKENS : 60_000);
-}
-
-function windowFrom(env: Env): number | undefined {
-  const text = env.DOGGED_MAX_CONTEXT_TOKENS?.trim();
-  if (!text) return undefined;
-  if (/^\d+$/.test(text) && Number(text) >= 1000) return Number(text);
-  throw new UsageError(`DOGGED_MAX_CONTEXT_TOKENS is "${text}". Set it to a whole number, 1000 or more.`);
 }
 
 export function findWorkspace(path: string): string {

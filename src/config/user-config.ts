@@ -2,6 +2,7 @@
 
 import { join } from 'node:path';
 import * as z from 'zod';
+import { API_NAMES } from '../model/apis.js';
 import { Approval, SandboxMode } from '../protocol/sandbox.js';
 import { configFolder, type Env } from './paths.js';
 import { readTextStart, whole } from './text-file.js';
@@ -9,32 +10,56 @@ import { amount, count, flag, price, text, version } from './values.js';
 
 const MAX_BYTES = 1024 * 1024;
 
+/** `provider` says that the endpoint reports the cost itself. */
+const Prices = z.union(
+  [
+    z.literal('provider'),
+    z
+      .strictObject({ input: price, output: price, cached: price.optional(), cache_write: price.optional() })
+      .transform(({ cache_write, ...prices }) => ({ ...prices, cacheWrite: cache_write })),
+  ],
+  'expected "provider", or input and output in dollars for a million tokens',
+);
+
+/** At the top of the file for the usual endpoint, and again in each named model. */
+const OF_A_MODEL = {
+  base_url: text,
+  api_key: text,
+  api: text.transform((name) => name.toLowerCase()).pipe(z.enum(API_NAMES)),
+  model: text,
+  key_header: text,
+  headers: z.record(z.string(), text),
+  body: z.record(z.string(), z.unknown()),
+  reasoning_effort: text,
+  max_output_tokens: count,
+  first_token_timeout_s: amount,
+  stall_timeout_s: amount,
+  max_context_tokens: count,
+  vision: flag,
+};
+
+const ModelConfig = z
+  .strictObject({
+    ...OF_A_MODEL,
+    // What is wrong here may be the key itself, so it is not repeated.
+    api_key_env: text.pipe(z.string().regex(/^[A-Z_][A-Z0-9_]*$/i, "expected a variable's name, like MY_KEY")),
+    prices: Prices,
+  })
+  .partial();
+export type ModelConfig = z.infer<typeof ModelConfig>;
+
 const UserConfig = z
   .strictObject({
     version,
-    base_url: text,
-    api_key: text,
-    model: text,
+    ...OF_A_MODEL,
+    models: z.record(z.string(), ModelConfig),
+    fallback_model: text,
     local: z.union([flag, text]),
     local_args: z.array(text),
-    key_header: text,
-    headers: z.record(z.string(), text),
-    body: z.record(z.string(), z.unknown()),
-    reasoning_effort: text,
-    max_output_tokens: count,
-    first_token_timeout_s: amount,
-    stall_timeout_s: amount,
-    max_context_tokens: count,
     max_turns: count,
     check_timeout_s: amount,
-    /** By model. `provider` says that the endpoint reports the cost itself. */
-    prices: z.record(
-      z.string(),
-      z.union(
-        [z.literal('provider'), z.strictObject({ input: price, output: price, cached: price.optional() })],
-        'expected "provider", or input and output in dollars for a million tokens',
-      ),
-    ),
+    /** By model. */
+    prices: z.record(z.string(), Prices),
     env: z.array(text),
     notify: text,
     sandbox: SandboxMode,

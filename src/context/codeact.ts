@@ -82,7 +82,7 @@ export function asPlainMessages(message: Message): Message[] {
   if (message.role === 'user' || message.results.length === 0) return [message];
   return [
     { role: 'assistant', reply: { ...message.reply, calls: [] }, results: [] },
-    { role: 'user', text: `Observation:\n${message.results.join('\n')}` },
+    { role: 'user', text: `Observation:\n${message.results.join('\n')}`, images: message.images?.flat() },
   ];
 }
 

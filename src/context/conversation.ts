@@ -1,12 +1,15 @@
 /** The conversation as the model sees it, made from the journal's entries since the last compaction. */
-import type { Message } from '../protocol/conversation.js';
+import type { Image, Message } from '../protocol/conversation.js';
 import type { Entry, EntryOf } from '../protocol/journal.js';
 import { checklist } from '../protocol/plan.js';
+import type { Prompt } from '../protocol/prompt.js';
 import { clip } from '../protocol/text.js';
 
 const LOST_RESULT = 'Outcome unknown: the record of this result was damaged. See what was done before you repeat it.';
 /** What a message costs beyond its text. */
 const OVERHEAD_BYTES = 40;
+/** Providers charge about a token for 750 pixels, and scale a large image down first. */
+const IMAGE_BYTES = { perPixel: 4 / 750, most: 12_000 };
 
 /** The unit that compaction keeps or drops whole. */
 export interface Exchange {
@@ -39,12 +42,19 @@ export function clipTogether(texts: string[], limitBytes: number): string[] {
   });
 }
 
+/** As much text as would fill as much of the window. */
+export function imageBytes(images: Image[] = []): number {
+  const sizes = images.map(({ width, height }) => Math.min(width * height * IMAGE_BYTES.perPixel, IMAGE_BYTES.most));
+  return sizes.reduce((sum, size) => sum + Math.ceil(size), 0);
+}
+
 export function bytesOf(message: Message): number {
-  if (message.role === 'user') return Buffer.byteLength(message.text) + OVERHEAD_BYTES;
+  const images = imageBytes(message.images?.flat());
+  if (message.role === 'user') return Buffer.byteLength(message.text) + OVERHEAD_BYTES + images;
   const { reply, results } = message;
   const parts = [reply.text, ...results, ...reply.calls.map((call) => call.name + call.arguments)];
   const extra = reply.extra ? JSON.stringify(reply.extra).length : 0;
-  return parts.reduce((sum, part) => sum + Buffer.byteLength(part) + OVERHEAD_BYTES, extra);
+  return parts.reduce((sum, part) => sum + Buffer.byteLength(part) + OVERHEAD_BYTES, extra + images);
 }
 
 /** Each entry's exchange is made once, so that a turn's work does not grow with the conversation. */
@@ -52,14 +62,24 @@ const made = new WeakMap<Entry, { exchange: Exchange; resultBytes: number; resul
 
 type Spoken = EntryOf<'turn' | 'message' | 'nudge' | 'resumed'>;
 
-function exchangeOf(entry: Spoken, results: string[], resultBytes: number): Exchange {
+interface Found {
+  entry: Spoken;
+  results: string[];
+  images?: Image[][];
+}
+
+function exchangeOf({ entry, results, images }: Found, resultBytes: number): Exchange {
   const known = made.get(entry);
   if (known?.resultBytes === resultBytes && known.results.every((text, at) => text === results[at]))
     return known.exchange;
   const message: Message =
     entry.type === 'turn'
-      ? { role: 'assistant', reply: entry.reply, results: clipTogether(results, resultBytes) }
-      : { role: 'user', text: entry.type === 'nudge' ? clip(entry.text, resultBytes) : (entry.text ?? '') };
+      ? { role: 'assistant', reply: entry.reply, results: clipTogether(results, resultBytes), images }
+      : {
+          role: 'user',
+          text: entry.type === 'nudge' ? clip(entry.text, resultBytes) : (entry.text ?? ''),
+          images: entry.type === 'message' ? entry.images : undefined,
+        };
   const fromPerson = entry.type === 'message';
   const exchange = { seq: entry.seq, message, fromPerson, bytes: bytesOf(message), count: 1 + results.length };
   made.set(entry, { exchange, resultBytes, results });
@@ -68,25 +88,30 @@ function exchangeOf(entry: Spoken, results: string[], resultBytes: number): Exch
 
 /** One turn's results may take `resultBytes` together, so that no turn is larger than the window. */
 export function exchangesOf(entries: Entry[], resultBytes: number): Exchange[] {
-  const found: { entry: Spoken; results: string[] }[] = [];
-  const resultsByTurn = new Map<number, string[]>();
+  const found: Found[] = [];
+  const turns = new Map<number, Found>();
   for (const entry of entries) {
     if (entry.type === 'turn') {
-      const results = entry.reply.calls.map(() => LOST_RESULT);
-      resultsByTurn.set(entry.turn, results);
-      found.push({ entry, results });
+      const turn = { entry, results: entry.reply.calls.map(() => LOST_RESULT) };
+      turns.set(entry.turn, turn);
+      found.push(turn);
     } else if (entry.type === 'action' && !entry.parent) {
-      const results = resultsByTurn.get(entry.turn);
-      if (results && entry.call <= results.length) results[entry.call - 1] = entry.output;
+      const turn = turns.get(entry.turn);
+      if (!turn || entry.call > turn.results.length) continue;
+      turn.results[entry.call - 1] = entry.output;
+      if (entry.images) turn.images = (turn.images ?? turn.results.map(() => [])).with(entry.call - 1, entry.images);
     } else if ((entry.type === 'message' || entry.type === 'nudge' || entry.type === 'resumed') && entry.text) {
       found.push({ entry, results: [] });
     }
   }
-  return found.map(({ entry, results }) => exchangeOf(entry, results, resultBytes));
+  return found.map((each) => exchangeOf(each, resultBytes));
 }
 
 /** The goal, then whatever stands in for the turns that were cut. */
-export function firstMessage(opening: string, recap: Recap | undefined): Message {
+export function firstMessage(
+  { opening, images }: Pick<Prompt, 'opening' | 'images'>,
+  recap: Recap | undefined,
+): Message {
   const parts = recap && [
     'You have been working on this for a while. The earlier turns were removed to save room.',
     recap.summary && `Your notes on them:\n${recap.summary}`,
@@ -94,5 +119,5 @@ export function firstMessage(opening: string, recap: Recap | undefined): Message
     ...recap.messages.map((text) => `The person wrote:\n${text}`),
     `The plan, as it stood at that point:\n${checklist(recap.plan, { numbered: true })}`,
   ];
-  return { role: 'user', text: [opening, ...(parts ?? [])].filter(Boolean).join('\n\n') };
+  return { role: 'user', text: [opening, ...(parts ?? [])].filter(Boolean).join('\n\n'), images };
 }

@@ -47,6 +47,7 @@ function opening(settings: TaskSettings, offered: Offered, files: string[]): str
     `The workspace is ${workspace}. Its files at the start, on ${new Date().toISOString().slice(0, 10)}:\n${layout(workspace)}`,
     ...files,
     `Goal:\n${goal}`,
+    settings.images && `Attached: ${settings.images.map(({ name }) => name).join(', ')}`,
     manual &&
       `Call ${manual.action} now. The person gave ${JSON.stringify(manual.inputs)}. You choose: ${manual.missing.join(', ')}.`,
     checks.length > 0 && `After your work, this is run for you to test it, and must exit 0:\n${checks.join('\n')}`,
@@ -87,6 +88,7 @@ export function buildPrompt(
     version: 1,
     system: system.filter(Boolean).join('\n\n'),
     opening: opening(settings, offered, files),
+    images: settings.images,
     skills,
     instructions: Object.fromEntries(instructions.map(({ path, text }) => [path, text.length])),
   };

@@ -2,7 +2,7 @@
 import type { ToolSpec } from '../protocol/conversation.js';
 import type { Entry, EntryOf } from '../protocol/journal.js';
 import type { Prompt } from '../protocol/prompt.js';
-import { bytesOf, type Exchange, exchangesOf, firstMessage } from './conversation.js';
+import { bytesOf, type Exchange, exchangesOf, firstMessage, imageBytes } from './conversation.js';
 
 export const BYTES_PER_TOKEN = 4;
 const RESERVE_TOKENS = 8000;
@@ -32,10 +32,10 @@ export function budgetOf(window: number): number {
 export function contextOf(entries: Entry[], prompt: Prompt, tools: ToolSpec[], window: number): Context {
   const budget = budgetOf(window);
   const recap = entries.findLast((entry): entry is EntryOf<'compaction'> => entry.type === 'compaction');
-  const first = firstMessage(prompt.opening, recap);
+  const first = firstMessage(prompt, recap);
   const exchanges = exchangesOf(entries, Math.floor(budget * BYTES_PER_TOKEN * 0.35));
   const promptBytes = Buffer.byteLength(prompt.system) + JSON.stringify(tools).length;
-  const fixedBytes = promptBytes + Buffer.byteLength(prompt.opening);
+  const fixedBytes = promptBytes + Buffer.byteLength(prompt.opening) + imageBytes(prompt.images);
   const bytes = exchanges.reduce((sum, exchange) => sum + exchange.bytes, promptBytes + bytesOf(first));
 
   // Prose costs a token for four bytes, but hashes and base64 cost up to one a byte.

@@ -29,9 +29,12 @@ export function rotateLog(home: Home, part: Part): void {
 function spawnDetached(home: Home, part: Part, argv: [string, ...string[]], env: Env, own: Env = {}): ChildProcess {
   const log = fs.openSync(logOf(home, part), 'a', 0o600);
   // Each task brings its own key and environment, and the cluster's settings are in the home.
-  const plain = Object.entries(withoutSecrets(env, env.OPENAI_API_KEY)).filter(
-    ([name]) => !name.startsWith('TEMPORAL_'),
-  );
+  const plain = Object.entries(
+    withoutSecrets(
+      env,
+      [env.OPENAI_API_KEY, env.ANTHROPIC_API_KEY].flatMap((key) => key || []),
+    ),
+  ).filter(([name]) => !name.startsWith('TEMPORAL_'));
   try {
     const child = spawn(argv[0], argv.slice(1), {
       cwd: '/',

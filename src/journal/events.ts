@@ -65,6 +65,8 @@ function displayOf(event: Happening): string {
       return `compacted to ${counted(event.tokens.after, 'token')}`;
     case 'decision':
       return event.approved ? 'approved' : `denied${event.text ? `: ${event.text}` : ''}`;
+    case 'fallback':
+      return `falling back to ${event.model}`;
     case 'resumed':
       return 'resumed';
     case 'stopped':

@@ -3,9 +3,10 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { listFolder, readRecord, removeFile, replaceFile, syncFolder } from '../os/files.js';
 import { randomHex } from '../os/random.js';
+import { Image } from '../protocol/conversation.js';
 
 const Letter = z.discriminatedUnion('type', [
-  z.object({ type: z.literal('message'), text: z.string() }),
+  z.object({ type: z.literal('message'), text: z.string(), images: z.array(Image).optional() }),
   z.object({ type: z.literal('resume') }),
   z.object({ type: z.literal('compact') }),
   z.object({ type: z.literal('decision'), action: z.string(), approved: z.boolean(), text: z.string().optional() }),

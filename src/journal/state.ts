@@ -81,6 +81,7 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
         contextTokens: entry.context.tokens,
         fingerprint: 0,
         waiting: undefined,
+        outage: entry.fallback ? state.outage : undefined,
       };
     case 'action':
       return {
@@ -130,13 +131,26 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
         usage: addUsage(state.usage, entry.usage),
       };
     case 'learned':
-      return { learned: { from: entry.from, quirks: entry.quirks, window: entry.window } };
+      return {
+        [entry.fallback ? 'learnedOfFallback' : 'learned']: {
+          from: entry.from,
+          quirks: entry.quirks,
+          window: entry.window,
+        },
+      };
+    case 'fallback':
+      return { outage: { message: entry.message, until: entry.until, count: entry.count } };
     case 'waiting':
       return { waiting: { message: entry.message, until: entry.until, failures: entry.failures } };
     case 'hold':
       return { hold: { reason: entry.reason, message: entry.message, action: entry.action }, waiting: undefined };
     case 'resumed':
-      return { hold: undefined, waiting: undefined, ...(state.result && reopened(state, entry.seq)) };
+      return {
+        hold: undefined,
+        waiting: undefined,
+        outage: undefined,
+        ...(state.result && reopened(state, entry.seq)),
+      };
     case 'result': {
       const { type, seq, at, key, ...result } = entry;
       return { result, hold: undefined, waiting: undefined, unanswered: 0, answering: false };

@@ -25,10 +25,14 @@ export interface TaskStatus extends TaskFacts {
   /** Null if the task is a pool's, and no worker answers for it. */
   sandbox: SandboxMode | null;
   model: string;
+  /** With `--fallback-model`. `inUse` while the task's own model is down. */
+  fallback?: { model: string; inUse: boolean };
   plan: Step[];
   /** The actions and checks under way. */
   doing: string[];
   usage: Usage & { totalTokens: number };
+  /** The share of all input that was read from the provider's cache, from 0 to 1. */
+  cacheHitRate?: number;
   /** The size of the last request, and the window that it is kept within. */
   context: { tokens: number; window: number };
   workedSeconds: number;
@@ -86,7 +90,12 @@ function holdBelow(folder: TaskFolder, { children }: TaskState): TaskState['hold
 export function statusOf(folder: TaskFolder, engineUp: boolean): TaskStatus {
   const orders = hasOrders(folder);
   const { state, lines } = readTail(folder.journal);
-  const { goal, workspace, endpoint, contextTokens, ancestors, worktree, policy, pool } = folder.settings();
+  const { goal, workspace, endpoint, fallback, contextTokens, ancestors, worktree, policy, pool } = folder.settings();
+  const { usage, outage } = state;
+  const window =
+    outage && fallback
+      ? Math.min(fallback.contextTokens, state.learnedOfFallback?.window ?? Infinity)
+      : Math.min(contextTokens, state.learned?.window ?? Infinity);
   const result = restingResult(folder, state, orders);
   const trouble = result ? undefined : folder.trouble();
   const waiting = result ? undefined : state.waiting;
@@ -112,11 +121,13 @@ export function statusOf(folder: TaskFolder, engineUp: boolean): TaskStatus {
     pool: pool && { name: pool.name, repo: pool.repo, ref: pool.ref, worker: hostname() },
     sandbox: policy.mode,
     model: endpoint.model,
+    fallback: fallback && { model: fallback.endpoint.model, inUse: outage !== undefined },
     turn: state.turn,
     plan: state.plan,
     doing: [...doing.values()],
-    usage: withTotal(state.usage),
-    context: { tokens: state.contextTokens, window: Math.min(contextTokens, state.learned?.window ?? Infinity) },
+    usage: withTotal(usage),
+    cacheHitRate: usage.inputTokens > 0 ? usage.cachedTokens / usage.inputTokens : undefined,
+    context: { tokens: state.contextTokens, window },
     workedSeconds: Math.round(workedMs(state, engineUp ? Date.now() : state.at) / 1000),
     createdAt: new Date(state.createdAt).toISOString(),
     updatedAt: new Date(state.at).toISOString(),

@@ -38,8 +38,11 @@ export class TaskStore {
     return this.folder(this.folder(prefix).exists() ? prefix : matchOf(prefix, this.ids()));
   }
 
-  /** The folder is made aside and moved into place, so a task exists whole or not at all. */
-  create(settings: TaskSettings, { open = true } = {}): TaskFolder {
+  /** The folder is made aside and moved into place, so a task exists whole or not at all. `fill` adds to it meanwhile. */
+  create(
+    settings: TaskSettings,
+    { open = true, fill }: { open?: boolean; fill?(path: string): void } = {},
+  ): TaskFolder {
     const { id, goal, workspace } = settings;
     const folder = this.folder(id);
     const draft = new TaskFolder(id, fs.mkdtempSync(join(this.home.tasks, '.new-')), '');
@@ -48,6 +51,7 @@ export class TaskStore {
       fs.mkdirSync(draft.file('inbox'));
       fs.writeFileSync(draft.file('trouble'), ' '.repeat(TROUBLE_BYTES));
       draft.saveSettings(settings);
+      fill?.(draft.path);
       replaceFile(draft.journal, `${JSON.stringify(first)}\n`);
       // Marked before and after, since the sweep drops a marker that has no task.
       if (open) folder.markOpen();

@@ -1,20 +1,19 @@
 /** One request and its answer, under deadlines that only the model's own output can extend. */
 import { codeOf, messageOf } from '../protocol/errors.js';
-import { asList } from '../protocol/json.js';
-import { Accumulator } from './accumulator.js';
-import { EventReader, type StreamEvent } from './events.js';
-import type { Finish } from './finish.js';
-import { sourceOf } from './history.js';
-import { NEVER_MS, post, type Response } from './http.js';
+import { EventReader, errorIn, type StreamEvent } from './events.js';
+import { HttpError, NEVER_MS } from './http.js';
 import { type Refusal, readRefusal } from './refusal.js';
 import type { Answer, ModelRequest } from './types.js';
+import type { Finish } from './wire/finish.js';
+import type { Sent, Wire } from './wire/wire.js';
 
 export type Attempt =
-  | { type: 'answered'; answer: Answer; finish: Finish | undefined }
+  | { type: 'answered'; answer: Answer; finish: Finish | undefined; filteredFor: string }
   | { type: 'refused'; refusal: Refusal }
   | { type: 'unreachable'; cause: string }
   /** No first token in time, or no next one. */
-  | { type: 'silent' | 'stalled' }
+  | { type: 'silent' }
+  | { type: 'stalled'; seconds: number }
   /** The body ended with nothing in it, or partway through. */
   | { type: 'empty' | 'broken' }
   | { type: 'junk'; said: string };
@@ -22,17 +21,18 @@ export type Attempt =
 export interface Patience {
   firstTokenS: number;
   stallS: number;
+  /** In place of `stallS`, while the model is at something that is not streamed. */
+  quietS: number;
 }
 
-type Reader = Response['body'];
+type Body = Pick<Sent, 'body'> & { source: string };
+type Reader = ReadableStreamDefaultReader<Uint8Array> | undefined;
 
 /** After a finish reason, how long to wait for `[DONE]`: usage may follow, and from some servers more calls. */
 const AFTER_FINISH_MS = 1000;
 const AFTER_USAGE_MS = 250;
 /** How long the end of a body may take once we have what we need. A body read to its end frees its connection. */
 const DRAIN_MS = 1000;
-const ERROR_BODY_MS = 3000;
-const MAX_ERROR_BYTES = 2_000_000;
 
 /** Aborts the request when its time is up. */
 class Deadline {
@@ -53,7 +53,7 @@ class Deadline {
   }
 }
 
-export async function attempt(request: ModelRequest, body: Buffer, patience: Patience): Promise<Attempt> {
+export async function attempt(request: ModelRequest, wire: Wire, sent: Body, patience: Patience): Promise<Attempt> {
   const { signal } = request;
   signal.throwIfAborted();
   const deadline = new Deadline();
@@ -61,7 +61,7 @@ export async function attempt(request: ModelRequest, body: Buffer, patience: Pat
   signal.addEventListener('abort', abort);
   deadline.set(patience.firstTokenS * 1000);
   try {
-    const result = await exchange(request, body, patience, deadline);
+    const result = await exchange(request, wire, sent, patience, deadline);
     signal.throwIfAborted();
     return result;
   } finally {
@@ -69,20 +69,25 @@ export async function attempt(request: ModelRequest, body: Buffer, patience: Pat
   }
 }
 
-async function exchange(request: ModelRequest, body: Buffer, patience: Patience, deadline: Deadline): Promise<Attempt> {
-  let response: Response;
+async function exchange(
+  request: ModelRequest,
+  wire: Wire,
+  sent: Body,
+  patience: Patience,
+  deadline: Deadline,
+): Promise<Attempt> {
+  let reader: Reader;
   try {
-    response = await post(request.endpoint, body, deadline.controller.signal);
+    reader = (await wire.send(request.endpoint, sent.body, deadline.controller.signal)).body?.getReader();
   } catch (error) {
     deadline.clear();
-    return deadline.passed ? { type: 'silent' } : { type: 'unreachable', cause: rootCause(error) };
+    const cause = rootCause(error);
+    if (cause instanceof HttpError) return { type: 'refused', refusal: cause.refusal };
+    return deadline.passed ? { type: 'silent' } : { type: 'unreachable', cause: describe(cause) };
   }
-  const reader = response.body;
   let result: Attempt | undefined;
   try {
-    result = response.ok
-      ? await readReply(reader, request, patience, deadline)
-      : await readError(reader, response, deadline);
+    result = await readReply(reader, request, wire, sent.source, patience, deadline);
     return result;
   } finally {
     // Hanging up is what stops a model that is still generating.
@@ -95,33 +100,46 @@ async function exchange(request: ModelRequest, body: Buffer, patience: Patience,
 async function readReply(
   reader: Reader,
   request: ModelRequest,
+  wire: Wire,
+  source: string,
   patience: Patience,
   deadline: Deadline,
 ): Promise<Attempt> {
   const events = new EventReader();
-  const gathered = new Accumulator(
+  const gathered = wire.decoder(
     request.tools.map((tool) => tool.name),
     (delta) => request.onText?.(delta),
   );
+  const stallS = (): number => (gathered.quiet ? patience.quietS : patience.stallS);
   const answered = (): Attempt => {
-    const reply = { ...gathered.end(), source: sourceOf(request.endpoint) };
-    return { type: 'answered', answer: { reply, usage: gathered.usage }, finish: gathered.finish };
+    const { finish, filteredFor, size } = gathered;
+    // Where we hang up, the provider has counted the prompt but not yet the reply.
+    const usage = gathered.usage && {
+      ...gathered.usage,
+      outputTokens: Math.max(gathered.usage.outputTokens, finish ? 0 : size >> 2),
+    };
+    return { type: 'answered', answer: { reply: { ...gathered.end(), source }, usage }, finish, filteredFor };
   };
+  const ended = (): Attempt => (gathered.finish || gathered.size > 0 ? answered() : { type: 'empty' });
+  const refused = (raw: string): Attempt => ({ type: 'refused', refusal: readRefusal(200, raw) });
 
   const take = (event: StreamEvent): Attempt | undefined => {
-    if (event.type === 'error') return { type: 'refused', refusal: readRefusal(200, event.raw) };
-    if (event.type === 'done') return gathered.finish || gathered.size > 0 ? answered() : { type: 'empty' };
+    if (event.type === 'error') return refused(event.raw);
+    if (event.type === 'done') return ended();
     if (event.type === 'junk') {
       if (gathered.finish) return answered();
       return event.raw ? { type: 'junk', said: readRefusal(200, event.raw).said } : { type: 'broken' };
     }
-    const { size, finish, usage } = gathered;
+    const error = wire.errorIn(event.chunk) ?? errorIn(event.chunk);
+    // A gateway may follow a reply that met its cap with an error that says so.
+    if (error && gathered.finish !== 'cut') return refused(JSON.stringify(error));
+    const { size, finish, usage, quiet } = gathered;
     gathered.add(event.chunk, performance.now());
-    const counted = gathered.usage !== usage;
-    if (gathered.runaway || (finish && counted && asList(event.chunk.choices).length === 0)) return answered();
-    if (gathered.size === size && gathered.finish === finish) return undefined;
-    if (!gathered.finish) deadline.set(patience.stallS * 1000);
-    else deadline.set(counted && gathered.size === size ? AFTER_USAGE_MS : AFTER_FINISH_MS);
+    if (gathered.runaway || gathered.over) return answered();
+    if (gathered.size === size && gathered.finish === finish && (gathered.quiet === quiet || size === 0))
+      return undefined;
+    if (!gathered.finish) deadline.set(stallS() * 1000);
+    else deadline.set(gathered.usage !== usage && gathered.size === size ? AFTER_USAGE_MS : AFTER_FINISH_MS);
     return undefined;
   };
 
@@ -135,29 +153,15 @@ async function readReply(
     }
     if (!gathered.finish && request.enough?.()) return answered();
   }
-  if (gathered.finish) return answered();
-  if (deadline.passed) return { type: gathered.size > 0 ? 'stalled' : 'silent' };
-  return { type: 'broken' };
-}
-
-async function readError(reader: Reader, response: Response, deadline: Deadline): Promise<Attempt> {
-  deadline.set(ERROR_BODY_MS);
-  const parts: Uint8Array[] = [];
-  let size = 0;
-  for (let bytes = await next(reader); bytes && size < MAX_ERROR_BYTES; bytes = await next(reader)) {
-    parts.push(bytes);
-    size += bytes.length;
-  }
-  const location = response.status < 400 && response.headers.get('location');
-  // Some servers frame even an HTTP error as an event.
-  const raw = location ? `moved to ${location}` : new TextDecoder().decode(Buffer.concat(parts)).replace(/^data:/, '');
-  return { type: 'refused', refusal: readRefusal(response.status, raw, response.headers) };
+  if (gathered.finish || (gathered.whole && !events.streamed)) return ended();
+  if (!deadline.passed) return { type: 'broken' };
+  return gathered.size > 0 ? { type: 'stalled', seconds: stallS() } : { type: 'silent' };
 }
 
 /** A connection that breaks or is aborted reads as the end: what came before decides what that means. */
 async function next(reader: Reader): Promise<Uint8Array | undefined> {
   try {
-    return (await reader.next()).value;
+    return (await reader?.read())?.value;
   } catch {
     return undefined;
   }
@@ -170,9 +174,12 @@ async function release(reader: Reader, deadline: Deadline, graceMs: number): Pro
 }
 
 /** The error that says something may be wrapped in others. */
-function rootCause(error: unknown): string {
+function rootCause(error: unknown): unknown {
   const inner: unknown = error instanceof AggregateError ? error.errors[0] : error instanceof Error && error.cause;
-  if (inner instanceof Error) return rootCause(inner);
+  return inner instanceof Error ? rootCause(inner) : error;
+}
+
+function describe(error: unknown): string {
   const code = codeOf(error);
   if (code === 'ERR_SSL_WRONG_VERSION_NUMBER') return 'it does not speak TLS, so try http://';
   return messageOf(error) || (code ?? 'no answer');

@@ -29,14 +29,14 @@ const NO_MONEY =
 const BAD_KEY =
   /(?:invalid|incorrect|missing|wrong|expired|no)[ _](?:x-)?api[ _-]?key|api[ _]?key[ _](?:is |has )?(?:not valid|invalid|expired|missing|required)|valid api key|authentication_error|unauthenticated|unauthori[sz]ed/i;
 const NO_MODEL =
-  /\b(?:model|deployment)\b[^\n]{0,120}(?:not found|not exist|n't exist|unknown|decommissioned|deprecated|retired|no longer)|(?:unknown|invalid|no such|unsupported|not a valid|not find(?: the)?)[ _]model|models\/\S+ is not found|no endpoints found for|^model: |no models? loaded|not a chat model|only supported in \S*responses/im;
+  /\b(?:model|deployment)\b[^\n]{0,120}(?:not found|not exist|n't exist|unknown|decommissioned|deprecated|retired|shut down|no longer)|(?:unknown|invalid|no such|unsupported|not a valid|not find(?: the)?)[ _]model|models\/\S+ is not found|no endpoints found for|^model: |no models? loaded|not a chat model|only supported in \S*responses/im;
 /** The server could not parse what the model wrote. It may go on to quote that, so this row comes first. */
 const UNPARSED =
   /tool_use_failed|output_parse_failed|pars(?:e|ing) (?:the )?(?:tool[ _]call|input at pos)|tool call validation|malformed_function_call|output that does not match/i;
 const LOADING = /\bmodel\b[^\n]{0,80}(?:is (?:\w+ )?loading|being loaded|not (?:yet )?ready|warming up)/i;
 export const NO_TOOLS =
   /(?:not|n't) support (?:tool|function)(?!.choice)|support tool use|--jinja|--enable-auto-tool-choice/i;
-export const FILTERED = /flagged|moderation|guardrail|content[ _](?:management )?(?:filter|policy)/i;
+export const FILTERED = /flagged|moderation|guardrail|content[ _](?:management )?(?:filter|policy)|usage polic/i;
 
 const ROWS: Row[] = [
   [says(UNPARSED), { kind: 'garbled' }],

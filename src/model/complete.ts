@@ -1,17 +1,18 @@
 /**
- * One streamed Chat Completions call: build the body, make an attempt, say what came of it. A refusal that names
+ * One streamed call: build the body, make an attempt, say what came of it. A refusal that names
  * something we can change is adjusted for and sent again at once; all other retrying is the caller's.
  */
 import type { Quirks } from '../protocol/conversation.js';
 import { asNumber } from '../protocol/json.js';
 import { adjust } from './adjust.js';
+import { APIS, apiNamed } from './apis.js';
 import { type Attempt, attempt, type Patience } from './attempt.js';
 import { buildBody } from './body.js';
 import { classify } from './classify.js';
-import { explain, quote, WINDOW_ADVICE } from './explain.js';
+import { explain, quote, urlSetting, WINDOW_ADVICE } from './explain.js';
 import { checkEndpoint } from './http.js';
 import { truncation } from './overflow.js';
-import { type Known, learn } from './quirks.js';
+import { type Known, learn, presumed } from './quirks.js';
 import type { Answer, Failure, FailureClass, ModelOutcome, ModelRequest } from './types.js';
 
 export type { Failure, ModelOutcome, ModelRequest } from './types.js';
@@ -25,16 +26,19 @@ const LARGE_PROMPT_TOKENS = 4000;
 type Conclusion = { result: Answer | { failure: Failure }; lesson?: Known; warning?: string };
 
 export async function complete(request: ModelRequest): Promise<ModelOutcome> {
-  const { endpoint, promptTokens } = request;
+  const { endpoint } = request;
   let { quirks } = request;
   const warnings: string[] = [];
   const unusable = checkEndpoint(endpoint);
   if (unusable) return { quirks, warnings, failure: unusable };
 
   for (let adjustments = 0; ; adjustments++) {
-    const { body, bytes } = buildBody(request, quirks);
+    const known: Known = { ...presumed(endpoint), ...quirks };
+    const api = apiNamed(known.api ?? endpoint.api);
+    const { wire } = await APIS[api].load();
+    const sent = buildBody(request, api, wire, known);
     const patience = patienceFor(request, quirks);
-    const tried = await attempt(request, bytes, patience);
+    const tried = await attempt(request, wire, sent, patience);
     if (tried.type !== 'refused') {
       const { result, lesson = {}, warning } = conclude(tried, request, quirks, patience);
       return { quirks: learn(quirks, lesson), warnings: warning ? [...warnings, warning] : warnings, ...result };
@@ -42,8 +46,8 @@ export async function complete(request: ModelRequest): Promise<ModelOutcome> {
 
     const { refusal } = tried;
     const verdict = classify(refusal);
-    const adjusted = adjust({ refusal, verdict, body, quirks, promptTokens });
-    quirks = adjusted?.quirks ?? quirks;
+    const adjusted = adjust({ ...sent, refusal, verdict, request, wire, quirks: known });
+    quirks = learn(quirks, adjusted?.quirks ?? {});
     if (adjusted?.warning) warnings.push(`${adjusted.warning}: ${quote(refusal.said, endpoint)}`);
     if (adjusted && adjustments < MAX_ADJUSTMENTS) continue;
     // Out of adjustments but still learning: the caller's next attempt carries on from here.
@@ -53,9 +57,11 @@ export async function complete(request: ModelRequest): Promise<ModelOutcome> {
 }
 
 function patienceFor({ endpoint }: ModelRequest, quirks: Quirks): Patience {
+  const firstTokenS = endpoint.firstTokenTimeoutS ?? FIRST_TOKEN_S;
   return {
-    firstTokenS: endpoint.firstTokenTimeoutS ?? FIRST_TOKEN_S,
+    firstTokenS,
     stallS: endpoint.stallTimeoutS ?? asNumber(quirks.stallS) ?? STALL_S,
+    quietS: endpoint.stallTimeoutS ?? firstTokenS,
   };
 }
 
@@ -71,7 +77,7 @@ function conclude(
   });
   switch (tried.type) {
     case 'answered':
-      return accept(tried.answer, tried.finish === 'filtered', request, quirks);
+      return accept(tried, request, quirks);
     case 'unreachable':
       return fail({ kind: 'unreachable' }, 'cannot be reached', tried.cause);
     case 'silent':
@@ -79,7 +85,7 @@ function conclude(
     case 'stalled': {
       // Some servers say nothing while they gather a long call, and would miss the same limit every time.
       const lesson = endpoint.stallTimeoutS === undefined ? { stallS: Math.min(stallS * 2, FIRST_TOKEN_S) } : {};
-      return { ...fail({ kind: 'retry' }, `stalled for ${stallS} s in mid-reply (stall_timeout_s)`), lesson };
+      return { ...fail({ kind: 'retry' }, `stalled for ${tried.seconds} s in mid-reply (stall_timeout_s)`), lesson };
     }
     case 'empty': {
       const emptyStreams = (asNumber(quirks.emptyStreams) ?? 0) + 1;
@@ -89,13 +95,12 @@ function conclude(
     case 'broken':
       return fail({ kind: 'garbled' }, 'ended its answer before the reply was complete');
     case 'junk':
-      return fail({ kind: 'garbled' }, 'sent no chat completion (check OPENAI_BASE_URL or --base-url)', tried.said);
+      return fail({ kind: 'garbled' }, `sent no model's reply (check ${urlSetting(endpoint)})`, tried.said);
   }
 }
 
 function accept(
-  answer: Answer,
-  filtered: boolean,
+  { answer, finish, filteredFor }: Extract<Attempt, { type: 'answered' }>,
   { endpoint, promptTokens }: ModelRequest,
   quirks: Known,
 ): Conclusion {
@@ -110,5 +115,10 @@ function accept(
     const warning = `The endpoint says that it ${shortfall}. ${WINDOW_ADVICE}`;
     return { result: answer, lesson: { ...lesson, warnedOfLowUsage: true }, warning };
   }
-  return { result: answer, lesson, warning: filtered ? "The provider's content filter ended the reply." : undefined };
+  const why = filteredFor ? `: ${quote(filteredFor, endpoint)}` : '.';
+  return {
+    result: answer,
+    lesson,
+    warning: finish === 'filtered' ? `The provider's content filter ended the reply${why}` : undefined,
+  };
 }

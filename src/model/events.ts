@@ -1,7 +1,6 @@
 /** The body of a 200 as events, whether it is server-sent events, one JSON value, JSON lines or none of these. */
 import { createParser } from 'eventsource-parser';
-import { asFields, asList, asString, type Fields, isEmpty, isFields, parseJson } from '../protocol/json.js';
-import { finishWords, readFinish } from './finish.js';
+import { asList, asString, type Fields, isEmpty, isFields, parseJson } from '../protocol/json.js';
 
 export type StreamEvent =
   { type: 'chunk'; chunk: Fields } | { type: 'done' } | { type: 'error'; raw: string } | { type: 'junk'; raw: string };
@@ -26,39 +25,38 @@ export class EventReader {
       else if (line.startsWith('{')) this.#addData(line);
     },
   });
-  #streamed = false;
+  streamed = false;
   /** The body so far, until it shows itself to be a stream of events. */
   #held = '';
   #start = '';
 
   feed(bytes: Uint8Array): StreamEvent[] {
     const text = this.#decoder.decode(bytes, { stream: true });
-    if (this.#streamed) {
+    if (this.streamed) {
       this.#parser.feed(text);
       return this.#events.splice(0);
     }
     this.#held += text;
     if (this.#start.length < 8) this.#start = (this.#start + text).trimStart().slice(0, 8);
-    this.#streamed = /^(?:data|event|id|retry|error)?:/.test(this.#start);
-    if (this.#streamed) this.#parser.feed(this.#held.trimStart());
+    this.streamed = /^(?:data|event|id|retry|error)?:/.test(this.#start);
+    if (this.streamed) this.#parser.feed(this.#held.trimStart());
     return this.#held.length > MAX_EVENT_CHARS ? [TOO_LARGE] : this.#events.splice(0);
   }
 
   end(): StreamEvent[] {
     // The last event may lack its blank line.
-    if (this.#streamed) this.#parser.feed('\n\n');
+    if (this.streamed) this.#parser.feed('\n\n');
     else if (/^[{[]/.test(this.#start)) this.#addData(this.#held);
     else if (this.#start) return [{ type: 'junk', raw: this.#held }];
-    // A whole completion needs no finish reason to be whole.
-    const whole = !this.#streamed && this.#events.some((event) => event.type === 'chunk' && isWhole(event.chunk));
-    return whole ? [...this.#events.splice(0), { type: 'done' }] : this.#events.splice(0);
+    return this.#events.splice(0);
   }
 
   #addData(data: string): void {
     const text = data.trim();
     const value = text === '[DONE]' ? undefined : parseJson(text);
     if (text === '[DONE]') this.#events.push({ type: 'done' });
-    else if (value !== undefined) for (const chunk of asList(value).filter(isFields)) this.#events.push(toEvent(chunk));
+    else if (value !== undefined)
+      for (const chunk of asList(value).filter(isFields)) this.#events.push({ type: 'chunk', chunk });
     else if (text.includes('\n')) for (const line of text.split('\n')) this.#addData(line);
     // Words are a keep-alive, but skipping broken JSON would leave a hole in the reply.
     else if (text.startsWith('{')) this.#events.push({ type: 'junk', raw: '' });
@@ -67,23 +65,10 @@ export class EventReader {
 
 const TOO_LARGE: StreamEvent = { type: 'junk', raw: 'One event was too large to read.' };
 
-function toEvent(chunk: Fields): StreamEvent {
-  const choice = asFields(asList(chunk.choices)[0]);
-  const stated = [chunk.error, chunk.errors, chunk.error_message, choice.error].some(
-    (error) => error && !isEmpty(error),
-  );
+/** An error in the place of a chunk, in the shapes that servers of any API give it. */
+export function errorIn(chunk: Fields): Fields | undefined {
+  const stated = [chunk.error, chunk.errors, chunk.error_message].some((error) => error && !isEmpty(error));
   const flat = chunk.choices === undefined && chunk.type !== 'ping' && (chunk.detail ?? asString(chunk.message));
-  if (stated || flat || chunk.object === 'error') {
-    // The model's own words stay out, so that they cannot be taken for the error's.
-    return { type: 'error', raw: JSON.stringify({ ...chunk, choices: choice.error }) };
-  }
-  if (readFinish(choice) !== 'failed') return { type: 'chunk', chunk };
-  return {
-    type: 'error',
-    raw: JSON.stringify({ code: 500, message: `The reply ended with "${finishWords(choice)}".` }),
-  };
-}
-
-function isWhole(chunk: Fields): boolean {
-  return isFields(asFields(asList(chunk.choices)[0]).message);
+  // The model's own words stay out, so that they cannot be taken for the error's.
+  return stated || flat || chunk.object === 'error' ? { ...chunk, choices: undefined } : undefined;
 }

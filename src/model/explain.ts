@@ -9,15 +9,27 @@ const MAX_QUOTE_CHARS = 400;
 export const WINDOW_ADVICE =
   "Raise the server's context window (OLLAMA_CONTEXT_LENGTH or num_ctx for Ollama, --ctx-size for llama.cpp), or set DOGGED_MAX_CONTEXT_TOKENS to fit it.";
 
-const ADVICE: Record<Extract<FailureClass, { reason: string }>['reason'] | 'unreachable', string> = {
-  unreachable: 'Check that the server is running, and OPENAI_BASE_URL or --base-url.',
-  auth: 'Set OPENAI_API_KEY to a key that this endpoint accepts.',
-  quota: 'Add credit or quota to the account, or set OPENAI_API_KEY to another key.',
-  unknown_model: 'Set MODEL_ID or --model to a model that this endpoint serves.',
-  bad_endpoint: 'Check OPENAI_BASE_URL or --base-url; it usually ends in /v1.',
-  small_window: WINDOW_ADVICE,
-  bad_request: "Check the server's and the config file's settings, or try another model with MODEL_ID or --model.",
-};
+type Topic = Extract<FailureClass, { reason: string }>['reason'] | 'unreachable';
+
+/** Where the person set the endpoint's URL. */
+export function urlSetting({ name, vendor }: Endpoint): string {
+  if (name) return `models.${name} in the config file`;
+  return vendor === 'anthropic' ? 'ANTHROPIC_BASE_URL' : 'OPENAI_BASE_URL or --base-url';
+}
+
+function adviceFor(endpoint: Endpoint): Record<Topic, string> {
+  const url = urlSetting(endpoint);
+  const key = endpoint.keySetting ?? 'OPENAI_API_KEY';
+  return {
+    unreachable: `Check that the server is running, and ${url}.`,
+    auth: `Set ${key} to a key that this endpoint accepts.`,
+    quota: `Add credit or quota to the account, or set ${key} to another key.`,
+    unknown_model: `Set ${endpoint.name ? url : 'MODEL_ID or --model'} to a model that this endpoint serves.`,
+    bad_endpoint: `Check ${url}; it usually ends in /v1. If the server has another API, give --api.`,
+    small_window: WINDOW_ADVICE,
+    bad_request: "Check the server's and the config file's settings, or try another model with MODEL_ID or --model.",
+  };
+}
 
 /** Bad requests for which there is something better to say. */
 const PARTICULAR_ADVICE: [pattern: RegExp, advice: string][] = [
@@ -34,7 +46,7 @@ export function explain(verdict: FailureClass, endpoint: Endpoint, what: string,
   const words = quote(said, endpoint);
   const topic = 'reason' in verdict ? verdict.reason : verdict.kind === 'unreachable' && verdict.kind;
   const particular = topic === 'bad_request' ? PARTICULAR_ADVICE.find(([pattern]) => pattern.test(said)) : undefined;
-  const advice = particular?.[1] ?? (topic && ADVICE[topic]);
+  const advice = particular?.[1] ?? (topic && adviceFor(endpoint)[topic]);
   return { ...verdict, message: `${host} ${what}${words ? `: ${words}` : '.'}${advice ? `\n${advice}` : ''}` };
 }
 

@@ -1,122 +1,149 @@
 /**
- * Our conversation as provider messages. A message's bytes depend only on what precedes it, so each request extends
- * the last one and prompt caches hold.
+ * Our conversation as a wire's items. A message's items depend only on what precedes it, so each request extends the
+ * last one and prompt caches hold. They are kept, so that a turn translates only what it has added.
  */
-import { createHash } from 'node:crypto';
-import type { Endpoint, Message, Reply, ToolCall } from '../protocol/conversation.js';
-import { asFields, type Fields, isFields, parseJson, wellFormed } from '../protocol/json.js';
+import { createHash, type Hash } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
+import type { Image, Message, Reply, ToolSpec } from '../protocol/conversation.js';
+import { type Fields, isFields, parseJson, wellFormed } from '../protocol/json.js';
+import { crowdedOut, imagesIn } from './images.js';
 import type { Known } from './quirks.js';
-
-export type WireMessage = Fields & { role: 'system' | 'user' | 'assistant' | 'tool' };
+import type { ModelRequest } from './types.js';
+import type { Content, Outgoing, Wire } from './wire/wire.js';
 
 const PORTABLE_ID = /^[\w-]{1,40}$/;
 const PLAIN_ID = /^[a-zA-Z0-9]{9}$/;
-/** Google's stand-in for the signature of a call that another model made. */
-const UNSIGNED = { google: { thought_signature: 'skip_thought_signature_validator' } };
 
-/** Names the endpoint and model that wrote a reply: the only ones to which its reasoning means anything. */
-export function sourceOf({ baseUrl, model }: Endpoint): string {
-  const place = baseUrl.replace(/\/*(\?.*)?$/, '');
-  return createHash('sha256').update(`${place}\n${model}`).digest('hex').slice(0, 8);
+/** All that decides how a message is sent, beside the messages before it. */
+export interface Terms {
+  /** Names the endpoint, the model and the API. */
+  author: string;
+  system: string;
+  tools: ToolSpec[];
+  quirks: Known;
 }
 
 export class History {
+  #translation: Translation | undefined;
+
+  /** The result holds until the next call. */
+  extendTo(
+    { messages, readImage }: Pick<ModelRequest, 'messages' | 'readImage'>,
+    wire: Wire,
+    terms: Terms,
+  ): Translation {
+    const left = crowdedOut(messages);
+    const last = this.#translation;
+    const holds = (sent: Message, at: number): boolean =>
+      sent === messages[at] || isDeepStrictEqual(sent, messages[at]);
+    const extended =
+      last?.left.size === left.size && isDeepStrictEqual(terms, last.terms) && last.messages.every(holds);
+    const translation = extended ? last : new Translation(wire, terms, left);
+    // Not kept while it may be half made.
+    this.#translation = undefined;
+    for (const message of messages.slice(translation.messages.length)) translation.add(message, readImage);
+    this.#translation = translation;
+    return translation;
+  }
+}
+
+class Translation {
+  readonly messages: Message[] = [];
+  readonly items: Fields[] = [];
+  reasoning = false;
+  newestImages: string[] = [];
   readonly #usedIds = new Set<string>();
-  readonly #blanks: Fields;
-  #lastRole: WireMessage['role'] | undefined;
+  readonly #hash: Hash;
 
   constructor(
-    system: string,
-    private readonly source: string,
-    private readonly quirks: Known,
-    private readonly emit: (message: WireMessage) => void,
+    private readonly wire: Wire,
+    readonly terms: Terms,
+    /** The images that there is no room for. */
+    readonly left: Set<Image>,
   ) {
-    this.#blanks = blanksFor(quirks);
-    if (system) this.#send({ role: quirks.noSystemRole ? 'user' : 'system', content: system });
+    const { author, system, tools, quirks } = terms;
+    this.#hash = createHash('sha256').update(author);
+    if (quirks.staleReasoning) this.#hash.update(`\n${quirks.staleReasoning}`);
+    if (quirks.boundReasoning) this.#hash.update(JSON.stringify([system, tools]));
   }
 
-  add(message: Message): void {
-    const { quirks } = this;
-    if (message.role === 'user') {
-      this.#send({ role: 'user', content: orElse(message.text, '(empty)') });
-      return;
+  /**
+   * The `source` of a reply that is made at this point. Its reasoning goes back only where that is still the same.
+   * For a model that binds reasoning to all that came before it, all of that is in the hash.
+   */
+  get source(): string {
+    return this.#hash.copy().digest('hex').slice(0, 8);
+  }
+
+  add(message: Message, readImage: ModelRequest['readImage']): void {
+    const { quirks } = this.terms;
+    const shown: string[] = [];
+    const content = (text: string, placeholder: string, images: Image[] = []): Content => {
+      // Several providers refuse blank content.
+      const lines = [/\S/.test(text) ? text : placeholder];
+      const pictures = images.flatMap((image) => {
+        const why = this.#whyHidden(image);
+        const base64 = why ? undefined : readImage?.(image);
+        if (base64) shown.push(image.file);
+        else lines.push(`[The image ${image.name} is not shown: ${why ?? 'its file is gone'}.]`);
+        return base64 ? [{ type: image.type, base64 }] : [];
+      });
+      return { text: lines.join('\n'), pictures };
+    };
+
+    let outgoing: Outgoing;
+    if (message.role === 'user') outgoing = { role: 'user', ...content(message.text, '(empty)', imagesIn(message)) };
+    else {
+      const own = message.reply.source === this.source;
+      const reply = this.#sendable(message.reply, own);
+      const results = reply.calls.map(({ id, name }, at) => ({
+        id,
+        name,
+        ...content(message.results[at] ?? '(no result)', '(no output)', message.images?.[at]),
+      }));
+      outgoing = { role: 'assistant', reply, own, results };
+      this.reasoning ||= own && [reply, ...reply.calls].some(({ extra }) => extra);
     }
-    const { reply, results } = message;
-    const own = reply.source === this.source;
+    const items = wellFormed(this.wire.translate(outgoing, quirks)) as Fields[];
+    if (quirks.boundReasoning) this.#hash.update(JSON.stringify(items));
+    if (shown.length > 0) this.newestImages = shown;
+    this.items.push(...items);
+    this.messages.push(message);
+  }
+
+  #whyHidden(image: Image): string | undefined {
+    const { quirks } = this.terms;
+    if (quirks.noVision) return 'this model cannot see images';
+    if (quirks[`dropImage:${image.file}`]) return 'the provider refused it';
+    return this.left.has(image) ? 'it made room for later ones' : undefined;
+  }
+
+  #sendable(reply: Reply, own: boolean): Reply {
     const calls = reply.calls.map((call) => ({
       ...call,
-      id: claimId(call.id, own, this.#usedIds, quirks),
+      id: this.#claimId(call.id, own),
       // A model may invent a name that its own provider then refuses in history.
       name: call.name.replace(/[^\w-]/g, '_').slice(0, 64) || 'unnamed',
+      arguments: sendableArguments(call.arguments),
     }));
-    this.#send(assistantMessage(reply, calls, own, quirks));
-    for (const [at, { id, name }] of calls.entries()) {
-      const content = orElse(results[at] ?? '(no result)', '(no output)');
-      this.#send({ role: 'tool', tool_call_id: id, content, ...(quirks.nameResults ? { name } : {}) });
-    }
+    return { ...reply, calls };
   }
 
-  #send(message: WireMessage): void {
-    const filler = this.quirks.alternate && fillerBetween(this.#lastRole, message.role);
-    for (const next of filler ? [filler, message] : [message])
-      this.emit(next.role === 'assistant' ? { ...this.#blanks, ...next } : next);
-    this.#lastRole = message.role;
+  /** An endpoint gets its own ids back whatever their shape, because some carry meaning in them. */
+  #claimId(id: string, own: boolean): string {
+    const used = this.#usedIds;
+    const acceptable = this.terms.quirks.plainIds ? PLAIN_ID.test(id) : own || PORTABLE_ID.test(id);
+    let claimed = acceptable ? id : '';
+    for (let n = used.size; claimed === '' || used.has(claimed); n++)
+      claimed = `call${n.toString(36).padStart(5, '0')}`;
+    used.add(claimed);
+    return claimed;
   }
-}
-
-function assistantMessage(reply: Reply, calls: ToolCall[], own: boolean, quirks: Known): WireMessage {
-  const echoed = (extra: Fields | undefined): Fields =>
-    own && extra ? Object.fromEntries(Object.entries(extra).filter(([name]) => !quirks[`strip:${name}`])) : {};
-  const { content: thinking, ...extra } = echoed(reply.extra);
-  const content = withThinking(thinking, orElse(reply.text, calls.length > 0 ? '' : '(no reply)'));
-  if (calls.length === 0) return { role: 'assistant', content, ...extra };
-
-  const signature = quirks.signCalls ? { extra_content: extra.extra_content ?? UNSIGNED } : {};
-  const toolCalls = calls.map((call, at) => {
-    const { function: inner, ...outer } = echoed(call.extra);
-    const wireFunction = { ...asFields(inner), name: call.name, arguments: sendable(call.arguments) };
-    // Gemini signs only the first call of a reply.
-    return { id: call.id, type: 'function', function: wireFunction, ...(at === 0 ? signature : {}), ...outer };
-  });
-  return { role: 'assistant', content: content || (quirks.noNullContent ? '' : null), ...extra, tool_calls: toolCalls };
-}
-
-/** Reasoning that came inside `content`, as a tagged prefix or as parts, goes back there. */
-function withThinking(thinking: unknown, text: string): string | unknown[] {
-  if (Array.isArray(thinking)) return text ? [...thinking, { type: 'text', text }] : thinking;
-  return typeof thinking === 'string' ? thinking + text : text;
 }
 
 /** Servers parse the arguments of past calls, and one bad call would fail every later request. */
-function sendable(text: string): string {
+function sendableArguments(text: string): string {
   const value = parseJson(text);
   if (!isFields(value)) return '{}';
   return /\\ud[89a-f]/i.test(text) ? JSON.stringify(wellFormed(value)) : text;
-}
-
-/** An endpoint gets its own ids back whatever their shape, because some carry meaning in them. */
-function claimId(id: string, own: boolean, used: Set<string>, quirks: Known): string {
-  const acceptable = quirks.plainIds ? PLAIN_ID.test(id) : own || PORTABLE_ID.test(id);
-  let claimed = acceptable ? id : '';
-  for (let n = used.size; claimed === '' || used.has(claimed); n++) claimed = `call${n.toString(36).padStart(5, '0')}`;
-  used.add(claimed);
-  return claimed;
-}
-
-function blanksFor(quirks: Known): Fields {
-  const names = Object.keys(quirks).filter((name) => name.startsWith('fill:'));
-  // A space, because some servers take an empty string for a missing field.
-  return Object.fromEntries(names.map((name) => [name.slice('fill:'.length), ' ']));
-}
-
-function fillerBetween(previous: WireMessage['role'] | undefined, next: WireMessage['role']): WireMessage | undefined {
-  const modelsTurn = previous === 'user' || previous === 'tool';
-  if (next === 'user' && modelsTurn) return { role: 'assistant', content: 'Noted.' };
-  if (next === 'assistant' && !modelsTurn) return { role: 'user', content: 'Go on.' };
-  return undefined;
-}
-
-/** Several providers refuse blank content. */
-function orElse(text: string, placeholder: string): string {
-  return /\S/.test(text) ? text : placeholder;
 }

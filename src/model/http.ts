@@ -1,22 +1,27 @@
-/** Sends one request through the `openai` package, and returns the raw response whatever its status. */
-import { pipeline } from 'node:stream';
+/**
+ * How an SDK reaches a task's endpoint. The SDKs make and send each request. They get a transport of ours, and we read
+ * the answer, only for the losses that `test/unit/model-sdks.test.ts` shows.
+ */
+import { pipeline, type Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import OpenAI from 'openai';
 import { request } from 'undici';
 import type { Endpoint } from '../protocol/conversation.js';
 import { poolFor } from './connections.js';
 import { explain } from './explain.js';
+import { type Refusal, readRefusal } from './refusal.js';
 import type { Failure } from './types.js';
 
 const MAX_REDIRECTS = 3;
+const ERROR_BODY_MS = 3000;
+const MAX_ERROR_BYTES = 2_000_000;
 /** The longest delay that a timer takes. */
 export const NEVER_MS = 2 ** 31 - 1;
 
-export interface Response {
-  ok: boolean;
-  status: number;
-  headers: { get(name: string): string | null };
-  body: AsyncIterator<Uint8Array>;
+/** An answer with any status but 2xx. The SDKs pass it on as the cause of their own error. */
+export class HttpError extends Error {
+  constructor(readonly refusal: Refusal) {
+    super('The request was refused.');
+  }
 }
 
 /** Settings with which no request can be made at all. */
@@ -38,60 +43,87 @@ export function checkEndpoint(endpoint: Endpoint): Failure | undefined {
   return undefined;
 }
 
-/** Rejects with the transport's own error when there is no HTTP answer. */
-export async function post(endpoint: Endpoint, body: Buffer, signal: AbortSignal): Promise<Response> {
-  const base = new URL(endpoint.baseUrl);
-  let sent: Promise<Response> | undefined;
-  const client = new OpenAI({
-    baseURL: base.origin + base.pathname.replace(/(?:\/chat\/completions)?\/*$/, ''),
-    // The package's headers are never sent: it fills them from the worker's environment, which is not this task's.
-    apiKey: 'unused',
+interface ClientOptions {
+  baseURL: string;
+  apiKey: string;
+  defaultQuery: Record<string, string>;
+  defaultHeaders: Record<string, string | null>;
+  logLevel: 'off';
+  maxRetries: number;
+  timeout: number;
+  fetch: typeof fetch;
+}
+
+/** `ambientHeaders` is what the SDK would add from the worker's environment, which is not this task's. */
+export function clientOptions(endpoint: Endpoint, ambientHeaders = ''): ClientOptions {
+  const { origin, pathname, searchParams } = new URL(endpoint.baseUrl);
+  const key = endpoint.apiKey?.trim();
+  const unwanted = ambientHeaders.match(/^[^:\n]+(?=:)/gm) ?? [];
+  const headers = [
+    ...unwanted.map((name) => [name.trim(), null]),
+    ...Object.entries({
+      accept: 'application/json, text/event-stream',
+      'accept-encoding': 'identity',
+      'user-agent': 'dogged',
+    }),
+    ['authorization', key && !endpoint.keyHeader ? `Bearer ${key}` : null],
+    ...(key && endpoint.keyHeader ? [[endpoint.keyHeader, key]] : []),
+    ...Object.entries(endpoint.headers ?? {}),
+  ];
+  return {
+    baseURL: origin + pathname.replace(/\/*$/, ''),
+    // With none, an SDK would look for a key of its own.
+    apiKey: key || 'none',
+    defaultQuery: Object.fromEntries(searchParams),
+    defaultHeaders: Object.fromEntries(headers.map(([name, value]) => [name?.toLowerCase(), value])),
     logLevel: 'off',
+    // Retries must survive a crash, and time-outs must ignore pings, so both are ours.
     maxRetries: 0,
     timeout: NEVER_MS,
-    fetch: async (url, init) => {
-      sent = follow(new URL(`${url}${base.search}`), init?.body as Buffer, endpoint, signal);
-      // The package would consume an error's body and keep only part of it, so it is shown the status alone.
-      return new globalThis.Response(null, { status: (await sent).ok ? 200 : 400 });
-    },
-  });
-  // The body is serialised already.
-  const call = client.post('/chat/completions', { body, stream: true }).asResponse();
-  const error: unknown = await call.catch((thrown: unknown) => thrown);
-  return sent ?? Promise.reject(error);
+    fetch: (url, init = {}) => transport(new URL(String(url)), init, endpoint.proxy),
+  };
 }
 
 /** Redirects are followed only within the origin, so that the key goes nowhere else. */
-async function follow(url: URL, body: Buffer, endpoint: Endpoint, signal: AbortSignal, hops = 0): Promise<Response> {
-  const dispatcher = poolFor(url, endpoint.proxy);
-  // Not `fetch`, which copies the body twice and reads through web streams.
-  const answer = await request(url, { method: 'POST', headers: headersFor(endpoint), body, signal, dispatcher });
+async function transport(url: URL, init: RequestInit, proxy: Endpoint['proxy'], hops = 0): Promise<Response> {
+  const answer = await request(url, {
+    method: init.method as 'GET' | 'POST',
+    headers: Object.fromEntries(new Headers(init.headers)),
+    body: init.body as string | undefined,
+    signal: init.signal,
+    dispatcher: poolFor(url, proxy),
+  });
   const status = answer.statusCode;
-  const headers = { get: (name: string): string | null => answer.headers[name]?.toString() ?? null };
-  const location = [307, 308].includes(status) && headers.get('location');
-  const next = location ? new URL(location, url) : undefined;
+  const get = (name: string): string | null => answer.headers[name]?.toString() ?? null;
+  const location = status >= 300 && status < 400 && get('location');
+  const next = location && status >= 307 ? new URL(location, url) : undefined;
   if (next?.origin === url.origin && hops < MAX_REDIRECTS) {
     await answer.body.dump();
-    return follow(next, body, endpoint, signal, hops + 1);
+    return transport(next, init, proxy, hops + 1);
   }
   // A gateway may compress although it was asked not to.
-  const plain =
-    headers.get('content-encoding') === 'gzip' ? pipeline(answer.body, createGunzip(), () => {}) : answer.body;
-  return { ok: status >= 200 && status < 300, status, headers, body: plain[Symbol.asyncIterator]() };
+  const body = get('content-encoding') === 'gzip' ? pipeline(answer.body, createGunzip(), () => {}) : answer.body;
+  if (status < 300)
+    return new Response(body, { headers: { 'content-type': get('content-type') ?? 'application/json' } });
+  // Some servers frame even an HTTP error as an event.
+  const raw = (await errorText(body)).replace(/^data:/, '');
+  throw new HttpError(readRefusal(status, location ? `moved to ${location}` : raw, { get }));
 }
 
-function headersFor({ baseUrl, apiKey, keyHeader, headers: custom = {} }: Endpoint): Record<string, string> {
-  const headers: Record<string, string> = {
-    'content-type': 'application/json',
-    accept: 'application/json, text/event-stream',
-    'accept-encoding': 'identity',
-    'user-agent': 'dogged',
-  };
-  const { username, password } = new URL(baseUrl);
-  if (username)
-    headers.authorization = `Basic ${Buffer.from(decodeURIComponent(`${username}:${password}`)).toString('base64')}`;
-  const key = apiKey?.trim();
-  if (key) headers[keyHeader?.toLowerCase() || 'authorization'] = keyHeader ? key : `Bearer ${key}`;
-  for (const [name, value] of Object.entries(custom)) headers[name.toLowerCase()] = value;
-  return headers;
+/** As much of it as comes in good time. */
+async function errorText(body: Readable): Promise<string> {
+  const parts: Buffer[] = [];
+  const timer = setTimeout(() => body.destroy(), ERROR_BODY_MS);
+  let size = 0;
+  try {
+    for await (const part of body) {
+      parts.push(part);
+      size += part.length;
+      if (size > MAX_ERROR_BYTES) break;
+    }
+  } catch {
+    // The status, and what did come, still say something.
+  }
+  clearTimeout(timer);
+  return new TextDecoder().decode(Buffer.concat(parts));
 }

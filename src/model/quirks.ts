@@ -1,5 +1,5 @@
 /** Every name under which something is remembered about an endpoint. */
-import type { Quirks } from '../protocol/conversation.js';
+import type { Endpoint, Quirks } from '../protocol/conversation.js';
 
 export type QuirkName =
   /** Leave out this field of the request. */
@@ -9,6 +9,22 @@ export type QuirkName =
   /** Every past reply must carry this field, even one that came without it. */
   | `fill:${string}`
   | `dropTool:${string}`
+  | `dropImage:${string}`
+  | 'noVision'
+  /** A tool's result takes only text, so its images follow in a message. */
+  | 'picturesApart'
+  /** The API that a refusal asked for, and each one that has been asked for. */
+  | 'api'
+  | `tried:${string}`
+  /** How often past reasoning has been refused. */
+  | 'staleReasoning'
+  /** Reasoning is valid only after exactly what it followed when it was made. */
+  | 'boundReasoning'
+  /** A call cannot be forced. */
+  | 'noForce'
+  /** What Chat Completions must carry for the prompt to be cached: a `key`, or `marks`. */
+  | 'cacheBy'
+  | 'noCacheMarks'
   /** The other spelling of the output cap, once the first was refused. */
   | 'capField'
   | 'outputCap'
@@ -29,11 +45,25 @@ export type QuirkName =
 /** Quirks as this layer reads and writes them, so that a misspelt name does not compile. */
 export type Known = { [Name in QuirkName]?: Quirks[string] };
 
+/** What a model's name tells, which saves a refusal, or which no refusal would tell. */
+const BY_NAME: [model: RegExp, quirks: Known][] = [
+  [/^(?:gpt-\d|o\d)/, { cacheBy: 'key' }],
+  // As OpenRouter and other gateways name them.
+  [/^~?anthropic\//, { cacheBy: 'marks' }],
+  // From Fable 5.1, and Opus, Sonnet and Haiku 5.5.
+  [/claude-[a-z]+-(?:5[-.][1-9]\b|[6-9]\b)/, { boundReasoning: true, noForce: true }],
+];
+
+export function presumed({ model, vision }: Endpoint): Known {
+  const rows = BY_NAME.filter(([pattern]) => pattern.test(model)).map(([, quirks]) => quirks);
+  return Object.assign(vision === false ? { noVision: true } : {}, ...rows);
+}
+
 /** `quirks` itself when the lesson holds nothing new. */
-export function learn(quirks: Quirks, lesson: Known): Quirks {
+export function learn<Held extends Quirks | Known>(quirks: Held, lesson: Known): Held {
   let next = quirks;
   for (const [name, value] of Object.entries(lesson)) {
-    if (value !== undefined && value !== quirks[name]) next = { ...next, [name]: value };
+    if (value !== undefined && value !== (quirks as Quirks)[name]) next = { ...next, [name]: value };
   }
   return next;
 }

@@ -61,8 +61,8 @@ function withoutHtml(text: string): string {
 function innerStatus(leaves: Leaf[], text: string): number {
   const code = leaves.find(({ name, value }) => /code|status/i.test(name) && /^[45]\d\d$/.test(value));
   if (code) return Number(code.value);
-  if (/invalid_request|bad_?request|invalid_argument/i.test(text)) return 400;
-  return /overloaded|server_?error|internal|unavailable|time(?:d )?out/i.test(text) ? 500 : 0;
+  if (/invalid_(?:request|argument|prompt|image)|bad_?request|^code: \w+_policy/im.test(text)) return 400;
+  return /overloaded|server_?error|api_error|timeout_error|internal|unavailable|time(?:d )?out/i.test(text) ? 500 : 0;
 }
 
 function waitInHeaders(headers: HeaderReader, now: number): number | undefined {

@@ -1,5 +1,5 @@
-import type { Endpoint, Message, Quirks, Reply, ToolSpec, Usage } from '../protocol/conversation.js';
-import type { Prefix } from './prefix.js';
+import type { Endpoint, Image, Message, Quirks, Reply, ToolSpec, Usage } from '../protocol/conversation.js';
+import type { History } from './history.js';
 
 export interface ModelRequest {
   endpoint: Endpoint;
@@ -7,7 +7,11 @@ export interface ModelRequest {
   system: string;
   messages: Message[];
   /** Kept by a caller whose next request will extend this one. */
-  prefix?: Prefix;
+  history?: History;
+  /** The same for all of such a caller's requests. Without it, nothing asks for the prompt to be cached. */
+  cacheKey?: string;
+  /** An image's bytes in base64, unless they are gone. */
+  readImage?(image: Image): string | undefined;
   tools: ToolSpec[];
   /** A tool that the reply must call, or true for any, where the provider can force one. */
   force?: string | true;

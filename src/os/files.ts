@@ -15,7 +15,7 @@ export function syncFolder(folder: string): void {
   }
 }
 
-function publish(path: string, content: string, move: (from: string, to: string) => void): void {
+function publish(path: string, content: string | Buffer, move: (from: string, to: string) => void): void {
   const temporary = `${dirname(path)}/.tmp-${randomHex(6)}`;
   try {
     const fd = fs.openSync(temporary, 'wx', 0o600);
@@ -32,7 +32,7 @@ function publish(path: string, content: string, move: (from: string, to: string)
   syncFolder(dirname(path));
 }
 
-export function replaceFile(path: string, content: string): void {
+export function replaceFile(path: string, content: string | Buffer): void {
   publish(path, content, fs.renameSync);
 }
 

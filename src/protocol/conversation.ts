@@ -2,11 +2,14 @@
 import * as z from 'zod';
 
 export const Usage = z.object({
+  /** All input, cached or not. */
   inputTokens: z.number(),
   outputTokens: z.number(),
   /** The part of `inputTokens` that the provider served from its prompt cache. */
   cachedTokens: z.number(),
-  /** US dollars, when the provider or the configured prices say. */
+  /** The part that it wrote to that cache, if any. */
+  cacheWriteTokens: z.number().optional(),
+  /** US dollars, when the provider, the catalogue or the configured prices say. */
   cost: z.number().optional(),
 });
 export type Usage = z.infer<typeof Usage>;
@@ -26,7 +29,7 @@ export const Reply = z.object({
   calls: z.array(ToolCall),
   /** Reasoning and other provider fields of the message, by field name. They go back only to `source`. */
   extra: z.record(z.string(), z.unknown()).optional(),
-  /** A short hash of the endpoint and model that wrote the reply. */
+  /** A short hash of the endpoint, model and API that wrote the reply, and of all else that its reasoning rests on. */
   source: z.string().optional(),
   /**
    * `cut`:
@@ -36,8 +39,26 @@ export const Reply = z.object({
 });
 export type Reply = z.infer<typeof Reply>;
 
+/** What all three APIs take: Anthropic allows 5 MB of base64. */
+export const MAX_IMAGE_BYTES = 3_750_000;
+export const MAX_IMAGE_SIDE = 8000;
+
+export const Image = z.object({
+  /** In the task's `images/`. */
+  file: z.string().regex(/^\w+\.\w+$/),
+  /** What the model and the person know it by. */
+  name: z.string(),
+  type: z.string(),
+  bytes: z.number(),
+  width: z.number(),
+  height: z.number(),
+});
+export type Image = z.infer<typeof Image>;
+
 /** A reply and the result of each of its calls travel together, so nothing can part them. */
-export type Message = { role: 'user'; text: string } | { role: 'assistant'; reply: Reply; results: string[] };
+export type Message =
+  | { role: 'user'; text: string; images?: Image[] }
+  | { role: 'assistant'; reply: Reply; results: string[]; images?: Image[][] };
 
 export const ToolSpec = z.object({
   name: z.string(),
@@ -69,6 +90,15 @@ export const Endpoint = z.object({
   baseUrl: z.string(),
   apiKey: z.string().optional(),
   model: z.string(),
+  /** Chat Completions, unless this says otherwise. */
+  api: z.string().optional(),
+  /** Its entry under `models` in the config file. */
+  name: z.string().optional(),
+  /** Set if the URL and the key came from Anthropic's variables. */
+  vendor: z.literal('anthropic').optional(),
+  /** Where the key is set, unless that is OPENAI_API_KEY. */
+  keySetting: z.string().optional(),
+  vision: z.boolean().optional(),
   /** If set, the URL and the key come from the engine at each call. */
   local: LocalModel.optional(),
   /** The header that carries the bare key, for servers that do not take `Authorization: Bearer`. */

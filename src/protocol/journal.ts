@@ -1,6 +1,6 @@
 /** The journal's entries: one JSON object a line. An entry with a `key` is the outcome of the effect with that key. */
 import * as z from 'zod';
-import { Quirks, Reply, Usage } from './conversation.js';
+import { Image, Quirks, Reply, Usage } from './conversation.js';
 import { CheckResult, Reason, Step, TaskId, TaskResult } from './task.js';
 
 export const JOURNAL_VERSION = 1;
@@ -19,6 +19,9 @@ const Hold = z.object({ reason: Reason, message: z.string(), action: z.string().
 const Waiting = z.object({ message: z.string(), until: z.number(), failures: z.number() });
 /** What one endpoint and model, named by the hash `from`, have told us about themselves. */
 const Learned = z.object({ from: z.number(), quirks: Quirks, window: z.number().optional() });
+/** The task's own model is left alone `until` then. It has failed `count` times in a row. */
+const Outage = z.object({ message: z.string(), until: z.number(), count: z.number() });
+const images = z.array(Image).optional();
 
 /** All that the entries so far add up to. */
 export const TaskState = z.object({
@@ -56,6 +59,8 @@ export const TaskState = z.object({
   contextTokens: z.number(),
   compactRequested: z.boolean(),
   learned: Learned.optional(),
+  learnedOfFallback: Learned.optional(),
+  outage: Outage.optional(),
   /** How often the task has gone on after an ending. */
   resumption: z.number(),
   jobs: z.number(),
@@ -98,15 +103,17 @@ export const Entry = z.lazy(() =>
   z.discriminatedUnion('type', [
     entry('task', { version: z.number(), id: TaskId, goal: z.string(), workspace: z.string() }),
     entry('opened', { run: z.string() }),
-    entry('message', { text: z.string() }),
+    entry('message', { text: z.string(), images }),
     /** The person's answer to the `ask_user` call with the key `action`. */
-    entry('answer', { action: z.string(), text: z.string() }),
+    entry('answer', { action: z.string(), text: z.string(), images }),
     entry('turn', {
       turn: z.number(),
       reply: Reply,
       usage: Usage,
       /** The provider gave no token counts, so these are ours. */
       estimated: z.boolean().optional(),
+      /** The fallback model, if that took the turn. */
+      fallback: z.string().optional(),
       /** The size of the request, and whether older turns were cut away to make it. */
       context: z.object({ tokens: z.number(), bytes: z.number(), messages: z.number(), cut: z.boolean() }),
       ms: z.number(),
@@ -143,6 +150,7 @@ export const Entry = z.lazy(() =>
       ...ofAction,
       status: ActionStatus,
       output: z.string(),
+      images,
       /** The output as data, where the tool gives any. */
       value: z.unknown().optional(),
       observation: z
@@ -179,7 +187,8 @@ export const Entry = z.lazy(() =>
       tokens: z.object({ before: z.number(), after: z.number() }),
       usage: Usage,
     }),
-    entry('learned', Learned.shape),
+    entry('learned', { ...Learned.shape, fallback: z.boolean().optional() }),
+    entry('fallback', { model: z.string(), ...Outage.shape }),
     entry('waiting', Waiting.shape),
     entry('hold', Hold.shape),
     entry('resumed', { text: z.string().optional() }),

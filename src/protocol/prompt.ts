@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { ActionDefinition } from './actions.js';
+import { Image } from './conversation.js';
 import { McpTool } from './mcp.js';
 
 export const Skill = z.object({ name: z.string(), description: z.string(), path: z.string() });
@@ -11,6 +12,7 @@ export const Prompt = z.object({
   system: z.string(),
   /** The first message: the goal, its checks and the workspace's layout. */
   opening: z.string(),
+  images: z.array(Image).optional(),
   /** It is made again whenever the task goes on after an ending. */
   resumption: z.number(),
   skills: z.array(Skill),

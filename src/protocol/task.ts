@@ -1,7 +1,7 @@
 /** What a task was asked to do, and how it can end. */
 
 import * as z from 'zod';
-import { Endpoint, Usage } from './conversation.js';
+import { Endpoint, Image, Usage } from './conversation.js';
 import { McpServer } from './mcp.js';
 import { Approval, Policy } from './sandbox.js';
 
@@ -18,8 +18,24 @@ export const Limits = z.object({
 export type Limits = z.infer<typeof Limits>;
 
 /** US dollars for a million tokens. */
-export const Prices = z.object({ input: z.number(), output: z.number(), cached: z.number().optional() });
+export const Prices = z.object({
+  input: z.number(),
+  output: z.number(),
+  cached: z.number().optional(),
+  cacheWrite: z.number().optional(),
+});
 export type Prices = z.infer<typeof Prices>;
+
+const Model = z.object({
+  endpoint: Endpoint,
+  /** From the config file. */
+  prices: Prices.optional(),
+  /** Its place in the catalogue, and the window that it has by default. */
+  listed: z.object({ provider: z.string(), model: z.string(), window: z.number().optional() }).optional(),
+  /** The window to keep within. */
+  contextTokens: z.number(),
+});
+export type Model = z.infer<typeof Model> & { isFallback?: boolean };
 
 const Environment = z.record(z.string(), z.string());
 
@@ -31,6 +47,7 @@ export const TaskSettings = z.lazy(() =>
     version: z.literal(SETTINGS_VERSION),
     id: TaskId,
     goal: z.string(),
+    images: z.array(Image).optional(),
     workspace: z.string(),
     checks: z.array(z.string()),
     checkTimeoutS: z.number(),
@@ -48,12 +65,11 @@ export const TaskSettings = z.lazy(() =>
     system: z.string().optional(),
     notify: z.object({ command: z.string(), env: Environment }).optional(),
     limits: Limits,
-    contextTokens: z.number(),
     maxMessages: z.number().optional(),
-    prices: Prices.optional(),
-    endpoint: Endpoint,
+    ...Model.shape,
+    fallback: Model.optional(),
     /** Parts of the endpoint that came from flags, which another shell's environment does not replace. */
-    pinned: z.array(z.enum(['model', 'baseUrl'])),
+    pinned: z.array(z.enum(['model', 'baseUrl', 'api'])),
     /** What commands get: the launching shell's environment less its secrets. */
     env: Environment,
     /** Names let through although they look like secrets. */
@@ -91,6 +107,10 @@ export const TaskSettings = z.lazy(() =>
   }),
 );
 export type TaskSettings = z.infer<typeof TaskSettings>;
+
+export function keysOf({ endpoint, fallback }: Pick<TaskSettings, 'endpoint' | 'fallback'>): string[] {
+  return [endpoint.apiKey, fallback?.endpoint.apiKey].flatMap((key) => key || []);
+}
 
 export const Step = z.object({
   title: z.string(),

@@ -35,9 +35,16 @@ export function labelOf({ name, subject }: { name: string; subject: string }): s
   return subject ? `${name}: ${subject}` : name;
 }
 
+export function imageLabel({ name, width, height }: { name: string; width: number; height: number }): string {
+  return `[Image: ${name}, ${width}×${height}]`;
+}
+
 /** Shorter keys are placeholders for local servers, and ordinary words. */
 export const SHORTEST_REAL_KEY = 12;
 
-export function withoutKey(text: string, key: string): string {
-  return key.length < SHORTEST_REAL_KEY ? text : text.replaceAll(key, '[key removed]');
+export function withoutKeys(text: string, keys: string[]): string {
+  return keys.reduce(
+    (rest, key) => (key.length < SHORTEST_REAL_KEY ? rest : rest.replaceAll(key, '[key removed]')),
+    text,
+  );
 }

@@ -6,22 +6,58 @@ import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import { ErrorCode, McpError } from '@modelcontextprotocol/sdk/types.js';
 import * as z from 'zod';
+import type { Image } from '../protocol/conversation.js';
 import { messageOf } from '../protocol/errors.js';
 import type { McpServer } from '../protocol/mcp.js';
-import { clip, oneLine, printable } from '../protocol/text.js';
-import type { ToolResult } from './tool.js';
+import { clip, imageLabel, oneLine, printable } from '../protocol/text.js';
+import type { ToolContext, ToolResult } from './tool.js';
 
 const MAX_OUTPUT = 50_000;
 const MAX_PAGES = 20;
+const MAX_IMAGES = 10;
 
 /** Looser than the SDK's own, under which one bad tool or block would fail the whole answer. */
 const ToolsPage = z.looseObject({ tools: z.array(z.unknown()), nextCursor: z.string().nullish() });
-const Block = z.looseObject({ type: z.string(), text: z.string(), mimeType: z.string(), uri: z.string() }).partial();
+const Block = z
+  .looseObject({
+    type: z.string(),
+    text: z.string(),
+    mimeType: z.string(),
+    uri: z.string(),
+    data: z.string(),
+    blob: z.string(),
+  })
+  .partial();
 const Called = z.looseObject({
   content: z.array(Block.extend({ resource: Block.optional() })).nullish(),
   structuredContent: z.unknown().optional(),
   isError: z.boolean().nullish(),
 });
+
+function resultOf(called: z.infer<typeof Called>, tool: string, keepImage: ToolContext['keepImage']): ToolResult {
+  const images: Image[] = [];
+  const blocks = (called.content ?? []).map(({ resource, ...block }) => {
+    const { type, text, mimeType, uri, data, blob = data } = { ...block, ...resource, type: block.type };
+    if (text !== undefined) return text;
+    const isImage = type === 'image' || mimeType?.startsWith('image/');
+    if (!blob || !isImage || images.length === MAX_IMAGES)
+      return `[${[type, mimeType, uri].filter(Boolean).join(' ')} not shown]`;
+    try {
+      const image = keepImage(Buffer.from(blob, 'base64'), uri ?? `${tool} ${images.length + 1}`);
+      images.push(image);
+      return imageLabel(image);
+    } catch (error) {
+      // The call has been made, so even a full disk must not cost its result.
+      return `[An image is not shown: ${messageOf(error)}]`;
+    }
+  });
+  const text = blocks.join('\n') || JSON.stringify(called.structuredContent) || '(no output)';
+  return {
+    status: called.isError ? 'error' : 'success',
+    output: printable(clip(text, MAX_OUTPUT)),
+    ...(images.length > 0 && { images }),
+  };
+}
 
 export class McpConnection {
   private readonly client = new Client({ name: 'dogged', version: '1' });
@@ -68,21 +104,16 @@ export class McpConnection {
     return tools;
   }
 
-  async call(name: string, args: Record<string, unknown>, signal: AbortSignal): Promise<ToolResult> {
+  async call(
+    name: string,
+    args: Record<string, unknown>,
+    { signal, keepImage }: Pick<ToolContext, 'signal' | 'keepImage'>,
+  ): Promise<ToolResult> {
+    let called: z.infer<typeof Called>;
     try {
       // A signal of its own, since the SDK never removes its listener.
       const options = { signal: AbortSignal.any([signal]), timeout: this.server.callTimeoutS * 1000 };
-      const called = await this.client.request(
-        { method: 'tools/call', params: { name, arguments: args } },
-        Called,
-        options,
-      );
-      const blocks = (called.content ?? []).map(
-        ({ type, text, resource, mimeType, uri }) =>
-          text ?? resource?.text ?? `[${[type, mimeType, uri ?? resource?.uri].filter(Boolean).join(' ')} not shown]`,
-      );
-      const text = blocks.join('\n') || JSON.stringify(called.structuredContent) || '(no output)';
-      return { status: called.isError ? 'error' : 'success', output: printable(clip(text, MAX_OUTPUT)) };
+      called = await this.client.request({ method: 'tools/call', params: { name, arguments: args } }, Called, options);
     } catch (error) {
       signal.throwIfAborted();
       const silent = [ErrorCode.ConnectionClosed, ErrorCode.RequestTimeout];
@@ -95,6 +126,7 @@ export class McpConnection {
         output: `Outcome unknown: the MCP server gave no answer (${this.explain(error)}). See what was done before you repeat it.`,
       };
     }
+    return resultOf(called, name, keepImage);
   }
 
   async close(): Promise<void> {

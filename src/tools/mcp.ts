@@ -82,7 +82,7 @@ export class McpServers {
             throw new ToolError(`Not run: MCP server "${server}" is not available: ${messageOf(error)}`);
           });
           await begin();
-          return connection.call(tool, args, context.signal);
+          return connection.call(tool, args, context);
         }),
     };
   }

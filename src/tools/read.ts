@@ -1,12 +1,13 @@
-/** The `read` tool: one page of a text file, and where the next one starts. */
+/** The `read` tool: one page of a text file and where the next one starts, or an image. */
 
 import { isUtf8 } from 'node:buffer';
 import type { FileHandle } from 'node:fs/promises';
 import * as z from 'zod';
-import { counted } from '../protocol/text.js';
+import { MAX_IMAGE_BYTES } from '../protocol/conversation.js';
+import { counted, imageLabel } from '../protocol/text.js';
 import { explained, shown } from './file-errors.js';
 import { paginate, readAt, skipLines } from './file-lines.js';
-import { binaryRefusal, type Encoding, SNIFF_BYTES, sniff, unitOf } from './file-text.js';
+import { binaryRefusal, type Encoding, SNIFF_BYTES, sniff, type TextFormat, unitOf } from './file-text.js';
 import { defineTool, ToolError } from './tool.js';
 
 const DEFAULT_LINES = 2000;
@@ -16,10 +17,12 @@ const NOTES_ROOM = 600;
 /** Past these, a quick answer is worth more than an exact one. */
 const MAX_COUNT_BYTES = 64 * 2 ** 20;
 const MAX_SEEK_BYTES = 2 * 2 ** 30;
+/** PNG, JPEG, GIF and WebP. */
+const IMAGE_START = /^(89504e47|ffd8ff|47494638|52494646.{8}57454250)/;
 
 export const read = defineTool({
   name: 'read',
-  description: 'Read a text file as numbered lines.',
+  description: 'Read a text file as numbered lines, or look at an image.',
   schema: z.object({
     path: z.string(),
     // 0 is taken as 1: models often count from there, and can mean nothing else.
@@ -28,22 +31,33 @@ export const read = defineTool({
   }),
   kind: 'read',
   subject: ({ path }) => path,
-  async run({ path, offset, limit = DEFAULT_LINES }, { workspace, signal }) {
+  async run({ path, offset, limit = DEFAULT_LINES }, { workspace, signal, keepImage }) {
     const file = await workspace.openToRead(path);
     try {
-      return { status: 'success', output: await explained(path, () => show(file, path, offset || 1, limit, signal)) };
+      return await explained(path, async () => {
+        const { size } = await file.stat();
+        const head = await readAt(file, 0, SNIFF_BYTES);
+        const format = sniff(head);
+        if (format)
+          return { status: 'success', output: await show(file, path, { ...format, size }, offset || 1, limit, signal) };
+        if (!IMAGE_START.test(head.toString('hex', 0, 12))) throw binaryRefusal(path, size);
+        const image = keepImage(size > MAX_IMAGE_BYTES ? head : await readAt(file, 0, size), path, size);
+        return { status: 'success', output: imageLabel(image), images: [image] };
+      });
     } finally {
       await file.close();
     }
   },
 });
 
-async function show(file: FileHandle, path: string, first: number, limit: number, signal: AbortSignal) {
-  const { size } = await file.stat();
-  const format = sniff(await readAt(file, 0, SNIFF_BYTES));
-  if (!format) throw binaryRefusal(path, size);
-  const { encoding, bom } = format;
-
+async function show(
+  file: FileHandle,
+  path: string,
+  { encoding, bom, size }: TextFormat & { size: number },
+  first: number,
+  limit: number,
+  signal: AbortSignal,
+): Promise<string> {
   const start = await skipLines(file, encoding, { from: bom, lines: first - 1, maxBytes: MAX_SEEK_BYTES }, signal);
   if (!start) throw new ToolError(`Line ${first} is not in the first 2 GiB of ${shown(path)}. Use bash: tail or sed.`);
   const room = MAX_RESULT - NOTES_ROOM - quoted(path).length;

@@ -7,8 +7,8 @@ import type { Commands } from '../exec/commands.js';
 import { confinementOf } from '../exec/confinement.js';
 import { listFolder } from '../os/files.js';
 import type { Script } from '../protocol/actions.js';
-import type { TaskSettings } from '../protocol/task.js';
-import { oneLine, withoutKey } from '../protocol/text.js';
+import { keysOf, type TaskSettings } from '../protocol/task.js';
+import { oneLine, withoutKeys } from '../protocol/text.js';
 import { TASKS_IN_WORKSPACE } from '../protocol/tools.js';
 import { type Account, account } from './account.js';
 import { denials } from './denials.js';
@@ -104,8 +104,7 @@ export class Shell {
     try {
       const whole = (await readFile(this.commands.spool(key))).toString('latin1');
       // The workspace's own files may hold the key, and this copy must not add one.
-      const { apiKey = '' } = this.settings.endpoint;
-      await this.workspace.keep(path, Buffer.from(withoutKey(whole, apiKey), 'latin1'));
+      await this.workspace.keep(path, Buffer.from(withoutKeys(whole, keysOf(this.settings)), 'latin1'));
       const folder = `${this.workspace.root}/${outputs}`;
       const age = (name: string): number => lstatSync(`${folder}/${name}`).mtimeMs;
       const newestFirst = listFolder(folder).sort((a, b) => age(b) - age(a));

@@ -1,5 +1,6 @@
 /** What a tool is, and what it is given to work with. */
 import type * as z from 'zod';
+import type { Image } from '../protocol/conversation.js';
 import type { ActionStatus, ToolType } from '../protocol/journal.js';
 import type { Shell } from './shell.js';
 import type { Workspace } from './workspace.js';
@@ -8,6 +9,7 @@ export interface ToolResult {
   status: ActionStatus;
   /** What the model reads. */
   output: string;
+  images?: Image[];
   /** It waited for something, so doing it again is polling rather than a loop. */
   patient?: boolean;
 }
@@ -25,6 +27,8 @@ export interface ToolContext {
   intend(intent: unknown): Promise<void>;
   /** The name of this action's background job, the same for every attempt. */
   newJob(): Promise<string>;
+  /** Stores an image for the result, or throws a `ToolError` that says why no model could take it. */
+  keepImage(bytes: Buffer, name: string, size?: number): Image;
   signal: AbortSignal;
   /** The task is stopping: report on what was begun, and begin nothing. */
   closing: boolean;

@@ -1,12 +1,12 @@
 /**
- * `npm run test:live`: one real file task through `--local`. It is slow and its outcome varies, so it is not part of CI.
- * DOGGED_LIVE_MODEL names another model, as `--local` would.
+ * `npm run test:live -- [API...]`: one real file task through `--local` on each API, with the worker killed on the way.
+ * It is slow and its outcome varies, so it is not part of CI. DOGGED_LIVE_MODEL names another model, as `--local` would.
  */
 import { dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { cacheFolder } from '../../src/config/paths.js';
 import findPrograms from '../support/global-setup.js';
-import { Machine } from '../support/machine.js';
+import { eventually, kill, Machine } from '../support/machine.js';
 import { ensureWeights } from './weights.js';
 
 const GOAL =
@@ -15,7 +15,8 @@ const BEFORE = '[server]\nhost = localhost\nport = 80\nworkers = 4\n';
 const CHECK = 'grep -qx "port = 8080" settings.ini && grep -qx "workers = 4" settings.ini';
 const TEMPLATE = fileURLToPath(new URL('smollm3.jinja', import.meta.url));
 /** SmolLM3 can hardly tell its `<tool_call>` token from some hundreds of untrained ones, and writes those in its place. */
-const CALL_BIAS = { 128015: 4 };
+const CALL_BIAS = '128015+4';
+const APIS = process.argv.length > 2 ? process.argv.slice(2) : ['chat', 'responses', 'messages'];
 
 await findPrograms();
 const { env } = process;
@@ -25,17 +26,39 @@ const model = env.DOGGED_LIVE_MODEL || (await ensureWeights({ cache, env, progre
 const args = ['--temp', 0.6, '--seed', 1, '--n-predict', 400];
 // The real environment, which may say how to reach conda-forge and the hub, with a home of its own.
 const machine = new Machine({ XDG_CACHE_HOME: dirname(cache), OPENAI_API_KEY: undefined });
-Object.assign(machine.env, { ...env, ...machine.env, XDG_CONFIG_HOME: undefined, TEMPORAL_ADDRESS: undefined });
+const inherited = Object.entries(env).filter(([name]) => !/^(OPENAI_|ANTHROPIC_|TEMPORAL_|XDG_CONFIG_HOME)/.test(name));
+Object.assign(machine.env, { ...Object.fromEntries(inherited), ...machine.env });
 try {
-  const forSmolLm = { local_args: [...args, '--chat-template-file', TEMPLATE], body: { logit_bias: CALL_BIAS } };
-  machine.config('config.yaml', JSON.stringify(env.DOGGED_LIVE_MODEL ? { local_args: args } : forSmolLm));
-  const task = await machine.task([], { 'settings.ini': BEFORE });
-  task.goal = GOAL;
-  const flags = ['--local', model, '--check', CHECK, '--max-turns', '10', '-v', ...process.argv.slice(2)];
-  const { exitCode } = await task.spawn(flags, { stdout: 'inherit', stderr: 'inherit' });
-  const right = task.read('settings.ini').trim() === BEFORE.replace('80', '8080').trim();
-  console.log(`\n${model}: dogged exited ${exitCode}, and the file is ${right ? 'right' : 'wrong'}.`);
-  process.exitCode = exitCode === 0 && right ? 0 : 1;
+  const forSmolLm = env.DOGGED_LIVE_MODEL ? [] : ['--chat-template-file', TEMPLATE, '--logit-bias', CALL_BIAS];
+  machine.config('config.yaml', JSON.stringify({ local_args: [...args, ...forSmolLm] }));
+  for (const api of APIS) {
+    const task = await machine.task([], { 'settings.ini': BEFORE });
+    task.goal = GOAL;
+    // A small model writes wrong checks for the steps of its own plan, so it is offered none.
+    const flags = [
+      '--local',
+      model,
+      '--api',
+      api,
+      '--tools',
+      'read,edit,write',
+      '--check',
+      CHECK,
+      '--max-turns',
+      '10',
+      '-v',
+    ];
+    const running = task.spawn(flags, { stdout: 'inherit', stderr: 'inherit' });
+    await eventually(() => task.entries('action').length > 0 || running.exitCode !== null, 'an action', 3_600_000);
+    const killed = running.exitCode === null && machine.pid('worker');
+    if (killed) await kill(killed);
+    const { exitCode } = await running;
+    const right = task.read('settings.ini').trim() === BEFORE.replace('80', '8080').trim();
+    console.log(
+      `\n${api}: the worker was ${killed ? '' : 'not '}killed, dogged exited ${exitCode}, and the file is ${right ? 'right' : 'wrong'}.\n`,
+    );
+    if (!killed || exitCode !== 0 || !right) process.exitCode = 1;
+  }
 } finally {
   await machine.dispose();
 }

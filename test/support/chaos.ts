@@ -13,6 +13,7 @@ const TASKS_AT_ONCE = 3;
 export interface Chaos {
   seed: number;
   kills: number;
+  api?: string;
   /** Of each task. */
   length?: number;
   log?(line: string): void;
@@ -21,9 +22,9 @@ export interface Chaos {
 /** The names of a turn's commands. Every fourth turn is an edit that would show if it were applied twice. */
 const commandsOf = (turn: number) => (turn % 4 === 3 ? [] : turn % 4 === 1 ? [`${turn}a`, `${turn}b`] : [`${turn}`]);
 
-export async function chaos({ seed, kills, length = 40, log = () => {} }: Chaos) {
+export async function chaos({ seed, kills, api = process.env.TEST_API, length = 40, log = () => {} }: Chaos) {
   const next = random(seed);
-  const machine = new Machine();
+  const machine = new Machine({ DOGGED_API: api });
   const tasks: TestTask[] = [];
   const clis = new Map<TestTask, number>();
   const killed: Record<string, number> = {};

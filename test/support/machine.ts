@@ -69,6 +69,7 @@ export class Machine {
       // Nothing listens here, so a test that names no model cannot reach a real one.
       OPENAI_BASE_URL: 'http://127.0.0.1:1/v1',
       MODEL_ID: 'scripted',
+      DOGGED_API: process.env.TEST_API,
       ...env,
     };
   }

@@ -36,6 +36,7 @@ function serve(transport, greeting) {
   );
   server.setRequestHandler(CallToolRequestSchema, async ({ params: { name, arguments: args } }) => {
     appendFileSync('mcp-ledger', `${name}\n`);
+    if (args.content) return { content: args.content };
     if (name === 'crash') process.exit(1);
     while (name.startsWith('slow') && !existsSync(`go-${name}`)) await sleep(20);
     return { content: [{ type: 'text', text: `${name} ${JSON.stringify(args)} ${greeting}` }] };

@@ -1,20 +1,22 @@
-/** A scripted model behind a real HTTP server. Like a strict provider, it refuses a conversation that is not valid. */
+/** A scripted model behind a real HTTP server. It speaks all three APIs, and like a strict provider refuses a request that is not valid. */
 
 import { once } from 'node:events';
 import { createServer, type IncomingHttpHeaders } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { text as readText } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { chat } from './apis/chat.js';
+import { type Counts, Fault, type Json, type WireMessage } from './apis/dialect.js';
+import { messages as messagesApi } from './apis/messages.js';
+import { responses } from './apis/responses.js';
 
-export interface WireMessage {
-  role: string;
-  content?: string | null;
-  tool_call_id?: string;
-  tool_calls?: { id: string; function: { name: string; arguments: string } }[];
-}
+export type { WireMessage };
 
 export interface Request {
+  path: string;
   raw: string;
+  /** The body as it was sent. `body` is the same in the shape of Chat Completions. */
+  sent: Json;
   headers: IncomingHttpHeaders;
   body: { model: string; messages: WireMessage[]; tools?: { function: { name: string } }[]; [field: string]: unknown };
   messages: WireMessage[];
@@ -32,6 +34,7 @@ export interface Reply {
   text?: string;
   calls?: Call[];
   finish?: string;
+  /** Only for Chat Completions. */
   delta?: object;
   usage?: object | null;
   /** The stream stays open after the text until this settles. */
@@ -90,17 +93,34 @@ export function faultIn(messages: WireMessage[]): string | undefined {
   return messages.at(-1)?.role === 'assistant' ? 'the conversation ends with the assistant' : undefined;
 }
 
-export async function scriptedModel(script: Script, { port = 0, remember = true } = {}) {
+export async function scriptedModel(script: Script, { port = 0, remember = true, listed = [] as object[] } = {}) {
   const requests: Request[] = [];
   const faults: string[] = [];
+  const dialects = [chat(), responses(), messagesApi()];
   const server = createServer(async (incoming, response) => {
+    const answer = (status: number, body: unknown, headers = {}) =>
+      void response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(body));
+    const { url: path = '', headers } = incoming;
+    if (incoming.method === 'GET') return answer(/\/models(\?|$)/.test(path) ? 200 : 404, { data: listed });
     const raw = await readText(incoming).catch(() => '');
     if (!raw) return;
-    const body = JSON.parse(raw);
+    const dialect = dialects.find((each) => path.endsWith(each.path));
+    if (!dialect) return answer(404, { error: { message: 'Not found' } });
+    const sent = JSON.parse(raw);
+    let body = { ...sent, messages: [] };
+    let fault: string | undefined;
+    try {
+      body = { ...sent, ...dialect.read(sent, headers) };
+      fault = faultIn(body.messages);
+    } catch (error) {
+      fault = error instanceof Fault ? error.message : `malformed: ${error}`;
+    }
     const messages: WireMessage[] = body.messages;
     const request: Request = {
+      path,
       raw,
-      headers: incoming.headers,
+      sent,
+      headers,
       body,
       messages,
       turn: messages.filter(({ role }) => role === 'assistant').length,
@@ -113,7 +133,6 @@ export async function scriptedModel(script: Script, { port = 0, remember = true 
     response.on('close', () => {
       request.aborted = !response.writableEnded;
     });
-    const fault = faultIn(messages);
     if (fault) faults.push(fault);
     const scene = fault
       ? refusal(400, fault)
@@ -122,30 +141,25 @@ export async function scriptedModel(script: Script, { port = 0, remember = true 
         : script;
     const line = typeof scene === 'function' ? await scene(request) : scene;
     const reply: Reply = typeof line === 'string' ? { text: line } : (line ?? {});
-    if (reply.http) {
-      response.writeHead(reply.http.status, { 'content-type': 'application/json', ...reply.http.headers });
-      response.end(JSON.stringify(reply.http.body));
-      return;
-    }
+    if (reply.http)
+      return answer(reply.http.status, dialect.error(reply.http.status, reply.http.body), reply.http.headers);
 
-    const send = (chunk: object) => response.write(`data: ${JSON.stringify(chunk)}\n\n`);
-    const delta = (delta: object, finish_reason: string | null = null) =>
-      send({ choices: [{ index: 0, delta, finish_reason }] });
+    const send = (event: Json) =>
+      response.write(
+        `${event.type ? `event: ${event.type}\n` : ''}data: ${typeof event === 'string' ? event : JSON.stringify(event)}\n\n`,
+      );
     response.writeHead(200, { 'content-type': 'text/event-stream' });
-    if (reply.delta) delta(reply.delta);
-    if (reply.text) delta({ content: reply.text });
+    const writer = dialect.reply(sent, send, reply.calls !== undefined);
+    if (reply.delta) send({ choices: [{ index: 0, delta: reply.delta }] });
+    if (reply.text) writer.text(reply.text);
     await reply.until;
-    for (let count = 0; reply.more && !request.aborted; await sleep(50)) delta({ content: `${reply.more}${count++}` });
-    for (const [index, [name, args]] of (reply.calls ?? []).entries()) {
-      // The same ids in every turn, as some servers send.
-      const called = { name, arguments: typeof args === 'string' ? args : JSON.stringify(args) };
-      delta({ tool_calls: [{ index, id: `call_${index}`, type: 'function', function: called }] });
-    }
-    delta({}, reply.finish ?? (reply.calls ? 'tool_calls' : 'stop'));
-    const usage =
-      reply.usage === undefined ? { prompt_tokens: Math.ceil(raw.length / 4), completion_tokens: 10 } : reply.usage;
-    if (usage) send({ choices: [], usage });
-    response.end('data: [DONE]\n\n');
+    for (let count = 0; reply.more && !request.aborted; await sleep(50)) writer.text(`${reply.more}${count++}`);
+    for (const [index, [name, args]] of (reply.calls ?? []).entries())
+      writer.call(index, name, typeof args === 'string' ? args : JSON.stringify(args));
+    const prompt_tokens = Math.ceil(raw.replace(/;base64,[^"]+/g, '').length / 4);
+    const usage = reply.usage === undefined ? { prompt_tokens, ...writer.input, completion_tokens: 10 } : reply.usage;
+    writer.end(reply.finish ?? (reply.calls ? 'tool_calls' : 'stop'), usage as Counts | null);
+    response.end();
   });
   await once(server.listen(port, '127.0.0.1'), 'listening');
   const bound = (server.address() as AddressInfo).port;

@@ -22,7 +22,12 @@ export const usage = (input: number, output: number) => ({
   usage: { prompt_tokens: input, completion_tokens: output },
 });
 export const sse = (...events: unknown[]) =>
-  events.map((event) => `data: ${typeof event === 'string' ? event : JSON.stringify(event)}\n\n`).join('');
+  events
+    .map(
+      (event) =>
+        `${Object(event).type ? `event: ${Object(event).type}\n` : ''}data: ${typeof event === 'string' ? event : JSON.stringify(event)}\n\n`,
+    )
+    .join('');
 
 export function respond(status: number, body: unknown, headers: Record<string, string> = {}): Script {
   return (response) => response.writeHead(status, headers).end(typeof body === 'string' ? body : JSON.stringify(body));
@@ -50,7 +55,7 @@ export async function serve(...scripts: Script[]) {
   const server = createServer(async (request, response) => {
     const raw = Buffer.concat(await request.toArray()).toString();
     const { url = '', headers, socket } = request;
-    sent.push({ url, headers, raw, body: JSON.parse(raw), port: socket.remotePort });
+    sent.push({ url, headers, raw, body: JSON.parse(raw || '{}'), port: socket.remotePort });
     (scripts[sent.length - 1] ?? scripts.at(-1))?.(response);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');

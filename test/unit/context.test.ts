@@ -5,7 +5,8 @@ import { whyUnfinished } from '../../src/context/nudges.js';
 import { recapOf, summaryRequest } from '../../src/context/summary.js';
 import { budgetOf, contextOf, keepByCount, keepBySize } from '../../src/context/window.js';
 import { buildBody } from '../../src/model/body.js';
-import { Prefix } from '../../src/model/prefix.js';
+import { History } from '../../src/model/history.js';
+import { wire } from '../../src/model/wire/chat/index.js';
 import type { Entry } from '../../src/protocol/journal.js';
 import { random } from '../support/random.js';
 import { faultIn } from '../support/scripted-model.js';
@@ -57,11 +58,13 @@ test('every cut of any conversation is a valid request that holds the goal and t
         8000,
       );
       const messages = [cut.first, ...cut.exchanges.map(({ message }) => message)];
-      const { bytes } = buildBody(
+      const { body } = buildBody(
         { endpoint: { baseUrl: 'http://x', model: 'm' }, system: 'system', messages, tools: [] } as never,
+        'chat',
+        wire,
         {},
       );
-      const sent = JSON.parse(bytes.toString()).messages;
+      const sent = JSON.parse(JSON.stringify(body)).messages;
       expect({ seed, keepFrom, fault: faultIn(sent) }).toEqual({ seed, keepFrom, fault: undefined });
       expect(sent[1].content).toMatch(/THE GOAL.*THE PLAN/s);
     }
@@ -70,15 +73,15 @@ test('every cut of any conversation is a valid request that holds the goal and t
 
 test('a request that is built on the last one is, byte for byte, the one that a new worker would build', () => {
   for (let seed = 1; seed <= 30; seed++) {
-    const [next, entries, prefix] = [random(seed), conversation(seed), new Prefix()];
+    const [next, entries, prefix] = [random(seed), conversation(seed), new History()];
     let terms = { from: 0, window: 8000, system: 'system', model: 'm', quirks: {}, plain: false };
-    const build = (held: Entry[], kept?: Prefix) => {
+    const build = (held: Entry[], kept?: History) => {
       const { window, system, model, quirks, plain } = terms;
       const { first, exchanges } = contextOf(held, prompt, [], window);
       const all = [first, ...exchanges.map(({ message }) => message)];
       const messages = plain ? all.flatMap(asPlainMessages) : all;
-      const request = { endpoint: { baseUrl: 'http://x', model }, system, messages, tools: [], prefix: kept };
-      return buildBody(request as never, quirks);
+      const request = { endpoint: { baseUrl: 'http://x', model }, system, messages, tools: [], history: kept };
+      return JSON.stringify(buildBody(request as never, 'chat', wire, quirks));
     };
     for (let count = 1; count <= entries.length; count++) {
       const changes = [
@@ -91,9 +94,7 @@ test('a request that is built on the last one is, byte for byte, the one that a 
       ];
       terms = { ...terms, ...changes[next.below(30)] };
       const held = entries.slice(terms.from, count);
-      const { body, bytes } = build(held, prefix);
-      expect(bytes.equals(build(structuredClone(held)).bytes), `seed ${seed}, entry ${count}`).toBe(true);
-      expect(JSON.parse(bytes.toString())).toEqual(body);
+      expect(build(held, prefix) === build(structuredClone(held)), `seed ${seed}, entry ${count}`).toBe(true);
     }
   }
 });
@@ -122,7 +123,7 @@ test('the reserve is 8,000 tokens, and less in a small window', () => {
 
 test('only the longest texts are shortened', () => {
   const [short, long] = clipTogether(['short', 'x'.repeat(5000)], 1000);
-  expect([short, long.length <= 1000, firstMessage('goal', undefined)]).toEqual([
+  expect([short, long.length <= 1000, firstMessage({ opening: 'goal' }, undefined)]).toEqual([
     'short',
     true,
     { role: 'user', text: 'goal' },

@@ -102,6 +102,6 @@ test("a local model gets none of the hosted endpoint's settings, and yields to a
   expect(local.model).toBe(DEFAULT_LOCAL_MODEL);
   expect(JSON.stringify(local)).not.toMatch(/dummy|x-team/);
   expect(resolveEndpoint({}, { MODEL_ID: 'hosted' }, config).local).toBeUndefined();
-  expect(resolveEndpoint({}, { MODEL_ID: 'hosted' }, {}, local)).toBe(local);
+  expect(resolveEndpoint({}, { MODEL_ID: 'hosted' }, {}, local)).toEqual(local);
   expect(resolveEndpoint({ model: 'hosted' }, {}, config, local).baseUrl).toBe('https://api.openai.com/v1');
 });

@@ -26,15 +26,14 @@ const ALLOWED = [
 test('the linter holds the layers apart', async () => {
   const folder = fs.mkdtempSync(join(tmpdir(), 'dogged-lint-'));
   onTestFinished(() => fs.rmSync(folder, { recursive: true }));
-  for (const name of ['biome.json', '.gitignore']) fs.copyFileSync(join(ROOT, name), join(folder, name));
   for (const [path, from] of [...REFUSED, ...ALLOWED]) {
     fs.mkdirSync(dirname(join(folder, 'src', path)), { recursive: true });
     fs.writeFileSync(join(folder, 'src', path), `export { x } from '${from}';\n`);
   }
-  const { stdout } = await execa(join(ROOT, 'node_modules/.bin/biome'), ['lint', '--reporter=github', 'src'], {
-    cwd: folder,
+  const { stderr, exitCode } = await execa('node', [join(ROOT, 'scripts/imports.mjs'), join(folder, 'src')], {
     reject: false,
   });
-  const named = [...stdout.matchAll(/noRestrictedImports,file=.*?src\/([^,]+)/g)].map(([, path]) => path);
+  const named = stderr.split('\n').map((line) => line.split(' ')[0]);
+  expect(exitCode).toBe(1);
   expect(named.sort()).toEqual(REFUSED.map(([path]) => path).sort());
 });

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { Accumulator, MAX_CALLS } from '../../src/model/accumulator.js';
 import { EventReader, type StreamEvent } from '../../src/model/events.js';
+import { Accumulator } from '../../src/model/wire/chat/accumulator.js';
+import { MAX_CALLS } from '../../src/model/wire/decoder.js';
 import { random } from '../support/random.js';
 import { delta, finish, part, sse, text } from '../support/wire.js';
 

@@ -55,7 +55,7 @@ test.each<[string, Script, (body: SentBody) => unknown, unknown]>([
   ['reasoning effort', refuse('Unrecognized request argument supplied: reasoning_effort'), (body) => body.reasoning_effort, undefined],
   ['reasoning effort, in camel case', refuse('Model m does not support parameter reasoningEffort.'), (body) => body.reasoning_effort, undefined],
   ['thinking', refuse('"m" does not support thinking'), (body) => body.reasoning_effort, undefined],
-  ['reasoning beside tools', refuse("Function tools with reasoning_effort are not supported for m in /v1/chat/completions. To use function tools, use /v1/responses or set reasoning_effort to 'none'."), (body) => body.reasoning_effort, 'none'],
+  ['reasoning beside tools', refuse("Function tools with reasoning_effort are not supported for m in /v1/chat/completions. To use function tools, set reasoning_effort to 'none'."), (body) => body.reasoning_effort, 'none'],
   ['a cap above the window', refuse('max_tokens=32768 cannot be greater than max_model_len=max_total_tokens=8192. Please request fewer output tokens.'), cap, [8192, undefined]],
   ['a value out of range', respond(422, { detail: [{ loc: ['body', 'user'], msg: 'Input should be longer than 3' }] }), (body) => body.user, undefined],
   ['a stale signature', refuse('Thought signature is not valid.'), (body) => reply(body)?.reasoning_content, undefined],

@@ -81,6 +81,12 @@ test.each<[string, unknown[], string]>([
   expect(failureOf(await ask()).kind).toBe(kind);
 });
 
+test('an error that only repeats that the cap was met is no overflow', async () => {
+  const said = { error: { code: 400, message: 'Token limit reached' }, ...text(''), ...usage(40, 10) };
+  const { ask } = await serve(stream(text('a'), finish('length'), said, DONE));
+  expect(await ask()).toMatchObject({ reply: { text: 'a', flaw: 'cut' }, usage: { outputTokens: 10 } });
+});
+
 test("a refusal is shown in the model's own words", async () => {
   const { ask } = await serve(stream(delta({ content: null, refusal: 'I cannot' }), delta({ refusal: '.' }), DONE));
   expect(replyOf(await ask()).text).toBe('I cannot.');

@@ -42,7 +42,8 @@ export async function chat(flags: ChatFlags): Promise<number> {
   if (flags.prompt !== undefined)
     return task ? followUp(task, flags.prompt, flags) : run([flags.prompt], { ...flags, plan: false });
 
-  const fresh = { ...(await taskOptions(flags)), workspace, plan: false, ask: true };
+  const { images, ...given } = await taskOptions(flags);
+  const fresh = { ...given, workspace, plan: false, ask: true };
   const options = { fresh, resumed: { ...resumeOptions(flags), ask: true } };
   // A wrong setting is reported now, rather than after the first message has been typed.
   await task?.configure(options.resumed);
@@ -50,6 +51,7 @@ export async function chat(flags: ChatFlags): Promise<number> {
   const converse = process.stdin.isTTY && isTerminal(process.stderr) ? atPrompt : overPipe;
   return converse(dogged, options, flags, async (session) => {
     say = (line) => session.note(printable(line));
+    session.images = images ?? [];
     const facts = [
       `Workspace  ${workspace}`,
       `Model      ${model}`,
@@ -73,7 +75,7 @@ async function followUp(task: Task, prompt: string, flags: ChatFlags): Promise<n
   const { seq, reason } = task.status();
   await task.configure(resumeOptions(flags));
   const interrupt = interruption();
-  await task.say(text);
+  await task.say(text, { images: flags.image });
   if (reason === 'paused') await task.resume();
   return watch(task, { ...flags, owned: true, interrupt, after: seq });
 }

@@ -28,7 +28,7 @@ export async function demo(flags: ViewFlags): Promise<number> {
   const model = await startDemoModel();
   // A home and an engine of its own, so that the worker it kills serves nobody's real tasks.
   // Its commands are ours, so where there is no sandbox it says so and goes on.
-  const { TEMPORAL_ADDRESS, OPENAI_API_KEY, DOGGED_MAX_CONTEXT_TOKENS, ...env } = process.env;
+  const { TEMPORAL_ADDRESS, OPENAI_API_KEY, DOGGED_API, DOGGED_MAX_CONTEXT_TOKENS, ...env } = process.env;
   const dogged = new Dogged({
     home: join(folder, 'home'),
     env: { ...env, XDG_CONFIG_HOME: folder },

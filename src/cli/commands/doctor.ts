@@ -1,8 +1,9 @@
 import { readdirSync } from 'node:fs';
 import { statfs } from 'node:fs/promises';
 import { execa } from 'execa';
+import type { ProbeOptions } from '../../client.js';
 import { clusterFrom } from '../../config/cluster.js';
-import { type EndpointOptions, resolveEndpoint } from '../../config/endpoint.js';
+import { modelsFor } from '../../config/models.js';
 import { cacheFolder, homePath, openHome } from '../../config/paths.js';
 import { configFile, readUserConfig } from '../../config/user-config.js';
 import { mayRunUnconfined, workingBubblewrap } from '../../engine/bubblewrap.js';
@@ -17,7 +18,7 @@ import { interruption } from '../signals.js';
 /** A finding that is thrown is a fault, and one that is `advice` is only a warning. */
 type Finding = string | { advice: string };
 
-type Flags = EndpointOptions & { call: boolean };
+type Flags = ProbeOptions & { call: boolean };
 
 const { env } = process;
 
@@ -26,7 +27,35 @@ async function versionOf(program: string): Promise<string | undefined> {
   return failed ? undefined : oneLine(stdout.split('\n')[0] ?? '', 100);
 }
 
-const EXAMS: Record<string, (flags: Flags) => Promise<Finding>> = {
+async function examineModel({ call, ...options }: Flags, fallback: boolean): Promise<Finding | undefined> {
+  const models = await modelsFor(options, env, await readUserConfig(env));
+  const found = fallback ? models.fallback : models;
+  if (!found) return undefined;
+  const { model, baseUrl, apiKey, api, local } = found.endpoint;
+  const name = local
+    ? `${model}, on this machine`
+    : `${model} at ${baseUrl.replace(/\?.*/, '')}, with ${apiKey ? 'a' : 'no'} key`;
+  const priced = found.prices
+    ? 'prices from the config file'
+    : found.listed
+      ? 'prices from the catalogue'
+      : 'no known prices';
+  const terms = local
+    ? ''
+    : `\nThe ${api} API, a working window of ${counted(found.contextTokens, 'token')}, and ${priced}.`;
+  if (!call) return `${name} (not called)${terms}`;
+  const { mode, finding, window, shutdownDate } = await connect().probe({ ...options, fallback }, interruption());
+  const report = `${name}${window ? `, with a window of ${counted(window, 'token')}` : ''}.${terms}\n${finding}`;
+  const advised = mode === 'tools' ? `${report} Use tool mode, the default.` : `${report}\nUse --mode codeact.`;
+  if (shutdownDate)
+    return {
+      advice: `${advised}\nIts provider shuts it down on ${oneLine(shutdownDate, 40).replace(/T.*/, '')}. Choose another model before then.`,
+    };
+  return mode === 'tools' ? advised : { advice: advised };
+}
+
+/** One that finds nothing does not apply here. */
+const EXAMS: Record<string, (flags: Flags) => Promise<Finding | undefined>> = {
   node: async () => process.version,
   async home() {
     const { path } = openHome(homePath(env));
@@ -36,16 +65,8 @@ const EXAMS: Record<string, (flags: Flags) => Promise<Finding>> = {
   },
   config: async () =>
     `${configFile(env)}${Object.keys(await readUserConfig(env)).length === 0 ? ' (nothing set)' : ''}`,
-  async model({ call, ...options }) {
-    const { model, baseUrl, apiKey, local } = resolveEndpoint(options, env, await readUserConfig(env));
-    const name = local
-      ? `${model}, on this machine`
-      : `${model} at ${baseUrl.replace(/\?.*/, '')}, with ${apiKey ? 'a' : 'no'} key`;
-    if (!call) return `${name} (not called)`;
-    const { mode, finding, window } = await connect().probe(options, interruption());
-    const report = `${name}${window ? `, with a window of ${counted(window, 'token')}` : ''}.\n${finding}`;
-    return mode === 'tools' ? `${report} Use tool mode, the default.` : { advice: `${report}\nUse --mode codeact.` };
-  },
+  model: (flags) => examineModel(flags, false),
+  fallback: (flags) => examineModel(flags, true),
   async temporal() {
     const cluster = clusterFrom(env);
     if (cluster) return `${cluster.address}, namespace ${cluster.namespace} (TEMPORAL_ADDRESS)`;
@@ -82,16 +103,20 @@ const EXAMS: Record<string, (flags: Flags) => Promise<Finding>> = {
 export async function doctor(flags: Flags): Promise<number> {
   const paint = painter(process.stdout);
   let faults = 0;
+  let last: string | undefined;
   for (const [name, examine] of Object.entries(EXAMS)) {
     const [mark, text] = await examine(flags).then(
       (finding) =>
-        typeof finding === 'string' ? [paint('green', '✓'), finding] : [paint('yellow', '!'), finding.advice],
+        typeof finding === 'object' ? [paint('yellow', '!'), finding.advice] : [paint('green', '✓'), finding],
       (error) => {
         faults++;
         return [paint('red', '✗'), messageOf(error)];
       },
     );
-    await print(`${mark} ${name.padEnd(9)}${printable(text ?? '').replaceAll('\n', `\n${' '.repeat(11)}`)}`);
+    // A fault in the settings is met by both models' exams, and is told once.
+    if (text === undefined || text === last) continue;
+    last = text;
+    await print(`${mark} ${name.padEnd(9)}${printable(text).replaceAll('\n', `\n${' '.repeat(11)}`)}`);
   }
   return faults > 0 ? 1 : 0;
 }

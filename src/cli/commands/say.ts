@@ -5,11 +5,15 @@ import { tell } from '../output.js';
 import { interruption } from '../signals.js';
 import { watch } from '../watch.js';
 
-export async function say(id: string, words: string[], flags: ViewFlags & { follow?: boolean }): Promise<number> {
+export async function say(
+  id: string,
+  words: string[],
+  flags: ViewFlags & { follow?: boolean; image?: string[] },
+): Promise<number> {
   const task = await connect().find(id);
   const text = await wordsOrInput(words);
   const { stoppedBy, reason, seq } = await task.status();
-  await task.say(text);
+  await task.say(text, { images: flags.image });
   if (flags.follow || flags.json) return watch(task, { ...flags, owned: false, interrupt: interruption(), after: seq });
   if (reason === 'paused') tell(`Queued. The task is paused, and reads it after: dogged resume ${task.id}`);
   else if (reason === 'approval')

@@ -1,12 +1,12 @@
 /** What a finish reason means. Gateways pass on their providers' own words, so each is known by its stem. */
-import { asString, type Fields } from '../protocol/json.js';
+import { asString, type Fields } from '../../protocol/json.js';
 
 export type Finish = 'failed' | 'filtered' | 'cut' | 'call' | 'stop';
 
 const MEANINGS: [pattern: RegExp, finish: Finish][] = [
   [/(?:\b|_)error\b|\babort|insufficient_system_resource/i, 'failed'],
   [/content_filter|safety|recitation|prohibited|blocklist|spii|refusal|sensitive|guardrail/i, 'filtered'],
-  [/length|max_.*tokens|context_window|repetition/i, 'cut'],
+  [/length|max_.*tokens|context_window|repetition|pause_turn/i, 'cut'],
   [/tool|function_call/i, 'call'],
 ];
 
@@ -19,6 +19,9 @@ export function finishWords(choice: Fields): string {
 
 export function readFinish(choice: Fields): Finish | undefined {
   const words = finishWords(choice);
-  if (words === '') return undefined;
+  return words === '' ? undefined : meaningOf(words);
+}
+
+export function meaningOf(words: string): Finish {
   return MEANINGS.find(([pattern]) => pattern.test(words))?.[1] ?? 'stop';
 }

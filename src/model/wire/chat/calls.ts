@@ -3,8 +3,8 @@
  * reused or drifting, and `id` empty, shared or fresh on every part. So the state of the arguments has a say too.
  */
 import { isDeepStrictEqual } from 'node:util';
-import type { ToolCall } from '../protocol/conversation.js';
-import { asFields, asNumber, asString, type Fields, isEmpty, overlay, parseJson } from '../protocol/json.js';
+import type { ToolCall } from '../../../protocol/conversation.js';
+import { asFields, asNumber, asString, type Fields, isEmpty, overlay, parseJson } from '../../../protocol/json.js';
 import { ArgumentText, unwrapArguments } from './arguments.js';
 
 export interface Part {

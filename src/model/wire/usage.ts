@@ -1,5 +1,5 @@
-import type { Usage } from '../protocol/conversation.js';
-import { asFields, asNumber, type Fields, isFields } from '../protocol/json.js';
+import type { Usage } from '../../protocol/conversation.js';
+import { asFields, asNumber, type Fields, isFields } from '../../protocol/json.js';
 
 const CACHED_FIELDS = ['cached_tokens', 'prompt_cache_hit_tokens', 'cache_read_input_tokens', 'num_cached_tokens'];
 
@@ -13,19 +13,25 @@ export function readUsage(raw: unknown, earlier: Usage | undefined): Usage | und
   const cachedTokens = cachedIn(raw) || (earlier?.cachedTokens ?? 0);
   // Some gateways count cached tokens beside the prompt instead of within it.
   const inputTokens = cachedTokens > stated ? stated + cachedTokens : stated;
+  const cacheWriteTokens = writtenIn(raw) || earlier?.cacheWriteTokens;
   const cost = costIn(raw) ?? earlier?.cost;
   return {
     inputTokens,
     // Some providers bill reasoning, yet show it only in the total.
     outputTokens: Math.max(output, (asNumber(raw.total_tokens) ?? 0) - inputTokens),
     cachedTokens,
+    ...(cacheWriteTokens ? { cacheWriteTokens } : {}),
     ...(cost !== undefined && { cost }),
   };
 }
 
+const detailsOf = (usage: Fields): Fields => asFields(usage.prompt_tokens_details ?? usage.input_tokens_details);
+const writtenIn = (usage: Fields): number | undefined =>
+  asNumber(detailsOf(usage).cache_write_tokens) || asNumber(usage.cache_creation_input_tokens);
+
 /** A gateway may fill one field and leave another at zero. */
 function cachedIn(usage: Fields): number {
-  const counts = [asFields(usage.prompt_tokens_details).cached_tokens, ...CACHED_FIELDS.map((name) => usage[name])];
+  const counts = [detailsOf(usage).cached_tokens, ...CACHED_FIELDS.map((name) => usage[name])];
   return Math.max(...counts.map((count) => asNumber(count) ?? 0));
 }
 

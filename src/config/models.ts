@@ -1,0 +1,111 @@
+/** A task's model and its fallback: for each an endpoint, its prices, and the window to keep within. */
+import { lookUp } from '../model/catalogue.js';
+import type { Endpoint } from '../protocol/conversation.js';
+import { UsageError } from '../protocol/errors.js';
+import type { Model, TaskSettings } from '../protocol/task.js';
+import { checkMaker, entryNamed, resolveEndpoint } from './endpoint.js';
+import { LOCAL_CONTEXT_TOKENS } from './local-model.js';
+import type { Env } from './paths.js';
+import type { ResumeOptions } from './task-options.js';
+import { configFile, type UserConfig } from './user-config.js';
+
+const UNKNOWN_WINDOW = 60_000;
+/** Each turn pays for the whole conversation again, so past this a summary is the better buy. */
+const WIDEST_DEFAULT_WINDOW = 200_000;
+
+type Models = Model & Pick<TaskSettings, 'pinned' | 'fallback'>;
+
+export async function modelsFor(
+  options: ResumeOptions,
+  env: Env,
+  config: UserConfig,
+  before?: TaskSettings,
+): Promise<Models> {
+  const pinned = (name: TaskSettings['pinned'][number]): Endpoint | undefined =>
+    before?.pinned.includes(name) && !options.local ? before.endpoint : undefined;
+  // A flag that was given for one endpoint says nothing about another.
+  const leaves = entryNamed(options.model, config)?.base_url !== undefined;
+  const flags = {
+    model: options.model ?? pinned('model')?.name ?? pinned('model')?.model,
+    baseUrl: options.baseUrl ?? (leaves ? undefined : pinned('baseUrl')?.baseUrl),
+  };
+  const resolve = (api = options.api): Endpoint =>
+    resolveEndpoint({ ...options, ...flags, api }, env, config, before?.endpoint);
+  const fresh = resolve();
+  const { baseUrl, name, api: pinnedApi } = pinned('api') ?? {};
+  const api = options.api ?? (baseUrl === fresh.baseUrl && name === fresh.name ? pinnedApi : undefined);
+  const endpoint = { ...fresh, api: api ?? fresh.api };
+
+  const spare = fallbackFor(options, endpoint, env, config, before?.fallback?.endpoint);
+  return {
+    ...(await described(endpoint, options, env, config, before)),
+    pinned: (['model', 'baseUrl', 'api'] as const).filter((each) => ({ ...flags, api })[each]),
+    fallback: spare && (await described(spare, options, env, config, before?.fallback)),
+  };
+}
+
+/** A name that the config file does not have is another model of the same endpoint. */
+function fallbackFor(
+  options: ResumeOptions,
+  main: Endpoint,
+  env: Env,
+  config: UserConfig,
+  before?: Endpoint,
+): Endpoint | undefined {
+  const model = options.fallbackModel ?? before?.name ?? before?.model ?? config.fallback_model;
+  // A task that was told to stay on this machine leaves it only by a flag.
+  if (!model || model === 'none' || (main.local && !options.fallbackModel && !before)) return undefined;
+  if (entryNamed(model, config) || model === before?.name || main.local)
+    return resolveEndpoint({ model }, env, config, before);
+  // The task has moved to another endpoint, and its fallback has not.
+  if (before && !options.fallbackModel && before.baseUrl !== main.baseUrl) return before;
+  const endpoint = { ...main, name: undefined, model };
+  checkMaker(endpoint, env);
+  return endpoint;
+}
+
+async function described(
+  endpoint: Endpoint,
+  options: ResumeOptions,
+  env: Env,
+  config: UserConfig,
+  before?: Model,
+): Promise<Model> {
+  const { model, name, baseUrl } = endpoint;
+  const entry = entryNamed(name, config);
+  const same = before?.endpoint.model === model ? before : undefined;
+  const found = await lookUp(endpoint);
+  const given = entry?.prices ?? config.prices?.[model] ?? same?.prices;
+  if (options.maxCost && !given && !found && new URL(baseUrl).hostname !== 'openrouter.ai') {
+    throw new UsageError(
+      `--max-cost needs the price of ${model}. Add to ${configFile(env)}, in dollars for a million tokens:\n` +
+        `  prices: { "${model}": { input: 2, output: 10 } }    # or "provider", if the endpoint reports cost`,
+    );
+  }
+  const window = found?.window && Math.min(found.window, found.dearerAbove ?? Infinity, WIDEST_DEFAULT_WINDOW);
+  const usual = endpoint.local ? LOCAL_CONTEXT_TOKENS : (window ?? UNKNOWN_WINDOW);
+  // A window that was chosen for a hosted model may not fit in this machine's memory, and the other way about.
+  const kept = !before?.endpoint.local === !endpoint.local ? before : undefined;
+  const wasChosen = kept && !kept.endpoint.name && kept.contextTokens !== (kept.listed?.window ?? UNKNOWN_WINDOW);
+  const contextTokens =
+    options.maxContextTokens ??
+    windowFrom(env) ??
+    (same && kept?.contextTokens) ??
+    entry?.max_context_tokens ??
+    (wasChosen ? kept.contextTokens : undefined) ??
+    (endpoint.local && !config.local ? undefined : config.max_context_tokens) ??
+    usual;
+  return {
+    endpoint,
+    prices: given === 'provider' ? undefined : given,
+    listed: found && given !== 'provider' ? { provider: found.provider, model: found.model, window } : undefined,
+    contextTokens,
+  };
+}
+
+function windowFrom(env: Env): number | undefined {
+  const text = env.DOGGED_MAX_CONTEXT_TOKENS?.trim();
+  if (!text) return undefined;
+  if (/^\d+$/.test(text) && Number(text) >= 1000) return Number(text);
+  throw new UsageError(`DOGGED_MAX_CONTEXT_TOKENS is "${text}". Set it to a whole number, 1000 or more.`);
+}

@@ -1,0 +1,34 @@
+/** The models that an endpoint says it serves. Many do not say, so nothing depends on it. */
+import type { Endpoint } from '../protocol/conversation.js';
+import { APIS, apiNamed } from './apis.js';
+import { quote } from './explain.js';
+import type { Failure } from './types.js';
+import type { ListedModel } from './wire/wire.js';
+
+const PATIENCE_MS = 3000;
+const SUGGESTED = 8;
+const NOT_FOR_TASKS = /embed|whisper|tts|transcribe|audio|realtime|moderation|dall-e|image|sora|rerank/i;
+
+/** Newest first. */
+export async function servedModels(endpoint: Endpoint, signal: AbortSignal): Promise<ListedModel[]> {
+  const { wire } = await APIS[apiNamed(endpoint.api)].load();
+  const models = await wire
+    .models(endpoint, AbortSignal.any([signal, AbortSignal.timeout(PATIENCE_MS)]))
+    .catch(() => []);
+  return models.filter(({ id }) => typeof id === 'string');
+}
+
+/** Adds to the error for an unknown model those that could take its place: the most alike, and the newest. */
+export async function withSuggestions(failure: Failure, endpoint: Endpoint, signal: AbortSignal): Promise<Failure> {
+  if (failure.kind !== 'final' || failure.reason !== 'unknown_model') return failure;
+  const { model } = endpoint;
+  const served = (await servedModels(endpoint, signal)).filter(({ id }) => id !== model && !NOT_FOR_TASKS.test(id));
+  const lasting = served.filter(({ shutdownDate }) => !shutdownDate);
+  const ids = (lasting.length > 0 ? lasting : served).map(({ id }) => id);
+  if (ids.length === 0) return failure;
+  const likeness = (id: string): number => [...`${model}\0`].findIndex((letter, at) => letter !== id[at]);
+  const alike = ids.toSorted((a, b) => likeness(b) - likeness(a)).slice(0, SUGGESTED / 2);
+  const named = [...new Set([...alike, ...ids])].slice(0, SUGGESTED);
+  const more = ids.length > named.length ? `, and ${ids.length - named.length} more` : '';
+  return { ...failure, message: `${failure.message} It lists ${quote(named.join(', '), endpoint)}${more}.` };
+}

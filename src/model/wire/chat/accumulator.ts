@@ -1,0 +1,88 @@
+/** Gathers a reply from the chunks of Chat Completions. */
+import { asFields, asList, asString, type Fields, isEmpty, isFields } from '../../../protocol/json.js';
+import { Decoder, type Gathered, MAX_CALLS } from '../decoder.js';
+import { readFinish } from '../finish.js';
+import { readUsage } from '../usage.js';
+import { Calls, readPart } from './calls.js';
+import { extend, proseOf, REASONING_FIELD, thinkingPrefix } from './reasoning.js';
+
+export class Accumulator extends Decoder {
+  readonly #calls: Calls;
+  readonly #extra: Fields = {};
+  #text = '';
+
+  constructor(toolNames: string[], onText?: (delta: string) => void) {
+    super(toolNames, onText);
+    this.#calls = new Calls(toolNames);
+  }
+
+  add(chunk: Fields, now: number): void {
+    const choices = asList(chunk.choices).map(asFields);
+    let counts = chunk.usage ?? asFields(chunk.x_groq).usage;
+    for (const choice of choices) {
+      this.#addDelta(asFields(choice.delta), now);
+      if (isFields(choice.message)) this.#addMessage(choice.message, now);
+      this.finish = readFinish(choice) ?? this.finish;
+      counts ??= choice.usage;
+    }
+    const usage = readUsage(counts, this.usage);
+    this.usage = usage ?? this.usage;
+    this.over = Boolean(this.finish && usage && choices.length === 0);
+  }
+
+  protected get callCount(): number {
+    return this.#calls.count;
+  }
+
+  protected gathered(): Gathered {
+    const thinking = thinkingPrefix(this.#text);
+    const extra = thinking ? { content: thinking, ...this.#extra } : this.#extra;
+    return { ...this.#calls.end(), text: this.#text.slice(thinking.length), extra: isEmpty(extra) ? undefined : extra };
+  }
+
+  /** Some servers close a stream with the whole message again, and some show their calls only there. */
+  #addMessage(message: Fields, now: number): void {
+    this.whole = true;
+    if (this.size === 0) this.#addDelta(numberCalls(message), now);
+    else if (this.#calls.count === 0) this.#addDelta(numberCalls({ tool_calls: message.tool_calls }), now);
+  }
+
+  #addDelta(delta: Fields, now: number): void {
+    for (const [name, value] of Object.entries(delta)) {
+      // A model that did not reason this turn may still want the empty list back.
+      if (name === 'reasoning_details' && Array.isArray(value)) this.#extra[name] ??= [];
+      if (isEmpty(value)) continue;
+      if (name === 'content' || name === 'refusal') for (const part of asList(value)) this.#addContent(part, now);
+      else if (name === 'tool_calls') for (const part of asList(value)) this.#addCallPart(part, now);
+      else if (name === 'function_call' && isEmpty(delta.tool_calls)) this.#addCallPart({ function: value }, now);
+      else if (REASONING_FIELD.test(name)) this.#addReasoning(name, value, now);
+    }
+  }
+
+  #addContent(part: unknown, now: number): void {
+    if (isFields(part) && REASONING_FIELD.test(asString(part.type))) {
+      this.#addReasoning('content', [part], now);
+      return;
+    }
+    const text = asString(isFields(part) ? (part.text ?? part.refusal) : part);
+    this.#text += text;
+    this.heard('text', text, now);
+  }
+
+  #addReasoning(name: string, value: unknown, now: number): void {
+    const prose = proseOf(value);
+    this.#extra[name] = extend(name, this.#extra[name], value);
+    this.heard('reasoning', prose, now, prose.length || JSON.stringify(value).length);
+  }
+
+  #addCallPart(raw: unknown, now: number): void {
+    if (this.#calls.count > MAX_CALLS) return;
+    const part = readPart(raw);
+    this.heard('call', part.fragment, now, this.#calls.add(part));
+  }
+}
+
+/** In a whole message each entry is a call of its own, whatever its index says. */
+function numberCalls(message: Fields): Fields {
+  return { ...message, tool_calls: asList(message.tool_calls).map((call, index) => ({ ...asFields(call), index })) };
+}

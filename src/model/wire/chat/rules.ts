@@ -1,0 +1,61 @@
+/** Cures for what the many servers of Chat Completions refuse. */
+import { asFields, asList } from '../../../protocol/json.js';
+import type { Known } from '../../quirks.js';
+import { names, UNWANTED, WANTED } from '../../wording.js';
+import type { Lesson, Refused, Rule } from '../wire.js';
+
+const STANDARD = ['role', 'content', 'tool_calls', 'id', 'type', 'function'];
+
+const HISTORY_RULES: [pattern: RegExp, quirks: Known][] = [
+  [/missing (?:a )?\W?thought.?signature|thought.?signature\W? is (?:missing|required)/i, { signCalls: true }],
+  [
+    /tool[ _]?(?:call|use)s?(?:[[.]\d+\]?)?[ _.]?id\b.{0,80}(?:must be a|length|too long|pattern|characters)/is,
+    { plainIds: true },
+  ],
+  [
+    /role\W+user\W+after role\W+tool|must alternate|alternat\w+ (?:between )?(?:user|roles)|(?:successive|consecutive) user/i,
+    { alternate: true },
+  ],
+  [
+    /(?:system (?:role|messages?)|developer instruction)s? (?:is |are )?not (?:supported|enabled|allowed)|not support\W+system\b/i,
+    { noSystemRole: true, alternate: true },
+  ],
+  [/function_response\.name|tool message.{0,40}\bname\b.{0,20}required/i, { nameResults: true }],
+  [/\bcontent\b.{0,80}(?:\bnull\b|\bnil\b|NoneType|valid string|be a string)/is, { noNullContent: true }],
+];
+
+export const RULES: Rule[] = [
+  ...HISTORY_RULES.map(
+    ([pattern, quirks]): Rule =>
+      ({ refusal }) =>
+        pattern.test(refusal.text) ? { quirks } : undefined,
+  ),
+  turnOffReasoning,
+  fillReasoning,
+  stripEcho,
+];
+
+/** Leaving the field out would not do, since these models reason by default. */
+function turnOffReasoning({ refusal: { text } }: Refused): Lesson | undefined {
+  if (!/\btools\b/i.test(text) || !/set\W+reasoning.effort\W+to\W+none/i.test(text)) return undefined;
+  return { quirks: { noReasoning: true }, warning: 'Reasoning is turned off, because it was refused beside tools' };
+}
+
+function fillReasoning({ refusal: { text } }: Refused): Lesson | undefined {
+  if (!text.includes('reasoning_content') || !WANTED.test(text) || UNWANTED.test(text)) return undefined;
+  return { quirks: { 'fill:reasoning_content': true, 'strip:reasoning_content': false } };
+}
+
+function stripEcho({ refusal: { text }, body, quirks }: Refused): Lesson | undefined {
+  if (!UNWANTED.test(text) && !/remove|must not/i.test(text)) return undefined;
+  const replies = asList(body.messages)
+    .map(asFields)
+    .filter(({ role }) => role === 'assistant');
+  const holders = replies.flatMap((reply) => [reply, ...asList(reply.tool_calls).map(asFields)]);
+  const refused = [...new Set(holders.flatMap(Object.keys))].filter(
+    (name) => !STANDARD.includes(name) && !quirks[`fill:${name}`] && names(text, name),
+  );
+  if (replies.some(({ content }) => Array.isArray(content)) && /thinking|\bcontent\b/.test(text))
+    refused.push('content');
+  return { quirks: Object.fromEntries(refused.map((name) => [`strip:${name}`, true])) };
+}

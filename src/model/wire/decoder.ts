@@ -1,0 +1,75 @@
+/** Events in, one reply out, within our limits. A decoder does no I/O, and is told the time. */
+import type { Reply, Usage } from '../../protocol/conversation.js';
+import type { Fields } from '../../protocol/json.js';
+import type { Finish } from './finish.js';
+import { holdsCall } from './markup.js';
+import { RepetitionWatch } from './repetition.js';
+
+/** Text, reasoning and arguments together. */
+const MAX_REPLY_CHARS = 4_000_000;
+export const MAX_CALLS = 128;
+/** The rest of a runaway reply would only fill the context and invite more of the same. */
+const RUNAWAY_KEPT_CHARS = 2000;
+
+/** `unfinished` says that the arguments of a call were left open. */
+export type Gathered = Pick<Reply, 'text' | 'calls' | 'extra'> & { unfinished: boolean };
+
+export abstract class Decoder {
+  /** Characters gathered. It changes only when the model has really said something. */
+  size = 0;
+  finish: Finish | undefined;
+  /** The provider's reason for filtering the reply, if it gave one. */
+  filteredFor = '';
+  usage: Usage | undefined;
+  /** Nothing of use can follow. */
+  over = false;
+  /** A message came in one piece, which in a body that is no stream needs no finish reason. */
+  whole = false;
+  /** The model is at something that the provider does not stream, such as hidden reasoning. */
+  quiet = false;
+
+  readonly #proseWatch = new RepetitionWatch(3000);
+  /** A file may rightly repeat itself for longer than prose does. */
+  readonly #argumentWatch = new RepetitionWatch(20_000);
+  #looping = false;
+
+  constructor(
+    private readonly toolNames: string[],
+    private readonly onText?: (delta: string) => void,
+  ) {}
+
+  /** Takes an event of a stream, or a whole answer. */
+  abstract add(event: Fields, now: number): void;
+  protected abstract readonly callCount: number;
+  protected abstract gathered(): Gathered;
+
+  /** The reply has passed one of our limits, and reading should stop. */
+  get runaway(): boolean {
+    return this.#looping || this.size > MAX_REPLY_CHARS || this.callCount > MAX_CALLS;
+  }
+
+  end(): Reply {
+    const { text, extra, unfinished, calls: all } = this.gathered();
+    const stopped = this.runaway || this.finish === 'cut' || this.finish === 'filtered';
+    const calls = all.slice(0, MAX_CALLS).map((call, at) => {
+      // A call that was stopped before its arguments began must not pass for one that takes none.
+      const takesNone = call.arguments.trim() === '' && !(stopped && at === all.length - 1);
+      return takesNone ? { ...call, arguments: '{}' } : call;
+    });
+    if (this.runaway) return { text: text.slice(0, RUNAWAY_KEPT_CHARS).toWellFormed(), calls, flaw: 'cut' };
+
+    const reply: Reply = { text, calls, ...(extra && { extra }) };
+    if (stopped || unfinished) return { ...reply, flaw: 'cut' };
+    const { toolNames } = this;
+    const missedCall =
+      calls.length === 0 && toolNames.length > 0 && (this.finish === 'call' || holdsCall(text, toolNames));
+    return missedCall ? { ...reply, flaw: 'call_as_text' } : reply;
+  }
+
+  /** Counts a piece of the model's output. */
+  protected heard(kind: 'text' | 'reasoning' | 'call', piece: string, now: number, size = piece.length): void {
+    this.size += size;
+    this.#looping ||= (kind === 'call' ? this.#argumentWatch : this.#proseWatch).add(piece, now);
+    if (kind === 'text' && piece !== '') this.onText?.(piece);
+  }
+}

@@ -1,0 +1,176 @@
+/** Anthropic's Messages API. Thinking goes back block for block, and marks say what to cache. */
+import Anthropic from '@anthropic-ai/sdk';
+import type { Endpoint } from '../../protocol/conversation.js';
+import { asFields, asList, asNumber, asString, type Fields, isEmpty, overlay, parseJson } from '../../protocol/json.js';
+import { clientOptions } from '../http.js';
+import { Decoder, type Gathered } from './decoder.js';
+import { meaningOf } from './finish.js';
+import { flatten, type Part, partsOf } from './parts.js';
+import { readUsage } from './usage.js';
+import { CACHE_MARK, type Content, type Encoding, type Outgoing, type Wire } from './wire.js';
+
+export const wire: Wire = {
+  capFields: ['max_tokens'],
+  // Every Claude in service takes this much, and thinking counts against it.
+  defaultCap: 64_000,
+  essential: ['messages', 'system'],
+  translate,
+  encode,
+  // The SDK's own paths begin with /v1, which is part of our base URL.
+  send: (endpoint, body, signal) =>
+    anthropic(endpoint)
+      .messages.create(body as unknown as Anthropic.MessageCreateParamsStreaming, { path: '/messages', signal })
+      .asResponse(),
+  decoder: (toolNames, onText) => new MessageDecoder(toolNames, onText),
+  errorIn: () => undefined,
+  rules: [],
+  async models(endpoint, signal) {
+    const { data } = await anthropic(endpoint).models.list({ limit: 1000 }, { path: '/models', signal });
+    return data
+      .filter(({ lifecycle }) => lifecycle !== 'retired')
+      .map(({ id, retires_at }) => ({ id, shutdownDate: retires_at ?? undefined }));
+  },
+};
+
+function anthropic(endpoint: Endpoint): Anthropic {
+  // The SDK would send a Bearer token, which fewer of the servers that copy this API take.
+  const options = clientOptions(
+    { keyHeader: 'x-api-key', ...overlay({}, endpoint) } as Endpoint,
+    process.env.ANTHROPIC_CUSTOM_HEADERS,
+  );
+  return new Anthropic({ ...options, openTelemetry: false });
+}
+
+function blocksOf({ text, pictures }: Content): Fields[] {
+  const images = pictures.map(({ type, base64 }) => ({
+    type: 'image',
+    source: { type: 'base64', media_type: type, data: base64 },
+  }));
+  return [{ type: 'text', text }, ...images];
+}
+
+function translate(message: Outgoing): Fields[] {
+  if (message.role === 'user') return [{ role: 'user', content: blocksOf(message) }];
+  const content = partsOf(message.reply, '').flatMap((part): Fields[] => {
+    if (part.type === 'reasoning') return message.own ? [part.fields] : [];
+    if (part.type === 'text') return [{ type: 'text', text: part.text }];
+    return [{ type: 'tool_use', id: part.call.id, name: part.call.name, input: parseJson(part.call.arguments) }];
+  });
+  const results = message.results.map((result) => ({
+    type: 'tool_result',
+    tool_use_id: result.id,
+    content: result.pictures.length > 0 ? blocksOf(result) : result.text,
+  }));
+  return [{ role: 'assistant', content }, ...(results.length > 0 ? [{ role: 'user', content: results }] : [])];
+}
+
+function encode({ endpoint, system, items, tools, force, serial, cacheKey, custom, quirks }: Encoding): Fields {
+  const mark = cacheKey && !quirks.noCacheMarks ? CACHE_MARK : {};
+  const messages: { role: unknown; content: unknown[] }[] = [];
+  for (const { role, content } of items) {
+    const last = messages.at(-1);
+    if (last && last.role === role) last.content.push(...asList(content));
+    else messages.push({ role, content: [...asList(content)] });
+  }
+  // The end of the last request is marked too, since the cache is searched only 20 blocks back from a mark.
+  for (const { content } of messages.filter(({ role }) => role === 'user').slice(-2))
+    content.push({ ...asFields(content.pop()), ...mark });
+
+  const effort = endpoint.reasoningEffort;
+  const thinking = custom.thinking ?? (effort && { type: effort === 'none' ? 'disabled' : 'adaptive' });
+  const forced = !quirks.noForce && asFields(thinking).type !== 'enabled' && force;
+  const choice = forced === true ? { type: 'any' } : forced ? { type: 'tool', name: forced } : { type: 'auto' };
+  return {
+    thinking,
+    ...custom,
+    ...(effort && effort !== 'none' && { output_config: { effort, ...asFields(custom.output_config) } }),
+    ...((forced || serial) && { tool_choice: { ...choice, ...(serial && { disable_parallel_tool_use: true }) } }),
+    tools: tools.map(({ name, description, parameters }) => ({ name, description, input_schema: parameters })),
+    system: system ? [{ type: 'text', text: system, ...mark }] : undefined,
+    messages,
+  };
+}
+
+function partOf(block: Fields): Part | undefined {
+  const { type, thinking = '', signature = '', data, input } = block;
+  if (type === 'text') return { type, text: asString(block.text), fields: {} };
+  if (type === 'thinking') return { type: 'reasoning', fields: { type, thinking, signature } };
+  if (type === 'redacted_thinking') return { type: 'reasoning', fields: { type, data } };
+  // Any other block is the work of a hosted tool, which we never offer.
+  if (type !== 'tool_use') return undefined;
+  const call = {
+    id: asString(block.id),
+    name: asString(block.name),
+    arguments: isEmpty(input) ? '' : JSON.stringify(input),
+  };
+  return { type: 'call', call, fields: {} };
+}
+
+class MessageDecoder extends Decoder {
+  readonly #parts = new Map<unknown, Part>();
+  #counts: Fields = {};
+  protected callCount = 0;
+
+  add(event: Fields, now: number): void {
+    const delta = asFields(event.delta);
+    if (event.type === 'message_start') this.#count(asFields(event.message).usage);
+    else if (event.type === 'content_block_start') this.#begin(event.index, asFields(event.content_block), now);
+    else if (event.type === 'content_block_delta') this.#extend(this.#parts.get(event.index), delta, now);
+    else if (event.type === 'content_block_stop') this.quiet = false;
+    else if (event.type === 'message_delta') this.#stop(delta, event.usage);
+    else if (event.type === 'message_stop') this.over = this.finish !== undefined;
+    else if (event.type === 'message') this.#addWhole(event, now);
+  }
+
+  protected gathered(): Gathered {
+    return flatten([...this.#parts.values()], '');
+  }
+
+  #addWhole(message: Fields, now: number): void {
+    const blocks = asList(message.content).map(asFields);
+    this.#stop(message, message.usage);
+    // The input of a call that was cut short is valid JSON all the same.
+    if (this.finish === 'cut' && blocks.at(-1)?.type === 'tool_use') blocks.push({ ...blocks.pop(), input: {} });
+    for (const [index, block] of blocks.entries()) this.#begin(index, block, now);
+    this.whole = true;
+  }
+
+  #begin(index: unknown, block: Fields, now: number): void {
+    const part = partOf(block);
+    // Thinking may be hidden, and each of a call's arguments comes only once it is whole.
+    this.quiet = part?.type !== 'text';
+    if (!part) return;
+    this.#parts.set(index, part);
+    if (part.type === 'text') this.heard('text', part.text, now);
+    if (part.type !== 'call') return;
+    this.callCount++;
+    this.heard('call', part.call.name + part.call.arguments, now);
+  }
+
+  #extend(part: Part | undefined, delta: Fields, now: number): void {
+    const piece = asString(delta.text ?? delta.partial_json ?? delta.thinking ?? delta.signature);
+    if (!part) return;
+    if (part.type === 'text') part.text += piece;
+    else if (part.type === 'call') part.call.arguments += piece;
+    else {
+      const field = delta.type === 'signature_delta' ? 'signature' : 'thinking';
+      part.fields[field] = asString(part.fields[field]) + piece;
+    }
+    this.heard(part.type, piece, now);
+  }
+
+  #stop({ stop_reason: reason, stop_details: details }: Fields, usage: unknown): void {
+    if (reason) this.finish = meaningOf(asString(reason));
+    this.filteredFor = asString(asFields(details).explanation ?? asFields(details).category);
+    this.#count(usage);
+  }
+
+  /** Counts are running totals. This API counts what the cache read and wrote beside the input, not within it. */
+  #count(usage: unknown): void {
+    const stated = Object.entries(asFields(usage)).filter(([, count]) => count);
+    this.#counts = { ...this.#counts, ...Object.fromEntries(stated) };
+    const { input_tokens, cache_read_input_tokens, cache_creation_input_tokens } = this.#counts;
+    const input = [input_tokens, cache_read_input_tokens, cache_creation_input_tokens].map((n) => asNumber(n) ?? 0);
+    this.usage = readUsage({ ...this.#counts, prompt_tokens: input.reduce((sum, n) => sum + n) }, undefined);
+  }
+}

@@ -1,0 +1,164 @@
+/** OpenAI's Responses API, with nothing stored at the provider: each request carries the encrypted reasoning. */
+import type { Responses } from 'openai/resources/responses/responses';
+import { asFields, asList, asString, type Fields, isEmpty, isFields, overlay } from '../../protocol/json.js';
+import type { Known } from '../quirks.js';
+import { Decoder, type Gathered } from './decoder.js';
+import { meaningOf } from './finish.js';
+import { models, openai } from './openai.js';
+import { flatten, type Part, partsOf } from './parts.js';
+import { readUsage } from './usage.js';
+import { type Content, dataUrl, type Outgoing, picturesApart, type Wire } from './wire.js';
+
+const BETWEEN_MESSAGES = '\n\n';
+
+export const wire: Wire = {
+  capFields: ['max_output_tokens'],
+  essential: ['input', 'instructions', 'store'],
+  translate,
+  encode: ({ endpoint, system, items, tools, force, serial, cacheKey, custom }) => ({
+    store: false,
+    include: ['reasoning.encrypted_content'],
+    prompt_cache_key: cacheKey,
+    parallel_tool_calls: serial ? false : undefined,
+    ...custom,
+    ...(endpoint.reasoningEffort && { reasoning: { effort: endpoint.reasoningEffort, ...asFields(custom.reasoning) } }),
+    ...(force && { tool_choice: force === true ? 'required' : { type: 'function', name: force } }),
+    // Unless told not to, the API makes every optional argument required.
+    tools: tools.map((tool): Responses.FunctionTool => ({ type: 'function', ...tool, strict: false })),
+    instructions: system || undefined,
+    input: items,
+  }),
+  send: (endpoint, body, signal) =>
+    openai(endpoint)
+      .responses.create({ ...body, stream: true }, { signal })
+      .asResponse(),
+  decoder: (toolNames, onText) => new ResponseDecoder(toolNames, onText),
+  errorIn(event) {
+    // A failed response repeats our instructions and tools.
+    const { error, status } = asFields(event.response ?? event);
+    if (!isEmpty(error)) return { error };
+    return status === 'failed' || status === 'cancelled'
+      ? { code: 500, message: `The response ${status}.` }
+      : undefined;
+  },
+  rules: [
+    ({ refusal: { text }, newestImages }) =>
+      newestImages.length > 0 && /\boutput\b/i.test(text) && /\b(?:text|string)\b/i.test(text)
+        ? { quirks: { picturesApart: true } }
+        : undefined,
+    ({ refusal: { text } }) => (/\bphase\b/.test(text) ? { quirks: { 'strip:phase': true } } : undefined),
+  ],
+  models,
+};
+
+function contentOf({ text, pictures }: Content): string | Responses.ResponseInputContent[] {
+  if (pictures.length === 0) return text;
+  const images = pictures.map(
+    (picture) => ({ type: 'input_image', detail: 'auto', image_url: dataUrl(picture) }) as const,
+  );
+  return [{ type: 'input_text', text }, ...images];
+}
+
+function translate(message: Outgoing, quirks: Known): Fields[] {
+  const user = (content: Content): Fields => ({ role: 'user', content: contentOf(content) });
+  if (message.role === 'user') return [user(message)];
+  const { reply, own, results } = message;
+  const parts = partsOf(reply, BETWEEN_MESSAGES);
+  // An id ties an item to the reasoning before it, and reasoning that is only an id would have to be stored.
+  const withIds =
+    own && parts.every(({ type, fields }) => type !== 'reasoning' || fields.encrypted_content || fields.content);
+  const items = parts.flatMap((part): Fields[] => {
+    const id = withIds ? part.fields.id : undefined;
+    if (part.type === 'reasoning') return withIds ? [{ type: 'reasoning', summary: [], ...part.fields }] : [];
+    if (part.type === 'call') {
+      const { call } = part;
+      const namespace = own ? part.fields.namespace : undefined;
+      return [{ type: 'function_call', id, call_id: call.id, name: call.name, namespace, arguments: call.arguments }];
+    }
+    const phase = quirks['strip:phase'] ? undefined : part.fields.phase;
+    const content = [{ type: 'output_text', text: part.text, annotations: [] }];
+    return [{ type: 'message', role: 'assistant', id, status: 'completed', phase, content }];
+  });
+  const outputs = results.map((result) => ({
+    type: 'function_call_output',
+    call_id: result.id,
+    output: quirks.picturesApart ? result.text : contentOf(result),
+  }));
+  return [...items, ...outputs, ...(quirks.picturesApart ? picturesApart(results).map(user) : [])];
+}
+
+function partOf(item: Fields): Part | undefined {
+  const { type, id, phase, namespace, summary, content, encrypted_content } = item;
+  if (type === 'reasoning') return { type, fields: overlay({}, { id, summary, content, encrypted_content }) };
+  if (type === 'function_call') {
+    const args = isFields(item.arguments) ? JSON.stringify(item.arguments) : asString(item.arguments);
+    const call = { id: asString(item.call_id), name: asString(item.name), arguments: args };
+    return { type: 'call', call, fields: overlay({}, { id, namespace }) };
+  }
+  // Any other item is the work of a hosted tool, which we never offer.
+  if (type !== 'message') return undefined;
+  const pieces = asList(content).map((piece) => (isFields(piece) ? (piece.text ?? piece.refusal) : piece));
+  return { type: 'text', text: pieces.map(asString).join(''), fields: overlay({}, { id, phase }) };
+}
+
+/** Deltas show progress, and stand in for an item that never ends. The whole response, at the end, corrects them. */
+class ResponseDecoder extends Decoder {
+  /** By place in the output, or by id where a server gives no places. */
+  #parts = new Map<unknown, Part>();
+  protected callCount = 0;
+
+  add(event: Fields, now: number): void {
+    const type = asString(event.type);
+    const item = asFields(event.item);
+    const key = event.output_index ?? event.item_id ?? item.id ?? item.call_id;
+    const delta = asString(event.delta);
+    if (type === 'response.output_item.added' || type === 'response.output_item.done') {
+      const begins = type.endsWith('added');
+      // Reasoning is encrypted anew each time that it is shown, and at first it is not all there.
+      this.#put(key, begins ? { ...item, encrypted_content: undefined } : item, now);
+      this.quiet = begins && item.type === 'reasoning';
+    } else if (type === 'response.output_text.delta' || type === 'response.refusal.delta') {
+      const part = this.#parts.get(key) ?? { type: 'text', text: '', fields: {} };
+      if (part.type === 'text') this.#parts.set(key, { ...part, text: part.text + delta });
+      this.quiet = false;
+      this.heard('text', delta, now);
+    } else if (type === 'response.function_call_arguments.delta') {
+      const part = this.#parts.get(key);
+      if (part?.type === 'call') part.call.arguments += delta;
+      this.heard('call', delta, now);
+    } else if (type.endsWith('.delta')) this.heard('reasoning', delta, now);
+    else if (/^response\.(?:completed|incomplete|done)$/.test(type)) this.#conclude(asFields(event.response), now);
+    else if (Array.isArray(event.output) && !/in_progress|queued/.test(asString(event.status)))
+      this.#conclude(event, now);
+  }
+
+  protected gathered(): Gathered {
+    return flatten([...this.#parts.values()], BETWEEN_MESSAGES);
+  }
+
+  #put(key: unknown, item: Fields, now: number): void {
+    const part = partOf(item);
+    if (!part) return;
+    if (!this.#parts.has(key) && part.type === 'call') {
+      this.callCount++;
+      this.heard('call', part.call.name + part.call.arguments, now);
+    }
+    this.#parts.set(key, part);
+  }
+
+  #conclude(response: Fields, now: number): void {
+    const output = asList(response.output).map(asFields);
+    const sealed = [...this.#parts.values()].filter(({ fields }) => fields.encrypted_content);
+    const last = (item: Fields): Part | undefined => sealed.find(({ fields }) => fields.id === item.id) ?? partOf(item);
+    // Some servers do not repeat what they have streamed.
+    if (output.length > 0) this.#parts = new Map(output.flatMap((item) => last(item) ?? []).entries());
+    const { text, calls } = this.gathered();
+    this.callCount = calls.length;
+    if (this.size === 0) this.heard('text', text, now);
+    const reason = asString(asFields(response.incomplete_details).reason);
+    const incomplete = reason !== '' || response.status === 'incomplete';
+    this.finish = incomplete ? (meaningOf(reason) === 'filtered' ? 'filtered' : 'cut') : 'stop';
+    this.usage = readUsage(response.usage, undefined);
+    this.over = true;
+  }
+}

@@ -1,0 +1,92 @@
+/** What it takes to speak one API: encode a request, send it, decode the answer, and know its errors. */
+import type { Endpoint, Reply, ToolSpec } from '../../protocol/conversation.js';
+import type { Fields } from '../../protocol/json.js';
+import type { Known } from '../quirks.js';
+import type { Refusal } from '../refusal.js';
+import type { FailureClass, ModelRequest } from '../types.js';
+import type { Decoder } from './decoder.js';
+
+export interface Picture {
+  type: string;
+  base64: string;
+}
+
+/** The text is never blank. */
+export interface Content {
+  text: string;
+  pictures: Picture[];
+}
+
+/** A message that is fit to send: its ids are unique, its arguments are JSON, and each call has a result. */
+export type Outgoing =
+  | ({ role: 'user' } & Content)
+  /** Only an `own` reply's reasoning means anything to this model. */
+  | { role: 'assistant'; reply: Reply; own: boolean; results: (Content & { id: string; name: string })[] };
+
+export interface Encoding extends Pick<ModelRequest, 'endpoint' | 'system' | 'force' | 'serial' | 'cacheKey'> {
+  /** The conversation, as `translate` made it. These are kept for the next request, so they must not be changed. */
+  items: Fields[];
+  tools: ToolSpec[];
+  /** The user's own fields of the body. */
+  custom: Fields;
+  quirks: Known;
+}
+
+export interface ListedModel {
+  id: string;
+  /** The day on which the provider means to retire it. */
+  shutdownDate?: string;
+}
+
+export interface Wire {
+  /** The spellings of the output cap, with the usual one first. */
+  capFields: [string, ...string[]];
+  /** For an API that insists on a cap. */
+  defaultCap?: number;
+  /** Fields that no refusal removes. */
+  essential: string[];
+  translate(message: Outgoing, quirks: Known): Fields[];
+  /** The body, less the model, the cap and `stream`. The conversation comes last. */
+  encode(encoding: Encoding): Fields;
+  /** Gives a successful answer with its body unread. */
+  send(endpoint: Endpoint, body: Fields, signal: AbortSignal): Promise<Response>;
+  decoder(toolNames: string[], onText?: (delta: string) => void): Decoder;
+  /** The error that an event stands for, if it is one, without the model's own words. */
+  errorIn(event: Fields): Fields | undefined;
+  /** Cures for refusals that only this API makes. */
+  rules: Rule[];
+  models(endpoint: Endpoint, signal: AbortSignal): Promise<ListedModel[]>;
+}
+
+/** A request as it was sent. */
+export interface Sent {
+  body: Fields;
+  toolNames: string[];
+  /** Some reasoning went back in it. */
+  reasoning: boolean;
+  /** The images of the latest message that had any. */
+  newestImages: string[];
+}
+
+export interface Refused extends Sent {
+  refusal: Refusal;
+  verdict: FailureClass;
+  request: Pick<ModelRequest, 'endpoint' | 'promptTokens'>;
+  wire: Wire;
+  quirks: Known;
+}
+
+/** `warning` is for a change that the user would notice. */
+export type Lesson = { quirks: Known; warning?: string };
+export type Rule = (refused: Refused) => Lesson | undefined;
+
+/** Anthropic's mark for the end of a prefix that is to be cached. */
+export const CACHE_MARK = { cache_control: { type: 'ephemeral' } };
+
+export const dataUrl = ({ type, base64 }: Picture): string => `data:${type};base64,${base64}`;
+
+/** For an API whose tool results hold only text: the results' images, as a message to follow them. */
+export function picturesApart(results: Content[]): Content[] {
+  const pictures = results.flatMap((result) => result.pictures);
+  return pictures.length > 0 ? [{ text: 'The images from the results above, in order:', pictures }] : [];
+}

@@ -1,0 +1,136 @@
+/** Which endpoint, key, API and window a shell and a config file add up to. Nothing here makes a request. */
+import { describe, expect, test } from 'vitest';
+import { restMs } from '../../src/activities/fallback.js';
+import { modelsFor } from '../../src/config/models.js';
+
+const [OPENAI, ANTHROPIC, GATEWAY] = [
+  'https://api.openai.com/v1',
+  'https://api.anthropic.com/v1',
+  'http://127.0.0.1:1/v1',
+];
+const [O, A] = [{ OPENAI_API_KEY: 'o' }, { ANTHROPIC_API_KEY: 'a' }];
+const models = {
+  claude: { base_url: ANTHROPIC, model: 'claude-sonnet-5-5' },
+  own: { base_url: GATEWAY, model: 'x', api_key_env: 'MINE', api: 'responses', max_context_tokens: 9000 },
+  open: { base_url: GATEWAY },
+  luna: { model: 'gpt-6-luna' },
+};
+const find = (env: object, options = {}, config = {}, before?: object) =>
+  modelsFor(options, env as never, { models, ...config } as never, before as never);
+const gist = ({ endpoint: { baseUrl, apiKey, api, model } }) => [baseUrl, apiKey, api, model];
+
+// biome-ignore format: one case a line
+test.each<[object, object, unknown[]]>([
+  [O, {}, [OPENAI, 'o', 'responses', 'gpt-6.1-sol']],
+  [A, {}, [ANTHROPIC, 'a', 'messages', 'claude-opus-5-5']],
+  [{ ...O, ...A }, {}, [OPENAI, 'o', 'responses', 'gpt-6.1-sol']],
+  [{ ...A, ANTHROPIC_BASE_URL: 'http://127.0.0.1:1' }, {}, [GATEWAY, 'a', 'messages', 'claude-opus-5-5']],
+  [{ ...A, ANTHROPIC_BASE_URL: `${GATEWAY}/` }, {}, [GATEWAY, 'a', 'messages', 'claude-opus-5-5']],
+  [{ ...A, OPENAI_BASE_URL: GATEWAY, MODEL_ID: 'x' }, {}, [GATEWAY, undefined, 'chat', 'x']],
+  [A, { baseUrl: GATEWAY, model: 'x', api: 'messages' }, [GATEWAY, undefined, 'messages', 'x']],
+  [{ ...O, ...A }, { baseUrl: 'https://api.anthropic.com' }, [ANTHROPIC, 'a', 'messages', 'claude-opus-5-5']],
+  [{ ...O, OPENAI_BASE_URL: ANTHROPIC }, {}, [ANTHROPIC, 'o', 'messages', 'claude-opus-5-5']],
+  [{ ...O, DOGGED_API: ' Chat ' }, {}, [OPENAI, 'o', 'chat', 'gpt-6.1-sol']],
+  [{ ...O, DOGGED_API: 'chat' }, { baseUrl: `${GATEWAY}/responses`, api: 'responses' }, [GATEWAY, 'o', 'responses', 'gpt-6.1-sol']],
+  [{ ...O, ...A, DOGGED_API: 'chat' }, { model: 'claude' }, [ANTHROPIC, 'a', 'messages', 'claude-sonnet-5-5']],
+  [{ ...O, MINE: 'm', MODEL_ID: 'own' }, {}, [GATEWAY, 'm', 'responses', 'x']],
+  [{ ...O, ...A }, { model: 'open' }, [GATEWAY, undefined, 'chat', 'open']],
+  [O, { model: 'luna' }, [OPENAI, 'o', 'responses', 'gpt-6-luna']],
+  [O, { model: 'constructor' }, [OPENAI, 'o', 'responses', 'constructor']],
+])('%j with %j is %j', async (env, options, expected) => {
+  expect(gist(await find(env, options))).toEqual(expected);
+});
+
+// biome-ignore format: one case a line
+test.each<[object, object, RegExp]>([
+  [{}, {}, /OPENAI_API_KEY.*ANTHROPIC_API_KEY/],
+  [{ ...O, DOGGED_API: 'rest' }, {}, /DOGGED_API is "rest".*chat, responses, messages/],
+  [{ ...A, ANTHROPIC_BASE_URL: 'nowhere' }, {}, /Set ANTHROPIC_BASE_URL/],
+  [O, { model: 'own' }, /own has no key. Set MINE/],
+  [O, { fallbackModel: 'claude' }, /claude has no key. Set ANTHROPIC_API_KEY/],
+  [{ ...O, ...A }, { fallbackModel: 'claude-opus-5-5' }, /does not serve claude-opus-5-5.*base_url/s],
+  [{ ...A, MODEL_ID: 'gpt-6.1-sol' }, {}, /does not serve gpt-6.1-sol/],
+  [O, { model: 'open', baseUrl: OPENAI }, /base_url of its own/],
+  [O, { maxCost: 1, fallbackModel: 'open' }, /needs the price of open/],
+])('%j with %j is refused', async (env, options, words) => {
+  await expect(find(env, options)).rejects.toThrow(words);
+});
+
+test("a named endpoint gets none of the usual one's headers, fields or key", async () => {
+  const config = {
+    api_key: 'secret',
+    headers: { 'x-team': 'secret' },
+    body: { user: 'secret' },
+    fallback_model: 'open',
+  };
+  const { endpoint, fallback } = await find({}, {}, config);
+  expect([endpoint.apiKey, fallback?.endpoint.baseUrl]).toEqual(['secret', GATEWAY]);
+  expect(JSON.stringify(fallback)).not.toContain('secret');
+});
+
+// biome-ignore format: one case a line
+test.each<[object, object, object, object, unknown[]]>([
+  [A, {}, { ...O, ANTHROPIC_API_KEY: 'new' }, {}, [ANTHROPIC, 'new', 'messages', 'claude-opus-5-5']],
+  [A, {}, O, {}, [ANTHROPIC, 'a', 'messages', 'claude-opus-5-5']],
+  [A, {}, O, { model: 'gpt-6-luna' }, [OPENAI, 'o', 'responses', 'gpt-6-luna']],
+  [O, {}, A, {}, [OPENAI, 'o', 'responses', 'gpt-6.1-sol']],
+  [O, {}, A, { model: 'claude-haiku-5-5' }, [ANTHROPIC, 'a', 'messages', 'claude-haiku-5-5']],
+  [{ ...A, ANTHROPIC_BASE_URL: GATEWAY }, {}, { ANTHROPIC_API_KEY: 'real' }, {}, [GATEWAY, 'a', 'messages', 'claude-opus-5-5']],
+  [O, { api: 'chat' }, { ...O, DOGGED_API: 'responses' }, {}, [OPENAI, 'o', 'chat', 'gpt-6.1-sol']],
+  [O, { api: 'chat', baseUrl: GATEWAY }, A, { model: 'claude' }, [ANTHROPIC, 'a', 'messages', 'claude-sonnet-5-5']],
+  [{ MINE: 'm' }, { model: 'own' }, O, {}, [GATEWAY, 'm', 'responses', 'x']],
+  [{ MINE: 'm' }, { model: 'own' }, O, { model: 'gpt-6-luna' }, [OPENAI, 'o', 'responses', 'gpt-6-luna']],
+])('begun in %j with %j, and resumed in %j with %j, is %j', async (env, options, later, more, expected) => {
+  expect(gist(await find(later, more, {}, await find(env, options)))).toEqual(expected);
+});
+
+test('a fallback stays through a resume, until it is removed', async () => {
+  const before = await find({ ...O, ...A }, { fallbackModel: 'claude' });
+  expect((await find(O, {}, {}, before)).fallback).toMatchObject({ endpoint: { baseUrl: ANTHROPIC, apiKey: 'a' } });
+  expect((await find(O, { fallbackModel: 'none' }, {}, before)).fallback).toBeUndefined();
+});
+
+describe('the catalogue', () => {
+  test.each([O, A])('can price the default of %j', async (env) => {
+    expect(await find(env, { maxCost: 5 })).toMatchObject({ listed: { window: 200_000 }, contextTokens: 200_000 });
+  });
+
+  test.each([
+    ['gpt-4o', GATEWAY, 128_000, true],
+    ['anthropic/claude-haiku-5-5', GATEWAY, 100_000, true],
+    ['deepseek-r1:8b', GATEWAY, 60_000, false],
+    ['gpt-oss-20b', GATEWAY, 60_000, false],
+    ['openai/gpt-oss-120b', 'https://api.groq.com/openai/v1', 131_072, true],
+    ['gpt-99', OPENAI, 60_000, false],
+  ])('%s at %s has a window of %d', async (model, baseUrl, window, priced) => {
+    const { contextTokens, listed } = await find(O, { model, baseUrl });
+    expect([contextTokens, listed !== undefined]).toEqual([window, priced]);
+  });
+
+  test('a window follows the model, unless it was chosen', async () => {
+    const moved = async (options: object, config = {}) =>
+      (await find({ ...O, MINE: 'm' }, { model: 'gpt-4o' }, config, await find({ ...O, MINE: 'm' }, options, config)))
+        .contextTokens;
+    expect([
+      await moved({}),
+      await moved({ model: 'own' }),
+      await moved({ maxContextTokens: 5000 }),
+      await moved({}, { max_context_tokens: 7000 }),
+    ]).toEqual([128_000, 128_000, 5000, 7000]);
+  });
+});
+
+// biome-ignore format: one case a line
+test.each<[object, object, number | undefined]>([
+  [{ kind: 'retry' }, {}, undefined],
+  [{ kind: 'retry' }, { failures: 2 }, 5000],
+  [{ kind: 'unreachable' }, { outages: 3 }, 40_000],
+  [{ kind: 'unreachable' }, { outages: 30 }, 600_000],
+  [{ kind: 'retry', afterMs: 3_600_000 }, {}, 3_600_000],
+  [{ kind: 'retry' }, { tookMs: 600_000 }, 3_000_000],
+  [{ kind: 'person', reason: 'quota' }, {}, 5000],
+  [{ kind: 'person', reason: 'auth' }, { failures: 9 }, undefined],
+  [{ kind: 'final', reason: 'bad_request' }, { failures: 9 }, undefined],
+])('after %j, with %j, the fallback takes over for %s ms', (failure, seen, expected) => {
+  expect(restMs(failure as never, { failures: 0, outages: 0, tookMs: 0, ...seen })).toBe(expected);
+});
