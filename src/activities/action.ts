@@ -10,6 +10,7 @@ import { fingerprint } from '../os/hash.js';
 import { codeOf, messageOf, UsageError } from '../protocol/errors.js';
 import type { EntryOf } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
+import { keysOf } from '../protocol/task.js';
 import { ToolError } from '../tools/tool.js';
 import { type ActionContext, type ActionResult, type Call, isHalt } from './action-tool.js';
 import { consent, deedOf } from './consent.js';
@@ -119,6 +120,7 @@ function contextOf(task: OpenTask, place: Place, startedAt: number, closing: boo
     scratch: task.folder.file(`scratch/${key}`),
     workspace: task.workspace,
     shell: task.shell,
+    keys: keysOf(task.settings),
     signal: task.signal,
     intent: task.journal.get('intent', keys.intent(key))?.intent,
     intend: (intent) => task.record({ type: 'intent', key: keys.intent(key), intent }),

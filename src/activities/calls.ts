@@ -1,7 +1,8 @@
 /** Reading a journaled reply's calls. */
 
 import type { EntryOf } from '../protocol/journal.js';
-import { labelOf, oneLine } from '../protocol/text.js';
+import { keysOf } from '../protocol/task.js';
+import { labelOf, oneLine, withoutKeys } from '../protocol/text.js';
 import type { CallSummary } from '../protocol/workflow.js';
 import type { Call } from './action-tool.js';
 import { callOf, refused } from './call-of.js';
@@ -26,7 +27,7 @@ export function summarise(task: OpenTask, turn: EntryOf<'turn'>): CallSummary[] 
   return turn.reply.calls.flatMap((_, index): CallSummary[] => {
     const call = readCall(task, turn, index + 1);
     if (!call) return [];
-    const summary = { call: index + 1, label: oneLine(labelOf(call), 100) };
+    const summary = { call: index + 1, label: oneLine(withoutKeys(labelOf(call), keysOf(task.settings)), 100) };
     if ('problem' in call) return [{ ...summary, kind: 'read' }];
     // A person is asked about one action at a time.
     return [

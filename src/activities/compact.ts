@@ -70,7 +70,10 @@ async function compact(task: OpenTask, model: Model, context: Context, keep: num
   const dropped = context.exchanges.slice(0, context.exchanges.length - keep);
   const trimOnly = task.settings.maxMessages !== undefined;
   const { summary, usage, failure } = trimOnly ? { usage: NO_USAGE } : await summarise(task, model, context, dropped);
-  if (failure) return failure;
+  if (failure) {
+    await task.record({ type: 'failure', message: failure.message, usage });
+    return failure;
+  }
   if (!summary && !trimOnly) {
     task.note({
       type: 'warning',
@@ -96,7 +99,7 @@ async function compact(task: OpenTask, model: Model, context: Context, keep: num
 interface Summarised {
   summary?: string;
   usage: Usage;
-  /** The provider is down, or needs a person. That is no reason to lose the turns. */
+  /** No error of the provider's is a reason to lose the turns. */
   failure?: Failure;
 }
 
@@ -104,7 +107,7 @@ async function summarise(task: OpenTask, model: Model, context: Context, dropped
   const about = { goal: task.settings.goal, before: task.journal.last('compaction') };
   let limitBytes = (context.budget / context.tokensPerByte) * 0.9;
   let usage = NO_USAGE;
-  for (let tries = 0; tries < SUMMARY_TRIES; tries++) {
+  for (let tries = 1; tries <= SUMMARY_TRIES; tries++) {
     const text = summaryRequest(context, dropped, about, limitBytes);
     const promptTokens = Math.ceil(Buffer.byteLength(SUMMARY_SYSTEM + text) * context.tokensPerByte);
     const outcome = await callModel(task, model, {
@@ -117,8 +120,9 @@ async function summarise(task: OpenTask, model: Model, context: Context, dropped
       usage = addUsage(usage, outcome.usage);
       const summary = usableSummary(outcome.reply);
       if (summary) return { summary, usage };
-    } else if (outcome.failure.kind === 'overflow') limitBytes = Math.min(limitBytes, Buffer.byteLength(text)) / 2;
-    else if (!['garbled', 'final'].includes(outcome.failure.kind)) return { usage, failure: outcome.failure };
+    } else if (outcome.failure.kind === 'overflow' && tries < SUMMARY_TRIES)
+      limitBytes = Math.min(limitBytes, Buffer.byteLength(text)) / 2;
+    else return { usage, failure: outcome.failure };
   }
   return { usage };
 }

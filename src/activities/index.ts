@@ -65,6 +65,7 @@ export function createActivities(tasks: OpenTasks, runs: Runs): Activities {
         const done = await work(task, ref, run).catch(
           (error) => (signal.aborted && endingOf(task)) || Promise.reject(error),
         );
+        await task.journal.synced();
         if ('wait' in done) task.commands.rest();
         return 'stale' in done
           ? done

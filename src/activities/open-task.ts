@@ -155,10 +155,11 @@ export class OpenTask {
     return prompt;
   }
 
-  /** A file that a command prints may hold the key. */
+  /** A file that a command prints may hold the key. The model's calls and plan are what is run, so they stay as written. */
   private redact(draft: Draft): Draft {
     const [json, secrets] = [JSON.stringify(draft), keysOf(this.settings)];
-    if (!secrets.some((key) => json.includes(JSON.stringify(key).slice(1, -1)))) return draft;
-    return JSON.parse(json, (_name, value) => (typeof value === 'string' ? withoutKeys(value, secrets) : value));
+    if (draft.type === 'plan' || !secrets.some((key) => json.includes(JSON.stringify(key).slice(1, -1)))) return draft;
+    const clean = JSON.parse(json, (_name, value) => (typeof value === 'string' ? withoutKeys(value, secrets) : value));
+    return draft.type === 'turn' ? { ...clean, reply: { ...clean.reply, calls: draft.reply.calls } } : clean;
   }
 }

@@ -48,7 +48,8 @@ export class PoolTask {
     while (!signal?.aborted) {
       const question: Question = { about: 'events', id: this.id, after: cursor, begun, resting };
       const answer: { value: { events: TaskEvent[]; seq: number } } | undefined =
-        seen && (await this.ask(seen, question, signal));
+        // Whatever is wrong is told below.
+        seen && (await this.ask<never>(seen, question, signal).catch(() => undefined));
       let events: TaskEvent[] = answer?.value.events ?? [];
       if (answer) [cursor, begun] = [answer.value.seq, true];
       else if (!signal?.aborted) {

@@ -10,10 +10,11 @@ import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { gunzip, gzip } from 'node:zlib';
+import { WorkflowNotFoundError } from '@temporalio/client';
 import { defaultPayloadConverter } from '@temporalio/common';
 import { DoggedError, messageOf, UsageError } from '../protocol/errors.js';
 import { POOL_VERSION } from '../protocol/pool.js';
-import type { Temporal } from './temporal.js';
+import { cannotUse, grpcErrorIn, type Temporal, unlessGone } from './temporal.js';
 
 const DESK_TYPE = 'desk';
 const QUERY = 'ask';
@@ -24,6 +25,7 @@ const SILENCE_MS = 6000;
 const TICKET_MS = 60_000;
 const POLLERS = 2;
 const [ANSWERED, FAILED] = [1, 2];
+const [DEADLINE_EXCEEDED, FAILED_PRECONDITION] = [4, 9];
 
 type Request = { version: number; question: unknown } | { ticket: string; from: number };
 /** With no `ticket`, the worker has forgotten the question. */
@@ -129,13 +131,18 @@ export function ownersOn(temporal: Temporal): Promise<string[]> {
   });
 }
 
-export const hasDesk = (temporal: Temporal, owner: string): Promise<boolean> =>
-  temporal
-    .call(() => temporal.client.workflow.getHandle(deskOf(owner)).describe())
-    .then(
-      () => true,
-      () => false,
-    );
+export const hasDesk = async (temporal: Temporal, owner: string): Promise<boolean> =>
+  Boolean(
+    await temporal.explained(() => temporal.client.workflow.getHandle(deskOf(owner)).describe().catch(unlessGone)),
+  );
+
+/** The query ran out of time, nobody polls for it, or the worker has yet to start its workflow again. */
+function isSilence(error: unknown): boolean {
+  return (
+    error instanceof WorkflowNotFoundError ||
+    [DEADLINE_EXCEEDED, FAILED_PRECONDITION].includes(grpcErrorIn(error)?.code ?? 0)
+  );
+}
 
 /** Gives nothing if the worker does not answer, or `signal` is aborted. */
 export async function ask<Value>(
@@ -150,7 +157,7 @@ export async function ask<Value>(
     const sent: Request = request;
     const part: Part | undefined = await temporal
       .call(() => handle.query<Part, [Request]>(QUERY, sent), SILENCE_MS)
-      .catch(() => undefined);
+      .catch((error) => (isSilence(error) ? undefined : Promise.reject(cannotUse(temporal.cluster, error))));
     if (!part?.ticket) return undefined;
     parts.push(Buffer.from(part.data ?? '', 'base64'));
     request = { ticket: part.ticket, from: parts.reduce((sum, { length }) => sum + length, 0) };

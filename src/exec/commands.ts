@@ -11,6 +11,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { lockHolder } from '../os/lock.js';
 import { inPackage } from '../os/package.js';
 import { isAlive, stopProcess, until } from '../os/process.js';
+import { messageOf } from '../protocol/errors.js';
+import { readSpool } from './capture.js';
 import { Claims } from './claims.js';
 import { type Command, type Finished, type Request, type Response, SOCKET } from './command.js';
 import { markOf, stopFamily } from './family.js';
@@ -18,6 +20,8 @@ import { GitGuard } from './git-guard.js';
 
 const SUPERVISOR = inPackage('dist/exec/supervisor-main.cjs');
 const LONGEST_SOCKET_PATH = 100;
+/** About five seconds' worth. */
+const MOST_TRIES = 1000;
 
 export class Commands {
   private readonly claims: Claims;
@@ -31,13 +35,17 @@ export class Commands {
 
   /** However often a key is run, by whichever worker, its command starts once. */
   async run(key: string, command: Command | undefined, patienceMs?: number): Promise<Finished> {
-    for (;;) {
+    for (let tries = 1; ; tries++) {
       const response = await this.ask({ type: 'run', key, command, patienceMs });
-      if (response && 'finished' in response) {
+      if ('finished' in response) {
         this.lease ??= this.askToStay();
         return response.finished;
       }
-      if (response && 'error' in response) throw Object.assign(new Error(response.error), { code: response.code });
+      if ('error' in response) throw Object.assign(new Error(response.error), { code: response.code });
+      // A task that is stopping starts nothing, so its records say all that a new supervisor could.
+      if (fs.existsSync(join(this.folder, 'stop')) && !this.starting && !this.supervisor()) return this.fromRecord(key);
+      if ('unreached' in response && tries >= MOST_TRIES)
+        throw new Error(`The task's supervisor cannot be reached: ${response.unreached}`);
       this.rest();
       this.starting ??= this.startSupervisor().finally(() => {
         this.starting = undefined;
@@ -104,14 +112,19 @@ export class Commands {
     return lockHolder(join(this.folder, 'supervisor.lock'));
   }
 
-  /** Gives nothing if no supervisor is listening, or if it went away before it answered. */
-  private async ask(request: Request): Promise<Response | undefined> {
+  private fromRecord(key: string): Finished {
+    const claim = this.claims.read(key);
+    return claim?.finished ?? { end: { how: claim ? 'lost' : 'never_started' }, output: readSpool(this.spool(key)) };
+  }
+
+  /** `unreached` if no supervisor is listening, or if it went away before it answered. */
+  private async ask(request: Request): Promise<Response | { unreached: string }> {
     try {
       const socket = await this.connect();
       socket.write(`${JSON.stringify(request)}\n`);
       return JSON.parse(await text(socket)) as Response;
-    } catch {
-      return undefined;
+    } catch (error) {
+      return { unreached: messageOf(error) };
     }
   }
 
@@ -125,7 +138,10 @@ export class Commands {
 
   private async connect(): Promise<Socket> {
     let path = join(this.folder, SOCKET);
-    const shortcut = Buffer.byteLength(path) > LONGEST_SOCKET_PATH && fs.mkdtempSync(join(tmpdir(), 'dogged-'));
+    // The worker outlives the shell that started it, and perhaps that shell's TMPDIR.
+    const shortcut =
+      Buffer.byteLength(path) > LONGEST_SOCKET_PATH &&
+      fs.mkdtempSync(join(fs.existsSync(tmpdir()) ? tmpdir() : '/tmp', 'dogged-'));
     try {
       if (shortcut) {
         fs.symlinkSync(path, join(shortcut, 's'));

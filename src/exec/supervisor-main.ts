@@ -1,6 +1,7 @@
 /** The supervisor's process: one for a task, on a socket in the task's folder, gone once it has nothing to watch. */
 
 import { once } from 'node:events';
+import { existsSync } from 'node:fs';
 import { createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
@@ -65,7 +66,11 @@ function leave(): never {
 // A socket's path may be only about 100 bytes long, so it is named from inside the folder.
 process.chdir(folder);
 removeFile(SOCKET);
-createServer((socket) => void serve(socket).catch(() => socket.destroy())).listen(SOCKET);
+const listen = (): unknown =>
+  createServer((socket) => void serve(socket).catch(() => socket.destroy()))
+    .on('error', () => {})
+    .listen(SOCKET);
+listen();
 
 const isUnused = (): boolean => callers === 0 && Date.now() - lastCall > IDLE_MS;
 
@@ -87,6 +92,8 @@ async function watchWhileBusy(): Promise<void> {
 async function leaveWhenIdle(): Promise<void> {
   do {
     await sleep(1000);
+    // A cleaner of old files may have taken it.
+    if (!existsSync(SOCKET)) listen();
     supervisor.watch();
   } while (!(isUnused() && (await supervisor.isIdle()) && isUnused()));
   // Whoever calls from now on finds no socket, and starts the next supervisor once this one has gone.

@@ -10,6 +10,7 @@ const UNTOLD = [
   'job',
   'snapshot',
   'learned',
+  'failure',
   'notified',
   'compact_requested',
 ] as const;

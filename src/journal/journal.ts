@@ -9,8 +9,6 @@ import { fold } from './state.js';
 /** A reader never has more than about this much to go through to learn the state. */
 const CHECKPOINT_BYTES = 32 * 1024;
 
-const fdatasync = promisify(fs.fdatasync);
-
 /** A crash in mid-write leaves half a line, whose effect was never reported to anyone. */
 function mendTail(path: string): void {
   const [last] = linesBackwards(path);
@@ -28,23 +26,21 @@ function mendTail(path: string): void {
 }
 
 export class Journal {
-  state: TaskState;
+  state!: TaskState;
   /** Oldest first, from where the model's view of the conversation starts. */
   entries: Entry[] = [];
   /** The offsets of lines that could not be read. */
-  readonly damaged: number[];
+  damaged: number[] = [];
   private readonly byKey = new Map<string, Entry>();
-  private size: number;
-  private checkpointAt: number;
+  private size = 0;
+  private checkpointAt = 0;
+  /** How much is known to be on disk, and the sync that will make that more. */
+  private durable = 0;
+  private syncing: Promise<void> = Promise.resolve();
 
   constructor(private readonly path: string) {
     mendTail(path);
-    const { state, lines, end } = readTail(path, ({ contextFrom }) => contextFrom);
-    this.state = state;
-    this.size = end;
-    this.checkpointAt = lines.findLast(({ entry }) => entry?.type === 'checkpoint')?.end ?? 0;
-    this.damaged = lines.filter(({ entry }) => !entry).map(({ start }) => start);
-    for (const { entry } of lines) if (entry) this.hold(entry);
+    this.load();
   }
 
   get<Type extends Entry['type']>(type: Type, key: string): EntryOf<Type> | undefined {
@@ -79,13 +75,39 @@ export class Journal {
     for (const entry of entries) this.hold(entry);
   }
 
-  async sync(): Promise<void> {
-    const fd = fs.openSync(this.path, 'r+');
-    try {
-      await fdatasync(fd);
-    } finally {
-      fs.closeSync(fd);
-    }
+  /** If it fails, the entries since the last sync are taken back, so that nothing is believed that could be lost. */
+  sync(): Promise<void> {
+    const { size } = this;
+    // One after another, so that a failure also fails those whose entries it took back.
+    this.syncing = this.syncing.then(async () => {
+      if (size <= this.durable) return;
+      const upTo = this.size;
+      try {
+        const fd = fs.openSync(this.path, 'r+');
+        await promisify(fs.fdatasync)(fd).finally(() => fs.closeSync(fd));
+        this.durable = upTo;
+      } catch (error) {
+        this.syncing = Promise.resolve();
+        fs.truncateSync(this.path, this.durable);
+        this.load();
+        throw error;
+      }
+    });
+    return this.syncing;
+  }
+
+  /** Memory is ahead of the disk while a sync is under way. Whoever acts on what another wrote waits for this. */
+  synced(): Promise<void> {
+    return this.syncing;
+  }
+
+  private load(): void {
+    const { state, lines, end } = readTail(this.path, ({ contextFrom }) => contextFrom);
+    [this.state, this.size, this.durable, this.entries] = [state, end, end, []];
+    this.checkpointAt = lines.findLast(({ entry }) => entry?.type === 'checkpoint')?.end ?? 0;
+    this.damaged = lines.filter(({ entry }) => !entry).map(({ start }) => start);
+    this.byKey.clear();
+    for (const { entry } of lines) if (entry) this.hold(entry);
   }
 
   private write(bytes: Buffer): void {

@@ -4,7 +4,7 @@ import { closeSync, fstatSync, openSync } from 'node:fs';
 import { readRange } from '../os/files.js';
 import { DoggedError } from '../protocol/errors.js';
 import { Entry, JOURNAL_VERSION, type TaskState } from '../protocol/journal.js';
-import { parseJson } from '../protocol/json.js';
+import { asFields, parseJson } from '../protocol/json.js';
 import { EMPTY_STATE, fold } from './state.js';
 
 const CHUNK = 64 * 1024;
@@ -21,17 +21,18 @@ export interface Line {
 let untilCompiled = 500;
 
 export function parseEntry(bytes: Buffer): Entry | undefined {
-  const entry = Entry.safeParse(parseJson(bytes.toString()), { jitless: untilCompiled-- > 0 }).data;
-  if (entry?.type === 'task' && entry.version > JOURNAL_VERSION) {
-    throw new DoggedError(`Task ${entry.id} was written by a newer dogged. Upgrade dogged to open it.`);
-  }
+  const line = asFields(parseJson(bytes.toString()));
+  const { data: entry, error } = Entry.safeParse(line, { jitless: untilCompiled-- > 0 });
+  const unknownType = typeof line.type === 'string' && line.seq && error?.issues[0]?.path[0] === 'type';
+  if (unknownType || (line.type === 'task' && Number(line.version) > JOURNAL_VERSION))
+    throw new DoggedError('The task was written by a newer dogged. Upgrade dogged to open it.');
   return entry;
 }
 
-export function* linesFrom(path: string, offset: number): Generator<Line> {
+export function* linesFrom(path: string, offset: number, chunk = CHUNK): Generator<Line> {
   const fd = openSync(path, 'r');
   try {
-    for (let start = offset, size = CHUNK; ; ) {
+    for (let start = offset, size = chunk; ; ) {
       const bytes = readRange(fd, start, size);
       let from = 0;
       for (let to = bytes.indexOf(NEWLINE); to >= 0; from = to + 1, to = bytes.indexOf(NEWLINE, from)) {
@@ -86,5 +87,7 @@ export function readTail(path: string, reach: (state: TaskState) => number = () 
     if (!state && line.entry?.type === 'checkpoint') state = foldAll();
     if (state && line.entry && line.entry.seq <= reach(state)) break;
   }
+  // Reading the first entry checks the version.
+  if (lines.at(-1)?.start) for (const _first of linesFrom(path, 0, 4096)) break;
   return { state: state ?? foldAll(), end: lines[0]?.end ?? 0, lines: lines.reverse() };
 }

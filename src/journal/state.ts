@@ -138,6 +138,8 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
           window: entry.window,
         },
       };
+    case 'failure':
+      return { usage: addUsage(state.usage, entry.usage ?? NO_USAGE) };
     case 'fallback':
       return { outage: { message: entry.message, until: entry.until, count: entry.count } };
     case 'waiting':

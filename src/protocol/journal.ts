@@ -189,6 +189,8 @@ export const Entry = z.lazy(() =>
     }),
     entry('learned', { ...Learned.shape, fallback: z.boolean().optional() }),
     entry('fallback', { model: z.string(), ...Outage.shape }),
+    /** A model call that failed. `usage` is that of the tries before it, which gave no summary. */
+    entry('failure', { message: z.string(), usage: Usage.optional() }),
     entry('waiting', Waiting.shape),
     entry('hold', Hold.shape),
     entry('resumed', { text: z.string().optional() }),

@@ -41,10 +41,8 @@ export function imageLabel({ name, width, height }: { name: string; width: numbe
 
 /** Shorter keys are placeholders for local servers, and ordinary words. */
 export const SHORTEST_REAL_KEY = 12;
+export const KEY_REMOVED = '[key removed]';
 
 export function withoutKeys(text: string, keys: string[]): string {
-  return keys.reduce(
-    (rest, key) => (key.length < SHORTEST_REAL_KEY ? rest : rest.replaceAll(key, '[key removed]')),
-    text,
-  );
+  return keys.reduce((rest, key) => (key.length < SHORTEST_REAL_KEY ? rest : rest.replaceAll(key, KEY_REMOVED)), text);
 }

@@ -29,6 +29,8 @@ export interface ToolContext {
   newJob(): Promise<string>;
   /** Stores an image for the result, or throws a `ToolError` that says why no model could take it. */
   keepImage(bytes: Buffer, name: string, size?: number): Image;
+  /** The models' keys, which the model is never shown. */
+  keys: string[];
   signal: AbortSignal;
   /** The task is stopping: report on what was begun, and begin nothing. */
   closing: boolean;

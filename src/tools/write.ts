@@ -1,10 +1,10 @@
 /** The `write` tool: a file's whole content, exactly as given, in UTF-8. */
 import { isUtf8 } from 'node:buffer';
 import * as z from 'zod';
-import { counted } from '../protocol/text.js';
+import { counted, KEY_REMOVED } from '../protocol/text.js';
 import { changeFile } from './file-change.js';
 import { shown } from './file-errors.js';
-import { defineTool } from './tool.js';
+import { defineTool, ToolError } from './tool.js';
 
 const SHOWN_BYTES = 1000;
 
@@ -33,6 +33,10 @@ export const write = defineTool({
   target: ({ path }) => path,
   run: ({ path, content }, context) =>
     changeFile(path, context, (before) => {
+      if (content.includes(KEY_REMOVED) && context.keys.some((key) => before?.bytes.includes(key)))
+        throw new ToolError(
+          `Not written: ${shown(path)} holds a key, which you see as ${KEY_REMOVED}. Use edit on the rest.`,
+        );
       const after = Buffer.from(content);
       const replaced = before ? `, replacing ${counted(before.size, 'byte')}` : '';
       return {

@@ -197,3 +197,21 @@ test('todo.md comes back when a command removes it, and a lost workspace is name
   expect(task.model.last.last).toContain('- [ ] Do the thing');
   await eventually(() => !task.supervisor);
 });
+
+test('a key that the model writes itself is run as written, and one that it was not shown is not written over', async () => {
+  const key = 'sk-no-key-required';
+  const task = await machine.task([
+    call('plan', { steps: [{ title: 'Configure', check: `grep -q ${key} conf` }] }),
+    call('write', { path: 'conf', content: `key=${key}` }),
+    bash(`echo ${key} > echoed; cat conf`),
+    call('write', { path: 'conf', content: 'key=[key removed]\nmore' }),
+    call('finish_step', { step: 1 }),
+    'Done.',
+  ]);
+  expect(await task.run([], { env: { OPENAI_API_KEY: key } })).toMatchObject({ stoppedBy: 'model', iterations: 6 });
+  expect([task.read('conf'), task.read('echoed')]).toEqual([`key=${key}`, `${key}\n`]);
+  expect(task.model.last.results.slice(2, 4)).toEqual([
+    expect.stringContaining('key=[key removed]'),
+    expect.stringContaining('Use edit'),
+  ]);
+});

@@ -74,6 +74,23 @@ describe('compaction', () => {
     expect(task.entries('compaction')).toMatchObject([{ method: 'summary' }]);
   });
 
+  test("no error of the provider's costs turns, and the tries before it are counted", async () => {
+    const answers = [
+      { text: 'So far we', finish: 'length', usage: { prompt_tokens: 1_000_000, completion_tokens: 1 } },
+      refusal(404, 'The model `typo` does not exist.'),
+    ];
+    const task = await machine.task(worker(10, () => answers.shift() ?? 'Notes.'));
+    const stopped = await task.run(SMALL);
+    expect([stopped.reason, stopped.usage.inputTokens > 1_000_000, task.entries('compaction')]).toEqual([
+      'unknown_model',
+      true,
+      [],
+    ]);
+    await task.do('resume');
+    expect(await task.wait()).toMatchObject({ stoppedBy: 'model' });
+    expect(task.entries('compaction')).toMatchObject([{ method: 'summary' }]);
+  });
+
   test("the provider's count is believed, and with none ours is used", async () => {
     const counted = await machine.task(
       worker(

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { eventually, GATED, isRunning, kill, type TestTask } from '../support/machine.js';
-import { sharedMachine } from '../support/machines.js';
+import { ownMachine, sharedMachine } from '../support/machines.js';
 import { bash } from '../support/scripted-model.js';
 
 const machine = sharedMachine();
@@ -110,4 +110,30 @@ test('a frozen worker keeps its home, and when it wakes past its time-outs nothi
   expect(task.read('ledger')).toBe('started\n');
   expect(task.entries('action')).toMatchObject([{ output: 'so-far\nreal-output\n[exit code 0]' }]);
   expect(task.model.requests).toHaveLength(2);
+});
+
+test('a supervisor is reached whatever is removed, or the task says why not, and can be cancelled', async () => {
+  const deep = ownMachine();
+  deep.env.DOGGED_HOME = join(deep.folder, 'a-long-path'.repeat(10));
+  const task = await deep.task([
+    bash(GATED),
+    bash('echo second'),
+    bash(`rm go; ${GATED}`),
+    bash('echo never'),
+    'Done.',
+  ]);
+  await task.start();
+  await eventually(() => task.has('ledger'));
+  const socket = join(task.folder, 'supervisor.sock');
+  for (const path of [deep.env.TMPDIR as string, socket]) fs.rmSync(path, { recursive: true });
+  task.write('go');
+  await eventually(() => task.read('ledger') === 'started\nstarted\n');
+
+  fs.rmSync(socket);
+  fs.mkdirSync(socket);
+  task.write('go');
+  await eventually(async () => /supervisor cannot be reached/.test((await task.status()).message));
+  await task.do('cancel');
+  expect(await task.wait()).toMatchObject({ stoppedBy: 'cancelled' });
+  expect(task.entries('action').map(({ status }) => status)).toEqual(['success', 'success', 'success', 'cancelled']);
 });

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { afterAll, expect, test } from 'vitest';
+import { afterAll, expect, test, vi } from 'vitest';
 import { Journal } from '../../src/journal/journal.js';
 import { linesBackwards, linesFrom, readTail } from '../../src/journal/read.js';
 import { EMPTY_STATE, fold, repeats } from '../../src/journal/state.js';
@@ -122,4 +122,46 @@ test.each([
   [[1, 7, 1, 8, 1, 9, 1], 1],
 ])('repeats(%j) is %i', (recent, expected) => {
   expect(repeats(recent)).toBe(expected);
+});
+
+function started(name: string, version = 1) {
+  const path = join(folder, name);
+  fs.writeFileSync(
+    path,
+    `${JSON.stringify({ type: 'task', seq: 1, at: 1, version, id: 't', goal: 'g', workspace: '/' })}\n`,
+  );
+  return path;
+}
+
+test('a journal of a newer dogged is refused, behind a checkpoint too, and is left as it is', () => {
+  const path = started('newer');
+  const journal = new Journal(path);
+  for (let n = 1; n <= 9; n++) journal.append(turn(n), action(n, 'x'.repeat(9000)));
+  const text = fs.readFileSync(path, 'utf8');
+  expect(text).toContain('"checkpoint"');
+  for (const newer of [text.replace('"version":1', '"version":2'), `${text}{"type":"round","seq":99,"at":1}\n`]) {
+    fs.writeFileSync(path, newer);
+    expect(() => readTail(path)).toThrow('newer dogged');
+    expect(() => new Journal(path)).toThrow('newer dogged');
+    expect(fs.readFileSync(path, 'utf8')).toBe(newer);
+  }
+});
+
+test('what could not be synced is not believed, by those who wrote it or by those who saw it', async () => {
+  const path = started('unsynced');
+  const journal = new Journal(path);
+  journal.append(turn(1));
+  await journal.sync();
+  const failing = vi.spyOn(fs, 'fdatasync').mockImplementationOnce((_fd, done) => done(new Error('EIO')));
+  journal.append(action(1, 'a'));
+  const first = journal.sync();
+  journal.append(turn(2));
+  const waits = await Promise.allSettled([first, journal.sync(), journal.synced()]);
+  failing.mockRestore();
+  expect(waits.map(({ status }) => status)).toEqual(['rejected', 'rejected', 'rejected']);
+  expect([journal.has('1.1'), journal.state.turn, journal.state]).toEqual([false, 1, readTail(path).state]);
+
+  journal.append(action(1, 'b'));
+  await journal.sync();
+  expect(new Journal(path).get('action', '1.1')?.output).toBe('b');
 });
