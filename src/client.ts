@@ -3,21 +3,21 @@
 import { dissolve } from './client/ephemeral.js';
 import { type GcOptions, gc } from './client/gc.js';
 import { type DoggedOptions, Link } from './client/link.js';
-import type { PoolClient } from './client/pool.js';
-import type { PoolTask } from './client/pool-task.js';
 import type { Probe, ProbeOptions } from './client/probe.js';
-import type { ScheduleOptions, ScheduleStatus } from './client/schedules.js';
 import { Task } from './client/task.js';
 import { clusterFrom } from './config/cluster.js';
 import type { Home } from './config/paths.js';
-import type { PoolTaskOptions } from './config/pool-options.js';
 import type { TaskOptions } from './config/task-options.js';
 import type { EngineInfo } from './engine/engine.js';
 import { type ActionRecord, historyOf } from './journal/history.js';
 import type { OnDamage } from './journal/listing.js';
 import { statusOf, type TaskStatus } from './journal/status.js';
+import type { PoolClient } from './pools/client.js';
+import type { PoolTaskOptions } from './pools/options.js';
+import type { PoolTask } from './pools/task.js';
 import { type ListedTask, newestFirst } from './protocol/listed.js';
 import type { TaskResult } from './protocol/task.js';
+import type { ScheduleOptions, ScheduleStatus } from './schedules/client.js';
 
 export type { SayOptions } from './client/task.js';
 export type { ResumeOptions } from './config/task-options.js';
@@ -108,15 +108,15 @@ export class Dogged {
 
   /** Starts a task at each of those times, unless the last one is still open. */
   async schedule(name: string, options: ScheduleOptions): Promise<ScheduleStatus> {
-    return (await import('./client/schedules.js')).addSchedule(this.link, name, options);
+    return (await import('./schedules/client.js')).addSchedule(this.link, name, options);
   }
 
   async schedules(): Promise<ScheduleStatus[]> {
-    return (await import('./client/schedules.js')).listSchedules(this.link);
+    return (await import('./schedules/client.js')).listSchedules(this.link);
   }
 
   async unschedule(name: string): Promise<void> {
-    return (await import('./client/schedules.js')).removeSchedule(this.link, name);
+    return (await import('./schedules/client.js')).removeSchedule(this.link, name);
   }
 
   /** Removes the tasks that ended long ago, and gives their ids. */
@@ -188,7 +188,7 @@ export class Dogged {
 
   private pools(): Promise<PoolClient> {
     const cluster = this.link.sharedCluster();
-    this.remote ??= import('./client/pool.js').then(
+    this.remote ??= import('./pools/client.js').then(
       ({ PoolClient }) => new PoolClient(cluster, this.link.options.progress),
     );
     return this.remote;

@@ -7,7 +7,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { resolveEndpoint } from '../../src/config/endpoint.js';
 import { readUserConfig } from '../../src/config/user-config.js';
-import { isFields, parseJson } from '../../src/protocol/json.js';
+import { isFields, parseJson } from '../../src/text/json.js';
 import findPrograms from '../../test/support/global-setup.js';
 import { Machine } from '../../test/support/machine.js';
 import { chosen, readArguments, refuse, wholeNumber } from '../arguments.js';

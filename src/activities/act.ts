@@ -1,7 +1,7 @@
 /** One call of the latest reply, read from the journal and run. */
 import type { EntryOf } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
-import { clip } from '../protocol/text.js';
+import { clip } from '../text/strings.js';
 import { runAction } from './action.js';
 import { isHalt } from './action-tool.js';
 import { readCall } from './calls.js';

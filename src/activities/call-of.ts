@@ -1,5 +1,5 @@
 import type { ToolCall } from '../protocol/conversation.js';
-import { oneLine } from '../protocol/text.js';
+import { oneLine } from '../text/strings.js';
 import type { Toolbox } from '../tools/toolbox.js';
 import type { ActionTool, Call } from './action-tool.js';
 

@@ -2,8 +2,8 @@
 
 import type { EntryOf } from '../protocol/journal.js';
 import { keysOf } from '../protocol/task.js';
-import { labelOf, oneLine, withoutKeys } from '../protocol/text.js';
 import type { CallSummary } from '../protocol/workflow.js';
+import { labelOf, oneLine, withoutKeys } from '../text/strings.js';
 import type { Call } from './action-tool.js';
 import { callOf, refused } from './call-of.js';
 import { whyAsk } from './consent.js';

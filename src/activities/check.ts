@@ -2,8 +2,8 @@
 
 import type { EntryOf } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
-import { clip } from '../protocol/text.js';
 import type { CheckRef } from '../protocol/workflow.js';
+import { clip } from '../text/strings.js';
 import { isHalt } from './action-tool.js';
 import { readCall } from './calls.js';
 import { refusalOf, whyAsk } from './consent.js';

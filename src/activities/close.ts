@@ -2,9 +2,9 @@
 
 import type { Draft } from '../protocol/journal.js';
 import type { Ending, TaskResult } from '../protocol/task.js';
-import { clip } from '../protocol/text.js';
 import { withTotal } from '../protocol/usage.js';
 import type { Closed } from '../protocol/workflow.js';
+import { clip } from '../text/strings.js';
 import { act } from './act.js';
 import { goalVerdicts } from './check.js';
 import { notify } from './notify.js';

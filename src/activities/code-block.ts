@@ -2,8 +2,8 @@
 import * as z from 'zod';
 import { helpersOf } from '../context/codeact.js';
 import type { Image } from '../protocol/conversation.js';
-import { clip } from '../protocol/text.js';
 import { DEFAULT_TIMEOUT_S } from '../protocol/tools.js';
+import { clip } from '../text/strings.js';
 import { CALLS_MARK } from '../tools/python-loader.js';
 import type { Toolbox } from '../tools/toolbox.js';
 import { type ActionTool, isHalt } from './action-tool.js';

@@ -3,7 +3,7 @@
 import { unlessAborted } from '../os/abort.js';
 import type { Patience } from '../protocol/actions.js';
 import { messageOf } from '../protocol/errors.js';
-import { clip } from '../protocol/text.js';
+import { clip } from '../text/strings.js';
 import { type ActionContext, type ActionResult, isHalt } from './action-tool.js';
 import { type Look, observe } from './observer.js';
 import type { Halt } from './step.js';

@@ -1,7 +1,7 @@
 /** What must be settled before an action starts: the deny list, and a person's approval. */
 import { fingerprint } from '../os/hash.js';
 import type { EntryOf } from '../protocol/journal.js';
-import { clip, labelOf } from '../protocol/text.js';
+import { clip, labelOf } from '../text/strings.js';
 import { denial } from '../tools/deny-list.js';
 import { matches, simpleCommands } from '../tools/shell-words.js';
 import type { ActionResult, Call } from './action-tool.js';

@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { fingerprint } from '../os/hash.js';
 import { summaryOf } from '../protocol/markdown.js';
 import type { Ending, TaskSettings } from '../protocol/task.js';
-import { clip } from '../protocol/text.js';
+import { clip } from '../text/strings.js';
 import type { ActionResult, ActionTool } from './action-tool.js';
 import type { OpenTask } from './open-task.js';
 import { backstopMs } from './step.js';

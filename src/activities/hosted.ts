@@ -3,7 +3,7 @@
 import { unlessAborted } from '../os/abort.js';
 import { DEFAULT_PATIENCE } from '../protocol/actions.js';
 import { messageOf } from '../protocol/errors.js';
-import { clip } from '../protocol/text.js';
+import { clip } from '../text/strings.js';
 import { atMostOnce } from '../tools/at-most-once.js';
 import type { ActionContext, ActionResult, ActionTool } from './action-tool.js';
 import { confirm, hostedLook } from './confirm.js';

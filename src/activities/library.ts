@@ -1,7 +1,7 @@
 /** An action of the library as a tool: run its code or its steps, then ask its observer whether that worked. */
 import * as z from 'zod';
 import type { ActionDefinition, ActionStep, Script } from '../protocol/actions.js';
-import { clip, oneLine } from '../protocol/text.js';
+import { clip, oneLine } from '../text/strings.js';
 import { findPayload } from '../tools/payload.js';
 import { LONGEST_ARGUMENT } from '../tools/shell.js';
 import { ToolError } from '../tools/tool.js';

@@ -1,10 +1,10 @@
 /** An action that a person runs by hand is a task of two turns: the call, and then its result as the answer. */
 
 import type { Reply } from '../protocol/conversation.js';
-import { asFields, parseJson } from '../protocol/json.js';
 import { keys } from '../protocol/keys.js';
 import type { TaskSettings } from '../protocol/task.js';
 import { NO_USAGE } from '../protocol/usage.js';
+import { asFields, parseJson } from '../text/json.js';
 import type { OpenTask } from './open-task.js';
 import type { Halt } from './step.js';
 

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { messageOf } from '../protocol/errors.js';
 import type { Ending } from '../protocol/task.js';
-import { oneLine } from '../protocol/text.js';
+import { oneLine } from '../text/strings.js';
 import type { OpenTask } from './open-task.js';
 
 const TIMEOUT_MS = 30_000;

@@ -3,7 +3,7 @@ import { repeats } from '../journal/state.js';
 import { fingerprint } from '../os/hash.js';
 import type { NudgeCause } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
-import { clip } from '../protocol/text.js';
+import { clip } from '../text/strings.js';
 import { goalVerdicts } from './check.js';
 import type { OpenTask } from './open-task.js';
 import { stepsOpen } from './progress.js';

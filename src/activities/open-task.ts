@@ -15,7 +15,7 @@ import type { Draft, EntryOf, TaskState } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
 import { Prompt } from '../protocol/prompt.js';
 import { keysOf, type TaskSettings } from '../protocol/task.js';
-import { withoutKeys } from '../protocol/text.js';
+import { withoutKeys } from '../text/strings.js';
 import { McpServers } from '../tools/mcp.js';
 import { Shell } from '../tools/shell.js';
 import { Workspace } from '../tools/workspace.js';

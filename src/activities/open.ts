@@ -1,5 +1,5 @@
-import { oneLine } from '../protocol/text.js';
 import type { Opened } from '../protocol/workflow.js';
+import { oneLine } from '../text/strings.js';
 import { goalChecks } from './check.js';
 import type { OpenTask } from './open-task.js';
 import { clearSpentStop, endingOf, readLetters } from './steering.js';

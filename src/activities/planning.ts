@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { keys } from '../protocol/keys.js';
 import { checklist, MAX_STEPS, MAX_TITLE } from '../protocol/plan.js';
 import type { Step, TaskSettings } from '../protocol/task.js';
-import { counted, oneLine } from '../protocol/text.js';
+import { counted, oneLine } from '../text/strings.js';
 import { defineControl, isHalt } from './action-tool.js';
 import { runCheck } from './run-check.js';
 import { snapshot } from './snapshot.js';

@@ -1,9 +1,9 @@
 import { repeats, workedMs } from '../journal/state.js';
 import type { Usage } from '../protocol/conversation.js';
 import { detailsOf } from '../protocol/markdown.js';
-import { oneLine } from '../protocol/text.js';
 import { addUsage } from '../protocol/usage.js';
 import type { Progress } from '../protocol/workflow.js';
+import { oneLine } from '../text/strings.js';
 import type { Host } from './host.js';
 import type { OpenTask } from './open-task.js';
 

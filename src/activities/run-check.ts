@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { hashFile } from '../os/hash.js';
 import { DEFAULT_PATIENCE } from '../protocol/actions.js';
 import type { EntryOf } from '../protocol/journal.js';
-import { clip, oneLine } from '../protocol/text.js';
+import { clip, oneLine } from '../text/strings.js';
 import { ToolError } from '../tools/tool.js';
 import { isHalt } from './action-tool.js';
 import { type Look, lookOf, observe } from './observer.js';

@@ -3,8 +3,8 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { checklist, MAX_TITLE } from '../protocol/plan.js';
 import type { Step, TaskSettings } from '../protocol/task.js';
-import { oneLine } from '../protocol/text.js';
 import { TASKS_IN_WORKSPACE } from '../protocol/tools.js';
+import { oneLine } from '../text/strings.js';
 import { Workspace } from '../tools/workspace.js';
 
 export class Todo {

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { createInterface, type Interface } from 'node:readline';
 import { PassThrough } from 'node:stream';
 import { replaceFile, unlessMissing } from '../os/files.js';
-import { printable } from '../protocol/text.js';
+import { printable } from '../text/strings.js';
 import type { Screen } from './screen.js';
 
 const PROMPT = '> ';

@@ -1,7 +1,7 @@
 /** Numbers and states, in words. */
 
 import type { Task, TaskResult, TaskStatus, Usage } from '../client.js';
-import { counted, oneLine, printable } from '../protocol/text.js';
+import { counted, oneLine, printable } from '../text/strings.js';
 import { HOW_TO_DECIDE } from './ask.js';
 import type { Colour } from './output.js';
 

@@ -1,7 +1,7 @@
 /** Each event as the lines that a person reads. All text from a model or a tool is made printable here. */
 import type { Step, TaskEvent } from '../client.js';
 import { stepLine } from '../protocol/plan.js';
-import { imageLabel, labelOf, oneLine, printable } from '../protocol/text.js';
+import { imageLabel, labelOf, oneLine, printable } from '../text/strings.js';
 import { amount, duration, indented } from './format.js';
 import type { Paint } from './output.js';
 

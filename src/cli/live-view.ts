@@ -1,7 +1,7 @@
 /** A task on a terminal: streamed text, then a footer with the checklist, what is running, and the tokens so far. */
 import type { Step, TaskEvent, TaskResult, Usage } from '../client.js';
-import { labelOf, oneLine, printable } from '../protocol/text.js';
 import { addUsage, NO_USAGE } from '../protocol/usage.js';
+import { labelOf, oneLine, printable } from '../text/strings.js';
 import { duration, spending } from './format.js';
 import { type LineStyle, linesOf, planLines } from './lines.js';
 import { painter } from './output.js';

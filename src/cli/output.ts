@@ -1,6 +1,6 @@
 /** Writing for people and for scripts. Progress goes to stderr and results to stdout. */
 import { once } from 'node:events';
-import { printable } from '../protocol/text.js';
+import { printable } from '../text/strings.js';
 
 export const EXIT = {
   success: 0,

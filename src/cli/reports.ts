@@ -1,6 +1,6 @@
 /** A task's status, and a list of tasks, for a person. */
 import type { ListedTask, TaskStatus } from '../client.js';
-import { counted, oneLine, printable } from '../protocol/text.js';
+import { counted, oneLine, printable } from '../text/strings.js';
 import { ago, amount, duration, STATE_COLOUR, spending, stateName } from './format.js';
 import { planLines } from './lines.js';
 import type { Paint } from './output.js';

@@ -2,7 +2,7 @@
 
 import type { Dogged, ResumeOptions, Task, TaskEvent, TaskOptions, TaskResult } from '../client.js';
 import { messageOf } from '../protocol/errors.js';
-import { counted, oneLine, printable } from '../protocol/text.js';
+import { counted, oneLine, printable } from '../text/strings.js';
 import { decisionIn } from './ask.js';
 import { asking, heading, indented, STATE_COLOUR, spending, verdict } from './format.js';
 import { painter } from './output.js';

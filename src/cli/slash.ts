@@ -5,7 +5,7 @@ import type { Task } from '../client.js';
 import { configFolder } from '../config/paths.js';
 import { readSkills } from '../config/skills.js';
 import { UsageError } from '../protocol/errors.js';
-import { imageLabel, oneLine, printable } from '../protocol/text.js';
+import { imageLabel, oneLine, printable } from '../text/strings.js';
 import { planLines } from './lines.js';
 import { statusReport, taskTable } from './reports.js';
 import type { Session } from './session.js';

@@ -3,7 +3,7 @@
 import { createInterface } from 'node:readline';
 import type { AnyTask, TaskEvent, TaskResult } from '../client.js';
 import { messageOf } from '../protocol/errors.js';
-import { counted, printable } from '../protocol/text.js';
+import { counted, printable } from '../text/strings.js';
 import { decisionIn } from './ask.js';
 import type { ViewFlags } from './flags.js';
 import { asking, changes, heading, STATE_COLOUR, spending, verdict } from './format.js';

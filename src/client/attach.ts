@@ -5,7 +5,7 @@ import { type Attachment, attachment } from '../journal/images.js';
 import { unlessMissing } from '../os/files.js';
 import { MAX_IMAGE_BYTES } from '../protocol/conversation.js';
 import { codeOf, UsageError } from '../protocol/errors.js';
-import { counted, oneLine } from '../protocol/text.js';
+import { counted, oneLine } from '../text/strings.js';
 
 /** A goal's images stay in every request, and must leave room for others. */
 const MOST_IMAGES = 8;

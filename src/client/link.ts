@@ -2,8 +2,8 @@
 
 import { type Cluster, clusterFrom } from '../config/cluster.js';
 import { type Env, ephemeralHome, type Home, homePath, openHome } from '../config/paths.js';
-import type { SandboxSearch } from '../engine/bubblewrap.js';
 import { Engine } from '../engine/engine.js';
+import type { SandboxSearch } from '../exec/sandbox/probe.js';
 import { TaskStore } from '../journal/store.js';
 import { UsageError } from '../protocol/errors.js';
 import type { TaskSettings } from '../protocol/task.js';
@@ -43,11 +43,11 @@ export class Link {
   /** Finds, or installs, what the settings call for: a sandbox, and a local model. */
   async equip(given: TaskSettings, signal?: AbortSignal): Promise<TaskSettings> {
     const { env, options } = this;
-    const { confined } = await import('../engine/bubblewrap.js');
+    const { confined } = await import('../exec/sandbox/probe.js');
     const settings = await confined(given, this.home.lasting ?? this.home, { ...options, env });
     const { endpoint } = settings;
     if (!endpoint.local) return settings;
-    const { provided } = await import('../engine/local-model.js');
+    const { provided } = await import('../model/local/provide.js');
     const local = await provided(endpoint.local, { env, progress: options.progress, signal });
     return { ...settings, endpoint: { ...endpoint, local } };
   }

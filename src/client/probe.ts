@@ -4,15 +4,15 @@ import type { EndpointOptions } from '../config/endpoint.js';
 import { modelsFor } from '../config/models.js';
 import type { ResumeOptions } from '../config/task-options.js';
 import { readUserConfig } from '../config/user-config.js';
-import { provided } from '../engine/local-model.js';
-import { ModelServers } from '../engine/model-servers.js';
 import { complete, type ModelOutcome } from '../model/complete.js';
+import { provided } from '../model/local/provide.js';
+import { ModelServers } from '../model/local/servers.js';
 import { servedModels, withSuggestions } from '../model/served.js';
 import type { Endpoint } from '../protocol/conversation.js';
 import { DoggedError } from '../protocol/errors.js';
-import { asFields, asString, parseJson } from '../protocol/json.js';
 import type { Model } from '../protocol/task.js';
-import { oneLine } from '../protocol/text.js';
+import { asFields, asString, parseJson } from '../text/json.js';
+import { oneLine } from '../text/strings.js';
 import type { Link } from './link.js';
 
 export interface Probe {

@@ -47,8 +47,8 @@ export async function start(link: Link, options: TaskOptions, signal: AbortSigna
 /** Other homes may share a Temporal that is not our own. */
 async function refuseIfTakenOn(cluster: Cluster, { home }: Link, id: string): Promise<void> {
   const [{ Temporal }, { Workflows }] = await Promise.all([
-    import('../engine/temporal.js'),
-    import('../engine/workflows.js'),
+    import('../temporal/connection.js'),
+    import('../temporal/workflows.js'),
   ]);
   const temporal = new Temporal(cluster);
   const other = await new Workflows(temporal, taskQueueOf(home), () => ({ goal: '' }))

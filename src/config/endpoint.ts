@@ -6,7 +6,7 @@ import { API_NAMES, APIS, type ApiName, defaultApi } from '../model/apis.js';
 import type { Endpoint } from '../protocol/conversation.js';
 import { UsageError } from '../protocol/errors.js';
 import { proxiesIn } from '../protocol/proxy.js';
-import { oneLine } from '../protocol/text.js';
+import { oneLine } from '../text/strings.js';
 import { localEndpoint } from './local-model.js';
 import type { Env } from './paths.js';
 import { configFile, type ModelConfig, type UserConfig } from './user-config.js';

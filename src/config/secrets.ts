@@ -1,5 +1,5 @@
 /** Which environment variables commands may see. */
-import { SHORTEST_REAL_KEY } from '../protocol/text.js';
+import { SHORTEST_REAL_KEY } from '../text/strings.js';
 import type { Env } from './paths.js';
 
 const SECRET_NAME =

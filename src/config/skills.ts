@@ -5,7 +5,7 @@ import { parse } from 'yaml';
 import { listFolder } from '../os/files.js';
 import { messageOf } from '../protocol/errors.js';
 import type { Skill } from '../protocol/prompt.js';
-import { oneLine } from '../protocol/text.js';
+import { oneLine } from '../text/strings.js';
 import { projectFolders, readWithin } from './project.js';
 
 const FRONT_MATTER_BYTES = 64 * 1024;

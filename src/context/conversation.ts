@@ -3,7 +3,7 @@ import type { Image, Message } from '../protocol/conversation.js';
 import type { Entry, EntryOf } from '../protocol/journal.js';
 import { checklist } from '../protocol/plan.js';
 import type { Prompt } from '../protocol/prompt.js';
-import { clip } from '../protocol/text.js';
+import { clip } from '../text/strings.js';
 
 const LOST_RESULT = 'Outcome unknown: the record of this result was damaged. See what was done before you repeat it.';
 /** What a message costs beyond its text. */

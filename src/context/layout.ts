@@ -1,7 +1,7 @@
 /** A first look at the workspace, small enough for any window. */
 import { type Dirent, readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { oneLine } from '../protocol/text.js';
+import { oneLine } from '../text/strings.js';
 
 const MAX_CHARACTERS = 1500;
 const PER_FOLDER = 12;

@@ -1,7 +1,7 @@
 /** What stands in for the turns that compaction drops. */
 import type { Reply } from '../protocol/conversation.js';
 import type { Step } from '../protocol/task.js';
-import { clip } from '../protocol/text.js';
+import { clip } from '../text/strings.js';
 import { clipTogether, type Exchange, type Recap } from './conversation.js';
 import { type Context, SHARE } from './window.js';
 

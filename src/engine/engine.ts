@@ -8,8 +8,8 @@ import { listFolder } from '../os/files.js';
 import { stopProcess, thisProcess } from '../os/process.js';
 import { DoggedError, UsageError } from '../protocol/errors.js';
 import { isOlder } from './build.js';
+import { ensureProgram } from './install/programs.js';
 import { SERVER_GRACE_MS, WORKER_GRACE_MS } from './keeper.js';
-import { ensureProgram } from './programs.js';
 import { EngineRecords } from './records.js';
 import { hasExited, logOf, spawnKeeper } from './spawn.js';
 

@@ -10,7 +10,7 @@ import { listFolder } from '../os/files.js';
 import { takeLock } from '../os/lock.js';
 import { isAlive, type ProcessId, stopProcess } from '../os/process.js';
 import { messageOf } from '../protocol/errors.js';
-import { oneLine } from '../protocol/text.js';
+import { oneLine } from '../text/strings.js';
 import { BUILD, isOlder } from './build.js';
 import { EngineRecords, type EngineSettings } from './records.js';
 import { databaseOf, startServer } from './server.js';

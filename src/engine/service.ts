@@ -5,7 +5,7 @@ import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { configFolder, type Env, type Home } from '../config/paths.js';
 import { DoggedError, messageOf } from '../protocol/errors.js';
-import { oneLine } from '../protocol/text.js';
+import { oneLine } from '../text/strings.js';
 import { CLI_MAIN } from './build.js';
 import { logOf } from './spawn.js';
 

@@ -7,7 +7,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { listFolder, removeFile, syncFolder, unlessMissing } from '../os/files.js';
 import type { ProcessId } from '../os/process.js';
-import { parseJson } from '../protocol/json.js';
+import { parseJson } from '../text/json.js';
 import type { Finished } from './command.js';
 
 export interface Claim {

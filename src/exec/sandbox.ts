@@ -9,7 +9,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { inPackage } from '../os/package.js';
 import { messageOf } from '../protocol/errors.js';
 import type { Confinement } from '../protocol/sandbox.js';
-import { oneLine } from '../protocol/text.js';
+import { oneLine } from '../text/strings.js';
 import { MARK, markOf, stopFamily } from './family.js';
 import { GitGuard } from './git-guard.js';
 import { type Ended, failedToStart, type Launcher, type Order } from './launcher.js';

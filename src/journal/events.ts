@@ -1,7 +1,7 @@
 /** What those who follow a task are told: the journal's entries less its bookkeeping, each with a line to display. */
 import type { Entry, EntryOf, TaskState } from '../protocol/journal.js';
 import type { Step, TaskResult } from '../protocol/task.js';
-import { counted, labelOf, oneLine } from '../protocol/text.js';
+import { counted, labelOf, oneLine } from '../text/strings.js';
 
 const UNTOLD = [
   'checkpoint',

@@ -3,7 +3,7 @@
  * A retry adds none, as it has the same key.
  */
 import type { ActionStatus, EntryOf, ToolType } from '../protocol/journal.js';
-import { labelOf, oneLine } from '../protocol/text.js';
+import { labelOf, oneLine } from '../text/strings.js';
 import { linesBackwards } from './read.js';
 import type { TaskStore } from './store.js';
 

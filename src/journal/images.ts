@@ -6,7 +6,7 @@ import { imageMeta } from 'image-meta';
 import { replaceFile, syncFolder, unlessMissing } from '../os/files.js';
 import { type Image, MAX_IMAGE_BYTES, MAX_IMAGE_SIDE } from '../protocol/conversation.js';
 import { UsageError } from '../protocol/errors.js';
-import { counted, oneLine } from '../protocol/text.js';
+import { counted, oneLine } from '../text/strings.js';
 
 const TYPES: Record<string, string> = { png: 'image/png', jpg: 'image/jpeg', gif: 'image/gif', webp: 'image/webp' };
 

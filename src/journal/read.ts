@@ -4,7 +4,7 @@ import { closeSync, fstatSync, openSync } from 'node:fs';
 import { readRange } from '../os/files.js';
 import { DoggedError } from '../protocol/errors.js';
 import { Entry, JOURNAL_VERSION, type TaskState } from '../protocol/journal.js';
-import { asFields, parseJson } from '../protocol/json.js';
+import { asFields, parseJson } from '../text/json.js';
 import { EMPTY_STATE, fold } from './state.js';
 
 const CHUNK = 64 * 1024;

@@ -2,8 +2,8 @@
 
 import type { Entry, EntryOf, TaskState } from '../protocol/journal.js';
 import { MAX_TITLE } from '../protocol/plan.js';
-import { oneLine } from '../protocol/text.js';
 import { addUsage, NO_USAGE } from '../protocol/usage.js';
+import { oneLine } from '../text/strings.js';
 
 const NOT_SENT_BACK = { idle: 0, futile: 0, fingerprint: 0 };
 const LATEST = 20;

@@ -1,5 +1,5 @@
 /** Refusals that we can cure by asking differently. Each rule names what to remember; body.ts and the wires obey. */
-import { asNumber } from '../protocol/json.js';
+import { asNumber } from '../text/json.js';
 import { API_NAMES, APIS, apiNamed } from './apis.js';
 import { readOverflow } from './overflow.js';
 import { learn } from './quirks.js';

@@ -1,5 +1,5 @@
 /** The request body: the fewest fields that do the job, less whatever this endpoint has refused. */
-import { asNumber, type Fields, wellFormed } from '../protocol/json.js';
+import { asNumber, type Fields, wellFormed } from '../text/json.js';
 import type { ApiName } from './apis.js';
 import { History } from './history.js';
 import type { Known } from './quirks.js';

@@ -3,7 +3,7 @@
  * something we can change is adjusted for and sent again at once; all other retrying is the caller's.
  */
 import type { Quirks } from '../protocol/conversation.js';
-import { asNumber } from '../protocol/json.js';
+import { asNumber } from '../text/json.js';
 import { adjust } from './adjust.js';
 import { APIS, apiNamed } from './apis.js';
 import { type Attempt, attempt, type Patience } from './attempt.js';

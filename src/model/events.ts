@@ -1,6 +1,6 @@
 /** The body of a 200 as events, whether it is server-sent events, one JSON value, JSON lines or none of these. */
 import { createParser } from 'eventsource-parser';
-import { asList, asString, type Fields, isEmpty, isFields, parseJson } from '../protocol/json.js';
+import { asList, asString, type Fields, isEmpty, isFields, parseJson } from '../text/json.js';
 
 export type StreamEvent =
   { type: 'chunk'; chunk: Fields } | { type: 'done' } | { type: 'error'; raw: string } | { type: 'junk'; raw: string };

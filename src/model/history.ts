@@ -5,7 +5,7 @@
 import { createHash, type Hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { Image, Message, Reply, ToolSpec } from '../protocol/conversation.js';
-import { type Fields, isFields, parseJson, wellFormed } from '../protocol/json.js';
+import { type Fields, isFields, parseJson, wellFormed } from '../text/json.js';
 import { crowdedOut, imagesIn } from './images.js';
 import type { Known } from './quirks.js';
 import type { ModelRequest } from './types.js';

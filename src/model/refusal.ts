@@ -1,5 +1,5 @@
 /** An error from the provider, taken out of whatever envelope it came in. */
-import { asNumber, asString, isFields, parseJson } from '../protocol/json.js';
+import { asNumber, asString, isFields, parseJson } from '../text/json.js';
 
 export interface Refusal {
   /** The HTTP status or, for an error inside a 200, the one that its body gives. 0 when there is neither. */

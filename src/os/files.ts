@@ -3,7 +3,7 @@
 import fs from 'node:fs';
 import { dirname } from 'node:path';
 import { codeOf } from '../protocol/errors.js';
-import { parseJson } from '../protocol/json.js';
+import { parseJson } from '../text/json.js';
 import { randomHex } from './random.js';
 
 export function syncFolder(folder: string): void {

@@ -1,6 +1,7 @@
 /** A task as a list shows it. */
+
+import { oneLine } from '../text/strings.js';
 import type { Reason, Step, StoppedBy } from './task.js';
-import { oneLine } from './text.js';
 
 const GOAL_CHARS = 200;
 

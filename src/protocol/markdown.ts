@@ -1,7 +1,8 @@
 /** A task as the Temporal UI shows it. The UI renders Markdown, and a goal or a step must stay text there. */
+
+import { oneLine } from '../text/strings.js';
 import { stepLine } from './plan.js';
 import type { Step } from './task.js';
-import { oneLine } from './text.js';
 
 /** Temporal refuses a summary of over 400 bytes, and details of over 20,000, each as JSON. */
 const SUMMARY_BYTES = 360;

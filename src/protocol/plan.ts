@@ -1,6 +1,7 @@
 /** The plan as a checklist, the same for the model, `todo.md` and the terminal. */
+
+import { oneLine } from '../text/strings.js';
 import type { Step } from './task.js';
-import { oneLine } from './text.js';
 
 export const MAX_STEPS = 100;
 export const MAX_TITLE = 200;

@@ -3,9 +3,9 @@
  * Workflow code imports this file, so it holds only types and constants.
  */
 
+import type { Order } from '../pools/protocol.js';
 import type { Usage } from './conversation.js';
 import type { ActionStatus, NudgeCause } from './journal.js';
-import type { Order } from './pool.js';
 import type { Ending, Limits, Step, TaskId, TaskResult } from './task.js';
 
 export type { Ending, Limits, Order, Step, TaskId, TaskResult };

@@ -3,7 +3,7 @@ import { execFile } from 'node:child_process';
 import { bwrapArguments } from '../exec/mounts.js';
 import { DoggedError } from '../protocol/errors.js';
 import type { Confinement } from '../protocol/sandbox.js';
-import { oneLine } from '../protocol/text.js';
+import { oneLine } from '../text/strings.js';
 
 const STORE_INSIDE = '/run/dogged/store';
 

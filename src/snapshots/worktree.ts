@@ -4,7 +4,7 @@ import { dirname, join, relative } from 'node:path';
 import { execa } from 'execa';
 import { UsageError } from '../protocol/errors.js';
 import type { TaskSettings } from '../protocol/task.js';
-import { oneLine } from '../protocol/text.js';
+import { oneLine } from '../text/strings.js';
 
 type Worktree = NonNullable<TaskSettings['worktree']>;
 

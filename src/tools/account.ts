@@ -2,7 +2,7 @@
 import { constants } from 'node:os';
 import type { End, Finished } from '../exec/command.js';
 import type { ActionStatus } from '../protocol/journal.js';
-import { printable } from '../protocol/text.js';
+import { printable } from '../text/strings.js';
 
 export interface Account {
   status: ActionStatus;

@@ -1,7 +1,7 @@
 /** When the sandbox is the likely reason that a command failed, which flag would allow it. */
 import { isWithin } from '../os/paths.js';
 import type { Policy } from '../protocol/sandbox.js';
-import { oneLine } from '../protocol/text.js';
+import { oneLine } from '../text/strings.js';
 
 const OFFLINE =
   /Network is unreachable|Could not resolve|Temporary failure in name resolution|EAI_AGAIN|ENETUNREACH|ENOTFOUND|ECONNREFUSED|Connection refused|(Failed|Couldn't|Could not) (to )?connect/i;

@@ -1,7 +1,7 @@
 /** What kind of text a file holds, judged by its first bytes. */
 
 import { isUtf8 } from 'node:buffer';
-import { counted } from '../protocol/text.js';
+import { counted } from '../text/strings.js';
 import { shown } from './file-errors.js';
 import { ToolError } from './tool.js';
 

@@ -9,7 +9,7 @@ import * as z from 'zod';
 import type { Image } from '../protocol/conversation.js';
 import { messageOf } from '../protocol/errors.js';
 import type { McpServer } from '../protocol/mcp.js';
-import { clip, imageLabel, oneLine, printable } from '../protocol/text.js';
+import { clip, imageLabel, oneLine, printable } from '../text/strings.js';
 import type { ToolContext, ToolResult } from './tool.js';
 
 const MAX_OUTPUT = 50_000;

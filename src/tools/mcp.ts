@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { messageOf } from '../protocol/errors.js';
 import type { McpServer, McpTool } from '../protocol/mcp.js';
-import { clip, oneLine } from '../protocol/text.js';
+import { clip, oneLine } from '../text/strings.js';
 import { atMostOnce } from './at-most-once.js';
 import type { McpConnection } from './mcp-client.js';
 import { plainSchema, safeName } from './mcp-schema.js';

@@ -1,5 +1,5 @@
 /** Finding the JSON that a command meant as its result, among its banners and log lines. */
-import { parseJson } from '../protocol/json.js';
+import { parseJson } from '../text/json.js';
 
 /** Bounds the scanning of text that is all opening brackets. */
 const MAX_STEPS = 5_000_000;

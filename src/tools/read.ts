@@ -4,7 +4,7 @@ import { isUtf8 } from 'node:buffer';
 import type { FileHandle } from 'node:fs/promises';
 import * as z from 'zod';
 import { MAX_IMAGE_BYTES } from '../protocol/conversation.js';
-import { counted, imageLabel } from '../protocol/text.js';
+import { counted, imageLabel } from '../text/strings.js';
 import { explained, shown } from './file-errors.js';
 import { paginate, readAt, skipLines } from './file-lines.js';
 import { binaryRefusal, type Encoding, SNIFF_BYTES, sniff, type TextFormat, unitOf } from './file-text.js';

@@ -3,8 +3,8 @@
 import * as z from 'zod';
 import type { ToolCall, ToolSpec } from '../protocol/conversation.js';
 import { messageOf } from '../protocol/errors.js';
-import { isFields, parseJson } from '../protocol/json.js';
-import { oneLine } from '../protocol/text.js';
+import { isFields, parseJson } from '../text/json.js';
+import { oneLine } from '../text/strings.js';
 import type { Tool } from './tool.js';
 
 type Described = Pick<Tool, 'name' | 'description' | 'schema' | 'parameters'>;

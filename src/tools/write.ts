@@ -1,7 +1,7 @@
 /** The `write` tool: a file's whole content, exactly as given, in UTF-8. */
 import { isUtf8 } from 'node:buffer';
 import * as z from 'zod';
-import { counted, KEY_REMOVED } from '../protocol/text.js';
+import { counted, KEY_REMOVED } from '../text/strings.js';
 import { changeFile } from './file-change.js';
 import { shown } from './file-errors.js';
 import { defineTool, ToolError } from './tool.js';

@@ -2,8 +2,8 @@ import { existsSync } from 'node:fs';
 import { mkdir, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { download } from '../../src/engine/download.js';
-import { type InstallContext, runStep } from '../../src/engine/install-step.js';
+import { download } from '../../src/engine/install/download.js';
+import { type InstallContext, runStep } from '../../src/engine/install/step.js';
 import { DoggedError, messageOf } from '../../src/protocol/errors.js';
 
 const SOURCE = 'https://huggingface.co/HuggingFaceTB/SmolLM3-3B/resolve/main';

@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import { chromium } from 'playwright-core';
 import { expect, onTestFinished, test } from 'vitest';
-import { onPath } from '../../src/engine/install-paths.js';
+import { onPath } from '../../src/engine/install/paths.js';
 import { eventually } from '../support/machine.js';
 import { ownMachine } from '../support/machines.js';
 import { bash, call, plan, refusal } from '../support/scripted-model.js';

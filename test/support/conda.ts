@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { cacheFolder } from '../../src/config/paths.js';
-import { findConda, installFromConda } from '../../src/engine/install-conda.js';
+import { findConda, installFromConda } from '../../src/engine/install/conda.js';
 
 /** A program of a conda-forge package, kept in our cache. */
 export async function fromConda(spec: string, program: string) {

@@ -1,5 +1,5 @@
 import { cacheFolder } from '../../src/config/paths.js';
-import { ensureProgram } from '../../src/engine/programs.js';
+import { ensureProgram } from '../../src/engine/install/programs.js';
 
 /** Tests have temporary homes and caches, so the real programs are found, or installed, once for all of them. */
 export default async function setup() {

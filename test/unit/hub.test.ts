@@ -7,7 +7,7 @@ import { basename, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { resolveEndpoint } from '../../src/config/endpoint.js';
 import { DEFAULT_LOCAL_MODEL, hubNameIn } from '../../src/config/local-model.js';
-import { chooseFiles, fromHub } from '../../src/engine/hub.js';
+import { chooseFiles, fromHub } from '../../src/model/local/huggingface.js';
 
 const WEIGHTS = randomBytes(200_000);
 const NAME = { repository: 'maker/tiny-GGUF', choice: undefined };

@@ -7,10 +7,10 @@ import { type AddressInfo, connect } from 'node:net';
 import { tmpdir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
 import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
-import { download } from '../../src/engine/download.js';
-import { onPath } from '../../src/engine/install-paths.js';
-import { releaseArchive } from '../../src/engine/install-release.js';
-import { ensureProgram, findProgram, type Lookup } from '../../src/engine/programs.js';
+import { download } from '../../src/engine/install/download.js';
+import { onPath } from '../../src/engine/install/paths.js';
+import { ensureProgram, findProgram, type Lookup } from '../../src/engine/install/programs.js';
+import { releaseArchive } from '../../src/engine/install/release.js';
 import { DoggedError } from '../../src/protocol/errors.js';
 import { proxiesIn, proxyFor } from '../../src/protocol/proxy.js';
 

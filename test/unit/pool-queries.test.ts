@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { ask } from '../../src/engine/desk.js';
+import { ask } from '../../src/pools/queries.js';
 
 function failingWith(code: number, details: string) {
   const cause = Object.assign(new Error(details), { code, details, metadata: {} });

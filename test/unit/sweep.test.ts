@@ -1,7 +1,7 @@
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { Sweep } from '../../src/engine/sweep.js';
+import { Sweep } from '../../src/temporal/sweep.js';
 
 test('one sleeper that Temporal has lost has all the others looked for in the next round', async () => {
   const ids = Array.from({ length: 50 }, (_, number) => `task-${number}`);

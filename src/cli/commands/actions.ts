@@ -1,7 +1,7 @@
 import { readActions } from '../../config/actions.js';
 import { configFolder } from '../../config/paths.js';
 import { findWorkspace } from '../../config/task-settings.js';
-import { oneLine, printable } from '../../protocol/text.js';
+import { oneLine, printable } from '../../text/strings.js';
 import { json, painter, print, tell } from '../output.js';
 
 /** Exits 1 if any file is broken. */

@@ -6,7 +6,7 @@ import { findWorkspace } from '../../config/task-settings.js';
 import { BUILD } from '../../engine/build.js';
 import { until } from '../../os/process.js';
 import { UsageError } from '../../protocol/errors.js';
-import { printable } from '../../protocol/text.js';
+import { printable } from '../../text/strings.js';
 import { connect } from '../connect.js';
 import { Editor } from '../editor.js';
 import { resumeOptions, type TaskFlags, taskOptions, type ViewFlags } from '../flags.js';

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { Dogged } from '../../client.js';
 import { inPackage } from '../../os/package.js';
 import { send, until } from '../../os/process.js';
-import { counted } from '../../protocol/text.js';
+import { counted } from '../../text/strings.js';
 import { DEMO_CHECK, DEMO_GOAL, startDemoModel } from '../demo-model.js';
 import type { ViewFlags } from '../flags.js';
 import { painter, tell } from '../output.js';

@@ -1,4 +1,4 @@
-import { printable } from '../../protocol/text.js';
+import { printable } from '../../text/strings.js';
 import { connect } from '../connect.js';
 import { json, painter, print, tell } from '../output.js';
 

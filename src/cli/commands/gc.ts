@@ -1,4 +1,4 @@
-import { counted } from '../../protocol/text.js';
+import { counted } from '../../text/strings.js';
 import { connect } from '../connect.js';
 import { json, print, tell } from '../output.js';
 

@@ -1,4 +1,4 @@
-import { oneLine } from '../../protocol/text.js';
+import { oneLine } from '../../text/strings.js';
 import { connect, tendEngine } from '../connect.js';
 import { duration } from '../format.js';
 import { painter, print, printJsonArray, tell } from '../output.js';

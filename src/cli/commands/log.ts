@@ -1,4 +1,4 @@
-import { printable } from '../../protocol/text.js';
+import { printable } from '../../text/strings.js';
 import { connect, tendEngine } from '../connect.js';
 import type { ViewFlags } from '../flags.js';
 import { indented, verdict } from '../format.js';

@@ -3,7 +3,7 @@ import { parseMcpFile } from '../../config/mcp-file.js';
 import { homePath, openHome } from '../../config/paths.js';
 import { findWorkspace } from '../../config/task-settings.js';
 import { messageOf, UsageError } from '../../protocol/errors.js';
-import { oneLine, printable } from '../../protocol/text.js';
+import { oneLine, printable } from '../../text/strings.js';
 import { print, tell } from '../output.js';
 
 /** Lists the servers without starting any. Exits 1 if a file or an entry is broken. */

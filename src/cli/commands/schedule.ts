@@ -1,5 +1,5 @@
 import type { ScheduleStatus } from '../../client.js';
-import { oneLine, printable } from '../../protocol/text.js';
+import { oneLine, printable } from '../../text/strings.js';
 import { connect } from '../connect.js';
 import { duration } from '../format.js';
 import { type GoalFlags, wholeTask } from '../goal.js';

@@ -1,6 +1,6 @@
 import type { Change } from '../../client.js';
 import { UsageError } from '../../protocol/errors.js';
-import { counted } from '../../protocol/text.js';
+import { counted } from '../../text/strings.js';
 import { canAsk, yesOrNo } from '../ask.js';
 import { connect } from '../connect.js';
 import { tell } from '../output.js';

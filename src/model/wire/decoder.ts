@@ -1,6 +1,6 @@
 /** Events in, one reply out, within our limits. A decoder does no I/O, and is told the time. */
 import type { Reply, Usage } from '../../protocol/conversation.js';
-import type { Fields } from '../../protocol/json.js';
+import type { Fields } from '../../text/json.js';
 import type { Finish } from './finish.js';
 import { holdsCall } from './markup.js';
 import { RepetitionWatch } from './repetition.js';

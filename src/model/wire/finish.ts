@@ -1,5 +1,5 @@
 /** What a finish reason means. Gateways pass on their providers' own words, so each is known by its stem. */
-import { asString, type Fields } from '../../protocol/json.js';
+import { asString, type Fields } from '../../text/json.js';
 
 export type Finish = 'failed' | 'filtered' | 'cut' | 'call' | 'stop';
 

@@ -1,5 +1,5 @@
 /** Tells a call that the server failed to parse from an answer. Nothing found here is ever run. */
-import { asFields, asList, asString, parseJson } from '../../protocol/json.js';
+import { asFields, asList, asString, parseJson } from '../../text/json.js';
 
 const CALL_MARKUP = [
   /<(?:\w+:)?(?:tool_calls?|function_calls?|tool_use)>\s*(?:[{[<]|\w+\s*[<({\n]|$)/,

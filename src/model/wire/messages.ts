@@ -1,7 +1,7 @@
 /** Anthropic's Messages API. Thinking goes back block for block, and marks say what to cache. */
 import Anthropic from '@anthropic-ai/sdk';
 import type { Endpoint } from '../../protocol/conversation.js';
-import { asFields, asList, asNumber, asString, type Fields, isEmpty, overlay, parseJson } from '../../protocol/json.js';
+import { asFields, asList, asNumber, asString, type Fields, isEmpty, overlay, parseJson } from '../../text/json.js';
 import { clientOptions } from '../http.js';
 import { Decoder, type Gathered } from './decoder.js';
 import { meaningOf } from './finish.js';

@@ -1,7 +1,7 @@
 /** OpenAI's SDK, set up for one task's endpoint. */
 import OpenAI from 'openai';
 import type { Endpoint } from '../../protocol/conversation.js';
-import { asFields, asString } from '../../protocol/json.js';
+import { asFields, asString } from '../../text/json.js';
 import { clientOptions } from '../http.js';
 import type { ListedModel } from './wire.js';
 

@@ -4,7 +4,7 @@
  */
 import * as z from 'zod';
 import type { Reply, ToolCall } from '../../protocol/conversation.js';
-import { type Fields, isEmpty, parseJson } from '../../protocol/json.js';
+import { type Fields, isEmpty, parseJson } from '../../text/json.js';
 import type { Gathered } from './decoder.js';
 
 /** `fields` are the provider's own. */

@@ -1,6 +1,6 @@
 /** OpenAI's Responses API, with nothing stored at the provider: each request carries the encrypted reasoning. */
 import type { Responses } from 'openai/resources/responses/responses';
-import { asFields, asList, asString, type Fields, isEmpty, isFields, overlay } from '../../protocol/json.js';
+import { asFields, asList, asString, type Fields, isEmpty, isFields, overlay } from '../../text/json.js';
 import type { Known } from '../quirks.js';
 import { Decoder, type Gathered } from './decoder.js';
 import { meaningOf } from './finish.js';

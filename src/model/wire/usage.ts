@@ -1,5 +1,5 @@
 import type { Usage } from '../../protocol/conversation.js';
-import { asFields, asNumber, type Fields, isFields } from '../../protocol/json.js';
+import { asFields, asNumber, type Fields, isFields } from '../../text/json.js';
 
 const CACHED_FIELDS = ['cached_tokens', 'prompt_cache_hit_tokens', 'cache_read_input_tokens', 'num_cached_tokens'];
 

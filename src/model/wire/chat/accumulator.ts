@@ -1,5 +1,5 @@
 /** Gathers a reply from the chunks of Chat Completions. */
-import { asFields, asList, asString, type Fields, isEmpty, isFields } from '../../../protocol/json.js';
+import { asFields, asList, asString, type Fields, isEmpty, isFields } from '../../../text/json.js';
 import { Decoder, type Gathered, MAX_CALLS } from '../decoder.js';
 import { readFinish } from '../finish.js';
 import { readUsage } from '../usage.js';

@@ -1,5 +1,5 @@
 /** The arguments of one call, gathered from fragments that are either the next piece or everything so far. */
-import { isFields, parseJson } from '../../../protocol/json.js';
+import { isFields, parseJson } from '../../../text/json.js';
 
 export class ArgumentText {
   #text = '';

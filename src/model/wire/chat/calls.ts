@@ -4,7 +4,7 @@
  */
 import { isDeepStrictEqual } from 'node:util';
 import type { ToolCall } from '../../../protocol/conversation.js';
-import { asFields, asNumber, asString, type Fields, isEmpty, overlay, parseJson } from '../../../protocol/json.js';
+import { asFields, asNumber, asString, type Fields, isEmpty, overlay, parseJson } from '../../../text/json.js';
 import { ArgumentText, unwrapArguments } from './arguments.js';
 
 export interface Part {

@@ -1,6 +1,6 @@
 /** Chat Completions, as OpenAI defined it and as many other servers speak it. */
 import type { ChatCompletionCreateParamsStreaming } from 'openai/resources/chat/completions';
-import { asFields, asList, type Fields, isEmpty } from '../../../protocol/json.js';
+import { asFields, asList, type Fields, isEmpty } from '../../../text/json.js';
 import { finishWords, readFinish } from '../finish.js';
 import { models, openai } from '../openai.js';
 import type { Encoding, Wire } from '../wire.js';

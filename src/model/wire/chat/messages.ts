@@ -1,6 +1,6 @@
 /** Our conversation as chat messages. */
 import type { Reply } from '../../../protocol/conversation.js';
-import { asFields, type Fields } from '../../../protocol/json.js';
+import { asFields, type Fields } from '../../../text/json.js';
 import type { Known } from '../../quirks.js';
 import { CACHE_MARK, type Content, dataUrl, type Encoding, type Outgoing, picturesApart } from '../wire.js';
 

@@ -1,5 +1,5 @@
 /** Reasoning and signatures, gathered under the field names they came in, so that they can go back the same way. */
-import { asString, type Fields, isEmpty, isFields, overlay } from '../../../protocol/json.js';
+import { asString, type Fields, isEmpty, isFields, overlay } from '../../../text/json.js';
 
 /** Other unknown fields of a delta are bookkeeping, which strict servers refuse to be sent. */
 export const REASONING_FIELD = /reasoning|think|thought|signature|encrypted|^extra_content$|^provider_specific/;

@@ -1,5 +1,5 @@
 /** Cures for what the many servers of Chat Completions refuse. */
-import { asFields, asList } from '../../../protocol/json.js';
+import { asFields, asList } from '../../../text/json.js';
 import type { Known } from '../../quirks.js';
 import { names, UNWANTED, WANTED } from '../../wording.js';
 import type { Lesson, Refused, Rule } from '../wire.js';

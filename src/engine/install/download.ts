@@ -1,0 +1,97 @@
+import { createHash } from 'node:crypto';
+import { createReadStream, createWriteStream, statSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { pipeline } from 'node:stream/promises';
+import { Agent, type Dispatcher, fetch, ProxyAgent } from 'undici';
+import { DoggedError, messageOf } from '../../protocol/errors.js';
+import { proxiesIn, proxyFor } from '../../protocol/proxy.js';
+
+export interface DownloadOptions {
+  /** Read for HTTPS_PROXY, HTTP_PROXY and NO_PROXY. */
+  env: NodeJS.ProcessEnv;
+  progress?: ((line: string) => void) | undefined;
+  /** How long the server may stay silent. The whole has no limit, so that a slow line still gets there. */
+  silenceMs?: number;
+  signal?: AbortSignal;
+  /** A redirect to another origin does not get `authorization`. */
+  headers?: Record<string, string>;
+  /** Go on from what the file holds, and keep what arrives even if the rest does not. */
+  resume?: boolean;
+}
+
+const MB = 1_000_000;
+
+/** Saves a URL as a file and returns its checksum. A failure leaves no file, but a kill may leave part of one. */
+export async function download(url: string, file: string, options: DownloadOptions): Promise<{ sha256: string }> {
+  const { env, progress, silenceMs = 60_000, signal, headers, resume } = options;
+  const silent = new AbortController();
+  const timer = setTimeout(() => silent.abort(new Error(`no data for ${silenceMs / 1000} s`)), silenceMs);
+  let dispatcher: Dispatcher | undefined;
+  try {
+    dispatcher = dispatcherFor(new URL(url), env);
+    // One byte short, so that there is something to ask for even if the file is whole.
+    const held = resume ? Math.max(0, (statSync(file, { throwIfNoEntry: false })?.size ?? 0) - 1) : 0;
+    // With `identity`, a server cannot label a .gz file as compressed in transit, which would have it unpacked here.
+    const response = await fetch(url, {
+      dispatcher,
+      signal: signal ? AbortSignal.any([signal, silent.signal]) : silent.signal,
+      headers: { ...headers, 'accept-encoding': 'identity', ...(held > 0 && { range: `bytes=${held}-` }) },
+    });
+    if (!response.ok || !response.body) throw new Error(`HTTP ${response.status}`);
+
+    const start = response.status === 206 ? held : 0;
+    const hash = createHash('sha256');
+    for await (const chunk of start > 0 ? createReadStream(file, { end: start - 1 }) : []) {
+      timer.refresh();
+      hash.update(chunk);
+    }
+    const length = Number(response.headers.get('content-length'));
+    const count = meter(start, length && start + length, progress);
+    await pipeline(
+      response.body,
+      async function* (chunks: AsyncIterable<Uint8Array>) {
+        for await (const chunk of chunks) {
+          timer.refresh();
+          hash.update(chunk);
+          count(chunk.length);
+          yield chunk;
+        }
+      },
+      createWriteStream(file, { flush: true, start, flags: start > 0 ? 'r+' : 'w' }),
+    );
+    return { sha256: hash.digest('hex') };
+  } catch (error) {
+    if (!resume) await rm(file, { force: true });
+    throw new DoggedError(withoutLogins(`could not download ${url} (${causeOf(error)})`), { cause: error });
+  } finally {
+    clearTimeout(timer);
+    await dispatcher?.destroy();
+  }
+}
+
+function dispatcherFor(url: URL, env: NodeJS.ProcessEnv): Dispatcher {
+  const proxy = proxyFor(url, proxiesIn(env));
+  return proxy ? new ProxyAgent(proxy) : new Agent();
+}
+
+/** Reports each tenth of the whole, and at least each 100 MB, or every 10 MB when the size is unknown. */
+function meter(start: number, total: number, progress: DownloadOptions['progress']): (bytes: number) => void {
+  const stride = total ? Math.min(total / 10, 100 * MB) : 10 * MB;
+  const inMb = (bytes: number) => (bytes / MB).toFixed(1);
+  let done = start;
+  return (bytes) => {
+    const before = Math.floor(done / stride);
+    done += bytes;
+    if (Math.floor(done / stride) > before) progress?.(`  ${inMb(done)}${total ? ` of ${inMb(total)}` : ''} MB`);
+  };
+}
+
+/** `fetch` says only "fetch failed" or "terminated"; the reason is further down. */
+function causeOf(error: unknown): string {
+  if (error instanceof AggregateError) return causeOf(error.errors[0]);
+  return error instanceof Error && error.cause instanceof Error ? causeOf(error.cause) : messageOf(error);
+}
+
+function withoutLogins(text: string): string {
+  return text.replace(/\/\/[^/\s]*@/g, '//');
+}

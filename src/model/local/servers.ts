@@ -1,0 +1,142 @@
+/**
+ * llama.cpp's servers, one for each local model in use. Like Temporal's server, each is detached and on record, so it
+ * outlives the worker. One that has died is started again by the next call that needs it.
+ */
+
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Agent, request } from 'undici';
+import { freePorts } from '../../engine/ports.js';
+import type { EngineRecords, ModelName, ModelRecord } from '../../engine/records.js';
+import { loggedSince, logOf, logSize, spawnOnRecord } from '../../engine/spawn.js';
+import { unlessAborted } from '../../os/abort.js';
+import { fingerprint } from '../../os/hash.js';
+import { isAlive } from '../../os/process.js';
+import { randomHex } from '../../os/random.js';
+import type { LocalModel, Served } from '../../protocol/conversation.js';
+import { DoggedError } from '../../protocol/errors.js';
+import { oneLine } from '../../text/strings.js';
+
+const START_MS = 15 * 60_000;
+
+const nameOf = (local: LocalModel, window: number): ModelName => `model-${fingerprint(local, window)}`;
+
+export class ModelServers {
+  private readonly starting = new Map<ModelName, Promise<ModelRecord>>();
+  private readonly uses = new Map<ModelName, { users: number; at: number }>();
+  private readonly since = Date.now();
+
+  constructor(private readonly records: EngineRecords) {}
+
+  /** `window` is what the server is asked for. It may give less. */
+  async use<Value>(
+    local: LocalModel,
+    window: number,
+    work: (served: Served) => Promise<Value>,
+    signal: AbortSignal,
+  ): Promise<Value> {
+    const name = nameOf(local, window);
+    const use = this.uses.get(name) ?? { users: 0, at: 0 };
+    this.uses.set(name, use);
+    use.users++;
+    try {
+      // The server goes on loading for whoever needs it next.
+      const {
+        port,
+        apiKey,
+        window: given = window,
+      } = await unlessAborted(signal, () => this.ready(name, local, window));
+      return await work({ baseUrl: `http://127.0.0.1:${port}/v1`, apiKey, window: given });
+    } finally {
+      use.users--;
+      use.at = Date.now();
+    }
+  }
+
+  /** For a process other than the worker. It borrows the worker's server, or has its own for just this call. */
+  async borrow<Value>(
+    local: LocalModel,
+    window: number,
+    work: (served: Served) => Promise<Value>,
+    signal: AbortSignal,
+  ): Promise<Value> {
+    if (isAlive(this.records.read(nameOf(local, window)))) return this.use(local, window, work, signal);
+    const own = { ...local, source: `${process.pid}` };
+    return this.use(own, window, work, signal).finally(() => this.records.stopModel(nameOf(own, window)));
+  }
+
+  /** A model holds gigabytes, which a task that sleeps for a day should not. */
+  async stopIdle(idleMs: number): Promise<void> {
+    for (const name of this.records.models()) {
+      const { users, at } = this.uses.get(name) ?? {
+        users: 0,
+        at: Math.max(this.since, this.records.read(name)?.at ?? 0),
+      };
+      if (users === 0 && Date.now() - at > idleMs) await this.records.stopModel(name);
+    }
+  }
+
+  private ready(name: ModelName, local: LocalModel, window: number): Promise<ModelRecord> {
+    const starting =
+      this.starting.get(name) ?? this.start(name, local, window).finally(() => this.starting.delete(name));
+    this.starting.set(name, starting);
+    return starting;
+  }
+
+  private async start(name: ModelName, local: LocalModel, wanted: number): Promise<ModelRecord> {
+    const { records } = this;
+    const logFrom = logSize(records.home, 'model');
+    const last = records.read(name);
+    const server = last && isAlive(last) ? last : await this.launch(name, local, wanted, last?.port ?? 0);
+    if (server.window) return server;
+    for (const deadline = Date.now() + START_MS; isAlive(server) && Date.now() < deadline; await sleep(100)) {
+      const window = await windowOf(server);
+      if (!window) continue;
+      records.write(name, { ...server, window });
+      return { ...server, window };
+    }
+    await records.stopModel(name);
+    const lines = loggedSince(records.home, 'model', logFrom).split('\n');
+    const said = oneLine(lines.find((line) => /error|failed|invalid/i.test(line)) ?? lines.at(-1) ?? '', 400);
+    throw new DoggedError(
+      `llama.cpp's server did not start with ${local.file}: ${said || 'It said nothing.'}\nSee ${logOf(records.home, 'model')}`,
+    );
+  }
+
+  private async launch(name: ModelName, local: LocalModel, window: number, lastPort: number): Promise<ModelRecord> {
+    const { program = 'llama-server', file = local.source, args } = local;
+    const [port = 0] = await freePorts([lastPort]);
+    // Anything on this machine can reach the port, a sandboxed command included.
+    const apiKey = randomHex(16);
+    // One slot has the whole window, and keeps the last prompt, so that a turn pays only for what is new.
+    const model = ['--model', file, '--jinja', '--ctx-size', `${window}`, '--parallel', '1'];
+    const command = [program, ...model, ...args, '--host', '127.0.0.1', '--port', `${port}`];
+    const details = { port, apiKey, at: Date.now() };
+    const server = spawnOnRecord(
+      this.records.home,
+      'model',
+      command,
+      (id) => this.records.write(name, { ...id, ...details }),
+      { LLAMA_API_KEY: apiKey },
+    );
+    return { ...server, ...details };
+  }
+}
+
+/** Nothing until the model has loaded. */
+async function windowOf({ port, apiKey }: ModelRecord): Promise<number | undefined> {
+  const dispatcher = new Agent();
+  try {
+    const headers = { authorization: `Bearer ${apiKey}` };
+    const { body } = await request(`http://127.0.0.1:${port}/props`, {
+      headers,
+      dispatcher,
+      signal: AbortSignal.timeout(10_000),
+    });
+    const props = (await body.json()) as { default_generation_settings?: { n_ctx?: number } };
+    return props.default_generation_settings?.n_ctx;
+  } catch {
+    return undefined;
+  } finally {
+    await dispatcher.destroy();
+  }
+}

@@ -1,0 +1,76 @@
+/** The workspace of a pool's task: a fresh clone, made outside the sandbox with the worker's own git credentials. */
+import fs from 'node:fs';
+import { dirname } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { execa } from 'execa';
+import type { Env } from '../config/paths.js';
+import { isWithin, realOrNothing } from '../os/paths.js';
+import { UsageError } from '../protocol/errors.js';
+import { oneLine } from '../text/strings.js';
+
+const TRIES = 3;
+const LIMIT_MS = 3600_000;
+const PASSING =
+  /resolve host|timed out|connection (reset|refused|closed)|couldn't connect|failed to connect|early EOF|RPC failed|error: (5\d\d|429)/i;
+
+export interface Source {
+  repo: string;
+  ref?: string;
+  /** What commands may not see must not be cloned for them either. */
+  hidden: string[];
+}
+
+/** Gives what git said if it failed. */
+async function git(args: string[], env: Env, signal: AbortSignal): Promise<string | undefined> {
+  // Other transports run a program that the URL names.
+  const own = { GIT_ALLOW_PROTOCOL: 'https:http:ssh:git:file', GIT_TERMINAL_PROMPT: '0', LC_ALL: 'C' };
+  const { failed, stderr, shortMessage } = await execa('git', args, {
+    env: { ...env, ...own },
+    extendEnv: false,
+    stdin: 'ignore',
+    // With no terminal, ssh cannot wait for a password.
+    detached: true,
+    timeout: LIMIT_MS,
+    cancelSignal: signal,
+    reject: false,
+  });
+  signal.throwIfAborted();
+  return failed ? oneLine(stderr || shortMessage || 'git failed', 400) : undefined;
+}
+
+function refuseIfHidden({ repo, hidden }: Source): void {
+  const path = /^file:/i.test(repo) ? decodeURIComponent(repo.replace(/^file:\/\/[^/]*/i, '')) : repo;
+  // Git tries these too.
+  const places = path.startsWith('/') ? [path, `${path}.git`].flatMap((each) => realOrNothing(each) ?? []) : [];
+  if (places.some((place) => hidden.some((folder) => isWithin(folder, place))))
+    throw new UsageError(`${repo} is hidden from this worker's tasks.`);
+}
+
+export async function clone(source: Source, path: string, env: Env, signal: AbortSignal): Promise<void> {
+  const { repo, ref } = source;
+  refuseIfHidden(source);
+  fs.mkdirSync(dirname(path), { recursive: true });
+  // A git that a dead worker started may still be writing to its own.
+  const draft = fs.mkdtempSync(`${dirname(path)}/.new-`);
+  const inside = (...args: string[]): Promise<string | undefined> => git(['-C', draft, ...args], env, signal);
+  try {
+    for (let tries = 1; ; tries++) {
+      const failure = await git(['clone', '--quiet', '--no-local', '--', repo, draft], env, signal);
+      if (!failure) break;
+      if (tries === TRIES || !PASSING.test(failure))
+        throw new UsageError(`The worker could not clone ${repo}: ${failure}`);
+      await sleep(2000 * tries, undefined, { signal });
+    }
+    // A pull request's ref is not among those that a clone brings.
+    const failure =
+      ref &&
+      (await inside('checkout', '--quiet', ref, '--')) &&
+      ((await inside('fetch', '--quiet', '--', 'origin', ref)) ??
+        (await inside('checkout', '--quiet', 'FETCH_HEAD', '--')));
+    if (failure) throw new UsageError(`${repo} has no ${ref}: ${failure}`);
+    fs.rmSync(path, { recursive: true, force: true });
+    fs.renameSync(draft, path);
+  } finally {
+    fs.rmSync(draft, { recursive: true, force: true });
+  }
+}

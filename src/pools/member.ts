@@ -1,0 +1,166 @@
+/** A worker's membership of a pool: it takes tasks while it has room, and answers for them from then on. */
+import { mkdirSync, rmSync } from 'node:fs';
+import { hostname } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Link } from '../client/link.js';
+import { Task } from '../client/task.js';
+import { parseOptions, ResumeOptions } from '../config/task-options.js';
+import { taskQueueOf } from '../engine/engine.js';
+import type { TaskFolder } from '../journal/folder.js';
+import { statusOf, type TaskStatus } from '../journal/status.js';
+import { DoggedError, messageOf, UsageError } from '../protocol/errors.js';
+import type { Ending } from '../protocol/task.js';
+import type { Obeyed, PoolRequest } from '../protocol/workflow.js';
+import type { Temporal } from '../temporal/connection.js';
+import { answer, carryOut } from './answers.js';
+import { readBounds } from './options.js';
+import { checkName, Order, POOL_VERSION, Question, type WorkerFacts } from './protocol.js';
+import { Desk } from './queries.js';
+import { PoolSettings } from './settings.js';
+import { Pools } from './workflows.js';
+
+/** The model, the policy and the limits are those of each task that the worker takes. */
+export interface Membership extends ResumeOptions {
+  name: string;
+  /** How many tasks may be at work at once. Those that wait for a person do not count. The default is 4. */
+  maxTasks?: number;
+}
+
+/** How long room is kept for a task that we offered to take, and have not been asked to. */
+const OFFER_MS = 15_000;
+const DESK_EVERY_MS = 30_000;
+
+export class Member {
+  readonly pool: string;
+  private readonly limit: number;
+  private readonly settings: PoolSettings;
+  /** Until when room is kept for each. */
+  private readonly promised = new Map<string, number>();
+  private readonly accepting = new Map<string, Promise<Ending | undefined>>();
+
+  constructor(
+    private readonly link: Link,
+    { name, maxTasks = 4, ...own }: Membership,
+  ) {
+    this.pool = checkName('pool', name);
+    this.limit = maxTasks;
+    this.settings = new PoolSettings(link, parseOptions(ResumeOptions, own));
+    mkdirSync(link.home.clones, { recursive: true });
+  }
+
+  async checkSettings(): Promise<void> {
+    await this.settings.sample();
+  }
+
+  /** Before any of them goes on. */
+  async refreshOpenTasks(warn: (message: string) => void): Promise<void> {
+    const { store } = this.link;
+    for (const id of store.openIds())
+      await this.settings
+        .refresh(store.folder(id))
+        .catch((error) => warn(`Task ${id} keeps its settings: ${messageOf(error)}`));
+  }
+
+  async serve(temporal: Temporal, identity: string, signal: AbortSignal): Promise<void> {
+    const queue = taskQueueOf(this.link.home);
+    const pause = (ms: number): Promise<void> => sleep(ms, undefined, { signal }).catch(() => {});
+    const desk = new Desk(temporal, queue, (question) => this.answer(question));
+    const keepDeskOpen = async (): Promise<void> => {
+      await desk.open(`A worker of the pool ${this.pool}`);
+      await pause(DESK_EVERY_MS);
+    };
+    const take = (id: string): string | undefined => {
+      if (this.busy() >= this.limit) return undefined;
+      this.promised.set(id, Date.now() + OFFER_MS);
+      return queue;
+    };
+    const pools = new Pools(temporal);
+    const offer = (): Promise<void> => (this.busy() < this.limit ? pools.offer(this.pool, identity, take) : pause(250));
+    await Promise.all([
+      desk.serve(identity, signal),
+      ...[keepDeskOpen, offer].map((each) => temporal.keepPolling(each, signal)),
+    ]);
+  }
+
+  /** Gives an ending if the task cannot be had here. Attempts that overlap share one clone. */
+  accept(
+    id: string,
+    request: PoolRequest,
+    run: { id: string; isOpen(): Promise<boolean> },
+    signal: AbortSignal,
+  ): Promise<Ending | undefined> {
+    const accept = async (): Promise<undefined> => {
+      const { store } = this.link;
+      if (request.version > POOL_VERSION) throw new UsageError("The pool's worker runs an older dogged. Upgrade it.");
+      if (request.pool !== this.pool) throw new UsageError(`This worker is not in the pool ${request.pool}.`);
+      const folder = store.folder(id);
+      if (folder.exists() && folder.settings().pool?.run === run.id) return;
+      if (folder.exists()) throw new UsageError(`The worker has another task named "${id}". Choose another --id.`);
+      const settings = await this.settings.prepare(id, run.id, request, signal);
+      // It may have been cancelled while we cloned.
+      if (await run.isOpen()) store.create(settings);
+      else rmSync(settings.workspace, { recursive: true, force: true });
+    };
+    const refuse = (error: unknown): Ending => {
+      if (!(error instanceof UsageError)) throw error;
+      return { stoppedBy: 'error', reason: 'not_accepted', message: error.message };
+    };
+    const running =
+      this.accepting.get(id) ??
+      accept()
+        .catch(refuse)
+        .finally(() => [this.accepting, this.promised].map((map) => map.delete(id)));
+    this.accepting.set(id, running);
+    return running;
+  }
+
+  /** `receipt` names the order's letter, so that a retry is read once. */
+  async obey(id: string, given: unknown, receipt: string): Promise<Obeyed> {
+    try {
+      const order = parseOptions(Order, given);
+      const folder = this.folder(id);
+      if (!/^\d+-[\w-]+$/.test(receipt)) throw new UsageError('The order has no receipt.');
+      if (order.type === 'resume' || order.type === 'say' || this.settings.followMove(folder))
+        await this.settings.refresh(folder, order.type === 'resume' ? readBounds(order.options) : {});
+      return { value: await carryOut(new Task(folder, this.link, receipt), order) };
+    } catch (error) {
+      if (!(error instanceof DoggedError)) throw error;
+      return { error: error.message, usage: error instanceof UsageError };
+    }
+  }
+
+  private async answer(given: unknown): Promise<unknown> {
+    const question = parseOptions(Question, given);
+    if (!('id' in question)) {
+      const worker: WorkerFacts = { pool: this.pool, host: hostname(), busy: this.busy(), limit: this.limit };
+      return question.about === 'worker' ? worker : { worker, tasks: this.statuses(this.link.store.ids()) };
+    }
+    const folder = this.folder(question.id);
+    if (this.settings.followMove(folder)) await this.settings.refresh(folder);
+    return answer(new Task(folder, this.link), question);
+  }
+
+  /** The tasks that a person started on this machine are not the pool's to see. */
+  private folder(id: string): TaskFolder {
+    const folder = this.link.store.folder(id);
+    if (folder.exists() && folder.settings().pool) return folder;
+    throw new UsageError(`There is no task "${id}". See: dogged list`);
+  }
+
+  private statuses(ids: string[]): TaskStatus[] {
+    return ids.flatMap((id) => {
+      try {
+        const status = statusOf(this.folder(id), true);
+        return status.parent ? [] : [status];
+      } catch {
+        return [];
+      }
+    });
+  }
+
+  private busy(): number {
+    for (const [id, until] of this.promised) if (until < Date.now()) this.promised.delete(id);
+    const working = this.statuses(this.link.store.openIds()).flatMap(({ id, stoppedBy }) => (stoppedBy ? [] : id));
+    return new Set([...working, ...this.promised.keys(), ...this.accepting.keys()]).size;
+  }
+}

@@ -1,0 +1,64 @@
+/** What a remote client and a pool's worker say to each other. It comes through Temporal, so the worker checks it. */
+import * as z from 'zod';
+import { UsageError } from '../protocol/errors.js';
+import { TaskId } from '../protocol/task.js';
+import { oneLine } from '../text/strings.js';
+
+export const POOL_VERSION = 1;
+
+export function checkName(what: 'pool' | 'schedule', name: string): string {
+  if (/^[A-Za-z0-9][\w-]{0,59}$/.test(name)) return name;
+  throw new UsageError(`"${oneLine(name, 80)}" is no name for a ${what}. Use up to 60 letters, digits, "_" and "-".`);
+}
+
+export const poolQueue = (pool: string): string => `dogged-pool-${pool}`;
+
+/** On each workflow of a pool's task, so that it can be listed while no worker answers for it. */
+export interface PoolMemo {
+  pool: string;
+  repo: string;
+  goal: string;
+  /** The task queue of the home that claimed it. */
+  owner?: string;
+}
+
+/** Questions change nothing, and leave no history. */
+export const Question = z.discriminatedUnion('about', [
+  z.object({ about: z.enum(['worker', 'list']) }),
+  z.object({ about: z.enum(['status', 'log', 'trace']), id: TaskId }),
+  z.object({ about: z.literal('history'), id: TaskId, limit: z.int().positive() }),
+  z.object({
+    about: z.literal('diff'),
+    id: TaskId,
+    step: z.int().optional(),
+    // These become git's arguments.
+    format: z.array(z.enum(['--stat', '--patch', '--binary'])).optional(),
+  }),
+  z.object({
+    about: z.literal('events'),
+    id: TaskId,
+    /** `end` skips all that is past. */
+    after: z.union([z.number(), z.literal('end')]).optional(),
+    /** The asker has had the `state` event; and a `result` that nothing has followed. */
+    begun: z.boolean(),
+    resting: z.boolean(),
+  }),
+]);
+export type Question = z.infer<typeof Question>;
+
+export interface WorkerFacts {
+  pool: string;
+  host: string;
+  busy: number;
+  limit: number;
+}
+
+export const Order = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('say'), text: z.string() }),
+  z.object({ type: z.literal('decide'), approved: z.boolean(), reason: z.string().optional() }),
+  z.object({ type: z.literal('cancel'), reason: z.string().optional() }),
+  z.object({ type: z.literal('pause') }),
+  z.object({ type: z.literal('resume'), options: z.record(z.string(), z.unknown()) }),
+  z.object({ type: z.literal('remove'), force: z.boolean() }),
+]);
+export type Order = z.infer<typeof Order>;

@@ -1,0 +1,187 @@
+/** A pool's task, from another machine. It has the methods of `Task` that can work through Temporal. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { SayOptions } from '../client/task.js';
+import { pageOf } from '../config/cluster.js';
+import { MessageText, parseOptions, type ResumeOptions } from '../config/task-options.js';
+import { described, resultIn, type TaskEvent } from '../journal/events.js';
+import type { FollowOptions } from '../journal/follow.js';
+import type { ActionRecord } from '../journal/history.js';
+import type { TaskStatus } from '../journal/status.js';
+import type { TurnTrace } from '../journal/trace.js';
+import { DoggedError, messageOf, UsageError } from '../protocol/errors.js';
+import type { TaskResult } from '../protocol/task.js';
+import type { DiffOptions } from '../snapshots/review.js';
+import type { Change } from '../snapshots/snapshots.js';
+import type { PoolClient } from './client.js';
+import { NO_IMAGES, readBounds } from './options.js';
+import type { Order, Question } from './protocol.js';
+import { ask } from './queries.js';
+import type { Sighting } from './workflows.js';
+
+const LOOK_AGAIN_MS = 700;
+
+export class PoolTask {
+  /** Get one from `Dogged.send` or `Dogged.find`. */
+  constructor(
+    readonly id: string,
+    private readonly client: PoolClient,
+    /** Remembered, since a worker keeps a task for longer than Temporal may. */
+    private owner?: string,
+  ) {}
+
+  get uiUrl(): string | undefined {
+    return pageOf(this.client.cluster, this.id);
+  }
+
+  async status(): Promise<TaskStatus> {
+    const seen = await this.locate();
+    const answer = await this.ask<TaskStatus>(seen, { about: 'status', id: this.id });
+    return answer?.value ?? this.client.statusFromTemporal(seen);
+  }
+
+  /** As `Task.events`, but a reply comes whole, with no `text` events. It outlasts the worker and the server. */
+  async *events({ after, forever, signal }: FollowOptions = {}): AsyncGenerator<TaskEvent> {
+    let cursor: number | 'end' | undefined = after === Infinity ? 'end' : after;
+    let [begun, resting] = [false, false];
+    let notice: string | undefined;
+    let seen: Sighting | undefined;
+    while (!signal?.aborted) {
+      const question: Question = { about: 'events', id: this.id, after: cursor, begun, resting };
+      const answer: { value: { events: TaskEvent[]; seq: number } } | undefined =
+        // Whatever is wrong is told below.
+        seen && (await this.ask<never>(seen, question, signal).catch(() => undefined));
+      let events: TaskEvent[] = answer?.value.events ?? [];
+      if (answer) [cursor, begun] = [answer.value.seq, true];
+      else if (!signal?.aborted) {
+        const asked = seen?.accepted;
+        try {
+          seen = await this.locate();
+          if (seen.accepted && !asked) continue;
+          const { result, message = '' } = await this.client.statusFromTemporal(seen);
+          events = result
+            ? resting
+              ? []
+              : [{ type: 'result', ...result }]
+            : [described({ type: 'notice', message }, [])];
+        } catch (error) {
+          if (!seen || error instanceof UsageError) throw error;
+          events = [described({ type: 'notice', message: messageOf(error) }, [])];
+        }
+      }
+      for (const event of events) {
+        if (event.type !== 'notice' || event.message !== notice) yield event;
+        notice = event.type === 'notice' ? event.message : undefined;
+        resting = event.type === 'result' || (resting && event.type === 'notice');
+        if (resting && !forever) return;
+      }
+      if (!answer) await sleep(LOOK_AGAIN_MS, undefined, { signal }).catch(() => {});
+    }
+  }
+
+  wait(signal?: AbortSignal): Promise<TaskResult> {
+    return resultIn(this.events({ signal, after: Infinity }), signal);
+  }
+
+  async say(text: string, { images = [] }: SayOptions = {}): Promise<void> {
+    if (images.length > 0) throw new UsageError(NO_IMAGES);
+    await this.order({ type: 'say', text: parseOptions(MessageText, { message: text }).message });
+  }
+
+  async cancel(reason?: string): Promise<boolean> {
+    return (await this.order({ type: 'cancel', reason: reason?.slice(0, 1000) })) !== false;
+  }
+
+  async pause(): Promise<boolean> {
+    return (await this.order({ type: 'pause' })) !== false;
+  }
+
+  /** It takes only limits and a stricter policy. The key and the environment are the worker's. */
+  async resume(options: ResumeOptions = {}): Promise<boolean> {
+    return (await this.order({ type: 'resume', options: readBounds(options) })) !== false;
+  }
+
+  async decide(decision: { approved: boolean; reason?: string }): Promise<string> {
+    return String((await this.order({ type: 'decide', ...decision })) ?? '');
+  }
+
+  async remove({ force = false } = {}): Promise<void> {
+    await this.order({ type: 'remove', force });
+  }
+
+  async diff({ step, format }: DiffOptions = {}): Promise<{ files: Change[]; patch: Buffer }> {
+    const question = { about: 'diff', id: this.id, step, format } as Question;
+    const { files, patch } = await this.read<{ files: Change[]; patch: string }>(question, { files: [], patch: '' });
+    return { files, patch: Buffer.from(patch, 'base64') };
+  }
+
+  log(): Promise<TaskEvent[]> {
+    return this.read({ about: 'log', id: this.id }, []);
+  }
+
+  trace(): Promise<TurnTrace[]> {
+    return this.read({ about: 'trace', id: this.id }, []);
+  }
+
+  history(limit = 20): Promise<ActionRecord[]> {
+    return this.read({ about: 'history', id: this.id, limit }, []);
+  }
+
+  private async locate(): Promise<Sighting> {
+    const seen = await this.client.pools.find(this.id);
+    if (seen?.accepted) this.owner = seen.owner;
+    if (seen) return seen;
+    const { id, owner } = this;
+    if (!owner) throw new UsageError(`There is no task "${id}". See: dogged list`);
+    return {
+      id,
+      run: '',
+      accepted: true,
+      owner,
+      status: 'UNKNOWN',
+      memo: {},
+      startedAt: new Date(0),
+      closedAt: undefined,
+    };
+  }
+
+  private async ask<Value>(
+    { accepted, owner }: Sighting,
+    question: Question,
+    signal?: AbortSignal,
+  ): Promise<{ value: Value } | undefined> {
+    return accepted && owner ? ask<Value>(this.client.pools.temporal, owner, question, signal) : undefined;
+  }
+
+  private async read<Value>(question: Question, beforeAccepted: Value): Promise<Value> {
+    const seen = await this.locate();
+    if (!seen.accepted) return beforeAccepted;
+    const answer = await this.ask<Value>(seen, question);
+    if (!answer) throw this.ownerDown();
+    return answer.value;
+  }
+
+  private ownerDown(): DoggedError {
+    return new DoggedError(`The worker that owns ${this.id} is down. Try again when it is back.`);
+  }
+
+  /** Gives what the owner's `Task` gave, or nothing if the order has yet to reach it. */
+  private async order(order: Order): Promise<string | boolean | null | undefined> {
+    const { pools, progress } = this.client;
+    const seen = await this.locate();
+    if (!seen.accepted || !seen.owner) {
+      if (seen.closedAt && ['cancel', 'pause'].includes(order.type)) return false;
+      if (seen.closedAt)
+        throw new UsageError(`Task ${this.id} ended before a worker had it. Send it again, with another id.`);
+      if (['decide', 'remove'].includes(order.type))
+        throw new UsageError(`No worker has task ${this.id} yet. See: dogged status ${this.id}`);
+      return (await pools.beforeAccepted(seen, order)) ? undefined : this.order(order);
+    }
+    const up = (await this.ask(seen, { about: 'worker' })) !== undefined;
+    // Nobody could know what a decision that arrives later would approve.
+    if (!up && ['decide', 'remove'].includes(order.type)) throw this.ownerDown();
+    const obeyed = await pools.order(this.id, seen.owner, order, up);
+    if (!obeyed)
+      progress?.(`The worker that owns ${this.id} does not answer. Temporal keeps the order until it is back.`);
+    return obeyed?.value;
+  }
+}

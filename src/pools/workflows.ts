@@ -1,0 +1,185 @@
+/** A pool's workflows, from outside: sending a task, offering to take one, finding it, and giving it orders. */
+
+import {
+  ApplicationFailure,
+  WorkflowExecutionAlreadyStartedError,
+  type WorkflowExecutionInfo,
+  WorkflowFailedError,
+} from '@temporalio/client';
+import { defaultPayloadConverter } from '@temporalio/common';
+import { randomHex } from '../os/random.js';
+import { DoggedError, messageOf, UsageError } from '../protocol/errors.js';
+import { Ending, type TaskResult } from '../protocol/task.js';
+import {
+  CLAIM_TYPE,
+  DECISION_TIMEOUT,
+  type Obeyed,
+  ORDER_SIGNAL,
+  ORDER_TYPE,
+  type Order,
+  type PoolRequest,
+  WORKFLOW_TYPE,
+} from '../protocol/workflow.js';
+import type { Temporal } from '../temporal/connection.js';
+import { unlessGone } from '../temporal/connection.js';
+import { type PoolMemo, poolQueue } from './protocol.js';
+
+/** The newest that are listed from Temporal. Those of a worker that answers come from the worker, however many. */
+const LISTED = 1000;
+const ORDER_MS = 20_000;
+
+/** What Temporal itself knows of a task. */
+export interface Sighting {
+  id: string;
+  run: string;
+  /** Before this, its workflow is still finding a worker and cloning. */
+  accepted: boolean;
+  owner: string | undefined;
+  status: string;
+  memo: Partial<PoolMemo>;
+  startedAt: Date;
+  closedAt: Date | undefined;
+}
+
+function sighting({
+  workflowId,
+  runId,
+  type,
+  taskQueue,
+  status,
+  memo = {},
+  startTime,
+  closeTime,
+}: Omit<WorkflowExecutionInfo, 'raw'>): Sighting {
+  const accepted = type === WORKFLOW_TYPE || status.name === 'CONTINUED_AS_NEW';
+  const owner = type === WORKFLOW_TYPE ? taskQueue : (memo.owner as string | undefined);
+  return {
+    id: workflowId,
+    run: runId,
+    accepted,
+    owner,
+    status: status.name,
+    memo,
+    startedAt: startTime,
+    closedAt: closeTime,
+  };
+}
+
+export class Pools {
+  constructor(readonly temporal: Temporal) {}
+
+  async send(id: string, request: PoolRequest, memo: PoolMemo, summary: string): Promise<void> {
+    const options = {
+      workflowId: id,
+      taskQueue: poolQueue(memo.pool),
+      workflowTaskTimeout: DECISION_TIMEOUT,
+      workflowIdReusePolicy: 'REJECT_DUPLICATE',
+    } as const;
+    await this.temporal
+      .explained(() =>
+        this.temporal.client.workflow.start(CLAIM_TYPE, {
+          ...options,
+          args: [request],
+          memo: { ...memo },
+          staticSummary: summary,
+        }),
+      )
+      .catch((error) => {
+        if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+        throw new UsageError(`Temporal already has a workflow named "${id}". Choose another --id.`);
+      });
+  }
+
+  /** Waits for one task of the pool to want a worker. Polled by hand, so that a full worker leaves it to the others. */
+  async offer(pool: string, identity: string, owner: (id: string) => string | undefined): Promise<void> {
+    const { namespace, connection } = this.temporal;
+    const service = connection.workflowService;
+    const { taskToken, workflowExecution } = await service.pollActivityTaskQueue({
+      namespace,
+      identity,
+      taskQueue: { name: poolQueue(pool) },
+    });
+    if (!taskToken?.length) return;
+    const queue = owner(workflowExecution?.workflowId ?? '');
+    const from = { namespace, identity, taskToken };
+    if (queue)
+      await service.respondActivityTaskCompleted({
+        ...from,
+        result: { payloads: [defaultPayloadConverter.toPayload(queue)] },
+      });
+    else
+      await service.respondActivityTaskFailed({
+        ...from,
+        failure: { message: 'The worker has no room after all.', applicationFailureInfo: {} },
+      });
+  }
+
+  /** The latest run of the task. */
+  async find(id: string): Promise<Sighting | undefined> {
+    const found = await this.temporal.explained(() =>
+      this.temporal.client.workflow.getHandle(id).describe().catch(unlessGone),
+    );
+    return found && [CLAIM_TYPE, WORKFLOW_TYPE].includes(found.type) ? sighting(found) : undefined;
+  }
+
+  /** The first run of each task that was sent to a pool, newest first. */
+  sent(): Promise<Sighting[]> {
+    return this.temporal.explained(async () => {
+      const all: Sighting[] = [];
+      for await (const run of this.temporal.client.workflow.list({ query: `WorkflowType = "${CLAIM_TYPE}"` })) {
+        if (all.push(sighting(run)) === LISTED) break;
+      }
+      return all;
+    });
+  }
+
+  /** How a closed run ended, with as much of its result as Temporal has. */
+  async ending({ id, run, status }: Sighting): Promise<Ending & Partial<TaskResult>> {
+    if (status === 'CANCELLED' || status === 'TERMINATED') return { stoppedBy: 'cancelled', reason: 'cancelled' };
+    return this.temporal.explained(() =>
+      this.temporal.client.workflow
+        .getHandle(id, run)
+        .result()
+        .catch((error) => {
+          if (!(error instanceof WorkflowFailedError)) throw error;
+          const [detail] = (error.cause instanceof ApplicationFailure && error.cause.details) || [];
+          return Ending.safeParse(detail).success
+            ? detail
+            : { stoppedBy: 'error', reason: 'not_accepted', message: messageOf(error.cause) };
+        }),
+    );
+  }
+
+  /** For a task that no home has yet. Says no if that has changed. */
+  async beforeAccepted({ id, run }: Sighting, order: Order): Promise<boolean> {
+    const handle = this.temporal.client.workflow.getHandle(id, run);
+    // Terminated rather than asked, since there may be no worker to hear it.
+    const send = (): Promise<unknown> =>
+      order.type === 'cancel' ? handle.terminate(order.reason) : handle.signal(ORDER_SIGNAL, order);
+    return (await this.temporal.explained(() => send().then(() => true, unlessGone))) ?? false;
+  }
+
+  /** Gives nothing if the owner has not answered in time. The order then waits for it. */
+  async order(
+    id: string,
+    owner: string,
+    order: Order,
+    patient: boolean,
+  ): Promise<{ value: string | boolean | null } | undefined> {
+    const { temporal } = this;
+    const workflowId = `${id}/${order.type}-${randomHex(4)}`;
+    const handle = await temporal.explained(() =>
+      temporal.client.workflow.start(ORDER_TYPE, {
+        workflowId,
+        taskQueue: owner,
+        args: [id, order],
+        workflowTaskTimeout: DECISION_TIMEOUT,
+      }),
+    );
+    const obeyed = patient
+      ? await temporal.call<Obeyed>(() => handle.result(), ORDER_MS).catch(() => undefined)
+      : undefined;
+    if (obeyed && 'error' in obeyed) throw new (obeyed.usage ? UsageError : DoggedError)(obeyed.error);
+    return obeyed;
+  }
+}

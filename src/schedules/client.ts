@@ -1,0 +1,130 @@
+/** Tasks that start by the clock: in this home, or in a pool. */
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { attach } from '../client/attach.js';
+import type { Link } from '../client/link.js';
+import { clusterFrom } from '../config/cluster.js';
+import type { TaskOptions } from '../config/task-options.js';
+import { newSettings } from '../config/task-settings.js';
+import { taskQueueOf } from '../engine/engine.js';
+import { packed } from '../pools/client.js';
+import type { PoolTaskOptions } from '../pools/options.js';
+import { checkName, poolQueue } from '../pools/protocol.js';
+import { UsageError } from '../protocol/errors.js';
+import { Temporal } from '../temporal/connection.js';
+import { dropSchedule, readSchedule, scheduleNames, storeSchedule, type When } from './file.js';
+import { POOLS, Schedules, type Timetable } from './temporal.js';
+
+export type ScheduleOptions = { cron?: string; timeZone?: string; everyS?: number } & (TaskOptions | PoolTaskOptions);
+
+export interface ScheduleStatus extends Omit<Timetable, 'task'> {
+  name: string;
+  goal: string;
+  pool: string | null;
+}
+
+function whenOf({ cron, timeZone, everyS }: ScheduleOptions): When {
+  if (cron !== undefined && everyS === undefined)
+    return { cron, timeZone: timeZone ?? Intl.DateTimeFormat().resolvedOptions().timeZone };
+  if (cron !== undefined || everyS === undefined)
+    throw new UsageError('Say when, with one of --cron "0 2 * * *" and --every 6h.');
+  if (timeZone) throw new UsageError('--time-zone goes with --cron.');
+  if (!Number.isInteger(everyS) || everyS < 1)
+    throw new UsageError('--every takes a whole number of seconds, 1 or more.');
+  return { everyS };
+}
+
+/** A firing does not run in the caller's folder. */
+function anchored(options: TaskOptions): TaskOptions {
+  const absolute = (path: string): string => (path.startsWith('~') ? path : resolve(path));
+  const { workspace = '.', allowRead, allowWrite, images, local } = options;
+  const paths = {
+    workspace: resolve(workspace),
+    allowRead: allowRead?.map(absolute),
+    allowWrite: allowWrite?.map(absolute),
+    images: images?.map((path) => resolve(path)),
+  };
+  return { ...options, ...paths, local: typeof local === 'string' && existsSync(local) ? resolve(local) : local };
+}
+
+async function using<Value>(
+  link: Link,
+  scope: 'home' | 'pools',
+  work: (schedules: Schedules) => Promise<Value>,
+): Promise<Value> {
+  const temporal = new Temporal(scope === 'home' ? await link.engine.up() : link.sharedCluster());
+  return work(new Schedules(temporal, scope === 'home' ? taskQueueOf(link.home) : POOLS)).finally(() =>
+    temporal.close(),
+  );
+}
+
+export async function addSchedule(link: Link, name: string, given: ScheduleOptions): Promise<ScheduleStatus> {
+  const { cron, timeZone, everyS, ...options } = given;
+  const [when, { home }] = [whenOf(given), link];
+  const taken = new UsageError(
+    `A schedule named "${checkName('schedule', name)}" exists. Remove it first: dogged schedule rm ${name}`,
+  );
+  if (options.id) throw new UsageError("Each firing's id is made from the schedule's name, so give no --id.");
+  if ('pool' in options) {
+    const { memo, ...task } = packed(options);
+    return using(link, 'pools', async (schedules) => {
+      if (!(await schedules.add(name, when, { taskQueue: poolQueue(memo.pool), memo, task }))) throw taken;
+      return statusOf(name, when, memo.goal, await schedules.describe(name));
+    });
+  }
+  // What a firing would refuse is refused now, while somebody is looking.
+  const { policy } = await link.equip(await newSettings(options, link.env, home));
+  attach(options.images);
+  if (options.worktree && !policy.git) throw new UsageError('--worktree needs a git repository.');
+  // The cluster is the home's, whatever it is by then.
+  const env = Object.fromEntries(Object.entries(link.env).filter(([variable]) => !variable.startsWith('TEMPORAL_')));
+  if (!storeSchedule(home, name, { when, options: anchored(options), env })) throw taken;
+  return using(link, 'home', async (schedules) => {
+    await schedules.add(name, when);
+    return statusOf(name, when, options.goal, await schedules.describe(name));
+  }).catch((error) => {
+    dropSchedule(home, name);
+    throw error;
+  });
+}
+
+function statusOf(name: string, when: When, goal: string, found: Timetable | undefined): ScheduleStatus {
+  const { task, paused = false, next = null, last = null } = found ?? {};
+  return { name, goal, pool: task?.pool ?? null, when, paused, next, last };
+}
+
+export async function listSchedules(link: Link): Promise<ScheduleStatus[]> {
+  const own = async (schedules: Schedules, name: string): Promise<ScheduleStatus[]> => {
+    const stored = readSchedule(link.home, name);
+    return stored ? [statusOf(name, stored.when, stored.options.goal, await schedules.describe(name))] : [];
+  };
+  const pooled = async (schedules: Schedules, name: string): Promise<ScheduleStatus[]> => {
+    const found = await schedules.describe(name);
+    return found?.task ? [statusOf(name, found.when, found.task.goal, found)] : [];
+  };
+  const names = scheduleNames(link.home);
+  const all = await Promise.all([
+    names.length === 0
+      ? []
+      : using(link, 'home', (schedules) => Promise.all(names.map((name) => own(schedules, name)))),
+    clusterFrom(link.env)
+      ? using(link, 'pools', async (schedules) =>
+          Promise.all((await schedules.names()).map((name) => pooled(schedules, name))),
+        )
+      : [],
+  ]);
+  return all.flat(2).sort((a, b) => a.name.localeCompare(b.name));
+}
+
+/** Its tasks stay, and one that is at work goes on. */
+export async function removeSchedule(link: Link, name: string): Promise<void> {
+  if (scheduleNames(link.home).includes(name)) {
+    dropSchedule(link.home, name);
+    // Otherwise its next firing finds no file, and removes it from Temporal.
+    if (link.engine.isUp()) await using(link, 'home', (schedules) => schedules.remove(name));
+  } else if (
+    !clusterFrom(link.env) ||
+    !(await using(link, 'pools', (schedules) => schedules.remove(checkName('schedule', name))))
+  )
+    throw new UsageError(`There is no schedule "${name}". See: dogged schedule list`);
+}

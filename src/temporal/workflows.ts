@@ -1,0 +1,96 @@
+/** A home's workflows, from outside. */
+import { summaryOf } from '../protocol/markdown.js';
+import type { TaskSettings } from '../protocol/task.js';
+import { CANCEL_SIGNAL, DECISION_TIMEOUT, WAKE_SIGNAL, WORKFLOW_TYPE } from '../protocol/workflow.js';
+import { type Temporal, unlessGone } from './connection.js';
+
+const ACTIVITY_STARTED = 2;
+
+export interface Described {
+  status: string;
+  taskQueue: string;
+  closedAt: number;
+  /** Activities that a worker has started, and the identity of that worker. */
+  started: { activityId: string; worker: string }[];
+}
+
+export class Workflows {
+  constructor(
+    readonly temporal: Temporal,
+    private readonly taskQueue: string,
+    private readonly settingsOf: (id: string) => Pick<TaskSettings, 'goal' | 'private'>,
+  ) {}
+
+  /** Tells the task's workflow to look in its inbox, and starts one if none is running. */
+  wake(id: string): Promise<void> {
+    return this.signalWithStart(id, WAKE_SIGNAL, []);
+  }
+
+  cancel(id: string, reason: string | undefined): Promise<void> {
+    return this.signalWithStart(id, CANCEL_SIGNAL, reason ? [reason] : []);
+  }
+
+  async requestCancel(id: string, run: string): Promise<void> {
+    await this.temporal.call(() => this.temporal.client.workflow.getHandle(id, run).cancel());
+  }
+
+  /** The latest run, if Temporal knows the task. */
+  async describe(id: string): Promise<Described | undefined> {
+    const run = await this.temporal
+      .call(() => this.temporal.client.workflow.getHandle(id).describe())
+      .catch(unlessGone);
+    if (!run) return undefined;
+    const { status, taskQueue, closeTime, raw } = run;
+    const started = (raw.pendingActivities ?? [])
+      .filter(({ state }) => state === ACTIVITY_STARTED)
+      .map(({ activityId, lastWorkerIdentity }) => ({
+        activityId: activityId ?? '',
+        worker: lastWorkerIdentity ?? '',
+      }));
+    return { status: status.name, taskQueue, closedAt: closeTime?.getTime() ?? Infinity, started };
+  }
+
+  /** Spares a task the time-outs by which Temporal would learn that its worker is dead. */
+  async reclaim(id: string, activityIds: string[]): Promise<void> {
+    const { namespace, connection } = this.temporal;
+    await this.temporal.call(async () => {
+      await connection.workflowService.resetStickyTaskQueue({ namespace, execution: { workflowId: id } });
+      const failure = { message: 'The worker died. The retry takes up what it started.', applicationFailureInfo: {} };
+      for (const activityId of activityIds) {
+        await connection.workflowService.respondActivityTaskFailedById({
+          namespace,
+          workflowId: id,
+          activityId,
+          failure,
+        });
+      }
+    });
+  }
+
+  private async signalWithStart(id: string, signal: string, signalArgs: string[]): Promise<void> {
+    const task = this.shown(id);
+    const options = {
+      workflowId: id,
+      taskQueue: this.taskQueue,
+      workflowTaskTimeout: DECISION_TIMEOUT,
+      staticSummary: summaryOf(task),
+    } as const;
+    await this.temporal.call(() =>
+      this.temporal.client.workflow.signalWithStart(WORKFLOW_TYPE, {
+        ...options,
+        args: [id],
+        signal,
+        signalArgs: task.private ? [] : signalArgs,
+      }),
+    );
+  }
+
+  /** A task whose settings are damaged must still be reached, so that `status` can say so. */
+  private shown(id: string): Pick<TaskSettings, 'goal' | 'private'> {
+    try {
+      return this.settingsOf(id);
+    } catch {
+      return { goal: '', private: true };
+    }
+  }
+}
