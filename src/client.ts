@@ -27,8 +27,8 @@ export type { TurnTrace } from './journal/trace.js';
 export type { Usage } from './protocol/conversation.js';
 export { DoggedError, UsageError } from './protocol/errors.js';
 export type { CheckResult, Reason, Step, StoppedBy } from './protocol/task.js';
-export type { DiffOptions, UndoOptions } from './snapshots/review.js';
-export type { Change } from './snapshots/snapshots.js';
+export type { DiffOptions, UndoOptions } from './workspace/review.js';
+export type { Change } from './workspace/snapshots.js';
 export type {
   ActionRecord,
   DoggedOptions,
@@ -69,7 +69,7 @@ export class Dogged {
   /** Says what a task would run with, or throws what `start` would. It starts nothing. */
   async preview(options: Omit<TaskOptions, 'goal'>): Promise<Pick<TaskStatus, 'model' | 'sandbox'>> {
     const { link } = this;
-    const { newSettings } = await import('./config/task-settings.js');
+    const { newSettings } = await import('./client/settings.js');
     const { endpoint, policy } = await link.equip(await newSettings({ ...options, goal: 'none' }, link.env, link.home));
     return { model: endpoint.model, sandbox: policy.mode };
   }

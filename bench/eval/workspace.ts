@@ -2,7 +2,7 @@
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
-import { ISOLATION } from '../../src/exec/mounts.js';
+import { ISOLATION } from '../../src/exec/sandbox/mounts.js';
 import type { EvalTask } from './tasks.js';
 
 /** The arguments for bubblewrap, with only these folders and a private /tmp writable. */

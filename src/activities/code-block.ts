@@ -1,10 +1,10 @@
 /** CodeAct's one tool: run the block, then each helper function that it called, as child actions. */
 import * as z from 'zod';
-import { helpersOf } from '../context/codeact.js';
 import type { Image } from '../protocol/conversation.js';
 import { DEFAULT_TIMEOUT_S } from '../protocol/tools.js';
 import { clip } from '../text/strings.js';
-import { CALLS_MARK } from '../tools/python-loader.js';
+import { helpersOf } from '../tools/codeact/blocks.js';
+import { CALLS_MARK } from '../tools/shell/python-loader.js';
 import type { Toolbox } from '../tools/toolbox.js';
 import { type ActionTool, isHalt } from './action-tool.js';
 import { callOf } from './call-of.js';

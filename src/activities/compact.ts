@@ -1,7 +1,7 @@
 /** Keeping the conversation within the window. The journal keeps all that the model no longer sees. */
-import type { Exchange } from '../context/conversation.js';
-import { recapOf, SUMMARY_SYSTEM, summaryRequest, usableSummary } from '../context/summary.js';
-import { type Context, contextOf, keepByCount, keepBySize } from '../context/window.js';
+import type { Exchange } from '../agent/conversation.js';
+import { recapOf, SUMMARY_SYSTEM, summaryRequest, usableSummary } from '../agent/summary.js';
+import { type Context, contextOf, keepByCount, keepBySize } from '../agent/window.js';
 import type { Failure } from '../model/complete.js';
 import type { Usage } from '../protocol/conversation.js';
 import type { Entry } from '../protocol/journal.js';

@@ -2,8 +2,8 @@
 import { fingerprint } from '../os/hash.js';
 import type { EntryOf } from '../protocol/journal.js';
 import { clip, labelOf } from '../text/strings.js';
-import { denial } from '../tools/deny-list.js';
-import { matches, simpleCommands } from '../tools/shell-words.js';
+import { denial } from '../tools/shell/deny-list.js';
+import { matches, simpleCommands } from '../tools/shell/words.js';
 import type { ActionResult, Call } from './action-tool.js';
 import type { OpenTask } from './open-task.js';
 import { hold } from './steering.js';

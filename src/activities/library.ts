@@ -2,8 +2,8 @@
 import * as z from 'zod';
 import type { ActionDefinition, ActionStep, Script } from '../protocol/actions.js';
 import { clip, oneLine } from '../text/strings.js';
-import { findPayload } from '../tools/payload.js';
-import { LONGEST_ARGUMENT } from '../tools/shell.js';
+import { findPayload } from '../tools/library/payload.js';
+import { LONGEST_ARGUMENT } from '../tools/shell/shell.js';
 import { ToolError } from '../tools/tool.js';
 import { readArguments } from '../tools/toolbox.js';
 import { type ActionContext, type ActionResult, type ActionTool, type Call, isHalt } from './action-tool.js';

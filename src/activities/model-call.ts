@@ -1,7 +1,7 @@
 /** A call to one of the task's models: what it teaches us is remembered, and what it costs is counted. */
 
-import { bytesOf } from '../context/conversation.js';
-import { BYTES_PER_TOKEN } from '../context/window.js';
+import { bytesOf } from '../agent/conversation.js';
+import { BYTES_PER_TOKEN } from '../agent/window.js';
 import { imageInBase64 } from '../journal/images.js';
 import { listPrice } from '../model/catalogue.js';
 import { complete, type Failure, type ModelRequest } from '../model/complete.js';

@@ -1,4 +1,4 @@
-import { notDone, repeating, whyUnfinished } from '../context/nudges.js';
+import { notDone, repeating, whyUnfinished } from '../agent/nudges.js';
 import { repeats } from '../journal/state.js';
 import { fingerprint } from '../os/hash.js';
 import type { NudgeCause } from '../protocol/journal.js';

@@ -5,7 +5,7 @@
 import { NOT_YET, type Patience } from '../protocol/actions.js';
 import { keys } from '../protocol/keys.js';
 import { clip, counted } from '../text/strings.js';
-import type { Account } from '../tools/account.js';
+import type { Account } from '../tools/shell/account.js';
 import type { OpenTask } from './open-task.js';
 import { endingOf } from './steering.js';
 import { type Halt, STALE } from './step.js';

@@ -16,9 +16,9 @@ import { keys } from '../protocol/keys.js';
 import { Prompt } from '../protocol/prompt.js';
 import { keysOf, type TaskSettings } from '../protocol/task.js';
 import { withoutKeys } from '../text/strings.js';
-import { McpServers } from '../tools/mcp.js';
-import { Shell } from '../tools/shell.js';
-import { Workspace } from '../tools/workspace.js';
+import { Workspace } from '../tools/files/workspace.js';
+import { McpServers } from '../tools/mcp/servers.js';
+import { Shell } from '../tools/shell/shell.js';
 import type { Host } from './host.js';
 import { Todo } from './todo.js';
 

@@ -2,7 +2,7 @@
 import { messageOf } from '../protocol/errors.js';
 import type { Draft } from '../protocol/journal.js';
 import type { TaskResult } from '../protocol/task.js';
-import { Snapshots } from '../snapshots/snapshots.js';
+import { Snapshots } from '../workspace/snapshots.js';
 import type { OpenTask } from './open-task.js';
 
 const LISTED_FILES = 1000;

@@ -1,6 +1,6 @@
 /** What people have asked of a task since it last looked: to stop, to pause, or to read its inbox. */
 
-import { RESUMED } from '../context/nudges.js';
+import { RESUMED } from '../agent/nudges.js';
 import type { Posted } from '../journal/inbox.js';
 import type { Draft, TaskState } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';

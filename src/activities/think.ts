@@ -1,9 +1,8 @@
 /** One turn: read the inbox, fit the window, call the model, journal its reply. */
 
 import { existsSync } from 'node:fs';
-import { asPlainMessages, BlockWatch, withBlockAsCall } from '../context/codeact.js';
-import { whyUnfinished } from '../context/nudges.js';
-import type { Context } from '../context/window.js';
+import { whyUnfinished } from '../agent/nudges.js';
+import type { Context } from '../agent/window.js';
 import { LiveWriter } from '../journal/live.js';
 import type { Failure } from '../model/complete.js';
 import { fingerprint } from '../os/hash.js';
@@ -11,6 +10,7 @@ import { keys } from '../protocol/keys.js';
 import type { Ending, Model } from '../protocol/task.js';
 import type { ReplySummary } from '../protocol/workflow.js';
 import { clip } from '../text/strings.js';
+import { asPlainMessages, BlockWatch, withBlockAsCall } from '../tools/codeact/blocks.js';
 import { summarise } from './calls.js';
 import { goalVerdicts } from './check.js';
 import { fittedContext } from './compact.js';

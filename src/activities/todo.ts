@@ -5,7 +5,7 @@ import { checklist, MAX_TITLE } from '../protocol/plan.js';
 import type { Step, TaskSettings } from '../protocol/task.js';
 import { TASKS_IN_WORKSPACE } from '../protocol/tools.js';
 import { oneLine } from '../text/strings.js';
-import { Workspace } from '../tools/workspace.js';
+import { Workspace } from '../tools/files/workspace.js';
 
 export class Todo {
   private readonly workspace: Workspace;

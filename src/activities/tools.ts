@@ -1,19 +1,19 @@
 /** The tools that a task is offered, and the prompt that goes with them. */
 
-import { readActions } from '../config/actions.js';
-import { namedFiles } from '../context/named-files.js';
-import { buildPrompt } from '../context/prompt.js';
+import { namedFiles } from '../agent/named-files.js';
+import { buildPrompt } from '../agent/prompt.js';
 import type { ToolSpec } from '../protocol/conversation.js';
 import type { Prompt } from '../protocol/prompt.js';
 import { keysOf, type TaskSettings } from '../protocol/task.js';
 import { BUILT_IN_TOOLS } from '../protocol/tools.js';
 import { withoutKeys } from '../text/strings.js';
-import { bash } from '../tools/bash.js';
-import { edit } from '../tools/edit.js';
-import { python } from '../tools/python.js';
-import { read } from '../tools/read.js';
+import { edit } from '../tools/files/edit.js';
+import { read } from '../tools/files/read.js';
+import { write } from '../tools/files/write.js';
+import { readActions } from '../tools/library/actions.js';
+import { bash } from '../tools/shell/bash.js';
+import { python } from '../tools/shell/python.js';
 import { Toolbox } from '../tools/toolbox.js';
-import { write } from '../tools/write.js';
 import type { ActionTool } from './action-tool.js';
 import { askUser } from './ask-user.js';
 import { codeBlock } from './code-block.js';

@@ -1,9 +1,9 @@
 /** The commands of the prompt. Each acts at once, whatever the task is doing. */
 import { homedir } from 'node:os';
+import { readSkills } from '../agent/skills.js';
 import { attach } from '../client/attach.js';
 import type { Task } from '../client.js';
 import { configFolder } from '../config/paths.js';
-import { readSkills } from '../config/skills.js';
 import { UsageError } from '../protocol/errors.js';
 import { imageLabel, oneLine, printable } from '../text/strings.js';
 import { planLines } from './lines.js';

@@ -17,7 +17,7 @@ function settingsOf(folder: TaskFolder): Partial<TaskSettings> {
 export async function removeAll({ store, options, home }: Link, folder: TaskFolder): Promise<void> {
   const { worktree, env = {}, ancestors } = settingsOf(folder);
   if (worktree && ancestors?.length === 0) {
-    const gone = await (await import('../snapshots/worktree.js')).removeWorktree(worktree, env);
+    const gone = await (await import('../workspace/worktree.js')).removeWorktree(worktree, env);
     options.progress?.(
       `The branch ${worktree.branch} is kept${gone ? '' : `, and so is the uncommitted work in ${worktree.path}`}.`,
     );

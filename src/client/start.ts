@@ -4,7 +4,6 @@ import { join } from 'node:path';
 import type { Cluster } from '../config/cluster.js';
 import { worktreeFolder } from '../config/paths.js';
 import type { TaskOptions } from '../config/task-options.js';
-import { newSettings } from '../config/task-settings.js';
 import { taskQueueOf } from '../engine/engine.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { storeImage } from '../journal/images.js';
@@ -17,6 +16,7 @@ import { UsageError } from '../protocol/errors.js';
 import type { TaskSettings } from '../protocol/task.js';
 import { attach } from './attach.js';
 import type { Link } from './link.js';
+import { newSettings } from './settings.js';
 
 const OPENING_MS = 5000;
 
@@ -68,7 +68,7 @@ async function inWorktree(
 ): Promise<TaskFolder> {
   const { env, home } = link;
   const { id } = original;
-  const { addWorktree, removeWorktree } = await import('../snapshots/worktree.js');
+  const { addWorktree, removeWorktree } = await import('../workspace/worktree.js');
   const { worktree, workspace, warnings } = await addWorktree(original, join(worktreeFolder(env, home), id));
   try {
     const settings = await link.equip(await newSettings({ ...options, id, workspace }, env, home));

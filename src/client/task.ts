@@ -17,8 +17,8 @@ import { type TurnTrace, trace } from '../journal/trace.js';
 import { until } from '../os/process.js';
 import { UsageError } from '../protocol/errors.js';
 import type { TaskResult } from '../protocol/task.js';
-import type { DiffOptions, UndoOptions } from '../snapshots/review.js';
-import type { Change } from '../snapshots/snapshots.js';
+import type { DiffOptions, UndoOptions } from '../workspace/review.js';
+import type { Change } from '../workspace/snapshots.js';
 import type { Link } from './link.js';
 import { removeAll } from './remove.js';
 
@@ -87,7 +87,7 @@ export class Task {
       if (Object.values(options).every((value) => value === undefined)) return;
       throw new UsageError(`Task ${this.id} came from a pool. Change its limits from a home other than its worker's.`);
     }
-    const { resumedSettings } = await import('../config/task-settings.js');
+    const { resumedSettings } = await import('./settings.js');
     folder.saveSettings(await link.equip(await resumedSettings(folder.settings(), options, link.env, link.home)));
   }
 
@@ -137,13 +137,13 @@ export class Task {
 
   /** What the task has changed in its workspace, by whatever means. */
   async diff(options: DiffOptions = {}): Promise<{ files: Change[]; patch: Buffer }> {
-    return (await import('../snapshots/review.js')).diff(this.folder, options);
+    return (await import('../workspace/review.js')).diff(this.folder, options);
   }
 
   /** Puts those files back, having saved them as they are. Gives what changed, or nothing if `confirm` said no. */
   async undo(options: UndoOptions = {}): Promise<Change[] | undefined> {
     if (!this.status().stoppedBy) throw new UsageError(`Task ${this.id} is at work. Pause or cancel it first.`);
-    return (await import('../snapshots/review.js')).undo(this.folder, options);
+    return (await import('../workspace/review.js')).undo(this.folder, options);
   }
 
   /** Summarises the older turns now, or before the next model call if the task is at work. */

@@ -12,11 +12,11 @@ import { lockHolder } from '../os/lock.js';
 import { inPackage } from '../os/package.js';
 import { isAlive, stopProcess, until } from '../os/process.js';
 import { messageOf } from '../protocol/errors.js';
+import { GitGuard } from '../workspace/git-guard/guard.js';
 import { readSpool } from './capture.js';
 import { Claims } from './claims.js';
 import { type Command, type Finished, type Request, type Response, SOCKET } from './command.js';
 import { markOf, stopFamily } from './family.js';
-import { GitGuard } from './git-guard.js';
 
 const SUPERVISOR = inPackage('dist/exec/supervisor-main.cjs');
 const LONGEST_SOCKET_PATH = 100;

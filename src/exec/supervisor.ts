@@ -9,14 +9,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { failpoint } from '../os/failpoint.js';
 import { identify, isAlive, thisProcess } from '../os/process.js';
 import { messageOf } from '../protocol/errors.js';
+import { GitGuard } from '../workspace/git-guard/guard.js';
 import { Capture, readSpool } from './capture.js';
 import { type Claim, Claims } from './claims.js';
 import type { Command, Finished } from './command.js';
 import { markOf, stopFamily } from './family.js';
-import { GitGuard } from './git-guard.js';
 import { failedToStart, type Launcher, LocalLauncher } from './launcher.js';
 import { Pipes } from './pipes.js';
-import { Sandbox } from './sandbox.js';
+import { Sandbox } from './sandbox/bubblewrap.js';
 
 export class Supervisor {
   private readonly self = thisProcess();

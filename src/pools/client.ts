@@ -1,7 +1,8 @@
 /** The pools of a shared Temporal, for a client that has nothing but its address. */
+
+import { newId } from '../client/settings.js';
 import type { Cluster } from '../config/cluster.js';
 import { parseOptions, TaskOptions } from '../config/task-options.js';
-import { newId } from '../config/task-settings.js';
 import type { TaskStatus } from '../journal/status.js';
 import { matchOf } from '../journal/store.js';
 import { summaryOf } from '../protocol/markdown.js';

@@ -2,8 +2,8 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Link } from '../client/link.js';
+import { fromShell, newSettings } from '../client/settings.js';
 import type { ResumeOptions } from '../config/task-options.js';
-import { fromShell, newSettings } from '../config/task-settings.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { replaceFile } from '../os/files.js';
 import { isWithin, realOrFuture } from '../os/paths.js';

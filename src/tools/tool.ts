@@ -2,8 +2,8 @@
 import type * as z from 'zod';
 import type { Image } from '../protocol/conversation.js';
 import type { ActionStatus, ToolType } from '../protocol/journal.js';
-import type { Shell } from './shell.js';
-import type { Workspace } from './workspace.js';
+import type { Workspace } from './files/workspace.js';
+import type { Shell } from './shell/shell.js';
 
 export interface ToolResult {
   status: ActionStatus;

@@ -2,12 +2,12 @@ import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { parseAction } from '../../src/config/action-file.js';
-import { readActions } from '../../src/config/actions.js';
-import { parseMcpFile } from '../../src/config/mcp-file.js';
-import { firstBlock } from '../../src/context/codeact.js';
-import { plainSchema, safeName } from '../../src/tools/mcp-schema.js';
-import { findPayload } from '../../src/tools/payload.js';
+import { firstBlock } from '../../src/tools/codeact/blocks.js';
+import { parseAction } from '../../src/tools/library/action-file.js';
+import { readActions } from '../../src/tools/library/actions.js';
+import { findPayload } from '../../src/tools/library/payload.js';
+import { parseMcpFile } from '../../src/tools/mcp/file.js';
+import { plainSchema, safeName } from '../../src/tools/mcp/schema.js';
 import { random } from '../support/random.js';
 
 describe('recovering a payload', () => {

@@ -1,13 +1,13 @@
 import { expect, test } from 'vitest';
-import { asPlainMessages } from '../../src/context/codeact.js';
-import { clipTogether, firstMessage } from '../../src/context/conversation.js';
-import { whyUnfinished } from '../../src/context/nudges.js';
-import { recapOf, summaryRequest } from '../../src/context/summary.js';
-import { budgetOf, contextOf, keepByCount, keepBySize } from '../../src/context/window.js';
+import { clipTogether, firstMessage } from '../../src/agent/conversation.js';
+import { whyUnfinished } from '../../src/agent/nudges.js';
+import { recapOf, summaryRequest } from '../../src/agent/summary.js';
+import { budgetOf, contextOf, keepByCount, keepBySize } from '../../src/agent/window.js';
 import { buildBody } from '../../src/model/body.js';
 import { History } from '../../src/model/history.js';
 import { wire } from '../../src/model/wire/chat/index.js';
 import type { Entry } from '../../src/protocol/journal.js';
+import { asPlainMessages } from '../../src/tools/codeact/blocks.js';
 import { random } from '../support/random.js';
 import { faultIn } from '../support/scripted-model.js';
 

@@ -1,8 +1,8 @@
 import { chmodSync, linkSync, lstatSync, statSync, symlinkSync, truncateSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { edit } from '../../src/tools/edit.js';
-import { replace } from '../../src/tools/file-replace.js';
-import { encode, type TextFormat } from '../../src/tools/file-text.js';
+import { edit } from '../../src/tools/files/edit.js';
+import { replace } from '../../src/tools/files/replace.js';
+import { encode, type TextFormat } from '../../src/tools/files/text.js';
 import { bytes, fileBench, refused } from '../support/file-bench.js';
 import { random } from '../support/random.js';
 

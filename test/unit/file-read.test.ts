@@ -1,8 +1,8 @@
 import { execSync } from 'node:child_process';
 import { truncateSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { encode, sniff } from '../../src/tools/file-text.js';
-import { read } from '../../src/tools/read.js';
+import { read } from '../../src/tools/files/read.js';
+import { encode, sniff } from '../../src/tools/files/text.js';
 import { bytes, fileBench, refused } from '../support/file-bench.js';
 
 async function readOf(content: string | Buffer, range: { offset?: number; limit?: number } = {}) {

@@ -2,10 +2,10 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, linkSync, mkdirSync, readdirSync, renameSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { explained, systemError } from '../../src/tools/file-errors.js';
-import { type Access, refusal, type Use } from '../../src/tools/file-policy.js';
-import { read } from '../../src/tools/read.js';
-import { write } from '../../src/tools/write.js';
+import { explained, systemError } from '../../src/tools/files/errors.js';
+import { type Access, refusal, type Use } from '../../src/tools/files/policy.js';
+import { read } from '../../src/tools/files/read.js';
+import { write } from '../../src/tools/files/write.js';
 import { fileBench, refused } from '../support/file-bench.js';
 
 describe('the policy', () => {
@@ -146,7 +146,7 @@ describe('a folder that is swapped for a symlink', () => {
     const real = process.platform;
     Object.defineProperty(process, 'platform', { value: platform });
     vi.resetModules();
-    const { Folder } = await import('../../src/tools/file-folder.js').finally(() =>
+    const { Folder } = await import('../../src/tools/files/folder.js').finally(() =>
       Object.defineProperty(process, 'platform', { value: real }),
     );
     const bench = fileBench();

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { mended, settingsIn } from '../../src/exec/git-config.js';
-import { denial } from '../../src/tools/deny-list.js';
+import { denial } from '../../src/tools/shell/deny-list.js';
+import { mended, settingsIn } from '../../src/workspace/git-guard/config.js';
 
 // These are only read, never run.
 const refused = (script: string) => denial(script, { deny: [], allow: [] }) !== undefined;

@@ -2,8 +2,8 @@ import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
-import { readInstructions } from '../../src/config/instructions.js';
-import { parseSkill, readSkills } from '../../src/config/skills.js';
+import { readInstructions } from '../../src/agent/instructions.js';
+import { parseSkill, readSkills } from '../../src/agent/skills.js';
 import { readUserConfig } from '../../src/config/user-config.js';
 
 const root = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'dogged-files-')));

@@ -2,9 +2,9 @@ import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { namedFiles } from '../../src/context/named-files.js';
+import { namedFiles } from '../../src/agent/named-files.js';
 import { detailsOf, summaryOf } from '../../src/protocol/markdown.js';
-import { Workspace } from '../../src/tools/workspace.js';
+import { Workspace } from '../../src/tools/files/workspace.js';
 
 test('the first message shows the small files that the goal names, and no other', async () => {
   const folder = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'dogged-named-')));

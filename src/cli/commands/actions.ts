@@ -1,7 +1,7 @@
-import { readActions } from '../../config/actions.js';
+import { findWorkspace } from '../../client/settings.js';
 import { configFolder } from '../../config/paths.js';
-import { findWorkspace } from '../../config/task-settings.js';
 import { oneLine, printable } from '../../text/strings.js';
+import { readActions } from '../../tools/library/actions.js';
 import { json, painter, print, tell } from '../output.js';
 
 /** Exits 1 if any file is broken. */

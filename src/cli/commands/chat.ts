@@ -1,8 +1,8 @@
 /** `dogged` with no command: a conversation at a prompt, over a pipe, or of one message. */
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
+import { findWorkspace } from '../../client/settings.js';
 import type { Dogged, Task } from '../../client.js';
-import { findWorkspace } from '../../config/task-settings.js';
 import { BUILD } from '../../engine/build.js';
 import { until } from '../../os/process.js';
 import { UsageError } from '../../protocol/errors.js';

@@ -1,9 +1,9 @@
-import { mcpFiles, setTrust } from '../../config/mcp.js';
-import { parseMcpFile } from '../../config/mcp-file.js';
+import { findWorkspace } from '../../client/settings.js';
 import { homePath, openHome } from '../../config/paths.js';
-import { findWorkspace } from '../../config/task-settings.js';
 import { messageOf, UsageError } from '../../protocol/errors.js';
 import { oneLine, printable } from '../../text/strings.js';
+import { mcpFiles, setTrust } from '../../tools/mcp/config.js';
+import { parseMcpFile } from '../../tools/mcp/file.js';
 import { print, tell } from '../output.js';
 
 /** Lists the servers without starting any. Exits 1 if a file or an entry is broken. */

@@ -9,7 +9,7 @@ import { replaceFile } from '../../os/files.js';
 import { messageOf, UsageError } from '../../protocol/errors.js';
 import type { TaskSettings } from '../../protocol/task.js';
 import { oneLine } from '../../text/strings.js';
-import { ISOLATION } from '../mounts.js';
+import { ISOLATION } from './mounts.js';
 
 export interface SandboxSearch {
   env: Env;

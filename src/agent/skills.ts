@@ -1,0 +1,83 @@
+/** Skills by the Agent Skills spec: a folder with a SKILL.md, whose front matter names and describes it. */
+import { statSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { parse } from 'yaml';
+import { projectFolders, readWithin } from '../config/project.js';
+import { listFolder } from '../os/files.js';
+import { messageOf } from '../protocol/errors.js';
+import type { Skill } from '../protocol/prompt.js';
+import { oneLine } from '../text/strings.js';
+
+const FRONT_MATTER_BYTES = 64 * 1024;
+const MAX_DESCRIPTION = 1024;
+const MAX_SKILLS = 200;
+
+/** Reads `key: rest of line` and its indented lines, for front matter that is not quite YAML. */
+function lenientField(frontMatter: string, key: string): string | undefined {
+  const value = new RegExp(`^${key}[ \\t]*:(.*(?:\\n(?:[ \\t].*)?(?=\\n|$))*)`, 'im').exec(frontMatter)?.[1];
+  return value
+    ?.trim()
+    .replace(/^[>|][+-]?(?=\s)/, '')
+    .replace(/^(["'])(.*)\1$/s, '$2');
+}
+
+export function parseSkill(text: string, folderName: string): Omit<Skill, 'path'> {
+  const frontMatter = /^\s*---[ \t]*\n(.*?)\n(?:---|\.\.\.)[ \t]*(?:\n|$)/s.exec(text.replaceAll('\u00a0', ' '))?.[1];
+  if (frontMatter === undefined) throw new Error('it does not start with front matter between --- lines');
+  let fields: Record<string, unknown> = {};
+  try {
+    fields = parse(frontMatter, { schema: 'failsafe', logLevel: 'error' }) ?? {};
+  } catch {
+    // Most often a colon in an unquoted description.
+  }
+  const field = (key: string): string => {
+    const value = fields[key];
+    return typeof value === 'string' ? value : (lenientField(frontMatter, key) ?? '');
+  };
+  const description = oneLine(field('description'), MAX_DESCRIPTION);
+  if (!description) throw new Error('its front matter has no description');
+  return { name: oneLine(field('name'), 64) || folderName, description };
+}
+
+/** Of two skills with one name, the one nearer the workspace wins. */
+export function readSkills(
+  workspace: string,
+  configFolder: string,
+  warn: (message: string) => void,
+  hidden: string[] = [],
+): Skill[] {
+  const project = projectFolders(workspace);
+  const places = [
+    ...project
+      .toReversed()
+      .flatMap((folder) => ['.dogged', '.agents'].map((name) => ({ folder: join(folder, name), root: project[0] }))),
+    { folder: configFolder, root: undefined },
+  ];
+  const skills = new Map<string, Skill>();
+  const attempt = (path: string, read: () => void): void => {
+    try {
+      read();
+    } catch (error) {
+      warn(`Skill ${path} skipped: ${messageOf(error)}`);
+    }
+  };
+  for (const { folder, root } of places) {
+    const parent = join(folder, 'skills');
+    attempt(parent, () => {
+      for (const own of listFolder(parent)
+        .sort()
+        .map((name) => join(parent, name))) {
+        const isFolder = statSync(own, { throwIfNoEntry: false })?.isDirectory();
+        const file = isFolder && listFolder(own).find((name) => name.toLowerCase() === 'skill.md');
+        if (!file) continue;
+        attempt(join(own, file), () => {
+          const { text, real: path } = readWithin(join(own, file), FRONT_MATTER_BYTES, root, hidden);
+          const skill = parseSkill(text, basename(own));
+          if (!skills.has(skill.name)) skills.set(skill.name, { ...skill, path });
+        });
+      }
+    });
+  }
+  if (skills.size > MAX_SKILLS) warn(`There are ${skills.size} skills. Only the nearest ${MAX_SKILLS} are offered.`);
+  return [...skills.values()].slice(0, MAX_SKILLS);
+}

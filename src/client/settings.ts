@@ -1,0 +1,188 @@
+/** Settings belong to the task: they are taken from the shell that starts or resumes it. */
+
+import { existsSync, realpathSync, statSync } from 'node:fs';
+import { join, relative, resolve } from 'node:path';
+import { modelsFor } from '../config/models.js';
+import { configFolder, type Env, type Home } from '../config/paths.js';
+import { policyFor } from '../config/policy.js';
+import { withoutSecrets } from '../config/secrets.js';
+import { parseOptions, ResumeOptions, TaskOptions } from '../config/task-options.js';
+import { readUserConfig } from '../config/user-config.js';
+import { unlessMissing } from '../os/files.js';
+import { hashFile } from '../os/hash.js';
+import { randomHex } from '../os/random.js';
+import { UsageError } from '../protocol/errors.js';
+import { keysOf, SETTINGS_VERSION, type TaskSettings } from '../protocol/task.js';
+import { BUILT_IN_TOOLS } from '../protocol/tools.js';
+import { mcpServers } from '../tools/mcp/config.js';
+
+const MAX_PROTECTED_FILES = 20_000;
+
+export async function newSettings(given: TaskOptions, env: Env, home: Home): Promise<TaskSettings> {
+  const options = parseOptions(TaskOptions, given);
+  const workspace = findWorkspace(options.workspace ?? '.');
+  const shell = { env, home, workspace };
+  await checkToolNames(options.tools, shell);
+  const manual =
+    options.action &&
+    (await import('../tools/library/by-hand.js')).manualRun(options.action, workspace, configFolder(env));
+  // An action that has all its inputs calls no model, so it needs no key.
+  const unused =
+    manual?.missing.length === 0
+      ? { baseUrl: 'http://no-model.invalid', model: 'none', fallbackModel: 'none', local: false }
+      : {};
+  return {
+    version: SETTINGS_VERSION,
+    id: options.id ?? newId(options.private ? 'private' : options.goal),
+    private: options.private,
+    goal: options.goal.trim(),
+    workspace,
+    checks: options.checks ?? [],
+    precheck: options.precheck ?? true,
+    planning: options.plan === false ? 'offered' : 'first',
+    serial: options.serial ?? false,
+    mode: manual ? 'tools' : (options.mode ?? 'tools'),
+    tools: manual ? [manual.action] : options.tools,
+    manual,
+    ancestors: [],
+    system: options.system,
+    ...(await fromShell({ ...options, ...unused }, shell)),
+    ...(manual && { mcp: [], warnings: [] }),
+    protect: await protectedFiles(workspace, options.protect ?? []),
+  };
+}
+
+export async function resumedSettings(
+  before: TaskSettings,
+  given: ResumeOptions,
+  env: Env,
+  home: Home,
+): Promise<TaskSettings> {
+  return {
+    ...before,
+    ...(await fromShell(parseOptions(ResumeOptions, given), { env, home, workspace: before.workspace }, before)),
+  };
+}
+
+type FromShell = Omit<
+  TaskSettings,
+  | 'version'
+  | 'id'
+  | 'goal'
+  | 'workspace'
+  | 'checks'
+  | 'precheck'
+  | 'protect'
+  | 'planning'
+  | 'mode'
+  | 'serial'
+  | 'ancestors'
+>;
+
+interface Shell {
+  env: Env;
+  home: Home;
+  workspace: string;
+}
+
+export async function fromShell(
+  options: ResumeOptions,
+  { env, home, workspace }: Shell,
+  before?: TaskSettings,
+): Promise<FromShell> {
+  const config = await readUserConfig(env);
+  const models = await modelsFor(options, env, config, before);
+  const keys = [...keysOf(models), ...(!models.endpoint.apiKey && env.OPENAI_API_KEY ? [env.OPENAI_API_KEY] : [])];
+
+  const limits = {
+    turns: options.maxTurns ?? before?.limits.turns ?? config.max_turns ?? 1000,
+    tokens: options.maxTokens ?? before?.limits.tokens,
+    cost: options.maxCost ?? before?.limits.cost,
+    seconds: options.maxTimeS ?? before?.limits.seconds,
+  };
+  const passEnv = [...new Set([...(before?.passEnv ?? []), ...(config.env ?? []), ...(options.env ?? [])])];
+  // Such a variable holds a key, whatever its name looks like.
+  const keyNames = Object.values(config.models ?? {}).flatMap((entry) => entry?.api_key_env ?? []);
+  const keyless = Object.entries(env).filter(([name]) => !keyNames.includes(name) || passEnv.includes(name));
+  const commandEnv = withoutSecrets(Object.fromEntries(keyless), keys, passEnv);
+  for (const name of options.env ?? []) {
+    if (env[name] === undefined)
+      throw new UsageError(`--env ${name}: no such variable is set. Export it, and give its name alone.`);
+    if (!(name in commandEnv))
+      throw new UsageError(`--env ${name}: that is the model's key, which commands never get.`);
+  }
+  const notify = options.notify ?? before?.notify?.command ?? config.notify;
+  // For the person's own notify command and MCP servers, which usually need a token.
+  const allButKey = withoutSecrets(env, keys, Object.keys(env));
+  const warnings: string[] = [];
+  return {
+    ...models,
+    limits,
+    maxMessages: options.maxMessages ?? before?.maxMessages,
+    checkTimeoutS: options.checkTimeoutS ?? before?.checkTimeoutS ?? config.check_timeout_s ?? 1800,
+    ask: options.ask ?? before?.ask ?? false,
+    notify: notify ? { command: notify, env: allButKey } : undefined,
+    env: commandEnv,
+    passEnv,
+    withheld: Object.keys(allButKey).filter((name) => !(name in commandEnv)),
+    policy: policyFor(options, { env, home, workspace, config }, before?.policy),
+    approval: {
+      mode: options.approve ?? before?.approval.mode ?? config.approve ?? 'never',
+      patterns: config.approve_patterns ?? [],
+      repeats: options.approveRepeats ?? before?.approval.repeats ?? config.approve_repeats ?? false,
+    },
+    commands: { deny: config.deny_commands ?? [], allow: config.allow_commands ?? [] },
+    configFolder: configFolder(env),
+    mcp: await mcpServers(workspace, home, allButKey, (warning) => warnings.push(warning)),
+    warnings,
+  };
+}
+
+/** The tools of MCP servers, and of a program that hosts the worker, are not known until the task runs. */
+async function checkToolNames(names: string[] | undefined, { env, home, workspace }: Shell): Promise<void> {
+  if (!names || existsSync(join(home.engine, 'hosted.json'))) return;
+  const { readActions } = await import('../tools/library/actions.js');
+  const known = [...BUILT_IN_TOOLS, ...readActions(workspace, configFolder(env), () => {}).map(({ name }) => name)];
+  const unknown = names.find((name) => !known.includes(name) && !name.includes('__'));
+  if (unknown) throw new UsageError(`There is no tool "${unknown}". The tools are: ${known.join(', ')}.`);
+}
+
+export function findWorkspace(path: string): string {
+  const stats = unlessMissing(() => statSync(path));
+  if (stats?.isDirectory()) return realpathSync(path);
+  throw new UsageError(`The workspace ${resolve(path)} ${stats ? 'is not a folder' : 'does not exist'}.`);
+}
+
+/** Random first, so that a short prefix is unique; then a few words, so that a list reads well. */
+export function newId(goal: string): string {
+  const words =
+    goal
+      .slice(0, 200)
+      .toLowerCase()
+      .match(/[a-z0-9]+/g) ?? [];
+  return [randomHex(3), ...words.slice(0, 3).map((word) => word.slice(0, 10))].join('-');
+}
+
+async function protectedFiles(workspace: string, globs: string[]): Promise<Record<string, string>> {
+  const hashes: Record<string, string> = {};
+  for (const pattern of globs) {
+    const { glob } = await import('tinyglobby');
+    // Tools rewrite their caches as the tests run, which changes no test.
+    const ignore = ['.git', '.dogged/tasks', '__pycache__', '.pytest_cache', 'node_modules']
+      .filter((name) => !pattern.includes(name))
+      .map((name) => `**/${name}/**`);
+    const paths = await glob(pattern, { cwd: workspace, dot: true, absolute: true, ignore });
+    if (paths.length === 0) throw new UsageError(`--protect ${pattern} matches no file in ${workspace}.`);
+    if (paths.length > MAX_PROTECTED_FILES) {
+      throw new UsageError(
+        `--protect ${pattern} matches ${paths.length} files, and the limit is ${MAX_PROTECTED_FILES}.`,
+      );
+    }
+    for (const path of paths.map((absolute) => relative(workspace, absolute))) {
+      const hash = await hashFile(join(workspace, path));
+      if (!hash) throw new UsageError(`--protect ${pattern}: cannot read ${path}.`);
+      hashes[path] = hash;
+    }
+  }
+  return hashes;
+}

@@ -1,0 +1,155 @@
+/**
+ * Changes a file exactly once, wherever the process is killed.
+ *
+ * Stage the old and the new content in scratch, journal the intent, then look at the file again and finish what is
+ * left to do. A retry loads what was staged and joins at that last step.
+ */
+import { createHash } from 'node:crypto';
+import { type FileHandle, mkdir, open, readFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import * as z from 'zod';
+import { type ToolContext, ToolError, type ToolResult } from '../tool.js';
+import { explained, ignoring, shown } from './errors.js';
+import { readAt } from './lines.js';
+import { overwrite, progress, restore, type Snapshot } from './overwrite.js';
+import type { Workspace } from './workspace.js';
+
+/** The most that `write` and `edit` put in a file, and the most of one that they hold in memory. */
+export const MAX_FILE_BYTES = 32 * 2 ** 20;
+export const MAX_FILE_SIZE = `${MAX_FILE_BYTES / 2 ** 20} MiB`;
+
+const Intent = z.object({
+  before: z.object({ hash: z.string(), size: z.number() }).nullable(),
+  after: z.string(),
+  output: z.string(),
+});
+
+interface Change {
+  /** Undefined if the file is new. */
+  before: Snapshot | undefined;
+  after: Buffer;
+  output: string;
+}
+
+/** Says what the file should hold and what to tell the model, or throws ToolError. A retry does not ask again. */
+type Decide = (before: Snapshot | undefined) => Omit<Change, 'before'>;
+
+export async function changeFile(path: string, context: ToolContext, decide: Decide): Promise<ToolResult> {
+  if (context.intent) return resume(path, context);
+  const before = await look(path, context.workspace);
+  const change = { before, ...decide(before) };
+  if (change.after.length > MAX_FILE_BYTES) {
+    throw new ToolError(`${shown(path)} would be over the limit of ${MAX_FILE_SIZE}. Make it with bash or python.`);
+  }
+  context.signal.throwIfAborted();
+  await stage(context.scratch, change);
+  await context.intend({
+    before: before ? { hash: hashOf(before.bytes), size: before.size } : null,
+    after: hashOf(change.after),
+    output: change.output,
+  } satisfies z.infer<typeof Intent>);
+  const result = await finish(path, context.workspace, await context.workspace.openToChange(path), change);
+  if (result) return result;
+  throw new ToolError(`${shown(path)} was just changed by another process, so nothing was written. Read it again.`);
+}
+
+async function resume(path: string, { intent: recorded, scratch, workspace }: ToolContext): Promise<ToolResult> {
+  const intent = Intent.safeParse(recorded).data;
+  const lost = unknown(path, 'its saved copy is lost');
+  if (!intent) return lost;
+  const after = await unstage(scratch, 'after', intent.after);
+  const bytes = intent.before && (await unstage(scratch, 'before', intent.before.hash));
+  let file: FileHandle | undefined;
+  try {
+    if (!after || bytes === undefined) {
+      const now = await look(path, workspace);
+      const done = now && now.size === now.bytes.length && hashOf(now.bytes) === intent.after;
+      return done ? { status: 'success', output: intent.output } : lost;
+    }
+    file = await workspace.openToChange(path);
+  } catch (error) {
+    if (error instanceof ToolError) return unknown(path, `it cannot be opened now (${error.message})`);
+    throw error;
+  }
+  const before = intent.before && bytes ? { bytes, size: intent.before.size } : undefined;
+  const result = await finish(path, workspace, file, { before, after, output: intent.output });
+  return result ?? unknown(path, 'something else has since changed or removed the file, which was left as it is');
+}
+
+/** Does what is left of a change, and closes the file. Undefined if the file holds someone else's content. */
+function finish(path: string, workspace: Workspace, existing: FileHandle | undefined, change: Change) {
+  return explained(path, async (): Promise<ToolResult | undefined> => {
+    let file = existing;
+    try {
+      const state = progress(file && (await snapshot(file)), change.before, change.after);
+      if (state === 'foreign') return undefined;
+      file ??= await workspace.create(path);
+      try {
+        if (state === 'done') await file.sync();
+        else await overwrite(file, change.before ?? { bytes: Buffer.alloc(0), size: 0 }, change.after);
+      } catch (error) {
+        if (await undo(path, workspace, file, change.before)) throw error;
+        return unknown(path, 'the disk failed or is full, and the old content could not be put back');
+      }
+      return { status: 'success', output: change.output };
+    } finally {
+      await file?.close();
+    }
+  });
+}
+
+async function undo(path: string, workspace: Workspace, file: FileHandle, before?: Snapshot): Promise<boolean> {
+  try {
+    if (before) await restore(file, before, (await snapshot(file)).bytes);
+    else await workspace.uncreate(path);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+function unknown(path: string, why: string): ToolResult {
+  return {
+    status: 'unknown',
+    output: `The change to ${shown(path)} was interrupted, and ${why}. It may or may not have been made: read the file before you go on.`,
+  };
+}
+
+async function look(path: string, workspace: Workspace): Promise<Snapshot | undefined> {
+  const file = await workspace.openToChange(path);
+  return file && explained(path, () => snapshot(file).finally(() => file.close()));
+}
+
+async function snapshot(file: FileHandle): Promise<Snapshot> {
+  const { size } = await file.stat();
+  return { size, bytes: await readAt(file, 0, Math.min(size, MAX_FILE_BYTES)) };
+}
+
+async function stage(scratch: string, { before, after }: Change): Promise<void> {
+  await mkdir(scratch, { recursive: true, mode: 0o700 });
+  if (before) await writeSynced(join(scratch, 'before'), before.bytes);
+  await writeSynced(join(scratch, 'after'), after);
+  for (const path of [scratch, dirname(scratch)]) {
+    const folder = await open(path, 'r');
+    await folder.sync().finally(() => folder.close());
+  }
+}
+
+async function writeSynced(path: string, bytes: Buffer): Promise<void> {
+  const file = await open(path, 'w', 0o600);
+  try {
+    await file.writeFile(bytes);
+    await file.sync();
+  } finally {
+    await file.close();
+  }
+}
+
+async function unstage(scratch: string, name: string, hash: string): Promise<Buffer | undefined> {
+  const bytes = await readFile(join(scratch, name)).catch(ignoring('ENOENT'));
+  return bytes && hashOf(bytes) === hash ? bytes : undefined;
+}
+
+function hashOf(bytes: Buffer): string {
+  return createHash('sha256').update(bytes).digest('base64url');
+}

@@ -1,0 +1,34 @@
+/** The `edit` tool: replaces a piece of text, and changes nothing else about the file. */
+import * as z from 'zod';
+import { defineTool, ToolError } from '../tool.js';
+import { changeFile, MAX_FILE_BYTES, MAX_FILE_SIZE } from './change.js';
+import { shown } from './errors.js';
+import { replace } from './replace.js';
+import { binaryRefusal, sniff } from './text.js';
+
+export const edit = defineTool({
+  name: 'edit',
+  description: 'Replace text in a file. old_string must match exactly once, unless replace_all. Omit line numbers.',
+  schema: z.object({
+    path: z.string(),
+    old_string: z.string(),
+    new_string: z.string(),
+    replace_all: z.boolean().optional(),
+  }),
+  kind: 'change',
+  subject: ({ path }) => path,
+  target: ({ path }) => path,
+  run: ({ path, old_string, new_string, replace_all = false }, context) =>
+    changeFile(path, context, (before) => {
+      if (!before) throw new ToolError(`${shown(path)} does not exist. Check the name, or create it with write.`);
+      if (before.size > MAX_FILE_BYTES) {
+        throw new ToolError(`${shown(path)} has ${before.size} bytes, over edit's limit of ${MAX_FILE_SIZE}. Use sed.`);
+      }
+      const format = sniff(before.bytes);
+      if (!format) throw binaryRefusal(path, before.size);
+      const request = { from: old_string, to: new_string, all: replace_all, maxBytes: MAX_FILE_BYTES };
+      const outcome = replace(before.bytes, format, request);
+      if ('problem' in outcome) throw new ToolError(`${shown(path)} was not changed: ${outcome.problem}`);
+      return { after: outcome.bytes, output: `Edited ${shown(path)}: ${outcome.account}` };
+    }),
+});

@@ -1,0 +1,168 @@
+/** The worker's only door to a task's files. The worker runs outside the sandbox, so the policy is applied here. */
+import { randomUUID } from 'node:crypto';
+import { constants, type Stats } from 'node:fs';
+import { copyFile, type FileHandle, lstat, opendir, rename, stat, unlink, writeFile } from 'node:fs/promises';
+import { basename, dirname, resolve } from 'node:path';
+import { isWithin } from '../../os/paths.js';
+import { ToolError } from '../tool.js';
+import { explained, ignoring, shown, systemError } from './errors.js';
+import { Folder, realPath } from './folder.js';
+import { type Access, foldCase, refusal, type Use } from './policy.js';
+
+export type { Access };
+
+const MAX_PATH = 4096;
+const LISTED_ENTRIES = 30;
+
+export class Workspace {
+  constructor(
+    /** An absolute real path. */
+    readonly root: string,
+    private readonly access: Access = {},
+  ) {}
+
+  /** Equal for two paths that name one file (./, symlinks, hard links), also before it exists. Never throws. */
+  async identity(path: string): Promise<string> {
+    const real = await this.locate(path).catch(() => resolve(this.root, path));
+    const stats = await stat(real, { bigint: true }).catch(() => undefined);
+    // The inode is used only where the path is not enough, so that creating a file does not change its identity.
+    if (stats?.isFile() && stats.nlink > 1n) return `${stats.dev}:${stats.ino}`;
+    return process.platform === 'darwin' ? foldCase(real) : real;
+  }
+
+  /** Opens a regular file for reading under the policy, or throws ToolError. */
+  openToRead(path: string): Promise<FileHandle> {
+    return explained(path, async () => openRegular(path, await this.permit(path, 'read'), constants.O_RDONLY));
+  }
+
+  /** As `openToRead`, to read and write. Undefined if there is no such file yet. */
+  openToChange(path: string): Promise<FileHandle | undefined> {
+    return explained(path, async () =>
+      openRegular(path, await this.permit(path, 'write'), constants.O_RDWR).catch(ignoring('ENOENT')),
+    );
+  }
+
+  /** Makes a new, empty file under the policy, and the folders that it needs. */
+  create(path: string): Promise<FileHandle> {
+    return explained(path, async () => {
+      if (/(^|\/)\.{0,2}$/.test(path)) throw systemError('EISDIR');
+      const real = await this.permit(path, 'write');
+      const make = async (folder: Folder) => {
+        const file = await folder.open(basename(real), constants.O_RDWR | constants.O_CREAT | constants.O_EXCL);
+        await folder.sync().catch((error) => file.close().then(() => Promise.reject(error)));
+        return file;
+      };
+      return Folder.use(dirname(real), make, isWithin(this.root, real) ? this.root : '/');
+    });
+  }
+
+  /** Takes back a `create`. */
+  uncreate(path: string): Promise<void> {
+    return explained(path, async () => {
+      const real = await this.permit(path, 'write');
+      await Folder.use(dirname(real), (folder) => unlink(folder.at(basename(real))));
+    });
+  }
+
+  /**
+   * For dogged's own files: makes folders and replaces the file atomically. It ignores `readOnly` and `frozen`,
+   * and never follows a symlink below the root: one in a folder's place is a ToolError.
+   */
+  keep(relativePath: string, content: string | Uint8Array | { copyOf: string }): Promise<void> {
+    return explained(relativePath, async () => {
+      const real = await this.own(relativePath);
+      const replace = async (folder: Folder) => {
+        const draft = folder.at(`.${randomUUID()}.tmp`);
+        try {
+          if (typeof content === 'string' || content instanceof Uint8Array) {
+            await writeFile(draft, content, { flag: 'wx' });
+          } else {
+            await copyFile(content.copyOf, draft, constants.COPYFILE_EXCL);
+          }
+          await rename(draft, folder.at(basename(real)));
+        } catch (error) {
+          await unlink(draft).catch(() => undefined);
+          throw error;
+        }
+      };
+      await Folder.use(dirname(real), replace, this.root);
+    });
+  }
+
+  /** Removes one of dogged's own files or folders, if it is there. What lies behind a symlink is not there. */
+  discard(relativePath: string): Promise<void> {
+    return explained(relativePath, async () => {
+      const real = await this.own(relativePath);
+      await Folder.use(dirname(real), (folder) => folder.remove(basename(real))).catch(ignoring('ENOENT', 'ENOTDIR'));
+    });
+  }
+
+  private async locate(path: string): Promise<string> {
+    if (path === '') throw new ToolError('The path is empty. Name a file.');
+    if (path.includes('\0')) throw new ToolError(`${shown(path)} holds a NUL character, which no path can. Remove it.`);
+    if (path.length > MAX_PATH) throw systemError('ENAMETOOLONG');
+    // Taken literally this would make a folder named ~, which invites `rm -r ~`.
+    if (/^~(\/|$)/.test(path)) throw new ToolError(`${shown(path)}: ~ is not expanded here. Give the full path.`);
+    return realPath(this.root, path);
+  }
+
+  /** The real path, if the policy allows this use of it. */
+  private async permit(path: string, use: Use): Promise<string> {
+    const real = await this.locate(path);
+    const [hidden, frozen] = await Promise.all([withTargets(this.access.hidden), withTargets(this.access.frozen)]);
+    const reason = refusal(real, use, this.root, { ...this.access, hidden, frozen });
+    if (reason === undefined) return real;
+    const detour = real === resolve(this.root, path) ? '' : ` leads to ${shown(real)}, which`;
+    throw new ToolError(`${shown(path)}${detour} ${reason}`);
+  }
+
+  private async own(relativePath: string): Promise<string> {
+    const real = resolve(this.root, relativePath);
+    if (real === this.root || !isWithin(this.root, real)) throw new Error(`Not below the workspace: ${relativePath}`);
+    const reason = refusal(real, 'write', this.root, { hidden: await withTargets(this.access.hidden) });
+    if (reason !== undefined) throw new ToolError(`${shown(relativePath)} ${reason}`);
+    return real;
+  }
+}
+
+/** A denied path that is a symlink denies its target too. */
+async function withTargets(paths: string[] = []): Promise<string[]> {
+  return [...paths, ...(await Promise.all(paths.map((path) => realPath('/', path).catch(() => path))))];
+}
+
+function openRegular(path: string, real: string, flags: number): Promise<FileHandle> {
+  const name = basename(real);
+  return Folder.use(dirname(real), async (folder) => {
+    // Looked at before opening, since opening a device or a FIFO has effects; and after, since it may have
+    // been swapped.
+    const stats = await lstat(folder.at(name));
+    if (stats.isDirectory()) throw new ToolError(`${shown(path)} is a folder, not a file. ${await listing(real)}`);
+    requireRegular(path, stats);
+    const file = await folder.open(name, flags);
+    try {
+      requireRegular(path, await file.stat());
+      return file;
+    } catch (error) {
+      await file.close();
+      throw error;
+    }
+  });
+}
+
+function requireRegular(path: string, stats: Stats): void {
+  if (stats.isFile()) return;
+  if (stats.isSymbolicLink() || stats.isDirectory()) throw systemError('ESTALE');
+  const kind = stats.isFIFO() ? 'a FIFO' : stats.isSocket() ? 'a socket' : 'a device';
+  throw new ToolError(`${shown(path)} is ${kind}, not a regular file. If you need it, use bash with a time limit.`);
+}
+
+function listing(real: string): Promise<string> {
+  return Folder.use(real, async (folder) => {
+    const names: string[] = [];
+    for await (const entry of await opendir(folder.at('.'))) {
+      if (names.length === LISTED_ENTRIES) return `It holds ${names.sort().join(', ')} and more: use \`ls\`.`;
+      names.push(shown(entry.name) + (entry.isDirectory() ? '/' : ''));
+    }
+    return names.length === 0 ? 'It is empty.' : `It holds: ${names.sort().join(', ')}`;
+  });
+}

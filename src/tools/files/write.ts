@@ -1,0 +1,47 @@
+/** The `write` tool: a file's whole content, exactly as given, in UTF-8. */
+import { isUtf8 } from 'node:buffer';
+import * as z from 'zod';
+import { counted, KEY_REMOVED } from '../../text/strings.js';
+import { defineTool, ToolError } from '../tool.js';
+import { changeFile } from './change.js';
+import { shown } from './errors.js';
+
+const SHOWN_BYTES = 1000;
+
+/** A model that meant to change one line may have written only that line. It can put back what it is shown. */
+function lossIn(before: Buffer | undefined, after: Buffer): string {
+  if (
+    !before ||
+    before.length > SHOWN_BYTES ||
+    after.length * 2 > before.length ||
+    !isUtf8(before) ||
+    before.includes(0)
+  )
+    return '';
+  const old = before.toString().trim();
+  if (old.split('\n').length < 3) return '';
+  return `\nMost of the file is gone. If the rest was meant to stay, write the whole file again. It held:\n${old}`;
+}
+
+export const write = defineTool({
+  name: 'write',
+  description:
+    'Create a file, and its folders. An existing file loses all that it held: to change part of one, use edit.',
+  schema: z.object({ path: z.string(), content: z.string() }),
+  kind: 'change',
+  subject: ({ path }) => path,
+  target: ({ path }) => path,
+  run: ({ path, content }, context) =>
+    changeFile(path, context, (before) => {
+      if (content.includes(KEY_REMOVED) && context.keys.some((key) => before?.bytes.includes(key)))
+        throw new ToolError(
+          `Not written: ${shown(path)} holds a key, which you see as ${KEY_REMOVED}. Use edit on the rest.`,
+        );
+      const after = Buffer.from(content);
+      const replaced = before ? `, replacing ${counted(before.size, 'byte')}` : '';
+      return {
+        after,
+        output: `Wrote ${counted(after.length, 'byte')} to ${shown(path)}${replaced}.${lossIn(before?.bytes, after)}`,
+      };
+    }),
+});

@@ -1,0 +1,111 @@
+/** A task's MCP servers. One that is down, slow or has a bad schema costs its own tools and a warning. */
+import * as z from 'zod';
+import { messageOf } from '../../protocol/errors.js';
+import type { McpServer, McpTool } from '../../protocol/mcp.js';
+import { clip, oneLine } from '../../text/strings.js';
+import { atMostOnce } from '../at-most-once.js';
+import { type Tool, ToolError } from '../tool.js';
+import type { McpConnection } from './client.js';
+import { plainSchema, safeName } from './schema.js';
+
+/** Providers take 128 tools in all. */
+const MAX_TOOLS = 100;
+
+const Listed = z.looseObject({
+  name: z.string().min(1),
+  description: z.string().nullish(),
+  inputSchema: z.unknown().optional(),
+  annotations: z.looseObject({ readOnlyHint: z.unknown(), idempotentHint: z.unknown() }).partial().nullish(),
+});
+
+export class McpServers {
+  private readonly connections = new Map<string, Promise<McpConnection>>();
+
+  constructor(private readonly settings: () => { servers: McpServer[]; env: Record<string, string> }) {}
+
+  get isConnected(): boolean {
+    return this.connections.size > 0;
+  }
+
+  async discover(taken: string[], signal: AbortSignal, warn: (message: string) => void): Promise<McpTool[]> {
+    const { servers } = this.settings();
+    const listings = await Promise.allSettled(
+      servers.map(async ({ name }) => (await this.connect(name, signal)).list(signal)),
+    );
+    signal.throwIfAborted();
+    const names = new Set(taken);
+    const tools: McpTool[] = [];
+    for (const [index, listing] of listings.entries()) {
+      const server = servers[index]?.name ?? '';
+      if (listing.status === 'rejected')
+        warn(`MCP server "${server}" is not available, so its tools are not offered: ${messageOf(listing.reason)}`);
+      for (const given of listing.status === 'fulfilled' ? listing.value : []) {
+        const { name: tool, description, inputSchema, annotations } = Listed.safeParse(given).data ?? {};
+        try {
+          if (!tool) throw new Error('it is not a tool definition');
+          if (tools.some((known) => known.server === server && known.tool === tool)) continue;
+          const name = safeName(server, tool, names);
+          const [readOnly, idempotent] = [annotations?.readOnlyHint === true, annotations?.idempotentHint === true];
+          tools.push({
+            name,
+            description: clip(description || tool, 1000),
+            parameters: plainSchema(inputSchema),
+            server,
+            tool,
+            readOnly,
+            idempotent,
+          });
+          names.add(name);
+        } catch (error) {
+          warn(`The tool "${oneLine(tool ?? '?', 80)}" of MCP server "${server}" is not offered: ${messageOf(error)}.`);
+        }
+      }
+    }
+    if (tools.length > MAX_TOOLS)
+      warn(`The MCP servers have ${tools.length} tools. Only the first ${MAX_TOOLS} are offered.`);
+    return tools.slice(0, MAX_TOOLS);
+  }
+
+  tool({ name, description, parameters, server, tool, readOnly, idempotent }: McpTool): Tool<Record<string, unknown>> {
+    return {
+      name,
+      description,
+      parameters,
+      schema: z.record(z.string(), z.unknown()),
+      type: 'mcp',
+      kind: readOnly ? 'read' : 'alone',
+      subject: (args) => JSON.stringify(args),
+      run: (args, context) =>
+        atMostOnce(context, readOnly || idempotent, async (begin) => {
+          const connection = await this.connect(server, context.signal).catch((error) => {
+            context.signal.throwIfAborted();
+            throw new ToolError(`Not run: MCP server "${server}" is not available: ${messageOf(error)}`);
+          });
+          await begin();
+          return connection.call(tool, args, context);
+        }),
+    };
+  }
+
+  async close(): Promise<void> {
+    const all = [...this.connections.values()];
+    this.connections.clear();
+    await Promise.allSettled(all.map(async (connecting) => (await connecting).close()));
+  }
+
+  /** Connects at first use, and again after a failure. */
+  private connect(name: string, signal: AbortSignal): Promise<McpConnection> {
+    const connecting = (async (before) => {
+      const existing = await before?.catch(() => undefined);
+      if (existing && !existing.closed) return existing;
+      const { servers, env } = this.settings();
+      const server = servers.find((each) => each.name === name);
+      if (!server) throw new Error('it is no longer configured');
+      const connection = new (await import('./client.js')).McpConnection(server);
+      await connection.open(env, signal);
+      return connection;
+    })(this.connections.get(name));
+    this.connections.set(name, connecting);
+    return connecting;
+  }
+}

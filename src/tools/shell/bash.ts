@@ -1,0 +1,34 @@
+import * as z from 'zod';
+import { DEFAULT_TIMEOUT_S } from '../../protocol/tools.js';
+import { defineTool } from '../tool.js';
+
+/** Long enough to report a job that fails as it starts. */
+const FIRST_LOOK_MS = 200;
+
+export const timeout = z.number().positive().optional().describe(`Default ${DEFAULT_TIMEOUT_S}`);
+
+export const bash = defineTool({
+  name: 'bash',
+  description:
+    'Run a command in a fresh bash in the workspace, with no stdin. Returns its output and exit code. Raise timeout_s for long work.',
+  schema: z.object({
+    command: z.string().min(1),
+    timeout_s: timeout,
+    background: z.boolean().optional().describe('Return a job at once, for a server or work to wait for later'),
+  }),
+  kind: 'command',
+  subject: ({ command }) => command,
+  script: ({ command }) => command,
+  async run({ command, timeout_s, background }, { key, shell, newJob }) {
+    if (!background) {
+      const ran = await shell.run(key, { bash: command }, { timeoutS: timeout_s ?? DEFAULT_TIMEOUT_S });
+      return { ...ran, patient: /\bsleep\s+[\d.]/.test(command) && ran.exitCode !== null };
+    }
+    const job = await newJob();
+    const ran = await shell.run(job, { bash: command }, { timeoutS: timeout_s, patienceMs: FIRST_LOOK_MS });
+    const news = ran.running
+      ? `Started ${job}. It runs until it ends or the task does; wait for it to see its output.`
+      : `${job} has already ended.`;
+    return { status: ran.status, output: `${news}\n${ran.output}` };
+  },
+});

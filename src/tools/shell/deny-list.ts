@@ -1,0 +1,33 @@
+/** Refuses obvious accidents. It is no sandbox: a command that means to get past it can. */
+import { normalize } from 'node:path';
+import { matches, type SimpleCommand, simpleCommands } from './words.js';
+
+const DISK = /^\/dev\/((sd|hd|vd|xvd)[a-z]|nvme\d|mmcblk|r?disk|mapper\/|md\d|dm-|loop\d|k?mem$|port$)/;
+const EVERYTHING = /^(\/|~|\$HOME|\$\{HOME\}|\/(home|root|usr|etc|var|bin|lib|boot))\/?\*?$/;
+const HALTS = ['shutdown', 'reboot', 'halt', 'poweroff'];
+
+function accident({ words: [program = '', ...args], writes }: SimpleCommand): string | undefined {
+  if (['sudo', 'doas', ...HALTS].includes(program)) return program;
+  if (program === 'systemctl' && args.some((arg) => HALTS.includes(arg))) return 'shutdown';
+  const recursive = args.some((arg) => /^(-[a-z]*r|--recursive)/i.test(arg));
+  if (program === 'rm' && recursive && args.some((arg) => EVERYTHING.test(normalize(arg))))
+    return 'removing the system or the home folder';
+  const written = [
+    ...writes,
+    ...(program === 'dd' ? args.flatMap((arg) => (arg.startsWith('of=') ? [arg.slice(3)] : [])) : []),
+    ...(/^(mkfs|wipefs$|shred$|tee$|blkdiscard$)/.test(program) ? args : program === 'cp' ? args.slice(-1) : []),
+  ];
+  return written.some((path) => DISK.test(normalize(path))) ? 'writing to a device' : undefined;
+}
+
+/** Why a command is refused, if it is. `deny` adds patterns to the list, and `allow` exempts from it. */
+export function denial(script: string, { deny, allow }: { deny: string[]; allow: string[] }): string | undefined {
+  for (const command of simpleCommands(script)) {
+    const text = command.words.join(' ');
+    if (allow.some((pattern) => matches(pattern, text))) continue;
+    const rule = accident(command) ?? deny.find((pattern) => matches(pattern, text));
+    if (rule)
+      return `Not run: the deny list refuses this command (${rule}). Find another way. The person can change the list with allow_commands in their config file.`;
+  }
+  return undefined;
+}

@@ -1,0 +1,118 @@
+/** Runs a task's commands in its workspace, with its environment, so that none waits for a person. */
+
+import { lstatSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import type { Command, Finished } from '../../exec/command.js';
+import type { Commands } from '../../exec/commands.js';
+import { confinementOf } from '../../exec/sandbox/confinement.js';
+import { denials } from '../../exec/sandbox/denials.js';
+import { listFolder } from '../../os/files.js';
+import type { Script } from '../../protocol/actions.js';
+import { keysOf, type TaskSettings } from '../../protocol/task.js';
+import { TASKS_IN_WORKSPACE } from '../../protocol/tools.js';
+import { oneLine, withoutKeys } from '../../text/strings.js';
+import type { Workspace } from '../files/workspace.js';
+import { ToolError } from '../tool.js';
+import { type Account, account } from './account.js';
+import { type PythonRole, pythonLoader } from './python-loader.js';
+
+/** One argument or variable may be 128 KiB on Linux. */
+export const LONGEST_ARGUMENT = 120_000;
+const KEPT_OUTPUTS = 20;
+
+const UNATTENDED = {
+  PAGER: 'cat',
+  GIT_PAGER: 'cat',
+  EDITOR: 'false',
+  VISUAL: 'false',
+  GIT_EDITOR: 'false',
+  GIT_MERGE_AUTOEDIT: 'no',
+  GIT_TERMINAL_PROMPT: '0',
+  SSH_ASKPASS_REQUIRE: 'never',
+  DEBIAN_FRONTEND: 'noninteractive',
+  PYTHONUNBUFFERED: '1',
+  TERM: 'dumb',
+};
+
+export interface RunOptions {
+  /** With none, it runs until the task ends. */
+  timeoutS: number | undefined;
+  /** Added to the task's environment. A name with no value is taken out of it. */
+  env?: Record<string, string | undefined>;
+  role?: PythonRole;
+  /** Report on it after this long, if it is still running. */
+  patienceMs?: number;
+}
+
+function invocation(script: Script, role: PythonRole = 'plain'): Pick<Command, 'argv' | 'program'> {
+  if ('python' in script) return { argv: ['python3', '-X', 'utf8', '-c', pythonLoader(role)], program: script.python };
+  if (script.bash.includes('\0'))
+    throw new ToolError('A command cannot hold a NUL character. Write it as \\0 in printf.');
+  return Buffer.byteLength(script.bash) < LONGEST_ARGUMENT
+    ? { argv: ['bash', '-c', '--', script.bash] }
+    : { argv: ['bash', '-c', 'eval "$(cat <&3)" 3<&-'], program: script.bash };
+}
+
+export class Shell {
+  constructor(
+    private readonly commands: Commands,
+    private readonly workspace: Workspace,
+    private readonly settings: TaskSettings,
+    /** `readable` are further paths that commands may read. `warn` tells the person. */
+    private readonly more: { readable: string[]; warn(message: string): void },
+  ) {}
+
+  async run(key: string, script: Script, { timeoutS, role, patienceMs, ...options }: RunOptions): Promise<Account> {
+    const { root } = this.workspace;
+    const env = { ...this.settings.env, ...UNATTENDED, ...options.env, WORKSPACE: root, PWD: root };
+    const command = {
+      ...invocation(script, role),
+      cwd: root,
+      env,
+      timeoutS,
+      confinement: confinementOf(this.settings, this.more.readable),
+    };
+    return this.account(
+      key,
+      await this.commands.run(key, command, patienceMs),
+      'bash' in script ? script.bash : script.python,
+    );
+  }
+
+  /** How a command that was started earlier stands now. */
+  async peek(key: string): Promise<Account> {
+    return this.account(key, await this.commands.run(key, undefined, 0), '');
+  }
+
+  private async account(key: string, finished: Finished, script: string): Promise<Account> {
+    const keep = finished.output.omittedBytes > 0 && finished.end.how !== 'running';
+    const told = account(finished, keep ? await this.keepOutput(key) : undefined);
+    const { policy, withheld } = this.settings;
+    const notes = denials({ script, output: told.text, failed: told.status !== 'success' }, policy, withheld);
+    if (finished.undone?.length) {
+      notes.push(
+        `The sandbox undid a change to git's own files, which could run code outside it: ${oneLine(finished.undone.join('; '), 200)}. The person can allow that with --allow-write .git`,
+      );
+    }
+    for (const note of notes) this.more.warn(note);
+    return { ...told, output: [told.output, ...notes.map((note) => `[${note}]`)].join('\n') };
+  }
+
+  private async keepOutput(key: string): Promise<string | undefined> {
+    const outputs = `${TASKS_IN_WORKSPACE}/${this.settings.id}/output`;
+    const path = `${outputs}/${key}.log`;
+    try {
+      const whole = (await readFile(this.commands.spool(key))).toString('latin1');
+      // The workspace's own files may hold the key, and this copy must not add one.
+      await this.workspace.keep(path, Buffer.from(withoutKeys(whole, keysOf(this.settings)), 'latin1'));
+      const folder = `${this.workspace.root}/${outputs}`;
+      const age = (name: string): number => lstatSync(`${folder}/${name}`).mtimeMs;
+      const newestFirst = listFolder(folder).sort((a, b) => age(b) - age(a));
+      for (const name of newestFirst.slice(KEPT_OUTPUTS)) await this.workspace.discard(`${outputs}/${name}`);
+      return path;
+    } catch {
+      // The result matters more than the copy.
+      return undefined;
+    }
+  }
+}
