@@ -1,7 +1,6 @@
 /** The worker of one home: wiring, and nothing else. */
 import { existsSync } from 'node:fs';
 import { hostname } from 'node:os';
-import { checkExtensions, type Extensions } from './activities/extensions.js';
 import { createActivities } from './activities/index.js';
 import { createIntake } from './activities/intake.js';
 import { OpenTasks } from './activities/open-tasks.js';
@@ -24,9 +23,10 @@ import { keepHistoryLonger, searchability } from './temporal/namespace.js';
 import { createWorkers, type Log, startRuntime } from './temporal/runtime.js';
 import { Sweep } from './temporal/sweep.js';
 import { Workflows } from './temporal/workflows.js';
+import { checkExtensions, type Extensions } from './tools/library/extensions.js';
 
-export type { Guardrail, HostedContext, HostedTool, Observation, Observer } from './activities/extensions.js';
-export { defineTool } from './activities/extensions.js';
+export type { Guardrail, HostedContext, HostedTool, Observation, Observer } from './tools/library/extensions.js';
+export { defineTool } from './tools/library/extensions.js';
 export type { Log, Membership };
 
 export interface WorkerOptions extends Extensions {

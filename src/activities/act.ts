@@ -1,12 +1,13 @@
 /** One call of the latest reply, read from the journal and run. */
+
+import { type Done, type Halt, PREVIEW, STALE } from '../protocol/halt.js';
 import type { EntryOf } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
 import { clip } from '../text/strings.js';
-import { runAction } from './action.js';
-import { isHalt } from './action-tool.js';
-import { readCall } from './calls.js';
+import { isHalt } from '../tools/action-tool.js';
+import { readCall } from '../tools/calls.js';
+import { runAction } from '../tools/run.js';
 import type { OpenTask } from './open-task.js';
-import { type Done, type Halt, PREVIEW, STALE } from './step.js';
 
 export function act(
   task: OpenTask,

@@ -1,16 +1,16 @@
 /** Checks. The command comes from the task's own folder, so a reference from Temporal can run nothing else. */
 
+import { settle } from '../journal/steering.js';
+import { type Done, PREVIEW, STALE } from '../protocol/halt.js';
 import type { EntryOf } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
 import type { CheckRef } from '../protocol/workflow.js';
 import { clip } from '../text/strings.js';
-import { isHalt } from './action-tool.js';
-import { readCall } from './calls.js';
-import { refusalOf, whyAsk } from './consent.js';
+import { isHalt } from '../tools/action-tool.js';
+import { readCall } from '../tools/calls.js';
+import { refusalOf, whyAsk } from '../tools/consent.js';
+import { type Check, runCheck } from '../verdict/checks.js';
 import type { OpenTask } from './open-task.js';
-import { type Check, runCheck } from './run-check.js';
-import { settle } from './steering.js';
-import { type Done, PREVIEW, STALE } from './step.js';
 
 /** Protected files come last, since a check could change them. */
 export function goalChecks({ settings }: OpenTask): Check[] {

@@ -1,18 +1,18 @@
 /** Every ending passes through here: stop the processes, answer the open calls, journal the result. */
 
+import { notify } from '../journal/notify.js';
+import { clearSpentStop, readLetters, unread } from '../journal/steering.js';
+import { type Done, PREVIEW, STALE } from '../protocol/halt.js';
 import type { Draft } from '../protocol/journal.js';
 import type { Ending, TaskResult } from '../protocol/task.js';
 import { withTotal } from '../protocol/usage.js';
 import type { Closed } from '../protocol/workflow.js';
 import { clip } from '../text/strings.js';
+import { changedFiles, snapshot } from '../workspace/task-snapshots.js';
 import { act } from './act.js';
 import { goalVerdicts } from './check.js';
-import { notify } from './notify.js';
 import { CLOSING, type OpenTask } from './open-task.js';
 import { stepsOpen } from './progress.js';
-import { changedFiles, snapshot } from './snapshot.js';
-import { clearSpentStop, readLetters, unread } from './steering.js';
-import { type Done, PREVIEW, STALE } from './step.js';
 
 const isDone = ({ stoppedBy }: Ending): boolean => stoppedBy === 'success' || stoppedBy === 'model';
 

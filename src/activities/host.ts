@@ -2,7 +2,7 @@ import type { TaskStore } from '../journal/store.js';
 import type { LocalModel, Served } from '../protocol/conversation.js';
 import type { TaskState } from '../protocol/journal.js';
 import type { Ending } from '../protocol/task.js';
-import type { Extensions } from './extensions.js';
+import type { Extensions } from '../tools/library/extensions.js';
 
 /** What one task may ask of the worker, and so of other tasks. */
 export interface Host {

@@ -2,24 +2,24 @@
 
 import { ApplicationFailure, CancelledFailure, Context } from '@temporalio/activity';
 import * as z from 'zod';
+import { compactNow } from '../agent/compaction.js';
+import { think } from '../agent/turn.js';
+import { endingOf } from '../journal/steering.js';
 import { isDiskFull } from '../os/files.js';
 import { messageOf } from '../protocol/errors.js';
+import { type Done, STALE } from '../protocol/halt.js';
 import { NudgeCause } from '../protocol/journal.js';
 import { Ending, StoppedBy, TaskId } from '../protocol/task.js';
 import type { Activities, Outcome, TaskRef } from '../protocol/workflow.js';
 import { act } from './act.js';
 import { check } from './check.js';
 import { close } from './close.js';
-import { compactNow } from './compact.js';
 import { nudge } from './nudge.js';
 import { open } from './open.js';
 import type { OpenTask } from './open-task.js';
 import type { OpenTasks } from './open-tasks.js';
 import { progressOf } from './progress.js';
-import { endingOf } from './steering.js';
-import { type Done, STALE } from './step.js';
-import { think } from './think.js';
-import { type ValueOf, veiled, veiledError } from './veil.js';
+import { type ValueOf, veiled, veiledError } from './redact.js';
 
 const HEARTBEAT_MS = 2000;
 

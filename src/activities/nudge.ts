@@ -1,14 +1,14 @@
 import { notDone, repeating, whyUnfinished } from '../agent/nudges.js';
 import { repeats } from '../journal/state.js';
+import { endingOf } from '../journal/steering.js';
 import { fingerprint } from '../os/hash.js';
+import { type Done, PREVIEW, STALE } from '../protocol/halt.js';
 import type { NudgeCause } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
 import { clip } from '../text/strings.js';
 import { goalVerdicts } from './check.js';
 import type { OpenTask } from './open-task.js';
 import { stepsOpen } from './progress.js';
-import { endingOf } from './steering.js';
-import { type Done, PREVIEW, STALE } from './step.js';
 
 /** Clock times and durations differ between two runs that say the same thing. */
 const TIMES = /\d{1,2}:\d\d:\d\d(\.\d+)?|\d+\.\d+|\d+ ?(ms|s)\b/g;

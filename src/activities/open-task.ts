@@ -2,6 +2,7 @@
 
 import { setMaxListeners } from 'node:events';
 import { dirname, join } from 'node:path';
+import { Todo } from '../agent/todo.js';
 import { Commands } from '../exec/commands.js';
 import { MARK, markOf } from '../exec/family.js';
 import type { TaskFolder } from '../journal/folder.js';
@@ -20,7 +21,6 @@ import { Workspace } from '../tools/files/workspace.js';
 import { McpServers } from '../tools/mcp/servers.js';
 import { Shell } from '../tools/shell/shell.js';
 import type { Host } from './host.js';
-import { Todo } from './todo.js';
 
 export const CLOSING = 'close';
 

@@ -1,9 +1,9 @@
+import { clearSpentStop, endingOf, readLetters } from '../journal/steering.js';
+import type { Done } from '../protocol/halt.js';
 import type { Opened } from '../protocol/workflow.js';
 import { oneLine } from '../text/strings.js';
 import { goalChecks } from './check.js';
 import type { OpenTask } from './open-task.js';
-import { clearSpentStop, endingOf, readLetters } from './steering.js';
-import type { Done } from './step.js';
 
 /** Makes `run` the task's owner. A task that has stopped goes on if its inbox says so. */
 export async function open(task: OpenTask, run: string): Promise<Done<Opened>> {

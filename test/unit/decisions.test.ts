@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { react } from '../../src/activities/setback.js';
+import { react } from '../../src/activities/retry.js';
 import { seconds } from '../../src/cli/flags.js';
 import { resolveEndpoint } from '../../src/config/endpoint.js';
 import { looksSecret } from '../../src/config/secrets.js';

@@ -1,7 +1,6 @@
 /** A call to one of the task's models: what it teaches us is remembered, and what it costs is counted. */
 
-import { bytesOf } from '../agent/conversation.js';
-import { BYTES_PER_TOKEN } from '../agent/window.js';
+import type { OpenTask } from '../activities/open-task.js';
 import { imageInBase64 } from '../journal/images.js';
 import { listPrice } from '../model/catalogue.js';
 import { complete, type Failure, type ModelRequest } from '../model/complete.js';
@@ -11,7 +10,8 @@ import type { Endpoint, Reply, Served, Usage } from '../protocol/conversation.js
 import { DoggedError } from '../protocol/errors.js';
 import type { TaskState } from '../protocol/journal.js';
 import type { Model } from '../protocol/task.js';
-import type { OpenTask } from './open-task.js';
+import { bytesOf } from './conversation.js';
+import { BYTES_PER_TOKEN } from './window.js';
 
 type Learned = NonNullable<TaskState['learned']>;
 

@@ -1,16 +1,17 @@
 /** Keeping the conversation within the window. The journal keeps all that the model no longer sees. */
-import type { Exchange } from '../agent/conversation.js';
-import { recapOf, SUMMARY_SYSTEM, summaryRequest, usableSummary } from '../agent/summary.js';
-import { type Context, contextOf, keepByCount, keepBySize } from '../agent/window.js';
+
+import type { OpenTask } from '../activities/open-task.js';
 import type { Failure } from '../model/complete.js';
 import type { Usage } from '../protocol/conversation.js';
+import type { Done, Halt } from '../protocol/halt.js';
 import type { Entry } from '../protocol/journal.js';
 import type { Model } from '../protocol/task.js';
 import { addUsage, NO_USAGE } from '../protocol/usage.js';
+import { preparePrompt, toolsOf } from '../tools/registry.js';
+import type { Exchange } from './conversation.js';
 import { callModel, learned } from './model-call.js';
-import type { OpenTask } from './open-task.js';
-import type { Done, Halt } from './step.js';
-import { preparePrompt, toolsOf } from './tools.js';
+import { recapOf, SUMMARY_SYSTEM, summaryRequest, usableSummary } from './summary.js';
+import { type Context, contextOf, keepByCount, keepBySize } from './window.js';
 
 const SUMMARY_TRIES = 3;
 /** With less than this left for the conversation, no work can be done. */

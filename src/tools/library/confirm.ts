@@ -1,12 +1,12 @@
 /** An action's observer has the last word on whether it worked. */
 
-import { unlessAborted } from '../os/abort.js';
-import type { Patience } from '../protocol/actions.js';
-import { messageOf } from '../protocol/errors.js';
-import { clip } from '../text/strings.js';
-import { type ActionContext, type ActionResult, isHalt } from './action-tool.js';
-import { type Look, observe } from './observer.js';
-import type { Halt } from './step.js';
+import { unlessAborted } from '../../os/abort.js';
+import type { Patience } from '../../protocol/actions.js';
+import { messageOf } from '../../protocol/errors.js';
+import type { Halt } from '../../protocol/halt.js';
+import { clip } from '../../text/strings.js';
+import { type Look, observe } from '../../verdict/observer.js';
+import { type ActionContext, type ActionResult, isHalt } from '../action-tool.js';
 
 const OBSERVER_OUTPUT = 4000;
 

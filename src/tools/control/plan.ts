@@ -1,13 +1,13 @@
 /** The `plan` and `finish_step` tools. */
 
 import * as z from 'zod';
-import { keys } from '../protocol/keys.js';
-import { checklist, MAX_STEPS, MAX_TITLE } from '../protocol/plan.js';
-import type { Step, TaskSettings } from '../protocol/task.js';
-import { counted, oneLine } from '../text/strings.js';
-import { defineControl, isHalt } from './action-tool.js';
-import { runCheck } from './run-check.js';
-import { snapshot } from './snapshot.js';
+import { keys } from '../../protocol/keys.js';
+import { checklist, MAX_STEPS, MAX_TITLE } from '../../protocol/plan.js';
+import type { Step, TaskSettings } from '../../protocol/task.js';
+import { counted, oneLine } from '../../text/strings.js';
+import { runCheck } from '../../verdict/checks.js';
+import { snapshot } from '../../workspace/task-snapshots.js';
+import { defineControl, isHalt } from '../action-tool.js';
 
 /** What bash gives for a syntax error and for an unknown program, as when a check is written in prose. */
 const NOT_A_COMMAND = [2, 127];

@@ -1,9 +1,10 @@
 /** Snapshots at the start, at each finished step and at the end. A task goes on without them if they cannot be had. */
+
+import type { OpenTask } from '../activities/open-task.js';
 import { messageOf } from '../protocol/errors.js';
 import type { Draft } from '../protocol/journal.js';
 import type { TaskResult } from '../protocol/task.js';
-import { Snapshots } from '../workspace/snapshots.js';
-import type { OpenTask } from './open-task.js';
+import { Snapshots } from './snapshots.js';
 
 const LISTED_FILES = 1000;
 

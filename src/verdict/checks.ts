@@ -4,16 +4,16 @@
  */
 
 import { join } from 'node:path';
+import type { OpenTask } from '../activities/open-task.js';
 import { hashFile } from '../os/hash.js';
 import { DEFAULT_PATIENCE } from '../protocol/actions.js';
+import { type Halt, STALE } from '../protocol/halt.js';
 import type { EntryOf } from '../protocol/journal.js';
 import { clip, oneLine } from '../text/strings.js';
+import { isHalt } from '../tools/action-tool.js';
 import { ToolError } from '../tools/tool.js';
-import { isHalt } from './action-tool.js';
+import { snapshotStart } from '../workspace/task-snapshots.js';
 import { type Look, lookOf, observe } from './observer.js';
-import type { OpenTask } from './open-task.js';
-import { snapshotStart } from './snapshot.js';
-import { type Halt, STALE } from './step.js';
 
 const CHECK_OUTPUT = 12_000;
 

@@ -2,13 +2,14 @@
  * Asking until the answer is no longer "not yet".
  * Each try is an activity, and the waits between are durable timers.
  */
+
+import type { OpenTask } from '../activities/open-task.js';
+import { endingOf } from '../journal/steering.js';
 import { NOT_YET, type Patience } from '../protocol/actions.js';
+import { type Halt, STALE } from '../protocol/halt.js';
 import { keys } from '../protocol/keys.js';
 import { clip, counted } from '../text/strings.js';
 import type { Account } from '../tools/shell/account.js';
-import type { OpenTask } from './open-task.js';
-import { endingOf } from './steering.js';
-import { type Halt, STALE } from './step.js';
 
 const KEPT_OF_A_TRY = 500;
 /** A last try, made at the deadline or after an outage, still gets this long. */

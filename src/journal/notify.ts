@@ -1,9 +1,9 @@
 /** Runs the person's `--notify` command, with the facts in its environment and never in its text. */
 import { existsSync } from 'node:fs';
+import type { OpenTask } from '../activities/open-task.js';
 import { messageOf } from '../protocol/errors.js';
 import type { Ending } from '../protocol/task.js';
 import { oneLine } from '../text/strings.js';
-import type { OpenTask } from './open-task.js';
 
 const TIMEOUT_MS = 30_000;
 const LONGEST_FACT = 10_000;

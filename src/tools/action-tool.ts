@@ -1,10 +1,11 @@
 /** Tools that act on the task itself, or run other actions, get more to work with than those in `tools/`. */
+
+import type { OpenTask } from '../activities/open-task.js';
 import type { Usage } from '../protocol/conversation.js';
+import type { Halt } from '../protocol/halt.js';
 import type { Draft, EntryOf } from '../protocol/journal.js';
 import type { CallSummary } from '../protocol/workflow.js';
-import type { Tool, ToolContext, ToolResult } from '../tools/tool.js';
-import type { OpenTask } from './open-task.js';
-import type { Halt } from './step.js';
+import type { Tool, ToolContext, ToolResult } from './tool.js';
 
 export type Call = { name: string; subject: string } & ({ tool: ActionTool; args: unknown } | { problem: string });
 

@@ -4,20 +4,20 @@
  */
 
 import { rmSync } from 'node:fs';
+import type { OpenTask } from '../activities/open-task.js';
 import { attachment, storeImage } from '../journal/images.js';
+import { endingOf, mustHalt, settle } from '../journal/steering.js';
 import { isDiskFull } from '../os/files.js';
 import { fingerprint } from '../os/hash.js';
 import { codeOf, messageOf, UsageError } from '../protocol/errors.js';
+import { type Halt, STALE } from '../protocol/halt.js';
 import type { EntryOf } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
 import { keysOf } from '../protocol/task.js';
-import { ToolError } from '../tools/tool.js';
+import { snapshotStart } from '../workspace/task-snapshots.js';
 import { type ActionContext, type ActionResult, type Call, isHalt } from './action-tool.js';
 import { consent, deedOf } from './consent.js';
-import type { OpenTask } from './open-task.js';
-import { snapshotStart } from './snapshot.js';
-import { endingOf, mustHalt, settle } from './steering.js';
-import { type Halt, STALE } from './step.js';
+import { ToolError } from './tool.js';
 
 const NOT_RUN: ActionResult = {
   status: 'cancelled',

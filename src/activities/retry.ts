@@ -1,9 +1,10 @@
 /** What to do when a model call fails: wait, ask a person, or stop. */
+
+import { hold } from '../journal/steering.js';
 import type { Failure } from '../model/complete.js';
+import { type Halt, retryAt } from '../protocol/halt.js';
 import type { Ending } from '../protocol/task.js';
 import type { OpenTask } from './open-task.js';
-import { hold } from './steering.js';
-import { type Halt, retryAt } from './step.js';
 
 const FIRST_BACKOFF_MS = 500;
 const LONGEST_BACKOFF_MS = 30_000;

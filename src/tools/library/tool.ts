@@ -1,15 +1,15 @@
 /** An action of the library as a tool: run its code or its steps, then ask its observer whether that worked. */
 import * as z from 'zod';
-import type { ActionDefinition, ActionStep, Script } from '../protocol/actions.js';
-import { clip, oneLine } from '../text/strings.js';
-import { findPayload } from '../tools/library/payload.js';
-import { LONGEST_ARGUMENT } from '../tools/shell/shell.js';
-import { ToolError } from '../tools/tool.js';
-import { readArguments } from '../tools/toolbox.js';
-import { type ActionContext, type ActionResult, type ActionTool, type Call, isHalt } from './action-tool.js';
+import type { ActionDefinition, ActionStep, Script } from '../../protocol/actions.js';
+import type { Halt } from '../../protocol/halt.js';
+import { clip, oneLine } from '../../text/strings.js';
+import { type Look, lookOf } from '../../verdict/observer.js';
+import { type ActionContext, type ActionResult, type ActionTool, type Call, isHalt } from '../action-tool.js';
+import { LONGEST_ARGUMENT } from '../shell/shell.js';
+import { ToolError } from '../tool.js';
+import { readArguments } from '../toolbox.js';
 import { confirm, hostedLook } from './confirm.js';
-import { type Look, lookOf } from './observer.js';
-import type { Halt } from './step.js';
+import { findPayload } from './payload.js';
 
 const MAX_OUTPUT = 50_000;
 

@@ -1,29 +1,29 @@
 /** One turn: read the inbox, fit the window, call the model, journal its reply. */
 
 import { existsSync } from 'node:fs';
-import { whyUnfinished } from '../agent/nudges.js';
-import type { Context } from '../agent/window.js';
+import { goalVerdicts } from '../activities/check.js';
+import { withFallback } from '../activities/fallback.js';
+import type { OpenTask } from '../activities/open-task.js';
+import { stepsOpen } from '../activities/progress.js';
+import { honourWait, setback } from '../activities/retry.js';
 import { LiveWriter } from '../journal/live.js';
+import { endingOf, mustHalt, readLetters } from '../journal/steering.js';
 import type { Failure } from '../model/complete.js';
 import { fingerprint } from '../os/hash.js';
+import { type Done, type Halt, PREVIEW, STALE } from '../protocol/halt.js';
 import { keys } from '../protocol/keys.js';
 import type { Ending, Model } from '../protocol/task.js';
 import type { ReplySummary } from '../protocol/workflow.js';
 import { clip } from '../text/strings.js';
+import { summarise } from '../tools/calls.js';
 import { asPlainMessages, BlockWatch, withBlockAsCall } from '../tools/codeact/blocks.js';
-import { summarise } from './calls.js';
-import { goalVerdicts } from './check.js';
-import { fittedContext } from './compact.js';
-import { withFallback } from './fallback.js';
-import { hostedGuardrails } from './hosted.js';
+import { hostedGuardrails } from '../tools/library/hosted.js';
+import { preparePrompt, toolsOf } from '../tools/registry.js';
+import { fittedContext } from './compaction.js';
 import { manualTurn, withGivenInputs } from './manual.js';
 import { callModel, learn, learned, learnWindow } from './model-call.js';
-import type { OpenTask } from './open-task.js';
-import { stepsOpen } from './progress.js';
-import { honourWait, setback } from './setback.js';
-import { endingOf, mustHalt, readLetters } from './steering.js';
-import { type Done, type Halt, PREVIEW, STALE } from './step.js';
-import { preparePrompt, toolsOf } from './tools.js';
+import { whyUnfinished } from './nudges.js';
+import type { Context } from './window.js';
 
 const MAX_OVERFLOWS = 3;
 const KEPT_JOBS = 50;

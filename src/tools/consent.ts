@@ -1,13 +1,14 @@
 /** What must be settled before an action starts: the deny list, and a person's approval. */
+
+import type { OpenTask } from '../activities/open-task.js';
+import { hold } from '../journal/steering.js';
 import { fingerprint } from '../os/hash.js';
+import type { Halt } from '../protocol/halt.js';
 import type { EntryOf } from '../protocol/journal.js';
 import { clip, labelOf } from '../text/strings.js';
-import { denial } from '../tools/shell/deny-list.js';
-import { matches, simpleCommands } from '../tools/shell/words.js';
 import type { ActionResult, Call } from './action-tool.js';
-import type { OpenTask } from './open-task.js';
-import { hold } from './steering.js';
-import type { Halt } from './step.js';
+import { denial } from './shell/deny-list.js';
+import { matches, simpleCommands } from './shell/words.js';
 
 const SHOWN = 8000;
 

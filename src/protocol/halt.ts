@@ -1,6 +1,6 @@
 import { ApplicationFailure } from '@temporalio/activity';
-import type { Ending } from '../protocol/task.js';
-import type { Wait } from '../protocol/workflow.js';
+import type { Ending } from './task.js';
+import type { Wait } from './workflow.js';
 
 /** Why an activity has no value yet, or never will. */
 export type Halt = { wait: Wait } | { ending: Ending } | { stale: true };

@@ -1,13 +1,13 @@
 /** CodeAct's one tool: run the block, then each helper function that it called, as child actions. */
 import * as z from 'zod';
-import type { Image } from '../protocol/conversation.js';
-import { DEFAULT_TIMEOUT_S } from '../protocol/tools.js';
-import { clip } from '../text/strings.js';
-import { helpersOf } from '../tools/codeact/blocks.js';
-import { CALLS_MARK } from '../tools/shell/python-loader.js';
-import type { Toolbox } from '../tools/toolbox.js';
-import { type ActionTool, isHalt } from './action-tool.js';
-import { callOf } from './call-of.js';
+import type { Image } from '../../protocol/conversation.js';
+import { DEFAULT_TIMEOUT_S } from '../../protocol/tools.js';
+import { clip } from '../../text/strings.js';
+import { type ActionTool, isHalt } from '../action-tool.js';
+import { callOf } from '../call-of.js';
+import { CALLS_MARK } from '../shell/python-loader.js';
+import type { Toolbox } from '../toolbox.js';
+import { helpersOf } from './blocks.js';
 
 const MAX_OUTPUT = 60_000;
 const Calls = z.array(z.tuple([z.string(), z.unknown()]));

@@ -1,10 +1,10 @@
 /** What a program that hosts the worker can add. It runs in the worker's process, with that program's rights. */
 import type * as z from 'zod';
-import type { Patience } from '../protocol/actions.js';
-import type { Usage } from '../protocol/conversation.js';
-import { UsageError } from '../protocol/errors.js';
-import type { Step } from '../protocol/task.js';
-import { BUILT_IN_TOOLS } from '../protocol/tools.js';
+import type { Patience } from '../../protocol/actions.js';
+import type { Usage } from '../../protocol/conversation.js';
+import { UsageError } from '../../protocol/errors.js';
+import type { Step } from '../../protocol/task.js';
+import { BUILT_IN_TOOLS } from '../../protocol/tools.js';
 
 export interface HostedContext {
   taskId: string;

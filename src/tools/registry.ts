@@ -1,5 +1,6 @@
 /** The tools that a task is offered, and the prompt that goes with them. */
 
+import type { OpenTask } from '../activities/open-task.js';
 import { namedFiles } from '../agent/named-files.js';
 import { buildPrompt } from '../agent/prompt.js';
 import type { ToolSpec } from '../protocol/conversation.js';
@@ -7,22 +8,21 @@ import type { Prompt } from '../protocol/prompt.js';
 import { keysOf, type TaskSettings } from '../protocol/task.js';
 import { BUILT_IN_TOOLS } from '../protocol/tools.js';
 import { withoutKeys } from '../text/strings.js';
-import { edit } from '../tools/files/edit.js';
-import { read } from '../tools/files/read.js';
-import { write } from '../tools/files/write.js';
-import { readActions } from '../tools/library/actions.js';
-import { bash } from '../tools/shell/bash.js';
-import { python } from '../tools/shell/python.js';
-import { Toolbox } from '../tools/toolbox.js';
 import type { ActionTool } from './action-tool.js';
-import { askUser } from './ask-user.js';
-import { codeBlock } from './code-block.js';
-import { delegate, MAX_DEPTH } from './delegate.js';
-import { hostedTool } from './hosted.js';
-import { libraryTool } from './library.js';
-import type { OpenTask } from './open-task.js';
-import { finishStep, plan } from './planning.js';
-import { wait } from './wait.js';
+import { codeBlock } from './codeact/tool.js';
+import { askUser } from './control/ask-user.js';
+import { delegate, MAX_DEPTH } from './control/delegate.js';
+import { finishStep, plan } from './control/plan.js';
+import { wait } from './control/wait.js';
+import { edit } from './files/edit.js';
+import { read } from './files/read.js';
+import { write } from './files/write.js';
+import { readActions } from './library/actions.js';
+import { hostedTool } from './library/hosted.js';
+import { libraryTool } from './library/tool.js';
+import { bash } from './shell/bash.js';
+import { python } from './shell/python.js';
+import { Toolbox } from './toolbox.js';
 
 const BUILT_IN: ActionTool[] = [bash, python, read, write, edit, plan, finishStep, wait, delegate, askUser];
 

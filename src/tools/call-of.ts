@@ -1,7 +1,7 @@
 import type { ToolCall } from '../protocol/conversation.js';
 import { oneLine } from '../text/strings.js';
-import type { Toolbox } from '../tools/toolbox.js';
 import type { ActionTool, Call } from './action-tool.js';
+import type { Toolbox } from './toolbox.js';
 
 export function refused({ name, arguments: text }: ToolCall, problem: string): Call {
   return { name: oneLine(name, 64), subject: oneLine(text, 200), problem };

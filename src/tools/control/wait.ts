@@ -1,10 +1,10 @@
 /** The `wait` tool. It sleeps on the workflow's durable timers, so it costs no model call and holds no process. */
 import * as z from 'zod';
-import { keys } from '../protocol/keys.js';
-import { clip } from '../text/strings.js';
-import { type ActionContext, type ActionResult, defineControl } from './action-tool.js';
-import { endingOf, readLetters } from './steering.js';
-import { backstopMs } from './step.js';
+import { endingOf, readLetters } from '../../journal/steering.js';
+import { backstopMs } from '../../protocol/halt.js';
+import { keys } from '../../protocol/keys.js';
+import { clip } from '../../text/strings.js';
+import { type ActionContext, type ActionResult, defineControl } from '../action-tool.js';
 
 const DEFAULT_EVERY_S = 10;
 const DEFAULT_TIMEOUT_S = 3600;

@@ -1,13 +1,13 @@
 /** The `delegate` tool: a sub-task is a task of its own, run as a child workflow under its parent's settings. */
 
 import * as z from 'zod';
-import { fingerprint } from '../os/hash.js';
-import { summaryOf } from '../protocol/markdown.js';
-import type { Ending, TaskSettings } from '../protocol/task.js';
-import { clip } from '../text/strings.js';
-import type { ActionResult, ActionTool } from './action-tool.js';
-import type { OpenTask } from './open-task.js';
-import { backstopMs } from './step.js';
+import type { OpenTask } from '../../activities/open-task.js';
+import { fingerprint } from '../../os/hash.js';
+import { backstopMs } from '../../protocol/halt.js';
+import { summaryOf } from '../../protocol/markdown.js';
+import type { Ending, TaskSettings } from '../../protocol/task.js';
+import { clip } from '../../text/strings.js';
+import type { ActionResult, ActionTool } from '../action-tool.js';
 
 export const MAX_DEPTH = 2;
 const REPORT = 20_000;

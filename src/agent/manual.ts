@@ -1,12 +1,12 @@
 /** An action that a person runs by hand is a task of two turns: the call, and then its result as the answer. */
 
+import type { OpenTask } from '../activities/open-task.js';
 import type { Reply } from '../protocol/conversation.js';
+import type { Halt } from '../protocol/halt.js';
 import { keys } from '../protocol/keys.js';
 import type { TaskSettings } from '../protocol/task.js';
 import { NO_USAGE } from '../protocol/usage.js';
 import { asFields, parseJson } from '../text/json.js';
-import type { OpenTask } from './open-task.js';
-import type { Halt } from './step.js';
 
 type Manual = NonNullable<TaskSettings['manual']>;
 

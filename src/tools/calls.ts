@@ -1,5 +1,6 @@
 /** Reading a journaled reply's calls. */
 
+import type { OpenTask } from '../activities/open-task.js';
 import type { EntryOf } from '../protocol/journal.js';
 import { keysOf } from '../protocol/task.js';
 import type { CallSummary } from '../protocol/workflow.js';
@@ -7,8 +8,7 @@ import { labelOf, oneLine, withoutKeys } from '../text/strings.js';
 import type { Call } from './action-tool.js';
 import { callOf, refused } from './call-of.js';
 import { whyAsk } from './consent.js';
-import type { OpenTask } from './open-task.js';
-import { toolsOf } from './tools.js';
+import { toolsOf } from './registry.js';
 
 /** A reply that had to be cut for its number of calls has run away. */
 const RUNAWAY_CALLS = 100;

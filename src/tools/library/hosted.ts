@@ -1,15 +1,15 @@
 /** The tools and guardrails of the program that hosts the worker, as the loop sees them. */
 
-import { unlessAborted } from '../os/abort.js';
-import { DEFAULT_PATIENCE } from '../protocol/actions.js';
-import { messageOf } from '../protocol/errors.js';
-import { clip } from '../text/strings.js';
-import { atMostOnce } from '../tools/at-most-once.js';
-import type { ActionContext, ActionResult, ActionTool } from './action-tool.js';
+import type { OpenTask } from '../../activities/open-task.js';
+import { unlessAborted } from '../../os/abort.js';
+import { DEFAULT_PATIENCE } from '../../protocol/actions.js';
+import { messageOf } from '../../protocol/errors.js';
+import type { Halt } from '../../protocol/halt.js';
+import { clip } from '../../text/strings.js';
+import type { ActionContext, ActionResult, ActionTool } from '../action-tool.js';
+import { atMostOnce } from '../at-most-once.js';
 import { confirm, hostedLook } from './confirm.js';
 import type { HostedTool } from './extensions.js';
-import type { OpenTask } from './open-task.js';
-import type { Halt } from './step.js';
 
 const MAX_OUTPUT = 50_000;
 

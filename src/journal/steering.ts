@@ -1,14 +1,14 @@
 /** What people have asked of a task since it last looked: to stop, to pause, or to read its inbox. */
 
+import type { OpenTask } from '../activities/open-task.js';
 import { RESUMED } from '../agent/nudges.js';
-import type { Posted } from '../journal/inbox.js';
+import type { Halt } from '../protocol/halt.js';
 import type { Draft, TaskState } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
 import { checklist } from '../protocol/plan.js';
 import type { Ending } from '../protocol/task.js';
+import type { Posted } from './inbox.js';
 import { notify } from './notify.js';
-import type { OpenTask } from './open-task.js';
-import type { Halt } from './step.js';
 
 export function endingOf(task: OpenTask): { ending: Ending } | undefined {
   const ending = task.state.result ?? task.folder.stop();

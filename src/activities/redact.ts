@@ -1,9 +1,9 @@
 /** For a `--private` task: what is left of each activity's outcome once all of the task's content is taken out. */
 import { ApplicationFailure } from '@temporalio/activity';
+import type { Done } from '../protocol/halt.js';
 import type { Ending } from '../protocol/task.js';
 import type { Activities, Outcome } from '../protocol/workflow.js';
 import type { OpenTask } from './open-task.js';
-import type { Done } from './step.js';
 
 export type ValueOf<Name extends keyof Activities> =
   Awaited<ReturnType<Activities[Name]>> extends Outcome<infer Value> ? Value : never;

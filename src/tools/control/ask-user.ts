@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { keys } from '../protocol/keys.js';
-import { defineControl } from './action-tool.js';
-import { endingOf, hold, readLetters, unread } from './steering.js';
+import { endingOf, hold, readLetters, unread } from '../../journal/steering.js';
+import { keys } from '../../protocol/keys.js';
+import { defineControl } from '../action-tool.js';
 
 export const askUser = defineControl({
   name: 'ask_user',
