@@ -1,10 +1,11 @@
 /** The worker of one home: wiring, and nothing else. */
+
 import { existsSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { createActivities } from './activities/index.js';
 import { createIntake } from './activities/intake.js';
+import type { Host } from './activities/open-task.js';
 import { OpenTasks } from './activities/open-tasks.js';
-import { sweptHome } from './activities/swept-home.js';
 import { Link } from './client/link.js';
 import type { Cluster } from './config/cluster.js';
 import type { Env } from './config/paths.js';
@@ -23,7 +24,8 @@ import { keepHistoryLonger, searchability } from './temporal/namespace.js';
 import { createWorkers, type Log, startRuntime } from './temporal/runtime.js';
 import { Sweep } from './temporal/sweep.js';
 import { Workflows } from './temporal/workflows.js';
-import { checkExtensions, type Extensions } from './tools/library/extensions.js';
+import type { Extensions } from './tools/library/extensions.js';
+import { checkExtensions } from './tools/registry.js';
 
 export type { Guardrail, HostedContext, HostedTool, Observation, Observer } from './tools/library/extensions.js';
 export { defineTool } from './tools/library/extensions.js';
@@ -84,7 +86,7 @@ async function serve(
   const temporal = new Temporal(cluster);
   const workflows = new Workflows(temporal, taskQueueOf(home), (id) => store.folder(id).settings());
   const models = new ModelServers(records);
-  const tasks = new OpenTasks(store, workflows, {
+  const host: Host = {
     extensions: { tools, observers, guardrails },
     models,
     isSearchable: searchability(temporal, (error) =>
@@ -99,7 +101,8 @@ async function serve(
         ending && { stopped_by: ending.stoppedBy },
       );
     },
-  });
+  };
+  const tasks = new OpenTasks(store, workflows, host);
   const activities = { ...createActivities(tasks, workflows), ...createIntake(link, workflows, member, stopping) };
   const queues = [
     { taskQueue: taskQueueOf(home), activities },
@@ -125,7 +128,7 @@ async function serve(
     const health = options.health ? await serveHealth(options.health, isHealthy) : undefined;
     records.write('worker', { ...thisProcess(), address: cluster.address });
     restore();
-    void tasks.host.isSearchable();
+    void host.isSearchable();
     log('info', 'The worker is serving.', {
       pid: process.pid,
       home: home.id,
@@ -134,7 +137,7 @@ async function serve(
     });
     options.onReady?.(cluster.address);
     await Promise.all([
-      new Sweep(workflows, sweptHome(tasks, home.open), identity).run(stopping),
+      new Sweep(workflows, tasks, home.open, identity).run(stopping),
       member?.serve(temporal, identity, stopping),
     ]);
     health?.close();

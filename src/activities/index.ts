@@ -2,27 +2,27 @@
 
 import { ApplicationFailure, CancelledFailure, Context } from '@temporalio/activity';
 import * as z from 'zod';
-import { compactNow } from '../agent/compaction.js';
-import { think } from '../agent/turn.js';
 import { endingOf } from '../journal/steering.js';
 import { isDiskFull } from '../os/files.js';
 import { messageOf } from '../protocol/errors.js';
-import { type Done, STALE } from '../protocol/halt.js';
+import type { Done } from '../protocol/halt.js';
 import { NudgeCause } from '../protocol/journal.js';
 import { Ending, StoppedBy, TaskId } from '../protocol/task.js';
 import type { Activities, Outcome, TaskRef } from '../protocol/workflow.js';
 import { act } from './act.js';
 import { check } from './check.js';
 import { close } from './close.js';
+import { beating } from './heartbeat.js';
 import { nudge } from './nudge.js';
 import { open } from './open.js';
 import type { OpenTask } from './open-task.js';
 import type { OpenTasks } from './open-tasks.js';
 import { progressOf } from './progress.js';
-import { type ValueOf, veiled, veiledError } from './redact.js';
+import { recover } from './recover.js';
+import { redacted, type ValueOf } from './redact.js';
+import { compact, think } from './think.js';
 
-const HEARTBEAT_MS = 2000;
-
+const ms = z.number().min(0).max(1e12);
 const counter = z.number().int().nonnegative().optional();
 /** Temporal's port has no login, so what comes through it is checked like any other input. */
 const Reference = z.object({
@@ -31,6 +31,16 @@ const Reference = z.object({
   call: counter,
   check: counter,
   cause: NudgeCause.optional(),
+  reaction: z
+    .union(
+      [
+        z.object({ waitMs: ms }),
+        z.object({ restMs: ms }),
+        z.object({ ask: z.enum(['auth', 'quota']) }),
+        z.object({ stop: Ending.shape.reason }),
+      ].map((each) => each.strict()),
+    )
+    .optional(),
   ending: z.strictObject({ ...Ending.shape, stoppedBy: StoppedBy.exclude(['needs_input']) }).optional(),
 });
 
@@ -47,49 +57,46 @@ export function createActivities(tasks: OpenTasks, runs: Runs): Activities {
     Ref extends TaskRef & Parameters<Activities[Name]>[0] = Parameters<Activities[Name]>[0],
   >(
     name: Name,
-    work: (task: OpenTask, ref: Ref, run: string) => Promise<Done<ValueOf<Name>>>,
+    work: (open: OpenTask, ref: Ref, run: string) => Promise<Done<ValueOf<Name>>>,
     anyRunMay: (ref: Ref) => boolean = () => false,
   ): (ref: Ref) => Promise<Outcome<ValueOf<Name>>> {
     return async (ref) => {
-      const context = Context.current();
-      const { workflowId, runId: run = '' } = context.info.workflowExecution ?? {};
+      const { workflowId, runId: run = '' } = Context.current().info.workflowExecution ?? {};
       const folder = Reference.safeParse(ref).success && workflowId === ref.id ? tasks.store.folder(ref.id) : undefined;
       if (!folder?.exists())
         throw ApplicationFailure.nonRetryable('This home has no such task. Start tasks with dogged run.');
 
       let secret = false;
-      const working = tasks.use(ref.id, async (task): Promise<Outcome<ValueOf<Name>>> => {
-        if (task.state.owner !== run && !anyRunMay(ref)) return STALE;
-        const { signal } = task;
+      const working = tasks.use(ref.id, async (open): Promise<Outcome<ValueOf<Name>>> => {
+        const {
+          task,
+          tools,
+          effects: { signal },
+        } = open;
+        if (task.state.owner !== run && !anyRunMay(ref)) return { stale: true };
         secret = task.settings.private === true;
-        const done = await work(task, ref, run).catch(
+        const done = await work(open, ref, run).catch(
           (error) => (signal.aborted && endingOf(task)) || Promise.reject(error),
         );
         await task.journal.synced();
-        if ('wait' in done) task.commands.rest();
+        if ('wait' in done) tools.commands.rest();
         return 'stale' in done
           ? done
-          : { ...(secret ? veiled(name, task, done) : done), progress: progressOf(task, ref.seen) };
+          : { ...(secret ? redacted(name, task, done) : done), progress: progressOf(task, tasks, ref.seen) };
       });
-      const heartbeat = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
       try {
-        // A shutdown, a time-out and a Terminate look alike from here, so a cancelled activity only detaches.
-        const outcome = await Promise.race([working, context.cancelled]);
+        const outcome = await beating(working);
         if (troubled.delete(ref.id) || anyRunMay(ref)) folder.setTrouble('');
         return outcome;
       } catch (error) {
         if (error instanceof CancelledFailure) throw error;
-        const told = secret ? veiledError(error) : error;
-        if (error instanceof ApplicationFailure) throw told;
         troubled.add(ref.id);
         folder.setTrouble(
           isDiskFull(error)
             ? `The disk is full (${messageOf(error)}). Free some space, and the task goes on.`
             : messageOf(error),
         );
-        throw told;
-      } finally {
-        clearInterval(heartbeat);
+        throw secret ? ApplicationFailure.retryable('See: dogged status') : error;
       }
     };
   }
@@ -100,18 +107,19 @@ export function createActivities(tasks: OpenTasks, runs: Runs): Activities {
       (task, _ref, run) => open(task, run),
       () => true,
     ),
-    think: activity('think', (task, { turn }) => think(task, turn)),
+    think: activity('think', think),
+    compact: activity('compact', compact),
+    recover: activity('recover', (task, { reaction, both }) => recover(task, reaction, both)),
     act: activity('act', (task, { turn, call }) => act(task, turn, call)),
     check: activity('check', check),
     nudge: activity('nudge', (task, { turn, cause }) => nudge(task, turn, cause)),
-    compact: activity('compact', compactNow),
     // A person's cancel holds whichever run it reached.
     close: activity(
       'close',
-      async (task, { id, ending }, run) => {
-        const done = await close(task, ending);
+      async (open, { id, ending }, run) => {
+        const done = await close(open, ending);
         // Temporal shows a run as Canceled only if that was requested, and a run cannot request it of itself.
-        if (task.state.result?.stoppedBy === 'cancelled') await runs.requestCancel(id, run).catch(() => {});
+        if (open.task.state.result?.stoppedBy === 'cancelled') await runs.requestCancel(id, run).catch(() => {});
         return done;
       },
       ({ ending }) => ending.stoppedBy === 'cancelled',

@@ -1,22 +1,12 @@
 /** The activities by which work reaches a home through Temporal. A home that has joined no pool takes only its own. */
+
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import type { Link } from '../client/link.js';
 import type { Member } from '../pools/member.js';
 import type { IntakeActivities } from '../protocol/workflow.js';
 import { fire } from '../schedules/firing.js';
 import type { Workflows } from '../temporal/workflows.js';
-
-const HEARTBEAT_MS = 2000;
-
-async function beating<Value>(work: () => Promise<Value>): Promise<Value> {
-  const context = Context.current();
-  const heartbeat = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
-  try {
-    return await Promise.race([work(), context.cancelled]);
-  } finally {
-    clearInterval(heartbeat);
-  }
-}
+import { beating } from './heartbeat.js';
 
 export function createIntake(
   link: Link,
@@ -35,7 +25,7 @@ export function createIntake(
       const { workflowId, runId = '' } = Context.current().info.workflowExecution ?? {};
       if (workflowId !== id) throw ApplicationFailure.nonRetryable("A task's id is its workflow's.");
       const isOpen = async (): Promise<boolean> => (await workflows.describe(id))?.status === 'RUNNING';
-      return beating(() => joined().accept(id, request, { id: runId, isOpen }, stopping));
+      return beating(joined().accept(id, request, { id: runId, isOpen }, stopping));
     },
     obey(id, order, receipt) {
       // Its sender was told that the order is kept, and the worker may have been started without --pool by mistake.
@@ -44,8 +34,8 @@ export function createIntake(
           message: 'The order waits for dogged worker --pool.',
           nextRetryDelay: '10 seconds',
         });
-      return beating(() => joined().obey(id, order, receipt));
+      return beating(joined().obey(id, order, receipt));
     },
-    fire: (name, id) => beating(() => fire(link, workflows.temporal, name, id)),
+    fire: (name, id) => beating(fire(link, workflows.temporal, name, id)),
   };
 }

@@ -1,22 +1,21 @@
 import { notDone, repeating, whyUnfinished } from '../agent/nudges.js';
-import { repeats } from '../journal/state.js';
+import { repeats, stepsOpen } from '../journal/state.js';
 import { endingOf } from '../journal/steering.js';
 import { fingerprint } from '../os/hash.js';
 import { type Done, PREVIEW, STALE } from '../protocol/halt.js';
 import type { NudgeCause } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
 import { clip } from '../text/strings.js';
-import { goalVerdicts } from './check.js';
+import { goalVerdicts } from '../verdict/checks.js';
 import type { OpenTask } from './open-task.js';
-import { stepsOpen } from './progress.js';
 
 /** Clock times and durations differ between two runs that say the same thing. */
 const TIMES = /\d{1,2}:\d\d:\d\d(\.\d+)?|\d+\.\d+|\d+ ?(ms|s)\b/g;
 
 /** Tells the model why it cannot stop, or that it is repeating itself. The words come from the journal's facts. */
-export function nudge(task: OpenTask, turn: number, cause: NudgeCause): Promise<Done<string>> {
+export function nudge({ task, effects }: OpenTask, turn: number, cause: NudgeCause): Promise<Done<string>> {
   const key = keys.nudge(turn);
-  return task.once(key, async () => {
+  return effects.once(key, async () => {
     if (!task.journal.has(key)) {
       const reply = turn === task.state.turn ? task.turn(turn)?.reply : undefined;
       const ending = endingOf(task);
@@ -29,7 +28,7 @@ export function nudge(task: OpenTask, turn: number, cause: NudgeCause): Promise<
               said: reply.text,
               mode: task.settings.mode,
               unfinished: whyUnfinished(reply, task.journal.entries, task.settings.checks.length > 0),
-              open: stepsOpen(task) > 0 ? task.state.plan : undefined,
+              open: stepsOpen(task.state) > 0 ? task.state.plan : undefined,
               failed,
               met: task.settings.checks.length > 0 && failed.length === 0,
             });

@@ -3,51 +3,34 @@
 import { readTail } from '../journal/read.js';
 import type { TaskStore } from '../journal/store.js';
 import type { TaskState } from '../protocol/journal.js';
+import type { Ending } from '../protocol/task.js';
+import type { Family } from '../tools/tool.js';
 import { close } from './close.js';
-import type { Host } from './host.js';
-import { OpenTask } from './open-task.js';
+import { type Host, type OpenTask, openTask } from './open-task.js';
 
 const IDLE_MS = 30_000;
 
-export class OpenTasks {
-  private readonly held = new Map<string, { task: OpenTask; users: number; usedAt: number }>();
-
-  readonly host: Host;
+export class OpenTasks implements Family {
+  private readonly held = new Map<string, OpenTask & { users: number; usedAt: number }>();
 
   constructor(
     readonly store: TaskStore,
-    runs: { wake(id: string): Promise<void> },
-    given: Omit<Host, 'tasks' | 'wake' | 'close'>,
-  ) {
-    const signal = (id: string): void => void runs.wake(id).catch(() => {});
-    this.host = {
-      ...given,
-      tasks: this,
-      wake(id) {
-        const folder = store.folder(id);
-        if (folder.isOpen() && !folder.stop()) signal(id);
-      },
-      close: async (id, ending) => {
-        const wasOpen = store.folder(id).isOpen();
-        await this.use(id, (task) => close(task, ending));
-        // Its workflow may be asleep, and would never learn of this.
-        if (wasOpen && ending.reason !== 'terminated') signal(id);
-      },
-    };
-  }
+    private readonly runs: { wake(id: string): Promise<void> },
+    private readonly host: Host,
+  ) {}
 
   /** There is never more than one `OpenTask` for an id, so its journal has one writer. */
-  async use<Value>(id: string, work: (task: OpenTask) => Promise<Value>): Promise<Value> {
-    const slot = this.held.get(id) ?? { task: new OpenTask(this.store.folder(id), this.host), users: 0, usedAt: 0 };
-    this.held.set(id, slot);
-    slot.users++;
+  async use<Value>(id: string, work: (open: OpenTask) => Promise<Value>): Promise<Value> {
+    const open = this.held.get(id) ?? { ...openTask(this.store.folder(id), this, this.host), users: 0, usedAt: 0 };
+    this.held.set(id, open);
+    open.users++;
     try {
-      return await work(slot.task);
+      return await work(open);
     } finally {
-      slot.users--;
-      slot.usedAt = Date.now();
+      open.users--;
+      open.usedAt = Date.now();
       // At once, since an ended task may be removed and its id used again.
-      if (slot.users === 0 && (slot.task.state.result || !slot.task.folder.exists())) this.drop(id);
+      if (open.users === 0 && (open.task.state.result || !open.task.folder.exists())) this.drop(id);
     }
   }
 
@@ -60,23 +43,35 @@ export class OpenTasks {
     return this.held.get(id)?.task.state ?? readTail(this.store.folder(id).journal).state;
   }
 
+  wake(id: string): void {
+    const folder = this.store.folder(id);
+    if (folder.isOpen() && !folder.stop()) this.runs.wake(id).catch(() => {});
+  }
+
+  async close(id: string, ending: Ending): Promise<void> {
+    const wasOpen = this.store.folder(id).isOpen();
+    await this.use(id, (open) => close(open, ending));
+    // Its workflow may be asleep, and would never learn of this.
+    if (wasOpen && ending.reason !== 'terminated') this.runs.wake(id).catch(() => {});
+  }
+
   dropIdle(): void {
-    for (const [id, { task, users, usedAt }] of this.held) {
+    for (const [id, { tools, users, usedAt }] of this.held) {
       if (users > 0 || Date.now() - usedAt <= IDLE_MS) continue;
       // An MCP server may hold state, such as a browser's page, that the task counts on.
-      if (task.mcp.isConnected) task.commands.rest();
+      if (tools.mcp.isConnected) tools.commands.rest();
       else this.drop(id);
     }
   }
 
   /** For a worker that is stopping. */
   async disconnect(): Promise<void> {
-    for (const { task } of this.held.values()) task.commands.rest();
-    await Promise.all([...this.held.values()].map(({ task }) => task.mcp.close()));
+    for (const { tools } of this.held.values()) tools.commands.rest();
+    await Promise.all([...this.held.values()].map(({ tools }) => tools.mcp.close()));
   }
 
   private drop(id: string): void {
-    this.held.get(id)?.task.commands.rest();
+    this.held.get(id)?.tools.commands.rest();
     this.held.delete(id);
   }
 }

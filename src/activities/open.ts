@@ -1,34 +1,34 @@
-import { clearSpentStop, endingOf, readLetters } from '../journal/steering.js';
+import { clearSpentStop, endingIn, readInbox } from '../journal/steering.js';
 import type { Done } from '../protocol/halt.js';
 import type { Opened } from '../protocol/workflow.js';
 import { oneLine } from '../text/strings.js';
-import { goalChecks } from './check.js';
+import { goalChecks } from '../verdict/checks.js';
 import type { OpenTask } from './open-task.js';
 
 /** Makes `run` the task's owner. A task that has stopped goes on if its inbox says so. */
-export async function open(task: OpenTask, run: string): Promise<Done<Opened>> {
-  await task.whenClosed();
-  if (task.state.owner === undefined) task.host.report(task.settings.id);
+export async function open({ task, effects, todo, host }: OpenTask, run: string): Promise<Done<Opened>> {
+  await effects.whenClosed();
+  if (task.state.owner === undefined) host.report(task.settings.id);
   if (task.state.owner !== run) await task.record({ type: 'opened', run });
   task.settings = task.folder.settings();
   if (task.state.result) clearSpentStop(task);
   // A question reads its own answer, and a task at work reads its inbox just before the next model call.
   const { result, hold } = task.state;
-  if (result || (hold && hold.reason !== 'question' && !task.folder.stop())) await readLetters(task);
+  if (result || (hold && hold.reason !== 'question' && !task.folder.stop())) await readInbox(task);
   if (!task.state.result) task.folder.markOpen();
-  await task.todo.show(task.state.plan);
+  await todo.show(task.state.plan);
   const { checks, precheck, workspace, pool, endpoint } = task.settings;
   // A keyword may have 255 characters, and the end of a path says the most.
   const search = { workspace: (pool?.repo ?? workspace).slice(-250), model: endpoint.model.slice(-250) };
   return {
     value: {
       midTurn: task.isMidTurn,
-      checks: goalChecks(task).map(({ command }) => `check: ${oneLine(command, 100)}`),
+      checks: goalChecks(task.settings).map(({ command }) => `check: ${oneLine(command, 100)}`),
       userChecks: checks.length,
       precheck: precheck && task.state.turn === 0,
       compactRequested: task.state.compactRequested,
-      search: (await task.host.isSearchable()) ? search : undefined,
-      ended: task.state.result && endingOf(task)?.ending,
+      search: (await host.isSearchable()) ? search : undefined,
+      ended: task.state.result && endingIn(task.state.result),
     },
   };
 }

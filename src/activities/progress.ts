@@ -1,19 +1,14 @@
-import { repeats, workedMs } from '../journal/state.js';
+import { repeats, stepsOpen, workedMs } from '../journal/state.js';
+import type { StoredTask } from '../journal/task.js';
 import type { Usage } from '../protocol/conversation.js';
 import { detailsOf } from '../protocol/markdown.js';
 import { addUsage } from '../protocol/usage.js';
 import type { Progress } from '../protocol/workflow.js';
 import { oneLine } from '../text/strings.js';
-import type { Host } from './host.js';
-import type { OpenTask } from './open-task.js';
-
-/** Where the goal is the one step, it is the final answer that ticks it. */
-export function stepsOpen({ state }: OpenTask): number {
-  return state.planned ? state.plan.filter(({ tick }) => !tick).length : 0;
-}
+import type { Family } from '../tools/tool.js';
 
 /** What a task has used, with its sub-tasks that are still at work. */
-function spentBy(tasks: Host['tasks'], id: string): { turns: number; usage: Usage } {
+function spentBy(tasks: Family, id: string): { turns: number; usage: Usage } {
   const { turn, messageTurn, subTurns, usage, children } = tasks.stateOf(id);
   return Object.values(children)
     .filter((child) => tasks.store.folder(child).exists())
@@ -24,12 +19,12 @@ function spentBy(tasks: Host['tasks'], id: string): { turns: number; usage: Usag
     });
 }
 
-export function progressOf(task: OpenTask, seen: number): Progress {
-  const { state, settings, host } = task;
+export function progressOf(task: StoredTask, tasks: Family, seen: number): Progress {
+  const { state, settings } = task;
   const { seq, turn, usage } = state;
   // All the tasks of a family draw on one budget.
-  const root = settings.ancestors.find((id) => host.tasks.store.folder(id).exists()) ?? settings.id;
-  const family = spentBy(host.tasks, root);
+  const root = settings.ancestors.find((id) => tasks.store.folder(id).exists()) ?? settings.id;
+  const family = spentBy(tasks, root);
   return {
     seq,
     turn,
@@ -43,12 +38,12 @@ export function progressOf(task: OpenTask, seen: number): Progress {
     limits: settings.limits,
     repeats: repeats(state.recent),
     sentBack: { idle: state.sentBack.idle, futile: state.sentBack.futile },
-    stepsOpen: stepsOpen(task),
+    stepsOpen: stepsOpen(task.state),
     ...(state.planSeq > seen && shownPlan(task)),
   };
 }
 
-function shownPlan({ state, settings }: OpenTask): Pick<Progress, 'plan' | 'details'> {
+function shownPlan({ state, settings }: StoredTask): Pick<Progress, 'plan' | 'details'> {
   const plan = state.plan.map(({ title, check, tick }, index) =>
     settings.private ? { title: `Step ${index + 1}`, tick } : { title, check: check && oneLine(check, 100), tick },
   );

@@ -1,15 +1,15 @@
 /** Keeping the conversation within the window. The journal keeps all that the model no longer sees. */
 
-import type { OpenTask } from '../activities/open-task.js';
-import type { Failure } from '../model/complete.js';
-import type { Usage } from '../protocol/conversation.js';
-import type { Done, Halt } from '../protocol/halt.js';
+import type { StoredTask } from '../journal/task.js';
+import type { Failure, Usage } from '../protocol/conversation.js';
+import type { Halt } from '../protocol/halt.js';
+import { failed } from '../protocol/halt.js';
 import type { Entry } from '../protocol/journal.js';
-import type { Model } from '../protocol/task.js';
 import { addUsage, NO_USAGE } from '../protocol/usage.js';
-import { preparePrompt, toolsOf } from '../tools/registry.js';
 import type { Exchange } from './conversation.js';
-import { callModel, learned } from './model-call.js';
+import type { Agent, Unanswered } from './model-call.js';
+import { callModel, learned, noteFailure } from './model-call.js';
+import { preparePrompt } from './prepare.js';
 import { recapOf, SUMMARY_SYSTEM, summaryRequest, usableSummary } from './summary.js';
 import { type Context, contextOf, keepByCount, keepBySize } from './window.js';
 
@@ -17,64 +17,60 @@ const SUMMARY_TRIES = 3;
 /** With less than this left for the conversation, no work can be done. */
 const LEAST_ROOM_BYTES = 1000;
 
-const windowOf = (task: OpenTask, model: Model): number =>
-  Math.min(model.contextTokens, learned(task, model).window ?? Infinity);
+const windowOf = (agent: Agent): number => Math.min(agent.model.contextTokens, learned(agent).window ?? Infinity);
 
-async function measure(task: OpenTask, model: Model, entries?: Entry[]): Promise<Context> {
-  const prompt = await preparePrompt(task);
-  return contextOf(entries ?? task.journal.entries, prompt, toolsOf(task).specs, windowOf(task, model));
+async function measure(agent: Agent, entries?: Entry[]): Promise<Context> {
+  const prompt = await preparePrompt(agent);
+  return contextOf(entries ?? agent.task.journal.entries, prompt, agent.tools.offered.specs, windowOf(agent));
 }
 
-/** The context of the next request, compacted first if it is too large, or if `overflowed` says that it was. */
-export async function fittedContext(
-  task: OpenTask,
-  model: Model,
-  overflowed: boolean,
-): Promise<Done<Context> | { failure: Failure }> {
-  let context = await measure(task, model);
-  if (context.roomBytes < LEAST_ROOM_BYTES) return tooLarge(task, model);
-  const { maxMessages = Infinity } = task.settings;
-  let forced = overflowed || task.state.compactRequested;
-  while (context.exchanges.length > 0) {
-    const { exchanges } = context;
-    const byCount = context.messages > maxMessages ? keepByCount(exchanges, maxMessages) : exchanges.length;
-    const bySize = forced || context.tokens > context.budget ? keepBySize(context) : exchanges.length;
-    const keep = Math.min(byCount, bySize);
-    if (keep === exchanges.length) break;
-    const failure = await compact(task, model, context, keep);
-    if (failure) return { failure };
-    forced = false;
-    context = await measure(task, model);
-  }
+/** How many of the latest exchanges may stay. */
+function toKeep({ settings, state }: StoredTask, context: Context, overflowed = false): number {
+  const { exchanges, messages, tokens, budget } = context;
+  const { maxMessages = Infinity } = settings;
+  if (exchanges.length === 0) return 0;
+  const byCount = messages > maxMessages ? keepByCount(exchanges, maxMessages) : exchanges.length;
+  return overflowed || state.compactRequested || tokens > budget ? Math.min(byCount, keepBySize(context)) : byCount;
+}
+
+/** The context of the next request, unless it must be compacted first, or can never fit. */
+export async function fittedContext(agent: Agent): Promise<Context | { full: true } | Halt> {
+  const { task } = agent;
+  const context = await measure(agent);
+  if (context.roomBytes < LEAST_ROOM_BYTES) return tooLarge(agent);
+  if (toKeep(task, context) < context.exchanges.length) return { full: true };
   if (task.state.compactRequested) await task.record({ type: 'compact_requested', pending: false });
-  return context.tokens > windowOf(task, model) ? tooLarge(task, model) : { value: context };
+  return context.tokens > windowOf(agent) ? tooLarge(agent) : context;
+}
+
+/** The journal says whether it is due, so that an attempt which is made again drops nothing more. */
+export async function compactIfDue(agent: Agent): Promise<Unanswered | { compacted: boolean }> {
+  const context = await measure(agent);
+  const keep = toKeep(agent.task, context, agent.task.state.failing?.kind === 'overflow');
+  if (context.roomBytes < LEAST_ROOM_BYTES || keep === context.exchanges.length) return { compacted: false };
+  return (await compact(agent, context, keep)) ?? { compacted: true };
 }
 
 /** For a person who asks while the task is stopped. A failure is only reported, since nothing depends on it. */
-export function compactNow(task: OpenTask): Promise<Done<string>> {
-  return task.once('compact', async () => {
-    if (!task.state.compactRequested) return { value: 'Compacted.' };
-    const model = task.settings;
-    const context = await measure(task, model);
-    const failure =
-      context.exchanges.length < 2
-        ? { message: 'The conversation is too short.' }
-        : await compact(task, model, context, keepBySize(context));
-    if (!failure) return { value: 'Compacted.' };
-    const message = `Not compacted. ${failure.message}`;
-    await task.record({ type: 'warning', message }, { type: 'compact_requested', pending: false });
-    return { value: message };
-  });
+export async function compactNow(agent: Agent): Promise<{ compacted: boolean }> {
+  const { task } = agent;
+  if (!task.state.compactRequested) return { compacted: false };
+  const context = await measure(agent);
+  const isShort = context.exchanges.length < 2;
+  const unanswered = isShort ? undefined : await compact(agent, context, keepBySize(context));
+  if (!isShort && !unanswered) return { compacted: true };
+  if (unanswered) noteFailure(agent, unanswered);
+  const message = `Not compacted. ${unanswered?.failure.message ?? 'The conversation is too short.'}`;
+  await task.record({ type: 'warning', message }, { type: 'compact_requested', pending: false });
+  return { compacted: false };
 }
 
-async function compact(task: OpenTask, model: Model, context: Context, keep: number): Promise<Failure | undefined> {
+async function compact(agent: Agent, context: Context, keep: number): Promise<Unanswered | undefined> {
+  const { task } = agent;
   const dropped = context.exchanges.slice(0, context.exchanges.length - keep);
   const trimOnly = task.settings.maxMessages !== undefined;
-  const { summary, usage, failure } = trimOnly ? { usage: NO_USAGE } : await summarise(task, model, context, dropped);
-  if (failure) {
-    await task.record({ type: 'failure', message: failure.message, usage });
-    return failure;
-  }
+  const { summary, usage, failure } = trimOnly ? { usage: NO_USAGE } : await summarise(agent, context, dropped);
+  if (failure) return { failure, usage };
   if (!summary && !trimOnly) {
     task.note({
       type: 'warning',
@@ -92,7 +88,7 @@ async function compact(task: OpenTask, model: Model, context: Context, keep: num
     tokens: { before: context.tokens, after: 0 },
   } as const;
   const kept = journal.entries.filter(({ seq }) => seq >= keepFrom);
-  const { tokens: after } = await measure(task, model, [...kept, { ...draft, seq: Infinity, at: 0 }]);
+  const { tokens: after } = await measure(agent, [...kept, { ...draft, seq: Infinity, at: 0 }]);
   await task.record({ ...draft, tokens: { before: context.tokens, after } });
   return undefined;
 }
@@ -104,14 +100,14 @@ interface Summarised {
   failure?: Failure;
 }
 
-async function summarise(task: OpenTask, model: Model, context: Context, dropped: Exchange[]): Promise<Summarised> {
-  const about = { goal: task.settings.goal, before: task.journal.last('compaction') };
+async function summarise(agent: Agent, context: Context, dropped: Exchange[]): Promise<Summarised> {
+  const about = { goal: agent.task.settings.goal, before: agent.task.journal.last('compaction') };
   let limitBytes = (context.budget / context.tokensPerByte) * 0.9;
   let usage = NO_USAGE;
   for (let tries = 1; tries <= SUMMARY_TRIES; tries++) {
     const text = summaryRequest(context, dropped, about, limitBytes);
     const promptTokens = Math.ceil(Buffer.byteLength(SUMMARY_SYSTEM + text) * context.tokensPerByte);
-    const outcome = await callModel(task, model, {
+    const outcome = await callModel(agent, {
       system: SUMMARY_SYSTEM,
       messages: [{ role: 'user', text }],
       tools: [],
@@ -128,16 +124,16 @@ async function summarise(task: OpenTask, model: Model, context: Context, dropped
   return { usage };
 }
 
-async function tooLarge(task: OpenTask, model: Model): Promise<Halt> {
-  const { instructions, opening } = await preparePrompt(task);
+async function tooLarge(agent: Agent): Promise<Halt> {
+  const { instructions, opening } = await preparePrompt(agent);
   const parts = Object.entries({
     ...instructions,
     'the goal': opening.length,
-    'the tools': JSON.stringify(toolsOf(task).specs).length,
+    'the tools': JSON.stringify(agent.tools.offered.specs).length,
   });
   const [name, size] = parts.reduce((largest, part) => (part[1] > largest[1] ? part : largest));
   const message =
-    `The prompt leaves no room to work in a context window of ${windowOf(task, model)} tokens. Its largest part is ${name}, at ${size} characters. ` +
+    `The prompt leaves no room to work in a context window of ${windowOf(agent)} tokens. Its largest part is ${name}, at ${size} characters. ` +
     'Shorten that, or resume with a larger window (DOGGED_MAX_CONTEXT_TOKENS) or model.';
-  return { ending: { stoppedBy: 'error', reason: 'context_overflow', message } };
+  return failed('context_overflow', message);
 }

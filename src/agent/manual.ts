@@ -1,10 +1,11 @@
 /** An action that a person runs by hand is a task of two turns: the call, and then its result as the answer. */
 
-import type { OpenTask } from '../activities/open-task.js';
+import type { TaskSettings } from '../config/task-settings.js';
+import type { StoredTask } from '../journal/task.js';
 import type { Reply } from '../protocol/conversation.js';
 import type { Halt } from '../protocol/halt.js';
+import { failed } from '../protocol/halt.js';
 import { keys } from '../protocol/keys.js';
-import type { TaskSettings } from '../protocol/task.js';
 import { NO_USAGE } from '../protocol/usage.js';
 import { asFields, parseJson } from '../text/json.js';
 
@@ -13,7 +14,6 @@ type Manual = NonNullable<TaskSettings['manual']>;
 const callWith = ({ action }: Manual, inputs: object): Reply['calls'] => [
   { id: '', name: action, arguments: JSON.stringify(inputs) },
 ];
-const failed = (message: string): Halt => ({ ending: { stoppedBy: 'error', reason: 'action_failed', message } });
 
 /** The model supplies only what the person left out. */
 export function withGivenInputs(reply: Reply, manual: Manual): Reply {
@@ -22,9 +22,10 @@ export function withGivenInputs(reply: Reply, manual: Manual): Reply {
 }
 
 /** Takes a turn that needs no model. */
-export async function manualTurn(task: OpenTask, turn: number, manual: Manual): Promise<Halt | undefined> {
+export async function manualTurn(task: StoredTask, turn: number, manual: Manual): Promise<Halt | undefined> {
   const action = task.journal.get('action', keys.action(1, 1));
-  if (turn > 1 && action?.status !== 'success') return failed(action?.output ?? 'The action has no result.');
+  if (turn > 1 && action?.status !== 'success')
+    return failed('action_failed', action?.output ?? 'The action has no result.');
   const { value, output = '' } = action ?? {};
   const answer = value === undefined ? output : typeof value === 'string' ? value : JSON.stringify(value);
   const reply = turn === 1 ? { text: '', calls: callWith(manual, manual.inputs) } : { text: answer, calls: [] };

@@ -1,17 +1,37 @@
 /** A call to one of the task's models: what it teaches us is remembered, and what it costs is counted. */
 
-import type { OpenTask } from '../activities/open-task.js';
 import { imageInBase64 } from '../journal/images.js';
+import type { StoredTask } from '../journal/task.js';
 import { listPrice } from '../model/catalogue.js';
-import { complete, type Failure, type ModelRequest } from '../model/complete.js';
+import { complete } from '../model/complete.js';
+import type { History } from '../model/history.js';
+import type { ModelServers } from '../model/local/servers.js';
 import { withSuggestions } from '../model/served.js';
+import type { ModelRequest } from '../model/types.js';
 import { fingerprint } from '../os/hash.js';
-import type { Endpoint, Reply, Served, Usage } from '../protocol/conversation.js';
+import type { Endpoint, Failure, Reply, Served, Usage } from '../protocol/conversation.js';
 import { DoggedError } from '../protocol/errors.js';
 import type { TaskState } from '../protocol/journal.js';
 import type { Model } from '../protocol/task.js';
+import type { Toolkit } from '../tools/toolkit.js';
 import { bytesOf } from './conversation.js';
 import { BYTES_PER_TOKEN } from './window.js';
+
+/** Serves a local model while `work` runs. */
+export type LocalModels = Pick<ModelServers, 'use'>;
+
+/** What it takes to ask one model on a task's behalf. */
+export interface Agent {
+  task: StoredTask;
+  tools: Toolkit;
+  model: Model;
+  history: History;
+  localModels: LocalModels;
+  signal: AbortSignal;
+}
+
+/** `usage` is that of earlier tries which came to nothing. */
+export type Unanswered = { failure: Failure; usage?: Usage };
 
 type Learned = NonNullable<TaskState['learned']>;
 
@@ -19,14 +39,14 @@ type Learned = NonNullable<TaskState['learned']>;
 const CACHE_WRITE_FACTOR = 1.25;
 
 /** What was learned from another endpoint, model or API does not apply. */
-export function learned({ state }: OpenTask, { endpoint, contextTokens }: Model): Learned {
+export function learned({ task: { state }, model: { endpoint, contextTokens } }: Agent): Learned {
   const { baseUrl, model, local, api = 'chat' } = endpoint;
   const from = fingerprint(...(local ? [local, contextTokens] : [baseUrl, model]), ...(api === 'chat' ? [] : [api]));
   return [state.learned, state.learnedOfFallback].find((each) => each?.from === from) ?? { from, quirks: {} };
 }
 
-export function learn(task: OpenTask, model: Model, lesson: Partial<Learned>): void {
-  task.note({ type: 'learned', ...learned(task, model), ...lesson, fallback: model.isFallback });
+export function learn(agent: Agent, lesson: Partial<Learned>): void {
+  agent.task.note({ type: 'learned', ...learned(agent), ...lesson, fallback: agent.model.isFallback });
 }
 
 /** The config file's prices come first, then what the provider says that it charged, then the catalogue's. */
@@ -43,44 +63,39 @@ async function priced(usage: Usage, { prices, listed }: Model): Promise<Usage> {
 
 /** A local model's server is started if need be. That it cannot start is a failure like any other. */
 async function withEndpoint<Value>(
-  task: OpenTask,
-  model: Model,
+  agent: Agent,
   work: (endpoint: Endpoint) => Promise<Value>,
 ): Promise<Value | { failure: Failure }> {
-  const { endpoint, contextTokens } = model;
+  const { endpoint, contextTokens } = agent.model;
   if (!endpoint.local) return work(endpoint);
   const served = ({ window, ...address }: Served): Promise<Value> => {
-    if (window < (learned(task, model).window ?? contextTokens)) learn(task, model, { window });
+    if (window < (learned(agent).window ?? contextTokens)) learn(agent, { window });
     return work({ ...endpoint, ...address });
   };
-  return task.host.models.use(endpoint.local, contextTokens, served, task.signal).catch((error) => {
+  return agent.localModels.use(endpoint.local, contextTokens, served, agent.signal).catch((error) => {
     if (error instanceof DoggedError) return { failure: { kind: 'unreachable', message: error.message } };
     throw error;
   });
 }
 
 /** So that the first request is already sized to a local server's window. */
-export async function learnWindow(task: OpenTask, model: Model): Promise<Failure | undefined> {
-  return (await withEndpoint(task, model, async () => undefined))?.failure;
+export async function learnWindow(agent: Agent): Promise<Unanswered | undefined> {
+  return withEndpoint(agent, async () => undefined);
 }
 
 export async function callModel(
-  task: OpenTask,
-  model: Model,
+  agent: Agent,
   request: Omit<ModelRequest, 'endpoint' | 'quirks' | 'signal'>,
 ): Promise<{ reply: Reply; usage: Usage; estimated: true | undefined } | { failure: Failure }> {
-  const { quirks } = learned(task, model);
-  const { signal, folder } = task;
-  const outcome = await withEndpoint(task, model, (endpoint) =>
-    complete({ ...request, endpoint, quirks, signal, readImage: (image) => imageInBase64(folder.path, image) }),
+  const { quirks } = learned(agent);
+  const { task, model, signal } = agent;
+  const outcome = await withEndpoint(agent, (endpoint) =>
+    complete({ ...request, endpoint, quirks, signal, readImage: (image) => imageInBase64(task.folder.path, image) }),
   );
   if (!('quirks' in outcome)) return outcome;
-  if (outcome.quirks !== quirks) learn(task, model, { quirks: outcome.quirks });
+  if (outcome.quirks !== quirks) learn(agent, { quirks: outcome.quirks });
   for (const warning of outcome.warnings) task.warn(warning);
 
-  const failure = 'failure' in outcome ? outcome.failure.kind : undefined;
-  task.endpoint.heard ||= failure !== 'unreachable';
-  task.endpoint.garbled = failure === 'garbled' ? task.endpoint.garbled + 1 : 0;
   if ('failure' in outcome) return { failure: await withSuggestions(outcome.failure, model.endpoint, signal) };
 
   const { reply } = outcome;
@@ -90,4 +105,8 @@ export async function callModel(
     cachedTokens: 0,
   };
   return { reply, usage: await priced(usage, model), estimated: outcome.usage ? undefined : true };
+}
+
+export function noteFailure({ task, model }: Agent, { failure: { kind, message }, usage }: Unanswered): void {
+  task.note({ type: 'failure', kind, message, fallback: model.isFallback ?? false, usage });
 }

@@ -1,8 +1,10 @@
 /** What dogged itself tells the model when an answer will not do. */
+
+import type { TaskSettings } from '../config/task-settings.js';
 import type { Reply } from '../protocol/conversation.js';
 import type { Entry } from '../protocol/journal.js';
 import { checklist } from '../protocol/plan.js';
-import type { CheckResult, Step, TaskSettings } from '../protocol/task.js';
+import type { CheckResult, Step } from '../protocol/task.js';
 
 const ANNOUNCEMENT =
   /(?:^|[.!\n]\s*)(?:(?:next|now|first|then|ok|okay),?\s+)?(?:I['’]ll|I will|I['’]m going to|I am going to|let me|let['’]s)\s+(?:now |first |next )?(?:open|read|check|run|look|start|begin|create|write|fix|edit|try|update|inspect|examine|add|implement|search|verify)\b(?![^\n]*\b(?:if|when|once|after|you)\b)(?:[^.!?\n]|\.\S)*[.…]*$/i;
@@ -54,5 +56,3 @@ export function notDone(facts: {
 export function repeating(times: number): string {
   return `Warning: you have repeated the same calls ${times} times with the same results. If their work is done, go on to what is next, or give your final answer. If not, try something different, or the task will be stopped as stuck.`;
 }
-
-export const RESUMED = 'The task was stopped, and has now been resumed. Go on from where you were.';

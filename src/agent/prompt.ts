@@ -1,9 +1,9 @@
 /** The system prompt and the first message. */
 
+import type { TaskSettings } from '../config/task-settings.js';
 import { isWithin } from '../os/paths.js';
 import type { ToolSpec } from '../protocol/conversation.js';
 import type { Prompt, Skill } from '../protocol/prompt.js';
-import type { TaskSettings } from '../protocol/task.js';
 import { codeActRules } from '../tools/codeact/blocks.js';
 import { readInstructions } from './instructions.js';
 import { layout } from './layout.js';

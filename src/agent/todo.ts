@@ -1,9 +1,11 @@
 /** `todo.md` in the workspace: a view of the plan, rewritten from the journal and never read back. */
+
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { TASKS_IN_WORKSPACE } from '../config/paths.js';
+import type { TaskSettings } from '../config/task-settings.js';
 import { checklist, MAX_TITLE } from '../protocol/plan.js';
-import type { Step, TaskSettings } from '../protocol/task.js';
-import { TASKS_IN_WORKSPACE } from '../protocol/tools.js';
+import type { Step } from '../protocol/task.js';
 import { oneLine } from '../text/strings.js';
 import { Workspace } from '../tools/files/workspace.js';
 

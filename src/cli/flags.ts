@@ -2,11 +2,9 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import parseDuration from 'parse-duration';
 import type { ResumeOptions, TaskOptions } from '../client.js';
-import { API_NAMES } from '../model/apis.js';
+import { type Kind, ROWS, type Setting, type SettingName } from '../config/settings.js';
 
 export const repeated = (value: string, before: string[] = []): string[] => [...before, value];
-
-export const IMAGE_FLAG = ['--image <path>', 'show the model this image (repeatable)', repeated] as const;
 
 export function count(value: string): number {
   if (/^\d[\d_]*$/.test(value) && Number(value.replaceAll('_', '')) > 0) return Number(value.replaceAll('_', ''));
@@ -38,101 +36,47 @@ export function listenAddress(value: string): string {
   throw new InvalidArgumentError('Give a port, or an IP address and a port, like 0.0.0.0:9464.');
 }
 
-export interface ResumeFlags extends Omit<ResumeOptions, 'maxTimeS' | 'checkTimeoutS' | 'apiKey'> {
-  maxTime?: number;
-  checkTimeout?: number;
-}
+const PARSERS: { [Each in Kind]?: (value: string, before: string[]) => unknown } = {
+  count,
+  dollars,
+  duration: seconds,
+  texts: repeated,
+  names: repeated,
+  commaList: (names) => names.split(/[\s,]+/).filter(Boolean),
+};
 
-export interface TaskFlags extends ResumeFlags {
+/** Each is named after its flag. Those that commands read for themselves are typed. */
+export type TaskFlags = Record<string, unknown> & {
   cwd?: string;
   image?: string[];
-  id?: string;
-  check?: string[];
-  precheck: boolean;
-  protect?: string[];
-  plan: boolean;
-  serial?: boolean;
-  private?: boolean;
-  worktree?: boolean;
-  mode?: TaskOptions['mode'];
-  tools?: string[];
   system?: string;
-}
+  local?: string | boolean;
+};
 
 export interface ViewFlags {
   json?: boolean;
   verbose?: boolean;
 }
 
-export function withModelFlags(command: Command): Command {
-  return command
-    .option('--model <name>', "the model, or a name under 'models' in the config file (MODEL_ID)")
-    .option('--base-url <url>', "the model's endpoint (OPENAI_BASE_URL)")
-    .addOption(
-      new Option('--api <name>', 'the API that it speaks (DOGGED_API; default: by its host)').choices(API_NAMES),
-    )
-    .option('--fallback-model <name>', 'carries on while the model is down or out of quota')
-    .option('--local [model]', 'run the model on this machine: a GGUF file or a name on Hugging Face');
+export function withSettings(command: Command, wanted: (row: Setting, name: SettingName) => boolean): Command {
+  for (const [name, row] of ROWS) {
+    const { kind, flag, off } = row;
+    if (!flag || !wanted(row, name)) continue;
+    const parse = typeof kind === 'string' ? PARSERS[kind] : undefined;
+    const usual =
+      kind !== 'switch' && row.default !== undefined && `default: ${row.default}${kind === 'duration' ? 's' : ''}`;
+    const notes = [row.variable, usual, parse === repeated && 'repeatable'].filter(Boolean).join('; ');
+    const option = new Option(flag, notes ? `${row.help} (${notes})` : row.help);
+    command.addOption(
+      typeof kind !== 'string' ? option.choices(kind) : parse ? option.argParser<unknown>(parse as never) : option,
+    );
+    if (off) command.option(flag.replace('--', '--no-'), off);
+  }
+  return command;
 }
 
-export function withResumeFlags(command: Command): Command {
-  return withModelFlags(command)
-    .option('--max-turns <n>', 'model calls for each message (default: 1000)', count)
-    .option('--max-tokens <n>', 'tokens for the whole task', count)
-    .option('--max-cost <dollars>', 'cost of the whole task', dollars)
-    .option('--max-time <duration>', 'working time for the whole task', seconds)
-    .option('--max-context-tokens <n>', 'the window to keep within (default: by the model)', count)
-    .option('--max-messages <n>', 'trim the conversation by count, with no summaries', count)
-    .option('--check-timeout <duration>', 'time limit of each check (default: 30m)', seconds)
-    .option('--env <name>', 'give commands this variable, though it looks like a secret (repeatable)', repeated)
-    .addOption(
-      new Option('--sandbox <mode>', 'what commands may change (default: workspace)').choices([
-        'workspace',
-        'read-only',
-        'off',
-      ]),
-    )
-    .option('--network', 'let commands use the network (the default)')
-    .option('--no-network', 'leave commands only their own loopback')
-    .option('--allow-read <path>', 'let the task read this too (repeatable)', repeated)
-    .option('--allow-write <path>', 'let the task change this too (repeatable)', repeated)
-    .option('--ssh-agent', 'let commands use your SSH agent')
-    .addOption(
-      new Option('--approve <when>', 'which actions wait for your approval (default: never)').choices([
-        'never',
-        'writes',
-        'always',
-      ]),
-    )
-    .option('--approve-repeats', 'ask before an action whose outcome is unknown is repeated')
-    .option('--ask', 'let the model ask you questions')
-    .option('--notify <command>', 'run this when the task ends or needs you');
-}
-
-export function withTaskFlags(command: Command): Command {
-  command
-    .option('--check <command>', 'the goal is met when this exits 0 (repeatable)', repeated)
-    .option(...IMAGE_FLAG)
-    .option('-C, --cwd <folder>', 'the workspace (default: the current folder)')
-    .option('--id <name>', 'name the task')
-    .option('--worktree', 'work in a new git worktree, on a branch of its own')
-    .option('--protect <glob>', 'files that must stay unchanged (repeatable)', repeated)
-    .option('--no-precheck', 'do not run the checks once before any work')
-    .option('--no-plan', 'do not make the first turn plan')
-    .addOption(
-      new Option('--mode <mode>', 'with codeact the model writes Python, and needs no tool calling').choices([
-        'tools',
-        'codeact',
-      ]),
-    )
-    .option('--private', 'keep the goal, the plan and all previews out of Temporal')
-    .option('--serial', 'one action a turn')
-    .option('--tools <names>', 'offer only these tools, separated by commas', (names) =>
-      names.split(/[\s,]+/).filter(Boolean),
-    )
-    .option('--system <file>', 'add this file to the system prompt');
-  return withResumeFlags(command);
-}
+export const withResumeFlags = (command: Command): Command => withSettings(command, ({ of }) => of !== 'new');
+export const withTaskFlags = (command: Command): Command => withSettings(command, () => true);
 
 export function withGoalFlags(command: Command): Command {
   return withTaskFlags(command)
@@ -148,39 +92,16 @@ export function withViewFlags(command: Command): Command {
     .option('-v, --verbose', 'show the output of tools');
 }
 
-export function resumeOptions(flags: ResumeFlags): ResumeOptions {
-  const { model, baseUrl, maxTurns, maxTokens, maxCost, maxContextTokens, maxMessages, env, ask, notify } = flags;
-  const same = { model, baseUrl, maxTurns, maxTokens, maxCost, maxContextTokens, maxMessages, env, ask, notify };
-  const { sandbox, network, allowRead, allowWrite, sshAgent, approve, approveRepeats } = flags;
-  const policy = { sandbox, network, allowRead, allowWrite, sshAgent, approve, approveRepeats };
-  return {
-    ...same,
-    ...policy,
-    api: flags.api,
-    fallbackModel: flags.fallbackModel,
-    local: flags.local,
-    maxTimeS: flags.maxTime,
-    checkTimeoutS: flags.checkTimeout,
-  };
+function optionsIn(flags: TaskFlags, wanted: (row: Setting) => boolean): object {
+  const given = ROWS.flatMap(([name, row]) =>
+    row.flag && wanted(row) ? [[name, flags[new Option(row.flag).attributeName()]]] : [],
+  );
+  return Object.fromEntries(given);
 }
 
+export const resumeOptions = (flags: TaskFlags): ResumeOptions => optionsIn(flags, ({ of }) => of !== 'new');
+
 export async function taskOptions(flags: TaskFlags): Promise<Omit<TaskOptions, 'goal'>> {
-  const { cwd: workspace, id, check: checks, precheck, protect, plan, serial, mode, worktree, tools } = flags;
   const system = flags.system === undefined ? undefined : await (await import('./input.js')).textFrom(flags.system);
-  return {
-    ...resumeOptions(flags),
-    images: flags.image,
-    workspace,
-    id,
-    checks,
-    precheck,
-    protect,
-    plan,
-    serial,
-    mode,
-    worktree,
-    tools,
-    system,
-    private: flags.private,
-  };
+  return { ...optionsIn(flags, () => true), system };
 }

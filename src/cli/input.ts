@@ -1,7 +1,7 @@
 /** Text that a person gives as a file, or through a pipe. */
 import { createReadStream, statSync } from 'node:fs';
-import { MAX_TEXT } from '../config/task-options.js';
 import { decodeText } from '../config/text-file.js';
+import { MAX_TEXT } from '../config/values.js';
 import { codeOf, messageOf, UsageError } from '../protocol/errors.js';
 
 const MAX_BYTES = MAX_TEXT * 4;

@@ -4,13 +4,12 @@ import { BUILD } from '../engine/build.js';
 import {
   count,
   fromZero,
-  IMAGE_FLAG,
   listenAddress,
   repeated,
   seconds,
   withGoalFlags,
-  withModelFlags,
   withResumeFlags,
+  withSettings,
   withTaskFlags,
   withViewFlags,
 } from './flags.js';
@@ -125,8 +124,12 @@ withViewFlags(withTaskFlags(command('chat', 'talk to it at a prompt; the same as
   .action(lazily(() => import('./commands/chat.js'), 'chat'));
 
 program.commandsGroup('Steering:');
-withViewFlags(command('say <id> [text...]', 'steer a task, answer its question, or follow it up'))
-  .option(...IMAGE_FLAG)
+withViewFlags(
+  withSettings(
+    command('say <id> [text...]', 'steer a task, answer its question, or follow it up'),
+    (_row, name) => name === 'images',
+  ),
+)
   .option('-f, --follow', 'then follow it')
   .action(lazily(() => import('./commands/say.js'), 'say'));
 command('cancel <id> [reason...]', 'stop a task and its commands at once')
@@ -190,7 +193,10 @@ withResumeFlags(
 command('service <install|uninstall>', 'start the engine at boot, so that tasks go on after a reboot').action(
   lazily(() => import('./commands/service.js'), 'service'),
 );
-withModelFlags(command('doctor', 'check that dogged can work here, with one real call to the model'))
+withSettings(
+  command('doctor', 'check that dogged can work here, with one real call to the model'),
+  ({ of }) => of === 'model',
+)
   .option('--no-call', 'do not call the model')
   .action(lazily(() => import('./commands/doctor.js'), 'doctor'));
 withViewFlags(command('demo', 'watch a task survive a crash; needs no key')).action(

@@ -2,11 +2,11 @@
 
 import { type Cluster, clusterFrom } from '../config/cluster.js';
 import { type Env, ephemeralHome, type Home, homePath, openHome } from '../config/paths.js';
+import type { TaskSettings } from '../config/task-settings.js';
 import { Engine } from '../engine/engine.js';
 import type { SandboxSearch } from '../exec/sandbox/probe.js';
 import { TaskStore } from '../journal/store.js';
 import { UsageError } from '../protocol/errors.js';
-import type { TaskSettings } from '../protocol/task.js';
 
 export interface DoggedOptions extends Pick<SandboxSearch, 'allowUnconfined'> {
   /** The default is DOGGED_HOME. */

@@ -2,12 +2,12 @@
 
 import type { EndpointOptions } from '../config/endpoint.js';
 import { modelsFor } from '../config/models.js';
-import type { ResumeOptions } from '../config/task-options.js';
 import { readUserConfig } from '../config/user-config.js';
-import { complete, type ModelOutcome } from '../model/complete.js';
+import { complete } from '../model/complete.js';
 import { provided } from '../model/local/provide.js';
 import { ModelServers } from '../model/local/servers.js';
 import { servedModels, withSuggestions } from '../model/served.js';
+import type { ModelOutcome } from '../model/types.js';
 import type { Endpoint } from '../protocol/conversation.js';
 import { DoggedError } from '../protocol/errors.js';
 import type { Model } from '../protocol/task.js';
@@ -72,7 +72,7 @@ async function examine(endpoint: Endpoint, signal: AbortSignal): Promise<Pick<Pr
 const pathIn = (args: string): string => asString(asFields(parseJson(args)).path);
 
 /** With `fallback`, it is the fallback model that is tried. */
-export type ProbeOptions = EndpointOptions & Pick<ResumeOptions, 'fallbackModel'> & { fallback?: boolean };
+export type ProbeOptions = EndpointOptions & { fallback?: boolean };
 
 async function probeOne(link: Link, { endpoint, contextTokens }: Model, signal: AbortSignal): Promise<Probe> {
   const { env, engine } = link;

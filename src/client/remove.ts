@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
+import type { TaskSettings } from '../config/task-settings.js';
 import type { TaskFolder } from '../journal/folder.js';
-import type { TaskSettings } from '../protocol/task.js';
 import type { Link } from './link.js';
 
 /** A task whose settings are damaged must still be removable. */

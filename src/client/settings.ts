@@ -6,17 +6,26 @@ import { modelsFor } from '../config/models.js';
 import { configFolder, type Env, type Home } from '../config/paths.js';
 import { policyFor } from '../config/policy.js';
 import { withoutSecrets } from '../config/secrets.js';
-import { parseOptions, ResumeOptions, TaskOptions } from '../config/task-options.js';
+import type { NamesOf } from '../config/settings.js';
+import { parseOptions, ResumeOptions, TaskOptions, valuesOf } from '../config/task-options.js';
+import { keysOf, plainOf, SETTINGS_VERSION, type TaskSettings } from '../config/task-settings.js';
 import { readUserConfig } from '../config/user-config.js';
 import { unlessMissing } from '../os/files.js';
 import { hashFile } from '../os/hash.js';
 import { randomHex } from '../os/random.js';
 import { UsageError } from '../protocol/errors.js';
-import { keysOf, SETTINGS_VERSION, type TaskSettings } from '../protocol/task.js';
-import { BUILT_IN_TOOLS } from '../protocol/tools.js';
 import { mcpServers } from '../tools/mcp/config.js';
 
 const MAX_PROTECTED_FILES = 20_000;
+
+interface Shell {
+  env: Env;
+  home: Home;
+  workspace: string;
+}
+
+/** An action that has all its inputs calls no model, so it needs no key. */
+const NO_MODEL = { baseUrl: 'http://no-model.invalid', model: 'none', fallbackModel: 'none', local: false };
 
 export async function newSettings(given: TaskOptions, env: Env, home: Home): Promise<TaskSettings> {
   const options = parseOptions(TaskOptions, given);
@@ -26,28 +35,18 @@ export async function newSettings(given: TaskOptions, env: Env, home: Home): Pro
   const manual =
     options.action &&
     (await import('../tools/library/by-hand.js')).manualRun(options.action, workspace, configFolder(env));
-  // An action that has all its inputs calls no model, so it needs no key.
-  const unused =
-    manual?.missing.length === 0
-      ? { baseUrl: 'http://no-model.invalid', model: 'none', fallbackModel: 'none', local: false }
-      : {};
+  const values = valuesOf(options, env, await readUserConfig(env));
   return {
+    ...plainOf(values, 'new'),
     version: SETTINGS_VERSION,
     id: options.id ?? newId(options.private ? 'private' : options.goal),
-    private: options.private,
     goal: options.goal.trim(),
     workspace,
     checks: options.checks ?? [],
-    precheck: options.precheck ?? true,
-    planning: options.plan === false ? 'offered' : 'first',
-    serial: options.serial ?? false,
-    mode: manual ? 'tools' : (options.mode ?? 'tools'),
-    tools: manual ? [manual.action] : options.tools,
-    manual,
+    planning: values.plan ? 'first' : 'offered',
     ancestors: [],
-    system: options.system,
-    ...(await fromShell({ ...options, ...unused }, shell)),
-    ...(manual && { mcp: [], warnings: [] }),
+    ...(await fromShell({ ...options, ...(manual?.missing.length === 0 && NO_MODEL) }, shell)),
+    ...(manual && { manual, mode: 'tools', tools: [manual.action], mcp: [], warnings: [] }),
     protect: await protectedFiles(workspace, options.protect ?? []),
   };
 }
@@ -58,48 +57,23 @@ export async function resumedSettings(
   env: Env,
   home: Home,
 ): Promise<TaskSettings> {
-  return {
-    ...before,
-    ...(await fromShell(parseOptions(ResumeOptions, given), { env, home, workspace: before.workspace }, before)),
-  };
+  const shell = { env, home, workspace: before.workspace };
+  return { ...before, ...(await fromShell(parseOptions(ResumeOptions, given), shell, before)) };
 }
 
-type FromShell = Omit<
-  TaskSettings,
-  | 'version'
-  | 'id'
-  | 'goal'
-  | 'workspace'
-  | 'checks'
-  | 'precheck'
-  | 'protect'
-  | 'planning'
-  | 'mode'
-  | 'serial'
-  | 'ancestors'
->;
-
-interface Shell {
-  env: Env;
-  home: Home;
-  workspace: string;
-}
+type OfNewTask = NamesOf<{ of: 'new' }> | 'version' | 'goal' | 'planning' | 'ancestors';
 
 export async function fromShell(
   options: ResumeOptions,
-  { env, home, workspace }: Shell,
+  shell: Shell,
   before?: TaskSettings,
-): Promise<FromShell> {
+): Promise<Omit<TaskSettings, OfNewTask>> {
+  const { env, home, workspace } = shell;
   const config = await readUserConfig(env);
+  const values = valuesOf(options, env, config, before);
   const models = await modelsFor(options, env, config, before);
   const keys = [...keysOf(models), ...(!models.endpoint.apiKey && env.OPENAI_API_KEY ? [env.OPENAI_API_KEY] : [])];
 
-  const limits = {
-    turns: options.maxTurns ?? before?.limits.turns ?? config.max_turns ?? 1000,
-    tokens: options.maxTokens ?? before?.limits.tokens,
-    cost: options.maxCost ?? before?.limits.cost,
-    seconds: options.maxTimeS ?? before?.limits.seconds,
-  };
   const passEnv = [...new Set([...(before?.passEnv ?? []), ...(config.env ?? []), ...(options.env ?? [])])];
   // Such a variable holds a key, whatever its name looks like.
   const keyNames = Object.values(config.models ?? {}).flatMap((entry) => entry?.api_key_env ?? []);
@@ -111,26 +85,19 @@ export async function fromShell(
     if (!(name in commandEnv))
       throw new UsageError(`--env ${name}: that is the model's key, which commands never get.`);
   }
-  const notify = options.notify ?? before?.notify?.command ?? config.notify;
   // For the person's own notify command and MCP servers, which usually need a token.
   const allButKey = withoutSecrets(env, keys, Object.keys(env));
   const warnings: string[] = [];
   return {
+    ...plainOf(values, 'task'),
     ...models,
-    limits,
-    maxMessages: options.maxMessages ?? before?.maxMessages,
-    checkTimeoutS: options.checkTimeoutS ?? before?.checkTimeoutS ?? config.check_timeout_s ?? 1800,
-    ask: options.ask ?? before?.ask ?? false,
-    notify: notify ? { command: notify, env: allButKey } : undefined,
+    limits: { turns: values.maxTurns, tokens: values.maxTokens, cost: values.maxCost, seconds: values.maxTimeS },
+    notify: values.notify ? { command: values.notify, env: allButKey } : undefined,
     env: commandEnv,
     passEnv,
     withheld: Object.keys(allButKey).filter((name) => !(name in commandEnv)),
-    policy: policyFor(options, { env, home, workspace, config }, before?.policy),
-    approval: {
-      mode: options.approve ?? before?.approval.mode ?? config.approve ?? 'never',
-      patterns: config.approve_patterns ?? [],
-      repeats: options.approveRepeats ?? before?.approval.repeats ?? config.approve_repeats ?? false,
-    },
+    policy: policyFor(options, values, { ...shell, config }, before?.policy),
+    approval: { mode: values.approve, patterns: config.approve_patterns ?? [], repeats: values.approveRepeats },
     commands: { deny: config.deny_commands ?? [], allow: config.allow_commands ?? [] },
     configFolder: configFolder(env),
     mcp: await mcpServers(workspace, home, allButKey, (warning) => warnings.push(warning)),
@@ -141,8 +108,9 @@ export async function fromShell(
 /** The tools of MCP servers, and of a program that hosts the worker, are not known until the task runs. */
 async function checkToolNames(names: string[] | undefined, { env, home, workspace }: Shell): Promise<void> {
   if (!names || existsSync(join(home.engine, 'hosted.json'))) return;
+  const { BUILT_IN_NAMES } = await import('../tools/registry.js');
   const { readActions } = await import('../tools/library/actions.js');
-  const known = [...BUILT_IN_TOOLS, ...readActions(workspace, configFolder(env), () => {}).map(({ name }) => name)];
+  const known = [...BUILT_IN_NAMES, ...readActions(workspace, configFolder(env), () => {}).map(({ name }) => name)];
   const unknown = names.find((name) => !known.includes(name) && !name.includes('__'));
   if (unknown) throw new UsageError(`There is no tool "${unknown}". The tools are: ${known.join(', ')}.`);
 }

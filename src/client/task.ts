@@ -9,7 +9,7 @@ import { eventOf, resultIn, type TaskEvent } from '../journal/events.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { type FollowOptions, follow } from '../journal/follow.js';
 import { type ActionRecord, historyOf } from '../journal/history.js';
-import type { Letter } from '../journal/inbox.js';
+import type { InboxMessage } from '../journal/inbox.js';
 import { linesFrom, readTail } from '../journal/read.js';
 import { EMPTY_STATE, fold } from '../journal/state.js';
 import { statusOf, type TaskStatus } from '../journal/status.js';
@@ -22,10 +22,8 @@ import type { Change } from '../workspace/snapshots.js';
 import type { Link } from './link.js';
 import { removeAll } from './remove.js';
 
-async function checked(message: string): Promise<string> {
-  const { MessageText, parseOptions } = await import('../config/task-options.js');
-  return parseOptions(MessageText, { message }).message;
-}
+const checked = async (message: string): Promise<string> =>
+  (await import('../config/task-options.js')).checkedMessage(message);
 
 export interface SayOptions {
   /** Paths of images that go with the message. */
@@ -39,7 +37,7 @@ export class Task {
   constructor(
     private readonly folder: TaskFolder,
     private readonly link: Link,
-    /** Names the letter of a remote order, which may be delivered twice. */
+    /** Names the message of a remote order, which may be delivered twice. */
     private readonly receipt?: string,
   ) {
     this.id = folder.id;
@@ -73,10 +71,10 @@ export class Task {
 
   /** Steers a running task, answers its question, or follows up a finished one. */
   async say(text: string, { images: paths = [] }: SayOptions = {}): Promise<void> {
-    const letter = { type: 'message', text: await checked(text) } as const;
+    const message = { type: 'message', text: await checked(text) } as const;
     const [{ attach }, { storeImage }] = await Promise.all([import('./attach.js'), import('../journal/images.js')]);
     const images = attach(paths).map((each) => storeImage(this.folder.path, each));
-    await this.post(images.length > 0 ? { ...letter, images } : letter);
+    await this.post(images.length > 0 ? { ...message, images } : message);
   }
 
   /** Takes this process's key and environment, and any new limits, for the task's next turns. */
@@ -202,9 +200,9 @@ export class Task {
     return this.folder.inbox.isEmpty() && readTail(this.folder.journal).state.result !== undefined;
   }
 
-  private async post(letter: Letter): Promise<void> {
+  private async post(message: InboxMessage): Promise<void> {
     this.folder.markOpen();
-    this.folder.inbox.post(letter, this.receipt);
+    this.folder.inbox.post(message, this.receipt);
     this.folder.ring();
     await this.link.engine.up();
   }

@@ -2,13 +2,14 @@
  * Which model to call, and how: flag, then environment, then the config file, then default.
  * A key goes only to the endpoint that it was given for.
  */
-import { API_NAMES, APIS, type ApiName, defaultApi } from '../model/apis.js';
+import { APIS, defaultApi } from '../model/apis.js';
 import type { Endpoint } from '../protocol/conversation.js';
 import { UsageError } from '../protocol/errors.js';
 import { proxiesIn } from '../protocol/proxy.js';
-import { oneLine } from '../text/strings.js';
 import { localEndpoint } from './local-model.js';
 import type { Env } from './paths.js';
+import type { NamesOf } from './settings.js';
+import { fromVariable, type Options } from './task-options.js';
 import { configFile, type ModelConfig, type UserConfig } from './user-config.js';
 
 /** Each default is the maker's newest model for long coding work that the catalogue can price. */
@@ -22,13 +23,7 @@ export const VENDORS = {
   },
 };
 
-export interface EndpointOptions {
-  model?: string;
-  baseUrl?: string;
-  apiKey?: string;
-  api?: ApiName;
-  local?: string | boolean;
-}
+export type EndpointOptions = Options<NamesOf<{ of: 'model' }>>;
 
 /** An address, and the key that belongs to it. */
 type Place = Pick<Endpoint, 'baseUrl' | 'apiKey' | 'keySetting' | 'vendor'>;
@@ -110,14 +105,6 @@ function namedPlace(name: string, entry: ModelConfig, usual: Place, env: Env): P
   );
 }
 
-function apiIn(env: Env): ApiName | undefined {
-  const given = first(env.DOGGED_API);
-  const api = API_NAMES.find((name) => name === given?.toLowerCase());
-  if (given && !api)
-    throw new UsageError(`DOGGED_API is "${oneLine(given, 40)}". Set it to one of: ${API_NAMES.join(', ')}.`);
-  return api;
-}
-
 export function entryNamed(name: string | undefined, { models = {} }: UserConfig): ModelConfig | undefined {
   return name !== undefined && Object.hasOwn(models, name) ? (models[name] ?? {}) : undefined;
 }
@@ -130,7 +117,7 @@ export function resolveEndpoint(options: EndpointOptions, env: Env, config: User
   const byDefault = options.local === undefined && !flagged;
   if (byDefault && earlier?.local) return { ...earlier, api: options.api ?? earlier.api };
   if (options.local || (byDefault && config.local && !earlier && !first(env.OPENAI_BASE_URL, env.MODEL_ID)))
-    return { ...localEndpoint(options.local || true, env, config), api: options.api ?? apiIn(env) };
+    return { ...localEndpoint(options.local || true, env, config), api: options.api ?? fromVariable('api', env) };
 
   const before = earlier?.local ? undefined : earlier;
   const chosen = first(options.model, env.MODEL_ID, config.model, before?.name, before?.model);
@@ -159,7 +146,7 @@ export function resolveEndpoint(options: EndpointOptions, env: Env, config: User
     api:
       options.api ??
       entry?.api ??
-      (apart ? ownApi : (apiIn(env) ?? config.api ?? (same?.name ? undefined : same?.api) ?? ownApi)),
+      (apart ? ownApi : (fromVariable('api', env) ?? config.api ?? (same?.name ? undefined : same?.api) ?? ownApi)),
     keyHeader: settings.key_header,
     headers: settings.headers,
     body: settings.body,

@@ -2,11 +2,12 @@
 import { lookUp } from '../model/catalogue.js';
 import type { Endpoint } from '../protocol/conversation.js';
 import { UsageError } from '../protocol/errors.js';
-import type { Model, TaskSettings } from '../protocol/task.js';
+import type { Model } from '../protocol/task.js';
 import { checkMaker, entryNamed, resolveEndpoint } from './endpoint.js';
 import { LOCAL_CONTEXT_TOKENS } from './local-model.js';
 import type { Env } from './paths.js';
-import type { ResumeOptions } from './task-options.js';
+import { fromVariable, type ResumeOptions } from './task-options.js';
+import type { TaskSettings } from './task-settings.js';
 import { configFile, type UserConfig } from './user-config.js';
 
 const UNKNOWN_WINDOW = 60_000;
@@ -89,7 +90,7 @@ async function described(
   const wasChosen = kept && !kept.endpoint.name && kept.contextTokens !== (kept.listed?.window ?? UNKNOWN_WINDOW);
   const contextTokens =
     options.maxContextTokens ??
-    windowFrom(env) ??
+    fromVariable('maxContextTokens', env) ??
     (same && kept?.contextTokens) ??
     entry?.max_context_tokens ??
     (wasChosen ? kept.contextTokens : undefined) ??
@@ -101,11 +102,4 @@ async function described(
     listed: found && given !== 'provider' ? { provider: found.provider, model: found.model, window } : undefined,
     contextTokens,
   };
-}
-
-function windowFrom(env: Env): number | undefined {
-  const text = env.DOGGED_MAX_CONTEXT_TOKENS?.trim();
-  if (!text) return undefined;
-  if (/^\d+$/.test(text) && Number(text) >= 1000) return Number(text);
-  throw new UsageError(`DOGGED_MAX_CONTEXT_TOKENS is "${text}". Set it to a whole number, 1000 or more.`);
 }

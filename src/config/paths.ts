@@ -68,3 +68,6 @@ export function openHome(wanted: string): Home {
 export function ephemeralHome(lasting: Home): Home {
   return { ...openHome(join(lasting.path, 'ephemeral', randomHex(6))), lasting };
 }
+
+/** Where a task's own files are kept in its workspace. */
+export const TASKS_IN_WORKSPACE = '.dogged/tasks';

@@ -7,7 +7,7 @@ import { UsageError } from '../protocol/errors.js';
 import type { Policy } from '../protocol/sandbox.js';
 import { cacheFolder, configFolder, type Env, type Home, homePath } from './paths.js';
 import { repositoryOf } from './repository.js';
-import type { ResumeOptions } from './task-options.js';
+import type { ResumeOptions, Values } from './task-options.js';
 import type { UserConfig } from './user-config.js';
 
 /** In the user's home. Shells' own files are here because that is where people export their keys. */
@@ -51,6 +51,7 @@ function grants(flag: string, given: string[] | undefined, own: string[], userHo
 /** `before` is the policy of a task that is being resumed, to which flags add. The caller finds bubblewrap. */
 export function policyFor(
   options: ResumeOptions,
+  { sandbox: mode, network }: Values<'sandbox' | 'network'>,
   { env, home, workspace, config }: { env: Env; home: Home; workspace: string; config: UserConfig },
   before?: Policy,
 ): Policy {
@@ -95,8 +96,6 @@ export function policyFor(
     // People point a history file at /dev/null, and a runtime folder at /tmp.
     .filter((path) => !/^\/(dev\/.*|tmp|var\/tmp)$/.test(path));
 
-  const mode = options.sandbox ?? before?.mode ?? config.sandbox ?? 'workspace';
-  const network = options.network ?? before?.network ?? config.network ?? true;
   if (mode === 'off' && options.network === false)
     throw new UsageError('--no-network needs the sandbox, which is off.');
   const onPath = (env.PATH ?? '').split(':').filter((folder) => folder.startsWith('/'));

@@ -2,11 +2,10 @@
 
 import { join } from 'node:path';
 import * as z from 'zod';
-import { API_NAMES } from '../model/apis.js';
-import { Approval, SandboxMode } from '../protocol/sandbox.js';
 import { configFolder, type Env } from './paths.js';
+import { type NamesOf, ROWS, type Table } from './settings.js';
 import { readTextStart, whole } from './text-file.js';
-import { amount, count, flag, price, text, version } from './values.js';
+import { amount, count, flag, price, text, type ValueOf, version, writtenSchema } from './values.js';
 
 const MAX_BYTES = 1024 * 1024;
 
@@ -21,12 +20,17 @@ const Prices = z.union(
   'expected "provider", or input and output in dollars for a million tokens',
 );
 
+type Keyed<Names extends NamesOf<{ config: string }>> = {
+  [Name in Names as Table[Name]['config']]: z.ZodType<ValueOf<Name>>;
+};
+const OF_THE_TABLE = Object.fromEntries(
+  ROWS.flatMap(([, row]) => (row.config ? [[row.config, writtenSchema(row)]] : [])),
+) as Keyed<NamesOf<{ config: string }>>;
+const { base_url, api_key, api, model, max_context_tokens } = OF_THE_TABLE;
+
 /** At the top of the file for the usual endpoint, and again in each named model. */
 const OF_A_MODEL = {
-  base_url: text,
-  api_key: text,
-  api: text.transform((name) => name.toLowerCase()).pipe(z.enum(API_NAMES)),
-  model: text,
+  ...{ base_url, api_key, api, model, max_context_tokens },
   key_header: text,
   headers: z.record(z.string(), text),
   body: z.record(z.string(), z.unknown()),
@@ -34,7 +38,6 @@ const OF_A_MODEL = {
   max_output_tokens: count,
   first_token_timeout_s: amount,
   stall_timeout_s: amount,
-  max_context_tokens: count,
   vision: flag,
 };
 
@@ -51,27 +54,16 @@ export type ModelConfig = z.infer<typeof ModelConfig>;
 const UserConfig = z
   .strictObject({
     version,
+    ...OF_THE_TABLE,
     ...OF_A_MODEL,
     models: z.record(z.string(), ModelConfig),
-    fallback_model: text,
-    local: z.union([flag, text]),
     local_args: z.array(text),
-    max_turns: count,
-    check_timeout_s: amount,
     /** By model. */
     prices: z.record(z.string(), Prices),
-    env: z.array(text),
-    notify: text,
-    sandbox: SandboxMode,
-    network: flag,
-    allow_read: z.array(text),
-    allow_write: z.array(text),
     hide: z.array(text),
     deny_commands: z.array(text),
     allow_commands: z.array(text),
-    approve: Approval.shape.mode,
     approve_patterns: z.array(text),
-    approve_repeats: flag,
     idle_minutes: amount,
     temporal_bin: text,
   })

@@ -1,5 +1,16 @@
-/** Single values as people write them. */
+/** Single values: as a program gives them, and as people write them in a file or a variable. */
 import * as z from 'zod';
+import { TASK_ID } from '../protocol/task.js';
+import type { Kind, Setting, SettingName, Table } from './settings.js';
+
+/** The longest goal or message, in characters. */
+export const MAX_TEXT = 200_000;
+
+export const words = z
+  .string()
+  .max(MAX_TEXT, `is longer than the limit of ${MAX_TEXT} characters; put it in a file and name that instead`)
+  .refine((given) => given.trim() !== '', 'is empty')
+  .refine((given) => !given.includes('\0'), 'holds a NUL character');
 
 export const text = z
   .union([z.string(), z.number().transform(String)], {
@@ -14,10 +25,45 @@ const numeric = (schema: z.ZodNumber): z.ZodType<number> =>
       typeof value === 'string' && /^\s*[\d_]+(\.\d+)?\s*$/.test(value) ? Number(value.replaceAll('_', '')) : value,
     schema,
   );
-export const count = numeric(z.number().int().positive());
-export const amount = numeric(z.number().positive());
+const [whole, positive] = [z.number().int().positive(), z.number().positive()];
+export const count = numeric(whole);
+export const amount = numeric(positive);
 export const price = numeric(z.number().nonnegative());
 
 export const flag = z.union([z.boolean(), z.stringbool()], 'expected true or false');
 
 export const version = z.literal([1, '1'], 'this dogged reads only version 1');
+
+const ID = 'must be up to 100 letters, digits, ".", "_" or "-", and start with a letter or digit';
+
+/** Each kind of setting: its schema as an option, and as it is written. */
+const KINDS = {
+  text: [words, text],
+  string: [z.string().max(MAX_TEXT), text],
+  id: [z.string().regex(TASK_ID, ID), text],
+  model: [z.union([z.boolean(), words]), z.union([flag, text])],
+  count: [whole, count],
+  dollars: [positive, amount],
+  duration: [positive, amount],
+  switch: [z.boolean(), flag],
+  texts: [z.array(words), z.array(text)],
+  names: [z.array(z.string()), z.array(text)],
+  commaList: [z.array(z.string()), z.array(text)],
+} as const satisfies Record<Kind, [z.ZodType, z.ZodType]>;
+
+type OfKind<Each> = Each extends Kind
+  ? z.infer<(typeof KINDS)[Each][0]>
+  : Each extends readonly (infer Choice)[]
+    ? Choice
+    : never;
+export type ValueOf<Name extends SettingName> = OfKind<Table[Name]['kind']>;
+
+export function optionSchema({ kind, least, most }: Setting): z.ZodType {
+  const schema = typeof kind === 'string' ? KINDS[kind][0] : z.enum(kind);
+  if (least && schema instanceof z.ZodNumber) return schema.min(least);
+  return most && schema instanceof z.ZodArray ? schema.max(most) : schema;
+}
+
+export function writtenSchema({ kind }: Setting): z.ZodType {
+  return typeof kind === 'string' ? KINDS[kind][1] : text.transform((name) => name.toLowerCase()).pipe(z.enum(kind));
+}

@@ -1,9 +1,10 @@
 /** A task's folder in the home: where each thing is kept, and the small files through which people steer it. */
 import fs from 'node:fs';
 import { join } from 'node:path';
+import { SETTINGS_VERSION, TaskSettings } from '../config/task-settings.js';
 import { createFile, isDiskFull, readRecord, removeFile, replaceFile, syncFolder, unlessMissing } from '../os/files.js';
 import { DoggedError } from '../protocol/errors.js';
-import { type Ending, SETTINGS_VERSION, TaskSettings } from '../protocol/task.js';
+import type { Ending } from '../protocol/task.js';
 import { Inbox } from './inbox.js';
 
 export const TROUBLE_BYTES = 512;

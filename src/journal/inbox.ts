@@ -5,23 +5,23 @@ import { listFolder, readRecord, removeFile, replaceFile, syncFolder } from '../
 import { randomHex } from '../os/random.js';
 import { Image } from '../protocol/conversation.js';
 
-const Letter = z.discriminatedUnion('type', [
+const InboxMessage = z.discriminatedUnion('type', [
   z.object({ type: z.literal('message'), text: z.string(), images: z.array(Image).optional() }),
   z.object({ type: z.literal('resume') }),
   z.object({ type: z.literal('compact') }),
   z.object({ type: z.literal('decision'), action: z.string(), approved: z.boolean(), text: z.string().optional() }),
 ]);
-export type Letter = z.infer<typeof Letter>;
-export type Posted = Letter & { name: string; at: number };
+export type InboxMessage = z.infer<typeof InboxMessage>;
+export type Posted = InboxMessage & { name: string; at: number };
 
 let posted = 0;
 
 export class Inbox {
   constructor(private readonly path: string) {}
 
-  /** Names sort by time, and by order within one process. Letters of one name are read once. */
-  post(letter: Letter, name = `${Date.now()}-${`${posted++}`.padStart(6, '0')}-${randomHex(4)}`): void {
-    replaceFile(join(this.path, name), JSON.stringify({ version: 1, ...letter }));
+  /** Names sort by time, and by order within one process. Messages of one name are read once. */
+  post(message: InboxMessage, name = `${Date.now()}-${`${posted++}`.padStart(6, '0')}-${randomHex(4)}`): void {
+    replaceFile(join(this.path, name), JSON.stringify({ version: 1, ...message }));
   }
 
   /** Oldest first. */
@@ -29,8 +29,8 @@ export class Inbox {
     return listFolder(this.path)
       .sort()
       .flatMap((name) => {
-        const letter = Letter.safeParse(readRecord(join(this.path, name))).data;
-        return letter ? [{ ...letter, name, at: Number.parseInt(name, 10) }] : [];
+        const message = InboxMessage.safeParse(readRecord(join(this.path, name))).data;
+        return message ? [{ ...message, name, at: Number.parseInt(name, 10) }] : [];
       });
   }
 
@@ -38,8 +38,8 @@ export class Inbox {
     return this.read().length === 0;
   }
 
-  remove(letters: Posted[]): void {
-    for (const { name } of letters) removeFile(join(this.path, name));
+  remove(messages: Posted[]): void {
+    for (const { name } of messages) removeFile(join(this.path, name));
     syncFolder(this.path);
   }
 }

@@ -1,14 +1,15 @@
 /** Runs the person's `--notify` command, with the facts in its environment and never in its text. */
+
 import { existsSync } from 'node:fs';
-import type { OpenTask } from '../activities/open-task.js';
 import { messageOf } from '../protocol/errors.js';
 import type { Ending } from '../protocol/task.js';
 import { oneLine } from '../text/strings.js';
+import type { StoredTask } from './task.js';
 
 const TIMEOUT_MS = 30_000;
 const LONGEST_FACT = 10_000;
 
-export async function notify(task: OpenTask, facts: Ending & { answer?: string }): Promise<void> {
+export async function notify(task: StoredTask, facts: Ending & { answer?: string }): Promise<void> {
   const { notify: wanted, id, goal, workspace } = task.settings;
   if (!wanted) return;
   const told = {

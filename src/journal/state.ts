@@ -43,6 +43,11 @@ export function workedMs(state: TaskState, now: number): number {
   return state.workedMs + (working ? Math.max(0, now - state.at) : 0);
 }
 
+/** Where the goal is the one step, it is the final answer that ticks it. */
+export function stepsOpen({ planned, plan }: TaskState): number {
+  return planned ? plan.filter(({ tick }) => !tick).length : 0;
+}
+
 /** How many times in a row the last turn, or the last short cycle of turns, has happened. */
 export function repeats(recent: number[]): number {
   let most = Math.min(recent.length, 1);
@@ -81,6 +86,7 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
         contextTokens: entry.context.tokens,
         fingerprint: 0,
         waiting: undefined,
+        failing: undefined,
         outage: entry.fallback ? state.outage : undefined,
       };
     case 'action':
@@ -128,6 +134,7 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
         contextFrom: entry.keepFrom,
         contextTokens: entry.tokens.after,
         compactRequested: false,
+        failing: undefined,
         usage: addUsage(state.usage, entry.usage),
       };
     case 'learned':
@@ -138,8 +145,12 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
           window: entry.window,
         },
       };
-    case 'failure':
-      return { usage: addUsage(state.usage, entry.usage ?? NO_USAGE) };
+    case 'failure': {
+      const { kind, usage = NO_USAGE } = entry;
+      const count = state.failing?.kind === kind ? state.failing.count + 1 : 1;
+      const heard = state.failing?.heard || kind !== 'unreachable';
+      return { usage: addUsage(state.usage, usage), failing: { kind, count, heard } };
+    }
     case 'fallback':
       return { outage: { message: entry.message, until: entry.until, count: entry.count } };
     case 'waiting':
@@ -150,6 +161,7 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
       return {
         hold: undefined,
         waiting: undefined,
+        failing: undefined,
         outage: undefined,
         ...(state.result && reopened(state, entry.seq)),
       };

@@ -48,8 +48,8 @@ export interface TaskStatus extends TaskFacts {
  * What people have left for the worker.
  * Look before reading the journal, as the worker journals first and then clears.
  */
-export function hasOrders(folder: TaskFolder): { letters: boolean; stop: boolean } {
-  return { letters: !folder.inbox.isEmpty(), stop: folder.stop() !== undefined };
+export function hasOrders(folder: TaskFolder): { messages: boolean; stop: boolean } {
+  return { messages: !folder.inbox.isEmpty(), stop: folder.stop() !== undefined };
 }
 
 /** The result so far of a task that has stopped or needs a person, unless something is about to move it. */
@@ -59,7 +59,7 @@ export function restingResult(
   orders: ReturnType<typeof hasOrders>,
 ): TaskResult | undefined {
   const { result, usage, turn } = state;
-  if (orders.letters) return undefined;
+  if (orders.messages) return undefined;
   if (result) return state.compactRequested ? undefined : result;
   const hold = orders.stop ? undefined : (state.hold ?? holdBelow(folder, state));
   if (!hold) return undefined;

@@ -1,57 +1,62 @@
 /** What people have asked of a task since it last looked: to stop, to pause, or to read its inbox. */
 
-import type { OpenTask } from '../activities/open-task.js';
-import { RESUMED } from '../agent/nudges.js';
 import type { Halt } from '../protocol/halt.js';
+import { ended, waiting } from '../protocol/halt.js';
 import type { Draft, TaskState } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
 import { checklist } from '../protocol/plan.js';
 import type { Ending } from '../protocol/task.js';
 import type { Posted } from './inbox.js';
 import { notify } from './notify.js';
+import type { StoredTask } from './task.js';
 
-export function endingOf(task: OpenTask): { ending: Ending } | undefined {
+const RESUMED = 'The task was stopped, and has now been resumed. Go on from where you were.';
+const FOR_A_PERSON = waiting({ why: 'needs_input' });
+
+export const endingIn = ({ stoppedBy, reason, message }: Ending): Ending => ({ stoppedBy, reason, message });
+
+export function endingOf(task: StoredTask): Halt | undefined {
   const ending = task.state.result ?? task.folder.stop();
-  return ending && { ending: { stoppedBy: ending.stoppedBy, reason: ending.reason, message: ending.message } };
+  return ending && ended(endingIn(ending));
 }
 
 /** Makes the task wait for a person, and tells them. */
-export async function hold(task: OpenTask, why: NonNullable<TaskState['hold']>, key?: string): Promise<Halt> {
+export async function hold(task: StoredTask, why: NonNullable<TaskState['hold']>, key?: string): Promise<Halt> {
   const { hold: held } = task.state;
   if (held?.reason !== why.reason || held.message !== why.message || held.action !== why.action) {
     await task.record({ type: 'hold', key, ...why });
     if (why.reason !== 'paused')
       await notify(task, { stoppedBy: 'needs_input', reason: why.reason, message: why.message });
   }
-  return { wait: { why: 'needs_input' } };
+  return FOR_A_PERSON;
 }
 
 /** Asked at each boundary: before a model call, and before an action starts. */
-export async function mustHalt(task: OpenTask): Promise<Halt | undefined> {
+export async function mustHalt(task: StoredTask): Promise<Halt | undefined> {
   const ending = endingOf(task);
   if (ending) return ending;
   if (task.folder.isPaused()) {
     return hold(task, { reason: 'paused', message: `Paused. To go on: dogged resume ${task.rootId}` });
   }
-  return task.state.hold && { wait: { why: 'needs_input' } };
+  return task.state.hold && FOR_A_PERSON;
 }
 
-/** The letters that are not in the journal yet. Those that are, a crash left behind, and they go now. */
-export function unread(task: OpenTask): Posted[] {
-  const letters = task.folder.inbox.read();
-  const read = letters.filter(({ name }) => task.journal.has(keys.letter(name)));
+/** The messages that are not in the journal yet. Those that are, a crash left behind, and they go now. */
+export function unread(task: StoredTask): Posted[] {
+  const messages = task.folder.inbox.read();
+  const read = messages.filter(({ name }) => task.journal.has(keys.message(name)));
   if (read.length > 0) task.folder.inbox.remove(read);
-  return letters.filter((letter) => !read.includes(letter));
+  return messages.filter((message) => !read.includes(message));
 }
 
-function entriesFor(letter: Posted, task: OpenTask): Draft[] {
-  const key = keys.letter(letter.name);
+function entriesFor(message: Posted, task: StoredTask): Draft[] {
+  const key = keys.message(message.name);
   const { result, hold: held } = task.state;
-  switch (letter.type) {
+  switch (message.type) {
     case 'compact':
       return [{ type: 'compact_requested', key, pending: true }];
     case 'decision': {
-      const { action, approved, text } = letter;
+      const { action, approved, text } = message;
       // A reason for a denial is the action's result. With an approval it is a message.
       const remark: Draft[] = approved && text && !result ? [{ type: 'message', text }] : [];
       return [...remark, { type: 'decision', key, action, approved, text }];
@@ -62,25 +67,25 @@ function entriesFor(letter: Posted, task: OpenTask): Draft[] {
       const goesOn = result || (held && !task.folder.isPaused());
       return [
         ...(goesOn ? [{ type: 'resumed' as const }] : []),
-        { type: 'message', key, text: letter.text, images: letter.images },
+        { type: 'message', key, text: message.text, images: message.images },
       ];
     }
   }
 }
 
-/** Journals each letter under its name, and only then removes it, so that it is read exactly once. */
-export async function readLetters(task: OpenTask, letters = unread(task)): Promise<void> {
-  if (letters.length === 0) return;
-  // A letter may come with new settings. They are read first, so that a new key is kept out of the journal too.
+/** Journals each message under its name, and only then removes it, so that it is read exactly once. */
+export async function readInbox(task: StoredTask, messages = unread(task)): Promise<void> {
+  if (messages.length === 0) return;
+  // A message may come with new settings. They are read first, so that a new key is kept out of the journal too.
   task.settings = task.folder.settings();
-  for (const letter of letters) {
-    if (!task.journal.has(keys.letter(letter.name))) await task.record(...entriesFor(letter, task));
+  for (const message of messages) {
+    if (!task.journal.has(keys.message(message.name))) await task.record(...entriesFor(message, task));
   }
   await tellOfUndo(task);
-  task.folder.inbox.remove(letters);
+  task.folder.inbox.remove(messages);
 }
 
-async function tellOfUndo(task: OpenTask): Promise<void> {
+async function tellOfUndo(task: StoredTask): Promise<void> {
   const { state, folder } = task;
   const note = state.result || state.hold ? undefined : folder.undoNote();
   if (!note) return;
@@ -97,15 +102,15 @@ async function tellOfUndo(task: OpenTask): Promise<void> {
 }
 
 /** A task that has ended has obeyed its stop file, unless that cancels a follow-up which is still in the inbox. */
-export function clearSpentStop(task: OpenTask): void {
+export function clearSpentStop(task: StoredTask): void {
   const stop = task.folder.stop();
-  const cancelsLetter = stop?.stoppedBy === 'cancelled' && unread(task).some(({ at }) => at < stop.at);
-  if (stop && !cancelsLetter) task.folder.clearStop();
+  const cancelsMessage = stop?.stoppedBy === 'cancelled' && unread(task).some(({ at }) => at < stop.at);
+  if (stop && !cancelsMessage) task.folder.clearStop();
 }
 
 /** An effect that is about to sleep is at a boundary: it takes in the inbox, and obeys a pause or a stop. */
-export async function settle(task: OpenTask, halt: Halt): Promise<Halt> {
-  if (!('wait' in halt) || halt.wait.ms === undefined) return halt;
-  if (!task.folder.stop()) await readLetters(task);
+export async function settle(task: StoredTask, halt: Halt): Promise<Halt> {
+  if (halt.status !== 'waiting' || halt.wait.ms === undefined) return halt;
+  if (!task.folder.stop()) await readInbox(task);
   return (await mustHalt(task)) ?? halt;
 }

@@ -2,10 +2,11 @@
 
 import fs from 'node:fs';
 import { join } from 'node:path';
+import type { TaskSettings } from '../config/task-settings.js';
 import { listFolder, lstatOrNothing, removeFile, replaceFile, syncFolder } from '../os/files.js';
 import { codeOf, UsageError } from '../protocol/errors.js';
 import { type Entry, JOURNAL_VERSION } from '../protocol/journal.js';
-import { TaskId, type TaskSettings } from '../protocol/task.js';
+import { TaskId } from '../protocol/task.js';
 import { TaskFolder, TROUBLE_BYTES } from './folder.js';
 import { Listing } from './listing.js';
 

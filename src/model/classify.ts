@@ -1,7 +1,8 @@
 /** What a refusal means for the task. The first row that fits decides, so codes stand above wording. */
+
+import type { FailureClass } from '../protocol/conversation.js';
 import { readOverflow } from './overflow.js';
 import type { Refusal } from './refusal.js';
-import type { FailureClass } from './types.js';
 
 type Test = (refusal: Refusal) => boolean;
 type Row = [test: Test, verdict: FailureClass | ((refusal: Refusal) => FailureClass)];

@@ -2,7 +2,7 @@
  * One streamed call: build the body, make an attempt, say what came of it. A refusal that names
  * something we can change is adjusted for and sent again at once; all other retrying is the caller's.
  */
-import type { Quirks } from '../protocol/conversation.js';
+import type { Failure, FailureClass, Quirks } from '../protocol/conversation.js';
 import { asNumber } from '../text/json.js';
 import { adjust } from './adjust.js';
 import { APIS, apiNamed } from './apis.js';
@@ -13,9 +13,7 @@ import { explain, quote, urlSetting, WINDOW_ADVICE } from './explain.js';
 import { checkEndpoint } from './http.js';
 import { truncation } from './overflow.js';
 import { type Known, learn, presumed } from './quirks.js';
-import type { Answer, Failure, FailureClass, ModelOutcome, ModelRequest } from './types.js';
-
-export type { Failure, ModelOutcome, ModelRequest } from './types.js';
+import type { Answer, ModelOutcome, ModelRequest } from './types.js';
 
 const MAX_ADJUSTMENTS = 12;
 const FIRST_TOKEN_S = 600;

@@ -1,8 +1,7 @@
 /** Failures in words for a person: what happened, in the provider's words, and then what to change. */
 import { stripVTControlCharacters } from 'node:util';
-import type { Endpoint } from '../protocol/conversation.js';
+import type { Endpoint, Failure, FailureClass } from '../protocol/conversation.js';
 import { FILTERED, NO_TOOLS } from './classify.js';
-import type { Failure, FailureClass } from './types.js';
 
 const MAX_QUOTE_CHARS = 400;
 

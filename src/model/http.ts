@@ -5,11 +5,10 @@
 import { pipeline, type Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { request } from 'undici';
-import type { Endpoint } from '../protocol/conversation.js';
+import type { Endpoint, Failure } from '../protocol/conversation.js';
 import { poolFor } from './connections.js';
 import { explain } from './explain.js';
 import { type Refusal, readRefusal } from './refusal.js';
-import type { Failure } from './types.js';
 
 const MAX_REDIRECTS = 3;
 const ERROR_BODY_MS = 3000;

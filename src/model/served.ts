@@ -1,8 +1,7 @@
 /** The models that an endpoint says it serves. Many do not say, so nothing depends on it. */
-import type { Endpoint } from '../protocol/conversation.js';
+import type { Endpoint, Failure } from '../protocol/conversation.js';
 import { APIS, apiNamed } from './apis.js';
 import { quote } from './explain.js';
-import type { Failure } from './types.js';
 import type { ListedModel } from './wire/wire.js';
 
 const PATIENCE_MS = 3000;

@@ -1,4 +1,4 @@
-import type { Endpoint, Image, Message, Quirks, Reply, ToolSpec, Usage } from '../protocol/conversation.js';
+import type { Endpoint, Failure, Image, Message, Quirks, Reply, ToolSpec, Usage } from '../protocol/conversation.js';
 import type { History } from './history.js';
 
 export interface ModelRequest {
@@ -25,21 +25,6 @@ export interface ModelRequest {
   /** Whether the rest of the reply is of no use. To hang up then saves its tokens, but loses the provider's count. */
   enough?(): boolean;
 }
-
-export type FailureClass =
-  /** No HTTP answer: refused, DNS, TLS, connect time-out. */
-  | { kind: 'unreachable' }
-  /** Waiting may help. */
-  | { kind: 'retry'; afterMs?: number }
-  /** An answer that is no usable reply. */
-  | { kind: 'garbled' }
-  /** The prompt must shrink; `window` is in tokens, when the provider stated it. */
-  | { kind: 'overflow'; window?: number }
-  | { kind: 'person'; reason: 'auth' | 'quota' }
-  | { kind: 'final'; reason: 'unknown_model' | 'bad_endpoint' | 'small_window' | 'bad_request' };
-
-/** `message` is a line or two for a person, in the provider's own words, and never holds the key. */
-export type Failure = { message: string } & FailureClass;
 
 export type Answer = { reply: Reply; usage: Usage | undefined };
 

@@ -114,7 +114,7 @@ export class Member {
     return running;
   }
 
-  /** `receipt` names the order's letter, so that a retry is read once. */
+  /** `receipt` names the order's message, so that a retry is read once. */
   async obey(id: string, given: unknown, receipt: string): Promise<Obeyed> {
     try {
       const order = parseOptions(Order, given);

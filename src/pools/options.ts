@@ -1,46 +1,25 @@
 /** What the sender of a pool's task may choose. The rest is the worker's, whose policy can only be tightened. */
 import * as z from 'zod';
-import { parseOptions, ResumeOptions, TaskOptions } from '../config/task-options.js';
+import { type NamesOf, ROWS } from '../config/settings.js';
+import { type Options, optionsOf, parseOptions } from '../config/task-options.js';
+import type { TaskSettings } from '../config/task-settings.js';
+import { words } from '../config/values.js';
 import { UsageError } from '../protocol/errors.js';
-import type { TaskSettings } from '../protocol/task.js';
 import { oneLine } from '../text/strings.js';
 
-const Bounds = ResumeOptions.pick({
-  maxTurns: true,
-  maxTokens: true,
-  maxCost: true,
-  maxTimeS: true,
-  maxContextTokens: true,
-  maxMessages: true,
-  checkTimeoutS: true,
-  sandbox: true,
-  network: true,
-  approve: true,
-  approveRepeats: true,
-  ask: true,
-});
-export type Bounds = z.infer<typeof Bounds>;
-
-const Work = TaskOptions.pick({
-  goal: true,
-  checks: true,
-  precheck: true,
-  protect: true,
-  plan: true,
-  mode: true,
-  serial: true,
-  tools: true,
-  system: true,
-});
+export type Bounds = Options<NamesOf<{ pool: true; of: 'task' }>>;
+type Work = Options<NamesOf<{ pool: true; of: 'new' }>> & { goal: string };
+const BOUNDS = optionsOf(({ pool, of }) => pool && of !== 'new');
+const WORK = { goal: words, ...optionsOf(({ pool, of }) => pool && of === 'new') };
 
 const plain = (what: string): z.ZodString =>
   z
     .string(`is missing: give --${what}`)
     .regex(/^[^-\p{Cc}][^\p{Cc}]{0,2000}$/u, 'must be one line, and not start with "-"');
 
-const Sent = z.strictObject({
-  ...Work.shape,
-  ...Bounds.shape,
+const SENT = {
+  ...WORK,
+  ...BOUNDS,
   /** What the worker clones. */
   repo: plain('repo')
     .regex(/^(\/|[a-z+]+:\/\/|[^/:]+:(?!:))/i, 'must be a URL, or an absolute path on the worker')
@@ -52,29 +31,28 @@ const Sent = z.strictObject({
   ref: plain('ref')
     .regex(/^[^\s:]+$/, 'must be a branch, a tag or a commit')
     .optional(),
-});
-export type PoolTaskOptions = z.infer<typeof Sent> & { pool: string; id?: string };
+};
+type Sent = Work & Bounds & { repo: string; ref?: string };
+export type PoolTaskOptions = Sent & { pool: string; id?: string };
 
 export const NO_IMAGES =
   "A pool's task takes no --image. Commit the image to its repository and name it, and the model can read it.";
 
-const FLAGS: Record<string, string> = { workspace: '-C', apiKey: 'the key' };
-
-function only<Options>(schema: z.ZodType<Options> & { shape: object }, options: object): Options {
+function only<Parsed>(shape: z.ZodRawShape, options: object): Parsed {
   const given = Object.entries(options).filter(([, value]) => value !== undefined);
-  const [foreign] = given.find(([name]) => !(name in schema.shape)) ?? [];
-  if (!foreign) return parseOptions(schema, Object.fromEntries(given));
+  const [foreign] = given.find(([name]) => !(name in shape)) ?? [];
+  if (!foreign) return parseOptions(z.object(shape), Object.fromEntries(given)) as Parsed;
   if (foreign === 'private') throw new UsageError("A pool's task travels through Temporal, so it cannot be --private.");
   if (foreign === 'images') throw new UsageError(NO_IMAGES);
-  const flag = FLAGS[foreign] ?? `--${oneLine(foreign, 40).replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+  const flag = ROWS.find(([name]) => name === foreign)?.[1].flag?.split(/[ ,]/)[0] ?? oneLine(foreign, 40);
   throw new UsageError(`For a pool's task, ${flag} is the worker's to choose. Leave it out.`);
 }
 
-export const readSent = (options: object): z.infer<typeof Sent> => only(Sent, options);
-export const readBounds = (options: object): Bounds => only(Bounds, options);
+export const readSent = (options: object): Sent => only(SENT, options);
+export const readBounds = (options: object): Bounds => only(BOUNDS, options);
 
-export function split({ repo, ref, ...sent }: z.infer<typeof Sent>): { work: z.infer<typeof Work>; bounds: Bounds } {
-  return { work: z.object(Work.shape).parse(sent), bounds: z.object(Bounds.shape).parse(sent) };
+export function split(sent: Sent): { work: Work; bounds: Bounds } {
+  return { work: z.object(WORK).parse(sent), bounds: z.object(BOUNDS).parse(sent) };
 }
 
 const SANDBOXES = ['off', 'workspace', 'read-only'] as const;

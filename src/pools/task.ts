@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { SayOptions } from '../client/task.js';
 import { pageOf } from '../config/cluster.js';
-import { MessageText, parseOptions, type ResumeOptions } from '../config/task-options.js';
+import { checkedMessage, type ResumeOptions } from '../config/task-options.js';
 import { described, resultIn, type TaskEvent } from '../journal/events.js';
 import type { FollowOptions } from '../journal/follow.js';
 import type { ActionRecord } from '../journal/history.js';
@@ -84,7 +84,7 @@ export class PoolTask {
 
   async say(text: string, { images = [] }: SayOptions = {}): Promise<void> {
     if (images.length > 0) throw new UsageError(NO_IMAGES);
-    await this.order({ type: 'say', text: parseOptions(MessageText, { message: text }).message });
+    await this.order({ type: 'say', text: checkedMessage(text) });
   }
 
   async cancel(reason?: string): Promise<boolean> {

@@ -34,3 +34,5 @@ export const ActionDefinition = z.object({
   approve: z.boolean(),
 });
 export type ActionDefinition = z.infer<typeof ActionDefinition>;
+
+export const DEFAULT_TIMEOUT_S = 120;

@@ -117,3 +117,18 @@ export type Endpoint = z.infer<typeof Endpoint>;
 /** What an endpoint's refusals have taught us, by the name of the adjustment. The task remembers it. */
 export const Quirks = z.record(z.string(), z.union([z.boolean(), z.number(), z.string()]));
 export type Quirks = z.infer<typeof Quirks>;
+
+export type FailureClass =
+  /** No HTTP answer: refused, DNS, TLS, connect time-out. */
+  | { kind: 'unreachable' }
+  /** Waiting may help. */
+  | { kind: 'retry'; afterMs?: number }
+  /** An answer that is no usable reply. */
+  | { kind: 'garbled' }
+  /** The prompt must shrink; `window` is in tokens, when the provider stated it. */
+  | { kind: 'overflow'; window?: number }
+  | { kind: 'person'; reason: 'auth' | 'quota' }
+  | { kind: 'final'; reason: 'unknown_model' | 'bad_endpoint' | 'small_window' | 'bad_request' };
+
+/** A model call that failed. `message` is a line or two in the provider's own words, and never holds the key. */
+export type Failure = { message: string } & FailureClass;

@@ -8,6 +8,11 @@ export class UsageError extends DoggedError {
   override name = 'UsageError';
 }
 
+/** A failure that the model can act on. Its message becomes the action's result. */
+export class ToolError extends Error {
+  override name = 'ToolError';
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -61,10 +61,12 @@ export const TaskState = z.object({
   learned: Learned.optional(),
   learnedOfFallback: Learned.optional(),
   outage: Outage.optional(),
+  /** The latest model calls failed, `count` of them in this way. `heard`: one of them got an answer. */
+  failing: z.object({ kind: z.string(), count: z.number(), heard: z.boolean() }).optional(),
   /** How often the task has gone on after an ending. */
   resumption: z.number(),
   jobs: z.number(),
-  /** The latest deeds whose outcome is unknown. */
+  /** Fingerprints of the latest calls whose outcome is unknown. */
   unknown: z.array(z.number()),
   /** Git trees. `skipped` says why there are none. */
   snapshots: z.object({
@@ -190,7 +192,7 @@ export const Entry = z.lazy(() =>
     entry('learned', { ...Learned.shape, fallback: z.boolean().optional() }),
     entry('fallback', { model: z.string(), ...Outage.shape }),
     /** A model call that failed. `usage` is that of the tries before it, which gave no summary. */
-    entry('failure', { message: z.string(), usage: Usage.optional() }),
+    entry('failure', { kind: z.string(), message: z.string(), fallback: z.boolean(), usage: Usage.optional() }),
     entry('waiting', Waiting.shape),
     entry('hold', Hold.shape),
     entry('resumed', { text: z.string().optional() }),

@@ -12,5 +12,5 @@ export const keys = {
   stepCheck: (action: string): string => `${action}.check`,
   goalCheck: (turn: number, check: number): string => `${turn}.check${check}`,
   nudge: (turn: number): string => `${turn}.nudge`,
-  letter: (name: string): string => `letter.${name}`,
+  message: (name: string): string => `letter.${name}`,
 };

@@ -4,7 +4,7 @@
  */
 
 import type { Order } from '../pools/protocol.js';
-import type { Usage } from './conversation.js';
+import type { Failure, Usage } from './conversation.js';
 import type { ActionStatus, NudgeCause } from './journal.js';
 import type { Ending, Limits, Step, TaskId, TaskResult } from './task.js';
 
@@ -44,6 +44,10 @@ export interface TaskRef {
 }
 export interface TurnRef extends TaskRef {
   turn: number;
+}
+export interface ModelRef extends TurnRef {
+  /** Use the task's own model, though it is being left alone. */
+  own?: boolean;
 }
 export interface CallRef extends TurnRef {
   /** From 1, in the order of the reply. */
@@ -98,6 +102,24 @@ export interface ReplySummary {
   unfinished?: string;
 }
 
+/** A model call that failed, and how things stand with the endpoint. */
+export interface Failed {
+  failure: Failure;
+  tookMs: number;
+  /** Which model was called, if the task has two. */
+  model?: 'own' | 'fallback';
+  /** The task has had a reply, or at least an error, from an endpoint. */
+  worked: boolean;
+  heard: boolean;
+  /** Failures of this kind in a row, waits since the last reply, and times in a row that the fallback took over. */
+  inARow: number;
+  waits: number;
+  outages: number;
+}
+
+/** What is done about a failure: wait, ask a person, stop, or leave the task's own model alone for a while. */
+export type Reaction = { waitMs: number } | { ask: 'auth' | 'quota' } | { stop: Ending['reason'] } | { restMs: number };
+
 export interface Closed {
   /** Missing if the person wrote in time to stop the task from ending. */
   result?: TaskResult;
@@ -107,11 +129,14 @@ export interface Closed {
 
 export interface Activities {
   open(task: TaskRef): Promise<Outcome<Opened>>;
-  think(turn: TurnRef): Promise<Outcome<ReplySummary>>;
+  /** `full`: the conversation must be compacted first. */
+  think(turn: ModelRef): Promise<Outcome<ReplySummary | Failed | { full: true }>>;
+  compact(turn: ModelRef): Promise<Outcome<Failed | { compacted: boolean }>>;
+  /** `both` models have failed. */
+  recover(turn: TurnRef & { reaction: Reaction; both: boolean }): Promise<Outcome<null>>;
   act(call: CallRef): Promise<Outcome<{ status: ActionStatus; output: string }>>;
   check(check: CheckRef): Promise<Outcome<{ passed: boolean; output: string }>>;
   nudge(turn: TurnRef & { cause: NudgeCause }): Promise<Outcome<string>>;
-  compact(task: TaskRef): Promise<Outcome<string>>;
   close(task: TaskRef & { ending: Ending }): Promise<Outcome<Closed>>;
 }
 

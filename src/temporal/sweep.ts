@@ -2,9 +2,12 @@
  * Keeps Temporal in step with the home. It signals a task's workflow when a person leaves an order in its folder,
  * reopens open tasks that Temporal does not know or has failed, and closes those that were terminated.
  */
+
 import { watch } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { SweptHome } from '../protocol/sweep.js';
+import type { TaskStore } from '../journal/store.js';
+import type { TaskState } from '../protocol/journal.js';
+import type { Ending } from '../protocol/task.js';
 import type { Workflows } from './workflows.js';
 
 const EVERY_MS = 500;
@@ -14,6 +17,16 @@ const TASKS_A_ROUND = 2;
 const QUIET_MS = 10_000;
 /** A cancel that its signal has not brought about in this time is carried out without the workflow. */
 const CANCEL_MS = 3000;
+
+/** The worker's tasks. One is busy while an activity is at work, and then comes to its orders by itself. */
+interface Tasks {
+  store: TaskStore;
+  stateOf(id: string): TaskState;
+  busyIds(): string[];
+  close(id: string, ending: Ending): Promise<void>;
+}
+
+type Seen = TaskState & { cancel?: Ending & { at: number }; hasOrders: boolean };
 
 export class Sweep {
   /** Tasks that have been seen to since they were opened. One that is not here is seen to in the next round. */
@@ -25,14 +38,16 @@ export class Sweep {
 
   constructor(
     private readonly workflows: Workflows,
-    private readonly home: SweptHome,
+    private readonly tasks: Tasks,
+    /** Has a file for each open task, which is touched with each order. */
+    private readonly openFolder: string,
     /** This worker, as Temporal names it. */
     private readonly identity: string,
   ) {}
 
   async run(signal: AbortSignal): Promise<void> {
     try {
-      watch(this.home.openFolder, { signal }, (_event, id) => id && this.ring(id)).on('error', () => {
+      watch(this.openFolder, { signal }, (_event, id) => id && this.ring(id)).on('error', () => {
         this.watching = false;
       });
       this.watching = true;
@@ -40,10 +55,10 @@ export class Sweep {
       // Out of watches: the rounds find the same orders, a little later.
     }
     for (; !signal.aborted; this.round++) {
-      const open = this.home.openIds();
+      const open = this.tasks.store.openIds();
       const fresh = open.filter((id) => !this.known.has(id));
       this.known = new Set(open);
-      for (const id of new Set([...fresh, ...this.inTurn(open), ...this.inTurn(this.home.busyIds())])) {
+      for (const id of new Set([...fresh, ...this.inTurn(open), ...this.inTurn(this.tasks.busyIds())])) {
         if (signal.aborted || this.ringing.has(id)) continue;
         // If it fails, Temporal is down, or the task changed under us.
         const wasLost = await this.reconcile(id).catch(() => void this.known.delete(id));
@@ -58,7 +73,7 @@ export class Sweep {
     const until = Date.now() + QUIET_MS;
     do {
       await sleep(EVERY_MS, undefined, { signal }).catch(() => {});
-      if (!this.watching || this.home.busyIds().length > 0) this.stirredAt = Date.now();
+      if (!this.watching || this.tasks.busyIds().length > 0) this.stirredAt = Date.now();
     } while (!signal.aborted && Date.now() - this.stirredAt > QUIET_MS && Date.now() < until);
   }
 
@@ -73,9 +88,19 @@ export class Sweep {
     });
   }
 
+  /** Nothing unless the task is open. */
+  private look(id: string): Seen | undefined {
+    const folder = this.tasks.store.folder(id);
+    if (!folder.exists()) return this.tasks.store.dropStrayMarker(id);
+    if (!folder.isOpen()) return undefined;
+    const [state, stop] = [this.tasks.stateOf(id), folder.stop()];
+    const hasOrders = !folder.inbox.isEmpty() || (folder.isPaused() && !state.hold && !state.result);
+    return { ...state, hasOrders, cancel: stop?.stoppedBy === 'cancelled' && !state.result ? stop : undefined };
+  }
+
   private async relay(id: string): Promise<void> {
-    const task = this.home.look(id);
-    if (task?.cancel && !task.ended) await this.workflows.cancel(id, task.cancel.message);
+    const task = this.look(id);
+    if (task?.cancel) await this.workflows.cancel(id, task.cancel.message);
     else if (task && (task.hasOrders || task.owner === undefined)) await this.workflows.wake(id);
   }
 
@@ -86,24 +111,24 @@ export class Sweep {
 
   /** Says whether Temporal knew nothing of a task that had been opened. */
   private async reconcile(id: string): Promise<boolean> {
-    const { workflows, home } = this;
-    const before = home.look(id);
-    if (before?.cancel && !before.ended && Date.now() - before.cancel.at > CANCEL_MS) {
-      await home.close(id, before.cancel);
+    const { workflows, tasks } = this;
+    const before = this.look(id);
+    if (before?.cancel && Date.now() - before.cancel.at > CANCEL_MS) {
+      await tasks.close(id, before.cancel);
       return false;
     }
     const run = before && (await workflows.describe(id));
-    const task = home.look(id);
+    const task = this.look(id);
     // What Temporal said is out of date if the task opened or ended meanwhile.
-    if (!before || !task || task.owner !== before.owner || task.ended !== before.ended) return false;
+    if (!before || !task || task.owner !== before.owner || !task.result !== !before.result) return false;
 
     if (run?.status === 'RUNNING') {
       const orphans = run.started.filter(({ worker }) => worker !== this.identity).map(({ activityId }) => activityId);
       if (this.round === 0 || orphans.length > 0) await workflows.reclaim(id, orphans);
-      if (task.hasOrders && !task.busy) await workflows.wake(id);
-    } else if (run?.status === 'TERMINATED' && !task.ended && run.closedAt >= task.createdAt) {
-      await home.close(id, { stoppedBy: 'cancelled', reason: 'terminated', message: 'Terminated through Temporal.' });
+      if (task.hasOrders && !tasks.busyIds().includes(id)) await workflows.wake(id);
+    } else if (run?.status === 'TERMINATED' && !task.result && run.closedAt >= task.createdAt) {
+      await tasks.close(id, { stoppedBy: 'cancelled', reason: 'terminated', message: 'Terminated through Temporal.' });
     } else await workflows.wake(id);
-    return !run && task.owner !== undefined && !task.ended;
+    return !run && task.owner !== undefined && !task.result;
   }
 }

@@ -1,6 +1,7 @@
 /** A home's workflows, from outside. */
+
+import type { TaskSettings } from '../config/task-settings.js';
 import { summaryOf } from '../protocol/markdown.js';
-import type { TaskSettings } from '../protocol/task.js';
 import { CANCEL_SIGNAL, DECISION_TIMEOUT, WAKE_SIGNAL, WORKFLOW_TYPE } from '../protocol/workflow.js';
 import { type Temporal, unlessGone } from './connection.js';
 

@@ -1,31 +1,31 @@
 /** Reading a journaled reply's calls. */
 
-import type { OpenTask } from '../activities/open-task.js';
+import { keysOf } from '../config/task-settings.js';
 import type { EntryOf } from '../protocol/journal.js';
-import { keysOf } from '../protocol/task.js';
 import type { CallSummary } from '../protocol/workflow.js';
 import { labelOf, oneLine, withoutKeys } from '../text/strings.js';
-import type { Call } from './action-tool.js';
-import { callOf, refused } from './call-of.js';
 import { whyAsk } from './consent.js';
-import { toolsOf } from './registry.js';
+import type { Call } from './tool.js';
+import { refused } from './toolbox.js';
+import type { Toolkit } from './toolkit.js';
 
 /** A reply that had to be cut for its number of calls has run away. */
 const RUNAWAY_CALLS = 100;
 
-export function readCall(task: OpenTask, { reply }: EntryOf<'turn'>, number: number): Call | undefined {
+export function readCall({ task, offered }: Toolkit, { reply }: EntryOf<'turn'>, number: number): Call | undefined {
   const call = reply.calls[number - 1];
   if (!call) return undefined;
   if (task.settings.serial && number > 1)
     return refused(call, 'Not run: only one action is allowed in a turn. Call it again if you still need it.');
   if (reply.flaw === 'cut' && reply.calls.length > RUNAWAY_CALLS)
     return refused(call, 'Not run: the reply had too many calls. Make fewer.');
-  return callOf(toolsOf(task).toolbox, call, reply.flaw === 'cut');
+  return offered.toolbox.read(call, reply.flaw === 'cut');
 }
 
-export function summarise(task: OpenTask, turn: EntryOf<'turn'>): CallSummary[] {
+export function summarise(tools: Toolkit, turn: EntryOf<'turn'>): CallSummary[] {
+  const { task } = tools;
   return turn.reply.calls.flatMap((_, index): CallSummary[] => {
-    const call = readCall(task, turn, index + 1);
+    const call = readCall(tools, turn, index + 1);
     if (!call) return [];
     const summary = { call: index + 1, label: oneLine(withoutKeys(labelOf(call), keysOf(task.settings)), 100) };
     if ('problem' in call) return [{ ...summary, kind: 'read' }];

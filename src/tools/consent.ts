@@ -1,26 +1,26 @@
 /** What must be settled before an action starts: the deny list, and a person's approval. */
 
-import type { OpenTask } from '../activities/open-task.js';
 import { hold } from '../journal/steering.js';
+import type { StoredTask } from '../journal/task.js';
 import { fingerprint } from '../os/hash.js';
 import type { Halt } from '../protocol/halt.js';
 import type { EntryOf } from '../protocol/journal.js';
 import { clip, labelOf } from '../text/strings.js';
-import type { ActionResult, Call } from './action-tool.js';
 import { denial } from './shell/deny-list.js';
 import { matches, simpleCommands } from './shell/words.js';
+import type { Call, ToolResult } from './tool.js';
 
 const SHOWN = 8000;
 
 /** The shell that the model wrote, and that this call would run. */
-function scriptOf(task: OpenTask, call: Call): string | undefined {
+function scriptOf(task: StoredTask, call: Call): string | undefined {
   if (!('tool' in call)) return undefined;
   const step = task.state.plan[(call.tool.checksStep?.(call.args) ?? 0) - 1];
   return step ? (step.tick ? undefined : step.check) : call.tool.script?.(call.args);
 }
 
 /** The same for two calls that would do the same, whatever their time limits. */
-export function deedOf(call: Call): number {
+export function fingerprintOf(call: Call): number {
   return fingerprint(call.name, 'tool' in call ? call.tool.subject(call.args) : call.subject);
 }
 
@@ -28,12 +28,13 @@ export function deedOf(call: Call): number {
  * Why a person must approve this call, if they must.
  * A part of an approved action needs it only if it is singled out.
  */
-export function whyAsk(task: OpenTask, call: Call, isPart = false): string | undefined {
+export function whyAsk(task: StoredTask, call: Call, isPart = false): string | undefined {
   if (!('tool' in call)) return undefined;
   const { approval, manual } = task.settings;
   const { tool } = call;
   const script = scriptOf(task, call);
-  if (approval.repeats && task.state.unknown.includes(deedOf(call))) return 'the outcome of its last run is unknown';
+  if (approval.repeats && task.state.unknown.includes(fingerprintOf(call)))
+    return 'the outcome of its last run is unknown';
   // To run an action by hand, with all its inputs, is to approve it.
   if (manual?.missing.length === 0 && !isPart) return undefined;
   if (tool.approve) return 'its definition asks for that';
@@ -48,13 +49,13 @@ export function whyAsk(task: OpenTask, call: Call, isPart = false): string | und
   return approval.mode !== 'never' && covered ? `of --approve ${approval.mode}` : undefined;
 }
 
-export function refusalOf(task: OpenTask, call: Call): string | undefined {
+export function refusalOf(task: StoredTask, call: Call): string | undefined {
   const script = scriptOf(task, call);
   return script === undefined ? undefined : denial(script, task.settings.commands);
 }
 
 /** All that would run, with nothing in it that a terminal could hide. */
-function inFull(task: OpenTask, call: Call): string {
+function inFull(task: StoredTask, call: Call): string {
   const args =
     'tool' in call && call.tool.kind === 'command'
       ? call.tool.subject(call.args)
@@ -68,11 +69,11 @@ function inFull(task: OpenTask, call: Call): string {
 
 /** Gives nothing if the action may start, a result if it is refused, or a wait for the person. */
 export async function consent(
-  task: OpenTask,
+  task: StoredTask,
   key: string,
   call: Call,
   isPart: boolean,
-): Promise<ActionResult | Halt | undefined> {
+): Promise<ToolResult | Halt | undefined> {
   const refusal = refusalOf(task, call);
   if (refusal) return { status: 'error', output: refusal };
   const why = whyAsk(task, call, isPart);

@@ -4,26 +4,24 @@
  */
 
 import { rmSync } from 'node:fs';
-import type { OpenTask } from '../activities/open-task.js';
+import { keysOf } from '../config/task-settings.js';
 import { attachment, storeImage } from '../journal/images.js';
 import { endingOf, mustHalt, settle } from '../journal/steering.js';
 import { isDiskFull } from '../os/files.js';
 import { fingerprint } from '../os/hash.js';
-import { codeOf, messageOf, UsageError } from '../protocol/errors.js';
-import { type Halt, STALE } from '../protocol/halt.js';
+import { codeOf, messageOf, ToolError, UsageError } from '../protocol/errors.js';
+import { type Halt, isHalt, STALE } from '../protocol/halt.js';
 import type { EntryOf } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
-import { keysOf } from '../protocol/task.js';
-import { snapshotStart } from '../workspace/task-snapshots.js';
-import { type ActionContext, type ActionResult, type Call, isHalt } from './action-tool.js';
-import { consent, deedOf } from './consent.js';
-import { ToolError } from './tool.js';
+import { consent, fingerprintOf } from './consent.js';
+import type { Call, ToolContext, ToolResult } from './tool.js';
+import type { Toolkit } from './toolkit.js';
 
-const NOT_RUN: ActionResult = {
+const NOT_RUN: ToolResult = {
   status: 'cancelled',
   output: 'Cancelled: the task was stopped before this action started.',
 };
-const CUT_SHORT: ActionResult = {
+const CUT_SHORT: ToolResult = {
   status: 'cancelled',
   output: 'Cancelled: the task was stopped while this action was waiting.',
 };
@@ -36,13 +34,16 @@ export interface Place {
   parent?: string;
 }
 
+type Attempt = Pick<ToolContext, 'closing' | 'signal'>;
+
 /** When `closing`, nothing new starts, but what has started is followed to its real result. */
 export async function runAction(
-  task: OpenTask,
+  tools: Toolkit,
   place: Place,
   call: Call,
-  closing: boolean,
+  attempt: Attempt,
 ): Promise<EntryOf<'action'> | Halt> {
+  const [{ task }, { closing }] = [tools, attempt];
   const { journal } = task;
   const { key, ...where } = place;
   const done = journal.get('action', key);
@@ -54,15 +55,15 @@ export async function runAction(
   const inputs = place.parent && 'args' in call ? call.args : undefined;
   const start = { type: 'started', key: keys.started(key), action: key, ...about, toolType, inputs } as const;
   if (!journal.has(start.key)) {
-    const unrun = closing ? NOT_RUN : await beforeStart(task, place, call);
+    const unrun = closing ? NOT_RUN : await beforeStart(tools, place, call);
     if (unrun && isHalt(unrun)) return unrun;
     task.note({ ...start, step: task.state.plan.findIndex(({ tick }) => !tick) + 1 || undefined, unrun });
   }
   const started = journal.get('started', start.key);
   if (!started) return STALE;
 
-  const context = contextOf(task, place, started.at, closing);
-  let result: ActionResult | Halt = started.unrun ?? (await runTool(call, context));
+  const context = contextOf(tools, place, started.at, attempt);
+  let result: ToolResult | Halt = started.unrun ?? (await runTool(call, context));
   if (isHalt(result)) {
     if (!closing) return settle(task, result);
     result = CUT_SHORT;
@@ -77,7 +78,6 @@ export async function runAction(
     ...(images ?? []),
   );
   const ms = Date.now() - started.at;
-  const deed = status === 'unknown' ? deedOf(call) : undefined;
   await task.record(...entries, {
     type: 'action',
     key,
@@ -88,7 +88,7 @@ export async function runAction(
     value,
     observation,
     spent,
-    deed,
+    deed: status === 'unknown' ? fingerprintOf(call) : undefined,
     ms,
     fingerprint: print,
   });
@@ -98,30 +98,33 @@ export async function runAction(
 
 /** Gives nothing if the action may start. */
 async function beforeStart(
-  task: OpenTask,
+  { task, snapshots }: Toolkit,
   { key, parent }: Place,
   call: Call,
-): Promise<ActionResult | Halt | undefined> {
+): Promise<ToolResult | Halt | undefined> {
   const obstacle = (await mustHalt(task)) ?? (await consent(task, key, call, parent !== undefined));
-  const mayChange = 'tool' in call && call.tool.kind !== 'read' && !['plan', 'ask_user'].includes(call.name);
+  const mayChange = 'tool' in call && call.tool.kind !== 'read' && !call.tool.harmless;
   if (obstacle || !mayChange) return obstacle;
-  await snapshotStart(task);
+  await snapshots.start();
   return endingOf(task);
 }
 
-function contextOf(task: OpenTask, place: Place, startedAt: number, closing: boolean): ActionContext {
+function contextOf(tools: Toolkit, place: Place, startedAt: number, attempt: Attempt): ToolContext {
+  const { task, workspace, shell, snapshots, family } = tools;
   const { key, turn } = place;
   return {
     task,
     turn,
     key,
     startedAt,
-    closing,
+    ...attempt,
     scratch: task.folder.file(`scratch/${key}`),
-    workspace: task.workspace,
-    shell: task.shell,
+    workspace,
+    shell,
+    snapshots,
+    family,
+    observers: tools.extensions.observers,
     keys: keysOf(task.settings),
-    signal: task.signal,
     intent: task.journal.get('intent', keys.intent(key))?.intent,
     intend: (intent) => task.record({ type: 'intent', key: keys.intent(key), intent }),
     keepImage(...given) {
@@ -136,11 +139,11 @@ function contextOf(task: OpenTask, place: Place, startedAt: number, closing: boo
         await task.record({ type: 'job', key: keys.jobOf(key), job: task.state.jobs + 1 });
       return keys.job(task.journal.get('job', keys.jobOf(key))?.job ?? 0);
     },
-    child: (number, call) => runAction(task, { ...place, key: keys.child(key, number), parent: key }, call, closing),
+    child: (number, call) => runAction(tools, { ...place, key: keys.child(key, number), parent: key }, call, attempt),
   };
 }
 
-async function runTool(call: Call, context: ActionContext): Promise<ActionResult | Halt> {
+async function runTool(call: Call, context: ToolContext): Promise<ToolResult | Halt> {
   if ('problem' in call) return { status: 'error', output: call.problem };
   try {
     return await call.tool.run(call.args, context);

@@ -1,24 +1,57 @@
 /** What a tool is, and what it is given to work with. */
+
 import type * as z from 'zod';
+import type { TaskSettings } from '../config/task-settings.js';
+import type { TaskStore } from '../journal/store.js';
+import type { StoredTask } from '../journal/task.js';
 import type { Image } from '../protocol/conversation.js';
-import type { ActionStatus, ToolType } from '../protocol/journal.js';
+import type { Halt } from '../protocol/halt.js';
+import type { ActionStatus, Draft, EntryOf, TaskState, ToolType } from '../protocol/journal.js';
+import type { Ending } from '../protocol/task.js';
+import type { CallSummary } from '../protocol/workflow.js';
+import type { TaskSnapshots } from '../workspace/task-snapshots.js';
 import type { Workspace } from './files/workspace.js';
+import type { Extensions } from './library/extensions.js';
 import type { Shell } from './shell/shell.js';
 
-export interface ToolResult {
+export interface ToolResult extends Pick<EntryOf<'action'>, 'value' | 'observation' | 'spent'> {
   status: ActionStatus;
   /** What the model reads. */
   output: string;
   images?: Image[];
   /** It waited for something, so doing it again is polling rather than a loop. */
   patient?: boolean;
+  /** Journaled in one write with the result. */
+  entries?: Draft[];
+}
+
+/** A call as the model wrote it, matched with its tool or refused. */
+export type Call = { name: string; subject: string } & ({ tool: Tool; args: unknown } | { problem: string });
+
+/** The home's tasks, for one that has sub-tasks or is one. */
+export interface Family {
+  store: TaskStore;
+  stateOf(id: string): TaskState;
+  /** Tells a task's workflow to look again, if the task is open. A wake that is lost only delays it. */
+  wake(id: string): void;
+  /** Ends a task, whether or not it has a workflow. */
+  close(id: string, ending: Ending): Promise<void>;
 }
 
 export interface ToolContext {
   /** Names this action for good: every attempt at it has the same key. */
   key: string;
+  turn: number;
+  /** When the first attempt began. */
+  startedAt: number;
+  task: StoredTask;
   workspace: Workspace;
   shell: Shell;
+  snapshots: TaskSnapshots;
+  family: Family;
+  observers: Extensions['observers'];
+  /** Runs a part of this action as an action of its own, once for each number. */
+  child(number: number, call: Call): Promise<EntryOf<'action'> | Halt>;
   /** A private folder in the home, for files that must outlast a crash of this action. It may not exist yet. */
   scratch: string;
   /** What an earlier attempt at this action passed to `intend`, if one got that far. */
@@ -45,7 +78,14 @@ export interface Tool<Arguments = unknown> {
   /** Built in, unless this says otherwise. */
   type?: ToolType;
   /** Neighbouring calls of one kind run concurrently, unless the kind is `alone`. */
-  kind: 'read' | 'change' | 'command' | 'alone';
+  kind: CallSummary['kind'];
+  /** It leaves the workspace alone, as every `read` does, so it needs no snapshot first. */
+  harmless?: boolean;
+  offered?(settings: TaskSettings): boolean;
+  /** It is offered too when `--tools` names that one. */
+  goesWith?: string;
+  /** The step whose check runs before this action. */
+  checksStep?(args: Arguments): number;
   /** The part of the arguments that a person wants to see: the path, the command. */
   subject(args: Arguments): string;
   /** For a change: the path that it alters, so that changes to one file keep their order. */
@@ -54,12 +94,8 @@ export interface Tool<Arguments = unknown> {
   script?(args: Arguments): string | undefined;
   /** A person must approve each call. */
   approve?: boolean;
-  run(args: Arguments, context: ToolContext): Promise<ToolResult>;
-}
-
-/** A failure that the model can act on. Its message becomes the action's result. */
-export class ToolError extends Error {
-  override name = 'ToolError';
+  /** It is called again after each wait, and after a crash, so it works from what the journal holds. */
+  run(args: Arguments, context: ToolContext): Promise<ToolResult | Halt>;
 }
 
 export function defineTool<Arguments>(tool: Tool<Arguments>): Tool<Arguments> {

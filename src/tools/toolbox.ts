@@ -5,14 +5,12 @@ import type { ToolCall, ToolSpec } from '../protocol/conversation.js';
 import { messageOf } from '../protocol/errors.js';
 import { isFields, parseJson } from '../text/json.js';
 import { oneLine } from '../text/strings.js';
-import type { Tool } from './tool.js';
-
-type Described = Pick<Tool, 'name' | 'description' | 'schema' | 'parameters'>;
+import type { Call, Tool } from './tool.js';
 
 /** Providers differ on these keywords, and models ignore them. Arguments are validated here in any case. */
 const UNSENT = ['$schema', 'minLength', 'maxLength', 'minItems', 'maxItems', 'minimum', 'maximum', 'exclusiveMinimum'];
 
-function specOf({ name, description, schema, parameters: given }: Described): ToolSpec {
+function specOf({ name, description, schema, parameters: given }: Tool): ToolSpec {
   if (given) return { name, description, parameters: given };
   const parameters = z.toJSONSchema(schema, {
     unrepresentable: 'any',
@@ -43,24 +41,30 @@ function mend(args: unknown, issues: z.core.$ZodIssue[]): unknown {
   return mended;
 }
 
-export function readArguments<Arguments>(
-  tool: Described & { schema: z.ZodType<Arguments> },
-  args: unknown,
-): { args: Arguments } | { problem: string } {
+export function refused({ name, arguments: text }: ToolCall, problem: string): Call {
+  return { name: oneLine(name, 64), subject: oneLine(text, 200), problem };
+}
+
+export function callWith(tool: Tool, args: unknown): Call {
+  const { name } = tool;
   let parsed = tool.schema.safeParse(args);
   if (parsed.error) parsed = tool.schema.safeParse(mend(args, parsed.error.issues));
-  if (!parsed.error) return { args: parsed.data as Arguments };
+  if (!parsed.error) return { name, subject: oneLine(tool.subject(parsed.data), 200), tool, args: parsed.data };
   const faults = parsed.error.issues
     .slice(0, 5)
     .map(({ path, message }) => `${path.join('.') || 'arguments'}: ${message}`);
   const expected = JSON.stringify(specOf(tool).parameters);
-  return { problem: `Not run: invalid arguments for ${tool.name}. ${faults.join('; ')}. Its schema is ${expected}` };
+  return {
+    name,
+    subject: '',
+    problem: `Not run: invalid arguments for ${name}. ${faults.join('; ')}. Its schema is ${expected}`,
+  };
 }
 
-export class Toolbox<Each extends Described> {
+export class Toolbox {
   readonly specs: ToolSpec[];
 
-  constructor(private readonly tools: Each[]) {
+  constructor(private readonly tools: Tool[]) {
     this.specs = tools.map(specOf);
   }
 
@@ -69,21 +73,20 @@ export class Toolbox<Each extends Described> {
   }
 
   /** `cut` says that the reply ended early. A call that it cut short is never closed and run. */
-  read(call: ToolCall, cut: boolean): { tool: Each; args: unknown } | { problem: string } {
+  read(call: ToolCall, cut: boolean): Call {
     const tool = this.tools.find(({ name }) => name === call.name);
     if (!tool) {
       const known = this.tools.map(({ name }) => name).join(', ');
-      return { problem: `There is no tool "${oneLine(call.name, 80)}". The tools are: ${known}.` };
+      return refused(call, `There is no tool "${oneLine(call.name, 80)}". The tools are: ${known}.`);
     }
     let args: unknown;
     try {
       args = JSON.parse(call.arguments);
     } catch (error) {
       const advice = cut ? 'They seem cut off by the output limit: write long content in parts.' : 'Send them again.';
-      return { problem: `Not run: the arguments are not valid JSON (${oneLine(messageOf(error), 120)}). ${advice}` };
+      return refused(call, `Not run: the arguments are not valid JSON (${oneLine(messageOf(error), 120)}). ${advice}`);
     }
-    if (typeof args === 'string') args = parseJson(args) ?? args;
-    const read = readArguments(tool, args);
-    return 'problem' in read ? read : { tool, ...read };
+    const read = callWith(tool, typeof args === 'string' ? (parseJson(args) ?? args) : args);
+    return 'problem' in read ? refused(call, read.problem) : read;
   }
 }

@@ -4,35 +4,59 @@
  */
 
 import { join } from 'node:path';
-import type { OpenTask } from '../activities/open-task.js';
+import type { TaskSettings } from '../config/task-settings.js';
+import type { StoredTask } from '../journal/task.js';
 import { hashFile } from '../os/hash.js';
 import { DEFAULT_PATIENCE } from '../protocol/actions.js';
-import { type Halt, STALE } from '../protocol/halt.js';
+import { ToolError } from '../protocol/errors.js';
+import { type Halt, isHalt, STALE } from '../protocol/halt.js';
 import type { EntryOf } from '../protocol/journal.js';
+import { keys } from '../protocol/keys.js';
 import { clip, oneLine } from '../text/strings.js';
-import { isHalt } from '../tools/action-tool.js';
-import { ToolError } from '../tools/tool.js';
-import { snapshotStart } from '../workspace/task-snapshots.js';
+import type { TaskSnapshots } from '../workspace/task-snapshots.js';
+import type { Ran } from './observer.js';
 import { type Look, lookOf, observe } from './observer.js';
 
 const CHECK_OUTPUT = 12_000;
 
 export type Check = Pick<EntryOf<'check'>, 'of' | 'command' | 'step'>;
 
+/** What a check is run with. */
+interface Means {
+  task: StoredTask;
+  snapshots: TaskSnapshots;
+  shell: { run(key: string, script: { bash: string }, options: { timeoutS: number }): Promise<Ran> };
+}
+
+/** Protected files come last, since a check could change them. */
+export function goalChecks(settings: TaskSettings): Check[] {
+  const checks = settings.checks.map((command): Check => ({ of: 'goal', command }));
+  const protects = Object.keys(settings.protect).length > 0;
+  return protects ? [...checks, { of: 'protect', command: 'protected files are unchanged' }] : checks;
+}
+
+/** What the journal holds for each check of the goal, at a turn. */
+export function goalVerdicts({ settings, journal }: StoredTask, turn: number): (EntryOf<'check'> | undefined)[] {
+  return goalChecks(settings).map((_, index) => journal.get('check', keys.goalCheck(turn, index + 1)));
+}
+
 export async function runCheck(
-  task: OpenTask,
+  { task, snapshots, shell }: Means,
   key: string,
   turn: number,
   check: Check,
 ): Promise<EntryOf<'check'> | Halt> {
   const done = task.journal.get('check', key);
   if (done) return done;
-  await snapshotStart(task);
+  await snapshots.start();
   const checkingKey = `${key}.checking`;
   const command = oneLine(check.command, 200);
   const observed = await observe(task, { key, label: `check: ${command}`, ...DEFAULT_PATIENCE }, async (tryKey) => {
     if (!task.journal.has(checkingKey)) task.note({ type: 'checking', key: checkingKey, turn, command });
-    const look = check.of === 'protect' ? await unchanged(task) : await runCommand(task, tryKey, check.command);
+    const look =
+      check.of === 'protect'
+        ? await unchanged(task.settings)
+        : await runCommand(shell, tryKey, check.command, task.settings.checkTimeoutS);
     // Before any work there is nothing to wait for.
     return check.of === 'baseline' && look.verdict === 'not_yet' ? { ...look, verdict: 'fail' } : look;
   });
@@ -55,16 +79,16 @@ export async function runCheck(
   return task.journal.get('check', key) ?? STALE;
 }
 
-async function runCommand(task: OpenTask, key: string, command: string): Promise<Look> {
+async function runCommand(shell: Means['shell'], key: string, bash: string, timeoutS: number): Promise<Look> {
   try {
-    return lookOf(await task.shell.run(key, { bash: command }, { timeoutS: task.settings.checkTimeoutS }));
+    return lookOf(await shell.run(key, { bash }, { timeoutS }));
   } catch (error) {
     if (error instanceof ToolError) return { verdict: 'fail', message: error.message };
     throw error;
   }
 }
 
-async function unchanged({ settings }: OpenTask): Promise<Look> {
+async function unchanged(settings: TaskSettings): Promise<Look> {
   const changed: string[] = [];
   for (const [path, hash] of Object.entries(settings.protect)) {
     if ((await hashFile(join(settings.workspace, path))) !== hash) changed.push(path);

@@ -3,13 +3,13 @@
  * Each try is an activity, and the waits between are durable timers.
  */
 
-import type { OpenTask } from '../activities/open-task.js';
 import { endingOf } from '../journal/steering.js';
+import type { StoredTask } from '../journal/task.js';
 import { NOT_YET, type Patience } from '../protocol/actions.js';
-import { type Halt, STALE } from '../protocol/halt.js';
+import { type Halt, STALE, waiting } from '../protocol/halt.js';
+import type { ActionStatus } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
 import { clip, counted } from '../text/strings.js';
-import type { Account } from '../tools/shell/account.js';
 
 const KEPT_OF_A_TRY = 500;
 /** A last try, made at the deadline or after an outage, still gets this long. */
@@ -26,7 +26,10 @@ export interface Observed extends Omit<Look, 'verdict'> {
   tries: number;
 }
 
-export function lookOf({ status, exitCode, output }: Account): Look {
+/** How a command came out. */
+export type Ran = { status: ActionStatus; exitCode: number | null; output: string };
+
+export function lookOf({ status, exitCode, output }: Ran): Look {
   const verdicts = {
     success: 'pass',
     unknown: 'interrupted',
@@ -38,12 +41,12 @@ export function lookOf({ status, exitCode, output }: Account): Look {
 
 /** `look` gets a key of its own for each try, and the seconds that are left. */
 export async function observe(
-  task: OpenTask,
+  task: StoredTask,
   about: { key: string; label: string } & Patience,
   look: (key: string, secondsLeft: number) => Promise<Look>,
 ): Promise<Observed | Halt> {
   const { key, label, maxTries, everyS, timeoutS } = about;
-  const waitFor = (tries: number, ms: number): Halt => ({ wait: { why: `${label}, try ${tries}`, ms } });
+  const waitFor = (tries: number, ms: number): Halt => waiting({ why: `${label}, try ${tries}`, ms });
   for (let tries = 1; ; tries++) {
     const tryKey = keys.try(key, tries);
     if (task.journal.has(tryKey)) continue;

@@ -1,12 +1,8 @@
 /** Every reason for which the loop stops of itself, as pure functions. */
-import type { Ending, Limits, Progress, ReplySummary } from '../protocol/workflow.js';
+import type { Ending, Limits, Progress } from '../protocol/workflow.js';
 
 const WARN_AT_REPEATS = 3;
 const STOP_AT_REPEATS = 6;
-/** How often an answer goes back when the model does nothing new in between. */
-const IDLE_RETURNS = 3;
-/** How often it goes back when the model works, but no step is ticked and the checks say the same. */
-const FUTILE_RETURNS = 10;
 
 type Guardrail = (progress: Progress) => Ending | undefined;
 
@@ -41,24 +37,3 @@ export const guardrails: Guardrail = (progress) =>
   [turns, tokens, cost, time, repetition].map((guardrail) => guardrail(progress)).find(Boolean);
 
 export const isRepeating = ({ repeats }: Progress): boolean => repeats >= WARN_AT_REPEATS && repeats < STOP_AT_REPEATS;
-
-/** Asked when the model stops. No ending means that the answer goes back to it. */
-export function judge(
-  { stepsOpen, sentBack }: Progress,
-  { unfinished }: Pick<ReplySummary, 'unfinished'>,
-  checks: boolean[],
-  protections: boolean[],
-): Ending | undefined {
-  const patient = sentBack.idle < IDLE_RETURNS && sentBack.futile < FUTILE_RETURNS;
-  const objection = [
-    protections.includes(false) && stop('protected_changed', 'Files named by --protect were changed.'),
-    checks.includes(false) && stop('checks_failing', 'The model stopped making progress while a check still fails.'),
-    stepsOpen > 0 && stop('steps_open', `The model stopped with ${stepsOpen} of its steps still open.`),
-    // Passing checks outweigh a poor last reply, once the model has had its chances to give a better one.
-    unfinished && (patient || checks.length === 0) && stop('unfinished', `The model gave no answer: ${unfinished}.`),
-  ].find(Boolean);
-  if (objection) return patient ? undefined : objection;
-  return checks.length > 0
-    ? { stoppedBy: 'success', reason: 'checks_passed' }
-    : { stoppedBy: 'model', reason: 'finished' };
-}

@@ -10,7 +10,7 @@ export async function open(id: TaskId): Promise<Run> {
   await run.open();
   const { midTurn, ended, compactRequested } = run.opened;
   run.turn = run.progress.turn - (midTurn ? 1 : 0);
-  if (ended && compactRequested) await run.perform(() => activities('compact').compact(run.taskRef));
+  if (ended && compactRequested) await run.perform(() => activities('compact').compact(run.turnRef));
   run.end(ended);
   return run;
 }

@@ -85,7 +85,7 @@ export class Run {
 
   /**
    * Runs an activity until it has a value, sleeping whenever it says to wait. Gives nothing if the task ends first.
-   * `askAgainOnWake` gets an activity out of its retry back-off. Work in hand is shared with the new attempt.
+   * `askAgainOnWake` gets an activity that is being retried to run at once. Work in hand is shared with the new attempt.
    */
   async perform<Value>(
     start: (afterWaitingFor?: string) => Promise<Outcome<Value>>,
@@ -94,10 +94,9 @@ export class Run {
     let waitedFor: string | undefined;
     while (!this.ending) {
       const wakes = this.wakes;
-      const woken = (): boolean => this.wakes !== wakes;
       const outcome = await this.race(
         () => start(waitedFor),
-        () => askAgainOnWake && woken(),
+        () => askAgainOnWake && this.wakes !== wakes,
       );
       if (!outcome || this.ending) continue;
       if ('stale' in outcome) return this.reopen();
@@ -106,7 +105,7 @@ export class Run {
       if ('ending' in outcome) this.end(outcome.ending);
       else {
         waitedFor = outcome.wait.ms === undefined ? undefined : outcome.wait.why;
-        await this.wait(outcome.wait, woken);
+        await this.wait(outcome.wait, wakes);
       }
     }
     return undefined;
@@ -137,7 +136,8 @@ export class Run {
     return undefined;
   }
 
-  private async wait({ why, ms, start, summary }: Wait, woken: () => boolean): Promise<void> {
+  /** Sleeps for `ms`, or until there have been more than `wakes`. */
+  async wait({ why, ms, start, summary }: Wait, wakes: number): Promise<void> {
     if (start) await startSubTask(start, summary);
     await this.continueAsNewIfDue();
     this.waitingFor = ms === undefined ? why : 'waiting';
@@ -146,19 +146,20 @@ export class Run {
       this.deadline = undefined;
       this.show(why);
     }
-    await this.until(woken, ms);
+    await this.until(() => this.wakes !== wakes, ms, why);
     this.waitingFor = undefined;
     if (ms === undefined && !this.ending) await this.open();
   }
 
   /** Waits on a durable timer for `done`, the end of the task or its time limit, but no longer than `ms`. */
-  private async until(done: () => boolean, ms = Infinity): Promise<void> {
+  private async until(done: () => boolean, ms = Infinity, why = ''): Promise<void> {
     const left = (this.deadline ?? Infinity) - Date.now();
     const timeout = Math.max(1, Math.ceil(Math.min(ms, left)));
     const over = (): boolean => done() || this.ending !== undefined;
     await CancellationScope.nonCancellable(async () => {
       if (timeout === Infinity) await condition(over);
-      else if (!(await condition(over, timeout)) && left <= ms) this.end(outOfTime(this.progress.limits));
+      else if (!(await condition(over, timeout, { summary: left <= ms ? '--max-time' : why })) && left <= ms)
+        this.end(outOfTime(this.progress.limits));
     });
   }
 

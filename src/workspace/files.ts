@@ -1,8 +1,8 @@
 /** Which files of a workspace a snapshot holds. */
 
 import { join } from 'node:path';
+import { TASKS_IN_WORKSPACE } from '../config/paths.js';
 import { lstatOrNothing } from '../os/files.js';
-import { TASKS_IN_WORKSPACE } from '../protocol/tools.js';
 import { bytesOf, type GitPlace, git, namesIn } from './git.js';
 
 const MAX_FILES = 50_000;

@@ -1,12 +1,12 @@
 /** Snapshots of a workspace, as trees in a git store in the task's folder. The person's own repository is only read. */
 import fs from 'node:fs';
 import { dirname, join, relative } from 'node:path';
+import type { TaskSettings } from '../config/task-settings.js';
 import { confinementOf } from '../exec/sandbox/confinement.js';
 import { readRecord, removeFile, replaceFile, unlessMissing } from '../os/files.js';
 import { isWithin, realOrNothing } from '../os/paths.js';
 import { randomHex } from '../os/random.js';
 import { DoggedError } from '../protocol/errors.js';
-import type { TaskSettings } from '../protocol/task.js';
 import { asName, filesAmong, listing, pathOf } from './files.js';
 import { bytesOf, type GitPlace, git, namesIn } from './git.js';
 

@@ -1,6 +1,6 @@
 /** Snapshots at the start, at each finished step and at the end. A task goes on without them if they cannot be had. */
 
-import type { OpenTask } from '../activities/open-task.js';
+import type { StoredTask } from '../journal/task.js';
 import { messageOf } from '../protocol/errors.js';
 import type { Draft } from '../protocol/journal.js';
 import type { TaskResult } from '../protocol/task.js';
@@ -8,48 +8,51 @@ import { Snapshots } from './snapshots.js';
 
 const LISTED_FILES = 1000;
 
-const storeOf = (task: OpenTask): Snapshots => new Snapshots(task.settings, task.folder.path);
+export class TaskSnapshots {
+  private starting: Promise<void> | undefined;
 
-/** A file that vanishes while git reads it fails one try. */
-const take = (task: OpenTask): Promise<string> =>
-  storeOf(task)
-    .take()
-    .catch(() => storeOf(task).take());
+  constructor(private readonly task: StoredTask) {}
 
-/**
- * Called before anything that could change the workspace, so small talk costs no snapshot.
- * The top task keeps a sub-task's.
- */
-export async function snapshotStart(task: OpenTask): Promise<void> {
-  const { start, skipped } = task.state.snapshots;
-  if (start || skipped || task.settings.ancestors.length > 0) return;
-  await task.once('snapshot', async () => {
-    const taken = await take(task).then(
-      (tree) => ({ tree }),
-      (error) => ({ skipped: messageOf(error) }),
-    );
-    if ('skipped' in taken) task.warn(`No snapshots, so diff and undo will not work: ${taken.skipped}.`);
-    await task.record({ type: 'snapshot', of: 'start', ...taken });
-  });
-}
-
-export async function snapshot(task: OpenTask, of: number | 'end'): Promise<(Draft & { type: 'snapshot' })[]> {
-  try {
-    return task.state.snapshots.start ? [{ type: 'snapshot', of, tree: await take(task) }] : [];
-  } catch (error) {
-    task.warn(`No snapshot of ${of === 'end' ? 'the end' : `step ${of}`}: ${messageOf(error)}.`);
-    return [{ type: 'snapshot', of }];
+  /** Called before anything that could change the workspace, so small talk costs none. The top task keeps a sub-task's. */
+  async start(): Promise<void> {
+    const { task } = this;
+    const { start, skipped } = task.state.snapshots;
+    if (start || skipped || task.settings.ancestors.length > 0) return;
+    this.starting ??= this.take()
+      .then(
+        (tree) => task.record({ type: 'snapshot', of: 'start', tree }),
+        (error) => {
+          task.warn(`No snapshots, so diff and undo will not work: ${messageOf(error)}.`);
+          return task.record({ type: 'snapshot', of: 'start', skipped: messageOf(error) });
+        },
+      )
+      .finally(() => (this.starting = undefined));
+    await this.starting;
   }
-}
 
-/** Null if that is not known. */
-export async function changedFiles(task: OpenTask, end: string | undefined): Promise<TaskResult['changedFiles']> {
-  const { start, skipped } = task.state.snapshots;
-  if (!start) return skipped || task.settings.ancestors.length > 0 ? null : [];
-  const changes = end
-    ? await storeOf(task)
-        .changes(start, end)
-        .catch(() => undefined)
-    : undefined;
-  return changes?.slice(0, LISTED_FILES).map(({ path }) => path) ?? null;
+  async at(of: number | 'end'): Promise<(Draft & { type: 'snapshot' })[]> {
+    try {
+      return this.task.state.snapshots.start ? [{ type: 'snapshot', of, tree: await this.take() }] : [];
+    } catch (error) {
+      this.task.warn(`No snapshot of ${of === 'end' ? 'the end' : `step ${of}`}: ${messageOf(error)}.`);
+      return [{ type: 'snapshot', of }];
+    }
+  }
+
+  /** Null if that is not known. */
+  async changedFiles(end: string | undefined): Promise<TaskResult['changedFiles']> {
+    const { start, skipped } = this.task.state.snapshots;
+    if (!start) return skipped || this.task.settings.ancestors.length > 0 ? null : [];
+    const changes = end ? await this.store.changes(start, end).catch(() => undefined) : undefined;
+    return changes?.slice(0, LISTED_FILES).map(({ path }) => path) ?? null;
+  }
+
+  private get store(): Snapshots {
+    return new Snapshots(this.task.settings, this.task.folder.path);
+  }
+
+  /** A file that vanishes while git reads it fails one try. */
+  private take(): Promise<string> {
+    return this.store.take().catch(() => this.store.take());
+  }
 }

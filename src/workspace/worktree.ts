@@ -2,8 +2,8 @@
 import { existsSync, mkdirSync, realpathSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { execa } from 'execa';
+import type { TaskSettings } from '../config/task-settings.js';
 import { UsageError } from '../protocol/errors.js';
-import type { TaskSettings } from '../protocol/task.js';
 import { oneLine } from '../text/strings.js';
 
 type Worktree = NonNullable<TaskSettings['worktree']>;

@@ -15,7 +15,7 @@ const BEFORE = '[server]\nhost = localhost\nport = 80\nworkers = 4\n';
 const CHECK = 'grep -qx "port = 8080" settings.ini && grep -qx "workers = 4" settings.ini';
 const TEMPLATE = fileURLToPath(new URL('smollm3.jinja', import.meta.url));
 /** SmolLM3 can hardly tell its `<tool_call>` token from some hundreds of untrained ones, and writes those in its place. */
-const CALL_BIAS = '128015+4';
+const CALL_BIAS = '128015+7';
 const APIS = process.argv.length > 2 ? process.argv.slice(2) : ['chat', 'responses', 'messages'];
 
 await findPrograms();
@@ -23,7 +23,7 @@ const { env } = process;
 const cache = cacheFolder(env);
 const model = env.DOGGED_LIVE_MODEL || (await ensureWeights({ cache, env, progress: console.error }));
 // Runs should repeat. At a lower temperature a small model falls into loops, and one that rambles should not fill the window.
-const args = ['--temp', 0.6, '--seed', 1, '--n-predict', 400];
+const args = ['--temp', 0.6, '--seed', 1, '--n-predict', 150];
 // The real environment, which may say how to reach conda-forge and the hub, with a home of its own.
 const machine = new Machine({ XDG_CACHE_HOME: dirname(cache), OPENAI_API_KEY: undefined });
 const inherited = Object.entries(env).filter(([name]) => !/^(OPENAI_|ANTHROPIC_|TEMPORAL_|XDG_CONFIG_HOME)/.test(name));
@@ -45,7 +45,7 @@ try {
       '--check',
       CHECK,
       '--max-turns',
-      '10',
+      '4',
       '-v',
     ];
     const running = task.spawn(flags, { stdout: 'inherit', stderr: 'inherit' });

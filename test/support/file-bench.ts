@@ -3,8 +3,9 @@ import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSy
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
+import { ToolError } from '../../src/protocol/errors.js';
 import { type Access, Workspace } from '../../src/tools/files/workspace.js';
-import { type Tool, type ToolContext, ToolError } from '../../src/tools/tool.js';
+import type { Tool, ToolContext } from '../../src/tools/tool.js';
 
 export function fileBench(access: (paths: { root: string; outside: string }) => Access = () => ({})) {
   const base = realpathSync(mkdtempSync(join(tmpdir(), 'dogged-files-')));

@@ -3,8 +3,9 @@ import { once } from 'node:events';
 import { createServer, type IncomingHttpHeaders, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { onTestFinished } from 'vitest';
-import { complete, type Failure, type ModelOutcome, type ModelRequest } from '../../src/model/complete.js';
-import type { Endpoint, Message, Reply, ToolSpec } from '../../src/protocol/conversation.js';
+import { complete } from '../../src/model/complete.js';
+import type { ModelOutcome, ModelRequest } from '../../src/model/types.js';
+import type { Endpoint, Failure, Message, Reply, ToolSpec } from '../../src/protocol/conversation.js';
 
 type Fields = Record<string, unknown>;
 export type SentMessage = Fields & { role: string; tool_calls?: (Fields & { id: string; function: Fields })[] };

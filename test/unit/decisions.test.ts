@@ -1,11 +1,12 @@
 import { expect, test } from 'vitest';
-import { react } from '../../src/activities/retry.js';
 import { seconds } from '../../src/cli/flags.js';
 import { resolveEndpoint } from '../../src/config/endpoint.js';
 import { looksSecret } from '../../src/config/secrets.js';
 import { isOlder } from '../../src/engine/build.js';
 import { serviceFor } from '../../src/engine/service.js';
-import { guardrails, judge } from '../../src/workflows/guardrails.js';
+import { judge } from '../../src/verdict/judge.js';
+import { guardrails } from '../../src/workflows/guardrails.js';
+import { react } from '../../src/workflows/retry.js';
 
 const progress = (more = {}) =>
   ({

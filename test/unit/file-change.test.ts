@@ -1,11 +1,12 @@
 import { existsSync, rmSync, truncateSync, writeFileSync, writeSync } from 'node:fs';
 import { type FileHandle, open } from 'node:fs/promises';
 import { afterEach, describe, expect, it, vi } from 'vitest';
+import { ToolError } from '../../src/protocol/errors.js';
 import { edit } from '../../src/tools/files/edit.js';
 import { systemError } from '../../src/tools/files/errors.js';
 import { progress } from '../../src/tools/files/overwrite.js';
 import { write } from '../../src/tools/files/write.js';
-import { type Tool, ToolError } from '../../src/tools/tool.js';
+import type { Tool } from '../../src/tools/tool.js';
 import { fileBench, refused } from '../support/file-bench.js';
 
 afterEach(() => vi.restoreAllMocks());

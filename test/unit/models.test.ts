@@ -1,6 +1,5 @@
 /** Which endpoint, key, API and window a shell and a config file add up to. Nothing here makes a request. */
 import { describe, expect, test } from 'vitest';
-import { restMs } from '../../src/activities/fallback.js';
 import { modelsFor } from '../../src/config/models.js';
 
 const [OPENAI, ANTHROPIC, GATEWAY] = [

@@ -1,10 +1,10 @@
 import { connect } from '../connect.js';
-import { type ResumeFlags, resumeOptions, type ViewFlags } from '../flags.js';
+import { resumeOptions, type TaskFlags, type ViewFlags } from '../flags.js';
 import { tell } from '../output.js';
 import { interruption } from '../signals.js';
 import { watch } from '../watch.js';
 
-export async function resume(id: string, flags: ResumeFlags & ViewFlags & { follow?: boolean }): Promise<number> {
+export async function resume(id: string, flags: TaskFlags & ViewFlags & { follow?: boolean }): Promise<number> {
   const task = await connect().find(id);
   const { seq } = await task.status();
   const resumed = await task.resume(resumeOptions(flags));

@@ -1,10 +1,10 @@
 import { DoggedError, UsageError } from '../../protocol/errors.js';
 import { type Log, runWorker } from '../../worker.js';
-import { type ResumeFlags, resumeOptions } from '../flags.js';
+import { resumeOptions, type TaskFlags } from '../flags.js';
 import { EXIT, json, tell } from '../output.js';
 import { interruption } from '../signals.js';
 
-interface Flags extends ResumeFlags {
+interface Flags extends TaskFlags {
   pool?: string;
   maxTasks?: number;
   metrics?: string;

@@ -1,5 +1,5 @@
+import type { TaskSettings } from '../../config/task-settings.js';
 import type { Confinement } from '../../protocol/sandbox.js';
-import type { TaskSettings } from '../../protocol/task.js';
 
 /** Nothing if the sandbox is off. */
 export function confinementOf({ policy, workspace }: TaskSettings, readable: string[]): Confinement | undefined {

@@ -4,10 +4,10 @@ import { existsSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { cacheFolder, type Env, type Home } from '../../config/paths.js';
+import type { TaskSettings } from '../../config/task-settings.js';
 import { ensureProgram, findProgram } from '../../engine/install/programs.js';
 import { replaceFile } from '../../os/files.js';
 import { messageOf, UsageError } from '../../protocol/errors.js';
-import type { TaskSettings } from '../../protocol/task.js';
 import { oneLine } from '../../text/strings.js';
 import { ISOLATION } from './mounts.js';
 

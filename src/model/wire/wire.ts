@@ -1,9 +1,9 @@
 /** What it takes to speak one API: encode a request, send it, decode the answer, and know its errors. */
-import type { Endpoint, Reply, ToolSpec } from '../../protocol/conversation.js';
+import type { Endpoint, FailureClass, Reply, ToolSpec } from '../../protocol/conversation.js';
 import type { Fields } from '../../text/json.js';
 import type { Known } from '../quirks.js';
 import type { Refusal } from '../refusal.js';
-import type { FailureClass, ModelRequest } from '../types.js';
+import type { ModelRequest } from '../types.js';
 import type { Decoder } from './decoder.js';
 
 export interface Picture {

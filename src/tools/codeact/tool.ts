@@ -1,11 +1,12 @@
 /** CodeAct's one tool: run the block, then each helper function that it called, as child actions. */
+
 import * as z from 'zod';
+import { DEFAULT_TIMEOUT_S } from '../../protocol/actions.js';
 import type { Image } from '../../protocol/conversation.js';
-import { DEFAULT_TIMEOUT_S } from '../../protocol/tools.js';
+import { isHalt } from '../../protocol/halt.js';
 import { clip } from '../../text/strings.js';
-import { type ActionTool, isHalt } from '../action-tool.js';
-import { callOf } from '../call-of.js';
 import { CALLS_MARK } from '../shell/python-loader.js';
+import type { Tool } from '../tool.js';
 import type { Toolbox } from '../toolbox.js';
 import { helpersOf } from './blocks.js';
 
@@ -24,11 +25,8 @@ function splitCalls(output: string): { rest: string; calls: z.infer<typeof Calls
   }
 }
 
-export function codeBlock(helpers: Toolbox<ActionTool>): ActionTool<{ code: string; more: boolean }> {
-  const signatures = Object.entries(helpersOf(helpers.specs)).map(([name, [tool, parameters]]) => [
-    name,
-    [tool, parameters],
-  ]);
+export function codeBlock(helpers: Toolbox): Tool<{ code: string; more: boolean }> {
+  const signatures = Object.entries(helpersOf(helpers.specs)).map(([name, helper]) => [name, helper.slice(0, 2)]);
   const env = { DOGGED_HELPERS: JSON.stringify(Object.fromEntries(signatures)) };
   return {
     name: 'python',
@@ -44,7 +42,7 @@ export function codeBlock(helpers: Toolbox<ActionTool>): ActionTool<{ code: stri
       const images: Image[] = [];
       let { status } = ran;
       for (const [index, [name, args]] of calls.entries()) {
-        const done = await child(index + 1, callOf(helpers, { id: '', name, arguments: JSON.stringify(args) }, false));
+        const done = await child(index + 1, helpers.read({ id: '', name, arguments: JSON.stringify(args) }, false));
         if (isHalt(done)) return done;
         parts.push(`${name}() said:\n${done.output}`);
         images.push(...(done.images ?? []));

@@ -1,25 +1,28 @@
 import * as z from 'zod';
-import { endingOf, hold, readLetters, unread } from '../../journal/steering.js';
+import { endingOf, hold, readInbox, unread } from '../../journal/steering.js';
 import { keys } from '../../protocol/keys.js';
-import { defineControl } from '../action-tool.js';
+import { defineTool } from '../tool.js';
 
-export const askUser = defineControl({
+export const askUser = defineTool({
+  kind: 'alone',
   name: 'ask_user',
   description: 'Ask the person a question, and wait for the answer.',
   schema: z.object({ question: z.string().trim().min(1).max(10_000) }),
+  harmless: true,
+  offered: ({ ask }) => ask,
   subject: ({ question }) => question,
   async run({ question }, { task, key }) {
     if (endingOf(task)) return { status: 'cancelled', output: 'The task was stopped before the person answered.' };
     const askedKey = `${key}.asked`;
     const asked = task.journal.has(askedKey);
-    const letters = unread(task);
-    const answer = asked && letters.find((letter) => letter.type === 'message');
+    const messages = unread(task);
+    const answer = asked && messages.find((message) => message.type === 'message');
     if (answer) {
-      // Journaled under the letter's name, so that it is not read again as a message.
+      // Journaled under the message's name, so that it is not read again as a message.
       task.settings = task.folder.settings();
       await task.record({
         type: 'answer',
-        key: keys.letter(answer.name),
+        key: keys.message(answer.name),
         action: key,
         text: answer.text,
         images: answer.images,
@@ -30,7 +33,7 @@ export const askUser = defineControl({
       unread(task);
       return { status: 'success', output: `The person answered: ${answered.text}`, images: answered.images };
     }
-    await readLetters(task, letters);
+    await readInbox(task, messages);
     if (task.state.messageTurn === task.state.turn) {
       return {
         status: 'success',

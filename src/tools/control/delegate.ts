@@ -1,15 +1,15 @@
 /** The `delegate` tool: a sub-task is a task of its own, run as a child workflow under its parent's settings. */
 
 import * as z from 'zod';
-import type { OpenTask } from '../../activities/open-task.js';
+import type { TaskSettings } from '../../config/task-settings.js';
 import { fingerprint } from '../../os/hash.js';
-import { backstopMs } from '../../protocol/halt.js';
+import { backstopMs, waiting } from '../../protocol/halt.js';
 import { summaryOf } from '../../protocol/markdown.js';
-import type { Ending, TaskSettings } from '../../protocol/task.js';
+import type { Ending } from '../../protocol/task.js';
 import { clip } from '../../text/strings.js';
-import type { ActionResult, ActionTool } from '../action-tool.js';
+import type { Tool, ToolResult } from '../tool.js';
 
-export const MAX_DEPTH = 2;
+const MAX_DEPTH = 2;
 const REPORT = 20_000;
 const WITH_PARENT: Ending = { stoppedBy: 'cancelled', reason: 'cancelled', message: 'Its parent task was stopped.' };
 
@@ -19,7 +19,7 @@ function childId(parent: string, key: string): string {
   return `${stem}.${key.replaceAll('.', '-')}`;
 }
 
-function childSettings({ settings }: OpenTask, id: string, goal: string, check: string | undefined): TaskSettings {
+function childSettings(settings: TaskSettings, id: string, goal: string, check: string | undefined): TaskSettings {
   return {
     ...settings,
     id,
@@ -37,7 +37,7 @@ function childSettings({ settings }: OpenTask, id: string, goal: string, check: 
   };
 }
 
-export const delegate: ActionTool<{ goal: string; check?: string }> = {
+export const delegate: Tool<{ goal: string; check?: string }> = {
   name: 'delegate',
   description:
     'Hand a self-contained part of the work to a sub-task in the same workspace, and get its answer. It sees only the goal that you write. Several in one reply run together.',
@@ -46,12 +46,12 @@ export const delegate: ActionTool<{ goal: string; check?: string }> = {
     check: z.string().max(10_000).optional().describe('A shell command that exits 0 only once the goal is met'),
   }),
   kind: 'delegate',
+  offered: ({ ancestors }) => ancestors.length < MAX_DEPTH,
   subject: ({ goal }) => goal,
   script: ({ check }) => check?.trim() || undefined,
-  async run({ goal, check }, { task, key, startedAt, closing }) {
-    const { tasks } = task.host;
+  async run({ goal, check }, { task, family, key, startedAt, closing }) {
     const id = childId(task.settings.id, key);
-    const folder = tasks.store.folder(id);
+    const folder = family.store.folder(id);
     if (!task.journal.has(`${key}.delegated`)) {
       if (closing)
         return { status: 'cancelled', output: 'Cancelled: the task was stopped before this sub-task started.' };
@@ -60,19 +60,17 @@ export const delegate: ActionTool<{ goal: string; check?: string }> = {
       await task.record({ type: 'delegated', key: `${key}.delegated`, action: key, task: id });
     }
     // Not marked open, so that it is the parent's workflow that starts it, rather than the sweep.
-    if (!folder.exists()) tasks.store.create(childSettings(task, id, goal, check), { open: false });
-    if (closing && !tasks.stateOf(id).result) await task.host.close(id, WITH_PARENT);
+    if (!folder.exists()) family.store.create(childSettings(task.settings, id, goal, check), { open: false });
+    if (closing && !family.stateOf(id).result) await family.close(id, WITH_PARENT);
 
-    const { result, turn, usage, subTurns } = tasks.stateOf(id);
+    const { result, turn, usage, subTurns } = family.stateOf(id);
     if (!result)
-      return {
-        wait: {
-          why: `sub-task ${id}`,
-          ms: backstopMs(startedAt),
-          ...(!folder.isOpen() && { start: id, summary: summaryOf({ ...task.settings, goal }) }),
-        },
-      };
-    const statuses: Partial<Record<Ending['stoppedBy'], [ActionResult['status'], string]>> = {
+      return waiting({
+        why: `sub-task ${id}`,
+        ms: backstopMs(startedAt),
+        ...(!folder.isOpen() && { start: id, summary: summaryOf({ ...task.settings, goal }) }),
+      });
+    const statuses: Partial<Record<Ending['stoppedBy'], [ToolResult['status'], string]>> = {
       success: ['success', 'is done, and its check passed'],
       model: ['success', 'says that it is done; nothing checked that'],
       cancelled: ['cancelled', 'was cancelled'],

@@ -1,13 +1,14 @@
 /** The `plan` and `finish_step` tools. */
 
 import * as z from 'zod';
+import type { TaskSettings } from '../../config/task-settings.js';
+import { isHalt } from '../../protocol/halt.js';
 import { keys } from '../../protocol/keys.js';
 import { checklist, MAX_STEPS, MAX_TITLE } from '../../protocol/plan.js';
-import type { Step, TaskSettings } from '../../protocol/task.js';
+import type { Step } from '../../protocol/task.js';
 import { counted, oneLine } from '../../text/strings.js';
 import { runCheck } from '../../verdict/checks.js';
-import { snapshot } from '../../workspace/task-snapshots.js';
-import { defineControl, isHalt } from '../action-tool.js';
+import { defineTool } from '../tool.js';
 
 /** What bash gives for a syntax error and for an unknown program, as when a check is written in prose. */
 const NOT_A_COMMAND = [2, 127];
@@ -41,10 +42,14 @@ function whatNext(steps: Step[], { mode }: TaskSettings, justDone?: number): str
     : `Now do step ${next + 1}: ${steps[next]?.title}\nMake the change with ${mode === 'codeact' ? 'a Python block' : 'a tool call'}. Then call finish_step, which runs its check.`;
 }
 
-export const plan = defineControl({
+export const plan = defineTool({
+  kind: 'alone',
   name: 'plan',
   description: 'Set the plan, or replace it with a revised one. Steps that stay the same keep their ticks.',
   schema: z.object({ steps: z.array(PlannedStep).min(1).max(MAX_STEPS) }),
+  harmless: true,
+  // A plan whose steps cannot be finished is of no use.
+  goesWith: 'finish_step',
   subject: ({ steps }) => counted(steps.length, 'step'),
   async run(args, { task }) {
     const steps = revise(task.state.plan, args.steps);
@@ -55,13 +60,16 @@ export const plan = defineControl({
   },
 });
 
-export const finishStep = defineControl({
+export const finishStep = defineTool({
+  kind: 'alone',
   name: 'finish_step',
   description: "Say that a step of the plan is done. This runs the step's check, and ticks the step if it passes.",
   schema: z.object({ step: z.number().int().describe('From 1') }),
   subject: ({ step }) => `step ${step}`,
+  goesWith: 'plan',
   checksStep: ({ step }) => step,
-  async run({ step: number }, { task, turn, key }) {
+  async run({ step: number }, context) {
+    const { task, turn, key, snapshots } = context;
     const { plan: steps, planned } = task.state;
     const step = steps[number - 1];
     if (!step)
@@ -77,7 +85,7 @@ export const finishStep = defineControl({
 
     // The workflow has usually run it already. Its verdict is taken from the journal, never from the workflow.
     const check = step.check
-      ? await runCheck(task, keys.stepCheck(key), turn, { of: 'step', command: step.check, step: number })
+      ? await runCheck(context, keys.stepCheck(key), turn, { of: 'step', command: step.check, step: number })
       : undefined;
     if (check && isHalt(check)) return check;
     if (check && !check.passed) {
@@ -98,7 +106,7 @@ export const finishStep = defineControl({
     return {
       status: 'success',
       output,
-      entries: [...(await snapshot(task, number)), { type: 'tick', step: number, by }],
+      entries: [...(await snapshots.at(number)), { type: 'tick', step: number, by }],
     };
   },
 });

@@ -1,10 +1,12 @@
 /** The `wait` tool. It sleeps on the workflow's durable timers, so it costs no model call and holds no process. */
+
 import * as z from 'zod';
-import { endingOf, readLetters } from '../../journal/steering.js';
-import { backstopMs } from '../../protocol/halt.js';
+import { endingOf, readInbox } from '../../journal/steering.js';
+import { backstopMs, waiting } from '../../protocol/halt.js';
 import { keys } from '../../protocol/keys.js';
 import { clip } from '../../text/strings.js';
-import { type ActionContext, type ActionResult, defineControl } from '../action-tool.js';
+import type { ToolContext, ToolResult } from '../tool.js';
+import { defineTool } from '../tool.js';
 
 const DEFAULT_EVERY_S = 10;
 const DEFAULT_TIMEOUT_S = 3600;
@@ -29,19 +31,19 @@ const Arguments = z
   );
 
 /** The wait is over, or this is how things stand and when to look again. */
-type Standing = { over: ActionResult } | { lastOutput?: string; againMs: number };
+type Standing = { over: ToolResult } | { lastOutput?: string; againMs: number };
 
-async function lookAtJob(given: string, { task, shell, startedAt }: ActionContext): Promise<Standing> {
+async function lookAtJob(given: string, { task, shell, family, startedAt }: ToolContext): Promise<Standing> {
   const number = Number(/^(?:job[-_ ]?)?(\d+)$/i.exec(given.trim())?.[1]);
   const job = keys.job(number);
-  if (!task.commands.knows(job)) {
+  if (!shell.commands.knows(job)) {
     const known =
       task.state.jobs > 0 ? `The latest is ${keys.job(task.state.jobs)}.` : 'Start one with bash and background.';
     return { over: { status: 'error', output: `There is no job "${clip(given, 80)}". ${known}` } };
   }
   const { running, status, output } = await shell.peek(job);
   if (!running) return { over: { status, output: `${job} has ended.\n${output}` } };
-  task.commands.whenEnded(job, () => task.host.wake(task.settings.id));
+  shell.commands.whenEnded(job, () => family.wake(task.settings.id));
   return { lastOutput: output, againMs: backstopMs(startedAt) };
 }
 
@@ -50,7 +52,7 @@ async function poll(
   command: string,
   everyS: number,
   secondsLeft: number,
-  { task, shell, key }: ActionContext,
+  { shell, key }: ToolContext,
 ): Promise<Standing> {
   const pollKey = `${key}.poll`;
   const { status, output } = await shell.run(
@@ -59,11 +61,12 @@ async function poll(
     { timeoutS: Math.min(POLL_TIMEOUT_S, Math.max(secondsLeft, 5)) },
   );
   if (status === 'success') return { over: { status, output: `The command succeeded.\n${output}` } };
-  task.commands.forget((each) => each === pollKey);
+  shell.commands.forget((each) => each === pollKey);
   return { lastOutput: output, againMs: everyS * 1000 };
 }
 
-export const wait = defineControl({
+export const wait = defineTool({
+  kind: 'alone',
   name: 'wait',
   description:
     'Wait at no cost, for seconds or days, instead of polling. Give one of seconds, job and until. Returns the last output.',
@@ -83,12 +86,12 @@ export const wait = defineControl({
         : { againMs: Infinity };
     if ('over' in standing) return { ...standing.over, patient: Date.now() - startedAt > 1000 };
 
-    const over = (status: ActionResult['status'], news: string): ActionResult => ({
+    const over = (status: ToolResult['status'], news: string): ToolResult => ({
       status,
       output: standing.lastOutput ? `${news} The last output:\n${clip(standing.lastOutput, LAST_OUTPUT)}` : news,
       patient: limitS > 0,
     });
-    if (!task.folder.stop()) await readLetters(task);
+    if (!task.folder.stop()) await readInbox(task);
     if (task.state.messageTurn === turn)
       return over(
         'success',
@@ -98,6 +101,6 @@ export const wait = defineControl({
       return seconds === undefined
         ? over('error', `Timed out after ${limitS} s of waiting.`)
         : over('success', `Waited ${limitS} s.`);
-    return { wait: { why: 'wait', ms: Math.min(leftMs(), standing.againMs) } };
+    return waiting({ why: 'wait', ms: Math.min(leftMs(), standing.againMs) });
   },
 });

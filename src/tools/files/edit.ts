@@ -1,6 +1,7 @@
 /** The `edit` tool: replaces a piece of text, and changes nothing else about the file. */
 import * as z from 'zod';
-import { defineTool, ToolError } from '../tool.js';
+import { ToolError } from '../../protocol/errors.js';
+import { defineTool } from '../tool.js';
 import { changeFile, MAX_FILE_BYTES, MAX_FILE_SIZE } from './change.js';
 import { shown } from './errors.js';
 import { replace } from './replace.js';

@@ -1,7 +1,6 @@
 /** Turns the system's errors into text that the model can act on. */
 import { getSystemErrorMap } from 'node:util';
-import { codeOf } from '../../protocol/errors.js';
-import { ToolError } from '../tool.js';
+import { codeOf, ToolError } from '../../protocol/errors.js';
 
 const NO_SPACE = 'could not be written: there is no space left. Free some, then try again.';
 const NO_PERMISSION = 'is not accessible: permission denied. Look at it and its folders with `ls -ld`.';

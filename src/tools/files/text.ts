@@ -1,8 +1,8 @@
 /** What kind of text a file holds, judged by its first bytes. */
 
 import { isUtf8 } from 'node:buffer';
+import { ToolError } from '../../protocol/errors.js';
 import { counted } from '../../text/strings.js';
-import { ToolError } from '../tool.js';
 import { shown } from './errors.js';
 
 export interface TextFormat {

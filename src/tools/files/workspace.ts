@@ -4,7 +4,7 @@ import { constants, type Stats } from 'node:fs';
 import { copyFile, type FileHandle, lstat, opendir, rename, stat, unlink, writeFile } from 'node:fs/promises';
 import { basename, dirname, resolve } from 'node:path';
 import { isWithin } from '../../os/paths.js';
-import { ToolError } from '../tool.js';
+import { ToolError } from '../../protocol/errors.js';
 import { explained, ignoring, shown, systemError } from './errors.js';
 import { Folder, realPath } from './folder.js';
 import { type Access, foldCase, refusal, type Use } from './policy.js';

@@ -1,8 +1,9 @@
 /** The `write` tool: a file's whole content, exactly as given, in UTF-8. */
 import { isUtf8 } from 'node:buffer';
 import * as z from 'zod';
+import { ToolError } from '../../protocol/errors.js';
 import { counted, KEY_REMOVED } from '../../text/strings.js';
-import { defineTool, ToolError } from '../tool.js';
+import { defineTool } from '../tool.js';
 import { changeFile } from './change.js';
 import { shown } from './errors.js';
 

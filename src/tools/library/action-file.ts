@@ -1,10 +1,16 @@
 /** The YAML file of one action. */
+
 import * as z from 'zod';
 import { amount, count, flag, text, version } from '../../config/values.js';
 import { parseYaml } from '../../config/yaml.js';
-import { type ActionDefinition, type ActionStep, DEFAULT_PATIENCE, type Script } from '../../protocol/actions.js';
+import {
+  type ActionDefinition,
+  type ActionStep,
+  DEFAULT_PATIENCE,
+  DEFAULT_TIMEOUT_S,
+  type Script,
+} from '../../protocol/actions.js';
 import { messageOf } from '../../protocol/errors.js';
-import { DEFAULT_TIMEOUT_S } from '../../protocol/tools.js';
 
 const TYPES = ['string', 'number', 'integer', 'boolean', 'array', 'object'] as const;
 /** A model that could set one of these would be choosing what code runs. */

@@ -1,11 +1,12 @@
 /** The action library: each YAML file in the project's `.dogged/actions/`, or in the user's `actions/`, is a tool. */
+
 import { join } from 'node:path';
 import { projectFolders, readWithin } from '../../config/project.js';
 import { whole } from '../../config/text-file.js';
 import { listFolder } from '../../os/files.js';
 import type { ActionDefinition } from '../../protocol/actions.js';
 import { messageOf } from '../../protocol/errors.js';
-import { BUILT_IN_TOOLS } from '../../protocol/tools.js';
+import { BUILT_IN_NAMES } from '../registry.js';
 import { parseAction } from './action-file.js';
 
 const MAX_BYTES = 256 * 1024;
@@ -33,8 +34,7 @@ export function readActions(
       try {
         if (!/^[A-Za-z_][\w-]{0,63}$/.test(name))
           throw new Error(`${path}:1: name the file with up to 64 letters, digits, "_" or "-"`);
-        if (BUILT_IN_TOOLS.some((tool) => tool === name))
-          throw new Error(`${path}:1: ${name} is a built-in tool; rename the file`);
+        if (BUILT_IN_NAMES.includes(name)) throw new Error(`${path}:1: ${name} is a built-in tool; rename the file`);
         if (actions.size === MAX_ACTIONS)
           throw new Error(`${path}:1: only the nearest ${MAX_ACTIONS} actions are loaded`);
         sources.set(name, whole(readWithin(path, MAX_BYTES, root), path, MAX_BYTES));

@@ -1,7 +1,7 @@
 /** The inputs of an action that a person runs by hand. */
 import * as z from 'zod';
+import type { TaskSettings } from '../../config/task-settings.js';
 import { UsageError } from '../../protocol/errors.js';
-import type { TaskSettings } from '../../protocol/task.js';
 import { readActions } from './actions.js';
 
 function typed(value: unknown, type: unknown): unknown {

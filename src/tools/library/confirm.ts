@@ -4,18 +4,19 @@ import { unlessAborted } from '../../os/abort.js';
 import type { Patience } from '../../protocol/actions.js';
 import { messageOf } from '../../protocol/errors.js';
 import type { Halt } from '../../protocol/halt.js';
+import { isHalt } from '../../protocol/halt.js';
 import { clip } from '../../text/strings.js';
 import { type Look, observe } from '../../verdict/observer.js';
-import { type ActionContext, type ActionResult, isHalt } from '../action-tool.js';
+import type { ToolContext, ToolResult } from '../tool.js';
 
 const OBSERVER_OUTPUT = 4000;
 
 export async function confirm(
-  ran: ActionResult,
+  ran: ToolResult,
   { name, ...patience }: Patience & { name: string },
   look: (key: string, secondsLeft: number) => Promise<Look>,
-  { task, key, closing }: ActionContext,
-): Promise<ActionResult | Halt> {
+  { task, key, closing }: ToolContext,
+): Promise<ToolResult | Halt> {
   // An outcome that a crash left unknown is just what an observer can find out.
   if (ran.status !== 'success' && ran.status !== 'unknown') return ran;
   if (closing)
@@ -47,9 +48,9 @@ export async function hostedLook(
   name: string,
   seen: { inputs: unknown; output: unknown },
   seconds: number,
-  { task, signal }: ActionContext,
+  { task, observers, signal }: ToolContext,
 ): Promise<Look> {
-  const observer = task.host.extensions.observers?.[name];
+  const observer = observers?.[name];
   if (!observer) return { verdict: 'fail', message: `This worker has no observer named "${name}".` };
   const limit = AbortSignal.any([signal, AbortSignal.timeout(Math.ceil(seconds * 1000))]);
   try {

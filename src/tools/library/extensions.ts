@@ -2,9 +2,7 @@
 import type * as z from 'zod';
 import type { Patience } from '../../protocol/actions.js';
 import type { Usage } from '../../protocol/conversation.js';
-import { UsageError } from '../../protocol/errors.js';
 import type { Step } from '../../protocol/task.js';
-import { BUILT_IN_TOOLS } from '../../protocol/tools.js';
 
 export interface HostedContext {
   taskId: string;
@@ -55,16 +53,4 @@ export interface Extensions {
 /** Gives `run` the type of the schema. */
 export function defineTool<Arguments>(tool: HostedTool<Arguments>): HostedTool<Arguments> {
   return tool;
-}
-
-export function checkExtensions({ tools = [], observers = {} }: Extensions): void {
-  const taken = new Set<string>(BUILT_IN_TOOLS);
-  for (const { name, observer } of tools) {
-    if (!/^[A-Za-z_][\w-]{0,63}$/.test(name))
-      throw new UsageError(`The tool name "${name}" must be up to 64 letters, digits, "_" or "-".`);
-    if (taken.has(name)) throw new UsageError(`There is already a tool named "${name}".`);
-    if (observer && !observers[observer.use])
-      throw new UsageError(`The tool "${name}" names the observer "${observer.use}", which is not registered.`);
-    taken.add(name);
-  }
 }

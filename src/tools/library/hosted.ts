@@ -1,19 +1,20 @@
 /** The tools and guardrails of the program that hosts the worker, as the loop sees them. */
 
-import type { OpenTask } from '../../activities/open-task.js';
+import type { StoredTask } from '../../journal/task.js';
 import { unlessAborted } from '../../os/abort.js';
 import { DEFAULT_PATIENCE } from '../../protocol/actions.js';
 import { messageOf } from '../../protocol/errors.js';
 import type { Halt } from '../../protocol/halt.js';
+import { ended } from '../../protocol/halt.js';
 import { clip } from '../../text/strings.js';
-import type { ActionContext, ActionResult, ActionTool } from '../action-tool.js';
 import { atMostOnce } from '../at-most-once.js';
+import type { Tool, ToolContext, ToolResult } from '../tool.js';
 import { confirm, hostedLook } from './confirm.js';
-import type { HostedTool } from './extensions.js';
+import type { Extensions, HostedTool } from './extensions.js';
 
 const MAX_OUTPUT = 50_000;
 
-async function call(tool: HostedTool, args: unknown, { task, key, signal }: ActionContext): Promise<ActionResult> {
+async function call(tool: HostedTool, args: unknown, { task, key, signal }: ToolContext): Promise<ToolResult> {
   const { id: taskId, workspace } = task.settings;
   try {
     // Somebody else's code may ignore its signal, and must not hold up a cancel.
@@ -32,7 +33,7 @@ async function call(tool: HostedTool, args: unknown, { task, key, signal }: Acti
   }
 }
 
-export function hostedTool(tool: HostedTool): ActionTool {
+export function hostedTool(tool: HostedTool): Tool {
   const { name, description, schema, idempotent = false, observer } = tool;
   return {
     name,
@@ -45,8 +46,8 @@ export function hostedTool(tool: HostedTool): ActionTool {
       const { task, key } = context;
       // Kept in the journal, since this is called again for each try of the observer.
       const keptAs = `${key}.returned`;
-      const kept = task.journal.get('intent', keptAs)?.intent as ActionResult | undefined;
-      const ran: ActionResult =
+      const kept = task.journal.get('intent', keptAs)?.intent as ToolResult | undefined;
+      const ran: ToolResult =
         kept ??
         (await atMostOnce(context, idempotent, async (begin) => {
           await begin();
@@ -62,14 +63,18 @@ export function hostedTool(tool: HostedTool): ActionTool {
 }
 
 /** A guardrail that throws stops the task too, since it has not said that the task may go on. */
-export async function hostedGuardrails(task: OpenTask): Promise<Halt | undefined> {
+export async function hostedGuardrails(
+  task: StoredTask,
+  guardrails: Extensions['guardrails'],
+  signal: AbortSignal,
+): Promise<Halt | undefined> {
   const { turn, usage, plan } = task.state;
   const { id, workspace } = task.settings;
-  for (const guardrail of task.host.extensions.guardrails ?? []) {
-    const message = await unlessAborted(task.signal, () =>
+  for (const guardrail of guardrails ?? []) {
+    const message = await unlessAborted(signal, () =>
       guardrail(structuredClone({ id, workspace, turn, usage, plan })),
     ).catch((error) => `A guardrail failed: ${messageOf(error)}`);
-    if (message) return { ending: { stoppedBy: 'guardrail', reason: 'custom', message: clip(String(message), 1000) } };
+    if (message) return ended({ stoppedBy: 'guardrail', reason: 'custom', message: clip(String(message), 1000) });
   }
   return undefined;
 }

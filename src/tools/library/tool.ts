@@ -1,13 +1,16 @@
 /** An action of the library as a tool: run its code or its steps, then ask its observer whether that worked. */
+
 import * as z from 'zod';
 import type { ActionDefinition, ActionStep, Script } from '../../protocol/actions.js';
+import { ToolError } from '../../protocol/errors.js';
 import type { Halt } from '../../protocol/halt.js';
+import { isHalt } from '../../protocol/halt.js';
+import { isFields } from '../../text/json.js';
 import { clip, oneLine } from '../../text/strings.js';
 import { type Look, lookOf } from '../../verdict/observer.js';
-import { type ActionContext, type ActionResult, type ActionTool, type Call, isHalt } from '../action-tool.js';
 import { LONGEST_ARGUMENT } from '../shell/shell.js';
-import { ToolError } from '../tool.js';
-import { readArguments } from '../toolbox.js';
+import type { Call, Tool, ToolContext, ToolResult } from '../tool.js';
+import { callWith } from '../toolbox.js';
 import { confirm, hostedLook } from './confirm.js';
 import { findPayload } from './payload.js';
 
@@ -15,8 +18,6 @@ const MAX_OUTPUT = 50_000;
 
 type Values = Record<string, unknown>;
 
-const isValues = (value: unknown): value is Values =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
 const asText = (value: unknown): string => (typeof value === 'string' ? value : JSON.stringify(value));
 
 /** Inputs reach code only as the values of variables. */
@@ -43,7 +44,7 @@ export function libraryTool(
   action: ActionDefinition,
   library: ActionDefinition[],
   handed = { outputs: {}, inherited: {} },
-): ActionTool<Values> {
+): Tool<Values> {
   const { name, description, parameters, body, observer } = action;
   return {
     name,
@@ -89,8 +90,8 @@ async function runCode(
   script: Script,
   { timeoutS }: ActionDefinition,
   env: Record<string, string | undefined>,
-  { key, shell }: ActionContext,
-): Promise<ActionResult> {
+  { key, shell }: ToolContext,
+): Promise<ToolResult> {
   const { status, output, text } = await shell.run(key, script, { timeoutS, env, role: 'action' });
   const payload = findPayload(text);
   // A failure is shown whole, since its cause is in the log lines.
@@ -108,15 +109,11 @@ async function runCode(
 function stepCall(step: ActionStep, library: ActionDefinition[], inputs: Values, outputs: Values): Call {
   const action = library.find(({ name }) => name === step.action);
   if (!action) return { name: step.action, subject: '', problem: `There is no action "${step.action}".` };
-  const pool = Object.assign({}, ...Object.values(outputs).filter(isValues), outputs, inputs, step.with) as Values;
+  const pool = Object.assign({}, ...Object.values(outputs).filter(isFields), outputs, inputs, step.with) as Values;
   const wanted = Object.keys(action.parameters.properties).flatMap((name) =>
     Object.hasOwn(pool, name) ? [[name, pool[name]]] : [],
   );
-  const tool = libraryTool(action, library, { outputs, inherited: inputs });
-  const read = readArguments(tool, Object.fromEntries(wanted));
-  return 'problem' in read
-    ? { name: tool.name, subject: '', ...read }
-    : { name: tool.name, subject: oneLine(tool.subject(read.args), 200), tool, ...read };
+  return callWith(libraryTool(action, library, { outputs, inherited: inputs }), Object.fromEntries(wanted));
 }
 
 /** A step that has a result is never run again, so a crash resumes at the unfinished one. */
@@ -124,11 +121,11 @@ async function runSteps(
   steps: ActionStep[],
   library: ActionDefinition[],
   given: { inputs: Values; outputs: Values },
-  context: ActionContext,
-): Promise<ActionResult | Halt> {
+  context: ToolContext,
+): Promise<ToolResult | Halt> {
   const results: Values = {};
   const faults: string[] = [];
-  let status: ActionResult['status'] = 'success';
+  let status: ToolResult['status'] = 'success';
   for (const [index, step] of steps.entries()) {
     const child = await context.child(
       index + 1,

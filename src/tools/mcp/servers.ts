@@ -1,10 +1,10 @@
 /** A task's MCP servers. One that is down, slow or has a bad schema costs its own tools and a warning. */
 import * as z from 'zod';
-import { messageOf } from '../../protocol/errors.js';
+import { messageOf, ToolError } from '../../protocol/errors.js';
 import type { McpServer, McpTool } from '../../protocol/mcp.js';
 import { clip, oneLine } from '../../text/strings.js';
 import { atMostOnce } from '../at-most-once.js';
-import { type Tool, ToolError } from '../tool.js';
+import type { Tool } from '../tool.js';
 import type { McpConnection } from './client.js';
 import { plainSchema, safeName } from './schema.js';
 

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { DEFAULT_TIMEOUT_S } from '../../protocol/tools.js';
+import { DEFAULT_TIMEOUT_S } from '../../protocol/actions.js';
 import { defineTool } from '../tool.js';
 import { timeout } from './bash.js';
 

@@ -2,17 +2,17 @@
 
 import { lstatSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
+import { TASKS_IN_WORKSPACE } from '../../config/paths.js';
+import { keysOf, type TaskSettings } from '../../config/task-settings.js';
 import type { Command, Finished } from '../../exec/command.js';
 import type { Commands } from '../../exec/commands.js';
 import { confinementOf } from '../../exec/sandbox/confinement.js';
 import { denials } from '../../exec/sandbox/denials.js';
 import { listFolder } from '../../os/files.js';
 import type { Script } from '../../protocol/actions.js';
-import { keysOf, type TaskSettings } from '../../protocol/task.js';
-import { TASKS_IN_WORKSPACE } from '../../protocol/tools.js';
+import { ToolError } from '../../protocol/errors.js';
 import { oneLine, withoutKeys } from '../../text/strings.js';
 import type { Workspace } from '../files/workspace.js';
-import { ToolError } from '../tool.js';
 import { type Account, account } from './account.js';
 import { type PythonRole, pythonLoader } from './python-loader.js';
 
@@ -55,7 +55,7 @@ function invocation(script: Script, role: PythonRole = 'plain'): Pick<Command, '
 
 export class Shell {
   constructor(
-    private readonly commands: Commands,
+    readonly commands: Commands,
     private readonly workspace: Workspace,
     private readonly settings: TaskSettings,
     /** `readable` are further paths that commands may read. `warn` tells the person. */

@@ -1,0 +1,43 @@
+/** Journals what the workflow has decided to do about a failed model call. */
+
+import { hold } from '../journal/steering.js';
+import type { Done } from '../protocol/halt.js';
+import { failed } from '../protocol/halt.js';
+import type { Entry, EntryOf } from '../protocol/journal.js';
+import type { Reaction } from '../protocol/workflow.js';
+import type { OpenTask } from './open-task.js';
+
+/** The words come from the journal, so that they neither cross Temporal nor come from there. */
+export async function recover({ task }: OpenTask, reaction: Reaction, both: boolean): Promise<Done<null>> {
+  const { entries } = task.journal;
+  const isNews = ({ type }: Entry): boolean => ['failure', 'waiting', 'hold', 'fallback', 'resumed'].includes(type);
+  if (entries.findLast(isNews)?.type !== 'failure' || task.state.result) return { value: null };
+  const said = (fallback: boolean): string | undefined =>
+    entries.findLast((entry): entry is EntryOf<'failure'> => entry.type === 'failure' && entry.fallback === fallback)
+      ?.message;
+  const message = `${said(false)}${both ? `\nThe fallback failed too: ${said(true)}` : ''}`;
+  const { waiting, outage } = task.state;
+
+  if ('stop' in reaction) return failed(reaction.stop, message);
+  if ('ask' in reaction) {
+    const advice = `When that is mended, from a shell that has the key: dogged resume ${task.rootId}`;
+    await hold(task, { reason: reaction.ask, message: `${message}\n${advice}` });
+  } else if ('waitMs' in reaction) {
+    await task.record({
+      type: 'waiting',
+      message,
+      until: Date.now() + reaction.waitMs,
+      failures: (waiting?.failures ?? 0) + 1,
+    });
+  } else {
+    const model = task.settings.fallback?.endpoint.model ?? '';
+    await task.record({
+      type: 'fallback',
+      model,
+      message,
+      until: Date.now() + reaction.restMs,
+      count: (outage?.count ?? 0) + 1,
+    });
+  }
+  return { value: null };
+}

@@ -1,0 +1,106 @@
+/** The activities of a model call: take the turn, or make room for it. */
+
+import { existsSync } from 'node:fs';
+import { compactIfDue, compactNow } from '../agent/compaction.js';
+import type { Agent, Unanswered } from '../agent/model-call.js';
+import { noteFailure } from '../agent/model-call.js';
+import { whyUnfinished } from '../agent/nudges.js';
+import { takeTurn } from '../agent/turn.js';
+import { endingOf, mustHalt, readInbox } from '../journal/steering.js';
+import type { Done, Halt } from '../protocol/halt.js';
+import { failed, isHalt, PREVIEW, STALE, waiting } from '../protocol/halt.js';
+import { keys } from '../protocol/keys.js';
+import type { Failed, ModelRef, ReplySummary } from '../protocol/workflow.js';
+import { clip } from '../text/strings.js';
+import { summarise } from '../tools/calls.js';
+import { hostedGuardrails } from '../tools/library/hosted.js';
+import type { OpenTask } from './open-task.js';
+
+const KEPT_JOBS = 50;
+
+/** The fallback takes the turns while the task's own model is left alone. */
+function agentOf({ task, tools, history, effects, host }: OpenTask, own = false): Agent {
+  const { fallback } = task.settings;
+  const isOut = !own && (task.state.outage?.until ?? 0) > Date.now();
+  const model = fallback && isOut ? { ...fallback, isFallback: true } : task.settings;
+  return { task, tools, history, model, localModels: host.models, signal: effects.signal };
+}
+
+async function noted(agent: Agent, unanswered: Unanswered, began: number): Promise<{ value: Failed }> {
+  const [{ task, model }, { failure }] = [agent, unanswered];
+  noteFailure(agent, unanswered);
+  await task.journal.sync();
+  const { turn, failing, waiting, outage } = task.state;
+  return {
+    value: {
+      failure: { ...failure, message: clip(failure.message, PREVIEW) },
+      tookMs: Date.now() - began,
+      model: task.settings.fallback && (model.isFallback ? 'fallback' : 'own'),
+      worked: turn > 0,
+      heard: failing?.heard ?? false,
+      inARow: failing?.count ?? 1,
+      waits: waiting?.failures ?? 0,
+      outages: outage?.count ?? 0,
+    },
+  };
+}
+
+export function think(open: OpenTask, { turn, own }: ModelRef): Promise<Done<ReplySummary | Failed | { full: true }>> {
+  const { task, tools } = open;
+  return open.effects.once(keys.turn(turn), async () => {
+    if (!task.turn(turn)) {
+      const halt = await beforeTurn(open, turn);
+      if (halt) return halt;
+      const [agent, began] = [agentOf(open, own), Date.now()];
+      const untaken = await takeTurn(agent, turn);
+      if (untaken)
+        return 'failure' in untaken ? noted(agent, untaken, began) : isHalt(untaken) ? untaken : { value: untaken };
+    }
+    const entry = turn === task.state.turn ? task.turn(turn) : undefined;
+    if (!entry) return STALE;
+    const { reply } = entry;
+    const { checks, limits, manual } = task.settings;
+    if (limits.cost && entry.usage.cost === undefined) {
+      return failed(
+        'unknown_price',
+        'The endpoint reports no cost, so --max-cost cannot hold. Put its prices in the config file.',
+      );
+    }
+    const unfinished =
+      reply.calls.length > 0 || manual ? undefined : whyUnfinished(reply, task.journal.entries, checks.length > 0);
+    return { value: { text: clip(reply.text, PREVIEW), calls: summarise(tools, entry), unfinished } };
+  });
+}
+
+async function beforeTurn({ task, tools, todo, effects }: OpenTask, turn: number): Promise<Halt | undefined> {
+  const ending = endingOf(task);
+  if (ending) return ending;
+  if (turn !== task.state.turn + 1 || task.isMidTurn) return STALE;
+  await readInbox(task);
+  const halt = (await mustHalt(task)) ?? (await hostedGuardrails(task, tools.extensions.guardrails, effects.signal));
+  if (halt) return halt;
+  // A wait is in the journal, so it holds across restarts and wakes. Only `resume` cuts it short.
+  const ms = (task.state.waiting?.until ?? 0) - Date.now();
+  if (ms > 0) return waiting({ why: 'the provider', ms });
+  const { workspace } = task.settings;
+  if (!existsSync(workspace))
+    return failed('workspace_missing', `The workspace ${workspace} is gone. Put it back, then resume.`);
+  await todo.restore(task.state.plan);
+  // The last turn's records stay, in case the journal's tail is lost. So do the latest jobs', for `wait`.
+  const { jobs } = task.state;
+  tools.commands.forgetSoon((key) =>
+    key.startsWith('job-')
+      ? Number(key.slice(4)) <= jobs - KEPT_JOBS && tools.commands.hasEnded(key)
+      : Number.parseInt(key, 10) < turn - 1,
+  );
+  return undefined;
+}
+
+export function compact(open: OpenTask, { own }: ModelRef): Promise<Done<Failed | { compacted: boolean }>> {
+  return open.effects.once('compact', async () => {
+    const [agent, began] = [agentOf(open, own), Date.now()];
+    if (open.task.state.result) return { value: await compactNow(agent) };
+    const done = endingOf(open.task) ?? (await compactIfDue(agent));
+    return isHalt(done) ? done : 'failure' in done ? noted(agent, done, began) : { value: done };
+  });
+}

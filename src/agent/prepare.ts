@@ -1,0 +1,37 @@
+import { keysOf } from '../config/task-settings.js';
+import type { Prompt } from '../protocol/prompt.js';
+import { withoutKeys } from '../text/strings.js';
+import { readActions } from '../tools/library/actions.js';
+import { BUILT_IN_NAMES } from '../tools/registry.js';
+import type { Agent } from './model-call.js';
+import { namedFiles } from './named-files.js';
+import { buildPrompt } from './prompt.js';
+
+/** Reads the instructions, skills and actions, and asks the MCP servers for their tools, unless that has been done. */
+export async function preparePrompt({ task, tools, signal }: Agent): Promise<Prompt> {
+  if (task.prompt && task.prompt.resumption === task.state.resumption) return task.prompt;
+  const { settings } = task;
+  const warn = (message: string): void => task.warn(message);
+  settings.warnings.forEach(warn);
+  const actions = readActions(settings.workspace, settings.configFolder, (fault) => warn(`Action skipped: ${fault}`));
+  const taken = [...BUILT_IN_NAMES, ...[...actions, ...(tools.extensions.tools ?? [])].map(({ name }) => name)];
+  const mcpTools = await tools.mcp.discover(taken, signal, warn);
+  const toolbox = tools.toolboxWith({ actions, mcpTools });
+  const absent =
+    settings.tools?.filter((name) => ![...taken, ...mcpTools.map((tool) => tool.name)].includes(name)) ?? [];
+  if (absent.length > 0) warn(`--tools names what this task does not have: ${absent.join(', ')}`);
+  // Only where the model could have read them without anybody's approval.
+  const { mode, patterns } = settings.approval;
+  const unasked = !task.prompt && mode !== 'always' && !patterns.includes('read') && toolbox.has('read');
+  const files = unasked
+    ? await namedFiles(settings.goal, settings.contextTokens, (path) => tools.workspace.openToRead(path))
+    : [];
+  const fresh = buildPrompt(
+    settings,
+    toolbox.specs,
+    files.map((file) => withoutKeys(file, keysOf(settings))),
+    warn,
+  );
+  const opening = task.prompt?.opening ?? fresh.opening;
+  return task.storePrompt({ ...fresh, opening, actions, mcpTools, resumption: task.state.resumption });
+}

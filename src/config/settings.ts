@@ -1,0 +1,78 @@
+/**
+ * Every setting of a task. A row gives it its flag, its variable, its key in the config file, its schema, its default
+ * and its place in the task's folder. This file holds only data, so that `--help` need load nothing more.
+ */
+import { API_NAMES } from '../model/apis.js';
+
+export type Kind =
+  'text' | 'string' | 'id' | 'model' | 'count' | 'dollars' | 'duration' | 'switch' | 'texts' | 'names' | 'commaList';
+
+export interface Setting {
+  /** A list is the choices. */
+  kind: Kind | readonly [string, ...string[]];
+  /** `resume` takes all but those for a `new` task, and `doctor` those of the `model`. */
+  of: 'new' | 'task' | 'model';
+  flag?: string;
+  help?: string;
+  /** The help of a second flag, which turns it off. */
+  off?: string;
+  variable?: string;
+  config?: string;
+  default?: string | number | boolean;
+  /** Of a count, and of a list's length. */
+  least?: number;
+  most?: number;
+  /** With `true` it is in `TaskSettings` under this name. Otherwise the code that reads it stores it, here if anywhere. */
+  stored?: true | string;
+  /** Whoever sends a task to a pool may give it. */
+  pool?: true;
+}
+
+// biome-ignore format: one setting a line
+export const SETTINGS = {
+  checks: { kind: 'texts', of: 'new', most: 50, pool: true, flag: '--check <command>', help: 'the goal is met when this exits 0' },
+  images: { kind: 'texts', of: 'new', flag: '--image <path>', help: 'show the model this image' },
+  workspace: { kind: 'string', of: 'new', flag: '-C, --cwd <folder>', help: 'the workspace (default: the current folder)' },
+  id: { kind: 'id', of: 'new', flag: '--id <name>', help: 'name the task' },
+  worktree: { kind: 'switch', of: 'new', flag: '--worktree', help: 'work in a new git worktree, on a branch of its own' },
+  protect: { kind: 'texts', of: 'new', pool: true, flag: '--protect <glob>', help: 'files that must stay unchanged' },
+  precheck: { kind: 'switch', of: 'new', default: true, stored: true, pool: true, flag: '--no-precheck', help: 'do not run the checks once before any work' },
+  plan: { kind: 'switch', of: 'new', default: true, pool: true, flag: '--no-plan', help: 'do not make the first turn plan' },
+  mode: { kind: ['tools', 'codeact'], of: 'new', default: 'tools', stored: true, pool: true, flag: '--mode <mode>', help: 'with codeact the model writes Python, and needs no tool calling' },
+  private: { kind: 'switch', of: 'new', stored: true, flag: '--private', help: 'keep the goal, the plan and all previews out of Temporal' },
+  serial: { kind: 'switch', of: 'new', default: false, stored: true, pool: true, flag: '--serial', help: 'one action a turn' },
+  tools: { kind: 'commaList', of: 'new', stored: true, pool: true, flag: '--tools <names>', help: 'offer only these tools, separated by commas' },
+  system: { kind: 'string', of: 'new', stored: true, pool: true, flag: '--system <file>', help: 'add this file to the system prompt' },
+
+  model: { kind: 'text', of: 'model', variable: 'MODEL_ID', config: 'model', flag: '--model <name>', help: "the model, or a name under 'models' in the config file" },
+  baseUrl: { kind: 'text', of: 'model', variable: 'OPENAI_BASE_URL', config: 'base_url', flag: '--base-url <url>', help: "the model's endpoint" },
+  apiKey: { kind: 'string', of: 'model', variable: 'OPENAI_API_KEY', config: 'api_key' },
+  api: { kind: API_NAMES, of: 'model', variable: 'DOGGED_API', config: 'api', flag: '--api <name>', help: 'the API that it speaks, if not the usual one for its host' },
+  fallbackModel: { kind: 'text', of: 'model', config: 'fallback_model', flag: '--fallback-model <name>', help: 'carries on while the model is down or out of quota' },
+  local: { kind: 'model', of: 'model', config: 'local', flag: '--local [model]', help: 'run the model on this machine: a GGUF file or a name on Hugging Face' },
+
+  maxTurns: { kind: 'count', of: 'task', config: 'max_turns', default: 1000, stored: 'limits.turns', pool: true, flag: '--max-turns <n>', help: 'model calls for each message' },
+  maxTokens: { kind: 'count', of: 'task', stored: 'limits.tokens', pool: true, flag: '--max-tokens <n>', help: 'tokens for the whole task' },
+  maxCost: { kind: 'dollars', of: 'task', stored: 'limits.cost', pool: true, flag: '--max-cost <dollars>', help: 'cost of the whole task' },
+  maxTimeS: { kind: 'duration', of: 'task', stored: 'limits.seconds', pool: true, flag: '--max-time <duration>', help: 'working time for the whole task' },
+  maxContextTokens: { kind: 'count', of: 'task', least: 1000, variable: 'DOGGED_MAX_CONTEXT_TOKENS', config: 'max_context_tokens', pool: true, flag: '--max-context-tokens <n>', help: "the window to keep within, if not the model's" },
+  maxMessages: { kind: 'count', of: 'task', least: 4, stored: true, pool: true, flag: '--max-messages <n>', help: 'trim the conversation by count, with no summaries' },
+  checkTimeoutS: { kind: 'duration', of: 'task', config: 'check_timeout_s', default: 1800, stored: true, pool: true, flag: '--check-timeout <duration>', help: 'time limit of each check' },
+  env: { kind: 'names', of: 'task', config: 'env', flag: '--env <name>', help: 'give commands this variable, though it looks like a secret' },
+  sandbox: { kind: ['workspace', 'read-only', 'off'], of: 'task', config: 'sandbox', default: 'workspace', stored: 'policy.mode', pool: true, flag: '--sandbox <mode>', help: 'what commands may change' },
+  network: { kind: 'switch', of: 'task', config: 'network', default: true, stored: 'policy.network', pool: true, flag: '--network', help: 'let commands use the network (the default)', off: 'leave commands only their own loopback' },
+  allowRead: { kind: 'texts', of: 'task', config: 'allow_read', flag: '--allow-read <path>', help: 'let the task read this too' },
+  allowWrite: { kind: 'texts', of: 'task', config: 'allow_write', flag: '--allow-write <path>', help: 'let the task change this too' },
+  sshAgent: { kind: 'switch', of: 'task', flag: '--ssh-agent', help: 'let commands use your SSH agent' },
+  approve: { kind: ['never', 'writes', 'always'], of: 'task', config: 'approve', default: 'never', stored: 'approval.mode', pool: true, flag: '--approve <when>', help: 'which actions wait for your approval' },
+  approveRepeats: { kind: 'switch', of: 'task', config: 'approve_repeats', default: false, stored: 'approval.repeats', pool: true, flag: '--approve-repeats', help: 'ask before an action whose outcome is unknown is repeated' },
+  ask: { kind: 'switch', of: 'task', default: false, stored: true, pool: true, flag: '--ask', help: 'let the model ask you questions' },
+  notify: { kind: 'text', of: 'task', config: 'notify', stored: 'notify.command', flag: '--notify <command>', help: 'run this when the task ends or needs you' },
+} as const satisfies Record<string, Setting>;
+
+export type Table = typeof SETTINGS;
+export type SettingName = keyof Table;
+/** The names of the rows that have this shape. */
+export type NamesOf<Shape> = { [Name in SettingName]: Table[Name] extends Shape ? Name : never }[SettingName];
+
+export const ROWS = Object.entries(SETTINGS) as [SettingName, Setting][];

@@ -1,0 +1,93 @@
+/** A task's settings, as they are stored. */
+import * as z from 'zod';
+import { Image } from '../protocol/conversation.js';
+import { McpServer } from '../protocol/mcp.js';
+import { Approval, Policy } from '../protocol/sandbox.js';
+import { Limits, Model, TaskId } from '../protocol/task.js';
+import { type NamesOf, ROWS, type SettingName } from './settings.js';
+import type { Values } from './task-options.js';
+import { optionSchema } from './values.js';
+
+type Plain<Shape = object> = Values<NamesOf<{ stored: true } & Shape>>;
+const PLAIN = ROWS.filter(([, { stored }]) => stored === true);
+
+/** The settings that are stored under their own names. */
+export function plainOf<Of extends 'new' | 'task'>(values: Values<SettingName>, wanted: Of): Plain<{ of: Of }> {
+  return Object.fromEntries(
+    PLAIN.flatMap(([name, { of }]) => ((of === 'new') === (wanted === 'new') ? [[name, values[name]]] : [])),
+  ) as Plain<{ of: Of }>;
+}
+
+/** A task that was stored before a setting existed has its default. */
+const plainShape = (): object =>
+  Object.fromEntries(
+    PLAIN.map(([name, row]) => [
+      name,
+      row.default === undefined ? optionSchema(row).optional() : optionSchema(row).default(row.default),
+    ]),
+  );
+
+const Environment = z.record(z.string(), z.string());
+
+export const SETTINGS_VERSION = 1;
+
+/** Kept in an owner-only file in the task's folder. It holds the key, so none of it goes to Temporal unasked. */
+const Stored = z.lazy(() =>
+  z.object({
+    ...plainShape(),
+    version: z.literal(SETTINGS_VERSION),
+    id: TaskId,
+    goal: z.string(),
+    images: z.array(Image).optional(),
+    workspace: z.string(),
+    checks: z.array(z.string()),
+    /** The hash that each protected file had at the start, by its path in the workspace. */
+    protect: z.record(z.string(), z.string()),
+    /** `first`: the first turn must plan. `offered`: the model may. */
+    planning: z.enum(['first', 'offered']),
+    notify: z.object({ command: z.string(), env: Environment }).optional(),
+    limits: Limits,
+    ...Model.shape,
+    fallback: Model.optional(),
+    /** Parts of the endpoint that came from flags, which another shell's environment does not replace. */
+    pinned: z.array(z.enum(['model', 'baseUrl', 'api'])),
+    /** What commands get: the launching shell's environment less its secrets. */
+    env: Environment,
+    /** Names let through although they look like secrets. */
+    passEnv: z.array(z.string()),
+    /** The user's own instructions and skills. */
+    configFolder: z.string(),
+    /** The names that were kept from commands, for saying why one is missing. */
+    withheld: z.array(z.string()),
+    policy: Policy,
+    approval: Approval,
+    /** Patterns added to the deny list, and exempted from it. */
+    commands: z.object({ deny: z.array(z.string()), allow: z.array(z.string()) }),
+    worktree: z.object({ repository: z.string(), path: z.string(), branch: z.string() }).optional(),
+    /** For a task that came from a pool. `run` is the workflow run that brought it, and `bounds` what its sender asked. */
+    pool: z
+      .object({
+        name: z.string(),
+        repo: z.string(),
+        ref: z.string().optional(),
+        run: z.string(),
+        bounds: z.record(z.string(), z.unknown()),
+      })
+      .optional(),
+    mcp: z.array(McpServer),
+    /** What was wrong with the files that these settings came from. */
+    warnings: z.array(z.string()),
+    /** For a sub-task: the tasks above it, from the top down. */
+    ancestors: z.array(TaskId),
+    /** For an action that a person runs by hand. The model is asked only for the `missing` inputs. */
+    manual: z
+      .object({ action: z.string(), inputs: z.record(z.string(), z.unknown()), missing: z.array(z.string()) })
+      .optional(),
+  }),
+);
+export type TaskSettings = z.infer<typeof Stored> & Plain;
+export const TaskSettings = Stored as unknown as z.ZodType<TaskSettings>;
+
+export function keysOf({ endpoint, fallback }: Pick<TaskSettings, 'endpoint' | 'fallback'>): string[] {
+  return [endpoint.apiKey, fallback?.endpoint.apiKey].flatMap((key) => key || []);
+}

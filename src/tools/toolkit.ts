@@ -1,0 +1,95 @@
+/** What one task's tools work with, and the tools that it is offered. */
+
+import { dirname, join } from 'node:path';
+import type { TaskSettings } from '../config/task-settings.js';
+import { Commands } from '../exec/commands.js';
+import { MARK, markOf } from '../exec/family.js';
+import type { StoredTask } from '../journal/task.js';
+import { isWithin } from '../os/paths.js';
+import type { ToolSpec } from '../protocol/conversation.js';
+import type { Prompt } from '../protocol/prompt.js';
+import { TaskSnapshots } from '../workspace/task-snapshots.js';
+import { codeBlock } from './codeact/tool.js';
+import { Workspace } from './files/workspace.js';
+import type { Extensions } from './library/extensions.js';
+import { hostedTool } from './library/hosted.js';
+import { libraryTool } from './library/tool.js';
+import { McpServers } from './mcp/servers.js';
+import { BUILT_IN, isOffered } from './registry.js';
+import { Shell } from './shell/shell.js';
+import type { Family } from './tool.js';
+import { Toolbox } from './toolbox.js';
+
+/** `toolbox` is what the model's calls are read against, and `specs` are the schemas that a request carries. */
+type Offered = { toolbox: Toolbox; specs: ToolSpec[] };
+
+export class Toolkit {
+  readonly commands: Commands;
+  readonly mcp: McpServers;
+  readonly snapshots: TaskSnapshots;
+  private made?: Offered & { settings: TaskSettings; prompt: Prompt | undefined };
+
+  constructor(
+    readonly task: StoredTask,
+    readonly family: Family,
+    readonly extensions: Extensions,
+  ) {
+    this.commands = new Commands(task.folder.path);
+    this.snapshots = new TaskSnapshots(task);
+    // Marked like the task's commands, so that they end with it even if the worker that started them has died.
+    this.mcp = new McpServers(() => ({
+      servers: task.settings.mcp,
+      env: { ...task.settings.env, [MARK]: markOf(task.folder.path, 'mcp') },
+    }));
+  }
+
+  get offered(): Offered {
+    const { settings, prompt } = this.task;
+    if (this.made?.settings === settings && this.made.prompt === prompt) return this.made;
+    const all = this.toolboxWith(prompt ?? { actions: [], mcpTools: [] });
+    const isCodeAct = settings.mode === 'codeact';
+    const toolbox = isCodeAct ? new Toolbox([codeBlock(all)]) : all;
+    this.made = { toolbox, specs: isCodeAct ? [] : all.specs, settings, prompt };
+    return this.made;
+  }
+
+  /** Of two tools with one name, the first counts. */
+  toolboxWith({ actions, mcpTools }: Pick<Prompt, 'actions' | 'mcpTools'>): Toolbox {
+    const all = [
+      ...BUILT_IN,
+      ...(this.extensions.tools ?? []).map(hostedTool),
+      ...actions.map((action) => libraryTool(action, actions)),
+      ...mcpTools.map((tool) => this.mcp.tool(tool)),
+    ];
+    const unique = all.filter((tool) => all.find(({ name }) => name === tool.name) === tool);
+    return new Toolbox(unique.filter((tool) => isOffered(tool, this.task.settings)));
+  }
+
+  /** The worker is outside the sandbox, so its file tools apply the same policy themselves. */
+  get workspace(): Workspace {
+    const { workspace, policy } = this.task.settings;
+    const confined = policy.mode !== 'off';
+    return new Workspace(workspace, {
+      readOnly: policy.mode === 'read-only',
+      allowRead: [...policy.allowRead, ...this.skillFolders],
+      allowWrite: policy.allowWrite,
+      hidden: [...policy.own, ...(confined ? policy.secret : [])],
+      frozen: confined ? [join(workspace, '.dogged')] : [],
+      freezeGit: confined,
+    });
+  }
+
+  get shell(): Shell {
+    return new Shell(this.commands, this.workspace, this.task.settings, {
+      readable: this.skillFolders,
+      warn: (message) => this.task.warn(message),
+    });
+  }
+
+  /** Never one that is dogged's whole config folder, as it would be for a SKILL.md that is linked from there. */
+  private get skillFolders(): string[] {
+    const { own, secret } = this.task.settings.policy;
+    const folders = this.task.prompt?.skills.map(({ path }) => dirname(path)) ?? [];
+    return folders.filter((folder) => ![...own, ...secret].some((hidden) => isWithin(folder, hidden)));
+  }
+}
