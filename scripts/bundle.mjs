@@ -3,26 +3,11 @@ import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from '
 import { join } from 'node:path';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import { build } from 'esbuild';
+import { sdkPatches, THREAD_ENTRY, withEmptySourceMap } from './sdk-patches.mjs';
 import { root } from './sources.mjs';
 
 const dist = join(root, 'dist');
 const COMMON = { absWorkingDir: root, bundle: true, platform: 'node', target: 'node20', logLevel: 'warning' };
-
-const temporal = {
-  name: 'temporal',
-  setup({ onResolve, onLoad }) {
-    // The native part stays where it was installed.
-    onResolve({ filter: /^\.\/common$/ }, ({ importer }) =>
-      importer.endsWith('core-bridge/index.js')
-        ? { path: '@temporalio/core-bridge/common.js', external: true }
-        : undefined,
-    );
-    // Workflows are bundled below, so the CLI needs no webpack.
-    onLoad({ filter: /@temporalio\/worker\/lib\/(workflow\/bundler|debug-replayer\/index)\.js$/ }, () => ({
-      contents: '',
-    }));
-  },
-};
 
 /** Makes a bundle for the launcher to call, and gives the files that went into it. */
 async function forLauncher(name, entry, external = []) {
@@ -33,8 +18,15 @@ async function forLauncher(name, entry, external = []) {
     outfile,
     format: 'iife',
     supported: { 'dynamic-import': false },
-    external: ['@modelcontextprotocol/*', '@anthropic-ai/sdk', '@pydantic/genai-prices', 'jsonc-parser', ...external],
-    plugins: [temporal],
+    external: [
+      '@temporalio/core-bridge/common.js',
+      '@modelcontextprotocol/*',
+      '@anthropic-ai/sdk',
+      '@pydantic/genai-prices',
+      'jsonc-parser',
+      ...external,
+    ],
+    plugins: [sdkPatches],
     banner: { js: '(function (require, moduleUrl, __dirname) {"use strict";' },
     footer: { js: '})' },
     define: { 'import.meta.url': 'moduleUrl' },
@@ -67,7 +59,7 @@ export async function bundleCli() {
   const bundles = await Promise.all([
     forLauncher('full', 'src/cli/main.ts'),
     forLauncher('light', 'src/cli/main.ts', ['@temporalio/*', 'openai', 'undici']),
-    forLauncher('thread', 'node_modules/@temporalio/worker/lib/workflow/workflow-worker-thread.js'),
+    forLauncher('thread', THREAD_ENTRY),
   ]);
   // The source-map package reads this from beside itself.
   const sourceMap = bundles.flat().find((path) => path.endsWith('source-map/lib/read-wasm.js'));
@@ -93,7 +85,5 @@ export async function bundleSupervisor() {
 export async function bundleWorkflows() {
   const workflowsPath = join(dist, 'workflows/index.js');
   const { code } = await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('WARN') });
-  // The worker insists on a source map, and a real one is two thirds of the bundle to decode at each start.
-  const map = btoa(JSON.stringify({ version: 3, file: 'workflow-bundle.js', sources: [], names: [], mappings: '' }));
-  writeFileSync(join(dist, 'workflow-bundle.js'), code.replace(/(?<=sourceMappingURL=data:[^,]*,)[\w+/=]+\s*$/, map));
+  writeFileSync(join(dist, 'workflow-bundle.js'), withEmptySourceMap(code));
 }

@@ -3,42 +3,68 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { root } from './sources.mjs';
 
-/** Beside itself. `libraries` is Node and every package but Temporal's. */
+/** Any part may use these, but for workflow code, which must be deterministic and may take only their types. */
+const COMMON = ['libraries', 'text', 'protocol', 'os'];
+const DETERMINISTIC = ['workflows', 'verdict/judge.js'];
+
+/** A part may import only parts above it, so there is no circle of folders either. */
 const MAY_IMPORT = {
-  protocol: 'libraries',
-  os: 'libraries protocol',
-  model: 'libraries protocol',
-  config: 'libraries protocol os model',
-  journal: 'libraries protocol os',
-  exec: 'libraries protocol os',
-  snapshots: 'libraries protocol os exec journal',
-  tools: 'libraries protocol os config exec',
-  context: 'libraries protocol os config journal model',
-  activities: 'libraries @temporalio protocol os config context tools model exec journal snapshots',
-  // Workflow code must be deterministic.
-  workflows: '@temporalio/workflow protocol/workflow.js',
-  engine: 'libraries @temporalio protocol os config exec',
-  client: 'libraries @temporalio protocol os config journal model engine snapshots',
-  intake: 'libraries @temporalio protocol os config journal engine client',
-  worker: 'libraries @temporalio protocol os config journal engine client intake activities',
-  cli: 'libraries protocol os config engine client worker model/apis.js',
+  text: '',
+  protocol: '',
+  os: '',
+  model: '',
+  config: 'model',
+  journal: 'config',
+  'engine/install': '',
+  engine: 'config engine/install',
+  'model/local': 'config engine engine/install',
+  'workspace/git-guard': '',
+  exec: 'config workspace/git-guard',
+  workspace: 'config journal exec',
+  'verdict/judge.js': '',
+  verdict: 'config journal workspace',
+  tools: 'config journal exec workspace verdict',
+  agent: 'config journal model model/local verdict tools',
+  temporal: '@temporalio config journal engine',
+  client: 'config journal model model/local engine engine/install exec workspace tools temporal',
+  pools: '@temporalio config journal engine workspace temporal client',
+  schedules: '@temporalio config engine temporal client pools',
+  workflows: '@temporalio/workflow verdict/judge.js',
+  activities: '@temporalio journal model verdict verdict/judge.js tools agent temporal client pools schedules',
+  'worker.js': 'config engine model/local tools temporal client pools schedules activities',
+  'client.js': 'config journal engine workspace client pools schedules',
+  cli: 'config engine engine/install tools agent client worker.js client.js',
 };
 
+const parts = Object.keys(MAY_IMPORT);
+function partOf(path) {
+  const [folder, inner] = path.replace(/\.ts$/, '.js').split('/');
+  return parts.includes(`${folder}/${inner}`) ? `${folder}/${inner}` : folder;
+}
+
+function isAllowed(part, target, onlyTypes) {
+  const wanted = partOf(target);
+  if (wanted === part) return true;
+  if (parts.indexOf(wanted) > parts.indexOf(part)) return false;
+  const named = MAY_IMPORT[part]?.split(' ') ?? [];
+  return (
+    named.includes(wanted) ||
+    named.includes(target) ||
+    (DETERMINISTIC.includes(part) ? onlyTypes || target === 'protocol/workflow.js' : COMMON.includes(wanted))
+  );
+}
+
 const src = process.argv[2] ?? join(root, 'src');
-const partOf = (path) => path.split(/[/.]/)[0];
+const IMPORT = /(import type [^;]*?)?\b(?:from |import\(|import |require\()'([^']+)'/g;
 for (const file of readdirSync(src, { recursive: true }).filter((name) => /\.c?ts$/.test(name))) {
-  const part = partOf(file);
-  const allowed = [part, ...(MAY_IMPORT[part]?.split(' ') ?? [])];
-  for (const [, name] of readFileSync(join(src, file), 'utf8').matchAll(
-    /\b(?:from |import\(|import |require\()'([^']+)'/g,
-  )) {
+  for (const [, onlyTypes, name] of readFileSync(join(src, file), 'utf8').matchAll(IMPORT)) {
     const target = name.startsWith('.')
       ? join(dirname(file), name)
       : name.startsWith('@temporalio')
         ? name
         : 'libraries';
-    if (allowed.includes(target) || allowed.includes(partOf(target))) continue;
-    console.error(`${file} imports ${name}, but ${part} may import only: ${MAY_IMPORT[part] ?? 'itself'}`);
+    if (isAllowed(partOf(file), target, onlyTypes)) continue;
+    console.error(`${file} may not import ${name}. See the table in scripts/imports.mjs.`);
     process.exitCode = 1;
   }
 }

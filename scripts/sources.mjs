@@ -14,6 +14,7 @@ export function sourceHash() {
     'tsconfig.json',
     'scripts/build.mjs',
     'scripts/bundle.mjs',
+    'scripts/sdk-patches.mjs',
   ];
   const hash = createHash('sha256');
   for (const path of paths) hash.update(path).update(readFileSync(join(root, path)));

@@ -3,7 +3,7 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import type { Link } from '../client/link.js';
 import type { Member } from '../pools/member.js';
-import type { IntakeActivities } from '../protocol/workflow.js';
+import type { IntakeActivities } from '../pools/protocol.js';
 import { fire } from '../schedules/firing.js';
 import type { Workflows } from '../temporal/workflows.js';
 import { beating } from './heartbeat.js';

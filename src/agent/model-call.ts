@@ -4,10 +4,9 @@ import { imageInBase64 } from '../journal/images.js';
 import type { StoredTask } from '../journal/task.js';
 import { listPrice } from '../model/catalogue.js';
 import { complete } from '../model/complete.js';
-import type { History } from '../model/history.js';
+import type { History, RequestWithHistory } from '../model/history.js';
 import type { ModelServers } from '../model/local/servers.js';
 import { withSuggestions } from '../model/served.js';
-import type { ModelRequest } from '../model/types.js';
 import { fingerprint } from '../os/hash.js';
 import type { Endpoint, Failure, Reply, Served, Usage } from '../protocol/conversation.js';
 import { DoggedError } from '../protocol/errors.js';
@@ -85,7 +84,7 @@ export async function learnWindow(agent: Agent): Promise<Unanswered | undefined>
 
 export async function callModel(
   agent: Agent,
-  request: Omit<ModelRequest, 'endpoint' | 'quirks' | 'signal'>,
+  request: Omit<RequestWithHistory, 'endpoint' | 'quirks' | 'signal'>,
 ): Promise<{ reply: Reply; usage: Usage; estimated: true | undefined } | { failure: Failure }> {
   const { quirks } = learned(agent);
   const { task, model, signal } = agent;

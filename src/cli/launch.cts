@@ -65,11 +65,4 @@ function save(): void {
 process.once('exit', save);
 setTimeout(save, SETTLED_MS).unref();
 
-// For the UI's Call Stack tab, Temporal records a stack trace for each promise of a workflow, which slows every turn.
-// The hooks' own object must stay as it is: Node's AsyncLocalStorage, and so Temporal's cancellation scopes, need it.
-if (isThread && !process.env.DOGGED_DEBUG) require('node:v8').promiseHooks = { createHook: () => () => {} };
-
-// Temporal's worker asks for the file that its thread is to run.
-const resolve = (id: string): string => (id === './workflow-worker-thread' ? path.join(__dirname, 'thread.js') : id);
-const load = Object.assign((id: string): unknown => require(id), { resolve });
-script.runInThisContext()(load, require('node:url').pathToFileURL(__filename).href, __dirname);
+script.runInThisContext()(require, require('node:url').pathToFileURL(__filename).href, __dirname);

@@ -4,9 +4,9 @@ import { type Cluster, clusterFrom } from '../config/cluster.js';
 import { type Env, ephemeralHome, type Home, homePath, openHome } from '../config/paths.js';
 import type { TaskSettings } from '../config/task-settings.js';
 import { Engine } from '../engine/engine.js';
-import type { SandboxSearch } from '../exec/sandbox/probe.js';
 import { TaskStore } from '../journal/store.js';
 import { UsageError } from '../protocol/errors.js';
+import type { SandboxSearch } from './sandbox.js';
 
 export interface DoggedOptions extends Pick<SandboxSearch, 'allowUnconfined'> {
   /** The default is DOGGED_HOME. */
@@ -43,7 +43,7 @@ export class Link {
   /** Finds, or installs, what the settings call for: a sandbox, and a local model. */
   async equip(given: TaskSettings, signal?: AbortSignal): Promise<TaskSettings> {
     const { env, options } = this;
-    const { confined } = await import('../exec/sandbox/probe.js');
+    const { confined } = await import('./sandbox.js');
     const settings = await confined(given, this.home.lasting ?? this.home, { ...options, env });
     const { endpoint } = settings;
     if (!endpoint.local) return settings;

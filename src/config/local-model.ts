@@ -1,4 +1,4 @@
-/** What `--local` names: a GGUF file, or a model on the hub. */
+/** What `--local` names: a GGUF file, or a model on Hugging Face. */
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, resolve } from 'node:path';
@@ -29,7 +29,7 @@ export function hubNameIn(source: string): HubName | undefined {
   return repository ? { repository, choice: quantisation ?? file } : undefined;
 }
 
-/** An absolute path, or a hub name with no prefix. */
+/** An absolute path, or a Hugging Face name with no prefix. */
 function sourceOf(name: string, env: Env): string {
   const path = resolve(name.replace(/^~(?=\/)/, env.HOME || homedir()));
   if (existsSync(path)) return path;
@@ -37,7 +37,7 @@ function sourceOf(name: string, env: Env): string {
   const isFileName = bare === name && /^[^:]*\.gguf$/i.test(name) && name.split('/').length < 3;
   if (hubNameIn(bare) && !isFileName) return bare;
   throw new UsageError(
-    `--local ${oneLine(name, 200)}: there is no such file, and it is no hub name like ${DEFAULT_LOCAL_MODEL}.`,
+    `--local ${oneLine(name, 200)}: there is no such file, and it is no Hugging Face name like ${DEFAULT_LOCAL_MODEL}.`,
   );
 }
 

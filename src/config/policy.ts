@@ -48,7 +48,7 @@ function grants(flag: string, given: string[] | undefined, own: string[], userHo
   });
 }
 
-/** `before` is the policy of a task that is being resumed, to which flags add. The caller finds bubblewrap. */
+/** `before` is the policy of a task that is being resumed, to which flags add. The caller finds a sandbox. */
 export function policyFor(
   options: ResumeOptions,
   { sandbox: mode, network }: Values<'sandbox' | 'network'>,

@@ -69,10 +69,10 @@ export function valuesOf(
   config: object,
   before?: object,
 ): Values<SettingName> {
-  const valueOf = (name: SettingName, { stored, config: key = '', default: usual }: Setting): unknown => {
+  const chosen = (name: SettingName, { stored, config: key = '', default: usual }: Setting): unknown => {
     const path = stored === true ? [name] : stored?.split('.');
     const kept = path?.reduce<unknown>((held, step) => asFields(held)[step], before);
     return options[name] ?? fromVariable(name, env) ?? kept ?? asFields(config)[key] ?? usual;
   };
-  return Object.fromEntries(ROWS.map(([name, row]) => [name, valueOf(name, row)])) as Values<SettingName>;
+  return Object.fromEntries(ROWS.map(([name, row]) => [name, chosen(name, row)])) as Values<SettingName>;
 }

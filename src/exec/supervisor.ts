@@ -16,7 +16,7 @@ import type { Command, Finished } from './command.js';
 import { markOf, stopFamily } from './family.js';
 import { failedToStart, type Launcher, LocalLauncher } from './launcher.js';
 import { Pipes } from './pipes.js';
-import { Sandbox } from './sandbox/bubblewrap.js';
+import { Sandbox } from './sandbox/sandbox.js';
 
 export class Supervisor {
   private readonly self = thisProcess();

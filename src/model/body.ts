@@ -1,6 +1,8 @@
 /** The request body: the fewest fields that do the job, less whatever this endpoint has refused. */
+
 import { asNumber, type Fields, wellFormed } from '../text/json.js';
 import type { ApiName } from './apis.js';
+import type { RequestWithHistory } from './history.js';
 import { History } from './history.js';
 import type { Known } from './quirks.js';
 import type { ModelRequest } from './types.js';
@@ -9,7 +11,12 @@ import type { Sent, Wire } from './wire/wire.js';
 const TOOL_FIELDS = ['tools', 'tool_choice', 'parallel_tool_calls'];
 
 /** `source` is for the reply to carry. */
-export function buildBody(request: ModelRequest, api: ApiName, wire: Wire, quirks: Known): Sent & { source: string } {
+export function buildBody(
+  request: RequestWithHistory,
+  api: ApiName,
+  wire: Wire,
+  quirks: Known,
+): Sent & { source: string } {
   const { endpoint, history = new History() } = request;
   const { system, tools, custom } = wellFormed({
     system: request.system,

@@ -2,6 +2,7 @@
  * One streamed call: build the body, make an attempt, say what came of it. A refusal that names
  * something we can change is adjusted for and sent again at once; all other retrying is the caller's.
  */
+
 import type { Failure, FailureClass, Quirks } from '../protocol/conversation.js';
 import { asNumber } from '../text/json.js';
 import { adjust } from './adjust.js';
@@ -10,6 +11,7 @@ import { type Attempt, attempt, type Patience } from './attempt.js';
 import { buildBody } from './body.js';
 import { classify } from './classify.js';
 import { explain, quote, urlSetting, WINDOW_ADVICE } from './explain.js';
+import type { RequestWithHistory } from './history.js';
 import { checkEndpoint } from './http.js';
 import { truncation } from './overflow.js';
 import { type Known, learn, presumed } from './quirks.js';
@@ -23,7 +25,7 @@ const LARGE_PROMPT_TOKENS = 4000;
 
 type Conclusion = { result: Answer | { failure: Failure }; lesson?: Known; warning?: string };
 
-export async function complete(request: ModelRequest): Promise<ModelOutcome> {
+export async function complete(request: RequestWithHistory): Promise<ModelOutcome> {
   const { endpoint } = request;
   let { quirks } = request;
   const warnings: string[] = [];

@@ -23,6 +23,9 @@ export interface Terms {
   quirks: Known;
 }
 
+/** A caller whose next request will extend this one keeps a `history`. */
+export type RequestWithHistory = ModelRequest & { history?: History };
+
 export class History {
   #translation: Translation | undefined;
 

@@ -1,14 +1,11 @@
 import type { Endpoint, Failure, Image, Message, Quirks, Reply, ToolSpec, Usage } from '../protocol/conversation.js';
-import type { History } from './history.js';
 
 export interface ModelRequest {
   endpoint: Endpoint;
   quirks: Quirks;
   system: string;
   messages: Message[];
-  /** Kept by a caller whose next request will extend this one. */
-  history?: History;
-  /** The same for all of such a caller's requests. Without it, nothing asks for the prompt to be cached. */
+  /** The same for all requests that extend one another. Without it, nothing asks for the prompt to be cached. */
   cacheKey?: string;
   /** An image's bytes in base64, unless they are gone. */
   readImage?(image: Image): string | undefined;

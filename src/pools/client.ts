@@ -7,12 +7,12 @@ import type { TaskStatus } from '../journal/status.js';
 import { matchOf } from '../journal/store.js';
 import { summaryOf } from '../protocol/markdown.js';
 import { NO_USAGE, withTotal } from '../protocol/usage.js';
-import type { PoolRequest } from '../protocol/workflow.js';
 import { Temporal } from '../temporal/connection.js';
 import { counted, oneLine } from '../text/strings.js';
 import { type PoolTaskOptions, readSent } from './options.js';
+import type { PoolRequest } from './protocol.js';
 import { checkName, POOL_VERSION, type PoolMemo, type WorkerFacts } from './protocol.js';
-import { ask, hasDesk, ownersOn } from './queries.js';
+import { ask, hasQueryServer, ownersOn } from './queries.js';
 import { PoolTask } from './task.js';
 import { Pools, type Sighting } from './workflows.js';
 
@@ -50,7 +50,7 @@ export class PoolClient {
   async find(prefix: string): Promise<PoolTask> {
     const seen = await this.pools.find(prefix);
     // A task of a home that has joined no pool is that home's own business.
-    if (seen && (!seen.accepted || (seen.owner && (await hasDesk(this.pools.temporal, seen.owner)))))
+    if (seen && (!seen.accepted || (seen.owner && (await hasQueryServer(this.pools.temporal, seen.owner)))))
       return new PoolTask(prefix, this);
     const { answered, unanswered } = await this.gather();
     const owners = new Map([...unanswered, ...answered].map(({ id, owner }) => [id, owner]));

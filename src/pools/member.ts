@@ -10,12 +10,12 @@ import type { TaskFolder } from '../journal/folder.js';
 import { statusOf, type TaskStatus } from '../journal/status.js';
 import { DoggedError, messageOf, UsageError } from '../protocol/errors.js';
 import type { Ending } from '../protocol/task.js';
-import type { Obeyed, PoolRequest } from '../protocol/workflow.js';
 import type { Temporal } from '../temporal/connection.js';
 import { answer, carryOut } from './answers.js';
 import { readBounds } from './options.js';
+import type { Obeyed, PoolRequest } from './protocol.js';
 import { checkName, Order, POOL_VERSION, Question, type WorkerFacts } from './protocol.js';
-import { Desk } from './queries.js';
+import { QueryServer } from './queries.js';
 import { PoolSettings } from './settings.js';
 import { Pools } from './workflows.js';
 
@@ -28,7 +28,7 @@ export interface Membership extends ResumeOptions {
 
 /** How long room is kept for a task that we offered to take, and have not been asked to. */
 const OFFER_MS = 15_000;
-const DESK_EVERY_MS = 30_000;
+const REOPEN_EVERY_MS = 30_000;
 
 export class Member {
   readonly pool: string;
@@ -64,10 +64,10 @@ export class Member {
   async serve(temporal: Temporal, identity: string, signal: AbortSignal): Promise<void> {
     const queue = taskQueueOf(this.link.home);
     const pause = (ms: number): Promise<void> => sleep(ms, undefined, { signal }).catch(() => {});
-    const desk = new Desk(temporal, queue, (question) => this.answer(question));
-    const keepDeskOpen = async (): Promise<void> => {
-      await desk.open(`A worker of the pool ${this.pool}`);
-      await pause(DESK_EVERY_MS);
+    const queries = new QueryServer(temporal, queue, (question) => this.answer(question));
+    const keepOpen = async (): Promise<void> => {
+      await queries.open(`A worker of the pool ${this.pool}`);
+      await pause(REOPEN_EVERY_MS);
     };
     const take = (id: string): string | undefined => {
       if (this.busy() >= this.limit) return undefined;
@@ -77,8 +77,8 @@ export class Member {
     const pools = new Pools(temporal);
     const offer = (): Promise<void> => (this.busy() < this.limit ? pools.offer(this.pool, identity, take) : pause(250));
     await Promise.all([
-      desk.serve(identity, signal),
-      ...[keepDeskOpen, offer].map((each) => temporal.keepPolling(each, signal)),
+      queries.serve(identity, signal),
+      ...[keepOpen, offer].map((each) => temporal.keepPolling(each, signal)),
     ]);
   }
 

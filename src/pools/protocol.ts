@@ -1,7 +1,8 @@
 /** What a remote client and a pool's worker say to each other. It comes through Temporal, so the worker checks it. */
+
 import * as z from 'zod';
 import { UsageError } from '../protocol/errors.js';
-import { TaskId } from '../protocol/task.js';
+import { type Ending, TaskId } from '../protocol/task.js';
 import { oneLine } from '../text/strings.js';
 
 export const POOL_VERSION = 1;
@@ -62,3 +63,22 @@ export const Order = z.discriminatedUnion('type', [
   z.object({ type: z.literal('remove'), force: z.boolean() }),
 ]);
 export type Order = z.infer<typeof Order>;
+
+/** A task that is sent to a pool. Unlike a home's own, it has to cross Temporal whole. */
+export interface PoolRequest {
+  version: number;
+  pool: string;
+  options: object;
+}
+
+export type Obeyed = { value: string | boolean | null } | { error: string; usage: boolean };
+
+export interface IntakeActivities {
+  /** Gives the queue of a home that has room. */
+  offer(): Promise<string>;
+  /** Gives an ending if the task is refused. */
+  accept(id: TaskId, request: PoolRequest): Promise<Ending | undefined>;
+  obey(id: TaskId, order: Order, receipt: string): Promise<Obeyed>;
+  /** Says what came of it. */
+  fire(schedule: string, id: TaskId): Promise<string>;
+}

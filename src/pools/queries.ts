@@ -1,8 +1,8 @@
 /**
  * Questions to a pool's worker, through Temporal alone.
  *
- * Each such worker has a workflow, its desk, that does nothing but be queried. Workflow code could not read a journal, so
- * the worker polls the desk's queue by hand. Queries leave no history, so following a task for days stores nothing.
+ * Each such worker has a workflow that does nothing but be queried. Workflow code could not read a journal, so
+ * the worker polls that workflow's queue by hand. Queries leave no history, so following a task for days stores nothing.
  * An answer that is slow or large is fetched in parts, by its ticket.
  */
 import { randomUUID } from 'node:crypto';
@@ -16,7 +16,7 @@ import { DoggedError, messageOf, UsageError } from '../protocol/errors.js';
 import { cannotUse, grpcErrorIn, type Temporal, unlessGone } from '../temporal/connection.js';
 import { POOL_VERSION } from './protocol.js';
 
-const DESK_TYPE = 'desk';
+const WORKFLOW_TYPE = 'desk';
 const QUERY = 'ask';
 const PART_BYTES = 300_000;
 /** A worker says something within the first, so silence for the second means that it is down. */
@@ -33,9 +33,9 @@ type Part = { ticket?: string; data?: string; last?: boolean };
 type Answer = { value: unknown } | { error: string; usage: boolean };
 
 /** Both the workflow's id and its queue. */
-const deskOf = (owner: string): string => `${owner}-desk`;
+const serverOf = (owner: string): string => `${owner}-desk`;
 
-export class Desk {
+export class QueryServer {
   private readonly tickets = new Map<string, { bytes: Promise<Buffer>; expiry: NodeJS.Timeout }>();
 
   constructor(
@@ -44,9 +44,9 @@ export class Desk {
     private readonly answer: (question: unknown) => Promise<unknown>,
   ) {}
 
-  /** Safe to repeat. It mends a desk that was terminated, or lost with the database. */
+  /** Safe to repeat. It mends a workflow that was terminated, or lost with the database. */
   async open(summary: string): Promise<void> {
-    const id = deskOf(this.owner);
+    const id = serverOf(this.owner);
     const options = {
       workflowId: id,
       taskQueue: id,
@@ -54,7 +54,7 @@ export class Desk {
       staticSummary: summary,
       workflowTaskTimeout: '3 seconds',
     } as const;
-    await this.temporal.call(() => this.temporal.client.workflow.start(DESK_TYPE, options));
+    await this.temporal.call(() => this.temporal.client.workflow.start(WORKFLOW_TYPE, options));
   }
 
   async serve(identity: string, signal: AbortSignal): Promise<void> {
@@ -64,7 +64,7 @@ export class Desk {
       const { taskToken, query } = await service.pollWorkflowTaskQueue({
         namespace,
         identity,
-        taskQueue: { name: deskOf(this.owner) },
+        taskQueue: { name: serverOf(this.owner) },
       });
       if (!taskToken?.length) return;
       const [payload] = query?.queryType === QUERY ? (query.queryArgs?.payloads ?? []) : [];
@@ -124,16 +124,16 @@ export class Desk {
 export function ownersOn(temporal: Temporal): Promise<string[]> {
   return temporal.explained(async () => {
     const owners: string[] = [];
-    const query = `WorkflowType = "${DESK_TYPE}" AND ExecutionStatus = "Running"`;
+    const query = `WorkflowType = "${WORKFLOW_TYPE}" AND ExecutionStatus = "Running"`;
     for await (const { workflowId } of temporal.client.workflow.list({ query }))
       owners.push(workflowId.replace(/-desk$/, ''));
     return owners;
   });
 }
 
-export const hasDesk = async (temporal: Temporal, owner: string): Promise<boolean> =>
+export const hasQueryServer = async (temporal: Temporal, owner: string): Promise<boolean> =>
   Boolean(
-    await temporal.explained(() => temporal.client.workflow.getHandle(deskOf(owner)).describe().catch(unlessGone)),
+    await temporal.explained(() => temporal.client.workflow.getHandle(serverOf(owner)).describe().catch(unlessGone)),
   );
 
 /** The query ran out of time, nobody polls for it, or the worker has yet to start its workflow again. */
@@ -151,7 +151,7 @@ export async function ask<Value>(
   question: unknown,
   signal?: AbortSignal,
 ): Promise<{ value: Value } | undefined> {
-  const handle = temporal.client.workflow.getHandle(deskOf(owner));
+  const handle = temporal.client.workflow.getHandle(serverOf(owner));
   const parts: Buffer[] = [];
   for (let request: Request = { version: POOL_VERSION, question }; !signal?.aborted; ) {
     const sent: Request = request;

@@ -9,9 +9,9 @@ import type { TaskFolder } from '../journal/folder.js';
 import { replaceFile } from '../os/files.js';
 import { isWithin, realOrFuture } from '../os/paths.js';
 import { UsageError } from '../protocol/errors.js';
-import type { PoolRequest } from '../protocol/workflow.js';
 import { clone } from './clone.js';
 import { type Bounds, readBounds, readSent, split, tightened } from './options.js';
+import type { PoolRequest } from './protocol.js';
 
 /** The files of a task's folder that name its workspace. The settings go last, since they say whether it is done. */
 const NAMING_THE_WORKSPACE = ['prompt.json', 'git-guard.json', 'settings.json'];

@@ -1,6 +1,8 @@
 /** A pool's task, from another machine. It has the methods of `Task` that can work through Temporal. */
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { SayOptions } from '../client/task.js';
+import type { Cluster } from '../config/cluster.js';
 import { pageOf } from '../config/cluster.js';
 import { checkedMessage, type ResumeOptions } from '../config/task-options.js';
 import { described, resultIn, type TaskEvent } from '../journal/events.js';
@@ -12,19 +14,25 @@ import { DoggedError, messageOf, UsageError } from '../protocol/errors.js';
 import type { TaskResult } from '../protocol/task.js';
 import type { DiffOptions } from '../workspace/review.js';
 import type { Change } from '../workspace/snapshots.js';
-import type { PoolClient } from './client.js';
 import { NO_IMAGES, readBounds } from './options.js';
 import type { Order, Question } from './protocol.js';
 import { ask } from './queries.js';
-import type { Sighting } from './workflows.js';
+import type { Pools, Sighting } from './workflows.js';
 
 const LOOK_AGAIN_MS = 700;
+
+interface Client {
+  cluster: Cluster;
+  pools: Pools;
+  progress?(line: string): void;
+  statusFromTemporal(seen: Sighting): Promise<TaskStatus>;
+}
 
 export class PoolTask {
   /** Get one from `Dogged.send` or `Dogged.find`. */
   constructor(
     readonly id: string,
-    private readonly client: PoolClient,
+    private readonly client: Client,
     /** Remembered, since a worker keeps a task for longer than Temporal may. */
     private owner?: string,
   ) {}

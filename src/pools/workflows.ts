@@ -10,19 +10,11 @@ import { defaultPayloadConverter } from '@temporalio/common';
 import { randomHex } from '../os/random.js';
 import { DoggedError, messageOf, UsageError } from '../protocol/errors.js';
 import { Ending, type TaskResult } from '../protocol/task.js';
-import {
-  CLAIM_TYPE,
-  DECISION_TIMEOUT,
-  type Obeyed,
-  ORDER_SIGNAL,
-  ORDER_TYPE,
-  type Order,
-  type PoolRequest,
-  WORKFLOW_TYPE,
-} from '../protocol/workflow.js';
+import { CLAIM_TYPE, DECISION_TIMEOUT, ORDER_SIGNAL, ORDER_TYPE, WORKFLOW_TYPE } from '../protocol/workflow.js';
 import type { Temporal } from '../temporal/connection.js';
 import { unlessGone } from '../temporal/connection.js';
-import { type PoolMemo, poolQueue } from './protocol.js';
+import type { Order } from './protocol.js';
+import { type Obeyed, type PoolMemo, type PoolRequest, poolQueue } from './protocol.js';
 
 /** The newest that are listed from Temporal. Those of a worker that answers come from the worker, however many. */
 const LISTED = 1000;

@@ -69,7 +69,7 @@ export type ToolSpec = z.infer<typeof ToolSpec>;
 
 /** A model that the engine serves with llama.cpp. */
 export const LocalModel = z.object({
-  /** An absolute path, or a name on the hub. */
+  /** An absolute path, or a name on Hugging Face. */
   source: z.string(),
   /** Added to the server's own. */
   args: z.array(z.string()),

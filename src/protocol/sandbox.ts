@@ -7,7 +7,9 @@ export type SandboxMode = z.infer<typeof SandboxMode>;
 /** All paths are absolute and real. */
 export const Policy = z.object({
   mode: SandboxMode,
-  /** The bubblewrap program. Absent when the mode is `off`. */
+  /** With none, it is bubblewrap. */
+  backend: z.string().optional(),
+  /** The back end's program. Absent when the mode is `off`. */
   bwrap: z.string().optional(),
   network: z.boolean(),
   allowRead: z.array(z.string()),

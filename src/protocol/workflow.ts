@@ -3,12 +3,9 @@
  * Workflow code imports this file, so it holds only types and constants.
  */
 
-import type { Order } from '../pools/protocol.js';
 import type { Failure, Usage } from './conversation.js';
 import type { ActionStatus, NudgeCause } from './journal.js';
 import type { Ending, Limits, Step, TaskId, TaskResult } from './task.js';
-
-export type { Ending, Limits, Order, Step, TaskId, TaskResult };
 
 export const WORKFLOW_TYPE = 'task';
 export const WAKE_SIGNAL = 'wake';
@@ -138,23 +135,4 @@ export interface Activities {
   check(check: CheckRef): Promise<Outcome<{ passed: boolean; output: string }>>;
   nudge(turn: TurnRef & { cause: NudgeCause }): Promise<Outcome<string>>;
   close(task: TaskRef & { ending: Ending }): Promise<Outcome<Closed>>;
-}
-
-/** A task that is sent to a pool. Unlike a home's own, it has to cross Temporal whole. */
-export interface PoolRequest {
-  version: number;
-  pool: string;
-  options: object;
-}
-
-export type Obeyed = { value: string | boolean | null } | { error: string; usage: boolean };
-
-export interface IntakeActivities {
-  /** Gives the queue of a home that has room. */
-  offer(): Promise<string>;
-  /** Gives an ending if the task is refused. */
-  accept(id: TaskId, request: PoolRequest): Promise<Ending | undefined>;
-  obey(id: TaskId, order: Order, receipt: string): Promise<Obeyed>;
-  /** Says what came of it. */
-  fire(schedule: string, id: TaskId): Promise<string>;
 }

@@ -1,5 +1,5 @@
 /** Whether a task is done. The workflow asks when the model stops, and `close` asks again with the journal's facts. */
-import type { Ending } from '../protocol/workflow.js';
+import type { Ending } from '../protocol/task.js';
 
 /** How often an answer goes back when the model does nothing new in between. */
 const IDLE_RETURNS = 3;

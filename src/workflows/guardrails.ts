@@ -1,5 +1,7 @@
 /** Every reason for which the loop stops of itself, as pure functions. */
-import type { Ending, Limits, Progress } from '../protocol/workflow.js';
+
+import type { Ending, Limits } from '../protocol/task.js';
+import type { Progress } from '../protocol/workflow.js';
 
 const WARN_AT_REPEATS = 3;
 const STOP_AT_REPEATS = 6;

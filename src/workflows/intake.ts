@@ -12,7 +12,8 @@ import {
   upsertMemo,
   workflowInfo,
 } from '@temporalio/workflow';
-import type { Ending, IntakeActivities, Order, PoolRequest, TaskId } from '../protocol/workflow.js';
+import type { IntakeActivities, Order, PoolRequest } from '../pools/protocol.js';
+import type { Ending, TaskId } from '../protocol/task.js';
 import { CANCEL_SIGNAL, CLAIM_TYPE, DECISION_TIMEOUT, ORDER_SIGNAL, WORKFLOW_TYPE } from '../protocol/workflow.js';
 import { PATIENCE } from './activities.js';
 

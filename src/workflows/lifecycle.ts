@@ -1,6 +1,6 @@
 /** The one way in and the one way out. */
 import { ApplicationFailure, CancellationScope, CancelledFailure } from '@temporalio/workflow';
-import type { TaskId, TaskResult } from '../protocol/workflow.js';
+import type { TaskId, TaskResult } from '../protocol/task.js';
 import { activities } from './activities.js';
 import { Run } from './run.js';
 

@@ -10,7 +10,8 @@ import {
   setHandler,
   workflowInfo,
 } from '@temporalio/workflow';
-import type { Ending, Opened, Outcome, Progress, Step, TaskId, TaskRef, TurnRef, Wait } from '../protocol/workflow.js';
+import type { Ending, Step, TaskId } from '../protocol/task.js';
+import type { Opened, Outcome, Progress, TaskRef, TurnRef, Wait } from '../protocol/workflow.js';
 import { CANCEL_SIGNAL, STATUS_QUERY, WAKE_SIGNAL } from '../protocol/workflow.js';
 import { activities } from './activities.js';
 import { publish } from './display.js';

@@ -1,5 +1,6 @@
 import { CancellationScope, startChild } from '@temporalio/workflow';
-import { DECISION_TIMEOUT, type TaskId, WORKFLOW_TYPE } from '../protocol/workflow.js';
+import type { TaskId } from '../protocol/task.js';
+import { DECISION_TIMEOUT, WORKFLOW_TYPE } from '../protocol/workflow.js';
 
 /** The child outlives this run, which may continue as new. Its result, and a cancel, travel through the journals. */
 export async function startSubTask(id: TaskId, summary: string | undefined): Promise<void> {

@@ -2,7 +2,7 @@
  * A task: plan, act and observe until it ends.
  * The workflow decides what happens next. The activities do it, and the journal remembers it.
  */
-import type { TaskId, TaskResult } from '../protocol/workflow.js';
+import type { TaskId, TaskResult } from '../protocol/task.js';
 import { act } from './act.js';
 import { close, open } from './lifecycle.js';
 import { observe } from './observe.js';

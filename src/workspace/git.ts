@@ -1,11 +1,10 @@
 /** Git on a store of our own, with none of the person's settings, and inside the task's sandbox if it has one. */
+
 import { execFile } from 'node:child_process';
-import { bwrapArguments } from '../exec/sandbox/mounts.js';
+import { backendOf } from '../exec/sandbox/backends.js';
 import { DoggedError } from '../protocol/errors.js';
 import type { Confinement } from '../protocol/sandbox.js';
 import { oneLine } from '../text/strings.js';
-
-const STORE_INSIDE = '/run/dogged/store';
 
 export interface GitPlace {
   workspace: string;
@@ -35,7 +34,8 @@ export async function git(
   { index, cwd = place.workspace, input, restores }: GitCall = {},
 ): Promise<Buffer> {
   const { confinement, workspace } = place;
-  const store = confinement ? STORE_INSIDE : place.store;
+  const shared = { name: 'store', path: place.store, access: 'write' } as const;
+  const store = confinement ? backendOf(confinement).inside(shared) : place.store;
   const ours = index && {
     GIT_DIR: store,
     GIT_WORK_TREE: workspace,
@@ -54,11 +54,11 @@ export async function git(
     ...ours,
   };
   const command = ['git', '-c', 'core.fsmonitor=false', '-c', 'safe.directory=*', '-C', cwd, ...args];
-  const mounts = [{ path: STORE_INSIDE, access: 'write', from: place.store } as const];
   const sandbox = confinement && [
     confinement.bwrap,
-    ...bwrapArguments({ ...confinement, mode: restores ? 'workspace' : 'read-only' }, place.taskFolder, mounts),
-    '--',
+    ...backendOf(confinement).start({ ...confinement, mode: restores ? 'workspace' : 'read-only' }, place.taskFolder, [
+      shared,
+    ]),
   ];
   const [program = '', ...rest] = [...(sandbox ?? []), ...command];
   const stdin = bytesOf((input ?? []).map((name) => `${name}\0`).join(''));

@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import type { TaskSettings } from '../config/task-settings.js';
-import { confinementOf } from '../exec/sandbox/confinement.js';
+import { confinementOf } from '../exec/sandbox/backends.js';
 import { readRecord, removeFile, replaceFile, unlessMissing } from '../os/files.js';
 import { isWithin, realOrNothing } from '../os/paths.js';
 import { randomHex } from '../os/random.js';

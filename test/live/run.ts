@@ -24,7 +24,7 @@ const cache = cacheFolder(env);
 const model = env.DOGGED_LIVE_MODEL || (await ensureWeights({ cache, env, progress: console.error }));
 // Runs should repeat. At a lower temperature a small model falls into loops, and one that rambles should not fill the window.
 const args = ['--temp', 0.6, '--seed', 1, '--n-predict', 150];
-// The real environment, which may say how to reach conda-forge and the hub, with a home of its own.
+// The real environment, which may say how to reach conda-forge and Hugging Face, with a home of its own.
 const machine = new Machine({ XDG_CACHE_HOME: dirname(cache), OPENAI_API_KEY: undefined });
 const inherited = Object.entries(env).filter(([name]) => !/^(OPENAI_|ANTHROPIC_|TEMPORAL_|XDG_CONFIG_HOME)/.test(name));
 Object.assign(machine.env, { ...Object.fromEntries(inherited), ...machine.env });

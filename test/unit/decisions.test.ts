@@ -39,31 +39,64 @@ test.each([
   [{ sentBack: { idle: 0, futile: 10 } }, undefined, [false], [], 'checks_failing'],
   [{ ...spent, stepsOpen: 1 }, undefined, [true], [], 'steps_open'],
   [spent, undefined, [true], [false], 'protected_changed'],
+  [{ ...spent, stepsOpen: 1 }, 'empty', [false], [false], 'protected_changed'],
+  [{}, undefined, [], [true], 'finished'],
   [{}, 'empty', [true], [], undefined],
   [spent, 'empty', [true], [], 'checks_passed'],
   [spent, 'empty', [], [], 'unfinished'],
 ])(
   'an answer with %j, unfinished %s, checks %j and protection %j: %s',
   (more, unfinished, checks, protections, reason) => {
-    expect(judge(progress(more), { unfinished }, checks, protections)?.reason).toBe(reason);
+    const { stepsOpen, sentBack } = progress(more);
+    const findings = [
+      { of: 'answer', unfinished },
+      { of: 'plan', stepsOpen },
+      ...checks.map((passed) => ({ of: 'goal', passed })),
+      ...protections.map((passed) => ({ of: 'protect', passed })),
+    ];
+    expect(judge(findings as never, sentBack)?.reason).toBe(reason);
   },
 );
 
+const failed = (failure, record = {}) =>
+  ({ failure, worked: false, heard: false, waits: 0, inARow: 1, outages: 0, tookMs: 0, ...record }) as never;
+
 test.each([
-  [{ kind: 'unreachable' }, { failures: 3 }, { stop: 'unreachable' }],
-  [{ kind: 'unreachable' }, { failures: 3, heard: true }, { waitMs: 2000 }],
-  [{ kind: 'unreachable' }, { failures: 9999, worked: true }, { waitMs: 30_000 }],
+  [{ kind: 'unreachable' }, { waits: 2 }, { stop: 'unreachable' }],
+  [{ kind: 'unreachable' }, { waits: 2, heard: true }, { waitMs: 2000 }],
+  [{ kind: 'unreachable' }, { waits: 9999, worked: true }, { waitMs: 30_000 }],
   [{ kind: 'retry', afterMs: 2e8 }, {}, { waitMs: 2e8 }],
-  [{ kind: 'garbled' }, { garbled: 4 }, { stop: 'bad_endpoint' }],
-  [{ kind: 'garbled' }, { garbled: 4, worked: true }, { waitMs: 500 }],
-  [{ kind: 'garbled' }, { garbled: 9, worked: true }, { stop: 'bad_endpoint' }],
+  [{ kind: 'garbled' }, { inARow: 4 }, { stop: 'bad_endpoint' }],
+  [{ kind: 'garbled' }, { inARow: 4, worked: true }, { waitMs: 500 }],
+  [{ kind: 'garbled' }, { inARow: 9, worked: true }, { stop: 'bad_endpoint' }],
   [{ kind: 'person', reason: 'auth' }, {}, { stop: 'auth' }],
   [{ kind: 'person', reason: 'auth' }, { worked: true }, { ask: 'auth' }],
   [{ kind: 'person', reason: 'quota' }, {}, { ask: 'quota' }],
 ])('%j after %j: %j', (failure, record, reaction) => {
-  expect(react(failure as never, { worked: false, heard: false, failures: 1, garbled: 0, ...record })).toEqual(
-    reaction,
-  );
+  expect(react(failed(failure, record))).toEqual(reaction);
+});
+
+// biome-ignore format: one case a line
+test.each<[object, object, object]>([
+  [{ kind: 'retry' }, {}, { waitMs: 500 }],
+  [{ kind: 'retry' }, { waits: 2 }, { restMs: 5000 }],
+  [{ kind: 'unreachable' }, { outages: 3 }, { restMs: 40_000 }],
+  [{ kind: 'unreachable' }, { outages: 30 }, { restMs: 600_000 }],
+  [{ kind: 'retry', afterMs: 3_600_000 }, {}, { restMs: 3_600_000 }],
+  [{ kind: 'retry' }, { tookMs: 600_000 }, { restMs: 3_000_000 }],
+  [{ kind: 'person', reason: 'quota' }, {}, { restMs: 5000 }],
+  [{ kind: 'person', reason: 'auth' }, { waits: 9 }, { stop: 'auth' }],
+  [{ kind: 'final', reason: 'bad_request' }, { waits: 9 }, { stop: 'bad_request' }],
+])('with a fallback, %j after %j: %j', (failure, record, reaction) => {
+  expect(react(failed(failure, { model: 'own', ...record }))).toEqual(reaction);
+});
+
+test.each([
+  [{ kind: 'person', reason: 'quota' }, { kind: 'retry', afterMs: 9000 }, { waitMs: 9000 }],
+  [{ kind: 'retry', afterMs: 7000 }, { kind: 'final', reason: 'unknown_model' }, { waitMs: 7000 }],
+  [{ kind: 'person', reason: 'quota' }, { kind: 'person', reason: 'auth' }, { ask: 'quota' }],
+])('%j, and from the fallback %j: %j', (own, fallback, reaction) => {
+  expect(react(failed(own, { model: 'own' }), failed(fallback, { model: 'fallback' }))).toEqual(reaction);
 });
 
 test('secrets are told by name or by value', () => {

@@ -16,9 +16,13 @@ const REFUSED = [
   ['cli/a.ts', '@temporalio/client'],
   ['cli/commands/a.ts', '../../journal/read.js'],
   ['client.ts', './activities/index.js'],
+  ['client/a.ts', '../client.js'],
+  ['verdict/judge.ts', 'node:fs'],
+  ['exec/a.ts', '../workspace/git.js'],
 ];
 const ALLOWED = [
   ['workflows/d.ts', '../protocol/workflow.js'],
+  ['exec/b.ts', '../workspace/git-guard/guard.js'],
   ['activities/a.ts', '@temporalio/activity'],
   ['cli/commands/b.ts', '../../client.js'],
 ];

@@ -118,18 +118,3 @@ describe('the catalogue', () => {
     ]).toEqual([128_000, 128_000, 5000, 7000]);
   });
 });
-
-// biome-ignore format: one case a line
-test.each<[object, object, number | undefined]>([
-  [{ kind: 'retry' }, {}, undefined],
-  [{ kind: 'retry' }, { failures: 2 }, 5000],
-  [{ kind: 'unreachable' }, { outages: 3 }, 40_000],
-  [{ kind: 'unreachable' }, { outages: 30 }, 600_000],
-  [{ kind: 'retry', afterMs: 3_600_000 }, {}, 3_600_000],
-  [{ kind: 'retry' }, { tookMs: 600_000 }, 3_000_000],
-  [{ kind: 'person', reason: 'quota' }, {}, 5000],
-  [{ kind: 'person', reason: 'auth' }, { failures: 9 }, undefined],
-  [{ kind: 'final', reason: 'bad_request' }, { failures: 9 }, undefined],
-])('after %j, with %j, the fallback takes over for %s ms', (failure, seen, expected) => {
-  expect(restMs(failure as never, { failures: 0, outages: 0, tookMs: 0, ...seen })).toBe(expected);
-});

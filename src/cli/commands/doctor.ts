@@ -1,6 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { statfs } from 'node:fs/promises';
 import { execa } from 'execa';
+import { mayRunUnconfined, workingSandbox } from '../../client/sandbox.js';
 import type { ProbeOptions } from '../../client.js';
 import { clusterFrom } from '../../config/cluster.js';
 import { modelsFor } from '../../config/models.js';
@@ -8,7 +9,6 @@ import { cacheFolder, homePath, openHome } from '../../config/paths.js';
 import { configFile, readUserConfig } from '../../config/user-config.js';
 import { Engine } from '../../engine/engine.js';
 import { findProgram } from '../../engine/install/programs.js';
-import { mayRunUnconfined, workingBubblewrap } from '../../exec/sandbox/probe.js';
 import { messageOf } from '../../protocol/errors.js';
 import { counted, oneLine, printable } from '../../text/strings.js';
 import { connect } from '../connect.js';
@@ -85,10 +85,10 @@ const EXAMS: Record<string, (flags: Flags) => Promise<Finding | undefined>> = {
     return { advice: engine.whyDown() ?? 'down, with open tasks. Start it with: dogged up' };
   },
   async sandbox() {
-    const found = await workingBubblewrap({ env }, false);
+    const found = await workingSandbox({ env }, false);
     if ((await readUserConfig(env)).sandbox === 'off')
       return { advice: 'off, by your config file. Commands run with all your rights.' };
-    if ('bwrap' in found) return `${found.bwrap}, ${await versionOf(found.bwrap)}`;
+    if ('path' in found) return `${found.path}, ${await versionOf(found.path)}`;
     const allowed = mayRunUnconfined(openHome(homePath(env)));
     return {
       advice: `none: ${found.why}. ${allowed ? 'You have let commands run with all your rights.' : 'Without it, tasks need --sandbox off.'}`,

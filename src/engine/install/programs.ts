@@ -21,7 +21,7 @@ interface Program {
   byHand: string;
 }
 
-const programs: Record<ProgramName, Program> = {
+export const PROGRAMS: Record<ProgramName, Program> = {
   temporal: {
     title: 'the Temporal CLI',
     setting: 'DOGGED_TEMPORAL_BIN',
@@ -47,7 +47,7 @@ export function findProgram(name: ProgramName, { cache, env, configured }: Looku
   if (configured) {
     if (isExecutable(configured)) return resolve(configured);
     throw new DoggedError(
-      `${programs[name].setting} is ${configured}, which is not an executable file. Point it at \`${name}\`, or unset it.`,
+      `${PROGRAMS[name].setting} is ${configured}, which is not an executable file. Point it at \`${name}\`, or unset it.`,
     );
   }
   return [...onPath(name, env), cachedPath(name, cache)].find(isExecutable);
@@ -58,7 +58,7 @@ export async function ensureProgram(name: ProgramName, lookup: Lookup): Promise<
   const found = findProgram(name, lookup);
   if (found) return found;
 
-  const { title, setting, condaPackage, byHand } = programs[name];
+  const { title, setting, condaPackage, byHand } = PROGRAMS[name];
   const { install } = await import('./install.js');
   const link = cachedPath(name, lookup.cache);
   const outcome = await install({ name, title, condaPackage, link }, lookup);

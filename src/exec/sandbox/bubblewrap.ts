@@ -1,148 +1,56 @@
-/**
- * One long-lived bubblewrap sandbox for a task, fed commands through a runner inside it. Its commands share a /tmp and
- * can see each other, and ending it ends them all. It lives as long as the supervisor, and so outlives the worker.
- */
-import { type ChildProcess, spawn } from 'node:child_process';
-import { basename, dirname, join } from 'node:path';
-import { createInterface } from 'node:readline';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { inPackage } from '../../os/package.js';
-import { messageOf } from '../../protocol/errors.js';
-import type { Confinement } from '../../protocol/sandbox.js';
+import { join } from 'node:path';
+import { isWithin } from '../../os/paths.js';
+import type { Policy } from '../../protocol/sandbox.js';
 import { oneLine } from '../../text/strings.js';
-import { GitGuard } from '../../workspace/git-guard/guard.js';
-import { MARK, markOf, stopFamily } from '../family.js';
-import { type Ended, failedToStart, type Launcher, type Order } from '../launcher.js';
-import type { RunnerRequest, RunnerResponse } from '../runner-main.js';
-import { bwrapArguments, type Mount, sandboxEnvironment } from './mounts.js';
+import type { Denied, SandboxBackend, Shared } from './backend.js';
+import { bwrapArguments, ISOLATION, sandboxEnvironment } from './mounts.js';
 
-const INSIDE = '/run/dogged';
-/** The runner gives its commands two seconds. This is for a runner that does not answer. */
-const STOP_MS = 3000;
-const START_TRIES = 3;
+const OFFLINE =
+  /Network is unreachable|Could not resolve|Temporary failure in name resolution|EAI_AGAIN|ENETUNREACH|ENOTFOUND|ECONNREFUSED|Connection refused|(Failed|Couldn't|Could not) (to )?connect/i;
+const NO_AGENT = /connection to your authentication agent|Permission denied \(publickey|Host key verification failed/;
+const CANNOT_READ = /No such file|Permission denied|ENOENT|EACCES|not found|Unable to locate/i;
 
-type Question = RunnerRequest extends infer Each ? (Each extends unknown ? Omit<Each, 'id'> : never) : never;
+const inside = ({ name }: Shared): string => join('/run/dogged', name);
 
-export class Sandbox implements Launcher {
-  private readonly guard: GitGuard;
-  private readonly asked = new Map<number, (response: RunnerResponse | undefined) => void>();
-  private readonly started: Promise<string | undefined>;
-  private child: ChildProcess | undefined;
-  private gone: Promise<unknown> = Promise.resolve();
-  private questions = 0;
-  private stopping = false;
-  /** It could not start, or something killed it. */
-  dead = false;
+export const bubblewrap: SandboxBackend = {
+  name: 'bubblewrap',
+  platform: 'linux',
+  program: 'bwrap',
+  probe: [...ISOLATION, '--ro-bind', '/', '/', '--dev', '/dev', '--proc', '/proc', '/bin/sh', '-c', ':'],
+  start(confinement, taskFolder, shared) {
+    const mounts = shared.map((each) => ({ path: inside(each), access: each.access, from: each.path }));
+    return [...bwrapArguments(confinement, taskFolder, mounts), '--'];
+  },
+  inside,
+  environment: sandboxEnvironment,
+  explain,
+};
 
-  constructor(
-    private readonly confinement: Confinement,
-    private readonly taskFolder: string,
-    private readonly pipes: string,
-  ) {
-    this.guard = new GitGuard(confinement, taskFolder);
-    this.started = this.start();
-  }
-
-  async run({ command, mark, pipe }: Order): Promise<Ended> {
-    const failure = await this.started;
-    if (failure) return failedToStart(`the sandbox failed (${failure}). See: dogged doctor`);
-    if (this.stopping) return { end: { how: 'never_started' }, leftRunning: false };
-    const inside = { ...command, confinement: undefined, env: sandboxEnvironment(this.confinement, command.env) };
-    const response = await this.ask({
-      type: 'run',
-      order: { command: inside, mark, pipe: join(INSIDE, 'pipes', basename(pipe)) },
-    });
-    this.guard.sweep();
-    const ended = response?.ended ?? { end: { how: this.stopping ? 'stopped' : 'lost' }, leftRunning: false };
-    return { ...ended, undone: this.guard.takeReport() };
-  }
-
-  watch(): void {
-    if (!this.dead) this.guard.sweep();
-  }
-
-  async isIdle(): Promise<boolean> {
-    await this.started;
-    return (await this.ask({ type: 'idle' }))?.idle ?? true;
-  }
-
-  async stop(): Promise<void> {
-    this.stopping = true;
-    await this.started;
-    await Promise.race([this.ask({ type: 'stop' }), sleep(STOP_MS)]);
-    // Its first process dies with it, and the kernel then kills whatever is left inside.
-    this.child?.kill('SIGKILL');
-    await this.gone;
-    await stopFamily({ groups: [], mark: markOf(this.taskFolder, 'sandbox') });
-  }
-
-  /**
-   * Gives what went wrong, if anything did.
-   * A socket that closes as it is being covered fails a start, so it is tried again.
-   */
-  private async start(): Promise<string | undefined> {
-    let failure: string | undefined;
-    for (let tries = 0; tries < START_TRIES; tries++) {
-      failure = await this.spawn().catch(messageOf);
-      if (!failure) return undefined;
-    }
-    this.dead = true;
-    return failure;
-  }
-
-  private async spawn(): Promise<string | undefined> {
-    const { confinement, taskFolder } = this;
-    this.guard.begin();
-    const ours = ['dist', 'package.json'].map(
-      (name): Mount => ({ path: join(INSIDE, name), access: 'read', from: inPackage(name) }),
-    );
-    const mounts = [...ours, { path: join(INSIDE, 'pipes'), access: 'read', from: this.pipes } as const];
-    const withNode = {
-      ...confinement,
-      kept: [
-        ...confinement.kept,
-        ...(/^\/(tmp|run)\/.*\/.*\//.test(process.execPath) ? [dirname(dirname(process.execPath))] : []),
-      ],
-    };
-    const argv = [
-      ...bwrapArguments(withNode, taskFolder, mounts),
-      '--',
-      process.execPath,
-      join(INSIDE, 'dist/exec/runner-main.cjs'),
-    ];
-    const child = spawn(confinement.bwrap, argv, { env: { [MARK]: markOf(taskFolder, 'sandbox') } });
-    this.child = child;
-    let complaint = '';
-    child.stderr.on('data', (chunk) => {
-      complaint = (complaint + chunk).slice(-500);
-    });
-    child.stdin.on('error', () => {});
-    child.on('error', (error) => {
-      complaint = error.message;
-    });
-    createInterface({ input: child.stdout })
-      .on('error', () => {})
-      .on('line', (line) => {
-        const response = JSON.parse(line) as RunnerResponse;
-        this.asked.get(response.id)?.(response);
-        this.asked.delete(response.id);
-      });
-    this.gone = new Promise((resolve) => child.once('close', resolve)).then(() => {
-      for (const answer of this.asked.values()) answer(undefined);
-      this.asked.clear();
-    });
-    const ready = await new Promise((resolve) => this.asked.set(0, resolve));
-    if (!ready) return oneLine(complaint, 300) || 'bubblewrap exited';
-    void this.gone.then(() => {
-      this.dead = true;
-    });
-    return undefined;
-  }
-
-  private ask(question: Question): Promise<RunnerResponse | undefined> {
-    if (this.dead) return Promise.resolve(undefined);
-    const id = ++this.questions;
-    this.child?.stdin?.write(`${JSON.stringify({ ...question, id })}\n`);
-    return new Promise((resolve) => this.asked.set(id, resolve));
-  }
+function explain({ script, output, failed }: Denied, policy: Policy): string[] {
+  const refusedWrite = output.split('\n').find((line) => /Read-only file system|EROFS/i.test(line));
+  const path = refusedWrite && /(?<=^|[\s'"‘`])\/(?!bin\/|usr\/bin\/)[^\s'"’`:]+/.exec(refusedWrite)?.[0];
+  const mentioned = `${script}\n${output}`.replace(/~\/|\$\{?HOME\}?\//g, `${policy.userHome}/`);
+  const hidden = policy.secret.find(
+    (secret) =>
+      mentioned.includes(secret) &&
+      !secret.endsWith('.npmrc') &&
+      !policy.allowRead.some((open) => isWithin(secret, open) && mentioned.includes(open)),
+  );
+  const hints = [
+    refusedWrite &&
+      `The sandbox keeps ${path ? oneLine(path, 200) : 'that'} read-only. The person can allow it with --allow-write ${path ? oneLine(path, 200) : 'PATH'}`,
+    hidden &&
+      !refusedWrite &&
+      (!failed || CANNOT_READ.test(output)) &&
+      `The sandbox hides ${hidden}. The person can allow it with --allow-read ${hidden}`,
+    failed &&
+      !policy.network &&
+      OFFLINE.test(output) &&
+      'The sandbox has no network but its own loopback. The person can allow it with --network',
+    failed &&
+      !policy.sshAgent &&
+      NO_AGENT.test(output) &&
+      'The sandbox hides SSH keys and the agent. The person can allow the agent with --ssh-agent',
+  ];
+  return hints.filter((hint) => typeof hint === 'string');
 }

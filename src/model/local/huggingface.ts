@@ -1,4 +1,4 @@
-/** GGUF models from the Hugging Face hub, downloaded once into our cache. */
+/** GGUF models from Hugging Face, downloaded once into our cache. */
 import { existsSync, renameSync, rmSync, statfsSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import * as z from 'zod';
@@ -48,7 +48,7 @@ export function chooseFiles(listing: HubFile[], { repository, choice }: HubName)
   );
 }
 
-/** Gives the path of the model's first part. Once it is here, the hub is not asked again. */
+/** Gives the path of the model's first part. Once it is here, Hugging Face is not asked again. */
 export async function fromHub(name: HubName, context: InstallContext): Promise<string> {
   const folder = join(context.cache, 'models', name.repository.replace('/', '--'));
   const receipt = join(folder, `${fingerprint(name.choice ?? '')}.json`);
@@ -74,7 +74,7 @@ export async function fromHub(name: HubName, context: InstallContext): Promise<s
 
 async function fetchModel(name: HubName, folder: string, receipt: string, context: InstallContext): Promise<string> {
   const { env, progress, signal } = context;
-  const hub = (env.HF_ENDPOINT || 'https://huggingface.co').replace(/\/+$/, '');
+  const site = (env.HF_ENDPOINT || 'https://huggingface.co').replace(/\/+$/, '');
   const options = {
     env,
     signal,
@@ -89,9 +89,9 @@ async function fetchModel(name: HubName, folder: string, receipt: string, contex
   };
 
   const listed = join(folder, 'listing.json');
-  await download(`${hub}/api/models/${name.repository}/tree/main?recursive=true`, listed, options).catch(explained);
+  await download(`${site}/api/models/${name.repository}/tree/main?recursive=true`, listed, options).catch(explained);
   const listing = Listing.safeParse(readRecord(listed)).data;
-  if (!listing) throw new DoggedError(`${hub} sent no list of the files of ${name.repository}. Check HF_ENDPOINT.`);
+  if (!listing) throw new DoggedError(`${site} sent no list of the files of ${name.repository}. Check HF_ENDPOINT.`);
   const files = chooseFiles(listing, name);
   const pathOf = ({ path }: HubFile): string => join(folder, basename(path));
 
@@ -104,11 +104,11 @@ async function fetchModel(name: HubName, folder: string, receipt: string, contex
         `${title} needs ${gigabytes(needed)}, and ${folder} has ${gigabytes(bavail * bsize)} free.`,
       );
     progress?.(`Downloading ${title} (${gigabytes(file.size)}, first use only) to ${folder}`);
-    const url = `${hub}/${name.repository}/resolve/main/${file.path.split('/').map(encodeURIComponent).join('/')}`;
+    const url = `${site}/${name.repository}/resolve/main/${file.path.split('/').map(encodeURIComponent).join('/')}`;
     const { sha256 } = await download(url, partial, { ...options, progress, resume: true }).catch(explained);
     if (statSync(partial).size !== file.size || sha256 !== (file.lfs?.oid ?? sha256)) {
       rmSync(partial);
-      throw new DoggedError(`${title} arrived damaged: it does not match the hub's checksum. Try again.`);
+      throw new DoggedError(`${title} arrived damaged: it does not match its published checksum. Try again.`);
     }
     renameSync(partial, pathOf(file));
   }

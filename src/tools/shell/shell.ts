@@ -6,8 +6,7 @@ import { TASKS_IN_WORKSPACE } from '../../config/paths.js';
 import { keysOf, type TaskSettings } from '../../config/task-settings.js';
 import type { Command, Finished } from '../../exec/command.js';
 import type { Commands } from '../../exec/commands.js';
-import { confinementOf } from '../../exec/sandbox/confinement.js';
-import { denials } from '../../exec/sandbox/denials.js';
+import { backendOf, confinementOf } from '../../exec/sandbox/backends.js';
 import { listFolder } from '../../os/files.js';
 import type { Script } from '../../protocol/actions.js';
 import { ToolError } from '../../protocol/errors.js';
@@ -53,6 +52,18 @@ function invocation(script: Script, role: PythonRole = 'plain'): Pick<Command, '
     : { argv: ['bash', '-c', 'eval "$(cat <&3)" 3<&-'], program: script.bash };
 }
 
+/** For a script that uses a variable which it was not given. */
+function unset(withheld: string[], script: string): string[] {
+  return withheld
+    .filter(
+      (name) =>
+        script.includes(name) && new RegExp(`(\\$\\{?|printenv |["'])${name.replace(/\W/g, '.')}\\b`).test(script),
+    )
+    .map(
+      (name) => `${name} looks like a secret, so commands do not get it. The person can allow it with --env ${name}`,
+    );
+}
+
 export class Shell {
   constructor(
     readonly commands: Commands,
@@ -88,7 +99,11 @@ export class Shell {
     const keep = finished.output.omittedBytes > 0 && finished.end.how !== 'running';
     const told = account(finished, keep ? await this.keepOutput(key) : undefined);
     const { policy, withheld } = this.settings;
-    const notes = denials({ script, output: told.text, failed: told.status !== 'success' }, policy, withheld);
+    const denied = { script, output: told.text, failed: told.status !== 'success' };
+    const notes = [
+      ...unset(withheld, script),
+      ...(policy.mode === 'off' ? [] : backendOf(policy).explain(denied, policy)),
+    ];
     if (finished.undone?.length) {
       notes.push(
         `The sandbox undid a change to git's own files, which could run code outside it: ${oneLine(finished.undone.join('; '), 200)}. The person can allow that with --allow-write .git`,

@@ -12,7 +12,7 @@ import { chooseFiles, fromHub } from '../../src/model/local/huggingface.js';
 const WEIGHTS = randomBytes(200_000);
 const NAME = { repository: 'maker/tiny-GGUF', choice: undefined };
 
-async function hub() {
+async function huggingFace() {
   const cache = fs.mkdtempSync(join(tmpdir(), 'dogged-hub-'));
   const state = { asked: [], progress: [], sends: WEIGHTS, cutAt: 0, ranges: true };
   const oid = createHash('sha256').update(WEIGHTS).digest('hex');
@@ -44,7 +44,7 @@ async function hub() {
 }
 
 test('a model is downloaded once, with progress, though two ask at once', async () => {
-  const { state, get } = await hub();
+  const { state, get } = await huggingFace();
   const [path, same] = await Promise.all([get(), get()]);
   expect([basename(path), same, await get()]).toEqual(['tiny-Q8_0.gguf', path, path]);
   expect(fs.readFileSync(path).equals(WEIGHTS)).toBe(true);
@@ -53,7 +53,7 @@ test('a model is downloaded once, with progress, though two ask at once', async 
 });
 
 test.each([true, false])('a download that was cut is finished (the server takes ranges: %s)', async (ranges) => {
-  const { state, get } = await hub();
+  const { state, get } = await huggingFace();
   state.cutAt = 70_000;
   await expect(get()).rejects.toThrow(/what has arrived is kept/);
   Object.assign(state, { cutAt: 0, ranges });
@@ -62,9 +62,9 @@ test.each([true, false])('a download that was cut is finished (the server takes 
 });
 
 test('a damaged download is not kept, and an unknown name is explained', async () => {
-  const { state, get } = await hub();
+  const { state, get } = await huggingFace();
   state.sends = randomBytes(WEIGHTS.length);
-  await expect(get()).rejects.toThrow(/does not match the hub's checksum/);
+  await expect(get()).rejects.toThrow(/does not match its published checksum/);
   state.sends = WEIGHTS;
   expect(fs.readFileSync(await get()).equals(WEIGHTS)).toBe(true);
   await expect(get({ repository: 'maker/other', choice: undefined })).rejects.toThrow(/Check its name.*HF_TOKEN/);

@@ -1,0 +1,51 @@
+// Every reach into the internals of Temporal's SDK. docs/performance.md says what each is worth.
+// A patch that no longer applies fails the build, and test/unit/sdk-patches.test.ts.
+import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+
+const { resolve } = createRequire(import.meta.url);
+const WHOLE = /^.*$/s;
+
+/** The worker starts from one file. Its workflow thread does too, and this is the entry of that. */
+export const THREAD_ENTRY = '@temporalio/worker/lib/workflow/workflow-worker-thread.js';
+
+export const PATCHES = [
+  // The native part stays where it was installed.
+  ['@temporalio/core-bridge/index.js', "require('./common')", "require('@temporalio/core-bridge/common.js')"],
+  // Workflows are bundled at build time, so the CLI needs no webpack.
+  ['@temporalio/worker/lib/workflow/bundler.js', WHOLE, ''],
+  ['@temporalio/worker/lib/debug-replayer/index.js', WHOLE, ''],
+  [
+    '@temporalio/worker/lib/workflow/threaded-vm.js',
+    "require.resolve('./workflow-worker-thread')",
+    "require('node:path').join(__dirname, 'thread.js')",
+  ],
+  // For the UI's Call Stack tab, the SDK records a stack trace for each promise of a workflow.
+  [
+    '@temporalio/worker/lib/workflow/vm-shared.js',
+    'node_v8_1.default.promiseHooks.createHook(',
+    '(process.env.DOGGED_DEBUG ? node_v8_1.default.promiseHooks.createHook : () => () => {})(',
+  ],
+];
+
+export function patched([file, from, to], source = readFileSync(resolve(file), 'utf8')) {
+  const result = source.replace(from, to);
+  if (result === source) throw new Error(`Temporal's SDK has moved: ${file} no longer has ${from}`);
+  return result;
+}
+
+export const sdkPatches = {
+  name: 'sdk-patches',
+  setup({ onLoad }) {
+    const byPath = new Map(PATCHES.map((patch) => [resolve(patch[0]), patch]));
+    onLoad({ filter: /@temporalio/ }, ({ path }) =>
+      byPath.has(path) ? { contents: patched(byPath.get(path)) } : undefined,
+    );
+  },
+};
+
+/** The worker insists on a source map, and a real one is two thirds of the workflow bundle to decode at each start. */
+export function withEmptySourceMap(code) {
+  const map = btoa(JSON.stringify({ version: 3, file: 'workflow-bundle.js', sources: [], names: [], mappings: '' }));
+  return patched(['the workflow bundle', /(?<=sourceMappingURL=data:[^,]*,)[\w+/=]+\s*$/, map], code);
+}

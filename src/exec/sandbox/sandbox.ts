@@ -1,0 +1,144 @@
+/**
+ * One long-lived sandbox for a task, fed commands through a runner inside it. Its commands share a /tmp and
+ * can see each other, and ending it ends them all. It lives as long as the supervisor, and so outlives the worker.
+ */
+
+import { type ChildProcess, spawn } from 'node:child_process';
+import { basename, dirname, join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { inPackage } from '../../os/package.js';
+import { messageOf } from '../../protocol/errors.js';
+import type { Confinement } from '../../protocol/sandbox.js';
+import { oneLine } from '../../text/strings.js';
+import { GitGuard } from '../../workspace/git-guard/guard.js';
+import { MARK, markOf, stopFamily } from '../family.js';
+import { type Ended, failedToStart, type Launcher, type Order } from '../launcher.js';
+import type { RunnerRequest, RunnerResponse } from '../runner-main.js';
+import type { SandboxBackend, Shared } from './backend.js';
+import { backendOf } from './backends.js';
+
+/** The runner gives its commands two seconds. This is for a runner that does not answer. */
+const STOP_MS = 3000;
+const START_TRIES = 3;
+
+type Question = RunnerRequest extends infer Each ? (Each extends unknown ? Omit<Each, 'id'> : never) : never;
+
+export class Sandbox implements Launcher {
+  private readonly guard: GitGuard;
+  private readonly backend: SandboxBackend;
+  private readonly pipes: Shared;
+  private readonly asked = new Map<number, (response: RunnerResponse | undefined) => void>();
+  private readonly started: Promise<string | undefined>;
+  private child: ChildProcess | undefined;
+  private gone: Promise<unknown> = Promise.resolve();
+  private questions = 0;
+  private stopping = false;
+  /** It could not start, or something killed it. */
+  dead = false;
+
+  constructor(
+    private readonly confinement: Confinement,
+    private readonly taskFolder: string,
+    pipes: string,
+  ) {
+    this.backend = backendOf(confinement);
+    this.pipes = { name: 'pipes', path: pipes, access: 'read' };
+    this.guard = new GitGuard(confinement, taskFolder);
+    this.started = this.start();
+  }
+
+  async run({ command, mark, pipe }: Order): Promise<Ended> {
+    const failure = await this.started;
+    if (failure) return failedToStart(`the sandbox failed (${failure}). See: dogged doctor`);
+    if (this.stopping) return { end: { how: 'never_started' }, leftRunning: false };
+    const inside = { ...command, confinement: undefined, env: this.backend.environment(this.confinement, command.env) };
+    const response = await this.ask({
+      type: 'run',
+      order: { command: inside, mark, pipe: join(this.backend.inside(this.pipes), basename(pipe)) },
+    });
+    this.guard.sweep();
+    const ended = response?.ended ?? { end: { how: this.stopping ? 'stopped' : 'lost' }, leftRunning: false };
+    return { ...ended, undone: this.guard.takeReport() };
+  }
+
+  watch(): void {
+    if (!this.dead) this.guard.sweep();
+  }
+
+  async isIdle(): Promise<boolean> {
+    await this.started;
+    return (await this.ask({ type: 'idle' }))?.idle ?? true;
+  }
+
+  async stop(): Promise<void> {
+    this.stopping = true;
+    await this.started;
+    await Promise.race([this.ask({ type: 'stop' }), sleep(STOP_MS)]);
+    // Its first process dies with it, and the kernel then kills whatever is left inside.
+    this.child?.kill('SIGKILL');
+    await this.gone;
+    await stopFamily({ groups: [], mark: markOf(this.taskFolder, 'sandbox') });
+  }
+
+  /**
+   * Gives what went wrong, if anything did.
+   * A socket that closes as it is being covered fails a start, so it is tried again.
+   */
+  private async start(): Promise<string | undefined> {
+    let failure: string | undefined;
+    for (let tries = 0; tries < START_TRIES; tries++) {
+      failure = await this.spawn().catch(messageOf);
+      if (!failure) return undefined;
+    }
+    this.dead = true;
+    return failure;
+  }
+
+  private async spawn(): Promise<string | undefined> {
+    const { backend, confinement, taskFolder } = this;
+    this.guard.begin();
+    const ours = (name: string): Shared => ({ name, path: inPackage(name), access: 'read' });
+    const node = /^\/(tmp|run)\/.*\/.*\//.test(process.execPath) ? [dirname(dirname(process.execPath))] : [];
+    const withNode = { ...confinement, kept: [...confinement.kept, ...node] };
+    const argv = [
+      ...backend.start(withNode, taskFolder, [ours('dist'), ours('package.json'), this.pipes]),
+      process.execPath,
+      join(backend.inside(ours('dist')), 'exec/runner-main.cjs'),
+    ];
+    const child = spawn(confinement.bwrap, argv, { env: { [MARK]: markOf(taskFolder, 'sandbox') } });
+    this.child = child;
+    let complaint = '';
+    child.stderr.on('data', (chunk) => {
+      complaint = (complaint + chunk).slice(-500);
+    });
+    child.stdin.on('error', () => {});
+    child.on('error', (error) => {
+      complaint = error.message;
+    });
+    createInterface({ input: child.stdout })
+      .on('error', () => {})
+      .on('line', (line) => {
+        const response = JSON.parse(line) as RunnerResponse;
+        this.asked.get(response.id)?.(response);
+        this.asked.delete(response.id);
+      });
+    this.gone = new Promise((resolve) => child.once('close', resolve)).then(() => {
+      for (const answer of this.asked.values()) answer(undefined);
+      this.asked.clear();
+    });
+    const ready = await new Promise((resolve) => this.asked.set(0, resolve));
+    if (!ready) return oneLine(complaint, 300) || `${backend.name} exited`;
+    void this.gone.then(() => {
+      this.dead = true;
+    });
+    return undefined;
+  }
+
+  private ask(question: Question): Promise<RunnerResponse | undefined> {
+    if (this.dead) return Promise.resolve(undefined);
+    const id = ++this.questions;
+    this.child?.stdin?.write(`${JSON.stringify({ ...question, id })}\n`);
+    return new Promise((resolve) => this.asked.set(id, resolve));
+  }
+}
