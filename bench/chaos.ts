@@ -1,7 +1,7 @@
 /** `npm run chaos -- [--kills 300] [--seed N] [--api chat|responses|messages]` */
 import { parseArgs } from 'node:util';
 import { chaos } from '../test/support/chaos.js';
-import findPrograms from '../test/support/global-setup.js';
+import { findPrograms } from '../test/support/global-setup.js';
 
 const { values } = parseArgs({
   options: {

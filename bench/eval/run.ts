@@ -8,7 +8,7 @@ import { join } from 'node:path';
 import { resolveEndpoint } from '../../src/config/endpoint.js';
 import { readUserConfig } from '../../src/config/user-config.js';
 import { isFields, parseJson } from '../../src/text/json.js';
-import findPrograms from '../../test/support/global-setup.js';
+import { findPrograms } from '../../test/support/global-setup.js';
 import { Machine } from '../../test/support/machine.js';
 import { chosen, readArguments, refuse, wholeNumber } from '../arguments.js';
 import { AGENTS, type Agent } from './agents.js';

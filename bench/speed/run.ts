@@ -2,7 +2,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { join } from 'node:path';
-import findPrograms from '../../test/support/global-setup.js';
+import { findPrograms } from '../../test/support/global-setup.js';
 import { chosen, readArguments, refuse, wholeNumber } from '../arguments.js';
 import { AGENTS } from './agents.js';
 import { commands } from './commands.js';

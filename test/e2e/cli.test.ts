@@ -3,14 +3,14 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { describe, expect, test } from 'vitest';
 import { eventually, GATED, outcome, ROOT } from '../support/machine.js';
-import { ownMachine, sharedMachine } from '../support/machines.js';
+import { fileMachine, ownMachine, sharedMachine } from '../support/machines.js';
 import { bash, call, gate, plan } from '../support/scripted-model.js';
 import { inTerminal } from '../support/terminal.js';
 
-const machine = sharedMachine();
+const machine = sharedMachine({ viaCli: true });
 
 describe('wrong usage starts nothing', () => {
-  const fresh = sharedMachine();
+  const fresh = fileMachine();
   test.each([
     [['run', 'x'], { OPENAI_API_KEY: undefined, OPENAI_BASE_URL: undefined }, /export OPENAI_API_KEY=/],
     [['run', '  '], {}, /goal is empty/],

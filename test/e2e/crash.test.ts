@@ -5,7 +5,7 @@ import { eventually, GATED, kill, type Part } from '../support/machine.js';
 import { sharedMachine } from '../support/machines.js';
 import { bash, call, calls, gate, type Reply } from '../support/scripted-model.js';
 
-const machine = sharedMachine();
+const machine = sharedMachine({ viaCli: true });
 
 const PARTS: Part[] = ['worker', 'server', 'keeper'];
 

@@ -4,7 +4,7 @@ import { sharedMachine } from '../support/machines.js';
 import { bash, call, gate, plan } from '../support/scripted-model.js';
 import { inTerminal } from '../support/terminal.js';
 
-const machine = sharedMachine();
+const machine = sharedMachine({ viaCli: true });
 const [CTRL_C, CTRL_D, UP, LEFT] = ['\u0003', '\u0004', '\u001b[A', '\u001b[D'];
 const userTexts = (request) => request.messages.filter(({ role }) => role === 'user').map(({ content }) => content);
 

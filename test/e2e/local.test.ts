@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { eventually, GATED, kill, outcome, ROOT } from '../support/machine.js';
-import { sharedMachine } from '../support/machines.js';
+import { fileMachine } from '../support/machines.js';
 import { bash, call, plan, refusal } from '../support/scripted-model.js';
 
-const machine = sharedMachine({ DOGGED_LLAMA_BIN: join(ROOT, 'test/support/llama-server.mjs') });
+const machine = fileMachine({ DOGGED_LLAMA_BIN: join(ROOT, 'test/support/llama-server.mjs') });
 const servers = () => machine.processes().filter(({ command }) => command.includes('llama-server.mjs --model'));
 const gguf = (url?: string) => `GGUF${JSON.stringify({ url, window: 6000 })}`;
 const rightCall = call('read', { path: 'notes-41.txt' });

@@ -5,7 +5,7 @@
 import { dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { cacheFolder } from '../../src/config/paths.js';
-import findPrograms from '../support/global-setup.js';
+import { findPrograms } from '../support/global-setup.js';
 import { eventually, kill, Machine } from '../support/machine.js';
 import { ensureWeights } from './weights.js';
 
@@ -15,7 +15,7 @@ const BEFORE = '[server]\nhost = localhost\nport = 80\nworkers = 4\n';
 const CHECK = 'grep -qx "port = 8080" settings.ini && grep -qx "workers = 4" settings.ini';
 const TEMPLATE = fileURLToPath(new URL('smollm3.jinja', import.meta.url));
 /** SmolLM3 can hardly tell its `<tool_call>` token from some hundreds of untrained ones, and writes those in its place. */
-const CALL_BIAS = '128015+7';
+const CALL_BIAS = '128015+4';
 const APIS = process.argv.length > 2 ? process.argv.slice(2) : ['chat', 'responses', 'messages'];
 
 await findPrograms();

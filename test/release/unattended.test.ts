@@ -2,10 +2,10 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { eventually, GATED, jsonLines, kill, outcome } from '../support/machine.js';
-import { ownMachine, sharedMachine } from '../support/machines.js';
+import { fileMachine, ownMachine } from '../support/machines.js';
 import { bash, call, calls, plan, refusal } from '../support/scripted-model.js';
 
-const machine = sharedMachine();
+const machine = fileMachine();
 
 test('wait takes several tasks and a time limit, and gc removes only what ended long enough ago', async () => {
   const [quick, stuck, slow] = await Promise.all([

@@ -48,12 +48,17 @@ export async function kill(...pids: number[]) {
 export const jsonLines = (text: string) => text.split('\n').flatMap((line) => (line ? [JSON.parse(line)] : []));
 
 export class Machine {
-  readonly folder = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'dogged-test-')));
   readonly env: Record<string, string | undefined>;
   private readonly models: ScriptedModel[] = [];
 
-  constructor(env: Record<string, string | undefined> = {}) {
-    for (const name of ['user', 'failpoints', 'tmp']) fs.mkdirSync(join(this.folder, name));
+  /** How its tasks are driven. */
+  Task = TestTask;
+
+  constructor(
+    env: Record<string, string | undefined> = {},
+    readonly folder = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'dogged-test-'))),
+  ) {
+    for (const name of ['user', 'failpoints', 'tmp']) fs.mkdirSync(join(this.folder, name), { recursive: true });
     this.env = {
       PATH: process.env.PATH,
       PYENV_ROOT: process.env.PYENV_ROOT,
@@ -180,22 +185,41 @@ export class Machine {
 
   /** A workspace, a scripted model and an id, ready to run. */
   async task(script: Script, files: Record<string, string | Buffer> = {}, modelOptions = {}) {
-    const task = new TestTask(this, await this.model(script, modelOptions));
+    const task = new this.Task(this, await this.model(script, modelOptions));
     for (const [path, content] of Object.entries(files)) task.write(path, content);
     return task;
   }
 
   /** Stops everything, and gives what should not have been: invalid requests, and processes left over. */
   async dispose() {
+    await this.cancelAll();
+    if (this.processes().length > 0) await this.cli(['down']);
+    const faults = await this.faults(() => []);
+    if (!process.env.KEEP_TEST_FOLDERS) fs.rmSync(this.folder, { recursive: true, force: true });
+    return faults;
+  }
+
+  /** As `dispose`, but the engine stays up for the next user of the folder. */
+  async tidy() {
+    await this.cancelAll();
+    const faults = await this.faults(() => (['worker', 'server', 'keeper'] as const).map((part) => this.pid(part)));
+    for (const name of ['user', 'failpoints']) fs.rmSync(join(this.folder, name), { recursive: true });
+    return faults;
+  }
+
+  private async cancelAll() {
     for (const { pid } of this.processes()) if (stateOf(pid) === 'T') process.kill(pid, 'SIGCONT');
     const open = join(this.home, 'open');
-    for (const id of fs.existsSync(open) ? fs.readdirSync(open) : []) await this.cli(['cancel', id]);
-    if (this.processes().length > 0) await this.cli(['down']);
-    await eventually(() => this.processes().length === 0, '', 5000).catch(() => {});
-    const leftovers = this.processes();
+    const ids = fs.existsSync(open) ? fs.readdirSync(open) : [];
+    await Promise.all(ids.map((id) => this.cli(['cancel', id])));
+  }
+
+  private async faults(spared: () => number[]) {
+    const others = () => this.processes().filter(({ pid }) => !spared().includes(pid));
+    await eventually(() => others().length === 0, '', 5000).catch(() => {});
+    const leftovers = others();
     await kill(...leftovers.map(({ pid }) => pid));
     await Promise.all(this.models.map((model) => model.close()));
-    if (!process.env.KEEP_TEST_FOLDERS) fs.rmSync(this.folder, { recursive: true, force: true });
     return { invalidRequests: this.models.flatMap(({ faults }) => faults), leftovers };
   }
 }

@@ -7,7 +7,7 @@ import fs from 'node:fs';
 import { hostname } from 'node:os';
 import { dirname, join } from 'node:path';
 import { makeRepository, startWorker } from './cluster.js';
-import findPrograms from './global-setup.js';
+import { findPrograms } from './global-setup.js';
 import { eventually, GATED, Machine, ROOT, type TestTask } from './machine.js';
 import { bash, call, calls, plan } from './scripted-model.js';
 
