@@ -20,6 +20,8 @@ export const PATCHES = [
     "require.resolve('./workflow-worker-thread')",
     "require('node:path').join(__dirname, 'thread.js')",
   ],
+  // Only the bundler of workflows would use this path.
+  ['@temporalio/worker/lib/worker', "require.resolve('./workflow-log-interceptor')", "'./workflow-log-interceptor'"],
   // For the UI's Call Stack tab, the SDK records a stack trace for each promise of a workflow.
   [
     '@temporalio/worker/lib/workflow/vm-shared',
