@@ -73,7 +73,8 @@ async function finish(open: OpenTask, { at, ...ending }: Ending & { at: number }
     );
   const by = ending.stoppedBy !== 'success' ? 'none' : task.settings.ancestors.length > 0 ? 'model' : 'user';
   const tick: Draft[] = isDone(ending) && !task.state.planned ? [{ type: 'tick', step: 1, by, goal: true }] : [];
-  await todo.show(task.state.plan);
+  // Whoever sees the result may read todo.md at once.
+  await todo.show(task.state.plan.map((step) => (tick.length > 0 ? { ...step, tick: by } : step)));
   const end = await tools.snapshots.at('end');
   await task.record(...end, ...tick, {
     type: 'result',

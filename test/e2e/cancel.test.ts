@@ -150,7 +150,7 @@ test('pause holds at the next boundary, through a restart and a message, until r
   const paused = { stoppedBy: 'needs_input', reason: 'paused', exitCode: 4 };
   expect(await task.wait()).toMatchObject(paused);
   await machine.cli(['down']);
-  expect((await task.do('say', 'Meanwhile.')).stderr).toContain('paused');
+  expect((await task.viaCli.do('say', 'Meanwhile.')).stderr).toContain('paused');
   expect(await task.wait()).toMatchObject(paused);
   expect([task.has('next'), task.model.requests.length]).toEqual([false, 1]);
 

@@ -3,11 +3,11 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { eventually, KEY } from '../support/machine.js';
-import { sharedMachine } from '../support/machines.js';
+import { fileMachine } from '../support/machines.js';
 import { bash, type Call, call, calls } from '../support/scripted-model.js';
 
 // A home this deep is too long for the path of a socket.
-const machine = sharedMachine();
+const machine = fileMachine();
 machine.env.DOGGED_HOME = join(machine.folder, 'a home with spaces', 'deep'.repeat(25));
 
 async function results(...all: Call[]) {

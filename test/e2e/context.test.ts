@@ -57,6 +57,13 @@ describe('compaction', () => {
     expect(task.model.last.raw).toContain('turn-25');
   });
 
+  test('is an activity of its own, which the Temporal UI shows', async () => {
+    const task = await machine.task(worker(14, () => 'Notes'));
+    await task.run(SMALL);
+    expect(summaries(task)).not.toEqual([]);
+    expect((await task.timeline()).filter((label) => label === 'compact')).toHaveLength(summaries(task).length);
+  });
+
   test('a summary that is only reasoning, or cut off, is refused, and the oldest turns are trimmed instead', async () => {
     const bad = [{ delta: { reasoning_content: 'hm' } }, { text: 'So far we', finish: 'length' }];
     let asked = 0;
@@ -168,7 +175,7 @@ describe('instructions, skills and settings', () => {
       'extra.md': 'RULE-FLAG',
     });
     fs.symlinkSync('AGENTS.md', task.path('CLAUDE.md'));
-    await task.run(['-C', 'pkg/app', '--system', 'extra.md', '--tools', 'bash,read']);
+    await task.viaCli.run(['-C', 'pkg/app', '--system', 'extra.md', '--tools', 'bash,read']);
     expect(task.model.last.raw.match(/RULE-\w+/g)).toEqual([
       'RULE-USER',
       'RULE-ROOT',

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
 import { eventually, kill, ROOT } from '../support/machine.js';
-import { sharedMachine } from '../support/machines.js';
+import { ownMachine, sharedMachine } from '../support/machines.js';
 import { call, calls, refusal } from '../support/scripted-model.js';
 
 const machine = sharedMachine();
@@ -126,6 +126,7 @@ test('the real filesystem server works', async () => {
 });
 
 test('a program that hosts the worker adds typed tools, observers and guardrails, and no plain worker takes its place', async () => {
+  const machine = ownMachine();
   const program = `
     import { appendFileSync, existsSync } from 'node:fs';
     import { defineTool, runWorker } from 'dogged/worker';
@@ -160,11 +161,13 @@ test('a program that hosts the worker adds typed tools, observers and guardrails
   await eventually(() => task.read('ledger').includes('hang'));
   await kill(first);
   expect(await task.status()).toMatchObject({ state: 'interrupted' });
-  await host();
+  const second = await host();
   expect(await task.wait()).toMatchObject({ stoppedBy: 'guardrail', reason: 'custom', message: 'Two is plenty.' });
   expect(task.entries('action').map(({ status }) => status)).toEqual(['success', 'error', 'error', 'unknown']);
   expect([task.model.last.results[0], task.read('ledger')]).toEqual([
     '{"sum":4}\nIts observer confirms that it worked: it is 4',
     'add\nadd\nhang\n',
   ]);
+  await task.closedWorkflow();
+  await kill(second);
 });

@@ -23,7 +23,7 @@ describe('plan, act, observe', () => {
       { 'src/main.c': '' },
     );
     await execa('git', ['init', '-q'], { cwd: task.workspace });
-    const { events, stderr, ...result } = await task.run(['--check', 'test -f out.txt']);
+    const { events, stderr, ...result } = await task.viaCli.run(['--check', 'test -f out.txt']);
 
     expect(result).toEqual({
       type: 'result',
@@ -247,7 +247,7 @@ describe('errors that end a task', () => {
     ],
   ])('%s, after one request', async (reason, reply, message) => {
     const task = await machine.task([reply]);
-    expect(await task.run()).toMatchObject({
+    expect(await task.viaCli.run()).toMatchObject({
       stoppedBy: 'error',
       reason,
       exitCode: 1,
@@ -268,10 +268,10 @@ describe('errors that end a task', () => {
     });
   });
 
-  test('but a server error is retried by Temporal', async () => {
+  test('but the workflow retries a server error, and the history shows its waits', async () => {
     const task = await machine.task(() => (task.model.requests.length < 3 ? refusal(500, 'Oops') : 'Done.'));
     expect(await task.run()).toMatchObject({ stoppedBy: 'model', iterations: 1 });
-    const { events } = await machine.temporal('workflow', 'show', '-w', task.id, '-r', task.entries('opened')[0].run);
-    expect(events.map((event) => event.activityTaskStartedEventAttributes?.attempt)).toContain(3);
+    const failure = ['turn 1', 'back off: retry', 'the provider'];
+    expect((await task.timeline()).slice(1, -1)).toEqual([...failure, ...failure, 'turn 1']);
   });
 });

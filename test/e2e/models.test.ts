@@ -216,7 +216,7 @@ describe('images', () => {
       const look = calls(['read', { path: 'file' }], ['mcp__ping', { content }], ['read', { path: 'goal.png' }]);
       const task = await machine.task([look, 'Done.'], { 'goal.png': goal, file, 'said.png': said });
       const mcpServers = { mcp: { command: 'node', args: [join(ROOT, 'test/support/mcp-server.mjs')] } };
-      await task.run(['--api', api, '--image', 'goal.png'], configured(task, { 'mcp.json': { mcpServers } }));
+      await task.viaCli.run(['--api', api, '--image', 'goal.png'], configured(task, { 'mcp.json': { mcpServers } }));
       await task.cli(['say', task.id, 'And this?', '--image', 'said.png', '-f']);
       expect(seen(task.model.last)).toEqual([goal, file, tool, goal, said].map(urlOf));
       expect(task.model.last.results.slice(0, 2)).toEqual([

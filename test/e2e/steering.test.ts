@@ -46,7 +46,7 @@ test('say steers a running task after its results, and follows up a finished one
   task.write('go');
   await task.wait();
   expect(task.model.last).toMatchObject({ results: [expect.stringContaining('real-output')], last: 'Use tabs.' });
-  expect((await task.do('resume')).stderr).toContain('is done');
+  expect((await task.viaCli.do('resume')).stderr).toContain('is done');
   await task.cli(['say', task.id], { input: 'More.' });
   expect(await task.wait()).toMatchObject({ stoppedBy: 'success', answer: 'Again.', iterations: 3 });
   expect(task.read('checked')).toBe('\n\n');

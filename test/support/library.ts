@@ -69,7 +69,8 @@ export class LibraryTask extends TestTask {
   async do(command: string, ...args: string[]) {
     const task = this.dogged().task(this.id);
     const hasFlags = args.some((arg) => arg.startsWith('-'));
-    if (command === 'resume' && !args.includes('--json')) await task.resume(resumeOptions(flagsIn(args)));
+    const prints = args.some((arg) => ['--json', '--follow', '-f'].includes(arg));
+    if (command === 'resume' && !prints) await task.resume(resumeOptions(flagsIn(args)));
     else if (command === 'say' && !hasFlags) await task.say(args.join(' '));
     else return super.do(command, ...args);
     return unprinted({});

@@ -288,6 +288,16 @@ export class TestTask {
     });
   }
 
+  /** The labels of the activities and timers of the task's first run, as the Temporal UI shows them. */
+  async timeline(): Promise<string[]> {
+    await this.closedWorkflow();
+    const run = this.entries('opened')[0].run;
+    const { events } = await this.machine.temporal('workflow', 'show', '-w', this.id, '-r', run);
+    return events
+      .slice(1)
+      .flatMap(({ userMetadata }) => (userMetadata ? JSON.parse(atob(userMetadata.summary.data)) : []));
+  }
+
   get journalPath() {
     return join(this.folder, 'journal.jsonl');
   }

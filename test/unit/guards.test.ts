@@ -23,6 +23,7 @@ test.each([
   'case $1 in a) time sudo x;; esac',
   'cat <<EOF\n$(sudo x)\nEOF',
   "eval 'sudo x'",
+  `${'$(echo '.repeat(20)}${')'.repeat(20)}; sudo x`,
   'sudo x; echo "unclosed',
   'dd if=x of=/dev/nvme0n1',
   'mkfs.ext4 /dev/vdb',

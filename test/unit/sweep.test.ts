@@ -8,21 +8,22 @@ test('one sleeper that Temporal has lost has all the others looked for in the ne
   const running = new Set(ids);
   const stop = new AbortController();
   const runningAtEachRound = [];
-  const home = {
-    openFolder: join(tmpdir(), 'no such folder'),
+  const [yes, no] = [() => true, () => false];
+  const folder = { exists: yes, isOpen: yes, isPaused: no, stop() {}, inbox: { isEmpty: yes } };
+  const store = {
     openIds() {
       if (runningAtEachRound.length === 1) running.clear();
       if (runningAtEachRound.push(running.size) === 4) stop.abort();
       return ids;
     },
-    busyIds: () => [],
-    look: () => ({ owner: 'a run', ended: false, createdAt: 0, hasOrders: false, busy: false }),
+    folder: () => folder,
   };
+  const tasks = { store, busyIds: () => [], stateOf: () => ({ owner: 'a run', createdAt: 0 }) };
   const workflows = {
     describe: async (id) => (running.has(id) ? { status: 'RUNNING', started: [] } : undefined),
     reclaim: async () => {},
     wake: async (id) => running.add(id),
   };
-  await new Sweep(workflows, home, 'worker').run(stop.signal);
+  await new Sweep(workflows, tasks, join(tmpdir(), 'no such folder'), 'worker').run(stop.signal);
   expect(runningAtEachRound).toEqual([50, 0, 2, 50]);
 });

@@ -13,6 +13,7 @@ export interface SimpleCommand {
 const WRAPPERS = new Set('time nohup exec env nice xargs timeout setsid builtin command'.split(' '));
 const SHELLS = new Set(['sh', 'bash', 'zsh', 'dash']);
 const MAX_NESTING = 5;
+const MAX_DEPTH = 16;
 
 function withoutWrappers(words: string[]): string[] {
   let wrapped = false;
@@ -25,9 +26,16 @@ function withoutWrappers(words: string[]): string[] {
   return start < 0 ? [] : [basename(words[start] ?? ''), ...words.slice(start + 1)];
 }
 
+/** The parser reads a substitution again for each one around it, so a model that is stuck on `$(` would stall the worker. */
+function flattened(script: string): string {
+  let depth = 0;
+  const isTooDeep = (mark: string): boolean => (mark === ')' ? depth > 0 && depth-- > MAX_DEPTH : ++depth > MAX_DEPTH);
+  return script.replace(/[$<>]\(|\)/g, (mark) => (isTooDeep(mark) ? ' ' : mark));
+}
+
 export function simpleCommands(script: string, nesting = 0): SimpleCommand[] {
   const found: SimpleCommand[] = [];
-  for (const nodes: SyntaxNode[] = [parse(script)]; nodes.length > 0; ) {
+  for (const nodes: SyntaxNode[] = [parse(flattened(script))]; nodes.length > 0; ) {
     const node = nodes.pop() as SyntaxNode;
     forEachChild(node, (child) => nodes.push(child));
     if (node.type !== 'Command' && node.type !== 'Redirected') continue;
