@@ -12,7 +12,7 @@ const project = (name: string, include: string, more = {}) => ({
 const PROJECTS = {
   test: [project('dogged', 'test/{unit,e2e}/**/*.test.ts')],
   apis: ['responses', 'messages'].map((name) => project(name, CORE, { env: { TEST_API: name } })),
-  release: [project('release', 'test/release/*.test.ts')],
+  release: [project('release', 'test/release/*.test.ts', { testTimeout: 900_000 })],
 };
 
 export default defineConfig(({ mode }) => ({
@@ -23,7 +23,7 @@ export default defineConfig(({ mode }) => ({
     isolate: false,
     restoreMocks: true,
     unstubEnvs: true,
-    testTimeout: mode === 'release' ? 900_000 : 120_000,
+    testTimeout: 120_000,
     hookTimeout: 120_000,
     // End-to-end tests mostly wait on other processes, so more files than cores can run at once.
     maxWorkers: mode === 'release' ? 2 : 4,

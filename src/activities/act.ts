@@ -1,7 +1,6 @@
 /** One call of the latest reply, read from the journal and run. */
 
-import type { Done, Halt } from '../protocol/halt.js';
-import { isHalt, PREVIEW, STALE } from '../protocol/halt.js';
+import { type Done, type Halt, isHalt, PREVIEW, STALE } from '../protocol/halt.js';
 import type { EntryOf } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
 import { clip } from '../text/strings.js';

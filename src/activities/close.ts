@@ -11,8 +11,7 @@ import { withTotal } from '../protocol/usage.js';
 import type { Closed } from '../protocol/workflow.js';
 import { clip } from '../text/strings.js';
 import { goalChecks, goalVerdicts } from '../verdict/checks.js';
-import type { Finding } from '../verdict/judge.js';
-import { judge } from '../verdict/judge.js';
+import { type Finding, judge } from '../verdict/judge.js';
 import { act } from './act.js';
 import { CLOSING } from './effects.js';
 import type { OpenTask } from './open-task.js';
@@ -30,10 +29,7 @@ function journalBearsOut(task: StoredTask, { stoppedBy }: Ending): boolean {
 }
 
 export function close(open: OpenTask, asked: Ending): Promise<Done<Closed>> {
-  const {
-    task,
-    tools: { family },
-  } = open;
+  const [{ task }, { family }] = [open, open.tools];
   return open.effects.once(CLOSING, async () => {
     const { folder } = task;
     if (!task.state.result) {

@@ -9,6 +9,7 @@ import type { Done } from '../protocol/halt.js';
 import { NudgeCause } from '../protocol/journal.js';
 import { Ending, StoppedBy, TaskId } from '../protocol/task.js';
 import type { Activities, Outcome, TaskRef } from '../protocol/workflow.js';
+import type { Workflows } from '../temporal/workflows.js';
 import { act } from './act.js';
 import { check } from './check.js';
 import { close } from './close.js';
@@ -44,12 +45,7 @@ const Reference = z.object({
   ending: z.strictObject({ ...Ending.shape, stoppedBy: StoppedBy.exclude(['needs_input']) }).optional(),
 });
 
-/** What activities ask of Temporal itself. */
-export interface Runs {
-  requestCancel(id: string, run: string): Promise<void>;
-}
-
-export function createActivities(tasks: OpenTasks, runs: Runs): Activities {
+export function createActivities(tasks: OpenTasks, runs: Pick<Workflows, 'requestCancel'>): Activities {
   const troubled = new Set<string>();
 
   function activity<
@@ -68,15 +64,11 @@ export function createActivities(tasks: OpenTasks, runs: Runs): Activities {
 
       let secret = false;
       const working = tasks.use(ref.id, async (open): Promise<Outcome<ValueOf<Name>>> => {
-        const {
-          task,
-          tools,
-          effects: { signal },
-        } = open;
+        const { task, tools, effects } = open;
         if (task.state.owner !== run && !anyRunMay(ref)) return { stale: true };
         secret = task.settings.private === true;
         const done = await work(open, ref, run).catch(
-          (error) => (signal.aborted && endingOf(task)) || Promise.reject(error),
+          (error) => (effects.signal.aborted && endingOf(task)) || Promise.reject(error),
         );
         await task.journal.synced();
         if ('wait' in done) tools.commands.rest();

@@ -1,8 +1,7 @@
 /** Journals what the workflow has decided to do about a failed model call. */
 
 import { hold } from '../journal/steering.js';
-import type { Done } from '../protocol/halt.js';
-import { failed } from '../protocol/halt.js';
+import { type Done, failed } from '../protocol/halt.js';
 import type { Entry, EntryOf } from '../protocol/journal.js';
 import type { Reaction } from '../protocol/workflow.js';
 import type { OpenTask } from './open-task.js';

@@ -1,8 +1,7 @@
 /** For a `--private` task: what is left of each activity's outcome once all of the task's content is taken out. */
 
 import type { StoredTask } from '../journal/task.js';
-import type { Done } from '../protocol/halt.js';
-import { ended, waiting } from '../protocol/halt.js';
+import { type Done, ended, waiting } from '../protocol/halt.js';
 import type { Ending } from '../protocol/task.js';
 import type { Activities, Failed, Outcome } from '../protocol/workflow.js';
 

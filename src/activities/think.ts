@@ -2,13 +2,11 @@
 
 import { existsSync } from 'node:fs';
 import { compactIfDue, compactNow } from '../agent/compaction.js';
-import type { Agent, Unanswered } from '../agent/model-call.js';
-import { noteFailure } from '../agent/model-call.js';
+import { type Agent, noteFailure, type Unanswered } from '../agent/model-call.js';
 import { whyUnfinished } from '../agent/nudges.js';
 import { takeTurn } from '../agent/turn.js';
 import { endingOf, mustHalt, readInbox } from '../journal/steering.js';
-import type { Done, Halt } from '../protocol/halt.js';
-import { failed, isHalt, PREVIEW, STALE, waiting } from '../protocol/halt.js';
+import { type Done, failed, type Halt, isHalt, PREVIEW, STALE, waiting } from '../protocol/halt.js';
 import { keys } from '../protocol/keys.js';
 import type { Failed, ModelRef, ReplySummary } from '../protocol/workflow.js';
 import { clip } from '../text/strings.js';

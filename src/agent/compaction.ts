@@ -2,13 +2,11 @@
 
 import type { StoredTask } from '../journal/task.js';
 import type { Failure, Usage } from '../protocol/conversation.js';
-import type { Halt } from '../protocol/halt.js';
-import { failed } from '../protocol/halt.js';
+import { failed, type Halt } from '../protocol/halt.js';
 import type { Entry } from '../protocol/journal.js';
 import { addUsage, NO_USAGE } from '../protocol/usage.js';
 import type { Exchange } from './conversation.js';
-import type { Agent, Unanswered } from './model-call.js';
-import { callModel, learned, noteFailure } from './model-call.js';
+import { type Agent, callModel, learned, noteFailure, type Unanswered } from './model-call.js';
 import { preparePrompt } from './prepare.js';
 import { recapOf, SUMMARY_SYSTEM, summaryRequest, usableSummary } from './summary.js';
 import { type Context, contextOf, keepByCount, keepBySize } from './window.js';

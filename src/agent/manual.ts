@@ -3,8 +3,7 @@
 import type { TaskSettings } from '../config/task-settings.js';
 import type { StoredTask } from '../journal/task.js';
 import type { Reply } from '../protocol/conversation.js';
-import type { Halt } from '../protocol/halt.js';
-import { failed } from '../protocol/halt.js';
+import { failed, type Halt } from '../protocol/halt.js';
 import { keys } from '../protocol/keys.js';
 import { NO_USAGE } from '../protocol/usage.js';
 import { asFields, parseJson } from '../text/json.js';

@@ -10,8 +10,7 @@ import { asPlainMessages, BlockWatch, withBlockAsCall } from '../tools/codeact/b
 import { goalVerdicts } from '../verdict/checks.js';
 import { fittedContext } from './compaction.js';
 import { manualTurn, withGivenInputs } from './manual.js';
-import type { Agent, Unanswered } from './model-call.js';
-import { callModel, learn, learned, learnWindow } from './model-call.js';
+import { type Agent, callModel, learn, learned, learnWindow, type Unanswered } from './model-call.js';
 import { preparePrompt } from './prepare.js';
 import type { Context } from './window.js';
 

@@ -1,4 +1,4 @@
-import { Dogged } from '../client.js';
+import { type AnyTask, Dogged } from '../client.js';
 import { canAsk, yesOrNo } from './ask.js';
 import { tell } from './output.js';
 
@@ -7,6 +7,12 @@ export function connect(progress: (line: string) => void = tell, ephemeral?: boo
     canAsk() &&
     yesOrNo(`No sandbox can be had: ${why}.\nRun the model's commands with all your rights, now and from now on?`);
   return new Dogged({ progress, allowUnconfined, ephemeral });
+}
+
+/** Each task once. A mistyped id is reported before anything is done to the others. */
+export async function findAll(ids: string[], dogged = connect()): Promise<AnyTask[]> {
+  const tasks = await Promise.all(ids.map((id) => dogged.find(id)));
+  return [...new Map(tasks.map((task) => [task.id, task])).values()];
 }
 
 /** For commands that only read: says so if open tasks have no engine, and restarts one that crashed. */

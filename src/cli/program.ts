@@ -17,14 +17,15 @@ import {
 /** A command gets its arguments and then its flags, and returns the exit code. */
 type Handler = (...args: never[]) => Promise<number>;
 
-function lazily<Name extends string>(
-  load: () => Promise<Record<Name, Handler>>,
-  name: Name,
-): (...args: unknown[]) => Promise<void> {
-  return async (...args) => {
+function lazily<Name extends string>(load: () => Promise<Record<Name, Handler>>, name: Name) {
+  return async (...args: unknown[]): Promise<void> => {
     process.exitCode = await (await load())[name](...(args as never[]));
   };
 }
+
+const steer = () => import('./commands/steer.js');
+const engine = () => import('./commands/engine.js');
+const keeper = () => import('./commands/keeper.js');
 
 export const program = new Command('dogged')
   .description('An agent for long tasks. Give it a goal and a command that says when the goal is met, and walk away.')
@@ -53,9 +54,7 @@ withViewFlags(withGoalFlags(command('run [goal...]', 'start a task and follow it
   .option('--ephemeral', 'use an engine of its own, and leave no process behind')
   .option('-d, --detach', "print the task's id and return")
   .action(lazily(() => import('./commands/run.js'), 'run'));
-withViewFlags(command('attach <id>', 'follow a task; Ctrl-C leaves it running')).action(
-  lazily(() => import('./commands/attach.js'), 'attach'),
-);
+withViewFlags(command('attach <id>', 'follow a task; Ctrl-C leaves it running')).action(lazily(steer, 'attach'));
 command('wait <id...>', 'block until tasks stop, and exit as run would')
   .option('--timeout <duration>', 'give up after this long, with exit code 124', seconds)
   .option('--json', 'print each result as a line of JSON')
@@ -88,7 +87,7 @@ command('undo <id>', 'put back the files that a task changed')
   .action(lazily(() => import('./commands/undo.js'), 'undo'));
 command('rm <id...>', 'delete tasks from the home')
   .option('-f, --force', 'cancel a task that is open, then delete it')
-  .action(lazily(() => import('./commands/rm.js'), 'rm'));
+  .action(lazily(() => import('./commands/remove.js'), 'rm'));
 
 command('gc', 'delete the tasks that ended long ago')
   .option('--older-than <duration>', 'how long ago (default: 30d)', (value) =>
@@ -96,7 +95,7 @@ command('gc', 'delete the tasks that ended long ago')
   )
   .option('--dry-run', 'only list them')
   .option(...JSON_FLAG)
-  .action(lazily(() => import('./commands/gc.js'), 'gc'));
+  .action(lazily(() => import('./commands/remove.js'), 'gc'));
 const schedule = command('schedule', 'start tasks by the clock').enablePositionalOptions();
 withGoalFlags(
   schedule.command('add <name> [goal...]').description('each firing is an ordinary task, and overlaps are skipped'),
@@ -131,24 +130,22 @@ withViewFlags(
   ),
 )
   .option('-f, --follow', 'then follow it')
-  .action(lazily(() => import('./commands/say.js'), 'say'));
+  .action(lazily(steer, 'say'));
 command('cancel <id> [reason...]', 'stop a task and its commands at once')
   .option('--reason <text>', 'why, for the record')
-  .action(lazily(() => import('./commands/cancel.js'), 'cancel'));
+  .action(lazily(steer, 'cancel'));
 for (const name of ['approve', 'deny'] as const) {
   withViewFlags(
     command(`${name} <id> [reason...]`, `${name} the action that a task is waiting on; the model reads the reason`),
   )
     .option('--reason <text>', 'the same, as a flag')
     .option('-f, --follow', 'then follow it')
-    .action(lazily(() => import('./commands/decide.js'), name));
+    .action(lazily(steer, name));
 }
-command('pause <id>', 'hold a task before its next action or model call').action(
-  lazily(() => import('./commands/pause.js'), 'pause'),
-);
+command('pause <id>', 'hold a task before its next action or model call').action(lazily(steer, 'pause'));
 withViewFlags(withResumeFlags(command('resume <id>', "go on, with this shell's key and environment")))
   .option('-f, --follow', 'then follow it')
-  .action(lazily(() => import('./commands/resume.js'), 'resume'));
+  .action(lazily(steer, 'resume'));
 
 program.commandsGroup('Tools:');
 const CWD_FLAG = ['-C, --cwd <folder>', 'the workspace'] as const;
@@ -173,11 +170,9 @@ command('mcp [trust|untrust]', "list the MCP servers, or trust this workspace's 
 program.commandsGroup('The engine:');
 command('up', 'start Temporal and the worker; other commands do so when they need them')
   .option(...JSON_FLAG)
-  .action(lazily(() => import('./commands/up.js'), 'up'));
-command('down', 'stop them; open tasks go on at the next start').action(
-  lazily(() => import('./commands/down.js'), 'down'),
-);
-command('ui [id]', 'open the Temporal UI').action(lazily(() => import('./commands/ui.js'), 'ui'));
+  .action(lazily(engine, 'up'));
+command('down', 'stop them; open tasks go on at the next start').action(lazily(engine, 'down'));
+command('ui [id]', 'open the Temporal UI').action(lazily(engine, 'ui'));
 withResumeFlags(
   command('worker', "run the worker in the foreground; the flags of a task are for a pool's tasks")
     .option('--pool <name>', 'take tasks from this pool too')
@@ -191,7 +186,7 @@ withResumeFlags(
   .addOption(new Option('--managed').hideHelp())
   .action(lazily(() => import('./commands/worker.js'), 'worker'));
 command('service <install|uninstall>', 'start the engine at boot, so that tasks go on after a reboot').action(
-  lazily(() => import('./commands/service.js'), 'service'),
+  lazily(keeper, 'service'),
 );
 withSettings(
   command('doctor', 'check that dogged can work here, with one real call to the model'),
@@ -202,7 +197,4 @@ withSettings(
 withViewFlags(command('demo', 'watch a task survive a crash; needs no key')).action(
   lazily(() => import('./commands/demo.js'), 'demo'),
 );
-program
-  .command('keeper', { hidden: true })
-  .option('--boot')
-  .action(lazily(() => import('./commands/keeper.js'), 'keeper'));
+program.command('keeper', { hidden: true }).option('--boot').action(lazily(keeper, 'keeper'));

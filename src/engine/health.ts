@@ -9,14 +9,9 @@ export async function serveHealth(address: string, check: () => Promise<unknown>
     response.writeHead(why ? 503 : 200, { 'content-type': 'application/json', connection: 'close' });
     response.end(JSON.stringify({ healthy: !why, why }));
   });
-  const split = address.lastIndexOf(':');
-  try {
-    await once(
-      server.listen(Number(address.slice(split + 1)), address.slice(0, split).replace(/[[\]]/g, '')),
-      'listening',
-    );
-  } catch (error) {
+  const [, host, port] = /^\[?(.*?)]?:(\d+)$/.exec(address) ?? [];
+  await once(server.listen(Number(port), host), 'listening').catch((error) => {
     throw new DoggedError(`Cannot serve the health check on ${address}: ${messageOf(error)}`);
-  }
+  });
   return server.unref();
 }

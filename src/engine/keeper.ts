@@ -3,6 +3,7 @@
  * They are not its children in any way that matters: a new keeper takes over whatever is running.
  */
 import type { ChildProcess } from 'node:child_process';
+import { once } from 'node:events';
 import { existsSync, rmSync, statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Home } from '../config/paths.js';
@@ -99,18 +100,10 @@ class Keeper {
 const changedAt = (path: string): number => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 
 /** The death of a part that we started is heard of at once. Anything else is found by looking again. */
-function untilNews(signal: AbortSignal): Promise<void> {
-  return new Promise((resolve) => {
-    const done = (): void => {
-      clearTimeout(timer);
-      process.off('SIGCHLD', done);
-      signal.removeEventListener('abort', done);
-      resolve();
-    };
-    const timer = setTimeout(done, WATCH_MS);
-    process.on('SIGCHLD', done);
-    signal.addEventListener('abort', done);
-  });
+async function untilNews(signal: AbortSignal): Promise<void> {
+  const over = new AbortController();
+  await Promise.race([once(process, 'SIGCHLD', over), sleep(WATCH_MS, undefined, { signal })]).catch(() => {});
+  over.abort();
 }
 
 /** Returns when the engine has been stopped, or at once if it has a keeper. */

@@ -29,12 +29,8 @@ export function rotateLog(home: Home, part: Part): void {
 function spawnDetached(home: Home, part: Part, argv: [string, ...string[]], env: Env, own: Env = {}): ChildProcess {
   const log = fs.openSync(logOf(home, part), 'a', 0o600);
   // Each task brings its own key and environment, and the cluster's settings are in the home.
-  const plain = Object.entries(
-    withoutSecrets(
-      env,
-      [env.OPENAI_API_KEY, env.ANTHROPIC_API_KEY].flatMap((key) => key || []),
-    ),
-  ).filter(([name]) => !name.startsWith('TEMPORAL_'));
+  const keys = [env.OPENAI_API_KEY, env.ANTHROPIC_API_KEY].flatMap((key) => key || []);
+  const plain = Object.entries(withoutSecrets(env, keys)).filter(([name]) => !name.startsWith('TEMPORAL_'));
   try {
     const child = spawn(argv[0], argv.slice(1), {
       cwd: '/',
@@ -57,13 +53,8 @@ export function spawnOnRecord(
   record: (id: ProcessId) => void,
   own?: Env,
 ): ProcessId {
-  const child = spawnDetached(
-    home,
-    part,
-    ['/bin/sh', '-c', 'read go && exec "$@"', 'sh', ...command],
-    process.env,
-    own,
-  );
+  const gate = ['/bin/sh', '-c', 'read go && exec "$@"', 'sh'] as const;
+  const child = spawnDetached(home, part, [...gate, ...command], process.env, own);
   child.stdin?.on('error', () => {});
   try {
     const id = identify(child.pid ?? 0);

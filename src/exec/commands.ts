@@ -47,9 +47,7 @@ export class Commands {
       if ('unreached' in response && tries >= MOST_TRIES)
         throw new Error(`The task's supervisor cannot be reached: ${response.unreached}`);
       this.rest();
-      this.starting ??= this.startSupervisor().finally(() => {
-        this.starting = undefined;
-      });
+      this.starting ??= this.startSupervisor().finally(() => (this.starting = undefined));
       await this.starting;
     }
   }
@@ -163,16 +161,9 @@ export class Commands {
       // Nothing else, since a command can read its parent's environment.
       env: { PATH: process.env.PATH, DOGGED_FAILPOINTS: process.env.DOGGED_FAILPOINTS },
     });
-    let complaint = '';
-    let gone = false;
-    child.stderr.on('data', (chunk) => {
-      complaint += chunk;
-    });
-    for (const event of ['error', 'close']) {
-      child.once(event, () => {
-        gone = true;
-      });
-    }
+    let [complaint, gone] = ['', false];
+    child.stderr.on('data', (chunk) => (complaint += chunk));
+    for (const event of ['error', 'close']) child.once(event, () => (gone = true));
     await until(() => gone || this.supervisor() !== undefined, 30_000, 3);
     child.stderr.destroy();
     child.unref();

@@ -1,7 +1,6 @@
 /** What people have asked of a task since it last looked: to stop, to pause, or to read its inbox. */
 
-import type { Halt } from '../protocol/halt.js';
-import { ended, waiting } from '../protocol/halt.js';
+import { ended, type Halt, waiting } from '../protocol/halt.js';
 import type { Draft, TaskState } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
 import { checklist } from '../protocol/plan.js';

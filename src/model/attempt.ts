@@ -1,5 +1,5 @@
 /** One request and its answer, under deadlines that only the model's own output can extend. */
-import { codeOf, messageOf } from '../protocol/errors.js';
+import { codeOf, messageOf, rootCause } from '../protocol/errors.js';
 import { EventReader, errorIn, type StreamEvent } from './events.js';
 import { HttpError, NEVER_MS } from './http.js';
 import { type Refusal, readRefusal } from './refusal.js';
@@ -171,12 +171,6 @@ async function release(reader: Reader, deadline: Deadline, graceMs: number): Pro
   deadline.set(graceMs);
   while (await next(reader));
   deadline.clear();
-}
-
-/** The error that says something may be wrapped in others. */
-function rootCause(error: unknown): unknown {
-  const inner: unknown = error instanceof AggregateError ? error.errors[0] : error instanceof Error && error.cause;
-  return inner instanceof Error ? rootCause(inner) : error;
 }
 
 function describe(error: unknown): string {

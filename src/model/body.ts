@@ -2,8 +2,7 @@
 
 import { asNumber, type Fields, wellFormed } from '../text/json.js';
 import type { ApiName } from './apis.js';
-import type { RequestWithHistory } from './history.js';
-import { History } from './history.js';
+import { History, type RequestWithHistory } from './history.js';
 import type { Known } from './quirks.js';
 import type { ModelRequest } from './types.js';
 import type { Sent, Wire } from './wire/wire.js';

@@ -4,8 +4,10 @@
  */
 import { pipeline, type Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
+import getStream from 'get-stream';
 import { request } from 'undici';
 import type { Endpoint, Failure } from '../protocol/conversation.js';
+import { asString } from '../text/json.js';
 import { poolFor } from './connections.js';
 import { explain } from './explain.js';
 import { type Refusal, readRefusal } from './refusal.js';
@@ -111,18 +113,9 @@ async function transport(url: URL, init: RequestInit, proxy: Endpoint['proxy'], 
 
 /** As much of it as comes in good time. */
 async function errorText(body: Readable): Promise<string> {
-  const parts: Buffer[] = [];
   const timer = setTimeout(() => body.destroy(), ERROR_BODY_MS);
-  let size = 0;
-  try {
-    for await (const part of body) {
-      parts.push(part);
-      size += part.length;
-      if (size > MAX_ERROR_BYTES) break;
-    }
-  } catch {
-    // The status, and what did come, still say something.
-  }
+  // If it breaks off, the status and what did come still say something.
+  const text = await getStream(body, { maxBuffer: MAX_ERROR_BYTES }).catch((error) => asString(error.bufferedData));
   clearTimeout(timer);
-  return new TextDecoder().decode(Buffer.concat(parts));
+  return text;
 }

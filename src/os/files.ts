@@ -18,13 +18,7 @@ export function syncFolder(folder: string): void {
 function publish(path: string, content: string | Buffer, move: (from: string, to: string) => void): void {
   const temporary = `${dirname(path)}/.tmp-${randomHex(6)}`;
   try {
-    const fd = fs.openSync(temporary, 'wx', 0o600);
-    try {
-      fs.writeFileSync(fd, content);
-      fs.fdatasyncSync(fd);
-    } finally {
-      fs.closeSync(fd);
-    }
+    fs.writeFileSync(temporary, content, { flag: 'wx', mode: 0o600, flush: true });
     move(temporary, path);
   } finally {
     removeFile(temporary);

@@ -19,11 +19,8 @@ async function news(
   const enough = new AbortController();
   let timer = setTimeout(() => enough.abort(), QUIET_MS);
   try {
-    for await (const event of task.events({
-      after: after === 'end' ? seq : after,
-      forever: true,
-      signal: enough.signal,
-    })) {
+    const from = after === 'end' ? seq : after;
+    for await (const event of task.events({ after: from, forever: true, signal: enough.signal })) {
       const stale = event.type === 'result' && resting && events.length === 0;
       if (stale || event.type === 'text' || (event.type === 'state' && begun)) continue;
       if ('seq' in event) seq = Math.max(seq, event.seq);

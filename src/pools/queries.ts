@@ -11,7 +11,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { gunzip, gzip } from 'node:zlib';
 import { WorkflowNotFoundError } from '@temporalio/client';
-import { defaultPayloadConverter } from '@temporalio/common';
+import { defaultPayloadConverter as converter } from '@temporalio/common';
 import { DoggedError, messageOf, UsageError } from '../protocol/errors.js';
 import { cannotUse, grpcErrorIn, type Temporal, unlessGone } from '../temporal/connection.js';
 import { POOL_VERSION } from './protocol.js';
@@ -70,22 +70,11 @@ export class QueryServer {
       const [payload] = query?.queryType === QUERY ? (query.queryArgs?.payloads ?? []) : [];
       const respond = async (): Promise<unknown> => {
         if (!query) return service.respondWorkflowTaskCompleted({ namespace, identity, taskToken });
-        if (!payload)
-          return service.respondQueryTaskCompleted({
-            namespace,
-            taskToken,
-            completedType: FAILED,
-            errorMessage: 'This workflow only carries questions to a worker.',
-          });
-        const payloads = [
-          defaultPayloadConverter.toPayload(await this.part(defaultPayloadConverter.fromPayload(payload))),
-        ];
-        return service.respondQueryTaskCompleted({
-          namespace,
-          taskToken,
-          completedType: ANSWERED,
-          queryResult: { payloads },
-        });
+        const part = payload && (await this.part(converter.fromPayload(payload)));
+        const outcome = part
+          ? { completedType: ANSWERED, queryResult: { payloads: [converter.toPayload(part)] } }
+          : { completedType: FAILED, errorMessage: 'This workflow only carries questions to a worker.' };
+        return service.respondQueryTaskCompleted({ namespace, taskToken, ...outcome });
       };
       // The asker may have gone.
       respond().catch(() => {});

@@ -2,8 +2,7 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { SayOptions } from '../client/task.js';
-import type { Cluster } from '../config/cluster.js';
-import { pageOf } from '../config/cluster.js';
+import { type Cluster, pageOf } from '../config/cluster.js';
 import { checkedMessage, type ResumeOptions } from '../config/task-options.js';
 import { described, resultIn, type TaskEvent } from '../journal/events.js';
 import type { FollowOptions } from '../journal/follow.js';
@@ -66,11 +65,8 @@ export class PoolTask {
           seen = await this.locate();
           if (seen.accepted && !asked) continue;
           const { result, message = '' } = await this.client.statusFromTemporal(seen);
-          events = result
-            ? resting
-              ? []
-              : [{ type: 'result', ...result }]
-            : [described({ type: 'notice', message }, [])];
+          if (!result) events = [described({ type: 'notice', message }, [])];
+          else if (!resting) events = [{ type: 'result', ...result }];
         } catch (error) {
           if (!seen || error instanceof UsageError) throw error;
           events = [described({ type: 'notice', message: messageOf(error) }, [])];
@@ -140,16 +136,7 @@ export class PoolTask {
     if (seen) return seen;
     const { id, owner } = this;
     if (!owner) throw new UsageError(`There is no task "${id}". See: dogged list`);
-    return {
-      id,
-      run: '',
-      accepted: true,
-      owner,
-      status: 'UNKNOWN',
-      memo: {},
-      startedAt: new Date(0),
-      closedAt: undefined,
-    };
+    return { id, run: '', accepted: true, owner, status: 'UNKNOWN', memo: {}, startedAt: new Date(0) };
   }
 
   private async ask<Value>(

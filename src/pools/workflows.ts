@@ -11,10 +11,8 @@ import { randomHex } from '../os/random.js';
 import { DoggedError, messageOf, UsageError } from '../protocol/errors.js';
 import { Ending, type TaskResult } from '../protocol/task.js';
 import { CLAIM_TYPE, DECISION_TIMEOUT, ORDER_SIGNAL, ORDER_TYPE, WORKFLOW_TYPE } from '../protocol/workflow.js';
-import type { Temporal } from '../temporal/connection.js';
-import { unlessGone } from '../temporal/connection.js';
-import type { Order } from './protocol.js';
-import { type Obeyed, type PoolMemo, type PoolRequest, poolQueue } from './protocol.js';
+import { type Temporal, unlessGone } from '../temporal/connection.js';
+import { type Obeyed, type Order, type PoolMemo, type PoolRequest, poolQueue } from './protocol.js';
 
 /** The newest that are listed from Temporal. Those of a worker that answers come from the worker, however many. */
 const LISTED = 1000;
@@ -30,31 +28,14 @@ export interface Sighting {
   status: string;
   memo: Partial<PoolMemo>;
   startedAt: Date;
-  closedAt: Date | undefined;
+  closedAt?: Date;
 }
 
-function sighting({
-  workflowId,
-  runId,
-  type,
-  taskQueue,
-  status,
-  memo = {},
-  startTime,
-  closeTime,
-}: Omit<WorkflowExecutionInfo, 'raw'>): Sighting {
-  const accepted = type === WORKFLOW_TYPE || status.name === 'CONTINUED_AS_NEW';
-  const owner = type === WORKFLOW_TYPE ? taskQueue : (memo.owner as string | undefined);
-  return {
-    id: workflowId,
-    run: runId,
-    accepted,
-    owner,
-    status: status.name,
-    memo,
-    startedAt: startTime,
-    closedAt: closeTime,
-  };
+function sighting(info: Omit<WorkflowExecutionInfo, 'raw'>): Sighting {
+  const { workflowId: id, runId: run, memo = {}, startTime: startedAt, closeTime: closedAt } = info;
+  const [isTask, status] = [info.type === WORKFLOW_TYPE, info.status.name];
+  const owner = isTask ? info.taskQueue : (memo.owner as string | undefined);
+  return { id, run, accepted: isTask || status === 'CONTINUED_AS_NEW', owner, status, memo, startedAt, closedAt };
 }
 
 export class Pools {

@@ -21,3 +21,9 @@ export function messageOf(error: unknown): string {
 export function codeOf(error: unknown): string | undefined {
   return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
 }
+
+/** `fetch` says only "fetch failed" or "terminated". The reason is further down. */
+export function rootCause(error: unknown): unknown {
+  const inner: unknown = error instanceof AggregateError ? error.errors[0] : error instanceof Error && error.cause;
+  return inner instanceof Error ? rootCause(inner) : error;
+}

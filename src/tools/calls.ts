@@ -30,12 +30,7 @@ export function summarise(tools: Toolkit, turn: EntryOf<'turn'>): CallSummary[] 
     const summary = { call: index + 1, label: oneLine(withoutKeys(labelOf(call), keysOf(task.settings)), 100) };
     if ('problem' in call) return [{ ...summary, kind: 'read' }];
     // A person is asked about one action at a time.
-    return [
-      {
-        ...summary,
-        kind: whyAsk(task, call) ? 'alone' : call.tool.kind,
-        checksStep: call.tool.checksStep?.(call.args),
-      },
-    ];
+    const kind = whyAsk(task, call) ? 'alone' : call.tool.kind;
+    return [{ ...summary, kind, checksStep: call.tool.checksStep?.(call.args) }];
   });
 }

@@ -14,8 +14,7 @@ import type { EntryOf } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
 import { clip, oneLine } from '../text/strings.js';
 import type { TaskSnapshots } from '../workspace/task-snapshots.js';
-import type { Ran } from './observer.js';
-import { type Look, lookOf, observe } from './observer.js';
+import { type Look, lookOf, observe, type Ran } from './observer.js';
 
 const CHECK_OUTPUT = 12_000;
 

@@ -2,25 +2,18 @@
 import { existsSync, mkdirSync, realpathSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { execa } from 'execa';
+import type { Env } from '../config/paths.js';
 import type { TaskSettings } from '../config/task-settings.js';
 import { UsageError } from '../protocol/errors.js';
 import { oneLine } from '../text/strings.js';
 
 type Worktree = NonNullable<TaskSettings['worktree']>;
 
-async function git(
-  repository: string,
-  env: Record<string, string>,
-  ...args: string[]
-): Promise<{ said: string; failure?: string }> {
-  const { failed, stdout, stderr, code } = await execa('git', ['-C', repository, ...args], {
-    env,
-    extendEnv: false,
-    reject: false,
-    stdin: 'ignore',
-  });
+async function git(repository: string, env: Env, ...args: string[]): Promise<{ said: string; failure?: string }> {
+  const options = { env, extendEnv: false, reject: false, stdin: 'ignore' } as const;
+  const { failed, stdout = '', stderr, code } = await execa('git', ['-C', repository, ...args], options);
   return {
-    said: stdout ?? '',
+    said: stdout,
     failure: failed ? oneLine(stderr?.split('\n').at(-1) || code || 'it failed', 300) : undefined,
   };
 }
@@ -48,7 +41,7 @@ export async function addWorktree(
 /** Git refuses if it holds uncommitted work. Says whether it is gone. With `unused`, the branch goes too. */
 export async function removeWorktree(
   { repository, path, branch }: Worktree,
-  env: Record<string, string>,
+  env: Env,
   unused = false,
 ): Promise<boolean> {
   await git(repository, env, 'worktree', 'remove', path);

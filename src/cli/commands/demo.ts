@@ -3,6 +3,7 @@ import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Dogged } from '../../client.js';
+import { unlessMissing } from '../../os/files.js';
 import { inPackage } from '../../os/package.js';
 import { send, until } from '../../os/process.js';
 import { counted } from '../../text/strings.js';
@@ -18,10 +19,8 @@ const EXAMPLE = inPackage('examples/slugify');
 export async function demo(flags: ViewFlags): Promise<number> {
   const folder = fs.mkdtempSync(join(tmpdir(), 'dogged-demo-'));
   const workspace = join(folder, 'slugify');
-  const builds = (): number =>
-    fs.existsSync(join(workspace, 'build.log'))
-      ? (fs.readFileSync(join(workspace, 'build.log'), 'utf8').match(/started/g)?.length ?? 0)
-      : 0;
+  const built = (): string => unlessMissing(() => fs.readFileSync(join(workspace, 'build.log'), 'utf8')) ?? '';
+  const builds = (): number => built().match(/started/g)?.length ?? 0;
   fs.cpSync(EXAMPLE, workspace, { recursive: true });
   tell('This demo uses a scripted model, so it needs no key. The workflow, the tools and the checks are real.');
 

@@ -1,5 +1,5 @@
 import type { AnyTask } from '../../client.js';
-import { connect } from '../connect.js';
+import { findAll } from '../connect.js';
 import { EXIT, json, print, tell } from '../output.js';
 import { interruption } from '../signals.js';
 import { conclude } from '../watch.js';
@@ -13,12 +13,8 @@ function after(ms: number, stop: AbortController): void {
 
 /** Exits as the first of the tasks that did not end well, in the order given. A time-out comes before those. */
 export async function wait(ids: string[], flags: { json?: boolean; timeout?: number }): Promise<number> {
-  const dogged = connect();
   const [interrupt, late] = [interruption(), new AbortController()];
-  // All are found first, so that a mistyped id is reported at once.
-  const tasks = [
-    ...new Map((await Promise.all(ids.map((id) => dogged.find(id)))).map((task) => [task.id, task])).values(),
-  ];
+  const tasks = await findAll(ids);
   if (flags.timeout) after(flags.timeout * 1000, late);
   let printing: Promise<unknown> = Promise.resolve();
 

@@ -3,7 +3,7 @@ import { createReadStream, createWriteStream, statSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { Agent, type Dispatcher, fetch, ProxyAgent } from 'undici';
-import { DoggedError, messageOf } from '../../protocol/errors.js';
+import { DoggedError, messageOf, rootCause } from '../../protocol/errors.js';
 import { proxiesIn, proxyFor } from '../../protocol/proxy.js';
 
 export interface DownloadOptions {
@@ -28,7 +28,8 @@ export async function download(url: string, file: string, options: DownloadOptio
   const timer = setTimeout(() => silent.abort(new Error(`no data for ${silenceMs / 1000} s`)), silenceMs);
   let dispatcher: Dispatcher | undefined;
   try {
-    dispatcher = dispatcherFor(new URL(url), env);
+    const proxy = proxyFor(new URL(url), proxiesIn(env));
+    dispatcher = proxy ? new ProxyAgent(proxy) : new Agent();
     // One byte short, so that there is something to ask for even if the file is whole.
     const held = resume ? Math.max(0, (statSync(file, { throwIfNoEntry: false })?.size ?? 0) - 1) : 0;
     // With `identity`, a server cannot label a .gz file as compressed in transit, which would have it unpacked here.
@@ -62,16 +63,13 @@ export async function download(url: string, file: string, options: DownloadOptio
     return { sha256: hash.digest('hex') };
   } catch (error) {
     if (!resume) await rm(file, { force: true });
-    throw new DoggedError(withoutLogins(`could not download ${url} (${causeOf(error)})`), { cause: error });
+    throw new DoggedError(withoutLogins(`could not download ${url} (${messageOf(rootCause(error))})`), {
+      cause: error,
+    });
   } finally {
     clearTimeout(timer);
     await dispatcher?.destroy();
   }
-}
-
-function dispatcherFor(url: URL, env: NodeJS.ProcessEnv): Dispatcher {
-  const proxy = proxyFor(url, proxiesIn(env));
-  return proxy ? new ProxyAgent(proxy) : new Agent();
 }
 
 /** Reports each tenth of the whole, and at least each 100 MB, or every 10 MB when the size is unknown. */
@@ -84,12 +82,6 @@ function meter(start: number, total: number, progress: DownloadOptions['progress
     done += bytes;
     if (Math.floor(done / stride) > before) progress?.(`  ${inMb(done)}${total ? ` of ${inMb(total)}` : ''} MB`);
   };
-}
-
-/** `fetch` says only "fetch failed" or "terminated"; the reason is further down. */
-function causeOf(error: unknown): string {
-  if (error instanceof AggregateError) return causeOf(error.errors[0]);
-  return error instanceof Error && error.cause instanceof Error ? causeOf(error.cause) : messageOf(error);
 }
 
 function withoutLogins(text: string): string {

@@ -48,17 +48,12 @@ export async function install(wanted: Wanted, context: InstallContext): Promise<
 }
 
 function sourcesOf({ name, condaPackage }: Wanted, conda: string | undefined, context: InstallContext): Source[] {
-  const sources: Source[] = [];
-  if (conda) {
-    sources.push({
-      label: 'conda-forge',
-      fill: async (folder) => join(await installFromConda(conda, condaPackage, folder, context), name),
-    });
-  }
-  if (name === 'temporal') {
-    sources.push({ label: 'its official release', fill: (folder) => installTemporalRelease(folder, context) });
-  }
-  return sources;
+  const fromConda = (program: string): Source => ({
+    label: 'conda-forge',
+    fill: async (folder) => join(await installFromConda(program, condaPackage, folder, context), name),
+  });
+  const release: Source = { label: 'its official release', fill: (folder) => installTemporalRelease(folder, context) };
+  return [...(conda ? [fromConda(conda)] : []), ...(name === 'temporal' ? [release] : [])];
 }
 
 async function attempt(source: Source, { name, link }: Wanted, context: InstallContext): Promise<void> {

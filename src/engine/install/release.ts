@@ -23,7 +23,8 @@ export async function installTemporalRelease(folder: string, { env, progress }: 
 
   const checksums = join(folder, 'checksums.txt');
   await download(`${base}/checksums.txt`, checksums, { env });
-  const expected = checksumOf(name, await readFile(checksums, 'utf8'));
+  const listed = (await readFile(checksums, 'utf8')).matchAll(/([0-9a-f]{64})\s+\*?(\S+)/gi);
+  const expected = [...listed].find(([, , file]) => file === name)?.[1]?.toLowerCase();
   if (!expected) throw new DoggedError(`checksums.txt has no entry for ${name}`);
 
   const archive = join(folder, name);
@@ -33,13 +34,4 @@ export async function installTemporalRelease(folder: string, { env, progress }: 
   await runStep('tar', ['-xzf', archive, '--no-same-owner', '-C', folder], env, 5 * 60_000);
   await rm(archive);
   return join(folder, 'temporal');
-}
-
-/** Reads the format of `sha256sum`. */
-function checksumOf(name: string, listing: string): string | undefined {
-  for (const line of listing.split('\n')) {
-    const [, checksum, file] = /^([0-9a-f]{64})\s+\*?(.+)$/i.exec(line.trim()) ?? [];
-    if (file === name) return checksum?.toLowerCase();
-  }
-  return undefined;
 }

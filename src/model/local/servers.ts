@@ -10,7 +10,7 @@ import type { EngineRecords, ModelName, ModelRecord } from '../../engine/records
 import { loggedSince, logOf, logSize, spawnOnRecord } from '../../engine/spawn.js';
 import { unlessAborted } from '../../os/abort.js';
 import { fingerprint } from '../../os/hash.js';
-import { isAlive } from '../../os/process.js';
+import { isAlive, type ProcessId } from '../../os/process.js';
 import { randomHex } from '../../os/random.js';
 import type { LocalModel, Served } from '../../protocol/conversation.js';
 import { DoggedError } from '../../protocol/errors.js';
@@ -40,12 +40,9 @@ export class ModelServers {
     use.users++;
     try {
       // The server goes on loading for whoever needs it next.
-      const {
-        port,
-        apiKey,
-        window: given = window,
-      } = await unlessAborted(signal, () => this.ready(name, local, window));
-      return await work({ baseUrl: `http://127.0.0.1:${port}/v1`, apiKey, window: given });
+      const server = await unlessAborted(signal, () => this.ready(name, local, window));
+      const baseUrl = `http://127.0.0.1:${server.port}/v1`;
+      return await work({ baseUrl, apiKey: server.apiKey, window: server.window ?? window });
     } finally {
       use.users--;
       use.at = Date.now();
@@ -111,14 +108,8 @@ export class ModelServers {
     const model = ['--model', file, '--jinja', '--ctx-size', `${window}`, '--parallel', '1'];
     const command = [program, ...model, ...args, '--host', '127.0.0.1', '--port', `${port}`];
     const details = { port, apiKey, at: Date.now() };
-    const server = spawnOnRecord(
-      this.records.home,
-      'model',
-      command,
-      (id) => this.records.write(name, { ...id, ...details }),
-      { LLAMA_API_KEY: apiKey },
-    );
-    return { ...server, ...details };
+    const record = (id: ProcessId): void => this.records.write(name, { ...id, ...details });
+    return { ...spawnOnRecord(this.records.home, 'model', command, record, { LLAMA_API_KEY: apiKey }), ...details };
   }
 }
 

@@ -5,8 +5,7 @@ import { endingOf, readInbox } from '../../journal/steering.js';
 import { backstopMs, waiting } from '../../protocol/halt.js';
 import { keys } from '../../protocol/keys.js';
 import { clip } from '../../text/strings.js';
-import type { ToolContext, ToolResult } from '../tool.js';
-import { defineTool } from '../tool.js';
+import { defineTool, type ToolContext, type ToolResult } from '../tool.js';
 
 const DEFAULT_EVERY_S = 10;
 const DEFAULT_TIMEOUT_S = 3600;

@@ -5,7 +5,7 @@
  * left to do. A retry loads what was staged and joins at that last step.
  */
 import { createHash } from 'node:crypto';
-import { type FileHandle, mkdir, open, readFile } from 'node:fs/promises';
+import { type FileHandle, mkdir, open, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import { ToolError } from '../../protocol/errors.js';
@@ -128,21 +128,12 @@ async function snapshot(file: FileHandle): Promise<Snapshot> {
 
 async function stage(scratch: string, { before, after }: Change): Promise<void> {
   await mkdir(scratch, { recursive: true, mode: 0o700 });
-  if (before) await writeSynced(join(scratch, 'before'), before.bytes);
-  await writeSynced(join(scratch, 'after'), after);
+  const durably = { mode: 0o600, flush: true };
+  if (before) await writeFile(join(scratch, 'before'), before.bytes, durably);
+  await writeFile(join(scratch, 'after'), after, durably);
   for (const path of [scratch, dirname(scratch)]) {
     const folder = await open(path, 'r');
     await folder.sync().finally(() => folder.close());
-  }
-}
-
-async function writeSynced(path: string, bytes: Buffer): Promise<void> {
-  const file = await open(path, 'w', 0o600);
-  try {
-    await file.writeFile(bytes);
-    await file.sync();
-  } finally {
-    await file.close();
   }
 }
 

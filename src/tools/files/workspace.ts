@@ -1,7 +1,7 @@
 /** The worker's only door to a task's files. The worker runs outside the sandbox, so the policy is applied here. */
 import { randomUUID } from 'node:crypto';
 import { constants, type Stats } from 'node:fs';
-import { copyFile, type FileHandle, lstat, opendir, rename, stat, unlink, writeFile } from 'node:fs/promises';
+import { type FileHandle, lstat, opendir, rename, stat, unlink, writeFile } from 'node:fs/promises';
 import { basename, dirname, resolve } from 'node:path';
 import { isWithin } from '../../os/paths.js';
 import { ToolError } from '../../protocol/errors.js';
@@ -68,17 +68,13 @@ export class Workspace {
    * For dogged's own files: makes folders and replaces the file atomically. It ignores `readOnly` and `frozen`,
    * and never follows a symlink below the root: one in a folder's place is a ToolError.
    */
-  keep(relativePath: string, content: string | Uint8Array | { copyOf: string }): Promise<void> {
+  keep(relativePath: string, content: string | Uint8Array): Promise<void> {
     return explained(relativePath, async () => {
       const real = await this.own(relativePath);
       const replace = async (folder: Folder) => {
         const draft = folder.at(`.${randomUUID()}.tmp`);
         try {
-          if (typeof content === 'string' || content instanceof Uint8Array) {
-            await writeFile(draft, content, { flag: 'wx' });
-          } else {
-            await copyFile(content.copyOf, draft, constants.COPYFILE_EXCL);
-          }
+          await writeFile(draft, content, { flag: 'wx' });
           await rename(draft, folder.at(basename(real)));
         } catch (error) {
           await unlink(draft).catch(() => undefined);

@@ -11,14 +11,8 @@ const SHOWN_BYTES = 1000;
 
 /** A model that meant to change one line may have written only that line. It can put back what it is shown. */
 function lossIn(before: Buffer | undefined, after: Buffer): string {
-  if (
-    !before ||
-    before.length > SHOWN_BYTES ||
-    after.length * 2 > before.length ||
-    !isUtf8(before) ||
-    before.includes(0)
-  )
-    return '';
+  const isLoss = before && before.length <= SHOWN_BYTES && after.length * 2 <= before.length;
+  if (!isLoss || !isUtf8(before) || before.includes(0)) return '';
   const old = before.toString().trim();
   if (old.split('\n').length < 3) return '';
   return `\nMost of the file is gone. If the rest was meant to stay, write the whole file again. It held:\n${old}`;

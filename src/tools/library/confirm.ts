@@ -3,8 +3,7 @@
 import { unlessAborted } from '../../os/abort.js';
 import type { Patience } from '../../protocol/actions.js';
 import { messageOf } from '../../protocol/errors.js';
-import type { Halt } from '../../protocol/halt.js';
-import { isHalt } from '../../protocol/halt.js';
+import { type Halt, isHalt } from '../../protocol/halt.js';
 import { clip } from '../../text/strings.js';
 import { type Look, observe } from '../../verdict/observer.js';
 import type { ToolContext, ToolResult } from '../tool.js';

@@ -3,8 +3,7 @@
 import * as z from 'zod';
 import type { ActionDefinition, ActionStep, Script } from '../../protocol/actions.js';
 import { ToolError } from '../../protocol/errors.js';
-import type { Halt } from '../../protocol/halt.js';
-import { isHalt } from '../../protocol/halt.js';
+import { type Halt, isHalt } from '../../protocol/halt.js';
 import { isFields } from '../../text/json.js';
 import { clip, oneLine } from '../../text/strings.js';
 import { type Look, lookOf } from '../../verdict/observer.js';

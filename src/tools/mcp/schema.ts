@@ -3,6 +3,7 @@
  * all providers take.
  */
 import { createHash } from 'node:crypto';
+import { type Fields, isFields } from '../../text/json.js';
 
 const MAX_NAME = 64;
 const MAX_DEPTH = 12;
@@ -10,9 +11,6 @@ const MAX_NODES = 2000;
 const TYPES = ['string', 'number', 'integer', 'boolean', 'array', 'object'];
 const KEPT = ['description', 'default', 'minimum', 'maximum', 'minLength', 'maxLength', 'minItems', 'maxItems'];
 
-type Schema = Record<string, unknown>;
-const isSchema = (value: unknown): value is Schema =>
-  typeof value === 'object' && value !== null && !Array.isArray(value);
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 
 /** A name that had to be changed, or is taken, ends in a hash of the real one, so no two are alike. */
@@ -25,8 +23,8 @@ export function safeName(server: string, tool: string, taken: ReadonlySet<string
 }
 
 /** The server validates the arguments, so a looser schema loses nothing. Throws if this is no schema of arguments. */
-export function plainSchema(root: unknown): Schema {
-  if (root !== undefined && !isSchema(root)) throw new Error('its input schema is not an object');
+export function plainSchema(root: unknown): Fields {
+  if (root !== undefined && !isFields(root)) throw new Error('its input schema is not an object');
   let nodes = 0;
 
   const lookUp = (ref: string): unknown =>
@@ -34,20 +32,20 @@ export function plainSchema(root: unknown): Schema {
       .split('/')
       .slice(1)
       .reduce(
-        (node: unknown, step) => (isSchema(node) ? node[step.replaceAll('~1', '/').replaceAll('~0', '~')] : undefined),
+        (node: unknown, step) => (isFields(node) ? node[step.replaceAll('~1', '/').replaceAll('~0', '~')] : undefined),
         root,
       );
 
-  const merge = (parts: Schema[], allApply: boolean): Schema => ({
+  const merge = (parts: Fields[], allApply: boolean): Fields => ({
     ...Object.assign({}, ...parts),
     properties: Object.assign({}, ...parts.map(({ properties }) => properties)),
     required: allApply ? parts.flatMap(({ required }) => listOf(required)) : [],
   });
 
-  function plain(given: unknown, trail: string[]): Schema {
+  function plain(given: unknown, trail: string[]): Fields {
     if (++nodes > MAX_NODES) throw new Error('its input schema is too large');
-    const { $ref, allOf, anyOf, oneOf, ...own } = isSchema(given) ? given : ({} as Schema);
-    const inner = (schema: unknown, step = ''): Schema => plain(schema, [...trail, step]);
+    const { $ref, allOf, anyOf, oneOf, ...own } = isFields(given) ? given : ({} as Fields);
+    const inner = (schema: unknown, step = ''): Fields => plain(schema, [...trail, step]);
     if (trail.length > MAX_DEPTH || (typeof $ref === 'string' && trail.includes($ref)))
       return { type: 'object', properties: {} };
     if (typeof $ref === 'string') return inner({ ...(lookUp($ref) as object), ...own }, $ref);
@@ -56,7 +54,7 @@ export function plainSchema(root: unknown): Schema {
     const notes = Object.fromEntries(
       KEPT.flatMap((key) => (own[key] === undefined || own[key] === null ? [] : [[key, own[key]]])),
     );
-    const choices = listOf(anyOf ?? oneOf).filter((choice) => !isSchema(choice) || choice.type !== 'null');
+    const choices = listOf(anyOf ?? oneOf).filter((choice) => !isFields(choice) || choice.type !== 'null');
     if (choices.length > 0 && !own.properties) {
       const all = choices.map((choice) => inner(choice));
       // The top of a tool's schema must be one object.
@@ -73,7 +71,7 @@ export function plainSchema(root: unknown): Schema {
     if (type === 'array') return { type, ...notes, items: inner(Array.isArray(own.items) ? own.items[0] : own.items) };
     if (type !== 'object')
       return { type, ...notes, ...(values.length > 0 && type === 'string' && { enum: values.map(String) }) };
-    const properties = Object.entries(isSchema(own.properties) ? own.properties : {});
+    const properties = Object.entries(isFields(own.properties) ? own.properties : {});
     const required = [...new Set(listOf(own.required))].filter((name) => properties.some(([key]) => key === name));
     return {
       type,

@@ -29,12 +29,8 @@ export function settingsIn(text: Buffer): Setting[] | undefined {
     return listed
       .split('\0')
       .slice(0, -1)
-      .map(
-        (item): Setting =>
-          item.includes('\n')
-            ? [item.slice(0, item.indexOf('\n')), item.slice(item.indexOf('\n') + 1)]
-            : [item, undefined],
-      );
+      .map((item) => item.split(/\n(.*)/s))
+      .map(([key = '', value]) => [key, value]);
   } catch {
     return undefined;
   }

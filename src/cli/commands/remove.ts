@@ -1,6 +1,16 @@
+/** Deleting tasks, by name or by age. */
+
 import { counted } from '../../text/strings.js';
-import { connect } from '../connect.js';
+import { connect, findAll } from '../connect.js';
 import { json, print, tell } from '../output.js';
+
+export async function rm(ids: string[], flags: { force?: boolean }): Promise<number> {
+  for (const task of await findAll(ids)) {
+    await task.remove(flags);
+    tell(`Removed ${task.id}.`);
+  }
+  return 0;
+}
 
 export async function gc(flags: { olderThan?: number; dryRun?: boolean; json?: boolean }): Promise<number> {
   const { olderThan: olderThanS, dryRun } = flags;

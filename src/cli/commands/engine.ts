@@ -1,8 +1,29 @@
+/** Starting and stopping the engine, and opening its UI. */
+
 import { spawn } from 'node:child_process';
 import { clusterFrom } from '../../config/cluster.js';
 import { DoggedError } from '../../protocol/errors.js';
 import { connect } from '../connect.js';
-import { isTerminal, print } from '../output.js';
+import { isTerminal, json, print, tell } from '../output.js';
+
+export async function up(flags: { json?: boolean }): Promise<number> {
+  const info = await connect().up();
+  const lines = [
+    `Temporal  ${info.address}${info.serverPid ? ` (pid ${info.serverPid})` : ''}`,
+    ...(info.ui ? [`UI        ${info.ui}`] : []),
+    `Worker    pid ${info.workerPid}, queue ${info.taskQueue}`,
+  ];
+  await print(flags.json ? json(info) : lines.join('\n'));
+  return 0;
+}
+
+export async function down(): Promise<number> {
+  const dogged = connect();
+  tell((await dogged.down()) ? 'The engine is stopped.' : 'The engine was not running.');
+  if ((await dogged.tend()) === 'stopped')
+    tell('Open tasks, and their running commands, are kept. They go on after: dogged up');
+  return 0;
+}
 
 export async function ui(id: string | undefined): Promise<number> {
   const dogged = connect();

@@ -1,0 +1,77 @@
+/** Giving a task an order, and following what comes of it. */
+import type { AnyTask } from '../../client.js';
+import { connect } from '../connect.js';
+import { resumeOptions, type TaskFlags, type ViewFlags } from '../flags.js';
+import { stateName } from '../format.js';
+import { wordsOrInput } from '../input.js';
+import { tell } from '../output.js';
+import { interruption } from '../signals.js';
+import { watch } from '../watch.js';
+
+const PATIENCE_MS = 15_000;
+
+type Flags = ViewFlags & { follow?: boolean; reason?: string };
+
+const follow = (task: AnyTask, flags: ViewFlags, after?: number): Promise<number> =>
+  watch(task, { ...flags, owned: false, interrupt: interruption(), after });
+
+export async function attach(id: string, flags: ViewFlags): Promise<number> {
+  return follow(await connect().find(id), flags);
+}
+
+export async function say(id: string, words: string[], flags: Flags & TaskFlags): Promise<number> {
+  const task = await connect().find(id);
+  const text = await wordsOrInput(words);
+  const { stoppedBy, reason, seq } = await task.status();
+  await task.say(text, { images: flags.image });
+  if (flags.follow || flags.json) return follow(task, flags, seq);
+  if (reason === 'paused') tell(`Queued. The task is paused, and reads it after: dogged resume ${task.id}`);
+  else if (reason === 'approval')
+    tell(`Queued. The task still waits for: dogged approve ${task.id}, or dogged deny ${task.id}`);
+  else if (stoppedBy) tell(`Sent, and the task goes on. To follow it: dogged attach ${task.id}`);
+  else tell('Queued for the next model call.');
+  return 0;
+}
+
+export async function resume(id: string, flags: Flags & TaskFlags): Promise<number> {
+  const task = await connect().find(id);
+  const { seq } = await task.status();
+  const resumed = await task.resume(resumeOptions(flags));
+  if (!resumed) tell(`Task ${task.id} is done. To give it more to do: dogged say ${task.id} "…"`);
+  if (flags.follow || flags.json) return follow(task, flags, seq);
+  if (resumed) tell(`Resumed. To follow it: dogged attach ${task.id}`);
+  return 0;
+}
+
+const deciding =
+  (approved: boolean) =>
+  async (id: string, words: string[], flags: Flags): Promise<number> => {
+    const task = await connect().find(id);
+    const { seq } = await task.status();
+    const asked = await task.decide({ approved, reason: flags.reason ?? (words.join(' ') || undefined) });
+    tell(`${approved ? 'Approved' : 'Denied'}: ${asked.slice(asked.indexOf('\n') + 1)}`);
+    return flags.follow || flags.json ? follow(task, flags, seq) : 0;
+  };
+
+export const approve = deciding(true);
+export const deny = deciding(false);
+
+export async function pause(id: string): Promise<number> {
+  const task = await connect().find(id);
+  if (await task.pause())
+    tell(`Task ${task.id} holds once what is running has finished. To go on: dogged resume ${task.id}`);
+  else tell(`Task ${task.id} has already ended.`);
+  return 0;
+}
+
+export async function cancel(id: string, words: string[], flags: Flags): Promise<number> {
+  const task = await connect().find(id);
+  const wasOpen = await task.cancel(flags.reason ?? (words.join(' ') || undefined));
+  const result = await task.wait(AbortSignal.timeout(PATIENCE_MS)).catch(() => undefined);
+  if (!result && !('undo' in task)) tell(`Task ${task.id} stops when its worker gets the order.`);
+  else if (!result) tell(`The commands of ${task.id} are stopped. The worker has yet to record that.`);
+  else if (wasOpen && result.stoppedBy === 'cancelled')
+    tell(`Cancelled ${task.id}. To go on: dogged resume ${task.id}`);
+  else tell(`Task ${task.id} had already ended (${stateName({ state: result.stoppedBy, reason: result.reason })}).`);
+  return 0;
+}
