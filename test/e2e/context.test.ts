@@ -221,7 +221,7 @@ describe('instructions, skills and settings', () => {
   });
 });
 
-test('reasoning and signatures go back after a restart and a compaction, but not to another model', async () => {
+test('on chat, reasoning and signatures go back after a restart and a compaction, but not to another model', async () => {
   const signature = { google: { thought_signature: 'U0lH' } };
   let turns = 0;
   const task = await machine.task(({ body }) => {
@@ -236,7 +236,7 @@ test('reasoning and signatures go back after a restart and a compaction, but not
       },
     };
   });
-  await task.start(['--max-context-tokens', '7000']);
+  await task.start(['--api', 'chat', '--max-context-tokens', '7000']);
   await eventually(() => task.has('ledger'));
   await kill(machine.pid('worker'));
   task.write('go');

@@ -160,7 +160,7 @@ describe('plan, act, observe', () => {
       'Done.',
     ]);
     await task.run(['--serial']);
-    expect(task.model.last.body.parallel_tool_calls).toBe(false);
+    expect(task.model.last.raw).toMatch(/"parallel_tool_calls":false|"disable_parallel_tool_use":true/);
     expect([task.has('a'), task.has('b')]).toEqual([true, false]);
     expect(task.model.last.results[1]).toContain('only one action');
   });

@@ -187,9 +187,9 @@ describe('the provider', () => {
     ],
     ['auth', refusal(401, 'This key has expired.')],
   ])("needs a person (%s): resume takes the new shell's key and environment", async (reason, refused) => {
-    const task = await machine.task(({ turn, headers }) => {
+    const task = await machine.task(({ turn, key }) => {
       if (turn === 0) return bash('echo $COLOUR');
-      return headers.authorization === 'Bearer a-new-dummy-key' ? [bash('echo $COLOUR'), 'Done.'][turn - 1] : refused;
+      return key === 'a-new-dummy-key' ? [bash('echo $COLOUR'), 'Done.'][turn - 1] : refused;
     });
     const result = await task.run(['--model', 'chosen'], { env: { COLOUR: 'red' } });
     expect(result).toMatchObject({

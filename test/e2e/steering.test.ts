@@ -90,7 +90,7 @@ describe('a limit is named, and resume with a higher one goes on', () => {
   test("--max-cost by the provider's own figures, and an error if it gives none", async () => {
     machine.config('config.yaml', 'prices: { scripted: provider }');
     const task = await machine.task(({ turn }) => ({ ...bash(`echo ${turn}`), usage: { ...usage, cost: 0.6 } }));
-    expect(await task.run(['--max-cost', '1'])).toMatchObject({ reason: 'max_cost', iterations: 2 });
+    expect(await task.run(['--api', 'chat', '--max-cost', '1'])).toMatchObject({ reason: 'max_cost', iterations: 2 });
     expect(await (await machine.task(script)).run(['--max-cost', '1'])).toMatchObject({
       stoppedBy: 'error',
       reason: 'unknown_price',

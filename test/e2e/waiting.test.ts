@@ -172,9 +172,7 @@ describe('sub-tasks', () => {
   test('one that needs a person makes its parent need one, and resume reaches it', async () => {
     const task = await machine.task((request) => {
       if (goalOf(request) === task.goal) return request.turn === 0 ? delegates('a') : 'Done.';
-      return request.headers.authorization === 'Bearer topped-up'
-        ? 'Did it.'
-        : refusal(402, 'This request requires more credits.');
+      return request.key === 'topped-up' ? 'Did it.' : refusal(402, 'This request requires more credits.');
     });
     expect(await task.run()).toMatchObject({
       stoppedBy: 'needs_input',

@@ -18,6 +18,8 @@ export interface Request {
   /** The body as it was sent. `body` is the same in the shape of Chat Completions. */
   sent: Json;
   headers: IncomingHttpHeaders;
+  /** From whichever header its API puts it in. */
+  key?: string;
   body: { model: string; messages: WireMessage[]; tools?: { function: { name: string } }[]; [field: string]: unknown };
   messages: WireMessage[];
   /** From 0: how many replies the conversation holds. */
@@ -121,6 +123,7 @@ export async function scriptedModel(script: Script, { port = 0, remember = true,
       raw,
       sent,
       headers,
+      key: headers['x-api-key']?.toString() ?? headers.authorization?.replace('Bearer ', ''),
       body,
       messages,
       turn: messages.filter(({ role }) => role === 'assistant').length,
