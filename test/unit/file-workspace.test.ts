@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, linkSync, mkdirSync, readdirSync, renameSync, symlinkSync } from 'node:fs';
+import { existsSync, linkSync, mkdirSync, readdirSync, readFileSync, renameSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { explained, systemError } from '../../src/tools/files/errors.js';
@@ -166,7 +166,7 @@ describe("dogged's own files", () => {
     bench.put(`${bench.outside}/spool`, 'output');
     await bench.workspace.keep('.dogged/t/todo.md', 'one');
     await bench.workspace.keep('.dogged/t/todo.md', Buffer.from('two'));
-    await bench.workspace.keep('.dogged/t/out/1', fs.readFileSync(`${bench.outside}/spool`));
+    await bench.workspace.keep('.dogged/t/out/1', readFileSync(`${bench.outside}/spool`));
     expect([bench.get('.dogged/t/todo.md'), bench.get('.dogged/t/out/1')]).toEqual(['two', 'output']);
     expect(readdirSync(bench.at('.dogged/t')).sort()).toEqual(['out', 'todo.md']);
     await bench.workspace.discard('.dogged/t');
