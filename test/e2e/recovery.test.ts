@@ -86,6 +86,8 @@ describe('a message is read exactly once', () => {
     process.kill(worker.pid, 'SIGCONT');
     expect(await task.wait()).toMatchObject({ answer: 'That too.', iterations: 2 });
     expect(timesSeen(task)).toBe(1);
+    // A result can be read before the worker is past it, and this task must not stop at the next test's point.
+    await task.closedWorkflow();
   });
 
   test('when the worker dies with it journaled but still in the inbox', async () => {

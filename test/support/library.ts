@@ -17,7 +17,8 @@ function unprinted<Value extends object>(value: Value) {
   const get = () => {
     throw new Error('The library prints nothing. Use task.viaCli.');
   };
-  return Object.defineProperties(value, { stdout: { get }, stderr: { get } });
+  // On the prototype, where the report of a failed comparison does not look.
+  return Object.setPrototypeOf(value, Object.create(Object.prototype, { stdout: { get }, stderr: { get } }));
 }
 
 async function untilResult(task: Task, after: number) {
