@@ -1,6 +1,6 @@
 import { defineConfig } from 'vitest/config';
 
-/** The tests of the loop itself. `npm test` runs them on Chat Completions, and `npm run test:apis` on the others. */
+/** The tests of the loop itself, which are run on every API. */
 const CORE = 'test/e2e/{loop,context,crash,recovery,cancel,steering,waiting,chaos}.test.ts';
 
 const project = (name: string, include: string, more = {}) => ({
@@ -18,6 +18,7 @@ const PROJECTS = {
 export default defineConfig(({ mode }) => ({
   test: {
     projects: PROJECTS[mode],
+    tags: [{ name: 'slow', description: 'Many kills, turns or engines. Left to test:slow.', timeout: 400_000 }],
     globalSetup: 'test/support/global-setup.ts',
     // A test process loads the source once, and keeps its engine, for all the files that it runs.
     isolate: false,

@@ -3,7 +3,7 @@ import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from '
 import { join } from 'node:path';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import { build } from 'esbuild';
-import { sdkPatches, THREAD_ENTRY, withEmptySourceMap } from './sdk-patches.mjs';
+import { sdkPatches, THREAD_ENTRY } from './sdk-patches.mjs';
 import { root } from './sources.mjs';
 
 const dist = join(root, 'dist');
@@ -85,5 +85,5 @@ export async function bundleSupervisor() {
 export async function bundleWorkflows() {
   const workflowsPath = join(dist, 'workflows/index.js');
   const { code } = await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('WARN') });
-  writeFileSync(join(dist, 'workflow-bundle.js'), withEmptySourceMap(code));
+  writeFileSync(join(dist, 'workflow-bundle.js'), code);
 }

@@ -45,9 +45,3 @@ export const sdkPatches = {
     );
   },
 };
-
-/** The worker insists on a source map, and a real one is two thirds of the workflow bundle to decode at each start. */
-export function withEmptySourceMap(code) {
-  const map = btoa(JSON.stringify({ version: 3, file: 'workflow-bundle.js', sources: [], names: [], mappings: '' }));
-  return patched(['the workflow bundle', /(?<=sourceMappingURL=data:[^,]*,)[\w+/=]+\s*$/, map], code);
-}

@@ -23,7 +23,9 @@ function worker(
 const summaries = (task) => task.model.requests.filter(({ body }) => !body.tools);
 
 describe('compaction', () => {
-  test('a long task keeps its window, goal, instructions and plan, across a kill in mid-compaction', async () => {
+  test('a long task keeps its window, goal, instructions and plan, across a kill in mid-compaction', {
+    tags: 'slow',
+  }, async () => {
     const { task, result, compactions, faults } = await longTask(machine, { turns: 90, bytes: 2000, window: 20_000 });
     expect({ stoppedBy: result.stoppedBy, faults }).toEqual({ stoppedBy: 'success', faults: [] });
     expect(compactions).toBeGreaterThan(3);

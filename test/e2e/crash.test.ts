@@ -11,6 +11,7 @@ const PARTS: Part[] = ['worker', 'server', 'keeper'];
 
 test.each(['cli', ...PARTS, 'all'] as const)(
   'kill -9 of %s, at every moment of a task, loses and repeats nothing',
+  { tags: 'slow' },
   async (victim) => {
     const firstReply = gate();
     const stops = [0, 1, 2, 3].map(() => gate<{ pid: number }>());
@@ -62,7 +63,6 @@ test.each(['cli', ...PARTS, 'all'] as const)(
     expect(task.model.requests.map(({ turn }) => turn).filter(Boolean)).toEqual([1, 2, 3, 4, 5]);
     expect(task.commands()).toEqual([]);
   },
-  180_000,
 );
 
 test('with nobody acting, the worker brings back the keeper, and that keeper the worker', async () => {

@@ -43,7 +43,9 @@ test('racing commands start one engine: the real server, on loopback, with its U
   expect(engine.filter(isRunning)).toEqual([]);
 });
 
-test('a port that is taken is left alone, and the engine stops when idle, but not under an open task', async () => {
+test('a port that is taken is left alone, and the engine stops when idle, but not under an open task', {
+  tags: 'slow',
+}, async () => {
   const squatter = createServer().listen(0, '127.0.0.1');
   await once(squatter, 'listening');
   onTestFinished(() => void squatter.close());
@@ -58,7 +60,7 @@ test('a port that is taken is left alone, and the engine stops when idle, but no
   await eventually(() => machine.processes().length === 0);
 });
 
-test('with TEMPORAL_ADDRESS only the worker is ours, and it may run in the foreground', async () => {
+test('with TEMPORAL_ADDRESS only the worker is ours, and it may run in the foreground', { tags: 'slow' }, async () => {
   const host = ownMachine();
   const { address } = await host.json('up');
   const machine = ownMachine({ TEMPORAL_ADDRESS: address, DOGGED_TEMPORAL_BIN: '/not/needed' });

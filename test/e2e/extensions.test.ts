@@ -125,7 +125,9 @@ test('the real filesystem server works', async () => {
   expect([task.model.last.last, task.entries('warning')]).toEqual(['by MCP', []]);
 });
 
-test('a program that hosts the worker adds typed tools, observers and guardrails, and no plain worker takes its place', async () => {
+test('a program that hosts the worker adds typed tools, observers and guardrails, and no plain worker takes its place', {
+  tags: 'slow',
+}, async () => {
   const machine = ownMachine();
   const program = `
     import { appendFileSync, existsSync } from 'node:fs';

@@ -28,7 +28,9 @@ function lasting(turns: number, reply: (turn: number) => ReturnType<typeof bash>
   return ({ body }) => (!body.tools ? 'Notes.' : turn < turns ? reply(turn++) : 'Done.');
 }
 
-test("Anthropic's key alone is enough, and nine tenths of a hundred turns' input are read from the cache", async () => {
+test("Anthropic's key alone is enough, and nine tenths of a hundred turns' input are read from the cache", {
+  tags: 'slow',
+}, async () => {
   const lines = Array.from({ length: 4000 }, (_, n) => `export const value${n} = compute(${n}, options);`).join('\n');
   const read = (n: number): [string, unknown] => ['read', { path: 'a.js', offset: n * 30 + 1, limit: 30 }];
   // One turn has more calls than the cache looks back over.

@@ -112,7 +112,9 @@ test('a frozen worker keeps its home, and when it wakes past its time-outs nothi
   expect(task.model.requests).toHaveLength(2);
 });
 
-test('a supervisor is reached whatever is removed, or the task says why not, and can be cancelled', async () => {
+test('a supervisor is reached whatever is removed, or the task says why not, and can be cancelled', {
+  tags: 'slow',
+}, async () => {
   const deep = ownMachine();
   deep.env.DOGGED_HOME = join(deep.folder, 'a-long-path'.repeat(10));
   const task = await deep.task([

@@ -100,7 +100,7 @@ describe('a message is read exactly once', () => {
     expect(timesSeen(task)).toBe(1);
   });
 
-  test('when it arrives as the workflow continues as new', async () => {
+  test('when it arrives as the workflow continues as new', { tags: 'slow' }, async () => {
     let stopped: Promise<{ pid: number }> | undefined;
     const task = await machine.task(({ turn, raw }) => {
       if (turn === 1) stopped = machine.failAt('before-opened');

@@ -283,79 +283,75 @@ describe('git', () => {
   });
 });
 
-test.each(['the present user', 'another user'])(
-  'ordinary work just works, as %s',
-  async (who) => {
-    const own = ownMachine();
-    const user = own.env.HOME as string;
-    const [repo, linked] = [join(own.folder, 'repo'), join(own.folder, 'linked')];
-    own.write(join(user, '.gitconfig'), '[user]\nname = Test\nemail = test@example.com\n');
-    own.write(join(repo, 'pkg/package.json'), '{}');
-    own.write(join(repo, 'pkg/dep/package.json'), '{"name":"dep","version":"1.0.0"}');
-    own.write(join(repo, 'pkg/dep/index.js'), '');
-    await execa('sh', ['-c', `git init -q && git add . && git commit -qm first && git worktree add -q ${linked}`], {
-      cwd: repo,
-      env: { HOME: user },
-    });
-    const wheel = `import zipfile
+test.each(['the present user', 'another user'])('ordinary work just works, as %s', { tags: 'slow' }, async (who) => {
+  const own = ownMachine();
+  const user = own.env.HOME as string;
+  const [repo, linked] = [join(own.folder, 'repo'), join(own.folder, 'linked')];
+  own.write(join(user, '.gitconfig'), '[user]\nname = Test\nemail = test@example.com\n');
+  own.write(join(repo, 'pkg/package.json'), '{}');
+  own.write(join(repo, 'pkg/dep/package.json'), '{"name":"dep","version":"1.0.0"}');
+  own.write(join(repo, 'pkg/dep/index.js'), '');
+  await execa('sh', ['-c', `git init -q && git add . && git commit -qm first && git worktree add -q ${linked}`], {
+    cwd: repo,
+    env: { HOME: user },
+  });
+  const wheel = `import zipfile
 with zipfile.ZipFile("/tmp/tiny-1-py3-none-any.whl", "w") as z:
     z.writestr("tiny.py", "")
     for name, text in dict(METADATA="Metadata-Version: 2.1\\nName: tiny\\nVersion: 1\\n", WHEEL="Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\n", RECORD="").items():
         z.writestr("tiny-1.dist-info/" + name, text)`;
-    const task = await own.task([
-      calls(sh('npm pack -s ./dep && npm install -s --offline ./dep-1.0.0.tgz && node -e "require(\'dep\')"'), [
-        'python',
-        { code: wheel },
-      ]),
-      calls(
-        sh(
-          'python3 -m venv /tmp/v && /tmp/v/bin/pip install -q --no-index /tmp/*.whl && /tmp/v/bin/python -c "import tiny"',
-        ),
-        sh('git add package.json && git commit -qm second && id -u'),
+  const task = await own.task([
+    calls(sh('npm pack -s ./dep && npm install -s --offline ./dep-1.0.0.tgz && node -e "require(\'dep\')"'), [
+      'python',
+      { code: wheel },
+    ]),
+    calls(
+      sh(
+        'python3 -m venv /tmp/v && /tmp/v/bin/pip install -q --no-index /tmp/*.whl && /tmp/v/bin/python -c "import tiny"',
       ),
-      'Done.',
+      sh('git add package.json && git commit -qm second && id -u'),
+    ),
+    'Done.',
+  ]);
+  // Root becomes an ordinary user, with copies of the programs that it could not reach. An ordinary user stays one.
+  const other = who === 'another user' && process.getuid?.() === 0;
+  let argv = [process.execPath, CLI];
+  if (other) {
+    const copy = join(own.folder, 'copy');
+    fs.mkdirSync(copy);
+    const link = (from: string, to: string) =>
+      execa('sh', ['-c', 'cp -al "$0" "$1" || cp -a "$0" "$1"', fs.realpathSync(from), join(copy, to)]);
+    await execa('chown', ['-R', '65534:65534', own.folder]);
+    const prefix = (program = '') => join(fs.realpathSync(program), '../..');
+    const bwrap = fs.realpathSync(own.env.DOGGED_BWRAP_BIN as string);
+    await Promise.all([
+      ...['dist', 'node_modules', 'package.json'].map((name) => link(join(ROOT, name), name)),
+      link(own.env.DOGGED_TEMPORAL_BIN as string, 'temporal'),
     ]);
-    // Root becomes an ordinary user, with copies of the programs that it could not reach. An ordinary user stays one.
-    const other = who === 'another user' && process.getuid?.() === 0;
-    let argv = [process.execPath, CLI];
-    if (other) {
-      const copy = join(own.folder, 'copy');
-      fs.mkdirSync(copy);
-      const link = (from: string, to: string) =>
-        execa('sh', ['-c', 'cp -al "$0" "$1" || cp -a "$0" "$1"', fs.realpathSync(from), join(copy, to)]);
-      await execa('chown', ['-R', '65534:65534', own.folder]);
-      const prefix = (program = '') => join(fs.realpathSync(program), '../..');
-      const bwrap = fs.realpathSync(own.env.DOGGED_BWRAP_BIN as string);
-      await Promise.all([
-        ...['dist', 'node_modules', 'package.json'].map((name) => link(join(ROOT, name), name)),
-        link(own.env.DOGGED_TEMPORAL_BIN as string, 'temporal'),
-      ]);
-      if (!bwrap.startsWith('/usr/')) await link(prefix(bwrap), 'bwrap');
-      const programs = {
-        DOGGED_TEMPORAL_BIN: join(copy, 'temporal'),
-        DOGGED_BWRAP_BIN: bwrap.startsWith('/usr/') ? bwrap : join(copy, 'bwrap/bin/bwrap'),
-      };
-      Object.assign(own.env, programs, { PATH: '/usr/local/bin:/usr/bin:/bin', PYENV_ROOT: undefined });
-      argv = [
-        'setpriv',
-        '--reuid=65534',
-        '--regid=65534',
-        '--clear-groups',
-        process.execPath,
-        join(copy, 'dist/cli/main.js'),
-      ];
-    }
-    const { stdout } = await execa(
-      argv[0],
-      [...argv.slice(1), 'run', 'x', '--json', '--id', task.id, '--base-url', task.model.url],
-      { cwd: join(linked, 'pkg'), env: own.env, extendEnv: false, stdin: 'ignore' },
-    );
-    expect(task.model.last.results).toEqual(Array(4).fill(expect.stringMatching(/\[exit code 0\]$/)));
-    expect(task.model.last.last).toBe(`${other ? 65534 : process.getuid?.()}\n[exit code 0]`);
-    expect(JSON.parse(stdout.split('\n').at(-1) ?? '').changedFiles).toContain('package-lock.json');
-  },
-  180_000,
-);
+    if (!bwrap.startsWith('/usr/')) await link(prefix(bwrap), 'bwrap');
+    const programs = {
+      DOGGED_TEMPORAL_BIN: join(copy, 'temporal'),
+      DOGGED_BWRAP_BIN: bwrap.startsWith('/usr/') ? bwrap : join(copy, 'bwrap/bin/bwrap'),
+    };
+    Object.assign(own.env, programs, { PATH: '/usr/local/bin:/usr/bin:/bin', PYENV_ROOT: undefined });
+    argv = [
+      'setpriv',
+      '--reuid=65534',
+      '--regid=65534',
+      '--clear-groups',
+      process.execPath,
+      join(copy, 'dist/cli/main.js'),
+    ];
+  }
+  const { stdout } = await execa(
+    argv[0],
+    [...argv.slice(1), 'run', 'x', '--json', '--id', task.id, '--base-url', task.model.url],
+    { cwd: join(linked, 'pkg'), env: own.env, extendEnv: false, stdin: 'ignore' },
+  );
+  expect(task.model.last.results).toEqual(Array(4).fill(expect.stringMatching(/\[exit code 0\]$/)));
+  expect(task.model.last.last).toBe(`${other ? 65534 : process.getuid?.()}\n[exit code 0]`);
+  expect(JSON.parse(stdout.split('\n').at(-1) ?? '').changedFiles).toContain('package-lock.json');
+});
 
 test("at Temporal's port a command can neither start work, steer, approve nor forge success, nor find the key", async () => {
   const reply = gate();

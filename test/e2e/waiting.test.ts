@@ -64,7 +64,7 @@ describe('waiting', () => {
     expect(task.entries('action')[1].status).toBe('cancelled');
   });
 
-  test('a task keeps its supervisor through a slow reply, and gives it up in a sleep', async () => {
+  test('a task keeps its supervisor through a slow reply, and gives it up in a sleep', { tags: 'slow' }, async () => {
     const reply = gate();
     const thinking = await machine.task([bash('true'), { ...bash('true'), until: reply.opened }, 'Done.']);
     await thinking.start();

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { PATCHES, patched, withEmptySourceMap } from '../../scripts/sdk-patches.mjs';
+import { PATCHES, patched } from '../../scripts/sdk-patches.mjs';
 
 test.each(PATCHES)('%s is still as its patch expects', (file, from, to) => {
   expect(patched([file, from, to])).toSatisfy((text) => (to ? text.includes(to) : text === ''));
@@ -7,5 +7,4 @@ test.each(PATCHES)('%s is still as its patch expects', (file, from, to) => {
 
 test('a patch that does not apply is an error', () => {
   expect(() => patched([PATCHES[0][0], 'no such text', ''])).toThrow("Temporal's SDK has moved");
-  expect(() => withEmptySourceMap('a bundle with no map')).toThrow("Temporal's SDK has moved");
 });
