@@ -27,8 +27,7 @@ export type { TurnTrace } from './journal/trace.js';
 export type { Usage } from './protocol/conversation.js';
 export { DoggedError, UsageError } from './protocol/errors.js';
 export type { CheckResult, Reason, Step, StoppedBy } from './protocol/task.js';
-export type { DiffOptions, UndoOptions } from './workspace/review.js';
-export type { Change } from './workspace/snapshots.js';
+export type { Change, Copy, Diff, DiffOptions, UndoOptions } from './workspace/review/index.js';
 export type {
   ActionRecord,
   DoggedOptions,

@@ -1,5 +1,6 @@
 /** Every ending passes through here: stop the processes, answer the open calls, journal the result. */
 
+import { tellTheModel, warnThePerson } from '../agent/news.js';
 import { notify } from '../journal/notify.js';
 import { stepsOpen } from '../journal/state.js';
 import { clearSpentStop, readInbox, unread } from '../journal/steering.js';
@@ -34,6 +35,8 @@ export function close(open: OpenTask, asked: Ending): Promise<Done<Closed>> {
     const { folder } = task;
     if (!task.state.result) {
       if (isDone(asked) && !folder.stop()) {
+        await open.tools.snapshots.flush();
+        await tellTheModel(open.tools);
         await readInbox(task);
         if (!task.state.answering) return { value: { more: true } };
         if (!journalBearsOut(task, asked)) return STALE;
@@ -54,6 +57,7 @@ export function close(open: OpenTask, asked: Ending): Promise<Done<Closed>> {
 
 async function finish(open: OpenTask, { at, ...ending }: Ending & { at: number }): Promise<void> {
   const { task, tools, effects, todo, host } = open;
+  const cutOff = tools.commands.cutOff();
   await Promise.all([effects.abort(), tools.commands.stopAll()]);
   const { turn, unanswered } = task.state;
   const calls = unanswered > 0 ? (task.turn(turn)?.reply.calls ?? []) : [];
@@ -71,12 +75,11 @@ async function finish(open: OpenTask, { at, ...ending }: Ending & { at: number }
   const tick: Draft[] = isDone(ending) && !task.state.planned ? [{ type: 'tick', step: 1, by, goal: true }] : [];
   // Whoever sees the result may read todo.md at once.
   await todo.show(task.state.plan.map((step) => (tick.length > 0 ? { ...step, tick: by } : step)));
-  const end = await tools.snapshots.at('end');
-  await task.record(...end, ...tick, {
-    type: 'result',
-    ...resultOf(task, ending),
-    changedFiles: await tools.snapshots.changedFiles(end[0]?.tree),
-  });
+  await Promise.all([tools.snapshots.flush(), tools.snapshots.mark('end')]);
+  tools.commands.lowerFlags(cutOff);
+  const changes = await tools.snapshots.outcome();
+  warnThePerson(tools);
+  await task.record(...tick, { type: 'result', ...resultOf(task, ending), ...changes });
   tools.commands.forget(() => true);
   host.report(task.settings.id, { stoppedBy: ending.stoppedBy, reason: ending.reason });
 }
@@ -111,5 +114,6 @@ function preview(result: TaskResult): TaskResult {
     answer: clip(result.answer, 2000),
     checks,
     changedFiles: result.changedFiles?.slice(0, 20) ?? null,
+    lostWork: result.lostWork && { ...result.lostWork, files: result.lostWork.files.slice(0, 20) },
   };
 }

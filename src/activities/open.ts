@@ -1,3 +1,4 @@
+import { inodeOf } from '../agent/news.js';
 import { clearSpentStop, endingIn, readInbox } from '../journal/steering.js';
 import type { Done } from '../protocol/halt.js';
 import type { Opened } from '../protocol/workflow.js';
@@ -9,7 +10,7 @@ import type { OpenTask } from './open-task.js';
 export async function open({ task, effects, todo, host }: OpenTask, run: string): Promise<Done<Opened>> {
   await effects.whenClosed();
   if (task.state.owner === undefined) host.report(task.settings.id);
-  if (task.state.owner !== run) await task.record({ type: 'opened', run });
+  if (task.state.owner !== run) await task.record({ type: 'opened', run, inode: inodeOf(task.settings.workspace) });
   task.settings = task.folder.settings();
   if (task.state.result) clearSpentStop(task);
   // A question reads its own answer, and a task at work reads its inbox just before the next model call.

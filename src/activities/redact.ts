@@ -30,7 +30,14 @@ const VALUES: { [Name in keyof Activities]: (value: ValueOf<Name>) => ValueOf<Na
   nudge: () => '',
   close: ({ result, more }) => ({
     more,
-    result: result && { ...result, message: undefined, answer: '', checks: [], changedFiles: null },
+    result: result && {
+      ...result,
+      message: undefined,
+      answer: '',
+      checks: [],
+      changedFiles: null,
+      lostWork: undefined,
+    },
   }),
 };
 

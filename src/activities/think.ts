@@ -3,6 +3,7 @@
 import { existsSync } from 'node:fs';
 import { compactIfDue, compactNow } from '../agent/compaction.js';
 import { type Agent, noteFailure, type Unanswered } from '../agent/model-call.js';
+import { tellTheModel, warnThePerson } from '../agent/news.js';
 import { whyUnfinished } from '../agent/nudges.js';
 import { takeTurn } from '../agent/turn.js';
 import { endingOf, mustHalt, readInbox } from '../journal/steering.js';
@@ -74,6 +75,9 @@ async function beforeTurn({ task, tools, todo, effects }: OpenTask, turn: number
   const ending = endingOf(task);
   if (ending) return ending;
   if (turn !== task.state.turn + 1 || task.isMidTurn) return STALE;
+  warnThePerson(tools);
+  // First, so that what the person has written is the last thing that the model reads.
+  await tellTheModel(tools);
   await readInbox(task);
   const halt = (await mustHalt(task)) ?? (await hostedGuardrails(task, tools.extensions.guardrails, effects.signal));
   if (halt) return halt;

@@ -60,12 +60,17 @@ export function bytesOf(message: Message): number {
 /** Each entry's exchange is made once, so that a turn's work does not grow with the conversation. */
 const made = new WeakMap<Entry, { exchange: Exchange; resultBytes: number; results: string[] }>();
 
-type Spoken = EntryOf<'turn' | 'message' | 'nudge' | 'resumed'>;
+type Spoken = EntryOf<'turn' | 'message' | 'nudge' | 'resumed' | 'warning'>;
 
 interface Found {
   entry: Spoken;
   results: string[];
   images?: Image[][];
+}
+
+function textOf(entry: Exclude<Spoken, { type: 'turn' }>, resultBytes: number): string {
+  if (entry.type === 'warning') return entry.message;
+  return entry.type === 'nudge' ? clip(entry.text, resultBytes) : (entry.text ?? '');
 }
 
 function exchangeOf({ entry, results, images }: Found, resultBytes: number): Exchange {
@@ -77,7 +82,7 @@ function exchangeOf({ entry, results, images }: Found, resultBytes: number): Exc
       ? { role: 'assistant', reply: entry.reply, results: clipTogether(results, resultBytes), images }
       : {
           role: 'user',
-          text: entry.type === 'nudge' ? clip(entry.text, resultBytes) : (entry.text ?? ''),
+          text: textOf(entry, resultBytes),
           images: entry.type === 'message' ? entry.images : undefined,
         };
   const fromPerson = entry.type === 'message';
@@ -102,7 +107,7 @@ export function exchangesOf(entries: Entry[], resultBytes: number): Exchange[] {
       if (entry.images) turn.images = (turn.images ?? turn.results.map(() => [])).with(entry.call - 1, entry.images);
     } else if ((entry.type === 'message' || entry.type === 'nudge' || entry.type === 'resumed') && entry.text) {
       found.push({ entry, results: [] });
-    }
+    } else if (entry.type === 'warning' && entry.toModel) found.push({ entry, results: [] });
   }
   return found.map((each) => exchangeOf(each, resultBytes));
 }

@@ -26,12 +26,10 @@ export async function preparePrompt({ task, tools, signal }: Agent): Promise<Pro
   const files = unasked
     ? await namedFiles(settings.goal, settings.contextTokens, (path) => tools.workspace.openToRead(path))
     : [];
-  const fresh = buildPrompt(
-    settings,
-    toolbox.specs,
-    files.map((file) => withoutKeys(file, keysOf(settings))),
-    warn,
-  );
+  // What a sub-task finds uncommitted may be its parent's work.
+  const uncommitted = task.prompt || settings.ancestors.length > 0 ? [] : await tools.snapshots.uncommitted(signal);
+  const found = { files: files.map((file) => withoutKeys(file, keysOf(settings))), uncommitted };
+  const fresh = buildPrompt(settings, toolbox.specs, found, warn);
   const opening = task.prompt?.opening ?? fresh.opening;
   return task.storePrompt({ ...fresh, opening, actions, mcpTools, resumption: task.state.resumption });
 }

@@ -93,6 +93,13 @@ export function changes({ id, changedFiles }: TaskResult, withHint: boolean): st
   return `Changed ${named}${changedFiles.length > NAMED_FILES ? ' and more' : ''}.${withHint ? ` To see it: dogged diff ${id}` : ''}`;
 }
 
+export function losses({ lostWork }: TaskResult): string | undefined {
+  if (!lostWork) return undefined;
+  const named = lostWork.files.slice(0, NAMED_FILES).map((path) => oneLine(path, 60));
+  const more = lostWork.files.length > NAMED_FILES ? ' and more' : '';
+  return `! The task destroyed uncommitted work of yours, in ${named.join(', ')}${more}.\nTo bring it back: ${lostWork.command}`;
+}
+
 /** The link gets a line of its own where it would otherwise be broken. */
 export function heading({ id, uiUrl }: Pick<Task, 'id' | 'uiUrl'>): string {
   const parts = [`Task ${id}`, uiUrl].filter(Boolean);

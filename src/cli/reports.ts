@@ -1,7 +1,7 @@
 /** A task's status, and a list of tasks, for a person. */
 import type { ListedTask, TaskStatus } from '../client.js';
 import { counted, oneLine, printable } from '../text/strings.js';
-import { ago, amount, duration, STATE_COLOUR, spending, stateName } from './format.js';
+import { ago, amount, duration, losses, STATE_COLOUR, spending, stateName } from './format.js';
 import { planLines } from './lines.js';
 import type { Paint } from './output.js';
 
@@ -20,6 +20,7 @@ export function statusReport(status: TaskStatus, ui: string | undefined, paint: 
   const written = usage.cacheWriteTokens ? `, ${amount(usage.cacheWriteTokens)} tokens written` : '';
   const rows: [string, string | undefined | null][] = [
     ['Why', message],
+    ['Your work', status.result && losses(status.result)],
     ['Next try', retry],
     ['Goal', oneLine(status.goal, 300)],
     ['Pool', pool && `${pool.name}${pool.worker ? `, on ${pool.worker}` : ''}`],

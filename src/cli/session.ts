@@ -4,7 +4,7 @@ import type { Dogged, ResumeOptions, Task, TaskEvent, TaskOptions, TaskResult } 
 import { messageOf } from '../protocol/errors.js';
 import { counted, oneLine, printable } from '../text/strings.js';
 import { decisionIn } from './ask.js';
-import { asking, heading, indented, STATE_COLOUR, spending, verdict } from './format.js';
+import { asking, heading, indented, losses, STATE_COLOUR, spending, verdict } from './format.js';
 import { painter } from './output.js';
 import type { View } from './view.js';
 
@@ -150,9 +150,10 @@ export class Session {
     else if (event.type === 'answer') this.view.show({ ...event, type: 'resumed' });
     if (['resumed', 'answer', 'decision'].includes(event.type)) [this.working, this.last] = [true, undefined];
     if (event.type !== 'result') return;
+    const lost = losses(event);
     [this.working, this.ours, this.last] = [false, false, event];
     if (event.answer && !this.view.hasShown(event)) this.options.onAnswer?.(event.answer);
-    this.say(this.parting(event));
+    this.say((lost ? this.paint('yellow', `${lost}\n`) : '') + this.parting(event));
   }
 
   private parting(result: TaskResult): string {

@@ -6,7 +6,7 @@ import { messageOf } from '../protocol/errors.js';
 import { counted, printable } from '../text/strings.js';
 import { decisionIn } from './ask.js';
 import type { ViewFlags } from './flags.js';
-import { asking, changes, heading, STATE_COLOUR, spending, verdict } from './format.js';
+import { asking, changes, heading, losses, STATE_COLOUR, spending, verdict } from './format.js';
 import { EXIT, isTerminal, painter, print } from './output.js';
 import type { Screen } from './screen.js';
 import { JsonView, PlainView, type View } from './view.js';
@@ -105,5 +105,7 @@ export async function conclude(
     ])
       process.stderr.write(`${line}\n`);
   }
+  const lost = losses(result);
+  if (lost) process.stderr.write(`${paint('yellow', lost)}\n`);
   return EXIT[stoppedBy];
 }

@@ -17,15 +17,14 @@ function settingsOf(folder: TaskFolder): Partial<TaskSettings> {
 export async function removeAll({ store, options, home }: Link, folder: TaskFolder): Promise<void> {
   const { worktree, env = {}, ancestors } = settingsOf(folder);
   if (worktree && ancestors?.length === 0) {
-    const gone = await (await import('../workspace/worktree.js')).removeWorktree(worktree, env);
-    options.progress?.(
-      `The branch ${worktree.branch} is kept${gone ? '' : `, and so is the uncommitted work in ${worktree.path}`}.`,
-    );
+    const kept = await (await import('../workspace/worktree.js')).removeWorktree(worktree, env);
+    options.progress?.(kept);
   }
   const relatives = folder.others(
     store.ids().filter((id) => id.startsWith(folder.id.slice(0, 70)) && id.includes('.')),
   );
   for (const each of relatives) if (settingsOf(each).ancestors?.includes(folder.id)) store.remove(each);
   rmSync(join(home.clones, folder.id), { recursive: true, force: true });
+  await (await import('../workspace/store/shared.js')).leaveSharedStore(folder.path);
   store.remove(folder);
 }

@@ -68,7 +68,7 @@ async function inWorktree(
 ): Promise<TaskFolder> {
   const { env, home } = link;
   const { id } = original;
-  const { addWorktree, removeWorktree } = await import('../workspace/worktree.js');
+  const { addWorktree, discardWorktree } = await import('../workspace/worktree.js');
   const { worktree, workspace, warnings } = await addWorktree(original, join(worktreeFolder(env, home), id));
   try {
     const settings = await link.equip(await newSettings({ ...options, id, workspace }, env, home));
@@ -77,7 +77,7 @@ async function inWorktree(
       link.options.progress?.(line);
     return folder;
   } catch (error) {
-    await removeWorktree(worktree, original.env, true);
+    await discardWorktree(worktree, original.env);
     throw error;
   }
 }

@@ -17,8 +17,7 @@ import { type TurnTrace, trace } from '../journal/trace.js';
 import { until } from '../os/process.js';
 import { UsageError } from '../protocol/errors.js';
 import type { TaskResult } from '../protocol/task.js';
-import type { DiffOptions, UndoOptions } from '../workspace/review.js';
-import type { Change } from '../workspace/snapshots.js';
+import type { Change, Copy, Diff, DiffOptions, UndoOptions } from '../workspace/review/index.js';
 import type { Link } from './link.js';
 import { removeAll } from './remove.js';
 
@@ -134,14 +133,19 @@ export class Task {
   }
 
   /** What the task has changed in its workspace, by whatever means. */
-  async diff(options: DiffOptions = {}): Promise<{ files: Change[]; patch: Buffer }> {
-    return (await import('../workspace/review.js')).diff(this.folder, options);
+  async diff(options: DiffOptions = {}): Promise<Diff> {
+    return (await import('../workspace/review/index.js')).diff(this.folder, options);
   }
 
   /** Puts those files back, having saved them as they are. Gives what changed, or nothing if `confirm` said no. */
   async undo(options: UndoOptions = {}): Promise<Change[] | undefined> {
     if (!this.status().stoppedBy) throw new UsageError(`Task ${this.id} is at work. Pause or cancel it first.`);
-    return (await import('../workspace/review.js')).undo(this.folder, options);
+    return (await import('../workspace/review/index.js')).undo(this.folder, options);
+  }
+
+  /** The versions of files that the task or an undo replaced. `undo({ copy })` brings one back. */
+  async copies(): Promise<Copy[]> {
+    return (await import('../workspace/review/index.js')).copies(this.folder);
   }
 
   /** Summarises the older turns now, or before the next model call if the task is at work. */
@@ -192,7 +196,7 @@ export class Task {
   }
 
   private stop(message: string | undefined): void {
-    this.folder.requestStop({ stoppedBy: 'cancelled', reason: 'cancelled', message });
+    this.folder.requestCancel(message);
     for (const child of this.children()) child.stop(message);
   }
 

@@ -12,6 +12,8 @@ export interface Command {
   timeoutS?: number;
   /** With none, it runs with all the person's rights. */
   confinement?: Confinement;
+  /** What it may change, and the file in which to note when it ran. */
+  watched?: Pick<Confinement, 'workspace' | 'git' | 'allowWrite'> & { stretches: string };
 }
 
 export type End =

@@ -8,6 +8,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { removeFile } from '../os/files.js';
 import { lockHolder } from '../os/lock.js';
 import { inPackage } from '../os/package.js';
 import { isAlive, stopProcess, until } from '../os/process.js';
@@ -17,6 +18,7 @@ import { readSpool } from './capture.js';
 import { Claims } from './claims.js';
 import { type Command, type Finished, type Request, type Response, SOCKET } from './command.js';
 import { markOf, stopFamily } from './family.js';
+import { flagsIn } from './unsynced.js';
 
 const SUPERVISOR = inPackage('dist/exec/supervisor-main.cjs');
 const LONGEST_SOCKET_PATH = 100;
@@ -56,6 +58,17 @@ export class Commands {
   rest(): void {
     void this.lease?.then((socket) => socket?.destroy());
     this.lease = undefined;
+  }
+
+  /** The flags of supervisors that died before their commands' work was known to be on disk. */
+  cutOff(): string[] {
+    const flags = flagsIn(this.claims.folder);
+    return flags.length > 0 ? flagsIn(this.claims.folder, this.supervisor()) : flags;
+  }
+
+  /** For when the work is on disk, and no supervisor is left. */
+  lowerFlags(spared: string[]): void {
+    for (const flag of flagsIn(this.claims.folder)) if (!spared.includes(flag)) removeFile(flag);
   }
 
   knows(key: string): boolean {

@@ -22,7 +22,7 @@ export type Ended = Omit<Finished, 'output'>;
 export interface Launcher {
   run(order: Order, onSpawn?: (pid: number) => void): Promise<Ended>;
   /** Called many times a second. */
-  watch(): void;
+  watch?(): void;
   /** No process that it started, or that those started, is left. */
   isIdle(): Promise<boolean>;
   /** Stops all those processes. It runs nothing more. */

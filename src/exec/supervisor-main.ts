@@ -13,6 +13,8 @@ import { type Request, type Response, SOCKET } from './command.js';
 import { Supervisor } from './supervisor.js';
 
 const WATCH_MS = 50;
+/** Asking whether a background process has gone costs more than the watch. */
+const TICKS_TO_SETTLE = 5;
 const IDLE_MS = 10_000;
 
 const folder = process.argv[2] ?? '';
@@ -21,9 +23,6 @@ if (takeLock(join(folder, 'supervisor.lock'))) process.exit(0);
 process.title = `dogged-supervisor ${folder}`;
 const supervisor = new Supervisor(folder);
 let callers = 0;
-/** Those of the callers that only ask it to stay. */
-const holders = new Set<Socket>();
-let calls = 0;
 let watching = false;
 let lastCall = Date.now();
 
@@ -43,15 +42,13 @@ async function serve(socket: Socket): Promise<void> {
   socket.on('error', () => {});
   socket.once('close', () => {
     callers--;
-    holders.delete(socket);
     lastCall = Date.now();
   });
   // A worker that dies with an answer unread resets the socket, and readline repeats that error as its own.
   const lines = createInterface({ input: socket }).on('error', () => {});
   const [line] = (await once(lines, 'line')) as [string];
   const request = JSON.parse(line) as Request;
-  if (request.type === 'stay') return void holders.add(socket);
-  calls++;
+  if (request.type === 'stay') return;
   if (!watching) void watchWhileBusy();
   const response = await answer(request);
   if ('quit' in response) leave();
@@ -77,15 +74,11 @@ const isUnused = (): boolean => callers === 0 && Date.now() - lastCall > IDLE_MS
 /** Ends once no process of the task is left, so that a task which waits on its model costs nothing here. */
 async function watchWhileBusy(): Promise<void> {
   watching = true;
-  for (let asked = 0; watching; ) {
+  for (let tick = 1; watching; tick++) {
     await sleep(WATCH_MS);
     supervisor.watch();
-    if (callers > holders.size || asked === calls) continue;
-    // Once for each lull. A runner that does not answer must not hold up the watch.
-    asked = calls;
-    const idle = await Promise.race([supervisor.isIdle(), sleep(WATCH_MS / 2)]);
-    supervisor.watch();
-    watching = !idle || asked !== calls;
+    if (tick % TICKS_TO_SETTLE === 0) void supervisor.settle();
+    watching = supervisor.isBusy;
   }
 }
 
@@ -95,7 +88,7 @@ async function leaveWhenIdle(): Promise<void> {
     // A cleaner of old files may have taken it.
     if (!existsSync(SOCKET)) listen();
     supervisor.watch();
-  } while (!(isUnused() && (await supervisor.isIdle()) && isUnused()));
+  } while (!(isUnused() && supervisor.isIdle));
   // Whoever calls from now on finds no socket, and starts the next supervisor once this one has gone.
   removeFile(SOCKET);
   await supervisor.quit();

@@ -7,9 +7,9 @@ import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { failpoint } from '../os/failpoint.js';
+import { lstatOrNothing } from '../os/files.js';
 import { identify, isAlive, thisProcess } from '../os/process.js';
 import { messageOf } from '../protocol/errors.js';
-import { GitGuard } from '../workspace/git-guard/guard.js';
 import { Capture, readSpool } from './capture.js';
 import { type Claim, Claims } from './claims.js';
 import type { Command, Finished } from './command.js';
@@ -17,6 +17,11 @@ import { markOf, stopFamily } from './family.js';
 import { failedToStart, type Launcher, LocalLauncher } from './launcher.js';
 import { Pipes } from './pipes.js';
 import { Sandbox } from './sandbox/sandbox.js';
+import { Unsynced } from './unsynced.js';
+import { Watch } from './watch.js';
+
+/** A runner that does not answer by then is taken to be busy. */
+const ANSWER_MS = 500;
 
 export class Supervisor {
   private readonly self = thisProcess();
@@ -27,12 +32,22 @@ export class Supervisor {
   private readonly captures = new Map<string, Capture>();
   /** By their policy, which a `resume` may change while commands of the old one still run. */
   private readonly launchers = new Map<string, Launcher>();
+  private readonly watched: Watch;
+  private readonly unsynced: Unsynced;
+  private readonly commands = { started: 0, running: 0 };
   private stopped: Promise<unknown> | undefined;
 
   constructor(private readonly folder: string) {
     this.claims = new Claims(folder);
     mkdirSync(this.claims.folder, { recursive: true });
     this.pipes = new Pipes(join(folder, 'pipes'));
+    this.watched = new Watch(folder);
+    this.unsynced = new Unsynced(this.claims.folder, this.self, () => this.isBusy);
+  }
+
+  /** A command runs, or something that one left behind. */
+  get isBusy(): boolean {
+    return this.commands.running > 0 || this.watched.isOn;
   }
 
   /** Starts the command, or attaches to it, or reports how it ended. */
@@ -54,7 +69,11 @@ export class Supervisor {
     this.watch();
     const fresh = claim || this.stopped ? undefined : command;
     if (!claim && !fresh) return { end: { how: 'never_started' }, output: readSpool(this.claims.spool(key)) };
-    if (fresh) this.claims.claim(key, this.self);
+    if (fresh) {
+      const { git, allowWrite = [] } = fresh.watched ?? {};
+      this.unsynced.raise([fresh.cwd, this.folder, git?.common ?? fresh.cwd, ...allowWrite]);
+      this.claims.claim(key, this.self);
+    }
     const running = (fresh ? this.start(key, fresh) : this.bury(key, claim ?? {})).then((finished) => {
       this.captures.delete(key);
       if (this.claims.add(key, { finished })) this.held.delete(key);
@@ -66,14 +85,25 @@ export class Supervisor {
 
   /** Called many times a second while any process runs. */
   watch(): void {
-    for (const launcher of this.launchers.values()) launcher.watch();
+    for (const launcher of this.launchers.values()) launcher.watch?.();
+    this.watched.sweep();
     if (existsSync(join(this.folder, 'stop')) || !existsSync(this.folder)) this.stopped ??= this.stopAll();
     else if (this.held.size === 0 && this.launchers.size === 0) this.stopped = undefined;
   }
 
-  async isIdle(): Promise<boolean> {
-    const idle = await Promise.all([...this.launchers.values()].map((launcher) => launcher.isIdle()));
-    return (this.held.size === 0 || !existsSync(this.folder)) && idle.every(Boolean);
+  /** Ends the watch if no process is left. */
+  async settle(): Promise<void> {
+    const { started, running } = this.commands;
+    if (running > 0 || !this.watched.isOn) return;
+    const asked = Promise.all([...this.launchers.values()].map((launcher) => launcher.isIdle()));
+    const idle = await Promise.race([asked, sleep(ANSWER_MS, [false], { ref: false })]);
+    if (started !== this.commands.started || !idle.every(Boolean)) return;
+    this.watched.end();
+    this.unsynced.flushSoon();
+  }
+
+  get isIdle(): boolean {
+    return !this.isBusy && (this.held.size === 0 || !existsSync(this.folder));
   }
 
   async quit(): Promise<void> {
@@ -85,11 +115,14 @@ export class Supervisor {
   private async stopAll(): Promise<void> {
     await Promise.all([...this.launchers.values()].map((launcher) => launcher.stop()));
     this.launchers.clear();
-    GitGuard.finish(this.folder);
+    this.watched.finish();
+    this.unsynced.flushSoon();
   }
 
   private launcherFor({ confinement }: Command): Launcher {
-    const policy = JSON.stringify(confinement ?? null);
+    // A sandbox's mounts follow a folder that is moved away, so one that is put in its place needs another.
+    const folders = confinement && [confinement.workspace, confinement.git?.common ?? ''];
+    const policy = JSON.stringify([confinement, folders?.map((path) => lstatOrNothing(path)?.ino)]);
     const known = this.launchers.get(policy);
     if (known && !(known instanceof Sandbox && known.dead)) return known;
     const launcher = confinement
@@ -103,14 +136,23 @@ export class Supervisor {
     failpoint('claimed');
     const capture = new Capture(this.claims.spool(key));
     this.captures.set(key, capture);
-    const run = (pipe: string): ReturnType<Launcher['run']> =>
-      this.launcherFor(command).run({ command, mark: markOf(this.folder, key), pipe }, (pid) =>
-        this.claims.add(key, { process: identify(pid) }),
-      );
-    const { value, stillOpen } = await this.pipes
-      .listen(run, (chunk) => capture.write(chunk))
+    const run = async (pipe: string): ReturnType<Launcher['run']> =>
+      this.stopped
+        ? { end: { how: 'never_started' } }
+        : this.launcherFor(command).run({ command, mark: markOf(this.folder, key), pipe }, (pid) =>
+            this.claims.add(key, { process: identify(pid) }),
+          );
+    this.commands.started++;
+    this.commands.running++;
+    const { value, stillOpen } = await this.watched
+      .begin(command)
+      .then(() => this.pipes.listen(run, (chunk) => capture.write(chunk)))
       .catch((error) => ({ value: failedToStart(messageOf(error)), stillOpen: false }));
-    return { ...value, output: capture.end(), leftRunning: value.leftRunning || stillOpen };
+    this.commands.running--;
+    await this.settle();
+    this.unsynced.flushSoon();
+    const undone = this.watched.takeUndone();
+    return { ...value, output: capture.end(), leftRunning: value.leftRunning || stillOpen, undone };
   }
 
   /** Its supervisor died. If it still runs, nobody hears it or limits it, and it would race the model's next move. */

@@ -99,6 +99,14 @@ export class TaskFolder {
     return this.stop() ?? stop;
   }
 
+  /** A person's cancel also covers the messages that came after an earlier stop, which would start the task again. */
+  requestCancel(message: string | undefined): void {
+    const cancel = { stoppedBy: 'cancelled', reason: 'cancelled', message } as const;
+    const { at } = this.requestStop(cancel);
+    if (this.inbox.read().some((posted) => posted.at > at))
+      replaceFile(this.file('stop'), JSON.stringify({ ...cancel, at: Date.now() }));
+  }
+
   stop(): Stop | undefined {
     const stats = fs.statSync(this.file('stop'), { throwIfNoEntry: false });
     if (stats?.size === 0) return { stoppedBy: 'cancelled', reason: 'cancelled', at: stats.mtimeMs };

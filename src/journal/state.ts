@@ -72,7 +72,9 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
     case 'task':
       return { createdAt: entry.at, plan: [{ title: oneLine(entry.goal, MAX_TITLE) }], planSeq: entry.seq };
     case 'opened':
-      return { owner: entry.run };
+      return { owner: entry.run, inode: state.inode ?? entry.inode };
+    case 'warning':
+      return entry.toModel ? { answering: false, inode: entry.inode ?? state.inode } : {};
     case 'message':
       return { messageTurn: state.turn, subTurns: 0, answering: false, recent: [], sentBack: NOT_SENT_BACK };
     case 'answer':
@@ -174,7 +176,6 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
     case 'observation':
     case 'checking':
     case 'check':
-    case 'warning':
     case 'notified':
       return {};
   }

@@ -49,8 +49,8 @@ export async function answer(task: Task, question: Extract<Question, { id: strin
     case 'events':
       return news(task, question);
     case 'diff': {
-      const { files, patch } = await task.diff(question);
-      return { files, patch: patch.toString('base64') };
+      const diff = await task.diff(question);
+      return { ...diff, patch: diff.patch.toString('base64') };
     }
   }
 }

@@ -32,6 +32,7 @@ export const Question = z.discriminatedUnion('about', [
     about: z.literal('diff'),
     id: TaskId,
     step: z.int().optional(),
+    all: z.boolean().optional(),
     // These become git's arguments.
     format: z.array(z.enum(['--stat', '--patch', '--binary'])).optional(),
   }),

@@ -11,8 +11,7 @@ import type { TaskStatus } from '../journal/status.js';
 import type { TurnTrace } from '../journal/trace.js';
 import { DoggedError, messageOf, UsageError } from '../protocol/errors.js';
 import type { TaskResult } from '../protocol/task.js';
-import type { DiffOptions } from '../workspace/review.js';
-import type { Change } from '../workspace/snapshots.js';
+import type { Diff, DiffOptions } from '../workspace/review/index.js';
 import { NO_IMAGES, readBounds } from './options.js';
 import type { Order, Question } from './protocol.js';
 import { ask } from './queries.js';
@@ -112,10 +111,10 @@ export class PoolTask {
     await this.order({ type: 'remove', force });
   }
 
-  async diff({ step, format }: DiffOptions = {}): Promise<{ files: Change[]; patch: Buffer }> {
-    const question = { about: 'diff', id: this.id, step, format } as Question;
-    const { files, patch } = await this.read<{ files: Change[]; patch: string }>(question, { files: [], patch: '' });
-    return { files, patch: Buffer.from(patch, 'base64') };
+  async diff({ step, all, format }: DiffOptions = {}): Promise<Diff> {
+    const question = { about: 'diff', id: this.id, step, all, format } as Question;
+    const answer = await this.read<Omit<Diff, 'patch'> & { patch: string }>(question, { files: [], patch: '' });
+    return { ...answer, patch: Buffer.from(answer.patch, 'base64') };
   }
 
   log(): Promise<TaskEvent[]> {

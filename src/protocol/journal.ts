@@ -30,6 +30,8 @@ export const TaskState = z.object({
   createdAt: z.number(),
   /** The workflow run that may act for the task. */
   owner: z.string().optional(),
+  /** Of the workspace that the model knows. */
+  inode: z.number().optional(),
   turn: z.number(),
   /** The turn after which the person last wrote. */
   messageTurn: z.number(),
@@ -68,7 +70,7 @@ export const TaskState = z.object({
   jobs: z.number(),
   /** Fingerprints of the latest calls whose outcome is unknown. */
   unknown: z.array(z.number()),
-  /** Git trees. `skipped` says why there are none. */
+  /** The git trees of a task of the first release. `skipped` says why there are none. */
   snapshots: z.object({
     start: z.string().optional(),
     steps: z.record(z.string(), z.string()),
@@ -104,7 +106,7 @@ const ofAction = {
 export const Entry = z.lazy(() =>
   z.discriminatedUnion('type', [
     entry('task', { version: z.number(), id: TaskId, goal: z.string(), workspace: z.string() }),
-    entry('opened', { run: z.string() }),
+    entry('opened', { run: z.string(), inode: z.number().optional() }),
     entry('message', { text: z.string(), images }),
     /** The person's answer to the `ask_user` call with the key `action`. */
     entry('answer', { action: z.string(), text: z.string(), images }),
@@ -196,7 +198,7 @@ export const Entry = z.lazy(() =>
     entry('waiting', Waiting.shape),
     entry('hold', Hold.shape),
     entry('resumed', { text: z.string().optional() }),
-    entry('warning', { message: z.string() }),
+    entry('warning', { message: z.string(), toModel: z.boolean().optional(), inode: z.number().optional() }),
     entry('notified', {}),
     entry('result', TaskResult.shape),
     entry('checkpoint', { state: TaskState }),

@@ -111,6 +111,8 @@ export const TaskResult = z.object({
   checks: z.array(CheckResult),
   /** The first thousand. Null if that is not known: the task has not ended, or has no snapshots. */
   changedFiles: z.array(z.string()).nullable(),
+  /** Uncommitted work of the person's that the task destroyed, and the command that brings it back. */
+  lostWork: z.object({ files: z.array(z.string()), command: z.string() }).optional(),
   usage: Usage.extend({ totalTokens: z.number() }),
 });
 export type TaskResult = z.infer<typeof TaskResult>;

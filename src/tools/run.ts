@@ -122,6 +122,7 @@ function contextOf(tools: Toolkit, place: Place, startedAt: number, attempt: Att
     workspace,
     shell,
     snapshots,
+    files: snapshots.files,
     family,
     observers: tools.extensions.observers,
     keys: keysOf(task.settings),
@@ -146,7 +147,10 @@ function contextOf(tools: Toolkit, place: Place, startedAt: number, attempt: Att
 async function runTool(call: Call, context: ToolContext): Promise<ToolResult | Halt> {
   if ('problem' in call) return { status: 'error', output: call.problem };
   try {
-    return await call.tool.run(call.args, context);
+    const { tool, args } = call;
+    // A command is watched by the shell that runs it, and a file tool knows what it changes.
+    const isOpaque = (tool.type === 'mcp' || tool.type === 'hosted') && tool.kind !== 'read';
+    return await (isOpaque ? context.snapshots.aroundCall(() => tool.run(args, context)) : tool.run(args, context));
   } catch (error) {
     if (error instanceof ToolError) return { status: 'error', output: error.message };
     // Our own trouble, or a command that may be running, is no result: the activity is retried.

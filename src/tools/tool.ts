@@ -9,6 +9,7 @@ import type { Halt } from '../protocol/halt.js';
 import type { ActionStatus, Draft, EntryOf, TaskState, ToolType } from '../protocol/journal.js';
 import type { Ending } from '../protocol/task.js';
 import type { CallSummary } from '../protocol/workflow.js';
+import type { FileChanges } from '../workspace/file-changes.js';
 import type { TaskSnapshots } from '../workspace/task-snapshots.js';
 import type { Workspace } from './files/workspace.js';
 import type { Extensions } from './library/extensions.js';
@@ -48,6 +49,7 @@ export interface ToolContext {
   workspace: Workspace;
   shell: Shell;
   snapshots: TaskSnapshots;
+  files: FileChanges;
   family: Family;
   observers: Extensions['observers'];
   /** Runs a part of this action as an action of its own, once for each number. */

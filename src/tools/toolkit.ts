@@ -82,6 +82,7 @@ export class Toolkit {
   get shell(): Shell {
     return new Shell(this.commands, this.workspace, this.task.settings, {
       readable: this.skillFolders,
+      snapshots: this.snapshots,
       warn: (message) => this.task.warn(message),
     });
   }

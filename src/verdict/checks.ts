@@ -48,6 +48,8 @@ export async function runCheck(
   const done = task.journal.get('check', key);
   if (done) return done;
   await snapshots.start();
+  // Beforehand, so that no power cut leaves a verdict without the work that it was about.
+  if (check.of !== 'baseline') await snapshots.flush();
   const checkingKey = `${key}.checking`;
   const command = oneLine(check.command, 200);
   const observed = await observe(task, { key, label: `check: ${command}`, ...DEFAULT_PATIENCE }, async (tryKey) => {

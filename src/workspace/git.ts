@@ -1,75 +1,64 @@
-/** Git on a store of our own, with none of the person's settings, and inside the task's sandbox if it has one. */
+/** Running git: on a store of ours, with none of the person's settings, or on their workspace, which it only reads. */
 
 import { execFile } from 'node:child_process';
+import { Readable } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
 import { backendOf } from '../exec/sandbox/backends.js';
 import { DoggedError } from '../protocol/errors.js';
-import type { Confinement } from '../protocol/sandbox.js';
 import { oneLine } from '../text/strings.js';
+import { bytesOf, type Place } from './place.js';
 
-export interface GitPlace {
-  workspace: string;
-  taskFolder: string;
-  store: string;
-  /** A command may swap in a link while git reads. In the sandbox, that shows git no more than it shows the command. */
-  confinement: Confinement | undefined;
-  env: Record<string, string | undefined>;
-}
+const NO_ROOM = /No space left|quota exceeded|File too large|SIGXFSZ/i;
+const NO_SETTINGS = { GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' };
 
 export interface GitCall {
-  /** The file in the store to use as the index. With none, git uses the repository at `cwd`, and only reads it. */
-  index?: string;
-  cwd?: string;
-  input?: string[];
-  /** It writes to the workspace. */
-  restores?: boolean;
+  /** Text is Latin-1, as names are. */
+  input?: string | AsyncIterable<Buffer>;
+  signal?: AbortSignal;
+  env?: Record<string, string | undefined>;
 }
 
-/** File names are bytes, so they are carried as Latin-1 text. */
-export const bytesOf = (name: string): Buffer => Buffer.from(name, 'latin1');
 export const namesIn = (output: Buffer): string[] => output.toString('latin1').split('\0').slice(0, -1);
 
-export async function git(
-  place: GitPlace,
+function run([program = '', ...args]: string[], what: string, { input = '', signal, env }: GitCall): Promise<Buffer> {
+  const options = { cwd: '/', env: { LC_ALL: 'C', ...env }, encoding: 'buffer', maxBuffer: 2 ** 30, signal } as const;
+  return new Promise((resolve, reject) => {
+    const child = execFile(program, args, { ...options, timeout: 3_600_000 }, (error, stdout, stderr) => {
+      if (!error) return resolve(stdout);
+      const why = `${stderr}` || (error.code === 'ENOENT' ? 'git is not installed' : `${error.signal ?? error.code}`);
+      const failure = new DoggedError(`git ${what} failed: ${oneLine(why, 300)}`);
+      reject(Object.assign(failure, NO_ROOM.test(why) && { code: 'ENOSPC' }));
+    });
+    const source = Readable.from(typeof input === 'string' ? [bytesOf(input)] : input, { highWaterMark: 1 });
+    // If git stops reading, its own complaint says why.
+    if (child.stdin) pipeline(source, child.stdin).catch(() => {});
+  });
+}
+
+export function gitInStore(place: Place, store: string, args: string[], call: GitCall = {}): Promise<Buffer> {
+  const env = { PATH: place.env.PATH, GIT_DIR: store, ...NO_SETTINGS, ...call.env };
+  return run(['git', '-C', store, ...args], args[0] ?? '', { ...call, env });
+}
+
+/**
+ * A repository's settings can run programs, so this is inside the task's sandbox, if it has one.
+ * With `alone`, git takes the workspace for an empty repository, and goes by its ignore files only.
+ */
+export function gitInWorkspace(
+  place: Place,
   args: string[],
-  { index, cwd = place.workspace, input, restores }: GitCall = {},
+  { cwd = place.workspace, alone, ...call }: GitCall & { cwd?: string; alone?: boolean } = {},
 ): Promise<Buffer> {
-  const { confinement, workspace } = place;
-  const shared = { name: 'store', path: place.store, access: 'write' } as const;
+  const { confinement, workspace, taskFolder } = place;
+  const shared = { name: 'store', path: place.store, access: 'read' } as const;
   const store = confinement ? backendOf(confinement).inside(shared) : place.store;
-  const ours = index && {
-    GIT_DIR: store,
-    GIT_WORK_TREE: workspace,
-    GIT_INDEX_FILE: `${store}/${index}`,
-    GIT_CONFIG_GLOBAL: '/dev/null',
-    GIT_CONFIG_NOSYSTEM: '1',
-  };
+  const ours = alone && { GIT_DIR: store, GIT_WORK_TREE: workspace, GIT_INDEX_FILE: `${store}/none`, ...NO_SETTINGS };
   const { PATH, HOME, XDG_CONFIG_HOME } = place.env;
-  const env = {
-    PATH,
-    HOME,
-    XDG_CONFIG_HOME,
-    GIT_OPTIONAL_LOCKS: '0',
-    GIT_LITERAL_PATHSPECS: '1',
-    LC_ALL: 'C',
-    ...ours,
-  };
-  const command = ['git', '-c', 'core.fsmonitor=false', '-c', 'safe.directory=*', '-C', cwd, ...args];
   const sandbox = confinement && [
     confinement.bwrap,
-    ...backendOf(confinement).start({ ...confinement, mode: restores ? 'workspace' : 'read-only' }, place.taskFolder, [
-      shared,
-    ]),
+    ...backendOf(confinement).start({ ...confinement, mode: 'read-only' }, taskFolder, alone ? [shared] : []),
   ];
-  const [program = '', ...rest] = [...(sandbox ?? []), ...command];
-  const stdin = bytesOf((input ?? []).map((name) => `${name}\0`).join(''));
-  const options = { cwd: '/', env, encoding: 'buffer', maxBuffer: 2 ** 30, timeout: 600_000 } as const;
-  return new Promise((resolve, reject) => {
-    const child = execFile(program, rest, options, (error, stdout, stderr) => {
-      if (!error) return resolve(stdout);
-      reject(
-        new DoggedError(`git ${args[0]} failed: ${oneLine(stderr.toString() || `${error.signal ?? error.code}`, 300)}`),
-      );
-    });
-    child.stdin?.on('error', () => {}).end(stdin);
-  });
+  const git = ['git', '-c', 'core.fsmonitor=false', '-c', 'safe.directory=*', '-C', cwd, ...args];
+  const env = { PATH, HOME, XDG_CONFIG_HOME, GIT_OPTIONAL_LOCKS: '0', ...ours };
+  return run([...(sandbox ?? []), ...git], args[0] ?? '', { ...call, env });
 }

@@ -1,58 +1,185 @@
-/** Snapshots at the start, at each finished step and at the end. A task goes on without them if they cannot be had. */
+/** When the worker looks at a task's workspace: at the start, around commands, at each finished step and at the end. */
 
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { confinementOf } from '../exec/sandbox/backends.js';
+import { readTail } from '../journal/read.js';
 import type { StoredTask } from '../journal/task.js';
+import { isDiskFull } from '../os/files.js';
+import { flush } from '../os/flush.js';
+import { Stopwatch } from '../os/stretches.js';
 import { messageOf } from '../protocol/errors.js';
-import type { Draft } from '../protocol/journal.js';
 import type { TaskResult } from '../protocol/task.js';
-import { Snapshots } from './snapshots.js';
+import { FileChanges } from './file-changes.js';
+import { placeOf, textOf } from './place.js';
+import { uncommitted } from './repository.js';
+import { ofTask } from './review/changes.js';
+import { lossesIn } from './review/losses.js';
+import { importTrees } from './track/released.js';
+import { Tracker } from './track/tracker.js';
+import { ranSince, stretchesFolder } from './track/whose.js';
 
 const LISTED_FILES = 1000;
+const SUPERSEDED = { most: 100, spared: 10 };
+/** The longest that the look after a command keeps the model waiting. It goes on in the background. */
+const PATIENCE_MS = 1000;
+
+/** A task and its sub-tasks share a tracker, for as long as any of them is in memory. */
+const trackers = new Map<string, WeakRef<Tracker>>();
+const unused = new FinalizationRegistry((key: string) => trackers.get(key)?.deref() ?? trackers.delete(key));
 
 export class TaskSnapshots {
-  private starting: Promise<void> | undefined;
+  private readonly tracker: Tracker;
+  private readonly stopwatch: Stopwatch;
+  private later: NodeJS.Timeout | undefined;
+  private flushedAt = 0;
 
-  constructor(private readonly task: StoredTask) {}
-
-  /** Called before anything that could change the workspace, so small talk costs none. The top task keeps a sub-task's. */
-  async start(): Promise<void> {
-    const { task } = this;
-    const { start, skipped } = task.state.snapshots;
-    if (start || skipped || task.settings.ancestors.length > 0) return;
-    this.starting ??= this.take()
-      .then(
-        (tree) => task.record({ type: 'snapshot', of: 'start', tree }),
-        (error) => {
-          task.warn(`No snapshots, so diff and undo will not work: ${messageOf(error)}.`);
-          return task.record({ type: 'snapshot', of: 'start', skipped: messageOf(error) });
-        },
-      )
-      .finally(() => (this.starting = undefined));
-    await this.starting;
+  constructor(private readonly task: StoredTask) {
+    const { settings, folder, rootId, state } = task;
+    const place = placeOf(settings, join(folder.path, '..', rootId));
+    const [top] = folder.others(settings.ancestors.slice(0, 1));
+    // An id may be used again once its task has been removed.
+    const key = `${place.store} ${(top ? readTail(top.journal).state : state).createdAt}`;
+    this.tracker = trackers.get(key)?.deref() ?? new Tracker(place);
+    trackers.set(key, new WeakRef(this.tracker));
+    unused.register(this.tracker, key);
+    this.stopwatch = new Stopwatch(join(stretchesFolder(place), `${settings.id}.calls`));
   }
 
-  async at(of: number | 'end'): Promise<(Draft & { type: 'snapshot' })[]> {
+  get files(): FileChanges {
+    return new FileChanges(this.tracker, this.task.settings.id, this.task.state.createdAt);
+  }
+
+  /** Where the task's supervisor notes when its processes run. */
+  get stretchesOfCommands(): string {
+    return join(stretchesFolder(this.tracker.place), `${this.task.settings.id}.commands`);
+  }
+
+  /** What the person has yet to hear of. A look in the background must not write to the journal itself. */
+  takeWarnings(): string[] {
+    return this.task.settings.ancestors.length > 0 ? [] : this.tracker.warnings.splice(0);
+  }
+
+  async uncommitted(signal: AbortSignal): Promise<string[]> {
+    return (await uncommitted(this.tracker.place, 'normal', signal)).map(textOf);
+  }
+
+  /** Called before anything that could change the workspace, so small talk costs none. On a full disk it throws. */
+  start(): Promise<void> {
+    const { task, tracker } = this;
+    return this.work(async () => {
+      if (tracker.log.start || task.folder.stop()) return;
+      const [stopping, began] = [new AbortController(), Date.now()];
+      const watching = setInterval(() => task.folder.stop() && stopping.abort(), 50);
+      try {
+        await tracker.start(stopping.signal).catch((error) => {
+          if (isDiskFull(error) || stopping.signal.aborted) throw error;
+          return tracker.start(stopping.signal);
+        });
+        tracker.allowance.spend(began);
+      } catch (error) {
+        if (isDiskFull(error)) throw error;
+        if (stopping.signal.aborted || tracker.log.failure === messageOf(error)) return;
+        task.warn(`No snapshot yet, so diff and undo do not cover commands: ${messageOf(error)}.`);
+        tracker.log.add([{ type: 'failed', why: messageOf(error) }]);
+      } finally {
+        clearInterval(watching);
+      }
+    });
+  }
+
+  /**
+   * Runs something that may change any file. A look before it copies what the person has just saved, and one after it
+   * copies what it did. Where a look would cost too much, the files' times tell whose changes they were at the next.
+   */
+  async around<Value>(run: () => Promise<Value>): Promise<Value> {
+    await this.glance().catch((error) => {
+      if (isDiskFull(error)) throw error;
+    });
+    this.stopwatch.begin();
     try {
-      return this.task.state.snapshots.start ? [{ type: 'snapshot', of, tree: await this.take() }] : [];
-    } catch (error) {
-      this.task.warn(`No snapshot of ${of === 'end' ? 'the end' : `step ${of}`}: ${messageOf(error)}.`);
-      return [{ type: 'snapshot', of }];
+      return await run();
+    } finally {
+      this.stopwatch.end();
+      const looking = this.glanceSoon();
+      if (this.tracker.allowance.isQuick) await Promise.race([looking, sleep(PATIENCE_MS, undefined, { ref: false })]);
     }
   }
 
-  /** Null if that is not known. */
-  async changedFiles(end: string | undefined): Promise<TaskResult['changedFiles']> {
-    const { start, skipped } = this.task.state.snapshots;
-    if (!start) return skipped || this.task.settings.ancestors.length > 0 ? null : [];
-    const changes = end ? await this.store.changes(start, end).catch(() => undefined) : undefined;
-    return changes?.slice(0, LISTED_FILES).map(({ path }) => path) ?? null;
+  /** The same for a call that no supervisor runs, and so none flushes. */
+  aroundCall<Value>(call: () => Promise<Value>): Promise<Value> {
+    return this.around(call).finally(() => void this.flush().catch(() => {}));
   }
 
-  private get store(): Snapshots {
-    return new Snapshots(this.task.settings, this.task.folder.path);
+  /** Puts on disk what the task's processes have written. File tools sync their own. */
+  async flush(): Promise<void> {
+    const [{ workspace, policy }, { place }, now] = [this.task.settings, this.tracker, Date.now()];
+    if (ranSince(place, this.flushedAt).length === 0) return;
+    await flush([place.store, workspace, policy.git?.common ?? workspace, ...policy.allowWrite]);
+    this.flushedAt = now;
   }
 
-  /** A file that vanishes while git reads it fails one try. */
-  private take(): Promise<string> {
-    return this.store.take().catch(() => this.store.take());
+  /** A sub-task's steps and end are not the person's to go back to. */
+  async mark(of: number | 'end'): Promise<void> {
+    const { task, tracker } = this;
+    clearTimeout(this.later);
+    if (task.settings.ancestors.length > 0) return;
+    await this.work(async () => {
+      if (!tracker.log.start && tracker.log.edits.size === 0) return;
+      await tracker.look();
+      tracker.log.add([{ type: 'mark', of }]);
+      await tracker.sync();
+    }).catch((error) => task.warn(`No snapshot of ${of === 'end' ? 'the end' : `step ${of}`}: ${messageOf(error)}.`));
+  }
+
+  /** For the result, after the last mark. */
+  async outcome(): Promise<Pick<TaskResult, 'changedFiles' | 'lostWork'>> {
+    const { task, tracker } = this;
+    const { log, objects } = tracker;
+    if (task.settings.ancestors.length > 0) return { changedFiles: null };
+    return this.work(async () => {
+      const [changed, losses] = [await ofTask(log, objects), await lossesIn(tracker)];
+      if (losses.length > 0 || log.losses.length > 0) log.add([{ type: 'lost', losses }]);
+      if (losses.length > 0) await tracker.sync();
+      tracker.prune(0);
+      const paths = (all: { name: string }[]): string[] => all.slice(0, LISTED_FILES).map(({ name }) => textOf(name));
+      const command = `dogged undo ${task.settings.id} --recover --yes`;
+      return {
+        changedFiles: log.failure ? null : paths(changed),
+        lostWork: losses.length > 0 ? { files: paths(losses).sort(), command } : undefined,
+      };
+    }).catch(() => ({ changedFiles: null }));
+  }
+
+  private glance(): Promise<void> {
+    const { tracker } = this;
+    if (tracker.allowance.waitMs() > 0) return Promise.resolve();
+    return this.work(async () => {
+      const began = Date.now();
+      if (!tracker.log.start || tracker.allowance.waitMs() > 0) return;
+      await tracker.look().finally(() => tracker.allowance.spend(began));
+      if (tracker.log.superseded.length > SUPERSEDED.most) tracker.prune(SUPERSEDED.spared);
+    });
+  }
+
+  /** Now if that is affordable, and otherwise once it is. */
+  private async glanceSoon(): Promise<void> {
+    const waitMs = this.tracker.allowance.waitMs();
+    clearTimeout(this.later);
+    if (waitMs > 0) this.later = setTimeout(() => void this.glanceSoon(), waitMs).unref();
+    else await this.glance().catch(() => {});
+  }
+
+  private work<Value>(work: () => Promise<Value>): Promise<Value> {
+    const { task, tracker } = this;
+    return tracker.exclusively(async () => {
+      // A `resume` may have changed the sandbox.
+      tracker.place.confinement = confinementOf(task.settings, []);
+      if (!tracker.log.start) {
+        const [top] = task.folder.others(task.settings.ancestors.slice(0, 1));
+        await importTrees(tracker, top ? readTail(top.journal).state : task.state);
+      }
+      return work();
+    });
   }
 }

@@ -2,7 +2,7 @@
 import { existsSync, mkdirSync, realpathSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { execa } from 'execa';
-import type { Env } from '../config/paths.js';
+import { type Env, TASKS_IN_WORKSPACE } from '../config/paths.js';
 import type { TaskSettings } from '../config/task-settings.js';
 import { UsageError } from '../protocol/errors.js';
 import { oneLine } from '../text/strings.js';
@@ -38,13 +38,41 @@ export async function addWorktree(
   return { worktree: { repository, path: realpathSync(path), branch }, workspace: inside, warnings };
 }
 
-/** Git refuses if it holds uncommitted work. Says whether it is gone. With `unused`, the branch goes too. */
-export async function removeWorktree(
-  { repository, path, branch }: Worktree,
-  env: Env,
-  unused = false,
-): Promise<boolean> {
+/** Commits that only the worktree's HEAD leads to get branches of their own. Gives their names, or nothing on failure. */
+async function keepCommits({ repository, path, branch }: Worktree, env: Env): Promise<string[] | undefined> {
+  const lines = async (...args: string[]): Promise<string[]> =>
+    (await git(path, env, ...args)).said.split('\n').filter(Boolean);
+  const [visited, amended] = await Promise.all(
+    ['HEAD', branch].map((ref) => lines('rev-list', '--walk-reflogs', '-n', '1000', ref, '--')),
+  );
+  const safe = ['--not', '--branches', '--tags', '--remotes', ...(amended ?? [])];
+  const loose = await lines('rev-list', 'HEAD', ...(visited ?? []), ...safe, '--');
+  const tips = loose.length > 0 ? await lines('merge-base', '--independent', ...loose.slice(0, 1000)) : [];
+  const names = tips.map((tip) => `${branch}-${tip.slice(0, 8)}`);
+  for (const [index, name] of names.entries())
+    if ((await git(repository, env, 'branch', name, tips[index] ?? '')).failure) return undefined;
+  return names;
+}
+
+/** Removes a worktree unless it holds files that git has no copy of. Gives a sentence on what is kept. */
+export async function removeWorktree(worktree: Worktree, env: Env): Promise<string> {
+  const { repository, path, branch } = worktree;
+  const status = await git(path, env, 'status', '--porcelain', '-z', '-unormal', '--ignored=matching');
+  const only = status.said.split('\0').filter((line) => line && !line.includes(`${TASKS_IN_WORKSPACE}/`));
+  const branches = status.failure ? [] : await keepCommits(worktree, env);
+  if (only.length === 0 && branches && (!status.failure || !existsSync(path)))
+    await git(repository, env, 'worktree', 'remove', path);
+  const ignored = only.every((line) => line.startsWith('!!')) && only.map((line) => line.slice(3)).join(', ');
+  const work = ignored ? `worktree, for its ignored files (${oneLine(ignored, 100)}):` : 'uncommitted work in';
+  const also = [
+    ...(branches ?? []).map((name) => `the branch ${name}, for commits that no branch had`),
+    ...(existsSync(path) ? [`the ${work} ${path}`] : []),
+  ];
+  return `The branch ${branch} is kept${also.map((each) => `, and so is ${each}`).join('')}.`;
+}
+
+/** For one that no task has used. */
+export async function discardWorktree({ repository, path, branch }: Worktree, env: Env): Promise<void> {
   await git(repository, env, 'worktree', 'remove', path);
-  if (unused) await git(repository, env, 'branch', '-d', branch);
-  return !existsSync(path);
+  await git(repository, env, 'branch', '-d', branch);
 }

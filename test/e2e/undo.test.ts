@@ -85,16 +85,19 @@ test.each([
   );
 });
 
-test('a workspace past the limit has no snapshots, and says so', async () => {
-  const task = await machine.task([bash('touch made'), 'Done.'], { huge: '' });
-  fs.truncateSync(task.path('huge'), 600 * 1024 * 1024);
-  const { stoppedBy, changedFiles, events } = await task.run();
-  expect([stoppedBy, changedFiles, events.find(({ type }) => type === 'warning').message]).toEqual([
-    'model',
-    null,
-    expect.stringContaining('more than 500 MiB'),
+test('a huge file is skipped and named, and the rest is covered', async () => {
+  const task = await machine.task([bash('touch made; truncate -s 600M huge'), 'Done.']);
+  const { changedFiles, events } = await task.run();
+  expect([changedFiles, events.find(({ type }) => type === 'warning').message]).toEqual([
+    ['huge', 'made'],
+    expect.stringContaining('No copy is kept of huge'),
   ]);
-  expect(await task.cli(['diff', task.id])).toMatchObject({ exitCode: 1, stderr: expect.stringContaining('500 MiB') });
+  expect(await task.do('diff', '--stat')).toMatchObject({
+    stdout: expect.stringContaining('made'),
+    stderr: expect.stringContaining('no copy to show: huge'),
+  });
+  expect((await task.do('undo', '--yes')).stderr).toContain('huge is left as it is');
+  expect([task.has('huge'), task.has('made')]).toEqual([true, false]);
 });
 
 test('a second task in one workspace is warned, and with --worktree it has a branch of its own', async () => {

@@ -6,6 +6,9 @@ import { expect, onTestFinished } from 'vitest';
 import { ToolError } from '../../src/protocol/errors.js';
 import { type Access, Workspace } from '../../src/tools/files/workspace.js';
 import type { Tool, ToolContext } from '../../src/tools/tool.js';
+import { FileChanges } from '../../src/workspace/file-changes.js';
+import { Tracker } from '../../src/workspace/track/tracker.js';
+import { placeIn } from './place.js';
 
 export function fileBench(access: (paths: { root: string; outside: string }) => Access = () => ({})) {
   const base = realpathSync(mkdtempSync(join(tmpdir(), 'dogged-files-')));
@@ -17,7 +20,10 @@ export function fileBench(access: (paths: { root: string; outside: string }) => 
   const workspace = new Workspace(root, access({ root, outside }));
   const scratch = join(base, 'scratch');
   const at = (path: string) => resolve(root, path);
-  const context = { key: '1.1.1', workspace, scratch, intent: undefined, signal: new AbortController().signal };
+  const tracker = new Tracker(placeIn(base, root));
+  // The files that a test puts there count as older than the task.
+  const files = new FileChanges(tracker, 't', Infinity);
+  const context = { key: '1.1.1', workspace, files, scratch, intent: undefined, signal: new AbortController().signal };
 
   return {
     root,

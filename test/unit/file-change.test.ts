@@ -43,10 +43,12 @@ describe('write', () => {
     expect(bench.get('a/b/f')).toBe('');
   });
 
-  it('replaces a file of any size', async () => {
+  it('replaces a file that is too large to edit, but not one that is too large to copy', async () => {
     const bench = fileBench();
     bench.put('f', '');
     truncateSync(bench.at('f'), 2 ** 33);
+    expect(await refused(bench.run(write, { path: 'f', content: 'small' }))).toContain('no copy can be kept of f');
+    truncateSync(bench.at('f'), 33 * 2 ** 20);
     await bench.run(write, { path: 'f', content: 'small' });
     expect(bench.get('f')).toBe('small');
   });

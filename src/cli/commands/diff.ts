@@ -1,11 +1,30 @@
-import { printable } from '../../text/strings.js';
+import type { Change } from '../../client.js';
+import { oneLine, printable } from '../../text/strings.js';
 import { connect } from '../connect.js';
 import { json, painter, print, tell } from '../output.js';
 
-export async function diff(id: string, flags: { step?: number; stat?: boolean; json?: boolean }): Promise<number> {
+const NAMED = 20;
+const MARKS = {
+  shared: 'Shared, since you changed them too',
+  yours: 'Changed by you, not by the task',
+  skipped: 'Changed, but with no copy to show',
+} as const;
+
+function marksOf(files: Change[]): string[] {
+  return Object.entries(MARKS).flatMap(([mark, words]) => {
+    const paths = files.filter((file) => mark in file).map(({ path }) => oneLine(path, 200));
+    const more = paths.length > NAMED ? `, and ${paths.length - NAMED} more` : '';
+    return paths.length > 0 ? [`${words}: ${paths.slice(0, NAMED).join(', ')}${more}`] : [];
+  });
+}
+
+export async function diff(
+  id: string,
+  flags: { step?: number; stat?: boolean; all?: boolean; json?: boolean },
+): Promise<number> {
   const forPerson = process.stdout.isTTY || flags.json;
   const format = flags.stat ? ['--stat'] : ['--patch', ...(forPerson ? [] : ['--binary'])];
-  const { files, patch } = await (await connect().find(id)).diff({ step: flags.step, format });
+  const { files, patch, notes } = await (await connect().find(id)).diff({ step: flags.step, all: flags.all, format });
   const paint = painter(process.stdout);
   const coloured = (line: string): string =>
     /^\+(?!\+\+ )/.test(line)
@@ -15,10 +34,14 @@ export async function diff(id: string, flags: { step?: number; stat?: boolean; j
         : line.startsWith('diff ')
           ? paint('bold', line)
           : line;
-  if (flags.json) await print(json({ files, patch: patch.toString() }, 2));
-  else if (files.length === 0) tell('No file has changed.');
+  if (flags.json) await print(json({ files, patch: patch.toString(), notes }, 2));
+  else if (files.length === 0)
+    tell(
+      flags.all ? 'No file has changed.' : 'No file was changed by the task. To see your own changes too, give --all.',
+    );
   else if (forPerson) await print(printable(patch.toString()).trimEnd().split('\n').map(coloured).join('\n'));
   // Piped, it is a patch that `git apply` takes, to the byte.
   else process.stdout.write(patch);
+  if (!flags.json) for (const line of [...marksOf(files), ...(notes ?? [])]) tell(line);
   return 0;
 }

@@ -1,5 +1,5 @@
 /** Giving a task an order, and following what comes of it. */
-import type { AnyTask } from '../../client.js';
+import type { AnyTask, TaskResult } from '../../client.js';
 import { connect } from '../connect.js';
 import { resumeOptions, type TaskFlags, type ViewFlags } from '../flags.js';
 import { stateName } from '../format.js';
@@ -64,14 +64,27 @@ export async function pause(id: string): Promise<number> {
   return 0;
 }
 
+/** The first ending after the entry `after`. With a message behind it, the task does not rest there. */
+async function endingAfter(
+  task: AnyTask,
+  after: number,
+): Promise<Pick<TaskResult, 'stoppedBy' | 'reason'> | undefined> {
+  for await (const event of task.events({ after, signal: AbortSignal.timeout(PATIENCE_MS) }))
+    if (event.type === 'stopped' || event.type === 'result') return event;
+  return undefined;
+}
+
 export async function cancel(id: string, words: string[], flags: Flags): Promise<number> {
   const task = await connect().find(id);
+  const before = await task.status();
   const wasOpen = await task.cancel(flags.reason ?? (words.join(' ') || undefined));
-  const result = await task.wait(AbortSignal.timeout(PATIENCE_MS)).catch(() => undefined);
-  if (!result && !('undo' in task)) tell(`Task ${task.id} stops when its worker gets the order.`);
-  else if (!result) tell(`The commands of ${task.id} are stopped. The worker has yet to record that.`);
-  else if (wasOpen && result.stoppedBy === 'cancelled')
+  const ending = (!wasOpen && before.result) || (await endingAfter(task, before.seq).catch(() => undefined));
+  const goesOn = ending?.stoppedBy === 'cancelled' && 'undo' in task && task.status().stoppedBy === null;
+  if (!ending && !('undo' in task)) tell(`Task ${task.id} stops when its worker gets the order.`);
+  else if (!ending) tell(`The commands of ${task.id} are stopped. The worker has yet to record that.`);
+  else if (goesOn) tell(`Cancelled ${task.id}, but a later message has started it again. It is running now.`);
+  else if (wasOpen && ending.stoppedBy === 'cancelled')
     tell(`Cancelled ${task.id}. To go on: dogged resume ${task.id}`);
-  else tell(`Task ${task.id} had already ended (${stateName({ state: result.stoppedBy, reason: result.reason })}).`);
+  else tell(`Task ${task.id} had already ended (${stateName({ state: ending.stoppedBy, reason: ending.reason })}).`);
   return 0;
 }

@@ -11,7 +11,6 @@ import { inPackage } from '../../os/package.js';
 import { messageOf } from '../../protocol/errors.js';
 import type { Confinement } from '../../protocol/sandbox.js';
 import { oneLine } from '../../text/strings.js';
-import { GitGuard } from '../../workspace/git-guard/guard.js';
 import { MARK, markOf, stopFamily } from '../family.js';
 import { type Ended, failedToStart, type Launcher, type Order } from '../launcher.js';
 import type { RunnerRequest, RunnerResponse } from '../runner-main.js';
@@ -25,7 +24,6 @@ const START_TRIES = 3;
 type Question = RunnerRequest extends infer Each ? (Each extends unknown ? Omit<Each, 'id'> : never) : never;
 
 export class Sandbox implements Launcher {
-  private readonly guard: GitGuard;
   private readonly backend: SandboxBackend;
   private readonly pipes: Shared;
   private readonly asked = new Map<number, (response: RunnerResponse | undefined) => void>();
@@ -44,7 +42,6 @@ export class Sandbox implements Launcher {
   ) {
     this.backend = backendOf(confinement);
     this.pipes = { name: 'pipes', path: pipes, access: 'read' };
-    this.guard = new GitGuard(confinement, taskFolder);
     this.started = this.start();
   }
 
@@ -57,13 +54,7 @@ export class Sandbox implements Launcher {
       type: 'run',
       order: { command: inside, mark, pipe: join(this.backend.inside(this.pipes), basename(pipe)) },
     });
-    this.guard.sweep();
-    const ended = response?.ended ?? { end: { how: this.stopping ? 'stopped' : 'lost' }, leftRunning: false };
-    return { ...ended, undone: this.guard.takeReport() };
-  }
-
-  watch(): void {
-    if (!this.dead) this.guard.sweep();
+    return response?.ended ?? { end: { how: this.stopping ? 'stopped' : 'lost' }, leftRunning: false };
   }
 
   async isIdle(): Promise<boolean> {
@@ -97,7 +88,6 @@ export class Sandbox implements Launcher {
 
   private async spawn(): Promise<string | undefined> {
     const { backend, confinement, taskFolder } = this;
-    this.guard.begin();
     const ours = (name: string): Shared => ({ name, path: inPackage(name), access: 'read' });
     const node = /^\/(tmp|run)\/.*\/.*\//.test(process.execPath) ? [dirname(dirname(process.execPath))] : [];
     const withNode = { ...confinement, kept: [...confinement.kept, ...node] };

@@ -69,7 +69,7 @@ export const finishStep = defineTool({
   goesWith: 'plan',
   checksStep: ({ step }) => step,
   async run({ step: number }, context) {
-    const { task, turn, key, snapshots } = context;
+    const { task, turn, key, snapshots, shell } = context;
     const { plan: steps, planned } = task.state;
     const step = steps[number - 1];
     if (!step)
@@ -82,6 +82,12 @@ export const finishStep = defineTool({
 
     const next = whatNext(steps, task.settings, number);
     if (step.tick) return { status: 'success', output: `Step ${number} is ticked. ${next}` };
+
+    if (shell.commands.cutOff().length > 0)
+      return {
+        status: 'error',
+        output: `Step ${number} is not ticked, since a crash came first. Look at its work, then finish it again.`,
+      };
 
     // The workflow has usually run it already. Its verdict is taken from the journal, never from the workflow.
     const check = step.check
@@ -103,10 +109,7 @@ export const finishStep = defineTool({
         ? 'user'
         : 'model';
     const output = `Step ${number} is ticked: ${check ? 'its check passed' : 'it had no check'}. ${next}`;
-    return {
-      status: 'success',
-      output,
-      entries: [...(await snapshots.at(number)), { type: 'tick', step: number, by }],
-    };
+    await Promise.all([snapshots.flush(), snapshots.mark(number)]);
+    return { status: 'success', output, entries: [{ type: 'tick', step: number, by }] };
   },
 });

@@ -9,6 +9,7 @@ import { type FileHandle, mkdir, open, readFile, writeFile } from 'node:fs/promi
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import { ToolError } from '../../protocol/errors.js';
+import type { Unseen } from '../../workspace/file-changes.js';
 import type { ToolContext, ToolResult } from '../tool.js';
 import { explained, ignoring, shown } from './errors.js';
 import { readAt } from './lines.js';
@@ -23,6 +24,8 @@ const Intent = z.object({
   before: z.object({ hash: z.string(), size: z.number() }).nullable(),
   after: z.string(),
   output: z.string(),
+  knowing: z.boolean().optional(),
+  told: z.boolean().optional(),
 });
 
 interface Change {
@@ -30,15 +33,29 @@ interface Change {
   before: Snapshot | undefined;
   after: Buffer;
   output: string;
+  /** The model named the text that it replaces. */
+  knowing?: boolean;
+  /** With this result, it knows of every change that others made to the file. */
+  told?: boolean;
 }
 
-/** Says what the file should hold and what to tell the model, or throws ToolError. A retry does not ask again. */
-type Decide = (before: Snapshot | undefined) => Omit<Change, 'before'>;
+/**
+ * Says what the file should hold and what to tell the model, or throws ToolError. A retry does not ask again.
+ * `news` is empty unless the file holds a change that the model has not seen.
+ */
+type Decide = (before: Snapshot | undefined, news: string) => Omit<Change, 'before' | 'told'>;
+
+function newsOf(path: string, { diff, wasRead }: Unseen): string {
+  const when = wasRead ? 'since you last read it' : 'while you worked, and you have not read it';
+  return `Someone else has changed ${shown(path)} ${when}. Keep their work.${diff ? ` What changed:\n${diff}` : ''}`;
+}
 
 export async function changeFile(path: string, context: ToolContext, decide: Decide): Promise<ToolResult> {
   if (context.intent) return resume(path, context);
   const before = await look(path, context.workspace);
-  const change = { before, ...decide(before) };
+  const unseen = await context.files.beforeChange(await context.workspace.locate(path));
+  const news = unseen ? newsOf(path, unseen) : '';
+  const change = { before, ...decide(before, news), told: !unseen || unseen.diff !== undefined };
   if (change.after.length > MAX_FILE_BYTES) {
     throw new ToolError(`${shown(path)} would be over the limit of ${MAX_FILE_SIZE}. Make it with bash or python.`);
   }
@@ -48,14 +65,17 @@ export async function changeFile(path: string, context: ToolContext, decide: Dec
     before: before ? { hash: hashOf(before.bytes), size: before.size } : null,
     after: hashOf(change.after),
     output: change.output,
+    knowing: change.knowing,
+    told: change.told,
   } satisfies z.infer<typeof Intent>);
-  const result = await finish(path, context.workspace, await context.workspace.openToChange(path), change);
+  const result = await recorded(path, context, await context.workspace.openToChange(path), change);
   if (result) return result;
   throw new ToolError(`${shown(path)} was just changed by another process, so nothing was written. Read it again.`);
 }
 
-async function resume(path: string, { intent: recorded, scratch, workspace }: ToolContext): Promise<ToolResult> {
-  const intent = Intent.safeParse(recorded).data;
+async function resume(path: string, context: ToolContext): Promise<ToolResult> {
+  const { scratch, workspace } = context;
+  const intent = Intent.safeParse(context.intent).data;
   const lost = unknown(path, 'its saved copy is lost');
   if (!intent) return lost;
   const after = await unstage(scratch, 'after', intent.after);
@@ -73,8 +93,17 @@ async function resume(path: string, { intent: recorded, scratch, workspace }: To
     throw error;
   }
   const before = intent.before && bytes ? { bytes, size: intent.before.size } : undefined;
-  const result = await finish(path, workspace, file, { before, after, output: intent.output });
+  const result = await recorded(path, context, file, { ...intent, before, after });
   return result ?? unknown(path, 'something else has since changed or removed the file, which was left as it is');
+}
+
+/** Finishes a change as the task's own, and closes the file. */
+async function recorded(path: string, { workspace, files }: ToolContext, file: FileHandle | undefined, change: Change) {
+  try {
+    return await files.change(await workspace.locate(path), change, () => finish(path, workspace, file, change));
+  } finally {
+    await file?.close();
+  }
 }
 
 /** Does what is left of a change, and closes the file. Undefined if the file holds someone else's content. */

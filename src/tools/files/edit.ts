@@ -20,7 +20,7 @@ export const edit = defineTool({
   subject: ({ path }) => path,
   target: ({ path }) => path,
   run: ({ path, old_string, new_string, replace_all = false }, context) =>
-    changeFile(path, context, (before) => {
+    changeFile(path, context, (before, news) => {
       if (!before) throw new ToolError(`${shown(path)} does not exist. Check the name, or create it with write.`);
       if (before.size > MAX_FILE_BYTES) {
         throw new ToolError(`${shown(path)} has ${before.size} bytes, over edit's limit of ${MAX_FILE_SIZE}. Use sed.`);
@@ -29,7 +29,9 @@ export const edit = defineTool({
       if (!format) throw binaryRefusal(path, before.size);
       const request = { from: old_string, to: new_string, all: replace_all, maxBytes: MAX_FILE_BYTES };
       const outcome = replace(before.bytes, format, request);
-      if ('problem' in outcome) throw new ToolError(`${shown(path)} was not changed: ${outcome.problem}`);
-      return { after: outcome.bytes, output: `Edited ${shown(path)}: ${outcome.account}` };
+      const withNews = (text: string): string => (news ? `${text}\n${news}` : text);
+      if ('problem' in outcome) throw new ToolError(withNews(`${shown(path)} was not changed: ${outcome.problem}`));
+      if (news && replace_all) throw new ToolError(`Not changed. ${news}\nRead the file before you use replace_all.`);
+      return { after: outcome.bytes, output: withNews(`Edited ${shown(path)}: ${outcome.account}`), knowing: true };
     }),
 });

@@ -32,9 +32,11 @@ export const read = defineTool({
   }),
   kind: 'read',
   subject: ({ path }) => path,
-  async run({ path, offset, limit = DEFAULT_LINES }, { workspace, signal, keepImage }) {
+  async run({ path, offset, limit = DEFAULT_LINES }, { workspace, files, signal, keepImage }) {
     const file = await workspace.openToRead(path);
     try {
+      // Reading must work on a full disk.
+      await files.reading(await workspace.locate(path)).catch(() => {});
       return await explained(path, async () => {
         const { size } = await file.stat();
         const head = await readAt(file, 0, SNIFF_BYTES);

@@ -93,7 +93,8 @@ export class Workspace {
     });
   }
 
-  private async locate(path: string): Promise<string> {
+  /** Where a path leads, whatever the policy says of it. */
+  async locate(path: string): Promise<string> {
     if (path === '') throw new ToolError('The path is empty. Name a file.');
     if (path.includes('\0')) throw new ToolError(`${shown(path)} holds a NUL character, which no path can. Remove it.`);
     if (path.length > MAX_PATH) throw systemError('ENAMETOOLONG');

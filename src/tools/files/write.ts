@@ -27,7 +27,9 @@ export const write = defineTool({
   subject: ({ path }) => path,
   target: ({ path }) => path,
   run: ({ path, content }, context) =>
-    changeFile(path, context, (before) => {
+    changeFile(path, context, (before, news) => {
+      if (news && !before?.bytes.equals(Buffer.from(content)))
+        throw new ToolError(`Not written. ${news}\nUse edit, or read the file before you write it.`);
       if (content.includes(KEY_REMOVED) && context.keys.some((key) => before?.bytes.includes(key)))
         throw new ToolError(
           `Not written: ${shown(path)} holds a key, which you see as ${KEY_REMOVED}. Use edit on the rest.`,

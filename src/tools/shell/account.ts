@@ -48,7 +48,8 @@ function verdict(end: End): [ActionStatus, string] {
       return [
         'unknown',
         'outcome unknown: a crash or reboot interrupted this command. Above is its output so far. ' +
-          'It was not run again and is not running now. See what it did before you repeat it',
+          'It was not run again and is not running now. After a power cut, what the commands just before it wrote may be gone too. ' +
+          'See what it did before you repeat it',
       ];
   }
 }

@@ -10,7 +10,9 @@ import { backendOf, confinementOf } from '../../exec/sandbox/backends.js';
 import { listFolder } from '../../os/files.js';
 import type { Script } from '../../protocol/actions.js';
 import { ToolError } from '../../protocol/errors.js';
-import { oneLine, withoutKeys } from '../../text/strings.js';
+import { withoutKeys } from '../../text/strings.js';
+import { undoneNote } from '../../workspace/git-guard/undone.js';
+import type { TaskSnapshots } from '../../workspace/task-snapshots.js';
 import type { Workspace } from '../files/workspace.js';
 import { type Account, account } from './account.js';
 import { type PythonRole, pythonLoader } from './python-loader.js';
@@ -70,11 +72,11 @@ export class Shell {
     private readonly workspace: Workspace,
     private readonly settings: TaskSettings,
     /** `readable` are further paths that commands may read. `warn` tells the person. */
-    private readonly more: { readable: string[]; warn(message: string): void },
+    private readonly more: { readable: string[]; snapshots: TaskSnapshots; warn(message: string): void },
   ) {}
 
   async run(key: string, script: Script, { timeoutS, role, patienceMs, ...options }: RunOptions): Promise<Account> {
-    const { root } = this.workspace;
+    const [{ root }, { snapshots }, { git, allowWrite }] = [this.workspace, this.more, this.settings.policy];
     const env = { ...this.settings.env, ...UNATTENDED, ...options.env, WORKSPACE: root, PWD: root };
     const command = {
       ...invocation(script, role),
@@ -82,10 +84,11 @@ export class Shell {
       env,
       timeoutS,
       confinement: confinementOf(this.settings, this.more.readable),
+      watched: { workspace: root, git, allowWrite, stretches: snapshots.stretchesOfCommands },
     };
     return this.account(
       key,
-      await this.commands.run(key, command, patienceMs),
+      await snapshots.around(() => this.commands.run(key, command, patienceMs)),
       'bash' in script ? script.bash : script.python,
     );
   }
@@ -104,12 +107,9 @@ export class Shell {
       ...unset(withheld, script),
       ...(policy.mode === 'off' ? [] : backendOf(policy).explain(denied, policy)),
     ];
-    if (finished.undone?.length) {
-      notes.push(
-        `The sandbox undid a change to git's own files, which could run code outside it: ${oneLine(finished.undone.join('; '), 200)}. The person can allow that with --allow-write .git`,
-      );
-    }
     for (const note of notes) this.more.warn(note);
+    // The person has the guard's own report.
+    if (finished.undone?.length) notes.push(undoneNote(finished.undone));
     return { ...told, output: [told.output, ...notes.map((note) => `[${note}]`)].join('\n') };
   }
 

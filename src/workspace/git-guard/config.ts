@@ -1,4 +1,4 @@
-/** Which changes to a repository's config can run no program. All others are undone. */
+/** Which changes to a repository's config can run no program and weaken no signing. All others are undone. */
 import { execFileSync } from 'node:child_process';
 
 export type Setting = [key: string, value: string | undefined];
@@ -11,7 +11,7 @@ const HARMLESS = new RegExp(
     'branch\\..+\\.(remote|pushremote|merge|rebase|description)',
     'submodule\\.(.+\\.)?(url|active|branch)',
     '(color|advice|gc)\\.(?!.*hook)[\\w.]+',
-    'pull\\.(rebase|ff)|push\\.(default|autosetupremote)|fetch\\.prune|merge\\.(ff|conflictstyle)|init\\.defaultbranch|(commit|tag)\\.gpgsign',
+    'pull\\.(rebase|ff)|push\\.(default|autosetupremote)|fetch\\.prune|merge\\.(ff|conflictstyle)|init\\.defaultbranch',
     'extensions\\.(objectformat|worktreeconfig|refstorage)|lfs\\.repositoryformatversion',
   ].join('|')})$`,
 );
@@ -49,6 +49,18 @@ function written(settings: Setting[]): string {
   return lines.join('');
 }
 
+function differing(these: Setting[], those: Setting[]): string[] {
+  const only = (a: Setting[], b: Setting[]): string[] =>
+    a.filter(([key, value]) => !b.some((other) => other[0] === key && other[1] === value)).map(([key]) => key);
+  return [...new Set([...only(those, these), ...only(these, those)])];
+}
+
+/** The settings that differ, but for what every new branch gets. */
+export function changedSettings(before: Buffer, now: Buffer): string[] {
+  const keys = before.equals(now) ? [] : differing(settingsIn(before) ?? [], settingsIn(now) ?? []);
+  return keys.filter((key) => !/^branch\..+\.(remote|merge)$/.test(key));
+}
+
 /** The config with its harmless changes kept and the rest as it was. Nothing if it needs no mending. */
 export function mended(before: Buffer, now: Buffer): { text: Buffer; undone: string[] } | undefined {
   if (before.equals(now)) return undefined;
@@ -58,9 +70,7 @@ export function mended(before: Buffer, now: Buffer): { text: Buffer; undone: str
     settings.filter((setting) => isHarmless(setting) === harmless);
   const [riskyBefore, riskyNow] = [parts(was, false), parts(is, false)];
   if (JSON.stringify(riskyBefore) === JSON.stringify(riskyNow)) return undefined;
-  const differing = (these: Setting[], those: Setting[]): string[] =>
-    these.filter(([key, value]) => !those.some((other) => other[0] === key && other[1] === value)).map(([key]) => key);
-  const undone = [...new Set([...differing(riskyNow, riskyBefore), ...differing(riskyBefore, riskyNow)])];
+  const undone = differing(riskyBefore, riskyNow);
   // The old text, comments and all, if nothing harmless has changed.
   const untouched = JSON.stringify(parts(was, true)) === JSON.stringify(parts(is, true));
   return { text: untouched ? before : Buffer.from(written([...parts(is, true), ...riskyBefore])), undone };

@@ -1,142 +1,108 @@
 /**
  * Keeps a sandboxed command from leaving anything in git's folders that would run code when the person next uses git.
- * Git replaces its config by renaming, so a read-only one would break `git remote add`. Instead the files are watched,
- * and a change that could run a program is undone:
- * at once, after each command, and once more when the sandbox has ended.
+ * Git replaces its config by renaming, so a read-only one would break `git remote add`. Instead the files are watched
+ * while the task's processes run, and a change that could run a program is undone. Any other change is only reported.
+ * What changes while none runs is the person's.
  */
-import { execFileSync } from 'node:child_process';
-import fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { lstatOrNothing, readRecord, removeFile, replaceFile } from '../../os/files.js';
 import { isWithin, realOrNothing } from '../../os/paths.js';
+import { covers, stretchesIn } from '../../os/stretches.js';
 import type { Confinement } from '../../protocol/sandbox.js';
-import { mended } from './config.js';
+import { oneLine } from '../../text/strings.js';
+import { changedSettings, mended } from './config.js';
+import { contentOf, embeddedIn, guardedIn, OTHER } from './files.js';
+import { putBack, report, undoneNote } from './undone.js';
 
-const LONGEST_FILE = 1024 * 1024;
 const REPORTED = 20;
+/** A file can change twice within one tick of the clock that stamps it. Another task's guard is also done by then. */
+const SETTLED_MS = 150;
 
-/** What each guarded file held before any command ran, in base64. It is stored, so that a crash loses none of it. */
+/** What each guarded file is meant to hold, in base64. It is stored, so that a crash loses none of it. */
 interface Baseline {
   version: 1;
-  place: Pick<Confinement, 'workspace' | 'git' | 'allowWrite'>;
+  /** `stretches` is the file that says when the task's processes ran. Without a sandbox, nothing is undone. */
+  place: Pick<Confinement, 'workspace' | 'git' | 'allowWrite'> & { stretches?: string; undoes?: boolean };
   files: Record<string, string>;
 }
 
-function namesIn(folder: string): string[] {
-  try {
-    return realOrNothing(folder) === folder ? fs.readdirSync(folder) : [];
-  } catch {
-    return [];
-  }
-}
-
-/** A link stands for itself, and is never followed. */
-function contentOf(path: string): Buffer | undefined {
-  const stats = lstatOrNothing(path);
-  if (stats?.isSymbolicLink()) return Buffer.from(`\0link ${fs.readlinkSync(path)}`);
-  if (!stats || stats.isDirectory()) return undefined;
-  if (!stats.isFile() || stats.size > LONGEST_FILE) return Buffer.from(`\0other ${stats.size}`);
-  const fd = fs.openSync(path, fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK);
-  try {
-    return fs.readFileSync(fd);
-  } finally {
-    fs.closeSync(fd);
-  }
-}
-
-/**
- * The files of a git folder that say what to run, or where to look for that; and those of its
- * worktrees and submodules.
- */
-function guardedIn(folder: string, depth = 0): string[] {
-  const names = depth < 8 ? namesIn(folder) : [];
-  const below = (name: string): string[] =>
-    names.includes(name) ? namesIn(join(folder, name)).map((each) => join(folder, name, each)) : [];
-  // A submodule's name may hold slashes, so a folder with no HEAD is only on the way to one.
-  if (depth > 0 && !names.includes('HEAD')) return names.flatMap((name) => guardedIn(join(folder, name), depth + 1));
-  return [
-    ...['config', 'config.worktree', 'commondir', 'hooks', 'modules', 'worktrees']
-      .filter((name) => names.includes(name))
-      .map((name) => join(folder, name)),
-    ...below('hooks').filter((path) => !path.endsWith('.sample')),
-    ...[...below('worktrees'), ...below('modules')].flatMap((path) => [path, ...guardedIn(path, depth + 1)]),
-  ];
-}
-
-/** The `.git` of each repository that the index names, since `git status` runs git in those too. */
-function embeddedIn(root: string): string[] {
-  try {
-    const options = {
-      cwd: root,
-      env: { PATH: process.env.PATH },
-      stdio: 'pipe',
-      maxBuffer: 2 ** 28,
-      timeout: 20_000,
-    } as const;
-    const index = execFileSync('git', ['-c', 'core.fsmonitor=false', 'ls-files', '--stage', '-z'], options).toString();
-    return [...index.matchAll(/(?:^|\0)160000 \S+ \d\t([^\0]+)/g)].map(([, path = '']) => join(root, path, '.git'));
-  } catch {
-    return [];
-  }
-}
+const recordOf = (taskFolder: string): string => join(taskFolder, 'git-guard.json');
 
 export class GitGuard {
-  private readonly record: string;
-  private baseline: Baseline | undefined;
+  private files: Baseline['files'] | undefined;
   private embedded: string[] = [];
   private readonly seen = new Map<string, string>();
-  private report: string[] = [];
+  private readonly undone: string[] = [];
 
   constructor(
     private readonly place: Baseline['place'],
-    taskFolder: string,
-  ) {
-    this.record = join(taskFolder, 'git-guard.json');
-  }
+    private readonly taskFolder: string,
+  ) {}
 
   /** The last look, for when no command is left, even if the supervisor that began the watch has died. */
   static finish(taskFolder: string): void {
-    const baseline = readRecord<Baseline>(join(taskFolder, 'git-guard.json'));
+    const baseline = readRecord<Baseline>(recordOf(taskFolder));
     if (!baseline) return;
     const guard = new GitGuard(baseline.place, taskFolder);
-    guard.baseline = baseline;
-    guard.sweep();
+    const { stretches } = baseline.place;
+    const isTasks = (ctimeMs: number): boolean => !stretches || covers(stretchesIn(stretches, ctimeMs - 1), ctimeMs);
+    guard.files = baseline.files;
+    guard.sweep(isTasks);
     guard.findEmbedded();
-    guard.sweep();
-    removeFile(guard.record);
+    guard.sweep(isTasks);
+    removeFile(recordOf(taskFolder));
   }
 
-  begin(): void {
-    this.baseline ??= readRecord<Baseline>(this.record);
-    this.sweep();
-    this.findEmbedded();
-    if (this.baseline) return;
-    const files = this.paths().flatMap((path) => {
+  /** Before a command starts, with no other running: all that is there now is the person's. */
+  async begin(): Promise<void> {
+    const before = this.files;
+    if (!before) {
+      GitGuard.finish(this.taskFolder);
+      this.findEmbedded();
+    }
+    const isNew = (path: string): boolean => contentOf(path)?.toString('base64') !== before?.[path];
+    if (before && this.touched().some(({ path, isSettled }) => !isSettled && isNew(path))) await sleep(SETTLED_MS);
+    const files = Object.fromEntries(
+      this.paths().flatMap((path) => (before?.[path] === undefined ? [] : [[path, before[path]]])),
+    );
+    for (const { path, note } of this.touched()) {
       const content = contentOf(path);
-      return content ? [[path, content.toString('base64')]] : [];
-    });
-    const { workspace, git, allowWrite } = this.place;
-    this.baseline = { version: 1, place: { workspace, git, allowWrite }, files: Object.fromEntries(files) };
-    replaceFile(this.record, JSON.stringify(this.baseline));
+      if (content) files[path] = content.toString('base64');
+      note();
+    }
+    if (JSON.stringify(files) !== JSON.stringify(before)) this.store(files);
   }
 
-  sweep(): void {
-    for (const path of this.baseline ? this.paths() : []) {
-      const stats = lstatOrNothing(path);
-      const stamp = `${stats?.ino} ${stats?.size} ${stats?.ctimeMs}`;
+  sweep(isTasks: (ctimeMs: number) => boolean = () => true): void {
+    for (const { path, ctimeMs, note } of this.files ? this.touched() : []) {
       try {
-        // A file can change twice within one tick of the clock that stamps it.
-        if (this.seen.get(path) !== stamp) this.examine(path);
-        if (Date.now() - (stats?.ctimeMs ?? 0) > 100) this.seen.set(path, stamp);
+        if (isTasks(ctimeMs)) this.examine(path);
+        note();
       } catch {
         // It changed as we looked, and the next sweep looks again.
       }
     }
   }
 
-  /** What has been undone since the last report. */
-  takeReport(): string[] {
-    return [...new Set(this.report.splice(0))];
+  /** What has been undone since this was last asked. */
+  takeUndone(): string[] {
+    return [...new Set(this.undone.splice(0))];
+  }
+
+  private store(files: Baseline['files']): void {
+    replaceFile(recordOf(this.taskFolder), JSON.stringify({ version: 1, place: this.place, files } satisfies Baseline));
+    this.files = files;
+  }
+
+  /** The paths that may have changed since their `note` was called. */
+  private touched(): { path: string; ctimeMs: number; isSettled: boolean; note(): void }[] {
+    return this.paths().flatMap((path) => {
+      const { ino, size, ctimeMs = 0 } = lstatOrNothing(path) ?? {};
+      const [stamp, isSettled] = [`${ino} ${size} ${ctimeMs}`, Date.now() - ctimeMs > SETTLED_MS];
+      const note = (): void => void (isSettled && this.seen.set(path, stamp));
+      return this.seen.get(path) === stamp ? [] : [{ path, ctimeMs, isSettled, note }];
+    });
   }
 
   private findEmbedded(): void {
@@ -147,26 +113,49 @@ export class GitGuard {
       : [];
   }
 
+  private roots(): string[] {
+    const { workspace, git } = this.place;
+    return [...new Set([...(git ? [git.common] : []), join(workspace, '.git'), ...this.embedded])];
+  }
+
   private paths(): string[] {
-    const { workspace, git, allowWrite } = this.place;
-    const roots = new Set([...(git ? [git.common] : []), join(workspace, '.git'), ...this.embedded]);
-    // To grant a git folder, or a file in one, by name is to take it out of the watch.
-    const granted = allowWrite.filter((path) => [...roots].some((root) => isWithin(root, path)));
-    return [...roots]
-      .flatMap((root) => [root, ...guardedIn(root)])
-      .filter((path) => !granted.some((grant) => isWithin(grant, path)));
+    return this.roots().flatMap((root) => [root, ...guardedIn(root)]);
+  }
+
+  /** To grant a git folder, or a file in one, by name is to allow changes to it. */
+  private mayChange(path: string): boolean {
+    const { undoes = true, allowWrite } = this.place;
+    return (
+      !undoes || allowWrite.some((grant) => isWithin(grant, path) && this.roots().some((root) => isWithin(root, grant)))
+    );
   }
 
   private examine(path: string): void {
-    const stored = this.baseline?.files[path];
+    const stored = this.files?.[path];
     const before = stored === undefined ? undefined : Buffer.from(stored, 'base64');
     const now = contentOf(path);
-    if (!now || before?.equals(now)) return;
-    const name = basename(path);
-    if (name.startsWith('config') && now[0] !== 0) {
-      const mend = mended(before ?? Buffer.alloc(0), now);
-      if (mend) this.put(path, mend.text, mend.undone.join(', '));
-    } else if (!this.isOrdinary(path, now.toString().trim())) this.put(path, before, path);
+    if (!now || before?.equals(now) || this.isOrdinary(path, now.toString().trim())) return;
+    const isConfig = basename(path).startsWith('config') && now[0] !== 0;
+    let kept: Buffer | undefined = now;
+    if (!this.mayChange(path)) {
+      const restored = before?.toString().startsWith(OTHER) ? undefined : before;
+      const mend = isConfig ? mended(restored ?? Buffer.alloc(0), now) : { text: restored, undone: [path] };
+      if (mend) {
+        const what = oneLine(mend.undone.join(', '), 200);
+        const copy = putBack(path, mend.text, this.taskFolder);
+        if (this.undone.length < REPORTED) this.undone.push(what);
+        report(this.taskFolder, `${undoneNote([what])}. What it replaced is kept as ${copy}`);
+        kept = mend.text;
+      }
+    }
+    if (!kept || before?.equals(kept)) return;
+    const changed = !isConfig ? [path] : before ? changedSettings(before, kept) : [];
+    if (changed.length > 0)
+      report(
+        this.taskFolder,
+        `The task changed git's own settings, and that stays: ${oneLine(changed.join(', '), 200)}`,
+      );
+    this.store({ ...this.files, [path]: kept.toString('base64') });
   }
 
   /** What `git worktree add` and `git submodule` write: pointers that stay within the guarded folder. */
@@ -181,32 +170,5 @@ export class GitGuard {
           realOrNothing(target.startsWith('/') ? target : join(dirname(path), target)) ?? '',
         ),
     );
-  }
-
-  /** The change may have been the person's own, so what is undone can be found again. */
-  private keep(path: string): void {
-    const log = join(dirname(this.record), 'git-undone.log');
-    if ((lstatOrNothing(log)?.size ?? 0) < LONGEST_FILE)
-      fs.appendFileSync(log, `# ${new Date().toISOString()} ${path}\n${contentOf(path)}\n`);
-  }
-
-  /** Works through the folder as it was opened, so that a link swapped in meanwhile leads nowhere. */
-  private put(path: string, content: Buffer | undefined, what: string): void {
-    const fd = fs.openSync(dirname(path), fs.constants.O_RDONLY | fs.constants.O_DIRECTORY);
-    try {
-      const folder = `/proc/self/fd/${fd}`;
-      if (fs.readlinkSync(folder) !== dirname(path)) return;
-      const [target, draft] = [join(folder, basename(path)), join(folder, `.dogged-${process.pid}-${Date.now()}`)];
-      const link = content?.toString().startsWith('\0link ') ? content.toString().slice(6) : undefined;
-      if (link) fs.symlinkSync(link, draft);
-      else if (content)
-        fs.writeFileSync(draft, content, { flag: 'wx', mode: basename(dirname(path)) === 'hooks' ? 0o755 : 0o644 });
-      this.keep(path);
-      if (content) fs.renameSync(draft, target);
-      else fs.unlinkSync(target);
-      if (this.report.length < REPORTED) this.report.push(what);
-    } finally {
-      fs.closeSync(fd);
-    }
   }
 }

@@ -1,0 +1,38 @@
+/** What has happened around the task since its last turn, which the person or the model has yet to hear of. */
+import { statSync } from 'node:fs';
+import type { StoredTask } from '../journal/task.js';
+import { removeFile } from '../os/files.js';
+import type { Draft } from '../protocol/journal.js';
+import type { Toolkit } from '../tools/toolkit.js';
+import { passOnReports } from '../workspace/git-guard/undone.js';
+
+const CUT_OFF =
+  'A crash or a power cut came before what the latest commands wrote was known to be on disk. ' +
+  'Those files may be gone, empty or as they were before. Look at the latest work, and do again what is lost.';
+const REPLACED =
+  'The workspace has been replaced by another folder of the same name, and commands now run in that. ' +
+  'Work that was done so far may not be in it. Look at it again before you go on.';
+
+export const inodeOf = (workspace: string): number | undefined => statSync(workspace, { throwIfNoEntry: false })?.ino;
+
+export function warnThePerson({ task, snapshots }: Toolkit): void {
+  passOnReports(task.folder.path, (message) => task.warn(message));
+  for (const message of snapshots.takeWarnings()) task.warn(message);
+}
+
+/** The result of a command that was cut off says as much. */
+function hasJustHeard({ journal, state }: StoredTask): boolean {
+  const lost = journal.entries.findLast((entry) => entry.type === 'action' && entry.status === 'unknown');
+  return lost?.type === 'action' && lost.turn === state.turn && lost.output.includes('power cut');
+}
+
+/** Work that the model believes in may be gone. An answer that it gave before hearing so does not stand. */
+export async function tellTheModel({ task, commands }: Toolkit): Promise<void> {
+  const [flags, inode] = [commands.cutOff(), inodeOf(task.settings.workspace)];
+  const news: Draft[] = [];
+  if (flags.length > 0 && !hasJustHeard(task)) news.push({ type: 'warning', message: CUT_OFF, toModel: true });
+  if (inode && task.state.inode && inode !== task.state.inode)
+    news.push({ type: 'warning', message: REPLACED, toModel: true, inode });
+  if (news.length > 0) await task.record(...news);
+  flags.forEach(removeFile);
+}

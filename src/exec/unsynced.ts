@@ -1,0 +1,68 @@
+/**
+ * Commands do not sync what they write, so their supervisor does, soon after each. Until then a file in `commands/`
+ * says that it has not. One that outlives its supervisor means that a power cut may have taken that work.
+ */
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { listFolder, removeFile } from '../os/files.js';
+import { flush } from '../os/flush.js';
+import type { ProcessId } from '../os/process.js';
+
+const EVERY_MS = 2000;
+const PREFIX = 'unsynced-';
+
+const flagOf = ({ pid, start }: ProcessId): string => `${PREFIX}${pid}-${start}`;
+
+/** The flags in `folder`, but for that of `supervisor`. */
+export function flagsIn(folder: string, supervisor?: ProcessId): string[] {
+  const own = supervisor && flagOf(supervisor);
+  return listFolder(folder).flatMap((name) => (name.startsWith(PREFIX) && name !== own ? join(folder, name) : []));
+}
+
+export class Unsynced {
+  private readonly flag: string;
+  private readonly paths = new Set<string>();
+  private isFlagged = false;
+  private commands = 0;
+  private flushedAt = 0;
+  private waiting: NodeJS.Timeout | undefined;
+  private flushing: Promise<void> = Promise.resolve();
+
+  constructor(
+    folder: string,
+    supervisor: ProcessId,
+    private readonly isBusy: () => boolean,
+  ) {
+    this.flag = join(folder, flagOf(supervisor));
+  }
+
+  /** Called before a command's claim, whose sync takes the flag to disk too. */
+  raise(paths: string[]): void {
+    if (!this.isFlagged) writeFileSync(this.flag, '');
+    this.isFlagged = true;
+    this.commands++;
+    for (const path of paths) this.paths.add(path);
+  }
+
+  flushSoon(): void {
+    this.waiting ??= setTimeout(
+      () => {
+        this.flushing = this.flushing.then(() => this.flush());
+      },
+      Math.max(0, this.flushedAt + EVERY_MS - Date.now()),
+    );
+  }
+
+  private async flush(): Promise<void> {
+    const [commands, wasBusy] = [this.commands, this.isBusy()];
+    [this.waiting, this.flushedAt] = [undefined, Date.now()];
+    try {
+      await flush([...this.paths]);
+      if (wasBusy || commands !== this.commands) return;
+      removeFile(this.flag);
+      this.isFlagged = false;
+    } catch {
+      // The flag stays, and the worker's own flush reports the error.
+    }
+  }
+}

@@ -1,0 +1,67 @@
+/** What a supervisor keeps up while any of the task's processes runs: the note of when that was, and the git guard. */
+import { Stopwatch } from '../os/stretches.js';
+import { GitGuard } from '../workspace/git-guard/guard.js';
+import type { Command } from './command.js';
+
+export class Watch {
+  private stopwatch: Stopwatch | undefined;
+  private guard: GitGuard | undefined;
+  private guarded = '';
+  private begun: Promise<void> | undefined;
+  private isGuarding = false;
+
+  constructor(private readonly folder: string) {}
+
+  get isOn(): boolean {
+    return this.begun !== undefined;
+  }
+
+  /** Awaited before each command starts. */
+  begin({ confinement, watched }: Command): Promise<void> {
+    const { workspace, git, allowWrite = [] } = watched ?? confinement ?? {};
+    const place = workspace && { workspace, git, allowWrite, stretches: watched?.stretches, undoes: !!confinement };
+    // A `resume` may have changed the policy.
+    const isNew = JSON.stringify(place) !== this.guarded;
+    if (this.begun && !isNew) return this.begun;
+    this.end();
+    if (isNew)
+      [this.guard, this.guarded] = [place ? new GitGuard(place, this.folder) : undefined, JSON.stringify(place)];
+    this.stopwatch ??= watched && new Stopwatch(watched.stretches);
+    this.begun = Promise.resolve(this.guard?.begin()).then(
+      () => {
+        this.isGuarding = true;
+        this.stopwatch?.begin();
+      },
+      (error) => {
+        this.begun = undefined;
+        throw error;
+      },
+    );
+    return this.begun;
+  }
+
+  sweep(): void {
+    if (this.isGuarding) this.guard?.sweep();
+  }
+
+  /** What the guard has undone since it was last asked. */
+  takeUndone(): string[] {
+    this.sweep();
+    return this.guard?.takeUndone() ?? [];
+  }
+
+  /** No process is left, so whatever changes from now on is the person's. */
+  end(): void {
+    if (!this.isGuarding) return;
+    this.sweep();
+    this.stopwatch?.end();
+    [this.begun, this.isGuarding] = [undefined, false];
+  }
+
+  /** The last look, which also covers repositories that commands have added. */
+  finish(): void {
+    this.end();
+    GitGuard.finish(this.folder);
+    this.guarded = '';
+  }
+}

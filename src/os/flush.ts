@@ -1,0 +1,12 @@
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
+import { lstatOrNothing } from './files.js';
+
+/** Puts on disk all that was written to the file systems of these paths. Node cannot call `syncfs` itself. */
+export async function flush(paths: string[]): Promise<void> {
+  const byDevice = new Map(paths.map((path) => [lstatOrNothing(path)?.dev, path]));
+  byDevice.delete(undefined);
+  if (byDevice.size === 0) return;
+  const env = { PATH: `/usr/bin:/bin:${process.env.PATH}` };
+  await promisify(execFile)('sync', ['-f', ...byDevice.values()], { cwd: '/', env });
+}

@@ -1,0 +1,132 @@
+/** What the file tools need of the change log: what the model has seen, a copy before each change, and its record. */
+import { constants } from 'node:fs';
+import { structuredPatch } from 'diff';
+import { covers } from '../os/stretches.js';
+import { ToolError } from '../protocol/errors.js';
+import { foldersAbove, nameOf, textOf } from './place.js';
+import { FOLDER, isUncopied, LARGEST_COPY, partsOf, uncopied, type Version, versionOf } from './store/version.js';
+import { contentOf } from './track/copy.js';
+import type { NewChange } from './track/log.js';
+import type { Tracker } from './track/tracker.js';
+import { statsOf } from './track/walk.js';
+import { ranSince } from './track/whose.js';
+
+/** Of a larger file that is only read, no copy is made, so a change to it is told without a diff. */
+const LARGEST_SHOWN = 2 ** 20;
+const DIFF_CHARACTERS = 4000;
+
+/** Someone else changed the file after the model last saw it. With no `diff`, it is too much to show. */
+export type Unseen = { wasRead: boolean; diff?: string };
+
+export class FileChanges {
+  /** `task` is the one whose model reads and writes, and `since` is when it began. */
+  constructor(
+    private readonly tracker: Tracker,
+    private readonly task: string,
+    private readonly since: number,
+  ) {}
+
+  /** Called before the reading, so that a change in between counts as unseen. */
+  reading(path: string): Promise<void> {
+    const { tracker, task } = this;
+    const { place, log, objects } = tracker;
+    return tracker.exclusively(async () => {
+      const name = nameOf(place, path);
+      let version: Version = null;
+      if (log.files.has(name)) {
+        await tracker.look({ only: [name] });
+        version = log.versionOf(name);
+      } else {
+        const stats = statsOf(place, name);
+        const bytes = stats && stats.size <= LARGEST_SHOWN && contentOf(place, name, stats);
+        if (stats) version = bytes ? await objects.put(stats.mode, bytes) : uncopied(stats);
+      }
+      log.add([{ type: 'saw', task, name, version }]);
+    });
+  }
+
+  /** Makes sure of a copy, or refuses. */
+  beforeChange(path: string): Promise<Unseen | undefined> {
+    const { tracker } = this;
+    return tracker.exclusively(async () => {
+      const name = nameOf(tracker.place, path);
+      await tracker.look({ only: [name] });
+      const present = tracker.log.versionOf(name);
+      if (isUncopied(present))
+        throw new ToolError(
+          `Not changed: no copy can be kept of ${textOf(name)}, since it is over ${LARGEST_COPY / 2 ** 20} MiB or the disk is full. If it is yours to replace, remove it with bash first.`,
+        );
+      await tracker.sync();
+      const seen = present ? this.lastSeen(name, present) : undefined;
+      return present && seen !== undefined
+        ? { wasRead: tracker.log.seen.has(`${this.task}/${name}`), diff: await this.diff(seen, present) }
+        : undefined;
+    });
+  }
+
+  /**
+   * `write` makes the file hold `after`. With `knowing`, the model named the text that it replaces.
+   * With `told`, it knows of all that the file held, or is about to be told.
+   */
+  change<Value>(
+    path: string,
+    { after, knowing, told }: { after: Buffer; knowing?: boolean; told?: boolean },
+    write: () => Promise<Value>,
+  ): Promise<Value> {
+    const { tracker, task } = this;
+    const { place, log, objects } = tracker;
+    return tracker.exclusively(async () => {
+      const name = nameOf(place, path);
+      const stats = statsOf(place, name);
+      const to = await objects.put(stats?.mode ?? constants.S_IFREG | (0o666 & ~process.umask()), after);
+      const seen = knowing || !stats || log.seen.has(`${task}/${name}`) || undefined;
+      const links =
+        (stats?.nlink ?? 0) > 1 ? [...log.files.keys()].filter((each) => statsOf(place, each)?.ino === stats?.ino) : [];
+      const folders = foldersAbove(name).filter((folder) => !statsOf(place, folder));
+      const changes = [
+        ...[...new Set([name, ...links])].map((each): NewChange => ({ name: each, to, by: 'task', seen })),
+        ...folders.map((folder): NewChange => ({ name: folder, to: FOLDER, by: 'task' })),
+      ];
+      await tracker.look({ only: changes.map((change) => change.name) });
+      log.add([{ type: 'expect', changes }]);
+      const written = await write();
+      // A default ACL may have given a new file another mode.
+      const made = versionOf(statsOf(place, name)?.mode ?? 0, after);
+      if (made !== to) log.add([{ type: 'expect', changes: [{ name, to: made, by: 'task', seen }] }]);
+      await tracker.look({ only: changes.map((change) => change.name) });
+      // An edit shows the model nothing of a file that it has never read.
+      const knowsAll = told && (!knowing || log.seen.has(`${task}/${name}`));
+      if (knowsAll && log.versionOf(name) === made) log.add([{ type: 'saw', task, name, version: made }]);
+      return written;
+    });
+  }
+
+  /** What the model last saw, if anyone but the task has changed the file since. Null if it never saw it. */
+  private lastSeen(name: string, present: string): Version | undefined {
+    const { place, log } = this.tracker;
+    const seen = log.seen.get(`${this.task}/${name}`);
+    const stats = statsOf(place, name);
+    const isSame = (version: Version): boolean => !!version && partsOf(version).id === partsOf(seen?.version ?? '').id;
+    if (!stats || isSame(present) || isSame(uncopied(stats))) return undefined;
+    const later = (log.edits.get(name) ?? []).filter(({ lastSeq }) => lastSeq > (seen?.seq ?? 0));
+    const [first] = later;
+    const theirs = later.find(({ by }) => by === 'person' || (seen && by === 'undo'));
+    if (theirs) return seen ? seen.version : theirs.from;
+    // The log begins at the first snapshot, and has no ignored file before its first change.
+    const isUnlogged = first
+      ? seen && first.seq > seen.seq && !isUncopied(seen.version) && !isSame(first.from)
+      : (seen || stats.ctimeMs > this.since) && !covers(ranSince(place, stats.ctimeMs), stats.ctimeMs);
+    return isUnlogged ? (seen?.version ?? null) : undefined;
+  }
+
+  private async diff(seen: Version, present: string): Promise<string | undefined> {
+    if (isUncopied(seen) || [seen, present].some((each) => each && partsOf(each).size > LARGEST_SHOWN))
+      return undefined;
+    const contents = await this.tracker.objects.contents(seen, present).catch(() => undefined);
+    if (!contents || contents.some((bytes) => bytes.includes(0))) return undefined;
+    const [before = '', after = ''] = contents.map(String);
+    const patch = structuredPatch('', '', before, after, '', '', { context: 1, maxEditLength: 200 });
+    const text = patch?.hunks.flatMap(({ newStart, lines }) => [`@@ line ${newStart}`, ...lines]).join('\n');
+    return text && text.length <= DIFF_CHARACTERS ? text : undefined;
+  }
+}

@@ -1,0 +1,62 @@
+/** Seeing what a task changed. */
+import { join } from 'node:path';
+import { removeFile } from '../../os/files.js';
+import { randomHex } from '../../os/random.js';
+import { isApart } from '../place.js';
+import type { Objects } from '../store/objects.js';
+import { isUncopied, partsOf } from '../store/version.js';
+import type { Tracker } from '../track/tracker.js';
+import { type Change, changeOf, type Difference, isShared, ofAnyone, ofTask } from './changes.js';
+import { headNotes, markOf } from './open.js';
+
+export interface DiffOptions {
+  /** Only up to the finishing of this step. */
+  step?: number;
+  /** Everything that has changed since the task began, whoever changed it. */
+  all?: boolean;
+  /** Options of `git diff`, such as `--stat`. The default is `--patch`. */
+  format?: string[];
+}
+
+export interface Diff {
+  files: Change[];
+  patch: Buffer;
+  /** For a person, such as that HEAD has moved. */
+  notes?: string[];
+}
+
+async function treeOf(objects: Objects, differences: Difference[], side: 'from' | 'to'): Promise<string> {
+  const entries = differences.map(({ name, [side]: version }) => {
+    if (!version) return '';
+    const { id, mode, isLink } = partsOf(version);
+    return `${isLink ? 120000 : mode & 0o100 ? 100755 : 100644} ${id}\t${name}\0`;
+  });
+  const env = { GIT_INDEX_FILE: join(objects.path, `index-${randomHex(6)}`) };
+  try {
+    await objects.git(['update-index', '--add', '--replace', '-z', '--index-info'], { env, input: entries.join('') });
+    return (await objects.git(['write-tree'], { env })).toString().trim();
+  } finally {
+    removeFile(env.GIT_INDEX_FILE);
+  }
+}
+
+/** From the start of the task to its end, or to now if it has not ended. */
+export async function diffOf(tracker: Tracker, ended: boolean, options: DiffOptions): Promise<Diff> {
+  const [{ log, objects }, { step, all, format = ['--patch'] }] = [tracker, options];
+  await tracker.exclusively(() => tracker.look());
+  const upTo = step ? markOf(log, step) : undefined;
+  const own = await ofTask(log, objects, upTo ?? (ended ? log.marks.get('end') : undefined));
+  const [differences, ownNames] = [all ? ofAnyone(log, upTo) : own, new Set(own.map(({ name }) => name))];
+  const files = differences.map((each): Change => {
+    const theirs = ownNames.has(each.name) ? { shared: true as const } : { yours: true as const };
+    return { ...changeOf(each), ...(isShared(log, each.name) && theirs) };
+  });
+  const notes = await headNotes(tracker);
+  const shown = differences.filter(({ name, from, to }) => !isApart(name) && !isUncopied(from) && !isUncopied(to));
+  let patch: Buffer = Buffer.alloc(0);
+  if (shown.length > 0) {
+    const trees = await Promise.all([treeOf(objects, shown, 'from'), treeOf(objects, shown, 'to')]);
+    patch = await objects.git(['diff-tree', '-r', '--no-ext-diff', '--no-textconv', ...format, ...trees]);
+  }
+  return { files, patch, ...(notes.length > 0 && { notes }) };
+}

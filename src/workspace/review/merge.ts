@@ -1,0 +1,67 @@
+/** Taking one hand's change out of a file, or putting it in, and keeping what the other has done since. */
+import { diffArrays } from 'diff';
+import type { Objects } from '../store/objects.js';
+import { isUncopied, partsOf, type Version } from '../store/version.js';
+
+const LARGEST_MERGED = 4 * 2 ** 20;
+const MOST_EDITS = 4000;
+
+/** Lines `from` up to `to` of the base become `lines`. */
+type Hunk = { from: number; to: number; lines: string[] };
+
+function hunksOf(base: string[], other: string[]): Hunk[] {
+  const parts = diffArrays(base, other, { maxEditLength: MOST_EDITS });
+  if (!parts) return [{ from: 0, to: base.length, lines: other }];
+  const hunks: Hunk[] = [];
+  let at = 0;
+  for (const { added, removed, value } of parts) {
+    const next = added ? at : at + value.length;
+    if (added || removed) {
+      const hunk = hunks.at(-1)?.to === at ? hunks.pop() : undefined;
+      hunks.push({ from: hunk?.from ?? at, to: next, lines: added ? value : (hunk?.lines ?? []) });
+    }
+    at = next;
+  }
+  return hunks;
+}
+
+/** Unlike git's merge, changes to neighbouring lines do not clash. Where two do, the wanted one wins. */
+export function mergeText(base: string, wanted: string, present: string): { text: string; clashed: boolean } {
+  const lines = base.split('\n');
+  const [ours, theirs] = [hunksOf(lines, wanted.split('\n')), hunksOf(lines, present.split('\n'))];
+  const framed = (hunk: Hunk): string => `\n${hunk.lines.map((line) => `${line}\n`).join('')}`;
+  const includes = (a: Hunk, b: Hunk): boolean =>
+    a.from === b.from && a.to === b.to && (b.lines.length > 0 ? framed(a).includes(framed(b)) : a.lines.length === 0);
+  const needed = ours.filter((hunk) => !theirs.some((other) => includes(other, hunk)));
+  const kept = theirs.filter((hunk) => !needed.some(({ from, to }) => from < hunk.to && hunk.from < to));
+  const pieces: string[][] = [];
+  let at = 0;
+  for (const hunk of [...needed, ...kept].sort((a, b) => a.from - b.from || a.to - b.to)) {
+    pieces.push(lines.slice(at, hunk.from), hunk.lines);
+    at = hunk.to;
+  }
+  return { text: [...pieces, lines.slice(at)].flat().join('\n'), clashed: kept.length < theirs.length };
+}
+
+export interface Merged {
+  version: Version;
+  /** Something that was done to the file since `base` is not in it. */
+  clashed: boolean;
+}
+
+/** What `present` becomes when the change from `base` to `wanted` is made to it. */
+export async function merge(objects: Objects, base: Version, wanted: Version, present: Version): Promise<Merged> {
+  if (present === wanted || base === wanted) return { version: present, clashed: false };
+  if (present === base || !present) return { version: wanted, clashed: false };
+  const whole = { version: wanted, clashed: true };
+  const isText = (version: Version): boolean =>
+    !version || (!isUncopied(version) && !partsOf(version).isLink && partsOf(version).size <= LARGEST_MERGED);
+  if (!base || ![base, wanted, present].every(isText)) return whole;
+  const contents = await objects.contents(base, wanted, present);
+  if (contents.some((bytes) => bytes.includes(0))) return whole;
+  const [baseText = '', wantedText = '', presentText = ''] = contents.map((bytes) => bytes.toString('latin1'));
+  const { text, clashed } = mergeText(baseText, wantedText, presentText);
+  if (!wanted && text === '') return { version: null, clashed };
+  const { mode } = partsOf(wanted && partsOf(wanted).mode !== partsOf(base).mode ? wanted : present);
+  return { version: await objects.put(mode, Buffer.from(text, 'latin1')), clashed };
+}

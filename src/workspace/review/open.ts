@@ -1,0 +1,39 @@
+/** A task's change log, opened from outside the worker. */
+import type { TaskFolder } from '../../journal/folder.js';
+import { readTail } from '../../journal/read.js';
+import { DoggedError, UsageError } from '../../protocol/errors.js';
+import type { TaskState } from '../../protocol/journal.js';
+import { placeOf } from '../place.js';
+import { headOf } from '../repository.js';
+import type { ChangeLog } from '../track/log.js';
+import { importTrees } from '../track/released.js';
+import { Tracker } from '../track/tracker.js';
+
+export async function openLog(folder: TaskFolder, onlyReads: boolean): Promise<{ tracker: Tracker; state: TaskState }> {
+  const settings = folder.settings();
+  const [top] = settings.ancestors;
+  if (top) throw new UsageError(`A sub-task's changes are part of its parent's. Name that instead: ${top}`);
+  const { state } = readTail(folder.journal);
+  const tracker = new Tracker(placeOf(settings, folder.path), { onlyReads });
+  await tracker.exclusively(() => importTrees(tracker, state));
+  const { start, edits, failure = state.snapshots.skipped } = tracker.log;
+  if (!start && failure && edits.size === 0) throw new DoggedError(`This task has no snapshots: ${failure}.`);
+  return { tracker, state };
+}
+
+/** The line of the log at which a step was finished. */
+export function markOf({ marks }: ChangeLog, step: number): number {
+  const seq = marks.get(step);
+  if (seq) return seq;
+  const steps = [...marks.keys()].filter((of) => of !== 'end');
+  throw new UsageError(
+    `There is no snapshot of step ${step}. The steps that have one are: ${steps.join(', ') || 'none'}.`,
+  );
+}
+
+export async function headNotes({ place, log: { start } }: Tracker): Promise<string[]> {
+  const now = start?.head && (await headOf(place));
+  if (!start?.head || !now || now === start.head) return [];
+  const [from, to] = [start.head, now].map((commit) => commit.slice(0, 7));
+  return [`HEAD has moved from ${from} to ${to} since the task began. Diff and undo cover files, not commits.`];
+}

@@ -1,0 +1,119 @@
+/** What an undo would do to each file. */
+import fs from 'node:fs';
+import { lstatOrNothing } from '../../os/files.js';
+import { UsageError } from '../../protocol/errors.js';
+import { foldersAbove, isFolder, type Place, pathOf, textOf } from '../place.js';
+import { FOLDER, isUncopied, type Version } from '../store/version.js';
+import type { ChangeLog, Edit, NewChange } from '../track/log.js';
+import type { Tracker } from '../track/tracker.js';
+import { applied, backwards, byName, standsAt } from './changes.js';
+import { copiesIn } from './copies.js';
+import { markOf } from './open.js';
+
+export interface Wish {
+  /** Go back to when this step was finished, rather than to the start. */
+  step?: number;
+  /** Take back the latest undo that has not been taken back. */
+  redo?: boolean;
+  /** Bring back the person's own work that the task destroyed, and nothing else. */
+  recover?: boolean;
+  /** Bring back the files of this copy. See `copies`. */
+  copy?: number;
+}
+
+export interface Move extends Pick<NewChange, 'name' | 'to' | 'out' | 'back'> {
+  from: Version;
+  clashed: boolean;
+}
+
+export interface Plan {
+  moves: Move[];
+  /** What is left as it is, and why. */
+  notes: string[];
+  /** For a redo: the undo that leaves the stack. */
+  pops?: number;
+}
+
+const seqs = (edits: Edit[]): number[] => edits.map(({ seq }) => seq);
+
+/** With the stack empty, a redo takes back the redo before it. */
+function toTakeBack({ stack, lastUndo }: ChangeLog): number {
+  const number = stack.at(-1) ?? lastUndo?.number;
+  if (number === undefined) throw new UsageError('There is no undo to take back.');
+  return number;
+}
+
+async function wished({ log, objects }: Tracker, { step, redo, recover, copy }: Wish): Promise<Plan> {
+  const plan: Plan = { moves: [], notes: [] };
+  const move = async (name: string, steps: Pick<Edit, 'from' | 'to'>[], insists: boolean, more = {}): Promise<void> => {
+    const from = log.versionOf(name);
+    const { version: to, clashed } = await applied(objects, from, steps, insists);
+    if (steps.length > 0) plan.moves.push({ name, from, to, clashed, ...more });
+  };
+
+  if (copy !== undefined) {
+    const versions = copiesIn(log)[copy - 1]?.versions;
+    if (!versions) throw new UsageError(`There is no copy ${copy}. To see those that there are, give --list.`);
+    for (const [name, to] of versions) if (to) await move(name, [{ from: log.versionOf(name), to }], true);
+  } else if (recover) {
+    for (const { name, prior, theirs } of log.losses) await move(name, [{ from: prior, to: theirs }], true);
+  } else if (redo) {
+    const number = toTakeBack(log);
+    plan.pops = log.stack.at(-1);
+    const tried = log.lastUndo?.done === false && log.lastUndo.pops === number ? log.lastUndo.number : undefined;
+    for (const [name, chain] of log.edits) {
+      const made = chain.some(({ undo }) => tried && undo === tried) ? [] : chain.filter(({ undo }) => undo === number);
+      const flipped = { out: made.flatMap(({ back = [] }) => back), back: made.flatMap(({ out = [] }) => out) };
+      await move(name, backwards(made), true, flipped);
+    }
+  } else {
+    const mark = step ? markOf(log, step) : 0;
+    const [then, now] = [standsAt(mark), standsAt(Infinity)];
+    for (const [name, chain] of log.edits) {
+      const [out, back] = [chain.filter((e) => now(e) && !then(e)), chain.filter((e) => then(e) && !now(e))];
+      const [present, earlier] = [log.versionOf(name), chain.findLast(({ seq }) => seq <= mark)];
+      if (out.length + back.length === 0) continue;
+      const steps = chain.some(({ by }) => by === 'person')
+        ? [...backwards(out), ...back]
+        : [{ from: present, to: earlier ? earlier.to : (chain[0]?.from ?? null) }];
+      await move(name, steps, false, { out: seqs(out), back: seqs(back) });
+      if (present && !isFolder(name) && out.at(-1)?.to === null && plan.moves.at(-1)?.to === present)
+        plan.notes.push(`${textOf(name)} is left as it is: the task removed it, and you have made it anew.`);
+    }
+  }
+  return plan;
+}
+
+/** Everything below a folder, with no link followed. */
+function contentsOf(place: Place, folder: string): string[] {
+  return fs.readdirSync(pathOf(place, folder), 'latin1').flatMap((entry) => {
+    const isInner = lstatOrNothing(pathOf(place, folder + entry))?.isDirectory();
+    return isInner ? [`${folder}${entry}/`, ...contentsOf(place, `${folder}${entry}/`)] : folder + entry;
+  });
+}
+
+/** Nothing is removed to make way, since ignored files and the person's new ones may be there. */
+function obstacle(place: Place, { name, from, to }: Move, removed: Set<string>): string | undefined {
+  if (isUncopied(from)) return 'no copy can be made of it';
+  if (isUncopied(to)) return 'no copy was kept of it';
+  if (!to) return undefined;
+  for (const folder of [...foldersAbove(name), ...(to === FOLDER ? [name] : [])]) {
+    const stats = lstatOrNothing(pathOf(place, folder));
+    if (stats?.isDirectory()) continue;
+    return stats && !removed.has(folder.slice(0, -1)) ? `${textOf(folder.slice(0, -1))} is in the way` : undefined;
+  }
+  if (to === FOLDER || !lstatOrNothing(pathOf(place, name))?.isDirectory()) return undefined;
+  const kept = contentsOf(place, `${name}/`).find((each) => !isFolder(each) && !removed.has(each));
+  return kept && `it is now a folder, which holds ${textOf(kept)}`;
+}
+
+export async function planOf(tracker: Tracker, wish: Wish): Promise<Plan> {
+  const plan = await wished(tracker, wish);
+  const removed = new Set(plan.moves.filter(({ from, to }) => !to && !isUncopied(from)).map(({ name }) => name));
+  const moves = plan.moves.sort(byName).filter((move) => {
+    const why = move.from !== move.to && obstacle(tracker.place, move, removed);
+    if (why && !isFolder(move.name)) plan.notes.push(`${textOf(move.name)} is left as it is: ${why}.`);
+    return !why;
+  });
+  return { ...plan, moves };
+}

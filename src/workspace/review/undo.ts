@@ -1,0 +1,120 @@
+/** Taking back what a task changed. Every file is copied first, so an undo can itself be taken back. */
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { UndoNote } from '../../journal/folder.js';
+import { failpoint } from '../../os/failpoint.js';
+import { isDiskFull } from '../../os/files.js';
+import { releaseLock, takeLock } from '../../os/lock.js';
+import { DoggedError, messageOf } from '../../protocol/errors.js';
+import { isFolder, textOf } from '../place.js';
+import type { NewChange } from '../track/log.js';
+import type { Tracker } from '../track/tracker.js';
+import { type Change, changeOf, isShared } from './changes.js';
+import { headNotes } from './open.js';
+import { type Move, type Plan, planOf, type Wish } from './plan.js';
+import { removeDrafts, restore } from './restore.js';
+
+const NAMED = 30;
+
+export interface UndoOptions extends Wish {
+  /** Is shown what would change, and may say no. */
+  confirm?(changes: Change[]): Promise<boolean>;
+  /** Is told what is left as it is, and if HEAD has moved. */
+  note?(line: string): void;
+}
+
+/** Tells the model, when the task goes on. */
+type Tell = (note: UndoNote) => void;
+
+const shows = ({ name, from, to }: Move): boolean => from !== to && !isFolder(name);
+
+function wordsFor({ step, redo, recover, copy }: Wish): { asked: string; when: string } {
+  if (copy !== undefined) return { asked: `undo --copy ${copy}`, when: 'in an earlier copy' };
+  if (recover) return { asked: 'undo --recover', when: 'before your commands destroyed their own work in them' };
+  if (redo) return { asked: 'undo --redo', when: 'before their last undo' };
+  return step
+    ? { asked: `undo --step ${step}`, when: `when step ${step} was finished` }
+    : { asked: 'undo', when: 'at the start of the task' };
+}
+
+/** Restores the files that the task changed, and leaves the rest alone. Gives nothing if `confirm` says no. */
+export async function undoIn(tracker: Tracker, options: UndoOptions, tell: Tell): Promise<Change[] | undefined> {
+  const { workspace, store } = tracker.place;
+  if (!existsSync(workspace)) throw new DoggedError(`The workspace ${workspace} is gone. Put it back first.`);
+  const lock = join(store, 'undo.lock');
+  if (takeLock(lock)) throw new DoggedError('Another undo of this task is under way.');
+  try {
+    return await tracker.exclusively(() => planAndRestore(tracker, options, tell));
+  } finally {
+    releaseLock(lock);
+  }
+}
+
+async function planAndRestore(tracker: Tracker, options: UndoOptions, tell: Tell): Promise<Change[] | undefined> {
+  const [{ log }, { confirm, note = () => {} }] = [tracker, options];
+  const copyAll = (): Promise<void> =>
+    tracker.look().catch((error) => {
+      if (!isDiskFull(error)) throw error;
+      throw new DoggedError("Nothing was changed: the disk of dogged's home has no room for a copy of your files.");
+    });
+  removeDrafts(tracker);
+  await copyAll();
+  const plan = await planOf(tracker, options);
+  for (const line of [...(await headNotes(tracker)), ...plan.notes]) note(line);
+  const shown = (move: Move): Change => ({
+    ...changeOf(move),
+    ...(isShared(log, move.name) && { shared: true }),
+    ...(move.clashed && { replacesYours: true }),
+  });
+  const files = plan.moves.filter(shows);
+  const isUnfinished = log.lastUndo?.done === false && log.lastUndo.asked === wordsFor(options).asked;
+  if (files.length === 0 && !isUnfinished && plan.pops === undefined) return [];
+  if (confirm && files.length > 0) {
+    if (!(await confirm(files.map(shown)))) return undefined;
+    await copyAll();
+    if (files.some(({ name, from }) => log.versionOf(name) !== from))
+      throw new DoggedError('The workspace changed meanwhile, so nothing was undone. Try again.');
+  }
+  // Before the files change, so that a crash cannot leave the model believing in work that is gone.
+  if (files.length > 0) tell(noteFor(files, options));
+  const made = await carryOut(tracker, plan, options, isUnfinished);
+  for (const move of files)
+    if (!made.has(move)) note(`${textOf(move.name)} is left as it is: it was changed at that very moment.`);
+  return files.filter((move) => made.has(move)).map(shown);
+}
+
+function noteFor(files: Move[], wish: Wish): UndoNote {
+  const paths = files.slice(0, NAMED).map(({ name }) => textOf(name));
+  const named = paths.join(', ') + (files.length > NAMED ? `, and ${files.length - NAMED} more` : '');
+  const text = `The person used undo: they put these files back as they were ${wordsFor(wish).when}: ${named}. Look at them again before you go on.`;
+  return { text, keepSteps: wish.redo || wish.recover || wish.copy ? undefined : (wish.step ?? 0) };
+}
+
+/** A second try at an undo has the number of the first, so that one redo takes back both. */
+async function carryOut(tracker: Tracker, { moves, pops }: Plan, wish: Wish, again: boolean): Promise<Set<Move>> {
+  const { log } = tracker;
+  const number = (again && log.lastUndo?.pops === pops && log.lastUndo?.number) || log.undos.size + 1;
+  const logged = ({ name, to, out, back }: Move): NewChange => ({ name, to, by: 'undo', undo: number, out, back });
+  const made = new Set<Move>();
+  try {
+    log.add([
+      { type: 'undo', number, asked: wordsFor(wish).asked, pops },
+      { type: 'expect', changes: moves.map(logged) },
+    ]);
+    await tracker.sync();
+    await restore(tracker, moves, (move) => {
+      failpoint('undo-move');
+      log.add([{ type: 'change', ...logged(move) }]);
+      made.add(move);
+    });
+    log.add([{ type: 'undone' }]);
+    await tracker.sync();
+    return made;
+  } catch (error) {
+    const cause = isDiskFull(error) ? 'the disk is full' : messageOf(error);
+    const otherwise = wish.redo ? '' : ', or with --redo to take it back';
+    throw new DoggedError(
+      `The undo stopped part of the way: ${cause}. No file is cut. Run it again to finish it${otherwise}.`,
+    );
+  }
+}

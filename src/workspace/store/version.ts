@@ -1,0 +1,27 @@
+/** What stands at a name: `MODE ID SIZE`, with git's id of the content, or null for nothing. Equal text is an equal file. */
+import { createHash } from 'node:crypto';
+import { constants, type Stats } from 'node:fs';
+
+export type Version = string | null;
+
+/** Of a larger file, no copy is kept. */
+export const LARGEST_COPY = 100 * 2 ** 20;
+export const FOLDER = '40000 0 0';
+
+export const headerOf = (bytes: Buffer): string => `blob ${bytes.length}\0`;
+export const idOf = (bytes: Buffer): string => createHash('sha1').update(headerOf(bytes)).update(bytes).digest('hex');
+export const versionOf = (mode: number, bytes: Buffer): string => `${mode.toString(8)} ${idOf(bytes)} ${bytes.length}`;
+
+/** Differs once a file has been touched. */
+export const stampOf = ({ ino, size, ctimeMs }: Stats): string => `${ino}:${size}:${Math.round(ctimeMs * 1000)}`;
+
+/** For a file that is too large, cannot be read, or is no ordinary file. */
+export const uncopied = (stats: Stats): string =>
+  `${stats.mode.toString(8)} -${stats.ino}:${stats.mtimeMs} ${stats.size}`;
+export const isUncopied = (version: Version): boolean => version?.includes(' -') === true;
+
+export function partsOf(version: string): { mode: number; id: string; size: number; isLink: boolean } {
+  const [octal = '', id = '', size] = version.split(' ');
+  const mode = Number.parseInt(octal, 8);
+  return { mode, id, size: Number(size), isLink: (mode & constants.S_IFMT) === constants.S_IFLNK };
+}
