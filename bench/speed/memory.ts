@@ -14,7 +14,7 @@ const STEPS: [string, Reply][] = [
   ],
   ['read, near the end of a 1 GB file', call('read', { path: 'big.log', offset: 12_000_000, limit: 1 })],
   ['edit of that file (refused)', call('edit', { path: 'big.log', old_string: '1', new_string: '2' })],
-  ['write over that file', call('write', { path: 'big.log', content: 'small' })],
+  ['write over that file (refused)', call('write', { path: 'big.log', content: 'small' })],
 ];
 
 const peakMb = (pid: number): string => fixed(memoryMb(pid, 'VmHWM'));

@@ -10,6 +10,7 @@ import { crowd } from './crowd.js';
 import { long } from './long.js';
 import { memory } from './memory.js';
 import { recovery } from './recovery.js';
+import { snapshots } from './snapshots.js';
 import { turns } from './turns.js';
 
 const { values, positionals } = readArguments(['agents', 'repeats', 'turns', 'out']);
@@ -25,6 +26,7 @@ const parts = chosen(positionals.length > 0 ? positionals : undefined, {
   crowd,
   recovery,
   memory,
+  snapshots,
 });
 
 await findPrograms();

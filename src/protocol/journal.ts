@@ -170,7 +170,8 @@ export const Entry = z.lazy(() =>
     entry('plan', { steps: z.array(Step) }),
     /** With `goal`, the one step of a task that has no plan was ticked by the final answer. */
     entry('tick', { step: z.number(), by: Step.shape.tick.unwrap(), goal: z.boolean().optional() }),
-    entry('checking', { turn: z.number(), command: z.string() }),
+    /** With `flushed`, all the work before it is on disk. */
+    entry('checking', { turn: z.number(), command: z.string(), flushed: z.boolean().optional() }),
     entry('check', {
       turn: z.number(),
       of: z.enum(['baseline', 'step', 'goal', 'protect']),

@@ -6,6 +6,7 @@
 import { join } from 'node:path';
 import type { TaskSettings } from '../config/task-settings.js';
 import type { StoredTask } from '../journal/task.js';
+import { removeFile } from '../os/files.js';
 import { hashFile } from '../os/hash.js';
 import { DEFAULT_PATIENCE } from '../protocol/actions.js';
 import { ToolError } from '../protocol/errors.js';
@@ -24,7 +25,10 @@ export type Check = Pick<EntryOf<'check'>, 'of' | 'command' | 'step'>;
 interface Means {
   task: StoredTask;
   snapshots: TaskSnapshots;
-  shell: { run(key: string, script: { bash: string }, options: { timeoutS: number }): Promise<Ran> };
+  shell: {
+    commands: { cutOff(): string[] };
+    run(key: string, script: { bash: string }, options: { timeoutS: number }): Promise<Ran>;
+  };
 }
 
 /** Protected files come last, since a check could change them. */
@@ -49,15 +53,18 @@ export async function runCheck(
   if (done) return done;
   await snapshots.start();
   // Beforehand, so that no power cut leaves a verdict without the work that it was about.
-  if (check.of !== 'baseline') await snapshots.flush();
+  const flushed = (await snapshots.flush()) && shell.commands.cutOff().length === 0;
   const checkingKey = `${key}.checking`;
   const command = oneLine(check.command, 200);
   const observed = await observe(task, { key, label: `check: ${command}`, ...DEFAULT_PATIENCE }, async (tryKey) => {
-    if (!task.journal.has(checkingKey)) task.note({ type: 'checking', key: checkingKey, turn, command });
+    if (!task.journal.has(checkingKey)) task.note({ type: 'checking', key: checkingKey, turn, command, flushed });
     const look =
       check.of === 'protect'
         ? await unchanged(task.settings)
         : await runCommand(shell, tryKey, check.command, task.settings.checkTimeoutS);
+    // A check that was cut off is run again, so the crash has taken nothing that the model need hear of.
+    if (look.verdict === 'interrupted' && task.journal.get('checking', checkingKey)?.flushed)
+      shell.commands.cutOff().forEach(removeFile);
     // Before any work there is nothing to wait for.
     return check.of === 'baseline' && look.verdict === 'not_yet' ? { ...look, verdict: 'fail' } : look;
   });

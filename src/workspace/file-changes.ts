@@ -2,9 +2,8 @@
 import { constants } from 'node:fs';
 import { structuredPatch } from 'diff';
 import { covers } from '../os/stretches.js';
-import { ToolError } from '../protocol/errors.js';
-import { foldersAbove, nameOf, textOf } from './place.js';
-import { FOLDER, isUncopied, LARGEST_COPY, partsOf, uncopied, type Version, versionOf } from './store/version.js';
+import { foldersAbove, nameOf } from './place.js';
+import { FOLDER, isUncopied, partsOf, uncopied, type Version, versionOf } from './store/version.js';
 import { contentOf } from './track/copy.js';
 import type { NewChange } from './track/log.js';
 import type { Tracker } from './track/tracker.js';
@@ -45,17 +44,14 @@ export class FileChanges {
     });
   }
 
-  /** Makes sure of a copy, or refuses. */
-  beforeChange(path: string): Promise<Unseen | undefined> {
+  /** Makes sure of a copy, or says that there is none. */
+  beforeChange(path: string): Promise<Unseen | 'uncopied' | undefined> {
     const { tracker } = this;
     return tracker.exclusively(async () => {
       const name = nameOf(tracker.place, path);
       await tracker.look({ only: [name] });
       const present = tracker.log.versionOf(name);
-      if (isUncopied(present))
-        throw new ToolError(
-          `Not changed: no copy can be kept of ${textOf(name)}, since it is over ${LARGEST_COPY / 2 ** 20} MiB or the disk is full. If it is yours to replace, remove it with bash first.`,
-        );
+      if (isUncopied(present)) return 'uncopied';
       await tracker.sync();
       const seen = present ? this.lastSeen(name, present) : undefined;
       return present && seen !== undefined

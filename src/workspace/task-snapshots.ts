@@ -111,12 +111,13 @@ export class TaskSnapshots {
     return this.around(call).finally(() => void this.flush().catch(() => {}));
   }
 
-  /** Puts on disk what the task's processes have written. File tools sync their own. */
-  async flush(): Promise<void> {
+  /** Puts on disk what the task's processes have written. File tools sync their own. Says no if one still runs. */
+  async flush(): Promise<boolean> {
     const [{ workspace, policy }, { place }, now] = [this.task.settings, this.tracker, Date.now()];
-    if (ranSince(place, this.flushedAt).length === 0) return;
+    if (ranSince(place, this.flushedAt).length === 0) return true;
     await flush([place.store, workspace, policy.git?.common ?? workspace, ...policy.allowWrite]);
     this.flushedAt = now;
+    return ranSince(place, now).length === 0;
   }
 
   /** A sub-task's steps and end are not the person's to go back to. */

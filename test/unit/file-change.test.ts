@@ -46,8 +46,9 @@ describe('write', () => {
   it('replaces a file that is too large to edit, but not one that is too large to copy', async () => {
     const bench = fileBench();
     bench.put('f', '');
-    truncateSync(bench.at('f'), 2 ** 33);
-    expect(await refused(bench.run(write, { path: 'f', content: 'small' }))).toContain('no copy can be kept of f');
+    bench.put('g', '');
+    truncateSync(bench.at('g'), 2 ** 33);
+    expect(await refused(bench.run(write, { path: 'g', content: 'small' }))).toContain('no copy can be kept of g');
     truncateSync(bench.at('f'), 33 * 2 ** 20);
     await bench.run(write, { path: 'f', content: 'small' });
     expect(bench.get('f')).toBe('small');

@@ -10,6 +10,7 @@ import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import { ToolError } from '../../protocol/errors.js';
 import type { Unseen } from '../../workspace/file-changes.js';
+import { LARGEST_COPY } from '../../workspace/store/version.js';
 import type { ToolContext, ToolResult } from '../tool.js';
 import { explained, ignoring, shown } from './errors.js';
 import { readAt } from './lines.js';
@@ -53,9 +54,14 @@ function newsOf(path: string, { diff, wasRead }: Unseen): string {
 export async function changeFile(path: string, context: ToolContext, decide: Decide): Promise<ToolResult> {
   if (context.intent) return resume(path, context);
   const before = await look(path, context.workspace);
-  const unseen = await context.files.beforeChange(await context.workspace.locate(path));
-  const news = unseen ? newsOf(path, unseen) : '';
-  const change = { before, ...decide(before, news), told: !unseen || unseen.diff !== undefined };
+  const found = await context.files.beforeChange(await context.workspace.locate(path));
+  const unseen = found === 'uncopied' ? undefined : found;
+  const change = { before, ...decide(before, unseen ? newsOf(path, unseen) : ''), told: !unseen || !!unseen.diff };
+  if (found === 'uncopied') {
+    throw new ToolError(
+      `Not changed: no copy can be kept of ${shown(path)}, since it is over ${LARGEST_COPY / 2 ** 20} MiB or the disk is full. If you made it yourself, remove it with bash first.`,
+    );
+  }
   if (change.after.length > MAX_FILE_BYTES) {
     throw new ToolError(`${shown(path)} would be over the limit of ${MAX_FILE_SIZE}. Make it with bash or python.`);
   }

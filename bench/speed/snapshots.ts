@@ -1,0 +1,73 @@
+/** What the first snapshot costs in a large repository, for its first task and for further ones. */
+
+import { randomBytes } from 'node:crypto';
+import fs from 'node:fs';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { markdownTable } from '../table.js';
+import { withMachine } from './agents.js';
+import { DONE, shell, startEndpoint } from './endpoint.js';
+import { fixed, median, megabytes, timed } from './measure.js';
+
+const FILES = 45_000;
+const FURTHER = 5;
+
+/** Room that is not shared with the repository through a hard link. */
+const ownBytes = (folder: string): number =>
+  fs
+    .readdirSync(folder, { recursive: true })
+    .map((name) => fs.lstatSync(join(folder, String(name))))
+    .reduce((sum, { nlink, blocks }) => sum + (nlink === 1 ? blocks * 512 : 0), 0);
+
+export function snapshots(): Promise<string> {
+  return withMachine(async (machine) => {
+    const cwd = join(machine.folder, 'large');
+    for (let file = 0; file < FILES; file++)
+      machine.write(
+        join(cwd, `package-${file % 30}/part-${file % 900}/module-${file}.js`),
+        randomBytes(600).toString('hex'),
+      );
+    const git = (...args: string[]): Promise<unknown> =>
+      execa('git', ['-c', 'user.name=B', '-c', 'user.email=b@example.com', '-c', 'gc.auto=0', ...args], {
+        cwd,
+        env: machine.env,
+        extendEnv: false,
+      });
+    for (const args of [['init'], ['add', '.'], ['commit', '-qm', 'first'], ['gc'], ['status']]) await git(...args);
+    await execa('sync');
+    const statusMs = await timed(9, () => git('status'));
+    await machine.cli(['up']);
+
+    const stores = ['tasks', 'snapshots'].map((name) => join(machine.home, name));
+    const stored = (): number => stores.reduce((sum, path) => sum + (fs.existsSync(path) ? ownBytes(path) : 0), 0);
+    const runs: { launch: number; reply: number; bytes: number }[] = [];
+    while (runs.length <= FURTHER) {
+      let [replied, started] = [0, 0];
+      const endpoint = await startEndpoint((turn, request) => {
+        if (turn === 1) replied = Date.now();
+        else started = Number(/at-(\d{13})/.exec(request.toString())?.[1]);
+        return turn === 1 ? shell('date +at-%s%3N') : DONE;
+      });
+      const [before, launched] = [stored(), Date.now()];
+      const { exitCode, stderr } = await machine.cli(['run', 'Go.', '--no-plan', '--base-url', endpoint.url], { cwd });
+      await endpoint.close();
+      if (exitCode !== 0 || /No snapshot/.test(stderr)) throw new Error(`The task failed: ${stderr}`);
+      runs.push({ launch: started - launched, reply: started - replied, bytes: stored() - before });
+    }
+    const row = (name: string, some: typeof runs): string[] => [
+      name,
+      fixed(median(some.map(({ reply }) => reply))),
+      fixed(median(some.map(({ launch }) => launch))),
+      megabytes(median(some.map(({ bytes }) => bytes))),
+    ];
+    return markdownTable(
+      [
+        `${fixed(FILES)} files, \`git status\` ${fixed(statusMs)} ms`,
+        'To the first command, ms from the reply',
+        'From the launch',
+        'MB stored',
+      ],
+      [row('The first task', runs.slice(0, 1)), row(`Further tasks, median of ${FURTHER}`, runs.slice(1))],
+    );
+  });
+}
