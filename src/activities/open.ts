@@ -7,12 +7,15 @@ import { goalChecks } from '../verdict/checks.js';
 import type { OpenTask } from './open-task.js';
 
 /** Makes `run` the task's owner. A task that has stopped goes on if its inbox says so. */
-export async function open({ task, effects, todo, host }: OpenTask, run: string): Promise<Done<Opened>> {
+export async function open({ task, tools, effects, todo, host }: OpenTask, run: string): Promise<Done<Opened>> {
   await effects.whenClosed();
   if (task.state.owner === undefined) host.report(task.settings.id);
   if (task.state.owner !== run) await task.record({ type: 'opened', run, inode: inodeOf(task.settings.workspace) });
   task.settings = task.folder.settings();
-  if (task.state.result) clearSpentStop(task);
+  if (task.state.result) {
+    clearSpentStop(task);
+    await tools.snapshots.upgrade();
+  }
   // A question reads its own answer, and a task at work reads its inbox just before the next model call.
   const { result, hold } = task.state;
   if (result || (hold && hold.reason !== 'question' && !task.folder.stop())) await readInbox(task);

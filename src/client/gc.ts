@@ -42,6 +42,6 @@ export async function gc(
     if (!dryRun) await removeAll(link, store.folder(task.id));
     removed.push(task.id);
   }
-  if (!dryRun) for (const folder of [home.tasks, home.clones]) removeLitter(folder);
+  if (!dryRun) for (const folder of [home.tasks, home.clones, join(home.path, 'snapshots')]) removeLitter(folder);
   return removed;
 }

@@ -1,5 +1,6 @@
 /** What a supervisor keeps up while any of the task's processes runs: the note of when that was, and the git guard. */
 import { Stopwatch } from '../os/stretches.js';
+import { canOnlyRead } from '../protocol/sandbox.js';
 import { GitGuard } from '../workspace/git-guard/guard.js';
 import type { Command } from './command.js';
 
@@ -19,14 +20,16 @@ export class Watch {
   /** Awaited before each command starts. */
   begin({ confinement, watched }: Command): Promise<void> {
     const { workspace, git, allowWrite = [] } = watched ?? confinement ?? {};
-    const place = workspace && { workspace, git, allowWrite, stretches: watched?.stretches, undoes: !!confinement };
+    const writes = !confinement || !canOnlyRead(confinement);
+    const place = writes &&
+      workspace && { workspace, git, allowWrite, stretches: watched?.stretches, undoes: !!confinement };
     // A `resume` may have changed the policy.
     const isNew = JSON.stringify(place) !== this.guarded;
     if (this.begun && !isNew) return this.begun;
     this.end();
     if (isNew)
       [this.guard, this.guarded] = [place ? new GitGuard(place, this.folder) : undefined, JSON.stringify(place)];
-    this.stopwatch ??= watched && new Stopwatch(watched.stretches);
+    this.stopwatch = place && watched ? new Stopwatch(watched.stretches) : undefined;
     this.begun = Promise.resolve(this.guard?.begin()).then(
       () => {
         this.isGuarding = true;

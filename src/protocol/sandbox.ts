@@ -29,6 +29,8 @@ export const Policy = z.object({
 });
 export type Policy = z.infer<typeof Policy>;
 
+export const canOnlyRead = ({ mode, allowWrite }: Policy): boolean => mode === 'read-only' && allowWrite.length === 0;
+
 /** A policy, applied to one task. */
 export interface Confinement extends Policy {
   bwrap: string;

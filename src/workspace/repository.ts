@@ -21,9 +21,17 @@ export async function uncommitted(place: Place, untracked: 'all' | 'normal', sig
   );
 }
 
-/** Nothing if the commit has no such file. */
-export function committed(place: Place, commit: string, name: string): Promise<Buffer | undefined> {
-  return gitInWorkspace(place, ['cat-file', 'blob', `${commit}:./${textOf(name)}`]).catch(() => undefined);
+/** The id of each file's content in a commit, by name. */
+export async function idsIn(place: Place, commit: string | undefined): Promise<Map<string, string>> {
+  const lines =
+    commit && place.repository
+      ? await gitInWorkspace(place, ['ls-tree', '-r', '-z', commit]).then(namesIn, () => [])
+      : [];
+  return new Map(lines.map((line) => [line.slice(line.indexOf('\t') + 1), line.split(/[ \t]/)[2] ?? '']));
+}
+
+export function committed(place: Place, id: string): Promise<Buffer | undefined> {
+  return gitInWorkspace(place, ['cat-file', 'blob', id]).catch(() => undefined);
 }
 
 /** A repository above may ignore the whole workspace, as one for a home's dotfiles does. It then has no say. */

@@ -28,6 +28,10 @@ const PATIENCE_MS = 1000;
 const trackers = new Map<string, WeakRef<Tracker>>();
 const unused = new FinalizationRegistry((key: string) => trackers.get(key)?.deref() ?? trackers.delete(key));
 
+function unlessDiskFull(error: unknown): void {
+  if (isDiskFull(error)) throw error;
+}
+
 export class TaskSnapshots {
   private readonly tracker: Tracker;
   private readonly stopwatch: Stopwatch;
@@ -64,6 +68,11 @@ export class TaskSnapshots {
     return (await uncommitted(this.tracker.place, 'normal', signal)).map(textOf);
   }
 
+  /** Called before a task of the first release goes on from its ending, since what changed meanwhile is the person's. */
+  async upgrade(): Promise<void> {
+    if (this.task.state.snapshots.start) await this.work(async () => {});
+  }
+
   /** Called before anything that could change the workspace, so small talk costs none. On a full disk it throws. */
   start(): Promise<void> {
     const { task, tracker } = this;
@@ -93,9 +102,7 @@ export class TaskSnapshots {
    * copies what it did. Where a look would cost too much, the files' times tell whose changes they were at the next.
    */
   async around<Value>(run: () => Promise<Value>): Promise<Value> {
-    await this.glance().catch((error) => {
-      if (isDiskFull(error)) throw error;
-    });
+    await this.glance().catch(unlessDiskFull);
     this.stopwatch.begin();
     try {
       return await run();
@@ -178,7 +185,8 @@ export class TaskSnapshots {
       tracker.place.confinement = confinementOf(task.settings, []);
       if (!tracker.log.start) {
         const [top] = task.folder.others(task.settings.ancestors.slice(0, 1));
-        await importTrees(tracker, top ? readTail(top.journal).state : task.state);
+        // If the old trees are damaged, the task goes on with a new start.
+        await importTrees(tracker, top ? readTail(top.journal).state : task.state).catch(unlessDiskFull);
       }
       return work();
     });

@@ -244,6 +244,26 @@ describe("git's own files", () => {
     expect(fs.readFileSync(copy, 'utf8')).toContain('gpgsign = false');
   });
 
+  test.each([
+    ['a hook, which no command can write', [], HOOK, 'wc -c < .git/hooks/pre-push', '2000000'],
+    [
+      'anything, if commands can only read',
+      ['--sandbox', 'read-only'],
+      'git config alias.st status; touch g',
+      'git config alias.st',
+      'status',
+    ],
+  ])('even while a command runs, the person may add %s', async (_, flags, change, question, answer) => {
+    const task = await machine.task([bash('touch /tmp/up; until [ -e /tmp/go ]; do sleep 0.02; done'), 'Done.'], {
+      f: 'f',
+    });
+    await shell(task, COMMIT);
+    await task.start(flags);
+    await eventually(() => fs.existsSync(join(task.folder, 'tmp/up')));
+    await shell(task, `${change}; touch ${task.folder}/tmp/go`);
+    expect([(await task.wait()).changedFiles, await shell(task, question), warnings(task)]).toEqual([[], answer, []]);
+  });
+
   test('without a sandbox a change is reported', async () => {
     const { task } = await alongside([bash('git config commit.gpgsign false')], { f: 'f' }, COMMIT, [
       '--sandbox',

@@ -3,9 +3,9 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { execa, execaSync } from 'execa';
 import { expect, test } from 'vitest';
-import { eventually, GATED, ROOT, type TestTask } from '../support/machine.js';
+import { eventually, GATED, type Machine, ROOT, type TestTask } from '../support/machine.js';
 import { ownMachine } from '../support/machines.js';
-import { bash, call, refusal } from '../support/scripted-model.js';
+import { bash, call, plan, refusal } from '../support/scripted-model.js';
 
 const RELEASES = ['272a103'];
 
@@ -23,17 +23,21 @@ async function build(commit: string, folder: string) {
   return join(folder, 'dist/cli/main.js');
 }
 
+async function cliOf(commit: string, machine: Machine) {
+  const cli = await build(commit, join(machine.folder, 'old'));
+  return (task: TestTask, ...args: string[]) =>
+    execa('node', [cli, ...args], {
+      cwd: task.workspace,
+      env: { ...machine.env, OPENAI_BASE_URL: task.model.url },
+      extendEnv: false,
+      stdin: 'ignore',
+    });
+}
+
 for (const commit of RELEASES) {
   test.skipIf(!isInHistory(commit))(`tasks in every state, and a schedule, go on from ${commit}`, async () => {
     const machine = ownMachine();
-    const cli = await build(commit, join(machine.folder, 'old'));
-    const old = (task: TestTask, ...args: string[]) =>
-      execa('node', [cli, ...args], {
-        cwd: task.workspace,
-        env: { ...machine.env, OPENAI_BASE_URL: task.model.url },
-        extendEnv: false,
-        stdin: 'ignore',
-      });
+    const old = await cliOf(commit, machine);
     const begin = async (script, ...flags: string[]) => {
       const task = await machine.task(script);
       await old(task, 'run', task.goal, '-d', '--id', task.id, ...flags);
@@ -82,5 +86,43 @@ for (const commit of RELEASES) {
     expect(delegating.model.last.last).toMatch(/Sub-task .* says that it is done/);
     // Each history replayed, so no task needed a second run.
     expect(tasks.map((task) => task.entries('opened').length)).toEqual([1, 1, 1, 1, 1]);
+  });
+
+  test.skipIf(!isInHistory(commit))(`the snapshots and the undo of ${commit} can be seen and taken back`, async () => {
+    const machine = ownMachine();
+    const old = await cliOf(commit, machine);
+    const steps = [
+      plan('One'),
+      bash('echo 1 > a; rm b'),
+      call('finish_step', { step: 1 }),
+      bash('mkdir d; echo 2 | tee a d/c'),
+    ];
+    const begin = async (last = 'Done.') => {
+      const task = await machine.task([...steps, last, 'Done.'], { a: 'a', b: 'b', '.gitignore': '.env', '.env': 'e' });
+      await old(task, 'run', task.goal, '-d', '--id', task.id);
+      return task;
+    };
+    const [ended, undone, open] = [await begin(), await begin(), await begin(bash(GATED))];
+    await old(ended, 'wait', ended.id, undone.id);
+    await eventually(() => open.has('ledger'));
+    const { stdout: patch } = await old(ended, 'diff', ended.id);
+    undone.write('a', 'mine');
+    await old(undone, 'undo', undone.id, '--yes');
+    const files = (task: TestTask) => ['a', 'b', 'd/c', '.env', 'later'].map((name) => task.read(name));
+
+    ended.write('later', 'mine');
+    expect((await ended.do('diff')).stdout).toBe(patch);
+    await ended.do('say', 'Thanks.');
+    expect((await ended.wait()).changedFiles).toEqual(['a', 'b', 'd/c']);
+    await ended.do('undo', '--step', '1', '--yes');
+    expect([...files(ended), ended.has('d')]).toEqual(['1\n', '', '', 'e', 'mine', false]);
+
+    await undone.do('undo', '--redo', '--yes');
+    expect(files(undone)).toEqual(['mine', '', '2\n', 'e', '']);
+
+    open.write('go');
+    expect((await open.wait()).changedFiles).toEqual(expect.arrayContaining(['a', 'b', 'd/c', 'ledger']));
+    await open.do('undo', '--yes');
+    expect(files(open)).toEqual(['a', 'b', '', 'e', '']);
   });
 }

@@ -10,6 +10,7 @@ import { backendOf, confinementOf } from '../../exec/sandbox/backends.js';
 import { listFolder } from '../../os/files.js';
 import type { Script } from '../../protocol/actions.js';
 import { ToolError } from '../../protocol/errors.js';
+import { canOnlyRead } from '../../protocol/sandbox.js';
 import { withoutKeys } from '../../text/strings.js';
 import { undoneNote } from '../../workspace/git-guard/undone.js';
 import type { TaskSnapshots } from '../../workspace/task-snapshots.js';
@@ -86,9 +87,10 @@ export class Shell {
       confinement: confinementOf(this.settings, this.more.readable),
       watched: { workspace: root, git, allowWrite, stretches: snapshots.stretchesOfCommands },
     };
+    const run = (): Promise<Finished> => this.commands.run(key, command, patienceMs);
     return this.account(
       key,
-      await snapshots.around(() => this.commands.run(key, command, patienceMs)),
+      await (canOnlyRead(this.settings.policy) ? run() : snapshots.around(run)),
       'bash' in script ? script.bash : script.python,
     );
   }

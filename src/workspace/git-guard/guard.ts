@@ -25,12 +25,15 @@ interface Baseline {
   /** `stretches` is the file that says when the task's processes ran. Without a sandbox, nothing is undone. */
   place: Pick<Confinement, 'workspace' | 'git' | 'allowWrite'> & { stretches?: string; undoes?: boolean };
   files: Record<string, string>;
+  /** The folder of hooks that the sandbox keeps read-only, so that a change in it can only be the person's. */
+  frozen?: string;
 }
 
 const recordOf = (taskFolder: string): string => join(taskFolder, 'git-guard.json');
 
 export class GitGuard {
   private files: Baseline['files'] | undefined;
+  private frozen: string | undefined;
   private embedded: string[] = [];
   private readonly seen = new Map<string, string>();
   private readonly undone: string[] = [];
@@ -47,7 +50,7 @@ export class GitGuard {
     const guard = new GitGuard(baseline.place, taskFolder);
     const { stretches } = baseline.place;
     const isTasks = (ctimeMs: number): boolean => !stretches || covers(stretchesIn(stretches, ctimeMs - 1), ctimeMs);
-    guard.files = baseline.files;
+    [guard.files, guard.frozen] = [baseline.files, baseline.frozen];
     guard.sweep(isTasks);
     guard.findEmbedded();
     guard.sweep(isTasks);
@@ -60,6 +63,7 @@ export class GitGuard {
     if (!before) {
       GitGuard.finish(this.taskFolder);
       this.findEmbedded();
+      this.frozen = this.hooksFolder();
     }
     const isNew = (path: string): boolean => contentOf(path)?.toString('base64') !== before?.[path];
     if (before && this.touched().some(({ path, isSettled }) => !isSettled && isNew(path))) await sleep(SETTLED_MS);
@@ -77,7 +81,8 @@ export class GitGuard {
   sweep(isTasks: (ctimeMs: number) => boolean = () => true): void {
     for (const { path, ctimeMs, note } of this.files ? this.touched() : []) {
       try {
-        if (isTasks(ctimeMs)) this.examine(path);
+        if (!isTasks(ctimeMs) || this.isFrozen(path)) continue;
+        this.examine(path);
         note();
       } catch {
         // It changed as we looked, and the next sweep looks again.
@@ -91,7 +96,10 @@ export class GitGuard {
   }
 
   private store(files: Baseline['files']): void {
-    replaceFile(recordOf(this.taskFolder), JSON.stringify({ version: 1, place: this.place, files } satisfies Baseline));
+    replaceFile(
+      recordOf(this.taskFolder),
+      JSON.stringify({ version: 1, place: this.place, files, frozen: this.frozen } satisfies Baseline),
+    );
     this.files = files;
   }
 
@@ -127,6 +135,19 @@ export class GitGuard {
     const { undoes = true, allowWrite } = this.place;
     return (
       !undoes || allowWrite.some((grant) => isWithin(grant, path) && this.roots().some((root) => isWithin(root, grant)))
+    );
+  }
+
+  /** Tells it from another that is put in its place, which the sandbox would not cover. */
+  private hooksFolder(): string | undefined {
+    const path = this.place.git && join(this.place.git.common, 'hooks');
+    const stats = path && !this.mayChange(path) ? lstatOrNothing(path) : undefined;
+    return stats?.isDirectory() ? `${stats.ino} ${stats.birthtimeMs} ${path}` : undefined;
+  }
+
+  private isFrozen(path: string): boolean {
+    return (
+      this.frozen?.endsWith(` ${dirname(path)}`) === true && this.frozen === this.hooksFolder() && !this.mayChange(path)
     );
   }
 

@@ -1,13 +1,15 @@
 /** The person's uncommitted work that the task destroyed without having looked at it, as `git reset --hard` does. */
 import { isFolder } from '../place.js';
-import { committed } from '../repository.js';
+import { committed, idsIn } from '../repository.js';
 import { isUncopied, partsOf, type Version } from '../store/version.js';
-import type { Edit, Loss } from '../track/log.js';
+import type { ChangeLog, Edit, Loss } from '../track/log.js';
 import type { Tracker } from '../track/tracker.js';
 import { standsAt } from './changes.js';
 
 const LARGEST_COMPARED = 4 * 2 ** 20;
-const PLAIN = 0o100644;
+/** Of further files, only a removal or a return to the committed version is noticed. */
+const MOST_COMPARED = 100;
+const PLAIN = '100644';
 
 const idIn = (version: Version): string | null => version && partsOf(version).id;
 
@@ -38,30 +40,44 @@ async function isDestroyed(
   return gone.length > 0 && gone.length * 2 >= added.length;
 }
 
+type Suspect = Loss & { blow: Edit };
+
+/** Changes that the task made blindly to a file that held the person's work. `prior` is known if they did it meanwhile. */
+function suspectsIn({ edits, start }: ChangeLog): Suspect[] {
+  const uncommitted = new Set(start?.uncommitted);
+  return [...edits].flatMap(([name, chain]) => {
+    const blows = isFolder(name) ? [] : chain.filter((edit) => standsAt(Infinity)(edit) && !edit.seen);
+    return blows.flatMap((blow) => {
+      const own = chain.filter(({ by, seq }) => by === 'person' && seq < blow.seq);
+      const theirs = own.length > 0 ? (own.at(-1)?.to ?? null) : (chain[0]?.from ?? null);
+      const isTheirs = (own.length > 0 || uncommitted.has(name)) && !isUncopied(theirs);
+      return isTheirs ? [{ name, theirs, prior: uncommitted.has(name) ? null : (own[0]?.from ?? null), blow }] : [];
+    });
+  });
+}
+
 export async function lossesIn(tracker: Tracker): Promise<Loss[]> {
   const { log, place, objects } = tracker;
-  const uncommitted = new Set(log.start?.uncommitted);
-  // A file that was moved is not lost.
-  const moved = new Set([...log.edits].map(([name, [first]]) => (first?.from ? null : idIn(log.versionOf(name)))));
-  const inCommit = async (commit: string | undefined, name: string, like: Version): Promise<Version> => {
-    const bytes = commit && place.repository ? await committed(place, commit, name) : undefined;
-    return bytes ? objects.put(like ? partsOf(like).mode : PLAIN, bytes) : null;
-  };
-  const losses: Loss[] = [];
-  for (const [name, chain] of log.edits) {
-    const blows = isFolder(name) ? [] : chain.filter((edit) => standsAt(Infinity)(edit) && !edit.seen);
-    for (const blow of blows) {
-      const edits = chain.filter(({ by, seq }) => by === 'person' && seq < blow.seq);
-      const theirs = edits.length > 0 ? (edits.at(-1)?.to ?? null) : (chain[0]?.from ?? null);
-      if ((edits.length === 0 && !uncommitted.has(name)) || isUncopied(theirs)) continue;
-      const present = log.versionOf(name);
-      if (theirs && !present && moved.has(idIn(theirs))) continue;
-      const prior = uncommitted.has(name) ? await inCommit(log.start?.head, name, theirs) : (edits[0]?.from ?? null);
-      const loss = { name, theirs, prior };
-      if (idIn(prior) === idIn(theirs) || !(await isDestroyed(tracker, loss, blow, present))) continue;
-      if (!theirs || idIn(await inCommit('HEAD', name, theirs)) !== idIn(theirs)) losses.push(loss);
-      break;
+  const suspects = suspectsIn(log);
+  if (suspects.length === 0) return [];
+  const [atStart, atHead] = await Promise.all([idsIn(place, log.start?.head), idsIn(place, 'HEAD')]);
+  const added = new Set([...log.edits].map(([name, [first]]) => (first?.from ? null : idIn(log.versionOf(name)))));
+  const losses = new Map<string, Loss>();
+  let compared = 0;
+  for (const { blow, ...loss } of suspects) {
+    const [{ name, theirs }, present] = [loss, log.versionOf(loss.name)];
+    const id = idIn(theirs) ?? undefined;
+    const isSafe =
+      (id && atHead.get(name) === id) || (id && !present && added.has(id)) || idIn(present) === idIn(theirs);
+    if (isSafe || losses.has(name)) continue;
+    const committedId = atStart.get(name);
+    if (compared++ >= MOST_COMPARED) {
+      if (!present || idIn(present) === committedId) losses.set(name, { name, theirs, prior: present });
+      continue;
     }
+    const bytes = !loss.prior && committedId && (await committed(place, committedId));
+    if (bytes) loss.prior = await objects.put(partsOf(blow.to ?? theirs ?? PLAIN).mode, bytes);
+    if (idIn(loss.prior) !== idIn(theirs) && (await isDestroyed(tracker, loss, blow, present))) losses.set(name, loss);
   }
-  return losses;
+  return [...losses.values()];
 }

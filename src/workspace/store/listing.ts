@@ -12,8 +12,20 @@ export interface Held {
 }
 export type Listing = Map<string, Held>;
 
-export function readListing(path: string): Listing {
-  const fields = gunzipSync(fs.readFileSync(path)).toString('latin1').split('\0');
+export const readListing = (path: string): Listing => unpacked(fs.readFileSync(path));
+
+/** For one that only saves time. If it is missing or damaged, it is empty. */
+export function cachedListing(path: string): { listing: Listing; packed?: Buffer } {
+  try {
+    const packed = fs.readFileSync(path);
+    return { listing: unpacked(packed), packed };
+  } catch {
+    return { listing: new Map() };
+  }
+}
+
+function unpacked(packed: Buffer): Listing {
+  const fields = gunzipSync(packed).toString('latin1').split('\0');
   const listing: Listing = new Map();
   for (let at = 0; at + 2 < fields.length; at += 3)
     listing.set(fields[at] ?? '', { version: fields[at + 1] ?? null, stamp: fields[at + 2] });

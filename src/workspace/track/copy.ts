@@ -5,7 +5,7 @@ import { TICK_MS } from '../../os/stretches.js';
 import { isFolder, type Place, pathOf } from '../place.js';
 import type { Listing } from '../store/listing.js';
 import type { Objects } from '../store/objects.js';
-import { FOLDER, isUncopied, LARGEST_COPY, partsOf, stampOf, uncopied, versionOf } from '../store/version.js';
+import { FOLDER, LARGEST_COPY, partsOf, stampOf, uncopied, versionOf } from '../store/version.js';
 import { type Found, pacing } from './walk.js';
 
 /** More than this go in a pack. */
@@ -42,9 +42,7 @@ export async function copy(
   const [listing, pace]: [Listing, ReturnType<typeof pacing>] = [new Map(), pacing(signal)];
   const unread: [string, fs.Stats][] = [];
   for (const [name, stats] of found) {
-    const held = stored.get(name);
     if (!stats || isFolder(name)) listing.set(name, { version: stats ? FOLDER : null });
-    else if (held?.stamp === stampOf(stats) && !isUncopied(held.version)) listing.set(name, held);
     else unread.push([name, stats]);
   }
   /** Notes the file's version, and gives its content if that has yet to be stored. */

@@ -2,12 +2,12 @@
  * Keeps the change log up to date. A look finds what differs from the log, stores a copy of it, and says whose it is.
  * All that asks "whose change is it?" reads the answer from the log.
  */
-import { isDiskFull } from '../../os/files.js';
+import { isDiskFull, replaceFile } from '../../os/files.js';
 import { realOrNothing } from '../../os/paths.js';
 import { counted } from '../../text/strings.js';
 import { foldersAbove, isApart, type Place, textOf } from '../place.js';
 import { headOf, uncommitted } from '../repository.js';
-import { type Listing, readListing, writeListing } from '../store/listing.js';
+import { cachedListing, type Listing, writeListing } from '../store/listing.js';
 import { Objects } from '../store/objects.js';
 import { borrowPacks, joinSharedStore, sharedStoreOf } from '../store/shared.js';
 import { isUncopied, LARGEST_COPY, partsOf, stampOf, uncopied } from '../store/version.js';
@@ -59,16 +59,17 @@ export class Tracker {
     this.objects.mend();
     const asked = Promise.all([headOf(place), uncommitted(place, 'all', signal)]);
     const { store, lastListing } = await joinSharedStore(place);
-    const stored: Listing = await Promise.resolve(lastListing)
-      .then(readListing)
-      .catch(() => new Map());
-    const walked = await walk(place, { files: new Map(), ignored: log.ignored }, { signal, everything: true });
+    const { listing: stored, packed } = cachedListing(lastListing);
+    const walked = await walk(place, { files: new Map(), ignored: log.ignored }, { signal, earlier: stored });
     const objects = new Objects(place, store);
     objects.mend();
     const beforeMany = (): void => borrowPacks(place, store);
-    const listing = await copy(place, walked.found, { objects, stored, signal, beforeMany });
+    const listing = walked.same;
+    for (const [name, held] of await copy(place, walked.found, { objects, stored, signal, beforeMany }))
+      listing.set(name, held);
     objects.sync();
-    await writeListing(listing, log.listingPath, lastListing);
+    if (packed && walked.found.size === 0 && listing.size === stored.size) replaceFile(log.listingPath, packed);
+    else await writeListing(listing, log.listingPath, lastListing);
     const [head, dirty] = await asked;
     signal?.throwIfAborted();
     const lines: Line[] = [
@@ -138,7 +139,7 @@ export class Tracker {
   private stat(names: string[]): Walked {
     const all = names.map((name) => [name, statsOf(this.place, name)] as const);
     const found = new Map(all.filter(([name, stats]) => isTouched(this.log.files, name, stats)));
-    return { found, ignored: [], unwalked: [] };
+    return { found, same: new Map(), ignored: [], unwalked: [] };
   }
 
   /** A task that has filled the disk must be able to delete its files, so only the person's are insisted on. */

@@ -7,7 +7,7 @@ import { codeOf } from '../../protocol/errors.js';
 import { foldersAbove, isFolder, isHidden, type Place, pathOf } from '../place.js';
 import { ignoredIn } from '../repository.js';
 import type { Listing } from '../store/listing.js';
-import { stampOf } from '../store/version.js';
+import { isUncopied, stampOf } from '../store/version.js';
 
 const MOST_NAMES = 500_000;
 const SLICE_MS = 20;
@@ -46,17 +46,20 @@ export function isTouched(files: Listing, name: string, stats: fs.Stats | undefi
 
 export interface Walked {
   found: Found;
+  /** Those that are as in the `earlier` listing. */
+  same: Listing;
   ignored: string[];
   /** Folders that were not looked into, for the number of files. */
   unwalked: string[];
 }
 
+/** With `earlier`, it is a first walk, and every file is either found or the same. */
 export async function walk(
   place: Place,
   known: { files: Listing; ignored: Set<string> },
-  { signal, everything }: { signal?: AbortSignal; everything?: boolean },
+  { signal, earlier }: { signal?: AbortSignal; earlier?: Listing },
 ): Promise<Walked> {
-  const walked: Walked = { found: new Map(), ignored: [], unwalked: [] };
+  const walked: Walked = { found: new Map(), same: new Map(), ignored: [], unwalked: [] };
   const [met, closed, pace] = [new Set<string>(), [] as string[], pacing(signal)];
   const ignoring = new Map<string, Set<string>>();
   // Breadth first, so that it is the deepest folders that a limit leaves out.
@@ -65,6 +68,7 @@ export async function walk(
     const entries = met.size > MOST_NAMES ? undefined : entriesOf(place, folder);
     if (!entries) (met.size > MOST_NAMES ? walked.unwalked : closed).push(folder);
     const repository = entries?.includes('.git') ? folder : outer;
+    const above = folder ? [...foldersAbove(folder), folder] : [];
     for (const entry of entries ?? []) {
       const pause = pace();
       if (pause) await pause;
@@ -74,18 +78,22 @@ export async function walk(
       if (!known.files.has(name)) {
         if (isHidden(place, name) || !(stats.isFile() || stats.isDirectory() || stats.isSymbolicLink())) continue;
         if (!ignoring.has(repository)) ignoring.set(repository, await ignoredIn(place, repository, signal));
-        if ([...foldersAbove(name), name].some((each) => ignoring.get(repository)?.has(each))) {
+        const ignored = ignoring.get(repository);
+        if (ignored?.size && (ignored.has(name) || above.some((each) => ignored.has(each)))) {
           walked.ignored.push(name);
           continue;
         }
       }
       met.add(name);
-      if (everything || isTouched(known.files, name, stats)) walked.found.set(name, stats);
+      const held = earlier?.get(name);
+      if (isTouched(earlier ?? known.files, name, stats) || (held && isUncopied(held.version)))
+        walked.found.set(name, stats);
+      else if (held) walked.same.set(name, held);
       if (stats.isDirectory()) queue.push({ folder: name, repository });
     }
   }
   // What is held stays so, even if it has since been ignored.
-  for (const name of everything ? [] : known.files.keys()) {
+  for (const name of known.files.keys()) {
     if (met.has(name) || closed.some((folder) => name.startsWith(folder))) continue;
     const stats = statsOf(place, name);
     if (isTouched(known.files, name, stats)) walked.found.set(name, stats);
