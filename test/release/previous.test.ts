@@ -110,6 +110,7 @@ for (const commit of RELEASES) {
     await old(undone, 'undo', undone.id, '--yes');
     const files = (task: TestTask) => ['a', 'b', 'd/c', '.env', 'later'].map((name) => task.read(name));
 
+    await machine.json('up');
     ended.write('later', 'mine');
     expect((await ended.do('diff')).stdout).toBe(patch);
     await ended.do('say', 'Thanks.');
