@@ -5,12 +5,9 @@ import { fingerprint } from '../os/hash.js';
 import { type Done, PREVIEW, STALE } from '../protocol/halt.js';
 import type { NudgeCause } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
-import { clip } from '../text/strings.js';
+import { clip, withoutTimes } from '../text/strings.js';
 import { goalVerdicts } from '../verdict/checks.js';
 import type { OpenTask } from './open-task.js';
-
-/** Clock times and durations differ between two runs that say the same thing. */
-const TIMES = /\d{1,2}:\d\d:\d\d(\.\d+)?|\d+\.\d+|\d+ ?(ms|s)\b/g;
 
 /** Tells the model why it cannot stop, or that it is repeating itself. The words come from the journal's facts. */
 export function nudge({ task, effects }: OpenTask, turn: number, cause: NudgeCause): Promise<Done<string>> {
@@ -32,7 +29,7 @@ export function nudge({ task, effects }: OpenTask, turn: number, cause: NudgeCau
               failed,
               met: task.settings.checks.length > 0 && failed.length === 0,
             });
-      const said = failed.map(({ command, output }) => command + output.replace(TIMES, ''));
+      const said = failed.map(({ command, output }) => command + withoutTimes(output));
       await task.record({ type: 'nudge', key, turn, cause, text, fingerprint: fingerprint(said) });
     }
     return { value: clip(task.journal.get('nudge', key)?.text ?? '', PREVIEW) };

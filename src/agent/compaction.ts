@@ -77,7 +77,10 @@ async function compact(agent: Agent, context: Context, keep: number): Promise<Un
   }
   const { state, journal } = task;
   const keepFrom = context.exchanges[dropped.length]?.seq ?? state.seq + 1;
-  const recap = recapOf(context, keep, { before: journal.last('compaction'), summary, plan: state.plan });
+  const guidance = journal.entries.flatMap(
+    (entry) => (entry.type === 'action' && entry.seq < keepFrom && entry.guidance) || [],
+  );
+  const recap = recapOf(context, keep, { before: journal.last('compaction'), summary, plan: state.plan, guidance });
   const draft = {
     type: 'compaction',
     keepFrom,

@@ -22,7 +22,7 @@ export interface Exchange {
   count: number;
 }
 
-export type Recap = Pick<EntryOf<'compaction'>, 'method' | 'summary' | 'messages' | 'plan'>;
+export type Recap = Pick<EntryOf<'compaction'>, 'method' | 'summary' | 'messages' | 'plan' | 'guidance'>;
 
 /** Shortens the longest texts, all to one length, until together they fit. */
 export function clipTogether(texts: string[], limitBytes: number): string[] {
@@ -121,6 +121,11 @@ export function firstMessage(
     'You have been working on this for a while. The earlier turns were removed to save room.',
     recap.summary && `Your notes on them:\n${recap.summary}`,
     recap.summary && recap.method === 'trim' && 'Some turns after those notes were removed with no summary.',
+    ...(recap.guidance ?? []).map(({ path, text }) =>
+      text
+        ? `These instructions from ${path} still hold:\n${text}`
+        : `${path} still holds. Read it again before work that it covers.`,
+    ),
     ...recap.messages.map((text) => `The person wrote:\n${text}`),
     `The plan, as it stood at that point:\n${checklist(recap.plan, { numbered: true })}`,
   ];

@@ -1,12 +1,12 @@
 /** The system prompt and the first message. */
 
+import { readInstructions } from '../config/instructions.js';
 import type { TaskSettings } from '../config/task-settings.js';
-import { isWithin } from '../os/paths.js';
 import type { ToolSpec } from '../protocol/conversation.js';
 import type { Prompt, Skill } from '../protocol/prompt.js';
 import { oneLine } from '../text/strings.js';
 import { codeActRules } from '../tools/codeact/blocks.js';
-import { readInstructions } from './instructions.js';
+import { readingFor } from '../tools/guidance.js';
 import { layout } from './layout.js';
 import { readSkills } from './skills.js';
 
@@ -84,11 +84,9 @@ export function buildPrompt(
   warn: (message: string) => void,
 ): Omit<Prompt, 'resumption' | 'actions' | 'mcpTools'> {
   const offered: Offered = (tool) => specs.some(({ name }) => name === tool);
-  const { workspace, configFolder, policy } = settings;
-  // A pool's clone is inside the home, and nothing outside the project is read in any case.
-  const hidden = [...policy.own, ...policy.secret].filter((folder) => !settings.pool || !isWithin(folder, workspace));
-  const instructions = readInstructions(workspace, configFolder, warn, hidden);
-  const skills = readSkills(workspace, configFolder, warn, hidden);
+  const [{ workspace, configFolder }, reading] = [settings, readingFor(settings, warn)];
+  const instructions = readInstructions(workspace, configFolder, reading);
+  const skills = readSkills(workspace, configFolder, reading).filter(({ manual }) => !manual);
   const system = [
     // Nothing here names the task, so that a provider's prompt cache serves the next one too.
     `You are dogged, an agent that works on a person's goal until it is met, in a workspace on ${process.platform}. Paths are relative to it.`,

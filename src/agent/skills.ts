@@ -2,6 +2,7 @@
 import { statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { parse } from 'yaml';
+import type { Reading } from '../config/instructions.js';
 import { projectFolders, readWithin } from '../config/project.js';
 import { listFolder } from '../os/files.js';
 import { messageOf } from '../protocol/errors.js';
@@ -11,6 +12,8 @@ import { oneLine } from '../text/strings.js';
 const FRONT_MATTER_BYTES = 64 * 1024;
 const MAX_DESCRIPTION = 1024;
 const MAX_SKILLS = 200;
+/** Where other agents keep skills, in a project and in the user's home. */
+const SHARED_FOLDERS = ['.agents', '.claude'];
 
 /** Reads `key: rest of line` and its indented lines, for front matter that is not quite YAML. */
 function lenientField(frontMatter: string, key: string): string | undefined {
@@ -36,22 +39,23 @@ export function parseSkill(text: string, folderName: string): Omit<Skill, 'path'
   };
   const description = oneLine(field('description'), MAX_DESCRIPTION);
   if (!description) throw new Error('its front matter has no description');
-  return { name: oneLine(field('name'), 64) || folderName, description };
+  const manual = /^\s*(true|yes|on|1)\s*$/i.test(field('disable-model-invocation'));
+  return { name: oneLine(field('name'), 64) || folderName, description, ...(manual && { manual }) };
 }
 
 /** Of two skills with one name, the one nearer the workspace wins. */
-export function readSkills(
-  workspace: string,
-  configFolder: string,
-  warn: (message: string) => void,
-  hidden: string[] = [],
-): Skill[] {
+export function readSkills(workspace: string, configFolder: string, { warn, hidden, userHome }: Reading): Skill[] {
   const project = projectFolders(workspace);
   const places = [
     ...project
       .toReversed()
-      .flatMap((folder) => ['.dogged', '.agents'].map((name) => ({ folder: join(folder, name), root: project[0] }))),
-    { folder: configFolder, root: undefined },
+      .flatMap((folder) =>
+        ['.dogged', ...SHARED_FOLDERS].map((name) => ({ folder: join(folder, name), root: project[0] })),
+      ),
+    ...[configFolder, ...(userHome ? SHARED_FOLDERS.map((name) => join(userHome, name)) : [])].map((folder) => ({
+      folder,
+      root: undefined,
+    })),
   ];
   const skills = new Map<string, Skill>();
   const attempt = (path: string, read: () => void): void => {

@@ -1,5 +1,6 @@
 /** What stands in for the turns that compaction drops. */
 import type { Reply } from '../protocol/conversation.js';
+import type { Instruction } from '../protocol/journal.js';
 import type { Step } from '../protocol/task.js';
 import { clip } from '../text/strings.js';
 import { clipTogether, type Exchange, type Recap } from './conversation.js';
@@ -48,12 +49,28 @@ export function usableSummary({ text, flaw, calls }: Reply): string | undefined 
   return flaw || calls.length > 0 || !summary ? undefined : summary;
 }
 
+/** Word for word while there is room, newest first. Of the others only the path is kept, while there is room for that. */
+function carried(all: Instruction[], roomBytes: number): Instruction[] {
+  let room = roomBytes;
+  const fits = (text: string): boolean => {
+    if (Buffer.byteLength(text) > room) return false;
+    room -= Buffer.byteLength(text);
+    return true;
+  };
+  const named = [...new Map(all.map((each) => [each.path, each])).values()].reverse().filter(({ path }) => fits(path));
+  return named.map(({ path, text }) => ({ path, text: fits(text) ? text : '' })).reverse();
+}
+
 export function recapOf(
   context: Context,
   keep: number,
-  facts: { before: Recap | undefined; summary: string | undefined; plan: Step[] },
+  facts: { before: Recap | undefined; summary: string | undefined; plan: Step[]; guidance?: Instruction[] },
 ): Recap {
   const { before, summary, plan } = facts;
+  const guidance = carried(
+    [...(before?.guidance ?? []), ...(facts.guidance ?? [])],
+    context.roomBytes * SHARE.guidance,
+  );
   const cut = context.exchanges.length - keep;
   const written = (exchanges: Exchange[]): string[] =>
     exchanges.flatMap(({ message, fromPerson }) => (fromPerson && message.role === 'user' ? [message.text] : []));
@@ -63,12 +80,16 @@ export function recapOf(
   const kept = context.exchanges.slice(cut).reduce((sum, { bytes }) => sum + bytes, 0);
   const room = Math.max(
     context.roomBytes * SHARE.personMessages,
-    context.roomBytes * 0.9 - summaryBytes(context) - kept,
+    context.roomBytes * 0.9 -
+      summaryBytes(context) -
+      kept -
+      Buffer.byteLength(guidance.map(({ path, text }) => path + text).join('')),
   );
   return {
     method: summary ? 'summary' : 'trim',
     summary: clip(summary ?? before?.summary ?? '', summaryBytes(context)),
     messages: clipTogether(wanted > 0 ? earlier.slice(-wanted) : [], room),
     plan,
+    guidance: guidance.length > 0 ? guidance : undefined,
   };
 }

@@ -8,7 +8,7 @@ export const BYTES_PER_TOKEN = 4;
 const RESERVE_TOKENS = 8000;
 
 /** Shares of the room that the fixed part of a request leaves. */
-export const SHARE = { newestTurns: 0.25, newestTurnAlone: 0.55, summary: 0.2, personMessages: 0.2 };
+export const SHARE = { newestTurns: 0.25, newestTurnAlone: 0.55, summary: 0.2, personMessages: 0.2, guidance: 0.2 };
 
 export interface Context {
   first: ReturnType<typeof firstMessage>;

@@ -94,7 +94,10 @@ const SLASHES: Record<string, Slash> = {
     help: 'list the skills',
     run(session) {
       const workspace = session.task?.status().workspace ?? session.options.fresh.workspace;
-      const skills = readSkills(workspace, configFolder(process.env), (warning) => session.complain(warning));
+      const skills = readSkills(workspace, configFolder(process.env), {
+        warn: (warning) => session.complain(warning),
+        userHome: homedir(),
+      });
       const rows = skills.map(
         ({ name, description }) => `  ${session.paint('bold', name)}  ${oneLine(description, 200)}`,
       );

@@ -5,7 +5,7 @@ import { join, relative, resolve } from 'node:path';
 import { modelsFor } from '../config/models.js';
 import { configFolder, type Env, type Home } from '../config/paths.js';
 import { policyFor } from '../config/policy.js';
-import { withoutSecrets } from '../config/secrets.js';
+import { missedByTools, withoutSecrets } from '../config/secrets.js';
 import type { NamesOf } from '../config/settings.js';
 import { parseOptions, ResumeOptions, TaskOptions, valuesOf } from '../config/task-options.js';
 import { keysOf, plainOf, SETTINGS_VERSION, type TaskSettings } from '../config/task-settings.js';
@@ -87,7 +87,9 @@ export async function fromShell(
   }
   // For the person's own notify command and MCP servers, which usually need a token.
   const allButKey = withoutSecrets(env, keys, Object.keys(env));
-  const warnings: string[] = [];
+  const warnings = missedByTools(env, passEnv).map(
+    (name) => `${name} holds a secret, so commands run without that setting. To allow it, give --env ${name}`,
+  );
   return {
     ...plainOf(values, 'task'),
     ...models,

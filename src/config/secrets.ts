@@ -26,11 +26,38 @@ export function withoutSecrets(env: Env, keys: string[], allowed: string[] = [])
         ? value.includes(key)
         : value === key && /^(OPENAI|ANTHROPIC)_API_KEY$/.test(name),
     );
-  return Object.fromEntries(
+  const kept = Object.fromEntries(
     Object.entries(env).flatMap(([name, value]) =>
       value === undefined || holdsKey(name, value) || (looksSecret(name, value) && !allowed.includes(name))
         ? []
         : [[name, value]],
     ),
+  );
+  return withWholeGitSettings(kept);
+}
+
+/** Git refuses to run if a setting that its count promises lacks a key or a value, so such a one goes, and the rest move up. */
+function withWholeGitSettings(env: Record<string, string>): Record<string, string> {
+  const count = Number(env.GIT_CONFIG_COUNT);
+  const numbers = Object.keys(env)
+    .flatMap((name) => /^GIT_CONFIG_KEY_(\d+)$/.exec(name)?.[1] ?? [])
+    .map(Number);
+  const whole = numbers.filter((n) => n < count && `GIT_CONFIG_VALUE_${n}` in env).sort((a, b) => a - b);
+  if (!(whole.length < count)) return env;
+  return Object.fromEntries([
+    ...Object.entries(env).filter(([name]) => !/^GIT_CONFIG_(KEY|VALUE)_\d+$/.test(name)),
+    ...whole.flatMap((from, to) =>
+      ['KEY', 'VALUE'].map((part) => [`GIT_CONFIG_${part}_${to}`, env[`GIT_CONFIG_${part}_${from}`]]),
+    ),
+    ['GIT_CONFIG_COUNT', `${whole.length}`],
+  ]);
+}
+
+/** Of those that `allowed` does not name, the secrets that tools read by themselves, so that no command would name them. */
+export function missedByTools(env: Env, allowed: string[]): string[] {
+  const isRead =
+    /^(GIT_CONFIG_(KEY_\d+|VALUE_\d+|PARAMETERS)|(HTTPS?|ALL)_PROXY|GOPROXY|(PIP|UV)_\w*INDEX(_URL)?|NPM_CONFIG_\w*REGISTRY)$/i;
+  return Object.entries(env).flatMap(([name, value = '']) =>
+    isRead.test(name) && looksSecret(name, value) && !allowed.includes(name) ? name : [],
   );
 }

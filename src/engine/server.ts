@@ -2,7 +2,7 @@
 
 import fs from 'node:fs';
 import { availableParallelism } from 'node:os';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { removeFile, replaceFile } from '../os/files.js';
 import { isAlive, type ProcessId, stopProcess, until } from '../os/process.js';
 import { DoggedError } from '../protocol/errors.js';
@@ -77,7 +77,9 @@ async function launch(
   const database = databaseOf(records);
   const from = logSize(home, 'server');
   const own = ['--disable-config-file', '--disable-config-env'];
-  const where = ['--ip', '127.0.0.1', '--port', `${port}`, '--ui-port', `${uiPort}`, '--db-filename', database];
+  // The server makes a URL of this, where a # or a ? in the home's path would end it. It runs in the database's folder.
+  const file = basename(database);
+  const where = ['--ip', '127.0.0.1', '--port', `${port}`, '--ui-port', `${uiPort}`, '--db-filename', file];
   const command = [temporal, 'server', 'start-dev', ...where, ...FLAGS, ...own, '--log-level', 'error'];
   const record = (id: ProcessId): void => records.write('server', { ...id, port, uiPort, ready: false });
   const server = spawnOnRecord(home, 'server', command, record, TUNING.env);

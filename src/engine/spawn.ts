@@ -33,7 +33,7 @@ function spawnDetached(home: Home, part: Part, argv: [string, ...string[]], env:
   const plain = Object.entries(withoutSecrets(env, keys)).filter(([name]) => !name.startsWith('TEMPORAL_'));
   try {
     const child = spawn(argv[0], argv.slice(1), {
-      cwd: '/',
+      cwd: part === 'server' ? home.engine : '/',
       env: { ...Object.fromEntries(plain), ...own, DOGGED_HOME: home.path },
       detached: true,
       stdio: [part === 'server' || part === 'model' ? 'pipe' : 'ignore', log, log],

@@ -7,6 +7,7 @@ import { oneLine } from '../text/strings.js';
 
 const NOT_SENT_BACK = { idle: 0, futile: 0, fingerprint: 0 };
 const LATEST = 20;
+const GUIDED = 100;
 const LONGEST_CYCLE = 4;
 const RECENT_TURNS = LONGEST_CYCLE * 8;
 
@@ -95,6 +96,9 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
       return {
         ...(!entry.parent && answered(state, entry)),
         ...subTaskEnded(state, entry),
+        ...(entry.guidance && {
+          guided: [...(state.guided ?? []), ...entry.guidance.map(({ path }) => path)].slice(-GUIDED),
+        }),
         ...(entry.deed !== undefined && { unknown: [...state.unknown, entry.deed].slice(-LATEST) }),
       };
     case 'decision':

@@ -14,6 +14,9 @@ export type ToolType = z.infer<typeof ToolType>;
 export const NudgeCause = z.enum(['not_done', 'repetition']);
 export type NudgeCause = z.infer<typeof NudgeCause>;
 
+export const Instruction = z.object({ path: z.string(), text: z.string() });
+export type Instruction = z.infer<typeof Instruction>;
+
 /** `action` is the key of the one that awaits approval. */
 const Hold = z.object({ reason: Reason, message: z.string(), action: z.string().optional() });
 const Waiting = z.object({ message: z.string(), until: z.number(), failures: z.number() });
@@ -68,6 +71,8 @@ export const TaskState = z.object({
   /** How often the task has gone on after an ending. */
   resumption: z.number(),
   jobs: z.number(),
+  /** The files of instructions and skills that actions have brought into force, most recent last. */
+  guided: z.array(z.string()).optional(),
   /** Fingerprints of the latest calls whose outcome is unknown. */
   unknown: z.array(z.number()),
   /** The git trees of a task of the first release. `skipped` says why there are none. */
@@ -162,6 +167,8 @@ export const Entry = z.lazy(() =>
         .optional(),
       /** If the outcome is unknown: a fingerprint of what was tried. */
       deed: z.number().optional(),
+      /** The instructions and skills that it brought into force. */
+      guidance: z.array(Instruction).optional(),
       /** What a sub-task used. */
       spent: z.object({ turns: z.number(), usage: Usage }).optional(),
       ms: z.number(),
@@ -189,6 +196,8 @@ export const Entry = z.lazy(() =>
       /** The person's latest messages from before `keepFrom`, and the plan as it stood. */
       messages: z.array(z.string()),
       plan: z.array(Step),
+      /** Of the actions before `keepFrom`. One that there was no room for has no text. */
+      guidance: z.array(Instruction).optional(),
       tokens: z.object({ before: z.number(), after: z.number() }),
       usage: Usage,
     }),

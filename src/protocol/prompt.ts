@@ -3,7 +3,13 @@ import { ActionDefinition } from './actions.js';
 import { Image } from './conversation.js';
 import { McpTool } from './mcp.js';
 
-export const Skill = z.object({ name: z.string(), description: z.string(), path: z.string() });
+/** A `manual` one is only for a person to call on, so the model is not offered it. */
+export const Skill = z.object({
+  name: z.string(),
+  description: z.string(),
+  path: z.string(),
+  manual: z.boolean().optional(),
+});
 export type Skill = z.infer<typeof Skill>;
 
 /** The fixed start of every request. It is stored, so that it stays the same to the byte across restarts. */

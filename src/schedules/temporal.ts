@@ -20,6 +20,15 @@ export interface Timetable {
   last: { at: string; outcome: string } | null;
 }
 
+/** Given a day of the month and a day of the week, cron fires on either, and Temporal only where they meet. */
+function forTemporal(cron: string): string[] {
+  const fields = cron.replace(/\s#.*/, '').trim().split(/\s+/);
+  const zones = Number(/^(CRON_)?TZ=/.test(cron.trim()));
+  const days = [zones + 2, zones + 4];
+  const hasBoth = fields.length === zones + 5 && days.every((at) => !/^[*?]/.test(fields[at] ?? ''));
+  return hasBoth ? days.map((at) => fields.with(at, '*').join(' ')) : [cron];
+}
+
 export class Schedules {
   constructor(
     private readonly temporal: Temporal,
@@ -35,7 +44,7 @@ export class Schedules {
         scheduleId,
         spec:
           'cron' in when
-            ? { cronExpressions: [when.cron], timezone: when.timeZone }
+            ? { cronExpressions: forTemporal(when.cron), timezone: when.timeZone }
             : { intervals: [{ every: when.everyS * 1000 }] },
         // A laptop that slept through the night makes up for it when it wakes.
         policies: { overlap: 'SKIP', catchupWindow: '1 day' },

@@ -46,3 +46,8 @@ export const KEY_REMOVED = '[key removed]';
 export function withoutKeys(text: string, keys: string[]): string {
   return keys.reduce((rest, key) => (key.length < SHORTEST_REAL_KEY ? rest : rest.replaceAll(key, KEY_REMOVED)), text);
 }
+
+/** Clock times and durations differ between two runs that say the same thing. */
+export function withoutTimes(text: string): string {
+  return text.replace(/\d{1,2}:\d\d:\d\d(\.\d+)?|(?<!\d)\d+(\.\d+| ?(ms|s)\b)/g, '');
+}

@@ -13,7 +13,9 @@ import { codeOf, messageOf, ToolError, UsageError } from '../protocol/errors.js'
 import { type Halt, isHalt, STALE } from '../protocol/halt.js';
 import type { EntryOf } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
+import { withoutTimes } from '../text/strings.js';
 import { consent, fingerprintOf } from './consent.js';
+import { guidanceFor } from './guidance.js';
 import type { Call, ToolContext, ToolResult } from './tool.js';
 import type { Toolkit } from './toolkit.js';
 
@@ -73,17 +75,22 @@ export async function runAction(
   const print = fingerprint(
     call.name,
     'args' in call ? call.args : call.subject,
-    output,
+    // A command that fails in the same way takes a different time each turn.
+    status === 'error' ? withoutTimes(output) : output,
     patient && key,
     ...(images ?? []),
   );
   const ms = Date.now() - started.at;
+  // The model does not see the output of an action's parts.
+  const { guidance, shown = '' } =
+    'args' in call && !place.parent && !started.unrun ? guidanceFor(task, call.args) : {};
   await task.record(...entries, {
     type: 'action',
     key,
     ...about,
     status,
-    output,
+    output: output + shown,
+    guidance,
     images,
     value,
     observation,

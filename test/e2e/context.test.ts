@@ -167,6 +167,44 @@ describe('compaction', () => {
 });
 
 describe('instructions, skills and settings', () => {
+  test("a folder's instructions come once work reaches it, and they and a skill outlast compactions", async () => {
+    const skill = (name: string, more = '') => `---\ndescription: About ${name}\n${more}---\nBODY-${name}`;
+    const mine = `${machine.env.HOME}/.claude/skills/mine/SKILL.md`;
+    machine.write(mine, skill('mine'));
+    machine.write(`${machine.env.HOME}/.agents/skills/common/SKILL.md`, skill('common'));
+    const first = [
+      bash('ls'),
+      bash('cd services/billing && ls'),
+      call('read', { path: 'services/billing/a' }),
+      call('read', { path: mine }),
+      bash('ls large node_modules/x'),
+    ];
+    const task = await machine.task(
+      worker(
+        30,
+        () => 'Notes.',
+        (turn) => first[turn - 1] ?? {},
+      ),
+      {
+        'services/billing/AGENTS.md': 'Count in cents.',
+        'services/billing/a': 'a',
+        'large/CLAUDE.md': 'Words. '.repeat(1000),
+        'node_modules/x/AGENTS.md': 'FOREIGN',
+        '.claude/skills/local/SKILL.md': skill('local'),
+        '.claude/skills/deploy/SKILL.md': skill('deploy', 'disable-model-invocation: true\n'),
+      },
+    );
+    await task.run(SMALL).finally(() => {
+      for (const name of ['.claude', '.agents']) fs.rmSync(`${machine.env.HOME}/${name}`, { recursive: true });
+    });
+    const turns = task.model.requests.filter(({ body }) => body.tools);
+    expect(turns[0].raw.match(/About \w+/g)).toEqual(['About local', 'About common', 'About mine']);
+    expect(turns.slice(1, 4).map(({ raw }) => raw.split('Count in cents').length - 1)).toEqual([0, 1, 1]);
+    expect(turns[5].raw).not.toContain('FOREIGN');
+    expect(task.entries('compaction').length).toBeGreaterThan(1);
+    expect(task.model.last.raw).toMatch(/Count in cents.*BODY-mine.*large\/CLAUDE.md still holds. Read it again/);
+  });
+
   test("each rule appears once, from the user's own down to the workspace's", async () => {
     machine.config('AGENTS.md', 'RULE-USER');
     const task = await machine.task(['Done.'], {

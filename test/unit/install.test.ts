@@ -96,6 +96,14 @@ const untilWaiting = (count: number) => vi.waitFor(() => expect(linesOf('waiting
 const openGate = () => fs.writeFileSync(join(root, 'gate'), '');
 
 describe('finding a program', () => {
+  it('passes over a Temporal on PATH that is too old', () => {
+    const cached = script('cache/bin/temporal');
+    script('path/temporal', 'echo "temporal version 1.3.0 (Server 1.27.1, UI 2.36.0)"');
+    expect(findProgram('temporal', lookup)).toBe(cached);
+    const recent = script('path/temporal', 'echo "temporal version 0.0.0-DEV (Server 1.31.0, UI 2.49.1)"');
+    expect(findProgram('temporal', lookup)).toBe(recent);
+  });
+
   it('prefers the setting to PATH, and PATH to the cache', () => {
     expect(findProgram('temporal', lookup)).toBeUndefined();
     const cached = script('cache/bin/temporal');

@@ -2,8 +2,8 @@ import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
-import { readInstructions } from '../../src/agent/instructions.js';
 import { parseSkill, readSkills } from '../../src/agent/skills.js';
+import { readInstructions } from '../../src/config/instructions.js';
 import { readUserConfig } from '../../src/config/user-config.js';
 
 const root = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'dogged-files-')));
@@ -40,8 +40,10 @@ describe.each<[string, (text: string) => string | Buffer]>([
       'AGENTS.md': save('Café €\nrules\n'),
       '.agents/skills/a/SKILL.md': save('---\nname: ship\ndescription: >\n  Café €\n  release\n---\nBody\n'),
     });
-    expect(readInstructions(workspace, '/none', expect.unreachable)).toMatchObject([{ text: 'Café €\nrules' }]);
-    expect(readSkills(workspace, '/none', expect.unreachable)).toMatchObject([
+    expect(readInstructions(workspace, '/none', { warn: expect.unreachable })).toMatchObject([
+      { text: 'Café €\nrules' },
+    ]);
+    expect(readSkills(workspace, '/none', { warn: expect.unreachable })).toMatchObject([
       { name: 'ship', description: 'Café € release' },
     ]);
   });
@@ -82,7 +84,7 @@ test('past the cap the nearest instructions win, and both the person and the mod
     'pkg/AGENTS.md': `${'p'.repeat(50_000)}END-PKG`,
   });
   const warnings: string[] = [];
-  const [far, near] = readInstructions(join(repo, 'pkg'), '/none', (warning) => warnings.push(warning));
+  const [far, near] = readInstructions(join(repo, 'pkg'), '/none', { warn: (warning) => warnings.push(warning) });
   expect([near.text.endsWith('END-PKG'), far.text.includes('END-ROOT')]).toEqual([true, false]);
   expect(warnings).toEqual([expect.stringContaining(`${repo}/AGENTS.md`)]);
   expect(far.text).toContain(warnings[0]);
@@ -95,6 +97,34 @@ test("a project's link to a file outside it is not read", () => {
   fs.symlinkSync(outside, join(workspace, '.agents/skills/linked'));
   const warnings: string[] = [];
   const warn = (warning: string) => warnings.push(warning);
-  expect([...readInstructions(workspace, '/none', warn), ...readSkills(workspace, '/none', warn)]).toEqual([]);
+  expect([...readInstructions(workspace, '/none', { warn }), ...readSkills(workspace, '/none', { warn })]).toEqual([]);
   expect(warnings).toEqual([expect.stringContaining('outside'), expect.stringContaining('outside')]);
+});
+
+test('imports are followed, but not in code, in a circle, or out of the project', () => {
+  const home = folderWith({ 'mine.md': 'MINE', 'config/AGENTS.md': '@~/mine.md' });
+  const workspace = folderWith({
+    '.claude/CLAUDE.md': 'See @../docs/rules.md. Ask @someone.\n`@../no.md`\n```\n@../no.md\n```\n@gone.md\n@~/mine.md',
+    'CLAUDE.local.md': 'LOCAL',
+    'docs/rules.md': 'RULES\r\n@two\\ words.md',
+    'docs/two words.md': 'DEEPER @rules.md',
+    'no.md': 'NOT THIS',
+  });
+  const warnings: string[] = [];
+  const found = readInstructions(workspace, join(home, 'config'), {
+    warn: (line) => warnings.push(line),
+    userHome: home,
+  });
+  expect(found.map(({ text }) => text.split(/\s/)[0])).toEqual([
+    '@~/mine.md',
+    'MINE',
+    'See',
+    'RULES',
+    'DEEPER',
+    'LOCAL',
+  ]);
+  expect(warnings).toEqual([
+    expect.stringContaining('imports gone.md'),
+    expect.stringContaining('outside the project'),
+  ]);
 });

@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { resolve } from 'node:path';
 import { DoggedError } from '../../protocol/errors.js';
 import { isExecutable, onPath } from './paths.js';
@@ -19,6 +20,8 @@ interface Program {
   condaPackage: string;
   /** How a person installs it, completing "Install it …". */
   byHand: string;
+  /** By what `--version` prints. One on PATH that is too old is passed over. */
+  isTooOld?(said: string): boolean;
 }
 
 export const PROGRAMS: Record<ProgramName, Program> = {
@@ -27,6 +30,8 @@ export const PROGRAMS: Record<ProgramName, Program> = {
     setting: 'DOGGED_TEMPORAL_BIN',
     condaPackage: 'temporalio-cli',
     byHand: 'with `brew install temporal` or from https://github.com/temporalio/cli/releases',
+    // Some builds do not know their own version. The CLI 1.4 came with the server 1.28.
+    isTooOld: (said) => Number(/Server 1\.(\d+)/i.exec(said)?.[1]) < 28,
   },
   bwrap: {
     title: 'bubblewrap',
@@ -50,7 +55,10 @@ export function findProgram(name: ProgramName, { cache, env, configured }: Looku
       `${PROGRAMS[name].setting} is ${configured}, which is not an executable file. Point it at \`${name}\`, or unset it.`,
     );
   }
-  return [...onPath(name, env), cachedPath(name, cache)].find(isExecutable);
+  const { isTooOld } = PROGRAMS[name];
+  const versionOf = (path: string): string => `${spawnSync(path, ['--version'], { env, timeout: 10_000 }).stdout}`;
+  const usable = onPath(name, env).find((path) => isExecutable(path) && !isTooOld?.(versionOf(path)));
+  return usable ?? [cachedPath(name, cache)].find(isExecutable);
 }
 
 /** Finds the program, else installs it in our cache. */
