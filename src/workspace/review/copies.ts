@@ -17,16 +17,14 @@ export type HeldCopy = Copy & { versions: Map<string, Version> };
 export function copiesIn({ edits, undos, start }: ChangeLog): HeldCopy[] {
   type Gathered = { at: number; what: string; versions: Map<string, Version> };
   const bySeq = new Map<number, Gathered>([[0, { at: start?.at ?? 0, what: 'at the start', versions: new Map() }]]);
-  for (const { seq, at, asked } of undos.values()) bySeq.set(seq, { at, what: `before ${asked}`, versions: new Map() });
+  for (const { seq, at, asked, found } of undos)
+    bySeq.set(seq, { at, what: `before ${asked}`, versions: new Map([...found].filter(([name]) => !isFolder(name))) });
   for (const [name, chain] of edits) {
     if (isFolder(name) || chain.every(({ by }) => by === 'person')) continue;
     bySeq.get(0)?.versions.set(name, chain[0]?.from ?? null);
-    for (const [index, { by, from, to, seq, at, undo = 0 }] of chain.entries()) {
-      const ofUndo = by === 'undo' && from !== to ? bySeq.get(undos.get(undo)?.seq ?? -1)?.versions : undefined;
-      if (ofUndo && !ofUndo.has(name)) ofUndo.set(name, from);
-      // An undo that was finished at a second try may have met the file twice.
-      else if ((ofUndo || by === 'task') && from && index > 0 && chain[index - 1]?.by !== 'task')
-        bySeq.set(seq, { at, what: 'as you left it, before it was changed again', versions: new Map([[name, from]]) });
+    for (const [index, { by, from, seq, at }] of chain.entries()) {
+      if (by === 'task' && from && index > 0 && chain[index - 1]?.by !== 'task')
+        bySeq.set(seq, { at, what: 'as you left it, before the task changed it', versions: new Map([[name, from]]) });
     }
   }
   return [...bySeq]

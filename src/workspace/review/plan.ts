@@ -93,11 +93,19 @@ function contentsOf(place: Place, folder: string): string[] {
 }
 
 /** Nothing is removed to make way, since ignored files and the person's new ones may be there. */
-function obstacle(place: Place, { name, from, to }: Move, removed: Set<string>): string | undefined {
+function obstacle(
+  place: Place,
+  { name, from, to }: Move,
+  removed: Set<string>,
+  written: Set<string>,
+): string | undefined {
   if (isUncopied(from)) return 'no copy can be made of it';
   if (isUncopied(to)) return 'no copy was kept of it';
   if (!to) return undefined;
-  for (const folder of [...foldersAbove(name), ...(to === FOLDER ? [name] : [])]) {
+  const folders = [...foldersAbove(name), ...(to === FOLDER ? [name] : [])];
+  const file = folders.map((folder) => folder.slice(0, -1)).find((each) => written.has(each));
+  if (file) return `the file ${textOf(file)} comes back in the place of its folder`;
+  for (const folder of folders) {
     const stats = lstatOrNothing(pathOf(place, folder));
     if (stats?.isDirectory()) continue;
     return stats && !removed.has(folder.slice(0, -1)) ? `${textOf(folder.slice(0, -1))} is in the way` : undefined;
@@ -110,8 +118,10 @@ function obstacle(place: Place, { name, from, to }: Move, removed: Set<string>):
 export async function planOf(tracker: Tracker, wish: Wish): Promise<Plan> {
   const plan = await wished(tracker, wish);
   const removed = new Set(plan.moves.filter(({ from, to }) => !to && !isUncopied(from)).map(({ name }) => name));
+  const written = new Set<string>();
   const moves = plan.moves.sort(byName).filter((move) => {
-    const why = move.from !== move.to && obstacle(tracker.place, move, removed);
+    const why = move.from !== move.to && obstacle(tracker.place, move, removed, written);
+    if (!why && move.to) written.add(move.name);
     if (why && !isFolder(move.name)) plan.notes.push(`${textOf(move.name)} is left as it is: ${why}.`);
     return !why;
   });

@@ -93,7 +93,7 @@ function noteFor(files: Move[], wish: Wish): UndoNote {
 /** A second try at an undo has the number of the first, so that one redo takes back both. */
 async function carryOut(tracker: Tracker, { moves, pops }: Plan, wish: Wish, again: boolean): Promise<Set<Move>> {
   const { log } = tracker;
-  const number = (again && log.lastUndo?.pops === pops && log.lastUndo?.number) || log.undos.size + 1;
+  const number = (again && log.lastUndo?.pops === pops && log.lastUndo?.number) || log.undos.length + 1;
   const logged = ({ name, to, out, back }: Move): NewChange => ({ name, to, by: 'undo', undo: number, out, back });
   const made = new Set<Move>();
   try {

@@ -66,7 +66,8 @@ export class ChangeLog {
   lastUndo: (Undo & { done: boolean }) | undefined;
   /** The undos that a redo can take back, latest last. */
   stack: number[] = [];
-  readonly undos = new Map<number, Undo & { at: number; seq: number }>();
+  /** Each try at an undo, with the files that it set out to replace. */
+  readonly undos: (Undo & { at: number; seq: number; found: Map<string, Version> })[] = [];
   readonly files: Listing = new Map();
   readonly edits = new Map<string, Edit[]>();
   readonly ignored = new Set<string>();
@@ -151,6 +152,7 @@ export class ChangeLog {
       case 'expect':
         for (const change of line.changes) {
           this.expected.set(change.name, change);
+          this.noteReplaced(change);
           if (!this.files.has(change.name)) this.files.set(change.name, { version: null });
         }
         break;
@@ -168,7 +170,7 @@ export class ChangeLog {
         this.losses = line.losses;
         break;
       case 'undo':
-        if (!this.undos.has(line.number)) this.undos.set(line.number, { ...line, seq });
+        this.undos.push({ ...line, seq, found: new Map() });
         if (line.pops === undefined && !this.stack.includes(line.number)) this.stack.push(line.number);
         [this.lastUndo, this.barrier] = [{ ...line, done: false }, seq];
         break;
@@ -179,9 +181,15 @@ export class ChangeLog {
     this.seq = seq;
   }
 
+  private noteReplaced({ name, to, by }: NewChange): void {
+    const [found, from] = [this.undos.at(-1)?.found, this.versionOf(name)];
+    if (by === 'undo' && from !== to && !found?.has(name)) found?.set(name, from);
+  }
+
   private change(edit: Edit): void {
     const { name, from, to, by, out = [], back = [] } = edit;
     if (from === to && by !== 'undo') return;
+    this.noteReplaced(edit);
     const chain = this.edits.get(name) ?? [];
     for (const each of chain) {
       if (out.includes(each.seq)) each.undoneAt = edit.seq;

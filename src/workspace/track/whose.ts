@@ -1,5 +1,5 @@
 /** Whose change is it? The task's, if it was made while one of the task's processes ran. The file's ctime tells. */
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { listFolder, lstatOrNothing } from '../../os/files.js';
 import { covers, type Stretch, stretchesIn, TICK_MS } from '../../os/stretches.js';
 import { foldersAbove, type Place, pathOf } from '../place.js';
@@ -23,17 +23,22 @@ export function owners(place: Place, found: Found, since: number, ran: Stretch[]
   };
   const above = (name: string): string[] => ['', ...foldersAbove(name)].reverse();
   const theirs = [...found].filter(([, stats]) => isNew(stats?.ctimeMs) && !covers(ran, stats.ctimeMs));
+  const gone = new Set([...found].flatMap(([name, stats]) => (stats ? [] : basename(name))));
   const savedIn = new Set(theirs.map(([name]) => above(name)[0]));
 
   return (name) => {
     const own = found.get(name)?.ctimeMs;
-    const wasMoved = own !== undefined && own < since && above(name).some((folder) => found.get(folder));
+    // Moving a folder leaves its files' times as they were.
+    const newFolder = own === undefined ? undefined : above(name).find((folder) => found.get(folder));
+    const isOlder = newFolder !== undefined && (own ?? 0) <= (ctimeOf(newFolder) ?? 0);
+    const wasMoved = isOlder && ((own ?? 0) < since + 1 || gone.has(basename(name)));
     if (isNew(own) && !wasMoved) return covers(ran, own) ? 'task' : 'person';
     // What is gone, or came with a folder that was moved, left its time on a folder above.
-    const folder = above(name).find((each) => (ctimeOf(each) ?? 0) >= since - (wasMoved ? 0 : TICK_MS));
+    const folders = above(name).filter((each) => isNew(ctimeOf(each)) && (!wasMoved || found.get(each)));
+    const folder = wasMoved ? folders.toSorted((a, b) => (ctimeOf(b) ?? 0) - (ctimeOf(a) ?? 0))[0] : folders[0];
     const at = folder === undefined ? undefined : ctimeOf(folder);
     if (at === undefined || covers(ran, at)) return 'task';
     // A file that the person saved there may have overwritten the time of a command's removal.
-    return savedIn.has(folder) && ran.some(([from]) => from < at) ? 'task' : 'person';
+    return !wasMoved && savedIn.has(folder) && ran.some(([from]) => from < at) ? 'task' : 'person';
   };
 }
