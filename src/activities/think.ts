@@ -75,6 +75,7 @@ async function beforeTurn({ task, tools, todo, effects }: OpenTask, turn: number
   const ending = endingOf(task);
   if (ending) return ending;
   if (turn !== task.state.turn + 1 || task.isMidTurn) return STALE;
+  await tools.snapshots.settled();
   warnThePerson(tools);
   // First, so that what the person has written is the last thing that the model reads.
   await tellTheModel(tools);

@@ -36,6 +36,7 @@ export class TaskSnapshots {
   private readonly tracker: Tracker;
   private readonly stopwatch: Stopwatch;
   private later: NodeJS.Timeout | undefined;
+  private looking: Promise<void> | undefined;
   private flushedAt = 0;
 
   constructor(private readonly task: StoredTask) {
@@ -108,9 +109,16 @@ export class TaskSnapshots {
       return await run();
     } finally {
       this.stopwatch.end();
-      const looking = this.glanceSoon();
-      if (this.tracker.allowance.isQuick) await Promise.race([looking, sleep(PATIENCE_MS, undefined, { ref: false })]);
+      this.looking = this.glanceSoon();
     }
+  }
+
+  /** The look after a command overlaps Temporal's work. In a small workspace it is over before the model is asked. */
+  async settled(): Promise<void> {
+    const { looking } = this;
+    this.looking = undefined;
+    if (looking && this.tracker.allowance.isQuick)
+      await Promise.race([looking, sleep(PATIENCE_MS, undefined, { ref: false })]);
   }
 
   /** The same for a call that no supervisor runs, and so none flushes. */

@@ -33,6 +33,7 @@ export class Tracker {
   /** What the person should hear of: the files that have no copy. */
   readonly warnings: string[] = [];
   readonly allowance = new Allowance();
+  private hasLooked = false;
   private queue: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -88,12 +89,13 @@ export class Tracker {
     // A workspace that is away has not lost its files.
     if (!realOrNothing(place.workspace)) return;
     const isWhole = !only && log.start !== undefined;
-    if (isWhole) this.objects.mend();
+    if (isWhole && !this.hasLooked) this.objects.mend();
+    this.hasLooked ||= isWhole;
     const walked = isWhole ? await walk(place, log, { signal }) : this.stat(only ?? [...log.files.keys()]);
     const { found } = walked;
     if (isWhole) this.allowance.files = log.files.size;
     const ran = ranSince(place, log.lookedAt);
-    const ownerOf = owners(place, found, log.lookedAt, ran);
+    const ownerOf = owners(place, found, log, ran);
     const listing = await this.store(found, ownerOf, signal);
 
     const lines: Line[] = walked.ignored.length > 0 ? [{ type: 'ignored', names: walked.ignored }] : [];

@@ -3,6 +3,7 @@ import { basename, join } from 'node:path';
 import { listFolder, lstatOrNothing } from '../../os/files.js';
 import { covers, type Stretch, stretchesIn, TICK_MS } from '../../os/stretches.js';
 import { foldersAbove, type Place, pathOf } from '../place.js';
+import type { ChangeLog } from './log.js';
 import type { Found } from './walk.js';
 
 /** Each supervisor, and the worker for each task, writes a file of its own here. */
@@ -12,8 +13,13 @@ export function ranSince(place: Place, since: number): Stretch[] {
   return listFolder(stretchesFolder(place)).flatMap((name) => stretchesIn(join(stretchesFolder(place), name), since));
 }
 
-/** For what was `found` changed since the look at `since`. */
-export function owners(place: Place, found: Found, since: number, ran: Stretch[]): (name: string) => 'task' | 'person' {
+/** For what was `found` changed since the log's last look. */
+export function owners(
+  place: Place,
+  found: Found,
+  { files, lookedAt: since }: ChangeLog,
+  ran: Stretch[],
+): (name: string) => 'task' | 'person' {
   if (ran.length === 0) return () => 'person';
   const isNew = (ctimeMs: number | undefined): ctimeMs is number => (ctimeMs ?? 0) >= since - TICK_MS;
   const ctimes = new Map<string, number | undefined>();
@@ -29,16 +35,15 @@ export function owners(place: Place, found: Found, since: number, ran: Stretch[]
   return (name) => {
     const own = found.get(name)?.ctimeMs;
     // Moving a folder leaves its files' times as they were.
-    const newFolder = own === undefined ? undefined : above(name).find((folder) => found.get(folder));
-    const isOlder = newFolder !== undefined && (own ?? 0) <= (ctimeOf(newFolder) ?? 0);
-    const wasMoved = isOlder && ((own ?? 0) < since + 1 || gone.has(basename(name)));
-    if (isNew(own) && !wasMoved) return covers(ran, own) ? 'task' : 'person';
-    // What is gone, or came with a folder that was moved, left its time on a folder above.
-    const folders = above(name).filter((each) => isNew(ctimeOf(each)) && (!wasMoved || found.get(each)));
-    const folder = wasMoved ? folders.toSorted((a, b) => (ctimeOf(b) ?? 0) - (ctimeOf(a) ?? 0))[0] : folders[0];
+    const isOld = own !== undefined && (own < since + 1 || gone.has(basename(name)));
+    const isLater = (folder: string): boolean => isNew(ctimeOf(folder)) && (ctimeOf(folder) ?? 0) > (own ?? 0);
+    const moved = isOld && !files.get(name)?.version ? foldersAbove(name).findLast(isLater) : undefined;
+    if (isNew(own) && !moved) return covers(ran, own) ? 'task' : 'person';
+    // What is gone left its time on a folder above.
+    const folder = moved ?? above(name).find((each) => isNew(ctimeOf(each)));
     const at = folder === undefined ? undefined : ctimeOf(folder);
     if (at === undefined || covers(ran, at)) return 'task';
     // A file that the person saved there may have overwritten the time of a command's removal.
-    return !wasMoved && savedIn.has(folder) && ran.some(([from]) => from < at) ? 'task' : 'person';
+    return !moved && savedIn.has(folder) && ran.some(([from]) => from < at) ? 'task' : 'person';
   };
 }
