@@ -8,7 +8,7 @@ import { DoggedError } from '../protocol/errors.js';
 import { oneLine } from '../text/strings.js';
 import { bytesOf, type Place } from './place.js';
 
-const NO_ROOM = /No space left|quota exceeded|File too large|SIGXFSZ/i;
+const NO_ROOM = /No space left|Out of diskspace|quota exceeded|File too large|SIGXFSZ/i;
 const NO_SETTINGS = { GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' };
 
 export interface GitCall {

@@ -82,9 +82,9 @@ export class TaskSnapshots {
       const [stopping, began] = [new AbortController(), Date.now()];
       const watching = setInterval(() => task.folder.stop() && stopping.abort(), 50);
       try {
-        await tracker.start(stopping.signal).catch((error) => {
+        await tracker.start(stopping.signal, task.state.createdAt).catch((error) => {
           if (isDiskFull(error) || stopping.signal.aborted) throw error;
-          return tracker.start(stopping.signal);
+          return tracker.start(stopping.signal, task.state.createdAt);
         });
         tracker.allowance.spend(began);
       } catch (error) {

@@ -167,7 +167,7 @@ describe('the model', () => {
       expect.stringMatching(/^Wrote/),
       expect.stringMatching(/^Wrote/),
     ]);
-    await undo(task);
+    expect((await undo(task)).stderr).toMatch(/restore +a +\(shared/);
     expect(['a', 'b', '.env'].map((name) => task.read(name))).toEqual(['old\nsaved\n', 'fresh\n', 'secret']);
   });
 

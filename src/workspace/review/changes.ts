@@ -26,6 +26,7 @@ export const standsAt = (seq: number) => (edit: Edit) =>
   edit.by === 'task' && edit.seq <= seq && !(edit.undoneAt !== undefined && edit.undoneAt <= seq);
 
 export const isShared = (log: ChangeLog, name: string): boolean =>
+  log.start?.saved?.includes(name) === true ||
   log.edits.get(name)?.some(({ by, from, to }) => by === 'person' && from !== to) === true;
 
 export function changeOf({ name, from, to }: Difference): Change {

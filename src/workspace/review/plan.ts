@@ -77,7 +77,8 @@ async function wished({ log, objects }: Tracker, { step, redo, recover, copy }: 
         ? [...backwards(out), ...back]
         : [{ from: present, to: earlier ? earlier.to : (chain[0]?.from ?? null) }];
       await move(name, steps, false, { out: seqs(out), back: seqs(back) });
-      if (present && !isFolder(name) && out.at(-1)?.to === null && plan.moves.at(-1)?.to === present)
+      const isRemade = present && out.at(-1)?.to === null && present !== out[0]?.from;
+      if (isRemade && !isFolder(name) && plan.moves.at(-1)?.to === present)
         plan.notes.push(`${textOf(name)} is left as it is: the task removed it, and you have made it anew.`);
     }
   }

@@ -20,7 +20,9 @@ const recordOf = (taskFolder: string): string => join(taskFolder, 'snapshots/sha
 
 async function locked(stores: string, work: () => void): Promise<void> {
   const lock = join(stores, 'lock');
-  if (!(await until(() => !takeLock(lock), 30_000))) throw new DoggedError(`Another process holds ${lock}.`);
+  // This process may hold it still, if a full disk kept it from letting go.
+  const isOurs = (): boolean => (takeLock(lock)?.pid ?? process.pid) === process.pid;
+  if (!(await until(isOurs, 30_000))) throw new DoggedError(`Another process holds ${lock}.`);
   try {
     work();
   } finally {

@@ -6,7 +6,7 @@ import { isFolder, type Place, pathOf } from '../place.js';
 import type { Listing } from '../store/listing.js';
 import type { Objects } from '../store/objects.js';
 import { FOLDER, LARGEST_COPY, partsOf, stampOf, uncopied, versionOf } from '../store/version.js';
-import { type Found, pacing } from './walk.js';
+import { type Found, pacing, statsOf } from './walk.js';
 
 /** More than this go in a pack. */
 const FEW = 40;
@@ -50,7 +50,7 @@ export async function copy(
     // A file can change twice within one tick of the clock that stamps it.
     const stamp = Date.now() - stats.ctimeMs > 2 * TICK_MS ? stampOf(stats) : undefined;
     const bytes = wanted ? contentOf(place, name, stats) : undefined;
-    const version = bytes ? versionOf(stats.mode, bytes) : uncopied(stats);
+    const version = bytes ? versionOf(stats.mode, bytes) : statsOf(place, name) ? uncopied(stats) : null;
     listing.set(name, { version, stamp });
     return version === stored.get(name)?.version ? undefined : bytes;
   };

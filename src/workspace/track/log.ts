@@ -41,8 +41,15 @@ export interface Undo {
 /** Work of the person's that the task destroyed: their version, and the one that they had made it from. */
 export type Loss = { name: string; theirs: Version; prior: Version };
 
+interface Start {
+  head?: string;
+  uncommitted: string[];
+  /** What the person saved after the task began, and before this first snapshot. */
+  saved?: string[];
+}
+
 export type Line =
-  | { type: 'start'; head?: string; uncommitted: string[] }
+  | ({ type: 'start' } & Start)
   | { type: 'failed'; why: string }
   /** A file that the start did not hold, before a file tool changes it. */
   | { type: 'hold'; name: string; version: Version }
@@ -59,7 +66,7 @@ export type Line =
   | { type: 'undone' };
 
 export class ChangeLog {
-  start: { head?: string; uncommitted: string[]; at: number } | undefined;
+  start: (Start & { at: number }) | undefined;
   failure: string | undefined;
   lookedAt = 0;
   losses: Loss[] = [];

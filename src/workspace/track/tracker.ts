@@ -18,6 +18,7 @@ import { type Found, isTouched, statsOf, type Walked, walk } from './walk.js';
 import { owners, ranSince } from './whose.js';
 
 const NAMED = 5;
+const MOST_SAVED = 1000;
 
 export interface LookOptions {
   signal?: AbortSignal;
@@ -55,7 +56,7 @@ export class Tracker {
   }
 
   /** The first snapshot. Files that an earlier task has stored are not even read. */
-  async start(signal?: AbortSignal): Promise<void> {
+  async start(signal?: AbortSignal, taskBegan = Infinity): Promise<void> {
     const [{ place, log }, from] = [this, Date.now()];
     this.objects.mend();
     const asked = Promise.all([headOf(place), uncommitted(place, 'all', signal)]);
@@ -73,10 +74,11 @@ export class Tracker {
     else await writeListing(listing, log.listingPath, lastListing);
     const [head, dirty] = await asked;
     signal?.throwIfAborted();
+    const saved = [...walked.found].flatMap(([name, stats]) => ((stats?.ctimeMs ?? 0) > taskBegan ? name : []));
     const lines: Line[] = [
       { type: 'ignored', names: walked.ignored },
       { type: 'looked', from },
-      { type: 'start', head, uncommitted: dirty },
+      { type: 'start', head, uncommitted: dirty, saved: saved.slice(0, MOST_SAVED) },
     ];
     log.add(lines, listing);
     await log.sync();
@@ -87,7 +89,7 @@ export class Tracker {
   async look({ signal, only, maker }: LookOptions = {}): Promise<void> {
     const [{ place, log }, from] = [this, Date.now()];
     // A workspace that is away has not lost its files.
-    if (!realOrNothing(place.workspace)) return;
+    if (realOrNothing(place.workspace) !== place.workspace) return;
     const isWhole = !only && log.start !== undefined;
     if (isWhole && !this.hasLooked) this.objects.mend();
     this.hasLooked ||= isWhole;
