@@ -7,15 +7,19 @@ import type { Agent } from './model-call.js';
 import { namedFiles } from './named-files.js';
 import { buildPrompt } from './prompt.js';
 
-/** Reads the instructions, skills and actions, and asks the MCP servers for their tools, unless that has been done. */
+/** Reads the instructions, skills and actions, and asks the MCP servers for their tools, unless that has been done and none has changed them. */
 export async function preparePrompt({ task, tools, signal }: Agent): Promise<Prompt> {
-  if (task.prompt && task.prompt.resumption === task.state.resumption) return task.prompt;
+  const current = task.prompt?.resumption === task.state.resumption ? task.prompt : undefined;
+  if (current && !tools.mcp.toolsChanged) return current;
   const { settings } = task;
   const warn = (message: string): void => task.warn(message);
   settings.warnings.forEach(warn);
-  const actions = readActions(settings.workspace, settings.configFolder, (fault) => warn(`Action skipped: ${fault}`));
+  const actions =
+    current?.actions ??
+    readActions(settings.workspace, settings.configFolder, (fault) => warn(`Action skipped: ${fault}`));
   const taken = [...BUILT_IN_NAMES, ...[...actions, ...(tools.extensions.tools ?? [])].map(({ name }) => name)];
   const mcpTools = await tools.mcp.discover(taken, signal, warn);
+  if (current && JSON.stringify(mcpTools) === JSON.stringify(current.mcpTools)) return current;
   const toolbox = tools.toolboxWith({ actions, mcpTools });
   const absent =
     settings.tools?.filter((name) => ![...taken, ...mcpTools.map((tool) => tool.name)].includes(name)) ?? [];
@@ -28,7 +32,9 @@ export async function preparePrompt({ task, tools, signal }: Agent): Promise<Pro
     : [];
   // What a sub-task finds uncommitted may be its parent's work.
   const uncommitted = task.prompt || settings.ancestors.length > 0 ? [] : await tools.snapshots.uncommitted(signal);
-  const found = { files: files.map((file) => withoutKeys(file, keysOf(settings))), uncommitted };
+  const servers = [...new Set(mcpTools.filter(({ name }) => toolbox.has(name)).map(({ server }) => server))];
+  const serverNotes = servers.map((server) => ({ server, text: tools.mcp.instructions.get(server) }));
+  const found = { files: files.map((file) => withoutKeys(file, keysOf(settings))), uncommitted, serverNotes };
   const fresh = buildPrompt(settings, toolbox.specs, found, warn);
   const opening = task.prompt?.opening ?? fresh.opening;
   return task.storePrompt({ ...fresh, opening, actions, mcpTools, resumption: task.state.resumption });

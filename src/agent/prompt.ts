@@ -42,8 +42,13 @@ function skillList(skills: Skill[]): string {
   return `# Skills\nWhen one of these fits the work, read its file first and follow it.\n${lines.join('\n')}`;
 }
 
-/** What the workspace holds at the start: the files that the goal names, and the paths of uncommitted changes. */
-export type Found = { files: string[]; uncommitted: string[] };
+export interface Found {
+  /** The files that the goal names. */
+  files: string[];
+  uncommitted: string[];
+  /** What the MCP servers say of their tools. */
+  serverNotes: { server: string; text: string | undefined }[];
+}
 
 const NAMED_CHANGES = 20;
 
@@ -94,6 +99,7 @@ export function buildPrompt(
     settings.mode === 'codeact' && codeActRules(specs),
     ...instructions.map(({ path, text }) => `# Instructions from ${path}\n${text}`),
     skills.length > 0 && skillList(skills),
+    ...found.serverNotes.map(({ server, text }) => text && `# The MCP server "${server}" says of its tools\n${text}`),
     settings.system?.trim(),
   ];
   return {

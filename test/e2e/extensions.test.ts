@@ -4,6 +4,7 @@ import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
 import { eventually, kill, ROOT } from '../support/machine.js';
 import { ownMachine, sharedMachine } from '../support/machines.js';
+import { serverWithSessions } from '../support/mcp-sessions.js';
 import { call, calls, refusal } from '../support/scripted-model.js';
 
 const machine = sharedMachine();
@@ -107,6 +108,21 @@ test('over HTTP, a call that a crash interrupts is unknown, unless its tool is r
   await task.wait();
   expect(task.model.last.results).toEqual([expect.stringContaining('Outcome unknown'), 'slow_read {} Bearer dummy']);
   expect(task.read('mcp-ledger')).toBe('slow\nslow_read\nslow_read\n');
+});
+
+test("a server's instructions, new tools and data are used, and a call outlives its session", async () => {
+  const { url, called, forget } = await serverWithSessions();
+  userServers({ web: { url } });
+  const expired = () => {
+    forget();
+    return call('web__count', {});
+  };
+  const task = await machine.task([call('web__unlock', {}), expired, 'Done.']);
+  await task.run();
+  expect(task.model.requests[0].raw).toContain('Unlock first.');
+  expect(task.model.requests.map(({ raw }) => raw.includes('web__count'))).toEqual([false, true, true]);
+  expect(task.model.last.results).toEqual(['Did unlock.\n{"calls":1}', 'Did count.\n{"calls":2}']);
+  expect(called).toEqual(['unlock', 'count']);
 });
 
 test('the real filesystem server works', async () => {

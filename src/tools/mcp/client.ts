@@ -2,69 +2,31 @@
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { SSEClientTransport } from '@modelcontextprotocol/sdk/client/sse.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
-import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
+import { StreamableHTTPClientTransport, StreamableHTTPError } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
-import { ErrorCode, McpError } from '@modelcontextprotocol/sdk/types.js';
+import { ErrorCode, McpError, ToolListChangedNotificationSchema } from '@modelcontextprotocol/sdk/types.js';
 import * as z from 'zod';
-import type { Image } from '../../protocol/conversation.js';
 import { messageOf } from '../../protocol/errors.js';
 import type { McpServer } from '../../protocol/mcp.js';
-import { clip, imageLabel, oneLine, printable } from '../../text/strings.js';
+import { oneLine } from '../../text/strings.js';
 import type { ToolContext, ToolResult } from '../tool.js';
+import { Called, resultOf } from './result.js';
 
-const MAX_OUTPUT = 50_000;
 const MAX_PAGES = 20;
-const MAX_IMAGES = 10;
 
-/** Looser than the SDK's own, under which one bad tool or block would fail the whole answer. */
+/** Looser than the SDK's own, under which one bad tool would fail the whole answer. */
 const ToolsPage = z.looseObject({ tools: z.array(z.unknown()), nextCursor: z.string().nullish() });
-const Block = z
-  .looseObject({
-    type: z.string(),
-    text: z.string(),
-    mimeType: z.string(),
-    uri: z.string(),
-    data: z.string(),
-    blob: z.string(),
-  })
-  .partial();
-const Called = z.looseObject({
-  content: z.array(Block.extend({ resource: Block.optional() })).nullish(),
-  structuredContent: z.unknown().optional(),
-  isError: z.boolean().nullish(),
-});
-
-function resultOf(called: z.infer<typeof Called>, tool: string, keepImage: ToolContext['keepImage']): ToolResult {
-  const images: Image[] = [];
-  const blocks = (called.content ?? []).map(({ resource, ...block }) => {
-    const { type, text, mimeType, uri, data, blob = data } = { ...block, ...resource, type: block.type };
-    if (text !== undefined) return text;
-    const isImage = type === 'image' || mimeType?.startsWith('image/');
-    if (!blob || !isImage || images.length === MAX_IMAGES)
-      return `[${[type, mimeType, uri].filter(Boolean).join(' ')} not shown]`;
-    try {
-      const image = keepImage(Buffer.from(blob, 'base64'), uri ?? `${tool} ${images.length + 1}`);
-      images.push(image);
-      return imageLabel(image);
-    } catch (error) {
-      // The call has been made, so even a full disk must not cost its result.
-      return `[An image is not shown: ${messageOf(error)}]`;
-    }
-  });
-  const text = blocks.join('\n') || JSON.stringify(called.structuredContent) || '(no output)';
-  return {
-    status: called.isError ? 'error' : 'success',
-    output: printable(clip(text, MAX_OUTPUT)),
-    ...(images.length > 0 && { images }),
-  };
-}
 
 export class McpConnection {
   private readonly client = new Client({ name: 'dogged', version: '1' });
   private complaint = '';
   closed = false;
 
-  constructor(private readonly server: McpServer) {
+  constructor(
+    private readonly server: McpServer,
+    onToolsChanged: () => void,
+  ) {
+    this.client.setNotificationHandler(ToolListChangedNotificationSchema, onToolsChanged);
     this.client.onclose = () => {
       this.closed = true;
     };
@@ -83,6 +45,10 @@ export class McpConnection {
       signal.throwIfAborted();
       throw new Error(this.explain(error));
     }
+  }
+
+  get instructions(): string | undefined {
+    return this.client.getInstructions()?.trim();
   }
 
   async list(signal: AbortSignal): Promise<unknown[]> {
@@ -104,11 +70,12 @@ export class McpConnection {
     return tools;
   }
 
+  /** With `sessionEnded`, the server turned the call away, and would take it on a new connection. */
   async call(
     name: string,
     args: Record<string, unknown>,
     { signal, keepImage }: Pick<ToolContext, 'signal' | 'keepImage'>,
-  ): Promise<ToolResult> {
+  ): Promise<ToolResult & { sessionEnded?: boolean }> {
     let called: z.infer<typeof Called>;
     try {
       // A signal of its own, since the SDK never removes its listener.
@@ -119,8 +86,16 @@ export class McpConnection {
       const silent = [ErrorCode.ConnectionClosed, ErrorCode.RequestTimeout];
       if (error instanceof McpError && !silent.includes(error.code))
         return { status: 'error', output: oneLine(error.message, 2000) };
-      // The next call gets a fresh connection, which also mends a session that the server has forgotten.
+      const status = (error instanceof StreamableHTTPError && error.code) || 0;
+      // The specification says 404, and many servers say 400.
+      const sessionEnded = this.client.transport?.sessionId !== undefined && [400, 404].includes(status);
       if (!(error instanceof McpError)) void this.close();
+      if (status >= 400 && status < 500 && status !== 408)
+        return {
+          status: 'error',
+          output: `Not run: the MCP server answered ${status} (${this.explain(error)}).`,
+          sessionEnded,
+        };
       return {
         status: 'unknown',
         output: `Outcome unknown: the MCP server gave no answer (${this.explain(error)}). See what was done before you repeat it.`,

@@ -10,6 +10,7 @@ import { plainSchema, safeName } from './schema.js';
 
 /** Providers take 128 tools in all. */
 const MAX_TOOLS = 100;
+const MAX_INSTRUCTIONS = 8000;
 
 const Listed = z.looseObject({
   name: z.string().min(1),
@@ -19,6 +20,10 @@ const Listed = z.looseObject({
 });
 
 export class McpServers {
+  /** A server has said so since the last `discover`. */
+  toolsChanged = false;
+  /** By server: how it says that its tools are to be used. */
+  readonly instructions = new Map<string, string>();
   private readonly connections = new Map<string, Promise<McpConnection>>();
 
   constructor(private readonly settings: () => { servers: McpServer[]; env: Record<string, string> }) {}
@@ -29,8 +34,13 @@ export class McpServers {
 
   async discover(taken: string[], signal: AbortSignal, warn: (message: string) => void): Promise<McpTool[]> {
     const { servers } = this.settings();
+    this.toolsChanged = false;
     const listings = await Promise.allSettled(
-      servers.map(async ({ name }) => (await this.connect(name, signal)).list(signal)),
+      servers.map(async ({ name }) => {
+        const connection = await this.connect(name, signal);
+        if (connection.instructions) this.instructions.set(name, clip(connection.instructions, MAX_INSTRUCTIONS));
+        return connection.list(signal);
+      }),
     );
     signal.throwIfAborted();
     const names = new Set(taken);
@@ -77,12 +87,15 @@ export class McpServers {
       subject: (args) => JSON.stringify(args),
       run: (args, context) =>
         atMostOnce(context, readOnly || idempotent, async (begin) => {
-          const connection = await this.connect(server, context.signal).catch((error) => {
-            context.signal.throwIfAborted();
-            throw new ToolError(`Not run: MCP server "${server}" is not available: ${messageOf(error)}`);
-          });
+          const connected = (): Promise<McpConnection> =>
+            this.connect(server, context.signal).catch((error) => {
+              context.signal.throwIfAborted();
+              throw new ToolError(`Not run: MCP server "${server}" is not available: ${messageOf(error)}`);
+            });
+          const connection = await connected();
           await begin();
-          return connection.call(tool, args, context);
+          const result = await connection.call(tool, args, context);
+          return result.sessionEnded ? (await connected()).call(tool, args, context) : result;
         }),
     };
   }
@@ -101,7 +114,7 @@ export class McpServers {
       const { servers, env } = this.settings();
       const server = servers.find((each) => each.name === name);
       if (!server) throw new Error('it is no longer configured');
-      const connection = new (await import('./client.js')).McpConnection(server);
+      const connection = new (await import('./client.js')).McpConnection(server, () => (this.toolsChanged = true));
       await connection.open(env, signal);
       return connection;
     })(this.connections.get(name));
