@@ -1,10 +1,13 @@
 import { execFile } from 'node:child_process';
+import { dirname } from 'node:path';
 import { promisify } from 'node:util';
 import { lstatOrNothing } from './files.js';
 
 /** Puts on disk all that was written to the file systems of these paths. Node cannot call `syncfs` itself. */
 export async function flush(paths: string[]): Promise<void> {
-  const byDevice = new Map(paths.map((path) => [lstatOrNothing(path)?.dev, path]));
+  // `sync` opens what it is given, and a socket cannot be opened.
+  const folders = paths.map((path) => (lstatOrNothing(path)?.isDirectory() === false ? dirname(path) : path));
+  const byDevice = new Map(folders.map((path) => [lstatOrNothing(path)?.dev, path]));
   byDevice.delete(undefined);
   if (byDevice.size === 0) return;
   const env = { PATH: `/usr/bin:/bin:${process.env.PATH}` };
