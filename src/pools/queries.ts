@@ -25,7 +25,7 @@ const SILENCE_MS = 6000;
 const TICKET_MS = 60_000;
 const POLLERS = 2;
 const [ANSWERED, FAILED] = [1, 2];
-const [DEADLINE_EXCEEDED, FAILED_PRECONDITION] = [4, 9];
+const [CANCELLED, DEADLINE_EXCEEDED, FAILED_PRECONDITION] = [1, 4, 9];
 
 type Request = { version: number; question: unknown } | { ticket: string; from: number };
 /** With no `ticket`, the worker has forgotten the question. */
@@ -125,11 +125,14 @@ export const hasQueryServer = async (temporal: Temporal, owner: string): Promise
     await temporal.explained(() => temporal.client.workflow.getHandle(serverOf(owner)).describe().catch(unlessGone)),
   );
 
-/** The query ran out of time, nobody polls for it, or the worker has yet to start its workflow again. */
+/**
+ * The query ran out of time, nobody polls for it, or the worker has yet to start its workflow again.
+ * A deadline that the server notices before we do shows as a cancelled call.
+ */
 function isSilence(error: unknown): boolean {
   return (
     error instanceof WorkflowNotFoundError ||
-    [DEADLINE_EXCEEDED, FAILED_PRECONDITION].includes(grpcErrorIn(error)?.code ?? 0)
+    [CANCELLED, DEADLINE_EXCEEDED, FAILED_PRECONDITION].includes(grpcErrorIn(error)?.code ?? 0)
   );
 }
 

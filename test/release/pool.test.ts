@@ -136,7 +136,10 @@ test('a task is followed, steered and reviewed from afar, within a policy that i
     expect.stringMatching(/--approve stays writes/),
   ]);
 
-  await client.cli(['say', 'afa', 'Be brief.']);
+  expect(await client.cli(['say', 'afa', 'Be brief.'])).toMatchObject({
+    exitCode: 0,
+    stderr: expect.stringMatching(/^Queued/),
+  });
   expect(outcome(await client.cli(['approve', 'afar', '--json']))).toMatchObject({ reason: 'approval', iterations: 2 });
   const { results, messages, raw } = lastOf('afar');
   expect(results).toEqual([

@@ -13,6 +13,7 @@ function failingWith(code: number, details: string) {
 
 test("only silence means that a pool's worker is down", async () => {
   expect(await ask(failingWith(4, 'Deadline exceeded'), 'owner', {})).toBeUndefined();
+  expect(await ask(failingWith(1, 'Call cancelled'), 'owner', {})).toBeUndefined();
   expect(await ask(failingWith(9, 'no poller seen for task queue recently'), 'owner', {})).toBeUndefined();
   await expect(ask(failingWith(7, 'Request unauthorized.'), 'owner', {})).rejects.toThrow(
     /Cannot use Temporal.*unauthorized/,
