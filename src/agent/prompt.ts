@@ -4,7 +4,7 @@ import { readInstructions } from '../config/instructions.js';
 import type { TaskSettings } from '../config/task-settings.js';
 import type { ToolSpec } from '../protocol/conversation.js';
 import type { Prompt, Skill } from '../protocol/prompt.js';
-import { oneLine } from '../text/strings.js';
+import { someOf } from '../text/strings.js';
 import { codeActRules } from '../tools/codeact/blocks.js';
 import { readingFor } from '../tools/guidance.js';
 import { layout } from './layout.js';
@@ -53,9 +53,7 @@ export interface Found {
 const NAMED_CHANGES = 20;
 
 function theirChanges(paths: string[]): string {
-  const more = paths.length > NAMED_CHANGES ? `, and ${paths.length - NAMED_CHANGES} more` : '';
-  const named = paths.slice(0, NAMED_CHANGES).map((path) => oneLine(path, 100));
-  return `These have uncommitted changes, which are the person's. Leave that work alone, unless the goal is about it: ${named.join(', ')}${more}`;
+  return `These have uncommitted changes, which are the person's. Leave that work alone, unless the goal is about it: ${someOf(paths, NAMED_CHANGES)}`;
 }
 
 function opening(settings: TaskSettings, offered: Offered, { files, uncommitted }: Found): string {

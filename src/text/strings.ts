@@ -51,3 +51,9 @@ export function withoutKeys(text: string, keys: string[]): string {
 export function withoutTimes(text: string): string {
   return text.replace(/\d{1,2}:\d\d:\d\d(\.\d+)?|(?<!\d)\d+(\.\d+| ?(ms|s)\b)/g, '');
 }
+
+/** The first few, and how many more there are. */
+export function someOf(names: string[], most: number): string {
+  const more = names.length > most ? [`and ${names.length - most} more`] : [];
+  return [...names.slice(0, most).map((name) => oneLine(name, 200)), ...more].join(', ');
+}

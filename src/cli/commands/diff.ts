@@ -1,5 +1,5 @@
 import type { Change } from '../../client.js';
-import { oneLine, printable } from '../../text/strings.js';
+import { printable, someOf } from '../../text/strings.js';
 import { connect } from '../connect.js';
 import { json, painter, print, tell } from '../output.js';
 
@@ -12,9 +12,8 @@ const MARKS = {
 
 function marksOf(files: Change[]): string[] {
   return Object.entries(MARKS).flatMap(([mark, words]) => {
-    const paths = files.filter((file) => mark in file).map(({ path }) => oneLine(path, 200));
-    const more = paths.length > NAMED ? `, and ${paths.length - NAMED} more` : '';
-    return paths.length > 0 ? [`${words}: ${paths.slice(0, NAMED).join(', ')}${more}`] : [];
+    const paths = files.filter((file) => mark in file).map(({ path }) => path);
+    return paths.length > 0 ? [`${words}: ${someOf(paths, NAMED)}`] : [];
   });
 }
 

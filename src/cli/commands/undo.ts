@@ -1,6 +1,6 @@
 import type { Change, Task, UndoOptions } from '../../client.js';
 import { UsageError } from '../../protocol/errors.js';
-import { counted, oneLine } from '../../text/strings.js';
+import { counted, someOf } from '../../text/strings.js';
 import { canAsk, yesOrNo } from '../ask.js';
 import { connect } from '../connect.js';
 import { print, tell } from '../output.js';
@@ -28,10 +28,8 @@ function show(changes: Change[]): void {
 
 async function list(task: Task): Promise<number> {
   const copies = await task.copies();
-  for (const { number, at, what, paths } of copies) {
-    const more = paths.length > NAMED ? `, and ${paths.length - NAMED} more` : '';
-    await print(`${number}  ${at.slice(0, 19)}Z  ${what}: ${oneLine(paths.slice(0, NAMED).join(', '), 300)}${more}`);
-  }
+  for (const { number, at, what, paths } of copies)
+    await print(`${number}  ${at.slice(0, 19)}Z  ${what}: ${someOf(paths, NAMED)}`);
   tell(copies.length > 0 ? `To bring one back: dogged undo ${task.id} --copy N` : 'Nothing has been replaced.');
   return 0;
 }

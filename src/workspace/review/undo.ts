@@ -6,6 +6,7 @@ import { failpoint } from '../../os/failpoint.js';
 import { isDiskFull } from '../../os/files.js';
 import { releaseLock, takeLock } from '../../os/lock.js';
 import { DoggedError, messageOf } from '../../protocol/errors.js';
+import { someOf } from '../../text/strings.js';
 import { isFolder, textOf } from '../place.js';
 import type { NewChange } from '../track/log.js';
 import type { Tracker } from '../track/tracker.js';
@@ -84,8 +85,10 @@ async function planAndRestore(tracker: Tracker, options: UndoOptions, tell: Tell
 }
 
 function noteFor(files: Move[], wish: Wish): UndoNote {
-  const paths = files.slice(0, NAMED).map(({ name }) => textOf(name));
-  const named = paths.join(', ') + (files.length > NAMED ? `, and ${files.length - NAMED} more` : '');
+  const named = someOf(
+    files.map(({ name }) => textOf(name)),
+    NAMED,
+  );
   const text = `The person used undo: they put these files back as they were ${wordsFor(wish).when}: ${named}. Look at them again before you go on.`;
   return { text, keepSteps: wish.redo || wish.recover || wish.copy ? undefined : (wish.step ?? 0) };
 }

@@ -4,7 +4,7 @@
  */
 import { isDiskFull, replaceFile } from '../../os/files.js';
 import { realOrNothing } from '../../os/paths.js';
-import { counted } from '../../text/strings.js';
+import { someOf } from '../../text/strings.js';
 import { foldersAbove, isApart, type Place, textOf } from '../place.js';
 import { headOf, uncommitted } from '../repository.js';
 import { cachedListing, type Listing, writeListing } from '../store/listing.js';
@@ -165,9 +165,7 @@ export class Tracker {
   }
 
   private warnOf(listing: Listing, { unwalked }: Walked): void {
-    const named = (names: string[]): string =>
-      names.slice(0, NAMED).map(textOf).join(', ') +
-      (names.length > NAMED ? ` and ${counted(names.length - NAMED, 'other')}` : '');
+    const named = (names: string[]): string => someOf(names.map(textOf), NAMED);
     const skipped: string[] = [];
     for (const [name, { version }] of listing) if (isUncopied(version)) skipped.push(name);
     const why = `over ${LARGEST_COPY / 2 ** 20} MiB, unreadable, or past the room for copies`;
