@@ -1,6 +1,6 @@
 /** Every ending passes through here: stop the processes, answer the open calls, journal the result. */
 
-import { tellTheModel, warnThePerson } from '../agent/news.js';
+import { markWritten, tellTheModel, warnThePerson } from '../agent/news.js';
 import { notify } from '../journal/notify.js';
 import { stepsOpen } from '../journal/state.js';
 import { clearSpentStop, readInbox, unread } from '../journal/steering.js';
@@ -78,6 +78,7 @@ async function finish(open: OpenTask, { at, ...ending }: Ending & { at: number }
   await Promise.all([tools.snapshots.flush(), tools.snapshots.mark('end')]);
   tools.commands.lowerFlags(cutOff);
   const changes = await tools.snapshots.outcome();
+  markWritten(tools, changes.changedFiles ?? []);
   warnThePerson(tools);
   await task.record(...tick, { type: 'result', ...resultOf(task, ending), ...changes });
   tools.commands.forget(() => true);

@@ -32,7 +32,7 @@ export interface OpenTask {
 
 export function openTask(folder: TaskFolder, family: Family, host: Host): OpenTask {
   const task = new StoredTask(folder, (plan) => todo.show(plan));
-  const todo: Todo = new Todo(task.settings);
+  const todo: Todo = new Todo(task.settings, folder.path);
   const tools = new Toolkit(task, family, host.extensions);
   return { task, tools, todo, host, effects: new Effects(), history: new History() };
 }

@@ -1,8 +1,11 @@
 /** What has happened around the task since its last turn, which the person or the model has yet to hear of. */
 import { statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { isInLibrary, markUnseen, whyUnseen } from '../config/unseen.js';
 import type { StoredTask } from '../journal/task.js';
 import { removeFile } from '../os/files.js';
 import type { Draft } from '../protocol/journal.js';
+import { homeOf } from '../protocol/sandbox.js';
 import type { Toolkit } from '../tools/toolkit.js';
 import { passOnReports } from '../workspace/git-guard/undone.js';
 
@@ -18,6 +21,17 @@ export const inodeOf = (workspace: string): number | undefined => statSync(works
 export function warnThePerson({ task, snapshots }: Toolkit): void {
   passOnReports(task.folder.path, (message) => task.warn(message));
   for (const message of snapshots.takeWarnings()) task.warn(message);
+}
+
+/** The supervisor has marked what commands wrote to the workspace's own library. This is for any other, and for file tools. */
+export function markWritten({ task }: Toolkit, changedFiles: string[]): void {
+  const { workspace, policy, id } = task.settings;
+  const others = changedFiles.filter((name) => policy.mode === 'off' || !name.startsWith('.dogged/'));
+  for (const path of others.map((name) => resolve(workspace, name)).filter(isInLibrary)) {
+    markUnseen(homeOf(policy), path, id);
+    const why = whyUnseen(homeOf(policy), path);
+    if (why) task.warn(why);
+  }
 }
 
 /** The result of a command that was cut off says as much. */

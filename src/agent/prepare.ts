@@ -1,5 +1,6 @@
 import { keysOf } from '../config/task-settings.js';
 import type { Prompt } from '../protocol/prompt.js';
+import { homeOf } from '../protocol/sandbox.js';
 import { withoutKeys } from '../text/strings.js';
 import { readActions } from '../tools/library/actions.js';
 import { BUILT_IN_NAMES } from '../tools/registry.js';
@@ -16,7 +17,9 @@ export async function preparePrompt({ task, tools, signal }: Agent): Promise<Pro
   settings.warnings.forEach(warn);
   const actions =
     current?.actions ??
-    readActions(settings.workspace, settings.configFolder, (fault) => warn(`Action skipped: ${fault}`));
+    readActions(settings.workspace, { configFolder: settings.configFolder, home: homeOf(settings.policy) }, (fault) =>
+      warn(`Action skipped: ${fault}`),
+    );
   const taken = [...BUILT_IN_NAMES, ...[...actions, ...(tools.extensions.tools ?? [])].map(({ name }) => name)];
   const mcpTools = await tools.mcp.discover(taken, signal, warn);
   if (current && JSON.stringify(mcpTools) === JSON.stringify(current.mcpTools)) return current;

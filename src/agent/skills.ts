@@ -4,6 +4,7 @@ import { basename, join } from 'node:path';
 import { parse } from 'yaml';
 import type { Reading } from '../config/instructions.js';
 import { projectFolders, readWithin } from '../config/project.js';
+import { whyUnseen } from '../config/unseen.js';
 import { listFolder } from '../os/files.js';
 import { messageOf } from '../protocol/errors.js';
 import type { Skill } from '../protocol/prompt.js';
@@ -44,7 +45,11 @@ export function parseSkill(text: string, folderName: string): Omit<Skill, 'path'
 }
 
 /** Of two skills with one name, the one nearer the workspace wins. */
-export function readSkills(workspace: string, configFolder: string, { warn, hidden, userHome }: Reading): Skill[] {
+export function readSkills(
+  workspace: string,
+  configFolder: string,
+  { warn, hidden, userHome, home }: Reading,
+): Skill[] {
   const project = projectFolders(workspace);
   const places = [
     ...project
@@ -76,6 +81,8 @@ export function readSkills(workspace: string, configFolder: string, { warn, hidd
         if (!file) continue;
         attempt(join(own, file), () => {
           const { text, real: path } = readWithin(join(own, file), FRONT_MATTER_BYTES, root, hidden);
+          const unseen = home && root && whyUnseen(home, join(own, file));
+          if (unseen) return warn(unseen);
           const skill = parseSkill(text, basename(own));
           if (!skills.has(skill.name)) skills.set(skill.name, { ...skill, path });
         });

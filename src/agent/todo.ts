@@ -8,6 +8,7 @@ import { checklist, MAX_TITLE } from '../protocol/plan.js';
 import type { Step } from '../protocol/task.js';
 import { oneLine } from '../text/strings.js';
 import { Workspace } from '../tools/files/workspace.js';
+import { comeBack } from '../tools/shell/room.js';
 
 export class Todo {
   private readonly workspace: Workspace;
@@ -15,7 +16,10 @@ export class Todo {
   private readonly title: string;
   private writing: Promise<void> = Promise.resolve();
 
-  constructor({ workspace, id, goal }: TaskSettings) {
+  constructor(
+    { workspace, id, goal }: TaskSettings,
+    private readonly taskFolder: string,
+  ) {
     this.workspace = new Workspace(workspace);
     this.path = `${TASKS_IN_WORKSPACE}/${id}/todo.md`;
     this.title = oneLine(goal, MAX_TITLE);
@@ -29,7 +33,9 @@ export class Todo {
 
   /** Puts it back if a command, such as `git clean`, has removed it. */
   async restore(plan: Step[]): Promise<void> {
-    if (!existsSync(join(this.workspace.root, this.path))) await this.show(plan);
+    if (existsSync(join(this.workspace.root, this.path))) return;
+    await comeBack(this.workspace, this.taskFolder).catch(() => {});
+    await this.show(plan);
   }
 
   private async write(plan: Step[]): Promise<void> {

@@ -3,9 +3,11 @@ import { canAsk, yesOrNo } from './ask.js';
 import { tell } from './output.js';
 
 export function connect(progress: (line: string) => void = tell, ephemeral?: boolean): Dogged {
-  const allowUnconfined = async (why: string): Promise<boolean> =>
+  const allowUnconfined = async (why: string, cure?: string): Promise<boolean> =>
     canAsk() &&
-    yesOrNo(`No sandbox can be had: ${why}.\nRun the model's commands with all your rights, now and from now on?`);
+    yesOrNo(
+      `No sandbox can be had: ${why}.\n${cure ? `${cure}\n` : ''}Run the model's commands with all your rights, now and from now on?`,
+    );
   return new Dogged({ progress, allowUnconfined, ephemeral });
 }
 

@@ -167,9 +167,12 @@ withViewFlags(
   .option('--input <input>', 'NAME=VALUE, or a JSON object (repeatable)', repeated)
   .option('--about <text>', 'what the model should know, if it is asked for inputs that you left out')
   .action(lazily(() => import('./commands/actions-run.js'), 'actionsRun'));
-command('mcp [trust|untrust]', "list the MCP servers, or trust this workspace's own")
+command('mcp [action] [name]', "list the MCP servers; trust or untrust this workspace's own; login or logout by name")
   .option(...CWD_FLAG)
   .action(lazily(() => import('./commands/mcp.js'), 'mcp'));
+command('trust [files...]', 'let actions and skills that a task wrote take effect, or list them')
+  .option(...CWD_FLAG)
+  .action(lazily(() => import('./commands/trust.js'), 'trust'));
 
 program.commandsGroup('The engine:');
 command('up', 'start Temporal and the worker; other commands do so when they need them')

@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import { readSkills } from '../agent/skills.js';
 import { attach } from '../client/attach.js';
 import type { Task } from '../client.js';
-import { configFolder } from '../config/paths.js';
+import { configFolder, homePath } from '../config/paths.js';
 import { UsageError } from '../protocol/errors.js';
 import { imageLabel, oneLine, printable } from '../text/strings.js';
 import { planLines } from './lines.js';
@@ -97,6 +97,7 @@ const SLASHES: Record<string, Slash> = {
       const skills = readSkills(workspace, configFolder(process.env), {
         warn: (warning) => session.complain(warning),
         userHome: homedir(),
+        home: homePath(process.env),
       });
       const rows = skills.map(
         ({ name, description }) => `  ${session.paint('bold', name)}  ${oneLine(description, 200)}`,

@@ -2,6 +2,7 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { TaskStore } from '../journal/store.js';
+import { removeTree } from '../os/files.js';
 import { until } from '../os/process.js';
 import type { Link } from './link.js';
 import { Task } from './task.js';
@@ -28,5 +29,5 @@ export async function dissolve(link: Link): Promise<void> {
     fs.renameSync(store.folder(id).path, join(home.lasting.tasks, id));
     lasting.listing.noteEnded(lasting.folder(id));
   }
-  fs.rmSync(home.path, { recursive: true, force: true });
+  removeTree(home.path);
 }

@@ -1,8 +1,10 @@
 /** Removing what has been over for a while. */
 import fs from 'node:fs';
 import { join } from 'node:path';
+import { cacheFolder, type Env } from '../config/paths.js';
 import type { TaskStatus } from '../journal/status.js';
-import { unlessMissing } from '../os/files.js';
+import { listFolder, removeTree, unlessMissing } from '../os/files.js';
+import { realOrFuture } from '../os/paths.js';
 import type { Link } from './link.js';
 import { removeAll } from './remove.js';
 
@@ -20,7 +22,23 @@ function removeLitter(folder: string): void {
   for (const name of unlessMissing(() => fs.readdirSync(folder)) ?? []) {
     const path = join(folder, name);
     const age = Date.now() - (fs.statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? Infinity);
-    if (/^\.(new|old)-/.test(name) && age > DAY_S * 1000) fs.rmSync(path, { recursive: true, force: true });
+    if (/^\.(new|old)-/.test(name) && age > DAY_S * 1000) removeTree(path);
+  }
+}
+
+/** The sandbox's downloads for workspaces that no task has any more, in this home or another. */
+async function removeCaches(env: Env, workspaces: string[]): Promise<void> {
+  const folder = realOrFuture(join(cacheFolder(env), 'sandbox'));
+  if (listFolder(folder).length === 0) return;
+  const [{ sandboxCache }, { usersOf }] = await Promise.all([
+    import('../config/policy.js'),
+    import('../exec/sandbox/linked-home.js'),
+  ]);
+  const used = new Set([...new Set(workspaces)].map((workspace) => sandboxCache(env, workspace)));
+  for (const name of listFolder(folder)) {
+    const cache = join(folder, name.replace(/-.*/, ''));
+    const users = listFolder(usersOf(cache)).map((user) => fs.readFileSync(join(usersOf(cache), user), 'utf8'));
+    if (!used.has(cache) && !users.some((user) => fs.existsSync(user))) removeTree(join(folder, name));
   }
 }
 
@@ -42,6 +60,11 @@ export async function gc(
     if (!dryRun) await removeAll(link, store.folder(task.id));
     removed.push(task.id);
   }
-  if (!dryRun) for (const folder of [home.tasks, home.clones, join(home.path, 'snapshots')]) removeLitter(folder);
+  if (dryRun) return removed;
+  for (const folder of [home.tasks, home.clones, join(home.path, 'snapshots')]) removeLitter(folder);
+  await removeCaches(
+    link.env,
+    tasks.flatMap(({ id, workspace }) => (removed.includes(id) ? [] : workspace)),
+  );
   return removed;
 }

@@ -1,7 +1,7 @@
-import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { TaskSettings } from '../config/task-settings.js';
 import type { TaskFolder } from '../journal/folder.js';
+import { removeTree } from '../os/files.js';
 import type { Link } from './link.js';
 
 /** A task whose settings are damaged must still be removable. */
@@ -24,7 +24,7 @@ export async function removeAll({ store, options, home }: Link, folder: TaskFold
     store.ids().filter((id) => id.startsWith(folder.id.slice(0, 70)) && id.includes('.')),
   );
   for (const each of relatives) if (settingsOf(each).ancestors?.includes(folder.id)) store.remove(each);
-  rmSync(join(home.clones, folder.id), { recursive: true, force: true });
+  removeTree(join(home.clones, folder.id));
   await (await import('../workspace/store/shared.js')).leaveSharedStore(folder.path);
   store.remove(folder);
 }

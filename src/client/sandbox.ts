@@ -1,9 +1,7 @@
 /** Whether a sandbox can be had here. If not, nothing runs unconfined unless a person has said that it may. */
 
-import { execFile } from 'node:child_process';
 import { existsSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
 import { cacheFolder, type Env, type Home } from '../config/paths.js';
 import type { TaskSettings } from '../config/task-settings.js';
 import { ensureProgram, findProgram, PROGRAMS } from '../engine/install/programs.js';
@@ -16,28 +14,36 @@ export interface SandboxSearch {
   env: Env;
   progress?(line: string): void;
   /** Asked once for a home, where no sandbox can be had. */
-  allowUnconfined?(why: string): Promise<boolean>;
+  allowUnconfined?(why: string, cure?: string): Promise<boolean>;
 }
+
+export type NoSandbox = { why: string; cure?: string | undefined };
 
 export async function workingSandbox(
   { env, progress }: SandboxSearch,
   install = true,
-): Promise<{ backend: string; path: string } | { why: string }> {
-  let why = 'the sandbox is bubblewrap, which needs Linux';
-  for (const { name, program, probe } of BACKENDS.filter(({ platform }) => platform === process.platform)) {
+): Promise<{ backend: string; path: string } | NoSandbox> {
+  let none: NoSandbox = { why: 'there is one only for Linux and macOS' };
+  const find = async (program: 'bwrap'): Promise<string | undefined> => {
     const lookup = { cache: cacheFolder(env), env, configured: env[PROGRAMS[program].setting], progress };
+    return install ? ensureProgram(program, lookup) : findProgram(program, lookup);
+  };
+  for (const { name, program, prove, cure } of BACKENDS.filter(({ platform }) => platform === process.platform)) {
+    let path = '';
     try {
-      const found = install ? await ensureProgram(program, lookup) : findProgram(program, lookup);
+      const found = program === 'bwrap' ? await find(program) : program;
       if (!found) throw new Error(`${name} is not installed yet; the first task installs it if it can`);
-      const path = realpathSync(found);
-      await promisify(execFile)(path, probe, { timeout: 20_000 });
+      path = realpathSync(found);
+      await prove(path);
       return { backend: name, path };
     } catch (error) {
       const { stderr } = error as { stderr?: string };
-      why = stderr ? `${name} does not work here: ${oneLine(stderr, 300)}` : messageOf(error).replace(/\.$/, '');
+      none = stderr
+        ? { why: `${name} does not work here: ${oneLine(stderr, 300)}`, cure: cure?.(stderr, path) }
+        : { why: messageOf(error).replace(/\.$/, '') };
     }
   }
-  return { why };
+  return none;
 }
 
 export const mayRunUnconfined = (home: Home): boolean => existsSync(join(home.path, 'unconfined.json'));
@@ -51,15 +57,16 @@ export async function confined(settings: TaskSettings, home: Home, search: Sandb
 
   // Leave to run unconfined was not leave to ignore a stricter request.
   const onlyDefault = policy.mode === 'workspace' && policy.network;
-  if (!onlyDefault || !(mayRunUnconfined(home) || (await search.allowUnconfined?.(found.why)))) {
+  const cure = found.cure ? `\n${found.cure}` : '';
+  if (!onlyDefault || !(mayRunUnconfined(home) || (await search.allowUnconfined?.(found.why, found.cure)))) {
     throw new UsageError(
-      `No sandbox can be had: ${found.why}.\nTo run the model's commands with all your rights, give --sandbox off.`,
+      `No sandbox can be had: ${found.why}.${cure}\nTo run the model's commands with all your rights, give --sandbox off.`,
     );
   }
   replaceFile(join(home.path, 'unconfined.json'), JSON.stringify({ version: 1, why: found.why }));
   return {
     ...settings,
     policy: { ...policy, mode: 'off', bwrap: undefined },
-    warnings: [...warnings, `Commands run with no sandbox: ${found.why}.`],
+    warnings: [...warnings, `Commands run with no sandbox: ${found.why}.${cure}`],
   };
 }

@@ -5,7 +5,7 @@ import { join, relative, resolve } from 'node:path';
 import { modelsFor } from '../config/models.js';
 import { configFolder, type Env, type Home } from '../config/paths.js';
 import { policyFor } from '../config/policy.js';
-import { missedByTools, withoutSecrets } from '../config/secrets.js';
+import { addressesWithoutLogins, missedByGit, withoutSecrets } from '../config/secrets.js';
 import type { NamesOf } from '../config/settings.js';
 import { parseOptions, ResumeOptions, TaskOptions, valuesOf } from '../config/task-options.js';
 import { keysOf, plainOf, SETTINGS_VERSION, type TaskSettings } from '../config/task-settings.js';
@@ -14,6 +14,7 @@ import { unlessMissing } from '../os/files.js';
 import { hashFile } from '../os/hash.js';
 import { randomHex } from '../os/random.js';
 import { UsageError } from '../protocol/errors.js';
+import type { Personal } from '../tools/library/actions.js';
 import { mcpServers } from '../tools/mcp/config.js';
 
 const MAX_PROTECTED_FILES = 20_000;
@@ -23,6 +24,11 @@ interface Shell {
   home: Home;
   workspace: string;
 }
+
+const personalIn = ({ env, home }: Shell): Personal => ({
+  configFolder: configFolder(env),
+  home: (home.lasting ?? home).path,
+});
 
 /** An action that has all its inputs calls no model, so it needs no key. */
 const NO_MODEL = { baseUrl: 'http://no-model.invalid', model: 'none', fallbackModel: 'none', local: false };
@@ -34,7 +40,7 @@ export async function newSettings(given: TaskOptions, env: Env, home: Home): Pro
   await checkToolNames(options.tools, shell);
   const manual =
     options.action &&
-    (await import('../tools/library/by-hand.js')).manualRun(options.action, workspace, configFolder(env));
+    (await import('../tools/library/by-hand.js')).manualRun(options.action, workspace, personalIn(shell));
   const values = valuesOf(options, env, await readUserConfig(env));
   return {
     ...plainOf(values, 'new'),
@@ -78,7 +84,8 @@ export async function fromShell(
   // Such a variable holds a key, whatever its name looks like.
   const keyNames = Object.values(config.models ?? {}).flatMap((entry) => entry?.api_key_env ?? []);
   const keyless = Object.entries(env).filter(([name]) => !keyNames.includes(name) || passEnv.includes(name));
-  const commandEnv = withoutSecrets(Object.fromEntries(keyless), keys, passEnv);
+  const addresses = addressesWithoutLogins(env, passEnv);
+  const commandEnv = withoutSecrets({ ...Object.fromEntries(keyless), ...addresses }, keys, passEnv);
   for (const name of options.env ?? []) {
     if (env[name] === undefined)
       throw new UsageError(`--env ${name}: no such variable is set. Export it, and give its name alone.`);
@@ -87,8 +94,10 @@ export async function fromShell(
   }
   // For the person's own notify command and MCP servers, which usually need a token.
   const allButKey = withoutSecrets(env, keys, Object.keys(env));
-  const warnings = missedByTools(env, passEnv).map(
-    (name) => `${name} holds a secret, so commands run without that setting. To allow it, give --env ${name}`,
+  const missed = missedByGit(env, passEnv);
+  const warnings = [...missed, ...Object.keys(addresses)].map(
+    (name) =>
+      `${name} holds a secret, so commands run without ${name in addresses ? 'its login' : 'that setting'}. To allow it, give --env ${name}`,
   );
   return {
     ...plainOf(values, 'task'),
@@ -97,7 +106,10 @@ export async function fromShell(
     notify: values.notify ? { command: values.notify, env: allButKey } : undefined,
     env: commandEnv,
     passEnv,
-    withheld: Object.keys(allButKey).filter((name) => !(name in commandEnv)),
+    withheld: Object.keys(allButKey).filter(
+      (name) =>
+        name in addresses || (/^GIT_CONFIG_(KEY|VALUE)_/.test(name) ? missed.includes(name) : !(name in commandEnv)),
+    ),
     policy: policyFor(options, values, { ...shell, config }, before?.policy),
     approval: { mode: values.approve, patterns: config.approve_patterns ?? [], repeats: values.approveRepeats },
     commands: { deny: config.deny_commands ?? [], allow: config.allow_commands ?? [] },
@@ -108,11 +120,12 @@ export async function fromShell(
 }
 
 /** The tools of MCP servers, and of a program that hosts the worker, are not known until the task runs. */
-async function checkToolNames(names: string[] | undefined, { env, home, workspace }: Shell): Promise<void> {
+async function checkToolNames(names: string[] | undefined, shell: Shell): Promise<void> {
+  const { home, workspace } = shell;
   if (!names || existsSync(join(home.engine, 'hosted.json'))) return;
   const { BUILT_IN_NAMES } = await import('../tools/registry.js');
   const { readActions } = await import('../tools/library/actions.js');
-  const known = [...BUILT_IN_NAMES, ...readActions(workspace, configFolder(env), () => {}).map(({ name }) => name)];
+  const known = [...BUILT_IN_NAMES, ...readActions(workspace, personalIn(shell), () => {}).map(({ name }) => name)];
   const unknown = names.find((name) => !known.includes(name) && !name.includes('__'));
   if (unknown) throw new UsageError(`There is no tool "${unknown}". The tools are: ${known.join(', ')}.`);
 }

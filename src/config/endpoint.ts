@@ -5,7 +5,7 @@
 import { APIS, defaultApi } from '../model/apis.js';
 import type { Endpoint } from '../protocol/conversation.js';
 import { UsageError } from '../protocol/errors.js';
-import { proxiesIn } from '../protocol/proxy.js';
+import { routeIn } from '../protocol/route.js';
 import { localEndpoint } from './local-model.js';
 import type { Env } from './paths.js';
 import type { NamesOf } from './settings.js';
@@ -155,7 +155,7 @@ export function resolveEndpoint(options: EndpointOptions, env: Env, config: User
     firstTokenTimeoutS: settings.first_token_timeout_s,
     stallTimeoutS: settings.stall_timeout_s,
     vision: settings.vision,
-    proxy: proxiesIn(env),
+    ...routeIn(env),
   };
   checkKey(endpoint, entry);
   checkMaker(endpoint, env);

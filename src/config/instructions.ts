@@ -14,6 +14,8 @@ export interface Reading {
   /** What a project's files may not lead to. */
   hidden?: string[];
   userHome?: string;
+  /** dogged's. */
+  home?: string;
 }
 
 function filesOf(folder: string): string[] {

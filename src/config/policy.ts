@@ -1,13 +1,16 @@
 /** A task's sandbox policy, from the person's flags, config file and environment. */
 import { createHash } from 'node:crypto';
+import { existsSync } from 'node:fs';
 import { homedir, userInfo } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { isWithin, realOrFuture, realOrNothing } from '../os/paths.js';
 import { UsageError } from '../protocol/errors.js';
 import type { Policy } from '../protocol/sandbox.js';
+import { redacted } from './logins.js';
 import { cacheFolder, configFolder, type Env, type Home, homePath } from './paths.js';
 import { repositoryOf } from './repository.js';
 import type { ResumeOptions, Values } from './task-options.js';
+import { movedIn, placesOf, settingsFiles } from './tool-homes.js';
 import type { UserConfig } from './user-config.js';
 
 /** In the user's home. Shells' own files are here because that is where people export their keys. */
@@ -16,9 +19,10 @@ const CREDENTIALS =
   .cargo/credentials .cargo/credentials.toml .gem/credentials .terraform.d/credentials.tfrc.json .vault-token .password-store
   .local/share/keyrings .cache/huggingface/token .mozilla .codex .claude .claude.json .env
   .bashrc .bash_profile .profile .zshrc .zshenv .zprofile .bash_history .zsh_history .python_history .node_repl_history
-  .local/share/fish`.split(/\s+/);
-const IN_CONFIG =
-  'gh hub glab-cli gcloud git/credentials op rclone temporalio fish google-chrome chromium containers'.split(' ');
+  .local/share/fish .local/share/uv/credentials .m2/settings-security.xml .ivy2/.credentials .sbt/.credentials
+  Library/Keychains Library/Cookies`.split(/\s+/);
+const IN_CONFIG = `gh hub glab-cli gcloud git/credentials op rclone temporalio fish google-chrome chromium containers
+  pypoetry/auth.toml composer/auth.json pnpm/auth.ini`.split(/\s+/);
 const OF_THE_SYSTEM = [
   '/etc/shadow',
   '/etc/gshadow',
@@ -47,6 +51,10 @@ function grants(flag: string, given: string[] | undefined, own: string[], userHo
     return real;
   });
 }
+
+/** One for each workspace, so that no project can spoil another's downloads. */
+export const sandboxCache = (env: Env, workspace: string): string =>
+  realOrFuture(join(cacheFolder(env), 'sandbox', createHash('sha256').update(workspace).digest('hex').slice(0, 16)));
 
 /** `before` is the policy of a task that is being resumed, to which flags add. The caller finds a sandbox. */
 export function policyFor(
@@ -81,16 +89,21 @@ export function policyFor(
   // ssh will not use the agent for a host that it cannot recognise.
   const knownHosts = sshAgent && realOrNothing(join(userHome, '.ssh/known_hosts'));
 
+  const moved = Object.fromEntries(Object.entries(movedIn(env)).map(([name, path]) => [name, realOrFuture(path)]));
+  const hide = (config.hide ?? []).map((path) => realOrFuture(resolve(userHome, path.replace(/^~\//, ''))));
+  const settings = [...new Set(settingsFiles(homes, env).map(realOrFuture))].filter(
+    (path) => !hide.some((hidden) => isWithin(hidden, path)),
+  );
   const secret = [
-    ...homes.flatMap((folder) =>
-      [...CREDENTIALS, ...IN_CONFIG.map((name) => `.config/${name}`)].map((name) => join(folder, name)),
+    ...[...CREDENTIALS, ...IN_CONFIG.map((name) => `.config/${name}`)].flatMap((usual) =>
+      placesOf(usual, homes, moved),
     ),
-    ...IN_CONFIG.map((name) => join(dirname(configFolder(env)), name)),
+    ...settings.filter((path) => existsSync(path) && redacted(path, []).hadLogins),
     ...OF_THE_SYSTEM,
     ...BY_VARIABLE.flatMap((name) => env[name]?.replace(/^unix:\/\//, '').split(':') ?? []).filter((path) =>
       path.startsWith('/'),
     ),
-    ...(config.hide ?? []).map((path) => resolve(userHome, path.replace(/^~\//, ''))),
+    ...hide,
   ]
     .map(realOrFuture)
     // People point a history file at /dev/null, and a runtime folder at /tmp.
@@ -102,7 +115,7 @@ export function policyFor(
   const needed = [
     userHome,
     '/etc/resolv.conf',
-    ...onPath.map((folder) => (/^\/(tmp|run)\/.+\/bin$/.test(folder) ? dirname(folder) : folder)),
+    ...onPath.map((folder) => (/^\/(tmp|run)\/.+\/\.?bin$/.test(folder) ? dirname(folder) : folder)),
   ];
   return {
     mode,
@@ -120,12 +133,11 @@ export function policyFor(
       /^\/(tmp|run|var\/tmp)\/./.test(path),
     ),
     userHome,
-    // One for each workspace, so that no project can spoil another's downloads.
-    cache:
-      before?.cache ??
-      realOrFuture(
-        join(cacheFolder(env), 'sandbox', createHash('sha256').update(workspace).digest('hex').slice(0, 16)),
-      ),
+    homes: [...new Set(homes)],
+    moved,
+    settingsFiles: settings,
+    cache: before?.cache ?? sandboxCache(env, workspace),
+    snapshotsLibrary: before ? before.snapshotsLibrary : true,
     // Kept from the start, before any command could have changed it.
     git: before ? before.git : repositoryOf(workspace),
   };

@@ -1,5 +1,6 @@
 /** Which environment variables commands may see. */
 import { SHORTEST_REAL_KEY } from '../text/strings.js';
+import { urlsWithoutLogins } from './logins.js';
 import type { Env } from './paths.js';
 
 const SECRET_NAME =
@@ -9,6 +10,7 @@ const HARMLESS_NAME = /^(GIT_CONFIG_KEY_\d+|SSH_AUTH_SOCK|(?:.*_)?(?:MONKEY|HOTK
 const SECRET_VALUE = [
   /-----BEGIN [A-Z ]*PRIVATE KEY/,
   /^(sk-|sk_live_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|hf_|npm_|pypi-|AIza)[\w-]{16,}$/,
+  /\bAuthorization: *(Basic|Bearer|token) \S/i,
   /^(AKIA|ASIA)[A-Z0-9]{16}$/,
   /^eyJ[\w-]+\.[\w-]+\.[\w-]+$/,
   /:\/\/[^\s/:@]*:[^\s/@]+@/,
@@ -53,11 +55,24 @@ function withWholeGitSettings(env: Record<string, string>): Record<string, strin
   ]);
 }
 
-/** Of those that `allowed` does not name, the secrets that tools read by themselves, so that no command would name them. */
-export function missedByTools(env: Env, allowed: string[]): string[] {
-  const isRead =
-    /^(GIT_CONFIG_(KEY_\d+|VALUE_\d+|PARAMETERS)|(HTTPS?|ALL)_PROXY|GOPROXY|(PIP|UV)_\w*INDEX(_URL)?|NPM_CONFIG_\w*REGISTRY)$/i;
+const ADDRESS =
+  /^((HTTPS?|ALL)_PROXY|GOPROXY|(PIP|UV)_\w*(INDEX(_URL)?|FIND_LINKS)|(NPM_CONFIG|YARN|COREPACK)_\w*REGISTRY(_SERVER)?|CARGO_REGISTRIES_\w+_INDEX)$/i;
+
+/** Mirrors and proxies less their logins. Withheld whole, they would send a tool to the public registry, or past the proxy. */
+export function addressesWithoutLogins(env: Env, allowed: string[]): Record<string, string> {
+  const bare = (value: string): string => urlsWithoutLogins(value).replace(/^[^\s/]+@/, '');
+  return Object.fromEntries(
+    Object.entries(env).flatMap(([name, value = '']) =>
+      ADDRESS.test(name) && !allowed.includes(name) && bare(value) !== value ? [[name, bare(value)]] : [],
+    ),
+  );
+}
+
+/** Of those that `allowed` does not name, git's settings that hold a secret. Git reads them itself, so no command would name them. */
+export function missedByGit(env: Env, allowed: string[]): string[] {
   return Object.entries(env).flatMap(([name, value = '']) =>
-    isRead.test(name) && looksSecret(name, value) && !allowed.includes(name) ? name : [],
+    /^GIT_CONFIG_(KEY_\d+|VALUE_\d+|PARAMETERS)$/.test(name) && looksSecret(name, value) && !allowed.includes(name)
+      ? name
+      : [],
   );
 }

@@ -4,10 +4,10 @@
  */
 import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, rmSync, statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Home } from '../config/paths.js';
-import { listFolder } from '../os/files.js';
+import { listFolder, removeTree } from '../os/files.js';
 import { takeLock } from '../os/lock.js';
 import { isAlive, type ProcessId, stopProcess } from '../os/process.js';
 import { messageOf } from '../protocol/errors.js';
@@ -130,7 +130,7 @@ export async function runKeeper(home: Home, signal: AbortSignal): Promise<void> 
     // A task may have been started just as we stopped.
   } while (wanted() && keeper.isNeeded());
   // Supervisors stop the commands of a task whose folder has gone.
-  if (isOrphan()) rmSync(home.path, { recursive: true, force: true, maxRetries: 5 });
+  if (isOrphan()) removeTree(home.path);
 }
 
 function report(records: EngineRecords, error: unknown): void {

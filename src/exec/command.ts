@@ -12,8 +12,8 @@ export interface Command {
   timeoutS?: number;
   /** With none, it runs with all the person's rights. */
   confinement?: Confinement;
-  /** What it may change, and the file in which to note when it ran. */
-  watched?: Pick<Confinement, 'workspace' | 'git' | 'allowWrite'> & { stretches: string };
+  /** What it may change, the file in which to note when it ran, and the home in which to mark actions that it wrote. */
+  watched?: Pick<Confinement, 'workspace' | 'git' | 'allowWrite'> & { stretches: string; home?: string };
 }
 
 export type End =

@@ -4,11 +4,78 @@
  */
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
-import { Socket } from 'node:net';
 import { join } from 'node:path';
+import { codeOf } from '../protocol/errors.js';
 
 /** How long output is awaited from background children after the command itself has exited. */
 const DRAIN_MS = 150;
+
+/** The longest that a quiet pipe goes unread. */
+const QUIET_MS = 25;
+/** A writer that has just filled the pipe will fill it again sooner than any timer fires. */
+const BUSY_MS = 2;
+const SMALLEST_PIPE = 4096;
+const READS_AT_A_TIME = 16;
+const buffer = Buffer.allocUnsafe(64 * 1024);
+
+/** Asks the pipe and never waits to be told, since on macOS the event loop hears neither of a named pipe's end nor of all its data. */
+class Reader {
+  readonly ended: Promise<void>;
+  isOpen = true;
+  private readonly fd: number;
+  private end = (): void => {};
+  private heardAt = performance.now();
+  private fullAt = -Infinity;
+  private cancel = (): void => {};
+
+  constructor(
+    path: string,
+    public onOutput: (chunk: Buffer) => void,
+  ) {
+    this.fd = fs.openSync(path, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);
+    this.ended = new Promise((resolve) => {
+      this.end = resolve;
+    });
+    this.lookIn(1);
+  }
+
+  look(): void {
+    this.cancel();
+    if (!this.isOpen) return;
+    let length: number | undefined;
+    for (let reads = 0; reads < READS_AT_A_TIME && (reads === 0 || length); reads++) {
+      length = this.read();
+      if (length) this.onOutput(Buffer.from(buffer.subarray(0, length)));
+      if (length) this.heardAt = performance.now();
+      if (length && length >= SMALLEST_PIPE) this.fullAt = this.heardAt;
+    }
+    if (length === 0) {
+      this.isOpen = false;
+      fs.closeSync(this.fd);
+      this.end();
+      return;
+    }
+    const now = performance.now();
+    this.lookIn(now - this.fullAt < BUSY_MS ? 0 : Math.min(QUIET_MS, 1 + (now - this.heardAt) / 4));
+  }
+
+  /** Nothing if the pipe is empty, and 0 at its end. */
+  private read(): number | undefined {
+    try {
+      return fs.readSync(this.fd, buffer);
+    } catch (error) {
+      return codeOf(error) === 'EAGAIN' ? undefined : 0;
+    }
+  }
+
+  private lookIn(ms: number): void {
+    const [soon, later] = ms === 0 ? [setImmediate(() => this.look())] : [undefined, setTimeout(() => this.look(), ms)];
+    this.cancel = () => {
+      clearImmediate(soon);
+      clearTimeout(later);
+    };
+  }
+}
 
 export class Pipes {
   private readonly free: string[] = [];
@@ -25,28 +92,25 @@ export class Pipes {
     onOutput: (chunk: Buffer) => void,
   ): Promise<{ value: Value; stillOpen: boolean }> {
     const path = this.free.pop() ?? this.make();
-    const reader = new Socket({
-      fd: fs.openSync(path, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK),
-      readable: true,
-      writable: false,
-    });
+    const reader = new Reader(path, onOutput);
     // Ours until the command has ended, or the pipe would seem to end before the command had opened it.
     const writer = fs.openSync(path, fs.constants.O_WRONLY);
-    const drained = new Promise((resolve) => reader.once('close', resolve));
-    reader.on('data', onOutput).on('error', () => {});
-    void drained.then(() => this.free.push(path));
-    const value = await use(path).finally(() => fs.closeSync(writer));
+    void reader.ended.then(() => this.free.push(path));
+    const value = await use(path).finally(() => {
+      fs.closeSync(writer);
+      reader.look();
+    });
 
     let patience: NodeJS.Timeout | undefined;
-    // The extra turn of the event loop reads what is already in the pipe, should the timer have fired late.
     const waited = new Promise((resolve) => {
-      patience = setTimeout(() => setImmediate(resolve), DRAIN_MS);
+      patience = setTimeout(resolve, DRAIN_MS);
     });
-    await Promise.race([drained, waited]);
+    await Promise.race([reader.ended, waited]);
     clearTimeout(patience);
+    reader.look();
     // The pipe stays open and is emptied, so that a background child is neither blocked nor killed by it.
-    reader.off('data', onOutput).resume();
-    return { value, stillOpen: !reader.destroyed };
+    reader.onOutput = () => {};
+    return { value, stillOpen: reader.isOpen };
   }
 
   remove(): void {

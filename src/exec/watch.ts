@@ -1,12 +1,14 @@
-/** What a supervisor keeps up while any of the task's processes runs: the note of when that was, and the git guard. */
+/** What a supervisor keeps up while any of the task's processes runs: the note of when that was, and the guards. */
 import { Stopwatch } from '../os/stretches.js';
 import { canOnlyRead } from '../protocol/sandbox.js';
 import { GitGuard } from '../workspace/git-guard/guard.js';
 import type { Command } from './command.js';
+import { LibraryWatch } from './library-watch.js';
 
 export class Watch {
   private stopwatch: Stopwatch | undefined;
   private guard: GitGuard | undefined;
+  private library: LibraryWatch | undefined;
   private guarded = '';
   private begun: Promise<void> | undefined;
   private isGuarding = false;
@@ -29,6 +31,10 @@ export class Watch {
     this.end();
     if (isNew)
       [this.guard, this.guarded] = [place ? new GitGuard(place, this.folder) : undefined, JSON.stringify(place)];
+    if (isNew)
+      this.library =
+        place && watched?.home ? new LibraryWatch({ ...place, home: watched.home }, this.folder) : undefined;
+    this.library?.begin();
     this.stopwatch = place && watched ? new Stopwatch(watched.stretches) : undefined;
     this.begun = Promise.resolve(this.guard?.begin()).then(
       () => {
@@ -44,7 +50,9 @@ export class Watch {
   }
 
   sweep(): void {
-    if (this.isGuarding) this.guard?.sweep();
+    if (!this.isGuarding) return;
+    this.guard?.sweep();
+    this.library?.sweep();
   }
 
   /** What the guard has undone since it was last asked. */

@@ -3,7 +3,7 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import type { TaskSettings } from '../config/task-settings.js';
-import { listFolder, lstatOrNothing, removeFile, replaceFile, syncFolder } from '../os/files.js';
+import { listFolder, lstatOrNothing, removeFile, removeTree, replaceFile, syncFolder } from '../os/files.js';
 import { codeOf, UsageError } from '../protocol/errors.js';
 import { type Entry, JOURNAL_VERSION } from '../protocol/journal.js';
 import { TaskId } from '../protocol/task.js';
@@ -81,7 +81,7 @@ export class TaskStore {
     fs.renameSync(folder.path, aside);
     removeFile(join(this.home.open, folder.id));
     this.listing.discard();
-    fs.rmSync(aside, { recursive: true, force: true, maxRetries: 3 });
+    removeTree(aside);
   }
 }
 

@@ -1,6 +1,7 @@
 /** Refusals that we can cure by asking differently. Each rule names what to remember; body.ts and the wires obey. */
 import { asNumber } from '../text/json.js';
 import { API_NAMES, APIS, apiNamed } from './apis.js';
+import { WIDE } from './narrow-schema.js';
 import { readOverflow } from './overflow.js';
 import { learn } from './quirks.js';
 import type { Refusal } from './refusal.js';
@@ -37,7 +38,16 @@ export function adjust(refused: Refused): Lesson | undefined {
   // Local servers answer 500 to a request that they dislike; any other passing fault is not about the request.
   if (verdict.kind === 'retry' && refusal.status !== 500) return undefined;
   const first: Rule[] = [switchApi, dropStaleReasoning, dropCacheMarks, goWithoutVision];
-  for (const rule of [...first, ...wire.rules, dropTool, dropImages, makeRoomForPrompt, changeCap, dropField]) {
+  for (const rule of [
+    ...first,
+    ...wire.rules,
+    narrowSchemas,
+    dropTool,
+    dropImages,
+    makeRoomForPrompt,
+    changeCap,
+    dropField,
+  ]) {
     const lesson = rule(refused);
     if (lesson && learn(quirks, lesson.quirks) !== quirks) return lesson;
   }
@@ -86,6 +96,12 @@ function dropImages({ refusal, newestImages }: Refused): Lesson | undefined {
   if (!/image/i.test(refusal.text) || !blamesRequest(refusal)) return undefined;
   const quirks = Object.fromEntries(newestImages.map((file) => [`dropImage:${file}`, true]));
   return { quirks, warning: 'An image is left out, because it was refused' };
+}
+
+function narrowSchemas({ refusal, body }: Refused): Lesson | undefined {
+  const isAboutTools =
+    /function_?declarations|\btools(?:\[|\.|\/)\d|schema/i.test(refusal.text) && blamesRequest(refusal);
+  return isAboutTools && WIDE.test(JSON.stringify(body.tools ?? '')) ? { quirks: { narrowSchemas: true } } : undefined;
 }
 
 function dropTool({ refusal: { text, status }, toolNames: offered }: Refused): Lesson | undefined {

@@ -3,6 +3,7 @@
 import { asNumber, type Fields, wellFormed } from '../text/json.js';
 import type { ApiName } from './apis.js';
 import { History, type RequestWithHistory } from './history.js';
+import { narrowSchema } from './narrow-schema.js';
 import type { Known } from './quirks.js';
 import type { ModelRequest } from './types.js';
 import type { Sent, Wire } from './wire/wire.js';
@@ -19,7 +20,9 @@ export function buildBody(
   const { endpoint, history = new History() } = request;
   const { system, tools, custom } = wellFormed({
     system: request.system,
-    tools: request.tools.filter((tool) => !quirks[`dropTool:${tool.name}`]),
+    tools: request.tools
+      .filter((tool) => !quirks[`dropTool:${tool.name}`])
+      .map((tool) => (quirks.narrowSchemas ? { ...tool, parameters: narrowSchema(tool.parameters) } : tool)),
     custom: endpoint.body ?? {},
   }) as Pick<ModelRequest, 'system' | 'tools'> & { custom: Fields };
   const toolNames = tools.map(({ name }) => name);

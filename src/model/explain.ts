@@ -20,7 +20,7 @@ function adviceFor(endpoint: Endpoint): Record<Topic, string> {
   const url = urlSetting(endpoint);
   const key = endpoint.keySetting ?? 'OPENAI_API_KEY';
   return {
-    unreachable: `Check that the server is running, and ${url}.`,
+    unreachable: `Check that the server is running, and ${url}${endpoint.proxy?.https || endpoint.proxy?.http ? ', and the proxy' : ''}.`,
     auth: `Set ${key} to a key that this endpoint accepts.`,
     quota: `Add credit or quota to the account, or set ${key} to another key.`,
     unknown_model: `Set ${endpoint.name ? url : 'MODEL_ID or --model'} to a model that this endpoint serves.`,
@@ -30,10 +30,22 @@ function adviceFor(endpoint: Endpoint): Record<Topic, string> {
   };
 }
 
-/** Bad requests for which there is something better to say. */
-const PARTICULAR_ADVICE: [pattern: RegExp, advice: string][] = [
-  [NO_TOOLS, 'Use a model and server setting that calls tools, or --mode codeact, which needs none.'],
+/** Failures for which there is something better to say. */
+const PARTICULAR_ADVICE: [topic: Topic, pattern: RegExp, advice: string][] = [
   [
+    'unreachable',
+    /altnames|has expired|not yet valid/i,
+    "The server's certificate is not valid for that name, or for today.",
+  ],
+  [
+    'unreachable',
+    /certificate/i,
+    'Its certificate is not trusted. Set NODE_EXTRA_CA_CERTS to the PEM file of its authority, then resume the task.',
+  ],
+  ['unreachable', /proxy/i, 'Check HTTPS_PROXY and NO_PROXY, then resume the task.'],
+  ['bad_request', NO_TOOLS, 'Use a model and server setting that calls tools, or --mode codeact, which needs none.'],
+  [
+    'bad_request',
     FILTERED,
     "The provider's content filter refused the request. Change its policy, or the model with MODEL_ID or --model.",
   ],
@@ -44,8 +56,8 @@ export function explain(verdict: FailureClass, endpoint: Endpoint, what: string,
   const host = (URL.canParse(endpoint.baseUrl) && new URL(endpoint.baseUrl).host) || 'The endpoint';
   const words = quote(said, endpoint);
   const topic = 'reason' in verdict ? verdict.reason : verdict.kind === 'unreachable' && verdict.kind;
-  const particular = topic === 'bad_request' ? PARTICULAR_ADVICE.find(([pattern]) => pattern.test(said)) : undefined;
-  const advice = particular?.[1] ?? (topic && adviceFor(endpoint)[topic]);
+  const particular = PARTICULAR_ADVICE.find(([about, pattern]) => about === topic && pattern.test(said));
+  const advice = particular?.[2] ?? (topic && adviceFor(endpoint)[topic]);
   return { ...verdict, message: `${host} ${what}${words ? `: ${words}` : '.'}${advice ? `\n${advice}` : ''}` };
 }
 

@@ -6,9 +6,10 @@ import { pipeline, type Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import getStream from 'get-stream';
 import { request } from 'undici';
+import { poolFor } from '../os/connections.js';
 import type { Endpoint, Failure } from '../protocol/conversation.js';
+import type { Route } from '../protocol/route.js';
 import { asString } from '../text/json.js';
-import { poolFor } from './connections.js';
 import { explain } from './explain.js';
 import { type Refusal, readRefusal } from './refusal.js';
 
@@ -81,18 +82,18 @@ export function clientOptions(endpoint: Endpoint, ambientHeaders = ''): ClientOp
     // Retries must survive a crash, and time-outs must ignore pings, so both are ours.
     maxRetries: 0,
     timeout: NEVER_MS,
-    fetch: (url, init = {}) => transport(new URL(String(url)), init, endpoint.proxy),
+    fetch: (url, init = {}) => transport(new URL(String(url)), init, endpoint),
   };
 }
 
 /** Redirects are followed only within the origin, so that the key goes nowhere else. */
-async function transport(url: URL, init: RequestInit, proxy: Endpoint['proxy'], hops = 0): Promise<Response> {
+async function transport(url: URL, init: RequestInit, route: Route, hops = 0): Promise<Response> {
   const answer = await request(url, {
     method: init.method as 'GET' | 'POST',
     headers: Object.fromEntries(new Headers(init.headers)),
     body: init.body as string | undefined,
     signal: init.signal,
-    dispatcher: poolFor(url, proxy),
+    dispatcher: poolFor(url, route),
   });
   const status = answer.statusCode;
   const get = (name: string): string | null => answer.headers[name]?.toString() ?? null;
@@ -100,7 +101,7 @@ async function transport(url: URL, init: RequestInit, proxy: Endpoint['proxy'], 
   const next = location && status >= 307 ? new URL(location, url) : undefined;
   if (next?.origin === url.origin && hops < MAX_REDIRECTS) {
     await answer.body.dump();
-    return transport(next, init, proxy, hops + 1);
+    return transport(next, init, route, hops + 1);
   }
   // A gateway may compress although it was asked not to.
   const body = get('content-encoding') === 'gzip' ? pipeline(answer.body, createGunzip(), () => {}) : answer.body;

@@ -9,6 +9,8 @@ export type QuirkName =
   /** Every past reply must carry this field, even one that came without it. */
   | `fill:${string}`
   | `dropTool:${string}`
+  /** Only a part of JSON Schema is taken. */
+  | 'narrowSchemas'
   | `dropImage:${string}`
   | 'noVision'
   /** A tool's result takes only text, so its images follow in a message. */

@@ -1,5 +1,6 @@
 /** Small files that are either whole or absent, whenever the process dies. */
 
+import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { dirname } from 'node:path';
 import { codeOf } from '../protocol/errors.js';
@@ -43,6 +44,16 @@ export function createFile(path: string, content: string): boolean {
 
 export function removeFile(path: string): void {
   unlessMissing(() => fs.unlinkSync(path));
+}
+
+/** Removes a folder whatever the modes in it: Go makes its cache read-only. */
+export function removeTree(path: string): void {
+  try {
+    fs.rmSync(path, { recursive: true, force: true });
+  } catch {
+    spawnSync('chmod', ['-R', 'u+rwx', path]);
+    fs.rmSync(path, { recursive: true, force: true, maxRetries: 5 });
+  }
 }
 
 export function unlessMissing<Value>(read: () => Value): Value | undefined {

@@ -1,14 +1,18 @@
 /** The workspace of a pool's task: a fresh clone, made outside the sandbox with the worker's own git credentials. */
 import fs from 'node:fs';
-import { dirname } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import type { Env } from '../config/paths.js';
 import { isWithin, realOrNothing } from '../os/paths.js';
 import { UsageError } from '../protocol/errors.js';
 import { oneLine } from '../text/strings.js';
+import { theirGit } from '../workspace/git.js';
+import { submodulesOf } from '../workspace/submodules.js';
 
 const TRIES = 3;
+/** A repository may name itself. */
+const DEEPEST_SUBMODULE = 8;
 const LIMIT_MS = 3600_000;
 const PASSING =
   /resolve host|timed out|connection (reset|refused|closed)|couldn't connect|failed to connect|early EOF|RPC failed|error: (5\d\d|429)/i;
@@ -38,17 +42,39 @@ async function git(args: string[], env: Env, signal: AbortSignal): Promise<strin
   return failed ? oneLine(stderr || shortMessage || 'git failed', 400) : undefined;
 }
 
-function refuseIfHidden({ repo, hidden }: Source): void {
+function isHidden({ repo, hidden }: Source): boolean {
   const path = /^file:/i.test(repo) ? decodeURIComponent(repo.replace(/^file:\/\/[^/]*/i, '')) : repo;
   // Git tries these too.
   const places = path.startsWith('/') ? [path, `${path}.git`].flatMap((each) => realOrNothing(each) ?? []) : [];
-  if (places.some((place) => hidden.some((folder) => isWithin(folder, place))))
-    throw new UsageError(`${repo} is hidden from this worker's tasks.`);
+  return places.some((place) => hidden.some((folder) => isWithin(folder, place)));
 }
 
-export async function clone(source: Source, path: string, env: Env, signal: AbortSignal): Promise<void> {
+/** A level at a time, so that each address is looked at before it is used. Gives a warning for each that stays empty. */
+async function addSubmodules(
+  folder: string,
+  hidden: string[],
+  env: Env,
+  signal: AbortSignal,
+  depth = 0,
+): Promise<string[]> {
+  if (!fs.existsSync(join(folder, '.gitmodules')) || depth > DEEPEST_SUBMODULE) return [];
+  await git(['-C', folder, 'submodule', '--quiet', 'init'], env, signal);
+  const warnings: string[] = [];
+  for (const { name, path } of await submodulesOf(folder, env)) {
+    const { said: url } = await theirGit(folder, env, 'config', `submodule.${name}.url`);
+    const failure = isHidden({ repo: url.includes(':') ? url : resolve(folder, url), hidden })
+      ? "it is hidden from this worker's tasks"
+      : await git(['-C', folder, 'submodule', '--quiet', 'update', '--', path], env, signal);
+    if (failure) warnings.push(`The submodule ${oneLine(path, 200)} is empty: ${failure}`);
+    else warnings.push(...(await addSubmodules(join(folder, path), hidden, env, signal, depth + 1)));
+  }
+  return warnings;
+}
+
+/** Gives its warnings. */
+export async function clone(source: Source, path: string, env: Env, signal: AbortSignal): Promise<string[]> {
   const { repo, ref } = source;
-  refuseIfHidden(source);
+  if (isHidden(source)) throw new UsageError(`${repo} is hidden from this worker's tasks.`);
   fs.mkdirSync(dirname(path), { recursive: true });
   // A git that a dead worker started may still be writing to its own.
   const draft = fs.mkdtempSync(`${dirname(path)}/.new-`);
@@ -68,8 +94,10 @@ export async function clone(source: Source, path: string, env: Env, signal: Abor
       ((await inside('fetch', '--quiet', '--', 'origin', ref)) ??
         (await inside('checkout', '--quiet', 'FETCH_HEAD', '--')));
     if (failure) throw new UsageError(`${repo} has no ${ref}: ${failure}`);
+    const warnings = await addSubmodules(draft, source.hidden, env, signal);
     fs.rmSync(path, { recursive: true, force: true });
     fs.renameSync(draft, path);
+    return warnings;
   } finally {
     fs.rmSync(draft, { recursive: true, force: true });
   }

@@ -35,8 +35,8 @@ export class PoolSettings {
     const { repo, ref } = sent;
     const { work, bounds } = split(sent);
     const workspace = join(home.clones, id);
-    const { policy, env: commandEnv } = await this.sample();
-    await clone({ repo, ref, hidden: [...policy.own, ...policy.secret] }, workspace, { ...env, ...commandEnv }, signal);
+    const { policy } = await this.sample();
+    const warnings = await clone({ repo, ref, hidden: [...policy.own, ...policy.secret] }, workspace, env, signal);
     try {
       const outside = (path: string): boolean =>
         !isWithin(workspace, realOrFuture(join(workspace, path))) || path.startsWith('/');
@@ -46,6 +46,7 @@ export class PoolSettings {
       if (Object.keys(settings.protect).some(outside)) throw escapes();
       return await this.link.equip({
         ...tightened(settings, bounds),
+        warnings: [...settings.warnings, ...warnings],
         pool: { name: request.pool, repo, ref, run, bounds },
       });
     } catch (error) {

@@ -111,6 +111,8 @@ export const Endpoint = z.object({
   firstTokenTimeoutS: z.number().optional(),
   stallTimeoutS: z.number().optional(),
   proxy: z.object({ http: z.string().optional(), https: z.string().optional(), no: z.string().optional() }).optional(),
+  /** `authorities` are files and folders of certificates to trust, beside Node's own. */
+  tls: z.object({ authorities: z.array(z.string()).optional(), insecure: z.boolean().optional() }).optional(),
 });
 export type Endpoint = z.infer<typeof Endpoint>;
 

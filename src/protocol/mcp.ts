@@ -3,6 +3,18 @@ import { ToolSpec } from './conversation.js';
 
 const Strings = z.record(z.string(), z.string());
 
+export const RemoteTransport = z.object({
+  type: z.enum(['http', 'sse']),
+  url: z.string(),
+  headers: Strings,
+  /** For a server that registers no client by itself. */
+  oauth: z
+    .object({ clientId: z.string(), clientSecret: z.string(), scope: z.string(), callbackPort: z.number() })
+    .partial()
+    .optional(),
+});
+export type RemoteTransport = z.infer<typeof RemoteTransport>;
+
 /** With its variables filled in, so it may hold secrets. */
 export const McpServer = z.object({
   name: z.string(),
@@ -14,7 +26,7 @@ export const McpServer = z.object({
       env: Strings,
       cwd: z.string(),
     }),
-    z.object({ type: z.enum(['http', 'sse']), url: z.string(), headers: Strings }),
+    RemoteTransport,
   ]),
   startupTimeoutS: z.number(),
   callTimeoutS: z.number(),

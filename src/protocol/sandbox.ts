@@ -18,12 +18,21 @@ export const Policy = z.object({
   sshAgent: z.string().optional(),
   /** Credentials, which a grant can uncover. */
   secret: z.array(z.string()),
-  /** dogged's home and config, which nothing uncovers. */
+  /** dogged's home, then its config, which nothing uncovers. */
   own: z.array(z.string()),
   /** Under /tmp or /run, which the sandbox replaces, but needed by ordinary work: folders on PATH, the user's home. */
   kept: z.array(z.string()),
   userHome: z.string(),
+  /** That one, and the home of the user's account if it is another. Java goes by the account. */
+  homes: z.array(z.string()).optional(),
+  /** Tools' folders that variables have moved, by variable. */
+  moved: z.record(z.string(), z.string()).optional(),
+  /** Tools' settings, which commands get without the logins in them. */
+  settingsFiles: z.array(z.string()).optional(),
+  /** The workspace's downloads, where the home can have no layer. */
   cache: z.string(),
+  /** Snapshots hold `.dogged`. Those of a task that began without it go on without. */
+  snapshotsLibrary: z.boolean().optional(),
   /** The repository that holds the workspace. A linked worktree's own `folder` is inside the `common` one. */
   git: z.object({ root: z.string(), folder: z.string(), common: z.string() }).optional(),
 });
@@ -31,12 +40,19 @@ export type Policy = z.infer<typeof Policy>;
 
 export const canOnlyRead = ({ mode, allowWrite }: Policy): boolean => mode === 'read-only' && allowWrite.length === 0;
 
+/** The lasting home, of which an ephemeral one is a part. */
+export const homeOf = ({ own: [home = ''] }: Policy): string => home;
+
 /** A policy, applied to one task. */
 export interface Confinement extends Policy {
   bwrap: string;
   workspace: string;
   /** Further paths that commands may read, such as the user's skills. */
   readable: string[];
+  /** Variables that commands get although they look like secrets. */
+  passEnv?: string[];
+  /** How commands get a home that they can write. With none, they do not. */
+  home?: 'layered' | 'linked';
 }
 
 export const Approval = z.object({

@@ -39,6 +39,11 @@ export function imageLabel({ name, width, height }: { name: string; width: numbe
   return `[Image: ${name}, ${width}×${height}]`;
 }
 
+/** As one word of a shell command. */
+export function shellWord(word: string): string {
+  return /^[\w./@+,=:-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}
+
 /** Shorter keys are placeholders for local servers, and ordinary words. */
 export const SHORTEST_REAL_KEY = 12;
 export const KEY_REMOVED = '[key removed]';

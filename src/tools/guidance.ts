@@ -1,4 +1,5 @@
 /** What an action brings into force: the instructions of a folder that it reaches, or a skill that it reads. */
+
 import { dirname, join, relative, resolve } from 'node:path';
 import { instructionsIn, type Reading } from '../config/instructions.js';
 import { projectFolders, readWithin } from '../config/project.js';
@@ -7,6 +8,7 @@ import type { StoredTask } from '../journal/task.js';
 import { lstatOrNothing } from '../os/files.js';
 import { isWithin, realOrNothing } from '../os/paths.js';
 import type { Instruction } from '../protocol/journal.js';
+import { homeOf } from '../protocol/sandbox.js';
 import { asFields } from '../text/json.js';
 import { clip } from '../text/strings.js';
 
@@ -18,7 +20,7 @@ const FOREIGN = /^(\.git|\.dogged|node_modules|vendor|site-packages)$/;
 export function readingFor({ policy, pool, workspace }: TaskSettings, warn: Reading['warn']): Reading {
   // A pool's clone is inside the home, and nothing outside the project is read in any case.
   const hidden = [...policy.own, ...policy.secret].filter((folder) => !pool || !isWithin(folder, workspace));
-  return { warn, hidden, userHome: policy.userHome };
+  return { warn, hidden, userHome: policy.userHome, home: homeOf(policy) };
 }
 
 /** A file tool's path, or whatever in a script could be one. */

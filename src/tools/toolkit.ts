@@ -1,13 +1,17 @@
 /** What one task's tools work with, and the tools that it is offered. */
 
 import { dirname, join } from 'node:path';
+import { howToAllow } from '../config/allowing.js';
 import type { TaskSettings } from '../config/task-settings.js';
 import { Commands } from '../exec/commands.js';
 import { MARK, markOf } from '../exec/family.js';
+import { confinementOf, viewOf } from '../exec/sandbox/backends.js';
+import { each } from '../exec/sandbox/rules.js';
 import type { StoredTask } from '../journal/task.js';
 import { isWithin } from '../os/paths.js';
 import type { ToolSpec } from '../protocol/conversation.js';
 import type { Prompt } from '../protocol/prompt.js';
+import { homeOf } from '../protocol/sandbox.js';
 import { TaskSnapshots } from '../workspace/task-snapshots.js';
 import { codeBlock } from './codeact/tool.js';
 import { Workspace } from './files/workspace.js';
@@ -40,6 +44,8 @@ export class Toolkit {
     this.mcp = new McpServers(() => ({
       servers: task.settings.mcp,
       env: { ...task.settings.env, [MARK]: markOf(task.folder.path, 'mcp') },
+      home: homeOf(task.settings.policy),
+      route: task.settings.endpoint,
     }));
   }
 
@@ -67,7 +73,8 @@ export class Toolkit {
 
   /** The worker is outside the sandbox, so its file tools apply the same policy themselves. */
   get workspace(): Workspace {
-    const { workspace, policy } = this.task.settings;
+    const { settings, folder } = this.task;
+    const { workspace, policy } = settings;
     const confined = policy.mode !== 'off';
     return new Workspace(workspace, {
       readOnly: policy.mode === 'read-only',
@@ -76,11 +83,21 @@ export class Toolkit {
       hidden: [...policy.own, ...(confined ? policy.secret : [])],
       frozen: confined ? [join(workspace, '.dogged')] : [],
       freezeGit: confined,
+      view: () => {
+        const confinement = confinementOf(settings, this.skillFolders);
+        return confinement
+          ? viewOf(confinement, folder.path)
+          : [...each(['/'], 'read'), ...each(policy.secret, 'hidden')];
+      },
+      // No grant opens dogged's own folders.
+      howToAllow: (flags) =>
+        policy.own.some((own) => isWithin(own, flags[1] ?? '')) ? '' : howToAllow(settings, flags),
     });
   }
 
   get shell(): Shell {
     return new Shell(this.commands, this.workspace, this.task.settings, {
+      taskFolder: this.task.folder.path,
       readable: this.skillFolders,
       snapshots: this.snapshots,
       warn: (message) => this.task.warn(message),

@@ -1,8 +1,9 @@
-/** Running git: on a store of ours, with none of the person's settings, or on their workspace, which it only reads. */
+/** Running git: on a store of ours, with none of the person's settings, on their workspace, which it only reads, or as they would. */
 
 import { execFile } from 'node:child_process';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
+import type { Env } from '../config/paths.js';
 import { backendOf } from '../exec/sandbox/backends.js';
 import { DoggedError } from '../protocol/errors.js';
 import { oneLine } from '../text/strings.js';
@@ -50,7 +51,7 @@ export function gitInWorkspace(
   { cwd = place.workspace, alone, ...call }: GitCall & { cwd?: string; alone?: boolean } = {},
 ): Promise<Buffer> {
   const { confinement, workspace, taskFolder } = place;
-  const shared = { name: 'store', path: place.store, access: 'read' } as const;
+  const shared = { name: 'store', path: place.store };
   const store = confinement ? backendOf(confinement).inside(shared) : place.store;
   const ours = alone && { GIT_DIR: store, GIT_WORK_TREE: workspace, GIT_INDEX_FILE: `${store}/none`, ...NO_SETTINGS };
   const { PATH, HOME, XDG_CONFIG_HOME } = place.env;
@@ -61,4 +62,19 @@ export function gitInWorkspace(
   const git = ['git', '-c', 'core.fsmonitor=false', '-c', 'safe.directory=*', '-C', cwd, ...args];
   const env = { PATH, HOME, XDG_CONFIG_HOME, GIT_OPTIONAL_LOCKS: '0', ...ours };
   return run([...(sandbox ?? []), ...git], args[0] ?? '', { ...call, env });
+}
+
+/** On the person's repository, with their settings and outside any sandbox. */
+export async function theirGit(
+  repository: string,
+  env: Env,
+  ...args: string[]
+): Promise<{ said: string; failure?: string }> {
+  const options = { env, extendEnv: false, reject: false, stdin: 'ignore' } as const;
+  const { execa } = await import('execa');
+  const { failed, stdout = '', stderr, code } = await execa('git', ['-C', repository, ...args], options);
+  return {
+    said: stdout,
+    failure: failed ? oneLine(stderr?.split('\n').at(-1) || code || 'it failed', 300) : undefined,
+  };
 }

@@ -60,9 +60,8 @@ export function sharedStoresOf(taskFolder: string): string {
 
 export function placeOf(settings: TaskSettings, taskFolder: string): Place {
   const { workspace, policy, env } = settings;
-  // In the sandbox only the person can change `.dogged`.
-  const frozen = policy.mode === 'off' ? [] : [join(workspace, '.dogged')];
-  const inside = [...policy.secret, ...policy.own, ...frozen].filter((path) => isWithin(workspace, path));
+  const left = policy.mode === 'off' || policy.snapshotsLibrary ? [] : [join(workspace, '.dogged')];
+  const inside = [...policy.secret, ...policy.own, ...left].filter((path) => isWithin(workspace, path));
   return {
     workspace,
     repository: policy.git,

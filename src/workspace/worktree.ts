@@ -1,22 +1,14 @@
 /** A git worktree and a branch of a task's own, so that several tasks can work on one repository. */
 import { existsSync, mkdirSync, realpathSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import { execa } from 'execa';
 import { type Env, TASKS_IN_WORKSPACE } from '../config/paths.js';
 import type { TaskSettings } from '../config/task-settings.js';
 import { UsageError } from '../protocol/errors.js';
 import { oneLine } from '../text/strings.js';
+import { theirGit as git } from './git.js';
+import { addSubmodules, submodulesHoldWork } from './submodules.js';
 
 type Worktree = NonNullable<TaskSettings['worktree']>;
-
-async function git(repository: string, env: Env, ...args: string[]): Promise<{ said: string; failure?: string }> {
-  const options = { env, extendEnv: false, reject: false, stdin: 'ignore' } as const;
-  const { failed, stdout = '', stderr, code } = await execa('git', ['-C', repository, ...args], options);
-  return {
-    said: stdout,
-    failure: failed ? oneLine(stderr?.split('\n').at(-1) || code || 'it failed', 300) : undefined,
-  };
-}
 
 /** Checks out HEAD at `path`. The workspace is the same folder of it as the person was in. */
 export async function addWorktree(
@@ -35,6 +27,7 @@ export async function addWorktree(
   mkdirSync(inside, { recursive: true });
   const dirty = (await git(repository, env, '--no-optional-locks', 'status', '--porcelain')).said !== '';
   const warnings = dirty ? [`The worktree starts from HEAD, without the uncommitted changes in ${repository}.`] : [];
+  warnings.push(...(await addSubmodules(repository, realpathSync(path), env)));
   return { worktree: { repository, path: realpathSync(path), branch }, workspace: inside, warnings };
 }
 
@@ -60,10 +53,18 @@ export async function removeWorktree(worktree: Worktree, env: Env): Promise<stri
   const status = await git(path, env, 'status', '--porcelain', '-z', '-unormal', '--ignored=matching');
   const only = status.said.split('\0').filter((line) => line && !line.includes(`${TASKS_IN_WORKSPACE}/`));
   const branches = status.failure ? [] : await keepCommits(worktree, env);
-  if (only.length === 0 && branches && (!status.failure || !existsSync(path)))
-    await git(repository, env, 'worktree', 'remove', path);
+  // Git refuses any worktree that has submodules, whatever they hold.
+  const force = existsSync(join(path, '.gitmodules')) ? ['--force'] : [];
+  const isHeld = force.length > 0 && (await submodulesHoldWork(repository, path, env));
+  if (only.length === 0 && branches && !isHeld && (!status.failure || !existsSync(path)))
+    await git(repository, env, 'worktree', 'remove', ...force, path);
   const ignored = only.every((line) => line.startsWith('!!')) && only.map((line) => line.slice(3)).join(', ');
-  const work = ignored ? `worktree, for its ignored files (${oneLine(ignored, 100)}):` : 'uncommitted work in';
+  const work =
+    isHeld && only.length === 0
+      ? 'worktree, for work that only its submodules hold:'
+      : ignored
+        ? `worktree, for its ignored files (${oneLine(ignored, 100)}):`
+        : 'uncommitted work in';
   const also = [
     ...(branches ?? []).map((name) => `the branch ${name}, for commits that no branch had`),
     ...(existsSync(path) ? [`the ${work} ${path}`] : []),
@@ -73,6 +74,6 @@ export async function removeWorktree(worktree: Worktree, env: Env): Promise<stri
 
 /** For one that no task has used. */
 export async function discardWorktree({ repository, path, branch }: Worktree, env: Env): Promise<void> {
-  await git(repository, env, 'worktree', 'remove', path);
+  await git(repository, env, 'worktree', 'remove', '--force', path);
   await git(repository, env, 'branch', '-d', branch);
 }

@@ -95,7 +95,7 @@ test('nothing waits for a person', async () => {
   expect(said).toEqual([
     '(no output)\n[exit code 0]',
     expect.stringContaining('EOFError'),
-    expect.stringContaining('-m or -F'),
+    expect.stringContaining('empty commit message'),
     expect.stringContaining('[exit code 1]'),
   ]);
 });
@@ -169,12 +169,12 @@ test("the key is in the task's owner-only settings and nowhere else, even if a c
   for (const { pid } of machine.processes()) expect(fs.readFileSync(`/proc/${pid}/environ`, 'utf8')).not.toContain(KEY);
 });
 
-test('file tools stay in the workspace', async () => {
+test('file tools write only in the workspace', async () => {
   const task = await machine.task([
     bash('ln -s .. up'),
     calls(
       ['write', { path: 'up/escaped', content: '' }],
-      ['read', { path: '/etc/hostname' }],
+      ['write', { path: '/etc/hostname', content: '' }],
       ['write', { path: 'a/b/c', content: 'x' }],
     ),
     'Done.',

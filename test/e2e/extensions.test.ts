@@ -74,8 +74,8 @@ test('odd names and schemas are made acceptable, and a server that is down, slow
       parameters: {
         type: 'object',
         properties: {
-          ids: { type: 'array', items: { type: 'string' } },
-          rows: { type: 'array', items: { type: 'string' } },
+          ids: { type: 'array', items: { anyOf: expect.arrayContaining([{ type: 'string' }, { type: 'number' }]) } },
+          rows: { anyOf: [{ type: 'array', items: { type: 'string' } }, { type: 'null' }] },
         },
       },
     },

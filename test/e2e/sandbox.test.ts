@@ -4,8 +4,9 @@ import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { CLI, eventually, GATED, KEY, ROOT, type TestTask } from '../support/machine.js';
+import { eventually, GATED, KEY, type TestTask } from '../support/machine.js';
 import { ownMachine, sharedMachine } from '../support/machines.js';
+import { becomeOrdinary } from '../support/ordinary-user.js';
 import { bash, type Call, call, calls, gate } from '../support/scripted-model.js';
 import { inTerminal } from '../support/terminal.js';
 
@@ -19,6 +20,7 @@ for (const path of ['.ssh/id_ed25519', '.aws/credentials', '.netrc', '.bashrc'])
 machine.write(join(home, '.npmrc'), 'fund=false\n//registry.example.com/:_authToken=DUMMY-SECRET\n');
 machine.config('config.yaml', '# DUMMY-SECRET\n');
 fs.symlinkSync('/dev/null', join(home, '.bash_history'));
+fs.mkdirSync(join(home, 'project'));
 
 /** Runs each call in a turn of its own, and gives what the model was told. */
 async function said(steps: Call[], flags: string[] = [], prepare = async (_task: TestTask) => {}, env = {}) {
@@ -50,7 +52,7 @@ const connect = (where: string): Call => [
 ];
 
 describe('by default', () => {
-  test('only the workspace, a private /tmp and a cache can be written, and secrets and other processes are hidden', async () => {
+  test('only the workspace, a private /tmp and a layer over the home can be written, and secrets and other processes are hidden', async () => {
     const [agent, docker] = [join(home, 'agent.sock'), join(home, 'some-daemon.sock')];
     await Promise.all([listen(agent), listen(docker)]);
     const { task, results, warnings } = await said(
@@ -58,8 +60,8 @@ describe('by default', () => {
         sh(
           'echo a > here && echo b > /tmp/private-to-the-task && echo c > "$XDG_CACHE_HOME/x" && echo > /dev/null && echo written',
         ),
-        sh('cat /tmp/private-to-the-task; touch ~/outside'),
-        sh('touch .dogged/actions; mv .dogged gone'),
+        sh('cat /tmp/private-to-the-task; touch ~/project/outside'),
+        sh('echo x > ~/outside'),
         sh('cat ~/.ssh/id_ed25519'),
         sh(
           `umount ~/.ssh; cat ~/.aws/* ~/.netrc ~/.bashrc ~/.npmrc ~/.config/dogged/* ${machine.home}/tasks/*/settings.json /proc/*/environ | tr '\\0' '\\n' | grep -E 'SECRET|sk-|fund'`,
@@ -80,8 +82,8 @@ describe('by default', () => {
     );
     expect(results).toEqual([
       'written\n[exit code 0]',
-      expect.stringMatching(new RegExp(`^b\n.*Read-only file system.*--allow-write ${home}/outside`, 's')),
-      expect.stringMatching(/Read-only file system.*busy/s),
+      expect.stringMatching(new RegExp(`^b\n.*Read-only file system.*--allow-write ${home}/project$`, 's')),
+      expect.stringContaining('a layer that only this task sees'),
       expect.stringContaining(`--allow-read ${home}/.ssh`),
       expect.stringMatching(/^(?!.*(DUMMY-SECRET|sk-dummy)).*fund=false/s),
       expect.stringMatching(/No such process\n0\n/),
@@ -104,7 +106,7 @@ describe('by default', () => {
   });
 
   test('python, actions, observers and checks are confined too', async () => {
-    const isConfined = (name: string) => `touch ~/${name} 2>&1 | grep -q Read-only`;
+    const isConfined = (name: string) => `touch ~/project/${name} 2>&1 | grep -q Read-only`;
     const task = await machine.task(
       [calls(['python', { code: `import os; exit(os.system("${isConfined('a')}"))` }], ['act', {}]), 'Done.'],
       {
@@ -313,44 +315,11 @@ with zipfile.ZipFile("/tmp/tiny-1-py3-none-any.whl", "w") as z:
     ),
     'Done.',
   ]);
-  // Root becomes an ordinary user, with copies of the programs that it could not reach. An ordinary user stays one.
-  const other = who === 'another user' && process.getuid?.() === 0;
-  let argv = [process.execPath, CLI];
-  if (other) {
-    const copy = join(own.folder, 'copy');
-    fs.mkdirSync(copy);
-    const link = (from: string, to: string) =>
-      execa('sh', ['-c', 'cp -al "$0" "$1" || cp -a "$0" "$1"', fs.realpathSync(from), join(copy, to)]);
-    await execa('chown', ['-R', '65534:65534', own.folder]);
-    const prefix = (program = '') => join(fs.realpathSync(program), '../..');
-    const bwrap = fs.realpathSync(own.env.DOGGED_BWRAP_BIN as string);
-    await Promise.all([
-      ...['dist', 'node_modules', 'package.json'].map((name) => link(join(ROOT, name), name)),
-      link(own.env.DOGGED_TEMPORAL_BIN as string, 'temporal'),
-    ]);
-    if (!bwrap.startsWith('/usr/')) await link(prefix(bwrap), 'bwrap');
-    const programs = {
-      DOGGED_TEMPORAL_BIN: join(copy, 'temporal'),
-      DOGGED_BWRAP_BIN: bwrap.startsWith('/usr/') ? bwrap : join(copy, 'bwrap/bin/bwrap'),
-    };
-    Object.assign(own.env, programs, { PATH: '/usr/local/bin:/usr/bin:/bin', PYENV_ROOT: undefined });
-    argv = [
-      'setpriv',
-      '--reuid=65534',
-      '--regid=65534',
-      '--clear-groups',
-      process.execPath,
-      join(copy, 'dist/cli/main.js'),
-    ];
-  }
-  const { stdout } = await execa(
-    argv[0],
-    [...argv.slice(1), 'run', 'x', '--json', '--id', task.id, '--base-url', task.model.url],
-    { cwd: join(linked, 'pkg'), env: own.env, extendEnv: false, stdin: 'ignore' },
-  );
+  const uid = who === 'another user' ? (await becomeOrdinary(own)).uid : process.getuid?.();
+  const { changedFiles } = await task.run([], { cwd: join(linked, 'pkg') });
   expect(task.model.last.results).toEqual(Array(4).fill(expect.stringMatching(/\[exit code 0\]$/)));
-  expect(task.model.last.last).toBe(`${other ? 65534 : process.getuid?.()}\n[exit code 0]`);
-  expect(JSON.parse(stdout.split('\n').at(-1) ?? '').changedFiles).toContain('package-lock.json');
+  expect(task.model.last.last).toBe(`${uid}\n[exit code 0]`);
+  expect(changedFiles).toContain('package-lock.json');
 });
 
 test("at Temporal's port a command can neither start work, steer, approve nor forge success, nor find the key", async () => {

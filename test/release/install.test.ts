@@ -65,9 +65,18 @@ test('the tarball installs elsewhere and works, on this Node and on the newest L
   await works(machine, project, path);
 });
 
-test('a git URL installs elsewhere and works', async () => {
+test('a git URL installs into a project, and by the command in the manual, for the whole machine', async () => {
   const machine = ownMachine();
   const source = await copySource(join(machine.folder, 'source'));
   await sh('git init -q; git add .; git -c user.name=test -c user.email=test@example.com commit -qm All', source);
   await works(machine, await installed(machine, `git+file://${source}`));
+
+  const [command] = /^npm pack .*tgz/m.exec(fs.readFileSync(join(ROOT, 'docs/deployment.md'), 'utf8'));
+  const npm_config_prefix = join(machine.folder, 'global');
+  await sh(command.replace(/git\+\S+/, `git+file://${source}`), machine.folder, { ...npmEnv, npm_config_prefix });
+  expect((await sh('global/bin/dogged demo', machine.folder, machine.env)).stderr).toContain('started 1 time');
+});
+
+test('the GitHub workflow is valid', async () => {
+  expect((await sh(`${await fromConda('actionlint', 'actionlint')} .github/workflows/ci.yml`, ROOT)).stdout).toBe('');
 });

@@ -6,6 +6,7 @@ import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { execa, type Options } from 'execa';
+import { removeTree } from '../../src/os/files.js';
 import { type Script, type ScriptedModel, scriptedModel } from './scripted-model.js';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
@@ -53,6 +54,8 @@ export class Machine {
 
   /** How its tasks are driven. */
   Task = TestTask;
+  /** How its `dogged` is started. */
+  argv = [process.execPath, CLI];
 
   constructor(
     env: Record<string, string | undefined> = {},
@@ -95,7 +98,7 @@ export class Machine {
       reject: false,
       encoding: 'utf8',
     } as const;
-    return execa(process.execPath, [CLI, ...args], all as { reject: false });
+    return execa(this.argv[0], [...this.argv.slice(1), ...args], all as { reject: false });
   }
 
   async json(...args: string[]) {
@@ -195,7 +198,7 @@ export class Machine {
     await this.cancelAll();
     if (this.processes().length > 0) await this.cli(['down']);
     const faults = await this.faults(() => []);
-    if (!process.env.KEEP_TEST_FOLDERS) fs.rmSync(this.folder, { recursive: true, force: true });
+    if (!process.env.KEEP_TEST_FOLDERS) removeTree(this.folder);
     return faults;
   }
 

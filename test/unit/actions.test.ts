@@ -93,7 +93,9 @@ describe('action files', () => {
       );
     }
     const faults: string[] = [];
-    const loaded = readActions(workspace, '/none', (fault) => faults.push(fault.replace(/^.*\//, '')));
+    const loaded = readActions(workspace, { configFolder: '/none', home: '/none' }, (fault) =>
+      faults.push(fault.replace(/^.*\//, '')),
+    );
     expect(loaded).toMatchObject([{ name: 'ok' }, { name: 'twice', body: { steps: [{ as: 'ok' }, { as: 'ok_2' }] } }]);
     expect(faults.sort()).toEqual([
       expect.stringMatching(/^a.yaml:4: .*cycle/),
@@ -150,9 +152,9 @@ describe('MCP', () => {
     expect(plainSchema({ $schema: 'x', $defs: { node }, allOf: [{ $ref: '#/$defs/node' }] })).toEqual({
       type: 'object',
       properties: {
-        next: { type: 'object', properties: {} },
+        next: { type: 'object', properties: {}, additionalProperties: true },
         kind: { type: 'string', enum: ['a'] },
-        n: { type: 'integer' },
+        n: { anyOf: [{ type: 'integer' }, { type: 'null' }] },
       },
       required: ['kind'],
     });

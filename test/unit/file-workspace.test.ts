@@ -11,16 +11,16 @@ import { fileBench, refused } from '../support/file-bench.js';
 describe('the policy', () => {
   it.each<[string, Use, Access, string]>([
     ['/ws/f', 'write', {}, 'allowed'],
-    ['/ws2/f', 'read', {}, '--allow-read'],
+    ['/ws2/f', 'read', {}, 'outside'],
     ['/data/f', 'read', { allowRead: ['/data'] }, 'allowed'],
-    ['/data/f', 'write', { allowRead: ['/data'] }, '--allow-write'],
+    ['/data/f', 'write', { allowRead: ['/data'] }, 'outside'],
     ['/data/f', 'read', { allowWrite: ['/data/'] }, 'allowed'],
     ['/ws/f', 'read', { readOnly: true }, 'allowed'],
-    ['/ws/f', 'write', { readOnly: true }, 'read-only'],
+    ['/ws/f', 'write', { readOnly: true }, 'read_only'],
     ['/ws/out/f', 'write', { readOnly: true, allowWrite: ['/ws/out'] }, 'allowed'],
     ['/ws/key/f', 'read', { hidden: ['/ws/key'], allowRead: ['/'] }, 'hidden'],
     ['/ws/.git/hooks/x', 'read', { frozen: ['/ws/.git/hooks'] }, 'allowed'],
-    ['/ws/.GIT/hooks/x', 'write', { frozen: ['/ws/.git/hooks'], allowWrite: ['/'] }, 'protected'],
+    ['/ws/.GIT/hooks/x', 'write', { frozen: ['/ws/.git/hooks'], allowWrite: ['/'] }, 'frozen'],
   ])('%s, to %s, with %j: %s', (path, use, access, expected) => {
     expect(refusal(path, use, '/ws', access) ?? 'allowed').toContain(expected);
   });
@@ -35,8 +35,8 @@ describe('paths', () => {
       symlinkSync(`${bench.outside}/f`, bench.at('file'));
       symlinkSync('../ws-outside', bench.at('folder'));
       symlinkSync(`${bench.outside}/none`, bench.at('dangling'));
-      expect(await refused(bench.run(read, { path }))).toContain('--allow-read');
-      expect(await refused(bench.run(write, { path, content: 'ours' }))).toContain('--allow-write');
+      expect(await refused(bench.run(read, { path }))).toContain('outside');
+      expect(await refused(bench.run(write, { path, content: 'ours' }))).toContain('outside');
       expect(readdirSync(bench.outside)).toEqual(['f']);
     },
   );

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import * as fs from 'node:fs';
 import { createServer, type RequestListener, type Server } from 'node:http';
-import { type AddressInfo, connect } from 'node:net';
+import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
 import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
@@ -12,7 +12,7 @@ import { onPath } from '../../src/engine/install/paths.js';
 import { ensureProgram, findProgram, type Lookup } from '../../src/engine/install/programs.js';
 import { releaseArchive } from '../../src/engine/install/release.js';
 import { DoggedError } from '../../src/protocol/errors.js';
-import { proxiesIn, proxyFor } from '../../src/protocol/proxy.js';
+import { proxyFor, routeIn } from '../../src/protocol/route.js';
 
 const ARCHIVE = releaseArchive();
 
@@ -298,17 +298,9 @@ describe('downloading', () => {
   });
 
   it('goes through the proxy', async () => {
-    serve('file', 'content');
-    const tunnels: unknown[] = [];
-    server.on('connect', (request, socket) => {
-      tunnels.push(request.url);
-      const onward = connect(Number(new URL(mirror).port), '127.0.0.1');
-      for (const end of [socket, onward]) end.on('error', () => {});
-      socket.write('HTTP/1.1 200 OK\r\n\r\n');
-      socket.pipe(onward).pipe(socket);
-    });
-    const result = await download(`${mirror}/file`, join(root, 'file'), { env: { HTTP_PROXY: mirror } });
-    expect({ ...result, tunnels }).toEqual({ sha256: sha256('content'), tunnels: [new URL(mirror).host] });
+    routes['http://mirror.test/file'] = (_, response) => response.end('content');
+    const result = await download('http://mirror.test/file', join(root, 'file'), { env: { HTTP_PROXY: mirror } });
+    expect(result).toEqual({ sha256: sha256('content') });
   });
 
   it("keeps a mirror's password out of errors", async () => {
@@ -324,6 +316,6 @@ describe('downloading', () => {
     [{ HTTPS_PROXY: 'http://proxy.test:1', NO_PROXY: 'ror.test' }, 'http://proxy.test:1'],
     [{ HTTPS_PROXY: 'http://proxy.test:1', no_proxy: '*' }, undefined],
   ])('picks the proxy for an HTTPS address from %o', (env, expected) => {
-    expect(proxyFor(new URL('https://files.mirror.test/file'), proxiesIn(env))).toBe(expected);
+    expect(proxyFor(new URL('https://files.mirror.test/file'), routeIn(env).proxy)).toBe(expected);
   });
 });

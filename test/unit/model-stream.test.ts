@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { modelProxy } from '../../src/model/connections.js';
+import { remoteProxy } from '../../src/os/connections.js';
 import {
   DONE,
   delta,
@@ -104,7 +104,7 @@ describe('the request', () => {
     ['http://example.test', '*', undefined],
     ['http://localhost:11434', '', undefined],
   ])('to %s with no_proxy %j takes the proxy %s', (url, no, expected) => {
-    expect(modelProxy(new URL(url), { http: 'http://plain:1', https: 'secure:1', no })).toBe(expected);
+    expect(remoteProxy(new URL(url), { http: 'http://plain:1', https: 'secure:1', no })).toBe(expected);
   });
 });
 

@@ -1,5 +1,5 @@
 import { findWorkspace } from '../../client/settings.js';
-import { configFolder } from '../../config/paths.js';
+import { configFolder, homePath } from '../../config/paths.js';
 import { oneLine, printable } from '../../text/strings.js';
 import { readActions } from '../../tools/library/actions.js';
 import { json, painter, print, tell } from '../output.js';
@@ -7,9 +7,8 @@ import { json, painter, print, tell } from '../output.js';
 /** Exits 1 if any file is broken. */
 export async function actions(flags: { cwd?: string; json?: boolean }): Promise<number> {
   const errors: string[] = [];
-  const library = readActions(findWorkspace(flags.cwd ?? '.'), configFolder(process.env), (fault) =>
-    errors.push(fault),
-  );
+  const personal = { configFolder: configFolder(process.env), home: homePath(process.env) };
+  const library = readActions(findWorkspace(flags.cwd ?? '.'), personal, (fault) => errors.push(fault));
   const paint = painter(process.stdout);
   const listed = library.map(({ name, description, path, parameters, body, observer }) => {
     const steps = 'steps' in body ? body.steps.map(({ action }) => action) : undefined;

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Dogged } from '../../client.js';
-import { unlessMissing } from '../../os/files.js';
+import { removeTree, unlessMissing } from '../../os/files.js';
 import { inPackage } from '../../os/package.js';
 import { send, until } from '../../os/process.js';
 import { counted } from '../../text/strings.js';
@@ -71,6 +71,6 @@ export async function demo(flags: ViewFlags): Promise<number> {
   } finally {
     await dogged.down();
     model.close();
-    fs.rmSync(folder, { recursive: true, force: true });
+    removeTree(folder);
   }
 }

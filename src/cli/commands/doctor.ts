@@ -88,10 +88,14 @@ const EXAMS: Record<string, (flags: Flags) => Promise<Finding | undefined>> = {
     const found = await workingSandbox({ env }, false);
     if ((await readUserConfig(env)).sandbox === 'off')
       return { advice: 'off, by your config file. Commands run with all your rights.' };
-    if ('path' in found) return `${found.path}, ${await versionOf(found.path)}`;
+    if ('path' in found) {
+      const version = (await versionOf(found.path)) ?? found.backend;
+      const isOld = Number(/bubblewrap 0\.(\d+)/.exec(version)?.[1]) < 11;
+      return `${found.path}, ${version}${isOld ? '. With 0.11 or later, tasks would reuse your package caches' : ''}`;
+    }
     const allowed = mayRunUnconfined(openHome(homePath(env)));
     return {
-      advice: `none: ${found.why}. ${allowed ? 'You have let commands run with all your rights.' : 'Without it, tasks need --sandbox off.'}`,
+      advice: `none: ${found.why}. ${allowed ? 'You have let commands run with all your rights.' : 'Without it, tasks need --sandbox off.'}${found.cure ? `\n${found.cure}` : ''}`,
     };
   },
   git: async () => (await versionOf('git')) ?? { advice: 'not on PATH, so diff, undo and --worktree will not work.' },

@@ -7,9 +7,14 @@ import { parseMcpFile } from '../../tools/mcp/file.js';
 import { print, tell } from '../output.js';
 
 /** Lists the servers without starting any. Exits 1 if a file or an entry is broken. */
-export async function mcp(action: string | undefined, flags: { cwd?: string }): Promise<number> {
-  if (action !== undefined && !['list', 'trust', 'untrust'].includes(action))
-    throw new UsageError('Run "dogged mcp", "dogged mcp trust" or "dogged mcp untrust".');
+export async function mcp(
+  action: string | undefined,
+  name: string | undefined,
+  flags: { cwd?: string },
+): Promise<number> {
+  if (action === 'login' || action === 'logout') return (await import('./mcp-login.js')).mcpLogin(action, name, flags);
+  if (name !== undefined || (action !== undefined && !['list', 'trust', 'untrust'].includes(action)))
+    throw new UsageError('Run "dogged mcp", alone or with: trust, untrust, login NAME or logout NAME.');
   const { env } = process;
   const [home, workspace] = [openHome(homePath(env)), findWorkspace(flags.cwd ?? '.')];
   let faults = 0;

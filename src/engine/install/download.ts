@@ -2,12 +2,13 @@ import { createHash } from 'node:crypto';
 import { createReadStream, createWriteStream, statSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
-import { Agent, type Dispatcher, fetch, ProxyAgent } from 'undici';
+import { type Dispatcher, fetch } from 'undici';
+import { dispatcherFor } from '../../os/connections.js';
 import { DoggedError, messageOf, rootCause } from '../../protocol/errors.js';
-import { proxiesIn, proxyFor } from '../../protocol/proxy.js';
+import { proxyFor, routeIn } from '../../protocol/route.js';
 
 export interface DownloadOptions {
-  /** Read for HTTPS_PROXY, HTTP_PROXY and NO_PROXY. */
+  /** Read for its proxy and certificates. */
   env: NodeJS.ProcessEnv;
   progress?: ((line: string) => void) | undefined;
   /** How long the server may stay silent. The whole has no limit, so that a slow line still gets there. */
@@ -28,8 +29,8 @@ export async function download(url: string, file: string, options: DownloadOptio
   const timer = setTimeout(() => silent.abort(new Error(`no data for ${silenceMs / 1000} s`)), silenceMs);
   let dispatcher: Dispatcher | undefined;
   try {
-    const proxy = proxyFor(new URL(url), proxiesIn(env));
-    dispatcher = proxy ? new ProxyAgent(proxy) : new Agent();
+    const { proxy, tls } = routeIn(env);
+    dispatcher = dispatcherFor(new URL(url), proxyFor(new URL(url), proxy ?? {}), tls);
     // One byte short, so that there is something to ask for even if the file is whole.
     const held = resume ? Math.max(0, (statSync(file, { throwIfNoEntry: false })?.size ?? 0) - 1) : 0;
     // With `identity`, a server cannot label a .gz file as compressed in transit, which would have it unpacked here.

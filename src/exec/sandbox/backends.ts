@@ -2,16 +2,30 @@ import type { TaskSettings } from '../../config/task-settings.js';
 import type { Confinement, Policy } from '../../protocol/sandbox.js';
 import type { SandboxBackend } from './backend.js';
 import { bubblewrap } from './bubblewrap.js';
+import { hasLinkedHome } from './linked-home.js';
+import { inOrder, type Rule } from './rules.js';
+import { seatbelt } from './seatbelt.js';
 
 /** A task gets the first that works on its machine. */
-export const BACKENDS: SandboxBackend[] = [bubblewrap];
+export const BACKENDS: SandboxBackend[] = [bubblewrap, seatbelt];
 
 export const backendOf = ({ backend }: Policy): SandboxBackend =>
   BACKENDS.find(({ name }) => name === backend) ?? bubblewrap;
 
 /** Nothing if the sandbox is off. */
-export function confinementOf({ policy, workspace }: TaskSettings, readable: string[]): Confinement | undefined {
+export function confinementOf(
+  { policy, workspace, passEnv }: TaskSettings,
+  readable: string[],
+): Confinement | undefined {
   if (policy.mode === 'off') return undefined;
   if (!policy.bwrap) throw new Error('The settings ask for a sandbox, and name no program for it.');
-  return { ...policy, bwrap: policy.bwrap, workspace, readable };
+  return { ...policy, bwrap: policy.bwrap, workspace, readable, passEnv };
+}
+
+/** What the task's commands see of the files. */
+export function viewOf(confinement: Confinement, taskFolder: string): Rule[] {
+  const backend = backendOf(confinement);
+  const linked = hasLinkedHome(confinement, taskFolder);
+  const rules = backend.view({ ...confinement, home: linked ? 'linked' : backend.homes[0] }, taskFolder);
+  return inOrder([{ path: '/', access: 'read' }, ...rules]);
 }

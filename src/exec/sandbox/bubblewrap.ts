@@ -1,14 +1,17 @@
+import { execFile } from 'node:child_process';
+import fs from 'node:fs';
 import { join } from 'node:path';
-import { isWithin } from '../../os/paths.js';
-import type { Policy } from '../../protocol/sandbox.js';
-import { oneLine } from '../../text/strings.js';
-import type { Denied, SandboxBackend, Shared } from './backend.js';
-import { bwrapArguments, ISOLATION, sandboxEnvironment } from './mounts.js';
+import { promisify } from 'node:util';
+import { unlessMissing } from '../../os/files.js';
+import { shellWord } from '../../text/strings.js';
+import type { SandboxBackend, Shared } from './backend.js';
+import { linkedHomeVariables } from './linked-home.js';
+import { bwrapArguments, ISOLATION, mountsOf } from './mounts.js';
+import type { Rule } from './rules.js';
 
-const OFFLINE =
-  /Network is unreachable|Could not resolve|Temporary failure in name resolution|EAI_AGAIN|ENETUNREACH|ENOTFOUND|ECONNREFUSED|Connection refused|(Failed|Couldn't|Could not) (to )?connect/i;
-const NO_AGENT = /connection to your authentication agent|Permission denied \(publickey|Host key verification failed/;
-const CANNOT_READ = /No such file|Permission denied|ENOENT|EACCES|not found|Unable to locate/i;
+const APPARMOR_SWITCH = '/proc/sys/kernel/apparmor_restrict_unprivileged_userns';
+const LIKE_APPARMOR = /setting up uid map: Permission denied|Failed RTM_NEW(ADDR|LINK)/;
+const PROFILE = '/etc/apparmor.d/dogged-bwrap';
 
 const inside = ({ name }: Shared): string => join('/run/dogged', name);
 
@@ -16,41 +19,32 @@ export const bubblewrap: SandboxBackend = {
   name: 'bubblewrap',
   platform: 'linux',
   program: 'bwrap',
-  probe: [...ISOLATION, '--ro-bind', '/', '/', '--dev', '/dev', '--proc', '/proc', '/bin/sh', '-c', ':'],
+  async prove(program) {
+    const args = [...ISOLATION, '--ro-bind', '/', '/', '--dev', '/dev', '--proc', '/proc', '/bin/sh', '-c', ':'];
+    await promisify(execFile)(program, args, { timeout: 20_000 });
+  },
+  cure(complaint, program) {
+    const isRestricted = unlessMissing(() => fs.readFileSync(APPARMOR_SWITCH, 'utf8').trim()) === '1';
+    if (!isRestricted && !LIKE_APPARMOR.test(complaint)) return undefined;
+    const profile = `abi <abi/4.0>, profile dogged-bwrap "${program}" flags=(unconfined) { userns, }`;
+    return [
+      'AppArmor forbids the namespaces that it needs, as on Ubuntu since 23.10. To allow them for this one program:',
+      `  echo ${shellWord(profile)} | sudo tee ${PROFILE} && sudo apparmor_parser -r ${PROFILE}`,
+    ].join('\n');
+  },
+  homes: ['layered', 'linked'],
+  view: mountsOf,
   start(confinement, taskFolder, shared) {
-    const mounts = shared.map((each) => ({ path: inside(each), access: each.access, from: each.path }));
+    const mounts = shared.map((each): Rule => ({ path: inside(each), access: 'read', from: each.path }));
     return [...bwrapArguments(confinement, taskFolder, mounts), '--'];
   },
   inside,
-  environment: sandboxEnvironment,
-  explain,
+  environment: (confinement, taskFolder, env) => ({
+    XDG_CACHE_HOME: join(confinement.userHome, '.cache'),
+    ...env,
+    ...(confinement.home === 'linked' && linkedHomeVariables(confinement, taskFolder, env)),
+    TMPDIR: '/tmp',
+    SSH_AUTH_SOCK: confinement.sshAgent,
+  }),
+  refusal: /Read-only file system|EROFS/i,
 };
-
-function explain({ script, output, failed }: Denied, policy: Policy): string[] {
-  const refusedWrite = output.split('\n').find((line) => /Read-only file system|EROFS/i.test(line));
-  const path = refusedWrite && /(?<=^|[\s'"‘`])\/(?!bin\/|usr\/bin\/)[^\s'"’`:]+/.exec(refusedWrite)?.[0];
-  const mentioned = `${script}\n${output}`.replace(/~\/|\$\{?HOME\}?\//g, `${policy.userHome}/`);
-  const hidden = policy.secret.find(
-    (secret) =>
-      mentioned.includes(secret) &&
-      !secret.endsWith('.npmrc') &&
-      !policy.allowRead.some((open) => isWithin(secret, open) && mentioned.includes(open)),
-  );
-  const hints = [
-    refusedWrite &&
-      `The sandbox keeps ${path ? oneLine(path, 200) : 'that'} read-only. The person can allow it with --allow-write ${path ? oneLine(path, 200) : 'PATH'}`,
-    hidden &&
-      !refusedWrite &&
-      (!failed || CANNOT_READ.test(output)) &&
-      `The sandbox hides ${hidden}. The person can allow it with --allow-read ${hidden}`,
-    failed &&
-      !policy.network &&
-      OFFLINE.test(output) &&
-      'The sandbox has no network but its own loopback. The person can allow it with --network',
-    failed &&
-      !policy.sshAgent &&
-      NO_AGENT.test(output) &&
-      'The sandbox hides SSH keys and the agent. The person can allow the agent with --ssh-agent',
-  ];
-  return hints.filter((hint) => typeof hint === 'string');
-}

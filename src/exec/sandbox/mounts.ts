@@ -1,16 +1,12 @@
 /** A policy as bubblewrap's arguments. Mounts are made from the shallowest path to the deepest, so the deepest wins. */
 import fs from 'node:fs';
 import { dirname, join } from 'node:path';
-import { listFolder, unlessMissing } from '../../os/files.js';
+import { lstatOrNothing, removeTree, unlessMissing } from '../../os/files.js';
 import { isWithin, realOrNothing } from '../../os/paths.js';
 import type { Confinement } from '../../protocol/sandbox.js';
-
-export interface Mount {
-  path: string;
-  access: 'read' | 'write' | 'hidden';
-  /** What is shown there, if not the path itself. */
-  from?: string;
-}
+import { layerRules, redactedRules, touchesCache } from './home.js';
+import { linkedHomeRules } from './linked-home.js';
+import { each, inOrder, made, type Rule, ruleFor, rulesOf } from './rules.js';
 
 /** Without `--cap-drop`, root inside could unmount a mask. */
 export const ISOLATION = [
@@ -23,32 +19,6 @@ export const ISOLATION = [
   'ALL',
 ];
 
-/** Where tools keep their downloads: a variable that moves it, or a folder of the user's home to cover. */
-const CACHE_VARIABLES = {
-  XDG_CACHE_HOME: '',
-  npm_config_cache: 'npm',
-  npm_config_store_dir: 'pnpm',
-  YARN_CACHE_FOLDER: 'yarn',
-  PIP_CACHE_DIR: 'pip',
-  UV_CACHE_DIR: 'uv',
-  GOCACHE: 'go-build',
-  GOMODCACHE: 'go-mod',
-  GRADLE_USER_HOME: 'gradle',
-};
-const CACHE_FOLDERS = ['.cargo/registry', '.cargo/git', '.m2/repository'];
-
-export function sandboxEnvironment(
-  { cache, sshAgent }: Confinement,
-  env: Record<string, string | undefined>,
-): Record<string, string | undefined> {
-  // npm warns of settings that it does not know, so pnpm's is set only for those who have pnpm.
-  const wanted = Object.entries(CACHE_VARIABLES).filter(([, folder]) => folder !== 'pnpm' || env.PNPM_HOME);
-  const caches = Object.fromEntries(
-    wanted.map(([name, folder]) => [name, join(fs.existsSync(cache) ? cache : '/tmp/.cache', folder)]),
-  );
-  return { ...env, ...caches, NPM_CONFIG_CACHE: undefined, TMPDIR: '/tmp', SSH_AUTH_SOCK: sshAgent };
-}
-
 /** A read-only mount does not stop a connection, so every socket that is listening now is covered. */
 function listeningSockets(): string[] {
   const table = unlessMissing(() => fs.readFileSync('/proc/net/unix', 'utf8')) ?? '';
@@ -57,120 +27,71 @@ function listeningSockets(): string[] {
   );
 }
 
-/** npm needs the registry that `.npmrc` names, and commands must not see the tokens beside it. */
-function npmrcWithoutTokens({ userHome, secret }: Confinement, taskFolder: string): Mount[] {
-  const path = realOrNothing(join(userHome, '.npmrc'));
-  if (!path || !secret.includes(path) || !fs.statSync(path).isFile()) return [];
-  const lines = fs
-    .readFileSync(path, 'utf8')
-    .split('\n')
-    .filter((line) => !/auth|password|token|otp|key|\/\/[^/\s]*@/i.test(line));
-  fs.writeFileSync(join(taskFolder, 'npmrc'), lines.join('\n'));
-  return [{ path, access: 'read', from: join(taskFolder, 'npmrc') }];
-}
-
-/** What we cannot make, a command cannot either, and a path that does not exist is not mounted. */
-function made(path: string): string {
-  try {
-    fs.mkdirSync(path, { recursive: true });
-  } catch {}
-  return path;
-}
-
-function gitMounts({ git, mode, workspace }: Confinement): Mount[] {
-  if (!git) return [];
-  const modules = (folder: string): string[] =>
-    listFolder(join(folder, 'modules')).flatMap((name) => [
-      join(folder, 'modules', name),
-      ...modules(join(folder, 'modules', name)),
-    ]);
-  if (mode === 'workspace' && fs.existsSync(git.common)) made(join(git.common, 'hooks'));
-  // A worktree's `.git` is a file that says where the rest is.
-  const frozen = [
-    ...[git.common, ...modules(git.common)].map((folder) => join(folder, 'hooks')),
-    ...(git.folder === join(git.root, '.git') ? [] : [join(git.root, '.git')]),
-  ];
-  return [
-    ...(git.root === workspace || git.root === '/tmp' ? [] : [{ path: git.root, access: 'read' } as const]),
-    { path: git.common, access: mode === 'workspace' ? 'write' : 'read' },
-    ...frozen.map((path): Mount => ({ path, access: 'read' })),
-  ];
-}
-
-/** Of two mounts at one path, the later in this list wins. */
-function wanted(confinement: Confinement, taskFolder: string): Mount[] {
-  const { workspace, mode, cache, userHome, allowRead, allowWrite, sshAgent } = confinement;
-  const each = (paths: string[], access: Mount['access']): Mount[] => paths.map((path) => ({ path, access }));
+function wanted(confinement: Confinement, taskFolder: string): Rule[] {
+  const { workspace, allowRead, allowWrite, secret, home } = confinement;
   const tmp = made(join(taskFolder, 'tmp'));
-  if (fs.existsSync(workspace)) made(join(workspace, '.dogged'));
   const sockets = listeningSockets().filter(
     (path) => ![workspace, ...allowRead, ...allowWrite].some((open) => isWithin(open, path)),
   );
+  const layers = home === 'layered' ? inOrder(layerRules(confinement, taskFolder)) : [];
+  // What a layer shows can be read already, and a mount to read it would take the writing away.
+  const isInLayer = (path: string): boolean =>
+    !!ruleFor(layers, path)?.layer && ![...secret, ...confinement.own].some((hidden) => isWithin(hidden, path));
+  // A grant is mounted all the same, so that a socket in it can be reached, unless tools must write there.
+  const isWritten = (path: string): boolean => isInLayer(path) && touchesCache(ruleFor(layers, path)?.path ?? '', path);
   return [
-    ...each(confinement.kept, 'read'),
-    ...['/tmp', '/var/tmp'].map((path): Mount => ({ path, access: 'write', from: tmp })),
-    { path: made(cache), access: 'write' },
-    // Beside the cache rather than in it, where a command could replace one with a link to a secret.
-    ...CACHE_FOLDERS.filter((folder) => fs.existsSync(join(userHome, folder))).map(
-      (folder): Mount => ({ path: join(userHome, folder), access: 'write', from: made(join(`${cache}-home`, folder)) }),
-    ),
-    { path: workspace, access: mode === 'workspace' ? 'write' : 'read' },
-    ...each([...confinement.secret, ...sockets], 'hidden'),
-    ...npmrcWithoutTokens(confinement, taskFolder),
-    // To read a path that can already be written needs no mount, and one would take the writing away.
     ...each(
-      allowRead.filter((path) => !isWithin(workspace, path)),
+      confinement.kept.filter((path) => !isInLayer(path)),
       'read',
     ),
-    ...each(
-      [...confinement.readable, ...(sshAgent ? [sshAgent] : [])].filter((path) => !isWithin(workspace, path)),
-      'read',
-    ),
-    ...gitMounts(confinement),
-    { path: join(workspace, '.dogged'), access: 'read' },
-    ...each(allowWrite, 'write'),
-    ...each(confinement.own.map(made), 'hidden'),
+    ...['/tmp', '/var/tmp'].map((path): Rule => ({ path, access: 'write', from: tmp })),
+    ...each(sockets, 'hidden'),
+    ...layers.filter(({ layer }) => !layer),
+    ...rulesOf({ ...confinement, allowRead: allowRead.filter((path) => !isWritten(path)) }),
+    ...layers.filter(({ layer }) => layer),
+    ...redactedRules(confinement, taskFolder),
+    ...(home === 'linked' ? linkedHomeRules(confinement, taskFolder) : []),
   ];
 }
 
-const depth = ({ path }: Mount): number => (path === '/' ? 0 : path.split('/').length);
-
-/** `extra` shows our own files at paths under /run. */
-export function bwrapArguments(confinement: Confinement, taskFolder: string, extra: Mount[]): string[] {
+export function mountsOf(confinement: Confinement, taskFolder: string): Rule[] {
   // A path with a link in it is never mounted: a command may have made the link, to have a secret mounted for it.
   const real = wanted(confinement, taskFolder).filter(
     ({ path, from = path }) => realOrNothing(path) === path && realOrNothing(from) === from,
   );
-  const mounts: Mount[] = [
+  const mounts: Rule[] = [
     { path: '/', access: 'read' },
     { path: '/run', access: 'hidden' },
   ];
-  for (const mount of [...new Map(real.map((each) => [each.path, each])).values()].sort(
-    (a, b) => depth(a) - depth(b),
-  )) {
+  for (const mount of inOrder(real)) {
     // A grant of the whole machine takes the place of the first mount, below the fresh /dev and /proc.
     if (mount.path === '/') {
       mounts[0] = mount;
       continue;
     }
-    const under = mounts.findLast(({ path }) => isWithin(path, mount.path));
+    const under = ruleFor(mounts, mount.path);
     if (mount.access === 'hidden' && (under?.access === 'hidden' || under?.from)) continue;
-    if (under?.from) clearTheWay(under, mount.path);
     // A folder that is a mount cannot be renamed, which would carry what is protected below it away from its name.
-    const pinned =
-      under?.access === 'write' && !under.from && mount.access !== 'write'
-        ? foldersBetween(under.path, mount.path)
-        : [];
-    mounts.push(...pinned.map((path): Mount => ({ path, access: 'write' })), mount);
+    // A layer refuses to rename any folder of the person's.
+    const canMove = under?.access === 'write' && !under.from && !under.layer && mount.access !== 'write';
+    mounts.push(...each(canMove ? foldersBetween(under.path, mount.path) : [], 'write'), mount);
   }
+  return mounts;
+}
 
-  const all = [...mounts, ...extra];
-  const masks = all.filter(
-    ({ path, access }) => access === 'hidden' && fs.statSync(path, { throwIfNoEntry: false })?.isDirectory(),
-  );
+/** `extra` shows our own files at paths under /run. */
+export function bwrapArguments(confinement: Confinement, taskFolder: string, extra: Rule[]): string[] {
+  const all = [...mountsOf(confinement, taskFolder), ...extra];
+  for (const [index, { path }] of all.entries()) clearTheWay(ruleFor(all.slice(0, index), path), path);
+  // Programs take it that the folder which XDG_CACHE_HOME names is there.
+  const ofHome = all.find(({ path }) => path === confinement.userHome)?.layer;
+  if (ofHome && !lstatOrNothing(join(confinement.userHome, '.cache'))) made(join(ofHome, '.cache'));
+  const masks = all.filter(({ path, access }) => access === 'hidden' && lstatOrNothing(path)?.isDirectory());
   const [root = [], ...flags] = all.map((mount) => {
-    const { path, access, from = path } = mount;
+    const { path, access, from = path, layer } = mount;
     if (access === 'hidden') return masks.includes(mount) ? ['--tmpfs', path] : ['--ro-bind', '/dev/null', path];
+    // A work folder each time, since a sandbox of an earlier policy may still be using its own.
+    if (layer) return ['--overlay-src', path, '--overlay', layer, fs.mkdtempSync(`${layer}-work-`), path];
     return [access === 'write' ? '--bind' : '--ro-bind', from, path];
   });
   return [
@@ -187,9 +108,14 @@ function foldersBetween(top: string, path: string): string[] {
   return dirname(path) === top || path === top ? [] : [...foldersBetween(top, dirname(path)), dirname(path)];
 }
 
-/** bubblewrap makes mount points in the task's /tmp, where a command may have left a link for it to follow. */
-function clearTheWay({ path: top, from = top }: Mount, path: string): void {
-  for (const step of [...foldersBetween(top, path), path].map((each) => join(from, each.slice(top.length)))) {
-    if (unlessMissing(() => fs.lstatSync(step))?.isSymbolicLink()) fs.unlinkSync(step);
+/** bubblewrap makes mount points in the task's /tmp and layers, where a command may have left a link for it to follow. */
+function clearTheWay(under: Rule | undefined, path: string): void {
+  const own = under?.from ?? under?.layer;
+  if (!under || !own) return;
+  for (const step of [...foldersBetween(under.path, path), path]) {
+    const kept = join(own, step.slice(under.path.length));
+    const left = lstatOrNothing(kept);
+    if (left && !(lstatOrNothing(step)?.isDirectory() ? left.isDirectory() : left.isFile() || left.isSocket()))
+      removeTree(kept);
   }
 }

@@ -16,6 +16,7 @@ import { type Ended, failedToStart, type Launcher, type Order } from '../launche
 import type { RunnerRequest, RunnerResponse } from '../runner-main.js';
 import type { SandboxBackend, Shared } from './backend.js';
 import { backendOf } from './backends.js';
+import { hasLinkedHome } from './linked-home.js';
 
 /** The runner gives its commands two seconds. This is for a runner that does not answer. */
 const STOP_MS = 3000;
@@ -36,12 +37,12 @@ export class Sandbox implements Launcher {
   dead = false;
 
   constructor(
-    private readonly confinement: Confinement,
+    private confinement: Confinement,
     private readonly taskFolder: string,
     pipes: string,
   ) {
     this.backend = backendOf(confinement);
-    this.pipes = { name: 'pipes', path: pipes, access: 'read' };
+    this.pipes = { name: 'pipes', path: pipes, pipes: true };
     this.started = this.start();
   }
 
@@ -49,7 +50,8 @@ export class Sandbox implements Launcher {
     const failure = await this.started;
     if (failure) return failedToStart(`the sandbox failed (${failure}). See: dogged doctor`);
     if (this.stopping) return { end: { how: 'never_started' }, leftRunning: false };
-    const inside = { ...command, confinement: undefined, env: this.backend.environment(this.confinement, command.env) };
+    const env = this.backend.environment(this.confinement, this.taskFolder, command.env);
+    const inside = { ...command, confinement: undefined, env };
     const response = await this.ask({
       type: 'run',
       order: { command: inside, mark, pipe: join(this.backend.inside(this.pipes), basename(pipe)) },
@@ -74,13 +76,21 @@ export class Sandbox implements Launcher {
 
   /**
    * Gives what went wrong, if anything did.
-   * A socket that closes as it is being covered fails a start, so it is tried again.
+   * A socket that closes as it is being covered fails a start, so it is tried again. Only trying tells whether this
+   * bubblewrap, kernel and file system can make a layer. A task that has once gone without keeps the home that it had.
    */
   private async start(): Promise<string | undefined> {
     let failure: string | undefined;
-    for (let tries = 0; tries < START_TRIES; tries++) {
-      failure = await this.spawn().catch(messageOf);
-      if (!failure) return undefined;
+    const homes = this.backend.homes.filter(
+      (home) => home === 'linked' || !hasLinkedHome(this.confinement, this.taskFolder),
+    );
+    for (const home of homes) {
+      this.confinement = { ...this.confinement, home };
+      for (let tries = 0; tries < START_TRIES; tries++) {
+        failure = await this.spawn().catch(messageOf);
+        if (!failure) return undefined;
+        if (/overlay/.test(failure)) break;
+      }
     }
     this.dead = true;
     return failure;
@@ -88,7 +98,7 @@ export class Sandbox implements Launcher {
 
   private async spawn(): Promise<string | undefined> {
     const { backend, confinement, taskFolder } = this;
-    const ours = (name: string): Shared => ({ name, path: inPackage(name), access: 'read' });
+    const ours = (name: string): Shared => ({ name, path: inPackage(name) });
     const node = /^\/(tmp|run)\/.*\/.*\//.test(process.execPath) ? [dirname(dirname(process.execPath))] : [];
     const withNode = { ...confinement, kept: [...confinement.kept, ...node] };
     const argv = [
@@ -96,11 +106,11 @@ export class Sandbox implements Launcher {
       process.execPath,
       join(backend.inside(ours('dist')), 'exec/runner-main.cjs'),
     ];
-    const child = spawn(confinement.bwrap, argv, { env: { [MARK]: markOf(taskFolder, 'sandbox') } });
+    const child = spawn(confinement.bwrap, argv, { cwd: '/', env: { [MARK]: markOf(taskFolder, 'sandbox') } });
     this.child = child;
     let complaint = '';
     child.stderr.on('data', (chunk) => {
-      complaint = (complaint + chunk).slice(-500);
+      complaint = (complaint + chunk).slice(0, 2000);
     });
     child.stdin.on('error', () => {});
     child.on('error', (error) => {

@@ -54,7 +54,8 @@ function newsOf(path: string, { diff, wasRead }: Unseen): string {
 export async function changeFile(path: string, context: ToolContext, decide: Decide): Promise<ToolResult> {
   if (context.intent) return resume(path, context);
   const before = await look(path, context.workspace);
-  const found = await context.files.beforeChange(await context.workspace.locate(path));
+  const theirs = await context.workspace.theirs(path);
+  const found = theirs === undefined ? undefined : await context.files.beforeChange(theirs);
   const unseen = found === 'uncopied' ? undefined : found;
   const change = { before, ...decide(before, unseen ? newsOf(path, unseen) : ''), told: !unseen || !!unseen.diff };
   if (found === 'uncopied') {
@@ -106,7 +107,8 @@ async function resume(path: string, context: ToolContext): Promise<ToolResult> {
 /** Finishes a change as the task's own, and closes the file. */
 async function recorded(path: string, { workspace, files }: ToolContext, file: FileHandle | undefined, change: Change) {
   try {
-    return await files.change(await workspace.locate(path), change, () => finish(path, workspace, file, change));
+    const [theirs, write] = [await workspace.theirs(path), () => finish(path, workspace, file, change)];
+    return await (theirs ? files.change(theirs, change, write) : write());
   } finally {
     await file?.close();
   }

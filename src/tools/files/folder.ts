@@ -18,14 +18,17 @@ const HAS_PROC = process.platform === 'linux' && existsSync('/proc/self/fd');
 const O_PATH = 0o10000000;
 const MAX_SYMLINKS = 40;
 
-/** Where a path leads from the real folder `from`. Unlike `realpath`, it also follows a symlink to nothing. */
-export async function realPath(from: string, path: string): Promise<string> {
+/**
+ * Where a path leads from the real folder `from`. Unlike `realpath`, it also follows a symlink to nothing.
+ * `kept` says where each name on the way really is, if a sandbox shows it in another place.
+ */
+export async function realPath(from: string, path: string, kept = (path: string): string => path): Promise<string> {
   let real = isAbsolute(path) ? '/' : from;
   const names = path.split('/');
   let symlinks = 0;
   for (let name = names.shift(); name !== undefined; name = names.shift()) {
     const next = join(real, name);
-    const target = await readlink(next).catch((error) => {
+    const target = await readlink(kept(next)).catch((error) => {
       if (codeOf(error) === 'ENAMETOOLONG') throw error;
       // Not a symlink, or not there. Opening it reports the rest, once the policy has had its say.
       return undefined;

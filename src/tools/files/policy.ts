@@ -1,4 +1,7 @@
 /** Which real paths the file tools may read and change. */
+import { existsSync } from 'node:fs';
+import { writeGrant } from '../../exec/sandbox/denials.js';
+import type { Rule } from '../../exec/sandbox/rules.js';
 import { isWithin } from '../../os/paths.js';
 
 export interface Access {
@@ -14,6 +17,10 @@ export interface Access {
   frozen?: string[];
   /** So is every `.git`, where a file could make the person's own git run code. */
   freezeGit?: boolean;
+  /** What commands see. With none, nothing beyond the workspace and the grants is in reach. */
+  view?: () => Rule[];
+  /** The sentence that says how the person can give these flags. */
+  howToAllow?(flags: string[]): string;
 }
 
 export type Use = 'read' | 'write';
@@ -23,8 +30,10 @@ export function foldCase(path: string): string {
   return path.normalize('NFD').toUpperCase().toLowerCase();
 }
 
-/** Why a real path may not be used, as the rest of a sentence that begins with it; undefined if it may. */
-export function refusal(real: string, use: Use, root: string, access: Access): string | undefined {
+export type Refusal = 'hidden' | 'frozen' | 'outside' | 'read_only';
+
+/** Why a real path may not be used; undefined if it may. */
+export function refusal(real: string, use: Use, root: string, access: Access): Refusal | undefined {
   const granted = (paths: string[] = []) => paths.some((path) => isWithin(path, real));
   const denied = (paths: string[] = []) => paths.some((path) => isWithin(foldCase(path), foldCase(real)));
 
@@ -38,16 +47,23 @@ export function refusal(real: string, use: Use, root: string, access: Access): s
     paths.some((path) => denied([path]) && !around(path) && !grants.some((grant) => isWithin(path, grant)));
   const gitFolder = access.freezeGit ? /^.*?\/\.git(?=\/|$)/i.exec(real)?.[0] : undefined;
 
-  if (covered(access.hidden)) return 'is hidden from this task. Go on without it, or ask the user for --allow-read.';
-  if (use === 'write' && covered([...(access.frozen ?? []), ...(gitFolder ? [gitFolder] : [])])) {
-    return 'is protected: it can be read but not changed. The user could allow it with --allow-write.';
-  }
+  if (covered(access.hidden)) return 'hidden';
+  if (use === 'write' && covered([...(access.frozen ?? []), ...(gitFolder ? [gitFolder] : [])])) return 'frozen';
   if (granted(access.allowWrite) || (use === 'read' && granted(access.allowRead))) return undefined;
-  if (!isWithin(root, real)) {
-    return `is outside the workspace (${root}). Use a path inside it, or ask the user for --allow-${use}.`;
-  }
-  if (use === 'write' && access.readOnly) {
-    return 'cannot be changed: the workspace is read-only. The user could allow it with --allow-write.';
-  }
-  return undefined;
+  if (!isWithin(root, real)) return 'outside';
+  return use === 'write' && access.readOnly ? 'read_only' : undefined;
+}
+
+/** The rest of a sentence that begins with the path, and how the person can allow it. */
+export function inWords(why: Refusal, real: string, use: Use, root: string, { howToAllow }: Access): string {
+  const words = {
+    hidden: 'is hidden from this task.',
+    frozen: 'is protected: it can be read but not changed.',
+    outside: `is outside the workspace (${root}). Use a path inside it.`,
+    read_only: 'cannot be changed: the workspace is read-only.',
+  }[why];
+  const mode = why === 'read_only' ? 'read-only' : 'workspace';
+  const flags = use === 'write' ? writeGrant(real, { mode, workspace: root }) : ['--allow-read', real];
+  const how = use === 'read' && !existsSync(real) ? '' : (howToAllow?.(flags) ?? '');
+  return `${words} ${how}`.trim();
 }

@@ -5,7 +5,7 @@ import type { FileHandle } from 'node:fs/promises';
 import * as z from 'zod';
 import { MAX_IMAGE_BYTES } from '../../protocol/conversation.js';
 import { ToolError } from '../../protocol/errors.js';
-import { counted, imageLabel } from '../../text/strings.js';
+import { counted, imageLabel, shellWord } from '../../text/strings.js';
 import { defineTool } from '../tool.js';
 import { explained, shown } from './errors.js';
 import { paginate, readAt, skipLines } from './lines.js';
@@ -35,8 +35,9 @@ export const read = defineTool({
   async run({ path, offset, limit = DEFAULT_LINES }, { workspace, files, signal, keepImage }) {
     const file = await workspace.openToRead(path);
     try {
+      const theirs = await workspace.theirs(path);
       // Reading must work on a full disk.
-      await files.reading(await workspace.locate(path)).catch(() => {});
+      if (theirs) await files.reading(theirs).catch(() => {});
       return await explained(path, async () => {
         const { size } = await file.stat();
         const head = await readAt(file, 0, SNIFF_BYTES);
@@ -63,7 +64,7 @@ async function show(
 ): Promise<string> {
   const start = await skipLines(file, encoding, { from: bom, lines: first - 1, maxBytes: MAX_SEEK_BYTES }, signal);
   if (!start) throw new ToolError(`Line ${first} is not in the first 2 GiB of ${shown(path)}. Use bash: tail or sed.`);
-  const room = MAX_RESULT - NOTES_ROOM - quoted(path).length;
+  const room = MAX_RESULT - NOTES_ROOM - shellWord(path).length;
   const window = await readAt(file, start.position, room * unitOf(encoding));
   if (window.length === 0) {
     if (start.lines === 0) return '[The file is empty.]';
@@ -97,9 +98,5 @@ function encodingNotes(bytes: Buffer, encoding: Encoding): string[] {
 /** The command that prints what follows byte `position`. */
 function rest(path: string, position: number, encoding: Encoding): string {
   const convert = encoding === 'utf-8' ? '' : ` | iconv -c -f ${encoding.toUpperCase()} -t UTF-8`;
-  return `tail -c +${position + 1} < ${quoted(path)} | head -c 40000${convert}`;
-}
-
-function quoted(path: string): string {
-  return /^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`;
+  return `tail -c +${position + 1} < ${shellWord(path)} | head -c 40000${convert}`;
 }

@@ -7,7 +7,8 @@ import { isWithin } from '../../os/paths.js';
 import { ToolError } from '../../protocol/errors.js';
 import { explained, ignoring, shown, systemError } from './errors.js';
 import { Folder, realPath } from './folder.js';
-import { type Access, foldCase, refusal, type Use } from './policy.js';
+import { Outside } from './outside.js';
+import { type Access, foldCase, inWords, refusal, type Use } from './policy.js';
 
 export type { Access };
 
@@ -15,11 +16,15 @@ const MAX_PATH = 4096;
 const LISTED_ENTRIES = 30;
 
 export class Workspace {
+  private readonly outside: Outside | undefined;
+
   constructor(
     /** An absolute real path. */
     readonly root: string,
     private readonly access: Access = {},
-  ) {}
+  ) {
+    this.outside = access.view && new Outside(access.view);
+  }
 
   /** Equal for two paths that name one file (./, symlinks, hard links), also before it exists. Never throws. */
   async identity(path: string): Promise<string> {
@@ -100,24 +105,39 @@ export class Workspace {
     if (path.length > MAX_PATH) throw systemError('ENAMETOOLONG');
     // Taken literally this would make a folder named ~, which invites `rm -r ~`.
     if (/^~(\/|$)/.test(path)) throw new ToolError(`${shown(path)}: ~ is not expanded here. Give the full path.`);
-    return realPath(this.root, path);
+    const isOnTheWay = (step: string): boolean => isWithin(this.root, step) || isWithin(step, this.root);
+    return realPath(this.root, path, (step) => (isOnTheWay(step) ? step : (this.outside?.kept(step) ?? step)));
   }
 
-  /** The real path, if the policy allows this use of it. */
-  private async permit(path: string, use: Use): Promise<string> {
+  /** Where a path leads, if that is a file of the person's that the task may change. */
+  async theirs(path: string): Promise<string | undefined> {
     const real = await this.locate(path);
-    const [hidden, frozen] = await Promise.all([withTargets(this.access.hidden), withTargets(this.access.frozen)]);
-    const reason = refusal(real, use, this.root, { ...this.access, hidden, frozen });
-    if (reason === undefined) return real;
-    const detour = real === resolve(this.root, path) ? '' : ` leads to ${shown(real)}, which`;
+    return [this.root, ...(this.access.allowWrite ?? [])].some((open) => isWithin(open, real)) ? real : undefined;
+  }
+
+  /** The path to open, if the policy allows this use of it. */
+  private async permit(path: string, use: Use): Promise<string> {
+    const { root, access, outside } = this;
+    const real = await this.locate(path);
+    const [hidden, frozen] = await Promise.all([withTargets(access.hidden), withTargets(access.frozen)]);
+    const refused = refusal(real, use, root, { ...access, hidden, frozen });
+    if (refused === undefined) return real;
+    const isBeyond =
+      refused === 'outside' || (refused === 'hidden' && use === 'read' && outside?.standsIn(real, hidden));
+    const why = outside && isBeyond ? outside.verdict(real, use) : refused;
+    if (why === 'forbidden') throw systemError('EACCES');
+    if (why === 'allowed' && outside?.isRemoved(real)) throw systemError('ENOENT');
+    if (why === 'allowed') return outside?.kept(real) ?? real;
+    const detour = real === resolve(root, path) ? '' : ` leads to ${shown(real)}, which`;
+    const reason = why === 'not_a_file' ? 'is not a file on a disk. Use bash.' : inWords(why, real, use, root, access);
     throw new ToolError(`${shown(path)}${detour} ${reason}`);
   }
 
   private async own(relativePath: string): Promise<string> {
     const real = resolve(this.root, relativePath);
     if (real === this.root || !isWithin(this.root, real)) throw new Error(`Not below the workspace: ${relativePath}`);
-    const reason = refusal(real, 'write', this.root, { hidden: await withTargets(this.access.hidden) });
-    if (reason !== undefined) throw new ToolError(`${shown(relativePath)} ${reason}`);
+    const why = refusal(real, 'write', this.root, { hidden: await withTargets(this.access.hidden) });
+    if (why) throw new ToolError(`${shown(relativePath)} ${inWords(why, real, 'write', this.root, {})}`);
     return real;
   }
 }

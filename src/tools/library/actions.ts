@@ -3,6 +3,7 @@
 import { join } from 'node:path';
 import { projectFolders, readWithin } from '../../config/project.js';
 import { whole } from '../../config/text-file.js';
+import { whyUnseen } from '../../config/unseen.js';
 import { listFolder } from '../../os/files.js';
 import type { ActionDefinition } from '../../protocol/actions.js';
 import { messageOf } from '../../protocol/errors.js';
@@ -12,10 +13,13 @@ import { parseAction } from './action-file.js';
 const MAX_BYTES = 256 * 1024;
 const MAX_ACTIONS = 100;
 
+/** The user's config folder, and dogged's home. */
+export type Personal = { configFolder: string; home: string };
+
 /** Of two with one name the nearer wins. A broken file is named to `warn`, and the others still load. */
 export function readActions(
   workspace: string,
-  configFolder: string,
+  { configFolder, home }: Personal,
   warn: (message: string) => void,
 ): ActionDefinition[] {
   const project = projectFolders(workspace);
@@ -38,6 +42,8 @@ export function readActions(
         if (actions.size === MAX_ACTIONS)
           throw new Error(`${path}:1: only the nearest ${MAX_ACTIONS} actions are loaded`);
         sources.set(name, whole(readWithin(path, MAX_BYTES, root), path, MAX_BYTES));
+        const unseen = root && whyUnseen(home, path);
+        if (unseen) throw new Error(unseen);
         const action = parseAction(sources.get(name) ?? '', name, path);
         if (action) actions.set(name, action);
       } catch (error) {

@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import type { TaskSettings } from '../../config/task-settings.js';
 import { UsageError } from '../../protocol/errors.js';
-import { readActions } from './actions.js';
+import { type Personal, readActions } from './actions.js';
 
 function typed(value: unknown, type: unknown): unknown {
   try {
@@ -15,10 +15,10 @@ function typed(value: unknown, type: unknown): unknown {
 export function manualRun(
   given: { name: string; inputs?: Record<string, unknown> },
   workspace: string,
-  configFolder: string,
+  personal: Personal,
 ): NonNullable<TaskSettings['manual']> {
   const faults: string[] = [];
-  const action = readActions(workspace, configFolder, (fault) => faults.push(fault)).find(
+  const action = readActions(workspace, personal, (fault) => faults.push(fault)).find(
     ({ name }) => name === given.name,
   );
   const broken = faults.find((fault) => fault.includes(`/${given.name}.y`));

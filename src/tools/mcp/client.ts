@@ -1,21 +1,35 @@
 /** One connection to an MCP server, through the official SDK. Importing it is slow, so it is loaded on demand. */
+
+import { UnauthorizedError } from '@modelcontextprotocol/sdk/client/auth.js';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
-import { SSEClientTransport } from '@modelcontextprotocol/sdk/client/sse.js';
+import { SSEClientTransport, SseError } from '@modelcontextprotocol/sdk/client/sse.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { StreamableHTTPClientTransport, StreamableHTTPError } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
+import { OAuthError } from '@modelcontextprotocol/sdk/server/auth/errors.js';
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import { ErrorCode, McpError, ToolListChangedNotificationSchema } from '@modelcontextprotocol/sdk/types.js';
 import * as z from 'zod';
 import { messageOf } from '../../protocol/errors.js';
 import type { McpServer } from '../../protocol/mcp.js';
-import { oneLine } from '../../text/strings.js';
+import type { Route } from '../../protocol/route.js';
+import { oneLine, shellWord } from '../../text/strings.js';
 import type { ToolContext, ToolResult } from '../tool.js';
+import { fetchBy } from './fetch.js';
+import { LoginNeeded, loginFile, storedLogin } from './oauth.js';
 import { Called, resultOf } from './result.js';
 
 const MAX_PAGES = 20;
 
 /** Looser than the SDK's own, under which one bad tool would fail the whole answer. */
 const ToolsPage = z.looseObject({ tools: z.array(z.unknown()), nextCursor: z.string().nullish() });
+
+/** `env` is for a server that is a program. `home` holds the logins of the others, and `route` leads to them. */
+export type Surroundings = { env: Record<string, string>; home: string; route: Route };
+
+function needsLogin(error: unknown): boolean {
+  const isRefusal = (error instanceof StreamableHTTPError || error instanceof SseError) && error.code === 401;
+  return isRefusal || error instanceof LoginNeeded || error instanceof UnauthorizedError || error instanceof OAuthError;
+}
 
 export class McpConnection {
   private readonly client = new Client({ name: 'dogged', version: '1' });
@@ -32,14 +46,14 @@ export class McpConnection {
     };
   }
 
-  async open(env: Record<string, string>, signal: AbortSignal): Promise<void> {
+  async open(surroundings: Surroundings, signal: AbortSignal): Promise<void> {
     const seconds = this.server.startupTimeoutS;
     const limit = AbortSignal.any([signal, AbortSignal.timeout(seconds * 1000)]);
     const late = new Promise<never>((_, reject) =>
       limit.addEventListener('abort', () => reject(new Error(`it did not answer within ${seconds} s`))),
     );
     try {
-      await Promise.race([this.client.connect(this.transport(env), { timeout: seconds * 2000 }), late]);
+      await Promise.race([this.client.connect(this.transport(surroundings), { timeout: seconds * 2000 }), late]);
     } catch (error) {
       void this.close();
       signal.throwIfAborted();
@@ -78,22 +92,27 @@ export class McpConnection {
   ): Promise<ToolResult & { sessionEnded?: boolean }> {
     let called: z.infer<typeof Called>;
     try {
-      // A signal of its own, since the SDK never removes its listener.
-      const options = { signal: AbortSignal.any([signal]), timeout: this.server.callTimeoutS * 1000 };
+      // A signal of its own, since the SDK never removes its listener. A call that reports progress is not late.
+      const options = {
+        signal: AbortSignal.any([signal]),
+        timeout: this.server.callTimeoutS * 1000,
+        onprogress: () => {},
+        resetTimeoutOnProgress: true,
+      };
       called = await this.client.request({ method: 'tools/call', params: { name, arguments: args } }, Called, options);
     } catch (error) {
       signal.throwIfAborted();
       const silent = [ErrorCode.ConnectionClosed, ErrorCode.RequestTimeout];
       if (error instanceof McpError && !silent.includes(error.code))
         return { status: 'error', output: oneLine(error.message, 2000) };
-      const status = (error instanceof StreamableHTTPError && error.code) || 0;
+      const status = needsLogin(error) ? 401 : (error instanceof StreamableHTTPError && error.code) || 0;
       // The specification says 404, and many servers say 400.
       const sessionEnded = this.client.transport?.sessionId !== undefined && [400, 404].includes(status);
       if (!(error instanceof McpError)) void this.close();
       if (status >= 400 && status < 500 && status !== 408)
         return {
           status: 'error',
-          output: `Not run: the MCP server answered ${status} (${this.explain(error)}).`,
+          output: `Not run: the MCP server answered ${status}: ${this.explain(error)}`,
           sessionEnded,
         };
       return {
@@ -109,11 +128,16 @@ export class McpConnection {
     await this.client.close().catch(() => {});
   }
 
-  private transport(env: Record<string, string>): Transport {
+  private transport({ env, home, route }: Surroundings): Transport {
     const { transport } = this.server;
     if (transport.type !== 'stdio') {
       const Remote = transport.type === 'sse' ? SSEClientTransport : StreamableHTTPClientTransport;
-      return new Remote(new URL(transport.url), { requestInit: { headers: transport.headers } });
+      const { url, headers } = transport;
+      return new Remote(new URL(url), {
+        requestInit: { headers },
+        fetch: fetchBy(route),
+        authProvider: storedLogin(loginFile(home, url)),
+      });
     }
     const local = new StdioClientTransport({ ...transport, env: { ...env, ...transport.env }, stderr: 'pipe' });
     local.stderr?.on('data', (chunk) => {
@@ -123,6 +147,8 @@ export class McpConnection {
   }
 
   private explain(error: unknown): string {
+    if (needsLogin(error))
+      return `it wants a login. Check its headers, or run: dogged mcp login ${shellWord(oneLine(this.server.name, 64))}`;
     const cause = error instanceof Error && error.cause ? messageOf(error.cause) : '';
     return oneLine([messageOf(error), cause, this.complaint.trim()].filter(Boolean).join(': '), 500);
   }

@@ -28,6 +28,10 @@ const Entry = z
     serverUrl: z.string(),
     httpUrl: z.string(),
     headers: words,
+    oauth: z.union([
+      z.boolean(),
+      z.looseObject({ clientId: word, clientSecret: word, scope: word, callbackPort: amount }).partial(),
+    ]),
     disabled: flag,
     enabled: flag,
     startup_timeout_s: amount,
@@ -80,9 +84,21 @@ function serverOf(name: string, given: unknown, env: Env, workspace: string): Mc
   const url = fill(entry.url ?? entry.serverUrl ?? entry.httpUrl ?? '');
   if (!/^https?:\/\//i.test(url) || !URL.canParse(url))
     throw new Error('it needs a command, or a url that starts with http');
+  const { clientId, clientSecret, scope, callbackPort } = (typeof entry.oauth === 'object' && entry.oauth) || {};
+  const oauth = {
+    clientId: clientId && fill(clientId),
+    clientSecret: clientSecret && fill(clientSecret),
+    scope,
+    callbackPort,
+  };
   return {
     name,
-    transport: { type: entry.type === 'sse' ? 'sse' : 'http', url, headers: fillAll(entry.headers) },
+    transport: {
+      type: entry.type === 'sse' ? 'sse' : 'http',
+      url,
+      headers: fillAll(entry.headers),
+      ...(typeof entry.oauth === 'object' && { oauth }),
+    },
     ...limits,
   };
 }

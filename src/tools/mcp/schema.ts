@@ -4,12 +4,56 @@
  */
 import { createHash } from 'node:crypto';
 import { type Fields, isFields } from '../../text/json.js';
+import { oneLine } from '../../text/strings.js';
 
 const MAX_NAME = 64;
-const MAX_DEPTH = 12;
-const MAX_NODES = 2000;
-const TYPES = ['string', 'number', 'integer', 'boolean', 'array', 'object'];
-const KEPT = ['description', 'default', 'minimum', 'maximum', 'minLength', 'maxLength', 'minItems', 'maxItems'];
+const MAX_DEPTH = 24;
+const MAX_NODES = 5000;
+const SCALARS = ['string', 'number', 'boolean', 'null'];
+const TYPES = [...SCALARS, 'integer', 'array', 'object'];
+const NOTES = ['description', 'default'];
+const NUMERIC = ['minimum', 'maximum', 'exclusiveMinimum', 'exclusiveMaximum', 'multipleOf'];
+const LIMITS: Record<string, string[]> = {
+  string: ['minLength', 'maxLength'],
+  number: NUMERIC,
+  integer: NUMERIC,
+  array: ['minItems', 'maxItems'],
+};
+/** Some provider refuses each of these, or a server that makes a grammar of it does, so they are said in words. */
+const IN_WORDS = `format pattern examples uniqueItems contains prefixItems minProperties maxProperties propertyNames
+  dependentRequired not if then else`.split(/\s+/);
+const MAX_WORDS = 500;
+
+const FREE_OBJECT = { type: 'object', properties: {}, additionalProperties: true };
+const FLAT = [...SCALARS.map((type) => ({ type })), FREE_OBJECT];
+/** `{}` means the same, and is refused for having no type. */
+const ANYTHING = { anyOf: [...FLAT, { type: 'array', items: { anyOf: FLAT } }] };
+
+const picked = (
+  from: Fields,
+  keys: string[],
+  wanted = (value: unknown): boolean => value !== undefined && value !== null,
+): Fields => Object.fromEntries(keys.flatMap((key) => (wanted(from[key]) ? [[key, from[key]]] : [])));
+
+function typeOf(value: unknown): string {
+  if (value === null) return 'null';
+  return Array.isArray(value) ? 'array' : Number.isInteger(value) ? 'integer' : typeof value;
+}
+
+/** One flat list of choices, with none twice. */
+function eitherOf(choices: Fields[]): Fields {
+  const flat = choices.flatMap((choice) =>
+    Object.keys(choice).join() === 'anyOf' ? (choice.anyOf as Fields[]) : choice,
+  );
+  const distinct = [...new Map(flat.map((choice) => [JSON.stringify(choice), choice])).values()];
+  return distinct.length === 1 ? (distinct[0] as Fields) : { anyOf: distinct };
+}
+
+function withWords(schema: Fields, facts: Fields): Fields {
+  if (Object.keys(facts).length === 0) return schema;
+  const words = `JSON Schema: ${oneLine(JSON.stringify(facts), MAX_WORDS)}`;
+  return { ...schema, description: schema.description ? `${schema.description} ${words}` : words };
+}
 
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 
@@ -22,7 +66,10 @@ export function safeName(server: string, tool: string, taken: ReadonlySet<string
   return `${safe.slice(0, MAX_NAME - 9)}_${hash}`;
 }
 
-/** The server validates the arguments, so a looser schema loses nothing. Throws if this is no schema of arguments. */
+/**
+ * Every value that the server takes stays possible, with no references, and a type at every place.
+ * Throws if this is no schema of arguments.
+ */
 export function plainSchema(root: unknown): Fields {
   if (root !== undefined && !isFields(root)) throw new Error('its input schema is not an object');
   let nodes = 0;
@@ -36,52 +83,105 @@ export function plainSchema(root: unknown): Fields {
         root,
       );
 
-  const merge = (parts: Fields[], allApply: boolean): Fields => ({
-    ...Object.assign({}, ...parts),
-    properties: Object.assign({}, ...parts.map(({ properties }) => properties)),
-    required: allApply ? parts.flatMap(({ required }) => listOf(required)) : [],
-  });
-
-  function plain(given: unknown, trail: string[]): Fields {
+  /** What refers to itself is any object from there on. */
+  function resolved(given: unknown, trail: string[]): [schema: Fields, trail: string[]] {
     if (++nodes > MAX_NODES) throw new Error('its input schema is too large');
-    const { $ref, allOf, anyOf, oneOf, ...own } = isFields(given) ? given : ({} as Fields);
-    const inner = (schema: unknown, step = ''): Fields => plain(schema, [...trail, step]);
-    if (trail.length > MAX_DEPTH || (typeof $ref === 'string' && trail.includes($ref)))
-      return { type: 'object', properties: {} };
-    if (typeof $ref === 'string') return inner({ ...(lookUp($ref) as object), ...own }, $ref);
-    if (listOf(allOf).length > 0) return inner(merge([...listOf(allOf).map((part) => inner(part)), own], true));
-
-    const notes = Object.fromEntries(
-      KEPT.flatMap((key) => (own[key] === undefined || own[key] === null ? [] : [[key, own[key]]])),
-    );
-    const choices = listOf(anyOf ?? oneOf).filter((choice) => !isFields(choice) || choice.type !== 'null');
-    if (choices.length > 0 && !own.properties) {
-      const all = choices.map((choice) => inner(choice));
-      // The top of a tool's schema must be one object.
-      return all.length === 1
-        ? { ...all[0], ...notes }
-        : trail.length === 0
-          ? inner(merge(all, false))
-          : { anyOf: all, ...notes };
+    const { $ref, allOf, ...own } = isFields(given) ? given : ({} as Fields);
+    if (trail.length > MAX_DEPTH) return [picked(own, NOTES), trail];
+    if (typeof $ref === 'string') {
+      const target = lookUp($ref);
+      if (!trail.includes($ref))
+        return resolved(
+          { ...(target as object), allOf: listOf(allOf).concat(listOf(isFields(target) && target.allOf)), ...own },
+          [...trail, $ref],
+        );
+      return [
+        {
+          ...picked(own, NOTES),
+          ...(isFields(target) && (target.type === 'object' || target.properties) ? { type: 'object' } : {}),
+        },
+        trail,
+      ];
     }
+    const parts = listOf(allOf).map((part) => resolved(part, trail));
+    const all = [...parts.map(([part]) => part), own];
+    const properties = all.flatMap((part) => (isFields(part.properties) ? part.properties : []));
+    const merged = properties.length > 0 && {
+      properties: Object.assign({}, ...properties),
+      required: all.flatMap(({ required }) => listOf(required)),
+    };
+    return [Object.assign({}, ...all, merged), [...trail, ...parts.flatMap(([, refs]) => refs.slice(trail.length))]];
+  }
 
-    const values = (own.const === undefined ? listOf(own.enum) : [own.const]).filter((value) => value !== null);
-    const implied = own.properties || trail.length === 0 ? 'object' : own.items ? 'array' : typeof values[0];
-    const type = [own.type, implied, 'string'].flat().find((each) => TYPES.includes(each as string));
-    if (type === 'array') return { type, ...notes, items: inner(Array.isArray(own.items) ? own.items[0] : own.items) };
-    if (type !== 'object')
-      return { type, ...notes, ...(values.length > 0 && type === 'string' && { enum: values.map(String) }) };
-    const properties = Object.entries(isFields(own.properties) ? own.properties : {});
+  function ofType(type: string, own: Fields, trail: string[]): Fields {
+    const inner = (schema: unknown): Fields => plain(schema, [...trail, '']);
+    const limits = picked(own, LIMITS[type] ?? [], (value) => typeof value === 'number');
+    if (type === 'array') {
+      const items = [own.prefixItems, own.items].flat().filter(isFields);
+      return { type, ...limits, items: items.length > 0 ? eitherOf(items.map(inner)) : ANYTHING };
+    }
+    if (type !== 'object') return { type, ...limits };
+    const properties = Object.entries(isFields(own.properties) ? own.properties : {}).filter(
+      ([, schema]) => schema !== false,
+    );
     const required = [...new Set(listOf(own.required))].filter((name) => properties.some(([key]) => key === name));
+    const values = [
+      ...Object.values(isFields(own.patternProperties) ? own.patternProperties : {}),
+      own.additionalProperties,
+    ].filter((schema) => isFields(schema) && Object.keys(schema).length > 0);
+    const isFree =
+      own.additionalProperties || (own.additionalProperties !== false && properties.length === 0 && trail.includes(''));
     return {
       type,
-      ...notes,
       properties: Object.fromEntries(properties.map(([key, value]) => [key, inner(value)])),
       ...(required.length > 0 && { required }),
+      ...(values.length > 0
+        ? { additionalProperties: eitherOf(values.map(inner)) }
+        : isFree && { additionalProperties: true }),
     };
   }
 
-  const schema = plain(root, []);
-  if (schema.type !== 'object') throw new Error('its input schema does not describe an object');
-  return schema;
+  function shapeOf({ anyOf, oneOf, nullable, ...own }: Fields, trail: string[]): Fields {
+    if (nullable === true) return eitherOf([shapeOf({ ...own, anyOf, oneOf }, trail), { type: 'null' }]);
+    const choices = listOf(anyOf ?? oneOf);
+    const shared = Object.fromEntries(Object.entries(own).filter(([key]) => ![...NOTES, ...IN_WORDS].includes(key)));
+    if (choices.length > 0) return eitherOf(choices.map((choice) => plain({ allOf: [shared, choice] }, trail)));
+    const values = 'const' in own ? [own.const] : listOf(own.enum);
+    const kinds = [...new Set(values.map(typeOf))];
+    const enumOf = (type: string): Fields =>
+      type === 'null'
+        ? { type }
+        : { ...ofType(type, own, trail), enum: values.filter((value) => typeOf(value) === type) };
+    if (values.length > 0) return eitherOf(kinds.map(enumOf));
+    const named = [own.type].flat().filter((type) => TYPES.includes(type as string)) as string[];
+    const implied = own.properties || own.additionalProperties ? ['object'] : own.items ? ['array'] : [];
+    const types = named.length > 0 ? named : implied;
+    return types.length > 0 ? eitherOf(types.map((type) => ofType(type, own, trail))) : ANYTHING;
+  }
+
+  function plain(given: unknown, before: string[]): Fields {
+    const [own, trail] = resolved(given, before);
+    const keys = isFields(own.patternProperties) && { keys: Object.keys(own.patternProperties) };
+    return withWords({ ...shapeOf(own, trail), ...picked(own, NOTES) }, { ...picked(own, IN_WORDS), ...keys });
+  }
+
+  const { anyOf, ...schema } = plain({ type: 'object', ...root }, []);
+  const forms = anyOf ? (anyOf as Fields[]).filter(({ type }) => type === 'object') : [schema];
+  if (forms[0]?.type !== 'object') throw new Error('its input schema does not describe an object');
+  return anyOf ? asOneObject(forms, schema) : schema;
+}
+
+/** The top of a tool's schema must be one object, so it gets every form's arguments, and words on which go together. */
+function asOneObject(forms: Fields[], notes: Fields): Fields {
+  const all = forms.map(({ properties }) => properties as Record<string, Fields>);
+  const names = [...new Set(all.flatMap((each) => Object.keys(each)))];
+  const required = names.filter((name) => forms.every((form) => listOf(form.required).includes(name)));
+  const properties = Object.fromEntries(
+    names.map((name) => [name, eitherOf(all.flatMap((each): Fields[] => (each[name] ? [each[name]] : [])))]),
+  );
+  const anyOf = forms.map((form) => ({ required: listOf(form.required) }));
+  return withWords(
+    { ...notes, type: 'object', properties, ...(required.length > 0 && { required }) },
+    forms.length > 1 ? { anyOf } : {},
+  );
 }

@@ -5,7 +5,7 @@ import type { McpServer, McpTool } from '../../protocol/mcp.js';
 import { clip, oneLine } from '../../text/strings.js';
 import { atMostOnce } from '../at-most-once.js';
 import type { Tool } from '../tool.js';
-import type { McpConnection } from './client.js';
+import type { McpConnection, Surroundings } from './client.js';
 import { plainSchema, safeName } from './schema.js';
 
 /** Providers take 128 tools in all. */
@@ -26,7 +26,7 @@ export class McpServers {
   readonly instructions = new Map<string, string>();
   private readonly connections = new Map<string, Promise<McpConnection>>();
 
-  constructor(private readonly settings: () => { servers: McpServer[]; env: Record<string, string> }) {}
+  constructor(private readonly settings: () => { servers: McpServer[] } & Surroundings) {}
 
   get isConnected(): boolean {
     return this.connections.size > 0;
@@ -111,11 +111,11 @@ export class McpServers {
     const connecting = (async (before) => {
       const existing = await before?.catch(() => undefined);
       if (existing && !existing.closed) return existing;
-      const { servers, env } = this.settings();
+      const { servers, ...surroundings } = this.settings();
       const server = servers.find((each) => each.name === name);
       if (!server) throw new Error('it is no longer configured');
       const connection = new (await import('./client.js')).McpConnection(server, () => (this.toolsChanged = true));
-      await connection.open(env, signal);
+      await connection.open(surroundings, signal);
       return connection;
     })(this.connections.get(name));
     this.connections.set(name, connecting);

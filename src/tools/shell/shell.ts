@@ -2,39 +2,29 @@
 
 import { lstatSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
+import { howToAllow } from '../../config/allowing.js';
 import { TASKS_IN_WORKSPACE } from '../../config/paths.js';
 import { keysOf, type TaskSettings } from '../../config/task-settings.js';
 import type { Command, Finished } from '../../exec/command.js';
 import type { Commands } from '../../exec/commands.js';
-import { backendOf, confinementOf } from '../../exec/sandbox/backends.js';
+import { confinementOf } from '../../exec/sandbox/backends.js';
 import { listFolder } from '../../os/files.js';
 import type { Script } from '../../protocol/actions.js';
 import { ToolError } from '../../protocol/errors.js';
-import { canOnlyRead } from '../../protocol/sandbox.js';
+import { canOnlyRead, homeOf } from '../../protocol/sandbox.js';
 import { withoutKeys } from '../../text/strings.js';
 import { undoneNote } from '../../workspace/git-guard/undone.js';
 import type { TaskSnapshots } from '../../workspace/task-snapshots.js';
 import type { Workspace } from '../files/workspace.js';
 import { type Account, account } from './account.js';
+import { denialNotes, terminalNote } from './hints.js';
 import { type PythonRole, pythonLoader } from './python-loader.js';
+import { withRoom } from './room.js';
+import { unattended } from './unattended.js';
 
 /** One argument or variable may be 128 KiB on Linux. */
 export const LONGEST_ARGUMENT = 120_000;
 const KEPT_OUTPUTS = 20;
-
-const UNATTENDED = {
-  PAGER: 'cat',
-  GIT_PAGER: 'cat',
-  EDITOR: 'false',
-  VISUAL: 'false',
-  GIT_EDITOR: 'false',
-  GIT_MERGE_AUTOEDIT: 'no',
-  GIT_TERMINAL_PROMPT: '0',
-  SSH_ASKPASS_REQUIRE: 'never',
-  DEBIAN_FRONTEND: 'noninteractive',
-  PYTHONUNBUFFERED: '1',
-  TERM: 'dumb',
-};
 
 export interface RunOptions {
   /** With none, it runs until the task ends. */
@@ -55,44 +45,45 @@ function invocation(script: Script, role: PythonRole = 'plain'): Pick<Command, '
     : { argv: ['bash', '-c', 'eval "$(cat <&3)" 3<&-'], program: script.bash };
 }
 
-/** For a script that uses a variable which it was not given. */
-function unset(withheld: string[], script: string): string[] {
-  return withheld
-    .filter(
-      (name) =>
-        script.includes(name) && new RegExp(`(\\$\\{?|printenv |["'])${name.replace(/\W/g, '.')}\\b`).test(script),
-    )
-    .map(
-      (name) => `${name} looks like a secret, so commands do not get it. The person can allow it with --env ${name}`,
-    );
-}
-
 export class Shell {
   constructor(
     readonly commands: Commands,
     private readonly workspace: Workspace,
     private readonly settings: TaskSettings,
     /** `readable` are further paths that commands may read. `warn` tells the person. */
-    private readonly more: { readable: string[]; snapshots: TaskSnapshots; warn(message: string): void },
+    private readonly more: {
+      taskFolder: string;
+      readable: string[];
+      snapshots: TaskSnapshots;
+      warn(message: string): void;
+    },
   ) {}
 
   async run(key: string, script: Script, { timeoutS, role, patienceMs, ...options }: RunOptions): Promise<Account> {
-    const [{ root }, { snapshots }, { git, allowWrite }] = [this.workspace, this.more, this.settings.policy];
-    const env = { ...this.settings.env, ...UNATTENDED, ...options.env, WORKSPACE: root, PWD: root };
+    const [{ root }, { snapshots, taskFolder }, { git, allowWrite }] = [
+      this.workspace,
+      this.more,
+      this.settings.policy,
+    ];
+    const text = 'bash' in script ? script.bash : script.python;
+    const env = { ...unattended(this.settings.env, text, root), ...options.env, WORKSPACE: root, PWD: root };
     const command = {
       ...invocation(script, role),
       cwd: root,
       env,
       timeoutS,
       confinement: confinementOf(this.settings, this.more.readable),
-      watched: { workspace: root, git, allowWrite, stretches: snapshots.stretchesOfCommands },
+      watched: {
+        workspace: root,
+        git,
+        allowWrite,
+        stretches: snapshots.stretchesOfCommands,
+        home: homeOf(this.settings.policy),
+      },
     };
     const run = (): Promise<Finished> => this.commands.run(key, command, patienceMs);
-    return this.account(
-      key,
-      await (canOnlyRead(this.settings.policy) ? run() : snapshots.around(run)),
-      'bash' in script ? script.bash : script.python,
-    );
+    const writing = (): Promise<Finished> => withRoom(this.workspace, taskFolder, script, () => snapshots.around(run));
+    return this.account(key, await (canOnlyRead(this.settings.policy) ? run() : writing()), text);
   }
 
   /** How a command that was started earlier stands now. */
@@ -103,16 +94,20 @@ export class Shell {
   private async account(key: string, finished: Finished, script: string): Promise<Account> {
     const keep = finished.output.omittedBytes > 0 && finished.end.how !== 'running';
     const told = account(finished, keep ? await this.keepOutput(key) : undefined);
-    const { policy, withheld } = this.settings;
-    const denied = { script, output: told.text, failed: told.status !== 'success' };
-    const notes = [
-      ...unset(withheld, script),
-      ...(policy.mode === 'off' ? [] : backendOf(policy).explain(denied, policy)),
-    ];
-    for (const note of notes) this.more.warn(note);
+    const { settings, more } = this;
+    const ran = { script, output: told.text, failed: told.status !== 'success' };
+    const notes = denialNotes(ran, settings, confinementOf(settings, more.readable), more.taskFolder);
+    for (const note of notes) more.warn(note);
+    notes.push(...terminalNote(ran));
     // The person has the guard's own report.
-    if (finished.undone?.length) notes.push(undoneNote(finished.undone));
-    return { ...told, output: [told.output, ...notes.map((note) => `[${note}]`)].join('\n') };
+    const gitFolder = settings.policy.git?.common ?? `${this.workspace.root}/.git`;
+    if (finished.undone?.length)
+      notes.push(`${undoneNote(finished.undone)} ${howToAllow(settings, ['--allow-write', gitFolder])}`);
+    // A bracket after a command would be pasted with it.
+    return {
+      ...told,
+      output: [told.output, ...notes.map((note) => (note.includes(' --') ? note : `[${note}]`))].join('\n'),
+    };
   }
 
   private async keepOutput(key: string): Promise<string | undefined> {

@@ -165,7 +165,7 @@ export class GitGuard {
         const what = oneLine(mend.undone.join(', '), 200);
         const copy = putBack(path, mend.text, this.taskFolder);
         if (this.undone.length < REPORTED) this.undone.push(what);
-        report(this.taskFolder, `${undoneNote([what])}. What it replaced is kept as ${copy}`);
+        report(this.taskFolder, `${undoneNote([what])} What it replaced is kept as ${copy}`);
         kept = mend.text;
       }
     }
@@ -184,12 +184,8 @@ export class GitGuard {
     const { git, workspace } = this.place;
     if (basename(path) === 'commondir') return content === '../..' && basename(dirname(dirname(path))) === 'worktrees';
     const target = basename(path) === '.git' && /^gitdir: (.*)$/.exec(content)?.[1];
-    return Boolean(
-      target &&
-        isWithin(
-          join(git?.common ?? join(workspace, '.git'), 'modules'),
-          realOrNothing(target.startsWith('/') ? target : join(dirname(path), target)) ?? '',
-        ),
-    );
+    const real = target && realOrNothing(target.startsWith('/') ? target : join(dirname(path), target));
+    const folders = git ? [git.common, git.folder] : [join(workspace, '.git')];
+    return !!real && folders.some((folder) => isWithin(join(folder, 'modules'), real));
   }
 }

@@ -11,7 +11,7 @@ import { contentOf, LINK, OTHER } from './files.js';
 const MOST_REPORTS = 100;
 
 export const undoneNote = (undone: string[]): string =>
-  `The sandbox undid a change to git's own files, which could run code outside it or weaken signing: ${oneLine(undone.join('; '), 200)}. The person can allow that with --allow-write .git`;
+  `The sandbox undid a change to git's own files, which could run code outside it or weaken signing: ${oneLine(undone.join('; '), 200)}.`;
 
 export function report(taskFolder: string, message: string): void {
   const folder = join(taskFolder, 'git-reports');

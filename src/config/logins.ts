@@ -1,0 +1,41 @@
+/** A tool's settings file with its logins emptied and all else kept, whether it is INI, TOML, YAML, XML or a script. */
+import { readTextStart } from './text-file.js';
+
+const MAX_BYTES = 1024 * 1024;
+const LOGIN =
+  '(?:password|passwd|passphrase|secret|token|credentials?|apikey|api[-_.]key|(?:access|private|secret|signing|publish)[-_.]?key|' +
+  'authident|_auth|extraheader|(?<![a-z])(?:otp|key|pass|pwd|pat)|bundle_(?!mirror)\\w+__\\w+)';
+const QUOTED = `"""[^]*?"""|'''[^]*?'''|"(?:[^"\\\\\\n]|\\\\.)*"|'[^'\\n]*'`;
+/** A bare value runs to the end of its line, and on over lines that a backslash joins. */
+const ASSIGNED = new RegExp(
+  `(${LOGIN}["']?(?:[ \\t]*[=:](?!/)[ \\t]*|[ \\t(]+(?=["'])))(${QUOTED}|(?:[^\\n\\\\]|\\\\[^])+)`,
+  'gi',
+);
+const ELEMENT = new RegExp(`(<([\\w.-]*${LOGIN}|httpHeaders)>)([^]*?)(?=</\\2>)`, 'gi');
+const REFERENCE = /^["']?\$\{?(?:env\.)?(\w+)[^}]*\}?["']?$/;
+
+export const urlsWithoutLogins = (text: string): string =>
+  text.replace(/\b(https?|socks\w*)(\\?:\/\/)[^\s/"'<>]+@/gi, '$1$2');
+
+/** A value that only names a variable stays, if the task is `given` that variable. */
+export function withoutLogins(text: string, given: string[]): string {
+  const isGiven = (value: string): boolean => given.includes(REFERENCE.exec(value.trim())?.[1] ?? '');
+  const plain = urlsWithoutLogins(text);
+  if (plain.trimStart().startsWith('<'))
+    return plain.replace(ELEMENT, (all, tag: string, _name, value: string) => (isGiven(value) ? all : tag));
+  // Emptied rather than dropped, since a build may fail on a property that is not there at all.
+  return plain.replace(ASSIGNED, (all, name: string, value: string) =>
+    isGiven(value) ? all : name + (/^["']/.exec(value)?.[0].repeat(2) ?? ''),
+  );
+}
+
+/** What commands are shown of a settings file. One that cannot be read as text is shown empty. */
+export function redacted(path: string, given: string[]): { text: string; hadLogins: boolean } {
+  try {
+    const { text: original = '', size = 0 } = readTextStart(path, MAX_BYTES) ?? {};
+    const text = withoutLogins(original, given);
+    return { text, hadLogins: text !== original || size > MAX_BYTES };
+  } catch {
+    return { text: '', hadLogins: true };
+  }
+}

@@ -1,0 +1,151 @@
+/** Whether the sandbox is the likely reason for what a command printed, and which flags would let it through. */
+import fs from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { lstatOrNothing } from '../../os/files.js';
+import { isWithin, realOrFuture } from '../../os/paths.js';
+import type { Confinement } from '../../protocol/sandbox.js';
+import { clip } from '../../text/strings.js';
+import { backendOf, viewOf } from './backends.js';
+import { touchesCache } from './home.js';
+import { type Rule, ruleFor } from './rules.js';
+
+export type Ran = { script: string; output: string; failed: boolean };
+/** With no `flags`, nothing can allow it. */
+export type Denial = { why: string; flags?: string[] };
+
+const OFFLINE =
+  /Network is unreachable|Could not resolve|Temporary failure in name resolution|EAI_AGAIN|ENETUNREACH|ENOTFOUND|ECONNREFUSED|Connection refused|(Failed|Couldn't|Could not) (to )?connect|UnknownHostException|dial tcp/i;
+const NO_AGENT = /connection to your authentication agent|Permission denied \(publickey|Host key verification failed/;
+const CANNOT_READ =
+  /No such file|Permission denied|not permitted|ENOENT|EACCES|not found|Unable to locate|not exist|cannot (connect|find)/i;
+/** Java and others leave the system's reason out. */
+const CANNOT_MAKE = /(could not|cannot|can't|failed to|unable to) (create|write|make)|not writable/i;
+const NEEDS_ITS_FOLDER = /remov|unlink|renam|move|delete|\block\b/i;
+const LOOKED_AT = 20_000;
+const MOST_PATHS = 50;
+
+/** Whatever may be a path, in order. */
+function pathsIn(text: string): string[] {
+  const quotedOrBare =
+    /(?<!\w)['"‘`]([^'"’`\n]+)['"’`]|(?<=(?:^|: |mkdir |open ))(\/[^:\n]+)(?=: )|(?<![\w/:.])(?:~|\$\{?HOME\}?|\.\.)?\/[^\s'"’`:;|&<>()]+/gm;
+  return [...text.matchAll(quotedOrBare)].map(
+    ([bare, quoted, spaced]) => quoted ?? spaced ?? bare.replace(/[,.\]]+$/, ''),
+  );
+}
+
+function mayWrite(path: string): boolean {
+  try {
+    fs.accessSync(path, fs.constants.W_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+const nearest = (path: string): string => (fs.existsSync(path) ? path : nearest(dirname(path)));
+
+/** A grant must name something that exists. */
+export function writeGrant(path: string, { mode, workspace }: Pick<Confinement, 'mode' | 'workspace'>): string[] {
+  const isOfWorkspace = mode === 'read-only' && isWithin(workspace, path);
+  return isOfWorkspace ? ['--sandbox', 'workspace'] : ['--allow-write', nearest(path)];
+}
+
+interface Scene extends Ran {
+  confinement: Confinement;
+  ruleAt(path: string): Rule;
+  /** The real paths that a text names. */
+  named(text: string): string[];
+}
+
+function refusedWrite({ script, output, failed, confinement, ruleAt, named }: Scene): Denial | undefined {
+  const lines = output.split('\n');
+  const plain = lines.findIndex((line) => backendOf(confinement).refusal.test(line));
+  const at = plain < 0 && failed ? lines.findIndex((line) => CANNOT_MAKE.test(line)) : plain;
+  const line = lines[at];
+  if (line === undefined) return undefined;
+  // A line begins with the program that complains, and some programs give the path a few lines away.
+  const around =
+    plain < 0 ? [] : [...lines.slice(at + 1, at + 6), ...lines.slice(Math.max(0, at - 6), at).reverse(), script];
+  const isProgram = (path: string): boolean => ((lstatOrNothing(path)?.mode ?? 0) & 0o100100) === 0o100100;
+  const path = [line, ...around]
+    .flatMap((text) => named(text).reverse())
+    .find((each) => ruleAt(each).access !== 'write' && !isProgram(each));
+  if (!path)
+    return plain < 0
+      ? undefined
+      : { why: 'The sandbox refused a write, and the output does not say where', flags: ['--sandbox', 'off'] };
+  const why = `The sandbox keeps ${path} read-only`;
+  const flags = writeGrant(NEEDS_ITS_FOLDER.test(line) ? dirname(path) : path, confinement);
+  if (!mayWrite(nearest(path)))
+    return plain < 0 ? undefined : { why: `${why}, and the person cannot write there either` };
+  return { why, flags };
+}
+
+/** What is there for the person, and not for commands. */
+function unseen({ script, output, failed, confinement, ruleAt, named }: Scene): Denial | undefined {
+  const isMissed = CANNOT_READ.test(output);
+  if (failed && !isMissed) return undefined;
+  for (const path of named(`${script}\n${isMissed ? output : ''}`)) {
+    const there = /[*?]/.test(path) ? nearest(path) : path;
+    const { access, from, path: top } = ruleAt(there);
+    if (!fs.existsSync(there) || (access !== 'hidden' && !from)) continue;
+    const secret = confinement.secret.find((each) => isWithin(each, there));
+    if (secret && !from) return { why: `The sandbox hides ${secret}`, flags: ['--allow-read', secret] };
+    if (isMissed && !lstatOrNothing(join(from ?? '/dev/null', there.slice(top.length))) && there !== top)
+      return {
+        why: `The sandbox ${from ? `has its own ${top}, without` : 'hides'} ${there}`,
+        flags: ['--allow-read', there],
+      };
+    if (isMissed && lstatOrNothing(there)?.isSocket())
+      return { why: `The sandbox hides ${there}`, flags: ['--allow-read', there] };
+  }
+  return undefined;
+}
+
+/** A write to the home succeeds, so only this tells the model that the person will never see it. */
+function onlyInLayer({ script, confinement, ruleAt, named }: Scene): Denial | undefined {
+  const path = named(script).find((each) => {
+    const { layer, path: top } = ruleAt(each);
+    return layer && !touchesCache(top, each) && lstatOrNothing(join(layer, each.slice(top.length)));
+  });
+  if (!path) return undefined;
+  const why = `The change to ${path} is in a layer that only this task sees, and the person's own is as it was`;
+  return { why, flags: writeGrant(path, confinement) };
+}
+
+export function denialsOf(ran: Ran, confinement: Confinement, taskFolder: string): Denial[] {
+  const { workspace, userHome, own, network, sshAgent } = confinement;
+  const [script, output] = [clip(ran.script, LOOKED_AT), clip(ran.output, LOOKED_AT)];
+  const real = (path: string, from: string): string =>
+    realOrFuture(resolve(from, path.replace(/^(~|\$\{?HOME\}?)(?=\/|$)/, userHome)));
+  const folder = real(/(?:^|[\s;&(])cd +["']?([^\s;&|"']+)/.exec(script)?.[1] ?? '.', workspace);
+  let view: Rule[] | undefined;
+  const scene: Scene = {
+    ...{ script, output, failed: ran.failed, confinement },
+    // Most commands name nothing outside the workspace, and so never ask.
+    ruleAt(path) {
+      view ??= viewOf(confinement, taskFolder);
+      return ruleFor(view, path) ?? { path: '/', access: 'read' };
+    },
+    named: (text) =>
+      pathsIn(text)
+        .slice(0, MOST_PATHS)
+        .filter((path) => path.length < 1000 && !path.includes('\0'))
+        .map((path) => real(path, folder))
+        .filter((path) => !/^\/(dev|proc)(\/|$)/.test(path))
+        // No grant opens dogged's own folders.
+        .filter((path) => isWithin(workspace, path) || !own.some((each) => isWithin(each, path))),
+  };
+  const outside = { ...scene, named: (text: string) => scene.named(text).filter((path) => !isWithin(workspace, path)) };
+  const denials: (Denial | false | undefined)[] = [
+    refusedWrite(scene) ?? unseen(outside),
+    onlyInLayer(outside),
+    ran.failed &&
+      !network &&
+      OFFLINE.test(output) && { why: 'The sandbox has no network but its own loopback', flags: ['--network'] },
+    ran.failed &&
+      !sshAgent &&
+      NO_AGENT.test(output) && { why: 'The sandbox hides SSH keys and the agent', flags: ['--ssh-agent'] },
+  ];
+  return denials.filter((denial) => !!denial);
+}

@@ -1,0 +1,86 @@
+/**
+ * The user's home, as a task has it. Toolchains write to it as they always do, and find its caches and settings, but
+ * what they write goes to a layer in the task's folder.
+ */
+import { createHash } from 'node:crypto';
+import fs from 'node:fs';
+import { join } from 'node:path';
+import { redacted } from '../../config/logins.js';
+import { CACHES, DAEMONS, placesOf } from '../../config/tool-homes.js';
+import { createFile, listFolder, lstatOrNothing } from '../../os/files.js';
+import { isWithin, realOrFuture, realOrNothing } from '../../os/paths.js';
+import type { Confinement } from '../../protocol/sandbox.js';
+import { each, isGiven, made, type Rule } from './rules.js';
+
+/** Each costs a mount. */
+const MOST_OWN_FOLDERS = 200;
+
+export const digest = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 16);
+
+/** The settings files that hold logins, by their real paths, with the text that commands get in their place. */
+export function redactedFiles(confinement: Confinement): Map<string, string> {
+  const { userHome, settingsFiles = [join(userHome, '.npmrc')], allowRead, allowWrite, secret } = confinement;
+  const copies = new Map<string, string>();
+  for (const path of settingsFiles.flatMap((each) => realOrNothing(each) ?? [])) {
+    if ([...allowRead, ...allowWrite].includes(path) || !lstatOrNothing(path)?.isFile()) continue;
+    const { text, hadLogins } = redacted(path, confinement.passEnv ?? []);
+    if (hadLogins || secret.includes(path)) copies.set(path, text);
+  }
+  return copies;
+}
+
+export function redactedRules(confinement: Confinement, taskFolder: string): Rule[] {
+  return [...redactedFiles(confinement)].map(([path, text]) => {
+    const from = join(made(join(taskFolder, 'redacted')), digest(text));
+    if (!fs.existsSync(from)) createFile(from, text);
+    return { path, access: 'read', from };
+  });
+}
+
+export const touchesCache = (home: string, path: string): boolean =>
+  CACHES.some((usual) => isWithin(join(home, usual), path) || isWithin(path, join(home, usual)));
+
+/** A folder that the person could change in their own shell. */
+function isTheirs(path: string): boolean {
+  try {
+    fs.accessSync(path, fs.constants.R_OK | fs.constants.W_OK);
+    return fs.lstatSync(path).isDirectory();
+  } catch {
+    return false;
+  }
+}
+
+export function layerRules(confinement: Confinement, taskFolder: string): Rule[] {
+  const { userHome, homes = [userHome], moved = {}, secret, own } = confinement;
+  const mayCover = (path: string): boolean =>
+    !/^\/(tmp|var\/tmp|(dev|proc|sys)(\/.*)?)?$/.test(path) &&
+    !isGiven(confinement, path) &&
+    ![...secret, ...own].some((hidden) => isWithin(hidden, path));
+  const covered = homes.filter(mayCover).filter(isTheirs);
+  // A change to the person's other projects must fail, and not seem to work. Only Go keeps its cache in plain sight.
+  const projects = covered.flatMap((home) =>
+    listFolder(home)
+      .flatMap((name) => (name === 'go' ? [] : join(home, name)))
+      .filter(isTheirs)
+      .slice(0, MOST_OWN_FOLDERS),
+  );
+  const isCovered = (path: string): boolean =>
+    covered.some((home) => isWithin(home, path)) && !projects.some((project) => isWithin(project, path));
+  // A cache that is a link to a larger disk is as common as one that a variable moves.
+  const linked = CACHES.flatMap((usual) => covered.map((home) => realOrFuture(join(home, usual))));
+  const elsewhere = [...Object.values(moved), ...linked.filter((path) => fs.existsSync(path))].filter(
+    (path) => mayCover(path) && !isCovered(path),
+  );
+  const outermost = elsewhere.filter((path) => !elsewhere.some((other) => other !== path && isWithin(other, path)));
+  const layerOf = (path: string): string => made(join(taskFolder, 'layers', digest(path)));
+  return [
+    ...each(projects, 'read'),
+    ...[...covered, ...outermost.map(made).filter(isTheirs)].map(
+      (path): Rule => ({ path, access: 'write', layer: layerOf(path) }),
+    ),
+    ...daemonsOf(confinement).map((path): Rule => ({ path, access: 'write', from: layerOf(path) })),
+  ];
+}
+
+export const daemonsOf = ({ userHome, homes = [userHome], moved = {} }: Confinement): string[] =>
+  DAEMONS.flatMap((usual) => placesOf(usual, homes, moved)).flatMap((path) => realOrNothing(path) ?? []);

@@ -1,0 +1,74 @@
+/** A policy as rules about paths, for any back end. The deepest rule wins, and of two at one path the later. */
+import fs from 'node:fs';
+import { join } from 'node:path';
+import { listFolder } from '../../os/files.js';
+import { isWithin } from '../../os/paths.js';
+import type { Confinement } from '../../protocol/sandbox.js';
+
+export interface Rule {
+  path: string;
+  access: 'read' | 'write' | 'hidden';
+  /** What is shown there, if not the path itself. */
+  from?: string;
+  /** Where changes are kept, in place of the path itself. */
+  layer?: string;
+}
+
+export const each = (paths: string[], access: Rule['access']): Rule[] => paths.map((path) => ({ path, access }));
+
+const depth = ({ path }: Rule): number => (path === '/' ? 0 : path.split('/').length);
+
+/** One for each path, the shallowest first. */
+export const inOrder = (rules: Rule[]): Rule[] =>
+  [...new Map(rules.map((rule) => [rule.path, rule])).values()].sort((a, b) => depth(a) - depth(b));
+
+export const ruleFor = (ordered: Rule[], path: string): Rule | undefined =>
+  ordered.findLast((rule) => isWithin(rule.path, path));
+
+/** What we cannot make, a command cannot either, and a path that does not exist is not mounted. */
+export function made(path: string): string {
+  try {
+    fs.mkdirSync(path, { recursive: true });
+  } catch {}
+  return path;
+}
+
+/** Whether the person has given the task this path itself, so that no layer or copy may stand in for it. */
+export const isGiven = ({ workspace, allowWrite }: Confinement, path: string): boolean =>
+  [workspace, ...allowWrite].some((open) => isWithin(open, path));
+
+function gitRules({ git, mode, workspace }: Confinement): Rule[] {
+  if (!git) return [];
+  const modules = (folder: string): string[] =>
+    listFolder(join(folder, 'modules')).flatMap((name) => [
+      join(folder, 'modules', name),
+      ...modules(join(folder, 'modules', name)),
+    ]);
+  if (mode === 'workspace' && fs.existsSync(git.common)) made(join(git.common, 'hooks'));
+  // A worktree's `.git` is a file that says where the rest is, and its submodules are in a folder of its own.
+  const frozen = [
+    ...[git.common, ...modules(git.common), ...modules(git.folder)].map((folder) => join(folder, 'hooks')),
+    ...(git.folder === join(git.root, '.git') ? [] : [join(git.root, '.git')]),
+  ];
+  return [
+    ...(git.root === workspace || git.root === '/tmp' ? [] : each([git.root], 'read')),
+    { path: git.common, access: mode === 'workspace' ? 'write' : 'read' },
+    ...each(frozen, 'read'),
+  ];
+}
+
+export function rulesOf(confinement: Confinement): Rule[] {
+  const { workspace, mode, allowRead, readable, sshAgent } = confinement;
+  // To read a path that can already be written needs no rule, and one would take the writing away.
+  const toRead = [...allowRead, ...readable, ...(sshAgent ? [sshAgent] : [])].filter(
+    (path) => !isWithin(workspace, path),
+  );
+  return [
+    { path: workspace, access: mode === 'workspace' ? 'write' : 'read' },
+    ...each(confinement.secret, 'hidden'),
+    ...each(toRead, 'read'),
+    ...gitRules(confinement),
+    ...each(confinement.allowWrite, 'write'),
+    ...each(confinement.own.map(made), 'hidden'),
+  ];
+}

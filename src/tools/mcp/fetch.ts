@@ -1,0 +1,9 @@
+import { fetch as undiciFetch } from 'undici';
+import { poolFor } from '../../os/connections.js';
+import type { Route } from '../../protocol/route.js';
+
+/** Goes the way that the task's model calls go. */
+export const fetchBy =
+  (route: Route) =>
+  (url: string | URL, init?: RequestInit): Promise<Response> =>
+    undiciFetch(url, { ...(init as object), dispatcher: poolFor(new URL(url), route) }) as unknown as Promise<Response>;

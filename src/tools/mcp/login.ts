@@ -1,0 +1,90 @@
+/** Logging in to an MCP server: the person allows it in a browser, which comes back to a port on this machine. */
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { auth, extractWWWAuthenticateParams, type OAuthClientProvider } from '@modelcontextprotocol/sdk/client/auth.js';
+import { UsageError } from '../../protocol/errors.js';
+import type { RemoteTransport } from '../../protocol/mcp.js';
+import type { Route } from '../../protocol/route.js';
+import { oneLine } from '../../text/strings.js';
+import { fetchBy } from './fetch.js';
+import { clientMetadata, loginFile, type Stored, saveLogin } from './oauth.js';
+
+const PATIENCE_MS = 10 * 60_000;
+
+export interface Browser {
+  /** Shows the person the page. If their browser cannot reach this machine, it may give the address that they ended at. */
+  visit(url: URL): Promise<string>;
+}
+
+export async function logIn(
+  { url, headers, oauth = {} }: RemoteTransport,
+  home: string,
+  route: Route,
+  browser: Browser,
+): Promise<void> {
+  const [state, fetchFn] = [randomUUID(), fetchBy(route)];
+  const listener = createServer().listen(oauth.callbackPort ?? 0, '127.0.0.1');
+  await once(listener, 'listening');
+  try {
+    const redirectUrl = `http://127.0.0.1:${(listener.address() as AddressInfo).port}/callback`;
+    const cameBack = new Promise<string>((resolve) =>
+      listener.on('request', ({ url: path = '' }, response) => {
+        const isOurs =
+          URL.canParse(path, redirectUrl) && new URL(path, redirectUrl).searchParams.get('state') === state;
+        response.writeHead(isOurs ? 200 : 404, { 'content-type': 'text/plain' });
+        response.end(isOurs ? 'dogged has your answer. You can close this page.' : '', () => isOurs && resolve(path));
+      }),
+    );
+    const client = oauth.clientId ? { client_id: oauth.clientId, client_secret: oauth.clientSecret } : undefined;
+    // Saved only once it is whole, so that a login which fails leaves the earlier one.
+    const login: Stored = { version: 1, redirectUrl, client };
+    let [verifier, page] = ['', new URL(url)];
+    const provider: OAuthClientProvider = {
+      redirectUrl,
+      clientMetadata: clientMetadata(redirectUrl),
+      state: () => state,
+      clientInformation: () => login.client,
+      saveClientInformation: (given) => void Object.assign(login, { client: given }),
+      discoveryState: () => login.discovery,
+      saveDiscoveryState: (discovery) => void Object.assign(login, { discovery }),
+      tokens: () => undefined,
+      saveTokens: (tokens) => void Object.assign(login, { tokens }),
+      codeVerifier: () => verifier,
+      saveCodeVerifier(given) {
+        verifier = given;
+      },
+      redirectToAuthorization(given) {
+        page = given;
+      },
+    };
+    // The refusal of a first request says where the authorization server is, and which scopes to ask for.
+    const refusal = await fetchFn(url, {
+      method: 'POST',
+      headers: { ...headers, 'content-type': 'application/json', accept: 'application/json, text/event-stream' },
+      body: JSON.stringify({ jsonrpc: '2.0', id: 0, method: 'ping' }),
+      signal: AbortSignal.timeout(30_000),
+    });
+    await refusal.body?.cancel();
+    const { resourceMetadataUrl, scope } = extractWWWAuthenticateParams(refusal);
+    const asked = { serverUrl: url, resourceMetadataUrl, scope: oauth.scope ?? scope, fetchFn };
+    await auth(provider, asked);
+    if (!/^https?:$/.test(page.protocol)) throw new Error('its login page is not a web page');
+
+    const late = once(AbortSignal.timeout(PATIENCE_MS), 'abort').then(() =>
+      Promise.reject(new Error('nobody answered within ten minutes')),
+    );
+    const answer = new URL(await Promise.race([cameBack, browser.visit(page), late]), redirectUrl).searchParams;
+    const [authorizationCode, issuer] = [answer.get('code'), answer.get('iss')];
+    if (answer.get('state') !== state) throw new UsageError('that address is not the answer to this login');
+    if (issuer && issuer !== (login.discovery?.authorizationServerMetadata?.issuer ?? issuer))
+      throw new Error('the answer came from another authorization server');
+    if (!authorizationCode)
+      throw new Error(oneLine(answer.get('error_description') ?? answer.get('error') ?? 'it gave no code', 200));
+    await auth(provider, { ...asked, authorizationCode });
+    saveLogin(loginFile(home, url), login);
+  } finally {
+    listener.close().closeAllConnections();
+  }
+}

@@ -1,0 +1,48 @@
+/** Variables under which no program waits for a person, or fails only because none was there to confirm a default. */
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Env } from '../../config/paths.js';
+
+/** These replace the person's own, which are meant for a terminal. */
+const NO_TERMINAL = {
+  PAGER: 'cat',
+  GIT_PAGER: 'cat',
+  GH_PAGER: 'cat',
+  MANPAGER: 'cat',
+  AWS_PAGER: '',
+  EDITOR: 'false',
+  VISUAL: 'false',
+  // Git proposes a message or a list of steps, and this takes it as it is. An empty message still fails.
+  GIT_EDITOR: 'true',
+  GIT_SEQUENCE_EDITOR: 'true',
+  GIT_MERGE_AUTOEDIT: 'no',
+  GIT_TERMINAL_PROMPT: '0',
+  GCM_INTERACTIVE: 'never',
+  SSH_ASKPASS_REQUIRE: 'never',
+  DEBIAN_FRONTEND: 'noninteractive',
+  PYTHONUNBUFFERED: '1',
+  TERM: 'dumb',
+};
+
+/** These give way to the person's own. CI=true is not among them, since it changes what test runners do. */
+const TAKE_THE_DEFAULT = {
+  COREPACK_ENABLE_DOWNLOAD_PROMPT: '0',
+  PIP_YES: '1',
+  CONDA_ALWAYS_YES: 'true',
+  COMPOSER_NO_INTERACTION: '1',
+  GH_PROMPT_DISABLED: '1',
+  TF_INPUT: '0',
+  MAVEN_ARGS: '--batch-mode',
+};
+
+export function unattended(env: Env, script: string, workspace: string): Env {
+  // npm warns of each setting that it does not know, so pnpm's are only for work with pnpm.
+  const usesPnpm = /\bpnpm\b/.test(script) || existsSync(join(workspace, 'pnpm-lock.yaml'));
+  return {
+    ...TAKE_THE_DEFAULT,
+    ...(usesPnpm && { npm_config_confirm_modules_purge: 'false' }),
+    ...(/\bnpm (init|create)\b/.test(script) && { npm_config_yes: 'true' }),
+    ...env,
+    ...NO_TERMINAL,
+  };
+}
