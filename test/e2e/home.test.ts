@@ -72,7 +72,7 @@ test('file tools see what commands see', async () => {
     expect.stringContaining('<password></password>'),
     expect.stringMatching(/not exist|No such/),
     expect.stringContaining(`--allow-read ${home}/.aws`),
-    expect.stringContaining('command'),
+    expect.stringContaining('Use bash'),
     'two\n[exit code 0]',
   ]);
   expect([raw.includes('DUMMY'), fs.existsSync('/tmp/new/script.sh')]).toEqual([false, false]);
