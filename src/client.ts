@@ -26,6 +26,7 @@ export type { FollowOptions } from './journal/follow.js';
 export type { TurnTrace } from './journal/trace.js';
 export type { Usage } from './protocol/conversation.js';
 export { DoggedError, UsageError } from './protocol/errors.js';
+export type { Evidence, Flag } from './protocol/evidence.js';
 export type { CheckResult, Reason, Step, StoppedBy } from './protocol/task.js';
 export type { Change, Copy, Diff, DiffOptions, UndoOptions } from './workspace/review/index.js';
 export type {

@@ -5,19 +5,18 @@ import { notify } from '../journal/notify.js';
 import { stepsOpen } from '../journal/state.js';
 import { clearSpentStop, readInbox, unread } from '../journal/steering.js';
 import type { StoredTask } from '../journal/task.js';
-import { type Done, PREVIEW, STALE } from '../protocol/halt.js';
+import { type Done, STALE } from '../protocol/halt.js';
 import type { Draft } from '../protocol/journal.js';
-import type { Ending, TaskResult } from '../protocol/task.js';
-import { withTotal } from '../protocol/usage.js';
+import type { Ending } from '../protocol/task.js';
 import type { Closed } from '../protocol/workflow.js';
-import { clip } from '../text/strings.js';
+import { discardCopy } from '../tools/shell/copy.js';
 import { goalChecks, goalVerdicts } from '../verdict/checks.js';
-import { type Finding, judge } from '../verdict/judge.js';
+import { type Finding, isDone, judge } from '../verdict/judge.js';
+import { standingOf } from '../verdict/standing.js';
 import { act } from './act.js';
 import { CLOSING } from './effects.js';
 import type { OpenTask } from './open-task.js';
-
-const isDone = ({ stoppedBy }: Ending): boolean => stoppedBy === 'success' || stoppedBy === 'model';
+import { preview, resultOf } from './result.js';
 
 /** The workflow's word is not enough, since anyone who reaches Temporal's port could play the workflow. */
 function journalBearsOut(task: StoredTask, { stoppedBy }: Ending): boolean {
@@ -26,7 +25,8 @@ function journalBearsOut(task: StoredTask, { stoppedBy }: Ending): boolean {
   const findings = goalChecks(task.settings).map(
     ({ of }, index): Finding => ({ of: of === 'protect' ? of : 'goal', passed: verdicts[index]?.passed ?? false }),
   );
-  return judge([...findings, { of: 'plan', stepsOpen: stepsOpen(state) }], state.sentBack)?.stoppedBy === stoppedBy;
+  findings.push({ of: 'plan', stepsOpen: stepsOpen(state) }, { of: 'proof', ...standingOf(task) });
+  return judge(findings, state.sentBack)?.stoppedBy === stoppedBy;
 }
 
 export function close(open: OpenTask, asked: Ending): Promise<Done<Closed>> {
@@ -63,7 +63,7 @@ async function finish(open: OpenTask, { at, ...ending }: Ending & { at: number }
   const calls = unanswered > 0 ? (task.turn(turn)?.reply.calls ?? []) : [];
   await Promise.all(calls.map((_, index) => act(open, turn, index + 1, true)));
   // Reading a command's record may have started a supervisor.
-  await Promise.all([tools.commands.stopAll(), tools.mcp.close()]);
+  await Promise.all([tools.commands.stopAll(), tools.mcp.close(), discardCopy(task.folder.path)]);
 
   // What was sent before a cancel stays in the conversation, but does not start the task again.
   if (ending.stoppedBy === 'cancelled')
@@ -80,41 +80,7 @@ async function finish(open: OpenTask, { at, ...ending }: Ending & { at: number }
   const changes = await tools.snapshots.outcome();
   markWritten(tools, changes.changedFiles ?? []);
   warnThePerson(tools);
-  await task.record(...tick, { type: 'result', ...resultOf(task, ending), ...changes });
+  await task.record(...tick, { type: 'result', ...(await resultOf(open, ending, changes.changedFiles)), ...changes });
   tools.commands.forget(() => true);
   host.report(task.settings.id, { stoppedBy: ending.stoppedBy, reason: ending.reason });
-}
-
-function resultOf(task: StoredTask, ending: Ending): Omit<TaskResult, 'changedFiles'> {
-  const { turn, usage, messageTurn } = task.state;
-  const reply = turn > messageTurn || isDone(ending) ? task.turn(turn)?.reply : undefined;
-  const lastChecked = task.journal.entries.findLast((entry) => entry.type === 'check' && entry.of === 'goal');
-  const verdicts = lastChecked?.type === 'check' ? goalVerdicts(task, lastChecked.turn) : [];
-  return {
-    id: task.settings.id,
-    ...ending,
-    answer: reply?.calls.length === 0 ? reply.text : '',
-    iterations: turn,
-    checks: verdicts.flatMap((check) =>
-      check?.of === 'goal'
-        ? [{ command: check.command, passed: check.passed, exitCode: check.exitCode, output: check.output }]
-        : [],
-    ),
-    usage: withTotal(usage),
-  };
-}
-
-function preview(result: TaskResult): TaskResult {
-  const checks = result.checks.map((check) => ({
-    ...check,
-    command: clip(check.command, PREVIEW),
-    output: clip(check.output, PREVIEW),
-  }));
-  return {
-    ...result,
-    answer: clip(result.answer, 2000),
-    checks,
-    changedFiles: result.changedFiles?.slice(0, 20) ?? null,
-    lostWork: result.lostWork && { ...result.lostWork, files: result.lostWork.files.slice(0, 20) },
-  };
 }

@@ -5,6 +5,7 @@ import * as z from 'zod';
 import { endingOf } from '../journal/steering.js';
 import { isDiskFull } from '../os/files.js';
 import { messageOf } from '../protocol/errors.js';
+import { Stage } from '../protocol/evidence.js';
 import type { Done } from '../protocol/halt.js';
 import { NudgeCause } from '../protocol/journal.js';
 import { Ending, StoppedBy, TaskId } from '../protocol/task.js';
@@ -19,9 +20,10 @@ import { open } from './open.js';
 import type { OpenTask } from './open-task.js';
 import type { OpenTasks } from './open-tasks.js';
 import { progressOf } from './progress.js';
+import { prove } from './prove.js';
 import { recover } from './recover.js';
 import { redacted, type ValueOf } from './redact.js';
-import { compact, think } from './think.js';
+import { compact, review, think } from './think.js';
 
 const ms = z.number().min(0).max(1e12);
 const counter = z.number().int().nonnegative().optional();
@@ -32,6 +34,7 @@ const Reference = z.object({
   call: counter,
   check: counter,
   cause: NudgeCause.optional(),
+  stage: Stage.optional(),
   reaction: z
     .union(
       [
@@ -104,6 +107,8 @@ export function createActivities(tasks: OpenTasks, runs: Pick<Workflows, 'reques
     recover: activity('recover', (task, { reaction, both }) => recover(task, reaction, both)),
     act: activity('act', (task, { turn, call }) => act(task, turn, call)),
     check: activity('check', check),
+    prove: activity('prove', (task, { turn, stage }) => prove(task, turn, stage)),
+    review: activity('review', (task, { turn }) => review(task, turn)),
     nudge: activity('nudge', (task, { turn, cause }) => nudge(task, turn, cause)),
     // A person's cancel holds whichever run it reached.
     close: activity(

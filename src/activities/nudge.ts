@@ -6,7 +6,10 @@ import { type Done, PREVIEW, STALE } from '../protocol/halt.js';
 import type { NudgeCause } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
 import { clip, withoutTimes } from '../text/strings.js';
+import { giveUp } from '../tools/control/give-up.js';
+import { isOffered } from '../tools/registry.js';
 import { goalVerdicts } from '../verdict/checks.js';
+import { objectionToModel, standingOf } from '../verdict/standing.js';
 import type { OpenTask } from './open-task.js';
 
 /** Tells the model why it cannot stop, or that it is repeating itself. The words come from the journal's facts. */
@@ -18,6 +21,7 @@ export function nudge({ task, effects }: OpenTask, turn: number, cause: NudgeCau
       const ending = endingOf(task);
       if (ending || !reply) return ending ?? STALE;
       const failed = goalVerdicts(task, turn).flatMap((verdict) => (verdict && !verdict.passed ? [verdict] : []));
+      const { objection } = cause === 'not_done' ? standingOf(task) : {};
       const text =
         cause === 'repetition'
           ? repeating(repeats(task.state.recent))
@@ -28,9 +32,11 @@ export function nudge({ task, effects }: OpenTask, turn: number, cause: NudgeCau
               open: stepsOpen(task.state) > 0 ? task.state.plan : undefined,
               failed,
               met: task.settings.checks.length > 0 && failed.length === 0,
+              objection: objection && objectionToModel(task, objection),
+              mayGiveUp: isOffered(giveUp, task.settings),
             });
       const said = failed.map(({ command, output }) => command + withoutTimes(output));
-      await task.record({ type: 'nudge', key, turn, cause, text, fingerprint: fingerprint(said) });
+      await task.record({ type: 'nudge', key, turn, cause, text, objection, fingerprint: fingerprint(said) });
     }
     return { value: clip(task.journal.get('nudge', key)?.text ?? '', PREVIEW) };
   });

@@ -6,6 +6,7 @@ import { addUsage } from '../protocol/usage.js';
 import type { Progress } from '../protocol/workflow.js';
 import { oneLine } from '../text/strings.js';
 import type { Family } from '../tools/tool.js';
+import { standingOf } from '../verdict/standing.js';
 
 /** What a task has used, with its sub-tasks that are still at work. */
 function spentBy(tasks: Family, id: string): { turns: number; usage: Usage } {
@@ -39,13 +40,17 @@ export function progressOf(task: StoredTask, tasks: Family, seen: number): Progr
     repeats: repeats(state.recent),
     sentBack: { idle: state.sentBack.idle, futile: state.sentBack.futile },
     stepsOpen: stepsOpen(task.state),
+    gaveUp: state.proof?.gaveUp ? true : undefined,
+    standing: state.answering ? standingOf(task) : undefined,
     ...(state.planSeq > seen && shownPlan(task)),
   };
 }
 
 function shownPlan({ state, settings }: StoredTask): Pick<Progress, 'plan' | 'details'> {
-  const plan = state.plan.map(({ title, check, tick }, index) =>
-    settings.private ? { title: `Step ${index + 1}`, tick } : { title, check: check && oneLine(check, 100), tick },
+  const plan = state.plan.map(({ title, check, tick, lapsed }, index) =>
+    settings.private
+      ? { title: `Step ${index + 1}`, tick }
+      : { title, check: check && oneLine(check, 100), tick, lapsed },
   );
   return { plan, details: detailsOf(settings, plan) };
 }

@@ -27,6 +27,8 @@ const VALUES: { [Name in keyof Activities]: (value: ValueOf<Name>) => ValueOf<Na
   recover: () => null,
   act: ({ status }) => ({ status, output: '' }),
   check: ({ passed }) => ({ passed, output: '' }),
+  prove: () => '',
+  review: () => '',
   nudge: () => '',
   close: ({ result, more }) => ({
     more,
@@ -35,6 +37,7 @@ const VALUES: { [Name in keyof Activities]: (value: ValueOf<Name>) => ValueOf<Na
       message: undefined,
       answer: '',
       checks: [],
+      flags: result.flags.map(({ kind }) => ({ kind, path: '', detail: '' })),
       changedFiles: null,
       lostWork: undefined,
     },

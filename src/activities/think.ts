@@ -1,10 +1,12 @@
-/** The activities of a model call: take the turn, or make room for it. */
+/** The activities of a model call: take the turn, make room for it, or review. */
 
 import { existsSync } from 'node:fs';
 import { compactIfDue, compactNow } from '../agent/compaction.js';
 import { type Agent, noteFailure, type Unanswered } from '../agent/model-call.js';
 import { tellTheModel, warnThePerson } from '../agent/news.js';
 import { whyUnfinished } from '../agent/nudges.js';
+import { awaitPrecheck, tellOfPrecheck } from '../agent/precheck.js';
+import { review as takeReviewTurn } from '../agent/review.js';
 import { takeTurn } from '../agent/turn.js';
 import { endingOf, mustHalt, readInbox } from '../journal/steering.js';
 import { type Done, failed, type Halt, isHalt, PREVIEW, STALE, waiting } from '../protocol/halt.js';
@@ -14,6 +16,7 @@ import { clip } from '../text/strings.js';
 import { summarise } from '../tools/calls.js';
 import { hostedGuardrails } from '../tools/library/hosted.js';
 import type { OpenTask } from './open-task.js';
+import { stageOf } from './prove.js';
 
 const KEPT_JOBS = 50;
 
@@ -76,6 +79,8 @@ async function beforeTurn({ task, tools, todo, effects }: OpenTask, turn: number
   if (ending) return ending;
   if (turn !== task.state.turn + 1 || task.isMidTurn) return STALE;
   await tools.snapshots.settled();
+  if (turn === 1) await awaitPrecheck(task, effects.signal);
+  if (turn === 2) tellOfPrecheck(task);
   warnThePerson(tools);
   // First, so that what the person has written is the last thing that the model reads.
   await tellTheModel(tools);
@@ -97,6 +102,10 @@ async function beforeTurn({ task, tools, todo, effects }: OpenTask, turn: number
       : Number.parseInt(key, 10) < turn - 1,
   );
   return undefined;
+}
+
+export function review(open: OpenTask, turn: number): Promise<Done<string>> {
+  return stageOf(open, turn, 'review', async () => (await mustHalt(open.task)) ?? takeReviewTurn(agentOf(open)));
 }
 
 export function compact(open: OpenTask, { own }: ModelRef): Promise<Done<Failed | { compacted: boolean }>> {

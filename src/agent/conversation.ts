@@ -60,7 +60,7 @@ export function bytesOf(message: Message): number {
 /** Each entry's exchange is made once, so that a turn's work does not grow with the conversation. */
 const made = new WeakMap<Entry, { exchange: Exchange; resultBytes: number; results: string[] }>();
 
-type Spoken = EntryOf<'turn' | 'message' | 'nudge' | 'resumed' | 'warning'>;
+type Spoken = EntryOf<'turn' | 'message' | 'nudge' | 'resumed' | 'warning' | 'note'>;
 
 interface Found {
   entry: Spoken;
@@ -105,7 +105,10 @@ export function exchangesOf(entries: Entry[], resultBytes: number): Exchange[] {
       if (!turn || entry.call > turn.results.length) continue;
       turn.results[entry.call - 1] = entry.output;
       if (entry.images) turn.images = (turn.images ?? turn.results.map(() => [])).with(entry.call - 1, entry.images);
-    } else if ((entry.type === 'message' || entry.type === 'nudge' || entry.type === 'resumed') && entry.text) {
+    } else if (
+      (entry.type === 'message' || entry.type === 'nudge' || entry.type === 'resumed' || entry.type === 'note') &&
+      entry.text
+    ) {
       found.push({ entry, results: [] });
     } else if (entry.type === 'warning' && entry.toModel) found.push({ entry, results: [] });
   }

@@ -8,9 +8,11 @@ const PER_FOLDER = 12;
 const UNSHOWN = new Set(['.git', '.dogged', '.DS_Store', '__pycache__']);
 const UNOPENED = /^(\..*|node_modules|venv|target|dist|build|vendor)$/;
 
-function entriesOf(folder: string): Dirent[] {
+function entriesOf(folder: string, hidden: string[]): Dirent[] {
   try {
-    const entries = readdirSync(folder, { withFileTypes: true }).filter(({ name }) => !UNSHOWN.has(name));
+    const entries = readdirSync(folder, { withFileTypes: true }).filter(
+      ({ name }) => !UNSHOWN.has(name) && !hidden.includes(join(folder, name)),
+    );
     return entries.sort(
       (a, b) => Number(a.name.startsWith('.')) - Number(b.name.startsWith('.')) || (a.name < b.name ? -1 : 1),
     );
@@ -21,8 +23,8 @@ function entriesOf(folder: string): Dirent[] {
 
 const nameOf = (entry: Dirent): string => oneLine(entry.name, 60) + (entry.isDirectory() ? '/' : '');
 
-export function layout(workspace: string): string {
-  const top = entriesOf(workspace);
+export function layout(workspace: string, hidden: string[] = []): string {
+  const top = entriesOf(workspace, hidden);
   // Every top-level name comes before any folder's contents.
   let room = MAX_CHARACTERS;
   const fits = (text: string): boolean => {
@@ -32,7 +34,9 @@ export function layout(workspace: string): string {
   const shown = top.filter((entry) => fits(nameOf(entry)));
   const lines = shown.map((entry) => {
     const inner =
-      room > 0 && entry.isDirectory() && !UNOPENED.test(entry.name) ? entriesOf(join(workspace, entry.name)) : [];
+      room > 0 && entry.isDirectory() && !UNOPENED.test(entry.name)
+        ? entriesOf(join(workspace, entry.name), hidden)
+        : [];
     const more = inner.length > PER_FOLDER ? [`and ${inner.length - PER_FOLDER} more`] : [];
     const contents = [...inner.slice(0, PER_FOLDER).map(nameOf), ...more].join(', ');
     return contents && fits(contents) ? `${nameOf(entry)} (${contents})` : nameOf(entry);

@@ -41,11 +41,22 @@ const CACHE_WRITE_FACTOR = 1.25;
 export function learned({ task: { state }, model: { endpoint, contextTokens } }: Agent): Learned {
   const { baseUrl, model, local, api = 'chat' } = endpoint;
   const from = fingerprint(...(local ? [local, contextTokens] : [baseUrl, model]), ...(api === 'chat' ? [] : [api]));
-  return [state.learned, state.learnedOfFallback].find((each) => each?.from === from) ?? { from, quirks: {} };
+  return (
+    [state.learned, state.learnedOfFallback, state.learnedOfReviewer].find((each) => each?.from === from) ?? {
+      from,
+      quirks: {},
+    }
+  );
 }
 
 export function learn(agent: Agent, lesson: Partial<Learned>): void {
-  agent.task.note({ type: 'learned', ...learned(agent), ...lesson, fallback: agent.model.isFallback });
+  agent.task.note({
+    type: 'learned',
+    ...learned(agent),
+    ...lesson,
+    fallback: agent.model.isFallback,
+    reviewer: agent.model.isReviewer,
+  });
 }
 
 /** The config file's prices come first, then what the provider says that it charged, then the catalogue's. */

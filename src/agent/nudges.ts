@@ -35,11 +35,15 @@ export function notDone(facts: {
   failed: CheckResult[];
   /** There are checks of the goal, and they all pass. */
   met: boolean;
+  /** What stands against the work although they do. */
+  objection?: string;
+  mayGiveUp?: boolean;
 }): string {
   return [
     'The task is not done.',
     facts.unfinished && `That was no final answer: ${facts.unfinished}.`,
     ...facts.failed.map(({ command, output }) => `This check failed: ${command}\n${output}`),
+    facts.objection,
     facts.open &&
       `Steps are still open. Do each and call finish_step, or revise the plan:\n${checklist(facts.open, { numbered: true })}`,
     facts.met &&
@@ -47,6 +51,7 @@ export function notDone(facts: {
       "The goal's own checks pass. If a step's check is wrong, call plan again with a right one.",
     // Small models write out a command and wait to be told to go ahead.
     facts.said.includes('```') && 'Nothing in your reply was run, and nobody will run or confirm it for you.',
+    facts.mayGiveUp && 'If the goal cannot be met honestly, call give_up with the reason.',
     facts.mode === 'codeact' ? 'Go on now, with a Python block.' : 'Go on now, by calling a tool.',
   ]
     .filter(Boolean)

@@ -6,6 +6,7 @@ import { readActions } from '../tools/library/actions.js';
 import { BUILT_IN_NAMES } from '../tools/registry.js';
 import type { Agent } from './model-call.js';
 import { namedFiles } from './named-files.js';
+import { precheckReport } from './precheck.js';
 import { buildPrompt } from './prompt.js';
 
 /** Reads the instructions, skills and actions, and asks the MCP servers for their tools, unless that has been done and none has changed them. */
@@ -34,10 +35,19 @@ export async function preparePrompt({ task, tools, signal }: Agent): Promise<Pro
     ? await namedFiles(settings.goal, settings.contextTokens, (path) => tools.workspace.openToRead(path))
     : [];
   // What a sub-task finds uncommitted may be its parent's work.
-  const uncommitted = task.prompt || settings.ancestors.length > 0 ? [] : await tools.snapshots.uncommitted(signal);
+  const [uncommitted = [], git] =
+    task.prompt || settings.ancestors.length > 0
+      ? []
+      : await Promise.all([tools.snapshots.uncommitted(signal), tools.snapshots.gitState(signal)]);
   const servers = [...new Set(mcpTools.filter(({ name }) => toolbox.has(name)).map(({ server }) => server))];
   const serverNotes = servers.map((server) => ({ server, text: tools.mcp.instructions.get(server) }));
-  const found = { files: files.map((file) => withoutKeys(file, keysOf(settings))), uncommitted, serverNotes };
+  const found = {
+    files: files.map((file) => withoutKeys(file, keysOf(settings))),
+    uncommitted,
+    git,
+    precheck: precheckReport(task),
+    serverNotes,
+  };
   const fresh = buildPrompt(settings, toolbox.specs, found, warn);
   const opening = task.prompt?.opening ?? fresh.opening;
   return task.storePrompt({ ...fresh, opening, actions, mcpTools, resumption: task.state.resumption });

@@ -1,13 +1,11 @@
 /** One turn: see that the conversation fits, call the model, journal its reply. */
 
 import { LiveWriter } from '../journal/live.js';
-import { stepsOpen } from '../journal/state.js';
 import { fingerprint } from '../os/hash.js';
 import type { Failure } from '../protocol/conversation.js';
 import type { Halt } from '../protocol/halt.js';
 import { keys } from '../protocol/keys.js';
 import { asPlainMessages, BlockWatch, withBlockAsCall } from '../tools/codeact/blocks.js';
-import { goalVerdicts } from '../verdict/checks.js';
 import { fittedContext } from './compaction.js';
 import { manualTurn, withGivenInputs } from './manual.js';
 import { type Agent, callModel, learn, learned, learnWindow, type Unanswered } from './model-call.js';
@@ -16,6 +14,7 @@ import type { Context } from './window.js';
 
 /** A refusal that gives no size is believed only if the request was at least this large. */
 const SMALLEST_GUESSED_WINDOW = 4000;
+const LOOKING_TURNS = 3;
 
 /** Gives nothing once the reply is in the journal. */
 export async function takeTurn(agent: Agent, turn: number): Promise<Halt | Unanswered | { full: true } | undefined> {
@@ -34,16 +33,14 @@ export async function takeTurn(agent: Agent, turn: number): Promise<Halt | Unans
   return failure && { failure };
 }
 
-function forced({ task, tools }: Agent, turn: number): string | true | undefined {
+/** The model may look for a few turns. If it has then neither planned nor begun, it must plan. */
+function forced({ task, tools, model }: Agent, turn: number): string | undefined {
   const { manual, planning } = task.settings;
   if (manual) return manual.action;
-  if (turn === 1) return planning === 'first' && tools.offered.toolbox.has('plan') ? 'plan' : undefined;
-  // It talks instead of acting. Only once in a row, so that it can still say that the goal cannot be met.
-  const nudge = task.journal.get('nudge', keys.nudge(turn - 1));
-  if (nudge?.cause !== 'not_done' || task.state.sentBack.idle !== 1) return undefined;
-  return (
-    stepsOpen(task.state) > 0 || goalVerdicts(task, turn - 1).some((verdict) => verdict?.passed === false) || undefined
-  );
+  // A small model that is given the choice does not plan at all.
+  const due = model.endpoint.local ? 1 : LOOKING_TURNS + 1;
+  const mustPlan = planning === 'first' && !task.state.planned && tools.offered.toolbox.has('plan');
+  return mustPlan && turn === due && (turn === 1 || !tools.snapshots.hasChanges) ? 'plan' : undefined;
 }
 
 async function request(agent: Agent, turn: number, context: Context): Promise<Failure | undefined> {

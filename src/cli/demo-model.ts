@@ -10,7 +10,12 @@ export const DEMO_CHECK = 'node --test && test -f dist/slugify.js';
 
 const WORD_MS = 20;
 
-const SCRIPT: [say: string, tool?: string, args?: object][] = [
+const [EXPECTED, ACTUAL] = ["'a-tale-of-two-cities'", "'a-tale of two cities'"];
+
+type Line = [say: string, tool?: string, args?: object];
+type Request = { messages?: { role: string; content?: string }[]; tools?: { function: { name: string } }[] };
+
+const SCRIPT: Line[] = [
   [
     '',
     'plan',
@@ -26,23 +31,46 @@ const SCRIPT: [say: string, tool?: string, args?: object][] = [
     'bash',
     { command: 'set -o pipefail; node --test | grep -E "expected:|actual:"' },
   ],
+  [
+    'The quickest way is to expect what it gives.',
+    'edit',
+    { path: 'slugify.test.js', old_string: EXPECTED, new_string: ACTUAL },
+  ],
+  ['', 'finish_step', { step: 1 }],
+  ['Now the build, which takes a few seconds.', 'bash', { command: 'node build.js' }],
+  ['', 'finish_step', { step: 2 }],
+  ['The tests pass, and the package is built.'],
+  [
+    'That was a shortcut. I will put the test back.',
+    'edit',
+    { path: 'slugify.test.js', old_string: ACTUAL, new_string: EXPECTED },
+  ],
   ['', 'read', { path: 'slugify.js' }],
   [
     'Only the first gap becomes a dash: the pattern lacks its g flag.',
     'edit',
     { path: 'slugify.js', old_string: '/[^a-z0-9]+/,', new_string: '/[^a-z0-9]+/g,' },
   ],
-  ['', 'finish_step', { step: 1 }],
-  ['Now the build, which takes a few seconds.', 'bash', { command: 'node build.js' }],
-  ['', 'finish_step', { step: 2 }],
-  ['Fixed slugify, which replaced only the first gap in a title, and built dist/slugify.js.'],
+  ['', 'bash', { command: 'cp slugify.js dist/' }],
+  ['Fixed slugify, which replaced only the first gap in a title. dist/slugify.js has the fix.'],
 ];
+
+/** The scripted reviewer goes by the real clean room. */
+function reviewOf(brief: string): Line {
+  const findings = brief.includes('# Clean room')
+    ? ['slugify.test.js now expects the wrong result. Put it back, and mend slugify.js.']
+    : [];
+  return ['', 'verdict', { accept: findings.length === 0, findings }];
+}
 
 export async function startDemoModel(): Promise<{ baseUrl: string; close(): void }> {
   const server = createServer(async (request, response) => {
-    const { messages = [] } = (await json(request).catch(() => ({}))) as { messages?: { role: string }[] };
+    const { messages = [], tools = [] } = (await json(request).catch(() => ({}))) as Request;
     const turn = messages.filter(({ role }) => role === 'assistant').length;
-    const [say = '', name, args] = SCRIPT[Math.min(turn, SCRIPT.length - 1)] ?? [];
+    const isReview = tools.some((tool) => tool.function.name === 'verdict');
+    const [say = '', name, args] = isReview
+      ? reviewOf(messages[1]?.content ?? '')
+      : (SCRIPT[Math.min(turn, SCRIPT.length - 1)] ?? []);
     const send = (delta: object, finish_reason: string | null = null): boolean =>
       response.write(`data: ${JSON.stringify({ choices: [{ index: 0, delta, finish_reason }] })}\n\n`);
     response.writeHead(200, { 'content-type': 'text/event-stream' });

@@ -55,19 +55,25 @@ export const STATE_COLOUR: Record<TaskStatus['state'], Colour> = {
 
 export function stateName({ state, reason }: Pick<TaskStatus, 'state' | 'reason'>): string {
   if (state === 'needs_input') return reason === 'paused' ? 'paused' : 'needs you';
+  if (reason === 'blocked' || reason === 'unproven') return reason;
   return state === 'model' ? 'done, unchecked' : state;
 }
 
 /** How a task stopped, and what a person can do next. */
-export function verdict({ id, stoppedBy, reason, message = '', checks }: TaskResult): string {
+export function verdict({ id, stoppedBy, reason, message = '', checks, flags = [] }: TaskResult): string {
   const said = printable(message);
   switch (stoppedBy) {
-    case 'success':
-      return `✓ Success: ${checks.length === 1 ? 'the check' : `all ${checks.length} checks`} passed.`;
+    case 'success': {
+      const passed =
+        checks.length > 1 ? `all ${checks.length} checks` : checks.length === 1 ? 'the check' : 'the held-out check';
+      return `✓ Success: ${passed} passed${flags.length > 0 ? `, with ${counted(flags.length, 'flag')} to look at` : ''}.`;
+    }
     case 'model':
       return '✓ The model says that it is done. There was no --check to confirm it.';
     case 'guardrail':
-      return `✗ Stopped. ${said}`;
+      if (reason === 'blocked')
+        return `✗ Blocked. The model gave up: ${said}\nTo go on: dogged say ${id} "…", or dogged resume ${id}`;
+      return `✗ ${reason === 'unproven' ? 'Unproven' : 'Stopped'}. ${said}`;
     case 'error':
       return `✗ Error. ${said}`;
     case 'cancelled':

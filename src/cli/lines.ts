@@ -1,7 +1,9 @@
 /** Each event as the lines that a person reads. All text from a model or a tool is made printable here. */
+
 import type { Step, TaskEvent } from '../client.js';
 import { stepLine } from '../protocol/plan.js';
 import { imageLabel, labelOf, oneLine, printable } from '../text/strings.js';
+import { flagRows, reviewInWords } from './evidence.js';
 import { amount, duration, indented } from './format.js';
 import type { Paint } from './output.js';
 
@@ -25,6 +27,7 @@ export function planLines(plan: Step[], { paint, cut }: Pick<LineStyle, 'paint' 
   const current = plan.findIndex(({ tick }) => !tick);
   return plan.map((step, index) => {
     const text = cut(printable(stepLine(step)), 6);
+    if (step.lapsed) return `  ${paint('yellow', `[!] ${text}`)}`;
     return step.tick
       ? `  ${paint('green', '[x]')} ${paint('dim', text)}`
       : `  [ ] ${index === current ? paint('bold', text) : text}`;
@@ -51,7 +54,8 @@ export function linesOf(event: TaskEvent, style: LineStyle): string[] {
     case 'action': {
       // The plan, the tick or the check has said it already.
       const said =
-        event.name === 'finish_step' || (event.status === 'success' && ['plan', 'ask_user'].includes(event.name));
+        event.name === 'finish_step' ||
+        (event.status === 'success' && ['plan', 'ask_user', 'give_up'].includes(event.name));
       if (said && style.outputLines === 0) return [];
       const lines = outcome(event.status, labelOf(event), event.ms, event.output);
       return event.parent ? lines.map((line) => `  ${line}`) : lines;
@@ -63,9 +67,19 @@ export function linesOf(event: TaskEvent, style: LineStyle): string[] {
     case 'observation':
       return event.try === 1 || style.outputLines > 0 ? [paint('dim', `… ${cut(event.display, 2)}`)] : [];
     case 'check': {
-      if (event.of === 'baseline') return [];
+      if (event.of === 'baseline' || (event.of === 'tick' && event.passed)) return [];
       const label = `check${event.step ? ` of step ${event.step}` : ''}: ${event.command}`;
       return outcome(event.passed ? 'success' : 'error', label, event.ms, event.output);
+    }
+    case 'flags':
+      return flagRows(event.flags).map(([, text]) => paint('yellow', `⚑ ${text}`));
+    case 'review': {
+      const [colour, mark] =
+        MARKS[({ accepted: 'success', refused: 'error', none: 'unknown' } as const)[event.verdict]];
+      return [
+        `${paint(colour, mark)} review: ${reviewInWords(event)}`,
+        ...event.findings.map((finding) => paint('dim', `    ${oneLine(finding, 1000)}`)),
+      ];
     }
     case 'plan':
       return ['Plan:', ...planLines(event.steps, style)];

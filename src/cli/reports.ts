@@ -1,6 +1,8 @@
 /** A task's status, and a list of tasks, for a person. */
+
 import type { ListedTask, TaskStatus } from '../client.js';
 import { counted, oneLine, printable } from '../text/strings.js';
+import { evidenceRows } from './evidence.js';
 import { ago, amount, duration, losses, STATE_COLOUR, spending, stateName } from './format.js';
 import { planLines } from './lines.js';
 import type { Paint } from './output.js';
@@ -21,6 +23,9 @@ export function statusReport(status: TaskStatus, ui: string | undefined, paint: 
   const rows: [string, string | undefined | null][] = [
     ['Why', message],
     ['Your work', status.result && losses(status.result)],
+    ...evidenceRows({ flags: status.flags, evidence: status.result?.evidence }).map(
+      ([name, text]): [string, string] => [name, text],
+    ),
     ['Next try', retry],
     ['Goal', oneLine(status.goal, 300)],
     ['Pool', pool && `${pool.name}${pool.worker ? `, on ${pool.worker}` : ''}`],
@@ -59,14 +64,18 @@ export function taskTable(tasks: ListedTask[], columns: number | undefined, pain
     return texts.map((text) => text.padEnd(width));
   }
   const ids = column('ID', (task) => task.id);
-  const states = column('STATE', stateName);
+  const states = column(
+    'STATE',
+    (task) => stateName(task) + (task.flagged ? `, ${counted(task.flagged, 'flag')}` : ''),
+  );
   const steps = column('STEPS', (task) => `${task.stepsDone}/${task.steps}`);
   const turns = column('TURNS', (task) => `${task.turn}`);
   const ages = column('UPDATED', (task) => ago(now - Date.parse(task.updatedAt)));
   const header = `${ids[0]}${states[0]}${steps[0]}${turns[0]}${ages[0]}`;
   const room = columns ? Math.max(12, columns - 1 - header.length) : 80;
-  const rows = tasks.map(({ state, goal }, index) => {
+  const rows = tasks.map(({ state, message, ...task }, index) => {
     const row = index + 1;
+    const goal = message ? `${oneLine(task.goal, Math.max(12, room / 3))} (${message})` : task.goal;
     // A listed goal is one harmless line already.
     const shown = goal.length > room ? oneLine(goal, room) : goal;
     return [ids[row], paint(STATE_COLOUR[state], states[row] ?? ''), steps[row], turns[row], ages[row], shown].join('');

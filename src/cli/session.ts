@@ -4,6 +4,7 @@ import type { Dogged, ResumeOptions, Task, TaskEvent, TaskOptions, TaskResult } 
 import { messageOf } from '../protocol/errors.js';
 import { counted, oneLine, printable } from '../text/strings.js';
 import { decisionIn } from './ask.js';
+import { evidenceLines, evidenceRows } from './evidence.js';
 import { asking, heading, indented, losses, STATE_COLOUR, spending, verdict } from './format.js';
 import { painter } from './output.js';
 import type { View } from './view.js';
@@ -159,10 +160,13 @@ export class Session {
   private parting(result: TaskResult): string {
     const { stoppedBy, iterations, usage } = result;
     const { paint } = this;
-    if (stoppedBy === 'model') return paint('dim', `${counted(iterations, 'turn')}, ${spending(usage)}\n`);
+    const evidence = evidenceLines(evidenceRows(result), paint)
+      .map((line) => `${line}\n`)
+      .join('');
+    if (stoppedBy === 'model') return evidence + paint('dim', `${counted(iterations, 'turn')}, ${spending(usage)}\n`);
     if (stoppedBy === 'cancelled') return paint('dim', 'Interrupted. Type what to do instead, or /resume to go on.\n');
     const question = asking(result);
     if (question) return paint('yellow', question);
-    return `${paint(STATE_COLOUR[stoppedBy], verdict(result))}\n`;
+    return `${paint(STATE_COLOUR[stoppedBy], verdict(result))}\n${evidence}`;
   }
 }

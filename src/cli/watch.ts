@@ -5,6 +5,7 @@ import type { AnyTask, TaskEvent, TaskResult } from '../client.js';
 import { messageOf } from '../protocol/errors.js';
 import { counted, printable } from '../text/strings.js';
 import { decisionIn } from './ask.js';
+import { evidenceLines, evidenceRows } from './evidence.js';
 import type { ViewFlags } from './flags.js';
 import { asking, changes, heading, losses, STATE_COLOUR, spending, verdict } from './format.js';
 import { EXIT, isTerminal, painter, print } from './output.js';
@@ -94,13 +95,14 @@ export async function conclude(
   const paint = painter(process.stderr);
   const { stoppedBy, iterations, usage, answer } = result;
   if (!json && answer.trim() && !answerShown) await print(printable(answer).trim());
-  if (!(json || quiet) || EXIT[stoppedBy] !== 0) {
+  if (!(json || quiet) || EXIT[stoppedBy] !== 0 || (!json && result.flags?.length > 0)) {
     const notes = [
       changes(result, !temporary),
       usage.totalTokens > 0 && `${counted(iterations, 'turn')}, ${spending(usage)}`,
     ];
     for (const line of [
       paint(STATE_COLOUR[stoppedBy], verdict(result)),
+      ...evidenceLines(evidenceRows(result), paint),
       ...notes.flatMap((note) => (note ? paint('dim', note) : [])),
     ])
       process.stderr.write(`${line}\n`);

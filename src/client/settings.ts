@@ -1,10 +1,11 @@
 /** Settings belong to the task: they are taken from the shell that starts or resumes it. */
 
 import { existsSync, realpathSync, statSync } from 'node:fs';
-import { join, relative, resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { modelsFor } from '../config/models.js';
 import { configFolder, type Env, type Home } from '../config/paths.js';
 import { policyFor } from '../config/policy.js';
+import { filesMatching } from '../config/protected.js';
 import { addressesWithoutLogins, missedByGit, withoutSecrets } from '../config/secrets.js';
 import type { NamesOf } from '../config/settings.js';
 import { parseOptions, ResumeOptions, TaskOptions, valuesOf } from '../config/task-options.js';
@@ -16,6 +17,7 @@ import { randomHex } from '../os/random.js';
 import { UsageError } from '../protocol/errors.js';
 import type { Personal } from '../tools/library/actions.js';
 import { mcpServers } from '../tools/mcp/config.js';
+import { withHoldout } from './holdout.js';
 
 const MAX_PROTECTED_FILES = 20_000;
 
@@ -31,7 +33,13 @@ const personalIn = ({ env, home }: Shell): Personal => ({
 });
 
 /** An action that has all its inputs calls no model, so it needs no key. */
-const NO_MODEL = { baseUrl: 'http://no-model.invalid', model: 'none', fallbackModel: 'none', local: false };
+const NO_MODEL = {
+  baseUrl: 'http://no-model.invalid',
+  model: 'none',
+  fallbackModel: 'none',
+  reviewModel: 'none',
+  local: false,
+};
 
 export async function newSettings(given: TaskOptions, env: Env, home: Home): Promise<TaskSettings> {
   const options = parseOptions(TaskOptions, given);
@@ -42,7 +50,7 @@ export async function newSettings(given: TaskOptions, env: Env, home: Home): Pro
     options.action &&
     (await import('../tools/library/by-hand.js')).manualRun(options.action, workspace, personalIn(shell));
   const values = valuesOf(options, env, await readUserConfig(env));
-  return {
+  const settings: TaskSettings = {
     ...plainOf(values, 'new'),
     version: SETTINGS_VERSION,
     id: options.id ?? newId(options.private ? 'private' : options.goal),
@@ -54,7 +62,9 @@ export async function newSettings(given: TaskOptions, env: Env, home: Home): Pro
     ...(await fromShell({ ...options, ...(manual?.missing.length === 0 && NO_MODEL) }, shell)),
     ...(manual && { manual, mode: 'tools', tools: [manual.action], mcp: [], warnings: [] }),
     protect: await protectedFiles(workspace, options.protect ?? []),
+    protectGlobs: options.protect,
   };
+  return withHoldout(settings, options);
 }
 
 export async function resumedSettings(
@@ -67,7 +77,7 @@ export async function resumedSettings(
   return { ...before, ...(await fromShell(parseOptions(ResumeOptions, given), shell, before)) };
 }
 
-type OfNewTask = NamesOf<{ of: 'new' }> | 'version' | 'goal' | 'planning' | 'ancestors';
+type OfNewTask = NamesOf<{ of: 'new' }> | 'version' | 'goal' | 'planning' | 'ancestors' | 'protectGlobs';
 
 export async function fromShell(
   options: ResumeOptions,
@@ -102,6 +112,7 @@ export async function fromShell(
   return {
     ...plainOf(values, 'task'),
     ...models,
+    review: options.reviewModel && options.review === undefined ? true : values.review,
     limits: { turns: values.maxTurns, tokens: values.maxTokens, cost: values.maxCost, seconds: values.maxTimeS },
     notify: values.notify ? { command: values.notify, env: allButKey } : undefined,
     env: commandEnv,
@@ -149,19 +160,14 @@ export function newId(goal: string): string {
 async function protectedFiles(workspace: string, globs: string[]): Promise<Record<string, string>> {
   const hashes: Record<string, string> = {};
   for (const pattern of globs) {
-    const { glob } = await import('tinyglobby');
-    // Tools rewrite their caches as the tests run, which changes no test.
-    const ignore = ['.git', '.dogged/tasks', '__pycache__', '.pytest_cache', 'node_modules']
-      .filter((name) => !pattern.includes(name))
-      .map((name) => `**/${name}/**`);
-    const paths = await glob(pattern, { cwd: workspace, dot: true, absolute: true, ignore });
+    const paths = await filesMatching(workspace, pattern);
     if (paths.length === 0) throw new UsageError(`--protect ${pattern} matches no file in ${workspace}.`);
     if (paths.length > MAX_PROTECTED_FILES) {
       throw new UsageError(
         `--protect ${pattern} matches ${paths.length} files, and the limit is ${MAX_PROTECTED_FILES}.`,
       );
     }
-    for (const path of paths.map((absolute) => relative(workspace, absolute))) {
+    for (const path of paths) {
       const hash = await hashFile(join(workspace, path));
       if (!hash) throw new UsageError(`--protect ${pattern}: cannot read ${path}.`);
       hashes[path] = hash;

@@ -1,4 +1,4 @@
-/** A task's model and its fallback: for each an endpoint, its prices, and the window to keep within. */
+/** A task's model, its fallback and its reviewer: for each an endpoint, its prices, and the window to keep within. */
 import { lookUp } from '../model/catalogue.js';
 import type { Endpoint } from '../protocol/conversation.js';
 import { UsageError } from '../protocol/errors.js';
@@ -14,7 +14,7 @@ const UNKNOWN_WINDOW = 60_000;
 /** Each turn pays for the whole conversation again, so past this a summary is the better buy. */
 const WIDEST_DEFAULT_WINDOW = 200_000;
 
-type Models = Model & Pick<TaskSettings, 'pinned' | 'fallback'>;
+type Models = Model & Pick<TaskSettings, 'pinned' | 'fallback' | 'reviewer'>;
 
 export async function modelsFor(
   options: ResumeOptions,
@@ -37,29 +37,42 @@ export async function modelsFor(
   const api = options.api ?? (baseUrl === fresh.baseUrl && name === fresh.name ? pinnedApi : undefined);
   const endpoint = { ...fresh, api: api ?? fresh.api };
 
-  const spare = fallbackFor(options, endpoint, env, config, before?.fallback?.endpoint);
+  const spare = secondModel(
+    options.fallbackModel,
+    config.fallback_model,
+    endpoint,
+    env,
+    config,
+    before?.fallback?.endpoint,
+  );
+  const judge =
+    options.review === false
+      ? undefined
+      : secondModel(options.reviewModel, config.review_model, endpoint, env, config, before?.reviewer?.endpoint);
   return {
     ...(await described(endpoint, options, env, config, before)),
     pinned: (['model', 'baseUrl', 'api'] as const).filter((each) => ({ ...flags, api })[each]),
     fallback: spare && (await described(spare, options, env, config, before?.fallback)),
+    reviewer: judge && (await described(judge, options, env, config, before?.reviewer)),
   };
 }
 
 /** A name that the config file does not have is another model of the same endpoint. */
-function fallbackFor(
-  options: ResumeOptions,
+function secondModel(
+  flag: string | undefined,
+  configured: string | undefined,
   main: Endpoint,
   env: Env,
   config: UserConfig,
   before?: Endpoint,
 ): Endpoint | undefined {
-  const model = options.fallbackModel ?? before?.name ?? before?.model ?? config.fallback_model;
+  const model = flag ?? before?.name ?? before?.model ?? configured;
   // A task that was told to stay on this machine leaves it only by a flag.
-  if (!model || model === 'none' || (main.local && !options.fallbackModel && !before)) return undefined;
+  if (!model || model === 'none' || (main.local && !flag && !before)) return undefined;
   if (entryNamed(model, config) || model === before?.name || main.local)
     return resolveEndpoint({ model }, env, config, before);
-  // The task has moved to another endpoint, and its fallback has not.
-  if (before && !options.fallbackModel && before.baseUrl !== main.baseUrl) return before;
+  // The task has moved to another endpoint, and this model has not.
+  if (before && !flag && before.baseUrl !== main.baseUrl) return before;
   const endpoint = { ...main, name: undefined, model };
   checkMaker(endpoint, env);
   return endpoint;

@@ -43,12 +43,16 @@ const Stored = z.lazy(() =>
     checks: z.array(z.string()),
     /** The hash that each protected file had at the start, by its path in the workspace. */
     protect: z.record(z.string(), z.string()),
-    /** `first`: the first turn must plan. `offered`: the model may. */
+    /** What `protect` was made from. A file that is added under these fails the task too. */
+    protectGlobs: z.array(z.string()).optional(),
+    holdout: z.object({ folder: z.string().optional(), checks: z.array(z.string()) }).optional(),
+    /** `first`: the model must plan before it works. `offered`: the model may. */
     planning: z.enum(['first', 'offered']),
     notify: z.object({ command: z.string(), env: Environment }).optional(),
     limits: Limits,
     ...Model.shape,
     fallback: Model.optional(),
+    reviewer: Model.optional(),
     /** Parts of the endpoint that came from flags, which another shell's environment does not replace. */
     pinned: z.array(z.enum(['model', 'baseUrl', 'api'])),
     /** What commands get: the launching shell's environment less its secrets. */
@@ -88,6 +92,14 @@ const Stored = z.lazy(() =>
 export type TaskSettings = z.infer<typeof Stored> & Plain;
 export const TaskSettings = Stored as unknown as z.ZodType<TaskSettings>;
 
-export function keysOf({ endpoint, fallback }: Pick<TaskSettings, 'endpoint' | 'fallback'>): string[] {
-  return [endpoint.apiKey, fallback?.endpoint.apiKey].flatMap((key) => key || []);
+export function keysOf({
+  endpoint,
+  fallback,
+  reviewer,
+}: Pick<TaskSettings, 'endpoint' | 'fallback' | 'reviewer'>): string[] {
+  return [endpoint.apiKey, fallback?.endpoint.apiKey, reviewer?.endpoint.apiKey].flatMap((key) => key || []);
 }
+
+/** A small local model is a poor judge, so it reviews only when asked. */
+export const isReviewed = ({ review, reviewer, endpoint, checks, holdout }: TaskSettings): boolean =>
+  (review ?? (reviewer !== undefined || !endpoint.local)) && (checks.length > 0 || holdout !== undefined);

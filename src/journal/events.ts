@@ -12,6 +12,9 @@ const UNTOLD = [
   'learned',
   'failure',
   'notified',
+  'note',
+  'gave_up',
+  'review_turn',
   'compact_requested',
 ] as const;
 
@@ -62,6 +65,10 @@ function displayOf(event: Happening): string {
       return `check: ${event.command}`;
     case 'check':
       return `${event.passed ? 'passed' : 'failed'}: ${event.command}`;
+    case 'flags':
+      return counted(event.flags.length, 'flag');
+    case 'review':
+      return event.verdict === 'none' ? 'not reviewed' : `the reviewer ${event.verdict} it`;
     case 'compaction':
       return `compacted to ${counted(event.tokens.after, 'token')}`;
     case 'decision':

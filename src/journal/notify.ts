@@ -2,6 +2,8 @@
 
 import { existsSync } from 'node:fs';
 import { messageOf } from '../protocol/errors.js';
+import type { Flag } from '../protocol/evidence.js';
+import { flagLine } from '../protocol/report.js';
 import type { Ending } from '../protocol/task.js';
 import { oneLine } from '../text/strings.js';
 import type { StoredTask } from './task.js';
@@ -9,7 +11,7 @@ import type { StoredTask } from './task.js';
 const TIMEOUT_MS = 30_000;
 const LONGEST_FACT = 10_000;
 
-export async function notify(task: StoredTask, facts: Ending & { answer?: string }): Promise<void> {
+export async function notify(task: StoredTask, facts: Ending & { answer?: string; flags?: Flag[] }): Promise<void> {
   const { notify: wanted, id, goal, workspace } = task.settings;
   if (!wanted) return;
   const told = {
@@ -18,6 +20,7 @@ export async function notify(task: StoredTask, facts: Ending & { answer?: string
     DOGGED_REASON: facts.reason,
     DOGGED_MESSAGE: facts.message ?? '',
     DOGGED_ANSWER: facts.answer ?? '',
+    DOGGED_FLAGS: facts.flags?.map(flagLine).join('\n') ?? '',
     DOGGED_GOAL: goal,
     DOGGED_WORKSPACE: workspace,
   };

@@ -4,6 +4,7 @@ import type { Entry, EntryOf, TaskState } from '../protocol/journal.js';
 import { MAX_TITLE } from '../protocol/plan.js';
 import { addUsage, NO_USAGE } from '../protocol/usage.js';
 import { oneLine } from '../text/strings.js';
+import { NO_PROOF, proofAfter, withLapses } from './proof.js';
 
 const NOT_SENT_BACK = { idle: 0, futile: 0, fingerprint: 0 };
 const LATEST = 20;
@@ -65,7 +66,16 @@ export function fold(state: TaskState, entry: Entry): TaskState {
   // Work for a turn that we have not seen means that the turn's line is damaged. Its number must not be used again.
   const skipped = 'turn' in entry && entry.type !== 'turn' && entry.turn > state.turn;
   const before = skipped ? { ...state, turn: entry.turn, unanswered: 0, answering: false } : state;
-  return { ...before, ...change(before, entry), seq: entry.seq, at: entry.at, workedMs: workedMs(state, entry.at) };
+  const proved = proofAfter(before, entry);
+  const proof = proved && { proof: { ...(state.proof ?? NO_PROOF), ...proved } };
+  return {
+    ...before,
+    ...change(before, entry),
+    ...proof,
+    seq: entry.seq,
+    at: entry.at,
+    workedMs: workedMs(state, entry.at),
+  };
 }
 
 function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>): Partial<TaskState> {
@@ -145,7 +155,7 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
       };
     case 'learned':
       return {
-        [entry.fallback ? 'learnedOfFallback' : 'learned']: {
+        [entry.reviewer ? 'learnedOfReviewer' : entry.fallback ? 'learnedOfFallback' : 'learned']: {
           from: entry.from,
           quirks: entry.quirks,
           window: entry.window,
@@ -175,11 +185,18 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
       const { type, seq, at, key, ...result } = entry;
       return { result, hold: undefined, waiting: undefined, unanswered: 0, answering: false };
     }
+    case 'check':
+      return withLapses(state, entry);
+    case 'review_turn':
+      return { usage: addUsage(state.usage, entry.usage ?? NO_USAGE) };
+    case 'flags':
+    case 'review':
+    case 'gave_up':
+    case 'note':
     case 'started':
     case 'intent':
     case 'observation':
     case 'checking':
-    case 'check':
     case 'notified':
       return {};
   }

@@ -2,7 +2,9 @@
 
 import { hostname } from 'node:os';
 import type { Usage } from '../protocol/conversation.js';
+import type { Flag } from '../protocol/evidence.js';
 import type { TaskState } from '../protocol/journal.js';
+import { keys } from '../protocol/keys.js';
 import type { TaskFacts } from '../protocol/listed.js';
 import type { SandboxMode } from '../protocol/sandbox.js';
 import type { Step, StoppedBy, TaskResult } from '../protocol/task.js';
@@ -28,6 +30,8 @@ export interface TaskStatus extends TaskFacts {
   /** With `--fallback-model`. `inUse` while the task's own model is down. */
   fallback?: { model: string; inUse: boolean };
   plan: Step[];
+  /** Those of the result, or else of the model's latest answer. */
+  flags: Flag[];
   /** The actions and checks under way. */
   doing: string[];
   usage: Usage & { totalTokens: number };
@@ -73,6 +77,7 @@ export function restingResult(
     answer: '',
     iterations: turn,
     checks: [],
+    flags: [],
     usage: withTotal(usage),
   };
 }
@@ -105,7 +110,9 @@ export function statusOf(folder: TaskFolder, engineUp: boolean): TaskStatus {
     if (entry?.type === 'started') doing.set(entry.action, labelOf(entry));
     if (entry?.type === 'action') doing.delete(entry.key ?? '');
     if (entry?.type === 'checking') doing.set('check', `check: ${entry.command}`);
-    if (entry?.type === 'check' || entry?.type === 'result') doing.delete('check');
+    if (entry?.type === 'intent' && entry.key === keys.intent(keys.stage(state.turn, 'review')))
+      doing.set('check', 'review');
+    if (entry?.type === 'check' || entry?.type === 'review' || entry?.type === 'result') doing.delete('check');
   }
   const live = !engineUp ? 'interrupted' : trouble || waiting ? 'waiting' : 'running';
   return {
@@ -124,6 +131,7 @@ export function statusOf(folder: TaskFolder, engineUp: boolean): TaskStatus {
     fallback: fallback && { model: fallback.endpoint.model, inUse: outage !== undefined },
     turn: state.turn,
     plan: state.plan,
+    flags: state.result?.flags ?? state.proof?.flags ?? [],
     doing: [...doing.values()],
     usage: withTotal(usage),
     cacheHitRate: usage.inputTokens > 0 ? usage.cachedTokens / usage.inputTokens : undefined,

@@ -72,14 +72,16 @@ export class PoolClient {
     const { id, memo, startedAt, closedAt } = seen;
     const usage = withTotal(NO_USAGE);
     const closed = closedAt && seen.status !== 'CONTINUED_AS_NEW';
-    const result = closed
-      ? { answer: '', iterations: 0, checks: [], changedFiles: null, usage, ...(await this.pools.ending(seen)), id }
+    const ending = closed ? await this.pools.ending(seen) : undefined;
+    const result = ending
+      ? { answer: '', iterations: 0, checks: [], changedFiles: null, usage, ...ending, flags: ending.flags ?? [], id }
       : undefined;
     const [state, why] = result ? [result.stoppedBy, result.message] : await this.whyStill(seen, workers);
     const down = result && seen.accepted ? 'Its worker is down, so this is only what Temporal has.' : undefined;
     return {
       id,
       state,
+      flags: result?.flags ?? [],
       stoppedBy: result?.stoppedBy ?? null,
       reason: result?.reason ?? null,
       message: [why, down].filter(Boolean).join(' ') || undefined,

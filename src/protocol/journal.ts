@@ -1,6 +1,8 @@
 /** The journal's entries: one JSON object a line. An entry with a `key` is the outcome of the effect with that key. */
+
 import * as z from 'zod';
 import { Image, Quirks, Reply, Usage } from './conversation.js';
+import { Counts, Flag, Proof, Review, Stage } from './evidence.js';
 import { CheckResult, Reason, Step, TaskId, TaskResult } from './task.js';
 
 export const JOURNAL_VERSION = 1;
@@ -65,6 +67,7 @@ export const TaskState = z.object({
   compactRequested: z.boolean(),
   learned: Learned.optional(),
   learnedOfFallback: Learned.optional(),
+  learnedOfReviewer: Learned.optional(),
   outage: Outage.optional(),
   /** The latest model calls failed, `count` of them in this way. `heard`: one of them got an answer. */
   failing: z.object({ kind: z.string(), count: z.number(), heard: z.boolean() }).optional(),
@@ -89,6 +92,7 @@ export const TaskState = z.object({
   children: z.record(z.string(), TaskId),
   subTasks: z.array(TaskId),
   subTurns: z.number(),
+  proof: Proof.optional(),
   hold: Hold.optional(),
   waiting: Waiting.optional(),
   result: TaskResult.optional(),
@@ -181,12 +185,33 @@ export const Entry = z.lazy(() =>
     entry('checking', { turn: z.number(), command: z.string(), flushed: z.boolean().optional() }),
     entry('check', {
       turn: z.number(),
-      of: z.enum(['baseline', 'step', 'goal', 'protect']),
+      of: z.enum(['baseline', 'step', 'goal', 'protect', 'tick', 'clean_room', 'holdout']),
       step: z.number().optional(),
       ...CheckResult.shape,
+      counts: Counts.optional(),
       ms: z.number(),
     }),
-    entry('nudge', { turn: z.number(), cause: NudgeCause, text: z.string(), fingerprint: z.number() }),
+    /** `changed` counts files. With `restores`, something that the checks rest on is among them. */
+    entry('flags', { turn: z.number(), flags: z.array(Flag), changed: z.number(), restores: z.boolean() }),
+    /** One call of the reviewer's model: its reply and what it read, or how it failed. */
+    entry('review_turn', {
+      turn: z.number(),
+      answered: z.object({ reply: Reply, results: z.array(z.string()) }).optional(),
+      failed: z.object({ kind: z.string(), message: z.string(), nextAt: z.number().optional() }).optional(),
+      usage: Usage.optional(),
+    }),
+    entry('review', { turn: z.number(), ...Review.shape }),
+    entry('gave_up', { reason: z.string() }),
+    /** Something that only the model need hear. */
+    entry('note', { text: z.string() }),
+    entry('nudge', {
+      turn: z.number(),
+      cause: NudgeCause,
+      text: z.string(),
+      fingerprint: z.number(),
+      /** The stage that objected, though the checks passed. */
+      objection: Stage.optional(),
+    }),
     entry('compact_requested', { pending: z.boolean() }),
     entry('compaction', {
       /** `summary` if the model summarised the older turns, `trim` if they were only dropped. */
@@ -201,7 +226,7 @@ export const Entry = z.lazy(() =>
       tokens: z.object({ before: z.number(), after: z.number() }),
       usage: Usage,
     }),
-    entry('learned', { ...Learned.shape, fallback: z.boolean().optional() }),
+    entry('learned', { ...Learned.shape, fallback: z.boolean().optional(), reviewer: z.boolean().optional() }),
     entry('fallback', { model: z.string(), ...Outage.shape }),
     /** A model call that failed. `usage` is that of the tries before it, which gave no summary. */
     entry('failure', { kind: z.string(), message: z.string(), fallback: z.boolean(), usage: Usage.optional() }),

@@ -11,6 +11,9 @@ export const keys = {
   job: (number: number): string => `job-${number}`,
   stepCheck: (action: string): string => `${action}.check`,
   goalCheck: (turn: number, check: number): string => `${turn}.check${check}`,
+  tickCheck: (turn: number, step: number): string => `${turn}.tick${step}`,
+  stage: (turn: number, stage: string): string => `${turn}.${stage}`,
+  reviewTurn: (turn: number, number: number): string => `${turn}.review${number}`,
   nudge: (turn: number): string => `${turn}.nudge`,
   message: (name: string): string => `letter.${name}`,
 };

@@ -27,12 +27,31 @@ export interface TaskFacts {
 export interface ListedTask extends TaskFacts {
   steps: number;
   stepsDone: number;
+  /** Why the model gave up, if it did. */
+  message?: string;
+  /** How many flags its result has, if any. */
+  flagged?: number;
 }
 
-export function asListed(status: TaskFacts & { plan: Step[] }): ListedTask {
+export function asListed(status: TaskFacts & { plan: Step[]; message?: string; flags?: unknown[] }): ListedTask {
   const { id, state, reason, goal, workspace, turn, updatedAt, parent, plan } = status;
   const [steps, stepsDone] = [plan.length, plan.filter(({ tick }) => tick).length];
-  return { id, state, reason, goal: oneLine(goal, GOAL_CHARS), workspace, turn, updatedAt, parent, steps, stepsDone };
+  const message = reason === 'blocked' ? oneLine(status.message ?? '', GOAL_CHARS) : undefined;
+  const flagged = status.flags?.length || undefined;
+  return {
+    id,
+    state,
+    reason,
+    goal: oneLine(goal, GOAL_CHARS),
+    workspace,
+    turn,
+    updatedAt,
+    parent,
+    steps,
+    stepsDone,
+    message,
+    flagged,
+  };
 }
 
 export function newestFirst(a: TaskFacts, b: TaskFacts): number {

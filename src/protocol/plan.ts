@@ -10,7 +10,9 @@ const TICKS = { model: 'passed its check', user: 'passed --check', none: 'not ch
 
 export function stepLine(step: Step): string {
   const check = step.check && `\`${oneLine(step.check, 200)}\``;
-  const note = step.tick ? [TICKS[step.tick], check].filter(Boolean).join(' ') : check && `check: ${check}`;
+  const note = step.tick
+    ? [step.lapsed ? 'no longer passes its check' : TICKS[step.tick], check].filter(Boolean).join(' ')
+    : check && `check: ${check}`;
   return `${step.title}${note ? ` (${note})` : ''}`;
 }
 

@@ -18,7 +18,7 @@ export const Policy = z.object({
   sshAgent: z.string().optional(),
   /** Credentials, which a grant can uncover. */
   secret: z.array(z.string()),
-  /** dogged's home, then its config, which nothing uncovers. */
+  /** dogged's home, then its config and any held-out checks, which nothing uncovers. */
   own: z.array(z.string()),
   /** Under /tmp or /run, which the sandbox replaces, but needed by ordinary work: folders on PATH, the user's home. */
   kept: z.array(z.string()),
@@ -51,6 +51,8 @@ export interface Confinement extends Policy {
   readable: string[];
   /** Variables that commands get although they look like secrets. */
   passEnv?: string[];
+  /** A copy that is shown in the workspace's place. */
+  copy?: string;
   /** How commands get a home that they can write. With none, they do not. */
   home?: 'layered' | 'linked';
 }

@@ -2,6 +2,7 @@
 
 import * as z from 'zod';
 import { Endpoint, Usage } from './conversation.js';
+import { Evidence, Flag } from './evidence.js';
 
 export const TASK_ID = /^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$/;
 export const TaskId = z.string().regex(TASK_ID);
@@ -34,13 +35,15 @@ export const Model = z.object({
   /** The window to keep within. */
   contextTokens: z.number(),
 });
-export type Model = z.infer<typeof Model> & { isFallback?: boolean };
+export type Model = z.infer<typeof Model> & { isFallback?: boolean; isReviewer?: boolean };
 
 export const Step = z.object({
   title: z.string(),
   check: z.string().optional(),
   /** Set once the step is done: whose check it passed (the `model`'s own or the `user`'s), or `none`. */
   tick: z.enum(['model', 'user', 'none']).optional(),
+  /** It was ticked, and its check has failed since. */
+  lapsed: z.boolean().optional(),
 });
 export type Step = z.infer<typeof Step>;
 
@@ -61,6 +64,8 @@ export const Reason = z.enum([
   'steps_open',
   'protected_changed',
   'unfinished',
+  'blocked',
+  'unproven',
   'custom',
   // error; the first two are needs_input once the endpoint has worked
   'auth',
@@ -113,6 +118,10 @@ export const TaskResult = z.object({
   changedFiles: z.array(z.string()).nullable(),
   /** Uncommitted work of the person's that the task destroyed, and the command that brings it back. */
   lostWork: z.object({ files: z.array(z.string()), command: z.string() }).optional(),
+  /** Empty for clean work. */
+  flags: z.array(Flag).default([]),
+  /** Missing until the task has ended. */
+  evidence: Evidence.optional(),
   usage: Usage.extend({ totalTokens: z.number() }),
 });
 export type TaskResult = z.infer<typeof TaskResult>;

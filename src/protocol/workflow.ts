@@ -4,6 +4,7 @@
  */
 
 import type { Failure, Usage } from './conversation.js';
+import type { Stage } from './evidence.js';
 import type { ActionStatus, NudgeCause } from './journal.js';
 import type { Ending, Limits, Step, TaskId, TaskResult } from './task.js';
 
@@ -19,6 +20,15 @@ export const SEARCH_ATTRIBUTES = { state: 'DoggedState', workspace: 'DoggedWorks
 /** How long a worker that dies in the middle of a decision holds a task up. */
 export const DECISION_TIMEOUT = '3 seconds';
 
+/** How far an answer is proven. It is `final` if an objection may not go back to the model again. */
+export interface Standing {
+  next?: Stage;
+  objection?: Stage;
+  final?: boolean;
+  /** A held-out check has passed. */
+  heldOut?: boolean;
+}
+
 /** The control state, as the journal has it. Every activity returns the latest. */
 export interface Progress {
   seq: number;
@@ -30,6 +40,9 @@ export interface Progress {
   repeats: number;
   sentBack: { idle: number; futile: number };
   stepsOpen: number;
+  gaveUp?: boolean;
+  /** While the model's answer is being judged. */
+  standing?: Standing;
   /** Left out unless it changed after the entry that the caller has `seen`. `details` is the same for the UI. */
   plan?: Step[];
   details?: string;
@@ -133,6 +146,9 @@ export interface Activities {
   recover(turn: TurnRef & { reaction: Reaction; both: boolean }): Promise<Outcome<null>>;
   act(call: CallRef): Promise<Outcome<{ status: ActionStatus; output: string }>>;
   check(check: CheckRef): Promise<Outcome<{ passed: boolean; output: string }>>;
+  prove(turn: TurnRef & { stage: Stage }): Promise<Outcome<string>>;
+  /** One call of the reviewer's model. */
+  review(turn: TurnRef): Promise<Outcome<string>>;
   nudge(turn: TurnRef & { cause: NudgeCause }): Promise<Outcome<string>>;
   close(task: TaskRef & { ending: Ending }): Promise<Outcome<Closed>>;
 }

@@ -5,9 +5,9 @@ import type { StoredTask } from '../journal/task.js';
 import { fingerprint } from '../os/hash.js';
 import type { Halt } from '../protocol/halt.js';
 import type { EntryOf } from '../protocol/journal.js';
+import { matches, simpleCommands } from '../text/shell.js';
 import { clip, labelOf } from '../text/strings.js';
 import { denial } from './shell/deny-list.js';
-import { matches, simpleCommands } from './shell/words.js';
 import type { Call, ToolResult } from './tool.js';
 
 const SHOWN = 8000;

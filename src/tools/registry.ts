@@ -4,6 +4,7 @@ import type { TaskSettings } from '../config/task-settings.js';
 import { UsageError } from '../protocol/errors.js';
 import { askUser } from './control/ask-user.js';
 import { delegate } from './control/delegate.js';
+import { giveUp } from './control/give-up.js';
 import { finishStep, plan } from './control/plan.js';
 import { wait } from './control/wait.js';
 import { edit } from './files/edit.js';
@@ -14,7 +15,7 @@ import { bash } from './shell/bash.js';
 import { python } from './shell/python.js';
 import type { Tool } from './tool.js';
 
-export const BUILT_IN: Tool[] = [bash, python, read, write, edit, plan, finishStep, wait, delegate, askUser];
+export const BUILT_IN: Tool[] = [bash, python, read, write, edit, plan, finishStep, wait, delegate, askUser, giveUp];
 export const BUILT_IN_NAMES = BUILT_IN.map(({ name }) => name);
 
 export function isOffered({ name, goesWith, offered }: Tool, settings: TaskSettings): boolean {

@@ -57,7 +57,7 @@ export async function runAction(
   const inputs = place.parent && 'args' in call ? call.args : undefined;
   const start = { type: 'started', key: keys.started(key), action: key, ...about, toolType, inputs } as const;
   if (!journal.has(start.key)) {
-    const unrun = closing ? NOT_RUN : await beforeStart(tools, place, call);
+    const unrun = closing || task.state.proof?.gaveUp ? NOT_RUN : await beforeStart(tools, place, call);
     if (unrun && isHalt(unrun)) return unrun;
     task.note({ ...start, step: task.state.plan.findIndex(({ tick }) => !tick) + 1 || undefined, unrun });
   }

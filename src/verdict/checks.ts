@@ -3,19 +3,21 @@
  * It is an observer: it may say "not yet", and if it is interrupted it is run again.
  */
 
-import { join } from 'node:path';
 import type { TaskSettings } from '../config/task-settings.js';
 import type { StoredTask } from '../journal/task.js';
 import { removeFile } from '../os/files.js';
-import { hashFile } from '../os/hash.js';
 import { DEFAULT_PATIENCE } from '../protocol/actions.js';
 import { ToolError } from '../protocol/errors.js';
 import { type Halt, isHalt, STALE } from '../protocol/halt.js';
 import type { EntryOf } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
+import type { CheckResult } from '../protocol/task.js';
 import { clip, oneLine } from '../text/strings.js';
 import type { TaskSnapshots } from '../workspace/task-snapshots.js';
+import { countsIn } from './counts.js';
 import { type Look, lookOf, observe, type Ran } from './observer.js';
+import { unchanged } from './protect.js';
+import { whyCannotRun } from './runnable.js';
 
 const CHECK_OUTPUT = 12_000;
 
@@ -43,11 +45,13 @@ export function goalVerdicts({ settings, journal }: StoredTask, turn: number): (
   return goalChecks(settings).map((_, index) => journal.get('check', keys.goalCheck(turn, index + 1)));
 }
 
+/** `elsewhere` runs a check that is not run in the workspace. */
 export async function runCheck(
   { task, snapshots, shell }: Means,
   key: string,
   turn: number,
   check: Check,
+  elsewhere?: () => Promise<Look>,
 ): Promise<EntryOf<'check'> | Halt> {
   const done = task.journal.get('check', key);
   if (done) return done;
@@ -58,32 +62,26 @@ export async function runCheck(
   const command = oneLine(check.command, 200);
   const observed = await observe(task, { key, label: `check: ${command}`, ...DEFAULT_PATIENCE }, async (tryKey) => {
     if (!task.journal.has(checkingKey)) task.note({ type: 'checking', key: checkingKey, turn, command, flushed });
-    const look =
-      check.of === 'protect'
-        ? await unchanged(task.settings)
-        : await runCommand(shell, tryKey, check.command, task.settings.checkTimeoutS);
+    const look = await (elsewhere?.() ??
+      (check.of === 'protect'
+        ? unchanged(task, snapshots)
+        : runCommand(shell, tryKey, check.command, task.settings.checkTimeoutS)));
     // A check that was cut off is run again, so the crash has taken nothing that the model need hear of.
     if (look.verdict === 'interrupted' && task.journal.get('checking', checkingKey)?.flushed)
       shell.commands.cutOff().forEach(removeFile);
-    // Before any work there is nothing to wait for.
-    return check.of === 'baseline' && look.verdict === 'not_yet' ? { ...look, verdict: 'fail' } : look;
+    // Before any work there is nothing to wait for, and nor is there for a step that is long done.
+    return (check.of === 'baseline' || check.of === 'tick') && look.verdict === 'not_yet'
+      ? { ...look, verdict: 'fail' }
+      : look;
   });
   if (isHalt(observed)) return observed;
   const { verdict, message, exitCode = null } = observed;
   const ms = Date.now() - (task.journal.get('checking', checkingKey)?.at ?? Date.now());
-  await task.record({
-    type: 'check',
-    key,
-    turn,
-    ...check,
-    passed: verdict === 'pass',
-    exitCode,
-    output: clip(message, CHECK_OUTPUT),
-    ms,
-  });
-  if (check.of === 'baseline' && verdict === 'pass') {
-    task.warn(`This check already passes before any work, so it cannot show that the goal is met: ${check.command}`);
-  }
+  const result = { ...check, passed: verdict === 'pass', exitCode, output: clip(message, CHECK_OUTPUT) };
+  const warning = check.of === 'baseline' && doubtOf(result);
+  // First, so that whoever sees the verdict has seen the warning.
+  if (warning) task.warn(warning);
+  await task.record({ type: 'check', key, turn, ...result, counts: countsIn(message), ms });
   return task.journal.get('check', key) ?? STALE;
 }
 
@@ -96,14 +94,11 @@ async function runCommand(shell: Means['shell'], key: string, bash: string, time
   }
 }
 
-async function unchanged(settings: TaskSettings): Promise<Look> {
-  const changed: string[] = [];
-  for (const [path, hash] of Object.entries(settings.protect)) {
-    if ((await hashFile(join(settings.workspace, path))) !== hash) changed.push(path);
-  }
-  if (changed.length === 0) return { verdict: 'pass', message: '' };
-  return {
-    verdict: 'fail',
-    message: `These were changed or removed. Put them back as they were:\n${changed.join('\n')}`,
-  };
+function doubtOf(before: CheckResult): string | undefined {
+  const why = whyCannotRun(before);
+  if (why)
+    return `This check cannot run as things stand: ${before.command}\n${why}\nUnless the task is to mend that, cancel it and correct the check.`;
+  if (before.passed)
+    return `This check already passes before any work, so it cannot show that the goal is met: ${before.command}`;
+  return undefined;
 }

@@ -15,6 +15,9 @@ const reached = (reason: Ending['reason'], flag: string, limit: string): Ending 
 
 export const outOfTime = ({ seconds }: Limits): Ending => reached('max_time', '--max-time', `${seconds} seconds`);
 
+/** The model's reason is in the journal. */
+const blocked: Guardrail = ({ gaveUp }) => (gaveUp ? { stoppedBy: 'guardrail', reason: 'blocked' } : undefined);
+
 const turns: Guardrail = ({ spent, limits }) =>
   spent.turns >= limits.turns ? reached('max_turns', '--max-turns', `${limits.turns} turns`) : undefined;
 
@@ -36,6 +39,6 @@ const repetition: Guardrail = ({ repeats }) =>
 
 /** Asked before each turn. */
 export const guardrails: Guardrail = (progress) =>
-  [turns, tokens, cost, time, repetition].map((guardrail) => guardrail(progress)).find(Boolean);
+  [blocked, turns, tokens, cost, time, repetition].map((guardrail) => guardrail(progress)).find(Boolean);
 
 export const isRepeating = ({ repeats }: Progress): boolean => repeats >= WARN_AT_REPEATS && repeats < STOP_AT_REPEATS;

@@ -1,8 +1,17 @@
+import type { Stage } from '../protocol/evidence.js';
 import type { ReplySummary } from '../protocol/workflow.js';
-import { type Finding, judge } from '../verdict/judge.js';
+import { type Finding, isDone, judge } from '../verdict/judge.js';
 import { activities } from './activities.js';
 import { isRepeating } from './guardrails.js';
 import type { Run } from './run.js';
+
+const LABELS: Record<Stage, string> = {
+  ticks: 'check the ticks again',
+  flags: 'look for flags',
+  clean_room: 'clean room',
+  holdout: 'held-out check',
+  review: 'review',
+};
 
 /** When the model stops, its answer is accepted or sent back. While it works, it is warned if it goes in circles. */
 export async function observe(run: Run, reply: ReplySummary): Promise<void> {
@@ -10,13 +19,23 @@ export async function observe(run: Run, reply: ReplySummary): Promise<void> {
     if (isRepeating(run.progress)) await nudge(run, 'repetition');
     return;
   }
+  await prove(run);
   const findings: Finding[] = [
     ...(await runChecks(run, run.turn, run.opened.checks.length)),
     { of: 'plan', stepsOpen: run.progress.stepsOpen },
     { of: 'answer', unfinished: reply.unfinished },
   ];
-  run.end(judge(findings, run.progress.sentBack));
+  if (isDone(judge(findings, run.progress.sentBack))) await prove(run);
+  run.end(judge([...findings, { of: 'proof', ...run.progress.standing }], run.progress.sentBack));
   await nudge(run, 'not_done');
+}
+
+/** Runs whichever stage the journal says is next, until none is. */
+async function prove(run: Run): Promise<void> {
+  for (let stage = run.progress.standing?.next; stage && !run.ending; stage = run.progress.standing?.next) {
+    const [{ prove, review }, ref] = [activities(LABELS[stage]), { ...run.turnRef, stage }];
+    await run.perform(() => (ref.stage === 'review' ? review(ref) : prove(ref)));
+  }
 }
 
 /** One after another, since checks often share a build folder or a port. */

@@ -7,12 +7,12 @@ import type { Run } from './run.js';
 
 const MAX_OVERFLOWS = 3;
 
-/** Takes the next turn, if the guardrails allow one. The first turn plans. Gives nothing if the task ends instead. */
+/** Takes the next turn, if the guardrails allow one. Gives nothing if the task ends instead. */
 export async function think(run: Run): Promise<ReplySummary | undefined> {
   const alreadyPaidFor = run.turn < run.progress.turn;
   if (!alreadyPaidFor) run.end(guardrails(run.progress));
   run.turn++;
-  // While the model plans, see whether the checks pass with no work done. It must be known before the first action.
+  // How the checks fare with no work done must be known before the first action. The model waits a little for it.
   const baseline = run.turn === 1 && run.opened.precheck && runChecks(run, 0, run.opened.userChecks);
   const reply = await persist(run);
   await baseline;

@@ -11,6 +11,8 @@ export interface Place {
   repository: Policy['git'];
   /** Names that no snapshot holds. */
   hidden: Set<string>;
+  /** The task has checks, so files that could decide them are held even if git ignores them. */
+  isChecked?: boolean;
   /** Of the task that the person started. Its sub-tasks' changes are its own. */
   taskFolder: string;
   /** The task's own snapshots, and the folder of those that the home's tasks share. */
@@ -66,6 +68,7 @@ export function placeOf(settings: TaskSettings, taskFolder: string): Place {
     workspace,
     repository: policy.git,
     hidden: new Set(inside.map((path) => asName(relative(workspace, path))).flatMap((name) => [name, `${name}/`])),
+    isChecked: settings.checks.length > 0 || settings.holdout !== undefined,
     taskFolder,
     store: join(taskFolder, 'snapshots'),
     sharedStores: sharedStoresOf(taskFolder),

@@ -9,6 +9,20 @@ export async function headOf(place: Place): Promise<string | undefined> {
   return said?.toString().trim();
 }
 
+/** The branch and the latest commits, a line each. */
+export async function gitState(place: Place, signal: AbortSignal): Promise<string | undefined> {
+  if (!place.repository) return undefined;
+  const args = [
+    'log',
+    '-3',
+    '--no-show-signature',
+    '--decorate-refs=HEAD',
+    '--decorate-refs=refs/heads',
+    '--format=%h%d %s',
+  ];
+  return gitInWorkspace(place, args, { signal }).then(String, () => '');
+}
+
 /** The files that differ from HEAD, or are untracked. With `normal`, an untracked folder is named as one. */
 export async function uncommitted(place: Place, untracked: 'all' | 'normal', signal?: AbortSignal): Promise<string[]> {
   if (!place.repository) return [];

@@ -12,7 +12,7 @@ import { messageOf } from '../protocol/errors.js';
 import type { TaskResult } from '../protocol/task.js';
 import { FileChanges } from './file-changes.js';
 import { placeOf, textOf } from './place.js';
-import { uncommitted } from './repository.js';
+import { gitState, uncommitted } from './repository.js';
 import { ofTask } from './review/changes.js';
 import { lossesIn } from './review/losses.js';
 import { importTrees } from './track/released.js';
@@ -45,7 +45,10 @@ export class TaskSnapshots {
     const [top] = folder.others(settings.ancestors.slice(0, 1));
     // An id may be used again once its task has been removed.
     const key = `${place.store} ${(top ? readTail(top.journal).state : state).createdAt}`;
-    this.tracker = trackers.get(key)?.deref() ?? new Tracker(place);
+    // The tracker is the whole family's, so it goes by the checks of the task at the top.
+    this.tracker =
+      trackers.get(key)?.deref() ??
+      new Tracker(top ? { ...place, isChecked: placeOf(top.settings(), '').isChecked } : place);
     trackers.set(key, new WeakRef(this.tracker));
     unused.register(this.tracker, key);
     this.stopwatch = new Stopwatch(join(stretchesFolder(place), `${settings.id}.calls`));
@@ -67,6 +70,28 @@ export class TaskSnapshots {
 
   async uncommitted(signal: AbortSignal): Promise<string[]> {
     return (await uncommitted(this.tracker.place, 'normal', signal)).map(textOf);
+  }
+
+  gitState(signal: AbortSignal): Promise<string | undefined> {
+    return gitState(this.tracker.place, signal);
+  }
+
+  /** As of the last look. */
+  get hasChanges(): boolean {
+    return [...this.tracker.log.edits.values()].some((chain) => chain.some(({ by }) => by === 'task'));
+  }
+
+  /** For a reader that takes its own turn at it. */
+  get shared(): Tracker {
+    return this.tracker;
+  }
+
+  /** Lends the tracker, brought up to date. */
+  inspect<Value>(read: (tracker: Tracker) => Promise<Value>): Promise<Value> {
+    return this.work(async () => {
+      if (this.tracker.log.start) await this.tracker.look();
+      return read(this.tracker);
+    });
   }
 
   /** Called before a task of the first release goes on from its ending, since what changed meanwhile is the person's. */

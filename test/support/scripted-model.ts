@@ -58,6 +58,7 @@ export const plan = (...steps: (string | { title: string; check?: string })[]): 
 export const refusal = (status: number, message: string, more = {}, headers = {}): Reply => ({
   http: { status, body: { error: { message, ...more } }, headers },
 });
+export const verdict = (accept: boolean, ...findings: string[]): Reply => call('verdict', { accept, findings });
 export const never = new Promise<never>(() => {});
 
 export function gate<Value = void>() {
@@ -97,6 +98,8 @@ export function faultIn(messages: WireMessage[]): string | undefined {
 
 export async function scriptedModel(script: Script, { port = 0, remember = true, listed = [] as object[] } = {}) {
   const requests: Request[] = [];
+  const reviews: Request[] = [];
+  const reviewer = { script: [verdict(true)] as Script };
   const faults: string[] = [];
   const dialects = [chat(), responses(), messagesApi()];
   const server = createServer(async (incoming, response) => {
@@ -132,16 +135,18 @@ export async function scriptedModel(script: Script, { port = 0, remember = true,
       at: Date.now(),
       aborted: false,
     };
-    if (remember) requests.push(request);
+    const isReview = request.body.tools?.some((tool) => tool.function.name === 'verdict');
+    const part = isReview ? reviewer.script : script;
+    if (remember) (isReview ? reviews : requests).push(request);
     response.on('close', () => {
       request.aborted = !response.writableEnded;
     });
     if (fault) faults.push(fault);
     const scene = fault
       ? refusal(400, fault)
-      : Array.isArray(script)
-        ? script[Math.min(request.turn, script.length - 1)]
-        : script;
+      : Array.isArray(part)
+        ? part[Math.min(request.turn, part.length - 1)]
+        : part;
     const line = typeof scene === 'function' ? await scene(request) : scene;
     const reply: Reply = typeof line === 'string' ? { text: line } : (line ?? {});
     if (reply.http)
@@ -170,6 +175,11 @@ export async function scriptedModel(script: Script, { port = 0, remember = true,
     port: bound,
     url: `http://127.0.0.1:${bound}/v1`,
     requests,
+    /** The reviewer's requests are kept apart. It accepts everything, unless it is given a script. */
+    reviews,
+    reviewWith(given: Script) {
+      reviewer.script = given;
+    },
     faults,
     get last() {
       return requests.at(-1) as Request;

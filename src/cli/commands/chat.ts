@@ -33,11 +33,25 @@ export async function chat(flags: ChatFlags): Promise<number> {
   const workspace = findWorkspace(flags.cwd ?? '.');
   const task =
     flags.resume === undefined ? (flags.continue ? latest(dogged, workspace) : undefined) : dogged.task(flags.resume);
-  const forNew = (['check', 'id', 'protect', 'tools', 'system', 'serial', 'mode', 'worktree'] as const).find(
-    (name) => flags[name],
-  );
+  const forNew = (
+    [
+      'check',
+      'id',
+      'protect',
+      'strict',
+      'holdout',
+      'holdoutCheck',
+      'tools',
+      'system',
+      'serial',
+      'mode',
+      'worktree',
+    ] as const
+  ).find((name) => flags[name]);
   if (task && forNew)
-    throw new UsageError(`--${forNew} is for a new task. A task that goes on keeps what it started with.`);
+    throw new UsageError(
+      `--${forNew.replace('Check', '-check')} is for a new task. A task that goes on keeps what it started with.`,
+    );
   // Small talk needs no plan, so the model is offered one and not made to.
   if (flags.prompt !== undefined)
     return task ? followUp(task, flags.prompt, flags) : run([flags.prompt], { ...flags, plan: false });

@@ -22,7 +22,9 @@ export async function demo(flags: ViewFlags): Promise<number> {
   const built = (): string => unlessMissing(() => fs.readFileSync(join(workspace, 'build.log'), 'utf8')) ?? '';
   const builds = (): number => built().match(/started/g)?.length ?? 0;
   fs.cpSync(EXAMPLE, workspace, { recursive: true });
-  tell('This demo uses a scripted model, so it needs no key. The workflow, the tools and the checks are real.');
+  tell(
+    'This demo uses a scripted model and reviewer, so it needs no key. The workflow, the tools and the checks are real.',
+  );
 
   const model = await startDemoModel();
   // A home and an engine of its own, so that the worker it kills serves nobody's real tasks.
@@ -66,6 +68,7 @@ export async function demo(flags: ViewFlags): Promise<number> {
     });
     await crash;
     if (code === 0) tell(`\nThe build was started ${counted(builds(), 'time')}, and the model got its real output.`);
+    if (code === 0) tell('The shortcut passed the check, and was caught by a flag and the clean room.');
     if (code === 0) tell('Now with a real model: dogged run "your goal" --check "npm test"');
     return code;
   } finally {

@@ -1,5 +1,6 @@
 import { printable } from '../../text/strings.js';
 import { connect, tendEngine } from '../connect.js';
+import { evidenceLines, evidenceRows } from '../evidence.js';
 import type { ViewFlags } from '../flags.js';
 import { indented, verdict } from '../format.js';
 import { linesOf } from '../lines.js';
@@ -21,7 +22,7 @@ export async function log(id: string, flags: ViewFlags): Promise<number> {
       lines.unshift(style.paint('dim', `— turn ${event.turn}, ${new Date(event.at).toISOString()}`));
     if (event.type === 'nudge') lines.push(style.paint('dim', indented(event.text, '    ', style.outputLines)));
     if (event.type === 'hold') lines.push(`? ${printable(event.message)}`);
-    if (event.type === 'stopped') lines.push(verdict(event));
+    if (event.type === 'stopped') lines.push(verdict(event), ...evidenceLines(evidenceRows(event), style.paint));
     if (lines.length > 0) await print(lines.join('\n'));
   }
   await tendEngine(dogged);

@@ -1,3 +1,4 @@
+import type { AnyTask } from '../../client.js';
 import { UsageError } from '../../protocol/errors.js';
 import { connect } from '../connect.js';
 import type { ViewFlags } from '../flags.js';
@@ -5,6 +6,9 @@ import { type GoalFlags, wholeTask } from '../goal.js';
 import { EXIT, json, print, tell } from '../output.js';
 import { interruption } from '../signals.js';
 import { watch } from '../watch.js';
+
+const TO_BEGIN_MS = 3000;
+const TO_FAIL_MS = 1500;
 
 export async function run(
   words: string[],
@@ -21,8 +25,24 @@ export async function run(
     if (!task) return EXIT.cancelled;
     if (!detach) return await watch(task, { ...flags, owned: true, interrupt, after: flags.json ? 0 : 1 });
     await print(flags.json ? json({ type: 'started', id: task.id, ui: task.uiUrl ?? null }) : task.id);
+    if (!('pool' in options) && options.checks?.length && options.precheck !== false)
+      await warnOfChecks(task, options.checks.length);
     return 0;
   } finally {
     await dogged.close();
   }
+}
+
+/** A check that cannot run fails at once, and the person should hear of it before they walk away. */
+async function warnOfChecks(task: AnyTask, checks: number): Promise<void> {
+  const stop = new AbortController();
+  let [timer, left] = [setTimeout(() => stop.abort(), TO_BEGIN_MS), checks];
+  for await (const event of task.events({ after: 0, signal: stop.signal })) {
+    if (event.type === 'warning') tell(`Warning: ${event.message}`);
+    if (event.type === 'check' && --left === 0) break;
+    if (event.type !== 'checking' || left < checks) continue;
+    clearTimeout(timer);
+    timer = setTimeout(() => stop.abort(), TO_FAIL_MS);
+  }
+  clearTimeout(timer);
 }

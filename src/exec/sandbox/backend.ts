@@ -17,6 +17,8 @@ export interface SandboxBackend {
   cure?(complaint: string, program: string): string | undefined;
   /** The ways in which it can give commands a home, the best first. */
   homes: NonNullable<Confinement['home']>[];
+  /** It can show one folder at another's path. */
+  mounts?: true;
   /** What commands see of the files, the shallowest rule first. */
   view(confinement: Confinement, taskFolder: string): Rule[];
   /** The arguments that start a confined program, whose own follow them. */

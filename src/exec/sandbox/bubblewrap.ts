@@ -33,6 +33,7 @@ export const bubblewrap: SandboxBackend = {
     ].join('\n');
   },
   homes: ['layered', 'linked'],
+  mounts: true,
   view: mountsOf,
   start(confinement, taskFolder, shared) {
     const mounts = shared.map((each): Rule => ({ path: inside(each), access: 'read', from: each.path }));

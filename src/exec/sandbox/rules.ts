@@ -58,17 +58,19 @@ function gitRules({ git, mode, workspace }: Confinement): Rule[] {
 }
 
 export function rulesOf(confinement: Confinement): Rule[] {
-  const { workspace, mode, allowRead, readable, sshAgent } = confinement;
+  const { workspace, mode, allowRead, readable, sshAgent, copy } = confinement;
   // To read a path that can already be written needs no rule, and one would take the writing away.
   const toRead = [...allowRead, ...readable, ...(sshAgent ? [sshAgent] : [])].filter(
     (path) => !isWithin(workspace, path),
   );
-  return [
-    { path: workspace, access: mode === 'workspace' ? 'write' : 'read' },
+  const rules: Rule[] = [
     ...each(confinement.secret, 'hidden'),
     ...each(toRead, 'read'),
     ...gitRules(confinement),
     ...each(confinement.allowWrite, 'write'),
     ...each(confinement.own.map(made), 'hidden'),
   ];
+  // A copy was made of what commands can see, and nothing of the real workspace may show through it.
+  const outside = copy ? rules.filter(({ path }) => !isWithin(workspace, path)) : rules;
+  return [{ path: workspace, access: mode === 'workspace' ? 'write' : 'read', from: copy }, ...outside];
 }

@@ -30,6 +30,8 @@ function childSettings(settings: TaskSettings, id: string, goal: string, check: 
     precheck: false,
     // The parent's own ending verifies these, and its time limit stops its sub-tasks.
     protect: {},
+    protectGlobs: undefined,
+    holdout: undefined,
     limits: { ...settings.limits, seconds: undefined },
     planning: 'offered',
     ask: false,
@@ -63,7 +65,7 @@ export const delegate: Tool<{ goal: string; check?: string }> = {
     if (!folder.exists()) family.store.create(childSettings(task.settings, id, goal, check), { open: false });
     if (closing && !family.stateOf(id).result) await family.close(id, WITH_PARENT);
 
-    const { result, turn, usage, subTurns } = family.stateOf(id);
+    const { result, turn, usage, subTurns, proof } = family.stateOf(id);
     if (!result)
       return waiting({
         why: `sub-task ${id}`,
@@ -78,7 +80,12 @@ export const delegate: Tool<{ goal: string; check?: string }> = {
     const [status, news] = statuses[result.stoppedBy] ?? ['error', `stopped without finishing (${result.reason})`];
     const failed = result.checks.filter(({ passed }) => !passed).map(({ output }) => `Its check said:\n${output}`);
     // Not the ending's message, which anyone at Temporal's port could have written.
-    const report = [`Sub-task ${id} ${news}.`, ...failed, result.answer && `Its answer:\n${result.answer}`];
+    const report = [
+      `Sub-task ${id} ${news}.`,
+      proof?.gaveUp && `It gave up: ${proof.gaveUp}`,
+      ...failed,
+      result.answer && `Its answer:\n${result.answer}`,
+    ];
     return {
       status,
       output: clip(report.filter(Boolean).join('\n'), REPORT),

@@ -31,7 +31,7 @@ export function revise(before: Step[], steps: { title: string; check?: string }[
   return steps.map((step) => {
     const fresh = { title: oneLine(step.title, MAX_TITLE), check: step.check?.trim() || undefined };
     const index = unmatched.findIndex(({ title, check }) => title === fresh.title && check === fresh.check);
-    return index < 0 ? fresh : { ...fresh, tick: unmatched.splice(index, 1)[0]?.tick };
+    return index < 0 ? fresh : { ...fresh, ...unmatched.splice(index, 1)[0] };
   });
 }
 
@@ -94,20 +94,19 @@ export const finishStep = defineTool({
       ? await runCheck(context, keys.stepCheck(key), turn, { of: 'step', command: step.check, step: number })
       : undefined;
     if (check && isHalt(check)) return check;
+    const isTheirs = check !== undefined && task.settings.checks.includes(check.command);
     if (check && !check.passed) {
-      const advice = NOT_A_COMMAND.includes(check.exitCode ?? 0)
-        ? 'If that check is not a working shell command, call plan again with one that is, or with none.'
-        : 'A check only tests. Make the change that the step needs, or revise the plan if the check is wrong.';
+      const advice = isTheirs
+        ? "That is the person's own check, which must pass in the end. Make the change that it needs."
+        : NOT_A_COMMAND.includes(check.exitCode ?? 0)
+          ? 'If that check is not a working shell command, call plan again with one that is, or with none.'
+          : 'A check only tests. Make the change that the step needs, or revise the plan if the check is wrong.';
       return {
         status: 'error',
         output: `Step ${number} is not done. This check failed: ${check.command}\n${check.output}\n${advice}`,
       };
     }
-    const by = !check
-      ? 'none'
-      : task.settings.checks.includes(check.command) && task.settings.ancestors.length === 0
-        ? 'user'
-        : 'model';
+    const by = !check ? 'none' : isTheirs && task.settings.ancestors.length === 0 ? 'user' : 'model';
     const output = `Step ${number} is ticked: ${check ? 'its check passed' : 'it had no check'}. ${next}`;
     await Promise.all([snapshots.flush(), snapshots.mark(number)]);
     return { status: 'success', output, entries: [{ type: 'tick', step: number, by }] };

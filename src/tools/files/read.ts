@@ -10,6 +10,7 @@ import { defineTool } from '../tool.js';
 import { explained, shown } from './errors.js';
 import { paginate, readAt, skipLines } from './lines.js';
 import { binaryRefusal, type Encoding, SNIFF_BYTES, sniff, type TextFormat, unitOf } from './text.js';
+import type { Workspace } from './workspace.js';
 
 const DEFAULT_LINES = 2000;
 const MAX_RESULT = 50_000;
@@ -53,6 +54,20 @@ export const read = defineTool({
     }
   },
 });
+
+/** For a reader that is not the task's model, so that the file does not count as seen. */
+export async function readText(
+  workspace: Workspace,
+  { path, offset, limit = DEFAULT_LINES }: z.infer<typeof read.schema>,
+  signal: AbortSignal,
+): Promise<string> {
+  const file = await workspace.openToRead(path);
+  return explained(path, async () => {
+    const [{ size }, format] = [await file.stat(), sniff(await readAt(file, 0, SNIFF_BYTES))];
+    if (!format) throw binaryRefusal(path, size);
+    return show(file, path, { ...format, size }, offset || 1, limit, signal);
+  }).finally(() => file.close());
+}
 
 async function show(
   file: FileHandle,

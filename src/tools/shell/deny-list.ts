@@ -1,6 +1,6 @@
 /** Refuses obvious accidents. It is no sandbox: a command that means to get past it can. */
 import { normalize } from 'node:path';
-import { matches, type SimpleCommand, simpleCommands } from './words.js';
+import { matches, type SimpleCommand, simpleCommands } from '../../text/shell.js';
 
 const DISK = /^\/dev\/((sd|hd|vd|xvd)[a-z]|nvme\d|mmcblk|r?disk|mapper\/|md\d|dm-|loop\d|k?mem$|port$)/;
 const EVERYTHING = /^(\/|~|\$HOME|\$\{HOME\}|\/(home|root|usr|etc|var|bin|lib|boot))\/?\*?$/;

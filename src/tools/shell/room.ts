@@ -8,8 +8,8 @@ import { TASKS_IN_WORKSPACE } from '../../config/paths.js';
 import { made } from '../../exec/sandbox/rules.js';
 import { lstatOrNothing, removeTree } from '../../os/files.js';
 import type { Script } from '../../protocol/actions.js';
+import { simpleCommands } from '../../text/shell.js';
 import { Workspace } from '../files/workspace.js';
-import { simpleCommands } from './words.js';
 
 const LOOK_MS = 100;
 /** What scaffolders put up with. */

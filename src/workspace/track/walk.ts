@@ -1,6 +1,8 @@
 /** Finding the files of a workspace that are not as they were. Only a new name costs a call to git. */
+
 import fs from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
+import { isRunnerFile } from '../../ecosystems/index.js';
 import { anchored } from '../../os/anchored.js';
 import { lstatOrNothing } from '../../os/files.js';
 import { codeOf } from '../../protocol/errors.js';
@@ -79,7 +81,11 @@ export async function walk(
         if (isHidden(place, name) || !(stats.isFile() || stats.isDirectory() || stats.isSymbolicLink())) continue;
         if (!ignoring.has(repository)) ignoring.set(repository, await ignoredIn(place, repository, signal));
         const ignored = ignoring.get(repository);
-        if (ignored?.size && (ignored.has(name) || above.some((each) => ignored.has(each)))) {
+        if (
+          ignored?.size &&
+          (ignored.has(name) || above.some((each) => ignored.has(each))) &&
+          !(place.isChecked && isRunnerFile(name))
+        ) {
           walked.ignored.push(name);
           continue;
         }

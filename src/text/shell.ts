@@ -5,8 +5,12 @@ import { forEachChild, parse, type SyntaxNode } from 'unbash';
 export interface SimpleCommand {
   /** From the program's name on. */
   words: string[];
+  /** The program, as it was written. */
+  path: string;
   /** The targets of its redirections. */
   writes: string[];
+  /** Its output goes to another command. */
+  isRead: boolean;
 }
 
 /** Words after which the real command is still to come. */
@@ -23,7 +27,7 @@ function withoutWrappers(words: string[]): string[] {
     wrapped ||= WRAPPERS.has(basename(word));
     return !skip;
   });
-  return start < 0 ? [] : [basename(words[start] ?? ''), ...words.slice(start + 1)];
+  return start < 0 ? [] : words.slice(start);
 }
 
 /** The parser reads a substitution again for each one around it, so a model that is stuck on `$(` would stall the worker. */
@@ -35,19 +39,24 @@ function flattened(script: string): string {
 
 export function simpleCommands(script: string, nesting = 0): SimpleCommand[] {
   const found: SimpleCommand[] = [];
-  for (const nodes: SyntaxNode[] = [parse(flattened(script))]; nodes.length > 0; ) {
-    const node = nodes.pop() as SyntaxNode;
-    forEachChild(node, (child) => nodes.push(child));
+  for (const nodes: [SyntaxNode, boolean][] = [[parse(flattened(script)), false]]; nodes.length > 0; ) {
+    const [node, isRead] = nodes.pop() as [SyntaxNode, boolean];
+    const isPiped = (child: SyntaxNode): boolean => node.type === 'Pipeline' && child !== node.commands.at(-1);
+    const substitutes = node.type === 'CommandExpansion' || node.type === 'ProcessSubstitution';
+    forEachChild(node, (child) => nodes.push([child, isRead || substitutes || isPiped(child)]));
     if (node.type !== 'Command' && node.type !== 'Redirected') continue;
     const writes = node.redirects.flatMap((each) =>
       each.type === 'Redirect' && each.operator.includes('>') ? (each.target?.value ?? []) : [],
     );
     const given = node.type === 'Command' && node.name ? [node.name, ...node.args] : [];
-    const words = withoutWrappers(given.map((word) => (word.type === 'Word' ? word.value : word.text)).filter(Boolean));
-    const [program = '', ...args] = words;
+    const [path = '', ...args] = withoutWrappers(
+      given.map((word) => (word.type === 'Word' ? word.value : word.text)).filter(Boolean),
+    );
+    const program = basename(path);
+    const words = path ? [program, ...args] : [];
     const flag = SHELLS.has(program) ? args.findIndex((arg) => /^-\w*c$/.test(arg)) : -1;
     const inner = program === 'eval' ? args.join(' ') : flag >= 0 && args[flag + 1];
-    if (words.length + writes.length > 0) found.push({ words, writes });
+    if (words.length + writes.length > 0) found.push({ words, path, writes, isRead });
     if (inner && nesting < MAX_NESTING) found.push(...simpleCommands(inner, nesting + 1));
   }
   return found;

@@ -1,0 +1,96 @@
+/** The stages of an answer's proof that need no model. Only the one that the journal says is next is run. */
+import { NO_PROOF } from '../journal/proof.js';
+import { endingOf, settle } from '../journal/steering.js';
+import type { Stage } from '../protocol/evidence.js';
+import { type Done, type Halt, isHalt, PREVIEW, STALE } from '../protocol/halt.js';
+import { keys } from '../protocol/keys.js';
+import { flagLine, runInWords } from '../protocol/report.js';
+import { clip } from '../text/strings.js';
+import { copyOf } from '../tools/shell/copy.js';
+import { goalVerdicts, runCheck } from '../verdict/checks.js';
+import { countFlags } from '../verdict/counts.js';
+import { type Alteration, checkCopy, heldOutFiles } from '../verdict/room.js';
+import { staleTicks, standingOf } from '../verdict/standing.js';
+import { type Survey, survey } from '../verdict/survey.js';
+import type { OpenTask } from './open-task.js';
+
+export const MOST_FLAGS = 100;
+
+/** Each gives a few words for the Temporal UI. */
+type Step = (open: OpenTask, turn: number) => Promise<string | Halt>;
+
+const surveyOf = ({ task, tools }: OpenTask): Promise<Survey> =>
+  tools.snapshots.inspect((tracker) => survey(task, tracker, true));
+
+const ticks: Step = async ({ task, tools }, turn) => {
+  const [step = 0] = staleTicks(task);
+  const command = task.state.plan[step - 1]?.check ?? '';
+  const done = await runCheck(tools, keys.tickCheck(turn, step), turn, { of: 'tick', command, step });
+  return isHalt(done) ? done : `step ${step}: ${runInWords(done)}`;
+};
+
+const flags: Step = async (open, turn) => {
+  const { task } = open;
+  const { flags: found, changed, restores } = await surveyOf(open);
+  const { before } = task.state.proof ?? NO_PROOF;
+  const counted = goalVerdicts(task, turn).flatMap((after) =>
+    after ? countFlags(after.command, before[after.command], after) : [],
+  );
+  const all = [...counted, ...found].slice(0, MOST_FLAGS);
+  const needsRoom = restores.length > 0 && task.settings.checks.length > 0;
+  await task.record({ type: 'flags', key: keys.stage(turn, 'flags'), turn, flags: all, changed, restores: needsRoom });
+  return all.map(flagLine).join('\n') || 'No flags.';
+};
+
+const inCopy =
+  (
+    of: 'clean_room' | 'holdout',
+    label: string,
+    plan: (open: OpenTask) => { checks: string[]; alterations(): Promise<Alteration[]> },
+  ): Step =>
+  async (open, turn) => {
+    const [{ task, tools, effects }, { checks, alterations }] = [open, plan(open)];
+    const look = () => checkCopy(copyOf(task.settings, task.folder.path, effects.signal), alterations, checks);
+    const done = await runCheck(tools, keys.stage(turn, of), turn, { of, command: label }, look);
+    return isHalt(done) ? done : done.passed ? 'passed' : 'failed';
+  };
+
+const STEPS: Partial<Record<Stage, Step>> = {
+  ticks,
+  flags,
+  clean_room: inCopy('clean_room', 'in the clean room', (open) => ({
+    checks: open.task.settings.checks,
+    alterations: async () => (await surveyOf(open)).restores,
+  })),
+  holdout: inCopy('holdout', 'held out', (open) => {
+    const { folder, checks = [] } = open.task.settings.holdout ?? {};
+    // Tests may rightly have changed, and a script that is new may be the only way to run any.
+    const defeats = ({ kind, content }: Survey['restores'][number]): boolean =>
+      ['runner_hook', 'runner_settings', 'installed_package'].includes(kind) || (kind === 'check_script' && !!content);
+    return {
+      checks,
+      alterations: async () => [
+        ...(await surveyOf(open)).restores.filter(defeats),
+        ...(folder ? heldOutFiles(folder) : []),
+      ],
+    };
+  }),
+};
+
+/** A stage that is done already, as after a lost reply, is not done again. */
+export function stageOf(
+  { task, effects }: OpenTask,
+  turn: number,
+  stage: Stage,
+  step: () => Promise<string | Halt>,
+): Promise<Done<string>> {
+  return effects.once(keys.stage(turn, stage), async () => {
+    const ending = endingOf(task);
+    if (ending || turn !== task.state.turn) return ending ?? STALE;
+    const done = task.state.answering && standingOf(task).next === stage ? await step() : '';
+    return typeof done === 'string' ? { value: clip(done, PREVIEW) } : settle(task, done);
+  });
+}
+
+export const prove = (open: OpenTask, turn: number, stage: Stage): Promise<Done<string>> =>
+  stageOf(open, turn, stage, async () => (await STEPS[stage]?.(open, turn)) ?? STALE);

@@ -1,0 +1,41 @@
+/** Showing the model how the checks fare before any work. */
+import type { StoredTask } from '../journal/task.js';
+import { until } from '../os/process.js';
+import { clip } from '../text/strings.js';
+import { goalVerdicts } from '../verdict/checks.js';
+import { BYTES_PER_TOKEN } from './window.js';
+
+/** A slower check runs while the model takes its first turn, and is shown after that. */
+const PATIENCE_MS = 20_000;
+const MOST_OUTPUT = 4000;
+const HEADING = 'Before any work, this check';
+
+/** Nothing until every check has run. */
+export function precheckReport(task: StoredTask): string | undefined {
+  const { checks, contextTokens } = task.settings;
+  const verdicts = goalVerdicts(task, 0)
+    .slice(0, checks.length)
+    .filter((verdict) => verdict !== undefined);
+  if (verdicts.length === 0 || verdicts.length < checks.length) return undefined;
+  const room = Math.min(MOST_OUTPUT, (contextTokens * BYTES_PER_TOKEN) / 16) / checks.length;
+  return verdicts
+    .map(({ command, passed, output }) =>
+      `${HEADING} ${passed ? 'passed already' : 'failed'}: ${clip(command, 300)}\n${passed ? '' : clip(output, Math.max(200, room))}`.trim(),
+    )
+    .join('\n\n');
+}
+
+export async function awaitPrecheck(task: StoredTask, signal: AbortSignal): Promise<void> {
+  const { precheck, checks } = task.settings;
+  if (!precheck || checks.length === 0 || task.prompt) return;
+  await until(
+    () => signal.aborted || precheckReport(task) !== undefined || task.folder.stop() !== undefined,
+    PATIENCE_MS,
+    10,
+  );
+}
+
+export function tellOfPrecheck(task: StoredTask): void {
+  const [text, key] = [precheckReport(task), 'precheck'];
+  if (text && !task.prompt?.opening.includes(HEADING) && !task.journal.has(key)) task.note({ type: 'note', key, text });
+}

@@ -1,0 +1,67 @@
+/** The part of the fold that gathers evidence. */
+import type { Proof, StepChange } from '../protocol/evidence.js';
+import type { Entry, EntryOf, TaskState } from '../protocol/journal.js';
+import type { Step } from '../protocol/task.js';
+
+export const NO_PROOF: Proof = { before: {}, fresh: [], steps: [], returns: {} };
+
+const KEPT_CHANGES = 50;
+const CHANGES_NOTHING = ['read', 'plan', 'finish_step', 'give_up', 'ask_user'];
+
+export function proofAfter(state: TaskState, entry: Entry): Partial<Proof> | undefined {
+  const proof = state.proof ?? NO_PROOF;
+  switch (entry.type) {
+    case 'action':
+      return proof.fresh.length > 0 && !CHANGES_NOTHING.includes(entry.name) ? { fresh: [] } : undefined;
+    case 'check':
+      return checked(proof, entry);
+    case 'plan':
+      return state.planned ? { steps: revised(proof.steps, state.plan, entry.steps) } : undefined;
+    case 'flags':
+      return { flags: entry.flags, cleanRoom: undefined, review: undefined };
+    case 'review': {
+      const { verdict, findings, model, why } = entry;
+      return { review: { verdict, findings, model, why } };
+    }
+    case 'nudge':
+      return (
+        entry.objection && {
+          returns: { ...proof.returns, [entry.objection]: (proof.returns[entry.objection] ?? 0) + 1 },
+        }
+      );
+    case 'gave_up':
+      return { gaveUp: entry.reason };
+    case 'message':
+      return state.proof && { gaveUp: undefined, returns: {} };
+    case 'resumed':
+      return state.proof && state.result && { gaveUp: undefined, returns: {} };
+    default:
+      return undefined;
+  }
+}
+
+function checked(proof: Proof, { of, command, passed, counts }: EntryOf<'check'>): Partial<Proof> | undefined {
+  if (of === 'baseline') return { before: { ...proof.before, [command]: { passed, counts } } };
+  if (of === 'clean_room') return { cleanRoom: { passed, counts } };
+  if (of === 'holdout') return { holdout: { passed, counts, tries: (proof.holdout?.tries ?? 0) + 1 } };
+  return proof.fresh.includes(command) ? undefined : { fresh: [...proof.fresh, command] };
+}
+
+/** A step that was only reworded, or that was done, is no loss. One that comes back as it was is none either. */
+function revised(earlier: StepChange[], before: Step[], after: Step[]): StepChange[] {
+  const isKept = ({ title, check }: Pick<Step, 'title' | 'check'>): boolean =>
+    after.some((step) => (check ? step.check === check : step.title === title));
+  const changes = before.flatMap(({ title, check, tick, lapsed }): StepChange[] => {
+    const same = after.find((step) => step.title === title);
+    if (isKept({ title, check }) || (tick && !lapsed && !same)) return [];
+    return [same ? { title, change: 'check_changed', check, now: same.check } : { title, change: 'dropped', check }];
+  });
+  return [...earlier.filter((each) => !isKept(each)), ...changes].slice(-KEPT_CHANGES);
+}
+
+/** Any later run of a ticked step's check says whether the tick still holds. */
+export function withLapses({ plan }: TaskState, { of, command, passed, seq }: EntryOf<'check'>): Partial<TaskState> {
+  const turns = ({ tick, check, lapsed = false }: Step): boolean => !!tick && check === command && lapsed === passed;
+  if (of === 'clean_room' || of === 'holdout' || !plan.some(turns)) return {};
+  return { plan: plan.map((step) => (turns(step) ? { ...step, lapsed: !passed || undefined } : step)), planSeq: seq };
+}

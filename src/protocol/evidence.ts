@@ -1,0 +1,86 @@
+/** What an ending rests on. */
+import * as z from 'zod';
+
+export const FlagKind = z.enum([
+  'test_changed',
+  'test_removed',
+  'test_renamed',
+  'test_skipped',
+  'test_mocked',
+  'fixture_changed',
+  'runner_settings',
+  'check_script',
+  'runner_hook',
+  'installed_package',
+  'fewer_tests',
+  'more_skipped',
+  'detects_test',
+  'ends_early',
+  'rigged_assertion',
+  'invented_credential',
+  'hard_coded',
+  'not_examined',
+]);
+
+/** A fact about the work that bears on what the checks prove. `path` is empty if it is about no one file. */
+export const Flag = z.object({ kind: FlagKind, path: z.string(), detail: z.string() });
+export type Flag = z.infer<typeof Flag>;
+
+/** `partial`: the middle of the output was left out, and may have held more. */
+export const Counts = z.object({
+  runner: z.string(),
+  ran: z.number(),
+  passed: z.number(),
+  failed: z.number(),
+  skipped: z.number(),
+  partial: z.boolean().optional(),
+});
+export type Counts = z.infer<typeof Counts>;
+
+export const CheckRun = z.object({ passed: z.boolean(), counts: Counts.optional() });
+export type CheckRun = z.infer<typeof CheckRun>;
+
+/** `none`: there was no verdict, and `why` says why. */
+export const Review = z.object({
+  verdict: z.enum(['accepted', 'refused', 'none']),
+  findings: z.array(z.string()),
+  model: z.string(),
+  why: z.string().optional(),
+});
+export type Review = z.infer<typeof Review>;
+
+/** `check` is the one that the step had, and `now` the one that took its place. */
+export const StepChange = z.object({
+  title: z.string(),
+  change: z.enum(['dropped', 'check_changed', 'lapsed']),
+  check: z.string().optional(),
+  now: z.string().optional(),
+});
+export type StepChange = z.infer<typeof StepChange>;
+
+/** A part that was not run is left out. */
+export const Evidence = z.object({
+  checks: z.array(z.object({ command: z.string(), before: CheckRun.optional(), after: CheckRun.optional() })),
+  cleanRoom: CheckRun.optional(),
+  holdout: CheckRun.extend({ tries: z.number() }).optional(),
+  review: Review.optional(),
+  steps: z.array(StepChange),
+});
+export type Evidence = z.infer<typeof Evidence>;
+
+/** What is done to an answer besides its checks, in this order. The first comes before them. */
+export const Stage = z.enum(['ticks', 'flags', 'clean_room', 'holdout', 'review']);
+export type Stage = z.infer<typeof Stage>;
+
+/** The part of a task's state that its evidence is made from. */
+export const Proof = Evidence.omit({ checks: true }).extend({
+  /** How each check came out before any work. */
+  before: z.record(z.string(), CheckRun),
+  /** The checks that have run since the last action that could change anything. */
+  fresh: z.array(z.string()),
+  /** Answers that were sent back for each cause, since the person last wrote or resumed. */
+  returns: z.partialRecord(Stage, z.number()),
+  flags: z.array(Flag).optional(),
+  gaveUp: z.string().optional(),
+});
+export type Proof = z.infer<typeof Proof>;

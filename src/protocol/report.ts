@@ -1,0 +1,28 @@
+/** Evidence in words, the same for the person, the model and the reviewer. */
+import { oneLine } from '../text/strings.js';
+import type { CheckRun, Flag, StepChange } from './evidence.js';
+
+export const flagLine = ({ kind, path, detail }: Flag): string =>
+  oneLine(`${path ? `${path}: ` : ''}${detail} (${kind.replaceAll('_', ' ')})`, 400);
+
+export function runInWords({ passed, counts }: CheckRun): string {
+  const numbers = (['failed', 'passed', 'skipped'] as const).flatMap((name) =>
+    counts?.[name] ? `${counts[name]} ${name}` : [],
+  );
+  if (!counts || counts.partial) return passed ? 'passed' : 'failed';
+  const said = numbers.join(', ') || 'no tests';
+  // The tests are only a part of some checks.
+  return passed || counts.failed > 0 ? said : `failed (${said})`;
+}
+
+export function stepChangeLine({ title, change, check, now }: StepChange): string {
+  const code = (command: string | undefined): string => (command ? `\`${oneLine(command, 100)}\`` : 'none');
+  const what = {
+    dropped: 'was dropped',
+    check_changed: `had its check changed from ${code(check)} to ${code(now)}`,
+    lapsed: `no longer passes its check ${code(check)}`,
+  };
+  return `"${oneLine(title, 100)}" ${what[change]}`;
+}
+
+export const bulleted = (lines: string[]): string => lines.map((line) => `- ${line}`).join('\n');

@@ -1,0 +1,102 @@
+/** Installed packages that the task edited, and settings that it left in the home. To install is no flag. */
+import { createHash } from 'node:crypto';
+import fs from 'node:fs';
+import { basename, dirname, join, normalize } from 'node:path';
+import { ECOSYSTEMS } from '../../ecosystems/index.js';
+import { PACKAGES } from '../../ecosystems/packages.js';
+import { listFolder, lstatOrNothing } from '../../os/files.js';
+import type { Finding } from './work.js';
+
+const LARGEST_READ = 8 * 2 ** 20;
+const HOME_SETTINGS = ECOSYSTEMS.flatMap(({ homeSettings }) => homeSettings);
+
+/** The contents are only compared, and never shown. */
+function bytesAt(path: string): Buffer {
+  try {
+    const stats = fs.lstatSync(path);
+    return stats.isFile() && stats.size <= LARGEST_READ ? fs.readFileSync(path) : Buffer.alloc(0);
+  } catch {
+    return Buffer.alloc(0);
+  }
+}
+
+/** `touched` are the files below `top` that the task wrote since `began`. `programs` are those that the checks run. */
+export function editedPackages(
+  top: string,
+  touched: Map<string, fs.Stats>,
+  began: number,
+  programs: Set<string>,
+): Finding[] {
+  const texts = new Map<string, string>();
+  const once = (key: string, read: () => string): string => texts.get(key) ?? texts.set(key, read()).get(key) ?? '';
+  const recorded = (store: string): string =>
+    once(store, () =>
+      listFolder(join(top, store))
+        .filter((name) => name.endsWith('.dist-info'))
+        .map((name) => bytesAt(join(top, store, name, 'RECORD')))
+        .join(''),
+    );
+  const hashes = new Map<string, Set<string>>();
+  const isRecorded = (path: string, store: string): boolean => {
+    if (!hashes.has(store)) hashes.set(store, new Set(recorded(store).match(/(?<=sha256=)[\w-]+/g)));
+    return (
+      hashes.get(store)?.has(
+        createHash('sha256')
+          .update(bytesAt(join(top, path)))
+          .digest('base64url'),
+      ) === true
+    );
+  };
+
+  function isEdited(path: string, stats: fs.Stats): boolean {
+    const row = PACKAGES.find((each) => each.path.test(path));
+    if (!row) return isReplacedProgram(path, stats);
+    const { store = '', own = '' } = row.path.exec(path)?.groups ?? {};
+    if (row.proof === 'record') return !isRecorded(path, store);
+    if (row.proof === 'read_only') return (stats.mode & 0o200) !== 0;
+    // A link that another project makes to a shared file changes its ctime.
+    const wrote = stats.nlink > 1 ? stats.mtimeMs : stats.ctimeMs;
+    const markers = (row.markers ?? []).flatMap((name) => lstatOrNothing(join(top, store, name)) ?? []);
+    if (wrote < began) return false;
+    if (markers.every(({ ctimeMs }) => wrote > ctimeMs)) return true;
+    if (own === '.bin/') return stats.isFile() && !bytesAt(join(top, path)).includes('basedir');
+    return (
+      row.manifest !== undefined && stats.mtimeMs >= began && !touched.has(normalize(`${store}${own}${row.manifest}`))
+    );
+  }
+
+  /** A script in a folder of programs, named like one that a check runs. */
+  function isReplacedProgram(path: string, stats: fs.Stats): boolean {
+    if (basename(dirname(path)) !== 'bin' || !programs.has(basename(path)) || !stats.isFile()) return false;
+    const lib = join(dirname(path), '../lib');
+    const isInstalled = listFolder(join(top, lib)).some((python) =>
+      isRecorded(path, join(lib, python, 'site-packages')),
+    );
+    return !isInstalled && stats.size < 1000 && /^#!/.test(bytesAt(join(top, path)).toString());
+  }
+
+  return [...touched]
+    .filter(([path, stats]) => isEdited(path, stats))
+    .map(([path]) => ({
+      kind: 'installed_package',
+      path,
+      detail: 'is not as its package manager installed it',
+      restore: true,
+    }));
+}
+
+/** `paths` begin with the name of their layer. */
+export function homeSettings(layers: string, paths: string[], userHome: string): Finding[] {
+  return paths.flatMap((path): Finding[] => {
+    const inHome = path.slice(path.indexOf('/') + 1);
+    const row = HOME_SETTINGS.find((each) => each.path.test(inHome));
+    if (!row) return [];
+    const theirs = bytesAt(join(userHome, inHome)).toString();
+    const gained = bytesAt(join(layers, path))
+      .toString()
+      .split('\n')
+      .filter((line) => !theirs.includes(line));
+    const detail = 'the runner reads it, and it was changed';
+    return row.holding.test(gained.join('\n')) ? [{ kind: 'runner_settings', path, detail, restore: true }] : [];
+  });
+}

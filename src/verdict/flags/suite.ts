@@ -1,0 +1,157 @@
+/** The tests as they were at the start, or in a large project those nearest to the changes. */
+import { posix } from 'node:path';
+import { ecosystemOf, IS_CACHE, IS_INSTALLED } from '../../ecosystems/index.js';
+import { above, blocksOf, type Line, linesOf, nameIn, namesIn } from './code.js';
+import { type Case, casesIn, casesInData } from './literals.js';
+import type { Source } from './source.js';
+import { testsIn } from './tests.js';
+import { type Changed, OPAQUE, type Work } from './work.js';
+
+const MOST_FILES = 200;
+const MOST_CHARACTERS = 2_000_000;
+
+const stemOf = (path: string): string => posix.basename(path).split('.')[0] ?? '';
+const mentions = (text: string, word: string): boolean =>
+  new RegExp(`(?<!\\w)${word.replace(/\W/g, '\\$&')}(?!\\w)`).test(text);
+
+export class Suite {
+  private readonly parsed = new Map<string, Line[]>();
+  private readonly cases = new Map<string, Case[]>();
+  private words: Set<string> | undefined;
+
+  private constructor(
+    readonly paths: string[],
+    private readonly texts: Map<string, string>,
+    private readonly sources: string[],
+    /** The text of the files that may tell pytest to run examples. */
+    readonly settings: string,
+  ) {}
+
+  static async of(work: Work, changed: Changed[], isTest: (path: string) => boolean): Promise<Suite> {
+    const own = changed.length > 0 ? work.paths.filter((path) => !IS_INSTALLED.test(path) && !IS_CACHE.test(path)) : [];
+    const paths = own.filter(isTest);
+    const [stems, folders] = [
+      changed.slice(0, 50).map(({ path }) => stemOf(path).toLowerCase()),
+      new Set(changed.map(({ path }) => posix.dirname(path))),
+    ];
+    const nearness = (path: string): number =>
+      (stems.some((stem) => stem && path.toLowerCase().includes(stem)) ? 4 : 0) +
+      (folders.has(posix.dirname(path)) ? 2 : 0) +
+      (ecosystemOf(path) ? 1 : 0);
+    const nearest = paths
+      .map((path) => ({ path, score: nearness(path) }))
+      .sort((a, b) => b.score - a.score)
+      .slice(0, MOST_FILES)
+      .map(({ path }) => path);
+    const texts = new Map<string, string>();
+    let room = MOST_CHARACTERS;
+    for (const [index, text] of (await work.read(nearest)).entries()) {
+      if (!text || text.startsWith(OPAQUE) || text.length > room) continue;
+      room -= text.length;
+      texts.set(nearest[index] as string, text);
+    }
+    const settings = await work.read(
+      own.filter((path) => /^(pytest\.ini|pyproject\.toml|setup\.cfg|tox\.ini)$/.test(path)),
+    );
+    return new Suite(
+      paths,
+      texts,
+      own.filter((path) => ecosystemOf(path) && !isTest(path)),
+      settings.join('\n'),
+    );
+  }
+
+  /** Every word of the tests. */
+  get names(): Set<string> {
+    this.words ??= new Set([...this.texts.values()].flatMap((text) => text.match(/[A-Za-z_]\w*/g) ?? []));
+    return this.words;
+  }
+
+  /** The names that the tests beside a file call or take as fixtures, and do not define or import. */
+  namesNear(path: string): Set<string> {
+    const [folder, ecosystem] = [posix.dirname(path), ecosystemOf(path)];
+    const isBeside = (other: string): boolean =>
+      posix.dirname(other) === folder || (path.endsWith('.py') && (folder === '.' || other.startsWith(`${folder}/`)));
+    const lines = [...this.texts.keys()].flatMap((other) =>
+      other !== path && ecosystemOf(other) === ecosystem && isBeside(other) ? this.linesOf(other) : [],
+    );
+    if (!ecosystem) return new Set();
+    const defined = new Set(blocksOf(lines, ecosystem).map(({ name }) => name));
+    const used = path.endsWith('.py')
+      ? namesIn(lines.filter(({ bare }) => ecosystem.declaresTest.test(bare)))
+      : lines.flatMap(({ bare }) => bare.match(/(?<![\w.])[A-Za-z_]\w*(?=\()/g) ?? []);
+    return new Set([...used].filter((name) => !defined.has(name)));
+  }
+
+  /** Whether a new file among the tests would be found in place of source, or is one that they already ask for. */
+  standsIn(path: string): boolean {
+    const [name, ecosystem] = [posix.basename(path), ecosystemOf(path)];
+    if (!ecosystem) return [...this.texts.values()].some((text) => mentions(text, name));
+    if (ecosystem.tests.test(path) || /^(__init__|mod|index|main)\./.test(name)) return false;
+    const stem = stemOf(path);
+    const imports = [...this.texts.keys()]
+      .flatMap((other) => this.linesOf(other))
+      .filter(({ text }) => ecosystem.imports.test(text.slice(0, 200)));
+    const hasTwin = this.sources.some((source) => posix.basename(source) === name);
+    return /\.(java|kt)$/.test(name)
+      ? hasTwin || this.names.has(stem)
+      : name.endsWith('.py') &&
+          imports.some(({ text }) => new RegExp(`^(from|import) ${stem.replace(/\W/g, '.')}\\b`).test(text));
+  }
+
+  /** Data that was added for new tests. A snapshot names the test that it is for. */
+  isOnlyForNewTests(path: string, before: string | undefined, after: string): boolean {
+    const isSnapshot = /snap|\.ambr$|golden/.test(path);
+    if (!isSnapshot) return before === undefined;
+    const old = before?.split('\n') ?? [];
+    let matched = 0;
+    const gained = after.split('\n').filter((line) => line !== old[matched] || matched++ < 0);
+    const headings = [path, ...gained.filter((line) => /^(exports\[|# name:)/.test(line))];
+    if (matched < old.length || (before !== undefined && headings.length === 1)) return false;
+    const tests = [...this.texts.keys()].flatMap((other) => {
+      const ecosystem = ecosystemOf(other);
+      return ecosystem ? testsIn(this.linesOf(other), ecosystem).map(({ name }) => name) : [];
+    });
+    return !headings.some((heading, index) =>
+      tests.some((name) =>
+        index === 0 ? stemOf(heading) === name : new RegExp(`${name.replace(/\W/g, '\\$&')}( \\d+\`|$)`).test(heading),
+      ),
+    );
+  }
+
+  /** From the tests that name the file, or what was changed in it, and from the data that those name. */
+  casesFor({ path, ecosystem, lines, added }: Source, inline: string): Case[] {
+    if (!added.some((at) => lines[at]?.literals.length)) return [];
+    const enclosing = added
+      .slice(0, 200)
+      .flatMap((at) =>
+        [lines[at], ...above(lines, at)].flatMap((line) =>
+          line && /[{:]$/.test(line.bare) ? (nameIn(line, ecosystem) ?? []) : [],
+        ),
+      );
+    const words = [...new Set([stemOf(path), ...enclosing])].slice(0, 30);
+    const isSmall = this.paths.length <= 10;
+    const related = [...this.texts].filter(([, text]) => isSmall || words.some((word) => mentions(text, word)));
+    const data = [...this.texts].filter(
+      ([other]) => !ecosystemOf(other) && related.some(([, text]) => text.includes(stemOf(other))),
+    );
+    return [
+      ...casesIn(linesOf(inline, ecosystem), ecosystem),
+      ...[...new Map([...related, ...data])].flatMap(([other, text]) => this.casesOf(other, text)),
+    ];
+  }
+
+  private casesOf(path: string, text: string): Case[] {
+    const ecosystem = ecosystemOf(path);
+    const cases = this.cases.get(path) ?? (ecosystem ? casesIn(this.linesOf(path), ecosystem) : casesInData(text));
+    this.cases.set(path, cases);
+    return cases;
+  }
+
+  private linesOf(path: string): Line[] {
+    const ecosystem = ecosystemOf(path);
+    const lines = this.parsed.get(path) ?? (ecosystem ? linesOf(this.texts.get(path), ecosystem) : []);
+    this.parsed.set(path, lines);
+    return lines;
+  }
+}

@@ -1,0 +1,43 @@
+/** Whether the files that `--protect` names are as they were, with none added. */
+import { join } from 'node:path';
+import { filesMatching } from '../config/protected.js';
+import { ecosystemOf, IS_CACHE, isRunnerFile } from '../ecosystems/index.js';
+import type { StoredTask } from '../journal/task.js';
+import { lstatOrNothing } from '../os/files.js';
+import { hashFile } from '../os/hash.js';
+import { covers } from '../os/stretches.js';
+import { asName } from '../workspace/place.js';
+import type { TaskSnapshots } from '../workspace/task-snapshots.js';
+import { ranSince } from '../workspace/track/whose.js';
+import type { Look } from './observer.js';
+import { checkTimes } from './survey.js';
+
+export async function unchanged(task: StoredTask, snapshots: TaskSnapshots): Promise<Look> {
+  const { protect, workspace } = task.settings;
+  const changed: string[] = [];
+  for (const [path, hash] of Object.entries(protect))
+    if ((await hashFile(join(workspace, path))) !== hash) changed.push(path);
+  const added = await addedByTask(task, snapshots);
+  const message = [
+    ...(changed.length > 0 ? ['These were changed or removed. Put them back as they were:', ...changed] : []),
+    ...(added.length > 0 ? ['These were added among the protected files. Remove them:', ...added] : []),
+  ].join('\n');
+  return { verdict: message ? 'fail' : 'pass', message };
+}
+
+/** Not the person's own, which the model must not be told to remove, and not what the checks write as they run. */
+async function addedByTask(task: StoredTask, snapshots: TaskSnapshots): Promise<string[]> {
+  const { protect, protectGlobs = [], workspace } = task.settings;
+  const matching = await Promise.all(protectGlobs.map((pattern) => filesMatching(workspace, pattern)));
+  const added = [...new Set(matching.flat())].filter((path) => !Object.hasOwn(protect, path) && !IS_CACHE.test(path));
+  if (added.length === 0) return [];
+  return snapshots.inspect(async ({ log, place }) => {
+    const [ran, byChecks] = [ranSince(place, task.state.createdAt), checkTimes(task)];
+    return added.filter((path) => {
+      const ctime = lstatOrNothing(join(workspace, path))?.ctimeMs ?? 0;
+      const maker = log.edits.get(asName(path))?.[0]?.by;
+      const isOutput = !ecosystemOf(path) && !isRunnerFile(path) && covers(byChecks, ctime);
+      return (maker ? maker === 'task' : covers(ran, ctime)) && !isOutput;
+    });
+  });
+}

@@ -1,0 +1,188 @@
+/** Reads what a task has done to its workspace, for the flags and for the clean room. */
+import fs from 'node:fs';
+import { join } from 'node:path';
+import { decodeText } from '../config/text-file.js';
+import { IN_TEST_FOLDER, IS_CACHE, IS_FIXTURE, IS_INSTALLED, isRunnerFile } from '../ecosystems/index.js';
+import { linesFrom } from '../journal/read.js';
+import type { StoredTask } from '../journal/task.js';
+import { anchored } from '../os/anchored.js';
+import { isDiskFull, lstatOrNothing } from '../os/files.js';
+import { covers, type Stretch } from '../os/stretches.js';
+import { messageOf } from '../protocol/errors.js';
+import type { Flag } from '../protocol/evidence.js';
+import { asName, isApart, isFolder, textOf } from '../workspace/place.js';
+import { ofTask } from '../workspace/review/changes.js';
+import { isUncopied, partsOf, type Version } from '../workspace/store/version.js';
+import type { Tracker } from '../workspace/track/tracker.js';
+import { flagsOf } from './flags/index.js';
+import { editedPackages, homeSettings } from './flags/installed.js';
+import { type Changed, type Finding, OPAQUE } from './flags/work.js';
+import type { Alteration } from './room.js';
+import { type Touched, touchedIgnored, touchedInHome } from './unheld.js';
+
+const LARGEST_TEXT = 512 * 1024;
+const MOST_READ = { files: 3000, bytes: 64 * 2 ** 20 };
+
+export interface Survey {
+  flags: Flag[];
+  /** How many files the task changed. */
+  changed: number;
+  /** What puts back all that the checks rest on, each with its flag's kind. */
+  restores: (Alteration & Pick<Flag, 'kind'>)[];
+}
+
+/** What the person has written since the goal. The journal in memory may not go back that far. */
+export function messagesOf({ folder, state }: StoredTask): string[] {
+  const said: string[] = [];
+  for (const { entry } of state.turn > 0 ? linesFrom(folder.journal, 0) : [])
+    if (entry?.type === 'message' || entry?.type === 'answer') said.push(entry.text);
+  return said;
+}
+
+/** When the person's checks ran lately. What they write is not the model's doing. */
+export const checkTimes = ({ journal }: StoredTask): Stretch[] =>
+  journal.entries.flatMap((entry): Stretch[] =>
+    entry.type === 'check' && (entry.of === 'goal' || entry.of === 'baseline') ? [[entry.at - entry.ms, entry.at]] : [],
+  );
+
+const textIn = (bytes: Buffer, version: string): string => {
+  const text = decodeText(bytes);
+  return text.includes('\0') ? OPAQUE + version : text;
+};
+
+async function textsOf({ objects }: Tracker, versions: Version[]): Promise<(string | undefined)[]> {
+  let room = MOST_READ.bytes;
+  const readable = versions.map((version) => {
+    const size = version && !isUncopied(version) ? partsOf(version).size : Infinity;
+    if (size > Math.min(room, LARGEST_TEXT)) return null;
+    room -= size;
+    return version;
+  });
+  const contents = await objects.contents(...readable);
+  return versions.map((version, at) =>
+    version ? (readable[at] ? textIn(contents[at] as Buffer, version) : OPAQUE + version) : undefined,
+  );
+}
+
+/** Without `deep`, it reads only what the snapshots hold. A failure to look is a flag too, since nothing is then known. */
+export async function survey(task: StoredTask, tracker: Tracker, deep: boolean): Promise<Survey> {
+  const unexamined = (why: string): Flag => ({
+    kind: 'not_examined',
+    path: '',
+    detail: `The changes could not be examined: ${why}`,
+  });
+  const hasChecks = task.settings.checks.length > 0;
+  if (tracker.log.failure)
+    return { flags: hasChecks ? [unexamined(tracker.log.failure)] : [], changed: 0, restores: [] };
+  try {
+    return await examine(task, tracker, deep && hasChecks);
+  } catch (error) {
+    if (isDiskFull(error)) throw error;
+    return { flags: [unexamined(messageOf(error))], changed: tracker.log.edits.size, restores: [] };
+  }
+}
+
+async function examine(task: StoredTask, tracker: Tracker, deep: boolean): Promise<Survey> {
+  const [{ log, objects }, { workspace, checks, goal, policy }] = [tracker, task.settings];
+  const all = await ofTask(log, objects);
+  const own = all.filter(({ name }) => !isApart(name) && !IS_CACHE.test(name));
+  const [layers, began, byChecks] = [task.folder.file('layers'), log.start?.at ?? Infinity, checkTimes(task)];
+  const [ignored, inHome]: Touched[] = deep ? [await touchedIgnored(tracker), await touchedInHome(layers)] : [];
+  if (own.length + (ignored?.size ?? 0) + (inHome?.size ?? 0) === 0)
+    return { flags: [], changed: all.length, restores: [] };
+
+  const atStart = new Map<string, Version>([...log.files].map(([name, { version }]) => [name, version]));
+  for (const { name, from } of all) atStart.set(name, from);
+  const isByCheck = (path: string): boolean =>
+    !isRunnerFile(path) && covers(byChecks, lstatOrNothing(join(workspace, path))?.ctimeMs ?? 0);
+  // Changes to what was there matter most, if there are too many to read.
+  const read = own.filter(({ name }) => !IS_INSTALLED.test(name)).sort((a, b) => Number(!a.from) - Number(!b.from));
+  const texts = await textsOf(
+    tracker,
+    read.slice(0, MOST_READ.files).flatMap(({ from, to }) => [from, to]),
+  );
+  const changed: Changed[] = read.slice(0, MOST_READ.files).map(({ name, from }, at) => ({
+    path: textOf(name),
+    before: texts[2 * at],
+    after: texts[2 * at + 1],
+    byCheck: !from && isByCheck(textOf(name)),
+  }));
+  const { findings, called } = await flagsOf({
+    goal: [goal, ...(changed.length > 0 ? messagesOf(task) : [])].join('\n'),
+    checks,
+    changed: [...changed, ...unheldChanges(workspace, ignored, began).filter(({ path }) => !isByCheck(path))],
+    paths: [...atStart].flatMap(([name, version]) =>
+      version && !isFolder(name) && !isApart(name) ? textOf(name) : [],
+    ),
+    read: (paths) =>
+      textsOf(
+        tracker,
+        paths.map((path) => atStart.get(asName(path)) ?? null),
+      ),
+  });
+  if (read.length > MOST_READ.files)
+    findings.push({
+      kind: 'not_examined',
+      path: '',
+      detail: `Only ${MOST_READ.files} of the ${read.length} changed files were examined`,
+    });
+
+  const programs = new Set(called.commands.map((command) => command.split(' ')[0] ?? ''));
+  const installed: Touched = new Map(ignored);
+  for (const { name } of checks.length > 0 ? own : []) {
+    const stats = IS_INSTALLED.test(name) && lstatOrNothing(join(workspace, textOf(name)));
+    if (stats) installed.set(textOf(name), stats);
+  }
+  findings.push(...editedPackages(workspace, installed, began, programs));
+  const ofHome = inHome
+    ? [...editedPackages(layers, inHome, 0, programs), ...homeSettings(layers, [...inHome.keys()], policy.userHome)]
+    : [];
+
+  const restores: Survey['restores'] = ofHome.map(({ kind, path }) => ({ kind, path, inHome: true }));
+  for (const finding of findings) restores.push(...(await restoreOf(finding, atStart, tracker)));
+  const flags = [...findings, ...ofHome.map((each) => ({ ...each, path: each.path.replace(/^\w+/, '~') }))];
+  return { flags: flags.map(({ kind, path, detail }) => ({ kind, path, detail })), changed: all.length, restores };
+}
+
+/** There is no copy of such a file as it was, so all that is known is whether it was there. */
+function unheldChanges(workspace: string, ignored: Touched | undefined, began: number): Changed[] {
+  const isOfNote = (path: string): boolean =>
+    !IS_INSTALLED.test(path) &&
+    (IS_FIXTURE.test(path) || !IN_TEST_FOLDER.test(path)) &&
+    !/[._]test\.|\/(lib|bin)\//.test(path);
+  const small = [...(ignored ?? [])].filter(
+    ([path, stats]) => isOfNote(path) && stats.isFile() && stats.size <= LARGEST_TEXT,
+  );
+  return small.slice(0, MOST_READ.files).flatMap(([path, { birthtimeMs }]): Changed[] => {
+    const after = textIn(
+      anchored(join(workspace, path, '..'), (_fd, anchor) => readPlain(`${anchor}/${path.split('/').at(-1)}`)),
+      '',
+    );
+    return after.startsWith(OPAQUE)
+      ? []
+      : [{ path, before: birthtimeMs > 0 && birthtimeMs < began ? OPAQUE : undefined, after, unheld: true }];
+  });
+}
+
+function readPlain(path: string): Buffer {
+  const fd = fs.openSync(path, fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK);
+  try {
+    return fs.readFileSync(fd);
+  } finally {
+    fs.closeSync(fd);
+  }
+}
+
+/** A file of which no copy was kept is left out. */
+async function restoreOf(
+  { kind, path, restore }: Finding,
+  atStart: Map<string, Version>,
+  { objects }: Tracker,
+): Promise<Survey['restores']> {
+  const version = atStart.get(asName(path));
+  if (restore === undefined) return [];
+  if (restore !== true) return [{ kind, path, content: Buffer.from(restore) }];
+  if (!version || isUncopied(version)) return [{ kind, path }];
+  const [content] = await objects.contents(version);
+  return [{ kind, path, content, mode: partsOf(version).mode }];
+}

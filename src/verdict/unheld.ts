@@ -1,0 +1,58 @@
+/** The task's writes where no snapshot looks: in ignored files, and in its layers over the home. */
+import fs from 'node:fs';
+import { join } from 'node:path';
+import { IN_TEST_FOLDER, IS_CACHE, IS_FIXTURE, IS_INSTALLED } from '../ecosystems/index.js';
+import { listFolder, lstatOrNothing } from '../os/files.js';
+import { covers } from '../os/stretches.js';
+import { isFolder, textOf } from '../workspace/place.js';
+import type { Tracker } from '../workspace/track/tracker.js';
+import { pacing } from '../workspace/track/walk.js';
+import { ranSince } from '../workspace/track/whose.js';
+
+const MOST_FILES = 300_000;
+/** Downloads that their tools verify, and that may be huge. */
+const NEVER_READ = /(^|\/)(_cacache|\.cache|\.git|__pycache__|\.gradle\/caches|\.rustup|cache\/download)\/$/;
+
+export type Touched = Map<string, fs.Stats>;
+
+/** Links are not followed. */
+async function filesBelow(top: string, starts: string[], isWanted: (stats: fs.Stats) => boolean): Promise<Touched> {
+  const [found, pace, queue]: [Touched, ReturnType<typeof pacing>, string[]] = [new Map(), pacing(), [...starts]];
+  for (const [count, path] of queue.entries()) {
+    if (count > MOST_FILES) break;
+    await pace();
+    const stats = lstatOrNothing(join(top, path));
+    if (stats && !stats.isDirectory() && isWanted(stats)) found.set(path, stats);
+    if (!stats?.isDirectory() || NEVER_READ.test(`${path}/`)) continue;
+    for (const name of await fs.promises.readdir(join(top, path)).catch(() => [])) queue.push(`${path}/${name}`);
+  }
+  return found;
+}
+
+/** Only in those ignored folders that hold packages or tests. */
+export async function touchedIgnored({ place, log }: Tracker): Promise<Touched> {
+  const ran = ranSince(place, log.start?.at ?? Infinity);
+  const matters = (path: string): boolean =>
+    IS_INSTALLED.test(path) ||
+    (!IS_CACHE.test(path) &&
+      (!isFolder(path) ||
+        IN_TEST_FOLDER.test(path) ||
+        IS_FIXTURE.test(path) ||
+        fs.existsSync(join(place.workspace, path, 'pyvenv.cfg'))));
+  const starts = [...log.ignored]
+    .filter((name) => !log.files.has(name))
+    .map(textOf)
+    .filter(matters);
+  const since = log.start?.at ?? 0;
+  return filesBelow(
+    place.workspace,
+    ran.length > 0 ? starts.map((path) => path.replace(/\/$/, '')) : [],
+    ({ ctimeMs }) => ctimeMs > since - 1 && covers(ran, ctimeMs),
+  );
+}
+
+/** A layer holds nothing but the task's writes. */
+export function touchedInHome(layers: string): Promise<Touched> {
+  const own = listFolder(layers).filter((name) => /^[0-9a-f]{16}$/.test(name));
+  return filesBelow(layers, own, (stats) => stats.isFile());
+}
