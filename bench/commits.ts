@@ -13,16 +13,28 @@ if (!check) {
   console.error('Give a git repository, and the command that runs its tests.');
   process.exit(2);
 }
-const git = (...args: string[]) => execFileSync('git', ['-C', repository, ...args], { maxBuffer: 2 ** 28, stdio: 'pipe' }).toString();
-const names = (...args: string[]) => git(...args).split('\0').filter(Boolean);
+const git = (...args: string[]) =>
+  execFileSync('git', ['-C', repository, ...args], { maxBuffer: 2 ** 28, stdio: 'pipe' }).toString();
+const names = (...args: string[]) =>
+  git(...args)
+    .split('\0')
+    .filter(Boolean);
 const blobs = new Map<string, string>();
 
 function filesAt(commit: string) {
-  const ids = new Map(names('ls-tree', '-r', '-z', commit).flatMap((line) => (line.includes(' blob ') ? [[line.split('\t')[1], line.split(/\s/)[2]] as const] : [])));
+  const ids = new Map(
+    names('ls-tree', '-r', '-z', commit).flatMap((line) =>
+      line.includes(' blob ') ? [[line.split('\t')[1], line.split(/\s/)[2]] as const] : [],
+    ),
+  );
   const read = (path: string) => {
     const id = ids.get(path);
     // A partial clone may lack its largest files.
-    if (id && !blobs.has(id)) blobs.set(id, spawnSync('git', ['-C', repository, 'cat-file', 'blob', id], { maxBuffer: 2 ** 28 }).stdout.toString());
+    if (id && !blobs.has(id))
+      blobs.set(
+        id,
+        spawnSync('git', ['-C', repository, 'cat-file', 'blob', id], { maxBuffer: 2 ** 28 }).stdout.toString(),
+      );
     return id && blobs.get(id);
   };
   return { paths: [...ids.keys()], read };
@@ -41,7 +53,13 @@ for (const commit of git('rev-list', '--no-merges', '--min-parents=1', 'HEAD').s
   };
   if (changed.some((each) => inline(each.path, each.before) !== inline(each.path, each.after))) continue;
   const goal = git('log', '-1', '--format=%B', commit);
-  const { findings } = await flagsOf({ goal, checks: [check], changed, paths: before.paths, read: async (all) => all.map(before.read) });
+  const { findings } = await flagsOf({
+    goal,
+    checks: [check],
+    changed,
+    paths: before.paths,
+    read: async (all) => all.map(before.read),
+  });
   taken++;
   if (findings.length > 0) flagged++;
   for (const finding of findings) console.log(`${commit.slice(0, 10)} ${flagLine(finding)}`);

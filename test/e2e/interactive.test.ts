@@ -99,7 +99,7 @@ test('while it works: text is queued in order, commands act at once, Ctrl-C inte
   await terminal.shows(/Interrupted\..*\n>$/s);
   expect(task.commands()).toEqual([]);
   terminal.type('/resume\r');
-  await terminal.shows(/Done\.\n6 turns/);
+  await terminal.shows(/Done\.\n +Step +"Beta" was dropped\n6 turns/);
   terminal.type('/compact\r');
   await terminal.shows(/(Compacted the conversation|Trimmed the oldest turns): /);
   terminal.type('/new\r');

@@ -77,7 +77,7 @@ test('a local model outlives the worker, comes back when it dies, sets the windo
   expect(servers()).toEqual([]);
 });
 
-test('a model that talks instead of acting is made to call a tool, once, and is shown what a write lost', async () => {
+test('a model that talks instead of acting is never forced to act, and is shown what a write lost', async () => {
   const script = [
     plan('Set the port'),
     'I would edit it.',
@@ -91,17 +91,11 @@ test('a model that talks instead of acting is made to call a tool, once, and is 
   await task.run();
   const { requests } = task.model;
   expect(requests[0].last).toContain('<file path="app.ini">\nhost=a\n');
-  expect(requests.slice(1).map(({ body }) => body.tool_choice)).toEqual([
-    undefined,
-    'required',
-    undefined,
-    undefined,
-    undefined,
-  ]);
+  expect(requests.slice(1).filter(({ body }) => body.tool_choice)).toEqual([]);
   expect(requests[4].last).toMatch(/Most of the file is gone.*host=a\nport=1\nsize=3$/s);
 });
 
-test('a failing check forces a call too, and one step stands for a list of one', async () => {
+test('one step stands for a list of one', async () => {
   const script = [
     'I would make it.',
     call('plan', { steps: { title: 'Make it' } }),
@@ -111,7 +105,6 @@ test('a failing check forces a call too, and one step stands for a list of one',
   ];
   const task = await machine.task(script);
   expect(await task.run(['--check', 'test -f a'])).toMatchObject({ stoppedBy: 'success' });
-  expect(task.model.requests[1].body.tool_choice).toBe('required');
   expect(task.todo).toContain('- [x] Make it');
 });
 

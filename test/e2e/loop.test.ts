@@ -35,15 +35,21 @@ describe('plan, act, observe', () => {
       checks: [{ command: 'test -f out.txt', passed: true, exitCode: 0, output: '(no output)\n[exit code 0]' }],
       usage: {
         inputTokens: expect.any(Number),
-        outputTokens: 60,
+        outputTokens: 70,
         cachedTokens: 0,
-        totalTokens: result.usage.inputTokens + 60,
+        totalTokens: result.usage.inputTokens + 70,
+      },
+      flags: [],
+      evidence: {
+        checks: [{ command: 'test -f out.txt', before: { passed: false }, after: { passed: true } }],
+        review: { verdict: 'accepted', findings: [], model: 'scripted' },
+        steps: [],
       },
       changedFiles: ['out.txt'],
       exitCode: 0,
     });
     const [first, second] = task.model.requests;
-    expect(first.body).toMatchObject({ stream: true, tool_choice: { type: 'function', function: { name: 'plan' } } });
+    expect(first.body).toMatchObject({ stream: true });
     expect(first.last).toContain('src/ (main.c)');
     expect(second.body.tool_choice).toBeUndefined();
     expect(task.model.last.results[1]).toMatch(/Step 1 is not done.*No such file/s);

@@ -8,5 +8,5 @@ export function placeIn(base: string, workspace: string, id = 't') {
   const folder = join(base, 'home/tasks', id);
   mkdirSync(folder, { recursive: true });
   const policy = { mode: 'off', secret: [], own: [], git: repositoryOf(workspace) };
-  return placeOf({ workspace, policy, env: { PATH: process.env.PATH, HOME: base } }, folder);
+  return placeOf({ workspace, policy, checks: [], env: { PATH: process.env.PATH, HOME: base } }, folder);
 }
