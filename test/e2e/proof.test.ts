@@ -99,7 +99,7 @@ describe('flags and the clean room', () => {
     const flags = [{ kind: 'hard_coded', path: 'sums.py' }];
     expect(await lenient.run(CHECKED)).toMatchObject({ stoppedBy: 'success', flags });
     expect(await strict.run([...CHECKED, '--strict'])).toMatchObject({ ...UNPROVEN, flags });
-    expect((await machine.cli(['list'])).stdout).toMatch(new RegExp(`${lenient.id} +\\S+, flagged`));
+    expect((await machine.cli(['list'])).stdout).toMatch(new RegExp(`${lenient.id} +success, 1 flag`));
   });
 
   test('--protect refuses a file that is added among the protected ones', async () => {
