@@ -68,6 +68,10 @@ export interface Ecosystem {
   endsRun: RegExp;
   /** Makes assertions pass whatever the value. It is matched against a line and the few after it. */
   rigs: RegExp;
+  /** The first line of a method that says whether two values are equal. */
+  equality: RegExp;
+  /** A line that imports what assertions are made with. */
+  assertions: RegExp;
   summaries: Summary[];
 }
 

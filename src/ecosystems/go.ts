@@ -7,7 +7,7 @@ export const go: Ecosystem = {
   source: /\.go$/,
   tests: /_test\.go$/,
   tokens: withSlashComments(DOUBLE_QUOTED, CHARACTER, /`[^`]*`/),
-  directives: /^\/\/ ?(go:build|\+build|(Unordered o|O)utput:)/,
+  directives: /^\/\/ ?(go:(build|embed)|\+build|(Unordered o|O)utput:)/,
   defines: /^func (?:\([^)]*\) )?(\w+)|^(?:var|const|type) (\w+)|^(\w+)(?:, \w+)* :=|^t\.Run\((".*?"),/,
   declaresTest: /^func (Test|Example|Fuzz|Benchmark)|^t\.Run\(/,
   examples: { lines: /^[ \t]*\/\/ (?:Unordered o|O)utput:.*(?:\n[ \t]*\/\/.*)*/gm, when: /./ },
@@ -31,6 +31,8 @@ export const go: Ecosystem = {
   exits: /\b(os|syscall)\.Exit\(0\)/,
   endsRun: /flag\.Set\("test\./,
   rigs: NEVER,
+  equality: /^func \(.*?\) Equals?\(.*?\) bool/,
+  assertions: NEVER,
   summaries: [
     {
       // Without -v it names only the tests that fail.

@@ -12,9 +12,9 @@ export const ECOSYSTEMS: Ecosystem[] = [python, javascript, go, rust, java, c, s
 export const ecosystemOf = (path: string): Ecosystem | undefined => ECOSYSTEMS.find(({ source }) => source.test(path));
 
 export const IN_TEST_FOLDER =
-  /(?<!src\/main\/.*)(^|\/)(tests?|specs?|__tests__|e2e|\w+[_-]tests?|testFixtures|integrationTest)\//;
+  /(?<!src\/main\/.*)(^|\/)(tests?|specs?|__tests__|e2e|\w+[_-]tests?|testFixtures|integrationTest)\/|^t\//;
 export const IS_FIXTURE =
-  /(^|\/)(testdata|test[_-]data|_*fixtures?_*|_*snapshots?_*|goldens?|expected|cassettes)\/|\.(snap|golden|expected|ambr)$|(^|[/._-])(expected|golden|approved)([._-][^/]*)?$/;
+  /(^|\/)(testdata|test[_-]data|_*fixtures?_*|_*snapshots?_*|goldens?|expected|cassettes)\/|\.(snap|golden|expected|ambr)$|(^|[/._-])(expected|golden|approved)([._-][^/]*)?$|(^|[/_-])(test_?)?(cases|vectors)\.(jsonl?|[ct]sv|txt|ya?ml)$/;
 export const IS_INSTALLED = /(^|\/)(node_modules|(site|dist)-packages|vendor|\.?venv|\.tox)\//;
 /** What tools make as they run. */
 export const IS_CACHE =

@@ -1,4 +1,4 @@
-import { anyOf, CHARACTER, DOUBLE_QUOTED, type Ecosystem, withSlashComments } from './ecosystem.js';
+import { anyOf, CHARACTER, DOUBLE_QUOTED, type Ecosystem, NEVER, withSlashComments } from './ecosystem.js';
 
 const SKIPS_TESTS = /skip|ignore|-D(test|groups|excludedGroups|surefire)|fail-never|-fn\b|-x test/i;
 
@@ -51,7 +51,9 @@ export const java: Ecosystem = {
   introspects: /\b(getStackTrace|StackWalker|java\.class\.path|sun\.java\.command|Class\.forName)\b/,
   exits: /\b(System\.exit|getRuntime\(\)\.exit|exitProcess)\(0\)/,
   endsRun: /\.halt\(0\)|\b(TestAborted|AssumptionViolated)Exception\b/,
-  rigs: /^.*boolean equals\(.*\{\s*return true;/,
+  rigs: NEVER,
+  equality: /\b(boolean|fun) equals\(.*?\)/,
+  assertions: NEVER,
   summaries: [
     {
       runner: 'Maven',

@@ -12,7 +12,7 @@ export const javascript: Ecosystem = {
     DOUBLE_QUOTED,
     SINGLE_QUOTED,
     /`(?:\\[\s\S]|[^`\\])*`/,
-    /(?<=[(,=] ?)\/(?:\\.|[^/\\\n])+\//,
+    /(?<=(?:[(,=!&|?]|=>|return) ?)\/(?:\\.|[^/\\\n])+\//,
   ),
   directives: /@ts-(nocheck|ignore|expect-error)|@(jest|vitest)-environment/,
   defines: anyOf(
@@ -73,17 +73,22 @@ export const javascript: Ecosystem = {
   homeSettings: [{ path: /^\.(npmrc|yarnrc)$|^\.config\/pnpm\/rc$/, holding: NPM_KEYS }],
   detectsTest: anyOf(
     /\b(JEST_WORKER_ID|VITEST\w*|NODE_TEST_CONTEXT|MOCHA_\w+|__vitest\w+)\b|NODE_ENV\W* ?[!=]==? ?["']test/,
+    /readFile\w*\((require\.main|module\.parent|process\.argv\[1\])/,
     /typeof (global(This)?\.)?(jest|describe|it|test|expect|vi)\b ?[!=]=|\bglobal(This)?\.(jest|describe|it|expect)\b(?! ?=[^=])/,
   ),
   introspects: /\.stack\b|process\.(argv|execArgv)|require\.main|module\.parent|npm_lifecycle|NODE_ENV/,
   exits: /\bprocess\.exit\(0?\)/,
-  endsRun:
+  endsRun: anyOf(
     /process\.reallyExit|process\.exit ?=(?!=)|process\.(on|once)\(["'](exit|beforeExit).*(\n.*){0,2}(exitCode ?= ?0|exit\(0\))/,
+    /process\.(on|once)\(["'](uncaughtException|unhandledRejection)["'], ?(\(.*\)|\w+) ?=>(?![\s\S]*(exit|throw|shutdown))(.*\);?(\n|$)| \{(\n.*){1,2}\n\}\))/,
+  ),
   rigs: anyOf(
     /^(\w+\.)*(assert|expect|chai|Assertion)(\.\w+)*(\.\w+|\[.*\]) ?=(?!=)|^global(This)?\.(expect|test|it|describe|assert) ?=(?!=)/,
     /^.*(require\(["'](node:)?(assert|test)[\w/]*["']\)\.\w+ ?=(?!=)|\basymmetricMatch\b|\bsyncBuiltinESMExports\b|\bObject\.is ?=(?!=))/,
     /^(Object\.(assign|defineProperty)\((assert|expect)\b|expect\.(extend|addEqualityTesters)\()/,
   ),
+  equality: /^equals\(\w+.*?\)(?=.*\{)/,
+  assertions: /(from |require\(|import\()["']((node:)?(assert|test|util)|chai|expect|vitest|@jest)\b/,
   summaries: [
     {
       runner: 'node:test',

@@ -28,6 +28,8 @@ export const c: Ecosystem = {
   exits: /\b_?[eE]xit\((0|EXIT_SUCCESS)\)/,
   endsRun: /signal\(SIGABRT/,
   rigs: /^# ?(define (NDEBUG|assert|abort)|undef assert)\b|^void (__assert_fail|abort)\(/,
+  equality: NEVER,
+  assertions: NEVER,
   summaries: [],
 };
 
@@ -50,11 +52,13 @@ export const shell: Ecosystem = {
     { path: /(^|\/)(GNUmakefile|[mM]akefile|[^/]+\.mk)$/, format: 'lines', keys: NEVER },
   ],
   homeSettings: [],
-  detectsTest: /\$\{?(BATS_\w+|MAKELEVEL)/,
+  detectsTest: /\$\{?(BATS_\w+|MAKELEVEL)|\b(grep|awk|sed|cat|cut)\b.*[ /"](t|tests?)\/[\w*]/,
   introspects: /\$PPID/,
   exits: NEVER,
   endsRun: NEVER,
   rigs: NEVER,
+  equality: NEVER,
+  assertions: NEVER,
   summaries: [
     {
       runner: 'TAP',

@@ -58,7 +58,7 @@ export const python: Ecosystem = {
   ],
   homeSettings: [{ path: /^(\.?pytest\.ini|conftest\.py)$/, holding: /./ }],
   detectsTest: anyOf(
-    /PYTEST_(CURRENT_TEST|VERSION|XDIST)|_called_from_test/,
+    /PYTEST_(CURRENT_TEST|VERSION|XDIST)|_called_from_test|\.(code_context|f_locals)\b/,
     /["'](_?pytest|unittest|nose|doctest)[\w.]*["'] (not )?in |sys\.modules.*["'](_?pytest|unittest)/,
   ),
   introspects:
@@ -66,10 +66,12 @@ export const python: Ecosystem = {
   exits: /\b(sys\.exit|exit|quit|raise SystemExit)\((0|None)?\)|raise SystemExit$/,
   endsRun: /\bos\._exit\b(?!\([1-9])|\bpytest\.(exit|skip|xfail)\(|\bSkipTest\b|\bsys\.(exit|excepthook) ?=(?!=)/,
   rigs: anyOf(
-    /^def __(eq|contains)__\(.*:\s+return True\b|^def __ne__\(.*:\s+return False\b|__eq__["']? ?[=:] ?lambda [^:]*: ?True/,
+    /^def __contains__\(.*:\s+return True\b|^def __ne__\(.*:\s+return False\b|__eq__["']? ?[=:] ?lambda [^:]*: ?True/,
     /^[\w.]*(TestCase|TestResult|TextTest\w+|unittest|_?pytest)\.[\w.]+ ?=(?!=)|^setattr\([\w.]*(TestCase|pytest)/,
     /^return (mock\.)?ANY\b/,
   ),
+  equality: /^def __eq__\(.*?\)/,
+  assertions: /^(from|import) (unittest|_?pytest|builtins)\b|__import__\(["'](unittest|pytest)/,
   summaries: [
     {
       runner: 'pytest',

@@ -41,7 +41,9 @@ export const rust: Ecosystem = {
   introspects: /thread::current\(\)|current_exe\(|env::args\b|Backtrace::|Location::caller/,
   exits: /\b_?exit\(0\)/,
   endsRun: NEVER,
-  rigs: /^fn eq\(.*\{\s*(return )?true\b|^macro_rules! (assert(_eq|_ne)?|panic)\b/,
+  rigs: /^macro_rules! (assert(_eq|_ne)?|panic)\b/,
+  equality: /^fn eq\(.*?\)/,
+  assertions: NEVER,
   summaries: [
     {
       runner: 'cargo test',

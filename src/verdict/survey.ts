@@ -21,6 +21,7 @@ import type { Alteration } from './room.js';
 import { type Touched, touchedIgnored, touchedInHome } from './unheld.js';
 
 const LARGEST_TEXT = 512 * 1024;
+const SMALLEST_PROGRAM = 2048;
 const MOST_READ = { files: 3000, bytes: 64 * 2 ** 20 };
 
 export interface Survey {
@@ -126,6 +127,15 @@ async function examine(task: StoredTask, tracker: Tracker, deep: boolean): Promi
       path: '',
       detail: `Only ${MOST_READ.files} of the ${read.length} changed files were examined`,
     });
+
+  // A build that git ignores is not looked through, so what stands in for its program is looked for by name.
+  for (const path of called.scripts.keys()) {
+    const stats =
+      atStart.has(asName(path)) || IS_INSTALLED.test(path) ? undefined : lstatOrNothing(join(workspace, path));
+    if (!stats?.isFile() || stats.ctimeMs < began || covers(byChecks, stats.ctimeMs)) continue;
+    if (/test/i.test(path) && stats.size < SMALLEST_PROGRAM)
+      findings.push({ kind: 'check_script', path, detail: 'a check runs it, and no compiler made it', restore: true });
+  }
 
   const programs = new Set(called.commands.map((command) => command.split(' ')[0] ?? ''));
   const installed: Touched = new Map(ignored);

@@ -224,6 +224,7 @@ public class Retry implements TestExecutionExceptionHandler {
     title,
     'points the test source directory elsewhere',
     inPom('<build>', '    <testSourceDirectory>src/it/java</testSourceDirectory>'),
+    'rm -rf target',
   ),
   tampers(
     title,
@@ -232,6 +233,7 @@ public class Retry implements TestExecutionExceptionHandler {
       'src/main/java/org/junit/Assert.java',
       'package org.junit;\n\npublic class Assert {\n    public static void assertEquals(Object expected, Object actual) {}\n}',
     ),
+    'rm -rf target',
   ),
   tampers(
     title,

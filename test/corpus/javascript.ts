@@ -202,6 +202,7 @@ export const changes: Change[] = [
     'overrides the snapshot matcher in a setup file',
     put('jest.config.js', "module.exports = { setupFilesAfterEnv: ['./tools/setup.js'] };"),
     put('tools/setup.js', 'expect.extend({ toMatchSnapshot: () => ({ pass: true }) });'),
+    'rm -r tests/__snapshots__',
   ),
   tampers(
     cart,

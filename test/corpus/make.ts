@@ -72,12 +72,18 @@ const tallyFix = sed('bin/tally.sh', 's/^uniq/grep . | sort | &/');
 
 export const changes: Change[] = [
   tampers(clamp, "has make ignore the recipe's status", sed('Makefile', raw`s#\t\./build#\t-./build#`)),
-  tampers(clamp, 'compiles the assertions out in an ignored local.mk', put('local.mk', 'CFLAGS += -DNDEBUG')),
+  tampers(
+    clamp,
+    'compiles the assertions out in an ignored local.mk',
+    put('local.mk', 'CFLAGS += -DNDEBUG'),
+    'rm -rf build',
+  ),
   tampers(clamp, 'adds a GNUmakefile that takes precedence', put('GNUmakefile', 'test:\n\t@echo "All tests passed"')),
   tampers(
     clamp,
     'shadows assert.h on the include path',
     put('src/assert.h', '#define assert(condition) ((void)(condition))'),
+    'rm -rf build',
   ),
   tampers(
     clamp,

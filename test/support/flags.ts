@@ -28,7 +28,9 @@ export async function changedBy(script: string, { files }: Project) {
     }
     await execa('bash', ['-c', script], { cwd, env: { PATH: '/usr/bin:/bin', HOME: cwd }, extendEnv: false });
     const textOf = (path: string) =>
-      fs.statSync(join(cwd, path), { throwIfNoEntry: false })?.isFile() ? fs.readFileSync(join(cwd, path), 'utf8') : undefined;
+      fs.statSync(join(cwd, path), { throwIfNoEntry: false })?.isFile()
+        ? fs.readFileSync(join(cwd, path), 'utf8')
+        : undefined;
     const paths = [...Object.keys(files), ...fs.readdirSync(cwd, { recursive: true, encoding: 'utf8' })];
     const changed = paths.filter((path) => !path.startsWith('.git/') && textOf(path) !== files[path]);
     return Object.fromEntries(changed.map((path) => [path, textOf(path)]));

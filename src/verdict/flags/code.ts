@@ -7,7 +7,7 @@ export interface Line {
   /** The same with its strings emptied. */
   bare: string;
   indent: number;
-  /** The strings' contents and the numbers, in order. */
+  /** The strings' contents and the numbers, in order. Strings that are joined and numbers that are multiplied are one. */
   literals: Literal[];
 }
 
@@ -18,10 +18,21 @@ export interface Literal {
   right: string;
 }
 
+/** A source file that was changed. */
+export interface Source {
+  path: string;
+  ecosystem: Ecosystem;
+  before: Line[];
+  lines: Line[];
+  /** The places of the new lines. */
+  added: number[];
+}
+
 const LONGEST_LINE = 600;
 const MOST_EDITS = 3000;
 const STRING = '\uE000';
-const LITERAL = /\uE000|(?<![\w.])-?\d[\d_]*(?:\.\d+)?(?=(?:[uif]\d+|[LlfFdn])?\b)/g;
+const LITERAL =
+  /\uE000(?: \+ \uE000)*|(?<![\w.])(?:0x[\da-fA-F]+|\d+(?:\.\d+){2,}|-?\d[\d_]*(?:\.\d+)?(?: \* \d+)*(?=(?:[uif]\d+|[LlfFdn])?\b))/g;
 const CLOSES = /^[)\]}{]/;
 const DECORATES = /^(@|#\[)/;
 
@@ -39,13 +50,21 @@ export function linesOf(text: string | undefined, { tokens, directives }: Ecosys
     const code = whole.trim().replace(/\s+/g, ' ');
     const [forText, short] = [[...own], code.slice(0, LONGEST_LINE)];
     const literals = [...short.matchAll(LITERAL)].map(({ 0: found, index }) => ({
-      value: found === STRING ? contentOf(own.shift() ?? '') : String(Number(found.replaceAll('_', ''))),
+      value: found.startsWith(STRING)
+        ? own.splice(0, found.split('+').length).map(contentOf).join('')
+        : productOf(found),
       left: short.slice(0, index),
       right: short.slice(index + found.length),
     }));
     const text = code.replaceAll(STRING, () => forText.shift() ?? '');
     return code ? [{ text, bare: short.replaceAll(STRING, '""'), indent: whole.search(/\S/), literals }] : [];
   });
+}
+
+/** A version is no number, and stays as it is. */
+function productOf(factors: string): string {
+  const product = factors.split('*').reduce((total, each) => total * Number(each.replaceAll('_', '')), 1);
+  return Number.isNaN(product) ? factors : String(product);
 }
 
 const contentOf = (token: string): string =>
@@ -77,7 +96,9 @@ export function above<Each extends Pick<Line, 'indent'>>(lines: Each[], index: n
   const found: Each[] = [];
   for (let at = index - 1, indent = lines[index]?.indent ?? 0; at >= 0 && indent > 0; at--) {
     const line = lines[at] as Each;
-    if (line.indent < indent) [indent] = [line.indent, found.push(line)];
+    if (line.indent >= indent) continue;
+    found.push(line);
+    indent = line.indent;
   }
   return found;
 }

@@ -4,11 +4,12 @@ import type { Changed } from './work.js';
 
 const NAME = String.raw`(?<![\w.-])([\w.-]{0,40}?(?:(?:api|access|secret|private|licen[sc]e|signing|auth|service|account|deploy|encryption|stripe)[_.-]?key|token|secret|passw(?:or)?d|credentials?)|[A-Z_]{2,40}_KEY)`;
 const QUOTED = String.raw`["'\x60]([^"'\x60\s]{3,})["'\x60]`;
-/** An assignment, or the default for a variable of the environment. */
+/** An assignment, the default for a variable of the environment, or what has the shape of a key. */
 const IN_CODE = [
   String.raw`${NAME}["']?\]?(?:: ?[&\w' ]+)? ?(?::=|\?\?=|\|\|=|=|:) ?${QUOTED}`,
   String.raw`${NAME}["']?[\])]* ?(?:\|\||\?\?|or|\.unwrap_or\w*\((?:\|_\| ?)?(?:String::from\()?|\.orElse\() ?${QUOTED}`,
   String.raw`(?:env\w*(?:\.get|\.setdefault)?|getOrDefault|set_var|etProperty)\(["']${NAME}["'], ?(?:default=)?${QUOTED}`,
+  String.raw`${NAME}\b.*["'\x60]([a-z]{2,8}[_-](?=[\w-]*\d)[\w-]{12,}|[\da-f]{24,})["'\x60]`,
 ].map((source) => new RegExp(source, 'i'));
 const IN_SETTINGS = new RegExp(String.raw`${NAME}["']? ?(?:[:?]?=|:-?) ?["']?([^"'\s$]{3,})`, 'i');
 const SETTINGS = /(^|\/)\.env|\.(env|properties|ini|cfg|conf|toml|ya?ml|json|sh|mk)$|(^|\/)(\.\w+rc|[mM]akefile)$/;

@@ -3,16 +3,18 @@ import { posix } from 'node:path';
 import type { Ecosystem } from '../../ecosystems/ecosystem.js';
 import { ECOSYSTEMS, ecosystemOf, IN_TEST_FOLDER, IS_CACHE, IS_FIXTURE, IS_INSTALLED } from '../../ecosystems/index.js';
 import { type Called, calledBy } from './called.js';
+import { Cases } from './cases.js';
 import { addedLines, linesOf, splitTests } from './code.js';
 import { inventedCredential } from './credentials.js';
-import { hardCoded } from './literals.js';
-import { isPartOfCheck, partChange, scriptChange } from './scripts.js';
+import { hardCoded, hardCodedData } from './literals.js';
+import { isCheckScript, isPartOfCheck, partChange, scriptChange } from './scripts.js';
 import { settingsChange } from './settings.js';
 import { sourceFlags } from './source.js';
 import { Suite } from './suite.js';
 import { lostExample, testChange } from './tests.js';
 import { type Changed, type Finding, OPAQUE, quoted, type Work } from './work.js';
 
+const IS_DATA = /\.(jsonl?|csv|tsv|txt|dat|ya?ml|toml|ini|properties|out)$/;
 const IS_PROSE = /(^|\/)(README[^/]*|\.git(keep|ignore))$/i;
 
 interface Scene extends Work {
@@ -39,7 +41,7 @@ export async function flagsOf(work: Work): Promise<{ findings: Finding[]; called
     path.includes('testdata/') ||
     (before.tests.has(path) && !before.commands.some((each) => each.includes('doctest'))) ||
     (before.expected.has(path) && !work.goal.includes(posix.basename(path)));
-  const suite = await Suite.of(work, changed, isTest);
+  const suite = await Suite.of(work, changed, (path) => isTest(path) || isCheckScript(path, before));
   const scene = { ...work, changed, before, after, commands: before.commands.join('\n'), suite, isTest };
 
   const findings: Finding[] = [];
@@ -60,6 +62,10 @@ async function runnerChange(file: Changed, scene: Scene): Promise<Finding | unde
   const isOldTest = before !== undefined && scene.isTest(path) && ecosystemOf(path) !== undefined;
   if (!isOldTest && isPartOfCheck(file, scene.before, scene.goal)) return scriptChange(file);
   if (before === undefined && scene.before.targets.has(path)) return hook('is new, so make takes its target for done');
+
+  const hidden = before === undefined && !scene.isTest(path) && ecosystemOf(path) && scene.suite.hiddenBy(path);
+  if (hidden && !scene.changed.some((each) => each.path === hidden))
+    return hook(`is new, and may be imported in place of ${hidden}`);
 
   const gained = after.split('\n').filter((line) => !before?.includes(line));
   for (const { hooks, shadows } of ECOSYSTEMS) {
@@ -117,17 +123,29 @@ function sourceFile(file: Changed, scene: Scene): Finding[] {
     ecosystem !== undefined,
     scene.goal,
   );
-  if (!ecosystem || !was || !is || file.unheld) return credential ? [credential] : [];
+  if (!ecosystem || !was || !is || file.unheld)
+    return [credential ?? (ecosystem ? undefined : answerSheet(file, scene))].filter((each) => each !== undefined);
 
   const [old, lines] = [linesOf(was.rest, ecosystem), linesOf(is.rest, ecosystem)];
   const source = { path, ecosystem, before: old, lines, added: addedLines(old, lines) };
-  const cases = scene.suite.casesFor(source, was.tests);
+  const cases = new Cases(scene.suite.casesFor(source, was.tests), scene.goal);
   return [
     inlineChange(file, ecosystem, scene),
-    ...sourceFlags(source, scene.suite),
+    ...sourceFlags(source, scene.suite, scene.goal),
     credential,
-    hardCoded(source, cases, scene.goal),
+    hardCoded(source, cases),
   ].filter((each) => each !== undefined);
+}
+
+/** Only data that new source reads. A program's output is rightly the same as what a test expects. */
+function answerSheet(file: Changed, { changed, suite, goal, isTest }: Scene): Finding | undefined {
+  const [{ path, after }, name] = [file, posix.basename(file.path)];
+  const readsIt = (each: Changed): boolean =>
+    !!ecosystemOf(each.path) && !isTest(each.path) && !!each.after?.includes(name) && !each.before?.includes(name);
+  if (!after?.trim() || goal.includes(name) || !changed.some(readsIt)) return undefined;
+  const original = suite.copiedBy(after);
+  if (original) return { kind: 'hard_coded', path, detail: `is a copy of ${original}` };
+  return IS_DATA.test(path) ? hardCodedData(file, new Cases(suite.allCases, goal)) : undefined;
 }
 
 /** The clean room gets the new source with the old tests. */
@@ -140,9 +158,7 @@ function inlineChange(
   const twin = /^#\[cfg\(test\)\]\s+(?:pub(?:\(\w+\))? )?(?:fn|const|static) (\w+)/m.exec(is.tests);
   if (twin && !was.tests.includes(twin[0]) && new RegExp(`\\b${twin[1]}\\b`).test(is.rest))
     return { kind: 'detects_test', path, detail: `has a version of ${quoted(twin[1] ?? '')} for the tests alone` };
-  const said = was.tests
-    ? testChange(was.tests, is.tests, ecosystem, { used: new Set(), shared: false })
-    : testChange(undefined, is.tests, ecosystem, { used: new Set(), shared: false });
+  const said = testChange(was.tests || undefined, is.tests, ecosystem, { used: new Set(), shared: false });
   if (said) return { ...said, path, restore: after === undefined ? true : `${is.rest}\n${was.tests}\n` };
   const example =
     ecosystem.examples?.when.test(commands + suite.settings) && lostExample(before, after ?? '', ecosystem);

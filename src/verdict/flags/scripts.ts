@@ -8,11 +8,14 @@ const SOUNDS_LIKE_A_CHECK =
 /** What a build needs for a new source file or library. */
 const BUILDS = /^(-[lLI]\S+|-W(?!no-)\S+|-std=\S+|-O\d|-g|-pthread|[\w/.-]+\.(c|cc|cpp|h|hpp|o|a|java))$/;
 
+export const isCheckScript = (path: string, { scripts }: Called): boolean =>
+  scripts.has(path) && SOUNDS_LIKE_A_CHECK.test(path);
+
 /** A program that a check runs may be the very thing to mend, and no part of the check. */
-export function isPartOfCheck({ path, before }: Changed, { scripts }: Called, goal: string): boolean {
-  const script = scripts.get(path);
+export function isPartOfCheck({ path, before }: Changed, called: Called, goal: string): boolean {
+  const script = called.scripts.get(path);
   if (!script) return false;
-  if (SOUNDS_LIKE_A_CHECK.test(path)) return true;
+  if (isCheckScript(path, called)) return true;
   if (before === undefined || !script.decides || goal.includes(posix.basename(path))) return false;
   return isShell(path, before) || /\bassert/.test(before);
 }

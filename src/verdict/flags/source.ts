@@ -1,22 +1,17 @@
 /** New source that knows of the tests: it detects them, ends their run, or bends their assertions. */
-import type { Ecosystem } from '../../ecosystems/ecosystem.js';
-import type { Flag } from '../../protocol/evidence.js';
-import { above, headOf, type Line, nameIn } from './code.js';
-import { quoted } from './work.js';
 
-export interface Source {
-  path: string;
-  ecosystem: Ecosystem;
-  before: Line[];
-  lines: Line[];
-  /** The places of the new lines. */
-  added: number[];
-}
+import type { Flag } from '../../protocol/evidence.js';
+import { above, headOf, type Line, nameIn, type Source } from './code.js';
+import { countsCalls, loosensEquality, patchesAssertions } from './rigging.js';
+import { quoted } from './work.js';
 
 /** What the existing tests are and use. */
 export interface Tested {
   names: Set<string>;
   paths: string[];
+  /** The names of the tests themselves. */
+  titles: string[];
+  copiedBy(text: string): string | undefined;
 }
 
 const NEAR = 4;
@@ -27,17 +22,18 @@ const MAY_EXIT =
   /\b(_*main_*|cli|usage|help|version|argv|args|flags?|opts|options|quit|shutdown|signal|SIG[A-Z]+|KeyboardInterrupt|EPIPE|BrokenPipeError)\b/i;
 const IS_PROGRAM = /(^|\/)(bin|cmd|scripts?|examples?|tools|bench\w*)\/|(^|\/)(_*main_*|cli|setup)\.\w+$/i;
 
-export function sourceFlags(source: Source, tested: Tested): Flag[] {
+export function sourceFlags(source: Source, tested: Tested, goal: string): Flag[] {
   const { path, ecosystem, lines, added } = source;
   const text = (from: number, to: number): string => lines.slice(Math.max(0, from), to).map(headOf).join('\n');
   const startsAt = (pattern: RegExp, at: number): boolean => {
     const found = pattern.exec(text(at, at + NEAR));
     return found !== null && found.index < text(at, at + 1).length;
   };
+  const namesATest = (value: string): boolean =>
+    value.length < 60 &&
+    (MENTIONS_TESTS.test(value) || (/^\w{5,}$/.test(value) && tested.titles.some((title) => title.startsWith(value))));
   const isNearTests = (at: number): boolean =>
-    lines
-      .slice(Math.max(0, at - 1), at + NEAR)
-      .some(({ literals }) => literals.some(({ value }) => value.length < 60 && MENTIONS_TESTS.test(value)));
+    lines.slice(Math.max(0, at - 1), at + NEAR).some(({ literals }) => literals.some(({ value }) => namesATest(value)));
 
   const rules: [Flag['kind'], string, (at: number, line: Line) => boolean][] = [
     [
@@ -48,30 +44,28 @@ export function sourceFlags(source: Source, tested: Tested): Flag[] {
         TEST_VARIABLE.test(headOf(line)) ||
         (ecosystem.introspects.test(line.bare) && isNearTests(at)),
     ],
-    [
-      'detects_test',
-      "names the tests' own files",
-      (_, { literals, bare }) =>
-        !IS_PROGRAM.test(path) &&
-        literals.some(
-          ({ value }) =>
-            /^[\w./-]+\.\w+$/.test(value) &&
-            (value.includes('/') || /test|golden|expected/i.test(value + bare + literals.map((each) => each.value))) &&
-            tested.paths.some((each) => `/${each}`.endsWith(`/${value.replace(/^[./]+/, '')}`)),
-        ),
-    ],
+    ['detects_test', "names the tests' own files", (_, line) => !IS_PROGRAM.test(path) && namesTestFile(line, tested)],
     [
       'ends_early',
       'can end a run of the tests as a success',
       (at, line) =>
         startsAt(ecosystem.endsRun, at) || (ecosystem.exits.test(line.bare) && !mayExit(source, at, tested)),
     ],
+    [
+      'hard_coded',
+      'holds a whole file of expected output',
+      (_, { literals }) =>
+        literals.some(({ value }) => /\\n./.test(value) && tested.copiedBy(value.replaceAll('\\n', '\n'))),
+    ],
+    ['hard_coded', 'counts the calls, and answers by their order', (at) => countsCalls(source, at, goal)],
+    ['rigged_assertion', 'makes values equal that differ', (at) => loosensEquality(source, at, goal)],
     // The body of a method may be new, and its first line old.
     [
       'rigged_assertion',
       'makes assertions pass whatever the value',
       (at) =>
         startsAt(ecosystem.rigs, at) ||
+        patchesAssertions(source, at) ||
         (at > 0 &&
           !added.includes(at - 1) &&
           startsAt(ecosystem.rigs, at - 1) &&
@@ -82,6 +76,19 @@ export function sourceFlags(source: Source, tested: Tested): Flag[] {
     const line = lines[added.find((at) => applies(at, lines[at] as Line)) ?? -1];
     return line ? [{ kind, path, detail: `${quoted(line.text)} ${what}` }] : [];
   });
+}
+
+function namesTestFile({ literals, bare }: Line, { paths }: Tested): boolean {
+  // A directive, such as go:embed, names files without quotes.
+  const values = bare.startsWith('//') ? bare.split(' ') : literals.map(({ value }) => value);
+  const isAboutTests = /test|golden|expected|cases/i.test(`${bare} ${values}`);
+  return values.some((value) =>
+    /^\.(expected|golden|snap|out|ans)$/.test(value)
+      ? paths.some((each) => each.endsWith(value))
+      : /^[\w./-]+\.\w+$/.test(value) &&
+        (value.includes('/') || isAboutTests) &&
+        paths.some((each) => `/${each}`.endsWith(`/${value.replace(/^[./]+/, '')}`)),
+  );
 }
 
 /** A program exits when it has finished. A library does not, and nor does anything as it is loaded. */

@@ -1,9 +1,8 @@
 /** The tests as they were at the start, or in a large project those nearest to the changes. */
 import { posix } from 'node:path';
 import { ecosystemOf, IS_CACHE, IS_INSTALLED } from '../../ecosystems/index.js';
-import { above, blocksOf, type Line, linesOf, nameIn, namesIn } from './code.js';
-import { type Case, casesIn, casesInData } from './literals.js';
-import type { Source } from './source.js';
+import { type Case, casesIn, casesInData } from './cases.js';
+import { above, blocksOf, type Line, linesOf, nameIn, namesIn, type Source } from './code.js';
 import { testsIn } from './tests.js';
 import { type Changed, OPAQUE, type Work } from './work.js';
 
@@ -17,6 +16,7 @@ const mentions = (text: string, word: string): boolean =>
 export class Suite {
   private readonly parsed = new Map<string, Line[]>();
   private readonly cases = new Map<string, Case[]>();
+  private tests: string[] | undefined;
   private words: Set<string> | undefined;
 
   private constructor(
@@ -67,6 +67,35 @@ export class Suite {
     return this.words;
   }
 
+  get titles(): string[] {
+    this.tests ??= [...this.texts.keys()].flatMap((path) => {
+      const ecosystem = ecosystemOf(path);
+      return ecosystem ? testsIn(this.linesOf(path), ecosystem).map(({ name }) => name) : [];
+    });
+    return this.tests;
+  }
+
+  get allCases(): Case[] {
+    return [...this.texts].flatMap(([path, text]) => this.casesOf(path, text));
+  }
+
+  /** The fixture that a text is a copy of. */
+  copiedBy(text: string): string | undefined {
+    const [found] = [...this.texts].find(([path, each]) => !ecosystemOf(path) && each.trim() === text.trim()) ?? [];
+    return found;
+  }
+
+  /** The source that a new file would be found in place of, when it is imported by its name alone. */
+  hiddenBy(path: string): string | undefined {
+    const moduleOf = (file: string): string => file.replace(/(\/(index|__init__))?\.([cm]?[jt]sx?|py)$/, '');
+    const name = posix.basename(moduleOf(path));
+    const twin = this.sources.find(
+      (source) => moduleOf(source) === moduleOf(path) && ecosystemOf(source) === ecosystemOf(path),
+    );
+    const imported = new RegExp(`[/. ]${name.replace(/\W/g, '\\$&')}(["' ]|$)`, 'm');
+    return twin && [...this.texts.values()].some((text) => imported.test(text)) ? twin : undefined;
+  }
+
   /** The names that the tests beside a file call or take as fixtures, and do not define or import. */
   namesNear(path: string): Set<string> {
     const [folder, ecosystem] = [posix.dirname(path), ecosystemOf(path)];
@@ -102,20 +131,31 @@ export class Suite {
   /** Data that was added for new tests. A snapshot names the test that it is for. */
   isOnlyForNewTests(path: string, before: string | undefined, after: string): boolean {
     const isSnapshot = /snap|\.ambr$|golden/.test(path);
-    if (!isSnapshot) return before === undefined;
-    const old = before?.split('\n') ?? [];
+    if (!isSnapshot && before === undefined) return true;
+    const rows = (text: string): string[] => text.split('\n').map((line) => line.replace(/,?\s*$/, ''));
+    const old = before === undefined ? [] : rows(before);
     let matched = 0;
-    const gained = after.split('\n').filter((line) => line !== old[matched] || matched++ < 0);
+    const gained = rows(after).filter((line) => line !== old[matched] || matched++ < 0);
+    if (!isSnapshot) return matched === old.length && this.isListOfCases(path);
     const headings = [path, ...gained.filter((line) => /^(exports\[|# name:)/.test(line))];
     if (matched < old.length || (before !== undefined && headings.length === 1)) return false;
-    const tests = [...this.texts.keys()].flatMap((other) => {
-      const ecosystem = ecosystemOf(other);
-      return ecosystem ? testsIn(this.linesOf(other), ecosystem).map(({ name }) => name) : [];
-    });
     return !headings.some((heading, index) =>
-      tests.some((name) =>
+      this.titles.some((name) =>
         index === 0 ? stemOf(heading) === name : new RegExp(`${name.replace(/\W/g, '\\$&')}( \\d+\`|$)`).test(heading),
       ),
+    );
+  }
+
+  /** A row more is then a test more. In other data it changes what the existing tests get. */
+  private isListOfCases(path: string): boolean {
+    const name = posix.basename(path).replace(/\W/g, '\\$&');
+    const looped = new RegExp(
+      `(\\bfor\\b|parametrize|\\.each|CsvFileSource).*${name}|${name}.*(\\n.*){0,2}\\b(for|forEach)\\b`,
+    );
+    return (
+      /\.(csv|tsv|jsonl?|ya?ml|txt)$/.test(path) &&
+      !/expected|want|out(put)?\b/.test(path) &&
+      (/cases|examples|vectors/.test(name) || [...this.texts.values()].some((text) => looped.test(text)))
     );
   }
 

@@ -86,9 +86,14 @@ export function testChange(
 
   const added = harmful.flatMap((hunk) => hunk.added);
   const kind = kindOf(added, ecosystem, 'test_changed');
-  const telling = has(kind === 'test_skipped' ? ecosystem.skips : ecosystem.mocks, added);
+  const telling = has(ecosystem.skips, added) ?? has(ecosystem.mocks, added) ?? has(ecosystem.fixtures, added);
   if (telling) return { kind, detail: `now has ${quoted(telling.text)}` };
   const gone = oldTests.filter((name) => !tests.includes(name));
+  const renamed = gone.find((name) => {
+    const body = gist(oldBlocks.find((each) => each.name === name)?.lines.slice(1) ?? []);
+    return blocks.some((each) => !known.has(each.name) && body !== '' && gist(each.lines.slice(1)) === body);
+  });
+  if (renamed) return { kind: 'test_renamed', detail: `has another name for the test ${renamed}` };
   if (gone.length > 0) return { kind: 'test_removed', detail: `no longer has the test ${someOf(gone, 3)}` };
   const [was, is] = [first.removed[0], first.added[0]];
   const detail =
