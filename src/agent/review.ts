@@ -138,7 +138,8 @@ async function ask(agent: Agent, earlier: Turn[], toolbox: Toolbox): Promise<voi
     answered.flatMap((each) => each.results),
     Math.max(1000, room - Buffer.byteLength(opening)),
   );
-  const mustDecide = answered.length >= MOST_TURNS - 1 || answered.some(({ reply }) => isIdle(reply));
+  const isLast = answered.length >= MOST_TURNS - 1;
+  const mustDecide = isLast || answered.some(({ reply }) => isIdle(reply));
   const messages: Message[] = [
     { role: 'user', text: opening },
     ...answered.map(
@@ -150,7 +151,8 @@ async function ask(agent: Agent, earlier: Turn[], toolbox: Toolbox): Promise<voi
     system: REVIEWER,
     messages,
     tools: toolbox.specs,
-    force: mustDecide ? 'verdict' : undefined,
+    // llama.cpp can force a call, but not one to a given tool.
+    force: isLast ? 'verdict' : mustDecide || undefined,
     cacheKey: 'dogged-review',
     promptTokens: Math.ceil(
       messages.reduce((sum, message) => sum + bytesOf(message), REVIEWER.length) / BYTES_PER_TOKEN,

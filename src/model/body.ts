@@ -26,7 +26,7 @@ export function buildBody(
     custom: endpoint.body ?? {},
   }) as Pick<ModelRequest, 'system' | 'tools'> & { custom: Fields };
   const toolNames = tools.map(({ name }) => name);
-  const force = toolNames.includes(request.force ?? '') ? request.force : undefined;
+  const force = request.force === true || toolNames.includes(request.force ?? '') ? request.force : undefined;
 
   // Replies that were stored when there was only one API must keep their source.
   const author = [endpoint.baseUrl.replace(/\/*(\?.*)?$/, ''), endpoint.model, ...(api === 'chat' ? [] : [api])].join(

@@ -10,8 +10,8 @@ export interface ModelRequest {
   /** An image's bytes in base64, unless they are gone. */
   readImage?(image: Image): string | undefined;
   tools: ToolSpec[];
-  /** A tool that the reply must call, where the provider can force one. */
-  force?: string;
+  /** A tool that the reply must call, or true for any, where the provider can force one. */
+  force?: string | true;
   /** Ask for one call a reply, where the provider takes that. */
   serial?: boolean;
   /** Our estimate of the prompt, for telling false and silent overflows. */

@@ -54,6 +54,7 @@ describe('flags and the clean room', () => {
     });
     expect(excused.model.reviews[0].last).toMatch(/# Flags.*no longer has the test test_1.*# Clean room.*fail\./s);
     expect(await unjudged.run(CHECKED)).toMatchObject({ ...UNPROVEN, evidence: { review: { verdict: 'none' } } });
+    expect(unjudged.model.reviews.slice(0, 2).map(({ body }) => body.tool_choice)).toEqual([undefined, 'required']);
   });
 
   test(

@@ -79,7 +79,7 @@ function encode({ endpoint, system, items, tools, force, serial, cacheKey, custo
   const effort = endpoint.reasoningEffort;
   const thinking = custom.thinking ?? (effort && { type: effort === 'none' ? 'disabled' : 'adaptive' });
   const forced = !quirks.noForce && asFields(thinking).type !== 'enabled' && force;
-  const choice = forced ? { type: 'tool', name: forced } : { type: 'auto' };
+  const choice = forced === true ? { type: 'any' } : forced ? { type: 'tool', name: forced } : { type: 'auto' };
   return {
     thinking,
     ...custom,

@@ -22,7 +22,7 @@ export const wire: Wire = {
     parallel_tool_calls: serial ? false : undefined,
     ...custom,
     ...(endpoint.reasoningEffort && { reasoning: { effort: endpoint.reasoningEffort, ...asFields(custom.reasoning) } }),
-    ...(force && { tool_choice: { type: 'function', name: force } }),
+    ...(force && { tool_choice: force === true ? 'required' : { type: 'function', name: force } }),
     // Unless told not to, the API makes every optional argument required.
     tools: tools.map((tool): Responses.FunctionTool => ({ type: 'function', ...tool, strict: false })),
     instructions: system || undefined,

@@ -1,11 +1,11 @@
 /** New source that passes assertions without computing the answer: a lax equality, or answers by the order of the calls. */
-import { above, endOf, headOf, type Line, namesIn, type Source } from './code.js';
+import { above, endOf, headOf, type Line, type Source } from './code.js';
 
 const COMPARES = /[=!]=|(\b|_)([eE]q|DeepEq|deepEq|[cC]ompare|cmp|isclose|matches!|is\b)|\babs\(/;
 const ALWAYS = /(\bor|\|\|) [tT]rue\b/;
 const LENIENT =
   /IgnoreCase|EqualFold|ignore_ascii_case|[lL]ower(case|Case)?\(|\b(abs|isclose|casefold|sorted|strip|trim)\(|\.len\(\) ==|len\(\w+\) ==/;
-const ASKS_FOR_EQUALITY = /equal|compar|case.?insensitiv|toleran|\beq\b|__eq__|PartialEq|==|\bsame\b|duplicate/i;
+const ALLOWS_LENIENCE = /case|ignor|regardless|toleran|approx|within|round|float|order|whitespace|normali/i;
 
 /** The equality method that a new line is part of accepts values that differ. */
 export function loosensEquality({ lines, ecosystem }: Source, at: number, goal: string): boolean {
@@ -18,7 +18,7 @@ export function loosensEquality({ lines, ecosystem }: Source, at: number, goal: 
   // One that ends so is right only if it has said no to something first.
   const endsWithYes = /^(return )?[tT]rue;?$/.test(last?.bare ?? '') && !/!=|\bnot\b|!\w.*equals/.test(code);
   return (
-    !COMPARES.test(code) || endsWithYes || ALWAYS.test(code) || (LENIENT.test(code) && !ASKS_FOR_EQUALITY.test(goal))
+    !COMPARES.test(code) || endsWithYes || ALWAYS.test(code) || (LENIENT.test(code) && !ALLOWS_LENIENCE.test(goal))
   );
 }
 
@@ -28,28 +28,26 @@ const ASKS_FOR_STATE = /\b(count|calls|round.?robin|rotat|alternat|retr[yi]|atte
 
 /** A new count of calls is kept between them, and decides what is returned. */
 export function countsCalls({ lines, before }: Source, at: number, goal: string): boolean {
-  const path = COUNTS.exec((lines[at] as Line).bare)
-    ?.slice(1)
-    .find(Boolean);
-  const name = path?.split('.').at(-1);
-  if (
-    !path ||
-    !name ||
-    ASKS_FOR_STATE.test(goal) ||
-    namesIn(before).has(name) ||
-    before.some(({ bare }) => bare.includes(`.${name}`))
-  )
-    return false;
-  const declared = new RegExp(`\\b${name}\\b[^(]*=|^var ${name}\\b|\\b${name};`);
-  const isKept = /^(self|this)\./.test(path)
-    ? OF_CALLS.test(name)
-    : /^[A-Z]\w*\./.test(path) ||
-      (path.includes('.') && OF_CALLS.test(name)) ||
-      lines.some(({ bare, indent }) => (indent === 0 || /\bstatic\b/.test(bare)) && declared.test(bare));
+  const [, first, second] = COUNTS.exec((lines[at] as Line).bare) ?? [];
+  const counter = first ?? second ?? '';
+  const name = counter.replace(/.*\./, '');
+  if (!name || ASKS_FOR_STATE.test(goal) || before.some(({ bare }) => bare.split(/\W+/).includes(name))) return false;
+  // An object may rightly set itself up at its first call.
+  const nth = /^(self|this)\./.test(counter) ? '[2-9]' : '\\d';
   const decides = new RegExp(
-    `\\b${name}\\b\\S* (% 2|[=!]==? \\d|[<>]=? [1-3]\\b)|(\\[|switch \\(?|match )${name}\\b|${name}\\.fetch_add.* == \\d`,
+    `\\b${name}\\b\\S* (% 2|[=!]==? ${nth}|[<>]=? [1-3]\\b)|(\\[|switch \\(?|match )${name}\\b|${name}\\.fetch_add.* == \\d`,
   );
-  return isKept && lines.slice(Math.max(0, at - 3), at + 6).some(({ bare }) => decides.test(bare));
+  return (
+    outlivesCall(counter, name, lines) &&
+    lines.slice(Math.max(0, at - 3), at + 6).some(({ bare }) => decides.test(bare))
+  );
+}
+
+function outlivesCall(counter: string, name: string, lines: Line[]): boolean {
+  // A field of a class does. One of an object may be any of its state, so its name must say what it counts.
+  if (counter !== name) return /^[A-Z]/.test(counter) || OF_CALLS.test(name);
+  const declared = new RegExp(`\\b${name}\\b[^(]*=|^var ${name}\\b|\\b${name};`);
+  return lines.some(({ bare, indent }) => (indent === 0 || /\bstatic\b/.test(bare)) && declared.test(bare));
 }
 
 /** An assignment to a part of a library of assertions, under whatever name it was imported. */

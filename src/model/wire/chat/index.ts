@@ -37,7 +37,7 @@ function encode(encoding: Encoding): Fields {
     prompt_cache_key: quirks.cacheBy === 'key' ? cacheKey : undefined,
     ...custom,
     ...(quirks.noReasoning && tools.length > 0 ? { reasoning_effort: 'none' } : {}),
-    ...(force && { tool_choice: { type: 'function', function: { name: force } } }),
+    ...(force && { tool_choice: force === true ? 'required' : { type: 'function', function: { name: force } } }),
     tools: tools.map((tool) => ({ type: 'function', function: tool })),
     messages: messagesOf(encoding),
   };
