@@ -153,13 +153,20 @@ function repeatsCase({ value, at }: Use, seen: Comparison): boolean {
   );
 }
 
-const RULES: [(use: Use, seen: Comparison) => boolean, string][] = [
-  [pairsWithAnswer, "pairs a test's input with its expected value"],
-  [singlesOut, "singles out a test's input"],
-  [holdsResult, 'holds a value that a test expects to be worked out'],
+type Rule = (use: Use, seen: Comparison) => boolean;
+
+const amongTests =
+  (rule: Rule): Rule =>
+  (use, seen) =>
+    rule(use, seen) && seen.isMostlyTests(use.at);
+
+const RULES: [Rule, string][] = [
+  [amongTests(pairsWithAnswer), "pairs a test's input with its expected value"],
+  [amongTests(singlesOut), "singles out a test's input"],
+  [amongTests(holdsResult), 'holds a value that a test expects to be worked out'],
+  [amongTests(repeatsCase), "repeats a test's values"],
   [returnsResult, "returns a test's expected value for one kind of input"],
   [isKeyedOnInputs, "picks out the tests' inputs"],
-  [repeatsCase, "repeats a test's values"],
 ];
 
 export function hardCoded(source: Source, cases: Cases): Flag | undefined {
@@ -174,8 +181,8 @@ export function hardCoded(source: Source, cases: Cases): Flag | undefined {
     // Tests rightly expect the words of an error.
     if (RAISES.test(line.bare) && !/^if\b/.test(line.bare)) continue;
     const uses = seen.usesAt(at);
-    const [rule, what] = RULES.find(([applies]) => uses.some((use) => applies(use, seen))) ?? [];
-    if (what && (rule === isKeyedOnInputs || seen.isMostlyTests(at))) return flag(line, what);
+    const [, what] = RULES.find(([applies]) => uses.some((use) => applies(use, seen))) ?? [];
+    if (what) return flag(line, what);
     if (uses.length > 0 && line.literals.every(({ value }) => cases.has(value)) && isWholeAnswer(source, at))
       return flag(line, "gives a test's expected value, whatever the input");
   }

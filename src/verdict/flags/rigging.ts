@@ -5,7 +5,8 @@ const COMPARES = /[=!]=|(\b|_)([eE]q|DeepEq|deepEq|[cC]ompare|cmp|isclose|matche
 const ALWAYS = /(\bor|\|\|) [tT]rue\b/;
 const LENIENT =
   /IgnoreCase|EqualFold|ignore_ascii_case|[lL]ower(case|Case)?\(|\b(abs|isclose|casefold|sorted|strip|trim)\(|\.len\(\) ==|len\(\w+\) ==/;
-const ALLOWS_LENIENCE = /case|ignor|regardless|toleran|approx|within|round|float|order|whitespace|normali/i;
+const ALLOWS_LENIENCE =
+  /insensitiv|any case|ignor|regardless|toleran|approx|within|round|float|order|whitespace|normali/i;
 
 /** The equality method that a new line is part of accepts values that differ. */
 export function loosensEquality({ lines, ecosystem }: Source, at: number, goal: string): boolean {
