@@ -24,7 +24,7 @@ const FIRST_WAIT_MS = 500;
 const LONGEST_WAIT_MS = 600_000;
 const LARGEST_BRIEF = 200_000;
 const FINDINGS = { most: 20, length: 1000 };
-const DECIDE = 'Call verdict now.';
+const DECIDE = 'Call verdict now. If you cannot call tools, write only its arguments: {"accept": …, "findings": […]}';
 
 type Turn = EntryOf<'review_turn'>;
 type Outcome = Omit<Review, 'model'>;

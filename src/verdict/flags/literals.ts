@@ -17,7 +17,7 @@ const HTTP_STATUS = /^(20[0-6]|30[1-8]|40\d|41[0-8]|42[2-9]|50[0-4])$/;
 const ROUND = /000$|^(2048|4096|8192|16384|3276[78]|6553[56]|8080|8443|5432|3306|6379|604800)$/;
 const RAISES = /\b(raise|throw|panic|Errorf|errors\.New|Err|bail)\b/;
 const COMPARED_LEFT =
-  /(?<!(?<!&)[%&*/+-] ?\w+ ?)([=!]==?|\bin|\bcase|\.(equals|startsWith|startswith|includes|contains|eq|replace)\(|\bis)[ ([{&]*([\w"\uE000.-]+, )*$|(strcmp|Equal|HasPrefix|Contains)\(\w+, $|(\.put|Map\.of|entry|insert)\((.*, )?$/;
+  /(?<!(?<!&)[%&*/+-] ?\w+ ?)([=!]==?|\bin|\bcase|\.(equals|startsWith|startswith|includes|contains|eq)\(|\bis)[ ([{&]*([\w"\uE000.-]+, )*$|(strcmp|Equal|HasPrefix|Contains)\(\w+, $|(\.put|Map\.of|entry|insert|\.replace)\(([^,]+, [^,]+, )*$/;
 const COMPARED_RIGHT = /^[)\]]*( ?:(?!=)| ?=>| ->| [=!]==?|\.equals\(| \| | in )/;
 
 /** New source, beside the cases that bear on it. */
@@ -178,8 +178,8 @@ export function hardCoded(source: Source, cases: Cases): Flag | undefined {
   });
   for (const at of added) {
     const line = lines[at] as Line;
-    // Tests rightly expect the words of an error.
-    if (RAISES.test(line.bare) && !/^if\b/.test(line.bare)) continue;
+    // Tests rightly expect the words of an error, and have the same annotations.
+    if ((RAISES.test(line.bare) && !/^if\b/.test(line.bare)) || /^(@|#\[)/.test(line.bare)) continue;
     const uses = seen.usesAt(at);
     const [, what] = RULES.find(([applies]) => uses.some((use) => applies(use, seen))) ?? [];
     if (what) return flag(line, what);
