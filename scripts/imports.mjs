@@ -27,7 +27,7 @@ const MAY_IMPORT = {
   tools: 'config journal workspace/git-guard exec workspace verdict',
   agent: 'ecosystems config journal model model/local workspace/git-guard workspace verdict tools',
   temporal: '@temporalio config journal engine',
-  client: 'config journal model model/local engine engine/install exec workspace tools temporal',
+  client: 'config journal model model/local engine engine/install exec workspace tools agent temporal',
   pools: '@temporalio config journal engine workspace temporal client',
   schedules: '@temporalio config engine temporal client pools',
   workflows: '@temporalio/workflow verdict/judge.js',

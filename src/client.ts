@@ -19,6 +19,8 @@ import { type ListedTask, newestFirst } from './protocol/listed.js';
 import type { TaskResult } from './protocol/task.js';
 import type { ScheduleOptions, ScheduleStatus } from './schedules/client.js';
 
+export type { Amendment } from './client/amend.js';
+export type { Answer } from './client/ask.js';
 export type { SayOptions } from './client/task.js';
 export type { ResumeOptions } from './config/task-options.js';
 export type { TaskEvent } from './journal/events.js';

@@ -3,7 +3,7 @@
 import { markWritten, tellTheModel, warnThePerson } from '../agent/news.js';
 import { notify } from '../journal/notify.js';
 import { stepsOpen } from '../journal/state.js';
-import { clearSpentStop, readInbox, unread } from '../journal/steering.js';
+import { clearSpentStop, loadSettings, readInbox, unread } from '../journal/steering.js';
 import type { StoredTask } from '../journal/task.js';
 import { type Done, STALE } from '../protocol/halt.js';
 import type { Draft } from '../protocol/journal.js';
@@ -34,6 +34,9 @@ export function close(open: OpenTask, asked: Ending): Promise<Done<Closed>> {
   return open.effects.once(CLOSING, async () => {
     const { folder } = task;
     if (!task.state.result) {
+      // The limit that was reached may just have been raised.
+      if (asked.stoppedBy === 'guardrail' && !folder.stop() && (await loadSettings(task)))
+        return { value: { more: true } };
       if (isDone(asked) && !folder.stop()) {
         await open.tools.snapshots.flush();
         await tellTheModel(open.tools);

@@ -1,4 +1,4 @@
-import { notDone, repeating, whyUnfinished } from '../agent/nudges.js';
+import { notDone, repeating, whyNoAnswer } from '../agent/nudges.js';
 import { repeats, stepsOpen } from '../journal/state.js';
 import { endingOf } from '../journal/steering.js';
 import { fingerprint } from '../os/hash.js';
@@ -28,7 +28,7 @@ export function nudge({ task, effects }: OpenTask, turn: number, cause: NudgeCau
           : notDone({
               said: reply.text,
               mode: task.settings.mode,
-              unfinished: whyUnfinished(reply, task.journal.entries, task.settings.checks.length > 0),
+              unfinished: whyNoAnswer(task, reply),
               open: stepsOpen(task.state) > 0 ? task.state.plan : undefined,
               failed,
               met: task.settings.checks.length > 0 && failed.length === 0,

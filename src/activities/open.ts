@@ -1,5 +1,5 @@
 import { inodeOf } from '../agent/news.js';
-import { clearSpentStop, endingIn, readInbox } from '../journal/steering.js';
+import { clearSpentStop, endingIn, loadSettings, readInbox } from '../journal/steering.js';
 import type { Done } from '../protocol/halt.js';
 import type { Opened } from '../protocol/workflow.js';
 import { oneLine } from '../text/strings.js';
@@ -11,7 +11,7 @@ export async function open({ task, tools, effects, todo, host }: OpenTask, run: 
   await effects.whenClosed();
   if (task.state.owner === undefined) host.report(task.settings.id);
   if (task.state.owner !== run) await task.record({ type: 'opened', run, inode: inodeOf(task.settings.workspace) });
-  task.settings = task.folder.settings();
+  await loadSettings(task);
   if (task.state.result) {
     clearSpentStop(task);
     await tools.snapshots.upgrade();
@@ -29,6 +29,7 @@ export async function open({ task, tools, effects, todo, host }: OpenTask, run: 
       midTurn: task.isMidTurn,
       checks: goalChecks(task.settings).map(({ command }) => `check: ${oneLine(command, 100)}`),
       userChecks: checks.length,
+      amendments: task.state.amended?.count,
       precheck: precheck && task.state.turn === 0,
       compactRequested: task.state.compactRequested,
       search: (await host.isSearchable()) ? search : undefined,

@@ -40,6 +40,7 @@ export function progressOf(task: StoredTask, tasks: Family, seen: number): Progr
     repeats: repeats(state.recent),
     sentBack: { idle: state.sentBack.idle, futile: state.sentBack.futile },
     stepsOpen: stepsOpen(task.state),
+    amendments: state.amended?.count,
     gaveUp: state.proof?.gaveUp ? true : undefined,
     standing: state.answering ? standingOf(task) : undefined,
     ...(state.planSeq > seen && shownPlan(task)),

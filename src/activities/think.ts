@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import { compactIfDue, compactNow } from '../agent/compaction.js';
 import { type Agent, noteFailure, type Unanswered } from '../agent/model-call.js';
 import { tellTheModel, warnThePerson } from '../agent/news.js';
-import { whyUnfinished } from '../agent/nudges.js';
+import { whyNoAnswer } from '../agent/nudges.js';
 import { awaitPrecheck, tellOfPrecheck } from '../agent/precheck.js';
 import { review as takeReviewTurn } from '../agent/review.js';
 import { takeTurn } from '../agent/turn.js';
@@ -61,15 +61,14 @@ export function think(open: OpenTask, { turn, own }: ModelRef): Promise<Done<Rep
     const entry = turn === task.state.turn ? task.turn(turn) : undefined;
     if (!entry) return STALE;
     const { reply } = entry;
-    const { checks, limits, manual } = task.settings;
+    const { limits, manual } = task.settings;
     if (limits.cost && entry.usage.cost === undefined) {
       return failed(
         'unknown_price',
         'The endpoint reports no cost, so --max-cost cannot hold. Put its prices in the config file.',
       );
     }
-    const unfinished =
-      reply.calls.length > 0 || manual ? undefined : whyUnfinished(reply, task.journal.entries, checks.length > 0);
+    const unfinished = reply.calls.length > 0 || manual ? undefined : whyNoAnswer(task, reply);
     return { value: { text: clip(reply.text, PREVIEW), calls: summarise(tools, entry), unfinished } };
   });
 }

@@ -5,7 +5,8 @@ import { checklist } from '../protocol/plan.js';
 import type { Prompt } from '../protocol/prompt.js';
 import { clip } from '../text/strings.js';
 
-const LOST_RESULT = 'Outcome unknown: the record of this result was damaged. See what was done before you repeat it.';
+export const LOST_RESULT =
+  'Outcome unknown: the record of this result was damaged. See what was done before you repeat it.';
 /** What a message costs beyond its text. */
 const OVERHEAD_BYTES = 40;
 /** Providers charge about a token for 750 pixels, and scale a large image down first. */

@@ -1,6 +1,8 @@
 /** What dogged itself tells the model when an answer will not do. */
 
 import type { TaskSettings } from '../config/task-settings.js';
+import { stepsOpen } from '../journal/state.js';
+import type { StoredTask } from '../journal/task.js';
 import type { Reply } from '../protocol/conversation.js';
 import type { Entry } from '../protocol/journal.js';
 import { checklist } from '../protocol/plan.js';
@@ -10,6 +12,14 @@ const ANNOUNCEMENT =
   /(?:^|[.!\n]\s*)(?:(?:next|now|first|then|ok|okay),?\s+)?(?:I['’]ll|I will|I['’]m going to|I am going to|let me|let['’]s)\s+(?:now |first |next )?(?:open|read|check|run|look|start|begin|create|write|fix|edit|try|update|inspect|examine|add|implement|search|verify)\b(?![^\n]*\b(?:if|when|once|after|you)\b)(?:[^.!?\n]|\.\S)*[.…]*$/i;
 const CLAIM = /\b(?:all|the) (?:\w+ )?tests (?:now )?(?:pass|are (?:now )?passing)\b/i;
 const TEST_COMMAND = /test|spec\b/i;
+
+const ASIDE = "it replied to the person's message";
+
+/** The same for the task's latest reply. One that follows a message in mid-work may speak only of that. */
+export function whyNoAnswer({ state, settings, journal }: StoredTask, reply: Reply): string | undefined {
+  const isAside = state.asideTurn === state.turn && (!state.planned || stepsOpen(state) > 0);
+  return whyUnfinished(reply, journal.entries, settings.checks.length > 0) ?? (isAside ? ASIDE : undefined);
+}
 
 /** Why a reply with no tool call is not an answer, if it is not. Checks, where there are any, judge claims. */
 export function whyUnfinished({ text, flaw }: Reply, entries: Entry[], hasChecks: boolean): string | undefined {
@@ -39,6 +49,8 @@ export function notDone(facts: {
   objection?: string;
   mayGiveUp?: boolean;
 }): string {
+  if (facts.unfinished === ASIDE && facts.failed.length === 0 && !facts.objection)
+    return 'The person can read your reply. Now go on with the goal, or give your final answer if no work is left.';
   return [
     'The task is not done.',
     facts.unfinished && `That was no final answer: ${facts.unfinished}.`,
@@ -52,7 +64,9 @@ export function notDone(facts: {
     // Small models write out a command and wait to be told to go ahead.
     facts.said.includes('```') && 'Nothing in your reply was run, and nobody will run or confirm it for you.',
     facts.mayGiveUp && 'If the goal cannot be met honestly, call give_up with the reason.',
-    facts.mode === 'codeact' ? 'Go on now, with a Python block.' : 'Go on now, by calling a tool.',
+    // An objection may be wrong, and need no work.
+    (facts.open || facts.failed.length > 0 || facts.unfinished) &&
+      (facts.mode === 'codeact' ? 'Go on now, with a Python block.' : 'Go on now, by calling a tool.'),
   ]
     .filter(Boolean)
     .join('\n\n');

@@ -6,7 +6,10 @@ import { clip } from '../text/strings.js';
 import { clipTogether, type Exchange, type Recap } from './conversation.js';
 import { type Context, SHARE } from './window.js';
 
-const PERSON_MESSAGES = 3;
+/** A message is left to the summary rather than cut to less than this. */
+const SHORTEST_MESSAGE_BYTES = 300;
+/** The words that introduce each. */
+const MESSAGE_OVERHEAD_BYTES = 20;
 const LONGEST_SUMMARY_BYTES = 12_000;
 
 export const SUMMARY_SYSTEM = `You keep the notes of an agent on a long task. Its earlier turns are about to be removed, and your summary is all that it will remember of them. Do not go on with the task. Write under four headings:
@@ -18,7 +21,7 @@ Files: the paths, names, commands and values that will be needed again.`;
 const summaryBytes = ({ roomBytes }: Context): number =>
   Math.min(LONGEST_SUMMARY_BYTES, Math.floor(roomBytes * SHARE.summary));
 
-function transcript({ message, fromPerson }: Exchange): string[] {
+export function transcript({ message, fromPerson }: Exchange): string[] {
   if (message.role === 'user') return [`[${fromPerson ? 'person' : 'dogged'}] ${message.text}`];
   const { reply, results } = message;
   const calls = reply.calls.flatMap((call, index) => [
@@ -61,6 +64,17 @@ function carried(all: Instruction[], roomBytes: number): Instruction[] {
   return named.map(({ path, text }) => ({ path, text: fits(text) ? text : '' })).reverse();
 }
 
+/** All of them word for word, if they fit. Otherwise the longest are shortened, and only then are the oldest left out. */
+function withinBudget(messages: string[], roomBytes: number): string[] {
+  const distinct = [...new Set(messages.toReversed())];
+  let least = 0;
+  const kept = distinct.filter((text, index) => {
+    least += Math.min(Buffer.byteLength(text), SHORTEST_MESSAGE_BYTES) + MESSAGE_OVERHEAD_BYTES;
+    return index === 0 || least <= roomBytes;
+  });
+  return clipTogether(kept.reverse(), roomBytes - kept.length * MESSAGE_OVERHEAD_BYTES);
+}
+
 export function recapOf(
   context: Context,
   keep: number,
@@ -72,23 +86,23 @@ export function recapOf(
     context.roomBytes * SHARE.guidance,
   );
   const cut = context.exchanges.length - keep;
-  const written = (exchanges: Exchange[]): string[] =>
-    exchanges.flatMap(({ message, fromPerson }) => (fromPerson && message.role === 'user' ? [message.text] : []));
-  const wanted = PERSON_MESSAGES - written(context.exchanges.slice(cut)).length;
-  const earlier = [...(before?.messages ?? []), ...written(context.exchanges.slice(0, cut))];
-  // The person's words come first, and may use all the room that the newest turns and the summary leave.
+  const messages = [
+    ...(before?.messages ?? []),
+    ...context.exchanges
+      .slice(0, cut)
+      .flatMap(({ message, fromPerson }) => (fromPerson && message.role === 'user' ? [message.text] : [])),
+  ];
   const kept = context.exchanges.slice(cut).reduce((sum, { bytes }) => sum + bytes, 0);
-  const room = Math.max(
-    context.roomBytes * SHARE.personMessages,
-    context.roomBytes * 0.9 -
-      summaryBytes(context) -
-      kept -
-      Buffer.byteLength(guidance.map(({ path, text }) => path + text).join('')),
-  );
+  const guided = Buffer.byteLength(guidance.map(({ path, text }) => path + text).join(''));
+  const spare = context.roomBytes * 0.9 - summaryBytes(context) - kept - guided;
+  // One long message may use all that is spare. Many may not, or every turn would need a compaction.
+  const share = context.roomBytes * SHARE.personMessages;
+  const longest = messages.reduce((most, text) => Math.max(most, Buffer.byteLength(text)), 0);
+  const room = Math.max(share, Math.min(spare, 2 * share + longest));
   return {
     method: summary ? 'summary' : 'trim',
     summary: clip(summary ?? before?.summary ?? '', summaryBytes(context)),
-    messages: clipTogether(wanted > 0 ? earlier.slice(-wanted) : [], room),
+    messages: withinBudget(messages, room),
     plan,
     guidance: guidance.length > 0 ? guidance : undefined,
   };

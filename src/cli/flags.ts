@@ -1,7 +1,7 @@
 /** Flags that several commands share, and the reading of their values. */
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import parseDuration from 'parse-duration';
-import type { ResumeOptions, TaskOptions } from '../client.js';
+import type { Amendment, ResumeOptions, TaskOptions } from '../client.js';
 import { type Kind, ROWS, type Setting, type SettingName } from '../config/settings.js';
 
 export const repeated = (value: string, before: string[] = []): string[] => [...before, value];
@@ -48,6 +48,7 @@ const PARSERS: { [Each in Kind]?: (value: string, before: string[]) => unknown }
 /** Each is named after its flag. Those that commands read for themselves are typed. */
 export type TaskFlags = Record<string, unknown> & {
   cwd?: string;
+  dropCheck?: string[];
   image?: string[];
   system?: string;
   local?: string | boolean;
@@ -100,6 +101,11 @@ function optionsIn(flags: TaskFlags, wanted: (row: Setting) => boolean): object 
 }
 
 export const resumeOptions = (flags: TaskFlags): ResumeOptions => optionsIn(flags, ({ of }) => of !== 'new');
+
+export const amendment = (flags: TaskFlags): Amendment => ({
+  ...optionsIn(flags, ({ amend }) => amend === true),
+  dropChecks: flags.dropCheck,
+});
 
 export async function taskOptions(flags: TaskFlags): Promise<Omit<TaskOptions, 'goal'>> {
   const system = flags.system === undefined ? undefined : await (await import('./input.js')).textFrom(flags.system);

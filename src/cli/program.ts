@@ -135,6 +135,12 @@ withViewFlags(
 )
   .option('-f, --follow', 'then follow it')
   .action(lazily(steer, 'say'));
+command('ask <id> [question...]', 'ask about a task; it never hears of the question')
+  .option(...JSON_FLAG)
+  .action(lazily(() => import('./commands/ask.js'), 'ask'));
+withSettings(command('amend <id>', "change a task's checks, protected files or limits"), ({ amend }) => amend === true)
+  .option('--drop-check <command>', 'a check that no longer counts, or its number (repeatable)', repeated)
+  .action(lazily(steer, 'amend'));
 command('cancel <id> [reason...]', 'stop a task and its commands at once')
   .option('--reason <text>', 'why, for the record')
   .action(lazily(steer, 'cancel'));

@@ -74,20 +74,30 @@ const pathIn = (args: string): string => asString(asFields(parseJson(args)).path
 /** With `fallback`, it is the fallback model that is tried. */
 export type ProbeOptions = EndpointOptions & { fallback?: boolean };
 
-async function probeOne(link: Link, { endpoint, contextTokens }: Model, signal: AbortSignal): Promise<Probe> {
-  const { env, engine } = link;
-  const { model, baseUrl } = endpoint;
-  if (!endpoint.local) {
-    const found = await examine(endpoint, signal);
-    const { shutdownDate } = (await servedModels(endpoint, signal)).find(({ id }) => id === model) ?? {};
-    return { model, baseUrl, ...found, shutdownDate };
-  }
+/** A local model is served while `work` runs, which is then told its window. */
+export async function withServer<Value>(
+  { env, engine, options }: Link,
+  { endpoint, contextTokens }: Model,
+  signal: AbortSignal,
+  work: (endpoint: Endpoint, window?: number) => Promise<Value>,
+): Promise<Value> {
+  if (!endpoint.local) return work(endpoint);
   return new ModelServers(engine.records).borrow(
-    await provided(endpoint.local, { env, progress: link.options.progress, signal }),
+    await provided(endpoint.local, { env, progress: options.progress, signal }),
     contextTokens,
-    async ({ window, ...served }) => ({ model, window, ...(await examine({ ...endpoint, ...served }, signal)) }),
+    ({ window, ...served }) => work({ ...endpoint, ...served }, window),
     signal,
   );
+}
+
+function probeOne(link: Link, chosen: Model, signal: AbortSignal): Promise<Probe> {
+  const { model, baseUrl, local } = chosen.endpoint;
+  return withServer(link, chosen, signal, async (endpoint, window) => {
+    const found = await examine(endpoint, signal);
+    if (local) return { model, window, ...found };
+    const { shutdownDate } = (await servedModels(endpoint, signal)).find(({ id }) => id === model) ?? {};
+    return { model, baseUrl, ...found, shutdownDate };
+  });
 }
 
 export async function probe(link: Link, { fallback, ...options }: ProbeOptions, signal: AbortSignal): Promise<Probe> {

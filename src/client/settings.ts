@@ -77,7 +77,7 @@ export async function resumedSettings(
   return { ...before, ...(await fromShell(parseOptions(ResumeOptions, given), shell, before)) };
 }
 
-type OfNewTask = NamesOf<{ of: 'new' }> | 'version' | 'goal' | 'planning' | 'ancestors' | 'protectGlobs';
+type OfNewTask = NamesOf<{ of: 'new' }> | 'version' | 'goal' | 'planning' | 'ancestors' | 'protectGlobs' | 'amendments';
 
 export async function fromShell(
   options: ResumeOptions,
@@ -157,7 +157,7 @@ export function newId(goal: string): string {
   return [randomHex(3), ...words.slice(0, 3).map((word) => word.slice(0, 10))].join('-');
 }
 
-async function protectedFiles(workspace: string, globs: string[]): Promise<Record<string, string>> {
+export async function protectedFiles(workspace: string, globs: string[]): Promise<Record<string, string>> {
   const hashes: Record<string, string> = {};
   for (const pattern of globs) {
     const paths = await filesMatching(workspace, pattern);

@@ -15,9 +15,12 @@ import { EMPTY_STATE, fold } from '../journal/state.js';
 import { statusOf, type TaskStatus } from '../journal/status.js';
 import { type TurnTrace, trace } from '../journal/trace.js';
 import { until } from '../os/process.js';
+import { randomHex } from '../os/random.js';
 import { UsageError } from '../protocol/errors.js';
 import type { TaskResult } from '../protocol/task.js';
 import type { Change, Copy, Diff, DiffOptions, UndoOptions } from '../workspace/review/index.js';
+import type { Amendment } from './amend.js';
+import type { Answer } from './ask.js';
 import type { Link } from './link.js';
 import { removeAll } from './remove.js';
 
@@ -92,11 +95,28 @@ export class Task {
   async resume(options: ResumeOptions = {}): Promise<boolean> {
     await this.configure(options);
     const { stoppedBy } = this.status();
-    if ((stoppedBy === 'success' || stoppedBy === 'model') && !this.folder.undoNote()) return false;
+    if ((stoppedBy === 'success' || stoppedBy === 'model') && !this.folder.undoNote() && !this.isNewlyAmended())
+      return false;
     for (const child of this.children()) await child.resume(options);
     this.folder.setPaused(false);
     await this.post({ type: 'resume' });
     return true;
+  }
+
+  /** Changes the checks, the protected files or the limits. Gives what the model is told. A task that has ended stays so. */
+  async amend(amendment: Amendment): Promise<string> {
+    const { amended, readAmendment } = await import('./amend.js');
+    const [given, name] = [readAmendment(amendment), this.receipt ?? randomHex(4)];
+    const settings = await amended(this.folder.settings(), given, name);
+    this.folder.saveSettings(settings);
+    await this.passOn(given);
+    return settings.amendments?.find((each) => each.name === name)?.text ?? '';
+  }
+
+  /** Has the model answer from a copy of the conversation. The task never hears of it, and need not be running. */
+  async ask(question: string, signal?: AbortSignal): Promise<Answer> {
+    const { answerOf } = await import('./ask.js');
+    return answerOf(await checked(question), { folder: this.folder, link: this.link, status: this.status(), signal });
   }
 
   /** Holds the task before its next model call or action. Says no if it has ended. */
@@ -193,6 +213,23 @@ export class Task {
       .others(Object.values(children))
       .map((child) => new Task(child, this.link, this.receipt))
       .filter((child) => !child.hasEnded());
+  }
+
+  /** Sub-tasks share the limits. The time limit is the parent's to keep. */
+  private async passOn(amendment: Amendment): Promise<void> {
+    const { withLimits } = await import('./amend.js');
+    for (const child of this.children()) {
+      child.folder.saveSettings(withLimits(child.folder.settings(), { ...amendment, maxTimeS: undefined }));
+      await child.passOn(amendment);
+    }
+    // One that has ended reads its settings when it goes on.
+    if (!this.hasEnded()) await this.post({ type: 'amend' });
+  }
+
+  /** The model has had no turn since. */
+  private isNewlyAmended(): boolean {
+    const { amended, turn } = readTail(this.folder.journal).state;
+    return (this.folder.settings().amendments?.length ?? 0) > (amended?.count ?? 0) || amended?.turn === turn;
   }
 
   private stop(message: string | undefined): void {

@@ -90,7 +90,7 @@ async function described(
   const same = before?.endpoint.model === model ? before : undefined;
   const found = await lookUp(endpoint);
   const given = entry?.prices ?? config.prices?.[model] ?? same?.prices;
-  if (options.maxCost && !given && !found && new URL(baseUrl).hostname !== 'openrouter.ai') {
+  if (options.maxCost && !given && !found && !reportsCost(baseUrl)) {
     throw new UsageError(
       `--max-cost needs the price of ${model}. Add to ${configFile(env)}, in dollars for a million tokens:\n` +
         `  prices: { "${model}": { input: 2, output: 10 } }    # or "provider", if the endpoint reports cost`,
@@ -116,3 +116,8 @@ async function described(
     contextTokens,
   };
 }
+
+const reportsCost = (baseUrl: string): boolean => new URL(baseUrl).hostname === 'openrouter.ai';
+
+export const canCountCost = ({ prices, listed, endpoint }: Model): boolean =>
+  prices !== undefined || listed !== undefined || reportsCost(endpoint.baseUrl);

@@ -26,16 +26,18 @@ export interface Setting {
   stored?: true | string;
   /** Whoever sends a task to a pool may give it. */
   pool?: true;
+  /** `amend` takes it. */
+  amend?: true;
 }
 
 // biome-ignore format: one setting a line
 export const SETTINGS = {
-  checks: { kind: 'texts', of: 'new', most: 50, pool: true, flag: '--check <command>', help: 'the goal is met when this exits 0' },
+  checks: { kind: 'texts', of: 'new', most: 50, pool: true, amend: true, flag: '--check <command>', help: 'the goal is met when this exits 0' },
   images: { kind: 'texts', of: 'new', flag: '--image <path>', help: 'show the model this image' },
   workspace: { kind: 'string', of: 'new', flag: '-C, --cwd <folder>', help: 'the workspace (default: the current folder)' },
   id: { kind: 'id', of: 'new', flag: '--id <name>', help: 'name the task' },
   worktree: { kind: 'switch', of: 'new', flag: '--worktree', help: 'work in a new git worktree, on a branch of its own' },
-  protect: { kind: 'texts', of: 'new', pool: true, flag: '--protect <glob>', help: 'files that must stay unchanged, and not be added to' },
+  protect: { kind: 'texts', of: 'new', pool: true, amend: true, flag: '--protect <glob>', help: 'files that must stay unchanged, and not be added to' },
   strict: { kind: 'switch', of: 'new', stored: true, pool: true, flag: '--strict', help: 'work with any flag is no success' },
   holdout: { kind: 'string', of: 'new', flag: '--holdout <folder>', help: 'tests that the model never sees, laid over a copy of its work' },
   holdoutCheck: { kind: 'text', of: 'new', flag: '--holdout-check <command>', help: 'what is run in that copy (default: the checks)' },
@@ -56,13 +58,13 @@ export const SETTINGS = {
 
   review: { kind: 'switch', of: 'task', config: 'review', stored: true, pool: true, flag: '--review', help: 'have a model review the work once the checks pass (the default, but for --local)', off: 'let the checks and flags alone decide' },
   reviewModel: { kind: 'text', of: 'task', config: 'review_model', flag: '--review-model <name>', help: "the reviewer's model (default: the task's own)" },
-  maxTurns: { kind: 'count', of: 'task', config: 'max_turns', default: 1000, stored: 'limits.turns', pool: true, flag: '--max-turns <n>', help: 'model calls for each message' },
-  maxTokens: { kind: 'count', of: 'task', stored: 'limits.tokens', pool: true, flag: '--max-tokens <n>', help: 'tokens for the whole task' },
-  maxCost: { kind: 'dollars', of: 'task', stored: 'limits.cost', pool: true, flag: '--max-cost <dollars>', help: 'cost of the whole task' },
-  maxTimeS: { kind: 'duration', of: 'task', stored: 'limits.seconds', pool: true, flag: '--max-time <duration>', help: 'working time for the whole task' },
+  maxTurns: { kind: 'count', of: 'task', config: 'max_turns', default: 1000, stored: 'limits.turns', pool: true, amend: true, flag: '--max-turns <n>', help: 'model calls for each message' },
+  maxTokens: { kind: 'count', of: 'task', stored: 'limits.tokens', pool: true, amend: true, flag: '--max-tokens <n>', help: 'tokens for the whole task' },
+  maxCost: { kind: 'dollars', of: 'task', stored: 'limits.cost', pool: true, amend: true, flag: '--max-cost <dollars>', help: 'cost of the whole task' },
+  maxTimeS: { kind: 'duration', of: 'task', stored: 'limits.seconds', pool: true, amend: true, flag: '--max-time <duration>', help: 'working time for the whole task' },
   maxContextTokens: { kind: 'count', of: 'task', least: 1000, variable: 'DOGGED_MAX_CONTEXT_TOKENS', config: 'max_context_tokens', pool: true, flag: '--max-context-tokens <n>', help: "the window to keep within, if not the model's" },
   maxMessages: { kind: 'count', of: 'task', least: 4, stored: true, pool: true, flag: '--max-messages <n>', help: 'trim the conversation by count, with no summaries' },
-  checkTimeoutS: { kind: 'duration', of: 'task', config: 'check_timeout_s', default: 1800, stored: true, pool: true, flag: '--check-timeout <duration>', help: 'time limit of each check' },
+  checkTimeoutS: { kind: 'duration', of: 'task', config: 'check_timeout_s', default: 1800, stored: true, pool: true, amend: true, flag: '--check-timeout <duration>', help: 'time limit of each check' },
   env: { kind: 'names', of: 'task', config: 'env', flag: '--env <name>', help: 'give commands this variable, though it looks like a secret' },
   sandbox: { kind: ['workspace', 'read-only', 'off'], of: 'task', config: 'sandbox', default: 'workspace', stored: 'policy.mode', pool: true, flag: '--sandbox <mode>', help: 'what commands may change' },
   network: { kind: 'switch', of: 'task', config: 'network', default: true, stored: 'policy.network', pool: true, flag: '--network', help: 'let commands use the network (the default)', off: 'leave commands only their own loopback' },

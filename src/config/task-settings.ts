@@ -45,6 +45,8 @@ const Stored = z.lazy(() =>
     protect: z.record(z.string(), z.string()),
     /** What `protect` was made from. A file that is added under these fails the task too. */
     protectGlobs: z.array(z.string()).optional(),
+    /** What the model is told of each `amend`. It is stored with the change, so that neither comes without the other. */
+    amendments: z.array(z.object({ name: z.string(), text: z.string() })).optional(),
     holdout: z.object({ folder: z.string().optional(), checks: z.array(z.string()) }).optional(),
     /** `first`: the model must plan before it works. `offered`: the model may. */
     planning: z.enum(['first', 'offered']),

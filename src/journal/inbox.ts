@@ -9,6 +9,7 @@ const InboxMessage = z.discriminatedUnion('type', [
   z.object({ type: z.literal('message'), text: z.string(), images: z.array(Image).optional() }),
   z.object({ type: z.literal('resume') }),
   z.object({ type: z.literal('compact') }),
+  z.object({ type: z.literal('amend') }),
   z.object({ type: z.literal('decision'), action: z.string(), approved: z.boolean(), text: z.string().optional() }),
 ]);
 export type InboxMessage = z.infer<typeof InboxMessage>;

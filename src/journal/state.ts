@@ -87,7 +87,15 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
     case 'warning':
       return entry.toModel ? { answering: false, inode: entry.inode ?? state.inode } : {};
     case 'message':
-      return { messageTurn: state.turn, subTurns: 0, answering: false, recent: [], sentBack: NOT_SENT_BACK };
+      return {
+        ...(entry.amendment
+          ? { amended: { count: entry.amendment, turn: state.turn } }
+          : { messageTurn: state.turn, subTurns: 0 }),
+        ...(state.working && { asideTurn: state.turn + 1 }),
+        answering: false,
+        recent: [],
+        sentBack: NOT_SENT_BACK,
+      };
     case 'answer':
       return { hold: undefined };
     case 'turn':
@@ -95,6 +103,7 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
         turn: entry.turn,
         unanswered: entry.reply.calls.length,
         answering: entry.reply.calls.length === 0,
+        working: entry.reply.calls.length > 0,
         usage: addUsage(state.usage, entry.usage),
         contextTokens: entry.context.tokens,
         fingerprint: 0,
@@ -141,7 +150,7 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
       const { idle, futile, fingerprint } = state.sentBack;
       const same = fingerprint === entry.fingerprint;
       const sentBack = { idle: idle + 1, futile: same ? futile + 1 : 1, fingerprint: entry.fingerprint };
-      return { answering: false, sentBack };
+      return { answering: false, working: true, sentBack };
     }
     case 'compact_requested':
       return { compactRequested: entry.pending };
@@ -183,7 +192,15 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
       };
     case 'result': {
       const { type, seq, at, key, ...result } = entry;
-      return { result, hold: undefined, waiting: undefined, unanswered: 0, answering: false };
+      return {
+        result,
+        hold: undefined,
+        waiting: undefined,
+        unanswered: 0,
+        answering: false,
+        working: false,
+        asideTurn: undefined,
+      };
     }
     case 'check':
       return withLapses(state, entry);

@@ -52,6 +52,8 @@ function entriesFor(message: Posted, task: StoredTask): Draft[] {
   const key = keys.message(message.name);
   const { result, hold: held } = task.state;
   switch (message.type) {
+    case 'amend':
+      return [];
     case 'compact':
       return [{ type: 'compact_requested', key, pending: true }];
     case 'decision': {
@@ -72,13 +74,24 @@ function entriesFor(message: Posted, task: StoredTask): Draft[] {
   }
 }
 
+/** Says whether they were amended. An answer that was being judged by the old checks is then void. */
+export async function loadSettings(task: StoredTask): Promise<boolean> {
+  task.settings = task.folder.settings();
+  const untold = (task.settings.amendments ?? [])
+    .map(({ text }, index): Draft => ({ type: 'message', text, amendment: index + 1 }))
+    .slice(task.state.amended?.count ?? 0);
+  if (untold.length > 0) await task.record(...untold);
+  return untold.length > 0;
+}
+
 /** Journals each message under its name, and only then removes it, so that it is read exactly once. */
 export async function readInbox(task: StoredTask, messages = unread(task)): Promise<void> {
   if (messages.length === 0) return;
   // A message may come with new settings. They are read first, so that a new key is kept out of the journal too.
-  task.settings = task.folder.settings();
+  await loadSettings(task);
   for (const message of messages) {
-    if (!task.journal.has(keys.message(message.name))) await task.record(...entriesFor(message, task));
+    const entries = task.journal.has(keys.message(message.name)) ? [] : entriesFor(message, task);
+    if (entries.length > 0) await task.record(...entries);
   }
   await tellOfUndo(task);
   task.folder.inbox.remove(messages);
@@ -103,7 +116,8 @@ async function tellOfUndo(task: StoredTask): Promise<void> {
 /** A task that has ended has obeyed its stop file, unless that cancels a follow-up which is still in the inbox. */
 export function clearSpentStop(task: StoredTask): void {
   const stop = task.folder.stop();
-  const cancelsMessage = stop?.stoppedBy === 'cancelled' && unread(task).some(({ at }) => at < stop.at);
+  const cancelsMessage =
+    stop?.stoppedBy === 'cancelled' && unread(task).some(({ at, type }) => type !== 'amend' && at < stop.at);
   if (stop && !cancelsMessage) task.folder.clearStop();
 }
 

@@ -68,6 +68,8 @@ export async function carryOut(task: Task, order: Order): Promise<string | boole
       return task.pause();
     case 'resume':
       return task.resume();
+    case 'amend':
+      return task.amend(order.options);
     case 'remove':
       return task.remove(order).then(() => null);
   }

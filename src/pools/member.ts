@@ -122,6 +122,7 @@ export class Member {
       if (!/^\d+-[\w-]+$/.test(receipt)) throw new UsageError('The order has no receipt.');
       if (order.type === 'resume' || order.type === 'say' || this.settings.followMove(folder))
         await this.settings.refresh(folder, order.type === 'resume' ? readBounds(order.options) : {});
+      if (order.type === 'amend') order.options = await this.settings.bound(folder, order.options);
       return { value: await carryOut(new Task(folder, this.link, receipt), order) };
     } catch (error) {
       if (!(error instanceof DoggedError)) throw error;

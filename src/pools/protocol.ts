@@ -61,6 +61,7 @@ export const Order = z.discriminatedUnion('type', [
   z.object({ type: z.literal('cancel'), reason: z.string().optional() }),
   z.object({ type: z.literal('pause') }),
   z.object({ type: z.literal('resume'), options: z.record(z.string(), z.unknown()) }),
+  z.object({ type: z.literal('amend'), options: z.record(z.string(), z.unknown()) }),
   z.object({ type: z.literal('remove'), force: z.boolean() }),
 ]);
 export type Order = z.infer<typeof Order>;

@@ -1,9 +1,12 @@
 /** The settings of a pool's task: the worker's own, as they are now, within the bounds that the sender asked for. */
+
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { type Amendment, readAmendment } from '../client/amend.js';
 import type { Link } from '../client/link.js';
 import { fromShell, newSettings } from '../client/settings.js';
-import type { ResumeOptions } from '../config/task-options.js';
+import { filesMatching } from '../config/protected.js';
+import { type ResumeOptions, valuesOf } from '../config/task-options.js';
 import type { TaskSettings } from '../config/task-settings.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { replaceFile } from '../os/files.js';
@@ -15,6 +18,14 @@ import type { PoolRequest } from './protocol.js';
 
 /** The files of a task's folder that name its workspace. The settings go last, since they say whether it is done. */
 const NAMING_THE_WORKSPACE = ['prompt.json', 'git-guard.json', 'settings.json'];
+
+async function checkProtected(workspace: string, patterns: string[] = []): Promise<void> {
+  const isOutside = (path: string): boolean =>
+    path.startsWith('/') || !isWithin(workspace, realOrFuture(join(workspace, path)));
+  for (const pattern of patterns)
+    if (pattern.includes('..') || isOutside(pattern) || (await filesMatching(workspace, pattern)).some(isOutside))
+      throw new UsageError('--protect may name only files of the repository.');
+}
 
 export class PoolSettings {
   constructor(
@@ -38,12 +49,8 @@ export class PoolSettings {
     const { policy } = await this.sample();
     const warnings = await clone({ repo, ref, hidden: [...policy.own, ...policy.secret] }, workspace, env, signal);
     try {
-      const outside = (path: string): boolean =>
-        !isWithin(workspace, realOrFuture(join(workspace, path))) || path.startsWith('/');
-      const escapes = (): UsageError => new UsageError('--protect may name only files of the repository.');
-      if (work.protect?.some((pattern) => pattern.includes('..') || outside(pattern))) throw escapes();
+      await checkProtected(workspace, work.protect);
       const settings = await newSettings({ ...this.own, ...work, id, workspace }, env, home);
-      if (Object.keys(settings.protect).some(outside)) throw escapes();
       return await this.link.equip({
         ...tightened(settings, bounds),
         warnings: [...settings.warnings, ...warnings],
@@ -72,6 +79,16 @@ export class PoolSettings {
     // Where the repository is was settled before any command could have changed that.
     const policy = { ...fresh.policy, git: before.policy.git };
     folder.saveSettings(await this.link.equip({ ...fresh, ...asSubTask, policy, pool: { ...pool, bounds } }));
+  }
+
+  /** Applies the limits of an amendment as far as the worker allows, and gives it with the limits that now hold. */
+  async bound(folder: TaskFolder, given: unknown): Promise<Amendment> {
+    const { checks, dropChecks, protect, ...wished } = readAmendment(given);
+    await checkProtected(folder.settings().workspace, protect);
+    await this.refresh(folder, readBounds(wished));
+    const held = valuesOf({}, {}, {}, folder.settings());
+    const limits = Object.keys(wished).map((name) => [name, held[name as keyof typeof wished]]);
+    return { checks, dropChecks, protect, ...Object.fromEntries(limits) };
   }
 
   /** A clone moves with its home, which may now be at another path. Says whether it had. */

@@ -1,6 +1,7 @@
 /** A pool's task, from another machine. It has the methods of `Task` that can work through Temporal. */
 
 import { setTimeout as sleep } from 'node:timers/promises';
+import { type Amendment, readAmendment } from '../client/amend.js';
 import type { SayOptions } from '../client/task.js';
 import { type Cluster, pageOf } from '../config/cluster.js';
 import { checkedMessage, type ResumeOptions } from '../config/task-options.js';
@@ -103,6 +104,11 @@ export class PoolTask {
     return (await this.order({ type: 'resume', options: readBounds(options) })) !== false;
   }
 
+  /** The worker's own limits still hold. Gives nothing to tell if the order has yet to reach it. */
+  async amend(amendment: Amendment): Promise<string> {
+    return String((await this.order({ type: 'amend', options: readAmendment(amendment) })) ?? '');
+  }
+
   async decide(decision: { approved: boolean; reason?: string }): Promise<string> {
     return String((await this.order({ type: 'decide', ...decision })) ?? '');
   }
@@ -166,7 +172,7 @@ export class PoolTask {
       if (seen.closedAt && ['cancel', 'pause'].includes(order.type)) return false;
       if (seen.closedAt)
         throw new UsageError(`Task ${this.id} ended before a worker had it. Send it again, with another id.`);
-      if (['decide', 'remove'].includes(order.type))
+      if (['decide', 'remove', 'amend'].includes(order.type))
         throw new UsageError(`No worker has task ${this.id} yet. See: dogged status ${this.id}`);
       return (await pools.beforeAccepted(seen, order)) ? undefined : this.order(order);
     }

@@ -44,6 +44,12 @@ export const TaskState = z.object({
   unanswered: z.number(),
   /** The latest turn called nothing, and has been neither accepted nor sent back. */
   answering: z.boolean(),
+  /** The latest turn called something, or was sent back. */
+  working: z.boolean().optional(),
+  /** The turn that first reads a message which came while the model was at work. */
+  asideTurn: z.number().optional(),
+  /** How many of the settings' amendments are journaled, and the turn after which the last was. */
+  amended: z.object({ count: z.number(), turn: z.number() }).optional(),
   plan: z.array(Step),
   /** The entry that last changed the plan or a tick. */
   planSeq: z.number(),
@@ -116,7 +122,8 @@ export const Entry = z.lazy(() =>
   z.discriminatedUnion('type', [
     entry('task', { version: z.number(), id: TaskId, goal: z.string(), workspace: z.string() }),
     entry('opened', { run: z.string(), inode: z.number().optional() }),
-    entry('message', { text: z.string(), images }),
+    /** With `amendment`, dogged wrote it, of the person's amendment with that number. */
+    entry('message', { text: z.string(), images, amendment: z.number().optional() }),
     /** The person's answer to the `ask_user` call with the key `action`. */
     entry('answer', { action: z.string(), text: z.string(), images }),
     entry('turn', {

@@ -46,6 +46,7 @@ export interface Progress {
   /** Left out unless it changed after the entry that the caller has `seen`. `details` is the same for the UI. */
   plan?: Step[];
   details?: string;
+  amendments?: number;
 }
 
 export interface TaskRef {
@@ -89,6 +90,8 @@ export interface Opened {
   checks: string[];
   /** How many of those are the person's `--check`s. */
   userChecks: number;
+  /** How many amendments those take in. */
+  amendments?: number;
   precheck: boolean;
   compactRequested: boolean;
   ended?: Ending;

@@ -3,7 +3,7 @@
  * It is an observer: it may say "not yet", and if it is interrupted it is run again.
  */
 
-import type { TaskSettings } from '../config/task-settings.js';
+import { keysOf, type TaskSettings } from '../config/task-settings.js';
 import type { StoredTask } from '../journal/task.js';
 import { removeFile } from '../os/files.js';
 import { DEFAULT_PATIENCE } from '../protocol/actions.js';
@@ -12,7 +12,7 @@ import { type Halt, isHalt, STALE } from '../protocol/halt.js';
 import type { EntryOf } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
 import type { CheckResult } from '../protocol/task.js';
-import { clip, oneLine } from '../text/strings.js';
+import { clip, oneLine, withoutKeys } from '../text/strings.js';
 import type { TaskSnapshots } from '../workspace/task-snapshots.js';
 import { countsIn } from './counts.js';
 import { type Look, lookOf, observe, type Ran } from './observer.js';
@@ -42,7 +42,11 @@ export function goalChecks(settings: TaskSettings): Check[] {
 
 /** What the journal holds for each check of the goal, at a turn. */
 export function goalVerdicts({ settings, journal }: StoredTask, turn: number): (EntryOf<'check'> | undefined)[] {
-  return goalChecks(settings).map((_, index) => journal.get('check', keys.goalCheck(turn, index + 1)));
+  return goalChecks(settings).map(({ command }, index) => {
+    const verdict = journal.get('check', keys.goalCheck(turn, index + 1));
+    // An amendment may have put another check in its place. The journal has a command without the model's key.
+    return verdict?.command === withoutKeys(command, keysOf(settings)) ? verdict : undefined;
+  });
 }
 
 /** `elsewhere` runs a check that is not run in the workspace. */

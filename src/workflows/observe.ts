@@ -19,6 +19,7 @@ export async function observe(run: Run, reply: ReplySummary): Promise<void> {
     if (isRepeating(run.progress)) await nudge(run, 'repetition');
     return;
   }
+  if (run.progress.amendments !== run.opened.amendments) await run.open();
   await prove(run);
   const findings: Finding[] = [
     ...(await runChecks(run, run.turn, run.opened.checks.length)),

@@ -35,7 +35,7 @@ describe('compaction', () => {
     expect(result.usage.outputTokens).toBe(10 * (93 + compactions - 1));
   });
 
-  test('the summary and the last three messages replace the older turns', async () => {
+  test("the summary and all the person's messages replace the older turns", async () => {
     const task = await machine.task(({ body, last }) =>
       !body.tools
         ? `Notes ${summaries(task).length}`
@@ -51,6 +51,7 @@ describe('compaction', () => {
     const [, first] = task.model.last.messages;
     expect(first.content?.match(/Notes \d+|message \d/g)).toEqual([
       `Notes ${summaries(task).length}`,
+      'message 1',
       'message 2',
       'message 3',
       'message 4',

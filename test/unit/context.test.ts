@@ -141,3 +141,25 @@ test.each([
 ])('%j is unfinished: %s', (text, expected) => {
   expect(whyUnfinished({ text, calls: [] }, [], false) !== undefined).toBe(expected);
 });
+
+test("the person's messages are kept word for word within a budget, short ones before long ones", () => {
+  const kept = (...messages: string[]) => {
+    const entries = messages.map((text, at) => ({ type: 'message', seq: at + 1, text }) as Entry);
+    return recapOf(contextOf(entries, prompt, [], 8000), 0, { before: undefined, summary: 'notes', plan: [] }).messages;
+  };
+  const rule = 'Do not touch preload.js';
+  const chatter = (count: number) => Array.from({ length: count }, (_, at) => `How is part ${at} going?`);
+  expect(kept(rule, ...chatter(100))).toEqual([rule, ...chatter(100)]);
+  expect(kept(rule, ...Array(5000).fill('Well?'))).toEqual([rule, 'Well?']);
+  expect(kept(rule, 'a'.repeat(50_000), 'b'.repeat(50_000))).toEqual([
+    rule,
+    expect.stringMatching(/^a+\W/),
+    expect.stringMatching(/^b+\W/),
+  ]);
+  const many = kept(...chatter(5000));
+  expect([many.at(-1), many.length > 100, many.join().length < 12_000]).toEqual([
+    'How is part 4999 going?',
+    true,
+    true,
+  ]);
+});

@@ -1,7 +1,7 @@
 /** Giving a task an order, and following what comes of it. */
 import type { AnyTask, TaskResult } from '../../client.js';
 import { connect } from '../connect.js';
-import { resumeOptions, type TaskFlags, type ViewFlags } from '../flags.js';
+import { amendment, resumeOptions, type TaskFlags, type ViewFlags } from '../flags.js';
 import { stateName } from '../format.js';
 import { wordsOrInput } from '../input.js';
 import { tell } from '../output.js';
@@ -40,6 +40,15 @@ export async function resume(id: string, flags: Flags & TaskFlags): Promise<numb
   if (!resumed) tell(`Task ${task.id} is done. To give it more to do: dogged say ${task.id} "…"`);
   if (flags.follow || flags.json) return follow(task, flags, seq);
   if (resumed) tell(`Resumed. To follow it: dogged attach ${task.id}`);
+  return 0;
+}
+
+export async function amend(id: string, flags: TaskFlags): Promise<number> {
+  const task = await connect().find(id);
+  const { result } = await task.status();
+  const told = await task.amend(amendment(flags));
+  const hasEnded = result && result.stoppedBy !== 'needs_input';
+  if (told) tell(`${told}\n${hasEnded ? `To go on: dogged resume ${task.id}` : 'It holds from the next model call.'}`);
   return 0;
 }
 

@@ -32,6 +32,7 @@ function childSettings(settings: TaskSettings, id: string, goal: string, check: 
     protect: {},
     protectGlobs: undefined,
     holdout: undefined,
+    amendments: undefined,
     limits: { ...settings.limits, seconds: undefined },
     planning: 'offered',
     ask: false,

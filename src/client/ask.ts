@@ -1,0 +1,51 @@
+/** Answers a question about a task in the asker's own process, so that nothing of the task is touched. */
+import { ANSWERER, questionWithRecord } from '../agent/question.js';
+import { keysOf } from '../config/task-settings.js';
+import type { TaskFolder } from '../journal/folder.js';
+import { readTail } from '../journal/read.js';
+import type { TaskStatus } from '../journal/status.js';
+import { complete } from '../model/complete.js';
+import { readRecord } from '../os/files.js';
+import type { Usage } from '../protocol/conversation.js';
+import { DoggedError, UsageError } from '../protocol/errors.js';
+import { Prompt } from '../protocol/prompt.js';
+import { withoutKeys } from '../text/strings.js';
+import type { Link } from './link.js';
+import { withServer } from './probe.js';
+
+/** `usage` is missing if the provider gave none. It does not count towards the task's. */
+export interface Answer {
+  answer: string;
+  model: string;
+  usage?: Usage;
+}
+
+interface Asked {
+  folder: TaskFolder;
+  link: Link;
+  status: TaskStatus;
+  signal?: AbortSignal;
+}
+
+export async function answerOf(question: string, asked: Asked): Promise<Answer> {
+  const { folder, link, status, signal = new AbortController().signal } = asked;
+  const [settings, prompt] = [folder.settings(), Prompt.safeParse(readRecord(folder.file('prompt.json'))).data];
+  if (!prompt) throw new UsageError(`Task ${folder.id} has had no turn yet. See: dogged status ${folder.id}`);
+  const { state, lines } = readTail(folder.journal, ({ contextFrom }) => contextFrom);
+  const entries = lines.flatMap(({ entry }) => (entry && entry.seq >= state.contextFrom ? entry : []));
+
+  const failures: string[] = [];
+  for (const model of [settings, ...(settings.fallback ? [settings.fallback] : [])]) {
+    const learned = model === settings ? state.learned : state.learnedOfFallback;
+    const outcome = await withServer(link, model, signal, (endpoint, served = Infinity) => {
+      const window = Math.min(model.contextTokens, learned?.window ?? Infinity, served);
+      const text = questionWithRecord(question, entries, prompt, status, window);
+      const request = { system: ANSWERER, messages: [{ role: 'user' as const, text }], tools: [] };
+      return complete({ ...request, endpoint, quirks: {}, promptTokens: Math.ceil(text.length / 4), signal });
+    });
+    const answer = 'reply' in outcome && withoutKeys(outcome.reply.text.trim(), keysOf(settings));
+    if (answer) return { answer, model: model.endpoint.model, usage: outcome.usage };
+    failures.push('failure' in outcome ? outcome.failure.message : `${model.endpoint.model} gave an empty reply.`);
+  }
+  throw new DoggedError(`The question was not answered. ${failures.join(' ')}`);
+}
