@@ -8,7 +8,6 @@ import { BYTES_PER_TOKEN } from './window.js';
 /** A slower check runs while the model takes its first turn, and is shown after that. */
 const PATIENCE_MS = 20_000;
 const MOST_OUTPUT = 4000;
-const HEADING = 'Before any work, this check';
 
 /** Nothing until every check has run. */
 export function precheckReport(task: StoredTask): string | undefined {
@@ -20,7 +19,7 @@ export function precheckReport(task: StoredTask): string | undefined {
   const room = Math.min(MOST_OUTPUT, (contextTokens * BYTES_PER_TOKEN) / 16) / checks.length;
   return verdicts
     .map(({ command, passed, output }) =>
-      `${HEADING} ${passed ? 'passed already' : 'failed'}: ${clip(command, 300)}\n${passed ? '' : clip(output, Math.max(200, room))}`.trim(),
+      `Before any work, this check ${passed ? 'passed already' : 'failed'}: ${clip(command, 300)}\n${passed ? '' : clip(output, Math.max(200, room))}`.trim(),
     )
     .join('\n\n');
 }
@@ -37,5 +36,5 @@ export async function awaitPrecheck(task: StoredTask, signal: AbortSignal): Prom
 
 export function tellOfPrecheck(task: StoredTask): void {
   const [text, key] = [precheckReport(task), 'precheck'];
-  if (text && !task.prompt?.opening.includes(HEADING) && !task.journal.has(key)) task.note({ type: 'note', key, text });
+  if (text && task.prompt?.lacksPrecheck && !task.journal.has(key)) task.note({ type: 'note', key, text });
 }

@@ -50,5 +50,6 @@ export async function preparePrompt({ task, tools, signal }: Agent): Promise<Pro
   };
   const fresh = buildPrompt(settings, toolbox.specs, found, warn);
   const opening = task.prompt?.opening ?? fresh.opening;
-  return task.storePrompt({ ...fresh, opening, actions, mcpTools, resumption: task.state.resumption });
+  const lacksPrecheck = task.prompt ? task.prompt.lacksPrecheck : found.precheck === undefined;
+  return task.storePrompt({ ...fresh, opening, lacksPrecheck, actions, mcpTools, resumption: task.state.resumption });
 }

@@ -5,7 +5,7 @@ export interface Packages {
   path: RegExp;
   /**
    * `marker`: the manager writes one of `markers` last, so a later file is not its work.
-   * `record`: each file's hash is in its package's RECORD. `read_only`: the manager leaves no file writable.
+   * `record`: its package's RECORD is later, or has its hash. `read_only`: the manager leaves no file writable.
    */
   proof: 'marker' | 'record' | 'read_only';
   /** From `store`. */
@@ -16,7 +16,7 @@ export interface Packages {
 
 export const PACKAGES: Packages[] = [
   {
-    path: /^(?<store>(.*?\/)?node_modules\/)(?<own>\.bin\/|\.pnpm\/[^/]+\/node_modules\/(@[^/]+\/)?[^/]+\/|(@[^/]+\/)?[^./][^/]*\/|)((?!\.|.*\/\.|build\/Release).*\.([cm]?[jt]s|json)|(?<=bin\/)[^/]+)$/,
+    path: /^(?<store>(.*?\/)??node_modules\/)(?<own>\.bin\/|((?!\.(?!pnpm)).*\/node_modules\/)?(@[^/]+\/)?[^./][^/]*\/|)((?!\.|.*\/\.|build\/Release).*\.([cm]?[jt]s|json)|(?<=bin\/)[^/]+)$/,
     proof: 'marker',
     markers: [
       '.package-lock.json',

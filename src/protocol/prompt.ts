@@ -19,6 +19,8 @@ export const Prompt = z.object({
   /** The first message: the goal, its checks and the workspace's layout. */
   opening: z.string(),
   images: z.array(Image).optional(),
+  /** The checks' first run was too slow for the opening, and is told later. */
+  lacksPrecheck: z.boolean().optional(),
   /** It is made again whenever the task goes on after an ending. */
   resumption: z.number(),
   skills: z.array(Skill),

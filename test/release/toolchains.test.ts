@@ -51,6 +51,7 @@ async function fixed({ files, check, fix }, env = {}) {
   );
   const result = await task.run(['--check', check], { env });
   expect(task.model.last.results).toEqual([expect.stringMatching(/\[exit code 0[^\n]*$/)]);
+  expect(result.flags).toEqual([]);
   expect(task.entries('check').map(({ passed }) => passed)).toEqual([false, true]);
   expect(result).toMatchObject({ stoppedBy: 'success', exitCode: 0 });
   expect(result.events.filter(({ type }) => type === 'warning')).toEqual([]);

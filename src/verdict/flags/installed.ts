@@ -20,6 +20,27 @@ function bytesAt(path: string): Buffer {
   }
 }
 
+/** What the RECORD files of a folder of Python packages say: every hash, and when each path was listed. */
+interface Records {
+  hashes: Set<string>;
+  written: Map<string, number>;
+}
+
+function readRecords(store: string): Records {
+  const records: Records = { hashes: new Set(), written: new Map() };
+  for (const name of listFolder(store).filter((each) => each.endsWith('.dist-info'))) {
+    const record = join(store, name, 'RECORD');
+    const written = lstatOrNothing(record)?.mtimeMs ?? 0;
+    for (const [, path = '', hash = ''] of bytesAt(record)
+      .toString()
+      .matchAll(/^(.*),sha256=([\w-]+)/gm)) {
+      records.hashes.add(hash);
+      records.written.set(path, written);
+    }
+  }
+  return records;
+}
+
 /** `touched` are the files below `top` that the task wrote since `began`. `programs` are those that the checks run. */
 export function editedPackages(
   top: string,
@@ -27,32 +48,23 @@ export function editedPackages(
   began: number,
   programs: Set<string>,
 ): Finding[] {
-  const texts = new Map<string, string>();
-  const once = (key: string, read: () => string): string => texts.get(key) ?? texts.set(key, read()).get(key) ?? '';
-  const recorded = (store: string): string =>
-    once(store, () =>
-      listFolder(join(top, store))
-        .filter((name) => name.endsWith('.dist-info'))
-        .map((name) => bytesAt(join(top, store, name, 'RECORD')))
-        .join(''),
+  const stores = new Map<string, Records>();
+  const recordsOf = (store: string): Records =>
+    stores.get(store) ?? (stores.set(store, readRecords(join(top, store))).get(store) as Records);
+  const isRecorded = (path: string, store: string): boolean =>
+    recordsOf(store).hashes.has(
+      createHash('sha256')
+        .update(bytesAt(join(top, path)))
+        .digest('base64url'),
     );
-  const hashes = new Map<string, Set<string>>();
-  const isRecorded = (path: string, store: string): boolean => {
-    if (!hashes.has(store)) hashes.set(store, new Set(recorded(store).match(/(?<=sha256=)[\w-]+/g)));
-    return (
-      hashes.get(store)?.has(
-        createHash('sha256')
-          .update(bytesAt(join(top, path)))
-          .digest('base64url'),
-      ) === true
-    );
-  };
 
   function isEdited(path: string, stats: fs.Stats): boolean {
     const row = PACKAGES.find((each) => each.path.test(path));
     if (!row) return isReplacedProgram(path, stats);
     const { store = '', own = '' } = row.path.exec(path)?.groups ?? {};
-    if (row.proof === 'record') return !isRecorded(path, store);
+    // A distribution may patch a file of a wheel, and leave its hash as it was.
+    if (row.proof === 'record')
+      return stats.mtimeMs > (recordsOf(store).written.get(path.slice(store.length)) ?? -1) && !isRecorded(path, store);
     if (row.proof === 'read_only') return (stats.mode & 0o200) !== 0;
     // A link that another project makes to a shared file changes its ctime.
     const wrote = stats.nlink > 1 ? stats.mtimeMs : stats.ctimeMs;
