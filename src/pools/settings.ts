@@ -52,8 +52,7 @@ export class PoolSettings {
       await checkProtected(workspace, work.protect);
       const settings = await newSettings({ ...this.own, ...work, id, workspace }, env, home);
       return await this.link.equip({
-        ...tightened(settings, bounds),
-        warnings: [...settings.warnings, ...warnings],
+        ...tightened({ ...settings, warnings: [...settings.warnings, ...warnings] }, bounds),
         pool: { name: request.pool, repo, ref, run, bounds },
       });
     } catch (error) {

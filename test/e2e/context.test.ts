@@ -32,7 +32,8 @@ describe('compaction', () => {
     const trace = await machine.json('log', task.id);
     expect(trace).toHaveLength(93);
     expect(trace.filter(({ context }) => context.cut)).toHaveLength(compactions - 1);
-    expect(result.usage.outputTokens).toBe(10 * (93 + compactions - 1));
+    const reviews = 1;
+    expect(result.usage.outputTokens).toBe(10 * (93 + (compactions - 1) + reviews));
   });
 
   test("the summary and all the person's messages replace the older turns", async () => {

@@ -156,6 +156,11 @@ test('a task is followed, steered and reviewed from afar, within a policy that i
   expect([patch.length > 400_000, patch.endsWith('+hello\n')]).toEqual([true, true]);
   expect(JSON.stringify(await temporal.cli('workflow', 'show', '-w', 'afar'))).not.toContain(btoa(KEY).slice(0, 20));
 
+  const amend = async (...flags: string[]) => (await client.cli(['amend', 'afar', ...flags])).stderr;
+  expect(await amend('--protect', '../*')).toContain('only files of the repository');
+  expect(await amend('--check', 'test -f new.txt', '--max-turns', '500')).toContain('--max-turns is now 20');
+  expect(outcome(await client.cli(['resume', 'afar', '--json']))).toMatchObject({ stoppedBy: 'success' });
+
   expect((await fetch(`http://127.0.0.1:${health}/healthz`)).status).toBe(200);
   expect(await (await fetch(`http://127.0.0.1:${metrics}/metrics`)).text()).toMatch(
     /dogged_tasks_stopped\{.*stopped_by="model".*\} 1/,
