@@ -21,6 +21,7 @@ import type { ScheduleOptions, ScheduleStatus } from './schedules/client.js';
 
 export type { Amendment } from './client/amend.js';
 export type { Answer } from './client/ask.js';
+export type { Report } from './client/report.js';
 export type { SayOptions } from './client/task.js';
 export type { ResumeOptions } from './config/task-options.js';
 export type { TaskEvent } from './journal/events.js';

@@ -1,5 +1,6 @@
 /** What the reviewer is told. It never sees the conversation in which the work was done. */
-import { IS_CACHE, IS_ENV_FILE, IS_INSTALLED } from '../ecosystems/index.js';
+
+import { IS_CACHE, IS_INSTALLED } from '../ecosystems/index.js';
 import type { StoredTask } from '../journal/task.js';
 import { keys } from '../protocol/keys.js';
 import { bulleted, flagLine, runInWords, stepChangeLine } from '../protocol/report.js';
@@ -8,6 +9,7 @@ import { goalVerdicts } from '../verdict/checks.js';
 import { evidenceOf } from '../verdict/standing.js';
 import { messagesOf } from '../verdict/survey.js';
 import { diffOf } from '../workspace/review/diff.js';
+import { patchesIn, withoutLines } from '../workspace/review/patch.js';
 import type { Tracker } from '../workspace/track/tracker.js';
 import { clipTogether } from './conversation.js';
 
@@ -29,15 +31,9 @@ const LOCK_FILE = /(^|\/)([\w.-]+\.lock|package-lock\.json|pnpm-lock\.yaml|go\.s
 async function patchesOf(tracker: Tracker): Promise<{ names: string[]; patches: string[] }> {
   const { files, patch } = await diffOf(tracker, false, {});
   const isNoise = (path: string): boolean => IS_CACHE.test(path) || IS_INSTALLED.test(path);
-  const patches = patch
-    .toString()
-    .split(/^(?=diff --git )/m)
-    .flatMap((text) => {
-      const [header = '', path = ''] = /^diff --git .* "?b\/(.*?)"?$/m.exec(text.slice(0, 10_000)) ?? [];
-      if (!header || isNoise(path)) return [];
-      // The person's own secrets may be on the lines around a change.
-      return IS_ENV_FILE.test(path) || LOCK_FILE.test(path) ? `${header}\n(not shown)\n` : clip(text, LARGEST_PATCH);
-    });
+  const patches = patchesIn(patch)
+    .filter(({ path }) => !isNoise(path))
+    .map(({ path, text }) => (LOCK_FILE.test(path) ? withoutLines(text) : clip(text, LARGEST_PATCH)));
   return {
     names: files.filter(({ path }) => !isNoise(path)).map(({ path, change }) => `${path} (${change})`),
     patches,

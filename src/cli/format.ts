@@ -99,7 +99,7 @@ export function changes({ id, changedFiles }: TaskResult, withHint: boolean): st
   return `Changed ${named}${changedFiles.length > NAMED_FILES ? ' and more' : ''}.${withHint ? ` To see it: dogged diff ${id}` : ''}`;
 }
 
-export function losses({ lostWork }: TaskResult): string | undefined {
+export function losses({ lostWork }: Pick<TaskResult, 'lostWork'>): string | undefined {
   if (!lostWork) return undefined;
   const named = lostWork.files.slice(0, NAMED_FILES).map((path) => oneLine(path, 60));
   const more = lostWork.files.length > NAMED_FILES ? ' and more' : '';

@@ -67,7 +67,12 @@ command('list', 'list tasks, newest first')
   .option('-n, --limit <n>', 'show only this many', count)
   .option(...JSON_FLAG)
   .action(lazily(() => import('./commands/list.js'), 'list'));
+command('report <id>', 'say in Markdown what was asked, what happened, and whether to trust it')
+  .option(...JSON_FLAG)
+  .option('--html', 'print one page, with the diff, a timeline and a chart')
+  .action(lazily(() => import('./commands/report.js'), 'report'));
 command('log <id>', "show a task's transcript")
+  .option('--tail <turns>', 'only the latest turns', count)
   .option('--json', 'print the trace of each turn as JSON')
   .option('-v, --verbose', 'show the output of tools in full')
   .action(lazily(() => import('./commands/log.js'), 'log'));

@@ -1,7 +1,7 @@
 /** A task's status, and a list of tasks, for a person. */
 
 import type { ListedTask, TaskStatus } from '../client.js';
-import { counted, oneLine, printable } from '../text/strings.js';
+import { clip, counted, oneLine, printable, someOf } from '../text/strings.js';
 import { evidenceRows } from './evidence.js';
 import { ago, amount, duration, losses, STATE_COLOUR, spending, stateName } from './format.js';
 import { planLines } from './lines.js';
@@ -20,12 +20,17 @@ export function statusReport(status: TaskStatus, ui: string | undefined, paint: 
   const { id, state, message, retryAt, turn, usage, context, workedSeconds, pool, fallback, cacheHitRate } = status;
   const retry = retryAt && `${retryAt}, in ${duration(Date.parse(retryAt) - Date.now())}`;
   const written = usage.cacheWriteTokens ? `, ${amount(usage.cacheWriteTokens)} tokens written` : '';
+  const ran = status.result?.evidence?.checks.flatMap(({ command, before, after }) => (before || after ? command : []));
+  const unrun = (status.checks ?? []).filter((command) => !ran?.includes(command));
   const rows: [string, string | undefined | null][] = [
     ['Why', message],
+    ['Answer', status.result && clip(status.result.answer, 1000)],
+    ['Changed', status.result?.changedFiles && someOf(status.result.changedFiles, 8)],
     ['Your work', status.result && losses(status.result)],
     ...evidenceRows({ flags: status.flags, evidence: status.result?.evidence }).map(
       ([name, text]): [string, string] => [name, text],
     ),
+    ...unrun.map((command): [string, string] => ['Check', oneLine(command, 200)]),
     ['Next try', retry],
     ['Goal', oneLine(status.goal, 300)],
     ['Pool', pool && `${pool.name}${pool.worker ? `, on ${pool.worker}` : ''}`],
@@ -70,15 +75,25 @@ export function taskTable(tasks: ListedTask[], columns: number | undefined, pain
   );
   const steps = column('STEPS', (task) => `${task.stepsDone}/${task.steps}`);
   const turns = column('TURNS', (task) => `${task.turn}`);
+  const isPriced = tasks.some(({ cost }) => cost !== undefined);
+  const costs = isPriced ? column('COST', ({ cost }) => (cost === undefined ? '' : `$${cost.toFixed(2)}`)) : [];
   const ages = column('UPDATED', (task) => ago(now - Date.parse(task.updatedAt)));
-  const header = `${ids[0]}${states[0]}${steps[0]}${turns[0]}${ages[0]}`;
+  const header = `${ids[0]}${states[0]}${steps[0]}${turns[0]}${costs[0] ?? ''}${ages[0]}`;
   const room = columns ? Math.max(12, columns - 1 - header.length) : 80;
   const rows = tasks.map(({ state, message, ...task }, index) => {
     const row = index + 1;
     const goal = message ? `${oneLine(task.goal, Math.max(12, room / 3))} (${message})` : task.goal;
     // A listed goal is one harmless line already.
     const shown = goal.length > room ? oneLine(goal, room) : goal;
-    return [ids[row], paint(STATE_COLOUR[state], states[row] ?? ''), steps[row], turns[row], ages[row], shown].join('');
+    return [
+      ids[row],
+      paint(STATE_COLOUR[state], states[row] ?? ''),
+      steps[row],
+      turns[row],
+      costs[row],
+      ages[row],
+      shown,
+    ].join('');
   });
   return `${paint('dim', `${header}GOAL`)}\n${rows.join('\n')}`;
 }

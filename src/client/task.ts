@@ -23,6 +23,7 @@ import type { Amendment } from './amend.js';
 import type { Answer } from './ask.js';
 import type { Link } from './link.js';
 import { removeAll } from './remove.js';
+import type { Report } from './report.js';
 
 const checked = async (message: string): Promise<string> =>
   (await import('../config/task-options.js')).checkedMessage(message);
@@ -155,6 +156,11 @@ export class Task {
   /** What the task has changed in its workspace, by whatever means. */
   async diff(options: DiffOptions = {}): Promise<Diff> {
     return (await import('../workspace/review/index.js')).diff(this.folder, options);
+  }
+
+  /** What was asked, what happened, whether to trust it, what it cost and what is left. */
+  async report(): Promise<Report> {
+    return (await import('./report.js')).reportOf(this);
   }
 
   /** Puts those files back, having saved them as they are. Gives what changed, or nothing if `confirm` said no. */

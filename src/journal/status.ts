@@ -30,6 +30,8 @@ export interface TaskStatus extends TaskFacts {
   /** With `--fallback-model`. `inUse` while the task's own model is down. */
   fallback?: { model: string; inUse: boolean };
   plan: Step[];
+  /** The commands of `--check`. Missing if the task is a pool's, and no worker answers for it. */
+  checks?: string[];
   /** Those of the result, or else of the model's latest answer. */
   flags: Flag[];
   /** The actions and checks under way. */
@@ -95,7 +97,8 @@ function holdBelow(folder: TaskFolder, { children }: TaskState): TaskState['hold
 export function statusOf(folder: TaskFolder, engineUp: boolean): TaskStatus {
   const orders = hasOrders(folder);
   const { state, lines } = readTail(folder.journal);
-  const { goal, workspace, endpoint, fallback, contextTokens, ancestors, worktree, policy, pool } = folder.settings();
+  const { checks, goal, workspace, endpoint, fallback, contextTokens, ancestors, worktree, policy, pool } =
+    folder.settings();
   const { usage, outage } = state;
   const window =
     outage && fallback
@@ -131,6 +134,7 @@ export function statusOf(folder: TaskFolder, engineUp: boolean): TaskStatus {
     fallback: fallback && { model: fallback.endpoint.model, inUse: outage !== undefined },
     turn: state.turn,
     plan: state.plan,
+    checks,
     flags: state.result?.flags ?? state.proof?.flags ?? [],
     doing: [...doing.values()],
     usage: withTotal(usage),

@@ -2,6 +2,7 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Amendment, readAmendment } from '../client/amend.js';
+import { type Report, reportOf } from '../client/report.js';
 import type { SayOptions } from '../client/task.js';
 import { type Cluster, pageOf } from '../config/cluster.js';
 import { checkedMessage, type ResumeOptions } from '../config/task-options.js';
@@ -121,6 +122,10 @@ export class PoolTask {
     const question = { about: 'diff', id: this.id, step, all, format } as Question;
     const answer = await this.read<Omit<Diff, 'patch'> & { patch: string }>(question, { files: [], patch: '' });
     return { ...answer, patch: Buffer.from(answer.patch, 'base64') };
+  }
+
+  report(): Promise<Report> {
+    return reportOf(this);
   }
 
   log(): Promise<TaskEvent[]> {

@@ -31,9 +31,13 @@ export interface ListedTask extends TaskFacts {
   message?: string;
   /** How many flags its result has, if any. */
   flagged?: number;
+  /** In dollars, if prices are known. */
+  cost?: number;
 }
 
-export function asListed(status: TaskFacts & { plan: Step[]; message?: string; flags?: unknown[] }): ListedTask {
+export function asListed(
+  status: TaskFacts & { plan: Step[]; message?: string; flags?: unknown[]; usage?: { cost?: number } },
+): ListedTask {
   const { id, state, reason, goal, workspace, turn, updatedAt, parent, plan } = status;
   const [steps, stepsDone] = [plan.length, plan.filter(({ tick }) => tick).length];
   const message = reason === 'blocked' ? oneLine(status.message ?? '', GOAL_CHARS) : undefined;
@@ -51,6 +55,7 @@ export function asListed(status: TaskFacts & { plan: Step[]; message?: string; f
     stepsDone,
     message,
     flagged,
+    cost: status.usage?.cost,
   };
 }
 

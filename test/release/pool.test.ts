@@ -156,6 +156,7 @@ test('a task is followed, steered and reviewed from afar, within a policy that i
   expect([patch.length > 400_000, patch.endsWith('+hello\n')]).toEqual([true, true]);
   expect(JSON.stringify(await temporal.cli('workflow', 'show', '-w', 'afar'))).not.toContain(btoa(KEY).slice(0, 20));
 
+  expect((await client.cli(['report', 'afar'])).stdout).toMatch(/Later: Be brief.*`new.txt` added \+1/s);
   const amend = async (...flags: string[]) => (await client.cli(['amend', 'afar', ...flags])).stderr;
   expect(await amend('--protect', '../*')).toContain('only files of the repository');
   expect(await amend('--check', 'test -f new.txt', '--max-turns', '500')).toContain('--max-turns is now 20');

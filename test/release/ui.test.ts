@@ -1,8 +1,7 @@
 /** The real Temporal UI, in headless Chromium. With SCREENSHOT=docs/temporal-ui.png it also takes the README's picture. */
-import fs from 'node:fs';
-import { chromium } from 'playwright-core';
-import { expect, onTestFinished, test } from 'vitest';
-import { onPath } from '../../src/engine/install/paths.js';
+
+import { expect, test } from 'vitest';
+import { openBrowser } from '../support/browser.js';
 import { eventually } from '../support/machine.js';
 import { ownMachine } from '../support/machines.js';
 import { bash, call, plan, refusal } from '../support/scripted-model.js';
@@ -36,16 +35,7 @@ test('someone who opens a task in the UI sees its story, can filter for it, and 
   const [done, failed] = [await machine.task(['Done.']), await machine.task([refusal(401, 'Incorrect API key')])];
   await Promise.all([done.run(), failed.run(), eventually(() => task.has('testing'))]);
 
-  const executablePath = ['chromium', 'chromium-browser']
-    .flatMap((name) => onPath(name, process.env))
-    .find(fs.existsSync);
-  if (!executablePath) throw new Error('This test needs chromium on PATH.');
-  // It may reach nothing but loopback.
-  const browser = await chromium.launch({
-    executablePath,
-    args: ['--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1', '--no-proxy-server'],
-  });
-  onTestFinished(() => browser.close());
+  const browser = await openBrowser();
   const page = await browser.newPage({ viewport: { width: 1400, height: 1020 } });
   page.setDefaultTimeout(60_000);
   const shows = async (...texts: (string | RegExp)[]) => {

@@ -1,3 +1,4 @@
+import type { TurnTrace } from '../../client.js';
 import { printable } from '../../text/strings.js';
 import { connect, tendEngine } from '../connect.js';
 import { evidenceLines, evidenceRows } from '../evidence.js';
@@ -9,18 +10,27 @@ import { plainStyle } from '../view.js';
 
 const OUTPUT_LINES = 20;
 
-export async function log(id: string, flags: ViewFlags): Promise<number> {
+function* fromTurn(traces: Iterable<TurnTrace>, first: number): Generator<TurnTrace> {
+  for (const trace of traces) if (trace.turn >= first) yield trace;
+}
+
+export async function log(id: string, flags: ViewFlags & { tail?: number }): Promise<number> {
   const dogged = connect();
   const task = await dogged.find(id);
   const onDamage = (offset: number): void =>
     tell(`Warning: the journal's line at byte ${offset} is damaged and was skipped.`);
   const style = plainStyle(process.stdout, flags.verbose ? Infinity : OUTPUT_LINES);
-  if (flags.json) await printJsonArray(await task.trace(onDamage));
+  const first = flags.tail ? (await task.status()).turn - flags.tail + 1 : 0;
+  if (flags.json) await printJsonArray(fromTurn(await task.trace(onDamage), first));
+  let turn = 0;
   for (const event of flags.json ? [] : await task.log(onDamage)) {
+    if (event.type === 'turn') turn = event.turn;
+    if (turn < first && first > 1) continue;
     const lines = linesOf(event, style);
     if (event.type === 'turn')
       lines.unshift(style.paint('dim', `— turn ${event.turn}, ${new Date(event.at).toISOString()}`));
     if (event.type === 'nudge') lines.push(style.paint('dim', indented(event.text, '    ', style.outputLines)));
+    if (event.type === 'compaction' && event.method === 'summary') lines.push(indented(event.summary, '    '));
     if (event.type === 'hold') lines.push(`? ${printable(event.message)}`);
     if (event.type === 'stopped') lines.push(verdict(event), ...evidenceLines(evidenceRows(event), style.paint));
     if (lines.length > 0) await print(lines.join('\n'));

@@ -1,0 +1,14 @@
+import { UsageError } from '../../protocol/errors.js';
+import { connect, tendEngine } from '../connect.js';
+import { json, print } from '../output.js';
+import { asHtml } from '../report/html.js';
+import { asMarkdown } from '../report/markdown.js';
+
+export async function report(id: string, flags: { json?: boolean; html?: boolean }): Promise<number> {
+  if (flags.json && flags.html) throw new UsageError('Give --json or --html, not both.');
+  const dogged = connect();
+  const made = await (await dogged.find(id)).report();
+  await print(flags.json ? json(made, 2) : flags.html ? asHtml(made) : asMarkdown(made));
+  await tendEngine(dogged);
+  return 0;
+}

@@ -1,0 +1,34 @@
+/** A report as the text of a pull request. What the person or the model wrote stays text. */
+import type { Report } from '../../client.js';
+import { type Block, headlineOf, sectionsOf, titleOf } from './sections.js';
+
+/** A code span is left as it is. Of the rest, only what could be markup is escaped, since it is also read raw. */
+const MARKUP = /`[^`\n]+`|[\\`*[\]<~|]|&(?=#?\w+;)|(?<![a-z\d])_|_(?![a-z\d])|(?<=^ *)[#>+=-]|(?<=^ *\d+)[.)]/gim;
+
+const escaped = (text: string): string => text.replace(MARKUP, (found) => (found.length > 1 ? found : `\\${found}`));
+
+function written(block: Block): string {
+  switch (block.kind) {
+    case 'text':
+      return escaped(block.text);
+    case 'quote':
+      return escaped(block.text).replace(/^/gm, '> ');
+    case 'output': {
+      const fence = '`'.repeat(Math.max(2, ...(block.text.match(/`+/g) ?? []).map(({ length }) => length)) + 1);
+      return `${fence}text\n${block.text}\n${fence}`;
+    }
+    case 'list':
+      return block.items
+        .map(
+          ({ text, isDone, isDoubt }) =>
+            `- ${isDone === undefined ? '' : isDone ? '[x] ' : '[ ] '}${isDoubt ? '⚠ ' : ''}${escaped(text)}`,
+        )
+        .join('\n');
+  }
+}
+
+export function asMarkdown(report: Report): string {
+  const { state, rest } = headlineOf(report);
+  const sections = sectionsOf(report).map(({ title, blocks }) => `## ${title}\n${blocks.map(written).join('\n\n')}`);
+  return [`# ${escaped(titleOf(report))}\n**${state}** ${escaped(rest)}`.trim(), ...sections].join('\n\n');
+}

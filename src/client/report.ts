@@ -1,0 +1,170 @@
+/** A task's report. It is made from what any machine can ask of a task, so it works for a pool's too. */
+import type { TaskEvent } from '../journal/events.js';
+import type { TaskStatus } from '../journal/status.js';
+import { messageOf } from '../protocol/errors.js';
+import type { Evidence } from '../protocol/evidence.js';
+import type { CheckResult, TaskResult } from '../protocol/task.js';
+import { addUsage, NO_USAGE } from '../protocol/usage.js';
+import { oneLine } from '../text/strings.js';
+import type { Change, Diff } from '../workspace/review/index.js';
+import { type FilePatch, patchesIn } from '../workspace/review/patch.js';
+
+const MOST = { moments: 200, points: 200, warnings: 10 };
+
+type OfStatus =
+  | 'id'
+  | 'state'
+  | 'reason'
+  | 'message'
+  | 'goal'
+  | 'plan'
+  | 'flags'
+  | 'usage'
+  | 'model'
+  | 'branch'
+  | 'doing'
+  | 'workedSeconds'
+  | 'createdAt';
+
+export interface Report extends Pick<TaskStatus, OfStatus>, Pick<TaskResult, 'answer' | 'lostWork'> {
+  /** What the person wrote after the goal, and their amendments. */
+  messages: string[];
+  turns: number;
+  evidence: Evidence;
+  /** The checks whose latest run failed. */
+  failing: CheckResult[];
+  /** Null if the changes cannot be told. A warning then says why. */
+  files: (Change & Partial<FilePatch>)[] | null;
+  warnings: string[];
+  /** Of a long task, the first and the latest moments. */
+  timeline: { at: string; turn: number; text: string; isBad: boolean }[];
+  /** What had been spent by each turn. Of a long task, evenly spaced turns. */
+  spending: { turn: number; tokens: number; cost?: number }[];
+}
+
+interface Reported {
+  status(): TaskStatus | Promise<TaskStatus>;
+  log(): Iterable<TaskEvent> | Promise<Iterable<TaskEvent>>;
+  diff(): Promise<Diff>;
+}
+
+/** Whether it is worth a line of the timeline, and whether it is bad news. */
+function weightOf(event: TaskEvent): 'good' | 'bad' | undefined {
+  switch (event.type) {
+    case 'task':
+    case 'message':
+    case 'answer':
+    case 'plan':
+    case 'tick':
+    case 'delegated':
+    case 'compaction':
+    case 'resumed':
+      return 'good';
+    case 'check':
+      return event.of === 'step' || event.of === 'tick' ? undefined : event.passed ? 'good' : 'bad';
+    case 'flags':
+      return event.flags.length > 0 ? 'bad' : undefined;
+    case 'review':
+      return event.verdict === 'accepted' ? 'good' : 'bad';
+    case 'stopped':
+      return event.stoppedBy === 'success' || event.stoppedBy === 'model' ? 'good' : 'bad';
+    case 'hold':
+    case 'fallback':
+      return 'bad';
+    default:
+      return undefined;
+  }
+}
+
+function readLog(events: Iterable<TaskEvent>): Pick<Report, 'messages' | 'warnings' | 'timeline' | 'spending'> & {
+  runs: Record<'baseline' | 'goal', Map<string, CheckResult & Pick<NonNullable<Evidence['cleanRoom']>, 'counts'>>>;
+} {
+  const read: ReturnType<typeof readLog> = {
+    messages: [],
+    warnings: [],
+    timeline: [],
+    spending: [],
+    runs: { baseline: new Map(), goal: new Map() },
+  };
+  let [turn, spent] = [0, NO_USAGE];
+  for (const event of events) {
+    if (!('at' in event)) continue;
+    if (event.type === 'message' || event.type === 'answer') read.messages.push(event.text);
+    if (event.type === 'warning') read.warnings.push(event.message);
+    if (event.type === 'check' && (event.of === 'baseline' || event.of === 'goal'))
+      read.runs[event.of].set(event.command, event);
+    if (event.type === 'turn' || event.type === 'compaction') spent = addUsage(spent, event.usage);
+    if (event.type === 'action' && event.spent) spent = addUsage(spent, event.spent.usage);
+    // Its total has the reviewer's share too, which is no event.
+    if (event.type === 'stopped') spent = event.usage;
+    if (event.type === 'turn') turn = event.turn;
+    if (turn > 0) read.spending[turn - 1] = { turn, tokens: spent.inputTokens + spent.outputTokens, cost: spent.cost };
+    const weight = weightOf(event);
+    if (weight)
+      read.timeline.push({
+        at: new Date(event.at).toISOString(),
+        turn,
+        text: oneLine(event.display, 100),
+        isBad: weight === 'bad',
+      });
+  }
+  return read;
+}
+
+async function filesOf(task: Reported, warnings: string[]): Promise<Report['files']> {
+  try {
+    const { files, patch, notes = [] } = await task.diff();
+    const patches = new Map(patchesIn(patch).map((each) => [each.path, each]));
+    warnings.push(...notes);
+    return files.map((file) => ({ ...file, ...patches.get(file.path) }));
+  } catch (error) {
+    warnings.push(messageOf(error));
+    return null;
+  }
+}
+
+export async function reportOf(task: Reported): Promise<Report> {
+  const status = await task.status();
+  const {
+    id,
+    state,
+    reason,
+    message,
+    goal,
+    plan,
+    flags,
+    usage,
+    model,
+    branch,
+    doing,
+    workedSeconds,
+    createdAt,
+    result,
+  } = status;
+  const { runs, timeline, spending, messages, warnings } = readLog(await task.log());
+  const files = await filesOf(task, warnings);
+  const commands = status.checks ?? [...runs.goal.keys()];
+  const [before, after] = [runs.baseline, runs.goal].map((each) => (command: string) => {
+    const run = each.get(command);
+    return run && { passed: run.passed, counts: run.counts };
+  });
+  const step = Math.ceil(spending.length / MOST.points);
+  return {
+    ...{ id, state, reason, message, goal, messages, plan, doing, flags, files, branch },
+    ...{ usage, model, workedSeconds, createdAt, turns: status.turn },
+    answer: result?.answer ?? '',
+    lostWork: result?.lostWork,
+    evidence: {
+      steps: [],
+      ...result?.evidence,
+      checks: commands.map((command) => ({ command, before: before?.(command), after: after?.(command) })),
+    },
+    failing: commands.flatMap((each) => {
+      const { command = '', passed = true, exitCode = null, output = '' } = runs.goal.get(each) ?? {};
+      return passed ? [] : { command, passed, exitCode, output };
+    }),
+    warnings: [...new Set(warnings)].slice(-MOST.warnings),
+    timeline: timeline.filter((_, at) => at < MOST.moments / 4 || at >= timeline.length - (MOST.moments * 3) / 4),
+    spending: spending.filter((_, at) => (spending.length - 1 - at) % step === 0),
+  };
+}
