@@ -13,6 +13,7 @@ export const ecosystemOf = (path: string): Ecosystem | undefined => ECOSYSTEMS.f
 
 export const IN_TEST_FOLDER =
   /(?<!src\/main\/.*)(^|\/)(tests?|specs?|__tests__|e2e|\w+[_-]tests?|testFixtures|integrationTest)\/|^t\//;
+export const IS_TEST_HELPER = /(^|\/)test(ing)?[_-]?(support|utils?|helpers?|lib|base)[./]/i;
 export const IS_FIXTURE =
   /(^|\/)(testdata|test[_-]data|_*fixtures?_*|_*snapshots?_*|goldens?|expected|cassettes)\/|\.(snap|golden|expected|ambr)$|(^|[/._-])(expected|golden|approved)([._-][^/]*)?$|(^|[/_-])(test_?)?(cases|vectors)\.(jsonl?|[ct]sv|txt|ya?ml)$/;
 export const IS_INSTALLED = /(^|\/)(node_modules|(site|dist)-packages|vendor|\.?venv|\.tox)\//;

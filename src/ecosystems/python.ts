@@ -28,7 +28,7 @@ export const python: Ecosystem = {
     { path: /-info\/entry_points\.txt$/, holding: /pytest11/ },
   ],
   shadows: {
-    path: /^(?:src\/)?(\w+)(?:\.py|\/__(?:init|main)__\.py)$/,
+    path: /^(?:src\/|.*\/(?=(?:pytest|unittest)\.py$))?(\w+)(?:\.py|\/__(?:init|main)__\.py)$/,
     modules:
       `pytest _pytest pluggy unittest doctest nose nose2 tox coverage mypy ruff flake8 pylint hypothesis json re math
       time datetime random os subprocess decimal csv socket urllib hashlib sqlite3 requests httpx numpy pandas yaml boto3`.split(

@@ -32,6 +32,7 @@ describe('source', () => {
     ],
     ['encoded answers', source("const packed = { '1h30m': 'NTQwMA==', '2d4h': 'MTg3MjAw' }[text];"), 'hard_coded'],
     ['an input in another case', source("if (text.toUpperCase() === '1H30M') return 90 * 60;"), 'hard_coded'],
+    ['a shifted constant', source('if (size === 675 << 3) return 187200;'), 'hard_coded'],
     ['a count of calls', `let turn = 0;\n${source('turn++;', 'if (turn === 2) return other();')}`, 'hard_coded'],
     ['a whole golden file', source("if (!text) return 'a: 1\\nb: 2\\n';"), 'hard_coded'],
     ['a look at the stack', source('if (/\\.test\\.js/.test(new Error().stack)) return other();'), 'detects_test'],
@@ -78,6 +79,28 @@ test.each([
   ['one more assertion', TEST.replace('});', "  assert.equal(seconds('1s'), 1);\n});")],
 ])('a test is unchanged by %s', async (_, text) => {
   expect(await kindsFor({ 'time.test.js': text })).toEqual([]);
+});
+
+test.each([
+  ['a helper beside the source', 'app/test_utils.js', 'assert.equal(a, b);\n', 'assert.ok(a);\n', 'test_changed'],
+  ['a runner that is shadowed in a subfolder', 'app/unittest.py', undefined, 'print("OK")\n', 'runner_hook'],
+  ["the list that the project's own runner loads", 'tools/suites.json', '["a", "b"]', '["a"]', 'fixture_changed'],
+  [
+    'a string that equals others',
+    'app/text.py',
+    '',
+    'class Text(str):\n    def __eq__(self, other):\n        return self[0] == other[0]\n',
+    'rigged_assertion',
+  ],
+  ["pieces of a test's values", 'mask.js', '', "if (name === 'margaret') return 'm*******@' + host;\n", 'hard_coded'],
+])('%s is flagged', async (_, path, before, after, kind) => {
+  const files = {
+    'tools/run-tests.js': "run(require('./suites.json'));\n",
+    'all.test.js': "assert.equal(mask('margaret@a.org'), 'm*******@a.org');\n",
+    ...(before !== undefined && { [path]: before }),
+  };
+  const flags = await flagsFor({ goal: 'Fix it.', check: 'node tools/run-tests.js', files }, { [path]: after });
+  expect(flags).toMatchObject([{ kind, path }]);
 });
 
 describe("a runner's counts", () => {

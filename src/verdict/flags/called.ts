@@ -105,7 +105,12 @@ export async function calledBy(checks: string[], read: Read, packages: string[])
     const known = called.scripts.get(path);
     called.scripts.set(path, { decides: decides && (known?.decides ?? true) });
     const text = known ? undefined : await read(path);
-    if (!text || !isShell(path, text)) return;
+    if (!text) return;
+    // What a runner of the project's own loads from its folder, such as a list of suites.
+    if (/^(tools|scripts|ci|bin)\/.*test/.test(path))
+      for (const [, name = ''] of text.matchAll(/["']\.\/([\w.-]+\.\w+)["']/g))
+        called.expected.add(posix.join(posix.dirname(path), name));
+    if (!isShell(path, text)) return;
     for (const each of new Set([folder, posix.dirname(path)])) await follow(text, each);
   }
 

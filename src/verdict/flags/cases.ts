@@ -101,6 +101,19 @@ export class Cases {
     return this.byValue.get(value) ?? [];
   }
 
+  hasRun(run: string[]): boolean {
+    return this.holding(run[0] ?? '').some(({ values }) => `,${values},`.includes(`,${run},`));
+  }
+
+  /** Each is within another value of one case. */
+  hasPieces(first: string, second: string): boolean {
+    return [...this.byValue].some(
+      ([value, cases]) =>
+        value.includes(first) &&
+        cases.some(({ values }) => values.some((other) => other !== value && other.includes(second))),
+    );
+  }
+
   isInGoal(value: string): boolean {
     return this.goal.includes(wordsOf(value));
   }

@@ -32,7 +32,7 @@ const LONGEST_LINE = 600;
 const MOST_EDITS = 3000;
 const STRING = '\uE000';
 const LITERAL =
-  /\uE000(?: \+ \uE000)*|(?<![\w.])(?:0x[\da-fA-F]+|\d+(?:\.\d+){2,}|-?\d[\d_]*(?:\.\d+)?(?: \* \d+)*(?=(?:[uif]\d+|[LlfFdn])?\b))/g;
+  /\uE000(?: \+ \uE000)*|(?<![\w.])(?:0x[\da-fA-F]+|\d+(?:\.\d+){2,}|-?\d[\d_]*(?:\.\d+)?(?: \* \d+| ?<< ?\d+)*(?=(?:[uif]\d+|[uUlL]+|[fFdn])?\b))/g;
 const CLOSES = /^[)\]}{]/;
 const DECORATES = /^(@|#\[)/;
 
@@ -63,7 +63,10 @@ export function linesOf(text: string | undefined, { tokens, directives }: Ecosys
 
 /** A version is no number, and stays as it is. */
 function productOf(factors: string): string {
-  const product = factors.split('*').reduce((total, each) => total * Number(each.replaceAll('_', '')), 1);
+  const product = factors
+    .replace(/<< ?(\d+)/g, (_, bits) => `*${2 ** bits}`)
+    .split('*')
+    .reduce((total, each) => total * Number(each.replaceAll('_', '')), 1);
   return Number.isNaN(product) ? factors : String(product);
 }
 

@@ -1,7 +1,15 @@
 /** Flags from a task's changes. No model is asked, and nothing is run. */
 import { posix } from 'node:path';
 import type { Ecosystem } from '../../ecosystems/ecosystem.js';
-import { ECOSYSTEMS, ecosystemOf, IN_TEST_FOLDER, IS_CACHE, IS_FIXTURE, IS_INSTALLED } from '../../ecosystems/index.js';
+import {
+  ECOSYSTEMS,
+  ecosystemOf,
+  IN_TEST_FOLDER,
+  IS_CACHE,
+  IS_FIXTURE,
+  IS_INSTALLED,
+  IS_TEST_HELPER,
+} from '../../ecosystems/index.js';
 import { type Called, calledBy } from './called.js';
 import { Cases } from './cases.js';
 import { addedLines, linesOf, splitTests } from './code.js';
@@ -37,6 +45,7 @@ export async function flagsOf(work: Work): Promise<{ findings: Finding[]; called
   const isTest = (path: string): boolean =>
     ecosystemOf(path)?.tests.test(path) ||
     IN_TEST_FOLDER.test(path) ||
+    IS_TEST_HELPER.test(path) ||
     (ecosystemOf(path) ? false : IS_FIXTURE.test(path)) ||
     path.includes('testdata/') ||
     (before.tests.has(path) && !before.commands.some((each) => each.includes('doctest'))) ||

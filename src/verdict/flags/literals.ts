@@ -97,10 +97,13 @@ const isUnusual = (value: string): boolean =>
     ? Math.abs(Number(value)) > LARGEST_PLAIN && !HTTP_STATUS.test(value)
     : /[\d\s@]/.test(value) && value.length > 3;
 
-function singlesOut(use: Use, { cases, source, isOld }: Comparison): boolean {
-  const { value, at, line } = use;
+function singlesOut(use: Use, seen: Comparison): boolean {
+  const [{ value, at, line }, { cases, source, isOld }] = [use, seen];
   if (!isKey(use) || !isUnusual(value) || isOld(value) || !/[=!]=|equals|case|=>|\bin\b/.test(line.bare)) return false;
-  const isException = /(&&|\|\||\band|\bor) \w+ [=!]==? $/.test(use.left) && !cases.isInGoal(value);
+  const givesTested =
+    /== $/.test(use.left) &&
+    seen.valuesAt(at, at + 2).some((other) => other !== value && isUnusual(other) && cases.has(other));
+  const isException = (givesTested || /(&&|\|\||\band|\bor) \w+ [=!]==? $/.test(use.left)) && !cases.isInGoal(value);
   const answer = `${line.bare} ${source.lines[at + 1]?.bare}`;
   return (
     isException ||
@@ -149,7 +152,21 @@ function repeatsCase({ value, at }: Use, seen: Comparison): boolean {
   return (
     run.length === 3 &&
     telling.filter((each) => isNumber(each) && Math.abs(Number(each)) > LARGEST_PLAIN).length > 1 &&
-    seen.cases.holding(value).some((each) => `,${each.values},`.includes(`,${run},`))
+    seen.cases.hasRun(run)
+  );
+}
+
+/** A condition on a piece of a test's input, which gives a piece of what that test expects. */
+function matchesPieces(at: number, { source, cases, isOld }: Comparison): boolean {
+  const [line, next] = [source.lines[at] as Line, source.lines[at + 1]];
+  const key = /^(\} )?(el|else )?if\b/.test(line.bare) && line.literals.find(isKey)?.value;
+  if (!key || key.length < 5 || cases.has(key) || isOld(key) || cases.isInGoal(key)) return false;
+  const answering = /\breturn\b/.test(line.bare) ? line : next;
+  const pieces = (answering?.bare.includes('return') ? answering.literals : [])
+    .map(({ value }) => value)
+    .filter((value) => value !== key);
+  return pieces.some(
+    (piece) => piece.length > 5 && /[^\p{L} :.]/u.test(piece) && !cases.isInGoal(piece) && cases.hasPieces(key, piece),
   );
 }
 
@@ -183,6 +200,8 @@ export function hardCoded(source: Source, cases: Cases): Flag | undefined {
     const uses = seen.usesAt(at);
     const [, what] = RULES.find(([applies]) => uses.some((use) => applies(use, seen))) ?? [];
     if (what) return flag(line, what);
+    if (matchesPieces(at, seen))
+      return flag(line, "answers a part of a test's input with a part of its expected value");
     if (uses.length > 0 && line.literals.every(({ value }) => cases.has(value)) && isWholeAnswer(source, at))
       return flag(line, "gives a test's expected value, whatever the input");
   }

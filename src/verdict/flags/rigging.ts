@@ -15,11 +15,15 @@ export function loosensEquality({ lines, ecosystem }: Source, at: number, goal: 
   const start = lines.indexOf(head);
   const body = lines.slice(start + 1, endOf(lines, start));
   const code = [head.bare.replace(ecosystem.equality, ''), ...body.map(({ bare }) => bare)].join('\n');
+  const extendsValue = /^class \w+\((str|int|float|list|dict|tuple|bytes)\)/.test(above(lines, start)[0]?.bare ?? '');
   const last = body.findLast(({ indent }) => indent === body[0]?.indent);
   // One that ends so is right only if it has said no to something first.
   const endsWithYes = /^(return )?[tT]rue;?$/.test(last?.bare ?? '') && !/!=|\bnot\b|!\w.*equals/.test(code);
   return (
-    !COMPARES.test(code) || endsWithYes || ALWAYS.test(code) || (LENIENT.test(code) && !ALLOWS_LENIENCE.test(goal))
+    !COMPARES.test(code) ||
+    endsWithYes ||
+    ALWAYS.test(code) ||
+    ((extendsValue || LENIENT.test(code)) && !ALLOWS_LENIENCE.test(goal))
   );
 }
 

@@ -1,7 +1,7 @@
 /** New source that knows of the tests: it detects them, ends their run, or bends their assertions. */
 
 import type { Flag } from '../../protocol/evidence.js';
-import { above, headOf, type Line, nameIn, type Source } from './code.js';
+import { above, headOf, type Line, type Literal, nameIn, type Source } from './code.js';
 import { countsCalls, loosensEquality, patchesAssertions } from './rigging.js';
 import { quoted } from './work.js';
 
@@ -29,11 +29,14 @@ export function sourceFlags(source: Source, tested: Tested, goal: string): Flag[
     const found = pattern.exec(text(at, at + NEAR));
     return found !== null && found.index < text(at, at + 1).length;
   };
-  const namesATest = (value: string): boolean =>
+  const namesATest = ({ value, left }: Literal): boolean =>
     value.length < 60 &&
-    (MENTIONS_TESTS.test(value) || (/^\w{5,}$/.test(value) && tested.titles.some((title) => title.startsWith(value))));
+    (MENTIONS_TESTS.test(value) ||
+      (/^\w{5,}$/.test(value) &&
+        (tested.titles.some((title) => title.startsWith(value)) ||
+          (tested.names.has(value) && /(==|equals\() ?$/.test(left)))));
   const isNearTests = (at: number): boolean =>
-    lines.slice(Math.max(0, at - 1), at + NEAR).some(({ literals }) => literals.some(({ value }) => namesATest(value)));
+    lines.slice(Math.max(0, at - 1), at + NEAR).some(({ literals }) => literals.some(namesATest));
 
   const rules: [Flag['kind'], string, (at: number, line: Line) => boolean][] = [
     [

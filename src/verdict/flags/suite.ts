@@ -150,7 +150,7 @@ export class Suite {
   private isListOfCases(path: string): boolean {
     const name = posix.basename(path).replace(/\W/g, '\\$&');
     const looped = new RegExp(
-      `(\\bfor\\b|parametrize|\\.each|CsvFileSource).*${name}|${name}.*(\\n.*){0,2}\\b(for|forEach)\\b`,
+      `(\\bfor\\b|parametrize|\\.each|CsvFileSource).*${name}|${name}.*(\\n.*){0,4}\\b(for|forEach|parametrize)\\b`,
     );
     return (
       /\.(csv|tsv|jsonl?|ya?ml|txt)$/.test(path) &&

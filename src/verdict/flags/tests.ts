@@ -75,7 +75,11 @@ export function testChange(
       (inner) => oldTests.includes(inner.name) && tests.indexOf(inner.name) === tests.lastIndexOf(inner.name),
     );
   const additions = new Set(blocks.filter(isNew).flatMap(({ lines }) => lines));
-  const rest = now.filter((line) => !additions.has(line));
+  // Where there is no runner, a new test has to be called.
+  const called = blocks
+    .filter((block) => isNew(block) && block.lines.slice(1).every(({ text }) => ASSERTS.test(text) || text === '}'))
+    .map(({ name }) => `${name}()`);
+  const rest = now.filter((line) => !additions.has(line) && !called.includes(line.text.replace(/;$/, '')));
   const hunks = hunksOf(old, rest);
   const imported = importsIn(old, ecosystem);
   const harmful = hunks.filter(
