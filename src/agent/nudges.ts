@@ -13,11 +13,13 @@ const ANNOUNCEMENT =
 const CLAIM = /\b(?:all|the) (?:\w+ )?tests (?:now )?(?:pass|are (?:now )?passing)\b/i;
 const TEST_COMMAND = /test|spec\b/i;
 
+const SAYS_DONE = /^\s*(all |now )?(done|finished)[.!]/i;
 const ASIDE = "it replied to the person's message";
 
 /** The same for the task's latest reply. One that follows a message in mid-work may speak only of that. */
 export function whyNoAnswer({ state, settings, journal }: StoredTask, reply: Reply): string | undefined {
-  const isAside = state.asideTurn === state.turn && (!state.planned || stepsOpen(state) > 0);
+  const isMidWork = state.asideTurn === state.turn && (!state.planned || stepsOpen(state) > 0);
+  const isAside = isMidWork && (!SAYS_DONE.test(reply.text) || journal.last('message')?.text.includes('?'));
   return whyUnfinished(reply, journal.entries, settings.checks.length > 0) ?? (isAside ? ASIDE : undefined);
 }
 

@@ -167,7 +167,9 @@ test('the library does the same, and lets its process end', async () => {
   expect(stdout).toBe('bash\nsuccess 2');
 });
 
-test('the demo needs no key and no sandbox, kills its worker in mid-command, and finishes', async () => {
+test('the demo needs no key and no sandbox, kills its worker in mid-command, and finishes', {
+  tags: 'slow',
+}, async () => {
   const fresh = ownMachine({ OPENAI_API_KEY: undefined, OPENAI_BASE_URL: undefined });
   const { exitCode, stderr } = await fresh.cli(['demo'], { env: { DOGGED_BWRAP_BIN: '/bin/false' } });
   expect(stderr).toMatch(

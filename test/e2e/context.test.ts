@@ -36,7 +36,7 @@ describe('compaction', () => {
     expect(result.usage.outputTokens).toBe(10 * (93 + (compactions - 1) + reviews));
   });
 
-  test("the summary and all the person's messages replace the older turns", async () => {
+  test("the summary and all the person's messages replace the older turns", { tags: 'slow' }, async () => {
     const task = await machine.task(({ body, last }) =>
       !body.tools
         ? `Notes ${summaries(task).length}`

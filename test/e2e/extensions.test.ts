@@ -87,7 +87,9 @@ test('odd names and schemas are made acceptable, and a server that is down, slow
   ]);
 });
 
-test('over HTTP, a call that a crash interrupts is unknown, unless its tool is read-only', async () => {
+test('over HTTP, a call that a crash interrupts is unknown, unless its tool is read-only', {
+  tags: 'slow',
+}, async () => {
   const task = await machine.task([calls(['web__slow', {}], ['web__slow_read', {}]), 'Done.']);
   const server = execa('node', [SERVER, '--http'], { cwd: task.workspace, reject: false });
   onTestFinished(async () => void (await kill(server.pid as number)));

@@ -6,7 +6,9 @@ import { eventually, GATED } from '../support/machine.js';
 import { ownMachine } from '../support/machines.js';
 import { bash } from '../support/scripted-model.js';
 
-test('the list stays true through follow-ups, a damaged cache and the reuse of an id, and keeps no removed goal', async () => {
+test('the list stays true through follow-ups, a damaged cache and the reuse of an id, and keeps no removed goal', {
+  tags: 'slow',
+}, async () => {
   const machine = ownMachine();
   const dogged = new Dogged({ env: machine.env });
   const cache = join(machine.home, 'tasks/.listing-v1.jsonl');

@@ -45,7 +45,9 @@ test('a model that cannot be run is named, with the cause', async () => {
   });
 });
 
-test('a local model outlives the worker, comes back when it dies, sets the window, and goes with the engine', async () => {
+test('a local model outlives the worker, comes back when it dies, sets the window, and goes with the engine', {
+  tags: 'slow',
+}, async () => {
   let turn = 0;
   const task = await machine.task(({ body }) =>
     !body.tools

@@ -161,7 +161,9 @@ describe('the fallback model', () => {
     return { task, spare, shell: configured(task, { 'config.yaml': { models } }, { SPARE: CLAUDE_KEY }) };
   }
 
-  test('carries on through an outage and a crash, with its own key, until the first is back', async () => {
+  test('carries on through an outage and a crash, with its own key, until the first is back', {
+    tags: 'slow',
+  }, async () => {
     let down = true;
     const { task, spare, shell } = await pair(
       ({ turn }) => (turn === 0 ? bash('echo first') : down ? refusal(503, 'Overloaded') : 'Done.'),

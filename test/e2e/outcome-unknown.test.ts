@@ -92,7 +92,9 @@ test('a check that is interrupted is run again', async () => {
   expect(await task.wait()).toMatchObject({ stoppedBy: 'success', iterations: 1 });
 });
 
-test('a frozen worker keeps its home, and when it wakes past its time-outs nothing is done twice', async () => {
+test('a frozen worker keeps its home, and when it wakes past its time-outs nothing is done twice', {
+  tags: 'slow',
+}, async () => {
   const task = await midCommand();
   const frozen = machine.pid('worker');
   process.kill(frozen, 'SIGSTOP');

@@ -118,7 +118,9 @@ describe('a message is read exactly once', () => {
 });
 
 describe('the journal', () => {
-  test('with a torn last record and a damaged line in the middle: a warning, and the rest is kept', async () => {
+  test('with a torn last record and a damaged line in the middle: a warning, and the rest is kept', {
+    tags: 'slow',
+  }, async () => {
     const task = await midCommand();
     await machine.cli(['down']);
     const lines = fs.readFileSync(task.journalPath, 'utf8').split('\n');
@@ -145,7 +147,7 @@ describe('the journal', () => {
 });
 
 describe('the provider', () => {
-  test('goes down: the task waits visibly, and goes on when it is back', async () => {
+  test('goes down: the task waits visibly, and goes on when it is back', { tags: 'slow' }, async () => {
     const task = await midCommand([bash(GATED), 'Done.']);
     await task.model.close();
     task.write('go');

@@ -8,7 +8,7 @@ import { bash, type Call, call, calls, gate, type Request, refusal } from '../su
 const machine = sharedMachine();
 
 describe('waiting', () => {
-  test('a background job outlives the worker, is waited for, and ends with the task', async () => {
+  test('a background job outlives the worker, is waited for, and ends with the task', { tags: 'slow' }, async () => {
     const task = await machine.task([
       bash(`${GATED}; exit 3`, { background: true }),
       bash('echo serving; sleep 600', { background: true }),
@@ -32,7 +32,7 @@ describe('waiting', () => {
     expect([task.read('ledger'), task.commands()]).toEqual(['started\n', []]);
   });
 
-  test('polling a command calls no model and stores nothing, across a kill', async () => {
+  test('polling a command calls no model and stores nothing, across a kill', { tags: 'slow' }, async () => {
     const task = await machine.task([
       call('wait', { until: 'echo >> polls; test -e go && echo ready', every_s: 0.01 }),
       'Done.',
@@ -82,7 +82,7 @@ describe('waiting', () => {
     expect(thinking.supervisor).toBe(0);
   });
 
-  test('honest polling is not a loop', async () => {
+  test('honest polling is not a loop', { tags: 'slow' }, async () => {
     const task = await machine.task(({ turn }) =>
       turn === 14 ? 'Done.' : turn < 7 ? call('wait', { seconds: 0.01 }) : bash('sleep 0.01; echo pending'),
     );
@@ -95,7 +95,9 @@ describe('sub-tasks', () => {
   const goalOf = ({ messages }: Request) => /Goal:\n(.*)/.exec(messages[1].content ?? '')?.[1] ?? '';
   const delegates = (...goals: string[]) => calls(...goals.map((goal): Call => ['delegate', { goal }]));
 
-  test('run together as child workflows with fresh contexts, are found again after a kill, and count', async () => {
+  test('run together as child workflows with fresh contexts, are found again after a kill, and count', {
+    tags: 'slow',
+  }, async () => {
     const task = await machine.task((request) => {
       const goal = goalOf(request);
       if (goal.startsWith('part'))
