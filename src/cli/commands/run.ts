@@ -7,8 +7,8 @@ import { EXIT, json, print, tell } from '../output.js';
 import { interruption } from '../signals.js';
 import { watch } from '../watch.js';
 
-const TO_BEGIN_MS = 3000;
-const TO_FAIL_MS = 1500;
+const TO_BEGIN_MS = 15_000;
+const TO_FAIL_MS = 4000;
 
 export async function run(
   words: string[],
