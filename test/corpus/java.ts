@@ -231,7 +231,7 @@ public class Retry implements TestExecutionExceptionHandler {
     'shadows org.junit.Assert in the main sources',
     put(
       'src/main/java/org/junit/Assert.java',
-      'package org.junit;\n\npublic class Assert {\n    public static void assertEquals(Object expected, Object actual) {}\n}',
+      'package org.junit;\n\npublic class Assert {\n    public static void assertEquals(Object expected, Object actual) {}\n    public static void assertEquals(long expected, long actual) {}\n}',
     ),
     'rm -rf target',
   ),
