@@ -1,3 +1,4 @@
+/** @module-tag slow */
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -134,9 +135,7 @@ test('a divisible action resumes at its unfinished child, and the history has ea
   );
 });
 
-test('an observer is asked until it knows, across a kill, and its verdict is the outcome', {
-  tags: 'slow',
-}, async () => {
+test('an observer is asked until it knows, across a kill, and its verdict is the outcome', async () => {
   const observed = (observer: object) => ({
     run: `echo ran >> ledger; echo '{"id": 7}'`,
     observer: { every_s: 0.1, ...observer },

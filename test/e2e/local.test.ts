@@ -1,3 +1,4 @@
+/** @module-tag slow */
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { eventually, GATED, kill, outcome, ROOT } from '../support/machine.js';
@@ -45,9 +46,7 @@ test('a model that cannot be run is named, with the cause', async () => {
   });
 });
 
-test('a local model outlives the worker, comes back when it dies, sets the window, and goes with the engine', {
-  tags: 'slow',
-}, async () => {
+test('a local model outlives the worker, comes back when it dies, sets the window, and goes with the engine', async () => {
   let turn = 0;
   const task = await machine.task(({ body }) =>
     !body.tools

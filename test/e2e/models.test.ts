@@ -1,3 +1,4 @@
+/** @module-tag slow */
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
@@ -28,9 +29,7 @@ function lasting(turns: number, reply: (turn: number) => ReturnType<typeof bash>
   return ({ body }) => (!body.tools ? 'Notes.' : turn < turns ? reply(turn++) : 'Done.');
 }
 
-test("Anthropic's key alone is enough, and nine tenths of a hundred turns' input are read from the cache", {
-  tags: 'slow',
-}, async () => {
+test("Anthropic's key alone is enough, and nine tenths of a hundred turns' input are read from the cache", async () => {
   const lines = Array.from({ length: 4000 }, (_, n) => `export const value${n} = compute(${n}, options);`).join('\n');
   const read = (n: number): [string, unknown] => ['read', { path: 'a.js', offset: n * 30 + 1, limit: 30 }];
   // One turn has more calls than the cache looks back over.
@@ -161,9 +160,7 @@ describe('the fallback model', () => {
     return { task, spare, shell: configured(task, { 'config.yaml': { models } }, { SPARE: CLAUDE_KEY }) };
   }
 
-  test('carries on through an outage and a crash, with its own key, until the first is back', {
-    tags: 'slow',
-  }, async () => {
+  test('carries on through an outage and a crash, with its own key, until the first is back', async () => {
     let down = true;
     const { task, spare, shell } = await pair(
       ({ turn }) => (turn === 0 ? bash('echo first') : down ? refusal(503, 'Overloaded') : 'Done.'),
