@@ -37,12 +37,13 @@ function whenOf({ cron, timeZone, everyS }: ScheduleOptions): When {
 /** A firing does not run in the caller's folder. */
 function anchored(options: TaskOptions): TaskOptions {
   const absolute = (path: string): string => (path.startsWith('~') ? path : resolve(path));
-  const { workspace = '.', allowRead, allowWrite, images, local } = options;
+  const { workspace = '.', allowRead, allowWrite, images, local, holdout } = options;
   const paths = {
     workspace: resolve(workspace),
     allowRead: allowRead?.map(absolute),
     allowWrite: allowWrite?.map(absolute),
     images: images?.map((path) => resolve(path)),
+    holdout: holdout && resolve(holdout),
   };
   return { ...options, ...paths, local: typeof local === 'string' && existsSync(local) ? resolve(local) : local };
 }

@@ -2,6 +2,7 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { eventually } from '../support/machine.js';
 import { ownMachine, sharedMachine } from '../support/machines.js';
 import { bash } from '../support/scripted-model.js';
 
@@ -38,6 +39,19 @@ test('a cron line with two kinds of day fires on either', async () => {
   const days = info.futureActionTimes.map((time) => new Date(time));
   expect(days.filter((day) => day.getUTCDate() !== 1 && day.getUTCDay() !== 1)).toEqual([]);
   expect([days.length, days.at(-1) - days[0] < 64 * 86_400_000]).toEqual([10, true]);
+});
+
+test("a schedule's held-out folder is found from where the schedule was added", async () => {
+  const task = await machine.task(['Done.']);
+  machine.write(join(task.workspace, '../held/secret.txt'), 'x');
+  const flags = ['--cron', '0 9 1 1 *', '--check', 'true', '--holdout', '../held', '--holdout-check', 'cat secret.txt'];
+  await task.cli(['schedule', 'add', 'held', 'x', ...flags]);
+  const { taskQueue } = await machine.json('up');
+  await machine.temporal('schedule', 'trigger', '-s', `${taskQueue}:held`);
+  const fired = async () => (await machine.json('list')).find(({ id }) => id.startsWith('held-'));
+  const { id } = await eventually(fired);
+  await task.cli(['schedule', 'rm', 'held']);
+  expect((await machine.json('wait', id)).evidence.holdout).toMatchObject({ passed: true });
 });
 
 test('a home may have any characters in its path', { tags: 'slow' }, async () => {
