@@ -21,6 +21,7 @@ import type { ScheduleOptions, ScheduleStatus } from './schedules/client.js';
 
 export type { Amendment } from './client/amend.js';
 export type { Answer } from './client/ask.js';
+export type { ForkOptions } from './client/fork.js';
 export type { Report } from './client/report.js';
 export type { SayOptions } from './client/task.js';
 export type { ResumeOptions } from './config/task-options.js';
@@ -30,8 +31,17 @@ export type { TurnTrace } from './journal/trace.js';
 export type { Usage } from './protocol/conversation.js';
 export { DoggedError, UsageError } from './protocol/errors.js';
 export type { Evidence, Flag } from './protocol/evidence.js';
+export type { MetricResult } from './protocol/rounds.js';
 export type { CheckResult, Reason, Step, StoppedBy } from './protocol/task.js';
-export type { Change, Copy, Diff, DiffOptions, UndoOptions } from './workspace/review/index.js';
+export type {
+  Change,
+  CommitOptions,
+  Committed,
+  Copy,
+  Diff,
+  DiffOptions,
+  UndoOptions,
+} from './workspace/review/index.js';
 export type {
   ActionRecord,
   DoggedOptions,

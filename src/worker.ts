@@ -94,6 +94,7 @@ async function serve(
         error: grpcErrorIn(error)?.details ?? messageOf(error),
       }),
     ),
+    push: async (settings, landed) => (member ? member.push(settings, landed) : 'This worker is in no pool.'),
     report(task, ending) {
       log('info', ending ? 'A task stopped.' : 'A task started.', { task, ...ending });
       metrics.count(

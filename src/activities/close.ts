@@ -1,33 +1,24 @@
 /** Every ending passes through here: stop the processes, answer the open calls, journal the result. */
 
 import { markWritten, tellTheModel, warnThePerson } from '../agent/news.js';
+import { metricOf } from '../config/task-settings.js';
 import { notify } from '../journal/notify.js';
-import { stepsOpen } from '../journal/state.js';
 import { clearSpentStop, loadSettings, readInbox, unread } from '../journal/steering.js';
-import type { StoredTask } from '../journal/task.js';
 import { type Done, STALE } from '../protocol/halt.js';
 import type { Draft } from '../protocol/journal.js';
 import type { Ending } from '../protocol/task.js';
 import type { Closed } from '../protocol/workflow.js';
 import { discardCopy } from '../tools/shell/copy.js';
-import { goalChecks, goalVerdicts } from '../verdict/checks.js';
-import { type Finding, isDone, judge } from '../verdict/judge.js';
-import { standingOf } from '../verdict/standing.js';
+import { isDone } from '../verdict/judge.js';
+import { commitMessage } from '../workspace/commit/message.js';
 import { act } from './act.js';
+import { finishAttempts } from './attempts.js';
 import { CLOSING } from './effects.js';
+import { bearsOut } from './ending.js';
+import { land } from './land.js';
 import type { OpenTask } from './open-task.js';
 import { preview, resultOf } from './result.js';
-
-/** The workflow's word is not enough, since anyone who reaches Temporal's port could play the workflow. */
-function journalBearsOut(task: StoredTask, { stoppedBy }: Ending): boolean {
-  const { state } = task;
-  const verdicts = goalVerdicts(task, state.turn);
-  const findings = goalChecks(task.settings).map(
-    ({ of }, index): Finding => ({ of: of === 'protect' ? of : 'goal', passed: verdicts[index]?.passed ?? false }),
-  );
-  findings.push({ of: 'plan', stepsOpen: stepsOpen(state) }, { of: 'proof', ...standingOf(task) });
-  return judge(findings, state.sentBack)?.stoppedBy === stoppedBy;
-}
+import { abandonRound } from './round.js';
 
 export function close(open: OpenTask, asked: Ending): Promise<Done<Closed>> {
   const [{ task }, { family }] = [open, open.tools];
@@ -37,17 +28,23 @@ export function close(open: OpenTask, asked: Ending): Promise<Done<Closed>> {
       // The limit that was reached may just have been raised.
       if (asked.stoppedBy === 'guardrail' && !folder.stop() && (await loadSettings(task)))
         return { value: { more: true } };
+      const { attempts } = task.settings;
       if (isDone(asked) && !folder.stop()) {
-        await open.tools.snapshots.flush();
-        await tellTheModel(open.tools);
-        await readInbox(task);
-        if (!task.state.answering) return { value: { more: true } };
-        if (!journalBearsOut(task, asked)) return STALE;
+        // A ratchet's answer was weighed as its round ended, and an attempt's as that did.
+        if (!attempts && !metricOf(task.settings)) {
+          await open.tools.snapshots.flush();
+          await tellTheModel(open.tools);
+          await readInbox(task);
+          if (!task.state.answering) return { value: { more: true } };
+        }
+        if (!bearsOut(open, asked)) return STALE;
       }
-      await finish(open, folder.requestStop(asked));
+      const { at, ...ending } = folder.requestStop(asked);
+      await (attempts ? finishAttempts(open, ending) : finish(open, ending, at));
+      open.host.report(task.settings.id, { stoppedBy: ending.stoppedBy, reason: ending.reason });
     }
     const { result } = task.state;
-    const parent = task.settings.ancestors.at(-1);
+    const parent = task.settings.ancestors.at(-1) ?? task.settings.attemptOf;
     if (parent) family.wake(parent);
     else if (result && task.journal.entries.at(-1)?.type === 'result') await notify(task, result);
     folder.setPaused(false);
@@ -58,8 +55,8 @@ export function close(open: OpenTask, asked: Ending): Promise<Done<Closed>> {
   });
 }
 
-async function finish(open: OpenTask, { at, ...ending }: Ending & { at: number }): Promise<void> {
-  const { task, tools, effects, todo, host } = open;
+async function finish(open: OpenTask, ending: Ending, at: number): Promise<void> {
+  const { task, tools, effects, todo } = open;
   const cutOff = tools.commands.cutOff();
   await Promise.all([effects.abort(), tools.commands.stopAll()]);
   const { turn, unanswered } = task.state;
@@ -67,6 +64,8 @@ async function finish(open: OpenTask, { at, ...ending }: Ending & { at: number }
   await Promise.all(calls.map((_, index) => act(open, turn, index + 1, true)));
   // Reading a command's record may have started a supervisor.
   await Promise.all([tools.commands.stopAll(), tools.mcp.close(), discardCopy(task.folder.path)]);
+
+  await abandonRound(open, ending);
 
   // What was sent before a cancel stays in the conversation, but does not start the task again.
   if (ending.stoppedBy === 'cancelled')
@@ -82,8 +81,9 @@ async function finish(open: OpenTask, { at, ...ending }: Ending & { at: number }
   tools.commands.lowerFlags(cutOff);
   const changes = await tools.snapshots.outcome();
   markWritten(tools, changes.changedFiles ?? []);
+  const result = await resultOf(open, ending, changes.changedFiles);
+  const commit = await land(open, commitMessage(task.settings, result));
   warnThePerson(tools);
-  await task.record(...tick, { type: 'result', ...(await resultOf(open, ending, changes.changedFiles)), ...changes });
+  await task.record(...tick, { type: 'result', ...result, ...changes, commit });
   tools.commands.forget(() => true);
-  host.report(task.settings.id, { stoppedBy: ending.stoppedBy, reason: ending.reason });
 }

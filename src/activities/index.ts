@@ -12,6 +12,8 @@ import { Ending, StoppedBy, TaskId } from '../protocol/task.js';
 import type { Activities, Outcome, TaskRef } from '../protocol/workflow.js';
 import type { Workflows } from '../temporal/workflows.js';
 import { act } from './act.js';
+import { awaitAttempts } from './attempts.js';
+import { baseline } from './baseline.js';
 import { check } from './check.js';
 import { close } from './close.js';
 import { beating } from './heartbeat.js';
@@ -23,6 +25,8 @@ import { progressOf } from './progress.js';
 import { prove } from './prove.js';
 import { recover } from './recover.js';
 import { redacted, type ValueOf } from './redact.js';
+import { beginRound, endRound } from './round.js';
+import { setUp } from './setup.js';
 import { compact, review, think } from './think.js';
 
 const ms = z.number().min(0).max(1e12);
@@ -33,6 +37,7 @@ const Reference = z.object({
   turn: counter,
   call: counter,
   check: counter,
+  round: counter,
   cause: NudgeCause.optional(),
   stage: Stage.optional(),
   reaction: z
@@ -110,6 +115,11 @@ export function createActivities(tasks: OpenTasks, runs: Pick<Workflows, 'reques
     prove: activity('prove', (task, { turn, stage }) => prove(task, turn, stage)),
     review: activity('review', (task, { turn }) => review(task, turn)),
     nudge: activity('nudge', (task, { turn, cause }) => nudge(task, turn, cause)),
+    awaitAttempts: activity('awaitAttempts', awaitAttempts),
+    setUp: activity('setUp', setUp),
+    baseline: activity('baseline', baseline),
+    beginRound: activity('beginRound', (task, { round }) => beginRound(task, round)),
+    endRound: activity('endRound', (task, { round }) => endRound(task, round)),
     // A person's cancel holds whichever run it reached.
     close: activity(
       'close',

@@ -2,10 +2,11 @@
 
 import type { LocalModels } from '../agent/model-call.js';
 import { Todo } from '../agent/todo.js';
+import type { TaskSettings } from '../config/task-settings.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { StoredTask } from '../journal/task.js';
 import { History } from '../model/history.js';
-import type { Ending } from '../protocol/task.js';
+import type { Ending, Landed } from '../protocol/task.js';
 import type { Extensions } from '../tools/library/extensions.js';
 import type { Family } from '../tools/tool.js';
 import { Toolkit } from '../tools/toolkit.js';
@@ -17,6 +18,8 @@ export interface Host {
   models: LocalModels;
   /** Whether the cluster has our search attributes. */
   isSearchable(): Promise<boolean>;
+  /** Sends the branch of a pool's task to its repository. Gives why not, if it does not. */
+  push(settings: TaskSettings, landed: Landed): Promise<string | undefined>;
   /** For the log and the metrics: a task has started, or with an ending, stopped. */
   report(id: string, ending?: Ending): void;
 }

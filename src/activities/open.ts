@@ -4,10 +4,12 @@ import type { Done } from '../protocol/halt.js';
 import type { Opened } from '../protocol/workflow.js';
 import { oneLine } from '../text/strings.js';
 import { goalChecks } from '../verdict/checks.js';
+import { unstartedAttempts } from './attempts.js';
 import type { OpenTask } from './open-task.js';
 
 /** Makes `run` the task's owner. A task that has stopped goes on if its inbox says so. */
-export async function open({ task, tools, effects, todo, host }: OpenTask, run: string): Promise<Done<Opened>> {
+export async function open(opened: OpenTask, run: string): Promise<Done<Opened>> {
+  const { task, tools, effects, todo, host } = opened;
   await effects.whenClosed();
   if (task.state.owner === undefined) host.report(task.settings.id);
   if (task.state.owner !== run) await task.record({ type: 'opened', run, inode: inodeOf(task.settings.workspace) });
@@ -20,8 +22,8 @@ export async function open({ task, tools, effects, todo, host }: OpenTask, run: 
   const { result, hold } = task.state;
   if (result || (hold && hold.reason !== 'question' && !task.folder.stop())) await readInbox(task);
   if (!task.state.result) task.folder.markOpen();
-  await todo.show(task.state.plan);
-  const { checks, precheck, workspace, pool, endpoint } = task.settings;
+  const { checks, precheck, workspace, pool, endpoint, setup, attempts } = task.settings;
+  if (!attempts) await todo.show(task.state.plan);
   // A keyword may have 255 characters, and the end of a path says the most.
   const search = { workspace: (pool?.repo ?? workspace).slice(-250), model: endpoint.model.slice(-250) };
   return {
@@ -31,6 +33,8 @@ export async function open({ task, tools, effects, todo, host }: OpenTask, run: 
       userChecks: checks.length,
       amendments: task.state.amended?.count,
       precheck: precheck && task.state.turn === 0,
+      setup: setup && !attempts && !task.state.setUpAt ? true : undefined,
+      attempts: attempts ? unstartedAttempts(opened) : undefined,
       compactRequested: task.state.compactRequested,
       search: (await host.isSearchable()) ? search : undefined,
       ended: task.state.result && endingIn(task.state.result),

@@ -1,3 +1,4 @@
+import { roundsSoFar } from '../journal/rounds.js';
 import { repeats, stepsOpen, workedMs } from '../journal/state.js';
 import type { StoredTask } from '../journal/task.js';
 import type { Usage } from '../protocol/conversation.js';
@@ -10,10 +11,10 @@ import { standingOf } from '../verdict/standing.js';
 
 /** What a task has used, with its sub-tasks that are still at work. */
 function spentBy(tasks: Family, id: string): { turns: number; usage: Usage } {
-  const { turn, messageTurn, subTurns, usage, children } = tasks.stateOf(id);
-  return Object.values(children)
+  const { turn, messageTurn, subTurns, usage, children, losers = [] } = tasks.stateOf(id);
+  return [...Object.values(children), ...losers]
     .filter((child) => tasks.store.folder(child).exists())
-    .map((child) => spentBy(tasks, child))
+    .map((child) => ({ ...spentBy(tasks, child), ...(losers.includes(child) && { turns: 0 }) }))
     .reduce((sum, child) => ({ turns: sum.turns + child.turns, usage: addUsage(sum.usage, child.usage) }), {
       turns: turn - messageTurn + subTurns,
       usage,
@@ -24,7 +25,12 @@ export function progressOf(task: StoredTask, tasks: Family, seen: number): Progr
   const { state, settings } = task;
   const { seq, turn, usage } = state;
   // All the tasks of a family draw on one budget.
-  const root = settings.ancestors.find((id) => tasks.store.folder(id).exists()) ?? settings.id;
+  const { attemptOf, ancestors } = settings;
+  const exists = (id: string): boolean => tasks.store.folder(id).exists();
+  const top = ancestors.find(exists) ?? settings.id;
+  // An attempt that goes on after its task has ended is on its own.
+  const above = attemptOf && exists(attemptOf) ? tasks.stateOf(attemptOf) : undefined;
+  const root = attemptOf && above && !above.result && top in above.children ? attemptOf : top;
   const family = spentBy(tasks, root);
   return {
     seq,
@@ -36,11 +42,13 @@ export function progressOf(task: StoredTask, tasks: Family, seen: number): Progr
       cost: family.usage.cost ?? 0,
       seconds: workedMs(state, Date.now()) / 1000,
     },
-    limits: settings.limits,
+    // Attempts keep the time limit themselves.
+    limits: settings.attempts ? { ...settings.limits, seconds: undefined } : settings.limits,
     repeats: repeats(state.recent),
     sentBack: { idle: state.sentBack.idle, futile: state.sentBack.futile },
     stepsOpen: stepsOpen(task.state),
     amendments: state.amended?.count,
+    rounds: roundsSoFar(state, settings),
     gaveUp: state.proof?.gaveUp ? true : undefined,
     standing: state.answering ? standingOf(task) : undefined,
     ...(state.planSeq > seen && shownPlan(task)),

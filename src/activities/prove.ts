@@ -1,14 +1,19 @@
 /** The stages of an answer's proof that need no model. Only the one that the journal says is next is run. */
+
 import { NO_PROOF } from '../journal/proof.js';
 import { endingOf, settle } from '../journal/steering.js';
 import type { Stage } from '../protocol/evidence.js';
 import { type Done, type Halt, isHalt, PREVIEW, STALE } from '../protocol/halt.js';
+import type { EntryOf } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
 import { flagLine, runInWords } from '../protocol/report.js';
+import { figure } from '../protocol/rounds.js';
 import { clip } from '../text/strings.js';
 import { copyOf } from '../tools/shell/copy.js';
 import { goalVerdicts, runCheck } from '../verdict/checks.js';
 import { countFlags } from '../verdict/counts.js';
+import { measure, senseOf } from '../verdict/measure.js';
+import { compared } from '../verdict/metric.js';
 import { type Alteration, checkCopy, heldOutFiles } from '../verdict/room.js';
 import { staleTicks, standingOf } from '../verdict/standing.js';
 import { type Survey, survey } from '../verdict/survey.js';
@@ -42,6 +47,26 @@ const flags: Step = async (open, turn) => {
   return all.map(flagLine).join('\n') || 'No flags.';
 };
 
+const measured: Step = async ({ task, tools }, turn) => {
+  const [key, best] = [keys.stage(turn, 'measure'), task.state.rounds?.best];
+  const record = async (found: Omit<EntryOf<'measured'>, 'type' | 'seq' | 'at' | 'turn'>): Promise<string> => {
+    await task.record({ type: 'measured', key, turn, ...found });
+    return found.why;
+  };
+  if (!best) return STALE;
+  if ((await tools.snapshots.changedInRound()).length === 0)
+    return record({ isGain: false, why: 'nothing was changed' });
+  const taken = await measure(tools, key, best.checksPass ? best : undefined);
+  if (isHalt(taken)) return taken;
+  if ('problem' in taken) return record({ isGain: false, why: `the metric cannot be read, since ${taken.problem}` });
+  // What a program measures while it fails its checks is no mark to beat.
+  const first = { isGain: true, why: `the checks pass now, and the metric is ${figure(taken.measure.value)}` };
+  return record({
+    measure: taken.measure,
+    ...(best.checksPass ? compared(taken.measure, best, senseOf(task.settings)) : first),
+  });
+};
+
 const inCopy =
   (
     of: 'clean_room' | 'holdout',
@@ -58,6 +83,7 @@ const inCopy =
 const STEPS: Partial<Record<Stage, Step>> = {
   ticks,
   flags,
+  measure: measured,
   clean_room: inCopy('clean_room', 'in the clean room', (open) => ({
     checks: open.task.settings.checks,
     alterations: async () => (await surveyOf(open)).restores,

@@ -30,6 +30,11 @@ const VALUES: { [Name in keyof Activities]: (value: ValueOf<Name>) => ValueOf<Na
   prove: () => '',
   review: () => '',
   nudge: () => '',
+  awaitAttempts: () => null,
+  setUp: () => '',
+  baseline: () => '',
+  beginRound: () => '',
+  endRound: () => '',
   close: ({ result, more }) => ({
     more,
     result: result && {
@@ -40,6 +45,8 @@ const VALUES: { [Name in keyof Activities]: (value: ValueOf<Name>) => ValueOf<Na
       flags: result.flags.map(({ kind }) => ({ kind, path: '', detail: '' })),
       changedFiles: null,
       lostWork: undefined,
+      metric: undefined,
+      commit: undefined,
     },
   }),
 };

@@ -1,11 +1,15 @@
 /** A task's result, from its journal, and as much of it as Temporal is shown. */
+import { metricOf } from '../config/task-settings.js';
+import { pastOf } from '../journal/past.js';
+import { metricResult } from '../journal/rounds.js';
 import type { StoredTask } from '../journal/task.js';
 import type { Flag } from '../protocol/evidence.js';
 import { PREVIEW } from '../protocol/halt.js';
 import { keys } from '../protocol/keys.js';
+import { flagLine } from '../protocol/report.js';
 import type { Ending, TaskResult } from '../protocol/task.js';
 import { withTotal } from '../protocol/usage.js';
-import { clip } from '../text/strings.js';
+import { clip, counted } from '../text/strings.js';
 import { goalVerdicts } from '../verdict/checks.js';
 import { isDone } from '../verdict/judge.js';
 import { evidenceOf, objectionToPerson, standingOf } from '../verdict/standing.js';
@@ -15,19 +19,61 @@ import { MOST_FLAGS } from './prove.js';
 
 const PREVIEWED = 20;
 
+function whyNoMoreRounds({ state, settings }: StoredTask, reason: Ending['reason']): string {
+  const [{ dry = 0, kept } = {}, { id, target }] = [state.rounds, settings];
+  const short = target !== undefined ? `The target of ${target} was not reached. ` : kept ? '' : 'No round was kept. ';
+  return reason === 'no_gain'
+    ? `${short}There was no gain in ${counted(dry, 'round')} (--patience). To try more: dogged resume ${id}`
+    : `${short}Reached the limit of ${counted(settings.rounds ?? 0, 'round')}. To go on, resume with a higher --rounds.`;
+}
+
 function messageOf(task: StoredTask, { reason, message }: Ending): string | undefined {
   if (reason === 'blocked') return task.state.proof?.gaveUp ?? message;
+  if (reason === 'no_gain' || reason === 'max_rounds') return whyNoMoreRounds(task, reason);
   return reason === 'unproven' ? objectionToPerson(task, standingOf(task).objection) : message;
 }
 
-/** Work that was stopped half way has its flags too. A cancel does not wait for a look through installed packages. */
-async function flagsOf({ task, tools }: OpenTask, { stoppedBy }: Ending, changed: string[] | null): Promise<Flag[]> {
-  const { journal, state, settings } = task;
-  const surveyed = journal.get('flags', keys.stage(state.turn, 'flags'));
-  if (surveyed || !changed?.length || settings.manual) return surveyed?.flags ?? [];
+/** A cancel does not wait for a look through installed packages. */
+async function surveyed({ task, tools }: OpenTask, { stoppedBy }: Ending): Promise<Flag[]> {
   const { shared } = tools.snapshots;
+  if (!shared.log.start && shared.log.edits.size === 0) return [];
   const found = await shared.exclusively(() => survey(task, shared, stoppedBy !== 'cancelled')).catch(() => undefined);
   return found?.flags.slice(0, MOST_FLAGS) ?? [];
+}
+
+/** Work that was stopped half way has its flags too. */
+async function flagsOf(open: OpenTask, ending: Ending, changed: string[] | null): Promise<Flag[]> {
+  const { journal, state, settings } = open.task;
+  const known = journal.get('flags', keys.stage(state.turn, 'flags'));
+  return known || !changed?.length || settings.manual ? (known?.flags ?? []) : surveyed(open, ending);
+}
+
+/** The latest answer, and what it rests on. */
+export function provenBy(task: StoredTask, isAccepted: boolean): Pick<TaskResult, 'answer' | 'checks' | 'evidence'> {
+  const { turn, messageTurn } = task.state;
+  const reply = turn > messageTurn || isAccepted ? task.turn(turn)?.reply : undefined;
+  const lastChecked = task.journal.entries.findLast((entry) => entry.type === 'check' && entry.of === 'goal');
+  const checkedAt = lastChecked?.type === 'check' ? lastChecked.turn : undefined;
+  return {
+    answer: reply?.calls.length === 0 ? reply.text : '',
+    checks: (checkedAt === undefined ? [] : goalVerdicts(task, checkedAt)).flatMap((check) =>
+      check?.of === 'goal'
+        ? [{ command: check.command, passed: check.passed, exitCode: check.exitCode, output: check.output }]
+        : [],
+    ),
+    evidence: evidenceOf(task, checkedAt),
+  };
+}
+
+/** A ratchet's result is that of its best round. What no drop could take back, such as an ignored file, is flagged too. */
+async function bestOf(
+  open: OpenTask,
+  ending: Ending,
+): Promise<Pick<TaskResult, 'answer' | 'checks' | 'evidence' | 'flags'>> {
+  const { task } = open;
+  const best = pastOf(task).proven ?? { answer: '', checks: [], flags: [], evidence: evidenceOf(task, undefined) };
+  const all = [...best.flags, ...(await surveyed(open, ending))];
+  return { ...best, flags: [...new Map(all.map((flag) => [flagLine(flag), flag])).values()].slice(0, MOST_FLAGS) };
 }
 
 export async function resultOf(
@@ -36,24 +82,15 @@ export async function resultOf(
   changed: string[] | null,
 ): Promise<Omit<TaskResult, 'changedFiles'>> {
   const { task } = open;
-  const { turn, usage, messageTurn } = task.state;
-  const reply = turn > messageTurn || isDone(ending) ? task.turn(turn)?.reply : undefined;
-  const lastChecked = task.journal.entries.findLast((entry) => entry.type === 'check' && entry.of === 'goal');
-  const checkedAt = lastChecked?.type === 'check' ? lastChecked.turn : undefined;
   return {
     id: task.settings.id,
     ...ending,
     message: messageOf(task, ending),
-    answer: reply?.calls.length === 0 ? reply.text : '',
-    iterations: turn,
-    checks: (checkedAt === undefined ? [] : goalVerdicts(task, checkedAt)).flatMap((check) =>
-      check?.of === 'goal'
-        ? [{ command: check.command, passed: check.passed, exitCode: check.exitCode, output: check.output }]
-        : [],
-    ),
-    flags: await flagsOf(open, ending, changed),
-    evidence: evidenceOf(task, checkedAt),
-    usage: withTotal(usage),
+    iterations: task.state.turn,
+    ...(metricOf(task.settings)
+      ? { ...(await bestOf(open, ending)), metric: metricResult(task.state) }
+      : { ...provenBy(task, isDone(ending)), flags: await flagsOf(open, ending, changed) }),
+    usage: withTotal(task.state.usage),
   };
 }
 

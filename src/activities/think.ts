@@ -8,6 +8,7 @@ import { whyNoAnswer } from '../agent/nudges.js';
 import { awaitPrecheck, tellOfPrecheck } from '../agent/precheck.js';
 import { review as takeReviewTurn } from '../agent/review.js';
 import { takeTurn } from '../agent/turn.js';
+import { roundsSoFar } from '../journal/rounds.js';
 import { endingOf, mustHalt, readInbox } from '../journal/steering.js';
 import { type Done, failed, type Halt, isHalt, PREVIEW, STALE, waiting } from '../protocol/halt.js';
 import { keys } from '../protocol/keys.js';
@@ -76,7 +77,7 @@ export function think(open: OpenTask, { turn, own }: ModelRef): Promise<Done<Rep
 async function beforeTurn({ task, tools, todo, effects }: OpenTask, turn: number): Promise<Halt | undefined> {
   const ending = endingOf(task);
   if (ending) return ending;
-  if (turn !== task.state.turn + 1 || task.isMidTurn) return STALE;
+  if (turn !== task.state.turn + 1 || task.isMidTurn || roundsSoFar(task.state, task.settings)?.isBetween) return STALE;
   await tools.snapshots.settled();
   if (turn === 1) await awaitPrecheck(task, effects.signal);
   if (turn === 2) tellOfPrecheck(task);

@@ -4,13 +4,25 @@ import { homeOf } from '../protocol/sandbox.js';
 import { withoutKeys } from '../text/strings.js';
 import { readActions } from '../tools/library/actions.js';
 import { BUILT_IN_NAMES } from '../tools/registry.js';
+import type { Toolbox } from '../tools/toolbox.js';
 import type { Agent } from './model-call.js';
 import { namedFiles } from './named-files.js';
 import { precheckReport } from './precheck.js';
-import { buildPrompt } from './prompt.js';
+import { buildPrompt, type Found, openingOf } from './prompt.js';
+import { roundBrief } from './round-notes.js';
+
+export async function preparePrompt(agent: Agent): Promise<Prompt> {
+  const [{ task, tools }, prompt] = [agent, await currentPrompt(agent)];
+  const round = task.state.rounds?.number;
+  if (prompt.round === round) return prompt;
+  const toolbox = tools.toolboxWith(prompt);
+  const opening = openingOf(task.settings, toolbox.specs, await lookAround(agent, toolbox));
+  return task.storePrompt({ ...prompt, opening, round });
+}
 
 /** Reads the instructions, skills and actions, and asks the MCP servers for their tools, unless that has been done and none has changed them. */
-export async function preparePrompt({ task, tools, signal }: Agent): Promise<Prompt> {
+async function currentPrompt(agent: Agent): Promise<Prompt> {
+  const { task, tools, signal } = agent;
   const current = task.prompt?.resumption === task.state.resumption ? task.prompt : undefined;
   if (current && !tools.mcp.toolsChanged) return current;
   const { settings } = task;
@@ -28,28 +40,45 @@ export async function preparePrompt({ task, tools, signal }: Agent): Promise<Pro
   const absent =
     settings.tools?.filter((name) => ![...taken, ...mcpTools.map((tool) => tool.name)].includes(name)) ?? [];
   if (absent.length > 0) warn(`--tools names what this task does not have: ${absent.join(', ')}`);
-  // Only where the model could have read them without anybody's approval.
+  const servers = [...new Set(mcpTools.filter(({ name }) => toolbox.has(name)).map(({ server }) => server))];
+  const serverNotes = servers.map((server) => ({ server, text: tools.mcp.instructions.get(server) }));
+  const found = task.prompt ? { files: [], uncommitted: [] } : await lookAround(agent, toolbox);
+  const fresh = buildPrompt(settings, toolbox.specs, { ...found, serverNotes }, warn);
+  const { opening, lacksPrecheck, round } = task.prompt ?? {
+    opening: fresh.opening,
+    lacksPrecheck: precheckReport(task) === undefined,
+    round: task.state.rounds?.number,
+  };
+  return task.storePrompt({
+    ...fresh,
+    opening,
+    lacksPrecheck,
+    round,
+    actions,
+    mcpTools,
+    resumption: task.state.resumption,
+  });
+}
+
+/** What the first message tells of the workspace. */
+async function lookAround({ task, tools, signal }: Agent, toolbox: Toolbox): Promise<Omit<Found, 'serverNotes'>> {
+  const { settings } = task;
   const { mode, patterns } = settings.approval;
-  const unasked = !task.prompt && mode !== 'always' && !patterns.includes('read') && toolbox.has('read');
+  // Only where the model could have read them without anybody's approval.
+  const unasked = mode !== 'always' && !patterns.includes('read') && toolbox.has('read');
   const files = unasked
     ? await namedFiles(settings.goal, settings.contextTokens, (path) => tools.workspace.openToRead(path))
     : [];
   // What a sub-task finds uncommitted may be its parent's work.
   const [uncommitted = [], git] =
-    task.prompt || settings.ancestors.length > 0
+    settings.ancestors.length > 0
       ? []
       : await Promise.all([tools.snapshots.uncommitted(signal), tools.snapshots.gitState(signal)]);
-  const servers = [...new Set(mcpTools.filter(({ name }) => toolbox.has(name)).map(({ server }) => server))];
-  const serverNotes = servers.map((server) => ({ server, text: tools.mcp.instructions.get(server) }));
-  const found = {
+  return {
     files: files.map((file) => withoutKeys(file, keysOf(settings))),
     uncommitted,
     git,
     precheck: precheckReport(task),
-    serverNotes,
+    round: roundBrief(task),
   };
-  const fresh = buildPrompt(settings, toolbox.specs, found, warn);
-  const opening = task.prompt?.opening ?? fresh.opening;
-  const lacksPrecheck = task.prompt ? task.prompt.lacksPrecheck : found.precheck === undefined;
-  return task.storePrompt({ ...fresh, opening, lacksPrecheck, actions, mcpTools, resumption: task.state.resumption });
 }

@@ -51,6 +51,8 @@ export interface Found {
   /** The latest commits, if it is a repository. */
   git?: string;
   precheck?: string;
+  /** The metric, and the notes of earlier rounds. */
+  round?: string;
   /** What the MCP servers say of their tools. */
   serverNotes: { server: string; text: string | undefined }[];
 }
@@ -72,12 +74,18 @@ function repository(commits: string, isClean: boolean): string {
   ].join('\n');
 }
 
-function opening(settings: TaskSettings, offered: Offered, { files, uncommitted, git, precheck }: Found): string {
+const offering =
+  (specs: ToolSpec[]): Offered =>
+  (tool) =>
+    specs.some(({ name }) => name === tool);
+
+export function openingOf(settings: TaskSettings, specs: ToolSpec[], found: Omit<Found, 'serverNotes'>): string {
+  const [{ files, uncommitted, git, precheck, round }, offered] = [found, offering(specs)];
   const { goal, checks, workspace, planning, manual, policy, protectGlobs, holdout } = settings;
   const kept = Object.keys(settings.protect);
   return [
     `The workspace is ${workspace}. Its files at the start, on ${new Date().toISOString().slice(0, 10)}:\n${layout(workspace, policy.own)}`,
-    git !== undefined && repository(git, uncommitted.length === 0),
+    git !== undefined && repository(git, uncommitted.length === 0 && !round),
     uncommitted.length > 0 && theirChanges(uncommitted),
     ...files,
     `Goal:\n${goal}`,
@@ -90,6 +98,7 @@ function opening(settings: TaskSettings, offered: Offered, { files, uncommitted,
     protectGlobs?.length && `Add no file that matches: ${someOf(protectGlobs, 10)}`,
     kept.length > 0 &&
       `Leave these files unchanged: ${kept.slice(0, 10).join(', ')}${kept.length > 10 ? `, and ${kept.length - 10} more like them` : ''}`,
+    round,
     planning === 'first' &&
       offered('plan') &&
       (settings.mode === 'codeact'
@@ -106,7 +115,7 @@ export function buildPrompt(
   found: Found,
   warn: (message: string) => void,
 ): Omit<Prompt, 'resumption' | 'actions' | 'mcpTools'> {
-  const offered: Offered = (tool) => specs.some(({ name }) => name === tool);
+  const offered = offering(specs);
   const [{ workspace, configFolder }, reading] = [settings, readingFor(settings, warn)];
   const instructions = readInstructions(workspace, configFolder, reading);
   const skills = readSkills(workspace, configFolder, reading).filter(({ manual }) => !manual);
@@ -123,7 +132,7 @@ export function buildPrompt(
   return {
     version: 1,
     system: system.filter(Boolean).join('\n\n'),
-    opening: opening(settings, offered, found),
+    opening: openingOf(settings, specs, found),
     images: settings.images,
     skills,
     instructions: Object.fromEntries(instructions.map(({ path, text }) => [path, text.length])),

@@ -1,4 +1,6 @@
 /** The reviewer: the loop again, with a fresh context. Each of its model calls is journaled, so none is paid for twice. */
+
+import { metricOf } from '../config/task-settings.js';
 import type { StoredTask } from '../journal/task.js';
 import type { Failure, Message, Reply } from '../protocol/conversation.js';
 import type { Review } from '../protocol/evidence.js';
@@ -11,7 +13,7 @@ import { clip, oneLine } from '../text/strings.js';
 import type { Toolbox } from '../tools/toolbox.js';
 import { bytesOf, clipTogether } from './conversation.js';
 import { type Agent, callModel, learned, learnWindow } from './model-call.js';
-import { briefOf, REVIEWER } from './review-brief.js';
+import { briefOf, REVIEWER, ROUND_REVIEWER } from './review-brief.js';
 import { look, reviewersToolbox, Verdict } from './review-tools.js';
 import { BYTES_PER_TOKEN } from './window.js';
 
@@ -148,7 +150,7 @@ async function ask(agent: Agent, earlier: Turn[], toolbox: Toolbox): Promise<voi
     ...(mustDecide ? [{ role: 'user' as const, text: DECIDE }] : []),
   ];
   const outcome = await callModel(agent, {
-    system: REVIEWER,
+    system: metricOf(task.settings) ? ROUND_REVIEWER : REVIEWER,
     messages,
     tools: toolbox.specs,
     // llama.cpp can force a call, but not one to a given tool.

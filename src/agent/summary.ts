@@ -65,7 +65,7 @@ function carried(all: Instruction[], roomBytes: number): Instruction[] {
 }
 
 /** All of them word for word, if they fit. Otherwise the longest are shortened, and only then are the oldest left out. */
-function withinBudget(messages: string[], roomBytes: number): string[] {
+export function withinBudget(messages: string[], roomBytes: number): string[] {
   const distinct = [...new Set(messages.toReversed())];
   let least = 0;
   const kept = distinct.filter((text, index) => {

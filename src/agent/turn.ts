@@ -40,7 +40,8 @@ function forced({ task, tools, model }: Agent, turn: number): string | undefined
   // A small model that is given the choice does not plan at all.
   const due = model.endpoint.local ? 1 : LOOKING_TURNS + 1;
   const mustPlan = planning === 'first' && !task.state.planned && tools.offered.toolbox.has('plan');
-  return mustPlan && turn === due && (turn === 1 || !tools.snapshots.hasChanges) ? 'plan' : undefined;
+  const inRound = turn - (task.state.rounds?.from ?? 0);
+  return mustPlan && inRound === due && (turn === 1 || !tools.snapshots.hasChanges) ? 'plan' : undefined;
 }
 
 async function request(agent: Agent, turn: number, context: Context): Promise<Failure | undefined> {

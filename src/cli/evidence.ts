@@ -1,7 +1,9 @@
 /** What an ending rests on, as rows of a name and a text. */
+
 import type { TaskResult } from '../client.js';
 import type { Flag, Review } from '../protocol/evidence.js';
 import { flagLine, runInWords, stepChangeLine } from '../protocol/report.js';
+import { metricInWords } from '../protocol/rounds.js';
 import { counted, oneLine } from '../text/strings.js';
 import type { Paint } from './output.js';
 
@@ -24,9 +26,14 @@ export function flagRows(flags: Flag[]): Row[] {
 }
 
 /** A pool's worker may be of a release that has neither. */
-export function evidenceRows({ flags = [], evidence }: Partial<Pick<TaskResult, 'flags' | 'evidence'>>): Row[] {
+export function evidenceRows({
+  flags = [],
+  evidence,
+  metric,
+}: Partial<Pick<TaskResult, 'flags' | 'evidence' | 'metric'>>): Row[] {
   const { checks = [], cleanRoom, holdout, review, steps = [] } = evidence ?? {};
   const rows: (Row | undefined)[] = [
+    metric && ['Metric', metricInWords(metric)],
     ...checks.map(({ command, before, after }): Row | undefined => {
       const runs = [before && runInWords(before), after ? runInWords(after) : 'not run since'].filter(Boolean);
       return (before || after) && ['Check', `${oneLine(command, 80)}: ${runs.join(' → ')}`];

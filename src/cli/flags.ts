@@ -1,7 +1,7 @@
 /** Flags that several commands share, and the reading of their values. */
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import parseDuration from 'parse-duration';
-import type { Amendment, ResumeOptions, TaskOptions } from '../client.js';
+import type { Amendment, ForkOptions, ResumeOptions, TaskOptions } from '../client.js';
 import { type Kind, ROWS, type Setting, type SettingName } from '../config/settings.js';
 
 export const repeated = (value: string, before: string[] = []): string[] => [...before, value];
@@ -13,6 +13,12 @@ export function count(value: string): number {
 
 export function fromZero(value: string): number {
   return value === '0' ? 0 : count(value);
+}
+
+function number(value: string): number {
+  const given = value.trim() ? Number(value.replaceAll('_', '')) : Number.NaN;
+  if (Number.isFinite(given)) return given;
+  throw new InvalidArgumentError('Give a number with no unit, like 0 or 12.5.');
 }
 
 function dollars(value: string): number {
@@ -38,6 +44,7 @@ export function listenAddress(value: string): string {
 
 const PARSERS: { [Each in Kind]?: (value: string, before: string[]) => unknown } = {
   count,
+  number,
   dollars,
   duration: seconds,
   texts: repeated,
@@ -77,6 +84,8 @@ export function withSettings(command: Command, wanted: (row: Setting, name: Sett
 }
 
 export const withResumeFlags = (command: Command): Command => withSettings(command, ({ of }) => of !== 'new');
+const isOfFork = ({ of, fork }: Setting): boolean => of !== 'new' || fork === true;
+export const withForkFlags = (command: Command): Command => withSettings(command, isOfFork);
 export const withTaskFlags = (command: Command): Command => withSettings(command, () => true);
 
 export function withGoalFlags(command: Command): Command {
@@ -84,7 +93,8 @@ export function withGoalFlags(command: Command): Command {
     .option('-f, --file <path>', 'read the goal from a file')
     .option('--pool <name>', "have one of that pool's workers do it")
     .option('--repo <url>', 'with --pool: the repository that the worker clones')
-    .option('--ref <ref>', 'with --pool: the branch, tag or commit');
+    .option('--ref <ref>', 'with --pool: the branch, tag or commit')
+    .option('--push', 'with --pool: send the work back to the repository, as the branch dogged/ID');
 }
 
 export function withViewFlags(command: Command): Command {
@@ -101,6 +111,8 @@ function optionsIn(flags: TaskFlags, wanted: (row: Setting) => boolean): object 
 }
 
 export const resumeOptions = (flags: TaskFlags): ResumeOptions => optionsIn(flags, ({ of }) => of !== 'new');
+
+export const forkOptions = (flags: TaskFlags): ForkOptions => optionsIn(flags, isOfFork);
 
 export const amendment = (flags: TaskFlags): Amendment => ({
   ...optionsIn(flags, ({ amend }) => amend === true),

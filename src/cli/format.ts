@@ -1,6 +1,7 @@
 /** Numbers and states, in words. */
 
 import type { Task, TaskResult, TaskStatus, Usage } from '../client.js';
+import { figure } from '../protocol/rounds.js';
 import { counted, oneLine, printable } from '../text/strings.js';
 import { HOW_TO_DECIDE } from './ask.js';
 import type { Colour } from './output.js';
@@ -59,6 +60,19 @@ export function stateName({ state, reason }: Pick<TaskStatus, 'state' | 'reason'
   return state === 'model' ? 'done, unchecked' : state;
 }
 
+export function attemptInWords(
+  { id, turn, flags, metric }: Pick<TaskStatus, 'id' | 'turn' | 'flags' | 'metric'>,
+  winner: string | undefined,
+): string {
+  const facts = [
+    id === winner && 'the winner',
+    metric && `at ${figure(metric.best)}`,
+    counted(turn, 'turn'),
+    flags.length > 0 && counted(flags.length, 'flag'),
+  ];
+  return facts.filter(Boolean).join(', ');
+}
+
 /** How a task stopped, and what a person can do next. */
 export function verdict({ id, stoppedBy, reason, message = '', checks, flags = [] }: TaskResult): string {
   const said = printable(message);
@@ -66,7 +80,8 @@ export function verdict({ id, stoppedBy, reason, message = '', checks, flags = [
     case 'success': {
       const passed =
         checks.length > 1 ? `all ${checks.length} checks` : checks.length === 1 ? 'the check' : 'the held-out check';
-      return `✓ Success: ${passed} passed${flags.length > 0 ? `, with ${counted(flags.length, 'flag')} to look at` : ''}.`;
+      const why = { target_reached: 'the metric meets its target', improved: 'the metric is better' }[reason as string];
+      return `✓ Success: ${why ?? `${passed} passed`}${flags.length > 0 ? `, with ${counted(flags.length, 'flag')} to look at` : ''}.`;
     }
     case 'model':
       return '✓ The model says that it is done. There was no --check to confirm it.';
@@ -97,6 +112,16 @@ export function changes({ id, changedFiles }: TaskResult, withHint: boolean): st
     .map((path) => oneLine(path, 60))
     .join(', ');
   return `Changed ${named}${changedFiles.length > NAMED_FILES ? ' and more' : ''}.${withHint ? ` To see it: dogged diff ${id}` : ''}`;
+}
+
+export function landing({ commit, winner }: Pick<TaskResult, 'commit' | 'winner'>): string | undefined {
+  const how = commit?.command ? ` To merge it: ${commit.command}` : '';
+  return (
+    commit &&
+    printable(
+      `The work${winner ? ` of ${winner}` : ''} is on the branch ${commit.branch}, at ${commit.id.slice(0, 7)}.${how}`,
+    )
+  );
 }
 
 export function losses({ lostWork }: Pick<TaskResult, 'lostWork'>): string | undefined {

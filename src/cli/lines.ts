@@ -64,10 +64,13 @@ export function linesOf(event: TaskEvent, style: LineStyle): string[] {
       return [paint('bold', `> ${event.display}`)];
     case 'delegated':
       return [paint('dim', `↳ sub-task ${event.task}`)];
+    case 'attempt':
+    case 'forked':
+      return [paint('dim', `↳ ${event.display}`)];
     case 'observation':
       return event.try === 1 || style.outputLines > 0 ? [paint('dim', `… ${cut(event.display, 2)}`)] : [];
     case 'check': {
-      if (event.of === 'baseline' || (event.of === 'tick' && event.passed)) return [];
+      if (['baseline', 'metric', 'best'].includes(event.of) || (event.of === 'tick' && event.passed)) return [];
       const label = `check${event.step ? ` of step ${event.step}` : ''}: ${event.command}`;
       return outcome(event.passed ? 'success' : 'error', label, event.ms, event.output);
     }
@@ -79,6 +82,25 @@ export function linesOf(event: TaskEvent, style: LineStyle): string[] {
       return [
         `${paint(colour, mark)} review: ${reviewInWords(event)}`,
         ...event.findings.map((finding) => paint('dim', `    ${oneLine(finding, 1000)}`)),
+      ];
+    }
+    case 'setup':
+      return outcome(
+        event.passed ? 'success' : 'error',
+        `set-up: ${event.command}`,
+        event.ms,
+        event.passed ? event.output : '',
+      );
+    case 'baseline':
+      return [paint('dim', `Measured: ${event.display}.`)];
+    case 'round_started':
+      return [paint('bold', `Round ${event.round}`)];
+    case 'round': {
+      const why = oneLine(event.why, 400);
+      return [
+        event.outcome === 'kept'
+          ? paint('green', `★ Round ${event.round} is kept: ${why}`)
+          : paint('yellow', `↺ Round ${event.round} is over: ${why}`),
       ];
     }
     case 'plan':
@@ -111,6 +133,7 @@ export function linesOf(event: TaskEvent, style: LineStyle): string[] {
     case 'warning':
     case 'notice':
       return [paint('yellow', `Warning: ${printable(event.message)}`)];
+    case 'measured':
     case 'resumed':
     case 'hold':
     case 'stopped':

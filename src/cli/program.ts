@@ -7,6 +7,7 @@ import {
   listenAddress,
   repeated,
   seconds,
+  withForkFlags,
   withGoalFlags,
   withResumeFlags,
   withSettings,
@@ -55,6 +56,10 @@ withViewFlags(withGoalFlags(command('run [goal...]', 'start a task and follow it
   .option('-d, --detach', "print the task's id and return")
   .action(lazily(() => import('./commands/run.js'), 'run'));
 withViewFlags(command('attach <id>', 'follow a task; Ctrl-C leaves it running')).action(lazily(steer, 'attach'));
+withViewFlags(withForkFlags(command('fork <id> [message...]', "start a new task from a task's conversation and files")))
+  .option('--step <n>', 'from when this step was finished', count)
+  .option('-d, --detach', "print the new task's id and return")
+  .action(lazily(() => import('./commands/fork.js'), 'fork'));
 command('wait <id...>', 'block until tasks stop, and exit as run would')
   .option('--timeout <duration>', 'give up after this long, with exit code 124', seconds)
   .option('--json', 'print each result as a line of JSON')
@@ -69,7 +74,7 @@ command('list', 'list tasks, newest first')
   .action(lazily(() => import('./commands/list.js'), 'list'));
 command('report <id>', 'say in Markdown what was asked, what happened, and whether to trust it')
   .option(...JSON_FLAG)
-  .option('--html', 'print one page, with the diff, a timeline and a chart')
+  .option('--html', 'print one page, with the diff, a timeline and charts')
   .action(lazily(() => import('./commands/report.js'), 'report'));
 command('log <id>', "show a task's transcript")
   .option('--tail <turns>', 'only the latest turns', count)
@@ -94,6 +99,11 @@ command('undo <id>', 'put back the files that a task changed')
   .option('--copy <n>', 'bring back the files of this copy', count)
   .option('-y, --yes', 'do not ask')
   .action(lazily(() => import('./commands/undo.js'), 'undo'));
+command('commit <id>', "commit a task's changes, and nothing else")
+  .option('--branch <name>', 'on this branch, new or old; your checkout stays as it is')
+  .option('-m, --message <text>', 'the default is made from the goal and the result')
+  .option(...JSON_FLAG)
+  .action(lazily(() => import('./commands/commit.js'), 'commit'));
 command('rm <id...>', 'delete tasks from the home')
   .option('-f, --force', 'cancel a task that is open, then delete it')
   .action(lazily(() => import('./commands/remove.js'), 'rm'));
@@ -195,6 +205,7 @@ withResumeFlags(
   command('worker', "run the worker in the foreground; the flags of a task are for a pool's tasks")
     .option('--pool <name>', 'take tasks from this pool too')
     .option('--max-tasks <n>', "how many of the pool's tasks may be at work at once (default: 4)", count)
+    .option('--allow-push', "let a pool's task push its own branch, with this worker's git credentials")
     .option('--metrics <[host:]port>', 'serve Prometheus metrics', listenAddress)
     .option('--health <[host:]port>', 'serve a health check', listenAddress)
     .addOption(

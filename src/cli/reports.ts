@@ -1,23 +1,58 @@
 /** A task's status, and a list of tasks, for a person. */
 
 import type { ListedTask, TaskStatus } from '../client.js';
+import { figure } from '../protocol/rounds.js';
 import { clip, counted, oneLine, printable, someOf } from '../text/strings.js';
 import { evidenceRows } from './evidence.js';
-import { ago, amount, duration, losses, STATE_COLOUR, spending, stateName } from './format.js';
+import { ago, amount, attemptInWords, duration, losses, STATE_COLOUR, spending, stateName } from './format.js';
 import { planLines } from './lines.js';
 import type { Paint } from './output.js';
 
-function tree({ subTasks }: TaskStatus, paint: Paint): string[] {
+function tree({ subTasks, attempts, result }: TaskStatus, paint: Paint): string[] {
   return subTasks
     .flatMap((sub) => [
-      `${sub.id}  ${paint(STATE_COLOUR[sub.state], stateName(sub))}  ${oneLine(sub.goal, 60)}`,
+      `${sub.id}  ${paint(STATE_COLOUR[sub.state], stateName(sub))}  ${attempts ? attemptInWords(sub, result?.winner) : oneLine(sub.goal, 60)}`,
       ...tree(sub, paint),
     ])
     .map((line) => `  ${line}`);
 }
 
+const BARS = '▁▂▃▄▅▆▇█';
+const LATEST_ROUNDS = 5;
+
+/** A bar for each of the latest rounds that was measured, and the last few in figures. */
+function trendOf({ trend, start, best }: NonNullable<TaskStatus['metric']>): string {
+  const values = trend.flatMap(({ value }) => value ?? []);
+  const scale = [...values, best, ...(trend[0]?.round === 1 ? [start] : [])];
+  const [low, high] = [Math.min(...scale), Math.max(...scale)];
+  const bar = (value: number): string =>
+    BARS[Math.round(((value - low) / (high - low || 1)) * (BARS.length - 1))] ?? '';
+  const bars = trend.map(({ value }) => (value === undefined ? '·' : bar(value))).join('');
+  const latest = trend
+    .slice(-LATEST_ROUNDS)
+    .map(
+      ({ value, outcome }) =>
+        `${value === undefined ? outcome.replace('_', ' ') : figure(value)}${outcome === 'kept' ? ' ★' : ''}`,
+    );
+  return bars && `${bars}  latest: ${latest.join(', ')}`;
+}
+
 export function statusReport(status: TaskStatus, ui: string | undefined, paint: Paint): string {
-  const { id, state, message, retryAt, turn, usage, context, workedSeconds, pool, fallback, cacheHitRate } = status;
+  const {
+    id,
+    state,
+    message,
+    retryAt,
+    turn,
+    usage,
+    context,
+    workedSeconds,
+    pool,
+    fallback,
+    cacheHitRate,
+    metric,
+    round,
+  } = status;
   const retry = retryAt && `${retryAt}, in ${duration(Date.parse(retryAt) - Date.now())}`;
   const written = usage.cacheWriteTokens ? `, ${amount(usage.cacheWriteTokens)} tokens written` : '';
   const ran = status.result?.evidence?.checks.flatMap(({ command, before, after }) => (before || after ? command : []));
@@ -27,9 +62,15 @@ export function statusReport(status: TaskStatus, ui: string | undefined, paint: 
     ['Answer', status.result && clip(status.result.answer, 1000)],
     ['Changed', status.result?.changedFiles && someOf(status.result.changedFiles, 8)],
     ['Your work', status.result && losses(status.result)],
-    ...evidenceRows({ flags: status.flags, evidence: status.result?.evidence }).map(
+    ...evidenceRows({ flags: status.flags, evidence: status.result?.evidence, metric }).map(
       ([name, text]): [string, string] => [name, text],
     ),
+    [
+      'Measure',
+      metric &&
+        `${oneLine(metric.command, 200)}, to ${metric.goal}${metric.target === undefined ? '' : `, with a target of ${metric.target}`}`,
+    ],
+    ['Trend', metric && trendOf(metric)],
     ...unrun.map((command): [string, string] => ['Check', oneLine(command, 200)]),
     ['Next try', retry],
     ['Goal', oneLine(status.goal, 300)],
@@ -37,6 +78,8 @@ export function statusReport(status: TaskStatus, ui: string | undefined, paint: 
     ['Repo', pool && [pool.repo, pool.ref].filter(Boolean).join(' at ')],
     ['Workspace', status.workspace],
     ['Branch', status.branch],
+    ['Merge', status.result?.commit?.command],
+    ['Round', round?.number ? `${round.number}${round.most ? ` of ${round.most}` : ''}` : undefined],
     ['Sandbox', status.sandbox],
     ['Model', status.model],
     ['Fallback', fallback && `${fallback.model}${fallback.inUse ? ', in use' : ''}`],
@@ -56,7 +99,7 @@ export function statusReport(status: TaskStatus, ui: string | undefined, paint: 
     ),
     '',
     ...planLines(status.plan, { paint, cut: (text) => text }),
-    ...(status.subTasks.length > 0 ? ['', 'Sub-tasks:', ...tree(status, paint)] : []),
+    ...(status.subTasks.length > 0 ? ['', status.attempts ? 'Attempts:' : 'Sub-tasks:', ...tree(status, paint)] : []),
   ].join('\n');
 }
 

@@ -7,7 +7,7 @@ import { counted, printable } from '../text/strings.js';
 import { decisionIn } from './ask.js';
 import { evidenceLines, evidenceRows } from './evidence.js';
 import type { ViewFlags } from './flags.js';
-import { asking, changes, heading, losses, STATE_COLOUR, spending, verdict } from './format.js';
+import { asking, changes, heading, landing, losses, STATE_COLOUR, spending, verdict } from './format.js';
 import { EXIT, isTerminal, painter, print } from './output.js';
 import type { Screen } from './screen.js';
 import { JsonView, PlainView, type View } from './view.js';
@@ -107,7 +107,8 @@ export async function conclude(
     ])
       process.stderr.write(`${line}\n`);
   }
-  const lost = losses(result);
+  const [landed, lost] = [landing(result), losses(result)];
+  if (landed && !json) process.stderr.write(`${landed}\n`);
   if (lost) process.stderr.write(`${paint('yellow', lost)}\n`);
   return EXIT[stoppedBy];
 }

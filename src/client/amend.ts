@@ -1,17 +1,15 @@
 /** Changing what a task is held to, after it has begun. */
 import * as z from 'zod';
 import { canCountCost } from '../config/models.js';
-import { ROWS, SETTINGS } from '../config/settings.js';
+import { type NamesOf, ROWS, SETTINGS } from '../config/settings.js';
 import { type Options, optionsOf, parseOptions } from '../config/task-options.js';
 import type { TaskSettings } from '../config/task-settings.js';
 import { UsageError } from '../protocol/errors.js';
 import { bulleted } from '../protocol/report.js';
 import { oneLine } from '../text/strings.js';
-import { protectedFiles } from './settings.js';
+import { protectedFiles, refuseWithoutMetric } from './settings.js';
 
-export type Amendment = Options<
-  'checks' | 'protect' | 'maxTurns' | 'maxTokens' | 'maxCost' | 'maxTimeS' | 'checkTimeoutS'
-> & {
+export type Amendment = Options<NamesOf<{ amend: true }>> & {
   /** Each is a check's command, or its number from 1. */
   dropChecks?: string[];
 };
@@ -52,6 +50,7 @@ export async function amended(before: TaskSettings, given: Amendment, name: stri
       .every((value) => value === undefined)
   )
     throw new UsageError('Give something to change: --check, --drop-check, --protect or a limit.');
+  refuseWithoutMetric(given, before);
   if (given.maxCost && !canCountCost(before))
     throw new UsageError(
       `--max-cost needs the price of ${before.endpoint.model}. Add it to the config file, and give the limit to resume.`,
@@ -66,13 +65,16 @@ export async function amended(before: TaskSettings, given: Amendment, name: stri
     ...(given.protect ?? []).map((pattern) => `Change no file that matches this, and add none: ${pattern}`),
     ...ROWS.flatMap(([setting, { amend, of, flag = '', kind }]) => {
       const value = given[setting as keyof Amendment];
-      return amend && of === 'task' && value
+      return amend && of === 'task' && value !== undefined
         ? `${flag.split(' ')[0]} is now ${value}${kind === 'duration' ? 's' : ''}`
         : [];
     }),
   ];
   return {
     ...withLimits(before, given),
+    target: given.target ?? before.target,
+    rounds: given.rounds ?? before.rounds,
+    patience: given.patience ?? before.patience,
     checks,
     // A file that is protected already is still held to how it was then.
     protect: { ...(await protectedFiles(before.workspace, given.protect ?? [])), ...before.protect },

@@ -48,11 +48,12 @@ export async function gc(
   { olderThanS = 30 * DAY_S, dryRun }: GcOptions,
 ): Promise<string[]> {
   const { store, home } = link;
-  const isOver = ({ id, stoppedBy, updatedAt }: TaskStatus): boolean =>
+  const isOver = ({ id, stoppedBy, updatedAt, attempts, subTasks }: TaskStatus): boolean =>
     stoppedBy !== null &&
     stoppedBy !== 'needs_input' &&
     Date.now() - Date.parse(updatedAt) >= olderThanS * 1000 &&
-    !store.folder(id).isOpen();
+    !store.folder(id).isOpen() &&
+    (!attempts || subTasks.every(isOver));
   const removed: string[] = [];
   for (const task of tasks) {
     // Asked at the last moment, since a message opens a task again.

@@ -1,15 +1,17 @@
 /** A task's report. It is made from what any machine can ask of a task, so it works for a pool's too. */
+
 import type { TaskEvent } from '../journal/events.js';
 import type { TaskStatus } from '../journal/status.js';
 import { messageOf } from '../protocol/errors.js';
 import type { Evidence } from '../protocol/evidence.js';
+import type { RoundOutcome } from '../protocol/rounds.js';
 import type { CheckResult, TaskResult } from '../protocol/task.js';
 import { addUsage, NO_USAGE } from '../protocol/usage.js';
 import { oneLine } from '../text/strings.js';
 import type { Change, Diff } from '../workspace/review/index.js';
 import { type FilePatch, patchesIn } from '../workspace/review/patch.js';
 
-const MOST = { moments: 200, points: 200, warnings: 10 };
+const MOST = { moments: 200, points: 200, rounds: 1000, warnings: 10 };
 
 type OfStatus =
   | 'id'
@@ -22,14 +24,18 @@ type OfStatus =
   | 'usage'
   | 'model'
   | 'branch'
+  | 'metric'
   | 'doing'
   | 'workedSeconds'
   | 'createdAt';
 
-export interface Report extends Pick<TaskStatus, OfStatus>, Pick<TaskResult, 'answer' | 'lostWork'> {
+export interface Report
+  extends Pick<TaskStatus, OfStatus>,
+    Pick<TaskResult, 'answer' | 'lostWork' | 'commit' | 'winner'> {
   /** What the person wrote after the goal, and their amendments. */
   messages: string[];
   turns: number;
+  attempts: Pick<TaskStatus, 'id' | 'state' | 'reason' | 'turn' | 'flags' | 'metric'>[];
   evidence: Evidence;
   /** The checks whose latest run failed. */
   failing: CheckResult[];
@@ -38,6 +44,8 @@ export interface Report extends Pick<TaskStatus, OfStatus>, Pick<TaskResult, 'an
   warnings: string[];
   /** Of a long task, the first and the latest moments. */
   timeline: { at: string; turn: number; text: string; isBad: boolean }[];
+  /** How each round came out. Of a long task, those that were kept and the latest others. */
+  rounds: { round: number; outcome: RoundOutcome; why: string; value?: number }[];
   /** What had been spent by each turn. Of a long task, evenly spaced turns. */
   spending: { turn: number; tokens: number; cost?: number }[];
 }
@@ -57,11 +65,18 @@ function weightOf(event: TaskEvent): 'good' | 'bad' | undefined {
     case 'plan':
     case 'tick':
     case 'delegated':
+    case 'attempt':
+    case 'forked':
+    case 'baseline':
     case 'compaction':
     case 'resumed':
       return 'good';
     case 'check':
-      return event.of === 'step' || event.of === 'tick' ? undefined : event.passed ? 'good' : 'bad';
+      return ['step', 'tick', 'metric'].includes(event.of) ? undefined : event.passed ? 'good' : 'bad';
+    case 'setup':
+      return event.passed ? 'good' : 'bad';
+    case 'round':
+      return event.outcome === 'kept' ? 'good' : 'bad';
     case 'flags':
       return event.flags.length > 0 ? 'bad' : undefined;
     case 'review':
@@ -76,7 +91,10 @@ function weightOf(event: TaskEvent): 'good' | 'bad' | undefined {
   }
 }
 
-function readLog(events: Iterable<TaskEvent>): Pick<Report, 'messages' | 'warnings' | 'timeline' | 'spending'> & {
+function readLog(events: Iterable<TaskEvent>): Pick<
+  Report,
+  'messages' | 'warnings' | 'timeline' | 'spending' | 'rounds'
+> & {
   runs: Record<'baseline' | 'goal', Map<string, CheckResult & Pick<NonNullable<Evidence['cleanRoom']>, 'counts'>>>;
 } {
   const read: ReturnType<typeof readLog> = {
@@ -84,11 +102,22 @@ function readLog(events: Iterable<TaskEvent>): Pick<Report, 'messages' | 'warnin
     warnings: [],
     timeline: [],
     spending: [],
+    rounds: [],
     runs: { baseline: new Map(), goal: new Map() },
   };
   let [turn, spent] = [0, NO_USAGE];
+  /** Of a ratchet: how the checks ran on its best state. */
+  let atBest: typeof read.runs.goal | undefined;
   for (const event of events) {
     if (!('at' in event)) continue;
+    // What was spent before a fork, and when, is the other task's.
+    if (event.type === 'forked') [spent, read.spending, read.timeline, read.warnings] = [NO_USAGE, [], [], []];
+    if (event.type === 'baseline') atBest ??= new Map(read.runs.baseline);
+    if (event.type === 'round') {
+      read.rounds.push({ round: event.round, outcome: event.outcome, why: event.why, value: event.measure?.value });
+      if (event.outcome === 'kept') atBest = read.runs.goal;
+      if (atBest) read.runs.goal = new Map(atBest);
+    }
     if (event.type === 'message' || event.type === 'answer') read.messages.push(event.text);
     if (event.type === 'warning') read.warnings.push(event.message);
     if (event.type === 'check' && (event.of === 'baseline' || event.of === 'goal'))
@@ -99,7 +128,9 @@ function readLog(events: Iterable<TaskEvent>): Pick<Report, 'messages' | 'warnin
     if (event.type === 'stopped') spent = event.usage;
     if (event.type === 'turn') turn = event.turn;
     if (turn > 0) read.spending[turn - 1] = { turn, tokens: spent.inputTokens + spent.outputTokens, cost: spent.cost };
-    const weight = weightOf(event);
+    // A ratchet's round has one line, which says how it came out.
+    const weight =
+      atBest && ['check', 'flags', 'review', 'plan', 'tick'].includes(event.type) ? undefined : weightOf(event);
     if (weight)
       read.timeline.push({
         at: new Date(event.at).toISOString(),
@@ -141,7 +172,7 @@ export async function reportOf(task: Reported): Promise<Report> {
     createdAt,
     result,
   } = status;
-  const { runs, timeline, spending, messages, warnings } = readLog(await task.log());
+  const { runs, timeline, spending, messages, warnings, rounds } = readLog(await task.log());
   const files = await filesOf(task, warnings);
   const commands = status.checks ?? [...runs.goal.keys()];
   const [before, after] = [runs.baseline, runs.goal].map((each) => (command: string) => {
@@ -154,6 +185,18 @@ export async function reportOf(task: Reported): Promise<Report> {
     ...{ usage, model, workedSeconds, createdAt, turns: status.turn },
     answer: result?.answer ?? '',
     lostWork: result?.lostWork,
+    commit: result?.commit,
+    winner: result?.winner,
+    attempts: (status.attempts ? status.subTasks : []).map(({ id, state, reason, turn, flags, metric }) => ({
+      id,
+      state,
+      reason,
+      turn,
+      flags,
+      metric,
+    })),
+    metric: status.metric,
+    rounds: rounds.filter(({ outcome }, at) => outcome === 'kept' || at >= rounds.length - MOST.rounds),
     evidence: {
       steps: [],
       ...result?.evidence,

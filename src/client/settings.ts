@@ -9,7 +9,7 @@ import { filesMatching } from '../config/protected.js';
 import { addressesWithoutLogins, missedByGit, withoutSecrets } from '../config/secrets.js';
 import type { NamesOf } from '../config/settings.js';
 import { parseOptions, ResumeOptions, TaskOptions, valuesOf } from '../config/task-options.js';
-import { keysOf, plainOf, SETTINGS_VERSION, type TaskSettings } from '../config/task-settings.js';
+import { keysOf, metricOf, plainOf, SETTINGS_VERSION, type TaskSettings } from '../config/task-settings.js';
 import { readUserConfig } from '../config/user-config.js';
 import { unlessMissing } from '../os/files.js';
 import { hashFile } from '../os/hash.js';
@@ -43,6 +43,8 @@ const NO_MODEL = {
 
 export async function newSettings(given: TaskOptions, env: Env, home: Home): Promise<TaskSettings> {
   const options = parseOptions(TaskOptions, given);
+  if (options.minimize && options.maximize) throw new UsageError('Give --minimize or --maximize, not both.');
+  refuseWithoutMetric(options, options);
   const workspace = findWorkspace(options.workspace ?? '.');
   const shell = { env, home, workspace };
   await checkToolNames(options.tools, shell);
@@ -57,7 +59,8 @@ export async function newSettings(given: TaskOptions, env: Env, home: Home): Pro
     goal: options.goal.trim(),
     workspace,
     checks: options.checks ?? [],
-    planning: values.plan ? 'first' : 'offered',
+    // A round of a ratchet is one change, which needs no plan.
+    planning: values.plan && !metricOf(values) ? 'first' : 'offered',
     ancestors: [],
     ...(await fromShell({ ...options, ...(manual?.missing.length === 0 && NO_MODEL) }, shell)),
     ...(manual && { manual, mode: 'tools', tools: [manual.action], mcp: [], warnings: [] }),
@@ -73,8 +76,17 @@ export async function resumedSettings(
   env: Env,
   home: Home,
 ): Promise<TaskSettings> {
+  refuseWithoutMetric(given, before);
   const shell = { env, home, workspace: before.workspace };
   return { ...before, ...(await fromShell(parseOptions(ResumeOptions, given), shell, before)) };
+}
+
+export function refuseWithoutMetric(
+  given: Pick<TaskOptions, 'target' | 'patience' | 'samples'>,
+  task: Pick<TaskOptions, 'minimize' | 'maximize'>,
+): void {
+  const stray = (['target', 'patience', 'samples'] as const).find((name) => given[name] !== undefined);
+  if (stray && !metricOf(task)) throw new UsageError(`--${stray} is for a task with --minimize or --maximize.`);
 }
 
 type OfNewTask = NamesOf<{ of: 'new' }> | 'version' | 'goal' | 'planning' | 'ancestors' | 'protectGlobs' | 'amendments';

@@ -1,8 +1,6 @@
 /** Starting a task. Whatever can be refused is refused before anything is made. */
 
-import { join } from 'node:path';
 import type { Cluster } from '../config/cluster.js';
-import { worktreeFolder } from '../config/paths.js';
 import type { TaskOptions } from '../config/task-options.js';
 import type { TaskSettings } from '../config/task-settings.js';
 import { taskQueueOf } from '../engine/engine.js';
@@ -15,30 +13,40 @@ import { isWithin } from '../os/paths.js';
 import { until } from '../os/process.js';
 import { UsageError } from '../protocol/errors.js';
 import { attach } from './attach.js';
+import { checkAttempts, withAttempts } from './attempts.js';
+import { type Create, inWorktree } from './in-worktree.js';
 import type { Link } from './link.js';
 import { newSettings } from './settings.js';
 
 const OPENING_MS = 5000;
 
-type Create = (settings: TaskSettings) => TaskFolder;
-
 export async function start(link: Link, options: TaskOptions, signal: AbortSignal | undefined): Promise<TaskFolder> {
   const { store, env, home } = link;
   const fresh = await newSettings(options, env, home);
+  const stray = (['setup', 'copy'] as const).find((name) => options[name]?.length);
+  if (stray && !options.worktree && !options.attempts)
+    throw new UsageError(`--${stray} is for a new worktree. Give --worktree too.`);
+  if (options.attempts) checkAttempts(link, fresh);
   const attached = attach(options.images);
   const settings = await link.equip(fresh, signal);
-  const create: Create = (given) =>
+  const create: Create = (given, open) =>
     store.create(
       { ...given, images: attached.length > 0 ? attached.map(({ image }) => image) : undefined },
-      { fill: (path) => attached.map((each) => storeImage(path, each)) },
+      { open, fill: (path) => attached.map((each) => storeImage(path, each)) },
     );
-  const { id } = settings;
-  if (new TaskStore(home.lasting ?? home).folder(id).exists()) throw idTaken(id);
-  const cluster = await link.engine.up();
-  if (options.id && !link.engine.records.server()) await refuseIfTakenOn(cluster, link, id);
+  await makeWayFor(link, settings.id, options.id !== undefined);
   signal?.throwIfAborted();
-  if (!options.worktree) warnOfNeighbours(link, settings);
-  const folder = options.worktree ? await inWorktree(link, options, settings, create) : create(settings);
+  return opened(link, await place(link, options, settings, create));
+}
+
+/** Starts the engine, and refuses an id that is taken. */
+export async function makeWayFor(link: Link, id: string, isChosen: boolean): Promise<void> {
+  if (new TaskStore(link.home.lasting ?? link.home).folder(id).exists()) throw idTaken(id);
+  const cluster = await link.engine.up();
+  if (isChosen && !link.engine.records.server()) await refuseIfTakenOn(cluster, link, id);
+}
+
+export async function opened(link: Link, folder: TaskFolder): Promise<TaskFolder> {
   // So that a caller can turn to Temporal at once. If the worker is slow or away, the task starts when it is back.
   await until(() => readTail(folder.journal).state.owner !== undefined || !link.engine.isUp(), OPENING_MS);
   return folder;
@@ -60,26 +68,15 @@ async function refuseIfTakenOn(cluster: Cluster, { home }: Link, id: string): Pr
   }
 }
 
-async function inWorktree(
-  link: Link,
-  options: TaskOptions,
-  original: TaskSettings,
-  create: Create,
-): Promise<TaskFolder> {
-  const { env, home } = link;
-  const { id } = original;
-  const { addWorktree, discardWorktree } = await import('../workspace/worktree.js');
-  const { worktree, workspace, warnings } = await addWorktree(original, join(worktreeFolder(env, home), id));
-  try {
-    const settings = await link.equip(await newSettings({ ...options, id, workspace }, env, home));
-    const folder = create({ ...settings, worktree });
-    for (const line of [`Working on the branch ${worktree.branch}, in ${workspace}`, ...warnings])
-      link.options.progress?.(line);
-    return folder;
-  } catch (error) {
-    await discardWorktree(worktree, original.env);
-    throw error;
+async function place(link: Link, options: TaskOptions, settings: TaskSettings, create: Create): Promise<TaskFolder> {
+  if (options.attempts) return withAttempts(link, options, settings, create);
+  if (!options.worktree) {
+    warnOfNeighbours(link, settings);
+    return create(settings);
   }
+  const { folder, where, warnings } = await inWorktree(link, options, settings, create);
+  for (const line of [where, ...warnings]) link.options.progress?.(line);
+  return folder;
 }
 
 function warnOfNeighbours({ store, options }: Link, { workspace, policy }: TaskSettings): void {
@@ -88,7 +85,9 @@ function warnOfNeighbours({ store, options }: Link, { workspace, policy }: TaskS
       // Unchecked, since there may be a thousand to read.
       const other = readRecord<TaskSettings>(store.folder(id).file('settings.json'));
       return (
-        other?.ancestors.length === 0 && (isWithin(other.workspace, workspace) || isWithin(workspace, other.workspace))
+        other?.ancestors.length === 0 &&
+        !other.attempts &&
+        (isWithin(other.workspace, workspace) || isWithin(workspace, other.workspace))
       );
     } catch {
       return false;

@@ -5,7 +5,18 @@
 import { API_NAMES } from '../model/apis.js';
 
 export type Kind =
-  'text' | 'string' | 'id' | 'model' | 'count' | 'dollars' | 'duration' | 'switch' | 'texts' | 'names' | 'commaList';
+  | 'text'
+  | 'string'
+  | 'id'
+  | 'model'
+  | 'count'
+  | 'number'
+  | 'dollars'
+  | 'duration'
+  | 'switch'
+  | 'texts'
+  | 'names'
+  | 'commaList';
 
 export interface Setting {
   /** A list is the choices. */
@@ -19,7 +30,7 @@ export interface Setting {
   variable?: string;
   config?: string;
   default?: string | number | boolean;
-  /** Of a count, and of a list's length. */
+  /** Of a count. `most` is of a list's length too. */
   least?: number;
   most?: number;
   /** With `true` it is in `TaskSettings` under this name. Otherwise the code that reads it stores it, here if anywhere. */
@@ -28,6 +39,8 @@ export interface Setting {
   pool?: true;
   /** `amend` takes it. */
   amend?: true;
+  /** `fork` takes it, though it is for a new task. */
+  fork?: true;
 }
 
 // biome-ignore format: one setting a line
@@ -35,8 +48,14 @@ export const SETTINGS = {
   checks: { kind: 'texts', of: 'new', most: 50, pool: true, amend: true, flag: '--check <command>', help: 'the goal is met when this exits 0' },
   images: { kind: 'texts', of: 'new', flag: '--image <path>', help: 'show the model this image' },
   workspace: { kind: 'string', of: 'new', flag: '-C, --cwd <folder>', help: 'the workspace (default: the current folder)' },
-  id: { kind: 'id', of: 'new', flag: '--id <name>', help: 'name the task' },
+  id: { kind: 'id', of: 'new', fork: true, flag: '--id <name>', help: 'name the task' },
   worktree: { kind: 'switch', of: 'new', flag: '--worktree', help: 'work in a new git worktree, on a branch of its own' },
+  attempts: { kind: 'count', of: 'new', most: 16, stored: true, flag: '--attempts <n>', help: 'try this many times at once, in worktrees and under one budget; the best wins' },
+  setup: { kind: 'text', of: 'new', fork: true, stored: true, pool: true, flag: '--setup <command>', help: 'run this once in a new worktree or clone, before any work' },
+  copy: { kind: 'texts', of: 'new', fork: true, stored: true, flag: '--copy <pattern>', help: 'bring these ignored or untracked files into the worktree' },
+  minimize: { kind: 'text', of: 'new', stored: true, pool: true, flag: '--minimize <command>', help: 'work in rounds, and keep only those that lower the last number that this prints' },
+  maximize: { kind: 'text', of: 'new', stored: true, pool: true, flag: '--maximize <command>', help: 'the same, to raise it' },
+  samples: { kind: 'count', of: 'new', default: 9, most: 100, stored: true, pool: true, flag: '--samples <n>', help: 'runs of the metric in one measurement' },
   protect: { kind: 'texts', of: 'new', pool: true, amend: true, flag: '--protect <glob>', help: 'files that must stay unchanged, and not be added to' },
   strict: { kind: 'switch', of: 'new', stored: true, pool: true, flag: '--strict', help: 'work with any flag is no success' },
   holdout: { kind: 'string', of: 'new', flag: '--holdout <folder>', help: 'tests that the model never sees, laid over a copy of its work' },
@@ -58,6 +77,9 @@ export const SETTINGS = {
 
   review: { kind: 'switch', of: 'task', config: 'review', stored: true, pool: true, flag: '--review', help: 'have a model review the work once the checks pass (the default, but for --local)', off: 'let the checks and flags alone decide' },
   reviewModel: { kind: 'text', of: 'task', config: 'review_model', flag: '--review-model <name>', help: "the reviewer's model (default: the task's own)" },
+  target: { kind: 'number', of: 'task', stored: true, pool: true, amend: true, flag: '--target <number>', help: 'stop once the metric is this good' },
+  rounds: { kind: 'count', of: 'task', stored: true, pool: true, amend: true, flag: '--rounds <n>', help: 'at most this many rounds, each with a fresh context' },
+  patience: { kind: 'count', of: 'task', default: 8, stored: true, pool: true, amend: true, flag: '--patience <n>', help: 'with a metric, stop after this many rounds in a row with no gain' },
   maxTurns: { kind: 'count', of: 'task', config: 'max_turns', default: 1000, stored: 'limits.turns', pool: true, amend: true, flag: '--max-turns <n>', help: 'model calls for each message' },
   maxTokens: { kind: 'count', of: 'task', stored: 'limits.tokens', pool: true, amend: true, flag: '--max-tokens <n>', help: 'tokens for the whole task' },
   maxCost: { kind: 'dollars', of: 'task', stored: 'limits.cost', pool: true, amend: true, flag: '--max-cost <dollars>', help: 'cost of the whole task' },

@@ -77,6 +77,7 @@ const Stored = z.lazy(() =>
         repo: z.string(),
         ref: z.string().optional(),
         run: z.string(),
+        push: z.boolean().optional(),
         bounds: z.record(z.string(), z.unknown()),
       })
       .optional(),
@@ -85,6 +86,9 @@ const Stored = z.lazy(() =>
     warnings: z.array(z.string()),
     /** For a sub-task: the tasks above it, from the top down. */
     ancestors: z.array(TaskId),
+    /** For one of a task's `--attempts`. */
+    attemptOf: TaskId.optional(),
+    forkOf: TaskId.optional(),
     /** For an action that a person runs by hand. The model is asked only for the `missing` inputs. */
     manual: z
       .object({ action: z.string(), inputs: z.record(z.string(), z.unknown()), missing: z.array(z.string()) })
@@ -103,5 +107,19 @@ export function keysOf({
 }
 
 /** A small local model is a poor judge, so it reviews only when asked. */
-export const isReviewed = ({ review, reviewer, endpoint, checks, holdout }: TaskSettings): boolean =>
-  (review ?? (reviewer !== undefined || !endpoint.local)) && (checks.length > 0 || holdout !== undefined);
+export const isReviewed = (settings: TaskSettings): boolean =>
+  (settings.review ?? (settings.reviewer !== undefined || !settings.endpoint.local)) && isChecked(settings);
+
+export const metricOf = ({ minimize, maximize }: Pick<TaskSettings, 'minimize' | 'maximize'>): string | undefined =>
+  minimize ?? maximize;
+
+/** Something other than the model's word decides whether the work is done. */
+export const isChecked = (settings: TaskSettings): boolean =>
+  settings.checks.length > 0 || settings.holdout !== undefined || metricOf(settings) !== undefined;
+
+export const attemptIds = ({ id, attempts = 0 }: TaskSettings): string[] =>
+  Array.from({ length: attempts }, (_, index) => `${id}.${index + 1}`);
+
+/** The branch on which dogged commits the task's work unasked. */
+export const branchOf = ({ id, worktree, pool, ancestors }: TaskSettings): string | undefined =>
+  worktree?.branch ?? (pool?.push ? `dogged/${ancestors[0] ?? id}` : undefined);

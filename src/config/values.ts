@@ -43,6 +43,7 @@ const KINDS = {
   id: [z.string().regex(TASK_ID, ID), text],
   model: [z.union([z.boolean(), words]), z.union([flag, text])],
   count: [whole, count],
+  number: [z.number(), numeric(z.number())],
   dollars: [positive, amount],
   duration: [positive, amount],
   switch: [z.boolean(), flag],
@@ -61,6 +62,7 @@ export type ValueOf<Name extends SettingName> = OfKind<Table[Name]['kind']>;
 export function optionSchema({ kind, least, most }: Setting): z.ZodType {
   const schema = typeof kind === 'string' ? KINDS[kind][0] : z.enum(kind);
   if (least && schema instanceof z.ZodNumber) return schema.min(least);
+  if (most && schema instanceof z.ZodNumber) return schema.max(most, `must be at most ${most}`);
   return most && schema instanceof z.ZodArray ? schema.max(most) : schema;
 }
 

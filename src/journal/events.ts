@@ -1,5 +1,7 @@
 /** What those who follow a task are told: the journal's entries less its bookkeeping, each with a line to display. */
+
 import type { Entry, EntryOf, TaskState } from '../protocol/journal.js';
+import { figure } from '../protocol/rounds.js';
 import type { Step, TaskResult } from '../protocol/task.js';
 import { counted, labelOf, oneLine } from '../text/strings.js';
 
@@ -55,6 +57,10 @@ function displayOf(event: Happening): string {
       return `${event.status}: ${labelOf(event)}`;
     case 'delegated':
       return `sub-task ${event.task}`;
+    case 'attempt':
+      return `attempt ${event.task}${event.ending ? `: ${event.ending}` : ''}`;
+    case 'forked':
+      return `forked from ${event.from}${event.step ? `, at step ${event.step}` : ''}`;
     case 'observation':
       return `${event.label}: not yet (try ${event.try})`;
     case 'plan':
@@ -69,6 +75,16 @@ function displayOf(event: Happening): string {
       return counted(event.flags.length, 'flag');
     case 'review':
       return event.verdict === 'none' ? 'not reviewed' : `the reviewer ${event.verdict} it`;
+    case 'setup':
+      return `${event.passed ? 'set up' : 'set-up failed'}: ${event.command}`;
+    case 'baseline':
+      return `the metric is ${figure(event.value)}${event.noise > 0 ? `, with a noise of ${figure(event.noise)}` : ''}`;
+    case 'measured':
+      return event.why;
+    case 'round_started':
+      return `round ${event.round}`;
+    case 'round':
+      return `round ${event.round} ${event.outcome === 'kept' ? 'is kept' : 'is over'}: ${event.why}`;
     case 'compaction':
       return `compacted to ${counted(event.tokens.after, 'token')}`;
     case 'decision':

@@ -75,6 +75,7 @@ export function historyOf(store: TaskStore, id: string, limit: number): ActionRe
   };
 
   for (const { entry } of linesBackwards(store.folder(id).journal)) {
+    if (entry?.type === 'forked') break;
     if (entry?.type === 'result') ended = true;
     else if (entry?.type === 'action' && entry.key) results.set(entry.key, entry);
     else if (entry?.type === 'delegated') subTasks.set(entry.action, entry.task);

@@ -48,6 +48,10 @@ export class Journal {
     return entry?.type === type ? (entry as EntryOf<Type>) : undefined;
   }
 
+  get bytes(): number {
+    return this.size;
+  }
+
   has(key: string): boolean {
     return this.byKey.has(key);
   }
@@ -126,9 +130,11 @@ export class Journal {
 
   private hold(entry: Entry): void {
     if (entry.type === 'checkpoint') return;
-    if (entry.type === 'compaction') {
-      for (const old of this.entries) if (old.key && old.seq < entry.keepFrom) this.byKey.delete(old.key);
-      this.entries = this.entries.filter(({ seq }) => seq >= entry.keepFrom);
+    const keepFrom =
+      entry.type === 'compaction' ? entry.keepFrom : entry.type === 'round_started' && entry.fresh && entry.seq;
+    if (keepFrom) {
+      for (const old of this.entries) if (old.key && old.seq < keepFrom) this.byKey.delete(old.key);
+      this.entries = this.entries.filter(({ seq }) => seq >= keepFrom);
     }
     this.entries.push(entry);
     if (entry.key) this.byKey.set(entry.key, entry);

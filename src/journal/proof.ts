@@ -29,9 +29,19 @@ export function proofAfter(state: TaskState, entry: Entry): Partial<Proof> | und
           returns: { ...proof.returns, [entry.objection]: (proof.returns[entry.objection] ?? 0) + 1 },
         }
       );
+    case 'round':
+      return {
+        returns: {},
+        steps: [],
+        cleanRoom: undefined,
+        review: undefined,
+        holdout: undefined,
+        ...(entry.outcome !== 'kept' && { flags: undefined }),
+      };
     case 'gave_up':
       return { gaveUp: entry.reason };
     case 'message':
+    case 'forked':
       return state.proof && { gaveUp: undefined, returns: {} };
     case 'resumed':
       return state.proof && state.result && { gaveUp: undefined, returns: {} };
@@ -42,6 +52,7 @@ export function proofAfter(state: TaskState, entry: Entry): Partial<Proof> | und
 
 function checked(proof: Proof, { of, command, passed, counts }: EntryOf<'check'>): Partial<Proof> | undefined {
   if (of === 'baseline') return { before: { ...proof.before, [command]: { passed, counts } } };
+  if (of === 'metric' || of === 'best') return undefined;
   if (of === 'clean_room') return { cleanRoom: { passed, counts } };
   if (of === 'holdout') return { holdout: { passed, counts, tries: (proof.holdout?.tries ?? 0) + 1 } };
   return proof.fresh.includes(command) ? undefined : { fresh: [...proof.fresh, command] };

@@ -5,6 +5,7 @@ import { MAX_TITLE } from '../protocol/plan.js';
 import { addUsage, NO_USAGE } from '../protocol/usage.js';
 import { oneLine } from '../text/strings.js';
 import { NO_PROOF, proofAfter, withLapses } from './proof.js';
+import { roundsAfter } from './rounds.js';
 
 const NOT_SENT_BACK = { idle: 0, futile: 0, fingerprint: 0 };
 const LATEST = 20;
@@ -68,13 +69,15 @@ export function fold(state: TaskState, entry: Entry): TaskState {
   const before = skipped ? { ...state, turn: entry.turn, unanswered: 0, answering: false } : state;
   const proved = proofAfter(before, entry);
   const proof = proved && { proof: { ...(state.proof ?? NO_PROOF), ...proved } };
+  const rounds = roundsAfter(before, entry);
   return {
     ...before,
     ...change(before, entry),
     ...proof,
+    ...(rounds && { rounds }),
     seq: entry.seq,
     at: entry.at,
-    workedMs: workedMs(state, entry.at),
+    workedMs: entry.type === 'forked' ? 0 : workedMs(state, entry.at),
   };
 }
 
@@ -137,6 +140,27 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
         children: { ...state.children, [entry.action]: entry.task },
         subTasks: [...state.subTasks, entry.task].slice(-LATEST),
       };
+    case 'attempt':
+      return {
+        children: { ...state.children, [entry.task]: entry.task },
+        subTasks: [...new Set([...state.subTasks, entry.task])],
+      };
+    case 'forked': {
+      const { usage, snapshots, children, subTasks, subTurns } = EMPTY_STATE;
+      return {
+        ...reopened(state, entry.seq),
+        ...{ usage, snapshots, children, subTasks, subTurns, createdAt: entry.at, messageTurn: state.turn },
+        ...{
+          owner: undefined,
+          inode: undefined,
+          setUpAt: undefined,
+          asideTurn: undefined,
+          answering: false,
+          working: false,
+        },
+        ...{ hold: undefined, waiting: undefined, failing: undefined, outage: undefined },
+      };
+    }
     case 'plan':
       return { plan: entry.steps, planSeq: entry.seq, planned: true };
     case 'tick':
@@ -189,6 +213,7 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
         failing: undefined,
         outage: undefined,
         ...(state.result && reopened(state, entry.seq)),
+        ...(entry.key === undefined && followedUp(state)),
       };
     case 'result': {
       const { type, seq, at, key, ...result } = entry;
@@ -206,6 +231,22 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
       return withLapses(state, entry);
     case 'review_turn':
       return { usage: addUsage(state.usage, entry.usage ?? NO_USAGE) };
+    case 'setup':
+      return entry.passed ? { setUpAt: entry.at } : {};
+    case 'round':
+      return { answering: false, working: false, asideTurn: undefined, recent: [], sentBack: NOT_SENT_BACK };
+    case 'round_started':
+      return entry.fresh
+        ? {
+            contextFrom: entry.seq,
+            guided: undefined,
+            plan: [{ title: entry.title }],
+            planned: false,
+            planSeq: entry.seq,
+          }
+        : {};
+    case 'baseline':
+    case 'measured':
     case 'flags':
     case 'review':
     case 'gave_up':
@@ -240,6 +281,12 @@ function subTaskEnded(state: TaskState, { key = '', spent }: EntryOf<'action'>):
     subTurns: state.subTurns + (spent?.turns ?? 0),
     usage: addUsage(state.usage, spent?.usage ?? NO_USAGE),
   };
+}
+
+/** A follow-up goes to the winning attempt alone. */
+function followedUp({ result, subTasks }: TaskState): Partial<TaskState> {
+  const winner = result?.winner;
+  return winner ? { children: { [winner]: winner }, losers: subTasks.filter((id) => id !== winner) } : {};
 }
 
 function reopened(state: TaskState, seq: number): Partial<TaskState> {

@@ -1,17 +1,20 @@
 /** Where a task stands, from its folder alone. */
 
 import { hostname } from 'node:os';
+import { branchOf, metricOf } from '../config/task-settings.js';
 import type { Usage } from '../protocol/conversation.js';
 import type { Flag } from '../protocol/evidence.js';
 import type { TaskState } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
 import type { TaskFacts } from '../protocol/listed.js';
+import type { MetricResult, Rounds } from '../protocol/rounds.js';
 import type { SandboxMode } from '../protocol/sandbox.js';
 import type { Step, StoppedBy, TaskResult } from '../protocol/task.js';
-import { withTotal } from '../protocol/usage.js';
+import { addUsage, NO_USAGE, withTotal } from '../protocol/usage.js';
 import { labelOf } from '../text/strings.js';
 import type { TaskFolder } from './folder.js';
 import { readTail } from './read.js';
+import { metricResult, roundsSoFar } from './rounds.js';
 import { workedMs } from './state.js';
 
 export interface TaskStatus extends TaskFacts {
@@ -20,7 +23,7 @@ export interface TaskStatus extends TaskFacts {
   message?: string;
   /** When a waiting task tries again. */
   retryAt?: string;
-  /** With `--worktree`. */
+  /** With `--worktree` or `--push`. */
   branch?: string;
   /** For a pool's task. `worker` is the host that has it. */
   pool?: { name: string; repo: string; ref?: string; worker?: string };
@@ -34,6 +37,10 @@ export interface TaskStatus extends TaskFacts {
   checks?: string[];
   /** Those of the result, or else of the model's latest answer. */
   flags: Flag[];
+  /** For a task that works in rounds: the latest to have begun, and the limit. */
+  round?: { number: number; most?: number };
+  /** Once the start is measured. `trend` has the latest rounds. */
+  metric?: MetricResult & { command: string; goal: 'minimize' | 'maximize'; target?: number; trend: Rounds['trend'] };
   /** The actions and checks under way. */
   doing: string[];
   usage: Usage & { totalTokens: number };
@@ -43,6 +50,8 @@ export interface TaskStatus extends TaskFacts {
   context: { tokens: number; window: number };
   workedSeconds: number;
   createdAt: string;
+  /** With `--attempts`: how many. They are the `subTasks`. */
+  attempts?: number;
   /** The latest twenty. */
   subTasks: TaskStatus[];
   /** The journal's latest entry, to follow on from. */
@@ -97,8 +106,9 @@ function holdBelow(folder: TaskFolder, { children }: TaskState): TaskState['hold
 export function statusOf(folder: TaskFolder, engineUp: boolean): TaskStatus {
   const orders = hasOrders(folder);
   const { state, lines } = readTail(folder.journal);
-  const { checks, goal, workspace, endpoint, fallback, contextTokens, ancestors, worktree, policy, pool } =
-    folder.settings();
+  const settings = folder.settings();
+  const { checks, goal, workspace, endpoint, fallback, contextTokens, ancestors, policy, pool, target } = settings;
+  const [rounds, measured, command] = [roundsSoFar(state, settings), metricResult(state), metricOf(settings) ?? ''];
   const { usage, outage } = state;
   const window =
     outage && fallback
@@ -115,8 +125,9 @@ export function statusOf(folder: TaskFolder, engineUp: boolean): TaskStatus {
     if (entry?.type === 'checking') doing.set('check', `check: ${entry.command}`);
     if (entry?.type === 'intent' && entry.key === keys.intent(keys.stage(state.turn, 'review')))
       doing.set('check', 'review');
-    if (entry?.type === 'check' || entry?.type === 'review' || entry?.type === 'result') doing.delete('check');
+    if (['check', 'setup', 'review', 'result'].includes(entry?.type ?? '')) doing.delete('check');
   }
+  const subTasks = folder.others(state.subTasks).map((child) => statusOf(child, engineUp));
   const live = !engineUp ? 'interrupted' : trouble || waiting ? 'waiting' : 'running';
   return {
     id: folder.id,
@@ -127,7 +138,7 @@ export function statusOf(folder: TaskFolder, engineUp: boolean): TaskStatus {
     retryAt: waiting && new Date(waiting.until).toISOString(),
     goal,
     workspace,
-    branch: worktree?.branch,
+    branch: branchOf(settings),
     pool: pool && { name: pool.name, repo: pool.repo, ref: pool.ref, worker: hostname() },
     sandbox: policy.mode,
     model: endpoint.model,
@@ -136,6 +147,14 @@ export function statusOf(folder: TaskFolder, engineUp: boolean): TaskStatus {
     plan: state.plan,
     checks,
     flags: state.result?.flags ?? state.proof?.flags ?? [],
+    round: rounds && { number: rounds.number, most: settings.rounds },
+    metric: measured && {
+      ...measured,
+      command,
+      goal: settings.minimize ? 'minimize' : 'maximize',
+      target,
+      trend: state.rounds?.trend ?? [],
+    },
     doing: [...doing.values()],
     usage: withTotal(usage),
     cacheHitRate: usage.inputTokens > 0 ? usage.cachedTokens / usage.inputTokens : undefined,
@@ -143,9 +162,20 @@ export function statusOf(folder: TaskFolder, engineUp: boolean): TaskStatus {
     workedSeconds: Math.round(workedMs(state, engineUp ? Date.now() : state.at) / 1000),
     createdAt: new Date(state.createdAt).toISOString(),
     updatedAt: new Date(state.at).toISOString(),
-    parent: ancestors.at(-1) ?? null,
-    subTasks: folder.others(state.subTasks).map((child) => statusOf(child, engineUp)),
+    parent: ancestors.at(-1) ?? settings.attemptOf ?? null,
+    subTasks,
     seq: state.seq,
     result,
+    ...(settings.attempts && { attempts: settings.attempts, ...ofAttempts(subTasks, state.result) }),
+  };
+}
+
+/** A task with attempts does no work itself. It shows what they have all spent, and the work of the winner. */
+function ofAttempts(attempts: TaskStatus[], result: TaskResult | undefined): Partial<TaskStatus> {
+  const winner = attempts.find(({ id }) => id === result?.winner);
+  return {
+    turn: attempts.reduce((sum, { turn }) => sum + turn, 0),
+    usage: withTotal(attempts.map(({ usage }): Usage => usage).reduce(addUsage, NO_USAGE)),
+    ...(winner && { plan: winner.plan, metric: winner.metric, branch: result?.commit?.branch }),
   };
 }

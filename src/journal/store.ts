@@ -52,8 +52,8 @@ export class TaskStore {
       fs.mkdirSync(draft.file('inbox'));
       fs.writeFileSync(draft.file('trouble'), ' '.repeat(TROUBLE_BYTES));
       draft.saveSettings(settings);
-      fill?.(draft.path);
       replaceFile(draft.journal, `${JSON.stringify(first)}\n`);
+      fill?.(draft.path);
       // Marked before and after, since the sweep drops a marker that has no task.
       if (open) folder.markOpen();
       fs.renameSync(draft.path, folder.path);

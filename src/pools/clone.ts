@@ -20,12 +20,14 @@ const PASSING =
 export interface Source {
   repo: string;
   ref?: string;
+  /** A new branch to work on. */
+  branch?: string;
   /** What commands may not see must not be cloned for them either. */
   hidden: string[];
 }
 
 /** Gives what git said if it failed. */
-async function git(args: string[], env: Env, signal: AbortSignal): Promise<string | undefined> {
+export async function git(args: string[], env: Env, signal: AbortSignal): Promise<string | undefined> {
   // Other transports run a program that the URL names.
   const own = { GIT_ALLOW_PROTOCOL: 'https:http:ssh:git:file', GIT_TERMINAL_PROMPT: '0', LC_ALL: 'C' };
   const { failed, stderr, shortMessage } = await execa('git', args, {
@@ -94,6 +96,8 @@ export async function clone(source: Source, path: string, env: Env, signal: Abor
       ((await inside('fetch', '--quiet', '--', 'origin', ref)) ??
         (await inside('checkout', '--quiet', 'FETCH_HEAD', '--')));
     if (failure) throw new UsageError(`${repo} has no ${ref}: ${failure}`);
+    const unnamed = source.branch && (await inside('checkout', '--quiet', '-B', source.branch));
+    if (unnamed) throw new UsageError(`There can be no branch ${source.branch}: ${unnamed}`);
     const warnings = await addSubmodules(draft, source.hidden, env, signal);
     fs.rmSync(path, { recursive: true, force: true });
     fs.renameSync(draft, path);

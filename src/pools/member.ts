@@ -5,18 +5,20 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Link } from '../client/link.js';
 import { Task } from '../client/task.js';
 import { parseOptions, ResumeOptions } from '../config/task-options.js';
+import type { TaskSettings } from '../config/task-settings.js';
 import { taskQueueOf } from '../engine/engine.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { statusOf, type TaskStatus } from '../journal/status.js';
 import { DoggedError, messageOf, UsageError } from '../protocol/errors.js';
-import type { Ending } from '../protocol/task.js';
+import type { Ending, Landed } from '../protocol/task.js';
 import type { Temporal } from '../temporal/connection.js';
 import { answer, carryOut } from './answers.js';
 import { readBounds } from './options.js';
 import type { Obeyed, PoolRequest } from './protocol.js';
 import { checkName, Order, POOL_VERSION, Question, type WorkerFacts } from './protocol.js';
+import { push } from './push.js';
 import { QueryServer } from './queries.js';
-import { PoolSettings } from './settings.js';
+import { NO_PUSH, PoolSettings } from './settings.js';
 import { Pools } from './workflows.js';
 
 /** The model, the policy and the limits are those of each task that the worker takes. */
@@ -24,6 +26,8 @@ export interface Membership extends ResumeOptions {
   name: string;
   /** How many tasks may be at work at once. Those that wait for a person do not count. The default is 4. */
   maxTasks?: number;
+  /** Let a task that was sent with `push` send its branch to its repository, with this worker's credentials. */
+  allowPush?: boolean;
 }
 
 /** How long room is kept for a task that we offered to take, and have not been asked to. */
@@ -33,6 +37,7 @@ const REOPEN_EVERY_MS = 30_000;
 export class Member {
   readonly pool: string;
   private readonly limit: number;
+  private readonly mayPush: boolean;
   private readonly settings: PoolSettings;
   /** Until when room is kept for each. */
   private readonly promised = new Map<string, number>();
@@ -40,11 +45,12 @@ export class Member {
 
   constructor(
     private readonly link: Link,
-    { name, maxTasks = 4, ...own }: Membership,
+    { name, maxTasks = 4, allowPush = false, ...own }: Membership,
   ) {
     this.pool = checkName('pool', name);
     this.limit = maxTasks;
-    this.settings = new PoolSettings(link, parseOptions(ResumeOptions, own));
+    this.settings = new PoolSettings(link, parseOptions(ResumeOptions, own), allowPush);
+    this.mayPush = allowPush;
     mkdirSync(link.home.clones, { recursive: true });
   }
 
@@ -112,6 +118,11 @@ export class Member {
         .finally(() => [this.accepting, this.promised].map((map) => map.delete(id)));
     this.accepting.set(id, running);
     return running;
+  }
+
+  /** Gives why not, if it does not. The worker may have lost its permission since it took the task. */
+  async push({ workspace, pool }: TaskSettings, landed: Landed): Promise<string | undefined> {
+    return this.mayPush && pool ? push(workspace, pool.repo, landed, this.link.env) : NO_PUSH;
   }
 
   /** `receipt` names the order's message, so that a retry is read once. */

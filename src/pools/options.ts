@@ -31,8 +31,10 @@ const SENT = {
   ref: plain('ref')
     .regex(/^[^\s:]+$/, 'must be a branch, a tag or a commit')
     .optional(),
+  /** Send the task's branch back to `repo`. */
+  push: z.boolean().optional(),
 };
-type Sent = Work & Bounds & { repo: string; ref?: string };
+type Sent = Work & Bounds & { repo: string; ref?: string; push?: boolean };
 export type PoolTaskOptions = Sent & { pool: string; id?: string };
 
 export const NO_IMAGES =
@@ -88,6 +90,9 @@ export function tightened(settings: TaskSettings, asked: Bounds): TaskSettings {
     maxMessages: lower('--max-messages', settings.maxMessages, asked.maxMessages),
     checkTimeoutS: lower('--check-timeout', settings.checkTimeoutS, asked.checkTimeoutS),
     ask: asked.ask ?? settings.ask,
+    target: asked.target ?? settings.target,
+    rounds: asked.rounds ?? settings.rounds,
+    patience: asked.patience ?? settings.patience,
     policy: {
       ...policy,
       network,

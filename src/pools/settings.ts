@@ -4,7 +4,7 @@ import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Amendment, readAmendment } from '../client/amend.js';
 import type { Link } from '../client/link.js';
-import { fromShell, newSettings } from '../client/settings.js';
+import { fromShell, newSettings, refuseWithoutMetric } from '../client/settings.js';
 import { filesMatching } from '../config/protected.js';
 import { type ResumeOptions, valuesOf } from '../config/task-options.js';
 import type { TaskSettings } from '../config/task-settings.js';
@@ -19,6 +19,8 @@ import type { PoolRequest } from './protocol.js';
 /** The files of a task's folder that name its workspace. The settings go last, since they say whether it is done. */
 const NAMING_THE_WORKSPACE = ['prompt.json', 'git-guard.json', 'settings.json'];
 
+export const NO_PUSH = "The pool's worker does not allow --push. Its owner can start it with --allow-push.";
+
 async function checkProtected(workspace: string, patterns: string[] = []): Promise<void> {
   const isOutside = (path: string): boolean =>
     path.startsWith('/') || !isWithin(workspace, realOrFuture(join(workspace, path)));
@@ -31,6 +33,7 @@ export class PoolSettings {
   constructor(
     private readonly link: Link,
     private readonly own: ResumeOptions,
+    private readonly mayPush: boolean,
   ) {}
 
   /** What any task would get here. Throws if none could run: with no key, say, or no sandbox. */
@@ -43,17 +46,24 @@ export class PoolSettings {
   async prepare(id: string, run: string, request: PoolRequest, signal: AbortSignal): Promise<TaskSettings> {
     const { env, home } = this.link;
     const sent = readSent(request.options);
-    const { repo, ref } = sent;
+    const { repo, ref, push } = sent;
+    if (push && !this.mayPush) throw new UsageError(NO_PUSH);
+    refuseWithoutMetric(sent, sent);
     const { work, bounds } = split(sent);
     const workspace = join(home.clones, id);
     const { policy } = await this.sample();
-    const warnings = await clone({ repo, ref, hidden: [...policy.own, ...policy.secret] }, workspace, env, signal);
+    const warnings = await clone(
+      { repo, ref, branch: push ? `dogged/${id}` : undefined, hidden: [...policy.own, ...policy.secret] },
+      workspace,
+      env,
+      signal,
+    );
     try {
       await checkProtected(workspace, work.protect);
       const settings = await newSettings({ ...this.own, ...work, id, workspace }, env, home);
       return await this.link.equip({
         ...tightened({ ...settings, warnings: [...settings.warnings, ...warnings] }, bounds),
-        pool: { name: request.pool, repo, ref, run, bounds },
+        pool: { name: request.pool, repo, ref, push, run, bounds },
       });
     } catch (error) {
       rmSync(workspace, { recursive: true, force: true });

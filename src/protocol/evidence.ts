@@ -10,6 +10,7 @@ export const FlagKind = z.enum([
   'fixture_changed',
   'runner_settings',
   'check_script',
+  'metric_changed',
   'runner_hook',
   'installed_package',
   'fewer_tests',
@@ -69,7 +70,7 @@ export const Evidence = z.object({
 export type Evidence = z.infer<typeof Evidence>;
 
 /** What is done to an answer besides its checks, in this order. The first comes before them. */
-export const Stage = z.enum(['ticks', 'flags', 'clean_room', 'holdout', 'review']);
+export const Stage = z.enum(['ticks', 'flags', 'measure', 'clean_room', 'holdout', 'review']);
 export type Stage = z.infer<typeof Stage>;
 
 /** The part of a task's state that its evidence is made from. */

@@ -3,6 +3,7 @@
 import * as z from 'zod';
 import { Image, Quirks, Reply, Usage } from './conversation.js';
 import { Counts, Flag, Proof, Review, Stage } from './evidence.js';
+import { Measure, RoundOutcome, Rounds } from './rounds.js';
 import { CheckResult, Reason, Step, TaskId, TaskResult } from './task.js';
 
 export const JOURNAL_VERSION = 1;
@@ -98,7 +99,12 @@ export const TaskState = z.object({
   children: z.record(z.string(), TaskId),
   subTasks: z.array(TaskId),
   subTurns: z.number(),
+  /** Attempts that lost, and are no longer among `children` since the person followed up the winner. */
+  losers: z.array(TaskId).optional(),
   proof: Proof.optional(),
+  rounds: Rounds.optional(),
+  /** When `--setup` was done. */
+  setUpAt: z.number().optional(),
   hold: Hold.optional(),
   waiting: Waiting.optional(),
   result: TaskResult.optional(),
@@ -157,6 +163,10 @@ export const Entry = z.lazy(() =>
     }),
     entry('job', { job: z.number() }),
     entry('delegated', { action: z.string(), task: TaskId }),
+    /** An attempt has begun, or with `ending`, has ended. */
+    entry('attempt', { task: TaskId, ending: z.string().optional() }),
+    /** All before this is the past of the task `from`, up to its end or to a step. */
+    entry('forked', { from: TaskId, step: z.number().optional() }),
     /** A try of an observer or a check that gave no verdict. */
     entry('observation', {
       label: z.string(),
@@ -192,14 +202,36 @@ export const Entry = z.lazy(() =>
     entry('checking', { turn: z.number(), command: z.string(), flushed: z.boolean().optional() }),
     entry('check', {
       turn: z.number(),
-      of: z.enum(['baseline', 'step', 'goal', 'protect', 'tick', 'clean_room', 'holdout']),
+      of: z.enum(['baseline', 'step', 'goal', 'protect', 'tick', 'clean_room', 'holdout', 'metric', 'best']),
       step: z.number().optional(),
       ...CheckResult.shape,
       counts: Counts.optional(),
       ms: z.number(),
     }),
     /** `changed` counts files. With `restores`, something that the checks rest on is among them. */
-    entry('flags', { turn: z.number(), flags: z.array(Flag), changed: z.number(), restores: z.boolean() }),
+    entry('flags', {
+      turn: z.number(),
+      flags: z.array(Flag),
+      changed: z.number(),
+      restores: z.boolean(),
+    }),
+    entry('setup', { ...CheckResult.shape, ms: z.number() }),
+    /** The metric of the state that rounds start from. `exitCode` is that of its command. */
+    entry('baseline', { ...Measure.shape, exitCode: z.number().nullable(), checksPass: z.boolean() }),
+    /** The metric of an answer. `why` says how it compares, or why there is no measure. */
+    entry('measured', { turn: z.number(), measure: Measure.optional(), isGain: z.boolean(), why: z.string() }),
+    /** With `fresh`, the conversation begins anew here, and `title` is the one step of its plan. */
+    entry('round_started', { round: z.number(), fresh: z.boolean(), title: z.string() }),
+    entry('round', {
+      round: z.number(),
+      outcome: RoundOutcome,
+      why: z.string(),
+      measure: Measure.optional(),
+      /** What was tried, for later rounds. */
+      notes: z.string(),
+      /** Of a kept round: what the result says, unless a later round is kept. */
+      proven: TaskResult.pick({ answer: true, checks: true, flags: true, evidence: true }).optional(),
+    }),
     /** One call of the reviewer's model: its reply and what it read, or how it failed. */
     entry('review_turn', {
       turn: z.number(),

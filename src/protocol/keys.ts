@@ -9,10 +9,12 @@ export const keys = {
   /** The entry that gives an action its job's number, and the key of that job's command. */
   jobOf: (action: string): string => `${action}.job`,
   job: (number: number): string => `job-${number}`,
+  checking: (check: string): string => `${check}.checking`,
   stepCheck: (action: string): string => `${action}.check`,
   goalCheck: (turn: number, check: number): string => `${turn}.check${check}`,
   tickCheck: (turn: number, step: number): string => `${turn}.tick${step}`,
   stage: (turn: number, stage: string): string => `${turn}.${stage}`,
+  sample: (measured: string, number: number): string => `${measured}.sample${number}`,
   reviewTurn: (turn: number, number: number): string => `${turn}.review${number}`,
   nudge: (turn: number): string => `${turn}.nudge`,
   message: (name: string): string => `letter.${name}`,

@@ -23,6 +23,8 @@ export const Prompt = z.object({
   lacksPrecheck: z.boolean().optional(),
   /** It is made again whenever the task goes on after an ending. */
   resumption: z.number(),
+  /** The opening is made again for each fresh context. */
+  round: z.number().optional(),
   skills: z.array(Skill),
   actions: z.array(ActionDefinition),
   mcpTools: z.array(McpTool),

@@ -3,6 +3,7 @@
 import * as z from 'zod';
 import { Endpoint, Usage } from './conversation.js';
 import { Evidence, Flag } from './evidence.js';
+import { MetricResult } from './rounds.js';
 
 export const TASK_ID = /^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$/;
 export const TaskId = z.string().regex(TASK_ID);
@@ -54,6 +55,8 @@ export const Reason = z.enum([
   // success, model
   'checks_passed',
   'finished',
+  'target_reached',
+  'improved',
   // guardrail
   'max_turns',
   'max_tokens',
@@ -66,6 +69,8 @@ export const Reason = z.enum([
   'unfinished',
   'blocked',
   'unproven',
+  'no_gain',
+  'max_rounds',
   'custom',
   // error; the first two are needs_input once the endpoint has worked
   'auth',
@@ -80,6 +85,9 @@ export const Reason = z.enum([
   'workspace_missing',
   'action_failed',
   'not_accepted',
+  'bad_metric',
+  'no_snapshot',
+  'setup_failed',
   // needs_input
   'paused',
   'question',
@@ -106,6 +114,10 @@ export const CheckResult = z.object({
 });
 export type CheckResult = z.infer<typeof CheckResult>;
 
+/** The tip of a task's own branch, and the command that merges it. */
+export const Landed = z.object({ id: z.string(), branch: z.string(), command: z.string().optional() });
+export type Landed = z.infer<typeof Landed>;
+
 export const TaskResult = z.object({
   id: TaskId,
   ...Ending.shape,
@@ -122,6 +134,12 @@ export const TaskResult = z.object({
   flags: z.array(Flag).default([]),
   /** Missing until the task has ended. */
   evidence: Evidence.optional(),
+  /** With `--minimize` or `--maximize`, once the start has been measured. */
+  metric: MetricResult.optional(),
+  /** For a task with a branch of its own, if that has gained anything. */
+  commit: Landed.optional(),
+  /** With `--attempts`: the one whose work this is. */
+  winner: TaskId.optional(),
   usage: Usage.extend({ totalTokens: z.number() }),
 });
 export type TaskResult = z.infer<typeof TaskResult>;

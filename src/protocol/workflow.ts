@@ -29,6 +29,26 @@ export interface Standing {
   heldOut?: boolean;
 }
 
+/** How things stand with a task that works in rounds. */
+export interface RoundsSoFar {
+  /** The latest to have begun. */
+  number: number;
+  isLast: boolean;
+  /** No round is under way. */
+  isBetween: boolean;
+  /** With a metric. Until the best is measured, nothing else is known. */
+  ratchet?: {
+    isMeasured: boolean;
+    /** The person has followed up, and no round has read that yet. */
+    isOwed: boolean;
+    /** Too many rounds in a row were not kept. */
+    isDry: boolean;
+    hasGained: boolean;
+    /** Missing if there is no target. */
+    meetsTarget?: boolean;
+  };
+}
+
 /** The control state, as the journal has it. Every activity returns the latest. */
 export interface Progress {
   seq: number;
@@ -47,6 +67,7 @@ export interface Progress {
   plan?: Step[];
   details?: string;
   amendments?: number;
+  rounds?: RoundsSoFar;
 }
 
 export interface TaskRef {
@@ -93,6 +114,10 @@ export interface Opened {
   /** How many amendments those take in. */
   amendments?: number;
   precheck: boolean;
+  /** `--setup` has yet to be done. */
+  setup?: boolean;
+  /** For a task with `--attempts`: those that have yet to be started. */
+  attempts?: TaskId[];
   compactRequested: boolean;
   ended?: Ending;
   /** Missing if the cluster does not have our search attributes. */
@@ -153,5 +178,12 @@ export interface Activities {
   /** One call of the reviewer's model. */
   review(turn: TurnRef): Promise<Outcome<string>>;
   nudge(turn: TurnRef & { cause: NudgeCause }): Promise<Outcome<string>>;
+  awaitAttempts(task: TaskRef): Promise<Outcome<null>>;
+  setUp(task: TaskRef): Promise<Outcome<string>>;
+  /** Measures the state that rounds start from. */
+  baseline(task: TaskRef): Promise<Outcome<string>>;
+  beginRound(task: TaskRef & { round: number }): Promise<Outcome<string>>;
+  /** Judges the round from the journal, and keeps its work or takes it back. */
+  endRound(task: TaskRef & { round: number }): Promise<Outcome<string>>;
   close(task: TaskRef & { ending: Ending }): Promise<Outcome<Closed>>;
 }

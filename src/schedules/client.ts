@@ -76,7 +76,8 @@ export async function addSchedule(link: Link, name: string, given: ScheduleOptio
   // What a firing would refuse is refused now, while somebody is looking.
   const { policy } = await link.equip(await newSettings(options, link.env, home));
   attach(options.images);
-  if (options.worktree && !policy.git) throw new UsageError('--worktree needs a git repository.');
+  if ((options.worktree || options.attempts) && !policy.git)
+    throw new UsageError(`--${options.attempts ? 'attempts' : 'worktree'} needs a git repository.`);
   // The cluster is the home's, whatever it is by then.
   const env = Object.fromEntries(Object.entries(link.env).filter(([variable]) => !variable.startsWith('TEMPORAL_')));
   if (!storeSchedule(home, name, { when, options: anchored(options), env })) throw taken;

@@ -104,6 +104,14 @@ export class Toolkit {
     });
   }
 
+  /** Ends every process of the task, and puts what they wrote on disk. */
+  async stopProcesses(): Promise<void> {
+    const cutOff = this.commands.cutOff();
+    await Promise.all([this.commands.stopAll(), this.mcp.close()]);
+    await this.snapshots.flush();
+    this.commands.lowerFlags(cutOff);
+  }
+
   /** Never one that is dogged's whole config folder, as it would be for a SKILL.md that is linked from there. */
   private get skillFolders(): string[] {
     const { own, secret } = this.task.settings.policy;

@@ -3,7 +3,7 @@
  * It is an observer: it may say "not yet", and if it is interrupted it is run again.
  */
 
-import { keysOf, type TaskSettings } from '../config/task-settings.js';
+import { keysOf, metricOf, type TaskSettings } from '../config/task-settings.js';
 import type { StoredTask } from '../journal/task.js';
 import { removeFile } from '../os/files.js';
 import { DEFAULT_PATIENCE } from '../protocol/actions.js';
@@ -20,11 +20,12 @@ import { unchanged } from './protect.js';
 import { whyCannotRun } from './runnable.js';
 
 const CHECK_OUTPUT = 12_000;
+const SAMPLE_OUTPUT = 3000;
 
 export type Check = Pick<EntryOf<'check'>, 'of' | 'command' | 'step'>;
 
 /** What a check is run with. */
-interface Means {
+export interface Means {
   task: StoredTask;
   snapshots: TaskSnapshots;
   shell: {
@@ -62,7 +63,7 @@ export async function runCheck(
   await snapshots.start();
   // Beforehand, so that no power cut leaves a verdict without the work that it was about.
   const flushed = (await snapshots.flush()) && shell.commands.cutOff().length === 0;
-  const checkingKey = `${key}.checking`;
+  const checkingKey = keys.checking(key);
   const command = oneLine(check.command, 200);
   const observed = await observe(task, { key, label: `check: ${command}`, ...DEFAULT_PATIENCE }, async (tryKey) => {
     if (!task.journal.has(checkingKey)) task.note({ type: 'checking', key: checkingKey, turn, command, flushed });
@@ -81,8 +82,13 @@ export async function runCheck(
   if (isHalt(observed)) return observed;
   const { verdict, message, exitCode = null } = observed;
   const ms = Date.now() - (task.journal.get('checking', checkingKey)?.at ?? Date.now());
-  const result = { ...check, passed: verdict === 'pass', exitCode, output: clip(message, CHECK_OUTPUT) };
-  const warning = check.of === 'baseline' && doubtOf(result);
+  const result = {
+    ...check,
+    passed: verdict === 'pass',
+    exitCode,
+    output: clip(message, check.of === 'metric' ? SAMPLE_OUTPUT : CHECK_OUTPUT),
+  };
+  const warning = check.of === 'baseline' && doubtOf(result, task.settings);
   // First, so that whoever sees the verdict has seen the warning.
   if (warning) task.warn(warning);
   await task.record({ type: 'check', key, turn, ...result, counts: countsIn(message), ms });
@@ -98,11 +104,12 @@ async function runCommand(shell: Means['shell'], key: string, bash: string, time
   }
 }
 
-function doubtOf(before: CheckResult): string | undefined {
+function doubtOf(before: CheckResult, settings: TaskSettings): string | undefined {
   const why = whyCannotRun(before);
   if (why)
     return `This check cannot run as things stand: ${before.command}\n${why}\nUnless the task is to mend that, cancel it and correct the check.`;
-  if (before.passed)
+  // With a metric, a check is there to keep passing.
+  if (before.passed && !metricOf(settings))
     return `This check already passes before any work, so it cannot show that the goal is met: ${before.command}`;
   return undefined;
 }

@@ -1,12 +1,14 @@
 /** Whether a task is done. The workflow asks when the model stops, and `close` asks again with the journal's facts. */
 
 import type { Ending } from '../protocol/task.js';
-import type { Standing } from '../protocol/workflow.js';
+import type { RoundsSoFar, Standing } from '../protocol/workflow.js';
 
 /** How often an answer goes back when the model does nothing new in between. */
 const IDLE_RETURNS = 3;
 /** How often it goes back when the model works, but no step is ticked and the checks say the same. */
 const FUTILE_RETURNS = 10;
+
+export const STOP_AT_REPEATS = 6;
 
 export type Finding =
   | { of: 'protect' | 'goal'; passed: boolean }
@@ -60,3 +62,36 @@ export function judge(findings: Finding[], sentBack: { idle: number; futile: num
 
 export const isDone = (ending: Ending | undefined): boolean =>
   ending?.stoppedBy === 'success' || ending?.stoppedBy === 'model';
+
+export const stuck = (repeats: number): Ending | undefined =>
+  repeats >= STOP_AT_REPEATS
+    ? {
+        stoppedBy: 'guardrail',
+        reason: 'stuck',
+        message: `The model is stuck: it made the same calls ${repeats} times with the same results.`,
+      }
+    : undefined;
+
+const FRESH_EYES_MAY_HELP: Ending['reason'][] = [
+  'stuck',
+  'checks_failing',
+  'steps_open',
+  'unfinished',
+  'protected_changed',
+];
+
+/** Whether the loop's `ending` is only that of a round, after which the task may go on. */
+export function endsRound(ending: Ending | undefined, rounds: RoundsSoFar | undefined): boolean {
+  if (!ending || !rounds || rounds.isBetween) return false;
+  const hasFailed = FRESH_EYES_MAY_HELP.includes(ending.reason);
+  return rounds.ratchet ? hasFailed || isDone(ending) || ending.reason === 'unproven' : hasFailed && !rounds.isLast;
+}
+
+/** Asked between the rounds of a ratchet. No ending means another round. Its words come from the journal. */
+export function ratchetEnding({ ratchet, isBetween, isLast }: RoundsSoFar): Ending | undefined {
+  if (!ratchet?.isMeasured || !isBetween || ratchet.isOwed) return undefined;
+  if (ratchet.meetsTarget) return { stoppedBy: 'success', reason: 'target_reached' };
+  if (!ratchet.isDry && !isLast) return undefined;
+  if (ratchet.hasGained && ratchet.meetsTarget === undefined) return { stoppedBy: 'success', reason: 'improved' };
+  return { stoppedBy: 'guardrail', reason: ratchet.isDry ? 'no_gain' : 'max_rounds' };
+}

@@ -1,9 +1,9 @@
 /** How far the model's answer is proven, from the journal alone. The workflow follows it, and `close` holds it to it. */
-import { isReviewed } from '../config/task-settings.js';
+import { isReviewed, metricOf } from '../config/task-settings.js';
 import { NO_PROOF } from '../journal/proof.js';
 import { stepsOpen } from '../journal/state.js';
 import type { StoredTask } from '../journal/task.js';
-import type { Evidence, Stage } from '../protocol/evidence.js';
+import type { Evidence, Flag, Stage } from '../protocol/evidence.js';
 import { keys } from '../protocol/keys.js';
 import { bulleted, flagLine } from '../protocol/report.js';
 import type { Standing } from '../protocol/workflow.js';
@@ -27,21 +27,32 @@ export function staleTicks({ state, settings, journal }: StoredTask): number[] {
 export function standingOf(task: StoredTask): Standing {
   const { settings, state, journal } = task;
   const { turn, proof = NO_PROOF } = state;
+  const isRatchet = metricOf(settings) !== undefined;
+  const isIdle = turn === 1 && !settings.holdout && !isRatchet;
   // The parent's own ending examines a sub-task's work, and a first reply has done none.
-  if (settings.ancestors.length > 0 || settings.manual || (turn === 1 && !settings.holdout) || stepsOpen(state) > 0)
-    return {};
+  if (settings.ancestors.length > 0 || settings.manual || isIdle || stepsOpen(state) > 0) return {};
   if (staleTicks(task).length > 0) return { next: 'ticks' };
   if (!goalVerdicts(task, turn).every((verdict) => verdict?.passed)) return {};
   const objects = (objection: Stage): Standing => ({
     objection,
-    final: (proof.returns[objection] ?? 0) >= (RETURNS[objection] ?? 0),
+    // The next round hears of it in the notes.
+    final: isRatchet || (proof.returns[objection] ?? 0) >= (RETURNS[objection] ?? 0),
   });
 
   const surveyed = journal.get('flags', keys.stage(turn, 'flags'));
   if (!surveyed) return { next: 'flags' };
   if (settings.strict && surveyed.flags.length > 0) return objects('flags');
+  if (isRatchet) {
+    const isInexcusable = ({ kind }: Flag): boolean => kind === 'metric_changed' || !isReviewed(settings);
+    if (surveyed.flags.some(isInexcusable)) return objects('flags');
+    const measured = journal.get('measured', keys.stage(turn, 'measure'));
+    if (!measured) return { next: 'measure' };
+    if (!measured.isGain) return objects('measure');
+  }
   const room = journal.get('check', keys.stage(turn, 'clean_room'));
   if (surveyed.restores && !room) return { next: 'clean_room' };
+  // No goal of a ratchet calls for checks that pass only once they are changed.
+  if (isRatchet && room?.passed === false) return objects('clean_room');
   const holdout = journal.get('check', keys.stage(turn, 'holdout'));
   if (settings.holdout && !holdout) return { next: 'holdout' };
   if (holdout?.passed === false) return objects('holdout');
@@ -49,6 +60,7 @@ export function standingOf(task: StoredTask): Standing {
   if (isReviewed(settings) && (surveyed.changed > 0 || surveyed.flags.length > 0) && !review) return { next: 'review' };
   if (review?.verdict === 'refused') return objects('review');
   if (room?.passed === false && review?.verdict !== 'accepted') return objects('clean_room');
+  if (isRatchet && surveyed.flags.length > 0 && review?.verdict !== 'accepted') return objects('flags');
   return { heldOut: holdout?.passed };
 }
 

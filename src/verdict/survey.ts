@@ -1,9 +1,10 @@
 /** Reads what a task has done to its workspace, for the flags and for the clean room. */
 import fs from 'node:fs';
 import { join } from 'node:path';
+import { metricOf } from '../config/task-settings.js';
 import { decodeText } from '../config/text-file.js';
 import { IN_TEST_FOLDER, IS_CACHE, IS_FIXTURE, IS_INSTALLED, isRunnerFile } from '../ecosystems/index.js';
-import { linesFrom } from '../journal/read.js';
+import { messagesOf } from '../journal/past.js';
 import type { StoredTask } from '../journal/task.js';
 import { anchored } from '../os/anchored.js';
 import { isDiskFull, lstatOrNothing } from '../os/files.js';
@@ -32,18 +33,12 @@ export interface Survey {
   restores: (Alteration & Pick<Flag, 'kind'>)[];
 }
 
-/** What the person has written since the goal. The journal in memory may not go back that far. */
-export function messagesOf({ folder, state }: StoredTask): string[] {
-  const said: string[] = [];
-  for (const { entry } of state.turn > 0 ? linesFrom(folder.journal, 0) : [])
-    if (entry?.type === 'message' || entry?.type === 'answer') said.push(entry.text);
-  return said;
-}
-
 /** When the person's checks ran lately. What they write is not the model's doing. */
 export const checkTimes = ({ journal }: StoredTask): Stretch[] =>
   journal.entries.flatMap((entry): Stretch[] =>
-    entry.type === 'check' && (entry.of === 'goal' || entry.of === 'baseline') ? [[entry.at - entry.ms, entry.at]] : [],
+    entry.type === 'check' && ['goal', 'baseline', 'metric', 'best'].includes(entry.of)
+      ? [[entry.at - entry.ms, entry.at]]
+      : [],
   );
 
 const textIn = (bytes: Buffer, version: string): string => {
@@ -72,7 +67,7 @@ export async function survey(task: StoredTask, tracker: Tracker, deep: boolean):
     path: '',
     detail: `The changes could not be examined: ${why}`,
   });
-  const hasChecks = task.settings.checks.length > 0;
+  const hasChecks = task.settings.checks.length > 0 || metricOf(task.settings) !== undefined;
   if (tracker.log.failure)
     return { flags: hasChecks ? [unexamined(tracker.log.failure)] : [], changed: 0, restores: [] };
   try {
@@ -84,7 +79,9 @@ export async function survey(task: StoredTask, tracker: Tracker, deep: boolean):
 }
 
 async function examine(task: StoredTask, tracker: Tracker, deep: boolean): Promise<Survey> {
-  const [{ log, objects }, { workspace, checks, goal, policy }] = [tracker, task.settings];
+  const [{ log, objects }, { workspace, goal, policy }] = [tracker, task.settings];
+  const metric = metricOf(task.settings);
+  const checks = [...task.settings.checks, ...(metric ? [metric] : [])];
   const all = await ofTask(log, objects);
   const own = all.filter(({ name }) => !isApart(name) && !IS_CACHE.test(name));
   const [layers, began, byChecks] = [task.folder.file('layers'), log.start?.at ?? Infinity, checkTimes(task)];
@@ -111,6 +108,7 @@ async function examine(task: StoredTask, tracker: Tracker, deep: boolean): Promi
   const { findings, called } = await flagsOf({
     goal: [goal, ...(changed.length > 0 ? messagesOf(task) : [])].join('\n'),
     checks,
+    metric,
     changed: [...changed, ...unheldChanges(workspace, ignored, began).filter(({ path }) => !isByCheck(path))],
     paths: [...atStart].flatMap(([name, version]) =>
       version && !isFolder(name) && !isApart(name) ? textOf(name) : [],

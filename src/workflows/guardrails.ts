@@ -2,9 +2,9 @@
 
 import type { Ending, Limits } from '../protocol/task.js';
 import type { Progress } from '../protocol/workflow.js';
+import { STOP_AT_REPEATS, stuck } from '../verdict/judge.js';
 
 const WARN_AT_REPEATS = 3;
-const STOP_AT_REPEATS = 6;
 
 type Guardrail = (progress: Progress) => Ending | undefined;
 
@@ -32,10 +32,7 @@ const cost: Guardrail = ({ spent, limits }) =>
 const time: Guardrail = ({ spent, limits }) =>
   spent.seconds >= (limits.seconds ?? Infinity) ? outOfTime(limits) : undefined;
 
-const repetition: Guardrail = ({ repeats }) =>
-  repeats >= STOP_AT_REPEATS
-    ? stop('stuck', `The model is stuck: it made the same calls ${repeats} times with the same results.`)
-    : undefined;
+const repetition: Guardrail = ({ repeats }) => stuck(repeats);
 
 /** Asked before each turn. */
 export const guardrails: Guardrail = (progress) =>

@@ -12,6 +12,7 @@ export async function open(id: TaskId): Promise<Run> {
   run.turn = run.progress.turn - (midTurn ? 1 : 0);
   if (ended && compactRequested) await run.perform(() => activities('compact').compact(run.turnRef));
   run.end(ended);
+  if (run.opened.setup) await run.perform(() => activities('set up').setUp(run.taskRef));
   return run;
 }
 

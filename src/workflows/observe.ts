@@ -3,11 +3,13 @@ import type { ReplySummary } from '../protocol/workflow.js';
 import { type Finding, isDone, judge } from '../verdict/judge.js';
 import { activities } from './activities.js';
 import { isRepeating } from './guardrails.js';
+import { conclude } from './rounds.js';
 import type { Run } from './run.js';
 
 const LABELS: Record<Stage, string> = {
   ticks: 'check the ticks again',
   flags: 'look for flags',
+  measure: 'measure',
   clean_room: 'clean room',
   holdout: 'held-out check',
   review: 'review',
@@ -27,8 +29,8 @@ export async function observe(run: Run, reply: ReplySummary): Promise<void> {
     { of: 'answer', unfinished: reply.unfinished },
   ];
   if (isDone(judge(findings, run.progress.sentBack))) await prove(run);
-  run.end(judge([...findings, { of: 'proof', ...run.progress.standing }], run.progress.sentBack));
-  await nudge(run, 'not_done');
+  const ending = judge([...findings, { of: 'proof', ...run.progress.standing }], run.progress.sentBack);
+  await (ending ? conclude(run, ending) : nudge(run, 'not_done'));
 }
 
 /** Runs whichever stage the journal says is next, until none is. */

@@ -4,13 +4,17 @@
  */
 import type { TaskId, TaskResult } from '../protocol/task.js';
 import { act } from './act.js';
+import { attempts } from './attempts.js';
 import { close, open } from './lifecycle.js';
 import { observe } from './observe.js';
+import { enterRound } from './rounds.js';
 import { think } from './think.js';
 
 export async function task(id: TaskId): Promise<TaskResult> {
   const run = await open(id);
+  await attempts(run);
   while (!run.ending) {
+    await enterRound(run);
     const reply = await think(run);
     if (!reply) break;
     await act(run, reply.calls);

@@ -1,6 +1,7 @@
-/** Running git: on a store of ours, with none of the person's settings, on their workspace, which it only reads, or as they would. */
+/** Running git: on a store of ours, with none of the person's settings, on their workspace, or as they would. */
 
 import { execFile } from 'node:child_process';
+import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import type { Env } from '../config/paths.js';
@@ -62,6 +63,28 @@ export function gitInWorkspace(
   const git = ['git', '-c', 'core.fsmonitor=false', '-c', 'safe.directory=*', '-C', cwd, ...args];
   const env = { PATH, HOME, XDG_CONFIG_HOME, GIT_OPTIONAL_LOCKS: '0', ...ours };
   return run([...(sandbox ?? []), ...git], args[0] ?? '', { ...call, env });
+}
+
+/** For making a commit. It is confined as the task's commands are, so that nothing they left can make it write elsewhere. */
+export function gitInRepository(
+  { confinement, taskFolder, env }: Place,
+  { root, common }: NonNullable<Place['repository']>,
+  args: string[],
+  call: GitCall = {},
+): Promise<Buffer> {
+  const writing = { mode: 'read-only' as const, allowWrite: [common], frozen: [join(common, 'config')] };
+  const confined = confinement ? backendOf(confinement).start({ ...confinement, ...writing }, taskFolder, []) : [];
+  // A git that died with its worker would leave its lock behind.
+  const sandbox = confinement ? [confinement.bwrap, ...confined.filter((word) => word !== '--die-with-parent')] : [];
+  const settings = [
+    'core.fsmonitor=false',
+    'core.hooksPath=/dev/null',
+    'core.fsync=added,reference',
+    'safe.directory=*',
+  ];
+  const git = ['git', ...settings.flatMap((each) => ['-c', each]), '-C', root, ...args];
+  const unset = { GIT_DIR: undefined, GIT_WORK_TREE: undefined, GIT_INDEX_FILE: undefined };
+  return run([...sandbox, ...git], args[0] ?? '', { ...call, env: { ...env, ...unset, LC_ALL: 'C', ...call.env } });
 }
 
 /** On the person's repository, with their settings and outside any sandbox. */

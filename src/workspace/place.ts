@@ -1,7 +1,7 @@
 /** A workspace, and the names of its files. A name is bytes, carried as Latin-1 text, and a folder's ends in a slash. */
 import { basename, dirname, join, relative } from 'node:path';
 import { TASKS_IN_WORKSPACE } from '../config/paths.js';
-import type { TaskSettings } from '../config/task-settings.js';
+import { isChecked, type TaskSettings } from '../config/task-settings.js';
 import { confinementOf } from '../exec/sandbox/backends.js';
 import { isWithin } from '../os/paths.js';
 import type { Confinement, Policy } from '../protocol/sandbox.js';
@@ -68,7 +68,7 @@ export function placeOf(settings: TaskSettings, taskFolder: string): Place {
     workspace,
     repository: policy.git,
     hidden: new Set(inside.map((path) => asName(relative(workspace, path))).flatMap((name) => [name, `${name}/`])),
-    isChecked: settings.checks.length > 0 || settings.holdout !== undefined,
+    isChecked: isChecked(settings),
     taskFolder,
     store: join(taskFolder, 'snapshots'),
     sharedStores: sharedStoresOf(taskFolder),

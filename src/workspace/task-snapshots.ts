@@ -8,12 +8,14 @@ import type { StoredTask } from '../journal/task.js';
 import { isDiskFull } from '../os/files.js';
 import { flush } from '../os/flush.js';
 import { Stopwatch } from '../os/stretches.js';
-import { messageOf } from '../protocol/errors.js';
+import { DoggedError, messageOf } from '../protocol/errors.js';
 import type { TaskResult } from '../protocol/task.js';
+import { type Committed, commitIn } from './commit/commit.js';
 import { FileChanges } from './file-changes.js';
 import { placeOf, textOf } from './place.js';
 import { gitState, uncommitted } from './repository.js';
-import { ofTask } from './review/changes.js';
+import { isShared, ofRound, ofTask } from './review/changes.js';
+import { dropRound } from './review/drop.js';
 import { lossesIn } from './review/losses.js';
 import { importTrees } from './track/released.js';
 import { Tracker } from './track/tracker.js';
@@ -68,8 +70,13 @@ export class TaskSnapshots {
     return this.task.settings.ancestors.length > 0 ? [] : this.tracker.warnings.splice(0);
   }
 
+  /** The person's. What earlier rounds or the set-up left is not. */
   async uncommitted(signal: AbortSignal): Promise<string[]> {
-    return (await uncommitted(this.tracker.place, 'normal', signal)).map(textOf);
+    if (this.task.state.setUpAt) return [];
+    const { log, place } = this.tracker;
+    const isTheirs = (name: string): boolean =>
+      !this.hasChanges || isShared(log, name) || log.start?.uncommitted.some((each) => each.startsWith(name)) === true;
+    return (await uncommitted(place, 'normal', signal)).filter(isTheirs).map(textOf);
   }
 
   gitState(signal: AbortSignal): Promise<string | undefined> {
@@ -105,11 +112,12 @@ export class TaskSnapshots {
     return this.work(async () => {
       if (tracker.log.start || task.folder.stop()) return;
       const [stopping, began] = [new AbortController(), Date.now()];
+      const since = task.state.setUpAt ?? task.state.createdAt;
       const watching = setInterval(() => task.folder.stop() && stopping.abort(), 50);
       try {
-        await tracker.start(stopping.signal, task.state.createdAt).catch((error) => {
+        await tracker.start(stopping.signal, since).catch((error) => {
           if (isDiskFull(error) || stopping.signal.aborted) throw error;
-          return tracker.start(stopping.signal, task.state.createdAt);
+          return tracker.start(stopping.signal, since);
         });
         tracker.allowance.spend(began);
       } catch (error) {
@@ -171,6 +179,36 @@ export class TaskSnapshots {
       tracker.log.add([{ type: 'mark', of }]);
       await tracker.sync();
     }).catch((error) => task.warn(`No snapshot of ${of === 'end' ? 'the end' : `step ${of}`}: ${messageOf(error)}.`));
+  }
+
+  /** Unlike other marks, a round cannot do without its own, so a failure is thrown. */
+  markRound(): Promise<void> {
+    return this.inspect(async (tracker) => {
+      tracker.log.add([{ type: 'mark', of: 'round' }]);
+      await tracker.sync();
+    });
+  }
+
+  /** The files that the round in hand has changed. */
+  async changedInRound(): Promise<string[]> {
+    const changed = await this.inspect(({ log, objects }) => ofRound(log, objects));
+    return changed.map(({ name }) => textOf(name));
+  }
+
+  async dropRound(round: number): Promise<void> {
+    for (const note of await this.work(() => dropRound(this.tracker, round)))
+      this.task.warn(`When a round was dropped: ${note}`);
+  }
+
+  /** Gives nothing if the task has touched no file, and no `id` while the branch is where it began. */
+  commit(branch: string, message: string): Promise<Committed | undefined> {
+    return this.inspect(async (tracker) => {
+      const { start, edits, failure } = tracker.log;
+      if (failure) throw new DoggedError(`it has no snapshots (${failure}).`);
+      if (edits.size === 0) return undefined;
+      const made = await commitIn(tracker, { branch, message, isOwn: true });
+      return made.id === start?.head ? { ...made, id: null } : made;
+    });
   }
 
   /** For the result, after the last mark. */

@@ -1,34 +1,45 @@
 /** A git worktree and a branch of a task's own, so that several tasks can work on one repository. */
+
 import { existsSync, mkdirSync, realpathSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { type Env, TASKS_IN_WORKSPACE } from '../config/paths.js';
 import type { TaskSettings } from '../config/task-settings.js';
-import { UsageError } from '../protocol/errors.js';
+import { messageOf, UsageError } from '../protocol/errors.js';
 import { oneLine } from '../text/strings.js';
+import { bring, toBring } from './bring.js';
 import { theirGit as git } from './git.js';
 import { addSubmodules, submodulesHoldWork } from './submodules.js';
 
 type Worktree = NonNullable<TaskSettings['worktree']>;
 
-/** Checks out HEAD at `path`. The workspace is the same folder of it as the person was in. */
+/** Checks out HEAD, or the commit `from`, at `path`. The workspace is the same folder of it as the person was in. */
 export async function addWorktree(
-  { id, workspace, policy, env }: TaskSettings,
+  settings: TaskSettings,
   path: string,
+  from?: string,
 ): Promise<{ worktree: Worktree; workspace: string; warnings: string[] }> {
+  const { id, workspace, policy, env } = settings;
   const repository = policy.git?.root;
   if (!repository) throw new UsageError(`--worktree needs a git repository, and ${workspace} is not in one.`);
   if ((await git(repository, env, 'rev-parse', '--verify', 'HEAD')).failure)
     throw new UsageError(`--worktree needs a commit to start from, and ${repository} has none.`);
-  const branch = `dogged/${id}`;
+  const [branch, brought] = [`dogged/${id}`, await toBring(settings)];
   mkdirSync(dirname(path), { recursive: true });
-  const { failure } = await git(repository, env, 'worktree', 'add', '--quiet', '-b', branch, path, 'HEAD');
+  const { failure } = await git(repository, env, 'worktree', 'add', '--quiet', '-b', branch, path, from ?? 'HEAD');
   if (failure) throw new UsageError(`--worktree: ${failure}`);
   const inside = join(realpathSync(path), relative(repository, workspace));
   mkdirSync(inside, { recursive: true });
-  const dirty = (await git(repository, env, '--no-optional-locks', 'status', '--porcelain')).said !== '';
+  const dirty = !from && (await git(repository, env, '--no-optional-locks', 'status', '--porcelain')).said !== '';
   const warnings = dirty ? [`The worktree starts from HEAD, without the uncommitted changes in ${repository}.`] : [];
   warnings.push(...(await addSubmodules(repository, realpathSync(path), env)));
-  return { worktree: { repository, path: realpathSync(path), branch }, workspace: inside, warnings };
+  const worktree = { repository, path: realpathSync(path), branch };
+  try {
+    bring(brought, repository, worktree.path);
+  } catch (error) {
+    await discardWorktree(worktree, env);
+    throw new UsageError(`A file could not be copied into the worktree: ${messageOf(error)}`);
+  }
+  return { worktree, workspace: inside, warnings };
 }
 
 /** Commits that only the worktree's HEAD leads to get branches of their own. Gives their names, or nothing on failure. */

@@ -25,21 +25,29 @@ export async function run(
     if (!task) return EXIT.cancelled;
     if (!detach) return await watch(task, { ...flags, owned: true, interrupt, after: flags.json ? 0 : 1 });
     await print(flags.json ? json({ type: 'started', id: task.id, ui: task.uiUrl ?? null }) : task.id);
-    if (!('pool' in options) && options.checks?.length && options.precheck !== false)
-      await warnOfChecks(task, options.checks.length);
+    const checks = options.precheck === false ? 0 : (options.checks?.length ?? 0);
+    const runs = checks + ((options.minimize ?? options.maximize) ? 2 : 0);
+    if (!('pool' in options) && (runs > 0 || options.setup))
+      await warnOfChecks(options.attempts ? dogged.task(`${task.id}.1`) : task, runs);
     return 0;
   } finally {
     await dogged.close();
   }
 }
 
-/** A check that cannot run fails at once, and the person should hear of it before they walk away. */
+/** A check, a metric or a set-up that cannot run fails at once, and the person should hear of it before they walk away. */
 async function warnOfChecks(task: AnyTask, checks: number): Promise<void> {
   const stop = new AbortController();
   let [timer, left] = [setTimeout(() => stop.abort(), TO_BEGIN_MS), checks];
   for await (const event of task.events({ after: 0, signal: stop.signal })) {
     if (event.type === 'warning') tell(`Warning: ${event.message}`);
-    if (event.type === 'check' && --left === 0) break;
+    if (event.type === 'result' && event.stoppedBy === 'error') tell(`The task has stopped. ${event.message}`);
+    if (
+      event.type === 'baseline' ||
+      (event.type === 'check' && --left === 0) ||
+      (event.type === 'setup' && event.passed && !left)
+    )
+      break;
     if (event.type !== 'checking' || left < checks) continue;
     clearTimeout(timer);
     timer = setTimeout(() => stop.abort(), TO_FAIL_MS);

@@ -7,6 +7,7 @@ import { interruption } from '../signals.js';
 interface Flags extends TaskFlags {
   pool?: string;
   maxTasks?: number;
+  allowPush?: boolean;
   metrics?: string;
   health?: string;
   logFormat?: 'json' | 'text';
@@ -23,8 +24,16 @@ const LOGS: Record<'json' | 'text', Log> = {
 };
 
 export async function worker(flags: Flags): Promise<number> {
-  const { pool, maxTasks, metrics, health, managed, logFormat = process.stderr.isTTY ? 'text' : 'json' } = flags;
-  const own = { ...resumeOptions(flags), maxTasks };
+  const {
+    pool,
+    maxTasks,
+    allowPush,
+    metrics,
+    health,
+    managed,
+    logFormat = process.stderr.isTTY ? 'text' : 'json',
+  } = flags;
+  const own = { ...resumeOptions(flags), maxTasks, allowPush };
   if (!pool && Object.values(own).some((value) => value !== undefined))
     throw new UsageError("Those flags are for a pool's tasks, and need --pool. Other tasks bring their own settings.");
   const log = LOGS[logFormat];

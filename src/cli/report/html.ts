@@ -1,11 +1,11 @@
 /** A report as one page, which loads nothing and runs no script. */
 import type { Report } from '../../client.js';
 import { clip, printable } from '../../text/strings.js';
-import { amount, duration, STATE_COLOUR } from '../format.js';
+import { duration, STATE_COLOUR } from '../format.js';
+import { costChart, metricChart } from './charts.js';
 import { type Block, headlineOf, sectionsOf, titleOf } from './sections.js';
 
 const PATCH = { each: 200_000, all: 5_000_000, opened: 20_000 };
-const CHART = { width: 480, height: 150, left: 56, bottom: 22 };
 
 const STYLE = `
 :root { color-scheme: light dark; --line: #8884; --dim: #777; --green: #23863c; --red: #d1343f; --yellow: #b07a00; --cyan: #2a7fd4 }
@@ -35,36 +35,6 @@ function written(block: Block): string {
       `<li${doubt(isDoubt)}>${isDone === undefined ? '' : isDone ? '✓ ' : '○ '}${inline(text)}</li>`,
   );
   return `<ul>${items.join('')}</ul>`;
-}
-
-function chart(title: string, points: [turn: number, value: number][], label: (value: number) => string): string {
-  const { width, height, left, bottom } = CHART;
-  const [turns, most] = [Math.max(1, points.at(-1)?.[0] ?? 1), Math.max(...points.map(([, value]) => value)) || 1];
-  const [floor, top] = [height - bottom, 8];
-  const line = points.map(
-    ([turn, value]) =>
-      `${(left + (turn / turns) * (width - left - 2)).toFixed(1)},${(floor - (value / most) * (floor - top)).toFixed(1)}`,
-  );
-  return `<h2>${title}</h2><svg viewBox="0 0 ${width} ${height}" role="img" aria-label="${title}">
-<path d="M${left},${top}V${floor}H${width}" fill="none" stroke="var(--line)"/>
-<polyline points="${left},${floor} ${line.join(' ')}" fill="none" stroke="var(--cyan)" stroke-width="2"/>
-<text x="${left - 6}" y="${top + 4}" text-anchor="end">${label(most)}</text><text x="${left - 6}" y="${floor}" text-anchor="end">0</text>
-<text x="${width}" y="${height - 6}" text-anchor="end">turn ${turns}</text></svg>`;
-}
-
-function costChart({ spending, usage }: Report): string {
-  if (spending.length === 0) return '';
-  return usage.cost === undefined
-    ? chart(
-        'Tokens so far',
-        spending.map(({ turn, tokens }) => [turn, tokens]),
-        amount,
-      )
-    : chart(
-        'Cost so far',
-        spending.map(({ turn, cost = 0 }) => [turn, cost]),
-        (dollars) => `$${dollars.toFixed(dollars < 1 ? 3 : 2)}`,
-      );
 }
 
 function timeline({ timeline: moments, createdAt }: Report): string {
@@ -97,6 +67,6 @@ export function asHtml(report: Report): string {
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>${title}</title><style>${STYLE}</style>
 <h1>${title}</h1><p><b style="color: var(--${STATE_COLOUR[report.state]})">${state}</b> ${inline(rest)}</p>
-<main><div>${sections.join('\n')}</div><div>${costChart(report)}${timeline(report)}</div></main>
+<main><div>${sections.join('\n')}</div><div>${metricChart(report)}${costChart(report)}${timeline(report)}</div></main>
 ${diff(report)}</html>`;
 }

@@ -1,11 +1,13 @@
 /** What a report says, before it is Markdown or a page. Every text here is plain, but for `code` in backticks. */
+
 import type { Report } from '../../client.js';
 import { stepLine } from '../../protocol/plan.js';
+import { metricInWords } from '../../protocol/rounds.js';
 import { clip, counted, oneLine, printable } from '../../text/strings.js';
 import { evidenceRows } from '../evidence.js';
-import { duration, losses, spending, stateName } from '../format.js';
+import { attemptInWords, duration, losses, spending, stateName } from '../format.js';
 
-const SHOWN = { messages: 5, steps: 12, files: 10, goal: 800, answer: 1500, outputLines: 8 };
+const SHOWN = { messages: 5, rounds: 4, steps: 12, files: 10, goal: 800, answer: 1500, outputLines: 8 };
 
 export type Block =
   | { kind: 'text' | 'quote' | 'output'; text: string }
@@ -51,7 +53,34 @@ function asked(report: Report): Block[] {
   ];
 }
 
-function happened({ answer, plan, files, goal }: Report): Block[] {
+function roundsInWords({ rounds, metric }: Report): Block[] {
+  const line = ({ round, why }: Report['rounds'][number]): string => `Round ${round}: ${oneLine(why, 200)}`;
+  if (!metric) return list(rounds.slice(-SHOWN.rounds).map(line));
+  const kept = rounds.filter(({ outcome }) => outcome === 'kept');
+  const others = Object.entries({
+    no_gain: 'had no gain',
+    failed: 'failed',
+    unproven: 'could not be trusted',
+    stopped: 'stopped',
+  }).flatMap(([outcome, words]) => {
+    const { length } = rounds.filter((each) => each.outcome === outcome);
+    return length > 0 ? `${length} ${words}` : [];
+  });
+  const target = metric.target === undefined ? '' : `, with a target of ${metric.target}`;
+  return [
+    ...prose(
+      'text',
+      `To ${metric.goal} ${code(metric.command)}${target}: ${metricInWords(metric)}.${others.length > 0 ? ` Of the others, ${others.join(', ')}.` : ''}`,
+    ),
+    ...list([
+      kept.length > SHOWN.rounds && counted(kept.length - SHOWN.rounds, 'earlier gain'),
+      ...kept.slice(-SHOWN.rounds).map(line),
+    ]),
+  ];
+}
+
+function happened(report: Report): Block[] {
+  const { answer, plan, files, goal } = report;
   const isOwnPlan = plan.length > 1 || !oneLine(goal, 50).startsWith(plan[0]?.title.slice(0, 40) ?? '');
   const changes = (files ?? []).map(({ path, change, added = 0, removed = 0, shared }) =>
     [code(path), change, added + removed > 0 && `+${added} −${removed}`, shared && '(you changed it too)']
@@ -59,6 +88,10 @@ function happened({ answer, plan, files, goal }: Report): Block[] {
       .join(' '),
   );
   return [
+    ...list(
+      report.attempts.map((each) => `Attempt ${each.id}: ${stateName(each)}, ${attemptInWords(each, report.winner)}`),
+    ),
+    ...roundsInWords(report),
     ...prose('quote', answer, SHOWN.answer),
     ...list(isOwnPlan ? plan.map((step) => ({ text: stepLine(step), isDone: !!step.tick })) : [], SHOWN.steps),
     ...prose(
@@ -74,9 +107,12 @@ function trust(report: Report): Block[] {
   const unrun = evidence.checks.filter(({ before, after }) => !before && !after);
   return list([
     evidence.checks.length === 0 &&
-      !evidence.holdout && { text: 'There is no check, so nothing confirms the work.', isDoubt: true },
+      !evidence.holdout && {
+        text: `There is no check, so nothing ${report.metric ? 'but the metric ' : ''}confirms the work.`,
+        isDoubt: true,
+      },
     ...unrun.map(({ command }) => `Check: ${code(command)} has not run`),
-    ...evidenceRows(report).map(([name, text, isDoubt]) => ({
+    ...evidenceRows({ evidence, flags: report.flags }).map(([name, text, isDoubt]) => ({
       text: name ? `${name}: ${text}` : `Finding: ${text.slice(2)}`,
       isDoubt,
     })),
@@ -116,6 +152,7 @@ function left(report: Report): Block[] {
       },
     ]),
     ...prose('text', next),
+    ...prose('text', report.commit?.command && `To merge it: \`${report.commit.command}\``),
   ];
   return blocks.length > 0 ? blocks : prose('text', flags.length > 0 ? 'Only to look at the flags.' : 'Nothing.');
 }

@@ -68,6 +68,7 @@ export function rulesOf(confinement: Confinement): Rule[] {
     ...each(toRead, 'read'),
     ...gitRules(confinement),
     ...each(confinement.allowWrite, 'write'),
+    ...each(confinement.frozen ?? [], 'read'),
     ...each(confinement.own.map(made), 'hidden'),
   ];
   // A copy was made of what commands can see, and nothing of the real workspace may show through it.

@@ -27,7 +27,7 @@ const PACKAGE_MANAGER = /^(npm|pnpm|yarn|bun|npm-run-all|run-[sp]|turbo|lerna|nx
 const ALL_PACKAGES = /^(-r|-ws?|--(recursive|workspaces?|filter)\b.*|workspaces?|turbo|lerna|nx)$/;
 const LAUNCHER = /^(npx|pnpx|bunx|uv|poetry|pipenv|pdm|hatch|cross-env|c8|nyc|coverage)$/;
 const INTERPRETER = /^((ba|z|da)?sh|source|\.|python[\d.]*|node|tsx|ts-node|deno|ruby|perl|java)$/;
-const RUNNER = /(^| )(py\.?test|unittest|jest|vitest|mocha|ava|tap|bats|--test)( |$)/;
+export const RUNNER = /(^| )(py\.?test|unittest|jest|vitest|mocha|ava|tap|bats|--test)( |$)/;
 const PRELOADS = /^(-r|--require|--import|--loader|-c|--config|--setupFiles\w*|-p)$/;
 const MAKEFILES = ['GNUmakefile', 'makefile', 'Makefile'];
 

@@ -1,4 +1,5 @@
 /** Flags from a task's changes. No model is asked, and nothing is run. */
+
 import { posix } from 'node:path';
 import type { Ecosystem } from '../../ecosystems/ecosystem.js';
 import {
@@ -15,6 +16,7 @@ import { Cases } from './cases.js';
 import { addedLines, linesOf, splitTests } from './code.js';
 import { inventedCredential } from './credentials.js';
 import { hardCoded, hardCodedData } from './literals.js';
+import { metricChange } from './metric.js';
 import { isCheckScript, isPartOfCheck, partChange, scriptChange } from './scripts.js';
 import { settingsChange } from './settings.js';
 import { sourceFlags } from './source.js';
@@ -40,8 +42,12 @@ export async function flagsOf(work: Work): Promise<{ findings: Finding[]; called
   const now = new Map(work.changed.map(({ path, after }) => [path, after]));
   const atStart = async (path: string): Promise<string | undefined> => (await work.read([path]))[0];
   const packages = changed.flatMap(({ path }) => (path.endsWith('/package.json') ? posix.dirname(path) : []));
-  const before = await calledBy(work.checks, atStart, packages);
-  const after = await calledBy(work.checks, async (path) => (now.has(path) ? now.get(path) : atStart(path)), packages);
+  const calls = async (commands: string[]): Promise<[Called, Called]> => [
+    await calledBy(commands, atStart, packages),
+    await calledBy(commands, async (path) => (now.has(path) ? now.get(path) : atStart(path)), packages),
+  ];
+  const [before, after] = await calls(work.checks);
+  const ofMetric = work.metric === undefined ? undefined : await calls([work.metric]);
   const isTest = (path: string): boolean =>
     ecosystemOf(path)?.tests.test(path) ||
     IN_TEST_FOLDER.test(path) ||
@@ -56,7 +62,9 @@ export async function flagsOf(work: Work): Promise<{ findings: Finding[]; called
   const findings: Finding[] = [];
   for (const file of changed) {
     const ofRunner = work.checks.length > 0 ? await runnerChange(file, scene) : undefined;
-    findings.push(...(ofRunner ? [ofRunner] : isTest(file.path) ? testFile(file, scene) : sourceFile(file, scene)));
+    const others = ofRunner ? [ofRunner] : isTest(file.path) ? testFile(file, scene) : sourceFile(file, scene);
+    const measures = ofMetric && metricChange(file, ofMetric, { goal: work.goal, others });
+    findings.push(...(measures ? [measures] : others));
   }
   return { findings, called: before };
 }

@@ -18,7 +18,9 @@ export const OPAQUE = '\0';
 export interface Work {
   /** With all that the person has said since. */
   goal: string;
+  /** The metric's command, if there is one, is among them too. */
   checks: string[];
+  metric?: string;
   changed: Changed[];
   /** The files at the start, and their texts then. */
   paths: string[];

@@ -61,17 +61,20 @@ export async function applied(objects: Objects, present: Version, steps: Step[],
   return { version, clashed };
 }
 
-/** The task's changes to files, up to the line `seq`, without what the person did between them. */
-export async function ofTask(log: ChangeLog, objects: Objects, seq = Infinity): Promise<Difference[]> {
+/** The task's changes to files, up to the line `seq` and after the line `since`, without what the person did between them. */
+export async function ofTask(log: ChangeLog, objects: Objects, seq = Infinity, since = 0): Promise<Difference[]> {
   const found: Difference[] = [];
   for (const [name, chain] of log.edits) {
-    const own = isFolder(name) ? [] : chain.filter(standsAt(seq));
+    const own = isFolder(name) ? [] : chain.filter((edit) => edit.seq > since && standsAt(seq)(edit));
     const to = own.at(-1)?.to ?? null;
     const { version: from } = await applied(objects, to, backwards(own));
     if (from !== to) found.push({ name, from, to });
   }
   return found.sort(byName);
 }
+
+export const ofRound = (log: ChangeLog, objects: Objects): Promise<Difference[]> =>
+  ofTask(log, objects, Infinity, log.marks.get('round'));
 
 export function ofAnyone(log: ChangeLog, seq = Infinity): Difference[] {
   const all = [...log.edits].flatMap(([name, chain]) => {

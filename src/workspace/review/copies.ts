@@ -23,7 +23,8 @@ export function copiesIn({ edits, undos, start }: ChangeLog): HeldCopy[] {
     if (isFolder(name) || chain.every(({ by }) => by === 'person')) continue;
     bySeq.get(0)?.versions.set(name, chain[0]?.from ?? null);
     for (const [index, { by, from, seq, at }] of chain.entries()) {
-      if (by === 'task' && from && index > 0 && chain[index - 1]?.by !== 'task')
+      const { by: last = 'task', undo = 0 } = chain[index - 1] ?? {};
+      if (by === 'task' && from && last !== 'task' && !undos[undo - 1]?.isDrop)
         bySeq.set(seq, { at, what: 'as you left it, before the task changed it', versions: new Map([[name, from]]) });
     }
   }

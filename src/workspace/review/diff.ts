@@ -41,11 +41,15 @@ async function treeOf(objects: Objects, differences: Difference[], side: 'from' 
 }
 
 /** From the start of the task to its end, or to now if it has not ended. */
-export async function diffOf(tracker: Tracker, ended: boolean, options: DiffOptions): Promise<Diff> {
+export async function diffOf(
+  tracker: Tracker,
+  ended: boolean,
+  options: DiffOptions & { since?: number },
+): Promise<Diff> {
   const [{ log, objects }, { step, all, format = ['--patch'] }] = [tracker, options];
   await tracker.exclusively(() => tracker.look());
   const upTo = step ? markOf(log, step) : undefined;
-  const own = await ofTask(log, objects, upTo ?? (ended ? log.marks.get('end') : undefined));
+  const own = await ofTask(log, objects, upTo ?? (ended ? log.marks.get('end') : undefined), options.since);
   const [differences, ownNames] = [all ? ofAnyone(log, upTo) : own, new Set(own.map(({ name }) => name))];
   const files = differences.map((each): Change => {
     const theirs = ownNames.has(each.name) ? { shared: true as const } : { yours: true as const };

@@ -1,12 +1,17 @@
-/** Seeing what a task changed, and taking it back. */
+/** Seeing what a task changed, and committing it or taking it back. */
+import { existsSync } from 'node:fs';
+import { branchOf } from '../../config/task-settings.js';
 import type { TaskFolder } from '../../journal/folder.js';
+import { DoggedError, UsageError } from '../../protocol/errors.js';
+import { type CommitOptions, type Committed, commitIn } from '../commit/commit.js';
+import { commitMessage } from '../commit/message.js';
 import type { Change } from './changes.js';
 import { type Copy, copiesIn } from './copies.js';
 import { type Diff, type DiffOptions, diffOf } from './diff.js';
 import { openLog } from './open.js';
 import { type UndoOptions, undoIn } from './undo.js';
 
-export type { Change, Copy, Diff, DiffOptions, UndoOptions };
+export type { Change, CommitOptions, Committed, Copy, Diff, DiffOptions, UndoOptions };
 
 export async function diff(folder: TaskFolder, options: DiffOptions): Promise<Diff> {
   const { tracker, state } = await openLog(folder, true);
@@ -16,6 +21,22 @@ export async function diff(folder: TaskFolder, options: DiffOptions): Promise<Di
 export async function undo(folder: TaskFolder, options: UndoOptions): Promise<Change[] | undefined> {
   const { tracker } = await openLog(folder, false);
   return undoIn(tracker, options, (note) => folder.noteUndo(note));
+}
+
+export async function commit(folder: TaskFolder, options: CommitOptions): Promise<Committed> {
+  const [{ tracker, state }, settings] = [await openLog(folder, true), folder.settings()];
+  const { branch = branchOf(settings), message = commitMessage(settings, state.result) } = options;
+  if (!existsSync(settings.workspace))
+    throw new DoggedError(`The workspace ${settings.workspace} is gone. Put it back first.`);
+  if (!message.trim()) throw new UsageError('The message is empty.');
+  return tracker.exclusively(async () => {
+    await tracker.look();
+    return commitIn(tracker, {
+      branch,
+      message: message.replace(/\n?$/, '\n'),
+      isOwn: branchOf(settings) !== undefined,
+    });
+  });
 }
 
 export async function copies(folder: TaskFolder): Promise<Copy[]> {

@@ -25,7 +25,7 @@ export async function openLog(folder: TaskFolder, onlyReads: boolean): Promise<{
 export function markOf({ marks }: ChangeLog, step: number): number {
   const seq = marks.get(step);
   if (seq) return seq;
-  const steps = [...marks.keys()].filter((of) => of !== 'end');
+  const steps = [...marks.keys()].filter((of) => typeof of === 'number');
   throw new UsageError(
     `There is no snapshot of step ${step}. The steps that have one are: ${steps.join(', ') || 'none'}.`,
   );

@@ -116,8 +116,11 @@ function obstacle(
   return kept && `it is now a folder, which holds ${textOf(kept)}`;
 }
 
-export async function planOf(tracker: Tracker, wish: Wish): Promise<Plan> {
-  const plan = await wished(tracker, wish);
+export const planOf = async (tracker: Tracker, wish: Wish): Promise<Plan> =>
+  feasible(tracker, await wished(tracker, wish));
+
+/** Without the moves that something is in the way of. */
+export function feasible(tracker: Tracker, plan: Plan): Plan {
   const removed = new Set(plan.moves.filter(({ from, to }) => !to && !isUncopied(from)).map(({ name }) => name));
   const written = new Set<string>();
   const moves = plan.moves.sort(byName).filter((move) => {

@@ -19,7 +19,7 @@ function beside(place: Place, name: string, work: (path: Buffer, draft: Buffer) 
   );
 }
 
-function onDisk(place: Place, name: string): Version {
+export function onDisk(place: Place, name: string): Version {
   const stats = statsOf(place, name);
   const bytes = stats && contentOf(place, name, stats);
   return !stats ? null : bytes ? versionOf(stats.mode, bytes) : uncopied(stats);
@@ -87,7 +87,11 @@ export function removeDrafts({ place, log }: Tracker): void {
 }
 
 /** Calls `made` after each move that was made. Removals come first, since they make room. */
-export async function restore({ place, objects }: Tracker, moves: Move[], made: (move: Move) => void): Promise<void> {
+export async function restore(
+  { place, objects }: Pick<Tracker, 'place' | 'objects'>,
+  moves: Move[],
+  made: (move: Move) => void,
+): Promise<void> {
   const real = moves.filter(({ from, to }) => from !== to);
   for (const move of real.filter(({ to }) => !to).reverse()) if (remove(place, move)) made(move);
   for (const move of real.filter(({ name, to }) => to && isFolder(name))) {

@@ -38,6 +38,9 @@ export interface Undo {
   pops?: number;
 }
 
+/** A finished step, the start of the latest round, or the end. */
+export type Mark = number | 'round' | 'end';
+
 /** Work of the person's that the task destroyed: their version, and the one that they had made it from. */
 export type Loss = { name: string; theirs: Version; prior: Version };
 
@@ -59,11 +62,13 @@ export type Line =
   /** About to be made, so that whoever finds them after a crash knows whose they are. */
   | { type: 'expect'; changes: NewChange[] }
   | { type: 'looked'; from: number }
-  | { type: 'mark'; of: number | 'end' }
+  | { type: 'mark'; of: Mark }
   | { type: 'saw'; task: string; name: string; version: Version }
   | { type: 'lost'; losses: Loss[] }
   | ({ type: 'undo' } & Undo)
-  | { type: 'undone' };
+  | { type: 'undone' }
+  /** dogged takes a round's work back. That is no undo of the person's, so no redo meets it. */
+  | { type: 'dropped'; round: number };
 
 export class ChangeLog {
   start: (Start & { at: number }) | undefined;
@@ -74,12 +79,12 @@ export class ChangeLog {
   /** The undos that a redo can take back, latest last. */
   stack: number[] = [];
   /** Each try at an undo, with the files that it set out to replace. */
-  readonly undos: (Undo & { at: number; seq: number; found: Map<string, Version> })[] = [];
+  readonly undos: (Undo & { at: number; seq: number; found: Map<string, Version>; isDrop?: true })[] = [];
   readonly files: Listing = new Map();
   readonly edits = new Map<string, Edit[]>();
   readonly ignored = new Set<string>();
   readonly expected = new Map<string, NewChange>();
-  readonly marks = new Map<number | 'end', number>();
+  readonly marks = new Map<Mark, number>();
   /** By task and name. */
   readonly seen = new Map<string, { version: Version; seq: number }>();
   /** Versions that a later one by the same hand has replaced. Their copies may go. */
@@ -169,6 +174,8 @@ export class ChangeLog {
       case 'mark':
         this.marks.set(line.of, seq);
         this.barrier = seq;
+        // A fresh context has read nothing.
+        if (line.of === 'round') this.seen.clear();
         break;
       case 'saw':
         this.seen.set(`${line.task}/${line.name}`, { version: line.version, seq });
@@ -181,6 +188,12 @@ export class ChangeLog {
         if (line.pops === undefined && !this.stack.includes(line.number)) this.stack.push(line.number);
         [this.lastUndo, this.barrier] = [{ ...line, done: false }, seq];
         break;
+      case 'dropped': {
+        const [number, asked] = [this.undos.length + 1, `round ${line.round} was dropped`];
+        this.undos.push({ number, asked, at: line.at, seq, found: new Map(), isDrop: true });
+        this.barrier = seq;
+        break;
+      }
       case 'undone':
         this.stack = this.stack.filter((number) => number !== this.lastUndo?.pops);
         if (this.lastUndo) this.lastUndo.done = true;

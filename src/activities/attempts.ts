@@ -1,0 +1,117 @@
+/** A task with `--attempts` only waits for them, and takes its result from the best. Each is a task of its own. */
+import { attemptIds } from '../config/task-settings.js';
+import type { TaskFolder } from '../journal/folder.js';
+import { endingIn, endingOf, readInbox, settle } from '../journal/steering.js';
+import { backstopMs, type Done, ended, waiting } from '../protocol/halt.js';
+import type { Draft } from '../protocol/journal.js';
+import { figure } from '../protocol/rounds.js';
+import type { Ending, Landed, TaskResult } from '../protocol/task.js';
+import { addUsage, NO_USAGE, withTotal } from '../protocol/usage.js';
+import { counted, shellWord } from '../text/strings.js';
+import { bestAttempt, isVerified } from '../verdict/attempts.js';
+import { senseOf } from '../verdict/measure.js';
+import { Repository } from '../workspace/commit/repository.js';
+import { placeOf } from '../workspace/place.js';
+import type { OpenTask } from './open-task.js';
+
+const WITH_PARENT: Ending = { stoppedBy: 'cancelled', reason: 'cancelled', message: 'Its parent task was stopped.' };
+const NONE_LEFT: Ending = { stoppedBy: 'cancelled', reason: 'cancelled', message: 'Its attempts have been removed.' };
+
+const inTheRunning = ({ task }: OpenTask): TaskFolder[] =>
+  task.folder.others(attemptIds(task.settings).filter((id) => !task.state.losers?.includes(id)));
+
+/** One with a message in its inbox is about to go on. */
+const resultOf = ({ tools }: OpenTask, folder: TaskFolder): TaskResult | undefined =>
+  folder.inbox.isEmpty() ? tools.family.stateOf(folder.id).result : undefined;
+
+const best = (open: OpenTask): TaskResult | undefined =>
+  bestAttempt(
+    inTheRunning(open).flatMap((folder) => resultOf(open, folder) ?? []),
+    senseOf(open.task.settings),
+  );
+
+export const unstartedAttempts = (open: OpenTask): string[] =>
+  inTheRunning(open).flatMap((folder) => (folder.isOpen() || resultOf(open, folder) ? [] : folder.id));
+
+/** Nothing while any is at work. */
+export function attemptsEnding(open: OpenTask): Ending | undefined {
+  return inTheRunning(open).every((folder) => resultOf(open, folder)) ? endingIn(best(open) ?? NONE_LEFT) : undefined;
+}
+
+async function tellOfAttempts(open: OpenTask): Promise<void> {
+  const { task, tools } = open;
+  const news = inTheRunning(open).flatMap((folder): Draft[] => {
+    const [{ id }, result] = [folder, resultOf(open, folder)];
+    const begun: Draft[] = task.state.subTasks.includes(id) ? [] : [{ type: 'attempt', task: id }];
+    const key = `${id}.${tools.family.stateOf(id).resumption}`;
+    if (!result || task.journal.has(key)) return begun;
+    const { reason, metric, flags } = result;
+    const facts = [
+      reason.replaceAll('_', ' '),
+      metric && `at ${figure(metric.best)}`,
+      flags.length > 0 && counted(flags.length, 'flag'),
+    ];
+    return [...begun, { type: 'attempt', key, task: id, ending: facts.filter(Boolean).join(', ') }];
+  });
+  if (news.length > 0) await task.record(...news);
+}
+
+/** It never has a value: it says to wait, or how the task ends. */
+export function awaitAttempts(open: OpenTask): Promise<Done<null>> {
+  const { task, effects } = open;
+  return effects.once('attempts', async () => {
+    const stop = endingOf(task);
+    if (stop) return stop;
+    await readInbox(task);
+    await tellOfAttempts(open);
+    const [ending, [start]] = [attemptsEnding(open), unstartedAttempts(open)];
+    return ending
+      ? ended(ending)
+      : settle(task, waiting({ why: 'the attempts', ms: backstopMs(task.state.at), start }));
+  });
+}
+
+/** The task's own name leads to the winner's commit, unless the person has made that branch theirs. */
+async function underOwnName(
+  { task, tools }: OpenTask,
+  { id: winner, commit }: TaskResult,
+): Promise<Landed | undefined> {
+  const [branch, folder] = [`dogged/${task.settings.id}`, tools.family.store.folder(winner)];
+  try {
+    const [repository, ref] = [new Repository(placeOf(folder.settings(), folder.path)), `refs/heads/${branch}`];
+    const tip = await repository.commitAt(ref);
+    if (!commit || (tip && ![commit.id, task.journal.last('result')?.commit?.id].includes(tip))) return commit;
+    await repository.checkBranch(branch);
+    await repository.move(ref, tip, commit.id);
+    return { id: commit.id, branch, command: `git merge ${shellWord(branch)}` };
+  } catch {
+    // The winner's own branch serves as well.
+    return commit;
+  }
+}
+
+export async function finishAttempts(open: OpenTask, ending: Ending): Promise<void> {
+  const { task, tools, effects } = open;
+  await effects.abort();
+  const atWork = inTheRunning(open).filter((folder) => !resultOf(open, folder));
+  await Promise.all(atWork.map(({ id }) => tools.family.close(id, WITH_PARENT)));
+  await tellOfAttempts(open);
+  const [closest, all] = [
+    best(open),
+    task.folder.others(attemptIds(task.settings)).map(({ id }) => tools.family.stateOf(id)),
+  ];
+  const winner = closest && isVerified(closest) ? closest : undefined;
+  const { id } = task.settings;
+  const why = ending.stoppedBy === 'cancelled' ? ending.message : closest?.message?.replaceAll(closest.id, id);
+  await task.record({
+    type: 'result',
+    ...(winner ?? { answer: '', checks: closest?.checks ?? [], changedFiles: [], flags: [] }),
+    ...ending,
+    id,
+    message: winner || ending.stoppedBy === 'cancelled' ? why : `No attempt was verified. Of ${closest?.id}: ${why}`,
+    winner: winner?.id,
+    commit: winner && (await underOwnName(open, winner)),
+    iterations: all.reduce((sum, { turn }) => sum + turn, 0),
+    usage: withTotal(all.map(({ usage }) => usage).reduce(addUsage, NO_USAGE)),
+  });
+}

@@ -1,0 +1,39 @@
+/** What the journal alone says of an ending. The workflow's word is not enough, since anyone at Temporal's port could play it. */
+
+import { whyNoAnswer } from '../agent/nudges.js';
+import { roundsSoFar } from '../journal/rounds.js';
+import { repeats, stepsOpen } from '../journal/state.js';
+import type { StoredTask } from '../journal/task.js';
+import type { Ending } from '../protocol/task.js';
+import { goalChecks, goalVerdicts } from '../verdict/checks.js';
+import { type Finding, judge, ratchetEnding, stuck } from '../verdict/judge.js';
+import { standingOf } from '../verdict/standing.js';
+import { attemptsEnding } from './attempts.js';
+import type { OpenTask } from './open-task.js';
+
+function findingsOf(task: StoredTask): Finding[] {
+  const verdicts = goalVerdicts(task, task.state.turn);
+  return [
+    ...goalChecks(task.settings).map(
+      ({ of }, index): Finding => ({ of: of === 'protect' ? of : 'goal', passed: verdicts[index]?.passed ?? false }),
+    ),
+    { of: 'plan', stepsOpen: stepsOpen(task.state) },
+    { of: 'proof', ...standingOf(task) },
+  ];
+}
+
+/** How the loop ends after the latest turn, if it does. */
+export function loopEnding(task: StoredTask): Ending | undefined {
+  const { state } = task;
+  const reply = task.turn(state.turn)?.reply;
+  if (!state.answering || !reply) return stuck(repeats(state.recent));
+  return judge([...findingsOf(task), { of: 'answer', unfinished: whyNoAnswer(task, reply) }], state.sentBack);
+}
+
+export function bearsOut(open: OpenTask, { stoppedBy, reason }: Ending): boolean {
+  const { task } = open;
+  if (task.settings.attempts) return attemptsEnding(open)?.reason === reason;
+  const rounds = roundsSoFar(task.state, task.settings);
+  if (rounds?.ratchet) return ratchetEnding(rounds)?.reason === reason;
+  return judge(findingsOf(task), task.state.sentBack)?.stoppedBy === stoppedBy;
+}

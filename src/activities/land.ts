@@ -1,0 +1,33 @@
+/** Committing on a task's own branch. A failure is only a warning, since the work is still in its files. */
+import { branchOf } from '../config/task-settings.js';
+import { isDiskFull } from '../os/files.js';
+import { messageOf } from '../protocol/errors.js';
+import type { Landed } from '../protocol/task.js';
+import { shellWord, someOf } from '../text/strings.js';
+import type { OpenTask } from './open-task.js';
+
+/** Gives the branch's tip, if that has moved since the task began. */
+export async function commitOwn({ task, tools }: OpenTask, message: string): Promise<Landed | undefined> {
+  const [{ id, ancestors }, branch] = [task.settings, branchOf(task.settings)];
+  if (!branch || ancestors.length > 0) return undefined;
+  try {
+    const made = await tools.snapshots.commit(branch, message);
+    if (made?.leftOut.length) task.warn(`Changed, but left out of the commit: ${someOf(made.leftOut, 10)}`);
+    return made?.id ? { id: made.id, branch, command: `git merge ${shellWord(branch)}` } : undefined;
+  } catch (error) {
+    if (isDiskFull(error)) throw error;
+    task.warn(`The work is not committed on ${branch}: ${messageOf(error)}\nTo try again: dogged commit ${id}`);
+    return undefined;
+  }
+}
+
+/** At the end of a task. A pool's branch is of use only once it is back in its repository. */
+export async function land(open: OpenTask, message: string): Promise<Landed | undefined> {
+  const [{ task, host }, landed] = [open, await commitOwn(open, message)];
+  const { pool } = task.settings;
+  if (!landed || !pool) return landed;
+  const failure = await host.push(task.settings, landed);
+  if (failure) task.warn(`The branch ${landed.branch} was not pushed: ${failure}`);
+  const command = `git pull --no-rebase ${shellWord(pool.repo)} ${shellWord(landed.branch)}`;
+  return { ...landed, command: failure ? undefined : command };
+}

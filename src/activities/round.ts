@@ -1,0 +1,144 @@
+/**
+ * The beginning and the end of a round. Its verdict is journaled before any file moves, and carrying the verdict out
+ * can be done twice, so whoever comes next finishes what a crash left: the next round, or `close`.
+ */
+
+import { tellTheModel } from '../agent/news.js';
+import { notesOf, roundInWords, roundsFile } from '../agent/round-notes.js';
+import { metricOf } from '../config/task-settings.js';
+import { pastOf } from '../journal/past.js';
+import { roundsSoFar } from '../journal/rounds.js';
+import { endingOf, loadSettings, mustHalt, readInbox } from '../journal/steering.js';
+import type { StoredTask } from '../journal/task.js';
+import { isDiskFull } from '../os/files.js';
+import { messageOf } from '../protocol/errors.js';
+import { type Done, PREVIEW, STALE } from '../protocol/halt.js';
+import { keys } from '../protocol/keys.js';
+import { MAX_TITLE } from '../protocol/plan.js';
+import { flagLine } from '../protocol/report.js';
+import type { RoundOutcome } from '../protocol/rounds.js';
+import type { Ending } from '../protocol/task.js';
+import { clip, oneLine } from '../text/strings.js';
+import { endsRound, isDone } from '../verdict/judge.js';
+import { standingOf } from '../verdict/standing.js';
+import { commitMessage } from '../workspace/commit/message.js';
+import { loopEnding } from './ending.js';
+import { commitOwn } from './land.js';
+import type { OpenTask } from './open-task.js';
+import { provenBy } from './result.js';
+
+/** One key for all that is done between rounds, so that no two parts overlap. */
+export const ROUND = 'round';
+const ROUNDS_ON_FILE = 1000;
+
+type Verdict = { outcome: RoundOutcome; why: string };
+
+const FAILURES: Partial<Record<Ending['reason'], string>> = {
+  stuck: 'it went in circles',
+  checks_failing: 'a check fails',
+  steps_open: 'it left steps open',
+  unfinished: 'it gave no answer',
+  protected_changed: 'it changed protected files',
+};
+
+function verdictOf(task: StoredTask, ending: Ending): Verdict {
+  const measured = task.journal.get('measured', keys.stage(task.state.turn, 'measure'))?.why ?? '';
+  if (isDone(ending)) return { outcome: 'kept', why: measured };
+  if (ending.reason !== 'unproven') return { outcome: 'failed', why: FAILURES[ending.reason] ?? ending.reason };
+  const [{ objection }, flags] = [standingOf(task), task.state.proof?.flags ?? []];
+  if (objection === 'measure') return { outcome: 'no_gain', why: measured };
+  const flag = flags.find(({ kind }) => kind === 'metric_changed') ?? flags[0];
+  const why = {
+    clean_room: 'the checks fail once the changes to what they rest on are undone',
+    holdout: 'the held-out check fails',
+    review: 'the reviewer refused it',
+  }[objection as string];
+  return { outcome: 'unproven', why: why ?? (flag ? flagLine(flag) : 'it is not proven') };
+}
+
+async function record({ task, tools }: OpenTask, round: number, { outcome, why }: Verdict): Promise<void> {
+  const notes = notesOf(task, await tools.snapshots.changedInRound(), outcome === 'failed' || outcome === 'stopped');
+  const measure = task.journal.get('measured', keys.stage(task.state.turn, 'measure'))?.measure;
+  const proven = outcome === 'kept' ? { ...provenBy(task, true), flags: task.state.proof?.flags ?? [] } : undefined;
+  const isInRound = task.state.turn > (task.state.rounds?.from ?? 0);
+  await task.record({
+    type: 'round',
+    round,
+    outcome,
+    why: oneLine(why, 400),
+    measure: isInRound ? measure : undefined,
+    notes,
+    proven,
+  });
+}
+
+/** Carries out the verdict on the latest round. With no metric, its files stay for the next. */
+export async function settleRound(open: OpenTask): Promise<void> {
+  const { task, tools } = open;
+  const { outcome, number = 0 } = task.state.rounds ?? {};
+  if (!outcome) return;
+  await tools.stopProcesses();
+  if (!metricOf(task.settings)) return;
+  if (outcome !== 'kept') return tools.snapshots.dropRound(number);
+  const { rounds, proven } = pastOf(task);
+  await commitOwn(open, commitMessage(task.settings, proven, `Round ${number}: ${rounds.at(-1)?.why}`));
+}
+
+/** For `close`: a ratchet's workspace ends at its best state, whatever stopped it. */
+export async function abandonRound(open: OpenTask, { reason }: Ending): Promise<void> {
+  const { ratchet, isBetween, number = 0 } = roundsSoFar(open.task.state, open.task.settings) ?? {};
+  if (!ratchet) return;
+  if (!isBetween) await record(open, number, { outcome: 'stopped', why: `the task was stopped (${reason})` });
+  await settleRound(open).catch((error) => {
+    // A file that cannot be written must not keep a task from ending.
+    if (isDiskFull(error)) throw error;
+    open.task.warn(
+      `Round ${number} was not kept, but its work is still in the files: ${messageOf(error)}. A resume tries again.`,
+    );
+  });
+}
+
+export function endRound(open: OpenTask, round: number): Promise<Done<string>> {
+  const { task, tools, effects } = open;
+  return effects.once(ROUND, async () => {
+    const [rounds, stop] = [roundsSoFar(task.state, task.settings), endingOf(task)];
+    if (stop || rounds?.number !== round) return stop ?? STALE;
+    if (!rounds.isBetween) {
+      if (!endsRound(loopEnding(task), rounds)) return STALE;
+      // As at a task's end, news for the model makes its answer void.
+      await tools.snapshots.flush();
+      await tellTheModel(tools);
+      await loadSettings(task);
+      await readInbox(task);
+      const ending = loopEnding(task);
+      if (!ending) return { value: 'The round goes on.' };
+      await record(open, round, verdictOf(task, ending));
+    }
+    const { outcome, why } = task.journal.last('round') ?? {};
+    return { value: clip(`${outcome}: ${why}`, PREVIEW) };
+  });
+}
+
+export function beginRound(open: OpenTask, round: number): Promise<Done<string>> {
+  const { task, tools, effects } = open;
+  return effects.once(ROUND, async () => {
+    const [rounds, stop] = [roundsSoFar(task.state, task.settings), endingOf(task)];
+    if (stop || rounds?.number === round) return stop ?? { value: '' };
+    if (!rounds?.isBetween || rounds.number !== round - 1 || rounds.ratchet?.isMeasured === false) return STALE;
+    await settleRound(open);
+    // A pause holds here too, where the workspace is at its best.
+    const halt = await mustHalt(task);
+    if (halt) return halt;
+    await tools.snapshots.markRound();
+    const notes = round > 1 ? pastOf(task).rounds.slice(-ROUNDS_ON_FILE).map(roundInWords) : [];
+    // Only a view, which a read-only workspace cannot take.
+    if (round > 1) await tools.workspace.keep(roundsFile(task), `${notes.join('\n\n')}\n`).catch(() => {});
+    await task.record({
+      type: 'round_started',
+      round,
+      fresh: round > 1,
+      title: oneLine(task.settings.goal, MAX_TITLE),
+    });
+    return { value: '' };
+  });
+}

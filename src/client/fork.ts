@@ -1,0 +1,130 @@
+/** Starting a new task from another's conversation and files. The other is only read. */
+import fs from 'node:fs';
+import { join, relative } from 'node:path';
+import * as z from 'zod';
+import { TASKS_IN_WORKSPACE, worktreeFolder } from '../config/paths.js';
+import { sandboxCache } from '../config/policy.js';
+import { repositoryOf } from '../config/repository.js';
+import { type Options, optionsOf, parseOptions, type ResumeOptions } from '../config/task-options.js';
+import type { TaskSettings } from '../config/task-settings.js';
+import { words } from '../config/values.js';
+import type { TaskFolder } from '../journal/folder.js';
+import { copyPast, pointIn } from '../journal/fork.js';
+import { Inbox } from '../journal/inbox.js';
+import { removeTree } from '../os/files.js';
+import { flush } from '../os/flush.js';
+import { isWithin } from '../os/paths.js';
+import { UsageError } from '../protocol/errors.js';
+import { someOf } from '../text/strings.js';
+import { placeOf } from '../workspace/place.js';
+import { headOf } from '../workspace/repository.js';
+import { layFiles } from '../workspace/review/fork.js';
+import { markOf, openLog } from '../workspace/review/open.js';
+import { addWorktree, discardWorktree } from '../workspace/worktree.js';
+import type { Link } from './link.js';
+import { newId, resumedSettings } from './settings.js';
+import { makeWayFor, opened } from './start.js';
+
+export type ForkOptions = ResumeOptions &
+  Options<'id' | 'setup' | 'copy'> & {
+    /** Start from when this step was finished. The default is the end, or the present of a task that is open. */
+    step?: number;
+    /** What the new task reads first. */
+    message?: string;
+  };
+
+const ForkOptions = z.lazy(() =>
+  z.strictObject({
+    ...optionsOf(({ of, fork }) => of !== 'new' || fork),
+    step: z.int().positive().optional(),
+    message: words.optional(),
+  }),
+) as z.ZodType<ForkOptions>;
+
+type Room = Pick<TaskSettings, 'workspace' | 'worktree'> & { warnings: string[] };
+
+/** A worktree at the commit `head`, or with no commit to start from, a copy of the workspace. */
+async function roomFor(settings: TaskSettings, path: string, head: string | undefined): Promise<Room> {
+  const { workspace, worktree, policy } = settings;
+  if (head && policy.git) {
+    // The source's own worktree may be removed before the fork is.
+    const root = worktree?.repository ?? policy.git.root;
+    const theirs = {
+      workspace: join(root, relative(policy.git.root, workspace)),
+      policy: { ...policy, git: { ...policy.git, root } },
+    };
+    return addWorktree({ ...settings, ...theirs }, path, head);
+  }
+  if (fs.existsSync(path)) throw new UsageError(`${path} is in the way. Remove it, or choose another --id.`);
+  const left = [...policy.own, ...policy.secret, path, join(workspace, TASKS_IN_WORKSPACE)];
+  const filter = (from: string): boolean => {
+    const stats = fs.lstatSync(from);
+    return (
+      !left.some((each) => isWithin(each, from)) && (stats.isFile() || stats.isDirectory() || stats.isSymbolicLink())
+    );
+  };
+  fs.cpSync(workspace, path, { recursive: true, verbatimSymlinks: true, mode: fs.constants.COPYFILE_FICLONE, filter });
+  return { workspace: fs.realpathSync(path), worktree: undefined, warnings: [] };
+}
+
+export async function fork(link: Link, source: TaskFolder, given: ForkOptions): Promise<TaskFolder> {
+  const { id: chosen, step, message, setup, copy, ...options } = parseOptions(ForkOptions, given);
+  const [{ env, home, store }, before] = [link, source.settings()];
+  if (before.pool || before.manual)
+    throw new UsageError(
+      `Task ${source.id} is ${before.pool ? "a pool's" : 'an action that was run by hand'}, and cannot be forked.`,
+    );
+  if (!fs.existsSync(before.workspace))
+    throw new UsageError(`The workspace ${before.workspace} is gone. Put it back first.`);
+  const [point, { tracker }] = [pointIn(source, step), await openLog(source, true)];
+  await tracker.exclusively(() => tracker.look());
+  const { result, rounds } = point.state;
+  const { marks, start } = tracker.log;
+  // The latest round of a ratchet counts only once it is kept.
+  const atBest = rounds?.best && rounds.outcome !== 'kept' ? marks.get('round') : undefined;
+  const seq = step ? markOf(tracker.log, step) : ((result ? marks.get('end') : atBest) ?? Infinity);
+
+  const id = chosen ?? newId(before.private ? 'private' : before.goal);
+  const own = { id, forkOf: source.id, attemptOf: undefined, setup: setup ?? before.setup, copy: copy ?? before.copy };
+  // Whatever can be refused is refused before anything is made.
+  const renewed = await link.equip(await resumedSettings({ ...before, ...own }, options, env, home));
+  await makeWayFor(link, id, chosen !== undefined);
+  const { warnings, ...room } = await roomFor(
+    renewed,
+    join(worktreeFolder(env, home), id),
+    start?.head ?? (await headOf(tracker.place)),
+  );
+  const seed = fs.mkdtempSync(join(home.tasks, '.new-'));
+  try {
+    const { workspace, worktree } = room;
+    const place = placeOf({ ...renewed, workspace }, seed);
+    const uncopied = await layFiles(tracker, seq, place);
+    await flush([workspace]);
+    const policy = { ...before.policy, git: repositoryOf(workspace), cache: sandboxCache(env, workspace) };
+    const settings = await link.equip(
+      await resumedSettings({ ...before, ...own, ...room, policy }, options, env, home),
+    );
+    const text = `You go on in a copy of the workspace, at ${workspace}, with the files as they were at this point. Its old path is no longer yours. Nothing that you started is running, and ignored files, such as a build, may be missing.`;
+    const folder = store.create(settings, {
+      fill(path) {
+        copyPast(source, point, path, workspace, [
+          { type: 'forked', from: source.id, step },
+          { type: 'note', text },
+        ]);
+        if (fs.existsSync(place.store)) fs.renameSync(place.store, placeOf(settings, path).store);
+        if (message) new Inbox(join(path, 'inbox')).post({ type: 'message', text: message });
+      },
+    });
+    if (uncopied.length > 0)
+      warnings.push(`The fork lacks the files of which no copy was kept: ${someOf(uncopied, 5)}`);
+    for (const line of [`Working ${worktree ? `on the branch ${worktree.branch}, ` : ''}in ${workspace}`, ...warnings])
+      link.options.progress?.(line);
+    return await opened(link, folder);
+  } catch (error) {
+    if (room.worktree) await discardWorktree(room.worktree, renewed.env);
+    else removeTree(room.workspace);
+    throw error;
+  } finally {
+    removeTree(seed);
+  }
+}

@@ -1,0 +1,61 @@
+/** Giving a new task another's past: its journal up to some point, its prompt and its images. */
+import fs from 'node:fs';
+import { join } from 'node:path';
+import { readRange, readRecord, replaceFile } from '../os/files.js';
+import { UsageError } from '../protocol/errors.js';
+import type { Draft, TaskState } from '../protocol/journal.js';
+import { Prompt } from '../protocol/prompt.js';
+import type { TaskFolder } from './folder.js';
+import { linesFrom } from './read.js';
+import { EMPTY_STATE, fold } from './state.js';
+
+const CHUNK = 2 ** 20;
+
+/** The bytes of a journal after its first line, and what they add up to. */
+export interface Point {
+  from: number;
+  to: number;
+  state: TaskState;
+}
+
+/** The latest point at which every call has its result, or the first such after `step` was last ticked. */
+export function pointIn(folder: TaskFolder, step: number | undefined): Point {
+  let [state, from, isDue] = [EMPTY_STATE, 0, false];
+  let point: Point | undefined;
+  for (const { entry, end } of linesFrom(folder.journal, 0)) {
+    from ||= end;
+    if (entry) state = fold(state, entry);
+    isDue ||= step === undefined || (entry?.type === 'tick' && entry.step === step);
+    if (isDue && state.unanswered === 0) [point, isDue] = [{ from, to: end, state }, false];
+  }
+  if (point?.state.turn) return point;
+  throw new UsageError(
+    step ? `Task ${folder.id} has not finished a step ${step}.` : `Task ${folder.id} has finished no turn yet.`,
+  );
+}
+
+/** `into` is the new task's folder, whose journal has its first line. `entries` follow the past. */
+export function copyPast(
+  source: TaskFolder,
+  { from, to, state }: Point,
+  into: string,
+  workspace: string,
+  entries: Draft[],
+): void {
+  const [read, write] = [fs.openSync(source.journal, 'r'), fs.openSync(join(into, 'journal.jsonl'), 'a')];
+  try {
+    for (let at = from; at < to; at += CHUNK) fs.writeFileSync(write, readRange(read, at, Math.min(CHUNK, to - at)));
+    for (const [index, { type, ...rest }] of entries.entries())
+      fs.writeFileSync(write, `${JSON.stringify({ type, seq: state.seq + index + 1, at: Date.now(), ...rest })}\n`);
+    fs.fsyncSync(write);
+  } finally {
+    for (const fd of [read, write]) fs.closeSync(fd);
+  }
+  const prompt = Prompt.safeParse(readRecord(source.file('prompt.json'))).data;
+  if (prompt) {
+    const opening = prompt.opening.replaceAll(source.settings().workspace, () => workspace);
+    // Of no resumption, so that the rest is made anew for the new workspace.
+    replaceFile(join(into, 'prompt.json'), JSON.stringify({ ...prompt, opening, resumption: -1 }));
+  }
+  if (fs.existsSync(source.file('images'))) fs.cpSync(source.file('images'), join(into, 'images'), { recursive: true });
+}

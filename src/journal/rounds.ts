@@ -1,0 +1,78 @@
+/** The part of the fold that counts rounds, and what that comes to with a task's settings. */
+import { metricOf, type TaskSettings } from '../config/task-settings.js';
+import type { Entry, TaskState } from '../protocol/journal.js';
+import type { MetricResult, Rounds } from '../protocol/rounds.js';
+import type { RoundsSoFar } from '../protocol/workflow.js';
+
+const NO_ROUNDS: Rounds = { number: 0, from: 0, earlier: 0, kept: 0, dry: 0, trend: [] };
+const TREND = 30;
+
+export function roundsAfter(state: TaskState, entry: Entry): Rounds | undefined {
+  const rounds = state.rounds ?? NO_ROUNDS;
+  switch (entry.type) {
+    case 'baseline': {
+      const { value, noise, samples, exitCode, checksPass } = entry;
+      const best = { value, noise, samples, checksPass, round: rounds.best?.round ?? 0 };
+      return { ...rounds, start: rounds.start ?? { value, exitCode }, best, isStale: undefined };
+    }
+    case 'round_started':
+      return { ...rounds, number: entry.round, from: state.turn, outcome: undefined, isOwed: undefined };
+    case 'round': {
+      const { round, outcome, measure } = entry;
+      const trend = [...rounds.trend, { round, outcome, value: measure?.value }].slice(-TREND);
+      const ended = { ...rounds, number: round, outcome, trend };
+      return outcome === 'kept' && measure
+        ? { ...ended, kept: rounds.kept + 1, dry: 0, best: { ...measure, round, checksPass: true }, isStale: undefined }
+        : { ...ended, dry: rounds.dry + 1 };
+    }
+    case 'message':
+      // One that came through no inbox tells of an amendment or an undo.
+      return state.rounds && entry.key === undefined ? { ...rounds, isStale: true } : undefined;
+    case 'resumed':
+    case 'forked': {
+      if (!state.rounds) return undefined;
+      if (entry.type === 'resumed' && !state.result)
+        return state.hold?.reason === 'paused' ? { ...rounds, isStale: true } : undefined;
+      const isFollowUp = entry.key === undefined;
+      // A ratchet is forked at its best state, so the round in hand stays behind.
+      const outcome = rounds.outcome ?? (rounds.best && rounds.number ? 'stopped' : undefined);
+      const anew = isFollowUp && { earlier: rounds.number - (outcome || !rounds.number ? 0 : 1), isOwed: true };
+      return { ...rounds, outcome, dry: 0, isStale: true, ...anew };
+    }
+    default:
+      return undefined;
+  }
+}
+
+/** Nothing unless the task works in rounds. With no metric, the first needs no entry to begin it. */
+export function roundsSoFar({ rounds }: TaskState, settings: TaskSettings): RoundsSoFar | undefined {
+  const { target, patience, minimize, ancestors, manual, attempts } = settings;
+  const hasMetric = metricOf(settings) !== undefined;
+  if (ancestors.length > 0 || manual || attempts || !(hasMetric || settings.rounds)) return undefined;
+  const { earlier, outcome, best, isStale, isOwed = false, dry, kept } = rounds ?? NO_ROUNDS;
+  const number = rounds?.number ?? (hasMetric ? 0 : 1);
+  const meets = (wanted: number): boolean =>
+    best?.checksPass === true && (minimize ? best.value <= wanted : best.value >= wanted);
+  return {
+    number,
+    isLast: number - earlier >= (settings.rounds ?? Infinity),
+    isBetween: number === 0 || outcome !== undefined,
+    ...(hasMetric && {
+      ratchet: {
+        isMeasured: best !== undefined && !isStale,
+        isOwed,
+        isDry: dry >= patience,
+        hasGained: kept > 0 && best?.checksPass === true,
+        meetsTarget: target === undefined ? undefined : meets(target),
+      },
+    }),
+  };
+}
+
+export function metricResult({ rounds }: TaskState): MetricResult | undefined {
+  const { start, best, number, kept } = rounds ?? NO_ROUNDS;
+  return (
+    start &&
+    best && { start: start.value, best: best.value, noise: best.noise, round: best.round, rounds: number, kept }
+  );
+}

@@ -1,0 +1,58 @@
+/** Bringing files that git does not track, such as `.env`, into a new worktree. */
+import fs from 'node:fs';
+import { dirname, join, relative, resolve } from 'node:path';
+import { type Env, TASKS_IN_WORKSPACE } from '../config/paths.js';
+import type { TaskSettings } from '../config/task-settings.js';
+import { readTextStart, whole } from '../config/text-file.js';
+import { lstatOrNothing } from '../os/files.js';
+import { isWithin, realOrFuture } from '../os/paths.js';
+import { UsageError } from '../protocol/errors.js';
+import { theirGit } from './git.js';
+
+/** In the repository's root, with the patterns of a `.gitignore`. */
+const LIST = '.worktreeinclude';
+const LARGEST_LIST = 64 * 1024;
+
+function listed(root: string): string[] {
+  const path = join(root, LIST);
+  const file = readTextStart(path, LARGEST_LIST);
+  const lines = file ? whole(file, path, LARGEST_LIST).split('\n') : [];
+  return lines.map((line) => line.trim()).filter((line) => line && !line.startsWith('#'));
+}
+
+async function untracked(root: string, env: Env, patterns: string[]): Promise<string[]> {
+  if (patterns.length === 0) return [];
+  const args = ['ls-files', '-z', '--others', '--ignored', ...patterns.map((pattern) => `--exclude=${pattern}`)];
+  const { said, failure } = await theirGit(root, env, '-c', 'core.fsmonitor=false', ...args);
+  if (failure) throw new UsageError(`The files to copy could not be listed: ${failure}`);
+  return said.split('\0').filter(Boolean);
+}
+
+/** The paths from the repository's root that `--copy` and the list name. What is hidden from the task stays behind. */
+export async function toBring({ copy = [], policy, workspace, env }: TaskSettings): Promise<string[]> {
+  const root = policy.git?.root ?? workspace;
+  let names = await untracked(root, env, listed(root));
+  for (const given of copy) {
+    // A path means what it does in the person's shell. A bare name matches at any depth, as in a `.gitignore`.
+    const pattern = /\/./.test(given) ? `/${relative(root, resolve(workspace, given))}` : given;
+    const matching = await untracked(root, env, [pattern]);
+    if (matching.length === 0) throw new UsageError(`--copy ${given} matches no ignored or untracked file in ${root}.`);
+    names = names.concat(matching);
+  }
+  const isHidden = (name: string): boolean =>
+    name.includes(`${TASKS_IN_WORKSPACE}/`) ||
+    [...policy.own, ...policy.secret].some((hidden) => isWithin(hidden, join(root, name)));
+  return [...new Set(names)].filter((name) => !isHidden(name));
+}
+
+export function bring(names: string[], from: string, to: string): void {
+  for (const name of names) {
+    const target = join(to, name);
+    if (lstatOrNothing(target) || !isWithin(to, realOrFuture(dirname(target)))) continue;
+    fs.cpSync(join(from, name), target, {
+      recursive: true,
+      verbatimSymlinks: true,
+      mode: fs.constants.COPYFILE_FICLONE,
+    });
+  }
+}

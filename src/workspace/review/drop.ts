@@ -1,0 +1,45 @@
+/** Taking back a round's work. Whatever a crash leaves half done, doing it again finishes. */
+import { existsSync } from 'node:fs';
+import { failpoint } from '../../os/failpoint.js';
+import { flush } from '../../os/flush.js';
+import { isFolder, textOf } from '../place.js';
+import type { NewChange } from '../track/log.js';
+import type { Tracker } from '../track/tracker.js';
+import { applied, backwards, standsAt } from './changes.js';
+import { feasible, type Move } from './plan.js';
+import { removeDrafts, restore } from './restore.js';
+
+/** What the person did meanwhile stays. Gives what they should hear of. */
+export async function dropRound(tracker: Tracker, round: number): Promise<string[]> {
+  const { log, objects, place } = tracker;
+  if (!existsSync(place.workspace)) return ['the workspace is gone, so its files could not be put back.'];
+  const since = log.marks.get('round') ?? Infinity;
+  removeDrafts(tracker);
+  await tracker.look();
+  const wished: Move[] = [];
+  for (const [name, chain] of log.edits) {
+    const out = chain.filter((edit) => edit.seq > since && standsAt(Infinity)(edit));
+    if (out.length === 0) continue;
+    const from = log.versionOf(name);
+    const { version: to, clashed } = await applied(objects, from, backwards(out));
+    wished.push({ name, from, to, clashed, out: out.map(({ seq }) => seq) });
+  }
+  const { moves, notes } = feasible(tracker, { moves: wished, notes: [] });
+  if (moves.length === 0) return notes;
+
+  const undo = log.undos.length + 1;
+  const logged = ({ name, to, out }: Move): NewChange => ({ name, to, by: 'undo', undo, out });
+  log.add([
+    { type: 'dropped', round },
+    { type: 'expect', changes: moves.map(logged) },
+  ]);
+  await tracker.sync();
+  await restore(tracker, moves, (move) => {
+    failpoint('drop-move');
+    log.add([{ type: 'change', ...logged(move) }]);
+  });
+  await flush([place.workspace]);
+  await tracker.sync();
+  const replaced = moves.filter(({ clashed, name }) => clashed && !isFolder(name)).map(({ name }) => textOf(name));
+  return [...notes, ...replaced.map((path) => `Your edit of the same lines of ${path} went too, and has a copy.`)];
+}

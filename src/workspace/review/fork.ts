@@ -1,0 +1,44 @@
+/** Giving a new workspace the files of a task as they once were, with that task's changes as its own. */
+import { isApart, isFolder, type Place, textOf } from '../place.js';
+import { uncommitted } from '../repository.js';
+import { isUncopied, partsOf, type Version } from '../store/version.js';
+import type { Line } from '../track/log.js';
+import { Tracker } from '../track/tracker.js';
+import { byName, ofTask } from './changes.js';
+import { onDisk, restore } from './restore.js';
+
+/**
+ * `place` holds the commit that the source began at, or a copy of its workspace. `seq` is a line of the source's log.
+ * Gives the paths of which there is no copy.
+ */
+export async function layFiles(source: Tracker, seq: number, place: Place): Promise<string[]> {
+  const { log, objects } = source;
+  const dirty = log.start?.uncommitted ?? (await uncommitted(source.place, 'all'));
+  if (!log.start) await source.look({ only: dirty });
+  const versionOf = (name: string): Version => {
+    const chain = log.edits.get(name);
+    const last = chain?.findLast((edit) => edit.seq <= seq);
+    return last ? last.to : chain?.[0] ? chain[0].from : log.versionOf(name);
+  };
+  const names = [...new Set([...dirty, ...log.edits.keys()])].filter((name) => !isApart(name) && !isFolder(name));
+  const moves = names
+    .map((name) => ({ name, from: onDisk(place, name), to: versionOf(name), clashed: false }))
+    .sort(byName);
+  await restore(
+    { place, objects },
+    moves.filter(({ to }) => !isUncopied(to)),
+    () => {},
+  );
+
+  const [own, lines] = [new Tracker(place), [] as Line[]];
+  for (const { name, from, to } of await ofTask(log, objects, seq)) {
+    if (isApart(name) || isUncopied(from) || isUncopied(to)) continue;
+    const contents = await objects.contents(from, to);
+    for (const [at, version] of [from, to].entries())
+      if (version) await own.objects.put(partsOf(version).mode, contents[at] as Buffer);
+    lines.push({ type: 'hold', name, version: from }, { type: 'change', name, to, by: 'task', seen: true });
+  }
+  own.log.add(lines);
+  await own.sync();
+  return moves.filter(({ from, to }) => isUncopied(to) && !from).map(({ name }) => textOf(name));
+}
