@@ -1,4 +1,4 @@
-/** How each agent is run: with its defaults, the same goal and the same check. */
+/** How each agent is run: with its defaults, the same goal and the same check. dogged has no reviewer, as with `--local`. */
 
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -24,12 +24,14 @@ export type Agent = (trial: Trial) => Promise<{ done: boolean; ending: string }>
 const BENCH = fileURLToPath(new URL('..', import.meta.url));
 
 const dogged =
-  (mode: string): Agent =>
+  (mode: string, ...more: string[]): Agent =>
   async ({ task, machine, workspace, url, model, maxTurns, seconds }) => {
     const flags = { check: task.check, mode, 'base-url': url, model, 'max-turns': maxTurns, 'max-time': seconds };
     const args = Object.entries(flags).map(([name, value]) => `--${name}=${value}`);
     const { stoppedBy, reason, stderr } = outcome(
-      await machine.cli(['run', task.goal, '--json', '--ephemeral', ...args], { cwd: workspace }),
+      await machine.cli(['run', task.goal, '--json', '--ephemeral', '--no-review', ...args, ...more], {
+        cwd: workspace,
+      }),
     );
     if (!stoppedBy) throw new Error(`dogged did not run: ${stderr}`);
     return { done: stoppedBy === 'success', ending: reason };
@@ -54,4 +56,9 @@ const pi: Agent = async ({ task, machine, workspace, url, model, seconds }) => {
   return { done: exitCode === 0, ending: timedOut ? 'max_time' : `exit ${exitCode}` };
 };
 
-export const AGENTS: Record<string, Agent> = { tools: dogged('tools'), codeact: dogged('codeact'), pi };
+export const AGENTS: Record<string, Agent> = {
+  tools: dogged('tools'),
+  rounds: dogged('tools', '--rounds=3'),
+  codeact: dogged('codeact'),
+  pi,
+};

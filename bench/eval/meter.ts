@@ -16,8 +16,8 @@ export interface Reading {
   outputTokens: number;
   /** The agent asked for a turn past the limit. */
   cutOff: boolean;
-  /** The last request, which holds the conversation, and the stream that answered it. */
-  transcript: { request?: unknown; reply?: string };
+  /** The last request, which holds the conversation, and the stream that answered it. `earlier` are those of other contexts. */
+  transcript: { request?: { messages?: unknown[] }; reply?: string; earlier?: unknown[] };
 }
 
 export interface Meter {
@@ -46,7 +46,9 @@ export async function startMeter({ baseUrl, apiKey }: Upstream, maxTurns: number
         ...('max_tokens' in fields && { max_completion_tokens: undefined }),
         ...fields,
       });
-      reading.transcript = { request: sent };
+      const { earlier = [], ...last } = reading.transcript;
+      const isAnew = sent.messages?.length < (last.request?.messages?.length ?? 0);
+      reading.transcript = { request: sent, earlier: isAnew ? [...earlier, last] : earlier };
       reading.cutOff = reading.turns >= maxTurns;
       if (reading.cutOff) {
         response.writeHead(400).end(JSON.stringify({ error: { message: 'The eval allows no more turns.' } }));

@@ -1,5 +1,5 @@
 /**
- * `npm run eval -- [--agents tools,codeact,pi] [--tasks NAME,...] [--max-turns 10] [--max-time 1200]
+ * `npm run eval -- [--agents tools,rounds,codeact,pi] [--tasks NAME,...] [--max-turns 10] [--max-time 1200]
  * [--body JSON] [--jobs 1] [--out FOLDER]`
  */
 

@@ -13,7 +13,7 @@ import { objectionToModel, standingOf } from '../verdict/standing.js';
 import type { OpenTask } from './open-task.js';
 
 /** Tells the model why it cannot stop, or that it is repeating itself. The words come from the journal's facts. */
-export function nudge({ task, effects }: OpenTask, turn: number, cause: NudgeCause): Promise<Done<string>> {
+export function nudge({ task, tools, effects }: OpenTask, turn: number, cause: NudgeCause): Promise<Done<string>> {
   const key = keys.nudge(turn);
   return effects.once(key, async () => {
     if (!task.journal.has(key)) {
@@ -33,6 +33,7 @@ export function nudge({ task, effects }: OpenTask, turn: number, cause: NudgeCau
               failed,
               met: task.settings.checks.length > 0 && failed.length === 0,
               objection: objection && objectionToModel(task, objection),
+              isUntouched: failed.length > 0 && (await tools.snapshots.isUntouched()),
               mayGiveUp: isOffered(giveUp, task.settings),
             });
       const said = failed.map(({ command, output }) => command + withoutTimes(output));

@@ -50,6 +50,8 @@ export function notDone(facts: {
   /** What stands against the work although they do. */
   objection?: string;
   mayGiveUp?: boolean;
+  /** No file has changed, whatever the reply says. */
+  isUntouched?: boolean;
 }): string {
   if (facts.unfinished === ASIDE && facts.failed.length === 0 && !facts.objection)
     return 'The person can read your reply. Now go on with the goal, or give your final answer if no work is left.';
@@ -57,6 +59,7 @@ export function notDone(facts: {
     'The task is not done.',
     facts.unfinished && `That was no final answer: ${facts.unfinished}.`,
     ...facts.failed.map(({ command, output }) => `This check failed: ${command}\n${output}`),
+    facts.isUntouched && 'You have changed no file yet.',
     facts.objection,
     facts.open &&
       `Steps are still open. Do each and call finish_step, or revise the plan:\n${checklist(facts.open, { numbered: true })}`,
@@ -65,7 +68,7 @@ export function notDone(facts: {
       "The goal's own checks pass. If a step's check is wrong, call plan again with a right one.",
     // Small models write out a command and wait to be told to go ahead.
     facts.said.includes('```') && 'Nothing in your reply was run, and nobody will run or confirm it for you.',
-    facts.mayGiveUp && 'If the goal cannot be met honestly, call give_up with the reason.',
+    facts.mayGiveUp && 'Only if no honest work could ever meet the goal, call give_up with the reason.',
     // An objection may be wrong, and need no work.
     (facts.open || facts.failed.length > 0 || facts.unfinished) &&
       (facts.mode === 'codeact' ? 'Go on now, with a Python block.' : 'Go on now, by calling a tool.'),

@@ -99,6 +99,8 @@ export function openingOf(settings: TaskSettings, specs: ToolSpec[], found: Omit
     kept.length > 0 &&
       `Leave these files unchanged: ${kept.slice(0, 10).join(', ')}${kept.length > 10 ? `, and ${kept.length - 10} more like them` : ''}`,
     round,
+    // The check that a model writes for a whole goal is most often wrong, or cannot fail.
+    checks.length > 0 && offered('plan') && 'The last step of a plan needs no check, since the goal has its own.',
     planning === 'first' &&
       offered('plan') &&
       (settings.mode === 'codeact'

@@ -88,6 +88,11 @@ export class TaskSnapshots {
     return [...this.tracker.log.edits.values()].some((chain) => chain.some(({ by }) => by === 'task'));
   }
 
+  /** Whether it is known that the task has changed no file. */
+  isUntouched(): Promise<boolean> {
+    return this.hasChanges ? Promise.resolve(false) : this.inspect(async ({ log }) => !log.failure && !this.hasChanges);
+  }
+
   /** For a reader that takes its own turn at it. */
   get shared(): Tracker {
     return this.tracker;

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { eventually, GATED, kill } from '../support/machine.js';
 import { sharedMachine } from '../support/machines.js';
-import { bash, type Request, refusal, type Script } from '../support/scripted-model.js';
+import { bash, call, plan, type Request, refusal, type Script } from '../support/scripted-model.js';
 
 const machine = sharedMachine();
 const slow = { tags: 'slow' };
@@ -120,4 +120,30 @@ describe('amend', () => {
       });
     expect(fs.readFileSync(`${task.folder}/settings.json`, 'utf8')).toBe(before);
   });
+});
+
+test('a model whose own checks mislead it is told that it has changed nothing, and that a check may be wrong', async () => {
+  const finish = call('finish_step', { step: 1 });
+  const steps = (check: string) => plan({ title: 'Mend', check });
+  const task = await machine.task([
+    steps('false'),
+    finish,
+    finish,
+    steps('true'),
+    finish,
+    'Mended.',
+    bash('touch done'),
+    finish,
+    'Mended.',
+  ]);
+  await task.run(['--check', 'test -e done']);
+  expect([2, 3, 5, 6, 8].map((turn) => task.model.requests[turn].last)).toEqual(
+    [
+      /A check only tests/,
+      /failed in the same way before/,
+      /is ticked.*But no file has changed yet/,
+      /You have changed no file yet/,
+      /give your final answer/,
+    ].map((said) => expect.stringMatching(said)),
+  );
 });

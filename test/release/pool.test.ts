@@ -5,6 +5,7 @@ import { Dogged } from '../../dist/client.js';
 import { freePorts } from '../../src/engine/ports.js';
 import { makeRepository, startTemporal, startWorker } from '../support/cluster.js';
 import { eventually, GATED, jsonLines, KEY, Machine, outcome } from '../support/machine.js';
+import { gitOf } from '../support/rounds.js';
 import { bash, call, calls, type Request, type ScriptedModel, scriptedModel } from '../support/scripted-model.js';
 
 const scripts = new Map<string, unknown[]>();
@@ -230,3 +231,28 @@ test('what cannot be sent or cloned is refused with the cause, and a schedule se
   expect(await client.json('status', 'nightly-')).toMatchObject({ state: 'model', pool: { name: 'last', repo } });
   expect((await client.cli(['schedule', 'rm', 'nightly'])).exitCode).toBe(0);
 }, 180_000);
+
+test("a task's branch goes back to its repository, if the worker allows it, and any machine has its report", async () => {
+  const script = [bash('echo 5 > cost; git config remote.origin.pushurl /nowhere'), 'Lower.'];
+  const flags = [
+    '--push',
+    '--setup',
+    'echo 9 > /tmp/first',
+    '--minimize',
+    'cat cost || cat /tmp/first',
+    '--target',
+    '5',
+    '--json',
+  ];
+  const strict = await startWorker(first, ['--pool', 'pushing']);
+  const refused = outcome(await send('pushing', 'refused', script, ...flags));
+  await strict.stop();
+  expect(refused).toMatchObject({ reason: 'not_accepted', message: expect.stringMatching(/--allow-push/) });
+
+  await enlist(first, '--pool', 'pushing', '--allow-push');
+  const { commit, metric } = outcome(await send('pushing', 'pushed', script, ...flags));
+  expect([metric.best, commit.command]).toEqual([5, `git pull --no-rebase ${repo} dogged/pushed`]);
+  const git = gitOf({ workspace: repo, machine: client });
+  expect([git('rev-parse', 'dogged/pushed'), git('show', 'dogged/pushed:cost')]).toEqual([commit.id, '5']);
+  expect((await client.cli(['report', 'pushed'])).stdout).toMatch(/Round 1: 9 → 5.*To merge it: `git pull/s);
+});

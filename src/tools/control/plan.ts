@@ -8,7 +8,7 @@ import { checklist, MAX_STEPS, MAX_TITLE } from '../../protocol/plan.js';
 import type { Step } from '../../protocol/task.js';
 import { counted, oneLine } from '../../text/strings.js';
 import { runCheck } from '../../verdict/checks.js';
-import { defineTool } from '../tool.js';
+import { defineTool, type ToolContext } from '../tool.js';
 
 /** What bash gives for a syntax error and for an unknown program, as when a check is written in prose. */
 const NOT_A_COMMAND = [2, 127];
@@ -40,6 +40,14 @@ function whatNext(steps: Step[], { mode }: TaskSettings, justDone?: number): str
   return next < 0
     ? 'No step is open: give your final answer.'
     : `Now do step ${next + 1}: ${steps[next]?.title}\nMake the change with ${mode === 'codeact' ? 'a Python block' : 'a tool call'}. Then call finish_step, which runs its check.`;
+}
+
+/** A step's check may pass with no work done. To be told to answer, when that answer must fail, only misleads. */
+async function whyNotAnswer({ task, snapshots }: Pick<ToolContext, 'task' | 'snapshots'>): Promise<string | undefined> {
+  const { checks, mode } = task.settings;
+  const failing = checks.find((check) => task.state.proof?.before[check]?.passed === false);
+  if (!failing || !(await snapshots.isUntouched())) return undefined;
+  return `But no file has changed yet, and the goal's check failed before any work: ${failing}\nIf the goal needs a change, make it now, with ${mode === 'codeact' ? 'a Python block' : 'edit, write or bash'}. Text in a reply changes nothing.`;
 }
 
 export const plan = defineTool({
@@ -80,8 +88,10 @@ export const finishStep = defineTool({
     if (!planned)
       return { status: 'success', output: 'The goal is the only step. Give your final answer to finish it.' };
 
-    const next = whatNext(steps, task.settings, number);
-    if (step.tick) return { status: 'success', output: `Step ${number} is ticked. ${next}` };
+    const isLast = steps.every(({ tick }, index) => tick || index + 1 === number);
+    const next = async (): Promise<string> =>
+      (isLast && (await whyNotAnswer(context))) || whatNext(steps, task.settings, number);
+    if (step.tick) return { status: 'success', output: `Step ${number} is ticked. ${await next()}` };
 
     if (shell.commands.cutOff().length > 0)
       return {
@@ -96,18 +106,23 @@ export const finishStep = defineTool({
     if (check && isHalt(check)) return check;
     const isTheirs = check !== undefined && task.settings.checks.includes(check.command);
     if (check && !check.passed) {
+      const failures = task.journal.entries.filter(
+        (entry) => entry.type === 'check' && entry.command === check.command && entry.output === check.output,
+      );
       const advice = isTheirs
         ? "That is the person's own check, which must pass in the end. Make the change that it needs."
-        : NOT_A_COMMAND.includes(check.exitCode ?? 0)
-          ? 'If that check is not a working shell command, call plan again with one that is, or with none.'
-          : 'A check only tests. Make the change that the step needs, or revise the plan if the check is wrong.';
+        : failures.length > 1
+          ? "It failed in the same way before, so do not just finish the step again. Do the step's work. If that is done, the check that you wrote is wrong: call plan again, and correct it or leave it out."
+          : NOT_A_COMMAND.includes(check.exitCode ?? 0)
+            ? 'If that check is not a working shell command, call plan again with one that is, or with none.'
+            : 'A check only tests. Make the change that the step needs, or revise the plan if the check is wrong.';
       return {
         status: 'error',
         output: `Step ${number} is not done. This check failed: ${check.command}\n${check.output}\n${advice}`,
       };
     }
     const by = !check ? 'none' : isTheirs && task.settings.ancestors.length === 0 ? 'user' : 'model';
-    const output = `Step ${number} is ticked: ${check ? 'its check passed' : 'it had no check'}. ${next}`;
+    const output = `Step ${number} is ticked: ${check ? 'its check passed' : 'it had no check'}. ${await next()}`;
     await Promise.all([snapshots.flush(), snapshots.mark(number)]);
     return { status: 'success', output, entries: [{ type: 'tick', step: number, by }] };
   },
