@@ -84,7 +84,7 @@ export function openingOf(settings: TaskSettings, specs: ToolSpec[], found: Omit
   const { goal, checks, workspace, planning, manual, policy, protectGlobs, holdout } = settings;
   const kept = Object.keys(settings.protect);
   return [
-    `The workspace is ${workspace}. Its files at the start, on ${new Date().toISOString().slice(0, 10)}:\n${layout(workspace, policy.own)}`,
+    `The workspace is ${workspace}. Its files at the start${round ? ' of this round' : ''}, on ${new Date().toISOString().slice(0, 10)}:\n${layout(workspace, policy.own)}`,
     git !== undefined && repository(git, uncommitted.length === 0 && !round),
     uncommitted.length > 0 && theirChanges(uncommitted),
     ...files,

@@ -23,10 +23,7 @@ const OPENING_MS = 5000;
 export async function start(link: Link, options: TaskOptions, signal: AbortSignal | undefined): Promise<TaskFolder> {
   const { store, env, home } = link;
   const fresh = await newSettings(options, env, home);
-  const stray = (['setup', 'copy'] as const).find((name) => options[name]?.length);
-  if (stray && !options.worktree && !options.attempts)
-    throw new UsageError(`--${stray} is for a new worktree. Give --worktree too.`);
-  if (options.attempts) checkAttempts(link, fresh);
+  checkPlace(link, options, fresh);
   const attached = attach(options.images);
   const settings = await link.equip(fresh, signal);
   const create: Create = (given, open) =>
@@ -66,6 +63,12 @@ async function refuseIfTakenOn(cluster: Cluster, { home }: Link, id: string): Pr
   if (other?.status === 'RUNNING' && other.taskQueue !== taskQueueOf(home)) {
     throw new UsageError(`Temporal is running another workflow named "${id}". Choose another --id.`);
   }
+}
+
+export function checkPlace(link: Link, options: TaskOptions, settings: TaskSettings): void {
+  const stray = (['setup', 'copy'] as const).find((name) => options[name]?.length);
+  if (options.attempts) checkAttempts(link, settings);
+  else if (stray && !options.worktree) throw new UsageError(`--${stray} is for a new worktree. Give --worktree too.`);
 }
 
 async function place(link: Link, options: TaskOptions, settings: TaskSettings, create: Create): Promise<TaskFolder> {

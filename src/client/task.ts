@@ -5,7 +5,8 @@
 
 import { pageOf } from '../config/cluster.js';
 import type { ResumeOptions } from '../config/task-options.js';
-import { attemptIds, metricOf } from '../config/task-settings.js';
+import { metricOf } from '../config/task-settings.js';
+import { attemptsOf, hearersOf, winnerOf, workerOf } from '../journal/attempts.js';
 import { eventOf, resultIn, type TaskEvent } from '../journal/events.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { type FollowOptions, follow } from '../journal/follow.js';
@@ -87,7 +88,7 @@ export class Task {
     const message = { type: 'message', text: await checked(text) } as const;
     const [{ attach }, { storeImage }] = await Promise.all([import('./attach.js'), import('../journal/images.js')]);
     const images = attach(paths).map((each) => storeImage(this.folder.path, each));
-    for (const attempt of this.hearers()) await attempt.say(text, { images: paths });
+    for (const attempt of this.others(hearersOf(this.folder))) await attempt.say(text, { images: paths });
     await this.post(images.length > 0 ? { ...message, images } : message);
   }
 
@@ -110,7 +111,8 @@ export class Task {
     // A metric can be improved further.
     const isDone = (stoppedBy === 'success' || stoppedBy === 'model') && !metricOf(this.folder.settings());
     if (isDone && !this.folder.undoNote() && !this.isNewlyAmended()) return false;
-    if (this.folder.settings().attempts) for (const attempt of this.attempts()) await attempt.resume(options);
+    if (this.folder.settings().attempts)
+      for (const attempt of this.others(attemptsOf(this.folder))) await attempt.resume(options);
     else
       for (const child of this.children()) await child.resume({ ...options, target: undefined, patience: undefined });
     this.folder.setPaused(false);
@@ -124,7 +126,7 @@ export class Task {
     const [given, name] = [readAmendment(amendment), this.receipt ?? randomHex(4)];
     const settings = await amended(this.folder.settings(), given, name);
     this.folder.saveSettings(settings);
-    for (const attempt of this.attempts()) await attempt.amend(given);
+    for (const attempt of this.others(attemptsOf(this.folder))) await attempt.amend(given);
     await this.passOn(given);
     return settings.amendments?.find((each) => each.name === name)?.text ?? '';
   }
@@ -132,7 +134,7 @@ export class Task {
   /** Has the model answer from a copy of the conversation. The task never hears of it, and need not be running. */
   async ask(question: string, signal?: AbortSignal): Promise<Answer> {
     const { answerOf } = await import('./ask.js');
-    const task = this.worker();
+    const task = new Task(workerOf(this.folder), this.link);
     return answerOf(await checked(question), { folder: task.folder, link: this.link, status: task.status(), signal });
   }
 
@@ -171,35 +173,38 @@ export class Task {
 
   /** What the task has changed in its workspace, by whatever means. */
   async diff(options: DiffOptions = {}): Promise<Diff> {
-    return (await import('../workspace/review/index.js')).diff(this.worker().folder, options);
+    return (await import('../workspace/review/index.js')).diff(workerOf(this.folder), options);
   }
 
   /** What was asked, what happened, whether to trust it, what it cost and what is left. */
   async report(): Promise<Report> {
-    const [{ reportOf }, winner] = [await import('./report.js'), this.winner() ?? this];
+    const [{ reportOf }, winner] = [
+      await import('./report.js'),
+      new Task(winnerOf(this.folder) ?? this.folder, this.link),
+    ];
     return reportOf({ status: () => this.status(), log: () => winner.log(), diff: () => this.diff() });
   }
 
   /** Starts a new task from this one's conversation and files, in a worktree or a copy of its own. This one is not touched. */
   async fork(options: ForkOptions = {}): Promise<Task> {
-    return new Task(await (await import('./fork.js')).fork(this.link, this.worker().folder, options), this.link);
+    return new Task(await (await import('./fork.js')).fork(this.link, workerOf(this.folder), options), this.link);
   }
 
   /** Puts those files back, having saved them as they are. Gives what changed, or nothing if `confirm` said no. */
   async undo(options: UndoOptions = {}): Promise<Change[] | undefined> {
     if (!this.status().stoppedBy) throw new UsageError(`Task ${this.id} is at work. Pause or cancel it first.`);
-    return (await import('../workspace/review/index.js')).undo(this.worker().folder, options);
+    return (await import('../workspace/review/index.js')).undo(workerOf(this.folder), options);
   }
 
   /** Commits the task's changes and nothing else. No hook runs. */
   async commit(options: CommitOptions = {}): Promise<Committed> {
     if (!this.status().stoppedBy) throw new UsageError(`Task ${this.id} is at work. Pause or cancel it first.`);
-    return (await import('../workspace/review/index.js')).commit(this.worker().folder, options);
+    return (await import('../workspace/review/index.js')).commit(workerOf(this.folder), options);
   }
 
   /** The versions of files that the task or an undo replaced. `undo({ copy })` brings one back. */
   async copies(): Promise<Copy[]> {
-    return (await import('../workspace/review/index.js')).copies(this.worker().folder);
+    return (await import('../workspace/review/index.js')).copies(workerOf(this.folder));
   }
 
   /** Summarises the older turns now, or before the next model call if the task is at work. */
@@ -233,10 +238,10 @@ export class Task {
    */
   async remove({ force = false } = {}): Promise<void> {
     const { folder } = this;
-    if (![this, ...this.attempts()].every((each) => each.hasEnded()) && !force) {
+    if (![this, ...this.others(attemptsOf(this.folder))].every((each) => each.hasEnded()) && !force) {
       throw new UsageError(`Task ${this.id} is still open. Cancel it first, or run: dogged rm --force ${this.id}`);
     }
-    for (const each of [this, ...this.attempts()])
+    for (const each of [this, ...this.others(attemptsOf(this.folder))])
       if ((await each.cancel('Removed.')) || this.link.engine.isUp()) await until(() => !each.folder.isOpen(), 15_000);
     await removeAll(this.link, folder);
   }
@@ -250,36 +255,8 @@ export class Task {
       .filter((child) => !child.hasEnded());
   }
 
-  /** Those that have not lost to one that was followed up. */
-  private attempts(): Task[] {
-    const ids = attemptIds(this.folder.settings());
-    const { losers = [] } = ids.length > 0 ? readTail(this.folder.journal).state : {};
-    return this.folder.others(ids.filter((id) => !losers.includes(id))).map((each) => new Task(each, this.link));
-  }
-
-  private winner(): Task | undefined {
-    const attempts = this.attempts();
-    const { result, losers } = attempts.length > 0 ? readTail(this.folder.journal).state : {};
-    return attempts.find(({ id }) => losers || id === result?.winner);
-  }
-
-  /** The attempts that a message is for: one that asks, else the winner, else those at work, else all. */
-  private hearers(): Task[] {
-    const [all, winner] = [this.attempts(), this.winner()];
-    const groups = [
-      all.filter((each) => each.status().reason === 'question'),
-      winner ? [winner] : [],
-      all.filter((each) => !each.hasEnded()),
-    ];
-    return groups.find(({ length }) => length > 0) ?? all;
-  }
-
-  /** The task that has the files and the conversation. */
-  private worker(): Task {
-    const ids = attemptIds(this.folder.settings());
-    const worker = ids.length > 0 ? this.winner() : this;
-    if (worker) return worker;
-    throw new UsageError(`No attempt of ${this.id} has won. Name one: ${ids.join(', ')}`);
+  private others(folders: TaskFolder[]): Task[] {
+    return folders.map((folder) => new Task(folder, this.link));
   }
 
   /** Sub-tasks share the limits. The time limit is the parent's to keep. */

@@ -4,6 +4,7 @@ import { resolve } from 'node:path';
 import { attach } from '../client/attach.js';
 import type { Link } from '../client/link.js';
 import { newSettings } from '../client/settings.js';
+import { checkPlace } from '../client/start.js';
 import { clusterFrom } from '../config/cluster.js';
 import type { TaskOptions } from '../config/task-options.js';
 import { taskQueueOf } from '../engine/engine.js';
@@ -74,10 +75,10 @@ export async function addSchedule(link: Link, name: string, given: ScheduleOptio
     });
   }
   // What a firing would refuse is refused now, while somebody is looking.
-  const { policy } = await link.equip(await newSettings(options, link.env, home));
+  const settings = await link.equip(await newSettings(options, link.env, home));
+  checkPlace(link, options, settings);
   attach(options.images);
-  if ((options.worktree || options.attempts) && !policy.git)
-    throw new UsageError(`--${options.attempts ? 'attempts' : 'worktree'} needs a git repository.`);
+  if (options.worktree && !settings.policy.git) throw new UsageError('--worktree needs a git repository.');
   // The cluster is the home's, whatever it is by then.
   const env = Object.fromEntries(Object.entries(link.env).filter(([variable]) => !variable.startsWith('TEMPORAL_')));
   if (!storeSchedule(home, name, { when, options: anchored(options), env })) throw taken;

@@ -1,6 +1,8 @@
 /** Whether the files that `--protect` names are as they were, with none added. */
+
 import { join } from 'node:path';
 import { filesMatching } from '../config/protected.js';
+import { metricOf } from '../config/task-settings.js';
 import { ecosystemOf, IS_CACHE, isRunnerFile } from '../ecosystems/index.js';
 import type { StoredTask } from '../journal/task.js';
 import { lstatOrNothing } from '../os/files.js';
@@ -14,9 +16,14 @@ import { checkTimes } from './survey.js';
 
 export async function unchanged(task: StoredTask, snapshots: TaskSnapshots): Promise<Look> {
   const { protect, workspace } = task.settings;
-  const changed: string[] = [];
+  let changed: string[] = [];
   for (const [path, hash] of Object.entries(protect))
     if ((await hashFile(join(workspace, path))) !== hash) changed.push(path);
+  if (changed.length > 0 && metricOf(task.settings)) {
+    // A file that was protected in mid-round may since have been put back with that round.
+    const inRound = await snapshots.changedInRound();
+    changed = changed.filter((path) => inRound.includes(path) || !snapshots.shared.log.edits.has(asName(path)));
+  }
   const added = await addedByTask(task, snapshots);
   const message = [
     ...(changed.length > 0 ? ['These were changed or removed. Put them back as they were:', ...changed] : []),

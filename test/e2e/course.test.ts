@@ -122,28 +122,26 @@ describe('amend', () => {
   });
 });
 
-test('a model whose own checks mislead it is told that it has changed nothing, and that a check may be wrong', async () => {
-  const finish = call('finish_step', { step: 1 });
-  const steps = (check: string) => plan({ title: 'Mend', check });
-  const task = await machine.task([
-    steps('false'),
-    finish,
-    finish,
-    steps('true'),
-    finish,
-    'Mended.',
-    bash('touch done'),
-    finish,
-    'Mended.',
-  ]);
-  await task.run(['--check', 'test -e done']);
-  expect([2, 3, 5, 6, 8].map((turn) => task.model.requests[turn].last)).toEqual(
-    [
-      /A check only tests/,
-      /failed in the same way before/,
-      /is ticked.*But no file has changed yet/,
-      /You have changed no file yet/,
-      /give your final answer/,
-    ].map((said) => expect.stringMatching(said)),
-  );
-});
+test(
+  'a model whose own checks mislead it is told that it has changed nothing, and that a check may be wrong',
+  slow,
+  async () => {
+    const finish = call('finish_step', { step: 1 });
+    const steps = (check: string) => plan({ title: 'Mend', check });
+    const task = await machine.task([
+      ...[steps('true'), finish, 'Mended.'],
+      ...[steps('false'), finish, bash('touch done'), finish],
+      ...[plan('Mend'), finish, 'Mended.'],
+    ]);
+    expect((await task.run(['--check', 'test -e done'])).stoppedBy).toBe('success');
+    expect([2, 3, 5, 7, 9].map((turn) => task.model.requests[turn].last)).toEqual(
+      [
+        /is ticked.*But no file has changed yet/,
+        /The task is not done.*You have changed no file yet/s,
+        /is not done.*You have changed no file yet/s,
+        /failed in the same way before/,
+        /give your final answer/,
+      ].map((said) => expect.stringMatching(said)),
+    );
+  },
+);

@@ -143,6 +143,19 @@ describe('a ratchet', () => {
     expect(opening(task, 3)).toMatch(/The person wrote:\nUse no cache.\n\nThe person wrote:\nTry once more./);
   });
 
+  test('holds a file that is protected in mid-round to how the drop leaves it', async () => {
+    const task = await machine.task(
+      byRound(bash(`echo b > api; ${GATED}`), [write('api', 'c'), write('cost', 1)], write('cost', 2)),
+      { ...FILES, api: 'a' },
+    );
+    await task.start([...LOWER, '--rounds', '3']);
+    await eventually(() => task.has('ledger'));
+    await task.do('amend', '--protect', 'api');
+    task.write('go');
+    await task.wait();
+    expect([outcomes(task), task.read('api')]).toEqual([['no_gain', 'failed', 'kept'], 'a']);
+  });
+
   test('whose checks fail at first keeps the first round that passes them, and counts down to zero', async () => {
     const task = await machine.task(byRound(write('log', 'error\nerror\n'), write('log', 'fine\n')), {
       log: 'error, broken\n',

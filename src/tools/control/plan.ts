@@ -5,7 +5,7 @@ import type { TaskSettings } from '../../config/task-settings.js';
 import { isHalt } from '../../protocol/halt.js';
 import { keys } from '../../protocol/keys.js';
 import { checklist, MAX_STEPS, MAX_TITLE } from '../../protocol/plan.js';
-import type { Step } from '../../protocol/task.js';
+import type { CheckResult, Step } from '../../protocol/task.js';
 import { counted, oneLine } from '../../text/strings.js';
 import { runCheck } from '../../verdict/checks.js';
 import { defineTool, type ToolContext } from '../tool.js';
@@ -42,12 +42,34 @@ function whatNext(steps: Step[], { mode }: TaskSettings, justDone?: number): str
     : `Now do step ${next + 1}: ${steps[next]?.title}\nMake the change with ${mode === 'codeact' ? 'a Python block' : 'a tool call'}. Then call finish_step, which runs its check.`;
 }
 
+type Seen = Pick<ToolContext, 'task' | 'snapshots'>;
+
+/** Small models write a change out in their reply, and take it for made. */
+const makeIt = ({ mode }: TaskSettings): string =>
+  `make it now, with ${mode === 'codeact' ? 'a Python block' : 'edit, write or bash'}. Text in a reply changes nothing.`;
+
 /** A step's check may pass with no work done. To be told to answer, when that answer must fail, only misleads. */
-async function whyNotAnswer({ task, snapshots }: Pick<ToolContext, 'task' | 'snapshots'>): Promise<string | undefined> {
-  const { checks, mode } = task.settings;
-  const failing = checks.find((check) => task.state.proof?.before[check]?.passed === false);
+async function whyNotAnswer({ task, snapshots }: Seen): Promise<string | undefined> {
+  const failing = task.settings.checks.find((check) => task.state.proof?.before[check]?.passed === false);
   if (!failing || !(await snapshots.isUntouched())) return undefined;
-  return `But no file has changed yet, and the goal's check failed before any work: ${failing}\nIf the goal needs a change, make it now, with ${mode === 'codeact' ? 'a Python block' : 'edit, write or bash'}. Text in a reply changes nothing.`;
+  return `But no file has changed yet, and the goal's check failed before any work: ${failing}\nIf the goal needs a change, ${makeIt(task.settings)}`;
+}
+
+async function adviceOn(failed: CheckResult, isTheirs: boolean, { task, snapshots }: Seen): Promise<string> {
+  const times = task.journal.entries.filter(
+    (entry) => entry.type === 'check' && entry.command === failed.command && entry.output === failed.output,
+  );
+  const isUntouched = await snapshots.isUntouched();
+  const advice = isTheirs
+    ? "That is the person's own check, which must pass in the end. Make the change that it needs."
+    : NOT_A_COMMAND.includes(failed.exitCode ?? 0)
+      ? 'If that check is not a working shell command, call plan again with one that is, or with none.'
+      : times.length > 1 && !isUntouched
+        ? "It failed in the same way before. If the step's work is done, the check that you wrote is wrong: call plan again, and correct it or leave it out."
+        : 'A check only tests. Make the change that the step needs, or revise the plan if the check is wrong.';
+  return isUntouched
+    ? `${advice}\nYou have changed no file yet. If the step needs a change, ${makeIt(task.settings)}`
+    : advice;
 }
 
 export const plan = defineTool({
@@ -106,16 +128,7 @@ export const finishStep = defineTool({
     if (check && isHalt(check)) return check;
     const isTheirs = check !== undefined && task.settings.checks.includes(check.command);
     if (check && !check.passed) {
-      const failures = task.journal.entries.filter(
-        (entry) => entry.type === 'check' && entry.command === check.command && entry.output === check.output,
-      );
-      const advice = isTheirs
-        ? "That is the person's own check, which must pass in the end. Make the change that it needs."
-        : failures.length > 1
-          ? "It failed in the same way before, so do not just finish the step again. Do the step's work. If that is done, the check that you wrote is wrong: call plan again, and correct it or leave it out."
-          : NOT_A_COMMAND.includes(check.exitCode ?? 0)
-            ? 'If that check is not a working shell command, call plan again with one that is, or with none.'
-            : 'A check only tests. Make the change that the step needs, or revise the plan if the check is wrong.';
+      const advice = await adviceOn(check, isTheirs, context);
       return {
         status: 'error',
         output: `Step ${number} is not done. This check failed: ${check.command}\n${check.output}\n${advice}`,
