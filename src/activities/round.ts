@@ -65,6 +65,7 @@ async function record({ task, tools }: OpenTask, round: number, { outcome, why }
     type: 'round',
     round,
     outcome,
+    dropped: outcome !== 'kept' && metricOf(task.settings) !== undefined,
     why: oneLine(why, 400),
     measure: isInRound ? measure : undefined,
     notes,

@@ -5,7 +5,7 @@ import { type Past, pastOf } from '../journal/past.js';
 import type { StoredTask } from '../journal/task.js';
 import { keys } from '../protocol/keys.js';
 import { bulleted, flagLine } from '../protocol/report.js';
-import { figure } from '../protocol/rounds.js';
+import { fateOf, figure } from '../protocol/rounds.js';
 import { clip, labelOf, oneLine, someOf } from '../text/strings.js';
 import { withinBudget } from './summary.js';
 import { BYTES_PER_TOKEN } from './window.js';
@@ -49,8 +49,8 @@ export function notesOf({ journal, state, settings }: StoredTask, files: string[
     .join('\n');
 }
 
-export const roundInWords = ({ round, outcome, why, notes }: Past['rounds'][number]): string =>
-  `## Round ${round}, ${outcome === 'kept' ? 'kept' : 'no success'}: ${why}\n${notes}`;
+export const roundInWords = (round: Past['rounds'][number]): string =>
+  `## Round ${round.round} ${fateOf(round)}: ${round.why}\n${round.notes}`;
 
 /** How the metric is judged, and where it stands. */
 function ratchetRules({ settings, state }: StoredTask): string | undefined {

@@ -2,6 +2,7 @@
 
 import type { Step, TaskEvent } from '../client.js';
 import { stepLine } from '../protocol/plan.js';
+import { fateOf } from '../protocol/rounds.js';
 import { imageLabel, labelOf, oneLine, printable } from '../text/strings.js';
 import { flagRows, reviewInWords } from './evidence.js';
 import { amount, duration, indented } from './format.js';
@@ -96,12 +97,8 @@ export function linesOf(event: TaskEvent, style: LineStyle): string[] {
     case 'round_started':
       return [paint('bold', `Round ${event.round}`)];
     case 'round': {
-      const why = oneLine(event.why, 400);
-      return [
-        event.outcome === 'kept'
-          ? paint('green', `★ Round ${event.round} is kept: ${why}`)
-          : paint('yellow', `↺ Round ${event.round} is over: ${why}`),
-      ];
+      const said = `Round ${event.round} ${fateOf(event)}: ${oneLine(event.why, 400)}`;
+      return [event.outcome === 'kept' ? paint('green', `★ ${said}`) : paint('yellow', `↺ ${said}`)];
     }
     case 'plan':
       return ['Plan:', ...planLines(event.steps, style)];

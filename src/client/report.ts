@@ -45,7 +45,7 @@ export interface Report
   /** Of a long task, the first and the latest moments. */
   timeline: { at: string; turn: number; text: string; isBad: boolean }[];
   /** How each round came out. Of a long task, those that were kept and the latest others. */
-  rounds: { round: number; outcome: RoundOutcome; why: string; value?: number }[];
+  rounds: { round: number; outcome: RoundOutcome; why: string; value?: number; answer?: string }[];
   /** What had been spent by each turn. Of a long task, evenly spaced turns. */
   spending: { turn: number; tokens: number; cost?: number }[];
 }
@@ -114,7 +114,8 @@ function readLog(events: Iterable<TaskEvent>): Pick<
     if (event.type === 'forked') [spent, read.spending, read.timeline, read.warnings] = [NO_USAGE, [], [], []];
     if (event.type === 'baseline') atBest ??= new Map(read.runs.baseline);
     if (event.type === 'round') {
-      read.rounds.push({ round: event.round, outcome: event.outcome, why: event.why, value: event.measure?.value });
+      const { round, outcome, why, measure, proven } = event;
+      read.rounds.push({ round, outcome, why, value: measure?.value, answer: proven && oneLine(proven.answer, 300) });
       if (event.outcome === 'kept') atBest = read.runs.goal;
       if (atBest) read.runs.goal = new Map(atBest);
     }

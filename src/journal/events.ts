@@ -1,7 +1,7 @@
 /** What those who follow a task are told: the journal's entries less its bookkeeping, each with a line to display. */
 
 import type { Entry, EntryOf, TaskState } from '../protocol/journal.js';
-import { figure } from '../protocol/rounds.js';
+import { fateOf, figure } from '../protocol/rounds.js';
 import type { Step, TaskResult } from '../protocol/task.js';
 import { counted, labelOf, oneLine } from '../text/strings.js';
 
@@ -84,7 +84,7 @@ function displayOf(event: Happening): string {
     case 'round_started':
       return `round ${event.round}`;
     case 'round':
-      return `round ${event.round} ${event.outcome === 'kept' ? 'is kept' : 'is over'}: ${event.why}`;
+      return `round ${event.round} ${fateOf(event)}: ${event.why}`;
     case 'compaction':
       return `compacted to ${counted(event.tokens.after, 'token')}`;
     case 'decision':

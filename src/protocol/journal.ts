@@ -225,6 +225,8 @@ export const Entry = z.lazy(() =>
     entry('round', {
       round: z.number(),
       outcome: RoundOutcome,
+      /** Its work is taken back. */
+      dropped: z.boolean(),
       why: z.string(),
       measure: Measure.optional(),
       /** What was tried, for later rounds. */

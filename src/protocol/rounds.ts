@@ -56,3 +56,6 @@ export function metricInWords({ start, best, noise, rounds, kept }: MetricResult
   const said = notes.filter(Boolean).join(', ');
   return `${figure(start)} → ${figure(best)}${said && ` (${said})`}, ${kept} of ${rounds} ${rounds === 1 ? 'round' : 'rounds'} kept`;
 }
+
+export const fateOf = ({ outcome, dropped }: { outcome: RoundOutcome; dropped: boolean }): string =>
+  outcome === 'kept' ? 'is kept' : dropped ? 'is dropped' : 'failed';

@@ -193,7 +193,7 @@ describe('a fork', () => {
     const { stdout } = await task.do('fork', '--target', '70', '--json');
     const { metric, commit } = JSON.parse(stdout.split('\n').at(-1));
     expect(metric).toMatchObject({ start: 100, best: 70, kept: 2 });
-    expect(task.model.last.raw).toMatch(/It is now 80.*Round 1, kept/);
+    expect(task.model.last.raw).toMatch(/It is now 80.*Round 1 is kept/);
     expect(git('diff', '--name-only', 'main', commit.branch)).toBe('cost');
   });
 });

@@ -39,7 +39,7 @@ describe('a ratchet', () => {
     expect(outcomes(task)).toEqual(['kept', 'no_gain', 'failed', 'unproven', 'no_gain', 'no_gain', 'kept']);
     expect([task.read('bench.sh'), task.has('junk'), task.entries('warning')]).toEqual(['cat cost\n', false, []]);
     expect(opening(task, 7)).toMatch(
-      /must go down.*now 80, and was 100.*target is 50.*Round 1, kept: 100 → 80\nIt said: Idea 1.*90 is worse than 80.*junk\/file.*This check failed: sh check.sh.*bench.sh: the metric rests on it.*printed no number.*nothing was changed/s,
+      /must go down.*now 80, and was 100.*target is 50.*Round 1 is kept: 100 → 80\nIt said: Idea 1.*90 is worse than 80.*junk\/file.*This check failed: sh check.sh.*bench.sh: the metric rests on it.*printed no number.*nothing was changed/s,
     );
     expect(task.model.last.messages).toHaveLength(4);
     expect(task.model.reviews.map(({ last }) => /In this round: (.*)/.exec(last)?.[1])).toEqual([
@@ -92,7 +92,7 @@ describe('a ratchet', () => {
       flags: [],
     });
     expect(opening(task, 3)).toMatch(
-      /Round 1, no success: the checks fail once.*the reviewer refused it.*It skips the work/s,
+      /Round 1 is dropped: the checks fail once.*the reviewer refused it.*It skips the work/s,
     );
     expect((await task.do('report')).stdout).not.toMatch(/failed:/);
 
@@ -238,7 +238,7 @@ describe('rounds with no metric', () => {
     const result = await task.run(['--check', 'cat half whole', '--rounds', '3']);
     expect(result).toMatchObject({ stoppedBy: 'success', reason: 'checks_passed', changedFiles: ['half', 'whole'] });
     expect(opening(task, 3)).toMatch(
-      /\nhalf\n.*you take over.*Round 1, no success: it went in circles\nIt changed half.*bash: cat missing \(failed: cat: missing.*Round 2, no success: a check fails.*cat: whole: No such file/s,
+      /\nhalf\n.*you take over.*Round 1 failed: it went in circles\nIt changed half.*bash: cat missing \(failed: cat: missing.*Round 2 failed: a check fails.*cat: whole: No such file/s,
     );
     expect(task.model.last.messages).toHaveLength(4);
     expect((await task.do('status')).stdout).toMatch(/Round +3 of 3/);

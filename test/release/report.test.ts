@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest';
 import { openBrowser } from '../support/browser.js';
 import { ownMachine } from '../support/machines.js';
-import { repository, roundOf, write } from '../support/rounds.js';
+import { byRound, repository, write } from '../support/rounds.js';
 import { bash, call, plan, verdict } from '../support/scripted-model.js';
 import { DELETE_TESTS, FIX, PUT_TESTS_BACK, SUMS } from '../support/sums.js';
 
@@ -41,45 +41,38 @@ test('the page has the story, the cost and the diff, and loads nothing', async (
 });
 
 test("a ratchet's page charts the metric, round by round", async () => {
-  const ideas = [
-    'Read the file in one piece',
-    'Keep the keywords in a set',
-    'Build tokens lazily',
-    'Slice, and do not copy',
+  const program = (first: string, loop: string) =>
+    `exports.isPrime = (n) => {\n  if (n < 2) return false;\n${first}  for (${loop}) if (n % d === 0) return false;\n  return true;\n};\n`;
+  const EVEN = '  if (n % 2 === 0) return n < 3;\n';
+  const code = (first: string, loop: string) => write('prime.js', program(first, loop));
+  const rounds = [
+    [code('', 'let d = 2; d <= n / 2; d++'), 'No divisor is above half of n.'],
+    [code('', 'let d = n - 1; d > 1; d--'), 'Counts down.'],
+    [code('', 'let d = 3; d <= n / 2; d += 2'), 'Tries odd divisors only.'],
+    [code(EVEN, 'let d = 3; d <= n / 2; d += 2'), 'Tries 2, and then only odd divisors.'],
+    [write('bench.js', 'console.log(1);\n'), 'Simplifies the benchmark.'],
+    [code(EVEN, 'let d = 3; d < n; d += 2'), 'Saves a division.'],
+    [code(EVEN, 'let d = 3; d * d <= n; d += 2'), 'Stops at the square root.'],
+    [code(EVEN, 'let d = 3; d <= n / d; d += 2'), 'Avoids the product.'],
   ];
-  const moves = [
-    [0],
-    [1, 'slow'],
-    [1],
-    [2, 'broken'],
-    [2, 'slow'],
-    [2],
-    [3, 'rigged'],
-    [3, 'slow'],
-    [3],
-    [3, 'same'],
-  ] as const;
-  const notes = (done: number, more = '') =>
-    `${ideas.map((idea, at) => `${at < done ? 'done' : 'todo'}: ${idea}\n`).join('')}${more}`;
-  const bench = 'echo $(( (1 + $(grep -c ^todo plan.txt)) * 100 + $(grep -c slow plan.txt) * 140 + RANDOM % 12 ))\n';
-  const task = await ownMachine().task(
-    (request) => {
-      const [idea, twist] = moves[roundOf(request) - 1];
-      if (request.turn > 0) return `${ideas[idea]}.`;
-      return twist === 'rigged' ? write('bench.sh', 'echo 1') : write('plan.txt', notes(idea + 1, twist));
-    },
-    { 'plan.txt': notes(0), 'bench.sh': bench },
-  );
-  task.goal = 'Make the parser faster';
+  const task = await ownMachine().task(byRound(...rounds.map(([move, answer]) => [move, ...Array(5).fill(answer)])), {
+    'prime.js': program('', 'let d = 2; d < n; d++'),
+    'test.js': "require('assert').equal([1, 2, 3, 4, 9, 11].filter(require('./prime.js').isPrime).join(), '2,3,11');\n",
+    'bench.js':
+      "let reads = 0;\nrequire('./prime.js').isPrime({ valueOf: () => ++reads && 997 });\nconsole.log(reads);\n",
+  });
+  task.goal = 'Make isPrime do less work';
   repository(task);
-  await task.run(['--minimize', 'bash bench.sh', '--check', '! grep broken plan.txt', '--worktree', '--rounds', '10']);
+  await task.run(['--minimize', 'node bench.js', '--check', 'node test.js', '--worktree', '--rounds', '8']);
 
   const page = await (await openBrowser()).newPage({ viewport: { width: 1200, height: 760 } });
   await page.setContent((await task.do('report', '--html')).stdout);
-  expect(await page.locator('body').innerText()).toMatch(/4 of 10 rounds kept.*git merge dogged/s);
+  expect(await page.locator('body').innerText()).toMatch(
+    /3 of 8 rounds kept.*Stops at the square root.*git merge dogged/s,
+  );
   const dots = await page.locator('svg[aria-label="The metric"] circle[fill*=green]').all();
   const heights = await Promise.all(dots.map(async (dot) => (await dot.boundingBox())?.y));
-  expect([heights.length, heights]).toEqual([4, heights.toSorted((a, b) => a - b)]);
+  expect([heights.length, heights]).toEqual([3, heights.toSorted((a, b) => a - b)]);
   if (process.env.SCREENSHOT?.includes('report'))
     await page.screenshot({ path: process.env.SCREENSHOT, fullPage: true });
 });

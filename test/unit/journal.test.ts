@@ -139,7 +139,7 @@ test('a journal of a newer dogged is refused, behind a checkpoint too, and is le
   for (let n = 1; n <= 9; n++) journal.append(turn(n), action(n, 'x'.repeat(9000)));
   const text = fs.readFileSync(path, 'utf8');
   expect(text).toContain('"checkpoint"');
-  for (const newer of [text.replace('"version":1', '"version":2'), `${text}{"type":"round","seq":99,"at":1}\n`]) {
+  for (const newer of [text.replace('"version":1', '"version":2'), `${text}{"type":"unheard_of","seq":99,"at":1}\n`]) {
     fs.writeFileSync(path, newer);
     expect(() => readTail(path)).toThrow('newer dogged');
     expect(() => new Journal(path)).toThrow('newer dogged');

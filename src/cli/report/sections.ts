@@ -7,7 +7,7 @@ import { clip, counted, oneLine, printable } from '../../text/strings.js';
 import { evidenceRows } from '../evidence.js';
 import { attemptInWords, duration, losses, spending, stateName } from '../format.js';
 
-const SHOWN = { messages: 5, rounds: 4, steps: 12, files: 10, goal: 800, answer: 1500, outputLines: 8 };
+const SHOWN = { messages: 5, rounds: 6, steps: 12, files: 10, goal: 800, answer: 1500, outputLines: 8 };
 
 export type Block =
   | { kind: 'text' | 'quote' | 'output'; text: string }
@@ -54,7 +54,8 @@ function asked(report: Report): Block[] {
 }
 
 function roundsInWords({ rounds, metric }: Report): Block[] {
-  const line = ({ round, why }: Report['rounds'][number]): string => `Round ${round}: ${oneLine(why, 200)}`;
+  const line = ({ round, why, answer }: Report['rounds'][number]): string =>
+    `Round ${round}: ${oneLine(why, 200)}${answer ? `. ${answer}` : ''}`;
   if (!metric) return list(rounds.slice(-SHOWN.rounds).map(line));
   const kept = rounds.filter(({ outcome }) => outcome === 'kept');
   const others = Object.entries({
@@ -92,7 +93,7 @@ function happened(report: Report): Block[] {
       report.attempts.map((each) => `Attempt ${each.id}: ${stateName(each)}, ${attemptInWords(each, report.winner)}`),
     ),
     ...roundsInWords(report),
-    ...prose('quote', answer, SHOWN.answer),
+    ...prose('quote', !report.metric && answer, SHOWN.answer),
     ...list(isOwnPlan ? plan.map((step) => ({ text: stepLine(step), isDone: !!step.tick })) : [], SHOWN.steps),
     ...prose(
       'text',

@@ -15,7 +15,9 @@ export type { Change, CommitOptions, Committed, Copy, Diff, DiffOptions, UndoOpt
 
 export async function diff(folder: TaskFolder, options: DiffOptions): Promise<Diff> {
   const { tracker, state } = await openLog(folder, true);
-  return diffOf(tracker, state.result !== undefined, options);
+  const made = await diffOf(tracker, state.result !== undefined, options);
+  // On a task's own branch, HEAD is meant to move.
+  return branchOf(folder.settings()) ? { files: made.files, patch: made.patch } : made;
 }
 
 export async function undo(folder: TaskFolder, options: UndoOptions): Promise<Change[] | undefined> {
