@@ -15,6 +15,8 @@ export function roundsAfter(state: TaskState, entry: Entry): Rounds | undefined 
       const best = { value, noise, samples, checksPass, round: rounds.best?.round ?? 0 };
       return { ...rounds, start: rounds.start ?? { value, exitCode }, best, isStale: undefined };
     }
+    case 'measured':
+      return entry.doubtsBest ? { ...rounds, isStale: true } : undefined;
     case 'round_started':
       return { ...rounds, number: entry.round, from: state.turn, outcome: undefined, isOwed: undefined };
     case 'round': {

@@ -219,7 +219,13 @@ export const Entry = z.lazy(() =>
     /** The metric of the state that rounds start from. `exitCode` is that of its command. */
     entry('baseline', { ...Measure.shape, exitCode: z.number().nullable(), checksPass: z.boolean() }),
     /** The metric of an answer. `why` says how it compares, or why there is no measure. */
-    entry('measured', { turn: z.number(), measure: Measure.optional(), isGain: z.boolean(), why: z.string() }),
+    entry('measured', {
+      turn: z.number(),
+      measure: Measure.optional(),
+      isGain: z.boolean(),
+      why: z.string(),
+      doubtsBest: z.boolean().optional(),
+    }),
     /** With `fresh`, the conversation begins anew here, and `title` is the one step of its plan. */
     entry('round_started', { round: z.number(), fresh: z.boolean(), title: z.string() }),
     entry('round', {

@@ -25,7 +25,7 @@ export const Rounds = z.object({
   start: z.object({ value: z.number(), exitCode: z.number().nullable() }).optional(),
   /** `round` is 0 for the workspace as it was found. Only then can the checks have failed. */
   best: Measure.extend({ round: z.number(), checksPass: z.boolean() }).optional(),
-  /** The files or the checks may have changed since the best was measured. */
+  /** The files or the checks may have changed since the best was measured, or that measurement is in doubt. */
   isStale: z.boolean().optional(),
   /** The latest rounds. */
   trend: z.array(z.object({ round: z.number(), outcome: RoundOutcome, value: z.number().optional() })),

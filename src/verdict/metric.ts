@@ -52,14 +52,20 @@ export function isEnough(samples: number[], wanted: number, sense: Sense, best?:
   return samples.length >= wanted || isSteady || (best !== undefined && misses(samples, best, sense) > spared(wanted));
 }
 
-export function compared(now: Measure, best: Measure, sense: Sense): { isGain: boolean; why: string } {
+/** `doubtsBest`: only the best state's own noise is in the way, so that was probably measured at a busy moment. */
+export function compared(
+  now: Measure,
+  best: Measure,
+  sense: Sense,
+): { isGain: boolean; why: string; doubtsBest?: true } {
   const [gain, noise] = [(best.value - now.value) * sense, Math.max(now.noise, best.noise)];
-  const isGain = gain > noise && misses(now.samples, best, sense) <= spared(now.samples.length);
+  const beats = misses(now.samples, best, sense) <= spared(now.samples.length);
+  const isGain = beats && gain > noise;
   const [is, was] = [figure(now.value), figure(best.value)];
   if (isGain) return { isGain, why: `${was} → ${is}` };
   if (gain < -noise) return { isGain, why: `${is} is worse than ${was}` };
-  return {
-    isGain,
-    why: noise > 0 ? `${is} cannot be told from ${was}, with a noise of ${figure(noise)}` : `it is still ${was}`,
-  };
+  const why = noise > 0 ? `${is} cannot be told from ${was}, with a noise of ${figure(noise)}` : `it is still ${was}`;
+  return beats && gain > now.noise
+    ? { isGain, why: `${why}. The best state is measured again, so this is worth another try`, doubtsBest: true }
+    : { isGain, why };
 }

@@ -13,6 +13,18 @@ const opening = (task, round: number) =>
   task.model.requests.find((each) => roundOf(each) === round).messages[1].content;
 
 describe('a ratchet', () => {
+  test('measures the best state again if a busy moment made it too noisy to beat', async () => {
+    const busyAtFirst = 'echo >> /tmp/runs; n=$(wc -l < /tmp/runs); echo $(( $(cat cost) + (n < 4 ? n * 50 : 0) ))';
+    const task = await machine.task(byRound(write('cost', 80)), FILES);
+    const runs = `${machine.folder}/${task.id}-runs`;
+    machine.write(`${runs}/n`, '');
+    const metric = busyAtFirst.replaceAll('/tmp/runs', `${runs}/n`);
+    const result = await task.run(['--minimize', metric, '--samples', '4', '--rounds', '2', '--allow-write', runs]);
+    expect(outcomes(task)).toEqual(['no_gain', 'kept']);
+    expect(task.entries('baseline').map(({ noise }) => noise)).toEqual([100, 0]);
+    expect([result.metric.best, opening(task, 2)]).toEqual([80, expect.stringContaining('worth another try')]);
+  });
+
   test('keeps only gains, starts each round from the best with the notes, and stops at the target', async () => {
     const task = await machine.task(
       byRound(

@@ -58,6 +58,7 @@ describe('a gain', () => {
 
   test.each([1, -1] as const)('is told from luck, with the sense %d', (sense) => {
     expect([keptOf(0, sense), keptOf(-1, sense), keptOf(0, sense, 10)]).toEqual([0, 0, 0]);
+    expect(keptOf(2, sense)).toBeLessThan(0.5);
     expect(keptOf(5, sense)).toBeGreaterThan(0.95);
     expect(keptOf(5, sense, 10)).toBeGreaterThan(0.8);
   });
