@@ -16,6 +16,7 @@ import type { PoolClient } from './pools/client.js';
 import type { PoolTaskOptions } from './pools/options.js';
 import type { PoolTask } from './pools/task.js';
 import { type ListedTask, newestFirst } from './protocol/listed.js';
+import type { Skill } from './protocol/prompt.js';
 import type { TaskResult } from './protocol/task.js';
 import type { ScheduleOptions, ScheduleStatus } from './schedules/client.js';
 
@@ -32,7 +33,7 @@ export type { Usage } from './protocol/conversation.js';
 export { DoggedError, UsageError } from './protocol/errors.js';
 export type { Evidence, Flag } from './protocol/evidence.js';
 export type { MetricResult } from './protocol/rounds.js';
-export type { CheckResult, Reason, Step, StoppedBy } from './protocol/task.js';
+export type { CheckResult, Decision, Proposal, Reason, RunningCommand, Step, StoppedBy } from './protocol/task.js';
 export type {
   Change,
   CommitOptions,
@@ -54,6 +55,7 @@ export type {
   ProbeOptions,
   ScheduleOptions,
   ScheduleStatus,
+  Skill,
   Task,
   TaskOptions,
   TaskResult,
@@ -80,11 +82,19 @@ export class Dogged {
   }
 
   /** Says what a task would run with, or throws what `start` would. It starts nothing. */
-  async preview(options: Omit<TaskOptions, 'goal'>): Promise<Pick<TaskStatus, 'model' | 'sandbox'>> {
+  async preview(options: Omit<TaskOptions, 'goal'>): Promise<Pick<TaskStatus, 'model' | 'sandbox' | 'approve'>> {
     const { link } = this;
     const { newSettings } = await import('./client/settings.js');
-    const { endpoint, policy } = await link.equip(await newSettings({ ...options, goal: 'none' }, link.env, link.home));
-    return { model: endpoint.model, sandbox: policy.mode };
+    const { endpoint, policy, approval } = await link.equip(
+      await newSettings({ ...options, goal: 'none' }, link.env, link.home),
+    );
+    return { model: endpoint.model, sandbox: policy.mode, approve: approval.mode };
+  }
+
+  /** The skills that a task in that workspace would have. */
+  async skills(workspace: string, warn: (warning: string) => void = () => {}): Promise<Skill[]> {
+    const { env, home } = this.link;
+    return (await import('./client/skills.js')).skillsIn(workspace, env, home, warn);
   }
 
   /** Makes one real tool call to the model, and says which mode suits it. Throws if the model does not answer. */

@@ -2,10 +2,12 @@
 
 import { markWritten, tellTheModel, warnThePerson } from '../agent/news.js';
 import { metricOf } from '../config/task-settings.js';
+import type { Stop } from '../journal/folder.js';
 import { notify } from '../journal/notify.js';
-import { clearSpentStop, loadSettings, readInbox, unread } from '../journal/steering.js';
+import { clearSpentStop, endingIn, loadSettings, readInbox, unread } from '../journal/steering.js';
 import { type Done, STALE } from '../protocol/halt.js';
 import type { Draft } from '../protocol/journal.js';
+import { keys } from '../protocol/keys.js';
 import type { Ending } from '../protocol/task.js';
 import type { Closed } from '../protocol/workflow.js';
 import { discardCopy } from '../tools/shell/copy.js';
@@ -39,8 +41,11 @@ export function close(open: OpenTask, asked: Ending): Promise<Done<Closed>> {
         }
         if (!bearsOut(open, asked)) return STALE;
       }
-      const { at, ...ending } = folder.requestStop(asked);
-      await (attempts ? finishAttempts(open, ending) : finish(open, ending, at));
+      const { commands } = open.tools;
+      const jobs = commands.jobs().map(({ key, label }) => `${key}: ${label}`);
+      const stop = folder.requestStop(asked, asked.stoppedBy !== 'cancelled' && commands.isAttended);
+      const ending = endingIn(stop);
+      await (attempts ? finishAttempts(open, ending) : finish(open, stop, jobs));
       open.host.report(task.settings.id, { stoppedBy: ending.stoppedBy, reason: ending.reason });
     }
     const { result } = task.state;
@@ -55,15 +60,20 @@ export function close(open: OpenTask, asked: Ending): Promise<Done<Closed>> {
   });
 }
 
-async function finish(open: OpenTask, ending: Ending, at: number): Promise<void> {
+async function finish(open: OpenTask, { at, keepsJobs, ...ending }: Stop, jobs: string[]): Promise<void> {
   const { task, tools, effects, todo } = open;
+  const stopOrKeep = async (): Promise<boolean> => {
+    const isKept = keepsJobs === true && (await tools.commands.keep());
+    if (!isKept) await tools.commands.stopAll();
+    return isKept;
+  };
   const cutOff = tools.commands.cutOff();
-  await Promise.all([effects.abort(), tools.commands.stopAll()]);
+  await Promise.all([effects.abort(), stopOrKeep()]);
   const { turn, unanswered } = task.state;
   const calls = unanswered > 0 ? (task.turn(turn)?.reply.calls ?? []) : [];
   await Promise.all(calls.map((_, index) => act(open, turn, index + 1, true)));
   // Reading a command's record may have started a supervisor.
-  await Promise.all([tools.commands.stopAll(), tools.mcp.close(), discardCopy(task.folder.path)]);
+  const [isKept] = await Promise.all([stopOrKeep(), tools.mcp.close(), discardCopy(task.folder.path)]);
 
   await abandonRound(open, ending);
 
@@ -84,6 +94,7 @@ async function finish(open: OpenTask, ending: Ending, at: number): Promise<void>
   const result = await resultOf(open, ending, changes.changedFiles);
   const commit = await land(open, commitMessage(task.settings, result));
   warnThePerson(tools);
-  await task.record(...tick, { type: 'result', ...result, ...changes, commit });
-  tools.commands.forget(() => true);
+  const stoppedJobs = isKept || jobs.length === 0 ? undefined : jobs;
+  await task.record(...tick, { type: 'result', ...result, ...changes, commit, stoppedJobs });
+  tools.commands.forget((key) => !(isKept && keys.isJob(key)));
 }

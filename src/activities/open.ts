@@ -21,7 +21,10 @@ export async function open(opened: OpenTask, run: string): Promise<Done<Opened>>
   // A question reads its own answer, and a task at work reads its inbox just before the next model call.
   const { result, hold } = task.state;
   if (result || (hold && hold.reason !== 'question' && !task.folder.stop())) await readInbox(task);
-  if (!task.state.result) task.folder.markOpen();
+  if (!task.state.result) {
+    task.folder.markOpen();
+    await tools.commands.wake();
+  }
   const { checks, precheck, workspace, pool, endpoint, setup, attempts } = task.settings;
   if (!attempts) await todo.show(task.state.plan);
   // A keyword may have 255 characters, and the end of a path says the most.

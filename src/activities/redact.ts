@@ -47,6 +47,7 @@ const VALUES: { [Name in keyof Activities]: (value: ValueOf<Name>) => ValueOf<Na
       lostWork: undefined,
       metric: undefined,
       commit: undefined,
+      stoppedJobs: undefined,
     },
   }),
 };

@@ -97,7 +97,7 @@ async function beforeTurn({ task, tools, todo, effects }: OpenTask, turn: number
   // The last turn's records stay, in case the journal's tail is lost. So do the latest jobs', for `wait`.
   const { jobs } = task.state;
   tools.commands.forgetSoon((key) =>
-    key.startsWith('job-')
+    keys.isJob(key)
       ? Number(key.slice(4)) <= jobs - KEPT_JOBS && tools.commands.hasEnded(key)
       : Number.parseInt(key, 10) < turn - 1,
   );

@@ -52,6 +52,7 @@ async function request(agent: Agent, turn: number, context: Context): Promise<Fa
   const block = mode === 'codeact' && (model.prices || model.listed || !limits.cost) ? new BlockWatch() : undefined;
   const history = [context.first, ...context.exchanges.map(({ message }) => message)];
   const live = new LiveWriter(task.folder.live, turn);
+  const reasoning = new LiveWriter(task.folder.liveReasoning, turn);
   const began = Date.now();
   try {
     const outcome = await callModel(agent, {
@@ -64,6 +65,8 @@ async function request(agent: Agent, turn: number, context: Context): Promise<Fa
       force: forced(agent, turn),
       serial: settings.serial,
       promptTokens: context.tokens,
+      showReasoning: settings.reasoning,
+      onReasoning: (text) => reasoning.write(text),
       onText(text) {
         live.write(text);
         block?.add(text, Date.now());
@@ -92,5 +95,6 @@ async function request(agent: Agent, turn: number, context: Context): Promise<Fa
     return undefined;
   } finally {
     live.end();
+    reasoning.end();
   }
 }

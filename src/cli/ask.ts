@@ -15,11 +15,3 @@ export async function yesOrNo(question: string): Promise<boolean> {
     editor.close();
   }
 }
-
-export const HOW_TO_DECIDE = 'Type y to approve, or n and a reason to deny.';
-
-/** Only a bare yes approves. All else is a reason for the model to read. */
-export function decisionIn(line: string): { approved: boolean; reason?: string } {
-  if (/^\s*y(es)?\s*$/i.test(line)) return { approved: true };
-  return { approved: false, reason: line.replace(/^\s*no?\b[\s,:.]*/i, '').trim() || undefined };
-}

@@ -64,6 +64,7 @@ export type TaskFlags = Record<string, unknown> & {
 export interface ViewFlags {
   json?: boolean;
   verbose?: boolean;
+  reasoning?: boolean;
 }
 
 export function withSettings(command: Command, wanted: (row: Setting, name: SettingName) => boolean): Command {
@@ -97,7 +98,11 @@ export function withGoalFlags(command: Command): Command {
     .option('--push', 'with --pool: send the work back to the repository, as the branch dogged/ID');
 }
 
+export const REASONING_FLAG = ['--reasoning', "show the model's reasoning"] as const;
+
 export function withViewFlags(command: Command): Command {
+  // Where it is a setting of the task, it does for the view too.
+  if (!command.options.some(({ long }) => long === REASONING_FLAG[0])) command.option(...REASONING_FLAG);
   return command
     .option('--json', 'print events as JSON Lines, ending in the result')
     .option('-v, --verbose', 'show the output of tools');

@@ -3,7 +3,6 @@
 import type { Task, TaskResult, TaskStatus, Usage } from '../client.js';
 import { figure } from '../protocol/rounds.js';
 import { counted, oneLine, printable } from '../text/strings.js';
-import { HOW_TO_DECIDE } from './ask.js';
 import type { Colour } from './output.js';
 
 const NAMED_FILES = 8;
@@ -99,12 +98,6 @@ export function verdict({ id, stoppedBy, reason, message = '', checks, flags = [
   }
 }
 
-/** What a task that waits at a prompt is asking, if a person can answer it there. */
-export function asking({ reason, message = '' }: TaskResult): string | undefined {
-  if (reason === 'approval') return `? ${printable(message)}\n${HOW_TO_DECIDE}`;
-  return reason === 'question' ? `? ${printable(message)}` : undefined;
-}
-
 export function changes({ id, changedFiles }: TaskResult, withHint: boolean): string | undefined {
   if (!changedFiles?.length) return undefined;
   const named = changedFiles
@@ -113,6 +106,9 @@ export function changes({ id, changedFiles }: TaskResult, withHint: boolean): st
     .join(', ');
   return `Changed ${named}${changedFiles.length > NAMED_FILES ? ' and more' : ''}.${withHint ? ` To see it: dogged diff ${id}` : ''}`;
 }
+
+export const jobsStopped = ({ stoppedJobs = [] }: TaskResult): string[] =>
+  stoppedJobs.map((job) => `Stopped with the task: ${oneLine(job, 200)}`);
 
 export function landing({ commit, winner }: Pick<TaskResult, 'commit' | 'winner'>): string | undefined {
   const how = commit?.command ? ` To merge it: ${commit.command}` : '';

@@ -4,6 +4,7 @@ import type { Step, TaskEvent } from '../client.js';
 import { stepLine } from '../protocol/plan.js';
 import { fateOf } from '../protocol/rounds.js';
 import { imageLabel, labelOf, oneLine, printable } from '../text/strings.js';
+import { diffLines, diffStat } from './diffs.js';
 import { flagRows, reviewInWords } from './evidence.js';
 import { amount, duration, indented } from './format.js';
 import type { Paint } from './output.js';
@@ -12,11 +13,16 @@ export interface LineStyle {
   paint: Paint;
   /** How many lines of an action's output to show. A failure shows a few in any case. */
   outputLines: number;
+  /** How many lines of a file tool's diff to show. With none, its output is shown instead. */
+  diffLines?: number;
+  /** How many last lines to show of a command that went well, where `outputLines` is 0. */
+  commandLines?: number;
   /** Cuts text to the width of the terminal, less `reserve`. */
   cut(text: string, reserve: number): string;
 }
 
 const FAILURE_LINES = 4;
+const COMMANDS = ['bash', 'python'];
 const MARKS = {
   success: ['green', '✓'],
   error: ['red', '✗'],
@@ -35,14 +41,22 @@ export function planLines(plan: Step[], { paint, cut }: Pick<LineStyle, 'paint' 
   });
 }
 
+export function reasoningLines(text: string, paint: Paint): string[] {
+  return text.trim()
+    ? indented(text.trim(), '┆ ')
+        .split('\n')
+        .map((line) => paint('dim', line))
+    : [];
+}
+
 export function linesOf(event: TaskEvent, style: LineStyle): string[] {
   const { paint, cut } = style;
-  const outcome = (status: keyof typeof MARKS, label: string, ms: number, output: string): string[] => {
+  const outcome = (status: keyof typeof MARKS, label: string, ms: number, output: string, least = 0): string[] => {
     const [colour, mark] = MARKS[status];
-    const count = Math.max(style.outputLines, status === 'error' || status === 'unknown' ? FAILURE_LINES : 0);
+    const count = Math.max(style.outputLines, least, status === 'error' || status === 'unknown' ? FAILURE_LINES : 0);
     const shown = count > 0 && output ? indented(output, '    ', count).split('\n') : [];
     const detail = shown.map((line) => paint('dim', style.outputLines > 0 ? line : cut(line.replaceAll('\t', ' '), 0)));
-    return [`${paint(colour, mark)} ${cut(oneLine(label, 200), 14)} ${paint('dim', `(${duration(ms)})`)}`, ...detail];
+    return [`${paint(colour, mark)} ${cut(oneLine(label, 200), 20)} ${paint('dim', `(${duration(ms)})`)}`, ...detail];
   };
   switch (event.type) {
     case 'task':
@@ -58,7 +72,24 @@ export function linesOf(event: TaskEvent, style: LineStyle): string[] {
         event.name === 'finish_step' ||
         (event.status === 'success' && ['plan', 'ask_user', 'give_up'].includes(event.name));
       if (said && style.outputLines === 0) return [];
-      const lines = outcome(event.status, labelOf(event), event.ms, event.output);
+      const { status, ms, output, diff } = event;
+      const fit = (text: string): string => (style.outputLines > 0 ? text : cut(text, 0));
+      const isBrief = style.commandLines && !style.outputLines && status === 'success' && COMMANDS.includes(event.name);
+      const lines =
+        diff && style.diffLines
+          ? [
+              `${outcome(status, labelOf(event), ms, '')[0]} ${paint('dim', diffStat(diff))}`,
+              ...diffLines(diff, paint, style.diffLines, fit),
+            ]
+          : isBrief
+            ? outcome(
+                status,
+                labelOf(event),
+                ms,
+                output.replace(/(^\(no output\))?\n\[exit code 0\]$/, ''),
+                style.commandLines,
+              )
+            : outcome(status, labelOf(event), ms, output);
       return event.parent ? lines.map((line) => `  ${line}`) : lines;
     }
     case 'decision':
@@ -138,6 +169,7 @@ export function linesOf(event: TaskEvent, style: LineStyle): string[] {
     case 'checking':
     case 'state':
     case 'text':
+    case 'reasoning':
     case 'result':
       return [];
   }

@@ -1,10 +1,11 @@
 /** The commands and their flags. What each does is in `commands/`. */
-import { Command, Option } from 'commander';
+import { Argument, Command, Option } from 'commander';
 import { BUILD } from '../engine/build.js';
 import {
   count,
   fromZero,
   listenAddress,
+  REASONING_FLAG,
   repeated,
   seconds,
   withForkFlags,
@@ -72,6 +73,9 @@ command('list', 'list tasks, newest first')
   .option('-n, --limit <n>', 'show only this many', count)
   .option(...JSON_FLAG)
   .action(lazily(() => import('./commands/list.js'), 'list'));
+command('top', 'watch every open task on one screen; attach, approve or cancel').action(
+  lazily(() => import('./commands/top.js'), 'top'),
+);
 command('report <id>', 'say in Markdown what was asked, what happened, and whether to trust it')
   .option(...JSON_FLAG)
   .option('--html', 'print one page, with the diff, a timeline and charts')
@@ -79,7 +83,8 @@ command('report <id>', 'say in Markdown what was asked, what happened, and wheth
 command('log <id>', "show a task's transcript")
   .option('--tail <turns>', 'only the latest turns', count)
   .option('--json', 'print the trace of each turn as JSON')
-  .option('-v, --verbose', 'show the output of tools in full')
+  .option('-v, --verbose', 'show diffs and the output of tools in full')
+  .option(...REASONING_FLAG)
   .action(lazily(() => import('./commands/log.js'), 'log'));
 command('history [id]', 'list the actions that have run, newest first')
   .option('-n, --limit <n>', "how many of the model's calls to show", count, 20)
@@ -93,6 +98,7 @@ command('diff <id>', 'show what a task has changed in its workspace')
   .action(lazily(() => import('./commands/diff.js'), 'diff'));
 command('undo <id>', 'put back the files that a task changed')
   .option('--step <n>', 'go back only to when this step was finished', fromZero)
+  .option('--last', 'take back only the work of the latest message')
   .option('--redo', 'take back the last undo')
   .option('--recover', 'bring back only your own uncommitted work that the task destroyed')
   .option('--list', 'list the copies of what the task or an undo replaced')
@@ -141,6 +147,10 @@ withViewFlags(withTaskFlags(command('chat', 'talk to it at a prompt; the same as
   .option('--resume <id>', 'go on with that task')
   .action(lazily(() => import('./commands/chat.js'), 'chat'));
 
+withTaskFlags(command('acp', 'serve the Agent Client Protocol on stdio, for Zed, JetBrains or Neovim')).action(
+  lazily(() => import('./commands/acp.js'), 'acp'),
+);
+
 program.commandsGroup('Steering:');
 withViewFlags(
   withSettings(
@@ -153,19 +163,23 @@ withViewFlags(
 command('ask <id> [question...]', 'ask about a task; it never hears of the question')
   .option(...JSON_FLAG)
   .action(lazily(() => import('./commands/ask.js'), 'ask'));
-withSettings(command('amend <id>', "change a task's checks, protected files or limits"), ({ amend }) => amend === true)
+withSettings(
+  command('amend <id>', "change a task's checks, protected files, limits or approvals"),
+  ({ amend }) => amend === true,
+)
   .option('--drop-check <command>', 'a check that no longer counts, or its number (repeatable)', repeated)
   .action(lazily(steer, 'amend'));
 command('cancel <id> [reason...]', 'stop a task and its commands at once')
   .option('--reason <text>', 'why, for the record')
   .action(lazily(steer, 'cancel'));
 for (const name of ['approve', 'deny'] as const) {
-  withViewFlags(
+  const deciding = withViewFlags(
     command(`${name} <id> [reason...]`, `${name} the action that a task is waiting on; the model reads the reason`),
   )
     .option('--reason <text>', 'the same, as a flag')
     .option('-f, --follow', 'then follow it')
     .action(lazily(steer, name));
+  if (name === 'approve') deciding.option('--always', 'and ask no more, in this task, about actions of its kind');
 }
 command('pause <id>', 'hold a task before its next action or model call').action(lazily(steer, 'pause'));
 withViewFlags(withResumeFlags(command('resume <id>', "go on, with this shell's key and environment")))
@@ -194,6 +208,13 @@ command('mcp [action] [name]', "list the MCP servers; trust or untrust this work
 command('trust [files...]', 'let actions and skills that a task wrote take effect, or list them')
   .option(...CWD_FLAG)
   .action(lazily(() => import('./commands/trust.js'), 'trust'));
+
+command('completion', 'print a script that completes commands, flags and task ids')
+  .addArgument(new Argument('<shell>').choices(['bash', 'zsh', 'fish']))
+  .action(lazily(() => import('./commands/completion.js'), 'completion'));
+program
+  .command('complete [words...]', { hidden: true })
+  .action(lazily(() => import('./commands/completion.js'), 'complete'));
 
 program.commandsGroup('The engine:');
 command('up', 'start Temporal and the worker; other commands do so when they need them')

@@ -1,10 +1,21 @@
 /** A task's status, and a list of tasks, for a person. */
 
-import type { ListedTask, TaskStatus } from '../client.js';
+import type { ListedTask, RunningCommand, TaskStatus } from '../client.js';
 import { figure } from '../protocol/rounds.js';
 import { clip, counted, oneLine, printable, someOf } from '../text/strings.js';
+import { proposalLines } from './approval.js';
 import { evidenceRows } from './evidence.js';
-import { ago, amount, attemptInWords, duration, losses, STATE_COLOUR, spending, stateName } from './format.js';
+import {
+  ago,
+  amount,
+  attemptInWords,
+  duration,
+  indented,
+  losses,
+  STATE_COLOUR,
+  spending,
+  stateName,
+} from './format.js';
 import { planLines } from './lines.js';
 import type { Paint } from './output.js';
 
@@ -37,7 +48,16 @@ function trendOf({ trend, start, best }: NonNullable<TaskStatus['metric']>): str
   return bars && `${bars}  latest: ${latest.join(', ')}`;
 }
 
-export function statusReport(status: TaskStatus, ui: string | undefined, paint: Paint): string {
+const TAIL_LINES = 5;
+
+export function commandInWords({ key, isJob, command, startedAt, tail }: RunningCommand): string {
+  const head = `${isJob ? `${key}: ` : ''}${oneLine(command, 200)} (${duration(Date.now() - Date.parse(startedAt))})`;
+  return tail ? `${head}\n${indented(tail.split('\n').slice(-TAIL_LINES).join('\n'), '│ ')}` : head;
+}
+
+/** With `showsProposal`, an action that waits for approval is shown as its diff or its command. */
+export function statusReport(status: TaskStatus, ui: string | undefined, paint: Paint, showsProposal = false): string {
+  const proposal = showsProposal ? status.result?.approval : undefined;
   const {
     id,
     state,
@@ -58,7 +78,7 @@ export function statusReport(status: TaskStatus, ui: string | undefined, paint: 
   const ran = status.result?.evidence?.checks.flatMap(({ command, before, after }) => (before || after ? command : []));
   const unrun = (status.checks ?? []).filter((command) => !ran?.includes(command));
   const rows: [string, string | undefined | null][] = [
-    ['Why', message],
+    ['Why', proposal ? undefined : message],
     ['Answer', status.result && clip(status.result.answer, 1000)],
     ['Changed', status.result?.changedFiles && someOf(status.result.changedFiles, 8)],
     ['Your work', status.result && losses(status.result)],
@@ -90,6 +110,10 @@ export function statusReport(status: TaskStatus, ui: string | undefined, paint: 
     ['Cache', cacheHitRate === undefined ? undefined : `${Math.floor(cacheHitRate * 100)}% hit rate${written}`],
     ['Context', context.tokens > 0 ? `${amount(context.tokens)} of ${amount(context.window)} tokens` : undefined],
     ...status.doing.map((doing): [string, string] => ['Doing', doing]),
+    ...(status.commands ?? []).map((running): [string, string] => [
+      running.isJob ? 'Job' : 'Running',
+      commandInWords(running),
+    ]),
     ['UI', ui],
   ];
   return [
@@ -98,6 +122,9 @@ export function statusReport(status: TaskStatus, ui: string | undefined, paint: 
       value ? [`${paint('dim', name.padEnd(11))}${printable(value).replaceAll('\n', `\n${' '.repeat(11)}`)}`] : [],
     ),
     '',
+    ...(proposal
+      ? [...proposalLines(proposal, paint), `To decide: dogged approve ${id}, or dogged deny ${id} "why"`, '']
+      : []),
     ...planLines(status.plan, { paint, cut: (text) => text }),
     ...(status.subTasks.length > 0 ? ['', status.attempts ? 'Attempts:' : 'Sub-tasks:', ...tree(status, paint)] : []),
   ].join('\n');

@@ -1,6 +1,9 @@
 /** Showing a task's events: live on a terminal, as plain lines when piped, or as JSON Lines. */
-import type { TaskEvent, TaskResult } from '../client.js';
-import { type LineStyle, linesOf } from './lines.js';
+
+import type { TaskEvent, TaskResult, TaskStatus } from '../client.js';
+import { reasoningOf } from '../protocol/reasoning.js';
+import type { ViewFlags } from './flags.js';
+import { type LineStyle, linesOf, reasoningLines } from './lines.js';
 import { json, painter } from './output.js';
 
 export interface View {
@@ -10,7 +13,14 @@ export interface View {
   /** Whether the person has already read this answer. */
   hasShown(result: TaskResult): boolean;
   close(): void;
+  /** Gives it a way to ask where the task stands, for what no event tells. */
+  consult?(status: () => Promise<Facts> | Facts, everyMs?: number): void;
+  /** Markdown of the CLI's own, if it can render that. */
+  render?(markdown: string): void;
 }
+
+/** Before there is a task, only its settings are known. */
+export type Facts = Pick<TaskStatus, 'model' | 'approve'> & Partial<TaskStatus>;
 
 export const outputLines = (verbose: boolean | undefined): number => (verbose ? 200 : 0);
 
@@ -25,13 +35,15 @@ export class PlainView implements View {
   private maybeAnswer: string[] = [];
   private readonly style: LineStyle;
 
-  constructor(verbose: boolean | undefined) {
-    this.style = plainStyle(process.stderr, outputLines(verbose));
+  constructor(private readonly flags: ViewFlags) {
+    this.style = plainStyle(process.stderr, outputLines(flags.verbose));
   }
 
   show(event: TaskEvent): void {
     const lines =
       event.type === 'started' && this.style.outputLines > 0 ? [`… ${event.display}`] : linesOf(event, this.style);
+    if (event.type === 'turn' && this.flags.reasoning)
+      for (const line of reasoningLines(reasoningOf(event.reply), this.style.paint)) this.say(line);
     if (event.type === 'nudge' || event.type === 'message') lines.unshift(...this.maybeAnswer.splice(0));
     if (event.type === 'turn' && event.reply.calls.length === 0) this.maybeAnswer = lines;
     else for (const line of lines) this.say(line);
@@ -51,7 +63,7 @@ export class PlainView implements View {
 export class JsonView implements View {
   show(event: TaskEvent): void {
     // Each reply comes whole in its `turn`.
-    if (event.type !== 'text') process.stdout.write(`${json(event)}\n`);
+    if (event.type !== 'text' && event.type !== 'reasoning') process.stdout.write(`${json(event)}\n`);
   }
 
   say(line: string): void {

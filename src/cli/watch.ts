@@ -1,15 +1,13 @@
 /** Following a task to its end, for `run`, `attach` and the commands that take `--follow`. */
 
-import { createInterface } from 'node:readline';
 import type { AnyTask, TaskEvent, TaskResult } from '../client.js';
-import { messageOf } from '../protocol/errors.js';
+import { messageOf, UsageError } from '../protocol/errors.js';
 import { counted, printable } from '../text/strings.js';
-import { decisionIn } from './ask.js';
+import { asking, choices, decisionIn } from './approval.js';
 import { evidenceLines, evidenceRows } from './evidence.js';
 import type { ViewFlags } from './flags.js';
-import { asking, changes, heading, landing, losses, STATE_COLOUR, spending, verdict } from './format.js';
+import { changes, heading, jobsStopped, landing, losses, STATE_COLOUR, spending, verdict } from './format.js';
 import { EXIT, isTerminal, painter, print } from './output.js';
-import type { Screen } from './screen.js';
 import { JsonView, PlainView, type View } from './view.js';
 
 export interface Watch extends ViewFlags {
@@ -25,45 +23,67 @@ export interface Watch extends ViewFlags {
   onEvent?(event: TaskEvent, view: View): void;
 }
 
-async function openView({ json, verbose, owned }: Watch): Promise<{ view: View; screen?: Screen }> {
-  if (json) return { view: new JsonView() };
-  if (!isTerminal(process.stderr)) return { view: new PlainView(verbose) };
-  const [{ LiveView }, { Screen }] = await Promise.all([import('./live-view.js'), import('./screen.js')]);
+/** Each asking of a pool's task goes through Temporal. */
+const CONSULT_POOL_MS = 2000;
+
+/** Takes an answer at a prompt, until the function that it returns is called. */
+type Ask = (answer: (line: string) => void) => () => void;
+
+async function openView(options: Watch): Promise<{ view: View; ask?: Ask }> {
+  if (options.json) return { view: new JsonView() };
+  if (!isTerminal(process.stderr)) return { view: new PlainView(options) };
+  const [{ LiveView }, { Screen }, { Editor }] = await Promise.all([
+    import('./terminal/live-view.js'),
+    import('./terminal/screen.js'),
+    import('./terminal/editor.js'),
+  ]);
   const screen = new Screen(process.stderr);
-  return { view: new LiveView(screen, verbose, owned ? 'Ctrl-C cancels' : 'Ctrl-C leaves'), screen };
+  const ask: Ask = (onMessage) => {
+    const editor = new Editor(screen, { onMessage, onInterrupt: () => process.kill(process.pid, 'SIGINT') });
+    return () => editor.close();
+  };
+  const view = new LiveView(screen, options, options.owned ? 'Ctrl-C cancels' : 'Ctrl-C leaves');
+  return { view, ask: process.stdin.isTTY ? ask : undefined };
+}
+
+async function answer(task: AnyTask, { reason, approval }: TaskResult, line: string): Promise<void> {
+  if (reason !== 'approval') return task.say(line);
+  const decision = decisionIn(line, approval);
+  if (!decision) throw new UsageError(choices(approval));
+  await task.decide(decision);
 }
 
 /** Returns the exit code. */
 export async function watch(task: AnyTask, options: Watch): Promise<number> {
-  const { owned, interrupt, after } = options;
-  const { view, screen } = await openView(options);
+  const { owned, interrupt, after, reasoning } = options;
+  const { view, ask } = await openView(options);
   const paint = painter(process.stderr);
   if (!options.json) view.say(paint('dim', heading(task)));
+  view.consult?.(() => task.status(), 'undo' in task ? undefined : CONSULT_POOL_MS);
+  const complain = (error: unknown): void => view.say(printable(messageOf(error)));
   const cancel = (): void => {
     const reason = interrupt.reason === 'SIGTERM' ? 'The run was sent SIGTERM.' : 'Interrupted from the terminal.';
-    task.cancel(reason).catch((error) => view.say(printable(messageOf(error))));
+    task.cancel(reason).catch(complain);
   };
   if (owned && interrupt.aborted) cancel();
   else if (owned) interrupt.addEventListener('abort', cancel);
 
   let stopAsking = (): void => {};
   try {
-    for await (const event of task.events({ after, forever: true, signal: owned ? undefined : interrupt })) {
+    for await (const event of task.events({ after, reasoning, forever: true, signal: owned ? undefined : interrupt })) {
       view.show(event);
       options.onEvent?.(event, view);
       if (['answer', 'decision', 'resumed', 'stopped', 'action'].includes(event.type)) stopAsking();
       if (event.type !== 'result') continue;
-      if (event.stoppedBy !== 'needs_input' || !screen || !process.stdin.isTTY) {
+      if (event.stoppedBy !== 'needs_input' || !ask) {
+        stopAsking();
         view.close();
         return await conclude(event, options, view.hasShown(event) && isTerminal(process.stdout));
       }
-      const question = asking(event);
-      view.say(paint('yellow', question ?? verdict(event)));
+      const question = asking(event, paint);
+      view.say(question ?? paint('yellow', verdict(event)));
       stopAsking();
-      if (question)
-        stopAsking = ask(screen, view, (line) =>
-          event.reason === 'approval' ? task.decide(decisionIn(line)) : task.say(line),
-        );
+      if (question) stopAsking = ask((line) => void answer(task, event, line).catch(complain));
     }
   } finally {
     stopAsking();
@@ -71,19 +91,6 @@ export async function watch(task: AnyTask, options: Watch): Promise<number> {
   }
   view.say(`Left task ${task.id} as it was. To follow it again: dogged attach ${task.id}`);
   return EXIT.cancelled;
-}
-
-/** Takes an answer at a prompt, until the function that it returns is called. */
-function ask(screen: Screen, view: View, answer: (line: string) => Promise<unknown>): () => void {
-  const editor = createInterface({ input: process.stdin, output: process.stderr, prompt: '> ' });
-  editor.once('close', () => screen.setPrompt(undefined));
-  editor.on('SIGINT', () => process.kill(process.pid, 'SIGINT'));
-  editor.on('line', (line) => {
-    screen.retract(`> ${line}`);
-    if (line.trim()) answer(line).catch((error) => view.say(printable(messageOf(error))));
-  });
-  screen.setPrompt(editor);
-  return () => editor.close();
 }
 
 /** Says how the task stopped, prints its answer, and gives the exit code. */
@@ -97,6 +104,7 @@ export async function conclude(
   if (!json && answer.trim() && !answerShown) await print(printable(answer).trim());
   if (!(json || quiet) || EXIT[stoppedBy] !== 0 || (!json && result.flags?.length > 0)) {
     const notes = [
+      ...(isTerminal(process.stderr) ? jobsStopped(result) : []),
       changes(result, !temporary),
       usage.totalTokens > 0 && `${counted(iterations, 'turn')}, ${spending(usage)}`,
     ];

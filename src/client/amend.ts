@@ -27,6 +27,7 @@ export function withLimits(settings: TaskSettings, given: Amendment): TaskSettin
     ...settings,
     limits: { turns: maxTurns, tokens: maxTokens, cost: maxCost, seconds: maxTimeS },
     checkTimeoutS: given.checkTimeoutS ?? settings.checkTimeoutS,
+    approval: { ...settings.approval, mode: given.approve ?? settings.approval.mode },
   };
 }
 
@@ -49,7 +50,7 @@ export async function amended(before: TaskSettings, given: Amendment, name: stri
       .flat()
       .every((value) => value === undefined)
   )
-    throw new UsageError('Give something to change: --check, --drop-check, --protect or a limit.');
+    throw new UsageError('Give something to change: --check, --drop-check, --protect, --approve or a limit.');
   refuseWithoutMetric(given, before);
   if (given.maxCost && !canCountCost(before))
     throw new UsageError(
@@ -65,7 +66,8 @@ export async function amended(before: TaskSettings, given: Amendment, name: stri
     ...(given.protect ?? []).map((pattern) => `Change no file that matches this, and add none: ${pattern}`),
     ...ROWS.flatMap(([setting, { amend, of, flag = '', kind }]) => {
       const value = given[setting as keyof Amendment];
-      return amend && of === 'task' && value !== undefined
+      // Whom the task asks is no concern of the model's.
+      return amend && of === 'task' && setting !== 'approve' && value !== undefined
         ? `${flag.split(' ')[0]} is now ${value}${kind === 'duration' ? 's' : ''}`
         : [];
     }),
@@ -79,6 +81,9 @@ export async function amended(before: TaskSettings, given: Amendment, name: stri
     // A file that is protected already is still held to how it was then.
     protect: { ...(await protectedFiles(before.workspace, given.protect ?? [])), ...before.protect },
     protectGlobs: [...new Set([...protectGlobs, ...(given.protect ?? [])])],
-    amendments: [...amendments, { name, text: `The task is amended:\n${bulleted(changes)}` }],
+    amendments:
+      changes.length > 0
+        ? [...amendments, { name, text: `The task is amended:\n${bulleted(changes)}` }]
+        : before.amendments,
   };
 }

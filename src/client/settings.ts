@@ -15,6 +15,7 @@ import { unlessMissing } from '../os/files.js';
 import { hashFile } from '../os/hash.js';
 import { randomHex } from '../os/random.js';
 import { UsageError } from '../protocol/errors.js';
+import { MCP_TIMEOUTS } from '../protocol/mcp.js';
 import type { Personal } from '../tools/library/actions.js';
 import { mcpServers } from '../tools/mcp/config.js';
 import { withHoldout } from './holdout.js';
@@ -66,6 +67,7 @@ export async function newSettings(given: TaskOptions, env: Env, home: Home): Pro
     ...(manual && { manual, mode: 'tools', tools: [manual.action], mcp: [], warnings: [] }),
     protect: await protectedFiles(workspace, options.protect ?? []),
     protectGlobs: options.protect,
+    mcpGiven: options.mcpServers?.map((server) => ({ ...MCP_TIMEOUTS, ...server })),
   };
   return withHoldout(settings, options);
 }

@@ -6,6 +6,7 @@
 import { pageOf } from '../config/cluster.js';
 import type { ResumeOptions } from '../config/task-options.js';
 import { metricOf } from '../config/task-settings.js';
+import { attend, isAttended } from '../exec/attended.js';
 import { attemptsOf, hearersOf, winnerOf, workerOf } from '../journal/attempts.js';
 import { eventOf, resultIn, type TaskEvent } from '../journal/events.js';
 import type { TaskFolder } from '../journal/folder.js';
@@ -19,7 +20,7 @@ import { type TurnTrace, trace } from '../journal/trace.js';
 import { until } from '../os/process.js';
 import { randomHex } from '../os/random.js';
 import { UsageError } from '../protocol/errors.js';
-import type { TaskResult } from '../protocol/task.js';
+import type { CheckResult, Decision, RunningCommand, TaskResult } from '../protocol/task.js';
 import type {
   Change,
   CommitOptions,
@@ -35,6 +36,7 @@ import type { ForkOptions } from './fork.js';
 import type { Link } from './link.js';
 import { removeAll } from './remove.js';
 import type { Report } from './report.js';
+import { withCommands } from './running.js';
 
 const checked = async (message: string): Promise<string> =>
   (await import('../config/task-options.js')).checkedMessage(message);
@@ -63,7 +65,7 @@ export class Task {
   }
 
   status(): TaskStatus {
-    return statusOf(this.folder, this.link.engine.isUp());
+    return withCommands(statusOf(this.folder, this.link.engine.isUp()), this.folder);
   }
 
   /** What happens, as it happens, ending in a `result`. It restarts an engine that dies meanwhile. */
@@ -120,7 +122,7 @@ export class Task {
     return true;
   }
 
-  /** Changes the checks, the protected files or the limits. Gives what the model is told. A task that has ended stays so. */
+  /** Changes the checks, the protected files, the limits or the mode of approval. Gives what the model is told. A task that has ended stays so. */
   async amend(amendment: Amendment): Promise<string> {
     const { amended, readAmendment } = await import('./amend.js');
     const [given, name] = [readAmendment(amendment), this.receipt ?? randomHex(4)];
@@ -148,27 +150,64 @@ export class Task {
     return true;
   }
 
-  /** Stops the task's commands at once, with or without a worker. `wait` gives the result. Says no if it has ended. */
-  async cancel(reason?: string): Promise<boolean> {
-    if (this.hasEnded()) return false;
-    this.stop(reason?.slice(0, 1000));
+  /**
+   * Stops the task's commands at once, with or without a worker. `wait` gives the result. Says no if it has ended.
+   * `keepJobs` spares the background jobs of a task that is attended.
+   */
+  async cancel(reason?: string, { keepJobs = false } = {}): Promise<boolean> {
+    if (this.hasEnded()) {
+      if (!keepJobs) await this.stopJobs();
+      return false;
+    }
+    this.stop(reason?.slice(0, 1000), keepJobs && isAttended(this.folder.path));
     this.folder.ring();
     await this.link.engine.up();
     return true;
   }
 
   /** Approves or denies the action that the task, or one of its sub-tasks, is waiting on. Gives what was asked. */
-  async decide({ approved, reason }: { approved: boolean; reason?: string }): Promise<string> {
+  async decide({ approved, reason, always, only }: Decision): Promise<string> {
     const text = reason?.trim() ? await checked(reason) : undefined;
-    // A decision that is still in the inbox has answered what the journal shows as open.
-    const { hold } = this.status().reason === 'approval' ? readTail(this.folder.journal).state : {};
-    if (hold?.action) {
-      await this.post({ type: 'decision', action: hold.action, approved, text });
-      return hold.message;
+    const asker = this.asker();
+    const { action, message = '', approval } = (asker && readTail(asker.folder.journal).state.hold) ?? {};
+    if (!asker || !action)
+      throw new UsageError(`Task ${this.id} is not waiting for an approval. See: dogged status ${this.id}`);
+    if (only && only !== approval?.id)
+      throw new UsageError(`That has been decided, and another action is waiting. See: dogged status ${this.id}`);
+    if (approved && always) {
+      if (!approval?.kinds.length) throw new UsageError('This action can only be approved once at a time.');
+      await this.allow(approval.kinds, asker);
     }
-    const child = this.children().find((each) => each.status().reason === 'approval');
-    if (!child) throw new UsageError(`Task ${this.id} is not waiting for an approval. See: dogged status ${this.id}`);
-    return child.decide({ approved, reason });
+    await asker.post({ type: 'decision', action, approved, text });
+    return message;
+  }
+
+  /**
+   * Lets the task's background jobs outlive its answers, until the function that it gives is called or this process ends.
+   * They then stop, unless the task is at work or attended elsewhere. The function gives those that will.
+   */
+  attend(): () => RunningCommand[] {
+    const leave = attend(this.folder.path);
+    return () => {
+      const jobs = this.folder.exists() && this.hasEnded() ? this.status().commands : undefined;
+      leave();
+      return jobs && !isAttended(this.folder.path) ? jobs : [];
+    };
+  }
+
+  /** Stops one background job, such as job-1, or all of them. Gives the names of those that were running. */
+  async stopJobs(name?: string): Promise<string[]> {
+    const { Commands } = await import('../exec/commands.js');
+    const commands = new Commands(this.folder.path);
+    const jobs = commands.jobs().flatMap(({ key }) => (name === undefined || key === name ? key : []));
+    // What a command left running has no name, so it goes only with all the rest.
+    await (name === undefined && this.hasEnded() ? commands.stopKept() : commands.stop(jobs));
+    return jobs;
+  }
+
+  /** Runs the checks now, confined as the task's commands are. The task never hears of it. */
+  async check(signal?: AbortSignal): Promise<CheckResult[]> {
+    return (await import('./check.js')).checkNow(workerOf(this.folder), signal);
   }
 
   /** What the task has changed in its workspace, by whatever means. */
@@ -267,7 +306,25 @@ export class Task {
       await child.passOn(amendment);
     }
     // One that has ended reads its settings when it goes on.
-    if (!this.hasEnded()) await this.post({ type: 'amend' });
+    if (this.hasEnded()) return;
+    // An action that waits is weighed again by the new mode.
+    const asksAgain = amendment.approve && readTail(this.folder.journal).state.hold?.reason === 'approval';
+    await this.post({ type: asksAgain ? 'resume' : 'amend' });
+  }
+
+  /** This task or the sub-task whose action waits. A decision that is still in the inbox has answered what the journal shows as open. */
+  private asker(): Task | undefined {
+    if (this.status().reason !== 'approval') return undefined;
+    if (readTail(this.folder.journal).state.hold?.action) return this;
+    return this.children().flatMap((child) => child.asker() ?? [])[0];
+  }
+
+  /** The `asker` reads its settings with the decision. */
+  private async allow(kinds: string[], asker: Task): Promise<void> {
+    const settings = this.folder.settings();
+    this.folder.saveSettings({ ...settings, allowed: [...new Set([...(settings.allowed ?? []), ...kinds])] });
+    for (const child of this.children()) await child.allow(kinds, asker);
+    if (this.id !== asker.id) await this.post({ type: 'amend' });
   }
 
   /** The model has had no turn since. */
@@ -276,8 +333,8 @@ export class Task {
     return (this.folder.settings().amendments?.length ?? 0) > (amended?.count ?? 0) || amended?.turn === turn;
   }
 
-  private stop(message: string | undefined): void {
-    this.folder.requestCancel(message);
+  private stop(message: string | undefined, keepsJobs = false): void {
+    this.folder.requestCancel(message, keepsJobs);
     for (const child of this.children()) child.stop(message);
   }
 

@@ -1,6 +1,8 @@
 /** What a caller may say about a task, and what that comes to with the environment and the config file. */
+
 import * as z from 'zod';
 import { UsageError } from '../protocol/errors.js';
+import { GivenServer } from '../protocol/mcp.js';
 import { asFields } from '../text/json.js';
 import { oneLine } from '../text/strings.js';
 import type { Env } from './paths.js';
@@ -27,11 +29,14 @@ export type TaskOptions = Options<SettingName> & {
   goal: string;
   /** Run only this action of the library. The model is asked for required inputs that are not given. */
   action?: { name: string; inputs?: Record<string, unknown> };
+  /** MCP servers for this task, beside those of the files. */
+  mcpServers?: GivenServer[];
 };
 export const TaskOptions = z.lazy(() =>
   z.strictObject({
     ...optionsOf(() => true),
     goal: words,
+    mcpServers: z.array(GivenServer).optional(),
     action: z.object({ name: z.string(), inputs: z.record(z.string(), z.unknown()).optional() }).optional(),
   }),
 ) as z.ZodType<TaskOptions>;

@@ -67,6 +67,8 @@ const Stored = z.lazy(() =>
     withheld: z.array(z.string()),
     policy: Policy,
     approval: Approval,
+    /** The kinds of action that the person has approved for good. */
+    allowed: z.array(z.string()).optional(),
     /** Patterns added to the deny list, and exempted from it. */
     commands: z.object({ deny: z.array(z.string()), allow: z.array(z.string()) }),
     worktree: z.object({ repository: z.string(), path: z.string(), branch: z.string() }).optional(),
@@ -82,6 +84,8 @@ const Stored = z.lazy(() =>
       })
       .optional(),
     mcp: z.array(McpServer),
+    /** Those that the caller gave. They stay, whichever shell resumes the task. */
+    mcpGiven: z.array(McpServer).optional(),
     /** What was wrong with the files that these settings came from. */
     warnings: z.array(z.string()),
     /** For a sub-task: the tasks above it, from the top down. */
@@ -123,3 +127,8 @@ export const attemptIds = ({ id, attempts = 0 }: TaskSettings): string[] =>
 /** The branch on which dogged commits the task's work unasked. */
 export const branchOf = ({ id, worktree, pool, ancestors }: TaskSettings): string | undefined =>
   worktree?.branch ?? (pool?.push ? `dogged/${ancestors[0] ?? id}` : undefined);
+
+export const serversOf = ({ mcp, mcpGiven = [] }: TaskSettings): McpServer[] => [
+  ...mcpGiven,
+  ...mcp.filter(({ name }) => !mcpGiven.some((given) => given.name === name)),
+];

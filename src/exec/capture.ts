@@ -6,6 +6,8 @@ import type { Output } from './command.js';
 /** With the notes around them, these stay within 50,000 characters. */
 const HEAD_BYTES = 20_000;
 const TAIL_BYTES = 29_000;
+/** What those who watch a running command are shown. */
+const WATCHED_BYTES = 4096;
 const SPOOL_BYTES = 10 * 1024 * 1024;
 
 function isContinuation(byte: number | undefined): boolean {
@@ -41,6 +43,9 @@ export class Capture {
     if (room > 0) this.head = Buffer.concat([this.head, chunk.subarray(0, room)]);
     const rest = chunk.subarray(room);
     this.tail = (rest.length >= TAIL_BYTES ? rest : Buffer.concat([this.tail, rest])).subarray(-TAIL_BYTES);
+    // A full spool still ends in the latest output. `end` writes over that.
+    const unsaved = Math.min(this.total - SPOOL_BYTES, WATCHED_BYTES);
+    if (unsaved > 0) this.save(this.tail.subarray(-unsaved), SPOOL_BYTES);
   }
 
   end(): Output {
@@ -55,28 +60,39 @@ export class Capture {
     return decode(this.head, this.tail, this.total);
   }
 
-  private save(bytes: Buffer): void {
+  private save(bytes: Buffer, at?: number): void {
     try {
       this.fd ??= fs.openSync(this.spool, 'w', 0o600);
-      fs.writeFileSync(this.fd, bytes);
+      if (at === undefined) fs.writeFileSync(this.fd, bytes);
+      else fs.writeSync(this.fd, bytes, 0, bytes.length, at);
     } catch {
       // A full disk must not stop the command. The head and the tail are in memory.
     }
   }
 }
 
-/** The output so far of a command whose supervisor is gone. */
-export function readSpool(spool: string): Output {
+function reading<Value>(spool: string, read: (fd: number, size: number) => Value): Value | undefined {
   const fd = unlessMissing(() => fs.openSync(spool, 'r'));
-  if (fd === undefined) return { head: '', tail: '', omittedBytes: 0 };
+  if (fd === undefined) return undefined;
   try {
-    const { size } = fs.fstatSync(fd);
-    return decode(
-      readRange(fd, 0, HEAD_BYTES),
-      readRange(fd, Math.max(HEAD_BYTES, size - TAIL_BYTES), TAIL_BYTES),
-      size,
-    );
+    return read(fd, fs.fstatSync(fd).size);
   } finally {
     fs.closeSync(fd);
   }
+}
+
+/** The output so far of a command whose supervisor is gone. */
+export function readSpool(spool: string): Output {
+  const ends = (fd: number, size: number): Output =>
+    decode(readRange(fd, 0, HEAD_BYTES), readRange(fd, Math.max(HEAD_BYTES, size - TAIL_BYTES), TAIL_BYTES), size);
+  return reading(spool, ends) ?? { head: '', tail: '', omittedBytes: 0 };
+}
+
+/** From the start of a word, since a piece of a key would not be known for one. */
+export function endOfSpool(spool: string): string {
+  const end = (fd: number, size: number): string =>
+    size > WATCHED_BYTES
+      ? `${readRange(fd, size - WATCHED_BYTES, WATCHED_BYTES)}`.replace(/^\S{0,300}/, '')
+      : `${readRange(fd, 0, size)}`;
+  return reading(spool, end) ?? '';
 }

@@ -6,13 +6,15 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { listFolder, removeFile, syncFolder, unlessMissing } from '../os/files.js';
-import type { ProcessId } from '../os/process.js';
+import { isAlive, type ProcessId } from '../os/process.js';
 import { parseJson } from '../text/json.js';
 import type { Finished } from './command.js';
 
 export interface Claim {
   version?: number;
   supervisor?: ProcessId;
+  label?: string;
+  at?: number;
   process?: ProcessId;
   finished?: Finished;
 }
@@ -39,10 +41,18 @@ export class Claims {
     return listFolder(this.folder).flatMap((name) => (name.endsWith('.claim') ? [name.slice(0, -6)] : []));
   }
 
-  claim(key: string, supervisor: ProcessId): void {
+  /** Oldest first. */
+  running(): (Claim & { key: string })[] {
+    return this.keys()
+      .map((key) => ({ ...this.read(key), key }))
+      .filter(({ finished, supervisor }) => !finished && isAlive(supervisor))
+      .sort((a, b) => (a.at ?? 0) - (b.at ?? 0));
+  }
+
+  claim(key: string, supervisor: ProcessId, label?: string): void {
     const fd = fs.openSync(this.path(key), 'wx', 0o600);
     try {
-      fs.writeFileSync(fd, JSON.stringify({ version: 1, supervisor }));
+      fs.writeFileSync(fd, JSON.stringify({ version: 1, supervisor, label, at: Date.now() }));
       fs.fdatasyncSync(fd);
       syncFolder(this.folder);
     } catch (error) {

@@ -5,6 +5,8 @@ export const SOCKET = 'supervisor.sock';
 
 export interface Command {
   argv: [string, ...string[]];
+  /** What a person is shown of it while it runs. */
+  label?: string;
   cwd: string;
   env: Record<string, string | undefined>;
   /** Written to the command's descriptor 3, for a program too long to be an argument. */
@@ -51,6 +53,14 @@ export type Request =
   | { type: 'run'; key: string; command?: Command; patienceMs?: number }
   /** Never answered. The supervisor stays for as long as this connection does. */
   | { type: 'stay' }
+  /** Stops those commands, with their children. */
+  | { type: 'stop'; keys: string[] }
+  /** The task is ending, with a person at its prompt. The answer says whether any process is left to keep. */
+  | { type: 'keep' }
+  /** The task goes on, so what was kept is its own again. */
+  | { type: 'wake' }
+  /** Stops all that was kept. */
+  | { type: 'release' }
   | { type: 'quit' };
 
-export type Response = { finished: Finished } | { quit: true } | { error: string; code?: string };
+export type Response = { finished: Finished } | { quit: true } | { busy: boolean } | { error: string; code?: string };

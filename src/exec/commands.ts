@@ -13,7 +13,9 @@ import { lockHolder } from '../os/lock.js';
 import { inPackage } from '../os/package.js';
 import { isAlive, stopProcess, until } from '../os/process.js';
 import { messageOf } from '../protocol/errors.js';
+import { keys } from '../protocol/keys.js';
 import { GitGuard } from '../workspace/git-guard/guard.js';
+import { isAttended } from './attended.js';
 import { readSpool } from './capture.js';
 import { Claims } from './claims.js';
 import { type Command, type Finished, type Request, type Response, SOCKET } from './command.js';
@@ -66,9 +68,39 @@ export class Commands {
     return flags.length > 0 ? flagsIn(this.claims.folder, this.supervisor()) : flags;
   }
 
-  /** For when the work is on disk, and no supervisor is left. */
+  /** For when the work is on disk. A supervisor that is left lowers its own. */
   lowerFlags(spared: string[]): void {
-    for (const flag of flagsIn(this.claims.folder)) if (!spared.includes(flag)) removeFile(flag);
+    for (const flag of flagsIn(this.claims.folder, this.supervisor())) if (!spared.includes(flag)) removeFile(flag);
+  }
+
+  running(): ReturnType<Claims['running']> {
+    return this.claims.running();
+  }
+
+  jobs(): ReturnType<Claims['running']> {
+    return this.running().filter(({ key }) => keys.isJob(key));
+  }
+
+  get isAttended(): boolean {
+    return isAttended(this.folder);
+  }
+
+  async stop(wanted: string[]): Promise<void> {
+    if (wanted.length > 0) await this.ask({ type: 'stop', keys: wanted });
+  }
+
+  /** Ends what runs in the foreground, and lets the rest outlive the task. Says no if there is no rest. */
+  async keep(): Promise<boolean> {
+    const response = this.supervisor() && (await this.ask({ type: 'keep' }));
+    return response !== undefined && 'busy' in response && response.busy;
+  }
+
+  async wake(): Promise<void> {
+    if (this.supervisor()) await this.ask({ type: 'wake' });
+  }
+
+  async stopKept(): Promise<void> {
+    if (this.supervisor()) await this.ask({ type: 'release' });
   }
 
   knows(key: string): boolean {

@@ -25,6 +25,8 @@ export interface Launcher {
   watch?(): void;
   /** No process that it started, or that those started, is left. */
   isIdle(): Promise<boolean>;
+  /** Stops the running command with that mark, and its children. */
+  cancel(mark: string): void;
   /** Stops all those processes. It runs nothing more. */
   stop(): Promise<void>;
 }
@@ -53,6 +55,7 @@ function start({ command, mark, pipe }: Order): ChildProcess {
 
 export class LocalLauncher implements Launcher {
   private readonly stopping = new AbortController();
+  private readonly cancels = new Map<string, () => void>();
   /** Groups of finished commands that left children running. */
   private groups: number[] = [];
 
@@ -88,13 +91,19 @@ export class LocalLauncher implements Launcher {
     const limit =
       afterS * 1000 < LONGEST_TIMER_MS ? setTimeout(endAs({ how: 'timeout', afterS }), afterS * 1000) : undefined;
     signal.addEventListener('abort', onStop);
+    this.cancels.set(mark, onStop);
     const exit = await exited;
+    this.cancels.delete(mark);
     clearTimeout(limit);
     signal.removeEventListener('abort', onStop);
     const end = (await ending) ?? exit;
     const left = groups.filter((group) => send(-group, 0));
     this.groups.push(...left);
     return { end, leftRunning: left.length > 0 };
+  }
+
+  cancel(mark: string): void {
+    this.cancels.get(mark)?.();
   }
 
   watch(): void {

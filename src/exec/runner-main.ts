@@ -2,7 +2,12 @@
 import { createInterface } from 'node:readline';
 import { type Ended, LocalLauncher, type Order } from './launcher.js';
 
-export type RunnerRequest = { id: number } & ({ type: 'run'; order: Order } | { type: 'idle' } | { type: 'stop' });
+export type RunnerRequest = { id: number } & (
+  | { type: 'run'; order: Order }
+  | { type: 'cancel'; mark: string }
+  | { type: 'idle' }
+  | { type: 'stop' }
+);
 export type RunnerResponse = { id: number; ended?: Ended; idle?: boolean };
 
 // So that a command's `pkill node` misses it, and SIGUSR1 does not open Node's debugger on it.
@@ -19,7 +24,10 @@ createInterface({ input: process.stdin })
     launcher.watch();
     if (request.type === 'run') respond({ id, ended: await launcher.run(request.order) });
     else if (request.type === 'idle') respond({ id, idle: await launcher.isIdle() });
-    else await launcher.stop().then(() => respond({ id }));
+    else {
+      await (request.type === 'cancel' ? launcher.cancel(request.mark) : launcher.stop());
+      respond({ id });
+    }
   })
   .on('close', () => process.exit(0));
 respond({ id: 0 });

@@ -26,12 +26,12 @@ let callers = 0;
 let watching = false;
 let lastCall = Date.now();
 
-async function answer(request: Request): Promise<Response> {
+async function answer(request: Exclude<Request, { type: 'stay' }>): Promise<Response> {
   try {
     if (request.type === 'run')
       return { finished: await supervisor.run(request.key, request.command, request.patienceMs) };
-    await supervisor.quit();
-    return { quit: true };
+    await (request.type === 'stop' ? supervisor.stop(request.keys) : supervisor[request.type]());
+    return request.type === 'quit' ? { quit: true } : { busy: supervisor.isBusy };
   } catch (error) {
     return { error: messageOf(error), code: codeOf(error) };
   }
@@ -88,6 +88,8 @@ async function leaveWhenIdle(): Promise<void> {
     // A cleaner of old files may have taken it.
     if (!existsSync(SOCKET)) listen();
     supervisor.watch();
+    // So that what the last process wrote is flushed before we go.
+    if (supervisor.isBusy) lastCall = Date.now();
   } while (!(isUnused() && supervisor.isIdle));
   // Whoever calls from now on finds no socket, and starts the next supervisor once this one has gone.
   removeFile(SOCKET);

@@ -7,9 +7,11 @@ import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { failpoint } from '../os/failpoint.js';
-import { lstatOrNothing } from '../os/files.js';
+import { lstatOrNothing, readRecord } from '../os/files.js';
 import { identify, isAlive, thisProcess } from '../os/process.js';
 import { messageOf } from '../protocol/errors.js';
+import { keys } from '../protocol/keys.js';
+import { isAttended } from './attended.js';
 import { Capture, readSpool } from './capture.js';
 import { type Claim, Claims } from './claims.js';
 import type { Command, Finished } from './command.js';
@@ -36,6 +38,10 @@ export class Supervisor {
   private readonly unsynced: Unsynced;
   private readonly commands = { started: 0, running: 0 };
   private stopped: Promise<unknown> | undefined;
+  /** Commands that are to stop. They are told at each watch, since one may be yet to spawn. */
+  private readonly doomed = new Set<string>();
+  /** The task has ended, and its processes live on for as long as a person attends it. */
+  isKeeping = false;
 
   constructor(private readonly folder: string) {
     this.claims = new Claims(folder);
@@ -67,15 +73,16 @@ export class Supervisor {
     const claim = this.claims.read(key);
     if (claim?.finished) return claim.finished;
     this.watch();
-    const fresh = claim || this.stopped ? undefined : command;
+    const fresh = claim || this.stopped || this.isKeeping || existsSync(this.stopFile) ? undefined : command;
     if (!claim && !fresh) return { end: { how: 'never_started' }, output: readSpool(this.claims.spool(key)) };
     if (fresh) {
       const { git, allowWrite = [] } = fresh.watched ?? {};
       this.unsynced.raise([fresh.cwd, this.folder, git?.common ?? fresh.cwd, ...allowWrite]);
-      this.claims.claim(key, this.self);
+      this.claims.claim(key, this.self, fresh.label);
     }
     const running = (fresh ? this.start(key, fresh) : this.bury(key, claim ?? {})).then((finished) => {
       this.captures.delete(key);
+      this.doomed.delete(key);
       if (this.claims.add(key, { finished })) this.held.delete(key);
       return finished;
     });
@@ -87,8 +94,53 @@ export class Supervisor {
   watch(): void {
     for (const launcher of this.launchers.values()) launcher.watch?.();
     this.watched.sweep();
-    if (existsSync(join(this.folder, 'stop')) || !existsSync(this.folder)) this.stopped ??= this.stopAll();
+    const isStopping = existsSync(this.stopFile);
+    // An empty file is a plain cancel, and one that has just been cleared is read again at the next watch.
+    const keepsJobs =
+      !isStopping || readRecord<{ keepsJobs?: true }>(this.stopFile)?.keepsJobs || !existsSync(this.stopFile);
+    const isOver = (isStopping || this.isKeeping) && !(keepsJobs && isAttended(this.folder));
+    if (isOver || !existsSync(this.folder)) this.stopped ??= this.stopAll();
     else if (this.held.size === 0 && this.launchers.size === 0) this.stopped = undefined;
+    for (const key of isStopping ? this.foreground : []) this.doomed.add(key);
+    for (const key of this.doomed)
+      for (const launcher of this.launchers.values()) launcher.cancel(markOf(this.folder, key));
+  }
+
+  async stop(wanted: string[]): Promise<void> {
+    const running = wanted.filter((key) => this.captures.has(key));
+    for (const key of running) this.doomed.add(key);
+    this.watch();
+    await Promise.all(running.map((key) => this.held.get(key)));
+  }
+
+  /** Stops what runs in the foreground. The rest is guarded as before, but what it changes passes for the person's. */
+  async keep(): Promise<void> {
+    await this.stop(this.foreground);
+    await this.settle();
+    await this.stopped;
+    if (!this.isKeeping) await this.watched.restart(false);
+    this.isKeeping = true;
+  }
+
+  async wake(): Promise<void> {
+    if (!this.isKeeping) return;
+    this.isKeeping = false;
+    await this.stopped;
+    await this.watched.restart(true);
+  }
+
+  async release(): Promise<void> {
+    if (!this.isKeeping) return;
+    this.stopped ??= this.stopAll();
+    await Promise.all([this.stopped, ...this.held.values()]);
+  }
+
+  private get stopFile(): string {
+    return join(this.folder, 'stop');
+  }
+
+  private get foreground(): string[] {
+    return [...this.captures.keys()].filter((key) => !keys.isJob(key));
   }
 
   /** Ends the watch if no process is left. */
@@ -137,7 +189,7 @@ export class Supervisor {
     const capture = new Capture(this.claims.spool(key));
     this.captures.set(key, capture);
     const run = async (pipe: string): ReturnType<Launcher['run']> =>
-      this.stopped
+      this.stopped || this.doomed.has(key)
         ? { end: { how: 'never_started' } }
         : this.launcherFor(command).run({ command, mark: markOf(this.folder, key), pipe }, (pid) =>
             this.claims.add(key, { process: identify(pid) }),

@@ -12,6 +12,7 @@ export class Watch {
   private guarded = '';
   private begun: Promise<void> | undefined;
   private isGuarding = false;
+  private last: Command | undefined;
 
   constructor(private readonly folder: string) {}
 
@@ -20,7 +21,9 @@ export class Watch {
   }
 
   /** Awaited before each command starts. */
-  begin({ confinement, watched }: Command): Promise<void> {
+  begin(command: Command, isTimed = true): Promise<void> {
+    const { confinement, watched } = command;
+    this.last = command;
     const { workspace, git, allowWrite = [] } = watched ?? confinement ?? {};
     const writes = !confinement || !canOnlyRead(confinement);
     const place = writes &&
@@ -35,7 +38,7 @@ export class Watch {
       this.library =
         place && watched?.home ? new LibraryWatch({ ...place, home: watched.home }, this.folder) : undefined;
     this.library?.begin();
-    this.stopwatch = place && watched ? new Stopwatch(watched.stretches) : undefined;
+    this.stopwatch = place && watched && isTimed ? new Stopwatch(watched.stretches) : undefined;
     this.begun = Promise.resolve(this.guard?.begin()).then(
       () => {
         this.isGuarding = true;
@@ -47,6 +50,14 @@ export class Watch {
       },
     );
     return this.begun;
+  }
+
+  /** Takes the last look, and watches on. While it is not timed, changes to the workspace are the person's. */
+  async restart(isTimed: boolean): Promise<void> {
+    await this.begun;
+    if (!this.isOn || !this.last) return;
+    this.finish();
+    await this.begin(this.last, isTimed);
   }
 
   sweep(): void {

@@ -37,6 +37,8 @@ export type TaskEvent =
     })
   /** Part of the reply in hand. With `restart`, the text so far belonged to an attempt that failed. */
   | { type: 'text'; turn: number; text: string; restart: boolean }
+  /** The same of its reasoning, for those who ask. */
+  | { type: 'reasoning'; turn: number; text: string; restart: boolean }
   | ({ type: 'result' } & TaskResult);
 
 function displayOf(event: Happening): string {

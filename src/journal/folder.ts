@@ -9,7 +9,8 @@ import { Inbox } from './inbox.js';
 
 export const TROUBLE_BYTES = 512;
 
-export type Stop = Ending & { at: number };
+/** With `keepsJobs`, what runs in the background is spared for as long as a person attends the task. */
+export type Stop = Ending & { at: number; keepsJobs?: true };
 
 /** Steps after `keepSteps` lose their ticks. */
 export interface UndoNote {
@@ -21,6 +22,7 @@ export class TaskFolder {
   readonly journal: string;
   /** What the model has streamed of the reply in hand. */
   readonly live: string;
+  readonly liveReasoning: string;
   readonly inbox: Inbox;
 
   constructor(
@@ -31,6 +33,7 @@ export class TaskFolder {
   ) {
     this.journal = this.file('journal.jsonl');
     this.live = this.file('live');
+    this.liveReasoning = this.file('live-reasoning');
     this.inbox = new Inbox(this.file('inbox'));
   }
 
@@ -87,8 +90,8 @@ export class TaskFolder {
   }
 
   /** Supervisors watch this file, so it stops commands with no worker up. The first ending is kept. */
-  requestStop(ending: Ending): Stop {
-    const stop = { ...ending, at: Date.now() };
+  requestStop(ending: Ending, keepsJobs = false): Stop {
+    const stop = { ...ending, at: Date.now(), ...(keepsJobs && { keepsJobs }) };
     try {
       if (createFile(this.file('stop'), JSON.stringify(stop))) return stop;
     } catch (error) {
@@ -100,9 +103,9 @@ export class TaskFolder {
   }
 
   /** A person's cancel also covers the messages that came after an earlier stop, which would start the task again. */
-  requestCancel(message: string | undefined): void {
+  requestCancel(message: string | undefined, keepsJobs = false): void {
     const cancel = { stoppedBy: 'cancelled', reason: 'cancelled', message } as const;
-    const { at } = this.requestStop(cancel);
+    const { at } = this.requestStop(cancel, keepsJobs);
     if (this.inbox.read().some((posted) => posted.at > at))
       replaceFile(this.file('stop'), JSON.stringify({ ...cancel, at: Date.now() }));
   }

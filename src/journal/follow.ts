@@ -3,7 +3,7 @@ import { type FSWatcher, watch } from 'node:fs';
 import { DoggedError } from '../protocol/errors.js';
 import { described, eventOf, type TaskEvent } from './events.js';
 import type { TaskFolder } from './folder.js';
-import { readLive } from './live.js';
+import { LiveReader } from './live.js';
 import { linesFrom, readTail } from './read.js';
 import { fold } from './state.js';
 import { hasOrders, restingResult } from './status.js';
@@ -17,6 +17,8 @@ export interface FollowOptions {
   after?: number;
   /** Go on following when the task stops, with a `result` each time it does. */
   forever?: boolean;
+  /** Tell the model's reasoning too, as it comes. */
+  reasoning?: boolean;
   signal?: AbortSignal;
 }
 
@@ -64,7 +66,7 @@ class Changes {
 /** `tend` is called while the task has work to do, and may return a notice about the engine. */
 export async function* follow(
   folder: TaskFolder,
-  { after, forever, signal }: FollowOptions,
+  { after, forever, reasoning, signal }: FollowOptions,
   tend: () => Promise<string | undefined>,
 ): AsyncGenerator<TaskEvent> {
   const tail = readTail(folder.journal, () => after ?? Infinity);
@@ -75,7 +77,10 @@ export async function* follow(
   yield described({ type: 'state', turn: state.turn, plan: state.plan, usage: state.usage }, state.plan);
 
   const changes = new Changes(folder.path, signal);
-  let streamed = { turn: 0, attempt: '', text: '' };
+  const readers = [
+    ...(reasoning ? [['reasoning', new LiveReader(folder.liveReasoning)] as const] : []),
+    ['text', new LiveReader(folder.live)] as const,
+  ];
   let notice: string | undefined;
   let resting = false;
   try {
@@ -94,12 +99,9 @@ export async function* follow(
       if (result && !forever) return;
       resting = result !== undefined || (resting && (state.result ?? state.hold) !== undefined);
 
-      const live = result ? undefined : readLive(folder.live);
-      if (live && live.turn === state.turn + 1) {
-        const restart = live.turn === streamed.turn && live.attempt !== streamed.attempt;
-        const text = live.text.slice(live.attempt === streamed.attempt ? streamed.text.length : 0);
-        streamed = live;
-        if (text || restart) yield { type: 'text', turn: live.turn, text, restart };
+      for (const [type, reader] of result ? [] : readers) {
+        const news = reader.news(state.turn + 1);
+        if (news) yield { type, ...news };
       }
       const message = result ? undefined : ((await tend()) ?? folder.trouble());
       if (message && message !== notice) yield described({ type: 'notice', message }, state.plan);

@@ -41,10 +41,26 @@ export class LiveWriter {
   }
 }
 
-export function readLive(path: string): { turn: number; attempt: string; text: string } | undefined {
+function readLive(path: string): { turn: number; attempt: string; text: string } | undefined {
   const content = unlessMissing(() => fs.readFileSync(path, 'utf8')) ?? '';
   const end = content.indexOf('\n');
   if (end < 0) return undefined;
   const text = content.slice(end + 1).replace(/\ufffd$/, '');
   return { turn: Number.parseInt(content, 10), attempt: content.slice(0, end), text };
+}
+
+export class LiveReader {
+  private read = { turn: 0, attempt: '', text: '' };
+
+  constructor(private readonly path: string) {}
+
+  /** What has been written of that turn since it was last asked. */
+  news(turn: number): { turn: number; text: string; restart: boolean } | undefined {
+    const [before, live] = [this.read, readLive(this.path)];
+    if (live?.turn !== turn) return undefined;
+    const restart = turn === before.turn && live.attempt !== before.attempt;
+    const text = live.text.slice(live.attempt === before.attempt ? before.text.length : 0);
+    this.read = live;
+    return text || restart ? { turn, text, restart } : undefined;
+  }
 }

@@ -205,7 +205,10 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
     case 'waiting':
       return { waiting: { message: entry.message, until: entry.until, failures: entry.failures } };
     case 'hold':
-      return { hold: { reason: entry.reason, message: entry.message, action: entry.action }, waiting: undefined };
+      return {
+        hold: { reason: entry.reason, message: entry.message, action: entry.action, approval: entry.approval },
+        waiting: undefined,
+      };
     case 'resumed':
       return {
         hold: undefined,

@@ -1,7 +1,7 @@
 /** Where a task stands, from its folder alone. */
 
 import { hostname } from 'node:os';
-import { branchOf, metricOf } from '../config/task-settings.js';
+import { branchOf, metricOf, type TaskSettings } from '../config/task-settings.js';
 import type { Usage } from '../protocol/conversation.js';
 import type { Flag } from '../protocol/evidence.js';
 import type { TaskState } from '../protocol/journal.js';
@@ -9,7 +9,7 @@ import { keys } from '../protocol/keys.js';
 import type { TaskFacts } from '../protocol/listed.js';
 import type { MetricResult, Rounds } from '../protocol/rounds.js';
 import type { SandboxMode } from '../protocol/sandbox.js';
-import type { Step, StoppedBy, TaskResult } from '../protocol/task.js';
+import type { RunningCommand, Step, StoppedBy, TaskResult } from '../protocol/task.js';
 import { addUsage, NO_USAGE, withTotal } from '../protocol/usage.js';
 import { labelOf } from '../text/strings.js';
 import type { TaskFolder } from './folder.js';
@@ -43,6 +43,10 @@ export interface TaskStatus extends TaskFacts {
   metric?: MetricResult & { command: string; goal: 'minimize' | 'maximize'; target?: number; trend: Rounds['trend'] };
   /** The actions and checks under way. */
   doing: string[];
+  /** The commands and background jobs that are running, if any. Only in the status of one task, not in a list. */
+  commands?: RunningCommand[];
+  /** Which actions wait for approval. */
+  approve?: TaskSettings['approval']['mode'];
   usage: Usage & { totalTokens: number };
   /** The share of all input that was read from the provider's cache, from 0 to 1. */
   cacheHitRate?: number;
@@ -78,12 +82,13 @@ export function restingResult(
   if (result) return state.compactRequested ? undefined : result;
   const hold = orders.stop ? undefined : (state.hold ?? holdBelow(folder, state));
   if (!hold) return undefined;
-  const { reason, message } = hold;
+  const { reason, message, approval } = hold;
   return {
     id: folder.id,
     stoppedBy: 'needs_input',
     reason,
     message,
+    approval,
     changedFiles: null,
     answer: '',
     iterations: turn,
@@ -97,8 +102,13 @@ export function restingResult(
 function holdBelow(folder: TaskFolder, { children }: TaskState): TaskState['hold'] {
   for (const child of folder.others(Object.values(children))) {
     const orders = hasOrders(child);
-    const { stoppedBy, reason, message = '' } = restingResult(child, readTail(child.journal).state, orders) ?? {};
-    if (stoppedBy === 'needs_input' && reason) return { reason, message };
+    const {
+      stoppedBy,
+      reason,
+      message = '',
+      approval,
+    } = restingResult(child, readTail(child.journal).state, orders) ?? {};
+    if (stoppedBy === 'needs_input' && reason) return { reason, message, approval };
   }
   return undefined;
 }
@@ -156,6 +166,7 @@ export function statusOf(folder: TaskFolder, engineUp: boolean): TaskStatus {
       trend: state.rounds?.trend ?? [],
     },
     doing: [...doing.values()],
+    approve: settings.approval.mode,
     usage: withTotal(usage),
     cacheHitRate: usage.inputTokens > 0 ? usage.cachedTokens / usage.inputTokens : undefined,
     context: { tokens: state.contextTokens, window },

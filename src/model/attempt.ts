@@ -108,7 +108,7 @@ async function readReply(
   const events = new EventReader();
   const gathered = wire.decoder(
     request.tools.map((tool) => tool.name),
-    (delta) => request.onText?.(delta),
+    request,
   );
   const stallS = (): number => (gathered.quiet ? patience.quietS : patience.stallS);
   const answered = (): Attempt => {

@@ -18,7 +18,10 @@ export interface ModelRequest {
   promptTokens: number;
   /** Aborts the HTTP request; the call then rejects with the signal's reason. */
   signal: AbortSignal;
+  /** Ask for a readable summary of reasoning that the provider hides. */
+  showReasoning?: boolean;
   onText?(delta: string): void;
+  onReasoning?(delta: string): void;
   /** Whether the rest of the reply is of no use. To hang up then saves its tokens, but loses the provider's count. */
   enough?(): boolean;
 }

@@ -2,7 +2,7 @@
 
 import * as z from 'zod';
 import { UsageError } from '../protocol/errors.js';
-import { type Ending, TaskId } from '../protocol/task.js';
+import { Decision, type Ending, TaskId } from '../protocol/task.js';
 import { oneLine } from '../text/strings.js';
 
 export const POOL_VERSION = 1;
@@ -57,7 +57,7 @@ export interface WorkerFacts {
 
 export const Order = z.discriminatedUnion('type', [
   z.object({ type: z.literal('say'), text: z.string() }),
-  z.object({ type: z.literal('decide'), approved: z.boolean(), reason: z.string().optional() }),
+  z.object({ type: z.literal('decide'), ...Decision.shape }),
   z.object({ type: z.literal('cancel'), reason: z.string().optional() }),
   z.object({ type: z.literal('pause') }),
   z.object({ type: z.literal('resume'), options: z.record(z.string(), z.unknown()) }),

@@ -12,7 +12,7 @@ import type { ActionRecord } from '../journal/history.js';
 import type { TaskStatus } from '../journal/status.js';
 import type { TurnTrace } from '../journal/trace.js';
 import { DoggedError, messageOf, UsageError } from '../protocol/errors.js';
-import type { TaskResult } from '../protocol/task.js';
+import type { Decision, TaskResult } from '../protocol/task.js';
 import type { Diff, DiffOptions } from '../workspace/review/index.js';
 import { NO_IMAGES, readBounds } from './options.js';
 import type { Order, Question } from './protocol.js';
@@ -110,7 +110,7 @@ export class PoolTask {
     return String((await this.order({ type: 'amend', options: readAmendment(amendment) })) ?? '');
   }
 
-  async decide(decision: { approved: boolean; reason?: string }): Promise<string> {
+  async decide(decision: Decision): Promise<string> {
     return String((await this.order({ type: 'decide', ...decision })) ?? '');
   }
 

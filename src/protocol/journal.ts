@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { Image, Quirks, Reply, Usage } from './conversation.js';
 import { Counts, Flag, Proof, Review, Stage } from './evidence.js';
 import { Measure, RoundOutcome, Rounds } from './rounds.js';
-import { CheckResult, Reason, Step, TaskId, TaskResult } from './task.js';
+import { CheckResult, Proposal, Reason, Step, TaskId, TaskResult } from './task.js';
 
 export const JOURNAL_VERSION = 1;
 
@@ -21,7 +21,12 @@ export const Instruction = z.object({ path: z.string(), text: z.string() });
 export type Instruction = z.infer<typeof Instruction>;
 
 /** `action` is the key of the one that awaits approval. */
-const Hold = z.object({ reason: Reason, message: z.string(), action: z.string().optional() });
+const Hold = z.object({
+  reason: Reason,
+  message: z.string(),
+  action: z.string().optional(),
+  approval: Proposal.optional(),
+});
 const Waiting = z.object({ message: z.string(), until: z.number(), failures: z.number() });
 /** What one endpoint and model, named by the hash `from`, have told us about themselves. */
 const Learned = z.object({ from: z.number(), quirks: Quirks, window: z.number().optional() });
@@ -181,6 +186,8 @@ export const Entry = z.lazy(() =>
       status: ActionStatus,
       output: z.string(),
       images,
+      /** What a file tool changed, as the hunks of a unified diff. */
+      diff: z.string().optional(),
       /** The output as data, where the tool gives any. */
       value: z.unknown().optional(),
       observation: z

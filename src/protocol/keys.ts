@@ -9,6 +9,7 @@ export const keys = {
   /** The entry that gives an action its job's number, and the key of that job's command. */
   jobOf: (action: string): string => `${action}.job`,
   job: (number: number): string => `job-${number}`,
+  isJob: (key: string): boolean => key.startsWith('job-'),
   checking: (check: string): string => `${check}.checking`,
   stepCheck: (action: string): string => `${action}.check`,
   goalCheck: (turn: number, check: number): string => `${turn}.check${check}`,

@@ -33,6 +33,11 @@ export const McpServer = z.object({
 });
 export type McpServer = z.infer<typeof McpServer>;
 
+export const MCP_TIMEOUTS = { startupTimeoutS: 20, callTimeoutS: 300 };
+
+export const GivenServer = McpServer.partial({ startupTimeoutS: true, callTimeoutS: true });
+export type GivenServer = z.infer<typeof GivenServer>;
+
 /** A server's tool, under a name and with a schema that providers accept. */
 export const McpTool = z.object({
   ...ToolSpec.shape,

@@ -118,6 +118,34 @@ export type CheckResult = z.infer<typeof CheckResult>;
 export const Landed = z.object({ id: z.string(), branch: z.string(), command: z.string().optional() });
 export type Landed = z.infer<typeof Landed>;
 
+/** An action that waits for approval. */
+export const Proposal = z.object({
+  /** Tells it from any other, of this task or of a sub-task. */
+  id: z.string(),
+  name: z.string(),
+  subject: z.string(),
+  /** Completes "This needs approval, because". */
+  why: z.string(),
+  /** The command that would run, or else the arguments. */
+  text: z.string(),
+  /** For a file tool: the hunks of a unified diff. */
+  diff: z.string().optional(),
+  /** What an approval with `always` would allow from then on. With none, it can only be approved once. */
+  kinds: z.array(z.string()),
+});
+export type Proposal = z.infer<typeof Proposal>;
+
+export const Decision = z.object({
+  approved: z.boolean(),
+  /** The model reads it. */
+  reason: z.string().optional(),
+  /** Do not ask again, in this task, for actions of the proposal's kinds. */
+  always: z.boolean().optional(),
+  /** The id of the proposal that was seen. If another is waiting by now, nothing is decided. */
+  only: z.string().optional(),
+});
+export type Decision = z.infer<typeof Decision>;
+
 export const TaskResult = z.object({
   id: TaskId,
   ...Ending.shape,
@@ -138,8 +166,25 @@ export const TaskResult = z.object({
   metric: MetricResult.optional(),
   /** For a task with a branch of its own, if that has gained anything. */
   commit: Landed.optional(),
+  /** While the task waits for an approval. */
+  approval: Proposal.optional(),
+  /** The background jobs that were still running, and were stopped as the task ended. */
+  stoppedJobs: z.array(z.string()).optional(),
   /** With `--attempts`: the one whose work this is. */
   winner: TaskId.optional(),
   usage: Usage.extend({ totalTokens: z.number() }),
 });
 export type TaskResult = z.infer<typeof TaskResult>;
+
+export interface RunningCommand {
+  /** The task or sub-task that started it. */
+  task: string;
+  /** The key of its action or check, or for a background job its name, such as job-1. */
+  key: string;
+  isJob: boolean;
+  /** Cut to one line. */
+  command: string;
+  startedAt: string;
+  /** The last lines of its output. */
+  tail: string;
+}

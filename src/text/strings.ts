@@ -11,6 +11,12 @@ export function printable(text: string): string {
   return stripVTControlCharacters(text.replace(STRINGS, '')).replace(CONTROLS, '');
 }
 
+/** What a terminal would show: a progress bar that redraws its line leaves only the last drawing. */
+export function asShown(text: string): string {
+  const lastDrawing = (line: string): string => line.split('\r').map(printable).findLast(Boolean) ?? '';
+  return text.includes('\r') ? text.split('\n').map(lastDrawing).join('\n') : printable(text);
+}
+
 export function oneLine(text: string, limit: number): string {
   const line = printable(text.trimStart().slice(0, limit * 4))
     .replace(/\s+/g, ' ')

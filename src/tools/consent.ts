@@ -5,10 +5,13 @@ import type { StoredTask } from '../journal/task.js';
 import { fingerprint } from '../os/hash.js';
 import type { Halt } from '../protocol/halt.js';
 import type { EntryOf } from '../protocol/journal.js';
+import type { Proposal } from '../protocol/task.js';
 import { matches, simpleCommands } from '../text/shell.js';
 import { clip, labelOf } from '../text/strings.js';
+import { kindsOf } from './kinds.js';
 import { denial } from './shell/deny-list.js';
 import type { Call, ToolResult } from './tool.js';
+import type { Toolkit } from './toolkit.js';
 
 const SHOWN = 8000;
 
@@ -25,28 +28,32 @@ export function fingerprintOf(call: Call): number {
 }
 
 /**
- * Why a person must approve this call, if they must.
+ * Why a person must approve this call, if they must, and the kinds that they could allow instead.
  * A part of an approved action needs it only if it is singled out.
  */
-export function whyAsk(task: StoredTask, call: Call, isPart = false): string | undefined {
+export function whyAsk(task: StoredTask, call: Call, isPart = false): Pick<Proposal, 'why' | 'kinds'> | undefined {
   if (!('tool' in call)) return undefined;
-  const { approval, manual } = task.settings;
+  // The inbox waits for the next model call, but a new mode holds from the next action.
+  const { approval, manual, allowed = [] } = task.folder.inbox.isEmpty() ? task.settings : task.folder.settings();
   const { tool } = call;
   const script = scriptOf(task, call);
   if (approval.repeats && task.state.unknown.includes(fingerprintOf(call)))
-    return 'the outcome of its last run is unknown';
+    return { why: 'the outcome of its last run is unknown', kinds: [] };
   // To run an action by hand, with all its inputs, is to approve it.
   if (manual?.missing.length === 0 && !isPart) return undefined;
-  if (tool.approve) return 'its definition asks for that';
+  if (tool.approve) return { why: 'its definition asks for that', kinds: [] };
   if (approval.patterns.length > 0) {
     const texts = [call.name, labelOf(call), ...simpleCommands(script ?? '').map(({ words }) => words.join(' '))];
     const pattern = approval.patterns.find((each) => texts.some((text) => matches(each, text)));
-    if (pattern) return `it matches "${pattern}"`;
+    if (pattern) return { why: `it matches "${pattern}"`, kinds: [] };
   }
   const reads = tool.kind === 'read';
   const changes = !reads && (tool.kind === 'change' || tool.kind === 'command' || tool.type !== undefined);
   const covered = script !== undefined || (!isPart && (changes || (reads && approval.mode === 'always')));
-  return approval.mode !== 'never' && covered ? `of --approve ${approval.mode}` : undefined;
+  if (approval.mode === 'never' || !covered) return undefined;
+  const all = kindsOf(tool, script);
+  const kinds = all.filter((kind) => !allowed.includes(kind));
+  return all.length > 0 && kinds.length === 0 ? undefined : { why: `of --approve ${approval.mode}`, kinds };
 }
 
 export function refusalOf(task: StoredTask, call: Call): string | undefined {
@@ -54,39 +61,52 @@ export function refusalOf(task: StoredTask, call: Call): string | undefined {
   return script === undefined ? undefined : denial(script, task.settings.commands);
 }
 
-/** All that would run, with nothing in it that a terminal could hide. */
+/** With nothing in it that a terminal could hide. */
+const visible = (text: string): string =>
+  text.replace(/[^\P{C}\n\t]/gu, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`);
+
+/** All that would run. */
 function inFull(task: StoredTask, call: Call): string {
   const args =
     'tool' in call && call.tool.kind === 'command'
       ? call.tool.subject(call.args)
       : JSON.stringify('args' in call && call.args, null, 1);
-  const text = `${call.name}: ${scriptOf(task, call) ?? args}`;
-  return clip(
-    text.replace(/[^\P{C}\n\t]/gu, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`),
-    SHOWN,
-  );
+  return clip(visible(scriptOf(task, call) ?? args), SHOWN);
 }
 
 /** Gives nothing if the action may start, a result if it is refused, or a wait for the person. */
 export async function consent(
-  task: StoredTask,
+  tools: Pick<Toolkit, 'task' | 'workspace'>,
   key: string,
   call: Call,
   isPart: boolean,
 ): Promise<ToolResult | Halt | undefined> {
+  const { task } = tools;
   const refusal = refusalOf(task, call);
   if (refusal) return { status: 'error', output: refusal };
-  const why = whyAsk(task, call, isPart);
-  if (!why) return undefined;
   const decision = task.journal.entries.findLast(
     (entry): entry is EntryOf<'decision'> => entry.type === 'decision' && entry.action === key,
   );
-  if (!decision)
+  // A denial stands, though the mode has changed since.
+  if (!decision) {
+    const asked = whyAsk(task, call, isPart);
+    if (!asked || !('tool' in call)) return undefined;
+    const [{ name, subject }, text] = [call, inFull(task, call)];
+    const diff = await call.tool.preview?.(call.args, tools.workspace);
     return hold(task, {
       reason: 'approval',
-      message: `This needs approval, because ${why}:\n${inFull(task, call)}`,
+      message: `This needs approval, because ${asked.why}:\n${name}: ${text}`,
       action: key,
+      approval: {
+        id: `${task.settings.id}/${key}`,
+        name,
+        subject: visible(subject),
+        ...asked,
+        text,
+        diff: diff && visible(diff),
+      },
     });
+  }
   if (decision.approved) return undefined;
   return {
     status: 'error',

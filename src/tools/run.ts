@@ -70,7 +70,7 @@ export async function runAction(
     if (!closing) return settle(task, result);
     result = CUT_SHORT;
   }
-  const { status, output, images, value, observation, spent, patient, entries = [] } = result;
+  const { status, output, diff, images, value, observation, spent, patient, entries = [] } = result;
   // Waiting for the world to change is no repetition, however alike the turns are.
   const print = fingerprint(
     call.name,
@@ -90,6 +90,7 @@ export async function runAction(
     ...about,
     status,
     output: output + shown,
+    diff,
     guidance,
     images,
     value,
@@ -104,12 +105,9 @@ export async function runAction(
 }
 
 /** Gives nothing if the action may start. */
-async function beforeStart(
-  { task, snapshots }: Toolkit,
-  { key, parent }: Place,
-  call: Call,
-): Promise<ToolResult | Halt | undefined> {
-  const obstacle = (await mustHalt(task)) ?? (await consent(task, key, call, parent !== undefined));
+async function beforeStart(tools: Toolkit, { key, parent }: Place, call: Call): Promise<ToolResult | Halt | undefined> {
+  const { task, snapshots } = tools;
+  const obstacle = (await mustHalt(task)) ?? (await consent(tools, key, call, parent !== undefined));
   const mayChange = 'tool' in call && call.tool.kind !== 'read' && !call.tool.harmless;
   if (obstacle || !mayChange) return obstacle;
   await snapshots.start();

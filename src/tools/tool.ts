@@ -15,7 +15,7 @@ import type { Workspace } from './files/workspace.js';
 import type { Extensions } from './library/extensions.js';
 import type { Shell } from './shell/shell.js';
 
-export interface ToolResult extends Pick<EntryOf<'action'>, 'value' | 'observation' | 'spent'> {
+export interface ToolResult extends Pick<EntryOf<'action'>, 'value' | 'observation' | 'spent' | 'diff'> {
   status: ActionStatus;
   /** What the model reads. */
   output: string;
@@ -92,6 +92,8 @@ export interface Tool<Arguments = unknown> {
   subject(args: Arguments): string;
   /** For a change: the path that it alters, so that changes to one file keep their order. */
   target?(args: Arguments): string;
+  /** For a change: the diff that it would make, for a person to approve. */
+  preview?(args: Arguments, workspace: Workspace): Promise<string | undefined>;
   /** The shell that the call would run, for the deny list and for approvals. */
   script?(args: Arguments): string | undefined;
   /** A person must approve each call. */

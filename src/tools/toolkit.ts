@@ -2,7 +2,7 @@
 
 import { dirname, join } from 'node:path';
 import { howToAllow } from '../config/allowing.js';
-import type { TaskSettings } from '../config/task-settings.js';
+import { serversOf, type TaskSettings } from '../config/task-settings.js';
 import { Commands } from '../exec/commands.js';
 import { MARK, markOf } from '../exec/family.js';
 import { confinementOf, viewOf } from '../exec/sandbox/backends.js';
@@ -42,7 +42,7 @@ export class Toolkit {
     this.snapshots = new TaskSnapshots(task);
     // Marked like the task's commands, so that they end with it even if the worker that started them has died.
     this.mcp = new McpServers(() => ({
-      servers: task.settings.mcp,
+      servers: serversOf(task.settings),
       env: { ...task.settings.env, [MARK]: markOf(task.folder.path, 'mcp') },
       home: homeOf(task.settings.policy),
       route: task.settings.endpoint,

@@ -59,9 +59,9 @@ test.each([[[]], [['run', 'work']]])('--approve always is answered at the prompt
     await terminal.shows(/>$/);
     terminal.type('work\r');
   }
-  await terminal.shows(/"a"\n}\nType y.*\n>$/);
+  await terminal.shows(/Allow read\?.*"a"\n +}\nType y.*>$/s);
   terminal.type('y\r');
-  await terminal.shows(/"b"\n}\nType y.*\n>$/);
+  await terminal.shows(/"b"\n +}\nType y.*>$/s);
   terminal.type('no, private\r');
   await terminal.shows(/text-a.*\| Not run: the person denied it, and said: private/s);
   if (args.length === 0) terminal.type('\u0004');

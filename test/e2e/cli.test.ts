@@ -74,7 +74,7 @@ test('on a terminal, text streams above a live checklist, and NO_COLOR is kept',
     /http:\/\/127.*Half a thou\n\n {2}\[x\] First.*\n {2}\[ \] Second\n. turn 3 · 1\/2 steps · [\d.]+k tokens/s,
   );
   reply.open();
-  await terminal.shows(/. bash: echo started.* \([\d.]+s\)\n\n {2}\[x\] First/);
+  await terminal.shows(/. bash: echo started.* \([\d.]+s\)\n {4}so-far\n\n {2}\[x\] First/);
   task.write('go');
   expect(await terminal.exit).toBe(0);
   const screen = await terminal.screen();

@@ -20,16 +20,16 @@ test.each([80, 140])('a conversation at %i columns: banner, editing, paste, stre
   const terminal = inTerminal(task, ['--id', task.id], { columns });
   await terminal.shows(
     new RegExp(
-      `^dogged .*\nWorkspace +${task.workspace}\nModel +scripted\nSandbox +workspace\nTask +new\n.*/help.*\n\n>$`,
+      `^dogged .*\nWorkspace +${task.workspace}\nModel +scripted\nSandbox +workspace\nTask +new\n.*/help.*\n\nscripted\n>$`,
     ),
   );
   terminal.type(`hi thre${LEFT}${LEFT}e\r`);
   await terminal.shows(/> hi there\nTask .*\nHello word.*turn 1 .*\n>$/s);
   terminal.type(`half typed ${long}`);
   reply.open();
-  await terminal.shows(/1 turn, .*tokens\n\n> half typed/);
+  await terminal.shows(/1 turn, .*tokens\n\nscripted.*\n> half typed/);
   terminal.type(CTRL_C);
-  await terminal.shows(/tokens\n\n>$/);
+  await terminal.shows(/tokens\n\nscripted.*\n>$/);
   terminal.type('see \u001b[200~def f():\r\n\treturn 1\u001b[201~');
   await terminal.shows(/> see \[paste \d+: 2 lines\]$/);
   terminal.type('\r');
@@ -133,7 +133,7 @@ test.each([[[]], [['run', 'work', '--ask']]])('a question is answered at the pro
     await terminal.shows(/>$/);
     terminal.type('work\r');
   }
-  await terminal.shows(/\? Which colour\?\n>$/);
+  await terminal.shows(/\? Which colour\?\nscripted.*\n>$/);
   terminal.type('teal\r');
   await terminal.shows(/> teal\nSo: The person answered: teal/);
   if (args.length === 0) terminal.type(CTRL_D);

@@ -1,23 +1,15 @@
 /** `dogged` with no command: a conversation at a prompt, over a pipe, or of one message. */
-import { join } from 'node:path';
-import { createInterface } from 'node:readline';
 import { findWorkspace } from '../../client/settings.js';
 import type { Dogged, Task } from '../../client.js';
 import { BUILD } from '../../engine/build.js';
-import { until } from '../../os/process.js';
 import { UsageError } from '../../protocol/errors.js';
 import { printable } from '../../text/strings.js';
 import { connect } from '../connect.js';
-import { Editor } from '../editor.js';
 import { resumeOptions, type TaskFlags, taskOptions, type ViewFlags } from '../flags.js';
 import { wordsOrInput } from '../input.js';
-import { LiveView } from '../live-view.js';
-import { EXIT, isTerminal, print, tell } from '../output.js';
-import { Screen } from '../screen.js';
-import { Session, type SessionOptions } from '../session.js';
+import { isTerminal, tell } from '../output.js';
+import { atPrompt, overPipe } from '../prompt/conversation.js';
 import { interruption } from '../signals.js';
-import { isSlash, runSlash, SLASH_NAMES } from '../slash.js';
-import { PlainView } from '../view.js';
 import { watch } from '../watch.js';
 import { run } from './run.js';
 
@@ -58,13 +50,14 @@ export async function chat(flags: ChatFlags): Promise<number> {
 
   const { images, ...given } = await taskOptions(flags);
   const fresh = { ...given, workspace, plan: false, ask: true };
-  const options = { fresh, resumed: { ...resumeOptions(flags), ask: true } };
+  const options = { fresh, resumed: { ...resumeOptions(flags), ask: true }, flags };
   // A wrong setting is reported now, rather than after the first message has been typed.
   await task?.configure(options.resumed);
-  const { model, sandbox } = task ? task.status() : await dogged.preview(fresh);
+  const { model, sandbox, approve } = task ? task.status() : await dogged.preview(fresh);
   const converse = process.stdin.isTTY && isTerminal(process.stderr) ? atPrompt : overPipe;
-  return converse(dogged, options, flags, async (session) => {
+  return converse(dogged, options, async (session) => {
     say = (line) => session.note(printable(line));
+    session.facts = { model, approve };
     session.images = images ?? [];
     const facts = [
       `Workspace  ${workspace}`,
@@ -93,63 +86,3 @@ async function followUp(task: Task, prompt: string, flags: ChatFlags): Promise<n
   if (reason === 'paused') await task.resume();
   return watch(task, { ...flags, owned: true, interrupt, after: seq });
 }
-
-type Conversation = (
-  dogged: Dogged,
-  options: Pick<SessionOptions, 'fresh' | 'resumed'>,
-  flags: ViewFlags,
-  begin: (session: Session) => Promise<void>,
-) => Promise<number>;
-
-const atPrompt: Conversation = async (dogged, options, { verbose }, begin) => {
-  const screen = new Screen(process.stderr);
-  const session = new Session(dogged, {
-    ...options,
-    newView: () => new LiveView(screen, verbose, 'Ctrl-C interrupts'),
-  });
-  await begin(session);
-  await new Promise<void>((onClose) => {
-    const editor = new Editor(screen, {
-      historyFile: join(dogged.home.path, 'prompts.jsonl'),
-      completions: SLASH_NAMES,
-      onClose,
-      onMessage(text) {
-        if (!isSlash(text)) void session.send(text);
-        else void runSlash(session, text).then((next) => next && editor.close());
-      },
-      onInterrupt(lineIsEmpty) {
-        const busy = session.working || session.last?.stoppedBy === 'needs_input';
-        if (busy) session.interrupt().catch((error) => session.complain(error));
-        else if (lineIsEmpty) session.note('Nothing is running. Ctrl-D leaves.');
-        return busy;
-      },
-    });
-    interruption().addEventListener('abort', () => editor.close());
-  });
-  await session.sent();
-  session.leave();
-  return 0;
-};
-
-/** Each line is a message or a command, and waits for the one before it. */
-const overPipe: Conversation = async (dogged, options, { verbose }, begin) => {
-  const onAnswer = (answer: string): void => void print(printable(answer).trim());
-  const session = new Session(dogged, { ...options, newView: () => new PlainView(verbose), onAnswer });
-  const interrupt = interruption();
-  interrupt.addEventListener('abort', () => session.interrupt().catch((error) => session.complain(error)));
-  const settled = async (): Promise<unknown> => {
-    await session.task?.wait().catch(() => {});
-    return until(() => !session.working && (!session.task || session.last !== undefined), Infinity);
-  };
-  await begin(session);
-  await settled();
-  for await (const line of createInterface({ input: process.stdin, signal: interrupt })) {
-    const text = line.replace(/^\ufeff/, '').trim();
-    if (interrupt.aborted || (isSlash(text) && (await runSlash(session, text)))) break;
-    if (text && !isSlash(text)) await session.send(text);
-    await settled();
-  }
-  const { last } = session;
-  session.leave();
-  return interrupt.aborted ? EXIT.cancelled : EXIT[last?.stoppedBy ?? 'model'];
-};

@@ -1,6 +1,7 @@
 import type { Change } from '../../client.js';
-import { printable, someOf } from '../../text/strings.js';
+import { someOf } from '../../text/strings.js';
 import { connect } from '../connect.js';
+import { patchLines } from '../diffs.js';
 import { json, painter, print, tell } from '../output.js';
 
 const NAMED = 20;
@@ -10,7 +11,7 @@ const MARKS = {
   skipped: 'Changed, but with no copy to show',
 } as const;
 
-function marksOf(files: Change[]): string[] {
+export function marksOf(files: Change[]): string[] {
   return Object.entries(MARKS).flatMap(([mark, words]) => {
     const paths = files.filter((file) => mark in file).map(({ path }) => path);
     return paths.length > 0 ? [`${words}: ${someOf(paths, NAMED)}`] : [];
@@ -24,21 +25,12 @@ export async function diff(
   const forPerson = process.stdout.isTTY || flags.json;
   const format = flags.stat ? ['--stat'] : ['--patch', ...(forPerson ? [] : ['--binary'])];
   const { files, patch, notes } = await (await connect().find(id)).diff({ step: flags.step, all: flags.all, format });
-  const paint = painter(process.stdout);
-  const coloured = (line: string): string =>
-    /^\+(?!\+\+ )/.test(line)
-      ? paint('green', line)
-      : /^-(?!-- )/.test(line)
-        ? paint('red', line)
-        : line.startsWith('diff ')
-          ? paint('bold', line)
-          : line;
   if (flags.json) await print(json({ files, patch: patch.toString(), notes }, 2));
   else if (files.length === 0)
     tell(
       flags.all ? 'No file has changed.' : 'No file was changed by the task. To see your own changes too, give --all.',
     );
-  else if (forPerson) await print(printable(patch.toString()).trimEnd().split('\n').map(coloured).join('\n'));
+  else if (forPerson) await print(patchLines(patch, painter(process.stdout)).join('\n'));
   // Piped, it is a patch that `git apply` takes, to the byte.
   else process.stdout.write(patch);
   if (!flags.json) for (const line of [...marksOf(files), ...(notes ?? [])]) tell(line);

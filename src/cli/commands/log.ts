@@ -1,11 +1,12 @@
 import type { TurnTrace } from '../../client.js';
+import { reasoningOf } from '../../protocol/reasoning.js';
 import { printable } from '../../text/strings.js';
 import { connect, tendEngine } from '../connect.js';
 import { evidenceLines, evidenceRows } from '../evidence.js';
 import type { ViewFlags } from '../flags.js';
 import { indented, verdict } from '../format.js';
-import { linesOf } from '../lines.js';
-import { print, printJsonArray, tell } from '../output.js';
+import { linesOf, reasoningLines } from '../lines.js';
+import { isTerminal, print, printJsonArray, tell } from '../output.js';
 import { plainStyle } from '../view.js';
 
 const OUTPUT_LINES = 20;
@@ -19,7 +20,8 @@ export async function log(id: string, flags: ViewFlags & { tail?: number }): Pro
   const task = await dogged.find(id);
   const onDamage = (offset: number): void =>
     tell(`Warning: the journal's line at byte ${offset} is damaged and was skipped.`);
-  const style = plainStyle(process.stdout, flags.verbose ? Infinity : OUTPUT_LINES);
+  const diffLines = flags.verbose ? Infinity : isTerminal(process.stdout) ? OUTPUT_LINES : 0;
+  const style = { ...plainStyle(process.stdout, flags.verbose ? Infinity : OUTPUT_LINES), diffLines };
   const first = flags.tail ? (await task.status()).turn - flags.tail + 1 : 0;
   if (flags.json) await printJsonArray(fromTurn(await task.trace(onDamage), first));
   let turn = 0;
@@ -27,6 +29,8 @@ export async function log(id: string, flags: ViewFlags & { tail?: number }): Pro
     if (event.type === 'turn') turn = event.turn;
     if (turn < first && first > 1) continue;
     const lines = linesOf(event, style);
+    if (event.type === 'turn' && flags.reasoning)
+      lines.unshift(...reasoningLines(reasoningOf(event.reply), style.paint));
     if (event.type === 'turn')
       lines.unshift(style.paint('dim', `— turn ${event.turn}, ${new Date(event.at).toISOString()}`));
     if (event.type === 'nudge') lines.push(style.paint('dim', indented(event.text, '    ', style.outputLines)));

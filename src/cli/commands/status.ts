@@ -1,5 +1,5 @@
 import { connect, tendEngine } from '../connect.js';
-import { json, painter, print } from '../output.js';
+import { isTerminal, json, painter, print } from '../output.js';
 import { statusReport } from '../reports.js';
 
 export async function status(id: string, flags: { json?: boolean }): Promise<number> {
@@ -9,7 +9,7 @@ export async function status(id: string, flags: { json?: boolean }): Promise<num
   await print(
     flags.json
       ? json({ ...status, ui: task.uiUrl ?? null }, 2)
-      : statusReport(status, task.uiUrl, painter(process.stdout)),
+      : statusReport(status, task.uiUrl, painter(process.stdout), isTerminal(process.stdout)),
   );
   await tendEngine(dogged);
   return 0;

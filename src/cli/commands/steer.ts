@@ -10,7 +10,7 @@ import { watch } from '../watch.js';
 
 const PATIENCE_MS = 15_000;
 
-type Flags = ViewFlags & { follow?: boolean; reason?: string };
+type Flags = ViewFlags & { follow?: boolean; reason?: string; always?: boolean };
 
 const follow = (task: AnyTask, flags: ViewFlags, after?: number): Promise<number> =>
   watch(task, { ...flags, owned: false, interrupt: interruption(), after });
@@ -48,6 +48,7 @@ export async function amend(id: string, flags: TaskFlags): Promise<number> {
   const { result } = await task.status();
   const told = await task.amend(amendment(flags));
   const hasEnded = result && result.stoppedBy !== 'needs_input';
+  if (flags.approve) tell(`Task ${task.id} now has --approve ${(await task.status()).approve ?? flags.approve}.`);
   if (told) tell(`${told}\n${hasEnded ? `To go on: dogged resume ${task.id}` : 'It holds from the next model call.'}`);
   return 0;
 }
@@ -57,7 +58,11 @@ const deciding =
   async (id: string, words: string[], flags: Flags): Promise<number> => {
     const task = await connect().find(id);
     const { seq } = await task.status();
-    const asked = await task.decide({ approved, reason: flags.reason ?? (words.join(' ') || undefined) });
+    const asked = await task.decide({
+      approved,
+      always: flags.always,
+      reason: flags.reason ?? (words.join(' ') || undefined),
+    });
     tell(`${approved ? 'Approved' : 'Denied'}: ${asked.slice(asked.indexOf('\n') + 1)}`);
     return flags.follow || flags.json ? follow(task, flags, seq) : 0;
   };

@@ -8,12 +8,12 @@ import { print, tell } from '../output.js';
 const SHOWN = 40;
 const NAMED = 5;
 const VERBS = { added: 'bring back', modified: 'restore', deleted: 'remove' };
-const EXCLUSIVE = ['step', 'redo', 'recover', 'copy', 'list'] as const;
+const EXCLUSIVE = ['step', 'last', 'redo', 'recover', 'copy', 'list'] as const;
 
-type Flags = Pick<UndoOptions, 'step' | 'redo' | 'recover' | 'copy'> & { list?: boolean; yes?: boolean };
+type Flags = Pick<UndoOptions, 'step' | 'last' | 'redo' | 'recover' | 'copy'> & { list?: boolean; yes?: boolean };
 
 /** Shared files come first, so that a long list hides none. */
-function show(changes: Change[]): void {
+export function show(changes: Change[], say = tell): void {
   const ordered = changes.toSorted((a, b) => Number(b.shared ?? false) - Number(a.shared ?? false));
   for (const { path, change, shared, replacesYours } of ordered.slice(0, SHOWN)) {
     const mark = replacesYours
@@ -21,9 +21,9 @@ function show(changes: Change[]): void {
       : shared
         ? '  (shared with you)'
         : '';
-    tell(`  ${VERBS[change].padEnd(11)}${path.replaceAll('\n', '\\n')}${mark}`);
+    say(`  ${VERBS[change].padEnd(11)}${path.replaceAll('\n', '\\n')}${mark}`);
   }
-  if (changes.length > SHOWN) tell(`  and ${changes.length - SHOWN} more`);
+  if (changes.length > SHOWN) say(`  and ${changes.length - SHOWN} more`);
 }
 
 async function list(task: Task): Promise<number> {

@@ -5,7 +5,13 @@ import { type Block, headlineOf, sectionsOf, titleOf } from './sections.js';
 /** A code span is left as it is. Of the rest, only what could be markup is escaped, since it is also read raw. */
 const MARKUP = /`[^`\n]+`|[\\`*[\]<~|]|&(?=#?\w+;)|(?<![a-z\d])_|_(?![a-z\d])|(?<=^ *)[#>+=-]|(?<=^ *\d+)[.)]/gim;
 
-const escaped = (text: string): string => text.replace(MARKUP, (found) => (found.length > 1 ? found : `\\${found}`));
+export const escaped = (text: string): string =>
+  text.replace(MARKUP, (found) => (found.length > 1 ? found : `\\${found}`));
+
+export function fenced(text: string): string {
+  const fence = '`'.repeat((text.match(/`+/g) ?? []).reduce((most, { length }) => Math.max(most, length), 2) + 1);
+  return `${fence}text\n${text}\n${fence}`;
+}
 
 function written(block: Block): string {
   switch (block.kind) {
@@ -13,10 +19,8 @@ function written(block: Block): string {
       return escaped(block.text);
     case 'quote':
       return escaped(block.text).replace(/^/gm, '> ');
-    case 'output': {
-      const fence = '`'.repeat(Math.max(2, ...(block.text.match(/`+/g) ?? []).map(({ length }) => length)) + 1);
-      return `${fence}text\n${block.text}\n${fence}`;
-    }
+    case 'output':
+      return fenced(block.text);
     case 'list':
       return block.items
         .map(

@@ -59,6 +59,10 @@ export class Sandbox implements Launcher {
     return response?.ended ?? { end: { how: this.stopping ? 'stopped' : 'lost' }, leftRunning: false };
   }
 
+  cancel(mark: string): void {
+    void this.started.then(() => this.ask({ type: 'cancel', mark }));
+  }
+
   async isIdle(): Promise<boolean> {
     await this.started;
     return (await this.ask({ type: 'idle' }))?.idle ?? true;

@@ -1,6 +1,8 @@
 /** Events in, one reply out, within our limits. A decoder does no I/O, and is told the time. */
+
 import type { Reply, Usage } from '../../protocol/conversation.js';
 import type { Fields } from '../../text/json.js';
+import type { ModelRequest } from '../types.js';
 import type { Finish } from './finish.js';
 import { holdsCall } from './markup.js';
 import { RepetitionWatch } from './repetition.js';
@@ -13,6 +15,8 @@ const RUNAWAY_KEPT_CHARS = 2000;
 
 /** `unfinished` says that the arguments of a call were left open. */
 export type Gathered = Pick<Reply, 'text' | 'calls' | 'extra'> & { unfinished: boolean };
+
+export type Listener = Pick<ModelRequest, 'onText' | 'onReasoning'>;
 
 export abstract class Decoder {
   /** Characters gathered. It changes only when the model has really said something. */
@@ -35,7 +39,7 @@ export abstract class Decoder {
 
   constructor(
     private readonly toolNames: string[],
-    private readonly onText?: (delta: string) => void,
+    private readonly listener?: Listener,
   ) {}
 
   /** Takes an event of a stream, or a whole answer. */
@@ -70,6 +74,7 @@ export abstract class Decoder {
   protected heard(kind: 'text' | 'reasoning' | 'call', piece: string, now: number, size = piece.length): void {
     this.size += size;
     this.#looping ||= (kind === 'call' ? this.#argumentWatch : this.#proseWatch).add(piece, now);
-    if (kind === 'text' && piece !== '') this.onText?.(piece);
+    if (kind === 'text' && piece !== '') this.listener?.onText?.(piece);
+    if (kind === 'reasoning' && piece !== '') this.listener?.onReasoning?.(piece);
   }
 }

@@ -21,7 +21,7 @@ export const wire: Wire = {
     anthropic(endpoint)
       .messages.create(body as unknown as Anthropic.MessageCreateParamsStreaming, { path: '/messages', signal })
       .asResponse(),
-  decoder: (toolNames, onText) => new MessageDecoder(toolNames, onText),
+  decoder: (toolNames, listener) => new MessageDecoder(toolNames, listener),
   errorIn: () => undefined,
   rules: [],
   async models(endpoint, signal) {
@@ -64,7 +64,18 @@ function translate(message: Outgoing): Fields[] {
   return [{ role: 'assistant', content }, ...(results.length > 0 ? [{ role: 'user', content: results }] : [])];
 }
 
-function encode({ endpoint, system, items, tools, force, serial, cacheKey, custom, quirks }: Encoding): Fields {
+function encode({
+  endpoint,
+  system,
+  items,
+  tools,
+  force,
+  serial,
+  cacheKey,
+  custom,
+  quirks,
+  showReasoning,
+}: Encoding): Fields {
   const mark = cacheKey && !quirks.noCacheMarks ? CACHE_MARK : {};
   const messages: { role: unknown; content: unknown[] }[] = [];
   for (const { role, content } of items) {
@@ -77,7 +88,8 @@ function encode({ endpoint, system, items, tools, force, serial, cacheKey, custo
     content.push({ ...asFields(content.pop()), ...mark });
 
   const effort = endpoint.reasoningEffort;
-  const thinking = custom.thinking ?? (effort && { type: effort === 'none' ? 'disabled' : 'adaptive' });
+  const adaptive = (effort || showReasoning) && { type: 'adaptive', ...(showReasoning && { display: 'summarized' }) };
+  const thinking = custom.thinking ?? (effort === 'none' ? { type: 'disabled' } : adaptive || undefined);
   const forced = !quirks.noForce && asFields(thinking).type !== 'enabled' && force;
   const choice = forced === true ? { type: 'any' } : forced ? { type: 'tool', name: forced } : { type: 'auto' };
   return {
@@ -156,7 +168,7 @@ class MessageDecoder extends Decoder {
       const field = delta.type === 'signature_delta' ? 'signature' : 'thinking';
       part.fields[field] = asString(part.fields[field]) + piece;
     }
-    this.heard(part.type, piece, now);
+    this.heard(part.type, delta.type === 'signature_delta' ? '' : piece, now, piece.length);
   }
 
   #stop({ stop_reason: reason, stop_details: details }: Fields, usage: unknown): void {

@@ -15,13 +15,19 @@ export const wire: Wire = {
   capFields: ['max_output_tokens'],
   essential: ['input', 'instructions', 'store'],
   translate,
-  encode: ({ endpoint, system, items, tools, force, serial, cacheKey, custom }) => ({
+  encode: ({ endpoint, system, items, tools, force, serial, cacheKey, custom, showReasoning }) => ({
     store: false,
     include: ['reasoning.encrypted_content'],
     prompt_cache_key: cacheKey,
     parallel_tool_calls: serial ? false : undefined,
     ...custom,
-    ...(endpoint.reasoningEffort && { reasoning: { effort: endpoint.reasoningEffort, ...asFields(custom.reasoning) } }),
+    ...((endpoint.reasoningEffort || showReasoning) && {
+      reasoning: {
+        ...(endpoint.reasoningEffort && { effort: endpoint.reasoningEffort }),
+        ...(showReasoning && { summary: 'auto' }),
+        ...asFields(custom.reasoning),
+      },
+    }),
     ...(force && { tool_choice: force === true ? 'required' : { type: 'function', name: force } }),
     // Unless told not to, the API makes every optional argument required.
     tools: tools.map((tool): Responses.FunctionTool => ({ type: 'function', ...tool, strict: false })),
@@ -32,7 +38,7 @@ export const wire: Wire = {
     openai(endpoint)
       .responses.create({ ...body, stream: true }, { signal })
       .asResponse(),
-  decoder: (toolNames, onText) => new ResponseDecoder(toolNames, onText),
+  decoder: (toolNames, listener) => new ResponseDecoder(toolNames, listener),
   errorIn(event) {
     // A failed response repeats our instructions and tools.
     const { error, status } = asFields(event.response ?? event);

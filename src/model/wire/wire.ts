@@ -4,7 +4,7 @@ import type { Fields } from '../../text/json.js';
 import type { Known } from '../quirks.js';
 import type { Refusal } from '../refusal.js';
 import type { ModelRequest } from '../types.js';
-import type { Decoder } from './decoder.js';
+import type { Decoder, Listener } from './decoder.js';
 
 export interface Picture {
   type: string;
@@ -23,7 +23,8 @@ export type Outgoing =
   /** Only an `own` reply's reasoning means anything to this model. */
   | { role: 'assistant'; reply: Reply; own: boolean; results: (Content & { id: string; name: string })[] };
 
-export interface Encoding extends Pick<ModelRequest, 'endpoint' | 'system' | 'force' | 'serial' | 'cacheKey'> {
+export interface Encoding
+  extends Pick<ModelRequest, 'endpoint' | 'system' | 'force' | 'serial' | 'cacheKey' | 'showReasoning'> {
   /** The conversation, as `translate` made it. These are kept for the next request, so they must not be changed. */
   items: Fields[];
   tools: ToolSpec[];
@@ -50,7 +51,7 @@ export interface Wire {
   encode(encoding: Encoding): Fields;
   /** Gives a successful answer with its body unread. */
   send(endpoint: Endpoint, body: Fields, signal: AbortSignal): Promise<Response>;
-  decoder(toolNames: string[], onText?: (delta: string) => void): Decoder;
+  decoder(toolNames: string[], listener?: Listener): Decoder;
   /** The error that an event stands for, if it is one, without the model's own words. */
   errorIn(event: Fields): Fields | undefined;
   /** Cures for refusals that only this API makes. */

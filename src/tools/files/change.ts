@@ -4,6 +4,7 @@
  * Stage the old and the new content in scratch, journal the intent, then look at the file again and finish what is
  * left to do. A retry loads what was staged and joins at that last step.
  */
+
 import { createHash } from 'node:crypto';
 import { type FileHandle, mkdir, open, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
@@ -12,6 +13,7 @@ import { ToolError } from '../../protocol/errors.js';
 import type { Unseen } from '../../workspace/file-changes.js';
 import { LARGEST_COPY } from '../../workspace/store/version.js';
 import type { ToolContext, ToolResult } from '../tool.js';
+import { diffOf } from './difference.js';
 import { explained, ignoring, shown } from './errors.js';
 import { readAt } from './lines.js';
 import { overwrite, progress, restore, type Snapshot } from './overwrite.js';
@@ -20,6 +22,8 @@ import type { Workspace } from './workspace.js';
 /** The most that `write` and `edit` put in a file, and the most of one that they hold in memory. */
 export const MAX_FILE_BYTES = 32 * 2 ** 20;
 export const MAX_FILE_SIZE = `${MAX_FILE_BYTES / 2 ** 20} MiB`;
+
+const DIFF_CHARACTERS = { done: 6000, proposed: 20_000 };
 
 const Intent = z.object({
   before: z.object({ hash: z.string(), size: z.number() }).nullable(),
@@ -44,11 +48,22 @@ interface Change {
  * Says what the file should hold and what to tell the model, or throws ToolError. A retry does not ask again.
  * `news` is empty unless the file holds a change that the model has not seen.
  */
-type Decide = (before: Snapshot | undefined, news: string) => Omit<Change, 'before' | 'told'>;
+export type Decide = (before: Snapshot | undefined, news: string) => Omit<Change, 'before' | 'told'>;
 
 function newsOf(path: string, { diff, wasRead }: Unseen): string {
   const when = wasRead ? 'since you last read it' : 'while you worked, and you have not read it';
   return `Someone else has changed ${shown(path)} ${when}. Keep their work.${diff ? ` What changed:\n${diff}` : ''}`;
+}
+
+/** The diff that a change would make now. Nothing if it would be refused. */
+export async function previewOf(path: string, workspace: Workspace, decide: Decide): Promise<string | undefined> {
+  try {
+    const before = await look(path, workspace);
+    return diffOf(before?.bytes, decide(before, '').after, DIFF_CHARACTERS.proposed);
+  } catch (error) {
+    if (error instanceof ToolError) return undefined;
+    throw error;
+  }
 }
 
 export async function changeFile(path: string, context: ToolContext, decide: Decide): Promise<ToolResult> {
@@ -129,7 +144,11 @@ function finish(path: string, workspace: Workspace, existing: FileHandle | undef
         if (await undo(path, workspace, file, change.before)) throw error;
         return unknown(path, 'the disk failed or is full, and the old content could not be put back');
       }
-      return { status: 'success', output: change.output };
+      return {
+        status: 'success',
+        output: change.output,
+        diff: diffOf(change.before?.bytes, change.after, DIFF_CHARACTERS.done),
+      };
     } finally {
       await file?.close();
     }

@@ -2,36 +2,44 @@
 import * as z from 'zod';
 import { ToolError } from '../../protocol/errors.js';
 import { defineTool } from '../tool.js';
-import { changeFile, MAX_FILE_BYTES, MAX_FILE_SIZE } from './change.js';
+import { changeFile, type Decide, MAX_FILE_BYTES, MAX_FILE_SIZE, previewOf } from './change.js';
+import { changedLines } from './difference.js';
 import { shown } from './errors.js';
 import { replace } from './replace.js';
 import { binaryRefusal, sniff } from './text.js';
 
+const Arguments = z.object({
+  path: z.string(),
+  old_string: z.string(),
+  new_string: z.string(),
+  replace_all: z.boolean().optional(),
+});
+
+const replacing =
+  ({ path, old_string, new_string, replace_all = false }: z.infer<typeof Arguments>): Decide =>
+  (before, news) => {
+    if (!before) throw new ToolError(`${shown(path)} does not exist. Check the name, or create it with write.`);
+    if (before.size > MAX_FILE_BYTES) {
+      throw new ToolError(`${shown(path)} has ${before.size} bytes, over edit's limit of ${MAX_FILE_SIZE}. Use sed.`);
+    }
+    const format = sniff(before.bytes);
+    if (!format) throw binaryRefusal(path, before.size);
+    const request = { from: old_string, to: new_string, all: replace_all, maxBytes: MAX_FILE_BYTES };
+    const outcome = replace(before.bytes, format, request);
+    const withNews = (text: string): string => (news ? `${text}\n${news}` : text);
+    if ('problem' in outcome) throw new ToolError(withNews(`${shown(path)} was not changed: ${outcome.problem}`));
+    if (news && replace_all) throw new ToolError(`Not changed. ${news}\nRead the file before you use replace_all.`);
+    const output = `Edited ${shown(path)}: ${outcome.account}${changedLines(before.bytes, outcome.bytes)}`;
+    return { after: outcome.bytes, output: withNews(output), knowing: true };
+  };
+
 export const edit = defineTool({
   name: 'edit',
   description: 'Replace text in a file. old_string must match exactly once, unless replace_all. Omit line numbers.',
-  schema: z.object({
-    path: z.string(),
-    old_string: z.string(),
-    new_string: z.string(),
-    replace_all: z.boolean().optional(),
-  }),
+  schema: Arguments,
   kind: 'change',
   subject: ({ path }) => path,
   target: ({ path }) => path,
-  run: ({ path, old_string, new_string, replace_all = false }, context) =>
-    changeFile(path, context, (before, news) => {
-      if (!before) throw new ToolError(`${shown(path)} does not exist. Check the name, or create it with write.`);
-      if (before.size > MAX_FILE_BYTES) {
-        throw new ToolError(`${shown(path)} has ${before.size} bytes, over edit's limit of ${MAX_FILE_SIZE}. Use sed.`);
-      }
-      const format = sniff(before.bytes);
-      if (!format) throw binaryRefusal(path, before.size);
-      const request = { from: old_string, to: new_string, all: replace_all, maxBytes: MAX_FILE_BYTES };
-      const outcome = replace(before.bytes, format, request);
-      const withNews = (text: string): string => (news ? `${text}\n${news}` : text);
-      if ('problem' in outcome) throw new ToolError(withNews(`${shown(path)} was not changed: ${outcome.problem}`));
-      if (news && replace_all) throw new ToolError(`Not changed. ${news}\nRead the file before you use replace_all.`);
-      return { after: outcome.bytes, output: withNews(`Edited ${shown(path)}: ${outcome.account}`), knowing: true };
-    }),
+  preview: (args, workspace) => previewOf(args.path, workspace, replacing(args)),
+  run: (args, context) => changeFile(args.path, context, replacing(args)),
 });

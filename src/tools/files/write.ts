@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { ToolError } from '../../protocol/errors.js';
 import { counted, KEY_REMOVED } from '../../text/strings.js';
 import { defineTool } from '../tool.js';
-import { changeFile } from './change.js';
+import { changeFile, previewOf } from './change.js';
 import { shown } from './errors.js';
 
 const SHOWN_BYTES = 1000;
@@ -26,6 +26,8 @@ export const write = defineTool({
   kind: 'change',
   subject: ({ path }) => path,
   target: ({ path }) => path,
+  preview: ({ path, content }, workspace) =>
+    previewOf(path, workspace, () => ({ after: Buffer.from(content), output: '' })),
   run: ({ path, content }, context) =>
     changeFile(path, context, (before, news) => {
       if (news && !before?.bytes.equals(Buffer.from(content)))

@@ -7,10 +7,7 @@ import * as z from 'zod';
 import type { Env } from '../../config/paths.js';
 import { amount, flag } from '../../config/values.js';
 import { messageOf, UsageError } from '../../protocol/errors.js';
-import type { McpServer } from '../../protocol/mcp.js';
-
-const STARTUP_TIMEOUT_S = 20;
-const CALL_TIMEOUT_S = 300;
+import { MCP_TIMEOUTS, type McpServer } from '../../protocol/mcp.js';
 
 const word = z.union([z.string(), z.number(), z.boolean()]).transform(String);
 const words = z.record(z.string(), word);
@@ -68,8 +65,8 @@ function serverOf(name: string, given: unknown, env: Env, workspace: string): Mc
   const fillAll = (record: Record<string, string> = {}): Record<string, string> =>
     Object.fromEntries(Object.entries(record).map(([key, value]) => [key, fill(value)]));
   const limits = {
-    startupTimeoutS: entry.startup_timeout_s ?? STARTUP_TIMEOUT_S,
-    callTimeoutS: entry.timeout_s ?? CALL_TIMEOUT_S,
+    startupTimeoutS: entry.startup_timeout_s ?? MCP_TIMEOUTS.startupTimeoutS,
+    callTimeoutS: entry.timeout_s ?? MCP_TIMEOUTS.callTimeoutS,
   };
 
   const [command, ...args] = [entry.command ?? [], entry.args ?? []].flat().map(fill);

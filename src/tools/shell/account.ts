@@ -2,7 +2,7 @@
 import { constants } from 'node:os';
 import type { End, Finished } from '../../exec/command.js';
 import type { ActionStatus } from '../../protocol/journal.js';
-import { printable } from '../../text/strings.js';
+import { asShown } from '../../text/strings.js';
 
 export interface Account {
   status: ActionStatus;
@@ -12,12 +12,6 @@ export interface Account {
   exitCode: number | null;
   running: boolean;
   timedOut: boolean;
-}
-
-/** What a terminal would show: a progress bar that redraws its line leaves only the last drawing. */
-function asShown(text: string): string {
-  const lastDrawing = (line: string): string => line.split('\r').map(printable).findLast(Boolean) ?? '';
-  return text.includes('\r') ? text.split('\n').map(lastDrawing).join('\n') : printable(text);
 }
 
 function isBinary(text: string): boolean {

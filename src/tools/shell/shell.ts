@@ -12,7 +12,7 @@ import { listFolder } from '../../os/files.js';
 import type { Script } from '../../protocol/actions.js';
 import { ToolError } from '../../protocol/errors.js';
 import { canOnlyRead, homeOf } from '../../protocol/sandbox.js';
-import { withoutKeys } from '../../text/strings.js';
+import { oneLine, withoutKeys } from '../../text/strings.js';
 import { undoneNote } from '../../workspace/git-guard/undone.js';
 import type { TaskSnapshots } from '../../workspace/task-snapshots.js';
 import type { Workspace } from '../files/workspace.js';
@@ -69,6 +69,7 @@ export class Shell {
     const env = { ...unattended(this.settings.env, text, root), ...options.env, WORKSPACE: root, PWD: root };
     const command = {
       ...invocation(script, role),
+      label: oneLine(text, 200),
       cwd: root,
       env,
       timeoutS,

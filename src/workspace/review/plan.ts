@@ -13,6 +13,8 @@ import { markOf } from './open.js';
 export interface Wish {
   /** Go back to when this step was finished, rather than to the start. */
   step?: number;
+  /** Take back only the work of the latest message that changed anything. Each further one goes back by another. */
+  last?: boolean;
   /** Take back the latest undo that has not been taken back. */
   redo?: boolean;
   /** Bring back the person's own work that the task destroyed, and nothing else. */
@@ -43,7 +45,16 @@ function toTakeBack({ stack, lastUndo }: ChangeLog): number {
   return number;
 }
 
-async function wished({ log, objects }: Tracker, { step, redo, recover, copy }: Wish): Promise<Plan> {
+/** The line of the log at which the task had last stopped, before the newest of its changes that stand. */
+function beforeLastWork({ edits, ends }: ChangeLog): number {
+  const newest = [...edits.values()].reduce(
+    (most, chain) => Math.max(most, chain.findLast(standsAt(Infinity))?.seq ?? 0),
+    0,
+  );
+  return ends.findLast((seq) => seq < newest) ?? 0;
+}
+
+async function wished({ log, objects }: Tracker, { step, last, redo, recover, copy }: Wish): Promise<Plan> {
   const plan: Plan = { moves: [], notes: [] };
   const move = async (name: string, steps: Pick<Edit, 'from' | 'to'>[], insists: boolean, more = {}): Promise<void> => {
     const from = log.versionOf(name);
@@ -67,15 +78,18 @@ async function wished({ log, objects }: Tracker, { step, redo, recover, copy }: 
       await move(name, backwards(made), true, flipped);
     }
   } else {
-    const mark = step ? markOf(log, step) : 0;
-    const [then, now] = [standsAt(mark), standsAt(Infinity)];
+    const mark = last ? beforeLastWork(log) : step ? markOf(log, step) : 0;
+    const now = standsAt(Infinity);
+    // What the person has undone since then stays undone.
+    const then = last ? (edit: Edit): boolean => now(edit) && edit.seq <= mark : standsAt(mark);
     for (const [name, chain] of log.edits) {
       const [out, back] = [chain.filter((e) => now(e) && !then(e)), chain.filter((e) => then(e) && !now(e))];
       const [present, earlier] = [log.versionOf(name), chain.findLast(({ seq }) => seq <= mark)];
       if (out.length + back.length === 0) continue;
-      const steps = chain.some(({ by }) => by === 'person')
-        ? [...backwards(out), ...back]
-        : [{ from: present, to: earlier ? earlier.to : (chain[0]?.from ?? null) }];
+      const steps =
+        last || chain.some(({ by }) => by === 'person')
+          ? [...backwards(out), ...back]
+          : [{ from: present, to: earlier ? earlier.to : (chain[0]?.from ?? null) }];
       await move(name, steps, false, { out: seqs(out), back: seqs(back) });
       const isRemade = present && out.at(-1)?.to === null && present !== out[0]?.from;
       if (isRemade && !isFolder(name) && plan.moves.at(-1)?.to === present)

@@ -29,9 +29,10 @@ type Tell = (note: UndoNote) => void;
 
 const shows = ({ name, from, to }: Move): boolean => from !== to && !isFolder(name);
 
-function wordsFor({ step, redo, recover, copy }: Wish): { asked: string; when: string } {
+function wordsFor({ step, last, redo, recover, copy }: Wish): { asked: string; when: string } {
   if (copy !== undefined) return { asked: `undo --copy ${copy}`, when: 'in an earlier copy' };
   if (recover) return { asked: 'undo --recover', when: 'before your commands destroyed their own work in them' };
+  if (last) return { asked: 'undo --last', when: 'before your latest work on them' };
   if (redo) return { asked: 'undo --redo', when: 'before their last undo' };
   return step
     ? { asked: `undo --step ${step}`, when: `when step ${step} was finished` }
@@ -90,7 +91,7 @@ function noteFor(files: Move[], wish: Wish): UndoNote {
     NAMED,
   );
   const text = `The person used undo: they put these files back as they were ${wordsFor(wish).when}: ${named}. Look at them again before you go on.`;
-  return { text, keepSteps: wish.redo || wish.recover || wish.copy ? undefined : (wish.step ?? 0) };
+  return { text, keepSteps: wish.redo || wish.last || wish.recover || wish.copy ? undefined : (wish.step ?? 0) };
 }
 
 /** A second try at an undo has the number of the first, so that one redo takes back both. */

@@ -85,6 +85,8 @@ export class ChangeLog {
   readonly ignored = new Set<string>();
   readonly expected = new Map<string, NewChange>();
   readonly marks = new Map<Mark, number>();
+  /** The lines at which the task stopped. */
+  readonly ends: number[] = [];
   /** By task and name. */
   readonly seen = new Map<string, { version: Version; seq: number }>();
   /** Versions that a later one by the same hand has replaced. Their copies may go. */
@@ -173,6 +175,7 @@ export class ChangeLog {
         break;
       case 'mark':
         this.marks.set(line.of, seq);
+        if (line.of === 'end') this.ends.push(seq);
         this.barrier = seq;
         // A fresh context has read nothing.
         if (line.of === 'round') this.seen.clear();

@@ -1,6 +1,7 @@
 /** Gathers a reply from the chunks of Chat Completions. */
+import { isReadable } from '../../../protocol/reasoning.js';
 import { asFields, asList, asString, type Fields, isEmpty, isFields } from '../../../text/json.js';
-import { Decoder, type Gathered, MAX_CALLS } from '../decoder.js';
+import { Decoder, type Gathered, type Listener, MAX_CALLS } from '../decoder.js';
 import { readFinish } from '../finish.js';
 import { readUsage } from '../usage.js';
 import { Calls, readPart } from './calls.js';
@@ -10,9 +11,11 @@ export class Accumulator extends Decoder {
   readonly #calls: Calls;
   readonly #extra: Fields = {};
   #text = '';
+  /** Of two fields that repeat each other, the one that is passed on. */
+  #proseField: string | undefined;
 
-  constructor(toolNames: string[], onText?: (delta: string) => void) {
-    super(toolNames, onText);
+  constructor(toolNames: string[], listener?: Listener) {
+    super(toolNames, listener);
     this.#calls = new Calls(toolNames);
   }
 
@@ -72,7 +75,8 @@ export class Accumulator extends Decoder {
   #addReasoning(name: string, value: unknown, now: number): void {
     const prose = proseOf(value);
     this.#extra[name] = extend(name, this.#extra[name], value);
-    this.heard('reasoning', prose, now, prose.length || JSON.stringify(value).length);
+    if (prose && isReadable(name)) this.#proseField ??= name;
+    this.heard('reasoning', name === this.#proseField ? prose : '', now, prose.length || JSON.stringify(value).length);
   }
 
   #addCallPart(raw: unknown, now: number): void {

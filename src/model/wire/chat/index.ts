@@ -17,7 +17,7 @@ export const wire: Wire = {
     openai(endpoint)
       .chat.completions.create(body as unknown as ChatCompletionCreateParamsStreaming, { signal })
       .asResponse(),
-  decoder: (toolNames, onText) => new Accumulator(toolNames, onText),
+  decoder: (toolNames, listener) => new Accumulator(toolNames, listener),
   errorIn(chunk) {
     const choice = asFields(asList(chunk.choices)[0]);
     if (choice.error && !isEmpty(choice.error)) return { ...chunk, choices: choice.error };

@@ -1,30 +1,26 @@
 /** The commands of the prompt. Each acts at once, whatever the task is doing. */
 import { homedir } from 'node:os';
-import { readSkills } from '../agent/skills.js';
-import { attach } from '../client/attach.js';
-import type { Task } from '../client.js';
-import { configFolder, homePath } from '../config/paths.js';
-import { UsageError } from '../protocol/errors.js';
-import { imageLabel, oneLine, printable } from '../text/strings.js';
-import { planLines } from './lines.js';
-import { statusReport, taskTable } from './reports.js';
+import { attach } from '../../client/attach.js';
+import type { Skill } from '../../client.js';
+import { UsageError } from '../../protocol/errors.js';
+import { imageLabel, oneLine, printable } from '../../text/strings.js';
+import { taskTable } from '../reports.js';
+import { commandOf, invocation, splitCommand } from '../skills.js';
+import { current, type Slash } from './command.js';
 import type { Session } from './session.js';
+import { OF_THE_SETTINGS } from './settings.js';
+import { OF_THE_WORK } from './work.js';
 
 const LISTED = 15;
-const KEYS = `Type while it works to steer it. Ctrl-C interrupts the work.
-Ctrl-D leaves it running. End a line with \\ to go on in the next.`;
+const KEYS = `Type while it works to steer it. Esc interrupts, and Ctrl-D leaves it running.
+@ completes a file. !COMMAND runs it in your shell, and shows the model too.
+For a new line, press Alt-Enter, or end the line with \\.`;
 
-interface Slash {
-  help: string;
-  argument?: string;
-  aliases?: string[];
-  /** Gives `leave` to end the session. */
-  run(session: Session, argument: string): unknown;
-}
-
-function current({ task }: Session): Task {
-  if (!task) throw new UsageError('There is no task yet. Type a goal to start one, or /resume ID.');
-  return task;
+async function afresh(session: Session): Promise<void> {
+  await session.sent();
+  session.leave();
+  session.asides = [];
+  session.note('The next message starts a new task.');
 }
 
 const SLASHES: Record<string, Slash> = {
@@ -33,17 +29,19 @@ const SLASHES: Record<string, Slash> = {
     run(session) {
       const rows = Object.entries(SLASHES).map(
         ([name, { help, argument = '', aliases }]) =>
-          `  ${`${name} ${argument}`.padEnd(14)}${help}${aliases ? ` (${aliases.join(', ')})` : ''}`,
+          `  ${`${name} ${argument}`.padEnd(21)}${help}${aliases ? ` (${aliases.join(', ')})` : ''}`,
       );
       session.say([...rows, '', KEYS].join('\n'));
     },
   },
-  '/new': {
-    help: 'start afresh; work in hand goes on by itself',
-    async run(session) {
-      await session.sent();
-      session.leave();
-      session.note('The next message starts a new task.');
+  ...OF_THE_WORK,
+  ...OF_THE_SETTINGS,
+  '/new': { help: 'start afresh; work in hand goes on by itself', run: afresh },
+  '/clear': {
+    help: 'the same, on a clear screen',
+    run(session) {
+      session.options.clearScreen?.();
+      return afresh(session);
     },
   },
   '/list': {
@@ -73,11 +71,6 @@ const SLASHES: Record<string, Slash> = {
       session.note(`${attached.map(({ image }) => imageLabel(image)).join(' ')} will go with the next message.`);
     },
   },
-  '/plan': {
-    help: 'show the plan',
-    run: (session) =>
-      session.say(planLines(current(session).status().plan, { paint: session.paint, cut: (text) => text }).join('\n')),
-  },
   '/compact': {
     help: 'summarise the older turns to make room',
     async run(session) {
@@ -86,19 +79,10 @@ const SLASHES: Record<string, Slash> = {
       await task.compact();
     },
   },
-  '/stats': {
-    help: 'show turns, tokens, cost and context',
-    run: (session) => session.say(statusReport(current(session).status(), current(session).uiUrl, session.paint)),
-  },
   '/skills': {
-    help: 'list the skills',
-    run(session) {
-      const workspace = session.task?.status().workspace ?? session.options.fresh.workspace;
-      const skills = readSkills(workspace, configFolder(process.env), {
-        warn: (warning) => session.complain(warning),
-        userHome: homedir(),
-        home: homePath(process.env),
-      });
+    help: 'list the skills; /NAME uses one',
+    async run(session) {
+      const skills = await session.dogged.skills(session.workspace, (warning) => session.complain(warning));
       const rows = skills.map(
         ({ name, description }) => `  ${session.paint('bold', name)}  ${oneLine(description, 200)}`,
       );
@@ -111,7 +95,7 @@ const SLASHES: Record<string, Slash> = {
     aliases: ['/quit', '/q'],
     async run(session) {
       if (session.working && session.ours) {
-        await session.interrupt();
+        await session.cancel();
         session.working = false;
       }
       return 'leave';
@@ -119,19 +103,30 @@ const SLASHES: Record<string, Slash> = {
   },
 };
 
-export const SLASH_NAMES = Object.keys(SLASHES);
+const slashNamed = (name: string): Slash | undefined =>
+  Object.entries(SLASHES).find(([own, { aliases = [] }]) => [own, ...aliases].includes(name))?.[1];
+
+/** For completion. A skill never takes the name of a command. */
+export function commandsWith(skills: Skill[]): { name: string; help: string }[] {
+  const own = Object.entries(SLASHES).flatMap(([name, { help, aliases = [] }]) =>
+    [name, ...aliases].map((each) => ({ name: each, help })),
+  );
+  const more = skills.map((skill) => ({ name: commandOf(skill), help: oneLine(skill.description, 100) }));
+  return [...own, ...more.filter(({ name }) => !slashNamed(name))];
+}
 
 /** A path such as /etc/hosts starts a message, and is no command. */
-export const isSlash = (text: string): boolean => /^\/[a-z]+(\s|$)/i.test(text);
+export const isSlash = (text: string): boolean => /^\/[a-z][\w:-]*(\s|$)/i.test(text);
 
 /** Says whether the session is to end. */
 export async function runSlash(session: Session, text: string): Promise<boolean> {
-  const [, name = '', argument = ''] = /^(\S+)\s*(.*)$/s.exec(text) ?? [];
-  const slash = Object.entries(SLASHES).find(([own, { aliases = [] }]) =>
-    [own, ...aliases].includes(name.toLowerCase()),
-  )?.[1];
-  session.note(`> ${oneLine(text, 200)}`);
+  const [name, argument] = splitCommand(text);
+  const slash = slashNamed(name);
   try {
+    const meant = slash ? undefined : invocation(text, await session.dogged.skills(session.workspace));
+    // A name such as /my-folder may begin a message.
+    if (meant || (!slash && /[^/a-z]/.test(name))) return await session.send(text, meant).then(() => false);
+    session.note(`> ${oneLine(text, 200)}`);
     if (!slash) throw new UsageError(`There is no command ${printable(name)}. See /help.`);
     return (await slash.run(session, argument)) === 'leave';
   } catch (error) {

@@ -1,20 +1,25 @@
 /** A conversation: the task that a person at the prompt is talking to, and what is shown of it. */
 
-import type { Dogged, ResumeOptions, Task, TaskEvent, TaskOptions, TaskResult } from '../client.js';
-import { messageOf } from '../protocol/errors.js';
-import { counted, oneLine, printable } from '../text/strings.js';
-import { decisionIn } from './ask.js';
-import { evidenceLines, evidenceRows } from './evidence.js';
-import { asking, heading, indented, losses, STATE_COLOUR, spending, verdict } from './format.js';
-import { painter } from './output.js';
-import type { View } from './view.js';
+import type { Dogged, ResumeOptions, RunningCommand, Task, TaskEvent, TaskOptions, TaskResult } from '../../client.js';
+import { messageOf } from '../../protocol/errors.js';
+import { counted, oneLine, printable } from '../../text/strings.js';
+import { asking, choices, decisionIn } from '../approval.js';
+import { evidenceLines, evidenceRows } from '../evidence.js';
+import type { ViewFlags } from '../flags.js';
+import { heading, indented, jobsStopped, losses, STATE_COLOUR, spending, verdict } from '../format.js';
+import { painter } from '../output.js';
+import type { Facts, View } from '../view.js';
 
 export interface SessionOptions {
   /** For new tasks, and for old ones that are taken up. */
   fresh: Omit<TaskOptions, 'goal'> & { workspace: string };
   resumed: ResumeOptions;
+  flags: ViewFlags;
   newView(): View;
+  /** Only over a pipe. */
   onAnswer?(answer: string): void;
+  /** Only on a terminal. */
+  clearScreen?(): void;
 }
 
 export class Session {
@@ -25,8 +30,15 @@ export class Session {
   last: TaskResult | undefined;
   /** Paths of images that go with the next message. */
   images: string[] = [];
+  /** What the person's own commands printed. It goes with the next message too. */
+  asides: string[] = [];
+  /** What a new task would run with. */
+  facts: Facts = { model: '' };
   readonly paint = painter(process.stderr);
   private view: View;
+  private stopAttending = (): RunningCommand[] => [];
+  /** For what the prompt itself is running, such as a `!` command. */
+  private readonly errands = new Set<AbortController>();
   private following = new AbortController();
   private starting: AbortController | undefined;
   /** Messages go one after another, so that none overtakes the one that starts the task. */
@@ -38,7 +50,40 @@ export class Session {
     readonly dogged: Dogged,
     readonly options: SessionOptions,
   ) {
-    this.view = options.newView();
+    this.view = this.newView();
+  }
+
+  get workspace(): string {
+    return this.task?.status().workspace ?? this.options.fresh.workspace;
+  }
+
+  /** There is something for Esc to stop. */
+  get isBusy(): boolean {
+    return this.working || this.last?.stoppedBy === 'needs_input' || this.errands.size > 0;
+  }
+
+  async errand<Value>(work: (signal: AbortSignal) => Promise<Value>): Promise<Value> {
+    const errand = new AbortController();
+    this.errands.add(errand);
+    return work(errand.signal).finally(() => this.errands.delete(errand));
+  }
+
+  /** Changes settings, for the task in hand and for those to come. A wrong one changes nothing. */
+  async configure(change: ResumeOptions): Promise<void> {
+    await this.sending;
+    const { task, options } = this;
+    const facts = await this.dogged.preview({ ...options.fresh, ...change });
+    if (change.approve) await task?.amend({ approve: change.approve });
+    // A task at work reads its settings with an order.
+    else await (task?.status().stoppedBy === null ? task.resume(change) : task?.configure(change));
+    Object.assign(options.fresh, change);
+    Object.assign(options.resumed, change);
+    this.facts = facts;
+  }
+
+  render(markdown: string): void {
+    if (this.view.render) this.view.render(markdown);
+    else this.say(printable(markdown));
   }
 
   say(text: string): void {
@@ -53,12 +98,15 @@ export class Session {
     this.say(this.paint('red', printable(messageOf(error))));
   }
 
-  send(text: string): Promise<void> {
+  /** `meant` is what the model is sent, where that is more than was typed. */
+  send(typed: string, meant = typed): Promise<void> {
     const wasWorking = this.working;
-    if (this.task && this.last?.reason === 'approval') return this.decide(this.task, text);
-    if (wasWorking) this.note(`Queued for the next model call: ${oneLine(text, 60)}`);
+    if (this.task && this.last?.reason === 'approval' && meant === typed) return this.decide(this.task, typed);
+    const text = [meant, ...this.asides.splice(0)].join('\n\n');
+    if (wasWorking || this.last?.reason === 'approval')
+      this.note(`Queued for the next model call: ${oneLine(typed, 60)}`);
     else {
-      this.say(this.paint('bold', indented(text, '> ')));
+      this.say(this.paint('bold', indented(typed, '> ')));
       [this.echoed, this.working, this.ours] = [text, true, true];
     }
     if (!this.task) this.starting ??= new AbortController();
@@ -74,12 +122,17 @@ export class Session {
     return this.sending;
   }
 
-  /** Stops the work in hand, if there is any. */
+  /** Stops what the prompt itself is running, or else the work in hand. Background jobs go on. */
   async interrupt(): Promise<void> {
+    for (const errand of this.errands) errand.abort();
+    if (this.errands.size === 0) await this.cancel();
+  }
+
+  async cancel(): Promise<void> {
     this.starting?.abort();
     this.starting = undefined;
     if (!this.task) await this.sending;
-    await this.task?.cancel('Interrupted at the prompt.');
+    await this.task?.cancel('Interrupted at the prompt.', { keepJobs: true });
   }
 
   /** Until all that was typed has reached the task's folder. */
@@ -97,19 +150,32 @@ export class Session {
   }
 
   /** The task is left as it is, running or not. */
-  leave(): void {
+  leave(isForGood = false): void {
     const { task, working } = this;
+    const doomed = this.stopAttending();
+    this.stopAttending = () => [];
     this.following.abort();
     this.view.close();
-    this.view = this.options.newView();
     [this.task, this.working, this.ours, this.last, this.starting] = [undefined, false, false, undefined, undefined];
+    if (!isForGood) this.view = this.newView();
+    for (const { key, command } of doomed) this.note(`Stopping ${key}: ${oneLine(command, 200)}`);
     if (task)
       this.note(`${working ? `Task ${task.id} is still running. ` : ''}To come back: dogged --resume ${task.id}`);
   }
 
   private async decide(task: Task, line: string): Promise<void> {
+    const { approval } = this.last ?? {};
+    // A pipe cannot be asked again.
+    const decision = decisionIn(line, approval) ?? (this.options.onAnswer && { approved: false, reason: line });
+    if (!decision) return this.say(this.paint('yellow', choices(approval)));
     [this.working, this.ours, this.last] = [true, true, undefined];
-    await task.decide(decisionIn(line)).catch((error) => this.complain(error));
+    await task.decide(decision).catch((error) => this.complain(error));
+  }
+
+  private newView(): View {
+    const view = this.options.newView();
+    view.consult?.(() => this.task?.status() ?? this.facts);
+    return view;
   }
 
   private async deliver(text: string, images: string[], signal: AbortSignal | undefined): Promise<void> {
@@ -128,11 +194,13 @@ export class Session {
 
   private follow(task: Task, after: number | undefined): void {
     this.task = task;
+    this.stopAttending = task.attend();
     this.following = new AbortController();
     const { signal } = this.following;
     this.note(heading(task));
     const show = async (): Promise<void> => {
-      for await (const event of task.events({ after, forever: true, signal })) if (!signal.aborted) this.show(event);
+      for await (const event of task.events({ after, forever: true, reasoning: true, signal }))
+        if (!signal.aborted) this.show(event);
     };
     show().catch((error) => {
       this.complain(error);
@@ -160,13 +228,13 @@ export class Session {
   private parting(result: TaskResult): string {
     const { stoppedBy, iterations, usage } = result;
     const { paint } = this;
-    const evidence = evidenceLines(evidenceRows(result), paint)
+    const evidence = [...evidenceLines(evidenceRows(result), paint), ...jobsStopped(result)]
       .map((line) => `${line}\n`)
       .join('');
     if (stoppedBy === 'model') return evidence + paint('dim', `${counted(iterations, 'turn')}, ${spending(usage)}\n`);
     if (stoppedBy === 'cancelled') return paint('dim', 'Interrupted. Type what to do instead, or /resume to go on.\n');
-    const question = asking(result);
-    if (question) return paint('yellow', question);
+    const question = asking(this.options.onAnswer ? { ...result, approval: undefined } : result, paint);
+    if (question) return question;
     return `${paint(STATE_COLOUR[stoppedBy], verdict(result))}\n${evidence}`;
   }
 }

@@ -1,0 +1,40 @@
+/** The slash commands that an editor offers, beside the skills. Each answers in Markdown, and calls no model. */
+import type { Task, TaskOptions } from '../../client.js';
+import { UsageError } from '../../protocol/errors.js';
+import { oneLine } from '../../text/strings.js';
+import { asMarkdown, escaped, fenced } from '../report/markdown.js';
+
+interface Command {
+  description: string;
+  hint?: string;
+  run(session: { task: Task | undefined; fresh: Pick<TaskOptions, 'checks'> }, argument: string): Promise<string>;
+}
+
+function current(task: Task | undefined): Task {
+  if (task) return task;
+  throw new UsageError('There is no task yet. Send a goal first.');
+}
+
+export const COMMANDS: Record<string, Command> = {
+  '/check': {
+    description: 'Add a command that every answer must pass, or run the checks',
+    hint: 'npm test',
+    async run({ task, fresh }, command) {
+      if (!command) {
+        const results = await current(task).check();
+        const said = results.map(
+          ({ command, passed, output }) =>
+            `${passed ? '✓' : '✗'} ${escaped(oneLine(command, 200))}${passed ? '' : `\n${fenced(output)}`}`,
+        );
+        return said.join('\n\n') || 'There are no checks.';
+      }
+      if (task) await task.amend({ checks: [command] });
+      else fresh.checks = [...(fresh.checks ?? []), command];
+      return `An answer must now pass:\n${fenced(command)}`;
+    },
+  },
+  '/report': {
+    description: 'Say what was done, and whether to trust it',
+    run: async ({ task }) => asMarkdown(await current(task).report()),
+  },
+};

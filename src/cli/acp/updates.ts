@@ -1,0 +1,213 @@
+/** A task's events as the updates that an editor shows. */
+import { resolve } from 'node:path';
+import type { SessionUpdate, ToolCall, ToolCallContent, ToolKind } from '@agentclientprotocol/sdk';
+import type { Proposal, RunningCommand, Step, TaskEvent } from '../../client.js';
+import { stepLine } from '../../protocol/plan.js';
+import { reasoningOf } from '../../protocol/reasoning.js';
+import { hunksIn } from '../../text/hunks.js';
+import { labelOf, oneLine } from '../../text/strings.js';
+import { evidenceLines, evidenceRows } from '../evidence.js';
+import { jobsStopped, landing, losses, verdict } from '../format.js';
+import { type LineStyle, linesOf } from '../lines.js';
+import { escaped, fenced } from '../report/markdown.js';
+
+const KINDS: Record<string, ToolKind> = {
+  read: 'read',
+  write: 'edit',
+  edit: 'edit',
+  bash: 'execute',
+  python: 'execute',
+  check: 'execute',
+};
+/** The plan or a message shows what these did. */
+const UNSHOWN = ['plan', 'finish_step', 'ask_user', 'give_up'];
+const CHUNKS = { text: 'agent_message_chunk', reasoning: 'agent_thought_chunk', person: 'user_message_chunk' } as const;
+const PLAIN: LineStyle = { paint: (_colour, text) => text, outputLines: 0, cut: (text) => text };
+
+const chunk = (of: keyof typeof CHUNKS, text: string): SessionUpdate[] =>
+  text ? [{ sessionUpdate: CHUNKS[of], content: { type: 'text', text } }] : [];
+const output = (text: string): ToolCallContent[] => [
+  { type: 'content', content: { type: 'text', text: fenced(text) } },
+];
+
+/** Dogged's own words, apart from the model's. */
+export const remark = (lines: (string | undefined)[]): SessionUpdate[] => {
+  const text = lines.filter(Boolean).join('\n');
+  return chunk('text', text && `\n\n${escaped(text).replace(/^ */gm, '> ').replaceAll('\n', '  \n')}\n\n`);
+};
+export const markdown = (text: string): SessionUpdate[] => chunk('text', text);
+
+export class Updates {
+  private plan: Step[] = [];
+  private streamed = { text: '', reasoning: '' };
+  /** The calls that the editor has been told of, and that have not ended, with the output that it was last shown. */
+  private readonly open = new Map<string, string>();
+
+  constructor(
+    private readonly task: string,
+    private readonly workspace: string,
+  ) {}
+
+  of(event: TaskEvent): SessionUpdate[] {
+    switch (event.type) {
+      case 'task':
+        return chunk('person', event.goal);
+      case 'message':
+      case 'answer':
+        return 'amendment' in event && event.amendment ? remark([event.text]) : chunk('person', event.text);
+      case 'text':
+      case 'reasoning': {
+        const { type, text, restart } = event;
+        const note = restart && type === 'text' ? remark(['That reply was interrupted.']) : [];
+        this.streamed[type] = (restart ? '' : this.streamed[type]) + text;
+        return [...note, ...chunk(type, text)];
+      }
+      case 'turn': {
+        const { text, reasoning } = this.streamed;
+        this.streamed = { text: '', reasoning: '' };
+        return [
+          ...chunk('reasoning', unsaid(reasoningOf(event.reply), reasoning) ?? ''),
+          ...chunk('text', unsaid(event.reply.text, text) ?? `\n\n${event.reply.text}`),
+        ];
+      }
+      case 'started':
+        return UNSHOWN.includes(event.name)
+          ? []
+          : [this.call({ ...this.about(event.action, event), status: 'in_progress' })];
+      case 'action': {
+        const { key = '', status, subject, diff } = event;
+        if (UNSHOWN.includes(event.name) && !this.open.has(this.idOf(key))) return [];
+        const content = diff ? this.diffs(subject, diff) : output(event.output);
+        return [
+          this.call({ ...this.about(key, event), status: status === 'success' ? 'completed' : 'failed', content }),
+        ];
+      }
+      case 'checking':
+        return [
+          this.call({
+            ...this.about(event.key?.replace(/\.checking$/, '') ?? '', { name: 'check', subject: event.command }),
+            status: 'in_progress',
+          }),
+        ];
+      case 'check':
+      case 'setup': {
+        const about = this.about(event.key ?? '', { name: event.type, subject: event.command });
+        return [this.call({ ...about, status: event.passed ? 'completed' : 'failed', content: output(event.output) })];
+      }
+      case 'plan':
+        return this.planned(event.steps);
+      case 'tick':
+        return event.goal
+          ? []
+          : this.planned(
+              this.plan.map((step, index) => (index + 1 === event.step ? { ...step, tick: event.by } : step)),
+            );
+      case 'hold':
+        return event.reason === 'approval'
+          ? []
+          : event.reason === 'question'
+            ? markdown(`\n\n${event.message}`)
+            : remark([event.message]);
+      case 'stopped': {
+        const cutOff = [...this.open.keys()].map(
+          (toolCallId): SessionUpdate => ({ sessionUpdate: 'tool_call_update', toolCallId, status: 'failed' }),
+        );
+        this.open.clear();
+        this.streamed = { text: '', reasoning: '' };
+        const said =
+          event.stoppedBy === 'model' ? undefined : event.stoppedBy === 'cancelled' ? 'Cancelled.' : verdict(event);
+        return [
+          ...cutOff,
+          ...remark([
+            said,
+            ...evidenceLines(evidenceRows(event), PLAIN.paint),
+            landing(event),
+            losses(event),
+            ...jobsStopped(event),
+          ]),
+        ];
+      }
+      case 'decision':
+        return [];
+      default:
+        return remark(linesOf(event, PLAIN));
+    }
+  }
+
+  /** The call that waits for approval, and the update that announces it. */
+  proposed(proposal: Proposal): [ToolCall, SessionUpdate] {
+    const { id, subject, diff, text } = proposal;
+    const call: ToolCall = {
+      ...this.about('', proposal),
+      toolCallId: id,
+      status: 'pending',
+      content: diff ? this.diffs(subject, diff) : output(text),
+    };
+    const update = this.call(call);
+    // A sub-task's call ends in its own journal, which this session does not follow.
+    if (!id.startsWith(this.idOf(''))) this.open.delete(id);
+    return [call, update];
+  }
+
+  /** The output so far of the commands that are running, where it has changed. */
+  tails(commands: RunningCommand[]): SessionUpdate[] {
+    return [...this.open].flatMap(([toolCallId, shown]): SessionUpdate[] => {
+      const tail = commands.find(({ task, key }) => `${task}/${key}.`.startsWith(`${toolCallId}.`))?.tail;
+      if (!tail || tail === shown) return [];
+      this.open.set(toolCallId, tail);
+      return [{ sessionUpdate: 'tool_call_update', toolCallId, content: output(tail) }];
+    });
+  }
+
+  private idOf(key: string): string {
+    return `${this.task}/${key}`;
+  }
+
+  private about(key: string, action: { name: string; subject: string }): ToolCall {
+    const kind = KINDS[action.name] ?? 'other';
+    const locations =
+      kind === 'read' || kind === 'edit' ? [{ path: resolve(this.workspace, action.subject) }] : undefined;
+    return { toolCallId: this.idOf(key), title: oneLine(labelOf(action), 200), kind, locations };
+  }
+
+  private call(call: ToolCall): SessionUpdate {
+    const isKnown = this.open.has(call.toolCallId);
+    if (call.status === 'completed' || call.status === 'failed') this.open.delete(call.toolCallId);
+    else this.open.set(call.toolCallId, '');
+    return isKnown ? { sessionUpdate: 'tool_call_update', ...call } : { sessionUpdate: 'tool_call', ...call };
+  }
+
+  /** One for each hunk, since the journal does not keep whole files. */
+  private diffs(path: string, diff: string): ToolCallContent[] {
+    const hunks = hunksIn(diff).map(({ oldStart, lines }): ToolCallContent => {
+      const side = (mark: string): string =>
+        lines.flatMap((line) => (line[0] === ' ' || line[0] === mark ? `${line.slice(1)}\n` : [])).join('');
+      return {
+        type: 'diff',
+        path: resolve(this.workspace, path),
+        oldText: oldStart === 0 ? null : side('-'),
+        newText: side('+'),
+      };
+    });
+    const cutShort = /\n\\ (Too long.*)$/.exec(diff)?.[1];
+    return cutShort ? [...hunks, ...output(cutShort)] : hunks;
+  }
+
+  private planned(steps: Step[]): SessionUpdate[] {
+    this.plan = steps;
+    const current = steps.findIndex(({ tick }) => !tick);
+    const entries = steps.map((step, index) => ({
+      content: stepLine(step),
+      priority: 'medium' as const,
+      status: step.tick ? ('completed' as const) : index === current ? ('in_progress' as const) : ('pending' as const),
+    }));
+    return [{ sessionUpdate: 'plan', entries }];
+  }
+}
+
+/** The rest of `whole` after what was streamed, which may begin with reasoning that it leaves out. Nothing if they differ. */
+function unsaid(whole: string, streamed: string): string | undefined {
+  const seen = streamed.replace(/^\s*<(think|thinking|thought)>.*?(<\/\1>|$)/s, '').trimStart();
+  const text = whole.trimStart();
+  return text.startsWith(seen) ? text.slice(seen.length) : seen.trimEnd() === text.trimEnd() ? '' : undefined;
+}

@@ -1,0 +1,150 @@
+/** `dogged acp`: the Agent Client Protocol on stdio. Nothing else may be written to stdout. */
+import { Readable, Writable } from 'node:stream';
+import {
+  type AgentContext,
+  agent,
+  type McpServer,
+  ndJsonStream,
+  PROTOCOL_VERSION,
+  RequestError,
+  type SessionModeState,
+} from '@agentclientprotocol/sdk';
+import { findWorkspace, newId } from '../../client/settings.js';
+import { Dogged, type Task } from '../../client.js';
+import { BUILD } from '../../engine/build.js';
+import { realOrFuture } from '../../os/paths.js';
+import { DoggedError, messageOf, UsageError } from '../../protocol/errors.js';
+import { serversOf } from '../acp/message.js';
+import { EditorSession } from '../acp/session.js';
+import { isMode, MODES } from '../approval.js';
+import { resumeOptions, type TaskFlags, taskOptions } from '../flags.js';
+import { tell } from '../output.js';
+
+const LISTED = 100;
+/** An id that we gave out. It has no task until its first prompt. */
+const OURS = /^[\da-f]{6}-editor$/;
+const [INVALID_PARAMS, INTERNAL_ERROR] = [-32602, -32603];
+
+type Place = { cwd: string; mcpServers?: McpServer[] };
+
+const modesWith = (currentModeId = 'never'): SessionModeState => ({
+  currentModeId,
+  availableModes: Object.entries(MODES).map(([id, name]) => ({ id, name })),
+});
+
+/** An editor shows an error's message, so that must be the cause. */
+const explained =
+  <Context, Value>(handle: (context: Context) => Value | Promise<Value>) =>
+  async (context: Context): Promise<Value> => {
+    try {
+      return await handle(context);
+    } catch (error) {
+      throw error instanceof RequestError
+        ? error
+        : new RequestError(error instanceof UsageError ? INVALID_PARAMS : INTERNAL_ERROR, messageOf(error));
+    }
+  };
+
+export async function acp(flags: TaskFlags): Promise<number> {
+  const stray = ['id', 'cwd', 'image'].find((name) => flags[name]);
+  if (stray) throw new UsageError(`--${stray} is for one task. The editor gives that for each session.`);
+  const [dogged, given] = [new Dogged({ progress: tell }), await taskOptions(flags)];
+  const sessions = new Map<string, EditorSession>();
+
+  function sessionOf(id: string): EditorSession {
+    const session = sessions.get(id);
+    if (session) return session;
+    throw RequestError.sessionNotFound(id);
+  }
+
+  function stored(id: string): Task | undefined {
+    if (dogged.overview().some((task) => task.id === id)) return dogged.task(id);
+    if (OURS.test(id)) return undefined;
+    throw RequestError.sessionNotFound(id);
+  }
+
+  async function open(
+    editor: AgentContext,
+    id: string,
+    { cwd, mcpServers = [] }: Place,
+    task?: Task,
+    replays = false,
+  ): Promise<{ modes: SessionModeState }> {
+    const workspace = findWorkspace(cwd);
+    const fresh = { ...given, workspace, plan: false, ask: true, mcpServers: serversOf(mcpServers, workspace) };
+    const session = new EditorSession(dogged, editor, id, fresh);
+    // A task can be read with no key, and keeps the mode that it has.
+    await task?.configure({ ...resumeOptions(flags), approve: undefined }).catch((error) => {
+      if (!(error instanceof DoggedError)) throw error;
+      tell(`Task ${id} keeps its own settings. ${error.message}`);
+    });
+    const { approve } = task ? task.status() : await dogged.preview(fresh);
+    sessions.get(id)?.close();
+    sessions.set(id, session);
+    const goOn = task && (await session.load(task, replays));
+    // An editor knows of a session only once it has the answer.
+    setImmediate(() => {
+      goOn?.();
+      session.offerCommands().catch(() => {});
+    });
+    return { modes: modesWith(approve) };
+  }
+
+  const connection = agent({ name: 'dogged' })
+    .onRequest('initialize', () => ({
+      protocolVersion: PROTOCOL_VERSION,
+      agentInfo: { name: 'dogged', version: BUILD.version },
+      agentCapabilities: {
+        loadSession: true,
+        promptCapabilities: { image: true, embeddedContext: true },
+        mcpCapabilities: { http: true, sse: true },
+        sessionCapabilities: { list: {}, resume: {} },
+      },
+      authMethods: [],
+    }))
+    .onRequest(
+      'session/new',
+      explained(async ({ client, params }) => {
+        const sessionId = newId('editor');
+        return { sessionId, ...(await open(client, sessionId, params)) };
+      }),
+    )
+    .onRequest(
+      'session/load',
+      explained(({ client, params }) => open(client, params.sessionId, params, stored(params.sessionId), true)),
+    )
+    .onRequest(
+      'session/resume',
+      explained(({ client, params }) => open(client, params.sessionId, params, stored(params.sessionId))),
+    )
+    .onRequest(
+      'session/list',
+      explained(({ params: { cwd, cursor } }) => {
+        const [from, folder] = [Number(cursor) || 0, cwd && realOrFuture(cwd)];
+        const tasks = dogged.overview().filter(({ workspace }) => !folder || workspace === folder);
+        return {
+          sessions: tasks
+            .slice(from, from + LISTED)
+            .map(({ id, workspace, goal, updatedAt }) => ({ sessionId: id, cwd: workspace, title: goal, updatedAt })),
+          nextCursor: tasks.length > from + LISTED ? `${from + LISTED}` : undefined,
+        };
+      }),
+    )
+    .onRequest(
+      'session/set_mode',
+      explained(async ({ params: { sessionId, modeId } }) => {
+        if (!isMode(modeId)) throw new UsageError(`The modes are: ${Object.keys(MODES).join(', ')}.`);
+        await sessionOf(sessionId).setMode(modeId);
+        return {};
+      }),
+    )
+    .onRequest(
+      'session/prompt',
+      explained(async ({ params }) => ({ stopReason: await sessionOf(params.sessionId).prompt(params.prompt) })),
+    )
+    .onNotification('session/cancel', ({ params }) => sessions.get(params.sessionId)?.cancel())
+    .connect(ndJsonStream(Writable.toWeb(process.stdout), Readable.toWeb(process.stdin) as ReadableStream<Uint8Array>));
+  await connection.closed;
+  for (const session of sessions.values()) session.close();
+  return 0;
+}

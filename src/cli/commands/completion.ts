@@ -1,0 +1,43 @@
+/** Completion in a shell. The script calls `dogged complete -- WORDS` at each Tab. */
+import tab from '@bomb.sh/tab/commander';
+import type { Command } from 'commander';
+import { oneLine } from '../../text/strings.js';
+import { connect } from '../connect.js';
+import { stateName } from '../format.js';
+import { print } from '../output.js';
+
+const LATEST = 200;
+/** A reply with no words, which leaves the shell to complete a file's name. */
+const FILES = ':0';
+
+function completions(command: Command): ReturnType<typeof tab> {
+  // The library adds commands of its own to the program, and these names must not be ours.
+  const program = command.parent as Command;
+  (program.commands as Command[]).splice(
+    program.commands.findIndex((each) => each.name() === 'complete'),
+    1,
+  );
+  return tab(program);
+}
+
+export async function completion(shell: string, _flags: object, command: Command): Promise<number> {
+  completions(command).setup('dogged', 'dogged', shell);
+  return 0;
+}
+
+export async function complete(words: string[], _flags: object, command: Command): Promise<number> {
+  const program = command.parent as Command;
+  const options = program.commands.find((each) => each.name() === words[0])?.options ?? [];
+  const before = options.find(({ long, short }) => [long, short].includes(words.at(-2) ?? ''));
+  if (/<(path|file|folder)>|\[model\]/.test(before?.flags ?? '')) return print(FILES).then(() => 0);
+
+  const all = completions(command);
+  const ids = (offer: (value: string, description: string) => void): void => {
+    for (const task of connect().overview().slice(0, LATEST))
+      offer(task.id, `${stateName(task)}: ${oneLine(task.goal, 60)}`);
+  };
+  for (const each of all.commands.values())
+    for (const taker of [each.arguments.get('id'), each.options.get('resume')]) if (taker) taker.handler = ids;
+  all.parse(words);
+  return 0;
+}

@@ -1,0 +1,120 @@
+/** The prompt: a library's editor, drawn at the foot of our screen. */
+import {
+  type AutocompleteProvider,
+  CURSOR_MARKER,
+  type KeyId,
+  matchesKey,
+  Editor as TextEditor,
+  type TUI,
+} from '@earendil-works/pi-tui';
+import { printable } from '../../text/strings.js';
+import { painter } from '../output.js';
+import { readHistory, remember } from './history.js';
+import { listen } from './keyboard.js';
+import type { Screen } from './screen.js';
+
+// biome-ignore lint/suspicious/noControlCharactersInRegex: the library draws its cursor in inverse, and we show the terminal's own
+const DRAWN_CURSOR = /(?:\u001b_[^\u0007]*\u0007)?\u001b\[7m(.*?)\u001b\[0m/;
+
+export interface EditorOptions {
+  historyFile?: string;
+  completer?: AutocompleteProvider;
+  /** Keys of the caller's own. Esc closes an open menu first. */
+  keys?: { [Key in KeyId]?: () => void };
+  onMessage(text: string): void;
+  /** Ctrl-C. Returns whether there was work to interrupt; if not, the line is cleared. */
+  onInterrupt(lineIsEmpty: boolean): boolean;
+  onClose?(): void;
+}
+
+export class Editor {
+  private readonly text: TextEditor;
+  /** The library would turn tabs into spaces, so a text that has any is shown as a label, and put back when it is sent. */
+  private readonly labelled = new Map<string, string>();
+  private stopListening: (() => void) | undefined;
+  private redrawing: NodeJS.Immediate | undefined;
+
+  constructor(
+    private readonly screen: Screen,
+    private readonly options: EditorOptions,
+  ) {
+    const paint = painter(process.stderr);
+    const dim = (text: string): string => paint('dim', text);
+    const chosen = (text: string): string => paint('cyan', text);
+    // These are all that the editor asks of its host.
+    const host = { terminal: screen, requestRender: () => this.redraw() } as unknown as TUI;
+    this.text = new TextEditor(host, {
+      // A rule across the screen would wrap when the window shrinks, so only its words are kept.
+      borderColor: (rule) => dim(rule.replaceAll('─', '').trim()),
+      selectList: { selectedPrefix: chosen, selectedText: chosen, description: dim, scrollInfo: dim, noMatch: dim },
+    });
+    if (options.completer) this.text.setAutocompleteProvider(options.completer);
+    for (const old of options.historyFile ? readHistory(options.historyFile) : [])
+      this.text.addToHistory(this.shown(old));
+    this.text.onSubmit = (typed) => this.enter(typed);
+    this.stopListening = listen({
+      key: (key) => this.press(key),
+      paste: (text) => this.press(`\u001b[200~${this.shown(printable(text))}\u001b[201~`),
+      end: () => this.close(),
+      suspend: () => screen.set('prompt', undefined),
+      resume: () => {
+        screen.forget();
+        screen.set('prompt', this.rows);
+      },
+    });
+    screen.set('prompt', this.rows);
+  }
+
+  close(): void {
+    if (!this.stopListening) return;
+    this.stopListening();
+    this.stopListening = undefined;
+    this.screen.set('prompt', undefined);
+    this.options.onClose?.();
+  }
+
+  private readonly rows = (width: number): string[] => {
+    const [above = '', first = '', ...rest] = this.text
+      .render(width - 2)
+      .map((row) => row.replace(DRAWN_CURSOR, `${CURSOR_MARKER}$1`));
+    return [above, `> ${first}`, ...rest.filter(Boolean).map((row) => `  ${row}`)].flatMap((row) =>
+      row ? row.trimEnd() : [],
+    );
+  };
+
+  /** Once for a burst of keys. */
+  private redraw(): void {
+    clearImmediate(this.redrawing);
+    this.redrawing = setImmediate(this.screen.refresh);
+  }
+
+  private press(key: string): void {
+    const { text, options } = this;
+    const isEmpty = text.getText() === '';
+    const own = Object.entries(options.keys ?? {}).find(([name]) => matchesKey(key, name as KeyId))?.[1];
+    if (matchesKey(key, 'ctrl+c')) {
+      if (!options.onInterrupt(isEmpty)) text.setText('');
+    } else if (matchesKey(key, 'ctrl+d') && isEmpty) this.close();
+    else if (matchesKey(key, 'ctrl+l')) this.screen.clear();
+    else if (own && !text.isShowingAutocomplete()) own();
+    // An Enter that was typed before the prompt was up comes as a line feed.
+    else text.handleInput(key === '\n' ? '\r' : key);
+    this.redraw();
+  }
+
+  private shown(text: string): string {
+    if (!text.includes('\t')) return text;
+    const lines = text.trimEnd().split('\n').length;
+    const label = `[paste ${this.labelled.size + 1}: ${lines > 1 ? `${lines} lines` : `${text.length} characters`}]`;
+    this.labelled.set(label, text);
+    return label;
+  }
+
+  private enter(typed: string): void {
+    const text = typed.replace(/\[paste \d+: \d+ \w+\]/g, (label) => this.labelled.get(label) ?? label).trim();
+    if (!text) return;
+    this.text.addToHistory(typed);
+    if (this.options.historyFile) remember(this.options.historyFile, text);
+    this.options.onMessage(text);
+  }
+}

@@ -1,0 +1,139 @@
+/** The rows that stay at the foot of the screen: what is running, the plan, and what the task has used. */
+import type { RunningCommand, Step, TaskEvent, Usage } from '../../client.js';
+import { addUsage, NO_USAGE } from '../../protocol/usage.js';
+import { labelOf, oneLine } from '../../text/strings.js';
+import { amount, duration, indented, spending } from '../format.js';
+import { type LineStyle, planLines } from '../lines.js';
+import type { Facts } from '../view.js';
+
+export const FRAME_MS = 100;
+const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
+const SHOWN = { steps: 6, actions: 4, jobs: 3, tail: 5 };
+
+const joined = (parts: (string | false | undefined)[]): string => parts.filter(Boolean).join(' · ');
+
+export class Footer {
+  working = false;
+  /** What no event tells, as of the last time that it was asked for. */
+  facts: Facts | undefined;
+  /** By the key that their commands' keys begin with. */
+  private readonly running = new Map<string, { label: string; since: number }>();
+  private plan: Step[] = [];
+  private turn = 0;
+  private usage: Usage = NO_USAGE;
+  private retryAt = 0;
+
+  constructor(
+    private readonly style: LineStyle,
+    /** Added to the status line. */
+    private readonly hint: string,
+  ) {}
+
+  note(event: TaskEvent): void {
+    if (event.type === 'state') {
+      ({ plan: this.plan, turn: this.turn, usage: this.usage } = event);
+      this.working = true;
+    }
+    if (event.type === 'turn') [this.turn, this.retryAt] = [event.turn, 0];
+    if (event.type === 'turn' || event.type === 'compaction') this.usage = addUsage(this.usage, event.usage);
+    if (event.type === 'plan') this.plan = event.steps;
+    if (event.type === 'tick')
+      this.plan = this.plan.map((step, index) => (index + 1 === event.step ? { ...step, tick: event.by } : step));
+    if (event.type === 'started') this.running.set(event.action, { label: labelOf(event), since: event.at });
+    if (event.type === 'action' && event.spent) this.usage = addUsage(this.usage, event.spent.usage);
+    if (event.type === 'checking')
+      this.running.set(event.key?.replace(/\.checking$/, '') ?? '', {
+        label: `check: ${event.command}`,
+        since: event.at,
+      });
+    if (event.type === 'action' || event.type === 'check' || event.type === 'setup')
+      this.running.delete(event.key ?? '');
+    if (event.type === 'stopped' || event.type === 'setup') this.running.clear();
+    if (event.type === 'waiting') this.retryAt = event.until;
+    if (['resumed', 'answer', 'decision'].includes(event.type)) this.working = true;
+    if (event.type === 'resumed') this.retryAt = 0;
+    if (event.type === 'result') [this.working, this.usage] = [false, event.usage];
+  }
+
+  rows(): string[] {
+    const { paint } = this.style;
+    const { model, fallback, context, approve, workedSeconds } = this.facts ?? {};
+    const spent = [
+      this.turn > 0 && spending(this.usage),
+      !!workedSeconds && duration(workedSeconds * 1000).replace('.0', ''),
+    ];
+    const settings = [
+      model && oneLine(fallback?.inUse ? `${fallback.model} (fallback)` : model, 40),
+      !!context?.tokens &&
+        `context ${Math.ceil((context.tokens / context.window) * 100)}% of ${amount(context.window).replace(/\.0+(?=\D)/, '')}`,
+      approve && approve !== 'never' && `approve: ${approve}`,
+    ];
+    if (!this.working) return [...this.jobs(), ...(model ? [paint('dim', joined([...settings, ...spent]))] : [])];
+
+    const now = Date.now();
+    const spinner = paint('cyan', SPINNER[Math.floor(now / FRAME_MS) % SPINNER.length] ?? '');
+    const [actions, steps] = [this.actions(spinner), this.steps()];
+    const progress = [
+      this.retryAt > now
+        ? `trying again in ${duration(this.retryAt - now)}`
+        : `turn ${this.turn + (actions.length > 0 ? 0 : 1)}`,
+      steps.length > 0 && `${this.plan.filter(({ tick }) => tick).length}/${this.plan.length} steps`,
+    ];
+    return [
+      ...actions,
+      '',
+      ...steps,
+      ...this.jobs(),
+      `${actions.length > 0 ? ' ' : spinner} ${paint('dim', joined([...progress, ...spent]))}`,
+      `  ${paint('dim', joined([...settings, this.hint]))}`,
+    ];
+  }
+
+  private steps(): string[] {
+    const { plan } = this;
+    const from = Math.max(0, Math.min(plan.findIndex(({ tick }) => !tick) - 2, plan.length - SHOWN.steps));
+    return plan.length > 1 || plan[0]?.check ? planLines(plan, this.style).slice(from, from + SHOWN.steps) : [];
+  }
+
+  private actions(spinner: string): string[] {
+    const commands = this.facts?.commands?.filter(({ isJob }) => !isJob) ?? [];
+    const isOwn = ({ task }: RunningCommand): boolean => task === this.facts?.id;
+    const own = [...this.running].map(([key, action]) => ({
+      ...action,
+      tail: commands.find((command) => isOwn(command) && `${command.key}.`.startsWith(`${key}.`))?.tail,
+    }));
+    const below = commands
+      .filter((command) => !isOwn(command))
+      .map(({ task, command, startedAt, tail }) => ({
+        label: `${task}: ${command}`,
+        since: Date.parse(startedAt),
+        tail,
+      }));
+    const all = [...own, ...below].slice(0, SHOWN.actions);
+    const lines = Math.ceil(SHOWN.tail / Math.max(1, all.filter(({ tail }) => tail).length));
+    return all.flatMap(({ label, since, tail }) => [this.row(spinner, label, since), ...this.tail(tail, lines)]);
+  }
+
+  private jobs(): string[] {
+    const jobs = this.facts?.commands?.filter(({ isJob }) => isJob) ?? [];
+    return jobs
+      .slice(-SHOWN.jobs)
+      .flatMap(({ key, command, startedAt, tail }) => [
+        this.row(this.style.paint('green', '●'), `${key}: ${command}`, Date.parse(startedAt)),
+        ...this.tail(tail, 1),
+      ]);
+  }
+
+  private row(mark: string, label: string, since: number): string {
+    const { paint, cut } = this.style;
+    return `${mark} ${cut(oneLine(label, 200), 12)} ${paint('dim', `(${duration(Math.max(1, Math.floor((Date.now() - since) / 1000)) * 1000).replace('.0', '')})`)}`;
+  }
+
+  private tail(text: string | undefined, lines: number): string[] {
+    return text
+      ? indented(text.replaceAll('\t', ' ').split('\n').slice(-lines).join('\n'), '    ')
+          .split('\n')
+          .map((line) => this.style.paint('dim', line))
+      : [];
+  }
+}

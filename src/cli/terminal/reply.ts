@@ -1,0 +1,72 @@
+/** The reply in hand, as it streams: its reasoning, if that is wanted, and then its text. */
+import { wrapTextWithAnsi } from '@earendil-works/pi-tui';
+import type { TaskEvent } from '../../client.js';
+import { reasoningOf } from '../../protocol/reasoning.js';
+import { printable } from '../../text/strings.js';
+import type { ViewFlags } from '../flags.js';
+import { reasoningLines } from '../lines.js';
+import type { Paint } from '../output.js';
+import { MarkdownStream } from './markdown.js';
+
+/** Some models reason at the head of their text. */
+const THINKING = /^\s*<(think|thinking|thought)>(.*?)(?:<\/\1>|$)/s;
+const REASONING_ROWS = 6;
+
+type Event<Type> = Extract<TaskEvent, { type: Type }>;
+
+export class ReplyInHand {
+  private readonly markdown: MarkdownStream;
+  private streamed = { text: '', reasoning: '' };
+  private hasToldReasoning = false;
+
+  constructor(
+    private readonly paint: Paint,
+    private readonly flags: ViewFlags,
+  ) {
+    this.markdown = new MarkdownStream(paint);
+  }
+
+  /** This and the other methods give the rows that can no longer change. */
+  add({ type, text, restart }: Event<'text' | 'reasoning'>, width: number): string[] {
+    const before = restart && this.streamed[type] ? this.abandon(width) : [];
+    this.streamed[type] += text;
+    const said = this.streamed.text.replace(THINKING, '');
+    return /\S/.test(said)
+      ? [...before, ...this.tell(this.reasoning, width), ...this.markdown.update(said, width)]
+      : before;
+  }
+
+  finish({ reply }: Event<'turn'>, width: number): string[] {
+    const reasoning = this.tell(reasoningOf(reply) || this.reasoning, width);
+    return [...reasoning, ...this.markdown.update(reply.text, width), ...this.end(width)];
+  }
+
+  abandon(width: number): string[] {
+    const note = this.markdown.isEmpty ? [] : [this.paint('dim', '(that reply was interrupted)')];
+    return [...this.end(width), ...note];
+  }
+
+  unfinished(width: number): string[] {
+    if (!this.markdown.isEmpty || !this.flags.reasoning) return this.markdown.unfinished(width);
+    return this.reasoningRows(this.reasoning.slice(-width * REASONING_ROWS), width).slice(-REASONING_ROWS);
+  }
+
+  private get reasoning(): string {
+    return this.streamed.reasoning || (THINKING.exec(this.streamed.text)?.[2] ?? '');
+  }
+
+  private tell(reasoning: string, width: number): string[] {
+    if (this.hasToldReasoning || !this.flags.reasoning || !reasoning) return [];
+    this.hasToldReasoning = true;
+    return this.reasoningRows(reasoning, width);
+  }
+
+  private reasoningRows(text: string, width: number): string[] {
+    return reasoningLines(wrapTextWithAnsi(printable(text), width - 2).join('\n'), this.paint);
+  }
+
+  private end(width: number): string[] {
+    [this.streamed, this.hasToldReasoning] = [{ text: '', reasoning: '' }, false];
+    return this.markdown.end(width);
+  }
+}

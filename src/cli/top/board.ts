@@ -1,0 +1,91 @@
+/** The screen of `dogged top`, as rows. */
+import { wrapTextWithAnsi } from '@earendil-works/pi-tui';
+import type { ListedTask, TaskStatus } from '../../client.js';
+import { counted, oneLine, printable } from '../../text/strings.js';
+import { kindsInWords, proposalLines } from '../approval.js';
+import { spending, verdict } from '../format.js';
+import { planLines } from '../lines.js';
+import type { Paint } from '../output.js';
+import { commandInWords, taskTable } from '../reports.js';
+import { cutTo } from '../terminal/screen.js';
+
+export const isOpen = ({ state }: ListedTask): boolean =>
+  ['needs_input', 'queued', 'running', 'waiting', 'interrupted'].includes(state);
+const needsYou = ({ state, reason }: ListedTask): boolean => state === 'needs_input' && reason !== 'paused';
+
+/** Within a rank the order is by id, so that rows do not swap places at each turn. */
+export function inOrder(tasks: ListedTask[]): ListedTask[] {
+  const rank = (task: ListedTask): number =>
+    needsYou(task) ? 0 : !isOpen(task) ? 3 : task.state === 'running' ? 2 : 1;
+  return tasks.toSorted((a, b) => rank(a) - rank(b) || (a.id < b.id ? -1 : 1));
+}
+
+export interface Board {
+  tasks: ListedTask[];
+  chosen: string | undefined;
+  /** Of the chosen task. */
+  status: TaskStatus | undefined;
+  /** What the last key did, or what is being asked. */
+  note: string;
+}
+
+function detailsOf(status: TaskStatus, paint: Paint): string[] {
+  const { id, model, usage, result, message, doing, commands = [] } = status;
+  const now = result?.approval
+    ? proposalLines(result.approval, paint)
+    : result
+      ? [verdict(result), printable(result.answer.slice(0, 2000))]
+      : [printable(message ?? ''), ...(commands.length > 0 ? [] : doing.map((each) => oneLine(each, 300)))];
+  return [
+    `${paint('bold', id)}  ${paint('dim', `${oneLine(model, 60)} · ${spending(usage)} · ${oneLine(status.workspace, 200)}`)}`,
+    ...now,
+    ...commands.map(commandInWords),
+    ...(status.plan.length > 1 ? planLines(status.plan, { paint, cut: (text) => text }) : []),
+  ].filter(Boolean);
+}
+
+function keysFor(status: TaskStatus | undefined): string[] {
+  const proposal = status?.result?.approval;
+  const always = proposal?.kinds.length ? ` · a always allow ${kindsInWords(proposal)}` : '';
+  const deciding = status?.reason === 'approval' ? [`y approve · n deny${always}`] : [];
+  return [
+    ...deciding,
+    `↑↓ choose · Enter attach · s say · p ${status?.stoppedBy && status.reason !== 'approval' && status.reason !== 'question' ? 'resume' : 'pause'} · c cancel · q quit`,
+  ];
+}
+
+export function boardRows(
+  { tasks, chosen, status, note }: Board,
+  width: number,
+  height: number,
+  paint: Paint,
+): string[] {
+  const waiting = tasks.filter(needsYou).length;
+  const title = `${paint('bold', 'dogged')}  ${counted(tasks.filter(isOpen).length, 'open task')}${waiting ? paint('yellow', `, ${waiting} waiting for you`) : ''}`;
+  const foot = [note, ...keysFor(status).map((keys) => paint('dim', keys))];
+
+  const room = Math.max(1, Math.floor((height - foot.length - 3) / 2));
+  const from = Math.max(
+    0,
+    Math.min(tasks.findIndex(({ id }) => id === chosen) - Math.floor(room / 2), tasks.length - room),
+  );
+  const shown = tasks.slice(from, from + room);
+  const [header = '', ...rows] = taskTable(shown, width - 1, paint).split('\n');
+  const marked = rows.map((row, index) => `${shown[index]?.id === chosen ? paint('cyan', '▸') : ' '} ${row}`);
+  const list = [
+    title,
+    ...(tasks.length > 0 ? [`  ${header}`, ...marked] : ['', 'Start one with: dogged run -d "a goal"']),
+    '',
+  ];
+
+  const left = Math.max(1, height - list.length - foot.length);
+  const details = status
+    ? detailsOf(status, paint).flatMap((text) => wrapTextWithAnsi(text.replaceAll('\t', '    '), width))
+    : [];
+  const more = paint('yellow', `… ${counted(details.length - left + 1, 'more line')}. Enter shows all.`);
+  const fitted =
+    details.length > left
+      ? [...details.slice(0, left - 1), more]
+      : [...details, ...Array<string>(left - details.length).fill('')];
+  return [...list, ...fitted, ...foot].slice(-height).map((row) => cutTo(row, width));
+}

@@ -1,0 +1,161 @@
+/** `dogged top`: what its keys do, and keeping its screen up to date. */
+import { CURSOR_MARKER, Input, parseKey } from '@earendil-works/pi-tui';
+import type { AnyTask, Decision, Dogged, ListedTask, TaskStatus } from '../../client.js';
+import { messageOf } from '../../protocol/errors.js';
+import { asListed } from '../../protocol/listed.js';
+import { oneLine, printable } from '../../text/strings.js';
+import { painter } from '../output.js';
+import { listen } from '../terminal/keyboard.js';
+import { atOnce } from '../terminal/screen.js';
+import { type Board, boardRows, inOrder, isOpen } from './board.js';
+
+const REFRESH_MS = 500;
+const POOLS_MS = 3000;
+/** The alternate screen, with no cursor, and back. */
+const [ENTER, LEAVE] = ['\u001b[?1049h\u001b[?25l', '\u001b[?25h\u001b[?1049l'];
+
+const write = (text: string): void => void process.stderr.write(text);
+
+export class Top {
+  private readonly board: Board = { tasks: [], chosen: undefined, status: undefined, note: '' };
+  /** A task that ends while it is watched stays on the screen. */
+  private readonly seen = new Set<string>();
+  private pooled = { at: 0, tasks: [] as ListedTask[] };
+  /** A question on the screen, which takes the keys until it is answered. */
+  private asking: { words: string; input?: Input; answer(text: string): void } | undefined;
+  private finish: ((attachTo?: string) => void) | undefined;
+  private consulted: string | undefined;
+
+  constructor(private readonly dogged: Dogged) {}
+
+  /** Until the person leaves, or chooses a task to attach to. */
+  async show(leave: AbortSignal): Promise<string | undefined> {
+    const [restore, quit] = [(): void => write(LEAVE), (): void => this.finish?.()];
+    const timer = setInterval(() => this.refresh(), REFRESH_MS);
+    const stopListening = listen({
+      key: (key) => this.press(key),
+      paste: (text) => this.asking?.input?.handleInput(`\u001b[200~${printable(text)}\u001b[201~`),
+      end: quit,
+      suspend: restore,
+      resume: () => write(ENTER),
+    });
+    write(ENTER);
+    process.once('exit', restore).stderr.on('resize', this.draw);
+    leave.addEventListener('abort', quit);
+    try {
+      return await new Promise((resolve) => {
+        this.finish = resolve;
+        this.refresh();
+      });
+    } finally {
+      this.finish = undefined;
+      clearInterval(timer);
+      leave.removeEventListener('abort', quit);
+      process.off('exit', restore).stderr.off('resize', this.draw);
+      stopListening();
+      restore();
+    }
+  }
+
+  private refresh(): void {
+    const { board, dogged, seen } = this;
+    if (Date.now() - this.pooled.at > POOLS_MS) {
+      this.pooled.at = Infinity;
+      dogged
+        .listPools()
+        .then(
+          (all) => all.map(asListed),
+          (error) => this.tell(error) ?? [],
+        )
+        .then((tasks) => (this.pooled = { at: Date.now(), tasks }));
+    }
+    const all = [...new Map([...this.pooled.tasks, ...dogged.overview()].map((task) => [task.id, task])).values()];
+    for (const task of all) if (isOpen(task)) seen.add(task.id);
+    board.tasks = inOrder(all.filter(({ id }) => seen.has(id)));
+    this.choose(board.tasks.find(({ id }) => id === board.chosen) ?? board.tasks[0]);
+  }
+
+  private choose(task: ListedTask | undefined): void {
+    const { board } = this;
+    if (task?.id !== board.chosen) [board.chosen, board.status] = [task?.id, undefined];
+    if (task && this.consulted !== task.id) void this.consult(task.id);
+    this.draw();
+  }
+
+  /** A pool's task may be slow to answer, so one is not asked again meanwhile. */
+  private async consult(id: string): Promise<void> {
+    this.consulted = id;
+    const status = await this.dogged
+      .find(id)
+      .then((task): TaskStatus | Promise<TaskStatus> => task.status())
+      .catch((error) => this.tell(error));
+    if (this.consulted === id) this.consulted = undefined;
+    if (this.board.chosen === id) this.board.status = status;
+    this.draw();
+  }
+
+  private readonly draw = (): void => {
+    if (!this.finish) return;
+    const [width, { asking, board }] = [(process.stderr.columns || 80) - 1, this];
+    const typed = asking?.input?.render(Math.max(10, width - asking.words.length))[0]?.replace(CURSOR_MARKER, '') ?? '';
+    const note = asking ? asking.words + typed : board.note;
+    const rows = boardRows({ ...board, note }, width, process.stderr.rows || 24, painter(process.stderr));
+    write(atOnce(`\u001b[H${rows.join('\u001b[K\n')}\u001b[J`));
+  };
+
+  private tell(news: unknown): undefined {
+    this.board.note = oneLine(messageOf(news), 500);
+  }
+
+  private press(data: string): void {
+    const { board, asking } = this;
+    const key = parseKey(data);
+    board.note = '';
+    if (!asking) this.obey(key);
+    else if (asking.input && !['enter', 'escape', 'ctrl+c'].includes(key ?? '')) asking.input.handleInput(data);
+    else {
+      this.asking = undefined;
+      if (key === (asking.input ? 'enter' : 'y')) asking.answer(asking.input?.getValue() ?? '');
+    }
+    this.draw();
+  }
+
+  private obey(key: string | undefined): void {
+    const { tasks, chosen, status } = this.board;
+    const step = key === 'up' || key === 'k' ? -1 : key === 'down' || key === 'j' ? 1 : 0;
+    const next = tasks[tasks.findIndex(({ id }) => id === chosen) + step];
+    if (['q', 'escape', 'ctrl+c', 'ctrl+d'].includes(key ?? '')) this.finish?.();
+    else if (step && next) this.choose(next);
+    else if (key === 'enter' && chosen) this.finish?.(chosen);
+    else if (status) this.steer(key, status);
+  }
+
+  /** Acts on the task, and the proposal, that were on the screen. */
+  private steer(key: string | undefined, { id, reason, stoppedBy, result }: TaskStatus): void {
+    const act = (done: string, work: (task: AnyTask) => Promise<unknown>): void =>
+      void this.dogged
+        .find(id)
+        .then(work)
+        .then(
+          (did) => this.tell(did === false ? `${id} has ended.` : `${done} ${id}.`),
+          (error) => this.tell(error),
+        )
+        .then(() => this.refresh());
+    const decide = (decision: Decision): void =>
+      act(decision.approved ? 'Approved the action of' : 'Denied the action of', (task) =>
+        task.decide({ ...decision, only: result?.approval?.id }),
+      );
+    const ask = (words: string, answer: (text: string) => void, input?: Input): void => {
+      this.asking = { words, answer, input };
+    };
+    if (reason === 'approval' && (key === 'y' || key === 'a')) decide({ approved: true, always: key === 'a' });
+    else if (reason === 'approval' && key === 'n')
+      ask('Why not? ', (why) => decide({ approved: false, reason: why }), new Input());
+    else if (key === 's') ask(`To ${id} `, (text) => act('Sent to', (task) => task.say(text)), new Input());
+    else if (key === 'c')
+      ask(`Cancel ${id}? y/n`, () => act('Cancelled', (task) => task.cancel('Cancelled from dogged top.')));
+    else if (key === 'p' && stoppedBy && reason !== 'approval' && reason !== 'question')
+      act('Resumed', (task) => task.resume());
+    else if (key === 'p') act('Pausing', (task) => task.pause());
+  }
+}

@@ -1,0 +1,39 @@
+/** A task's checks, run by hand. They have a supervisor and a sandbox of their own, so the task may be at work. */
+import { mkdtempSync } from 'node:fs';
+import { keysOf } from '../config/task-settings.js';
+import { Commands } from '../exec/commands.js';
+import { confinementOf } from '../exec/sandbox/backends.js';
+import type { TaskFolder } from '../journal/folder.js';
+import { removeTree } from '../os/files.js';
+import type { CheckResult } from '../protocol/task.js';
+import { withoutKeys } from '../text/strings.js';
+import { account } from '../tools/shell/account.js';
+import { unattended } from '../tools/shell/unattended.js';
+
+export async function checkNow(folder: TaskFolder, signal: AbortSignal | undefined): Promise<CheckResult[]> {
+  const settings = folder.settings();
+  const { workspace, checks, checkTimeoutS } = settings;
+  const own = mkdtempSync(folder.file('by-hand-'));
+  const [commands, results] = [new Commands(own), [] as CheckResult[]];
+  const stop = (): void => void commands.stop(commands.running().map(({ key }) => key));
+  signal?.addEventListener('abort', stop);
+  try {
+    for (const [index, command] of checks.entries()) {
+      if (signal?.aborted) break;
+      const finished = await commands.run(`${index}`, {
+        argv: ['bash', '-c', '--', command],
+        cwd: workspace,
+        env: { ...unattended(settings.env, command, workspace), WORKSPACE: workspace, PWD: workspace },
+        timeoutS: checkTimeoutS,
+        confinement: confinementOf(settings, []),
+      });
+      const { exitCode, output } = account(finished, undefined);
+      results.push({ command, passed: exitCode === 0, exitCode, output: withoutKeys(output, keysOf(settings)) });
+    }
+    return results;
+  } finally {
+    signal?.removeEventListener('abort', stop);
+    await commands.stopAll();
+    removeTree(own);
+  }
+}

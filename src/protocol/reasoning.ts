@@ -1,0 +1,21 @@
+/** The reasoning of a stored reply, as far as a person can read it. Signatures and ciphers are passed over. */
+
+import { isFields } from '../text/json.js';
+import type { Reply } from './conversation.js';
+
+const READABLE = /^(reasoning(_content|_text|_details)?|thinking(_blocks)?|thought|summary|text|content|parts|fields)$/;
+
+function proseIn(value: unknown): string {
+  if (typeof value === 'string') return value;
+  if (Array.isArray(value)) return value.map(proseIn).filter(Boolean).join('\n\n');
+  // Some gateways give the same words in two fields.
+  const fields = isFields(value) ? Object.entries(value).filter(([name]) => isReadable(name)) : [];
+  return fields.map(([, each]) => proseIn(each)).find(Boolean) ?? '';
+}
+
+export const isReadable = (field: string): boolean => READABLE.test(field);
+
+export const reasoningOf = ({ extra }: Reply): string =>
+  proseIn(extra)
+    .replace(/^\s*<(think|thinking|thought)>|<\/(think|thinking|thought)>\s*$/g, '')
+    .trim();
