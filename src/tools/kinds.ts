@@ -19,7 +19,7 @@ function headOf({ path, words: [program = '', ...args] }: SimpleCommand): string
 /** All of them must have been allowed. With none, it cannot be told what the action does. */
 export function kindsOf({ name, kind }: Pick<Tool, 'name' | 'kind'>, script: string | undefined): string[] {
   if (script === undefined) return [kind === 'change' ? EDITS : name];
-  const commands = simpleCommands(script);
+  const commands = simpleCommands(script).reverse();
   const heads = commands.filter(({ path }) => path).map(headOf);
   if (heads.some((head) => head.length > LONGEST || /[$`\p{C}]/u.test(head))) return [];
   const writes = commands.some((command) => command.writes.some((target) => !/^(\d|-|\/dev\/null)$/.test(target)));

@@ -14,8 +14,13 @@ const FIX = call('edit', { path: 'sum.js', old_string: 'a - b', new_string: 'a +
 const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==';
 
 /** An editor, built on the protocol's own SDK, which checks every message against the schema. */
-async function editor(task: TestTask, { flags = [] as string[], env = {}, choose = (_request): unknown => 'allow_once' } = {}) {
-  const child = spawn(process.execPath, [CLI, 'acp', ...flags], { env: { ...machine.env, OPENAI_BASE_URL: task.model.url, ...env } });
+async function editor(
+  task: TestTask,
+  { flags = [] as string[], env = {}, choose = (_request): unknown => 'allow_once' } = {},
+) {
+  const child = spawn(process.execPath, [CLI, 'acp', ...flags], {
+    env: { ...machine.env, OPENAI_BASE_URL: task.model.url, ...env },
+  });
   onTestFinished(() => void child.kill());
   const [updates, asked] = [[], []];
   const { agent } = client({ name: 'test' })
@@ -31,8 +36,12 @@ async function editor(task: TestTask, { flags = [] as string[], env = {}, choose
   return {
     ...{ child, agent, agentCapabilities, asked, of, place },
     open: async (more = {}) => (await agent.request('session/new', { ...place, ...more })).sessionId,
-    prompt: (sessionId: string, text: string, ...more) => agent.request('session/prompt', { sessionId, prompt: [{ type: 'text', text }, ...more] }),
-    said: (kind = 'agent_message_chunk') => of(kind).map(({ content }) => content.text).join(''),
+    prompt: (sessionId: string, text: string, ...more) =>
+      agent.request('session/prompt', { sessionId, prompt: [{ type: 'text', text }, ...more] }),
+    said: (kind = 'agent_message_chunk') =>
+      of(kind)
+        .map(({ content }) => content.text)
+        .join(''),
     calls() {
       const all = new Map(of('tool_call').map((each) => [each.toolCallId, { ...each }]));
       expect(all.size).toBe(of('tool_call').length);
@@ -45,7 +54,14 @@ async function editor(task: TestTask, { flags = [] as string[], env = {}, choose
 test('an editor runs a task, is killed, and on loading it sees what happened meanwhile', async () => {
   const reply = gate();
   const task = await machine.task(
-    [{ text: 'Let me look.', ...plan('Fix'), until: reply.opened }, bash(GATED), FIX, call('finish_step', { step: 1 }), 'It adds now.', 'Welcome.'],
+    [
+      { text: 'Let me look.', ...plan('Fix'), until: reply.opened },
+      bash(GATED),
+      FIX,
+      call('finish_step', { step: 1 }),
+      'It adds now.',
+      'Welcome.',
+    ],
     FILES,
   );
   const first = await editor(task, { flags: ['--check', "grep -q 'a + b' sum.js", '--no-review'] });
@@ -55,21 +71,30 @@ test('an editor runs a task, is killed, and on loading it sees what happened mea
   await eventually(() => first.said().includes('Let me look.'));
   reply.open();
   await eventually(() => JSON.stringify(first.calls()).includes('so-far'));
-  expect([first.said('user_message_chunk'), first.of('plan')[0].entries]).toEqual(['', [{ content: 'Fix', priority: 'medium', status: 'in_progress' }]]);
+  expect([first.said('user_message_chunk'), first.of('plan')[0].entries]).toEqual([
+    '',
+    [{ content: 'Fix', priority: 'medium', status: 'in_progress' }],
+  ]);
   first.child.kill('SIGKILL');
   await once(first.child, 'exit');
 
   task.write('go');
   expect((await machine.cli(['wait', sessionId])).exitCode).toBe(0);
   const second = await editor(task);
-  expect((await second.agent.request('session/list', { cwd: task.workspace })).sessions).toMatchObject([{ sessionId, title: 'Fix the sum' }]);
+  expect((await second.agent.request('session/list', { cwd: task.workspace })).sessions).toMatchObject([
+    { sessionId, title: 'Fix the sum' },
+  ]);
   await second.agent.request('session/load', { ...second.place, sessionId });
   expect(second.said('user_message_chunk')).toBe('Fix the sum');
   expect(second.said()).toMatch(/^Let me look\.It adds now\..*Success: the check passed/s);
   expect(second.calls()).toMatchObject([
     { title: expect.stringContaining('check: grep'), status: 'failed' },
     { kind: 'execute', status: 'completed', content: [{ content: { text: expect.stringContaining('real-output') } }] },
-    { kind: 'edit', status: 'completed', content: [{ type: 'diff', path: task.path('sum.js'), oldText: FILES['sum.js'], newText: task.read('sum.js') }] },
+    {
+      kind: 'edit',
+      status: 'completed',
+      content: [{ type: 'diff', path: task.path('sum.js'), oldText: FILES['sum.js'], newText: task.read('sum.js') }],
+    },
     { title: expect.stringContaining('check: grep'), status: 'completed' },
   ]);
   expect([second.of('plan').at(-1).entries[0].status, task.read('ledger')]).toEqual(['completed', 'started\n']);
@@ -79,7 +104,10 @@ test('an editor runs a task, is killed, and on loading it sees what happened mea
 });
 
 test('permissions carry the diff, last through a restart, and follow the mode', async () => {
-  const task = await machine.task([FIX, call('write', { path: 'new', content: 'x' }), bash('touch no'), 'One.', bash('touch yes'), 'Two.'], FILES);
+  const task = await machine.task(
+    [FIX, call('write', { path: 'new', content: 'x' }), bash('touch no'), 'One.', bash('touch yes'), 'Two.'],
+    FILES,
+  );
   const first = await editor(task, { choose: () => new Promise(() => {}) });
   const sessionId = await first.open();
   await first.agent.request('session/set_mode', { sessionId, modeId: 'writes' });
@@ -88,11 +116,20 @@ test('permissions carry the diff, last through a restart, and follow the mode', 
   first.child.stdin.end();
   expect(await once(first.child, 'exit')).toEqual([0, null]);
 
-  const second = await editor(task, { choose: ({ toolCall }) => (toolCall.kind === 'edit' ? 'allow_always' : 'reject_once') });
+  const second = await editor(task, {
+    choose: ({ toolCall }) => (toolCall.kind === 'edit' ? 'allow_always' : 'reject_once'),
+  });
   const { modes } = await second.agent.request('session/load', { ...second.place, sessionId });
   await eventually(() => second.said().includes('One.'));
-  expect([modes.currentModeId, second.asked.map(({ toolCall }) => toolCall.content[0].type)]).toEqual(['writes', ['diff', 'content']]);
-  expect(second.calls().map(({ status, content }) => [status, content[0].oldText])).toEqual([['completed', FILES['sum.js']], ['completed', null], ['failed', undefined]]);
+  expect([modes.currentModeId, second.asked.map(({ toolCall }) => toolCall.content[0].type)]).toEqual([
+    'writes',
+    ['diff', 'content'],
+  ]);
+  expect(second.calls().map(({ status, content }) => [status, content[0].oldText])).toEqual([
+    ['completed', FILES['sum.js']],
+    ['completed', null],
+    ['failed', undefined],
+  ]);
   await second.agent.request('session/set_mode', { sessionId, modeId: 'never' });
   await second.prompt(sessionId, 'Go on');
   expect([task.has('no'), task.has('yes'), second.asked.length]).toEqual([false, true, 2]);
@@ -106,16 +143,23 @@ test('cancel stops the command, a question ends the turn, and a prompt goes on',
   await eventually(() => task.has('ledger'));
   await agent.notify('session/cancel', { sessionId });
   expect([await working, task.commands(), calls()[0].status]).toEqual([{ stopReason: 'cancelled' }, [], 'failed']);
-  expect([await prompt(sessionId, 'Ask'), said()]).toEqual([{ stopReason: 'end_turn' }, expect.stringMatching(/Which\?$/)]);
+  expect([await prompt(sessionId, 'Ask'), said()]).toEqual([
+    { stopReason: 'end_turn' },
+    expect.stringMatching(/Which\?$/),
+  ]);
   await prompt(sessionId, 'That one');
   expect(said()).toMatch(/The person answered: That one$/);
 });
 
 test("mentions, images, skills and the editor's MCP servers reach the model", async () => {
-  const task = await machine.task(['Seen.'], { '.agents/skills/ship/SKILL.md': '---\nname: ship\ndescription: Cut a release\n---\n' });
+  const task = await machine.task(['Seen.'], {
+    '.agents/skills/ship/SKILL.md': '---\nname: ship\ndescription: Cut a release\n---\n',
+  });
   const { open, prompt, of, said } = await editor(task);
   const server = `${ROOT}node_modules/@modelcontextprotocol/server-filesystem/dist/index.js`;
-  const sessionId = await open({ mcpServers: [{ name: 'files', command: process.execPath, args: [server, task.workspace], env: [] }] });
+  const sessionId = await open({
+    mcpServers: [{ name: 'files', command: process.execPath, args: [server, task.workspace], env: [] }],
+  });
   await prompt(
     sessionId,
     'Compare',
@@ -125,11 +169,15 @@ test("mentions, images, skills and the editor's MCP servers reach the model", as
   );
   expect(task.model.last.raw).toMatch(/files__read.*Compare @a b.txt +@c.txt#L2.*unsaved/s);
   expect(task.model.last.raw).toContain(PIXEL);
-  expect(of('available_commands_update')[0].availableCommands.map(({ name }) => name)).toEqual(['check', 'report', 'ship']);
+  expect(of('available_commands_update')[0].availableCommands.map(({ name }) => name)).toEqual([
+    'check',
+    'report',
+    'ship',
+  ]);
   await prompt(sessionId, '/ship v2');
   expect(task.model.last.last).toMatch(/^Use the skill ship, with the arguments: v2/);
   await prompt(sessionId, '/report');
-  expect([said(), task.model.requests.length]).toEqual([expect.stringContaining('## Asked'), 2]);
+  expect([said(), task.model.requests.length]).toEqual([expect.stringContaining('## What was asked'), 2]);
 });
 
 test('what is wrong is named, and the connection goes on', async () => {
@@ -139,7 +187,9 @@ test('what is wrong is named, and the connection goes on', async () => {
   await expect(agent.request('session/load', { ...place, sessionId: '../nope' })).rejects.toThrow(/not found/i);
   const sessionId = await open();
   await expect(prompt(sessionId, ' ')).rejects.toThrow(/goal/);
-  await expect(prompt(sessionId, 'See', { type: 'image', mimeType: 'image/png', data: 'AAAA' })).rejects.toThrow(/image/);
+  await expect(prompt(sessionId, 'See', { type: 'image', mimeType: 'image/png', data: 'AAAA' })).rejects.toThrow(
+    /image/,
+  );
   expect(await prompt(sessionId, 'Hello')).toEqual({ stopReason: 'end_turn' });
   const keyless = await editor(task, { env: { OPENAI_API_KEY: undefined, OPENAI_BASE_URL: undefined } });
   await expect(keyless.open()).rejects.toThrow(/OPENAI_API_KEY/);

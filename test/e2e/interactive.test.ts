@@ -46,7 +46,7 @@ test.each([80, 140])('a conversation at %i columns: banner, editing, paste, stre
 
   const again = inTerminal(task, ['-c'], { columns });
   await again.shows(new RegExp(`Task +${task.id}\n.*Three\\..*>$`, 's'));
-  again.type(`${UP}${UP}\r`);
+  again.type(`${UP}${UP}${UP}\r`);
   await again.shows(/Four\.\n4 turns/);
   again.type('/q\r');
   expect(await again.exit).toBe(0);

@@ -1,7 +1,7 @@
 /** @module-tag slow */
 import { execa } from 'execa';
 import { describe, expect, test } from 'vitest';
-import { CLI, eventually, GATED, KEY } from '../support/machine.js';
+import { CLI, eventually, GATED, KEY, kill } from '../support/machine.js';
 import { ownMachine, sharedMachine } from '../support/machines.js';
 import { repository, write } from '../support/rounds.js';
 import { bash, call, gate } from '../support/scripted-model.js';
@@ -27,21 +27,30 @@ async function atPrompt(task, args: string[] = [], options = {}) {
 
 describe('seeing the work', () => {
   test('an edit is a coloured diff, a command shows its last lines, and the answer is rendered', async () => {
-    const answer = '# Fixed\n\nIt **adds** now, see [the docs](https://example.com/x).\n\n| a | b |\n|---|---|\n| 1 | 2 |';
+    const answer =
+      '# Fixed\n\nIt **adds** now, see [the docs](https://example.com/x).\n\n| a | b |\n|---|---|\n| 1 | 2 |';
     const noisy = `printf '\\033[2J\\033]0;pwned\\007 10%%\\r99%%\\n'; cat key; ${GATED}`;
     const task = await machine.task([FIX, bash(noisy), answer], { ...FILES, key: `${KEY}\n` });
-    const terminal = inTerminal(task, ['run', task.goal, '--id', task.id, '--no-plan'], { env: { TERM_PROGRAM: 'ghostty' } });
+    const terminal = inTerminal(task, ['run', task.goal, '--id', task.id, '--no-plan'], {
+      env: { TERM_PROGRAM: 'ghostty' },
+    });
     await terminal.shows(DIFF);
     expect([await terminal.colourOf('a - b'), await terminal.colourOf('a + b')]).toEqual([RED, GREEN]);
-    await terminal.shows(/\n {4}99%\n {4}\[key removed\]\n {4}so-far\n\n.*turn 2 · .*tokens.*\n {2}scripted · context \d+% of \d+k/);
+    await terminal.shows(
+      /\n {4}99%\n {4}\[key removed\]\n {4}so-far\n\n.*turn 2 · .*tokens.*\n {2}scripted · context \d+% of \d+k/,
+    );
     expect((await task.do('status')).stdout).toMatch(/Running +printf.*\n +│ 99%\n +│ \[key removed\]\n +│ so-far/);
     task.write('go');
     expect(await terminal.exit).toBe(0);
 
-    expect(await terminal.screen()).toMatch(/Fixed\n\nIt adds now, see the docs \(https:\/\/example.com\/x\)\.\n\n┌.*\n│ a │ b │/);
+    expect(await terminal.screen()).toMatch(
+      /Fixed\n\nIt adds now, see the docs \(https:\/\/example.com\/x\)\.\n\n┌.*\n│ a │ b │/,
+    );
     // biome-ignore lint/suspicious/noControlCharactersInRegex: only our own colours and moves may reach the terminal
     expect(terminal.raw.replace(/\u001b\[(\d*[mACJ]|\?2026[hl])/g, '')).not.toContain(ESC);
-    expect(task.model.last.results[0]).toMatch(/It now reads:\n1\tfunction sum\(a, b\) {\n2\t {2}return a \+ b;\n3\t}$/);
+    expect(task.model.last.results[0]).toMatch(
+      /It now reads:\n1\tfunction sum\(a, b\) {\n2\t {2}return a \+ b;\n3\t}$/,
+    );
     expect((await task.do('log', '-v')).stdout).toMatch(DIFF);
   });
 
@@ -80,11 +89,18 @@ describe('seeing the work', () => {
     await terminal.enter('work', /Type y/);
     terminal.type(`${'typed '.repeat(20)}end`);
     await terminal.shows(/end$/);
-    for (const [columns, shown] of [[60, /typed\n {2}typed.*\n {2}.*end$/], [200, /> (typed ){20}end$/]] as const) {
+    for (const [columns, shown] of [
+      [60, /typed\n {2}typed.*\n {2}.*end$/],
+      [200, /> (typed ){20}end$/],
+    ] as const) {
       terminal.resize(columns);
       await terminal.shows(shown);
       const screen = await terminal.screen();
-      expect([screen.match(/typed/g)?.length, screen.match(/· context/g)?.length, screen.match(/Type y/g)?.length]).toEqual([20, 1, 1]);
+      expect([
+        screen.match(/typed/g)?.length,
+        screen.match(/· context/g)?.length,
+        screen.match(/Type y/g)?.length,
+      ]).toEqual([20, 1, 1]);
     }
     terminal.type(`\u0015${CTRL_D}`);
     expect(await terminal.exit).toBe(0);
@@ -94,7 +110,14 @@ describe('seeing the work', () => {
 describe('approvals', () => {
   test('show the diff or the command, ask again at a slip, and always allows only that kind', async () => {
     const task = await machine.task(
-      [FIX, write('b', 'b'), bash('git status'), bash('git status -s'), bash('git status; touch c'), ({ last }) => last],
+      [
+        FIX,
+        write('b', 'b'),
+        bash('git status'),
+        bash('git status -s'),
+        bash('git status; touch c'),
+        ({ last }) => last,
+      ],
       FILES,
     );
     const terminal = await atPrompt(task, ['--approve', 'writes'], { columns: 100 });
@@ -128,11 +151,13 @@ describe('approvals', () => {
     await terminal.exit;
   });
 
-  test("always reaches the parent of the sub-task that asked, and never waives a pattern", async () => {
+  test('always reaches the parent of the sub-task that asked, and never waives a pattern', async () => {
     machine.config('config.yaml', 'approve_patterns: [touch guarded]');
     const task = await machine.task(
       ({ raw, turn }) =>
-        (raw.includes('Goal:\\nchild') ? [bash('touch a'), 'Done.'] : [call('delegate', { goal: 'child' }), bash('touch b'), bash('touch guarded'), 'Done.'])[turn],
+        (raw.includes('Goal:\\nchild')
+          ? [bash('touch a'), 'Done.']
+          : [call('delegate', { goal: 'child' }), bash('touch b'), bash('touch guarded'), 'Done.'])[turn],
     );
     await task.start(['--approve', 'writes', '--no-plan']);
     expect((await task.wait()).approval).toMatchObject({ text: 'touch a', kinds: ['bash: touch'] });
@@ -161,7 +186,9 @@ describe('habits', () => {
     terminal.type('read @pars');
     await terminal.shows(/> read @pars\n.*src\/parser.ts$/);
     await terminal.enter('\tnow', /One\.\n1 turn/);
-    expect(task.model.last.last).toMatch(/read @src\/parser.ts now\n\nI ran this myself: echo mine.*\nmine \[key removed\]\n\[exit code 3\]/);
+    expect(task.model.last.last).toMatch(
+      /read @src\/parser.ts now\n\nI ran this myself: echo mine.*\nmine \[key removed\]\n\[exit code 3\]/,
+    );
     terminal.type('/shi');
     await terminal.shows(/\/ship-it +Cut a release$/);
     await terminal.enter('\tv2', /Two\.\n2 turns/);
@@ -181,7 +208,7 @@ describe('habits', () => {
     task.write('mine', 'my own');
     await terminal.enter('/diff', /diff --git a\/more.*\+ {2}return a \+ b;/s);
     await terminal.enter('/cost', /tokens: .* in and .* out, over 4 turns/);
-    await terminal.enter('/report', /\nSuccess.*\n\nAsked/s);
+    await terminal.enter('/report', /\nSuccess\.\n\nWhat was asked/);
     await terminal.enter('/undo', /remove +more\nPut back 1 file/);
     await terminal.enter('/check', /\n✓ grep -q/);
     await terminal.enter('/undo', /restore +sum.js\nPut back 1 file/);
@@ -199,11 +226,16 @@ describe('habits', () => {
     await task.run(['--no-plan']);
     const offered = async (...words: string[]) => {
       const script = `dogged() { node ${CLI} "$@"; }; eval "$(dogged completion bash)"
-        COMP_WORDS=(dogged "$@"); COMP_CWORD=$#; COMP_LINE="\${COMP_WORDS[*]}"; COMP_POINT=\${#COMP_LINE}
+        COMP_WORDS=(dogged "$@"); COMP_CWORD=$#
         $(complete -p dogged | sed 's/.*-F \\([^ ]*\\).*/\\1/'); echo "\${COMPREPLY[@]}"`;
       return (await execa('bash', ['-c', script, '-', ...words], { env: machine.env, extendEnv: false })).stdout;
     };
-    expect([await offered('stat'), await offered('run', '--max-c'), await offered('run', '--approve', 'w'), await offered('attach', task.id.slice(0, 6))]).toEqual(['status', '--max-cost --max-context-tokens', 'writes', task.id]);
+    expect([
+      await offered('stat'),
+      await offered('run', '--max-c'),
+      await offered('run', '--approve', 'w'),
+      await offered('attach', task.id.slice(0, 6)),
+    ]).toEqual(['status', '--max-cost --max-context-tokens', 'writes', task.id]);
   });
 });
 
@@ -211,11 +243,19 @@ describe.each(['workspace', 'off'])('background jobs at the prompt, with the san
   const jobsOf = async (task) => (await task.status()).commands?.map(({ key }) => key) ?? [];
 
   test("outlive an answer and an Esc, leave the person's edits theirs, and end with /stop or the prompt", async () => {
-    const task = await machine.task([SERVER, 'Serving.', bash(GATED), SERVER, call('wait', { job: 'job-1', timeout_s: 0 }), write('own', 'x'), 'Both.']);
+    const task = await machine.task([
+      SERVER,
+      'Serving.',
+      bash(GATED),
+      SERVER,
+      call('wait', { job: 'job-1', timeout_s: 0 }),
+      write('own', 'x'),
+      'Both.',
+    ]);
     const terminal = await atPrompt(task, ['--sandbox', sandbox]);
     await terminal.enter('serve', /Serving\.\n2 turns.*● job-1: echo listening.*\n {4}listening\n/s);
     task.write('mine', 'saved while the server ran');
-    await terminal.enter('build', /so-far/);
+    await terminal.enter('build', /\n {4}so-far/);
     terminal.type(ESC);
     await terminal.shows(/Interrupted\./);
     expect([await jobsOf(task), task.commands().map(({ command }) => command)]).toEqual([['job-1'], ['sleep 600']]);
@@ -237,7 +277,13 @@ describe.each(['workspace', 'off'])('background jobs at the prompt, with the san
     await terminal.enter('serve', /Serving\.\n2 turns/);
     expect(task.commands()).toHaveLength(1);
     if (how === 'dogged cancel') await task.do('cancel');
-    else await machine.crash(...machine.processes().filter(({ command }) => command.endsWith(`${task.id} --sandbox ${sandbox}`)).map(({ pid }) => pid));
+    else
+      await kill(
+        ...machine
+          .processes()
+          .filter(({ command }) => command.endsWith(`${task.id} --sandbox ${sandbox}`))
+          .map(({ pid }) => pid),
+      );
     await eventually(() => task.commands().length === 0);
     if (how === 'dogged cancel') terminal.type(CTRL_D);
     await terminal.exit;
@@ -251,7 +297,9 @@ test('top shows who needs you first, and its keys approve, attach and cancel', a
   await two.start(['--no-plan', '--approve', 'writes']);
   await two.wait();
   const terminal = inTerminal(one, ['top'], { columns: 100 });
-  await terminal.shows(new RegExp(`2 open tasks, 1 waiting for you\n.*\n▸ ${two.id} +needs you.*\n {2}${one.id} +running`));
+  await terminal.shows(
+    new RegExp(`2 open tasks, 1 waiting for you\n.*\n▸ ${two.id} +needs you.*\n {2}${one.id} +running`),
+  );
   await terminal.shows(DIFF);
   terminal.type('y');
   await terminal.shows(/touch x.*y approve/s);

@@ -1,8 +1,8 @@
 /** The CLI in a real pseudo-terminal, whose output is drawn by a real terminal emulator. */
 import { execFileSync, spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { readFileSync } from 'node:fs';
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import xterm from '@xterm/headless';
 import { CLI, eventually, type TestTask } from './machine.js';
 

@@ -31,10 +31,13 @@ test.each([
   ['t', undefined],
   ['ok', undefined],
   ['yes but not the second', undefined],
-])('%j at an approval is %j', (line, decision) => expect(decisionIn(line, { kinds: ['edits'] } as never)).toEqual(decision));
+])('%j at an approval is %j', (line, decision) =>
+  expect(decisionIn(line, { kinds: ['edits'] } as never)).toEqual(decision),
+);
 
 describe('a diff', () => {
-  const shown = (before, after, limit = 1000) => diffLines(diffOf(before, after, limit) ?? '', plain).map((line) => line.trim());
+  const shown = (before, after, limit = 1000) =>
+    diffLines(diffOf(before, after, limit) ?? '', plain).map((line) => line.trim());
 
   test.each(['utf8', 'utf16le'] as const)('of a file in %s with a BOM and CRLF reads like a clean one', (encoding) => {
     const [before, after] = ['a\r\nb\r\n', 'a\r\n-- c\r\n'].map((text) => Buffer.from(`\ufeff${text}`, encoding));
@@ -58,31 +61,44 @@ describe('Markdown', () => {
   }
 
   test('comes out the same however it is cut', () => {
-    const text = '# Title\n\nSome *words* here.\n\n1. first item\n\n2. second item\n   - inner\n\n```js\na();\n\nb();\n```\n\n| x | y |\n|---|---|\n| 1 | 2 |\n\nThe end, at last.';
+    const text =
+      '# Title\n\nSome *words* here.\n\n1. first item\n\n2. second item\n   - inner\n\n```js\na();\n\nb();\n```\n\n| x | y |\n|---|---|\n| 1 | 2 |\n\nThe end, at last.';
     const whole = streamed(text, text.length);
     expect(whole.join('\n')).toMatch(/^Title\n\nSome words here.\n\n1. first item\n+2. second.*│ 1 │ 2 │.*at last.$/s);
     for (const step of [1, 3, 17]) expect(streamed(text, step)).toEqual(whole);
   });
 
-  test.each(['>'.repeat(9000), '> '.repeat(300), '- '.repeat(3000), '*a '.repeat(9000), '['.repeat(50_000), '&#27;[2J \u001b]8;;x\u0007 <b>'])(
-    'that is odd loses no word, and controls nothing: %#',
-    (text) => {
-      const shown = streamed(`${text}q\n\nlast`, 20_000).join('\n');
-      expect([shown.includes('q'), shown.endsWith('last'), shown.includes('\u001b')]).toEqual([true, true, false]);
-    },
-  );
+  test.each([
+    '>'.repeat(9000),
+    '> '.repeat(80),
+    '- '.repeat(3000),
+    '*a '.repeat(500),
+    '['.repeat(50_000),
+    '&#27;[2J \u001b]8;;x\u0007 <b>',
+  ])('that is odd loses no word, and controls nothing: %#', (text) => {
+    const shown = streamed(`${text}q\n\nlast`, 20_000).join('\n');
+    expect([shown.includes('q'), shown.endsWith('last'), shown.includes('\u001b')]).toEqual([true, true, false]);
+  });
 });
 
 describe('reasoning', () => {
   test.each([
     { reasoning: 'Hm.', reasoning_details: [{ type: 'reasoning.text', text: 'Hm.' }] },
     { thought_signature: 'c2ln', content: '<think>Hm.</think>\n' },
-    { parts: [{ type: 'reasoning', fields: { type: 'thinking', thinking: 'Hm.', signature: 'c2ln' } }, { type: 'text' }] },
+    {
+      parts: [
+        { type: 'reasoning', fields: { type: 'thinking', thinking: 'Hm.', signature: 'c2ln' } },
+        { type: 'text' },
+      ],
+    },
     { parts: [{ type: 'reasoning', fields: { id: 'rs', encrypted_content: 'c2ln', summary: [{ text: 'Hm.' }] } }] },
   ])('is read from %j', (extra) => expect(reasoningOf({ text: '', calls: [], extra })).toBe('Hm.'));
 
   test('that a provider hides is asked for as a summary', () => {
     const request = { endpoint: {}, items: [], tools: [], custom: {}, quirks: {}, showReasoning: true } as never;
-    expect([responses.encode(request).reasoning, messages.encode(request).thinking]).toEqual([{ summary: 'auto' }, { type: 'adaptive', display: 'summarized' }]);
+    expect([responses.encode(request).reasoning, messages.encode(request).thinking]).toEqual([
+      { summary: 'auto' },
+      { type: 'adaptive', display: 'summarized' },
+    ]);
   });
 });

@@ -10,6 +10,13 @@ const LATEST = 200;
 /** A reply with no words, which leaves the shell to complete a file's name. */
 const FILES = ':0';
 
+/** The library's script for bash needs the bash-completion package, which many machines lack. */
+const BASH = `_dogged() {
+  local IFS=$'\\n'
+  COMPREPLY=($(dogged complete -- "\${COMP_WORDS[@]:1:COMP_CWORD}" 2>/dev/null | sed '$d' | cut -f1))
+}
+complete -o default -F _dogged dogged`;
+
 function completions(command: Command): ReturnType<typeof tab> {
   // The library adds commands of its own to the program, and these names must not be ours.
   const program = command.parent as Command;
@@ -21,7 +28,8 @@ function completions(command: Command): ReturnType<typeof tab> {
 }
 
 export async function completion(shell: string, _flags: object, command: Command): Promise<number> {
-  completions(command).setup('dogged', 'dogged', shell);
+  if (shell === 'bash') await print(BASH);
+  else completions(command).setup('dogged', 'dogged', shell);
   return 0;
 }
 

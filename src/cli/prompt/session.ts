@@ -3,7 +3,7 @@
 import type { Dogged, ResumeOptions, RunningCommand, Task, TaskEvent, TaskOptions, TaskResult } from '../../client.js';
 import { messageOf } from '../../protocol/errors.js';
 import { counted, oneLine, printable } from '../../text/strings.js';
-import { asking, choices, decisionIn } from '../approval.js';
+import { asking, choices, decisionIn, kindsInWords } from '../approval.js';
 import { evidenceLines, evidenceRows } from '../evidence.js';
 import type { ViewFlags } from '../flags.js';
 import { heading, indented, jobsStopped, losses, STATE_COLOUR, spending, verdict } from '../format.js';
@@ -169,6 +169,7 @@ export class Session {
     const decision = decisionIn(line, approval) ?? (this.options.onAnswer && { approved: false, reason: line });
     if (!decision) return this.say(this.paint('yellow', choices(approval)));
     [this.working, this.ours, this.last] = [true, true, undefined];
+    if (approval && 'always' in decision) this.note(`From now on, this task may use: ${kindsInWords(approval)}`);
     await task.decide(decision).catch((error) => this.complain(error));
   }
 

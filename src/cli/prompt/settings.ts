@@ -20,13 +20,15 @@ export const OF_THE_SETTINGS: Record<string, Slash> = {
     },
   },
   '/approve': {
-    help: 'ask before: never, writes or always; with no mode, the next (Shift-Tab)',
+    help: 'never, writes or always; Shift-Tab switches',
     argument: '[MODE]',
     async run(session, given) {
-      const modes = Object.keys(MODES);
-      const approve = given || (modes[modes.indexOf(factsOf(session).approve ?? 'never') + 1] ?? 'never');
+      // No round of all three, which would pass through never and let a waiting action go.
+      const approve = given || (factsOf(session).approve === 'writes' ? 'never' : 'writes');
       if (!isMode(approve))
-        throw new UsageError(`There is no mode "${oneLine(given, 40)}". Give one of: ${modes.join(', ')}.`);
+        throw new UsageError(
+          `There is no mode "${oneLine(given, 40)}". Give one of: ${Object.keys(MODES).join(', ')}.`,
+        );
       await session.configure({ approve });
       session.note(`${MODES[approve]} (${approve}).`);
     },

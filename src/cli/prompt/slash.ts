@@ -91,7 +91,7 @@ const SLASHES: Record<string, Slash> = {
   },
   '/detach': { help: 'leave, and let the task go on', run: () => 'leave' },
   '/exit': {
-    help: 'stop the work that you started here, and leave',
+    help: 'stop the work that you began here, and leave',
     aliases: ['/quit', '/q'],
     async run(session) {
       if (session.working && session.ours) {

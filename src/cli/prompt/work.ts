@@ -46,7 +46,7 @@ export const OF_THE_WORK: Record<string, Slash> = {
     },
   },
   '/undo': {
-    help: 'take back the work of your last message, or all of it',
+    help: "take back the last message's work, or all",
     argument: '[all|redo]',
     async run(session, which) {
       const [task, wish] = [current(session), UNDOS.get(which)];
@@ -111,7 +111,7 @@ export const OF_THE_WORK: Record<string, Slash> = {
     },
   },
   '/stop': {
-    help: 'stop that background job, or all that runs in the background',
+    help: 'stop that background job, or all of them',
     argument: '[N]',
     async run(session, name) {
       const stopped = await current(session).stopJobs(name ? name.replace(/^(?=\d)/, 'job-') : undefined);

@@ -1,7 +1,6 @@
 /** The prompt: a library's editor, drawn at the foot of our screen. */
 import {
   type AutocompleteProvider,
-  CURSOR_MARKER,
   type KeyId,
   matchesKey,
   Editor as TextEditor,
@@ -12,9 +11,6 @@ import { painter } from '../output.js';
 import { readHistory, remember } from './history.js';
 import { listen } from './keyboard.js';
 import type { Screen } from './screen.js';
-
-// biome-ignore lint/suspicious/noControlCharactersInRegex: the library draws its cursor in inverse, and we show the terminal's own
-const DRAWN_CURSOR = /(?:\u001b_[^\u0007]*\u0007)?\u001b\[7m(.*?)\u001b\[0m/;
 
 export interface EditorOptions {
   historyFile?: string;
@@ -74,12 +70,9 @@ export class Editor {
   }
 
   private readonly rows = (width: number): string[] => {
-    const [above = '', first = '', ...rest] = this.text
-      .render(width - 2)
-      .map((row) => row.replace(DRAWN_CURSOR, `${CURSOR_MARKER}$1`));
-    return [above, `> ${first}`, ...rest.filter(Boolean).map((row) => `  ${row}`)].flatMap((row) =>
-      row ? row.trimEnd() : [],
-    );
+    // A rule that has no words is empty, while a blank line of the text is padded.
+    const [above = '', first = '', ...rest] = this.text.render(width - 2);
+    return [above, `> ${first}`, ...rest.map((row) => row && `  ${row}`)].flatMap((row) => (row ? row.trimEnd() : []));
   };
 
   /** Once for a burst of keys. */

@@ -16,8 +16,8 @@ export interface Listener {
 
 function setRaw(on: boolean): void {
   process.stdin.setRawMode(on);
-  // Bracketed paste: the terminal marks where a paste starts and ends.
-  process.stderr.write(on ? '\u001b[?2004h' : '\u001b[?2004l');
+  // The terminal marks where a paste starts and ends. Its cursor is hidden, since an editor draws its own.
+  process.stderr.write(on ? '\u001b[?2004h\u001b[?25l' : '\u001b[?2004l\u001b[?25h');
 }
 
 /** Until the function that it gives is called. */

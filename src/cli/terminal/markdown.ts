@@ -1,6 +1,6 @@
 /** Markdown as rows of a terminal. It is made printable first, and a link always shows where it leads. */
 import { Markdown, type MarkdownTheme, setCapabilities, wrapTextWithAnsi } from '@earendil-works/pi-tui';
-import { lexer } from 'marked';
+import { Lexer } from 'marked';
 import { printable } from '../../text/strings.js';
 import type { Colour, Paint } from '../output.js';
 
@@ -47,6 +47,8 @@ function rendered(text: string, width: number, paint: Paint): string[] {
 export class MarkdownStream {
   private text = '';
   private given = 0;
+  /** The footer is drawn ten times a second, whether or not more has come. */
+  private drawn = { rest: '', width: 0, rows: [] as string[] };
 
   constructor(private readonly paint: Paint) {}
 
@@ -67,7 +69,11 @@ export class MarkdownStream {
   /** The block in hand, as it stands. */
   unfinished(width: number): string[] {
     const rest = this.text.slice(this.given);
-    return rest.length > LONGEST_BLOCK ? wrapTextWithAnsi(rest.slice(-width * 20), width) : this.rowsOf(rest, width);
+    if (rest === this.drawn.rest && width === this.drawn.width) return this.drawn.rows;
+    const rows =
+      rest.length > LONGEST_BLOCK ? wrapTextWithAnsi(rest.slice(-width * 20), width) : this.rowsOf(rest, width);
+    this.drawn = { rest, width, rows };
+    return rows;
   }
 
   end(width: number): string[] {
@@ -80,7 +86,7 @@ export class MarkdownStream {
   private settled(): number {
     const rest = this.text.slice(this.given, this.given + LONGEST_BLOCK);
     const isFull = rest.length === LONGEST_BLOCK;
-    const blocks = parsed(rest, () => lexer(rest))?.filter(({ type }) => type !== 'space') ?? [];
+    const blocks = parsed(rest, () => new Lexer().blockTokens(rest, []))?.filter(({ type }) => type !== 'space') ?? [];
     const last = blocks.at(-1)?.raw.trimEnd() ?? '';
     const start = blocks.length > 1 && (last.length > SETTLED || isFull) ? rest.lastIndexOf(last) : 0;
     if (start > 0 || !isFull) return Math.max(0, start);

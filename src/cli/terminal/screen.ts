@@ -1,7 +1,7 @@
 /** A terminal as lines that scroll away, above a footer that is redrawn in place, above a prompt if there is one. */
-import { CURSOR_MARKER, truncateToWidth, visibleWidth } from '@earendil-works/pi-tui';
+import { truncateToWidth, visibleWidth } from '@earendil-works/pi-tui';
 
-/** Gives its rows for a width. One of a prompt's may hold the cursor's marker. */
+/** Gives its rows for a width. */
 export type Part = (width: number) => string[];
 
 /** A terminal that knows these shows the redraw all at once. */
@@ -16,8 +16,8 @@ export function cutTo(text: string, width: number): string {
 export class Screen {
   private footer: Part | undefined;
   private prompt: Part | undefined;
-  /** As last drawn: the width of each row above the cursor, since a narrower terminal wraps them, and the cursor's column. */
-  private drawn = { widths: [] as number[], column: 0, text: '' };
+  /** The cursor waits on a row of its own below these, since terminals disagree on how its own row wraps. */
+  private drawn: string[] = [];
 
   constructor(private readonly stream: NodeJS.WriteStream) {}
 
@@ -55,7 +55,7 @@ export class Screen {
 
   /** Something else has written to the terminal, so the footer starts again below that. */
   forget(): void {
-    this.drawn = { widths: [], column: 0, text: '' };
+    this.drawn = [];
     this.refresh();
   }
 
@@ -63,21 +63,12 @@ export class Screen {
   draw(lines: string[]): void {
     const { width, columns, drawn } = this;
     const footer = (this.footer?.(width) ?? []).map((row) => cutTo(row, width));
-    // With no prompt, the cursor waits on a row of its own.
-    const rows = [...footer, ...(this.prompt?.(width) ?? [''])].slice(-Math.max(1, this.rows - 2));
-    const marked = rows.findIndex((row) => row.includes(CURSOR_MARKER));
-    const at = marked < 0 ? rows.length - 1 : marked;
-    const column = visibleWidth(rows[at]?.split(CURSOR_MARKER)[0] ?? '');
-    const text = rows.join('\n').replace(CURSOR_MARKER, '') + moved(rows.length - 1 - at, column);
-    if (lines.length === 0 && text === drawn.text) return;
-    const up = drawn.widths.reduce(
-      (sum, each) => sum + Math.max(1, Math.ceil(each / columns)),
-      Math.floor(drawn.column / columns),
-    );
-    this.drawn = { widths: rows.slice(0, at).map(visibleWidth), column, text };
-    this.stream.write(atOnce(`${moved(up, 0)}\u001b[J${lines.map((line) => `${line}\n`).join('')}${text}`));
+    const rows = [...footer, ...(this.prompt?.(width) ?? [])].slice(-Math.max(1, this.rows - 3));
+    if (lines.length === 0 && rows.join('\n') === drawn.join('\n')) return;
+    // A terminal that has been made narrower has wrapped what we drew.
+    const up = drawn.reduce((sum, row) => sum + Math.max(1, Math.ceil(visibleWidth(row) / columns)), 0);
+    this.drawn = rows;
+    const text = [...lines, ...rows].map((line) => `${line}\n`).join('');
+    this.stream.write(atOnce(`${up > 0 ? `\u001b[${up}A` : ''}\r\u001b[J${text}`));
   }
 }
-
-const moved = (up: number, column: number): string =>
-  `${up > 0 ? `\u001b[${up}A` : ''}\r${column > 0 ? `\u001b[${column}C` : ''}`;

@@ -1,5 +1,5 @@
 /** `dogged top`: what its keys do, and keeping its screen up to date. */
-import { CURSOR_MARKER, Input, parseKey } from '@earendil-works/pi-tui';
+import { Input, parseKey } from '@earendil-works/pi-tui';
 import type { AnyTask, Decision, Dogged, ListedTask, TaskStatus } from '../../client.js';
 import { messageOf } from '../../protocol/errors.js';
 import { asListed } from '../../protocol/listed.js';
@@ -11,8 +11,8 @@ import { type Board, boardRows, inOrder, isOpen } from './board.js';
 
 const REFRESH_MS = 500;
 const POOLS_MS = 3000;
-/** The alternate screen, with no cursor, and back. */
-const [ENTER, LEAVE] = ['\u001b[?1049h\u001b[?25l', '\u001b[?25h\u001b[?1049l'];
+/** The alternate screen, and back. */
+const [ENTER, LEAVE] = ['\u001b[?1049h', '\u001b[?1049l'];
 
 const write = (text: string): void => void process.stderr.write(text);
 
@@ -97,7 +97,7 @@ export class Top {
   private readonly draw = (): void => {
     if (!this.finish) return;
     const [width, { asking, board }] = [(process.stderr.columns || 80) - 1, this];
-    const typed = asking?.input?.render(Math.max(10, width - asking.words.length))[0]?.replace(CURSOR_MARKER, '') ?? '';
+    const typed = asking?.input?.render(Math.max(10, width - asking.words.length))[0] ?? '';
     const note = asking ? asking.words + typed : board.note;
     const rows = boardRows({ ...board, note }, width, process.stderr.rows || 24, painter(process.stderr));
     write(atOnce(`\u001b[H${rows.join('\u001b[K\n')}\u001b[J`));
