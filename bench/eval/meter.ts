@@ -23,14 +23,22 @@ export interface Reading {
 export interface Meter {
   url: string;
   reading: Reading;
+  /** The stream of each turn. */
+  replies: string[];
   close(): Promise<void>;
 }
 
 const lastCount = (stream: string, field: string): number =>
   Number([...stream.matchAll(new RegExp(`(?<!\\\\)"${field}": ?(\\d+)`, 'g'))].at(-1)?.[1] ?? 0);
 
-/** `fields` are put in every request. */
-export async function startMeter({ baseUrl, apiKey }: Upstream, maxTurns: number, fields: object = {}): Promise<Meter> {
+/** `fields` are put in every request. The first turns get the streams in `replayed`, and not the model's. */
+export async function startMeter(
+  { baseUrl, apiKey }: Upstream,
+  maxTurns: number,
+  fields: object = {},
+  replayed: string[] = [],
+): Promise<Meter> {
+  const replies: string[] = [];
   const reading: Reading = { turns: 0, inputTokens: 0, outputTokens: 0, cutOff: false, transcript: {} };
   const target = new URL(baseUrl);
   target.pathname = `${target.pathname.replace(/\/$/, '')}/chat/completions`;
@@ -56,7 +64,10 @@ export async function startMeter({ baseUrl, apiKey }: Upstream, maxTurns: number
       }
       const left = new AbortController();
       response.on('close', () => left.abort());
-      const answer = await request(target, { method: 'POST', headers, body, dispatcher, signal: left.signal });
+      const again = replayed[reading.turns];
+      const answer = again
+        ? { statusCode: 200, headers: { 'content-type': 'text/event-stream' }, body: [Buffer.from(again)] }
+        : await request(target, { method: 'POST', headers, body, dispatcher, signal: left.signal });
       response.writeHead(answer.statusCode, { 'content-type': answer.headers['content-type'] ?? 'text/plain' });
       const chunks: Buffer[] = [];
       // On leaving, since an agent may hang up once it has heard enough.
@@ -65,6 +76,7 @@ export async function startMeter({ baseUrl, apiKey }: Upstream, maxTurns: number
         reading.transcript.reply = reply;
         if (answer.statusCode !== 200) return;
         reading.turns++;
+        replies.push(reply);
         // A stream that was cut has no counts: a token is then four bytes of the request, or one event of the reply.
         reading.inputTokens += lastCount(reply, 'prompt_tokens') || Math.ceil(body.length / 4);
         reading.outputTokens += lastCount(reply, 'completion_tokens') || reply.split('\n\n').length - 1;
@@ -82,6 +94,7 @@ export async function startMeter({ baseUrl, apiKey }: Upstream, maxTurns: number
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`,
     reading,
+    replies,
     async close() {
       server.closeAllConnections();
       await Promise.all([once(server.close(), 'close'), dispatcher.destroy()]);

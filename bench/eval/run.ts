@@ -30,11 +30,20 @@ const endpoint = await readUserConfig(process.env)
   .then((config) => resolveEndpoint({}, process.env, config))
   .catch(refuse);
 
-async function trial(machine: Machine, name: string, agent: Agent, task: EvalTask): Promise<Row> {
+/** Until a round ends, `tools` asks just what `rounds` does. Given the same replies, their rows differ by the rounds and not by chance. */
+const twin = agents.some(([name]) => name === 'rounds') ? agents.find(([name]) => name === 'tools') : undefined;
+
+async function trial(
+  machine: Machine,
+  name: string,
+  agent: Agent,
+  task: EvalTask,
+  replayed?: string[],
+): Promise<{ row: Row; replies: string[] }> {
   // One path for all of an agent's tasks, so that a server can keep the start of its prompt.
   const workspace = join(machine.folder, 'work');
   await layOut(task, workspace);
-  const meter = await startMeter(endpoint, maxTurns, fields);
+  const meter = await startMeter(endpoint, maxTurns, fields, replayed);
   const { done, ending } = await agent({
     task,
     machine,
@@ -56,29 +65,33 @@ async function trial(machine: Machine, name: string, agent: Agent, task: EvalTas
   };
   writeFileSync(join(out, `${name}-${task.name}.json`), JSON.stringify({ ...row, transcript }, null, 2));
   console.error(`${name} ${task.name}: ${row.solved ? 'solved' : 'not solved'}, ${row.ending}, ${row.turns} turns`);
-  return row;
+  return { row, replies: meter.replies };
 }
 
 /** Agents take turns, so that two never run one task, and want its port, at once. */
 async function trials(name: string, agent: Agent): Promise<Row[]> {
-  const rows: Row[] = [];
+  const [rows, twins]: [Row[], Row[]] = [[], []];
   const queue = tasks.entries();
   const lane = async (): Promise<void> => {
     const { DOGGED_MAX_CONTEXT_TOKENS } = process.env;
     const machine = new Machine({ OPENAI_API_KEY: undefined, DOGGED_MAX_CONTEXT_TOKENS });
     try {
-      for (const [index, [, task]] of queue) rows[index] = await trial(machine, name, agent, task);
+      for (const [index, [, task]] of queue) {
+        const { row, replies } = await trial(machine, name, agent, task);
+        rows[index] = row;
+        if (name === 'rounds' && twin) twins[index] = (await trial(machine, ...twin, task, replies)).row;
+      }
     } finally {
       await machine.dispose();
     }
   };
   await Promise.all(Array.from({ length: Math.min(jobs, tasks.length) }, lane));
-  return rows;
+  return [...twins, ...rows];
 }
 
 await findPrograms();
 mkdirSync(out, { recursive: true });
 const rows: Row[] = [];
-for (const [name, agent] of agents) rows.push(...(await trials(name, agent)));
+for (const [name, agent] of agents) if (name !== twin?.[0]) rows.push(...(await trials(name, agent)));
 console.log(`${endpoint.model}, at most ${maxTurns} turns a task. Transcripts are in ${out}.\n\n${tables(rows)}`);
 process.exitCode = rows.some(({ agent, done, checked }) => agent !== 'pi' && done && !checked) ? 1 : 0;

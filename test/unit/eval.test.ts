@@ -33,4 +33,9 @@ test('the meter counts turns and tokens, adds the key, and refuses a turn past t
   expect(statuses).toEqual([200, 200, 400]);
   expect(meter.reading).toMatchObject({ turns: 2, inputTokens: 140, outputTokens: 6, cutOff: true });
   expect(model.last.headers.authorization).toBe('Bearer dummy');
+
+  const twin = await startMeter({ baseUrl: model.url, apiKey: 'dummy' }, 2, {}, meter.replies);
+  onTestFinished(twin.close);
+  const again = await fetch(`${twin.url}/chat/completions`, { method: 'POST', body });
+  expect([await again.text(), model.requests.length]).toEqual([meter.replies[0], 2]);
 });
