@@ -9,6 +9,10 @@ import { root } from './sources.mjs';
 const dist = join(root, 'dist');
 const COMMON = { absWorkingDir: root, bundle: true, platform: 'node', target: 'node20', logLevel: 'warning' };
 
+const LARGE = ['@temporalio/*', 'openai', 'undici'];
+/** Even unread, they would slow each start. They are not installed with dogged, so the quick bundle cannot load them. */
+const OF_THE_TERMINAL = ['@earendil-works/pi-tui', 'marked', '@agentclientprotocol/sdk'];
+
 /** Makes a bundle for the launcher to call, and gives the files that went into it. */
 async function forLauncher(name, entry, external = []) {
   const outfile = join(dist, `cli/${name}.bundle.js`);
@@ -58,7 +62,8 @@ export async function bundleCli() {
   rmSync(join(dist, 'cli'), { recursive: true });
   const bundles = await Promise.all([
     forLauncher('full', 'src/cli/main.ts'),
-    forLauncher('light', 'src/cli/main.ts', ['@temporalio/*', 'openai', 'undici']),
+    forLauncher('light', 'src/cli/main.ts', LARGE),
+    forLauncher('quick', 'src/cli/main.ts', [...LARGE, ...OF_THE_TERMINAL]),
     forLauncher('thread', THREAD_ENTRY),
   ]);
   // The source-map package reads this from beside itself.

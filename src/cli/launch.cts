@@ -14,7 +14,8 @@ const isThread = path.basename(__filename) === 'thread.js';
 const command = isThread ? 'workflows' : (/^[a-z]{1,12}$/.exec(process.argv[2] ?? '')?.[0] ?? 'other');
 // The light bundle can do all that the full one can, but loads the large packages, if it needs them, file by file.
 const needsTemporal = ['worker', 'schedule'].includes(command) || process.env.TEMPORAL_ADDRESS;
-const bundle = isThread ? 'thread' : needsTemporal ? 'full' : 'light';
+const onlyPrints = ['status', 'list', 'ls', 'complete', '--help', '-h', '--version'].includes(process.argv[2] ?? '');
+const bundle = isThread ? 'thread' : needsTemporal ? 'full' : onlyPrints ? 'quick' : 'light';
 const filename = path.join(__dirname, `${bundle}.bundle.js`);
 // V8 checks its own version and the source's length, but not the source.
 const { size, mtimeMs } = fs.statSync(filename);

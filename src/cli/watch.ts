@@ -73,7 +73,7 @@ export async function watch(task: AnyTask, options: Watch): Promise<number> {
     for await (const event of task.events({ after, reasoning, forever: true, signal: owned ? undefined : interrupt })) {
       view.show(event);
       options.onEvent?.(event, view);
-      if (['answer', 'decision', 'resumed', 'stopped', 'action'].includes(event.type)) stopAsking();
+      if (['answer', 'decision', 'resumed', 'stopped', 'action', 'state'].includes(event.type)) stopAsking();
       if (event.type !== 'result') continue;
       if (event.stoppedBy !== 'needs_input' || !ask) {
         stopAsking();

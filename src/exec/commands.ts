@@ -18,7 +18,7 @@ import { GitGuard } from '../workspace/git-guard/guard.js';
 import { isAttended } from './attended.js';
 import { readSpool } from './capture.js';
 import { Claims } from './claims.js';
-import { type Command, type Finished, type Request, type Response, SOCKET } from './command.js';
+import { type Command, type Finished, type Request, type Response, SOCKET, SUPERVISOR_VERSION } from './command.js';
 import { markOf, stopFamily } from './family.js';
 import { flagsIn } from './unsynced.js';
 
@@ -86,21 +86,21 @@ export class Commands {
   }
 
   async stop(wanted: string[]): Promise<void> {
-    if (wanted.length > 0) await this.ask({ type: 'stop', keys: wanted });
+    if (wanted.length > 0) await this.order({ type: 'stop', keys: wanted });
   }
 
   /** Ends what runs in the foreground, and lets the rest outlive the task. Says no if there is no rest. */
   async keep(): Promise<boolean> {
-    const response = this.supervisor() && (await this.ask({ type: 'keep' }));
+    const response = await this.order({ type: 'keep' });
     return response !== undefined && 'busy' in response && response.busy;
   }
 
   async wake(): Promise<void> {
-    if (this.supervisor()) await this.ask({ type: 'wake' });
+    await this.order({ type: 'wake' });
   }
 
   async stopKept(): Promise<void> {
-    if (this.supervisor()) await this.ask({ type: 'release' });
+    await this.order({ type: 'release' });
   }
 
   knows(key: string): boolean {
@@ -151,7 +151,11 @@ export class Commands {
     GitGuard.finish(this.folder);
   }
 
-  private supervisor(): ReturnType<typeof lockHolder> {
+  private async order(request: Request): Promise<Response | { unreached: string } | undefined> {
+    return (this.supervisor()?.version ?? 0) >= SUPERVISOR_VERSION ? this.ask(request) : undefined;
+  }
+
+  private supervisor(): ReturnType<typeof lockHolder<{ version?: number }>> {
     return lockHolder(join(this.folder, 'supervisor.lock'));
   }
 

@@ -24,7 +24,7 @@ type Happening =
   | Exclude<Entry, { type: (typeof UNTOLD)[number] | 'result' }>
   /** An ending from which the task may since have gone on. */
   | (Omit<EntryOf<'result'>, 'type'> & { type: 'stopped' })
-  /** Where the task stands. It comes once the past has been told, and the rest is as it happens. */
+  /** Where the task stands. It comes once the past has been told, and again when a sub-task's approval is decided. */
   | { type: 'state'; turn: number; plan: Step[]; usage: TaskState['usage'] }
   /** Something about the engine or the disk, which is not in the journal. */
   | { type: 'notice'; message: string };

@@ -74,7 +74,9 @@ export async function* follow(
   const past =
     after === undefined ? tail.lines.slice(-20) : tail.lines.filter(({ entry }) => (entry?.seq ?? 0) > after);
   yield* past.flatMap(({ entry }) => eventOf(entry, state.plan) ?? []);
-  yield described({ type: 'state', turn: state.turn, plan: state.plan, usage: state.usage }, state.plan);
+  const standing = (): TaskEvent =>
+    described({ type: 'state', turn: state.turn, plan: state.plan, usage: state.usage }, state.plan);
+  yield standing();
 
   const changes = new Changes(folder.path, signal);
   const readers = [
@@ -83,6 +85,7 @@ export async function* follow(
   ];
   let notice: string | undefined;
   let resting = false;
+  let asked: string | undefined;
   try {
     while (!signal?.aborted) {
       if (!folder.exists()) throw new DoggedError(`Task ${folder.id} has been removed.`);
@@ -95,6 +98,12 @@ export async function* follow(
         if (event) yield event;
       }
       const result = restingResult(folder, state, orders);
+      // A sub-task's approval comes and goes with no entry in this journal.
+      if (resting && asked && !state.hold && result?.approval?.id !== asked) {
+        resting = false;
+        yield standing();
+      }
+      asked = result?.approval?.id;
       if (result && !resting) yield { type: 'result', ...result };
       if (result && !forever) return;
       resting = result !== undefined || (resting && (state.result ?? state.hold) !== undefined);

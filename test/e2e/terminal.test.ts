@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { CLI, eventually, GATED, KEY, kill } from '../support/machine.js';
 import { ownMachine, sharedMachine } from '../support/machines.js';
 import { repository, write } from '../support/rounds.js';
-import { bash, call, gate } from '../support/scripted-model.js';
+import { bash, call, calls, gate } from '../support/scripted-model.js';
 import { inTerminal } from '../support/terminal.js';
 
 const machine = sharedMachine({ viaCli: true });
@@ -167,6 +167,19 @@ describe('approvals', () => {
     expect([task.has('b'), task.has('guarded')]).toEqual([true, false]);
     machine.config('config.yaml', '');
   });
+});
+
+test("a sub-task's approvals are each asked at the prompt, however close together", async () => {
+  const twice = calls(['bash', { command: 'touch a' }], ['bash', { command: 'touch b' }]);
+  const task = await machine.task(
+    ({ raw, turn }) => [raw.includes('Goal:\\nchild') ? twice : call('delegate', { goal: 'child' }), 'Done.'][turn],
+  );
+  const terminal = await atPrompt(task, ['--approve', 'writes']);
+  await terminal.enter('work', /touch a\nType y/);
+  await terminal.enter('y', /touch b\nType y/);
+  await terminal.enter('y', /Done\.\n2 turns/);
+  terminal.type(CTRL_D);
+  expect([await terminal.exit, task.has('b')]).toEqual([0, true]);
 });
 
 describe('habits', () => {

@@ -139,7 +139,7 @@ export class EditorSession {
     if (this.echoed.includes(written) && written) this.echoed.splice(this.echoed.indexOf(written), 1);
     else await this.send(updates.of(event));
     // Somebody may have decided elsewhere.
-    if (['decision', 'resumed', 'stopped'].includes(event.type)) this.asking?.abort();
+    if (['decision', 'resumed', 'stopped', 'state'].includes(event.type)) this.asking?.abort();
     if (event.type === 'result') await this.rest(task, event);
   }
 

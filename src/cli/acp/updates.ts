@@ -103,7 +103,7 @@ export class Updates {
               this.plan.map((step, index) => (index + 1 === event.step ? { ...step, tick: event.by } : step)),
             );
       case 'hold':
-        return event.reason === 'approval'
+        return event.approval
           ? []
           : event.reason === 'question'
             ? markdown(`\n\n${event.message}`)

@@ -77,7 +77,6 @@ export class Session {
     // A task at work reads its settings with an order.
     else await (task?.status().stoppedBy === null ? task.resume(change) : task?.configure(change));
     Object.assign(options.fresh, change);
-    Object.assign(options.resumed, change);
     this.facts = facts;
   }
 
@@ -218,7 +217,8 @@ export class Session {
     // An answer is the only sign that the work goes on, so the view must still hear of it.
     if (!echoed) this.view.show(event);
     else if (event.type === 'answer') this.view.show({ ...event, type: 'resumed' });
-    if (['resumed', 'answer', 'decision'].includes(event.type)) [this.working, this.last] = [true, undefined];
+    if (['resumed', 'answer', 'decision'].includes(event.type) || (event.type === 'state' && this.last))
+      [this.working, this.last] = [true, undefined];
     if (event.type !== 'result') return;
     const lost = losses(event);
     [this.working, this.ours, this.last] = [false, false, event];
