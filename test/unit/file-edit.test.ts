@@ -38,7 +38,7 @@ describe('edit', () => {
 
   it('replaces every match when asked', async () => {
     expect(await editOf('aaa\r\nb\naa\n', 'aa', 'x\ny', true)).toEqual({
-      output: 'Edited f: replaced 2 matches, at lines 1, 3.',
+      output: 'Edited f: replaced 2 matches, at lines 1, 3.\nIt now reads:\n1\tx\n2\tya\n3\tb\n4\tx\n5\ty',
       content: 'x\r\nya\r\nb\nx\ny\n',
     });
   });
