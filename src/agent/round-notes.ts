@@ -11,6 +11,8 @@ import { withinBudget } from './summary.js';
 import { BYTES_PER_TOKEN } from './window.js';
 
 const SHOWN = { rounds: 8, actions: 8, files: 8, objections: 4, answer: 600, output: 600 };
+/** A model that is shown the checks of a failed plan copies them, right or wrong. */
+const OF_THE_PLAN = ['plan', 'finish_step'];
 /** Shares of the window. */
 const SHARE = { notes: 0.15, messages: 0.2 };
 
@@ -24,7 +26,7 @@ export function notesOf({ journal, state, settings }: StoredTask, files: string[
     .flatMap((entry) => (entry.type === 'turn' && entry.reply.calls.length === 0 && entry.reply.text.trim()) || [])
     .slice(-1);
   const actions = entries.flatMap((entry) =>
-    entry.type === 'action' && !entry.parent
+    entry.type === 'action' && !entry.parent && !OF_THE_PLAN.includes(entry.name)
       ? oneLine(labelOf(entry), 120) + (entry.status === 'error' ? ` (failed: ${oneLine(entry.output, 160)})` : '')
       : [],
   );

@@ -252,6 +252,7 @@ describe('rounds with no metric', () => {
     expect(opening(task, 3)).toMatch(
       /\nhalf\n.*you take over.*Round 1 failed: it went in circles\nIt changed half.*bash: cat missing \(failed: cat: missing.*Round 2 failed: a check fails.*cat: whole: No such file/s,
     );
+    expect(opening(task, 3)).not.toContain('- plan');
     expect(task.model.last.messages).toHaveLength(4);
     expect((await task.do('status')).stdout).toMatch(/Round +3 of 3/);
   });
