@@ -122,7 +122,7 @@ describe('a change that is retried after a crash', () => {
     const bench = fileBench();
     const retry = await interrupted(bench, write, { path: 'a/f', content: 'new' });
     if (state !== undefined) bench.put('a/f', state);
-    expect(await retry()).toEqual({ status: 'success', output: 'Wrote 3 bytes to a/f.' });
+    expect(await retry()).toEqual({ status: 'success', output: 'Wrote 3 bytes to a/f.', diff: '@@ -0 +1 @@\n+new' });
     expect(bench.get('a/f')).toBe('new');
   });
 
