@@ -13,6 +13,7 @@ const RELEASES = ['272a103'];
 const isInHistory = (commit: string) =>
   !execaSync('git', ['cat-file', '-e', commit], { cwd: ROOT, reject: false }).failed;
 
+/** With our own node_modules, which is why string-width and wrap-ansi are development dependencies. */
 async function build(commit: string, folder: string) {
   fs.mkdirSync(folder);
   await execa('git', ['archive', commit], { cwd: ROOT }).pipe('tar', ['-xC', folder]);
