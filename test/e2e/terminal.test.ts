@@ -108,6 +108,12 @@ describe('seeing the work', () => {
 });
 
 describe('approvals', () => {
+  test('of an edit that would be refused are a diff too', async () => {
+    const task = await machine.task([call('edit', { path: 'sum.js', old_string: 'a', new_string: 'x' })], FILES);
+    const { approval } = await task.run(['--approve', 'writes', '--no-plan']);
+    expect(approval.diff).toMatch(/\n-a\n\+x\n.*cannot be shown against the file$/);
+  });
+
   test('show the diff or the command, ask again at a slip, and always allows only that kind', async () => {
     const task = await machine.task(
       [

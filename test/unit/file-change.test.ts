@@ -109,7 +109,10 @@ describe('a change that is retried after a crash', () => {
     await writeByteByByte(() => states.push(bench.get('f')));
     const result = await retry();
     vi.restoreAllMocks();
-    expect(result).toMatchObject({ status: 'success', output: expect.stringMatching(/^Edited f: replaced 1 match, at line 1\./) });
+    expect(result).toMatchObject({
+      status: 'success',
+      output: expect.stringMatching(/^Edited f: replaced 1 match, at line 1\./),
+    });
 
     for (const state of [...states, after + old.slice(after.length), after]) {
       bench.put('f', state);

@@ -189,7 +189,7 @@ export class Updates {
         newText: side('+'),
       };
     });
-    const cutShort = /\n\\ (Too long.*)$/.exec(diff)?.[1];
+    const cutShort = /\n\\ (?!No newline)(.*)$/.exec(diff)?.[1];
     return cutShort ? [...hunks, ...output(cutShort)] : hunks;
   }
 

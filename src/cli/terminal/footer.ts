@@ -76,7 +76,7 @@ export class Footer {
     const progress = [
       this.retryAt > now
         ? `trying again in ${duration(this.retryAt - now)}`
-        : `turn ${this.turn + (actions.length > 0 ? 0 : 1)}`,
+        : `turn ${Math.max(1, this.turn + (actions.length > 0 ? 0 : 1))}`,
       steps.length > 0 && `${this.plan.filter(({ tick }) => tick).length}/${this.plan.length} steps`,
     ];
     return [

@@ -23,7 +23,7 @@ import type { Workspace } from './workspace.js';
 export const MAX_FILE_BYTES = 32 * 2 ** 20;
 export const MAX_FILE_SIZE = `${MAX_FILE_BYTES / 2 ** 20} MiB`;
 
-const DIFF_CHARACTERS = { done: 6000, proposed: 20_000 };
+export const DIFF_CHARACTERS = { done: 6000, proposed: 20_000 };
 
 const Intent = z.object({
   before: z.object({ hash: z.string(), size: z.number() }).nullable(),

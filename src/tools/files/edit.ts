@@ -2,8 +2,8 @@
 import * as z from 'zod';
 import { ToolError } from '../../protocol/errors.js';
 import { defineTool } from '../tool.js';
-import { changeFile, type Decide, MAX_FILE_BYTES, MAX_FILE_SIZE, previewOf } from './change.js';
-import { changedLines } from './difference.js';
+import { changeFile, type Decide, DIFF_CHARACTERS, MAX_FILE_BYTES, MAX_FILE_SIZE, previewOf } from './change.js';
+import { changedLines, diffOf } from './difference.js';
 import { shown } from './errors.js';
 import { replace } from './replace.js';
 import { binaryRefusal, sniff } from './text.js';
@@ -33,6 +33,16 @@ const replacing =
     return { after: outcome.bytes, output: withNews(output), knowing: true };
   };
 
+/** For an edit that has no diff against the file, as when it would be refused. */
+function asAsked({ old_string, new_string, replace_all }: z.infer<typeof Arguments>): string | undefined {
+  const [from, to] = [Buffer.from(`${old_string}\n`), Buffer.from(`${new_string}\n`)];
+  const diff = diffOf(from, to, DIFF_CHARACTERS.proposed);
+  return (
+    diff &&
+    `${diff}\n\\ Of ${replace_all ? 'every match' : 'the text that it names'}: it cannot be shown against the file`
+  );
+}
+
 export const edit = defineTool({
   name: 'edit',
   description: 'Replace text in a file. old_string must match exactly once, unless replace_all. Omit line numbers.',
@@ -40,6 +50,6 @@ export const edit = defineTool({
   kind: 'change',
   subject: ({ path }) => path,
   target: ({ path }) => path,
-  preview: (args, workspace) => previewOf(args.path, workspace, replacing(args)),
+  preview: async (args, workspace) => (await previewOf(args.path, workspace, replacing(args))) ?? asAsked(args),
   run: (args, context) => changeFile(args.path, context, replacing(args)),
 });
