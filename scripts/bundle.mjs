@@ -10,11 +10,21 @@ const dist = join(root, 'dist');
 const COMMON = { absWorkingDir: root, bundle: true, platform: 'node', target: 'node20', logLevel: 'warning' };
 
 const LARGE = ['@temporalio/*', 'openai', 'undici'];
-/** Even unread, they would slow each start. They are not installed with dogged, so the quick bundle cannot load them. */
-const OF_THE_TERMINAL = ['@earendil-works/pi-tui', 'marked', '@agentclientprotocol/sdk'];
+
+/** The quick bundle runs only these commands. What the others load would slow each start, even unread. */
+const onlyWhatPrints = {
+  name: 'only-what-prints',
+  setup({ onResolve }) {
+    onResolve({ filter: /^\./ }, ({ kind, importer, path }) => {
+      const isOptional = kind === 'dynamic-import' && /src\/(cli\/(program|flags)|client(\/task)?)\.ts$/.test(importer);
+      // A pool is reached only with TEMPORAL_ADDRESS, which takes the full bundle.
+      return isOptional && !/commands\/(status|list|completion)\.js$/.test(path) ? { path, external: true } : undefined;
+    });
+  },
+};
 
 /** Makes a bundle for the launcher to call, and gives the files that went into it. */
-async function forLauncher(name, entry, external = []) {
+async function forLauncher(name, entry, external = [], plugins = []) {
   const outfile = join(dist, `cli/${name}.bundle.js`);
   const { metafile } = await build({
     ...COMMON,
@@ -30,7 +40,7 @@ async function forLauncher(name, entry, external = []) {
       'jsonc-parser',
       ...external,
     ],
-    plugins: [sdkPatches],
+    plugins: [sdkPatches, ...plugins],
     banner: { js: '(function (require, moduleUrl, __dirname) {"use strict";' },
     footer: { js: '})' },
     define: { 'import.meta.url': 'moduleUrl' },
@@ -63,7 +73,7 @@ export async function bundleCli() {
   const bundles = await Promise.all([
     forLauncher('full', 'src/cli/main.ts'),
     forLauncher('light', 'src/cli/main.ts', LARGE),
-    forLauncher('quick', 'src/cli/main.ts', [...LARGE, ...OF_THE_TERMINAL]),
+    forLauncher('quick', 'src/cli/main.ts', LARGE, [onlyWhatPrints]),
     forLauncher('thread', THREAD_ENTRY),
   ]);
   // The source-map package reads this from beside itself.
