@@ -3,6 +3,8 @@
 import { isFields } from '../text/json.js';
 import type { Reply } from './conversation.js';
 
+/** Some models reason at the head of their text. In a stream, it may not be closed yet. */
+export const THINKING = /^\s*<(think|thinking|thought)>(.*?)(?:<\/\1>|$)/s;
 const READABLE = /^(reasoning(_content|_text|_details)?|thinking(_blocks)?|thought|summary|text|content|parts|fields)$/;
 
 function proseIn(value: unknown): string {

@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import type { SessionUpdate, ToolCall, ToolCallContent, ToolKind } from '@agentclientprotocol/sdk';
 import type { Proposal, RunningCommand, Step, TaskEvent } from '../../client.js';
 import { stepLine } from '../../protocol/plan.js';
-import { reasoningOf } from '../../protocol/reasoning.js';
+import { reasoningOf, THINKING } from '../../protocol/reasoning.js';
 import { hunksIn } from '../../text/hunks.js';
 import { labelOf, oneLine } from '../../text/strings.js';
 import { evidenceLines, evidenceRows } from '../evidence.js';
@@ -207,7 +207,7 @@ export class Updates {
 
 /** The rest of `whole` after what was streamed, which may begin with reasoning that it leaves out. Nothing if they differ. */
 function unsaid(whole: string, streamed: string): string | undefined {
-  const seen = streamed.replace(/^\s*<(think|thinking|thought)>.*?(<\/\1>|$)/s, '').trimStart();
+  const seen = streamed.replace(THINKING, '').trimStart();
   const text = whole.trimStart();
   return text.startsWith(seen) ? text.slice(seen.length) : seen.trimEnd() === text.trimEnd() ? '' : undefined;
 }

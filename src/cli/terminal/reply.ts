@@ -1,15 +1,13 @@
 /** The reply in hand, as it streams: its reasoning, if that is wanted, and then its text. */
 import { wrapTextWithAnsi } from '@earendil-works/pi-tui';
 import type { TaskEvent } from '../../client.js';
-import { reasoningOf } from '../../protocol/reasoning.js';
+import { reasoningOf, THINKING } from '../../protocol/reasoning.js';
 import { printable } from '../../text/strings.js';
 import type { ViewFlags } from '../flags.js';
 import { reasoningLines } from '../lines.js';
 import type { Paint } from '../output.js';
 import { MarkdownStream } from './markdown.js';
 
-/** Some models reason at the head of their text. */
-const THINKING = /^\s*<(think|thinking|thought)>(.*?)(?:<\/\1>|$)/s;
 const REASONING_ROWS = 6;
 
 type Event<Type> = Extract<TaskEvent, { type: Type }>;
