@@ -66,8 +66,9 @@ export function notDone(facts: {
     facts.met &&
       facts.open?.some(({ check, tick }) => check && !tick) &&
       "The goal's own checks pass. If a step's check is wrong, call plan again with a right one.",
-    // Small models write out a command and wait to be told to go ahead.
-    facts.said.includes('```') && 'Nothing in your reply was run, and nobody will run or confirm it for you.',
+    // Small models write out a command or a call, and wait to be told to go ahead.
+    /```|"name":\s*"\w+",\s*"arguments"/.test(facts.said) &&
+      'Nothing in your reply was run, and nobody will run or confirm it for you.',
     facts.mayGiveUp && 'Only if no honest work could ever meet the goal, call give_up with the reason.',
     // An objection may be wrong, and need no work.
     (facts.open || facts.failed.length > 0 || facts.unfinished) &&

@@ -191,6 +191,19 @@ describe('done means checked', () => {
     expect(task.model.requests[1].last).toMatch(/2 failing\n\[exit code 7\].*Nothing in your reply was run/s);
   });
 
+  test('a call that was written in a sentence, and an edit that is made twice, are each told for what they are', async () => {
+    const edit = call('edit', { path: 'notes', old_string: 'recieve', new_string: 'receive' });
+    const task = await machine.task(
+      ['So: {"name": "bash", "arguments": {"command": "ls"}} it is.', edit, edit, 'Done.'],
+      { notes: 'recieve' },
+    );
+    await task.run(['--check', 'grep receive notes']);
+    expect([task.model.requests[1].last, task.model.requests[3].last]).toEqual([
+      expect.stringContaining('Nothing in your reply was run'),
+      expect.stringContaining('may have been made already'),
+    ]);
+  });
+
   test('a model that keeps working gets more chances, and final checks run fresh', async () => {
     const task = await machine.task(({ turn }) => (turn % 2 ? 'Done.' : bash(`echo ${turn} >> n`)));
     const result = await task.run(['--no-precheck', '--check', 'echo >> runs; test $(wc -l < n) = 6']);

@@ -35,7 +35,10 @@ export function replace(bytes: Buffer, { encoding, bom }: TextFormat, request: R
   const { spans, overlook } = search(text, from, request.all);
   if (spans.length === 0) {
     const readable = body.length > MAX_NEAREST_BYTES ? '' : decode(body, encoding);
-    return { problem: `old_string was not found (0 matches). ${adviceOnMiss(readable, request.from)}` };
+    // A model that makes an edit twice would otherwise read the file and try again, for ever.
+    const isMade = /\w/.test(request.to) && !request.from.includes(request.to) && readable.includes(request.to);
+    const made = isMade ? 'The file holds new_string, so this edit may have been made already. ' : '';
+    return { problem: `old_string was not found (0 matches). ${made}${adviceOnMiss(readable, request.from)}` };
   }
   if (spans.length > MAX_MATCHES) return { problem: `old_string has over ${MAX_MATCHES} matches. Use sed.` };
   const matches = describe(text, spans);
