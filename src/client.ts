@@ -8,10 +8,11 @@ import { Task } from './client/task.js';
 import { clusterFrom } from './config/cluster.js';
 import type { Home } from './config/paths.js';
 import type { TaskOptions } from './config/task-options.js';
+import { BUILD } from './engine/build.js';
 import type { EngineInfo } from './engine/engine.js';
 import { type ActionRecord, historyOf } from './journal/history.js';
 import type { OnDamage } from './journal/listing.js';
-import { statusOf, type TaskStatus } from './journal/status.js';
+import type { TaskStatus } from './journal/status.js';
 import type { PoolClient } from './pools/client.js';
 import type { PoolTaskOptions } from './pools/options.js';
 import type { PoolTask } from './pools/task.js';
@@ -158,17 +159,8 @@ export class Dogged {
 
   /** Newest first, with sub-tasks under their parents. One that cannot be read goes to `onDamage` instead. */
   list(onDamage?: OnDamage, limit?: number): TaskStatus[] {
-    const engineUp = this.link.engine.isUp();
-    return this.overview(onDamage)
-      .slice(0, limit)
-      .flatMap(({ id }) => {
-        try {
-          return statusOf(this.link.store.folder(id), engineUp);
-        } catch (error) {
-          onDamage?.(id, error);
-          return [];
-        }
-      });
+    const { store, engine } = this.link;
+    return store.listing.statuses(this.overview(onDamage).slice(0, limit), engine.isUp(), BUILD.builtAt, onDamage);
   }
 
   /** The latest `limit` of the models' calls in any task, newest first, each followed by its parts. */

@@ -30,6 +30,10 @@ export function commands(): Promise<string> {
     const firstList = await timed(1, () => node([CLI, 'list']));
     if ((await node([CLI, 'list'])).stdout.split('\n').length !== TASKS + 1) throw new Error('The list is not whole.');
 
+    const firstJson = await timed(1, () => node([CLI, 'list', '--json']));
+    if (JSON.parse((await node([CLI, 'list', '--json'])).stdout).length !== TASKS)
+      throw new Error('The JSON is not whole.');
+
     const measured: [string, string[], number[]][] = [
       ['`node -e 0`', ['-e', '0'], []],
       ['`dogged --help`', [CLI, '--help'], []],
@@ -46,6 +50,7 @@ export function commands(): Promise<string> {
       [
         ...measured.map(([name, , samples]) => row(name, median(samples))),
         row('`dogged list`, with no index', firstList),
+        row('`dogged list --json`, with no index', firstJson),
       ],
     );
   });

@@ -53,12 +53,19 @@ export function json(value: unknown, indent?: number): string {
   );
 }
 
-/** One JSON array, written an item at a time. */
+const PIECE_CHARS = 64 * 1024;
+
+/** One JSON array, with an item on each line. It is written in pieces, so that it may be of any length. */
 export async function printJsonArray(items: Iterable<unknown>): Promise<void> {
-  let previous: string | undefined;
+  let piece: string | undefined;
   for (const item of items) {
-    await print(previous === undefined ? '[' : `${previous},`);
-    previous = json(item);
+    if (piece === undefined) piece = '[\n';
+    else if (piece.length < PIECE_CHARS) piece += ',\n';
+    else {
+      await print(`${piece},`);
+      piece = '';
+    }
+    piece += json(item);
   }
-  await print(previous === undefined ? '[]' : `${previous}\n]`);
+  await print(piece === undefined ? '[]' : `${piece}\n]`);
 }

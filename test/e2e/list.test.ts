@@ -53,3 +53,37 @@ test('the list stays true through follow-ups, a damaged cache and the reuse of a
   await closed();
   expect(rows()).toEqual([`${other.id} model 1 Another`]);
 });
+
+test('whole statuses come from a cache that follows amendments, follow-ups and removals', {
+  tags: 'slow',
+}, async () => {
+  const machine = ownMachine();
+  const [task, cache] = [await machine.task(['One.', 'Two.']), join(machine.home, 'tasks/.statuses-v1.jsonl')];
+  const closed = () => eventually(() => fs.readdirSync(join(machine.home, 'open')).length === 0);
+  const listed = async () => (await machine.json('list')).find(({ id }) => id === task.id);
+  task.goal = 'A secret';
+  await task.run();
+  await closed();
+  for (let copy = 0; copy < 60; copy++) {
+    for (const name of ['journal.jsonl', 'settings.json']) {
+      const text = fs.readFileSync(join(task.folder, name), 'utf8').replaceAll(task.id, `copy-${copy}`);
+      machine.write(join(task.folder, `../copy-${copy}`, name), text.replaceAll('A secret', 'A goal'));
+    }
+  }
+  expect(await machine.json('list')).toEqual(await machine.json('list'));
+  expect(fs.readFileSync(cache, 'utf8').trim().split('\n')).toHaveLength(61);
+
+  for (const change of [
+    ['amend', '--check', 'true'],
+    ['say', 'More.', '--follow'],
+  ]) {
+    const before = await listed();
+    await task.do(...change);
+    await closed();
+    expect(await listed()).not.toEqual(before);
+    expect([await listed()]).toEqual(await machine.json('list', '-n', '1'));
+  }
+  await task.do('rm');
+  expect(await machine.json('list')).toHaveLength(60);
+  expect(fs.readFileSync(cache, 'utf8')).not.toContain('secret');
+});
