@@ -1,17 +1,15 @@
 /** Keeping the conversation within the window. The journal keeps all that the model no longer sees. */
 
-import type { StoredTask } from '../journal/task.js';
-import type { Failure, Usage } from '../protocol/conversation.js';
 import { failed, type Halt } from '../protocol/halt.js';
 import type { Entry } from '../protocol/journal.js';
-import { addUsage, NO_USAGE } from '../protocol/usage.js';
-import type { Exchange } from './conversation.js';
-import { type Agent, callModel, learned, noteFailure, type Unanswered } from './model-call.js';
+import { NO_USAGE } from '../protocol/usage.js';
+import { thinning } from './masking.js';
+import { type Agent, learned, noteFailure, type Unanswered } from './model-call.js';
 import { preparePrompt } from './prepare.js';
-import { recapOf, SUMMARY_SYSTEM, summaryRequest, usableSummary } from './summary.js';
+import { summarise } from './summarise.js';
+import { recapOf } from './summary.js';
 import { type Context, contextOf, keepByCount, keepBySize } from './window.js';
 
-const SUMMARY_TRIES = 3;
 /** With less than this left for the conversation, no work can be done. */
 const LEAST_ROOM_BYTES = 1000;
 
@@ -22,21 +20,36 @@ async function measure(agent: Agent, entries?: Entry[]): Promise<Context> {
   return contextOf(entries ?? agent.task.journal.entries, prompt, agent.tools.offered.specs, windowOf(agent));
 }
 
+/** Only for a model that could read the output again, and a person who has not said otherwise. */
+function thrift({ task: { settings, prompt }, tools }: Agent, { exchanges }: Context): ReturnType<typeof thinning> {
+  const thin = settings.keepOutput || settings.maxMessages ? undefined : thinning(exchanges);
+  return thin && prompt && tools.toolboxWith(prompt).has('read') ? thin : undefined;
+}
+
 /** How many of the latest exchanges may stay. */
-function toKeep({ settings, state }: StoredTask, context: Context, overflowed = false): number {
-  const { exchanges, messages, tokens, budget } = context;
-  const { maxMessages = Infinity } = settings;
+function toKeep(agent: Agent, context: Context, overflowed = false): number {
+  const [{ settings, state }, { exchanges, messages, tokens, budget }] = [agent.task, context];
   if (exchanges.length === 0) return 0;
-  const byCount = messages > maxMessages ? keepByCount(exchanges, maxMessages) : exchanges.length;
-  return overflowed || state.compactRequested || tokens > budget ? Math.min(byCount, keepBySize(context)) : byCount;
+  const thin = thrift(agent, context);
+  return Math.min(
+    exchanges.length,
+    thin?.by === 'summary' ? thin.keep : Infinity,
+    messages > (settings.maxMessages ?? Infinity) ? keepByCount(exchanges, settings.maxMessages ?? 0) : Infinity,
+    overflowed || state.compactRequested || tokens > budget ? keepBySize(context) : Infinity,
+  );
 }
 
 /** The context of the next request, unless it must be compacted first, or can never fit. */
 export async function fittedContext(agent: Agent): Promise<Context | { full: true } | Halt> {
   const { task } = agent;
-  const context = await measure(agent);
+  let context = await measure(agent);
+  const thin = thrift(agent, context);
+  if (thin?.by === 'mask' && !task.state.compactRequested) {
+    task.note({ type: 'masked', before: context.exchanges.at(-thin.keep)?.seq ?? 0 });
+    context = await measure(agent);
+  }
   if (context.roomBytes < LEAST_ROOM_BYTES) return tooLarge(agent);
-  if (toKeep(task, context) < context.exchanges.length) return { full: true };
+  if (toKeep(agent, context) < context.exchanges.length) return { full: true };
   if (task.state.compactRequested) await task.record({ type: 'compact_requested', pending: false });
   return context.tokens > windowOf(agent) ? tooLarge(agent) : context;
 }
@@ -44,7 +57,7 @@ export async function fittedContext(agent: Agent): Promise<Context | { full: tru
 /** The journal says whether it is due, so that an attempt which is made again drops nothing more. */
 export async function compactIfDue(agent: Agent): Promise<Unanswered | { compacted: boolean }> {
   const context = await measure(agent);
-  const keep = toKeep(agent.task, context, agent.task.state.failing?.kind === 'overflow');
+  const keep = toKeep(agent, context, agent.task.state.failing?.kind === 'overflow');
   if (context.roomBytes < LEAST_ROOM_BYTES || keep === context.exchanges.length) return { compacted: false };
   return (await compact(agent, context, keep)) ?? { compacted: true };
 }
@@ -92,37 +105,6 @@ async function compact(agent: Agent, context: Context, keep: number): Promise<Un
   const { tokens: after } = await measure(agent, [...kept, { ...draft, seq: Infinity, at: 0 }]);
   await task.record({ ...draft, tokens: { before: context.tokens, after } });
   return undefined;
-}
-
-interface Summarised {
-  summary?: string;
-  usage: Usage;
-  /** No error of the provider's is a reason to lose the turns. */
-  failure?: Failure;
-}
-
-async function summarise(agent: Agent, context: Context, dropped: Exchange[]): Promise<Summarised> {
-  const about = { goal: agent.task.settings.goal, before: agent.task.journal.last('compaction') };
-  let limitBytes = (context.budget / context.tokensPerByte) * 0.9;
-  let usage = NO_USAGE;
-  for (let tries = 1; tries <= SUMMARY_TRIES; tries++) {
-    const text = summaryRequest(context, dropped, about, limitBytes);
-    const promptTokens = Math.ceil(Buffer.byteLength(SUMMARY_SYSTEM + text) * context.tokensPerByte);
-    const outcome = await callModel(agent, {
-      system: SUMMARY_SYSTEM,
-      messages: [{ role: 'user', text }],
-      tools: [],
-      promptTokens,
-    });
-    if ('reply' in outcome) {
-      usage = addUsage(usage, outcome.usage);
-      const summary = usableSummary(outcome.reply);
-      if (summary) return { summary, usage };
-    } else if (outcome.failure.kind === 'overflow' && tries < SUMMARY_TRIES)
-      limitBytes = Math.min(limitBytes, Buffer.byteLength(text)) / 2;
-    else return { usage, failure: outcome.failure };
-  }
-  return { usage };
 }
 
 async function tooLarge(agent: Agent): Promise<Halt> {

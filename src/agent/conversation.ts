@@ -1,9 +1,11 @@
 /** The conversation as the model sees it, made from the journal's entries since the last compaction. */
+
 import type { Image, Message } from '../protocol/conversation.js';
 import type { Entry, EntryOf } from '../protocol/journal.js';
 import { checklist } from '../protocol/plan.js';
 import type { Prompt } from '../protocol/prompt.js';
 import { clip } from '../text/strings.js';
+import { pointerTo } from '../tools/files/masked.js';
 
 export const LOST_RESULT =
   'Outcome unknown: the record of this result was damaged. See what was done before you repeat it.';
@@ -19,6 +21,8 @@ export interface Exchange {
   /** The person wrote it, rather than dogged. */
   fromPerson: boolean;
   bytes: number;
+  /** How many of them masking would free. */
+  maskable: number;
   /** How many messages a provider sees in it. */
   count: number;
 }
@@ -67,6 +71,8 @@ interface Found {
   entry: Spoken;
   results: string[];
   images?: Image[][];
+  /** For each result that may be masked. */
+  pointers: (string | undefined)[];
 }
 
 function textOf(entry: Exclude<Spoken, { type: 'turn' }>, resultBytes: number): string {
@@ -74,20 +80,31 @@ function textOf(entry: Exclude<Spoken, { type: 'turn' }>, resultBytes: number): 
   return entry.type === 'nudge' ? clip(entry.text, resultBytes) : (entry.text ?? '');
 }
 
-function exchangeOf({ entry, results, images }: Found, resultBytes: number): Exchange {
+function masked({ entry, results, images, pointers }: Found): Found {
+  return {
+    entry,
+    results: results.map((text, at) => pointers[at] ?? text),
+    images: images?.map((some, at) => (pointers[at] ? [] : some)),
+    pointers: [],
+  };
+}
+
+function messageOf({ entry, results, images }: Found, resultBytes: number): Message {
+  return entry.type === 'turn'
+    ? { role: 'assistant', reply: entry.reply, results: clipTogether(results, resultBytes), images }
+    : { role: 'user', text: textOf(entry, resultBytes), images: entry.type === 'message' ? entry.images : undefined };
+}
+
+function exchangeOf(found: Found, resultBytes: number): Exchange {
+  const { entry, results, pointers } = found;
   const known = made.get(entry);
   if (known?.resultBytes === resultBytes && known.results.every((text, at) => text === results[at]))
     return known.exchange;
-  const message: Message =
-    entry.type === 'turn'
-      ? { role: 'assistant', reply: entry.reply, results: clipTogether(results, resultBytes), images }
-      : {
-          role: 'user',
-          text: textOf(entry, resultBytes),
-          images: entry.type === 'message' ? entry.images : undefined,
-        };
+  const message = messageOf(found, resultBytes);
+  const bytes = bytesOf(message);
+  const maskable = pointers.some(Boolean) ? Math.max(0, bytes - bytesOf(messageOf(masked(found), resultBytes))) : 0;
   const fromPerson = entry.type === 'message';
-  const exchange = { seq: entry.seq, message, fromPerson, bytes: bytesOf(message), count: 1 + results.length };
+  const exchange = { seq: entry.seq, message, fromPerson, bytes, maskable, count: 1 + results.length };
   made.set(entry, { exchange, resultBytes, results });
   return exchange;
 }
@@ -96,24 +113,31 @@ function exchangeOf({ entry, results, images }: Found, resultBytes: number): Exc
 export function exchangesOf(entries: Entry[], resultBytes: number): Exchange[] {
   const found: Found[] = [];
   const turns = new Map<number, Found>();
+  /** The turns whose results hold the person's words: an answer, or the reason for a denial. */
+  const spokenIn = new Set<number>();
+  let maskedBefore = 0;
   for (const entry of entries) {
     if (entry.type === 'turn') {
-      const turn = { entry, results: entry.reply.calls.map(() => LOST_RESULT) };
+      const turn = { entry, results: entry.reply.calls.map(() => LOST_RESULT), pointers: [] };
       turns.set(entry.turn, turn);
       found.push(turn);
     } else if (entry.type === 'action' && !entry.parent) {
       const turn = turns.get(entry.turn);
       if (!turn || entry.call > turn.results.length) continue;
       turn.results[entry.call - 1] = entry.output;
+      if (!spokenIn.has(entry.turn)) turn.pointers[entry.call - 1] = pointerTo(entry);
       if (entry.images) turn.images = (turn.images ?? turn.results.map(() => [])).with(entry.call - 1, entry.images);
-    } else if (
+    } else if (entry.type === 'answer' || (entry.type === 'decision' && entry.text))
+      spokenIn.add(Number.parseInt(entry.action, 10));
+    else if (entry.type === 'masked') maskedBefore = entry.before;
+    else if (
       (entry.type === 'message' || entry.type === 'nudge' || entry.type === 'resumed' || entry.type === 'note') &&
       entry.text
     ) {
-      found.push({ entry, results: [] });
-    } else if (entry.type === 'warning' && entry.toModel) found.push({ entry, results: [] });
+      found.push({ entry, results: [], pointers: [] });
+    } else if (entry.type === 'warning' && entry.toModel) found.push({ entry, results: [], pointers: [] });
   }
-  return found.map((each) => exchangeOf(each, resultBytes));
+  return found.map((each) => exchangeOf(each.entry.seq < maskedBefore ? masked(each) : each, resultBytes));
 }
 
 /** The goal, then whatever stands in for the turns that were cut. */

@@ -29,6 +29,8 @@ export interface Agent {
   signal: AbortSignal;
 }
 
+export type AgentRequest = Omit<RequestWithHistory, 'endpoint' | 'quirks' | 'signal'>;
+
 /** `usage` is that of earlier tries which came to nothing. */
 export type Unanswered = { failure: Failure; usage?: Usage };
 
@@ -95,7 +97,7 @@ export async function learnWindow(agent: Agent): Promise<Unanswered | undefined>
 
 export async function callModel(
   agent: Agent,
-  request: Omit<RequestWithHistory, 'endpoint' | 'quirks' | 'signal'>,
+  request: AgentRequest,
 ): Promise<{ reply: Reply; usage: Usage; estimated: true | undefined } | { failure: Failure }> {
   const { quirks } = learned(agent);
   const { task, model, signal } = agent;

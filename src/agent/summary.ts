@@ -12,14 +12,23 @@ const SHORTEST_MESSAGE_BYTES = 300;
 const MESSAGE_OVERHEAD_BYTES = 20;
 const LONGEST_SUMMARY_BYTES = 12_000;
 
-export const SUMMARY_SYSTEM = `You keep the notes of an agent on a long task. Its earlier turns are about to be removed, and your summary is all that it will remember of them. Do not go on with the task. Write under four headings:
+const HEADINGS = `Write under four headings:
 Done: what is finished, and what was tried and failed.
 Remaining: what is still to do.
 Decisions: what was chosen and why, and all that the person asked for.
 Files: the paths, names, commands and values that will be needed again.`;
 
+export const SUMMARY_SYSTEM = `You keep the notes of an agent on a long task. Its earlier turns are about to be removed, and your summary is all that it will remember of them. Do not go on with the task. ${HEADINGS}`;
+
 const summaryBytes = ({ roomBytes }: Context): number =>
   Math.min(LONGEST_SUMMARY_BYTES, Math.floor(roomBytes * SHARE.summary));
+
+const writeNow = (context: Context): string =>
+  `Write the summary now, in at most ${Math.max(20, Math.floor(summaryBytes(context) / 10))} words.`;
+
+/** The same request, as a message at the end of the conversation itself. */
+export const summaryAside = (context: Context): string =>
+  `Pause the task, call no tool and run no code. All but your latest turns are about to be removed, and a summary is all that you will remember of them. It also replaces any earlier notes, so repeat what still holds of those. ${HEADINGS}\n\n${writeNow(context)}`;
 
 export function transcript({ message, fromPerson }: Exchange): string[] {
   if (message.role === 'user') return [`[${fromPerson ? 'person' : 'dogged'}] ${message.text}`];
@@ -42,8 +51,7 @@ export function summaryRequest(
   const head = clipTogether([`The goal:\n${about.goal}`, ...notes], limitBytes * 0.35).join('\n\n');
   const room = limitBytes - Buffer.byteLength(head) - SUMMARY_SYSTEM.length - 200;
   const turns = clipTogether([clipTogether(dropped.flatMap(transcript), room).join('\n')], room).join('');
-  const words = Math.max(20, Math.floor(summaryBytes(context) / 10));
-  return `${head}\n\nThe turns to summarise:\n${turns}\n\nWrite the summary now, in at most ${words} words.`;
+  return `${head}\n\nThe turns to summarise:\n${turns}\n\n${writeNow(context)}`;
 }
 
 /** A summary that is only reasoning, or was cut off, must never replace the turns. */

@@ -1,15 +1,15 @@
 /** One turn: see that the conversation fits, call the model, journal its reply. */
 
 import { LiveWriter } from '../journal/live.js';
-import { fingerprint } from '../os/hash.js';
 import type { Failure } from '../protocol/conversation.js';
 import type { Halt } from '../protocol/halt.js';
 import { keys } from '../protocol/keys.js';
-import { asPlainMessages, BlockWatch, withBlockAsCall } from '../tools/codeact/blocks.js';
+import { BlockWatch, withBlockAsCall } from '../tools/codeact/blocks.js';
 import { fittedContext } from './compaction.js';
 import { manualTurn, withGivenInputs } from './manual.js';
 import { type Agent, callModel, learn, learned, learnWindow, type Unanswered } from './model-call.js';
 import { preparePrompt } from './prepare.js';
+import { requestOf } from './request.js';
 import type { Context } from './window.js';
 
 /** A refusal that gives no size is believed only if the request was at least this large. */
@@ -50,22 +50,13 @@ async function request(agent: Agent, turn: number, context: Context): Promise<Fa
   const { manual, mode, limits } = settings;
   // A cost limit with no prices needs the provider's own count, which comes last.
   const block = mode === 'codeact' && (model.prices || model.listed || !limits.cost) ? new BlockWatch() : undefined;
-  const history = [context.first, ...context.exchanges.map(({ message }) => message)];
   const live = new LiveWriter(task.folder.live, turn);
   const reasoning = new LiveWriter(task.folder.liveReasoning, turn);
   const began = Date.now();
   try {
     const outcome = await callModel(agent, {
-      system: (await preparePrompt(agent)).system,
-      messages: mode === 'codeact' ? history.flatMap(asPlainMessages) : history,
-      history: agent.history,
-      // It tells the provider nothing about the task.
-      cacheKey: `dogged-${fingerprint(settings.id, task.state.createdAt).toString(16)}`,
-      tools: agent.tools.offered.specs,
+      ...(await requestOf(agent, context)),
       force: forced(agent, turn),
-      serial: settings.serial,
-      promptTokens: context.tokens,
-      showReasoning: settings.reasoning,
       onReasoning: (text) => reasoning.write(text),
       onText(text) {
         live.write(text);

@@ -86,6 +86,7 @@ export const SETTINGS = {
   maxCost: { kind: 'dollars', of: 'task', stored: 'limits.cost', pool: true, amend: true, flag: '--max-cost <dollars>', help: 'cost of the whole task' },
   maxTimeS: { kind: 'duration', of: 'task', stored: 'limits.seconds', pool: true, amend: true, flag: '--max-time <duration>', help: 'working time for the whole task' },
   maxContextTokens: { kind: 'count', of: 'task', least: 1000, variable: 'DOGGED_MAX_CONTEXT_TOKENS', config: 'max_context_tokens', pool: true, flag: '--max-context-tokens <n>', help: "the window to keep within, if not the model's" },
+  keepOutput: { kind: 'switch', of: 'task', config: 'keep_output', stored: true, pool: true, flag: '--keep-output', help: 'send old turns whole until the window is full, at a higher cost' },
   maxMessages: { kind: 'count', of: 'task', least: 4, stored: true, pool: true, flag: '--max-messages <n>', help: 'trim the conversation by count, with no summaries' },
   checkTimeoutS: { kind: 'duration', of: 'task', config: 'check_timeout_s', default: 1800, stored: true, pool: true, amend: true, flag: '--check-timeout <duration>', help: 'time limit of each check' },
   env: { kind: 'names', of: 'task', config: 'env', flag: '--env <name>', help: 'give commands this variable, though it looks like a secret' },

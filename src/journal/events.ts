@@ -18,6 +18,7 @@ const UNTOLD = [
   'gave_up',
   'review_turn',
   'compact_requested',
+  'masked',
 ] as const;
 
 type Happening =

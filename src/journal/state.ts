@@ -254,6 +254,7 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
     case 'review':
     case 'gave_up':
     case 'note':
+    case 'masked':
     case 'started':
     case 'intent':
     case 'observation':

@@ -26,13 +26,19 @@ export function buildBody(
     custom: endpoint.body ?? {},
   }) as Pick<ModelRequest, 'system' | 'tools'> & { custom: Fields };
   const toolNames = tools.map(({ name }) => name);
-  const force = request.force === true || toolNames.includes(request.force ?? '') ? request.force : undefined;
+  const force = typeof request.force !== 'string' || toolNames.includes(request.force) ? request.force : undefined;
 
   // Replies that were stored when there was only one API must keep their source.
   const author = [endpoint.baseUrl.replace(/\/*(\?.*)?$/, ''), endpoint.model, ...(api === 'chat' ? [] : [api])].join(
     '\n',
   );
-  const { items, source, reasoning, newestImages } = history.extendTo(request, wire, { author, system, tools, quirks });
+  const { items, ends, source, reasoning, newestImages } = history.extendTo(request, wire, {
+    author,
+    system,
+    tools,
+    quirks,
+  });
+  const cacheAt = (request.cachePrefixes ?? []).flatMap((count) => ends[count - 1] ?? []);
 
   // The user's cap holds in any API's spelling, so that it survives a move to another.
   const { max_tokens, max_completion_tokens, max_output_tokens, model, stream, messages, ...others } = custom;
@@ -44,7 +50,7 @@ export function buildBody(
     stream: true,
     [wire.capFields.find((name) => name === spelling) ?? wire.capFields[0]]:
       caps.length > 0 ? Math.min(...caps) : undefined,
-    ...wire.encode({ ...request, system, items, tools, force, custom: others, quirks }),
+    ...wire.encode({ ...request, system, items, cacheAt, tools, force, custom: others, quirks }),
   };
   const isSent = ([name, value]: [string, unknown]): boolean =>
     value !== undefined &&

@@ -53,6 +53,8 @@ export class History {
 class Translation {
   readonly messages: Message[] = [];
   readonly items: Fields[] = [];
+  /** For each message, the place of its last item. */
+  readonly ends: number[] = [];
   reasoning = false;
   newestImages: string[] = [];
   readonly #usedIds = new Set<string>();
@@ -110,7 +112,7 @@ class Translation {
     const items = wellFormed(this.wire.translate(outgoing, quirks)) as Fields[];
     if (quirks.boundReasoning) this.#hash.update(JSON.stringify(items));
     if (shown.length > 0) this.newestImages = shown;
-    this.items.push(...items);
+    this.ends.push(this.items.push(...items) - 1);
     this.messages.push(message);
   }
 

@@ -27,6 +27,8 @@ export type QuirkName =
   /** What Chat Completions must carry for the prompt to be cached: a `key`, or `marks`. */
   | 'cacheBy'
   | 'noCacheMarks'
+  /** OpenAI's cache is read only up to the end of an earlier request, or to a breakpoint. */
+  | 'breakpoints'
   /** The other spelling of the output cap, once the first was refused. */
   | 'capField'
   | 'outputCap'
@@ -50,6 +52,7 @@ export type Known = { [Name in QuirkName]?: Quirks[string] };
 /** What a model's name tells, which saves a refusal, or which no refusal would tell. */
 const BY_NAME: [model: RegExp, quirks: Known][] = [
   [/^(?:gpt-\d|o\d)/, { cacheBy: 'key' }],
+  [/^gpt-(?:5\.[6-9]|[6-9])/, { breakpoints: true }],
   // As OpenRouter and other gateways name them.
   [/^~?anthropic\//, { cacheBy: 'marks' }],
   // From Fable 5.1, and Opus, Sonnet and Haiku 5.5.

@@ -7,11 +7,13 @@ export interface ModelRequest {
   messages: Message[];
   /** The same for all requests that extend one another. Without it, nothing asks for the prompt to be cached. */
   cacheKey?: string;
+  /** Earlier ends of the conversation to cache too, as counts of messages: all after them is about to change. */
+  cachePrefixes?: number[];
   /** An image's bytes in base64, unless they are gone. */
   readImage?(image: Image): string | undefined;
   tools: ToolSpec[];
-  /** A tool that the reply must call, or true for any, where the provider can force one. */
-  force?: string | true;
+  /** A tool that the reply must call, or true for any, where the provider can force one. False asks for none, where that spares the cache. */
+  force?: string | boolean;
   /** Ask for one call a reply, where the provider takes that. */
   serial?: boolean;
   /** Our estimate of the prompt, for telling false and silent overflows. */

@@ -267,6 +267,8 @@ export const Entry = z.lazy(() =>
       objection: Stage.optional(),
     }),
     entry('compact_requested', { pending: z.boolean() }),
+    /** The model sees pointers in place of the output of turns before the entry `before`. */
+    entry('masked', { before: z.number() }),
     entry('compaction', {
       /** `summary` if the model summarised the older turns, `trim` if they were only dropped. */
       method: z.enum(['summary', 'trim']),

@@ -7,7 +7,7 @@ import { Decoder, type Gathered } from './decoder.js';
 import { meaningOf } from './finish.js';
 import { flatten, type Part, partsOf } from './parts.js';
 import { readUsage } from './usage.js';
-import { CACHE_MARK, type Content, type Encoding, type Outgoing, type Wire } from './wire.js';
+import { CACHE_MARK, type Content, type Encoding, marked, type Outgoing, type Wire } from './wire.js';
 
 export const wire: Wire = {
   capFields: ['max_tokens'],
@@ -68,6 +68,7 @@ function encode({
   endpoint,
   system,
   items,
+  cacheAt,
   tools,
   force,
   serial,
@@ -78,14 +79,20 @@ function encode({
 }: Encoding): Fields {
   const mark = cacheKey && !quirks.noCacheMarks ? CACHE_MARK : {};
   const messages: { role: unknown; content: unknown[] }[] = [];
-  for (const { role, content } of items) {
+  const settled: unknown[] = [];
+  for (const [at, { role, content }] of items.entries()) {
     const last = messages.at(-1);
     if (last && last.role === role) last.content.push(...asList(content));
     else messages.push({ role, content: [...asList(content)] });
+    if (cacheAt.includes(at)) settled.push(asList(content).at(-1));
   }
   // The end of the last request is marked too, since the cache is searched only 20 blocks back from a mark.
-  for (const { content } of messages.filter(({ role }) => role === 'user').slice(-2))
-    content.push({ ...asFields(content.pop()), ...mark });
+  const ends = messages.filter(({ role }) => role === 'user').map(({ content }) => content.at(-1));
+  const blocks = marked(ends.at(-1), settled, ends.at(-2));
+  for (const message of messages)
+    message.content = message.content.map((block) =>
+      blocks.includes(block) ? { ...asFields(block), ...mark } : block,
+    );
 
   const effort = endpoint.reasoningEffort;
   const adaptive = (effort || showReasoning) && { type: 'adaptive', ...(showReasoning && { display: 'summarized' }) };

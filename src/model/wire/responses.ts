@@ -15,7 +15,7 @@ export const wire: Wire = {
   capFields: ['max_output_tokens'],
   essential: ['input', 'instructions', 'store'],
   translate,
-  encode: ({ endpoint, system, items, tools, force, serial, cacheKey, custom, showReasoning }) => ({
+  encode: ({ endpoint, system, items, cacheAt, tools, force, serial, cacheKey, custom, showReasoning, quirks }) => ({
     store: false,
     include: ['reasoning.encrypted_content'],
     prompt_cache_key: cacheKey,
@@ -29,10 +29,11 @@ export const wire: Wire = {
       },
     }),
     ...(force && { tool_choice: force === true ? 'required' : { type: 'function', name: force } }),
+    ...(force === false && { tool_choice: 'none' }),
     // Unless told not to, the API makes every optional argument required.
     tools: tools.map((tool): Responses.FunctionTool => ({ type: 'function', ...tool, strict: false })),
     instructions: system || undefined,
-    input: items,
+    input: quirks.breakpoints ? items.map((item, at) => (cacheAt.includes(at) ? withBreakpoint(item) : item)) : items,
   }),
   send: (endpoint, body, signal) =>
     openai(endpoint)
@@ -48,6 +49,8 @@ export const wire: Wire = {
       : undefined;
   },
   rules: [
+    ({ refusal: { text }, quirks }) =>
+      quirks.breakpoints && /breakpoint/i.test(text) ? { quirks: { breakpoints: false } } : undefined,
     ({ refusal: { text }, newestImages }) =>
       newestImages.length > 0 && /\boutput\b/i.test(text) && /\b(?:text|string)\b/i.test(text)
         ? { quirks: { picturesApart: true } }
@@ -56,6 +59,15 @@ export const wire: Wire = {
   ],
   models,
 };
+
+/** The model's own items can carry none. */
+function withBreakpoint(item: Fields): Fields {
+  const field = item.type === 'function_call_output' ? 'output' : item.role === 'user' ? 'content' : undefined;
+  if (!field) return item;
+  const parts: unknown[] = Array.isArray(item[field]) ? item[field] : [{ type: 'input_text', text: item[field] }];
+  const last = { ...asFields(parts.at(-1)), prompt_cache_breakpoint: { mode: 'explicit' } };
+  return { ...item, [field]: parts.with(-1, last) };
+}
 
 function contentOf({ text, pictures }: Content): string | Responses.ResponseInputContent[] {
   if (pictures.length === 0) return text;

@@ -27,6 +27,8 @@ export interface Encoding
   extends Pick<ModelRequest, 'endpoint' | 'system' | 'force' | 'serial' | 'cacheKey' | 'showReasoning'> {
   /** The conversation, as `translate` made it. These are kept for the next request, so they must not be changed. */
   items: Fields[];
+  /** The places of the items that end the request's `cachePrefixes`. */
+  cacheAt: number[];
   tools: ToolSpec[];
   /** The user's own fields of the body. */
   custom: Fields;
@@ -83,6 +85,10 @@ export type Rule = (refused: Refused) => Lesson | undefined;
 
 /** Anthropic's mark for the end of a prefix that is to be cached. */
 export const CACHE_MARK = { cache_control: { type: 'ephemeral' } };
+
+/** Beside the system prompt's, a request may have three marks. The end of the last request gives way first. */
+export const marked = <Place>(end: Place, cacheAt: Place[], lastEnd: Place): Place[] =>
+  [...new Set([end, ...cacheAt, lastEnd])].slice(0, 3);
 
 export const dataUrl = ({ type, base64 }: Picture): string => `data:${type};base64,${base64}`;
 

@@ -9,6 +9,7 @@ import { counted, imageLabel, shellWord } from '../../text/strings.js';
 import { defineTool } from '../tool.js';
 import { explained, shown } from './errors.js';
 import { paginate, readAt, skipLines } from './lines.js';
+import { readMasked } from './masked.js';
 import { binaryRefusal, type Encoding, SNIFF_BYTES, sniff, type TextFormat, unitOf } from './text.js';
 import type { Workspace } from './workspace.js';
 
@@ -33,7 +34,9 @@ export const read = defineTool({
   }),
   kind: 'read',
   subject: ({ path }) => path,
-  async run({ path, offset, limit = DEFAULT_LINES }, { workspace, files, signal, keepImage }) {
+  async run({ path, offset, limit = DEFAULT_LINES }, { task, workspace, files, signal, keepImage }) {
+    const masked = readMasked(task.journal, path);
+    if (masked) return masked;
     const file = await workspace.openToRead(path);
     try {
       const theirs = await workspace.theirs(path);

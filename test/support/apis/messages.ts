@@ -31,7 +31,12 @@ function blocksOf({ model, tools = [], system = [], messages }: Json) {
   const parts = [
     ...tools,
     ...system,
-    ...messages.flatMap(({ role, content }: Json) => content.map((block: Json) => ({ role, ...block }))),
+    ...messages.flatMap(({ role, content }: Json) =>
+      (typeof content === 'string' ? [{ type: 'text', text: content }] : content).map((block: Json) => ({
+        role,
+        ...block,
+      })),
+    ),
   ];
   let [hash, tokens] = [digest(model), 0];
   return parts.map(({ cache_control, ...block }) => {
@@ -86,7 +91,7 @@ function readMessage({ role, content }: Json, at: number): WireMessage[] {
   return messages.map(({ images, ...message }) => (images?.length ? { ...message, images } : message));
 }
 
-export function messages(): Dialect {
+export function messages(now = Date.now): Dialect {
   const cache = new Map<string, number>();
 
   /** Reads the longest prefix that an earlier mark wrote and that lies near enough to a mark of this request. */
@@ -96,9 +101,9 @@ export function messages(): Dialect {
     const keyOf = (at: number) => digest(blocks[at]?.hash, blocks[at]?.block.role && body.tool_choice);
     const marks = blocks.flatMap(({ marked, tokens }, at) => (marked && tokens >= LEAST_CACHED_TOKENS ? [at] : []));
     const hit = blocks.findLastIndex(
-      (_, at) => marks.some((mark) => at <= mark && mark - at < LOOK_BACK) && (cache.get(keyOf(at)) ?? 0) > Date.now(),
+      (_, at) => marks.some((mark) => at <= mark && mark - at < LOOK_BACK) && (cache.get(keyOf(at)) ?? 0) > now(),
     );
-    for (const at of hit < 0 ? marks : [hit, ...marks]) cache.set(keyOf(at), Date.now() + CACHE_MS);
+    for (const at of hit < 0 ? marks : [hit, ...marks]) cache.set(keyOf(at), now() + CACHE_MS);
     const upTo = (at = -1) => blocks[at]?.tokens ?? 0;
     const details = { cached_tokens: upTo(hit), cache_write_tokens: upTo(marks.at(-1)) - upTo(hit) };
     return { prompt_tokens: upTo(blocks.length - 1), prompt_tokens_details: details };

@@ -10,6 +10,8 @@ const ITEM_FIELDS: Record<string, string> = {
   function_call: 'type id call_id name arguments',
   function_call_output: 'type call_id output',
 };
+const LEAST_CACHED_TOKENS = 1024;
+const CACHE_MS = 1_800_000;
 
 function contentOf(content: Json, textType: string, where: string) {
   if (typeof content === 'string') return { content };
@@ -42,7 +44,32 @@ function checkTies(input: Json[], at: number, model: string) {
   }
 }
 
-export const responses = (): Dialect => ({
+/** From GPT-5.6, a prefix is cached only where a request ended or had a breakpoint, and a write is counted. */
+function counted({ model, tools = [], instructions, input }: Json, cache: Map<string, number>, now: number) {
+  let [hash, tokens] = [digest(model), 0];
+  const blocks = [tools, instructions ?? '', ...input].map((item) => {
+    const parts = item.output ?? item.content;
+    const isText = Array.isArray(parts) && parts.every(({ type }) => type === 'input_text');
+    const plain = isText
+      ? { ...item, [item.output ? 'output' : 'content']: parts.map(({ text }) => text).join('') }
+      : item;
+    hash = digest(hash, plain);
+    tokens += Math.ceil(JSON.stringify(plain).replace(/;base64,[^"]+/g, '').length / 4);
+    return {
+      hash,
+      tokens,
+      marked: item === input.at(-1) || (Array.isArray(parts) && parts.at(-1)?.prompt_cache_breakpoint),
+    };
+  });
+  const hit = blocks.findLast((block) => (cache.get(block.hash) ?? 0) > now);
+  const marks = blocks.filter((block) => block.marked && block.tokens >= LEAST_CACHED_TOKENS).slice(-4);
+  for (const block of hit ? [hit, ...marks] : marks) cache.set(block.hash, now + CACHE_MS);
+  const cached_tokens = hit?.tokens ?? 0;
+  const cache_write_tokens = (marks.at(-1)?.tokens ?? 0) - cached_tokens;
+  return { prompt_tokens: tokens, prompt_tokens_details: { cached_tokens, cache_write_tokens } };
+}
+
+export const responses = (now = Date.now, cache = new Map<string, number>()): Dialect => ({
   path: '/responses',
   read(body) {
     onlyKnown(body, FIELDS, '');
@@ -94,6 +121,7 @@ export const responses = (): Dialect => ({
     begin({ type: 'reasoning', id, summary: [] }, { encrypted_content: digest(body.model, id) });
     const phase = callsTools ? 'commentary' : 'final_answer';
     return {
+      input: /^gpt-6/.test(body.model) ? counted(body, cache, now()) : undefined,
       text(delta) {
         if (output.at(-1).type !== 'message')
           begin(

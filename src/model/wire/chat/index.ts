@@ -38,6 +38,7 @@ function encode(encoding: Encoding): Fields {
     ...custom,
     ...(quirks.noReasoning && tools.length > 0 ? { reasoning_effort: 'none' } : {}),
     ...(force && { tool_choice: force === true ? 'required' : { type: 'function', function: { name: force } } }),
+    ...(force === false && quirks.cacheBy === 'key' && { tool_choice: 'none' }),
     tools: tools.map((tool) => ({ type: 'function', function: tool })),
     messages: messagesOf(encoding),
   };

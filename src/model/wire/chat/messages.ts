@@ -2,7 +2,7 @@
 import type { Reply } from '../../../protocol/conversation.js';
 import { asFields, type Fields } from '../../../text/json.js';
 import type { Known } from '../../quirks.js';
-import { CACHE_MARK, type Content, dataUrl, type Encoding, type Outgoing, picturesApart } from '../wire.js';
+import { CACHE_MARK, type Content, dataUrl, type Encoding, marked, type Outgoing, picturesApart } from '../wire.js';
 
 /** Google's stand-in for the signature of a call that another model made. */
 const UNSIGNED = { google: { thought_signature: 'skip_thought_signature_validator' } };
@@ -22,7 +22,7 @@ export function translate(message: Outgoing, quirks: Known): Fields[] {
   ];
 }
 
-export function messagesOf({ system, items, cacheKey, quirks }: Encoding): Fields[] {
+export function messagesOf({ system, items, cacheAt, cacheKey, quirks }: Encoding): Fields[] {
   const blanks = blanksFor(quirks);
   const opening = system ? [{ role: quirks.noSystemRole ? 'user' : 'system', content: system }] : [];
   const messages = [...opening, ...items]
@@ -32,9 +32,9 @@ export function messagesOf({ system, items, cacheKey, quirks }: Encoding): Field
     })
     .map((message) => (blanks && message.role === 'assistant' ? { ...blanks, ...message } : message));
   if (!cacheKey || quirks.cacheBy !== 'marks' || quirks.noCacheMarks) return messages;
-  // The system prompt, the end of the last request, and the end of this one.
-  const marked = [0, messages.findLastIndex(({ role }) => role === 'assistant') - 1, messages.length - 1];
-  return messages.map((message, at) => (marked.includes(at) ? withMark(message) : message));
+  const settled = cacheAt.map((at) => messages.indexOf(items[at] ?? {}));
+  const places = marked(messages.length - 1, settled, messages.findLastIndex(({ role }) => role === 'assistant') - 1);
+  return messages.map((message, at) => (at === 0 || places.includes(at) ? withMark(message) : message));
 }
 
 function withMark({ content, ...message }: Fields): Fields {

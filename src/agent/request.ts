@@ -1,0 +1,32 @@
+/** The conversation as a request. A turn and a summary send the same start, so that they share the provider's cache. */
+import { fingerprint } from '../os/hash.js';
+import type { Message } from '../protocol/conversation.js';
+import { asPlainMessages } from '../tools/codeact/blocks.js';
+import type { Exchange } from './conversation.js';
+import type { Agent, AgentRequest } from './model-call.js';
+import { preparePrompt } from './prepare.js';
+import type { Context } from './window.js';
+
+export async function requestOf(agent: Agent, { first, exchanges, tokens }: Context): Promise<AgentRequest> {
+  const { settings, state, journal } = agent.task;
+  const messagesOf = (some: Exchange[]): Message[] => {
+    const messages = [first, ...some.map(({ message }) => message)];
+    return settings.mode === 'codeact' ? messages.flatMap(asPlainMessages) : messages;
+  };
+  // What is masked changes no more. Just after a batch, it is the batch before that the cache has.
+  const batches = journal.entries.filter((entry) => entry.type === 'masked');
+  const isFresh = (batches.at(-1)?.seq ?? 0) > (journal.last('turn')?.seq ?? 0);
+  const settled = batches.slice(isFresh ? -2 : -1).map(({ before }) => exchanges.filter(({ seq }) => seq < before));
+  return {
+    system: (await preparePrompt(agent)).system,
+    messages: messagesOf(exchanges),
+    history: agent.history,
+    // It tells the provider nothing about the task.
+    cacheKey: `dogged-${fingerprint(settings.id, state.createdAt).toString(16)}`,
+    cachePrefixes: settled.filter((some) => some.length > 0).map((some) => messagesOf(some).length),
+    tools: agent.tools.offered.specs,
+    serial: settings.serial,
+    promptTokens: tokens,
+    showReasoning: settings.reasoning,
+  };
+}
