@@ -86,9 +86,13 @@ async function serve(
   const temporal = new Temporal(cluster);
   const workflows = new Workflows(temporal, taskQueueOf(home), (id) => store.folder(id).settings());
   const models = new ModelServers(records);
+  const isRemote = records.read('settings')?.cluster !== undefined;
   const host: Host = {
     extensions: { tools, observers, guardrails },
     models,
+    isRemote,
+    // A cluster's retention is its owner's choice.
+    forgetOldRuns: (id) => void (isRemote || workflows.forgetOldRuns(id).catch(() => {})),
     isSearchable: searchability(temporal, (error) =>
       log('warn', 'Tasks cannot be filtered in the Temporal UI, since the search attributes could not be registered.', {
         error: grpcErrorIn(error)?.details ?? messageOf(error),
@@ -125,7 +129,7 @@ async function serve(
   const isHealthy = (): Promise<unknown> =>
     temporal.explained(() => temporal.connection.workflowService.describeNamespace({ namespace: cluster.namespace }));
   const work = async (): Promise<void> => {
-    if (records.server()) await keepHistoryLonger(temporal).catch(() => {});
+    if (!isRemote) await keepHistoryLonger(temporal).catch(() => {});
     const health = options.health ? await serveHealth(options.health, isHealthy) : undefined;
     records.write('worker', { ...thisProcess(), address: cluster.address });
     restore();

@@ -38,6 +38,11 @@ export class OpenTasks implements Family {
     return [...this.held].flatMap(([id, { users }]) => (users > 0 ? [id] : []));
   }
 
+  isIdleSince(id: string, time: number): boolean {
+    const { users = 0, usedAt = 0 } = this.held.get(id) ?? {};
+    return users === 0 && usedAt < time;
+  }
+
   /** Without opening the task, if it is not in memory. */
   stateOf(id: string): TaskState {
     return this.held.get(id)?.task.state ?? readTail(this.store.folder(id).journal).state;

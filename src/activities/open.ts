@@ -12,6 +12,7 @@ export async function open(opened: OpenTask, run: string): Promise<Done<Opened>>
   const { task, tools, effects, todo, host } = opened;
   await effects.whenClosed();
   if (task.state.owner === undefined) host.report(task.settings.id);
+  else if (task.state.owner !== run) host.forgetOldRuns(task.settings.id);
   if (task.state.owner !== run) await task.record({ type: 'opened', run, inode: inodeOf(task.settings.workspace) });
   await loadSettings(task);
   if (task.state.result) {
@@ -40,6 +41,7 @@ export async function open(opened: OpenTask, run: string): Promise<Done<Opened>>
       attempts: attempts ? unstartedAttempts(opened) : undefined,
       compactRequested: task.state.compactRequested,
       search: (await host.isSearchable()) ? search : undefined,
+      isRemote: host.isRemote || undefined,
       ended: task.state.result && endingIn(task.state.result),
     },
   };

@@ -12,7 +12,7 @@ import { roundsSoFar } from '../journal/rounds.js';
 import { endingOf, mustHalt, readInbox } from '../journal/steering.js';
 import { type Done, failed, type Halt, isHalt, PREVIEW, STALE, waiting } from '../protocol/halt.js';
 import { keys } from '../protocol/keys.js';
-import type { Failed, ModelRef, ReplySummary } from '../protocol/workflow.js';
+import type { Failed, ModelRef, Thought } from '../protocol/workflow.js';
 import { clip } from '../text/strings.js';
 import { summarise } from '../tools/calls.js';
 import { hostedGuardrails } from '../tools/library/hosted.js';
@@ -48,7 +48,7 @@ async function noted(agent: Agent, unanswered: Unanswered, began: number): Promi
   };
 }
 
-export function think(open: OpenTask, { turn, own }: ModelRef): Promise<Done<ReplySummary | Failed | { full: true }>> {
+export function think(open: OpenTask, { turn, own }: ModelRef): Promise<Done<Thought>> {
   const { task, tools } = open;
   return open.effects.once(keys.turn(turn), async () => {
     if (!task.turn(turn)) {

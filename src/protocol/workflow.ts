@@ -120,6 +120,8 @@ export interface Opened {
   attempts?: TaskId[];
   compactRequested: boolean;
   ended?: Ending;
+  /** The cluster is not the home's own server. */
+  isRemote?: boolean;
   /** Missing if the cluster does not have our search attributes. */
   search?: { workspace?: string; model: string };
 }
@@ -155,6 +157,9 @@ export interface Failed {
   outages: number;
 }
 
+/** `full`: the conversation must be compacted first. */
+export type Thought = ReplySummary | Failed | { full: true };
+
 /** What is done about a failure: wait, ask a person, stop, or leave the task's own model alone for a while. */
 export type Reaction = { waitMs: number } | { ask: 'auth' | 'quota' } | { stop: Ending['reason'] } | { restMs: number };
 
@@ -167,8 +172,7 @@ export interface Closed {
 
 export interface Activities {
   open(task: TaskRef): Promise<Outcome<Opened>>;
-  /** `full`: the conversation must be compacted first. */
-  think(turn: ModelRef): Promise<Outcome<ReplySummary | Failed | { full: true }>>;
+  think(turn: ModelRef): Promise<Outcome<Thought>>;
   compact(turn: ModelRef): Promise<Outcome<Failed | { compacted: boolean }>>;
   /** `both` models have failed. */
   recover(turn: TurnRef & { reaction: Reaction; both: boolean }): Promise<Outcome<null>>;

@@ -17,12 +17,15 @@ const TASKS_A_ROUND = 2;
 const QUIET_MS = 10_000;
 /** A cancel that its signal has not brought about in this time is carried out without the workflow. */
 const CANCEL_MS = 3000;
+/** An activity that the server has us down for, on a task that has done nothing for this long, was lost on the way. */
+const LOST_MS = 8000;
 
 /** The worker's tasks. One is busy while an activity is at work, and then comes to its orders by itself. */
 interface Tasks {
   store: TaskStore;
   stateOf(id: string): TaskState;
   busyIds(): string[];
+  isIdleSince(id: string, time: number): boolean;
   close(id: string, ending: Ending): Promise<void>;
 }
 
@@ -123,7 +126,10 @@ export class Sweep {
     if (!before || !task || task.owner !== before.owner || !task.result !== !before.result) return false;
 
     if (run?.status === 'RUNNING') {
-      const orphans = run.started.filter(({ worker }) => worker !== this.identity).map(({ activityId }) => activityId);
+      const since = Date.now() - LOST_MS;
+      const orphans = run.started
+        .filter(({ worker, heardAt }) => worker !== this.identity || (heardAt < since && tasks.isIdleSince(id, since)))
+        .map(({ activityId }) => activityId);
       if (this.round === 0 || orphans.length > 0) await workflows.reclaim(id, orphans);
       if (task.hasOrders && !tasks.busyIds().includes(id)) await workflows.wake(id);
     } else if (run?.status === 'TERMINATED' && !task.result && run.closedAt >= task.createdAt) {

@@ -5,14 +5,18 @@ import { summaryOf } from '../protocol/markdown.js';
 import { CANCEL_SIGNAL, DECISION_TIMEOUT, WAKE_SIGNAL, WORKFLOW_TYPE } from '../protocol/workflow.js';
 import { type Temporal, unlessGone } from './connection.js';
 
-const ACTIVITY_STARTED = 2;
+const [RUNNING, ACTIVITY_STARTED] = [1, 2];
+/** About 3,000 turns. The journal has all of them. */
+const KEPT_RUNS = 20;
+/** An answer that takes longer would save no time. */
+const QUICK_MS = 250;
 
 export interface Described {
   status: string;
   taskQueue: string;
   closedAt: number;
-  /** Activities that a worker has started, and the identity of that worker. */
-  started: { activityId: string; worker: string }[];
+  /** Activities that a worker has started, the identity of that worker, and when it last spoke of them. */
+  started: { activityId: string; worker: string; heardAt: number }[];
 }
 
 export class Workflows {
@@ -44,11 +48,45 @@ export class Workflows {
     const { status, taskQueue, closeTime, raw } = run;
     const started = (raw.pendingActivities ?? [])
       .filter(({ state }) => state === ACTIVITY_STARTED)
-      .map(({ activityId, lastWorkerIdentity }) => ({
+      .map(({ activityId, lastWorkerIdentity, lastHeartbeatTime, lastStartedTime }) => ({
         activityId: activityId ?? '',
         worker: lastWorkerIdentity ?? '',
+        heardAt: Math.max(...[lastHeartbeatTime, lastStartedTime].map((time) => Number(time?.seconds ?? 0))) * 1000,
       }));
     return { status: status.name, taskQueue, closedAt: closeTime?.getTime() ?? Infinity, started };
+  }
+
+  /** Whether the run only waits for the loop's own activities: no signal, timer or cancel has come that could stop it. */
+  async isUndisturbed(id: string, runId: string): Promise<boolean> {
+    const { namespace, connection } = this.temporal;
+    const { workflowExecutionInfo, pendingWorkflowTask, pendingActivities } = await this.temporal.call(
+      () => connection.workflowService.describeWorkflowExecution({ namespace, execution: { workflowId: id, runId } }),
+      QUICK_MS,
+    );
+    return (
+      workflowExecutionInfo?.status === RUNNING &&
+      !pendingWorkflowTask &&
+      pendingActivities.every(
+        ({ state, activityType }) => state === ACTIVITY_STARTED && ['think', 'act'].includes(activityType?.name ?? ''),
+      )
+    );
+  }
+
+  /** So that one long task does not fill the server's database. */
+  async forgetOldRuns(id: string): Promise<void> {
+    const { namespace, connection } = this.temporal;
+    const { workflowService } = connection;
+    const query = `WorkflowId = ${JSON.stringify(id)} AND ExecutionStatus != "Running"`;
+    await this.temporal.call(async () => {
+      // They come newest first.
+      const { executions } = await workflowService.listWorkflowExecutions({
+        namespace,
+        query,
+        pageSize: 2 * KEPT_RUNS,
+      });
+      for (const { execution } of executions.slice(KEPT_RUNS))
+        await workflowService.deleteWorkflowExecution({ namespace, workflowExecution: execution });
+    });
   }
 
   /** Spares a task the time-outs by which Temporal would learn that its worker is dead. */

@@ -11,7 +11,10 @@ export const PATIENCE: ActivityOptions = {
   cancellationType: ActivityCancellationType.TRY_CANCEL,
 };
 
+/** A cluster may bill each heartbeat. Neither a cancel nor a restarted worker waits for one. */
+const REMOTE: ActivityOptions = { heartbeatTimeout: '2 minutes' };
+
 /** The activities, labelled for the Temporal UI. */
-export function activities(summary: string): Activities {
-  return proxyActivities<Activities>({ ...PATIENCE, summary });
+export function activities(summary: string, isRemote = false): Activities {
+  return proxyActivities<Activities>({ ...PATIENCE, ...(isRemote && REMOTE), summary });
 }

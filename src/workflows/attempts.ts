@@ -1,4 +1,3 @@
-import { activities } from './activities.js';
 import type { Run } from './run.js';
 import { startSubTask } from './sub-task.js';
 
@@ -7,5 +6,5 @@ export async function attempts(run: Run): Promise<void> {
   const unstarted = run.ending ? undefined : run.opened.attempts;
   if (!unstarted) return;
   await Promise.all(unstarted.map((id) => startSubTask(id, `Attempt ${id}`)));
-  await run.perform(() => activities('attempts').awaitAttempts(run.taskRef));
+  await run.perform(() => run.activities('attempts').awaitAttempts(run.taskRef));
 }

@@ -1,7 +1,6 @@
 /** The one way in and the one way out. */
 import { ApplicationFailure, CancellationScope, CancelledFailure } from '@temporalio/workflow';
 import type { TaskId, TaskResult } from '../protocol/task.js';
-import { activities } from './activities.js';
 import { Run } from './run.js';
 
 /** A first start, continue-as-new, a follow-up, a Reset and a lost database all begin here, from the journal. */
@@ -10,9 +9,9 @@ export async function open(id: TaskId): Promise<Run> {
   await run.open();
   const { midTurn, ended, compactRequested } = run.opened;
   run.turn = run.progress.turn - (midTurn ? 1 : 0);
-  if (ended && compactRequested) await run.perform(() => activities('compact').compact(run.turnRef));
+  if (ended && compactRequested) await run.perform(() => run.activities('compact').compact(run.turnRef));
   run.end(ended);
-  if (run.opened.setup) await run.perform(() => activities('set up').setUp(run.taskRef));
+  if (run.opened.setup) await run.perform(() => run.activities('set up').setUp(run.taskRef));
   return run;
 }
 
@@ -21,7 +20,7 @@ export async function close(run: Run): Promise<TaskResult> {
   const { ending, wakes } = run;
   if (!ending) return run.reopen();
   const { result, more } = await run.insist(() =>
-    activities(`close: ${ending.reason}`).close({ ...run.taskRef, ending }),
+    run.activities(`close: ${ending.reason}`).close({ ...run.taskRef, ending }),
   );
   if (!result || more || run.wakes !== wakes) return run.reopen();
   run.ending = result;

@@ -1,7 +1,6 @@
 import type { Stage } from '../protocol/evidence.js';
 import type { ReplySummary } from '../protocol/workflow.js';
 import { type Finding, isDone, judge } from '../verdict/judge.js';
-import { activities } from './activities.js';
 import { isRepeating } from './guardrails.js';
 import { conclude } from './rounds.js';
 import type { Run } from './run.js';
@@ -36,7 +35,7 @@ export async function observe(run: Run, reply: ReplySummary): Promise<void> {
 /** Runs whichever stage the journal says is next, until none is. */
 async function prove(run: Run): Promise<void> {
   for (let stage = run.progress.standing?.next; stage && !run.ending; stage = run.progress.standing?.next) {
-    const [{ prove, review }, ref] = [activities(LABELS[stage]), { ...run.turnRef, stage }];
+    const [{ prove, review }, ref] = [run.activities(LABELS[stage]), { ...run.turnRef, stage }];
     await run.perform(() => (ref.stage === 'review' ? review(ref) : prove(ref)));
   }
 }
@@ -45,12 +44,12 @@ async function prove(run: Run): Promise<void> {
 export async function runChecks(run: Run, turn: number, count: number): Promise<Finding[]> {
   const findings: Finding[] = [];
   for (const [index, label] of run.opened.checks.slice(0, count).entries()) {
-    const check = await run.perform(() => activities(label).check({ ...run.taskRef, turn, check: index + 1 }));
+    const check = await run.perform(() => run.activities(label).check({ ...run.taskRef, turn, check: index + 1 }));
     findings.push({ of: index < run.opened.userChecks ? 'goal' : 'protect', passed: check?.passed ?? false });
   }
   return findings;
 }
 
 async function nudge(run: Run, cause: 'repetition' | 'not_done'): Promise<void> {
-  await run.perform(() => activities(`nudge: ${cause}`).nudge({ ...run.turnRef, cause }));
+  await run.perform(() => run.activities(`nudge: ${cause}`).nudge({ ...run.turnRef, cause }));
 }

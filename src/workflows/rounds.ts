@@ -1,7 +1,6 @@
 /** Rounds: where the loop would end, a fresh context may take over. With a metric, each starts from the best state. */
 import type { Ending } from '../protocol/task.js';
 import { endsRound, ratchetEnding, stuck } from '../verdict/judge.js';
-import { activities } from './activities.js';
 import { guardrails } from './guardrails.js';
 import type { Run } from './run.js';
 
@@ -10,7 +9,7 @@ export async function conclude(run: Run, ending: Ending): Promise<void> {
   const { rounds } = run.progress;
   if (!rounds || !endsRound(ending, rounds)) return run.end(ending);
   await run.perform(() =>
-    activities(`end of round ${rounds.number}`).endRound({ ...run.taskRef, round: rounds.number }),
+    run.activities(`end of round ${rounds.number}`).endRound({ ...run.taskRef, round: rounds.number }),
   );
 }
 
@@ -20,10 +19,10 @@ export async function enterRound(run: Run): Promise<void> {
   if (circling && endsRound(circling, run.progress.rounds)) await conclude(run, circling);
   for (let { rounds } = run.progress; rounds?.isBetween && !run.ending; rounds = run.progress.rounds) {
     const round = rounds.number + 1;
-    if (rounds.ratchet?.isMeasured === false) await run.perform(() => activities('baseline').baseline(run.taskRef));
+    if (rounds.ratchet?.isMeasured === false) await run.perform(() => run.activities('baseline').baseline(run.taskRef));
     else {
       run.end(ratchetEnding(rounds) ?? guardrails(run.progress));
-      await run.perform(() => activities(`round ${round}`).beginRound({ ...run.taskRef, round }));
+      await run.perform(() => run.activities(`round ${round}`).beginRound({ ...run.taskRef, round }));
     }
   }
 }

@@ -11,7 +11,7 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import type { Ending, Step, TaskId } from '../protocol/task.js';
-import type { Opened, Outcome, Progress, TaskRef, TurnRef, Wait } from '../protocol/workflow.js';
+import type { Activities, Opened, Outcome, Progress, TaskRef, TurnRef, Wait } from '../protocol/workflow.js';
 import { CANCEL_SIGNAL, STATUS_QUERY, WAKE_SIGNAL } from '../protocol/workflow.js';
 import { activities } from './activities.js';
 import { publish } from './display.js';
@@ -61,13 +61,17 @@ export class Run {
     return { ...this.taskRef, turn: this.turn };
   }
 
+  activities(summary: string): Activities {
+    return activities(summary, this.opened?.isRemote);
+  }
+
   /** The first ending is the one that counts. */
   end(ending: Ending | undefined): void {
     this.ending ??= ending;
   }
 
   async open(): Promise<void> {
-    this.opened = await this.insist(() => activities('open').open(this.taskRef));
+    this.opened = await this.insist(() => this.activities('open').open(this.taskRef));
     if (!this.opened.ended) this.show('running');
   }
 

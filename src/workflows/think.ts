@@ -1,5 +1,4 @@
 import type { Failed, ReplySummary } from '../protocol/workflow.js';
-import { activities } from './activities.js';
 import { guardrails } from './guardrails.js';
 import { runChecks } from './observe.js';
 import { react } from './retry.js';
@@ -31,7 +30,9 @@ async function persist(run: Run): Promise<ReplySummary | undefined> {
     const reaction = react(failed.own, failed.fallback);
     const label = 'waitMs' in reaction ? 'back off' : 'restMs' in reaction ? 'fall back' : 'give up';
     const both = failed.fallback !== undefined;
-    await run.perform(() => activities(`${label}: ${tried.failure.kind}`).recover({ ...run.turnRef, reaction, both }));
+    await run.perform(() =>
+      run.activities(`${label}: ${tried.failure.kind}`).recover({ ...run.turnRef, reaction, both }),
+    );
     if ('waitMs' in reaction) await run.wait({ why: 'the provider', ms: reaction.waitMs }, wakes);
     if (!('restMs' in reaction)) failed = {};
   }
@@ -40,10 +41,10 @@ async function persist(run: Run): Promise<ReplySummary | undefined> {
 /** Asks one model. The conversation is compacted whenever it is too long, by our measure or by the provider's. */
 async function ask(run: Run, own: true | undefined): Promise<ReplySummary | Failed | undefined> {
   for (let overflows = 0; ; ) {
-    const thought = await run.perform(() => activities(`turn ${run.turn}`).think({ ...run.turnRef, own }), true);
+    const thought = await run.perform(() => run.activities(`turn ${run.turn}`).think({ ...run.turnRef, own }), true);
     if (!thought || 'calls' in thought) return thought;
     if ('failure' in thought && (thought.failure.kind !== 'overflow' || overflows++ === MAX_OVERFLOWS)) return thought;
-    const compaction = await run.perform(() => activities('compact').compact({ ...run.turnRef, own }));
+    const compaction = await run.perform(() => run.activities('compact').compact({ ...run.turnRef, own }));
     if (!compaction || 'failure' in compaction) return compaction;
   }
 }

@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { startTemporal, startWorker } from '../support/cluster.js';
 import { startGateway } from '../support/gateway.js';
+import { eventually, GATED } from '../support/machine.js';
 import { ownMachine } from '../support/machines.js';
 import { bash } from '../support/scripted-model.js';
 
@@ -37,4 +38,26 @@ test('a cluster with mutual TLS and an API key works, though it will register no
   ];
   await expect(temporal.cli('workflow', 'execute', ...order)).rejects.toThrow(/joined no pool/);
   expect([await worker.stop(), task.entries('message')]).toEqual([0, []]);
+});
+
+test('on a cluster a command has few heartbeats, and neither a new worker nor a cancel waits for one', async () => {
+  const temporal = await startTemporal();
+  onTestFinished(temporal.stop);
+  const machine = ownMachine({ TEMPORAL_ADDRESS: temporal.address });
+  const worker = await startWorker(machine, []);
+  const task = await machine.task([bash(GATED), 'Done.']);
+  const pending = async () => (await temporal.cli('workflow', 'describe', '-w', task.id)).pendingActivities?.[0];
+  await task.start();
+  await eventually(() => task.has('ledger'));
+  await worker.stop('SIGKILL');
+  const next = await startWorker(machine, []);
+  await eventually(async () => (await pending())?.attempt === 2);
+  await task.do('cancel');
+  expect([(await task.wait()).stoppedBy, task.commands(), task.read('ledger')]).toEqual(['cancelled', [], 'started\n']);
+
+  const { events } = await temporal.cli('workflow', 'show', '-w', task.id);
+  const scheduled = events.flatMap((event) => event.activityTaskScheduledEventAttributes ?? []);
+  expect(scheduled.find(({ activityType }) => activityType.name === 'act').heartbeatTimeout).toBe('120s');
+  expect(JSON.stringify(events)).not.toContain('TIMEOUT_TYPE_HEARTBEAT');
+  await next.stop();
 });

@@ -27,3 +27,34 @@ test('one sleeper that Temporal has lost has all the others looked for in the ne
   await new Sweep(workflows, tasks, join(tmpdir(), 'no such folder'), 'worker').run(stop.signal);
   expect(runningAtEachRound).toEqual([50, 0, 2, 50]);
 });
+
+test.each([
+  ['that nobody works on is retried', true, 0, ['7']],
+  ['that is at work is left alone', false, 0, []],
+  ['that has only just started is left alone', true, Infinity, []],
+])("this worker's activity %s", async (_name, isIdle, heardAt, expected) => {
+  const [stop, reclaimed] = [new AbortController(), []];
+  const folder = {
+    exists: () => true,
+    isOpen: () => true,
+    isPaused: () => false,
+    stop() {},
+    inbox: { isEmpty: () => true },
+  };
+  const store = { openIds: () => ['task'], folder: () => folder };
+  const tasks = {
+    store,
+    busyIds: () => [],
+    isIdleSince: () => isIdle,
+    stateOf: () => ({ owner: 'a run', createdAt: 0 }),
+  };
+  const workflows = {
+    describe: async () => ({ status: 'RUNNING', started: [{ activityId: '7', worker: 'worker', heardAt }] }),
+    async reclaim(_id, activities) {
+      reclaimed.push(activities);
+      stop.abort();
+    },
+  };
+  await new Sweep(workflows, tasks, join(tmpdir(), 'no such folder'), 'worker').run(stop.signal);
+  expect(reclaimed).toEqual([expected]);
+});
