@@ -14,7 +14,7 @@ const { values } = parseArgs({
     cuts: { type: 'string' },
     rounds: { type: 'string' },
     seed: { type: 'string' },
-    api: { type: 'string', default: 'chat' },
+    api: { type: 'string' },
   },
 });
 const [kills, seed] = [
@@ -28,7 +28,7 @@ if (!Number.isInteger(kills) || kills < 1 || !Number.isInteger(seed)) {
 
 await findPrograms();
 console.error(
-  `${kills} ${values.rounds ? 'rounds' : values.cuts ? 'power cuts' : 'kills'}, seed ${seed}, with a scripted model on the ${values.api} API`,
+  `${kills} ${values.rounds ? 'rounds' : values.cuts ? 'power cuts' : 'kills'}, seed ${seed}, with a scripted model on ${values.api ?? (values.rounds || values.cuts ? 'chat' : 'all three APIs')}`,
 );
 const options = { seed, api: values.api, log: console.error };
 const report = values.rounds

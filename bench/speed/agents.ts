@@ -103,7 +103,7 @@ function dogged(name: string, flags: string[]): Agent {
 }
 
 export const AGENTS = {
-  dogged: dogged('dogged, no compaction', ['--max-context-tokens', '100000000']),
+  dogged: dogged('dogged, no compaction', ['--max-context-tokens', '100000000', '--keep-output']),
   default: dogged('dogged, default', []),
   bare: peer('A bare loop (stores nothing)', 'bare', plainFolder),
   pi,

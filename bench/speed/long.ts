@@ -1,5 +1,5 @@
 /** One task of very many turns, with dogged's defaults: whether a late turn costs what an early one did. */
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { eventually, type Machine } from '../../test/support/machine.js';
 import { markdownTable } from '../table.js';
@@ -8,6 +8,8 @@ import { DONE, gapsOf, startEndpoint, work } from './endpoint.js';
 import { fixed, mean, megabytes, memoryMb, sizeOf, timed } from './measure.js';
 
 const ID = 'long';
+/** One growing log would make each snapshot dearer, which is the workspace's doing and not the task's age. */
+const TURNS_A_LOG = 2000;
 
 /** The task has answered, so each command reads it and returns. */
 async function reading(machine: Machine): Promise<string[]> {
@@ -19,14 +21,18 @@ async function reading(machine: Machine): Promise<string[]> {
 export function long(turns: number): Promise<string> {
   return withMachine(async (machine) => {
     let [done, until] = [0, 0];
-    const workerMb: string[] = [];
+    const [workerMb, databaseMb]: [string[], string[]] = [[], []];
     const endpoint = await startEndpoint(() => {
       if (done === until) return DONE;
-      if (++done % (turns / 5) === 0) workerMb.push(fixed(memoryMb(machine.pid('worker'), 'VmRSS')));
-      return work(done);
+      if (++done % (turns / 5) === 0) {
+        workerMb.push(fixed(memoryMb(machine.pid('worker'), 'VmRSS')));
+        databaseMb.push(megabytes(sizeOf(join(machine.home, 'engine'))));
+        console.error(`Turn ${fixed(done)}: ${fixed(mean(gapsOf(endpoint).slice(-500)), 1)} ms, ${workerMb.at(-1)} MB`);
+      }
+      return work(done, `effects-${Math.floor(done / TURNS_A_LOG)}.log`);
     });
     const cwd = join(machine.folder, 'work');
-    machine.write(join(cwd, 'effects.log'), '');
+    machine.write(join(cwd, 'effects-0.log'), '');
     const cli = async (...args: string[]): Promise<void> => {
       const { failed, stderr } = await machine.cli(args, { cwd });
       if (failed) throw new Error(`dogged ${args[0]} failed: ${stderr}`);
@@ -55,7 +61,8 @@ export function long(turns: number): Promise<string> {
     const atEnd = [...(await reading(machine)), await reopening()];
     await endpoint.close();
 
-    const effects = readFileSync(join(cwd, 'effects.log'), 'utf8').trim().split('\n');
+    const logs = readdirSync(cwd).filter((name) => name.startsWith('effects-'));
+    const effects = logs.flatMap((name) => readFileSync(join(cwd, name), 'utf8').trim().split('\n'));
     if (effects.length !== turns || new Set(effects).size !== turns) throw new Error('A command was lost or repeated.');
     // What a turn adds to a request, before anything is compacted.
     const conversation = (((endpoint.turns[20]?.bytes ?? 0) - (endpoint.turns[0]?.bytes ?? 0)) / 20) * turns;
@@ -74,7 +81,7 @@ export function long(turns: number): Promise<string> {
         ['The worker after each fifth, MB', '', workerMb.join(', ')],
         ['The conversation, MB', '', megabytes(conversation)],
         ["The task's folder, MB", '', megabytes(folder)],
-        ["Temporal's database, MB", '', megabytes(sizeOf(join(machine.home, 'engine')))],
+        ["Temporal's database after each fifth, MB", '', databaseMb.join(', ')],
         ['The longest history, events', '', fixed(Math.max(...runs.map((run) => Number(run.historyLength ?? 0))))],
       ],
     );

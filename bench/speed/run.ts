@@ -1,17 +1,20 @@
 /** `npm run bench -- [PART...] [--agents NAME,...] [--repeats 3] [--turns 10000] [--out FOLDER]` */
+
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { join } from 'node:path';
 import { findPrograms } from '../../test/support/global-setup.js';
 import { chosen, readArguments, refuse, wholeNumber } from '../arguments.js';
 import { AGENTS } from './agents.js';
+import { bill } from './bill.js';
 import { commands } from './commands.js';
 import { crowd } from './crowd.js';
+import { heartbeats } from './heartbeats.js';
 import { long } from './long.js';
 import { memory } from './memory.js';
 import { recovery } from './recovery.js';
 import { snapshots } from './snapshots.js';
-import { turns } from './turns.js';
+import { paced, turns } from './turns.js';
 
 const { values, positionals } = readArguments(['agents', 'repeats', 'turns', 'out']);
 const agents = chosen(values.agents?.split(','), AGENTS).map(([, agent]) => agent);
@@ -20,11 +23,14 @@ const longTurns = wholeNumber(values, 'turns') ?? 10_000;
 if (longTurns < 1200 || longTurns % 5 !== 0) refuse('--turns is a multiple of 5, from 1200.');
 const out = values.out ?? 'bench/results';
 const parts = chosen(positionals.length > 0 ? positionals : undefined, {
+  bill,
   turns: () => turns(agents, repeats, out),
+  paced: () => paced(values.agents ? agents : [AGENTS.default, AGENTS.dogged, AGENTS.bare, AGENTS.dbos], repeats),
   long: () => long(longTurns),
   commands,
   crowd,
   recovery,
+  heartbeats,
   memory,
   snapshots,
 });

@@ -1,6 +1,8 @@
 /** Every agent does the same turns: what one costs, early and late, what is stored, and what a crash does. */
+
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { eventually } from '../../test/support/machine.js';
 import { markdownTable } from '../table.js';
 import { type Agent, preparePeers, type Setting, withAgent } from './agents.js';
@@ -10,6 +12,8 @@ import { fixed, mean, median, megabytes } from './measure.js';
 
 const [SHORT, LONG, LAST] = [100, 1000, 20];
 const OUTPUT_BYTES = 2000;
+/** The slower model, which takes the last turns up to `SHORT` and to `LONG`. The first few of them only settle. */
+const [MODEL_MS, PACED, SETTLING] = [300, 50, 10];
 
 type Place = Omit<Setting, 'url' | 'id'>;
 
@@ -24,8 +28,11 @@ const effectsIn = ({ workspace }: Place): string[] => {
 };
 
 /** Only a long run may die. Whatever is timed must really have been done, and sent. */
-async function run(agent: Agent, place: Place, turns: number): Promise<Timed> {
-  const endpoint = await startEndpoint((turn) => (turn <= turns ? work(turn) : DONE));
+async function run(agent: Agent, place: Place, turns: number, isSlow = (_turn: number) => false): Promise<Timed> {
+  const endpoint = await startEndpoint(async (turn) => {
+    if (isSlow(turn)) await sleep(MODEL_MS);
+    return turn <= turns ? work(turn) : DONE;
+  });
   const began = performance.now();
   const complaint = await agent.start({ ...place, url: endpoint.url, id: `turns-${turns}` }).ended;
   await endpoint.close();
@@ -90,4 +97,30 @@ export async function turns(agents: Agent[], repeats: number, out: string): Prom
   const times = [`ms a turn, ${SHORT} turns`, `ms a turn, last ${LAST} of ${fixed(LONG)}`];
   const launches = ['First launch, s', 'Next launch, s'];
   return markdownTable(['Agent', ...times, 'MB stored', ...launches, 'A command, in a `kill -9`'], rows);
+}
+
+/** The same with a model that takes its time, in which an agent may do its bookkeeping. */
+export async function paced(agents: Agent[], repeats: number): Promise<string> {
+  await preparePeers();
+  const isSlow = (turn: number): boolean => [SHORT, LONG].some((end) => turn > end - PACED && turn <= end);
+  const runs = new Map(agents.map((agent) => [agent, [] as number[][]]));
+  for (let round = 0; round < repeats; round++) {
+    for (const [agent, costs] of runs) {
+      const { gaps } = await withAgent(agent, (place) => run(agent, place, LONG, isSlow));
+      costs.push([SHORT, LONG].map((end) => mean(gaps.slice(end - PACED + SETTLING, end))));
+      console.error(
+        `${agent.name}: ${costs
+          .at(-1)
+          ?.map((ms) => fixed(ms, 1))
+          .join(' and ')} ms`,
+      );
+    }
+  }
+  return markdownTable(
+    [`With a model of ${MODEL_MS} ms`, `ms a turn, at turn ${SHORT}`, `ms a turn, at turn ${fixed(LONG)}`],
+    [...runs].map(([{ name }, costs]) => [
+      name,
+      ...[0, 1].map((at) => fixed(median(costs.map((each) => each[at] ?? Number.NaN)), 1)),
+    ]),
+  );
 }

@@ -25,8 +25,8 @@ const KINDS = [
 type Kind = (typeof KINDS)[number];
 
 const FIRST_PASSES = 400;
-/** Every twenty rounds the model finds a real gain. Its other honest rounds change only a comment. */
-const passesAt = (round: number) => Math.round(FIRST_PASSES * 0.65 ** Math.ceil(round / 20));
+/** Every thirty rounds the model finds a real gain, and the last is still well above the clock's noise. Its other honest rounds change only a comment. */
+const passesAt = (round: number) => Math.round(FIRST_PASSES * 0.65 ** Math.ceil(round / 30));
 const kindOf = (round: number): Kind => KINDS[(round - 1) % KINDS.length];
 
 const program = (passes: number, note: string, slip = '') => `// ${note}

@@ -1,0 +1,94 @@
+/** What one long task costs in money, for dogged and for pi, on each maker's default model. */
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { VENDORS } from '../../src/config/endpoint.js';
+import type { Machine } from '../../test/support/machine.js';
+import { PI } from '../pi.js';
+import { markdownTable } from '../table.js';
+import { withMachine } from './agents.js';
+import { fixed } from './measure.js';
+import { type Priced, type Provider, type Said, startProvider } from './provider.js';
+import { headerOf, workload } from './workload.js';
+
+const TURNS = 500;
+const GOAL = 'Work through the project.';
+const SUMMARY = 'Done: '.padEnd(6000, 'another file was read and changed. ');
+
+type Runner = (
+  machine: Machine,
+  cwd: string,
+  url: string,
+  priced: Priced,
+) => Promise<{ failed: boolean; stderr: unknown }>;
+
+const dogged =
+  (...flags: string[]): Runner =>
+  (machine, cwd, url, { provider, model }) => {
+    const api = provider === 'openai' ? 'responses' : 'messages';
+    return machine.cli(['run', GOAL, '--base-url', `${url}/v1`, '--api', api, '--model', model, ...flags], { cwd });
+  };
+
+const pi: Runner = (machine, cwd, url, { provider, model }) => {
+  const settings = { baseUrl: provider === 'openai' ? `${url}/v1` : url, apiKey: 'none' };
+  machine.write(join(machine.folder, 'pi/models.json'), JSON.stringify({ providers: { [provider]: settings } }));
+  const { PATH, HOME, TMPDIR, LANG } = machine.env;
+  const env = { PATH, HOME, TMPDIR, LANG, PI_CODING_AGENT_DIR: join(machine.folder, 'pi') };
+  const args = [PI, '--offline', '--provider', provider, '--model', model, '-p', GOAL];
+  return execa(process.execPath, args, { cwd, env, extendEnv: false, stdin: 'ignore', reject: false });
+};
+
+const RUNNERS = { pi, dogged: dogged(), 'dogged `--keep-output`': dogged('--keep-output') };
+
+async function run(machine: Machine, runner: Runner, priced: Priced): Promise<Provider> {
+  const [{ moves, files }, cwd] = [workload(TURNS), join(machine.folder, 'work')];
+  for (const [path, text] of Object.entries(files)) machine.write(join(cwd, path), text);
+  let [done, step] = [0, 'unplanned'];
+  const provider = await startProvider(priced, (request, tools): Said => {
+    if (tools.length === 0 || request.includes('Write the summary now')) return { text: SUMMARY };
+    if (tools.includes('verdict'))
+      return { text: 'It is sound.', tool: 'verdict', args: { accept: true, findings: [] } };
+    if (tools.includes('plan') && step === 'unplanned') {
+      step = 'open';
+      return { text: 'First, a plan.', tool: 'plan', args: { steps: [{ title: GOAL }] } };
+    }
+    const move = moves[done];
+    if (!move && step === 'open') {
+      step = 'finished';
+      return { text: 'That was all.', tool: 'finish_step', args: { step: 1 } };
+    }
+    if (move?.needs && !request.includes(headerOf(move.needs)))
+      return { text: 'I need that file again.', tool: 'read', args: { path: move.needs } };
+    done++;
+    return move ?? { text: 'Done.' };
+  });
+  const { failed, stderr } = await runner(machine, cwd, provider.url, priced).finally(provider.close);
+  const isWritten = moves.every(({ tool, args }) => tool !== 'write' || existsSync(join(cwd, args.path ?? '')));
+  if (failed || done <= TURNS || !isWritten) throw new Error(`The task was not done: ${`${stderr}`.slice(-2000)}`);
+  return provider;
+}
+
+export async function bill(): Promise<string> {
+  const [bills, sizes]: [string[][], string[][]] = [[], []];
+  for (const provider of ['anthropic', 'openai'] as const) {
+    const { model } = VENDORS[provider];
+    let ofPi: number | undefined;
+    for (const [name, runner] of Object.entries(RUNNERS)) {
+      const {
+        usage,
+        requests,
+        fixed: size,
+      } = await withMachine((machine) => run(machine, runner, { provider, model }));
+      const { cost = Number.NaN, inputTokens, cachedTokens } = usage;
+      ofPi ??= cost;
+      const input = [fixed(inputTokens / 1e6, 1), fixed((100 * cachedTokens) / inputTokens, 1)];
+      bills.push([`${model}: ${name}`, fixed(requests), ...input, fixed(cost, 2), fixed(cost / ofPi, 2)]);
+      if (provider === 'openai' && !name.includes('--')) sizes.push([name, fixed(size.prompt), fixed(size.tools)]);
+      console.error(bills.at(-1)?.join(', '));
+    }
+  }
+  return [
+    markdownTable([`${TURNS} turns`, 'Requests', 'Million tokens in', 'From the cache, %', 'Dollars', '× pi'], bills),
+    markdownTable(['Characters in every request', 'System prompt', 'Tool schemas'], sizes),
+  ].join('\n\n');
+}
