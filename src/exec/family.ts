@@ -35,9 +35,11 @@ export function members({ groups, mark, all }: Family): number[] {
   if (!hasProc) return groups.map((group) => -group).filter((group) => send(group, 0));
   const found = new Set<number>();
   for (const pid of readdirSync('/proc').map(Number)) {
-    const live = pid > 0 && pid !== process.pid && inspect(pid);
+    if (!(pid > 0) || pid === process.pid) continue;
+    // A busy machine has many, so none is read more than it must be. A dead one has no mark.
+    const live = all ? pid > 1 && inspect(pid) : groups.length > 0 && inspect(pid);
     if (live && groups.includes(live.group)) found.add(-live.group);
-    else if (live && (all ? pid > 1 : hasMark(pid, mark))) found.add(pid);
+    else if (all ? live : hasMark(pid, mark)) found.add(pid);
   }
   return [...found];
 }

@@ -1,6 +1,6 @@
 /** What a supervisor keeps up while any of the task's processes runs: the note of when that was, and the guards. */
 import { Stopwatch } from '../os/stretches.js';
-import { canOnlyRead } from '../protocol/sandbox.js';
+import { canOnlyRead } from '../protocol/read-only.js';
 import { GitGuard } from '../workspace/git-guard/guard.js';
 import type { Command } from './command.js';
 import { LibraryWatch } from './library-watch.js';

@@ -38,8 +38,6 @@ export const Policy = z.object({
 });
 export type Policy = z.infer<typeof Policy>;
 
-export const canOnlyRead = ({ mode, allowWrite }: Policy): boolean => mode === 'read-only' && allowWrite.length === 0;
-
 /** The lasting home, of which an ephemeral one is a part. */
 export const homeOf = ({ own: [home = ''] }: Policy): string => home;
 

@@ -5,7 +5,7 @@
  * and follows no symlink, so one swapped in meanwhile is an error and not a way out. Node has no `openat`; on Linux,
  * `/proc/self/fd/N/name` does the same. Elsewhere plain paths are checked again, which narrows the gap but leaves one.
  */
-import { constants, existsSync } from 'node:fs';
+import { constants, existsSync, lstatSync, readlinkSync } from 'node:fs';
 import { type FileHandle, lstat, mkdir, open, readdir, readlink, realpath, rmdir, unlink } from 'node:fs/promises';
 import { isAbsolute, join } from 'node:path';
 import { isWithin } from '../../os/paths.js';
@@ -22,17 +22,13 @@ const MAX_SYMLINKS = 40;
  * Where a path leads from the real folder `from`. Unlike `realpath`, it also follows a symlink to nothing.
  * `kept` says where each name on the way really is, if a sandbox shows it in another place.
  */
-export async function realPath(from: string, path: string, kept = (path: string): string => path): Promise<string> {
+export function realPath(from: string, path: string, kept = (path: string): string => path): string {
   let real = isAbsolute(path) ? '/' : from;
   const names = path.split('/');
   let symlinks = 0;
   for (let name = names.shift(); name !== undefined; name = names.shift()) {
     const next = join(real, name);
-    const target = await readlink(kept(next)).catch((error) => {
-      if (codeOf(error) === 'ENAMETOOLONG') throw error;
-      // Not a symlink, or not there. Opening it reports the rest, once the policy has had its say.
-      return undefined;
-    });
+    const target = linkAt(kept(next));
     if (target === undefined) {
       real = next;
       continue;
@@ -42,6 +38,17 @@ export async function realPath(from: string, path: string, kept = (path: string)
     names.unshift(...target.split('/'));
   }
   return real;
+}
+
+/** It is asked of each denied path at each use of a file, so the usual answer must cost no thread and no exception. */
+function linkAt(path: string): string | undefined {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ? readlinkSync(path) : undefined;
+  } catch (error) {
+    if (codeOf(error) === 'ENAMETOOLONG') throw error;
+    // Opening it reports the rest, once the policy has had its say.
+    return undefined;
+  }
 }
 
 export class Folder {

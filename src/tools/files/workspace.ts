@@ -75,7 +75,7 @@ export class Workspace {
    */
   keep(relativePath: string, content: string | Uint8Array): Promise<void> {
     return explained(relativePath, async () => {
-      const real = await this.own(relativePath);
+      const real = this.own(relativePath);
       const replace = async (folder: Folder) => {
         const draft = folder.at(`.${randomUUID()}.tmp`);
         try {
@@ -93,7 +93,7 @@ export class Workspace {
   /** Removes one of dogged's own files or folders, if it is there. What lies behind a symlink is not there. */
   discard(relativePath: string): Promise<void> {
     return explained(relativePath, async () => {
-      const real = await this.own(relativePath);
+      const real = this.own(relativePath);
       await Folder.use(dirname(real), (folder) => folder.remove(basename(real))).catch(ignoring('ENOENT', 'ENOTDIR'));
     });
   }
@@ -119,7 +119,7 @@ export class Workspace {
   private async permit(path: string, use: Use): Promise<string> {
     const { root, access, outside } = this;
     const real = await this.locate(path);
-    const [hidden, frozen] = await Promise.all([withTargets(access.hidden), withTargets(access.frozen)]);
+    const [hidden, frozen] = [withTargets(access.hidden), withTargets(access.frozen)];
     const refused = refusal(real, use, root, { ...access, hidden, frozen });
     if (refused === undefined) return real;
     const isBeyond =
@@ -133,18 +133,29 @@ export class Workspace {
     throw new ToolError(`${shown(path)}${detour} ${reason}`);
   }
 
-  private async own(relativePath: string): Promise<string> {
+  private own(relativePath: string): string {
     const real = resolve(this.root, relativePath);
     if (real === this.root || !isWithin(this.root, real)) throw new Error(`Not below the workspace: ${relativePath}`);
-    const why = refusal(real, 'write', this.root, { hidden: await withTargets(this.access.hidden) });
+    const why = refusal(real, 'write', this.root, { hidden: withTargets(this.access.hidden) });
     if (why) throw new ToolError(`${shown(relativePath)} ${inWords(why, real, 'write', this.root, {})}`);
     return real;
   }
 }
 
 /** A denied path that is a symlink denies its target too. */
-async function withTargets(paths: string[] = []): Promise<string[]> {
-  return [...paths, ...(await Promise.all(paths.map((path) => realPath('/', path).catch(() => path))))];
+function withTargets(paths: string[] = []): string[] {
+  // There are a hundred, in a few folders.
+  const folders = new Map<string, string>();
+  const targetOf = (path: string): string => {
+    try {
+      const folder = folders.get(dirname(path)) ?? realPath('/', dirname(path));
+      folders.set(dirname(path), folder);
+      return realPath(folder, basename(path));
+    } catch {
+      return path;
+    }
+  };
+  return [...new Set([...paths, ...paths.map(targetOf)])];
 }
 
 function openRegular(path: string, real: string, flags: number): Promise<FileHandle> {
