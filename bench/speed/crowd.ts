@@ -84,6 +84,5 @@ async function sleeping(machine: Machine): Promise<string[][]> {
   return rows;
 }
 
-export async function crowd(): Promise<string> {
-  return markdownTable(['Many tasks', ''], [...(await withMachine(working)), ...(await withMachine(sleeping))]);
-}
+export const crowd = async (): Promise<string> => markdownTable(['At work', ''], await withMachine(working));
+export const asleep = async (): Promise<string> => markdownTable(['Asleep', ''], await withMachine(sleeping));

@@ -8,7 +8,7 @@ import { chosen, readArguments, refuse, wholeNumber } from '../arguments.js';
 import { AGENTS } from './agents.js';
 import { bill } from './bill.js';
 import { commands } from './commands.js';
-import { crowd } from './crowd.js';
+import { asleep, crowd } from './crowd.js';
 import { heartbeats } from './heartbeats.js';
 import { long } from './long.js';
 import { memory } from './memory.js';
@@ -29,6 +29,7 @@ const parts = chosen(positionals.length > 0 ? positionals : undefined, {
   long: () => long(longTurns),
   commands,
   crowd,
+  asleep,
   recovery,
   heartbeats,
   memory,

@@ -80,8 +80,10 @@ test('whole statuses come from a cache that follows amendments, follow-ups and r
     const before = await listed();
     await task.do(...change);
     await closed();
-    expect(await listed()).not.toEqual(before);
-    expect([await listed()]).toEqual(await machine.json('list', '-n', '1'));
+    const after = await listed();
+    expect(after).not.toEqual(before);
+    fs.rmSync(cache);
+    expect(await listed()).toEqual(after);
   }
   await task.do('rm');
   expect(await machine.json('list')).toHaveLength(60);

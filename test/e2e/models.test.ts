@@ -45,12 +45,10 @@ test("Anthropic's key alone is enough, and nine tenths of a hundred turns' input
     body: { model: 'claude-opus-5-5' },
   });
   expect(usage.cachedTokens / usage.inputTokens).toBeGreaterThan(0.9);
-  expect(
-    task
-      .entries('turn')
-      .slice(20)
-      .filter((turn) => turn.usage.cachedTokens === 0),
-  ).toEqual([]);
+  // What precedes the first masked output is too short for this endpoint to cache.
+  const missed = task.entries('turn').filter(({ turn, usage }) => turn > 20 && usage.cachedTokens === 0);
+  const { seq } = task.entries('masked')[0];
+  expect(missed).toEqual([task.entries('turn').find((turn) => turn.seq > seq)]);
 
   const plain = usage.inputTokens - usage.cachedTokens - usage.cacheWriteTokens;
   expect(usage.cost).toBeCloseTo(

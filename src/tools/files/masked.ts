@@ -15,10 +15,12 @@ export function pointerTo({ key, name, status, output, images, guidance }: Entry
 }
 
 /** Nothing unless `path` is a pointer's. */
-export function readMasked(journal: Journal, path: string): ToolResult | undefined {
-  const key = /^output:(\d+\.\d+)$/.exec(path)?.[1];
-  if (!key) return undefined;
+export function keyOfPointer(path: string): string | undefined {
+  return /^output:(\d+\.\d+)$/.exec(path)?.[1];
+}
+
+export function readMasked(journal: Journal, key: string): ToolResult {
   const action = journal.get('action', key);
-  if (!action) throw new ToolError(`${path} is not kept. Read the file or run the command again.`);
+  if (!action) throw new ToolError(`output:${key} is not kept. Read the file or run the command again.`);
   return { status: 'success', output: action.output, images: action.images };
 }

@@ -9,7 +9,7 @@ import { counted, imageLabel, shellWord } from '../../text/strings.js';
 import { defineTool } from '../tool.js';
 import { explained, shown } from './errors.js';
 import { paginate, readAt, skipLines } from './lines.js';
-import { readMasked } from './masked.js';
+import { keyOfPointer, readMasked } from './masked.js';
 import { binaryRefusal, type Encoding, SNIFF_BYTES, sniff, type TextFormat, unitOf } from './text.js';
 import type { Workspace } from './workspace.js';
 
@@ -35,8 +35,8 @@ export const read = defineTool({
   kind: 'read',
   subject: ({ path }) => path,
   async run({ path, offset, limit = DEFAULT_LINES }, { task, workspace, files, signal, keepImage }) {
-    const masked = readMasked(task.journal, path);
-    if (masked) return masked;
+    const key = keyOfPointer(path);
+    if (key) return readMasked(task.journal, key);
     const file = await workspace.openToRead(path);
     try {
       const theirs = await workspace.theirs(path);
