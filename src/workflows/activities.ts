@@ -4,7 +4,7 @@ import type { Activities } from '../protocol/workflow.js';
 export const PATIENCE: ActivityOptions = {
   // Commands and model calls have limits of their own. Only silence means that an attempt is dead.
   startToCloseTimeout: '365 days',
-  heartbeatTimeout: '8 seconds',
+  heartbeatTimeout: '16 seconds',
   // No count: only an error classed as final ends a task, and that comes back as a value.
   retry: { initialInterval: '100 milliseconds', maximumInterval: '3 seconds' },
   // A cancelled activity only detaches. Stopping things is the job of `close`.
