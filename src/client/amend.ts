@@ -4,9 +4,12 @@ import { canCountCost } from '../config/models.js';
 import { type NamesOf, ROWS, SETTINGS } from '../config/settings.js';
 import { type Options, optionsOf, parseOptions } from '../config/task-options.js';
 import type { TaskSettings } from '../config/task-settings.js';
+import type { TaskFolder } from '../journal/folder.js';
+import { readTail } from '../journal/read.js';
 import { UsageError } from '../protocol/errors.js';
 import { bulleted } from '../protocol/report.js';
 import { oneLine } from '../text/strings.js';
+import { childrenOf, hasEnded, type Post } from './orders.js';
 import { protectedFiles, refuseWithoutMetric } from './settings.js';
 
 export type Amendment = Options<NamesOf<{ amend: true }>> & {
@@ -20,7 +23,7 @@ const Amendment = z.lazy(() =>
 
 export const readAmendment = (given: unknown): Amendment => parseOptions(Amendment, given);
 
-export function withLimits(settings: TaskSettings, given: Amendment): TaskSettings {
+function withLimits(settings: TaskSettings, given: Amendment): TaskSettings {
   const { turns, tokens, cost, seconds } = settings.limits;
   const { maxTurns = turns, maxTokens = tokens, maxCost = cost, maxTimeS = seconds } = given;
   return {
@@ -86,4 +89,23 @@ export async function amended(before: TaskSettings, given: Amendment, name: stri
         ? [...amendments, { name, text: `The task is amended:\n${bulleted(changes)}` }]
         : before.amendments,
   };
+}
+
+/** Tells the task, and its sub-tasks, which share the limits. The time limit is the parent's to keep. */
+export async function passOn(folder: TaskFolder, amendment: Amendment, post: Post): Promise<void> {
+  for (const child of folder.settings().attempts ? [] : childrenOf(folder)) {
+    child.saveSettings(withLimits(child.settings(), { ...amendment, maxTimeS: undefined }));
+    await passOn(child, amendment, post);
+  }
+  // One that has ended reads its settings when it goes on.
+  if (hasEnded(folder)) return;
+  // An action that waits is weighed again by the new mode.
+  const asksAgain = amendment.approve && readTail(folder.journal).state.hold?.reason === 'approval';
+  await post(folder, { type: asksAgain ? 'resume' : 'amend' });
+}
+
+/** The model has had no turn since. */
+export function isNewlyAmended(folder: TaskFolder): boolean {
+  const { amended, turn } = readTail(folder.journal).state;
+  return (folder.settings().amendments?.length ?? 0) > (amended?.count ?? 0) || amended?.turn === turn;
 }

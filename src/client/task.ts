@@ -12,8 +12,7 @@ import { eventOf, resultIn, type TaskEvent } from '../journal/events.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { type FollowOptions, follow } from '../journal/follow.js';
 import { type ActionRecord, historyOf } from '../journal/history.js';
-import type { InboxMessage } from '../journal/inbox.js';
-import { linesFrom, readTail } from '../journal/read.js';
+import { linesFrom } from '../journal/read.js';
 import { EMPTY_STATE, fold } from '../journal/state.js';
 import { statusOf, type TaskStatus } from '../journal/status.js';
 import { type TurnTrace, trace } from '../journal/trace.js';
@@ -32,8 +31,10 @@ import type {
 } from '../workspace/review/index.js';
 import type { Amendment } from './amend.js';
 import type { Answer } from './ask.js';
+import { decide } from './decide.js';
 import type { ForkOptions } from './fork.js';
 import type { Link } from './link.js';
+import { childrenOf, hasEnded, type Post, posting, requestCancel } from './orders.js';
 import { removeAll } from './remove.js';
 import type { Report } from './report.js';
 import { withCommands } from './running.js';
@@ -48,15 +49,16 @@ export interface SayOptions {
 
 export class Task {
   readonly id: string;
+  private readonly post: Post;
 
   /** Get one from `Dogged.start` or `Dogged.task`. */
   constructor(
     private readonly folder: TaskFolder,
     private readonly link: Link,
-    /** Names the message of a remote order, which may be delivered twice. */
     private readonly receipt?: string,
   ) {
     this.id = folder.id;
+    this.post = posting(link, receipt);
   }
 
   /** The task's page in the Temporal UI, while the engine is up. */
@@ -91,7 +93,7 @@ export class Task {
     const [{ attach }, { storeImage }] = await Promise.all([import('./attach.js'), import('../journal/images.js')]);
     const images = attach(paths).map((each) => storeImage(this.folder.path, each));
     for (const attempt of this.others(hearersOf(this.folder))) await attempt.say(text, { images: paths });
-    await this.post(images.length > 0 ? { ...message, images } : message);
+    await this.post(this.folder, images.length > 0 ? { ...message, images } : message);
   }
 
   /** Takes this process's key and environment, and any new limits, for the task's next turns. */
@@ -112,24 +114,25 @@ export class Task {
     const { stoppedBy } = this.status();
     // A metric can be improved further.
     const isDone = (stoppedBy === 'success' || stoppedBy === 'model') && !metricOf(this.folder.settings());
-    if (isDone && !this.folder.undoNote() && !this.isNewlyAmended()) return false;
+    const { isNewlyAmended } = await import('./amend.js');
+    if (isDone && !this.folder.undoNote() && !isNewlyAmended(this.folder)) return false;
     if (this.folder.settings().attempts)
       for (const attempt of this.others(attemptsOf(this.folder))) await attempt.resume(options);
     else
       for (const child of this.children()) await child.resume({ ...options, target: undefined, patience: undefined });
     this.folder.setPaused(false);
-    await this.post({ type: 'resume' });
+    await this.post(this.folder, { type: 'resume' });
     return true;
   }
 
   /** Changes the checks, the protected files, the limits or the mode of approval. Gives what the model is told. A task that has ended stays so. */
   async amend(amendment: Amendment): Promise<string> {
-    const { amended, readAmendment } = await import('./amend.js');
+    const { amended, passOn, readAmendment } = await import('./amend.js');
     const [given, name] = [readAmendment(amendment), this.receipt ?? randomHex(4)];
     const settings = await amended(this.folder.settings(), given, name);
     this.folder.saveSettings(settings);
     for (const attempt of this.others(attemptsOf(this.folder))) await attempt.amend(given);
-    await this.passOn(given);
+    await passOn(this.folder, given, this.post);
     return settings.amendments?.find((each) => each.name === name)?.text ?? '';
   }
 
@@ -142,7 +145,7 @@ export class Task {
 
   /** Holds the task before its next model call or action. Says no if it has ended. */
   async pause(): Promise<boolean> {
-    if (this.hasEnded()) return false;
+    if (hasEnded(this.folder)) return false;
     this.folder.setPaused(true);
     await Promise.all(this.children().map((child) => child.pause()));
     this.folder.ring();
@@ -155,31 +158,20 @@ export class Task {
    * `keepJobs` spares the background jobs of a task that is attended.
    */
   async cancel(reason?: string, { keepJobs = false } = {}): Promise<boolean> {
-    if (this.hasEnded()) {
+    if (hasEnded(this.folder)) {
       if (!keepJobs) await this.stopJobs();
       return false;
     }
-    this.stop(reason?.slice(0, 1000), keepJobs && isAttended(this.folder.path));
+    requestCancel(this.folder, reason?.slice(0, 1000), keepJobs && isAttended(this.folder.path));
     this.folder.ring();
     await this.link.engine.up();
     return true;
   }
 
   /** Approves or denies the action that the task, or one of its sub-tasks, is waiting on. Gives what was asked. */
-  async decide({ approved, reason, always, only }: Decision): Promise<string> {
-    const text = reason?.trim() ? await checked(reason) : undefined;
-    const asker = this.asker();
-    const { action, message = '', approval } = (asker && readTail(asker.folder.journal).state.hold) ?? {};
-    if (!asker || !action)
-      throw new UsageError(`Task ${this.id} is not waiting for an approval. See: dogged status ${this.id}`);
-    if (only && only !== approval?.id)
-      throw new UsageError(`That has been decided, and another action is waiting. See: dogged status ${this.id}`);
-    if (approved && always) {
-      if (!approval?.kinds.length) throw new UsageError('This action can only be approved once at a time.');
-      await this.allow(approval.kinds, asker);
-    }
-    await asker.post({ type: 'decision', action, approved, text });
-    return message;
+  async decide(decision: Decision): Promise<string> {
+    const reason = decision.reason?.trim() ? await checked(decision.reason) : undefined;
+    return decide(this.folder, { ...decision, reason }, this.post);
   }
 
   /**
@@ -189,7 +181,7 @@ export class Task {
   attend(): () => RunningCommand[] {
     const leave = attend(this.folder.path);
     return () => {
-      const jobs = this.folder.exists() && this.hasEnded() ? this.status().commands : undefined;
+      const jobs = this.folder.exists() && hasEnded(this.folder) ? this.status().commands : undefined;
       leave();
       return jobs && !isAttended(this.folder.path) ? jobs : [];
     };
@@ -201,7 +193,7 @@ export class Task {
     const commands = new Commands(this.folder.path);
     const jobs = commands.jobs().flatMap(({ key }) => (name === undefined || key === name ? key : []));
     // What a command left running has no name, so it goes only with all the rest.
-    await (name === undefined && this.hasEnded() ? commands.stopKept() : commands.stop(jobs));
+    await (name === undefined && hasEnded(this.folder) ? commands.stopKept() : commands.stop(jobs));
     return jobs;
   }
 
@@ -248,7 +240,7 @@ export class Task {
 
   /** Summarises the older turns now, or before the next model call if the task is at work. */
   compact(): Promise<void> {
-    return this.post({ type: 'compact' });
+    return this.post(this.folder, { type: 'compact' });
   }
 
   /** Every event from the start. `onDamage` gets the offset of each line that cannot be read. */
@@ -277,7 +269,7 @@ export class Task {
    */
   async remove({ force = false } = {}): Promise<void> {
     const { folder } = this;
-    if (![this, ...this.others(attemptsOf(this.folder))].every((each) => each.hasEnded()) && !force) {
+    if (![folder, ...attemptsOf(folder)].every(hasEnded) && !force) {
       throw new UsageError(`Task ${this.id} is still open. Cancel it first, or run: dogged rm --force ${this.id}`);
     }
     for (const each of [this, ...this.others(attemptsOf(this.folder))])
@@ -285,67 +277,11 @@ export class Task {
     await removeAll(this.link, folder);
   }
 
-  /** The sub-tasks that are at work. */
   private children(): Task[] {
-    const { children } = readTail(this.folder.journal).state;
-    return this.folder
-      .others(Object.values(children))
-      .map((child) => new Task(child, this.link, this.receipt))
-      .filter((child) => !child.hasEnded());
+    return childrenOf(this.folder).map((child) => new Task(child, this.link, this.receipt));
   }
 
   private others(folders: TaskFolder[]): Task[] {
     return folders.map((folder) => new Task(folder, this.link));
-  }
-
-  /** Sub-tasks share the limits. The time limit is the parent's to keep. */
-  private async passOn(amendment: Amendment): Promise<void> {
-    const { withLimits } = await import('./amend.js');
-    for (const child of this.folder.settings().attempts ? [] : this.children()) {
-      child.folder.saveSettings(withLimits(child.folder.settings(), { ...amendment, maxTimeS: undefined }));
-      await child.passOn(amendment);
-    }
-    // One that has ended reads its settings when it goes on.
-    if (this.hasEnded()) return;
-    // An action that waits is weighed again by the new mode.
-    const asksAgain = amendment.approve && readTail(this.folder.journal).state.hold?.reason === 'approval';
-    await this.post({ type: asksAgain ? 'resume' : 'amend' });
-  }
-
-  /** This task or the sub-task whose action waits. A decision that is still in the inbox has answered what the journal shows as open. */
-  private asker(): Task | undefined {
-    if (this.status().reason !== 'approval') return undefined;
-    if (readTail(this.folder.journal).state.hold?.action) return this;
-    return this.children().flatMap((child) => child.asker() ?? [])[0];
-  }
-
-  /** The `asker` reads its settings with the decision. */
-  private async allow(kinds: string[], asker: Task): Promise<void> {
-    const settings = this.folder.settings();
-    this.folder.saveSettings({ ...settings, allowed: [...new Set([...(settings.allowed ?? []), ...kinds])] });
-    for (const child of this.children()) await child.allow(kinds, asker);
-    if (this.id !== asker.id) await this.post({ type: 'amend' });
-  }
-
-  /** The model has had no turn since. */
-  private isNewlyAmended(): boolean {
-    const { amended, turn } = readTail(this.folder.journal).state;
-    return (this.folder.settings().amendments?.length ?? 0) > (amended?.count ?? 0) || amended?.turn === turn;
-  }
-
-  private stop(message: string | undefined, keepsJobs = false): void {
-    this.folder.requestCancel(message, keepsJobs);
-    for (const child of this.children()) child.stop(message);
-  }
-
-  private hasEnded(): boolean {
-    return this.folder.inbox.isEmpty() && readTail(this.folder.journal).state.result !== undefined;
-  }
-
-  private async post(message: InboxMessage): Promise<void> {
-    this.folder.markOpen();
-    this.folder.inbox.post(message, this.receipt);
-    this.folder.ring();
-    await this.link.engine.up();
   }
 }
