@@ -3,12 +3,12 @@ import { describe, expect, test } from 'vitest';
 import { longTask } from '../support/long-task.js';
 import { eventually, GATED, kill } from '../support/machine.js';
 import { sharedMachine } from '../support/machines.js';
-import { bash, call, type Reply, type Request, refusal } from '../support/scripted-model.js';
+import { bash, call, type Reply, type Request, refusal, wantsSummary } from '../support/scripted-model.js';
 
 const machine = sharedMachine();
 const SMALL = ['--max-context-tokens', '8000'];
 
-/** Works for `turns` turns of 2 KB each, and answers requests that offer no tools with `summary`. */
+/** Works for `turns` turns of 2 KB each, and answers requests for a summary with `summary`. */
 function worker(
   turns: number,
   summary: (request: Request) => Reply | string,
@@ -16,11 +16,11 @@ function worker(
 ) {
   let turn = 0;
   return (request: Request) => {
-    if (!request.body.tools) return summary(request);
+    if (wantsSummary(request)) return summary(request);
     return ++turn > turns ? 'Done.' : { ...bash(`printf 'turn-${turn} %2000s' .`), ...each(turn) };
   };
 }
-const summaries = (task) => task.model.requests.filter(({ body }) => !body.tools);
+const summaries = (task) => task.model.requests.filter(wantsSummary);
 
 describe('compaction', () => {
   test('a long task keeps its window, goal, instructions and plan, across a kill in mid-compaction', {
@@ -37,10 +37,10 @@ describe('compaction', () => {
   });
 
   test("the summary and all the person's messages replace the older turns", { tags: 'slow' }, async () => {
-    const task = await machine.task(({ body, last }) =>
-      !body.tools
+    const task = await machine.task((request) =>
+      wantsSummary(request)
         ? `Notes ${summaries(task).length}`
-        : last.includes('message 4')
+        : request.last.includes('message 4')
           ? bash('true')
           : work(task.model.last),
     );
@@ -57,7 +57,8 @@ describe('compaction', () => {
       'message 3',
       'message 4',
     ]);
-    expect(summaries(task)[1].raw).toMatch(/Done:.*Remaining:.*Decisions:.*Files:.*Notes 1/s);
+    expect(summaries(task)[1].raw).toMatch(/Done:.*Remaining:.*Decisions:.*Files:/s);
+    expect(summaries(task)[1].raw).toContain('Notes 1');
     expect(task.model.last.raw).toContain('turn-25');
   });
 
@@ -73,7 +74,8 @@ describe('compaction', () => {
     let asked = 0;
     const task = await machine.task(worker(10, () => bad[asked++ % 2]));
     const { stderr, exitCode } = await task.spawn(SMALL);
-    expect([exitCode, asked, task.entries('action').length]).toEqual([0, 3, 10]);
+    const withoutTools = summaries(task).filter(({ body }) => !body.tools);
+    expect([exitCode, withoutTools.length, task.entries('action').length]).toEqual([0, 3, 10]);
     expect(stderr).toContain('no usable summary');
     expect(task.model.last.raw).not.toMatch(/So far we|turn-1 /);
   });

@@ -1,6 +1,6 @@
 /** A one-prompt task of many turns. Every request is held to the window, and the worker is killed in mid-compaction. */
 import { kill, type Machine } from './machine.js';
-import { bash, call, plan, type Request } from './scripted-model.js';
+import { bash, call, plan, type Request, wantsSummary } from './scripted-model.js';
 
 const GOAL = 'Port modules 1 to 5; leave vendor/ alone';
 const RULE = 'Never touch the changelog.';
@@ -19,7 +19,7 @@ export async function longTask(
   const script = async (request: Request) => {
     seen.largestRequestTokens = Math.max(seen.largestRequestTokens, Math.ceil(request.raw.length / 4));
     if (seen.largestRequestTokens > window) faults.add('a request is larger than the window');
-    if (!request.body.tools) {
+    if (wantsSummary(request)) {
       if (++seen.compactions === 2) await kill(machine.pid('worker'));
       previous = undefined;
       return 'running tests';

@@ -59,6 +59,8 @@ export const refusal = (status: number, message: string, more = {}, headers = {}
   http: { status, body: { error: { message, ...more } }, headers },
 });
 export const verdict = (accept: boolean, ...findings: string[]): Reply => call('verdict', { accept, findings });
+/** A summary is asked for with no tools, or at the end of a conversation that the provider has cached. */
+export const wantsSummary = ({ body, last }: Request): boolean => !body.tools || last.includes('Write the summary now');
 export const never = new Promise<never>(() => {});
 
 export function gate<Value = void>() {
