@@ -11,7 +11,7 @@ import type { TaskOptions } from './config/task-options.js';
 import { BUILD } from './engine/build.js';
 import type { EngineInfo } from './engine/engine.js';
 import { type ActionRecord, historyOf } from './journal/history.js';
-import type { OnDamage } from './journal/listing.js';
+import type { OnDamage, StatusText } from './journal/listing.js';
 import type { TaskStatus } from './journal/status.js';
 import type { PoolClient } from './pools/client.js';
 import type { PoolTaskOptions } from './pools/options.js';
@@ -159,6 +159,11 @@ export class Dogged {
 
   /** Newest first, with sub-tasks under their parents. One that cannot be read goes to `onDamage` instead. */
   list(onDamage?: OnDamage, limit?: number): TaskStatus[] {
+    return this.listUnparsed(onDamage, limit).map(({ json }) => JSON.parse(json));
+  }
+
+  /** The same with each status as JSON text, which is quicker for a program that only passes them on. */
+  listUnparsed(onDamage?: OnDamage, limit?: number): StatusText[] {
     const { store, engine } = this.link;
     return store.listing.statuses(this.overview(onDamage).slice(0, limit), engine.isUp(), BUILD.builtAt, onDamage);
   }

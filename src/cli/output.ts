@@ -46,17 +46,22 @@ export async function print(text: string): Promise<void> {
 }
 
 /** JSON leaves some control characters as they are, and a terminal would obey them. */
-export function json(value: unknown, indent?: number): string {
-  return JSON.stringify(value, null, indent).replace(
+function escaped(text: string): string {
+  return text.replace(
     /[\u007f-\u009f\u2028\u2029\u202a-\u202e\u2066-\u2069]/g,
     (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );
 }
 
+export const json = (value: unknown, indent?: number): string => escaped(JSON.stringify(value, null, indent));
+
 const PIECE_CHARS = 64 * 1024;
 
 /** One JSON array, with an item on each line. It is written in pieces, so that it may be of any length. */
-export async function printJsonArray(items: Iterable<unknown>): Promise<void> {
+export async function printJsonArray<Item>(
+  items: Iterable<Item>,
+  jsonOf: (item: Item) => string = JSON.stringify,
+): Promise<void> {
   let piece: string | undefined;
   for (const item of items) {
     if (piece === undefined) piece = '[\n';
@@ -65,7 +70,7 @@ export async function printJsonArray(items: Iterable<unknown>): Promise<void> {
       await print(`${piece},`);
       piece = '';
     }
-    piece += json(item);
+    piece += escaped(jsonOf(item));
   }
   await print(piece === undefined ? '[]' : `${piece}\n]`);
 }

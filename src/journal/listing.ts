@@ -4,14 +4,16 @@
  */
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
-import { asListed, type ListedTask } from '../protocol/listed.js';
+import { asListed, type Dated, type ListedTask } from '../protocol/listed.js';
 import type { TaskFolder } from './folder.js';
 import { LineCache } from './line-cache.js';
 import { statusOf, type TaskStatus } from './status.js';
 
 /** A line that a reader `found` never replaces the worker's, which may be newer. */
 type Line = ListedTask & { found?: true };
-type Whole = { stamp: string; status: TaskStatus };
+type Whole = { stamp: string; json: string };
+/** A status is kept as text, since to parse thousands only to print them again would be most of a list's time. */
+export type StatusText = Dated & { json: string };
 
 /** So few are read sooner from their folders. */
 const FEW = 50;
@@ -59,10 +61,10 @@ export class Listing {
   }
 
   /** The whole status of each of `listed`. Another `build` of dogged may put other things in one. */
-  statuses(listed: ListedTask[], engineUp: boolean, build: number, onDamage?: OnDamage): TaskStatus[] {
+  statuses(listed: ListedTask[], engineUp: boolean, build: number, onDamage?: OnDamage): StatusText[] {
     const open = new Set(this.store.openIds());
     const lines = listed.length > FEW ? this.whole.read(this.store.ids().length) : [];
-    const known = new Map(lines.map((line) => [line.stamp, line.status]));
+    const known = new Map(lines.map((line) => [line.stamp, line.json]));
     const found: Whole[] = [];
     const all = listed.flatMap(({ id, updatedAt }) => {
       try {
@@ -70,11 +72,13 @@ export class Listing {
         const stamp = open.has(id)
           ? ''
           : `${id} ${updatedAt} ${statSync(`${this.tasksFolder}/${id}`).mtimeMs} ${build}`;
-        const status = known.get(stamp) ?? statusOf(this.store.folder(id), engineUp);
+        const kept = known.get(stamp);
+        if (kept) return { id, updatedAt, json: kept };
+        const status = statusOf(this.store.folder(id), engineUp);
+        const json = JSON.stringify(status);
         // An attempt may go on after its task has ended.
-        if (stamp && !known.has(stamp) && hasEnded(status) && status.subTasks.length === 0)
-          found.push({ stamp, status });
-        return status;
+        if (stamp && hasEnded(status) && status.subTasks.length === 0) found.push({ stamp, json });
+        return { id, updatedAt: status.updatedAt, json };
       } catch (error) {
         onDamage?.(id, error);
         return [];

@@ -59,6 +59,8 @@ export function asListed(
   };
 }
 
-export function newestFirst(a: TaskFacts, b: TaskFacts): number {
+export type Dated = Pick<TaskFacts, 'id' | 'updatedAt'>;
+
+export function newestFirst(a: Dated, b: Dated): number {
   return a.updatedAt > b.updatedAt ? -1 : a.updatedAt < b.updatedAt ? 1 : 0;
 }
