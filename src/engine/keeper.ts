@@ -24,7 +24,7 @@ export const WORKER_GRACE_MS = 3000;
 export const SERVER_GRACE_MS = 1000;
 
 class Keeper {
-  private starting: { child: ChildProcess; logFrom: number } | undefined;
+  private starting: { child: ChildProcess; logFrom: number; serverPid?: number } | undefined;
   /** Remembered, so that they can be stopped even if the home is deleted. */
   private seen: { worker?: ProcessId; server?: ProcessId } = {};
   private busyAt = Date.now();
@@ -77,12 +77,15 @@ class Keeper {
     }
     if (worker || records.read('hosted') || (starting && !hasExited(starting.child))) return;
     this.starting = undefined;
-    if (starting?.child.exitCode) {
+    const serverPid = records.server()?.pid;
+    // A worker whose server died under it is not at fault, and just starts again.
+    const hadServer = !this.settings.temporal || (serverPid !== undefined && serverPid === starting?.serverPid);
+    if (starting?.child.exitCode && hadServer) {
       const said = oneLine(loggedSince(records.home, 'worker', starting.logFrom).slice(-600), 600);
       throw new Error(`The worker did not start: ${said}\nSee ${logOf(records.home, 'worker')}`);
     }
     const logFrom = logSize(records.home, 'worker');
-    this.starting = { child: spawnWorker(records.home, process.env), logFrom };
+    this.starting = { child: spawnWorker(records.home, process.env), logFrom, serverPid };
   }
 
   private async tendServer(temporal: string): Promise<void> {

@@ -9,6 +9,7 @@ import {
 } from '@temporalio/worker';
 import type { Cluster } from '../config/cluster.js';
 import { WORKFLOW_BUNDLE } from '../engine/build.js';
+import { failpoint } from '../os/failpoint.js';
 import { DoggedError, messageOf } from '../protocol/errors.js';
 import { cannotUse, connectionOptions, isLocal } from './connection.js';
 
@@ -52,6 +53,7 @@ export async function createWorkers(
   identity: string,
   queues: Own[],
 ): Promise<{ workers: Worker[]; connection: NativeConnection }> {
+  failpoint('connecting');
   try {
     const connection = await NativeConnection.connect({
       ...connectionOptions(cluster),

@@ -82,6 +82,21 @@ test('with TEMPORAL_ADDRESS only the worker is ours, and it may run in the foreg
   expect((await worker).exitCode).toBe(0);
 });
 
+test('a server that dies as the worker connects does not fail the launch', { tags: 'slow' }, async () => {
+  const machine = ownMachine();
+  const task = await machine.task(['Done.']);
+  const stopped = machine.failAt('connecting');
+  const running = task.spawn();
+  const [worker, keeper] = [(await stopped).pid, machine.pid('keeper')];
+  // Held, so that the server is not back before the worker tries it.
+  process.kill(keeper, 'SIGSTOP');
+  await machine.crash(machine.pid('server'));
+  process.kill(worker, 'SIGCONT');
+  await eventually(() => !isRunning(worker));
+  process.kill(keeper, 'SIGCONT');
+  expect(await running).toMatchObject({ exitCode: 0, stdout: expect.stringContaining('Done.') });
+});
+
 test('a Temporal that cannot be had is explained, and no task is left behind', async () => {
   const machine = ownMachine();
   const broken = join(machine.folder, 'temporal');
