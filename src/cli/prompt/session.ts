@@ -45,6 +45,7 @@ export class Session {
   private sending: Promise<void> = Promise.resolve();
   /** A message that was shown as it was typed, and need not be shown again when it is read. */
   private echoed: string | undefined;
+  private readonly factsNow = (): Facts => this.task?.status() ?? this.facts;
 
   constructor(
     readonly dogged: Dogged,
@@ -174,7 +175,7 @@ export class Session {
 
   private newView(): View {
     const view = this.options.newView();
-    view.consult?.(() => this.task?.status() ?? this.facts);
+    view.consult?.(this.factsNow);
     return view;
   }
 
@@ -220,6 +221,8 @@ export class Session {
     if (['resumed', 'answer', 'decision'].includes(event.type) || (event.type === 'state' && this.last))
       [this.working, this.last] = [true, undefined];
     if (event.type !== 'result') return;
+    // The footer stays on the screen under a result, so it must not be a poll behind.
+    this.view.consult?.(this.factsNow);
     const lost = losses(event);
     [this.working, this.ours, this.last] = [false, false, event];
     if (event.answer && !this.view.hasShown(event)) this.options.onAnswer?.(event.answer);
