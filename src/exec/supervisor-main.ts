@@ -69,7 +69,7 @@ const listen = (): unknown =>
     .listen(SOCKET);
 listen();
 
-const isUnused = (): boolean => callers === 0 && Date.now() - lastCall > IDLE_MS;
+const isUnused = (): boolean => callers === 0 && (supervisor.isSpent || Date.now() - lastCall > IDLE_MS);
 
 /** Ends once no process of the task is left, so that a task which waits on its model costs nothing here. */
 async function watchWhileBusy(): Promise<void> {

@@ -158,6 +158,11 @@ export class Supervisor {
     return !this.isBusy && (this.held.size === 0 || !existsSync(this.folder));
   }
 
+  /** The task has ended, the processes that were kept have gone, and what they wrote is on disk. */
+  get isSpent(): boolean {
+    return this.isKeeping && !this.unsynced.isFlagged;
+  }
+
   async quit(): Promise<void> {
     await (this.stopped ?? this.stopAll());
     await Promise.all(this.held.values());

@@ -20,9 +20,9 @@ export function flagsIn(folder: string, supervisor?: ProcessId): string[] {
 }
 
 export class Unsynced {
+  isFlagged = false;
   private readonly flag: string;
   private readonly paths = new Set<string>();
-  private isFlagged = false;
   private commands = 0;
   private flushedAt = 0;
   private waiting: NodeJS.Timeout | undefined;
