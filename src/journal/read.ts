@@ -8,6 +8,7 @@ import { asFields, parseJson } from '../text/json.js';
 import { EMPTY_STATE, fold } from './state.js';
 
 const CHUNK = 64 * 1024;
+const PROBE = 4096;
 const NEWLINE = 0x0a;
 
 /** A line that is not an entry has no `entry`. Offsets are in bytes, and `end` is past the line feed. */
@@ -47,10 +48,10 @@ export function* linesFrom(path: string, offset: number, chunk = CHUNK): Generat
   }
 }
 
-export function* linesBackwards(path: string): Generator<Line> {
+export function* linesBackwards(path: string, offset?: number): Generator<Line> {
   const fd = openSync(path, 'r');
   try {
-    for (let end = fstatSync(fd).size, size = CHUNK; end > 0; ) {
+    for (let end = offset ?? fstatSync(fd).size, size = CHUNK; end > 0; ) {
       const start = Math.max(0, end - size);
       const bytes = readRange(fd, start, end - start);
       const before = end;
@@ -67,6 +68,19 @@ export function* linesBackwards(path: string): Generator<Line> {
   } finally {
     closeSync(fd);
   }
+}
+
+/** The start of a line soon after the entry `seq`, or else `before`. Entries are in order, so it is found by halving. */
+export function offsetAfter(path: string, seq: number, before: number): number {
+  let [low, high] = [0, before];
+  while (high - low > PROBE) {
+    const middle = Math.floor((low + high) / 2);
+    // The first is only the end of a line.
+    const [, line] = linesFrom(path, middle, PROBE);
+    if (line?.entry && line.entry.seq > seq && line.start < high) high = line.start;
+    else low = middle;
+  }
+  return high;
 }
 
 export interface Tail {
@@ -88,6 +102,6 @@ export function readTail(path: string, reach: (state: TaskState) => number = () 
     if (state && line.entry && line.entry.seq <= reach(state)) break;
   }
   // Reading the first entry checks the version.
-  if (lines.at(-1)?.start) for (const _first of linesFrom(path, 0, 4096)) break;
+  if (lines.at(-1)?.start) for (const _first of linesFrom(path, 0, PROBE)) break;
   return { state: state ?? foldAll(), end: lines[0]?.end ?? 0, lines: lines.reverse() };
 }

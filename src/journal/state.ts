@@ -12,6 +12,7 @@ const LATEST = 20;
 const GUIDED = 100;
 const LONGEST_CYCLE = 4;
 const RECENT_TURNS = LONGEST_CYCLE * 8;
+export const OF_THE_PAST = new Set<Entry['type']>(['task', 'message', 'answer', 'round']);
 
 export const EMPTY_STATE: TaskState = {
   seq: 0,
@@ -75,6 +76,7 @@ export function fold(state: TaskState, entry: Entry): TaskState {
     ...change(before, entry),
     ...proof,
     ...(rounds && { rounds }),
+    ...(OF_THE_PAST.has(entry.type) && { pastSeq: entry.seq }),
     seq: entry.seq,
     at: entry.at,
     workedMs: entry.type === 'forked' ? 0 : workedMs(state, entry.at),

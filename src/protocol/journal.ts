@@ -46,6 +46,8 @@ export const TaskState = z.object({
   turn: z.number(),
   /** The turn after which the person last wrote. */
   messageTurn: z.number(),
+  /** The latest entry that is wanted however old it is: the goal, a message, an answer or a round. */
+  pastSeq: z.number().optional(),
   /** Calls of the latest turn that have no result yet. */
   unanswered: z.number(),
   /** The latest turn called nothing, and has been neither accepted nor sent back. */

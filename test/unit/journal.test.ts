@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test, vi } from 'vitest';
 import { Journal } from '../../src/journal/journal.js';
+import { pastOf } from '../../src/journal/past.js';
 import { linesBackwards, linesFrom, readTail } from '../../src/journal/read.js';
 import { EMPTY_STATE, fold, repeats } from '../../src/journal/state.js';
 import { random } from '../support/random.js';
@@ -110,6 +111,51 @@ test('reading starts at the last checkpoint or compaction, however long the jour
     false,
     15_005,
   ]);
+});
+
+const stored = (path: string, journal = new Journal(path)) => ({ folder: { journal: path }, journal }) as never;
+
+test.each([1, 2, 3, 4, 5, 6])(
+  "the past is whole, through damage and an older release's checkpoints (seed %i)",
+  (seed) => {
+    const next = random(seed);
+    const { path, journal } = create();
+    const [open, said, rounds] = [stored(path, journal), [] as string[], [] as number[]];
+    for (let number = 1; number <= 300; number++) {
+      journal.append(turn(number), action(number, '日x'.repeat(next.pick([0, 3, 700, 700, 20_000]))));
+      const kind = next.below(seed * 8);
+      if (kind < 2) said.push(`${number}`.repeat(next.pick([1, 30_000])));
+      if (kind === 0) journal.append({ type: 'message', text: said.at(-1) });
+      if (kind === 1) journal.append({ type: 'answer', action: '', text: said.at(-1) });
+      if (kind === 2) rounds.push(number);
+      if (kind === 2)
+        journal.append({ type: 'round', round: number, outcome: 'kept', dropped: false, why: '', notes: '' });
+      if (kind === 3) pastOf(open);
+    }
+    const past = structuredClone(pastOf(open));
+    expect([past.said.map(({ text }) => text), past.rounds.map(({ round }) => round)]).toEqual([said, rounds]);
+
+    const lines = fs.readFileSync(path, 'utf8').split('\n');
+    const changed = lines.map((line, index) =>
+      line.startsWith('{"type":"action"') && next.below(5) === 0
+        ? line.slice(0, 9)
+        : line.replace(index < (lines.length * seed) / 6 ? /"pastSeq":\d+,?/ : /^$/, '').replace(/,}}$/, '}}'),
+    );
+    fs.writeFileSync(path, changed.join('\n'));
+    expect(pastOf(stored(path))).toMatchObject({ said: past.said, rounds: past.rounds });
+  },
+);
+
+test('the past is found without reading the work between its entries', () => {
+  const { path, journal } = create();
+  for (let number = 1; number <= 3000; number++) {
+    journal.append(turn(number), action(number, 'x'.repeat(5000)));
+    if (number % 1000 === 500) journal.append({ type: 'message', text: `${number}` });
+  }
+  const task = stored(path, journal);
+  const parse = vi.spyOn(JSON, 'parse');
+  expect(pastOf(task).said.map(({ text }) => text)).toEqual(['500', '1500', '2500']);
+  expect(parse.mock.calls.length).toBeLessThan(300);
 });
 
 test.each([
