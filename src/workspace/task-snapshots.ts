@@ -242,7 +242,9 @@ export class TaskSnapshots {
       const began = Date.now();
       if (!tracker.log.start || tracker.allowance.waitMs() > 0) return;
       await tracker.look().finally(() => tracker.allowance.spend(began));
-      if (tracker.log.superseded.length > SUPERSEDED.most) tracker.prune(SUPERSEDED.spared);
+      if (tracker.log.superseded.length <= SUPERSEDED.most) return;
+      tracker.prune(SUPERSEDED.spared);
+      tracker.log.add([{ type: 'pruned', spared: SUPERSEDED.spared }]);
     });
   }
 

@@ -1,9 +1,10 @@
 import fs from 'node:fs';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
+import { ChangeLog } from '../../src/workspace/track/log.js';
 import { eventually, GATED, type TestTask } from '../support/machine.js';
 import { sharedMachine } from '../support/machines.js';
-import { bash, call, plan } from '../support/scripted-model.js';
+import { bash, call, gate, plan } from '../support/scripted-model.js';
 
 const machine = sharedMachine();
 machine.write(
@@ -132,4 +133,33 @@ test('a second task in one workspace is warned, and with --worktree it has a bra
     'new',
     false,
   ]);
+});
+
+test('the copies of versions that the task replaced go as it works, once, and undo needs none of them', async () => {
+  const [second, last] = [gate(), gate()];
+  const writeAll = (text: string) => bash(`for n in $(seq 120); do echo ${text} $n > f$n; done`);
+  const task = await machine.task(
+    [writeAll('first'), { ...writeAll('second'), until: second.opened }, { text: 'Done.', until: last.opened }],
+    { f1: 'mine' },
+  );
+  const readAnew = () => {
+    const log = new ChangeLog(`${task.folder}/snapshots`, true);
+    log.catchUp();
+    return log;
+  };
+  const copies = () =>
+    fs.readdirSync(`${task.folder}/snapshots/objects`, { recursive: true }).filter((name) => /\w{38}$/.test(name));
+  await task.start(['--no-plan']);
+  await eventually(() => readAnew().edits.size === 120);
+  second.open();
+  await eventually(() => {
+    const log = readAnew();
+    return log.versionOf('f120')?.endsWith(` ${'second 120\n'.length}`) && log.superseded.length <= 100;
+  });
+  // Up to 100 may wait for the next time. With none dropped there would be 240.
+  expect(copies().length).toBeLessThan(225);
+  last.open();
+  await task.wait();
+  await task.do('undo', '--yes');
+  expect([task.read('f1'), task.has('f2')]).toEqual(['mine', false]);
 });

@@ -62,6 +62,8 @@ export type Line =
   /** About to be made, so that whoever finds them after a crash knows whose they are. */
   | { type: 'expect'; changes: NewChange[] }
   | { type: 'looked'; from: number }
+  /** The copies of superseded versions have gone, but for the latest. Whoever reads the log anew need not try again. */
+  | { type: 'pruned'; spared: number }
   | { type: 'mark'; of: Mark }
   | { type: 'saw'; task: string; name: string; version: Version }
   | { type: 'lost'; losses: Loss[] }
@@ -172,6 +174,9 @@ export class ChangeLog {
         break;
       case 'looked':
         this.lookedAt = line.from;
+        break;
+      case 'pruned':
+        this.superseded.splice(0, this.superseded.length - line.spared);
         break;
       case 'mark':
         this.marks.set(line.of, seq);
