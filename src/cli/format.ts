@@ -124,7 +124,8 @@ export function losses({ lostWork }: Pick<TaskResult, 'lostWork'>): string | und
   if (!lostWork) return undefined;
   const named = lostWork.files.slice(0, NAMED_FILES).map((path) => oneLine(path, 60));
   const more = lostWork.files.length > NAMED_FILES ? ' and more' : '';
-  return `! The task destroyed uncommitted work of yours, in ${named.join(', ')}${more}.\nTo bring it back: ${lostWork.command}`;
+  const remedy = lostWork.recovered ? 'You have since run undo --recover.' : `To bring it back: ${lostWork.command}`;
+  return `! The task destroyed uncommitted work of yours, in ${named.join(', ')}${more}.\n${remedy}`;
 }
 
 /** The link gets a line of its own where it would otherwise be broken. */

@@ -16,6 +16,8 @@ export type Stop = Ending & { at: number; keepsJobs?: true };
 export interface UndoNote {
   text: string;
   keepSteps?: number;
+  /** The latest undo was one to recover the person's lost work. */
+  recovered?: boolean;
 }
 
 export class TaskFolder {

@@ -79,7 +79,7 @@ export function restingResult(
 ): TaskResult | undefined {
   const { result, usage, turn } = state;
   if (orders.messages) return undefined;
-  if (result) return state.compactRequested ? undefined : result;
+  if (result) return state.compactRequested ? undefined : withRecovery(folder, result);
   const hold = orders.stop ? undefined : (state.hold ?? holdBelow(folder, state));
   if (!hold) return undefined;
   const { reason, message, approval } = hold;
@@ -96,6 +96,11 @@ export function restingResult(
     flags: [],
     usage: withTotal(usage),
   };
+}
+
+function withRecovery(folder: TaskFolder, result: TaskResult): TaskResult {
+  const { lostWork } = result;
+  return lostWork && folder.undoNote()?.recovered ? { ...result, lostWork: { ...lostWork, recovered: true } } : result;
 }
 
 /** A task needs a person whenever one of its sub-tasks does. */

@@ -156,8 +156,8 @@ export const TaskResult = z.object({
   checks: z.array(CheckResult),
   /** The first thousand. Null if that is not known: the task has not ended, or has no snapshots. */
   changedFiles: z.array(z.string()).nullable(),
-  /** Uncommitted work of the person's that the task destroyed, and the command that brings it back. */
-  lostWork: z.object({ files: z.array(z.string()), command: z.string() }).optional(),
+  /** Uncommitted work of the person's that the task destroyed, and the command that brings it back, and whether that was the latest undo. */
+  lostWork: z.object({ files: z.array(z.string()), command: z.string(), recovered: z.boolean().optional() }).optional(),
   /** Empty for clean work. */
   flags: z.array(Flag).default([]),
   /** Missing until the task has ended. */

@@ -189,6 +189,10 @@ describe('the model', () => {
     expect(await shell(task, 'grep -r . * | tr "\\n" " "')).toBe(
       'clean:task edited:task edited:second edited:mine elsewhere:m late:during new/file:untracked ',
     );
+    for (const asked of ['status', 'report'])
+      expect((await task.do(asked)).stdout).toMatch(/work of yours.*\s+You have since run undo --recover/);
+    await task.do('undo', '--redo', '--yes');
+    expect((await task.status()).result.lostWork).toEqual(result.lostWork);
   });
 
   test('and its commands follow a workspace that is replaced', async () => {

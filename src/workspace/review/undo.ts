@@ -91,7 +91,8 @@ function noteFor(files: Move[], wish: Wish): UndoNote {
     NAMED,
   );
   const text = `The person used undo: they put these files back as they were ${wordsFor(wish).when}: ${named}. Look at them again before you go on.`;
-  return { text, keepSteps: wish.redo || wish.last || wish.recover || wish.copy ? undefined : (wish.step ?? 0) };
+  const keepSteps = wish.redo || wish.last || wish.recover || wish.copy ? undefined : (wish.step ?? 0);
+  return { text, keepSteps, recovered: wish.recover };
 }
 
 /** A second try at an undo has the number of the first, so that one redo takes back both. */
