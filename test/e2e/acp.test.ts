@@ -140,7 +140,7 @@ test('cancel stops the command, a question ends the turn, and a prompt goes on',
   const { agent, open, prompt, said, calls } = await editor(task);
   const sessionId = await open();
   const working = prompt(sessionId, 'Work');
-  await eventually(() => task.has('ledger'));
+  await eventually(() => task.read('ledger'));
   await agent.notify('session/cancel', { sessionId });
   expect([await working, task.commands(), calls()[0].status]).toEqual([{ stopReason: 'cancelled' }, [], 'failed']);
   expect([await prompt(sessionId, 'Ask'), said()]).toEqual([

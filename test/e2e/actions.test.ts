@@ -187,7 +187,7 @@ test('an observer settles an outcome that a crash left unknown, and a cancel lea
     }),
   );
   await task.start();
-  await eventually(() => task.has('ledger'));
+  await eventually(() => task.read('ledger'));
   await kill(task.supervisor);
   await eventually(() => task.entries('observation').length > 0);
   await task.do('cancel');

@@ -92,7 +92,7 @@ test("a pattern or an action's own file asks in any mode, in a step or a sub-tas
 test('repeating a command whose outcome is unknown can need approval', async () => {
   const task = await machine.task([bash(GATED), bash('true'), bash(GATED, { timeout_s: 9 })]);
   await task.start(['--approve-repeats']);
-  await eventually(() => task.has('ledger'));
+  await eventually(() => task.read('ledger'));
   await kill(task.supervisor);
   expect(await asked(task)).toContain('its last run is unknown');
   await task.do('cancel');

@@ -76,7 +76,7 @@ describe.each(Object.entries(WAYS))('%s', (_, [cancel, ending, status]) => {
   test('holds when no worker is up', async () => {
     const task = await machine.task([bash(GATED), 'Done.']);
     await task.start();
-    await eventually(() => task.has('ledger'));
+    await eventually(() => task.read('ledger'));
     await machine.crash(machine.pid('keeper'), machine.pid('worker'));
     await cancel(task);
     expect(await task.wait()).toMatchObject({ stoppedBy: 'cancelled', ...ending });
@@ -88,7 +88,7 @@ describe.each(Object.entries(WAYS))('%s', (_, [cancel, ending, status]) => {
 test('dogged cancel stops a command while the worker is frozen, and the first reason is kept', async () => {
   const task = await machine.task([bash(GATED)]);
   await task.start();
-  await eventually(() => task.has('ledger'));
+  await eventually(() => task.read('ledger'));
   const worker = machine.pid('worker');
   process.kill(worker, 'SIGSTOP');
   const first = task.cli(['cancel', task.id, 'first']);
@@ -112,7 +112,7 @@ test('a cancel whose sender died before it rang still aborts a stream', async ()
 test('a cancel needs no room on the disk', async () => {
   const task = await machine.task([bash(GATED)]);
   await task.start();
-  await eventually(() => task.has('ledger'));
+  await eventually(() => task.read('ledger'));
   await execa('prlimit', ['--fsize=0', process.execPath, CLI, 'cancel', task.id], {
     env: machine.env,
     extendEnv: false,
@@ -123,7 +123,7 @@ test('a cancel needs no room on the disk', async () => {
 test('stopping the engine cancels nothing, and status and list say that it is down', async () => {
   const task = await machine.task([bash(`${GATED}; touch finished`), 'Done.']);
   await task.start();
-  await eventually(() => task.has('ledger'));
+  await eventually(() => task.read('ledger'));
   await machine.cli(['down']);
   expect(await machine.cli(['list'])).toMatchObject({
     stdout: expect.stringMatching(`${task.id} +interrupted`),
@@ -144,7 +144,7 @@ test('pause holds at the next boundary, through a restart and a message, until r
     'Done.',
   ]);
   await task.start();
-  await eventually(() => task.has('ledger'));
+  await eventually(() => task.read('ledger'));
   await task.do('pause');
   task.write('go');
   const paused = { stoppedBy: 'needs_input', reason: 'paused', exitCode: 4 };
@@ -165,7 +165,7 @@ test('pause holds at the next boundary, through a restart and a message, until r
 test('a message that was sent before a cancel does not undo it', async () => {
   const task = await machine.task([bash(GATED), 'Done.']);
   await task.start();
-  await eventually(() => task.has('ledger'));
+  await eventually(() => task.read('ledger'));
   await task.do('say', 'Earlier.');
   await task.do('cancel');
   await task.closedWorkflow();

@@ -95,7 +95,7 @@ test('the goal may come from stdin or a file, however it was saved', async () =>
 test('a detached task can be listed, asked after by prefix, followed, waited for and removed', async () => {
   const task = await machine.task([bash(GATED), 'Done.']);
   expect(await task.spawn(['-d'])).toMatchObject({ exitCode: 0, stdout: task.id });
-  await eventually(() => task.has('ledger'));
+  await eventually(() => task.read('ledger'));
   expect(await machine.json('status', task.id.slice(0, 6))).toMatchObject({
     id: task.id,
     state: 'running',
@@ -135,7 +135,7 @@ test('an ambiguous prefix lists its matches', async () => {
 test.each(['SIGINT', 'SIGTERM'] as const)('%s cancels a foreground run', async (signal) => {
   const task = await machine.task([bash(GATED)]);
   const running = task.spawn(['--json']);
-  await eventually(() => task.has('ledger'));
+  await eventually(() => task.read('ledger'));
   running.kill(signal);
   expect(outcome(await running)).toMatchObject({ stoppedBy: 'cancelled', exitCode: 130 });
   expect(task.commands()).toEqual([]);
@@ -144,7 +144,7 @@ test.each(['SIGINT', 'SIGTERM'] as const)('%s cancels a foreground run', async (
 test('a closed terminal leaves the task running', async () => {
   const task = await machine.task([bash(GATED), 'Done.']);
   const running = task.spawn();
-  await eventually(() => task.has('ledger'));
+  await eventually(() => task.read('ledger'));
   running.kill('SIGHUP');
   await running;
   task.write('go');

@@ -281,7 +281,7 @@ test('on chat, reasoning and signatures go back after a restart and a compaction
     };
   });
   await task.start(['--api', 'chat', '--max-context-tokens', '7000']);
-  await eventually(() => task.has('ledger'));
+  await eventually(() => task.read('ledger'));
   await kill(machine.pid('worker'));
   task.write('go');
   await task.wait();

@@ -10,7 +10,7 @@ const slow = { tags: 'slow' };
 async function midCommand(script: Script, flags: string[] = [], files = {}) {
   const task = await machine.task(script, files);
   await task.start(flags);
-  await eventually(() => task.has('ledger'));
+  await eventually(() => task.read('ledger'));
   return task;
 }
 
@@ -80,7 +80,10 @@ describe('amend', () => {
   });
 
   test('a check that waits for ever can be dropped', slow, async () => {
-    const task = await midCommand(['Done.'], ['--check', 'touch ledger; exit 75', '--check', 'true', '--no-precheck']);
+    const task = await midCommand(
+      ['Done.'],
+      ['--check', 'echo started > ledger; exit 75', '--check', 'true', '--no-precheck'],
+    );
     await task.do('amend', '--drop-check', '1');
     expect(await task.wait()).toMatchObject({ stoppedBy: 'success', checks: [{ command: 'true' }] });
   });

@@ -44,7 +44,7 @@ test.each(['cli', ...PARTS, 'all'] as const)(
     await eventually(() => task.model.requests.length > 0);
     await crash();
     firstReply.open();
-    await eventually(() => task.has('ledger'));
+    await eventually(() => task.read('ledger'));
     await crash();
     task.write('go');
     for (const { opened } of stops) await crash(await opened);
@@ -68,7 +68,7 @@ test.each(['cli', ...PARTS, 'all'] as const)(
 test('with nobody acting, the worker brings back the keeper, and that keeper the worker', async () => {
   const task = await machine.task([bash(GATED), 'Done.']);
   await task.start();
-  await eventually(() => task.has('ledger'));
+  await eventually(() => task.read('ledger'));
   await kill(machine.pid('keeper'));
   await eventually(() => machine.pid('keeper'));
   await machine.crash(machine.pid('worker'), machine.pid('server'));
@@ -93,7 +93,7 @@ test('a worker that dies with one result unread does not cost the result of the 
   const task = await machine.task([calls(['bash', { command: quick }], ['bash', { command: GATED }]), 'Done.']);
   await task.start();
   const claim = join(task.folder, 'commands/1.1.claim');
-  await eventually(() => task.has('ledger') && fs.existsSync(claim));
+  await eventually(() => task.read('ledger') && fs.existsSync(claim));
   const worker = machine.pid('worker');
   process.kill(worker, 'SIGSTOP');
   task.write('first');

@@ -67,7 +67,7 @@ test('with TEMPORAL_ADDRESS only the worker is ours, and it may run in the foreg
   const task = await machine.task([bash(GATED), 'Done.']);
   await task.start();
   expect(await machine.json('up')).toMatchObject({ address, serverPid: null });
-  await eventually(() => task.has('ledger'));
+  await eventually(() => task.read('ledger'));
   const other = await machine.cli(['up'], { env: { TEMPORAL_ADDRESS: '127.0.0.1:1' } });
   expect(other).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('dogged down') });
   await machine.cli(['down']);

@@ -71,7 +71,7 @@ test('while it works: text is queued in order, commands act at once, Ctrl-C inte
   const terminal = inTerminal(task, ['--id', task.id, '-v']);
   await terminal.shows(/>$/);
   terminal.type('work\r');
-  await eventually(() => task.has('ledger'));
+  await eventually(() => task.read('ledger'));
   const other = inTerminal(task, ['--resume', task.id.slice(0, 5)]);
   terminal.type('first\rsecond\r');
   await terminal.shows(/Queued for the next model call: first\nQueued for the next model call: second/);
@@ -119,7 +119,7 @@ test.each([
   const terminal = inTerminal(task, ['--id', task.id]);
   await terminal.shows(/>$/);
   terminal.type('work\r');
-  await eventually(() => task.has('ledger'));
+  await eventually(() => task.read('ledger'));
   terminal.type(keys);
   expect(await terminal.exit).toBe(0);
   task.write('go');

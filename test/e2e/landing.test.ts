@@ -168,7 +168,7 @@ describe('commit', () => {
     task.write('shared', LINES.replace('c', 'mine'));
     task.write('draft', 'x');
     await task.start();
-    await eventually(() => task.has('ledger'));
+    await eventually(() => task.read('ledger'));
     expect((await task.cli(['commit', task.id])).stderr).toMatch(/is at work/);
     task.write('go');
     await task.wait();

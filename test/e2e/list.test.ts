@@ -29,7 +29,7 @@ test('the list stays true through follow-ups, a damaged cache and the reuse of a
 
   const [, stale] = fs.readFileSync(cache, 'utf8').split('\n');
   await task.do('say', 'More.');
-  await eventually(() => task.has('ledger'));
+  await eventually(() => task.read('ledger'));
   expect(rows()[0]).toBe(`${task.id} running 2 A secret goal`);
   task.write('go');
   await closed();

@@ -58,7 +58,7 @@ test('a local model outlives the worker, comes back when it dies, sets the windo
   task.write('small.gguf', gguf(task.model.url));
   machine.config('config.yaml', `local: ${task.path('small.gguf')}\nlocal_args: [--threads, 2]`);
   const running = task.cli(['run', '--local', 'Do the thing', '--id', task.id, '--json']);
-  await eventually(() => task.has('ledger'));
+  await eventually(() => task.read('ledger'));
   const [first] = servers();
   expect(first.command).toMatch(/--ctx-size 16384 .*--threads 2 --host 127.0.0.1/);
 

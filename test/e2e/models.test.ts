@@ -69,7 +69,7 @@ test.each([
 ])("on %s, %s's reasoning goes back across a crash and a compaction", async (api, model, sealed) => {
   const task = await machine.task(lasting(14, (turn) => bash(turn === 2 ? GATED : `echo ${turn}; seq 600`)));
   await task.start(['--api', api, '--model', model, '--max-context-tokens', '9000']);
-  await eventually(() => task.has('ledger'));
+  await eventually(() => task.read('ledger'));
   await kill(machine.pid('worker'));
   task.write('go');
   expect(await task.wait()).toMatchObject({ stoppedBy: 'model' });
@@ -166,7 +166,7 @@ describe('the fallback model', () => {
     );
     task.write('key', CLAUDE_KEY);
     await task.start(['--fallback-model', 'spare'], shell);
-    await eventually(() => task.has('ledger'));
+    await eventually(() => task.read('ledger'));
     expect(await task.status()).toMatchObject({ model: 'scripted', fallback: { model: 'spare', inUse: true } });
     await kill(machine.pid('worker'));
     down = false;

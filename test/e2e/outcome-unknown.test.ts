@@ -85,7 +85,7 @@ test.each([
 test('a check that is interrupted is run again', async () => {
   const task = await machine.task(['Done.']);
   await task.start(['--no-precheck', '--check', GATED]);
-  await eventually(() => task.has('ledger'));
+  await eventually(() => task.read('ledger'));
   await machine.crash(task.supervisor, ...task.commands().map(({ pid }) => pid));
   await eventually(() => task.read('ledger') === 'started\nstarted\n');
   task.write('go');
@@ -127,7 +127,7 @@ test('a supervisor is reached whatever is removed, or the task says why not, and
     'Done.',
   ]);
   await task.start();
-  await eventually(() => task.has('ledger'));
+  await eventually(() => task.read('ledger'));
   const socket = join(task.folder, 'supervisor.sock');
   for (const path of [deep.env.TMPDIR as string, socket]) fs.rmSync(path, { recursive: true });
   task.write('go');

@@ -71,7 +71,7 @@ describe('whose change it is', () => {
           }),
     );
     await task.start();
-    await eventually(() => task.has('ledger'));
+    await eventually(() => task.read('ledger'));
     await kill(machine.pid('worker'));
     task.write('go');
     expect((await task.wait()).changedFiles).toEqual(expect.arrayContaining(['by-sub', 'late', 'ledger', 'written']));
@@ -344,7 +344,7 @@ describe('a cancel with a message just behind it', () => {
   async function cancelThenSay() {
     const task = await machine.task([bash(GATED), bash('touch again; sleep 1000')]);
     await task.start();
-    await eventually(() => task.has('ledger'));
+    await eventually(() => task.read('ledger'));
     const stopped = machine.failAt('before-result');
     const cancelling = task.cli(['cancel', task.id]);
     const { pid } = await stopped;

@@ -44,7 +44,7 @@ Nothing.`);
 test('an open task has a report, and so has one that was cancelled and lost its workspace', slow, async () => {
   const task = await machine.task(['Done.', bash(GATED)], SUMS);
   await task.start(['--check', CHECK]);
-  await eventually(() => task.has('ledger'));
+  await eventually(() => task.read('ledger'));
   expect((await task.do('report')).stdout).toMatch(
     /\*\*Running\.\*\*.*`ledger` added.*Running now: bash.*To do: Do the thing.*failed:\n\n```text.*FAILED.*dogged attach/s,
   );

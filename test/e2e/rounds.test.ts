@@ -122,7 +122,7 @@ describe('a ratchet', () => {
       { ...FILES, mine: 'a' },
     );
     await task.start(LOWER);
-    await eventually(() => task.has('ledger'));
+    await eventually(() => task.read('ledger'));
     await stop(task);
     expect(await task.wait()).toMatchObject({
       reason,
@@ -146,7 +146,7 @@ describe('a ratchet', () => {
       FILES,
     );
     await task.start([...LOWER, '--target', '50']);
-    await eventually(() => task.has('ledger'));
+    await eventually(() => task.read('ledger'));
     await task.do('say', 'Use no cache.');
     task.write('go');
     expect(await task.wait()).toMatchObject({ reason: 'target_reached', metric: { rounds: 2 } });
@@ -161,7 +161,7 @@ describe('a ratchet', () => {
       { ...FILES, api: 'a' },
     );
     await task.start([...LOWER, '--rounds', '3']);
-    await eventually(() => task.has('ledger'));
+    await eventually(() => task.read('ledger'));
     await task.do('amend', '--protect', 'api');
     task.write('go');
     await task.wait();

@@ -206,7 +206,7 @@ test('with the sandbox off, a cancel still finds every process, with or without 
     bash(`trap '' TERM; touch third; sleep 600`),
   ]);
   await task.start(['--sandbox', 'off']);
-  await eventually(() => task.has('ledger'));
+  await eventually(() => task.read('ledger'));
   await machine.crash(task.supervisor);
   await eventually(() => task.has('third'));
   await task.do('cancel');

@@ -41,7 +41,7 @@ test('without --ask there is no ask_user, and a cancel answers an open question'
 test('say steers a running task after its results, and follows up a finished one, whose checks run again', async () => {
   const task = await machine.task([bash(GATED), 'Done.', 'Again.']);
   await task.start(['--no-precheck', '--check', 'echo >> checked']);
-  await eventually(() => task.has('ledger'));
+  await eventually(() => task.read('ledger'));
   await task.do('say', 'Use', 'tabs.');
   task.write('go');
   await task.wait();

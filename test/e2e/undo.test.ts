@@ -113,7 +113,7 @@ test('a second task in one workspace is warned, and with --worktree it has a bra
   });
   await shell(task, 'git init -q && git add . && git commit -qm first');
   await task.start();
-  await eventually(() => task.has('ledger'));
+  await eventually(() => task.read('ledger'));
   expect((await task.do('diff', '--stat')).stdout).toContain('ledger');
   expect(await task.cli(['undo', task.id, '--yes'])).toMatchObject({
     exitCode: 2,

@@ -207,7 +207,7 @@ test('CodeAct: blocks act, helpers plan and tick, and no tool schema is sent', a
     },
   );
   await task.start(['--mode', 'codeact', '--check', 'test -f out']);
-  await eventually(() => task.has('ledger'));
+  await eventually(() => task.read('ledger'));
   await kill(machine.pid('worker'));
   task.write('go');
   expect(await task.wait()).toMatchObject({

@@ -48,7 +48,7 @@ test('on a cluster a command has few heartbeats, and neither a new worker nor a 
   const task = await machine.task([bash(GATED), 'Done.']);
   const pending = async () => (await temporal.cli('workflow', 'describe', '-w', task.id)).pendingActivities?.[0];
   await task.start();
-  await eventually(() => task.has('ledger'));
+  await eventually(() => task.read('ledger'));
   await worker.stop('SIGKILL');
   const next = await startWorker(machine, []);
   await eventually(async () => (await pending())?.attempt === 2);

@@ -179,7 +179,7 @@ test('a task waits for a worker, and goes on when its home is moved to another h
   await client.cli(['say', 'mover', 'Sent early.']);
 
   const worker = await enlist(first, '--pool', 'moving');
-  await eventually(() => fs.existsSync(inClone(first, 'mover', 'ledger')));
+  await eventually(() => fs.statSync(inClone(first, 'mover', 'ledger'), { throwIfNoEntry: false })?.size);
   expect(fs.existsSync(inClone(first, 'unwanted', ''))).toBe(false);
   await first.crash(...first.processes().map(({ pid }) => pid));
   await worker.stop();

@@ -55,7 +55,7 @@ for (const commit of RELEASES) {
     );
     const scheduled = await machine.task([bash('echo fired >> ledger'), 'Done.']);
     await old(scheduled, 'schedule', 'add', 'nightly', 'Update', '--every', '24h');
-    await eventually(() => running.has('ledger') && delegating.has('ledger'));
+    await eventually(() => running.read('ledger') && delegating.read('ledger'));
     await eventually(() => asleep.entries('started')[0] && asking.entries('hold')[0] && retrying.entries('waiting')[0]);
     const before = machine.pid('worker');
 
@@ -105,7 +105,7 @@ for (const commit of RELEASES) {
     };
     const [ended, undone, open] = [await begin(), await begin(), await begin(bash(GATED))];
     await old(ended, 'wait', ended.id, undone.id);
-    await eventually(() => open.has('ledger'));
+    await eventually(() => open.read('ledger'));
     const { stdout: patch } = await old(ended, 'diff', ended.id);
     undone.write('a', 'mine');
     await old(undone, 'undo', undone.id, '--yes');

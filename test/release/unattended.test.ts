@@ -94,7 +94,7 @@ test('a schedule starts ordinary tasks, skips a firing that would overlap, and o
     (await machine.json('schedule', 'list')).find(({ last }) => last?.outcome.startsWith('skipped')),
   );
   const [id] = /deps-\d{8}-\d{6}/.exec(last.outcome);
-  await eventually(() => task.has('ledger'));
+  await eventually(() => task.read('ledger'));
   expect(task.read('ledger')).toBe('started\n');
 
   await machine.cli(['down']);
@@ -115,10 +115,10 @@ test('an ephemeral run leaves no process, however it ends, and its task can be r
   const begin = async (command: string) => {
     const task = await own.task([bash(`setsid sleep 600 & ${command}`), 'Done.']);
     const running = task.spawn(['--ephemeral', '--json']);
-    await eventually(() => task.has('ledger'));
+    await eventually(() => task.read('ledger'));
     return { task, running };
   };
-  const [finished, stopped] = await Promise.all([begin('touch ledger'), begin(GATED)]);
+  const [finished, stopped] = await Promise.all([begin('echo started > ledger'), begin(GATED)]);
   stopped.running.kill('SIGTERM');
   expect([(await finished.running).exitCode, (await stopped.running).exitCode, own.processes()]).toEqual([0, 130, []]);
   expect((await own.json('diff', finished.task.id)).files).toMatchObject([{ path: 'ledger' }]);

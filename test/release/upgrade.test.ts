@@ -26,7 +26,7 @@ test('a newer CLI replaces an older worker, and a task whose history no longer r
 
   const task = await machine.task([bash(GATED), 'Done.']);
   await oldCli('run', 'x', '-d', '--id', task.id, '-C', task.workspace, '--base-url', task.model.url);
-  await eventually(() => task.has('ledger'));
+  await eventually(() => task.read('ledger'));
   const before = JSON.parse((await oldCli('up', '--json')).stdout);
   const after = await machine.json('up');
   expect(after.serverPid).toBe(before.serverPid);
@@ -109,7 +109,7 @@ test('the service starts the engine with no shell, and holds no key', async () =
   machine.env.PATH = `${bin}:${machine.env.PATH}`;
   const task = await machine.task([bash(GATED), 'Done.']);
   await task.start();
-  await eventually(() => task.has('ledger'));
+  await eventually(() => task.read('ledger'));
 
   const path = /Wrote (.*)/.exec((await machine.cli(['service', 'install'])).stderr)?.[1] ?? '';
   const unit = fs.readFileSync(path, 'utf8');

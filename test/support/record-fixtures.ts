@@ -70,7 +70,7 @@ const script = [
 async function begin(flags: string[]) {
   const task = await machine.task(script);
   await task.start(['--check', 'test -d .', ...flags]);
-  await eventually(() => task.has('ledger'));
+  await eventually(() => task.read('ledger'));
   return task;
 }
 
