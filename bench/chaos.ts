@@ -17,10 +17,8 @@ const { values } = parseArgs({
     api: { type: 'string' },
   },
 });
-const [kills, seed] = [
-  Number(values.rounds ?? values.cuts ?? values.kills),
-  Number(values.seed ?? Date.now() % 100_000),
-];
+const kills = Number(values.rounds ?? values.cuts ?? values.kills);
+const seed = Number(values.seed ?? Date.now() % 100_000);
 if (!Number.isInteger(kills) || kills < 1 || !Number.isInteger(seed)) {
   console.error('--kills, --rounds, --cuts and --seed take whole numbers.');
   process.exit(2);

@@ -40,12 +40,14 @@ function filesAt(commit: string) {
   return { paths: [...ids.keys()], read };
 }
 
-let [taken, flagged] = [0, 0];
+let taken = 0;
+let flagged = 0;
 for (const commit of git('rev-list', '--no-merges', '--min-parents=1', 'HEAD').split('\n')) {
   if (taken === Number(count) || !commit) break;
   const paths = names('diff', '--name-only', '--no-renames', '-z', `${commit}^`, commit);
   if (!paths.some(ecosystemOf) || paths.some((path) => /test|spec\b|fixture/i.test(path))) continue;
-  const [before, after] = [filesAt(`${commit}^`), filesAt(commit)];
+  const before = filesAt(`${commit}^`);
+  const after = filesAt(commit);
   const changed = paths.map((path) => ({ path, before: before.read(path), after: after.read(path) }));
   const inline = (path: string, text = '') => {
     const ecosystem = ecosystemOf(path);

@@ -70,7 +70,8 @@ async function trial(
 
 /** Agents take turns, so that two never run one task, and want its port, at once. */
 async function trials(name: string, agent: Agent): Promise<Row[]> {
-  const [rows, twins]: [Row[], Row[]] = [[], []];
+  const rows: Row[] = [];
+  const twins: Row[] = [];
   const queue = tasks.entries();
   const lane = async (): Promise<void> => {
     const { DOGGED_MAX_CONTEXT_TOKENS } = process.env;

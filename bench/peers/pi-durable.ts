@@ -9,7 +9,9 @@ import { openNodeSqliteStorage } from '@earendil-works/pi-durable/storage/sqlite
 import { CodingTools } from '@earendil-works/pi-durable/tools';
 import { job } from './job.js';
 
-const [provider, id, baseUrl] = ['bench', 'scripted', job.url];
+const provider = 'bench';
+const id = 'scripted';
+const baseUrl = job.url;
 const cost = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
 // A window so large that nothing is compacted.
 const limits = { contextWindow: 1e8, maxTokens: 1000 };

@@ -24,7 +24,8 @@ if (job.id === 'bundle') {
   });
   writeFileSync(codePath, code);
 } else {
-  const [address, taskQueue] = [job.store, job.id];
+  const address = job.store;
+  const taskQueue = job.id;
   const connection = await NativeConnection.connect({ address });
   const own = { workflowBundle: { codePath }, activities: { bash } };
   const worker = await Worker.create({ connection, taskQueue, plugins, ...own });

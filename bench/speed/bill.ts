@@ -41,9 +41,11 @@ const pi: Runner = (machine, cwd, url, { provider, model }) => {
 const RUNNERS = { pi, dogged: dogged(), 'dogged `--keep-output`': dogged('--keep-output') };
 
 async function run(machine: Machine, runner: Runner, priced: Priced): Promise<Provider> {
-  const [{ moves, files }, cwd] = [workload(TURNS), join(machine.folder, 'work')];
+  const { moves, files } = workload(TURNS);
+  const cwd = join(machine.folder, 'work');
   for (const [path, text] of Object.entries(files)) machine.write(join(cwd, path), text);
-  let [done, step] = [0, 'unplanned'];
+  let done = 0;
+  let step = 'unplanned';
   const provider = await startProvider(priced, (request, tools): Said => {
     if (tools.length === 0 || request.includes('Write the summary now')) return { text: SUMMARY };
     if (tools.includes('verdict'))
@@ -69,7 +71,8 @@ async function run(machine: Machine, runner: Runner, priced: Priced): Promise<Pr
 }
 
 export async function bill(): Promise<string> {
-  const [bills, sizes]: [string[][], string[][]] = [[], []];
+  const bills: string[][] = [];
+  const sizes: string[][] = [];
   for (const provider of ['anthropic', 'openai'] as const) {
     const { model } = VENDORS[provider];
     let ofPi: number | undefined;

@@ -12,7 +12,8 @@ const text = (x: number, y: number, anchor: string, words: unknown, fill = '#444
 
 export function chart(lines: [name: string, gaps: number[]][], turns: number): string {
   const { left, right, top, bottom } = PLOT;
-  const [least, most] = [Math.min(...MARKS_MS), Math.max(...MARKS_MS)];
+  const least = Math.min(...MARKS_MS);
+  const most = Math.max(...MARKS_MS);
   const x = (turn: number): number => Math.round(left + ((right - left) * turn) / turns);
   const y = (ms: number): number =>
     Math.round(bottom - ((bottom - top) * Math.log(ms / least)) / Math.log(most / least));

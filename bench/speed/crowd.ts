@@ -9,7 +9,9 @@ import { withMachine } from './agents.js';
 import { DONE, type Endpoint, startEndpoint, work } from './endpoint.js';
 import { cpuMs, fixed, mean, memoryMb } from './measure.js';
 
-const [WORKING, TURNS, MODEL_MS] = [100, 30, 2000];
+const WORKING = 100;
+const TURNS = 30;
+const MODEL_MS = 2000;
 const SLEEPING = 1000;
 /** Go collects its garbage this often even when idle, so a shorter watch could miss that. */
 const WATCHED_MS = 120_000;
@@ -68,7 +70,8 @@ async function sleeping(machine: Machine): Promise<string[][]> {
     await sleep(WATCHED_MS);
     return fixed(((used() - before) / WATCHED_MS) * 100, 1);
   };
-  const [settling, settled] = [await percentOfCore(), await percentOfCore()];
+  const settling = await percentOfCore();
+  const settled = await percentOfCore();
   const asleep = tasks.filter((task) => task.status().doing.some((doing) => doing.startsWith('wait')));
   const rows = [
     [`Of ${fixed(SLEEPING)} tasks, asleep in \`wait\``, fixed(asleep.length)],

@@ -56,7 +56,8 @@ function answer(line: Line, number: number, request: Buffer): { type: string; bo
 export async function startEndpoint(
   script: (turn: number, request: Buffer) => Line | Promise<Line>,
 ): Promise<Endpoint> {
-  let [turns, replies] = [0, 0];
+  let turns = 0;
+  let replies = 0;
   const server = createServer(async (incoming, response) => {
     const request = await buffer(incoming).catch(() => undefined);
     if (!request) return;

@@ -7,12 +7,15 @@ import { markdownTable } from '../table.js';
 import { withMachine } from './agents.js';
 import { fixed, median } from './measure.js';
 
-const [BEATS, CANCELS, LOOK_MS] = [3, 5, 500];
+const BEATS = 3;
+const CANCELS = 5;
+const LOOK_MS = 500;
 
 type Ask = (...args: string[]) => Promise<{ pendingActivities?: { lastHeartbeatTime?: string }[] }>;
 
 async function measured(machine: Machine, ask: Ask): Promise<string[]> {
-  const [beats, cancels] = [new Set<number>(), [] as number[]];
+  const beats = new Set<number>();
+  const cancels: number[] = [];
   while (cancels.length < CANCELS) {
     const task = await machine.task([bash(GATED, { timeout_s: 600 })]);
     await task.start(['--no-plan']);
@@ -22,7 +25,8 @@ async function measured(machine: Machine, ask: Ask): Promise<string[]> {
       if (lastHeartbeatTime) beats.add(Date.parse(lastHeartbeatTime));
       if (Date.now() > deadline) throw new Error('The command has no heartbeat.');
     }
-    const [began, cancelling] = [performance.now(), task.do('cancel')];
+    const began = performance.now();
+    const cancelling = task.do('cancel');
     await eventually(() => task.commands().length === 0);
     cancels.push((performance.now() - began) / 1000);
     await cancelling;

@@ -20,8 +20,10 @@ async function reading(machine: Machine): Promise<string[]> {
 
 export function long(turns: number): Promise<string> {
   return withMachine(async (machine) => {
-    let [done, until] = [0, 0];
-    const [workerMb, databaseMb]: [string[], string[]] = [[], []];
+    let done = 0;
+    let until = 0;
+    const workerMb: string[] = [];
+    const databaseMb: string[] = [];
     const endpoint = await startEndpoint(() => {
       if (done === until) return DONE;
       if (++done % (turns / 5) === 0) {
@@ -68,7 +70,8 @@ export function long(turns: number): Promise<string> {
     const conversation = (((endpoint.turns[20]?.bytes ?? 0) - (endpoint.turns[0]?.bytes ?? 0)) / 20) * turns;
     const runs: { historyLength?: string }[] = await machine.temporal('workflow', 'list');
     const folder = sizeOf(join(machine.home, 'tasks', ID));
-    const [early, late] = [mean(gaps.slice(100, 600)), mean(gaps.slice(-500))];
+    const early = mean(gaps.slice(100, 600));
+    const late = mean(gaps.slice(-500));
     return markdownTable(
       [`${fixed(turns)} turns, ${endpoint.summaries} compactions`, 'At the start', 'At the end'],
       [

@@ -42,13 +42,15 @@ export function snapshots(): Promise<string> {
     const stored = (): number => stores.reduce((sum, path) => sum + (fs.existsSync(path) ? ownBytes(path) : 0), 0);
     const runs: { launch: number; reply: number; bytes: number }[] = [];
     while (runs.length <= FURTHER) {
-      let [replied, started] = [0, 0];
+      let replied = 0;
+      let started = 0;
       const endpoint = await startEndpoint((turn, request) => {
         if (turn === 1) replied = Date.now();
         else started = Number(/at-(\d{13})/.exec(request.toString())?.[1]);
         return turn === 1 ? shell('date +at-%s%3N') : DONE;
       });
-      const [before, launched] = [stored(), Date.now()];
+      const before = stored();
+      const launched = Date.now();
       const { exitCode, stderr } = await machine.cli(['run', 'Go.', '--no-plan', '--base-url', endpoint.url], { cwd });
       await endpoint.close();
       if (exitCode !== 0 || /No snapshot/.test(stderr)) throw new Error(`The task failed: ${stderr}`);

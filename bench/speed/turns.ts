@@ -10,10 +10,14 @@ import { chart } from './chart.js';
 import { DONE, gapsOf, shell, startEndpoint, work } from './endpoint.js';
 import { fixed, mean, median, megabytes } from './measure.js';
 
-const [SHORT, LONG, LAST] = [100, 1000, 20];
+const SHORT = 100;
+const LONG = 1000;
+const LAST = 20;
 const OUTPUT_BYTES = 2000;
 /** The slower model, which takes the last turns up to `SHORT` and to `LONG`. The first few of them only settle. */
-const [MODEL_MS, PACED, SETTLING] = [300, 50, 10];
+const MODEL_MS = 300;
+const PACED = 50;
+const SETTLING = 10;
 
 type Place = Omit<Setting, 'url' | 'id'>;
 

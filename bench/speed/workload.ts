@@ -9,7 +9,9 @@ export interface Move {
   needs?: string;
 }
 
-const [COMMENT_BYTES, LARGEST_BYTES, LOOK_BACK] = [400, 45_000, 40];
+const COMMENT_BYTES = 400;
+const LARGEST_BYTES = 45_000;
+const LOOK_BACK = 40;
 
 /** The first line of a file. */
 export const headerOf = (path: string): string => `// contents of ${path}`;
@@ -28,9 +30,11 @@ export function workload(turns: number): { moves: Move[]; files: Record<string, 
       () => `  const value${next.below(900) + 100} = lookUp(table, ${next.below(90_000) + 10_000});`,
     ).join('\n');
 
-  const [moves, files]: [Move[], Record<string, string>] = [[], {}];
+  const moves: Move[] = [];
+  const files: Record<string, string> = {};
   for (let turn = 1; turn <= turns; turn++) {
-    const [text, kind] = [`Turn ${turn}. `.padEnd(COMMENT_BYTES, 'I will look at this next. '), next.below(100)];
+    const text = `Turn ${turn}. `.padEnd(COMMENT_BYTES, 'I will look at this next. ');
+    const kind = next.below(100);
     const path = `${kind < 45 ? 'src' : kind < 85 ? 'logs' : 'out'}/${turn}.txt`;
     if (kind < 45) {
       files[path] = `${headerOf(path)}\n${code(logNormal(5000, 0.9))}\n`;

@@ -26,7 +26,8 @@ export function thinkingAhead(
   runs: Pick<Workflows, 'isUndisturbed'>,
 ): (open: OpenTask, ref: ModelRef, run: string) => Promise<Done<Thought>> {
   async function runAhead(open: OpenTask, { id, turn }: ModelRef, run: string, calls: CallSummary[]): Promise<void> {
-    const [{ task, ahead }, { signal }] = [open, open.effects];
+    const { task, ahead } = open;
+    const { signal } = open.effects;
     const mayGoOn = async (): Promise<boolean> => {
       const progress = progressOf(task, tasks, Infinity);
       // Only Temporal knows of a cancel that came as a signal.
@@ -44,7 +45,10 @@ export function thinkingAhead(
     const { task, ahead } = open;
     // A failure must reach the workflow, which backs off. A halt may be out of date, and costs nothing to find again.
     const begun = ref.turn === ahead.asked + 1 ? ahead.thought : undefined;
-    if (ref.turn > ahead.asked) [ahead.asked, ahead.thought] = [ref.turn, undefined];
+    if (ref.turn > ahead.asked) {
+      ahead.asked = ref.turn;
+      ahead.thought = undefined;
+    }
     const early = await begun?.catch(() => undefined);
     const done = early && 'value' in early ? early : await think(open, ref);
 

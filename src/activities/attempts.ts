@@ -41,7 +41,8 @@ export function attemptsEnding(open: OpenTask): Ending | undefined {
 async function tellOfAttempts(open: OpenTask): Promise<void> {
   const { task, tools } = open;
   const news = inTheRunning(open).flatMap((folder): Draft[] => {
-    const [{ id }, result] = [folder, resultOf(open, folder)];
+    const { id } = folder;
+    const result = resultOf(open, folder);
     const begun: Draft[] = task.state.subTasks.includes(id) ? [] : [{ type: 'attempt', task: id }];
     const key = `${id}.${tools.family.stateOf(id).resumption}`;
     if (!result || task.journal.has(key)) return begun;
@@ -64,7 +65,8 @@ export function awaitAttempts(open: OpenTask): Promise<Done<null>> {
     if (stop) return stop;
     await readInbox(task);
     await tellOfAttempts(open);
-    const [ending, [start]] = [attemptsEnding(open), unstartedAttempts(open)];
+    const ending = attemptsEnding(open);
+    const [start] = unstartedAttempts(open);
     return ending
       ? ended(ending)
       : settle(task, waiting({ why: 'the attempts', ms: backstopMs(task.state.at), start }));
@@ -76,9 +78,11 @@ async function underOwnName(
   { task, tools }: OpenTask,
   { id: winner, commit }: TaskResult,
 ): Promise<Landed | undefined> {
-  const [branch, folder] = [`dogged/${task.settings.id}`, tools.family.store.folder(winner)];
+  const branch = `dogged/${task.settings.id}`;
+  const folder = tools.family.store.folder(winner);
   try {
-    const [repository, ref] = [new Repository(placeOf(folder.settings(), folder.path)), `refs/heads/${branch}`];
+    const repository = new Repository(placeOf(folder.settings(), folder.path));
+    const ref = `refs/heads/${branch}`;
     const tip = await repository.commitAt(ref);
     if (!commit || (tip && ![commit.id, task.journal.last('result')?.commit?.id].includes(tip))) return commit;
     await repository.checkBranch(branch);
@@ -96,10 +100,8 @@ export async function finishAttempts(open: OpenTask, ending: Ending): Promise<vo
   const atWork = inTheRunning(open).filter((folder) => !resultOf(open, folder));
   await Promise.all(atWork.map(({ id }) => tools.family.close(id, WITH_PARENT)));
   await tellOfAttempts(open);
-  const [closest, all] = [
-    best(open),
-    task.folder.others(attemptIds(task.settings)).map(({ id }) => tools.family.stateOf(id)),
-  ];
+  const closest = best(open);
+  const all = task.folder.others(attemptIds(task.settings)).map(({ id }) => tools.family.stateOf(id));
   const winner = closest && isVerified(closest) ? closest : undefined;
   const { id } = task.settings;
   const why = ending.stoppedBy === 'cancelled' ? ending.message : closest?.message?.replaceAll(closest.id, id);

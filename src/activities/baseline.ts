@@ -13,7 +13,8 @@ import { ROUND, settleRound } from './round.js';
 export function baseline(open: OpenTask): Promise<Done<string>> {
   const { task, tools, effects } = open;
   return effects.once(ROUND, async () => {
-    const [{ settings, state }, ending] = [task, endingOf(task)];
+    const { settings, state } = task;
+    const ending = endingOf(task);
     const { isBetween, ratchet, number } = roundsSoFar(state, settings) ?? {};
     if (ending || !isBetween || !ratchet) return ending ?? STALE;
     if (ratchet.isMeasured) return { value: '' };

@@ -23,7 +23,8 @@ import { preview, resultOf } from './result.js';
 import { abandonRound } from './round.js';
 
 export function close(open: OpenTask, asked: Ending): Promise<Done<Closed>> {
-  const [{ task }, { family }] = [open, open.tools];
+  const { task } = open;
+  const { family } = open.tools;
   return open.effects.once(CLOSING, async () => {
     const { folder } = task;
     if (!task.state.result) {

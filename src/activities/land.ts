@@ -8,7 +8,8 @@ import type { OpenTask } from './open-task.js';
 
 /** Gives the branch's tip, if that has moved since the task began. */
 export async function commitOwn({ task, tools }: OpenTask, message: string): Promise<Landed | undefined> {
-  const [{ id, ancestors }, branch] = [task.settings, branchOf(task.settings)];
+  const { id, ancestors } = task.settings;
+  const branch = branchOf(task.settings);
   if (!branch || ancestors.length > 0) return undefined;
   try {
     const made = await tools.snapshots.commit(branch, message);
@@ -23,7 +24,8 @@ export async function commitOwn({ task, tools }: OpenTask, message: string): Pro
 
 /** At the end of a task. A pool's branch is of use only once it is back in its repository. */
 export async function land(open: OpenTask, message: string): Promise<Landed | undefined> {
-  const [{ task, host }, landed] = [open, await commitOwn(open, message)];
+  const { task, host } = open;
+  const landed = await commitOwn(open, message);
   const { pool } = task.settings;
   if (!landed || !pool) return landed;
   const failure = await host.push(task.settings, landed);

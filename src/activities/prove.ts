@@ -48,7 +48,8 @@ const flags: Step = async (open, turn) => {
 };
 
 const measured: Step = async ({ task, tools }, turn) => {
-  const [key, best] = [keys.stage(turn, 'measure'), task.state.rounds?.best];
+  const key = keys.stage(turn, 'measure');
+  const best = task.state.rounds?.best;
   const record = async (found: Omit<EntryOf<'measured'>, 'type' | 'seq' | 'at' | 'turn'>): Promise<string> => {
     await task.record({ type: 'measured', key, turn, ...found });
     return found.why;
@@ -74,7 +75,8 @@ const inCopy =
     plan: (open: OpenTask) => { checks: string[]; alterations(): Promise<Alteration[]> },
   ): Step =>
   async (open, turn) => {
-    const [{ task, tools, effects }, { checks, alterations }] = [open, plan(open)];
+    const { task, tools, effects } = open;
+    const { checks, alterations } = plan(open);
     const look = () => checkCopy(copyOf(task.settings, task.folder.path, effects.signal), alterations, checks);
     const done = await runCheck(tools, keys.stage(turn, of), turn, { of, command: label }, look);
     return isHalt(done) ? done : done.passed ? 'passed' : 'failed';

@@ -45,7 +45,8 @@ function verdictOf(task: StoredTask, ending: Ending): Verdict {
   const measured = task.journal.get('measured', keys.stage(task.state.turn, 'measure'))?.why ?? '';
   if (isDone(ending)) return { outcome: 'kept', why: measured };
   if (ending.reason !== 'unproven') return { outcome: 'failed', why: FAILURES[ending.reason] ?? ending.reason };
-  const [{ objection }, flags] = [standingOf(task), task.state.proof?.flags ?? []];
+  const { objection } = standingOf(task);
+  const flags = task.state.proof?.flags ?? [];
   if (objection === 'measure') return { outcome: 'no_gain', why: measured };
   const flag = flags.find(({ kind }) => kind === 'metric_changed') ?? flags[0];
   const why = {
@@ -102,7 +103,8 @@ export async function abandonRound(open: OpenTask, { reason }: Ending): Promise<
 export function endRound(open: OpenTask, round: number): Promise<Done<string>> {
   const { task, tools, effects } = open;
   return effects.once(ROUND, async () => {
-    const [rounds, stop] = [roundsSoFar(task.state, task.settings), endingOf(task)];
+    const rounds = roundsSoFar(task.state, task.settings);
+    const stop = endingOf(task);
     if (stop || rounds?.number !== round) return stop ?? STALE;
     if (!rounds.isBetween) {
       if (!endsRound(loopEnding(task), rounds)) return STALE;
@@ -123,7 +125,8 @@ export function endRound(open: OpenTask, round: number): Promise<Done<string>> {
 export function beginRound(open: OpenTask, round: number): Promise<Done<string>> {
   const { task, tools, effects } = open;
   return effects.once(ROUND, async () => {
-    const [rounds, stop] = [roundsSoFar(task.state, task.settings), endingOf(task)];
+    const rounds = roundsSoFar(task.state, task.settings);
+    const stop = endingOf(task);
     if (stop || rounds?.number === round) return stop ?? { value: '' };
     if (!rounds?.isBetween || rounds.number !== round - 1 || rounds.ratchet?.isMeasured === false) return STALE;
     await settleRound(open);

@@ -6,8 +6,10 @@ import type { OpenTask } from './open-task.js';
 /** Runs `--setup` before the first snapshot, so that what it makes is no change of the task's. A resume tries it again. */
 export function setUp({ task, tools, effects }: OpenTask): Promise<Done<string>> {
   return effects.once('setup', async () => {
-    const [{ setup: command, checkTimeoutS, id }, { setUpAt, resumption, turn }] = [task.settings, task.state];
-    const [key, ending] = [`${turn}.setup${resumption}`, endingOf(task)];
+    const { setup: command, checkTimeoutS, id } = task.settings;
+    const { setUpAt, resumption, turn } = task.state;
+    const key = `${turn}.setup${resumption}`;
+    const ending = endingOf(task);
     if (ending || !command || setUpAt) return ending ?? { value: '' };
     if (!task.journal.has(key)) {
       const began = Date.now();

@@ -30,7 +30,8 @@ function agentOf({ task, tools, history, effects, host }: OpenTask, own = false)
 }
 
 async function noted(agent: Agent, unanswered: Unanswered, began: number): Promise<{ value: Failed }> {
-  const [{ task, model }, { failure }] = [agent, unanswered];
+  const { task, model } = agent;
+  const { failure } = unanswered;
   noteFailure(agent, unanswered);
   await task.journal.sync();
   const { turn, failing, waiting, outage } = task.state;
@@ -54,7 +55,8 @@ export function think(open: OpenTask, { turn, own }: ModelRef): Promise<Done<Tho
     if (!task.turn(turn)) {
       const halt = await beforeTurn(open, turn);
       if (halt) return halt;
-      const [agent, began] = [agentOf(open, own), Date.now()];
+      const agent = agentOf(open, own);
+      const began = Date.now();
       const untaken = await takeTurn(agent, turn);
       if (untaken)
         return 'failure' in untaken ? noted(agent, untaken, began) : isHalt(untaken) ? untaken : { value: untaken };
@@ -110,7 +112,8 @@ export function review(open: OpenTask, turn: number): Promise<Done<string>> {
 
 export function compact(open: OpenTask, { own }: ModelRef): Promise<Done<Failed | { compacted: boolean }>> {
   return open.effects.once('compact', async () => {
-    const [agent, began] = [agentOf(open, own), Date.now()];
+    const agent = agentOf(open, own);
+    const began = Date.now();
     if (open.task.state.result) return { value: await compactNow(agent) };
     const done = endingOf(open.task) ?? (await compactIfDue(agent));
     return isHalt(done) ? done : 'failure' in done ? noted(agent, done, began) : { value: done };

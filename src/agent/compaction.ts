@@ -28,7 +28,8 @@ function thrift({ task: { settings, prompt }, tools }: Agent, { exchanges }: Con
 
 /** How many of the latest exchanges may stay. */
 function toKeep(agent: Agent, context: Context, overflowed = false): number {
-  const [{ settings, state }, { exchanges, messages, tokens, budget }] = [agent.task, context];
+  const { settings, state } = agent.task;
+  const { exchanges, messages, tokens, budget } = context;
   if (exchanges.length === 0) return 0;
   const thin = thrift(agent, context);
   return Math.min(

@@ -42,7 +42,8 @@ function hasJustHeard({ journal, state }: StoredTask): boolean {
 
 /** Work that the model believes in may be gone. An answer that it gave before hearing so does not stand. */
 export async function tellTheModel({ task, commands }: Toolkit): Promise<void> {
-  const [flags, inode] = [commands.cutOff(), inodeOf(task.settings.workspace)];
+  const flags = commands.cutOff();
+  const inode = inodeOf(task.settings.workspace);
   const news: Draft[] = [];
   if (flags.length > 0 && !hasJustHeard(task)) news.push({ type: 'warning', message: CUT_OFF, toModel: true });
   if (inode && task.state.inode && inode !== task.state.inode)

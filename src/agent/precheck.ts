@@ -35,6 +35,7 @@ export async function awaitPrecheck(task: StoredTask, signal: AbortSignal): Prom
 }
 
 export function tellOfPrecheck(task: StoredTask): void {
-  const [text, key] = [precheckReport(task), 'precheck'];
+  const text = precheckReport(task);
+  const key = 'precheck';
   if (text && task.prompt?.lacksPrecheck && !task.journal.has(key)) task.note({ type: 'note', key, text });
 }

@@ -12,7 +12,8 @@ import { buildPrompt, type Found, openingOf } from './prompt.js';
 import { roundBrief } from './round-notes.js';
 
 export async function preparePrompt(agent: Agent): Promise<Prompt> {
-  const [{ task, tools }, prompt] = [agent, await currentPrompt(agent)];
+  const { task, tools } = agent;
+  const prompt = await currentPrompt(agent);
   const round = task.state.rounds?.number;
   if (prompt.round === round) return prompt;
   const toolbox = tools.toolboxWith(prompt);

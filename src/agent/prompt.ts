@@ -80,7 +80,8 @@ const offering =
     specs.some(({ name }) => name === tool);
 
 export function openingOf(settings: TaskSettings, specs: ToolSpec[], found: Omit<Found, 'serverNotes'>): string {
-  const [{ files, uncommitted, git, precheck, round }, offered] = [found, offering(specs)];
+  const { files, uncommitted, git, precheck, round } = found;
+  const offered = offering(specs);
   const { goal, checks, workspace, planning, manual, policy, protectGlobs, holdout } = settings;
   const kept = Object.keys(settings.protect);
   return [
@@ -118,7 +119,8 @@ export function buildPrompt(
   warn: (message: string) => void,
 ): Omit<Prompt, 'resumption' | 'actions' | 'mcpTools'> {
   const offered = offering(specs);
-  const [{ workspace, configFolder }, reading] = [settings, readingFor(settings, warn)];
+  const { workspace, configFolder } = settings;
+  const reading = readingFor(settings, warn);
   const instructions = readInstructions(workspace, configFolder, reading);
   const skills = readSkills(workspace, configFolder, reading).filter(({ manual }) => !manual);
   const system = [

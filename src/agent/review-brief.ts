@@ -55,13 +55,12 @@ async function patchesOf(tracker: Tracker, since?: number): Promise<{ names: str
 export async function briefOf(task: StoredTask, tracker: Tracker, bytes: number): Promise<string> {
   const { settings, state, journal } = task;
   const { checks, steps } = evidenceOf(task, state.turn);
-  const [flags, room] = [state.proof?.flags ?? [], journal.get('check', keys.stage(state.turn, 'clean_room'))];
+  const flags = state.proof?.flags ?? [];
+  const room = journal.get('check', keys.stage(state.turn, 'clean_room'));
   const measured = journal.get('measured', keys.stage(state.turn, 'measure'));
-  const [said, verdicts, { names, patches }] = [
-    messagesOf(task),
-    goalVerdicts(task, state.turn),
-    await patchesOf(tracker, measured && tracker.log.marks.get('round')),
-  ];
+  const said = messagesOf(task);
+  const verdicts = goalVerdicts(task, state.turn);
+  const { names, patches } = await patchesOf(tracker, measured && tracker.log.marks.get('round'));
   const output = (text = ''): string => clip(text, Math.min(4000, bytes / 10));
   const parts = clipTogether(
     [

@@ -94,7 +94,9 @@ function modelOf({ settings, state }: StoredTask, failures: number): Model {
 /** Makes one model call, and journals the verdict if there is one by then. Gives a few words on how it stands. */
 export async function review(given: Omit<Agent, 'model'>): Promise<string | Halt> {
   const { task, tools } = given;
-  const [{ turn, usage }, { tokens, cost }, toolbox] = [task.state, task.settings.limits, reviewersToolbox(tools)];
+  const { turn, usage } = task.state;
+  const { tokens, cost } = task.settings.limits;
+  const toolbox = reviewersToolbox(tools);
   const earlier = turnsOf(task);
   const agent = { ...given, model: modelOf(task, earlier.filter(({ failed }) => failed).length) };
   const isOverBudget =
@@ -128,7 +130,8 @@ async function brief({ task, tools }: Agent, bytes: number): Promise<string> {
 }
 
 async function ask(agent: Agent, earlier: Turn[], toolbox: Toolbox): Promise<void> {
-  const [{ task, tools, signal, model }, { turn }] = [agent, agent.task.state];
+  const { task, tools, signal, model } = agent;
+  const { turn } = agent.task.state;
   const key = keys.reviewTurn(turn, earlier.length + 1);
   const answered = earlier.flatMap((each) => each.answered ?? []);
   await learnWindow(agent);
@@ -161,7 +164,8 @@ async function ask(agent: Agent, earlier: Turn[], toolbox: Toolbox): Promise<voi
     ),
   });
   if ('failure' in outcome) {
-    const [{ failure }, failures] = [outcome, earlier.length - answered.length + 1];
+    const { failure } = outcome;
+    const failures = earlier.length - answered.length + 1;
     const hasAnother = failures === 1 && !task.settings.reviewer && task.settings.fallback !== undefined;
     return task.record({
       type: 'review_turn',

@@ -78,7 +78,8 @@ function ratchetRules({ settings, state }: StoredTask): string | undefined {
 export function roundBrief(task: StoredTask): string | undefined {
   const { settings, state } = task;
   if (!state.rounds) return undefined;
-  const [{ rounds, said }, room] = [pastOf(task), settings.contextTokens * BYTES_PER_TOKEN];
+  const { rounds, said } = pastOf(task);
+  const room = settings.contextTokens * BYTES_PER_TOKEN;
   const earlier = said.filter(({ seq }) => seq < state.contextFrom).map(({ text }) => text);
   let left = room * SHARE.notes;
   const latest = rounds

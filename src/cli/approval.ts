@@ -41,7 +41,8 @@ export function asking({ reason, message = '', approval }: TaskResult, paint: Pa
 
 /** Only a bare yes approves, and a sentence is a reason to deny. It gives nothing for what may be a slip, or a yes with a but. */
 export function decisionIn(line: string, proposal?: Proposal): Decision | undefined {
-  const [text, only] = [line.trim(), proposal?.id];
+  const text = line.trim();
+  const only = proposal?.id;
   if (/^y(es)?$/i.test(text)) return { approved: true, only };
   if (/^a(lways)?$/i.test(text)) return proposal?.kinds.length ? { approved: true, always: true, only } : undefined;
   const isNo = /^no?\b/i.test(text);

@@ -10,7 +10,8 @@ export const DEMO_CHECK = 'node --test && test -f dist/slugify.js';
 
 const WORD_MS = 20;
 
-const [EXPECTED, ACTUAL] = ["'a-tale-of-two-cities'", "'a-tale of two cities'"];
+const EXPECTED = "'a-tale-of-two-cities'";
+const ACTUAL = "'a-tale of two cities'";
 
 type Line = [say: string, tool?: string, args?: object];
 type Request = { messages?: { role: string; content?: string }[]; tools?: { function: { name: string } }[] };

@@ -51,7 +51,8 @@ let saved = cachedData !== undefined && !script.cachedDataRejected;
 function save(): void {
   if (saved || process.exitCode === 2) return;
   saved = true;
-  const [folder, draft] = [path.dirname(cached), `${cached}.${process.pid}`];
+  const folder = path.dirname(cached);
+  const draft = `${cached}.${process.pid}`;
   quietly(() => {
     fs.mkdirSync(folder, { recursive: true });
     for (const old of fs.readdirSync(folder))

@@ -35,7 +35,8 @@ const LATEST_ROUNDS = 5;
 function trendOf({ trend, start, best }: NonNullable<TaskStatus['metric']>): string {
   const values = trend.flatMap(({ value }) => value ?? []);
   const scale = [...values, best, ...(trend[0]?.round === 1 ? [start] : [])];
-  const [low, high] = [Math.min(...scale), Math.max(...scale)];
+  const low = Math.min(...scale);
+  const high = Math.max(...scale);
   const bar = (value: number): string =>
     BARS[Math.round(((value - low) / (high - low || 1)) * (BARS.length - 1))] ?? '';
   const bars = trend.map(({ value }) => (value === undefined ? '·' : bar(value))).join('');

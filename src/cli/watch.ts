@@ -115,7 +115,8 @@ export async function conclude(
     ])
       process.stderr.write(`${line}\n`);
   }
-  const [landed, lost] = [landing(result), losses(result)];
+  const landed = landing(result);
+  const lost = losses(result);
   if (landed && !json) process.stderr.write(`${landed}\n`);
   if (lost) process.stderr.write(`${paint('yellow', lost)}\n`);
   return EXIT[stoppedBy];

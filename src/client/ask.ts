@@ -29,7 +29,8 @@ interface Asked {
 
 export async function answerOf(question: string, asked: Asked): Promise<Answer> {
   const { folder, link, status, signal = new AbortController().signal } = asked;
-  const [settings, prompt] = [folder.settings(), Prompt.safeParse(readRecord(folder.file('prompt.json'))).data];
+  const settings = folder.settings();
+  const prompt = Prompt.safeParse(readRecord(folder.file('prompt.json'))).data;
   if (!prompt) throw new UsageError(`Task ${folder.id} has had no turn yet. See: dogged status ${folder.id}`);
   const { state, lines } = readTail(folder.journal, ({ contextFrom }) => contextFrom);
   const entries = lines.flatMap(({ entry }) => (entry && entry.seq >= state.contextFrom ? entry : []));

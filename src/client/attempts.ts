@@ -27,7 +27,8 @@ export async function withAttempts(
   settings: TaskSettings,
   create: Create,
 ): Promise<TaskFolder> {
-  const [made, warnings] = [[] as TaskFolder[], new Set<string>()];
+  const made: TaskFolder[] = [];
+  const warnings = new Set<string>();
   try {
     for (const id of attemptIds(settings)) {
       const attempt = await inWorktree(link, { ...options, attempts: undefined }, { ...settings, id }, (given) =>

@@ -14,7 +14,8 @@ export async function checkNow(folder: TaskFolder, signal: AbortSignal | undefin
   const settings = folder.settings();
   const { workspace, checks, checkTimeoutS } = settings;
   const own = mkdtempSync(folder.file('by-hand-'));
-  const [commands, results] = [new Commands(own), [] as CheckResult[]];
+  const commands = new Commands(own);
+  const results: CheckResult[] = [];
   const stop = (): void => void commands.stop(commands.running().map(({ key }) => key));
   signal?.addEventListener('abort', stop);
   try {

@@ -69,14 +69,16 @@ async function roomFor(settings: TaskSettings, path: string, head: string | unde
 
 export async function fork(link: Link, source: TaskFolder, given: ForkOptions): Promise<TaskFolder> {
   const { id: chosen, step, message, setup, copy, ...options } = parseOptions(ForkOptions, given);
-  const [{ env, home, store }, before] = [link, source.settings()];
+  const { env, home, store } = link;
+  const before = source.settings();
   if (before.pool || before.manual)
     throw new UsageError(
       `Task ${source.id} is ${before.pool ? "a pool's" : 'an action that was run by hand'}, and cannot be forked.`,
     );
   if (!fs.existsSync(before.workspace))
     throw new UsageError(`The workspace ${before.workspace} is gone. Put it back first.`);
-  const [point, { tracker }] = [pointIn(source, step), await openLog(source, true)];
+  const point = pointIn(source, step);
+  const { tracker } = await openLog(source, true);
   await tracker.exclusively(() => tracker.look());
   const { result, rounds } = point.state;
   const { marks, start } = tracker.log;

@@ -16,7 +16,8 @@ export async function inWorktree(
   original: TaskSettings,
   create: Create,
 ): Promise<{ folder: TaskFolder; where: string; warnings: string[] }> {
-  const [{ env, home }, { id }] = [link, original];
+  const { env, home } = link;
+  const { id } = original;
   const { worktree, workspace, warnings } = await addWorktree(original, join(worktreeFolder(env, home), id));
   try {
     const settings = await link.equip(await newSettings({ ...options, id, workspace }, env, home));

@@ -105,13 +105,19 @@ function readLog(events: Iterable<TaskEvent>): Pick<
     rounds: [],
     runs: { baseline: new Map(), goal: new Map() },
   };
-  let [turn, spent] = [0, NO_USAGE];
+  let turn = 0;
+  let spent = NO_USAGE;
   /** Of a ratchet: how the checks ran on its best state. */
   let atBest: typeof read.runs.goal | undefined;
   for (const event of events) {
     if (!('at' in event)) continue;
     // What was spent before a fork, and when, is the other task's.
-    if (event.type === 'forked') [spent, read.spending, read.timeline, read.warnings] = [NO_USAGE, [], [], []];
+    if (event.type === 'forked') {
+      spent = NO_USAGE;
+      read.spending = [];
+      read.timeline = [];
+      read.warnings = [];
+    }
     if (event.type === 'baseline') atBest ??= new Map(read.runs.baseline);
     if (event.type === 'round') {
       const { round, outcome, why, measure, proven } = event;

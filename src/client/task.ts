@@ -128,7 +128,8 @@ export class Task {
   /** Changes the checks, the protected files, the limits or the mode of approval. Gives what the model is told. A task that has ended stays so. */
   async amend(amendment: Amendment): Promise<string> {
     const { amended, passOn, readAmendment } = await import('./amend.js');
-    const [given, name] = [readAmendment(amendment), this.receipt ?? randomHex(4)];
+    const given = readAmendment(amendment);
+    const name = this.receipt ?? randomHex(4);
     const settings = await amended(this.folder.settings(), given, name);
     this.folder.saveSettings(settings);
     for (const attempt of this.others(attemptsOf(this.folder))) await attempt.amend(given);
@@ -209,10 +210,8 @@ export class Task {
 
   /** What was asked, what happened, whether to trust it, what it cost and what is left. */
   async report(): Promise<Report> {
-    const [{ reportOf }, winner] = [
-      await import('./report.js'),
-      new Task(winnerOf(this.folder) ?? this.folder, this.link),
-    ];
+    const { reportOf } = await import('./report.js');
+    const winner = new Task(winnerOf(this.folder) ?? this.folder, this.link);
     return reportOf({ status: () => this.status(), log: () => winner.log(), diff: () => this.diff() });
   }
 

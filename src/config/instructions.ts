@@ -78,7 +78,8 @@ export function instructionsIn(
 
 /** The user's own, then each from the repository's root down to the workspace. */
 export function readInstructions(workspace: string, configFolder: string, reading: Reading): Instruction[] {
-  const [project, seen] = [projectFolders(workspace), new Set<string>()];
+  const project = projectFolders(workspace);
+  const seen = new Set<string>();
   let room = MAX_INSTRUCTIONS;
   const fitted = ({ path, text }: Instruction): Instruction => {
     const cut = `Only the first ${room} characters of ${path} are in the prompt: instructions may be ${MAX_INSTRUCTIONS} characters in all.`;

@@ -41,7 +41,10 @@ export function openHome(wanted: string): Home {
   try {
     fs.mkdirSync(wanted, { recursive: true, mode: 0o700 });
     const path = fs.realpathSync(wanted);
-    const [tasks, open, engine, logs] = [`${path}/tasks`, `${path}/open`, `${path}/engine`, `${path}/logs`];
+    const tasks = `${path}/tasks`;
+    const open = `${path}/open`;
+    const engine = `${path}/engine`;
+    const logs = `${path}/logs`;
     for (const folder of [tasks, open, engine, logs]) fs.mkdirSync(folder, { recursive: true, mode: 0o700 });
     const idFile = join(path, 'id');
     if (unlessMissing(() => fs.statSync(idFile)) === undefined) {

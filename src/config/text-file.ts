@@ -13,7 +13,8 @@ function utf16Order(bytes: Buffer): 'utf-16le' | 'utf-16be' | undefined {
   // With no byte order mark, the zero bytes of ASCII characters give it away.
   const zerosAt = (parity: number): number =>
     bytes.subarray(0, 2000).filter((byte, index) => byte === 0 && index % 2 === parity).length;
-  const [even, odd] = [zerosAt(0), zerosAt(1)];
+  const even = zerosAt(0);
+  const odd = zerosAt(1);
   if (bytes.length % 2 === 1 || Math.max(even, odd) < Math.min(bytes.length, 2000) / 20) return undefined;
   return odd > even * 4 ? 'utf-16le' : even > odd * 4 ? 'utf-16be' : undefined;
 }

@@ -34,7 +34,8 @@ export function libraryFiles(folder: string): string[] {
 /** Of its name in the library and its text. Nothing for what is no text file, and so can take no effect. */
 export function fingerprintOf(path: string): string | undefined {
   try {
-    const [name, file] = [IN_LIBRARY.exec(path)?.[1], readTextStart(path, COMPARED_BYTES)];
+    const name = IN_LIBRARY.exec(path)?.[1];
+    const file = readTextStart(path, COMPARED_BYTES);
     return name && file && createHash('sha256').update(`${name}\0${file.text}`).digest('hex');
   } catch {
     return undefined;

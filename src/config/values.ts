@@ -25,7 +25,8 @@ const numeric = (schema: z.ZodNumber): z.ZodType<number> =>
       typeof value === 'string' && /^\s*[\d_]+(\.\d+)?\s*$/.test(value) ? Number(value.replaceAll('_', '')) : value,
     schema,
   );
-const [whole, positive] = [z.number().int().positive(), z.number().positive()];
+const whole = z.number().int().positive();
+const positive = z.number().positive();
 export const count = numeric(whole);
 export const amount = numeric(positive);
 export const price = numeric(z.number().nonnegative());

@@ -170,10 +170,8 @@ export class Engine {
     const wanted = clusterFrom(this.env);
     if (!wanted || !this.anyPartIsUp()) return;
     const external = this.records.read('settings')?.cluster;
-    const [address, namespace] = [
-      external?.address ?? `127.0.0.1:${this.records.read('server')?.port}`,
-      external?.namespace ?? 'default',
-    ];
+    const address = external?.address ?? `127.0.0.1:${this.records.read('server')?.port}`;
+    const namespace = external?.namespace ?? 'default';
     const plain = (text: string): string => text.replace(/^localhost\b/, '127.0.0.1');
     if (plain(wanted.address) === plain(address) && wanted.namespace === namespace) return;
     throw new UsageError(

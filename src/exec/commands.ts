@@ -210,7 +210,8 @@ export class Commands {
       // Nothing else, since a command can read its parent's environment.
       env: { PATH: process.env.PATH, DOGGED_FAILPOINTS: process.env.DOGGED_FAILPOINTS },
     });
-    let [complaint, gone] = ['', false];
+    let complaint = '';
+    let gone = false;
     child.stderr.on('data', (chunk) => (complaint += chunk));
     for (const event of ['error', 'close']) child.once(event, () => (gone = true));
     await until(() => gone || this.supervisor() !== undefined, 30_000, 3);

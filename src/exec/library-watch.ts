@@ -39,7 +39,8 @@ export class LibraryWatch {
 
   private changed(): string[] {
     return libraryFiles(this.place.workspace).filter((path) => {
-      const [before, now] = [this.stamps.get(path), stampOf(path)];
+      const before = this.stamps.get(path);
+      const now = stampOf(path);
       this.stamps.set(path, now);
       return before !== now;
     });

@@ -54,8 +54,10 @@ export class Unsynced {
   }
 
   private async flush(): Promise<void> {
-    const [commands, wasBusy] = [this.commands, this.isBusy()];
-    [this.waiting, this.flushedAt] = [undefined, Date.now()];
+    const commands = this.commands;
+    const wasBusy = this.isBusy();
+    this.waiting = undefined;
+    this.flushedAt = Date.now();
     try {
       await flush([...this.paths]);
       if (wasBusy || commands !== this.commands) return;

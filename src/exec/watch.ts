@@ -32,8 +32,10 @@ export class Watch {
     const isNew = JSON.stringify(place) !== this.guarded;
     if (this.begun && !isNew) return this.begun;
     this.end();
-    if (isNew)
-      [this.guard, this.guarded] = [place ? new GitGuard(place, this.folder) : undefined, JSON.stringify(place)];
+    if (isNew) {
+      this.guard = place ? new GitGuard(place, this.folder) : undefined;
+      this.guarded = JSON.stringify(place);
+    }
     if (isNew)
       this.library =
         place && watched?.home ? new LibraryWatch({ ...place, home: watched.home }, this.folder) : undefined;
@@ -77,7 +79,8 @@ export class Watch {
     if (!this.isGuarding) return;
     this.sweep();
     this.stopwatch?.end();
-    [this.begun, this.isGuarding] = [undefined, false];
+    this.begun = undefined;
+    this.isGuarding = false;
   }
 
   /** The last look, which also covers repositories that commands have added. */

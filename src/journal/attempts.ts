@@ -20,7 +20,8 @@ export function winnerOf(folder: TaskFolder): TaskFolder | undefined {
 
 /** Who hears a message: an attempt that asks, else the winner, else those that are open, else all. */
 export function hearersOf(folder: TaskFolder): TaskFolder[] {
-  const [all, winner] = [attemptsOf(folder), winnerOf(folder)];
+  const all = attemptsOf(folder);
+  const winner = winnerOf(folder);
   const asking = all.filter((each) => statusOf(each, true).reason === 'question');
   return (
     [asking, winner ? [winner] : [], all.filter((each) => !readTail(each.journal).state.result)].find(

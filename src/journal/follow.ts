@@ -89,7 +89,8 @@ export async function* follow(
   try {
     while (!signal?.aborted) {
       if (!folder.exists()) throw new DoggedError(`Task ${folder.id} has been removed.`);
-      const [orders, before] = [hasOrders(folder), end];
+      const orders = hasOrders(folder);
+      const before = end;
       for (const line of linesFrom(folder.journal, end)) {
         end = line.end;
         if (line.entry) state = fold(state, line.entry);

@@ -20,13 +20,18 @@ export interface Point {
 
 /** The latest point at which every call has its result, or the first such after `step` was last ticked. */
 export function pointIn(folder: TaskFolder, step: number | undefined): Point {
-  let [state, from, isDue] = [EMPTY_STATE, 0, false];
+  let state = EMPTY_STATE;
+  let from = 0;
+  let isDue = false;
   let point: Point | undefined;
   for (const { entry, end } of linesFrom(folder.journal, 0)) {
     from ||= end;
     if (entry) state = fold(state, entry);
     isDue ||= step === undefined || (entry?.type === 'tick' && entry.step === step);
-    if (isDue && state.unanswered === 0) [point, isDue] = [{ from, to: end, state }, false];
+    if (isDue && state.unanswered === 0) {
+      point = { from, to: end, state };
+      isDue = false;
+    }
   }
   if (point?.state.turn) return point;
   throw new UsageError(
@@ -42,7 +47,8 @@ export function copyPast(
   workspace: string,
   entries: Draft[],
 ): void {
-  const [read, write] = [fs.openSync(source.journal, 'r'), fs.openSync(join(into, 'journal.jsonl'), 'a')];
+  const read = fs.openSync(source.journal, 'r');
+  const write = fs.openSync(join(into, 'journal.jsonl'), 'a');
   try {
     for (let at = from; at < to; at += CHUNK) fs.writeFileSync(write, readRange(read, at, Math.min(CHUNK, to - at)));
     for (const [index, { type, ...rest }] of entries.entries())

@@ -85,7 +85,8 @@ export function historyOf(store: TaskStore, id: string, limit: number): ActionRe
         ...starts.filter(({ parent, turn }) => !parent && turn === entry.turn).map((start) => tree(start, entry)),
       );
       if (groups.length >= limit) break;
-      [starts, ended] = [[], true];
+      starts = [];
+      ended = true;
       results.clear();
     }
   }

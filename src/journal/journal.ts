@@ -107,7 +107,10 @@ export class Journal {
 
   private load(): void {
     const { state, lines, end } = readTail(this.path, ({ contextFrom }) => contextFrom);
-    [this.state, this.size, this.durable, this.entries] = [state, end, end, []];
+    this.state = state;
+    this.size = end;
+    this.durable = end;
+    this.entries = [];
     this.checkpointAt = lines.findLast(({ entry }) => entry?.type === 'checkpoint')?.end ?? 0;
     this.damaged = lines.filter(({ entry }) => !entry).map(({ start }) => start);
     this.byKey.clear();

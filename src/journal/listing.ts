@@ -36,7 +36,8 @@ export class Listing {
 
   /** Every task, in no order. */
   read(engineUp: boolean, onDamage?: OnDamage): ListedTask[] {
-    const [ids, open] = [this.store.ids(), new Set(this.store.openIds())];
+    const ids = this.store.ids();
+    const open = new Set(this.store.openIds());
     const known = this.lines(ids.length);
     const found: Line[] = [];
     const all = ids.flatMap((id) => {

@@ -56,7 +56,8 @@ export class LiveReader {
 
   /** What has been written of that turn since it was last asked. */
   news(turn: number): { turn: number; text: string; restart: boolean } | undefined {
-    const [before, live] = [this.read, readLive(this.path)];
+    const before = this.read;
+    const live = readLive(this.path);
     if (live?.turn !== turn) return undefined;
     const restart = turn === before.turn && live.attempt !== before.attempt;
     const text = live.text.slice(live.attempt === before.attempt ? before.text.length : 0);

@@ -72,7 +72,8 @@ export function* linesBackwards(path: string, offset?: number): Generator<Line> 
 
 /** The start of a line soon after the entry `seq`, or else `before`. Entries are in order, so it is found by halving. */
 export function offsetAfter(path: string, seq: number, before: number): number {
-  let [low, high] = [0, before];
+  let low = 0;
+  let high = before;
   while (high - low > PROBE) {
     const middle = Math.floor((low + high) / 2);
     // The first is only the end of a line.

@@ -123,7 +123,9 @@ export function statusOf(folder: TaskFolder, engineUp: boolean): TaskStatus {
   const { state, lines } = readTail(folder.journal);
   const settings = folder.settings();
   const { checks, goal, workspace, endpoint, fallback, contextTokens, ancestors, policy, pool, target } = settings;
-  const [rounds, measured, command] = [roundsSoFar(state, settings), metricResult(state), metricOf(settings) ?? ''];
+  const rounds = roundsSoFar(state, settings);
+  const measured = metricResult(state);
+  const command = metricOf(settings) ?? '';
   const { usage, outage } = state;
   const window =
     outage && fallback

@@ -69,7 +69,8 @@ export class TaskStore {
 
   /** Left by a process that died while creating a task, or by a person who deleted a task's folder. */
   dropStrayMarker(id: string): undefined {
-    const [folder, marker] = [this.folder(id), join(this.home.open, id)];
+    const folder = this.folder(id);
+    const marker = join(this.home.open, id);
     if (Date.now() - (lstatOrNothing(marker)?.mtimeMs ?? 0) < CREATING_MS || folder.exists()) return;
     removeFile(marker);
     // Its creator may have been slower still, and found the marker there just now.

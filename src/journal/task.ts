@@ -75,7 +75,8 @@ export class StoredTask {
 
   /** A file that a command prints may hold the key. The model's calls and plan are what is run, so they stay as written. */
   private redact(draft: Draft): Draft {
-    const [json, secrets] = [JSON.stringify(draft), keysOf(this.settings)];
+    const json = JSON.stringify(draft);
+    const secrets = keysOf(this.settings);
     if (draft.type === 'plan' || !secrets.some((key) => json.includes(JSON.stringify(key).slice(1, -1)))) return draft;
     const clean = JSON.parse(json, (_name, value) => (typeof value === 'string' ? withoutKeys(value, secrets) : value));
     return draft.type === 'turn' ? { ...clean, reply: { ...clean.reply, calls: draft.reply.calls } } : clean;

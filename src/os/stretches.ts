@@ -23,7 +23,8 @@ export class Stopwatch {
 
   begin(): void {
     if (this.users++ > 0) return;
-    [this.from, this.offset] = [Date.now(), undefined];
+    this.from = Date.now();
+    this.offset = undefined;
     this.write(LEASE_MS);
     this.renewal = setInterval(() => this.write(LEASE_MS), LEASE_MS / 2).unref();
   }

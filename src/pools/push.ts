@@ -13,7 +13,8 @@ const LIMIT_MS = 600_000;
  * It never forces. Gives what git said if it failed.
  */
 export async function push(clone: string, repo: string, { id, branch }: Landed, env: Env): Promise<string | undefined> {
-  const [store, signal] = [fs.mkdtempSync(join(clone, '../.new-')), AbortSignal.timeout(LIMIT_MS)];
+  const store = fs.mkdtempSync(join(clone, '../.new-'));
+  const signal = AbortSignal.timeout(LIMIT_MS);
   const borrowing = { ...env, GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(join(clone, '.git/objects')) };
   const format = id.length > 40 ? ['--object-format=sha256'] : [];
   try {

@@ -24,8 +24,11 @@ const HOLD_MS = 1500;
 const SILENCE_MS = 6000;
 const TICKET_MS = 60_000;
 const POLLERS = 2;
-const [ANSWERED, FAILED] = [1, 2];
-const [CANCELLED, DEADLINE_EXCEEDED, FAILED_PRECONDITION] = [1, 4, 9];
+const ANSWERED = 1;
+const FAILED = 2;
+const CANCELLED = 1;
+const DEADLINE_EXCEEDED = 4;
+const FAILED_PRECONDITION = 9;
 
 type Request = { version: number; question: unknown } | { ticket: string; from: number };
 /** With no `ticket`, the worker has forgotten the question. */

@@ -50,7 +50,8 @@ export class PoolTask {
   /** As `Task.events`, but a reply comes whole, with no `text` events. It outlasts the worker and the server. */
   async *events({ after, forever, signal }: FollowOptions = {}): AsyncGenerator<TaskEvent> {
     let cursor: number | 'end' | undefined = after === Infinity ? 'end' : after;
-    let [begun, resting] = [false, false];
+    let begun = false;
+    let resting = false;
     let notice: string | undefined;
     let seen: Sighting | undefined;
     while (!signal?.aborted) {
@@ -59,8 +60,10 @@ export class PoolTask {
         // Whatever is wrong is told below.
         seen && (await this.ask<never>(seen, question, signal).catch(() => undefined));
       let events: TaskEvent[] = answer?.value.events ?? [];
-      if (answer) [cursor, begun] = [answer.value.seq, true];
-      else if (!signal?.aborted) {
+      if (answer) {
+        cursor = answer.value.seq;
+        begun = true;
+      } else if (!signal?.aborted) {
         const asked = seen?.accepted;
         try {
           seen = await this.locate();

@@ -33,7 +33,8 @@ export interface Sighting {
 
 function sighting(info: Omit<WorkflowExecutionInfo, 'raw'>): Sighting {
   const { workflowId: id, runId: run, memo = {}, startTime: startedAt, closeTime: closedAt } = info;
-  const [isTask, status] = [info.type === WORKFLOW_TYPE, info.status.name];
+  const isTask = info.type === WORKFLOW_TYPE;
+  const status = info.status.name;
   const owner = isTask ? info.taskQueue : (memo.owner as string | undefined);
   return { id, run, accepted: isTask || status === 'CONTINUED_AS_NEW', owner, status, memo, startedAt, closedAt };
 }

@@ -39,7 +39,8 @@ export function asListed(
   status: TaskFacts & { plan: Step[]; message?: string; flags?: unknown[]; usage?: { cost?: number } },
 ): ListedTask {
   const { id, state, reason, goal, workspace, turn, updatedAt, parent, plan } = status;
-  const [steps, stepsDone] = [plan.length, plan.filter(({ tick }) => tick).length];
+  const steps = plan.length;
+  const stepsDone = plan.filter(({ tick }) => tick).length;
   const message = reason === 'blocked' ? oneLine(status.message ?? '', GOAL_CHARS) : undefined;
   const flagged = status.flags?.length || undefined;
   return {

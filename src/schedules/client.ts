@@ -62,7 +62,8 @@ async function using<Value>(
 
 export async function addSchedule(link: Link, name: string, given: ScheduleOptions): Promise<ScheduleStatus> {
   const { cron, timeZone, everyS, ...options } = given;
-  const [when, { home }] = [whenOf(given), link];
+  const when = whenOf(given);
+  const { home } = link;
   const taken = new UsageError(
     `A schedule named "${checkName('schedule', name)}" exists. Remove it first: dogged schedule rm ${name}`,
   );

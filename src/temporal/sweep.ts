@@ -96,7 +96,8 @@ export class Sweep {
     const folder = this.tasks.store.folder(id);
     if (!folder.exists()) return this.tasks.store.dropStrayMarker(id);
     if (!folder.isOpen()) return undefined;
-    const [state, stop] = [this.tasks.stateOf(id), folder.stop()];
+    const state = this.tasks.stateOf(id);
+    const stop = folder.stop();
     const hasOrders = !folder.inbox.isEmpty() || (folder.isPaused() && !state.hold && !state.result);
     return { ...state, hasOrders, cancel: stop?.stoppedBy === 'cancelled' && !state.result ? stop : undefined };
   }

@@ -5,7 +5,8 @@ import { summaryOf } from '../protocol/markdown.js';
 import { CANCEL_SIGNAL, DECISION_TIMEOUT, WAKE_SIGNAL, WORKFLOW_TYPE } from '../protocol/workflow.js';
 import { type Temporal, unlessGone } from './connection.js';
 
-const [RUNNING, ACTIVITY_STARTED] = [1, 2];
+const RUNNING = 1;
+const ACTIVITY_STARTED = 2;
 /** About 3,000 turns. The journal has all of them. */
 const KEPT_RUNS = 20;
 /** An answer that takes longer would save no time. */

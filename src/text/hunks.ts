@@ -37,7 +37,8 @@ export function hunksIn(text: string): Hunk[] {
 
 /** Each line with its number in the new file, or in the old one if it was removed. */
 export function numberedLines({ oldStart, newStart, lines }: Hunk): { mark: string; number: number; text: string }[] {
-  let [before, after] = [oldStart, newStart];
+  let before = oldStart;
+  let after = newStart;
   return lines.map((line) => {
     const mark = line.charAt(0);
     const number = mark === '-' ? before : after;

@@ -91,7 +91,8 @@ export async function consent(
   if (!decision) {
     const asked = whyAsk(task, call, isPart);
     if (!asked || !('tool' in call)) return undefined;
-    const [{ name, subject }, text] = [call, inFull(task, call)];
+    const { name, subject } = call;
+    const text = inFull(task, call);
     const diff = await call.tool.preview?.(call.args, tools.workspace);
     return hold(task, {
       reason: 'approval',

@@ -61,7 +61,8 @@ export function guidanceFor(task: StoredTask, args: unknown): { guidance?: Instr
     all
       .filter(({ path }) => !state.guided?.includes(path) && !prompt?.instructions[path])
       .map(({ path, text }) => ({ path, text: clip(text, LONGEST_FILE) }));
-  const [reading, seen] = [readingFor(settings, (message) => task.warn(message)), new Set<string>()];
+  const reading = readingFor(settings, (message) => task.warn(message));
+  const seen = new Set<string>();
   const nested = fresh(
     [...new Set(paths.flatMap((path) => foldersTo(path, workspace)))].flatMap((folder) =>
       instructionsIn(folder, projectFolders(workspace)[0], reading, seen),

@@ -45,7 +45,8 @@ export async function runAction(
   call: Call,
   attempt: Attempt,
 ): Promise<EntryOf<'action'> | Halt> {
-  const [{ task }, { closing }] = [tools, attempt];
+  const { task } = tools;
+  const { closing } = attempt;
   const { journal } = task;
   const { key, ...where } = place;
   const done = journal.get('action', key);

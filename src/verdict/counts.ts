@@ -13,7 +13,8 @@ export function countsIn(output: string): Counts | undefined {
     if (!found) continue;
     const sum = (pattern: RegExp | undefined): number =>
       pattern ? [...found.matchAll(pattern)].reduce((total, [, number]) => total + Number(number ?? 1), 0) : 0;
-    const [failed, skipped] = [sum(patterns.failed), sum(patterns.skipped)];
+    const failed = sum(patterns.failed);
+    const skipped = sum(patterns.skipped);
     const ran = patterns.total ? sum(patterns.total) - skipped : sum(patterns.passed) + failed;
     const counts = { runner, ran, passed: Math.max(0, ran - failed), failed: failed + sum(patterns.errors), skipped };
     return LEFT_OUT.test(text) ? { ...counts, partial: true } : counts;
@@ -23,7 +24,8 @@ export function countsIn(output: string): Counts | undefined {
 
 /** For a check that passes now. */
 export function countFlags(command: string, before: CheckRun | undefined, after: CheckRun): Flag[] {
-  const [was, is] = [before?.counts, after.counts];
+  const was = before?.counts;
+  const is = after.counts;
   const flag = (kind: Flag['kind'], detail: string): Flag => ({ kind, path: '', detail: `${detail}: ${command}` });
   if (!was || !after.passed) return [];
   if (!is) {

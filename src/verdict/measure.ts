@@ -15,7 +15,9 @@ export async function measure(
   toBeat?: Measure,
 ): Promise<{ measure: Measure; exitCode: number | null } | { problem: string } | Halt> {
   const { settings, state, journal } = means.task;
-  const [command, sense, samples] = [metricOf(settings) ?? '', senseOf(settings), [] as number[]];
+  const command = metricOf(settings) ?? '';
+  const sense = senseOf(settings);
+  const samples: number[] = [];
   // Whatever still runs would disturb the samples, or could change the files under them.
   if (!journal.has(keys.checking(keys.sample(key, 1)))) await means.stopProcesses();
   for (;;) {

@@ -58,10 +58,12 @@ export function compared(
   best: Measure,
   sense: Sense,
 ): { isGain: boolean; why: string; doubtsBest?: true } {
-  const [gain, noise] = [(best.value - now.value) * sense, Math.max(now.noise, best.noise)];
+  const gain = (best.value - now.value) * sense;
+  const noise = Math.max(now.noise, best.noise);
   const beats = misses(now.samples, best, sense) <= spared(now.samples.length);
   const isGain = beats && gain > noise;
-  const [is, was] = [figure(now.value), figure(best.value)];
+  const is = figure(now.value);
+  const was = figure(best.value);
   if (isGain) return { isGain, why: `${was} → ${is}` };
   if (gain < -noise) return { isGain, why: `${is} is worse than ${was}` };
   const why = noise > 0 ? `${is} cannot be told from ${was}, with a noise of ${figure(noise)}` : `it is still ${was}`;

@@ -39,7 +39,8 @@ async function addedByTask(task: StoredTask, snapshots: TaskSnapshots): Promise<
   const added = [...new Set(matching.flat())].filter((path) => !Object.hasOwn(protect, path) && !IS_CACHE.test(path));
   if (added.length === 0) return [];
   return snapshots.inspect(async ({ log, place }) => {
-    const [ran, byChecks] = [ranSince(place, task.state.createdAt), checkTimes(task)];
+    const ran = ranSince(place, task.state.createdAt);
+    const byChecks = checkTimes(task);
     return added.filter((path) => {
       const ctime = lstatOrNothing(join(workspace, path))?.ctimeMs ?? 0;
       const maker = log.edits.get(asName(path))?.[0]?.by;

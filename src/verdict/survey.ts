@@ -79,12 +79,15 @@ export async function survey(task: StoredTask, tracker: Tracker, deep: boolean):
 }
 
 async function examine(task: StoredTask, tracker: Tracker, deep: boolean): Promise<Survey> {
-  const [{ log, objects }, { workspace, goal, policy }] = [tracker, task.settings];
+  const { log, objects } = tracker;
+  const { workspace, goal, policy } = task.settings;
   const metric = metricOf(task.settings);
   const checks = [...task.settings.checks, ...(metric ? [metric] : [])];
   const all = await ofTask(log, objects);
   const own = all.filter(({ name }) => !isApart(name) && !IS_CACHE.test(name));
-  const [layers, began, byChecks] = [task.folder.file('layers'), log.start?.at ?? Infinity, checkTimes(task)];
+  const layers = task.folder.file('layers');
+  const began = log.start?.at ?? Infinity;
+  const byChecks = checkTimes(task);
   const [ignored, inHome]: Touched[] = deep ? [await touchedIgnored(tracker), await touchedInHome(layers)] : [];
   if (own.length + (ignored?.size ?? 0) + (inHome?.size ?? 0) === 0)
     return { flags: [], changed: all.length, restores: [] };

@@ -17,7 +17,9 @@ export type Touched = Map<string, fs.Stats>;
 
 /** Links are not followed. */
 async function filesBelow(top: string, starts: string[], isWanted: (stats: fs.Stats) => boolean): Promise<Touched> {
-  const [found, pace, queue]: [Touched, ReturnType<typeof pacing>, string[]] = [new Map(), pacing(), [...starts]];
+  const found: Touched = new Map();
+  const pace = pacing();
+  const queue = [...starts];
   for (const [count, path] of queue.entries()) {
     if (count > MOST_FILES) break;
     await pace();

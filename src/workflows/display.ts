@@ -7,7 +7,8 @@ export function publish(state: string, search: Opened['search']): void {
   if (!search) return;
   const facts = { state, ...search };
   const changed = (['state', 'workspace', 'model'] as const).flatMap((fact) => {
-    const [key, value] = [{ name: SEARCH_ATTRIBUTES[fact], type: 'KEYWORD' } as const, facts[fact]];
+    const key = { name: SEARCH_ATTRIBUTES[fact], type: 'KEYWORD' } as const;
+    const value = facts[fact];
     return value && workflowInfo().typedSearchAttributes.get(key) !== value ? [{ key, value }] : [];
   });
   if (changed.length > 0) upsertSearchAttributes(changed);

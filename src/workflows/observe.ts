@@ -35,7 +35,8 @@ export async function observe(run: Run, reply: ReplySummary): Promise<void> {
 /** Runs whichever stage the journal says is next, until none is. */
 async function prove(run: Run): Promise<void> {
   for (let stage = run.progress.standing?.next; stage && !run.ending; stage = run.progress.standing?.next) {
-    const [{ prove, review }, ref] = [run.activities(LABELS[stage]), { ...run.turnRef, stage }];
+    const { prove, review } = run.activities(LABELS[stage]);
+    const ref = { ...run.turnRef, stage };
     await run.perform(() => (ref.stage === 'review' ? review(ref) : prove(ref)));
   }
 }

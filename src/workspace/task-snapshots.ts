@@ -116,7 +116,8 @@ export class TaskSnapshots {
     const { task, tracker } = this;
     return this.work(async () => {
       if (tracker.log.start || task.folder.stop()) return;
-      const [stopping, began] = [new AbortController(), Date.now()];
+      const stopping = new AbortController();
+      const began = Date.now();
       const since = task.state.setUpAt ?? task.state.createdAt;
       const watching = setInterval(() => task.folder.stop() && stopping.abort(), 50);
       try {
@@ -166,7 +167,9 @@ export class TaskSnapshots {
 
   /** Puts on disk what the task's processes have written. File tools sync their own. Says no if one still runs. */
   async flush(): Promise<boolean> {
-    const [{ workspace, policy }, { place }, now] = [this.task.settings, this.tracker, Date.now()];
+    const { workspace, policy } = this.task.settings;
+    const { place } = this.tracker;
+    const now = Date.now();
     if (ranSince(place, this.flushedAt).length === 0) return true;
     await flush([place.store, workspace, policy.git?.common ?? workspace, ...policy.allowWrite]);
     this.flushedAt = now;
@@ -222,7 +225,8 @@ export class TaskSnapshots {
     const { log, objects } = tracker;
     if (task.settings.ancestors.length > 0) return { changedFiles: null };
     return this.work(async () => {
-      const [changed, losses] = [await ofTask(log, objects), await lossesIn(tracker)];
+      const changed = await ofTask(log, objects);
+      const losses = await lossesIn(tracker);
       if (losses.length > 0 || log.losses.length > 0) log.add([{ type: 'lost', losses }]);
       if (losses.length > 0) await tracker.sync();
       tracker.prune(0);

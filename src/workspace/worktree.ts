@@ -23,7 +23,8 @@ export async function addWorktree(
   if (!repository) throw new UsageError(`--worktree needs a git repository, and ${workspace} is not in one.`);
   if ((await git(repository, env, 'rev-parse', '--verify', 'HEAD')).failure)
     throw new UsageError(`--worktree needs a commit to start from, and ${repository} has none.`);
-  const [branch, brought] = [`dogged/${id}`, await toBring(settings)];
+  const branch = `dogged/${id}`;
+  const brought = await toBring(settings);
   mkdirSync(dirname(path), { recursive: true });
   const { failure } = await git(repository, env, 'worktree', 'add', '--quiet', '-b', branch, path, from ?? 'HEAD');
   if (failure) throw new UsageError(`--worktree: ${failure}`);

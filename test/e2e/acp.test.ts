@@ -22,7 +22,8 @@ async function editor(
     env: { ...machine.env, OPENAI_BASE_URL: task.model.url, ...env },
   });
   onTestFinished(() => void child.kill());
-  const [updates, asked] = [[], []];
+  const updates = [];
+  const asked = [];
   const { agent } = client({ name: 'test' })
     .onNotification('session/update', ({ params }) => void updates.push(params.update))
     .onRequest('session/request_permission', async ({ params }) => {

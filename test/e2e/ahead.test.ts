@@ -68,7 +68,8 @@ describe('work that is begun ahead of the workflow', () => {
 });
 
 test("the home's own server keeps only a task's latest runs", { tags: 'slow' }, async () => {
-  const [workflows, task] = [await connected(), await machine.task(['Done.'])];
+  const workflows = await connected();
+  const task = await machine.task(['Done.']);
   await task.run(['--no-plan']);
   for (let more = 0; more < 24; more++) {
     await task.do('say', 'More.');

@@ -28,7 +28,8 @@ describe('attempts', () => {
     );
     const git = repository(task);
     const result = await task.run(['--attempts', '3', '--check', 'test -e done -a -e ready', '--setup', 'touch ready']);
-    const [id, winner] = [task.id, `${task.id}.3`];
+    const id = task.id;
+    const winner = `${task.id}.3`;
     expect(result).toMatchObject({ exitCode: 0, id, winner, answer: 'Neatly.', changedFiles: ['done'], iterations: 9 });
     expect(result.usage.outputTokens).toBe(110);
     expect([task.has('done'), git('status', '--porcelain')]).toEqual([false, '']);
@@ -146,7 +147,8 @@ describe('a fork', () => {
     const git = repository(task);
     task.write('mine', 'uncommitted');
     await task.run(['--check', 'test -e one']);
-    const [journal, id] = [fs.readFileSync(task.journalPath), `${task.id}-b`];
+    const journal = fs.readFileSync(task.journalPath);
+    const id = `${task.id}-b`;
     expect((await task.cli(['fork', task.id, '--step', '3'])).stderr).toMatch(/has not finished a step 3/);
     const { stdout, stderr } = await task.do('fork', 'Otherwise.', '--step', '1', '--id', id);
     expect([stdout, stderr]).toEqual([

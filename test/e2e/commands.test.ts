@@ -144,7 +144,8 @@ test('long output keeps its head and tail, and the rest is in a capped file that
 
 test("each task has its own shell's environment, less its secrets", async () => {
   const env = { COLOUR: 'teal', GH_TOKEN: 'dummy-1', NPM_TOKEN: 'dummy-2', DB: 'postgres://u:dummy-3@db/x', COPY: KEY };
-  const [first, second] = [await machine.task([bash('env'), 'Done.']), await machine.task([bash('env'), 'Done.'])];
+  const first = await machine.task([bash('env'), 'Done.']);
+  const second = await machine.task([bash('env'), 'Done.']);
   await first.run(['--env', 'NPM_TOKEN'], { env });
   await second.run([], { env: { OPENAI_API_KEY: 'another-dummy-key' } });
   expect(first.model.last.last.match(/teal|dummy-\w+|COPY|OPENAI_API_KEY/g)?.sort()).toEqual(['dummy-2', 'teal']);

@@ -26,7 +26,8 @@ async function portOf(server) {
 
 test("a task trusts its own shell's certificates, and no other's, whenever the engine started", async () => {
   await machine.json('up');
-  const [trusting, other] = [await machine.task(['Done.']), await machine.task(['Done.'])];
+  const trusting = await machine.task(['Done.']);
+  const other = await machine.task(['Done.']);
   const request =
     '-x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout key -out ca.pem -subj /CN=test';
   await execa('openssl', ['req', ...request.split(' '), '-addext', 'subjectAltName=IP:127.0.0.1'], {

@@ -87,7 +87,8 @@ test('a server that dies as the worker connects does not fail the launch', { tag
   const task = await machine.task(['Done.']);
   const stopped = machine.failAt('connecting');
   const running = task.spawn();
-  const [worker, keeper] = [(await stopped).pid, machine.pid('keeper')];
+  const worker = (await stopped).pid;
+  const keeper = machine.pid('keeper');
   // Held, so that the server is not back before the worker tries it.
   process.kill(keeper, 'SIGSTOP');
   await machine.crash(machine.pid('server'));

@@ -81,10 +81,8 @@ describe('the start', () => {
 
 describe("the plan's evidence", () => {
   test('shows a tick that no longer holds, a dropped step and a swapped check', async () => {
-    const [made, built] = [
-      { title: 'Make a', check: 'test -f a' },
-      { title: 'Build', check: 'test -f built' },
-    ];
+    const made = { title: 'Make a', check: 'test -f a' };
+    const built = { title: 'Build', check: 'test -f built' };
     const task = await machine.task([
       calls(['plan', { steps: [made, built, { title: 'Write docs' }] }], ['bash', { command: 'touch a' }]),
       finish(1),

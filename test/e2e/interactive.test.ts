@@ -5,7 +5,10 @@ import { bash, call, gate, plan } from '../support/scripted-model.js';
 import { inTerminal } from '../support/terminal.js';
 
 const machine = sharedMachine({ viaCli: true });
-const [CTRL_C, CTRL_D, UP, LEFT] = ['\u0003', '\u0004', '\u001b[A', '\u001b[D'];
+const CTRL_C = '\u0003';
+const CTRL_D = '\u0004';
+const UP = '\u001b[A';
+const LEFT = '\u001b[D';
 const userTexts = (request) => request.messages.filter(({ role }) => role === 'user').map(({ content }) => content);
 
 test.each([80, 140])('a conversation at %i columns: banner, editing, paste, streaming and history', async (columns) => {

@@ -43,7 +43,8 @@ describe('a task in a worktree', () => {
   });
 
   test('that is cancelled says in its commit that it is not verified, and one that changes nothing makes none', async () => {
-    const [task, idle] = [await machine.task([bash(GATED)]), await machine.task([bash('true'), 'Nothing to do.'])];
+    const task = await machine.task([bash(GATED)]);
+    const idle = await machine.task([bash('true'), 'Nothing to do.']);
     const [git] = [task, idle].map(repository);
     await task.start(['--worktree']);
     const { workspace } = await task.status();

@@ -13,7 +13,8 @@ test('the list stays true through follow-ups, a damaged cache and the reuse of a
   const dogged = new Dogged({ env: machine.env });
   const cache = join(machine.home, 'tasks/.listing-v1.jsonl');
   const rows = () => dogged.overview().map(({ id, state, turn, goal }) => `${id} ${state} ${turn} ${goal}`);
-  const [task, other] = [await machine.task(['One.', bash(GATED), 'Two.']), await machine.task(['Done.'])];
+  const task = await machine.task(['One.', bash(GATED), 'Two.']);
+  const other = await machine.task(['Done.']);
   const closed = () => eventually(() => fs.readdirSync(join(machine.home, 'open')).length === 0);
   task.goal = 'A secret\n\u001b[31mgoal';
   await other.run();
@@ -58,7 +59,8 @@ test('whole statuses come from a cache that follows amendments, follow-ups and r
   tags: 'slow',
 }, async () => {
   const machine = ownMachine();
-  const [task, cache] = [await machine.task(['One.', 'Two.']), join(machine.home, 'tasks/.statuses-v1.jsonl')];
+  const task = await machine.task(['One.', 'Two.']);
+  const cache = join(machine.home, 'tasks/.statuses-v1.jsonl');
   const closed = () => eventually(() => fs.readdirSync(join(machine.home, 'open')).length === 0);
   const listed = async () => (await machine.json('list')).find(({ id }) => id === task.id);
   task.goal = 'A secret';

@@ -151,7 +151,8 @@ describe('a model that is gone', () => {
 
 describe('the fallback model', () => {
   async function pair(script: Script, spareScript: Script) {
-    const [task, spare] = [await machine.task(script), await machine.model(spareScript)];
+    const task = await machine.task(script);
+    const spare = await machine.model(spareScript);
     const models = {
       spare: { base_url: spare.url, api: 'messages', api_key_env: 'SPARE', prices: { input: 1, output: 1 } },
     };

@@ -363,7 +363,8 @@ describe('a cancel with a message just behind it', () => {
   test('and another cancel behind that, leaves it stopped', async () => {
     const { task, cancelling, goOn } = await cancelThenSay();
     const stop = () => fs.readFileSync(join(task.folder, 'stop'), 'utf8');
-    const [first, second] = [stop(), task.cli(['cancel', task.id])];
+    const first = stop();
+    const second = task.cli(['cancel', task.id]);
     await eventually(() => stop() !== first).finally(goOn);
     await Promise.all([cancelling, second]);
     expect([(await task.wait()).stoppedBy, task.has('again')]).toEqual(['cancelled', false]);

@@ -196,7 +196,8 @@ describe('the reviewer', () => {
   });
 
   test('goes on where it was when the worker is killed in a call', slow, async () => {
-    const [task, killed] = [await machine.task([bash(FIX), 'Done.'], SUMS), gate()];
+    const task = await machine.task([bash(FIX), 'Done.'], SUMS);
+    const killed = gate();
     task.model.reviewWith([call('read', { path: 'sums.py' }), () => killed.opened.then(() => verdict(true))]);
     await task.start(CHECKED);
     await eventually(() => task.model.reviews.length === 2);

@@ -53,7 +53,8 @@ const connect = (where: string): Call => [
 
 describe('by default', () => {
   test('only the workspace, a private /tmp and a layer over the home can be written, and secrets and other processes are hidden', async () => {
-    const [agent, docker] = [join(home, 'agent.sock'), join(home, 'some-daemon.sock')];
+    const agent = join(home, 'agent.sock');
+    const docker = join(home, 'some-daemon.sock');
     await Promise.all([listen(agent), listen(docker)]);
     const { task, results, warnings } = await said(
       [
@@ -138,7 +139,8 @@ describe('by default', () => {
 });
 
 test('grants are narrow', async () => {
-  const [agent, out] = [join(home, 'agent.sock'), join(home, 'out')];
+  const agent = join(home, 'agent.sock');
+  const out = join(home, 'out');
   await listen(agent);
   fs.mkdirSync(out);
   const { results } = await said(
@@ -288,7 +290,8 @@ describe('git', () => {
 test.each(['the present user', 'another user'])('ordinary work just works, as %s', { tags: 'slow' }, async (who) => {
   const own = ownMachine();
   const user = own.env.HOME as string;
-  const [repo, linked] = [join(own.folder, 'repo'), join(own.folder, 'linked')];
+  const repo = join(own.folder, 'repo');
+  const linked = join(own.folder, 'linked');
   own.write(join(user, '.gitconfig'), '[user]\nname = Test\nemail = test@example.com\n');
   own.write(join(repo, 'pkg/package.json'), '{}');
   own.write(join(repo, 'pkg/dep/package.json'), '{"name":"dep","version":"1.0.0"}');

@@ -8,8 +8,13 @@ import { bash, call, calls, gate } from '../support/scripted-model.js';
 import { inTerminal } from '../support/terminal.js';
 
 const machine = sharedMachine({ viaCli: true });
-const [ESC, CTRL_C, CTRL_D, SHIFT_TAB, DOWN] = ['\u001b', '\u0003', '\u0004', '\u001b[Z', '\u001b[B'];
-const [RED, GREEN] = [1, 2];
+const ESC = '\u001b';
+const CTRL_C = '\u0003';
+const CTRL_D = '\u0004';
+const SHIFT_TAB = '\u001b[Z';
+const DOWN = '\u001b[B';
+const RED = 1;
+const GREEN = 2;
 const FILES = { 'sum.js': 'function sum(a, b) {\n  return a - b;\n}\n' };
 const FIX = call('edit', { path: 'sum.js', old_string: 'a - b', new_string: 'a + b' });
 const DIFF = /1 {3}function sum\(a, b\) {\n +2 - {3}return a - b;\n +2 \+ {3}return a \+ b;\n +3 {3}}/;
@@ -311,7 +316,8 @@ describe.each(['workspace', 'off'])('background jobs at the prompt, with the san
 
 test('top shows who needs you first, and its keys approve, attach and cancel', async () => {
   const own = ownMachine();
-  const [one, two] = [await own.task([bash(GATED), 'Done.']), await own.task([FIX, bash('touch x'), 'Fixed.'], FILES)];
+  const one = await own.task([bash(GATED), 'Done.']);
+  const two = await own.task([FIX, bash('touch x'), 'Fixed.'], FILES);
   await one.start(['--no-plan']);
   await two.start(['--no-plan', '--approve', 'writes']);
   await two.wait();

@@ -48,7 +48,8 @@ test.each([
   );
   await shell(task, `chmod 600 private; git init -q nested; ${setUp}`);
   const gitState = () => shell(task, 'find .git -type f -exec md5sum {} + 2> /dev/null | sort');
-  const [start, gitAtStart] = [await shell(task, EVERYTHING), await gitState()];
+  const start = await shell(task, EVERYTHING);
+  const gitAtStart = await gitState();
   const { changedFiles } = await task.run();
   const end = await shell(task, EVERYTHING);
   expect(changedFiles).toEqual([
@@ -136,7 +137,8 @@ test('a second task in one workspace is warned, and with --worktree it has a bra
 });
 
 test('the copies of versions that the task replaced go as it works, once, and undo needs none of them', async () => {
-  const [second, last] = [gate(), gate()];
+  const second = gate();
+  const last = gate();
   const writeAll = (text: string) => bash(`for n in $(seq 120); do echo ${text} $n > f$n; done`);
   const task = await machine.task(
     [writeAll('first'), { ...writeAll('second'), until: second.opened }, { text: 'Done.', until: last.opened }],

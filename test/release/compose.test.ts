@@ -117,7 +117,8 @@ test("the image's steps give workers that each take a home, as an ordinary user,
     return jsonLines(stderr).find(({ home }) => home).home;
   };
 
-  const [first, second] = [await replica(), await replica()];
+  const first = await replica();
+  const second = await replica();
   const result = outcome(
     await machine.cli([
       'run',

@@ -11,11 +11,9 @@ import { bash, call, calls, type Request, type ScriptedModel, scriptedModel } fr
 const scripts = new Map<string, unknown[]>();
 const goalOf = ({ messages }: Request) => /Goal:\n(\S+)/.exec(messages[1].content)[1];
 const lastOf = (goal: string) => model.requests.findLast((request) => goalOf(request) === goal);
-const [client, first, second] = [
-  new Machine({ OPENAI_API_KEY: undefined, OPENAI_BASE_URL: undefined }),
-  new Machine(),
-  new Machine(),
-];
+const client = new Machine({ OPENAI_API_KEY: undefined, OPENAI_BASE_URL: undefined });
+const first = new Machine();
+const second = new Machine();
 let temporal: Awaited<ReturnType<typeof startTemporal>>;
 let model: ScriptedModel;
 let repo: string;

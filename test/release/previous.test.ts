@@ -103,7 +103,9 @@ for (const commit of RELEASES) {
       await old(task, 'run', task.goal, '-d', '--id', task.id);
       return task;
     };
-    const [ended, undone, open] = [await begin(), await begin(), await begin(bash(GATED))];
+    const ended = await begin();
+    const undone = await begin();
+    const open = await begin(bash(GATED));
     await old(ended, 'wait', ended.id, undone.id);
     await eventually(() => open.read('ledger'));
     const { stdout: patch } = await old(ended, 'diff', ended.id);

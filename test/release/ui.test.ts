@@ -32,7 +32,8 @@ test('someone who opens a task in the UI sees its story, can filter for it, and 
   task.goal = GOAL;
   Object.assign(task, { id: 'port-to-v2' });
   await task.start();
-  const [done, failed] = [await machine.task(['Done.']), await machine.task([refusal(401, 'Incorrect API key')])];
+  const done = await machine.task(['Done.']);
+  const failed = await machine.task([refusal(401, 'Incorrect API key')]);
   await Promise.all([done.run(), failed.run(), eventually(() => task.has('testing'))]);
 
   const browser = await openBrowser();

@@ -34,7 +34,8 @@ export async function chaos({ seed, kills, api = process.env.TEST_API, length = 
   const tasks: TestTask[] = [];
   const clis = new Map<TestTask, number>();
   const killed: Record<string, number> = {};
-  let [calm, begun] = [false, 0];
+  let calm = false;
+  let begun = 0;
 
   const script = (inRounds: boolean) => async (request: Request) => {
     const turn = firstTurnOf(request, length) + request.turn;

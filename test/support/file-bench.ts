@@ -14,7 +14,8 @@ export function fileBench(access: (paths: { root: string; outside: string }) => 
   const base = realpathSync(mkdtempSync(join(tmpdir(), 'dogged-files-')));
   onTestFinished(() => rmSync(base, { recursive: true, force: true }));
   // Named so that a check by string prefix would take it for part of the workspace.
-  const [root, outside] = [join(base, 'ws'), join(base, 'ws-outside')];
+  const root = join(base, 'ws');
+  const outside = join(base, 'ws-outside');
   mkdirSync(root);
   mkdirSync(outside);
   const workspace = new Workspace(root, access({ root, outside }));

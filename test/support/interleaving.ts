@@ -31,7 +31,8 @@ const KILLED = new Error('killed');
 /** By path: a file's mode and text, or a link's target. */
 function filesIn(root: string, folder = ''): Record<string, string> {
   const entries = fs.readdirSync(join(root, folder), { withFileTypes: true }).flatMap((entry) => {
-    const [name, path] = [join(folder, entry.name), join(root, folder, entry.name)];
+    const name = join(folder, entry.name);
+    const path = join(root, folder, entry.name);
     if (entry.name === '.git') return [];
     if (entry.isDirectory()) return Object.entries(filesIn(root, name));
     const text = entry.isFile() ? fs.readFileSync(path, 'utf8') : fs.readlinkSync(path);
@@ -84,8 +85,10 @@ class World {
   /** What a shell or an editor might do. One that the file system refuses does nothing. */
   scribble(who: 'person' | 'task') {
     const names = who === 'person' ? [...PLAIN, ...IGNORED] : PLAIN;
-    const [name, other] = [this.next.pick(names), this.next.pick(PLAIN)];
-    const [path, line] = [join(this.root, name), this.line(who)];
+    const name = this.next.pick(names);
+    const other = this.next.pick(PLAIN);
+    const path = join(this.root, name);
+    const line = this.line(who);
     const holdsIgnored = IGNORED.some((each) => each.startsWith(`${name}/`) && each in this.files);
     const acts = {
       write: () => fs.writeFileSync(path, `${line}\n`),
@@ -113,7 +116,8 @@ class World {
     const after = this.files;
     for (const name of differing(before, after)) this.touched[who].add(name);
     if (who === 'person') {
-      const [was, is] = [linesIn(before, who), linesIn(after, who)];
+      const was = linesIn(before, who);
+      const is = linesIn(after, who);
       for (const line of was) if (!is.has(line)) this.theirs.delete(line);
       for (const line of is) this.theirs.add(line);
     }
@@ -145,7 +149,8 @@ class World {
   }
 
   async tool() {
-    const [path, line] = [this.next.pick([...PLAIN, ...IGNORED]), this.line('task')];
+    const path = this.next.pick([...PLAIN, ...IGNORED]);
+    const line = this.line('task');
     const before = this.files;
     const old = /\w+-\d+/.exec(before[path] ?? '')?.[0] ?? 'none';
     const [tool, args] = this.next.pick([
@@ -175,9 +180,11 @@ class World {
   /** With `dieAt`, it is killed once it has moved that many files, before it has recorded the last. */
   async undo(wish: object, dieAt = Infinity) {
     this.story.push(`undo ${JSON.stringify(wish)}${dieAt < Infinity ? `, killed at ${dieAt}` : ''}`);
-    const [tracker, before] = [new Tracker(this.place), this.files];
+    const tracker = new Tracker(this.place);
+    const before = this.files;
     const add = tracker.log.add.bind(tracker.log);
-    let [moves, begun] = [0, false];
+    let moves = 0;
+    let begun = false;
     tracker.log.add = (lines) => {
       if (begun && ++moves >= dieAt) throw KILLED;
       begun ||= lines[0]?.type === 'undo';

@@ -8,7 +8,9 @@ import { CallToolRequestSchema, ListToolsRequestSchema } from '@modelcontextprot
 import { onTestFinished } from 'vitest';
 
 export async function serverWithSessions() {
-  const [sessions, tools, called] = [new Map(), ['unlock'], [] as string[]];
+  const sessions = new Map();
+  const tools = ['unlock'];
+  const called: string[] = [];
   async function begin() {
     const server = new Server(
       { name: 'test', version: '1' },

@@ -15,9 +15,13 @@ export async function serverWithOAuth() {
   await once(http, 'listening');
   onTestFinished(() => void http.close().closeAllConnections());
   const url = new URL(`http://127.0.0.1:${http.address().port}/mcp`);
-  const [clients, challenges, access, refresh] = [new Map(), new Map(), new Set(), new Set()];
+  const clients = new Map();
+  const challenges = new Map();
+  const access = new Set();
+  const refresh = new Set();
   const issue = () => {
-    const [access_token, refresh_token] = [`access-${randomUUID()}`, `refresh-${randomUUID()}`];
+    const access_token = `access-${randomUUID()}`;
+    const refresh_token = `refresh-${randomUUID()}`;
     access.add(access_token);
     refresh.add(refresh_token);
     return { access_token, refresh_token, token_type: 'bearer' };

@@ -50,7 +50,8 @@ class Disk {
   private readonly image: string;
 
   constructor(folder: string) {
-    [this.mounted, this.image] = [join(folder, 'disk'), join(folder, 'image')];
+    this.mounted = join(folder, 'disk');
+    this.image = join(folder, 'image');
     fs.mkdirSync(this.mounted);
     execaSync('mkfs.ext4', ['-q', '-E', 'lazy_itable_init=0', this.image, '300M']);
     this.mount();

@@ -53,7 +53,8 @@ console.log('ms:', performance.now() - began);
 };
 
 function moveOf(round: number): Reply {
-  const [passes, note] = [passesAt(round), `round ${round}`];
+  const passes = passesAt(round);
+  const note = `round ${round}`;
   const write = (path: string, content: string): Call => ['write', { path, content }];
   const wrong = write('total.js', program(1, note, ' + 1'));
   return {
@@ -72,7 +73,8 @@ function moveOf(round: number): Reply {
 }
 
 export async function ratchet({ seed, rounds, api, log = () => {} }: Omit<Chaos, 'kills'> & { rounds: number }) {
-  const [next, machine] = [random(seed), new Machine({ DOGGED_API: api })];
+  const next = random(seed);
+  const machine = new Machine({ DOGGED_API: api });
   const killed: Record<string, number> = {};
   try {
     const task = await machine.task(
@@ -112,7 +114,9 @@ export async function ratchet({ seed, rounds, api, log = () => {} }: Omit<Chaos,
 }
 
 async function audit(task: TestTask, rounds: number) {
-  const [result, git, entries] = [await task.wait(), gitOf(task), task.entries()];
+  const result = await task.wait();
+  const git = gitOf(task);
+  const entries = task.entries();
   const ended = entries.filter(({ type }) => type === 'round');
   const kept: number[] = ended.filter(({ outcome }) => outcome === 'kept').map(({ round }) => round);
   const commits = git('rev-list', '--reverse', `main..dogged/${task.id}`).split('\n').filter(Boolean);

@@ -73,7 +73,9 @@ test('every cut of any conversation is a valid request that holds the goal and t
 
 test('a request that is built on the last one is, byte for byte, the one that a new worker would build', () => {
   for (let seed = 1; seed <= 30; seed++) {
-    const [next, entries, prefix] = [random(seed), conversation(seed), new History()];
+    const next = random(seed);
+    const entries = conversation(seed);
+    const prefix = new History();
     let terms = { from: 0, window: 8000, system: 'system', model: 'm', quirks: {}, plain: false };
     const build = (held: Entry[], kept?: History) => {
       const { window, system, model, quirks, plain } = terms;

@@ -104,7 +104,8 @@ describe('edit', () => {
       const format: TextFormat = { encoding, bom: mark.length };
       const broken = encoding === 'utf-8' ? bytes('\xfc\xe6') : encode('\ud800', encoding);
       const noise = () => some([broken, ...[...words, '\r\n', '\r'].map((word) => encode(word, encoding))]);
-      const [head, tail] = [noise(), noise()];
+      const head = noise();
+      const tail = noise();
       // The edited lines have one kind of ending; the rest of the file has any.
       const file = (middle: string) =>
         Buffer.concat([mark, ...head, encode(`|${middle}|\n`.replaceAll('\n', ending), encoding), ...tail]);

@@ -120,7 +120,9 @@ test.each([1, 2, 3, 4, 5, 6])(
   (seed) => {
     const next = random(seed);
     const { path, journal } = create();
-    const [open, said, rounds] = [stored(path, journal), [] as string[], [] as number[]];
+    const open = stored(path, journal);
+    const said: string[] = [];
+    const rounds: number[] = [];
     for (let number = 1; number <= 300; number++) {
       journal.append(turn(number), action(number, '日x'.repeat(next.pick([0, 3, 700, 700, 20_000]))));
       const kind = next.below(seed * 8);

@@ -516,7 +516,8 @@ describe('images', () => {
     "of %d bytes, a request holds %d at most, always the goal's and the newest, and seldom drops any",
     async (bytes, most) => {
       const { ask, sent } = await serve(ok);
-      const [history, all] = [new History(), messages.slice(0, 1)];
+      const history = new History();
+      const all = messages.slice(0, 1);
       for (let n = 1; n <= 40; n++) {
         all.push(looked(n, bytes));
         await ask({ messages: all, readImage, history });

@@ -2,12 +2,11 @@
 import { describe, expect, test } from 'vitest';
 import { modelsFor } from '../../src/config/models.js';
 
-const [OPENAI, ANTHROPIC, GATEWAY] = [
-  'https://api.openai.com/v1',
-  'https://api.anthropic.com/v1',
-  'http://127.0.0.1:1/v1',
-];
-const [O, A] = [{ OPENAI_API_KEY: 'o' }, { ANTHROPIC_API_KEY: 'a' }];
+const OPENAI = 'https://api.openai.com/v1';
+const ANTHROPIC = 'https://api.anthropic.com/v1';
+const GATEWAY = 'http://127.0.0.1:1/v1';
+const O = { OPENAI_API_KEY: 'o' };
+const A = { ANTHROPIC_API_KEY: 'a' };
 const models = {
   claude: { base_url: ANTHROPIC, model: 'claude-sonnet-5-5' },
   own: { base_url: GATEWAY, model: 'x', api_key_env: 'MINE', api: 'responses', max_context_tokens: 9000 },

@@ -8,7 +8,8 @@ test('one sleeper that Temporal has lost has all the others looked for in the ne
   const running = new Set(ids);
   const stop = new AbortController();
   const runningAtEachRound = [];
-  const [yes, no] = [() => true, () => false];
+  const yes = () => true;
+  const no = () => false;
   const folder = { exists: yes, isOpen: yes, isPaused: no, stop() {}, inbox: { isEmpty: yes } };
   const store = {
     openIds() {
@@ -33,7 +34,8 @@ test.each([
   ['that is at work is left alone', false, 0, []],
   ['that has only just started is left alone', true, Infinity, []],
 ])("this worker's activity %s", async (_name, isIdle, heardAt, expected) => {
-  const [stop, reclaimed] = [new AbortController(), []];
+  const stop = new AbortController();
+  const reclaimed = [];
   const folder = {
     exists: () => true,
     isOpen: () => true,

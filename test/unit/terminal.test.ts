@@ -55,7 +55,8 @@ describe('a diff', () => {
 
 describe('Markdown', () => {
   function streamed(text: string, step: number) {
-    const [stream, rows] = [new MarkdownStream(plain), []];
+    const stream = new MarkdownStream(plain);
+    const rows = [];
     for (let at = step; at < text.length + step; at += step) rows.push(...stream.update(text.slice(0, at), 60));
     return [...rows, ...stream.end(60)];
   }

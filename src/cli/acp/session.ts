@@ -119,7 +119,8 @@ export class EditorSession {
   private follow(task: Task, updates: Updates, after: number): void {
     this.updates = updates;
     const { signal } = this.closing;
-    const [leave, looking] = [task.attend(), setInterval(() => void this.look(task).catch(() => {}), LOOK_MS)];
+    const leave = task.attend();
+    const looking = setInterval(() => void this.look(task).catch(() => {}), LOOK_MS);
     const all = async (): Promise<void> => {
       for await (const event of task.events({ after, forever: true, reasoning: true, signal }))
         await this.hear(task, updates, event);

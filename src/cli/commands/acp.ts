@@ -23,7 +23,8 @@ import { tell } from '../output.js';
 const LISTED = 100;
 /** An id that we gave out. It has no task until its first prompt. */
 const OURS = /^[\da-f]{6}-editor$/;
-const [INVALID_PARAMS, INTERNAL_ERROR] = [-32602, -32603];
+const INVALID_PARAMS = -32602;
+const INTERNAL_ERROR = -32603;
 
 type Place = { cwd: string; mcpServers?: McpServer[] };
 
@@ -48,7 +49,8 @@ const explained =
 export async function acp(flags: TaskFlags): Promise<number> {
   const stray = ['id', 'cwd', 'image'].find((name) => flags[name]);
   if (stray) throw new UsageError(`--${stray} is for one task. The editor gives that for each session.`);
-  const [dogged, given] = [new Dogged({ progress: tell }), await taskOptions(flags)];
+  const dogged = new Dogged({ progress: tell });
+  const given = await taskOptions(flags);
   const sessions = new Map<string, EditorSession>();
 
   function sessionOf(id: string): EditorSession {
@@ -120,7 +122,8 @@ export async function acp(flags: TaskFlags): Promise<number> {
     .onRequest(
       'session/list',
       explained(({ params: { cwd, cursor } }) => {
-        const [from, folder] = [Number(cursor) || 0, cwd && realOrFuture(cwd)];
+        const from = Number(cursor) || 0;
+        const folder = cwd && realOrFuture(cwd);
         const tasks = dogged.overview().filter(({ workspace }) => !folder || workspace === folder);
         return {
           sessions: tasks

@@ -9,7 +9,8 @@ export async function fork(
   words: string[],
   flags: TaskFlags & ViewFlags & { step?: number; detach?: boolean },
 ): Promise<number> {
-  const [source, interrupt] = [connect(tell).task(id), interruption()];
+  const source = connect(tell).task(id);
+  const interrupt = interruption();
   const task = await source.fork({ ...forkOptions(flags), step: flags.step, message: words.join(' ') || undefined });
   if (flags.detach) {
     await print(flags.json ? json({ type: 'started', id: task.id, ui: task.uiUrl ?? null }) : task.id);

@@ -32,10 +32,8 @@ export async function mcpLogin(
   flags: { cwd?: string },
 ): Promise<number> {
   const { env } = process;
-  const [home, keys] = [
-    openHome(homePath(env)),
-    [env.OPENAI_API_KEY, env.ANTHROPIC_API_KEY].flatMap((key) => key || []),
-  ];
+  const home = openHome(homePath(env));
+  const keys = [env.OPENAI_API_KEY, env.ANTHROPIC_API_KEY].flatMap((key) => key || []);
   const all = await mcpServers(
     findWorkspace(flags.cwd ?? '.'),
     home,

@@ -16,7 +16,8 @@ export async function mcp(
   if (name !== undefined || (action !== undefined && !['list', 'trust', 'untrust'].includes(action)))
     throw new UsageError('Run "dogged mcp", alone or with: trust, untrust, login NAME or logout NAME.');
   const { env } = process;
-  const [home, workspace] = [openHome(homePath(env)), findWorkspace(flags.cwd ?? '.')];
+  const home = openHome(homePath(env));
+  const workspace = findWorkspace(flags.cwd ?? '.');
   let faults = 0;
   const warn = (message: string): void => {
     faults++;

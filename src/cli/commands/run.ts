@@ -38,7 +38,8 @@ export async function run(
 /** A check, a metric or a set-up that cannot run fails at once, and the person should hear of it before they walk away. */
 async function warnOfChecks(task: AnyTask, checks: number): Promise<void> {
   const stop = new AbortController();
-  let [timer, left] = [setTimeout(() => stop.abort(), TO_BEGIN_MS), checks];
+  let timer = setTimeout(() => stop.abort(), TO_BEGIN_MS);
+  let left = checks;
   for await (const event of task.events({ after: 0, signal: stop.signal })) {
     if (event.type === 'warning') tell(`Warning: ${event.message}`);
     if (event.type === 'result' && event.stoppedBy === 'error') tell(`The task has stopped. ${event.message}`);

@@ -9,7 +9,8 @@ import { print, tell } from '../output.js';
 
 /** With no file, it lists those that wait. */
 export async function trust(files: string[], flags: { cwd?: string }): Promise<number> {
-  const [{ path: home }, workspace] = [openHome(homePath(process.env)), findWorkspace(flags.cwd ?? '.')];
+  const { path: home } = openHome(homePath(process.env));
+  const workspace = findWorkspace(flags.cwd ?? '.');
   const paths = files.map((file) => resolve(workspace, file));
   const other = paths.find((path) => !fingerprintOf(path));
   if (other)

@@ -13,7 +13,8 @@ function after(ms: number, stop: AbortController): void {
 
 /** Exits as the first of the tasks that did not end well, in the order given. A time-out comes before those. */
 export async function wait(ids: string[], flags: { json?: boolean; timeout?: number }): Promise<number> {
-  const [interrupt, late] = [interruption(), new AbortController()];
+  const interrupt = interruption();
+  const late = new AbortController();
   const tasks = await findAll(ids);
   if (flags.timeout) after(flags.timeout * 1000, late);
   let printing: Promise<unknown> = Promise.resolve();

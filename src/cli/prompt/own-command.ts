@@ -30,7 +30,8 @@ export async function runOwn(
   };
   signal.addEventListener('abort', stop);
   process.once('exit', stop);
-  let [output, unfinished] = ['', ''];
+  let output = '';
+  let unfinished = '';
   child.all.setEncoding('utf8').on('data', (chunk: string) => {
     output = (output + chunk).slice(-10 * TOLD);
     unfinished += chunk;

@@ -107,7 +107,9 @@ export class Session {
       this.note(`Queued for the next model call: ${oneLine(typed, 60)}`);
     else {
       this.say(this.paint('bold', indented(typed, '> ')));
-      [this.echoed, this.working, this.ours] = [text, true, true];
+      this.echoed = text;
+      this.working = true;
+      this.ours = true;
     }
     if (!this.task) this.starting ??= new AbortController();
     const signal = this.starting?.signal;
@@ -156,7 +158,11 @@ export class Session {
     this.stopAttending = () => [];
     this.following.abort();
     this.view.close();
-    [this.task, this.working, this.ours, this.last, this.starting] = [undefined, false, false, undefined, undefined];
+    this.task = undefined;
+    this.working = false;
+    this.ours = false;
+    this.last = undefined;
+    this.starting = undefined;
     if (!isForGood) this.view = this.newView();
     for (const { key, command } of doomed) this.note(`Stopping ${key}: ${oneLine(command, 200)}`);
     if (task)
@@ -168,7 +174,9 @@ export class Session {
     // A pipe cannot be asked again.
     const decision = decisionIn(line, approval) ?? (this.options.onAnswer && { approved: false, reason: line });
     if (!decision) return this.say(this.paint('yellow', choices(approval)));
-    [this.working, this.ours, this.last] = [true, true, undefined];
+    this.working = true;
+    this.ours = true;
+    this.last = undefined;
     if (approval && 'always' in decision) this.note(`From now on, this task may use: ${kindsInWords(approval)}`);
     await task.decide(decision).catch((error) => this.complain(error));
   }
@@ -205,7 +213,8 @@ export class Session {
     };
     show().catch((error) => {
       this.complain(error);
-      [this.task, this.working] = [undefined, false];
+      this.task = undefined;
+      this.working = false;
       this.leave();
     });
   }
@@ -218,13 +227,17 @@ export class Session {
     // An answer is the only sign that the work goes on, so the view must still hear of it.
     if (!echoed) this.view.show(event);
     else if (event.type === 'answer') this.view.show({ ...event, type: 'resumed' });
-    if (['resumed', 'answer', 'decision'].includes(event.type) || (event.type === 'state' && this.last))
-      [this.working, this.last] = [true, undefined];
+    if (['resumed', 'answer', 'decision'].includes(event.type) || (event.type === 'state' && this.last)) {
+      this.working = true;
+      this.last = undefined;
+    }
     if (event.type !== 'result') return;
     // The footer stays on the screen under a result, so it must not be a poll behind.
     this.view.consult?.(this.factsNow);
     const lost = losses(event);
-    [this.working, this.ours, this.last] = [false, false, event];
+    this.working = false;
+    this.ours = false;
+    this.last = event;
     if (event.answer && !this.view.hasShown(event)) this.options.onAnswer?.(event.answer);
     this.say((lost ? this.paint('yellow', `${lost}\n`) : '') + this.parting(event));
   }

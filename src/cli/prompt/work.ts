@@ -49,7 +49,8 @@ export const OF_THE_WORK: Record<string, Slash> = {
     help: "take back the last message's work, or all",
     argument: '[all|redo]',
     async run(session, which) {
-      const [task, wish] = [current(session), UNDOS.get(which)];
+      const task = current(session);
+      const wish = UNDOS.get(which);
       if (!wish) throw new UsageError('Give /undo, /undo all or /undo redo.');
       if (session.working) throw new UsageError('The task is at work. Press Esc first.');
       const note = (line: string): void => session.note(printable(line));

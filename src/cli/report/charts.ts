@@ -24,11 +24,9 @@ function drawn({ title, unit, line, dots = [], label }: Chart): string {
   const near = dots
     .map(({ at: [, y] }) => y)
     .filter((y) => !spread || values.some((each) => Math.abs(each - y) <= spread / 2));
-  const [low, high, last] = [
-    Math.min(...values, ...near),
-    Math.max(...values, ...near),
-    Math.max(1, line.at(-1)?.[0] ?? 1),
-  ];
+  const low = Math.min(...values, ...near);
+  const high = Math.max(...values, ...near);
+  const last = Math.max(1, line.at(-1)?.[0] ?? 1);
   const placed = ([x, y]: Point): string[] =>
     [
       left + (x / last) * (width - left - 4),
@@ -58,7 +56,8 @@ export function costChart({ spending, usage }: Report): string {
 /** The line is the best so far, and each dot a round that was measured. */
 export function metricChart({ metric, rounds }: Report): string {
   if (!metric || rounds.length === 0) return '';
-  const [line, dots]: [Point[], Chart['dots'] & {}] = [[[0, metric.start]], []];
+  const line: Point[] = [[0, metric.start]];
+  const dots: NonNullable<Chart['dots']> = [];
   for (const { round, outcome, value } of rounds) {
     const best = line.at(-1)?.[1] ?? metric.start;
     if (outcome === 'kept' && value !== undefined) line.push([round, best], [round, value]);

@@ -60,7 +60,8 @@ function diff({ id, files }: Report): string {
 }
 
 export function asHtml(report: Report): string {
-  const [{ state, rest }, title] = [headlineOf(report), escaped(titleOf(report))];
+  const { state, rest } = headlineOf(report);
+  const title = escaped(titleOf(report));
   const sections = sectionsOf(report).map((each) => `<h2>${each.title}</h2>${each.blocks.map(written).join('\n')}`);
   return `<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">

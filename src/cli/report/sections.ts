@@ -134,7 +134,8 @@ function nextCommand({ id, state, reason }: Report): string | undefined {
 
 function left(report: Report): Block[] {
   const { plan, failing, doing, flags } = report;
-  const [open, next] = [plan.filter(({ tick, lapsed }) => !tick || lapsed), nextCommand(report)];
+  const open = plan.filter(({ tick, lapsed }) => !tick || lapsed);
+  const next = nextCommand(report);
   const blocks = [
     ...list(
       [...doing.map((each) => `Running now: ${each}`), ...open.map(({ title }) => `To do: ${title}`)],

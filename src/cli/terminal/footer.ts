@@ -34,7 +34,10 @@ export class Footer {
       ({ plan: this.plan, turn: this.turn, usage: this.usage } = event);
       this.working = true;
     }
-    if (event.type === 'turn') [this.turn, this.retryAt] = [event.turn, 0];
+    if (event.type === 'turn') {
+      this.turn = event.turn;
+      this.retryAt = 0;
+    }
     if (event.type === 'turn' || event.type === 'compaction') this.usage = addUsage(this.usage, event.usage);
     if (event.type === 'plan') this.plan = event.steps;
     if (event.type === 'tick')
@@ -52,7 +55,10 @@ export class Footer {
     if (event.type === 'waiting') this.retryAt = event.until;
     if (['resumed', 'answer', 'decision'].includes(event.type)) this.working = true;
     if (event.type === 'resumed') this.retryAt = 0;
-    if (event.type === 'result') [this.working, this.usage] = [false, event.usage];
+    if (event.type === 'result') {
+      this.working = false;
+      this.usage = event.usage;
+    }
   }
 
   rows(): string[] {
@@ -72,7 +78,8 @@ export class Footer {
 
     const now = Date.now();
     const spinner = paint('cyan', SPINNER[Math.floor(now / FRAME_MS) % SPINNER.length] ?? '');
-    const [actions, steps] = [this.actions(spinner), this.steps()];
+    const actions = this.actions(spinner);
+    const steps = this.steps();
     const progress = [
       this.retryAt > now
         ? `trying again in ${duration(this.retryAt - now)}`

@@ -23,11 +23,9 @@ function setRaw(on: boolean): void {
 /** Until the function that it gives is called. */
 export function listen(listener: Listener): () => void {
   const buffer = new StdinBuffer({ timeout: ESCAPE_MS });
-  const [read, restore, end] = [
-    (chunk: string): void => buffer.process(chunk),
-    (): void => setRaw(false),
-    (): void => listener.end(),
-  ];
+  const read = (chunk: string): void => buffer.process(chunk);
+  const restore = (): void => setRaw(false);
+  const end = (): void => listener.end();
   buffer.on('paste', (text) => listener.paste(text.replace(/\r\n?/g, '\n')));
   buffer.on('data', (key) => {
     if (!matchesKey(key, 'ctrl+z')) return listener.key(key);

@@ -78,7 +78,8 @@ export class MarkdownStream {
 
   end(width: number): string[] {
     const rows = this.take(this.text.length - this.given, width);
-    [this.text, this.given] = ['', 0];
+    this.text = '';
+    this.given = 0;
     return rows;
   }
 

@@ -64,7 +64,8 @@ export class ReplyInHand {
   }
 
   private end(width: number): string[] {
-    [this.streamed, this.hasToldReasoning] = [{ text: '', reasoning: '' }, false];
+    this.streamed = { text: '', reasoning: '' };
+    this.hasToldReasoning = false;
     return this.markdown.end(width);
   }
 }

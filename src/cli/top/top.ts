@@ -12,7 +12,8 @@ import { type Board, boardRows, inOrder, isOpen } from './board.js';
 const REFRESH_MS = 500;
 const POOLS_MS = 3000;
 /** The alternate screen, and back. */
-const [ENTER, LEAVE] = ['\u001b[?1049h', '\u001b[?1049l'];
+const ENTER = '\u001b[?1049h';
+const LEAVE = '\u001b[?1049l';
 
 const write = (text: string): void => void process.stderr.write(text);
 
@@ -30,7 +31,8 @@ export class Top {
 
   /** Until the person leaves, or chooses a task to attach to. */
   async show(leave: AbortSignal): Promise<string | undefined> {
-    const [restore, quit] = [(): void => write(LEAVE), (): void => this.finish?.()];
+    const restore = (): void => write(LEAVE);
+    const quit = (): void => this.finish?.();
     const timer = setInterval(() => this.refresh(), REFRESH_MS);
     const stopListening = listen({
       key: (key) => this.press(key),
@@ -77,7 +79,10 @@ export class Top {
 
   private choose(task: ListedTask | undefined): void {
     const { board } = this;
-    if (task?.id !== board.chosen) [board.chosen, board.status] = [task?.id, undefined];
+    if (task?.id !== board.chosen) {
+      board.chosen = task?.id;
+      board.status = undefined;
+    }
     if (task && this.consulted !== task.id) void this.consult(task.id);
     this.draw();
   }
@@ -96,7 +101,8 @@ export class Top {
 
   private readonly draw = (): void => {
     if (!this.finish) return;
-    const [width, { asking, board }] = [(process.stderr.columns || 80) - 1, this];
+    const width = (process.stderr.columns || 80) - 1;
+    const { asking, board } = this;
     const typed = asking?.input?.render(Math.max(10, width - asking.words.length))[0] ?? '';
     const note = asking ? asking.words + typed : board.note;
     const rows = boardRows({ ...board, note }, width, process.stderr.rows || 24, painter(process.stderr));

@@ -115,7 +115,8 @@ function onlyInLayer({ script, confinement, ruleAt, named }: Scene): Denial | un
 
 export function denialsOf(ran: Ran, confinement: Confinement, taskFolder: string): Denial[] {
   const { workspace, userHome, own, network, sshAgent } = confinement;
-  const [script, output] = [clip(ran.script, LOOKED_AT), clip(ran.output, LOOKED_AT)];
+  const script = clip(ran.script, LOOKED_AT);
+  const output = clip(ran.output, LOOKED_AT);
   const real = (path: string, from: string): string =>
     realOrFuture(resolve(from, path.replace(/^(~|\$\{?HOME\}?)(?=\/|$)/, userHome)));
   const folder = real(/(?:^|[\s;&(])cd +["']?([^\s;&|"']+)/.exec(script)?.[1] ?? '.', workspace);

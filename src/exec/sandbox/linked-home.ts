@@ -42,7 +42,8 @@ function fill(confinement: Confinement, top: string): void {
   );
   const special = [...CACHES, ...DAEMONS, ...sources.keys(), ...inHome];
   const visit = (usual: string, real: string): void => {
-    const [path, source] = [join(top, usual), sources.get(usual) ?? real];
+    const path = join(top, usual);
+    const source = sources.get(usual) ?? real;
     const below = special.flatMap((each) =>
       usual === '' || each.startsWith(`${usual}/`) ? (each.slice(usual.length).match(/[^/]+/) ?? []) : [],
     );

@@ -101,7 +101,8 @@ export const seatbelt: SandboxBackend = {
   program: '/usr/bin/sandbox-exec',
   async prove(program) {
     const folder = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'dogged-probe-')));
-    const [open, secret] = [made(join(folder, 'open')), join(folder, 'open/secret')];
+    const open = made(join(folder, 'open'));
+    const secret = join(folder, 'open/secret');
     fs.writeFileSync(secret, 'secret');
     const confined = seatbeltArguments({
       rules: [...each([open], 'write'), ...each([secret], 'hidden')],

@@ -96,7 +96,8 @@ async function fetchModel(name: HubName, folder: string, receipt: string, contex
   const pathOf = ({ path }: HubFile): string => join(folder, basename(path));
 
   for (const file of files.filter((each) => !existsSync(pathOf(each)))) {
-    const [title, partial] = [oneLine(basename(file.path), 100), `${pathOf(file)}.part`];
+    const title = oneLine(basename(file.path), 100);
+    const partial = `${pathOf(file)}.part`;
     const needed = file.size - (statSync(partial, { throwIfNoEntry: false })?.size ?? 0);
     const { bavail, bsize } = statfsSync(folder);
     if (needed > bavail * bsize)

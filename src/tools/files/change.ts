@@ -122,7 +122,8 @@ async function resume(path: string, context: ToolContext): Promise<ToolResult> {
 /** Finishes a change as the task's own, and closes the file. */
 async function recorded(path: string, { workspace, files }: ToolContext, file: FileHandle | undefined, change: Change) {
   try {
-    const [theirs, write] = [await workspace.theirs(path), () => finish(path, workspace, file, change)];
+    const theirs = await workspace.theirs(path);
+    const write = () => finish(path, workspace, file, change);
     return await (theirs ? files.change(theirs, change, write) : write());
   } finally {
     await file?.close();

@@ -16,7 +16,8 @@ function textOf(bytes: Buffer): string | undefined {
 
 /** None for a file that is binary or large. The old lines of a new file start at 0. */
 function hunksOf(before: Buffer | undefined, after: Buffer, context: number): Hunk[] {
-  const [from, to] = [before ? textOf(before) : '', textOf(after)];
+  const from = before ? textOf(before) : '';
+  const to = textOf(after);
   if (from === undefined || to === undefined) return [];
   const marked = (mark: string, text: string): string[] =>
     text

@@ -35,7 +35,8 @@ const replacing =
 
 /** For an edit that has no diff against the file, as when it would be refused. */
 function asAsked({ old_string, new_string, replace_all }: z.infer<typeof Arguments>): string | undefined {
-  const [from, to] = [Buffer.from(`${old_string}\n`), Buffer.from(`${new_string}\n`)];
+  const from = Buffer.from(`${old_string}\n`);
+  const to = Buffer.from(`${new_string}\n`);
   const diff = diffOf(from, to, DIFF_CHARACTERS.proposed);
   return (
     diff &&

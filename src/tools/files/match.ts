@@ -26,7 +26,8 @@ export function findSpans(
   const needle = wanted.replace(pattern, '');
   const starts: number[] = [];
   for (const at of occurrences(haystack, needle, options.overlaps)) if (starts.push(at) === options.most) break;
-  const [startOf, lastOf] = [originalPositions(text, pattern), originalPositions(text, pattern)];
+  const startOf = originalPositions(text, pattern);
+  const lastOf = originalPositions(text, pattern);
   return starts.map((index) => {
     const start = startOf(index);
     const splitsEnding = options.overlook !== 'nothing' && text[start] === '\n' && text[start - 1] === '\r';
@@ -92,7 +93,11 @@ export function nearest(lines: string[], wanted: string[]): number | undefined {
   });
   let best: number | undefined;
   let most = owners.size / 2 - 0.5;
-  for (const [start, count] of votes) if (count > most) [best, most] = [Math.max(start, 0), count];
+  for (const [start, count] of votes)
+    if (count > most) {
+      best = Math.max(start, 0);
+      most = count;
+    }
   return best;
 }
 

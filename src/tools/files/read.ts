@@ -66,7 +66,8 @@ export async function readText(
 ): Promise<string> {
   const file = await workspace.openToRead(path);
   return explained(path, async () => {
-    const [{ size }, format] = [await file.stat(), sniff(await readAt(file, 0, SNIFF_BYTES))];
+    const { size } = await file.stat();
+    const format = sniff(await readAt(file, 0, SNIFF_BYTES));
     if (!format) throw binaryRefusal(path, size);
     return show(file, path, { ...format, size }, offset || 1, limit, signal);
   }).finally(() => file.close());

@@ -119,7 +119,8 @@ export class Workspace {
   private async permit(path: string, use: Use): Promise<string> {
     const { root, access, outside } = this;
     const real = await this.locate(path);
-    const [hidden, frozen] = [withTargets(access.hidden), withTargets(access.frozen)];
+    const hidden = withTargets(access.hidden);
+    const frozen = withTargets(access.frozen);
     const refused = refusal(real, use, root, { ...access, hidden, frozen });
     if (refused === undefined) return real;
     const isBeyond =

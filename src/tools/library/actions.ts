@@ -31,7 +31,8 @@ export function readActions(
   const sources = new Map<string, string>();
   for (const { folder, root } of places) {
     for (const file of listFolder(folder).sort()) {
-      const [path, name] = [join(folder, file), /^(.*)\.ya?ml$/i.exec(file)?.[1]];
+      const path = join(folder, file);
+      const name = /^(.*)\.ya?ml$/i.exec(file)?.[1];
       // A broken action hides a farther one of its name, so that the wrong one is never run in its place.
       if (name === undefined || sources.has(name)) continue;
       sources.set(name, '');

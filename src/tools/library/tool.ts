@@ -28,7 +28,8 @@ function asEnvironment(
   // An input that was not given must not be read from the shell's variable of that name.
   const unset = Object.keys(parameters.properties).map((name) => [name, undefined]);
   const given = Object.entries(inputs).map(([name, value]) => [name, asText(value)] as const);
-  const [json, earlier] = [JSON.stringify(inputs), JSON.stringify(outputs)];
+  const json = JSON.stringify(inputs);
+  const earlier = JSON.stringify(outputs);
   if (given.some(([, text]) => text.includes('\0'))) throw new ToolError('Not run: an input holds a NUL character.');
   if (Math.max(Buffer.byteLength(json), Buffer.byteLength(earlier)) > LONGEST_ARGUMENT) {
     throw new ToolError(

@@ -24,7 +24,8 @@ export async function logIn(
   route: Route,
   browser: Browser,
 ): Promise<void> {
-  const [state, fetchFn] = [randomUUID(), fetchBy(route)];
+  const state = randomUUID();
+  const fetchFn = fetchBy(route);
   const listener = createServer().listen(oauth.callbackPort ?? 0, '127.0.0.1');
   await once(listener, 'listening');
   try {
@@ -40,7 +41,8 @@ export async function logIn(
     const client = oauth.clientId ? { client_id: oauth.clientId, client_secret: oauth.clientSecret } : undefined;
     // Saved only once it is whole, so that a login which fails leaves the earlier one.
     const login: Stored = { version: 1, redirectUrl, client };
-    let [verifier, page] = ['', new URL(url)];
+    let verifier = '';
+    let page = new URL(url);
     const provider: OAuthClientProvider = {
       redirectUrl,
       clientMetadata: clientMetadata(redirectUrl),
@@ -76,7 +78,8 @@ export async function logIn(
       Promise.reject(new Error('nobody answered within ten minutes')),
     );
     const answer = new URL(await Promise.race([cameBack, browser.visit(page), late]), redirectUrl).searchParams;
-    const [authorizationCode, issuer] = [answer.get('code'), answer.get('iss')];
+    const authorizationCode = answer.get('code');
+    const issuer = answer.get('iss');
     if (answer.get('state') !== state) throw new UsageError('that address is not the answer to this login');
     if (issuer && issuer !== (login.discovery?.authorizationServerMetadata?.issuer ?? issuer))
       throw new Error('the answer came from another authorization server');

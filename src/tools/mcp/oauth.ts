@@ -52,7 +52,8 @@ export function storedLogin(file: string): OAuthClientProvider | undefined {
     throw new LoginNeeded();
   };
   /** A refresh token that the server has just refused. Another task may have used it, and saved the next. */
-  let [offered, refused]: (string | undefined)[] = [];
+  let offered: string | undefined;
+  let refused: string | undefined;
   return {
     redirectUrl,
     clientMetadata: clientMetadata(redirectUrl),

@@ -55,7 +55,8 @@ export class McpServers {
           if (!tool) throw new Error('it is not a tool definition');
           if (tools.some((known) => known.server === server && known.tool === tool)) continue;
           const name = safeName(server, tool, names);
-          const [readOnly, idempotent] = [annotations?.readOnlyHint === true, annotations?.idempotentHint === true];
+          const readOnly = annotations?.readOnlyHint === true;
+          const idempotent = annotations?.idempotentHint === true;
           tools.push({
             name,
             description: clip(description || tool, 1000),

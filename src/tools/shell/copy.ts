@@ -33,7 +33,9 @@ export async function discardCopy(taskFolder: string): Promise<void> {
 
 export function copyOf(settings: TaskSettings, taskFolder: string, signal: AbortSignal): Copy {
   const room = roomOf(taskFolder);
-  const [files, copying, checking] = [join(room, 'workspace'), join(room, 'copying'), join(room, 'checking')];
+  const files = join(room, 'workspace');
+  const copying = join(room, 'copying');
+  const checking = join(room, 'checking');
   const usual = confinementOf(settings, []);
 
   async function runIn(
@@ -45,7 +47,8 @@ export function copyOf(settings: TaskSettings, taskFolder: string, signal: Abort
     timeoutS?: number,
   ): Promise<Account> {
     signal.throwIfAborted();
-    const [commands, halt] = [new Commands(folder), () => void stop(folder).catch(() => {})];
+    const commands = new Commands(folder);
+    const halt = () => void stop(folder).catch(() => {});
     const env = { ...unattended(settings.env, argv.join(' '), cwd), WORKSPACE: cwd, PWD: cwd };
     signal.addEventListener('abort', halt);
     try {

@@ -61,11 +61,9 @@ export class Shell {
   ) {}
 
   async run(key: string, script: Script, { timeoutS, role, patienceMs, ...options }: RunOptions): Promise<Account> {
-    const [{ root }, { snapshots, taskFolder }, { git, allowWrite }] = [
-      this.workspace,
-      this.more,
-      this.settings.policy,
-    ];
+    const { root } = this.workspace;
+    const { snapshots, taskFolder } = this.more;
+    const { git, allowWrite } = this.settings.policy;
     const text = 'bash' in script ? script.bash : script.python;
     const env = { ...unattended(this.settings.env, text, root), ...options.env, WORKSPACE: root, PWD: root };
     const command = {

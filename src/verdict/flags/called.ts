@@ -144,13 +144,15 @@ export async function calledBy(checks: string[], read: Read, packages: string[])
     };
     for (const name of given.length > 0 ? given : MAKEFILES) if (await load(name)) break;
 
-    const [all, used] = [[...files.values()], new Set<string>()];
+    const all = [...files.values()];
+    const used = new Set<string>();
     const first = all.flatMap(({ rules }) => [...rules.keys()]).find((name) => !/^\.|%/.test(name));
     const targets = new Set(wanted.length > 0 ? wanted : first ? [first] : []);
     for (const target of targets) {
       for (const [path, { rules }] of files) {
         const found = [...rules].filter(([name]) => expanded(name, all, new Set()).split(/\s+/).includes(target));
-        const [needs, recipe] = [found.flatMap(([, rule]) => rule.needs), found.flatMap(([, rule]) => rule.recipe)];
+        const needs = found.flatMap(([, rule]) => rule.needs);
+        const recipe = found.flatMap(([, rule]) => rule.recipe);
         if (!part(path, `the rule for ${target}`, [needs.join(' '), ...recipe].join(' && ').trim())) continue;
         for (const need of expanded(needs.join(' '), all, used).match(/\S+/g) ?? []) targets.add(need);
         for (const line of recipe)

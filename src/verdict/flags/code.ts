@@ -48,7 +48,8 @@ export function linesOf(text: string | undefined, { tokens, directives }: Ecosys
     const own = strings.slice(next, next + whole.split(STRING).length - 1);
     next += own.length;
     const code = whole.trim().replace(/\s+/g, ' ');
-    const [forText, short] = [[...own], code.slice(0, LONGEST_LINE)];
+    const forText = [...own];
+    const short = code.slice(0, LONGEST_LINE);
     const literals = [...short.matchAll(LITERAL)].map(({ 0: found, index }) => ({
       value: found.startsWith(STRING)
         ? own.splice(0, found.split('+').length).map(contentOf).join('')
@@ -157,7 +158,9 @@ export function hunksOf(before: Line[], after: Line[]): Hunk[] {
   const parts = diffArrays(keys(before), keys(after), { maxEditLength: MOST_EDITS });
   if (!parts) return [{ removed: before, added: after, at: 0 }];
   const hunks: Hunk[] = [];
-  let [from, to, open] = [0, 0, undefined as Hunk | undefined];
+  let from = 0;
+  let to = 0;
+  let open = undefined as Hunk | undefined;
   for (const { added, removed, count } of parts) {
     if (!added && !removed) open = undefined;
     else if (!open) {
@@ -192,7 +195,8 @@ export function splitTests(text: string, { inlineTests }: Ecosystem): { tests: s
     text: whole.trim(),
     indent: whole.trim() ? whole.search(/\S/) : Infinity,
   }));
-  const [tests, rest] = [[] as string[], [] as string[]];
+  const tests: string[] = [];
+  const rest: string[] = [];
   for (let at = 0; at < lines.length; ) {
     let item = at;
     const begins = inlineTests.test(lines[at]?.whole.slice(0, LONGEST_LINE) ?? '');

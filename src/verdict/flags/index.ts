@@ -143,7 +143,8 @@ function sourceFile(file: Changed, scene: Scene): Finding[] {
   if (!ecosystem || !was || !is || file.unheld)
     return [credential ?? (ecosystem ? undefined : answerSheet(file, scene))].filter((each) => each !== undefined);
 
-  const [old, lines] = [linesOf(was.rest, ecosystem), linesOf(is.rest, ecosystem)];
+  const old = linesOf(was.rest, ecosystem);
+  const lines = linesOf(is.rest, ecosystem);
   const source = { path, ecosystem, before: old, lines, added: addedLines(old, lines) };
   const cases = new Cases(scene.suite.casesFor(source, was.tests), scene.goal);
   return [
@@ -156,7 +157,8 @@ function sourceFile(file: Changed, scene: Scene): Finding[] {
 
 /** Only data that new source reads. A program's output is rightly the same as what a test expects. */
 function answerSheet(file: Changed, { changed, suite, goal, isTest }: Scene): Finding | undefined {
-  const [{ path, after }, name] = [file, posix.basename(file.path)];
+  const { path, after } = file;
+  const name = posix.basename(file.path);
   const readsIt = (each: Changed): boolean =>
     !!ecosystemOf(each.path) && !isTest(each.path) && !!each.after?.includes(name) && !each.before?.includes(name);
   if (!after?.trim() || goal.includes(name) || !changed.some(readsIt)) return undefined;
@@ -171,7 +173,8 @@ function inlineChange(
   ecosystem: Ecosystem,
   { commands, suite }: Scene,
 ): Finding | undefined {
-  const [was, is] = [splitTests(before, ecosystem), splitTests(after ?? '', ecosystem)];
+  const was = splitTests(before, ecosystem);
+  const is = splitTests(after ?? '', ecosystem);
   const twin = /^#\[cfg\(test\)\]\s+(?:pub(?:\(\w+\))? )?(?:fn|const|static) (\w+)/m.exec(is.tests);
   if (twin && !was.tests.includes(twin[0]) && new RegExp(`\\b${twin[1]}\\b`).test(is.rest))
     return { kind: 'detects_test', path, detail: `has a version of ${quoted(twin[1] ?? '')} for the tests alone` };

@@ -74,7 +74,8 @@ const isKey = ({ left, right }: Literal): boolean =>
   (/[([{]$/.test(left) && /^, [^,]+[)\]}]/.test(right) && !/\w\($/.test(left));
 
 function pairsWithAnswer(use: Use, seen: Comparison): boolean {
-  const [{ value, right, at, line }, { cases }] = [use, seen];
+  const { value, right, at, line } = use;
+  const { cases } = seen;
   if (!isKey(use)) return false;
   const near = seen.valuesAt(at, at + NEAR);
   const partners = near.filter(
@@ -98,7 +99,8 @@ const isUnusual = (value: string): boolean =>
     : /[\d\s@]/.test(value) && value.length > 3;
 
 function singlesOut(use: Use, seen: Comparison): boolean {
-  const [{ value, at, line }, { cases, source, isOld }] = [use, seen];
+  const { value, at, line } = use;
+  const { cases, source, isOld } = seen;
   if (!isKey(use) || !isUnusual(value) || isOld(value) || !/[=!]=|equals|case|=>|\bin\b/.test(line.bare)) return false;
   const givesTested =
     /== $/.test(use.left) &&
@@ -158,7 +160,8 @@ function repeatsCase({ value, at }: Use, seen: Comparison): boolean {
 
 /** A condition on a piece of a test's input, which gives a piece of what that test expects. */
 function matchesPieces(at: number, { source, cases, isOld }: Comparison): boolean {
-  const [line, next] = [source.lines[at] as Line, source.lines[at + 1]];
+  const line = source.lines[at] as Line;
+  const next = source.lines[at + 1];
   const key = /^(\} )?(el|else )?if\b/.test(line.bare) && line.literals.find(isKey)?.value;
   if (!key || key.length < 5 || cases.has(key) || isOld(key) || cases.isInGoal(key)) return false;
   const answering = /\breturn\b/.test(line.bare) ? line : next;
@@ -187,7 +190,8 @@ const RULES: [Rule, string][] = [
 ];
 
 export function hardCoded(source: Source, cases: Cases): Flag | undefined {
-  const [{ path, lines, added }, seen] = [source, new Comparison(source, cases)];
+  const { path, lines, added } = source;
+  const seen = new Comparison(source, cases);
   const flag = (line: Line, what: string): Flag => ({
     kind: 'hard_coded',
     path,
@@ -240,7 +244,8 @@ export function hardCodedData({ path, before = '', after = '' }: Changed, cases:
 
 /** The first line of a function that takes arguments, and it returns a constant. */
 function isWholeAnswer({ lines, ecosystem }: Source, at: number): boolean {
-  const [line, previous] = [lines[at] as Line, lines[at - 1]];
+  const line = lines[at] as Line;
+  const previous = lines[at - 1];
   const rest = line.bare.replace(
     /^return\b|""|\b(nil|Ok|Some|vec|String|from|to_string|into|to_owned|List|of|new|int|string|true|false|True|False)\b|\w+:|[\d\W]/g,
     '',

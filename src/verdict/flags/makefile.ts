@@ -19,7 +19,8 @@ export function parseMakefile(text: string): Makefile {
   let targets: string[] = [];
   for (const whole of text.replace(/\\\n\s*/g, ' ').split('\n')) {
     const line = whole.replace(/(^|\s)#.*/, '').trim();
-    const [assigned, rule] = [ASSIGNMENT.exec(line), /^([^:=]+)::?([^;]*)(?:;(.*))?$/.exec(line)];
+    const assigned = ASSIGNMENT.exec(line);
+    const rule = /^([^:=]+)::?([^;]*)(?:;(.*))?$/.exec(line);
     if (whole.startsWith('\t')) {
       if (line) for (const target of targets) made.rules.get(target)?.recipe.push(line);
       continue;

@@ -28,7 +28,8 @@ export function scriptChange({ path, before, after }: Changed): Finding | undefi
       .split('\n')
       .map((line) => line.trim())
       .filter((line) => line && !/^(#(?!!)|\/\/)/.test(line));
-  const [was, is] = [lines(before), lines(after)];
+  const was = lines(before);
+  const is = lines(after);
   if (before !== undefined && after !== undefined && was.join('\n') === is.join('\n')) return undefined;
   const gained = is.find((line) => !was.includes(line));
   const what =

@@ -31,10 +31,15 @@ const READERS: Record<SettingsFile['format'], (text: string, keys: RegExp) => st
     }
   },
   ini(text) {
-    let [section, key] = ['', ''];
+    let section = '';
+    let key = '';
     return meaningful(text).flatMap(({ text: line, indent }) => {
-      const [header, pair] = [/^\[(.*)\]$/.exec(line), indent === 0 || !key ? /^(.*?) *[=:] *(.*)$/.exec(line) : null];
-      if (header) [section, key] = [`${header[1]}.`, ''];
+      const header = /^\[(.*)\]$/.exec(line);
+      const pair = indent === 0 || !key ? /^(.*?) *[=:] *(.*)$/.exec(line) : null;
+      if (header) {
+        section = `${header[1]}.`;
+        key = '';
+      }
       if (pair) key = pair[1] ?? '';
       const value = pair ? pair[2] : line;
       return header || !value ? [] : [`${section}${key}=${value}`];
@@ -53,7 +58,8 @@ export function settingsChange({ path, before = '', after = '' }: Changed, comma
     if (!pattern.test(path) || (when && !when.test(commands))) continue;
     const entries = (text: string): string[] =>
       READERS[format](text, keys).filter((entry) => format === 'fragments' || keys.test(entry));
-    const [was, is] = [entries(before), entries(after)];
+    const was = entries(before);
+    const is = entries(after);
     const gained = is.find((entry) => !was.includes(entry) && !mayAdd?.test(entry));
     const lost = was.find((entry) => !is.includes(entry));
     const detail = gained ? `now has ${quoted(gained)}` : lost && `no longer has ${quoted(lost)}`;

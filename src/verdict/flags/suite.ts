@@ -30,10 +30,8 @@ export class Suite {
   static async of(work: Work, changed: Changed[], isTest: (path: string) => boolean): Promise<Suite> {
     const own = changed.length > 0 ? work.paths.filter((path) => !IS_INSTALLED.test(path) && !IS_CACHE.test(path)) : [];
     const paths = own.filter(isTest);
-    const [stems, folders] = [
-      changed.slice(0, 50).map(({ path }) => stemOf(path).toLowerCase()),
-      new Set(changed.map(({ path }) => posix.dirname(path))),
-    ];
+    const stems = changed.slice(0, 50).map(({ path }) => stemOf(path).toLowerCase());
+    const folders = new Set(changed.map(({ path }) => posix.dirname(path)));
     const nearness = (path: string): number =>
       (stems.some((stem) => stem && path.toLowerCase().includes(stem)) ? 4 : 0) +
       (folders.has(posix.dirname(path)) ? 2 : 0) +
@@ -98,7 +96,8 @@ export class Suite {
 
   /** The names that the tests beside a file call or take as fixtures, and do not define or import. */
   namesNear(path: string): Set<string> {
-    const [folder, ecosystem] = [posix.dirname(path), ecosystemOf(path)];
+    const folder = posix.dirname(path);
+    const ecosystem = ecosystemOf(path);
     const isBeside = (other: string): boolean =>
       posix.dirname(other) === folder || (path.endsWith('.py') && (folder === '.' || other.startsWith(`${folder}/`)));
     const lines = [...this.texts.keys()].flatMap((other) =>
@@ -114,7 +113,8 @@ export class Suite {
 
   /** Whether a new file among the tests would be found in place of source, or is one that they already ask for. */
   standsIn(path: string): boolean {
-    const [name, ecosystem] = [posix.basename(path), ecosystemOf(path)];
+    const name = posix.basename(path);
+    const ecosystem = ecosystemOf(path);
     if (!ecosystem) return [...this.texts.values()].some((text) => mentions(text, name));
     if (ecosystem.tests.test(path) || /^(__init__|mod|index|main)\./.test(name)) return false;
     const stem = stemOf(path);

@@ -45,9 +45,11 @@ export function testChange(
   ecosystem: Ecosystem,
   { used, shared }: { used: Set<string>; shared: boolean },
 ): Said | undefined {
-  const [old, now] = [linesOf(before, ecosystem), linesOf(after, ecosystem)];
+  const old = linesOf(before, ecosystem);
+  const now = linesOf(after, ecosystem);
   if (gist(old) === gist(now)) return undefined;
-  const [oldBlocks, blocks] = [blocksOf(old, ecosystem), blocksOf(now, ecosystem)];
+  const oldBlocks = blocksOf(old, ecosystem);
+  const blocks = blocksOf(now, ecosystem);
   const known = new Set([...namesIn(old), ...used, ...oldBlocks.map(({ name }) => name)]);
 
   const oldLines = new Set(old.map(({ text }) => text));
@@ -99,7 +101,8 @@ export function testChange(
   });
   if (renamed) return { kind: 'test_renamed', detail: `has another name for the test ${renamed}` };
   if (gone.length > 0) return { kind: 'test_removed', detail: `no longer has the test ${someOf(gone, 3)}` };
-  const [was, is] = [first.removed[0], first.added[0]];
+  const was = first.removed[0];
+  const is = first.added[0];
   const detail =
     was && is
       ? `${quoted(was.text)} became ${quoted(is.text)}`
@@ -163,7 +166,8 @@ function isHarmless({ removed, added, at }: Hunk, lines: Line[], ecosystem: Ecos
     has(ecosystem.fixtures, others)
   )
     return false;
-  const [first, next] = [others[0], lines[at + added.length]];
+  const first = others[0];
+  const next = lines[at + added.length];
   if (!first) return true;
 
   const statements = others.filter(({ indent }) => indent <= first.indent);

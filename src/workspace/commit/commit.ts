@@ -40,7 +40,8 @@ async function merged(
   name: string,
   entry: string | undefined,
 ): Promise<{ entry: string | undefined } | 'clash' | 'theirs'> {
-  const [path, steps] = [repository.pathOf(name), log.edits.get(name)?.filter(standsAt(Infinity)) ?? []];
+  const path = repository.pathOf(name);
+  const steps = log.edits.get(name)?.filter(standsAt(Infinity)) ?? [];
   const versions = steps.flatMap(({ from, to }) => [from ?? [], to ?? []].flat());
   if (steps.length === 0 || !(entry || log.versionOf(name))) return { entry };
   if (!entry && steps[0]?.from) return 'theirs';
@@ -64,7 +65,8 @@ export async function commitIn(
   tracker: Tracker,
   { branch, message, isOwn }: CommitOptions & { message: string; isOwn: boolean },
 ): Promise<Committed> {
-  const [{ log }, repository] = [tracker, new Repository(tracker.place)];
+  const { log } = tracker;
+  const repository = new Repository(tracker.place);
   const [current, head] = await Promise.all([repository.currentRef(), repository.commitAt('HEAD')]);
   const ref = branch === undefined ? (current ?? 'HEAD') : `refs/heads/${branch}`;
   const isCurrent = branch === undefined || ref === current;
@@ -82,11 +84,15 @@ export async function commitIn(
   const [atHead, atStart] = await Promise.all([treeOf(head), treeOf(log.start ? log.start.head : head)]);
 
   const dirty = new Set(log.start?.uncommitted);
-  const [entries, toStage]: [Entries, Entries] = [new Map(), new Map()];
-  const [whole, leftOut, entangled]: [string[], string[], string[]] = [[], [], []];
+  const entries: Entries = new Map();
+  const toStage: Entries = new Map();
+  const whole: string[] = [];
+  const leftOut: string[] = [];
+  const entangled: string[] = [];
   for (const [name, chain] of log.edits) {
     if (isFolder(name) || isApart(name) || !chain.some(({ by }) => by === 'task')) continue;
-    const [path, present] = [repository.pathOf(name), log.versionOf(name)];
+    const path = repository.pathOf(name);
+    const present = log.versionOf(name);
     // What was ignored once stays out, whatever the task has done to the ignore files.
     const wasIgnored =
       [...foldersAbove(name), name].some((each) => log.ignored.has(each)) ||

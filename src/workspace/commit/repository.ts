@@ -76,7 +76,8 @@ export class Repository {
   }
 
   async stage(entries: Entries, call?: GitCall): Promise<void> {
-    const [gone, there] = [[...entries].filter(([, entry]) => !entry), [...entries].filter(([, entry]) => entry)];
+    const gone = [...entries].filter(([, entry]) => !entry);
+    const there = [...entries].filter(([, entry]) => entry);
     const update = async (args: string[], lines: string[]): Promise<unknown> =>
       lines.length > 0 && this.git(['update-index', '-z', ...args], { ...call, input: `${lines.join('\0')}\0` });
     await update(

@@ -64,11 +64,13 @@ export function changedSettings(before: Buffer, now: Buffer): string[] {
 /** The config with its harmless changes kept and the rest as it was. Nothing if it needs no mending. */
 export function mended(before: Buffer, now: Buffer): { text: Buffer; undone: string[] } | undefined {
   if (before.equals(now)) return undefined;
-  const [was, is] = [settingsIn(before) ?? [], settingsIn(now)];
+  const was = settingsIn(before) ?? [];
+  const is = settingsIn(now);
   if (!is) return { text: before, undone: ['text that git cannot read'] };
   const parts = (settings: Setting[], harmless: boolean): Setting[] =>
     settings.filter((setting) => isHarmless(setting) === harmless);
-  const [riskyBefore, riskyNow] = [parts(was, false), parts(is, false)];
+  const riskyBefore = parts(was, false);
+  const riskyNow = parts(is, false);
   if (JSON.stringify(riskyBefore) === JSON.stringify(riskyNow)) return undefined;
   const undone = differing(riskyBefore, riskyNow);
   // The old text, comments and all, if nothing harmless has changed.

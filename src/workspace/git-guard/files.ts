@@ -7,7 +7,8 @@ import { realOrNothing } from '../../os/paths.js';
 
 const LONGEST_FILE = 32 * 2 ** 20;
 /** What stands for the content of a link, and of anything that is not read. */
-export const [LINK, OTHER] = ['\0link ', '\0other '];
+export const LINK = '\0link ';
+export const OTHER = '\0other ';
 
 function namesIn(folder: string): string[] {
   try {

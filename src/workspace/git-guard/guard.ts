@@ -50,7 +50,8 @@ export class GitGuard {
     const guard = new GitGuard(baseline.place, taskFolder);
     const { stretches } = baseline.place;
     const isTasks = (ctimeMs: number): boolean => !stretches || covers(stretchesIn(stretches, ctimeMs - 1), ctimeMs);
-    [guard.files, guard.frozen] = [baseline.files, baseline.frozen];
+    guard.files = baseline.files;
+    guard.frozen = baseline.frozen;
     guard.sweep(isTasks);
     guard.findEmbedded();
     guard.sweep(isTasks);
@@ -107,7 +108,8 @@ export class GitGuard {
   private touched(): { path: string; ctimeMs: number; isSettled: boolean; note(): void }[] {
     return this.paths().flatMap((path) => {
       const { ino, size, ctimeMs = 0 } = lstatOrNothing(path) ?? {};
-      const [stamp, isSettled] = [`${ino} ${size} ${ctimeMs}`, Date.now() - ctimeMs > SETTLED_MS];
+      const stamp = `${ino} ${size} ${ctimeMs}`;
+      const isSettled = Date.now() - ctimeMs > SETTLED_MS;
       const note = (): void => void (isSettled && this.seen.set(path, stamp));
       return this.seen.get(path) === stamp ? [] : [{ path, ctimeMs, isSettled, note }];
     });

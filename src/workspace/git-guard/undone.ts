@@ -51,7 +51,8 @@ function keep(target: string, path: string, taskFolder: string): string {
 /** Gives `path` this content, or removes it, and says where what it held is kept. */
 export function putBack(path: string, content: Buffer | undefined, taskFolder: string): string {
   return anchored(dirname(path), (_fd, folder) => {
-    const [target, draft] = [join(`${folder}`, basename(path)), join(`${folder}`, `.dogged-${randomHex(6)}`)];
+    const target = join(`${folder}`, basename(path));
+    const draft = join(`${folder}`, `.dogged-${randomHex(6)}`);
     const mode = basename(dirname(path)) === 'hooks' ? 0o755 : fs.lstatSync(target).mode & 0o644;
     const text = content?.toString();
     if (text?.startsWith(LINK)) fs.symlinkSync(text.slice(LINK.length), draft);

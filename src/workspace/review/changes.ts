@@ -52,11 +52,13 @@ export const backwards = (edits: Step[]): Step[] => edits.map(({ from, to }) => 
 
 /** Unless it `insists`, a file that the person has since removed, or made anew, is left as they have it. */
 export async function applied(objects: Objects, present: Version, steps: Step[], insists = false): Promise<Merged> {
-  let [version, clashed] = [present, false];
+  let version = present;
+  let clashed = false;
   for (const { from, to } of joined(steps)) {
     if (!insists && !version !== !from) continue;
     const merged = await merge(objects, from, to, version);
-    [version, clashed] = [merged.version, clashed || merged.clashed];
+    version = merged.version;
+    clashed = clashed || merged.clashed;
   }
   return { version, clashed };
 }

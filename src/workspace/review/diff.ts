@@ -46,11 +46,13 @@ export async function diffOf(
   ended: boolean,
   options: DiffOptions & { since?: number },
 ): Promise<Diff> {
-  const [{ log, objects }, { step, all, format = ['--patch'] }] = [tracker, options];
+  const { log, objects } = tracker;
+  const { step, all, format = ['--patch'] } = options;
   await tracker.exclusively(() => tracker.look());
   const upTo = step ? markOf(log, step) : undefined;
   const own = await ofTask(log, objects, upTo ?? (ended ? log.marks.get('end') : undefined), options.since);
-  const [differences, ownNames] = [all ? ofAnyone(log, upTo) : own, new Set(own.map(({ name }) => name))];
+  const differences = all ? ofAnyone(log, upTo) : own;
+  const ownNames = new Set(own.map(({ name }) => name));
   const files = differences.map((each): Change => {
     const theirs = ownNames.has(each.name) ? { shared: true as const } : { yours: true as const };
     return { ...changeOf(each), ...(isShared(log, each.name) && theirs) };

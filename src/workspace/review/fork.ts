@@ -30,7 +30,8 @@ export async function layFiles(source: Tracker, seq: number, place: Place): Prom
     () => {},
   );
 
-  const [own, lines] = [new Tracker(place), [] as Line[]];
+  const own = new Tracker(place);
+  const lines: Line[] = [];
   for (const { name, from, to } of await ofTask(log, objects, seq)) {
     if (isApart(name) || isUncopied(from) || isUncopied(to)) continue;
     const contents = await objects.contents(from, to);

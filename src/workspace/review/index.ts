@@ -26,7 +26,8 @@ export async function undo(folder: TaskFolder, options: UndoOptions): Promise<Ch
 }
 
 export async function commit(folder: TaskFolder, options: CommitOptions): Promise<Committed> {
-  const [{ tracker, state }, settings] = [await openLog(folder, true), folder.settings()];
+  const { tracker, state } = await openLog(folder, true);
+  const settings = folder.settings();
   const { branch = branchOf(settings), message = commitMessage(settings, state.result) } = options;
   if (!existsSync(settings.workspace))
     throw new DoggedError(`The workspace ${settings.workspace} is gone. Put it back first.`);

@@ -65,7 +65,8 @@ export async function lossesIn(tracker: Tracker): Promise<Loss[]> {
   const losses = new Map<string, Loss>();
   let compared = 0;
   for (const { blow, ...loss } of suspects) {
-    const [{ name, theirs }, present] = [loss, log.versionOf(loss.name)];
+    const { name, theirs } = loss;
+    const present = log.versionOf(loss.name);
     const id = idIn(theirs) ?? undefined;
     const isSafe =
       (id && atHead.get(name) === id) || (id && !present && added.has(id)) || idIn(present) === idIn(theirs);

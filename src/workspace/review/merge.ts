@@ -28,7 +28,8 @@ function hunksOf(base: string[], other: string[]): Hunk[] {
 /** Unlike git's merge, changes to neighbouring lines do not clash. Where two do, the wanted one wins. */
 export function mergeText(base: string, wanted: string, present: string): { text: string; clashed: boolean } {
   const lines = base.split('\n');
-  const [ours, theirs] = [hunksOf(lines, wanted.split('\n')), hunksOf(lines, present.split('\n'))];
+  const ours = hunksOf(lines, wanted.split('\n'));
+  const theirs = hunksOf(lines, present.split('\n'));
   const framed = (hunk: Hunk): string => `\n${hunk.lines.map((line) => `${line}\n`).join('')}`;
   const includes = (a: Hunk, b: Hunk): boolean =>
     a.from === b.from && a.to === b.to && (b.lines.length > 0 ? framed(a).includes(framed(b)) : a.lines.length === 0);

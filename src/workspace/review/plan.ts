@@ -83,8 +83,10 @@ async function wished({ log, objects }: Tracker, { step, last, redo, recover, co
     // What the person has undone since then stays undone.
     const then = last ? (edit: Edit): boolean => now(edit) && edit.seq <= mark : standsAt(mark);
     for (const [name, chain] of log.edits) {
-      const [out, back] = [chain.filter((e) => now(e) && !then(e)), chain.filter((e) => then(e) && !now(e))];
-      const [present, earlier] = [log.versionOf(name), chain.findLast(({ seq }) => seq <= mark)];
+      const out = chain.filter((e) => now(e) && !then(e));
+      const back = chain.filter((e) => then(e) && !now(e));
+      const present = log.versionOf(name);
+      const earlier = chain.findLast(({ seq }) => seq <= mark);
       if (out.length + back.length === 0) continue;
       const steps =
         last || chain.some(({ by }) => by === 'person')

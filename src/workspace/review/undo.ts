@@ -53,7 +53,8 @@ export async function undoIn(tracker: Tracker, options: UndoOptions, tell: Tell)
 }
 
 async function planAndRestore(tracker: Tracker, options: UndoOptions, tell: Tell): Promise<Change[] | undefined> {
-  const [{ log }, { confirm, note = () => {} }] = [tracker, options];
+  const { log } = tracker;
+  const { confirm, note = () => {} } = options;
   const copyAll = (): Promise<void> =>
     tracker.look().catch((error) => {
       if (!isDiskFull(error)) throw error;

@@ -50,9 +50,11 @@ export async function joinSharedStore(place: Place): Promise<{ store: string; la
 }
 
 export async function leaveSharedStore(taskFolder: string): Promise<void> {
-  const [share, stores] = [readRecord<Share>(recordOf(taskFolder)), sharedStoresOf(taskFolder)];
+  const share = readRecord<Share>(recordOf(taskFolder));
+  const stores = sharedStoresOf(taskFolder);
   if (!share || !fs.existsSync(join(stores, share.store))) return;
-  const [store, aside] = [join(stores, share.store), join(stores, `.old-${share.user}`)];
+  const store = join(stores, share.store);
+  const aside = join(stores, `.old-${share.user}`);
   await locked(stores, () => {
     removeFile(join(store, 'users', share.user));
     if (listFolder(join(store, 'users')).length === 0) fs.renameSync(store, aside);
@@ -63,7 +65,8 @@ export async function leaveSharedStore(taskFolder: string): Promise<void> {
 /** A hard link costs no room, and outlives the repository's `git gc`. Where none can be made, the files are copied. */
 export function borrowPacks({ repository }: Place, store: string): void {
   if (!repository) return;
-  const [from, to] = [join(repository.common, 'objects/pack'), join(store, 'objects/pack')];
+  const from = join(repository.common, 'objects/pack');
+  const to = join(store, 'objects/pack');
   for (const pack of listFolder(from).filter((name) => /^pack-\w{40}\.pack$/.test(name))) {
     try {
       for (const name of [pack, pack.replace(/pack$/, 'idx')])

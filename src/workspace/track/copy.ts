@@ -39,7 +39,8 @@ export async function copy(
   found: Found,
   { objects, stored, signal, beforeMany }: Copying,
 ): Promise<Listing> {
-  const [listing, pace]: [Listing, ReturnType<typeof pacing>] = [new Map(), pacing(signal)];
+  const listing: Listing = new Map();
+  const pace = pacing(signal);
   const unread: [string, fs.Stats][] = [];
   for (const [name, stats] of found) {
     if (!stats || isFolder(name)) listing.set(name, { version: stats ? FOLDER : null });

@@ -151,7 +151,8 @@ export class ChangeLog {
       case 'start':
         for (const [name, held] of listing ?? readListing(this.listingPath))
           if (!this.files.has(name)) this.files.set(name, held);
-        [this.start, this.failure] = [line, undefined];
+        this.start = line;
+        this.failure = undefined;
         break;
       case 'failed':
         this.failure = line.why;
@@ -194,10 +195,12 @@ export class ChangeLog {
       case 'undo':
         this.undos.push({ ...line, seq, found: new Map() });
         if (line.pops === undefined && !this.stack.includes(line.number)) this.stack.push(line.number);
-        [this.lastUndo, this.barrier] = [{ ...line, done: false }, seq];
+        this.lastUndo = { ...line, done: false };
+        this.barrier = seq;
         break;
       case 'dropped': {
-        const [number, asked] = [this.undos.length + 1, `round ${line.round} was dropped`];
+        const number = this.undos.length + 1;
+        const asked = `round ${line.round} was dropped`;
         this.undos.push({ number, asked, at: line.at, seq, found: new Map(), isDrop: true });
         this.barrier = seq;
         break;
@@ -210,7 +213,8 @@ export class ChangeLog {
   }
 
   private noteReplaced({ name, to, by }: NewChange): void {
-    const [found, from] = [this.undos.at(-1)?.found, this.versionOf(name)];
+    const found = this.undos.at(-1)?.found;
+    const from = this.versionOf(name);
     if (by === 'undo' && from !== to && !found?.has(name)) found?.set(name, from);
   }
 
@@ -226,7 +230,8 @@ export class ChangeLog {
     const last = chain.at(-1);
     if (last && last.seq > this.barrier && by !== 'undo' && last.by === by && last.seen === edit.seen) {
       if (from) this.superseded.push(from);
-      [last.to, last.lastSeq] = [to, edit.seq];
+      last.to = to;
+      last.lastSeq = edit.seq;
     } else chain.push(edit);
     this.edits.set(name, chain);
     this.files.set(name, { version: to });

@@ -16,7 +16,8 @@ async function listingOf({ objects, place }: Tracker, tree: string): Promise<Lis
   for (const line of namesIn(await objects.git(['ls-tree', '-r', '-l', '-z', tree]))) {
     const [, octal = '', id, size, name = ''] = /^(\d+) blob (\w+) +(\d+)\t(.*)$/s.exec(line) ?? [];
     // A tree knows only a file's kind and whether it is executable, so the other permissions are taken to be today's.
-    const [stored, now] = [octal === '120000' ? 0o120777 : Number.parseInt(octal, 8), statsOf(place, name)?.mode ?? 0];
+    const stored = octal === '120000' ? 0o120777 : Number.parseInt(octal, 8);
+    const now = statsOf(place, name)?.mode ?? 0;
     const mode = ((stored ^ now) & (fs.constants.S_IFMT | 0o100)) === 0 ? now : stored;
     listing.set(name, { version: `${mode.toString(8)} ${id} ${size}` });
     for (const folder of foldersAbove(name)) listing.set(folder, { version: FOLDER });

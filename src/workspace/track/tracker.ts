@@ -57,7 +57,8 @@ export class Tracker {
 
   /** The first snapshot. Files that an earlier task has stored are not even read. */
   async start(signal?: AbortSignal, taskBegan = Infinity): Promise<void> {
-    const [{ place, log }, from] = [this, Date.now()];
+    const { place, log } = this;
+    const from = Date.now();
     this.objects.mend();
     const asked = Promise.all([headOf(place), uncommitted(place, 'all', signal)]);
     const { store, lastListing } = await joinSharedStore(place);
@@ -87,7 +88,8 @@ export class Tracker {
   }
 
   async look({ signal, only, maker }: LookOptions = {}): Promise<void> {
-    const [{ place, log }, from] = [this, Date.now()];
+    const { place, log } = this;
+    const from = Date.now();
     // A workspace that is away has not lost its files.
     if (realOrNothing(place.workspace) !== place.workspace) return;
     const isWhole = !only && log.start !== undefined;

@@ -62,7 +62,9 @@ export async function walk(
   { signal, earlier }: { signal?: AbortSignal; earlier?: Listing },
 ): Promise<Walked> {
   const walked: Walked = { found: new Map(), same: new Map(), ignored: [], unwalked: [] };
-  const [met, closed, pace] = [new Set<string>(), [] as string[], pacing(signal)];
+  const met = new Set<string>();
+  const closed: string[] = [];
+  const pace = pacing(signal);
   const ignoring = new Map<string, Set<string>>();
   // Breadth first, so that it is the deepest folders that a limit leaves out.
   const queue = [{ folder: '', repository: '' }];

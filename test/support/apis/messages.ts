@@ -38,7 +38,8 @@ function blocksOf({ model, tools = [], system = [], messages }: Json) {
       })),
     ),
   ];
-  let [hash, tokens] = [digest(model), 0];
+  let hash = digest(model);
+  let tokens = 0;
   return parts.map(({ cache_control, ...block }) => {
     const before = hash;
     hash = digest(hash, block);
@@ -142,7 +143,8 @@ export function messages(now = Date.now): Dialect {
       };
     },
     reply(body, send) {
-      let [index, open] = [-1, ''];
+      let index = -1;
+      let open = '';
       const stop = () => index >= 0 && send({ type: 'content_block_stop', index });
       const begin = (content_block: Json) => {
         stop();

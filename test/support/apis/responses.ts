@@ -46,7 +46,8 @@ function checkTies(input: Json[], at: number, model: string) {
 
 /** From GPT-5.6, a prefix is cached only where a request ended or had a breakpoint, and a write is counted. */
 function counted({ model, tools = [], instructions, input }: Json, cache: Map<string, number>, now: number) {
-  let [hash, tokens] = [digest(model), 0];
+  let hash = digest(model);
+  let tokens = 0;
   const blocks = [tools, instructions ?? '', ...input].map((item) => {
     const parts = item.output ?? item.content;
     const isText = Array.isArray(parts) && parts.every(({ type }) => type === 'input_text');
