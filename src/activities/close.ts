@@ -16,7 +16,7 @@ import { commitMessage } from '../workspace/commit/message.js';
 import { act } from './act.js';
 import { finishAttempts } from './attempts.js';
 import { CLOSING } from './effects.js';
-import { bearsOut } from './ending.js';
+import { confirmsEnding } from './ending.js';
 import { land } from './land.js';
 import type { OpenTask } from './open-task.js';
 import { preview, resultOf } from './result.js';
@@ -40,7 +40,7 @@ export function close(open: OpenTask, asked: Ending): Promise<Done<Closed>> {
           await readInbox(task);
           if (!task.state.answering) return { value: { more: true } };
         }
-        if (!bearsOut(open, asked)) return STALE;
+        if (!confirmsEnding(open, asked)) return STALE;
       }
       const { commands } = open.tools;
       const jobs = commands.jobs().map(({ key, label }) => `${key}: ${label}`);
@@ -89,7 +89,7 @@ async function finish(open: OpenTask, { at, keepsJobs, ...ending }: Stop, jobs: 
   // Whoever sees the result may read todo.md at once.
   await todo.show(task.state.plan.map((step) => (tick.length > 0 ? { ...step, tick: by } : step)));
   await Promise.all([tools.snapshots.flush(), tools.snapshots.mark('end')]);
-  tools.commands.lowerFlags(cutOff);
+  tools.commands.clearDirtyMarkers(cutOff);
   const changes = await tools.snapshots.outcome();
   markWritten(tools, changes.changedFiles ?? []);
   const result = await resultOf(open, ending, changes.changedFiles);

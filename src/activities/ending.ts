@@ -30,7 +30,7 @@ export function loopEnding(task: StoredTask): Ending | undefined {
   return judge([...findingsOf(task), { of: 'answer', unfinished: whyNoAnswer(task, reply) }], state.sentBack);
 }
 
-export function bearsOut(open: OpenTask, { stoppedBy, reason }: Ending): boolean {
+export function confirmsEnding(open: OpenTask, { stoppedBy, reason }: Ending): boolean {
   const { task } = open;
   if (task.settings.attempts) return attemptsEnding(open)?.reason === reason;
   const rounds = roundsSoFar(task.state, task.settings);

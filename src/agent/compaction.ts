@@ -21,7 +21,10 @@ async function measure(agent: Agent, entries?: Entry[]): Promise<Context> {
 }
 
 /** Only for a model that could read the output again, and a person who has not said otherwise. */
-function thrift({ task: { settings, prompt }, tools }: Agent, { exchanges }: Context): ReturnType<typeof thinning> {
+function compactionPlan(
+  { task: { settings, prompt }, tools }: Agent,
+  { exchanges }: Context,
+): ReturnType<typeof thinning> {
   const thin = settings.keepOutput || settings.maxMessages ? undefined : thinning(exchanges);
   return thin && prompt && tools.toolboxWith(prompt).has('read') ? thin : undefined;
 }
@@ -31,7 +34,7 @@ function toKeep(agent: Agent, context: Context, overflowed = false): number {
   const { settings, state } = agent.task;
   const { exchanges, messages, tokens, budget } = context;
   if (exchanges.length === 0) return 0;
-  const thin = thrift(agent, context);
+  const thin = compactionPlan(agent, context);
   return Math.min(
     exchanges.length,
     thin?.by === 'summary' ? thin.keep : Infinity,
@@ -44,7 +47,7 @@ function toKeep(agent: Agent, context: Context, overflowed = false): number {
 export async function fittedContext(agent: Agent): Promise<Context | { full: true } | Halt> {
   const { task } = agent;
   let context = await measure(agent);
-  const thin = thrift(agent, context);
+  const thin = compactionPlan(agent, context);
   if (thin?.by === 'mask' && !task.state.compactRequested) {
     task.note({ type: 'masked', before: context.exchanges.at(-thin.keep)?.seq ?? 0 });
     context = await measure(agent);

@@ -7,7 +7,7 @@ import { pageOf } from '../config/cluster.js';
 import type { ResumeOptions } from '../config/task-options.js';
 import { metricOf } from '../config/task-settings.js';
 import { attend, isAttended } from '../exec/attended.js';
-import { attemptsOf, hearersOf, winnerOf, workerOf } from '../journal/attempts.js';
+import { attemptsOf, recipientsOf, winnerOf, workerOf } from '../journal/attempts.js';
 import { eventOf, resultIn, type TaskEvent } from '../journal/events.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { type FollowOptions, follow } from '../journal/follow.js';
@@ -92,7 +92,7 @@ export class Task {
     const message = { type: 'message', text: await checked(text) } as const;
     const [{ attach }, { storeImage }] = await Promise.all([import('./attach.js'), import('../journal/images.js')]);
     const images = attach(paths).map((each) => storeImage(this.folder.path, each));
-    for (const attempt of this.others(hearersOf(this.folder))) await attempt.say(text, { images: paths });
+    for (const attempt of this.others(recipientsOf(this.folder))) await attempt.say(text, { images: paths });
     await this.post(this.folder, images.length > 0 ? { ...message, images } : message);
   }
 

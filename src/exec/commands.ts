@@ -69,7 +69,7 @@ export class Commands {
   }
 
   /** For when the work is on disk. A supervisor that is left lowers its own. */
-  lowerFlags(spared: string[]): void {
+  clearDirtyMarkers(spared: string[]): void {
     for (const flag of flagsIn(this.claims.folder, this.supervisor())) if (!spared.includes(flag)) removeFile(flag);
   }
 

@@ -80,7 +80,7 @@ export class Supervisor {
       this.unsynced.raise([fresh.cwd, this.folder, git?.common ?? fresh.cwd, ...allowWrite]);
       this.claims.claim(key, this.self, fresh.label);
     }
-    const running = (fresh ? this.start(key, fresh) : this.bury(key, claim ?? {})).then((finished) => {
+    const running = (fresh ? this.start(key, fresh) : this.reapOrphan(key, claim ?? {})).then((finished) => {
       this.captures.delete(key);
       this.doomed.delete(key);
       if (this.claims.add(key, { finished })) this.held.delete(key);
@@ -213,7 +213,7 @@ export class Supervisor {
   }
 
   /** Its supervisor died. If it still runs, nobody hears it or limits it, and it would race the model's next move. */
-  private async bury(key: string, { process }: Claim): Promise<Finished> {
+  private async reapOrphan(key: string, { process }: Claim): Promise<Finished> {
     const groups = process && isAlive(process) ? [process.pid] : [];
     await stopFamily({ groups, mark: markOf(this.folder, key) });
     return { end: { how: 'lost' }, output: readSpool(this.claims.spool(key)) };

@@ -19,7 +19,7 @@ export function winnerOf(folder: TaskFolder): TaskFolder | undefined {
 }
 
 /** Who hears a message: an attempt that asks, else the winner, else those that are open, else all. */
-export function hearersOf(folder: TaskFolder): TaskFolder[] {
+export function recipientsOf(folder: TaskFolder): TaskFolder[] {
   const all = attemptsOf(folder);
   const winner = winnerOf(folder);
   const asking = all.filter((each) => statusOf(each, true).reason === 'question');

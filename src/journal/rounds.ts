@@ -62,8 +62,8 @@ export function roundsSoFar({ rounds }: TaskState, settings: TaskSettings): Roun
     ...(hasMetric && {
       ratchet: {
         isMeasured: best !== undefined && !isStale,
-        isOwed,
-        isDry: dry >= patience,
+        hasUnreadFollowUp: isOwed,
+        isOutOfPatience: dry >= patience,
         hasGained: kept > 0 && best?.checksPass === true,
         meetsTarget: target === undefined ? undefined : meets(target),
       },

@@ -40,9 +40,9 @@ export interface RoundsSoFar {
   ratchet?: {
     isMeasured: boolean;
     /** The person has followed up, and no round has read that yet. */
-    isOwed: boolean;
+    hasUnreadFollowUp: boolean;
     /** Too many rounds in a row were not kept. */
-    isDry: boolean;
+    isOutOfPatience: boolean;
     hasGained: boolean;
     /** Missing if there is no target. */
     meetsTarget?: boolean;

@@ -109,7 +109,7 @@ export class Toolkit {
     const cutOff = this.commands.cutOff();
     await Promise.all([this.commands.stopAll(), this.mcp.close()]);
     await this.snapshots.flush();
-    this.commands.lowerFlags(cutOff);
+    this.commands.clearDirtyMarkers(cutOff);
   }
 
   /** Never one that is dogged's whole config folder, as it would be for a SKILL.md that is linked from there. */

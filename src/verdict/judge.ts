@@ -89,9 +89,9 @@ export function endsRound(ending: Ending | undefined, rounds: RoundsSoFar | unde
 
 /** Asked between the rounds of a ratchet. No ending means another round. Its words come from the journal. */
 export function ratchetEnding({ ratchet, isBetween, isLast }: RoundsSoFar): Ending | undefined {
-  if (!ratchet?.isMeasured || !isBetween || ratchet.isOwed) return undefined;
+  if (!ratchet?.isMeasured || !isBetween || ratchet.hasUnreadFollowUp) return undefined;
   if (ratchet.meetsTarget) return { stoppedBy: 'success', reason: 'target_reached' };
-  if (!ratchet.isDry && !isLast) return undefined;
+  if (!ratchet.isOutOfPatience && !isLast) return undefined;
   if (ratchet.hasGained && ratchet.meetsTarget === undefined) return { stoppedBy: 'success', reason: 'improved' };
-  return { stoppedBy: 'guardrail', reason: ratchet.isDry ? 'no_gain' : 'max_rounds' };
+  return { stoppedBy: 'guardrail', reason: ratchet.isOutOfPatience ? 'no_gain' : 'max_rounds' };
 }

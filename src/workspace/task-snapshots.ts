@@ -142,7 +142,7 @@ export class TaskSnapshots {
    * copies what it did. Where a look would cost too much, the files' times tell whose changes they were at the next.
    */
   async around<Value>(run: () => Promise<Value>): Promise<Value> {
-    await this.glance().catch(unlessDiskFull);
+    await this.scanIfCheap().catch(unlessDiskFull);
     this.stopwatch.begin();
     try {
       return await run();
@@ -239,7 +239,7 @@ export class TaskSnapshots {
     }).catch(() => ({ changedFiles: null }));
   }
 
-  private glance(): Promise<void> {
+  private scanIfCheap(): Promise<void> {
     const { tracker } = this;
     if (tracker.allowance.waitMs() > 0) return Promise.resolve();
     return this.work(async () => {
@@ -257,7 +257,7 @@ export class TaskSnapshots {
     const waitMs = this.tracker.allowance.waitMs();
     clearTimeout(this.later);
     if (waitMs > 0) this.later = setTimeout(() => void this.glanceSoon(), waitMs).unref();
-    else await this.glance().catch(() => {});
+    else await this.scanIfCheap().catch(() => {});
   }
 
   private work<Value>(work: () => Promise<Value>): Promise<Value> {

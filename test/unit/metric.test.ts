@@ -123,15 +123,15 @@ describe("the metric's own files", () => {
 test.each([
   [{}, false, undefined],
   [{ meetsTarget: true }, false, 'target_reached'],
-  [{ meetsTarget: true, isOwed: true }, false, undefined],
+  [{ meetsTarget: true, hasUnreadFollowUp: true }, false, undefined],
   [{ meetsTarget: true, isMeasured: false }, false, undefined],
-  [{ isDry: true }, false, 'no_gain'],
+  [{ isOutOfPatience: true }, false, 'no_gain'],
   [{}, true, 'max_rounds'],
-  [{ isDry: true, hasGained: true }, false, 'improved'],
+  [{ isOutOfPatience: true, hasGained: true }, false, 'improved'],
   [{ hasGained: true }, true, 'improved'],
   [{ hasGained: true, meetsTarget: false }, true, 'max_rounds'],
 ])('a ratchet at %j, whose round is the last: %j, ends as %s', (facts, isLast, reason) => {
-  const ratchet = { isMeasured: true, isOwed: false, isDry: false, hasGained: false, ...facts };
+  const ratchet = { isMeasured: true, hasUnreadFollowUp: false, isOutOfPatience: false, hasGained: false, ...facts };
   expect(ratchetEnding({ number: 3, isBetween: true, isLast, ratchet })?.reason).toBe(reason);
 });
 

@@ -40,18 +40,20 @@ async function isDestroyed(
   return gone.length > 0 && gone.length * 2 >= added.length;
 }
 
-type Suspect = Loss & { blow: Edit };
+type Suspect = Loss & { overwrite: Edit };
 
 /** Changes that the task made blindly to a file that held the person's work. `prior` is known if they did it meanwhile. */
 function suspectsIn({ edits, start }: ChangeLog): Suspect[] {
   const uncommitted = new Set(start?.uncommitted);
   return [...edits].flatMap(([name, chain]) => {
-    const blows = isFolder(name) ? [] : chain.filter((edit) => standsAt(Infinity)(edit) && !edit.seen);
-    return blows.flatMap((blow) => {
-      const own = chain.filter(({ by, seq }) => by === 'person' && seq < blow.seq);
+    const overwrites = isFolder(name) ? [] : chain.filter((edit) => standsAt(Infinity)(edit) && !edit.seen);
+    return overwrites.flatMap((overwrite) => {
+      const own = chain.filter(({ by, seq }) => by === 'person' && seq < overwrite.seq);
       const theirs = own.length > 0 ? (own.at(-1)?.to ?? null) : (chain[0]?.from ?? null);
       const isTheirs = (own.length > 0 || uncommitted.has(name)) && !isUncopied(theirs);
-      return isTheirs ? [{ name, theirs, prior: uncommitted.has(name) ? null : (own[0]?.from ?? null), blow }] : [];
+      return isTheirs
+        ? [{ name, theirs, prior: uncommitted.has(name) ? null : (own[0]?.from ?? null), overwrite }]
+        : [];
     });
   });
 }
@@ -64,7 +66,7 @@ export async function lossesIn(tracker: Tracker): Promise<Loss[]> {
   const added = new Set([...log.edits].map(([name, [first]]) => (first?.from ? null : idIn(log.versionOf(name)))));
   const losses = new Map<string, Loss>();
   let compared = 0;
-  for (const { blow, ...loss } of suspects) {
+  for (const { overwrite, ...loss } of suspects) {
     const { name, theirs } = loss;
     const present = log.versionOf(loss.name);
     const id = idIn(theirs) ?? undefined;
@@ -77,8 +79,9 @@ export async function lossesIn(tracker: Tracker): Promise<Loss[]> {
       continue;
     }
     const bytes = !loss.prior && committedId && (await committed(place, committedId));
-    if (bytes) loss.prior = await objects.put(partsOf(blow.to ?? theirs ?? PLAIN).mode, bytes);
-    if (idIn(loss.prior) !== idIn(theirs) && (await isDestroyed(tracker, loss, blow, present))) losses.set(name, loss);
+    if (bytes) loss.prior = await objects.put(partsOf(overwrite.to ?? theirs ?? PLAIN).mode, bytes);
+    if (idIn(loss.prior) !== idIn(theirs) && (await isDestroyed(tracker, loss, overwrite, present)))
+      losses.set(name, loss);
   }
   return [...losses.values()];
 }
