@@ -43,7 +43,7 @@ export type {
   Diff,
   DiffOptions,
   UndoOptions,
-} from './workspace/review/index.js';
+} from './workspace/changes/index.js';
 export type {
   ActionRecord,
   DoggedOptions,

@@ -68,7 +68,7 @@ async function finish(open: OpenTask, { at, keepsJobs, ...ending }: Stop, jobs: 
     if (!isKept) await tools.commands.stopAll();
     return isKept;
   };
-  const cutOff = tools.commands.cutOff();
+  const dirtyMarkers = tools.commands.orphanedDirtyMarkers();
   await Promise.all([effects.abort(), stopOrKeep()]);
   const { turn, unanswered } = task.state;
   const calls = unanswered > 0 ? (task.turn(turn)?.reply.calls ?? []) : [];
@@ -89,7 +89,7 @@ async function finish(open: OpenTask, { at, keepsJobs, ...ending }: Stop, jobs: 
   // Whoever sees the result may read todo.md at once.
   await todo.show(task.state.plan.map((step) => (tick.length > 0 ? { ...step, tick: by } : step)));
   await Promise.all([tools.snapshots.flush(), tools.snapshots.mark('end')]);
-  tools.commands.clearDirtyMarkers(cutOff);
+  tools.commands.clearDirtyMarkers(dirtyMarkers);
   const changes = await tools.snapshots.outcome();
   markWritten(tools, changes.changedFiles ?? []);
   const result = await resultOf(open, ending, changes.changedFiles);

@@ -42,7 +42,7 @@ function hasJustHeard({ journal, state }: StoredTask): boolean {
 
 /** Work that the model believes in may be gone. An answer that it gave before hearing so does not stand. */
 export async function tellTheModel({ task, commands }: Toolkit): Promise<void> {
-  const flags = commands.cutOff();
+  const flags = commands.orphanedDirtyMarkers();
   const inode = inodeOf(task.settings.workspace);
   const news: Draft[] = [];
   if (flags.length > 0 && !hasJustHeard(task)) news.push({ type: 'warning', message: CUT_OFF, toModel: true });

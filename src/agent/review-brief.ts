@@ -9,8 +9,8 @@ import { bulleted, flagLine, runInWords, stepChangeLine } from '../protocol/repo
 import { clip, someOf } from '../text/strings.js';
 import { goalVerdicts } from '../verdict/checks.js';
 import { evidenceOf } from '../verdict/standing.js';
-import { diffOf } from '../workspace/review/diff.js';
-import { patchesIn, withoutLines } from '../workspace/review/patch.js';
+import { diffOf } from '../workspace/changes/diff.js';
+import { patchesIn, withoutLines } from '../workspace/changes/patch.js';
 import type { Tracker } from '../workspace/track/tracker.js';
 import { clipTogether } from './conversation.js';
 

@@ -8,8 +8,8 @@ import type { RoundOutcome } from '../protocol/rounds.js';
 import type { CheckResult, TaskResult } from '../protocol/task.js';
 import { addUsage, NO_USAGE } from '../protocol/usage.js';
 import { oneLine } from '../text/strings.js';
-import type { Change, Diff } from '../workspace/review/index.js';
-import { type FilePatch, patchesIn } from '../workspace/review/patch.js';
+import type { Change, Diff } from '../workspace/changes/index.js';
+import { type FilePatch, patchesIn } from '../workspace/changes/patch.js';
 
 const MOST = { moments: 200, points: 200, rounds: 1000, warnings: 10 };
 

@@ -28,7 +28,7 @@ import type {
   Diff,
   DiffOptions,
   UndoOptions,
-} from '../workspace/review/index.js';
+} from '../workspace/changes/index.js';
 import type { Amendment } from './amend.js';
 import type { Answer } from './ask.js';
 import { decide } from './decide.js';
@@ -205,7 +205,7 @@ export class Task {
 
   /** What the task has changed in its workspace, by whatever means. */
   async diff(options: DiffOptions = {}): Promise<Diff> {
-    return (await import('../workspace/review/index.js')).diff(workerOf(this.folder), options);
+    return (await import('../workspace/changes/index.js')).diff(workerOf(this.folder), options);
   }
 
   /** What was asked, what happened, whether to trust it, what it cost and what is left. */
@@ -223,18 +223,18 @@ export class Task {
   /** Puts those files back, having saved them as they are. Gives what changed, or nothing if `confirm` said no. */
   async undo(options: UndoOptions = {}): Promise<Change[] | undefined> {
     if (!this.status().stoppedBy) throw new UsageError(`Task ${this.id} is at work. Pause or cancel it first.`);
-    return (await import('../workspace/review/index.js')).undo(workerOf(this.folder), options);
+    return (await import('../workspace/changes/index.js')).undo(workerOf(this.folder), options);
   }
 
   /** Commits the task's changes and nothing else. No hook runs. */
   async commit(options: CommitOptions = {}): Promise<Committed> {
     if (!this.status().stoppedBy) throw new UsageError(`Task ${this.id} is at work. Pause or cancel it first.`);
-    return (await import('../workspace/review/index.js')).commit(workerOf(this.folder), options);
+    return (await import('../workspace/changes/index.js')).commit(workerOf(this.folder), options);
   }
 
   /** The versions of files that the task or an undo replaced. `undo({ copy })` brings one back. */
   async copies(): Promise<Copy[]> {
-    return (await import('../workspace/review/index.js')).copies(workerOf(this.folder));
+    return (await import('../workspace/changes/index.js')).copies(workerOf(this.folder));
   }
 
   /** Summarises the older turns now, or before the next model call if the task is at work. */

@@ -20,7 +20,7 @@ import { readSpool } from './capture.js';
 import { Claims } from './claims.js';
 import { type Command, type Finished, type Request, type Response, SOCKET, SUPERVISOR_VERSION } from './command.js';
 import { markOf, stopFamily } from './family.js';
-import { flagsIn } from './unsynced.js';
+import { dirtyMarkersIn } from './unsynced.js';
 
 const SUPERVISOR = inPackage('dist/exec/supervisor-main.cjs');
 const LONGEST_SOCKET_PATH = 100;
@@ -63,14 +63,15 @@ export class Commands {
   }
 
   /** The flags of supervisors that died before their commands' work was known to be on disk. */
-  cutOff(): string[] {
-    const flags = flagsIn(this.claims.folder);
-    return flags.length > 0 ? flagsIn(this.claims.folder, this.supervisor()) : flags;
+  orphanedDirtyMarkers(): string[] {
+    const flags = dirtyMarkersIn(this.claims.folder);
+    return flags.length > 0 ? dirtyMarkersIn(this.claims.folder, this.supervisor()) : flags;
   }
 
   /** For when the work is on disk. A supervisor that is left lowers its own. */
   clearDirtyMarkers(spared: string[]): void {
-    for (const flag of flagsIn(this.claims.folder, this.supervisor())) if (!spared.includes(flag)) removeFile(flag);
+    for (const flag of dirtyMarkersIn(this.claims.folder, this.supervisor()))
+      if (!spared.includes(flag)) removeFile(flag);
   }
 
   running(): ReturnType<Claims['running']> {

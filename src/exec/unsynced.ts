@@ -14,7 +14,7 @@ const PREFIX = 'unsynced-';
 const flagOf = ({ pid, start }: ProcessId): string => `${PREFIX}${pid}-${start}`;
 
 /** The flags in `folder`, but for that of `supervisor`. */
-export function flagsIn(folder: string, supervisor?: ProcessId): string[] {
+export function dirtyMarkersIn(folder: string, supervisor?: ProcessId): string[] {
   const own = supervisor && flagOf(supervisor);
   return listFolder(folder).flatMap((name) => (name.startsWith(PREFIX) && name !== own ? join(folder, name) : []));
 }

@@ -13,7 +13,7 @@ import type { TaskStatus } from '../journal/status.js';
 import type { TurnTrace } from '../journal/trace.js';
 import { DoggedError, messageOf, UsageError } from '../protocol/errors.js';
 import type { Decision, TaskResult } from '../protocol/task.js';
-import type { Diff, DiffOptions } from '../workspace/review/index.js';
+import type { Diff, DiffOptions } from '../workspace/changes/index.js';
 import { NO_IMAGES, readBounds } from './options.js';
 import type { Order, Question } from './protocol.js';
 import { ask } from './queries.js';

@@ -106,10 +106,10 @@ export class Toolkit {
 
   /** Ends every process of the task, and puts what they wrote on disk. */
   async stopProcesses(): Promise<void> {
-    const cutOff = this.commands.cutOff();
+    const dirtyMarkers = this.commands.orphanedDirtyMarkers();
     await Promise.all([this.commands.stopAll(), this.mcp.close()]);
     await this.snapshots.flush();
-    this.commands.clearDirtyMarkers(cutOff);
+    this.commands.clearDirtyMarkers(dirtyMarkers);
   }
 
   /** Never one that is dogged's whole config folder, as it would be for a SKILL.md that is linked from there. */

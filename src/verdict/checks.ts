@@ -29,7 +29,7 @@ export interface Means {
   task: StoredTask;
   snapshots: TaskSnapshots;
   shell: {
-    commands: { cutOff(): string[] };
+    commands: { orphanedDirtyMarkers(): string[] };
     run(key: string, script: { bash: string }, options: { timeoutS: number }): Promise<Ran>;
   };
 }
@@ -62,7 +62,7 @@ export async function runCheck(
   if (done) return done;
   await snapshots.start();
   // Beforehand, so that no power cut leaves a verdict without the work that it was about.
-  const flushed = (await snapshots.flush()) && shell.commands.cutOff().length === 0;
+  const flushed = (await snapshots.flush()) && shell.commands.orphanedDirtyMarkers().length === 0;
   const checkingKey = keys.checking(key);
   const command = oneLine(check.command, 200);
   const observed = await observe(task, { key, label: `check: ${command}`, ...DEFAULT_PATIENCE }, async (tryKey) => {
@@ -73,7 +73,7 @@ export async function runCheck(
         : runCommand(shell, tryKey, check.command, task.settings.checkTimeoutS)));
     // A check that was cut off is run again, so the crash has taken nothing that the model need hear of.
     if (look.verdict === 'interrupted' && task.journal.get('checking', checkingKey)?.flushed)
-      shell.commands.cutOff().forEach(removeFile);
+      shell.commands.orphanedDirtyMarkers().forEach(removeFile);
     // Before any work there is nothing to wait for, and nor is there for a step that is long done.
     return (check.of === 'baseline' || check.of === 'tick') && look.verdict === 'not_yet'
       ? { ...look, verdict: 'fail' }

@@ -115,7 +115,7 @@ export const finishStep = defineTool({
       (isLast && (await whyNotAnswer(context))) || whatNext(steps, task.settings, number);
     if (step.tick) return { status: 'success', output: `Step ${number} is ticked. ${await next()}` };
 
-    if (shell.commands.cutOff().length > 0)
+    if (shell.commands.orphanedDirtyMarkers().length > 0)
       return {
         status: 'error',
         output: `Step ${number} is not ticked, since a crash came first. Look at its work, then finish it again.`,

@@ -2,8 +2,8 @@
 import { IS_CACHE } from '../../ecosystems/index.js';
 import { DoggedError } from '../../protocol/errors.js';
 import { someOf } from '../../text/strings.js';
+import { applied, isShared, standsAt } from '../changes/edits.js';
 import { foldersAbove, isApart, isFolder, textOf } from '../place.js';
-import { applied, isShared, standsAt } from '../review/changes.js';
 import { isUncopied, partsOf } from '../store/version.js';
 import type { Tracker } from '../track/tracker.js';
 import { type Entries, Repository } from './repository.js';

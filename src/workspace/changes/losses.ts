@@ -4,7 +4,7 @@ import { committed, idsIn } from '../repository.js';
 import { isUncopied, partsOf, type Version } from '../store/version.js';
 import type { ChangeLog, Edit, Loss } from '../track/log.js';
 import type { Tracker } from '../track/tracker.js';
-import { standsAt } from './changes.js';
+import { standsAt } from './edits.js';
 
 const LARGEST_COMPARED = 4 * 2 ** 20;
 /** Of further files, only a removal or a return to the committed version is noticed. */

@@ -10,7 +10,7 @@ import { someOf } from '../../text/strings.js';
 import { isFolder, textOf } from '../place.js';
 import type { NewChange } from '../track/log.js';
 import type { Tracker } from '../track/tracker.js';
-import { type Change, changeOf, isShared } from './changes.js';
+import { type Change, changeOf, isShared } from './edits.js';
 import { headNotes } from './open.js';
 import { type Move, type Plan, planOf, type Wish } from './plan.js';
 import { removeDrafts, restore } from './restore.js';

@@ -6,7 +6,7 @@ import { isApart } from '../place.js';
 import type { Objects } from '../store/objects.js';
 import { isUncopied, partsOf } from '../store/version.js';
 import type { Tracker } from '../track/tracker.js';
-import { type Change, changeOf, type Difference, isShared, ofAnyone, ofTask } from './changes.js';
+import { type Change, changeOf, type Difference, isShared, ofAnyone, ofTask } from './edits.js';
 import { headNotes, markOf } from './open.js';
 
 export interface DiffOptions {

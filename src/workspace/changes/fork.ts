@@ -4,7 +4,7 @@ import { uncommitted } from '../repository.js';
 import { isUncopied, partsOf, type Version } from '../store/version.js';
 import type { Line } from '../track/log.js';
 import { Tracker } from '../track/tracker.js';
-import { byName, ofTask } from './changes.js';
+import { byName, ofTask } from './edits.js';
 import { onDisk, restore } from './restore.js';
 
 /**

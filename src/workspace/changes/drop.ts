@@ -5,7 +5,7 @@ import { flush } from '../../os/flush.js';
 import { isFolder, textOf } from '../place.js';
 import type { NewChange } from '../track/log.js';
 import type { Tracker } from '../track/tracker.js';
-import { applied, backwards, standsAt } from './changes.js';
+import { applied, backwards, standsAt } from './edits.js';
 import { feasible, type Move } from './plan.js';
 import { removeDrafts, restore } from './restore.js';
 

@@ -6,8 +6,8 @@ import { foldersAbove, isFolder, type Place, pathOf, textOf } from '../place.js'
 import { FOLDER, isUncopied, type Version } from '../store/version.js';
 import type { ChangeLog, Edit, NewChange } from '../track/log.js';
 import type { Tracker } from '../track/tracker.js';
-import { applied, backwards, byName, standsAt } from './changes.js';
 import { copiesIn } from './copies.js';
+import { applied, backwards, byName, standsAt } from './edits.js';
 import { markOf } from './open.js';
 
 export interface Wish {

@@ -5,9 +5,9 @@ import type { TaskFolder } from '../../journal/folder.js';
 import { DoggedError, UsageError } from '../../protocol/errors.js';
 import { type CommitOptions, type Committed, commitIn } from '../commit/commit.js';
 import { commitMessage } from '../commit/message.js';
-import type { Change } from './changes.js';
 import { type Copy, copiesIn } from './copies.js';
 import { type Diff, type DiffOptions, diffOf } from './diff.js';
+import type { Change } from './edits.js';
 import { openLog } from './open.js';
 import { type UndoOptions, undoIn } from './undo.js';
 
