@@ -235,6 +235,7 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
     case 'check':
       return withLapses(state, entry);
     case 'review_turn':
+    case 'spent':
       return { usage: addUsage(state.usage, entry.usage ?? NO_USAGE) };
     case 'setup':
       return entry.passed ? { setUpAt: entry.at } : {};

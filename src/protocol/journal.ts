@@ -288,6 +288,8 @@ export const Entry = z.lazy(() =>
     entry('fallback', { model: z.string(), ...Outage.shape }),
     /** A model call that failed. `usage` is that of the tries before it, which gave no summary. */
     entry('failure', { kind: z.string(), message: z.string(), fallback: z.boolean(), usage: Usage.optional() }),
+    /** What the provider bills for a request that has no entry of its own, such as one that was abandoned. */
+    entry('spent', { usage: Usage }),
     entry('waiting', Waiting.shape),
     entry('hold', Hold.shape),
     entry('resumed', { text: z.string().optional() }),
