@@ -13,6 +13,7 @@ const UNTOLD = [
   'snapshot',
   'learned',
   'failure',
+  'spent',
   'notified',
   'note',
   'gave_up',
