@@ -7,14 +7,13 @@ import { complete } from '../model/complete.js';
 import type { History, RequestWithHistory } from '../model/history.js';
 import type { ModelServers } from '../model/local/servers.js';
 import { withSuggestions } from '../model/served.js';
+import type { Answer, Unanswered } from '../model/types.js';
 import { fingerprint } from '../os/hash.js';
-import type { Endpoint, Failure, Reply, Served, Usage } from '../protocol/conversation.js';
+import type { Endpoint, Failure, Served, Usage } from '../protocol/conversation.js';
 import { DoggedError } from '../protocol/errors.js';
 import type { TaskState } from '../protocol/journal.js';
 import type { Model } from '../protocol/task.js';
 import type { Toolkit } from '../tools/toolkit.js';
-import { bytesOf } from './conversation.js';
-import { BYTES_PER_TOKEN } from './window.js';
 
 /** Serves a local model while `work` runs. */
 export type LocalModels = Pick<ModelServers, 'use'>;
@@ -29,10 +28,9 @@ export interface Agent {
   signal: AbortSignal;
 }
 
-export type AgentRequest = Omit<RequestWithHistory, 'endpoint' | 'quirks' | 'signal'>;
+export type AgentRequest = Omit<RequestWithHistory, 'endpoint' | 'quirks' | 'signal' | 'onSpent'>;
 
-/** `usage` is that of earlier tries which came to nothing. */
-export type Unanswered = { failure: Failure; usage?: Usage };
+export type { Unanswered };
 
 type Learned = NonNullable<TaskState['learned']>;
 
@@ -95,28 +93,36 @@ export async function learnWindow(agent: Agent): Promise<Unanswered | undefined>
   return withEndpoint(agent, async () => undefined);
 }
 
-export async function callModel(
-  agent: Agent,
-  request: AgentRequest,
-): Promise<{ reply: Reply; usage: Usage; estimated: true | undefined } | { failure: Failure }> {
+/**
+ * The result's `usage` is that of the call's last request, with its price, and the caller must journal it. Any other
+ * billed request is journaled here: one that was adjusted and sent again, or one that the signal aborted.
+ */
+export async function callModel(agent: Agent, request: AgentRequest): Promise<Answer | Unanswered> {
   const { quirks } = learned(agent);
   const { task, model, signal } = agent;
+  const spent: Usage[] = [];
   const outcome = await withEndpoint(agent, (endpoint) =>
-    complete({ ...request, endpoint, quirks, signal, readImage: (image) => imageInBase64(task.folder.path, image) }),
-  );
+    complete({
+      ...request,
+      endpoint,
+      quirks,
+      signal,
+      readImage: (image) => imageInBase64(task.folder.path, image),
+      onSpent: (usage) => spent.push(usage),
+    }),
+  ).finally(async () => {
+    // Each request is priced alone, because the rate can depend on the size of its prompt.
+    for (const usage of spent) task.note({ type: 'spent', usage: await priced(usage, model) });
+  });
   if (!('quirks' in outcome)) return outcome;
   if (outcome.quirks !== quirks) learn(agent, { quirks: outcome.quirks });
   for (const warning of outcome.warnings) task.warn(warning);
 
-  if ('failure' in outcome) return { failure: await withSuggestions(outcome.failure, model.endpoint, signal) };
-
-  const { reply } = outcome;
-  const usage = outcome.usage ?? {
-    inputTokens: request.promptTokens,
-    outputTokens: Math.ceil(bytesOf({ role: 'assistant', reply, results: [] }) / BYTES_PER_TOKEN),
-    cachedTokens: 0,
-  };
-  return { reply, usage: await priced(usage, model), estimated: outcome.usage ? undefined : true };
+  if ('failure' in outcome) {
+    const failure = await withSuggestions(outcome.failure, model.endpoint, signal);
+    return outcome.usage ? { failure, usage: await priced(outcome.usage, model) } : { failure };
+  }
+  return { reply: outcome.reply, usage: await priced(outcome.usage, model), estimated: outcome.estimated };
 }
 
 export function noteFailure({ task, model }: Agent, { failure: { kind, message }, usage }: Unanswered): void {

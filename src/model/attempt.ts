@@ -1,13 +1,16 @@
 /** One request and its answer, under deadlines that only the model's own output can extend. */
+import type { Usage } from '../protocol/conversation.js';
 import { codeOf, messageOf, rootCause } from '../protocol/errors.js';
+import { asFields, parseJson } from '../text/json.js';
 import { EventReader, errorIn, type StreamEvent } from './events.js';
 import { HttpError, NEVER_MS } from './http.js';
 import { type Refusal, readRefusal } from './refusal.js';
 import type { Answer, ModelRequest } from './types.js';
+import type { Decoder } from './wire/decoder.js';
 import type { Finish } from './wire/finish.js';
 import type { Sent, Wire } from './wire/wire.js';
 
-export type Attempt =
+type Ending =
   | { type: 'answered'; answer: Answer; finish: Finish | undefined; filteredFor: string }
   | { type: 'refused'; refusal: Refusal }
   | { type: 'unreachable'; cause: string }
@@ -17,6 +20,9 @@ export type Attempt =
   /** The body ended with nothing in it, or partway through. */
   | { type: 'empty' | 'broken' }
   | { type: 'junk'; said: string };
+
+/** `usage` is what the provider will bill for the request, however it ended. It is undefined if that is nothing. */
+export type Attempt = Ending & { usage: Usage | undefined };
 
 export interface Patience {
   firstTokenS: number;
@@ -60,22 +66,39 @@ export async function attempt(request: ModelRequest, wire: Wire, sent: Body, pat
   const abort = () => deadline.controller.abort();
   signal.addEventListener('abort', abort);
   deadline.set(patience.firstTokenS * 1000);
+  const toolNames = request.tools.map((tool) => tool.name);
+  const decoder = wire.decoder(toolNames, request);
+  let ending: Ending | undefined;
   try {
-    const result = await exchange(request, wire, sent, patience, deadline);
+    ending = await exchange(request, wire, decoder, sent, patience, deadline);
     signal.throwIfAborted();
-    return result;
+    return { ...ending, usage: billedUsage(ending, decoder, request.promptTokens) };
+  } catch (error) {
+    const usage = billedUsage(ending, decoder, request.promptTokens);
+    if (usage) request.onSpent?.(usage);
+    throw error;
   } finally {
     signal.removeEventListener('abort', abort);
   }
 }
 
+/** There is no `ending` if one of the request's listeners threw. */
+function billedUsage(ending: Ending | undefined, decoder: Decoder, promptTokens: number): Usage | undefined {
+  if (ending?.type === 'answered') return ending.answer.usage;
+  const modelRan = decoder.generating || decoder.meter.reported !== undefined;
+  // A model that shows nothing may be thinking. Its prompt is billed unless the provider itself ends the request.
+  const abandoned = ending?.type === 'silent' || (ending?.type === 'broken' && decoder.accepted);
+  return modelRan || abandoned ? decoder.meter.bill(promptTokens).usage : undefined;
+}
+
 async function exchange(
   request: ModelRequest,
   wire: Wire,
+  decoder: Decoder,
   sent: Body,
   patience: Patience,
   deadline: Deadline,
-): Promise<Attempt> {
+): Promise<Ending> {
   let reader: Reader;
   try {
     reader = (await wire.send(request.endpoint, sent.body, deadline.controller.signal)).body?.getReader();
@@ -85,9 +108,9 @@ async function exchange(
     if (cause instanceof HttpError) return { type: 'refused', refusal: cause.refusal };
     return deadline.passed ? { type: 'silent' } : { type: 'unreachable', cause: describe(cause) };
   }
-  let result: Attempt | undefined;
+  let result: Ending | undefined;
   try {
-    result = await readReply(reader, request, wire, sent.source, patience, deadline);
+    result = await readReply(reader, request, wire, decoder, sent.source, patience, deadline);
     return result;
   } finally {
     // Hanging up is what stops a model that is still generating.
@@ -101,30 +124,26 @@ async function readReply(
   reader: Reader,
   request: ModelRequest,
   wire: Wire,
+  gathered: Decoder,
   source: string,
   patience: Patience,
   deadline: Deadline,
-): Promise<Attempt> {
+): Promise<Ending> {
   const events = new EventReader();
-  const gathered = wire.decoder(
-    request.tools.map((tool) => tool.name),
-    request,
-  );
   const stallS = (): number => (gathered.quiet ? patience.quietS : patience.stallS);
-  const answered = (): Attempt => {
-    const { finish, filteredFor, size } = gathered;
-    // Where we hang up, the provider has counted the prompt but not yet the reply.
-    const usage = gathered.usage && {
-      ...gathered.usage,
-      outputTokens: Math.max(gathered.usage.outputTokens, finish ? 0 : size >> 2),
-    };
-    return { type: 'answered', answer: { reply: { ...gathered.end(), source }, usage }, finish, filteredFor };
+  const answered = (): Ending => {
+    const { finish, filteredFor, meter } = gathered;
+    const reply = { ...gathered.end(), source };
+    return { type: 'answered', answer: { reply, ...meter.bill(request.promptTokens, reply) }, finish, filteredFor };
   };
-  const ended = (): Attempt => (gathered.finish || gathered.size > 0 ? answered() : { type: 'empty' });
-  const refused = (raw: string): Attempt => ({ type: 'refused', refusal: readRefusal(200, raw) });
+  const ended = (): Ending => (gathered.finish || gathered.size > 0 ? answered() : { type: 'empty' });
+  const refused = (raw: string, event: unknown): Ending => {
+    gathered.addUsage(asFields(event));
+    return { type: 'refused', refusal: readRefusal(200, raw) };
+  };
 
-  const take = (event: StreamEvent): Attempt | undefined => {
-    if (event.type === 'error') return refused(event.raw);
+  const take = (event: StreamEvent): Ending | undefined => {
+    if (event.type === 'error') return refused(event.raw, parseJson(event.raw));
     if (event.type === 'done') return ended();
     if (event.type === 'junk') {
       if (gathered.finish) return answered();
@@ -132,14 +151,15 @@ async function readReply(
     }
     const error = wire.errorIn(event.chunk) ?? errorIn(event.chunk);
     // A gateway may follow a reply that met its cap with an error that says so.
-    if (error && gathered.finish !== 'cut') return refused(JSON.stringify(error));
-    const { size, finish, usage, quiet } = gathered;
+    if (error && gathered.finish !== 'cut') return refused(JSON.stringify(error), event.chunk);
+    const { size, finish, quiet } = gathered;
+    const usage = gathered.meter.reported;
     gathered.add(event.chunk, performance.now());
     if (gathered.runaway || gathered.over) return answered();
     if (gathered.size === size && gathered.finish === finish && (gathered.quiet === quiet || size === 0))
       return undefined;
     if (!gathered.finish) deadline.set(stallS() * 1000);
-    else deadline.set(gathered.usage !== usage && gathered.size === size ? AFTER_USAGE_MS : AFTER_FINISH_MS);
+    else deadline.set(gathered.meter.reported !== usage && gathered.size === size ? AFTER_USAGE_MS : AFTER_FINISH_MS);
     return undefined;
   };
 

@@ -39,9 +39,11 @@ export async function complete(request: RequestWithHistory): Promise<ModelOutcom
     const sent = buildBody(request, api, wire, known);
     const patience = patienceFor(request, quirks);
     const tried = await attempt(request, wire, sent, patience);
+    const billed = tried.usage && { usage: tried.usage };
     if (tried.type !== 'refused') {
       const { result, lesson = {}, warning } = conclude(tried, request, quirks, patience);
-      return { quirks: learn(quirks, lesson), warnings: warning ? [...warnings, warning] : warnings, ...result };
+      if (warning) warnings.push(warning);
+      return { quirks: learn(quirks, lesson), warnings, ...billed, ...result };
     }
 
     const { refusal } = tried;
@@ -49,10 +51,14 @@ export async function complete(request: RequestWithHistory): Promise<ModelOutcom
     const adjusted = adjust({ ...sent, refusal, verdict, request, wire, quirks: known });
     quirks = learn(quirks, adjusted?.quirks ?? {});
     if (adjusted?.warning) warnings.push(`${adjusted.warning}: ${quote(refusal.said, endpoint)}`);
-    if (adjusted && adjustments < MAX_ADJUSTMENTS) continue;
+    if (adjusted && adjustments < MAX_ADJUSTMENTS) {
+      if (tried.usage) request.onSpent?.(tried.usage);
+      continue;
+    }
     // Out of adjustments but still learning: the caller's next attempt carries on from here.
     const what = refusal.status ? `answered ${refusal.status}` : 'reported an error';
-    return { quirks, warnings, failure: explain(adjusted ? { kind: 'retry' } : verdict, endpoint, what, refusal.said) };
+    const failure = explain(adjusted ? { kind: 'retry' } : verdict, endpoint, what, refusal.said);
+    return { quirks, warnings, failure, ...billed };
   }
 }
 
@@ -106,7 +112,7 @@ function accept(
 ): Conclusion {
   const lesson: Known = quirks.emptyStreams ? { emptyStreams: 0 } : {};
   const truncated = truncation(answer.usage, promptTokens);
-  const shortfall = `read only ${answer.usage?.inputTokens} of about ${promptTokens} prompt tokens`;
+  const shortfall = `read only ${answer.usage.inputTokens} of about ${promptTokens} prompt tokens`;
   if (truncated === 'certain') {
     const verdict = { kind: 'final', reason: 'small_window' } as const;
     return { result: { failure: explain(verdict, endpoint, `${shortfall}, so its window is too small`) } };

@@ -84,8 +84,8 @@ function plainWords(text: string): string {
  * Whether the server read less than it was sent. Windows are powers of two, so a count that stops at one is taken as
  * proof; any other low count may be only a gateway's way of counting.
  */
-export function truncation(usage: Usage | undefined, promptTokens: number): 'certain' | 'possible' | undefined {
-  if (!usage || usage.cachedTokens > 0 || usage.cacheWriteTokens) return undefined;
+export function truncation(usage: Usage, promptTokens: number): 'certain' | 'possible' | undefined {
+  if (usage.cachedTokens > 0 || usage.cacheWriteTokens) return undefined;
   const read = usage.inputTokens;
   if (read < 1008 || read * 2 > promptTokens) return undefined;
   if (Math.abs(read - 2 ** Math.round(Math.log2(read))) <= 16) return 'certain';

@@ -1,4 +1,5 @@
 import type { Endpoint, Failure, Image, Message, Quirks, Reply, ToolSpec, Usage } from '../protocol/conversation.js';
+import type { Bill } from './meter.js';
 
 export interface ModelRequest {
   endpoint: Endpoint;
@@ -16,7 +17,7 @@ export interface ModelRequest {
   force?: string | boolean;
   /** Ask for one call a reply, where the provider takes that. */
   serial?: boolean;
-  /** Our estimate of the prompt, for telling false and silent overflows. */
+  /** Our estimate of the prompt, for telling false and silent overflows. It is billed if the provider gives no count. */
   promptTokens: number;
   /** Aborts the HTTP request; the call then rejects with the signal's reason. */
   signal: AbortSignal;
@@ -26,9 +27,14 @@ export interface ModelRequest {
   onReasoning?(delta: string): void;
   /** Whether the rest of the reply is of no use. To hang up then saves its tokens, but loses the provider's count. */
   enough?(): boolean;
+  /** Hears of each billed request that the outcome leaves out: one that was sent again, or that ended in a rejection. */
+  onSpent?(usage: Usage): void;
 }
 
-export type Answer = { reply: Reply; usage: Usage | undefined };
+export type Answer = { reply: Reply } & Bill;
+
+/** `usage` is what the provider will bill for the failed request. It is absent if that is nothing. */
+export type Unanswered = { failure: Failure; usage?: Usage };
 
 /** `quirks` is the request's own object when nothing was learned. */
-export type ModelOutcome = { quirks: Quirks; warnings: string[] } & (Answer | { failure: Failure });
+export type ModelOutcome = { quirks: Quirks; warnings: string[] } & (Answer | Unanswered);

@@ -21,6 +21,9 @@ import {
   usage,
 } from '../support/wire.js';
 
+/** What a reply of a few letters is taken to cost when the server counts nothing. */
+const ESTIMATE = { inputTokens: 1000, outputTokens: 1, cachedTokens: 0 };
+
 describe('the request', () => {
   test('asks for no compression, and reads a reply that is compressed all the same', async () => {
     const zipped = gzipSync(sse(text('ok'), finish(), DONE));
@@ -46,7 +49,13 @@ describe('the request', () => {
       ],
     });
     expect(sent[0]).toMatchObject({ url: '/v1/chat/completions', headers: { authorization: `Bearer ${KEY}` } });
-    expect(outcome).toEqual({ quirks, warnings: [], reply: { text: 'ok', calls: [], source: expect.any(String) } });
+    expect(outcome).toEqual({
+      quirks,
+      warnings: [],
+      reply: { text: 'ok', calls: [], source: expect.any(String) },
+      usage: ESTIMATE,
+      estimated: true,
+    });
     expect(outcome.quirks).toBe(quirks);
     expect(deltas).toEqual(['o', 'k']);
   });
@@ -168,8 +177,8 @@ describe('the answer', () => {
       ],
       { inputTokens: 900, outputTokens: 2, cachedTokens: 800, cost: 0.5 },
     ],
-    ['absent', [text('a'), finish()], undefined],
-    ['zero', [text('a'), { ...finish(), ...usage(0, 0) }], undefined],
+    ['absent', [text('a'), finish()], ESTIMATE],
+    ['zero', [text('a'), { ...finish(), ...usage(0, 0) }], ESTIMATE],
   ])('reports %s usage', async (_name, events, expected) => {
     const { ask } = await serve(stream(...events, DONE));
     expect(await ask()).toHaveProperty('usage', expected);

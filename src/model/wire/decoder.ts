@@ -2,6 +2,7 @@
 
 import type { Reply, Usage } from '../../protocol/conversation.js';
 import type { Fields } from '../../text/json.js';
+import { Meter, type OutputKind } from '../meter.js';
 import type { ModelRequest } from '../types.js';
 import type { Finish } from './finish.js';
 import { holdsCall } from './markup.js';
@@ -24,7 +25,9 @@ export abstract class Decoder {
   finish: Finish | undefined;
   /** The provider's reason for filtering the reply, if it gave one. */
   filteredFor = '';
-  usage: Usage | undefined;
+  readonly meter = new Meter();
+  /** The provider has sent an event that is not an error. */
+  accepted = false;
   /** Nothing of use can follow. */
   over = false;
   /** A message came in one piece, which in a body that is no stream needs no finish reason. */
@@ -36,6 +39,7 @@ export abstract class Decoder {
   /** A file may rightly repeat itself for longer than prose does. */
   readonly #argumentWatch = new RepetitionWatch(20_000);
   #looping = false;
+  #wasQuiet = false;
 
   constructor(
     private readonly toolNames: string[],
@@ -43,9 +47,29 @@ export abstract class Decoder {
   ) {}
 
   /** Takes an event of a stream, or a whole answer. */
-  abstract add(event: Fields, now: number): void;
+  add(event: Fields, now: number): void {
+    this.decode(event, now);
+    this.addUsage(event);
+    this.accepted = true;
+    this.#wasQuiet ||= this.quiet;
+  }
+
+  /** Takes only the token counts of an event. An error may carry them too. */
+  addUsage(event: Fields): void {
+    const usage = this.usageIn(event);
+    if (usage) this.meter.report(usage);
+  }
+
+  protected abstract decode(event: Fields, now: number): void;
+  /** The request's counts so far, if this event states any. */
+  protected abstract usageIn(event: Fields): Usage | undefined;
   protected abstract readonly callCount: number;
   protected abstract gathered(): Gathered;
+
+  /** The model has begun its output, even if that is only hidden reasoning. */
+  get generating(): boolean {
+    return this.size > 0 || this.#wasQuiet;
+  }
 
   /** The reply has passed one of our limits, and reading should stop. */
   get runaway(): boolean {
@@ -71,8 +95,10 @@ export abstract class Decoder {
   }
 
   /** Counts a piece of the model's output. */
-  protected heard(kind: 'text' | 'reasoning' | 'call', piece: string, now: number, size = piece.length): void {
+  protected heard(kind: OutputKind, piece: string, now: number, size = piece.length): void {
     this.size += size;
+    // Some servers repeat all of a call's arguments in each piece, and only the end of such a piece is new.
+    this.meter.addOutput(kind, piece.slice(Math.max(0, piece.length - size)));
     this.#looping ||= (kind === 'call' ? this.#argumentWatch : this.#proseWatch).add(piece, now);
     if (kind === 'text' && piece !== '') this.listener?.onText?.(piece);
     if (kind === 'reasoning' && piece !== '') this.listener?.onReasoning?.(piece);

@@ -1,6 +1,6 @@
 /** Anthropic's Messages API. Thinking goes back block for block, and marks say what to cache. */
 import Anthropic from '@anthropic-ai/sdk';
-import type { Endpoint } from '../../protocol/conversation.js';
+import type { Endpoint, Usage } from '../../protocol/conversation.js';
 import { asFields, asList, asNumber, asString, type Fields, isEmpty, overlay, parseJson } from '../../text/json.js';
 import { clientOptions } from '../http.js';
 import { Decoder, type Gathered } from './decoder.js';
@@ -130,13 +130,12 @@ class MessageDecoder extends Decoder {
   #counts: Fields = {};
   protected callCount = 0;
 
-  add(event: Fields, now: number): void {
+  protected decode(event: Fields, now: number): void {
     const delta = asFields(event.delta);
-    if (event.type === 'message_start') this.#count(asFields(event.message).usage);
-    else if (event.type === 'content_block_start') this.#begin(event.index, asFields(event.content_block), now);
+    if (event.type === 'content_block_start') this.#begin(event.index, asFields(event.content_block), now);
     else if (event.type === 'content_block_delta') this.#extend(this.#parts.get(event.index), delta, now);
     else if (event.type === 'content_block_stop') this.quiet = false;
-    else if (event.type === 'message_delta') this.#stop(delta, event.usage);
+    else if (event.type === 'message_delta') this.#stop(delta);
     else if (event.type === 'message_stop') this.over = this.finish !== undefined;
     else if (event.type === 'message') this.#addWhole(event, now);
   }
@@ -147,7 +146,7 @@ class MessageDecoder extends Decoder {
 
   #addWhole(message: Fields, now: number): void {
     const blocks = asList(message.content).map(asFields);
-    this.#stop(message, message.usage);
+    this.#stop(message);
     // The input of a call that was cut short is valid JSON all the same.
     if (this.finish === 'cut' && blocks.at(-1)?.type === 'tool_use') blocks.push({ ...blocks.pop(), input: {} });
     for (const [index, block] of blocks.entries()) this.#begin(index, block, now);
@@ -161,6 +160,7 @@ class MessageDecoder extends Decoder {
     if (!part) return;
     this.#parts.set(index, part);
     if (part.type === 'text') this.heard('text', part.text, now);
+    if (part.type === 'reasoning') this.meter.addEncryptedReasoning(asString(block.data ?? block.signature).length);
     if (part.type !== 'call') return;
     this.callCount++;
     this.heard('call', part.call.name + part.call.arguments, now);
@@ -168,28 +168,31 @@ class MessageDecoder extends Decoder {
 
   #extend(part: Part | undefined, delta: Fields, now: number): void {
     const piece = asString(delta.text ?? delta.partial_json ?? delta.thinking ?? delta.signature);
+    const isSignature = delta.type === 'signature_delta';
     if (!part) return;
     if (part.type === 'text') part.text += piece;
     else if (part.type === 'call') part.call.arguments += piece;
     else {
-      const field = delta.type === 'signature_delta' ? 'signature' : 'thinking';
+      const field = isSignature ? 'signature' : 'thinking';
       part.fields[field] = asString(part.fields[field]) + piece;
     }
-    this.heard(part.type, delta.type === 'signature_delta' ? '' : piece, now, piece.length);
+    if (isSignature) this.meter.addEncryptedReasoning(piece.length);
+    this.heard(part.type, isSignature ? '' : piece, now, piece.length);
   }
 
-  #stop({ stop_reason: reason, stop_details: details }: Fields, usage: unknown): void {
+  #stop({ stop_reason: reason, stop_details: details }: Fields): void {
     if (reason) this.finish = meaningOf(asString(reason));
     this.filteredFor = asString(asFields(details).explanation ?? asFields(details).category);
-    this.#count(usage);
   }
 
   /** Counts are running totals. This API counts what the cache read and wrote beside the input, not within it. */
-  #count(usage: unknown): void {
-    const stated = Object.entries(asFields(usage)).filter(([, count]) => count);
+  protected usageIn(event: Fields): Usage | undefined {
+    const usage = asFields(event.usage ?? asFields(event.message).usage);
+    const stated = Object.entries(usage).filter(([, count]) => count);
+    if (stated.length === 0) return undefined;
     this.#counts = { ...this.#counts, ...Object.fromEntries(stated) };
     const { input_tokens, cache_read_input_tokens, cache_creation_input_tokens } = this.#counts;
     const input = [input_tokens, cache_read_input_tokens, cache_creation_input_tokens].map((n) => asNumber(n) ?? 0);
-    this.usage = readUsage({ ...this.#counts, prompt_tokens: input.reduce((sum, n) => sum + n) }, undefined);
+    return readUsage({ ...this.#counts, prompt_tokens: input.reduce((sum, n) => sum + n) }, undefined);
   }
 }

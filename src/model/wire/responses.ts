@@ -1,5 +1,6 @@
 /** OpenAI's Responses API, with nothing stored at the provider: each request carries the encrypted reasoning. */
 import type { Responses } from 'openai/resources/responses/responses';
+import type { Usage } from '../../protocol/conversation.js';
 import { asFields, asList, asString, type Fields, isEmpty, isFields, overlay } from '../../text/json.js';
 import type { Known } from '../quirks.js';
 import { Decoder, type Gathered } from './decoder.js';
@@ -125,7 +126,7 @@ class ResponseDecoder extends Decoder {
   #parts = new Map<unknown, Part>();
   protected callCount = 0;
 
-  add(event: Fields, now: number): void {
+  protected decode(event: Fields, now: number): void {
     const type = asString(event.type);
     const item = asFields(event.item);
     const key = event.output_index ?? event.item_id ?? item.id ?? item.call_id;
@@ -135,6 +136,7 @@ class ResponseDecoder extends Decoder {
       // Reasoning is encrypted anew each time that it is shown, and at first it is not all there.
       this.#put(key, begins ? { ...item, encrypted_content: undefined } : item, now);
       this.quiet = begins && item.type === 'reasoning';
+      if (!begins) this.meter.addEncryptedReasoning(asString(item.encrypted_content).length);
     } else if (type === 'response.output_text.delta' || type === 'response.refusal.delta') {
       const part = this.#parts.get(key) ?? { type: 'text', text: '', fields: {} };
       if (part.type === 'text') this.#parts.set(key, { ...part, text: part.text + delta });
@@ -148,6 +150,10 @@ class ResponseDecoder extends Decoder {
     else if (/^response\.(?:completed|incomplete|done)$/.test(type)) this.#conclude(asFields(event.response), now);
     else if (Array.isArray(event.output) && !/in_progress|queued/.test(asString(event.status)))
       this.#conclude(event, now);
+  }
+
+  protected usageIn(event: Fields): Usage | undefined {
+    return readUsage(asFields(event.response).usage ?? event.usage, this.meter.reported);
   }
 
   protected gathered(): Gathered {
@@ -176,7 +182,6 @@ class ResponseDecoder extends Decoder {
     const reason = asString(asFields(response.incomplete_details).reason);
     const incomplete = reason !== '' || response.status === 'incomplete';
     this.finish = incomplete ? (meaningOf(reason) === 'filtered' ? 'filtered' : 'cut') : 'stop';
-    this.usage = readUsage(response.usage, undefined);
     this.over = true;
   }
 }

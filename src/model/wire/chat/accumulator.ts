@@ -1,4 +1,5 @@
 /** Gathers a reply from the chunks of Chat Completions. */
+import type { Usage } from '../../../protocol/conversation.js';
 import { isReadable } from '../../../protocol/reasoning.js';
 import { asFields, asList, asString, type Fields, isEmpty, isFields } from '../../../text/json.js';
 import { Decoder, type Gathered, type Listener, MAX_CALLS } from '../decoder.js';
@@ -19,18 +20,19 @@ export class Accumulator extends Decoder {
     this.#calls = new Calls(toolNames);
   }
 
-  add(chunk: Fields, now: number): void {
+  protected decode(chunk: Fields, now: number): void {
     const choices = asList(chunk.choices).map(asFields);
-    let counts = chunk.usage ?? asFields(chunk.x_groq).usage;
     for (const choice of choices) {
       this.#addDelta(asFields(choice.delta), now);
       if (isFields(choice.message)) this.#addMessage(choice.message, now);
       this.finish = readFinish(choice) ?? this.finish;
-      counts ??= choice.usage;
     }
-    const usage = readUsage(counts, this.usage);
-    this.usage = usage ?? this.usage;
-    this.over = Boolean(this.finish && usage && choices.length === 0);
+    this.over = Boolean(this.finish && choices.length === 0 && this.usageIn(chunk));
+  }
+
+  protected usageIn(chunk: Fields): Usage | undefined {
+    const holders = [chunk, chunk.x_groq, ...asList(chunk.choices)];
+    return readUsage(holders.map((holder) => asFields(holder).usage).find(isFields), this.meter.reported);
   }
 
   protected get callCount(): number {
@@ -75,8 +77,10 @@ export class Accumulator extends Decoder {
   #addReasoning(name: string, value: unknown, now: number): void {
     const prose = proseOf(value);
     this.#extra[name] = extend(name, this.#extra[name], value);
+    const size = prose.length || JSON.stringify(value).length;
     if (prose && isReadable(name)) this.#proseField ??= name;
-    this.heard('reasoning', name === this.#proseField ? prose : '', now, prose.length || JSON.stringify(value).length);
+    else this.meter.addEncryptedReasoning(size);
+    this.heard('reasoning', name === this.#proseField ? prose : '', now, size);
   }
 
   #addCallPart(raw: unknown, now: number): void {
