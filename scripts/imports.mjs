@@ -32,7 +32,7 @@ const MAY_IMPORT = {
   schedules: '@temporalio config engine temporal client pools',
   workflows: '@temporalio/workflow verdict/judge.js',
   activities:
-    '@temporalio config journal model workspace verdict verdict/judge.js tools agent temporal client pools schedules workflows/guardrails.js workflows/batches.js',
+    '@temporalio config journal model workspace verdict verdict/judge.js tools agent temporal client pools schedules',
   'worker.js': 'config engine model/local tools temporal client pools schedules activities',
   'client.js': 'config journal engine workspace client pools schedules',
   cli: 'config engine engine/install tools agent client worker.js client.js',

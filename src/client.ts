@@ -8,11 +8,10 @@ import { Task } from './client/task.js';
 import { clusterFrom } from './config/cluster.js';
 import type { Home } from './config/paths.js';
 import type { TaskOptions } from './config/task-options.js';
-import { BUILD } from './engine/build.js';
 import type { EngineInfo } from './engine/engine.js';
 import { type ActionRecord, historyOf } from './journal/history.js';
-import type { OnDamage, StatusText } from './journal/listing.js';
-import type { TaskStatus } from './journal/status.js';
+import type { OnDamage } from './journal/listing.js';
+import { statusOf, type TaskStatus } from './journal/status.js';
 import type { PoolClient } from './pools/client.js';
 import type { PoolTaskOptions } from './pools/options.js';
 import type { PoolTask } from './pools/task.js';
@@ -159,13 +158,18 @@ export class Dogged {
 
   /** Newest first, with sub-tasks under their parents. One that cannot be read goes to `onDamage` instead. */
   list(onDamage?: OnDamage, limit?: number): TaskStatus[] {
-    return this.listUnparsed(onDamage, limit).map(({ json }) => JSON.parse(json));
-  }
-
-  /** The same with each status as JSON text, which is quicker for a program that only passes them on. */
-  listUnparsed(onDamage?: OnDamage, limit?: number): StatusText[] {
     const { store, engine } = this.link;
-    return store.listing.statuses(this.overview(onDamage).slice(0, limit), engine.isUp(), BUILD.builtAt, onDamage);
+    const engineUp = engine.isUp();
+    return this.overview(onDamage)
+      .slice(0, limit)
+      .flatMap(({ id }) => {
+        try {
+          return statusOf(store.folder(id), engineUp);
+        } catch (error) {
+          onDamage?.(id, error);
+          return [];
+        }
+      });
   }
 
   /** The latest `limit` of the models' calls in any task, newest first, each followed by its parts. */

@@ -12,7 +12,6 @@ import { Ending, StoppedBy, TaskId } from '../protocol/task.js';
 import type { Activities, Outcome, TaskRef } from '../protocol/workflow.js';
 import type { Workflows } from '../temporal/workflows.js';
 import { act } from './act.js';
-import { thinkingAhead } from './ahead.js';
 import { awaitAttempts } from './attempts.js';
 import { baseline } from './baseline.js';
 import { check } from './check.js';
@@ -28,7 +27,7 @@ import { recover } from './recover.js';
 import { redacted, type ValueOf } from './redact.js';
 import { beginRound, endRound } from './round.js';
 import { setUp } from './setup.js';
-import { compact, review } from './think.js';
+import { compact, review, think } from './think.js';
 
 const ms = z.number().min(0).max(1e12);
 const counter = z.number().int().nonnegative().optional();
@@ -54,10 +53,7 @@ const Reference = z.object({
   ending: z.strictObject({ ...Ending.shape, stoppedBy: StoppedBy.exclude(['needs_input']) }).optional(),
 });
 
-export function createActivities(
-  tasks: OpenTasks,
-  runs: Pick<Workflows, 'requestCancel' | 'isUndisturbed'>,
-): Activities {
+export function createActivities(tasks: OpenTasks, runs: Pick<Workflows, 'requestCancel'>): Activities {
   const troubled = new Set<string>();
 
   function activity<
@@ -111,7 +107,7 @@ export function createActivities(
       (task, _ref, run) => open(task, run),
       () => true,
     ),
-    think: activity('think', thinkingAhead(tasks, runs)),
+    think: activity('think', think),
     compact: activity('compact', compact),
     recover: activity('recover', (task, { reaction, both }) => recover(task, reaction, both)),
     act: activity('act', (task, { turn, call }) => act(task, turn, call)),

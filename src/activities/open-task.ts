@@ -6,9 +6,7 @@ import type { TaskSettings } from '../config/task-settings.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { StoredTask } from '../journal/task.js';
 import { History } from '../model/history.js';
-import type { Done } from '../protocol/halt.js';
 import type { Ending, Landed } from '../protocol/task.js';
-import type { Thought } from '../protocol/workflow.js';
 import type { Extensions } from '../tools/library/extensions.js';
 import type { Family } from '../tools/tool.js';
 import { Toolkit } from '../tools/toolkit.js';
@@ -29,18 +27,10 @@ export interface Host {
   report(id: string, ending?: Ending): void;
 }
 
-/** The latest turn that the workflow has asked for, the latest that was run ahead of, and the model call that began. */
-export interface Ahead {
-  asked: number;
-  after: number;
-  thought?: Promise<Done<Thought>>;
-}
-
 export interface OpenTask {
   task: StoredTask;
   tools: Toolkit;
   effects: Effects;
-  ahead: Ahead;
   todo: Todo;
   history: History;
   host: Host;
@@ -50,5 +40,5 @@ export function openTask(folder: TaskFolder, family: Family, host: Host): OpenTa
   const task = new StoredTask(folder, (plan) => todo.show(plan));
   const todo: Todo = new Todo(task.settings, folder.path);
   const tools = new Toolkit(task, family, host.extensions);
-  return { task, tools, todo, host, effects: new Effects(), ahead: { asked: 0, after: 0 }, history: new History() };
+  return { task, tools, todo, host, effects: new Effects(), history: new History() };
 }

@@ -58,10 +58,7 @@ export const json = (value: unknown, indent?: number): string => escaped(JSON.st
 const PIECE_CHARS = 64 * 1024;
 
 /** One JSON array, with an item on each line. It is written in pieces, so that it may be of any length. */
-export async function printJsonArray<Item>(
-  items: Iterable<Item>,
-  jsonOf: (item: Item) => string = JSON.stringify,
-): Promise<void> {
+export async function printJsonArray(items: Iterable<unknown>): Promise<void> {
   let piece: string | undefined;
   for (const item of items) {
     if (piece === undefined) piece = '[\n';
@@ -70,7 +67,7 @@ export async function printJsonArray<Item>(
       await print(`${piece},`);
       piece = '';
     }
-    piece += escaped(jsonOf(item));
+    piece += escaped(JSON.stringify(item));
   }
   await print(piece === undefined ? '[]' : `${piece}\n]`);
 }

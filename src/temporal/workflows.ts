@@ -5,12 +5,9 @@ import { summaryOf } from '../protocol/markdown.js';
 import { CANCEL_SIGNAL, DECISION_TIMEOUT, WAKE_SIGNAL, WORKFLOW_TYPE } from '../protocol/workflow.js';
 import { type Temporal, unlessGone } from './connection.js';
 
-const RUNNING = 1;
 const ACTIVITY_STARTED = 2;
 /** About 3,000 turns. The journal has all of them. */
 const KEPT_RUNS = 20;
-/** An answer that takes longer would save no time. */
-const QUICK_MS = 250;
 
 export interface Described {
   status: string;
@@ -55,22 +52,6 @@ export class Workflows {
         heardAt: Math.max(...[lastHeartbeatTime, lastStartedTime].map((time) => Number(time?.seconds ?? 0))) * 1000,
       }));
     return { status: status.name, taskQueue, closedAt: closeTime?.getTime() ?? Infinity, started };
-  }
-
-  /** Whether the run only waits for the loop's own activities: no signal, timer or cancel has come that could stop it. */
-  async isUndisturbed(id: string, runId: string): Promise<boolean> {
-    const { namespace, connection } = this.temporal;
-    const { workflowExecutionInfo, pendingWorkflowTask, pendingActivities } = await this.temporal.call(
-      () => connection.workflowService.describeWorkflowExecution({ namespace, execution: { workflowId: id, runId } }),
-      QUICK_MS,
-    );
-    return (
-      workflowExecutionInfo?.status === RUNNING &&
-      !pendingWorkflowTask &&
-      pendingActivities.every(
-        ({ state, activityType }) => state === ACTIVITY_STARTED && ['think', 'act'].includes(activityType?.name ?? ''),
-      )
-    );
   }
 
   /** So that one long task does not fill the server's database. */

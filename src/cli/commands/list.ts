@@ -20,12 +20,7 @@ export async function list({ json, limit }: { json?: boolean; limit?: number }):
   }
 
   if (json) {
-    const tasks = await withPools(dogged.listUnparsed(warn, limit), (status) => ({
-      id: status.id,
-      updatedAt: status.updatedAt,
-      json: JSON.stringify(status),
-    }));
-    await printJsonArray(tasks, (task) => task.json);
+    await printJsonArray(await withPools(dogged.list(warn, limit), (status) => status));
   } else {
     const tasks = await withPools(dogged.overview(warn), asListed);
     const width = isTerminal(process.stdout) ? process.stdout.columns : undefined;
