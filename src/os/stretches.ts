@@ -1,18 +1,21 @@
-/** When a task's processes ran. Held against a file's ctime, that says whose change it is. */
+/**
+ * Records the stretches of time in which a task's processes ran. Comparing a file's ctime with them tells who changed
+ * it.
+ */
 import fs from 'node:fs';
 import { dirname } from 'node:path';
 import { readRange, unlessMissing } from './files.js';
 
 export type Stretch = [from: number, to: number];
 
-/** Two times, each of 13 digits. A fixed width lets the last line be rewritten in place. */
-const WIDTH = 28;
-/** A stretch that is under way is written as ending this soon, so one whose writer dies closes by itself. */
+/** A line has two times of 13 digits each. The fixed width lets the last line be rewritten in place. */
+const LINE_BYTES = 28;
+/** An open stretch is written as ending this far ahead, and is renewed. So if its writer dies, it ends by itself. */
 const LEASE_MS = 1000;
 /** The kernel stamps files by a clock that lags by up to one tick. */
 export const TICK_MS = 10;
 
-/** The one writer of a file of stretches. Work that overlaps makes one stretch. */
+/** The only writer of a file of stretches. Overlapping work is recorded as one stretch. */
 export class Stopwatch {
   private users = 0;
   private from = 0;
@@ -40,20 +43,21 @@ export class Stopwatch {
       if (!fs.existsSync(dirname(this.path))) fs.mkdirSync(dirname(this.path));
       const fd = fs.openSync(this.path, fs.constants.O_WRONLY | fs.constants.O_CREAT);
       try {
-        this.offset ??= wholeLines(fd) * WIDTH;
+        this.offset ??= wholeLines(fd) * LINE_BYTES;
         fs.writeSync(fd, `${this.from} ${Date.now() + aheadMs}\n`, this.offset);
       } finally {
         fs.closeSync(fd);
       }
     } catch {
-      // On a full disk the changes pass for the person's, which harms nothing of theirs.
+      // On a full disk the stretch is lost. Its changes then count as the person's, which puts none of their work at
+      // risk.
     }
   }
 }
 
-const wholeLines = (fd: number): number => Math.floor(fs.fstatSync(fd).size / WIDTH);
+const wholeLines = (fd: number): number => Math.floor(fs.fstatSync(fd).size / LINE_BYTES);
 
-/** Those that ended after `since`. Only the end of the file is read. */
+/** Gives the stretches that ended after `since`. It reads backwards from the end of the file, only as far as needed. */
 export function stretchesIn(path: string, since: number): Stretch[] {
   const fd = unlessMissing(() => fs.openSync(path, 'r'));
   if (fd === undefined) return [];
@@ -61,7 +65,7 @@ export function stretchesIn(path: string, since: number): Stretch[] {
     const lines = wholeLines(fd);
     for (let wanted = 8; ; wanted *= 8) {
       const count = Math.min(wanted, lines);
-      const text = readRange(fd, (lines - count) * WIDTH, count * WIDTH).toString();
+      const text = readRange(fd, (lines - count) * LINE_BYTES, count * LINE_BYTES).toString();
       const read = [...text.matchAll(/(\d{13}) (\d{13})/g)].map(([, from, to]): Stretch => [Number(from), Number(to)]);
       const later = read.filter(([, to]) => to > since);
       if (later.length < read.length || count === lines) return later;

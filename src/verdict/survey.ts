@@ -12,7 +12,7 @@ import { covers, type Stretch } from '../os/stretches.js';
 import { messageOf } from '../protocol/errors.js';
 import type { Flag } from '../protocol/evidence.js';
 import { ofTask } from '../workspace/changes/edits.js';
-import { asName, isApart, isFolder, textOf } from '../workspace/place.js';
+import { asName, isExternal, isFolder, textOf } from '../workspace/place.js';
 import { isUncopied, partsOf, type Version } from '../workspace/store/version.js';
 import type { Tracker } from '../workspace/track/tracker.js';
 import { flagsOf } from './flags/index.js';
@@ -84,7 +84,7 @@ async function examine(task: StoredTask, tracker: Tracker, deep: boolean): Promi
   const metric = metricOf(task.settings);
   const checks = [...task.settings.checks, ...(metric ? [metric] : [])];
   const all = await ofTask(log, objects);
-  const own = all.filter(({ name }) => !isApart(name) && !IS_CACHE.test(name));
+  const own = all.filter(({ name }) => !isExternal(name) && !IS_CACHE.test(name));
   const layers = task.folder.file('layers');
   const began = log.start?.at ?? Infinity;
   const byChecks = checkTimes(task);
@@ -114,7 +114,7 @@ async function examine(task: StoredTask, tracker: Tracker, deep: boolean): Promi
     metric,
     changed: [...changed, ...unheldChanges(workspace, ignored, began).filter(({ path }) => !isByCheck(path))],
     paths: [...atStart].flatMap(([name, version]) =>
-      version && !isFolder(name) && !isApart(name) ? textOf(name) : [],
+      version && !isFolder(name) && !isExternal(name) ? textOf(name) : [],
     ),
     read: (paths) =>
       textsOf(

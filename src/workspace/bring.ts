@@ -1,4 +1,4 @@
-/** Bringing files that git does not track, such as `.env`, into a new worktree. */
+/** Copies files that git does not track, such as `.env`, into a new worktree. */
 import fs from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
 import { type Env, TASKS_IN_WORKSPACE } from '../config/paths.js';
@@ -9,14 +9,14 @@ import { isWithin, realOrFuture } from '../os/paths.js';
 import { UsageError } from '../protocol/errors.js';
 import { theirGit } from './git.js';
 
-/** In the repository's root, with the patterns of a `.gitignore`. */
-const LIST = '.worktreeinclude';
-const LARGEST_LIST = 64 * 1024;
+/** This file in the repository's root names what to copy, with the patterns of a `.gitignore`. */
+const INCLUDE_FILE = '.worktreeinclude';
+const MAX_INCLUDE_BYTES = 64 * 1024;
 
-function listed(root: string): string[] {
-  const path = join(root, LIST);
-  const file = readTextStart(path, LARGEST_LIST);
-  const lines = file ? whole(file, path, LARGEST_LIST).split('\n') : [];
+function includePatterns(root: string): string[] {
+  const path = join(root, INCLUDE_FILE);
+  const file = readTextStart(path, MAX_INCLUDE_BYTES);
+  const lines = file ? whole(file, path, MAX_INCLUDE_BYTES).split('\n') : [];
   return lines.map((line) => line.trim()).filter((line) => line && !line.startsWith('#'));
 }
 
@@ -28,10 +28,13 @@ async function untracked(root: string, env: Env, patterns: string[]): Promise<st
   return said.split('\0').filter(Boolean);
 }
 
-/** The paths from the repository's root that `--copy` and the list name. What is hidden from the task stays behind. */
-export async function toBring({ copy = [], policy, workspace, env }: TaskSettings): Promise<string[]> {
+/**
+ * Gives the paths, from the repository's root, that `--copy` and `.worktreeinclude` name, except those hidden from the
+ * task.
+ */
+export async function filesToCopy({ copy = [], policy, workspace, env }: TaskSettings): Promise<string[]> {
   const root = policy.git?.root ?? workspace;
-  let names = await untracked(root, env, listed(root));
+  let names = await untracked(root, env, includePatterns(root));
   for (const given of copy) {
     // A path means what it does in the person's shell. A bare name matches at any depth, as in a `.gitignore`.
     const pattern = /\/./.test(given) ? `/${relative(root, resolve(workspace, given))}` : given;
@@ -45,7 +48,7 @@ export async function toBring({ copy = [], policy, workspace, env }: TaskSetting
   return [...new Set(names)].filter((name) => !isHidden(name));
 }
 
-export function bring(names: string[], from: string, to: string): void {
+export function copyFiles(names: string[], from: string, to: string): void {
   for (const name of names) {
     const target = join(to, name);
     if (lstatOrNothing(target) || !isWithin(to, realOrFuture(dirname(target)))) continue;

@@ -1,4 +1,7 @@
-/** What the file tools need of the change log: what the model has seen, a copy before each change, and its record. */
+/**
+ * The file tools' side of the change log. It records what the model has seen, copies a file before a change, and logs
+ * the change.
+ */
 import { constants } from 'node:fs';
 import { structuredPatch } from 'diff';
 import { covers } from '../os/stretches.js';
@@ -10,22 +13,25 @@ import type { Tracker } from './track/tracker.js';
 import { statsOf } from './track/walk.js';
 import { ranSince } from './track/whose.js';
 
-/** Of a larger file that is only read, no copy is made, so a change to it is told without a diff. */
-const LARGEST_SHOWN = 2 ** 20;
-const DIFF_CHARACTERS = 4000;
+/** A larger file is not copied when it is only read, so the model is told of a change to it without a diff. */
+const MAX_DIFFED_BYTES = 2 ** 20;
+const MAX_DIFF_CHARACTERS = 4000;
 
-/** Someone else changed the file after the model last saw it. With no `diff`, it is too much to show. */
+/**
+ * Someone else changed the file after the model last saw it. `diff` is left out if it cannot be shown, as when it is
+ * too long.
+ */
 export type Unseen = { wasRead: boolean; diff?: string };
 
 export class FileChanges {
-  /** `task` is the one whose model reads and writes, and `since` is when it began. */
+  /** `task` is the id of the task whose model reads and writes, and `since` is when that task began. */
   constructor(
     private readonly tracker: Tracker,
     private readonly task: string,
     private readonly since: number,
   ) {}
 
-  /** Called before the reading, so that a change in between counts as unseen. */
+  /** Records the version that the model sees. Call it before the read, so that a change in between counts as unseen. */
   reading(path: string): Promise<void> {
     const { tracker, task } = this;
     const { place, log, objects } = tracker;
@@ -37,14 +43,17 @@ export class FileChanges {
         version = log.versionOf(name);
       } else {
         const stats = statsOf(place, name);
-        const bytes = stats && stats.size <= LARGEST_SHOWN && contentOf(place, name, stats);
+        const bytes = stats && stats.size <= MAX_DIFFED_BYTES && contentOf(place, name, stats);
         if (stats) version = bytes ? await objects.put(stats.mode, bytes) : uncopied(stats);
       }
       log.add([{ type: 'saw', task, name, version }]);
     });
   }
 
-  /** Makes sure of a copy, or says that there is none. */
+  /**
+   * Copies the file before a change. Gives `uncopied` if it cannot, or else any change to it that the model has not
+   * seen.
+   */
   beforeChange(path: string): Promise<Unseen | 'uncopied' | undefined> {
     const { tracker } = this;
     return tracker.exclusively(async () => {
@@ -61,8 +70,8 @@ export class FileChanges {
   }
 
   /**
-   * `write` makes the file hold `after`. With `knowing`, the model named the text that it replaces.
-   * With `told`, it knows of all that the file held, or is about to be told.
+   * Logs a change around `write`, which makes the file hold `after`. `knowing` means that the model quoted the text
+   * that it replaces. `told` means that it knows of every change by others to the file, or is about to be told of them.
    */
   change<Value>(
     path: string,
@@ -76,11 +85,11 @@ export class FileChanges {
       const stats = statsOf(place, name);
       const to = await objects.put(stats?.mode ?? constants.S_IFREG | (0o666 & ~process.umask()), after);
       const seen = knowing || !stats || log.seen.has(`${task}/${name}`) || undefined;
-      const links =
+      const hardLinks =
         (stats?.nlink ?? 0) > 1 ? [...log.files.keys()].filter((each) => statsOf(place, each)?.ino === stats?.ino) : [];
       const folders = foldersAbove(name).filter((folder) => !statsOf(place, folder));
       const changes = [
-        ...[...new Set([name, ...links])].map((each): NewChange => ({ name: each, to, by: 'task', seen })),
+        ...[...new Set([name, ...hardLinks])].map((each): NewChange => ({ name: each, to, by: 'task', seen })),
         ...folders.map((folder): NewChange => ({ name: folder, to: FOLDER, by: 'task' })),
       ];
       await tracker.look({ only: changes.map((change) => change.name) });
@@ -97,7 +106,10 @@ export class FileChanges {
     });
   }
 
-  /** What the model last saw, if anyone but the task has changed the file since. Null if it never saw it. */
+  /**
+   * If anyone but the task has changed the file since the model saw it, this gives the version to diff against, or null
+   * if none is known. Otherwise it gives undefined.
+   */
   private lastSeen(name: string, present: string): Version | undefined {
     const { place, log } = this.tracker;
     const seen = log.seen.get(`${this.task}/${name}`);
@@ -108,7 +120,8 @@ export class FileChanges {
     const [first] = later;
     const theirs = later.find(({ by }) => by === 'person' || (seen && by === 'undo'));
     if (theirs) return seen ? seen.version : theirs.from;
-    // The log begins at the first snapshot, and has no ignored file before its first change.
+    // The log may lack a change: it begins at the first snapshot, and has an ignored file only once a file tool changes
+    // it.
     const isUnlogged = first
       ? seen && first.seq > seen.seq && !isUncopied(seen.version) && !isSame(first.from)
       : (seen || stats.ctimeMs > this.since) && !covers(ranSince(place, stats.ctimeMs), stats.ctimeMs);
@@ -116,13 +129,13 @@ export class FileChanges {
   }
 
   private async diff(seen: Version, present: string): Promise<string | undefined> {
-    if (isUncopied(seen) || [seen, present].some((each) => each && partsOf(each).size > LARGEST_SHOWN))
+    if (isUncopied(seen) || [seen, present].some((each) => each && partsOf(each).size > MAX_DIFFED_BYTES))
       return undefined;
     const contents = await this.tracker.objects.contents(seen, present).catch(() => undefined);
     if (!contents || contents.some((bytes) => bytes.includes(0))) return undefined;
     const [before = '', after = ''] = contents.map(String);
     const patch = structuredPatch('', '', before, after, '', '', { context: 1, maxEditLength: 200 });
     const text = patch?.hunks.flatMap(({ newStart, lines }) => [`@@ line ${newStart}`, ...lines]).join('\n');
-    return text && text.length <= DIFF_CHARACTERS ? text : undefined;
+    return text && text.length <= MAX_DIFF_CHARACTERS ? text : undefined;
   }
 }

@@ -1,4 +1,6 @@
-/** Running git: on a store of ours, with none of the person's settings, on their workspace, or as they would. */
+/**
+ * The ways of running git: on one of our stores, on the workspace, to make a commit, and as the person would run it.
+ */
 
 import { execFile } from 'node:child_process';
 import { join } from 'node:path';
@@ -10,11 +12,11 @@ import { DoggedError } from '../protocol/errors.js';
 import { oneLine } from '../text/strings.js';
 import { bytesOf, type Place } from './place.js';
 
-const NO_ROOM = /No space left|Out of diskspace|quota exceeded|File too large|SIGXFSZ/i;
+const DISK_FULL = /No space left|Out of diskspace|quota exceeded|File too large|SIGXFSZ/i;
 const NO_SETTINGS = { GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' };
 
 export interface GitCall {
-  /** Text is Latin-1, as names are. */
+  /** A string is sent as Latin-1, the encoding in which file names are carried. */
   input?: string | AsyncIterable<Buffer>;
   signal?: AbortSignal;
   env?: Record<string, string | undefined>;
@@ -22,29 +24,34 @@ export interface GitCall {
 
 export const namesIn = (output: Buffer): string[] => output.toString('latin1').split('\0').slice(0, -1);
 
-function run([program = '', ...args]: string[], what: string, { input = '', signal, env }: GitCall): Promise<Buffer> {
+function run(
+  [program = '', ...args]: string[],
+  subcommand: string,
+  { input = '', signal, env }: GitCall,
+): Promise<Buffer> {
   const options = { cwd: '/', env: { LC_ALL: 'C', ...env }, encoding: 'buffer', maxBuffer: 2 ** 30, signal } as const;
   return new Promise((resolve, reject) => {
     const child = execFile(program, args, { ...options, timeout: 3_600_000 }, (error, stdout, stderr) => {
       if (!error) return resolve(stdout);
       const why = `${stderr}` || (error.code === 'ENOENT' ? 'git is not installed' : `${error.signal ?? error.code}`);
-      const failure = new DoggedError(`git ${what} failed: ${oneLine(why, 300)}`);
-      reject(Object.assign(failure, NO_ROOM.test(why) && { code: 'ENOSPC' }));
+      const failure = new DoggedError(`git ${subcommand} failed: ${oneLine(why, 300)}`);
+      reject(Object.assign(failure, DISK_FULL.test(why) && { code: 'ENOSPC' }));
     });
     const source = Readable.from(typeof input === 'string' ? [bytesOf(input)] : input, { highWaterMark: 1 });
-    // If git stops reading, its own complaint says why.
+    // If git stops reading, the pipe's error is ignored, since git's own message says why.
     if (child.stdin) pipeline(source, child.stdin).catch(() => {});
   });
 }
 
+/** Runs git on one of our stores, with none of the person's settings. */
 export function gitInStore(place: Place, store: string, args: string[], call: GitCall = {}): Promise<Buffer> {
   const env = { PATH: place.env.PATH, GIT_DIR: store, ...NO_SETTINGS, ...call.env };
   return run(['git', '-C', store, ...args], args[0] ?? '', { ...call, env });
 }
 
 /**
- * A repository's settings can run programs, so this is inside the task's sandbox, if it has one.
- * With `alone`, git takes the workspace for an empty repository, and goes by its ignore files only.
+ * Runs git to read the workspace. A repository's settings can run programs, so git runs in the task's sandbox if there
+ * is one. With `alone`, git treats the workspace as an empty repository, and so goes only by its ignore files.
  */
 export function gitInWorkspace(
   place: Place,
@@ -65,7 +72,10 @@ export function gitInWorkspace(
   return run([...(sandbox ?? []), ...git], args[0] ?? '', { ...call, env });
 }
 
-/** For making a commit. It is confined as the task's commands are, so that nothing they left can make it write elsewhere. */
+/**
+ * Runs git to make a commit. It is confined like the task's commands, so that nothing they left can make it write
+ * elsewhere.
+ */
 export function gitInRepository(
   { confinement, taskFolder, env }: Place,
   { root, common }: NonNullable<Place['repository']>,
@@ -74,7 +84,7 @@ export function gitInRepository(
 ): Promise<Buffer> {
   const writing = { mode: 'read-only' as const, allowWrite: [common], frozen: [join(common, 'config')] };
   const confined = confinement ? backendOf(confinement).start({ ...confinement, ...writing }, taskFolder, []) : [];
-  // A git that died with its worker would leave its lock behind.
+  // If git were killed along with the worker, it would leave its lock file behind.
   const sandbox = confinement ? [confinement.bwrap, ...confined.filter((word) => word !== '--die-with-parent')] : [];
   const settings = [
     'core.fsmonitor=false',
@@ -87,7 +97,7 @@ export function gitInRepository(
   return run([...sandbox, ...git], args[0] ?? '', { ...call, env: { ...env, ...unset, LC_ALL: 'C', ...call.env } });
 }
 
-/** On the person's repository, with their settings and outside any sandbox. */
+/** Runs git on the person's repository, with their settings and outside any sandbox. */
 export async function theirGit(
   repository: string,
   env: Env,

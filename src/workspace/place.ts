@@ -1,4 +1,7 @@
-/** A workspace, and the names of its files. A name is bytes, carried as Latin-1 text, and a folder's ends in a slash. */
+/**
+ * Describes a workspace, and names its files. A name is a path's bytes, carried as Latin-1 text so that names which are
+ * not UTF-8 survive. A folder's name ends in a slash.
+ */
 import { basename, dirname, join, relative } from 'node:path';
 import { TASKS_IN_WORKSPACE } from '../config/paths.js';
 import { isChecked, type TaskSettings } from '../config/task-settings.js';
@@ -9,13 +12,13 @@ import type { Confinement, Policy } from '../protocol/sandbox.js';
 export interface Place {
   workspace: string;
   repository: Policy['git'];
-  /** Names that no snapshot holds. */
+  /** The names that are left out of every snapshot. */
   hidden: Set<string>;
-  /** The task has checks, so files that could decide them are held even if git ignores them. */
+  /** The task has checks, so files that could decide them are tracked even if git ignores them. */
   isChecked?: boolean;
-  /** Of the task that the person started. Its sub-tasks' changes are its own. */
+  /** The folder of the top-level task. The changes of its sub-tasks are logged as its own. */
   taskFolder: string;
-  /** The task's own snapshots, and the folder of those that the home's tasks share. */
+  /** `store` has the task's own snapshots. `sharedStores` is the folder of the stores that the home's tasks share. */
   store: string;
   sharedStores: string;
   confinement: Confinement | undefined;
@@ -29,16 +32,18 @@ export const asName = (path: string): string => Buffer.from(path).toString('lati
 export const bytesOf = (name: string): Buffer => Buffer.from(name, 'latin1');
 export const textOf = (name: string): string => bytesOf(name).toString();
 export const isFolder = (name: string): boolean => name.endsWith('/');
-/** A file that no walk reaches, which only a file tool can have touched. Its name is its whole path. */
-export const isApart = (name: string): boolean => name.startsWith('/');
+/**
+ * Whether no walk reaches the file, because it is hidden or outside the workspace. Its name is then its absolute path.
+ */
+export const isExternal = (name: string): boolean => name.startsWith('/');
 
-/** Outermost first. */
+/** Gives the names of the folders that contain this one, outermost first. */
 export const foldersAbove = (name: string): string[] =>
-  isApart(name) ? [] : [...name.matchAll(/\/(?!$)/g)].map(({ index }) => name.slice(0, index + 1));
+  isExternal(name) ? [] : [...name.matchAll(/\/(?!$)/g)].map(({ index }) => name.slice(0, index + 1));
 
 export function pathOf({ workspace }: Pick<Place, 'workspace'>, name: string): string | Buffer {
   const bare = isFolder(name) ? name.slice(0, -1) : name;
-  const top = isApart(name) ? '' : bare ? `${workspace}/` : workspace;
+  const top = isExternal(name) ? '' : bare ? `${workspace}/` : workspace;
   return /[\x80-\xff]/.test(bare) ? Buffer.concat([Buffer.from(top), bytesOf(bare)]) : top + bare;
 }
 
@@ -55,15 +60,15 @@ export function nameOf(place: Place, realPath: string): string {
 
 export function sharedStoresOf(taskFolder: string): string {
   const home = dirname(dirname(taskFolder));
-  // An ephemeral home's tasks move to the home that holds it.
+  // An ephemeral home's tasks later move to the home that contains it, so they use that home's stores from the start.
   const isEphemeral = basename(dirname(home)) === 'ephemeral' && /^[0-9a-f]{12}$/.test(basename(home));
   return join(isEphemeral ? dirname(dirname(home)) : home, 'snapshots');
 }
 
 export function placeOf(settings: TaskSettings, taskFolder: string): Place {
   const { workspace, policy, env } = settings;
-  const left = policy.mode === 'off' || policy.snapshotsLibrary ? [] : [join(workspace, '.dogged')];
-  const inside = [...policy.secret, ...policy.own, ...left].filter((path) => isWithin(workspace, path));
+  const library = policy.mode === 'off' || policy.snapshotsLibrary ? [] : [join(workspace, '.dogged')];
+  const inside = [...policy.secret, ...policy.own, ...library].filter((path) => isWithin(workspace, path));
   return {
     workspace,
     repository: policy.git,

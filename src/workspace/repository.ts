@@ -1,15 +1,15 @@
-/** What the person's repository says of the workspace. Where there is none, or it cannot say, the answers are empty. */
+/** Asks the person's repository about the workspace. If there is no repository, or git fails, the answers are empty. */
 import { join, relative } from 'node:path';
 import { gitInWorkspace, namesIn } from './git.js';
 import { asName, foldersAbove, isHidden, type Place, textOf } from './place.js';
 
 export async function headOf(place: Place): Promise<string | undefined> {
   if (!place.repository) return undefined;
-  const said = await gitInWorkspace(place, ['rev-parse', '-q', '--verify', 'HEAD']).catch(() => undefined);
-  return said?.toString().trim();
+  const output = await gitInWorkspace(place, ['rev-parse', '-q', '--verify', 'HEAD']).catch(() => undefined);
+  return output?.toString().trim();
 }
 
-/** The branch and the latest commits, a line each. */
+/** Gives the latest commits, a line each, with the branch's name. */
 export async function gitState(place: Place, signal: AbortSignal): Promise<string | undefined> {
   if (!place.repository) return undefined;
   const args = [
@@ -23,7 +23,7 @@ export async function gitState(place: Place, signal: AbortSignal): Promise<strin
   return gitInWorkspace(place, args, { signal }).then(String, () => '');
 }
 
-/** The files that differ from HEAD, or are untracked. With `normal`, an untracked folder is named as one. */
+/** Lists the files that differ from HEAD or are untracked. With `normal`, an untracked folder is one entry. */
 export async function uncommitted(place: Place, untracked: 'all' | 'normal', signal?: AbortSignal): Promise<string[]> {
   if (!place.repository) return [];
   const args = ['status', '--porcelain', '-z', '--no-renames', '--ignore-submodules', `-u${untracked}`, '--', '.'];
@@ -35,8 +35,8 @@ export async function uncommitted(place: Place, untracked: 'all' | 'normal', sig
   );
 }
 
-/** The id of each file's content in a commit, by name. */
-export async function idsIn(place: Place, commit: string | undefined): Promise<Map<string, string>> {
+/** Maps the name of each file in a commit to its blob id. */
+export async function blobIdsIn(place: Place, commit: string | undefined): Promise<Map<string, string>> {
   const lines =
     commit && place.repository
       ? await gitInWorkspace(place, ['ls-tree', '-r', '-z', commit]).then(namesIn, () => [])
@@ -44,12 +44,15 @@ export async function idsIn(place: Place, commit: string | undefined): Promise<M
   return new Map(lines.map((line) => [line.slice(line.indexOf('\t') + 1), line.split(/[ \t]/)[2] ?? '']));
 }
 
-export function committed(place: Place, id: string): Promise<Buffer | undefined> {
+export function readBlob(place: Place, id: string): Promise<Buffer | undefined> {
   return gitInWorkspace(place, ['cat-file', 'blob', id]).catch(() => undefined);
 }
 
-/** A repository above may ignore the whole workspace, as one for a home's dotfiles does. It then has no say. */
-async function hasOwnRules(place: Place): Promise<boolean> {
+/**
+ * Whether the repository's ignore rules apply. They do not if it ignores the whole workspace, as a dotfiles repository
+ * may.
+ */
+async function usesRepositoryRules(place: Place): Promise<boolean> {
   if (!place.repository || place.repository.root === place.workspace) return place.repository !== undefined;
   return gitInWorkspace(place, ['check-ignore', '-q', '--no-index', 'any-new-name']).then(
     () => false,
@@ -57,15 +60,16 @@ async function hasOwnRules(place: Place): Promise<boolean> {
   );
 }
 
-/** The files and folders that ignore files cover, in the workspace or in the repository at `folder` inside it. */
+/** Lists the ignored files and folders of the workspace, or of the nested repository at `folder`. */
 export async function ignoredIn(place: Place, folder: string, signal?: AbortSignal): Promise<Set<string>> {
   const args = ['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory'];
   const alone = async (): Promise<Buffer> =>
     folder ? Buffer.alloc(0) : gitInWorkspace(place, args, { alone: true, signal });
   const cwd = join(place.workspace, textOf(folder));
-  const inRepository = folder !== '' || (await hasOwnRules(place));
+  const inRepository = folder !== '' || (await usesRepositoryRules(place));
   const names = namesIn(await (inRepository ? gitInWorkspace(place, args, { cwd, signal }).catch(alone) : alone()));
-  // Git also names a folder that merely has only ignored files in it, and then those files.
+  // Git also lists a folder that is not ignored itself but has only ignored files. Such a folder is dropped, and its
+  // files stay.
   const parents = new Set(names.flatMap(foldersAbove));
   return new Set(names.filter((name) => !parents.has(name)).map((name) => folder + name));
 }

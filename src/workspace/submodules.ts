@@ -1,4 +1,4 @@
-/** A new checkout's submodules, which git leaves empty. */
+/** Fills a new checkout's submodules, which git leaves empty. */
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Env } from '../config/paths.js';
@@ -23,13 +23,16 @@ export async function submodulesOf(folder: string, env: Env): Promise<{ name: st
     .filter(({ path }) => join(folder, path) !== folder && realOrNothing(join(folder, path))?.startsWith(`${folder}/`));
 }
 
-/** Each comes from the person's own checkout of it, which needs no network or login, and has commits that were never pushed. */
+/**
+ * Clones each submodule from the person's own checkout of it where possible. That needs no network or login, and has
+ * the commits that they never pushed. Gives a warning for each that stays empty.
+ */
 export async function addSubmodules(theirs: string, ours: string, env: Env): Promise<string[]> {
   const warnings: string[] = [];
   for (const { name, path } of await submodulesOf(ours, env)) {
     const source = join(theirs, path);
-    const isThere = existsSync(join(source, '.git'));
-    const local = [
+    const isCheckedOut = existsSync(join(source, '.git'));
+    const localSettings = [
       'protocol.file.allow',
       'always',
       `submodule.${name}.url`,
@@ -39,7 +42,7 @@ export async function addSubmodules(theirs: string, ours: string, env: Env): Pro
     ];
     const update = (given: Env): ReturnType<typeof git> =>
       git(ours, { ...given, GIT_TERMINAL_PROMPT: '0' }, 'submodule', '--quiet', 'update', '--init', '--', path);
-    const copied = isThere && !(await update(withSettings(env, local))).failure;
+    const copied = isCheckedOut && !(await update(withSettings(env, localSettings))).failure;
     const { failure } = copied ? { failure: undefined } : await update(env);
     if (failure) warnings.push(`The submodule ${oneLine(path, 200)} is empty in the worktree: ${failure}`);
     else warnings.push(...(await addSubmodules(source, join(ours, path), env)));
@@ -51,7 +54,7 @@ export async function addSubmodules(theirs: string, ours: string, env: Env): Pro
   return warnings;
 }
 
-/** `pairs` is each key followed by its value. */
+/** Adds git settings to an environment. `pairs` has each key followed by its value. */
 function withSettings(env: Env, pairs: string[]): Env {
   const first = Number(env.GIT_CONFIG_COUNT ?? 0);
   const numbered = pairs.map((text, index) => [
@@ -61,9 +64,11 @@ function withSettings(env: Env, pairs: string[]): Env {
   return { ...env, ...Object.fromEntries(numbered), GIT_CONFIG_COUNT: `${first + pairs.length / 2}` };
 }
 
-/** Their repositories go with the worktree, so a file or a commit that only they hold must keep it. */
+/**
+ * Whether a submodule has a file or a commit that the person's checkout lacks. Removing the worktree would destroy it.
+ */
 export async function submodulesHoldWork(theirs: string, ours: string, env: Env): Promise<boolean> {
-  const onlyHere = `git status --porcelain --ignored
+  const listUnsavedWork = `git status --porcelain --ignored
     for commit in $(git rev-list -n 1000 --all --reflog --not --remotes); do
       (unset GIT_DIR; git -C "$THEIRS/$displaypath" cat-file -e "$commit") || echo "$commit"
     done`;
@@ -74,7 +79,7 @@ export async function submodulesHoldWork(theirs: string, ours: string, env: Env)
     '--quiet',
     'foreach',
     '--recursive',
-    onlyHere,
+    listUnsavedWork,
   );
   return said !== '' || failure !== undefined;
 }

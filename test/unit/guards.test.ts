@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { denial } from '../../src/tools/shell/deny-list.js';
-import { mended, settingsIn } from '../../src/workspace/git-guard/config.js';
+import { revertRiskySettings, settingsIn } from '../../src/workspace/git-guard/config.js';
 
 // These are only read, never run.
 const refused = (script: string) => denial(script, { deny: [], allow: [] }) !== undefined;
@@ -54,11 +54,14 @@ test("mending git's config keeps harmless changes and the person's own settings,
     '# mine\n[core]\n\tbare = false\n[alias]\n\tx = "!echo \\"a\\\\b\\" # c"\n[filter "l.f\\"s"]\n\trequired\n',
   );
   const add = (text: string) => Buffer.concat([before, Buffer.from(text)]);
-  expect(mended(before, add('[remote "o"]\nurl = git@example.com:x\n'))).toBeUndefined();
-  expect(mended(before, add('[CORE] fsMonitor = x\n'))).toEqual({ text: before, undone: ['core.fsmonitor'] });
-  expect(mended(before, add('[broken'))?.text).toBe(before);
+  expect(revertRiskySettings(before, add('[remote "o"]\nurl = git@example.com:x\n'))).toBeUndefined();
+  expect(revertRiskySettings(before, add('[CORE] fsMonitor = x\n'))).toEqual({
+    text: before,
+    undone: ['core.fsmonitor'],
+  });
+  expect(revertRiskySettings(before, add('[broken'))?.text).toBe(before);
   const { text, undone } =
-    mended(before, add('[user]\nname = A\n[submodule "s"]\nupdate = !x\n')) ?? expect.unreachable();
+    revertRiskySettings(before, add('[user]\nname = A\n[submodule "s"]\nupdate = !x\n')) ?? expect.unreachable();
   expect([settingsIn(text)?.sort(), undone]).toEqual([
     [...(settingsIn(before) ?? []), ['user.name', 'A']].sort(),
     ['submodule.s.update'],

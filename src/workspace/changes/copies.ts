@@ -1,20 +1,20 @@
-/** The versions that the task or an undo replaced, which a person can ask for again. */
+/** Lists the versions that the task or an undo replaced, which the person can bring back with `undo --copy`. */
 import { isFolder, textOf } from '../place.js';
 import type { Version } from '../store/version.js';
 import type { ChangeLog } from '../track/log.js';
 
 export interface Copy {
-  /** From 1, and never given to another. */
+  /** Numbers start at 1, and are never reused. */
   number: number;
   at: string;
-  /** When the files were like this. */
+  /** Says in words when the files were like this, such as "at the start". */
   what: string;
   paths: string[];
 }
 
-export type HeldCopy = Copy & { versions: Map<string, Version> };
+export type CopyWithVersions = Copy & { versions: Map<string, Version> };
 
-export function copiesIn({ edits, undos, start }: ChangeLog): HeldCopy[] {
+export function copiesIn({ edits, undos, start }: ChangeLog): CopyWithVersions[] {
   type Gathered = { at: number; what: string; versions: Map<string, Version> };
   const bySeq = new Map<number, Gathered>([[0, { at: start?.at ?? 0, what: 'at the start', versions: new Map() }]]);
   for (const { seq, at, asked, found } of undos)
@@ -23,8 +23,8 @@ export function copiesIn({ edits, undos, start }: ChangeLog): HeldCopy[] {
     if (isFolder(name) || chain.every(({ by }) => by === 'person')) continue;
     bySeq.get(0)?.versions.set(name, chain[0]?.from ?? null);
     for (const [index, { by, from, seq, at }] of chain.entries()) {
-      const { by: last = 'task', undo = 0 } = chain[index - 1] ?? {};
-      if (by === 'task' && from && last !== 'task' && !undos[undo - 1]?.isDrop)
+      const { by: previousAuthor = 'task', undo = 0 } = chain[index - 1] ?? {};
+      if (by === 'task' && from && previousAuthor !== 'task' && !undos[undo - 1]?.isDrop)
         bySeq.set(seq, { at, what: 'as you left it, before the task changed it', versions: new Map([[name, from]]) });
     }
   }

@@ -1,8 +1,8 @@
-/** Seeing what a task changed. */
+/** Makes the diff of what a task changed. */
 import { join } from 'node:path';
 import { removeFile } from '../../os/files.js';
 import { randomHex } from '../../os/random.js';
-import { isApart } from '../place.js';
+import { isExternal } from '../place.js';
 import type { Objects } from '../store/objects.js';
 import { isUncopied, partsOf } from '../store/version.js';
 import type { Tracker } from '../track/tracker.js';
@@ -10,9 +10,9 @@ import { type Change, changeOf, type Difference, isShared, ofAnyone, ofTask } fr
 import { headNotes, markOf } from './open.js';
 
 export interface DiffOptions {
-  /** Only up to the finishing of this step. */
+  /** Show only the changes up to when this step was finished. */
   step?: number;
-  /** Everything that has changed since the task began, whoever changed it. */
+  /** Show everything that has changed since the task began, whoever changed it. */
   all?: boolean;
   /** Options of `git diff`, such as `--stat`. The default is `--patch`. */
   format?: string[];
@@ -21,7 +21,7 @@ export interface DiffOptions {
 export interface Diff {
   files: Change[];
   patch: Buffer;
-  /** For a person, such as that HEAD has moved. */
+  /** Remarks for the person, such as that HEAD has moved. */
   notes?: string[];
 }
 
@@ -40,7 +40,7 @@ async function treeOf(objects: Objects, differences: Difference[], side: 'from' 
   }
 }
 
-/** From the start of the task to its end, or to now if it has not ended. */
+/** The diff runs from the start of the task to its end, or to now if it has not ended. */
 export async function diffOf(
   tracker: Tracker,
   ended: boolean,
@@ -54,11 +54,11 @@ export async function diffOf(
   const differences = all ? ofAnyone(log, upTo) : own;
   const ownNames = new Set(own.map(({ name }) => name));
   const files = differences.map((each): Change => {
-    const theirs = ownNames.has(each.name) ? { shared: true as const } : { yours: true as const };
-    return { ...changeOf(each), ...(isShared(log, each.name) && theirs) };
+    const authorship = ownNames.has(each.name) ? { shared: true as const } : { yours: true as const };
+    return { ...changeOf(each), ...(isShared(log, each.name) && authorship) };
   });
   const notes = await headNotes(tracker);
-  const shown = differences.filter(({ name, from, to }) => !isApart(name) && !isUncopied(from) && !isUncopied(to));
+  const shown = differences.filter(({ name, from, to }) => !isExternal(name) && !isUncopied(from) && !isUncopied(to));
   let patch: Buffer = Buffer.alloc(0);
   if (shown.length > 0) {
     const trees = await Promise.all([treeOf(objects, shown, 'from'), treeOf(objects, shown, 'to')]);

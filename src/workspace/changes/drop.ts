@@ -1,42 +1,45 @@
-/** Taking back a round's work. Whatever a crash leaves half done, doing it again finishes. */
+/** Takes back a round's work. If a crash interrupts it, running it again finishes the job. */
 import { existsSync } from 'node:fs';
 import { failpoint } from '../../os/failpoint.js';
 import { flush } from '../../os/flush.js';
 import { isFolder, textOf } from '../place.js';
 import type { NewChange } from '../track/log.js';
 import type { Tracker } from '../track/tracker.js';
-import { applied, backwards, standsAt } from './edits.js';
-import { feasible, type Move } from './plan.js';
+import { applyEdits, reversed, standsAt } from './edits.js';
+import { type Move, withoutBlockedMoves } from './plan.js';
 import { removeDrafts, restore } from './restore.js';
 
-/** What the person did meanwhile stays. Gives what they should hear of. */
+/**
+ * Keeps what the person changed during the round. Gives notes for them about anything that could not be kept or put
+ * back.
+ */
 export async function dropRound(tracker: Tracker, round: number): Promise<string[]> {
   const { log, objects, place } = tracker;
   if (!existsSync(place.workspace)) return ['the workspace is gone, so its files could not be put back.'];
   const since = log.marks.get('round') ?? Infinity;
   removeDrafts(tracker);
   await tracker.look();
-  const wished: Move[] = [];
+  const wanted: Move[] = [];
   for (const [name, chain] of log.edits) {
     const out = chain.filter((edit) => edit.seq > since && standsAt(Infinity)(edit));
     if (out.length === 0) continue;
     const from = log.versionOf(name);
-    const { version: to, clashed } = await applied(objects, from, backwards(out));
-    wished.push({ name, from, to, clashed, out: out.map(({ seq }) => seq) });
+    const { version: to, clashed } = await applyEdits(objects, from, reversed(out));
+    wanted.push({ name, from, to, clashed, out: out.map(({ seq }) => seq) });
   }
-  const { moves, notes } = feasible(tracker, { moves: wished, notes: [] });
+  const { moves, notes } = withoutBlockedMoves(tracker, { moves: wanted, notes: [] });
   if (moves.length === 0) return notes;
 
   const undo = log.undos.length + 1;
-  const logged = ({ name, to, out }: Move): NewChange => ({ name, to, by: 'undo', undo, out });
+  const asChange = ({ name, to, out }: Move): NewChange => ({ name, to, by: 'undo', undo, out });
   log.add([
     { type: 'dropped', round },
-    { type: 'expect', changes: moves.map(logged) },
+    { type: 'expect', changes: moves.map(asChange) },
   ]);
   await tracker.sync();
   await restore(tracker, moves, (move) => {
     failpoint('drop-move');
-    log.add([{ type: 'change', ...logged(move) }]);
+    log.add([{ type: 'change', ...asChange(move) }]);
   });
   await flush([place.workspace]);
   await tracker.sync();

@@ -1,4 +1,4 @@
-/** Reading the change log: what the task did to each file, and what the file would be without that. */
+/** Works out from the change log what the task did to each file, and what the file would be without that. */
 import { bytesOf, isFolder, textOf } from '../place.js';
 import type { Objects } from '../store/objects.js';
 import { isUncopied, type Version } from '../store/version.js';
@@ -14,17 +14,18 @@ export interface Change {
   yours?: true;
   /** There is no copy of it, so it is in no patch. */
   skipped?: true;
-  /** In an undo: the person's own edit is replaced, and is kept as a copy. */
+  /** An undo sets this when it replaces the person's own edit, which is kept as a copy. */
   replacesYours?: true;
 }
 
 export type Difference = { name: string; from: Version; to: Version };
-type Step = Pick<Edit, 'from' | 'to'>;
+type Transition = Pick<Edit, 'from' | 'to'>;
 
-/** Made by then, and not undone by then. */
+/** Whether an edit is the task's and was in effect at line `seq`: made by then, and not yet undone. */
 export const standsAt = (seq: number) => (edit: Edit) =>
   edit.by === 'task' && edit.seq <= seq && !(edit.undoneAt !== undefined && edit.undoneAt <= seq);
 
+/** Whether the person changed the file while the task was open. */
 export const isShared = (log: ChangeLog, name: string): boolean =>
   log.start?.saved?.includes(name) === true ||
   log.edits.get(name)?.some(({ by, from, to }) => by === 'person' && from !== to) === true;
@@ -37,10 +38,10 @@ export function changeOf({ name, from, to }: Difference): Change {
 export const byName = (a: { name: string }, b: { name: string }): number =>
   Buffer.compare(bytesOf(a.name), bytesOf(b.name));
 
-/** Steps that follow on from each other, as one. */
-function joined(steps: Step[]): Step[] {
-  const runs: Step[] = [];
-  for (const { from, to } of steps) {
+/** Merges consecutive transitions, so that A to B and then B to C become A to C. */
+function coalesce(transitions: Transition[]): Transition[] {
+  const runs: Transition[] = [];
+  for (const { from, to } of transitions) {
     const last = runs.at(-1);
     if (last?.to === from) last.to = to;
     else runs.push({ from, to });
@@ -48,14 +49,24 @@ function joined(steps: Step[]): Step[] {
   return runs;
 }
 
-export const backwards = (edits: Step[]): Step[] => edits.map(({ from, to }) => ({ from: to, to: from })).reverse();
+export const reversed = (edits: Transition[]): Transition[] =>
+  edits.map(({ from, to }) => ({ from: to, to: from })).reverse();
 
-/** Unless it `insists`, a file that the person has since removed, or made anew, is left as they have it. */
-export async function applied(objects: Objects, present: Version, steps: Step[], insists = false): Promise<Merged> {
+/**
+ * Applies the transitions to the `present` version. If the person has since removed the file or made it again, it is
+ * left as they have it, unless `force` is set.
+ */
+export async function applyEdits(
+  objects: Objects,
+  present: Version,
+  transitions: Transition[],
+  force = false,
+): Promise<Merged> {
   let version = present;
   let clashed = false;
-  for (const { from, to } of joined(steps)) {
-    if (!insists && !version !== !from) continue;
+  for (const { from, to } of coalesce(transitions)) {
+    const existenceDiffers = !version !== !from;
+    if (!force && existenceDiffers) continue;
     const merged = await merge(objects, from, to, version);
     version = merged.version;
     clashed = clashed || merged.clashed;
@@ -63,13 +74,13 @@ export async function applied(objects: Objects, present: Version, steps: Step[],
   return { version, clashed };
 }
 
-/** The task's changes to files, up to the line `seq` and after the line `since`, without what the person did between them. */
+/** The task's net changes after line `since` and up to line `seq`, without what the person did in between. */
 export async function ofTask(log: ChangeLog, objects: Objects, seq = Infinity, since = 0): Promise<Difference[]> {
   const found: Difference[] = [];
   for (const [name, chain] of log.edits) {
     const own = isFolder(name) ? [] : chain.filter((edit) => edit.seq > since && standsAt(seq)(edit));
     const to = own.at(-1)?.to ?? null;
-    const { version: from } = await applied(objects, to, backwards(own));
+    const { version: from } = await applyEdits(objects, to, reversed(own));
     if (from !== to) found.push({ name, from, to });
   }
   return found.sort(byName);
@@ -78,6 +89,7 @@ export async function ofTask(log: ChangeLog, objects: Objects, seq = Infinity, s
 export const ofRound = (log: ChangeLog, objects: Objects): Promise<Difference[]> =>
   ofTask(log, objects, Infinity, log.marks.get('round'));
 
+/** The net changes up to line `seq`, whoever made them. */
 export function ofAnyone(log: ChangeLog, seq = Infinity): Difference[] {
   const all = [...log.edits].flatMap(([name, chain]) => {
     const last = chain.findLast((edit) => edit.seq <= seq);

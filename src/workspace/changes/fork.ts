@@ -1,5 +1,8 @@
-/** Giving a new workspace the files of a task as they once were, with that task's changes as its own. */
-import { isApart, isFolder, type Place, textOf } from '../place.js';
+/**
+ * Gives a new workspace the files of a task as they were at some point. The source task's changes become the new task's
+ * own.
+ */
+import { isExternal, isFolder, type Place, textOf } from '../place.js';
 import { uncommitted } from '../repository.js';
 import { isUncopied, partsOf, type Version } from '../store/version.js';
 import type { Line } from '../track/log.js';
@@ -8,8 +11,8 @@ import { byName, ofTask } from './edits.js';
 import { onDisk, restore } from './restore.js';
 
 /**
- * `place` holds the commit that the source began at, or a copy of its workspace. `seq` is a line of the source's log.
- * Gives the paths of which there is no copy.
+ * `place` must hold the commit that the source began at, or a copy of its workspace. `seq` is a line number in the
+ * source's log. Gives the paths that are missing because no copy was kept of them.
  */
 export async function layFiles(source: Tracker, seq: number, place: Place): Promise<string[]> {
   const { log, objects } = source;
@@ -20,7 +23,7 @@ export async function layFiles(source: Tracker, seq: number, place: Place): Prom
     const last = chain?.findLast((edit) => edit.seq <= seq);
     return last ? last.to : chain?.[0] ? chain[0].from : log.versionOf(name);
   };
-  const names = [...new Set([...dirty, ...log.edits.keys()])].filter((name) => !isApart(name) && !isFolder(name));
+  const names = [...new Set([...dirty, ...log.edits.keys()])].filter((name) => !isExternal(name) && !isFolder(name));
   const moves = names
     .map((name) => ({ name, from: onDisk(place, name), to: versionOf(name), clashed: false }))
     .sort(byName);
@@ -30,16 +33,16 @@ export async function layFiles(source: Tracker, seq: number, place: Place): Prom
     () => {},
   );
 
-  const own = new Tracker(place);
+  const fork = new Tracker(place);
   const lines: Line[] = [];
   for (const { name, from, to } of await ofTask(log, objects, seq)) {
-    if (isApart(name) || isUncopied(from) || isUncopied(to)) continue;
+    if (isExternal(name) || isUncopied(from) || isUncopied(to)) continue;
     const contents = await objects.contents(from, to);
     for (const [at, version] of [from, to].entries())
-      if (version) await own.objects.put(partsOf(version).mode, contents[at] as Buffer);
+      if (version) await fork.objects.put(partsOf(version).mode, contents[at] as Buffer);
     lines.push({ type: 'hold', name, version: from }, { type: 'change', name, to, by: 'task', seen: true });
   }
-  own.log.add(lines);
-  await own.sync();
+  fork.log.add(lines);
+  await fork.sync();
   return moves.filter(({ from, to }) => isUncopied(to) && !from).map(({ name }) => textOf(name));
 }

@@ -1,19 +1,24 @@
-/** The person's uncommitted work that the task destroyed without having looked at it, as `git reset --hard` does. */
+/**
+ * Finds uncommitted work of the person's that the task destroyed without having read it, as `git reset --hard` does.
+ */
 import { isFolder } from '../place.js';
-import { committed, idsIn } from '../repository.js';
+import { blobIdsIn, readBlob } from '../repository.js';
 import { isUncopied, partsOf, type Version } from '../store/version.js';
 import type { ChangeLog, Edit, Loss } from '../track/log.js';
 import type { Tracker } from '../track/tracker.js';
 import { standsAt } from './edits.js';
 
-const LARGEST_COMPARED = 4 * 2 ** 20;
-/** Of further files, only a removal or a return to the committed version is noticed. */
-const MOST_COMPARED = 100;
-const PLAIN = '100644';
+const MAX_COMPARED_BYTES = 4 * 2 ** 20;
+/**
+ * Only this many files are compared by line. In the rest, only a deletion or a return to the committed version is
+ * noticed.
+ */
+const MAX_COMPARED_FILES = 100;
+const REGULAR_FILE_MODE = '100644';
 
 const idIn = (version: Version): string | null => version && partsOf(version).id;
 
-/** Without spacing, so that a formatter destroys nothing. */
+/** Spacing is removed from the lines, so that running a formatter does not count as destroying work. */
 const linesOf = (bytes: Buffer | undefined): Set<string> =>
   new Set(
     bytes
@@ -23,36 +28,43 @@ const linesOf = (bytes: Buffer | undefined): Set<string> =>
       .filter(Boolean),
   );
 
+/**
+ * The person's work is destroyed if the task put back the version before it, or removed at least half of the lines that
+ * they added. A file that cannot be compared by line is destroyed only if it is gone.
+ */
 async function isDestroyed(
   { objects }: Tracker,
   { prior, theirs }: Loss,
-  by: Edit,
+  overwrite: Edit,
   present: Version,
 ): Promise<boolean> {
   if (idIn(present) === idIn(theirs)) return false;
-  if (idIn(by.to) === idIn(prior) && (!theirs || idIn(present) === idIn(prior))) return true;
-  const versions = [prior, theirs, by.from, by.to, present];
-  if (!theirs || versions.some((each) => each && (isUncopied(each) || partsOf(each).size > LARGEST_COMPARED)))
+  if (idIn(overwrite.to) === idIn(prior) && (!theirs || idIn(present) === idIn(prior))) return true;
+  const versions = [prior, theirs, overwrite.from, overwrite.to, present];
+  if (!theirs || versions.some((each) => each && (isUncopied(each) || partsOf(each).size > MAX_COMPARED_BYTES)))
     return !present && theirs !== null;
-  const [was, mine = [], before, ...after] = (await objects.contents(...versions)).map(linesOf);
-  const added = [...mine].filter((line) => !was?.has(line) && before?.has(line));
+  const [priorLines, theirLines = [], before, ...after] = (await objects.contents(...versions)).map(linesOf);
+  const added = [...theirLines].filter((line) => !priorLines?.has(line) && before?.has(line));
   const gone = added.filter((line) => !after.some((lines) => lines.has(line)));
   return gone.length > 0 && gone.length * 2 >= added.length;
 }
 
 type Suspect = Loss & { overwrite: Edit };
 
-/** Changes that the task made blindly to a file that held the person's work. `prior` is known if they did it meanwhile. */
+/**
+ * Finds the changes that the task made, without having read the file, to a file that held the person's work. `prior` is
+ * known here only if they did that work during the task. Otherwise the caller takes it from git.
+ */
 function suspectsIn({ edits, start }: ChangeLog): Suspect[] {
   const uncommitted = new Set(start?.uncommitted);
   return [...edits].flatMap(([name, chain]) => {
     const overwrites = isFolder(name) ? [] : chain.filter((edit) => standsAt(Infinity)(edit) && !edit.seen);
     return overwrites.flatMap((overwrite) => {
-      const own = chain.filter(({ by, seq }) => by === 'person' && seq < overwrite.seq);
-      const theirs = own.length > 0 ? (own.at(-1)?.to ?? null) : (chain[0]?.from ?? null);
-      const isTheirs = (own.length > 0 || uncommitted.has(name)) && !isUncopied(theirs);
+      const personsEdits = chain.filter(({ by, seq }) => by === 'person' && seq < overwrite.seq);
+      const theirs = personsEdits.length > 0 ? (personsEdits.at(-1)?.to ?? null) : (chain[0]?.from ?? null);
+      const isTheirs = (personsEdits.length > 0 || uncommitted.has(name)) && !isUncopied(theirs);
       return isTheirs
-        ? [{ name, theirs, prior: uncommitted.has(name) ? null : (own[0]?.from ?? null), overwrite }]
+        ? [{ name, theirs, prior: uncommitted.has(name) ? null : (personsEdits[0]?.from ?? null), overwrite }]
         : [];
     });
   });
@@ -62,24 +74,25 @@ export async function lossesIn(tracker: Tracker): Promise<Loss[]> {
   const { log, place, objects } = tracker;
   const suspects = suspectsIn(log);
   if (suspects.length === 0) return [];
-  const [atStart, atHead] = await Promise.all([idsIn(place, log.start?.head), idsIn(place, 'HEAD')]);
-  const added = new Set([...log.edits].map(([name, [first]]) => (first?.from ? null : idIn(log.versionOf(name)))));
+  const [atStart, atHead] = await Promise.all([blobIdsIn(place, log.start?.head), blobIdsIn(place, 'HEAD')]);
+  const addedIds = new Set([...log.edits].map(([name, [first]]) => (first?.from ? null : idIn(log.versionOf(name)))));
   const losses = new Map<string, Loss>();
   let compared = 0;
   for (const { overwrite, ...loss } of suspects) {
     const { name, theirs } = loss;
     const present = log.versionOf(loss.name);
     const id = idIn(theirs) ?? undefined;
+    // The work is safe if it has been committed, if the file was only renamed, or if the file still holds it.
     const isSafe =
-      (id && atHead.get(name) === id) || (id && !present && added.has(id)) || idIn(present) === idIn(theirs);
+      (id && atHead.get(name) === id) || (id && !present && addedIds.has(id)) || idIn(present) === idIn(theirs);
     if (isSafe || losses.has(name)) continue;
     const committedId = atStart.get(name);
-    if (compared++ >= MOST_COMPARED) {
+    if (compared++ >= MAX_COMPARED_FILES) {
       if (!present || idIn(present) === committedId) losses.set(name, { name, theirs, prior: present });
       continue;
     }
-    const bytes = !loss.prior && committedId && (await committed(place, committedId));
-    if (bytes) loss.prior = await objects.put(partsOf(overwrite.to ?? theirs ?? PLAIN).mode, bytes);
+    const bytes = !loss.prior && committedId && (await readBlob(place, committedId));
+    if (bytes) loss.prior = await objects.put(partsOf(overwrite.to ?? theirs ?? REGULAR_FILE_MODE).mode, bytes);
     if (idIn(loss.prior) !== idIn(theirs) && (await isDestroyed(tracker, loss, overwrite, present)))
       losses.set(name, loss);
   }

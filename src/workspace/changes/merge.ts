@@ -1,16 +1,19 @@
-/** Taking one hand's change out of a file, or putting it in, and keeping what the other has done since. */
+/**
+ * A three-way merge, which takes one author's change out of a file or puts it in, and keeps what the other has done
+ * since.
+ */
 import { diffArrays } from 'diff';
 import type { Objects } from '../store/objects.js';
 import { isUncopied, partsOf, type Version } from '../store/version.js';
 
-const LARGEST_MERGED = 4 * 2 ** 20;
-const MOST_EDITS = 4000;
+const MAX_MERGED_BYTES = 4 * 2 ** 20;
+const MAX_EDIT_LENGTH = 4000;
 
 /** Lines `from` up to `to` of the base become `lines`. */
 type Hunk = { from: number; to: number; lines: string[] };
 
 function hunksOf(base: string[], other: string[]): Hunk[] {
-  const parts = diffArrays(base, other, { maxEditLength: MOST_EDITS });
+  const parts = diffArrays(base, other, { maxEditLength: MAX_EDIT_LENGTH });
   if (!parts) return [{ from: 0, to: base.length, lines: other }];
   const hunks: Hunk[] = [];
   let at = 0;
@@ -25,14 +28,18 @@ function hunksOf(base: string[], other: string[]): Hunk[] {
   return hunks;
 }
 
-/** Unlike git's merge, changes to neighbouring lines do not clash. Where two do, the wanted one wins. */
+/**
+ * Unlike in git's merge, changes to neighbouring lines do not conflict. Where two changes overlap, the wanted one wins.
+ */
 export function mergeText(base: string, wanted: string, present: string): { text: string; clashed: boolean } {
   const lines = base.split('\n');
   const ours = hunksOf(lines, wanted.split('\n'));
   const theirs = hunksOf(lines, present.split('\n'));
-  const framed = (hunk: Hunk): string => `\n${hunk.lines.map((line) => `${line}\n`).join('')}`;
+  const textOfHunk = (hunk: Hunk): string => `\n${hunk.lines.map((line) => `${line}\n`).join('')}`;
   const includes = (a: Hunk, b: Hunk): boolean =>
-    a.from === b.from && a.to === b.to && (b.lines.length > 0 ? framed(a).includes(framed(b)) : a.lines.length === 0);
+    a.from === b.from &&
+    a.to === b.to &&
+    (b.lines.length > 0 ? textOfHunk(a).includes(textOfHunk(b)) : a.lines.length === 0);
   const needed = ours.filter((hunk) => !theirs.some((other) => includes(other, hunk)));
   const kept = theirs.filter((hunk) => !needed.some(({ from, to }) => from < hunk.to && hunk.from < to));
   const pieces: string[][] = [];
@@ -46,7 +53,7 @@ export function mergeText(base: string, wanted: string, present: string): { text
 
 export interface Merged {
   version: Version;
-  /** Something that was done to the file since `base` is not in it. */
+  /** There was a conflict, so some change that was made to the file since `base` is missing from the result. */
   clashed: boolean;
 }
 
@@ -54,12 +61,12 @@ export interface Merged {
 export async function merge(objects: Objects, base: Version, wanted: Version, present: Version): Promise<Merged> {
   if (present === wanted || base === wanted) return { version: present, clashed: false };
   if (present === base || !present) return { version: wanted, clashed: false };
-  const whole = { version: wanted, clashed: true };
+  const replacedWhole = { version: wanted, clashed: true };
   const isText = (version: Version): boolean =>
-    !version || (!isUncopied(version) && !partsOf(version).isLink && partsOf(version).size <= LARGEST_MERGED);
-  if (!base || ![base, wanted, present].every(isText)) return whole;
+    !version || (!isUncopied(version) && !partsOf(version).isLink && partsOf(version).size <= MAX_MERGED_BYTES);
+  if (!base || ![base, wanted, present].every(isText)) return replacedWhole;
   const contents = await objects.contents(base, wanted, present);
-  if (contents.some((bytes) => bytes.includes(0))) return whole;
+  if (contents.some((bytes) => bytes.includes(0))) return replacedWhole;
   const [baseText = '', wantedText = '', presentText = ''] = contents.map((bytes) => bytes.toString('latin1'));
   const { text, clashed } = mergeText(baseText, wantedText, presentText);
   if (!wanted && text === '') return { version: null, clashed };

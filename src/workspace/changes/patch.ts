@@ -1,4 +1,4 @@
-/** A patch, file by file, for a reader other than git. */
+/** Splits a patch into one for each file, to be shown rather than applied. */
 import { IS_ENV_FILE } from '../../ecosystems/index.js';
 
 export interface FilePatch {
@@ -18,8 +18,9 @@ export function patchesIn(patch: Buffer): FilePatch[] {
       const [, path] = /^diff --git .* "?b\/(.*?)"?$/m.exec(text.slice(0, 10_000)) ?? [];
       if (!path) return [];
       const hunks = text.includes('\n@@ ') ? text.slice(text.indexOf('\n@@ ')) : '';
-      const [added = 0, removed = 0] = ['\n+', '\n-'].map((mark) => hunks.split(mark).length - 1);
-      // The person's own secrets may be on the lines around a change.
+      const added = hunks.split('\n+').length - 1;
+      const removed = hunks.split('\n-').length - 1;
+      // An env file's lines are withheld, since the context around a change may hold the person's secrets.
       return { path, text: IS_ENV_FILE.test(path) ? withoutLines(text) : text, added, removed };
     });
 }

@@ -1,4 +1,4 @@
-/** What an undo would do to each file. */
+/** Plans what an undo would do to each file. */
 import fs from 'node:fs';
 import { lstatOrNothing } from '../../os/files.js';
 import { UsageError } from '../../protocol/errors.js';
@@ -7,13 +7,15 @@ import { FOLDER, isUncopied, type Version } from '../store/version.js';
 import type { ChangeLog, Edit, NewChange } from '../track/log.js';
 import type { Tracker } from '../track/tracker.js';
 import { copiesIn } from './copies.js';
-import { applied, backwards, byName, standsAt } from './edits.js';
+import { applyEdits, byName, reversed, standsAt } from './edits.js';
 import { markOf } from './open.js';
 
-export interface Wish {
+export interface UndoTarget {
   /** Go back to when this step was finished, rather than to the start. */
   step?: number;
-  /** Take back only the work of the latest message that changed anything. Each further one goes back by another. */
+  /**
+   * Take back only the work done for the latest message that changed anything. Repeating it goes back one message more.
+   */
   last?: boolean;
   /** Take back the latest undo that has not been taken back. */
   redo?: boolean;
@@ -23,6 +25,7 @@ export interface Wish {
   copy?: number;
 }
 
+/** One file's change from its present version to the one that it should have. */
 export interface Move extends Pick<NewChange, 'name' | 'to' | 'out' | 'back'> {
   from: Version;
   clashed: boolean;
@@ -30,22 +33,22 @@ export interface Move extends Pick<NewChange, 'name' | 'to' | 'out' | 'back'> {
 
 export interface Plan {
   moves: Move[];
-  /** What is left as it is, and why. */
+  /** Sentences that say which files are left as they are, and why. */
   notes: string[];
-  /** For a redo: the undo that leaves the stack. */
+  /** If this is a redo, the number of the undo that it takes off the stack. */
   pops?: number;
 }
 
 const seqs = (edits: Edit[]): number[] => edits.map(({ seq }) => seq);
 
-/** With the stack empty, a redo takes back the redo before it. */
-function toTakeBack({ stack, lastUndo }: ChangeLog): number {
+/** The number of the undo that a redo reverses. If the stack is empty, that is the previous redo. */
+function undoToReverse({ stack, lastUndo }: ChangeLog): number {
   const number = stack.at(-1) ?? lastUndo?.number;
   if (number === undefined) throw new UsageError('There is no undo to take back.');
   return number;
 }
 
-/** The line of the log at which the task had last stopped, before the newest of its changes that stand. */
+/** The line number at which the task last stopped before its newest change that is still in effect. */
 function beforeLastWork({ edits, ends }: ChangeLog): number {
   const newest = [...edits.values()].reduce(
     (most, chain) => Math.max(most, chain.findLast(standsAt(Infinity))?.seq ?? 0),
@@ -54,45 +57,53 @@ function beforeLastWork({ edits, ends }: ChangeLog): number {
   return ends.findLast((seq) => seq < newest) ?? 0;
 }
 
-async function wished({ log, objects }: Tracker, { step, last, redo, recover, copy }: Wish): Promise<Plan> {
+async function wantedMoves({ log, objects }: Tracker, { step, last, redo, recover, copy }: UndoTarget): Promise<Plan> {
   const plan: Plan = { moves: [], notes: [] };
-  const move = async (name: string, steps: Pick<Edit, 'from' | 'to'>[], insists: boolean, more = {}): Promise<void> => {
+  const addMove = async (
+    name: string,
+    transitions: Pick<Edit, 'from' | 'to'>[],
+    force: boolean,
+    more = {},
+  ): Promise<void> => {
     const from = log.versionOf(name);
-    const { version: to, clashed } = await applied(objects, from, steps, insists);
-    if (steps.length > 0) plan.moves.push({ name, from, to, clashed, ...more });
+    const { version: to, clashed } = await applyEdits(objects, from, transitions, force);
+    if (transitions.length > 0) plan.moves.push({ name, from, to, clashed, ...more });
   };
 
   if (copy !== undefined) {
     const versions = copiesIn(log)[copy - 1]?.versions;
     if (!versions) throw new UsageError(`There is no copy ${copy}. To see those that there are, give --list.`);
-    for (const [name, to] of versions) if (to) await move(name, [{ from: log.versionOf(name), to }], true);
+    for (const [name, to] of versions) if (to) await addMove(name, [{ from: log.versionOf(name), to }], true);
   } else if (recover) {
-    for (const { name, prior, theirs } of log.losses) await move(name, [{ from: prior, to: theirs }], true);
+    for (const { name, prior, theirs } of log.losses) await addMove(name, [{ from: prior, to: theirs }], true);
   } else if (redo) {
-    const number = toTakeBack(log);
+    const number = undoToReverse(log);
     plan.pops = log.stack.at(-1);
-    const tried = log.lastUndo?.done === false && log.lastUndo.pops === number ? log.lastUndo.number : undefined;
+    const interruptedRedo =
+      log.lastUndo?.done === false && log.lastUndo.pops === number ? log.lastUndo.number : undefined;
     for (const [name, chain] of log.edits) {
-      const made = chain.some(({ undo }) => tried && undo === tried) ? [] : chain.filter(({ undo }) => undo === number);
+      const made = chain.some(({ undo }) => interruptedRedo && undo === interruptedRedo)
+        ? []
+        : chain.filter(({ undo }) => undo === number);
       const flipped = { out: made.flatMap(({ back = [] }) => back), back: made.flatMap(({ out = [] }) => out) };
-      await move(name, backwards(made), true, flipped);
+      await addMove(name, reversed(made), true, flipped);
     }
   } else {
     const mark = last ? beforeLastWork(log) : step ? markOf(log, step) : 0;
-    const now = standsAt(Infinity);
-    // What the person has undone since then stays undone.
-    const then = last ? (edit: Edit): boolean => now(edit) && edit.seq <= mark : standsAt(mark);
+    const standsNow = standsAt(Infinity);
+    // With `last`, an edit that the person has already undone stays undone.
+    const stoodAtMark = last ? (edit: Edit): boolean => standsNow(edit) && edit.seq <= mark : standsAt(mark);
     for (const [name, chain] of log.edits) {
-      const out = chain.filter((e) => now(e) && !then(e));
-      const back = chain.filter((e) => then(e) && !now(e));
+      const out = chain.filter((e) => standsNow(e) && !stoodAtMark(e));
+      const back = chain.filter((e) => stoodAtMark(e) && !standsNow(e));
       const present = log.versionOf(name);
       const earlier = chain.findLast(({ seq }) => seq <= mark);
       if (out.length + back.length === 0) continue;
-      const steps =
+      const transitions =
         last || chain.some(({ by }) => by === 'person')
-          ? [...backwards(out), ...back]
+          ? [...reversed(out), ...back]
           : [{ from: present, to: earlier ? earlier.to : (chain[0]?.from ?? null) }];
-      await move(name, steps, false, { out: seqs(out), back: seqs(back) });
+      await addMove(name, transitions, false, { out: seqs(out), back: seqs(back) });
       const isRemade = present && out.at(-1)?.to === null && present !== out[0]?.from;
       if (isRemade && !isFolder(name) && plan.moves.at(-1)?.to === present)
         plan.notes.push(`${textOf(name)} is left as it is: the task removed it, and you have made it anew.`);
@@ -101,7 +112,7 @@ async function wished({ log, objects }: Tracker, { step, last, redo, recover, co
   return plan;
 }
 
-/** Everything below a folder, with no link followed. */
+/** Lists everything below a folder, without following links. */
 function contentsOf(place: Place, folder: string): string[] {
   return fs.readdirSync(pathOf(place, folder), 'latin1').flatMap((entry) => {
     const isInner = lstatOrNothing(pathOf(place, folder + entry))?.isDirectory();
@@ -109,7 +120,10 @@ function contentsOf(place: Place, folder: string): string[] {
   });
 }
 
-/** Nothing is removed to make way, since ignored files and the person's new ones may be there. */
+/**
+ * Says why a move cannot be made, if it cannot. Nothing is removed to make way for it, since what is in the way may be
+ * an ignored file or a new one of the person's.
+ */
 function obstacle(
   place: Place,
   { name, from, to }: Move,
@@ -132,11 +146,11 @@ function obstacle(
   return kept && `it is now a folder, which holds ${textOf(kept)}`;
 }
 
-export const planOf = async (tracker: Tracker, wish: Wish): Promise<Plan> =>
-  feasible(tracker, await wished(tracker, wish));
+export const planOf = async (tracker: Tracker, target: UndoTarget): Promise<Plan> =>
+  withoutBlockedMoves(tracker, await wantedMoves(tracker, target));
 
-/** Without the moves that something is in the way of. */
-export function feasible(tracker: Tracker, plan: Plan): Plan {
+/** Leaves out the moves that cannot be made, and adds a note for each such file. */
+export function withoutBlockedMoves(tracker: Tracker, plan: Plan): Plan {
   const removed = new Set(plan.moves.filter(({ from, to }) => !to && !isUncopied(from)).map(({ name }) => name));
   const written = new Set<string>();
   const moves = plan.moves.sort(byName).filter((move) => {

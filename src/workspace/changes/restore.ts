@@ -1,4 +1,4 @@
-/** Putting files in place, each whole or not at all, so that a kill or a full disk leaves no cut file. */
+/** Puts files in place. Each is replaced atomically, so that a kill or a full disk leaves no truncated file. */
 import fs from 'node:fs';
 import { anchored } from '../../os/anchored.js';
 import { failpoint } from '../../os/failpoint.js';
@@ -11,8 +11,11 @@ import type { Tracker } from '../track/tracker.js';
 import { statsOf } from '../track/walk.js';
 import type { Move } from './plan.js';
 
-/** Gives `work` the paths of a name and of its draft, through their folder as it was opened. */
-function beside(place: Place, name: string, work: (path: Buffer, draft: Buffer) => void): void {
+/**
+ * Calls `work` with the paths of a file and of its draft. Both go through the open folder, so a link cannot redirect
+ * them.
+ */
+function inFolderOf(place: Place, name: string, work: (path: Buffer, draft: Buffer) => void): void {
   const [, folder = '', entry = ''] = /^(.*?)([^/]+)\/?$/s.exec(name) ?? [];
   anchored(pathOf(place, folder), (_fd, anchor) =>
     work(Buffer.concat([anchor, bytesOf(`/${entry}`)]), Buffer.concat([anchor, bytesOf(`/${DRAFT}`)])),
@@ -26,23 +29,23 @@ export function onDisk(place: Place, name: string): Version {
 }
 
 function makeFolders(place: Place, folders: string[]): void {
-  for (const folder of folders) if (!statsOf(place, folder)) beside(place, folder, (path) => fs.mkdirSync(path));
+  for (const folder of folders) if (!statsOf(place, folder)) inFolderOf(place, folder, (path) => fs.mkdirSync(path));
 }
 
-/** Only one that has nothing but folders in it. */
-function removeTree(path: Buffer): void {
+/** Removes a tree of empty folders. It throws if there is a file in it. */
+function removeEmptyTree(path: Buffer): void {
   for (const entry of fs.readdirSync(path, 'buffer')) {
     const inner = Buffer.concat([path, Buffer.from('/'), entry]);
-    if (lstatOrNothing(inner)?.isDirectory()) removeTree(inner);
+    if (lstatOrNothing(inner)?.isDirectory()) removeEmptyTree(inner);
   }
   fs.rmdirSync(path);
 }
 
-/** Each says whether it was done. A file that has been saved since its copy was made is left. */
+/** `remove` and `write` say whether they acted. They leave a file that has been saved since its copy was made. */
 function remove(place: Place, { name, from }: Move): boolean {
   if (!isFolder(name) && onDisk(place, name) !== from) return false;
   try {
-    beside(place, name, (path) => (isFolder(name) ? fs.rmdirSync(path) : fs.unlinkSync(path)));
+    inFolderOf(place, name, (path) => (isFolder(name) ? fs.rmdirSync(path) : fs.unlinkSync(path)));
     return true;
   } catch (error) {
     if (isFolder(name) && ['ENOTEMPTY', 'EBUSY', 'ENOENT'].includes(codeOf(error) ?? '')) return false;
@@ -54,7 +57,7 @@ function write(place: Place, { name, from, to }: Move, bytes: Buffer): boolean {
   const { mode, isLink } = partsOf(to ?? '');
   let isUntouched = false;
   makeFolders(place, foldersAbove(name));
-  beside(place, name, (path, draft) => {
+  inFolderOf(place, name, (path, draft) => {
     try {
       if (isLink) fs.symlinkSync(bytes, draft);
       else {
@@ -71,7 +74,7 @@ function write(place: Place, { name, from, to }: Move, bytes: Buffer): boolean {
       }
       failpoint('undo-draft');
       isUntouched = onDisk(place, name) === from;
-      if (isUntouched && lstatOrNothing(path)?.isDirectory()) removeTree(path);
+      if (isUntouched && lstatOrNothing(path)?.isDirectory()) removeEmptyTree(path);
       if (isUntouched) fs.renameSync(draft, path);
     } finally {
       fs.rmSync(draft, { force: true });
@@ -80,29 +83,32 @@ function write(place: Place, { name, from, to }: Move, bytes: Buffer): boolean {
   return isUntouched;
 }
 
-/** What an undo that was killed left. */
+/** Removes the drafts that a killed undo left behind. */
 export function removeDrafts({ place, log }: Tracker): void {
   for (const name of log.expected.keys())
-    if (statsOf(place, name.replace(/[^/]+\/?$/, DRAFT))) beside(place, name, (_path, draft) => fs.unlinkSync(draft));
+    if (statsOf(place, name.replace(/[^/]+\/?$/, DRAFT)))
+      inFolderOf(place, name, (_path, draft) => fs.unlinkSync(draft));
 }
 
-/** Calls `made` after each move that was made. Removals come first, since they make room. */
+/**
+ * Makes the moves, and calls `onMade` after each one that succeeds. Removals come first, since they may free a name.
+ */
 export async function restore(
   { place, objects }: Pick<Tracker, 'place' | 'objects'>,
   moves: Move[],
-  made: (move: Move) => void,
+  onMade: (move: Move) => void,
 ): Promise<void> {
-  const real = moves.filter(({ from, to }) => from !== to);
-  for (const move of real.filter(({ to }) => !to).reverse()) if (remove(place, move)) made(move);
-  for (const move of real.filter(({ name, to }) => to && isFolder(name))) {
+  const effective = moves.filter(({ from, to }) => from !== to);
+  for (const move of effective.filter(({ to }) => !to).reverse()) if (remove(place, move)) onMade(move);
+  for (const move of effective.filter(({ name, to }) => to && isFolder(name))) {
     makeFolders(place, [...foldersAbove(move.name), move.name]);
-    made(move);
+    onMade(move);
   }
-  const written = real.filter(({ name, to }) => to && !isFolder(name));
+  const written = effective.filter(({ name, to }) => to && !isFolder(name));
   const contents = objects.read(written.map(({ to }) => to ?? ''));
   for (const move of written) {
     const { value: bytes } = await contents.next();
-    if (bytes && write(place, move, bytes)) made(move);
+    if (bytes && write(place, move, bytes)) onMade(move);
   }
-  for (const move of moves) if (move.from === move.to) made(move);
+  for (const move of moves) if (move.from === move.to) onMade(move);
 }

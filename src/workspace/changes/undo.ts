@@ -1,4 +1,4 @@
-/** Taking back what a task changed. Every file is copied first, so an undo can itself be taken back. */
+/** Takes back what a task changed. Every file is copied first, so that an undo can itself be taken back. */
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { UndoNote } from '../../journal/folder.js';
@@ -12,24 +12,24 @@ import type { NewChange } from '../track/log.js';
 import type { Tracker } from '../track/tracker.js';
 import { type Change, changeOf, isShared } from './edits.js';
 import { headNotes } from './open.js';
-import { type Move, type Plan, planOf, type Wish } from './plan.js';
+import { type Move, type Plan, planOf, type UndoTarget } from './plan.js';
 import { removeDrafts, restore } from './restore.js';
 
-const NAMED = 30;
+const MAX_NAMED_FILES = 30;
 
-export interface UndoOptions extends Wish {
-  /** Is shown what would change, and may say no. */
+export interface UndoOptions extends UndoTarget {
+  /** This is given what would change, and may refuse it. */
   confirm?(changes: Change[]): Promise<boolean>;
-  /** Is told what is left as it is, and if HEAD has moved. */
+  /** This is told of each file that is left as it is, and if HEAD has moved. */
   note?(line: string): void;
 }
 
-/** Tells the model, when the task goes on. */
-type Tell = (note: UndoNote) => void;
+/** Stores a note that the model reads when the task goes on. */
+type TellModel = (note: UndoNote) => void;
 
-const shows = ({ name, from, to }: Move): boolean => from !== to && !isFolder(name);
+const changesFile = ({ name, from, to }: Move): boolean => from !== to && !isFolder(name);
 
-function wordsFor({ step, last, redo, recover, copy }: Wish): { asked: string; when: string } {
+function wordsFor({ step, last, redo, recover, copy }: UndoTarget): { asked: string; when: string } {
   if (copy !== undefined) return { asked: `undo --copy ${copy}`, when: 'in an earlier copy' };
   if (recover) return { asked: 'undo --recover', when: 'before your commands destroyed their own work in them' };
   if (last) return { asked: 'undo --last', when: 'before your latest work on them' };
@@ -40,19 +40,27 @@ function wordsFor({ step, last, redo, recover, copy }: Wish): { asked: string; w
 }
 
 /** Restores the files that the task changed, and leaves the rest alone. Gives nothing if `confirm` says no. */
-export async function undoIn(tracker: Tracker, options: UndoOptions, tell: Tell): Promise<Change[] | undefined> {
+export async function undoIn(
+  tracker: Tracker,
+  options: UndoOptions,
+  tellModel: TellModel,
+): Promise<Change[] | undefined> {
   const { workspace, store } = tracker.place;
   if (!existsSync(workspace)) throw new DoggedError(`The workspace ${workspace} is gone. Put it back first.`);
   const lock = join(store, 'undo.lock');
   if (takeLock(lock)) throw new DoggedError('Another undo of this task is under way.');
   try {
-    return await tracker.exclusively(() => planAndRestore(tracker, options, tell));
+    return await tracker.exclusively(() => planAndRestore(tracker, options, tellModel));
   } finally {
     releaseLock(lock);
   }
 }
 
-async function planAndRestore(tracker: Tracker, options: UndoOptions, tell: Tell): Promise<Change[] | undefined> {
+async function planAndRestore(
+  tracker: Tracker,
+  options: UndoOptions,
+  tellModel: TellModel,
+): Promise<Change[] | undefined> {
   const { log } = tracker;
   const { confirm, note = () => {} } = options;
   const copyAll = (): Promise<void> =>
@@ -64,53 +72,58 @@ async function planAndRestore(tracker: Tracker, options: UndoOptions, tell: Tell
   await copyAll();
   const plan = await planOf(tracker, options);
   for (const line of [...(await headNotes(tracker)), ...plan.notes]) note(line);
-  const shown = (move: Move): Change => ({
+  const describe = (move: Move): Change => ({
     ...changeOf(move),
     ...(isShared(log, move.name) && { shared: true }),
     ...(move.clashed && { replacesYours: true }),
   });
-  const files = plan.moves.filter(shows);
+  const files = plan.moves.filter(changesFile);
   const isUnfinished = log.lastUndo?.done === false && log.lastUndo.asked === wordsFor(options).asked;
   if (files.length === 0 && !isUnfinished && plan.pops === undefined) return [];
   if (confirm && files.length > 0) {
-    if (!(await confirm(files.map(shown)))) return undefined;
+    if (!(await confirm(files.map(describe)))) return undefined;
     await copyAll();
     if (files.some(({ name, from }) => log.versionOf(name) !== from))
       throw new DoggedError('The workspace changed meanwhile, so nothing was undone. Try again.');
   }
-  // Before the files change, so that a crash cannot leave the model believing in work that is gone.
-  if (files.length > 0) tell(noteFor(files, options));
+  // The note is stored before the files change, so that a crash cannot leave the model believing in work that is gone.
+  if (files.length > 0) tellModel(noteFor(files, options));
   const made = await carryOut(tracker, plan, options, isUnfinished);
   for (const move of files)
     if (!made.has(move)) note(`${textOf(move.name)} is left as it is: it was changed at that very moment.`);
-  return files.filter((move) => made.has(move)).map(shown);
+  return files.filter((move) => made.has(move)).map(describe);
 }
 
-function noteFor(files: Move[], wish: Wish): UndoNote {
+function noteFor(files: Move[], target: UndoTarget): UndoNote {
   const named = someOf(
     files.map(({ name }) => textOf(name)),
-    NAMED,
+    MAX_NAMED_FILES,
   );
-  const text = `The person used undo: they put these files back as they were ${wordsFor(wish).when}: ${named}. Look at them again before you go on.`;
-  const keepSteps = wish.redo || wish.last || wish.recover || wish.copy ? undefined : (wish.step ?? 0);
-  return { text, keepSteps, recovered: wish.recover };
+  const text = `The person used undo: they put these files back as they were ${wordsFor(target).when}: ${named}. Look at them again before you go on.`;
+  const keepSteps = target.redo || target.last || target.recover || target.copy ? undefined : (target.step ?? 0);
+  return { text, keepSteps, recovered: target.recover };
 }
 
-/** A second try at an undo has the number of the first, so that one redo takes back both. */
-async function carryOut(tracker: Tracker, { moves, pops }: Plan, wish: Wish, again: boolean): Promise<Set<Move>> {
+/** A retry of an interrupted undo keeps the first try's number, so that one redo takes back both. */
+async function carryOut(
+  tracker: Tracker,
+  { moves, pops }: Plan,
+  target: UndoTarget,
+  isRetry: boolean,
+): Promise<Set<Move>> {
   const { log } = tracker;
-  const number = (again && log.lastUndo?.pops === pops && log.lastUndo?.number) || log.undos.length + 1;
-  const logged = ({ name, to, out, back }: Move): NewChange => ({ name, to, by: 'undo', undo: number, out, back });
+  const number = (isRetry && log.lastUndo?.pops === pops && log.lastUndo?.number) || log.undos.length + 1;
+  const asChange = ({ name, to, out, back }: Move): NewChange => ({ name, to, by: 'undo', undo: number, out, back });
   const made = new Set<Move>();
   try {
     log.add([
-      { type: 'undo', number, asked: wordsFor(wish).asked, pops },
-      { type: 'expect', changes: moves.map(logged) },
+      { type: 'undo', number, asked: wordsFor(target).asked, pops },
+      { type: 'expect', changes: moves.map(asChange) },
     ]);
     await tracker.sync();
     await restore(tracker, moves, (move) => {
       failpoint('undo-move');
-      log.add([{ type: 'change', ...logged(move) }]);
+      log.add([{ type: 'change', ...asChange(move) }]);
       made.add(move);
     });
     log.add([{ type: 'undone' }]);
@@ -118,7 +131,7 @@ async function carryOut(tracker: Tracker, { moves, pops }: Plan, wish: Wish, aga
     return made;
   } catch (error) {
     const cause = isDiskFull(error) ? 'the disk is full' : messageOf(error);
-    const otherwise = wish.redo ? '' : ', or with --redo to take it back';
+    const otherwise = target.redo ? '' : ', or with --redo to take it back';
     throw new DoggedError(
       `The undo stopped part of the way: ${cause}. No file is cut. Run it again to finish it${otherwise}.`,
     );

@@ -1,11 +1,11 @@
-/** The words of a task's commit. */
+/** Writes the message of a task's commit. */
 import type { TaskSettings } from '../../config/task-settings.js';
 import { flagLine } from '../../protocol/report.js';
 import { metricInWords } from '../../protocol/rounds.js';
 import type { TaskResult } from '../../protocol/task.js';
 import { clip, oneLine, printable } from '../../text/strings.js';
 
-const SUBJECT = 72;
+const MAX_SUBJECT_CHARACTERS = 72;
 const SHOWN_FLAGS = 10;
 
 type Facts = Pick<TaskResult, 'answer' | 'checks' | 'flags'> &
@@ -14,8 +14,8 @@ type Facts = Pick<TaskResult, 'answer' | 'checks' | 'flags'> &
 /** `round` is the heading of a kept round, which takes the goal's place as the subject. */
 export function commitMessage({ id, goal }: TaskSettings, facts: Facts | undefined, round?: string): string {
   const { answer = '', checks = [], flags = [], stoppedBy, reason = 'open', metric } = facts ?? {};
-  const subject = oneLine(round ?? goal.split('\n')[0] ?? '', SUBJECT);
-  const standing = [
+  const subject = oneLine(round ?? goal.split('\n')[0] ?? '', MAX_SUBJECT_CHARACTERS);
+  const evidence = [
     !round &&
       stoppedBy !== 'success' &&
       `Not verified: ${stoppedBy === 'model' ? 'there was no check' : `the task was not done (${reason})`}.`,
@@ -27,7 +27,7 @@ export function commitMessage({ id, goal }: TaskSettings, facts: Facts | undefin
     subject,
     subject !== goal && clip(goal, 2000),
     clip(answer.trim(), 4000),
-    standing.filter(Boolean).join('\n'),
+    evidence.filter(Boolean).join('\n'),
   ];
   return `${printable([...parts, `Dogged-Task: ${id}`].filter(Boolean).join('\n\n'))}\n`;
 }

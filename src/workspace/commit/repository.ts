@@ -1,4 +1,4 @@
-/** The few things that making a commit asks of git. No hook runs, and no file of the work tree is touched. */
+/** The git commands that making a commit needs. They run no hook, and touch no file of the work tree. */
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { removeFile } from '../../os/files.js';
@@ -7,17 +7,17 @@ import { UsageError } from '../../protocol/errors.js';
 import { type GitCall, gitInRepository, namesIn } from '../git.js';
 import { asName, type Place, textOf } from '../place.js';
 
-/** `MODE ID`, by the path from the repository's root. */
+/** Maps a path from the repository's root to git's `MODE ID`. Undefined means that the file is removed. */
 export type Entries = Map<string, string | undefined>;
 
-const UNFINISHED = ['MERGE_HEAD', 'CHERRY_PICK_HEAD', 'REVERT_HEAD', 'rebase-merge', 'rebase-apply'];
-const NOBODY = { NAME: 'dogged', EMAIL: 'dogged@localhost' };
+const MID_MERGE_FILES = ['MERGE_HEAD', 'CHERRY_PICK_HEAD', 'REVERT_HEAD', 'rebase-merge', 'rebase-apply'];
+const FALLBACK_IDENTITY = { NAME: 'dogged', EMAIL: 'dogged@localhost' };
 
-const entriesIn = (output: Buffer, idAt: number): Entries =>
+const entriesIn = (output: Buffer, idColumn: number): Entries =>
   new Map(
     namesIn(output).map((line) => {
       const words = line.split(/[ \t]/);
-      return [line.slice(line.indexOf('\t') + 1), `${words[0]} ${words[idAt]}`];
+      return [line.slice(line.indexOf('\t') + 1), `${words[0]} ${words[idColumn]}`];
     }),
   );
 
@@ -34,21 +34,21 @@ export class Repository {
   }
 
   get isMidMerge(): boolean {
-    return UNFINISHED.some((name) => existsSync(join(this.folders.folder, name)));
+    return MID_MERGE_FILES.some((name) => existsSync(join(this.folders.folder, name)));
   }
 
   currentRef(): Promise<string | undefined> {
-    return this.ask('symbolic-ref', '-q', 'HEAD');
+    return this.tryGit('symbolic-ref', '-q', 'HEAD');
   }
 
   commitAt(ref: string): Promise<string | undefined> {
-    return this.ask('rev-parse', '-q', '--verify', `${ref}^{commit}`);
+    return this.tryGit('rev-parse', '-q', '--verify', `${ref}^{commit}`);
   }
 
   async checkBranch(branch: string): Promise<void> {
-    if ((await this.ask('check-ref-format', '--branch', branch)) !== branch)
+    if ((await this.tryGit('check-ref-format', '--branch', branch)) !== branch)
       throw new UsageError(`"${branch}" is no name for a branch.`);
-    const where = await this.ask('for-each-ref', '--format=%(worktreepath)', `refs/heads/${branch}`);
+    const where = await this.tryGit('for-each-ref', '--format=%(worktreepath)', `refs/heads/${branch}`);
     if (where) throw new UsageError(`The branch ${branch} is checked out in ${where}. Choose another.`);
   }
 
@@ -60,12 +60,12 @@ export class Repository {
     return entriesIn(await this.git(['ls-files', '-z', '--stage'], call), 1);
   }
 
-  /** All that `git add` would take: nothing that is ignored, or inside a submodule. */
+  /** Lists all that `git add` would take, which is nothing that is ignored or inside a submodule. */
   async addable(): Promise<Set<string>> {
     return new Set(namesIn(await this.git(['ls-files', '-z', '--cached', '--others', '--exclude-standard'])));
   }
 
-  /** As a checkout would write it, with its filters and line endings. */
+  /** Gives a blob as a checkout would write it, with its filters and line endings applied. */
   checkedOut(path: string, id: string): Promise<Buffer> {
     return this.git(['cat-file', '--filters', `--path=${textOf(path)}`, id]);
   }
@@ -90,7 +90,7 @@ export class Repository {
     );
   }
 
-  /** The tree of `base` with `entries`, and with the files at `paths` as they are in the work tree. */
+  /** Writes a tree: `base` with `entries` applied, and with the files at `paths` as they are in the work tree. */
   async treeWith(
     base: string | undefined,
     entries: Entries,
@@ -109,15 +109,15 @@ export class Repository {
   }
 
   async commit(tree: string, parent: string | undefined, message: string): Promise<string> {
-    const isKnown = await this.ask('var', 'GIT_COMMITTER_IDENT');
-    const standIn = ['AUTHOR', 'COMMITTER'].flatMap((role) =>
-      Object.entries(NOBODY).map(([part, value]) => [`GIT_${role}_${part}`, value]),
+    const hasIdentity = await this.tryGit('var', 'GIT_COMMITTER_IDENT');
+    const fallback = ['AUTHOR', 'COMMITTER'].flatMap((role) =>
+      Object.entries(FALLBACK_IDENTITY).map(([part, value]) => [`GIT_${role}_${part}`, value]),
     );
-    const call = { input: asName(message), env: isKnown ? {} : Object.fromEntries(standIn) };
+    const call = { input: asName(message), env: hasIdentity ? {} : Object.fromEntries(fallback) };
     return `${await this.git(['commit-tree', tree, ...(parent ? ['-p', parent] : [])], call)}`.trim();
   }
 
-  /** It fails if the ref is no longer at `from`. */
+  /** Moves a ref. It fails if the ref is no longer at `from`, so that a commit made meanwhile is not lost. */
   async move(ref: string, from: string | undefined, to: string): Promise<void> {
     await this.git(['update-ref', '-m', 'dogged: commit', ref, to, from ?? '']);
   }
@@ -126,9 +126,9 @@ export class Repository {
     return gitInRepository(this.place, this.folders, args, call);
   }
 
-  private ask(...args: string[]): Promise<string | undefined> {
+  private tryGit(...args: string[]): Promise<string | undefined> {
     return this.git(args).then(
-      (said) => `${said}`.trim(),
+      (output) => `${output}`.trim(),
       () => undefined,
     );
   }

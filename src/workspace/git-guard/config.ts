@@ -1,4 +1,7 @@
-/** Which changes to a repository's config can run no program and weaken no signing. All others are undone. */
+/**
+ * Decides which changes to a repository's config are harmless: they run no program and weaken no signing. The rest are
+ * undone.
+ */
 import { execFileSync } from 'node:child_process';
 
 export type Setting = [key: string, value: string | undefined];
@@ -16,12 +19,15 @@ const HARMLESS = new RegExp(
   ].join('|')})$`,
 );
 
-/** `ext::command` and the like name a helper program, and a leading dash is an option to ssh. */
+/**
+ * A URL is not harmless if it is like `ext::command`, which names a program, or starts with a dash, which ssh takes for
+ * an option.
+ */
 function isHarmless([key, value = '']: Setting): boolean {
   return HARMLESS.test(key) && !(/url$|remote$/.test(key) && /^[\w+.-]+::|^-/.test(value));
 }
 
-/** Git's own reading of the text, with no repository and no includes. Nothing if git cannot read it. */
+/** Has git itself parse the text, with no repository and no includes. Gives undefined if git cannot read it. */
 export function settingsIn(text: Buffer): Setting[] | undefined {
   try {
     const options = { input: text, cwd: '/', env: { PATH: process.env.PATH }, stdio: 'pipe', timeout: 5000 } as const;
@@ -36,7 +42,7 @@ export function settingsIn(text: Buffer): Setting[] | undefined {
   }
 }
 
-function written(settings: Setting[]): string {
+function formatConfig(settings: Setting[]): string {
   const quoted = (text: string): string => `"${text.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`;
   let current = '';
   const lines = settings.map(([key, value]) => {
@@ -49,31 +55,36 @@ function written(settings: Setting[]): string {
   return lines.join('');
 }
 
-function differing(these: Setting[], those: Setting[]): string[] {
+function differingKeys(these: Setting[], those: Setting[]): string[] {
   const only = (a: Setting[], b: Setting[]): string[] =>
     a.filter(([key, value]) => !b.some((other) => other[0] === key && other[1] === value)).map(([key]) => key);
   return [...new Set([...only(those, these), ...only(these, those)])];
 }
 
-/** The settings that differ, but for what every new branch gets. */
+/** Gives the keys that differ, except the tracking settings that every new branch gets. */
 export function changedSettings(before: Buffer, now: Buffer): string[] {
-  const keys = before.equals(now) ? [] : differing(settingsIn(before) ?? [], settingsIn(now) ?? []);
+  const keys = before.equals(now) ? [] : differingKeys(settingsIn(before) ?? [], settingsIn(now) ?? []);
   return keys.filter((key) => !/^branch\..+\.(remote|merge)$/.test(key));
 }
 
-/** The config with its harmless changes kept and the rest as it was. Nothing if it needs no mending. */
-export function mended(before: Buffer, now: Buffer): { text: Buffer; undone: string[] } | undefined {
+/**
+ * Gives the config with its harmless changes kept and the rest reverted, or undefined if there is nothing to revert.
+ */
+export function revertRiskySettings(before: Buffer, now: Buffer): { text: Buffer; undone: string[] } | undefined {
   if (before.equals(now)) return undefined;
-  const was = settingsIn(before) ?? [];
-  const is = settingsIn(now);
-  if (!is) return { text: before, undone: ['text that git cannot read'] };
+  const settingsBefore = settingsIn(before) ?? [];
+  const settingsNow = settingsIn(now);
+  if (!settingsNow) return { text: before, undone: ['text that git cannot read'] };
   const parts = (settings: Setting[], harmless: boolean): Setting[] =>
     settings.filter((setting) => isHarmless(setting) === harmless);
-  const riskyBefore = parts(was, false);
-  const riskyNow = parts(is, false);
+  const riskyBefore = parts(settingsBefore, false);
+  const riskyNow = parts(settingsNow, false);
   if (JSON.stringify(riskyBefore) === JSON.stringify(riskyNow)) return undefined;
-  const undone = differing(riskyBefore, riskyNow);
-  // The old text, comments and all, if nothing harmless has changed.
-  const untouched = JSON.stringify(parts(was, true)) === JSON.stringify(parts(is, true));
-  return { text: untouched ? before : Buffer.from(written([...parts(is, true), ...riskyBefore])), undone };
+  const undone = differingKeys(riskyBefore, riskyNow);
+  // If no harmless setting has changed, the old text is restored exactly, with its comments.
+  const untouched = JSON.stringify(parts(settingsBefore, true)) === JSON.stringify(parts(settingsNow, true));
+  return {
+    text: untouched ? before : Buffer.from(formatConfig([...parts(settingsNow, true), ...riskyBefore])),
+    undone,
+  };
 }

@@ -11,25 +11,28 @@ import { isWithin, realOrNothing } from '../../os/paths.js';
 import { covers, stretchesIn } from '../../os/stretches.js';
 import type { Confinement } from '../../protocol/sandbox.js';
 import { oneLine } from '../../text/strings.js';
-import { changedSettings, mended } from './config.js';
-import { contentOf, embeddedIn, guardedIn, OTHER } from './files.js';
+import { changedSettings, revertRiskySettings } from './config.js';
+import { contentOf, embeddedIn, guardedIn, UNREAD } from './files.js';
 import { putBack, report, undoneNote } from './undone.js';
 
-const REPORTED = 20;
-/** A file can change twice within one tick of the clock that stamps it. Another task's guard is also done by then. */
+const MAX_UNDONE_NOTES = 20;
+/**
+ * A file's stamp is trusted only once it is this old, since a file can change twice within one tick of the kernel's
+ * clock. By then another task's guard has also finished with the file.
+ */
 const SETTLED_MS = 150;
 
-/** What each guarded file is meant to hold, in base64. It is stored, so that a crash loses none of it. */
+/** What each guarded file is meant to hold, in base64. It is stored on disk, so that it survives a crash. */
 interface Baseline {
   version: 1;
-  /** `stretches` is the file that says when the task's processes ran. Without a sandbox, nothing is undone. */
+  /** `stretches` is the file that says when the task's processes ran. `undoes` is false if there is no sandbox. */
   place: Pick<Confinement, 'workspace' | 'git' | 'allowWrite'> & { stretches?: string; undoes?: boolean };
   files: Record<string, string>;
-  /** The folder of hooks that the sandbox keeps read-only, so that a change in it can only be the person's. */
+  /** Identifies the folder of hooks that the sandbox keeps read-only. A change in it can only be the person's. */
   frozen?: string;
 }
 
-const recordOf = (taskFolder: string): string => join(taskFolder, 'git-guard.json');
+const baselinePathOf = (taskFolder: string): string => join(taskFolder, 'git-guard.json');
 
 export class GitGuard {
   private files: Baseline['files'] | undefined;
@@ -43,22 +46,27 @@ export class GitGuard {
     private readonly taskFolder: string,
   ) {}
 
-  /** The last look, for when no command is left, even if the supervisor that began the watch has died. */
+  /**
+   * Makes the last sweep, once no command is left. It works from the stored baseline, since the supervisor may have
+   * died.
+   */
   static finish(taskFolder: string): void {
-    const baseline = readRecord<Baseline>(recordOf(taskFolder));
+    const baseline = readRecord<Baseline>(baselinePathOf(taskFolder));
     if (!baseline) return;
     const guard = new GitGuard(baseline.place, taskFolder);
     const { stretches } = baseline.place;
-    const isTasks = (ctimeMs: number): boolean => !stretches || covers(stretchesIn(stretches, ctimeMs - 1), ctimeMs);
+    const isByTask = (ctimeMs: number): boolean => !stretches || covers(stretchesIn(stretches, ctimeMs - 1), ctimeMs);
     guard.files = baseline.files;
     guard.frozen = baseline.frozen;
-    guard.sweep(isTasks);
+    guard.sweep(isByTask);
     guard.findEmbedded();
-    guard.sweep(isTasks);
-    removeFile(recordOf(taskFolder));
+    guard.sweep(isByTask);
+    removeFile(baselinePathOf(taskFolder));
   }
 
-  /** Before a command starts, with no other running: all that is there now is the person's. */
+  /**
+   * Takes the baseline. Call it before a command starts with no other running, when all that is there is the person's.
+   */
   async begin(): Promise<void> {
     const before = this.files;
     if (!before) {
@@ -71,47 +79,48 @@ export class GitGuard {
     const files = Object.fromEntries(
       this.paths().flatMap((path) => (before?.[path] === undefined ? [] : [[path, before[path]]])),
     );
-    for (const { path, note } of this.touched()) {
+    for (const { path, markSeen } of this.touched()) {
       const content = contentOf(path);
       if (content) files[path] = content.toString('base64');
-      note();
+      markSeen();
     }
     if (JSON.stringify(files) !== JSON.stringify(before)) this.store(files);
   }
 
-  sweep(isTasks: (ctimeMs: number) => boolean = () => true): void {
-    for (const { path, ctimeMs, note } of this.files ? this.touched() : []) {
+  /** Examines each guarded file that the task may have changed, and undoes or reports the change. */
+  sweep(isByTask: (ctimeMs: number) => boolean = () => true): void {
+    for (const { path, ctimeMs, markSeen } of this.files ? this.touched() : []) {
       try {
-        if (!isTasks(ctimeMs) || this.isFrozen(path)) continue;
+        if (!isByTask(ctimeMs) || this.isFrozen(path)) continue;
         this.examine(path);
-        note();
+        markSeen();
       } catch {
-        // It changed as we looked, and the next sweep looks again.
+        // The file changed while it was being read. The next sweep examines it again.
       }
     }
   }
 
-  /** What has been undone since this was last asked. */
+  /** Gives what has been undone since the last call. */
   takeUndone(): string[] {
     return [...new Set(this.undone.splice(0))];
   }
 
   private store(files: Baseline['files']): void {
     replaceFile(
-      recordOf(this.taskFolder),
+      baselinePathOf(this.taskFolder),
       JSON.stringify({ version: 1, place: this.place, files, frozen: this.frozen } satisfies Baseline),
     );
     this.files = files;
   }
 
-  /** The paths that may have changed since their `note` was called. */
-  private touched(): { path: string; ctimeMs: number; isSettled: boolean; note(): void }[] {
+  /** Gives the paths that may have changed since their `markSeen` was last called. */
+  private touched(): { path: string; ctimeMs: number; isSettled: boolean; markSeen(): void }[] {
     return this.paths().flatMap((path) => {
       const { ino, size, ctimeMs = 0 } = lstatOrNothing(path) ?? {};
       const stamp = `${ino} ${size} ${ctimeMs}`;
       const isSettled = Date.now() - ctimeMs > SETTLED_MS;
-      const note = (): void => void (isSettled && this.seen.set(path, stamp));
-      return this.seen.get(path) === stamp ? [] : [{ path, ctimeMs, isSettled, note }];
+      const markSeen = (): void => void (isSettled && this.seen.set(path, stamp));
+      return this.seen.get(path) === stamp ? [] : [{ path, ctimeMs, isSettled, markSeen }];
     });
   }
 
@@ -132,7 +141,10 @@ export class GitGuard {
     return this.roots().flatMap((root) => [root, ...guardedIn(root)]);
   }
 
-  /** To grant a git folder, or a file in one, by name is to allow changes to it. */
+  /**
+   * Whether the task may change the file. It may with no sandbox, or if `--allow-write` names a git folder or something
+   * in one.
+   */
   private mayChange(path: string): boolean {
     const { undoes = true, allowWrite } = this.place;
     return (
@@ -140,7 +152,10 @@ export class GitGuard {
     );
   }
 
-  /** Tells it from another that is put in its place, which the sandbox would not cover. */
+  /**
+   * Identifies the hooks folder by its inode and birth time, since the sandbox would not cover another put in its
+   * place.
+   */
   private hooksFolder(): string | undefined {
     const path = this.place.git && join(this.place.git.common, 'hooks');
     const stats = path && !this.mayChange(path) ? lstatOrNothing(path) : undefined;
@@ -157,18 +172,20 @@ export class GitGuard {
     const stored = this.files?.[path];
     const before = stored === undefined ? undefined : Buffer.from(stored, 'base64');
     const now = contentOf(path);
-    if (!now || before?.equals(now) || this.isOrdinary(path, now.toString().trim())) return;
+    if (!now || before?.equals(now) || this.isSafePointer(path, now.toString().trim())) return;
     const isConfig = basename(path).startsWith('config') && now[0] !== 0;
     let kept: Buffer | undefined = now;
     if (!this.mayChange(path)) {
-      const restored = before?.toString().startsWith(OTHER) ? undefined : before;
-      const mend = isConfig ? mended(restored ?? Buffer.alloc(0), now) : { text: restored, undone: [path] };
-      if (mend) {
-        const what = oneLine(mend.undone.join(', '), 200);
-        const copy = putBack(path, mend.text, this.taskFolder);
-        if (this.undone.length < REPORTED) this.undone.push(what);
+      const restored = before?.toString().startsWith(UNREAD) ? undefined : before;
+      const reverted = isConfig
+        ? revertRiskySettings(restored ?? Buffer.alloc(0), now)
+        : { text: restored, undone: [path] };
+      if (reverted) {
+        const what = oneLine(reverted.undone.join(', '), 200);
+        const copy = putBack(path, reverted.text, this.taskFolder);
+        if (this.undone.length < MAX_UNDONE_NOTES) this.undone.push(what);
         report(this.taskFolder, `${undoneNote([what])} What it replaced is kept as ${copy}`);
-        kept = mend.text;
+        kept = reverted.text;
       }
     }
     if (!kept || before?.equals(kept)) return;
@@ -181,8 +198,11 @@ export class GitGuard {
     this.store({ ...this.files, [path]: kept.toString('base64') });
   }
 
-  /** What `git worktree add` and `git submodule` write: pointers that stay within the guarded folder. */
-  private isOrdinary(path: string, content: string): boolean {
+  /**
+   * Whether this is a pointer such as `git worktree add` or `git submodule` writes, which stays within the guarded
+   * folder.
+   */
+  private isSafePointer(path: string, content: string): boolean {
     const { git, workspace } = this.place;
     if (basename(path) === 'commondir') return content === '../..' && basename(dirname(dirname(path))) === 'worktrees';
     const target = basename(path) === '.git' && /^gitdir: (.*)$/.exec(content)?.[1];

@@ -1,14 +1,14 @@
-/** Undoing a change to one of git's files, and leaving word of it for the worker to pass on. */
+/** Undoes a change to one of git's files, and leaves a report for the worker to pass on. */
 import fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { anchored } from '../../os/anchored.js';
 import { listFolder, removeFile, replaceFile } from '../../os/files.js';
 import { randomHex } from '../../os/random.js';
 import { oneLine } from '../../text/strings.js';
-import { contentOf, LINK, OTHER } from './files.js';
+import { contentOf, LINK, UNREAD } from './files.js';
 
-/** A command that keeps at it must not fill the home. */
-const MOST_REPORTS = 100;
+/** Reports are capped, so that a command which keeps changing the files cannot fill the disk. */
+const MAX_REPORTS = 100;
 
 export const undoneNote = (undone: string[]): string =>
   `The sandbox undid a change to git's own files, which could run code outside it or weaken signing: ${oneLine(undone.join('; '), 200)}.`;
@@ -16,12 +16,12 @@ export const undoneNote = (undone: string[]): string =>
 export function report(taskFolder: string, message: string): void {
   const folder = join(taskFolder, 'git-reports');
   fs.mkdirSync(folder, { recursive: true });
-  if (listFolder(folder).length >= MOST_REPORTS) return;
+  if (listFolder(folder).length >= MAX_REPORTS) return;
   fs.writeFileSync(join(folder, '.draft'), message);
   fs.renameSync(join(folder, '.draft'), join(folder, `${Date.now()}-${randomHex(4)}`));
 }
 
-/** Each is removed once `tell` has had it. */
+/** Passes each report to `tell`, and removes it only afterwards, so that a crash loses none. */
 export function passOnReports(taskFolder: string, tell: (message: string) => void): void {
   const folder = join(taskFolder, 'git-reports');
   for (const name of fs.existsSync(folder) ? listFolder(folder).sort() : []) {
@@ -31,14 +31,17 @@ export function passOnReports(taskFolder: string, tell: (message: string) => voi
   }
 }
 
-/** The change may have been the person's own. Where the home cannot take a copy, it is only renamed, out of git's sight. */
-function keep(target: string, path: string, taskFolder: string): string {
+/**
+ * Saves what is about to be replaced, since the change may have been the person's own. If it cannot be copied to the
+ * task's folder, it is renamed in place to a name that git ignores. Gives the path of the backup.
+ */
+function backUp(target: string, path: string, taskFolder: string): string {
   const name = `${basename(path)}-${Date.now()}-${randomHex(2)}.sample`;
   const copy = join(taskFolder, 'git-undone', name.replace(/\.sample$/, ''));
   try {
     fs.mkdirSync(dirname(copy), { recursive: true });
     const content = contentOf(path);
-    if (!content || content.toString('latin1', 0, OTHER.length) === OTHER) throw new Error('It was not read.');
+    if (!content || content.toString('latin1', 0, UNREAD.length) === UNREAD) throw new Error('It was not read.');
     if (fs.lstatSync(target).isSymbolicLink()) fs.symlinkSync(fs.readlinkSync(target), copy);
     else replaceFile(copy, content);
     return copy;
@@ -48,7 +51,7 @@ function keep(target: string, path: string, taskFolder: string): string {
   }
 }
 
-/** Gives `path` this content, or removes it, and says where what it held is kept. */
+/** Gives `path` this content, or removes it if there is none. Returns the path of the backup of what it held. */
 export function putBack(path: string, content: Buffer | undefined, taskFolder: string): string {
   return anchored(dirname(path), (_fd, folder) => {
     const target = join(`${folder}`, basename(path));
@@ -57,7 +60,7 @@ export function putBack(path: string, content: Buffer | undefined, taskFolder: s
     const text = content?.toString();
     if (text?.startsWith(LINK)) fs.symlinkSync(text.slice(LINK.length), draft);
     else if (content) fs.writeFileSync(draft, content, { flag: 'wx', mode, flush: true });
-    const copy = keep(target, path, taskFolder);
+    const copy = backUp(target, path, taskFolder);
     if (content) fs.renameSync(draft, target);
     else removeFile(target);
     return copy;

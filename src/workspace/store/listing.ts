@@ -1,4 +1,4 @@
-/** The versions of all of a workspace's files at one moment, in one compressed file. */
+/** A listing has the versions of all of a workspace's files at one moment. It is stored as one compressed file. */
 import fs from 'node:fs';
 import { promisify } from 'node:util';
 import { gunzipSync, gzip } from 'node:zlib';
@@ -6,25 +6,25 @@ import { replaceFile } from '../../os/files.js';
 import type { Version } from './version.js';
 
 /** A file whose stamp is still `stamp` need not be read again. */
-export interface Held {
+export interface ListingEntry {
   version: Version;
   stamp?: string;
 }
-export type Listing = Map<string, Held>;
+export type Listing = Map<string, ListingEntry>;
 
-export const readListing = (path: string): Listing => unpacked(fs.readFileSync(path));
+export const readListing = (path: string): Listing => decodeListing(fs.readFileSync(path));
 
-/** For one that only saves time. If it is missing or damaged, it is empty. */
+/** Reads a listing that is only a cache, so one that is missing or damaged counts as empty. */
 export function cachedListing(path: string): { listing: Listing; packed?: Buffer } {
   try {
     const packed = fs.readFileSync(path);
-    return { listing: unpacked(packed), packed };
+    return { listing: decodeListing(packed), packed };
   } catch {
     return { listing: new Map() };
   }
 }
 
-function unpacked(packed: Buffer): Listing {
+function decodeListing(packed: Buffer): Listing {
   const fields = gunzipSync(packed).toString('latin1').split('\0');
   const listing: Listing = new Map();
   for (let at = 0; at + 2 < fields.length; at += 3)

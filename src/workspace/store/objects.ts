@@ -1,4 +1,4 @@
-/** Copies of files, as git's blobs, so that git can pack them and make patches of them. */
+/** A store of copies of files. They are git blobs, so that git can pack them and make patches from them. */
 import fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
@@ -19,15 +19,15 @@ const SKELETON = {
 export class Objects {
   private readonly unsynced = new Set<string>();
 
-  /** `shared` names a store whose objects this one can read. */
+  /** `shared` gives the path of another store, whose objects this one reads as git alternates. */
   constructor(
     private readonly place: Place,
     readonly path: string,
     private readonly shared: () => string | undefined = () => undefined,
   ) {}
 
-  /** All but the objects is made anew whenever it is wrong, so damage to it mends itself. */
-  mend(): void {
+  /** Writes whatever is missing or wrong in the store's folders and settings. Only the objects cannot be repaired. */
+  repair(): void {
     const shared = this.shared();
     const files = { ...SKELETON, 'objects/info/alternates': shared ? `${shared}/objects\n` : '' };
     for (const folder of ['', 'refs', 'objects', 'objects/info', 'objects/pack'].map((name) => join(this.path, name)))
@@ -39,18 +39,20 @@ export class Objects {
   }
 
   git(args: string[], call?: GitCall): Promise<Buffer> {
-    this.mend();
+    this.repair();
     return gitInStore(this.place, this.path, args, call);
   }
 
-  /** Gives the version. Its name is on disk after the next `sync`. */
+  /**
+   * Stores a copy and gives its version. The content is durable at once, and its directory entry after the next `sync`.
+   */
   async put(mode: number, bytes: Buffer): Promise<string> {
     const version = versionOf(mode, bytes);
-    const path = this.loose(partsOf(version).id);
+    const path = this.loosePath(partsOf(version).id);
     if (fs.existsSync(path)) return version;
     const packed = await promisify(deflate)(Buffer.concat([Buffer.from(headerOf(bytes)), bytes]), { level: 1 });
     if (!fs.existsSync(dirname(path))) {
-      this.mend();
+      this.repair();
       fs.mkdirSync(dirname(path), { recursive: true });
       this.unsynced.add(join(this.path, 'objects'));
     }
@@ -66,7 +68,7 @@ export class Objects {
     return version;
   }
 
-  /** Many at once go in one file. */
+  /** Stores many copies in one pack file. */
   async pack(contents: AsyncIterable<Buffer>, signal?: AbortSignal): Promise<void> {
     async function* commands(): AsyncGenerator<Buffer> {
       for await (const bytes of contents) yield Buffer.concat([Buffer.from(`blob\ndata ${bytes.length}\n`), bytes]);
@@ -78,7 +80,8 @@ export class Objects {
     try {
       await this.git(['fast-import', '--quiet', '--done', '--depth=0'], { input: commands(), signal });
     } catch (error) {
-      // Half a pack would keep a full disk full. Another task that loses its own to this tries again.
+      // A half-written pack would keep a full disk full. This may also delete another task's draft, and that task then
+      // tries again.
       for (const name of drafts()) fs.rmSync(join(folder, name), { force: true });
       throw error;
     }
@@ -87,11 +90,11 @@ export class Objects {
 
   async missing(ids: string[], signal?: AbortSignal): Promise<Set<string>> {
     const input = ids.map((id) => `${id}\n`).join('');
-    const said = await this.git(['cat-file', '--batch-check=%(objectname)', '--buffer'], { input, signal });
-    return new Set(said.toString().match(/^\w+(?= missing$)/gm));
+    const output = await this.git(['cat-file', '--batch-check=%(objectname)', '--buffer'], { input, signal });
+    return new Set(output.toString().match(/^\w+(?= missing$)/gm));
   }
 
-  /** The contents of these versions, in their order, a few in memory at a time. */
+  /** Yields the contents of these versions in order. They are read in batches, to bound the memory used. */
   async *read(versions: string[]): AsyncGenerator<Buffer, undefined> {
     const all = versions.map(partsOf);
     for (let next = 0; next < all.length; ) {
@@ -110,7 +113,7 @@ export class Objects {
     }
   }
 
-  /** For a few small ones. Nothing reads as empty. */
+  /** Reads a few small versions at once. A null version reads as empty. */
   async contents(...versions: (string | null)[]): Promise<Buffer[]> {
     const source = this.read(versions.filter((version) => version !== null));
     const found: Buffer[] = [];
@@ -119,7 +122,7 @@ export class Objects {
   }
 
   discard(id: string): void {
-    fs.rmSync(this.loose(id), { force: true });
+    fs.rmSync(this.loosePath(id), { force: true });
   }
 
   sync(): void {
@@ -127,7 +130,7 @@ export class Objects {
     this.unsynced.clear();
   }
 
-  private loose(id: string): string {
+  private loosePath(id: string): string {
     return join(this.path, 'objects', id.slice(0, 2), id.slice(2));
   }
 }

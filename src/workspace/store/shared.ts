@@ -1,4 +1,4 @@
-/** What a workspace held when a task began is stored once for all the tasks of a repository, and goes with the last. */
+/** The tasks of one repository share a store for their first snapshots. It is deleted when its last task is removed. */
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { join } from 'node:path';
@@ -9,18 +9,18 @@ import { randomHex } from '../../os/random.js';
 import { DoggedError } from '../../protocol/errors.js';
 import { type Place, sharedStoresOf } from '../place.js';
 
-interface Share {
+interface Membership {
   version: 1;
   store: string;
   user: string;
 }
 
 const keyOf = (path: string): string => createHash('sha256').update(path).digest('hex').slice(0, 16);
-const recordOf = (taskFolder: string): string => join(taskFolder, 'snapshots/shared.json');
+const recordPathOf = (taskFolder: string): string => join(taskFolder, 'snapshots/shared.json');
 
-async function locked(stores: string, work: () => void): Promise<void> {
+async function withLock(stores: string, work: () => void): Promise<void> {
   const lock = join(stores, 'lock');
-  // This process may hold it still, if a full disk kept it from letting go.
+  // This process may still hold the lock, if a full disk kept it from releasing it.
   const isOurs = (): boolean => (takeLock(lock)?.pid ?? process.pid) === process.pid;
   if (!(await until(isOurs, 30_000))) throw new DoggedError(`Another process holds ${lock}.`);
   try {
@@ -31,38 +31,43 @@ async function locked(stores: string, work: () => void): Promise<void> {
 }
 
 export function sharedStoreOf({ taskFolder, sharedStores }: Place): string | undefined {
-  const share = readRecord<Share>(recordOf(taskFolder));
-  return share && join(sharedStores, share.store);
+  const membership = readRecord<Membership>(recordPathOf(taskFolder));
+  return membership && join(sharedStores, membership.store);
 }
 
-/** Gives the store, and the file in it that lists what the last task found in this workspace. */
+/**
+ * Registers the task as a user of the store. `lastListing` is the path of the last task's listing of this workspace.
+ */
 export async function joinSharedStore(place: Place): Promise<{ store: string; lastListing: string }> {
   const { taskFolder, sharedStores, repository, workspace } = place;
-  const fresh: Share = { version: 1, store: keyOf(repository?.common ?? workspace), user: randomHex(8) };
-  const share = readRecord<Share>(recordOf(taskFolder)) ?? fresh;
-  if (share === fresh) replaceFile(recordOf(taskFolder), JSON.stringify(share));
-  const store = join(sharedStores, share.store);
-  await locked(sharedStores, () => {
+  const fresh: Membership = { version: 1, store: keyOf(repository?.common ?? workspace), user: randomHex(8) };
+  const membership = readRecord<Membership>(recordPathOf(taskFolder)) ?? fresh;
+  if (membership === fresh) replaceFile(recordPathOf(taskFolder), JSON.stringify(membership));
+  const store = join(sharedStores, membership.store);
+  await withLock(sharedStores, () => {
     fs.mkdirSync(join(store, 'users'), { recursive: true });
-    replaceFile(join(store, 'users', share.user), '');
+    replaceFile(join(store, 'users', membership.user), '');
   });
   return { store, lastListing: join(store, `listing-v1-${keyOf(workspace)}.gz`) };
 }
 
 export async function leaveSharedStore(taskFolder: string): Promise<void> {
-  const share = readRecord<Share>(recordOf(taskFolder));
+  const membership = readRecord<Membership>(recordPathOf(taskFolder));
   const stores = sharedStoresOf(taskFolder);
-  if (!share || !fs.existsSync(join(stores, share.store))) return;
-  const store = join(stores, share.store);
-  const aside = join(stores, `.old-${share.user}`);
-  await locked(stores, () => {
-    removeFile(join(store, 'users', share.user));
+  if (!membership || !fs.existsSync(join(stores, membership.store))) return;
+  const store = join(stores, membership.store);
+  const aside = join(stores, `.old-${membership.user}`);
+  await withLock(stores, () => {
+    removeFile(join(store, 'users', membership.user));
     if (listFolder(join(store, 'users')).length === 0) fs.renameSync(store, aside);
   });
   fs.rmSync(aside, { recursive: true, force: true });
 }
 
-/** A hard link costs no room, and outlives the repository's `git gc`. Where none can be made, the files are copied. */
+/**
+ * Hard-links the repository's packs into the store, which takes no space and survives the repository's `git gc`. If
+ * that fails, the files are copied later like any others.
+ */
 export function borrowPacks({ repository }: Place, store: string): void {
   if (!repository) return;
   const from = join(repository.common, 'objects/pack');
@@ -73,7 +78,7 @@ export function borrowPacks({ repository }: Place, store: string): void {
         if (lstatOrNothing(join(from, name))?.isFile() && !fs.existsSync(join(to, name)))
           fs.linkSync(join(from, name), join(to, name));
     } catch {
-      // Another file system, or another user's files.
+      // The pack is on another file system, or belongs to another user.
     }
   }
 }

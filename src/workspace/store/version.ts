@@ -1,10 +1,13 @@
-/** What stands at a name: `MODE ID SIZE`, with git's id of the content, or null for nothing. Equal text is an equal file. */
+/**
+ * A version describes a file as `MODE ID SIZE`, where ID is git's id of the content. Null means that there is no file.
+ * Two files are equal if their versions are.
+ */
 import { createHash } from 'node:crypto';
 import { constants, type Stats } from 'node:fs';
 
 export type Version = string | null;
 
-/** Of a larger file, no copy is kept. */
+/** No copy is kept of a file that is larger than this. */
 export const LARGEST_COPY = 100 * 2 ** 20;
 export const FOLDER = '40000 0 0';
 
@@ -12,10 +15,10 @@ export const headerOf = (bytes: Buffer): string => `blob ${bytes.length}\0`;
 export const idOf = (bytes: Buffer): string => createHash('sha1').update(headerOf(bytes)).update(bytes).digest('hex');
 export const versionOf = (mode: number, bytes: Buffer): string => `${mode.toString(8)} ${idOf(bytes)} ${bytes.length}`;
 
-/** Differs once a file has been touched. */
+/** A stamp changes whenever the file is touched, so an equal stamp saves reading the file. */
 export const stampOf = ({ ino, size, ctimeMs }: Stats): string => `${ino}:${size}:${Math.round(ctimeMs * 1000)}`;
 
-/** For a file that is too large, cannot be read, or is no ordinary file. */
+/** The version of a file that has no copy, because it is too large, unreadable or not a regular file. */
 export const uncopied = (stats: Stats): string =>
   `${stats.mode.toString(8)} -${stats.ino}:${stats.mtimeMs} ${stats.size}`;
 export const isUncopied = (version: Version): boolean => version?.includes(' -') === true;

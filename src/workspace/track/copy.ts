@@ -1,4 +1,4 @@
-/** Storing the files that a walk found. */
+/** Stores a copy of each file that a walk found. */
 import fs from 'node:fs';
 import { anchored } from '../../os/anchored.js';
 import { TICK_MS } from '../../os/stretches.js';
@@ -8,12 +8,12 @@ import type { Objects } from '../store/objects.js';
 import { FOLDER, LARGEST_COPY, partsOf, stampOf, uncopied, versionOf } from '../store/version.js';
 import { type Found, pacing, statsOf } from './walk.js';
 
-/** More than this go in a pack. */
-const FEW = 40;
-/** Of one snapshot. Past it, the largest files are left out. */
-const MOST_BYTES = 2 * 2 ** 30;
+/** When more files than this have changed, their copies go in one pack instead of a loose object each. */
+const MAX_LOOSE_FILES = 40;
+/** One snapshot copies at most this much. The smallest files go first, so it is the largest that are left out. */
+const MAX_SNAPSHOT_BYTES = 2 * 2 ** 30;
 
-/** Nothing if it cannot be read, is too large, or is no longer what it was. */
+/** Reads a file, or a link's target. Gives undefined if it is unreadable, too large, or no longer of that kind. */
 export function contentOf(place: Place, name: string, stats: fs.Stats): Buffer | undefined {
   const path = pathOf(place, name);
   try {
@@ -25,19 +25,19 @@ export function contentOf(place: Place, name: string, stats: fs.Stats): Buffer |
   }
 }
 
-export interface Copying {
+export interface CopyOptions {
   objects: Objects;
-  /** Versions that are stored already. */
+  /** These versions are stored already, and are not stored again. */
   stored: Listing;
   signal?: AbortSignal;
-  /** Called before a pack is made. */
-  beforeMany?(): void;
+  /** This is called before a pack is made, so that the caller can add existing packs to the store first. */
+  beforePack?(): void;
 }
 
 export async function copy(
   place: Place,
   found: Found,
-  { objects, stored, signal, beforeMany }: Copying,
+  { objects, stored, signal, beforePack }: CopyOptions,
 ): Promise<Listing> {
   const listing: Listing = new Map();
   const pace = pacing(signal);
@@ -48,7 +48,8 @@ export async function copy(
   }
   /** Notes the file's version, and gives its content if that has yet to be stored. */
   const read = (name: string, stats: fs.Stats, wanted = true): Buffer | undefined => {
-    // A file can change twice within one tick of the clock that stamps it.
+    // A file can change twice within one tick of the kernel's clock and keep its ctime. So a file that has only just
+    // changed gets no stamp, and the next look reads it again.
     const stamp = Date.now() - stats.ctimeMs > 2 * TICK_MS ? stampOf(stats) : undefined;
     const bytes = wanted ? contentOf(place, name, stats) : undefined;
     const version = bytes ? versionOf(stats.mode, bytes) : statsOf(place, name) ? uncopied(stats) : null;
@@ -56,26 +57,26 @@ export async function copy(
     return version === stored.get(name)?.version ? undefined : bytes;
   };
 
-  let room = MOST_BYTES;
-  const many: [string, fs.Stats][] = [];
+  let bytesLeft = MAX_SNAPSHOT_BYTES;
+  const toPack: [string, fs.Stats][] = [];
   for (const [name, stats] of unread.sort(([, a], [, b]) => a.size - b.size)) {
     await pace();
-    room -= stats.size;
-    const bytes = read(name, stats, room >= 0);
-    if (bytes && unread.length > FEW) many.push([name, stats]);
+    bytesLeft -= stats.size;
+    const bytes = read(name, stats, bytesLeft >= 0);
+    if (bytes && unread.length > MAX_LOOSE_FILES) toPack.push([name, stats]);
     else if (bytes) await objects.put(stats.mode, bytes);
   }
-  if (many.length === 0) return listing;
+  if (toPack.length === 0) return listing;
 
-  beforeMany?.();
+  beforePack?.();
   const idAt = (name: string): string => partsOf(listing.get(name)?.version ?? '').id;
   const missing = await objects.missing(
-    many.map(([name]) => idAt(name)),
+    toPack.map(([name]) => idAt(name)),
     signal,
   );
-  // Read again, rather than held in memory meanwhile.
+  // The files are read a second time, since there may be too many to hold in memory.
   async function* contents(): AsyncGenerator<Buffer> {
-    for (const [name, stats] of many) {
+    for (const [name, stats] of toPack) {
       await pace();
       const bytes = missing.has(idAt(name)) && read(name, stats);
       if (bytes) yield bytes;

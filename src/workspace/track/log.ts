@@ -1,6 +1,6 @@
 /**
- * Every change that was seen in a task's workspace, and whose it was. The worker and `undo` both append to the file,
- * and each learns of its own lines as of the other's: by reading them back.
+ * The change log holds every change that was seen in a task's workspace, and who made it. The worker and `undo` both
+ * append to the file. Each applies a line only when it reads it back, so both see the same order.
  */
 import fs from 'node:fs';
 import { dirname, join } from 'node:path';
@@ -13,9 +13,12 @@ export interface NewChange {
   name: string;
   to: Version;
   by: 'task' | 'person' | 'undo';
-  /** A file tool made it, and the model had seen what it replaced. */
+  /** A file tool made the change, and the model had seen what it replaced. */
   seen?: boolean;
-  /** For an undo: its number, and the task's changes that it takes out or puts back, by their `seq`. */
+  /**
+   * An undo's change has the undo's number, and the `seq` of each edit of the task's that it takes `out` or puts
+   * `back`.
+   */
   undo?: number;
   out?: number[];
   back?: number[];
@@ -23,7 +26,7 @@ export interface NewChange {
 
 export interface Edit extends NewChange {
   from: Version;
-  /** The lines of its first and its latest part. Changes in a row by one hand are kept as one. */
+  /** Consecutive changes by one author are merged into one edit. These are the line numbers of its first and last. */
   seq: number;
   lastSeq: number;
   at: number;
@@ -32,44 +35,50 @@ export interface Edit extends NewChange {
 
 export interface Undo {
   number: number;
-  /** What was asked for, as a person would type it. */
+  /** The command that the person gave, such as `undo --step 2`. */
   asked: string;
-  /** A redo takes this one off the stack. */
+  /** If this is a redo, the number of the undo that it takes off the stack. */
   pops?: number;
 }
 
-/** A finished step, the start of the latest round, or the end. */
+/** A point that can be gone back to: a finished step, the start of the latest round, or the end. */
 export type Mark = number | 'round' | 'end';
 
-/** Work of the person's that the task destroyed: their version, and the one that they had made it from. */
+/**
+ * Work of the person's that the task destroyed. `theirs` is their version, and `prior` is the one they made it from.
+ */
 export type Loss = { name: string; theirs: Version; prior: Version };
 
 interface Start {
   head?: string;
   uncommitted: string[];
-  /** What the person saved after the task began, and before this first snapshot. */
+  /** The files that the person saved after the task began, but before this first snapshot. */
   saved?: string[];
 }
 
 export type Line =
   | ({ type: 'start' } & Start)
   | { type: 'failed'; why: string }
-  /** A file that the start did not hold, before a file tool changes it. */
+  /** Starts to track a file that the first snapshot left out, before a file tool changes it. */
   | { type: 'hold'; name: string; version: Version }
-  /** For good, so that a change to an ignore file cannot make an undo delete what was there all along. */
+  /**
+   * These names stay ignored. Otherwise an edit of `.gitignore` would make them look new, and undo would delete them.
+   */
   | { type: 'ignored'; names: string[] }
   | ({ type: 'change' } & NewChange)
-  /** About to be made, so that whoever finds them after a crash knows whose they are. */
+  /** These changes are about to be made. A look that finds them after a crash then knows whose they are. */
   | { type: 'expect'; changes: NewChange[] }
   | { type: 'looked'; from: number }
-  /** The copies of superseded versions have gone, but for the latest. Whoever reads the log anew need not try again. */
+  /**
+   * The copies of superseded versions were deleted, except the latest `spared`, so a later reader need not do it again.
+   */
   | { type: 'pruned'; spared: number }
   | { type: 'mark'; of: Mark }
   | { type: 'saw'; task: string; name: string; version: Version }
   | { type: 'lost'; losses: Loss[] }
   | ({ type: 'undo' } & Undo)
   | { type: 'undone' }
-  /** dogged takes a round's work back. That is no undo of the person's, so no redo meets it. */
+  /** dogged takes a round's work back. The person did not ask for that, so a redo never reverses it. */
   | { type: 'dropped'; round: number };
 
 export class ChangeLog {
@@ -78,29 +87,32 @@ export class ChangeLog {
   lookedAt = 0;
   losses: Loss[] = [];
   lastUndo: (Undo & { done: boolean }) | undefined;
-  /** The undos that a redo can take back, latest last. */
+  /** The numbers of the undos that a redo can take back, with the latest last. */
   stack: number[] = [];
-  /** Each try at an undo, with the files that it set out to replace. */
+  /** Every try at an undo. `found` has the version of each file that it was about to replace. */
   readonly undos: (Undo & { at: number; seq: number; found: Map<string, Version>; isDrop?: true })[] = [];
   readonly files: Listing = new Map();
   readonly edits = new Map<string, Edit[]>();
   readonly ignored = new Set<string>();
   readonly expected = new Map<string, NewChange>();
   readonly marks = new Map<Mark, number>();
-  /** The lines at which the task stopped. */
+  /** The line numbers at which the task stopped. */
   readonly ends: number[] = [];
-  /** By task and name. */
+  /** The version of a file that a task's model last saw. The key is `TASK/NAME`. */
   readonly seen = new Map<string, { version: Version; seq: number }>();
-  /** Versions that a later one by the same hand has replaced. Their copies may go. */
+  /** Versions that a later change by the same author has replaced. Their copies may be deleted. */
   readonly superseded: string[] = [];
   readonly listingPath: string;
   private readonly path: string;
   private seq = 0;
   private offset = 0;
-  /** No change is joined to one before this line, since someone may ask how things stood here. */
+  /**
+   * A change is never merged into an edit from before this line, since a diff or an undo may need the files as they
+   * were here.
+   */
   private barrier = 0;
 
-  /** With `onlyReads`, what is added is kept in memory. */
+  /** With `onlyReads`, added lines are applied in memory and never written. */
   constructor(
     store: string,
     private readonly onlyReads: boolean,
@@ -113,18 +125,19 @@ export class ChangeLog {
     return this.files.get(name)?.version ?? null;
   }
 
-  /** `listing` spares a start the reading of what it has just written. */
+  /** Appends lines. With a `start` line, pass the `listing` that was just written, to save reading it back. */
   add(lines: Line[], listing?: Listing): void {
     const dated = lines.map((line) => ({ at: Date.now(), ...line }));
     if (this.onlyReads) for (const line of dated) this.fold(line, listing);
     else if (lines.length > 0) {
       if (!fs.existsSync(dirname(this.path))) fs.mkdirSync(dirname(this.path));
-      // A line feed first, in case a crash left half a line.
+      // The leading line feed ends any half line that a crash left.
       fs.appendFileSync(this.path, `\n${dated.map((line) => JSON.stringify(line)).join('\n')}\n`);
       this.catchUp(listing);
     }
   }
 
+  /** Applies the complete lines that have been appended since the last call. */
   catchUp(listing?: Listing): void {
     const size = unlessMissing(() => fs.statSync(this.path).size) ?? 0;
     if (size <= this.offset) return;
@@ -149,8 +162,8 @@ export class ChangeLog {
     const seq = this.seq + 1;
     switch (line.type) {
       case 'start':
-        for (const [name, held] of listing ?? readListing(this.listingPath))
-          if (!this.files.has(name)) this.files.set(name, held);
+        for (const [name, entry] of listing ?? readListing(this.listingPath))
+          if (!this.files.has(name)) this.files.set(name, entry);
         this.start = line;
         this.failure = undefined;
         break;
@@ -164,7 +177,7 @@ export class ChangeLog {
         for (const name of line.names) this.ignored.add(name);
         break;
       case 'change':
-        this.change({ ...line, from: this.versionOf(line.name), seq, lastSeq: seq });
+        this.applyChange({ ...line, from: this.versionOf(line.name), seq, lastSeq: seq });
         break;
       case 'expect':
         for (const change of line.changes) {
@@ -183,7 +196,7 @@ export class ChangeLog {
         this.marks.set(line.of, seq);
         if (line.of === 'end') this.ends.push(seq);
         this.barrier = seq;
-        // A fresh context has read nothing.
+        // A round starts with a fresh context, so its model has seen no file yet.
         if (line.of === 'round') this.seen.clear();
         break;
       case 'saw':
@@ -218,7 +231,7 @@ export class ChangeLog {
     if (by === 'undo' && from !== to && !found?.has(name)) found?.set(name, from);
   }
 
-  private change(edit: Edit): void {
+  private applyChange(edit: Edit): void {
     const { name, from, to, by, out = [], back = [] } = edit;
     if (from === to && by !== 'undo') return;
     this.noteReplaced(edit);
@@ -228,7 +241,8 @@ export class ChangeLog {
       if (back.includes(each.seq)) each.undoneAt = undefined;
     }
     const last = chain.at(-1);
-    if (last && last.seq > this.barrier && by !== 'undo' && last.by === by && last.seen === edit.seen) {
+    const canMerge = last && last.seq > this.barrier && by !== 'undo' && last.by === by && last.seen === edit.seen;
+    if (canMerge) {
       if (from) this.superseded.push(from);
       last.to = to;
       last.lastSeq = edit.seq;

@@ -1,4 +1,4 @@
-/** A task of the first release has its snapshots as git trees, named in its journal. They become a change log. */
+/** Migrates a task of the first release to a change log. Its snapshots are git trees, which its journal names. */
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { readRecord } from '../../os/files.js';
@@ -15,7 +15,8 @@ async function listingOf({ objects, place }: Tracker, tree: string): Promise<Lis
   const listing: Listing = new Map();
   for (const line of namesIn(await objects.git(['ls-tree', '-r', '-l', '-z', tree]))) {
     const [, octal = '', id, size, name = ''] = /^(\d+) blob (\w+) +(\d+)\t(.*)$/s.exec(line) ?? [];
-    // A tree knows only a file's kind and whether it is executable, so the other permissions are taken to be today's.
+    // A tree records only a file's kind and whether it is executable, so the other permissions come from the file on
+    // disk.
     const stored = octal === '120000' ? 0o120777 : Number.parseInt(octal, 8);
     const now = statsOf(place, name)?.mode ?? 0;
     const mode = ((stored ^ now) & (fs.constants.S_IFMT | 0o100)) === 0 ? now : stored;
@@ -25,7 +26,7 @@ async function listingOf({ objects, place }: Tracker, tree: string): Promise<Lis
   return listing;
 }
 
-/** That release took every change for the task's, and so does this, up to the task's end. */
+/** The first release counted every change as the task's, so the import does too, up to the task's end. */
 export async function importTrees(tracker: Tracker, { snapshots, result }: TaskState): Promise<void> {
   const { log, place } = tracker;
   if (log.start || !snapshots.start) return;
@@ -57,7 +58,7 @@ export async function importTrees(tracker: Tracker, { snapshots, result }: TaskS
   if (undone) await moveTo(undone.tree, end ? 'person' : 'task');
   log.add(undone ? [...lines, { type: 'undo', number: 1, asked: 'undo' }] : lines);
   await tracker.look({
-    maker: (name) =>
+    authorOf: (name) =>
       undone && touched.has(name) && (end || !snapshots.end)
         ? { by: 'undo', undo: 1 }
         : { by: end ? 'person' : 'task' },

@@ -1,11 +1,11 @@
 /**
- * Keeps the change log up to date. A look finds what differs from the log, stores a copy of it, and says whose it is.
- * All that asks "whose change is it?" reads the answer from the log.
+ * Keeps the change log up to date. A look finds the files that differ from the log, stores a copy of each, and records
+ * who changed it. Everything else reads who made a change from the log.
  */
 import { isDiskFull, replaceFile } from '../../os/files.js';
 import { realOrNothing } from '../../os/paths.js';
 import { someOf } from '../../text/strings.js';
-import { foldersAbove, isApart, type Place, textOf } from '../place.js';
+import { foldersAbove, isExternal, type Place, textOf } from '../place.js';
 import { headOf, uncommitted } from '../repository.js';
 import { cachedListing, type Listing, writeListing } from '../store/listing.js';
 import { Objects } from '../store/objects.js';
@@ -17,21 +17,21 @@ import { ChangeLog, type Line, type NewChange } from './log.js';
 import { type Found, isTouched, statsOf, type Walked, walk } from './walk.js';
 import { owners, ranSince } from './whose.js';
 
-const NAMED = 5;
-const MOST_SAVED = 1000;
+const MAX_NAMED_FILES = 5;
+const MAX_SAVED_NAMES = 1000;
 
 export interface LookOptions {
   signal?: AbortSignal;
-  /** Only at these files, which are held from now on, ignored or not. */
+  /** Look only at these files. They are tracked from then on, even if git ignores them. */
   only?: string[];
-  /** For changes whose maker is known. */
-  maker?(name: string): Omit<NewChange, 'name' | 'to'> | undefined;
+  /** Names the author of a change, when the caller knows it. Otherwise the file's ctime decides. */
+  authorOf?(name: string): Omit<NewChange, 'name' | 'to'> | undefined;
 }
 
 export class Tracker {
   readonly log: ChangeLog;
   readonly objects: Objects;
-  /** What the person should hear of: the files that have no copy. */
+  /** Warnings for the person about files that have no copy. */
   readonly warnings: string[] = [];
   readonly allowance = new Allowance();
   private hasLooked = false;
@@ -45,7 +45,7 @@ export class Tracker {
     this.objects = new Objects(place, place.store, () => sharedStoreOf(place));
   }
 
-  /** One piece of work at a time, on a log that has been read to its end. The other methods are called inside it. */
+  /** Runs one piece of work at a time, after reading the log to its end. Call the other methods from inside it. */
   exclusively<Value>(work: () => Promise<Value>): Promise<Value> {
     const done = this.queue.then(() => {
       this.log.catchUp();
@@ -55,72 +55,75 @@ export class Tracker {
     return done;
   }
 
-  /** The first snapshot. Files that an earlier task has stored are not even read. */
+  /** Takes the first snapshot. A file that an earlier task stored, and that is unchanged since, is not even read. */
   async start(signal?: AbortSignal, taskBegan = Infinity): Promise<void> {
     const { place, log } = this;
     const from = Date.now();
-    this.objects.mend();
-    const asked = Promise.all([headOf(place), uncommitted(place, 'all', signal)]);
+    this.objects.repair();
+    const gitStatus = Promise.all([headOf(place), uncommitted(place, 'all', signal)]);
     const { store, lastListing } = await joinSharedStore(place);
     const { listing: stored, packed } = cachedListing(lastListing);
     const walked = await walk(place, { files: new Map(), ignored: log.ignored }, { signal, earlier: stored });
     const objects = new Objects(place, store);
-    objects.mend();
-    const beforeMany = (): void => borrowPacks(place, store);
+    objects.repair();
+    const beforePack = (): void => borrowPacks(place, store);
     const listing = walked.same;
-    for (const [name, held] of await copy(place, walked.found, { objects, stored, signal, beforeMany }))
-      listing.set(name, held);
+    for (const [name, entry] of await copy(place, walked.found, { objects, stored, signal, beforePack }))
+      listing.set(name, entry);
     objects.sync();
     if (packed && walked.found.size === 0 && listing.size === stored.size) replaceFile(log.listingPath, packed);
     else await writeListing(listing, log.listingPath, lastListing);
-    const [head, dirty] = await asked;
+    const [head, dirty] = await gitStatus;
     signal?.throwIfAborted();
     const saved = [...walked.found].flatMap(([name, stats]) => ((stats?.ctimeMs ?? 0) > taskBegan ? name : []));
     const lines: Line[] = [
       { type: 'ignored', names: walked.ignored },
       { type: 'looked', from },
-      { type: 'start', head, uncommitted: dirty, saved: saved.slice(0, MOST_SAVED) },
+      { type: 'start', head, uncommitted: dirty, saved: saved.slice(0, MAX_SAVED_NAMES) },
     ];
     log.add(lines, listing);
     await log.sync();
     this.allowance.files = listing.size;
-    this.warnOf(listing, walked);
+    this.warnOfUncopied(listing, walked);
   }
 
-  async look({ signal, only, maker }: LookOptions = {}): Promise<void> {
+  async look({ signal, only, authorOf }: LookOptions = {}): Promise<void> {
     const { place, log } = this;
     const from = Date.now();
-    // A workspace that is away has not lost its files.
+    // If the workspace has been moved or unmounted, its files must not be recorded as deleted.
     if (realOrNothing(place.workspace) !== place.workspace) return;
-    const isWhole = !only && log.start !== undefined;
-    if (isWhole && !this.hasLooked) this.objects.mend();
-    this.hasLooked ||= isWhole;
-    const walked = isWhole ? await walk(place, log, { signal }) : this.stat(only ?? [...log.files.keys()]);
+    const isFullWalk = !only && log.start !== undefined;
+    if (isFullWalk && !this.hasLooked) this.objects.repair();
+    this.hasLooked ||= isFullWalk;
+    const walked = isFullWalk ? await walk(place, log, { signal }) : this.stat(only ?? [...log.files.keys()]);
     const { found } = walked;
-    if (isWhole) this.allowance.files = log.files.size;
+    if (isFullWalk) this.allowance.files = log.files.size;
     const ran = ranSince(place, log.lookedAt);
     const ownerOf = owners(place, found, log, ran);
     const listing = await this.store(found, ownerOf, signal);
 
     const lines: Line[] = walked.ignored.length > 0 ? [{ type: 'ignored', names: walked.ignored }] : [];
-    // One that no walk would have met has no past. Any other that is not held is new since the last look.
+    // A file that no walk reaches may have been there all along, so its present version becomes its first. Any other
+    // untracked file is new since the last look, and is logged as a change.
     const isUnwalked = (name: string): boolean =>
-      !log.start || isApart(name) || [...foldersAbove(name), name].some((each) => log.ignored.has(each));
-    const held = only?.filter((name) => !log.files.has(name) && isUnwalked(name)) ?? [];
-    for (const name of held) lines.push({ type: 'hold', name, version: listing.get(name)?.version ?? null });
+      !log.start || isExternal(name) || [...foldersAbove(name), name].some((each) => log.ignored.has(each));
+    const newlyTracked = only?.filter((name) => !log.files.has(name) && isUnwalked(name)) ?? [];
+    for (const name of newlyTracked) lines.push({ type: 'hold', name, version: listing.get(name)?.version ?? null });
     for (const [name, { version: to }] of listing) {
-      if (to === log.versionOf(name) || held.includes(name)) continue;
+      if (to === log.versionOf(name) || newlyTracked.includes(name)) continue;
       const expected = log.expected.get(name);
-      const change = expected?.to === to ? expected : { name, to, ...(maker?.(name) ?? { by: ownerOf(name) }) };
+      const change = expected?.to === to ? expected : { name, to, ...(authorOf?.(name) ?? { by: ownerOf(name) }) };
       lines.push({ type: 'change', ...change });
     }
-    // The person's versions may be overwritten next.
-    const isTheirs = lines.some((line) => line.type === 'hold' || (line.type === 'change' && line.by === 'person'));
-    if (isTheirs) this.objects.sync();
-    log.add(isWhole && (ran.length > 0 || lines.length > 0) ? [...lines, { type: 'looked', from }] : lines);
-    if (isTheirs) await log.sync();
-    for (const [name, held] of listing) if (held.version === log.versionOf(name)) log.files.set(name, held);
-    this.warnOf(listing, walked);
+    // The task may overwrite the person's versions next, so their copies are synced to disk first.
+    const hasPersonsVersions = lines.some(
+      (line) => line.type === 'hold' || (line.type === 'change' && line.by === 'person'),
+    );
+    if (hasPersonsVersions) this.objects.sync();
+    log.add(isFullWalk && (ran.length > 0 || lines.length > 0) ? [...lines, { type: 'looked', from }] : lines);
+    if (hasPersonsVersions) await log.sync();
+    for (const [name, entry] of listing) if (entry.version === log.versionOf(name)) log.files.set(name, entry);
+    this.warnOfUncopied(listing, walked);
   }
 
   async sync(): Promise<void> {
@@ -128,7 +131,7 @@ export class Tracker {
     await this.log.sync();
   }
 
-  /** Drops the copies of superseded versions, but for the latest, which a `diff` may be reading. */
+  /** Deletes the copies of superseded versions. The latest `spared` stay, since a `diff` may be reading them. */
   prune(spared: number): void {
     const { superseded, edits, seen, losses, expected } = this.log;
     const needed = [
@@ -137,9 +140,9 @@ export class Tracker {
       ...[...seen.values(), ...this.log.files.values()].map(({ version }) => version),
       ...[...expected.values()].map(({ to }) => to),
     ];
-    const spent = new Set(superseded.splice(0, superseded.length - spared).map((version) => partsOf(version).id));
-    if (spent.size > 0) for (const version of needed) if (version) spent.delete(partsOf(version).id);
-    for (const id of spent) if (/^\w{40}$/.test(id)) this.objects.discard(id);
+    const unneededIds = new Set(superseded.splice(0, superseded.length - spared).map((version) => partsOf(version).id));
+    if (unneededIds.size > 0) for (const version of needed) if (version) unneededIds.delete(partsOf(version).id);
+    for (const id of unneededIds) if (/^\w{40}$/.test(id)) this.objects.discard(id);
   }
 
   private stat(names: string[]): Walked {
@@ -148,7 +151,10 @@ export class Tracker {
     return { found, same: new Map(), ignored: [], unwalked: [] };
   }
 
-  /** A task that has filled the disk must be able to delete its files, so only the person's are insisted on. */
+  /**
+   * Copies the files. On a full disk it gives up on the task's own files, so that the task can go on and delete them.
+   * Failing to copy one of the person's is still an error.
+   */
   private async store(found: Found, ownerOf: (name: string) => string, signal?: AbortSignal): Promise<Listing> {
     const copying = { objects: this.objects, stored: this.log.files, signal };
     try {
@@ -166,8 +172,8 @@ export class Tracker {
     }
   }
 
-  private warnOf(listing: Listing, { unwalked }: Walked): void {
-    const named = (names: string[]): string => someOf(names.map(textOf), NAMED);
+  private warnOfUncopied(listing: Listing, { unwalked }: Walked): void {
+    const named = (names: string[]): string => someOf(names.map(textOf), MAX_NAMED_FILES);
     const skipped: string[] = [];
     for (const [name, { version }] of listing) if (isUncopied(version)) skipped.push(name);
     const why = `over ${LARGEST_COPY / 2 ** 20} MiB, unreadable, or past the room for copies`;

@@ -1,4 +1,6 @@
-/** Finding the files of a workspace that are not as they were. Only a new name costs a call to git. */
+/**
+ * Finds the files of a workspace that have changed. Git is called only for a new name, to ask whether it is ignored.
+ */
 
 import fs from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
@@ -11,10 +13,10 @@ import { ignoredIn } from '../repository.js';
 import type { Listing } from '../store/listing.js';
 import { isUncopied, stampOf } from '../store/version.js';
 
-const MOST_NAMES = 500_000;
+const MAX_NAMES = 500_000;
 const SLICE_MS = 20;
 
-/** What is at each name now. With no stats, nothing is. */
+/** The present stats of each name that may have changed. Undefined means that the file is gone. */
 export type Found = Map<string, fs.Stats | undefined>;
 
 /** Gives a function for long loops to await, so that the worker's other tasks, and a cancel, get their turn. */
@@ -29,7 +31,7 @@ export function pacing(signal?: AbortSignal): () => Promise<void> | undefined {
   };
 }
 
-/** Nothing if it lies behind a link. */
+/** Gives undefined if the name is missing, is a file where a folder is meant or the reverse, or lies behind a link. */
 export function statsOf(place: Place, name: string): fs.Stats | undefined {
   const stats = lstatOrNothing(pathOf(place, name));
   if (stats?.isDirectory() !== isFolder(name)) return undefined;
@@ -40,37 +42,38 @@ export function statsOf(place: Place, name: string): fs.Stats | undefined {
   }
 }
 
+/** Whether the file was made, removed or touched since `files` listed it. */
 export function isTouched(files: Listing, name: string, stats: fs.Stats | undefined): boolean {
-  const held = files.get(name);
-  if (!stats || !held?.version) return !stats !== !held?.version;
-  return !isFolder(name) && held.stamp !== stampOf(stats);
+  const entry = files.get(name);
+  if (!stats || !entry?.version) return !stats !== !entry?.version;
+  return !isFolder(name) && entry.stamp !== stampOf(stats);
 }
 
 export interface Walked {
   found: Found;
-  /** Those that are as in the `earlier` listing. */
+  /** The entries of the `earlier` listing that still hold. */
   same: Listing;
   ignored: string[];
-  /** Folders that were not looked into, for the number of files. */
+  /** The folders that were not entered, because the workspace has too many files. */
   unwalked: string[];
 }
 
-/** With `earlier`, it is a first walk, and every file is either found or the same. */
+/** A task's first walk passes `earlier`, an earlier task's listing. Every file then ends up in `found` or in `same`. */
 export async function walk(
   place: Place,
   known: { files: Listing; ignored: Set<string> },
   { signal, earlier }: { signal?: AbortSignal; earlier?: Listing },
 ): Promise<Walked> {
   const walked: Walked = { found: new Map(), same: new Map(), ignored: [], unwalked: [] };
-  const met = new Set<string>();
-  const closed: string[] = [];
+  const visited = new Set<string>();
+  const unreadable: string[] = [];
   const pace = pacing(signal);
-  const ignoring = new Map<string, Set<string>>();
-  // Breadth first, so that it is the deepest folders that a limit leaves out.
+  const ignoredByRepository = new Map<string, Set<string>>();
+  // The walk is breadth first, so that the limit on names leaves out the deepest folders.
   const queue = [{ folder: '', repository: '' }];
   for (const { folder, repository: outer } of queue) {
-    const entries = met.size > MOST_NAMES ? undefined : entriesOf(place, folder);
-    if (!entries) (met.size > MOST_NAMES ? walked.unwalked : closed).push(folder);
+    const entries = visited.size > MAX_NAMES ? undefined : entriesOf(place, folder);
+    if (!entries) (visited.size > MAX_NAMES ? walked.unwalked : unreadable).push(folder);
     const repository = entries?.includes('.git') ? folder : outer;
     const above = folder ? [...foldersAbove(folder), folder] : [];
     for (const entry of entries ?? []) {
@@ -81,35 +84,34 @@ export async function walk(
       if (!stats || known.ignored.has(name)) continue;
       if (!known.files.has(name)) {
         if (isHidden(place, name) || !(stats.isFile() || stats.isDirectory() || stats.isSymbolicLink())) continue;
-        if (!ignoring.has(repository)) ignoring.set(repository, await ignoredIn(place, repository, signal));
-        const ignored = ignoring.get(repository);
-        if (
-          ignored?.size &&
-          (ignored.has(name) || above.some((each) => ignored.has(each))) &&
-          !(place.isChecked && isRunnerFile(name))
-        ) {
+        if (!ignoredByRepository.has(repository))
+          ignoredByRepository.set(repository, await ignoredIn(place, repository, signal));
+        const ignored = ignoredByRepository.get(repository);
+        const isIgnored = ignored?.size && (ignored.has(name) || above.some((each) => ignored.has(each)));
+        // A file that a test runner loads could decide a check, so it is tracked even if git ignores it.
+        if (isIgnored && !(place.isChecked && isRunnerFile(name))) {
           walked.ignored.push(name);
           continue;
         }
       }
-      met.add(name);
-      const held = earlier?.get(name);
-      if (isTouched(earlier ?? known.files, name, stats) || (held && isUncopied(held.version)))
+      visited.add(name);
+      const earlierEntry = earlier?.get(name);
+      if (isTouched(earlier ?? known.files, name, stats) || (earlierEntry && isUncopied(earlierEntry.version)))
         walked.found.set(name, stats);
-      else if (held) walked.same.set(name, held);
+      else if (earlierEntry) walked.same.set(name, earlierEntry);
       if (stats.isDirectory()) queue.push({ folder: name, repository });
     }
   }
-  // What is held stays so, even if it has since been ignored.
+  // A tracked file that the walk did not reach, such as one that was deleted, is checked by name.
   for (const name of known.files.keys()) {
-    if (met.has(name) || closed.some((folder) => name.startsWith(folder))) continue;
+    if (visited.has(name) || unreadable.some((folder) => name.startsWith(folder))) continue;
     const stats = statsOf(place, name);
     if (isTouched(known.files, name, stats)) walked.found.set(name, stats);
   }
   return walked;
 }
 
-/** Nothing if we may not look. */
+/** Gives no entries if the folder is gone, and undefined if it cannot be read. */
 function entriesOf(place: Place, folder: string): string[] | undefined {
   try {
     return anchored(pathOf(place, folder), (_fd, anchor) => fs.readdirSync(anchor, 'latin1'));

@@ -1,4 +1,7 @@
-/** Whose change is it? The task's, if it was made while one of the task's processes ran. The file's ctime tells. */
+/**
+ * Decides who made a change. It is the task's if the file's ctime falls in a stretch when one of the task's processes
+ * ran.
+ */
 import { basename, join } from 'node:path';
 import { listFolder, lstatOrNothing } from '../../os/files.js';
 import { covers, type Stretch, stretchesIn, TICK_MS } from '../../os/stretches.js';
@@ -13,7 +16,7 @@ export function ranSince(place: Place, since: number): Stretch[] {
   return listFolder(stretchesFolder(place)).flatMap((name) => stretchesIn(join(stretchesFolder(place), name), since));
 }
 
-/** For what was `found` changed since the log's last look. */
+/** Gives a function that names the author of each change that was `found` since the log's last look. */
 export function owners(
   place: Place,
   found: Found,
@@ -21,29 +24,31 @@ export function owners(
   ran: Stretch[],
 ): (name: string) => 'task' | 'person' {
   if (ran.length === 0) return () => 'person';
-  const isNew = (ctimeMs: number | undefined): ctimeMs is number => (ctimeMs ?? 0) >= since - TICK_MS;
+  const isRecent = (ctimeMs: number | undefined): ctimeMs is number => (ctimeMs ?? 0) >= since - TICK_MS;
   const ctimes = new Map<string, number | undefined>();
   const ctimeOf = (folder: string): number | undefined => {
     if (!ctimes.has(folder)) ctimes.set(folder, lstatOrNothing(pathOf(place, folder))?.ctimeMs);
     return ctimes.get(folder);
   };
-  const above = (name: string): string[] => ['', ...foldersAbove(name)].reverse();
-  const theirs = [...found].filter(([, stats]) => isNew(stats?.ctimeMs) && !covers(ran, stats.ctimeMs));
-  const gone = new Set([...found].flatMap(([name, stats]) => (stats ? [] : basename(name))));
-  const savedIn = new Set(theirs.map(([name]) => above(name)[0]));
+  const parentsOf = (name: string): string[] => ['', ...foldersAbove(name)].reverse();
+  const personsChanges = [...found].filter(([, stats]) => isRecent(stats?.ctimeMs) && !covers(ran, stats.ctimeMs));
+  const deletedBasenames = new Set([...found].flatMap(([name, stats]) => (stats ? [] : basename(name))));
+  const foldersSavedIn = new Set(personsChanges.map(([name]) => parentsOf(name)[0]));
 
   return (name) => {
-    const own = found.get(name)?.ctimeMs;
-    // Moving a folder leaves its files' times as they were.
-    const isOld = own !== undefined && (own < since + 1 || gone.has(basename(name)));
-    const isLater = (folder: string): boolean => isNew(ctimeOf(folder)) && (ctimeOf(folder) ?? 0) > (own ?? 0);
-    const moved = isOld && !files.get(name)?.version ? foldersAbove(name).findLast(isLater) : undefined;
-    if (isNew(own) && !moved) return covers(ran, own) ? 'task' : 'person';
-    // What is gone left its time on a folder above.
-    const folder = moved ?? above(name).find((each) => isNew(ctimeOf(each)));
-    const at = folder === undefined ? undefined : ctimeOf(folder);
-    if (at === undefined || covers(ran, at)) return 'task';
-    // A file that the person saved there may have overwritten the time of a command's removal.
-    return !moved && savedIn.has(folder) && ran.some(([from]) => from < at) ? 'task' : 'person';
+    const fileCtime = found.get(name)?.ctimeMs;
+    // Moving a folder leaves its files' ctimes as they were. So a new name with an old ctime is dated by the folder
+    // that was moved.
+    const isOld = fileCtime !== undefined && (fileCtime < since + 1 || deletedBasenames.has(basename(name)));
+    const isLater = (folder: string): boolean => isRecent(ctimeOf(folder)) && (ctimeOf(folder) ?? 0) > (fileCtime ?? 0);
+    const movedFolder = isOld && !files.get(name)?.version ? foldersAbove(name).findLast(isLater) : undefined;
+    if (isRecent(fileCtime) && !movedFolder) return covers(ran, fileCtime) ? 'task' : 'person';
+    // A deleted file has no ctime, but deleting it changed the ctime of a folder above.
+    const folder = movedFolder ?? parentsOf(name).find((each) => isRecent(ctimeOf(each)));
+    const folderCtime = folder === undefined ? undefined : ctimeOf(folder);
+    if (folderCtime === undefined || covers(ran, folderCtime)) return 'task';
+    // If the person saved a file in that folder, the save may have overwritten the ctime that a command's deletion
+    // left.
+    return !movedFolder && foldersSavedIn.has(folder) && ran.some(([from]) => from < folderCtime) ? 'task' : 'person';
   };
 }
