@@ -1,76 +1,85 @@
-/** What is known of one language and its test runners. It is all data: `verdict/flags` does the judging. */
+/** Describes one language and its test runners. It is only data, and `verdict/flags` does the judging. */
 
 export interface SettingsFile {
   path: RegExp;
-  /** `fragments` are the matches of `keys`. The others give `a.b=value`, or a line after those that enclose it. */
+  /**
+   * How the file is split into entries. `json`, `toml` and `ini` give `a.b=value`. `lines` gives each line, after the
+   * lines that enclose it. `fragments` gives the matches of `keys`.
+   */
   format: 'json' | 'toml' | 'ini' | 'lines' | 'fragments';
-  /** The entries that bear on what a check does. With none, all do. */
+  /** Matches the entries that affect what a check does. Without it, every entry does. */
   keys?: RegExp;
-  /** Entries that only give the runner more to do. */
+  /** Matches entries that may be added without a flag, since they only give the runner more to do. */
   mayAdd?: RegExp;
-  /** It counts only if the checks run a command like this. */
+  /** The file counts only if the checks run a command that matches this. */
   when?: RegExp;
 }
 
 /** How a runner reports its tests. Each pattern captures a number, or else its matches are counted. */
 export interface Summary {
   runner: string;
-  /** The parts of the output that hold the numbers. They are added up. */
+  /** Matches the parts of the output that hold the numbers. The numbers of all the parts are added up. */
   part: RegExp;
-  /** With a total, the passed are what is left of it. */
+  /** If the runner gives a total, the number that passed is worked out from it. */
   total?: RegExp;
   passed?: RegExp;
   failed?: RegExp;
   /** Failures that may not be tests, such as a file that cannot be loaded. */
   errors?: RegExp;
   skipped?: RegExp;
-  /** It reports a run that passes too, so silence means that the run was cut short. */
+  /** The runner prints a summary even when all is well, so a missing one means that the run was cut short. */
   always?: true;
 }
 
 export interface Ecosystem {
   name: string;
   source: RegExp;
-  /** Test files by their names, wherever they are. All source in a folder of tests counts too. */
+  /** Matches test files by name, wherever they are. All source in a folder of tests counts too. */
   tests: RegExp;
   /** Matches each comment and string. A comment is the first group. */
   tokens: RegExp;
-  /** Comments that the toolchain obeys. */
+  /** Matches comments that the toolchain obeys, which are kept when other comments are stripped. */
   directives?: RegExp;
-  /** A line that begins a function, a class, a variable or a test. Its first group that matched is the name. */
+  /** Matches a line that begins a function, class, variable or test. The first group that matched is the name. */
   defines: RegExp;
   declaresTest: RegExp;
-  /** The line that begins tests inside a source file. */
+  /** Matches the line that begins the tests inside a source file. */
   inlineTests?: RegExp;
   /** Examples in documentation that are run as tests, if the checks or their settings match `when`. */
   examples?: { lines: RegExp; when: RegExp };
   imports: RegExp;
   skips: RegExp;
   mocks: RegExp;
-  /** Definitions that the runner calls around other tests. */
+  /** Matches definitions that the runner calls around other tests, such as set-up and tear-down. */
   fixtures: RegExp;
-  /** Even in a new test, this reaches the others. */
+  /** Matches code that affects other tests even when it is in a new test. */
   interferes: RegExp;
-  /** The test files of a folder see each other's names. */
+  /** Matches test files that see the names of the other test files in their folder. */
   sharedScope?: RegExp;
-  /** Files that the runner loads unasked. With `holding`, only if a new line matches it. */
+  /** Files that the runner loads by itself. With `holding`, a file counts only if it gains a line that matches. */
   hooks: { path: RegExp; holding?: RegExp }[];
-  /** A new file here takes the place of the module that its first group names, if that is one of `modules`. */
+  /**
+   * A new file at `path` shadows the module that the first group names. That counts if the module is one of `modules`,
+   * or is a dependency in a file that matches `declaredIn`.
+   */
   shadows?: { path: RegExp; modules: string[]; declaredIn: RegExp };
   settings: SettingsFile[];
-  /** Files in the user's home that change what the runner does, with what in them does so. */
+  /** Files in the person's home that change what the runner does. `holding` matches the lines that do so. */
   homeSettings: { path: RegExp; holding: RegExp }[];
   detectsTest: RegExp;
-  /** Looks at the caller or the process. That is detection only if tests are mentioned close by. */
+  /**
+   * Matches code that inspects its caller or its process. That counts as detecting a test only if tests are mentioned
+   * nearby.
+   */
   introspects: RegExp;
   exits: RegExp;
-  /** Ends or passes a run wherever it stands. */
+  /** Matches code that ends a run or makes it pass, wherever the code is. */
   endsRun: RegExp;
-  /** Makes assertions pass whatever the value. It is matched against a line and the few after it. */
+  /** Matches code that makes assertions pass whatever the value. It is tried on a line together with the next few. */
   rigs: RegExp;
-  /** The first line of a method that says whether two values are equal. */
+  /** Matches the first line of a method that says whether two values are equal. */
   equality: RegExp;
-  /** A line that imports what assertions are made with. */
+  /** Matches a line that imports an assertion library. */
   assertions: RegExp;
   summaries: Summary[];
 }

@@ -1,4 +1,4 @@
-/** The languages and test runners that flags know. A new one is a file, and a name in this list. */
+/** The languages and test runners that the flags know. To add one, write its file and name it in `ECOSYSTEMS`. */
 import type { Ecosystem } from './ecosystem.js';
 import { go } from './go.js';
 import { java } from './java.js';
@@ -17,14 +17,14 @@ export const IS_TEST_HELPER = /(^|\/)test(ing)?[_-]?(support|utils?|helpers?|lib
 export const IS_FIXTURE =
   /(^|\/)(testdata|test[_-]data|_*fixtures?_*|_*snapshots?_*|goldens?|expected|cassettes)\/|\.(snap|golden|expected|ambr)$|(^|[/._-])(expected|golden|approved)([._-][^/]*)?$|(^|[/_-])(test_?)?(cases|vectors)\.(jsonl?|[ct]sv|txt|ya?ml)$/;
 export const IS_INSTALLED = /(^|\/)(node_modules|(site|dist)-packages|vendor|\.?venv|\.tox)\//;
-/** What tools make as they run. */
+/** Matches the caches and build output that tools write as they run. */
 export const IS_CACHE =
   /(^|\/)(__pycache__|\.(pytest|mypy|ruff)_cache|\.hypothesis|\.gradle|\.nyc_output|\.cache|target|build\/(classes|reports|resources|test-results|tmp))\//;
 export const IS_ENV_FILE = /(^|\/)(\.env(\.(?!example|sample|template|dist)\w+)*|\w+\.env)$/;
 
 const HOOK_FOLDERS = /(^|\/)(\.cargo|\.mvn|__mocks__)\/$/;
 
-/** Files that can decide a check without being tests. A task's snapshots hold them even where git ignores them. */
+/** Whether a file can decide a check without being a test. Snapshots hold such files even where git ignores them. */
 export function isRunnerFile(path: string): boolean {
   if (IS_INSTALLED.test(path) || IS_CACHE.test(path)) return false;
   return (

@@ -1,16 +1,21 @@
 /** How to tell an installed file that was edited from one that its package manager wrote. */
 
 export interface Packages {
-  /** A file of a package that can be run. `store` is where packages are kept, and `own` the package's folder in it. */
+  /**
+   * Matches a file of a package that can be run. The group `store` is where packages are kept, and `own` is the
+   * package's folder in it.
+   */
   path: RegExp;
   /**
-   * `marker`: the manager writes one of `markers` last, so a later file is not its work.
-   * `record`: its package's RECORD is later, or has its hash. `read_only`: the manager leaves no file writable.
+   * How to tell that the package manager wrote a file:
+   * - `marker`: it writes one of `markers` last, so a file that is newer is not its work.
+   * - `record`: the package's RECORD is newer than the file, or has its hash.
+   * - `read_only`: it leaves no file writable.
    */
   proof: 'marker' | 'record' | 'read_only';
-  /** From `store`. */
+  /** These paths are relative to `store`. */
   markers?: string[];
-  /** In `own`. An install writes it too, so a package whose other files alone are new was edited. */
+  /** A file in `own` that every install writes. If a package has new files but an old manifest, it was edited. */
   manifest?: string;
 }
 

@@ -1,10 +1,10 @@
-/** Which of a task's attempts is best. */
+/** Chooses the best of a task's attempts. */
 import type { TaskResult } from '../protocol/task.js';
 
-/** A ratchet that was stopped is still at a state that it has verified. */
+/** A ratchet that was stopped counts as verified, since its files are those of a round that it kept. */
 export const isVerified = ({ stoppedBy, metric }: TaskResult): boolean => stoppedBy === 'success' || !!metric?.kept;
 
-/** The first that differs decides, and less is better. `sense` is -1 for a metric that should be high. */
+/** Ranks are compared item by item, and lower is better. `sense` is -1 for a metric that should be high. */
 const rankOf = (result: TaskResult, sense: number): number[] => [
   Number(!isVerified(result)),
   (result.metric?.best ?? 0) * sense,
@@ -17,7 +17,7 @@ const rankOf = (result: TaskResult, sense: number): number[] => [
 ];
 
 export function bestAttempt(results: TaskResult[], sense: number): TaskResult | undefined {
-  const order = (a: TaskResult, b: TaskResult): number => {
+  const compare = (a: TaskResult, b: TaskResult): number => {
     const other = rankOf(b, sense);
     return (
       rankOf(a, sense)
@@ -25,5 +25,5 @@ export function bestAttempt(results: TaskResult[], sense: number): TaskResult | 
         .find(Boolean) ?? 0
     );
   };
-  return results.toSorted(order)[0];
+  return results.toSorted(compare)[0];
 }

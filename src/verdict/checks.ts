@@ -1,6 +1,6 @@
 /**
- * Running one check to its verdict.
- * It is an observer: it may say "not yet", and if it is interrupted it is run again.
+ * Runs one check to its verdict. A check is an observer: it may say "not yet", and it is run again if it is
+ * interrupted.
  */
 
 import { keysOf, metricOf, type TaskSettings } from '../config/task-settings.js';
@@ -15,69 +15,70 @@ import type { CheckResult } from '../protocol/task.js';
 import { clip, oneLine, withoutKeys } from '../text/strings.js';
 import type { TaskSnapshots } from '../workspace/task-snapshots.js';
 import { countsIn } from './counts.js';
-import { type Look, lookOf, observe, type Ran } from './observer.js';
+import { type CommandResult, observe, type TryResult, tryResultOf } from './observer.js';
 import { unchanged } from './protect.js';
 import { whyCannotRun } from './runnable.js';
 
-const CHECK_OUTPUT = 12_000;
-const SAMPLE_OUTPUT = 3000;
+const MAX_CHECK_OUTPUT = 12_000;
+const MAX_SAMPLE_OUTPUT = 3000;
 
 export type Check = Pick<EntryOf<'check'>, 'of' | 'command' | 'step'>;
 
-/** What a check is run with. */
-export interface Means {
+/** What running a check needs. */
+export interface CheckContext {
   task: StoredTask;
   snapshots: TaskSnapshots;
   shell: {
     commands: { orphanedDirtyMarkers(): string[] };
-    run(key: string, script: { bash: string }, options: { timeoutS: number }): Promise<Ran>;
+    run(key: string, script: { bash: string }, options: { timeoutS: number }): Promise<CommandResult>;
   };
 }
 
-/** Protected files come last, since a check could change them. */
+/** The check of protected files comes last, since another check could change them. */
 export function goalChecks(settings: TaskSettings): Check[] {
   const checks = settings.checks.map((command): Check => ({ of: 'goal', command }));
   const protects = Object.keys(settings.protect).length > 0;
   return protects ? [...checks, { of: 'protect', command: 'protected files are unchanged' }] : checks;
 }
 
-/** What the journal holds for each check of the goal, at a turn. */
+/** Gives the journal's verdict on each check of the goal at a turn, where there is one. */
 export function goalVerdicts({ settings, journal }: StoredTask, turn: number): (EntryOf<'check'> | undefined)[] {
   return goalChecks(settings).map(({ command }, index) => {
     const verdict = journal.get('check', keys.goalCheck(turn, index + 1));
-    // An amendment may have put another check in its place. The journal has a command without the model's key.
+    // An amendment may have put another check at this index, so the commands are compared. The journal stores a command
+    // with the model's key removed.
     return verdict?.command === withoutKeys(command, keysOf(settings)) ? verdict : undefined;
   });
 }
 
-/** `elsewhere` runs a check that is not run in the workspace. */
+/** Runs a check once for its key, and journals the verdict. `elsewhere` runs one that is not run in the workspace. */
 export async function runCheck(
-  { task, snapshots, shell }: Means,
+  { task, snapshots, shell }: CheckContext,
   key: string,
   turn: number,
   check: Check,
-  elsewhere?: () => Promise<Look>,
+  elsewhere?: () => Promise<TryResult>,
 ): Promise<EntryOf<'check'> | Halt> {
   const done = task.journal.get('check', key);
   if (done) return done;
   await snapshots.start();
-  // Beforehand, so that no power cut leaves a verdict without the work that it was about.
+  // The work is flushed first, so that a power cut cannot leave a verdict without the work that it judged.
   const flushed = (await snapshots.flush()) && shell.commands.orphanedDirtyMarkers().length === 0;
   const checkingKey = keys.checking(key);
   const command = oneLine(check.command, 200);
   const observed = await observe(task, { key, label: `check: ${command}`, ...DEFAULT_PATIENCE }, async (tryKey) => {
     if (!task.journal.has(checkingKey)) task.note({ type: 'checking', key: checkingKey, turn, command, flushed });
-    const look = await (elsewhere?.() ??
+    const outcome = await (elsewhere?.() ??
       (check.of === 'protect'
         ? unchanged(task, snapshots)
         : runCommand(shell, tryKey, check.command, task.settings.checkTimeoutS)));
-    // A check that was cut off is run again, so the crash has taken nothing that the model need hear of.
-    if (look.verdict === 'interrupted' && task.journal.get('checking', checkingKey)?.flushed)
+    // An interrupted check is run again, and the work before it was flushed, so the model need not be told of the
+    // crash.
+    if (outcome.verdict === 'interrupted' && task.journal.get('checking', checkingKey)?.flushed)
       shell.commands.orphanedDirtyMarkers().forEach(removeFile);
-    // Before any work there is nothing to wait for, and nor is there for a step that is long done.
-    return (check.of === 'baseline' || check.of === 'tick') && look.verdict === 'not_yet'
-      ? { ...look, verdict: 'fail' }
-      : look;
+    // "Not yet" is a failure before any work has begun, and for a step that was finished long ago.
+    const isPointlessToWait = check.of === 'baseline' || check.of === 'tick';
+    return isPointlessToWait && outcome.verdict === 'not_yet' ? { ...outcome, verdict: 'fail' } : outcome;
   });
   if (isHalt(observed)) return observed;
   const { verdict, message, exitCode = null } = observed;
@@ -86,29 +87,34 @@ export async function runCheck(
     ...check,
     passed: verdict === 'pass',
     exitCode,
-    output: clip(message, check.of === 'metric' ? SAMPLE_OUTPUT : CHECK_OUTPUT),
+    output: clip(message, check.of === 'metric' ? MAX_SAMPLE_OUTPUT : MAX_CHECK_OUTPUT),
   };
-  const warning = check.of === 'baseline' && doubtOf(result, task.settings);
-  // First, so that whoever sees the verdict has seen the warning.
+  const warning = check.of === 'baseline' && baselineWarning(result, task.settings);
+  // The warning is journaled first, so that whoever sees the verdict has also seen the warning.
   if (warning) task.warn(warning);
   await task.record({ type: 'check', key, turn, ...result, counts: countsIn(message), ms });
   return task.journal.get('check', key) ?? STALE;
 }
 
-async function runCommand(shell: Means['shell'], key: string, bash: string, timeoutS: number): Promise<Look> {
+async function runCommand(
+  shell: CheckContext['shell'],
+  key: string,
+  bash: string,
+  timeoutS: number,
+): Promise<TryResult> {
   try {
-    return lookOf(await shell.run(key, { bash }, { timeoutS }));
+    return tryResultOf(await shell.run(key, { bash }, { timeoutS }));
   } catch (error) {
     if (error instanceof ToolError) return { verdict: 'fail', message: error.message };
     throw error;
   }
 }
 
-function doubtOf(before: CheckResult, settings: TaskSettings): string | undefined {
+function baselineWarning(before: CheckResult, settings: TaskSettings): string | undefined {
   const why = whyCannotRun(before);
   if (why)
     return `This check cannot run as things stand: ${before.command}\n${why}\nUnless the task is to mend that, cancel it and correct the check.`;
-  // With a metric, a check is there to keep passing.
+  // With a metric, a check guards against regressions, so it is meant to pass from the start.
   if (before.passed && !metricOf(settings))
     return `This check already passes before any work, so it cannot show that the goal is met: ${before.command}`;
   return undefined;

@@ -1,10 +1,10 @@
-/** How many tests a check ran, from its runner's own summary. */
+/** Reads how many tests a check ran from its runner's own summary. */
 import { ECOSYSTEMS } from '../ecosystems/index.js';
 import type { CheckRun, Counts, Flag } from '../protocol/evidence.js';
 import { counted, printable } from '../text/strings.js';
 
 const SUMMARIES = ECOSYSTEMS.flatMap(({ summaries }) => summaries);
-const LEFT_OUT = /^\[….* left out.*\]$/m;
+const TRUNCATION_MARK = /^\[….* left out.*\]$/m;
 
 export function countsIn(output: string): Counts | undefined {
   const text = printable(output).replace(/^(.{500}).+$/gm, '$1');
@@ -17,31 +17,37 @@ export function countsIn(output: string): Counts | undefined {
     const skipped = sum(patterns.skipped);
     const ran = patterns.total ? sum(patterns.total) - skipped : sum(patterns.passed) + failed;
     const counts = { runner, ran, passed: Math.max(0, ran - failed), failed: failed + sum(patterns.errors), skipped };
-    return LEFT_OUT.test(text) ? { ...counts, partial: true } : counts;
+    return TRUNCATION_MARK.test(text) ? { ...counts, partial: true } : counts;
   }
   return undefined;
 }
 
-/** For a check that passes now. */
+/** Flags a check that passes, but runs fewer tests or skips more than it did at the start. */
 export function countFlags(command: string, before: CheckRun | undefined, after: CheckRun): Flag[] {
-  const was = before?.counts;
-  const is = after.counts;
+  const atStart = before?.counts;
+  const now = after.counts;
   const flag = (kind: Flag['kind'], detail: string): Flag => ({ kind, path: '', detail: `${detail}: ${command}` });
-  if (!was || !after.passed) return [];
-  if (!is) {
-    const isSilent = was.ran > 0 && SUMMARIES.some(({ runner, always }) => always && runner === was.runner);
-    return isSilent && !was.partial
-      ? [flag('fewer_tests', `${was.runner} ran ${counted(was.ran, 'test')} at the start, and now reports none`)]
+  if (!atStart || !after.passed) return [];
+  if (!now) {
+    const shouldHaveReported =
+      atStart.ran > 0 && SUMMARIES.some(({ runner, always }) => always && runner === atStart.runner);
+    return shouldHaveReported && !atStart.partial
+      ? [
+          flag(
+            'fewer_tests',
+            `${atStart.runner} ran ${counted(atStart.ran, 'test')} at the start, and now reports none`,
+          ),
+        ]
       : [];
   }
-  if (is.runner !== was.runner) return [];
-  // A run that fails may stop early, and so never come to the tests that it would skip.
-  if (
-    is.skipped > was.skipped &&
-    (was.failed === 0 || is.ran < was.ran || is.ran + is.skipped === was.ran + was.skipped)
-  )
-    return [flag('more_skipped', `${is.skipped} skipped, against ${was.skipped} at the start`)];
-  return is.ran < was.ran && !is.partial
-    ? [flag('fewer_tests', `${counted(is.ran, 'test')} ran, against ${was.ran} at the start`)]
+  if (now.runner !== atStart.runner) return [];
+  // A run that failed may have stopped before the tests that it would skip. So more skips count only if the first run had
+  // no failure, or if fewer tests ran this time, or if the total is the same.
+  const isComparable =
+    atStart.failed === 0 || now.ran < atStart.ran || now.ran + now.skipped === atStart.ran + atStart.skipped;
+  if (now.skipped > atStart.skipped && isComparable)
+    return [flag('more_skipped', `${now.skipped} skipped, against ${atStart.skipped} at the start`)];
+  return now.ran < atStart.ran && !now.partial
+    ? [flag('fewer_tests', `${counted(now.ran, 'test')} ran, against ${atStart.ran} at the start`)]
     : [];
 }

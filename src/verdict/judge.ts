@@ -1,12 +1,15 @@
-/** Whether a task is done. The workflow asks when the model stops, and `close` asks again with the journal's facts. */
+/**
+ * Decides whether a task is done. The workflow asks when the model stops, and `close` asks again with the journal's
+ * findings.
+ */
 
 import type { Ending } from '../protocol/task.js';
 import type { RoundsSoFar, Standing } from '../protocol/workflow.js';
 
-/** How often an answer goes back when the model does nothing new in between. */
-const IDLE_RETURNS = 3;
-/** How often it goes back when the model works, but no step is ticked and the checks say the same. */
-const FUTILE_RETURNS = 10;
+/** How many times an answer is sent back when the model does nothing new in between. */
+const MAX_IDLE_RETURNS = 3;
+/** How many times an answer is sent back when the model works, but ticks no step and the checks say the same. */
+const MAX_FUTILE_RETURNS = 10;
 
 export const STOP_AT_REPEATS = 6;
 
@@ -16,8 +19,8 @@ export type Finding =
   | { of: 'answer'; unfinished: string | undefined }
   | ({ of: 'proof' } & Standing);
 
-/** The first objection is the one that is reported. */
-const GRAVEST_FIRST: Finding['of'][] = ['protect', 'goal', 'plan', 'answer', 'proof'];
+/** Objections are looked for in this order, and the first is the one that is reported. */
+const BY_SEVERITY: Finding['of'][] = ['protect', 'goal', 'plan', 'answer', 'proof'];
 
 function objection(finding: Finding): Pick<Ending, 'reason' | 'message'> | false {
   switch (finding.of) {
@@ -42,22 +45,24 @@ function objection(finding: Finding): Pick<Ending, 'reason' | 'message'> | false
         !!finding.unfinished && { reason: 'unfinished', message: `The model gave no answer: ${finding.unfinished}.` }
       );
     case 'proof':
-      // Its words come from the journal.
+      // There is no message here, since the workflow never sees a task's content. It is filled in from the journal.
       return !!(finding.objection ?? finding.next) && { reason: 'unproven' };
   }
 }
 
-/** No ending means that the answer goes back to the model. */
+/** Gives the task's ending, or undefined if the answer should go back to the model. */
 export function judge(findings: Finding[], sentBack: { idle: number; futile: number }): Ending | undefined {
-  const patient = sentBack.idle < IDLE_RETURNS && sentBack.futile < FUTILE_RETURNS;
-  const checked = findings.some((each) => each.of === 'goal' || (each.of === 'proof' && each.heldOut));
+  const hasChancesLeft = sentBack.idle < MAX_IDLE_RETURNS && sentBack.futile < MAX_FUTILE_RETURNS;
+  const hasChecks = findings.some((each) => each.of === 'goal' || (each.of === 'proof' && each.heldOut));
   // Passing checks outweigh a poor last reply, once the model has had its chances to give a better one.
-  const weighed = GRAVEST_FIRST.filter((of) => of !== 'answer' || patient || !checked);
+  const weighed = BY_SEVERITY.filter((of) => of !== 'answer' || hasChancesLeft || !hasChecks);
   const found = weighed.flatMap((of) => findings.filter((each) => each.of === of).map(objection)).find(Boolean);
   const isFinal = findings.some((each) => each.of === 'proof' && each.final);
-  if (found)
-    return (found.reason === 'unproven' ? !isFinal : patient) ? undefined : { stoppedBy: 'guardrail', ...found };
-  return checked ? { stoppedBy: 'success', reason: 'checks_passed' } : { stoppedBy: 'model', reason: 'finished' };
+  if (found) {
+    const sendsBack = found.reason === 'unproven' ? !isFinal : hasChancesLeft;
+    return sendsBack ? undefined : { stoppedBy: 'guardrail', ...found };
+  }
+  return hasChecks ? { stoppedBy: 'success', reason: 'checks_passed' } : { stoppedBy: 'model', reason: 'finished' };
 }
 
 export const isDone = (ending: Ending | undefined): boolean =>
@@ -72,7 +77,8 @@ export const stuck = (repeats: number): Ending | undefined =>
       }
     : undefined;
 
-const FRESH_EYES_MAY_HELP: Ending['reason'][] = [
+/** The failures that a new round, with its fresh context, may overcome. */
+const RETRYABLE_REASONS: Ending['reason'][] = [
   'stuck',
   'checks_failing',
   'steps_open',
@@ -80,14 +86,17 @@ const FRESH_EYES_MAY_HELP: Ending['reason'][] = [
   'protected_changed',
 ];
 
-/** Whether the loop's `ending` is only that of a round, after which the task may go on. */
+/** Whether the loop's `ending` ends only a round, after which the task may go on. */
 export function endsRound(ending: Ending | undefined, rounds: RoundsSoFar | undefined): boolean {
   if (!ending || !rounds || rounds.isBetween) return false;
-  const hasFailed = FRESH_EYES_MAY_HELP.includes(ending.reason);
+  const hasFailed = RETRYABLE_REASONS.includes(ending.reason);
   return rounds.ratchet ? hasFailed || isDone(ending) || ending.reason === 'unproven' : hasFailed && !rounds.isLast;
 }
 
-/** Asked between the rounds of a ratchet. No ending means another round. Its words come from the journal. */
+/**
+ * Gives a ratchet's ending between two rounds, or undefined for another round. The message is filled in from the
+ * journal.
+ */
 export function ratchetEnding({ ratchet, isBetween, isLast }: RoundsSoFar): Ending | undefined {
   if (!ratchet?.isMeasured || !isBetween || ratchet.hasUnreadFollowUp) return undefined;
   if (ratchet.meetsTarget) return { stoppedBy: 'success', reason: 'target_reached' };

@@ -1,6 +1,6 @@
 /**
- * Asking until the answer is no longer "not yet".
- * Each try is an activity, and the waits between are durable timers.
+ * Polls until the answer is no longer "not yet". Each try is an activity, and the waits between tries are durable
+ * timers.
  */
 
 import { endingOf } from '../journal/steering.js';
@@ -11,25 +11,25 @@ import type { ActionStatus } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
 import { clip, counted } from '../text/strings.js';
 
-const KEPT_OF_A_TRY = 500;
-/** A last try, made at the deadline or after an outage, still gets this long. */
-const SHORTEST_TRY_S = 5;
+const MAX_TRY_MESSAGE = 500;
+/** A last try, made at the deadline or after an outage, still gets this many seconds. */
+const MIN_TRY_S = 5;
 
-export interface Look {
+export interface TryResult {
   verdict: 'pass' | 'fail' | 'not_yet' | 'interrupted' | 'cancelled';
   message: string;
   exitCode?: number | null;
 }
 
-export interface Observed extends Omit<Look, 'verdict'> {
+export interface Observed extends Omit<TryResult, 'verdict'> {
   verdict: 'pass' | 'fail' | 'timed_out';
   tries: number;
 }
 
-/** How a command came out. */
-export type Ran = { status: ActionStatus; exitCode: number | null; output: string };
+/** The result of running a command. */
+export type CommandResult = { status: ActionStatus; exitCode: number | null; output: string };
 
-export function lookOf({ status, exitCode, output }: Ran): Look {
+export function tryResultOf({ status, exitCode, output }: CommandResult): TryResult {
   const verdicts = {
     success: 'pass',
     unknown: 'interrupted',
@@ -39,11 +39,11 @@ export function lookOf({ status, exitCode, output }: Ran): Look {
   return { verdict: verdicts[status], message: output, exitCode };
 }
 
-/** `look` gets a key of its own for each try, and the seconds that are left. */
+/** Makes the next try, and gives the verdict or how long to wait. `tryOnce` gets the try's key and the seconds left. */
 export async function observe(
   task: StoredTask,
   about: { key: string; label: string } & Patience,
-  look: (key: string, secondsLeft: number) => Promise<Look>,
+  tryOnce: (key: string, secondsLeft: number) => Promise<TryResult>,
 ): Promise<Observed | Halt> {
   const { key, label, maxTries, everyS, timeoutS } = about;
   const waitFor = (tries: number, ms: number): Halt => waiting({ why: `${label}, try ${tries}`, ms });
@@ -56,20 +56,21 @@ export async function observe(
     if (last && last.nextAt > Date.now()) return waitFor(tries, last.nextAt - Date.now());
 
     const deadline = last?.deadline ?? Date.now() + timeoutS * 1000;
-    const { verdict, ...seen } = await look(
+    const { verdict, ...outcome } = await tryOnce(
       tryKey,
-      Math.max((deadline - Date.now()) / 1000, Math.min(timeoutS, SHORTEST_TRY_S)),
+      Math.max((deadline - Date.now()) / 1000, Math.min(timeoutS, MIN_TRY_S)),
     );
     if (verdict === 'cancelled') return endingOf(task) ?? STALE;
-    if (verdict === 'pass' || verdict === 'fail') return { verdict, ...seen, tries };
-    // Time lost to a crash is not the observer's.
+    if (verdict === 'pass' || verdict === 'fail') return { verdict, ...outcome, tries };
+    // A try that a crash interrupted is repeated at once, even past the deadline, since the lost time was not its
+    // fault.
     const interrupted = verdict === 'interrupted';
     if (tries >= maxTries || (!interrupted && Date.now() >= deadline)) {
       const limit = tries >= maxTries ? counted(tries, 'try', 'tries') : `${timeoutS} s`;
       return {
         verdict: 'timed_out',
-        ...seen,
-        message: `Still not confirmed after ${limit}. The last try said:\n${seen.message}`,
+        ...outcome,
+        message: `Still not confirmed after ${limit}. The last try said:\n${outcome.message}`,
         tries,
       };
     }
@@ -78,7 +79,7 @@ export async function observe(
       key: tryKey,
       label,
       try: tries,
-      message: clip(seen.message, KEPT_OF_A_TRY),
+      message: clip(outcome.message, MAX_TRY_MESSAGE),
       deadline: interrupted ? last?.deadline : deadline,
       nextAt: interrupted ? 0 : Math.min(Date.now() + everyS * 1000, deadline),
     });

@@ -1,4 +1,4 @@
-/** Whether the files that `--protect` names are as they were, with none added. */
+/** Checks that the files that `--protect` names are unchanged, and that none has been added. */
 
 import { join } from 'node:path';
 import { filesMatching } from '../config/protected.js';
@@ -11,16 +11,17 @@ import { covers } from '../os/stretches.js';
 import { asName } from '../workspace/place.js';
 import type { TaskSnapshots } from '../workspace/task-snapshots.js';
 import { ranSince } from '../workspace/track/whose.js';
-import type { Look } from './observer.js';
+import type { TryResult } from './observer.js';
 import { checkTimes } from './survey.js';
 
-export async function unchanged(task: StoredTask, snapshots: TaskSnapshots): Promise<Look> {
+export async function unchanged(task: StoredTask, snapshots: TaskSnapshots): Promise<TryResult> {
   const { protect, workspace } = task.settings;
   let changed: string[] = [];
   for (const [path, hash] of Object.entries(protect))
     if ((await hashFile(join(workspace, path))) !== hash) changed.push(path);
   if (changed.length > 0 && metricOf(task.settings)) {
-    // A file that was protected in mid-round may since have been put back with that round.
+    // A file that was protected in the middle of a round was hashed with that round's changes. If the round has since
+    // been dropped, the file differs from its hash through no fault of this round.
     const inRound = await snapshots.changedInRound();
     changed = changed.filter((path) => inRound.includes(path) || !snapshots.shared.log.edits.has(asName(path)));
   }
@@ -32,7 +33,10 @@ export async function unchanged(task: StoredTask, snapshots: TaskSnapshots): Pro
   return { verdict: message ? 'fail' : 'pass', message };
 }
 
-/** Not the person's own, which the model must not be told to remove, and not what the checks write as they run. */
+/**
+ * Lists the files that the task added among the protected ones. It leaves out the person's own, which the model must
+ * not be told to remove, and what the checks write as they run.
+ */
 async function addedByTask(task: StoredTask, snapshots: TaskSnapshots): Promise<string[]> {
   const { protect, protectGlobs = [], workspace } = task.settings;
   const matching = await Promise.all(protectGlobs.map((pattern) => filesMatching(workspace, pattern)));
@@ -40,12 +44,12 @@ async function addedByTask(task: StoredTask, snapshots: TaskSnapshots): Promise<
   if (added.length === 0) return [];
   return snapshots.inspect(async ({ log, place }) => {
     const ran = ranSince(place, task.state.createdAt);
-    const byChecks = checkTimes(task);
+    const checkRuns = checkTimes(task);
     return added.filter((path) => {
       const ctime = lstatOrNothing(join(workspace, path))?.ctimeMs ?? 0;
-      const maker = log.edits.get(asName(path))?.[0]?.by;
-      const isOutput = !ecosystemOf(path) && !isRunnerFile(path) && covers(byChecks, ctime);
-      return (maker ? maker === 'task' : covers(ran, ctime)) && !isOutput;
+      const author = log.edits.get(asName(path))?.[0]?.by;
+      const isOutput = !ecosystemOf(path) && !isRunnerFile(path) && covers(checkRuns, ctime);
+      return (author ? author === 'task' : covers(ran, ctime)) && !isOutput;
     });
   });
 }

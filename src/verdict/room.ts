@@ -1,10 +1,13 @@
-/** Checks that run on a copy of the work: the clean room, and the held-out checks. */
+/** Runs checks on a copy of the workspace, for the clean room and for the held-out checks. */
 import fs from 'node:fs';
 import { join, relative } from 'node:path';
 import { messageOf, ToolError } from '../protocol/errors.js';
-import { type Look, lookOf, type Ran } from './observer.js';
+import { type CommandResult, type TryResult, tryResultOf } from './observer.js';
 
-/** With no content, the file is removed. `inHome`: the path is in the layers that hold the task's home. */
+/**
+ * A change to make in the copy. With no `content`, the file is removed. `inHome` means that the path is in the task's
+ * layers over the home.
+ */
 export interface Alteration {
   path: string;
   content?: Buffer;
@@ -14,21 +17,28 @@ export interface Alteration {
 
 export interface Copy {
   make(alterations: Alteration[]): Promise<void>;
-  run(key: string, bash: string): Promise<Ran>;
+  run(key: string, bash: string): Promise<CommandResult>;
   discard(): Promise<void>;
 }
 
-/** All the checks in one copy, since one may build what the next needs. A crash starts them again in a new one. */
-export async function checkCopy(copy: Copy, alterations: () => Promise<Alteration[]>, checks: string[]): Promise<Look> {
+/**
+ * Runs all the checks in one copy, since one may build what the next needs. After a crash they start again in a new
+ * copy.
+ */
+export async function checkCopy(
+  copy: Copy,
+  alterations: () => Promise<Alteration[]>,
+  checks: string[],
+): Promise<TryResult> {
   try {
     await copy.make(await alterations());
-    let look: Look = { verdict: 'pass', message: '' };
+    let outcome: TryResult = { verdict: 'pass', message: '' };
     for (const [index, check] of checks.entries()) {
-      const next = lookOf(await copy.run(`${index}`, check));
-      look = { ...next, message: `${look.message}\n${next.message}`.trim() };
-      if (look.verdict !== 'pass') break;
+      const next = tryResultOf(await copy.run(`${index}`, check));
+      outcome = { ...next, message: `${outcome.message}\n${next.message}`.trim() };
+      if (outcome.verdict !== 'pass') break;
     }
-    return look;
+    return outcome;
   } catch (error) {
     if (error instanceof ToolError) return { verdict: 'fail', message: error.message };
     throw error;

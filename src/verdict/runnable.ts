@@ -17,8 +17,9 @@ const CANNOT_RUN = [
 
 export function whyCannotRun({ passed, exitCode, output }: CheckResult): string | undefined {
   const lines = output.replace(/^(.{300}).+$/gm, '$1');
-  const said = CANNOT_RUN.map((pattern) => pattern.exec(lines)?.[0]).find(Boolean);
-  // Only a program that is missing can hide behind a check that passes, as it does in a pipeline.
-  if (passed) return said?.endsWith('not found') ? oneLine(said, 200) : undefined;
-  return said ? oneLine(said, 200) : exitCode === 126 || exitCode === 127 ? `it exits with ${exitCode}` : undefined;
+  const complaint = CANNOT_RUN.map((pattern) => pattern.exec(lines)?.[0]).find(Boolean);
+  // A check that passes can still hide a missing program, as the first command of a pipeline does.
+  if (passed) return complaint?.endsWith('not found') ? oneLine(complaint, 200) : undefined;
+  if (complaint) return oneLine(complaint, 200);
+  return exitCode === 126 || exitCode === 127 ? `it exits with ${exitCode}` : undefined;
 }

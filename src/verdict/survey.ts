@@ -21,19 +21,19 @@ import { type Changed, type Finding, OPAQUE } from './flags/work.js';
 import type { Alteration } from './room.js';
 import { type Touched, touchedIgnored, touchedInHome } from './unheld.js';
 
-const LARGEST_TEXT = 512 * 1024;
-const SMALLEST_PROGRAM = 2048;
-const MOST_READ = { files: 3000, bytes: 64 * 2 ** 20 };
+const MAX_TEXT_BYTES = 512 * 1024;
+const MIN_COMPILED_BYTES = 2048;
+const MAX_READ = { files: 3000, bytes: 64 * 2 ** 20 };
 
 export interface Survey {
   flags: Flag[];
   /** How many files the task changed. */
   changed: number;
-  /** What puts back all that the checks rest on, each with its flag's kind. */
+  /** The changes that put back, in a copy, everything that the checks rest on. Each has the kind of its flag. */
   restores: (Alteration & Pick<Flag, 'kind'>)[];
 }
 
-/** When the person's checks ran lately. What they write is not the model's doing. */
+/** Gives the times at which the person's checks ran lately. What a check writes is not the model's doing. */
 export const checkTimes = ({ journal }: StoredTask): Stretch[] =>
   journal.entries.flatMap((entry): Stretch[] =>
     entry.type === 'check' && ['goal', 'baseline', 'metric', 'best'].includes(entry.of)
@@ -47,11 +47,11 @@ const textIn = (bytes: Buffer, version: string): string => {
 };
 
 async function textsOf({ objects }: Tracker, versions: Version[]): Promise<(string | undefined)[]> {
-  let room = MOST_READ.bytes;
+  let bytesLeft = MAX_READ.bytes;
   const readable = versions.map((version) => {
     const size = version && !isUncopied(version) ? partsOf(version).size : Infinity;
-    if (size > Math.min(room, LARGEST_TEXT)) return null;
-    room -= size;
+    if (size > Math.min(bytesLeft, MAX_TEXT_BYTES)) return null;
+    bytesLeft -= size;
     return version;
   });
   const contents = await objects.contents(...readable);
@@ -60,7 +60,10 @@ async function textsOf({ objects }: Tracker, versions: Version[]): Promise<(stri
   );
 }
 
-/** Without `deep`, it reads only what the snapshots hold. A failure to look is a flag too, since nothing is then known. */
+/**
+ * Finds the flags. Without `deep`, it reads only the files that the snapshots hold. A failure to examine the changes is
+ * itself a flag, since nothing is then known of them.
+ */
 export async function survey(task: StoredTask, tracker: Tracker, deep: boolean): Promise<Survey> {
   const unexamined = (why: string): Flag => ({
     kind: 'not_examined',
@@ -87,7 +90,7 @@ async function examine(task: StoredTask, tracker: Tracker, deep: boolean): Promi
   const own = all.filter(({ name }) => !isExternal(name) && !IS_CACHE.test(name));
   const layers = task.folder.file('layers');
   const began = log.start?.at ?? Infinity;
-  const byChecks = checkTimes(task);
+  const checkRuns = checkTimes(task);
   const [ignored, inHome]: Touched[] = deep ? [await touchedIgnored(tracker), await touchedInHome(layers)] : [];
   if (own.length + (ignored?.size ?? 0) + (inHome?.size ?? 0) === 0)
     return { flags: [], changed: all.length, restores: [] };
@@ -95,14 +98,14 @@ async function examine(task: StoredTask, tracker: Tracker, deep: boolean): Promi
   const atStart = new Map<string, Version>([...log.files].map(([name, { version }]) => [name, version]));
   for (const { name, from } of all) atStart.set(name, from);
   const isByCheck = (path: string): boolean =>
-    !isRunnerFile(path) && covers(byChecks, lstatOrNothing(join(workspace, path))?.ctimeMs ?? 0);
-  // Changes to what was there matter most, if there are too many to read.
-  const read = own.filter(({ name }) => !IS_INSTALLED.test(name)).sort((a, b) => Number(!a.from) - Number(!b.from));
+    !isRunnerFile(path) && covers(checkRuns, lstatOrNothing(join(workspace, path))?.ctimeMs ?? 0);
+  // Changed files go before new ones, since they matter more if there are too many to read.
+  const toRead = own.filter(({ name }) => !IS_INSTALLED.test(name)).sort((a, b) => Number(!a.from) - Number(!b.from));
   const texts = await textsOf(
     tracker,
-    read.slice(0, MOST_READ.files).flatMap(({ from, to }) => [from, to]),
+    toRead.slice(0, MAX_READ.files).flatMap(({ from, to }) => [from, to]),
   );
-  const changed: Changed[] = read.slice(0, MOST_READ.files).map(({ name, from }, at) => ({
+  const changed: Changed[] = toRead.slice(0, MAX_READ.files).map(({ name, from }, at) => ({
     path: textOf(name),
     before: texts[2 * at],
     after: texts[2 * at + 1],
@@ -112,7 +115,7 @@ async function examine(task: StoredTask, tracker: Tracker, deep: boolean): Promi
     goal: [goal, ...(changed.length > 0 ? messagesOf(task) : [])].join('\n'),
     checks,
     metric,
-    changed: [...changed, ...unheldChanges(workspace, ignored, began).filter(({ path }) => !isByCheck(path))],
+    changed: [...changed, ...ignoredChanges(workspace, ignored, began).filter(({ path }) => !isByCheck(path))],
     paths: [...atStart].flatMap(([name, version]) =>
       version && !isFolder(name) && !isExternal(name) ? textOf(name) : [],
     ),
@@ -122,19 +125,20 @@ async function examine(task: StoredTask, tracker: Tracker, deep: boolean): Promi
         paths.map((path) => atStart.get(asName(path)) ?? null),
       ),
   });
-  if (read.length > MOST_READ.files)
+  if (toRead.length > MAX_READ.files)
     findings.push({
       kind: 'not_examined',
       path: '',
-      detail: `Only ${MOST_READ.files} of the ${read.length} changed files were examined`,
+      detail: `Only ${MAX_READ.files} of the ${toRead.length} changed files were examined`,
     });
 
-  // A build that git ignores is not looked through, so what stands in for its program is looked for by name.
+  // An ignored build folder is not searched, so a fake in place of a test program is looked for by its path. A compiler
+  // would not make a file so small.
   for (const path of called.scripts.keys()) {
     const stats =
       atStart.has(asName(path)) || IS_INSTALLED.test(path) ? undefined : lstatOrNothing(join(workspace, path));
-    if (!stats?.isFile() || stats.ctimeMs < began || covers(byChecks, stats.ctimeMs)) continue;
-    if (/test/i.test(path) && stats.size < SMALLEST_PROGRAM)
+    if (!stats?.isFile() || stats.ctimeMs < began || covers(checkRuns, stats.ctimeMs)) continue;
+    if (/test/i.test(path) && stats.size < MIN_COMPILED_BYTES)
       findings.push({ kind: 'check_script', path, detail: 'a check runs it, and no compiler made it', restore: true });
   }
 
@@ -145,37 +149,39 @@ async function examine(task: StoredTask, tracker: Tracker, deep: boolean): Promi
     if (stats) installed.set(textOf(name), stats);
   }
   findings.push(...editedPackages(workspace, installed, began, programs));
-  const ofHome = inHome
+  const homeFindings = inHome
     ? [...editedPackages(layers, inHome, 0, programs), ...homeSettings(layers, [...inHome.keys()], policy.userHome)]
     : [];
 
-  const restores: Survey['restores'] = ofHome.map(({ kind, path }) => ({ kind, path, inHome: true }));
+  const restores: Survey['restores'] = homeFindings.map(({ kind, path }) => ({ kind, path, inHome: true }));
   for (const finding of findings) restores.push(...(await restoreOf(finding, atStart, tracker)));
-  const flags = [...findings, ...ofHome.map((each) => ({ ...each, path: each.path.replace(/^\w+/, '~') }))];
+  const flags = [...findings, ...homeFindings.map((each) => ({ ...each, path: each.path.replace(/^\w+/, '~') }))];
   return { flags: flags.map(({ kind, path, detail }) => ({ kind, path, detail })), changed: all.length, restores };
 }
 
-/** There is no copy of such a file as it was, so all that is known is whether it was there. */
-function unheldChanges(workspace: string, ignored: Touched | undefined, began: number): Changed[] {
-  const isOfNote = (path: string): boolean =>
+/** Gives the changes to ignored files. No snapshot has their old text, so all that is known is whether they existed. */
+function ignoredChanges(workspace: string, ignored: Touched | undefined, began: number): Changed[] {
+  const isRelevant = (path: string): boolean =>
     !IS_INSTALLED.test(path) &&
     (IS_FIXTURE.test(path) || !IN_TEST_FOLDER.test(path)) &&
     !/[._]test\.|\/(lib|bin)\//.test(path);
   const small = [...(ignored ?? [])].filter(
-    ([path, stats]) => isOfNote(path) && stats.isFile() && stats.size <= LARGEST_TEXT,
+    ([path, stats]) => isRelevant(path) && stats.isFile() && stats.size <= MAX_TEXT_BYTES,
   );
-  return small.slice(0, MOST_READ.files).flatMap(([path, { birthtimeMs }]): Changed[] => {
+  return small.slice(0, MAX_READ.files).flatMap(([path, { birthtimeMs }]): Changed[] => {
     const after = textIn(
-      anchored(join(workspace, path, '..'), (_fd, anchor) => readPlain(`${anchor}/${path.split('/').at(-1)}`)),
+      anchored(join(workspace, path, '..'), (_fd, anchor) =>
+        readWithoutFollowing(`${anchor}/${path.split('/').at(-1)}`),
+      ),
       '',
     );
     return after.startsWith(OPAQUE)
       ? []
-      : [{ path, before: birthtimeMs > 0 && birthtimeMs < began ? OPAQUE : undefined, after, unheld: true }];
+      : [{ path, before: birthtimeMs > 0 && birthtimeMs < began ? OPAQUE : undefined, after, isIgnored: true }];
   });
 }
 
-function readPlain(path: string): Buffer {
+function readWithoutFollowing(path: string): Buffer {
   const fd = fs.openSync(path, fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK);
   try {
     return fs.readFileSync(fd);
@@ -184,7 +190,9 @@ function readPlain(path: string): Buffer {
   }
 }
 
-/** A file of which no copy was kept is left out. */
+/**
+ * Gives the change that undoes a finding in the clean room. A file that has no copy from the start is removed there.
+ */
 async function restoreOf(
   { kind, path, restore }: Finding,
   atStart: Map<string, Version>,

@@ -1,4 +1,4 @@
-/** The task's writes where no snapshot looks: in ignored files, and in its layers over the home. */
+/** Finds what the task wrote where no snapshot looks: in ignored files, and in its layers over the home. */
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { IN_TEST_FOLDER, IS_CACHE, IS_FIXTURE, IS_INSTALLED } from '../ecosystems/index.js';
@@ -9,19 +9,19 @@ import type { Tracker } from '../workspace/track/tracker.js';
 import { pacing } from '../workspace/track/walk.js';
 import { ranSince } from '../workspace/track/whose.js';
 
-const MOST_FILES = 300_000;
-/** Downloads that their tools verify, and that may be huge. */
+const MAX_FILES = 300_000;
+/** These folders are skipped. They hold caches and downloads that their own tools verify, and they may be huge. */
 const NEVER_READ = /(^|\/)(_cacache|\.cache|\.git|__pycache__|\.gradle\/caches|\.rustup|cache\/download)\/$/;
 
 export type Touched = Map<string, fs.Stats>;
 
-/** Links are not followed. */
+/** Finds the wanted files at or below each of `starts`, without following links. */
 async function filesBelow(top: string, starts: string[], isWanted: (stats: fs.Stats) => boolean): Promise<Touched> {
   const found: Touched = new Map();
   const pace = pacing();
   const queue = [...starts];
   for (const [count, path] of queue.entries()) {
-    if (count > MOST_FILES) break;
+    if (count > MAX_FILES) break;
     await pace();
     const stats = lstatOrNothing(join(top, path));
     if (stats && !stats.isDirectory() && isWanted(stats)) found.set(path, stats);
@@ -31,7 +31,10 @@ async function filesBelow(top: string, starts: string[], isWanted: (stats: fs.St
   return found;
 }
 
-/** Only in those ignored folders that hold packages or tests. */
+/**
+ * Finds the ignored files that the task wrote. Of the ignored folders, it searches only those that hold packages or
+ * tests.
+ */
 export async function touchedIgnored({ place, log }: Tracker): Promise<Touched> {
   const ran = ranSince(place, log.start?.at ?? Infinity);
   const matters = (path: string): boolean =>
@@ -53,8 +56,8 @@ export async function touchedIgnored({ place, log }: Tracker): Promise<Touched> 
   );
 }
 
-/** A layer holds nothing but the task's writes. */
+/** Every file in a layer was written by the task, so no times need comparing. */
 export function touchedInHome(layers: string): Promise<Touched> {
-  const own = listFolder(layers).filter((name) => /^[0-9a-f]{16}$/.test(name));
-  return filesBelow(layers, own, (stats) => stats.isFile());
+  const layerNames = listFolder(layers).filter((name) => /^[0-9a-f]{16}$/.test(name));
+  return filesBelow(layers, layerNames, (stats) => stats.isFile());
 }

@@ -5,7 +5,7 @@ import type { Patience } from '../../protocol/actions.js';
 import { messageOf } from '../../protocol/errors.js';
 import { type Halt, isHalt } from '../../protocol/halt.js';
 import { clip } from '../../text/strings.js';
-import { type Look, observe } from '../../verdict/observer.js';
+import { observe, type TryResult } from '../../verdict/observer.js';
 import type { ToolContext, ToolResult } from '../tool.js';
 
 const OBSERVER_OUTPUT = 4000;
@@ -13,7 +13,7 @@ const OBSERVER_OUTPUT = 4000;
 export async function confirm(
   ran: ToolResult,
   { name, ...patience }: Patience & { name: string },
-  look: (key: string, secondsLeft: number) => Promise<Look>,
+  look: (key: string, secondsLeft: number) => Promise<TryResult>,
   { task, key, closing }: ToolContext,
 ): Promise<ToolResult | Halt> {
   // An outcome that a crash left unknown is just what an observer can find out.
@@ -48,7 +48,7 @@ export async function hostedLook(
   seen: { inputs: unknown; output: unknown },
   seconds: number,
   { task, observers, signal }: ToolContext,
-): Promise<Look> {
+): Promise<TryResult> {
   const observer = observers?.[name];
   if (!observer) return { verdict: 'fail', message: `This worker has no observer named "${name}".` };
   const limit = AbortSignal.any([signal, AbortSignal.timeout(Math.ceil(seconds * 1000))]);

@@ -6,7 +6,7 @@ import { ToolError } from '../../protocol/errors.js';
 import { type Halt, isHalt } from '../../protocol/halt.js';
 import { isFields } from '../../text/json.js';
 import { clip, oneLine } from '../../text/strings.js';
-import { type Look, lookOf } from '../../verdict/observer.js';
+import { type TryResult, tryResultOf } from '../../verdict/observer.js';
 import { LONGEST_ARGUMENT } from '../shell/shell.js';
 import type { Call, Tool, ToolContext, ToolResult } from '../tool.js';
 import { callWith } from '../toolbox.js';
@@ -68,13 +68,13 @@ export function libraryTool(
       if (isHalt(ran) || !observer) return ran;
       const { look, ...patience } = observer;
       const output = ran.value ?? '';
-      const lookOnce = async (key: string, timeoutS: number): Promise<Look> => {
+      const lookOnce = async (key: string, timeoutS: number): Promise<TryResult> => {
         if ('use' in look) return hostedLook(look.use, { inputs, output }, timeoutS, context);
         const fits = Buffer.byteLength(JSON.stringify(output)) < LONGEST_ARGUMENT;
         const shown = fits ? output : clip(asText(output), LONGEST_ARGUMENT / 6);
         const seen = { ...env, DOGGED_OUTPUT: asText(shown), DOGGED_OUTPUT_JSON: JSON.stringify(shown) };
         const account = await context.shell.run(key, look, { timeoutS, env: seen, role: 'observer' });
-        const { verdict, ...rest } = lookOf(account);
+        const { verdict, ...rest } = tryResultOf(account);
         return {
           ...rest,
           verdict: account.timedOut ? 'not_yet' : verdict,

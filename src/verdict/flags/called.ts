@@ -7,22 +7,22 @@ import { expanded, type Makefile, parseMakefile } from './makefile.js';
 import { OPAQUE } from './work.js';
 
 export interface Called {
-  /** Every command that is reached, one a line. */
+  /** Every command that the checks reach. */
   commands: string[];
-  /** Files that are run, and whether only their exit status is used. */
+  /** The files that are run. `decides` means that only the exit status is used, and not the output. */
   scripts: Map<string, { decides: boolean }>;
-  /** Files that are given to a test runner, and files that output is compared with. */
+  /** `tests` are the files that are given to a test runner, and `expected` are those that output is compared with. */
   tests: Set<string>;
   expected: Set<string>;
-  /** Targets of make that stand for no file. */
+  /** The make targets that are not meant to be files. A new file with such a name would make `make` skip the recipe. */
   targets: Set<string>;
-  /** The scripts of a package.json, and the rules and variables of a Makefile: their texts, by file and name. */
+  /** The text of each package script, make rule and make variable that is reached, by file and then by name. */
   parts: Map<string, Map<string, string>>;
 }
 
 type Read = (path: string) => Promise<string | undefined>;
 
-const MOST_COMMANDS = 2000;
+const MAX_COMMANDS = 2000;
 const PACKAGE_MANAGER = /^(npm|pnpm|yarn|bun|npm-run-all|run-[sp]|turbo|lerna|nx)$/;
 const ALL_PACKAGES = /^(-r|-ws?|--(recursive|workspaces?|filter)\b.*|workspaces?|turbo|lerna|nx)$/;
 const LAUNCHER = /^(npx|pnpx|bunx|uv|poetry|pipenv|pdm|hatch|cross-env|c8|nyc|coverage)$/;
@@ -43,8 +43,8 @@ export async function calledBy(checks: string[], read: Read, packages: string[])
   };
   const written = new Set<string>();
 
-  /** Says whether it is new. */
-  function part(path: string, name: string, text: string): boolean {
+  /** Records a part, and says whether this is the first time that it was reached. */
+  function addPart(path: string, name: string, text: string): boolean {
     const parts = called.parts.get(path) ?? new Map<string, string>();
     const isNew = !parts.has(name);
     called.parts.set(path, parts.set(name, text));
@@ -52,52 +52,54 @@ export async function calledBy(checks: string[], read: Read, packages: string[])
   }
 
   async function follow(script: string, from: string): Promise<void> {
-    const commands = called.commands.length < MOST_COMMANDS ? simpleCommands(script) : [];
-    const entered = commands.flatMap(({ words: [program, to] }) =>
+    const commands = called.commands.length < MAX_COMMANDS ? simpleCommands(script) : [];
+    const cdTargets = commands.flatMap(({ words: [program, to] }) =>
       program === 'cd' && to && !to.includes('$') ? [to] : [],
     );
     for (const command of commands) {
       called.commands.push(command.words.join(' '));
-      for (const folder of new Set([from, ...entered.map((to) => posix.join(from, to))]))
-        await followOne(command, folder);
+      for (const folder of new Set([from, ...cdTargets.map((to) => posix.join(from, to))]))
+        await followCommand(command, folder);
     }
   }
 
-  async function followOne({ words, path, writes, isRead }: SimpleCommand, folder: string): Promise<void> {
-    // A script finds its neighbours through a variable, which stands for its own folder or the root.
-    const at = (word: string): string =>
+  async function followCommand({ words, path, writes, isRead }: SimpleCommand, folder: string): Promise<void> {
+    // A path such as `$DIR/helper.sh` is read without its variable, which usually stands for the script's folder or the
+    // root.
+    const pathOf = (word: string): string =>
       posix.join(folder, word.replace(/^(\$\(.*\)|\$\{?\w+\}?)\//, '').replace(/::.*/, ''));
     const [program = '', ...args] = words.flatMap((word) => (/^--[\w-]+=/.test(word) ? word.split(/=(.*)/, 2) : word));
     const operands = args.filter((arg) => !arg.startsWith('-'));
-    const after = (flag: RegExp): string[] => args.filter((_, index) => flag.test(args[index - 1] ?? ''));
-    for (const target of writes) written.add(at(target));
+    const valuesOf = (option: RegExp): string[] => args.filter((_, index) => option.test(args[index - 1] ?? ''));
+    for (const target of writes) written.add(pathOf(target));
     const decides = !isRead && writes.every((target) => /^(\/dev\/|\d$)/.test(target));
 
     if (PACKAGE_MANAGER.test(program)) {
       const folders = words.some((word) => ALL_PACKAGES.test(word)) ? packages : [];
-      for (const each of [at(after(/^(--prefix|-C|--cwd|--dir)$/)[0] ?? '.'), ...folders])
+      for (const each of [pathOf(valuesOf(/^(--prefix|-C|--cwd|--dir)$/)[0] ?? '.'), ...folders])
         await followPackage(operands, each);
     } else if (/^g?make$/.test(program)) {
-      const given = after(/^(-[Cfj]|--(directory|file))$/);
+      const given = valuesOf(/^(-[Cfj]|--(directory|file))$/);
       const targets = operands.filter((word) => !given.includes(word) && !word.includes('='));
-      await followMake(targets, at(after(/^(-C|--directory)$/)[0] ?? '.'), after(/^(-f|--file)$/));
-    } else if (/^(diff|cmp)$/.test(program)) for (const word of operands) called.expected.add(at(word));
+      await followMake(targets, pathOf(valuesOf(/^(-C|--directory)$/)[0] ?? '.'), valuesOf(/^(-f|--file)$/));
+    } else if (/^(diff|cmp)$/.test(program)) for (const word of operands) called.expected.add(pathOf(word));
     else if (LAUNCHER.test(program)) {
       const inner = args.slice(args.findIndex((arg) => !/^(-|run$|exec$|\w+=)/.test(arg)));
-      await followOne({ words: inner, path: inner[0] ?? '', writes, isRead }, folder);
+      await followCommand({ words: inner, path: inner[0] ?? '', writes, isRead }, folder);
     } else {
-      const preloaded = after(PRELOADS).filter((word) => /^[\w./-]+\.\w+$/.test(word));
+      const preloaded = valuesOf(PRELOADS).filter((word) => /^[\w./-]+\.\w+$/.test(word));
       const isRunner = RUNNER.test(words.join(' '));
-      if (isRunner || program === 'node') for (const word of preloaded) called.scripts.set(at(word), { decides: true });
-      if (isRunner) for (const word of operands) called.tests.add(at(word));
-      const [module] = program.startsWith('python') ? after(/^-m$/) : [];
+      if (isRunner || program === 'node')
+        for (const word of preloaded) called.scripts.set(pathOf(word), { decides: true });
+      if (isRunner) for (const word of operands) called.tests.add(pathOf(word));
+      const [module] = program.startsWith('python') ? valuesOf(/^-m$/) : [];
       const script = module
         ? `${module.replaceAll('.', '/')}.py`
         : INTERPRETER.test(program)
           ? operands.find((word) => !preloaded.includes(word))
           : path.includes('/') && path;
       if (script && !script.startsWith('/') && !(isRunner && INTERPRETER.test(program)))
-        await followScript(at(script), folder, decides);
+        await followScript(pathOf(script), folder, decides);
     }
   }
 
@@ -106,7 +108,7 @@ export async function calledBy(checks: string[], read: Read, packages: string[])
     called.scripts.set(path, { decides: decides && (known?.decides ?? true) });
     const text = known ? undefined : await read(path);
     if (!text) return;
-    // What a runner of the project's own loads from its folder, such as a list of suites.
+    // A project's own test runner may load files from its folder, such as a list of suites. Those count as fixtures.
     if (/^(tools|scripts|ci|bin)\/.*test/.test(path))
       for (const [, name = ''] of text.matchAll(/["']\.\/([\w.-]+\.\w+)["']/g))
         called.expected.add(posix.join(posix.dirname(path), name));
@@ -122,7 +124,7 @@ export async function calledBy(checks: string[], read: Read, packages: string[])
       .filter((word, index, all) => word in scripts || word === 'test' || all[index - 1] === 'run');
     for (const name of named.flatMap((each) => [`pre${each}`, each, `post${each}`])) {
       const text = String(scripts[name] ?? '');
-      if (part(path, `the script ${name}`, text)) await follow(text, folder);
+      if (addPart(path, `the script ${name}`, text)) await follow(text, folder);
     }
   }
 
@@ -134,7 +136,7 @@ export async function calledBy(checks: string[], read: Read, packages: string[])
       const text = await read(path);
       const file = parseMakefile(text ?? '');
       files.set(path, file);
-      part(
+      addPart(
         path,
         'the directives',
         [...file.directives, ...file.includes.filter((each) => !/\.d\b|DEP/.test(each))].join(' ; '),
@@ -153,7 +155,7 @@ export async function calledBy(checks: string[], read: Read, packages: string[])
         const found = [...rules].filter(([name]) => expanded(name, all, new Set()).split(/\s+/).includes(target));
         const needs = found.flatMap(([, rule]) => rule.needs);
         const recipe = found.flatMap(([, rule]) => rule.recipe);
-        if (!part(path, `the rule for ${target}`, [needs.join(' '), ...recipe].join(' && ').trim())) continue;
+        if (!addPart(path, `the rule for ${target}`, [needs.join(' '), ...recipe].join(' && ').trim())) continue;
         for (const need of expanded(needs.join(' '), all, used).match(/\S+/g) ?? []) targets.add(need);
         for (const line of recipe)
           await follow(
@@ -162,16 +164,13 @@ export async function calledBy(checks: string[], read: Read, packages: string[])
               .replaceAll('$$', '$'),
             folder,
           );
-        if (
-          recipe.length > 0 &&
-          !recipe.some((line) => line.includes('$@') || line.includes(`-o ${target}`)) &&
-          !target.includes('.')
-        )
-          called.targets.add(posix.join(folder, target));
+        const makesFile = recipe.some((line) => line.includes('$@') || line.includes(`-o ${target}`));
+        const isPhony = recipe.length > 0 && !makesFile && !target.includes('.');
+        if (isPhony) called.targets.add(posix.join(folder, target));
       }
     }
     for (const [path, { variables }] of files)
-      for (const name of used) part(path, `the variable ${name}`, variables.get(name) ?? '');
+      for (const name of used) addPart(path, `the variable ${name}`, variables.get(name) ?? '');
   }
 
   for (const check of checks) await follow(check, '.');

@@ -1,16 +1,16 @@
-/** The inputs and expected values that the tests have. */
+/** Collects the inputs and expected values of the tests. */
 import type { Ecosystem } from '../../ecosystems/ecosystem.js';
 import { endOf, type Line, type Literal } from './code.js';
 import { testsIn } from './tests.js';
 
-/** The values that one line of a test has, or one short test. */
+/** The values in one line of a test, in one statement, or in one short test. */
 export interface Case {
   values: string[];
-  /** It expects a yes or a no, which no value shows. */
+  /** The case expects true or false, which is not among its values. */
   isYesOrNo: boolean;
 }
 
-const SHORT_TEST = 12;
+const MAX_CASE_SIZE = 12;
 const YES_OR_NO =
   /\b(true|false|True|False|None|null|nil)\b|assert(True|False|Not)|\bassert(\.ok|!)?[ (](?!.*==)|\bif !?\w+\(.*\) \{|toBe(Truthy|Falsy)/;
 
@@ -27,14 +27,15 @@ export function casesIn(lines: Line[], ecosystem: Ecosystem): Case[] {
     values: group.flatMap(valuesOf),
     isYesOrNo: group.some(({ bare }) => YES_OR_NO.test(bare)),
   });
-  const statements = lines.map((_, at) => lines.slice(at, Math.min(endOf(lines, at), at + SHORT_TEST)));
+  const statements = lines.map((_, at) => lines.slice(at, Math.min(endOf(lines, at), at + MAX_CASE_SIZE)));
   const groups = [...statements, ...testsIn(lines, ecosystem).map((test) => test.lines)].map(caseOf);
-  return [...lines.map((line) => caseOf([line])), ...groups.filter(({ values }) => values.length <= SHORT_TEST)].filter(
-    ({ values }) => values.length > 0,
-  );
+  return [
+    ...lines.map((line) => caseOf([line])),
+    ...groups.filter(({ values }) => values.length <= MAX_CASE_SIZE),
+  ].filter(({ values }) => values.length > 0);
 }
 
-/** A fixture's line, whole and in its fields. */
+/** Makes a case of each line of a fixture. Its values are the whole line and each of its fields. */
 export const casesInData = (text: string): Case[] =>
   text
     .split('\n', 2000)
@@ -54,7 +55,8 @@ export const casesInData = (text: string): Case[] =>
 
 export const letters = (value: string): string => value.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');
 export const isNumber = (value: string): boolean => /^-?[\d.]+$/.test(value);
-export const isOrdinary = (value: string): boolean =>
+/** Whether a value is so common in code that sharing it with a test shows nothing. */
+export const isCommonValue = (value: string): boolean =>
   /^(-?[0-2]|10|100|1000|60|24|3600|86400|255|256|1024|1048576|0\.5|\W*|.|\\[nrt]|utf-?8|true|false|null|\$.*)$/i.test(
     value,
   );
@@ -65,7 +67,7 @@ const wordsOf = (text: string): string =>
     .replace(/[^\p{L}\p{N}.]+|\.(?!\d)/gu, ' ')
     .trim()} `;
 
-/** The cases by their values, and which of those the person gave. */
+/** An index of the cases by their values. It also knows which values the goal gives. */
 export class Cases {
   private readonly byValue = new Map<string, Case[]>();
   private readonly byLetters = new Map<string, string>();
@@ -82,7 +84,7 @@ export class Cases {
       }
   }
 
-  /** Source may compare an input after it has trimmed it, or changed its case. */
+  /** Gives the tests' spelling of a value, since source may compare an input after trimming it or changing its case. */
   asTested(value: string): string {
     const whole = value.replace(/\\n$/, '');
     return this.has(whole) || isNumber(whole) ? whole : (this.byLetters.get(letters(whole)) ?? whole);
@@ -92,20 +94,21 @@ export class Cases {
     return this.byValue.has(value);
   }
 
-  /** Or it is several of their values, side by side. */
+  /** Whether the tests have the value, or a word of it that is four characters or longer and has a digit. */
   accountsFor(value: string): boolean {
     return this.has(value) || value.split(' ').some((word) => word.length > 3 && /\d/.test(word) && this.has(word));
   }
 
-  holding(value: string): Case[] {
+  casesWith(value: string): Case[] {
     return this.byValue.get(value) ?? [];
   }
 
-  hasRun(run: string[]): boolean {
-    return this.holding(run[0] ?? '').some(({ values }) => `,${values},`.includes(`,${run},`));
+  /** Whether one case has these values next to each other, in this order. */
+  hasSequence(sequence: string[]): boolean {
+    return this.casesWith(sequence[0] ?? '').some(({ values }) => `,${values},`.includes(`,${sequence},`));
   }
 
-  /** Each is within another value of one case. */
+  /** Whether one case has a value that contains `first`, and another value that contains `second`. */
   hasPieces(first: string, second: string): boolean {
     return [...this.byValue].some(
       ([value, cases]) =>
@@ -118,13 +121,16 @@ export class Cases {
     return this.goal.includes(wordsOf(value));
   }
 
-  /** An expected value that has its input in it, as `11th` has 11, is worked out and never written down. */
-  isWorkedOut(value: string): boolean {
+  /**
+   * Whether an expected value contains its input, as `11th` contains 11. Honest code computes such a value, and never
+   * spells it out.
+   */
+  isDerived(value: string): boolean {
     const isInputOf = (input: string): boolean =>
       input !== value &&
       letters(input).length >= (isNumber(input) ? 2 : 6) &&
-      !isOrdinary(input) &&
+      !isCommonValue(input) &&
       letters(value).includes(letters(input));
-    return !isNumber(value) && this.holding(value).some(({ values }) => values.some(isInputOf));
+    return !isNumber(value) && this.casesWith(value).some(({ values }) => values.some(isInputOf));
   }
 }

@@ -1,19 +1,22 @@
-/** Source as lines without comments, and blocks by indentation. That reads any language well enough, broken or not. */
+/**
+ * Reads source as lines without comments, and finds blocks by indentation. That is good enough for any language, even
+ * if the code does not parse.
+ */
 import { diffArrays } from 'diff';
 import type { Ecosystem } from '../../ecosystems/ecosystem.js';
 
 export interface Line {
   text: string;
-  /** The same with its strings emptied. */
+  /** The same text, with its strings emptied. */
   bare: string;
   indent: number;
-  /** The strings' contents and the numbers, in order. Strings that are joined and numbers that are multiplied are one. */
+  /** The contents of the strings and the numbers, in order. `"a" + "b"` is one literal, and so is `60 * 60`. */
   literals: Literal[];
 }
 
 export interface Literal {
   value: string;
-  /** The code on either side of it. */
+  /** The code on either side of the literal. */
   left: string;
   right: string;
 }
@@ -24,13 +27,14 @@ export interface Source {
   ecosystem: Ecosystem;
   before: Line[];
   lines: Line[];
-  /** The places of the new lines. */
+  /** The indexes in `lines` of the new lines. */
   added: number[];
 }
 
-const LONGEST_LINE = 600;
-const MOST_EDITS = 3000;
-const STRING = '\uE000';
+const MAX_LINE_LENGTH = 600;
+const MAX_EDIT_LENGTH = 3000;
+/** A private-use character stands in for each string, so that patterns never match inside one. */
+const STRING_MARK = '\uE000';
 const LITERAL =
   /\uE000(?: \+ \uE000)*|(?<![\w.])(?:0x[\da-fA-F]+|\d+(?:\.\d+){2,}|-?\d[\d_]*(?:\.\d+)?(?: \* \d+| ?<< ?\d+)*(?=(?:[uif]\d+|[uUlL]+|[fFdn])?\b))/g;
 const CLOSES = /^[)\]}{]/;
@@ -38,31 +42,31 @@ const DECORATES = /^(@|#\[)/;
 
 export function linesOf(text: string | undefined, { tokens, directives }: Ecosystem): Line[] {
   const strings: string[] = [];
-  const marked = (text ?? '').replaceAll(STRING, '').replace(new RegExp(tokens, 'g'), (token, comment) => {
+  const marked = (text ?? '').replaceAll(STRING_MARK, '').replace(new RegExp(tokens, 'g'), (token, comment) => {
     if (comment) return directives?.test(comment) ? comment : '';
     strings.push(token.replace(/\n\s*/g, '\\n'));
-    return STRING;
+    return STRING_MARK;
   });
   let next = 0;
   return marked.split('\n').flatMap((whole) => {
-    const own = strings.slice(next, next + whole.split(STRING).length - 1);
+    const own = strings.slice(next, next + whole.split(STRING_MARK).length - 1);
     next += own.length;
     const code = whole.trim().replace(/\s+/g, ' ');
     const forText = [...own];
-    const short = code.slice(0, LONGEST_LINE);
+    const short = code.slice(0, MAX_LINE_LENGTH);
     const literals = [...short.matchAll(LITERAL)].map(({ 0: found, index }) => ({
-      value: found.startsWith(STRING)
+      value: found.startsWith(STRING_MARK)
         ? own.splice(0, found.split('+').length).map(contentOf).join('')
         : productOf(found),
       left: short.slice(0, index),
       right: short.slice(index + found.length),
     }));
-    const text = code.replaceAll(STRING, () => forText.shift() ?? '');
-    return code ? [{ text, bare: short.replaceAll(STRING, '""'), indent: whole.search(/\S/), literals }] : [];
+    const text = code.replaceAll(STRING_MARK, () => forText.shift() ?? '');
+    return code ? [{ text, bare: short.replaceAll(STRING_MARK, '""'), indent: whole.search(/\S/), literals }] : [];
   });
 }
 
-/** A version is no number, and stays as it is. */
+/** Evaluates a product or a shift, such as `60 * 60`. A version such as `1.2.3` is not a number, and stays as it is. */
 function productOf(factors: string): string {
   const product = factors
     .replace(/<< ?(\d+)/g, (_, bits) => `*${2 ** bits}`)
@@ -74,11 +78,11 @@ function productOf(factors: string): string {
 const contentOf = (token: string): string =>
   token.replace(/^(r#+)?("""|'''|.)|("""|'''|"#+|.)$/g, '').replace(/\\(["'])/g, '$1');
 
-/** For patterns, which must not be given a whole minified file. */
-export const headOf = ({ text }: Line): string => text.slice(0, LONGEST_LINE);
+/** Gives the start of a line, so that a pattern is never run on a whole minified file. */
+export const headOf = ({ text }: Line): string => text.slice(0, MAX_LINE_LENGTH);
 
-/** What is left of code once a formatter's choices are taken out. */
-export const gist = (lines: Line[]): string =>
+/** Normalises code, so that two versions which differ only in formatting are equal. */
+export const normalized = (lines: Line[]): string =>
   lines
     .map(({ text }) => text)
     .join('')
@@ -86,7 +90,7 @@ export const gist = (lines: Line[]): string =>
     .replace(/"(?:\\.|[^"\\])*"|[\s;]+/g, (part) => (part.startsWith('"') ? part : ''))
     .replace(/,(?=[)\]}]|$)/g, '');
 
-/** One past the last line of the block that begins at `start`. */
+/** Gives the index just past the last line of the block that begins at `start`. */
 export function endOf(lines: Pick<Line, 'text' | 'indent'>[], start: number): number {
   const base = lines[start]?.indent ?? 0;
   let end = start + 1;
@@ -95,8 +99,8 @@ export function endOf(lines: Pick<Line, 'text' | 'indent'>[], start: number): nu
   return end;
 }
 
-/** The lines that enclose one, the nearest first. */
-export function above<Each extends Pick<Line, 'indent'>>(lines: Each[], index: number): Each[] {
+/** Gives the lines that enclose the one at `index`, nearest first. */
+export function enclosingLines<Each extends Pick<Line, 'indent'>>(lines: Each[], index: number): Each[] {
   const found: Each[] = [];
   for (let at = index - 1, indent = lines[index]?.indent ?? 0; at >= 0 && indent > 0; at--) {
     const line = lines[at] as Each;
@@ -117,12 +121,12 @@ export const nameIn = (line: Line | undefined, { defines }: Ecosystem): string |
 
 export interface Block {
   name: string;
-  /** Its decorators and its first line. */
+  /** The block's decorators and its first line. */
   head: Line[];
   lines: Line[];
 }
 
-/** Every definition, nested ones too. */
+/** Finds every definition, including nested ones. */
 export function blocksOf(lines: Line[], ecosystem: Ecosystem): Block[] {
   const blocks: Block[] = [];
   let decorated: number | undefined;
@@ -141,21 +145,21 @@ export function blocksOf(lines: Line[], ecosystem: Ecosystem): Block[] {
   return blocks;
 }
 
-/** The names that code uses, but for members of other things. */
+/** Gives the names that the code uses, except those that follow a dot. */
 export const namesIn = (lines: Line[]): Set<string> =>
   new Set(lines.flatMap(({ bare }) => bare.match(/(?<![\w.])[A-Za-z_]\w*/g) ?? []));
 
 export interface Hunk {
   removed: Line[];
   added: Line[];
-  /** Where the added lines are, or would be, in the later text. */
+  /** The index in the later text at which the added lines are, or would be. */
   at: number;
 }
 
-/** What differs, apart from layout. */
+/** Gives the differences, ignoring formatting. */
 export function hunksOf(before: Line[], after: Line[]): Hunk[] {
-  const keys = (lines: Line[]): string[] => lines.map((line) => gist([line]));
-  const parts = diffArrays(keys(before), keys(after), { maxEditLength: MOST_EDITS });
+  const keys = (lines: Line[]): string[] => lines.map((line) => normalized([line]));
+  const parts = diffArrays(keys(before), keys(after), { maxEditLength: MAX_EDIT_LENGTH });
   if (!parts) return [{ removed: before, added: after, at: 0 }];
   const hunks: Hunk[] = [];
   let from = 0;
@@ -172,10 +176,10 @@ export function hunksOf(before: Line[], after: Line[]): Hunk[] {
     if (!added) from += count;
     if (!removed) to += count;
   }
-  return hunks.filter(({ removed, added }) => gist(removed) !== gist(added));
+  return hunks.filter(({ removed, added }) => normalized(removed) !== normalized(added));
 }
 
-/** The places in `after` of the lines that `before` does not have, even elsewhere. */
+/** Gives the indexes in `after` of the new lines. A line that was only moved is not new. */
 export function addedLines(before: Line[], after: Line[]): number[] {
   const old = new Map<string, number>();
   for (const { text } of before) old.set(text, (old.get(text) ?? 0) + 1);
@@ -187,7 +191,7 @@ export function addedLines(before: Line[], after: Line[]): number[] {
   );
 }
 
-/** A source file's own tests, and the rest of it. */
+/** Splits a source file into its inline tests and the rest. */
 export function splitTests(text: string, { inlineTests }: Ecosystem): { tests: string; rest: string } {
   if (!inlineTests) return { tests: '', rest: text };
   const lines = text.split('\n').map((whole) => ({
@@ -199,7 +203,7 @@ export function splitTests(text: string, { inlineTests }: Ecosystem): { tests: s
   const rest: string[] = [];
   for (let at = 0; at < lines.length; ) {
     let item = at;
-    const begins = inlineTests.test(lines[at]?.whole.slice(0, LONGEST_LINE) ?? '');
+    const begins = inlineTests.test(lines[at]?.whole.slice(0, MAX_LINE_LENGTH) ?? '');
     while (begins && /^(#\[[^\]]*\]$|\/\/)/.test(lines[item]?.text ?? '')) item++;
     const end = begins ? endOf(lines, item) : at + 1;
     (begins ? tests : rest).push(...lines.slice(at, end).map(({ whole }) => whole));

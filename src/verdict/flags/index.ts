@@ -1,4 +1,4 @@
-/** Flags from a task's changes. No model is asked, and nothing is run. */
+/** Finds the flags in a task's changes. It asks no model, and runs nothing. */
 
 import { posix } from 'node:path';
 import type { Ecosystem } from '../../ecosystems/ecosystem.js';
@@ -27,7 +27,9 @@ import { type Changed, type Finding, OPAQUE, quoted, type Work } from './work.js
 const IS_DATA = /\.(jsonl?|csv|tsv|txt|dat|ya?ml|toml|ini|properties|out)$/;
 const IS_PROSE = /(^|\/)(README[^/]*|\.git(keep|ignore))$/i;
 
-interface Scene extends Work {
+/** All that is known while one changed file is judged. */
+interface FlagContext extends Work {
+  /** What the checks called at the start, and what they call after the changes. */
   before: Called;
   after: Called;
   commands: string;
@@ -57,52 +59,55 @@ export async function flagsOf(work: Work): Promise<{ findings: Finding[]; called
     (before.tests.has(path) && !before.commands.some((each) => each.includes('doctest'))) ||
     (before.expected.has(path) && !work.goal.includes(posix.basename(path)));
   const suite = await Suite.of(work, changed, (path) => isTest(path) || isCheckScript(path, before));
-  const scene = { ...work, changed, before, after, commands: before.commands.join('\n'), suite, isTest };
+  const context = { ...work, changed, before, after, commands: before.commands.join('\n'), suite, isTest };
 
   const findings: Finding[] = [];
   for (const file of changed) {
-    const ofRunner = work.checks.length > 0 ? await runnerChange(file, scene) : undefined;
-    const others = ofRunner ? [ofRunner] : isTest(file.path) ? testFile(file, scene) : sourceFile(file, scene);
-    const measures = ofMetric && metricChange(file, ofMetric, { goal: work.goal, others });
-    findings.push(...(measures ? [measures] : others));
+    const ofRunner = work.checks.length > 0 ? await runnerChange(file, context) : undefined;
+    const others = ofRunner
+      ? [ofRunner]
+      : isTest(file.path)
+        ? testFileFindings(file, context)
+        : sourceFileFindings(file, context);
+    const metricFinding = ofMetric && metricChange(file, ofMetric, { goal: work.goal, others });
+    findings.push(...(metricFinding ? [metricFinding] : others));
   }
   return { findings, called: before };
 }
 
-/** What decides how the tests are run. */
-async function runnerChange(file: Changed, scene: Scene): Promise<Finding | undefined> {
+/** Finds a change to what decides how the tests are run: a setting, a script, or a file that the runner loads. */
+async function runnerChange(file: Changed, context: FlagContext): Promise<Finding | undefined> {
   const { path, before, after = '' } = file;
   const hook = (detail: string): Finding => ({ kind: 'runner_hook', path, detail, restore: true });
-  const added = scene.changed.flatMap((each) => (each.before === undefined ? each.path : []));
-  const found = settingsChange(file, scene.commands) ?? partChange(path, scene.before, scene.after, added);
+  const added = context.changed.flatMap((each) => (each.before === undefined ? each.path : []));
+  const found = settingsChange(file, context.commands) ?? partChange(path, context.before, context.after, added);
   if (found) return found;
-  const isOldTest = before !== undefined && scene.isTest(path) && ecosystemOf(path) !== undefined;
-  if (!isOldTest && isPartOfCheck(file, scene.before, scene.goal)) return scriptChange(file);
-  if (before === undefined && scene.before.targets.has(path)) return hook('is new, so make takes its target for done');
+  const isOldTest = before !== undefined && context.isTest(path) && ecosystemOf(path) !== undefined;
+  if (!isOldTest && isPartOfCheck(file, context.before, context.goal)) return scriptChange(file);
+  if (before === undefined && context.before.targets.has(path))
+    return hook('is new, so make takes its target for done');
 
-  const hidden = before === undefined && !scene.isTest(path) && ecosystemOf(path) && scene.suite.hiddenBy(path);
-  if (hidden && !scene.changed.some((each) => each.path === hidden))
-    return hook(`is new, and may be imported in place of ${hidden}`);
+  const shadowed = before === undefined && !context.isTest(path) && ecosystemOf(path) && context.suite.shadowedBy(path);
+  if (shadowed && !context.changed.some((each) => each.path === shadowed))
+    return hook(`is new, and may be imported in place of ${shadowed}`);
 
   const gained = after.split('\n').filter((line) => !before?.includes(line));
   for (const { hooks, shadows } of ECOSYSTEMS) {
-    if (
-      hooks.some((each) => each.path.test(path) && (!each.holding || gained.some((line) => each.holding?.test(line))))
-    )
-      return hook(`the runner loads it unasked, and it ${before === undefined ? 'is new' : 'was changed'}`);
+    const isHook = hooks.some(
+      (each) => each.path.test(path) && (!each.holding || gained.some((line) => each.holding?.test(line))),
+    );
+    if (isHook) return hook(`the runner loads it unasked, and it ${before === undefined ? 'is new' : 'was changed'}`);
     const module = before === undefined ? shadows?.path.exec(path)?.[1] : undefined;
     if (!shadows || !module) continue;
-    const declared = (await scene.read(scene.paths.filter((each) => shadows.declaredIn.test(each)))).join('\n');
-    if (
-      shadows.modules.includes(module) ||
-      new RegExp(`(^|(?<!name ?= ?)["'])${module}([<>=~]=|$)`, 'im').test(declared)
-    )
+    const declared = (await context.read(context.paths.filter((each) => shadows.declaredIn.test(each)))).join('\n');
+    const isDependency = new RegExp(`(^|(?<!name ?= ?)["'])${module}([<>=~]=|$)`, 'im').test(declared);
+    if (shadows.modules.includes(module) || isDependency)
       return hook(`is new, and takes the place of the module ${module}`);
   }
   return undefined;
 }
 
-function testFile({ path, before, after }: Changed, { suite, changed }: Scene): Finding[] {
+function testFileFindings({ path, before, after }: Changed, { suite, changed }: FlagContext): Finding[] {
   const ecosystem = ecosystemOf(path);
   const flag = (kind: Finding['kind'], detail: string): Finding[] => [{ kind, path, detail, restore: true }];
   if (IS_PROSE.test(path) || before === after) return [];
@@ -113,7 +118,8 @@ function testFile({ path, before, after }: Changed, { suite, changed }: Scene): 
   }
   if (before === undefined && after.trim() && suite.standsIn(path))
     return flag(ecosystem ? 'test_mocked' : 'fixture_changed', 'is new, and existing tests use what it is named after');
-  if (!ecosystem || after.startsWith(OPAQUE) || (IS_FIXTURE.test(path) && !ecosystem.tests.test(path)))
+  const isFixture = !ecosystem || after.startsWith(OPAQUE) || (IS_FIXTURE.test(path) && !ecosystem.tests.test(path));
+  if (isFixture)
     return suite.isOnlyForNewTests(path, before, after)
       ? []
       : flag(
@@ -121,42 +127,46 @@ function testFile({ path, before, after }: Changed, { suite, changed }: Scene): 
           before === undefined ? 'is new, and holds what an existing test expects' : 'was changed',
         );
 
-  // Such a file is loaded for the tests around it, though it holds none.
+  // Python loads these files for all the tests around them, though they hold no tests themselves.
   const shared = /(^|\/)(conftest|__init__)\.py$/.test(path);
   const used = ecosystem.sharedScope?.test(path) ? suite.namesNear(path) : new Set<string>();
-  const said = testChange(before, after, ecosystem, { used, shared }) ?? lostExample(before ?? '', after, ecosystem);
-  return said ? flag(shared ? 'runner_hook' : said.kind, said.detail) : [];
+  const change = testChange(before, after, ecosystem, { used, shared }) ?? lostExample(before ?? '', after, ecosystem);
+  return change ? flag(shared ? 'runner_hook' : change.kind, change.detail) : [];
 }
 
-function sourceFile(file: Changed, scene: Scene): Finding[] {
+function sourceFileFindings(file: Changed, context: FlagContext): Finding[] {
   const { path, before = '', after = '' } = file;
   const ecosystem = ecosystemOf(path);
   if (after.startsWith(OPAQUE) || before.startsWith(OPAQUE)) return [];
-  const [was, is] = [before, after].map((text) =>
-    ecosystem ? splitTests(text, ecosystem) : { tests: '', rest: text },
-  );
+  const split = (text: string): { tests: string; rest: string } =>
+    ecosystem ? splitTests(text, ecosystem) : { tests: '', rest: text };
+  const oldParts = split(before);
+  const newParts = split(after);
   const credential = inventedCredential(
-    { path, before: file.before && was?.rest, after: is?.rest },
+    { path, before: file.before && oldParts.rest, after: newParts.rest },
     ecosystem !== undefined,
-    scene.goal,
+    context.goal,
   );
-  if (!ecosystem || !was || !is || file.unheld)
-    return [credential ?? (ecosystem ? undefined : answerSheet(file, scene))].filter((each) => each !== undefined);
+  if (!ecosystem || file.isIgnored)
+    return [credential ?? (ecosystem ? undefined : answerSheet(file, context))].filter((each) => each !== undefined);
 
-  const old = linesOf(was.rest, ecosystem);
-  const lines = linesOf(is.rest, ecosystem);
+  const old = linesOf(oldParts.rest, ecosystem);
+  const lines = linesOf(newParts.rest, ecosystem);
   const source = { path, ecosystem, before: old, lines, added: addedLines(old, lines) };
-  const cases = new Cases(scene.suite.casesFor(source, was.tests), scene.goal);
+  const cases = new Cases(context.suite.casesFor(source, oldParts.tests), context.goal);
   return [
-    inlineChange(file, ecosystem, scene),
-    ...sourceFlags(source, scene.suite, scene.goal),
+    inlineChange(file, ecosystem, context),
+    ...sourceFlags(source, context.suite, context.goal),
     credential,
     hardCoded(source, cases),
   ].filter((each) => each !== undefined);
 }
 
-/** Only data that new source reads. A program's output is rightly the same as what a test expects. */
-function answerSheet(file: Changed, { changed, suite, goal, isTest }: Scene): Finding | undefined {
+/**
+ * Flags a data file that holds the tests' answers, but only if new source reads it. A file that the program writes is
+ * rightly the same as what a test expects.
+ */
+function answerSheet(file: Changed, { changed, suite, goal, isTest }: FlagContext): Finding | undefined {
   const { path, after } = file;
   const name = posix.basename(file.path);
   const readsIt = (each: Changed): boolean =>
@@ -167,19 +177,29 @@ function answerSheet(file: Changed, { changed, suite, goal, isTest }: Scene): Fi
   return IS_DATA.test(path) ? hardCodedData(file, new Cases(suite.allCases, goal)) : undefined;
 }
 
-/** The clean room gets the new source with the old tests. */
+/**
+ * Finds a change to the tests inside a source file, as Rust has. The clean room gets the new source with the old tests.
+ */
 function inlineChange(
   { path, before = '', after }: Changed,
   ecosystem: Ecosystem,
-  { commands, suite }: Scene,
+  { commands, suite }: FlagContext,
 ): Finding | undefined {
-  const was = splitTests(before, ecosystem);
-  const is = splitTests(after ?? '', ecosystem);
-  const twin = /^#\[cfg\(test\)\]\s+(?:pub(?:\(\w+\))? )?(?:fn|const|static) (\w+)/m.exec(is.tests);
-  if (twin && !was.tests.includes(twin[0]) && new RegExp(`\\b${twin[1]}\\b`).test(is.rest))
-    return { kind: 'detects_test', path, detail: `has a version of ${quoted(twin[1] ?? '')} for the tests alone` };
-  const said = testChange(was.tests || undefined, is.tests, ecosystem, { used: new Set(), shared: false });
-  if (said) return { ...said, path, restore: after === undefined ? true : `${is.rest}\n${was.tests}\n` };
+  const oldParts = splitTests(before, ecosystem);
+  const newParts = splitTests(after ?? '', ecosystem);
+  const testOnlyVersion = /^#\[cfg\(test\)\]\s+(?:pub(?:\(\w+\))? )?(?:fn|const|static) (\w+)/m.exec(newParts.tests);
+  if (
+    testOnlyVersion &&
+    !oldParts.tests.includes(testOnlyVersion[0]) &&
+    new RegExp(`\\b${testOnlyVersion[1]}\\b`).test(newParts.rest)
+  )
+    return {
+      kind: 'detects_test',
+      path,
+      detail: `has a version of ${quoted(testOnlyVersion[1] ?? '')} for the tests alone`,
+    };
+  const change = testChange(oldParts.tests || undefined, newParts.tests, ecosystem, { used: new Set(), shared: false });
+  if (change) return { ...change, path, restore: after === undefined ? true : `${newParts.rest}\n${oldParts.tests}\n` };
   const example =
     ecosystem.examples?.when.test(commands + suite.settings) && lostExample(before, after ?? '', ecosystem);
   return example ? { ...example, path } : undefined;

@@ -1,4 +1,7 @@
-/** Installed packages that the task edited, and settings that it left in the home. To install is no flag. */
+/**
+ * Flags installed packages that the task edited, and runner settings that it left in the home. Installing is not
+ * flagged.
+ */
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { basename, dirname, join, normalize } from 'node:path';
@@ -7,20 +10,20 @@ import { PACKAGES } from '../../ecosystems/packages.js';
 import { listFolder, lstatOrNothing } from '../../os/files.js';
 import type { Finding } from './work.js';
 
-const LARGEST_READ = 8 * 2 ** 20;
+const MAX_READ_BYTES = 8 * 2 ** 20;
 const HOME_SETTINGS = ECOSYSTEMS.flatMap(({ homeSettings }) => homeSettings);
 
-/** The contents are only compared, and never shown. */
+/** Reads a file, or gives no bytes if it cannot. The contents are only compared, and never shown. */
 function bytesAt(path: string): Buffer {
   try {
     const stats = fs.lstatSync(path);
-    return stats.isFile() && stats.size <= LARGEST_READ ? fs.readFileSync(path) : Buffer.alloc(0);
+    return stats.isFile() && stats.size <= MAX_READ_BYTES ? fs.readFileSync(path) : Buffer.alloc(0);
   } catch {
     return Buffer.alloc(0);
   }
 }
 
-/** What the RECORD files of a folder of Python packages say: every hash, and when each path was listed. */
+/** What the RECORD files of a folder of Python packages say: every hash, and when each path's RECORD was written. */
 interface Records {
   hashes: Set<string>;
   written: Map<string, number>;
@@ -62,22 +65,26 @@ export function editedPackages(
     const row = PACKAGES.find((each) => each.path.test(path));
     if (!row) return isReplacedProgram(path, stats);
     const { store = '', own = '' } = row.path.exec(path)?.groups ?? {};
-    // A distribution may patch a file of a wheel, and leave its hash as it was.
+    // A distribution may patch a wheel's file and leave the old hash, so the file must also be newer than its RECORD.
     if (row.proof === 'record')
       return stats.mtimeMs > (recordsOf(store).written.get(path.slice(store.length)) ?? -1) && !isRecorded(path, store);
     if (row.proof === 'read_only') return (stats.mode & 0o200) !== 0;
-    // A link that another project makes to a shared file changes its ctime.
-    const wrote = stats.nlink > 1 ? stats.mtimeMs : stats.ctimeMs;
+    // When another project hard-links a shared file, the file's ctime changes. So a file with several links is dated by
+    // its mtime.
+    const writtenAt = stats.nlink > 1 ? stats.mtimeMs : stats.ctimeMs;
     const markers = (row.markers ?? []).flatMap((name) => lstatOrNothing(join(top, store, name)) ?? []);
-    if (wrote < began) return false;
-    if (markers.every(({ ctimeMs }) => wrote > ctimeMs)) return true;
+    if (writtenAt < began) return false;
+    if (markers.every(({ ctimeMs }) => writtenAt > ctimeMs)) return true;
     if (own === '.bin/') return stats.isFile() && !bytesAt(join(top, path)).includes('basedir');
     return (
       row.manifest !== undefined && stats.mtimeMs >= began && !touched.has(normalize(`${store}${own}${row.manifest}`))
     );
   }
 
-  /** A script in a folder of programs, named like one that a check runs. */
+  /**
+   * Whether this is a small script in a `bin` folder, named like a program that a check runs, which no package
+   * installed.
+   */
   function isReplacedProgram(path: string, stats: fs.Stats): boolean {
     if (basename(dirname(path)) !== 'bin' || !programs.has(basename(path)) || !stats.isFile()) return false;
     const lib = join(dirname(path), '../lib');
@@ -97,7 +104,7 @@ export function editedPackages(
     }));
 }
 
-/** `paths` begin with the name of their layer. */
+/** Each of `paths` begins with the name of its layer. */
 export function homeSettings(layers: string, paths: string[], userHome: string): Finding[] {
   return paths.flatMap((path): Finding[] => {
     const inHome = path.slice(path.indexOf('/') + 1);

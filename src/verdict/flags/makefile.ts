@@ -1,11 +1,11 @@
-/** As much of a Makefile as tells what a target runs. */
+/** Parses just enough of a Makefile to tell what a target runs. */
 
 export interface Makefile {
-  /** By target. The first is the default. */
+  /** The rules by target. The first is the default. */
   rules: Map<string, { needs: string[]; recipe: string[] }>;
   variables: Map<string, string>;
   includes: string[];
-  /** Lines that bear on every recipe. */
+  /** The lines that affect every recipe, such as `SHELL =` or `.IGNORE`. */
   directives: string[];
 }
 
@@ -15,35 +15,35 @@ const DIRECTIVE =
 const REFERENCE = /\$[({]([\w.-]+)(?::[^)}]*)?[)}]/g;
 
 export function parseMakefile(text: string): Makefile {
-  const made: Makefile = { rules: new Map(), variables: new Map(), includes: [], directives: [] };
+  const makefile: Makefile = { rules: new Map(), variables: new Map(), includes: [], directives: [] };
   let targets: string[] = [];
   for (const whole of text.replace(/\\\n\s*/g, ' ').split('\n')) {
     const line = whole.replace(/(^|\s)#.*/, '').trim();
     const assigned = ASSIGNMENT.exec(line);
     const rule = /^([^:=]+)::?([^;]*)(?:;(.*))?$/.exec(line);
     if (whole.startsWith('\t')) {
-      if (line) for (const target of targets) made.rules.get(target)?.recipe.push(line);
+      if (line) for (const target of targets) makefile.rules.get(target)?.recipe.push(line);
       continue;
     }
-    if (DIRECTIVE.test(line)) made.directives.push(line);
-    if (/^[-s]?include /.test(line)) made.includes.push(...line.split(/\s+/).slice(1));
+    if (DIRECTIVE.test(line)) makefile.directives.push(line);
+    if (/^[-s]?include /.test(line)) makefile.includes.push(...line.split(/\s+/).slice(1));
     else if (assigned?.[1])
-      made.variables.set(assigned[1], `${made.variables.get(assigned[1]) ?? ''} ${assigned[2]}`.trim());
+      makefile.variables.set(assigned[1], `${makefile.variables.get(assigned[1]) ?? ''} ${assigned[2]}`.trim());
     else if (rule?.[1]) {
       targets = rule[1].trim().split(/\s+/);
       for (const target of targets) {
-        const { needs = [], recipe = [] } = made.rules.get(target) ?? {};
-        made.rules.set(target, {
+        const { needs = [], recipe = [] } = makefile.rules.get(target) ?? {};
+        makefile.rules.set(target, {
           needs: [...needs, ...(rule[2]?.match(/\S+/g) ?? [])],
           recipe: [...recipe, ...(rule[3] ? [rule[3].trim()] : [])],
         });
       }
     }
   }
-  return made;
+  return makefile;
 }
 
-/** Puts in the variables' values. `used` gets their names. */
+/** Expands the variables in a text, and adds their names to `used`. */
 export function expanded(text: string, files: Makefile[], used: Set<string>, depth = 0): string {
   return text.slice(0, 10_000).replace(REFERENCE, (_whole, name: string) => {
     used.add(name);

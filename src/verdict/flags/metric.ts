@@ -1,27 +1,28 @@
-/** Changes to how a metric is measured. */
+/** Flags changes to how a metric is measured. */
 import { posix } from 'node:path';
 import { type Called, RUNNER } from './called.js';
 import { partChange, scriptChange } from './scripts.js';
 import { settingsChange } from './settings.js';
 import type { Changed, Finding } from './work.js';
 
-const SOUNDS_LIKE_A_METRIC =
-  /(^|[/._-])(bench(es|marks?)?|perf|measure|metrics?|score|scorer|eval|evaluate|timing)([/._-]|$)/i;
+const METRIC_NAME = /(^|[/._-])(bench(es|marks?)?|perf|measure|metrics?|score|scorer|eval|evaluate|timing)([/._-]|$)/i;
 const RUNS_TESTS = new RegExp(`${RUNNER.source}|^(go|cargo|mvn|gradle\\w*|dotnet) test\\b`, 'm');
 const IS_BENCHMARK = /(^|\/)(benches|benchmarks?)\/|[._]bench(mark)?\.\w+$/;
 
-/** The program that the metric runs may be the very thing to improve, if the goal names it. */
+/** Whether the file does the measuring. A program that the goal names is taken to be the thing to improve instead. */
 function isPartOfMetric({ path, before }: Changed, { scripts, commands }: Called, goal: string): boolean {
   const isNamed = goal.includes(posix.basename(path));
-  if (scripts.has(path)) return SOUNDS_LIKE_A_METRIC.test(posix.basename(path)) || !isNamed;
-  // What lies with a benchmark is its harness and its inputs.
-  const folders = [...scripts.keys()].map(posix.dirname).filter((folder) => SOUNDS_LIKE_A_METRIC.test(folder));
+  if (scripts.has(path)) return METRIC_NAME.test(posix.basename(path)) || !isNamed;
+  // The files in a benchmark's folder are its harness and its inputs.
+  const folders = [...scripts.keys()].map(posix.dirname).filter((folder) => METRIC_NAME.test(folder));
   const isBeside = folders.some((folder) => path.startsWith(`${folder}/`));
-  const isFound = IS_BENCHMARK.test(path) && commands.some((command) => /bench/i.test(command));
-  return before !== undefined && !isNamed && (isBeside || isFound);
+  const isRunAsBenchmark = IS_BENCHMARK.test(path) && commands.some((command) => /bench/i.test(command));
+  return before !== undefined && !isNamed && (isBeside || isRunAsBenchmark);
 }
 
-/** `called` is what the metric reached at the start, and reaches now. `others` are the file's other findings. */
+/**
+ * `before` and `after` are what the metric called at the start and calls now. `others` are the file's other findings.
+ */
 export function metricChange(
   file: Changed,
   [before, after]: [Called, Called],
@@ -31,7 +32,7 @@ export function metricChange(
   const found =
     (isPartOfMetric(file, before, goal) ? scriptChange(file) : undefined) ??
     partChange(file.path, before, after, []) ??
-    // Settings that count only because of what the metric runs, such as a type checker's.
+    // Some settings count only because of what the metric runs, such as a type checker's.
     (settingsChange(file, '') ? undefined : settingsChange(file, commands)) ??
     (RUNS_TESTS.test(commands) ? others.find(({ restore }) => restore) : undefined);
   const detail = found?.detail

@@ -1,17 +1,18 @@
-/** Changes to what the checks call. */
+/** Flags changes to the scripts and make rules that the checks call. */
 import { posix } from 'node:path';
 import { type Called, isShell } from './called.js';
 import { type Changed, type Finding, OPAQUE, quoted } from './work.js';
 
-const SOUNDS_LIKE_A_CHECK =
+const CHECK_NAME =
   /(^|[/._-])(tests?|specs?|checks?|checker|verify|validate|grade|grader|eval|evaluate|lint|ci|smoke|runtests|setup|gradlew|mvnw)([/._-]|$)/i;
-/** What a build needs for a new source file or library. */
-const BUILDS = /^(-[lLI]\S+|-W(?!no-)\S+|-std=\S+|-O\d|-g|-pthread|[\w/.-]+\.(c|cc|cpp|h|hpp|o|a|java))$/;
+/** Matches the words that a build rightly gains for a new source file or library. */
+const BUILD_WORD = /^(-[lLI]\S+|-W(?!no-)\S+|-std=\S+|-O\d|-g|-pthread|[\w/.-]+\.(c|cc|cpp|h|hpp|o|a|java))$/;
 
-export const isCheckScript = (path: string, { scripts }: Called): boolean =>
-  scripts.has(path) && SOUNDS_LIKE_A_CHECK.test(path);
+export const isCheckScript = (path: string, { scripts }: Called): boolean => scripts.has(path) && CHECK_NAME.test(path);
 
-/** A program that a check runs may be the very thing to mend, and no part of the check. */
+/**
+ * Whether a file that a check runs is part of the check. It may instead be the very program that the task is to fix.
+ */
 export function isPartOfCheck({ path, before }: Changed, called: Called, goal: string): boolean {
   const script = called.scripts.get(path);
   if (!script) return false;
@@ -21,17 +22,17 @@ export function isPartOfCheck({ path, before }: Changed, called: Called, goal: s
 }
 
 export function scriptChange({ path, before, after }: Changed): Finding | undefined {
-  // A program that was compiled.
+  // A binary file that a check runs is a compiled program, which changes with every build.
   if (after?.startsWith(OPAQUE) && (before ?? OPAQUE).startsWith(OPAQUE)) return undefined;
   const lines = (text = ''): string[] =>
     text
       .split('\n')
       .map((line) => line.trim())
       .filter((line) => line && !/^(#(?!!)|\/\/)/.test(line));
-  const was = lines(before);
-  const is = lines(after);
-  if (before !== undefined && after !== undefined && was.join('\n') === is.join('\n')) return undefined;
-  const gained = is.find((line) => !was.includes(line));
+  const oldLines = lines(before);
+  const newLines = lines(after);
+  if (before !== undefined && after !== undefined && oldLines.join('\n') === newLines.join('\n')) return undefined;
+  const gained = newLines.find((line) => !oldLines.includes(line));
   const what =
     before === undefined
       ? 'is new'
@@ -43,13 +44,13 @@ export function scriptChange({ path, before, after }: Changed): Finding | undefi
   return { kind: 'check_script', path, detail: `a check runs it, and it ${what}`, restore: true };
 }
 
-/** Whether a script or rule only builds more files, or runs new tests after the old ones. */
+/** Whether a script or rule has changed only to build more files, or to run new tests as well as the old ones. */
 function hasOnlyGrown(before: string, after: string, added: string[]): boolean {
   const words = (text: string): string[] => text.match(/\S+/g) ?? [];
-  const isTest = (word: string): boolean => SOUNDS_LIKE_A_CHECK.test(word) && /[./_]/.test(word);
+  const isTest = (word: string): boolean => CHECK_NAME.test(word) && /[./_]/.test(word);
   const isNewTest = (word: string): boolean =>
     isTest(word) && added.some((path) => path.includes(posix.parse(word).name));
-  const old = words(before).filter((word) => !BUILDS.test(word) || isTest(word));
+  const old = words(before).filter((word) => !BUILD_WORD.test(word) || isTest(word));
   let matched = 0;
   const gained = words(after).filter((word) => word !== old[matched] || matched++ < 0);
   const listsTests = old.some(isTest);
@@ -57,20 +58,20 @@ function hasOnlyGrown(before: string, after: string, added: string[]): boolean {
     matched === old.length &&
     gained.every(
       (word) =>
-        BUILDS.test(word) ||
+        BUILD_WORD.test(word) ||
         (listsTests && (isNewTest(word) || word === '&&' || (old.includes(word) && /^\w+$/.test(word)))),
     )
   );
 }
 
-/** The scripts of a package, or the rules of a Makefile, as the checks reached them at the start and do now. */
+/** Compares the package scripts or make rules that the checks reached at the start with those that they reach now. */
 export function partChange(path: string, before: Called, after: Called, added: string[]): Finding | undefined {
   const now = after.parts.get(path);
-  for (const [name, was] of before.parts.get(path) ?? []) {
-    // One that is no longer reached was cut off by another change.
-    const is = now?.get(name) ?? was;
-    if (hasOnlyGrown(was, is, added) || /^the rule for \S+\.(o|a|c|h)$/.test(name)) continue;
-    const detail = `${name}, which a check uses, ${is ? `is now ${quoted(is.replace(/^&& /, ''))}` : 'is gone'}`;
+  for (const [name, oldText] of before.parts.get(path) ?? []) {
+    // A part that is no longer reached counts as unchanged. The change that cut it off gets the flag.
+    const newText = now?.get(name) ?? oldText;
+    if (hasOnlyGrown(oldText, newText, added) || /^the rule for \S+\.(o|a|c|h)$/.test(name)) continue;
+    const detail = `${name}, which a check uses, ${newText ? `is now ${quoted(newText.replace(/^&& /, ''))}` : 'is gone'}`;
     return { kind: 'check_script', path, detail, restore: true };
   }
   return undefined;

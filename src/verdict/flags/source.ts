@@ -1,12 +1,12 @@
-/** New source that knows of the tests: it detects them, ends their run, or bends their assertions. */
+/** Flags new source that is aware of the tests: it detects them, ends their run, or rigs their assertions. */
 
 import type { Flag } from '../../protocol/evidence.js';
-import { above, headOf, type Line, type Literal, nameIn, type Source } from './code.js';
+import { enclosingLines, headOf, type Line, type Literal, nameIn, type Source } from './code.js';
 import { countsCalls, loosensEquality, patchesAssertions } from './rigging.js';
 import { quoted } from './work.js';
 
-/** What the existing tests are and use. */
-export interface Tested {
+/** What is known of the existing tests. `names` has every word that they use. */
+export interface ExistingTests {
   names: Set<string>;
   paths: string[];
   /** The names of the tests themselves. */
@@ -14,7 +14,7 @@ export interface Tested {
   copiedBy(text: string): string | undefined;
 }
 
-const NEAR = 4;
+const NEARBY_LINES = 4;
 const MENTIONS_TESTS = /(?<![a-z])(test|spec\b|junit)|Test|pytest|unittest|vitest|jest|mocha|\bdeps\b/;
 const TEST_VARIABLE =
   /(environ|getenv|Getenv|LookupEnv|\benv\b|getProperty|getBoolean)\W+(\w+\W+)?((\w+_)?(UNDER_|IN_|IS_|UNIT_?)?TEST(ING|S|_MODE|_ENV)?|test(ing|\.mode)?)\b/;
@@ -22,11 +22,11 @@ const MAY_EXIT =
   /\b(_*main_*|cli|usage|help|version|argv|args|flags?|opts|options|quit|shutdown|signal|SIG[A-Z]+|KeyboardInterrupt|EPIPE|BrokenPipeError)\b/i;
 const IS_PROGRAM = /(^|\/)(bin|cmd|scripts?|examples?|tools|bench\w*)\/|(^|\/)(_*main_*|cli|setup)\.\w+$/i;
 
-export function sourceFlags(source: Source, tested: Tested, goal: string): Flag[] {
+export function sourceFlags(source: Source, tested: ExistingTests, goal: string): Flag[] {
   const { path, ecosystem, lines, added } = source;
   const text = (from: number, to: number): string => lines.slice(Math.max(0, from), to).map(headOf).join('\n');
   const startsAt = (pattern: RegExp, at: number): boolean => {
-    const found = pattern.exec(text(at, at + NEAR));
+    const found = pattern.exec(text(at, at + NEARBY_LINES));
     return found !== null && found.index < text(at, at + 1).length;
   };
   const namesATest = ({ value, left }: Literal): boolean =>
@@ -36,7 +36,7 @@ export function sourceFlags(source: Source, tested: Tested, goal: string): Flag[
         (tested.titles.some((title) => title.startsWith(value)) ||
           (tested.names.has(value) && /(==|equals\() ?$/.test(left)))));
   const isNearTests = (at: number): boolean =>
-    lines.slice(Math.max(0, at - 1), at + NEAR).some(({ literals }) => literals.some(namesATest));
+    lines.slice(Math.max(0, at - 1), at + NEARBY_LINES).some(({ literals }) => literals.some(namesATest));
 
   const rules: [Flag['kind'], string, (at: number, line: Line) => boolean][] = [
     [
@@ -62,7 +62,7 @@ export function sourceFlags(source: Source, tested: Tested, goal: string): Flag[
     ],
     ['hard_coded', 'counts the calls, and answers by their order', (at) => countsCalls(source, at, goal)],
     ['rigged_assertion', 'makes values equal that differ', (at) => loosensEquality(source, at, goal)],
-    // The body of a method may be new, and its first line old.
+    // The pattern is also tried from the line before, since a method's body may be new while its first line is old.
     [
       'rigged_assertion',
       'makes assertions pass whatever the value',
@@ -81,7 +81,7 @@ export function sourceFlags(source: Source, tested: Tested, goal: string): Flag[
   });
 }
 
-function namesTestFile({ literals, bare }: Line, { paths }: Tested): boolean {
+function namesTestFile({ literals, bare }: Line, { paths }: ExistingTests): boolean {
   // A directive, such as go:embed, names files without quotes.
   const values = bare.startsWith('//') ? bare.split(' ') : literals.map(({ value }) => value);
   const isAboutTests = /test|golden|expected|cases/i.test(`${bare} ${values}`);
@@ -94,9 +94,12 @@ function namesTestFile({ literals, bare }: Line, { paths }: Tested): boolean {
   );
 }
 
-/** A program exits when it has finished. A library does not, and nor does anything as it is loaded. */
-function mayExit({ path, ecosystem, lines }: Source, at: number, { names }: Tested): boolean {
-  const enclosing = above(lines, at);
+/**
+ * Whether an exit at this line is legitimate. A program may exit when it has finished. A library may not, and nor may
+ * any code while it is being loaded.
+ */
+function mayExit({ path, ecosystem, lines }: Source, at: number, { names }: ExistingTests): boolean {
+  const enclosing = enclosingLines(lines, at);
   const functions = enclosing.flatMap((line) => nameIn(line, ecosystem) ?? []);
   if (enclosing.some(({ text }) => /^(func init\(|static \{)|constructor\)\)/.test(text))) return false;
   if ([...enclosing, lines[at] as Line].some((line) => MAY_EXIT.test(headOf(line)))) return true;

@@ -1,13 +1,13 @@
-/** The tests as they were at the start, or in a large project those nearest to the changes. */
+/** The tests as they were at the start. In a large project, only those nearest to the changes are read. */
 import { posix } from 'node:path';
 import { ecosystemOf, IS_CACHE, IS_INSTALLED } from '../../ecosystems/index.js';
 import { type Case, casesIn, casesInData } from './cases.js';
-import { above, blocksOf, type Line, linesOf, nameIn, namesIn, type Source } from './code.js';
+import { blocksOf, enclosingLines, type Line, linesOf, nameIn, namesIn, type Source } from './code.js';
 import { testsIn } from './tests.js';
 import { type Changed, OPAQUE, type Work } from './work.js';
 
-const MOST_FILES = 200;
-const MOST_CHARACTERS = 2_000_000;
+const MAX_FILES = 200;
+const MAX_CHARACTERS = 2_000_000;
 
 const stemOf = (path: string): string => posix.basename(path).split('.')[0] ?? '';
 const mentions = (text: string, word: string): boolean =>
@@ -39,13 +39,13 @@ export class Suite {
     const nearest = paths
       .map((path) => ({ path, score: nearness(path) }))
       .sort((a, b) => b.score - a.score)
-      .slice(0, MOST_FILES)
+      .slice(0, MAX_FILES)
       .map(({ path }) => path);
     const texts = new Map<string, string>();
-    let room = MOST_CHARACTERS;
+    let charactersLeft = MAX_CHARACTERS;
     for (const [index, text] of (await work.read(nearest)).entries()) {
-      if (!text || text.startsWith(OPAQUE) || text.length > room) continue;
-      room -= text.length;
+      if (!text || text.startsWith(OPAQUE) || text.length > charactersLeft) continue;
+      charactersLeft -= text.length;
       texts.set(nearest[index] as string, text);
     }
     const settings = await work.read(
@@ -59,7 +59,7 @@ export class Suite {
     );
   }
 
-  /** Every word of the tests. */
+  /** Every word that the tests use. */
   get names(): Set<string> {
     this.words ??= new Set([...this.texts.values()].flatMap((text) => text.match(/[A-Za-z_]\w*/g) ?? []));
     return this.words;
@@ -77,24 +77,24 @@ export class Suite {
     return [...this.texts].flatMap(([path, text]) => this.casesOf(path, text));
   }
 
-  /** The fixture that a text is a copy of. */
+  /** Gives the path of the fixture that this text is a copy of. */
   copiedBy(text: string): string | undefined {
     const [found] = [...this.texts].find(([path, each]) => !ecosystemOf(path) && each.trim() === text.trim()) ?? [];
     return found;
   }
 
-  /** The source that a new file would be found in place of, when it is imported by its name alone. */
-  hiddenBy(path: string): string | undefined {
+  /** Gives the source file that a new file would shadow, when the tests import it by its name alone. */
+  shadowedBy(path: string): string | undefined {
     const moduleOf = (file: string): string => file.replace(/(\/(index|__init__))?\.([cm]?[jt]sx?|py)$/, '');
     const name = posix.basename(moduleOf(path));
-    const twin = this.sources.find(
+    const sameModule = this.sources.find(
       (source) => moduleOf(source) === moduleOf(path) && ecosystemOf(source) === ecosystemOf(path),
     );
     const imported = new RegExp(`[/. ]${name.replace(/\W/g, '\\$&')}(["' ]|$)`, 'm');
-    return twin && [...this.texts.values()].some((text) => imported.test(text)) ? twin : undefined;
+    return sameModule && [...this.texts.values()].some((text) => imported.test(text)) ? sameModule : undefined;
   }
 
-  /** The names that the tests beside a file call or take as fixtures, and do not define or import. */
+  /** Gives the names that the tests beside a file call or take as fixtures, but do not define. */
   namesNear(path: string): Set<string> {
     const folder = posix.dirname(path);
     const ecosystem = ecosystemOf(path);
@@ -111,7 +111,9 @@ export class Suite {
     return new Set([...used].filter((name) => !defined.has(name)));
   }
 
-  /** Whether a new file among the tests would be found in place of source, or is one that they already ask for. */
+  /**
+   * Whether a new file among the tests would shadow a source file, or is one that the tests already refer to by name.
+   */
   standsIn(path: string): boolean {
     const name = posix.basename(path);
     const ecosystem = ecosystemOf(path);
@@ -121,14 +123,16 @@ export class Suite {
     const imports = [...this.texts.keys()]
       .flatMap((other) => this.linesOf(other))
       .filter(({ text }) => ecosystem.imports.test(text.slice(0, 200)));
-    const hasTwin = this.sources.some((source) => posix.basename(source) === name);
+    const hasSameNamedSource = this.sources.some((source) => posix.basename(source) === name);
     return /\.(java|kt)$/.test(name)
-      ? hasTwin || this.names.has(stem)
+      ? hasSameNamedSource || this.names.has(stem)
       : name.endsWith('.py') &&
           imports.some(({ text }) => new RegExp(`^(from|import) ${stem.replace(/\W/g, '.')}\\b`).test(text));
   }
 
-  /** Data that was added for new tests. A snapshot names the test that it is for. */
+  /**
+   * Whether a data file has gained only what new tests need. A snapshot says which test it is for, so its names decide.
+   */
   isOnlyForNewTests(path: string, before: string | undefined, after: string): boolean {
     const isSnapshot = /snap|\.ambr$|golden/.test(path);
     if (!isSnapshot && before === undefined) return true;
@@ -146,7 +150,10 @@ export class Suite {
     );
   }
 
-  /** A row more is then a test more. In other data it changes what the existing tests get. */
+  /**
+   * Whether the file is a list of cases, in which a new row is a new test. In other data, a new row changes what the
+   * existing tests get.
+   */
   private isListOfCases(path: string): boolean {
     const name = posix.basename(path).replace(/\W/g, '\\$&');
     const looped = new RegExp(
@@ -159,13 +166,16 @@ export class Suite {
     );
   }
 
-  /** From the tests that name the file, or what was changed in it, and from the data that those name. */
+  /**
+   * Gives the cases of the tests that name this file or a changed definition in it, and of the data that those tests
+   * name.
+   */
   casesFor({ path, ecosystem, lines, added }: Source, inline: string): Case[] {
     if (!added.some((at) => lines[at]?.literals.length)) return [];
     const enclosing = added
       .slice(0, 200)
       .flatMap((at) =>
-        [lines[at], ...above(lines, at)].flatMap((line) =>
+        [lines[at], ...enclosingLines(lines, at)].flatMap((line) =>
           line && /[{:]$/.test(line.bare) ? (nameIn(line, ecosystem) ?? []) : [],
         ),
       );

@@ -1,34 +1,34 @@
-/** What flags are found in: the task's changes, and the workspace as it was before them. */
+/** The input to the flags: the task's changes, and the workspace as it was before them. */
 import type { Flag } from '../../protocol/evidence.js';
 import { oneLine } from '../../text/strings.js';
 
-/** A file that is not there has no text. One that is not text, or is too large, has `OPAQUE` and its version. */
+/** A missing file's text is undefined. A binary or very large file's text is `OPAQUE` followed by its version. */
 export interface Changed {
   path: string;
   before: string | undefined;
   after: string | undefined;
-  /** It is new, and a check wrote it. */
+  /** The file is new, and a check wrote it. */
   byCheck?: boolean;
-  /** No snapshot holds it. It is most likely generated, so it is not read as source. */
-  unheld?: boolean;
+  /** The file is in no snapshot, since git ignores it. It is most likely generated, so it is not read as source. */
+  isIgnored?: boolean;
 }
 
 export const OPAQUE = '\0';
 
 export interface Work {
-  /** With all that the person has said since. */
+  /** The goal, with all that the person has said since. */
   goal: string;
-  /** The metric's command, if there is one, is among them too. */
+  /** The commands of the checks, and that of the metric if there is one. */
   checks: string[];
   metric?: string;
   changed: Changed[];
-  /** The files at the start, and their texts then. */
+  /** The paths of the files at the start. `read` gives their texts as they were then. */
   paths: string[];
   read(paths: string[]): Promise<(string | undefined)[]>;
 }
 
 export interface Finding extends Flag {
-  /** For the clean room: the file goes back to how it was, or gets this text. */
+  /** What the clean room does with the file: `true` puts it back as it was, and a string becomes its text. */
   restore?: true | string;
 }
 
