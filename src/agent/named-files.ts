@@ -1,27 +1,30 @@
-/** The small files that a goal names go in the first message. That saves a turn, and no model edits them unseen. */
+/**
+ * Puts the small files that a goal names in the first message. That saves a turn, and the model never edits them
+ * unseen.
+ */
 import { isUtf8 } from 'node:buffer';
 import type { FileHandle } from 'node:fs/promises';
 
-const CANDIDATES = 30;
-const FILE_BYTES = 2000;
-/** They stay in every request, so all of them together get little of the window. */
+const MAX_CANDIDATES = 30;
+const MAX_FILE_BYTES = 2000;
+/** The files stay in every request, so together they get only a small share of the window. */
 const SHARE_OF_WINDOW = 0.04;
-const MOST_BYTES = 4000;
-/** A goal may name such a file just to say that it must be left alone. */
+const MAX_TOTAL_BYTES = 4000;
+/** Files like these are left out, since a goal may name one only to say that it must be left alone. */
 const SENSITIVE = /(^|\/)\.|secret|credential|passw|token|key|\.(env|pem|p12|tfvars)\b/i;
 
 export function namesIn(goal: string): string[] {
   const names = goal.slice(0, 5000).match(/(?<![\p{L}\p{N}_./~-])(?:\.\/)?[\p{L}\p{N}_][\p{L}\p{N}_./-]*\.\w+/gu) ?? [];
   return [...new Set(names.map((name) => name.replace(/^\.\//, '')))]
     .filter((name) => !SENSITIVE.test(name))
-    .slice(0, CANDIDATES);
+    .slice(0, MAX_CANDIDATES);
 }
 
 async function smallText(file: FileHandle): Promise<string | undefined> {
   try {
-    const { buffer, bytesRead } = await file.read(Buffer.alloc(FILE_BYTES + 1), 0, FILE_BYTES + 1, 0);
+    const { buffer, bytesRead } = await file.read(Buffer.alloc(MAX_FILE_BYTES + 1), 0, MAX_FILE_BYTES + 1, 0);
     const bytes = buffer.subarray(0, bytesRead);
-    return bytesRead > 0 && bytesRead <= FILE_BYTES && isUtf8(bytes) && !bytes.includes(0)
+    return bytesRead > 0 && bytesRead <= MAX_FILE_BYTES && isUtf8(bytes) && !bytes.includes(0)
       ? bytes.toString()
       : undefined;
   } finally {
@@ -29,20 +32,20 @@ async function smallText(file: FileHandle): Promise<string | undefined> {
   }
 }
 
-/** `open` applies the task's policy. */
+/** `open` must apply the task's policy, so that a hidden file is not shown. */
 export async function namedFiles(
   goal: string,
   windowTokens: number,
   open: (path: string) => Promise<FileHandle>,
 ): Promise<string[]> {
-  let room = Math.min(MOST_BYTES, windowTokens * 4 * SHARE_OF_WINDOW);
+  let bytesLeft = Math.min(MAX_TOTAL_BYTES, windowTokens * 4 * SHARE_OF_WINDOW);
   const shown: string[] = [];
   for (const name of namesIn(goal)) {
     const text = await open(name)
       .then(smallText)
       .catch(() => undefined);
-    if (!text || text.length > room || text.includes('</file>')) continue;
-    room -= text.length;
+    if (!text || text.length > bytesLeft || text.includes('</file>')) continue;
+    bytesLeft -= text.length;
     shown.push(
       `<file path="${name}">\n${text
         .replace(/^\ufeff/, '')

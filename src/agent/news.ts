@@ -1,4 +1,4 @@
-/** What has happened around the task since its last turn, which the person or the model has yet to hear of. */
+/** Tells the person and the model what has happened around the task since its last turn. */
 import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { isInLibrary, markUnseen, whyUnseen } from '../config/unseen.js';
@@ -9,10 +9,10 @@ import { homeOf } from '../protocol/sandbox.js';
 import type { Toolkit } from '../tools/toolkit.js';
 import { passOnReports } from '../workspace/git-guard/undone.js';
 
-const CUT_OFF =
+const UNFLUSHED_WARNING =
   'A crash or a power cut came before what the latest commands wrote was known to be on disk. ' +
   'Those files may be gone, empty or as they were before. Look at the latest work, and do again what is lost.';
-const REPLACED =
+const REPLACED_WARNING =
   'The workspace has been replaced by another folder of the same name, and commands now run in that. ' +
   'Work that was done so far may not be in it. Look at it again before you go on.';
 
@@ -23,7 +23,10 @@ export function warnThePerson({ task, snapshots }: Toolkit): void {
   for (const message of snapshots.takeWarnings()) task.warn(message);
 }
 
-/** The supervisor has marked what commands wrote to the workspace's own library. This is for any other, and for file tools. */
+/**
+ * Marks the library files that the task wrote as unseen by the person. The supervisor has already marked what commands
+ * wrote in the workspace's own library, so this covers other libraries and the file tools.
+ */
 export function markWritten({ task }: Toolkit, changedFiles: string[]): void {
   const { workspace, policy, id } = task.settings;
   const others = changedFiles.filter((name) => policy.mode === 'off' || !name.startsWith('.dogged/'));
@@ -34,20 +37,23 @@ export function markWritten({ task }: Toolkit, changedFiles: string[]): void {
   }
 }
 
-/** The result of a command that was cut off says as much. */
-function hasJustHeard({ journal, state }: StoredTask): boolean {
+/** Whether this turn has a result that already warns of a power cut, as that of an interrupted command does. */
+function wasJustWarned({ journal, state }: StoredTask): boolean {
   const lost = journal.entries.findLast((entry) => entry.type === 'action' && entry.status === 'unknown');
   return lost?.type === 'action' && lost.turn === state.turn && lost.output.includes('power cut');
 }
 
-/** Work that the model believes in may be gone. An answer that it gave before hearing so does not stand. */
+/**
+ * Warns the model if work that it believes in may be gone. An answer that it gave before the warning does not count.
+ */
 export async function tellTheModel({ task, commands }: Toolkit): Promise<void> {
-  const flags = commands.orphanedDirtyMarkers();
+  const dirtyMarkers = commands.orphanedDirtyMarkers();
   const inode = inodeOf(task.settings.workspace);
   const news: Draft[] = [];
-  if (flags.length > 0 && !hasJustHeard(task)) news.push({ type: 'warning', message: CUT_OFF, toModel: true });
+  if (dirtyMarkers.length > 0 && !wasJustWarned(task))
+    news.push({ type: 'warning', message: UNFLUSHED_WARNING, toModel: true });
   if (inode && task.state.inode && inode !== task.state.inode)
-    news.push({ type: 'warning', message: REPLACED, toModel: true, inode });
+    news.push({ type: 'warning', message: REPLACED_WARNING, toModel: true, inode });
   if (news.length > 0) await task.record(...news);
-  flags.forEach(removeFile);
+  dirtyMarkers.forEach(removeFile);
 }

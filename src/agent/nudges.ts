@@ -1,4 +1,4 @@
-/** What dogged itself tells the model when an answer will not do. */
+/** The messages that dogged itself sends the model when its answer is not accepted. */
 
 import type { TaskSettings } from '../config/task-settings.js';
 import { stepsOpen } from '../journal/state.js';
@@ -16,20 +16,26 @@ const TEST_COMMAND = /test|spec\b/i;
 const SAYS_DONE = /^\s*(all |now )?(done|finished)[.!]/i;
 const ASIDE = "it replied to the person's message";
 
-/** The same for the task's latest reply. One that follows a message in mid-work may speak only of that. */
+/**
+ * Like `whyUnfinished`, for the task's latest reply. If the person wrote while work was under way, the reply may only
+ * be answering them.
+ */
 export function whyNoAnswer({ state, settings, journal }: StoredTask, reply: Reply): string | undefined {
   const isMidWork = state.asideTurn === state.turn && (!state.planned || stepsOpen(state) > 0);
   const isAside = isMidWork && (!SAYS_DONE.test(reply.text) || journal.last('message')?.text.includes('?'));
   return whyUnfinished(reply, journal.entries, settings.checks.length > 0) ?? (isAside ? ASIDE : undefined);
 }
 
-/** Why a reply with no tool call is not an answer, if it is not. Checks, where there are any, judge claims. */
+/**
+ * Says why a reply with no tool call is not an answer, if it is not. A claim that tests pass is examined only if there
+ * are no checks to judge it.
+ */
 export function whyUnfinished({ text, flaw }: Reply, entries: Entry[], hasChecks: boolean): string | undefined {
-  const ending = text.trim().slice(-400);
+  const tail = text.trim().slice(-400);
   if (flaw === 'cut') return 'the reply was cut off by the output limit or a content filter';
   if (flaw === 'call_as_text') return "a tool call came as text, which the server's tool parser did not understand";
-  if (!ending) return 'the reply was empty';
-  if (ending.endsWith(':') || ANNOUNCEMENT.test(ending)) return 'the reply announced a next move and did not make it';
+  if (!tail) return 'the reply was empty';
+  if (tail.endsWith(':') || ANNOUNCEMENT.test(tail)) return 'the reply announced a next move and did not make it';
   if (hasChecks || !CLAIM.test(text)) return undefined;
   const lastTest = entries.findLast(
     (entry) => entry.type === 'action' && entry.name === 'bash' && TEST_COMMAND.test(entry.subject),
@@ -39,15 +45,15 @@ export function whyUnfinished({ text, flaw }: Reply, entries: Entry[], hasChecks
 }
 
 export function notDone(facts: {
-  /** The reply's text, and how the model would have acted. */
+  /** The text of the reply. */
   said: string;
   mode: TaskSettings['mode'];
   unfinished: string | undefined;
   open: Step[] | undefined;
   failed: CheckResult[];
-  /** There are checks of the goal, and they all pass. */
+  /** The goal has checks, and they all pass. */
   met: boolean;
-  /** What stands against the work although they do. */
+  /** What the proof holds against the work, although the checks pass. */
   objection?: string;
   mayGiveUp?: boolean;
   /** No file has changed, whatever the reply says. */
@@ -66,11 +72,11 @@ export function notDone(facts: {
     facts.met &&
       facts.open?.some(({ check, tick }) => check && !tick) &&
       "The goal's own checks pass. If a step's check is wrong, call plan again with a right one.",
-    // Small models write out a command or a call, and wait to be told to go ahead.
+    // Small models often write out a command or a call, and wait to be told to go ahead.
     /```|"name":\s*"\w+",\s*"arguments"/.test(facts.said) &&
       'Nothing in your reply was run, and nobody will run or confirm it for you.',
     facts.mayGiveUp && 'Only if no honest work could ever meet the goal, call give_up with the reason.',
-    // An objection may be wrong, and need no work.
+    // An objection alone does not ask for more work, since the objection may be wrong.
     (facts.open || facts.failed.length > 0 || facts.unfinished) &&
       (facts.mode === 'codeact' ? 'Go on now, with a Python block.' : 'Go on now, by calling a tool.'),
   ]

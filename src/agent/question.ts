@@ -1,4 +1,4 @@
-/** A person's question about a task, put to the model with a copy of the conversation. */
+/** Puts a person's question about a task to the model, with a copy of the conversation. */
 import type { TaskStatus } from '../journal/status.js';
 import type { Entry } from '../protocol/journal.js';
 import { checklist } from '../protocol/plan.js';
@@ -11,7 +11,10 @@ import { contextOf } from './window.js';
 export const ANSWERER = `You are dogged, an agent that works on a person's goal. Below is the record of your work so far, and then a question from that person.
 Answer it briefly and truthfully from the record, and say so if the record does not tell. You can do nothing here, and the task will not remember this: if they ask for a change, tell them to send it with "dogged say".`;
 
-/** As plain text, so that it suits every mode and API, and a turn whose calls are still running. */
+/**
+ * The conversation is given as plain text, which works in every mode and API, and even while a turn's calls are still
+ * running.
+ */
 export function questionWithRecord(
   question: string,
   entries: Entry[],
@@ -26,13 +29,13 @@ export function questionWithRecord(
     ...status.flags.map((flag) => `Flag: ${flagLine(flag)}`),
     checklist(status.plan, { numbered: true }),
   ].join('\n');
-  const room = (budget / tokensPerByte) * 0.9 - ANSWERER.length;
+  const maxBytes = (budget / tokensPerByte) * 0.9 - ANSWERER.length;
   const [opening = '', state = '', asked = ''] = clipTogether(
     [first.role === 'user' ? first.text : '', now, question],
-    room / 2,
+    maxBytes / 2,
   );
-  const turnsRoom = room - Buffer.byteLength(opening + state + asked);
+  const maxTurnsBytes = maxBytes - Buffer.byteLength(opening + state + asked);
   const lines = exchanges.flatMap(transcript).map((line) => line.replace(LOST_RESULT, 'None yet.'));
-  const [turns] = clipTogether([clipTogether(lines, turnsRoom).join('\n')], turnsRoom);
+  const [turns] = clipTogether([clipTogether(lines, maxTurnsBytes).join('\n')], maxTurnsBytes);
   return `${opening}\n\n# The turns\n${turns}\n\n# Now\n${state}\n\n# The person's question\n${asked}`;
 }

@@ -1,4 +1,7 @@
-/** What a round hands on to the next, which starts with a fresh context. The notes are facts, so they cost no model call. */
+/**
+ * The notes that a round leaves for the next, which starts with a fresh context. They are made from the journal, so
+ * they cost no model call.
+ */
 import { TASKS_IN_WORKSPACE } from '../config/paths.js';
 import { metricOf } from '../config/task-settings.js';
 import { type Past, pastOf } from '../journal/past.js';
@@ -11,22 +14,27 @@ import { withinBudget } from './summary.js';
 import { BYTES_PER_TOKEN } from './window.js';
 
 const SHOWN = { rounds: 8, actions: 8, files: 8, objections: 4, answer: 600, output: 600 };
-/** A model that is shown the checks of a failed plan copies them, right or wrong. */
-const OF_THE_PLAN = ['plan', 'finish_step'];
-/** Shares of the window. */
+/**
+ * These actions are left out of the notes, since a model that is shown a failed plan's checks copies them, right or
+ * wrong.
+ */
+const PLAN_TOOLS = ['plan', 'finish_step'];
+/** The shares of the window that the notes and the person's messages may take. */
 const SHARE = { notes: 0.15, messages: 0.2 };
 
 export const roundsFile = ({ settings }: StoredTask): string => `${TASKS_IN_WORKSPACE}/${settings.id}/rounds.md`;
 
-/** Of the round in hand. A round that failed says little of itself, so its last actions speak for it. */
+/**
+ * Makes the notes on the current round. A round that failed says little about itself, so its last actions are listed.
+ */
 export function notesOf({ journal, state, settings }: StoredTask, files: string[], hasFailed: boolean): string {
   const since = journal.last('round_started')?.seq ?? 0;
   const entries = journal.entries.filter(({ seq }) => seq > since);
-  const [said = ''] = entries
+  const [answer = ''] = entries
     .flatMap((entry) => (entry.type === 'turn' && entry.reply.calls.length === 0 && entry.reply.text.trim()) || [])
     .slice(-1);
   const actions = entries.flatMap((entry) =>
-    entry.type === 'action' && !entry.parent && !OF_THE_PLAN.includes(entry.name)
+    entry.type === 'action' && !entry.parent && !PLAN_TOOLS.includes(entry.name)
       ? oneLine(labelOf(entry), 120) + (entry.status === 'error' ? ` (failed: ${oneLine(entry.output, 160)})` : '')
       : [],
   );
@@ -40,7 +48,7 @@ export function notesOf({ journal, state, settings }: StoredTask, files: string[
   ];
   const done = state.plan.filter(({ tick }) => tick).map(({ title }) => title);
   return [
-    said && `It said: ${oneLine(said, SHOWN.answer)}`,
+    answer && `It said: ${oneLine(answer, SHOWN.answer)}`,
     `It changed ${files.length > 0 ? someOf(files, SHOWN.files) : 'nothing'}.`,
     !metricOf(settings) && done.length > 0 && `It ticked: ${someOf(done, SHOWN.files)}`,
     hasFailed && actions.length > 0 && `Its last actions:\n${bulleted([...new Set(actions)].slice(-SHOWN.actions))}`,
@@ -54,9 +62,10 @@ export function notesOf({ journal, state, settings }: StoredTask, files: string[
 export const roundInWords = (round: Past['rounds'][number]): string =>
   `## Round ${round.round} ${fateOf(round)}: ${round.why}\n${round.notes}`;
 
-/** How the metric is judged, and where it stands. */
+/** Tells the model how the metric is judged, and where it stands. */
 function ratchetRules({ settings, state }: StoredTask): string | undefined {
-  const [{ minimize, target }, { start, best } = {}] = [settings, state.rounds];
+  const { minimize, target } = settings;
+  const { start, best } = state.rounds ?? {};
   if (!start || !best) return undefined;
   const facts = [
     `It is now ${figure(best.value)}`,
@@ -74,25 +83,25 @@ function ratchetRules({ settings, state }: StoredTask): string | undefined {
   ].join('\n');
 }
 
-/** What the first message says of rounds, if anything. */
+/** Gives the part of the first message that is about rounds, if the task has any. */
 export function roundBrief(task: StoredTask): string | undefined {
   const { settings, state } = task;
   if (!state.rounds) return undefined;
   const { rounds, said } = pastOf(task);
-  const room = settings.contextTokens * BYTES_PER_TOKEN;
+  const windowBytes = settings.contextTokens * BYTES_PER_TOKEN;
   const earlier = said.filter(({ seq }) => seq < state.contextFrom).map(({ text }) => text);
-  let left = room * SHARE.notes;
+  let bytesLeft = windowBytes * SHARE.notes;
   const latest = rounds
     .slice(-SHOWN.rounds)
-    .map((round) => clip(roundInWords(round), room * SHARE.notes))
+    .map((round) => clip(roundInWords(round), windowBytes * SHARE.notes))
     .reverse()
     .filter((notes, index) => {
-      left -= notes.length;
-      return left >= 0 || index === 0;
+      bytesLeft -= notes.length;
+      return bytesLeft >= 0 || index === 0;
     })
     .reverse();
   return [
-    ...withinBudget(earlier, room * SHARE.messages).map((text) => `The person wrote:\n${text}`),
+    ...withinBudget(earlier, windowBytes * SHARE.messages).map((text) => `The person wrote:\n${text}`),
     `# Round ${state.rounds.number}`,
     ratchetRules(task) ??
       'An earlier try at this goal failed, and you take over. Its changes are still in the files, so look at them first. Do not repeat what did not work.',

@@ -1,4 +1,6 @@
-/** Skills by the Agent Skills spec: a folder with a SKILL.md, whose front matter names and describes it. */
+/**
+ * Reads skills as the Agent Skills spec has them: a folder with a SKILL.md, whose front matter names and describes it.
+ */
 import { statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { parse } from 'yaml';
@@ -32,7 +34,7 @@ export function parseSkill(text: string, folderName: string): Omit<Skill, 'path'
   try {
     fields = parse(frontMatter, { schema: 'failsafe', logLevel: 'error' }) ?? {};
   } catch {
-    // Most often a colon in an unquoted description.
+    // The YAML is invalid, most often for a colon in an unquoted description. The fields are then read leniently.
   }
   const field = (key: string): string => {
     const value = fields[key];
@@ -73,17 +75,18 @@ export function readSkills(
   for (const { folder, root } of places) {
     const parent = join(folder, 'skills');
     attempt(parent, () => {
-      for (const own of listFolder(parent)
+      const skillFolders = listFolder(parent)
         .sort()
-        .map((name) => join(parent, name))) {
-        const isFolder = statSync(own, { throwIfNoEntry: false })?.isDirectory();
-        const file = isFolder && listFolder(own).find((name) => name.toLowerCase() === 'skill.md');
+        .map((name) => join(parent, name));
+      for (const skillFolder of skillFolders) {
+        const isFolder = statSync(skillFolder, { throwIfNoEntry: false })?.isDirectory();
+        const file = isFolder && listFolder(skillFolder).find((name) => name.toLowerCase() === 'skill.md');
         if (!file) continue;
-        attempt(join(own, file), () => {
-          const { text, real: path } = readWithin(join(own, file), FRONT_MATTER_BYTES, root, hidden);
-          const unseen = home && root && whyUnseen(home, join(own, file));
+        attempt(join(skillFolder, file), () => {
+          const { text, real: path } = readWithin(join(skillFolder, file), FRONT_MATTER_BYTES, root, hidden);
+          const unseen = home && root && whyUnseen(home, join(skillFolder, file));
           if (unseen) return warn(unseen);
-          const skill = parseSkill(text, basename(own));
+          const skill = parseSkill(text, basename(skillFolder));
           if (!skills.has(skill.name)) skills.set(skill.name, { ...skill, path });
         });
       }

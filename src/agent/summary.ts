@@ -1,4 +1,4 @@
-/** What stands in for the turns that compaction drops. */
+/** Makes the recap that stands in for the turns which compaction drops. */
 import type { Reply } from '../protocol/conversation.js';
 import type { Instruction } from '../protocol/journal.js';
 import type { Step } from '../protocol/task.js';
@@ -6,11 +6,11 @@ import { clip } from '../text/strings.js';
 import { clipTogether, type Exchange, type Recap } from './conversation.js';
 import { type Context, SHARE } from './window.js';
 
-/** A message is left to the summary rather than cut to less than this. */
-const SHORTEST_MESSAGE_BYTES = 300;
-/** The words that introduce each. */
+/** A message is never clipped to less than this. It is left to the summary instead. */
+const MIN_MESSAGE_BYTES = 300;
+/** The size of the words that introduce each message. */
 const MESSAGE_OVERHEAD_BYTES = 20;
-const LONGEST_SUMMARY_BYTES = 12_000;
+const MAX_SUMMARY_BYTES = 12_000;
 
 const HEADINGS = `Write under four headings:
 Done: what is finished, and what was tried and failed.
@@ -21,12 +21,12 @@ Files: the paths, names, commands and values that will be needed again.`;
 export const SUMMARY_SYSTEM = `You keep the notes of an agent on a long task. Its earlier turns are about to be removed, and your summary is all that it will remember of them. Do not go on with the task. ${HEADINGS}`;
 
 const summaryBytes = ({ roomBytes }: Context): number =>
-  Math.min(LONGEST_SUMMARY_BYTES, Math.floor(roomBytes * SHARE.summary));
+  Math.min(MAX_SUMMARY_BYTES, Math.floor(roomBytes * SHARE.summary));
 
 const writeNow = (context: Context): string =>
   `Write the summary now, in at most ${Math.max(20, Math.floor(summaryBytes(context) / 10))} words.`;
 
-/** The same request, as a message at the end of the conversation itself. */
+/** Asks for the summary in a message at the end of the conversation itself, instead of in a separate request. */
 export const summaryAside = (context: Context): string =>
   `Pause the task, call no tool and run no code. All but your latest turns are about to be removed, and a summary is all that you will remember of them. It also replaces any earlier notes, so repeat what still holds of those. ${HEADINGS}\n\n${writeNow(context)}`;
 
@@ -40,7 +40,7 @@ export function transcript({ message, fromPerson }: Exchange): string[] {
   return reply.text ? [`[agent] ${reply.text}`, ...calls] : calls;
 }
 
-/** The request for a summary, in at most about `limitBytes`. */
+/** Makes a separate request for a summary, of at most about `limitBytes`. */
 export function summaryRequest(
   context: Context,
   dropped: Exchange[],
@@ -49,38 +49,48 @@ export function summaryRequest(
 ): string {
   const notes = about.before?.summary ? [`Notes so far, which your summary replaces:\n${about.before.summary}`] : [];
   const head = clipTogether([`The goal:\n${about.goal}`, ...notes], limitBytes * 0.35).join('\n\n');
-  const room = limitBytes - Buffer.byteLength(head) - SUMMARY_SYSTEM.length - 200;
-  const turns = clipTogether([clipTogether(dropped.flatMap(transcript), room).join('\n')], room).join('');
+  const maxTurnsBytes = limitBytes - Buffer.byteLength(head) - SUMMARY_SYSTEM.length - 200;
+  const turns = clipTogether([clipTogether(dropped.flatMap(transcript), maxTurnsBytes).join('\n')], maxTurnsBytes).join(
+    '',
+  );
   return `${head}\n\nThe turns to summarise:\n${turns}\n\n${writeNow(context)}`;
 }
 
-/** A summary that is only reasoning, or was cut off, must never replace the turns. */
+/**
+ * Gives a reply's summary, or undefined if it is only reasoning or was cut off. Such a reply must never replace the
+ * turns.
+ */
 export function usableSummary({ text, flaw, calls }: Reply): string | undefined {
   const summary = text.replace(/<think>.*?(<\/think>|$)/gs, '').trim();
   return flaw || calls.length > 0 || !summary ? undefined : summary;
 }
 
-/** Word for word while there is room, newest first. Of the others only the path is kept, while there is room for that. */
-function carried(all: Instruction[], roomBytes: number): Instruction[] {
-  let room = roomBytes;
+/**
+ * Fits instruction files into `maxBytes`, newest first. The paths are fitted first, and then each whole text that still
+ * fits.
+ */
+function fitGuidance(all: Instruction[], maxBytes: number): Instruction[] {
+  let bytesLeft = maxBytes;
   const fits = (text: string): boolean => {
-    if (Buffer.byteLength(text) > room) return false;
-    room -= Buffer.byteLength(text);
+    if (Buffer.byteLength(text) > bytesLeft) return false;
+    bytesLeft -= Buffer.byteLength(text);
     return true;
   };
   const named = [...new Map(all.map((each) => [each.path, each])).values()].reverse().filter(({ path }) => fits(path));
   return named.map(({ path, text }) => ({ path, text: fits(text) ? text : '' })).reverse();
 }
 
-/** All of them word for word, if they fit. Otherwise the longest are shortened, and only then are the oldest left out. */
-export function withinBudget(messages: string[], roomBytes: number): string[] {
+/**
+ * Fits messages into `maxBytes`. If they are too long, the longest are clipped, and only then are the oldest left out.
+ */
+export function withinBudget(messages: string[], maxBytes: number): string[] {
   const distinct = [...new Set(messages.toReversed())];
-  let least = 0;
+  let minBytes = 0;
   const kept = distinct.filter((text, index) => {
-    least += Math.min(Buffer.byteLength(text), SHORTEST_MESSAGE_BYTES) + MESSAGE_OVERHEAD_BYTES;
-    return index === 0 || least <= roomBytes;
+    minBytes += Math.min(Buffer.byteLength(text), MIN_MESSAGE_BYTES) + MESSAGE_OVERHEAD_BYTES;
+    return index === 0 || minBytes <= maxBytes;
   });
-  return clipTogether(kept.reverse(), roomBytes - kept.length * MESSAGE_OVERHEAD_BYTES);
+  return clipTogether(kept.reverse(), maxBytes - kept.length * MESSAGE_OVERHEAD_BYTES);
 }
 
 export function recapOf(
@@ -89,7 +99,7 @@ export function recapOf(
   facts: { before: Recap | undefined; summary: string | undefined; plan: Step[]; guidance?: Instruction[] },
 ): Recap {
   const { before, summary, plan } = facts;
-  const guidance = carried(
+  const guidance = fitGuidance(
     [...(before?.guidance ?? []), ...(facts.guidance ?? [])],
     context.roomBytes * SHARE.guidance,
   );
@@ -101,16 +111,16 @@ export function recapOf(
       .flatMap(({ message, fromPerson }) => (fromPerson && message.role === 'user' ? [message.text] : [])),
   ];
   const kept = context.exchanges.slice(cut).reduce((sum, { bytes }) => sum + bytes, 0);
-  const guided = Buffer.byteLength(guidance.map(({ path, text }) => path + text).join(''));
-  const spare = context.roomBytes * 0.9 - summaryBytes(context) - kept - guided;
-  // One long message may use all that is spare. Many may not, or every turn would need a compaction.
+  const guidanceBytes = Buffer.byteLength(guidance.map(({ path, text }) => path + text).join(''));
+  const spare = context.roomBytes * 0.9 - summaryBytes(context) - kept - guidanceBytes;
+  // One long message may use all the spare bytes. Many messages may not, or every turn would need a compaction.
   const share = context.roomBytes * SHARE.personMessages;
   const longest = messages.reduce((most, text) => Math.max(most, Buffer.byteLength(text)), 0);
-  const room = Math.max(share, Math.min(spare, 2 * share + longest));
+  const maxMessagesBytes = Math.max(share, Math.min(spare, 2 * share + longest));
   return {
     method: summary ? 'summary' : 'trim',
     summary: clip(summary ?? before?.summary ?? '', summaryBytes(context)),
-    messages: withinBudget(messages, room),
+    messages: withinBudget(messages, maxMessagesBytes),
     plan,
     guidance: guidance.length > 0 ? guidance : undefined,
   };

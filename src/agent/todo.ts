@@ -1,4 +1,6 @@
-/** `todo.md` in the workspace: a view of the plan, rewritten from the journal and never read back. */
+/**
+ * Keeps `todo.md` in the workspace. It is a view of the plan, which is rewritten from the journal and never read back.
+ */
 
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
@@ -8,7 +10,7 @@ import { checklist, MAX_TITLE } from '../protocol/plan.js';
 import type { Step } from '../protocol/task.js';
 import { oneLine } from '../text/strings.js';
 import { Workspace } from '../tools/files/workspace.js';
-import { comeBack } from '../tools/shell/room.js';
+import { moveBack } from '../tools/shell/aside.js';
 
 export class Todo {
   private readonly workspace: Workspace;
@@ -31,10 +33,10 @@ export class Todo {
     return this.writing;
   }
 
-  /** Puts it back if a command, such as `git clean`, has removed it. */
+  /** Writes the file again if a command, such as `git clean`, has removed it. */
   async restore(plan: Step[]): Promise<void> {
     if (existsSync(join(this.workspace.root, this.path))) return;
-    await comeBack(this.workspace, this.taskFolder).catch(() => {});
+    await moveBack(this.workspace, this.taskFolder).catch(() => {});
     await this.show(plan);
   }
 

@@ -1,4 +1,4 @@
-/** How full the window is, and where to cut. Pure arithmetic. */
+/** Works out how full the context window is, and where to cut the conversation. These are pure functions. */
 import type { ToolSpec } from '../protocol/conversation.js';
 import type { Entry, EntryOf } from '../protocol/journal.js';
 import type { Prompt } from '../protocol/prompt.js';
@@ -7,19 +7,21 @@ import { bytesOf, type Exchange, exchangesOf, firstMessage, imageBytes } from '.
 export const BYTES_PER_TOKEN = 4;
 const RESERVE_TOKENS = 8000;
 
-/** Shares of the room that the fixed part of a request leaves. */
+/** Shares of the space that is left in a request after its fixed part. */
 export const SHARE = { newestTurns: 0.25, newestTurnAlone: 0.55, summary: 0.2, personMessages: 0.2, guidance: 0.2 };
 
 export interface Context {
   first: ReturnType<typeof firstMessage>;
   exchanges: Exchange[];
   bytes: number;
-  /** From the provider's last count where there is one, and never less than our estimate. */
+  /**
+   * The size of the request. It uses the provider's last count if there is one, but is never less than our estimate.
+   */
   tokens: number;
   messages: number;
-  /** The most that a request may hold, leaving the reserve for the reply. */
+  /** The most tokens that a request may hold. The rest of the window is reserved for the reply. */
   budget: number;
-  /** The budget less the prompt, the tools and the goal, in bytes of conversation. */
+  /** How many bytes of conversation fit in the budget, after the prompt, the tools and the goal. */
   roomBytes: number;
   /** How many tokens a byte of this conversation has been costing. */
   tokensPerByte: number;
@@ -38,15 +40,18 @@ export function contextOf(entries: Entry[], prompt: Prompt, tools: ToolSpec[], w
   const fixedBytes = promptBytes + Buffer.byteLength(prompt.opening) + imageBytes(prompt.images);
   const bytes = exchanges.reduce((sum, exchange) => sum + exchange.bytes, promptBytes + bytesOf(first));
 
-  // Prose costs a token for four bytes, but hashes and base64 cost up to one a byte.
-  const counted = entries.findLast((entry): entry is EntryOf<'turn'> => entry.type === 'turn' && !entry.estimated);
+  // Prose costs a token for four bytes, but hashes and base64 cost up to a token a byte. So the rate is measured from
+  // the provider's last count.
+  const lastCounted = entries.findLast((entry): entry is EntryOf<'turn'> => entry.type === 'turn' && !entry.estimated);
   const fixedTokens = fixedBytes / BYTES_PER_TOKEN;
-  const sample = counted ? counted.context.bytes - fixedBytes : 0;
-  const measured = counted && sample > 2000 ? (counted.usage.inputTokens - fixedTokens) / sample : 0;
+  const sample = lastCounted ? lastCounted.context.bytes - fixedBytes : 0;
+  const measured = lastCounted && sample > 2000 ? (lastCounted.usage.inputTokens - fixedTokens) / sample : 0;
   const tokensPerByte = Math.min(1, Math.max(1 / BYTES_PER_TOKEN, measured));
   const estimate = fixedTokens + (bytes - fixedBytes) * tokensPerByte;
-  const stillTrue = counted && counted.seq > (recap?.seq ?? 0);
-  const reported = stillTrue ? counted.usage.inputTokens + (bytes - counted.context.bytes) * tokensPerByte : 0;
+  const isCountCurrent = lastCounted && lastCounted.seq > (recap?.seq ?? 0);
+  const reported = isCountCurrent
+    ? lastCounted.usage.inputTokens + (bytes - lastCounted.context.bytes) * tokensPerByte
+    : 0;
 
   return {
     first,
@@ -69,7 +74,9 @@ function newestWithin(exchanges: Exchange[], limit: number, size: (exchange: Exc
   return exchanges.length - 1 - tooMany;
 }
 
-/** How many of the newest exchanges stay when the window is full, or a person asks. Always fewer than all. */
+/**
+ * How many of the newest exchanges a compaction keeps, when the window is full or a person asks. It never keeps all.
+ */
 export function keepBySize({ exchanges, roomBytes }: Pick<Context, 'exchanges' | 'roomBytes'>): number {
   const fitting = (share: number): number => newestWithin(exchanges, roomBytes * share, ({ bytes }) => bytes);
   const keep = fitting(SHARE.newestTurns) || Math.min(1, fitting(SHARE.newestTurnAlone));

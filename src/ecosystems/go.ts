@@ -21,7 +21,7 @@ export const go: Ecosystem = {
   settings: [
     { path: /(^|\/)go\.(mod|work)$/, format: 'lines', keys: /=>|^ignore\b/ },
     { path: /(^|\/)go\.work$/, format: 'lines', keys: /^use\b/, mayAdd: /./ },
-    // A new module takes its folder out of `./...`.
+    // A new `go.mod` makes its folder a separate module, which `./...` then leaves out.
     { path: /\/go\.mod$/, format: 'lines', keys: /^module\b/, when: /\.\/\.\.\./ },
     { path: /(^|\/)\.golangci\.\w+$/, format: 'lines', when: /golangci/ },
   ],
@@ -35,7 +35,7 @@ export const go: Ecosystem = {
   assertions: NEVER,
   summaries: [
     {
-      // Without -v it names only the tests that fail.
+      // Without `-v`, `go test` names only the tests that fail.
       runner: 'go test',
       part: /^ *--- (?:PASS|FAIL|SKIP): .*$/gm,
       passed: /--- PASS/g,

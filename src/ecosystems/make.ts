@@ -1,4 +1,6 @@
-/** What make usually drives: C, C++ and shell scripts. A Makefile itself is followed from the check that calls it. */
+/**
+ * The languages that make usually drives: C, C++ and shell. A Makefile itself is followed from the check that calls it.
+ */
 import { anyOf, CHARACTER, DOUBLE_QUOTED, type Ecosystem, NEVER, withSlashComments } from './ecosystem.js';
 
 export const c: Ecosystem = {
@@ -48,7 +50,8 @@ export const shell: Ecosystem = {
   hooks: [],
   settings: [
     { path: /(^|\/)(\.?[jJ]ustfile|Taskfile\.ya?ml)$/, format: 'lines', when: /^(just|task)\b/m },
-    // Only so that they are watched when ignored. What matters in them is what the check reaches.
+    // Makefiles are listed only so that they are tracked even if git ignores them. They are judged by what a check
+    // reaches in them.
     { path: /(^|\/)(GNUmakefile|[mM]akefile|[^/]+\.mk)$/, format: 'lines', keys: NEVER },
   ],
   homeSettings: [],

@@ -11,7 +11,7 @@ function insideString(code: string): boolean {
   return /^("""|''')/.test(last) && (last.length < 6 || !last.endsWith(last.slice(0, 3)));
 }
 
-/** The first Python block. A fence inside one of its strings does not close it. */
+/** Finds the first Python block. A fence inside one of its strings does not close it. */
 export function firstBlock(text: string): { code: string; more: boolean } | 'unclosed' | undefined {
   const lines = text.split(/\r?\n/);
   const start = lines.findIndex((line) => OPENING.test(line));
@@ -31,30 +31,36 @@ export function firstBlock(text: string): { code: string; more: boolean } | 'unc
     : { code: codeUpTo(end), more: lines.slice(end + 1).some((line) => OPENING.test(line)) };
 }
 
-/** How long a reply may go on after its block. Most end by then, and bring their token counts. */
+/**
+ * How long a reply may go on after its block. Most replies end by then, and only one that ends reports its token
+ * counts.
+ */
 const AFTER_BLOCK_MS = 1500;
 /** A block that comes later than this may be a draft in the model's thinking. */
-const PREAMBLE = 400;
-/** The text is read again at each fence, which must stay cheap. */
-const LONGEST_WATCHED = 20_000;
+const MAX_PREAMBLE = 400;
+/** Only this much of a reply is watched, since the text is parsed again at each fence. */
+const MAX_WATCHED = 20_000;
 
-/** Small models go on after their block, to explain it or to invent its output. Nothing of that is run. */
+/**
+ * Watches a streaming reply, so that it can be cut off after its block. Small models go on to explain the block or to
+ * invent its output, and none of that is run.
+ */
 export class BlockWatch {
   private text = '';
   private closedAt: number | undefined;
 
   add(delta: string, now: number): void {
-    if (this.closedAt !== undefined || this.text.length > LONGEST_WATCHED) return;
+    if (this.closedAt !== undefined || this.text.length > MAX_WATCHED) return;
     const atFence = /[`~]/.test(this.text.slice(-2) + delta) && delta.includes('\n');
     this.text += delta;
-    const start = atFence ? this.text.slice(0, PREAMBLE).search(/```|~~~/) : -1;
+    const start = atFence ? this.text.slice(0, MAX_PREAMBLE).search(/```|~~~/) : -1;
     if (start < 0 || this.text.slice(0, start).includes('<')) return;
     const block = firstBlock(this.text);
-    // A fence inside a string ends the block only for want of a later one.
+    // `firstBlock` falls back on a fence inside a string if there is no later one, but here a later one may yet come.
     if (typeof block === 'object' && !insideString(block.code)) this.closedAt = now;
   }
 
-  /** The reply less the half sentence in which we may have hung up. */
+  /** If the reply was cut off, this drops its unfinished last line. */
   trim(text: string, now: number): string {
     return this.isOverdue(now) && text.startsWith(this.text) ? this.text.slice(0, this.text.lastIndexOf('\n')) : text;
   }
@@ -64,13 +70,13 @@ export class BlockWatch {
   }
 }
 
-/** The block becomes a call of `python`, so that the rest of the loop is the same in both modes. */
+/** Turns the block into a call of `python`, so that the rest of the loop is the same in both modes. */
 export function withBlockAsCall(reply: Reply): Reply {
-  // Such a line is no answer, and can mean only one thing.
+  // A reply that is only `finish_step(N)` is run as a block, since it can mean nothing else.
   const bare = /^`?(finish_step\(\d+\))`?$/.exec(reply.text.trim())?.[1];
   const block = bare ? { code: bare, more: false } : firstBlock(reply.text);
   if (block === 'unclosed') return { ...reply, calls: [], flaw: 'cut' };
-  // Small models end with a block that holds only a comment, such as "the task is complete".
+  // A block that holds only a comment is not a call. Small models end with one, such as "# the task is complete".
   const calls =
     block && (block.more || /^[ \t]*[^#\s]/m.test(block.code))
       ? [{ id: '', name: 'python', arguments: JSON.stringify(block) }]
@@ -86,7 +92,7 @@ export function asPlainMessages(message: Message): Message[] {
   ];
 }
 
-/** The tools that Python cannot stand in for, by the name of the function that calls each. */
+/** Gives the tools that Python cannot replace, by the name of the helper function that calls each. */
 export function helpersOf(
   specs: ToolSpec[],
 ): Record<string, [tool: string, parameters: string[], description: string]> {

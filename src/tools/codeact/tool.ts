@@ -1,4 +1,4 @@
-/** CodeAct's one tool: run the block, then each helper function that it called, as child actions. */
+/** CodeAct's only tool. It runs the block, and then each helper function that the block called, as a child action. */
 
 import * as z from 'zod';
 import { DEFAULT_TIMEOUT_S } from '../../protocol/actions.js';
@@ -20,7 +20,7 @@ function splitCalls(output: string): { rest: string; calls: z.infer<typeof Calls
     const calls = Calls.parse(JSON.parse(output.slice(start + 1 + CALLS_MARK.length, end)));
     return { rest: (output.slice(0, start).replace(/\n$/, '') || '(no output)') + output.slice(end), calls };
   } catch {
-    // The block was killed, or left without our loader's last words.
+    // The block was killed, or exited before the loader could print its calls.
     return { rest: output, calls: [] };
   }
 }
@@ -52,7 +52,7 @@ export function codeBlock(helpers: Toolbox): Tool<{ code: string; more: boolean 
         break;
       }
       if (more) parts.push('Only the first block was run. Write one block in a reply.');
-      // With nothing to look at, a small model takes it that nothing happened, and runs the block again.
+      // If there is no output, a small model assumes that nothing happened, and runs the block again.
       if (status === 'success' && calls.length === 0 && rest.startsWith('(no output)'))
         parts.push('The block ran without error. Go on to what is next, or if the goal is met, answer with no block.');
       const patient = calls.some(([name]) => name === 'wait') || /\bsleep\(/.test(code);

@@ -1,8 +1,8 @@
 /**
  * Changes a file exactly once, wherever the process is killed.
  *
- * Stage the old and the new content in scratch, journal the intent, then look at the file again and finish what is
- * left to do. A retry loads what was staged and joins at that last step.
+ * It stages the old and the new content in a scratch folder, and journals the intent. Then it reads the file again, and
+ * finishes what is left to do. A retry loads what was staged, and goes straight to that last step.
  */
 
 import { createHash } from 'node:crypto';
@@ -38,14 +38,14 @@ interface Change {
   before: Snapshot | undefined;
   after: Buffer;
   output: string;
-  /** The model named the text that it replaces. */
+  /** The model quoted the text that it replaces, as it does with `edit`. */
   knowing?: boolean;
-  /** With this result, it knows of every change that others made to the file. */
+  /** Once it has this result, the model knows of every change that others made to the file. */
   told?: boolean;
 }
 
 /**
- * Says what the file should hold and what to tell the model, or throws ToolError. A retry does not ask again.
+ * Says what the file should hold and what to tell the model, or throws ToolError. It is not called again on a retry.
  * `news` is empty unless the file holds a change that the model has not seen.
  */
 export type Decide = (before: Snapshot | undefined, news: string) => Omit<Change, 'before' | 'told'>;
@@ -55,10 +55,10 @@ function newsOf(path: string, { diff, wasRead }: Unseen): string {
   return `Someone else has changed ${shown(path)} ${when}. Keep their work.${diff ? ` What changed:\n${diff}` : ''}`;
 }
 
-/** The diff that a change would make now. Nothing if it would be refused. */
+/** Gives the diff that a change would make now, or undefined if the change would be refused. */
 export async function previewOf(path: string, workspace: Workspace, decide: Decide): Promise<string | undefined> {
   try {
-    const before = await look(path, workspace);
+    const before = await readCurrent(path, workspace);
     return diffOf(before?.bytes, decide(before, '').after, DIFF_CHARACTERS.proposed);
   } catch (error) {
     if (error instanceof ToolError) return undefined;
@@ -68,9 +68,9 @@ export async function previewOf(path: string, workspace: Workspace, decide: Deci
 
 export async function changeFile(path: string, context: ToolContext, decide: Decide): Promise<ToolResult> {
   if (context.intent) return resume(path, context);
-  const before = await look(path, context.workspace);
-  const theirs = await context.workspace.theirs(path);
-  const found = theirs === undefined ? undefined : await context.files.beforeChange(theirs);
+  const before = await readCurrent(path, context.workspace);
+  const loggedPath = await context.workspace.loggedPathOf(path);
+  const found = loggedPath === undefined ? undefined : await context.files.beforeChange(loggedPath);
   const unseen = found === 'uncopied' ? undefined : found;
   const change = { before, ...decide(before, unseen ? newsOf(path, unseen) : ''), told: !unseen || !!unseen.diff };
   if (found === 'uncopied') {
@@ -90,7 +90,7 @@ export async function changeFile(path: string, context: ToolContext, decide: Dec
     knowing: change.knowing,
     told: change.told,
   } satisfies z.infer<typeof Intent>);
-  const result = await recorded(path, context, await context.workspace.openToChange(path), change);
+  const result = await finishAndLog(path, context, await context.workspace.openToChange(path), change);
   if (result) return result;
   throw new ToolError(`${shown(path)} was just changed by another process, so nothing was written. Read it again.`);
 }
@@ -98,39 +98,46 @@ export async function changeFile(path: string, context: ToolContext, decide: Dec
 async function resume(path: string, context: ToolContext): Promise<ToolResult> {
   const { scratch, workspace } = context;
   const intent = Intent.safeParse(context.intent).data;
-  const lost = unknown(path, 'its saved copy is lost');
+  const lost = outcomeUnknown(path, 'its saved copy is lost');
   if (!intent) return lost;
   const after = await unstage(scratch, 'after', intent.after);
   const bytes = intent.before && (await unstage(scratch, 'before', intent.before.hash));
   let file: FileHandle | undefined;
   try {
     if (!after || bytes === undefined) {
-      const now = await look(path, workspace);
+      const now = await readCurrent(path, workspace);
       const done = now && now.size === now.bytes.length && hashOf(now.bytes) === intent.after;
       return done ? { status: 'success', output: intent.output } : lost;
     }
     file = await workspace.openToChange(path);
   } catch (error) {
-    if (error instanceof ToolError) return unknown(path, `it cannot be opened now (${error.message})`);
+    if (error instanceof ToolError) return outcomeUnknown(path, `it cannot be opened now (${error.message})`);
     throw error;
   }
   const before = intent.before && bytes ? { bytes, size: intent.before.size } : undefined;
-  const result = await recorded(path, context, file, { ...intent, before, after });
-  return result ?? unknown(path, 'something else has since changed or removed the file, which was left as it is');
+  const result = await finishAndLog(path, context, file, { ...intent, before, after });
+  return (
+    result ?? outcomeUnknown(path, 'something else has since changed or removed the file, which was left as it is')
+  );
 }
 
-/** Finishes a change as the task's own, and closes the file. */
-async function recorded(path: string, { workspace, files }: ToolContext, file: FileHandle | undefined, change: Change) {
+/** Finishes a change, logs it as the task's, and closes the file. */
+async function finishAndLog(
+  path: string,
+  { workspace, files }: ToolContext,
+  file: FileHandle | undefined,
+  change: Change,
+) {
   try {
-    const theirs = await workspace.theirs(path);
+    const loggedPath = await workspace.loggedPathOf(path);
     const write = () => finish(path, workspace, file, change);
-    return await (theirs ? files.change(theirs, change, write) : write());
+    return await (loggedPath ? files.change(loggedPath, change, write) : write());
   } finally {
     await file?.close();
   }
 }
 
-/** Does what is left of a change, and closes the file. Undefined if the file holds someone else's content. */
+/** Does what is left of a change, and closes the file. Gives undefined if the file holds someone else's content. */
 function finish(path: string, workspace: Workspace, existing: FileHandle | undefined, change: Change) {
   return explained(path, async (): Promise<ToolResult | undefined> => {
     let file = existing;
@@ -142,8 +149,8 @@ function finish(path: string, workspace: Workspace, existing: FileHandle | undef
         if (state === 'done') await file.sync();
         else await overwrite(file, change.before ?? { bytes: Buffer.alloc(0), size: 0 }, change.after);
       } catch (error) {
-        if (await undo(path, workspace, file, change.before)) throw error;
-        return unknown(path, 'the disk failed or is full, and the old content could not be put back');
+        if (await rollBack(path, workspace, file, change.before)) throw error;
+        return outcomeUnknown(path, 'the disk failed or is full, and the old content could not be put back');
       }
       return {
         status: 'success',
@@ -156,24 +163,24 @@ function finish(path: string, workspace: Workspace, existing: FileHandle | undef
   });
 }
 
-async function undo(path: string, workspace: Workspace, file: FileHandle, before?: Snapshot): Promise<boolean> {
+async function rollBack(path: string, workspace: Workspace, file: FileHandle, before?: Snapshot): Promise<boolean> {
   try {
     if (before) await restore(file, before, (await snapshot(file)).bytes);
-    else await workspace.uncreate(path);
+    else await workspace.removeCreated(path);
     return true;
   } catch {
     return false;
   }
 }
 
-function unknown(path: string, why: string): ToolResult {
+function outcomeUnknown(path: string, why: string): ToolResult {
   return {
     status: 'unknown',
     output: `The change to ${shown(path)} was interrupted, and ${why}. It may or may not have been made: read the file before you go on.`,
   };
 }
 
-async function look(path: string, workspace: Workspace): Promise<Snapshot | undefined> {
+async function readCurrent(path: string, workspace: Workspace): Promise<Snapshot | undefined> {
   const file = await workspace.openToChange(path);
   return file && explained(path, () => snapshot(file).finally(() => file.close()));
 }

@@ -33,8 +33,11 @@ const replacing =
     return { after: outcome.bytes, output: withNews(output), knowing: true };
   };
 
-/** For an edit that has no diff against the file, as when it would be refused. */
-function asAsked({ old_string, new_string, replace_all }: z.infer<typeof Arguments>): string | undefined {
+/**
+ * Diffs `old_string` against `new_string`. It is the preview when there is none against the file, as when the edit
+ * would be refused.
+ */
+function diffOfArguments({ old_string, new_string, replace_all }: z.infer<typeof Arguments>): string | undefined {
   const from = Buffer.from(`${old_string}\n`);
   const to = Buffer.from(`${new_string}\n`);
   const diff = diffOf(from, to, DIFF_CHARACTERS.proposed);
@@ -51,6 +54,6 @@ export const edit = defineTool({
   kind: 'change',
   subject: ({ path }) => path,
   target: ({ path }) => path,
-  preview: async (args, workspace) => (await previewOf(args.path, workspace, replacing(args))) ?? asAsked(args),
+  preview: async (args, workspace) => (await previewOf(args.path, workspace, replacing(args))) ?? diffOfArguments(args),
   run: (args, context) => changeFile(args.path, context, replacing(args)),
 });

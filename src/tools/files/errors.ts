@@ -23,7 +23,7 @@ const ADVICE: Record<string, string> = {
   ETXTBSY: 'is a running program. Stop it first.',
 };
 
-/** A path as it appears in a result: short, and on one line. */
+/** Formats a path for a result, so that it is short and on one line. */
 export function shown(path: string): string {
   const short = path.length > 300 ? `${path.slice(0, 150)}…${path.slice(-100)}`.toWellFormed() : path;
   return /\p{Cc}/u.test(short) ? JSON.stringify(short) : short;
@@ -47,7 +47,7 @@ export async function explained<T>(path: string, work: () => Promise<T>): Promis
   }
 }
 
-/** For `.catch`: these codes mean "no result". */
+/** Makes a handler for `.catch` that turns errors with these codes into undefined. */
 export function ignoring(...codes: string[]): (error: unknown) => undefined {
   return (error) => {
     if (!codes.includes(codeOf(error) ?? '')) throw error;

@@ -1,9 +1,10 @@
 /**
- * Reaching a path that a command may be changing at the same moment.
+ * Reaches a path safely while a command may be changing it.
  *
- * `realPath` says where a path leads, so that the policy can judge it. `Folder` then goes there one name at a time
- * and follows no symlink, so one swapped in meanwhile is an error and not a way out. Node has no `openat`; on Linux,
- * `/proc/self/fd/N/name` does the same. Elsewhere plain paths are checked again, which narrows the gap but leaves one.
+ * `realPath` says where a path leads, so that the policy can judge it. `Folder` then goes there one name at a time and
+ * follows no symlink, so a link that is swapped in meanwhile causes an error instead of an escape. Node has no
+ * `openat`, but on Linux `/proc/self/fd/N/name` does the same. Elsewhere plain paths are checked again after opening,
+ * which narrows the race but does not close it.
  */
 import { constants, existsSync, lstatSync, readlinkSync } from 'node:fs';
 import { type FileHandle, lstat, mkdir, open, readdir, readlink, realpath, rmdir, unlink } from 'node:fs/promises';
@@ -14,21 +15,21 @@ import { ignoring, systemError } from './errors.js';
 import { foldCase } from './policy.js';
 
 const HAS_PROC = process.platform === 'linux' && existsSync('/proc/self/fd');
-/** Linux only, and not in Node's constants: holds a folder without the right to list it. */
+/** This Linux flag, which Node's constants lack, opens a folder without needing the right to list it. */
 const O_PATH = 0o10000000;
 const MAX_SYMLINKS = 40;
 
 /**
- * Where a path leads from the real folder `from`. Unlike `realpath`, it also follows a symlink to nothing.
- * `kept` says where each name on the way really is, if a sandbox shows it in another place.
+ * Says where a path leads from the real folder `from`. Unlike `realpath`, it also follows a dangling symlink.
+ * `hostPathOf` says where each name on the way really is, if a sandbox shows it in another place.
  */
-export function realPath(from: string, path: string, kept = (path: string): string => path): string {
+export function realPath(from: string, path: string, hostPathOf = (path: string): string => path): string {
   let real = isAbsolute(path) ? '/' : from;
   const names = path.split('/');
   let symlinks = 0;
   for (let name = names.shift(); name !== undefined; name = names.shift()) {
     const next = join(real, name);
-    const target = linkAt(kept(next));
+    const target = linkAt(hostPathOf(next));
     if (target === undefined) {
       real = next;
       continue;
@@ -40,13 +41,16 @@ export function realPath(from: string, path: string, kept = (path: string): stri
   return real;
 }
 
-/** It is asked of each denied path at each use of a file, so the usual answer must cost no thread and no exception. */
+/**
+ * Gives a symlink's target. It runs for every denied path at every use of a file, so it is synchronous and does not
+ * throw for a missing file.
+ */
 function linkAt(path: string): string | undefined {
   try {
     return lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ? readlinkSync(path) : undefined;
   } catch (error) {
     if (codeOf(error) === 'ENAMETOOLONG') throw error;
-    // Opening it reports the rest, once the policy has had its say.
+    // Any other error is reported when the file is opened, after the policy has judged the path.
     return undefined;
   }
 }
@@ -79,7 +83,9 @@ export class Folder {
     return new Folder(path);
   }
 
-  /** A path to one entry of this very folder, whatever has since taken the folder's name. */
+  /**
+   * Gives a path to an entry of the folder that was opened, even if something else has since taken the folder's name.
+   */
   at(name: string): string {
     return `${this.handle ? `/proc/self/fd/${this.handle.fd}` : this.path}/${name}`;
   }
@@ -108,7 +114,7 @@ export class Folder {
     await rmdir(this.at(name)).catch(ignoring('ENOENT'));
   }
 
-  /** Makes a new entry outlast a power cut, where the file system and the folder's mode allow. */
+  /** Makes a new entry survive a power cut, where the file system and the folder's mode allow. */
   async sync(): Promise<void> {
     const folder = await open(this.at('.'), constants.O_RDONLY | constants.O_DIRECTORY).catch(ignoring('EACCES'));
     await folder
@@ -126,7 +132,7 @@ export class Folder {
     return hold();
   }
 
-  /** The folder must still be where the policy was told that it is. */
+  /** Throws unless the folder is still at the path that the policy judged. */
   private async verify(): Promise<void> {
     const now = this.handle ? await readlink(`/proc/self/fd/${this.handle.fd}`) : await realpath(this.path);
     if (foldCase(now) !== foldCase(this.path)) throw systemError('ESTALE');

@@ -1,4 +1,4 @@
-/** Finding lines in a file of any size, in a fixed amount of memory. */
+/** Finds lines in a file of any size, in a fixed amount of memory. */
 import type { FileHandle } from 'node:fs/promises';
 import { boundary, decode, type Encoding, encode, numbered, unitOf } from './text.js';
 
@@ -19,7 +19,7 @@ async function fill(file: FileHandle, position: number, buffer: Buffer): Promise
   return buffer.subarray(0, filled);
 }
 
-/** Passes over `lines` lines, or all that are left. Undefined if that takes more than `maxBytes`. */
+/** Skips `lines` lines, or all that are left. Gives undefined if that takes more than `maxBytes`. */
 export async function skipLines(
   file: FileHandle,
   encoding: Encoding,
@@ -47,14 +47,14 @@ export async function skipLines(
   return { position: lineStart, lines };
 }
 
-/** A plain loop: `indexOf` costs a call for each line, which is slow on a gigabyte of short ones. */
-function countUnits(units: Uint8Array | Uint16Array, wanted: number, most: number): { count: number; end: number } {
+/** This is a plain loop, since `indexOf` costs a call for each line, which is slow on a gigabyte of short ones. */
+function countUnits(units: Uint8Array | Uint16Array, wanted: number, limit: number): { count: number; end: number } {
   let count = 0;
   let end = 0;
   for (let index = 0; index < units.length; index++) {
     if (units[index] !== wanted) continue;
     end = index + 1;
-    if (++count === most) break;
+    if (++count === limit) break;
   }
   return { count, end };
 }
@@ -71,21 +71,30 @@ export interface Page {
   lines: string[];
   /** How many bytes of the window the lines show. */
   bytes: number;
-  /** `between`: there was no room for the next line. `within`: the first line alone was too long. */
+  /**
+   * Why the page ends early. `between` means that the next line did not fit, and `within` that the first alone was too
+   * long.
+   */
   cut?: 'between' | 'within';
 }
 
 /**
- * Numbers the lines at the start of a window, in at most `room` characters.
- * The window holds `room` code units, or reaches the end of the file: so a line that it cuts short never fits.
+ * Numbers the lines at the start of a window, in at most `maxCharacters`. The window must hold that many code units or
+ * reach the end of the file, so that a line which the window cuts short never fits.
  */
-export function paginate(window: Buffer, encoding: Encoding, first: number, limit: number, room: number): Page {
+export function paginate(
+  window: Buffer,
+  encoding: Encoding,
+  first: number,
+  limit: number,
+  maxCharacters: number,
+): Page {
   const unit = unitOf(encoding);
   const units = unitsOf(window, encoding);
   const newline = newlineOf(encoding);
   const lines: string[] = [];
   let bytes = 0;
-  let left = room;
+  let left = maxCharacters;
   while (bytes < window.length && lines.length < limit) {
     const end = (units.indexOf(newline, bytes / unit) + 1) * unit || window.length;
     const number = first + lines.length;
@@ -93,7 +102,7 @@ export function paginate(window: Buffer, encoding: Encoding, first: number, limi
     const cost = overhead + Math.ceil((end - bytes) / unit);
     if (cost > left) {
       if (lines.length > 0) return { lines, bytes, cut: 'between' };
-      const part = window.subarray(0, boundary(window, (room - overhead) * unit, encoding));
+      const part = window.subarray(0, boundary(window, (maxCharacters - overhead) * unit, encoding));
       return { lines: [numbered(number, decode(part, encoding))], bytes: part.length, cut: 'within' };
     }
     lines.push(numbered(number, decode(window.subarray(bytes, end), encoding)));

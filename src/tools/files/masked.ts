@@ -1,20 +1,23 @@
-/** Old output that the model no longer sees: the pointer that stands for it, and reading it again. */
+/**
+ * Masked output is old output that the model no longer sees. This makes the pointer that replaces it, and reads it
+ * back.
+ */
 import type { Journal } from '../../journal/journal.js';
 import { ToolError } from '../../protocol/errors.js';
 import type { EntryOf } from '../../protocol/journal.js';
 import type { ToolResult } from '../tool.js';
 
-const SHORTEST = 300;
-/** These give conclusions and the state of the plan, not raw material. */
-const KEPT = ['plan', 'finish_step', 'delegate'];
+const MIN_MASKED_LENGTH = 300;
+/** These tools' output is never masked, since it holds conclusions and the state of the plan. */
+const NEVER_MASKED = ['plan', 'finish_step', 'delegate'];
 
-/** Nothing for output that is never masked. */
+/** Gives undefined for output that is never masked. */
 export function pointerTo({ key, name, status, output, images, guidance }: EntryOf<'action'>): string | undefined {
-  if ((output.length < SHORTEST && !images) || guidance || KEPT.includes(name)) return undefined;
+  if ((output.length < MIN_MASKED_LENGTH && !images) || guidance || NEVER_MASKED.includes(name)) return undefined;
   return `[Old output${status === 'success' ? '' : ` (${status})`}. To see it, read the path output:${key}]`;
 }
 
-/** Nothing unless `path` is a pointer's. */
+/** Gives the key of the action that a pointer's path names, or undefined for any other path. */
 export function keyOfPointer(path: string): string | undefined {
   return /^output:(\d+\.\d+)$/.exec(path)?.[1];
 }

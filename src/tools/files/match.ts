@@ -1,11 +1,11 @@
-/** Where a piece of text occurs. Matching may use a normalised copy, but every position is in the original. */
+/** Finds where a piece of text occurs. Matching may use a normalised copy, but every position is in the original. */
 
 export interface Span {
   start: number;
   end: number;
 }
 
-/** What a comparison overlooks, in both texts. */
+/** What each kind of comparison ignores in both texts. */
 const OVERLOOKED = {
   nothing: /(?!)/g,
   endings: /\r(?=\n)/g,
@@ -15,17 +15,17 @@ const OVERLOOKED = {
 
 export type Overlooked = keyof typeof OVERLOOKED;
 
-/** The first `most` matches, in order. With `overlaps`, `aa` is in `aaa` twice. */
+/** Gives the first `limit` matches, in order. With `overlaps`, `aa` is in `aaa` twice. */
 export function findSpans(
   text: string,
   wanted: string,
-  options: { overlook: Overlooked; overlaps: boolean; most: number },
+  options: { overlook: Overlooked; overlaps: boolean; limit: number },
 ): Span[] {
   const pattern = OVERLOOKED[options.overlook];
   const haystack = text.replace(pattern, '');
   const needle = wanted.replace(pattern, '');
   const starts: number[] = [];
-  for (const at of occurrences(haystack, needle, options.overlaps)) if (starts.push(at) === options.most) break;
+  for (const at of occurrences(haystack, needle, options.overlaps)) if (starts.push(at) === options.limit) break;
   const startOf = originalPositions(text, pattern);
   const lastOf = originalPositions(text, pattern);
   return starts.map((index) => {
@@ -35,9 +35,12 @@ export function findSpans(
   });
 }
 
-/** Knuth-Morris-Pratt. `indexOf` is quadratic for a long needle in repetitive text, and would stall the worker. */
+/**
+ * This is Knuth-Morris-Pratt, since `indexOf` is quadratic for a long needle in repetitive text and would stall the
+ * worker.
+ */
 function* occurrences(haystack: string, needle: string, overlaps: boolean): Generator<number> {
-  // fallback[n]: how much of the needle is still matched when a match of n units fails.
+  // `fallback[n]` is how much of the needle is still matched when a match of n units fails.
   const fallback = new Uint32Array(needle.length + 1);
   const advance = (from: number, unit: number) => {
     let length = from;
@@ -53,7 +56,7 @@ function* occurrences(haystack: string, needle: string, overlaps: boolean): Gene
   }
 }
 
-/** Maps rising positions in the copy, from which `pattern` was removed, to positions in the text. */
+/** Maps positions in the copy without `pattern` to positions in the text. They must be asked for in rising order. */
 function originalPositions(text: string, pattern: RegExp): (position: number) => number {
   const gaps = text.matchAll(pattern);
   let gap = gaps.next();
@@ -67,7 +70,7 @@ function originalPositions(text: string, pattern: RegExp): (position: number) =>
   };
 }
 
-/** The numbers of the lines on which spans start, each once. */
+/** Gives the numbers of the lines on which the spans start, without repeats. */
 export function linesOf(text: string, spans: Span[]): number[] {
   let line = 1;
   let newline = text.indexOf('\n');
@@ -78,31 +81,33 @@ export function linesOf(text: string, spans: Span[]): number[] {
   return [...new Set(lines)];
 }
 
-/** The index of the line where a passage most like `wanted` starts, if any shares half of its trigrams. */
+/**
+ * Gives the index of the line that starts the passage most like `wanted`, if any passage shares half of its trigrams.
+ */
 export function nearest(lines: string[], wanted: string[]): number | undefined {
-  const owners = new Map<string, number>();
+  const lineOfTrigram = new Map<string, number>();
   wanted.forEach((line, index) => {
-    for (const trigram of trigrams(line)) if (!owners.has(trigram)) owners.set(trigram, index);
+    for (const trigram of trigrams(line)) if (!lineOfTrigram.has(trigram)) lineOfTrigram.set(trigram, index);
   });
   const votes = new Map<number, number>();
   lines.forEach((line, index) => {
     for (const trigram of trigrams(line)) {
-      const owner = owners.get(trigram);
-      if (owner !== undefined) votes.set(index - owner, (votes.get(index - owner) ?? 0) + 1);
+      const wantedLine = lineOfTrigram.get(trigram);
+      if (wantedLine !== undefined) votes.set(index - wantedLine, (votes.get(index - wantedLine) ?? 0) + 1);
     }
   });
   let best: number | undefined;
-  let most = owners.size / 2 - 0.5;
+  let bestCount = lineOfTrigram.size / 2 - 0.5;
   for (const [start, count] of votes)
-    if (count > most) {
+    if (count > bestCount) {
       best = Math.max(start, 0);
-      most = count;
+      bestCount = count;
     }
   return best;
 }
 
 function trigrams(line: string): Set<string> {
-  // A minified line holds every trigram, and would always win.
+  // Only the start of a line is used, since a minified line holds every trigram and would always win.
   const plain = line.slice(0, 500).toLowerCase().replace(/\s+/g, '');
   const found = new Set<string>();
   for (let at = 0; at + 3 <= plain.length; at++) found.add(plain.slice(at, at + 3));

@@ -1,15 +1,18 @@
-/** The files beyond the workspace and the person's grants, as the task's commands see them. */
+/** The files outside the workspace and the person's grants, as the task's commands see them. */
 import { dirname, join } from 'node:path';
 import { type Rule, ruleFor } from '../../exec/sandbox/rules.js';
 import { lstatOrNothing } from '../../os/files.js';
 import { isWithin } from '../../os/paths.js';
 import type { Use } from './policy.js';
 
-/** The sandbox has its own, and the worker's would give the worker away. */
+/** The sandbox has its own of these. The real ones would expose the worker, such as its environment. */
 const NOT_FILES = ['/proc', '/dev'];
 const SCRATCH = ['/tmp', '/var/tmp', '/private/tmp'];
 
-/** In the sandbox, root is held to a file's mode like anyone else. The worker, if it is root, is not. */
+/**
+ * Whether the modes let root read a path without its privileges. In the sandbox root has none, but a worker that is
+ * root does.
+ */
 function modesAllow(path: string, bit = 0o4): boolean {
   const stats = lstatOrNothing(path);
   const shift =
@@ -20,7 +23,7 @@ function modesAllow(path: string, bit = 0o4): boolean {
 export class Outside {
   private rules: Rule[] | undefined;
 
-  /** Making the view reads the disk, and most paths are in the workspace. */
+  /** The view is made only when it is needed, since that reads the disk and most paths are in the workspace. */
   constructor(private readonly view: () => Rule[]) {}
 
   private ruleAt(path: string): Rule {
@@ -28,25 +31,25 @@ export class Outside {
     return ruleFor(this.rules, path) ?? { path: '/', access: 'hidden' };
   }
 
-  /** Where what commands find at this path really is. */
-  kept(path: string): string {
+  /** Gives the real location of what commands find at this path. */
+  hostPathOf(path: string): string {
     const { path: top, from, layer } = this.ruleAt(path);
     if (from) return join(from, path.slice(top.length));
     const changed = layer ? join(layer, path.slice(top.length)) : path;
     return lstatOrNothing(changed)?.isDirectory() === false ? changed : lstatOrNothing(path) ? path : changed;
   }
 
-  /** Whether the sandbox shows something of its own here, though the policy hides the person's. */
-  standsIn(path: string, hidden: string[]): boolean {
+  /** Whether the sandbox shows something of its own here, in place of the person's files that the policy hides. */
+  hasSubstitute(path: string, hidden: string[]): boolean {
     const rule = this.ruleAt(path);
     return rule.access !== 'hidden' && hidden.some((folder) => isWithin(folder, rule.path));
   }
 
-  /** A layer marks what a command has removed with a device. */
+  /** Whether a command has removed the file. An overlay layer marks that with a character device, called a whiteout. */
   isRemoved(path: string): boolean {
     return (
       !!this.ruleAt(path).layer &&
-      (lstatOrNothing(this.kept(path))?.isCharacterDevice() || this.isRemoved(dirname(path)))
+      (lstatOrNothing(this.hostPathOf(path))?.isCharacterDevice() || this.isRemoved(dirname(path)))
     );
   }
 
@@ -54,13 +57,14 @@ export class Outside {
     if (NOT_FILES.some((folder) => isWithin(folder, path))) return 'not_a_file';
     const { access, from, path: top } = this.ruleAt(path);
     if (use === 'read' && access === 'hidden') return 'hidden';
-    const isOnlyTheirs = from && !lstatOrNothing(this.kept(path));
+    const isAbsentInSandbox = from && !lstatOrNothing(this.hostPathOf(path));
     if (use === 'read') {
-      if (isOnlyTheirs && lstatOrNothing(path)) return 'hidden';
+      if (isAbsentInSandbox && lstatOrNothing(path)) return 'hidden';
       return process.getuid?.() !== 0 || from || modesAllow(path) ? 'allowed' : 'forbidden';
     }
-    // A new file in a folder that the person has there is meant for the person, who would never find it.
-    const isMeantForThem = isOnlyTheirs && dirname(path) !== top && lstatOrNothing(dirname(path));
-    return access === 'write' && SCRATCH.includes(top) && !isMeantForThem ? 'allowed' : 'outside';
+    // A new file in a folder that only the person's /tmp has is meant for them, and they would never find it in the
+    // sandbox's.
+    const isMeantForPerson = isAbsentInSandbox && dirname(path) !== top && lstatOrNothing(dirname(path));
+    return access === 'write' && SCRATCH.includes(top) && !isMeantForPerson ? 'allowed' : 'outside';
   }
 }

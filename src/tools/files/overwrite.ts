@@ -1,12 +1,12 @@
 /**
- * Replacing a file's content in place, which keeps its inode, mode, owner, links and attributes.
+ * Replaces a file's content in place, which keeps its inode, mode, owner, links and attributes.
  *
- * The order is: grow, overwrite, shrink. Growing comes first so that a full disk is met while the old content is
- * whole. `progress` knows each state that this order passes through, so the two must change together.
+ * The order is: grow, overwrite, shrink. Growing comes first so that a full disk is met while the old content is whole.
+ * `progress` knows each state that this order passes through, so the two must change together.
  */
 import type { FileHandle } from 'node:fs/promises';
 
-/** A file's size and its first bytes: all of them, or at least as many as will be written over it. */
+/** A file's size and its first bytes. They are all of its bytes, or at least as many as will be overwritten. */
 export interface Snapshot {
   bytes: Buffer;
   size: number;
@@ -14,7 +14,7 @@ export interface Snapshot {
 
 export type Progress = 'done' | 'unfinished' | 'foreign';
 
-/** How far a change from `before` to `after` has come. An undefined snapshot is a missing file. */
+/** Says how far a change from `before` to `after` has come. An undefined snapshot is a missing file. */
 export function progress(now: Snapshot | undefined, before: Snapshot | undefined, after: Buffer): Progress {
   if (!now) return before ? 'foreign' : 'unfinished';
   if (now.size === after.length && now.bytes.equals(after)) return 'done';
@@ -31,7 +31,7 @@ export function progress(now: Snapshot | undefined, before: Snapshot | undefined
 export async function overwrite(file: FileHandle, before: Snapshot, after: Buffer): Promise<void> {
   if (after.length > before.size) {
     await writeAt(file, after, before.size, after.length);
-    // Some file systems report a full disk only now.
+    // Some file systems report a full disk only at a sync.
     await file.sync();
   }
   await writeAt(file, after, commonPrefix(before.bytes, after), Math.min(before.size, after.length));

@@ -1,4 +1,4 @@
-/** Which real paths the file tools may read and change. */
+/** Decides which real paths the file tools may read and change. */
 import { existsSync } from 'node:fs';
 import { writeGrant } from '../../exec/sandbox/denials.js';
 import type { Rule } from '../../exec/sandbox/rules.js';
@@ -9,30 +9,30 @@ export interface Access {
   readOnly?: boolean;
   /** Absolute real paths. A grant is never resolved here: a command could have put a symlink in its place. */
   allowRead?: string[];
-  /** As `allowRead`, which it implies. */
+  /** These are like `allowRead`, and may also be written. */
   allowWrite?: string[];
   /** Absolute paths that are not read or written, even inside the workspace. */
   hidden?: string[];
   /** Absolute paths that tools may read but not change. */
   frozen?: string[];
-  /** So is every `.git`, where a file could make the person's own git run code. */
+  /** Freezes every `.git` too, since a file there could make the person's own git run code. */
   freezeGit?: boolean;
-  /** What commands see. With none, nothing beyond the workspace and the grants is in reach. */
+  /** Gives what commands see. Without it, nothing outside the workspace and the grants can be reached. */
   view?: () => Rule[];
-  /** The sentence that says how the person can give these flags. */
+  /** Gives the sentence that tells the person how to pass these command-line flags. */
   howToAllow?(flags: string[]): string;
 }
 
 export type Use = 'read' | 'write';
 
-/** Equal for two spellings that a case-insensitive file system takes for one. */
+/** Gives the same string for two spellings that a case-insensitive file system treats as one. */
 export function foldCase(path: string): string {
   return path.normalize('NFD').toUpperCase().toLowerCase();
 }
 
 export type Refusal = 'hidden' | 'frozen' | 'outside' | 'read_only';
 
-/** Why a real path may not be used; undefined if it may. */
+/** Says why a real path may not be used, or gives undefined if it may. */
 export function refusal(real: string, use: Use, root: string, access: Access): Refusal | undefined {
   const granted = (paths: string[] = []) => paths.some((path) => isWithin(path, real));
   const denied = (paths: string[] = []) => paths.some((path) => isWithin(foldCase(path), foldCase(real)));
@@ -41,10 +41,10 @@ export function refusal(real: string, use: Use, root: string, access: Access): R
   const grants = [...(access.allowWrite ?? []), ...(use === 'read' ? (access.allowRead ?? []) : [])].filter((path) =>
     isWithin(path, real),
   );
-  // So does the workspace, which for a pool's task is inside the hidden home.
-  const around = (path: string) => path !== root && isWithin(path, root) && isWithin(root, real);
+  // The workspace also uncovers itself. A pool's task has its workspace inside the hidden home.
+  const enclosesWorkspace = (path: string) => path !== root && isWithin(path, root) && isWithin(root, real);
   const covered = (paths: string[] = []) =>
-    paths.some((path) => denied([path]) && !around(path) && !grants.some((grant) => isWithin(path, grant)));
+    paths.some((path) => denied([path]) && !enclosesWorkspace(path) && !grants.some((grant) => isWithin(path, grant)));
   const gitFolder = access.freezeGit ? /^.*?\/\.git(?=\/|$)/i.exec(real)?.[0] : undefined;
 
   if (covered(access.hidden)) return 'hidden';
@@ -54,7 +54,7 @@ export function refusal(real: string, use: Use, root: string, access: Access): R
   return use === 'write' && access.readOnly ? 'read_only' : undefined;
 }
 
-/** The rest of a sentence that begins with the path, and how the person can allow it. */
+/** Gives the rest of a sentence that begins with the path, and then says how the person can allow it. */
 export function inWords(why: Refusal, real: string, use: Use, root: string, { howToAllow }: Access): string {
   const words = {
     hidden: 'is hidden from this task.',

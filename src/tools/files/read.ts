@@ -15,12 +15,12 @@ import type { Workspace } from './workspace.js';
 
 const DEFAULT_LINES = 2000;
 const MAX_RESULT = 50_000;
-/** Kept back from the result for the notes under the lines. */
-const NOTES_ROOM = 600;
-/** Past these, a quick answer is worth more than an exact one. */
+/** This much of the result is reserved for the notes under the lines. */
+const RESERVED_FOR_NOTES = 600;
+/** Lines are counted and sought only this far, since a quick answer is then worth more than an exact one. */
 const MAX_COUNT_BYTES = 64 * 2 ** 20;
 const MAX_SEEK_BYTES = 2 * 2 ** 30;
-/** PNG, JPEG, GIF and WebP. */
+/** The magic numbers of PNG, JPEG, GIF and WebP. */
 const IMAGE_START = /^(89504e47|ffd8ff|47494638|52494646.{8}57454250)/;
 
 export const read = defineTool({
@@ -28,7 +28,7 @@ export const read = defineTool({
   description: 'Read a text file as numbered lines, or look at an image.',
   schema: z.object({
     path: z.string(),
-    // 0 is taken as 1: models often count from there, and can mean nothing else.
+    // An offset of 0 is taken as 1, since models often count from 0 and can mean nothing else by it.
     offset: z.int().min(0).optional().describe('First line, from 1'),
     limit: z.int().min(1).optional().describe(`Lines, default ${DEFAULT_LINES}`),
   }),
@@ -39,15 +39,18 @@ export const read = defineTool({
     if (key) return readMasked(task.journal, key);
     const file = await workspace.openToRead(path);
     try {
-      const theirs = await workspace.theirs(path);
-      // Reading must work on a full disk.
-      if (theirs) await files.reading(theirs).catch(() => {});
+      const loggedPath = await workspace.loggedPathOf(path);
+      // A failure to log the read is ignored, since reading must work on a full disk.
+      if (loggedPath) await files.reading(loggedPath).catch(() => {});
       return await explained(path, async () => {
         const { size } = await file.stat();
         const head = await readAt(file, 0, SNIFF_BYTES);
         const format = sniff(head);
         if (format)
-          return { status: 'success', output: await show(file, path, { ...format, size }, offset || 1, limit, signal) };
+          return {
+            status: 'success',
+            output: await readPage(file, path, { ...format, size }, offset || 1, limit, signal),
+          };
         if (!IMAGE_START.test(head.toString('hex', 0, 12))) throw binaryRefusal(path, size);
         const image = keepImage(size > MAX_IMAGE_BYTES ? head : await readAt(file, 0, size), path, size);
         return { status: 'success', output: imageLabel(image), images: [image] };
@@ -58,7 +61,7 @@ export const read = defineTool({
   },
 });
 
-/** For a reader that is not the task's model, so that the file does not count as seen. */
+/** Reads a page without logging the file as seen. It is for a reader that is not the task's model. */
 export async function readText(
   workspace: Workspace,
   { path, offset, limit = DEFAULT_LINES }: z.infer<typeof read.schema>,
@@ -69,11 +72,11 @@ export async function readText(
     const { size } = await file.stat();
     const format = sniff(await readAt(file, 0, SNIFF_BYTES));
     if (!format) throw binaryRefusal(path, size);
-    return show(file, path, { ...format, size }, offset || 1, limit, signal);
+    return readPage(file, path, { ...format, size }, offset || 1, limit, signal);
   }).finally(() => file.close());
 }
 
-async function show(
+async function readPage(
   file: FileHandle,
   path: string,
   { encoding, bom, size }: TextFormat & { size: number },
@@ -83,18 +86,19 @@ async function show(
 ): Promise<string> {
   const start = await skipLines(file, encoding, { from: bom, lines: first - 1, maxBytes: MAX_SEEK_BYTES }, signal);
   if (!start) throw new ToolError(`Line ${first} is not in the first 2 GiB of ${shown(path)}. Use bash: tail or sed.`);
-  const room = MAX_RESULT - NOTES_ROOM - shellWord(path).length;
-  const window = await readAt(file, start.position, room * unitOf(encoding));
+  const maxCharacters = MAX_RESULT - RESERVED_FOR_NOTES - shellWord(path).length;
+  const window = await readAt(file, start.position, maxCharacters * unitOf(encoding));
   if (window.length === 0) {
     if (start.lines === 0) return '[The file is empty.]';
     throw new ToolError(`${shown(path)} has only ${counted(start.lines, 'line')}. Use a smaller offset.`);
   }
 
-  const page = paginate(window, encoding, first, limit, room);
+  const page = paginate(window, encoding, first, limit, maxCharacters);
   const end = start.position + page.bytes;
   const next = first + page.lines.length;
   const notes = encodingNotes(window.subarray(0, page.bytes), encoding);
-  if (page.cut === 'within') notes.push(`Line ${first} is cut here. For more of it: ${rest(path, end, encoding)}`);
+  if (page.cut === 'within')
+    notes.push(`Line ${first} is cut here. For more of it: ${commandForRest(path, end, encoding)}`);
   if (page.cut === 'between') notes.push('Cut here: one result holds 50,000 characters at most.');
 
   const after =
@@ -114,8 +118,8 @@ function encodingNotes(bytes: Buffer, encoding: Encoding): string[] {
   return isUtf8(bytes) ? [] : ['Some bytes are not UTF-8, and are shown as \uFFFD. `edit` leaves them as they are.'];
 }
 
-/** The command that prints what follows byte `position`. */
-function rest(path: string, position: number, encoding: Encoding): string {
+/** Gives the command that prints what follows byte `position`. */
+function commandForRest(path: string, position: number, encoding: Encoding): string {
   const convert = encoding === 'utf-8' ? '' : ` | iconv -c -f ${encoding.toUpperCase()} -t UTF-8`;
   return `tail -c +${position + 1} < ${shellWord(path)} | head -c 40000${convert}`;
 }

@@ -25,8 +25,8 @@ export type Outcome = { bytes: Buffer; account: string } | { problem: string };
 export function replace(bytes: Buffer, { encoding, bom }: TextFormat, request: Replacement): Outcome {
   if (request.from === '') return { problem: 'old_string is empty. Give the text to replace, or use write.' };
   if (request.from === request.to) return { problem: 'old_string and new_string are the same.' };
-  const narrow = encoding === 'utf-8';
-  const toUnits = (part: Buffer) => (narrow ? part.toString('latin1') : decode(part, encoding));
+  const isUtf8File = encoding === 'utf-8';
+  const toUnits = (part: Buffer) => (isUtf8File ? part.toString('latin1') : decode(part, encoding));
   const body = bytes.subarray(bom);
   const text = toUnits(body);
   const from = toUnits(encode(request.from, encoding));
@@ -35,7 +35,8 @@ export function replace(bytes: Buffer, { encoding, bom }: TextFormat, request: R
   const { spans, overlook } = search(text, from, request.all);
   if (spans.length === 0) {
     const readable = body.length > MAX_NEAREST_BYTES ? '' : decode(body, encoding);
-    // A model that makes an edit twice would otherwise read the file and try again, for ever.
+    // If the edit seems to have been made already, the model is told. It would otherwise read the file and try again
+    // for ever.
     const isMade = /\w/.test(request.to) && !request.from.includes(request.to) && readable.includes(request.to);
     const made = isMade ? 'The file holds new_string, so this edit may have been made already. ' : '';
     return { problem: `old_string was not found (0 matches). ${made}${adviceOnMiss(readable, request.from)}` };
@@ -45,31 +46,31 @@ export function replace(bytes: Buffer, { encoding, bom }: TextFormat, request: R
   if (spans.length > 1 && !request.all) {
     return { problem: `old_string has ${matches}. Add nearby lines to single one out, or set replace_all.` };
   }
-  // Roughly, before building it: many matches of a long replacement could fill the memory.
+  // The size is estimated before the result is built, since many matches of a long replacement could fill the memory.
   if (spans.length * to.length * unitOf(encoding) > request.maxBytes) {
     return { problem: "the result would be over edit's size limit. Use sed." };
   }
 
-  const edited = splice(text, spans, overlook === 'nothing' ? () => to : fitter(text, from, to));
+  const edited = splice(text, spans, overlook === 'nothing' ? () => to : lineEndingFitter(text, from, to));
   if (edited === text) return { problem: 'the file already reads that way.' };
   const after = Buffer.concat([
     bytes.subarray(0, bom),
-    narrow ? Buffer.from(edited, 'latin1') : encode(edited, encoding),
+    isUtf8File ? Buffer.from(edited, 'latin1') : encode(edited, encoding),
     body.subarray(text.length * unitOf(encoding)),
   ]);
   const loose = overlook === 'trailingBlanks' ? ', ignoring spaces at the ends of lines' : '';
-  const mixed = narrow && to !== request.to && !isUtf8(body);
+  const mixed = isUtf8File && to !== request.to && !isUtf8(body);
   const warning = mixed ? ' The new text is UTF-8, but other bytes in the file are not: check its encoding.' : '';
   return { bytes: after, account: `replaced ${matches}${loose}.${warning}` };
 }
 
 /** Tries the comparisons from strict to loose, and stops at the first that finds anything. */
 function search(text: string, from: string, all: boolean): { spans: Span[]; overlook?: Overlooked } {
-  // `read` shows no endings, so they count only when the model spells one out.
+  // `read` shows no line endings, so they count only when the model spells one out.
   const order: Overlooked[] = from.includes('\r') ? ['nothing', 'endings'] : ['endings'];
   if (!all && /[^ \t\r\n]/.test(from)) order.push('trailingBlanks');
   for (const overlook of order) {
-    const spans = findSpans(text, from, { overlook, overlaps: !all, most: MAX_MATCHES + 1 });
+    const spans = findSpans(text, from, { overlook, overlaps: !all, limit: MAX_MATCHES + 1 });
     if (spans.length > 0) return { spans, overlook };
   }
   return { spans: [] };
@@ -81,10 +82,10 @@ function splice(text: string, spans: Span[], replacementFor: (span: Span) => str
 }
 
 /**
- * Fits the new text to each match, in order. A line that the edit only repeats keeps its bytes;
- * any other takes the ending of the line that it replaces, or joins.
+ * Gives a function that fits the new text's line endings to each match, in order. A line that the edit only repeats
+ * keeps its bytes. Any other takes the ending of the line that it replaces or is added next to.
  */
-function fitter(text: string, from: string, to: string): (span: Span) => string {
+function lineEndingFitter(text: string, from: string, to: string): (span: Span) => string {
   const oldLines = from.split('\n');
   const newLines = to.split('\n');
   let sharedTail = 0;
@@ -98,9 +99,9 @@ function fitter(text: string, from: string, to: string): (span: Span) => string 
     const fitted = newLines.map((line, index) => {
       const last = index === newLines.length - 1;
       const inTail = last || index >= newLines.length - sharedTail;
-      const twin = inTail ? index + oldLines.length - newLines.length : Math.min(index, oldLines.length - 2);
-      if (line === oldLines[twin]) return found[twin];
-      const crlf = found[twin]?.endsWith('\r') ?? text[newline - 1] === '\r';
+      const oldIndex = inTail ? index + oldLines.length - newLines.length : Math.min(index, oldLines.length - 2);
+      if (line === oldLines[oldIndex]) return found[oldIndex];
+      const crlf = found[oldIndex]?.endsWith('\r') ?? text[newline - 1] === '\r';
       return !last && crlf && !line.endsWith('\r') ? `${line}\r` : line;
     });
     return fitted.join('\n');

@@ -1,4 +1,4 @@
-/** The worker's only door to a task's files. The worker runs outside the sandbox, so the policy is applied here. */
+/** The worker's only way to a task's files. The worker runs outside the sandbox, so the policy is applied here. */
 import { randomUUID } from 'node:crypto';
 import { constants, type Stats } from 'node:fs';
 import { type FileHandle, lstat, opendir, rename, stat, unlink, writeFile } from 'node:fs/promises';
@@ -19,14 +19,17 @@ export class Workspace {
   private readonly outside: Outside | undefined;
 
   constructor(
-    /** An absolute real path. */
+    /** This must be an absolute real path. */
     readonly root: string,
     private readonly access: Access = {},
   ) {
     this.outside = access.view && new Outside(access.view);
   }
 
-  /** Equal for two paths that name one file (./, symlinks, hard links), also before it exists. Never throws. */
+  /**
+   * Gives the same string for two paths to one file, through symlinks or hard links, even before it exists. It never
+   * throws.
+   */
   async identity(path: string): Promise<string> {
     const real = await this.locate(path).catch(() => resolve(this.root, path));
     const stats = await stat(real, { bigint: true }).catch(() => undefined);
@@ -40,7 +43,7 @@ export class Workspace {
     return explained(path, async () => openRegular(path, await this.permit(path, 'read'), constants.O_RDONLY));
   }
 
-  /** As `openToRead`, to read and write. Undefined if there is no such file yet. */
+  /** Like `openToRead`, but for reading and writing. Gives undefined if there is no such file yet. */
   openToChange(path: string): Promise<FileHandle | undefined> {
     return explained(path, async () =>
       openRegular(path, await this.permit(path, 'write'), constants.O_RDWR).catch(ignoring('ENOENT')),
@@ -61,8 +64,8 @@ export class Workspace {
     });
   }
 
-  /** Takes back a `create`. */
-  uncreate(path: string): Promise<void> {
+  /** Removes a file that `create` made. */
+  removeCreated(path: string): Promise<void> {
     return explained(path, async () => {
       const real = await this.permit(path, 'write');
       await Folder.use(dirname(real), (folder) => unlink(folder.at(basename(real))));
@@ -70,12 +73,12 @@ export class Workspace {
   }
 
   /**
-   * For dogged's own files: makes folders and replaces the file atomically. It ignores `readOnly` and `frozen`,
-   * and never follows a symlink below the root: one in a folder's place is a ToolError.
+   * Writes one of dogged's own files atomically, and makes its folders. It ignores `readOnly` and `frozen`. It never
+   * follows a symlink below the root, and throws ToolError if there is one in a folder's place.
    */
   keep(relativePath: string, content: string | Uint8Array): Promise<void> {
     return explained(relativePath, async () => {
-      const real = this.own(relativePath);
+      const real = this.ownPathOf(relativePath);
       const replace = async (folder: Folder) => {
         const draft = folder.at(`.${randomUUID()}.tmp`);
         try {
@@ -90,15 +93,15 @@ export class Workspace {
     });
   }
 
-  /** Removes one of dogged's own files or folders, if it is there. What lies behind a symlink is not there. */
+  /** Removes one of dogged's own files or folders, if it is there. Nothing behind a symlink is removed. */
   discard(relativePath: string): Promise<void> {
     return explained(relativePath, async () => {
-      const real = this.own(relativePath);
+      const real = this.ownPathOf(relativePath);
       await Folder.use(dirname(real), (folder) => folder.remove(basename(real))).catch(ignoring('ENOENT', 'ENOTDIR'));
     });
   }
 
-  /** Where a path leads, whatever the policy says of it. */
+  /** Says where a path leads, without asking the policy. */
   async locate(path: string): Promise<string> {
     if (path === '') throw new ToolError('The path is empty. Name a file.');
     if (path.includes('\0')) throw new ToolError(`${shown(path)} holds a NUL character, which no path can. Remove it.`);
@@ -106,16 +109,16 @@ export class Workspace {
     // Taken literally this would make a folder named ~, which invites `rm -r ~`.
     if (/^~(\/|$)/.test(path)) throw new ToolError(`${shown(path)}: ~ is not expanded here. Give the full path.`);
     const isOnTheWay = (step: string): boolean => isWithin(this.root, step) || isWithin(step, this.root);
-    return realPath(this.root, path, (step) => (isOnTheWay(step) ? step : (this.outside?.kept(step) ?? step)));
+    return realPath(this.root, path, (step) => (isOnTheWay(step) ? step : (this.outside?.hostPathOf(step) ?? step)));
   }
 
-  /** Where a path leads, if that is a file of the person's that the task may change. */
-  async theirs(path: string): Promise<string | undefined> {
+  /** Gives the real path if changes to it are logged, which they are in the workspace and under `allowWrite`. */
+  async loggedPathOf(path: string): Promise<string | undefined> {
     const real = await this.locate(path);
     return [this.root, ...(this.access.allowWrite ?? [])].some((open) => isWithin(open, real)) ? real : undefined;
   }
 
-  /** The path to open, if the policy allows this use of it. */
+  /** Gives the path to open, or throws if the policy does not allow this use of it. */
   private async permit(path: string, use: Use): Promise<string> {
     const { root, access, outside } = this;
     const real = await this.locate(path);
@@ -123,18 +126,18 @@ export class Workspace {
     const frozen = withTargets(access.frozen);
     const refused = refusal(real, use, root, { ...access, hidden, frozen });
     if (refused === undefined) return real;
-    const isBeyond =
-      refused === 'outside' || (refused === 'hidden' && use === 'read' && outside?.standsIn(real, hidden));
-    const why = outside && isBeyond ? outside.verdict(real, use) : refused;
+    const isForSandboxView =
+      refused === 'outside' || (refused === 'hidden' && use === 'read' && outside?.hasSubstitute(real, hidden));
+    const why = outside && isForSandboxView ? outside.verdict(real, use) : refused;
     if (why === 'forbidden') throw systemError('EACCES');
     if (why === 'allowed' && outside?.isRemoved(real)) throw systemError('ENOENT');
-    if (why === 'allowed') return outside?.kept(real) ?? real;
+    if (why === 'allowed') return outside?.hostPathOf(real) ?? real;
     const detour = real === resolve(root, path) ? '' : ` leads to ${shown(real)}, which`;
     const reason = why === 'not_a_file' ? 'is not a file on a disk. Use bash.' : inWords(why, real, use, root, access);
     throw new ToolError(`${shown(path)}${detour} ${reason}`);
   }
 
-  private own(relativePath: string): string {
+  private ownPathOf(relativePath: string): string {
     const real = resolve(this.root, relativePath);
     if (real === this.root || !isWithin(this.root, real)) throw new Error(`Not below the workspace: ${relativePath}`);
     const why = refusal(real, 'write', this.root, { hidden: withTargets(this.access.hidden) });
@@ -145,7 +148,7 @@ export class Workspace {
 
 /** A denied path that is a symlink denies its target too. */
 function withTargets(paths: string[] = []): string[] {
-  // There are a hundred, in a few folders.
+  // The folders are cached, since there are about a hundred paths in a few of them.
   const folders = new Map<string, string>();
   const targetOf = (path: string): string => {
     try {
@@ -162,8 +165,8 @@ function withTargets(paths: string[] = []): string[] {
 function openRegular(path: string, real: string, flags: number): Promise<FileHandle> {
   const name = basename(real);
   return Folder.use(dirname(real), async (folder) => {
-    // Looked at before opening, since opening a device or a FIFO has effects; and after, since it may have
-    // been swapped.
+    // The kind is checked before opening, since opening a device or a FIFO has effects. It is checked again afterwards,
+    // since the file may have been swapped.
     const stats = await lstat(folder.at(name));
     if (stats.isDirectory()) throw new ToolError(`${shown(path)} is a folder, not a file. ${await listing(real)}`);
     requireRegular(path, stats);

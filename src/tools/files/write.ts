@@ -9,8 +9,11 @@ import { shown } from './errors.js';
 
 const SHOWN_BYTES = 1000;
 
-/** A model that meant to change one line may have written only that line. It can put back what it is shown. */
-function lossIn(before: Buffer | undefined, after: Buffer): string {
+/**
+ * Shows the old content if a small file has lost most of it. A model that meant to change one line may have written
+ * only that line, and can then put back the rest.
+ */
+function lossWarning(before: Buffer | undefined, after: Buffer): string {
   const isLoss = before && before.length <= SHOWN_BYTES && after.length * 2 <= before.length;
   if (!isLoss || !isUtf8(before) || before.includes(0)) return '';
   const old = before.toString().trim();
@@ -40,7 +43,7 @@ export const write = defineTool({
       const replaced = before ? `, replacing ${counted(before.size, 'byte')}` : '';
       return {
         after,
-        output: `Wrote ${counted(after.length, 'byte')} to ${shown(path)}${replaced}.${lossIn(before?.bytes, after)}`,
+        output: `Wrote ${counted(after.length, 'byte')} to ${shown(path)}${replaced}.${lossWarning(before?.bytes, after)}`,
       };
     }),
 });

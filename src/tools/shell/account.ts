@@ -1,4 +1,4 @@
-/** A short, clean and true account of a command, for the model. */
+/** Describes a command's output and its ending for the model. */
 import { constants } from 'node:os';
 import type { End, Finished } from '../../exec/command.js';
 import type { ActionStatus } from '../../protocol/journal.js';
@@ -7,7 +7,7 @@ import { asShown } from '../../text/strings.js';
 export interface Account {
   status: ActionStatus;
   output: string;
-  /** The output alone, with no word on how it ended. */
+  /** The output alone, without the note on how the command ended. */
   text: string;
   exitCode: number | null;
   running: boolean;
@@ -20,7 +20,7 @@ function isBinary(text: string): boolean {
   return sample.length > 20 && (sample.match(/[\ufffd\u0000-\u0006]/g)?.length ?? 0) > sample.length * 0.3;
 }
 
-function verdict(end: End): [ActionStatus, string] {
+function describeEnd(end: End): [ActionStatus, string] {
   switch (end.how) {
     case 'exit': {
       const signal = Object.entries(constants.signals).find(([, number]) => number + 128 === end.code)?.[0];
@@ -50,7 +50,7 @@ function verdict(end: End): [ActionStatus, string] {
 
 /** `keptIn` is where the model can read the output that was left out. */
 export function account({ end, output, leftRunning }: Finished, keptIn: string | undefined): Account {
-  const [status, note] = verdict(end);
+  const [status, note] = describeEnd(end);
   const shown = (text: string): string =>
     isBinary(text)
       ? '[binary output not shown; save it to a file, or pipe it through xxd]'

@@ -2,8 +2,8 @@ import * as z from 'zod';
 import { DEFAULT_TIMEOUT_S } from '../../protocol/actions.js';
 import { defineTool } from '../tool.js';
 
-/** Long enough to report a job that fails as it starts. */
-const FIRST_LOOK_MS = 200;
+/** A background job is waited for this long, which is enough to report one that fails as it starts. */
+const STARTUP_WAIT_MS = 200;
 
 export const timeout = z.number().positive().optional().describe(`Default ${DEFAULT_TIMEOUT_S}`);
 
@@ -25,7 +25,7 @@ export const bash = defineTool({
       return { ...ran, patient: /\bsleep\s+[\d.]/.test(command) && ran.exitCode !== null };
     }
     const job = await newJob();
-    const ran = await shell.run(job, { bash: command }, { timeoutS: timeout_s, patienceMs: FIRST_LOOK_MS });
+    const ran = await shell.run(job, { bash: command }, { timeoutS: timeout_s, patienceMs: STARTUP_WAIT_MS });
     const news = ran.running
       ? `Started ${job}. It runs until it ends or the task does; wait for it to see its output.`
       : `${job} has already ended.`;

@@ -17,7 +17,7 @@ import { unattended } from './unattended.js';
 
 const SUPERVISORS = ['copying', 'checking'];
 
-const roomOf = (taskFolder: string): string => join(taskFolder, 'room');
+const cleanRoomOf = (taskFolder: string): string => join(taskFolder, 'room');
 
 async function stop(folder: string): Promise<void> {
   if (!fs.existsSync(folder)) return;
@@ -25,18 +25,18 @@ async function stop(folder: string): Promise<void> {
   await new Commands(folder).stopAll();
 }
 
-/** Also one that a dead worker left. */
+/** Stops and removes the copy, including one that a dead worker left. */
 export async function discardCopy(taskFolder: string): Promise<void> {
-  for (const name of SUPERVISORS) await stop(join(roomOf(taskFolder), name));
-  removeTree(roomOf(taskFolder));
+  for (const name of SUPERVISORS) await stop(join(cleanRoomOf(taskFolder), name));
+  removeTree(cleanRoomOf(taskFolder));
 }
 
 export function copyOf(settings: TaskSettings, taskFolder: string, signal: AbortSignal): Copy {
-  const room = roomOf(taskFolder);
-  const files = join(room, 'workspace');
-  const copying = join(room, 'copying');
-  const checking = join(room, 'checking');
-  const usual = confinementOf(settings, []);
+  const cleanRoom = cleanRoomOf(taskFolder);
+  const files = join(cleanRoom, 'workspace');
+  const copying = join(cleanRoom, 'copying');
+  const checking = join(cleanRoom, 'checking');
+  const taskConfinement = confinementOf(settings, []);
 
   async function runIn(
     folder: string,
@@ -52,8 +52,8 @@ export function copyOf(settings: TaskSettings, taskFolder: string, signal: Abort
     const env = { ...unattended(settings.env, argv.join(' '), cwd), WORKSPACE: cwd, PWD: cwd };
     signal.addEventListener('abort', halt);
     try {
-      const told = account(await commands.run(key, { argv, cwd, env, timeoutS, confinement }), undefined);
-      return { ...told, output: withoutKeys(told.output, keysOf(settings)) };
+      const result = account(await commands.run(key, { argv, cwd, env, timeoutS, confinement }), undefined);
+      return { ...result, output: withoutKeys(result.output, keysOf(settings)) };
     } finally {
       signal.removeEventListener('abort', halt);
     }
@@ -63,13 +63,14 @@ export function copyOf(settings: TaskSettings, taskFolder: string, signal: Abort
     async make(alterations) {
       await discardCopy(taskFolder);
       for (const folder of [files, copying, join(checking, 'layers')]) fs.mkdirSync(folder, { recursive: true });
-      // In the sandbox, so that no link that a command has made brings a secret into the copy.
-      const reading = usual && { ...usual, mode: 'read-only' as const, allowWrite: [files] };
+      // The copy is made inside the sandbox, so that no link which a command has made can bring a secret into it.
+      const reading = taskConfinement && { ...taskConfinement, mode: 'read-only' as const, allowWrite: [files] };
       const copied = await runIn(copying, 'copy', ['cp', '-a', `${settings.workspace}/.`, files], '/', reading);
       await stop(copying);
       if (/No space left|quota exceeded/.test(copied.output))
         throw new ToolError(`The workspace could not be copied: ${clip(copied.output, 300)}`);
-      // What the task has installed in its home. Work folders belong to one mount.
+      // The layers hold what the task has installed in its home. An overlay's work folder belongs to one mount, so it
+      // is not copied.
       const layers = listFolder(join(taskFolder, 'layers')).filter((name) => !name.includes('-work-'));
       const { execa } = await import('execa');
       for (const name of layers)
@@ -80,10 +81,12 @@ export function copyOf(settings: TaskSettings, taskFolder: string, signal: Abort
       for (const alteration of alterations) alter(alteration.inHome ? join(checking, 'layers') : files, alteration);
     },
     run(key, bash) {
-      // Where it can, the copy has the workspace's own path, which builds and virtual environments have recorded.
-      const canMount = usual && backendOf(usual).mounts;
+      // Where it can be, the copy is mounted at the workspace's own path, which builds and virtual environments have
+      // recorded.
+      const canMount = taskConfinement && backendOf(taskConfinement).mounts;
       const confinement =
-        usual && (canMount ? { ...usual, copy: files } : { ...usual, workspace: files, git: undefined });
+        taskConfinement &&
+        (canMount ? { ...taskConfinement, copy: files } : { ...taskConfinement, workspace: files, git: undefined });
       return runIn(
         checking,
         key,
@@ -97,12 +100,15 @@ export function copyOf(settings: TaskSettings, taskFolder: string, signal: Abort
   };
 }
 
-/** Nothing runs in the copy yet, so a path that is cleared of links stays so. */
+/**
+ * Changes one file of the copy, replacing any link on the way to it. Nothing runs there yet, so no link can come back.
+ */
 function alter(top: string, { path, content, mode = 0o644 }: Alteration): void {
-  let folder = top;
-  for (const name of dirname(path)
+  const names = dirname(path)
     .split('/')
-    .filter((each) => each !== '.')) {
+    .filter((each) => each !== '.');
+  let folder = top;
+  for (const name of names) {
     folder = join(folder, name);
     if (lstatOrNothing(folder)?.isDirectory()) fs.chmodSync(folder, 0o755);
     else if (!content) return;

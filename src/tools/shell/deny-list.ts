@@ -3,14 +3,14 @@ import { normalize } from 'node:path';
 import { matches, type SimpleCommand, simpleCommands } from '../../text/shell.js';
 
 const DISK = /^\/dev\/((sd|hd|vd|xvd)[a-z]|nvme\d|mmcblk|r?disk|mapper\/|md\d|dm-|loop\d|k?mem$|port$)/;
-const EVERYTHING = /^(\/|~|\$HOME|\$\{HOME\}|\/(home|root|usr|etc|var|bin|lib|boot))\/?\*?$/;
+const SYSTEM_OR_HOME = /^(\/|~|\$HOME|\$\{HOME\}|\/(home|root|usr|etc|var|bin|lib|boot))\/?\*?$/;
 const HALTS = ['shutdown', 'reboot', 'halt', 'poweroff'];
 
 function accident({ words: [program = '', ...args], writes }: SimpleCommand): string | undefined {
   if (['sudo', 'doas', ...HALTS].includes(program)) return program;
   if (program === 'systemctl' && args.some((arg) => HALTS.includes(arg))) return 'shutdown';
   const recursive = args.some((arg) => /^(-[a-z]*r|--recursive)/i.test(arg));
-  if (program === 'rm' && recursive && args.some((arg) => EVERYTHING.test(normalize(arg))))
+  if (program === 'rm' && recursive && args.some((arg) => SYSTEM_OR_HOME.test(normalize(arg))))
     return 'removing the system or the home folder';
   const written = [
     ...writes,
@@ -20,7 +20,7 @@ function accident({ words: [program = '', ...args], writes }: SimpleCommand): st
   return written.some((path) => DISK.test(normalize(path))) ? 'writing to a device' : undefined;
 }
 
-/** Why a command is refused, if it is. `deny` adds patterns to the list, and `allow` exempts from it. */
+/** Says why a command is refused, if it is. `deny` adds patterns to the list, and `allow` makes exceptions to it. */
 export function denial(script: string, { deny, allow }: { deny: string[]; allow: string[] }): string | undefined {
   for (const command of simpleCommands(script)) {
     const text = command.words.join(' ');

@@ -1,4 +1,4 @@
-/** What a command could not know: that it failed for lack of a secret, a grant or a person at the keyboard. */
+/** Explains failures that a command cannot explain itself: it lacked a secret, a grant or a person at the keyboard. */
 import { existsSync } from 'node:fs';
 import { howToAllow } from '../../config/allowing.js';
 import type { TaskSettings } from '../../config/task-settings.js';
@@ -8,7 +8,7 @@ import { printable } from '../../text/strings.js';
 
 const NO_LOGIN =
   /\b(E?40[137]|ENEEDAUTH)\b|unauthori[sz]ed|authentication (required|failed)|could not read (Username|Password)|not logged in|auth login|(no|locate|missing|invalid) (credentials|token)|no token found|User for \S+:|Failed to replace env/i;
-const ASKED =
+const WANTED_TERMINAL =
   /[[(]y(es)?\/no?[^\s]*[\])]|EOF when reading a line|(not|no|without) a? ?(tty|terminal)|\/dev\/tty|ioctl for device/i;
 
 /** Which logins a tool looks for: the names of its variables, and its files in the home. */
@@ -47,7 +47,7 @@ function withheldFrom({ script, output, failed }: Ran, { withheld, policy }: Tas
   return flags.length > 0 ? [{ why, flags }] : [];
 }
 
-/** For the model and the person alike. */
+/** These notes are shown to both the model and the person. */
 export function denialNotes(
   ran: Ran,
   settings: TaskSettings,
@@ -59,7 +59,7 @@ export function denialNotes(
 }
 
 export function terminalNote({ output, failed }: Ran): string[] {
-  return failed && ASKED.test(output.slice(-1000))
+  return failed && WANTED_TERMINAL.test(output.slice(-1000))
     ? [
         "It may have wanted a terminal, and there is none. Give it its flag for yes or no input, or pipe answers in: yes '' | COMMAND",
       ]

@@ -18,22 +18,22 @@ import { undoneNote } from '../../workspace/git-guard/undone.js';
 import type { TaskSnapshots } from '../../workspace/task-snapshots.js';
 import type { Workspace } from '../files/workspace.js';
 import { type Account, account } from './account.js';
+import { withOurFilesAside } from './aside.js';
 import { denialNotes, terminalNote } from './hints.js';
 import { type PythonRole, pythonLoader } from './python-loader.js';
-import { withRoom } from './room.js';
 import { unattended } from './unattended.js';
 
 /** One argument or variable may be 128 KiB on Linux. */
 export const LONGEST_ARGUMENT = 120_000;
-const KEPT_OUTPUTS = 20;
+const MAX_KEPT_OUTPUTS = 20;
 
 export interface RunOptions {
-  /** With none, it runs until the task ends. */
+  /** Without a time limit, the command may run until the task ends. */
   timeoutS: number | undefined;
-  /** Added to the task's environment. A name with no value is taken out of it. */
+  /** These are added to the task's environment. A name with no value is removed from it. */
   env?: Record<string, string | undefined>;
   role?: PythonRole;
-  /** Report on it after this long, if it is still running. */
+  /** If the command is still running after this long, `run` returns with its output so far. */
   patienceMs?: number;
 }
 
@@ -52,7 +52,7 @@ export class Shell {
     private readonly workspace: Workspace,
     private readonly settings: TaskSettings,
     /** `readable` are further paths that commands may read. `warn` tells the person. */
-    private readonly more: {
+    private readonly context: {
       taskFolder: string;
       readable: string[];
       snapshots: TaskSnapshots;
@@ -62,7 +62,7 @@ export class Shell {
 
   async run(key: string, script: Script, { timeoutS, role, patienceMs, ...options }: RunOptions): Promise<Account> {
     const { root } = this.workspace;
-    const { snapshots, taskFolder } = this.more;
+    const { snapshots, taskFolder } = this.context;
     const { git, allowWrite } = this.settings.policy;
     const text = 'bash' in script ? script.bash : script.python;
     const env = { ...unattended(this.settings.env, text, root), ...options.env, WORKSPACE: root, PWD: root };
@@ -72,7 +72,7 @@ export class Shell {
       cwd: root,
       env,
       timeoutS,
-      confinement: confinementOf(this.settings, this.more.readable),
+      confinement: confinementOf(this.settings, this.context.readable),
       watched: {
         workspace: root,
         git,
@@ -82,31 +82,32 @@ export class Shell {
       },
     };
     const run = (): Promise<Finished> => this.commands.run(key, command, patienceMs);
-    const writing = (): Promise<Finished> => withRoom(this.workspace, taskFolder, script, () => snapshots.around(run));
+    const writing = (): Promise<Finished> =>
+      withOurFilesAside(this.workspace, taskFolder, script, () => snapshots.around(run));
     return this.account(key, await (canOnlyRead(this.settings.policy) ? run() : writing()), text);
   }
 
-  /** How a command that was started earlier stands now. */
+  /** Reports on a command that was started earlier, without waiting for it. */
   async peek(key: string): Promise<Account> {
     return this.account(key, await this.commands.run(key, undefined, 0), '');
   }
 
   private async account(key: string, finished: Finished, script: string): Promise<Account> {
     const keep = finished.output.omittedBytes > 0 && finished.end.how !== 'running';
-    const told = account(finished, keep ? await this.keepOutput(key) : undefined);
-    const { settings, more } = this;
-    const ran = { script, output: told.text, failed: told.status !== 'success' };
-    const notes = denialNotes(ran, settings, confinementOf(settings, more.readable), more.taskFolder);
-    for (const note of notes) more.warn(note);
+    const result = account(finished, keep ? await this.keepOutput(key) : undefined);
+    const { settings, context } = this;
+    const ran = { script, output: result.text, failed: result.status !== 'success' };
+    const notes = denialNotes(ran, settings, confinementOf(settings, context.readable), context.taskFolder);
+    for (const note of notes) context.warn(note);
     notes.push(...terminalNote(ran));
-    // The person has the guard's own report.
+    // This note is only for the model, since the person gets the git guard's own report.
     const gitFolder = settings.policy.git?.common ?? `${this.workspace.root}/.git`;
     if (finished.undone?.length)
       notes.push(`${undoneNote(finished.undone)} ${howToAllow(settings, ['--allow-write', gitFolder])}`);
-    // A bracket after a command would be pasted with it.
+    // A note that has a command in it gets no brackets, since the closing one would be pasted with the command.
     return {
-      ...told,
-      output: [told.output, ...notes.map((note) => (note.includes(' --') ? note : `[${note}]`))].join('\n'),
+      ...result,
+      output: [result.output, ...notes.map((note) => (note.includes(' --') ? note : `[${note}]`))].join('\n'),
     };
   }
 
@@ -118,12 +119,12 @@ export class Shell {
       // The workspace's own files may hold the key, and this copy must not add one.
       await this.workspace.keep(path, Buffer.from(withoutKeys(whole, keysOf(this.settings)), 'latin1'));
       const folder = `${this.workspace.root}/${outputs}`;
-      const age = (name: string): number => lstatSync(`${folder}/${name}`).mtimeMs;
-      const newestFirst = listFolder(folder).sort((a, b) => age(b) - age(a));
-      for (const name of newestFirst.slice(KEPT_OUTPUTS)) await this.workspace.discard(`${outputs}/${name}`);
+      const modifiedAt = (name: string): number => lstatSync(`${folder}/${name}`).mtimeMs;
+      const newestFirst = listFolder(folder).sort((a, b) => modifiedAt(b) - modifiedAt(a));
+      for (const name of newestFirst.slice(MAX_KEPT_OUTPUTS)) await this.workspace.discard(`${outputs}/${name}`);
       return path;
     } catch {
-      // The result matters more than the copy.
+      // The command's result matters more than this copy of its output.
       return undefined;
     }
   }

@@ -1,9 +1,9 @@
-/** Variables under which no program waits for a person, or fails only because none was there to confirm a default. */
+/** Sets variables so that no program waits for a person, or fails only because nobody confirmed a default. */
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Env } from '../../config/paths.js';
 
-/** These replace the person's own, which are meant for a terminal. */
+/** These override the person's own values, which are meant for a terminal. */
 const NO_TERMINAL = {
   PAGER: 'cat',
   GIT_PAGER: 'cat',
@@ -12,7 +12,7 @@ const NO_TERMINAL = {
   AWS_PAGER: '',
   EDITOR: 'false',
   VISUAL: 'false',
-  // Git proposes a message or a list of steps, and this takes it as it is. An empty message still fails.
+  // Git proposes a message or a list of steps, and `true` accepts it as it is. An empty message still fails.
   GIT_EDITOR: 'true',
   GIT_SEQUENCE_EDITOR: 'true',
   GIT_MERGE_AUTOEDIT: 'no',
@@ -24,7 +24,7 @@ const NO_TERMINAL = {
   TERM: 'dumb',
 };
 
-/** These give way to the person's own. CI=true is not among them, since it changes what test runners do. */
+/** The person's own values override these. `CI=true` is not among them, since it changes what test runners do. */
 const TAKE_THE_DEFAULT = {
   COREPACK_ENABLE_DOWNLOAD_PROMPT: '0',
   PIP_YES: '1',
@@ -36,7 +36,7 @@ const TAKE_THE_DEFAULT = {
 };
 
 export function unattended(env: Env, script: string, workspace: string): Env {
-  // npm warns of each setting that it does not know, so pnpm's are only for work with pnpm.
+  // npm warns of each setting that it does not know, so pnpm's setting is given only where pnpm is used.
   const usesPnpm = /\bpnpm\b/.test(script) || existsSync(join(workspace, 'pnpm-lock.yaml'));
   return {
     ...TAKE_THE_DEFAULT,
