@@ -1,4 +1,4 @@
-/** A folder's AGENTS.md, or else its CLAUDE.md, with the files that it imports. */
+/** Reads a folder's AGENTS.md, or else its CLAUDE.md, with the files that it imports. */
 import { statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { listFolder } from '../os/files.js';
@@ -7,14 +7,14 @@ import type { Instruction } from '../protocol/journal.js';
 import { projectFolders, readWithin } from './project.js';
 
 const MAX_INSTRUCTIONS = 100_000;
-const IMPORT_DEPTH = 5;
+const MAX_IMPORT_DEPTH = 5;
 
 export interface Reading {
   warn(message: string): void;
-  /** What a project's files may not lead to. */
+  /** A project's files may not link to or import these paths. */
   hidden?: string[];
   userHome?: string;
-  /** dogged's. */
+  /** This is dogged's home, and not the user's. */
   home?: string;
 }
 
@@ -29,7 +29,10 @@ function filesOf(folder: string): string[] {
   return [shared, named('claude.local.md')].filter((path) => path !== undefined);
 }
 
-/** Each `@path` outside code. One that names no file may be a person's handle, unless it has a line to itself. */
+/**
+ * Finds each `@path` outside code. One that names no file may be a person's handle, so it gets a warning only if it has
+ * a line to itself.
+ */
 function importsOf({ path, text }: Instruction, { warn, userHome }: Reading): string[] {
   const prose = text.replace(/^ *(`{3,}|~{3,}).*?(^ *\1|$(?!\s))/gms, '').replace(/(`+)[^\n]*?\1/g, ' ');
   return [...prose.matchAll(/(?<=^|\s)@((?:\\ |\S){1,1000})/g)].flatMap(([whole, name = '']) => {
@@ -49,7 +52,9 @@ function isFile(path: string): boolean {
   }
 }
 
-/** With a `root`, nothing outside it is read. A text that is in `seen` is left out, which also ends a circle. */
+/**
+ * With a `root`, nothing outside it is read. A text that is in `seen` is left out, which also ends a cycle of imports.
+ */
 export function instructionsIn(
   folder: string,
   root: string | undefined,
@@ -61,7 +66,7 @@ export function instructionsIn(
       const text = readWithin(path, MAX_INSTRUCTIONS * 4 + 8, root, reading.hidden).text.trim();
       if (!text || seen.has(text)) return [];
       seen.add(text);
-      const imports = depth < IMPORT_DEPTH ? importsOf({ path, text }, reading) : [];
+      const imports = depth < MAX_IMPORT_DEPTH ? importsOf({ path, text }, reading) : [];
       return [{ path, text }, ...imports.flatMap((each) => follow(each, depth + 1))];
     } catch (error) {
       reading.warn(`Instructions skipped: ${messageOf(error)}`);
@@ -76,19 +81,19 @@ export function instructionsIn(
   }
 }
 
-/** The user's own, then each from the repository's root down to the workspace. */
+/** Gives the user's own instructions, and then each folder's from the repository's root down to the workspace. */
 export function readInstructions(workspace: string, configFolder: string, reading: Reading): Instruction[] {
   const project = projectFolders(workspace);
   const seen = new Set<string>();
-  let room = MAX_INSTRUCTIONS;
+  let charactersLeft = MAX_INSTRUCTIONS;
   const fitted = ({ path, text }: Instruction): Instruction => {
-    const cut = `Only the first ${room} characters of ${path} are in the prompt: instructions may be ${MAX_INSTRUCTIONS} characters in all.`;
-    if (text.length > room) reading.warn(cut);
-    const kept = text.length > room ? `${text.slice(0, room)}\n[${cut}]` : text;
-    room = Math.max(0, room - text.length);
+    const cut = `Only the first ${charactersLeft} characters of ${path} are in the prompt: instructions may be ${MAX_INSTRUCTIONS} characters in all.`;
+    if (text.length > charactersLeft) reading.warn(cut);
+    const kept = text.length > charactersLeft ? `${text.slice(0, charactersLeft)}\n[${cut}]` : text;
+    charactersLeft = Math.max(0, charactersLeft - text.length);
     return { path, text: kept };
   };
-  // Nearest first, so that the nearest file wins if there is not room for all.
+  // The files are fitted nearest first, so that it is the farthest which are cut if they are too long together.
   return [configFolder, ...project]
     .reverse()
     .map((folder) =>

@@ -1,4 +1,4 @@
-/** A tool's settings file with its logins emptied and all else kept, whether it is INI, TOML, YAML, XML or a script. */
+/** Empties the logins in a tool's settings file and keeps the rest, whether it is INI, TOML, YAML, XML or a script. */
 import { readTextStart } from './text-file.js';
 
 const MAX_BYTES = 1024 * 1024;
@@ -17,19 +17,19 @@ const REFERENCE = /^["']?\$\{?(?:env\.)?(\w+)[^}]*\}?["']?$/;
 export const urlsWithoutLogins = (text: string): string =>
   text.replace(/\b(https?|socks\w*)(\\?:\/\/)[^\s/"'<>]+@/gi, '$1$2');
 
-/** A value that only names a variable stays, if the task is `given` that variable. */
+/** A value that only names a variable is kept, if the task is `given` that variable. */
 export function withoutLogins(text: string, given: string[]): string {
   const isGiven = (value: string): boolean => given.includes(REFERENCE.exec(value.trim())?.[1] ?? '');
   const plain = urlsWithoutLogins(text);
   if (plain.trimStart().startsWith('<'))
     return plain.replace(ELEMENT, (all, tag: string, _name, value: string) => (isGiven(value) ? all : tag));
-  // Emptied rather than dropped, since a build may fail on a property that is not there at all.
+  // A login is emptied and not dropped, since a build may fail on a property that is missing.
   return plain.replace(ASSIGNED, (all, name: string, value: string) =>
     isGiven(value) ? all : name + (/^["']/.exec(value)?.[0].repeat(2) ?? ''),
   );
 }
 
-/** What commands are shown of a settings file. One that cannot be read as text is shown empty. */
+/** Gives the version of a settings file that commands see. One that cannot be read as text is shown empty. */
 export function redacted(path: string, given: string[]): { text: string; hadLogins: boolean } {
   try {
     const { text: original = '', size = 0 } = readTextStart(path, MAX_BYTES) ?? {};

@@ -1,4 +1,4 @@
-/** Where things are kept. */
+/** Says where dogged keeps things. */
 import fs from 'node:fs';
 import { homedir } from 'node:os';
 import { isAbsolute, join, resolve } from 'node:path';
@@ -10,17 +10,17 @@ export type Env = Record<string, string | undefined>;
 
 export interface Home {
   path: string;
-  /** Names this home's task queue. */
+  /** The home's task queue is named after this. */
   id: string;
   tasks: string;
-  /** An empty file for each task that needs a workflow. */
+  /** This folder has an empty file for each task that needs a workflow. */
   open: string;
   engine: string;
   logs: string;
-  /** The workspaces of a pool's tasks, which move with the home. */
+  /** This folder has the workspaces of a pool's tasks, so that they move with the home. */
   clones: string;
   schedules: string;
-  /** For an ephemeral home: the real one, which holds it. */
+  /** If this home is ephemeral, the permanent home that contains it. */
   lasting?: Home;
 }
 
@@ -31,7 +31,7 @@ function xdg(env: Env, variable: string, fallback: string): string {
 
 export const cacheFolder = (env: Env): string => xdg(env, 'XDG_CACHE_HOME', '.cache');
 export const configFolder = (env: Env): string => xdg(env, 'XDG_CONFIG_HOME', '.config');
-/** Outside the home, which commands must not see. */
+/** Worktrees are kept outside the home, since commands work in them and must not see the home. */
 export const worktreeFolder = (env: Env, home: Home): string =>
   join(xdg(env, 'XDG_DATA_HOME', '.local/share'), 'worktrees', home.id);
 export const homePath = (env: Env): string => resolve(env.DOGGED_HOME || xdg(env, 'XDG_STATE_HOME', '.local/state'));

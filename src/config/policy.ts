@@ -1,4 +1,4 @@
-/** A task's sandbox policy, from the person's flags, config file and environment. */
+/** Makes a task's sandbox policy from the person's command-line flags, config file and environment. */
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { homedir, userInfo } from 'node:os';
@@ -13,7 +13,10 @@ import type { ResumeOptions, Values } from './task-options.js';
 import { movedIn, placesOf, settingsFiles } from './tool-homes.js';
 import type { UserConfig } from './user-config.js';
 
-/** In the user's home. Shells' own files are here because that is where people export their keys. */
+/**
+ * These paths in the user's home are hidden. Shells' start-up files are among them, because people export their keys
+ * there.
+ */
 const CREDENTIALS =
   `.ssh .gnupg .aws .azure .kube .docker .netrc .git-credentials .git-credential-cache .npmrc .pypirc .pgpass .my.cnf
   .cargo/credentials .cargo/credentials.toml .gem/credentials .terraform.d/credentials.tfrc.json .vault-token .password-store
@@ -21,15 +24,16 @@ const CREDENTIALS =
   .bashrc .bash_profile .profile .zshrc .zshenv .zprofile .bash_history .zsh_history .python_history .node_repl_history
   .local/share/fish .local/share/uv/credentials .m2/settings-security.xml .ivy2/.credentials .sbt/.credentials
   Library/Keychains Library/Cookies`.split(/\s+/);
-const IN_CONFIG = `gh hub glab-cli gcloud git/credentials op rclone temporalio fish google-chrome chromium containers
+const CREDENTIALS_IN_CONFIG =
+  `gh hub glab-cli gcloud git/credentials op rclone temporalio fish google-chrome chromium containers
   pypoetry/auth.toml composer/auth.json pnpm/auth.ini`.split(/\s+/);
-const OF_THE_SYSTEM = [
+const SYSTEM_SECRETS = [
   '/etc/shadow',
   '/etc/gshadow',
   '/etc/ssl/private',
   ...['rsa', 'ecdsa', 'ed25519'].map((kind) => `/etc/ssh/ssh_host_${kind}_key`),
 ];
-const BY_VARIABLE =
+const SECRET_PATH_VARIABLES =
   `SSH_AUTH_SOCK XDG_RUNTIME_DIR GNUPGHOME KUBECONFIG DOCKER_CONFIG DOCKER_HOST GOOGLE_APPLICATION_CREDENTIALS
   AWS_SHARED_CREDENTIALS_FILE TEMPORAL_TLS_CLIENT_KEY_PATH`.split(/\s+/);
 
@@ -52,11 +56,14 @@ function grants(flag: string, given: string[] | undefined, own: string[], userHo
   });
 }
 
-/** One for each workspace, so that no project can spoil another's downloads. */
+/** Each workspace has a cache of its own, so that no project can corrupt another's downloads. */
 export const sandboxCache = (env: Env, workspace: string): string =>
   realOrFuture(join(cacheFolder(env), 'sandbox', createHash('sha256').update(workspace).digest('hex').slice(0, 16)));
 
-/** `before` is the policy of a task that is being resumed, to which flags add. The caller finds a sandbox. */
+/**
+ * `before` is the policy of a task that is being resumed, and the options add to it. The caller finds the sandbox's
+ * program.
+ */
 export function policyFor(
   options: ResumeOptions,
   { sandbox: mode, network }: Values<'sandbox' | 'network'>,
@@ -95,18 +102,18 @@ export function policyFor(
     (path) => !hide.some((hidden) => isWithin(hidden, path)),
   );
   const secret = [
-    ...[...CREDENTIALS, ...IN_CONFIG.map((name) => `.config/${name}`)].flatMap((usual) =>
+    ...[...CREDENTIALS, ...CREDENTIALS_IN_CONFIG.map((name) => `.config/${name}`)].flatMap((usual) =>
       placesOf(usual, homes, moved),
     ),
     ...settings.filter((path) => existsSync(path) && redacted(path, []).hadLogins),
-    ...OF_THE_SYSTEM,
-    ...BY_VARIABLE.flatMap((name) => env[name]?.replace(/^unix:\/\//, '').split(':') ?? []).filter((path) =>
+    ...SYSTEM_SECRETS,
+    ...SECRET_PATH_VARIABLES.flatMap((name) => env[name]?.replace(/^unix:\/\//, '').split(':') ?? []).filter((path) =>
       path.startsWith('/'),
     ),
     ...hide,
   ]
     .map(realOrFuture)
-    // People point a history file at /dev/null, and a runtime folder at /tmp.
+    // These are never hidden, though people point a history file at /dev/null and a runtime folder at /tmp.
     .filter((path) => !/^\/(dev\/.*|tmp|var\/tmp)$/.test(path));
 
   if (mode === 'off' && options.network === false)
@@ -138,7 +145,7 @@ export function policyFor(
     settingsFiles: settings,
     cache: before?.cache ?? sandboxCache(env, workspace),
     snapshotsLibrary: before ? before.snapshotsLibrary : true,
-    // Kept from the start, before any command could have changed it.
+    // The git folders are kept from the task's start, before any command could have changed the pointers to them.
     git: before ? before.git : repositoryOf(workspace),
   };
 }

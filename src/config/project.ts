@@ -1,4 +1,4 @@
-/** The folders whose instructions and skills apply to a workspace. */
+/** Finds the folders whose instructions and skills apply to a workspace. */
 
 import { existsSync, readlinkSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
@@ -7,7 +7,10 @@ import { hasProc } from '../os/process.js';
 import { UsageError } from '../protocol/errors.js';
 import { readTextStart } from './text-file.js';
 
-/** From the repository's root down to the workspace. Outside a repository, the workspace alone. */
+/**
+ * Lists the folders from the repository's root down to the workspace. Outside a repository, it gives only the
+ * workspace.
+ */
 export function projectFolders(workspace: string): string[] {
   const folders = [workspace];
   for (let folder = workspace; !existsSync(join(folder, '.git')); folders.unshift(folder)) {
@@ -18,8 +21,8 @@ export function projectFolders(workspace: string): string[] {
 }
 
 /**
- * Reads the start of a file, and gives its real path. A project's files are not the user's own: with a `root`, the file
- * that is really opened must be inside that and not `hidden`, whatever link a command has swapped in meanwhile.
+ * Reads the start of a file, and gives its real path. A project's files are not trusted, so with a `root` the file must
+ * be inside it and not `hidden`. That is checked on the open file, since a command may swap in a link.
  */
 export function readWithin(
   path: string,

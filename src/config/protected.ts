@@ -1,7 +1,7 @@
-/** The files that `--protect` names. */
+/** Finds the files that `--protect` names. */
 import { relative } from 'node:path';
 
-/** Tools rewrite their caches as the tests run, which changes no test. */
+/** These folders are left out unless the pattern names them, since tools rewrite them as the tests run. */
 const UNPROTECTED = ['.git', '.dogged/tasks', '__pycache__', '.pytest_cache', 'node_modules'];
 
 export async function filesMatching(workspace: string, pattern: string): Promise<string[]> {

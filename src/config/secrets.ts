@@ -1,11 +1,11 @@
-/** Which environment variables commands may see. */
+/** Decides which environment variables commands may see. */
 import { SHORTEST_REAL_KEY } from '../text/strings.js';
 import { urlsWithoutLogins } from './logins.js';
 import type { Env } from './paths.js';
 
 const SECRET_NAME =
   /SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|APIKEY|WEBHOOK|(TOKEN|KEY)($|_)|(^|_)(PASS|PAT|AUTH|COOKIE|DSN|JWT|BEARER|KEYS)($|_)|_PWD$/i;
-/** Names that match the above and hold no secret. Git breaks if it has a config count without its keys. */
+/** These names match `SECRET_NAME` but hold no secret. Git breaks if it has a config count without its keys. */
 const HARMLESS_NAME = /^(GIT_CONFIG_KEY_\d+|SSH_AUTH_SOCK|(?:.*_)?(?:MONKEY|HOTKEY|TURKEY)(?:_.*)?)$/i;
 const SECRET_VALUE = [
   /-----BEGIN [A-Z ]*PRIVATE KEY/,
@@ -20,7 +20,7 @@ export function looksSecret(name: string, value: string): boolean {
   return (SECRET_NAME.test(name) && !HARMLESS_NAME.test(name)) || SECRET_VALUE.some((pattern) => pattern.test(value));
 }
 
-/** The environment less the models' keys, under any name, and less other secrets that `allowed` does not name. */
+/** Removes the models' keys, under any name, and every other secret that `allowed` does not name. */
 export function withoutSecrets(env: Env, keys: string[], allowed: string[] = []): Record<string, string> {
   const holdsKey = (name: string, value: string): boolean =>
     keys.some((key) =>
@@ -38,7 +38,10 @@ export function withoutSecrets(env: Env, keys: string[], allowed: string[] = [])
   return withWholeGitSettings(kept);
 }
 
-/** Git refuses to run if a setting that its count promises lacks a key or a value, so such a one goes, and the rest move up. */
+/**
+ * Git refuses to run if one of its GIT_CONFIG_COUNT settings lacks a key or a value. So such a setting is dropped, and
+ * the rest are renumbered.
+ */
 function withWholeGitSettings(env: Record<string, string>): Record<string, string> {
   const count = Number(env.GIT_CONFIG_COUNT);
   const numbers = Object.keys(env)
@@ -58,7 +61,10 @@ function withWholeGitSettings(env: Record<string, string>): Record<string, strin
 const ADDRESS =
   /^((HTTPS?|ALL)_PROXY|GOPROXY|(PIP|UV)_\w*(INDEX(_URL)?|FIND_LINKS)|(NPM_CONFIG|YARN|COREPACK)_\w*REGISTRY(_SERVER)?|CARGO_REGISTRIES_\w+_INDEX)$/i;
 
-/** Mirrors and proxies less their logins. Withheld whole, they would send a tool to the public registry, or past the proxy. */
+/**
+ * Gives the addresses of mirrors and proxies without their logins. If they were withheld whole, a tool would go to the
+ * public registry or bypass the proxy.
+ */
 export function addressesWithoutLogins(env: Env, allowed: string[]): Record<string, string> {
   const bare = (value: string): string => urlsWithoutLogins(value).replace(/^[^\s/]+@/, '');
   return Object.fromEntries(
@@ -68,7 +74,9 @@ export function addressesWithoutLogins(env: Env, allowed: string[]): Record<stri
   );
 }
 
-/** Of those that `allowed` does not name, git's settings that hold a secret. Git reads them itself, so no command would name them. */
+/**
+ * Names the withheld variables that hold git's settings. Git reads them by itself, so no command would mention them.
+ */
 export function missedByGit(env: Env, allowed: string[]): string[] {
   return Object.entries(env).flatMap(([name, value = '']) =>
     /^GIT_CONFIG_(KEY_\d+|VALUE_\d+|PARAMETERS)$/.test(name) && looksSecret(name, value) && !allowed.includes(name)

@@ -2,7 +2,7 @@
 import { isAbsolute, join } from 'node:path';
 import type { Env } from './paths.js';
 
-/** Variables that move a folder, and its usual place. */
+/** The variables that move a folder, each with the folder's usual place. */
 export const MOVED_BY: Record<string, string> = {
   XDG_CACHE_HOME: '.cache',
   XDG_CONFIG_HOME: '.config',
@@ -26,7 +26,7 @@ export const MOVED_BY: Record<string, string> = {
   GRADLE_USER_HOME: '.gradle',
 };
 
-/** Downloads, for a sandbox that cannot lay a layer over the home and keeps its own. */
+/** The download caches. A sandbox that cannot put a layer over the home keeps its own copy of these. */
 export const CACHES =
   `.cache Library/Caches Library/pnpm/store .npm .local/share/pnpm/store .local/state/pnpm .yarn/berry
   .local/share/uv/python go/pkg .cargo/registry .cargo/git .m2/repository .m2/wrapper .gradle/caches .gradle/wrapper`.split(
@@ -41,23 +41,20 @@ const SETTINGS =
   `.npmrc .yarnrc .yarnrc.yml .config/pnpm/rc .config/pnpm/config.yaml .bunfig.toml .pip/pip.conf .config/pip/pip.conf
   .config/uv/uv.toml .condarc .config/go/env .cargo/config .cargo/config.toml .m2/settings.xml .gradle/gradle.properties
   .gradle/init.gradle .gradle/init.gradle.kts .bundle/config .gitconfig .config/git/config`.split(/\s+/);
-const SETTINGS_OF_THE_SYSTEM = [
-  '/etc/pip.conf',
-  '/etc/uv/uv.toml',
-  '/etc/npmrc',
-  '/etc/maven/settings.xml',
-  '/etc/gitconfig',
-];
+const SYSTEM_SETTINGS = ['/etc/pip.conf', '/etc/uv/uv.toml', '/etc/npmrc', '/etc/maven/settings.xml', '/etc/gitconfig'];
 const SETTINGS_BY_VARIABLE =
   'NPM_CONFIG_USERCONFIG npm_config_userconfig PIP_CONFIG_FILE UV_CONFIG_FILE GOENV GIT_CONFIG_GLOBAL'.split(' ');
 
-/** The variables of `MOVED_BY` that are set. Of a list, such as GOPATH, tools write to the first. */
+/**
+ * Gives the variables of `MOVED_BY` that are set. Of a list, such as GOPATH, it takes the first, since tools write
+ * there.
+ */
 export function movedIn(env: Env): Record<string, string> {
   const named = Object.keys(MOVED_BY).map((name) => [name, env[name]?.split(':')[0] ?? ''] as const);
   return Object.fromEntries(named.filter(([, path]) => isAbsolute(path)));
 }
 
-/** Each place where a tool may look for this: in a home, or where a variable has moved a folder above it. */
+/** Lists each place where a tool may look for a path: in a home, or where a variable has moved a folder above it. */
 export function placesOf(usual: string, homes: string[], moved: Record<string, string>): string[] {
   const elsewhere = Object.entries(moved).flatMap(([name, folder]) => {
     const above = `${MOVED_BY[name]}/`;
@@ -69,7 +66,7 @@ export function placesOf(usual: string, homes: string[], moved: Record<string, s
 export function settingsFiles(homes: string[], env: Env): string[] {
   return [
     ...SETTINGS.flatMap((usual) => placesOf(usual, homes, movedIn(env))),
-    ...SETTINGS_OF_THE_SYSTEM,
+    ...SYSTEM_SETTINGS,
     ...SETTINGS_BY_VARIABLE.flatMap((name) => env[name] ?? []).filter(isAbsolute),
   ];
 }

@@ -9,7 +9,7 @@ import { readRecord, replaceFile } from '../os/files.js';
 import { printable, shellWord } from '../text/strings.js';
 import { readTextStart } from './text-file.js';
 
-/** No less than is read of either kind. */
+/** This is at least as much as is ever read of an action or a skill, so the hash covers all that can take effect. */
 const COMPARED_BYTES = 256 * 1024;
 const IN_LIBRARY = /\/\.dogged\/(actions\/[^/]+\.ya?ml|skills\/[^/]+\/skill\.md)$/i;
 
@@ -31,7 +31,9 @@ export function libraryFiles(folder: string): string[] {
   return [...entriesOf(join(folder, '.dogged/actions')), ...skills].filter(isInLibrary);
 }
 
-/** Of its name in the library and its text. Nothing for what is no text file, and so can take no effect. */
+/**
+ * Hashes a file's name in the library and its text. Gives undefined if it is not a text file, which can take no effect.
+ */
 export function fingerprintOf(path: string): string | undefined {
   try {
     const name = IN_LIBRARY.exec(path)?.[1];
@@ -52,7 +54,7 @@ function save(file: string, mark: Mark): void {
   replaceFile(file, JSON.stringify(mark));
 }
 
-/** Why the file takes no effect as it stands, if it does not. */
+/** Says why the file takes no effect as it stands, if it does not. */
 export function whyUnseen(home: string, path: string): string | undefined {
   const file = markFile(home, path);
   const mark = file ? readRecord<Mark>(file) : undefined;

@@ -1,4 +1,4 @@
-/** Which build of dogged this is, so that a newer one can replace an older one's keeper and worker. */
+/** Identifies this build of dogged, so that a newer build can replace an older one's keeper and worker. */
 
 import { readRecord } from '../os/files.js';
 import { inPackage } from '../os/package.js';

@@ -1,4 +1,4 @@
-/** A home's engine as other processes see it: start it, ask after it, stop it. */
+/** Lets other processes start a home's engine, ask about it and stop it. */
 import type { ChildProcess } from 'node:child_process';
 import { utimesSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -13,17 +13,17 @@ import { SERVER_GRACE_MS, WORKER_GRACE_MS } from './keeper.js';
 import { EngineRecords } from './records.js';
 import { hasExited, logOf, spawnKeeper } from './spawn.js';
 
-const START_MS = 90_000;
+const START_TIMEOUT_MS = 90_000;
 const RECENT_MS = 15_000;
-const IDLE_MINUTES = 15;
-const PORT = 7233;
+const DEFAULT_IDLE_MINUTES = 15;
+const DEFAULT_PORT = 7233;
 
 export interface EngineInfo {
   address: string;
   namespace: string;
-  /** Null for somebody else's Temporal, unless DOGGED_UI_URL is set. */
+  /** This is null for an external Temporal, unless DOGGED_UI_URL is set. */
   ui: string | null;
-  /** Null when the server is not ours. */
+  /** This is null when the server is not ours. */
   serverPid: number | null;
   workerPid: number | null;
   keeperPid: number | null;
@@ -52,7 +52,9 @@ export class Engine {
     return this.records.read('down') !== undefined;
   }
 
-  /** For a person who is waiting on a task, if the engine is not just between two restarts. */
+  /**
+   * Tells a person who is waiting on a task why the engine is down. It says nothing if the engine is only restarting.
+   */
   whyDown(): string | undefined {
     if (this.isUp()) return undefined;
     if (this.wasStopped()) return 'The engine is down. The task goes on after: dogged up';
@@ -66,7 +68,7 @@ export class Engine {
   /** Starts whatever is missing, even after a `down`. */
   async begin(): Promise<void> {
     this.records.remove('down');
-    // Tells the keeper that the engine is wanted.
+    // Touching the folder tells the keeper that the engine is wanted, so that it does not stop for being idle.
     utimesSync(this.home.open, new Date(), new Date());
     await this.revive();
   }
@@ -80,12 +82,13 @@ export class Engine {
       await this.revive();
       const cluster = records.cluster();
       const worker = records.worker();
-      if (cluster && worker && records.isUp() && !(worker.managed && isOlder(worker.build))) return cluster;
+      const isWorkerCurrent = worker && !(worker.managed && isOlder(worker.build));
+      if (cluster && isWorkerCurrent && records.isUp()) return cluster;
       if (cluster && !worker && records.read('hosted')) return cluster;
       if (this.wasStopped()) throw new DoggedError('The engine was stopped while it was starting.');
       const trouble = records.read('trouble');
       const failure = trouble && trouble.at >= began ? trouble.message : undefined;
-      if (failure || this.spawned?.exitCode || Date.now() - began > START_MS) {
+      if (failure || this.spawned?.exitCode || Date.now() - began > START_TIMEOUT_MS) {
         if (listFolder(this.home.open).length === 0 && worker?.managed !== false) await this.down();
         throw new DoggedError(failure ?? `The engine did not start. See the logs beside ${logOf(this.home, 'keeper')}`);
       }
@@ -100,7 +103,7 @@ export class Engine {
     const keeper = records.keeper();
     this.checkCluster();
     if (keeper && !isOlder(keeper.build)) return;
-    // Killed rather than asked, since a keeper that is asked to stop takes the server with it.
+    // The old keeper is killed outright, since one that is asked to stop would stop the server too.
     await stopProcess(keeper, 0);
     if (this.spawned && !hasExited(this.spawned)) return;
     if (records.worker()?.managed === false && records.read('settings')?.cluster) return;
@@ -108,7 +111,9 @@ export class Engine {
     this.spawned = spawnKeeper(this.home, this.env);
   }
 
-  /** Records what the keeper and the worker are to use. While any part is up, its cluster stays. */
+  /**
+   * Records the settings for the keeper and the worker. The cluster cannot change while any part of the engine is up.
+   */
   async configure(): Promise<void> {
     const { env, records, progress } = this;
     const config = await (await import('../config/user-config.js')).readUserConfig(env);
@@ -119,10 +124,10 @@ export class Engine {
       : await ensureProgram('temporal', { cache: cacheFolder(env), env, configured, progress });
     const idleMinutes = env.DOGGED_IDLE_MINUTES
       ? Number(env.DOGGED_IDLE_MINUTES)
-      : (config.idle_minutes ?? IDLE_MINUTES);
+      : (config.idle_minutes ?? DEFAULT_IDLE_MINUTES);
     if (!(idleMinutes > 0 && Number.isFinite(idleMinutes)))
       throw new UsageError('DOGGED_IDLE_MINUTES must be a number above 0.');
-    const port = Number(env.DOGGED_PORT || (this.home.lasting ? 0 : PORT));
+    const port = Number(env.DOGGED_PORT || (this.home.lasting ? 0 : DEFAULT_PORT));
     if (!Number.isInteger(port) || port < 0 || port > 64_535)
       throw new UsageError('DOGGED_PORT must be a port number up to 64535, or 0 for any.');
     records.write('settings', {
@@ -165,15 +170,18 @@ export class Engine {
     return [this.records.keeper(), this.records.worker(), this.records.server()].some(Boolean);
   }
 
-  /** Naming our own server's address is fine: people export it to use Temporal's CLI. */
+  /**
+   * Throws if the environment names a different Temporal than the running engine uses. Naming our own server is fine,
+   * since people export its address to use Temporal's CLI.
+   */
   private checkCluster(): void {
     const wanted = clusterFrom(this.env);
     if (!wanted || !this.anyPartIsUp()) return;
     const external = this.records.read('settings')?.cluster;
     const address = external?.address ?? `127.0.0.1:${this.records.read('server')?.port}`;
     const namespace = external?.namespace ?? 'default';
-    const plain = (text: string): string => text.replace(/^localhost\b/, '127.0.0.1');
-    if (plain(wanted.address) === plain(address) && wanted.namespace === namespace) return;
+    const normalize = (text: string): string => text.replace(/^localhost\b/, '127.0.0.1');
+    if (normalize(wanted.address) === normalize(address) && wanted.namespace === namespace) return;
     throw new UsageError(
       `This home's engine is using ${external ? `Temporal at ${address} (${namespace})` : 'the embedded Temporal'}, but TEMPORAL_ADDRESS is ${wanted.address} (${wanted.namespace}). ` +
         'Run "dogged down" first, or use another DOGGED_HOME.',

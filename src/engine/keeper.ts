@@ -1,6 +1,6 @@
 /**
  * The keeper restarts the server and the worker when they die, and stops them when no task has been open for a while.
- * They are not its children in any way that matters: a new keeper takes over whatever is running.
+ * They do not depend on it: a new keeper takes over whatever is running.
  */
 import type { ChildProcess } from 'node:child_process';
 import { once } from 'node:events';
@@ -17,7 +17,7 @@ import { EngineRecords, type EngineSettings } from './records.js';
 import { databaseOf, startServer } from './server.js';
 import { hasExited, loggedSince, logOf, logSize, rotateLog, spawnWorker } from './spawn.js';
 
-const WATCH_MS = 500;
+const POLL_MS = 500;
 const HOUSEKEEPING_MS = 2000;
 const AFTER_FAILURE_MS = 2000;
 export const WORKER_GRACE_MS = 3000;
@@ -25,25 +25,25 @@ export const SERVER_GRACE_MS = 1000;
 
 class Keeper {
   private starting: { child: ChildProcess; logFrom: number; serverPid?: number } | undefined;
-  /** Remembered, so that they can be stopped even if the home is deleted. */
+  /** The processes are remembered here, so that they can be stopped even if the home and its records are deleted. */
   private seen: { worker?: ProcessId; server?: ProcessId } = {};
   private busyAt = Date.now();
-  private tidiedAt = 0;
+  private housekeepingAt = 0;
 
   constructor(
     private readonly records: EngineRecords,
     private readonly settings: EngineSettings,
   ) {}
 
-  async tend(): Promise<void> {
-    // The worker first, so that it loads while the server starts.
-    await this.tendWorker();
-    if (this.settings.temporal) await this.tendServer(this.settings.temporal);
+  async keepUp(): Promise<void> {
+    // The worker is started first, so that it loads while the server starts.
+    await this.keepWorkerUp();
+    if (this.settings.temporal) await this.keepServerUp(this.settings.temporal);
   }
 
   isIdle(): boolean {
-    if (Date.now() - this.tidiedAt < Math.min(HOUSEKEEPING_MS, this.settings.idleMinutes * 15_000)) return false;
-    this.tidiedAt = Date.now();
+    if (Date.now() - this.housekeepingAt < Math.min(HOUSEKEEPING_MS, this.settings.idleMinutes * 15_000)) return false;
+    this.housekeepingAt = Date.now();
     for (const part of ['worker', 'server', 'model'] as const) rotateLog(this.records.home, part);
     if (this.starting || this.isNeeded()) this.busyAt = Date.now();
     return Date.now() - this.busyAt > this.settings.idleMinutes * 60_000;
@@ -65,7 +65,7 @@ class Keeper {
     await this.records.stopModels();
   }
 
-  private async tendWorker(): Promise<void> {
+  private async keepWorkerUp(): Promise<void> {
     const { records, starting } = this;
     const worker = records.worker();
     this.seen.worker = worker?.managed ? worker : undefined;
@@ -78,21 +78,21 @@ class Keeper {
     if (worker || records.read('hosted') || (starting && !hasExited(starting.child))) return;
     this.starting = undefined;
     const serverPid = records.server()?.pid;
-    // A worker whose server died under it is not at fault, and just starts again.
+    // If the server died while the worker was starting, the worker is not at fault, and is just started again.
     const hadServer = !this.settings.temporal || (serverPid !== undefined && serverPid === starting?.serverPid);
     if (starting?.child.exitCode && hadServer) {
-      const said = oneLine(loggedSince(records.home, 'worker', starting.logFrom).slice(-600), 600);
-      throw new Error(`The worker did not start: ${said}\nSee ${logOf(records.home, 'worker')}`);
+      const logTail = oneLine(loggedSince(records.home, 'worker', starting.logFrom).slice(-600), 600);
+      throw new Error(`The worker did not start: ${logTail}\nSee ${logOf(records.home, 'worker')}`);
     }
     const logFrom = logSize(records.home, 'worker');
     this.starting = { child: spawnWorker(records.home, process.env), logFrom, serverPid };
   }
 
-  private async tendServer(temporal: string): Promise<void> {
+  private async keepServerUp(temporal: string): Promise<void> {
     const server = this.records.server();
     this.seen.server = server ?? this.seen.server;
     if (server?.ready && existsSync(databaseOf(this.records))) return;
-    // It was left half started by a keeper that died, or its database has been deleted.
+    // A server that is still running here was left half started by a keeper that died, or has lost its database.
     await stopProcess(server, 0);
     await startServer(this.records, temporal, this.settings.port);
     this.seen.server = this.records.server();
@@ -102,14 +102,17 @@ class Keeper {
 /** The folder of open tasks changes with each task, and `Engine.begin` touches it. */
 const changedAt = (path: string): number => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 
-/** The death of a part that we started is heard of at once. Anything else is found by looking again. */
-async function untilNews(signal: AbortSignal): Promise<void> {
-  const over = new AbortController();
-  await Promise.race([once(process, 'SIGCHLD', over), sleep(WATCH_MS, undefined, { signal })]).catch(() => {});
-  over.abort();
+/**
+ * Waits until a child process dies, or until it is time to poll. A process that we did not start is noticed only by
+ * polling.
+ */
+async function untilNextCheck(signal: AbortSignal): Promise<void> {
+  const stopListening = new AbortController();
+  await Promise.race([once(process, 'SIGCHLD', stopListening), sleep(POLL_MS, undefined, { signal })]).catch(() => {});
+  stopListening.abort();
 }
 
-/** Returns when the engine has been stopped, or at once if it has a keeper. */
+/** Returns when the engine has been stopped, or at once if it already has a keeper. */
 export async function runKeeper(home: Home, signal: AbortSignal): Promise<void> {
   const records = new EngineRecords(home);
   const settings = records.read('settings');
@@ -121,25 +124,25 @@ export async function runKeeper(home: Home, signal: AbortSignal): Promise<void> 
   do {
     while (wanted()) {
       try {
-        await keeper.tend();
+        await keeper.keepUp();
         if (keeper.isIdle()) break;
-        await untilNews(signal);
+        await untilNextCheck(signal);
       } catch (error) {
         report(records, error);
         await sleep(AFTER_FAILURE_MS, undefined, { signal }).catch(() => {});
       }
     }
     await keeper.stopParts();
-    // A task may have been started just as we stopped.
+    // A task may have been started just as the engine was stopping, and the keeper then starts it again.
   } while (wanted() && keeper.isNeeded());
-  // Supervisors stop the commands of a task whose folder has gone.
+  // An ephemeral home goes with its owner. Each supervisor stops its commands once its task's folder has gone.
   if (isOrphan()) removeTree(home.path);
 }
 
 function report(records: EngineRecords, error: unknown): void {
   try {
     console.error(`${new Date().toISOString()} ${messageOf(error)}`);
-    records.complain(messageOf(error));
+    records.recordTrouble(messageOf(error));
   } catch {
     // The disk is full. The keeper must outlast that.
   }

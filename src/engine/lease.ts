@@ -1,4 +1,4 @@
-/** Becoming the one worker of a home. */
+/** Makes this process the only worker of a home. */
 import { existsSync } from 'node:fs';
 import type { Cluster } from '../config/cluster.js';
 import { takeLock } from '../os/lock.js';
@@ -8,17 +8,17 @@ import { BUILD } from './build.js';
 import type { Engine } from './engine.js';
 import { WORKER_GRACE_MS } from './keeper.js';
 
-export interface Standing {
-  /** Started by the keeper. */
+export interface WorkerKind {
+  /** The keeper started this worker. */
   managed: boolean;
-  /** It has tools or a pool that a plain worker lacks, so none may stand in for it. */
+  /** The worker has tools or a pool that a plain worker lacks, so no plain worker may take its place. */
   special: boolean;
 }
 
-/** Gives the Temporal to use. Gives nothing if `signal` is aborted first, or a managed worker is not needed. */
+/** Gives the Temporal to use, or undefined if `signal` is aborted first or a managed worker is not needed. */
 export async function takeHome(
   engine: Engine,
-  { managed, special }: Standing,
+  { managed, special }: WorkerKind,
   signal: AbortSignal,
 ): Promise<Cluster | undefined> {
   const { records, home } = engine;
@@ -27,11 +27,11 @@ export async function takeHome(
     records.write('hosted', { at: Date.now() });
     await stopProcess(records.worker(), WORKER_GRACE_MS);
   }
-  const rival = takeLock(records.workerLock, { build: BUILD, managed });
-  if (rival && managed) return undefined;
-  if (rival)
+  const holder = takeLock(records.workerLock, { build: BUILD, managed });
+  if (holder && managed) return undefined;
+  if (holder)
     throw new DoggedError(
-      `A worker (pid ${rival.pid}) already serves ${home.path}. To replace it, first run: dogged down`,
+      `A worker (pid ${holder.pid}) already serves ${home.path}. To replace it, first run: dogged down`,
     );
   if (!managed) await engine.begin();
   await until(() => signal.aborted || records.cluster() !== undefined || !existsSync(home.engine), 90_000, 20);

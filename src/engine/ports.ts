@@ -1,7 +1,9 @@
 import { once } from 'node:events';
 import { type AddressInfo, createServer, type Server } from 'node:net';
 
-/** Each wanted port if it is free, else any free one. All are held until all are chosen, so that they differ. */
+/**
+ * Gives each wanted port if it is free, or else any free one. All are held until all are chosen, so that they differ.
+ */
 export async function freePorts(wanted: number[]): Promise<number[]> {
   const listen = async (port: number): Promise<Server> => {
     const probe = createServer().listen(port, '127.0.0.1');

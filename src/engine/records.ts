@@ -1,4 +1,4 @@
-/** What the engine's processes know of each other: a few files in the home's `engine` folder. */
+/** The engine's processes know of each other through a few files in the home's `engine` folder. */
 import { join } from 'node:path';
 import type { Cluster } from '../config/cluster.js';
 import type { Home } from '../config/paths.js';
@@ -8,29 +8,29 @@ import { isAlive, type ProcessId, stopProcess } from '../os/process.js';
 import type { Build } from './build.js';
 
 export type ModelName = `model-${string}`;
-/** One of llama.cpp's servers, started `at` that time. It has a `window` once the model has loaded. */
+/** A llama.cpp server, which was started at the time `at`. It has a `window` once the model has loaded. */
 export type ModelRecord = ProcessId & { port: number; apiKey: string; at: number; window?: number };
 
 interface Records {
   [model: ModelName]: ModelRecord;
-  /** From the command that started the keeper. With no `cluster`, the server is ours. */
+  /** These come from the command that started the keeper. With no `cluster`, the server is ours. */
   settings: {
     version: 1;
     cluster?: Cluster;
     temporal?: string;
     port: number;
     idleMinutes: number;
-    /** An ephemeral engine goes, with its home, when this process does. */
+    /** When this process ends, an ephemeral engine stops and its home is removed. */
     owner?: ProcessId;
   };
   server: ProcessId & { port: number; uiPort: number; ready: boolean };
-  /** Written once the worker is polling. */
+  /** This is written once the worker is polling. */
   worker: ProcessId & { address: string };
   /** Why a part of the engine last failed to start. */
   trouble: { message: string; at: number };
   /** A program with tools or guardrails of its own hosts the worker, so no plain one may take its place. */
   hosted: { at: number };
-  /** A person stopped the engine, so nothing starts it unasked. */
+  /** A person stopped the engine, so nothing restarts it automatically. */
   down: { at: number };
 }
 
@@ -61,7 +61,7 @@ export class EngineRecords {
     removeFile(this.path(name));
   }
 
-  complain(message: string): void {
+  recordTrouble(message: string): void {
     this.write('trouble', { message, at: Date.now() });
   }
 
@@ -84,7 +84,7 @@ export class EngineRecords {
 
   async stopModel(name: ModelName): Promise<void> {
     const stopped = stopProcess(this.read(name), 0);
-    // At once, so that a call which comes meanwhile starts a new one.
+    // The record is removed before the wait, so that a call which comes meanwhile starts a new server.
     this.remove(name);
     await stopped;
   }

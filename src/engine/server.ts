@@ -12,20 +12,20 @@ import { freePorts } from './ports.js';
 import type { EngineRecords } from './records.js';
 import { loggedSince, logOf, logSize, spawnOnRecord } from './spawn.js';
 
-const START_MS = 60_000;
-const TRIES = 4;
+const START_TIMEOUT_MS = 60_000;
+const MAX_TRIES = 4;
 const UI_PORT_OFFSET = 1000;
 
 const dynamic = (...settings: string[]): string[] => settings.flatMap((each) => ['--dynamic-config-value', each]);
 const pragmas = (...settings: string[]): string[] => settings.flatMap((each) => ['--sqlite-pragma', each]);
 
-/** What makes the server quick. docs/performance.md says what each is worth. */
+/** The settings that make the server quick. docs/performance.md says what each is worth. */
 export const TUNING = {
   flags: [
     ...dynamic('history.transferProcessorMaxPollRPS=1000', 'system.enableActivityEagerExecution=true'),
     ...pragmas('journal_mode=WAL', 'synchronous=FULL'),
   ],
-  // Go's idle threads spin, on cores that the worker and its commands need.
+  // Go gets only half of the cores, since its idle threads spin on cores that the worker and its commands need.
   env: { GOGC: '400', GOMEMLIMIT: '1GiB', GOMAXPROCS: `${Math.ceil(availableParallelism() / 2)}` },
 };
 
@@ -38,7 +38,7 @@ const FLAGS = [
 
 export const databaseOf = ({ home }: EngineRecords): string => join(home.engine, 'temporal.db');
 
-/** Tasks live in their journals, so a database that cannot be used is replaced rather than mended. */
+/** Tasks live in their journals, so a database that cannot be used is replaced instead of repaired. */
 function discardDatabase(database: string): void {
   removeFile(`${database}.ready`);
   if (fs.existsSync(database)) fs.renameSync(database, `${database}.unusable`);
@@ -47,27 +47,27 @@ function discardDatabase(database: string): void {
 
 export async function startServer(records: EngineRecords, temporal: string, port: number): Promise<void> {
   const database = databaseOf(records);
-  // The server sets a database up only if the file is absent, so one that was left half made would never work.
+  // The server sets up a database only if the file is absent, so one that was left half made would never work.
   if (!fs.existsSync(database) || !fs.existsSync(`${database}.ready`)) discardDatabase(database);
   const last = records.read('server');
   // A worker that is still up reconnects by itself if the port stays the same.
   let wanted = last && records.worker() ? [last.port, last.uiPort] : [port, port && port + UI_PORT_OFFSET];
   for (let tries = 1; ; tries++) {
-    const complaint = await launch(records, temporal, await freePorts(wanted));
-    if (complaint === undefined) return;
-    if (tries === TRIES) {
-      const said = oneLine(complaint.slice(-400), 400) || 'It said nothing.';
+    const failureLog = await launch(records, temporal, await freePorts(wanted));
+    if (failureLog === undefined) return;
+    if (tries === MAX_TRIES) {
+      const logTail = oneLine(failureLog.slice(-400), 400) || 'It said nothing.';
       throw new DoggedError(
-        `Temporal's server (${temporal}) did not start: ${said}\nSee ${logOf(records.home, 'server')}`,
+        `Temporal's server (${temporal}) did not start: ${logTail}\nSee ${logOf(records.home, 'server')}`,
       );
     }
-    if (/address already in use|can't set \w+ port/i.test(complaint)) wanted = [0, 0];
-    else if (!fs.existsSync(`${database}.ready`) || /sql|schema|database|table|persistence/i.test(complaint))
+    if (/address already in use|can't set \w+ port/i.test(failureLog)) wanted = [0, 0];
+    else if (!fs.existsSync(`${database}.ready`) || /sql|schema|database|table|persistence/i.test(failureLog))
       discardDatabase(database);
   }
 }
 
-/** Gives nothing once the server is ready, or else what it logged. */
+/** Gives undefined once the server is ready. If it fails to start, it gives what the server logged. */
 async function launch(
   records: EngineRecords,
   temporal: string,
@@ -76,18 +76,19 @@ async function launch(
   const { home } = records;
   const database = databaseOf(records);
   const from = logSize(home, 'server');
-  const own = ['--disable-config-file', '--disable-config-env'];
-  // The server makes a URL of this, where a # or a ? in the home's path would end it. It runs in the database's folder.
+  const ignoreUserConfig = ['--disable-config-file', '--disable-config-env'];
+  // Only the file's name is given, and the server runs in its folder. The server makes a URL of the path, which a `#`
+  // or a `?` in the home's path would cut short.
   const file = basename(database);
   const where = ['--ip', '127.0.0.1', '--port', `${port}`, '--ui-port', `${uiPort}`, '--db-filename', file];
-  const command = [temporal, 'server', 'start-dev', ...where, ...FLAGS, ...own, '--log-level', 'error'];
+  const command = [temporal, 'server', 'start-dev', ...where, ...FLAGS, ...ignoreUserConfig, '--log-level', 'error'];
   const record = (id: ProcessId): void => records.write('server', { ...id, port, uiPort, ready: false });
   const server = spawnOnRecord(home, 'server', command, record, TUNING.env);
 
-  // Its own banner, rather than an answer on the port, which could be another home's server.
+  // The server is ready when it logs its banner. An answer on the port could be from another home's server.
   const announced = (): boolean =>
     loggedSince(home, 'server', from).includes(`:${uiPort}`) && /UI: +http/.test(loggedSince(home, 'server', from));
-  await until(() => announced() || !isAlive(server), START_MS, 20);
+  await until(() => announced() || !isAlive(server), START_TIMEOUT_MS, 20);
   if (!announced() || !isAlive(server)) {
     await stopProcess(server, 0);
     return loggedSince(home, 'server', from);

@@ -16,8 +16,10 @@ interface Service {
   disable: string[][];
 }
 
-/** What the engine itself needs. Each task keeps its own environment, so no key goes into the service. */
-const KEPT = ['PATH', 'XDG_CONFIG_HOME', 'XDG_CACHE_HOME', 'NODE_EXTRA_CA_CERTS'];
+/**
+ * The variables that the engine itself needs. Each task stores its own environment, so no key goes into the service.
+ */
+const SERVICE_VARIABLES = ['PATH', 'XDG_CONFIG_HOME', 'XDG_CACHE_HOME', 'NODE_EXTRA_CA_CERTS'];
 
 const unitWord = (text: string): string => JSON.stringify(text).replaceAll('%', '%%');
 const plistString = (text: string): string =>
@@ -26,7 +28,7 @@ const plistString = (text: string): string =>
 export function serviceFor(home: Home, env: Env, platform: NodeJS.Platform = process.platform): Service {
   const argv = [process.execPath, CLI_MAIN, 'keeper', '--boot'];
   const variables = Object.entries({
-    ...Object.fromEntries(KEPT.map((name) => [name, env[name]])),
+    ...Object.fromEntries(SERVICE_VARIABLES.map((name) => [name, env[name]])),
     DOGGED_HOME: home.path,
   }).flatMap(([name, value]): [string, string][] => (value ? [[name, value]] : []));
   if (platform === 'darwin') {
@@ -45,7 +47,7 @@ export function serviceFor(home: Home, env: Env, platform: NodeJS.Platform = pro
 </dict>
 </plist>
 `;
-    // launchd loads whatever is in that folder at each login.
+    // No command is needed, since launchd loads whatever is in that folder at each login.
     return { path, content, enable: [], disable: [] };
   }
   const unit = `dogged-${home.id}.service`;

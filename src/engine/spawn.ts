@@ -1,4 +1,4 @@
-/** Starting the engine's processes so that each outlives whatever started it. */
+/** Starts the engine's processes so that each outlives whatever started it. */
 
 import { type ChildProcess, spawn } from 'node:child_process';
 import fs from 'node:fs';
@@ -9,7 +9,7 @@ import { identify, type ProcessId } from '../os/process.js';
 import { DoggedError } from '../protocol/errors.js';
 import { CLI_MAIN } from './build.js';
 
-const LOG_BYTES = 5 * 1024 * 1024;
+const MAX_LOG_BYTES = 5 * 1024 * 1024;
 
 export type Part = 'keeper' | 'worker' | 'server' | 'model';
 
@@ -19,22 +19,29 @@ export function logSize(home: Home, part: Part): number {
   return fs.statSync(logOf(home, part), { throwIfNoEntry: false })?.size ?? 0;
 }
 
-/** Copies and truncates, since a running process holds the file open. */
+/** Copies the log and truncates it, instead of renaming it, since a running process holds the file open. */
 export function rotateLog(home: Home, part: Part): void {
-  if (logSize(home, part) < LOG_BYTES) return;
+  if (logSize(home, part) < MAX_LOG_BYTES) return;
   fs.copyFileSync(logOf(home, part), `${logOf(home, part)}.1`);
   fs.truncateSync(logOf(home, part));
 }
 
-function spawnDetached(home: Home, part: Part, argv: [string, ...string[]], env: Env, own: Env = {}): ChildProcess {
+function spawnDetached(
+  home: Home,
+  part: Part,
+  argv: [string, ...string[]],
+  env: Env,
+  extraEnv: Env = {},
+): ChildProcess {
   const log = fs.openSync(logOf(home, part), 'a', 0o600);
-  // Each task brings its own key and environment, and the cluster's settings are in the home.
+  // The engine gets no secrets. Each task brings its own key and environment, and the cluster's settings are in the
+  // home.
   const keys = [env.OPENAI_API_KEY, env.ANTHROPIC_API_KEY].flatMap((key) => key || []);
-  const plain = Object.entries(withoutSecrets(env, keys)).filter(([name]) => !name.startsWith('TEMPORAL_'));
+  const inherited = Object.entries(withoutSecrets(env, keys)).filter(([name]) => !name.startsWith('TEMPORAL_'));
   try {
     const child = spawn(argv[0], argv.slice(1), {
       cwd: part === 'server' ? home.engine : '/',
-      env: { ...Object.fromEntries(plain), ...own, DOGGED_HOME: home.path },
+      env: { ...Object.fromEntries(inherited), ...extraEnv, DOGGED_HOME: home.path },
       detached: true,
       stdio: [part === 'server' || part === 'model' ? 'pipe' : 'ignore', log, log],
     });
@@ -45,16 +52,18 @@ function spawnDetached(home: Home, part: Part, argv: [string, ...string[]], env:
   }
 }
 
-/** The program waits for our word, so that one which is not on record never starts. */
+/**
+ * Starts a program only after its id has been recorded, so that a crash cannot leave one running that nobody knows of.
+ */
 export function spawnOnRecord(
   home: Home,
   part: 'server' | 'model',
   command: string[],
   record: (id: ProcessId) => void,
-  own?: Env,
+  extraEnv?: Env,
 ): ProcessId {
   const gate = ['/bin/sh', '-c', 'read go && exec "$@"', 'sh'] as const;
-  const child = spawnDetached(home, part, [...gate, ...command], process.env, own);
+  const child = spawnDetached(home, part, [...gate, ...command], process.env, extraEnv);
   child.stdin?.on('error', () => {});
   try {
     const id = identify(child.pid ?? 0);
@@ -77,7 +86,7 @@ export function spawnWorker(home: Home, env: Env): ChildProcess {
 
 export const hasExited = (child: ChildProcess): boolean => child.exitCode !== null || child.signalCode !== null;
 
-/** The end of what a part has logged since `from`, for an error message. */
+/** Gives what a part has logged since the byte `from`. */
 export function loggedSince(home: Home, part: Part, from: number): string {
   return fs.readFileSync(logOf(home, part)).subarray(from).toString().trim();
 }

@@ -1,10 +1,13 @@
-/** Paths in a workspace, where a command may swap a folder for a link while we work outside its sandbox. */
+/** Opens paths in a workspace safely. A command may swap a folder for a link while we work outside its sandbox. */
 import fs from 'node:fs';
 import { hasProc } from './process.js';
 
 const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK } = fs.constants;
 
-/** Gives `use` the file or folder that is really at `path`, reached by no link, and a path that keeps leading to it. */
+/**
+ * Opens what is at `path`, and throws if a link leads there. `use` gets its descriptor, and an `anchor`: a path that
+ * keeps leading to what was opened.
+ */
 export function anchored<Value>(path: string | Buffer, use: (fd: number, anchor: Buffer) => Value): Value {
   const fd = fs.openSync(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
   try {

@@ -1,4 +1,4 @@
-/** Connections by the proxy and the certificates of a task's own shell, whatever the engine was started with. */
+/** Makes connections with the proxy and certificates of a task's own shell, whatever the engine was started with. */
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { createSecureContext, rootCertificates } from 'node:tls';
@@ -17,19 +17,20 @@ function certificatesAt(path: string): string[] {
       fs.readFileSync(path, 'latin1').match(/-----BEGIN (TRUSTED )?CERTIFICATE-----[^-]+-----END [A-Z ]+-----/g) ?? []
     );
   } catch {
-    // As Node and curl do. The failure to verify then says which variable to look at.
+    // An unreadable path is ignored, as Node and curl do. The error from the failed verification says which variable to
+    // check.
     return [];
   }
 }
 
-function trusting({ authorities = [], insecure }: NonNullable<Route['tls']>): object {
+function tlsOptions({ authorities = [], insecure }: NonNullable<Route['tls']>): object {
   // Node's default would include the extra certificates of whichever shell started the engine.
   const isDefault = authorities.length === 0 && !process.env.NODE_EXTRA_CA_CERTS;
   const ca = isDefault ? undefined : [...new Set([...rootCertificates, ...authorities.flatMap(certificatesAt)])];
   return { rejectUnauthorized: !insecure, secureContext: createSecureContext({ ca }) };
 }
 
-/** With no `tls`, as for a task that was stored without, this process's own certificates apply. */
+/** Without `tls`, as in a task that was stored without it, this process's own certificates apply. */
 export function dispatcherFor(
   url: URL,
   proxy: string | undefined,
@@ -38,23 +39,25 @@ export function dispatcherFor(
 ): Dispatcher {
   // Reading the certificates takes a while, and a local model needs none.
   const isSecure = url.protocol === 'https:' || proxy?.startsWith('https:');
-  const connect = { ...(options.connect as object), ...(tls && isSecure && trusting(tls)) };
+  const connect = { ...(options.connect as object), ...(tls && isSecure && tlsOptions(tls)) };
   if (proxy)
     return new ProxyAgent({ ...options, uri: proxy, proxyTunnel: false, proxyTls: connect, requestTls: connect });
   // Node 20 would otherwise give each address of a host only 250 ms.
   return new Agent({ ...options, autoSelectFamily: true, autoSelectFamilyAttemptTimeout: 1000, connect });
 }
 
-/** The time-outs for headers and body are off because each caller keeps its own, which ignore keep-alive noise. */
+/**
+ * The time-outs for headers and body are off, because each caller has its own, which keep-alive messages do not reset.
+ */
 const OPTIONS = { headersTimeout: 0, bodyTimeout: 0, keepAliveTimeout: 30_000, connect: { timeout: 4000 } };
 const THIS_MACHINE = ['localhost', '127.0.0.1', '[::1]'];
 
 const pools = new Map<string, Dispatcher>();
 
-/** Shared by the tasks that go the same way, and kept alive between turns. */
+/** Gives the connection pool for a route. Tasks with the same route share it, and it is kept alive between turns. */
 export function poolFor(url: URL, { proxy, tls }: Route): Dispatcher {
   const uri = remoteProxy(url, proxy);
-  // A certificate that has been added to a file counts from the next call.
+  // The key has the certificate files' times, so that a certificate which is added to one counts from the next call.
   const key = JSON.stringify([
     url.protocol,
     uri,
@@ -66,7 +69,7 @@ export function poolFor(url: URL, { proxy, tls }: Route): Dispatcher {
   return pool;
 }
 
-/** A server on this machine is reached directly, and one that needs TLS takes the plain proxy if there is no other. */
+/** A server on this machine is reached directly. For HTTPS, the HTTP proxy is used if there is no HTTPS proxy. */
 export function remoteProxy(url: URL, proxies: Proxies = {}): string | undefined {
   if (THIS_MACHINE.includes(url.hostname)) return undefined;
   return proxyFor(url, { ...proxies, https: proxies.https || proxies.http });

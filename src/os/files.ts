@@ -1,4 +1,4 @@
-/** Small files that are either whole or absent, whenever the process dies. */
+/** Writes small files atomically, so that each is either whole or absent whenever the process dies. */
 
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
@@ -46,7 +46,7 @@ export function removeFile(path: string): void {
   unlessMissing(() => fs.unlinkSync(path));
 }
 
-/** Removes a folder whatever the modes in it: Go makes its cache read-only. */
+/** Removes a folder even if parts of it are read-only, as Go's cache is. */
 export function removeTree(path: string): void {
   try {
     fs.rmSync(path, { recursive: true, force: true });
@@ -65,12 +65,12 @@ export function unlessMissing<Value>(read: () => Value): Value | undefined {
   }
 }
 
-/** The names in a folder, without hidden and half-written ones. */
+/** Lists a folder, without the hidden names, which include half-written files. A missing folder is empty. */
 export function listFolder(folder: string): string[] {
   return (unlessMissing(() => fs.readdirSync(folder)) ?? []).filter((name) => !name.startsWith('.'));
 }
 
-/** Reads a record that we wrote ourselves. One that is missing or broken is absent. */
+/** Reads a JSON record that we wrote ourselves. Gives undefined if it is missing or broken. */
 export function readRecord<Record>(path: string): Record | undefined {
   const text = unlessMissing(() => fs.readFileSync(path, 'utf8'));
   return text ? (parseJson(text) as Record | undefined) : undefined;
@@ -78,7 +78,7 @@ export function readRecord<Record>(path: string): Record | undefined {
 
 export function lstatOrNothing(path: fs.PathLike): fs.Stats | undefined {
   try {
-    // An exception is slow, and most paths that are asked after do not exist.
+    // Most paths that are asked about do not exist, and throwing for each would be slow.
     return fs.lstatSync(path, { throwIfNoEntry: false });
   } catch {
     return undefined;

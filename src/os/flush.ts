@@ -3,9 +3,9 @@ import { dirname } from 'node:path';
 import { promisify } from 'node:util';
 import { lstatOrNothing } from './files.js';
 
-/** Puts on disk all that was written to the file systems of these paths. Node cannot call `syncfs` itself. */
+/** Flushes the file systems of these paths to disk. It runs `sync`, since Node cannot call `syncfs` itself. */
 export async function flush(paths: string[]): Promise<void> {
-  // `sync` opens what it is given, and a socket cannot be opened.
+  // `sync` opens what it is given and a socket cannot be opened, so a file's folder is given instead.
   const folders = paths.map((path) => (lstatOrNothing(path)?.isDirectory() === false ? dirname(path) : path));
   const byDevice = new Map(folders.map((path) => [lstatOrNothing(path)?.dev, path]));
   byDevice.delete(undefined);

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { lstat, readlink, stat } from 'node:fs/promises';
 
-/** A hash of what a path holds, and of where it points if it is a link. Nothing if it is no readable file. */
+/** Hashes a file's content, and its target too if it is a link. Gives undefined if it is not a readable file. */
 export async function hashFile(path: string): Promise<string | undefined> {
   try {
     if (!(await stat(path)).isFile()) return undefined;

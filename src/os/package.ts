@@ -1,6 +1,8 @@
 import { fileURLToPath } from 'node:url';
 
-/** A path in the installed package. This file is two folders deep in it, as is the CLI's launcher. */
+/**
+ * Resolves a path in the installed package. That relies on this file, like the CLI's launcher, being two folders deep.
+ */
 export function inPackage(path: string): string {
   return fileURLToPath(new URL(`../../${path}`, import.meta.url));
 }

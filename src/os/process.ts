@@ -1,4 +1,6 @@
-/** Telling a process from a later one that was given its pid. */
+/**
+ * Identifies a process by its pid, boot and start time, so that a later one with the same pid is not mistaken for it.
+ */
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -24,14 +26,14 @@ function bootId(): string {
   return boot;
 }
 
-/** The group and start time of a live process. A zombie is not live. */
+/** Gives the group and start time of a live process. A zombie does not count as live. */
 export function inspect(pid: number): { group: number; start: string } | undefined {
   try {
     if (!hasProc) {
       const [state = 'Z', group, ...start] = output('ps', '-o', 'stat=,pgid=,lstart=', '-p', `${pid}`).split(/\s+/);
       return state.startsWith('Z') ? undefined : { group: Number(group), start: start.join(' ') };
     }
-    // The name may hold spaces and brackets, so fields are counted from its end.
+    // The process's name may hold spaces and brackets, so the fields are counted from the end of the name.
     const stat = readFileSync(`/proc/${pid}/stat`, 'latin1');
     const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
     return fields[0] === 'Z' || fields[0] === 'X' ? undefined : { group: Number(fields[2]), start: fields[19] ?? '' };
@@ -73,7 +75,7 @@ export async function until(done: () => boolean, limitMs: number, everyMs = 10):
   return true;
 }
 
-/** TERM, then KILL if it is still there after `graceMs`. */
+/** Sends TERM, and then KILL if the process is still there after `graceMs`. */
 export async function stopProcess(id: ProcessId | undefined, graceMs: number): Promise<void> {
   const steps = graceMs > 0 ? (['SIGTERM', 'SIGKILL'] as const) : (['SIGKILL'] as const);
   for (const signal of steps) {

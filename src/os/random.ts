@@ -1,3 +1,5 @@
-/** The global is loaded when it is first used, which spares `node:crypto` to commands that only read. */
+/**
+ * This uses the global `crypto`, which loads on first use, so commands that only read never pay to load `node:crypto`.
+ */
 export const randomHex = (bytes: number): string =>
   Buffer.from(crypto.getRandomValues(new Uint8Array(bytes))).toString('hex');

@@ -4,24 +4,24 @@ import { counted } from './strings.js';
 export interface Hunk {
   oldStart: number;
   newStart: number;
-  /** Each begins with a space, `+`, `-` or `\`. */
+  /** Each line begins with a space, `+`, `-` or `\`. */
   lines: string[];
 }
 
-/** In about `limit` characters. */
+/** Formats the hunks, and cuts them off at about `limit` characters. */
 export function hunksAsText(hunks: Hunk[], limit: number): string {
   const all = hunks.flatMap(({ oldStart, newStart, lines }) => [`@@ -${oldStart} +${newStart} @@`, ...lines]);
-  let room = limit;
-  const over = all.findIndex((line) => {
-    room -= line.length + 1;
-    return room < 0;
+  let charactersLeft = limit;
+  const firstOverLimit = all.findIndex((line) => {
+    charactersLeft -= line.length + 1;
+    return charactersLeft < 0;
   });
-  if (over < 0) return all.join('\n');
-  const part = `${all[over]?.slice(0, 200).toWellFormed()}…`;
+  if (firstOverLimit < 0) return all.join('\n');
+  const part = `${all[firstOverLimit]?.slice(0, 200).toWellFormed()}…`;
   return [
-    ...all.slice(0, over),
+    ...all.slice(0, firstOverLimit),
     part,
-    `\\ Too long to show whole: ${counted(all.length - over - 1, 'more line')}`,
+    `\\ Too long to show whole: ${counted(all.length - firstOverLimit - 1, 'more line')}`,
   ].join('\n');
 }
 
@@ -35,7 +35,7 @@ export function hunksIn(text: string): Hunk[] {
   return hunks;
 }
 
-/** Each line with its number in the new file, or in the old one if it was removed. */
+/** Gives each line with its number in the new file, or in the old one if it was removed. */
 export function numberedLines({ oldStart, newStart, lines }: Hunk): { mark: string; number: number; text: string }[] {
   let before = oldStart;
   let after = newStart;

@@ -1,4 +1,7 @@
-/** Lenient readers for JSON from outside: a field of the wrong type counts as absent, and never costs the whole. */
+/**
+ * Lenient readers for JSON from outside. A field of the wrong type counts as absent, and never makes the whole value
+ * fail.
+ */
 export type Fields = Record<string, unknown>;
 
 export function isFields(value: unknown): value is Fields {
@@ -37,7 +40,7 @@ export function isEmpty(value: unknown): boolean {
   return value === undefined || value === null || value === '';
 }
 
-/** `next` laid over `base`, at any depth. An empty value replaces nothing. */
+/** Merges `next` over `base`, at every depth. An empty value replaces nothing. */
 export function overlay(base: Fields, next: Fields): Fields {
   const merged = { ...base };
   for (const [key, value] of Object.entries(next)) {
@@ -48,7 +51,7 @@ export function overlay(base: Fields, next: Fields): Fields {
   return merged;
 }
 
-/** A copy with no half of a surrogate pair in any string, since strict JSON parsers refuse those. */
+/** Gives a copy with no lone surrogate in any string, since strict JSON parsers refuse those. */
 export function wellFormed(value: unknown): unknown {
   if (typeof value === 'string') return value.toWellFormed();
   if (Array.isArray(value)) return value.map(wellFormed);

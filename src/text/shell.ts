@@ -1,19 +1,19 @@
-/** The simple commands in a line of shell, so that a command is told from a mention of one. */
+/** Finds the simple commands in a shell script, so that running a command can be told from mentioning it. */
 import { basename } from 'node:path';
 import { forEachChild, parse, type SyntaxNode } from 'unbash';
 
 export interface SimpleCommand {
-  /** From the program's name on. */
+  /** The program's name and its arguments, without any wrappers or assignments before them. */
   words: string[];
   /** The program, as it was written. */
   path: string;
-  /** The targets of its redirections. */
+  /** The files that its output is redirected to. */
   writes: string[];
-  /** Its output goes to another command. */
+  /** Its output is piped or substituted into another command. */
   isRead: boolean;
 }
 
-/** Words after which the real command is still to come. */
+/** These programs run the command that follows them. */
 const WRAPPERS = new Set('time nohup exec env nice xargs timeout setsid builtin command'.split(' '));
 const SHELLS = new Set(['sh', 'bash', 'zsh', 'dash']);
 const MAX_NESTING = 5;
@@ -30,7 +30,10 @@ function withoutWrappers(words: string[]): string[] {
   return start < 0 ? [] : words.slice(start);
 }
 
-/** The parser reads a substitution again for each one around it, so a model that is stuck on `$(` would stall the worker. */
+/**
+ * Blanks out substitutions that are nested too deeply. The parser reads each one again for every one around it, so a
+ * model that is stuck repeating `$(` would stall the worker.
+ */
 function flattened(script: string): string {
   let depth = 0;
   const isTooDeep = (mark: string): boolean => (mark === ')' ? depth > 0 && depth-- > MAX_DEPTH : ++depth > MAX_DEPTH);
@@ -54,15 +57,15 @@ export function simpleCommands(script: string, nesting = 0): SimpleCommand[] {
     );
     const program = basename(path);
     const words = path ? [program, ...args] : [];
-    const flag = SHELLS.has(program) ? args.findIndex((arg) => /^-\w*c$/.test(arg)) : -1;
-    const inner = program === 'eval' ? args.join(' ') : flag >= 0 && args[flag + 1];
+    const scriptOption = SHELLS.has(program) ? args.findIndex((arg) => /^-\w*c$/.test(arg)) : -1;
+    const inner = program === 'eval' ? args.join(' ') : scriptOption >= 0 && args[scriptOption + 1];
     if (words.length + writes.length > 0) found.push({ words, path, writes, isRead });
     if (inner && nesting < MAX_NESTING) found.push(...simpleCommands(inner, nesting + 1));
   }
   return found;
 }
 
-/** `*` is any text. A pattern also matches a command that goes on with more words. */
+/** In a pattern, `*` matches any text. A pattern also matches a command that goes on with more words. */
 export function matches(pattern: string, text: string): boolean {
   const parts = pattern
     .trim()

@@ -1,17 +1,17 @@
-/** Making text short and harmless. */
+/** Makes text short, and safe to print. */
 import { stripVTControlCharacters } from 'node:util';
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are what is being removed
 const CONTROLS = /[\u0000-\u0008\u000b-\u001f\u007f-\u009f\u202a-\u202e\u2066-\u2069]/g;
 // biome-ignore lint/suspicious/noControlCharactersInRegex: titles, links and device strings run up to a terminator
-const STRINGS = /\u001b[\]P^_][^\u0007\u001b\n]*(?:\u0007|\u001b\\)/g;
+const CONTROL_STRINGS = /\u001b[\]P^_][^\u0007\u001b\n]*(?:\u0007|\u001b\\)/g;
 
 /** Drops all that a terminal would obey, except tabs and line feeds. */
 export function printable(text: string): string {
-  return stripVTControlCharacters(text.replace(STRINGS, '')).replace(CONTROLS, '');
+  return stripVTControlCharacters(text.replace(CONTROL_STRINGS, '')).replace(CONTROLS, '');
 }
 
-/** What a terminal would show: a progress bar that redraws its line leaves only the last drawing. */
+/** Gives what a terminal would show. Of a progress bar that redraws its line, only the last drawing is left. */
 export function asShown(text: string): string {
   const lastDrawing = (line: string): string => line.split('\r').map(printable).findLast(Boolean) ?? '';
   return text.includes('\r') ? text.split('\n').map(lastDrawing).join('\n') : printable(text);
@@ -36,7 +36,7 @@ export function counted(count: number, noun: string, plural = `${noun}s`): strin
   return `${String(count).replace(/\B(?=(\d{3})+$)/g, ',')} ${count === 1 ? noun : plural}`;
 }
 
-/** An action in a few words. */
+/** Describes an action in a few words. */
 export function labelOf({ name, subject }: { name: string; subject: string }): string {
   return subject ? `${name}: ${subject}` : name;
 }
@@ -45,12 +45,12 @@ export function imageLabel({ name, width, height }: { name: string; width: numbe
   return `[Image: ${name}, ${width}×${height}]`;
 }
 
-/** As one word of a shell command. */
+/** Quotes text as one word of a shell command. */
 export function shellWord(word: string): string {
   return /^[\w./@+,=:-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
 
-/** Shorter keys are placeholders for local servers, and ordinary words. */
+/** A shorter key is a placeholder for a local server. It may be an ordinary word, so it is not removed from text. */
 export const SHORTEST_REAL_KEY = 12;
 export const KEY_REMOVED = '[key removed]';
 
@@ -58,13 +58,13 @@ export function withoutKeys(text: string, keys: string[]): string {
   return keys.reduce((rest, key) => (key.length < SHORTEST_REAL_KEY ? rest : rest.replaceAll(key, KEY_REMOVED)), text);
 }
 
-/** Clock times and durations differ between two runs that say the same thing. */
+/** Removes clock times and durations, which differ between two runs that otherwise say the same. */
 export function withoutTimes(text: string): string {
   return text.replace(/\d{1,2}:\d\d:\d\d(\.\d+)?|(?<!\d)\d+(\.\d+| ?(ms|s)\b)/g, '');
 }
 
-/** The first few, and how many more there are. */
-export function someOf(names: string[], most: number): string {
-  const more = names.length > most ? [`and ${names.length - most} more`] : [];
-  return [...names.slice(0, most).map((name) => oneLine(name, 200)), ...more].join(', ');
+/** Lists the first few names, and says how many more there are. */
+export function someOf(names: string[], limit: number): string {
+  const more = names.length > limit ? [`and ${names.length - limit} more`] : [];
+  return [...names.slice(0, limit).map((name) => oneLine(name, 200)), ...more].join(', ');
 }

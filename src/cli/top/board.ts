@@ -1,4 +1,4 @@
-/** The screen of `dogged top`, as rows. */
+/** Draws the screen of `dogged top`, as rows of text. */
 import { wrapTextWithAnsi } from '@earendil-works/pi-tui';
 import type { ListedTask, TaskStatus } from '../../client.js';
 import { counted, oneLine, printable } from '../../text/strings.js';
@@ -13,7 +13,10 @@ export const isOpen = ({ state }: ListedTask): boolean =>
   ['needs_input', 'queued', 'running', 'waiting', 'interrupted'].includes(state);
 const needsYou = ({ state, reason }: ListedTask): boolean => state === 'needs_input' && reason !== 'paused';
 
-/** Within a rank the order is by id, so that rows do not swap places at each turn. */
+/**
+ * Tasks that need the person come first. Within a rank they are sorted by id, so that rows do not swap places at each
+ * turn.
+ */
 export function inOrder(tasks: ListedTask[]): ListedTask[] {
   const rank = (task: ListedTask): number =>
     needsYou(task) ? 0 : !isOpen(task) ? 3 : task.state === 'running' ? 2 : 1;
@@ -23,7 +26,7 @@ export function inOrder(tasks: ListedTask[]): ListedTask[] {
 export interface Board {
   tasks: ListedTask[];
   chosen: string | undefined;
-  /** Of the chosen task. */
+  /** The status of the chosen task. */
   status: TaskStatus | undefined;
   /** What the last key did, or what is being asked. */
   note: string;
@@ -48,10 +51,8 @@ function keysFor(status: TaskStatus | undefined): string[] {
   const proposal = status?.result?.approval;
   const always = proposal?.kinds.length ? ` · a always allow ${kindsInWords(proposal)}` : '';
   const deciding = status?.reason === 'approval' ? [`y approve · n deny${always}`] : [];
-  return [
-    ...deciding,
-    `↑↓ choose · Enter attach · s say · p ${status?.stoppedBy && status.reason !== 'approval' && status.reason !== 'question' ? 'resume' : 'pause'} · c cancel · q quit`,
-  ];
+  const canResume = status?.stoppedBy && status.reason !== 'approval' && status.reason !== 'question';
+  return [...deciding, `↑↓ choose · Enter attach · s say · p ${canResume ? 'resume' : 'pause'} · c cancel · q quit`];
 }
 
 export function boardRows(
@@ -62,14 +63,14 @@ export function boardRows(
 ): string[] {
   const waiting = tasks.filter(needsYou).length;
   const title = `${paint('bold', 'dogged')}  ${counted(tasks.filter(isOpen).length, 'open task')}${waiting ? paint('yellow', `, ${waiting} waiting for you`) : ''}`;
-  const foot = [note, ...keysFor(status).map((keys) => paint('dim', keys))];
+  const footer = [note, ...keysFor(status).map((keys) => paint('dim', keys))];
 
-  const room = Math.max(1, Math.floor((height - foot.length - 3) / 2));
+  const listHeight = Math.max(1, Math.floor((height - footer.length - 3) / 2));
   const from = Math.max(
     0,
-    Math.min(tasks.findIndex(({ id }) => id === chosen) - Math.floor(room / 2), tasks.length - room),
+    Math.min(tasks.findIndex(({ id }) => id === chosen) - Math.floor(listHeight / 2), tasks.length - listHeight),
   );
-  const shown = tasks.slice(from, from + room);
+  const shown = tasks.slice(from, from + listHeight);
   const [header = '', ...rows] = taskTable(shown, width - 1, paint).split('\n');
   const marked = rows.map((row, index) => `${shown[index]?.id === chosen ? paint('cyan', '▸') : ' '} ${row}`);
   const list = [
@@ -78,14 +79,14 @@ export function boardRows(
     '',
   ];
 
-  const left = Math.max(1, height - list.length - foot.length);
+  const detailsHeight = Math.max(1, height - list.length - footer.length);
   const details = status
     ? detailsOf(status, paint).flatMap((text) => wrapTextWithAnsi(text.replaceAll('\t', '    '), width))
     : [];
-  const more = paint('yellow', `… ${counted(details.length - left + 1, 'more line')}. Enter shows all.`);
+  const more = paint('yellow', `… ${counted(details.length - detailsHeight + 1, 'more line')}. Enter shows all.`);
   const fitted =
-    details.length > left
-      ? [...details.slice(0, left - 1), more]
-      : [...details, ...Array<string>(left - details.length).fill('')];
-  return [...list, ...fitted, ...foot].slice(-height).map((row) => cutTo(row, width));
+    details.length > detailsHeight
+      ? [...details.slice(0, detailsHeight - 1), more]
+      : [...details, ...Array<string>(detailsHeight - details.length).fill('')];
+  return [...list, ...fitted, ...footer].slice(-height).map((row) => cutTo(row, width));
 }

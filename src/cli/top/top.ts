@@ -1,4 +1,4 @@
-/** `dogged top`: what its keys do, and keeping its screen up to date. */
+/** Handles the keys of `dogged top`, and keeps its screen up to date. */
 import { Input, parseKey } from '@earendil-works/pi-tui';
 import type { AnyTask, Decision, Dogged, ListedTask, TaskStatus } from '../../client.js';
 import { messageOf } from '../../protocol/errors.js';
@@ -10,10 +10,10 @@ import { atOnce } from '../terminal/screen.js';
 import { type Board, boardRows, inOrder, isOpen } from './board.js';
 
 const REFRESH_MS = 500;
-const POOLS_MS = 3000;
-/** The alternate screen, and back. */
-const ENTER = '\u001b[?1049h';
-const LEAVE = '\u001b[?1049l';
+const POOLS_REFRESH_MS = 3000;
+/** These switch to the terminal's alternate screen, and back. */
+const ENTER_SCREEN = '\u001b[?1049h';
+const LEAVE_SCREEN = '\u001b[?1049l';
 
 const write = (text: string): void => void process.stderr.write(text);
 
@@ -25,13 +25,13 @@ export class Top {
   /** A question on the screen, which takes the keys until it is answered. */
   private asking: { words: string; input?: Input; answer(text: string): void } | undefined;
   private finish: ((attachTo?: string) => void) | undefined;
-  private consulted: string | undefined;
+  private loadingId: string | undefined;
 
   constructor(private readonly dogged: Dogged) {}
 
-  /** Until the person leaves, or chooses a task to attach to. */
+  /** Runs until the person leaves, or chooses a task to attach to. It then gives that task's id. */
   async show(leave: AbortSignal): Promise<string | undefined> {
-    const restore = (): void => write(LEAVE);
+    const restore = (): void => write(LEAVE_SCREEN);
     const quit = (): void => this.finish?.();
     const timer = setInterval(() => this.refresh(), REFRESH_MS);
     const stopListening = listen({
@@ -39,9 +39,9 @@ export class Top {
       paste: (text) => this.asking?.input?.handleInput(`\u001b[200~${printable(text)}\u001b[201~`),
       end: quit,
       suspend: restore,
-      resume: () => write(ENTER),
+      resume: () => write(ENTER_SCREEN),
     });
-    write(ENTER);
+    write(ENTER_SCREEN);
     process.once('exit', restore).stderr.on('resize', this.draw);
     leave.addEventListener('abort', quit);
     try {
@@ -61,13 +61,13 @@ export class Top {
 
   private refresh(): void {
     const { board, dogged, seen } = this;
-    if (Date.now() - this.pooled.at > POOLS_MS) {
+    if (Date.now() - this.pooled.at > POOLS_REFRESH_MS) {
       this.pooled.at = Infinity;
       dogged
         .listPools()
         .then(
           (all) => all.map(asListed),
-          (error) => this.tell(error) ?? [],
+          (error) => this.showNote(error) ?? [],
         )
         .then((tasks) => (this.pooled = { at: Date.now(), tasks }));
     }
@@ -83,18 +83,21 @@ export class Top {
       board.chosen = task?.id;
       board.status = undefined;
     }
-    if (task && this.consulted !== task.id) void this.consult(task.id);
+    if (task && this.loadingId !== task.id) void this.loadStatus(task.id);
     this.draw();
   }
 
-  /** A pool's task may be slow to answer, so one is not asked again meanwhile. */
-  private async consult(id: string): Promise<void> {
-    this.consulted = id;
+  /**
+   * Loads a task's status. A pool's task may be slow to answer, so `loadingId` keeps it from being asked again
+   * meanwhile.
+   */
+  private async loadStatus(id: string): Promise<void> {
+    this.loadingId = id;
     const status = await this.dogged
       .find(id)
       .then((task): TaskStatus | Promise<TaskStatus> => task.status())
-      .catch((error) => this.tell(error));
-    if (this.consulted === id) this.consulted = undefined;
+      .catch((error) => this.showNote(error));
+    if (this.loadingId === id) this.loadingId = undefined;
     if (this.board.chosen === id) this.board.status = status;
     this.draw();
   }
@@ -109,7 +112,7 @@ export class Top {
     write(atOnce(`\u001b[H${rows.join('\u001b[K\n')}\u001b[J`));
   };
 
-  private tell(news: unknown): undefined {
+  private showNote(news: unknown): undefined {
     this.board.note = oneLine(messageOf(news), 500);
   }
 
@@ -117,7 +120,7 @@ export class Top {
     const { board, asking } = this;
     const key = parseKey(data);
     board.note = '';
-    if (!asking) this.obey(key);
+    if (!asking) this.handleKey(key);
     else if (asking.input && !['enter', 'escape', 'ctrl+c'].includes(key ?? '')) asking.input.handleInput(data);
     else {
       this.asking = undefined;
@@ -126,7 +129,7 @@ export class Top {
     this.draw();
   }
 
-  private obey(key: string | undefined): void {
+  private handleKey(key: string | undefined): void {
     const { tasks, chosen, status } = this.board;
     const step = key === 'up' || key === 'k' ? -1 : key === 'down' || key === 'j' ? 1 : 0;
     const next = tasks[tasks.findIndex(({ id }) => id === chosen) + step];
@@ -136,15 +139,15 @@ export class Top {
     else if (status) this.steer(key, status);
   }
 
-  /** Acts on the task, and the proposal, that were on the screen. */
+  /** Acts on the task and the proposal that were on the screen, even if they have changed since. */
   private steer(key: string | undefined, { id, reason, stoppedBy, result }: TaskStatus): void {
     const act = (done: string, work: (task: AnyTask) => Promise<unknown>): void =>
       void this.dogged
         .find(id)
         .then(work)
         .then(
-          (did) => this.tell(did === false ? `${id} has ended.` : `${done} ${id}.`),
-          (error) => this.tell(error),
+          (did) => this.showNote(did === false ? `${id} has ended.` : `${done} ${id}.`),
+          (error) => this.showNote(error),
         )
         .then(() => this.refresh());
     const decide = (decision: Decision): void =>

@@ -8,15 +8,17 @@ import { DoggedError, messageOf, rootCause } from '../../protocol/errors.js';
 import { proxyFor, routeIn } from '../../protocol/route.js';
 
 export interface DownloadOptions {
-  /** Read for its proxy and certificates. */
+  /** The proxy and the certificates are read from this. */
   env: NodeJS.ProcessEnv;
   progress?: ((line: string) => void) | undefined;
-  /** How long the server may stay silent. The whole has no limit, so that a slow line still gets there. */
+  /**
+   * How long the server may stay silent. There is no limit on the total time, so that a slow connection still finishes.
+   */
   silenceMs?: number;
   signal?: AbortSignal;
   /** A redirect to another origin does not get `authorization`. */
   headers?: Record<string, string>;
-  /** Go on from what the file holds, and keep what arrives even if the rest does not. */
+  /** Continue from what the file already holds, and keep what has arrived if the download fails. */
   resume?: boolean;
 }
 
@@ -31,17 +33,17 @@ export async function download(url: string, file: string, options: DownloadOptio
   try {
     const { proxy, tls } = routeIn(env);
     dispatcher = dispatcherFor(new URL(url), proxyFor(new URL(url), proxy ?? {}), tls);
-    // One byte short, so that there is something to ask for even if the file is whole.
-    const held = resume ? Math.max(0, (statSync(file, { throwIfNoEntry: false })?.size ?? 0) - 1) : 0;
+    // The last byte is asked for again, so that the range is valid even if the file is already complete.
+    const resumeFrom = resume ? Math.max(0, (statSync(file, { throwIfNoEntry: false })?.size ?? 0) - 1) : 0;
     // With `identity`, a server cannot label a .gz file as compressed in transit, which would have it unpacked here.
     const response = await fetch(url, {
       dispatcher,
       signal: signal ? AbortSignal.any([signal, silent.signal]) : silent.signal,
-      headers: { ...headers, 'accept-encoding': 'identity', ...(held > 0 && { range: `bytes=${held}-` }) },
+      headers: { ...headers, 'accept-encoding': 'identity', ...(resumeFrom > 0 && { range: `bytes=${resumeFrom}-` }) },
     });
     if (!response.ok || !response.body) throw new Error(`HTTP ${response.status}`);
 
-    const start = response.status === 206 ? held : 0;
+    const start = response.status === 206 ? resumeFrom : 0;
     const hash = createHash('sha256');
     for await (const chunk of start > 0 ? createReadStream(file, { end: start - 1 }) : []) {
       timer.refresh();
@@ -73,7 +75,10 @@ export async function download(url: string, file: string, options: DownloadOptio
   }
 }
 
-/** Reports each tenth of the whole, and at least each 100 MB, or every 10 MB when the size is unknown. */
+/**
+ * Reports progress at each tenth of the whole, and at least every 100 MB. If the size is unknown, it reports every 10
+ * MB.
+ */
 function meter(start: number, total: number, progress: DownloadOptions['progress']): (bytes: number) => void {
   const stride = total ? Math.min(total / 10, 100 * MB) : 10 * MB;
   const inMb = (bytes: number) => (bytes / MB).toFixed(1);

@@ -71,7 +71,9 @@ async function attempt(source: Source, { name, link }: Wanted, context: InstallC
   }
 }
 
-/** The first link wins, since its program may be running already. Returns whether ours did. */
+/**
+ * Links to the program, and says whether our link was the one made. The first wins, since its program may be running.
+ */
 async function publish(program: string, link: string): Promise<boolean> {
   await mkdir(dirname(link), { recursive: true });
   try {
@@ -81,14 +83,14 @@ async function publish(program: string, link: string): Promise<boolean> {
     if (codeOf(error) !== 'EEXIST') throw error;
   }
   if (isExecutable(link)) return false;
-  // What is there is broken, as after a partial clean of the cache.
+  // The existing link is broken, as it is after a partial clean of the cache, so it is replaced.
   const spare = `${program}.link`;
   await symlink(program, spare);
   await rename(spare, link);
   return true;
 }
 
-/** Clears what killed installs left. A recent folder may belong to one that is still at work. */
+/** Removes the folders that killed installs left. A recent one stays, since its install may still be running. */
 async function removeAbandoned(store: string, link: string): Promise<void> {
   const current = await readlink(link).catch(() => '');
   for (const entry of await readdir(store)) {

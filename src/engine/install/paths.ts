@@ -1,7 +1,10 @@
 import { accessSync, constants, statSync } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
 
-/** Where PATH would have a program. Relative entries are skipped: they would find files that the model wrote. */
+/**
+ * Lists where PATH would have a program. Relative entries are skipped, since they could find files that the model
+ * wrote.
+ */
 export function onPath(name: string, env: NodeJS.ProcessEnv): string[] {
   return (env.PATH ?? '')
     .split(delimiter)

@@ -9,7 +9,7 @@ export interface Lookup {
   /** Our cache folder. */
   cache: string;
   env: NodeJS.ProcessEnv;
-  /** The user's setting, a path. */
+  /** The path that the user has set, if any. */
   configured?: string | undefined;
   progress?(line: string): void;
 }
@@ -18,10 +18,10 @@ interface Program {
   title: string;
   setting: string;
   condaPackage: string;
-  /** How a person installs it, completing "Install it …". */
+  /** How a person installs it. This completes the sentence "Install it …". */
   byHand: string;
-  /** By what `--version` prints. One on PATH that is too old is passed over. */
-  isTooOld?(said: string): boolean;
+  /** Judges the output of `--version`. A program on PATH that is too old is skipped. */
+  isTooOld?(output: string): boolean;
 }
 
 export const PROGRAMS: Record<ProgramName, Program> = {
@@ -30,8 +30,8 @@ export const PROGRAMS: Record<ProgramName, Program> = {
     setting: 'DOGGED_TEMPORAL_BIN',
     condaPackage: 'temporalio-cli',
     byHand: 'with `brew install temporal` or from https://github.com/temporalio/cli/releases',
-    // Some builds do not know their own version. The CLI 1.4 came with the server 1.28.
-    isTooOld: (said) => Number(/Server 1\.(\d+)/i.exec(said)?.[1]) < 28,
+    // Some builds do not know their own version, so the server's is used. The CLI 1.4 came with the server 1.28.
+    isTooOld: (output) => Number(/Server 1\.(\d+)/i.exec(output)?.[1]) < 28,
   },
   bwrap: {
     title: 'bubblewrap',
@@ -61,7 +61,7 @@ export function findProgram(name: ProgramName, { cache, env, configured }: Looku
   return usable ?? [cachedPath(name, cache)].find(isExecutable);
 }
 
-/** Finds the program, else installs it in our cache. */
+/** Finds the program, or else installs it in our cache. */
 export async function ensureProgram(name: ProgramName, lookup: Lookup): Promise<string> {
   const found = findProgram(name, lookup);
   if (found) return found;

@@ -9,7 +9,7 @@ export interface InstallContext {
   signal?: AbortSignal;
 }
 
-/** Runs one command of an install. A failure is told in one line, with the last words of the command. */
+/** Runs one command of an install. A failure is reported in one line, with the end of the command's output. */
 export async function runStep(file: string, args: string[], env: NodeJS.ProcessEnv, timeoutMs: number): Promise<void> {
   const result = await execa(file, args, { env, extendEnv: false, stdin: 'ignore', timeout: timeoutMs, reject: false });
   if (!result.failed) return;
@@ -18,12 +18,12 @@ export async function runStep(file: string, args: string[], env: NodeJS.ProcessE
   if (result.timedOut) throw new DoggedError(`${command} did not finish in ${timeoutMs / 1000} s`);
   const ending = result.signal ?? result.exitCode;
   if (ending === undefined) throw new DoggedError(`${command} could not be started (${result.code})`);
-  const lastWords = (result.stderr || result.stdout)
+  const outputTail = (result.stderr || result.stdout)
     .split('\n')
     .map((line) => line.trim())
     .filter(Boolean)
     .slice(-3)
     .join(' ')
     .slice(0, 400);
-  throw new DoggedError(`${command} ended with ${ending}${lastWords && `: ${lastWords}`}`);
+  throw new DoggedError(`${command} ended with ${ending}${outputTail && `: ${outputTail}`}`);
 }

@@ -15,7 +15,7 @@ import { ignoring, systemError } from './errors.js';
 import { foldCase } from './policy.js';
 
 const HAS_PROC = process.platform === 'linux' && existsSync('/proc/self/fd');
-/** This Linux flag, which Node's constants lack, opens a folder without needing the right to list it. */
+/** On Linux this opens a folder without needing the right to list it. Node's constants lack it. */
 const O_PATH = 0o10000000;
 const MAX_SYMLINKS = 40;
 
@@ -91,8 +91,11 @@ export class Folder {
   }
 
   /** Opens an entry. It never follows a symlink, and never waits for the other end of a FIFO. */
-  async open(name: string, flags: number): Promise<FileHandle> {
-    const file = await open(this.at(name), flags | constants.O_NOFOLLOW | constants.O_NONBLOCK | constants.O_NOCTTY);
+  async open(name: string, openFlags: number): Promise<FileHandle> {
+    const file = await open(
+      this.at(name),
+      openFlags | constants.O_NOFOLLOW | constants.O_NONBLOCK | constants.O_NOCTTY,
+    );
     try {
       await this.verify();
       return file;

@@ -162,7 +162,7 @@ function withTargets(paths: string[] = []): string[] {
   return [...new Set([...paths, ...paths.map(targetOf)])];
 }
 
-function openRegular(path: string, real: string, flags: number): Promise<FileHandle> {
+function openRegular(path: string, real: string, openFlags: number): Promise<FileHandle> {
   const name = basename(real);
   return Folder.use(dirname(real), async (folder) => {
     // The kind is checked before opening, since opening a device or a FIFO has effects. It is checked again afterwards,
@@ -170,7 +170,7 @@ function openRegular(path: string, real: string, flags: number): Promise<FileHan
     const stats = await lstat(folder.at(name));
     if (stats.isDirectory()) throw new ToolError(`${shown(path)} is a folder, not a file. ${await listing(real)}`);
     requireRegular(path, stats);
-    const file = await folder.open(name, flags);
+    const file = await folder.open(name, openFlags);
     try {
       requireRegular(path, await file.stat());
       return file;

@@ -1,4 +1,4 @@
-/** The YAML file of one action. */
+/** Parses the YAML file of one action. */
 
 import * as z from 'zod';
 import { amount, count, flag, text, version } from '../../config/values.js';
@@ -13,7 +13,9 @@ import {
 import { messageOf } from '../../protocol/errors.js';
 
 const TYPES = ['string', 'number', 'integer', 'boolean', 'array', 'object'] as const;
-/** A model that could set one of these would be choosing what code runs. */
+/**
+ * A parameter may not have one of these names. It becomes a variable, so the model would be choosing what code runs.
+ */
 const RESERVED =
   /^(PATH|HOME|IFS|ENV|PS4|SHELLOPTS|CDPATH|NODE_OPTIONS|WORKSPACE|PWD|(BASH|LD_|DYLD_|PYTHON|DOGGED_).*)$/;
 
@@ -48,14 +50,14 @@ const Parameter = z.preprocess(
     }),
 );
 
-/** YAML reads `run: true` as a boolean. */
+/** A boolean is accepted as code, since YAML reads `run: true` as one. */
 const code = z
   .union([z.string().regex(/\S/, 'it is empty'), z.boolean().transform(String)], 'expected text')
   .optional();
 const Code = z.strictObject({ run: code, python: code });
 const Override = z.preprocess((given) => (typeof given === 'string' ? { run: given } : given), Code).optional();
 const platforms = z.strictObject({ linux: Override, darwin: Override, windows: Override }).optional();
-type Coded = z.infer<typeof Code> & { platforms?: z.infer<typeof platforms> };
+type WithCode = z.infer<typeof Code> & { platforms?: z.infer<typeof platforms> };
 
 const Step = z.preprocess(
   (given) => (typeof given === 'string' ? { action: given } : given),
@@ -67,11 +69,12 @@ const Step = z.preprocess(
   }),
 );
 
-const ways = ({ run, python }: z.infer<typeof Code>, other?: unknown): number =>
+const countBodies = ({ run, python }: z.infer<typeof Code>, other?: unknown): number =>
   [run, python, other].filter(Boolean).length;
-const hasOneWay = (coded: Coded, other: unknown): boolean =>
-  Object.values(coded.platforms ?? {}).every((override) => !override || (ways(override) === 1 && !other)) &&
-  (ways(coded, other) === 1 || (ways(coded, other) === 0 && coded.platforms !== undefined));
+/** Whether exactly one body is given, either directly or for each platform. `other` is the `steps` or the `use`. */
+const hasOneBody = (given: WithCode, other: unknown): boolean =>
+  Object.values(given.platforms ?? {}).every((override) => !override || (countBodies(override) === 1 && !other)) &&
+  (countBodies(given, other) === 1 || (countBodies(given, other) === 0 && given.platforms !== undefined));
 
 const Observer = z
   .strictObject({
@@ -82,7 +85,7 @@ const Observer = z
     every_s: amount.optional(),
     timeout_s: amount.optional(),
   })
-  .refine((observer) => hasOneWay(observer, observer.use), 'give exactly one of run, python and use');
+  .refine((observer) => hasOneBody(observer, observer.use), 'give exactly one of run, python and use');
 
 const ActionFile = z
   .strictObject({
@@ -97,11 +100,11 @@ const ActionFile = z
     observer: Observer.optional(),
     approve: flag.optional(),
   })
-  .refine((action) => hasOneWay(action, action.steps), 'give exactly one of run, python and steps');
+  .refine((action) => hasOneBody(action, action.steps), 'give exactly one of run, python and steps');
 
-function scriptFor(coded: Coded, platform: NodeJS.Platform): Script | undefined {
+function scriptFor(given: WithCode, platform: NodeJS.Platform): Script | undefined {
   const name = platform === 'win32' ? 'windows' : platform === 'darwin' ? 'darwin' : 'linux';
-  const { run, python } = coded.platforms?.[name] ?? coded;
+  const { run, python } = given.platforms?.[name] ?? given;
   return run ? { bash: run } : python ? { python } : undefined;
 }
 
@@ -121,7 +124,7 @@ function stepsOf({ steps = [], continue_on_error = false }: z.infer<typeof Actio
   });
 }
 
-/** Gives nothing for an action that is only for other platforms. */
+/** Gives undefined for an action that is only for other platforms. */
 export function parseAction(
   content: string,
   name: string,

@@ -13,10 +13,10 @@ import { parseAction } from './action-file.js';
 const MAX_BYTES = 256 * 1024;
 const MAX_ACTIONS = 100;
 
-/** The user's config folder, and dogged's home. */
+/** `configFolder` is the user's config folder, and `home` is dogged's home. */
 export type Personal = { configFolder: string; home: string };
 
-/** Of two with one name the nearer wins. A broken file is named to `warn`, and the others still load. */
+/** Of two actions with one name, the nearer wins. A broken file is reported to `warn`, and the others still load. */
 export function readActions(
   workspace: string,
   { configFolder, home }: Personal,
@@ -33,7 +33,7 @@ export function readActions(
     for (const file of listFolder(folder).sort()) {
       const path = join(folder, file);
       const name = /^(.*)\.ya?ml$/i.exec(file)?.[1];
-      // A broken action hides a farther one of its name, so that the wrong one is never run in its place.
+      // A broken action still hides a farther one with its name, so that the wrong one is never run in its place.
       if (name === undefined || sources.has(name)) continue;
       sources.set(name, '');
       try {
@@ -64,7 +64,7 @@ export function readActions(
 
 type StepFault = { step: string; problem: string };
 
-/** The actions whose steps lead to a cycle, or to an action that did not load. */
+/** Finds the actions whose steps lead to a cycle, or to an action that did not load. */
 function stepFaults(actions: Map<string, ActionDefinition>): Map<string, StepFault> {
   const faults = new Map<string, StepFault>();
   const visited = new Set<string>();

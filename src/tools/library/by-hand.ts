@@ -1,10 +1,10 @@
-/** The inputs of an action that a person runs by hand. */
+/** Checks and converts the inputs of an action that a person runs by hand. */
 import * as z from 'zod';
 import type { TaskSettings } from '../../config/task-settings.js';
 import { UsageError } from '../../protocol/errors.js';
 import { type Personal, readActions } from './actions.js';
 
-function typed(value: unknown, type: unknown): unknown {
+function parseAs(value: unknown, type: unknown): unknown {
   try {
     return typeof value === 'string' && type !== 'string' ? JSON.parse(value) : value;
   } catch {
@@ -31,7 +31,7 @@ export function manualRun(
       throw new UsageError(
         `${action.name} has no input "${name}". Its inputs are: ${Object.keys(properties).join(', ') || 'none'}.`,
       );
-    const { data, error } = z.fromJSONSchema(schema as never).safeParse(typed(value, schema.type));
+    const { data, error } = z.fromJSONSchema(schema as never).safeParse(parseAs(value, schema.type));
     if (error) throw new UsageError(`The input ${name}: ${error.issues[0]?.message}.`);
     return [name, data] as const;
   });

@@ -1,4 +1,4 @@
-/** An action's observer has the last word on whether it worked. */
+/** Asks an action's observer whether the action worked. The observer's verdict overrides the action's own. */
 
 import { unlessAborted } from '../../os/abort.js';
 import type { Patience } from '../../protocol/actions.js';
@@ -8,15 +8,15 @@ import { clip } from '../../text/strings.js';
 import { observe, type TryResult } from '../../verdict/observer.js';
 import type { ToolContext, ToolResult } from '../tool.js';
 
-const OBSERVER_OUTPUT = 4000;
+const MAX_OBSERVER_OUTPUT = 4000;
 
 export async function confirm(
   ran: ToolResult,
   { name, ...patience }: Patience & { name: string },
-  look: (key: string, secondsLeft: number) => Promise<TryResult>,
+  tryOnce: (key: string, secondsLeft: number) => Promise<TryResult>,
   { task, key, closing }: ToolContext,
 ): Promise<ToolResult | Halt> {
-  // An outcome that a crash left unknown is just what an observer can find out.
+  // The observer is asked about an unknown outcome too, since it can find out what happened before the crash.
   if (ran.status !== 'success' && ran.status !== 'unknown') return ran;
   if (closing)
     return {
@@ -24,11 +24,11 @@ export async function confirm(
       status: 'cancelled',
       output: `${ran.output}\n[It ran, and the task was stopped before its observer confirmed the outcome.]`,
     };
-  const observed = await observe(task, { key, label: `observe: ${name}`, ...patience }, look);
+  const observed = await observe(task, { key, label: `observe: ${name}`, ...patience }, tryOnce);
   if (isHalt(observed)) return observed;
   const { verdict, tries } = observed;
-  const message = clip(observed.message, OBSERVER_OUTPUT);
-  const said = {
+  const message = clip(observed.message, MAX_OBSERVER_OUTPUT);
+  const summary = {
     pass: 'Its observer confirms that it worked',
     fail: 'Its observer says that it failed',
     timed_out: 'Its observer timed out',
@@ -37,13 +37,13 @@ export async function confirm(
   return {
     ...ran,
     status,
-    output: `${ran.output}\n${said}${message ? `: ${message}` : '.'}`,
+    output: `${ran.output}\n${summary}${message ? `: ${message}` : '.'}`,
     observation: { verdict, message, tries },
   };
 }
 
-/** One try of an observer that the program hosting the worker has registered. */
-export async function hostedLook(
+/** Makes one try of an observer that the program hosting the worker has registered. */
+export async function tryHostedObserver(
   name: string,
   seen: { inputs: unknown; output: unknown },
   seconds: number,

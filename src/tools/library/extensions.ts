@@ -7,20 +7,23 @@ import type { Step } from '../../protocol/task.js';
 export interface HostedContext {
   taskId: string;
   workspace: string;
-  /** The same for every attempt at one call, so it can serve as an idempotency key. */
+  /** This is the same for every attempt at one call, so it can serve as an idempotency key. */
   runId: string;
-  /** Aborted when the task is stopped. */
+  /** This is aborted when the task is stopped. */
   signal: AbortSignal;
 }
 
 export interface HostedTool<Arguments = unknown> {
   name: string;
   description: string;
-  /** An object schema. */
+  /** This must be an object schema. */
   schema: z.ZodType<Arguments>;
-  /** A call that a crash interrupts is made again. Otherwise the model is told that its outcome is unknown. */
+  /**
+   * If this is set, a call that a crash interrupts is made again. Otherwise the model is told that its outcome is
+   * unknown.
+   */
   idempotent?: boolean;
-  /** Names one of `observers`. */
+  /** `use` names one of the worker's `observers`. */
   observer?: { use: string } & Partial<Patience>;
   /** The model reads the text or JSON that it returns, or the message of what it throws. */
   run(args: Arguments, context: HostedContext): unknown;
@@ -35,7 +38,7 @@ export type Observer = (seen: {
   signal: AbortSignal;
 }) => Observation | Promise<Observation>;
 
-/** Asked before each turn. It stops the task by returning the reason. */
+/** A guardrail is asked before each turn. It stops the task by returning the reason. */
 export type Guardrail = (task: {
   id: string;
   workspace: string;

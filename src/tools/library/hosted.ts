@@ -1,4 +1,4 @@
-/** The tools and guardrails of the program that hosts the worker, as the loop sees them. */
+/** Adapts the tools and guardrails of the program that hosts the worker to the loop. */
 
 import type { StoredTask } from '../../journal/task.js';
 import { unlessAborted } from '../../os/abort.js';
@@ -8,7 +8,7 @@ import { ended, type Halt } from '../../protocol/halt.js';
 import { clip } from '../../text/strings.js';
 import { atMostOnce } from '../at-most-once.js';
 import type { Tool, ToolContext, ToolResult } from '../tool.js';
-import { confirm, hostedLook } from './confirm.js';
+import { confirm, tryHostedObserver } from './confirm.js';
 import type { Extensions, HostedTool } from './extensions.js';
 
 const MAX_OUTPUT = 50_000;
@@ -16,7 +16,7 @@ const MAX_OUTPUT = 50_000;
 async function call(tool: HostedTool, args: unknown, { task, key, signal }: ToolContext): Promise<ToolResult> {
   const { id: taskId, workspace } = task.settings;
   try {
-    // Somebody else's code may ignore its signal, and must not hold up a cancel.
+    // The host's code may ignore its signal, and must not be able to hold up a cancel.
     const value = await unlessAborted(signal, () =>
       tool.run(args, { taskId, workspace, runId: `${taskId}/${key}`, signal }),
     );
@@ -43,20 +43,20 @@ export function hostedTool(tool: HostedTool): Tool {
     subject: (args) => JSON.stringify(args),
     async run(args, context) {
       const { task, key } = context;
-      // Kept in the journal, since this is called again for each try of the observer.
-      const keptAs = `${key}.returned`;
-      const kept = task.journal.get('intent', keptAs)?.intent as ToolResult | undefined;
+      // The tool's result is journaled, since `run` is called again for each try of the observer.
+      const resultKey = `${key}.returned`;
+      const journaled = task.journal.get('intent', resultKey)?.intent as ToolResult | undefined;
       const ran: ToolResult =
-        kept ??
+        journaled ??
         (await atMostOnce(context, idempotent, async (begin) => {
           await begin();
           return call(tool, args, context);
         }));
       if (!observer) return ran;
-      if (!kept) await task.record({ type: 'intent', key: keptAs, intent: ran });
-      const look = (_: string, seconds: number): ReturnType<typeof hostedLook> =>
-        hostedLook(observer.use, { inputs: args, output: ran.value }, seconds, context);
-      return confirm(ran, { name, ...DEFAULT_PATIENCE, ...observer }, look, context);
+      if (!journaled) await task.record({ type: 'intent', key: resultKey, intent: ran });
+      const tryOnce = (_: string, seconds: number): ReturnType<typeof tryHostedObserver> =>
+        tryHostedObserver(observer.use, { inputs: args, output: ran.value }, seconds, context);
+      return confirm(ran, { name, ...DEFAULT_PATIENCE, ...observer }, tryOnce, context);
     },
   };
 }

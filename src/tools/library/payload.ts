@@ -1,4 +1,4 @@
-/** Finding the JSON that a command meant as its result, among its banners and log lines. */
+/** Finds the JSON that a command meant as its result, among its banners and log lines. */
 import { parseJson } from '../../text/json.js';
 
 /** Bounds the scanning of text that is all opening brackets. */
@@ -9,7 +9,7 @@ function parse(text: string): { value: unknown } | undefined {
   return value === undefined ? undefined : { value };
 }
 
-/** Just past the bracket that closes the one at `start`, or where it became plain that none does. */
+/** Finds the position just past the bracket that closes the one at `start`, or where it became clear that none does. */
 function scan(text: string, start: number): { end: number; closed: boolean } {
   let depth = 0;
   let quoted = false;
@@ -24,22 +24,25 @@ function scan(text: string, start: number): { end: number; closed: boolean } {
   return { end: text.length, closed: false };
 }
 
-/** How much a value looks like a result, from where it stands. 0 is not at all: `[1]` and `[2024]` fill logs. */
+/**
+ * Scores how much a value looks like a result, by the text around it. 0 rules it out, as for the `[1]` and `[2024]` in
+ * logs.
+ */
 function rank(value: object, before: string, after: string): number {
   const isArray = Array.isArray(value);
   const isLogLine = !isArray && ('level' in value || 'severity' in value) && ('msg' in value || 'message' in value);
-  // It is a member of some larger JSON that is broken or cut off.
-  if (isLogLine || /^\s*,\s*$/.test(after) || /("\s*:|[[,])\s*$/.test(before)) return 0;
+  const isPartOfBrokenJson = /^\s*,\s*$/.test(after) || /("\s*:|[[,])\s*$/.test(before);
+  if (isLogLine || isPartOfBrokenJson) return 0;
   const substantial = isArray ? value.some((item) => typeof item !== 'number') : Object.keys(value).length > 0;
   if (!before.trim() && !after.trim()) return substantial ? 5 : 3;
   if (!after.trim() && (substantial || /[:=]\s*$/.test(before))) return substantial ? 4 : 1;
   return substantial && !isArray ? 2 : 0;
 }
 
-/** The best candidate, and the last of those that are equally good. */
+/** Gives the best candidate. Of several that are equally good, it gives the last. */
 export function findPayload(text: string): { value: unknown } | undefined {
   const whole = parse(text);
-  // A bare number is left as it was printed: "1.10" is a version.
+  // A bare number is left as it was printed, since "1.10" may be a version.
   if (whole) return typeof whole.value === 'object' && whole.value !== null ? whole : undefined;
   let best: { value: unknown; rank: number } | undefined;
   const opening = /[{[]/g;
@@ -52,8 +55,8 @@ export function findPayload(text: string): { value: unknown } | undefined {
     opening.lastIndex = end;
     const before = text.slice(Math.max(text.lastIndexOf('\n', found.index) + 1, found.index - 200), found.index);
     const inList = /[[,]\s*$/.test(text.slice(Math.max(0, found.index - 200), found.index)) && /^\s+$/.test(before);
-    const own = inList ? 0 : rank(candidate.value as object, before, text.slice(end, end + 200).split('\n')[0] ?? '');
-    if (own > 0 && own >= (best?.rank ?? 0)) best = { ...candidate, rank: own };
+    const score = inList ? 0 : rank(candidate.value as object, before, text.slice(end, end + 200).split('\n')[0] ?? '');
+    if (score > 0 && score >= (best?.rank ?? 0)) best = { ...candidate, rank: score };
   }
   return best && { value: best.value };
 }

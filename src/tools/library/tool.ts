@@ -1,4 +1,6 @@
-/** An action of the library as a tool: run its code or its steps, then ask its observer whether that worked. */
+/**
+ * Makes a tool of a library action. It runs the action's code or steps, and then asks its observer whether that worked.
+ */
 
 import * as z from 'zod';
 import type { ActionDefinition, ActionStep, Script } from '../../protocol/actions.js';
@@ -10,7 +12,7 @@ import { type TryResult, tryResultOf } from '../../verdict/observer.js';
 import { LONGEST_ARGUMENT } from '../shell/shell.js';
 import type { Call, Tool, ToolContext, ToolResult } from '../tool.js';
 import { callWith } from '../toolbox.js';
-import { confirm, hostedLook } from './confirm.js';
+import { confirm, tryHostedObserver } from './confirm.js';
 import { findPayload } from './payload.js';
 
 const MAX_OUTPUT = 50_000;
@@ -19,13 +21,13 @@ type Values = Record<string, unknown>;
 
 const asText = (value: unknown): string => (typeof value === 'string' ? value : JSON.stringify(value));
 
-/** Inputs reach code only as the values of variables. */
+/** Inputs reach the code only as the values of variables, so they are never parsed as code. */
 function asEnvironment(
   { parameters }: ActionDefinition,
   inputs: Values,
   outputs: Values,
 ): Record<string, string | undefined> {
-  // An input that was not given must not be read from the shell's variable of that name.
+  // Every parameter is unset first, so that an input which was not given is not read from a variable of the person's.
   const unset = Object.keys(parameters.properties).map((name) => [name, undefined]);
   const given = Object.entries(inputs).map(([name, value]) => [name, asText(value)] as const);
   const json = JSON.stringify(inputs);
@@ -43,7 +45,7 @@ function asEnvironment(
 export function libraryTool(
   action: ActionDefinition,
   library: ActionDefinition[],
-  handed = { outputs: {}, inherited: {} },
+  fromParent = { outputs: {}, inherited: {} },
 ): Tool<Values> {
   const { name, description, parameters, body, observer } = action;
   return {
@@ -59,21 +61,21 @@ export function libraryTool(
         .map(([key, value]) => `${key}=${oneLine(asText(value), 80)}`)
         .join(' '),
     async run(args, context) {
-      const inputs = { ...handed.inherited, ...args };
-      const env = asEnvironment(action, inputs, handed.outputs);
+      const inputs = { ...fromParent.inherited, ...args };
+      const env = asEnvironment(action, inputs, fromParent.outputs);
       const ran =
         'steps' in body
-          ? await runSteps(body.steps, library, { inputs, outputs: handed.outputs }, context)
+          ? await runSteps(body.steps, library, { inputs, outputs: fromParent.outputs }, context)
           : await runCode(body, action, env, context);
       if (isHalt(ran) || !observer) return ran;
       const { look, ...patience } = observer;
       const output = ran.value ?? '';
-      const lookOnce = async (key: string, timeoutS: number): Promise<TryResult> => {
-        if ('use' in look) return hostedLook(look.use, { inputs, output }, timeoutS, context);
+      const tryOnce = async (key: string, timeoutS: number): Promise<TryResult> => {
+        if ('use' in look) return tryHostedObserver(look.use, { inputs, output }, timeoutS, context);
         const fits = Buffer.byteLength(JSON.stringify(output)) < LONGEST_ARGUMENT;
         const shown = fits ? output : clip(asText(output), LONGEST_ARGUMENT / 6);
-        const seen = { ...env, DOGGED_OUTPUT: asText(shown), DOGGED_OUTPUT_JSON: JSON.stringify(shown) };
-        const account = await context.shell.run(key, look, { timeoutS, env: seen, role: 'observer' });
+        const observerEnv = { ...env, DOGGED_OUTPUT: asText(shown), DOGGED_OUTPUT_JSON: JSON.stringify(shown) };
+        const account = await context.shell.run(key, look, { timeoutS, env: observerEnv, role: 'observer' });
         const { verdict, ...rest } = tryResultOf(account);
         return {
           ...rest,
@@ -81,7 +83,7 @@ export function libraryTool(
           message: account.text.trim() || account.output,
         };
       };
-      return confirm(ran, { name, ...patience }, lookOnce, context);
+      return confirm(ran, { name, ...patience }, tryOnce, context);
     },
   };
 }
@@ -94,7 +96,7 @@ async function runCode(
 ): Promise<ToolResult> {
   const { status, output, text } = await shell.run(key, script, { timeoutS, env, role: 'action' });
   const payload = findPayload(text);
-  // A failure is shown whole, since its cause is in the log lines.
+  // A failure's output is shown whole, since its cause is in the log lines.
   return {
     status,
     output: payload && status === 'success' ? JSON.stringify(payload.value) : output,
@@ -103,20 +105,20 @@ async function runCode(
 }
 
 /**
- * A step's input is given in `with`, or is the parent's input, an earlier step's output or a field of
- * one, of that name.
+ * Makes the call for a step. Each input is looked for by name: in `with`, then in the parent's inputs, then in the
+ * earlier steps' outputs, and last in the fields of those outputs.
  */
 function stepCall(step: ActionStep, library: ActionDefinition[], inputs: Values, outputs: Values): Call {
   const action = library.find(({ name }) => name === step.action);
   if (!action) return { name: step.action, subject: '', problem: `There is no action "${step.action}".` };
-  const pool = Object.assign({}, ...Object.values(outputs).filter(isFields), outputs, inputs, step.with) as Values;
+  const available = Object.assign({}, ...Object.values(outputs).filter(isFields), outputs, inputs, step.with) as Values;
   const wanted = Object.keys(action.parameters.properties).flatMap((name) =>
-    Object.hasOwn(pool, name) ? [[name, pool[name]]] : [],
+    Object.hasOwn(available, name) ? [[name, available[name]]] : [],
   );
   return callWith(libraryTool(action, library, { outputs, inherited: inputs }), Object.fromEntries(wanted));
 }
 
-/** A step that has a result is never run again, so a crash resumes at the unfinished one. */
+/** A step that has a result is never run again, so after a crash the action resumes at the unfinished step. */
 async function runSteps(
   steps: ActionStep[],
   library: ActionDefinition[],
@@ -137,13 +139,8 @@ async function runSteps(
     status = child.status;
     faults.push(`Step "${step.as}" did not succeed (${child.status}).`);
     if (step.continueOnError && child.status !== 'cancelled') continue;
-    if (index + 1 < steps.length)
-      faults.push(
-        `Not run: ${steps
-          .slice(index + 1)
-          .map(({ as }) => as)
-          .join(', ')}.`,
-      );
+    const notRun = steps.slice(index + 1).map(({ as }) => as);
+    if (notRun.length > 0) faults.push(`Not run: ${notRun.join(', ')}.`);
     break;
   }
   return { status, value: results, output: [...faults, clip(JSON.stringify(results), MAX_OUTPUT)].join('\n') };

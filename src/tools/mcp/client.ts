@@ -1,4 +1,7 @@
-/** One connection to an MCP server, through the official SDK. Importing it is slow, so it is loaded on demand. */
+/**
+ * One connection to an MCP server, through the official SDK. The SDK is slow to import, so this file is loaded on
+ * demand.
+ */
 
 import { UnauthorizedError } from '@modelcontextprotocol/sdk/client/auth.js';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
@@ -16,15 +19,17 @@ import { oneLine, shellWord } from '../../text/strings.js';
 import type { ToolContext, ToolResult } from '../tool.js';
 import { fetchBy } from './fetch.js';
 import { LoginNeeded, loginFile, storedLogin } from './oauth.js';
-import { Called, resultOf } from './result.js';
+import { CallResult, resultOf } from './result.js';
 
 const MAX_PAGES = 20;
 
-/** Looser than the SDK's own, under which one bad tool would fail the whole answer. */
+/** This is looser than the SDK's own schema, under which one bad tool would fail the whole answer. */
 const ToolsPage = z.looseObject({ tools: z.array(z.unknown()), nextCursor: z.string().nullish() });
 
-/** `env` is for a server that is a program. `home` holds the logins of the others, and `route` leads to them. */
-export type Surroundings = { env: Record<string, string>; home: string; route: Route };
+/**
+ * `env` is for a server that is a program. `home` has the logins of remote servers, and `route` says how to reach them.
+ */
+export type ConnectOptions = { env: Record<string, string>; home: string; route: Route };
 
 function needsLogin(error: unknown): boolean {
   const isRefusal = (error instanceof StreamableHTTPError || error instanceof SseError) && error.code === 401;
@@ -33,7 +38,7 @@ function needsLogin(error: unknown): boolean {
 
 export class McpConnection {
   private readonly client = new Client({ name: 'dogged', version: '1' });
-  private complaint = '';
+  private stderrTail = '';
   closed = false;
 
   constructor(
@@ -46,14 +51,14 @@ export class McpConnection {
     };
   }
 
-  async open(surroundings: Surroundings, signal: AbortSignal): Promise<void> {
+  async open(options: ConnectOptions, signal: AbortSignal): Promise<void> {
     const seconds = this.server.startupTimeoutS;
     const limit = AbortSignal.any([signal, AbortSignal.timeout(seconds * 1000)]);
-    const late = new Promise<never>((_, reject) =>
+    const timedOut = new Promise<never>((_, reject) =>
       limit.addEventListener('abort', () => reject(new Error(`it did not answer within ${seconds} s`))),
     );
     try {
-      await Promise.race([this.client.connect(this.transport(surroundings), { timeout: seconds * 2000 }), late]);
+      await Promise.race([this.client.connect(this.transport(options), { timeout: seconds * 2000 }), timedOut]);
     } catch (error) {
       void this.close();
       signal.throwIfAborted();
@@ -84,29 +89,34 @@ export class McpConnection {
     return tools;
   }
 
-  /** With `sessionEnded`, the server turned the call away, and would take it on a new connection. */
+  /** `sessionEnded` in the result means that the server refused the call, but would take it on a new connection. */
   async call(
     name: string,
     args: Record<string, unknown>,
     { signal, keepImage }: Pick<ToolContext, 'signal' | 'keepImage'>,
   ): Promise<ToolResult & { sessionEnded?: boolean }> {
-    let called: z.infer<typeof Called>;
+    let called: z.infer<typeof CallResult>;
     try {
-      // A signal of its own, since the SDK never removes its listener. A call that reports progress is not late.
+      // The call gets a signal of its own, since the SDK never removes its listener. Each report of progress restarts
+      // the timer.
       const options = {
         signal: AbortSignal.any([signal]),
         timeout: this.server.callTimeoutS * 1000,
         onprogress: () => {},
         resetTimeoutOnProgress: true,
       };
-      called = await this.client.request({ method: 'tools/call', params: { name, arguments: args } }, Called, options);
+      called = await this.client.request(
+        { method: 'tools/call', params: { name, arguments: args } },
+        CallResult,
+        options,
+      );
     } catch (error) {
       signal.throwIfAborted();
-      const silent = [ErrorCode.ConnectionClosed, ErrorCode.RequestTimeout];
-      if (error instanceof McpError && !silent.includes(error.code))
+      const noAnswerCodes = [ErrorCode.ConnectionClosed, ErrorCode.RequestTimeout];
+      if (error instanceof McpError && !noAnswerCodes.includes(error.code))
         return { status: 'error', output: oneLine(error.message, 2000) };
       const status = needsLogin(error) ? 401 : (error instanceof StreamableHTTPError && error.code) || 0;
-      // The specification says 404, and many servers say 400.
+      // For a session that has ended, the specification says 404, but many servers say 400.
       const sessionEnded = this.client.transport?.sessionId !== undefined && [400, 404].includes(status);
       if (!(error instanceof McpError)) void this.close();
       if (status >= 400 && status < 500 && status !== 408)
@@ -128,7 +138,7 @@ export class McpConnection {
     await this.client.close().catch(() => {});
   }
 
-  private transport({ env, home, route }: Surroundings): Transport {
+  private transport({ env, home, route }: ConnectOptions): Transport {
     const { transport } = this.server;
     if (transport.type !== 'stdio') {
       const Remote = transport.type === 'sse' ? SSEClientTransport : StreamableHTTPClientTransport;
@@ -141,7 +151,7 @@ export class McpConnection {
     }
     const local = new StdioClientTransport({ ...transport, env: { ...env, ...transport.env }, stderr: 'pipe' });
     local.stderr?.on('data', (chunk) => {
-      this.complaint = (this.complaint + chunk).slice(-300);
+      this.stderrTail = (this.stderrTail + chunk).slice(-300);
     });
     return local;
   }
@@ -150,6 +160,6 @@ export class McpConnection {
     if (needsLogin(error))
       return `it wants a login. Check its headers, or run: dogged mcp login ${shellWord(oneLine(this.server.name, 64))}`;
     const cause = error instanceof Error && error.cause ? messageOf(error.cause) : '';
-    return oneLine([messageOf(error), cause, this.complaint.trim()].filter(Boolean).join(': '), 500);
+    return oneLine([messageOf(error), cause, this.stderrTail.trim()].filter(Boolean).join(': '), 500);
   }
 }

@@ -1,4 +1,7 @@
-/** Which MCP servers a task gets. A workspace's own start only once the person has trusted the file as it stands. */
+/**
+ * Decides which MCP servers a task gets. Those in a workspace start only once the person has trusted that file's exact
+ * content.
+ */
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
@@ -29,7 +32,7 @@ export function setTrust(home: Home, file: McpFile, trusted: boolean): void {
   else removeFile(trustMark(home, file));
 }
 
-/** Nearest first. */
+/** Gives the files nearest first. */
 export function mcpFiles(workspace: string, home: Home, env: Env, warn: (message: string) => void): McpFile[] {
   const project = projectFolders(workspace);
   const own = join(configFolder(env), 'mcp.json');

@@ -2,7 +2,7 @@ import { fetch as undiciFetch } from 'undici';
 import { poolFor } from '../../os/connections.js';
 import type { Route } from '../../protocol/route.js';
 
-/** Goes the way that the task's model calls go. */
+/** A `fetch` that uses the same proxy and certificates as the task's model calls. */
 export const fetchBy =
   (route: Route) =>
   (url: string | URL, init?: RequestInit): Promise<Response> =>

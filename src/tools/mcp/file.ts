@@ -1,4 +1,4 @@
-/** An `mcp.json`, in any of the usual dialects. */
+/** Parses an `mcp.json`, in any of the usual dialects. */
 
 import { homedir } from 'node:os';
 import { basename, resolve } from 'node:path';
@@ -12,7 +12,7 @@ import { MCP_TIMEOUTS, type McpServer } from '../../protocol/mcp.js';
 const word = z.union([z.string(), z.number(), z.boolean()]).transform(String);
 const words = z.record(z.string(), word);
 
-/** Other tools' keys are let be, since the file is shared with them. */
+/** Unknown keys are allowed, since the file is shared with other tools. */
 const Entry = z
   .looseObject({
     type: z.string(),
@@ -36,7 +36,7 @@ const Entry = z
   })
   .partial();
 
-/** `${NAME}`, `${NAME:-default}`, `${env:NAME}` and `{env:NAME}`. */
+/** Expands `${NAME}`, `${NAME:-default}`, `${env:NAME}` and `{env:NAME}`. */
 function expand(text: string, env: Env, workspace: string): string {
   const known: Env = {
     ...env,
@@ -100,7 +100,7 @@ function serverOf(name: string, given: unknown, env: Env, workspace: string): Mc
   };
 }
 
-/** A server that cannot be used is named to `warn`, and the others are still given. */
+/** A server that cannot be used is reported to `warn`, and the others are still given. */
 export function parseMcpFile(
   content: string,
   path: string,

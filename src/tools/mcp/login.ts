@@ -1,4 +1,6 @@
-/** Logging in to an MCP server: the person allows it in a browser, which comes back to a port on this machine. */
+/**
+ * Logs in to an MCP server with OAuth. The person approves in a browser, which is redirected to a port on this machine.
+ */
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
@@ -9,12 +11,15 @@ import type { RemoteTransport } from '../../protocol/mcp.js';
 import type { Route } from '../../protocol/route.js';
 import { oneLine } from '../../text/strings.js';
 import { fetchBy } from './fetch.js';
-import { clientMetadata, loginFile, type Stored, saveLogin } from './oauth.js';
+import { clientMetadata, loginFile, type StoredLogin, saveLogin } from './oauth.js';
 
-const PATIENCE_MS = 10 * 60_000;
+const LOGIN_TIMEOUT_MS = 10 * 60_000;
 
 export interface Browser {
-  /** Shows the person the page. If their browser cannot reach this machine, it may give the address that they ended at. */
+  /**
+   * Shows the person the page. If their browser cannot reach this machine, it may resolve with the URL that they were
+   * sent to.
+   */
   visit(url: URL): Promise<string>;
 }
 
@@ -30,7 +35,7 @@ export async function logIn(
   await once(listener, 'listening');
   try {
     const redirectUrl = `http://127.0.0.1:${(listener.address() as AddressInfo).port}/callback`;
-    const cameBack = new Promise<string>((resolve) =>
+    const redirected = new Promise<string>((resolve) =>
       listener.on('request', ({ url: path = '' }, response) => {
         const isOurs =
           URL.canParse(path, redirectUrl) && new URL(path, redirectUrl).searchParams.get('state') === state;
@@ -39,8 +44,8 @@ export async function logIn(
       }),
     );
     const client = oauth.clientId ? { client_id: oauth.clientId, client_secret: oauth.clientSecret } : undefined;
-    // Saved only once it is whole, so that a login which fails leaves the earlier one.
-    const login: Stored = { version: 1, redirectUrl, client };
+    // The login is saved only once it is complete, so that a failed one leaves the earlier one in place.
+    const login: StoredLogin = { version: 1, redirectUrl, client };
     let verifier = '';
     let page = new URL(url);
     const provider: OAuthClientProvider = {
@@ -61,7 +66,8 @@ export async function logIn(
         page = given;
       },
     };
-    // The refusal of a first request says where the authorization server is, and which scopes to ask for.
+    // A first request is sent to be refused. The refusal says where the authorization server is, and which scopes to
+    // ask for.
     const refusal = await fetchFn(url, {
       method: 'POST',
       headers: { ...headers, 'content-type': 'application/json', accept: 'application/json, text/event-stream' },
@@ -70,14 +76,14 @@ export async function logIn(
     });
     await refusal.body?.cancel();
     const { resourceMetadataUrl, scope } = extractWWWAuthenticateParams(refusal);
-    const asked = { serverUrl: url, resourceMetadataUrl, scope: oauth.scope ?? scope, fetchFn };
-    await auth(provider, asked);
+    const authOptions = { serverUrl: url, resourceMetadataUrl, scope: oauth.scope ?? scope, fetchFn };
+    await auth(provider, authOptions);
     if (!/^https?:$/.test(page.protocol)) throw new Error('its login page is not a web page');
 
-    const late = once(AbortSignal.timeout(PATIENCE_MS), 'abort').then(() =>
+    const timedOut = once(AbortSignal.timeout(LOGIN_TIMEOUT_MS), 'abort').then(() =>
       Promise.reject(new Error('nobody answered within ten minutes')),
     );
-    const answer = new URL(await Promise.race([cameBack, browser.visit(page), late]), redirectUrl).searchParams;
+    const answer = new URL(await Promise.race([redirected, browser.visit(page), timedOut]), redirectUrl).searchParams;
     const authorizationCode = answer.get('code');
     const issuer = answer.get('iss');
     if (answer.get('state') !== state) throw new UsageError('that address is not the answer to this login');
@@ -85,7 +91,7 @@ export async function logIn(
       throw new Error('the answer came from another authorization server');
     if (!authorizationCode)
       throw new Error(oneLine(answer.get('error_description') ?? answer.get('error') ?? 'it gave no code', 200));
-    await auth(provider, { ...asked, authorizationCode });
+    await auth(provider, { ...authOptions, authorizationCode });
     saveLogin(loginFile(home, url), login);
   } finally {
     listener.close().closeAllConnections();

@@ -1,4 +1,4 @@
-/** A server's OAuth login, kept in the home, where no command can read it. The SDK does the protocol. */
+/** Stores a server's OAuth login in the home, where no command can read it. The SDK implements the protocol. */
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
@@ -10,7 +10,7 @@ import type {
 } from '@modelcontextprotocol/sdk/shared/auth.js';
 import { readRecord, removeFile, replaceFile } from '../../os/files.js';
 
-export interface Stored {
+export interface StoredLogin {
   version: 1;
   redirectUrl: string;
   client?: OAuthClientInformationMixed | undefined;
@@ -20,19 +20,21 @@ export interface Stored {
 
 export class LoginNeeded extends Error {}
 
-/** By URL, so that a project's server of the same name never gets another's token. */
+/**
+ * Logins are stored by URL and not by name, so that a project's server never gets the token of another with its name.
+ */
 export const loginFile = (home: string, url: string): string =>
   join(home, 'mcp-logins', `${createHash('sha256').update(new URL(url).href).digest('hex')}.json`);
 
-export function saveLogin(file: string, login: Stored): void {
+export function saveLogin(file: string, login: StoredLogin): void {
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   replaceFile(file, JSON.stringify(login));
 }
 
 export function removeLogin(file: string): boolean {
-  const was = existsSync(file);
+  const existed = existsSync(file);
   removeFile(file);
-  return was;
+  return existed;
 }
 
 export const clientMetadata = (redirectUrl: string): OAuthClientMetadata => ({
@@ -43,15 +45,21 @@ export const clientMetadata = (redirectUrl: string): OAuthClientMetadata => ({
   token_endpoint_auth_method: 'none',
 });
 
-/** For a task: it uses the login and renews it, and never asks for a new one. The file is read each time, as tasks share it. */
+/**
+ * The provider that a task uses. It renews the login, but never asks for a new one. It reads the file each time, since
+ * tasks share it.
+ */
 export function storedLogin(file: string): OAuthClientProvider | undefined {
-  const read = (): Stored | undefined => readRecord<Stored>(file);
+  const read = (): StoredLogin | undefined => readRecord<StoredLogin>(file);
   const { redirectUrl } = read() ?? {};
   if (!redirectUrl) return undefined;
-  const needed = (): never => {
+  const throwLoginNeeded = (): never => {
     throw new LoginNeeded();
   };
-  /** A refresh token that the server has just refused. Another task may have used it, and saved the next. */
+  /**
+   * `offered` is the refresh token that was last read, and `refused` one that the server has rejected. The file is not
+   * cleared, since another task may have used that token and saved the next.
+   */
   let offered: string | undefined;
   let refused: string | undefined;
   return {
@@ -71,8 +79,8 @@ export function storedLogin(file: string): OAuthClientProvider | undefined {
     async invalidateCredentials() {
       refused = offered;
     },
-    saveCodeVerifier: needed,
-    codeVerifier: needed,
-    redirectToAuthorization: needed,
+    saveCodeVerifier: throwLoginNeeded,
+    codeVerifier: throwLoginNeeded,
+    redirectToAuthorization: throwLoginNeeded,
   };
 }

@@ -1,4 +1,4 @@
-/** What an MCP tool answered, as the model reads it. */
+/** Turns an MCP tool's answer into what the model reads. */
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import type { Image } from '../../protocol/conversation.js';
@@ -10,7 +10,7 @@ import type { ToolContext, ToolResult } from '../tool.js';
 const MAX_OUTPUT = 50_000;
 const MAX_IMAGES = 10;
 
-/** Looser than the SDK's own, under which one bad block would fail the whole answer. */
+/** This is looser than the SDK's own schema, under which one bad block would fail the whole answer. */
 const Block = z
   .looseObject({
     type: z.string(),
@@ -21,16 +21,19 @@ const Block = z
     blob: z.string(),
   })
   .partial();
-export const Called = z.looseObject({
+export const CallResult = z.looseObject({
   content: z.array(Block.extend({ resource: Block.optional() })).nullish(),
   structuredContent: z.unknown().optional(),
   isError: z.boolean().nullish(),
 });
 
-/** Servers send the same data as text too, whole or a block for each item, and may wrap it in one field. */
-function repeats({ content, structuredContent }: z.infer<typeof Called>): boolean {
+/**
+ * Whether the structured content only repeats the text. Servers send the same data as text too, either whole or as a
+ * block for each item, and may wrap it in one field.
+ */
+function repeatsText({ content, structuredContent }: z.infer<typeof CallResult>): boolean {
   const texts = (content ?? []).flatMap(({ text }) => text ?? []);
-  const told = [
+  const textForms = [
     content,
     texts,
     texts.map(parseJson),
@@ -38,16 +41,16 @@ function repeats({ content, structuredContent }: z.infer<typeof Called>): boolea
   ];
   const fields = Object.values(asFields(structuredContent));
   const forms = fields.length === 1 ? [structuredContent, ...fields] : [structuredContent];
-  return Boolean(content?.length) && forms.some((form) => told.some((each) => isDeepStrictEqual(each, form)));
+  return Boolean(content?.length) && forms.some((form) => textForms.some((each) => isDeepStrictEqual(each, form)));
 }
 
 export function resultOf(
-  called: z.infer<typeof Called>,
+  result: z.infer<typeof CallResult>,
   tool: string,
   keepImage: ToolContext['keepImage'],
 ): ToolResult {
   const images: Image[] = [];
-  const blocks = (called.content ?? []).map(({ resource, ...block }) => {
+  const blocks = (result.content ?? []).map(({ resource, ...block }) => {
     const { type, text, mimeType, uri, data, blob = data } = { ...block, ...resource, type: block.type };
     if (text !== undefined) return text;
     const isImage = type === 'image' || mimeType?.startsWith('image/');
@@ -58,15 +61,15 @@ export function resultOf(
       images.push(image);
       return imageLabel(image);
     } catch (error) {
-      // The call has been made, so even a full disk must not cost its result.
+      // The call has been made, so even a full disk must not lose its result.
       return `[An image is not shown: ${messageOf(error)}]`;
     }
   });
   const data =
-    (called.structuredContent ?? null) === null || repeats(called) ? '' : JSON.stringify(called.structuredContent);
+    (result.structuredContent ?? null) === null || repeatsText(result) ? '' : JSON.stringify(result.structuredContent);
   const text = [blocks.join('\n'), data].filter(Boolean).join('\n') || '(no output)';
   return {
-    status: called.isError ? 'error' : 'success',
+    status: result.isError ? 'error' : 'success',
     output: printable(clip(text, MAX_OUTPUT)),
     ...(images.length > 0 && { images }),
   };

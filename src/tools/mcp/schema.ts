@@ -1,6 +1,6 @@
 /**
- * One tool with an odd name or schema gets a whole request refused, so each is put in the form that
- * all providers take.
+ * Puts MCP tools' names and schemas in a form that all providers accept. One odd tool would get the whole request
+ * refused.
  */
 import { createHash } from 'node:crypto';
 import { type Fields, isFields } from '../../text/json.js';
@@ -19,14 +19,18 @@ const LIMITS: Record<string, string[]> = {
   integer: NUMERIC,
   array: ['minItems', 'maxItems'],
 };
-/** Some provider refuses each of these, or a server that makes a grammar of it does, so they are said in words. */
-const IN_WORDS = `format pattern examples uniqueItems contains prefixItems minProperties maxProperties propertyNames
+/**
+ * Each of these keywords is refused by some provider, or by a server that compiles schemas to a grammar. So they are
+ * moved into the description.
+ */
+const UNSUPPORTED_KEYWORDS =
+  `format pattern examples uniqueItems contains prefixItems minProperties maxProperties propertyNames
   dependentRequired not if then else`.split(/\s+/);
-const MAX_WORDS = 500;
+const MAX_NOTE_LENGTH = 500;
 
 const FREE_OBJECT = { type: 'object', properties: {}, additionalProperties: true };
 const FLAT = [...SCALARS.map((type) => ({ type })), FREE_OBJECT];
-/** `{}` means the same, and is refused for having no type. */
+/** Accepts any value. `{}` means the same, but is refused for having no type. */
 const ANYTHING = { anyOf: [...FLAT, { type: 'array', items: { anyOf: FLAT } }] };
 
 const picked = (
@@ -40,7 +44,7 @@ function typeOf(value: unknown): string {
   return Array.isArray(value) ? 'array' : Number.isInteger(value) ? 'integer' : typeof value;
 }
 
-/** One flat list of choices, with none twice. */
+/** Makes one flat `anyOf` of the choices, without duplicates. */
 function eitherOf(choices: Fields[]): Fields {
   const flat = choices.flatMap((choice) =>
     Object.keys(choice).join() === 'anyOf' ? (choice.anyOf as Fields[]) : choice,
@@ -49,15 +53,18 @@ function eitherOf(choices: Fields[]): Fields {
   return distinct.length === 1 ? (distinct[0] as Fields) : { anyOf: distinct };
 }
 
-function withWords(schema: Fields, facts: Fields): Fields {
+function withNote(schema: Fields, facts: Fields): Fields {
   if (Object.keys(facts).length === 0) return schema;
-  const words = `JSON Schema: ${oneLine(JSON.stringify(facts), MAX_WORDS)}`;
+  const words = `JSON Schema: ${oneLine(JSON.stringify(facts), MAX_NOTE_LENGTH)}`;
   return { ...schema, description: schema.description ? `${schema.description} ${words}` : words };
 }
 
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 
-/** A name that had to be changed, or is taken, ends in a hash of the real one, so no two are alike. */
+/**
+ * Names a tool `SERVER__TOOL`. If that has to be altered or is taken, a hash of the real name is added to keep it
+ * unique.
+ */
 export function safeName(server: string, tool: string, taken: ReadonlySet<string>): string {
   const wanted = `${server}__${tool}`;
   const safe = wanted.replace(/[^\w-]/g, '_').replace(/^(?![A-Za-z_])/, '_');
@@ -67,8 +74,8 @@ export function safeName(server: string, tool: string, taken: ReadonlySet<string
 }
 
 /**
- * Every value that the server takes stays possible, with no references, and a type at every place.
- * Throws if this is no schema of arguments.
+ * Rewrites a schema to have no references, and a type everywhere. Every value that the server accepts stays valid. It
+ * throws if the schema does not describe an object of arguments.
  */
 export function plainSchema(root: unknown): Fields {
   if (root !== undefined && !isFields(root)) throw new Error('its input schema is not an object');
@@ -83,7 +90,7 @@ export function plainSchema(root: unknown): Fields {
         root,
       );
 
-  /** What refers to itself is any object from there on. */
+  /** Inlines `$ref` and merges `allOf`. Where a schema refers to itself, the inner one accepts any object. */
   function resolved(given: unknown, trail: string[]): [schema: Fields, trail: string[]] {
     if (++nodes > MAX_NODES) throw new Error('its input schema is too large');
     const { $ref, allOf, ...own } = isFields(given) ? given : ({} as Fields);
@@ -114,7 +121,7 @@ export function plainSchema(root: unknown): Fields {
   }
 
   function ofType(type: string, own: Fields, trail: string[]): Fields {
-    const inner = (schema: unknown): Fields => plain(schema, [...trail, '']);
+    const inner = (schema: unknown): Fields => simplify(schema, [...trail, '']);
     const limits = picked(own, LIMITS[type] ?? [], (value) => typeof value === 'number');
     if (type === 'array') {
       const items = [own.prefixItems, own.items].flat().filter(isFields);
@@ -144,8 +151,10 @@ export function plainSchema(root: unknown): Fields {
   function shapeOf({ anyOf, oneOf, nullable, ...own }: Fields, trail: string[]): Fields {
     if (nullable === true) return eitherOf([shapeOf({ ...own, anyOf, oneOf }, trail), { type: 'null' }]);
     const choices = listOf(anyOf ?? oneOf);
-    const shared = Object.fromEntries(Object.entries(own).filter(([key]) => ![...NOTES, ...IN_WORDS].includes(key)));
-    if (choices.length > 0) return eitherOf(choices.map((choice) => plain({ allOf: [shared, choice] }, trail)));
+    const shared = Object.fromEntries(
+      Object.entries(own).filter(([key]) => ![...NOTES, ...UNSUPPORTED_KEYWORDS].includes(key)),
+    );
+    if (choices.length > 0) return eitherOf(choices.map((choice) => simplify({ allOf: [shared, choice] }, trail)));
     const values = 'const' in own ? [own.const] : listOf(own.enum);
     const kinds = [...new Set(values.map(typeOf))];
     const enumOf = (type: string): Fields =>
@@ -159,19 +168,25 @@ export function plainSchema(root: unknown): Fields {
     return types.length > 0 ? eitherOf(types.map((type) => ofType(type, own, trail))) : ANYTHING;
   }
 
-  function plain(given: unknown, before: string[]): Fields {
+  function simplify(given: unknown, before: string[]): Fields {
     const [own, trail] = resolved(given, before);
     const keys = isFields(own.patternProperties) && { keys: Object.keys(own.patternProperties) };
-    return withWords({ ...shapeOf(own, trail), ...picked(own, NOTES) }, { ...picked(own, IN_WORDS), ...keys });
+    return withNote(
+      { ...shapeOf(own, trail), ...picked(own, NOTES) },
+      { ...picked(own, UNSUPPORTED_KEYWORDS), ...keys },
+    );
   }
 
-  const { anyOf, ...schema } = plain({ type: 'object', ...root }, []);
+  const { anyOf, ...schema } = simplify({ type: 'object', ...root }, []);
   const forms = anyOf ? (anyOf as Fields[]).filter(({ type }) => type === 'object') : [schema];
   if (forms[0]?.type !== 'object') throw new Error('its input schema does not describe an object');
   return anyOf ? asOneObject(forms, schema) : schema;
 }
 
-/** The top of a tool's schema must be one object, so it gets every form's arguments, and words on which go together. */
+/**
+ * The top of a tool's schema must be one object. So it gets the arguments of every form, and a description of which go
+ * together.
+ */
 function asOneObject(forms: Fields[], notes: Fields): Fields {
   const all = forms.map(({ properties }) => properties as Record<string, Fields>);
   const names = [...new Set(all.flatMap((each) => Object.keys(each)))];
@@ -180,7 +195,7 @@ function asOneObject(forms: Fields[], notes: Fields): Fields {
     names.map((name) => [name, eitherOf(all.flatMap((each): Fields[] => (each[name] ? [each[name]] : [])))]),
   );
   const anyOf = forms.map((form) => ({ required: listOf(form.required) }));
-  return withWords(
+  return withNote(
     { ...notes, type: 'object', properties, ...(required.length > 0 && { required }) },
     forms.length > 1 ? { anyOf } : {},
   );

@@ -1,14 +1,17 @@
-/** A task's MCP servers. One that is down, slow or has a bad schema costs its own tools and a warning. */
+/**
+ * A task's MCP servers. If one is down, slow or has a bad schema, the task gets a warning and goes on without its
+ * tools.
+ */
 import * as z from 'zod';
 import { messageOf, ToolError } from '../../protocol/errors.js';
 import type { McpServer, McpTool } from '../../protocol/mcp.js';
 import { clip, oneLine } from '../../text/strings.js';
 import { atMostOnce } from '../at-most-once.js';
 import type { Tool } from '../tool.js';
-import type { McpConnection, Surroundings } from './client.js';
+import type { ConnectOptions, McpConnection } from './client.js';
 import { plainSchema, safeName } from './schema.js';
 
-/** Providers take 128 tools in all. */
+/** Providers accept at most 128 tools, and the task has others besides these. */
 const MAX_TOOLS = 100;
 const MAX_INSTRUCTIONS = 8000;
 
@@ -20,13 +23,13 @@ const Listed = z.looseObject({
 });
 
 export class McpServers {
-  /** A server has said so since the last `discover`. */
+  /** Whether a server has reported a change of its tools since the last `discover`. */
   toolsChanged = false;
-  /** By server: how it says that its tools are to be used. */
+  /** Each server's own instructions for using its tools, by its name. */
   readonly instructions = new Map<string, string>();
   private readonly connections = new Map<string, Promise<McpConnection>>();
 
-  constructor(private readonly settings: () => { servers: McpServer[] } & Surroundings) {}
+  constructor(private readonly settings: () => { servers: McpServer[] } & ConnectOptions) {}
 
   get isConnected(): boolean {
     return this.connections.size > 0;
@@ -112,11 +115,11 @@ export class McpServers {
     const connecting = (async (before) => {
       const existing = await before?.catch(() => undefined);
       if (existing && !existing.closed) return existing;
-      const { servers, ...surroundings } = this.settings();
+      const { servers, ...options } = this.settings();
       const server = servers.find((each) => each.name === name);
       if (!server) throw new Error('it is no longer configured');
       const connection = new (await import('./client.js')).McpConnection(server, () => (this.toolsChanged = true));
-      await connection.open(surroundings, signal);
+      await connection.open(options, signal);
       return connection;
     })(this.connections.get(name));
     this.connections.set(name, connecting);
