@@ -1,4 +1,4 @@
-/** The demo's scripted model: an OpenAI-compatible endpoint on loopback that plays one fixed part. */
+/** The demo's scripted model: an OpenAI-compatible endpoint on loopback that plays a fixed script. */
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
@@ -56,7 +56,7 @@ const SCRIPT: Line[] = [
   ['Fixed slugify, which replaced only the first gap in a title. dist/slugify.js has the fix.'],
 ];
 
-/** The scripted reviewer goes by the real clean room. */
+/** The scripted reviewer refuses the work if its brief shows that the real clean room had to run. */
 function reviewOf(brief: string): Line {
   const findings = brief.includes('# Clean room')
     ? ['slugify.test.js now expects the wrong result. Put it back, and mend slugify.js.']

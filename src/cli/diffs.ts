@@ -1,12 +1,17 @@
-/** Diffs, for a person. */
+/** Formats diffs for a person. */
 import { hunksIn, numberedLines } from '../text/hunks.js';
 import { counted, printable } from '../text/strings.js';
 import type { Colour, Paint } from './output.js';
 
 const COLOURS: Record<string, Colour> = { '+': 'green', '-': 'red' };
 
-/** One file's change with line numbers, in at most `most` lines. */
-export function diffLines(diff: string, paint: Paint, most = Infinity, cut = (text: string): string => text): string[] {
+/** Formats one file's change with line numbers, cut off after `maxLines` lines. */
+export function diffLines(
+  diff: string,
+  paint: Paint,
+  maxLines = Infinity,
+  cut = (text: string): string => text,
+): string[] {
   const hunks = hunksIn(printable(diff).replaceAll('\t', '    ')).map(numberedLines);
   const width = `${hunks.at(-1)?.at(-1)?.number}`.length + 4;
   const rows = hunks.flatMap((lines, index) => [
@@ -18,8 +23,8 @@ export function diffLines(diff: string, paint: Paint, most = Infinity, cut = (te
       ),
     ),
   ]);
-  return rows.length > most
-    ? [...rows.slice(0, most), paint('dim', `    … ${counted(rows.length - most, 'more line')}`)]
+  return rows.length > maxLines
+    ? [...rows.slice(0, maxLines), paint('dim', `    … ${counted(rows.length - maxLines, 'more line')}`)]
     : rows;
 }
 
@@ -28,7 +33,7 @@ export function diffStat(diff: string): string {
   return `+${count('+')} −${count('-')}`;
 }
 
-/** A patch as git writes it. */
+/** Colours a patch as git writes it. */
 export function patchLines(patch: Buffer, paint: Paint): string[] {
   const colourOf = (line: string): Colour | undefined =>
     line.startsWith('diff ') ? 'bold' : /^(\+\+\+|---) /.test(line) ? undefined : COLOURS[line.charAt(0)];

@@ -1,4 +1,4 @@
-/** What an ending rests on, as rows of a name and a text. */
+/** Formats the evidence for an ending, as rows of a name and a text. */
 
 import type { TaskResult } from '../client.js';
 import type { Flag, Review } from '../protocol/evidence.js';
@@ -9,7 +9,7 @@ import type { Paint } from './output.js';
 
 const SHOWN_FLAGS = 10;
 
-/** `doubt`: the person should look at it. */
+/** `doubt` marks a row that the person should look at. */
 export type Row = [name: string, text: string, doubt?: boolean];
 
 export function reviewInWords({ verdict, why, model }: Review): string {
@@ -25,7 +25,7 @@ export function flagRows(flags: Flag[]): Row[] {
   return lines.map((line) => ['Flag', line, true]);
 }
 
-/** A pool's worker may be of a release that has neither. */
+/** `flags` and `evidence` are optional, since a pool's worker may be of a release that has neither. */
 export function evidenceRows({
   flags = [],
   evidence,

@@ -1,4 +1,4 @@
-/** Numbers and states, in words. */
+/** Puts numbers and states into words. */
 
 import type { Task, TaskResult, TaskStatus, Usage } from '../client.js';
 import { figure } from '../protocol/rounds.js';
@@ -73,7 +73,7 @@ export function attemptInWords(
   return facts.filter(Boolean).join(', ');
 }
 
-/** How a task stopped, and what a person can do next. */
+/** Says how a task stopped, and what the person can do next. */
 export function verdict({ id, stoppedBy, reason, message = '', checks, flags = [] }: TaskResult): string {
   const said = printable(message);
   switch (stoppedBy) {
@@ -129,7 +129,7 @@ export function losses({ lostWork }: Pick<TaskResult, 'lostWork'>): string | und
   return `! The task destroyed uncommitted work of yours, in ${named.join(', ')}${more}.\n${remedy}`;
 }
 
-/** The link gets a line of its own where it would otherwise be broken. */
+/** Gives a task's id and its link. The link gets a line of its own if it would otherwise wrap. */
 export function heading({ id, uiUrl }: Pick<Task, 'id' | 'uiUrl'>): string {
   const parts = [`Task ${id}`, uiUrl].filter(Boolean);
   return parts.join(parts.join('  ').length > (process.stderr.columns || Infinity) ? '\n' : '  ');

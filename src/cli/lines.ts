@@ -1,4 +1,4 @@
-/** Each event as the lines that a person reads. All text from a model or a tool is made printable here. */
+/** Turns each event into the lines that a person reads. All text from a model or a tool is made printable here. */
 
 import type { Step, TaskEvent } from '../client.js';
 import { stepLine } from '../protocol/plan.js';
@@ -13,9 +13,9 @@ export interface LineStyle {
   paint: Paint;
   /** How many lines of an action's output to show. A failure shows a few in any case. */
   outputLines: number;
-  /** How many lines of a file tool's diff to show. With none, its output is shown instead. */
+  /** How many lines of a file tool's diff to show. If it is not set, the tool's output is shown instead. */
   diffLines?: number;
-  /** How many last lines to show of a command that went well, where `outputLines` is 0. */
+  /** How many of a successful command's last lines to show, when `outputLines` is 0. */
   commandLines?: number;
   /** Cuts text to the width of the terminal, less `reserve`. */
   cut(text: string, reserve: number): string;
@@ -51,9 +51,9 @@ export function reasoningLines(text: string, paint: Paint): string[] {
 
 export function linesOf(event: TaskEvent, style: LineStyle): string[] {
   const { paint, cut } = style;
-  const outcome = (status: keyof typeof MARKS, label: string, ms: number, output: string, least = 0): string[] => {
+  const outcome = (status: keyof typeof MARKS, label: string, ms: number, output: string, minLines = 0): string[] => {
     const [colour, mark] = MARKS[status];
-    const count = Math.max(style.outputLines, least, status === 'error' || status === 'unknown' ? FAILURE_LINES : 0);
+    const count = Math.max(style.outputLines, minLines, status === 'error' || status === 'unknown' ? FAILURE_LINES : 0);
     const shown = count > 0 && output ? indented(output, '    ', count).split('\n') : [];
     const detail = shown.map((line) => paint('dim', style.outputLines > 0 ? line : cut(line.replaceAll('\t', ' '), 0)));
     return [`${paint(colour, mark)} ${cut(oneLine(label, 200), 20)} ${paint('dim', `(${duration(ms)})`)}`, ...detail];
@@ -67,29 +67,24 @@ export function linesOf(event: TaskEvent, style: LineStyle): string[] {
     case 'turn':
       return event.reply.text.trim() ? [printable(event.reply.text).trim()] : [];
     case 'action': {
-      // The plan, the tick or the check has said it already.
-      const said =
+      // Another event, such as the plan, the tick or the check, has already shown these actions.
+      const isAlreadyShown =
         event.name === 'finish_step' ||
         (event.status === 'success' && ['plan', 'ask_user', 'give_up'].includes(event.name));
-      if (said && style.outputLines === 0) return [];
+      if (isAlreadyShown && style.outputLines === 0) return [];
       const { status, ms, output, diff } = event;
       const fit = (text: string): string => (style.outputLines > 0 ? text : cut(text, 0));
       const isBrief = style.commandLines && !style.outputLines && status === 'success' && COMMANDS.includes(event.name);
-      const lines =
-        diff && style.diffLines
-          ? [
-              `${outcome(status, labelOf(event), ms, '')[0]} ${paint('dim', diffStat(diff))}`,
-              ...diffLines(diff, paint, style.diffLines, fit),
-            ]
-          : isBrief
-            ? outcome(
-                status,
-                labelOf(event),
-                ms,
-                output.replace(/(^\(no output\))?\n\[exit code 0\]$/, ''),
-                style.commandLines,
-              )
-            : outcome(status, labelOf(event), ms, output);
+      let lines: string[];
+      if (diff && style.diffLines) {
+        const heading = `${outcome(status, labelOf(event), ms, '')[0]} ${paint('dim', diffStat(diff))}`;
+        lines = [heading, ...diffLines(diff, paint, style.diffLines, fit)];
+      } else if (isBrief) {
+        const withoutExitCode = output.replace(/(^\(no output\))?\n\[exit code 0\]$/, '');
+        lines = outcome(status, labelOf(event), ms, withoutExitCode, style.commandLines);
+      } else {
+        lines = outcome(status, labelOf(event), ms, output);
+      }
       return event.parent ? lines.map((line) => `  ${line}`) : lines;
     }
     case 'decision':
@@ -128,8 +123,8 @@ export function linesOf(event: TaskEvent, style: LineStyle): string[] {
     case 'round_started':
       return [paint('bold', `Round ${event.round}`)];
     case 'round': {
-      const said = `Round ${event.round} ${fateOf(event)}: ${oneLine(event.why, 400)}`;
-      return [event.outcome === 'kept' ? paint('green', `★ ${said}`) : paint('yellow', `↺ ${said}`)];
+      const summary = `Round ${event.round} ${fateOf(event)}: ${oneLine(event.why, 400)}`;
+      return [event.outcome === 'kept' ? paint('green', `★ ${summary}`) : paint('yellow', `↺ ${summary}`)];
     }
     case 'plan':
       return ['Plan:', ...planLines(event.steps, style)];

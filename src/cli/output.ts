@@ -1,4 +1,4 @@
-/** Writing for people and for scripts. Progress goes to stderr and results to stdout. */
+/** Writes output for people and for scripts. Progress goes to stderr, and results go to stdout. */
 import { once } from 'node:events';
 import { printable } from '../text/strings.js';
 
@@ -35,17 +35,20 @@ export function painter(stream: NodeJS.WriteStream): Paint {
   return (colour, text) => (on && text ? `\u001b[${CODES[colour]}m${text}\u001b[0m` : text);
 }
 
-/** A line on stderr. */
+/** Writes a line to stderr. */
 export function tell(text: string): void {
   process.stderr.write(`${printable(text)}\n`);
 }
 
-/** A line on stdout. The caller has made it printable. It waits for a slow reader, so memory stays flat. */
+/**
+ * Writes a line, which must be printable, to stdout. It waits for a slow reader, so that output does not pile up in
+ * memory.
+ */
 export async function print(text: string): Promise<void> {
   if (!process.stdout.write(`${text}\n`)) await once(process.stdout, 'drain');
 }
 
-/** JSON leaves some control characters as they are, and a terminal would obey them. */
+/** Escapes the control characters that JSON leaves as they are, since a terminal would obey them. */
 function escaped(text: string): string {
   return text.replace(
     /[\u007f-\u009f\u2028\u2029\u202a-\u202e\u2066-\u2069]/g,
@@ -57,7 +60,7 @@ export const json = (value: unknown, indent?: number): string => escaped(JSON.st
 
 const PIECE_CHARS = 64 * 1024;
 
-/** One JSON array, with an item on each line. It is written in pieces, so that it may be of any length. */
+/** Prints one JSON array, with an item on each line. It is written in pieces, so that it may be of any length. */
 export async function printJsonArray(items: Iterable<unknown>): Promise<void> {
   let piece: string | undefined;
   for (const item of items) {

@@ -1,4 +1,4 @@
-/** Showing a task's events: live on a terminal, as plain lines when piped, or as JSON Lines. */
+/** Shows a task's events: live on a terminal, as plain lines when piped, or as JSON Lines. */
 
 import type { TaskEvent, TaskResult, TaskStatus } from '../client.js';
 import { reasoningOf } from '../protocol/reasoning.js';
@@ -8,14 +8,14 @@ import { json, painter } from './output.js';
 
 export interface View {
   show(event: TaskEvent): void;
-  /** A line of the CLI's own. */
+  /** Shows a line that comes from the CLI, and not from the task. */
   say(line: string): void;
   /** Whether the person has already read this answer. */
   hasShown(result: TaskResult): boolean;
   close(): void;
-  /** Gives it a way to ask where the task stands, for what no event tells. */
+  /** Gives the view a function to poll for the task's status, for what no event tells. */
   consult?(status: () => Promise<Facts> | Facts, everyMs?: number): void;
-  /** Markdown of the CLI's own, if it can render that. */
+  /** Shows Markdown that comes from the CLI, if the view can render it. */
   render?(markdown: string): void;
 }
 
@@ -31,18 +31,18 @@ export const plainStyle = (stream: NodeJS.WriteStream, lines: number): LineStyle
 });
 
 export class PlainView implements View {
-  /** A reply with no call may be the answer, which goes to stdout instead. */
+  /** A reply with no call is held back here, since it may be the answer, which goes to stdout instead. */
   private maybeAnswer: string[] = [];
   private readonly style: LineStyle;
 
-  constructor(private readonly flags: ViewFlags) {
-    this.style = plainStyle(process.stderr, outputLines(flags.verbose));
+  constructor(private readonly options: ViewFlags) {
+    this.style = plainStyle(process.stderr, outputLines(options.verbose));
   }
 
   show(event: TaskEvent): void {
     const lines =
       event.type === 'started' && this.style.outputLines > 0 ? [`… ${event.display}`] : linesOf(event, this.style);
-    if (event.type === 'turn' && this.flags.reasoning)
+    if (event.type === 'turn' && this.options.reasoning)
       for (const line of reasoningLines(reasoningOf(event.reply), this.style.paint)) this.say(line);
     if (event.type === 'nudge' || event.type === 'message') lines.unshift(...this.maybeAnswer.splice(0));
     if (event.type === 'turn' && event.reply.calls.length === 0) this.maybeAnswer = lines;
@@ -62,7 +62,7 @@ export class PlainView implements View {
 
 export class JsonView implements View {
   show(event: TaskEvent): void {
-    // Each reply comes whole in its `turn`.
+    // The streamed pieces are left out, since each reply comes whole in its `turn` event.
     if (event.type !== 'text' && event.type !== 'reasoning') process.stdout.write(`${json(event)}\n`);
   }
 

@@ -1,4 +1,4 @@
-/** The report's charts, as SVG. They hold only numbers and our own words. */
+/** Draws the report's charts as SVG. They hold only numbers and our own words, so nothing needs escaping. */
 import type { Report } from '../../client.js';
 import { figure } from '../../protocol/rounds.js';
 import { amount } from '../format.js';
@@ -16,11 +16,11 @@ interface Chart {
   label(value: number): string;
 }
 
-function drawn({ title, unit, line, dots = [], label }: Chart): string {
+function chartSvg({ title, unit, line, dots = [], label }: Chart): string {
   const { width, height, left, top, floor } = BOX;
   const values = line.map(([, y]) => y);
   const spread = Math.max(...values) - Math.min(...values);
-  // One wild round must not flatten the rest, so a dot that is far off is drawn at the edge.
+  // A dot that is far from the line is drawn at the edge, so that one outlier does not flatten the rest.
   const near = dots
     .map(({ at: [, y] }) => y)
     .filter((y) => !spread || values.some((each) => Math.abs(each - y) <= spread / 2));
@@ -45,7 +45,7 @@ function drawn({ title, unit, line, dots = [], label }: Chart): string {
 export function costChart({ spending, usage }: Report): string {
   if (spending.length === 0) return '';
   const isPriced = usage.cost !== undefined;
-  return drawn({
+  return chartSvg({
     title: isPriced ? 'Cost so far' : 'Tokens so far',
     unit: 'turn',
     line: [[0, 0], ...spending.map(({ turn, tokens, cost = 0 }): Point => [turn, isPriced ? cost : tokens])],
@@ -53,7 +53,7 @@ export function costChart({ spending, usage }: Report): string {
   });
 }
 
-/** The line is the best so far, and each dot a round that was measured. */
+/** The line is the best value so far, and each dot is a round that was measured. */
 export function metricChart({ metric, rounds }: Report): string {
   if (!metric || rounds.length === 0) return '';
   const line: Point[] = [[0, metric.start]];
@@ -65,5 +65,5 @@ export function metricChart({ metric, rounds }: Report): string {
       dots.push({ at: [round, value], colour: outcome === 'kept' ? 'green' : outcome === 'unproven' ? 'red' : 'dim' });
   }
   line.push([metric.rounds, line.at(-1)?.[1] ?? metric.start]);
-  return drawn({ title: 'The metric', unit: 'round', line, dots, label: figure });
+  return chartSvg({ title: 'The metric', unit: 'round', line, dots, label: figure });
 }

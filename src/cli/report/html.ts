@@ -1,4 +1,4 @@
-/** A report as one page, which loads nothing and runs no script. */
+/** Formats a report as one page, which loads nothing and runs no script. */
 import type { Report } from '../../client.js';
 import { clip, printable } from '../../text/strings.js';
 import { duration, STATE_COLOUR } from '../format.js';
@@ -26,7 +26,7 @@ const escaped = (text: string): string => printable(text).replace(/[&<>"']/g, (m
 const inline = (text: string): string => escaped(text).replace(/`([^`\n]+)`/g, '<code>$1</code>');
 const doubt = (isDoubt: boolean | undefined): string => (isDoubt ? ' class="doubt"' : '');
 
-function written(block: Block): string {
+function blockHtml(block: Block): string {
   if (block.kind === 'output') return `<pre>${escaped(block.text)}</pre>`;
   if (block.kind !== 'list')
     return block.kind === 'quote' ? `<blockquote>${inline(block.text)}</blockquote>` : `<p>${inline(block.text)}</p>`;
@@ -46,15 +46,17 @@ function timeline({ timeline: moments, createdAt }: Report): string {
 }
 
 function diff({ id, files }: Report): string {
-  let room = PATCH.all;
+  let charactersLeft = PATCH.all;
   const shown = (files ?? []).map(({ path, change, text = '' }) => {
     const hunks =
-      room > 0 ? clip(text.replace(/^(?:(?!@@ |\(not shown|Binary).*\n)*/, ''), PATCH.each) : `See: dogged diff ${id}`;
-    room -= hunks.length;
+      charactersLeft > 0
+        ? clip(text.replace(/^(?:(?!@@ |\(not shown|Binary).*\n)*/, ''), PATCH.each)
+        : `See: dogged diff ${id}`;
+    charactersLeft -= hunks.length;
     const lines = escaped(hunks).replace(/^([+-]).*\n/gm, (line, mark) =>
       mark === '+' ? `<ins>${line}</ins>` : `<del>${line}</del>`,
     );
-    return `<details${PATCH.all - room < PATCH.opened ? ' open' : ''}><summary><code>${escaped(path)}</code> ${change}</summary><pre>${lines}</pre></details>`;
+    return `<details${PATCH.all - charactersLeft < PATCH.opened ? ' open' : ''}><summary><code>${escaped(path)}</code> ${change}</summary><pre>${lines}</pre></details>`;
   });
   return shown.length > 0 ? `<h2>The diff</h2>${shown.join('\n')}` : '';
 }
@@ -62,7 +64,7 @@ function diff({ id, files }: Report): string {
 export function asHtml(report: Report): string {
   const { state, rest } = headlineOf(report);
   const title = escaped(titleOf(report));
-  const sections = sectionsOf(report).map((each) => `<h2>${each.title}</h2>${each.blocks.map(written).join('\n')}`);
+  const sections = sectionsOf(report).map((each) => `<h2>${each.title}</h2>${each.blocks.map(blockHtml).join('\n')}`);
   return `<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">

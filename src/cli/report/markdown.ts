@@ -1,8 +1,12 @@
-/** A report as the text of a pull request. What the person or the model wrote stays text. */
+/**
+ * Formats a report as the text of a pull request. What the person or the model wrote is escaped, so that it stays text.
+ */
 import type { Report } from '../../client.js';
 import { type Block, headlineOf, sectionsOf, titleOf } from './sections.js';
 
-/** A code span is left as it is. Of the rest, only what could be markup is escaped, since it is also read raw. */
+/**
+ * A code span is left as it is. Elsewhere only what could be markup is escaped, since the text is also read unrendered.
+ */
 const MARKUP = /`[^`\n]+`|[\\`*[\]<~|]|&(?=#?\w+;)|(?<![a-z\d])_|_(?![a-z\d])|(?<=^ *)[#>+=-]|(?<=^ *\d+)[.)]/gim;
 
 export const escaped = (text: string): string =>
@@ -13,7 +17,7 @@ export function fenced(text: string): string {
   return `${fence}text\n${text}\n${fence}`;
 }
 
-function written(block: Block): string {
+function blockMarkdown(block: Block): string {
   switch (block.kind) {
     case 'text':
       return escaped(block.text);
@@ -33,6 +37,8 @@ function written(block: Block): string {
 
 export function asMarkdown(report: Report): string {
   const { state, rest } = headlineOf(report);
-  const sections = sectionsOf(report).map(({ title, blocks }) => `## ${title}\n${blocks.map(written).join('\n\n')}`);
+  const sections = sectionsOf(report).map(
+    ({ title, blocks }) => `## ${title}\n${blocks.map(blockMarkdown).join('\n\n')}`,
+  );
   return [`# ${escaped(titleOf(report))}\n**${state}** ${escaped(rest)}`.trim(), ...sections].join('\n\n');
 }

@@ -1,4 +1,7 @@
-/** What a report says, before it is Markdown or a page. Every text here is plain, but for `code` in backticks. */
+/**
+ * The content of a report, before it becomes Markdown or HTML. Every text here is plain, except for `code` in
+ * backticks.
+ */
 
 import type { Report } from '../../client.js';
 import { stepLine } from '../../protocol/plan.js';
@@ -19,15 +22,15 @@ export interface Section {
 }
 
 const code = (text: string): string => (text.includes('`') ? oneLine(text, 100) : `\`${oneLine(text, 100)}\``);
-const prose = (kind: 'text' | 'quote', text: string | false | undefined, most = 1000): Block[] =>
-  text ? [{ kind, text: printable(clip(text.trim(), most)) }] : [];
+const prose = (kind: 'text' | 'quote', text: string | false | undefined, limit = 1000): Block[] =>
+  text ? [{ kind, text: printable(clip(text.trim(), limit)) }] : [];
 
 type Item = Extract<Block, { kind: 'list' }>['items'][number];
 
-function list(items: (Item | string | false | undefined)[], most = Infinity): Block[] {
+function list(items: (Item | string | false | undefined)[], limit = Infinity): Block[] {
   const all = items.flatMap((item) => (typeof item === 'string' ? { text: item } : item || []));
-  const more = all.length > most ? [{ text: `and ${all.length - most} more` }] : [];
-  return all.length > 0 ? [{ kind: 'list', items: [...all.slice(0, most), ...more] }] : [];
+  const more = all.length > limit ? [{ text: `and ${all.length - limit} more` }] : [];
+  return all.length > 0 ? [{ kind: 'list', items: [...all.slice(0, limit), ...more] }] : [];
 }
 
 export const titleOf = ({ goal }: Report): string => oneLine(goal.trim().split('\n')[0] ?? '', 100);
@@ -41,7 +44,7 @@ export function headlineOf(report: Report): { state: string; rest: string } {
   };
 }
 
-function asked(report: Report): Block[] {
+function whatWasAsked(report: Report): Block[] {
   const { goal, messages } = report;
   const earlier = messages.length - SHOWN.messages;
   return [
@@ -80,7 +83,7 @@ function roundsInWords({ rounds, metric }: Report): Block[] {
   ];
 }
 
-function happened(report: Report): Block[] {
+function whatHappened(report: Report): Block[] {
   const { answer, plan, files, goal } = report;
   const isOwnPlan = plan.length > 1 || !oneLine(goal, 50).startsWith(plan[0]?.title.slice(0, 40) ?? '');
   const changes = (files ?? []).map(({ path, change, added = 0, removed = 0, shared }) =>
@@ -103,7 +106,7 @@ function happened(report: Report): Block[] {
   ];
 }
 
-function trust(report: Report): Block[] {
+function whetherToTrust(report: Report): Block[] {
   const { evidence, warnings } = report;
   const unrun = evidence.checks.filter(({ before, after }) => !before && !after);
   return list([
@@ -132,7 +135,7 @@ function nextCommand({ id, state, reason }: Report): string | undefined {
     : `To follow it: \`dogged attach ${id}\``;
 }
 
-function left(report: Report): Block[] {
+function whatIsLeft(report: Report): Block[] {
   const { plan, failing, doing, flags } = report;
   const open = plan.filter(({ tick, lapsed }) => !tick || lapsed);
   const next = nextCommand(report);
@@ -163,10 +166,10 @@ export function sectionsOf(report: Report): Section[] {
   const { turns, usage, workedSeconds, model } = report;
   const cost = `${counted(turns, 'turn')} of ${oneLine(model, 60)}, ${spending(usage)}, ${duration(workedSeconds * 1000)}.`;
   return [
-    { title: 'What was asked', blocks: asked(report) },
-    { title: 'What happened', blocks: happened(report) },
-    { title: 'Whether to trust it', blocks: trust(report) },
+    { title: 'What was asked', blocks: whatWasAsked(report) },
+    { title: 'What happened', blocks: whatHappened(report) },
+    { title: 'Whether to trust it', blocks: whetherToTrust(report) },
     { title: 'What it cost', blocks: prose('text', cost) },
-    { title: 'What is left', blocks: left(report) },
+    { title: 'What is left', blocks: whatIsLeft(report) },
   ];
 }

@@ -1,4 +1,4 @@
-/** The rows that stay at the foot of the screen: what is running, the plan, and what the task has used. */
+/** The rows that stay at the bottom of the screen: what is running, the plan, and what the task has used. */
 import type { RunningCommand, Step, TaskEvent, Usage } from '../../client.js';
 import { addUsage, NO_USAGE } from '../../protocol/usage.js';
 import { labelOf, oneLine } from '../../text/strings.js';
@@ -14,9 +14,9 @@ const joined = (parts: (string | false | undefined)[]): string => parts.filter(B
 
 export class Footer {
   working = false;
-  /** What no event tells, as of the last time that it was asked for. */
+  /** The task's status as it was last polled, for what no event tells. */
   facts: Facts | undefined;
-  /** By the key that their commands' keys begin with. */
+  /** The running actions and checks, by key. The keys of their commands begin with that key. */
   private readonly running = new Map<string, { label: string; since: number }>();
   private plan: Step[] = [];
   private turn = 0;
@@ -25,11 +25,11 @@ export class Footer {
 
   constructor(
     private readonly style: LineStyle,
-    /** Added to the status line. */
+    /** This is added to the status line. */
     private readonly hint: string,
   ) {}
 
-  note(event: TaskEvent): void {
+  update(event: TaskEvent): void {
     if (event.type === 'state') {
       ({ plan: this.plan, turn: this.turn, usage: this.usage } = event);
       this.working = true;
@@ -109,14 +109,14 @@ export class Footer {
       ...action,
       tail: commands.find((command) => isOwn(command) && `${command.key}.`.startsWith(`${key}.`))?.tail,
     }));
-    const below = commands
+    const ofSubTasks = commands
       .filter((command) => !isOwn(command))
       .map(({ task, command, startedAt, tail }) => ({
         label: `${task}: ${command}`,
         since: Date.parse(startedAt),
         tail,
       }));
-    const all = [...own, ...below].slice(0, SHOWN.actions);
+    const all = [...own, ...ofSubTasks].slice(0, SHOWN.actions);
     const lines = Math.ceil(SHOWN.tail / Math.max(1, all.filter(({ tail }) => tail).length));
     return all.flatMap(({ label, since, tail }) => [this.row(spinner, label, since), ...this.tail(tail, lines)]);
   }
@@ -133,7 +133,9 @@ export class Footer {
 
   private row(mark: string, label: string, since: number): string {
     const { paint, cut } = this.style;
-    return `${mark} ${cut(oneLine(label, 200), 12)} ${paint('dim', `(${duration(Math.max(1, Math.floor((Date.now() - since) / 1000)) * 1000).replace('.0', '')})`)}`;
+    const seconds = Math.max(1, Math.floor((Date.now() - since) / 1000));
+    const elapsed = duration(seconds * 1000).replace('.0', '');
+    return `${mark} ${cut(oneLine(label, 200), 12)} ${paint('dim', `(${elapsed})`)}`;
   }
 
   private tail(text: string | undefined, lines: number): string[] {

@@ -1,4 +1,4 @@
-/** Keys and pastes from the terminal, one at a time. */
+/** Reads keys and pastes from the terminal, one at a time. */
 import { matchesKey, StdinBuffer } from '@earendil-works/pi-tui';
 
 /** How long an Esc waits to see whether it begins an arrow key. Over SSH the rest may be late. */
@@ -9,18 +9,18 @@ export interface Listener {
   paste(text: string): void;
   /** The terminal has gone. */
   end(): void;
-  /** Around a Ctrl-Z. */
+  /** These are called before and after a Ctrl-Z suspends the process. */
   suspend(): void;
   resume(): void;
 }
 
 function setRaw(on: boolean): void {
   process.stdin.setRawMode(on);
-  // The terminal marks where a paste starts and ends. Its cursor is hidden, since an editor draws its own.
+  // This turns on bracketed paste, and hides the terminal's cursor, since the editor draws its own.
   process.stderr.write(on ? '\u001b[?2004h\u001b[?25l' : '\u001b[?2004l\u001b[?25h');
 }
 
-/** Until the function that it gives is called. */
+/** Listens until the function that it returns is called. */
 export function listen(listener: Listener): () => void {
   const buffer = new StdinBuffer({ timeout: ESCAPE_MS });
   const read = (chunk: string): void => buffer.process(chunk);
@@ -31,7 +31,7 @@ export function listen(listener: Listener): () => void {
     if (!matchesKey(key, 'ctrl+z')) return listener.key(key);
     listener.suspend();
     setRaw(false);
-    // To the whole group, as the terminal would send it. This returns once the job goes on.
+    // The signal goes to the whole group, as the terminal would send it. The call returns once the job is resumed.
     process.kill(0, 'SIGTSTP');
     setRaw(true);
     listener.resume();

@@ -1,4 +1,4 @@
-/** A task on a terminal: what has happened scrolls away, above the reply in hand and the footer. */
+/** Shows a task on a terminal. What has happened scrolls away, above the streaming reply and the footer. */
 import type { TaskEvent, TaskResult } from '../../client.js';
 import type { ViewFlags } from '../flags.js';
 import { type LineStyle, linesOf } from '../lines.js';
@@ -6,44 +6,44 @@ import { painter } from '../output.js';
 import { type Facts, outputLines, type View } from '../view.js';
 import { Footer, FRAME_MS } from './footer.js';
 import { MarkdownStream } from './markdown.js';
-import { ReplyInHand } from './reply.js';
+import { StreamingReply } from './reply.js';
 import type { Screen } from './screen.js';
 
-const CONSULT_MS = 250;
+const POLL_MS = 250;
 const DIFF_LINES = 40;
 const COMMAND_LINES = 3;
 
 export class LiveView implements View {
   private readonly style: LineStyle;
   private readonly footer: Footer;
-  private readonly reply: ReplyInHand;
+  private readonly reply: StreamingReply;
   private readonly ticker = setInterval(() => this.footer.working && this.screen.refresh(), FRAME_MS);
-  private consulting: NodeJS.Timeout | undefined;
+  private polling: NodeJS.Timeout | undefined;
   private isClosed = false;
   private lastReply = '';
-  /** One that the person has just been asked about need not be shown again. */
+  /** The diff that the person was last asked to approve. It is not shown again when the action runs. */
   private proposedDiff: string | undefined;
 
-  /** `flags` may change while it is open. */
+  /** The command-line options in `options` may change while the view is open. */
   constructor(
     private readonly screen: Screen,
-    flags: ViewFlags,
+    options: ViewFlags,
     hint: string,
   ) {
     this.style = {
       paint: painter(process.stderr),
-      outputLines: outputLines(flags.verbose),
-      diffLines: flags.verbose ? Infinity : DIFF_LINES,
+      outputLines: outputLines(options.verbose),
+      diffLines: options.verbose ? Infinity : DIFF_LINES,
       commandLines: COMMAND_LINES,
       cut: (text, reserve) => screen.cut(text, reserve),
     };
     this.footer = new Footer(this.style, hint);
-    this.reply = new ReplyInHand(this.style.paint, flags);
+    this.reply = new StreamingReply(this.style.paint, options);
     screen.set('footer', (width) => [...this.reply.unfinished(width), ...this.footer.rows()]);
   }
 
-  consult(status: () => Promise<Facts> | Facts, everyMs = CONSULT_MS): void {
-    clearInterval(this.consulting);
+  consult(status: () => Promise<Facts> | Facts, everyMs = POLL_MS): void {
+    clearInterval(this.polling);
     let isAsking = false;
     const ask = async (): Promise<void> => {
       if (isAsking) return;
@@ -52,16 +52,16 @@ export class LiveView implements View {
         this.footer.facts = await status();
         if (!this.isClosed) this.screen.refresh();
       } catch {
-        // Whatever is wrong with the task, its events say so.
+        // The error is ignored, since the task's events say what is wrong with it.
       }
       isAsking = false;
     };
-    this.consulting = setInterval(ask, everyMs);
+    this.polling = setInterval(ask, everyMs);
     void ask();
   }
 
   show(event: TaskEvent): void {
-    this.footer.note(event);
+    this.footer.update(event);
     this.screen.draw(this.linesFor(event));
   }
 
@@ -82,7 +82,7 @@ export class LiveView implements View {
     if (this.isClosed) return;
     this.isClosed = true;
     clearInterval(this.ticker);
-    clearInterval(this.consulting);
+    clearInterval(this.polling);
     this.screen.set('footer', undefined, this.reply.abandon(this.screen.width));
   }
 

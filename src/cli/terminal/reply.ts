@@ -1,4 +1,4 @@
-/** The reply in hand, as it streams: its reasoning, if that is wanted, and then its text. */
+/** Shows a reply as it streams: first its reasoning, if that is wanted, and then its text. */
 import { wrapTextWithAnsi } from '@earendil-works/pi-tui';
 import type { TaskEvent } from '../../client.js';
 import { reasoningOf, THINKING } from '../../protocol/reasoning.js';
@@ -12,30 +12,30 @@ const REASONING_ROWS = 6;
 
 type Event<Type> = Extract<TaskEvent, { type: Type }>;
 
-export class ReplyInHand {
+export class StreamingReply {
   private readonly markdown: MarkdownStream;
   private streamed = { text: '', reasoning: '' };
-  private hasToldReasoning = false;
+  private hasShownReasoning = false;
 
   constructor(
     private readonly paint: Paint,
-    private readonly flags: ViewFlags,
+    private readonly options: ViewFlags,
   ) {
     this.markdown = new MarkdownStream(paint);
   }
 
-  /** This and the other methods give the rows that can no longer change. */
+  /** `add`, `finish` and `abandon` give the rows that can no longer change. */
   add({ type, text, restart }: Event<'text' | 'reasoning'>, width: number): string[] {
     const before = restart && this.streamed[type] ? this.abandon(width) : [];
     this.streamed[type] += text;
-    const said = this.streamed.text.replace(THINKING, '');
-    return /\S/.test(said)
-      ? [...before, ...this.tell(this.reasoning, width), ...this.markdown.update(said, width)]
+    const answer = this.streamed.text.replace(THINKING, '');
+    return /\S/.test(answer)
+      ? [...before, ...this.reasoningOnce(this.reasoning, width), ...this.markdown.update(answer, width)]
       : before;
   }
 
   finish({ reply }: Event<'turn'>, width: number): string[] {
-    const reasoning = this.tell(reasoningOf(reply) || this.reasoning, width);
+    const reasoning = this.reasoningOnce(reasoningOf(reply) || this.reasoning, width);
     return [...reasoning, ...this.markdown.update(reply.text, width), ...this.end(width)];
   }
 
@@ -45,7 +45,7 @@ export class ReplyInHand {
   }
 
   unfinished(width: number): string[] {
-    if (!this.markdown.isEmpty || !this.flags.reasoning) return this.markdown.unfinished(width);
+    if (!this.markdown.isEmpty || !this.options.reasoning) return this.markdown.unfinished(width);
     return this.reasoningRows(this.reasoning.slice(-width * REASONING_ROWS), width).slice(-REASONING_ROWS);
   }
 
@@ -53,9 +53,9 @@ export class ReplyInHand {
     return this.streamed.reasoning || (THINKING.exec(this.streamed.text)?.[2] ?? '');
   }
 
-  private tell(reasoning: string, width: number): string[] {
-    if (this.hasToldReasoning || !this.flags.reasoning || !reasoning) return [];
-    this.hasToldReasoning = true;
+  private reasoningOnce(reasoning: string, width: number): string[] {
+    if (this.hasShownReasoning || !this.options.reasoning || !reasoning) return [];
+    this.hasShownReasoning = true;
     return this.reasoningRows(reasoning, width);
   }
 
@@ -65,7 +65,7 @@ export class ReplyInHand {
 
   private end(width: number): string[] {
     this.streamed = { text: '', reasoning: '' };
-    this.hasToldReasoning = false;
+    this.hasShownReasoning = false;
     return this.markdown.end(width);
   }
 }

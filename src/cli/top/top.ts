@@ -6,7 +6,7 @@ import { asListed } from '../../protocol/listed.js';
 import { oneLine, printable } from '../../text/strings.js';
 import { painter } from '../output.js';
 import { listen } from '../terminal/keyboard.js';
-import { atOnce } from '../terminal/screen.js';
+import { synchronized } from '../terminal/screen.js';
 import { type Board, boardRows, inOrder, isOpen } from './board.js';
 
 const REFRESH_MS = 500;
@@ -109,7 +109,7 @@ export class Top {
     const typed = asking?.input?.render(Math.max(10, width - asking.words.length))[0] ?? '';
     const note = asking ? asking.words + typed : board.note;
     const rows = boardRows({ ...board, note }, width, process.stderr.rows || 24, painter(process.stderr));
-    write(atOnce(`\u001b[H${rows.join('\u001b[K\n')}\u001b[J`));
+    write(synchronized(`\u001b[H${rows.join('\u001b[K\n')}\u001b[J`));
   };
 
   private showNote(news: unknown): undefined {
