@@ -3,15 +3,15 @@ import { asNumber } from '../text/json.js';
 import { API_NAMES, APIS, apiNamed } from './apis.js';
 import { WIDE } from './narrow-schema.js';
 import { readOverflow } from './overflow.js';
-import { learn } from './quirks.js';
+import { withQuirks } from './quirks.js';
 import type { Refusal } from './refusal.js';
-import type { Lesson, Refused, Rule } from './wire/wire.js';
-import { names, UNWANTED, WANTED } from './wording.js';
+import type { Adjustment, AdjustmentRule, RefusedRequest } from './wire/wire.js';
+import { mentionsField, REQUIRED, UNSUPPORTED } from './wording.js';
 
-const ESSENTIAL = ['model', 'stream', 'tools'];
+const ESSENTIAL_FIELDS = ['model', 'stream', 'tools'];
 /** Ours to drop in silence; any other field is one that the user asked for. */
-const HINTS = ['stream_options', 'tool_choice', 'parallel_tool_calls', 'include', 'prompt_cache_key'];
-const ALIASES: Record<string, RegExp> = {
+const OPTIONAL_FIELDS = ['stream_options', 'tool_choice', 'parallel_tool_calls', 'include', 'prompt_cache_key'];
+const FIELD_ALIASES: Record<string, RegExp> = {
   stream_options: /include_usage/,
   tool_choice: /toolChoice|forc(?:ed?|es|ing) (?:\w+ )?(?:tool|function)|function.calling.(?:mode|config)/i,
   parallel_tool_calls: /parallel (?:tool|function)/i,
@@ -21,8 +21,8 @@ const ALIASES: Record<string, RegExp> = {
   thinking: /adaptive thinking/i,
   include: /encrypted.content/i,
 };
-const BOUND = /bound to a different conversation/i;
-const STALE =
+const BOUND_REASONING = /bound to a different conversation/i;
+const STALE_REASONING =
   /(?:invalid|corrupt\w*|expired)\W+(?:thought.)?signature|signature\W+is (?:not valid|invalid)|(?:not|n't) be (?:decrypted|verified)|invalid_encrypted_content|without its required|items are not persisted|thinking.{0,80}cannot be modified/i;
 const NO_VISION =
   /multi-?modal|mmproj|(?:not|n't) (?:\w+ )?(?:support|accept)s?\W+(?:\w+ )?(?:image(?:s|_url| input)|vision)|(?:image(?:s|_url| inputs?| content)|vision)\W+(?:is |are )?(?:not|only|un) ?(?:support|allow|enabled)|(?:support|required for) image input|unknown variant\W+(?:image|input_image)|text.only|content\W+must be a string/i;
@@ -31,54 +31,54 @@ const DEFAULT_CAP = 8192;
 const SMALLEST_CAP = 512;
 
 /** What to ask differently. A rule that teaches nothing new is passed over, so each is tried once. */
-export function adjust(refused: Refused): Lesson | undefined {
-  const { verdict, refusal, wire, quirks } = refused;
+export function adjust(refused: RefusedRequest): Adjustment | undefined {
+  const { failureClass, refusal, wire, quirks } = refused;
   // A garbled call names its tool too, but the fault is the model's.
-  if (verdict.kind === 'person' || verdict.kind === 'garbled') return undefined;
+  if (failureClass.kind === 'person' || failureClass.kind === 'garbled') return undefined;
   // Local servers answer 500 to a request that they dislike; any other passing fault is not about the request.
-  if (verdict.kind === 'retry' && refusal.status !== 500) return undefined;
-  const first: Rule[] = [switchApi, dropStaleReasoning, dropCacheMarks, goWithoutVision];
+  if (failureClass.kind === 'retry' && refusal.status !== 500) return undefined;
+  const first: AdjustmentRule[] = [switchApi, dropStaleReasoning, dropCacheMarks, turnOffVision];
   for (const rule of [
     ...first,
     ...wire.rules,
     narrowSchemas,
     dropTool,
     dropImages,
-    makeRoomForPrompt,
+    lowerCapToFitPrompt,
     changeCap,
     dropField,
   ]) {
-    const lesson = rule(refused);
-    if (lesson && learn(quirks, lesson.quirks) !== quirks) return lesson;
+    const adjustment = rule(refused);
+    if (adjustment && withQuirks(quirks, adjustment.quirks) !== quirks) return adjustment;
   }
   return undefined;
 }
 
-function switchApi({ refusal: { text }, verdict, request, quirks }: Refused): Lesson | undefined {
+function switchApi({ refusal: { text }, failureClass, request, quirks }: RefusedRequest): Adjustment | undefined {
   const own = apiNamed(request.endpoint.api);
   const current = apiNamed(quirks.api ?? own);
   const other = API_NAMES.find((api) => api !== current && !quirks[`tried:${api}`] && APIS[api].named.test(text));
-  if (other && verdict.kind !== 'overflow')
+  if (other && failureClass.kind !== 'overflow')
     return {
       quirks: { api: other, [`tried:${other}`]: true },
       warning: `The ${other} API is used, as the endpoint asks`,
     };
   // A gateway may pass on advice that it cannot follow itself.
-  if (current === own || verdict.kind !== 'final' || verdict.reason !== 'bad_endpoint') return undefined;
+  if (current === own || failureClass.kind !== 'final' || failureClass.reason !== 'bad_endpoint') return undefined;
   return { quirks: { api: own }, warning: `The ${own} API is used after all` };
 }
 
 /** Either lesson changes the source that a reply must have, so it costs the reasoning so far and none that follows. */
-function dropStaleReasoning({ refusal: { text }, reasoning, quirks }: Refused): Lesson | undefined {
-  if (!reasoning || !STALE.test(text)) return undefined;
+function dropStaleReasoning({ refusal: { text }, reasoning, quirks }: RefusedRequest): Adjustment | undefined {
+  if (!reasoning || !STALE_REASONING.test(text)) return undefined;
   const staleReasoning = (asNumber(quirks.staleReasoning) ?? 0) + 1;
   return {
-    quirks: BOUND.test(text) && !quirks.boundReasoning ? { boundReasoning: true } : { staleReasoning },
+    quirks: BOUND_REASONING.test(text) && !quirks.boundReasoning ? { boundReasoning: true } : { staleReasoning },
     warning: 'The reasoning of earlier turns is left out, because it was refused',
   };
 }
 
-function dropCacheMarks({ refusal: { text } }: Refused): Lesson | undefined {
+function dropCacheMarks({ refusal: { text } }: RefusedRequest): Adjustment | undefined {
   if (!text.includes('cache_control')) return undefined;
   return {
     quirks: { noCacheMarks: true },
@@ -86,25 +86,25 @@ function dropCacheMarks({ refusal: { text } }: Refused): Lesson | undefined {
   };
 }
 
-function goWithoutVision({ refusal: { text }, newestImages }: Refused): Lesson | undefined {
+function turnOffVision({ refusal: { text }, newestImages }: RefusedRequest): Adjustment | undefined {
   if (newestImages.length === 0 || !NO_VISION.test(text)) return undefined;
   return { quirks: { noVision: true }, warning: 'The model cannot see images, and gets a sentence in place of each' };
 }
 
 /** The newest are the likely cause, as the others have been accepted. If not, the next refusal takes those before. */
-function dropImages({ refusal, newestImages }: Refused): Lesson | undefined {
+function dropImages({ refusal, newestImages }: RefusedRequest): Adjustment | undefined {
   if (!/image/i.test(refusal.text) || !blamesRequest(refusal)) return undefined;
   const quirks = Object.fromEntries(newestImages.map((file) => [`dropImage:${file}`, true]));
   return { quirks, warning: 'An image is left out, because it was refused' };
 }
 
-function narrowSchemas({ refusal, body }: Refused): Lesson | undefined {
+function narrowSchemas({ refusal, body }: RefusedRequest): Adjustment | undefined {
   const isAboutTools =
     /function_?declarations|\btools(?:\[|\.|\/)\d|schema/i.test(refusal.text) && blamesRequest(refusal);
   return isAboutTools && WIDE.test(JSON.stringify(body.tools ?? '')) ? { quirks: { narrowSchemas: true } } : undefined;
 }
 
-function dropTool({ refusal: { text, status }, toolNames: offered }: Refused): Lesson | undefined {
+function dropTool({ refusal: { text, status }, toolNames: offered }: RefusedRequest): Adjustment | undefined {
   // With one tool left, the fault is more likely in how the endpoint takes tools at all.
   if (offered.length < 2 || (status >= 500 && !/schema/i.test(text))) return undefined;
   const position = /function_?declarations\[(\d+)/i.exec(text) ?? /\btools(?:\[|\.|\/)(\d+)/.exec(text);
@@ -117,60 +117,60 @@ function dropTool({ refusal: { text, status }, toolNames: offered }: Refused): L
 }
 
 /** An overflow caused by the room set aside for the reply, which no compaction would cure. */
-function makeRoomForPrompt(refused: Refused): Lesson | undefined {
-  const { refusal, verdict, request } = refused;
-  if (verdict.kind !== 'overflow' || verdict.window === undefined) return undefined;
+function lowerCapToFitPrompt(refused: RefusedRequest): Adjustment | undefined {
+  const { refusal, failureClass, request } = refused;
+  if (failureClass.kind !== 'overflow' || failureClass.window === undefined) return undefined;
   const { input = request.promptTokens, output = capOf(refused)?.value ?? 0 } = readOverflow(refusal.text) ?? {};
   // A fixed share, so that the cap does not dwindle as the prompt grows.
-  const outputCap = Math.floor(verdict.window / 4);
-  const cures = input + output > verdict.window && input + outputCap <= verdict.window;
+  const outputCap = Math.floor(failureClass.window / 4);
+  const cures = input + output > failureClass.window && input + outputCap <= failureClass.window;
   return cures && blamesPrompt(refusal) ? { quirks: { outputCap } } : undefined;
 }
 
-function changeCap(refused: Refused): Lesson | undefined {
-  const { refusal, verdict, wire, quirks } = refused;
-  const { text, said } = refusal;
+function changeCap(refused: RefusedRequest): Adjustment | undefined {
+  const { refusal, failureClass, wire, quirks } = refused;
+  const { text, message } = refusal;
   if (!/max[_ ]?(?:completion|output|new)?[_ ]?tokens/i.test(text)) return undefined;
-  if (verdict.kind === 'overflow' && blamesPrompt(refusal)) return undefined;
+  if (failureClass.kind === 'overflow' && blamesPrompt(refusal)) return undefined;
   if (!blamesRequest(refusal)) return undefined;
   const cap = capOf(refused);
-  if (!cap) return WANTED.test(text) ? { quirks: { outputCap: DEFAULT_CAP } } : undefined;
+  if (!cap) return REQUIRED.test(text) ? { quirks: { outputCap: DEFAULT_CAP } } : undefined;
 
-  const numbers = [...said.replace(/(\d),(?=\d{3}\b)/g, '$1').matchAll(/(?<![\w.-])\d{3,}(?![\w-])/g)].map(Number);
+  const numbers = [...message.replace(/(\d),(?=\d{3}\b)/g, '$1').matchAll(/(?<![\w.-])\d{3,}(?![\w-])/g)].map(Number);
   const limits = numbers.filter((n) => n >= SMALLEST_CAP && n < cap.value);
   // One less, where the stated bound is itself out of range.
-  const slack = /\(exclusive\)|less than (?!or)/.test(said) ? 1 : 0;
-  if (limits.length > 0) return { quirks: { outputCap: Math.max(...limits) - slack } };
+  const excluded = /\(exclusive\)|less than (?!or)/.test(message) ? 1 : 0;
+  if (limits.length > 0) return { quirks: { outputCap: Math.max(...limits) - excluded } };
   if (wire.defaultCap) return { quirks: { outputCap: Math.min(cap.value, DEFAULT_CAP) } };
   const capField = wire.capFields.find((field) => field !== cap.name);
-  if (capField && !quirks.capField && UNWANTED.test(text)) return { quirks: { capField } };
+  if (capField && !quirks.capField && UNSUPPORTED.test(text)) return { quirks: { capField } };
   return { quirks: { [`drop:${cap.name}`]: true }, warning: 'The output cap is left out, because it was refused' };
 }
 
-function dropField({ refusal, verdict, body, wire }: Refused): Lesson | undefined {
-  if (verdict.kind === 'overflow' || !blamesRequest(refusal)) return undefined;
+function dropField({ refusal, failureClass, body, wire }: RefusedRequest): Adjustment | undefined {
+  if (failureClass.kind === 'overflow' || !blamesRequest(refusal)) return undefined;
   const { text } = refusal;
-  const essential = [...ESSENTIAL, ...wire.essential, ...wire.capFields];
+  const essential = [...ESSENTIAL_FIELDS, ...wire.essential, ...wire.capFields];
   const named = Object.keys(body).filter(
-    (name) => !essential.includes(name) && (names(text, name) || ALIASES[name]?.test(text)),
+    (name) => !essential.includes(name) && (mentionsField(text, name) || FIELD_ALIASES[name]?.test(text)),
   );
   // Where two fields clash, ours gives way to the user's.
-  const name = named.find((field) => HINTS.includes(field)) ?? named[0];
+  const name = named.find((field) => OPTIONAL_FIELDS.includes(field)) ?? named[0];
   if (name === undefined) return undefined;
-  const warning = HINTS.includes(name) ? undefined : `The field ${name} is left out, because it was refused`;
+  const warning = OPTIONAL_FIELDS.includes(name) ? undefined : `The field ${name} is left out, because it was refused`;
   return { quirks: { [`drop:${name}`]: true }, warning };
 }
 
 /** A server's own fault may mention a field in passing. */
 function blamesRequest({ status, text }: Refusal): boolean {
-  return status < 500 || UNWANTED.test(text) || /invalid|must be|too large/i.test(text);
+  return status < 500 || UNSUPPORTED.test(text) || /invalid|must be|too large/i.test(text);
 }
 
-function blamesPrompt({ said }: Refusal): boolean {
-  return /input|prompt|messages?\b|requested|context length is|got -/i.test(said);
+function blamesPrompt({ message }: Refusal): boolean {
+  return /input|prompt|messages?\b|requested|context length is|got -/i.test(message);
 }
 
-function capOf({ body, wire }: Refused): { name: string; value: number } | undefined {
+function capOf({ body, wire }: RefusedRequest): { name: string; value: number } | undefined {
   const name = wire.capFields.find((field) => field in body);
   return name ? { name, value: asNumber(body[name]) ?? 0 } : undefined;
 }

@@ -4,9 +4,9 @@ import { asNumber, type Fields, wellFormed } from '../text/json.js';
 import type { ApiName } from './apis.js';
 import { History, type RequestWithHistory } from './history.js';
 import { narrowSchema } from './narrow-schema.js';
-import type { Known } from './quirks.js';
+import type { KnownQuirks } from './quirks.js';
 import type { ModelRequest } from './types.js';
-import type { Sent, Wire } from './wire/wire.js';
+import type { SentRequest, Wire } from './wire/wire.js';
 
 const TOOL_FIELDS = ['tools', 'tool_choice', 'parallel_tool_calls'];
 
@@ -15,8 +15,8 @@ export function buildBody(
   request: RequestWithHistory,
   api: ApiName,
   wire: Wire,
-  quirks: Known,
-): Sent & { source: string } {
+  quirks: KnownQuirks,
+): SentRequest & { source: string } {
   const { endpoint, history = new History() } = request;
   const { system, tools, custom } = wellFormed({
     system: request.system,
@@ -29,11 +29,13 @@ export function buildBody(
   const force = typeof request.force !== 'string' || toolNames.includes(request.force) ? request.force : undefined;
 
   // Replies that were stored when there was only one API must keep their source.
-  const author = [endpoint.baseUrl.replace(/\/*(\?.*)?$/, ''), endpoint.model, ...(api === 'chat' ? [] : [api])].join(
-    '\n',
-  );
+  const modelIdentity = [
+    endpoint.baseUrl.replace(/\/*(\?.*)?$/, ''),
+    endpoint.model,
+    ...(api === 'chat' ? [] : [api]),
+  ].join('\n');
   const { items, ends, source, reasoning, newestImages } = history.extendTo(request, wire, {
-    author,
+    modelIdentity,
     system,
     tools,
     quirks,

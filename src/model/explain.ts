@@ -52,19 +52,20 @@ const PARTICULAR_ADVICE: [topic: Topic, pattern: RegExp, advice: string][] = [
 ];
 
 /** `what` completes a sentence that begins with the endpoint's host. */
-export function explain(verdict: FailureClass, endpoint: Endpoint, what: string, said = ''): Failure {
+export function explain(failureClass: FailureClass, endpoint: Endpoint, what: string, providerMessage = ''): Failure {
   const host = (URL.canParse(endpoint.baseUrl) && new URL(endpoint.baseUrl).host) || 'The endpoint';
-  const words = quote(said, endpoint);
-  const topic = 'reason' in verdict ? verdict.reason : verdict.kind === 'unreachable' && verdict.kind;
-  const particular = PARTICULAR_ADVICE.find(([about, pattern]) => about === topic && pattern.test(said));
+  const words = quote(providerMessage, endpoint);
+  const topic =
+    'reason' in failureClass ? failureClass.reason : failureClass.kind === 'unreachable' && failureClass.kind;
+  const particular = PARTICULAR_ADVICE.find(([about, pattern]) => about === topic && pattern.test(providerMessage));
   const advice = particular?.[2] ?? (topic && adviceFor(endpoint)[topic]);
-  return { ...verdict, message: `${host} ${what}${words ? `: ${words}` : '.'}${advice ? `\n${advice}` : ''}` };
+  return { ...failureClass, message: `${host} ${what}${words ? `: ${words}` : '.'}${advice ? `\n${advice}` : ''}` };
 }
 
 /** One clean line. Secrets go before it is shortened, so that no piece of one is left. */
-export function quote(said: string, endpoint: Endpoint): string {
+export function quote(providerMessage: string, endpoint: Endpoint): string {
   const line = secretsOf(endpoint)
-    .reduce(hide, stripVTControlCharacters(said))
+    .reduce(hide, stripVTControlCharacters(providerMessage))
     .replace(/[\s\p{Cc}]+/gu, ' ')
     .trim();
   return (line.length > MAX_QUOTE_CHARS ? `${line.slice(0, MAX_QUOTE_CHARS)}…` : line).toWellFormed();

@@ -6,21 +6,21 @@ import { createHash, type Hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { Image, Message, Reply, ToolSpec } from '../protocol/conversation.js';
 import { type Fields, isFields, parseJson, wellFormed } from '../text/json.js';
-import { crowdedOut, imagesIn } from './images.js';
-import type { Known } from './quirks.js';
+import { imagesIn, imagesToDrop } from './images.js';
+import type { KnownQuirks } from './quirks.js';
 import type { ModelRequest } from './types.js';
-import type { Content, Outgoing, Wire } from './wire/wire.js';
+import type { Content, OutgoingMessage, Wire } from './wire/wire.js';
 
 const PORTABLE_ID = /^[\w-]{1,40}$/;
 const PLAIN_ID = /^[a-zA-Z0-9]{9}$/;
 
 /** All that decides how a message is sent, beside the messages before it. */
-export interface Terms {
+export interface TranslationSettings {
   /** Names the endpoint, the model and the API. */
-  author: string;
+  modelIdentity: string;
   system: string;
   tools: ToolSpec[];
-  quirks: Known;
+  quirks: KnownQuirks;
 }
 
 /** A caller whose next request will extend this one keeps a `history`. */
@@ -33,15 +33,17 @@ export class History {
   extendTo(
     { messages, readImage }: Pick<ModelRequest, 'messages' | 'readImage'>,
     wire: Wire,
-    terms: Terms,
+    settings: TranslationSettings,
   ): Translation {
-    const left = crowdedOut(messages);
+    const droppedImages = imagesToDrop(messages);
     const last = this.#translation;
-    const holds = (sent: Message, at: number): boolean =>
+    const isUnchanged = (sent: Message, at: number): boolean =>
       sent === messages[at] || isDeepStrictEqual(sent, messages[at]);
-    const extended =
-      last?.left.size === left.size && isDeepStrictEqual(terms, last.terms) && last.messages.every(holds);
-    const translation = extended ? last : new Translation(wire, terms, left);
+    const canExtend =
+      last?.droppedImages.size === droppedImages.size &&
+      isDeepStrictEqual(settings, last.settings) &&
+      last.messages.every(isUnchanged);
+    const translation = canExtend ? last : new Translation(wire, settings, droppedImages);
     // Not kept while it may be half made.
     this.#translation = undefined;
     for (const message of messages.slice(translation.messages.length)) translation.add(message, readImage);
@@ -62,12 +64,12 @@ class Translation {
 
   constructor(
     private readonly wire: Wire,
-    readonly terms: Terms,
+    readonly settings: TranslationSettings,
     /** The images that there is no room for. */
-    readonly left: Set<Image>,
+    readonly droppedImages: Set<Image>,
   ) {
-    const { author, system, tools, quirks } = terms;
-    this.#hash = createHash('sha256').update(author);
+    const { modelIdentity, system, tools, quirks } = settings;
+    this.#hash = createHash('sha256').update(modelIdentity);
     if (quirks.staleReasoning) this.#hash.update(`\n${quirks.staleReasoning}`);
     if (quirks.boundReasoning) this.#hash.update(JSON.stringify([system, tools]));
   }
@@ -81,22 +83,22 @@ class Translation {
   }
 
   add(message: Message, readImage: ModelRequest['readImage']): void {
-    const { quirks } = this.terms;
+    const { quirks } = this.settings;
     const shown: string[] = [];
     const content = (text: string, placeholder: string, images: Image[] = []): Content => {
       // Several providers refuse blank content.
       const lines = [/\S/.test(text) ? text : placeholder];
-      const pictures = images.flatMap((image) => {
+      const encoded = images.flatMap((image) => {
         const why = this.#whyHidden(image);
         const base64 = why ? undefined : readImage?.(image);
         if (base64) shown.push(image.file);
         else lines.push(`[The image ${image.name} is not shown: ${why ?? 'its file is gone'}.]`);
         return base64 ? [{ type: image.type, base64 }] : [];
       });
-      return { text: lines.join('\n'), pictures };
+      return { text: lines.join('\n'), images: encoded };
     };
 
-    let outgoing: Outgoing;
+    let outgoing: OutgoingMessage;
     if (message.role === 'user') outgoing = { role: 'user', ...content(message.text, '(empty)', imagesIn(message)) };
     else {
       const own = message.reply.source === this.source;
@@ -117,10 +119,10 @@ class Translation {
   }
 
   #whyHidden(image: Image): string | undefined {
-    const { quirks } = this.terms;
+    const { quirks } = this.settings;
     if (quirks.noVision) return 'this model cannot see images';
     if (quirks[`dropImage:${image.file}`]) return 'the provider refused it';
-    return this.left.has(image) ? 'it made room for later ones' : undefined;
+    return this.droppedImages.has(image) ? 'it made room for later ones' : undefined;
   }
 
   #sendable(reply: Reply, own: boolean): Reply {
@@ -137,7 +139,7 @@ class Translation {
   /** An endpoint gets its own ids back whatever their shape, because some carry meaning in them. */
   #claimId(id: string, own: boolean): string {
     const used = this.#usedIds;
-    const acceptable = this.terms.quirks.plainIds ? PLAIN_ID.test(id) : own || PORTABLE_ID.test(id);
+    const acceptable = this.settings.quirks.plainIds ? PLAIN_ID.test(id) : own || PORTABLE_ID.test(id);
     let claimed = acceptable ? id : '';
     for (let n = used.size; claimed === '' || used.has(claimed); n++)
       claimed = `call${n.toString(36).padStart(5, '0')}`;

@@ -27,7 +27,7 @@ export class HttpError extends Error {
 }
 
 /** Settings with which no request can be made at all. */
-export function checkEndpoint(endpoint: Endpoint): Failure | undefined {
+export function unusableEndpoint(endpoint: Endpoint): Failure | undefined {
   if (!URL.canParse(endpoint.baseUrl) || !/^https?:$/.test(new URL(endpoint.baseUrl).protocol)) {
     return explain(
       { kind: 'final', reason: 'bad_endpoint' },

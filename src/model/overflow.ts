@@ -50,17 +50,17 @@ export interface Overflow {
 }
 
 export function readOverflow(text: string): Overflow | undefined {
-  const plain = plainWords(text);
+  const plain = normalise(text);
   const first = (patterns: RegExp[], least = 1) =>
     patterns.map((pattern) => Number(pattern.exec(plain)?.[1])).find((n) => n >= least);
   // A limit in bytes or characters says little about the window.
   const inTokens = /\btokens?\b|[ck]ontext|ctx|model len|input length/.test(plain);
   const window = inTokens ? first(WINDOW, SMALLEST_WINDOW) : undefined;
-  if (!plain.split(/\n|\. /).some(saysOverflow) && !countsOverflow(plain, window)) return undefined;
+  if (!plain.split(/\n|\. /).some(describesOverflow) && !countsOverflow(plain, window)) return undefined;
   return { window, input: first(INPUT), output: first(OUTPUT) };
 }
 
-function saysOverflow(sentence: string): boolean {
+function describesOverflow(sentence: string): boolean {
   return LANGUAGES.some((halves) => halves.every((half) => half.test(sentence))) && !OTHER_LIMIT.test(sentence);
 }
 
@@ -70,7 +70,7 @@ function countsOverflow(plain: string, window: number | undefined): boolean {
   return [...plain.matchAll(PROMPT_COUNT)].some(([, before, after]) => Number(before ?? after) > window);
 }
 
-function plainWords(text: string): string {
+function normalise(text: string): string {
   return text
     .replace(/([a-z])([A-Z])/g, '$1 $2')
     .toLowerCase()

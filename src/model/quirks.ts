@@ -47,10 +47,10 @@ export type QuirkName =
   | 'warnedOfLowUsage';
 
 /** Quirks as this layer reads and writes them, so that a misspelt name does not compile. */
-export type Known = { [Name in QuirkName]?: Quirks[string] };
+export type KnownQuirks = { [Name in QuirkName]?: Quirks[string] };
 
 /** What a model's name tells, which saves a refusal, or which no refusal would tell. */
-const BY_NAME: [model: RegExp, quirks: Known][] = [
+const BY_NAME: [model: RegExp, quirks: KnownQuirks][] = [
   [/^(?:gpt-\d|o\d)/, { cacheBy: 'key' }],
   [/^gpt-(?:5\.[6-9]|[6-9])/, { breakpoints: true }],
   // As OpenRouter and other gateways name them.
@@ -59,15 +59,15 @@ const BY_NAME: [model: RegExp, quirks: Known][] = [
   [/claude-[a-z]+-(?:5[-.][1-9]\b|[6-9]\b)/, { boundReasoning: true, noForce: true }],
 ];
 
-export function presumed({ model, vision }: Endpoint): Known {
+export function presumedQuirks({ model, vision }: Endpoint): KnownQuirks {
   const rows = BY_NAME.filter(([pattern]) => pattern.test(model)).map(([, quirks]) => quirks);
   return Object.assign(vision === false ? { noVision: true } : {}, ...rows);
 }
 
 /** `quirks` itself when the lesson holds nothing new. */
-export function learn<Held extends Quirks | Known>(quirks: Held, lesson: Known): Held {
+export function withQuirks<Held extends Quirks | KnownQuirks>(quirks: Held, changes: KnownQuirks): Held {
   let next = quirks;
-  for (const [name, value] of Object.entries(lesson)) {
+  for (const [name, value] of Object.entries(changes)) {
     if (value !== undefined && value !== (quirks as Quirks)[name]) next = { ...next, [name]: value };
   }
   return next;

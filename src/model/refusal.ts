@@ -5,7 +5,7 @@ export interface Refusal {
   /** The HTTP status or, for an error inside a 200, the one that its body gives. 0 when there is neither. */
   status: number;
   /** The provider's own words, for a person. */
-  said: string;
+  message: string;
   /** Everything the body says, codes included, as `name: value` lines for matching. */
   text: string;
   /** How long the provider asks us to wait. */
@@ -29,7 +29,7 @@ export function readRefusal(status: number, raw: string, headers?: HeaderReader,
   const text = leaves.map(({ name, value }) => (PROSE.has(name) ? value : `${name}: ${value}`)).join('\n');
   return {
     status: status === 200 ? innerStatus(leaves, text) : status,
-    said: [...new Set(prose)].join(': ') || text,
+    message: [...new Set(prose)].join(': ') || text,
     text,
     afterMs: (headers && waitInHeaders(headers, now)) ?? waitInWords(text),
   };

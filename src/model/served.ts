@@ -4,15 +4,15 @@ import { APIS, apiNamed } from './apis.js';
 import { quote } from './explain.js';
 import type { ListedModel } from './wire/wire.js';
 
-const PATIENCE_MS = 3000;
-const SUGGESTED = 8;
+const TIMEOUT_MS = 3000;
+const MAX_SUGGESTIONS = 8;
 const NOT_FOR_TASKS = /embed|whisper|tts|transcribe|audio|realtime|moderation|dall-e|image|sora|rerank/i;
 
 /** Newest first. */
 export async function servedModels(endpoint: Endpoint, signal: AbortSignal): Promise<ListedModel[]> {
   const { wire } = await APIS[apiNamed(endpoint.api)].load();
   const models = await wire
-    .models(endpoint, AbortSignal.any([signal, AbortSignal.timeout(PATIENCE_MS)]))
+    .models(endpoint, AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]))
     .catch(() => []);
   return models.filter(({ id }) => typeof id === 'string');
 }
@@ -25,9 +25,9 @@ export async function withSuggestions(failure: Failure, endpoint: Endpoint, sign
   const lasting = served.filter(({ shutdownDate }) => !shutdownDate);
   const ids = (lasting.length > 0 ? lasting : served).map(({ id }) => id);
   if (ids.length === 0) return failure;
-  const likeness = (id: string): number => [...`${model}\0`].findIndex((letter, at) => letter !== id[at]);
-  const alike = ids.toSorted((a, b) => likeness(b) - likeness(a)).slice(0, SUGGESTED / 2);
-  const named = [...new Set([...alike, ...ids])].slice(0, SUGGESTED);
+  const commonPrefixLength = (id: string): number => [...`${model}\0`].findIndex((letter, at) => letter !== id[at]);
+  const alike = ids.toSorted((a, b) => commonPrefixLength(b) - commonPrefixLength(a)).slice(0, MAX_SUGGESTIONS / 2);
+  const named = [...new Set([...alike, ...ids])].slice(0, MAX_SUGGESTIONS);
   const more = ids.length > named.length ? `, and ${ids.length - named.length} more` : '';
   return { ...failure, message: `${failure.message} It lists ${quote(named.join(', '), endpoint)}${more}.` };
 }

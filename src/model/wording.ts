@@ -1,10 +1,10 @@
 /** How providers say that a field is unwanted, or missing. */
-export const UNWANTED =
+export const UNSUPPORTED =
   /unsupported|(?:not|n't) (?:\w+ )?(?:support|permit|allow|accept|recogni|expect)|unknown|unrecogni|unexpected|extra[ _](?:forbidden|input|field)|additional propert/i;
-export const WANTED = /passed back|missing|required|must (?:be (?:provided|present|included)|include|contain)/i;
+export const REQUIRED = /passed back|missing|required|must (?:be (?:provided|present|included)|include|contain)/i;
 
 /** A field that is also an everyday word, such as `user` or `stop`, counts only where it is set off as a name. */
-export function names(text: string, field: string): boolean {
+export function mentionsField(text: string, field: string): boolean {
   const word = field.replace(/[^\w]/g, '.').replaceAll('_', '[_ ]?');
   const pattern = field.includes('_')
     ? `\\b${word}\\b`

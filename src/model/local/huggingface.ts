@@ -26,25 +26,25 @@ const gigabytes = (bytes: number): string => `${(bytes / 1e9).toFixed(1)} GB`;
 /** The parts of one model, in order. */
 export function chooseFiles(listing: HubFile[], { repository, choice }: HubName): [HubFile, ...HubFile[]] {
   const files = listing.filter(({ path }) => /\.gguf$/i.test(path) && !/mmproj|imatrix/i.test(path));
-  const wholes = [...new Set(files.map(({ path }) => path.replace(PART, '')))].sort((a, b) => a.length - b.length);
+  const models = [...new Set(files.map(({ path }) => path.replace(PART, '')))].sort((a, b) => a.length - b.length);
   const named = (name: string): string | undefined => {
     const wanted = name
       .replace(PART, '')
       .replace(/\.gguf$/i, '')
       .toLowerCase();
-    return wholes.find((path) =>
+    return models.find((path) =>
       [...'/-._'].some((mark) => `/${path}`.toLowerCase().endsWith(`${mark}${wanted}.gguf`)),
     );
   };
-  const whole = choice ? named(choice) : (QUANTISATIONS.map(named).find(Boolean) ?? wholes[0]);
+  const model = choice ? named(choice) : (QUANTISATIONS.map(named).find(Boolean) ?? models[0]);
   const [first, ...rest] = files
-    .filter(({ path }) => path.replace(PART, '') === whole)
+    .filter(({ path }) => path.replace(PART, '') === model)
     .sort((a, b) => a.path.localeCompare(b.path));
   if (first) return [first, ...rest];
   throw new UsageError(
-    wholes.length === 0
+    models.length === 0
       ? `${repository} has no GGUF file. Name a repository that has; its name usually ends in -GGUF.`
-      : `${repository} has no ${choice}. It has: ${oneLine(wholes.join(', '), 1000)}`,
+      : `${repository} has no ${choice}. It has: ${oneLine(models.join(', '), 1000)}`,
   );
 }
 
@@ -60,9 +60,9 @@ export async function fromHub(name: HubName, context: InstallContext): Promise<s
   if (found) return found;
 
   const lock = join(folder, 'lock');
-  const rival = takeLock(lock);
-  if (rival) {
-    context.progress?.(`Waiting for process ${rival.pid}, which is downloading ${name.repository}`);
+  const holder = takeLock(lock);
+  if (holder) {
+    context.progress?.(`Waiting for process ${holder.pid}, which is downloading ${name.repository}`);
     await until(() => !takeLock(lock), Infinity, 200);
   }
   try {

@@ -93,9 +93,9 @@ export class ModelServers {
     }
     await records.stopModel(name);
     const lines = loggedSince(records.home, 'model', logFrom).split('\n');
-    const said = oneLine(lines.find((line) => /error|failed|invalid/i.test(line)) ?? lines.at(-1) ?? '', 400);
+    const cause = oneLine(lines.find((line) => /error|failed|invalid/i.test(line)) ?? lines.at(-1) ?? '', 400);
     throw new DoggedError(
-      `llama.cpp's server did not start with ${local.file}: ${said || 'It said nothing.'}\nSee ${logOf(records.home, 'model')}`,
+      `llama.cpp's server did not start with ${local.file}: ${cause || 'It said nothing.'}\nSee ${logOf(records.home, 'model')}`,
     );
   }
 

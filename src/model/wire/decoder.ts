@@ -5,7 +5,7 @@ import type { Fields } from '../../text/json.js';
 import { Meter, type OutputKind } from '../meter.js';
 import type { ModelRequest } from '../types.js';
 import type { Finish } from './finish.js';
-import { holdsCall } from './markup.js';
+import { hasUnparsedCall } from './markup.js';
 import { RepetitionWatch } from './repetition.js';
 
 /** Text, reasoning and arguments together. */
@@ -15,7 +15,7 @@ export const MAX_CALLS = 128;
 const RUNAWAY_KEPT_CHARS = 2000;
 
 /** `unfinished` says that the arguments of a call were left open. */
-export type Gathered = Pick<Reply, 'text' | 'calls' | 'extra'> & { unfinished: boolean };
+export type DecodedReply = Pick<Reply, 'text' | 'calls' | 'extra'> & { unfinished: boolean };
 
 export type Listener = Pick<ModelRequest, 'onText' | 'onReasoning'>;
 
@@ -24,14 +24,14 @@ export abstract class Decoder {
   size = 0;
   finish: Finish | undefined;
   /** The provider's reason for filtering the reply, if it gave one. */
-  filteredFor = '';
+  filterReason = '';
   readonly meter = new Meter();
   /** The provider has sent an event that is not an error. */
   accepted = false;
   /** Nothing of use can follow. */
-  over = false;
+  done = false;
   /** A message came in one piece, which in a body that is no stream needs no finish reason. */
-  whole = false;
+  receivedWhole = false;
   /** The model is at something that the provider does not stream, such as hidden reasoning. */
   quiet = false;
 
@@ -64,7 +64,7 @@ export abstract class Decoder {
   /** The request's counts so far, if this event states any. */
   protected abstract usageIn(event: Fields): Usage | undefined;
   protected abstract readonly callCount: number;
-  protected abstract gathered(): Gathered;
+  protected abstract decoded(): DecodedReply;
 
   /** The model has begun its output, even if that is only hidden reasoning. */
   get generating(): boolean {
@@ -77,7 +77,7 @@ export abstract class Decoder {
   }
 
   end(): Reply {
-    const { text, extra, unfinished, calls: all } = this.gathered();
+    const { text, extra, unfinished, calls: all } = this.decoded();
     const stopped = this.runaway || this.finish === 'cut' || this.finish === 'filtered';
     const calls = all.slice(0, MAX_CALLS).map((call, at) => {
       // A call that was stopped before its arguments began must not pass for one that takes none.
@@ -90,12 +90,12 @@ export abstract class Decoder {
     if (stopped || unfinished) return { ...reply, flaw: 'cut' };
     const { toolNames } = this;
     const missedCall =
-      calls.length === 0 && toolNames.length > 0 && (this.finish === 'call' || holdsCall(text, toolNames));
+      calls.length === 0 && toolNames.length > 0 && (this.finish === 'call' || hasUnparsedCall(text, toolNames));
     return missedCall ? { ...reply, flaw: 'call_as_text' } : reply;
   }
 
   /** Counts a piece of the model's output. */
-  protected heard(kind: OutputKind, piece: string, now: number, size = piece.length): void {
+  protected addOutput(kind: OutputKind, piece: string, now: number, size = piece.length): void {
     this.size += size;
     // Some servers repeat all of a call's arguments in each piece, and only the end of such a piece is new.
     this.meter.addOutput(kind, piece.slice(Math.max(0, piece.length - size)));

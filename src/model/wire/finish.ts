@@ -11,17 +11,17 @@ const MEANINGS: [pattern: RegExp, finish: Finish][] = [
 ];
 
 /** The reason in the server's words, with the upstream provider's where a gateway adds it. Empty in mid-reply. */
-export function finishWords(choice: Fields): string {
+export function finishReason(choice: Fields): string {
   const reason = asString(choice.finish_reason);
   if (/^(?:null|none)?$/i.test(reason)) return '';
   return [...new Set([reason, asString(choice.native_finish_reason) || reason])].join(', ');
 }
 
 export function readFinish(choice: Fields): Finish | undefined {
-  const words = finishWords(choice);
-  return words === '' ? undefined : meaningOf(words);
+  const words = finishReason(choice);
+  return words === '' ? undefined : finishFor(words);
 }
 
-export function meaningOf(words: string): Finish {
+export function finishFor(words: string): Finish {
   return MEANINGS.find(([pattern]) => pattern.test(words))?.[1] ?? 'stop';
 }

@@ -11,7 +11,7 @@ const CALL_MARKUP = [
 ];
 const QUOTED = /```[\s\S]*?```|`[^`\n]+`|^>.*$/gm;
 
-export function holdsCall(text: string, toolNames: string[]): boolean {
+export function hasUnparsedCall(text: string, toolNames: string[]): boolean {
   const unquoted = text.replace(QUOTED, '');
   return CALL_MARKUP.some((markup) => markup.test(unquoted)) || isBareCall(text, toolNames);
 }

@@ -3,11 +3,11 @@ import Anthropic from '@anthropic-ai/sdk';
 import type { Endpoint, Usage } from '../../protocol/conversation.js';
 import { asFields, asList, asNumber, asString, type Fields, isEmpty, overlay, parseJson } from '../../text/json.js';
 import { clientOptions } from '../http.js';
-import { Decoder, type Gathered } from './decoder.js';
-import { meaningOf } from './finish.js';
+import { type DecodedReply, Decoder } from './decoder.js';
+import { finishFor } from './finish.js';
 import { flatten, type Part, partsOf } from './parts.js';
 import { readUsage } from './usage.js';
-import { CACHE_MARK, type Content, type Encoding, marked, type Outgoing, type Wire } from './wire.js';
+import { CACHE_MARK, type Content, type EncodeInput, type OutgoingMessage, placesToMark, type Wire } from './wire.js';
 
 export const wire: Wire = {
   capFields: ['max_tokens'],
@@ -41,15 +41,15 @@ function anthropic(endpoint: Endpoint): Anthropic {
   return new Anthropic({ ...options, openTelemetry: false });
 }
 
-function blocksOf({ text, pictures }: Content): Fields[] {
-  const images = pictures.map(({ type, base64 }) => ({
+function blocksOf({ text, images }: Content): Fields[] {
+  const imageParts = images.map(({ type, base64 }) => ({
     type: 'image',
     source: { type: 'base64', media_type: type, data: base64 },
   }));
-  return [{ type: 'text', text }, ...images];
+  return [{ type: 'text', text }, ...imageParts];
 }
 
-function translate(message: Outgoing): Fields[] {
+function translate(message: OutgoingMessage): Fields[] {
   if (message.role === 'user') return [{ role: 'user', content: blocksOf(message) }];
   const content = partsOf(message.reply, '').flatMap((part): Fields[] => {
     if (part.type === 'reasoning') return message.own ? [part.fields] : [];
@@ -59,7 +59,7 @@ function translate(message: Outgoing): Fields[] {
   const results = message.results.map((result) => ({
     type: 'tool_result',
     tool_use_id: result.id,
-    content: result.pictures.length > 0 ? blocksOf(result) : result.text,
+    content: result.images.length > 0 ? blocksOf(result) : result.text,
   }));
   return [{ role: 'assistant', content }, ...(results.length > 0 ? [{ role: 'user', content: results }] : [])];
 }
@@ -76,7 +76,7 @@ function encode({
   custom,
   quirks,
   showReasoning,
-}: Encoding): Fields {
+}: EncodeInput): Fields {
   const mark = cacheKey && !quirks.noCacheMarks ? CACHE_MARK : {};
   const messages: { role: unknown; content: unknown[] }[] = [];
   const settled: unknown[] = [];
@@ -88,7 +88,7 @@ function encode({
   }
   // The end of the last request is marked too, since the cache is searched only 20 blocks back from a mark.
   const ends = messages.filter(({ role }) => role === 'user').map(({ content }) => content.at(-1));
-  const blocks = marked(ends.at(-1), settled, ends.at(-2));
+  const blocks = placesToMark(ends.at(-1), settled, ends.at(-2));
   for (const message of messages)
     message.content = message.content.map((block) =>
       blocks.includes(block) ? { ...asFields(block), ...mark } : block,
@@ -136,11 +136,11 @@ class MessageDecoder extends Decoder {
     else if (event.type === 'content_block_delta') this.#extend(this.#parts.get(event.index), delta, now);
     else if (event.type === 'content_block_stop') this.quiet = false;
     else if (event.type === 'message_delta') this.#stop(delta);
-    else if (event.type === 'message_stop') this.over = this.finish !== undefined;
+    else if (event.type === 'message_stop') this.done = this.finish !== undefined;
     else if (event.type === 'message') this.#addWhole(event, now);
   }
 
-  protected gathered(): Gathered {
+  protected decoded(): DecodedReply {
     return flatten([...this.#parts.values()], '');
   }
 
@@ -150,7 +150,7 @@ class MessageDecoder extends Decoder {
     // The input of a call that was cut short is valid JSON all the same.
     if (this.finish === 'cut' && blocks.at(-1)?.type === 'tool_use') blocks.push({ ...blocks.pop(), input: {} });
     for (const [index, block] of blocks.entries()) this.#begin(index, block, now);
-    this.whole = true;
+    this.receivedWhole = true;
   }
 
   #begin(index: unknown, block: Fields, now: number): void {
@@ -159,11 +159,11 @@ class MessageDecoder extends Decoder {
     this.quiet = part?.type !== 'text';
     if (!part) return;
     this.#parts.set(index, part);
-    if (part.type === 'text') this.heard('text', part.text, now);
+    if (part.type === 'text') this.addOutput('text', part.text, now);
     if (part.type === 'reasoning') this.meter.addEncryptedReasoning(asString(block.data ?? block.signature).length);
     if (part.type !== 'call') return;
     this.callCount++;
-    this.heard('call', part.call.name + part.call.arguments, now);
+    this.addOutput('call', part.call.name + part.call.arguments, now);
   }
 
   #extend(part: Part | undefined, delta: Fields, now: number): void {
@@ -177,12 +177,12 @@ class MessageDecoder extends Decoder {
       part.fields[field] = asString(part.fields[field]) + piece;
     }
     if (isSignature) this.meter.addEncryptedReasoning(piece.length);
-    this.heard(part.type, isSignature ? '' : piece, now, piece.length);
+    this.addOutput(part.type, isSignature ? '' : piece, now, piece.length);
   }
 
   #stop({ stop_reason: reason, stop_details: details }: Fields): void {
-    if (reason) this.finish = meaningOf(asString(reason));
-    this.filteredFor = asString(asFields(details).explanation ?? asFields(details).category);
+    if (reason) this.finish = finishFor(asString(reason));
+    this.filterReason = asString(asFields(details).explanation ?? asFields(details).category);
   }
 
   /** Counts are running totals. This API counts what the cache read and wrote beside the input, not within it. */

@@ -5,7 +5,7 @@
 import * as z from 'zod';
 import type { Reply, ToolCall } from '../../protocol/conversation.js';
 import { type Fields, isEmpty, parseJson } from '../../text/json.js';
-import type { Gathered } from './decoder.js';
+import type { DecodedReply } from './decoder.js';
 
 /** `fields` are the provider's own. */
 export type Part = { fields: Fields } & (
@@ -22,7 +22,7 @@ const StoredPart = z.object({
 });
 const Layout = z.array(StoredPart);
 
-export function flatten(all: Part[], separator: string): Gathered {
+export function flatten(all: Part[], separator: string): DecodedReply {
   const parts = all.filter((part) => part.type !== 'text' || part.text !== '');
   const texts = parts.flatMap((part) => (part.type === 'text' ? [part.text] : []));
   const calls = parts.flatMap((part) => (part.type === 'call' ? [part.call] : []));
@@ -56,6 +56,6 @@ export function partsOf({ text, calls, extra }: Reply, separator: string): Part[
     ...place({ type: 'text' }),
     ...calls.flatMap(() => place({ type: 'call' })),
   ];
-  const said = parts.slice(0, parts.findLastIndex(({ type }) => type !== 'reasoning') + 1);
-  return said.length > 0 ? said : [{ type: 'text', text: '(no reply)', fields: {} }];
+  const sendable = parts.slice(0, parts.findLastIndex(({ type }) => type !== 'reasoning') + 1);
+  return sendable.length > 0 ? sendable : [{ type: 'text', text: '(no reply)', fields: {} }];
 }

@@ -1,34 +1,34 @@
 /** Notices a model that has fallen into saying the same thing for ever. */
-const WINDOW = 4096;
-const LONGEST_PERIOD = WINDOW / 4;
-const CHECK_EVERY = 256;
+const TAIL_CHARS = 4096;
+const LONGEST_PERIOD = TAIL_CHARS / 4;
+const SCAN_EVERY_CHARS = 256;
 
 /** Whether the text is one passage, repeated at least four times. */
 function isPeriodic(text: string): boolean {
   const period = text.indexOf(text.slice(0, -LONGEST_PERIOD), 1);
-  return text.length >= WINDOW && period > 0 && text.endsWith(text.slice(0, -period));
+  return text.length >= TAIL_CHARS && period > 0 && text.endsWith(text.slice(0, -period));
 }
 
 /** Repetition alone is no fault, since data can look like that. Repetition that goes on and on is. */
 export class RepetitionWatch {
-  readonly #patienceMs: number;
+  readonly #toleranceMs: number;
   #tail = '';
-  #unchecked = 0;
-  #since: number | undefined;
+  #charsSinceScan = 0;
+  #repeatingSince: number | undefined;
 
-  constructor(patienceMs: number) {
-    this.#patienceMs = patienceMs;
+  constructor(toleranceMs: number) {
+    this.#toleranceMs = toleranceMs;
   }
 
   /** Returns whether the stream has now repeated itself for too long. */
   add(text: string, now: number): boolean {
     this.#tail += text;
-    this.#unchecked += text.length;
-    if (this.#unchecked >= CHECK_EVERY) {
-      this.#unchecked = 0;
-      this.#tail = this.#tail.slice(-WINDOW);
-      this.#since = isPeriodic(this.#tail) ? (this.#since ?? now) : undefined;
+    this.#charsSinceScan += text.length;
+    if (this.#charsSinceScan >= SCAN_EVERY_CHARS) {
+      this.#charsSinceScan = 0;
+      this.#tail = this.#tail.slice(-TAIL_CHARS);
+      this.#repeatingSince = isPeriodic(this.#tail) ? (this.#repeatingSince ?? now) : undefined;
     }
-    return this.#since !== undefined && now - this.#since >= this.#patienceMs;
+    return this.#repeatingSince !== undefined && now - this.#repeatingSince >= this.#toleranceMs;
   }
 }

@@ -2,13 +2,13 @@
 import type { Responses } from 'openai/resources/responses/responses';
 import type { Usage } from '../../protocol/conversation.js';
 import { asFields, asList, asString, type Fields, isEmpty, isFields, overlay } from '../../text/json.js';
-import type { Known } from '../quirks.js';
-import { Decoder, type Gathered } from './decoder.js';
-import { meaningOf } from './finish.js';
+import type { KnownQuirks } from '../quirks.js';
+import { type DecodedReply, Decoder } from './decoder.js';
+import { finishFor } from './finish.js';
 import { models, openai } from './openai.js';
 import { flatten, type Part, partsOf } from './parts.js';
 import { readUsage } from './usage.js';
-import { type Content, dataUrl, type Outgoing, picturesApart, type Wire } from './wire.js';
+import { type Content, dataUrl, imagesAsMessage, type OutgoingMessage, type Wire } from './wire.js';
 
 const BETWEEN_MESSAGES = '\n\n';
 
@@ -70,15 +70,15 @@ function withBreakpoint(item: Fields): Fields {
   return { ...item, [field]: parts.with(-1, last) };
 }
 
-function contentOf({ text, pictures }: Content): string | Responses.ResponseInputContent[] {
-  if (pictures.length === 0) return text;
-  const images = pictures.map(
-    (picture) => ({ type: 'input_image', detail: 'auto', image_url: dataUrl(picture) }) as const,
+function contentOf({ text, images }: Content): string | Responses.ResponseInputContent[] {
+  if (images.length === 0) return text;
+  const imageParts = images.map(
+    (image) => ({ type: 'input_image', detail: 'auto', image_url: dataUrl(image) }) as const,
   );
-  return [{ type: 'input_text', text }, ...images];
+  return [{ type: 'input_text', text }, ...imageParts];
 }
 
-function translate(message: Outgoing, quirks: Known): Fields[] {
+function translate(message: OutgoingMessage, quirks: KnownQuirks): Fields[] {
   const user = (content: Content): Fields => ({ role: 'user', content: contentOf(content) });
   if (message.role === 'user') return [user(message)];
   const { reply, own, results } = message;
@@ -103,7 +103,7 @@ function translate(message: Outgoing, quirks: Known): Fields[] {
     call_id: result.id,
     output: quirks.picturesApart ? result.text : contentOf(result),
   }));
-  return [...items, ...outputs, ...(quirks.picturesApart ? picturesApart(results).map(user) : [])];
+  return [...items, ...outputs, ...(quirks.picturesApart ? imagesAsMessage(results).map(user) : [])];
 }
 
 function partOf(item: Fields): Part | undefined {
@@ -141,12 +141,12 @@ class ResponseDecoder extends Decoder {
       const part = this.#parts.get(key) ?? { type: 'text', text: '', fields: {} };
       if (part.type === 'text') this.#parts.set(key, { ...part, text: part.text + delta });
       this.quiet = false;
-      this.heard('text', delta, now);
+      this.addOutput('text', delta, now);
     } else if (type === 'response.function_call_arguments.delta') {
       const part = this.#parts.get(key);
       if (part?.type === 'call') part.call.arguments += delta;
-      this.heard('call', delta, now);
-    } else if (type.endsWith('.delta')) this.heard('reasoning', delta, now);
+      this.addOutput('call', delta, now);
+    } else if (type.endsWith('.delta')) this.addOutput('reasoning', delta, now);
     else if (/^response\.(?:completed|incomplete|done)$/.test(type)) this.#conclude(asFields(event.response), now);
     else if (Array.isArray(event.output) && !/in_progress|queued/.test(asString(event.status)))
       this.#conclude(event, now);
@@ -156,7 +156,7 @@ class ResponseDecoder extends Decoder {
     return readUsage(asFields(event.response).usage ?? event.usage, this.meter.reported);
   }
 
-  protected gathered(): Gathered {
+  protected decoded(): DecodedReply {
     return flatten([...this.#parts.values()], BETWEEN_MESSAGES);
   }
 
@@ -165,23 +165,24 @@ class ResponseDecoder extends Decoder {
     if (!part) return;
     if (!this.#parts.has(key) && part.type === 'call') {
       this.callCount++;
-      this.heard('call', part.call.name + part.call.arguments, now);
+      this.addOutput('call', part.call.name + part.call.arguments, now);
     }
     this.#parts.set(key, part);
   }
 
   #conclude(response: Fields, now: number): void {
     const output = asList(response.output).map(asFields);
-    const sealed = [...this.#parts.values()].filter(({ fields }) => fields.encrypted_content);
-    const last = (item: Fields): Part | undefined => sealed.find(({ fields }) => fields.id === item.id) ?? partOf(item);
+    const encrypted = [...this.#parts.values()].filter(({ fields }) => fields.encrypted_content);
+    const last = (item: Fields): Part | undefined =>
+      encrypted.find(({ fields }) => fields.id === item.id) ?? partOf(item);
     // Some servers do not repeat what they have streamed.
     if (output.length > 0) this.#parts = new Map(output.flatMap((item) => last(item) ?? []).entries());
-    const { text, calls } = this.gathered();
+    const { text, calls } = this.decoded();
     this.callCount = calls.length;
-    if (this.size === 0) this.heard('text', text, now);
+    if (this.size === 0) this.addOutput('text', text, now);
     const reason = asString(asFields(response.incomplete_details).reason);
     const incomplete = reason !== '' || response.status === 'incomplete';
-    this.finish = incomplete ? (meaningOf(reason) === 'filtered' ? 'filtered' : 'cut') : 'stop';
-    this.over = true;
+    this.finish = incomplete ? (finishFor(reason) === 'filtered' ? 'filtered' : 'cut') : 'stop';
+    this.done = true;
   }
 }

@@ -1,12 +1,12 @@
 /** What it takes to speak one API: encode a request, send it, decode the answer, and know its errors. */
 import type { Endpoint, FailureClass, Reply, ToolSpec } from '../../protocol/conversation.js';
 import type { Fields } from '../../text/json.js';
-import type { Known } from '../quirks.js';
+import type { KnownQuirks } from '../quirks.js';
 import type { Refusal } from '../refusal.js';
 import type { ModelRequest } from '../types.js';
 import type { Decoder, Listener } from './decoder.js';
 
-export interface Picture {
+export interface EncodedImage {
   type: string;
   base64: string;
 }
@@ -14,16 +14,16 @@ export interface Picture {
 /** The text is never blank. */
 export interface Content {
   text: string;
-  pictures: Picture[];
+  images: EncodedImage[];
 }
 
 /** A message that is fit to send: its ids are unique, its arguments are JSON, and each call has a result. */
-export type Outgoing =
+export type OutgoingMessage =
   | ({ role: 'user' } & Content)
   /** Only an `own` reply's reasoning means anything to this model. */
   | { role: 'assistant'; reply: Reply; own: boolean; results: (Content & { id: string; name: string })[] };
 
-export interface Encoding
+export interface EncodeInput
   extends Pick<ModelRequest, 'endpoint' | 'system' | 'force' | 'serial' | 'cacheKey' | 'showReasoning'> {
   /** The conversation, as `translate` made it. These are kept for the next request, so they must not be changed. */
   items: Fields[];
@@ -32,7 +32,7 @@ export interface Encoding
   tools: ToolSpec[];
   /** The user's own fields of the body. */
   custom: Fields;
-  quirks: Known;
+  quirks: KnownQuirks;
 }
 
 export interface ListedModel {
@@ -48,21 +48,21 @@ export interface Wire {
   defaultCap?: number;
   /** Fields that no refusal removes. */
   essential: string[];
-  translate(message: Outgoing, quirks: Known): Fields[];
+  translate(message: OutgoingMessage, quirks: KnownQuirks): Fields[];
   /** The body, less the model, the cap and `stream`. The conversation comes last. */
-  encode(encoding: Encoding): Fields;
+  encode(encoding: EncodeInput): Fields;
   /** Gives a successful answer with its body unread. */
   send(endpoint: Endpoint, body: Fields, signal: AbortSignal): Promise<Response>;
   decoder(toolNames: string[], listener?: Listener): Decoder;
   /** The error that an event stands for, if it is one, without the model's own words. */
   errorIn(event: Fields): Fields | undefined;
   /** Cures for refusals that only this API makes. */
-  rules: Rule[];
+  rules: AdjustmentRule[];
   models(endpoint: Endpoint, signal: AbortSignal): Promise<ListedModel[]>;
 }
 
 /** A request as it was sent. */
-export interface Sent {
+export interface SentRequest {
   body: Fields;
   toolNames: string[];
   /** Some reasoning went back in it. */
@@ -71,29 +71,29 @@ export interface Sent {
   newestImages: string[];
 }
 
-export interface Refused extends Sent {
+export interface RefusedRequest extends SentRequest {
   refusal: Refusal;
-  verdict: FailureClass;
+  failureClass: FailureClass;
   request: Pick<ModelRequest, 'endpoint' | 'promptTokens'>;
   wire: Wire;
-  quirks: Known;
+  quirks: KnownQuirks;
 }
 
 /** `warning` is for a change that the user would notice. */
-export type Lesson = { quirks: Known; warning?: string };
-export type Rule = (refused: Refused) => Lesson | undefined;
+export type Adjustment = { quirks: KnownQuirks; warning?: string };
+export type AdjustmentRule = (refused: RefusedRequest) => Adjustment | undefined;
 
 /** Anthropic's mark for the end of a prefix that is to be cached. */
 export const CACHE_MARK = { cache_control: { type: 'ephemeral' } };
 
 /** Beside the system prompt's, a request may have three marks. The end of the last request gives way first. */
-export const marked = <Place>(end: Place, cacheAt: Place[], lastEnd: Place): Place[] =>
+export const placesToMark = <Place>(end: Place, cacheAt: Place[], lastEnd: Place): Place[] =>
   [...new Set([end, ...cacheAt, lastEnd])].slice(0, 3);
 
-export const dataUrl = ({ type, base64 }: Picture): string => `data:${type};base64,${base64}`;
+export const dataUrl = ({ type, base64 }: EncodedImage): string => `data:${type};base64,${base64}`;
 
 /** For an API whose tool results hold only text: the results' images, as a message to follow them. */
-export function picturesApart(results: Content[]): Content[] {
-  const pictures = results.flatMap((result) => result.pictures);
-  return pictures.length > 0 ? [{ text: 'The images from the results above, in order:', pictures }] : [];
+export function imagesAsMessage(results: Content[]): Content[] {
+  const images = results.flatMap((result) => result.images);
+  return images.length > 0 ? [{ text: 'The images from the results above, in order:', images }] : [];
 }

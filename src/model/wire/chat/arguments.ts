@@ -9,7 +9,7 @@ export class ArgumentText {
   /** The last character outside strings, white space aside. */
   #last = '';
   /** The latest fragment, when it could be either a nested object or a fresh copy of everything so far. */
-  #rival = '';
+  #possibleRestart = '';
   #cumulative = false;
 
   get length(): number {
@@ -31,23 +31,24 @@ export class ArgumentText {
       fragment.length >= earlier.length && earlier.startsWith('{') && fragment.startsWith(earlier);
     const restates = repeats(this.#text);
     const couldNest = !this.#cumulative && !this.#inString && ':[,'.includes(this.#last);
-    if ((restates && !couldNest) || (repeats(this.#rival) && fragment !== this.#rival)) {
+    if ((restates && !couldNest) || (repeats(this.#possibleRestart) && fragment !== this.#possibleRestart)) {
       this.#cumulative = true;
       this.#restart(fragment);
       return;
     }
-    this.#rival = restates ? fragment : '';
+    this.#possibleRestart = restates ? fragment : '';
     this.#append(fragment);
   }
 
   /** Settles any doubt; call it when no more fragments will come. */
   end(): string {
-    if (this.open && this.#rival && parseJson(this.#rival) !== undefined) this.#restart(this.#rival);
+    if (this.open && this.#possibleRestart && parseJson(this.#possibleRestart) !== undefined)
+      this.#restart(this.#possibleRestart);
     return this.#text;
   }
 
   #restart(text: string): void {
-    this.#text = this.#rival = this.#last = '';
+    this.#text = this.#possibleRestart = this.#last = '';
     this.#inString = this.#escaped = false;
     this.#depth = 0;
     this.#append(text);

@@ -7,7 +7,7 @@ import type { ToolCall } from '../../../protocol/conversation.js';
 import { asFields, asNumber, asString, type Fields, isEmpty, overlay, parseJson } from '../../../text/json.js';
 import { ArgumentText, unwrapArguments } from './arguments.js';
 
-export interface Part {
+export interface CallDelta {
   index: number | undefined;
   id: string;
   name: string;
@@ -15,19 +15,19 @@ export interface Part {
   extra: Fields;
 }
 
-interface Draft {
+interface PartialCall {
   index: number | undefined;
   id: string;
   name: string;
   args: ArgumentText;
   extra: Fields;
   /** The finished call in whose place this one began, and which it may turn out merely to repeat. */
-  follows?: Draft;
+  follows?: PartialCall;
   /** Its parts repeat the name under a changing id or index, so those no longer mark a new call. */
   drifts?: boolean;
 }
 
-export function readPart(raw: unknown): Part {
+export function readCallDelta(raw: unknown): CallDelta {
   const { index, id, type: _type, function: inner, ...rest } = asFields(raw);
   const { name: flatName, arguments: flatArguments, ...outer } = rest;
   const { name = flatName, arguments: args = flatArguments, ...innerExtra } = asFields(inner);
@@ -41,7 +41,7 @@ export function readPart(raw: unknown): Part {
 }
 
 export class Calls {
-  readonly #drafts: Draft[] = [];
+  readonly #calls: PartialCall[] = [];
   readonly #toolNames: string[];
 
   constructor(toolNames: string[]) {
@@ -49,40 +49,40 @@ export class Calls {
   }
 
   get count(): number {
-    return this.#drafts.length;
+    return this.#calls.length;
   }
 
   /** Returns the number of characters gained. */
-  add(part: Part): number {
-    if (!part.id && !part.name && !part.fragment && isEmpty(part.extra)) return 0;
-    const draft = this.#draftFor(part);
-    const size = () => draft.name.length + draft.args.length + (isEmpty(part.extra) ? 0 : sizeOf(draft.extra));
+  add(delta: CallDelta): number {
+    if (!delta.id && !delta.name && !delta.fragment && isEmpty(delta.extra)) return 0;
+    const call = this.#callFor(delta);
+    const size = () => call.name.length + call.args.length + (isEmpty(delta.extra) ? 0 : sizeOf(call.extra));
     const before = size();
-    draft.id ||= part.id;
-    draft.name = joinName(draft.name, part.name);
-    draft.args.add(part.fragment);
-    draft.extra = overlay(draft.extra, part.extra);
+    call.id ||= delta.id;
+    call.name = joinName(call.name, delta.name);
+    call.args.add(delta.fragment);
+    call.extra = overlay(call.extra, delta.extra);
     return size() - before;
   }
 
   /** The calls in order of arrival, and whether the arguments of any were left unfinished. */
   end(): { calls: ToolCall[]; unfinished: boolean } {
-    const kept: Draft[] = [];
-    for (const draft of this.#drafts) {
-      const text = draft.args.end();
+    const kept: PartialCall[] = [];
+    for (const call of this.#calls) {
+      const text = call.args.end();
       const previous = kept.at(-1);
-      const { follows } = draft;
+      const { follows } = call;
       if (follows && (isBlank(text) || isBlank(follows.args.end()) || sameArguments(text, follows.args.end()))) {
-        if (isBlank(follows.args.end())) follows.args = draft.args;
-        follows.extra = overlay(follows.extra, draft.extra);
-      } else if (!draft.name && previous && !(text && previous.args.closed)) {
+        if (isBlank(follows.args.end())) follows.args = call.args;
+        follows.extra = overlay(follows.extra, call.extra);
+      } else if (!call.name && previous && !(text && previous.args.closed)) {
         // It never got a name, so it was a misnumbered part of the call before.
         previous.args.add(text);
-        previous.extra = overlay(previous.extra, draft.extra);
-      } else if (previous && supersedes(draft, previous)) {
-        kept[kept.length - 1] = { ...draft, extra: overlay(previous.extra, draft.extra) };
-      } else if (draft.name || text) {
-        kept.push(draft);
+        previous.extra = overlay(previous.extra, call.extra);
+      } else if (previous && supersedes(call, previous)) {
+        kept[kept.length - 1] = { ...call, extra: overlay(previous.extra, call.extra) };
+      } else if (call.name || text) {
+        kept.push(call);
       }
     }
     const calls = kept.map(({ id, name, args, extra }) => ({
@@ -91,42 +91,44 @@ export class Calls {
       arguments: unwrapArguments(args.end()),
       ...(!isEmpty(extra) && { extra }),
     }));
-    return { calls, unfinished: kept.some((draft) => draft.args.open) };
+    return { calls, unfinished: kept.some((call) => call.args.open) };
   }
 
-  #draftFor(part: Part): Draft {
-    const near = this.#nearest(part);
-    if (!near || this.#opensCall(part, near)) return this.#open(part.index, part.id, '');
-    if (part.name && near.args.open && (hasMoved(part, near) || hasNewId(part, near))) near.drifts = true;
-    if (!near.args.closed || !beginsObject(part.fragment)) return near;
+  #callFor(delta: CallDelta): PartialCall {
+    const nearest = this.#nearest(delta);
+    if (!nearest || this.#opensCall(delta, nearest)) return this.#open(delta.index, delta.id, '');
+    if (delta.name && nearest.args.open && (hasMoved(delta, nearest) || hasNewId(delta, nearest)))
+      nearest.drifts = true;
+    if (!nearest.args.closed || !beginsObject(delta.fragment)) return nearest;
     // A second object in the same place. With no id to tie the two, a part that brings its own name is another call.
-    const draft = this.#open(part.index ?? near.index, near.id, near.name);
-    const first = near.follows && sameArguments(near.args.end(), near.follows.args.end()) ? near.follows : near;
-    if (part.id || !part.name || part.index !== undefined) draft.follows = first;
-    return draft;
+    const call = this.#open(delta.index ?? nearest.index, nearest.id, nearest.name);
+    const first =
+      nearest.follows && sameArguments(nearest.args.end(), nearest.follows.args.end()) ? nearest.follows : nearest;
+    if (delta.id || !delta.name || delta.index !== undefined) call.follows = first;
+    return call;
   }
 
   /** The call that the part would continue, if it continues any. */
-  #nearest({ id, index }: Part): Draft | undefined {
-    const withId = id ? this.#drafts.filter((draft) => draft.id === id) : [];
-    const among = withId.length > 0 ? withId : this.#drafts;
-    return (index === undefined ? undefined : among.findLast((draft) => draft.index === index)) ?? among.at(-1);
+  #nearest({ id, index }: CallDelta): PartialCall | undefined {
+    const withId = id ? this.#calls.filter((call) => call.id === id) : [];
+    const among = withId.length > 0 ? withId : this.#calls;
+    return (index === undefined ? undefined : among.findLast((call) => call.index === index)) ?? among.at(-1);
   }
 
-  #opensCall(part: Part, near: Draft): boolean {
-    const moved = hasMoved(part, near);
-    const sameId = part.id !== '' && part.id === near.id;
-    const renamed = part.name !== '' && near.name !== '' && part.name !== near.name;
-    const midArguments = near.args.open && part.fragment !== '' && !beginsObject(part.fragment);
+  #opensCall(delta: CallDelta, nearest: PartialCall): boolean {
+    const moved = hasMoved(delta, nearest);
+    const sameId = delta.id !== '' && delta.id === nearest.id;
+    const renamed = delta.name !== '' && nearest.name !== '' && delta.name !== nearest.name;
+    const midArguments = nearest.args.open && delta.fragment !== '' && !beginsObject(delta.fragment);
 
     if (midArguments && !renamed) return false;
-    if (near.drifts && !renamed && !moved && (near.args.open || part.fragment === '')) return false;
-    if (moved) return !sameId || part.name !== '';
-    if (hasNewId(part, near)) return part.name ? near.name !== '' : near.args.closed;
-    return renamed && !this.#continuesName(near, part.name);
+    if (nearest.drifts && !renamed && !moved && (nearest.args.open || delta.fragment === '')) return false;
+    if (moved) return !sameId || delta.name !== '';
+    if (hasNewId(delta, nearest)) return delta.name ? nearest.name !== '' : nearest.args.closed;
+    return renamed && !this.#continuesName(nearest, delta.name);
   }
 
-  #continuesName({ name, args }: Draft, piece: string): boolean {
+  #continuesName({ name, args }: PartialCall, piece: string): boolean {
     const joined = joinName(name, piece);
     if (this.#toolNames.some((tool) => tool.startsWith(joined))) return !args.closed;
     return args.length === 0 && !this.#toolNames.includes(name);
@@ -138,23 +140,23 @@ export class Calls {
     return this.#toolNames.includes(bare) ? bare : name;
   }
 
-  #open(index: number | undefined, id: string, name: string): Draft {
-    const draft = { index, id, name, args: new ArgumentText(), extra: {} };
-    this.#drafts.push(draft);
-    return draft;
+  #open(index: number | undefined, id: string, name: string): PartialCall {
+    const call = { index, id, name, args: new ArgumentText(), extra: {} };
+    this.#calls.push(call);
+    return call;
   }
 }
 
 /** Whether `earlier` was only the start of this call, sent under another id or index. */
-function supersedes(draft: Draft, earlier: Draft): boolean {
-  if (draft.name !== earlier.name || (draft.index !== earlier.index && draft.id !== earlier.id)) return false;
-  if (earlier.args.length === 0) return draft.drifts === true;
-  return earlier.args.open && draft.args.end().startsWith(earlier.args.end());
+function supersedes(call: PartialCall, earlier: PartialCall): boolean {
+  if (call.name !== earlier.name || (call.index !== earlier.index && call.id !== earlier.id)) return false;
+  if (earlier.args.length === 0) return call.drifts === true;
+  return earlier.args.open && call.args.end().startsWith(earlier.args.end());
 }
 
-const hasMoved = ({ index }: Part, near: Draft) =>
-  index !== undefined && near.index !== undefined && index !== near.index;
-const hasNewId = ({ id }: Part, near: Draft) => id !== '' && near.id !== '' && id !== near.id;
+const hasMoved = ({ index }: CallDelta, nearest: PartialCall) =>
+  index !== undefined && nearest.index !== undefined && index !== nearest.index;
+const hasNewId = ({ id }: CallDelta, nearest: PartialCall) => id !== '' && nearest.id !== '' && id !== nearest.id;
 const joinName = (name: string, piece: string) => (piece.startsWith(name) ? piece : name + piece);
 const beginsObject = (fragment: string) => /^\s*\{/.test(fragment);
 const isBlank = (text: string) => /^\s*\{\s*\}\s*$/.test(text);

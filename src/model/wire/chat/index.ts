@@ -1,10 +1,10 @@
 /** Chat Completions, as OpenAI defined it and as many other servers speak it. */
 import type { ChatCompletionCreateParamsStreaming } from 'openai/resources/chat/completions';
 import { asFields, asList, type Fields, isEmpty } from '../../../text/json.js';
-import { finishWords, readFinish } from '../finish.js';
+import { finishReason, readFinish } from '../finish.js';
 import { models, openai } from '../openai.js';
-import type { Encoding, Wire } from '../wire.js';
-import { Accumulator } from './accumulator.js';
+import type { EncodeInput, Wire } from '../wire.js';
+import { ChatDecoder } from './decoder.js';
 import { messagesOf, translate } from './messages.js';
 import { RULES } from './rules.js';
 
@@ -17,18 +17,18 @@ export const wire: Wire = {
     openai(endpoint)
       .chat.completions.create(body as unknown as ChatCompletionCreateParamsStreaming, { signal })
       .asResponse(),
-  decoder: (toolNames, listener) => new Accumulator(toolNames, listener),
+  decoder: (toolNames, listener) => new ChatDecoder(toolNames, listener),
   errorIn(chunk) {
     const choice = asFields(asList(chunk.choices)[0]);
     if (choice.error && !isEmpty(choice.error)) return { ...chunk, choices: choice.error };
     if (readFinish(choice) !== 'failed' || chunk.error) return undefined;
-    return { code: 500, message: `The reply ended with "${finishWords(choice)}".` };
+    return { code: 500, message: `The reply ended with "${finishReason(choice)}".` };
   },
   rules: RULES,
   models,
 };
 
-function encode(encoding: Encoding): Fields {
+function encode(encoding: EncodeInput): Fields {
   const { endpoint, tools, force, serial, cacheKey, custom, quirks } = encoding;
   return {
     stream_options: { include_usage: true },

@@ -1,13 +1,21 @@
 /** Our conversation as chat messages. */
 import type { Reply } from '../../../protocol/conversation.js';
 import { asFields, type Fields } from '../../../text/json.js';
-import type { Known } from '../../quirks.js';
-import { CACHE_MARK, type Content, dataUrl, type Encoding, marked, type Outgoing, picturesApart } from '../wire.js';
+import type { KnownQuirks } from '../../quirks.js';
+import {
+  CACHE_MARK,
+  type Content,
+  dataUrl,
+  type EncodeInput,
+  imagesAsMessage,
+  type OutgoingMessage,
+  placesToMark,
+} from '../wire.js';
 
 /** Google's stand-in for the signature of a call that another model made. */
 const UNSIGNED = { google: { thought_signature: 'skip_thought_signature_validator' } };
 
-export function translate(message: Outgoing, quirks: Known): Fields[] {
+export function translate(message: OutgoingMessage, quirks: KnownQuirks): Fields[] {
   if (message.role === 'user') return [userMessage(message)];
   const { reply, own, results } = message;
   return [
@@ -18,11 +26,11 @@ export function translate(message: Outgoing, quirks: Known): Fields[] {
       content: text,
       ...(quirks.nameResults ? { name } : {}),
     })),
-    ...picturesApart(results).map(userMessage),
+    ...imagesAsMessage(results).map(userMessage),
   ];
 }
 
-export function messagesOf({ system, items, cacheAt, cacheKey, quirks }: Encoding): Fields[] {
+export function messagesOf({ system, items, cacheAt, cacheKey, quirks }: EncodeInput): Fields[] {
   const blanks = blanksFor(quirks);
   const opening = system ? [{ role: quirks.noSystemRole ? 'user' : 'system', content: system }] : [];
   const messages = [...opening, ...items]
@@ -33,7 +41,11 @@ export function messagesOf({ system, items, cacheAt, cacheKey, quirks }: Encodin
     .map((message) => (blanks && message.role === 'assistant' ? { ...blanks, ...message } : message));
   if (!cacheKey || quirks.cacheBy !== 'marks' || quirks.noCacheMarks) return messages;
   const settled = cacheAt.map((at) => messages.indexOf(items[at] ?? {}));
-  const places = marked(messages.length - 1, settled, messages.findLastIndex(({ role }) => role === 'assistant') - 1);
+  const places = placesToMark(
+    messages.length - 1,
+    settled,
+    messages.findLastIndex(({ role }) => role === 'assistant') - 1,
+  );
   return messages.map((message, at) => (at === 0 || places.includes(at) ? withMark(message) : message));
 }
 
@@ -42,21 +54,21 @@ function withMark({ content, ...message }: Fields): Fields {
   return { ...message, content: parts.with(-1, { ...asFields(parts.at(-1)), ...CACHE_MARK }) };
 }
 
-function userMessage({ text, pictures }: Content): Fields {
-  const images = pictures.map((picture) => ({ type: 'image_url', image_url: { url: dataUrl(picture) } }));
-  return { role: 'user', content: images.length > 0 ? [{ type: 'text', text }, ...images] : text };
+function userMessage({ text, images }: Content): Fields {
+  const imageParts = images.map((image) => ({ type: 'image_url', image_url: { url: dataUrl(image) } }));
+  return { role: 'user', content: imageParts.length > 0 ? [{ type: 'text', text }, ...imageParts] : text };
 }
 
-function assistantMessage({ text, calls, extra: fields }: Reply, own: boolean, quirks: Known): Fields {
-  const echoed = (extra: Fields | undefined): Fields =>
+function assistantMessage({ text, calls, extra: fields }: Reply, own: boolean, quirks: KnownQuirks): Fields {
+  const providerFields = (extra: Fields | undefined): Fields =>
     own && extra ? Object.fromEntries(Object.entries(extra).filter(([name]) => !quirks[`strip:${name}`])) : {};
-  const { content: thinking, ...extra } = echoed(fields);
+  const { content: thinking, ...extra } = providerFields(fields);
   const content = withThinking(thinking, /\S/.test(text) ? text : calls.length > 0 ? '' : '(no reply)');
   if (calls.length === 0) return { role: 'assistant', content, ...extra };
 
   const signature = quirks.signCalls ? { extra_content: extra.extra_content ?? UNSIGNED } : {};
   const toolCalls = calls.map((call, at) => {
-    const { function: inner, ...outer } = echoed(call.extra);
+    const { function: inner, ...outer } = providerFields(call.extra);
     const wireFunction = { ...asFields(inner), name: call.name, arguments: call.arguments };
     // Gemini signs only the first call of a reply.
     return { id: call.id, type: 'function', function: wireFunction, ...(at === 0 ? signature : {}), ...outer };
@@ -70,7 +82,7 @@ function withThinking(thinking: unknown, text: string): string | unknown[] {
   return typeof thinking === 'string' ? thinking + text : text;
 }
 
-function blanksFor(quirks: Known): Fields | undefined {
+function blanksFor(quirks: KnownQuirks): Fields | undefined {
   const names = Object.keys(quirks).filter((name) => name.startsWith('fill:'));
   // A space, because some servers take an empty string for a missing field.
   return names.length > 0 ? Object.fromEntries(names.map((name) => [name.slice('fill:'.length), ' '])) : undefined;

@@ -17,7 +17,7 @@ export function thinkingPrefix(text: string): string {
 }
 
 /** A field's value so far, extended by the next delta's. */
-export function extend(name: string, old: unknown, next: unknown): unknown {
+export function appendDelta(name: string, old: unknown, next: unknown): unknown {
   if (typeof next === 'string') {
     const repeatedToken = next === old && /signature|opaque|encrypted|id$/.test(name);
     return repeatedToken ? old : asString(old) + next;
@@ -35,7 +35,7 @@ function addBlock(blocks: unknown[], next: unknown): unknown[] {
   }
   const joined = overlay(last, next);
   for (const name of PROSE_FIELDS) {
-    if (!isEmpty(last[name]) && !isEmpty(next[name])) joined[name] = extend(name, last[name], next[name]);
+    if (!isEmpty(last[name]) && !isEmpty(next[name])) joined[name] = appendDelta(name, last[name], next[name]);
   }
   blocks[blocks.length - 1] = joined;
   return blocks;
@@ -43,12 +43,12 @@ function addBlock(blocks: unknown[], next: unknown): unknown[] {
 
 function continues(last: Fields, next: Fields): boolean {
   const agree = (name: string) => isEmpty(last[name]) || isEmpty(next[name]) || last[name] === next[name];
-  const sealed = !isEmpty(last.signature) && next.index === undefined;
-  return !sealed && PROSE_FIELDS.some((name) => name in last) && ['type', 'index', 'id', 'signature'].every(agree);
+  const isSigned = !isEmpty(last.signature) && next.index === undefined;
+  return !isSigned && PROSE_FIELDS.some((name) => name in last) && ['type', 'index', 'id', 'signature'].every(agree);
 }
 
 /** The readable part of a value, without the envelope that every piece repeats. */
-export function proseOf(value: unknown): string {
-  if (Array.isArray(value)) return value.map(proseOf).join('');
-  return isFields(value) ? PROSE_FIELDS.map((name) => proseOf(value[name])).join('') : asString(value);
+export function readableText(value: unknown): string {
+  if (Array.isArray(value)) return value.map(readableText).join('');
+  return isFields(value) ? PROSE_FIELDS.map((name) => readableText(value[name])).join('') : asString(value);
 }

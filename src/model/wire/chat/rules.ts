@@ -1,12 +1,12 @@
 /** Cures for what the many servers of Chat Completions refuse. */
 import { asFields, asList } from '../../../text/json.js';
-import type { Known } from '../../quirks.js';
-import { names, UNWANTED, WANTED } from '../../wording.js';
-import type { Lesson, Refused, Rule } from '../wire.js';
+import type { KnownQuirks } from '../../quirks.js';
+import { mentionsField, REQUIRED, UNSUPPORTED } from '../../wording.js';
+import type { Adjustment, AdjustmentRule, RefusedRequest } from '../wire.js';
 
-const STANDARD = ['role', 'content', 'tool_calls', 'id', 'type', 'function'];
+const STANDARD_FIELDS = ['role', 'content', 'tool_calls', 'id', 'type', 'function'];
 
-const HISTORY_RULES: [pattern: RegExp, quirks: Known][] = [
+const HISTORY_RULES: [pattern: RegExp, quirks: KnownQuirks][] = [
   [/missing (?:a )?\W?thought.?signature|thought.?signature\W? is (?:missing|required)/i, { signCalls: true }],
   [
     /tool[ _]?(?:call|use)s?(?:[[.]\d+\]?)?[ _.]?id\b.{0,80}(?:must be a|length|too long|pattern|characters)/is,
@@ -24,36 +24,36 @@ const HISTORY_RULES: [pattern: RegExp, quirks: Known][] = [
   [/\bcontent\b.{0,80}(?:\bnull\b|\bnil\b|NoneType|valid string|be a string)/is, { noNullContent: true }],
 ];
 
-export const RULES: Rule[] = [
+export const RULES: AdjustmentRule[] = [
   ...HISTORY_RULES.map(
-    ([pattern, quirks]): Rule =>
+    ([pattern, quirks]): AdjustmentRule =>
       ({ refusal }) =>
         pattern.test(refusal.text) ? { quirks } : undefined,
   ),
   turnOffReasoning,
   fillReasoning,
-  stripEcho,
+  stripProviderFields,
 ];
 
 /** Leaving the field out would not do, since these models reason by default. */
-function turnOffReasoning({ refusal: { text } }: Refused): Lesson | undefined {
+function turnOffReasoning({ refusal: { text } }: RefusedRequest): Adjustment | undefined {
   if (!/\btools\b/i.test(text) || !/set\W+reasoning.effort\W+to\W+none/i.test(text)) return undefined;
   return { quirks: { noReasoning: true }, warning: 'Reasoning is turned off, because it was refused beside tools' };
 }
 
-function fillReasoning({ refusal: { text } }: Refused): Lesson | undefined {
-  if (!text.includes('reasoning_content') || !WANTED.test(text) || UNWANTED.test(text)) return undefined;
+function fillReasoning({ refusal: { text } }: RefusedRequest): Adjustment | undefined {
+  if (!text.includes('reasoning_content') || !REQUIRED.test(text) || UNSUPPORTED.test(text)) return undefined;
   return { quirks: { 'fill:reasoning_content': true, 'strip:reasoning_content': false } };
 }
 
-function stripEcho({ refusal: { text }, body, quirks }: Refused): Lesson | undefined {
-  if (!UNWANTED.test(text) && !/remove|must not/i.test(text)) return undefined;
+function stripProviderFields({ refusal: { text }, body, quirks }: RefusedRequest): Adjustment | undefined {
+  if (!UNSUPPORTED.test(text) && !/remove|must not/i.test(text)) return undefined;
   const replies = asList(body.messages)
     .map(asFields)
     .filter(({ role }) => role === 'assistant');
   const holders = replies.flatMap((reply) => [reply, ...asList(reply.tool_calls).map(asFields)]);
   const refused = [...new Set(holders.flatMap(Object.keys))].filter(
-    (name) => !STANDARD.includes(name) && !quirks[`fill:${name}`] && names(text, name),
+    (name) => !STANDARD_FIELDS.includes(name) && !quirks[`fill:${name}`] && mentionsField(text, name),
   );
   if (replies.some(({ content }) => Array.isArray(content)) && /thinking|\bcontent\b/.test(text))
     refused.push('content');

@@ -2,13 +2,13 @@
 import type { Usage } from '../../../protocol/conversation.js';
 import { isReadable } from '../../../protocol/reasoning.js';
 import { asFields, asList, asString, type Fields, isEmpty, isFields } from '../../../text/json.js';
-import { Decoder, type Gathered, type Listener, MAX_CALLS } from '../decoder.js';
+import { type DecodedReply, Decoder, type Listener, MAX_CALLS } from '../decoder.js';
 import { readFinish } from '../finish.js';
 import { readUsage } from '../usage.js';
-import { Calls, readPart } from './calls.js';
-import { extend, proseOf, REASONING_FIELD, thinkingPrefix } from './reasoning.js';
+import { Calls, readCallDelta } from './calls.js';
+import { appendDelta, REASONING_FIELD, readableText, thinkingPrefix } from './reasoning.js';
 
-export class Accumulator extends Decoder {
+export class ChatDecoder extends Decoder {
   readonly #calls: Calls;
   readonly #extra: Fields = {};
   #text = '';
@@ -27,7 +27,7 @@ export class Accumulator extends Decoder {
       if (isFields(choice.message)) this.#addMessage(choice.message, now);
       this.finish = readFinish(choice) ?? this.finish;
     }
-    this.over = Boolean(this.finish && choices.length === 0 && this.usageIn(chunk));
+    this.done = Boolean(this.finish && choices.length === 0 && this.usageIn(chunk));
   }
 
   protected usageIn(chunk: Fields): Usage | undefined {
@@ -39,7 +39,7 @@ export class Accumulator extends Decoder {
     return this.#calls.count;
   }
 
-  protected gathered(): Gathered {
+  protected decoded(): DecodedReply {
     const thinking = thinkingPrefix(this.#text);
     const extra = thinking ? { content: thinking, ...this.#extra } : this.#extra;
     return { ...this.#calls.end(), text: this.#text.slice(thinking.length), extra: isEmpty(extra) ? undefined : extra };
@@ -47,7 +47,7 @@ export class Accumulator extends Decoder {
 
   /** Some servers close a stream with the whole message again, and some show their calls only there. */
   #addMessage(message: Fields, now: number): void {
-    this.whole = true;
+    this.receivedWhole = true;
     if (this.size === 0) this.#addDelta(numberCalls(message), now);
     else if (this.#calls.count === 0) this.#addDelta(numberCalls({ tool_calls: message.tool_calls }), now);
   }
@@ -58,8 +58,8 @@ export class Accumulator extends Decoder {
       if (name === 'reasoning_details' && Array.isArray(value)) this.#extra[name] ??= [];
       if (isEmpty(value)) continue;
       if (name === 'content' || name === 'refusal') for (const part of asList(value)) this.#addContent(part, now);
-      else if (name === 'tool_calls') for (const part of asList(value)) this.#addCallPart(part, now);
-      else if (name === 'function_call' && isEmpty(delta.tool_calls)) this.#addCallPart({ function: value }, now);
+      else if (name === 'tool_calls') for (const part of asList(value)) this.#addCallDelta(part, now);
+      else if (name === 'function_call' && isEmpty(delta.tool_calls)) this.#addCallDelta({ function: value }, now);
       else if (REASONING_FIELD.test(name)) this.#addReasoning(name, value, now);
     }
   }
@@ -71,22 +71,22 @@ export class Accumulator extends Decoder {
     }
     const text = asString(isFields(part) ? (part.text ?? part.refusal) : part);
     this.#text += text;
-    this.heard('text', text, now);
+    this.addOutput('text', text, now);
   }
 
   #addReasoning(name: string, value: unknown, now: number): void {
-    const prose = proseOf(value);
-    this.#extra[name] = extend(name, this.#extra[name], value);
+    const prose = readableText(value);
+    this.#extra[name] = appendDelta(name, this.#extra[name], value);
     const size = prose.length || JSON.stringify(value).length;
     if (prose && isReadable(name)) this.#proseField ??= name;
     else this.meter.addEncryptedReasoning(size);
-    this.heard('reasoning', name === this.#proseField ? prose : '', now, size);
+    this.addOutput('reasoning', name === this.#proseField ? prose : '', now, size);
   }
 
-  #addCallPart(raw: unknown, now: number): void {
+  #addCallDelta(raw: unknown, now: number): void {
     if (this.#calls.count > MAX_CALLS) return;
-    const part = readPart(raw);
-    this.heard('call', part.fragment, now, this.#calls.add(part));
+    const part = readCallDelta(raw);
+    this.addOutput('call', part.fragment, now, this.#calls.add(part));
   }
 }
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { EventReader, type StreamEvent } from '../../src/model/events.js';
-import { Accumulator } from '../../src/model/wire/chat/accumulator.js';
+import { ChatDecoder } from '../../src/model/wire/chat/decoder.js';
 import { MAX_CALLS } from '../../src/model/wire/decoder.js';
 import { random } from '../support/random.js';
 import { delta, finish, part, sse, text } from '../support/wire.js';
@@ -10,10 +10,10 @@ const TOOLS = ['read', 'read_all', 'write', 'jobs'];
 const A = '{"path":"a"}';
 const B = '{"path":"b"}';
 
-function gather(...chunks: Chunk[]) {
-  const accumulator = new Accumulator(TOOLS);
-  for (const chunk of chunks) accumulator.add(chunk, 0);
-  return accumulator.end();
+function decode(...chunks: Chunk[]) {
+  const decoder = new ChatDecoder(TOOLS);
+  for (const chunk of chunks) decoder.add(chunk, 0);
+  return decoder.end();
 }
 const piece = (index: number | undefined, id: string | undefined, name: string | undefined, args: unknown) =>
   part({ index, id, function: { name, arguments: args } });
@@ -61,22 +61,22 @@ describe('tool calls', () => {
     ['a name that is no tool of ours', [piece(0, 'a', 'web.read', A)], [`web.read ${A}`]],
     ['empty parts', [part({ index: 0 }), delta({ tool_calls: null }), piece(1, 'c', 'read', A)], [`read ${A}`]],
   ])('are gathered from %s', (_name, chunks, expected) => {
-    const reply = gather(...chunks, finish('stop'));
+    const reply = decode(...chunks, finish('stop'));
     expect(reply.calls.map((call) => `${call.name} ${call.arguments}`)).toEqual(expected);
     expect(reply.flaw).toBeUndefined();
   });
 
   test.each(['length', 'stop', 'tool_calls'])('cut short are flagged and never closed, on finish %s', (reason) => {
-    const reply = gather(piece(0, 'w', 'write', '{"content":"first } ha'), finish(reason));
+    const reply = decode(piece(0, 'w', 'write', '{"content":"first } ha'), finish(reason));
     expect(reply).toMatchObject({ flaw: 'cut', calls: [{ arguments: '{"content":"first } ha' }] });
   });
 
   test('cut before their arguments do not pass for taking none', () => {
-    expect(gather(piece(0, 'w', 'jobs', ''), finish('length')).calls[0]?.arguments).toBe('');
+    expect(decode(piece(0, 'w', 'jobs', ''), finish('length')).calls[0]?.arguments).toBe('');
   });
 
   test('are limited in number', () => {
-    const reply = gather(...Array.from({ length: 200 }, (_item, n) => piece(n, `c${n}`, 'read', A)));
+    const reply = decode(...Array.from({ length: 200 }, (_item, n) => piece(n, `c${n}`, 'read', A)));
     expect([reply.calls.length, reply.flaw]).toEqual([MAX_CALLS, 'cut']);
   });
 });
@@ -90,19 +90,19 @@ test.each<[string, string | undefined]>([
   ['The parser looks for `<function=read>{}` and for the <tool_call> tag, in that order.', undefined],
   ['{"name":"Ada","arguments":[]}', undefined],
 ])('the text %j has the flaw %s', (words, flaw) => {
-  const reply = gather(text(words), finish());
+  const reply = decode(text(words), finish());
   expect([reply.flaw, reply.calls]).toEqual([flaw, []]);
 });
 
 test('a tool finish with no call is a missed call', () => {
-  expect(gather(finish('tool_calls')).flaw).toBe('call_as_text');
+  expect(decode(finish('tool_calls')).flaw).toBe('call_as_text');
 });
 
 describe('a stream that repeats itself', () => {
   const secondsSurvived = (chunk: (n: number) => Chunk) => {
-    const accumulator = new Accumulator(TOOLS);
+    const decoder = new ChatDecoder(TOOLS);
     let n = 0;
-    while (n < 1200 && !accumulator.runaway) accumulator.add(chunk(n), n++ * 100);
+    while (n < 1200 && !decoder.runaway) decoder.add(chunk(n), n++ * 100);
     return n / 10;
   };
   const sentence = 'I will now check the file once again. ';
@@ -163,7 +163,7 @@ test('any way of splitting, numbering and repeating the parts gives the same rep
     for (let at = 0, step = 1; at < bytes.length; at += step, step = 1 + below(200)) {
       events.push(...reader.feed(bytes.subarray(at, at + step)));
     }
-    const reply = gather(
+    const reply = decode(
       ...[...events, ...reader.end()].flatMap((event) => (event.type === 'chunk' ? [event.chunk] : [])),
     );
     expect(reply, `seed ${seed}`).toEqual({ text: words, calls: calls.map((c) => ({ ...c, id: expect.any(String) })) });

@@ -8,10 +8,10 @@ import { type Refusal, readRefusal } from './refusal.js';
 import type { Answer, ModelRequest } from './types.js';
 import type { Decoder } from './wire/decoder.js';
 import type { Finish } from './wire/finish.js';
-import type { Sent, Wire } from './wire/wire.js';
+import type { SentRequest, Wire } from './wire/wire.js';
 
 type Ending =
-  | { type: 'answered'; answer: Answer; finish: Finish | undefined; filteredFor: string }
+  | { type: 'answered'; answer: Answer; finish: Finish | undefined; filterReason: string }
   | { type: 'refused'; refusal: Refusal }
   | { type: 'unreachable'; cause: string }
   /** No first token in time, or no next one. */
@@ -19,19 +19,19 @@ type Ending =
   | { type: 'stalled'; seconds: number }
   /** The body ended with nothing in it, or partway through. */
   | { type: 'empty' | 'broken' }
-  | { type: 'junk'; said: string };
+  | { type: 'junk'; message: string };
 
 /** `usage` is what the provider will bill for the request, however it ended. It is undefined if that is nothing. */
-export type Attempt = Ending & { usage: Usage | undefined };
+export type RequestResult = Ending & { usage: Usage | undefined };
 
-export interface Patience {
+export interface Timeouts {
   firstTokenS: number;
   stallS: number;
   /** In place of `stallS`, while the model is at something that is not streamed. */
   quietS: number;
 }
 
-type Body = Pick<Sent, 'body'> & { source: string };
+type Body = Pick<SentRequest, 'body'> & { source: string };
 type Reader = ReadableStreamDefaultReader<Uint8Array> | undefined;
 
 /** After a finish reason, how long to wait for `[DONE]`: usage may follow, and from some servers more calls. */
@@ -59,18 +59,23 @@ class Deadline {
   }
 }
 
-export async function attempt(request: ModelRequest, wire: Wire, sent: Body, patience: Patience): Promise<Attempt> {
+export async function sendRequest(
+  request: ModelRequest,
+  wire: Wire,
+  sent: Body,
+  timeouts: Timeouts,
+): Promise<RequestResult> {
   const { signal } = request;
   signal.throwIfAborted();
   const deadline = new Deadline();
   const abort = () => deadline.controller.abort();
   signal.addEventListener('abort', abort);
-  deadline.set(patience.firstTokenS * 1000);
+  deadline.set(timeouts.firstTokenS * 1000);
   const toolNames = request.tools.map((tool) => tool.name);
   const decoder = wire.decoder(toolNames, request);
   let ending: Ending | undefined;
   try {
-    ending = await exchange(request, wire, decoder, sent, patience, deadline);
+    ending = await exchange(request, wire, decoder, sent, timeouts, deadline);
     signal.throwIfAborted();
     return { ...ending, usage: billedUsage(ending, decoder, request.promptTokens) };
   } catch (error) {
@@ -96,7 +101,7 @@ async function exchange(
   wire: Wire,
   decoder: Decoder,
   sent: Body,
-  patience: Patience,
+  timeouts: Timeouts,
   deadline: Deadline,
 ): Promise<Ending> {
   let reader: Reader;
@@ -106,17 +111,17 @@ async function exchange(
     deadline.clear();
     const cause = rootCause(error);
     if (cause instanceof HttpError) return { type: 'refused', refusal: cause.refusal };
-    return deadline.passed ? { type: 'silent' } : { type: 'unreachable', cause: describe(cause) };
+    return deadline.passed ? { type: 'silent' } : { type: 'unreachable', cause: connectionError(cause) };
   }
   let result: Ending | undefined;
   try {
-    result = await readReply(reader, request, wire, decoder, sent.source, patience, deadline);
+    result = await readReply(reader, request, wire, decoder, sent.source, timeouts, deadline);
     return result;
   } finally {
     // Hanging up is what stops a model that is still generating.
-    const stillTalking =
+    const mayBeGenerating =
       result?.type !== 'answered' || result.answer.reply.flaw === 'cut' || (!result.finish && request.enough?.());
-    void release(reader, deadline, stillTalking ? 0 : DRAIN_MS);
+    void release(reader, deadline, mayBeGenerating ? 0 : DRAIN_MS);
   }
 }
 
@@ -124,21 +129,21 @@ async function readReply(
   reader: Reader,
   request: ModelRequest,
   wire: Wire,
-  gathered: Decoder,
+  decoder: Decoder,
   source: string,
-  patience: Patience,
+  timeouts: Timeouts,
   deadline: Deadline,
 ): Promise<Ending> {
   const events = new EventReader();
-  const stallS = (): number => (gathered.quiet ? patience.quietS : patience.stallS);
+  const stallS = (): number => (decoder.quiet ? timeouts.quietS : timeouts.stallS);
   const answered = (): Ending => {
-    const { finish, filteredFor, meter } = gathered;
-    const reply = { ...gathered.end(), source };
-    return { type: 'answered', answer: { reply, ...meter.bill(request.promptTokens, reply) }, finish, filteredFor };
+    const { finish, filterReason, meter } = decoder;
+    const reply = { ...decoder.end(), source };
+    return { type: 'answered', answer: { reply, ...meter.bill(request.promptTokens, reply) }, finish, filterReason };
   };
-  const ended = (): Ending => (gathered.finish || gathered.size > 0 ? answered() : { type: 'empty' });
+  const ended = (): Ending => (decoder.finish || decoder.size > 0 ? answered() : { type: 'empty' });
   const refused = (raw: string, event: unknown): Ending => {
-    gathered.addUsage(asFields(event));
+    decoder.addUsage(asFields(event));
     return { type: 'refused', refusal: readRefusal(200, raw) };
   };
 
@@ -146,40 +151,39 @@ async function readReply(
     if (event.type === 'error') return refused(event.raw, parseJson(event.raw));
     if (event.type === 'done') return ended();
     if (event.type === 'junk') {
-      if (gathered.finish) return answered();
-      return event.raw ? { type: 'junk', said: readRefusal(200, event.raw).said } : { type: 'broken' };
+      if (decoder.finish) return answered();
+      return event.raw ? { type: 'junk', message: readRefusal(200, event.raw).message } : { type: 'broken' };
     }
     const error = wire.errorIn(event.chunk) ?? errorIn(event.chunk);
     // A gateway may follow a reply that met its cap with an error that says so.
-    if (error && gathered.finish !== 'cut') return refused(JSON.stringify(error), event.chunk);
-    const { size, finish, quiet } = gathered;
-    const usage = gathered.meter.reported;
-    gathered.add(event.chunk, performance.now());
-    if (gathered.runaway || gathered.over) return answered();
-    if (gathered.size === size && gathered.finish === finish && (gathered.quiet === quiet || size === 0))
-      return undefined;
-    if (!gathered.finish) deadline.set(stallS() * 1000);
-    else deadline.set(gathered.meter.reported !== usage && gathered.size === size ? AFTER_USAGE_MS : AFTER_FINISH_MS);
+    if (error && decoder.finish !== 'cut') return refused(JSON.stringify(error), event.chunk);
+    const { size, finish, quiet } = decoder;
+    const usage = decoder.meter.reported;
+    decoder.add(event.chunk, performance.now());
+    if (decoder.runaway || decoder.done) return answered();
+    if (decoder.size === size && decoder.finish === finish && (decoder.quiet === quiet || size === 0)) return undefined;
+    if (!decoder.finish) deadline.set(stallS() * 1000);
+    else deadline.set(decoder.meter.reported !== usage && decoder.size === size ? AFTER_USAGE_MS : AFTER_FINISH_MS);
     return undefined;
   };
 
   for (let open = true; open; ) {
-    const bytes = await next(reader);
+    const bytes = await readNext(reader);
     open = bytes !== undefined;
     for (const event of bytes ? events.feed(bytes) : events.end()) {
       const result = take(event);
       // Half an event at the deadline is part of the stall, not a fault of its own.
       if (result && !(deadline.passed && result.type === 'broken')) return result;
     }
-    if (!gathered.finish && request.enough?.()) return answered();
+    if (!decoder.finish && request.enough?.()) return answered();
   }
-  if (gathered.finish || (gathered.whole && !events.streamed)) return ended();
+  if (decoder.finish || (decoder.receivedWhole && !events.streamed)) return ended();
   if (!deadline.passed) return { type: 'broken' };
-  return gathered.size > 0 ? { type: 'stalled', seconds: stallS() } : { type: 'silent' };
+  return decoder.size > 0 ? { type: 'stalled', seconds: stallS() } : { type: 'silent' };
 }
 
 /** A connection that breaks or is aborted reads as the end: what came before decides what that means. */
-async function next(reader: Reader): Promise<Uint8Array | undefined> {
+async function readNext(reader: Reader): Promise<Uint8Array | undefined> {
   try {
     return (await reader?.read())?.value;
   } catch {
@@ -189,11 +193,11 @@ async function next(reader: Reader): Promise<Uint8Array | undefined> {
 
 async function release(reader: Reader, deadline: Deadline, graceMs: number): Promise<void> {
   deadline.set(graceMs);
-  while (await next(reader));
+  while (await readNext(reader));
   deadline.clear();
 }
 
-function describe(error: unknown): string {
+function connectionError(error: unknown): string {
   const code = codeOf(error);
   if (code === 'ERR_SSL_WRONG_VERSION_NUMBER') return 'it does not speak TLS, so try http://';
   return messageOf(error) || (code ?? 'no answer');
