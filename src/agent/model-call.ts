@@ -40,13 +40,10 @@ const CACHE_WRITE_FACTOR = 1.25;
 /** What was learned from another endpoint, model or API does not apply. */
 export function learned({ task: { state }, model: { endpoint, contextTokens } }: Agent): Learned {
   const { baseUrl, model, local, api = 'chat' } = endpoint;
-  const from = fingerprint(...(local ? [local, contextTokens] : [baseUrl, model]), ...(api === 'chat' ? [] : [api]));
-  return (
-    [state.learned, state.learnedOfFallback, state.learnedOfReviewer].find((each) => each?.from === from) ?? {
-      from,
-      quirks: {},
-    }
-  );
+  const identity = local ? [local, contextTokens] : [baseUrl, model];
+  const from = fingerprint(...identity, ...(api === 'chat' ? [] : [api]));
+  const stored = [state.learned, state.learnedOfFallback, state.learnedOfReviewer];
+  return stored.find((each) => each?.from === from) ?? { from, quirks: {} };
 }
 
 export function learn(agent: Agent, lesson: Partial<Learned>): void {
@@ -64,10 +61,10 @@ async function priced(usage: Usage, { prices, listed }: Model): Promise<Usage> {
   if (!prices) return listed && usage.cost === undefined ? { ...usage, cost: await listPrice(usage, listed) } : usage;
   const { inputTokens, outputTokens, cachedTokens, cacheWriteTokens = 0 } = usage;
   const { input, output, cached = input, cacheWrite = input * CACHE_WRITE_FACTOR } = prices;
-  const plain = Math.max(0, inputTokens - cachedTokens - cacheWriteTokens);
+  const uncached = Math.max(0, inputTokens - cachedTokens - cacheWriteTokens);
   return {
     ...usage,
-    cost: (plain * input + cachedTokens * cached + cacheWriteTokens * cacheWrite + outputTokens * output) / 1e6,
+    cost: (uncached * input + cachedTokens * cached + cacheWriteTokens * cacheWrite + outputTokens * output) / 1e6,
   };
 }
 

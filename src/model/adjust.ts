@@ -37,9 +37,11 @@ export function adjust(refused: RefusedRequest): Adjustment | undefined {
   if (failureClass.kind === 'person' || failureClass.kind === 'garbled') return undefined;
   // Local servers answer 500 to a request that they dislike; any other passing fault is not about the request.
   if (failureClass.kind === 'retry' && refusal.status !== 500) return undefined;
-  const first: AdjustmentRule[] = [switchApi, dropStaleReasoning, dropCacheMarks, turnOffVision];
-  for (const rule of [
-    ...first,
+  const rules: AdjustmentRule[] = [
+    switchApi,
+    dropStaleReasoning,
+    dropCacheMarks,
+    turnOffVision,
     ...wire.rules,
     narrowSchemas,
     dropTool,
@@ -47,7 +49,8 @@ export function adjust(refused: RefusedRequest): Adjustment | undefined {
     lowerCapToFitPrompt,
     changeCap,
     dropField,
-  ]) {
+  ];
+  for (const rule of rules) {
     const adjustment = rule(refused);
     if (adjustment && withQuirks(quirks, adjustment.quirks) !== quirks) return adjustment;
   }
@@ -64,7 +67,8 @@ function switchApi({ refusal: { text }, failureClass, request, quirks }: Refused
       warning: `The ${other} API is used, as the endpoint asks`,
     };
   // A gateway may pass on advice that it cannot follow itself.
-  if (current === own || failureClass.kind !== 'final' || failureClass.reason !== 'bad_endpoint') return undefined;
+  const isMissingApi = failureClass.kind === 'final' && failureClass.reason === 'bad_endpoint';
+  if (current === own || !isMissingApi) return undefined;
   return { quirks: { api: own }, warning: `The ${own} API is used after all` };
 }
 

@@ -1,5 +1,6 @@
 /** The request body: the fewest fields that do the job, less whatever this endpoint has refused. */
 
+import type { Endpoint } from '../protocol/conversation.js';
 import { asNumber, type Fields, wellFormed } from '../text/json.js';
 import type { ApiName } from './apis.js';
 import { History, type RequestWithHistory } from './history.js';
@@ -28,30 +29,20 @@ export function buildBody(
   const toolNames = tools.map(({ name }) => name);
   const force = typeof request.force !== 'string' || toolNames.includes(request.force) ? request.force : undefined;
 
-  // Replies that were stored when there was only one API must keep their source.
-  const modelIdentity = [
-    endpoint.baseUrl.replace(/\/*(\?.*)?$/, ''),
-    endpoint.model,
-    ...(api === 'chat' ? [] : [api]),
-  ].join('\n');
   const { items, ends, source, reasoning, newestImages } = history.extendTo(request, wire, {
-    modelIdentity,
+    modelIdentity: identityOf(endpoint, api),
     system,
     tools,
     quirks,
   });
   const cacheAt = (request.cachePrefixes ?? []).flatMap((count) => ends[count - 1] ?? []);
 
-  // The user's cap holds in any API's spelling, so that it survives a move to another.
+  // These fields of the user's are set apart, because we set them ourselves.
   const { max_tokens, max_completion_tokens, max_output_tokens, model, stream, messages, ...others } = custom;
-  const asked = max_output_tokens ?? max_completion_tokens ?? max_tokens ?? endpoint.maxOutputTokens ?? wire.defaultCap;
-  const caps = [asked, quirks.outputCap].flatMap((cap) => asNumber(cap) ?? []);
-  const spelling = quirks.capField ?? (max_completion_tokens && 'max_completion_tokens');
   const fields = {
     model: endpoint.model,
     stream: true,
-    [wire.capFields.find((name) => name === spelling) ?? wire.capFields[0]]:
-      caps.length > 0 ? Math.min(...caps) : undefined,
+    ...outputCap(custom, endpoint, wire, quirks),
     ...wire.encode({ ...request, system, items, cacheAt, tools, force, custom: others, quirks }),
   };
   const isSent = ([name, value]: [string, unknown]): boolean =>
@@ -66,4 +57,20 @@ export function buildBody(
     newestImages,
     source,
   };
+}
+
+/** Chat Completions is left unnamed, so that replies stored when it was the only API keep their `source`. */
+function identityOf({ baseUrl, model }: Endpoint, api: ApiName): string {
+  const bareUrl = baseUrl.replace(/\/*(\?.*)?$/, '');
+  return [bareUrl, model, ...(api === 'chat' ? [] : [api])].join('\n');
+}
+
+/** Returns the field that caps the output. The user may spell it as any API does, so it survives a change of API. */
+function outputCap(custom: Fields, endpoint: Endpoint, wire: Wire, quirks: KnownQuirks): Fields {
+  const { max_tokens, max_completion_tokens, max_output_tokens } = custom;
+  const asked = max_output_tokens ?? max_completion_tokens ?? max_tokens ?? endpoint.maxOutputTokens ?? wire.defaultCap;
+  const caps = [asked, quirks.outputCap].flatMap((cap) => asNumber(cap) ?? []);
+  const spelling = quirks.capField ?? (max_completion_tokens && 'max_completion_tokens');
+  const field = wire.capFields.find((name) => name === spelling) ?? wire.capFields[0];
+  return { [field]: caps.length > 0 ? Math.min(...caps) : undefined };
 }

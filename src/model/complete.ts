@@ -14,7 +14,8 @@ import type { RequestWithHistory } from './history.js';
 import { unusableEndpoint } from './http.js';
 import { truncation } from './overflow.js';
 import { type KnownQuirks, presumedQuirks, withQuirks } from './quirks.js';
-import { type RequestResult, sendRequest, type Timeouts } from './send.js';
+import type { RequestEnding, Timeouts } from './reply-reader.js';
+import { sendRequest } from './send.js';
 import type { Answer, ModelOutcome, ModelRequest } from './types.js';
 
 const MAX_ADJUSTMENTS = 12;
@@ -38,26 +39,26 @@ export async function complete(request: RequestWithHistory): Promise<ModelOutcom
     const { wire } = await APIS[api].load();
     const sent = buildBody(request, api, wire, known);
     const timeouts = timeoutsFor(request, quirks);
-    const sendResult = await sendRequest(request, wire, sent, timeouts);
-    const billed = sendResult.usage && { usage: sendResult.usage };
-    if (sendResult.type !== 'refused') {
-      const { result, newQuirks = {}, warning } = conclude(sendResult, request, quirks, timeouts);
+    const { ending, usage } = await sendRequest(request, wire, sent, timeouts);
+    const billed = usage && { usage };
+    if (ending.type !== 'refused') {
+      const { result, newQuirks = {}, warning } = conclude(ending, request, quirks, timeouts);
       if (warning) warnings.push(warning);
       return { quirks: withQuirks(quirks, newQuirks), warnings, ...billed, ...result };
     }
 
-    const { refusal } = sendResult;
+    const { refusal } = ending;
     const failureClass = classify(refusal);
-    const adjusted = adjust({ ...sent, refusal, failureClass, request, wire, quirks: known });
-    quirks = withQuirks(quirks, adjusted?.quirks ?? {});
-    if (adjusted?.warning) warnings.push(`${adjusted.warning}: ${quote(refusal.message, endpoint)}`);
-    if (adjusted && adjustments < MAX_ADJUSTMENTS) {
-      if (sendResult.usage) request.onSpent?.(sendResult.usage);
+    const adjustment = adjust({ ...sent, refusal, failureClass, request, wire, quirks: known });
+    quirks = withQuirks(quirks, adjustment?.quirks ?? {});
+    if (adjustment?.warning) warnings.push(`${adjustment.warning}: ${quote(refusal.message, endpoint)}`);
+    if (adjustment && adjustments < MAX_ADJUSTMENTS) {
+      if (usage) request.onSpent?.(usage);
       continue;
     }
     // Out of adjustments but still learning: the caller's next attempt carries on from here.
     const what = refusal.status ? `answered ${refusal.status}` : 'reported an error';
-    const failure = explain(adjusted ? { kind: 'retry' } : failureClass, endpoint, what, refusal.message);
+    const failure = explain(adjustment ? { kind: 'retry' } : failureClass, endpoint, what, refusal.message);
     return { quirks, warnings, failure, ...billed };
   }
 }
@@ -72,7 +73,7 @@ function timeoutsFor({ endpoint }: ModelRequest, quirks: Quirks): Timeouts {
 }
 
 function conclude(
-  sendResult: Exclude<RequestResult, { type: 'refused' }>,
+  ending: Exclude<RequestEnding, { type: 'refused' }>,
   request: ModelRequest,
   quirks: KnownQuirks,
   { firstTokenS, stallS }: Timeouts,
@@ -81,35 +82,36 @@ function conclude(
   const fail = (failureClass: FailureClass, what: string, message?: string) => ({
     result: { failure: explain(failureClass, endpoint, what, message) },
   });
-  switch (sendResult.type) {
+  switch (ending.type) {
     case 'answered':
-      return concludeAnswer(sendResult, request, quirks);
+      return concludeAnswer(ending, request, quirks);
     case 'unreachable':
-      return fail({ kind: 'unreachable' }, 'cannot be reached', sendResult.cause);
+      return fail({ kind: 'unreachable' }, 'cannot be reached', ending.cause);
     case 'silent':
       return fail({ kind: 'retry' }, `began no reply within ${firstTokenS} s (first_token_timeout_s)`);
     case 'stalled': {
       // Some servers say nothing while they gather a long call, and would miss the same limit every time.
       const newQuirks = endpoint.stallTimeoutS === undefined ? { stallS: Math.min(stallS * 2, FIRST_TOKEN_S) } : {};
       return {
-        ...fail({ kind: 'retry' }, `stalled for ${sendResult.seconds} s in mid-reply (stall_timeout_s)`),
+        ...fail({ kind: 'retry' }, `stalled for ${ending.seconds} s in mid-reply (stall_timeout_s)`),
         newQuirks,
       };
     }
     case 'empty': {
       const emptyStreams = (asNumber(quirks.emptyStreams) ?? 0) + 1;
-      const kind = emptyStreams === 2 && promptTokens >= LARGE_PROMPT_TOKENS ? 'overflow' : 'garbled';
+      const mayBeOverflow = emptyStreams === 2 && promptTokens >= LARGE_PROMPT_TOKENS;
+      const kind = mayBeOverflow ? 'overflow' : 'garbled';
       return { ...fail({ kind }, 'sent an empty stream'), newQuirks: { emptyStreams } };
     }
     case 'broken':
       return fail({ kind: 'garbled' }, 'ended its answer before the reply was complete');
     case 'junk':
-      return fail({ kind: 'garbled' }, `sent no model's reply (check ${urlSetting(endpoint)})`, sendResult.message);
+      return fail({ kind: 'garbled' }, `sent no model's reply (check ${urlSetting(endpoint)})`, ending.message);
   }
 }
 
 function concludeAnswer(
-  { answer, finish, filterReason }: Extract<RequestResult, { type: 'answered' }>,
+  { answer, finish, filterReason }: Extract<RequestEnding, { type: 'answered' }>,
   { endpoint, promptTokens }: ModelRequest,
   quirks: KnownQuirks,
 ): Conclusion {

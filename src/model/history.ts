@@ -114,7 +114,8 @@ class Translation {
     const items = wellFormed(this.wire.translate(outgoing, quirks)) as Fields[];
     if (quirks.boundReasoning) this.#hash.update(JSON.stringify(items));
     if (shown.length > 0) this.newestImages = shown;
-    this.ends.push(this.items.push(...items) - 1);
+    this.items.push(...items);
+    this.ends.push(this.items.length - 1);
     this.messages.push(message);
   }
 

@@ -88,6 +88,7 @@ export function truncation(usage: Usage, promptTokens: number): 'certain' | 'pos
   if (usage.cachedTokens > 0 || usage.cacheWriteTokens) return undefined;
   const read = usage.inputTokens;
   if (read < 1008 || read * 2 > promptTokens) return undefined;
-  if (Math.abs(read - 2 ** Math.round(Math.log2(read))) <= 16) return 'certain';
+  const nearestPowerOfTwo = 2 ** Math.round(Math.log2(read));
+  if (Math.abs(read - nearestPowerOfTwo) <= 16) return 'certain';
   return read * 3 < promptTokens ? 'possible' : undefined;
 }

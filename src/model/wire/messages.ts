@@ -64,50 +64,46 @@ function translate(message: OutgoingMessage): Fields[] {
   return [{ role: 'assistant', content }, ...(results.length > 0 ? [{ role: 'user', content: results }] : [])];
 }
 
-function encode({
-  endpoint,
-  system,
-  items,
-  cacheAt,
-  tools,
-  force,
-  serial,
-  cacheKey,
-  custom,
-  quirks,
-  showReasoning,
-}: EncodeInput): Fields {
+function encode(input: EncodeInput): Fields {
+  const { endpoint, system, tools, force, serial, cacheKey, custom, quirks, showReasoning } = input;
   const mark = cacheKey && !quirks.noCacheMarks ? CACHE_MARK : {};
-  const messages: { role: unknown; content: unknown[] }[] = [];
-  const settled: unknown[] = [];
-  for (const [at, { role, content }] of items.entries()) {
-    const last = messages.at(-1);
-    if (last && last.role === role) last.content.push(...asList(content));
-    else messages.push({ role, content: [...asList(content)] });
-    if (cacheAt.includes(at)) settled.push(asList(content).at(-1));
-  }
-  // The end of the last request is marked too, since the cache is searched only 20 blocks back from a mark.
-  const ends = messages.filter(({ role }) => role === 'user').map(({ content }) => content.at(-1));
-  const blocks = placesToMark(ends.at(-1), settled, ends.at(-2));
-  for (const message of messages)
-    message.content = message.content.map((block) =>
-      blocks.includes(block) ? { ...asFields(block), ...mark } : block,
-    );
-
   const effort = endpoint.reasoningEffort;
   const adaptive = (effort || showReasoning) && { type: 'adaptive', ...(showReasoning && { display: 'summarized' }) };
   const thinking = custom.thinking ?? (effort === 'none' ? { type: 'disabled' } : adaptive || undefined);
-  const forced = !quirks.noForce && asFields(thinking).type !== 'enabled' && force;
-  const choice = forced === true ? { type: 'any' } : forced ? { type: 'tool', name: forced } : { type: 'auto' };
+  const canForce = !quirks.noForce && asFields(thinking).type !== 'enabled';
+  const forced = canForce && force;
+  const toolChoice = { ...choiceFor(forced), ...(serial && { disable_parallel_tool_use: true }) };
   return {
     thinking,
     ...custom,
     ...(effort && effort !== 'none' && { output_config: { effort, ...asFields(custom.output_config) } }),
-    ...((forced || serial) && { tool_choice: { ...choice, ...(serial && { disable_parallel_tool_use: true }) } }),
+    ...((forced || serial) && { tool_choice: toolChoice }),
     tools: tools.map(({ name, description, parameters }) => ({ name, description, input_schema: parameters })),
     system: system ? [{ type: 'text', text: system, ...mark }] : undefined,
-    messages,
+    messages: messagesOf(input, mark),
   };
+}
+
+function choiceFor(force: EncodeInput['force']): Fields {
+  if (force === true) return { type: 'any' };
+  return force ? { type: 'tool', name: force } : { type: 'auto' };
+}
+
+/** Joins neighbouring items of one role into a message, and adds `mark` to the blocks that end a cached prefix. */
+function messagesOf({ items, cacheAt }: Pick<EncodeInput, 'items' | 'cacheAt'>, mark: Fields): Fields[] {
+  const messages: { role: unknown; content: unknown[] }[] = [];
+  const prefixEnds: unknown[] = [];
+  for (const [at, { role, content }] of items.entries()) {
+    const last = messages.at(-1);
+    if (last && last.role === role) last.content.push(...asList(content));
+    else messages.push({ role, content: [...asList(content)] });
+    if (cacheAt.includes(at)) prefixEnds.push(asList(content).at(-1));
+  }
+  // The end of the last request is marked too, since the cache is searched only 20 blocks back from a mark.
+  const requestEnds = messages.filter(({ role }) => role === 'user').map(({ content }) => content.at(-1));
+  const marked = placesToMark(requestEnds.at(-1), prefixEnds, requestEnds.at(-2));
+  const withMark = (block: unknown): unknown => (marked.includes(block) ? { ...asFields(block), ...mark } : block);
+  return messages.map(({ role, content }) => ({ role, content: content.map(withMark) }));
 }
 
 function partOf(block: Fields): Part | undefined {
@@ -148,7 +144,8 @@ class MessageDecoder extends Decoder {
     const blocks = asList(message.content).map(asFields);
     this.#stop(message);
     // The input of a call that was cut short is valid JSON all the same.
-    if (this.finish === 'cut' && blocks.at(-1)?.type === 'tool_use') blocks.push({ ...blocks.pop(), input: {} });
+    const endsInCutCall = this.finish === 'cut' && blocks.at(-1)?.type === 'tool_use';
+    if (endsInCutCall) blocks.push({ ...blocks.pop(), input: {} });
     for (const [index, block] of blocks.entries()) this.#begin(index, block, now);
     this.receivedWhole = true;
   }

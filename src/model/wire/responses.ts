@@ -8,7 +8,7 @@ import { finishFor } from './finish.js';
 import { models, openai } from './openai.js';
 import { flatten, type Part, partsOf } from './parts.js';
 import { readUsage } from './usage.js';
-import { type Content, dataUrl, imagesAsMessage, type OutgoingMessage, type Wire } from './wire.js';
+import { type Content, dataUrl, type EncodeInput, imagesAsMessage, type OutgoingMessage, type Wire } from './wire.js';
 
 const BETWEEN_MESSAGES = '\n\n';
 
@@ -16,26 +16,7 @@ export const wire: Wire = {
   capFields: ['max_output_tokens'],
   essential: ['input', 'instructions', 'store'],
   translate,
-  encode: ({ endpoint, system, items, cacheAt, tools, force, serial, cacheKey, custom, showReasoning, quirks }) => ({
-    store: false,
-    include: ['reasoning.encrypted_content'],
-    prompt_cache_key: cacheKey,
-    parallel_tool_calls: serial ? false : undefined,
-    ...custom,
-    ...((endpoint.reasoningEffort || showReasoning) && {
-      reasoning: {
-        ...(endpoint.reasoningEffort && { effort: endpoint.reasoningEffort }),
-        ...(showReasoning && { summary: 'auto' }),
-        ...asFields(custom.reasoning),
-      },
-    }),
-    ...(force && { tool_choice: force === true ? 'required' : { type: 'function', name: force } }),
-    ...(force === false && { tool_choice: 'none' }),
-    // Unless told not to, the API makes every optional argument required.
-    tools: tools.map((tool): Responses.FunctionTool => ({ type: 'function', ...tool, strict: false })),
-    instructions: system || undefined,
-    input: quirks.breakpoints ? items.map((item, at) => (cacheAt.includes(at) ? withBreakpoint(item) : item)) : items,
-  }),
+  encode,
   send: (endpoint, body, signal) =>
     openai(endpoint)
       .responses.create({ ...body, stream: true }, { signal })
@@ -60,6 +41,30 @@ export const wire: Wire = {
   ],
   models,
 };
+
+function encode(input: EncodeInput): Fields {
+  const { endpoint, system, items, cacheAt, tools, force, serial, cacheKey, custom, showReasoning, quirks } = input;
+  return {
+    store: false,
+    include: ['reasoning.encrypted_content'],
+    prompt_cache_key: cacheKey,
+    parallel_tool_calls: serial ? false : undefined,
+    ...custom,
+    ...((endpoint.reasoningEffort || showReasoning) && {
+      reasoning: {
+        ...(endpoint.reasoningEffort && { effort: endpoint.reasoningEffort }),
+        ...(showReasoning && { summary: 'auto' }),
+        ...asFields(custom.reasoning),
+      },
+    }),
+    ...(force && { tool_choice: force === true ? 'required' : { type: 'function', name: force } }),
+    ...(force === false && { tool_choice: 'none' }),
+    // Unless told not to, the API makes every optional argument required.
+    tools: tools.map((tool): Responses.FunctionTool => ({ type: 'function', ...tool, strict: false })),
+    instructions: system || undefined,
+    input: quirks.breakpoints ? items.map((item, at) => (cacheAt.includes(at) ? withBreakpoint(item) : item)) : items,
+  };
+}
 
 /** The model's own items can carry none. */
 function withBreakpoint(item: Fields): Fields {
@@ -120,6 +125,11 @@ function partOf(item: Fields): Part | undefined {
   return { type: 'text', text: pieces.map(asString).join(''), fields: overlay({}, { id, phase }) };
 }
 
+/** A server that does not stream sends the finished response itself, with no event around it. */
+function isWholeResponse({ output, status }: Fields): boolean {
+  return Array.isArray(output) && !/in_progress|queued/.test(asString(status));
+}
+
 /** Deltas show progress, and stand in for an item that never ends. The whole response, at the end, corrects them. */
 class ResponseDecoder extends Decoder {
   /** By place in the output, or by id where a server gives no places. */
@@ -148,8 +158,7 @@ class ResponseDecoder extends Decoder {
       this.addOutput('call', delta, now);
     } else if (type.endsWith('.delta')) this.addOutput('reasoning', delta, now);
     else if (/^response\.(?:completed|incomplete|done)$/.test(type)) this.#conclude(asFields(event.response), now);
-    else if (Array.isArray(event.output) && !/in_progress|queued/.test(asString(event.status)))
-      this.#conclude(event, now);
+    else if (isWholeResponse(event)) this.#conclude(event, now);
   }
 
   protected usageIn(event: Fields): Usage | undefined {
@@ -173,16 +182,17 @@ class ResponseDecoder extends Decoder {
   #conclude(response: Fields, now: number): void {
     const output = asList(response.output).map(asFields);
     const encrypted = [...this.#parts.values()].filter(({ fields }) => fields.encrypted_content);
-    const last = (item: Fields): Part | undefined =>
+    const finalPart = (item: Fields): Part | undefined =>
       encrypted.find(({ fields }) => fields.id === item.id) ?? partOf(item);
     // Some servers do not repeat what they have streamed.
-    if (output.length > 0) this.#parts = new Map(output.flatMap((item) => last(item) ?? []).entries());
+    if (output.length > 0) this.#parts = new Map(output.flatMap((item) => finalPart(item) ?? []).entries());
     const { text, calls } = this.decoded();
     this.callCount = calls.length;
     if (this.size === 0) this.addOutput('text', text, now);
     const reason = asString(asFields(response.incomplete_details).reason);
     const incomplete = reason !== '' || response.status === 'incomplete';
-    this.finish = incomplete ? (finishFor(reason) === 'filtered' ? 'filtered' : 'cut') : 'stop';
+    if (incomplete) this.finish = finishFor(reason) === 'filtered' ? 'filtered' : 'cut';
+    else this.finish = 'stop';
     this.done = true;
   }
 }

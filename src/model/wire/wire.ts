@@ -50,7 +50,7 @@ export interface Wire {
   essential: string[];
   translate(message: OutgoingMessage, quirks: KnownQuirks): Fields[];
   /** The body, less the model, the cap and `stream`. The conversation comes last. */
-  encode(encoding: EncodeInput): Fields;
+  encode(input: EncodeInput): Fields;
   /** Gives a successful answer with its body unread. */
   send(endpoint: Endpoint, body: Fields, signal: AbortSignal): Promise<Response>;
   decoder(toolNames: string[], listener?: Listener): Decoder;

@@ -31,7 +31,8 @@ export class ArgumentText {
       fragment.length >= earlier.length && earlier.startsWith('{') && fragment.startsWith(earlier);
     const restates = repeats(this.#text);
     const couldNest = !this.#cumulative && !this.#inString && ':[,'.includes(this.#last);
-    if ((restates && !couldNest) || (repeats(this.#possibleRestart) && fragment !== this.#possibleRestart)) {
+    const confirmsRestart = repeats(this.#possibleRestart) && fragment !== this.#possibleRestart;
+    if ((restates && !couldNest) || confirmsRestart) {
       this.#cumulative = true;
       this.#restart(fragment);
       return;
@@ -48,8 +49,11 @@ export class ArgumentText {
   }
 
   #restart(text: string): void {
-    this.#text = this.#possibleRestart = this.#last = '';
-    this.#inString = this.#escaped = false;
+    this.#text = '';
+    this.#possibleRestart = '';
+    this.#last = '';
+    this.#inString = false;
+    this.#escaped = false;
     this.#depth = 0;
     this.#append(text);
   }

@@ -72,7 +72,7 @@ export class Calls {
       const text = call.args.end();
       const previous = kept.at(-1);
       const { follows } = call;
-      if (follows && (isBlank(text) || isBlank(follows.args.end()) || sameArguments(text, follows.args.end()))) {
+      if (follows && isSameCall(text, follows.args.end())) {
         if (isBlank(follows.args.end())) follows.args = call.args;
         follows.extra = overlay(follows.extra, call.extra);
       } else if (!call.name && previous && !(text && previous.args.closed)) {
@@ -145,6 +145,11 @@ export class Calls {
     this.#calls.push(call);
     return call;
   }
+}
+
+/** Two sets of arguments in one place are of one call if they are equal, or if either is only a placeholder. */
+function isSameCall(args: string, earlierArgs: string): boolean {
+  return isBlank(args) || isBlank(earlierArgs) || sameArguments(args, earlierArgs);
 }
 
 /** Whether `earlier` was only the start of this call, sent under another id or index. */

@@ -28,8 +28,8 @@ export const wire: Wire = {
   models,
 };
 
-function encode(encoding: EncodeInput): Fields {
-  const { endpoint, tools, force, serial, cacheKey, custom, quirks } = encoding;
+function encode(input: EncodeInput): Fields {
+  const { endpoint, tools, force, serial, cacheKey, custom, quirks } = input;
   return {
     stream_options: { include_usage: true },
     reasoning_effort: endpoint.reasoningEffort,
@@ -40,6 +40,6 @@ function encode(encoding: EncodeInput): Fields {
     ...(force && { tool_choice: force === true ? 'required' : { type: 'function', function: { name: force } } }),
     ...(force === false && quirks.cacheBy === 'key' && { tool_choice: 'none' }),
     tools: tools.map((tool) => ({ type: 'function', function: tool })),
-    messages: messagesOf(encoding),
+    messages: messagesOf(input),
   };
 }

@@ -40,12 +40,9 @@ export function messagesOf({ system, items, cacheAt, cacheKey, quirks }: EncodeI
     })
     .map((message) => (blanks && message.role === 'assistant' ? { ...blanks, ...message } : message));
   if (!cacheKey || quirks.cacheBy !== 'marks' || quirks.noCacheMarks) return messages;
-  const settled = cacheAt.map((at) => messages.indexOf(items[at] ?? {}));
-  const places = placesToMark(
-    messages.length - 1,
-    settled,
-    messages.findLastIndex(({ role }) => role === 'assistant') - 1,
-  );
+  const prefixEnds = cacheAt.map((at) => messages.indexOf(items[at] ?? {}));
+  const lastRequestEnd = messages.findLastIndex(({ role }) => role === 'assistant') - 1;
+  const places = placesToMark(messages.length - 1, prefixEnds, lastRequestEnd);
   return messages.map((message, at) => (at === 0 || places.includes(at) ? withMark(message) : message));
 }
 
@@ -63,7 +60,8 @@ function assistantMessage({ text, calls, extra: fields }: Reply, own: boolean, q
   const providerFields = (extra: Fields | undefined): Fields =>
     own && extra ? Object.fromEntries(Object.entries(extra).filter(([name]) => !quirks[`strip:${name}`])) : {};
   const { content: thinking, ...extra } = providerFields(fields);
-  const content = withThinking(thinking, /\S/.test(text) ? text : calls.length > 0 ? '' : '(no reply)');
+  const placeholder = calls.length > 0 ? '' : '(no reply)';
+  const content = withThinking(thinking, /\S/.test(text) ? text : placeholder);
   if (calls.length === 0) return { role: 'assistant', content, ...extra };
 
   const signature = quirks.signCalls ? { extra_content: extra.extra_content ?? UNSIGNED } : {};
