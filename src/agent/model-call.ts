@@ -1,4 +1,4 @@
-/** A call to one of the task's models: what it teaches us is remembered, and what it costs is counted. */
+/** Calls one of a task's models. It stores what the call teaches us about the endpoint, and prices what it used. */
 
 import { imageInBase64 } from '../journal/images.js';
 import type { StoredTask } from '../journal/task.js';
@@ -18,7 +18,7 @@ import type { Toolkit } from '../tools/toolkit.js';
 /** Serves a local model while `work` runs. */
 export type LocalModels = Pick<ModelServers, 'use'>;
 
-/** What it takes to ask one model on a task's behalf. */
+/** An agent has all that is needed to call one model on a task's behalf. */
 export interface Agent {
   task: StoredTask;
   tools: Toolkit;
@@ -34,10 +34,12 @@ export type { Unanswered };
 
 type Learned = NonNullable<TaskState['learned']>;
 
-/** What OpenAI and Anthropic both charge for a write to the cache, against plain input. */
+/** OpenAI and Anthropic both charge this multiple of the input price for a write to the cache. */
 const CACHE_WRITE_FACTOR = 1.25;
 
-/** What was learned from another endpoint, model or API does not apply. */
+/**
+ * Returns what the task has learned about this endpoint, model and API. What it learned about another does not apply.
+ */
 export function learned({ task: { state }, model: { endpoint, contextTokens } }: Agent): Learned {
   const { baseUrl, model, local, api = 'chat' } = endpoint;
   const identity = local ? [local, contextTokens] : [baseUrl, model];
@@ -56,7 +58,7 @@ export function learn(agent: Agent, lesson: Partial<Learned>): void {
   });
 }
 
-/** The config file's prices come first, then what the provider says that it charged, then the catalogue's. */
+/** Adds the cost. The config file's prices come first, then the provider's own charge, then the catalogue's prices. */
 async function priced(usage: Usage, { prices, listed }: Model): Promise<Usage> {
   if (!prices) return listed && usage.cost === undefined ? { ...usage, cost: await listPrice(usage, listed) } : usage;
   const { inputTokens, outputTokens, cachedTokens, cacheWriteTokens = 0 } = usage;
@@ -68,7 +70,10 @@ async function priced(usage: Usage, { prices, listed }: Model): Promise<Usage> {
   };
 }
 
-/** A local model's server is started if need be. That it cannot start is a failure like any other. */
+/**
+ * Runs `work` with the model's endpoint, and starts a local server if need be. If that cannot start, it returns a
+ * failure.
+ */
 async function withEndpoint<Value>(
   agent: Agent,
   work: (endpoint: Endpoint) => Promise<Value>,
@@ -85,7 +90,7 @@ async function withEndpoint<Value>(
   });
 }
 
-/** So that the first request is already sized to a local server's window. */
+/** Starts a local model's server to learn its window, so that even the first request is sized to fit. */
 export async function learnWindow(agent: Agent): Promise<Unanswered | undefined> {
   return withEndpoint(agent, async () => undefined);
 }

@@ -1,4 +1,7 @@
-/** Refusals that we can cure by asking differently. Each rule names what to remember; body.ts and the wires obey. */
+/**
+ * Finds a change to the request that may cure a refusal. Each rule returns quirks to remember, and body.ts and the
+ * wires apply them to the next request.
+ */
 import { asNumber } from '../text/json.js';
 import { API_NAMES, APIS, apiNamed } from './apis.js';
 import { WIDE } from './narrow-schema.js';
@@ -9,7 +12,7 @@ import type { Adjustment, AdjustmentRule, RefusedRequest } from './wire/wire.js'
 import { mentionsField, REQUIRED, UNSUPPORTED } from './wording.js';
 
 const ESSENTIAL_FIELDS = ['model', 'stream', 'tools'];
-/** Ours to drop in silence; any other field is one that the user asked for. */
+/** We add these fields ourselves, so we drop them without a warning. Any other field is one that the user asked for. */
 const OPTIONAL_FIELDS = ['stream_options', 'tool_choice', 'parallel_tool_calls', 'include', 'prompt_cache_key'];
 const FIELD_ALIASES: Record<string, RegExp> = {
   stream_options: /include_usage/,
@@ -27,15 +30,17 @@ const STALE_REASONING =
 const NO_VISION =
   /multi-?modal|mmproj|(?:not|n't) (?:\w+ )?(?:support|accept)s?\W+(?:\w+ )?(?:image(?:s|_url| input)|vision)|(?:image(?:s|_url| inputs?| content)|vision)\W+(?:is |are )?(?:not|only|un) ?(?:support|allow|enabled)|(?:support|required for) image input|unknown variant\W+(?:image|input_image)|text.only|content\W+must be a string/i;
 const DEFAULT_CAP = 8192;
-/** A smaller number in a message is more likely a status code than a limit. */
+/** A number below this in an error is more likely a status code than a limit on output. */
 const SMALLEST_CAP = 512;
 
-/** What to ask differently. A rule that teaches nothing new is passed over, so each is tried once. */
+/**
+ * Returns the first adjustment that changes a quirk. One that is already in force is skipped, so each is tried once.
+ */
 export function adjust(refused: RefusedRequest): Adjustment | undefined {
   const { failureClass, refusal, wire, quirks } = refused;
-  // A garbled call names its tool too, but the fault is the model's.
+  // The error for a garbled call names its tool, but the fault is the model's, so the tool must not be dropped.
   if (failureClass.kind === 'person' || failureClass.kind === 'garbled') return undefined;
-  // Local servers answer 500 to a request that they dislike; any other passing fault is not about the request.
+  // Local servers answer 500 to a request that they dislike. Any other temporary error is not about the request.
   if (failureClass.kind === 'retry' && refusal.status !== 500) return undefined;
   const rules: AdjustmentRule[] = [
     switchApi,
@@ -66,13 +71,16 @@ function switchApi({ refusal: { text }, failureClass, request, quirks }: Refused
       quirks: { api: other, [`tried:${other}`]: true },
       warning: `The ${other} API is used, as the endpoint asks`,
     };
-  // A gateway may pass on advice that it cannot follow itself.
+  // A gateway may tell us to use an API that it does not serve. We then go back to the configured one.
   const isMissingApi = failureClass.kind === 'final' && failureClass.reason === 'bad_endpoint';
   if (current === own || !isMissingApi) return undefined;
   return { quirks: { api: own }, warning: `The ${own} API is used after all` };
 }
 
-/** Either lesson changes the source that a reply must have, so it costs the reasoning so far and none that follows. */
+/**
+ * Both quirks change the `source` that a reply must have. So earlier reasoning is left out, and later reasoning is
+ * sent.
+ */
 function dropStaleReasoning({ refusal: { text }, reasoning, quirks }: RefusedRequest): Adjustment | undefined {
   if (!reasoning || !STALE_REASONING.test(text)) return undefined;
   const staleReasoning = (asNumber(quirks.staleReasoning) ?? 0) + 1;
@@ -95,7 +103,7 @@ function turnOffVision({ refusal: { text }, newestImages }: RefusedRequest): Adj
   return { quirks: { noVision: true }, warning: 'The model cannot see images, and gets a sentence in place of each' };
 }
 
-/** The newest are the likely cause, as the others have been accepted. If not, the next refusal takes those before. */
+/** Drops the newest images, since older ones have been accepted before. If that fails, the next refusal drops more. */
 function dropImages({ refusal, newestImages }: RefusedRequest): Adjustment | undefined {
   if (!/image/i.test(refusal.text) || !blamesRequest(refusal)) return undefined;
   const quirks = Object.fromEntries(newestImages.map((file) => [`dropImage:${file}`, true]));
@@ -120,12 +128,12 @@ function dropTool({ refusal: { text, status }, toolNames: offered }: RefusedRequ
   return { quirks: { [`dropTool:${name}`]: true }, warning: `The tool ${name} is left out, because it was refused` };
 }
 
-/** An overflow caused by the room set aside for the reply, which no compaction would cure. */
+/** Cures an overflow that is caused by the tokens reserved for the reply. No compaction would cure that. */
 function lowerCapToFitPrompt(refused: RefusedRequest): Adjustment | undefined {
   const { refusal, failureClass, request } = refused;
   if (failureClass.kind !== 'overflow' || failureClass.window === undefined) return undefined;
   const { input = request.promptTokens, output = capOf(refused)?.value ?? 0 } = readOverflow(refusal.text) ?? {};
-  // A fixed share, so that the cap does not dwindle as the prompt grows.
+  // The cap is a fixed share of the window, so that it does not dwindle as the prompt grows.
   const outputCap = Math.floor(failureClass.window / 4);
   const cures = input + output > failureClass.window && input + outputCap <= failureClass.window;
   return cures && blamesPrompt(refusal) ? { quirks: { outputCap } } : undefined;
@@ -142,7 +150,7 @@ function changeCap(refused: RefusedRequest): Adjustment | undefined {
 
   const numbers = [...message.replace(/(\d),(?=\d{3}\b)/g, '$1').matchAll(/(?<![\w.-])\d{3,}(?![\w-])/g)].map(Number);
   const limits = numbers.filter((n) => n >= SMALLEST_CAP && n < cap.value);
-  // One less, where the stated bound is itself out of range.
+  // If the stated bound is itself out of range, the cap must be one less.
   const excluded = /\(exclusive\)|less than (?!or)/.test(message) ? 1 : 0;
   if (limits.length > 0) return { quirks: { outputCap: Math.max(...limits) - excluded } };
   if (wire.defaultCap) return { quirks: { outputCap: Math.min(cap.value, DEFAULT_CAP) } };
@@ -158,14 +166,16 @@ function dropField({ refusal, failureClass, body, wire }: RefusedRequest): Adjus
   const named = Object.keys(body).filter(
     (name) => !essential.includes(name) && (mentionsField(text, name) || FIELD_ALIASES[name]?.test(text)),
   );
-  // Where two fields clash, ours gives way to the user's.
+  // If the error names two fields, we drop our own before the user's.
   const name = named.find((field) => OPTIONAL_FIELDS.includes(field)) ?? named[0];
   if (name === undefined) return undefined;
   const warning = OPTIONAL_FIELDS.includes(name) ? undefined : `The field ${name} is left out, because it was refused`;
   return { quirks: { [`drop:${name}`]: true }, warning };
 }
 
-/** A server's own fault may mention a field in passing. */
+/**
+ * A server's own fault may mention a field in passing, so a 5xx counts only if it also says that the request is wrong.
+ */
 function blamesRequest({ status, text }: Refusal): boolean {
   return status < 500 || UNSUPPORTED.test(text) || /invalid|must be|too large/i.test(text);
 }

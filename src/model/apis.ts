@@ -1,12 +1,12 @@
-/** The APIs that dogged speaks. A wire is loaded at first use, since its SDK is large. */
+/** Lists the APIs that dogged speaks. A wire is loaded at first use, since its SDK is large. */
 import type { Wire } from './wire/wire.js';
 
 interface Api {
-  /** Follows the base URL. */
+  /** This path follows the base URL. */
   path: string;
-  /** The host for which this API is the default. */
+  /** This API is the default for this host. */
   host?: string;
-  /** How a refusal says to use this API. */
+  /** A refusal that matches this is telling us to use this API. */
   named: RegExp;
   load(): Promise<{ wire: Wire }>;
 }
@@ -34,7 +34,7 @@ export const APIS = {
 export type ApiName = keyof typeof APIS;
 export const API_NAMES = Object.keys(APIS) as [ApiName, ...ApiName[]];
 
-/** A task that names no API was stored when there was only one. */
+/** A task that names no API was stored when Chat Completions was the only one. */
 export function apiNamed(name: unknown): ApiName {
   return API_NAMES.find((each) => each === name) ?? 'chat';
 }

@@ -1,4 +1,4 @@
-/** The request body: the fewest fields that do the job, less whatever this endpoint has refused. */
+/** Builds a request's body from the fewest fields that do the job, and leaves out whatever the endpoint has refused. */
 
 import type { Endpoint } from '../protocol/conversation.js';
 import { asNumber, type Fields, wellFormed } from '../text/json.js';
@@ -11,7 +11,7 @@ import type { SentRequest, Wire } from './wire/wire.js';
 
 const TOOL_FIELDS = ['tools', 'tool_choice', 'parallel_tool_calls'];
 
-/** `source` is for the reply to carry. */
+/** The returned `source` is to be stored with the reply. It decides whether the reply's reasoning can be sent back. */
 export function buildBody(
   request: RequestWithHistory,
   api: ApiName,
@@ -37,7 +37,7 @@ export function buildBody(
   });
   const cacheAt = (request.cachePrefixes ?? []).flatMap((count) => ends[count - 1] ?? []);
 
-  // These fields of the user's are set apart, because we set them ourselves.
+  // We set these fields ourselves, so the user's values for them are not passed on.
   const { max_tokens, max_completion_tokens, max_output_tokens, model, stream, messages, ...others } = custom;
   const fields = {
     model: endpoint.model,

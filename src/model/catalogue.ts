@@ -1,24 +1,26 @@
-/** Windows and prices of known models, from the data that comes with `@pydantic/genai-prices`. It is never fetched. */
+/**
+ * Looks up known models' windows and prices in the data that comes with `@pydantic/genai-prices`. Nothing is fetched.
+ */
 import type { Endpoint, Usage } from '../protocol/conversation.js';
 
 /**
- * Models that only their makers serve, so that a gateway's name for one says what it is. Any other name may be a copy
- * on the user's own machine, with another window and no price.
+ * Only their makers serve these models, so the name identifies the model even behind a gateway. Any other name may be a
+ * copy on the user's own machine, with another window and no price.
  */
 const PROPRIETARY = /^(?:~?[\w-]+\/)?((?:gpt-\d|o\d|claude-|gemini-|grok-).*)/;
 
 export interface Listing {
-  /** The provider's and the model's names in the catalogue. */
+  /** `provider` and `model` are the catalogue's own names. */
   provider: string;
   model: string;
   window: number | undefined;
-  /** The size of prompt above which every token costs more. */
+  /** Every token costs more when the prompt is larger than this. */
   dearerAbove: number | undefined;
 }
 
 export async function lookUp({ baseUrl, model, local }: Endpoint): Promise<Listing | undefined> {
   const proprietary = PROPRIETARY.exec(model)?.[1];
-  // Every provider in the catalogue has TLS, so most local servers need not wait for it to load.
+  // Every provider in the catalogue has TLS, so a plain http:// server need not wait for the catalogue to load.
   if (local || (!proprietary && !baseUrl.startsWith('https:'))) return undefined;
   const { calcPrice } = await import('@pydantic/genai-prices');
   const found = calcPrice({}, model, { providerApiUrl: baseUrl }) ?? (proprietary ? calcPrice({}, proprietary) : null);
@@ -32,7 +34,7 @@ export async function lookUp({ baseUrl, model, local }: Endpoint): Promise<Listi
   };
 }
 
-/** In US dollars, at list prices. */
+/** Returns the cost in US dollars, at list prices. */
 export async function listPrice(
   usage: Usage,
   listed: Pick<Listing, 'provider' | 'model'>,

@@ -1,4 +1,4 @@
-/** What a refusal means for the task. The first row that fits decides, so codes stand above wording. */
+/** Decides what a refusal means for the task. The first row that matches wins, so error codes come before wording. */
 
 import type { FailureClass } from '../protocol/conversation.js';
 import { readOverflow } from './overflow.js';
@@ -31,7 +31,7 @@ const BAD_KEY =
   /(?:invalid|incorrect|missing|wrong|expired|no)[ _](?:x-)?api[ _-]?key|api[ _]?key[ _](?:is |has )?(?:not valid|invalid|expired|missing|required)|valid api key|authentication_error|unauthenticated|unauthori[sz]ed/i;
 const NO_MODEL =
   /\b(?:model|deployment)\b[^\n]{0,120}(?:not found|not exist|n't exist|unknown|decommissioned|deprecated|retired|shut down|no longer)|(?:unknown|invalid|no such|unsupported|not a valid|not find(?: the)?)[ _]model|models\/\S+ is not found|no endpoints found for|^model: |no models? loaded|not a chat model|only supported in \S*responses/im;
-/** The server could not parse what the model wrote. It may go on to quote that, so this row comes first. */
+/** The server could not parse what the model wrote. Its error may quote the model's text, so this is tested first. */
 const UNPARSED_OUTPUT =
   /tool_use_failed|output_parse_failed|pars(?:e|ing) (?:the )?(?:tool[ _]call|input at pos)|tool call validation|malformed_function_call|output that does not match/i;
 const LOADING = /\bmodel\b[^\n]{0,80}(?:is (?:\w+ )?loading|being loaded|not (?:yet )?ready|warming up)/i;
@@ -44,7 +44,7 @@ const ROWS: Row[] = [
   [says(/^(?:code|type): (?:context_length_exceeded|exceed_context_size_error)$/m), overflow],
   [says(/^(?:code|type): (?:insufficient_quota|billing_\w+)$|\blimit: 0\b|^quotaId: .*PerDay/m), QUOTA],
   [says(/model_not_found|DeploymentNotFound/), UNKNOWN_MODEL],
-  // Credit that is only held for other requests comes back when they end.
+  // Credit that is only reserved for other requests comes back when they end.
   [says(/in_flight_budget_exhausted/), retry],
   [status(402), QUOTA],
   [(refusal) => limitBelowRequest(refusal) !== undefined, (refusal) => overflow(refusal, limitBelowRequest(refusal))],
@@ -53,7 +53,7 @@ const ROWS: Row[] = [
   [(refusal) => refusal.status < 500 && PERIOD_QUOTA.test(refusal.text) && !isTemporary(refusal), QUOTA],
   [status(401, 407), AUTH],
   [says(RATE_LIMIT), retry],
-  // Too many tokens at 429 is a rate, unless it is the window that is named.
+  // "Too many tokens" at 429 is a rate limit, unless the error names the context window.
   [({ text }) => /context[ _](?:length|window|size)/i.test(text) && readOverflow(text) !== undefined, overflow],
   [status(429), retry],
   [says(LOADING), retry],
@@ -88,7 +88,7 @@ function isTemporary({ text, afterMs }: Refusal): boolean {
   return afterMs !== undefined || /per[ _-]?(?:min|sec)|concurren/i.test(text);
 }
 
-/** A rate limit on tokens that this one request passes by itself, so that no wait can help. */
+/** Returns the rate limit on tokens if this one request is larger than it. No wait can help such a request. */
 function limitBelowRequest({ text }: Refusal): number | undefined {
   const stated = (pattern: RegExp) => Number(pattern.exec(text)?.[1]?.replaceAll(',', ''));
   const limit = stated(/\blimit:? (\d[\d,]*)/i);

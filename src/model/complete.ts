@@ -1,6 +1,7 @@
 /**
- * One streamed call: build the body, make an attempt, say what came of it. A refusal that names
- * something we can change is adjusted for and sent again at once; all other retrying is the caller's.
+ * Makes one model call: it builds the body, sends the request, and turns its ending into a reply or a failure. If a
+ * refusal names something that we can change, the request is adjusted and sent again at once. The caller does all other
+ * retrying.
  */
 
 import type { Failure, FailureClass, Quirks } from '../protocol/conversation.js';
@@ -21,7 +22,7 @@ import type { Answer, ModelOutcome, ModelRequest } from './types.js';
 const MAX_ADJUSTMENTS = 12;
 const FIRST_TOKEN_S = 600;
 const STALL_S = 90;
-/** Below this, an empty stream is unlikely to be a server's way of saying "too long". */
+/** Some servers answer an overflow with an empty stream. We suspect that only if the prompt is at least this large. */
 const LARGE_PROMPT_TOKENS = 4000;
 
 type Conclusion = { result: Answer | { failure: Failure }; newQuirks?: KnownQuirks; warning?: string };
@@ -56,7 +57,7 @@ export async function complete(request: RequestWithHistory): Promise<ModelOutcom
       if (usage) request.onSpent?.(usage);
       continue;
     }
-    // Out of adjustments but still learning: the caller's next attempt carries on from here.
+    // If we ran out of adjustments, the failure is one to retry, and the next call goes on from the quirks so far.
     const what = refusal.status ? `answered ${refusal.status}` : 'reported an error';
     const failure = explain(adjustment ? { kind: 'retry' } : failureClass, endpoint, what, refusal.message);
     return { quirks, warnings, failure, ...billed };
@@ -90,7 +91,7 @@ function conclude(
     case 'silent':
       return fail({ kind: 'retry' }, `began no reply within ${firstTokenS} s (first_token_timeout_s)`);
     case 'stalled': {
-      // Some servers say nothing while they gather a long call, and would miss the same limit every time.
+      // Some servers send nothing until a long call is whole. They would time out every time, so the limit grows.
       const newQuirks = endpoint.stallTimeoutS === undefined ? { stallS: Math.min(stallS * 2, FIRST_TOKEN_S) } : {};
       return {
         ...fail({ kind: 'retry' }, `stalled for ${ending.seconds} s in mid-reply (stall_timeout_s)`),

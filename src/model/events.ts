@@ -1,11 +1,11 @@
-/** The body of a 200 as events, whether it is server-sent events, one JSON value, JSON lines or none of these. */
+/** Turns a successful response's body into events. The body may be server-sent events, one JSON value or JSON lines. */
 import { createParser } from 'eventsource-parser';
 import { asList, asString, type Fields, isEmpty, isFields, parseJson } from '../text/json.js';
 
 export type StreamEvent =
   { type: 'chunk'; chunk: Fields } | { type: 'done' } | { type: 'error'; raw: string } | { type: 'junk'; raw: string };
 
-/** Room for the largest reply in one event, with its escapes. */
+/** One event must be able to hold the largest reply, with its escapes. */
 const MAX_EVENT_CHARS = 16_000_000;
 
 export class EventReader {
@@ -20,13 +20,13 @@ export class EventReader {
     },
     onError: ({ type, field, value = '', line = '' }) => {
       if (type === 'max-buffer-size-exceeded') this.#events.push(TOO_LARGE);
-      // Errors also come outside the protocol: as a field of their own, or as a bare line of JSON.
+      // Some servers break the protocol, and send an error as an `error:` field or as a bare line of JSON.
       else if (field === 'error') this.#events.push({ type: 'error', raw: value });
       else if (line.startsWith('{')) this.#addData(line);
     },
   });
   streamed = false;
-  /** The body so far, until it shows itself to be a stream of events. */
+  /** The body is held here until its first characters show that it is a stream of events. */
   #held = '';
   #start = '';
 
@@ -58,17 +58,17 @@ export class EventReader {
     else if (value !== undefined)
       for (const chunk of asList(value).filter(isFields)) this.#events.push({ type: 'chunk', chunk });
     else if (text.includes('\n')) for (const line of text.split('\n')) this.#addData(line);
-    // Words are a keep-alive, but skipping broken JSON would leave a hole in the reply.
+    // Plain words are a keep-alive and can be skipped. Skipping broken JSON would leave a hole in the reply.
     else if (text.startsWith('{')) this.#events.push({ type: 'junk', raw: '' });
   }
 }
 
 const TOO_LARGE: StreamEvent = { type: 'junk', raw: 'One event was too large to read.' };
 
-/** An error in the place of a chunk, in the shapes that servers of any API give it. */
+/** Returns the error that a chunk holds, if any. It knows the shapes that servers of all the APIs use. */
 export function errorIn(chunk: Fields): Fields | undefined {
   const stated = [chunk.error, chunk.errors, chunk.error_message].some((error) => error && !isEmpty(error));
   const flat = chunk.choices === undefined && chunk.type !== 'ping' && (chunk.detail ?? asString(chunk.message));
-  // The model's own words stay out, so that they cannot be taken for the error's.
+  // The choices are left out, so that the model's words cannot be taken for the error's.
   return stated || flat || chunk.object === 'error' ? { ...chunk, choices: undefined } : undefined;
 }

@@ -1,4 +1,4 @@
-/** Failures in words for a person: what happened, in the provider's words, and then what to change. */
+/** Words a failure for a person. The message says what happened, quotes the provider, and then says what to change. */
 import { stripVTControlCharacters } from 'node:util';
 import type { Endpoint, Failure, FailureClass } from '../protocol/conversation.js';
 import { FILTERED, NO_TOOLS } from './classify.js';
@@ -10,7 +10,7 @@ export const WINDOW_ADVICE =
 
 type Topic = Extract<FailureClass, { reason: string }>['reason'] | 'unreachable';
 
-/** Where the person set the endpoint's URL. */
+/** Names the setting that the endpoint's URL came from. */
 export function urlSetting({ name, vendor }: Endpoint): string {
   if (name) return `models.${name} in the config file`;
   return vendor === 'anthropic' ? 'ANTHROPIC_BASE_URL' : 'OPENAI_BASE_URL or --base-url';
@@ -30,7 +30,7 @@ function adviceFor(endpoint: Endpoint): Record<Topic, string> {
   };
 }
 
-/** Failures for which there is something better to say. */
+/** A failure that matches one of these gets its advice instead of the topic's general advice. */
 const PARTICULAR_ADVICE: [topic: Topic, pattern: RegExp, advice: string][] = [
   [
     'unreachable',
@@ -62,7 +62,9 @@ export function explain(failureClass: FailureClass, endpoint: Endpoint, what: st
   return { ...failureClass, message: `${host} ${what}${words ? `: ${words}` : '.'}${advice ? `\n${advice}` : ''}` };
 }
 
-/** One clean line. Secrets go before it is shortened, so that no piece of one is left. */
+/**
+ * Returns the message as one clean line. Secrets are hidden before it is shortened, so that no piece of one is left.
+ */
 export function quote(providerMessage: string, endpoint: Endpoint): string {
   const line = secretsOf(endpoint)
     .reduce(hide, stripVTControlCharacters(providerMessage))

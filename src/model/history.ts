@@ -1,6 +1,6 @@
 /**
- * Our conversation as a wire's items. A message's items depend only on what precedes it, so each request extends the
- * last one and prompt caches hold. They are kept, so that a turn translates only what it has added.
+ * Translates our conversation into a wire's items. A message's items depend only on what precedes it, so each request
+ * extends the last one and hits the prompt cache. The items are kept, so that a turn translates only its new messages.
  */
 import { createHash, type Hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
@@ -14,9 +14,9 @@ import type { Content, OutgoingMessage, Wire } from './wire/wire.js';
 const PORTABLE_ID = /^[\w-]{1,40}$/;
 const PLAIN_ID = /^[a-zA-Z0-9]{9}$/;
 
-/** All that decides how a message is sent, beside the messages before it. */
+/** These settings, and the messages before it, decide how a message is translated. */
 export interface TranslationSettings {
-  /** Names the endpoint, the model and the API. */
+  /** This names the endpoint, the model and the API. */
   modelIdentity: string;
   system: string;
   tools: ToolSpec[];
@@ -29,7 +29,7 @@ export type RequestWithHistory = ModelRequest & { history?: History };
 export class History {
   #translation: Translation | undefined;
 
-  /** The result holds until the next call. */
+  /** The returned translation is valid only until the next call, which may add to it. */
   extendTo(
     { messages, readImage }: Pick<ModelRequest, 'messages' | 'readImage'>,
     wire: Wire,
@@ -44,7 +44,8 @@ export class History {
       isDeepStrictEqual(settings, last.settings) &&
       last.messages.every(isUnchanged);
     const translation = canExtend ? last : new Translation(wire, settings, droppedImages);
-    // Not kept while it may be half made.
+    // If `add` throws, the translation is half made. It is forgotten until the loop ends, so no later request extends
+    // it.
     this.#translation = undefined;
     for (const message of messages.slice(translation.messages.length)) translation.add(message, readImage);
     this.#translation = translation;
@@ -55,7 +56,7 @@ export class History {
 class Translation {
   readonly messages: Message[] = [];
   readonly items: Fields[] = [];
-  /** For each message, the place of its last item. */
+  /** This has the index in `items` of each message's last item. */
   readonly ends: number[] = [];
   reasoning = false;
   newestImages: string[] = [];
@@ -65,7 +66,7 @@ class Translation {
   constructor(
     private readonly wire: Wire,
     readonly settings: TranslationSettings,
-    /** The images that there is no room for. */
+    /** These images are left out, because one request cannot carry them all. */
     readonly droppedImages: Set<Image>,
   ) {
     const { modelIdentity, system, tools, quirks } = settings;
@@ -75,8 +76,8 @@ class Translation {
   }
 
   /**
-   * The `source` of a reply that is made at this point. Its reasoning goes back only where that is still the same.
-   * For a model that binds reasoning to all that came before it, all of that is in the hash.
+   * A reply that is made at this point gets this `source`. Its reasoning is sent back only while the hash at its place
+   * is still the same. If the model binds reasoning to all that came before it, all of that is in the hash.
    */
   get source(): string {
     return this.#hash.copy().digest('hex').slice(0, 8);
@@ -137,7 +138,10 @@ class Translation {
     return { ...reply, calls };
   }
 
-  /** An endpoint gets its own ids back whatever their shape, because some carry meaning in them. */
+  /**
+   * Returns a unique id for a call. An endpoint gets its own ids back whatever their shape, since some encode data in
+   * them.
+   */
   #claimId(id: string, own: boolean): string {
     const used = this.#usedIds;
     const acceptable = this.settings.quirks.plainIds ? PLAIN_ID.test(id) : own || PORTABLE_ID.test(id);

@@ -1,6 +1,6 @@
 /**
- * How an SDK reaches a task's endpoint. The SDKs make and send each request. They get a transport of ours, and we read
- * the answer, only for the losses that `test/unit/model-sdks.test.ts` shows.
+ * Connects an SDK to a task's endpoint. The SDK makes and sends each request, but we supply the transport and read the
+ * response. `test/unit/model-sdks.test.ts` shows what would be lost if the SDK did those too.
  */
 import { pipeline, type Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
@@ -16,17 +16,17 @@ import { type Refusal, readRefusal } from './refusal.js';
 const MAX_REDIRECTS = 3;
 const ERROR_BODY_MS = 3000;
 const MAX_ERROR_BYTES = 2_000_000;
-/** The longest delay that a timer takes. */
+/** A timer cannot wait longer than this. */
 export const NEVER_MS = 2 ** 31 - 1;
 
-/** An answer with any status but 2xx. The SDKs pass it on as the cause of their own error. */
+/** The transport throws this for any status but 2xx. The SDKs pass it on as the cause of their own error. */
 export class HttpError extends Error {
   constructor(readonly refusal: Refusal) {
     super('The request was refused.');
   }
 }
 
-/** Settings with which no request can be made at all. */
+/** Returns a failure if the endpoint's URL or key is one with which no request can be made. */
 export function unusableEndpoint(endpoint: Endpoint): Failure | undefined {
   if (!URL.canParse(endpoint.baseUrl) || !/^https?:$/.test(new URL(endpoint.baseUrl).protocol)) {
     return explain(
@@ -56,7 +56,10 @@ interface ClientOptions {
   fetch: typeof fetch;
 }
 
-/** `ambientHeaders` is what the SDK would add from the worker's environment, which is not this task's. */
+/**
+ * `ambientHeaders` are those that the SDK would add from the worker's environment. They are not this task's, so they
+ * are removed.
+ */
 export function clientOptions(endpoint: Endpoint, ambientHeaders = ''): ClientOptions {
   const { origin, pathname, searchParams } = new URL(endpoint.baseUrl);
   const key = endpoint.apiKey?.trim();
@@ -74,12 +77,12 @@ export function clientOptions(endpoint: Endpoint, ambientHeaders = ''): ClientOp
   ];
   return {
     baseURL: origin + pathname.replace(/\/*$/, ''),
-    // With none, an SDK would look for a key of its own.
+    // An SDK that is given no key would look for one in the environment.
     apiKey: key || 'none',
     defaultQuery: Object.fromEntries(searchParams),
     defaultHeaders: Object.fromEntries(headers.map(([name, value]) => [name?.toLowerCase(), value])),
     logLevel: 'off',
-    // Retries must survive a crash, and time-outs must ignore pings, so both are ours.
+    // Retries must survive a crash, and time-outs must ignore pings, so we do both ourselves.
     maxRetries: 0,
     timeout: NEVER_MS,
     fetch: (url, init = {}) => transport(new URL(String(url)), init, endpoint),
@@ -112,10 +115,10 @@ async function transport(url: URL, init: RequestInit, route: Route, hops = 0): P
   throw new HttpError(readRefusal(status, location ? `moved to ${location}` : raw, { get }));
 }
 
-/** As much of it as comes in good time. */
+/** Reads as much of an error's body as comes within the time limit. */
 async function errorText(body: Readable): Promise<string> {
   const timer = setTimeout(() => body.destroy(), ERROR_BODY_MS);
-  // If it breaks off, the status and what did come still say something.
+  // If the body breaks off, the part that came is still worth showing.
   const text = await getStream(body, { maxBuffer: MAX_ERROR_BYTES }).catch((error) => asString(error.bufferedData));
   clearTimeout(timer);
   return text;

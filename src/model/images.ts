@@ -1,7 +1,7 @@
-/** How many of a conversation's images one request can carry. */
+/** Decides which of a conversation's images one request can carry. */
 import type { Image, Message } from '../protocol/conversation.js';
 
-/** Anthropic takes only small images once there are more than 20, and 32 MB in all, counted in base64. */
+/** Anthropic takes only small images once there are more than 20. It takes 32 MB in all, counted in base64. */
 const MAX_IMAGES = 20;
 const MAX_BYTES = 18_000_000;
 
@@ -10,7 +10,9 @@ export const imagesIn = ({ images = [] }: Message): Image[] => images.flat();
 const fits = (images: Image[], share: number): boolean =>
   images.length <= MAX_IMAGES * share && images.reduce((sum, { bytes }) => sum + bytes, 0) <= MAX_BYTES * share;
 
-/** The oldest images go, but not the goal's. They go many at a time, since each change costs the prompt cache. */
+/**
+ * Drops the oldest images, but never the goal's. Many are dropped at once, since each change misses the prompt cache.
+ */
 export function imagesToDrop([first, ...rest]: Message[]): Set<Image> {
   const goalImages = first ? imagesIn(first) : [];
   const dropped = new Set<Image>();

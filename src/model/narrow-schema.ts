@@ -1,8 +1,10 @@
-/** A tool's schema for a provider that takes only a part of JSON Schema. What it will not take is said in words. */
+/**
+ * Rewrites a tool's schema for a provider that takes only part of JSON Schema. The rest moves into the descriptions.
+ */
 import { type Fields, isFields } from '../text/json.js';
 
 const KEPT = ['type', 'required', 'minimum', 'maximum', 'minItems', 'maxItems'];
-/** In schemas as JSON: what such providers are known to refuse. */
+/** This matches, in a schema's JSON text, the keywords that such providers are known to refuse. */
 export const WIDE = /"additionalProperties":[t{]|"type":"null"|"enum":\[[^"]|"(exclusiveM..imum|multipleOf|default)":/;
 
 export function narrowSchema(given: unknown): Fields {

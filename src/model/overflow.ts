@@ -1,11 +1,11 @@
-/** Overflows, known by their meaning: a sentence that speaks of the prompt, and of there being too much of it. */
+/** Recognises an overflow by its meaning: one sentence speaks of the prompt, and of there being too much of it. */
 import type { Usage } from '../protocol/conversation.js';
 
 const PROMPT =
   /\b(?:context|prompt|inputs?|tokens?|conversation|messages?|history|sequence|payload|n ctx|model len(?:gth)?)\b|\brequest (?:body|entity|size|(?:is |was )?too)/;
 const EXCESS =
   /exceed|\btoo (?:long|large|big|many|much)|overflow|oversize|(?:longer|larger|greater|bigger|more(?: \w+)?) than|\b(?:over|above|beyond|past) (?:the|its|this)\b.{0,40}(?:limit|max|window|length|size|capacity)|surpass|(?:not|n't) fit|\bis full|out of (?:context|room)|(?:limit|length|window) (?:was |has been )?reached|reached (?:the|its) (?:max|context)|max(?:imum)? (?:context|prompt|input|sequence) (?:length|size|window)|reduce (?:the|your) (?:length|size|prompt|input)|shorten|(?:tokens|length).{0,40}(?:must|should) (?:be|have) (?:<=|less|at most|\[)|(?:must have|at most|only|up to) (?:less than )?\d+ (?:\w+ )?tokens|max tokens must be at least 1, got -|not enough (?:context|room)|(?:context|window) (?:is |was )?exhausted|\d >=? (?:n ctx:? )?\d{3}/;
-/** The two halves of the meaning, a language a row. */
+/** Each row has one language's words for the prompt and for excess. A sentence must match both. */
 const LANGUAGES: [prompt: RegExp, excess: RegExp][] = [
   [PROMPT, EXCESS],
   [/kontext|eingabe|token/, /überschr|übersteig|zu (?:lang|groß|viele)/],
@@ -19,11 +19,14 @@ const LANGUAGES: [prompt: RegExp, excess: RegExp][] = [
   [/コンテキスト|トークン|入力/, /超え|超過|長すぎ/],
   [/컨텍스트|토큰|입력/, /초과|너무 [길깁]/],
 ];
-/** Limits on time, on the reply or on something else that is counted. "Input should be" is a validator's "value". */
+/**
+ * These words mark a limit on something other than the prompt, such as time. "Input should be" is a validator's phrase,
+ * in which "input" means a field's value.
+ */
 const OTHER_LIMIT =
   /deadline|time(?:d | )?out|time limit|took |retries|cancell?ed|quota|output limit|(?<!\w )input should be|more than one|too many (?:images|tools|functions)/;
 const PROMPT_COUNT = /(\d+) (?:input |prompt )?tokens|(?:input|prompt) tokens: (\d+)/g;
-/** A smaller number is more likely a status code. */
+/** A number below this in an error is more likely a status code than a window. */
 const SMALLEST_WINDOW = 600;
 
 const WINDOW = [
@@ -45,7 +48,7 @@ const OUTPUT = [
 export interface Overflow {
   window: number | undefined;
   input: number | undefined;
-  /** The tokens set aside for the reply. */
+  /** This many tokens were reserved for the reply. */
   output: number | undefined;
 }
 
@@ -64,7 +67,7 @@ function describesOverflow(sentence: string): boolean {
   return LANGUAGES.some((halves) => halves.every((half) => half.test(sentence))) && !OTHER_LIMIT.test(sentence);
 }
 
-/** No word for excess is needed where a limit is stated beside a larger count of tokens. */
+/** An error needs no word for excess if it states a limit beside a larger count of tokens. */
 function countsOverflow(plain: string, window: number | undefined): boolean {
   if (window === undefined || OTHER_LIMIT.test(plain)) return false;
   return [...plain.matchAll(PROMPT_COUNT)].some(([, before, after]) => Number(before ?? after) > window);
@@ -81,8 +84,8 @@ function normalise(text: string): string {
 }
 
 /**
- * Whether the server read less than it was sent. Windows are powers of two, so a count that stops at one is taken as
- * proof; any other low count may be only a gateway's way of counting.
+ * Says whether the server read less of the prompt than it was sent. Windows are powers of two, so a count that stops at
+ * one is taken as proof. Any other low count may be only a gateway's way of counting.
  */
 export function truncation(usage: Usage, promptTokens: number): 'certain' | 'possible' | undefined {
   if (usage.cachedTokens > 0 || usage.cacheWriteTokens) return undefined;

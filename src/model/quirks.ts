@@ -1,35 +1,35 @@
-/** Every name under which something is remembered about an endpoint. */
+/** A quirk is something that we remember about an endpoint. Tasks store these names, so they must not change. */
 import type { Endpoint, Quirks } from '../protocol/conversation.js';
 
 export type QuirkName =
-  /** Leave out this field of the request. */
+  /** This field of the request is left out. */
   | `drop:${string}`
-  /** Leave out this provider field of past replies. */
+  /** This provider field of past replies is left out. */
   | `strip:${string}`
   /** Every past reply must carry this field, even one that came without it. */
   | `fill:${string}`
   | `dropTool:${string}`
-  /** Only a part of JSON Schema is taken. */
+  /** The endpoint takes only a part of JSON Schema. */
   | 'narrowSchemas'
   | `dropImage:${string}`
   | 'noVision'
   /** A tool's result takes only text, so its images follow in a message. */
   | 'picturesApart'
-  /** The API that a refusal asked for, and each one that has been asked for. */
+  /** `api` is the API that a refusal asked for. Each API that has been asked for is marked as `tried`. */
   | 'api'
   | `tried:${string}`
-  /** How often past reasoning has been refused. */
+  /** This counts how often past reasoning has been refused. */
   | 'staleReasoning'
   /** Reasoning is valid only after exactly what it followed when it was made. */
   | 'boundReasoning'
   /** A call cannot be forced. */
   | 'noForce'
-  /** What Chat Completions must carry for the prompt to be cached: a `key`, or `marks`. */
+  /** Chat Completions must carry a `key` or `marks` for the prompt to be cached, and this says which. */
   | 'cacheBy'
   | 'noCacheMarks'
   /** OpenAI's cache is read only up to the end of an earlier request, or to a breakpoint. */
   | 'breakpoints'
-  /** The other spelling of the output cap, once the first was refused. */
+  /** This is the other spelling of the output cap, which is used once the first has been refused. */
   | 'capField'
   | 'outputCap'
   /** Tools are taken only with `reasoning_effort` set to `none`. */
@@ -39,23 +39,23 @@ export type QuirkName =
   | 'nameResults'
   | 'noNullContent'
   | 'noSystemRole'
-  /** Roles must take turns, and a user may not follow a tool. */
+  /** Roles must alternate, and a user's message may not follow a tool's. */
   | 'alternate'
   | 'stallS'
-  /** Empty streams in a row. */
+  /** This counts the empty streams in a row. */
   | 'emptyStreams'
   | 'warnedOfLowUsage';
 
-/** Quirks as this layer reads and writes them, so that a misspelt name does not compile. */
+/** The model layer reads and writes quirks through this type, so that a misspelt name does not compile. */
 export type KnownQuirks = { [Name in QuirkName]?: Quirks[string] };
 
-/** What a model's name tells, which saves a refusal, or which no refusal would tell. */
+/** A model's name tells us these quirks. Some save a refused request, and others no refusal would reveal. */
 const BY_NAME: [model: RegExp, quirks: KnownQuirks][] = [
   [/^(?:gpt-\d|o\d)/, { cacheBy: 'key' }],
   [/^gpt-(?:5\.[6-9]|[6-9])/, { breakpoints: true }],
-  // As OpenRouter and other gateways name them.
+  // OpenRouter and other gateways name Anthropic's models this way.
   [/^~?anthropic\//, { cacheBy: 'marks' }],
-  // From Fable 5.1, and Opus, Sonnet and Haiku 5.5.
+  // This holds from Fable 5.1, and from Opus, Sonnet and Haiku 5.5.
   [/claude-[a-z]+-(?:5[-.][1-9]\b|[6-9]\b)/, { boundReasoning: true, noForce: true }],
 ];
 
@@ -64,7 +64,7 @@ export function presumedQuirks({ model, vision }: Endpoint): KnownQuirks {
   return Object.assign(vision === false ? { noVision: true } : {}, ...rows);
 }
 
-/** `quirks` itself when the lesson holds nothing new. */
+/** Returns `quirks` with the changes made. If nothing changes it returns the same object, which callers test for. */
 export function withQuirks<Held extends Quirks | KnownQuirks>(quirks: Held, changes: KnownQuirks): Held {
   let next = quirks;
   for (const [name, value] of Object.entries(changes)) {

@@ -1,21 +1,21 @@
-/** An error from the provider, taken out of whatever envelope it came in. */
+/** A refusal is an error from the provider. This file reads one out of whatever envelope it came in. */
 import { asNumber, asString, isFields, parseJson } from '../text/json.js';
 
 export interface Refusal {
-  /** The HTTP status or, for an error inside a 200, the one that its body gives. 0 when there is neither. */
+  /** This is the HTTP status. An error inside a 200 has the status that its body gives, or else 0. */
   status: number;
-  /** The provider's own words, for a person. */
+  /** These are the provider's own words, to be shown to a person. */
   message: string;
-  /** Everything the body says, codes included, as `name: value` lines for matching. */
+  /** This is all that the body says, codes included, as `name: value` lines for patterns to match. */
   text: string;
-  /** How long the provider asks us to wait. */
+  /** The provider asks us to wait this long. */
   afterMs: number | undefined;
 }
 
 type Leaf = { name: string; value: string };
 type HeaderReader = { get(name: string): string | null };
 
-/** These quote our request or the model's reply, which may say anything. */
+/** These fields are skipped. They quote our request or the model's reply, which may say anything. */
 const QUOTING = new Set(['input', 'failed_generation', 'flagged_input', 'request', 'messages', 'model', 'usage']);
 const PROSE = new Set(['', 'message', 'msg', 'detail', 'error', 'errors', 'error_message', 'raw', 'title', 'loc']);
 const MAX_LEAVES = 200;
@@ -73,7 +73,7 @@ function waitInHeaders(headers: HeaderReader, now: number): number | undefined {
   return ms >= 0 ? Math.ceil(ms) : undefined;
 }
 
-/** "Please retry in 2.5s", "try again in 1m30s", "retryDelay: 7s", "retry after 20 seconds", "retry_after: 3". */
+/** Reads a wait from words such as "retry in 2.5s", "try again in 1m30s", "retryDelay: 7s" or "retry_after: 3". */
 function waitInWords(text: string): number | undefined {
   const phrase = /(?:(?:retry|again|resets?) (?:in|after)|retry_?delay:|wait(?: for)?) ((?:[\d.]+ ?[a-z]+ ?){1,3})/i;
   const spans = [...(phrase.exec(text)?.[1] ?? '').toLowerCase().matchAll(/([\d.]+) ?([a-z]{1,3})/g)];

@@ -1,4 +1,4 @@
-/** The models that an endpoint says it serves. Many do not say, so nothing depends on it. */
+/** Asks an endpoint which models it serves. Many endpoints do not say, so nothing depends on the answer. */
 import type { Endpoint, Failure } from '../protocol/conversation.js';
 import { APIS, apiNamed } from './apis.js';
 import { quote } from './explain.js';
@@ -8,7 +8,7 @@ const TIMEOUT_MS = 3000;
 const MAX_SUGGESTIONS = 8;
 const NOT_FOR_TASKS = /embed|whisper|tts|transcribe|audio|realtime|moderation|dall-e|image|sora|rerank/i;
 
-/** Newest first. */
+/** Returns the models with the newest first, or none if the endpoint does not list them. */
 export async function servedModels(endpoint: Endpoint, signal: AbortSignal): Promise<ListedModel[]> {
   const { wire } = await APIS[apiNamed(endpoint.api)].load();
   const models = await wire
@@ -17,7 +17,9 @@ export async function servedModels(endpoint: Endpoint, signal: AbortSignal): Pro
   return models.filter(({ id }) => typeof id === 'string');
 }
 
-/** Adds to the error for an unknown model those that could take its place: the most alike, and the newest. */
+/**
+ * Adds suggestions to the error for an unknown model: the served models with the most similar names, then the newest.
+ */
 export async function withSuggestions(failure: Failure, endpoint: Endpoint, signal: AbortSignal): Promise<Failure> {
   if (failure.kind !== 'final' || failure.reason !== 'unknown_model') return failure;
   const { model } = endpoint;

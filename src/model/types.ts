@@ -6,28 +6,40 @@ export interface ModelRequest {
   quirks: Quirks;
   system: string;
   messages: Message[];
-  /** The same for all requests that extend one another. Without it, nothing asks for the prompt to be cached. */
+  /** Requests that extend one another share this key. Without it, the provider is not asked to cache the prompt. */
   cacheKey?: string;
-  /** Earlier ends of the conversation to cache too, as counts of messages: all after them is about to change. */
+  /** These prefixes, as counts of messages, are cached too, because the messages after them are about to change. */
   cachePrefixes?: number[];
-  /** An image's bytes in base64, unless they are gone. */
+  /** Returns an image's bytes in base64, or nothing if its file is gone. */
   readImage?(image: Image): string | undefined;
   tools: ToolSpec[];
-  /** A tool that the reply must call, or true for any, where the provider can force one. False asks for none, where that spares the cache. */
+  /**
+   * The reply must call the named tool, or any tool if this is true, where the provider can force that. False asks for
+   * no call, where that can be done without missing the cache.
+   */
   force?: string | boolean;
-  /** Ask for one call a reply, where the provider takes that. */
+  /** This asks for at most one call in a reply, where the provider allows that. */
   serial?: boolean;
-  /** Our estimate of the prompt, for telling false and silent overflows. It is billed if the provider gives no count. */
+  /**
+   * This is our estimate of the prompt. It exposes false or silent overflows, and is billed if the provider gives no
+   * count.
+   */
   promptTokens: number;
-  /** Aborts the HTTP request; the call then rejects with the signal's reason. */
+  /** This aborts the HTTP request, and the call then rejects with the signal's reason. */
   signal: AbortSignal;
-  /** Ask for a readable summary of reasoning that the provider hides. */
+  /** This asks for a readable summary of the reasoning that the provider hides. */
   showReasoning?: boolean;
   onText?(delta: string): void;
   onReasoning?(delta: string): void;
-  /** Whether the rest of the reply is of no use. To hang up then saves its tokens, but loses the provider's count. */
+  /**
+   * Returns true once the rest of the reply is of no use. We then hang up, which saves tokens but loses the provider's
+   * count.
+   */
   enough?(): boolean;
-  /** Hears of each billed request that the outcome leaves out: one that was sent again, or that ended in a rejection. */
+  /**
+   * This is called for each billed request that the outcome leaves out: one that was sent again, or that made the call
+   * reject.
+   */
   onSpent?(usage: Usage): void;
 }
 
@@ -36,5 +48,5 @@ export type Answer = { reply: Reply } & Bill;
 /** `usage` is what the provider will bill for the failed request. It is absent if that is nothing. */
 export type Unanswered = { failure: Failure; usage?: Usage };
 
-/** `quirks` is the request's own object when nothing was learned. */
+/** If nothing was learned, `quirks` is the same object as the request's. */
 export type ModelOutcome = { quirks: Quirks; warnings: string[] } & (Answer | Unanswered);

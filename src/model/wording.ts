@@ -1,9 +1,9 @@
-/** How providers say that a field is unwanted, or missing. */
+/** Providers use these words to say that a field is unsupported, or that it is required. */
 export const UNSUPPORTED =
   /unsupported|(?:not|n't) (?:\w+ )?(?:support|permit|allow|accept|recogni|expect)|unknown|unrecogni|unexpected|extra[ _](?:forbidden|input|field)|additional propert/i;
 export const REQUIRED = /passed back|missing|required|must (?:be (?:provided|present|included)|include|contain)/i;
 
-/** A field that is also an everyday word, such as `user` or `stop`, counts only where it is set off as a name. */
+/** Says whether the text names the field. An everyday word such as `stop` counts only where it is set off as a name. */
 export function mentionsField(text: string, field: string): boolean {
   const word = field.replace(/[^\w]/g, '.').replaceAll('_', '[_ ]?');
   const pattern = field.includes('_')

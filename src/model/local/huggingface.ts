@@ -1,4 +1,4 @@
-/** GGUF models from Hugging Face, downloaded once into our cache. */
+/** Downloads GGUF models from Hugging Face into our cache, each only once. */
 import { existsSync, renameSync, rmSync, statfsSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import * as z from 'zod';
@@ -17,13 +17,13 @@ const Listing = z.array(
 );
 type HubFile = z.infer<typeof Listing>[number];
 
-/** Best first, for the memory that each takes. */
+/** These are in order of preference, by their quality for the memory that they take. */
 const QUANTISATIONS = ['Q4_K_M', 'Q4_K_S', 'Q4_0', 'MXFP4', 'Q5_K_M', 'Q6_K', 'Q8_0'];
 const PART = /-\d{5}-of-\d{5}(?=\.gguf$)/i;
 
 const gigabytes = (bytes: number): string => `${(bytes / 1e9).toFixed(1)} GB`;
 
-/** The parts of one model, in order. */
+/** Chooses one model from a repository's listing, and returns its files in order. */
 export function chooseFiles(listing: HubFile[], { repository, choice }: HubName): [HubFile, ...HubFile[]] {
   const files = listing.filter(({ path }) => /\.gguf$/i.test(path) && !/mmproj|imatrix/i.test(path));
   const models = [...new Set(files.map(({ path }) => path.replace(PART, '')))].sort((a, b) => a.length - b.length);
@@ -48,7 +48,7 @@ export function chooseFiles(listing: HubFile[], { repository, choice }: HubName)
   );
 }
 
-/** Gives the path of the model's first part. Once it is here, Hugging Face is not asked again. */
+/** Returns the path of the model's first file. Once the model is in the cache, Hugging Face is not asked again. */
 export async function fromHub(name: HubName, context: InstallContext): Promise<string> {
   const folder = join(context.cache, 'models', name.repository.replace('/', '--'));
   const receipt = join(folder, `${fingerprint(name.choice ?? '')}.json`);

@@ -1,4 +1,4 @@
-/** Getting what a local model needs, before its task starts: llama.cpp's server and the model's file. */
+/** Gets what a local model needs before its task starts: llama.cpp's server and the model's file. */
 import { closeSync, openSync, statSync } from 'node:fs';
 import { hubNameIn } from '../../config/local-model.js';
 import { cacheFolder } from '../../config/paths.js';

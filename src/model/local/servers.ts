@@ -1,6 +1,6 @@
 /**
- * llama.cpp's servers, one for each local model in use. Like Temporal's server, each is detached and on record, so it
- * outlives the worker. One that has died is started again by the next call that needs it.
+ * Runs one llama.cpp server for each local model in use. Like Temporal's server, each is detached and on record, so it
+ * outlives the worker. If one has died, the next call that needs it starts it again.
  */
 
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -27,7 +27,7 @@ export class ModelServers {
 
   constructor(private readonly records: EngineRecords) {}
 
-  /** `window` is what the server is asked for. It may give less. */
+  /** Serves the model while `work` runs. The server is asked for a context of `window` tokens, and may give less. */
   async use<Value>(
     local: LocalModel,
     window: number,
@@ -39,7 +39,7 @@ export class ModelServers {
     this.uses.set(name, use);
     use.users++;
     try {
-      // The server goes on loading for whoever needs it next.
+      // If the signal aborts this wait, the server goes on loading for whoever needs it next.
       const server = await unlessAborted(signal, () => this.ready(name, local, window));
       const baseUrl = `http://127.0.0.1:${server.port}/v1`;
       return await work({ baseUrl, apiKey: server.apiKey, window: server.window ?? window });
@@ -49,7 +49,9 @@ export class ModelServers {
     }
   }
 
-  /** For a process other than the worker. It borrows the worker's server, or has its own for just this call. */
+  /**
+   * A process other than the worker calls this. It uses the worker's server if that is up, or starts one for this call.
+   */
   async borrow<Value>(
     local: LocalModel,
     window: number,
@@ -61,7 +63,7 @@ export class ModelServers {
     return this.use(own, window, work, signal).finally(() => this.records.stopModel(nameOf(own, window)));
   }
 
-  /** A model holds gigabytes, which a task that sleeps for a day should not. */
+  /** Stops the servers that have been idle for `idleMs`. Each holds gigabytes, which a sleeping task does not need. */
   async stopIdle(idleMs: number): Promise<void> {
     for (const name of this.records.models()) {
       const { users, at } = this.uses.get(name) ?? {
@@ -102,7 +104,7 @@ export class ModelServers {
   private async launch(name: ModelName, local: LocalModel, window: number, lastPort: number): Promise<ModelRecord> {
     const { program = 'llama-server', file = local.source, args } = local;
     const [port = 0] = await freePorts([lastPort]);
-    // Anything on this machine can reach the port, a sandboxed command included.
+    // The server needs a key, because anything on this machine can reach the port, even a sandboxed command.
     const apiKey = randomHex(16);
     // One slot has the whole window, and keeps the last prompt, so that a turn pays only for what is new.
     const model = ['--model', file, '--jinja', '--ctx-size', `${window}`, '--parallel', '1'];
@@ -113,7 +115,7 @@ export class ModelServers {
   }
 }
 
-/** Nothing until the model has loaded. */
+/** Returns the server's context window, or nothing until the model has loaded. */
 async function windowOf({ port, apiKey }: ModelRecord): Promise<number | undefined> {
   const dispatcher = new Agent();
   try {

@@ -1,4 +1,4 @@
-/** Events in, one reply out, within our limits. A decoder does no I/O, and is told the time. */
+/** A decoder takes a stream's events and makes one reply, within our limits. It does no I/O, and is told the time. */
 
 import type { Reply, Usage } from '../../protocol/conversation.js';
 import type { Fields } from '../../text/json.js';
@@ -8,10 +8,10 @@ import type { Finish } from './finish.js';
 import { hasUnparsedCall } from './markup.js';
 import { RepetitionWatch } from './repetition.js';
 
-/** Text, reasoning and arguments together. */
+/** This limits the text, the reasoning and the arguments together. */
 const MAX_REPLY_CHARS = 4_000_000;
 export const MAX_CALLS = 128;
-/** The rest of a runaway reply would only fill the context and invite more of the same. */
+/** We keep only this much of a runaway reply. The rest would fill the context and invite more of the same. */
 const RUNAWAY_KEPT_CHARS = 2000;
 
 /** `unfinished` says that the arguments of a call were left open. */
@@ -20,19 +20,19 @@ export type DecodedReply = Pick<Reply, 'text' | 'calls' | 'extra'> & { unfinishe
 export type Listener = Pick<ModelRequest, 'onText' | 'onReasoning'>;
 
 export abstract class Decoder {
-  /** Characters gathered. It changes only when the model has really said something. */
+  /** This counts the characters of output so far. Pings and empty deltas do not change it. */
   size = 0;
   finish: Finish | undefined;
-  /** The provider's reason for filtering the reply, if it gave one. */
+  /** This is the provider's reason for filtering the reply, if it gave one. */
   filterReason = '';
   readonly meter = new Meter();
   /** The provider has sent an event that is not an error. */
   accepted = false;
-  /** Nothing of use can follow. */
+  /** The stream has nothing more that we need. */
   done = false;
-  /** A message came in one piece, which in a body that is no stream needs no finish reason. */
+  /** A message came in one piece. If the body is not a stream, that message needs no finish reason. */
   receivedWhole = false;
-  /** The model is at something that the provider does not stream, such as hidden reasoning. */
+  /** The model is doing something that the provider does not stream, such as hidden reasoning. */
   quiet = false;
 
   readonly #proseWatch = new RepetitionWatch(3000);
@@ -61,7 +61,7 @@ export abstract class Decoder {
   }
 
   protected abstract decode(event: Fields, now: number): void;
-  /** The request's counts so far, if this event states any. */
+  /** Returns the request's counts so far, if this event states any. */
   protected abstract usageIn(event: Fields): Usage | undefined;
   protected abstract readonly callCount: number;
   protected abstract decoded(): DecodedReply;
@@ -94,7 +94,10 @@ export abstract class Decoder {
     return missedCall ? { ...reply, flaw: 'call_as_text' } : reply;
   }
 
-  /** Counts a piece of the model's output. */
+  /**
+   * Counts a piece of output and passes it to the listener. `size` is how much the reply grew, if that is not its
+   * length.
+   */
   protected addOutput(kind: OutputKind, piece: string, now: number, size = piece.length): void {
     this.size += size;
     // Some servers repeat all of a call's arguments in each piece, and only the end of such a piece is new.

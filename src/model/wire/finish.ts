@@ -1,4 +1,4 @@
-/** What a finish reason means. Gateways pass on their providers' own words, so each is known by its stem. */
+/** Decides what a finish reason means. Gateways pass on their providers' own words, so each is matched by its stem. */
 import { asString, type Fields } from '../../text/json.js';
 
 export type Finish = 'failed' | 'filtered' | 'cut' | 'call' | 'stop';
@@ -10,7 +10,7 @@ const MEANINGS: [pattern: RegExp, finish: Finish][] = [
   [/tool|function_call/i, 'call'],
 ];
 
-/** The reason in the server's words, with the upstream provider's where a gateway adds it. Empty in mid-reply. */
+/** Returns the server's finish reason, and the upstream provider's if a gateway adds it. It is empty in mid-reply. */
 export function finishReason(choice: Fields): string {
   const reason = asString(choice.finish_reason);
   if (/^(?:null|none)?$/i.test(reason)) return '';

@@ -1,4 +1,4 @@
-/** Tells a call that the server failed to parse from an answer. Nothing found here is ever run. */
+/** Detects a tool call that the server failed to parse and left in the text. Nothing found here is ever run. */
 import { asFields, asList, asString, parseJson } from '../../text/json.js';
 
 const CALL_MARKUP = [
@@ -16,7 +16,7 @@ export function hasUnparsedCall(text: string, toolNames: string[]): boolean {
   return CALL_MARKUP.some((markup) => markup.test(unquoted)) || isBareCall(text, toolNames);
 }
 
-/** The whole reply is the JSON of a call to one of our tools. */
+/** Says whether the whole reply is the JSON of a call to one of our tools. */
 function isBareCall(text: string, toolNames: string[]): boolean {
   const first = asFields(asList(parseJson(text.trim().replace(/^```\w*|```$/g, '')))[0]);
   const call = asFields(first.function ?? first);

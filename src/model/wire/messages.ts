@@ -1,4 +1,6 @@
-/** Anthropic's Messages API. Thinking goes back block for block, and marks say what to cache. */
+/**
+ * This is the wire for Anthropic's Messages API. Thinking is sent back block for block, and marks say what to cache.
+ */
 import Anthropic from '@anthropic-ai/sdk';
 import type { Endpoint, Usage } from '../../protocol/conversation.js';
 import { asFields, asList, asNumber, asString, type Fields, isEmpty, overlay, parseJson } from '../../text/json.js';
@@ -11,12 +13,12 @@ import { CACHE_MARK, type Content, type EncodeInput, type OutgoingMessage, place
 
 export const wire: Wire = {
   capFields: ['max_tokens'],
-  // Every Claude in service takes this much, and thinking counts against it.
+  // Every Claude in service takes a cap this high. Thinking counts against the cap.
   defaultCap: 64_000,
   essential: ['messages', 'system'],
   translate,
   encode,
-  // The SDK's own paths begin with /v1, which is part of our base URL.
+  // We give the path, because the SDK's own begins with /v1, which is already part of our base URL.
   send: (endpoint, body, signal) =>
     anthropic(endpoint)
       .messages.create(body as unknown as Anthropic.MessageCreateParamsStreaming, { path: '/messages', signal })
@@ -143,7 +145,7 @@ class MessageDecoder extends Decoder {
   #addWhole(message: Fields, now: number): void {
     const blocks = asList(message.content).map(asFields);
     this.#stop(message);
-    // The input of a call that was cut short is valid JSON all the same.
+    // The input of a call that was cut short is still valid JSON, so it is emptied to keep the call from running.
     const endsInCutCall = this.finish === 'cut' && blocks.at(-1)?.type === 'tool_use';
     if (endsInCutCall) blocks.push({ ...blocks.pop(), input: {} });
     for (const [index, block] of blocks.entries()) this.#begin(index, block, now);
@@ -182,7 +184,9 @@ class MessageDecoder extends Decoder {
     this.filterReason = asString(asFields(details).explanation ?? asFields(details).category);
   }
 
-  /** Counts are running totals. This API counts what the cache read and wrote beside the input, not within it. */
+  /**
+   * The counts are running totals. This API counts cache reads and writes apart from the input, so we add them to it.
+   */
   protected usageIn(event: Fields): Usage | undefined {
     const usage = asFields(event.usage ?? asFields(event.message).usage);
     const stated = Object.entries(usage).filter(([, count]) => count);

@@ -1,4 +1,4 @@
-/** OpenAI's SDK, set up for one task's endpoint. */
+/** Sets up OpenAI's SDK for one task's endpoint. */
 import OpenAI from 'openai';
 import type { Endpoint } from '../../protocol/conversation.js';
 import { asFields, asString } from '../../text/json.js';

@@ -1,6 +1,6 @@
 /**
- * A reply that is a list of parts, which must go back in their order. It is stored as any other, as text and calls.
- * Its `extra` holds the reasoning, and says where the text and the calls stood.
+ * Responses and Messages give a reply as a list of parts, which must be sent back in order. We store it like any other
+ * reply, as text and calls. Its `extra` holds the reasoning, and says where the text and the calls stood.
  */
 import * as z from 'zod';
 import type { Reply, ToolCall } from '../../protocol/conversation.js';
@@ -17,7 +17,7 @@ export type Part = { fields: Fields } & (
 const StoredPart = z.object({
   type: z.enum(['reasoning', 'text', 'call']),
   fields: z.record(z.string(), z.unknown()).optional(),
-  /** Of any text but the last. */
+  /** Each text part but the last stores its length, so that the joined text can be split again. */
   length: z.number().optional(),
 });
 const Layout = z.array(StoredPart);
@@ -40,7 +40,10 @@ export function flatten(all: Part[], separator: string): DecodedReply {
   };
 }
 
-/** Never empty, and with no blank text. Providers refuse reasoning that leads to nothing, so that is left out. */
+/**
+ * Turns a stored reply back into at least one part, with no blank text. Reasoning at the end is left out, because
+ * providers refuse reasoning that leads to nothing.
+ */
 export function partsOf({ text, calls, extra }: Reply, separator: string): Part[] {
   const unplaced = [...calls];
   let rest = text;

@@ -3,13 +3,13 @@ const TAIL_CHARS = 4096;
 const LONGEST_PERIOD = TAIL_CHARS / 4;
 const SCAN_EVERY_CHARS = 256;
 
-/** Whether the text is one passage, repeated at least four times. */
+/** Says whether the text is one passage, repeated at least four times. */
 function isPeriodic(text: string): boolean {
   const period = text.indexOf(text.slice(0, -LONGEST_PERIOD), 1);
   return text.length >= TAIL_CHARS && period > 0 && text.endsWith(text.slice(0, -period));
 }
 
-/** Repetition alone is no fault, since data can look like that. Repetition that goes on and on is. */
+/** Data can rightly repeat itself, so repetition is a fault only once it has gone on for `toleranceMs`. */
 export class RepetitionWatch {
   readonly #toleranceMs: number;
   #tail = '';

@@ -1,4 +1,6 @@
-/** OpenAI's Responses API, with nothing stored at the provider: each request carries the encrypted reasoning. */
+/**
+ * This is the wire for OpenAI's Responses API. The provider stores nothing, so requests carry the encrypted reasoning.
+ */
 import type { Responses } from 'openai/resources/responses/responses';
 import type { Usage } from '../../protocol/conversation.js';
 import { asFields, asList, asString, type Fields, isEmpty, isFields, overlay } from '../../text/json.js';
@@ -23,7 +25,7 @@ export const wire: Wire = {
       .asResponse(),
   decoder: (toolNames, listener) => new ResponseDecoder(toolNames, listener),
   errorIn(event) {
-    // A failed response repeats our instructions and tools.
+    // A failed response repeats our instructions and tools, so only its error is returned.
     const { error, status } = asFields(event.response ?? event);
     if (!isEmpty(error)) return { error };
     return status === 'failed' || status === 'cancelled'
@@ -66,7 +68,7 @@ function encode(input: EncodeInput): Fields {
   };
 }
 
-/** The model's own items can carry none. */
+/** Adds a cache breakpoint to a user's message or a call's output. The model's own items cannot carry one. */
 function withBreakpoint(item: Fields): Fields {
   const field = item.type === 'function_call_output' ? 'output' : item.role === 'user' ? 'content' : undefined;
   if (!field) return item;
@@ -88,7 +90,7 @@ function translate(message: OutgoingMessage, quirks: KnownQuirks): Fields[] {
   if (message.role === 'user') return [user(message)];
   const { reply, own, results } = message;
   const parts = partsOf(reply, BETWEEN_MESSAGES);
-  // An id ties an item to the reasoning before it, and reasoning that is only an id would have to be stored.
+  // An id ties an item to the reasoning before it. So ids are sent only if all of that reasoning can be sent in full.
   const withIds =
     own && parts.every(({ type, fields }) => type !== 'reasoning' || fields.encrypted_content || fields.content);
   const items = parts.flatMap((part): Fields[] => {
@@ -130,9 +132,9 @@ function isWholeResponse({ output, status }: Fields): boolean {
   return Array.isArray(output) && !/in_progress|queued/.test(asString(status));
 }
 
-/** Deltas show progress, and stand in for an item that never ends. The whole response, at the end, corrects them. */
+/** Deltas show progress, and stand in for an item that never ends. The final response replaces what they built. */
 class ResponseDecoder extends Decoder {
-  /** By place in the output, or by id where a server gives no places. */
+  /** The key is the part's index in the output, or its id if the server gives no indexes. */
   #parts = new Map<unknown, Part>();
   protected callCount = 0;
 
@@ -143,7 +145,7 @@ class ResponseDecoder extends Decoder {
     const delta = asString(event.delta);
     if (type === 'response.output_item.added' || type === 'response.output_item.done') {
       const begins = type.endsWith('added');
-      // Reasoning is encrypted anew each time that it is shown, and at first it is not all there.
+      // An item's encrypted reasoning is incomplete when the item begins, so only the finished item's is kept.
       this.#put(key, begins ? { ...item, encrypted_content: undefined } : item, now);
       this.quiet = begins && item.type === 'reasoning';
       if (!begins) this.meter.addEncryptedReasoning(asString(item.encrypted_content).length);

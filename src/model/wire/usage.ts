@@ -3,7 +3,7 @@ import { asFields, asNumber, type Fields, isFields } from '../../text/json.js';
 
 const CACHED_FIELDS = ['cached_tokens', 'prompt_cache_hit_tokens', 'cache_read_input_tokens', 'num_cached_tokens'];
 
-/** Counts that are all zero are a placeholder, and count as none. */
+/** Reads any API's token counts. Counts that are all zero are a placeholder, and give nothing. */
 export function readUsage(raw: unknown, earlier: Usage | undefined): Usage | undefined {
   if (!isFields(raw)) return undefined;
   const input = asNumber(raw.prompt_tokens ?? raw.input_tokens) ?? 0;

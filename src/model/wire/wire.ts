@@ -1,4 +1,4 @@
-/** What it takes to speak one API: encode a request, send it, decode the answer, and know its errors. */
+/** A wire speaks one API. It encodes a request, sends it, decodes the response, and recognises the API's errors. */
 import type { Endpoint, FailureClass, Reply, ToolSpec } from '../../protocol/conversation.js';
 import type { Fields } from '../../text/json.js';
 import type { KnownQuirks } from '../quirks.js';
@@ -17,57 +17,60 @@ export interface Content {
   images: EncodedImage[];
 }
 
-/** A message that is fit to send: its ids are unique, its arguments are JSON, and each call has a result. */
+/** This message is fit to send: its ids are unique, its arguments are JSON, and each call has a result. */
 export type OutgoingMessage =
   | ({ role: 'user' } & Content)
-  /** Only an `own` reply's reasoning means anything to this model. */
+  /** A reply is `own` if its `source` still matches. Only then can its reasoning be sent back. */
   | { role: 'assistant'; reply: Reply; own: boolean; results: (Content & { id: string; name: string })[] };
 
 export interface EncodeInput
   extends Pick<ModelRequest, 'endpoint' | 'system' | 'force' | 'serial' | 'cacheKey' | 'showReasoning'> {
-  /** The conversation, as `translate` made it. These are kept for the next request, so they must not be changed. */
+  /**
+   * This is the conversation as `translate` made it. The items are kept for the next request, so they must not be
+   * changed.
+   */
   items: Fields[];
-  /** The places of the items that end the request's `cachePrefixes`. */
+  /** These are the indexes of the items that end the request's `cachePrefixes`. */
   cacheAt: number[];
   tools: ToolSpec[];
-  /** The user's own fields of the body. */
+  /** The user set these fields of the body. */
   custom: Fields;
   quirks: KnownQuirks;
 }
 
 export interface ListedModel {
   id: string;
-  /** The day on which the provider means to retire it. */
+  /** The provider means to retire the model on this day. */
   shutdownDate?: string;
 }
 
 export interface Wire {
-  /** The spellings of the output cap, with the usual one first. */
+  /** These are the spellings of the output cap, with the usual one first. */
   capFields: [string, ...string[]];
-  /** For an API that insists on a cap. */
+  /** An API that insists on an output cap gets this one, unless the user sets another. */
   defaultCap?: number;
-  /** Fields that no refusal removes. */
+  /** No adjustment may remove these fields. */
   essential: string[];
   translate(message: OutgoingMessage, quirks: KnownQuirks): Fields[];
-  /** The body, less the model, the cap and `stream`. The conversation comes last. */
+  /** Returns the body without the model, the output cap and `stream`. The conversation comes last. */
   encode(input: EncodeInput): Fields;
-  /** Gives a successful answer with its body unread. */
+  /** Returns a successful response with its body unread, and rejects for any other. */
   send(endpoint: Endpoint, body: Fields, signal: AbortSignal): Promise<Response>;
   decoder(toolNames: string[], listener?: Listener): Decoder;
-  /** The error that an event stands for, if it is one, without the model's own words. */
+  /** Returns the error that an event stands for, if any, without the model's own words. */
   errorIn(event: Fields): Fields | undefined;
-  /** Cures for refusals that only this API makes. */
+  /** These rules adjust for refusals that only this API makes. */
   rules: AdjustmentRule[];
   models(endpoint: Endpoint, signal: AbortSignal): Promise<ListedModel[]>;
 }
 
-/** A request as it was sent. */
+/** This describes a request as it was sent, for the rules that adjust it. */
 export interface SentRequest {
   body: Fields;
   toolNames: string[];
-  /** Some reasoning went back in it. */
+  /** The request sent back some reasoning from earlier replies. */
   reasoning: boolean;
-  /** The images of the latest message that had any. */
+  /** These are the image files of the latest message that had any. */
   newestImages: string[];
 }
 
@@ -79,20 +82,23 @@ export interface RefusedRequest extends SentRequest {
   quirks: KnownQuirks;
 }
 
-/** `warning` is for a change that the user would notice. */
+/** An adjustment has a `warning` if the user would notice the change. */
 export type Adjustment = { quirks: KnownQuirks; warning?: string };
 export type AdjustmentRule = (refused: RefusedRequest) => Adjustment | undefined;
 
-/** Anthropic's mark for the end of a prefix that is to be cached. */
+/** Anthropic caches the prefix that ends at this mark. */
 export const CACHE_MARK = { cache_control: { type: 'ephemeral' } };
 
-/** Beside the system prompt's, a request may have three marks. The end of the last request gives way first. */
+/**
+ * A request may have three cache marks beside the system prompt's. If there are more, the last request's end is left
+ * out first.
+ */
 export const placesToMark = <Place>(end: Place, cacheAt: Place[], lastEnd: Place): Place[] =>
   [...new Set([end, ...cacheAt, lastEnd])].slice(0, 3);
 
 export const dataUrl = ({ type, base64 }: EncodedImage): string => `data:${type};base64,${base64}`;
 
-/** For an API whose tool results hold only text: the results' images, as a message to follow them. */
+/** Returns the results' images as a message to follow them, for an API whose tool results hold only text. */
 export function imagesAsMessage(results: Content[]): Content[] {
   const images = results.flatMap((result) => result.images);
   return images.length > 0 ? [{ text: 'The images from the results above, in order:', images }] : [];

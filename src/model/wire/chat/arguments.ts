@@ -1,4 +1,4 @@
-/** The arguments of one call, gathered from fragments that are either the next piece or everything so far. */
+/** Joins the fragments of one call's arguments. A server may send either the next piece or everything so far. */
 import { isFields, parseJson } from '../../../text/json.js';
 
 export class ArgumentText {
@@ -6,9 +6,9 @@ export class ArgumentText {
   #depth = 0;
   #inString = false;
   #escaped = false;
-  /** The last character outside strings, white space aside. */
+  /** This is the last character outside strings that is not white space. */
   #last = '';
-  /** The latest fragment, when it could be either a nested object or a fresh copy of everything so far. */
+  /** This holds the latest fragment if it could be either a nested object or a fresh copy of everything so far. */
   #possibleRestart = '';
   #cumulative = false;
 
@@ -41,7 +41,7 @@ export class ArgumentText {
     this.#append(fragment);
   }
 
-  /** Settles any doubt; call it when no more fragments will come. */
+  /** Returns the arguments. Call it once no more fragments will come, since it decides what an ambiguous one meant. */
   end(): string {
     if (this.open && this.#possibleRestart && parseJson(this.#possibleRestart) !== undefined)
       this.#restart(this.#possibleRestart);

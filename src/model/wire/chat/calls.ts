@@ -1,6 +1,6 @@
 /**
- * Tool calls, gathered from their parts. No single field says which call a part belongs to: `index` may be missing,
- * reused or drifting, and `id` empty, shared or fresh on every part. So the state of the arguments has a say too.
+ * Builds tool calls from their deltas. No single field says which call a delta belongs to: `index` may be missing,
+ * reused or drifting, and `id` may be empty, shared or new on every delta. So the state of the arguments counts too.
  */
 import { isDeepStrictEqual } from 'node:util';
 import type { ToolCall } from '../../../protocol/conversation.js';
@@ -21,9 +21,9 @@ interface PartialCall {
   name: string;
   args: ArgumentText;
   extra: Fields;
-  /** The finished call in whose place this one began, and which it may turn out merely to repeat. */
+  /** This call began in the place of that finished one, and may turn out only to repeat it. */
   follows?: PartialCall;
-  /** Its parts repeat the name under a changing id or index, so those no longer mark a new call. */
+  /** The call's deltas repeat its name under a changing id or index, so such a change does not begin a new call. */
   drifts?: boolean;
 }
 
@@ -65,7 +65,7 @@ export class Calls {
     return size() - before;
   }
 
-  /** The calls in order of arrival, and whether the arguments of any were left unfinished. */
+  /** Returns the calls in order of arrival, and says whether the arguments of any were left unfinished. */
   end(): { calls: ToolCall[]; unfinished: boolean } {
     const kept: PartialCall[] = [];
     for (const call of this.#calls) {
@@ -76,7 +76,7 @@ export class Calls {
         if (isBlank(follows.args.end())) follows.args = call.args;
         follows.extra = overlay(follows.extra, call.extra);
       } else if (!call.name && previous && !(text && previous.args.closed)) {
-        // It never got a name, so it was a misnumbered part of the call before.
+        // This call never got a name, so it was a misnumbered piece of the call before.
         previous.args.add(text);
         previous.extra = overlay(previous.extra, call.extra);
       } else if (previous && supersedes(call, previous)) {
@@ -100,7 +100,7 @@ export class Calls {
     if (delta.name && nearest.args.open && (hasMoved(delta, nearest) || hasNewId(delta, nearest)))
       nearest.drifts = true;
     if (!nearest.args.closed || !beginsObject(delta.fragment)) return nearest;
-    // A second object in the same place. With no id to tie the two, a part that brings its own name is another call.
+    // A second JSON object begins in the same place. It may repeat the first, unless it has a name but no id or index.
     const call = this.#open(delta.index ?? nearest.index, nearest.id, nearest.name);
     const first =
       nearest.follows && sameArguments(nearest.args.end(), nearest.follows.args.end()) ? nearest.follows : nearest;
@@ -108,7 +108,7 @@ export class Calls {
     return call;
   }
 
-  /** The call that the part would continue, if it continues any. */
+  /** Returns the call that the delta would continue, if it continues any. */
   #nearest({ id, index }: CallDelta): PartialCall | undefined {
     const withId = id ? this.#calls.filter((call) => call.id === id) : [];
     const among = withId.length > 0 ? withId : this.#calls;
@@ -152,7 +152,7 @@ function isSameCall(args: string, earlierArgs: string): boolean {
   return isBlank(args) || isBlank(earlierArgs) || sameArguments(args, earlierArgs);
 }
 
-/** Whether `earlier` was only the start of this call, sent under another id or index. */
+/** Says whether `earlier` was only the start of this call, sent under another id or index. */
 function supersedes(call: PartialCall, earlier: PartialCall): boolean {
   if (call.name !== earlier.name || (call.index !== earlier.index && call.id !== earlier.id)) return false;
   if (earlier.args.length === 0) return call.drifts === true;

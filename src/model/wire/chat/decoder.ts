@@ -1,4 +1,4 @@
-/** Gathers a reply from the chunks of Chat Completions. */
+/** Decodes a reply from the chunks of Chat Completions. */
 import type { Usage } from '../../../protocol/conversation.js';
 import { isReadable } from '../../../protocol/reasoning.js';
 import { asFields, asList, asString, type Fields, isEmpty, isFields } from '../../../text/json.js';
@@ -12,7 +12,7 @@ export class ChatDecoder extends Decoder {
   readonly #calls: Calls;
   readonly #extra: Fields = {};
   #text = '';
-  /** Of two fields that repeat each other, the one that is passed on. */
+  /** Some gateways send the same reasoning in two fields. Only this field's text is shown and metered. */
   #proseField: string | undefined;
 
   constructor(toolNames: string[], listener?: Listener) {

@@ -1,4 +1,4 @@
-/** Chat Completions, as OpenAI defined it and as many other servers speak it. */
+/** This is the wire for Chat Completions, as OpenAI defined it and as many other servers speak it. */
 import type { ChatCompletionCreateParamsStreaming } from 'openai/resources/chat/completions';
 import { asFields, asList, type Fields, isEmpty } from '../../../text/json.js';
 import { finishReason, readFinish } from '../finish.js';

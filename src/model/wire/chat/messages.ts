@@ -1,4 +1,4 @@
-/** Our conversation as chat messages. */
+/** Translates our conversation into the messages of Chat Completions. */
 import type { Reply } from '../../../protocol/conversation.js';
 import { asFields, type Fields } from '../../../text/json.js';
 import type { KnownQuirks } from '../../quirks.js';
@@ -12,7 +12,7 @@ import {
   placesToMark,
 } from '../wire.js';
 
-/** Google's stand-in for the signature of a call that another model made. */
+/** Google takes this in place of a signature, for a call that another model made. */
 const UNSIGNED = { google: { thought_signature: 'skip_thought_signature_validator' } };
 
 export function translate(message: OutgoingMessage, quirks: KnownQuirks): Fields[] {
@@ -82,7 +82,7 @@ function withThinking(thinking: unknown, text: string): string | unknown[] {
 
 function blanksFor(quirks: KnownQuirks): Fields | undefined {
   const names = Object.keys(quirks).filter((name) => name.startsWith('fill:'));
-  // A space, because some servers take an empty string for a missing field.
+  // The filler is a space, because some servers take an empty string for a missing field.
   return names.length > 0 ? Object.fromEntries(names.map((name) => [name.slice('fill:'.length), ' '])) : undefined;
 }
 

@@ -1,12 +1,15 @@
-/** Reasoning and signatures, gathered under the field names they came in, so that they can go back the same way. */
+/** Collects reasoning and signatures under the field names that they came in, so that they can go back the same way. */
 import { asString, type Fields, isEmpty, isFields, overlay } from '../../../text/json.js';
 
-/** Other unknown fields of a delta are bookkeeping, which strict servers refuse to be sent. */
+/**
+ * Only these fields of a delta are kept. Other unknown fields are bookkeeping, which strict servers refuse to take
+ * back.
+ */
 export const REASONING_FIELD = /reasoning|think|thought|signature|encrypted|^extra_content$|^provider_specific/;
 const PROSE_FIELDS = ['text', 'summary', 'thinking'];
 const THINK_TAG = /^\s*<(think|thinking|thought)>[\s\S]*?<\/\1>\s*/;
 
-/** The reasoning at the head of a text, with its tags. The opening tag may have been part of the prompt. */
+/** Returns the reasoning at the head of a text, with its tags. The opening tag may have been part of the prompt. */
 export function thinkingPrefix(text: string): string {
   const tagged = THINK_TAG.exec(text)?.[0];
   const close = /^<\/think>\n\s*/m.exec(text);
@@ -16,7 +19,7 @@ export function thinkingPrefix(text: string): string {
   return quoted ? '' : before + close[0];
 }
 
-/** A field's value so far, extended by the next delta's. */
+/** Returns a field's value so far, with the next delta's value added. */
 export function appendDelta(name: string, old: unknown, next: unknown): unknown {
   if (typeof next === 'string') {
     const repeatedToken = next === old && /signature|opaque|encrypted|id$/.test(name);
@@ -47,7 +50,7 @@ function continues(last: Fields, next: Fields): boolean {
   return !isSigned && PROSE_FIELDS.some((name) => name in last) && ['type', 'index', 'id', 'signature'].every(agree);
 }
 
-/** The readable part of a value, without the envelope that every piece repeats. */
+/** Returns the readable part of a value, without the envelope that every delta repeats. */
 export function readableText(value: unknown): string {
   if (Array.isArray(value)) return value.map(readableText).join('');
   return isFields(value) ? PROSE_FIELDS.map((name) => readableText(value[name])).join('') : asString(value);

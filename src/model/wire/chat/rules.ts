@@ -1,4 +1,4 @@
-/** Cures for what the many servers of Chat Completions refuse. */
+/** These rules adjust a request for what the many servers of Chat Completions refuse. */
 import { asFields, asList } from '../../../text/json.js';
 import type { KnownQuirks } from '../../quirks.js';
 import { mentionsField, REQUIRED, UNSUPPORTED } from '../../wording.js';
@@ -35,7 +35,7 @@ export const RULES: AdjustmentRule[] = [
   stripProviderFields,
 ];
 
-/** Leaving the field out would not do, since these models reason by default. */
+/** Sets `reasoning_effort` to `none`. Leaving the field out would not do, since these models reason by default. */
 function turnOffReasoning({ refusal: { text } }: RefusedRequest): Adjustment | undefined {
   if (!/\btools\b/i.test(text) || !/set\W+reasoning.effort\W+to\W+none/i.test(text)) return undefined;
   return { quirks: { noReasoning: true }, warning: 'Reasoning is turned off, because it was refused beside tools' };
