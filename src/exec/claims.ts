@@ -19,6 +19,8 @@ export interface Claim {
   finished?: Finished;
 }
 
+export type Running = Claim & { key: string };
+
 export class Claims {
   readonly folder: string;
 
@@ -42,7 +44,7 @@ export class Claims {
   }
 
   /** Oldest first. */
-  running(): (Claim & { key: string })[] {
+  running(): Running[] {
     return this.keys()
       .map((key) => ({ ...this.read(key), key }))
       .filter(({ finished, supervisor }) => !finished && isAlive(supervisor))

@@ -1,11 +1,6 @@
 /** What the worker and a task's supervisor say to each other: one JSON line each way, on a connection of its own. */
 import type { Confinement } from '../protocol/sandbox.js';
 
-export const SOCKET = 'supervisor.sock';
-
-/** In its lock. A supervisor outlives an upgrade, and one with no version takes any order but `run` and `stay` for `quit`. */
-export const SUPERVISOR_VERSION = 2;
-
 export interface Command {
   argv: [string, ...string[]];
   /** What a person is shown of it while it runs. */

@@ -9,23 +9,25 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { removeFile } from '../os/files.js';
-import { lockHolder } from '../os/lock.js';
 import { inPackage } from '../os/package.js';
-import { isAlive, stopProcess, until } from '../os/process.js';
+import { isAlive, type ProcessId, stopProcess, until } from '../os/process.js';
 import { messageOf } from '../protocol/errors.js';
 import { keys } from '../protocol/keys.js';
 import { GitGuard } from '../workspace/git-guard/guard.js';
 import { isAttended } from './attended.js';
+import { ownSuffix, socketName, suffixesIn, supervisorsOf } from './builds.js';
 import { readSpool } from './capture.js';
-import { Claims } from './claims.js';
-import { type Command, type Finished, type Request, type Response, SOCKET, SUPERVISOR_VERSION } from './command.js';
-import { markOf, stopFamily } from './family.js';
+import { Claims, type Running } from './claims.js';
+import type { Command, Finished, Request, Response } from './command.js';
+import { groupsOf, markOf, stopBySignals, stopFamily } from './family.js';
 import { dirtyMarkersIn } from './unsynced.js';
 
 const SUPERVISOR = inPackage('dist/exec/supervisor-main.cjs');
 const LONGEST_SOCKET_PATH = 100;
 /** About five seconds' worth. */
 const MOST_TRIES = 1000;
+/** How long a supervisor is given to stop its commands and write how they ended. */
+const STOP_MS = 6000;
 
 export class Commands {
   private readonly claims: Claims;
@@ -47,7 +49,7 @@ export class Commands {
       }
       if ('error' in response) throw Object.assign(new Error(response.error), { code: response.code });
       // A task that is stopping starts nothing, so its records say all that a new supervisor could.
-      if (fs.existsSync(join(this.folder, 'stop')) && !this.starting && !this.supervisor()) return this.fromRecord(key);
+      if (this.isStopping && !this.starting && supervisorsOf(this.folder).length === 0) return this.fromRecord(key);
       if ('unreached' in response && tries >= MOST_TRIES)
         throw new Error(`The task's supervisor cannot be reached: ${response.unreached}`);
       this.rest();
@@ -65,20 +67,20 @@ export class Commands {
   /** The flags of supervisors that died before their commands' work was known to be on disk. */
   orphanedDirtyMarkers(): string[] {
     const flags = dirtyMarkersIn(this.claims.folder);
-    return flags.length > 0 ? dirtyMarkersIn(this.claims.folder, this.supervisor()) : flags;
+    return flags.length > 0 ? dirtyMarkersIn(this.claims.folder, supervisorsOf(this.folder)) : flags;
   }
 
   /** For when the work is on disk. A supervisor that is left lowers its own. */
   clearDirtyMarkers(spared: string[]): void {
-    for (const flag of dirtyMarkersIn(this.claims.folder, this.supervisor()))
+    for (const flag of dirtyMarkersIn(this.claims.folder, supervisorsOf(this.folder)))
       if (!spared.includes(flag)) removeFile(flag);
   }
 
-  running(): ReturnType<Claims['running']> {
+  running(): Running[] {
     return this.claims.running();
   }
 
-  jobs(): ReturnType<Claims['running']> {
+  jobs(): Running[] {
     return this.running().filter(({ key }) => keys.isJob(key));
   }
 
@@ -87,21 +89,26 @@ export class Commands {
   }
 
   async stop(wanted: string[]): Promise<void> {
-    if (wanted.length > 0) await this.order({ type: 'stop', keys: wanted });
+    if (wanted.length === 0) return;
+    await this.ask({ type: 'stop', keys: wanted });
+    const inherited = (): Running[] => this.runByOtherBuilds().filter(({ key }) => wanted.includes(key));
+    await Promise.all(inherited().map(({ key, process }) => stopBySignals(this.folder, key, process)));
+    await until(() => inherited().length === 0, STOP_MS);
   }
 
   /** Ends what runs in the foreground, and lets the rest outlive the task. Says no if there is no rest. */
   async keep(): Promise<boolean> {
-    const response = await this.order({ type: 'keep' });
-    return response !== undefined && 'busy' in response && response.busy;
+    await this.stopOtherBuilds();
+    const response = await this.ask({ type: 'keep' });
+    return 'busy' in response && response.busy;
   }
 
   async wake(): Promise<void> {
-    await this.order({ type: 'wake' });
+    await this.ask({ type: 'wake' });
   }
 
   async stopKept(): Promise<void> {
-    await this.order({ type: 'release' });
+    await Promise.all([this.ask({ type: 'release' }), this.stopOtherBuilds()]);
   }
 
   knows(key: string): boolean {
@@ -140,24 +147,42 @@ export class Commands {
   /** Ends the supervisor, and every process of the task, including those that a dead supervisor left. */
   async stopAll(): Promise<void> {
     this.rest();
+    await this.stopOtherBuilds();
     const supervisor = this.supervisor();
     if (supervisor) {
       void this.ask({ type: 'quit' });
-      await until(() => !isAlive(supervisor), 6000, 5);
+      await until(() => !isAlive(supervisor), STOP_MS, 5);
       await stopProcess(supervisor, 0);
     }
     const leaders = this.claims.keys().map((key) => this.claims.read(key)?.process);
-    const groups = leaders.flatMap((leader) => (leader && isAlive(leader) ? [leader.pid] : []));
-    await stopFamily({ groups, mark: markOf(this.folder) });
+    await stopFamily({ groups: groupsOf(leaders), mark: markOf(this.folder) });
     GitGuard.finish(this.folder);
   }
 
-  private async order(request: Request): Promise<Response | { unreached: string } | undefined> {
-    return (this.supervisor()?.version ?? 0) >= SUPERVISOR_VERSION ? this.ask(request) : undefined;
+  private get isStopping(): boolean {
+    return fs.existsSync(join(this.folder, 'stop'));
   }
 
-  private supervisor(): ReturnType<typeof lockHolder<{ version?: number }>> {
-    return lockHolder(join(this.folder, 'supervisor.lock'));
+  /** The supervisor of this build, if it is alive. */
+  private supervisor(): ProcessId | undefined {
+    return supervisorsOf(this.folder, [ownSuffix()])[0];
+  }
+
+  private runByOtherBuilds(): Running[] {
+    const own = this.supervisor();
+    return this.running().filter(({ supervisor }) => supervisor?.pid !== own?.pid);
+  }
+
+  /** Ends the supervisors that other builds started, and all their processes, without a word to them. */
+  private async stopOtherBuilds(): Promise<void> {
+    const builds = suffixesIn(this.folder).filter((build) => build !== ownSuffix());
+    if (builds.length === 0) return;
+    // A supervisor obeys the `stop` file by itself, and then its claims say that the commands were stopped.
+    if (this.isStopping) await until(() => this.runByOtherBuilds().every(({ key }) => keys.isJob(key)), STOP_MS);
+    const left = this.runByOtherBuilds();
+    await Promise.all(left.map(({ key, process }) => stopBySignals(this.folder, key, process)));
+    for (const supervisor of supervisorsOf(this.folder, builds)) await stopProcess(supervisor, 0);
+    for (const build of builds) await stopFamily({ groups: [], mark: markOf(this.folder, undefined, build) });
   }
 
   private fromRecord(key: string): Finished {
@@ -185,7 +210,7 @@ export class Commands {
   }
 
   private async connect(): Promise<Socket> {
-    let path = join(this.folder, SOCKET);
+    let path = join(this.folder, socketName());
     // The worker outlives the shell that started it, and perhaps that shell's TMPDIR.
     const shortcut =
       Buffer.byteLength(path) > LONGEST_SOCKET_PATH &&
@@ -205,7 +230,7 @@ export class Commands {
 
   private async startSupervisor(): Promise<void> {
     if (this.supervisor()) return sleep(5);
-    const child = spawn(process.execPath, [SUPERVISOR, this.folder], {
+    const child = spawn(process.execPath, [SUPERVISOR, this.folder, ownSuffix()], {
       detached: true,
       stdio: ['ignore', 'ignore', 'pipe'],
       // Nothing else, since a command can read its parent's environment.

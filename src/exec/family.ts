@@ -4,7 +4,8 @@
  */
 import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
-import { hasProc, inspect, send, until } from '../os/process.js';
+import { hasProc, inspect, isAlive, type ProcessId, send, until } from '../os/process.js';
+import { ownSuffix, suffixesIn } from './builds.js';
 
 export const MARK = 'DOGGED_ACTION';
 const GRACE_MS = 2000;
@@ -17,9 +18,9 @@ export interface Family {
   all?: boolean;
 }
 
-/** Without a key, the mark of all the task's commands. */
-export function markOf(taskFolder: string, key?: string): string {
-  return `${createHash('sha256').update(taskFolder).digest('hex').slice(0, 16)}/${key ? `${key}/` : ''}`;
+/** Without a key, the mark of all the commands that one build runs for the task. */
+export function markOf(taskFolder: string, key?: string, build = ownSuffix()): string {
+  return `${createHash('sha256').update(taskFolder).digest('hex').slice(0, 16)}${build}/${key ? `${key}/` : ''}`;
 }
 
 function hasMark(pid: number, mark: string): boolean {
@@ -49,4 +50,14 @@ export async function stopFamily(family: Family): Promise<void> {
   const signal = (name: NodeJS.Signals): number => members(family).filter((pid) => send(pid, name)).length;
   if (signal('SIGTERM') === 0 || (await until(() => members(family).length === 0, GRACE_MS, 25))) return;
   await until(() => signal('SIGKILL') === 0, GRACE_MS, 25);
+}
+
+/** The process groups of those commands' first processes that are still alive. */
+export const groupsOf = (leaders: (ProcessId | undefined)[]): number[] =>
+  leaders.flatMap((leader) => (leader && isAlive(leader) ? leader.pid : []));
+
+/** Stops one command and its children with no help from its supervisor, which is dead or of another build. */
+export async function stopBySignals(taskFolder: string, key: string, leader: ProcessId | undefined): Promise<void> {
+  for (const build of suffixesIn(taskFolder))
+    await stopFamily({ groups: groupsOf([leader]), mark: markOf(taskFolder, key, build) });
 }

@@ -9,7 +9,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { removeFile } from '../os/files.js';
 import { takeLock } from '../os/lock.js';
 import { codeOf, messageOf } from '../protocol/errors.js';
-import { type Request, type Response, SOCKET, SUPERVISOR_VERSION } from './command.js';
+import { lockOf, socketName, takeSuffix } from './builds.js';
+import type { Request, Response } from './command.js';
 import { Supervisor } from './supervisor.js';
 
 const WATCH_MS = 50;
@@ -17,8 +18,10 @@ const WATCH_MS = 50;
 const TICKS_TO_SETTLE = 5;
 const IDLE_MS = 10_000;
 
-const folder = process.argv[2] ?? '';
-if (takeLock(join(folder, 'supervisor.lock'), { version: SUPERVISOR_VERSION })) process.exit(0);
+const [folder = '', suffix = ''] = process.argv.slice(2);
+takeSuffix(suffix);
+const SOCKET = socketName();
+if (takeLock(lockOf(folder))) process.exit(0);
 // So that a command's `pkill node` misses it.
 process.title = `dogged-supervisor ${folder}`;
 const supervisor = new Supervisor(folder);

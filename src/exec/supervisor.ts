@@ -8,14 +8,15 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { failpoint } from '../os/failpoint.js';
 import { lstatOrNothing, readRecord } from '../os/files.js';
-import { identify, isAlive, thisProcess } from '../os/process.js';
+import { identify, isAlive, thisProcess, until } from '../os/process.js';
 import { messageOf } from '../protocol/errors.js';
 import { keys } from '../protocol/keys.js';
 import { isAttended } from './attended.js';
+import { ownSuffix } from './builds.js';
 import { Capture, readSpool } from './capture.js';
-import { type Claim, Claims } from './claims.js';
+import { Claims } from './claims.js';
 import type { Command, Finished } from './command.js';
-import { markOf, stopFamily } from './family.js';
+import { markOf, stopBySignals } from './family.js';
 import { failedToStart, type Launcher, LocalLauncher } from './launcher.js';
 import { Pipes } from './pipes.js';
 import { Sandbox } from './sandbox/sandbox.js';
@@ -24,6 +25,8 @@ import { Watch } from './watch.js';
 
 /** A runner that does not answer by then is taken to be busy. */
 const ANSWER_MS = 500;
+/** How often the claim of a command that another build's supervisor runs is read. */
+const POLL_MS = 50;
 
 export class Supervisor {
   private readonly self = thisProcess();
@@ -46,7 +49,7 @@ export class Supervisor {
   constructor(private readonly folder: string) {
     this.claims = new Claims(folder);
     mkdirSync(this.claims.folder, { recursive: true });
-    this.pipes = new Pipes(join(folder, 'pipes'));
+    this.pipes = new Pipes(join(folder, `pipes${ownSuffix()}`));
     this.watched = new Watch(folder);
     this.unsynced = new Unsynced(this.claims.folder, this.self, () => this.isBusy);
   }
@@ -60,11 +63,13 @@ export class Supervisor {
   async run(key: string, command: Command | undefined, patienceMs: number | undefined): Promise<Finished> {
     const ending = this.ending(key, command);
     const capture = this.captures.get(key);
-    if (patienceMs === undefined || !capture) return ending;
-    return Promise.race([
-      ending,
-      sleep(patienceMs).then((): Finished => ({ end: { how: 'running' }, output: capture.soFar() })),
-    ]);
+    const isRunning = capture !== undefined || this.isRunElsewhere(key);
+    if (patienceMs === undefined || !isRunning) return ending;
+    const soFar = (): Finished => ({
+      end: { how: 'running' },
+      output: capture?.soFar() ?? readSpool(this.claims.spool(key)),
+    });
+    return Promise.race([ending, sleep(patienceMs).then(soFar)]);
   }
 
   private async ending(key: string, command: Command | undefined): Promise<Finished> {
@@ -80,7 +85,7 @@ export class Supervisor {
       this.unsynced.raise([fresh.cwd, this.folder, git?.common ?? fresh.cwd, ...allowWrite]);
       this.claims.claim(key, this.self, fresh.label);
     }
-    const running = (fresh ? this.start(key, fresh) : this.reapOrphan(key, claim ?? {})).then((finished) => {
+    const running = (fresh ? this.start(key, fresh) : this.inherit(key)).then((finished) => {
       this.captures.delete(key);
       this.doomed.delete(key);
       if (this.claims.add(key, { finished })) this.held.delete(key);
@@ -212,10 +217,19 @@ export class Supervisor {
     return { ...value, output: capture.end(), leftRunning: value.leftRunning || stillOpen, undone };
   }
 
-  /** Its supervisor died. If it still runs, nobody hears it or limits it, and it would race the model's next move. */
-  private async reapOrphan(key: string, { process }: Claim): Promise<Finished> {
-    const groups = process && isAlive(process) ? [process.pid] : [];
-    await stopFamily({ groups, mark: markOf(this.folder, key) });
+  /** A supervisor of another build is still running the command. */
+  private isRunElsewhere(key: string): boolean {
+    const { supervisor, finished } = this.claims.read(key) ?? {};
+    return !finished && supervisor?.pid !== this.self.pid && isAlive(supervisor);
+  }
+
+  /** Gives the end of a command that another supervisor claimed. One that is alive writes it in the claim. */
+  private async inherit(key: string): Promise<Finished> {
+    await until(() => !this.isRunElsewhere(key), Infinity, POLL_MS);
+    const { finished, process } = this.claims.read(key) ?? {};
+    if (finished) return finished;
+    // Its supervisor died. If it still runs, nobody hears it or limits it, and it would race the model's next move.
+    await stopBySignals(this.folder, key, process);
     return { end: { how: 'lost' }, output: readSpool(this.claims.spool(key)) };
   }
 }

@@ -13,10 +13,12 @@ const PREFIX = 'unsynced-';
 
 const flagOf = ({ pid, start }: ProcessId): string => `${PREFIX}${pid}-${start}`;
 
-/** The flags in `folder`, but for that of `supervisor`. */
-export function dirtyMarkersIn(folder: string, supervisor?: ProcessId): string[] {
-  const own = supervisor && flagOf(supervisor);
-  return listFolder(folder).flatMap((name) => (name.startsWith(PREFIX) && name !== own ? join(folder, name) : []));
+/** The dirty markers in `folder`, except those of `supervisors`. */
+export function dirtyMarkersIn(folder: string, supervisors: ProcessId[] = []): string[] {
+  const theirs = supervisors.map(flagOf);
+  return listFolder(folder)
+    .filter((name) => name.startsWith(PREFIX) && !theirs.includes(name))
+    .map((name) => join(folder, name));
 }
 
 export class Unsynced {

@@ -2,6 +2,7 @@
 import { Stopwatch } from '../os/stretches.js';
 import { canOnlyRead } from '../protocol/read-only.js';
 import { GitGuard } from '../workspace/git-guard/guard.js';
+import { ownSuffix } from './builds.js';
 import type { Command } from './command.js';
 import { LibraryWatch } from './library-watch.js';
 
@@ -26,8 +27,9 @@ export class Watch {
     this.last = command;
     const { workspace, git, allowWrite = [] } = watched ?? confinement ?? {};
     const writes = !confinement || !canOnlyRead(confinement);
-    const place = writes &&
-      workspace && { workspace, git, allowWrite, stretches: watched?.stretches, undoes: !!confinement };
+    // A file of stretches has one writer, and a supervisor of another build may still be at work.
+    const stretches = watched && watched.stretches + ownSuffix();
+    const place = writes && workspace && { workspace, git, allowWrite, stretches, undoes: !!confinement };
     // A `resume` may have changed the policy.
     const isNew = JSON.stringify(place) !== this.guarded;
     if (this.begun && !isNew) return this.begun;
@@ -40,7 +42,7 @@ export class Watch {
       this.library =
         place && watched?.home ? new LibraryWatch({ ...place, home: watched.home }, this.folder) : undefined;
     this.library?.begin();
-    this.stopwatch = place && watched && isTimed ? new Stopwatch(watched.stretches) : undefined;
+    this.stopwatch = place && stretches && isTimed ? new Stopwatch(stretches) : undefined;
     this.begun = Promise.resolve(this.guard?.begin()).then(
       () => {
         this.isGuarding = true;

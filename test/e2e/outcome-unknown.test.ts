@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
+import { lockOf, socketName } from '../../src/exec/builds.js';
 import { eventually, GATED, isRunning, kill, type TestTask } from '../support/machine.js';
 import { ownMachine, sharedMachine } from '../support/machines.js';
 import { bash } from '../support/scripted-model.js';
@@ -64,9 +65,7 @@ test.each([
   onTestFinished(() => void stranger.kill());
   const pid = stranger.pid as number;
   const start = fs.readFileSync(`/proc/${pid}/stat`, 'utf8').split(' ')[21];
-  const locks = ['engine/worker.lock', 'engine/keeper.lock', `tasks/${task.id}/supervisor.lock`].map((name) =>
-    join(machine.home, name),
-  );
+  const locks = [...['worker', 'keeper'].map((part) => join(machine.home, `engine/${part}.lock`)), lockOf(task.folder)];
   const records = [
     ...locks.flatMap((lock) => fs.readdirSync(lock).map((name) => join(lock, name))),
     ...['server', 'worker'].map((name) => join(machine.home, `engine/${name}.json`)),
@@ -128,7 +127,7 @@ test('a supervisor is reached whatever is removed, or the task says why not, and
   ]);
   await task.start();
   await eventually(() => task.read('ledger'));
-  const socket = join(task.folder, 'supervisor.sock');
+  const socket = join(task.folder, socketName());
   for (const path of [deep.env.TMPDIR as string, socket]) fs.rmSync(path, { recursive: true });
   task.write('go');
   await eventually(() => task.read('ledger') === 'started\nstarted\n');

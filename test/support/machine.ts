@@ -6,6 +6,7 @@ import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { execa, type Options } from 'execa';
+import { lockOf } from '../../src/exec/builds.js';
 import { removeTree } from '../../src/os/files.js';
 import { type Script, type ScriptedModel, scriptedModel } from './scripted-model.js';
 
@@ -311,7 +312,7 @@ export class TestTask {
   }
 
   get supervisor() {
-    return this.machine.holder(join(this.folder, 'supervisor.lock'));
+    return this.machine.holder(lockOf(this.folder));
   }
 
   /** The processes that the task's commands started. */
