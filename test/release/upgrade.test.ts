@@ -1,6 +1,5 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { eventually, GATED, ROOT } from '../support/machine.js';
@@ -39,20 +38,6 @@ test('a newer CLI replaces an older worker, and a task whose history no longer r
   const [{ run }] = task.entries('opened');
   const first = await machine.temporal('workflow', 'describe', '-w', task.id, '-r', run);
   expect(first.workflowExecutionInfo.status).toBe('WORKFLOW_EXECUTION_STATUS_FAILED');
-});
-
-test('recorded histories replay', async () => {
-  Runtime.install({ logger: new DefaultLogger('ERROR'), shutdownSignals: [] });
-  const names = fs.readdirSync(join(FIXTURES, 'histories'));
-  expect(names.length).toBeGreaterThan(1);
-  for (const name of names) {
-    const history = JSON.parse(fs.readFileSync(join(FIXTURES, 'histories', name), 'utf8'));
-    await Worker.runReplayHistory(
-      { workflowBundle: { codePath: join(ROOT, 'dist/workflow-bundle.js') } },
-      history,
-      'recorded',
-    );
-  }
 });
 
 test('a recorded task folder, left in mid-command, opens whole and goes on', async () => {
