@@ -1,9 +1,9 @@
 /** Text that a person gives as a file, or through a pipe. */
 import { createReadStream } from 'node:fs';
 import { getStreamAsBuffer, MaxBufferError } from 'get-stream';
-import { decodeText } from '../config/text-file.js';
 import { MAX_TEXT } from '../config/values.js';
 import { codeOf, messageOf, UsageError } from '../protocol/errors.js';
+import { decodeText } from '../text/decode.js';
 
 /** `-` is standard input. */
 export async function textFrom(path: string): Promise<string> {

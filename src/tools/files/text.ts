@@ -1,7 +1,7 @@
 /** What kind of text a file holds, judged by its first bytes. */
 
-import { isUtf8 } from 'node:buffer';
 import { ToolError } from '../../protocol/errors.js';
+import { encodingOf } from '../../text/decode.js';
 import { counted } from '../../text/strings.js';
 import { shown } from './errors.js';
 
@@ -15,31 +15,18 @@ export interface TextFormat {
 export type Encoding = TextFormat['encoding'];
 
 export const SNIFF_BYTES = 8192;
+/** A log with a stray NUL is still text. A file with more than this share of them is binary. */
+const MOST_NULS = 0.01;
 
 /** Undefined for a binary file. */
 export function sniff(bytes: Buffer): TextFormat | undefined {
-  const head = bytes.subarray(0, SNIFF_BYTES);
-  const mark = head.toString('hex', 0, 3);
-  for (const encoding of ['utf-16le', 'utf-16be'] as const) {
-    const text = decode(head, encoding);
-    // UTF-32 begins with the same mark, and is full of NULs when read this way.
-    if (text.startsWith('\uFEFF')) return text.includes('\0') ? undefined : { encoding, bom: 2 };
-    if (text.length > 1 && share(text, /[\t\n\r -~]/g) > 0.7 && share(text, ODD_CONTROLS) === 0) {
-      return { encoding, bom: 0 };
-    }
-  }
-  const text = head.toString('latin1');
-  const whole = head.length < SNIFF_BYTES ? head : head.subarray(0, boundary(head, SNIFF_BYTES - 1, 'utf-8'));
-  // A log with a stray NUL is still text, and so is a table with control characters for separators.
-  const binary = isUtf8(whole) ? share(text, /\0/g) > 0.01 : text.includes('\0') || share(text, ODD_CONTROLS) > 0.05;
-  return binary ? undefined : { encoding: 'utf-8', bom: mark === 'efbbbf' ? 3 : 0 };
-}
-
-// biome-ignore lint/suspicious/noControlCharactersInRegex: the control characters that text does not use
-const ODD_CONTROLS = /[\x00-\x06\x0e-\x19\x1c-\x1f]/g;
-
-function share(text: string, pattern: RegExp): number {
-  return (text.match(pattern)?.length ?? 0) / Math.max(text.length, 1);
+  const sample = bytes.length < SNIFF_BYTES ? bytes : bytes.subarray(0, boundary(bytes, SNIFF_BYTES - 1, 'utf-8'));
+  const found = encodingOf(sample);
+  if (!found) return undefined;
+  const encoding = found === 'windows-1252' ? 'utf-8' : found;
+  if (encoding === 'utf-8' && sample.filter((byte) => byte === 0).length > sample.length * MOST_NULS) return undefined;
+  const mark = encode('\uFEFF', encoding);
+  return { encoding, bom: mark.equals(bytes.subarray(0, mark.length)) ? mark.length : 0 };
 }
 
 export function binaryRefusal(path: string, size: number): ToolError {
