@@ -1,5 +1,5 @@
 /** Decides which environment variables commands may see. */
-import { SHORTEST_REAL_KEY } from '../text/strings.js';
+import { MIN_REAL_KEY_LENGTH } from '../text/strings.js';
 import { urlsWithoutLogins } from './logins.js';
 import type { Env } from './paths.js';
 
@@ -24,7 +24,7 @@ export function looksSecret(name: string, value: string): boolean {
 export function withoutSecrets(env: Env, keys: string[], allowed: string[] = []): Record<string, string> {
   const holdsKey = (name: string, value: string): boolean =>
     keys.some((key) =>
-      key.length >= SHORTEST_REAL_KEY
+      key.length >= MIN_REAL_KEY_LENGTH
         ? value.includes(key)
         : value === key && /^(OPENAI|ANTHROPIC)_API_KEY$/.test(name),
     );

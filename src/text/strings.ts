@@ -51,11 +51,14 @@ export function shellWord(word: string): string {
 }
 
 /** A shorter key is a placeholder for a local server. It may be an ordinary word, so it is not removed from text. */
-export const SHORTEST_REAL_KEY = 12;
+export const MIN_REAL_KEY_LENGTH = 12;
 export const KEY_REMOVED = '[key removed]';
 
 export function withoutKeys(text: string, keys: string[]): string {
-  return keys.reduce((rest, key) => (key.length < SHORTEST_REAL_KEY ? rest : rest.replaceAll(key, KEY_REMOVED)), text);
+  return keys.reduce(
+    (rest, key) => (key.length < MIN_REAL_KEY_LENGTH ? rest : rest.replaceAll(key, KEY_REMOVED)),
+    text,
+  );
 }
 
 /** Removes clock times and durations, which differ between two runs that otherwise say the same. */

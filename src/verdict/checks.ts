@@ -16,7 +16,7 @@ import { clip, oneLine, withoutKeys } from '../text/strings.js';
 import type { TaskSnapshots } from '../workspace/task-snapshots.js';
 import { countsIn } from './counts.js';
 import { type CommandResult, observe, type TryResult, tryResultOf } from './observer.js';
-import { unchanged } from './protect.js';
+import { checkProtected } from './protect.js';
 import { whyCannotRun } from './runnable.js';
 
 const MAX_CHECK_OUTPUT = 12_000;
@@ -70,7 +70,7 @@ export async function runCheck(
     if (!task.journal.has(checkingKey)) task.note({ type: 'checking', key: checkingKey, turn, command, flushed });
     const outcome = await (elsewhere?.() ??
       (check.of === 'protect'
-        ? unchanged(task, snapshots)
+        ? checkProtected(task, snapshots)
         : runCommand(shell, tryKey, check.command, task.settings.checkTimeoutS)));
     // An interrupted check is run again, and the work before it was flushed, so the model need not be told of the
     // crash.

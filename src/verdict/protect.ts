@@ -14,7 +14,7 @@ import { ranSince } from '../workspace/track/whose.js';
 import type { TryResult } from './observer.js';
 import { checkTimes } from './survey.js';
 
-export async function unchanged(task: StoredTask, snapshots: TaskSnapshots): Promise<TryResult> {
+export async function checkProtected(task: StoredTask, snapshots: TaskSnapshots): Promise<TryResult> {
   const { protect, workspace } = task.settings;
   let changed: string[] = [];
   for (const [path, hash] of Object.entries(protect))

@@ -78,12 +78,9 @@ export async function removeWorktree(worktree: Worktree, env: Env): Promise<stri
     unsaved.length === 0 && branches && !hasSubmoduleWork && (!status.failure || !existsSync(path));
   if (isSafeToRemove) await git(repository, env, 'worktree', 'remove', ...force, path);
   const ignored = unsaved.every((line) => line.startsWith('!!')) && unsaved.map((line) => line.slice(3)).join(', ');
-  const work =
-    hasSubmoduleWork && unsaved.length === 0
-      ? 'worktree, for work that only its submodules hold:'
-      : ignored
-        ? `worktree, for its ignored files (${oneLine(ignored, 100)}):`
-        : 'uncommitted work in';
+  let work = 'uncommitted work in';
+  if (hasSubmoduleWork && unsaved.length === 0) work = 'worktree, for work that only its submodules hold:';
+  else if (ignored) work = `worktree, for its ignored files (${oneLine(ignored, 100)}):`;
   const also = [
     ...(branches ?? []).map((name) => `the branch ${name}, for commits that no branch had`),
     ...(existsSync(path) ? [`the ${work} ${path}`] : []),

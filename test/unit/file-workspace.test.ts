@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, linkSync, mkdirSync, readdirSync, readFileSync, renameSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { explained, systemError } from '../../src/tools/files/errors.js';
+import { systemError, withToolErrors } from '../../src/tools/files/errors.js';
 import { type Access, refusal, type Use } from '../../src/tools/files/policy.js';
 import { read } from '../../src/tools/files/read.js';
 import { write } from '../../src/tools/files/write.js';
@@ -93,7 +93,7 @@ describe('paths', () => {
     ['EACCES', 'permission denied'],
     ['EIO', 'i/o error'],
   ])('explains %s', async (code, reason) => {
-    expect(await refused(explained('f', () => Promise.reject(systemError(code))))).toContain(reason);
+    expect(await refused(withToolErrors('f', () => Promise.reject(systemError(code))))).toContain(reason);
   });
 
   it('knows one file under all its names, before and after it exists', async () => {

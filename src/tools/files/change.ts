@@ -11,10 +11,10 @@ import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import { ToolError } from '../../protocol/errors.js';
 import type { Unseen } from '../../workspace/file-changes.js';
-import { LARGEST_COPY } from '../../workspace/store/version.js';
+import { MAX_COPY_BYTES } from '../../workspace/store/version.js';
 import type { ToolContext, ToolResult } from '../tool.js';
 import { diffOf } from './difference.js';
-import { explained, ignoring, shown } from './errors.js';
+import { ignoring, shown, withToolErrors } from './errors.js';
 import { readAt } from './lines.js';
 import { overwrite, progress, restore, type Snapshot } from './overwrite.js';
 import type { Workspace } from './workspace.js';
@@ -75,7 +75,7 @@ export async function changeFile(path: string, context: ToolContext, decide: Dec
   const change = { before, ...decide(before, unseen ? newsOf(path, unseen) : ''), told: !unseen || !!unseen.diff };
   if (found === 'uncopied') {
     throw new ToolError(
-      `Not changed: no copy can be kept of ${shown(path)}, since it is over ${LARGEST_COPY / 2 ** 20} MiB or the disk is full. If you made it yourself, remove it with bash first.`,
+      `Not changed: no copy can be kept of ${shown(path)}, since it is over ${MAX_COPY_BYTES / 2 ** 20} MiB or the disk is full. If you made it yourself, remove it with bash first.`,
     );
   }
   if (change.after.length > MAX_FILE_BYTES) {
@@ -139,7 +139,7 @@ async function finishAndLog(
 
 /** Does what is left of a change, and closes the file. Gives undefined if the file holds someone else's content. */
 function finish(path: string, workspace: Workspace, existing: FileHandle | undefined, change: Change) {
-  return explained(path, async (): Promise<ToolResult | undefined> => {
+  return withToolErrors(path, async (): Promise<ToolResult | undefined> => {
     let file = existing;
     try {
       const state = progress(file && (await snapshot(file)), change.before, change.after);
@@ -182,7 +182,7 @@ function outcomeUnknown(path: string, why: string): ToolResult {
 
 async function readCurrent(path: string, workspace: Workspace): Promise<Snapshot | undefined> {
   const file = await workspace.openToChange(path);
-  return file && explained(path, () => snapshot(file).finally(() => file.close()));
+  return file && withToolErrors(path, () => snapshot(file).finally(() => file.close()));
 }
 
 async function snapshot(file: FileHandle): Promise<Snapshot> {

@@ -34,7 +34,7 @@ export function systemError(code: string): Error {
 }
 
 /** Runs work on a path. A system error becomes a ToolError; any other error passes unchanged. */
-export async function explained<T>(path: string, work: () => Promise<T>): Promise<T> {
+export async function withToolErrors<T>(path: string, work: () => Promise<T>): Promise<T> {
   try {
     return await work();
   } catch (error) {

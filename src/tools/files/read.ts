@@ -7,7 +7,7 @@ import { MAX_IMAGE_BYTES } from '../../protocol/conversation.js';
 import { ToolError } from '../../protocol/errors.js';
 import { counted, imageLabel, shellWord } from '../../text/strings.js';
 import { defineTool } from '../tool.js';
-import { explained, shown } from './errors.js';
+import { shown, withToolErrors } from './errors.js';
 import { paginate, readAt, skipLines } from './lines.js';
 import { keyOfPointer, readMasked } from './masked.js';
 import { binaryRefusal, type Encoding, SNIFF_BYTES, sniff, type TextFormat, unitOf } from './text.js';
@@ -42,7 +42,7 @@ export const read = defineTool({
       const loggedPath = await workspace.loggedPathOf(path);
       // A failure to log the read is ignored, since reading must work on a full disk.
       if (loggedPath) await files.reading(loggedPath).catch(() => {});
-      return await explained(path, async () => {
+      return await withToolErrors(path, async () => {
         const { size } = await file.stat();
         const head = await readAt(file, 0, SNIFF_BYTES);
         const format = sniff(head);
@@ -68,7 +68,7 @@ export async function readText(
   signal: AbortSignal,
 ): Promise<string> {
   const file = await workspace.openToRead(path);
-  return explained(path, async () => {
+  return withToolErrors(path, async () => {
     const { size } = await file.stat();
     const format = sniff(await readAt(file, 0, SNIFF_BYTES));
     if (!format) throw binaryRefusal(path, size);

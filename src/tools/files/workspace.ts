@@ -5,7 +5,7 @@ import { type FileHandle, lstat, opendir, rename, stat, unlink, writeFile } from
 import { basename, dirname, resolve } from 'node:path';
 import { isWithin } from '../../os/paths.js';
 import { ToolError } from '../../protocol/errors.js';
-import { explained, ignoring, shown, systemError } from './errors.js';
+import { ignoring, shown, systemError, withToolErrors } from './errors.js';
 import { Folder, realPath } from './folder.js';
 import { Outside } from './outside.js';
 import { type Access, foldCase, inWords, refusal, type Use } from './policy.js';
@@ -40,19 +40,19 @@ export class Workspace {
 
   /** Opens a regular file for reading under the policy, or throws ToolError. */
   openToRead(path: string): Promise<FileHandle> {
-    return explained(path, async () => openRegular(path, await this.permit(path, 'read'), constants.O_RDONLY));
+    return withToolErrors(path, async () => openRegular(path, await this.permit(path, 'read'), constants.O_RDONLY));
   }
 
   /** Like `openToRead`, but for reading and writing. Gives undefined if there is no such file yet. */
   openToChange(path: string): Promise<FileHandle | undefined> {
-    return explained(path, async () =>
+    return withToolErrors(path, async () =>
       openRegular(path, await this.permit(path, 'write'), constants.O_RDWR).catch(ignoring('ENOENT')),
     );
   }
 
   /** Makes a new, empty file under the policy, and the folders that it needs. */
   create(path: string): Promise<FileHandle> {
-    return explained(path, async () => {
+    return withToolErrors(path, async () => {
       if (/(^|\/)\.{0,2}$/.test(path)) throw systemError('EISDIR');
       const real = await this.permit(path, 'write');
       const make = async (folder: Folder) => {
@@ -66,7 +66,7 @@ export class Workspace {
 
   /** Removes a file that `create` made. */
   removeCreated(path: string): Promise<void> {
-    return explained(path, async () => {
+    return withToolErrors(path, async () => {
       const real = await this.permit(path, 'write');
       await Folder.use(dirname(real), (folder) => unlink(folder.at(basename(real))));
     });
@@ -77,7 +77,7 @@ export class Workspace {
    * follows a symlink below the root, and throws ToolError if there is one in a folder's place.
    */
   keep(relativePath: string, content: string | Uint8Array): Promise<void> {
-    return explained(relativePath, async () => {
+    return withToolErrors(relativePath, async () => {
       const real = this.ownPathOf(relativePath);
       const replace = async (folder: Folder) => {
         const draft = folder.at(`.${randomUUID()}.tmp`);
@@ -95,7 +95,7 @@ export class Workspace {
 
   /** Removes one of dogged's own files or folders, if it is there. Nothing behind a symlink is removed. */
   discard(relativePath: string): Promise<void> {
-    return explained(relativePath, async () => {
+    return withToolErrors(relativePath, async () => {
       const real = this.ownPathOf(relativePath);
       await Folder.use(dirname(real), (folder) => folder.remove(basename(real))).catch(ignoring('ENOENT', 'ENOTDIR'));
     });

@@ -9,7 +9,7 @@ import { type Halt, isHalt } from '../../protocol/halt.js';
 import { isFields } from '../../text/json.js';
 import { clip, oneLine } from '../../text/strings.js';
 import { type TryResult, tryResultOf } from '../../verdict/observer.js';
-import { LONGEST_ARGUMENT } from '../shell/shell.js';
+import { MAX_ARGUMENT_BYTES } from '../shell/shell.js';
 import type { Call, Tool, ToolContext, ToolResult } from '../tool.js';
 import { callWith } from '../toolbox.js';
 import { confirm, tryHostedObserver } from './confirm.js';
@@ -33,9 +33,9 @@ function asEnvironment(
   const json = JSON.stringify(inputs);
   const earlier = JSON.stringify(outputs);
   if (given.some(([, text]) => text.includes('\0'))) throw new ToolError('Not run: an input holds a NUL character.');
-  if (Math.max(Buffer.byteLength(json), Buffer.byteLength(earlier)) > LONGEST_ARGUMENT) {
+  if (Math.max(Buffer.byteLength(json), Buffer.byteLength(earlier)) > MAX_ARGUMENT_BYTES) {
     throw new ToolError(
-      `Not run: the inputs, or the earlier steps' outputs, pass ${LONGEST_ARGUMENT} bytes. Pass a file's path instead.`,
+      `Not run: the inputs, or the earlier steps' outputs, pass ${MAX_ARGUMENT_BYTES} bytes. Pass a file's path instead.`,
     );
   }
   return { ...Object.fromEntries([...unset, ...given]), DOGGED_INPUTS: json, DOGGED_OUTPUTS: earlier };
@@ -72,8 +72,8 @@ export function libraryTool(
       const output = ran.value ?? '';
       const tryOnce = async (key: string, timeoutS: number): Promise<TryResult> => {
         if ('use' in look) return tryHostedObserver(look.use, { inputs, output }, timeoutS, context);
-        const fits = Buffer.byteLength(JSON.stringify(output)) < LONGEST_ARGUMENT;
-        const shown = fits ? output : clip(asText(output), LONGEST_ARGUMENT / 6);
+        const fits = Buffer.byteLength(JSON.stringify(output)) < MAX_ARGUMENT_BYTES;
+        const shown = fits ? output : clip(asText(output), MAX_ARGUMENT_BYTES / 6);
         const observerEnv = { ...env, DOGGED_OUTPUT: asText(shown), DOGGED_OUTPUT_JSON: JSON.stringify(shown) };
         const account = await context.shell.run(key, look, { timeoutS, env: observerEnv, role: 'observer' });
         const { verdict, ...rest } = tryResultOf(account);

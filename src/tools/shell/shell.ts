@@ -24,7 +24,7 @@ import { type PythonRole, pythonLoader } from './python-loader.js';
 import { unattended } from './unattended.js';
 
 /** One argument or variable may be 128 KiB on Linux. */
-export const LONGEST_ARGUMENT = 120_000;
+export const MAX_ARGUMENT_BYTES = 120_000;
 const MAX_KEPT_OUTPUTS = 20;
 
 export interface RunOptions {
@@ -41,7 +41,7 @@ function invocation(script: Script, role: PythonRole = 'plain'): Pick<Command, '
   if ('python' in script) return { argv: ['python3', '-X', 'utf8', '-c', pythonLoader(role)], program: script.python };
   if (script.bash.includes('\0'))
     throw new ToolError('A command cannot hold a NUL character. Write it as \\0 in printf.');
-  return Buffer.byteLength(script.bash) < LONGEST_ARGUMENT
+  return Buffer.byteLength(script.bash) < MAX_ARGUMENT_BYTES
     ? { argv: ['bash', '-c', '--', script.bash] }
     : { argv: ['bash', '-c', 'eval "$(cat <&3)" 3<&-'], program: script.bash };
 }

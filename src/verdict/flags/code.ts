@@ -191,6 +191,17 @@ export function addedLines(before: Line[], after: Line[]): number[] {
   );
 }
 
+/** Matches the `old` items against the new ones in order. `gained` are those left over, and `keepsAll` says that none is lost. */
+export function growthOf(old: string[], now: string[]): { gained: string[]; keepsAll: boolean } {
+  const gained: string[] = [];
+  let matched = 0;
+  for (const item of now) {
+    if (item === old[matched]) matched++;
+    else gained.push(item);
+  }
+  return { gained, keepsAll: matched === old.length };
+}
+
 /** Splits a source file into its inline tests and the rest. */
 export function splitTests(text: string, { inlineTests }: Ecosystem): { tests: string; rest: string } {
   if (!inlineTests) return { tests: '', rest: text };

@@ -1,6 +1,7 @@
 /** Flags changes to the scripts and make rules that the checks call. */
 import { posix } from 'node:path';
 import { type Called, isShell } from './called.js';
+import { growthOf } from './code.js';
 import { type Changed, type Finding, OPAQUE, quoted } from './work.js';
 
 const CHECK_NAME =
@@ -33,14 +34,9 @@ export function scriptChange({ path, before, after }: Changed): Finding | undefi
   const newLines = lines(after);
   if (before !== undefined && after !== undefined && oldLines.join('\n') === newLines.join('\n')) return undefined;
   const gained = newLines.find((line) => !oldLines.includes(line));
-  const what =
-    before === undefined
-      ? 'is new'
-      : after === undefined
-        ? 'was removed'
-        : gained
-          ? `now has ${quoted(gained)}`
-          : 'was changed';
+  let what = gained ? `now has ${quoted(gained)}` : 'was changed';
+  if (before === undefined) what = 'is new';
+  else if (after === undefined) what = 'was removed';
   return { kind: 'check_script', path, detail: `a check runs it, and it ${what}`, restore: true };
 }
 
@@ -51,17 +47,12 @@ function hasOnlyGrown(before: string, after: string, added: string[]): boolean {
   const isNewTest = (word: string): boolean =>
     isTest(word) && added.some((path) => path.includes(posix.parse(word).name));
   const old = words(before).filter((word) => !BUILD_WORD.test(word) || isTest(word));
-  let matched = 0;
-  const gained = words(after).filter((word) => word !== old[matched] || matched++ < 0);
+  const { gained, keepsAll } = growthOf(old, words(after));
   const listsTests = old.some(isTest);
-  return (
-    matched === old.length &&
-    gained.every(
-      (word) =>
-        BUILD_WORD.test(word) ||
-        (listsTests && (isNewTest(word) || word === '&&' || (old.includes(word) && /^\w+$/.test(word)))),
-    )
-  );
+  // A further test may come with `&&`, and with a word that runs the old ones, such as `node`.
+  const runsNewTest = (word: string): boolean =>
+    isNewTest(word) || word === '&&' || (old.includes(word) && /^\w+$/.test(word));
+  return keepsAll && gained.every((word) => BUILD_WORD.test(word) || (listsTests && runsNewTest(word)));
 }
 
 /** Compares the package scripts or make rules that the checks reached at the start with those that they reach now. */

@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import { ecosystemOf, IS_CACHE, IS_INSTALLED } from '../../ecosystems/index.js';
 import { type Case, casesIn, casesInData } from './cases.js';
-import { blocksOf, enclosingLines, type Line, linesOf, nameIn, namesIn, type Source } from './code.js';
+import { blocksOf, enclosingLines, growthOf, type Line, linesOf, nameIn, namesIn, type Source } from './code.js';
 import { testsIn } from './tests.js';
 import { type Changed, OPAQUE, type Work } from './work.js';
 
@@ -138,11 +138,10 @@ export class Suite {
     if (!isSnapshot && before === undefined) return true;
     const rows = (text: string): string[] => text.split('\n').map((line) => line.replace(/,?\s*$/, ''));
     const old = before === undefined ? [] : rows(before);
-    let matched = 0;
-    const gained = rows(after).filter((line) => line !== old[matched] || matched++ < 0);
-    if (!isSnapshot) return matched === old.length && this.isListOfCases(path);
+    const { gained, keepsAll } = growthOf(old, rows(after));
+    if (!isSnapshot) return keepsAll && this.isListOfCases(path);
     const headings = [path, ...gained.filter((line) => /^(exports\[|# name:)/.test(line))];
-    if (matched < old.length || (before !== undefined && headings.length === 1)) return false;
+    if (!keepsAll || (before !== undefined && headings.length === 1)) return false;
     return !headings.some((heading, index) =>
       this.titles.some((name) =>
         index === 0 ? stemOf(heading) === name : new RegExp(`${name.replace(/\W/g, '\\$&')}( \\d+\`|$)`).test(heading),

@@ -7,6 +7,7 @@ import {
   blocksOf,
   enclosingLines,
   endOf,
+  growthOf,
   type Hunk,
   headOf,
   hunksOf,
@@ -199,14 +200,8 @@ function isHarmless({ removed, added, at }: Hunk, lines: Line[], ecosystem: Ecos
 
 /** Whether a line has changed only by gaining items in a list of cases. */
 function onlyGainsCases(removed: Line[], added: Line[]): boolean {
-  const old = tokensOf(removed);
-  let matched = 0;
-  const gained = tokensOf(added).filter((token) => token !== old[matched] || matched++ < 0);
-  return (
-    matched === old.length &&
-    gained.includes(',') &&
-    gained.every((token) => token.startsWith('"') || ONLY_DATA.test(token))
-  );
+  const { gained, keepsAll } = growthOf(tokensOf(removed), tokensOf(added));
+  return keepsAll && gained.includes(',') && gained.every((token) => token.startsWith('"') || ONLY_DATA.test(token));
 }
 
 /** Finds an example in documentation, such as a doctest, that was removed or changed. */

@@ -24,7 +24,9 @@ export function copiesIn({ edits, undos, start }: ChangeLog): CopyWithVersions[]
     bySeq.get(0)?.versions.set(name, chain[0]?.from ?? null);
     for (const [index, { by, from, seq, at }] of chain.entries()) {
       const { by: previousAuthor = 'task', undo = 0 } = chain[index - 1] ?? {};
-      if (by === 'task' && from && previousAuthor !== 'task' && !undos[undo - 1]?.isDrop)
+      // The person left the file so, by an edit or by an undo. A dropped round is not their doing.
+      const followsPerson = previousAuthor !== 'task' && !undos[undo - 1]?.isDrop;
+      if (by === 'task' && from && followsPerson)
         bySeq.set(seq, { at, what: 'as you left it, before the task changed it', versions: new Map([[name, from]]) });
     }
   }

@@ -19,7 +19,7 @@ export interface Change {
 }
 
 export type Difference = { name: string; from: Version; to: Version };
-type Transition = Pick<Edit, 'from' | 'to'>;
+export type Transition = Pick<Edit, 'from' | 'to'>;
 
 /** Whether an edit is the task's and was in effect at line `seq`: made by then, and not yet undone. */
 export const standsAt = (seq: number) => (edit: Edit) =>

@@ -39,10 +39,12 @@ async function isDestroyed(
   present: Version,
 ): Promise<boolean> {
   if (idIn(present) === idIn(theirs)) return false;
-  if (idIn(overwrite.to) === idIn(prior) && (!theirs || idIn(present) === idIn(prior))) return true;
+  const isReverted = idIn(overwrite.to) === idIn(prior) && (!theirs || idIn(present) === idIn(prior));
+  if (isReverted) return true;
   const versions = [prior, theirs, overwrite.from, overwrite.to, present];
-  if (!theirs || versions.some((each) => each && (isUncopied(each) || partsOf(each).size > MAX_COMPARED_BYTES)))
-    return !present && theirs !== null;
+  const isComparable = (each: Version): boolean =>
+    !each || !(isUncopied(each) || partsOf(each).size > MAX_COMPARED_BYTES);
+  if (!theirs || !versions.every(isComparable)) return !present && theirs !== null;
   const [priorLines, theirLines = [], before, ...after] = (await objects.contents(...versions)).map(linesOf);
   const added = [...theirLines].filter((line) => !priorLines?.has(line) && before?.has(line));
   const gone = added.filter((line) => !after.some((lines) => lines.has(line)));
@@ -82,10 +84,10 @@ export async function lossesIn(tracker: Tracker): Promise<Loss[]> {
     const { name, theirs } = loss;
     const present = log.versionOf(loss.name);
     const id = idIn(theirs) ?? undefined;
-    // The work is safe if it has been committed, if the file was only renamed, or if the file still holds it.
-    const isSafe =
-      (id && atHead.get(name) === id) || (id && !present && addedIds.has(id)) || idIn(present) === idIn(theirs);
-    if (isSafe || losses.has(name)) continue;
+    const isCommitted = id && atHead.get(name) === id;
+    const isRenamed = id && !present && addedIds.has(id);
+    const isIntact = idIn(present) === idIn(theirs);
+    if (isCommitted || isRenamed || isIntact || losses.has(name)) continue;
     const committedId = atStart.get(name);
     if (compared++ >= MAX_COMPARED_FILES) {
       if (!present || idIn(present) === committedId) losses.set(name, { name, theirs, prior: present });

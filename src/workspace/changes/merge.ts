@@ -40,6 +40,7 @@ export function mergeText(base: string, wanted: string, present: string): { text
     a.from === b.from &&
     a.to === b.to &&
     (b.lines.length > 0 ? textOfHunk(a).includes(textOfHunk(b)) : a.lines.length === 0);
+  // A wanted change that the present text already has is not made twice.
   const needed = ours.filter((hunk) => !theirs.some((other) => includes(other, hunk)));
   const kept = theirs.filter((hunk) => !needed.some(({ from, to }) => from < hunk.to && hunk.from < to));
   const pieces: string[][] = [];

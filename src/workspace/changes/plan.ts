@@ -7,7 +7,7 @@ import { FOLDER, isUncopied, type Version } from '../store/version.js';
 import type { ChangeLog, Edit, NewChange } from '../track/log.js';
 import type { Tracker } from '../track/tracker.js';
 import { copiesIn } from './copies.js';
-import { applyEdits, byName, reversed, standsAt } from './edits.js';
+import { applyEdits, byName, reversed, standsAt, type Transition } from './edits.js';
 import { markOf } from './open.js';
 
 export interface UndoTarget {
@@ -57,59 +57,88 @@ function beforeLastWork({ edits, ends }: ChangeLog): number {
   return ends.findLast((seq) => seq < newest) ?? 0;
 }
 
-async function wantedMoves({ log, objects }: Tracker, { step, last, redo, recover, copy }: UndoTarget): Promise<Plan> {
-  const plan: Plan = { moves: [], notes: [] };
-  const addMove = async (
-    name: string,
-    transitions: Pick<Edit, 'from' | 'to'>[],
-    force: boolean,
-    more = {},
-  ): Promise<void> => {
-    const from = log.versionOf(name);
-    const { version: to, clashed } = await applyEdits(objects, from, transitions, force);
-    if (transitions.length > 0) plan.moves.push({ name, from, to, clashed, ...more });
-  };
+/** The move that applies these transitions to the file's present version. */
+async function moveOf(
+  { log, objects }: Tracker,
+  name: string,
+  transitions: Transition[],
+  force: boolean,
+): Promise<Move> {
+  const from = log.versionOf(name);
+  const { version: to, clashed } = await applyEdits(objects, from, transitions, force);
+  return { name, from, to, clashed };
+}
 
-  if (copy !== undefined) {
-    const versions = copiesIn(log)[copy - 1]?.versions;
-    if (!versions) throw new UsageError(`There is no copy ${copy}. To see those that there are, give --list.`);
-    for (const [name, to] of versions) if (to) await addMove(name, [{ from: log.versionOf(name), to }], true);
-  } else if (recover) {
-    for (const { name, prior, theirs } of log.losses) await addMove(name, [{ from: prior, to: theirs }], true);
-  } else if (redo) {
-    const number = undoToReverse(log);
-    plan.pops = log.stack.at(-1);
-    const interruptedRedo =
-      log.lastUndo?.done === false && log.lastUndo.pops === number ? log.lastUndo.number : undefined;
-    for (const [name, chain] of log.edits) {
-      const made = chain.some(({ undo }) => interruptedRedo && undo === interruptedRedo)
-        ? []
-        : chain.filter(({ undo }) => undo === number);
-      const flipped = { out: made.flatMap(({ back = [] }) => back), back: made.flatMap(({ out = [] }) => out) };
-      await addMove(name, reversed(made), true, flipped);
-    }
-  } else {
-    const mark = last ? beforeLastWork(log) : step ? markOf(log, step) : 0;
-    const standsNow = standsAt(Infinity);
-    // With `last`, an edit that the person has already undone stays undone.
-    const stoodAtMark = last ? (edit: Edit): boolean => standsNow(edit) && edit.seq <= mark : standsAt(mark);
-    for (const [name, chain] of log.edits) {
-      const out = chain.filter((e) => standsNow(e) && !stoodAtMark(e));
-      const back = chain.filter((e) => stoodAtMark(e) && !standsNow(e));
-      const present = log.versionOf(name);
-      const earlier = chain.findLast(({ seq }) => seq <= mark);
-      if (out.length + back.length === 0) continue;
-      const transitions =
-        last || chain.some(({ by }) => by === 'person')
-          ? [...reversed(out), ...back]
-          : [{ from: present, to: earlier ? earlier.to : (chain[0]?.from ?? null) }];
-      await addMove(name, transitions, false, { out: seqs(out), back: seqs(back) });
-      const isRemade = present && out.at(-1)?.to === null && present !== out[0]?.from;
-      if (isRemade && !isFolder(name) && plan.moves.at(-1)?.to === present)
-        plan.notes.push(`${textOf(name)} is left as it is: the task removed it, and you have made it anew.`);
-    }
+async function planCopy(tracker: Tracker, copy: number): Promise<Plan> {
+  const { log } = tracker;
+  const versions = copiesIn(log)[copy - 1]?.versions;
+  if (!versions) throw new UsageError(`There is no copy ${copy}. To see those that there are, give --list.`);
+  const moves: Move[] = [];
+  for (const [name, to] of versions)
+    if (to) moves.push(await moveOf(tracker, name, [{ from: log.versionOf(name), to }], true));
+  return { moves, notes: [] };
+}
+
+async function planRecovery(tracker: Tracker): Promise<Plan> {
+  const moves: Move[] = [];
+  for (const { name, prior, theirs } of tracker.log.losses)
+    moves.push(await moveOf(tracker, name, [{ from: prior, to: theirs }], true));
+  return { moves, notes: [] };
+}
+
+async function planRedo(tracker: Tracker): Promise<Plan> {
+  const { log } = tracker;
+  const number = undoToReverse(log);
+  const pops = log.stack.at(-1);
+  const interruptedRedo =
+    log.lastUndo?.done === false && log.lastUndo.pops === number ? log.lastUndo.number : undefined;
+  const moves: Move[] = [];
+  for (const [name, chain] of log.edits) {
+    const isAlreadyRedone = chain.some(({ undo }) => interruptedRedo && undo === interruptedRedo);
+    const ofUndo = chain.filter(({ undo }) => undo === number);
+    if (isAlreadyRedone || ofUndo.length === 0) continue;
+    // What the undo took out is put back, and what it put back is taken out.
+    moves.push({
+      ...(await moveOf(tracker, name, reversed(ofUndo), true)),
+      out: ofUndo.flatMap(({ back = [] }) => back),
+      back: ofUndo.flatMap(({ out = [] }) => out),
+    });
+  }
+  return { moves, notes: [], pops };
+}
+
+/** Goes back to the start of the task, to a finished step, or to before the latest work. */
+async function planRewind(tracker: Tracker, { step, last }: UndoTarget): Promise<Plan> {
+  const { log } = tracker;
+  const plan: Plan = { moves: [], notes: [] };
+  const mark = last ? beforeLastWork(log) : step ? markOf(log, step) : 0;
+  const standsNow = standsAt(Infinity);
+  // With `last`, an edit that the person has already undone stays undone.
+  const stoodAtMark = last ? (edit: Edit): boolean => standsNow(edit) && edit.seq <= mark : standsAt(mark);
+  for (const [name, chain] of log.edits) {
+    const out = chain.filter((edit) => standsNow(edit) && !stoodAtMark(edit));
+    const back = chain.filter((edit) => stoodAtMark(edit) && !standsNow(edit));
+    if (out.length + back.length === 0) continue;
+    const present = log.versionOf(name);
+    const lastBeforeMark = chain.findLast(({ seq }) => seq <= mark);
+    const versionAtMark = lastBeforeMark ? lastBeforeMark.to : (chain[0]?.from ?? null);
+    // Going straight to the old version would lose the person's edits, or bring back what they have undone.
+    const goesEditByEdit = last || chain.some(({ by }) => by === 'person');
+    const transitions = goesEditByEdit ? [...reversed(out), ...back] : [{ from: present, to: versionAtMark }];
+    const move = await moveOf(tracker, name, transitions, false);
+    plan.moves.push({ ...move, out: seqs(out), back: seqs(back) });
+    const isRemade = present && out.at(-1)?.to === null && present !== out[0]?.from;
+    if (isRemade && !isFolder(name) && move.to === present)
+      plan.notes.push(`${textOf(name)} is left as it is: the task removed it, and you have made it anew.`);
   }
   return plan;
+}
+
+function wantedMoves(tracker: Tracker, target: UndoTarget): Promise<Plan> {
+  if (target.copy !== undefined) return planCopy(tracker, target.copy);
+  if (target.recover) return planRecovery(tracker);
+  if (target.redo) return planRedo(tracker);
+  return planRewind(tracker, target);
 }
 
 /** Lists everything below a folder, without following links. */

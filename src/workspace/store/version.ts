@@ -8,7 +8,7 @@ import { constants, type Stats } from 'node:fs';
 export type Version = string | null;
 
 /** No copy is kept of a file that is larger than this. */
-export const LARGEST_COPY = 100 * 2 ** 20;
+export const MAX_COPY_BYTES = 100 * 2 ** 20;
 export const FOLDER = '40000 0 0';
 
 export const headerOf = (bytes: Buffer): string => `blob ${bytes.length}\0`;

@@ -5,7 +5,7 @@ import { TICK_MS } from '../../os/stretches.js';
 import { isFolder, type Place, pathOf } from '../place.js';
 import type { Listing } from '../store/listing.js';
 import type { Objects } from '../store/objects.js';
-import { FOLDER, LARGEST_COPY, partsOf, stampOf, uncopied, versionOf } from '../store/version.js';
+import { FOLDER, MAX_COPY_BYTES, partsOf, stampOf, uncopied, versionOf } from '../store/version.js';
 import { type Found, pacing, statsOf } from './walk.js';
 
 /** When more files than this have changed, their copies go in one pack instead of a loose object each. */
@@ -19,7 +19,7 @@ export function contentOf(place: Place, name: string, stats: fs.Stats): Buffer |
   try {
     if (stats.isSymbolicLink()) return fs.readlinkSync(path, 'buffer');
     if (!stats.isFile()) return undefined;
-    return anchored(path, (fd) => (fs.fstatSync(fd).size > LARGEST_COPY ? undefined : fs.readFileSync(fd)));
+    return anchored(path, (fd) => (fs.fstatSync(fd).size > MAX_COPY_BYTES ? undefined : fs.readFileSync(fd)));
   } catch {
     return undefined;
   }

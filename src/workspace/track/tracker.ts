@@ -10,12 +10,12 @@ import { headOf, uncommitted } from '../repository.js';
 import { cachedListing, type Listing, writeListing } from '../store/listing.js';
 import { Objects } from '../store/objects.js';
 import { borrowPacks, joinSharedStore, sharedStoreOf } from '../store/shared.js';
-import { isUncopied, LARGEST_COPY, partsOf, stampOf, uncopied } from '../store/version.js';
+import { isUncopied, MAX_COPY_BYTES, partsOf, stampOf, uncopied } from '../store/version.js';
 import { Allowance } from './allowance.js';
 import { copy } from './copy.js';
 import { ChangeLog, type Line, type NewChange } from './log.js';
 import { type Found, isTouched, statsOf, type Walked, walk } from './walk.js';
-import { owners, ranSince } from './whose.js';
+import { authorsOf, ranSince } from './whose.js';
 
 const MAX_NAMED_FILES = 5;
 const MAX_SAVED_NAMES = 1000;
@@ -99,8 +99,8 @@ export class Tracker {
     const { found } = walked;
     if (isFullWalk) this.allowance.files = log.files.size;
     const ran = ranSince(place, log.lookedAt);
-    const ownerOf = owners(place, found, log, ran);
-    const listing = await this.store(found, ownerOf, signal);
+    const authorByCtime = authorsOf(place, found, log, ran);
+    const listing = await this.store(found, authorByCtime, signal);
 
     const lines: Line[] = walked.ignored.length > 0 ? [{ type: 'ignored', names: walked.ignored }] : [];
     // A file that no walk reaches may have been there all along, so its present version becomes its first. Any other
@@ -112,7 +112,8 @@ export class Tracker {
     for (const [name, { version: to }] of listing) {
       if (to === log.versionOf(name) || newlyTracked.includes(name)) continue;
       const expected = log.expected.get(name);
-      const change = expected?.to === to ? expected : { name, to, ...(authorOf?.(name) ?? { by: ownerOf(name) }) };
+      const change =
+        expected?.to === to ? expected : { name, to, ...(authorOf?.(name) ?? { by: authorByCtime(name) }) };
       lines.push({ type: 'change', ...change });
     }
     // The task may overwrite the person's versions next, so their copies are synced to disk first.
@@ -155,14 +156,14 @@ export class Tracker {
    * Copies the files. On a full disk it gives up on the task's own files, so that the task can go on and delete them.
    * Failing to copy one of the person's is still an error.
    */
-  private async store(found: Found, ownerOf: (name: string) => string, signal?: AbortSignal): Promise<Listing> {
+  private async store(found: Found, authorByCtime: (name: string) => string, signal?: AbortSignal): Promise<Listing> {
     const copying = { objects: this.objects, stored: this.log.files, signal };
     try {
       return await copy(this.place, found, copying);
     } catch (error) {
       if (!isDiskFull(error)) throw error;
       const own = [...found].flatMap(([name, stats]) =>
-        stats?.isFile() && this.log.start && ownerOf(name) === 'task' ? [{ name, stats }] : [],
+        stats?.isFile() && this.log.start && authorByCtime(name) === 'task' ? [{ name, stats }] : [],
       );
       const others = new Map(found);
       for (const { name } of own) others.delete(name);
@@ -176,7 +177,7 @@ export class Tracker {
     const named = (names: string[]): string => someOf(names.map(textOf), MAX_NAMED_FILES);
     const skipped: string[] = [];
     for (const [name, { version }] of listing) if (isUncopied(version)) skipped.push(name);
-    const why = `over ${LARGEST_COPY / 2 ** 20} MiB, unreadable, or past the room for copies`;
+    const why = `over ${MAX_COPY_BYTES / 2 ** 20} MiB, unreadable, or past the room for copies`;
     if (skipped.length > 0) this.warnings.push(`No copy is kept of ${named(skipped)} (${why}). Undo covers the rest.`);
     if (unwalked.length > 0)
       this.warnings.push(`The workspace has too many files, so diff and undo leave out ${named(unwalked)}.`);

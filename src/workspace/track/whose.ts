@@ -17,7 +17,7 @@ export function ranSince(place: Place, since: number): Stretch[] {
 }
 
 /** Gives a function that names the author of each change that was `found` since the log's last look. */
-export function owners(
+export function authorsOf(
   place: Place,
   found: Found,
   { files, lookedAt: since }: ChangeLog,
@@ -47,8 +47,8 @@ export function owners(
     const folder = movedFolder ?? parentsOf(name).find((each) => isRecent(ctimeOf(each)));
     const folderCtime = folder === undefined ? undefined : ctimeOf(folder);
     if (folderCtime === undefined || covers(ran, folderCtime)) return 'task';
-    // If the person saved a file in that folder, the save may have overwritten the ctime that a command's deletion
-    // left.
-    return !movedFolder && foldersSavedIn.has(folder) && ran.some(([from]) => from < folderCtime) ? 'task' : 'person';
+    // The folder's ctime is the person's. But if they saved a file there, that may have overwritten a command's ctime.
+    const mayHideDeletion = !movedFolder && foldersSavedIn.has(folder) && ran.some(([from]) => from < folderCtime);
+    return mayHideDeletion ? 'task' : 'person';
   };
 }
