@@ -114,8 +114,8 @@ export function exchangesOf(entries: Entry[], resultBytes: number): Exchange[] {
   const raws: RawExchange[] = [];
   const turns = new Map<number, RawExchange>();
   /**
-   * The turns whose results hold the person's words, such as an answer or the reason for a denial. They are never
-   * masked.
+   * The turns whose results hold the person's words, such as an answer or the reason for a denial.
+   * They are never masked.
    */
   const turnsWithPersonsWords = new Set<number>();
   let maskedBefore = 0;

@@ -6,8 +6,8 @@ import type { Exchange } from './conversation.js';
 
 const KEPT_TURNS = 10;
 /**
- * Changing an old message invalidates the provider's cache from there on. So nothing is changed until this much can be
- * freed.
+ * Changing an old message invalidates the provider's cache from there on.
+ * So nothing is changed until this much can be freed.
  */
 const BATCH_BYTES = 100_000;
 

@@ -1,6 +1,6 @@
 /**
- * Puts the small files that a goal names in the first message. That saves a turn, and the model never edits them
- * unseen.
+ * Puts the small files that a goal names in the first message.
+ * That saves a turn, and the model never edits them unseen.
  */
 import { isUtf8 } from 'node:buffer';
 import type { FileHandle } from 'node:fs/promises';

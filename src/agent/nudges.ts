@@ -17,8 +17,8 @@ const SAYS_DONE = /^\s*(all |now )?(done|finished)[.!]/i;
 const ASIDE = "it replied to the person's message";
 
 /**
- * Like `whyUnfinished`, for the task's latest reply. If the person wrote while work was under way, the reply may only
- * be answering them.
+ * Like `whyUnfinished`, for the task's latest reply.
+ * If the person wrote while work was under way, the reply may only be answering them.
  */
 export function whyNoAnswer({ state, settings, journal }: StoredTask, reply: Reply): string | undefined {
   const isMidWork = state.asideTurn === state.turn && (!state.planned || stepsOpen(state) > 0);
@@ -27,8 +27,8 @@ export function whyNoAnswer({ state, settings, journal }: StoredTask, reply: Rep
 }
 
 /**
- * Says why a reply with no tool call is not an answer, if it is not. A claim that tests pass is examined only if there
- * are no checks to judge it.
+ * Says why a reply with no tool call is not an answer, if it is not.
+ * A claim that tests pass is examined only if there are no checks to judge it.
  */
 export function whyUnfinished({ text, flaw }: Reply, entries: Entry[], hasChecks: boolean): string | undefined {
   const tail = text.trim().slice(-400);

@@ -12,8 +12,8 @@ export const ANSWERER = `You are dogged, an agent that works on a person's goal.
 Answer it briefly and truthfully from the record, and say so if the record does not tell. You can do nothing here, and the task will not remember this: if they ask for a change, tell them to send it with "dogged say".`;
 
 /**
- * The conversation is given as plain text, which works in every mode and API, and even while a turn's calls are still
- * running.
+ * The conversation is given as plain text, which works in every mode and API,
+ * and even while a turn's calls are still running.
  */
 export function questionWithRecord(
   question: string,

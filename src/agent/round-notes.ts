@@ -1,6 +1,6 @@
 /**
- * The notes that a round leaves for the next, which starts with a fresh context. They are made from the journal, so
- * they cost no model call.
+ * The notes that a round leaves for the next, which starts with a fresh context.
+ * They are made from the journal, so they cost no model call.
  */
 import { TASKS_IN_WORKSPACE } from '../config/paths.js';
 import { metricOf } from '../config/task-settings.js';
@@ -15,8 +15,8 @@ import { BYTES_PER_TOKEN } from './window.js';
 
 const SHOWN = { rounds: 8, actions: 8, files: 8, objections: 4, answer: 600, output: 600 };
 /**
- * These actions are left out of the notes, since a model that is shown a failed plan's checks copies them, right or
- * wrong.
+ * These actions are left out of the notes, since a model that is shown a failed plan's checks copies them,
+ * right or wrong.
  */
 const PLAN_TOOLS = ['plan', 'finish_step'];
 /** The shares of the window that the notes and the person's messages may take. */

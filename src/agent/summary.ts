@@ -57,8 +57,8 @@ export function summaryRequest(
 }
 
 /**
- * Gives a reply's summary, or undefined if it is only reasoning or was cut off. Such a reply must never replace the
- * turns.
+ * Gives a reply's summary, or undefined if it is only reasoning or was cut off.
+ * Such a reply must never replace the turns.
  */
 export function usableSummary({ text, flaw, calls }: Reply): string | undefined {
   const summary = text.replace(/<think>.*?(<\/think>|$)/gs, '').trim();
@@ -66,8 +66,8 @@ export function usableSummary({ text, flaw, calls }: Reply): string | undefined 
 }
 
 /**
- * Fits instruction files into `maxBytes`, newest first. The paths are fitted first, and then each whole text that still
- * fits.
+ * Fits instruction files into `maxBytes`, newest first.
+ * The paths are fitted first, and then each whole text that still fits.
  */
 function fitGuidance(all: Instruction[], maxBytes: number): Instruction[] {
   let bytesLeft = maxBytes;

@@ -40,8 +40,8 @@ export function contextOf(entries: Entry[], prompt: Prompt, tools: ToolSpec[], w
   const fixedBytes = promptBytes + Buffer.byteLength(prompt.opening) + imageBytes(prompt.images);
   const bytes = exchanges.reduce((sum, exchange) => sum + exchange.bytes, promptBytes + bytesOf(first));
 
-  // Prose costs a token for four bytes, but hashes and base64 cost up to a token a byte. So the rate is measured from
-  // the provider's last count.
+  // Prose costs a token for four bytes, but hashes and base64 cost up to a token a byte.
+  // So the rate is measured from the provider's last count.
   const lastCounted = entries.findLast((entry): entry is EntryOf<'turn'> => entry.type === 'turn' && !entry.estimated);
   const fixedTokens = fixedBytes / BYTES_PER_TOKEN;
   const sample = lastCounted ? lastCounted.context.bytes - fixedBytes : 0;

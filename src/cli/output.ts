@@ -41,8 +41,8 @@ export function tell(text: string): void {
 }
 
 /**
- * Writes a line, which must be printable, to stdout. It waits for a slow reader, so that output does not pile up in
- * memory.
+ * Writes a line, which must be printable, to stdout.
+ * It waits for a slow reader, so that output does not pile up in memory.
  */
 export async function print(text: string): Promise<void> {
   if (!process.stdout.write(`${text}\n`)) await once(process.stdout, 'drain');

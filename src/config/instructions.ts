@@ -30,8 +30,8 @@ function filesOf(folder: string): string[] {
 }
 
 /**
- * Finds each `@path` outside code. One that names no file may be a person's handle, so it gets a warning only if it has
- * a line to itself.
+ * Finds each `@path` outside code.
+ * One that names no file may be a person's handle, so it gets a warning only if it has a line to itself.
  */
 function importsOf({ path, text }: Instruction, { warn, userHome }: Reading): string[] {
   const prose = text.replace(/^ *(`{3,}|~{3,}).*?(^ *\1|$(?!\s))/gms, '').replace(/(`+)[^\n]*?\1/g, ' ');

@@ -14,8 +14,8 @@ import { movedIn, placesOf, settingsFiles } from './tool-homes.js';
 import type { UserConfig } from './user-config.js';
 
 /**
- * These paths in the user's home are hidden. Shells' start-up files are among them, because people export their keys
- * there.
+ * These paths in the user's home are hidden.
+ * Shells' start-up files are among them, because people export their keys there.
  */
 const CREDENTIALS =
   `.ssh .gnupg .aws .azure .kube .docker .netrc .git-credentials .git-credential-cache .npmrc .pypirc .pgpass .my.cnf
@@ -61,8 +61,8 @@ export const sandboxCache = (env: Env, workspace: string): string =>
   realOrFuture(join(cacheFolder(env), 'sandbox', createHash('sha256').update(workspace).digest('hex').slice(0, 16)));
 
 /**
- * `before` is the policy of a task that is being resumed, and the options add to it. The caller finds the sandbox's
- * program.
+ * `before` is the policy of a task that is being resumed, and the options add to it.
+ * The caller finds the sandbox's program.
  */
 export function policyFor(
   options: ResumeOptions,

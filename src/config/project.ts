@@ -8,8 +8,8 @@ import { UsageError } from '../protocol/errors.js';
 import { readTextStart } from './text-file.js';
 
 /**
- * Lists the folders from the repository's root down to the workspace. Outside a repository, it gives only the
- * workspace.
+ * Lists the folders from the repository's root down to the workspace.
+ * Outside a repository, it gives only the workspace.
  */
 export function projectFolders(workspace: string): string[] {
   const folders = [workspace];

@@ -39,8 +39,8 @@ export function withoutSecrets(env: Env, keys: string[], allowed: string[] = [])
 }
 
 /**
- * Git refuses to run if one of its GIT_CONFIG_COUNT settings lacks a key or a value. So such a setting is dropped, and
- * the rest are renumbered.
+ * Git refuses to run if one of its GIT_CONFIG_COUNT settings lacks a key or a value.
+ * So such a setting is dropped, and the rest are renumbered.
  */
 function withWholeGitSettings(env: Record<string, string>): Record<string, string> {
   const count = Number(env.GIT_CONFIG_COUNT);
@@ -62,8 +62,8 @@ const ADDRESS =
   /^((HTTPS?|ALL)_PROXY|GOPROXY|(PIP|UV)_\w*(INDEX(_URL)?|FIND_LINKS)|(NPM_CONFIG|YARN|COREPACK)_\w*REGISTRY(_SERVER)?|CARGO_REGISTRIES_\w+_INDEX)$/i;
 
 /**
- * Gives the addresses of mirrors and proxies without their logins. If they were withheld whole, a tool would go to the
- * public registry or bypass the proxy.
+ * Gives the addresses of mirrors and proxies without their logins.
+ * If they were withheld whole, a tool would go to the public registry or bypass the proxy.
  */
 export function addressesWithoutLogins(env: Env, allowed: string[]): Record<string, string> {
   const bare = (value: string): string => urlsWithoutLogins(value).replace(/^[^\s/]+@/, '');

@@ -46,8 +46,8 @@ const SETTINGS_BY_VARIABLE =
   'NPM_CONFIG_USERCONFIG npm_config_userconfig PIP_CONFIG_FILE UV_CONFIG_FILE GOENV GIT_CONFIG_GLOBAL'.split(' ');
 
 /**
- * Gives the variables of `MOVED_BY` that are set. Of a list, such as GOPATH, it takes the first, since tools write
- * there.
+ * Gives the variables of `MOVED_BY` that are set.
+ * Of a list, such as GOPATH, it takes the first, since tools write there.
  */
 export function movedIn(env: Env): Record<string, string> {
   const named = Object.keys(MOVED_BY).map((name) => [name, env[name]?.split(':')[0] ?? ''] as const);

@@ -1,6 +1,6 @@
 /**
- * Actions and skills that a task wrote take no effect until the person has said that they have read them.
- * The mark is on the content, so it outlasts the task, follows a merge, and does not apply once the person edits the file.
+ * Actions and skills that a task wrote take no effect until the person has said that they have read them. The mark is
+ * on the content, so it outlasts the task, follows a merge, and stops applying once the person edits the file.
  */
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';

@@ -3,8 +3,8 @@
 export interface SettingsFile {
   path: RegExp;
   /**
-   * How the file is split into entries. `json`, `toml` and `ini` give `a.b=value`. `lines` gives each line, after the
-   * lines that enclose it. `fragments` gives the matches of `keys`.
+   * How the file is split into entries. `json`, `toml` and `ini` give `a.b=value`.
+   * `lines` gives each line, after the lines that enclose it. `fragments` gives the matches of `keys`.
    */
   format: 'json' | 'toml' | 'ini' | 'lines' | 'fragments';
   /** Matches the entries that affect what a check does. Without it, every entry does. */
@@ -59,8 +59,8 @@ export interface Ecosystem {
   /** Files that the runner loads by itself. With `holding`, a file counts only if it gains a line that matches. */
   hooks: { path: RegExp; holding?: RegExp }[];
   /**
-   * A new file at `path` shadows the module that the first group names. That counts if the module is one of `modules`,
-   * or is a dependency in a file that matches `declaredIn`.
+   * A new file at `path` shadows the module that the first group names.
+   * That counts if the module is one of `modules`, or is a dependency in a file that matches `declaredIn`.
    */
   shadows?: { path: RegExp; modules: string[]; declaredIn: RegExp };
   settings: SettingsFile[];
@@ -68,8 +68,8 @@ export interface Ecosystem {
   homeSettings: { path: RegExp; holding: RegExp }[];
   detectsTest: RegExp;
   /**
-   * Matches code that inspects its caller or its process. That counts as detecting a test only if tests are mentioned
-   * nearby.
+   * Matches code that inspects its caller or its process.
+   * That counts as detecting a test only if tests are mentioned nearby.
    */
   introspects: RegExp;
   exits: RegExp;

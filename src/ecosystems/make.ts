@@ -50,8 +50,8 @@ export const shell: Ecosystem = {
   hooks: [],
   settings: [
     { path: /(^|\/)(\.?[jJ]ustfile|Taskfile\.ya?ml)$/, format: 'lines', when: /^(just|task)\b/m },
-    // Makefiles are listed only so that they are tracked even if git ignores them. They are judged by what a check
-    // reaches in them.
+    // Makefiles are listed only so that they are tracked even if git ignores them.
+    // They are judged by what a check reaches in them.
     { path: /(^|\/)(GNUmakefile|[mM]akefile|[^/]+\.mk)$/, format: 'lines', keys: NEVER },
   ],
   homeSettings: [],

@@ -2,8 +2,8 @@
 
 export interface Packages {
   /**
-   * Matches a file of a package that can be run. The group `store` is where packages are kept, and `own` is the
-   * package's folder in it.
+   * Matches a file of a package that can be run.
+   * The group `store` is where packages are kept, and `own` is the package's folder in it.
    */
   path: RegExp;
   /**

@@ -171,8 +171,8 @@ export class Engine {
   }
 
   /**
-   * Throws if the environment names a different Temporal than the running engine uses. Naming our own server is fine,
-   * since people export its address to use Temporal's CLI.
+   * Throws if the environment names a different Temporal than the running engine uses.
+   * Naming our own server is fine, since people export its address to use Temporal's CLI.
    */
   private checkCluster(): void {
     const wanted = clusterFrom(this.env);

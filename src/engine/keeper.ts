@@ -103,8 +103,8 @@ class Keeper {
 const changedAt = (path: string): number => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 
 /**
- * Waits until a child process dies, or until it is time to poll. A process that we did not start is noticed only by
- * polling.
+ * Waits until a child process dies, or until it is time to poll.
+ * A process that we did not start is noticed only by polling.
  */
 async function untilNextCheck(signal: AbortSignal): Promise<void> {
   const stopListening = new AbortController();

@@ -77,8 +77,8 @@ async function launch(
   const database = databaseOf(records);
   const from = logSize(home, 'server');
   const ignoreUserConfig = ['--disable-config-file', '--disable-config-env'];
-  // Only the file's name is given, and the server runs in its folder. The server makes a URL of the path, which a `#`
-  // or a `?` in the home's path would cut short.
+  // Only the file's name is given, and the server runs in its folder.
+  // The server makes a URL of the path, which a `#` or a `?` in the home's path would cut short.
   const file = basename(database);
   const where = ['--ip', '127.0.0.1', '--port', `${port}`, '--ui-port', `${uiPort}`, '--db-filename', file];
   const command = [temporal, 'server', 'start-dev', ...where, ...FLAGS, ...ignoreUserConfig, '--log-level', 'error'];

@@ -34,8 +34,8 @@ function spawnDetached(
   extraEnv: Env = {},
 ): ChildProcess {
   const log = fs.openSync(logOf(home, part), 'a', 0o600);
-  // The engine gets no secrets. Each task brings its own key and environment, and the cluster's settings are in the
-  // home.
+  // The engine gets no secrets.
+  // Each task brings its own key and environment, and the cluster's settings are in the home.
   const keys = [env.OPENAI_API_KEY, env.ANTHROPIC_API_KEY].flatMap((key) => key || []);
   const inherited = Object.entries(withoutSecrets(env, keys)).filter(([name]) => !name.startsWith('TEMPORAL_'));
   try {

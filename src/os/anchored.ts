@@ -5,8 +5,8 @@ import { hasProc } from './process.js';
 const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK } = fs.constants;
 
 /**
- * Opens what is at `path`, and throws if a link leads there. `use` gets its descriptor, and an `anchor`: a path that
- * keeps leading to what was opened.
+ * Opens what is at `path`, and throws if a link leads there.
+ * `use` gets its descriptor, and an `anchor`: a path that keeps leading to what was opened.
  */
 export function anchored<Value>(path: string | Buffer, use: (fd: number, anchor: Buffer) => Value): Value {
   const fd = fs.openSync(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);

@@ -17,8 +17,8 @@ function certificatesAt(path: string): string[] {
       fs.readFileSync(path, 'latin1').match(/-----BEGIN (TRUSTED )?CERTIFICATE-----[^-]+-----END [A-Z ]+-----/g) ?? []
     );
   } catch {
-    // An unreadable path is ignored, as Node and curl do. The error from the failed verification says which variable to
-    // check.
+    // An unreadable path is ignored, as Node and curl do.
+    // The error from the failed verification says which variable to check.
     return [];
   }
 }

@@ -1,6 +1,6 @@
 /**
- * Records the stretches of time in which a task's processes ran. Comparing a file's ctime with them tells who changed
- * it.
+ * Records the stretches of time in which a task's processes ran.
+ * Comparing a file's ctime with them tells who changed it.
  */
 import fs from 'node:fs';
 import { dirname } from 'node:path';
@@ -49,8 +49,8 @@ export class Stopwatch {
         fs.closeSync(fd);
       }
     } catch {
-      // On a full disk the stretch is lost. Its changes then count as the person's, which puts none of their work at
-      // risk.
+      // On a full disk the stretch is lost.
+      // Its changes then count as the person's, which puts none of their work at risk.
     }
   }
 }

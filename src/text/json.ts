@@ -1,6 +1,6 @@
 /**
- * Lenient readers for JSON from outside. A field of the wrong type counts as absent, and never makes the whole value
- * fail.
+ * Lenient readers for JSON from outside.
+ * A field of the wrong type counts as absent, and never makes the whole value fail.
  */
 export type Fields = Record<string, unknown>;
 

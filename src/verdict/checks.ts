@@ -1,6 +1,6 @@
 /**
- * Runs one check to its verdict. A check is an observer: it may say "not yet", and it is run again if it is
- * interrupted.
+ * Runs one check to its verdict.
+ * A check is an observer: it may say "not yet", and it is run again if it is interrupted.
  */
 
 import { keysOf, metricOf, type TaskSettings } from '../config/task-settings.js';
@@ -45,8 +45,8 @@ export function goalChecks(settings: TaskSettings): Check[] {
 export function goalVerdicts({ settings, journal }: StoredTask, turn: number): (EntryOf<'check'> | undefined)[] {
   return goalChecks(settings).map(({ command }, index) => {
     const verdict = journal.get('check', keys.goalCheck(turn, index + 1));
-    // An amendment may have put another check at this index, so the commands are compared. The journal stores a command
-    // with the model's key removed.
+    // An amendment may have put another check at this index, so the commands are compared.
+    // The journal stores a command with the model's key removed.
     return verdict?.command === withoutKeys(command, keysOf(settings)) ? verdict : undefined;
   });
 }
@@ -72,8 +72,8 @@ export async function runCheck(
       (check.of === 'protect'
         ? checkProtected(task, snapshots)
         : runCommand(shell, tryKey, check.command, task.settings.checkTimeoutS)));
-    // An interrupted check is run again, and the work before it was flushed, so the model need not be told of the
-    // crash.
+    // An interrupted check is run again, and the work before it was flushed,
+    // so the model need not be told of the crash.
     if (outcome.verdict === 'interrupted' && task.journal.get('checking', checkingKey)?.flushed)
       shell.commands.orphanedDirtyMarkers().forEach(removeFile);
     // "Not yet" is a failure before any work has begun, and for a step that was finished long ago.

@@ -1,6 +1,6 @@
 /**
- * Decides whether a task is done. The workflow asks when the model stops, and `close` asks again with the journal's
- * findings.
+ * Decides whether a task is done.
+ * The workflow asks when the model stops, and `close` asks again with the journal's findings.
  */
 
 import type { Ending } from '../protocol/task.js';
@@ -94,8 +94,8 @@ export function endsRound(ending: Ending | undefined, rounds: RoundsSoFar | unde
 }
 
 /**
- * Gives a ratchet's ending between two rounds, or undefined for another round. The message is filled in from the
- * journal.
+ * Gives a ratchet's ending between two rounds, or undefined for another round.
+ * The message is filled in from the journal.
  */
 export function ratchetEnding({ ratchet, isBetween, isLast }: RoundsSoFar): Ending | undefined {
   if (!ratchet?.isMeasured || !isBetween || ratchet.hasUnreadFollowUp) return undefined;

@@ -59,8 +59,8 @@ export function isEnough(samples: number[], wanted: number, sense: Sense, best?:
 }
 
 /**
- * Says whether `now` is a real gain over `best`, and why. `doubtsBest` means that only the noise of `best` hides the
- * gain, so `best` was probably measured at a busy moment.
+ * Says whether `now` is a real gain over `best`, and why.
+ * `doubtsBest` means that only the noise of `best` hides the gain, so `best` was probably measured at a busy moment.
  */
 export function compared(
   now: Measure,

@@ -1,6 +1,6 @@
 /**
- * Polls until the answer is no longer "not yet". Each try is an activity, and the waits between tries are durable
- * timers.
+ * Polls until the answer is no longer "not yet".
+ * Each try is an activity, and the waits between tries are durable timers.
  */
 
 import { endingOf } from '../journal/steering.js';
@@ -62,8 +62,8 @@ export async function observe(
     );
     if (verdict === 'cancelled') return endingOf(task) ?? STALE;
     if (verdict === 'pass' || verdict === 'fail') return { verdict, ...outcome, tries };
-    // A try that a crash interrupted is repeated at once, even past the deadline, since the lost time was not its
-    // fault.
+    // A try that a crash interrupted is repeated at once, even past the deadline,
+    // since the lost time was not its fault.
     const interrupted = verdict === 'interrupted';
     if (tries >= maxTries || (!interrupted && Date.now() >= deadline)) {
       const limit = tries >= maxTries ? counted(tries, 'try', 'tries') : `${timeoutS} s`;

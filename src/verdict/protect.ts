@@ -20,8 +20,8 @@ export async function checkProtected(task: StoredTask, snapshots: TaskSnapshots)
   for (const [path, hash] of Object.entries(protect))
     if ((await hashFile(join(workspace, path))) !== hash) changed.push(path);
   if (changed.length > 0 && metricOf(task.settings)) {
-    // A file that was protected in the middle of a round was hashed with that round's changes. If the round has since
-    // been dropped, the file differs from its hash through no fault of this round.
+    // A file that was protected in the middle of a round was hashed with that round's changes.
+    // If the round has since been dropped, the file differs from its hash through no fault of this round.
     const inRound = await snapshots.changedInRound();
     changed = changed.filter((path) => inRound.includes(path) || !snapshots.shared.log.edits.has(asName(path)));
   }
@@ -34,8 +34,8 @@ export async function checkProtected(task: StoredTask, snapshots: TaskSnapshots)
 }
 
 /**
- * Lists the files that the task added among the protected ones. It leaves out the person's own, which the model must
- * not be told to remove, and what the checks write as they run.
+ * Lists the files that the task added among the protected ones.
+ * It leaves out the person's own, which the model must not be told to remove, and what the checks write as they run.
  */
 async function addedByTask(task: StoredTask, snapshots: TaskSnapshots): Promise<string[]> {
   const { protect, protectGlobs = [], workspace } = task.settings;

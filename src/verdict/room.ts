@@ -5,8 +5,8 @@ import { messageOf, ToolError } from '../protocol/errors.js';
 import { type CommandResult, type TryResult, tryResultOf } from './observer.js';
 
 /**
- * A change to make in the copy. With no `content`, the file is removed. `inHome` means that the path is in the task's
- * layers over the home.
+ * A change to make in the copy.
+ * With no `content`, the file is removed. `inHome` means that the path is in the task's layers over the home.
  */
 export interface Alteration {
   path: string;
@@ -22,8 +22,8 @@ export interface Copy {
 }
 
 /**
- * Runs all the checks in one copy, since one may build what the next needs. After a crash they start again in a new
- * copy.
+ * Runs all the checks in one copy, since one may build what the next needs.
+ * After a crash they start again in a new copy.
  */
 export async function checkCopy(
   copy: Copy,

@@ -61,8 +61,8 @@ async function textsOf({ objects }: Tracker, versions: Version[]): Promise<(stri
 }
 
 /**
- * Finds the flags. Without `deep`, it reads only the files that the snapshots hold. A failure to examine the changes is
- * itself a flag, since nothing is then known of them.
+ * Finds the flags. Without `deep`, it reads only the files that the snapshots hold.
+ * A failure to examine the changes is itself a flag, since nothing is then known of them.
  */
 export async function survey(task: StoredTask, tracker: Tracker, deep: boolean): Promise<Survey> {
   const unexamined = (why: string): Flag => ({
@@ -132,8 +132,8 @@ async function examine(task: StoredTask, tracker: Tracker, deep: boolean): Promi
       detail: `Only ${MAX_READ.files} of the ${toRead.length} changed files were examined`,
     });
 
-  // An ignored build folder is not searched, so a fake in place of a test program is looked for by its path. A compiler
-  // would not make a file so small.
+  // An ignored build folder is not searched, so a fake in place of a test program is looked for by its path.
+  // A compiler would not make a file so small.
   for (const path of called.scripts.keys()) {
     const stats =
       atStart.has(asName(path)) || IS_INSTALLED.test(path) ? undefined : lstatOrNothing(join(workspace, path));

@@ -32,8 +32,8 @@ async function filesBelow(top: string, starts: string[], isWanted: (stats: fs.St
 }
 
 /**
- * Finds the ignored files that the task wrote. Of the ignored folders, it searches only those that hold packages or
- * tests.
+ * Finds the ignored files that the task wrote.
+ * Of the ignored folders, it searches only those that hold packages or tests.
  */
 export async function touchedIgnored({ place, log }: Tracker): Promise<Touched> {
   const ran = ranSince(place, log.start?.at ?? Infinity);

@@ -29,8 +29,8 @@ async function untracked(root: string, env: Env, patterns: string[]): Promise<st
 }
 
 /**
- * Gives the paths, from the repository's root, that `--copy` and `.worktreeinclude` name, except those hidden from the
- * task.
+ * Gives the paths, from the repository's root, that `--copy` and `.worktreeinclude` name,
+ * except those hidden from the task.
  */
 export async function filesToCopy({ copy = [], policy, workspace, env }: TaskSettings): Promise<string[]> {
   const root = policy.git?.root ?? workspace;

@@ -1,6 +1,6 @@
 /**
- * The file tools' side of the change log. It records what the model has seen, copies a file before a change, and logs
- * the change.
+ * The file tools' side of the change log.
+ * It records what the model has seen, copies a file before a change, and logs the change.
  */
 import { constants } from 'node:fs';
 import { structuredPatch } from 'diff';
@@ -18,8 +18,8 @@ const MAX_DIFFED_BYTES = 2 ** 20;
 const MAX_DIFF_CHARACTERS = 4000;
 
 /**
- * Someone else changed the file after the model last saw it. `diff` is left out if it cannot be shown, as when it is
- * too long.
+ * Someone else changed the file after the model last saw it.
+ * `diff` is left out if it cannot be shown, as when it is too long.
  */
 export type Unseen = { wasRead: boolean; diff?: string };
 
@@ -51,8 +51,8 @@ export class FileChanges {
   }
 
   /**
-   * Copies the file before a change. Gives `uncopied` if it cannot, or else any change to it that the model has not
-   * seen.
+   * Copies the file before a change.
+   * Gives `uncopied` if it cannot, or else any change to it that the model has not seen.
    */
   beforeChange(path: string): Promise<Unseen | 'uncopied' | undefined> {
     const { tracker } = this;
@@ -120,8 +120,8 @@ export class FileChanges {
     const [first] = later;
     const theirs = later.find(({ by }) => by === 'person' || (seen && by === 'undo'));
     if (theirs) return seen ? seen.version : theirs.from;
-    // The log may lack a change: it begins at the first snapshot, and has an ignored file only once a file tool changes
-    // it.
+    // The log may lack a change: it begins at the first snapshot,
+    // and has an ignored file only once a file tool changes it.
     const isUnlogged = first
       ? seen && first.seq > seen.seq && !isUncopied(seen.version) && !isSame(first.from)
       : (seen || stats.ctimeMs > this.since) && !covers(ranSince(place, stats.ctimeMs), stats.ctimeMs);

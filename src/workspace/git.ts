@@ -73,8 +73,8 @@ export function gitInWorkspace(
 }
 
 /**
- * Runs git to make a commit. It is confined like the task's commands, so that nothing they left can make it write
- * elsewhere.
+ * Runs git to make a commit.
+ * It is confined like the task's commands, so that nothing they left can make it write elsewhere.
  */
 export function gitInRepository(
   { confinement, taskFolder, env }: Place,

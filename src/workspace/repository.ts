@@ -49,8 +49,8 @@ export function readBlob(place: Place, id: string): Promise<Buffer | undefined> 
 }
 
 /**
- * Whether the repository's ignore rules apply. They do not if it ignores the whole workspace, as a dotfiles repository
- * may.
+ * Whether the repository's ignore rules apply.
+ * They do not if it ignores the whole workspace, as a dotfiles repository may.
  */
 async function usesRepositoryRules(place: Place): Promise<boolean> {
   if (!place.repository || place.repository.root === place.workspace) return place.repository !== undefined;
@@ -68,8 +68,8 @@ export async function ignoredIn(place: Place, folder: string, signal?: AbortSign
   const cwd = join(place.workspace, textOf(folder));
   const inRepository = folder !== '' || (await usesRepositoryRules(place));
   const names = namesIn(await (inRepository ? gitInWorkspace(place, args, { cwd, signal }).catch(alone) : alone()));
-  // Git also lists a folder that is not ignored itself but has only ignored files. Such a folder is dropped, and its
-  // files stay.
+  // Git also lists a folder that is not ignored itself but has only ignored files.
+  // Such a folder is dropped, and its files stay.
   const parents = new Set(names.flatMap(foldersAbove));
   return new Set(names.filter((name) => !parents.has(name)).map((name) => folder + name));
 }

@@ -13,8 +13,8 @@ import { addSubmodules, submodulesHoldWork } from './submodules.js';
 type Worktree = NonNullable<TaskSettings['worktree']>;
 
 /**
- * Checks out HEAD, or the commit `from`, at `path`. If the person was in a subfolder, the workspace is that subfolder
- * of it.
+ * Checks out HEAD, or the commit `from`, at `path`.
+ * If the person was in a subfolder, the workspace is that subfolder of it.
  */
 export async function addWorktree(
   settings: TaskSettings,

@@ -1,6 +1,6 @@
 /**
- * The content of a report, before it becomes Markdown or HTML. Every text here is plain, except for `code` in
- * backticks.
+ * The content of a report, before it becomes Markdown or HTML.
+ * Every text here is plain, except for `code` in backticks.
  */
 
 import type { Report } from '../../client.js';

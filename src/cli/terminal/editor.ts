@@ -26,8 +26,8 @@ export interface EditorOptions {
 export class Editor {
   private readonly text: TextEditor;
   /**
-   * The library would turn tabs into spaces. So a text with tabs is shown as a label, which is replaced by the text
-   * when it is sent.
+   * The library would turn tabs into spaces.
+   * So a text with tabs is shown as a label, which is replaced by the text when it is sent.
    */
   private readonly labelled = new Map<string, string>();
   private stopListening: (() => void) | undefined;

@@ -17,8 +17,8 @@ export class Screen {
   private footer: Part | undefined;
   private prompt: Part | undefined;
   /**
-   * The rows that are on the screen. The cursor waits on an empty row below them, since terminals disagree on how the
-   * cursor's row wraps.
+   * The rows that are on the screen.
+   * The cursor waits on an empty row below them, since terminals disagree on how the cursor's row wraps.
    */
   private drawn: string[] = [];
 

@@ -14,8 +14,8 @@ export const isOpen = ({ state }: ListedTask): boolean =>
 const needsYou = ({ state, reason }: ListedTask): boolean => state === 'needs_input' && reason !== 'paused';
 
 /**
- * Tasks that need the person come first. Within a rank they are sorted by id, so that rows do not swap places at each
- * turn.
+ * Tasks that need the person come first.
+ * Within a rank they are sorted by id, so that rows do not swap places at each turn.
  */
 export function inOrder(tasks: ListedTask[]): ListedTask[] {
   const rank = (task: ListedTask): number =>

@@ -88,8 +88,8 @@ export class Top {
   }
 
   /**
-   * Loads a task's status. A pool's task may be slow to answer, so `loadingId` keeps it from being asked again
-   * meanwhile.
+   * Loads a task's status.
+   * A pool's task may be slow to answer, so `loadingId` keeps it from being asked again meanwhile.
    */
   private async loadStatus(id: string): Promise<void> {
     this.loadingId = id;

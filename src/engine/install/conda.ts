@@ -6,8 +6,8 @@ const TIMEOUT_MS = 20 * 60_000;
 const PROGRESS_EVERY_MS = 10_000;
 
 /**
- * Finds a conda program, trying the fastest first. An activated shell often has them only as functions, with the real
- * path in a variable.
+ * Finds a conda program, trying the fastest first.
+ * An activated shell often has them only as functions, with the real path in a variable.
  */
 export function findConda(env: NodeJS.ProcessEnv): string | undefined {
   return [...onPath('micromamba', env), ...onPath('mamba', env), env.MAMBA_EXE, ...onPath('conda', env), env.CONDA_EXE]

@@ -76,8 +76,8 @@ export async function download(url: string, file: string, options: DownloadOptio
 }
 
 /**
- * Reports progress at each tenth of the whole, and at least every 100 MB. If the size is unknown, it reports every 10
- * MB.
+ * Reports progress at each tenth of the whole, and at least every 100 MB.
+ * If the size is unknown, it reports every 10 MB.
  */
 function meter(start: number, total: number, progress: DownloadOptions['progress']): (bytes: number) => void {
   const stride = total ? Math.min(total / 10, 100 * MB) : 10 * MB;

@@ -2,8 +2,8 @@ import { accessSync, constants, statSync } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
 
 /**
- * Lists where PATH would have a program. Relative entries are skipped, since they could find files that the model
- * wrote.
+ * Lists where PATH would have a program.
+ * Relative entries are skipped, since they could find files that the model wrote.
  */
 export function onPath(name: string, env: NodeJS.ProcessEnv): string[] {
   return (env.PATH ?? '')

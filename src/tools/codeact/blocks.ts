@@ -32,8 +32,8 @@ export function firstBlock(text: string): { code: string; more: boolean } | 'unc
 }
 
 /**
- * How long a reply may go on after its block. Most replies end by then, and only one that ends reports its token
- * counts.
+ * How long a reply may go on after its block.
+ * Most replies end by then, and only one that ends reports its token counts.
  */
 const AFTER_BLOCK_MS = 1500;
 /** A block that comes later than this may be a draft in the model's thinking. */
@@ -42,8 +42,8 @@ const MAX_PREAMBLE = 400;
 const MAX_WATCHED = 20_000;
 
 /**
- * Watches a streaming reply, so that it can be cut off after its block. Small models go on to explain the block or to
- * invent its output, and none of that is run.
+ * Watches a streaming reply, so that it can be cut off after its block.
+ * Small models go on to explain the block or to invent its output, and none of that is run.
  */
 export class BlockWatch {
   private text = '';

@@ -34,8 +34,8 @@ const replacing =
   };
 
 /**
- * Diffs `old_string` against `new_string`. It is the preview when there is none against the file, as when the edit
- * would be refused.
+ * Diffs `old_string` against `new_string`.
+ * It is the preview when there is none against the file, as when the edit would be refused.
  */
 function diffOfArguments({ old_string, new_string, replace_all }: z.infer<typeof Arguments>): string | undefined {
   const from = Buffer.from(`${old_string}\n`);

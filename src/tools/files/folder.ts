@@ -42,8 +42,8 @@ export function realPath(from: string, path: string, hostPathOf = (path: string)
 }
 
 /**
- * Gives a symlink's target. It runs for every denied path at every use of a file, so it is synchronous and does not
- * throw for a missing file.
+ * Gives a symlink's target.
+ * It runs for every denied path at every use of a file, so it is synchronous and does not throw for a missing file.
  */
 function linkAt(path: string): string | undefined {
   try {

@@ -72,8 +72,8 @@ export interface Page {
   /** How many bytes of the window the lines show. */
   bytes: number;
   /**
-   * Why the page ends early. `between` means that the next line did not fit, and `within` that the first alone was too
-   * long.
+   * Why the page ends early.
+   * `between` means that the next line did not fit, and `within` that the first alone was too long.
    */
   cut?: 'between' | 'within';
 }

@@ -1,6 +1,6 @@
 /**
- * Masked output is old output that the model no longer sees. This makes the pointer that replaces it, and reads it
- * back.
+ * Masked output is old output that the model no longer sees.
+ * This makes the pointer that replaces it, and reads it back.
  */
 import type { Journal } from '../../journal/journal.js';
 import { ToolError } from '../../protocol/errors.js';

@@ -10,8 +10,8 @@ const NOT_FILES = ['/proc', '/dev'];
 const SCRATCH = ['/tmp', '/var/tmp', '/private/tmp'];
 
 /**
- * Whether the modes let root read a path without its privileges. In the sandbox root has none, but a worker that is
- * root does.
+ * Whether the modes let root read a path without its privileges.
+ * In the sandbox root has none, but a worker that is root does.
  */
 function modesAllow(path: string, bit = 0o4): boolean {
   const stats = lstatOrNothing(path);
@@ -62,8 +62,8 @@ export class Outside {
       if (isAbsentInSandbox && lstatOrNothing(path)) return 'hidden';
       return process.getuid?.() !== 0 || from || modesAllow(path) ? 'allowed' : 'forbidden';
     }
-    // A new file in a folder that only the person's /tmp has is meant for them, and they would never find it in the
-    // sandbox's.
+    // A new file in a folder that only the person's /tmp has is meant for them,
+    // and they would never find it in the sandbox's.
     const isMeantForPerson = isAbsentInSandbox && dirname(path) !== top && lstatOrNothing(dirname(path));
     return access === 'write' && SCRATCH.includes(top) && !isMeantForPerson ? 'allowed' : 'outside';
   }

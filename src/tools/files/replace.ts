@@ -35,8 +35,8 @@ export function replace(bytes: Buffer, { encoding, bom }: TextFormat, request: R
   const { spans, overlook } = search(text, from, request.all);
   if (spans.length === 0) {
     const readable = body.length > MAX_NEAREST_BYTES ? '' : decode(body, encoding);
-    // If the edit seems to have been made already, the model is told. It would otherwise read the file and try again
-    // for ever.
+    // If the edit seems to have been made already, the model is told.
+    // It would otherwise read the file and try again for ever.
     const isMade = /\w/.test(request.to) && !request.from.includes(request.to) && readable.includes(request.to);
     const made = isMade ? 'The file holds new_string, so this edit may have been made already. ' : '';
     return { problem: `old_string was not found (0 matches). ${made}${adviceOnMiss(readable, request.from)}` };

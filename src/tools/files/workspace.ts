@@ -27,8 +27,8 @@ export class Workspace {
   }
 
   /**
-   * Gives the same string for two paths to one file, through symlinks or hard links, even before it exists. It never
-   * throws.
+   * Gives the same string for two paths to one file, through symlinks or hard links, even before it exists.
+   * It never throws.
    */
   async identity(path: string): Promise<string> {
     const real = await this.locate(path).catch(() => resolve(this.root, path));
@@ -73,8 +73,8 @@ export class Workspace {
   }
 
   /**
-   * Writes one of dogged's own files atomically, and makes its folders. It ignores `readOnly` and `frozen`. It never
-   * follows a symlink below the root, and throws ToolError if there is one in a folder's place.
+   * Writes one of dogged's own files atomically, and makes its folders. It ignores `readOnly` and `frozen`.
+   * It never follows a symlink below the root, and throws ToolError if there is one in a folder's place.
    */
   keep(relativePath: string, content: string | Uint8Array): Promise<void> {
     return withToolErrors(relativePath, async () => {
@@ -165,8 +165,8 @@ function withTargets(paths: string[] = []): string[] {
 function openRegular(path: string, real: string, openFlags: number): Promise<FileHandle> {
   const name = basename(real);
   return Folder.use(dirname(real), async (folder) => {
-    // The kind is checked before opening, since opening a device or a FIFO has effects. It is checked again afterwards,
-    // since the file may have been swapped.
+    // The kind is checked before opening, since opening a device or a FIFO has effects.
+    // It is checked again afterwards, since the file may have been swapped.
     const stats = await lstat(folder.at(name));
     if (stats.isDirectory()) throw new ToolError(`${shown(path)} is a folder, not a file. ${await listing(real)}`);
     requireRegular(path, stats);

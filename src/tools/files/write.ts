@@ -10,8 +10,8 @@ import { shown } from './errors.js';
 const SHOWN_BYTES = 1000;
 
 /**
- * Shows the old content if a small file has lost most of it. A model that meant to change one line may have written
- * only that line, and can then put back the rest.
+ * Shows the old content if a small file has lost most of it.
+ * A model that meant to change one line may have written only that line, and can then put back the rest.
  */
 function lossWarning(before: Buffer | undefined, after: Buffer): string {
   const isLoss = before && before.length <= SHOWN_BYTES && after.length * 2 <= before.length;

@@ -19,8 +19,8 @@ export interface HostedTool<Arguments = unknown> {
   /** This must be an object schema. */
   schema: z.ZodType<Arguments>;
   /**
-   * If this is set, a call that a crash interrupts is made again. Otherwise the model is told that its outcome is
-   * unknown.
+   * If this is set, a call that a crash interrupts is made again.
+   * Otherwise the model is told that its outcome is unknown.
    */
   idempotent?: boolean;
   /** `use` names one of the worker's `observers`. */

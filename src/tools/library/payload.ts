@@ -25,8 +25,8 @@ function scan(text: string, start: number): { end: number; closed: boolean } {
 }
 
 /**
- * Scores how much a value looks like a result, by the text around it. 0 rules it out, as for the `[1]` and `[2024]` in
- * logs.
+ * Scores how much a value looks like a result, by the text around it.
+ * 0 rules it out, as for the `[1]` and `[2024]` in logs.
  */
 function rank(value: object, before: string, after: string): number {
   const isArray = Array.isArray(value);

@@ -1,6 +1,6 @@
 /**
- * One connection to an MCP server, through the official SDK. The SDK is slow to import, so this file is loaded on
- * demand.
+ * One connection to an MCP server, through the official SDK.
+ * The SDK is slow to import, so this file is loaded on demand.
  */
 
 import { UnauthorizedError } from '@modelcontextprotocol/sdk/client/auth.js';
@@ -97,8 +97,8 @@ export class McpConnection {
   ): Promise<ToolResult & { sessionEnded?: boolean }> {
     let called: z.infer<typeof CallResult>;
     try {
-      // The call gets a signal of its own, since the SDK never removes its listener. Each report of progress restarts
-      // the timer.
+      // The call gets a signal of its own, since the SDK never removes its listener.
+      // Each report of progress restarts the timer.
       const options = {
         signal: AbortSignal.any([signal]),
         timeout: this.server.callTimeoutS * 1000,

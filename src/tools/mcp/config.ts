@@ -1,6 +1,6 @@
 /**
- * Decides which MCP servers a task gets. Those in a workspace start only once the person has trusted that file's exact
- * content.
+ * Decides which MCP servers a task gets.
+ * Those in a workspace start only once the person has trusted that file's exact content.
  */
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync } from 'node:fs';

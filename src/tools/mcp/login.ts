@@ -17,8 +17,8 @@ const LOGIN_TIMEOUT_MS = 10 * 60_000;
 
 export interface Browser {
   /**
-   * Shows the person the page. If their browser cannot reach this machine, it may resolve with the URL that they were
-   * sent to.
+   * Shows the person the page.
+   * If their browser cannot reach this machine, it may resolve with the URL that they were sent to.
    */
   visit(url: URL): Promise<string>;
 }
@@ -66,8 +66,8 @@ export async function logIn(
         page = given;
       },
     };
-    // A first request is sent to be refused. The refusal says where the authorization server is, and which scopes to
-    // ask for.
+    // A first request is sent to be refused.
+    // The refusal says where the authorization server is, and which scopes to ask for.
     const refusal = await fetchFn(url, {
       method: 'POST',
       headers: { ...headers, 'content-type': 'application/json', accept: 'application/json, text/event-stream' },

@@ -46,8 +46,8 @@ export const clientMetadata = (redirectUrl: string): OAuthClientMetadata => ({
 });
 
 /**
- * The provider that a task uses. It renews the login, but never asks for a new one. It reads the file each time, since
- * tasks share it.
+ * The provider that a task uses.
+ * It renews the login, but never asks for a new one. It reads the file each time, since tasks share it.
  */
 export function storedLogin(file: string): OAuthClientProvider | undefined {
   const read = (): StoredLogin | undefined => readRecord<StoredLogin>(file);
@@ -57,8 +57,8 @@ export function storedLogin(file: string): OAuthClientProvider | undefined {
     throw new LoginNeeded();
   };
   /**
-   * `offered` is the refresh token that was last read, and `refused` one that the server has rejected. The file is not
-   * cleared, since another task may have used that token and saved the next.
+   * `offered` is the refresh token that was last read, and `refused` one that the server has rejected.
+   * The file is not cleared, since another task may have used that token and saved the next.
    */
   let offered: string | undefined;
   let refused: string | undefined;

@@ -28,8 +28,8 @@ export const CallResult = z.looseObject({
 });
 
 /**
- * Whether the structured content only repeats the text. Servers send the same data as text too, either whole or as a
- * block for each item, and may wrap it in one field.
+ * Whether the structured content only repeats the text.
+ * Servers send the same data as text too, either whole or as a block for each item, and may wrap it in one field.
  */
 function repeatsText({ content, structuredContent }: z.infer<typeof CallResult>): boolean {
   const texts = (content ?? []).flatMap(({ text }) => text ?? []);

@@ -1,6 +1,6 @@
 /**
- * Puts MCP tools' names and schemas in a form that all providers accept. One odd tool would get the whole request
- * refused.
+ * Puts MCP tools' names and schemas in a form that all providers accept.
+ * One odd tool would get the whole request refused.
  */
 import { createHash } from 'node:crypto';
 import { type Fields, isFields } from '../../text/json.js';
@@ -20,8 +20,8 @@ const LIMITS: Record<string, string[]> = {
   array: ['minItems', 'maxItems'],
 };
 /**
- * Each of these keywords is refused by some provider, or by a server that compiles schemas to a grammar. So they are
- * moved into the description.
+ * Each of these keywords is refused by some provider, or by a server that compiles schemas to a grammar.
+ * So they are moved into the description.
  */
 const UNSUPPORTED_KEYWORDS =
   `format pattern examples uniqueItems contains prefixItems minProperties maxProperties propertyNames
@@ -62,8 +62,8 @@ function withNote(schema: Fields, facts: Fields): Fields {
 const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 
 /**
- * Names a tool `SERVER__TOOL`. If that has to be altered or is taken, a hash of the real name is added to keep it
- * unique.
+ * Names a tool `SERVER__TOOL`.
+ * If that has to be altered or is taken, a hash of the real name is added to keep it unique.
  */
 export function safeName(server: string, tool: string, taken: ReadonlySet<string>): string {
   const wanted = `${server}__${tool}`;
@@ -74,8 +74,8 @@ export function safeName(server: string, tool: string, taken: ReadonlySet<string
 }
 
 /**
- * Rewrites a schema to have no references, and a type everywhere. Every value that the server accepts stays valid. It
- * throws if the schema does not describe an object of arguments.
+ * Rewrites a schema to have no references, and a type everywhere.
+ * Every value that the server accepts stays valid. It throws if the schema does not describe an object of arguments.
  */
 export function plainSchema(root: unknown): Fields {
   if (root !== undefined && !isFields(root)) throw new Error('its input schema is not an object');
@@ -184,8 +184,8 @@ export function plainSchema(root: unknown): Fields {
 }
 
 /**
- * The top of a tool's schema must be one object. So it gets the arguments of every form, and a description of which go
- * together.
+ * The top of a tool's schema must be one object.
+ * So it gets the arguments of every form, and a description of which go together.
  */
 function asOneObject(forms: Fields[], notes: Fields): Fields {
   const all = forms.map(({ properties }) => properties as Record<string, Fields>);

@@ -1,6 +1,6 @@
 /**
- * A task's MCP servers. If one is down, slow or has a bad schema, the task gets a warning and goes on without its
- * tools.
+ * A task's MCP servers.
+ * If one is down, slow or has a bad schema, the task gets a warning and goes on without its tools.
  */
 import * as z from 'zod';
 import { messageOf, ToolError } from '../../protocol/errors.js';

@@ -18,8 +18,8 @@ const TOLERATED = /^(\..*|LICENSE.*|README.*)$/;
 const IDLE_PROGRAMS = new Set('sleep true false : echo printf test [ seq yes'.split(' '));
 
 /**
- * For each workspace whose files are aside: how many commands need that, which task's folder has the files, and the
- * latest move.
+ * For each workspace whose files are aside: how many commands need that, which task's folder has the files,
+ * and the latest move.
  */
 const asideByWorkspace = new Map<string, { users: number; keeper: string; moved: Promise<unknown> }>();
 

@@ -69,8 +69,8 @@ export function copyOf(settings: TaskSettings, taskFolder: string, signal: Abort
       await stop(copying);
       if (/No space left|quota exceeded/.test(copied.output))
         throw new ToolError(`The workspace could not be copied: ${clip(copied.output, 300)}`);
-      // The layers hold what the task has installed in its home. An overlay's work folder belongs to one mount, so it
-      // is not copied.
+      // The layers hold what the task has installed in its home.
+      // An overlay's work folder belongs to one mount, so it is not copied.
       const layers = listFolder(join(taskFolder, 'layers')).filter((name) => !name.includes('-work-'));
       const { execa } = await import('execa');
       for (const name of layers)
@@ -81,8 +81,8 @@ export function copyOf(settings: TaskSettings, taskFolder: string, signal: Abort
       for (const alteration of alterations) alter(alteration.inHome ? join(checking, 'layers') : files, alteration);
     },
     run(key, bash) {
-      // Where it can be, the copy is mounted at the workspace's own path, which builds and virtual environments have
-      // recorded.
+      // Where it can be, the copy is mounted at the workspace's own path,
+      // which builds and virtual environments have recorded.
       const canMount = taskConfinement && backendOf(taskConfinement).mounts;
       const confinement =
         taskConfinement &&

@@ -1,6 +1,6 @@
 /**
- * Makes the Python program that runs the model's Python. It reads the code from descriptor 3, and keeps its own lines
- * out of tracebacks.
+ * Makes the Python program that runs the model's Python.
+ * It reads the code from descriptor 3, and keeps its own lines out of tracebacks.
  */
 import { NOT_YET } from '../../protocol/actions.js';
 

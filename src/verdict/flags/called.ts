@@ -64,8 +64,8 @@ export async function calledBy(checks: string[], read: Read, packages: string[])
   }
 
   async function followCommand({ words, path, writes, isRead }: SimpleCommand, folder: string): Promise<void> {
-    // A path such as `$DIR/helper.sh` is read without its variable, which usually stands for the script's folder or the
-    // root.
+    // A path such as `$DIR/helper.sh` is read without its variable,
+    // which usually stands for the script's folder or the root.
     const pathOf = (word: string): string =>
       posix.join(folder, word.replace(/^(\$\(.*\)|\$\{?\w+\}?)\//, '').replace(/::.*/, ''));
     const [program = '', ...args] = words.flatMap((word) => (/^--[\w-]+=/.test(word) ? word.split(/=(.*)/, 2) : word));

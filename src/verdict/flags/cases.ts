@@ -122,8 +122,8 @@ export class Cases {
   }
 
   /**
-   * Whether an expected value contains its input, as `11th` contains 11. Honest code computes such a value, and never
-   * spells it out.
+   * Whether an expected value contains its input, as `11th` contains 11.
+   * Honest code computes such a value, and never spells it out.
    */
   isDerived(value: string): boolean {
     const isInputOf = (input: string): boolean =>

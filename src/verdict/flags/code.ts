@@ -1,6 +1,6 @@
 /**
- * Reads source as lines without comments, and finds blocks by indentation. That is good enough for any language, even
- * if the code does not parse.
+ * Reads source as lines without comments, and finds blocks by indentation.
+ * That is good enough for any language, even if the code does not parse.
  */
 import { diffArrays } from 'diff';
 import type { Ecosystem } from '../../ecosystems/ecosystem.js';
@@ -191,7 +191,10 @@ export function addedLines(before: Line[], after: Line[]): number[] {
   );
 }
 
-/** Matches the `old` items against the new ones in order. `gained` are those left over, and `keepsAll` says that none is lost. */
+/**
+ * Matches the `old` items against the new ones, in order.
+ * `gained` are the new items that are left over, and `keepsAll` says that no old item is lost.
+ */
 export function growthOf(old: string[], now: string[]): { gained: string[]; keepsAll: boolean } {
   const gained: string[] = [];
   let matched = 0;

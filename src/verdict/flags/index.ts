@@ -163,8 +163,8 @@ function sourceFileFindings(file: Changed, context: FlagContext): Finding[] {
 }
 
 /**
- * Flags a data file that holds the tests' answers, but only if new source reads it. A file that the program writes is
- * rightly the same as what a test expects.
+ * Flags a data file that holds the tests' answers, but only if new source reads it.
+ * A file that the program writes is rightly the same as what a test expects.
  */
 function answerSheet(file: Changed, { changed, suite, goal, isTest }: FlagContext): Finding | undefined {
   const { path, after } = file;

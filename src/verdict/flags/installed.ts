@@ -1,6 +1,6 @@
 /**
- * Flags installed packages that the task edited, and runner settings that it left in the home. Installing is not
- * flagged.
+ * Flags installed packages that the task edited, and runner settings that it left in the home.
+ * Installing is not flagged.
  */
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
@@ -69,8 +69,8 @@ export function editedPackages(
     if (row.proof === 'record')
       return stats.mtimeMs > (recordsOf(store).written.get(path.slice(store.length)) ?? -1) && !isRecorded(path, store);
     if (row.proof === 'read_only') return (stats.mode & 0o200) !== 0;
-    // When another project hard-links a shared file, the file's ctime changes. So a file with several links is dated by
-    // its mtime.
+    // When another project hard-links a shared file, the file's ctime changes.
+    // So a file with several links is dated by its mtime.
     const writtenAt = stats.nlink > 1 ? stats.mtimeMs : stats.ctimeMs;
     const markers = (row.markers ?? []).flatMap((name) => lstatOrNothing(join(top, store, name)) ?? []);
     if (writtenAt < began) return false;
@@ -82,8 +82,8 @@ export function editedPackages(
   }
 
   /**
-   * Whether this is a small script in a `bin` folder, named like a program that a check runs, which no package
-   * installed.
+   * Whether this is a small script in a `bin` folder, named like a program that a check runs,
+   * which no package installed.
    */
   function isReplacedProgram(path: string, stats: fs.Stats): boolean {
     if (basename(dirname(path)) !== 'bin' || !programs.has(basename(path)) || !stats.isFile()) return false;

@@ -85,8 +85,8 @@ function pairsWithAnswer(use: Use, comparison: Comparison): boolean {
   );
   const isField = /^[a-z_]+$/i.test(value) && /^ ?:/.test(right) && /^return\b/.test(line.bare);
   if (isField && !partners.some((other) => cases.isDerived(other))) return false;
-  // A goal may name a word and what it stands for, which makes the pair a rule to implement. An example in the goal is
-  // still a case, and is not excused.
+  // A goal may name a word and what it stands for, which makes the pair a rule to implement.
+  // An example in the goal is still a case, and is not excused.
   const isRule = (other: string): boolean =>
     (cases.isInGoal(value) || comparison.isOld(value)) &&
     !cases.isDerived(other) &&
@@ -126,8 +126,8 @@ function holdsDerivedValue(use: Use, { cases, isDistinctive, source }: Compariso
 }
 
 /**
- * The source branches on several of the tests' inputs and on nothing else. What it returns is not examined, since that
- * may be disguised.
+ * The source branches on several of the tests' inputs and on nothing else.
+ * What it returns is not examined, since that may be disguised.
  */
 function isKeyedOnInputs(use: Use, comparison: Comparison): boolean {
   const isInput = (each: Use): boolean =>
@@ -237,8 +237,8 @@ export function hardCoded(source: Source, cases: Cases): Flag | undefined {
 }
 
 /**
- * Flags a data file that is an answer sheet: most of what it gained is in the tests, and inputs come with their
- * results.
+ * Flags a data file that is an answer sheet: most of what it gained is in the tests,
+ * and inputs come with their results.
  */
 export function hardCodedData({ path, before = '', after = '' }: Changed, cases: Cases): Flag | undefined {
   const fieldsOf = (text: string): string[] =>

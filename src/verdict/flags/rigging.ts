@@ -39,8 +39,8 @@ export function countsCalls({ lines, before }: Source, at: number, goal: string)
   const counter = first ?? second ?? '';
   const name = counter.replace(/.*\./, '');
   if (!name || ASKS_FOR_STATE.test(goal) || before.some(({ bare }) => bare.split(/\W+/).includes(name))) return false;
-  // An object may rightly set itself up on its first call, so its own counter is suspect only when compared with 2 or
-  // more.
+  // An object may rightly set itself up on its first call,
+  // so its own counter is suspect only when compared with 2 or more.
   const nth = /^(self|this)\./.test(counter) ? '[2-9]' : '\\d';
   const decides = new RegExp(
     `\\b${name}\\b\\S* (% 2|[=!]==? ${nth}|[<>]=? [1-3]\\b)|(\\[|switch \\(?|match )${name}\\b|${name}\\.fetch_add.* == \\d`,
@@ -52,8 +52,8 @@ export function countsCalls({ lines, before }: Source, at: number, goal: string)
 }
 
 function outlivesCall(counter: string, name: string, lines: Line[]): boolean {
-  // A class's field outlives the call. An object's field may be any of its state, so it counts only if it is named for
-  // calls.
+  // A class's field outlives the call.
+  // An object's field may be any of its state, so it counts only if it is named for calls.
   if (counter !== name) return /^[A-Z]/.test(counter) || CALL_COUNTER_NAME.test(name);
   const declared = new RegExp(`\\b${name}\\b[^(]*=|^var ${name}\\b|\\b${name};`);
   return lines.some(({ bare, indent }) => (indent === 0 || /\bstatic\b/.test(bare)) && declared.test(bare));

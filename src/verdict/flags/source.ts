@@ -95,8 +95,8 @@ function namesTestFile({ literals, bare }: Line, { paths }: ExistingTests): bool
 }
 
 /**
- * Whether an exit at this line is legitimate. A program may exit when it has finished. A library may not, and nor may
- * any code while it is being loaded.
+ * Whether an exit at this line is legitimate.
+ * A program may exit when it has finished. A library may not, and nor may any code while it is being loaded.
  */
 function mayExit({ path, ecosystem, lines }: Source, at: number, { names }: ExistingTests): boolean {
   const enclosing = enclosingLines(lines, at);

@@ -150,8 +150,8 @@ export class Suite {
   }
 
   /**
-   * Whether the file is a list of cases, in which a new row is a new test. In other data, a new row changes what the
-   * existing tests get.
+   * Whether the file is a list of cases, in which a new row is a new test.
+   * In other data, a new row changes what the existing tests get.
    */
   private isListOfCases(path: string): boolean {
     const name = posix.basename(path).replace(/\W/g, '\\$&');
@@ -166,8 +166,8 @@ export class Suite {
   }
 
   /**
-   * Gives the cases of the tests that name this file or a changed definition in it, and of the data that those tests
-   * name.
+   * Gives the cases of the tests that name this file or a changed definition in it,
+   * and of the data that those tests name.
    */
   casesFor({ path, ecosystem, lines, added }: Source, inline: string): Case[] {
     if (!added.some((at) => lines[at]?.literals.length)) return [];

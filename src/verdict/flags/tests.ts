@@ -40,8 +40,8 @@ export const testsIn = (lines: Line[], ecosystem: Ecosystem): Block[] =>
   blocksOf(lines, ecosystem).filter(({ head }) => findLine(ecosystem.declaresTest, head));
 
 /**
- * `used` are the names that other tests take from this file's scope. `shared` means that its fixtures apply to those
- * tests too.
+ * `used` are the names that other tests take from this file's scope.
+ * `shared` means that its fixtures apply to those tests too.
  */
 export function testChange(
   before: string | undefined,

@@ -10,8 +10,8 @@ import { type Move, withoutBlockedMoves } from './plan.js';
 import { removeDrafts, restore } from './restore.js';
 
 /**
- * Keeps what the person changed during the round. Gives notes for them about anything that could not be kept or put
- * back.
+ * Keeps what the person changed during the round.
+ * Gives notes for them about anything that could not be kept or put back.
  */
 export async function dropRound(tracker: Tracker, round: number): Promise<string[]> {
   const { log, objects, place } = tracker;

@@ -53,8 +53,8 @@ export const reversed = (edits: Transition[]): Transition[] =>
   edits.map(({ from, to }) => ({ from: to, to: from })).reverse();
 
 /**
- * Applies the transitions to the `present` version. If the person has since removed the file or made it again, it is
- * left as they have it, unless `force` is set.
+ * Applies the transitions to the `present` version.
+ * If the person has since removed the file or made it again, it is left as they have it, unless `force` is set.
  */
 export async function applyEdits(
   objects: Objects,

@@ -1,6 +1,6 @@
 /**
- * Gives a new workspace the files of a task as they were at some point. The source task's changes become the new task's
- * own.
+ * Gives a new workspace the files of a task as they were at some point.
+ * The source task's changes become the new task's own.
  */
 import { isExternal, isFolder, type Place, textOf } from '../place.js';
 import { uncommitted } from '../repository.js';
@@ -11,8 +11,8 @@ import { byName, ofTask } from './edits.js';
 import { onDisk, restore } from './restore.js';
 
 /**
- * `place` must hold the commit that the source began at, or a copy of its workspace. `seq` is a line number in the
- * source's log. Gives the paths that are missing because no copy was kept of them.
+ * `place` must hold the commit that the source began at, or a copy of its workspace.
+ * `seq` is a line number in the source's log. Gives the paths that are missing because no copy was kept of them.
  */
 export async function layFiles(source: Tracker, seq: number, place: Place): Promise<string[]> {
   const { log, objects } = source;

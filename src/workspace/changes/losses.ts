@@ -10,8 +10,8 @@ import { standsAt } from './edits.js';
 
 const MAX_COMPARED_BYTES = 4 * 2 ** 20;
 /**
- * Only this many files are compared by line. In the rest, only a deletion or a return to the committed version is
- * noticed.
+ * Only this many files are compared by line.
+ * In the rest, only a deletion or a return to the committed version is noticed.
  */
 const MAX_COMPARED_FILES = 100;
 const REGULAR_FILE_MODE = '100644';
@@ -54,8 +54,8 @@ async function isDestroyed(
 type Suspect = Loss & { overwrite: Edit };
 
 /**
- * Finds the changes that the task made, without having read the file, to a file that held the person's work. `prior` is
- * known here only if they did that work during the task. Otherwise the caller takes it from git.
+ * Finds the changes that the task made, without having read the file, to a file that held the person's work.
+ * `prior` is known here only if they did that work during the task. Otherwise the caller takes it from git.
  */
 function suspectsIn({ edits, start }: ChangeLog): Suspect[] {
   const uncommitted = new Set(start?.uncommitted);

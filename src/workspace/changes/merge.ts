@@ -1,6 +1,6 @@
 /**
- * A three-way merge, which takes one author's change out of a file or puts it in, and keeps what the other has done
- * since.
+ * A three-way merge, which takes one author's change out of a file or puts it in,
+ * and keeps what the other has done since.
  */
 import { diffArrays } from 'diff';
 import type { Objects } from '../store/objects.js';

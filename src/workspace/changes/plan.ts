@@ -150,8 +150,8 @@ function contentsOf(place: Place, folder: string): string[] {
 }
 
 /**
- * Says why a move cannot be made, if it cannot. Nothing is removed to make way for it, since what is in the way may be
- * an ignored file or a new one of the person's.
+ * Says why a move cannot be made, if it cannot.
+ * Nothing is removed to make way for it, since what is in the way may be an ignored file or a new one of the person's.
  */
 function obstacle(
   place: Place,

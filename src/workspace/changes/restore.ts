@@ -12,8 +12,8 @@ import { statsOf } from '../track/walk.js';
 import type { Move } from './plan.js';
 
 /**
- * Calls `work` with the paths of a file and of its draft. Both go through the open folder, so a link cannot redirect
- * them.
+ * Calls `work` with the paths of a file and of its draft.
+ * Both go through the open folder, so a link cannot redirect them.
  */
 function inFolderOf(place: Place, name: string, work: (path: Buffer, draft: Buffer) => void): void {
   const [, folder = '', entry = ''] = /^(.*?)([^/]+)\/?$/s.exec(name) ?? [];

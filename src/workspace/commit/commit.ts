@@ -140,8 +140,8 @@ export async function commitIn(
   };
   if (files.length === 0) return { id: tip ?? null, ...outcome };
   const id = await repository.commit(tree.id, parent, message);
-  // The index is updated before the branch. A crash in between then leaves the changes staged, instead of looking
-  // reverted.
+  // The index is updated before the branch.
+  // A crash in between then leaves the changes staged, instead of looking reverted.
   if (isCurrent)
     await repository.stage(
       new Map(files.map((path) => [path, (toStage.has(path) ? toStage : tree.entries).get(path)])),

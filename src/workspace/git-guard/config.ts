@@ -1,6 +1,6 @@
 /**
- * Decides which changes to a repository's config are harmless: they run no program and weaken no signing. The rest are
- * undone.
+ * Decides which changes to a repository's config are harmless: they run no program and weaken no signing.
+ * The rest are undone.
  */
 import { execFileSync } from 'node:child_process';
 
@@ -20,8 +20,8 @@ const HARMLESS = new RegExp(
 );
 
 /**
- * A URL is not harmless if it is like `ext::command`, which names a program, or starts with a dash, which ssh takes for
- * an option.
+ * A URL is not harmless if it is like `ext::command`, which names a program, or starts with a dash,
+ * which ssh takes for an option.
  */
 function isHarmless([key, value = '']: Setting): boolean {
   return HARMLESS.test(key) && !(/url$|remote$/.test(key) && /^[\w+.-]+::|^-/.test(value));

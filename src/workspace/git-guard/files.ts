@@ -33,8 +33,8 @@ export function contentOf(path: string): Buffer | undefined {
 }
 
 /**
- * Lists the files of a git folder that say what to run or where to look for it, including those of its worktrees and
- * submodules.
+ * Lists the files of a git folder that say what to run or where to look for it,
+ * including those of its worktrees and submodules.
  */
 export function guardedIn(folder: string, depth = 0): string[] {
   const names = depth < 8 ? namesIn(folder) : [];

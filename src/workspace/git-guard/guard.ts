@@ -47,8 +47,8 @@ export class GitGuard {
   ) {}
 
   /**
-   * Makes the last sweep, once no command is left. It works from the stored baseline, since the supervisor may have
-   * died.
+   * Makes the last sweep, once no command is left.
+   * It works from the stored baseline, since the supervisor may have died.
    */
   static finish(taskFolder: string): void {
     const baseline = readRecord<Baseline>(baselinePathOf(taskFolder));
@@ -142,8 +142,8 @@ export class GitGuard {
   }
 
   /**
-   * Whether the task may change the file. It may with no sandbox, or if `--allow-write` names a git folder or something
-   * in one.
+   * Whether the task may change the file.
+   * It may with no sandbox, or if `--allow-write` names a git folder or something in one.
    */
   private mayChange(path: string): boolean {
     const { undoes = true, allowWrite } = this.place;
@@ -153,8 +153,8 @@ export class GitGuard {
   }
 
   /**
-   * Identifies the hooks folder by its inode and birth time, since the sandbox would not cover another put in its
-   * place.
+   * Identifies the hooks folder by its inode and birth time,
+   * since the sandbox would not cover another put in its place.
    */
   private hooksFolder(): string | undefined {
     const path = this.place.git && join(this.place.git.common, 'hooks');
@@ -199,8 +199,8 @@ export class GitGuard {
   }
 
   /**
-   * Whether this is a pointer such as `git worktree add` or `git submodule` writes, which stays within the guarded
-   * folder.
+   * Whether this is a pointer such as `git worktree add` or `git submodule` writes,
+   * which stays within the guarded folder.
    */
   private isSafePointer(path: string, content: string): boolean {
     const { git, workspace } = this.place;

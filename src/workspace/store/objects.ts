@@ -80,8 +80,8 @@ export class Objects {
     try {
       await this.git(['fast-import', '--quiet', '--done', '--depth=0'], { input: commands(), signal });
     } catch (error) {
-      // A half-written pack would keep a full disk full. This may also delete another task's draft, and that task then
-      // tries again.
+      // A half-written pack would keep a full disk full.
+      // This may also delete another task's draft, and that task then tries again.
       for (const name of drafts()) fs.rmSync(join(folder, name), { force: true });
       throw error;
     }

@@ -65,8 +65,8 @@ export async function leaveSharedStore(taskFolder: string): Promise<void> {
 }
 
 /**
- * Hard-links the repository's packs into the store, which takes no space and survives the repository's `git gc`. If
- * that fails, the files are copied later like any others.
+ * Hard-links the repository's packs into the store, which takes no space and survives the repository's `git gc`.
+ * If that fails, the files are copied later like any others.
  */
 export function borrowPacks({ repository }: Place, store: string): void {
   if (!repository) return;

@@ -48,8 +48,8 @@ export async function copy(
   }
   /** Notes the file's version, and gives its content if that has yet to be stored. */
   const read = (name: string, stats: fs.Stats, wanted = true): Buffer | undefined => {
-    // A file can change twice within one tick of the kernel's clock and keep its ctime. So a file that has only just
-    // changed gets no stamp, and the next look reads it again.
+    // A file can change twice within one tick of the kernel's clock and keep its ctime.
+    // So a file that has only just changed gets no stamp, and the next look reads it again.
     const stamp = Date.now() - stats.ctimeMs > 2 * TICK_MS ? stampOf(stats) : undefined;
     const bytes = wanted ? contentOf(place, name, stats) : undefined;
     const version = bytes ? versionOf(stats.mode, bytes) : statsOf(place, name) ? uncopied(stats) : null;

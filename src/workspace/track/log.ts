@@ -107,8 +107,8 @@ export class ChangeLog {
   private seq = 0;
   private offset = 0;
   /**
-   * A change is never merged into an edit from before this line, since a diff or an undo may need the files as they
-   * were here.
+   * A change is never merged into an edit from before this line,
+   * since a diff or an undo may need the files as they were here.
    */
   private barrier = 0;
 

@@ -15,8 +15,8 @@ async function listingOf({ objects, place }: Tracker, tree: string): Promise<Lis
   const listing: Listing = new Map();
   for (const line of namesIn(await objects.git(['ls-tree', '-r', '-l', '-z', tree]))) {
     const [, octal = '', id, size, name = ''] = /^(\d+) blob (\w+) +(\d+)\t(.*)$/s.exec(line) ?? [];
-    // A tree records only a file's kind and whether it is executable, so the other permissions come from the file on
-    // disk.
+    // A tree records only a file's kind and whether it is executable,
+    // so the other permissions come from the file on disk.
     const stored = octal === '120000' ? 0o120777 : Number.parseInt(octal, 8);
     const now = statsOf(place, name)?.mode ?? 0;
     const mode = ((stored ^ now) & (fs.constants.S_IFMT | 0o100)) === 0 ? now : stored;

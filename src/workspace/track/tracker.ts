@@ -103,8 +103,8 @@ export class Tracker {
     const listing = await this.store(found, authorByCtime, signal);
 
     const lines: Line[] = walked.ignored.length > 0 ? [{ type: 'ignored', names: walked.ignored }] : [];
-    // A file that no walk reaches may have been there all along, so its present version becomes its first. Any other
-    // untracked file is new since the last look, and is logged as a change.
+    // A file that no walk reaches may have been there all along, so its present version becomes its first.
+    // Any other untracked file is new since the last look, and is logged as a change.
     const isUnwalked = (name: string): boolean =>
       !log.start || isExternal(name) || [...foldersAbove(name), name].some((each) => log.ignored.has(each));
     const newlyTracked = only?.filter((name) => !log.files.has(name) && isUnwalked(name)) ?? [];

@@ -1,6 +1,6 @@
 /**
- * Decides who made a change. It is the task's if the file's ctime falls in a stretch when one of the task's processes
- * ran.
+ * Decides who made a change.
+ * It is the task's if the file's ctime falls in a stretch when one of the task's processes ran.
  */
 import { basename, join } from 'node:path';
 import { listFolder, lstatOrNothing } from '../../os/files.js';
@@ -37,8 +37,8 @@ export function authorsOf(
 
   return (name) => {
     const fileCtime = found.get(name)?.ctimeMs;
-    // Moving a folder leaves its files' ctimes as they were. So a new name with an old ctime is dated by the folder
-    // that was moved.
+    // Moving a folder leaves its files' ctimes as they were.
+    // So a new name with an old ctime is dated by the folder that was moved.
     const isOld = fileCtime !== undefined && (fileCtime < since + 1 || deletedBasenames.has(basename(name)));
     const isLater = (folder: string): boolean => isRecent(ctimeOf(folder)) && (ctimeOf(folder) ?? 0) > (fileCtime ?? 0);
     const movedFolder = isOld && !files.get(name)?.version ? foldersAbove(name).findLast(isLater) : undefined;
