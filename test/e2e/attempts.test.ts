@@ -1,4 +1,3 @@
-/** @module-tag slow */
 import fs from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { eventually, GATED, kill } from '../support/machine.js';
@@ -90,7 +89,7 @@ describe('attempts', () => {
     });
   });
 
-  test('all hear a message and an amendment, outlive the worker, and stop at a cancel', async () => {
+  test('all hear a message and an amendment, outlive the worker, and stop at a cancel', { tags: 'slow' }, async () => {
     const own = ownMachine();
     const task = await own.task([bash(GATED), bash(`rm go; ${GATED}`)]);
     repository(task);

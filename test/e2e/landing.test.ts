@@ -1,4 +1,3 @@
-/** @module-tag slow */
 import fs from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { eventually, GATED } from '../support/machine.js';

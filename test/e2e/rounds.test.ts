@@ -1,4 +1,3 @@
-/** @module-tag slow */
 import { describe, expect, test } from 'vitest';
 import { eventually, GATED, kill } from '../support/machine.js';
 import { ownMachine, sharedMachine } from '../support/machines.js';
@@ -209,7 +208,7 @@ describe('a ratchet', () => {
 });
 
 describe('a ratchet whose worker is killed', () => {
-  test('at each step between rounds loses nothing and repeats nothing', async () => {
+  test('at each step between rounds loses nothing and repeats nothing', { tags: 'slow' }, async () => {
     const own = ownMachine();
     const junk = (cost: number) => bash(`echo ${cost} > cost; touch a b`);
     const task = await own.task(byRound(write('cost', 80), junk(90), write('cost', 70), junk(95)), FILES);
