@@ -1,4 +1,4 @@
-/** Who sits at a task's prompt: a file for each such process, so one that is killed counts for nothing. */
+/** Each process that has a task's prompt open keeps a file that names it, so one that is killed stops counting. */
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { listFolder, readRecord, removeFile, replaceFile } from '../os/files.js';
@@ -11,7 +11,7 @@ const isHeld = (path: string): boolean => isAlive(readRecord<ProcessId>(path));
 
 export const isAttended = (taskFolder: string): boolean => filesIn(taskFolder).some(isHeld);
 
-/** Until the function that it gives is called. */
+/** This process attends the task until it calls the function that is returned. */
 export function attend(taskFolder: string): () => void {
   const path = join(taskFolder, 'attended', randomHex(4));
   mkdirSync(join(path, '..'), { recursive: true });

@@ -6,7 +6,7 @@ import type { Output } from './command.js';
 /** With the notes around them, these stay within 50,000 characters. */
 const HEAD_BYTES = 20_000;
 const TAIL_BYTES = 29_000;
-/** What those who watch a running command are shown. */
+/** A person who watches a running command is shown this much of its latest output. */
 const WATCHED_BYTES = 4096;
 const SPOOL_BYTES = 10 * 1024 * 1024;
 
@@ -39,9 +39,9 @@ export class Capture {
   write(chunk: Buffer): void {
     if (this.total < SPOOL_BYTES) this.save(chunk.subarray(0, SPOOL_BYTES - this.total));
     this.total += chunk.length;
-    const room = HEAD_BYTES - this.head.length;
-    if (room > 0) this.head = Buffer.concat([this.head, chunk.subarray(0, room)]);
-    const rest = chunk.subarray(room);
+    const headSpace = HEAD_BYTES - this.head.length;
+    if (headSpace > 0) this.head = Buffer.concat([this.head, chunk.subarray(0, headSpace)]);
+    const rest = chunk.subarray(headSpace);
     this.tail = (rest.length >= TAIL_BYTES ? rest : Buffer.concat([this.tail, rest])).subarray(-TAIL_BYTES);
     // A full spool still ends in the latest output. `end` writes over that.
     const unsaved = Math.min(this.total - SPOOL_BYTES, WATCHED_BYTES);
@@ -88,7 +88,7 @@ export function readSpool(spool: string): Output {
   return reading(spool, ends) ?? { head: '', tail: '', omittedBytes: 0 };
 }
 
-/** From the start of a word, since a piece of a key would not be known for one. */
+/** Gives the latest output. It starts at a word, since a key that was cut in two would not be recognised and hidden. */
 export function endOfSpool(spool: string): string {
   const end = (fd: number, size: number): string =>
     size > WATCHED_BYTES

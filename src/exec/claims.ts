@@ -43,7 +43,7 @@ export class Claims {
     return listFolder(this.folder).flatMap((name) => (name.endsWith('.claim') ? [name.slice(0, -6)] : []));
   }
 
-  /** Oldest first. */
+  /** Gives the commands that a live supervisor is running, oldest first. */
   running(): Running[] {
     return this.keys()
       .map((key) => ({ ...this.read(key), key }))
@@ -66,7 +66,7 @@ export class Claims {
     }
   }
 
-  /** Says whether there was room on the disk. */
+  /** Gives false if the facts could not be written, as on a full disk. */
   add(key: string, facts: Claim): boolean {
     try {
       fs.appendFileSync(this.path(key), `\n${JSON.stringify(facts)}`);

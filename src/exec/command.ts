@@ -10,7 +10,7 @@ export interface Command {
   /** Written to the command's descriptor 3, for a program too long to be an argument. */
   program?: string;
   timeoutS?: number;
-  /** With none, it runs with all the person's rights. */
+  /** A command with no confinement runs with all the person's rights. */
   confinement?: Confinement;
   /** What it may change, the file in which to note when it ran, and the home in which to mark actions that it wrote. */
   watched?: Pick<Confinement, 'workspace' | 'git' | 'allowWrite'> & { stretches: string; home?: string };
@@ -20,11 +20,11 @@ export type End =
   | { how: 'exit'; code: number }
   | { how: 'signal'; signal: string }
   | { how: 'timeout'; afterS: number }
-  /** No end yet: the caller would not wait longer. */
+  /** It has not ended, and the caller would wait no longer. */
   | { how: 'running' }
-  /** Stopped because the task was. */
+  /** It was stopped, because the task was. */
   | { how: 'stopped' }
-  /** Refused because the task was stopping. */
+  /** It was refused, because the task was stopping. */
   | { how: 'never_started' }
   | { how: 'failed_to_start'; error: string }
   /** It was started, and its supervisor died before it ended. */
@@ -49,7 +49,7 @@ export interface Finished {
 export type Request =
   /** With no `command`, nothing is started. With `patienceMs`, the answer comes by then. */
   | { type: 'run'; key: string; command?: Command; patienceMs?: number }
-  /** Never answered. The supervisor stays for as long as this connection does. */
+  /** This is never answered. The supervisor stays for as long as this connection does. */
   | { type: 'stay' }
   /** Stops those commands, with their children. */
   | { type: 'stop'; keys: string[] }

@@ -1,4 +1,4 @@
-/** The worker's side of a task's commands. It only starts or attaches, then waits. */
+/** The worker's side of a task's commands. It asks the supervisor to start a command or attach to it, and then waits. */
 
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
@@ -19,12 +19,12 @@ import { ownSuffix, socketName, suffixesIn, supervisorsOf } from './builds.js';
 import { readSpool } from './capture.js';
 import { Claims, type Running } from './claims.js';
 import type { Command, Finished, Request, Response } from './command.js';
+import { dirtyMarkersIn } from './dirty-marker.js';
 import { groupsOf, markOf, stopBySignals, stopFamily } from './family.js';
-import { dirtyMarkersIn } from './unsynced.js';
 
 const SUPERVISOR = inPackage('dist/exec/supervisor-main.cjs');
 const LONGEST_SOCKET_PATH = 100;
-/** About five seconds' worth. */
+/** This many tries to reach a supervisor take about five seconds. */
 const MOST_TRIES = 1000;
 /** How long a supervisor is given to stop its commands and write how they ended. */
 const STOP_MS = 6000;
@@ -64,16 +64,16 @@ export class Commands {
     this.lease = undefined;
   }
 
-  /** The flags of supervisors that died before their commands' work was known to be on disk. */
+  /** The dirty markers of supervisors that died before their commands' work was known to be on disk. */
   orphanedDirtyMarkers(): string[] {
-    const flags = dirtyMarkersIn(this.claims.folder);
-    return flags.length > 0 ? dirtyMarkersIn(this.claims.folder, supervisorsOf(this.folder)) : flags;
+    const markers = dirtyMarkersIn(this.claims.folder);
+    return markers.length > 0 ? dirtyMarkersIn(this.claims.folder, supervisorsOf(this.folder)) : markers;
   }
 
-  /** For when the work is on disk. A supervisor that is left lowers its own. */
+  /** Call this once the work is on disk. A supervisor that is still alive removes its own marker. */
   clearDirtyMarkers(spared: string[]): void {
-    for (const flag of dirtyMarkersIn(this.claims.folder, supervisorsOf(this.folder)))
-      if (!spared.includes(flag)) removeFile(flag);
+    for (const marker of dirtyMarkersIn(this.claims.folder, supervisorsOf(this.folder)))
+      if (!spared.includes(marker)) removeFile(marker);
   }
 
   running(): Running[] {
@@ -96,7 +96,7 @@ export class Commands {
     await until(() => inherited().length === 0, STOP_MS);
   }
 
-  /** Ends what runs in the foreground, and lets the rest outlive the task. Says no if there is no rest. */
+  /** Ends what runs in the foreground, and lets the rest outlive the task. Gives false if nothing else is running. */
   async keep(): Promise<boolean> {
     await this.stopOtherBuilds();
     const response = await this.ask({ type: 'keep' });
@@ -139,7 +139,7 @@ export class Commands {
     for (const key of this.claims.keys()) if (isSpent(key)) this.claims.remove(key);
   }
 
-  /** The same, in the background, for keys that are never used again. What fails is left for the next time. */
+  /** Forgets in the background, so the keys must never be used again. A record that cannot be removed waits for the next call. */
   forgetSoon(isSpent: (key: string) => boolean): void {
     for (const key of this.claims.keys()) if (isSpent(key)) this.claims.removeSoon(key).catch(() => {});
   }
@@ -190,7 +190,7 @@ export class Commands {
     return claim?.finished ?? { end: { how: claim ? 'lost' : 'never_started' }, output: readSpool(this.spool(key)) };
   }
 
-  /** `unreached` if no supervisor is listening, or if it went away before it answered. */
+  /** Gives `unreached` if this build's supervisor is not listening, or if it went away before it answered. */
   private async ask(request: Request): Promise<Response | { unreached: string }> {
     try {
       const socket = await this.connect();
@@ -201,7 +201,7 @@ export class Commands {
     }
   }
 
-  /** A new supervisor and sandbox cost several turns' worth of work, which each slow reply would otherwise bring. */
+  /** Keeps the supervisor through a slow reply, since a new one and its sandbox cost as much as several turns. */
   private async askToStay(): Promise<Socket | undefined> {
     const socket = await this.connect().catch(() => undefined);
     socket?.on('error', () => {}).unref();
@@ -233,7 +233,7 @@ export class Commands {
     const child = spawn(process.execPath, [SUPERVISOR, this.folder, ownSuffix()], {
       detached: true,
       stdio: ['ignore', 'ignore', 'pipe'],
-      // Nothing else, since a command can read its parent's environment.
+      // It gets no other variable, since a command can read its parent's environment.
       env: { PATH: process.env.PATH, DOGGED_FAILPOINTS: process.env.DOGGED_FAILPOINTS },
     });
     let complaint = '';

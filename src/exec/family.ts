@@ -14,11 +14,11 @@ export interface Family {
   groups: number[];
   /** The start of the mark's value. */
   mark: string;
-  /** Inside a sandbox: every process but its first and this one. */
+  /** Inside a sandbox, the family is every process but the sandbox's first and this one. */
   all?: boolean;
 }
 
-/** Without a key, the mark of all the commands that one build runs for the task. */
+/** With no key, this gives the start of the mark of all the commands that one build runs for the task. */
 export function markOf(taskFolder: string, key?: string, build = ownSuffix()): string {
   return `${createHash('sha256').update(taskFolder).digest('hex').slice(0, 16)}${build}/${key ? `${key}/` : ''}`;
 }
@@ -31,13 +31,13 @@ function hasMark(pid: number, mark: string): boolean {
   }
 }
 
-/** What to signal: groups as negative numbers, and strays. */
+/** Gives what to signal: each group as a negative number, and the pid of each process that has left its group. */
 export function members({ groups, mark, all }: Family): number[] {
   if (!hasProc) return groups.map((group) => -group).filter((group) => send(group, 0));
   const found = new Set<number>();
   for (const pid of readdirSync('/proc').map(Number)) {
     if (!(pid > 0) || pid === process.pid) continue;
-    // A busy machine has many, so none is read more than it must be. A dead one has no mark.
+    // A busy machine has many processes, so each is read as little as it can be. A dead process has no mark.
     const live = all ? pid > 1 && inspect(pid) : groups.length > 0 && inspect(pid);
     if (live && groups.includes(live.group)) found.add(-live.group);
     else if (all ? live : hasMark(pid, mark)) found.add(pid);
@@ -45,7 +45,7 @@ export function members({ groups, mark, all }: Family): number[] {
   return [...found];
 }
 
-/** TERM, then KILL after two seconds. */
+/** Sends TERM, and after two seconds sends KILL to whatever is left. */
 export async function stopFamily(family: Family): Promise<void> {
   const signal = (name: NodeJS.Signals): number => members(family).filter((pid) => send(pid, name)).length;
   if (signal('SIGTERM') === 0 || (await until(() => members(family).length === 0, GRACE_MS, 25))) return;

@@ -21,9 +21,9 @@ export type Ended = Omit<Finished, 'output'>;
 
 export interface Launcher {
   run(order: Order, onSpawn?: (pid: number) => void): Promise<Ended>;
-  /** Called many times a second. */
+  /** The supervisor calls this many times a second. */
   watch?(): void;
-  /** No process that it started, or that those started, is left. */
+  /** Says whether all the processes that it started, and all their children, have gone. */
   isIdle(): Promise<boolean>;
   /** Stops the running command with that mark, and its children. */
   cancel(mark: string): void;
@@ -38,7 +38,7 @@ function whyNotStarted(error: unknown, { argv, cwd }: Command): Ended {
   return failedToStart(codeOf(error) === 'ENOENT' ? missing : messageOf(error));
 }
 
-/** A session of its own, no input, and one pipe for both outputs. */
+/** Starts the command in a session of its own, with no input and one pipe for both outputs. */
 function start({ command, mark, pipe }: Order): ChildProcess {
   const writer = fs.openSync(pipe, fs.constants.O_WRONLY);
   try {

@@ -6,7 +6,7 @@ import { isWithin } from '../os/paths.js';
 import { report } from '../workspace/git-guard/undone.js';
 
 export class LibraryWatch {
-  /** What was there while nothing ran. A command that takes it away and puts it back has written nothing. */
+  /** These files were there while nothing ran. A command that takes one away and puts it back has written nothing. */
   private readonly theirs = new Set<string | undefined>();
   private readonly stamps = new Map<string, string>();
 

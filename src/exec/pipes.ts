@@ -18,7 +18,7 @@ const SMALLEST_PIPE = 4096;
 const READS_AT_A_TIME = 16;
 const buffer = Buffer.allocUnsafe(64 * 1024);
 
-/** Asks the pipe and never waits to be told, since on macOS the event loop hears neither of a named pipe's end nor of all its data. */
+/** Polls the pipe, since on macOS the event loop reports neither a named pipe's end nor all of its data. */
 class Reader {
   readonly ended: Promise<void>;
   isOpen = true;
@@ -36,10 +36,10 @@ class Reader {
     this.ended = new Promise((resolve) => {
       this.end = resolve;
     });
-    this.lookIn(1);
+    this.pollIn(1);
   }
 
-  look(): void {
+  poll(): void {
     this.cancel();
     if (!this.isOpen) return;
     let length: number | undefined;
@@ -56,10 +56,10 @@ class Reader {
       return;
     }
     const now = performance.now();
-    this.lookIn(now - this.fullAt < BUSY_MS ? 0 : Math.min(QUIET_MS, 1 + (now - this.heardAt) / 4));
+    this.pollIn(now - this.fullAt < BUSY_MS ? 0 : Math.min(QUIET_MS, 1 + (now - this.heardAt) / 4));
   }
 
-  /** Nothing if the pipe is empty, and 0 at its end. */
+  /** Gives the number of bytes read: nothing if the pipe is empty, and 0 at its end. */
   private read(): number | undefined {
     try {
       return fs.readSync(this.fd, buffer);
@@ -68,12 +68,14 @@ class Reader {
     }
   }
 
-  private lookIn(ms: number): void {
-    const [soon, later] = ms === 0 ? [setImmediate(() => this.look())] : [undefined, setTimeout(() => this.look(), ms)];
-    this.cancel = () => {
-      clearImmediate(soon);
-      clearTimeout(later);
-    };
+  private pollIn(ms: number): void {
+    if (ms === 0) {
+      const immediate = setImmediate(() => this.poll());
+      this.cancel = () => clearImmediate(immediate);
+    } else {
+      const timer = setTimeout(() => this.poll(), ms);
+      this.cancel = () => clearTimeout(timer);
+    }
   }
 }
 
@@ -93,12 +95,12 @@ export class Pipes {
   ): Promise<{ value: Value; stillOpen: boolean }> {
     const path = this.free.pop() ?? this.make();
     const reader = new Reader(path, onOutput);
-    // Ours until the command has ended, or the pipe would seem to end before the command had opened it.
+    // We hold the pipe open until the command has ended, or it would seem to end before the command had opened it.
     const writer = fs.openSync(path, fs.constants.O_WRONLY);
     void reader.ended.then(() => this.free.push(path));
     const value = await use(path).finally(() => {
       fs.closeSync(writer);
-      reader.look();
+      reader.poll();
     });
 
     let patience: NodeJS.Timeout | undefined;
@@ -107,7 +109,7 @@ export class Pipes {
     });
     await Promise.race([reader.ended, waited]);
     clearTimeout(patience);
-    reader.look();
+    reader.poll();
     // The pipe stays open and is emptied, so that a background child is neither blocked nor killed by it.
     reader.onOutput = () => {};
     return { value, stillOpen: reader.isOpen };

@@ -10,7 +10,7 @@ export type RunnerRequest = { id: number } & (
 );
 export type RunnerResponse = { id: number; ended?: Ended; idle?: boolean };
 
-// So that a command's `pkill node` misses it, and SIGUSR1 does not open Node's debugger on it.
+// With this title, a command's `pkill node` misses the runner. Without a handler, SIGUSR1 would open Node's debugger.
 process.title = 'dogged-runner';
 for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP', 'SIGUSR1']) process.on(signal, () => {});
 

@@ -22,7 +22,7 @@ const [folder = '', suffix = ''] = process.argv.slice(2);
 takeSuffix(suffix);
 const SOCKET = socketName();
 if (takeLock(lockOf(folder))) process.exit(0);
-// So that a command's `pkill node` misses it.
+// With this title, a command's `pkill node` misses the supervisor.
 process.title = `dogged-supervisor ${folder}`;
 const supervisor = new Supervisor(folder);
 let callers = 0;
@@ -88,10 +88,10 @@ async function watchWhileBusy(): Promise<void> {
 async function leaveWhenIdle(): Promise<void> {
   do {
     await sleep(1000);
-    // A cleaner of old files may have taken it.
+    // A cleaner of old files may have removed the socket.
     if (!existsSync(SOCKET)) listen();
     supervisor.watch();
-    // So that what the last process wrote is flushed before we go.
+    // The idle time starts when the last process ends, so that what it wrote is flushed before the supervisor goes.
     if (supervisor.isBusy) lastCall = Date.now();
   } while (!(isUnused() && supervisor.isIdle));
   // Whoever calls from now on finds no socket, and starts the next supervisor once this one has gone.

@@ -16,14 +16,14 @@ import { ownSuffix } from './builds.js';
 import { Capture, readSpool } from './capture.js';
 import { Claims } from './claims.js';
 import type { Command, Finished } from './command.js';
+import { DirtyMarker } from './dirty-marker.js';
 import { markOf, stopBySignals } from './family.js';
 import { failedToStart, type Launcher, LocalLauncher } from './launcher.js';
 import { Pipes } from './pipes.js';
 import { Sandbox } from './sandbox/sandbox.js';
-import { Unsynced } from './unsynced.js';
 import { Watch } from './watch.js';
 
-/** A runner that does not answer by then is taken to be busy. */
+/** A sandbox's runner that does not answer within this time is taken to be busy. */
 const ANSWER_MS = 500;
 /** How often the claim of a command that another build's supervisor runs is read. */
 const POLL_MS = 50;
@@ -32,17 +32,17 @@ export class Supervisor {
   private readonly self = thisProcess();
   private readonly claims: Claims;
   private readonly pipes: Pipes;
-  /** Commands in hand, and those whose end the disk had no room for. */
+  /** The commands that are running, and those whose end could not be written because the disk was full. */
   private readonly held = new Map<string, Promise<Finished>>();
   private readonly captures = new Map<string, Capture>();
-  /** By their policy, which a `resume` may change while commands of the old one still run. */
+  /** There is one launcher for each policy, since a `resume` may change it while commands of the old one still run. */
   private readonly launchers = new Map<string, Launcher>();
   private readonly watched: Watch;
-  private readonly unsynced: Unsynced;
+  private readonly dirtyMarker: DirtyMarker;
   private readonly commands = { started: 0, running: 0 };
   private stopped: Promise<unknown> | undefined;
-  /** Commands that are to stop. They are told at each watch, since one may be yet to spawn. */
-  private readonly doomed = new Set<string>();
+  /** These commands are told to stop at every `watch`, since one of them may not have spawned yet. */
+  private readonly toStop = new Set<string>();
   /** The task has ended, and its processes live on for as long as a person attends it. */
   isKeeping = false;
 
@@ -51,7 +51,7 @@ export class Supervisor {
     mkdirSync(this.claims.folder, { recursive: true });
     this.pipes = new Pipes(join(folder, `pipes${ownSuffix()}`));
     this.watched = new Watch(folder);
-    this.unsynced = new Unsynced(this.claims.folder, this.self, () => this.isBusy);
+    this.dirtyMarker = new DirtyMarker(this.claims.folder, this.self, () => this.isBusy);
   }
 
   /** A command runs, or something that one left behind. */
@@ -78,16 +78,17 @@ export class Supervisor {
     const claim = this.claims.read(key);
     if (claim?.finished) return claim.finished;
     this.watch();
-    const fresh = claim || this.stopped || this.isKeeping || existsSync(this.stopFile) ? undefined : command;
+    const mayStart = !claim && !this.stopped && !this.isKeeping && !existsSync(this.stopFile);
+    const fresh = mayStart ? command : undefined;
     if (!claim && !fresh) return { end: { how: 'never_started' }, output: readSpool(this.claims.spool(key)) };
     if (fresh) {
       const { git, allowWrite = [] } = fresh.watched ?? {};
-      this.unsynced.raise([fresh.cwd, this.folder, git?.common ?? fresh.cwd, ...allowWrite]);
+      this.dirtyMarker.set([fresh.cwd, this.folder, git?.common ?? fresh.cwd, ...allowWrite]);
       this.claims.claim(key, this.self, fresh.label);
     }
     const running = (fresh ? this.start(key, fresh) : this.inherit(key)).then((finished) => {
       this.captures.delete(key);
-      this.doomed.delete(key);
+      this.toStop.delete(key);
       if (this.claims.add(key, { finished })) this.held.delete(key);
       return finished;
     });
@@ -95,25 +96,23 @@ export class Supervisor {
     return running;
   }
 
-  /** Called many times a second while any process runs. */
+  /** Runs the guards and obeys the `stop` file. It is called many times a second while any process runs. */
   watch(): void {
     for (const launcher of this.launchers.values()) launcher.watch?.();
     this.watched.sweep();
     const isStopping = existsSync(this.stopFile);
-    // An empty file is a plain cancel, and one that has just been cleared is read again at the next watch.
-    const keepsJobs =
-      !isStopping || readRecord<{ keepsJobs?: true }>(this.stopFile)?.keepsJobs || !existsSync(this.stopFile);
-    const isOver = (isStopping || this.isKeeping) && !(keepsJobs && isAttended(this.folder));
+    const hasEnded = isStopping || this.isKeeping;
+    const isOver = hasEnded && !(this.mayKeepJobs && isAttended(this.folder));
     if (isOver || !existsSync(this.folder)) this.stopped ??= this.stopAll();
     else if (this.held.size === 0 && this.launchers.size === 0) this.stopped = undefined;
-    for (const key of isStopping ? this.foreground : []) this.doomed.add(key);
-    for (const key of this.doomed)
+    for (const key of isStopping ? this.foreground : []) this.toStop.add(key);
+    for (const key of this.toStop)
       for (const launcher of this.launchers.values()) launcher.cancel(markOf(this.folder, key));
   }
 
   async stop(wanted: string[]): Promise<void> {
     const running = wanted.filter((key) => this.captures.has(key));
-    for (const key of running) this.doomed.add(key);
+    for (const key of running) this.toStop.add(key);
     this.watch();
     await Promise.all(running.map((key) => this.held.get(key)));
   }
@@ -144,6 +143,11 @@ export class Supervisor {
     return join(this.folder, 'stop');
   }
 
+  /** A `stop` file forbids it unless it says otherwise. One that was removed as it was read forbids nothing. */
+  private get mayKeepJobs(): boolean {
+    return readRecord<{ keepsJobs?: true }>(this.stopFile)?.keepsJobs === true || !existsSync(this.stopFile);
+  }
+
   private get foreground(): string[] {
     return [...this.captures.keys()].filter((key) => !keys.isJob(key));
   }
@@ -156,7 +160,7 @@ export class Supervisor {
     const idle = await Promise.race([asked, sleep(ANSWER_MS, [false], { ref: false })]);
     if (started !== this.commands.started || !idle.every(Boolean)) return;
     this.watched.end();
-    this.unsynced.flushSoon();
+    this.dirtyMarker.flushSoon();
   }
 
   get isIdle(): boolean {
@@ -165,7 +169,7 @@ export class Supervisor {
 
   /** The task has ended, the processes that were kept have gone, and what they wrote is on disk. */
   get isSpent(): boolean {
-    return this.isKeeping && !this.unsynced.isFlagged;
+    return this.isKeeping && !this.dirtyMarker.isSet;
   }
 
   async quit(): Promise<void> {
@@ -178,7 +182,7 @@ export class Supervisor {
     await Promise.all([...this.launchers.values()].map((launcher) => launcher.stop()));
     this.launchers.clear();
     this.watched.finish();
-    this.unsynced.flushSoon();
+    this.dirtyMarker.flushSoon();
   }
 
   private launcherFor({ confinement }: Command): Launcher {
@@ -199,7 +203,7 @@ export class Supervisor {
     const capture = new Capture(this.claims.spool(key));
     this.captures.set(key, capture);
     const run = async (pipe: string): ReturnType<Launcher['run']> =>
-      this.stopped || this.doomed.has(key)
+      this.stopped || this.toStop.has(key)
         ? { end: { how: 'never_started' } }
         : this.launcherFor(command).run({ command, mark: markOf(this.folder, key), pipe }, (pid) =>
             this.claims.add(key, { process: identify(pid) }),
@@ -212,7 +216,7 @@ export class Supervisor {
       .catch((error) => ({ value: failedToStart(messageOf(error)), stillOpen: false }));
     this.commands.running--;
     await this.settle();
-    this.unsynced.flushSoon();
+    this.dirtyMarker.flushSoon();
     const undone = this.watched.takeUndone();
     return { ...value, output: capture.end(), leftRunning: value.leftRunning || stillOpen, undone };
   }

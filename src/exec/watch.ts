@@ -21,7 +21,7 @@ export class Watch {
     return this.begun !== undefined;
   }
 
-  /** Awaited before each command starts. */
+  /** The supervisor awaits this before each command starts. */
   begin(command: Command, isTimed = true): Promise<void> {
     const { confinement, watched } = command;
     this.last = command;
@@ -37,10 +37,9 @@ export class Watch {
     if (isNew) {
       this.guard = place ? new GitGuard(place, this.folder) : undefined;
       this.guarded = JSON.stringify(place);
-    }
-    if (isNew)
       this.library =
         place && watched?.home ? new LibraryWatch({ ...place, home: watched.home }, this.folder) : undefined;
+    }
     this.library?.begin();
     this.stopwatch = place && stretches && isTimed ? new Stopwatch(stretches) : undefined;
     this.begun = Promise.resolve(this.guard?.begin()).then(
@@ -85,7 +84,7 @@ export class Watch {
     this.isGuarding = false;
   }
 
-  /** The last look, which also covers repositories that commands have added. */
+  /** Takes the last look, which also covers repositories that commands have added. */
   finish(): void {
     this.end();
     GitGuard.finish(this.folder);

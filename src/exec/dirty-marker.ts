@@ -1,6 +1,6 @@
 /**
- * Commands do not sync what they write, so their supervisor does, soon after each. Until then a file in `commands/`
- * says that it has not. One that outlives its supervisor means that a power cut may have taken that work.
+ * Commands do not sync what they write, so their supervisor flushes it soon after each. Until then it keeps a dirty
+ * marker in `commands/`. A marker that outlives its supervisor means that a power cut may have taken that work.
  */
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -11,20 +11,20 @@ import type { ProcessId } from '../os/process.js';
 const EVERY_MS = 2000;
 const PREFIX = 'unsynced-';
 
-const flagOf = ({ pid, start }: ProcessId): string => `${PREFIX}${pid}-${start}`;
+const markerName = ({ pid, start }: ProcessId): string => `${PREFIX}${pid}-${start}`;
 
 /** The dirty markers in `folder`, except those of `supervisors`. */
 export function dirtyMarkersIn(folder: string, supervisors: ProcessId[] = []): string[] {
-  const theirs = supervisors.map(flagOf);
+  const theirs = supervisors.map(markerName);
   return listFolder(folder)
     .filter((name) => name.startsWith(PREFIX) && !theirs.includes(name))
     .map((name) => join(folder, name));
 }
 
-export class Unsynced {
-  isFlagged = false;
-  private readonly flag: string;
-  private readonly paths = new Set<string>();
+export class DirtyMarker {
+  isSet = false;
+  private readonly path: string;
+  private readonly written = new Set<string>();
   private commands = 0;
   private flushedAt = 0;
   private waiting: NodeJS.Timeout | undefined;
@@ -35,15 +35,15 @@ export class Unsynced {
     supervisor: ProcessId,
     private readonly isBusy: () => boolean,
   ) {
-    this.flag = join(folder, flagOf(supervisor));
+    this.path = join(folder, markerName(supervisor));
   }
 
-  /** Called before a command's claim, whose sync takes the flag to disk too. */
-  raise(paths: string[]): void {
-    if (!this.isFlagged) writeFileSync(this.flag, '');
-    this.isFlagged = true;
+  /** The supervisor calls this before it claims a command, so that the claim's sync takes the marker to disk too. */
+  set(paths: string[]): void {
+    if (!this.isSet) writeFileSync(this.path, '');
+    this.isSet = true;
     this.commands++;
-    for (const path of paths) this.paths.add(path);
+    for (const path of paths) this.written.add(path);
   }
 
   flushSoon(): void {
@@ -61,12 +61,13 @@ export class Unsynced {
     this.waiting = undefined;
     this.flushedAt = Date.now();
     try {
-      await flush([...this.paths]);
+      await flush([...this.written]);
+      // A process that ran during the flush may have written more.
       if (wasBusy || commands !== this.commands) return;
-      removeFile(this.flag);
-      this.isFlagged = false;
+      removeFile(this.path);
+      this.isSet = false;
     } catch {
-      // The flag stays, and the worker's own flush reports the error.
+      // The marker stays, and the worker's own flush reports the error.
     }
   }
 }
