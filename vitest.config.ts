@@ -1,7 +1,7 @@
 import { defineConfig } from 'vitest/config';
 
-/** The tests of the loop itself, which are run on every API. */
-const CORE = 'test/e2e/{loop,context,crash,recovery,cancel,steering,waiting,chaos}.test.ts';
+/** Only the loop and the context depend on what an API sends and takes, so only their tests are run on every API. */
+const ON_EVERY_API = 'test/e2e/{loop,context}.test.ts';
 
 const project = (name: string, include: string, more = {}) => ({
   extends: true,
@@ -11,7 +11,7 @@ const project = (name: string, include: string, more = {}) => ({
 // The release tests install, upgrade and deploy dogged, so they are slow and have a command of their own.
 const PROJECTS = {
   test: [project('dogged', 'test/{unit,e2e}/**/*.test.ts')],
-  apis: ['responses', 'messages'].map((name) => project(name, CORE, { env: { TEST_API: name } })),
+  apis: ['responses', 'messages'].map((name) => project(name, ON_EVERY_API, { env: { TEST_API: name } })),
   release: [project('release', 'test/release/*.test.ts', { testTimeout: 900_000 })],
 };
 
