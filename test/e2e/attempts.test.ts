@@ -123,7 +123,7 @@ describe('attempts', () => {
   });
 });
 
-describe('a fork', () => {
+describe('a fork', { tags: 'slow' }, () => {
   const finish = (step: number) => call('finish_step', { step });
   const ORIGINAL = [
     plan('One', 'Two'),

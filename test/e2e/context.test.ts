@@ -8,7 +8,7 @@ import { bash, call, type Reply, type Request, refusal, wantsSummary } from '../
 const machine = sharedMachine();
 const SMALL = ['--max-context-tokens', '8000'];
 
-/** Works for `turns` turns of 2 KB each, and answers requests for a summary with `summary`. */
+/** Works for `turns` turns of 4 KB each, and answers requests for a summary with `summary`. */
 function worker(
   turns: number,
   summary: (request: Request) => Reply | string,
@@ -17,7 +17,7 @@ function worker(
   let turn = 0;
   return (request: Request) => {
     if (wantsSummary(request)) return summary(request);
-    return ++turn > turns ? 'Done.' : { ...bash(`printf 'turn-${turn} %2000s' .`), ...each(turn) };
+    return ++turn > turns ? 'Done.' : { ...bash(`printf 'turn-${turn} %4000s' .`), ...each(turn) };
   };
 }
 const summaries = (task) => task.model.requests.filter(wantsSummary);
@@ -47,7 +47,7 @@ describe('compaction', () => {
     let work = worker(0, () => '');
     await task.run(SMALL);
     for (const number of [1, 2, 3]) await task.do('say', `message ${number}`, '-f');
-    work = worker(25, () => '');
+    work = worker(13, () => '');
     await task.do('say', 'message 4', '-f');
     const [, first] = task.model.last.messages;
     expect(first.content?.match(/Notes \d+|message \d/g)).toEqual([
@@ -59,32 +59,26 @@ describe('compaction', () => {
     ]);
     expect(summaries(task)[1].raw).toMatch(/Done:.*Remaining:.*Decisions:.*Files:/s);
     expect(summaries(task)[1].raw).toContain('Notes 1');
-    expect(task.model.last.raw).toContain('turn-25');
-  });
-
-  test('is an activity of its own, which the Temporal UI shows', async () => {
-    const task = await machine.task(worker(14, () => 'Notes'));
-    await task.run(SMALL);
-    expect(summaries(task)).not.toEqual([]);
-    expect((await task.timeline()).filter((label) => label === 'compact')).toHaveLength(summaries(task).length);
+    expect(task.model.last.raw).toContain('turn-13');
   });
 
   test('a summary that is only reasoning, or cut off, is refused, and the oldest turns are trimmed instead', async () => {
     const bad = [{ delta: { reasoning_content: 'hm' } }, { text: 'So far we', finish: 'length' }];
     let asked = 0;
-    const task = await machine.task(worker(10, () => bad[asked++ % 2]));
+    const task = await machine.task(worker(5, () => bad[asked++ % 2]));
     const { stderr, exitCode } = await task.spawn(SMALL);
     const withoutTools = summaries(task).filter(({ body }) => !body.tools);
-    expect([exitCode, withoutTools.length, task.entries('action').length]).toEqual([0, 3, 10]);
+    expect([exitCode, withoutTools.length, task.entries('action').length]).toEqual([0, 3, 5]);
     expect(stderr).toContain('no usable summary');
     expect(task.model.last.raw).not.toMatch(/So far we|turn-1 /);
   });
 
-  test('a provider that is down costs no turns: the summary is waited for', async () => {
+  test('a provider that is down costs no turns: the summary is waited for, and the Temporal UI shows each try', async () => {
     let asked = 0;
-    const task = await machine.task(worker(10, () => (asked++ === 0 ? refusal(503, 'Down') : 'Notes.')));
+    const task = await machine.task(worker(5, () => (asked++ === 0 ? refusal(503, 'Down') : 'Notes.')));
     await task.run(SMALL);
     expect(task.entries('compaction')).toMatchObject([{ method: 'summary' }]);
+    expect((await task.timeline()).filter((label) => label === 'compact')).toHaveLength(2);
   });
 
   test("no error of the provider's costs turns, and the tries before it are counted", async () => {
@@ -92,7 +86,7 @@ describe('compaction', () => {
       { text: 'So far we', finish: 'length', usage: { prompt_tokens: 1_000_000, completion_tokens: 1 } },
       refusal(404, 'The model `typo` does not exist.'),
     ];
-    const task = await machine.task(worker(10, () => answers.shift() ?? 'Notes.'));
+    const task = await machine.task(worker(5, () => answers.shift() ?? 'Notes.'));
     const stopped = await task.run(SMALL);
     expect([stopped.reason, stopped.usage.inputTokens > 1_000_000, task.entries('compaction')]).toEqual([
       'unknown_model',
@@ -115,17 +109,17 @@ describe('compaction', () => {
     await counted.run();
     const silent = await machine.task(
       worker(
-        10,
+        5,
         () => 'Notes.',
         () => ({ usage: null }),
       ),
     );
-    expect((await silent.run(SMALL)).usage.inputTokens).toBeGreaterThan(20_000);
+    expect((await silent.run(SMALL)).usage.inputTokens).toBeGreaterThan(12_000);
     expect([summaries(counted).length, summaries(silent).length]).toEqual([1, 1]);
   });
 
   test('an overflow error teaches the window, compacts and retries', async () => {
-    const work = worker(40, () => 'Notes.');
+    const work = worker(12, () => 'Notes.');
     let refused = 0;
     const task = await machine.task((request) => {
       if (request.raw.length / 4 <= 8192) return work(request);
@@ -163,10 +157,10 @@ describe('compaction', () => {
   });
 
   test('--max-messages trims by count, with no summary', async () => {
-    const task = await machine.task(worker(12, () => 'Notes.'));
+    const task = await machine.task(worker(7, () => 'Notes.'));
     await task.run(['--max-messages', '9']);
     expect(Math.max(...task.model.requests.map(({ messages }) => messages.length))).toBe(8);
-    expect([summaries(task), task.model.requests.length]).toEqual([[], 13]);
+    expect([summaries(task), task.model.requests.length]).toEqual([[], 8]);
   });
 });
 
@@ -185,7 +179,7 @@ describe('instructions, skills and settings', () => {
     ];
     const task = await machine.task(
       worker(
-        30,
+        16,
         () => 'Notes.',
         (turn) => first[turn - 1] ?? {},
       ),
@@ -265,7 +259,9 @@ describe('instructions, skills and settings', () => {
   });
 });
 
-test('on chat, reasoning and signatures go back after a restart and a compaction, but not to another model', async () => {
+test('on chat, reasoning and signatures go back after a restart and a compaction, but not to another model', {
+  tags: 'slow',
+}, async () => {
   const signature = { google: { thought_signature: 'U0lH' } };
   let turns = 0;
   const task = await machine.task(({ body }) => {

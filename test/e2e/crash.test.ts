@@ -65,7 +65,9 @@ test.each(['cli', ...PARTS, 'all'] as const)(
   },
 );
 
-test('with nobody acting, the worker brings back the keeper, and that keeper the worker', async () => {
+test('with nobody acting, the worker brings back the keeper, and that keeper the worker', {
+  tags: 'slow',
+}, async () => {
   const task = await machine.task([bash(GATED), 'Done.']);
   await task.start();
   await eventually(() => task.read('ledger'));
@@ -88,7 +90,9 @@ test('a worker killed between the intent to edit and the edit finishes it once',
   expect(task.read('f')).toBe('ab');
 });
 
-test('a worker that dies with one result unread does not cost the result of the command beside it', async () => {
+test('a worker that dies with one result unread does not cost the result of the command beside it', {
+  tags: 'slow',
+}, async () => {
   const quick = 'until [ -e first ]; do sleep 0.02; done; echo quick';
   const task = await machine.task([calls(['bash', { command: quick }], ['bash', { command: GATED }]), 'Done.']);
   await task.start();

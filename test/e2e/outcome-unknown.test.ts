@@ -58,7 +58,7 @@ test('a supervisor that dies between its claim and the spawn leaves a command th
 test.each([
   ['was started later', (record: object) => ({ ...record, start: '1' })],
   ['is of another boot', (record: object, start: string) => ({ ...record, start, boot: 'an-earlier-boot' })],
-])('a stranger that has our pid, but %s, is left alone', async (_, disguise) => {
+])('a stranger that has our pid, but %s, is left alone', { tags: 'slow' }, async (_, disguise) => {
   const task = await midCommand();
   await reboot();
   const stranger = spawn('sleep', ['600'], { detached: true, stdio: 'ignore' });

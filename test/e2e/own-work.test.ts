@@ -61,7 +61,9 @@ describe('whose change it is', () => {
     expect(task.read('f')).toBe('one\ntwo\nmine\n');
   });
 
-  test("a background job's changes and a sub-task's are the task's, with the worker dead meanwhile", async () => {
+  test("a background job's changes and a sub-task's are the task's, with the worker dead meanwhile", {
+    tags: 'slow',
+  }, async () => {
     const task = await machine.task(({ raw, turn }) =>
       raw.includes('Goal:\\nsub')
         ? ([bash('echo sub > by-sub'), write('written', 'w')][turn] ?? 'Done.')
@@ -116,7 +118,9 @@ describe('undo', () => {
     expect(task.read('f')).toBe('third\n');
   });
 
-  test('that is killed, or meets a full disk, cuts no file, and is finished or taken back', async () => {
+  test('that is killed, or meets a full disk, cuts no file, and is finished or taken back', {
+    tags: 'slow',
+  }, async () => {
     const large = 'large\n'.repeat(200_000);
     const { task } = await alongside([bash('for f in a b c; do echo task > $f; done')], { a: 'a', b: large, c: 'c' });
     const all = () => ['a', 'b', 'c'].map((name) => task.read(name));

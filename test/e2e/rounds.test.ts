@@ -12,7 +12,7 @@ const opening = (task, round: number) =>
   task.model.requests.find((each) => roundOf(each) === round).messages[1].content;
 
 describe('a ratchet', () => {
-  test('measures the best state again if a busy moment made it too noisy to beat', async () => {
+  test('measures the best state again if a busy moment made it too noisy to beat', { tags: 'slow' }, async () => {
     const busyAtFirst = 'echo >> /tmp/runs; n=$(wc -l < /tmp/runs); echo $(( $(cat cost) + (n < 4 ? n * 50 : 0) ))';
     const task = await machine.task(byRound(write('cost', 80)), FILES);
     const runs = `${machine.folder}/${task.id}-runs`;
@@ -72,7 +72,7 @@ describe('a ratchet', () => {
     expect(task.read('cost')).toBe('100');
   });
 
-  test('does not keep luck, and ends once its patience does', async () => {
+  test('does not keep luck, and ends once its patience does', { tags: 'slow' }, async () => {
     // The noise comes round in a cycle, and the second measurement begins on its lucky side.
     const bench = 'n=$(($(cat /tmp/n || echo 0) + 1)); echo $n > /tmp/n; echo $(($(cat cost) + n * 7 % 11))\n';
     const task = await machine.task(byRound(write('cost', 102), write('cost', 130), write('cost', 131)), {

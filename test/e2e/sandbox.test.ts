@@ -201,7 +201,9 @@ test('read-only changes nothing, off is off, and resume can widen the policy', a
   expect(fs.existsSync(join(home, 'unconfined'))).toBe(true);
 });
 
-test('with the sandbox off, a cancel still finds every process, with or without their supervisor', async () => {
+test('with the sandbox off, a cancel still finds every process, with or without their supervisor', {
+  tags: 'slow',
+}, async () => {
   const task = await machine.task([
     bash('setsid sleep 600 > /dev/null 2>&1 &'),
     bash(GATED),
