@@ -5,7 +5,7 @@ import { root } from './sources.mjs';
 
 /** Any part may use these, but for workflow code, which must be deterministic and may take only their types. */
 const COMMON = ['libraries', 'text', 'protocol', 'os'];
-const DETERMINISTIC = ['workflows', 'verdict/judge.js'];
+const DETERMINISTIC = ['workflows', 'verdict/judge.js', 'task/limits.js'];
 
 /** A part may import only parts above it, so there is no circle of folders either. */
 const MAY_IMPORT = {
@@ -15,7 +15,9 @@ const MAY_IMPORT = {
   ecosystems: '',
   model: '',
   config: 'model',
-  journal: 'config',
+  'task/limits.js': '',
+  'task/budget.js': '',
+  journal: 'config task/budget.js',
   'engine/install': '',
   engine: 'config engine/install',
   'model/local': 'config engine engine/install',
@@ -24,18 +26,19 @@ const MAY_IMPORT = {
   workspace: 'ecosystems config journal exec',
   'verdict/judge.js': '',
   verdict: 'ecosystems config journal exec workspace verdict/judge.js',
-  tools: 'config journal workspace/git-guard exec workspace verdict',
-  agent: 'ecosystems config journal model model/local workspace/git-guard workspace verdict tools',
+  tools: 'config journal workspace/git-guard exec workspace verdict task/budget.js',
+  agent: 'ecosystems config journal model model/local workspace/git-guard workspace verdict tools task/limits.js',
   temporal: '@temporalio config journal engine',
-  client: 'config journal model model/local engine engine/install exec workspace tools agent temporal',
-  pools: '@temporalio config journal engine workspace temporal client',
-  schedules: '@temporalio config engine temporal client pools',
-  workflows: '@temporalio/workflow verdict/judge.js',
+  task: 'config journal engine exec workspace task/budget.js',
+  client: 'task config journal model model/local engine engine/install exec workspace tools agent temporal',
+  pools: '@temporalio config journal engine workspace temporal task client',
+  schedules: '@temporalio config journal engine temporal task client pools',
+  workflows: '@temporalio/workflow verdict/judge.js task/limits.js',
   activities:
-    '@temporalio config journal model workspace verdict verdict/judge.js tools agent temporal client pools schedules',
+    '@temporalio config journal model workspace verdict verdict/judge.js tools agent temporal client pools schedules task/budget.js task/limits.js',
   'worker.js': 'config engine model/local tools temporal client pools schedules activities',
-  'client.js': 'config journal engine workspace client pools schedules',
-  cli: 'config engine engine/install tools agent client worker.js client.js',
+  'client.js': 'config journal engine workspace task client pools schedules',
+  cli: 'config engine engine/install tools agent task/attach.js client worker.js client.js',
 };
 
 const parts = Object.keys(MAY_IMPORT);

@@ -1,7 +1,7 @@
 /** dogged as a library. The CLI is built on it, so what `status` and `list` do not need is loaded when it is used. */
 
 import { dissolve } from './client/ephemeral.js';
-import { type GcOptions, gc } from './client/gc.js';
+import type { GcOptions } from './client/gc.js';
 import { type DoggedOptions, Link } from './client/link.js';
 import type { Probe, ProbeOptions } from './client/probe.js';
 import { Task } from './client/task.js';
@@ -9,7 +9,7 @@ import { clusterFrom } from './config/cluster.js';
 import type { Home } from './config/paths.js';
 import type { TaskOptions } from './config/task-options.js';
 import type { EngineInfo } from './engine/engine.js';
-import { type ActionRecord, historyOf } from './journal/history.js';
+import { type ActionRecord, beganAt, newestCalls } from './journal/history.js';
 import type { OnDamage } from './journal/listing.js';
 import { statusOf, type TaskStatus } from './journal/status.js';
 import type { PoolClient } from './pools/client.js';
@@ -19,8 +19,8 @@ import { type ListedTask, newestFirst } from './protocol/listed.js';
 import type { Skill } from './protocol/prompt.js';
 import type { TaskResult } from './protocol/task.js';
 import type { ScheduleOptions, ScheduleStatus } from './schedules/client.js';
+import { answer } from './task/question.js';
 
-export type { Amendment } from './client/amend.js';
 export type { Answer } from './client/ask.js';
 export type { ForkOptions } from './client/fork.js';
 export type { Report } from './client/report.js';
@@ -34,6 +34,7 @@ export { DoggedError, UsageError } from './protocol/errors.js';
 export type { Evidence, Flag } from './protocol/evidence.js';
 export type { MetricResult } from './protocol/rounds.js';
 export type { CheckResult, Decision, Proposal, Reason, RunningCommand, Step, StoppedBy } from './protocol/task.js';
+export type { Amendment } from './task/order.js';
 export type {
   Change,
   CommitOptions,
@@ -143,8 +144,8 @@ export class Dogged {
   }
 
   /** Removes the tasks that ended long ago, and gives their ids. */
-  gc(options: GcOptions = {}): Promise<string[]> {
-    return gc(this.link, this.list(), options);
+  async gc(options: GcOptions = {}): Promise<string[]> {
+    return (await import('./client/gc.js')).gc(this.link, this.list(), options);
   }
 
   /** A line for each task but sub-tasks, newest first. It is quick with thousands. */
@@ -174,15 +175,15 @@ export class Dogged {
 
   /** The latest `limit` of the models' calls in any task, newest first, each followed by its parts. */
   history(limit = 20): ActionRecord[] {
-    const began = (group: ActionRecord[] | undefined): string => group?.[0]?.startedAt ?? '';
-    let groups: ActionRecord[][] = [];
+    const { link } = this;
+    let calls: ActionRecord[][] = [];
     for (const { id, updatedAt } of this.overview()) {
-      if (groups.length >= limit && updatedAt < began(groups.at(-1))) break;
-      groups = [...groups, ...historyOf(this.link.store, id, limit)]
-        .sort((a, b) => began(b).localeCompare(began(a)))
-        .slice(0, limit);
+      // The journal of a task that is open may be quiet while its attempts or sub-tasks work.
+      const isTooOld = calls.length >= limit && updatedAt < beganAt(calls.at(-1));
+      if (isTooOld && !link.store.folder(id).isOpen()) continue;
+      calls = newestCalls([...calls, ...answer(link, link.store.folder(id), { about: 'history', limit })], limit);
     }
-    return groups.flat();
+    return calls.flat();
   }
 
   async up(): Promise<EngineInfo> {

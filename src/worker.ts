@@ -11,7 +11,7 @@ import type { Cluster } from './config/cluster.js';
 import type { Env } from './config/paths.js';
 import { taskQueueOf } from './engine/engine.js';
 import { serveHealth } from './engine/health.js';
-import { takeHome } from './engine/lease.js';
+import { acquireLease } from './engine/lease.js';
 import { spawnKeeper } from './engine/spawn.js';
 import { ModelServers } from './model/local/servers.js';
 import { thisProcess } from './os/process.js';
@@ -64,7 +64,7 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
   const member = pool && new Member(link, pool);
   await member?.checkSettings();
   const special = Boolean(pool ?? options.tools ?? options.observers ?? options.guardrails);
-  const cluster = await takeHome(link.engine, { managed, special }, signal);
+  const cluster = await acquireLease(link.engine, { managed, special }, signal);
   if (!cluster) return;
   await member?.refreshOpenTasks((message) => log('warn', message));
   await serve(link, cluster, member, { ...options, signal, log });

@@ -27,7 +27,7 @@ export function workload(turns: number): { moves: Move[]; files: Record<string, 
   const code = (bytes: number): string =>
     Array.from(
       { length: Math.ceil(bytes / 44) },
-      () => `  const value${next.below(900) + 100} = lookUp(table, ${next.below(90_000) + 10_000});`,
+      () => `  const value${next.below(900) + 100} = findListing(table, ${next.below(90_000) + 10_000});`,
     ).join('\n');
 
   const moves: Move[] = [];

@@ -1,12 +1,12 @@
-/** A task with `--attempts` only waits for them, and takes its result from the best. Each is a task of its own. */
-import { attemptIds } from '../config/task-settings.js';
+/** A contest, which is a task with `--attempts`, only waits for them, and takes its result from the best. Each is a task of its own. */
+import { attemptIds } from '../config/task-kind.js';
 import type { TaskFolder } from '../journal/folder.js';
-import { endingIn, endingOf, readInbox, settle } from '../journal/steering.js';
+import { endingIn, endingOf, readInbox, settle, WITH_PARENT } from '../journal/steering.js';
 import { backstopMs, type Done, ended, waiting } from '../protocol/halt.js';
 import type { Draft } from '../protocol/journal.js';
 import { figure } from '../protocol/rounds.js';
 import type { Ending, Landed, TaskResult } from '../protocol/task.js';
-import { addUsage, NO_USAGE, withTotal } from '../protocol/usage.js';
+import { withTotal } from '../protocol/usage.js';
 import { counted, shellWord } from '../text/strings.js';
 import { bestAttempt, isVerified } from '../verdict/attempts.js';
 import { senseOf } from '../verdict/measure.js';
@@ -14,7 +14,6 @@ import { Repository } from '../workspace/commit/repository.js';
 import { placeOf } from '../workspace/place.js';
 import type { OpenTask } from './open-task.js';
 
-const WITH_PARENT: Ending = { stoppedBy: 'cancelled', reason: 'cancelled', message: 'Its parent task was stopped.' };
 const NONE_LEFT: Ending = { stoppedBy: 'cancelled', reason: 'cancelled', message: 'Its attempts have been removed.' };
 
 const inTheRunning = ({ task }: OpenTask): TaskFolder[] =>
@@ -38,13 +37,15 @@ export function attemptsEnding(open: OpenTask): Ending | undefined {
   return inTheRunning(open).every((folder) => resultOf(open, folder)) ? endingIn(best(open) ?? NONE_LEFT) : undefined;
 }
 
-async function tellOfAttempts(open: OpenTask): Promise<void> {
+/** Journals each attempt's start and each of its endings, once. */
+export async function tellOfAttempts(open: OpenTask): Promise<void> {
   const { task, tools } = open;
   const news = inTheRunning(open).flatMap((folder): Draft[] => {
     const { id } = folder;
     const result = resultOf(open, folder);
     const begun: Draft[] = task.state.subTasks.includes(id) ? [] : [{ type: 'attempt', task: id }];
-    const key = `${id}.${tools.family.stateOf(id).resumption}`;
+    const { resumption, usage } = tools.family.stateOf(id);
+    const key = `${id}.${resumption}`;
     if (!result || task.journal.has(key)) return begun;
     const { reason, metric, flags } = result;
     const facts = [
@@ -52,7 +53,7 @@ async function tellOfAttempts(open: OpenTask): Promise<void> {
       metric && `at ${figure(metric.best)}`,
       flags.length > 0 && counted(flags.length, 'flag'),
     ];
-    return [...begun, { type: 'attempt', key, task: id, ending: facts.filter(Boolean).join(', ') }];
+    return [...begun, { type: 'attempt', key, task: id, ending: facts.filter(Boolean).join(', '), usage }];
   });
   if (news.length > 0) await task.record(...news);
 }
@@ -114,6 +115,6 @@ export async function finishAttempts(open: OpenTask, ending: Ending): Promise<vo
     winner: winner?.id,
     commit: winner && (await underOwnName(open, winner)),
     iterations: all.reduce((sum, { turn }) => sum + turn, 0),
-    usage: withTotal(all.map(({ usage }) => usage).reduce(addUsage, NO_USAGE)),
+    usage: withTotal(tools.family.spentBy(id).usage),
   });
 }

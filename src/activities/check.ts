@@ -1,6 +1,6 @@
 /** Checks. The command comes from the task's own folder, so a reference from Temporal can run nothing else. */
 
-import { settle } from '../journal/steering.js';
+import { mustHalt, settle } from '../journal/steering.js';
 import { type Done, isHalt, PREVIEW, STALE } from '../protocol/halt.js';
 import { keys } from '../protocol/keys.js';
 import type { CheckRef } from '../protocol/workflow.js';
@@ -30,6 +30,10 @@ export function check(open: OpenTask, ref: CheckRef): Promise<Done<{ passed: boo
   const { task, tools, effects } = open;
   const key = 'check' in ref ? keys.goalCheck(ref.turn, ref.check) : keys.stepCheck(keys.action(ref.turn, ref.call));
   return effects.once(key, async () => {
+    // A step's check is the model's own command, so it starts only when an action could.
+    const isUnstarted = 'call' in ref && !task.journal.has(keys.checking(key));
+    const halt = isUnstarted && (await mustHalt(task));
+    if (halt) return halt;
     const wanted = task.journal.has(key) ? undefined : find(open, ref);
     if (wanted && ref.turn !== task.state.turn && (ref.turn !== 0 || task.state.turn > 1)) return STALE;
     const done = wanted ? await runCheck(tools, key, ref.turn, wanted) : task.journal.get('check', key);

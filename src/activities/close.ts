@@ -1,6 +1,7 @@
 /** Every ending passes through here: stop the processes, answer the open calls, journal the result. */
 
 import { markWritten, tellTheModel, warnThePerson } from '../agent/news.js';
+import { isContest, isSubTask, parentOf } from '../config/task-kind.js';
 import { metricOf } from '../config/task-settings.js';
 import type { Stop } from '../journal/folder.js';
 import { notify } from '../journal/notify.js';
@@ -10,11 +11,12 @@ import type { Draft } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
 import type { Ending } from '../protocol/task.js';
 import type { Closed } from '../protocol/workflow.js';
+import { isAtALimit, limitReached } from '../task/limits.js';
 import { discardCopy } from '../tools/shell/copy.js';
 import { isDone } from '../verdict/judge.js';
 import { commitMessage } from '../workspace/commit/message.js';
 import { act } from './act.js';
-import { finishAttempts } from './attempts.js';
+import { attemptsEnding, finishAttempts } from './attempts.js';
 import { CLOSING } from './effects.js';
 import { confirmsEnding } from './ending.js';
 import { land } from './land.js';
@@ -22,43 +24,65 @@ import type { OpenTask } from './open-task.js';
 import { preview, resultOf } from './result.js';
 import { abandonRound } from './round.js';
 
+/** The task does not end after all, and its workflow opens it again. */
+const GOES_ON: Done<Closed> = { value: { more: true } };
+
 export function close(open: OpenTask, asked: Ending): Promise<Done<Closed>> {
-  const { task } = open;
-  const { family } = open.tools;
-  return open.effects.once(CLOSING, async () => {
-    const { folder } = task;
-    if (!task.state.result) {
-      // The limit that was reached may just have been raised.
-      if (asked.stoppedBy === 'guardrail' && !folder.stop() && (await loadSettings(task)))
-        return { value: { more: true } };
-      const { attempts } = task.settings;
-      if (isDone(asked) && !folder.stop()) {
-        // A ratchet's answer was weighed as its round ended, and an attempt's as that did.
-        if (!attempts && !metricOf(task.settings)) {
-          await open.tools.snapshots.flush();
-          await tellTheModel(open.tools);
-          await readInbox(task);
-          if (!task.state.answering) return { value: { more: true } };
-        }
-        if (!confirmsEnding(open, asked)) return STALE;
-      }
-      const { commands } = open.tools;
-      const jobs = commands.jobs().map(({ key, label }) => `${key}: ${label}`);
-      const stop = folder.requestStop(asked, asked.stoppedBy !== 'cancelled' && commands.isAttended);
-      const ending = endingIn(stop);
-      await (attempts ? finishAttempts(open, ending) : finish(open, stop, jobs));
-      open.host.report(task.settings.id, { stoppedBy: ending.stoppedBy, reason: ending.reason });
-    }
-    const { result } = task.state;
-    const parent = task.settings.ancestors.at(-1) ?? task.settings.attemptOf;
-    if (parent) family.wake(parent);
-    else if (result && task.journal.entries.at(-1)?.type === 'result') await notify(task, result);
-    folder.setPaused(false);
-    clearSpentStop(task);
-    family.store.listing.noteEnded(folder);
-    folder.markClosed();
-    return { value: { result: result && preview(result), more: unread(task).length > 0 } };
+  const { task, effects } = open;
+  return effects.once(CLOSING, async () => {
+    if (task.state.result) return announce(open);
+    const endsByItself = !task.folder.stop() && asked.stoppedBy !== 'cancelled' && asked.reason !== 'internal_error';
+    if (!endsByItself) return end(open, asked);
+    if (!isContest(task.settings)) return (await objectionTo(asked, open)) ?? end(open, asked);
+    // Under the lock no order can reopen an attempt, between this look at their results and the choice of a winner.
+    return task.folder.exclusively(async () => {
+      await readInbox(task);
+      return attemptsEnding(open)?.reason === asked.reason ? end(open, asked) : GOES_ON;
+    });
   });
+}
+
+/** The person may have given an order since the workflow decided on this ending. */
+async function objectionTo(asked: Ending, { task, tools }: OpenTask): Promise<Done<Closed> | undefined> {
+  const haveSettingsChanged = await loadSettings(task);
+  if (asked.stoppedBy === 'guardrail') {
+    const wasRaised = isAtALimit(asked) && !limitReached(tools.family.budgetOf(task));
+    return haveSettingsChanged || wasRaised ? GOES_ON : undefined;
+  }
+  if (!isDone(asked)) return undefined;
+  // A ratchet's answer was weighed as its round ended.
+  if (!metricOf(task.settings)) {
+    await tools.snapshots.flush();
+    await tellTheModel(tools);
+    await readInbox(task);
+    if (!task.state.answering) return GOES_ON;
+  }
+  return confirmsEnding(task, asked) ? undefined : STALE;
+}
+
+async function end(open: OpenTask, asked: Ending): Promise<Done<Closed>> {
+  const { task, tools, host } = open;
+  const { commands } = tools;
+  const jobs = commands.jobs().map(({ key, label }) => `${key}: ${label}`);
+  const stop = task.folder.requestStop(asked, asked.stoppedBy !== 'cancelled' && commands.isAttended);
+  const ending = endingIn(stop);
+  await (isContest(task.settings) ? finishAttempts(open, ending) : finish(open, stop, jobs));
+  host.report(task.settings.id, { stoppedBy: ending.stoppedBy, reason: ending.reason });
+  return announce(open);
+}
+
+/** Tells whoever waits for a task that has its result. It may be done twice. */
+export async function announce({ task, tools: { family } }: OpenTask): Promise<Done<Closed>> {
+  const { folder, state, settings, journal } = task;
+  const { result } = state;
+  const parent = parentOf(settings);
+  if (parent) family.wake(parent);
+  else if (result && journal.entries.at(-1)?.type === 'result') await notify(task, result);
+  folder.setPaused(false);
+  clearSpentStop(task);
+  family.store.listing.noteEnded(folder);
+  folder.markClosed();
+  return { value: { result: result && preview(result), more: unread(task).length > 0 } };
 }
 
 async function finish(open: OpenTask, { at, keepsJobs, ...ending }: Stop, jobs: string[]): Promise<void> {
@@ -84,7 +108,7 @@ async function finish(open: OpenTask, { at, keepsJobs, ...ending }: Stop, jobs: 
       task,
       unread(task).filter((message) => message.at <= at),
     );
-  const by = ending.stoppedBy !== 'success' ? 'none' : task.settings.ancestors.length > 0 ? 'model' : 'user';
+  const by = ending.stoppedBy !== 'success' ? 'none' : isSubTask(task.settings) ? 'model' : 'user';
   const tick: Draft[] = isDone(ending) && !task.state.planned ? [{ type: 'tick', step: 1, by, goal: true }] : [];
   // Whoever sees the result may read todo.md at once.
   await todo.show(task.state.plan.map((step) => (tick.length > 0 ? { ...step, tick: by } : step)));

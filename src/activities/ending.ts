@@ -8,8 +8,6 @@ import type { Ending } from '../protocol/task.js';
 import { goalChecks, goalVerdicts } from '../verdict/checks.js';
 import { type Finding, judge, ratchetEnding, stuck } from '../verdict/judge.js';
 import { standingOf } from '../verdict/standing.js';
-import { attemptsEnding } from './attempts.js';
-import type { OpenTask } from './open-task.js';
 
 function findingsOf(task: StoredTask): Finding[] {
   const verdicts = goalVerdicts(task, task.state.turn);
@@ -30,9 +28,7 @@ export function loopEnding(task: StoredTask): Ending | undefined {
   return judge([...findingsOf(task), { of: 'answer', unfinished: whyNoAnswer(task, reply) }], state.sentBack);
 }
 
-export function confirmsEnding(open: OpenTask, { stoppedBy, reason }: Ending): boolean {
-  const { task } = open;
-  if (task.settings.attempts) return attemptsEnding(open)?.reason === reason;
+export function confirmsEnding(task: StoredTask, { stoppedBy, reason }: Ending): boolean {
   const rounds = roundsSoFar(task.state, task.settings);
   if (rounds?.ratchet) return ratchetEnding(rounds)?.reason === reason;
   return judge(findingsOf(task), task.state.sentBack)?.stoppedBy === stoppedBy;

@@ -3,7 +3,6 @@
 import { ApplicationFailure, CancelledFailure, Context } from '@temporalio/activity';
 import * as z from 'zod';
 import { endingOf } from '../journal/steering.js';
-import { isDiskFull } from '../os/files.js';
 import { messageOf } from '../protocol/errors.js';
 import { Stage } from '../protocol/evidence.js';
 import type { Done } from '../protocol/halt.js';
@@ -16,6 +15,7 @@ import { awaitAttempts } from './attempts.js';
 import { baseline } from './baseline.js';
 import { check } from './check.js';
 import { close } from './close.js';
+import { inWords, isOfTheMachine, MOST_FAULTS, stopFor } from './faults.js';
 import { beating } from './heartbeat.js';
 import { nudge } from './nudge.js';
 import { open } from './open.js';
@@ -29,11 +29,14 @@ import { beginRound, endRound } from './round.js';
 import { setUp } from './setup.js';
 import { compact, review, think } from './think.js';
 
+const SEE_STATUS = 'See: dogged status';
+
 const ms = z.number().min(0).max(1e12);
 const counter = z.number().int().nonnegative().optional();
 /** Temporal's port has no login, so what comes through it is checked like any other input. */
 const Reference = z.object({
   id: TaskId,
+  own: z.boolean().optional(),
   turn: counter,
   call: counter,
   check: counter,
@@ -54,7 +57,8 @@ const Reference = z.object({
 });
 
 export function createActivities(tasks: OpenTasks, runs: Pick<Workflows, 'requestCancel'>): Activities {
-  const troubled = new Set<string>();
+  /** By task: how many times in a row each piece of its work has thrown. */
+  const faults = new Map<string, Map<string, number>>();
 
   function activity<
     Name extends keyof Activities,
@@ -71,10 +75,12 @@ export function createActivities(tasks: OpenTasks, runs: Pick<Workflows, 'reques
         throw ApplicationFailure.nonRetryable('This home has no such task. Start tasks with dogged run.');
 
       let secret = false;
+      let wasOpened = false;
       const working = tasks.use(ref.id, async (open): Promise<Outcome<ValueOf<Name>>> => {
         const { task, tools, effects } = open;
         if (task.state.owner !== run && !anyRunMay(ref)) return { stale: true };
         secret = task.settings.private === true;
+        wasOpened = true;
         const done = await work(open, ref, run).catch(
           (error) => (effects.signal.aborted && endingOf(task)) || Promise.reject(error),
         );
@@ -84,19 +90,25 @@ export function createActivities(tasks: OpenTasks, runs: Pick<Workflows, 'reques
           ? done
           : { ...(secret ? redacted(name, task, done) : done), progress: progressOf(task, tasks, ref.seen) };
       });
+      const piece = JSON.stringify([name, { ...ref, seen: 0 }]);
       try {
         const outcome = await beating(working);
-        if (troubled.delete(ref.id) || anyRunMay(ref)) folder.setTrouble('');
+        if (faults.get(ref.id)?.delete(piece) || anyRunMay(ref)) folder.setTrouble('');
+        if (faults.get(ref.id)?.size === 0) faults.delete(ref.id);
         return outcome;
       } catch (error) {
         if (error instanceof CancelledFailure) throw error;
-        troubled.add(ref.id);
-        folder.setTrouble(
-          isDiskFull(error)
-            ? `The disk is full (${messageOf(error)}). Free some space, and the task goes on.`
-            : messageOf(error),
-        );
-        throw secret ? ApplicationFailure.retryable('See: dogged status') : error;
+        folder.setTrouble(inWords(error));
+        const counts = faults.get(ref.id) ?? new Map<string, number>();
+        // A task that cannot even be read has no journal to end in. It waits for the person to restore its files.
+        const count = wasOpened && !isOfTheMachine(error) ? (counts.get(piece) ?? 0) + 1 : 0;
+        faults.set(ref.id, counts.set(piece, count));
+        if (count < MOST_FAULTS) throw secret ? ApplicationFailure.retryable(SEE_STATUS) : error;
+        console.error(`Task ${ref.id} is stopped, since its ${name} activity keeps failing.`, error);
+        await beating(tasks.use(ref.id, (open) => stopFor(open, name, error)));
+        faults.delete(ref.id);
+        folder.setTrouble('');
+        throw ApplicationFailure.nonRetryable(secret ? SEE_STATUS : messageOf(error), 'internal_error');
       }
     };
   }
@@ -113,7 +125,7 @@ export function createActivities(tasks: OpenTasks, runs: Pick<Workflows, 'reques
     act: activity('act', (task, { turn, call }) => act(task, turn, call)),
     check: activity('check', check),
     prove: activity('prove', (task, { turn, stage }) => prove(task, turn, stage)),
-    review: activity('review', (task, { turn }) => review(task, turn)),
+    review: activity('review', review),
     nudge: activity('nudge', (task, { turn, cause }) => nudge(task, turn, cause)),
     awaitAttempts: activity('awaitAttempts', awaitAttempts),
     setUp: activity('setUp', setUp),

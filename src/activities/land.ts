@@ -1,4 +1,5 @@
 /** Committing on a task's own branch. A failure is only a warning, since the work is still in its files. */
+import { isSubTask } from '../config/task-kind.js';
 import { branchOf } from '../config/task-settings.js';
 import { isDiskFull } from '../os/files.js';
 import { messageOf } from '../protocol/errors.js';
@@ -8,9 +9,9 @@ import type { OpenTask } from './open-task.js';
 
 /** Gives the branch's tip, if that has moved since the task began. */
 export async function commitOwn({ task, tools }: OpenTask, message: string): Promise<Landed | undefined> {
-  const { id, ancestors } = task.settings;
+  const { id } = task.settings;
   const branch = branchOf(task.settings);
-  if (!branch || ancestors.length > 0) return undefined;
+  if (!branch || isSubTask(task.settings)) return undefined;
   try {
     const made = await tools.snapshots.commit(branch, message);
     if (made?.leftOut.length) task.warn(`Changed, but left out of the commit: ${someOf(made.leftOut, 10)}`);

@@ -1,9 +1,15 @@
 /** The tasks that the worker has in memory. One that has been left alone for a while is dropped. */
 
+import { isContest } from '../config/task-kind.js';
 import { readTail } from '../journal/read.js';
+import { workedMs } from '../journal/state.js';
 import type { TaskStore } from '../journal/store.js';
+import type { StoredTask } from '../journal/task.js';
 import type { TaskState } from '../protocol/journal.js';
 import type { Ending } from '../protocol/task.js';
+import { withTotal } from '../protocol/usage.js';
+import type { Budget } from '../protocol/workflow.js';
+import { type Spending, type StateOf, spentBy, spentByFamily } from '../task/budget.js';
 import type { Family } from '../tools/tool.js';
 import { close } from './close.js';
 import { type Host, type OpenTask, openTask } from './open-task.js';
@@ -47,6 +53,23 @@ export class OpenTasks implements Family {
   stateOf(id: string): TaskState {
     return this.held.get(id)?.task.state ?? readTail(this.store.folder(id).journal).state;
   }
+
+  spentBy(id: string): Spending {
+    return spentBy(this.stateOf(id), this.stateIfAny);
+  }
+
+  budgetOf({ folder, state, settings }: StoredTask): Budget {
+    const line = [...folder.above(), folder].map(({ id }) => id);
+    const { turns, usage } = spentByFamily(line, this.stateIfAny);
+    const seconds = workedMs(state, Date.now()) / 1000;
+    return {
+      spent: { turns, tokens: withTotal(usage).totalTokens, cost: usage.cost ?? 0, seconds },
+      // Each attempt keeps the time limit itself.
+      limits: isContest(settings) ? { ...settings.limits, seconds: undefined } : settings.limits,
+    };
+  }
+
+  private readonly stateIfAny: StateOf = (id) => (this.store.folder(id).exists() ? this.stateOf(id) : undefined);
 
   wake(id: string): void {
     const folder = this.store.folder(id);

@@ -1,16 +1,25 @@
 import { inodeOf } from '../agent/news.js';
+import { isContest } from '../config/task-kind.js';
 import { clearSpentStop, endingIn, loadSettings, readInbox } from '../journal/steering.js';
+import { until } from '../os/process.js';
 import type { Done } from '../protocol/halt.js';
 import type { Opened } from '../protocol/workflow.js';
 import { oneLine } from '../text/strings.js';
 import { goalChecks } from '../verdict/checks.js';
-import { unstartedAttempts } from './attempts.js';
+import { tellOfAttempts, unstartedAttempts } from './attempts.js';
 import type { OpenTask } from './open-task.js';
+
+const STOPPING_MS = 30_000;
 
 /** Makes `run` the task's owner. A task that has stopped goes on if its inbox says so. */
 export async function open(opened: OpenTask, run: string): Promise<Done<Opened>> {
   const { task, tools, effects, todo, host } = opened;
   await effects.whenClosed();
+  // An attempt that is followed up just after a cancel must not go on until its contest has stopped.
+  if (task.state.result) await until(() => !task.folder.isCancelledAbove(), STOPPING_MS, 50);
+  const isOfAttempts = isContest(task.settings);
+  // The attempts are in the contest's journal before any of them starts, so that each counts what the others spend.
+  if (isOfAttempts && !task.state.result) await tellOfAttempts(opened);
   if (task.state.owner === undefined) host.report(task.settings.id);
   else if (task.state.owner !== run) host.forgetOldRuns(task.settings.id);
   if (task.state.owner !== run) await task.record({ type: 'opened', run, inode: inodeOf(task.settings.workspace) });
@@ -26,8 +35,8 @@ export async function open(opened: OpenTask, run: string): Promise<Done<Opened>>
     task.folder.markOpen();
     await tools.commands.wake();
   }
-  const { checks, precheck, workspace, pool, endpoint, setup, attempts } = task.settings;
-  if (!attempts) await todo.show(task.state.plan);
+  const { checks, precheck, workspace, pool, endpoint, setup } = task.settings;
+  if (!isOfAttempts) await todo.show(task.state.plan);
   // A keyword may have 255 characters, and the end of a path says the most.
   const search = { workspace: (pool?.repo ?? workspace).slice(-250), model: endpoint.model.slice(-250) };
   return {
@@ -37,8 +46,8 @@ export async function open(opened: OpenTask, run: string): Promise<Done<Opened>>
       userChecks: checks.length,
       amendments: task.state.amended?.count,
       precheck: precheck && task.state.turn === 0,
-      setup: setup && !attempts && !task.state.setUpAt ? true : undefined,
-      attempts: attempts ? unstartedAttempts(opened) : undefined,
+      setup: setup && !isOfAttempts && !task.state.setUpAt ? true : undefined,
+      attempts: isOfAttempts ? unstartedAttempts(opened) : undefined,
       compactRequested: task.state.compactRequested,
       search: (await host.isSearchable()) ? search : undefined,
       isRemote: host.isRemote || undefined,

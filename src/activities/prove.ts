@@ -1,7 +1,7 @@
 /** The stages of an answer's proof that need no model. Only the one that the journal says is next is run. */
 
 import { NO_PROOF } from '../journal/proof.js';
-import { endingOf, settle } from '../journal/steering.js';
+import { endingOf, loadSettings, settle } from '../journal/steering.js';
 import type { Stage } from '../protocol/evidence.js';
 import { type Done, type Halt, isHalt, PREVIEW, STALE } from '../protocol/halt.js';
 import type { EntryOf } from '../protocol/journal.js';
@@ -11,10 +11,10 @@ import { figure } from '../protocol/rounds.js';
 import { clip } from '../text/strings.js';
 import { copyOf } from '../tools/shell/copy.js';
 import { goalVerdicts, runCheck } from '../verdict/checks.js';
+import { type Alteration, checkCopy, heldOutFiles } from '../verdict/clean-room.js';
 import { countFlags } from '../verdict/counts.js';
 import { measure, senseOf } from '../verdict/measure.js';
 import { compared } from '../verdict/metric.js';
-import { type Alteration, checkCopy, heldOutFiles } from '../verdict/room.js';
 import { staleTicks, standingOf } from '../verdict/standing.js';
 import { type Survey, survey } from '../verdict/survey.js';
 import type { OpenTask } from './open-task.js';
@@ -42,8 +42,15 @@ const flags: Step = async (open, turn) => {
     after ? countFlags(after.command, before[after.command], after) : [],
   );
   const all = [...counted, ...found].slice(0, MOST_FLAGS);
-  const needsRoom = restores.length > 0 && task.settings.checks.length > 0;
-  await task.record({ type: 'flags', key: keys.stage(turn, 'flags'), turn, flags: all, changed, restores: needsRoom });
+  const needsCleanRoom = restores.length > 0 && task.settings.checks.length > 0;
+  await task.record({
+    type: 'flags',
+    key: keys.stage(turn, 'flags'),
+    turn,
+    flags: all,
+    changed,
+    restores: needsCleanRoom,
+  });
   return all.map(flagLine).join('\n') || 'No flags.';
 };
 
@@ -91,7 +98,7 @@ const STEPS: Partial<Record<Stage, Step>> = {
     alterations: async () => (await surveyOf(open)).restores,
   })),
   holdout: inCopy('holdout', 'held out', (open) => {
-    const { folder, checks = [] } = open.task.settings.holdout ?? {};
+    const { folder, checks = open.task.settings.checks } = open.task.settings.holdout ?? {};
     // Tests may rightly have changed, and a script that is new may be the only way to run any.
     const defeats = ({ kind, content }: Survey['restores'][number]): boolean =>
       ['runner_hook', 'runner_settings', 'installed_package'].includes(kind) || (kind === 'check_script' && !!content);
@@ -106,17 +113,19 @@ const STEPS: Partial<Record<Stage, Step>> = {
 };
 
 /** A stage that is done already, as after a lost reply, is not done again. */
-export function stageOf(
+export function stageOf<Value = never>(
   { task, effects }: OpenTask,
   turn: number,
   stage: Stage,
-  step: () => Promise<string | Halt>,
-): Promise<Done<string>> {
+  step: () => Promise<string | Done<Value>>,
+): Promise<Done<string | Value>> {
   return effects.once(keys.stage(turn, stage), async () => {
     const ending = endingOf(task);
     if (ending || turn !== task.state.turn) return ending ?? STALE;
+    await loadSettings(task);
     const done = task.state.answering && standingOf(task).next === stage ? await step() : '';
-    return typeof done === 'string' ? { value: clip(done, PREVIEW) } : settle(task, done);
+    if (typeof done === 'string') return { value: clip(done, PREVIEW) };
+    return 'value' in done ? done : settle(task, done);
   });
 }
 

@@ -1,15 +1,19 @@
 /** Journals what the workflow has decided to do about a failed model call. */
 
+import { endWithoutVerdict } from '../agent/review.js';
+import { ownerOf } from '../config/task-kind.js';
 import { hold } from '../journal/steering.js';
 import { type Done, failed } from '../protocol/halt.js';
 import type { Entry, EntryOf } from '../protocol/journal.js';
 import type { Reaction } from '../protocol/workflow.js';
+import { standingOf } from '../verdict/standing.js';
 import type { OpenTask } from './open-task.js';
 
 /** The words come from the journal, so that they neither cross Temporal nor come from there. */
 export async function recover({ task }: OpenTask, reaction: Reaction, both: boolean): Promise<Done<null>> {
   const { entries } = task.journal;
-  const isNews = ({ type }: Entry): boolean => ['failure', 'waiting', 'hold', 'fallback', 'resumed'].includes(type);
+  const isNews = ({ type }: Entry): boolean =>
+    ['failure', 'waiting', 'hold', 'fallback', 'resumed', 'review'].includes(type);
   if (entries.findLast(isNews)?.type !== 'failure' || task.state.result) return { value: null };
   const said = (fallback: boolean): string | undefined =>
     entries.findLast((entry): entry is EntryOf<'failure'> => entry.type === 'failure' && entry.fallback === fallback)
@@ -17,9 +21,12 @@ export async function recover({ task }: OpenTask, reaction: Reaction, both: bool
   const message = `${said(false)}${both ? `\nThe fallback failed too: ${said(true)}` : ''}`;
   const { waiting, outage } = task.state;
 
-  if ('stop' in reaction) return failed(reaction.stop, message);
-  if ('ask' in reaction) {
-    const advice = `When that is mended, from a shell that has the key: dogged resume ${task.rootId}`;
+  if ('stop' in reaction) {
+    const isReviewing = task.state.answering && standingOf(task).next === 'review';
+    if (!isReviewing) return failed(reaction.stop, message);
+    await endWithoutVerdict(task, message);
+  } else if ('ask' in reaction) {
+    const advice = `When that is mended, from a shell that has the key: dogged resume ${ownerOf(task.settings)}`;
     await hold(task, { reason: reaction.ask, message: `${message}\n${advice}` });
   } else if ('waitMs' in reaction) {
     await task.record({

@@ -96,6 +96,7 @@ export async function resultOf(
 
 /** Without the evidence, since the model can reach Temporal's port and must learn nothing of a held-out check. */
 export function preview({ evidence, ...result }: TaskResult): TaskResult {
+  const files = result.changedFiles?.length ?? 0;
   const checks = result.checks.map((check) => ({
     ...check,
     command: clip(check.command, PREVIEW),
@@ -106,6 +107,7 @@ export function preview({ evidence, ...result }: TaskResult): TaskResult {
     answer: clip(result.answer, 2000),
     checks,
     flags: result.flags.slice(0, PREVIEWED),
+    changedCount: result.changedCount ?? (files > PREVIEWED ? files : undefined),
     changedFiles: result.changedFiles?.slice(0, PREVIEWED) ?? null,
     lostWork: result.lostWork && { ...result.lostWork, files: result.lostWork.files.slice(0, PREVIEWED) },
   };

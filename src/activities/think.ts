@@ -1,4 +1,4 @@
-/** The activities of a model call: take the turn, make room for it, or review. */
+/** The activities of a model call: take the turn, compact the conversation for it, or review. */
 
 import { existsSync } from 'node:fs';
 import { compactIfDue, compactNow } from '../agent/compaction.js';
@@ -10,9 +10,11 @@ import { review as takeReviewTurn } from '../agent/review.js';
 import { takeTurn } from '../agent/turn.js';
 import { roundsSoFar } from '../journal/rounds.js';
 import { endingOf, mustHalt, readInbox } from '../journal/steering.js';
-import { type Done, failed, type Halt, isHalt, PREVIEW, STALE, waiting } from '../protocol/halt.js';
+import type { StoredTask } from '../journal/task.js';
+import { type Done, ended, failed, type Halt, isHalt, PREVIEW, STALE, waiting } from '../protocol/halt.js';
 import { keys } from '../protocol/keys.js';
 import type { Failed, ModelRef, Thought } from '../protocol/workflow.js';
+import { limitReached } from '../task/limits.js';
 import { clip } from '../text/strings.js';
 import { summarise } from '../tools/calls.js';
 import { hostedGuardrails } from '../tools/library/hosted.js';
@@ -39,7 +41,7 @@ async function noted(agent: Agent, unanswered: Unanswered, began: number): Promi
     value: {
       failure: { ...failure, message: clip(failure.message, PREVIEW) },
       tookMs: Date.now() - began,
-      model: task.settings.fallback && (model.isFallback ? 'fallback' : 'own'),
+      model: model.isReviewer ? undefined : task.settings.fallback && (model.isFallback ? 'fallback' : 'own'),
       worked: turn > 0,
       heard: failing?.heard ?? false,
       inARow: failing?.count ?? 1,
@@ -64,16 +66,26 @@ export function think(open: OpenTask, { turn, own }: ModelRef): Promise<Done<Tho
     const entry = turn === task.state.turn ? task.turn(turn) : undefined;
     if (!entry) return STALE;
     const { reply } = entry;
-    const { limits, manual } = task.settings;
-    if (limits.cost && entry.usage.cost === undefined) {
-      return failed(
-        'unknown_price',
-        'The endpoint reports no cost, so --max-cost cannot hold. Put its prices in the config file.',
-      );
-    }
-    const unfinished = reply.calls.length > 0 || manual ? undefined : whyNoAnswer(task, reply);
+    const unpriced = entry.usage.cost === undefined && withoutAPrice(task, entry.fallback);
+    if (unpriced) return unpriced;
+    const unfinished = reply.calls.length > 0 || task.settings.manual ? undefined : whyNoAnswer(task, reply);
     return { value: { text: clip(reply.text, PREVIEW), calls: summarise(tools, entry), unfinished } };
   });
+}
+
+/** A limit that the person gave for this task must hold. One that the task has by default only counts what it can. */
+function withoutAPrice(task: StoredTask, fallbackModel: string | undefined): Halt | undefined {
+  const { limits, costFrom, endpoint, fallback, manual } = task.settings;
+  if (!limits.cost) return undefined;
+  if (!costFrom)
+    return failed(
+      'unknown_price',
+      'The endpoint reports no cost, so --max-cost cannot hold. Put its prices in the config file.',
+    );
+  const { model, local } = (fallbackModel && fallback?.endpoint) || endpoint;
+  if (!local && !manual)
+    task.warn(`The cost of ${model} is unknown, so it does not count towards the limit of $${limits.cost}.`);
+  return undefined;
 }
 
 async function beforeTurn({ task, tools, todo, effects }: OpenTask, turn: number): Promise<Halt | undefined> {
@@ -89,9 +101,10 @@ async function beforeTurn({ task, tools, todo, effects }: OpenTask, turn: number
   await readInbox(task);
   const halt = (await mustHalt(task)) ?? (await hostedGuardrails(task, tools.extensions.guardrails, effects.signal));
   if (halt) return halt;
-  // A wait is in the journal, so it holds across restarts and wakes. Only `resume` cuts it short.
-  const ms = (task.state.waiting?.until ?? 0) - Date.now();
-  if (ms > 0) return waiting({ why: 'the provider', ms });
+  // Since the workflow last looked, a limit may have been lowered, or others of the family may have spent the rest.
+  const limit = limitReached(tools.family.budgetOf(task));
+  const obstacle = limit ? ended(limit) : forTheProvider(task);
+  if (obstacle) return obstacle;
   const { workspace } = task.settings;
   if (!existsSync(workspace))
     return failed('workspace_missing', `The workspace ${workspace} is gone. Put it back, then resume.`);
@@ -106,8 +119,23 @@ async function beforeTurn({ task, tools, todo, effects }: OpenTask, turn: number
   return undefined;
 }
 
-export function review(open: OpenTask, turn: number): Promise<Done<string>> {
-  return stageOf(open, turn, 'review', async () => (await mustHalt(open.task)) ?? takeReviewTurn(agentOf(open)));
+/** A wait is in the journal, so it holds across restarts and wakes. Only `resume` cuts it short. */
+function forTheProvider({ state }: StoredTask): Halt | undefined {
+  const ms = (state.waiting?.until ?? 0) - Date.now();
+  return ms > 0 ? waiting({ why: 'the provider', ms }) : undefined;
+}
+
+export function review(open: OpenTask, { turn, own }: ModelRef): Promise<Done<Failed | string>> {
+  const { task } = open;
+  return stageOf(open, turn, 'review', async () => {
+    const halt = (await mustHalt(task)) ?? forTheProvider(task);
+    if (halt) return halt;
+    const { reviewer } = task.settings;
+    const agent = { ...agentOf(open, own), ...(reviewer && { model: { ...reviewer, isReviewer: true } }) };
+    const began = Date.now();
+    const done = await takeReviewTurn(agent);
+    return typeof done === 'string' ? done : noted(agent, done, began);
+  });
 }
 
 export function compact(open: OpenTask, { own }: ModelRef): Promise<Done<Failed | { compacted: boolean }>> {

@@ -1,9 +1,9 @@
 /** Keeping the conversation within the window. The journal keeps all that the model no longer sees. */
 
-import { failed, type Halt } from '../protocol/halt.js';
+import { failed, type Halt, isHalt } from '../protocol/halt.js';
 import type { Entry } from '../protocol/journal.js';
 import { NO_USAGE } from '../protocol/usage.js';
-import { thinning } from './masking.js';
+import { planShortening } from './masking.js';
 import { type Agent, learned, noteFailure, type Unanswered } from './model-call.js';
 import { preparePrompt } from './prepare.js';
 import { summarise } from './summarise.js';
@@ -11,7 +11,7 @@ import { recapOf } from './summary.js';
 import { type Context, contextOf, keepByCount, keepBySize } from './window.js';
 
 /** With less than this left for the conversation, no work can be done. */
-const LEAST_ROOM_BYTES = 1000;
+const LEAST_CONVERSATION_BYTES = 1000;
 
 const windowOf = (agent: Agent): number => Math.min(agent.model.contextTokens, learned(agent).window ?? Infinity);
 
@@ -24,8 +24,8 @@ async function measure(agent: Agent, entries?: Entry[]): Promise<Context> {
 function compactionPlan(
   { task: { settings, prompt }, tools }: Agent,
   { exchanges }: Context,
-): ReturnType<typeof thinning> {
-  const thin = settings.keepOutput || settings.maxMessages ? undefined : thinning(exchanges);
+): ReturnType<typeof planShortening> {
+  const thin = settings.keepOutput || settings.maxMessages ? undefined : planShortening(exchanges);
   return thin && prompt && tools.toolboxWith(prompt).has('read') ? thin : undefined;
 }
 
@@ -52,17 +52,18 @@ export async function fittedContext(agent: Agent): Promise<Context | { full: tru
     task.note({ type: 'masked', before: context.exchanges.at(-thin.keep)?.seq ?? 0 });
     context = await measure(agent);
   }
-  if (context.roomBytes < LEAST_ROOM_BYTES) return tooLarge(agent);
+  if (context.availableBytes < LEAST_CONVERSATION_BYTES) return tooLarge(agent);
   if (toKeep(agent, context) < context.exchanges.length) return { full: true };
   if (task.state.compactRequested) await task.record({ type: 'compact_requested', pending: false });
   return context.tokens > windowOf(agent) ? tooLarge(agent) : context;
 }
 
 /** The journal says whether it is due, so that an attempt which is made again drops nothing more. */
-export async function compactIfDue(agent: Agent): Promise<Unanswered | { compacted: boolean }> {
+export async function compactIfDue(agent: Agent): Promise<Unanswered | Halt | { compacted: boolean }> {
   const context = await measure(agent);
   const keep = toKeep(agent, context, agent.task.state.failing?.kind === 'overflow');
-  if (context.roomBytes < LEAST_ROOM_BYTES || keep === context.exchanges.length) return { compacted: false };
+  if (context.availableBytes < LEAST_CONVERSATION_BYTES || keep === context.exchanges.length)
+    return { compacted: false };
   return (await compact(agent, context, keep)) ?? { compacted: true };
 }
 
@@ -72,20 +73,25 @@ export async function compactNow(agent: Agent): Promise<{ compacted: boolean }> 
   if (!task.state.compactRequested) return { compacted: false };
   const context = await measure(agent);
   const isShort = context.exchanges.length < 2;
-  const unanswered = isShort ? undefined : await compact(agent, context, keepBySize(context));
-  if (!isShort && !unanswered) return { compacted: true };
-  if (unanswered) noteFailure(agent, unanswered);
-  const message = `Not compacted. ${unanswered?.failure.message ?? 'The conversation is too short.'}`;
+  const obstacle = isShort ? undefined : await compact(agent, context, keepBySize(context));
+  if (!isShort && !obstacle) return { compacted: true };
+  let why: string | undefined = 'The conversation is too short.';
+  if (obstacle && 'failure' in obstacle) {
+    noteFailure(agent, obstacle);
+    why = obstacle.failure.message;
+  } else if (obstacle?.status === 'ended') why = obstacle.ending.message;
+  const message = `Not compacted. ${why}`;
   await task.record({ type: 'warning', message }, { type: 'compact_requested', pending: false });
   return { compacted: false };
 }
 
-async function compact(agent: Agent, context: Context, keep: number): Promise<Unanswered | undefined> {
+async function compact(agent: Agent, context: Context, keep: number): Promise<Unanswered | Halt | undefined> {
   const { task } = agent;
   const dropped = context.exchanges.slice(0, context.exchanges.length - keep);
   const trimOnly = task.settings.maxMessages !== undefined;
-  const { summary, usage, failure } = trimOnly ? { usage: NO_USAGE } : await summarise(agent, context, dropped);
-  if (failure) return { failure, usage };
+  const summarised = trimOnly ? { summary: undefined, usage: NO_USAGE } : await summarise(agent, context, dropped);
+  if (isHalt(summarised) || 'failure' in summarised) return summarised;
+  const { summary, usage } = summarised;
   if (!summary && !trimOnly) {
     task.note({
       type: 'warning',

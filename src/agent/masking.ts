@@ -15,7 +15,7 @@ const sum = (exchanges: Exchange[], size: (exchange: Exchange) => number): numbe
   exchanges.reduce((total, exchange) => total + size(exchange), 0);
 
 /** Says whether to mask or to summarise all but the newest `keep` exchanges. Gives undefined if neither would pay. */
-export function thinning(exchanges: Exchange[]): { by: 'mask' | 'summary'; keep: number } | undefined {
+export function planShortening(exchanges: Exchange[]): { by: 'mask' | 'summary'; keep: number } | undefined {
   const turns = exchanges.flatMap(({ message }, at) => (message.role === 'assistant' ? [at] : []));
   const old = exchanges.slice(0, turns.at(-KEPT_TURNS) ?? 0);
   const keep = exchanges.length - old.length;

@@ -1,9 +1,9 @@
 /** Shows the model the results of the checks before it does any work. */
 import type { StoredTask } from '../journal/task.js';
+import { BYTES_PER_TOKEN } from '../model/meter.js';
 import { until } from '../os/process.js';
 import { clip } from '../text/strings.js';
 import { goalVerdicts } from '../verdict/checks.js';
-import { BYTES_PER_TOKEN } from './window.js';
 
 /** The first turn waits this long for the checks. A slower check runs on during that turn, and is shown after it. */
 const MAX_WAIT_MS = 20_000;

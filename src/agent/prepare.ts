@@ -1,3 +1,4 @@
+import { isSubTask } from '../config/task-kind.js';
 import { keysOf } from '../config/task-settings.js';
 import type { Prompt } from '../protocol/prompt.js';
 import { homeOf } from '../protocol/sandbox.js';
@@ -71,10 +72,9 @@ async function lookAround({ task, tools, signal }: Agent, toolbox: Toolbox): Pro
     ? await namedFiles(settings.goal, settings.contextTokens, (path) => tools.workspace.openToRead(path))
     : [];
   // What a sub-task finds uncommitted may be its parent's work.
-  const [uncommitted = [], git] =
-    settings.ancestors.length > 0
-      ? []
-      : await Promise.all([tools.snapshots.uncommitted(signal), tools.snapshots.gitState(signal)]);
+  const [uncommitted = [], git] = isSubTask(settings)
+    ? []
+    : await Promise.all([tools.snapshots.uncommitted(signal), tools.snapshots.gitState(signal)]);
   return {
     files: files.map((file) => withoutKeys(file, keysOf(settings))),
     uncommitted,

@@ -4,7 +4,7 @@ import { readInstructions } from '../config/instructions.js';
 import type { TaskSettings } from '../config/task-settings.js';
 import type { ToolSpec } from '../protocol/conversation.js';
 import type { Prompt, Skill } from '../protocol/prompt.js';
-import { oneLine, someOf } from '../text/strings.js';
+import { clip, oneLine, someOf } from '../text/strings.js';
 import { codeActRules } from '../tools/codeact/blocks.js';
 import { readingFor } from '../tools/guidance.js';
 import { layout } from './layout.js';
@@ -58,6 +58,7 @@ export interface Found {
 }
 
 const NAMED_CHANGES = 20;
+const WHOLE_GOAL_CHARS = 8000;
 
 function theirChanges(paths: string[]): string {
   return `These have uncommitted changes, which are the person's. Leave that work alone, unless the goal is about it: ${someOf(paths, NAMED_CHANGES)}`;
@@ -72,6 +73,18 @@ function repository(commits: string, isClean: boolean): string {
     `It is in git, with ${isClean ? 'nothing uncommitted and ' : ''}${lines.length > 0 ? 'these latest commits:' : 'no commit yet.'}`,
     ...lines,
   ].join('\n');
+}
+
+/** What a sub-task is told of the task that it is a part of. */
+function wholeTaskOf({ wholeTask, earlierMessages = [] }: TaskSettings): string | undefined {
+  if (!wholeTask) return undefined;
+  const { goal, protectGlobs = [] } = wholeTask;
+  return [
+    'You have one part of a larger task, which others work on too. Do only your own goal, below, and keep to what the person has asked of the whole.',
+    `The person asked for:\n${clip(goal, WHOLE_GOAL_CHARS)}`,
+    ...earlierMessages.map((text) => `Since then, the person wrote:\n${text}`),
+    ...(protectGlobs.length > 0 ? [`Change no file that matches, and add none: ${someOf(protectGlobs, 10)}`] : []),
+  ].join('\n\n');
 }
 
 const offering =
@@ -89,6 +102,7 @@ export function openingOf(settings: TaskSettings, specs: ToolSpec[], found: Omit
     git !== undefined && repository(git, uncommitted.length === 0 && !round),
     uncommitted.length > 0 && theirChanges(uncommitted),
     ...files,
+    wholeTaskOf(settings),
     `Goal:\n${goal}`,
     settings.images && `Attached: ${settings.images.map(({ name }) => name).join(', ')}`,
     manual &&

@@ -8,7 +8,7 @@ import { clipTogether, LOST_RESULT } from './conversation.js';
 import { transcript } from './summary.js';
 import { contextOf } from './window.js';
 
-export const ANSWERER = `You are dogged, an agent that works on a person's goal. Below is the record of your work so far, and then a question from that person.
+export const QUESTION_SYSTEM = `You are dogged, an agent that works on a person's goal. Below is the record of your work so far, and then a question from that person.
 Answer it briefly and truthfully from the record, and say so if the record does not tell. You can do nothing here, and the task will not remember this: if they ask for a change, tell them to send it with "dogged say".`;
 
 /**
@@ -29,7 +29,7 @@ export function questionWithRecord(
     ...status.flags.map((flag) => `Flag: ${flagLine(flag)}`),
     checklist(status.plan, { numbered: true }),
   ].join('\n');
-  const maxBytes = (budget / tokensPerByte) * 0.9 - ANSWERER.length;
+  const maxBytes = (budget / tokensPerByte) * 0.9 - QUESTION_SYSTEM.length;
   const [opening = '', state = '', asked = ''] = clipTogether(
     [first.role === 'user' ? first.text : '', now, question],
     maxBytes / 2,

@@ -2,28 +2,26 @@
 
 import { metricOf } from '../config/task-settings.js';
 import type { StoredTask } from '../journal/task.js';
-import type { Failure, Message, Reply } from '../protocol/conversation.js';
+import { BYTES_PER_TOKEN } from '../model/meter.js';
+import type { Message, Reply } from '../protocol/conversation.js';
 import type { Review } from '../protocol/evidence.js';
-import { type Halt, waiting } from '../protocol/halt.js';
 import type { EntryOf } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
-import type { Model } from '../protocol/task.js';
+import { outOfFunds } from '../task/limits.js';
 import { parseJson } from '../text/json.js';
 import { clip, oneLine } from '../text/strings.js';
 import type { Toolbox } from '../tools/toolbox.js';
 import { bytesOf, clipTogether } from './conversation.js';
-import { type Agent, callModel, learned, learnWindow } from './model-call.js';
+import { type Agent, callModel, learned, learnWindow, type Unanswered } from './model-call.js';
 import { briefOf, REVIEWER, ROUND_REVIEWER } from './review-brief.js';
 import { look, reviewersToolbox, Verdict } from './review-tools.js';
-import { BYTES_PER_TOKEN } from './window.js';
 
 const MOST_TURNS = 12;
 const MOST_CALLS = 8;
 /** Replies that neither read nor decide. */
 const MOST_IDLE = 2;
-const MOST_FAILURES = 7;
-const FIRST_WAIT_MS = 500;
-const LONGEST_WAIT_MS = 600_000;
+/** Each time that a request is too long, the next has half of it. */
+const MOST_OVERFLOWS = 4;
 const LARGEST_BRIEF = 200_000;
 const FINDINGS = { most: 20, length: 1000 };
 const DECIDE = 'Call verdict now. If you cannot call tools, write only its arguments: {"accept": …, "findings": […]}';
@@ -66,59 +64,39 @@ const isIdle = ({ calls }: Reply): boolean => !calls.some(({ name }) => name ===
 /** Nothing while the review goes on. */
 function outcomeOf(turns: Turn[], toolbox: Toolbox): Outcome | undefined {
   const replies = turns.flatMap(({ answered }) => answered?.reply ?? []);
-  const { answered, failed } = turns.at(-1) ?? {};
-  if (failed) return failed.nextAt === undefined ? none(failed.message) : undefined;
+  const { answered } = turns.at(-1) ?? {};
   const isSpent = replies.length >= MOST_TURNS || replies.filter(isIdle).length >= MOST_IDLE;
   return (
     answered && (verdictIn(answered.reply, toolbox) ?? (isSpent ? none('The reviewer gave no verdict.') : undefined))
   );
 }
 
-/** When to try again, if at all. */
-function nextAt(failure: Failure, failures: number, hasAnother: boolean): number | undefined {
-  const mayPass = ['retry', 'unreachable', 'garbled', 'overflow'].includes(failure.kind);
-  if (failures >= MOST_FAILURES || !(mayPass || hasAnother)) return undefined;
-  const backOff = failure.kind === 'overflow' || !mayPass ? 0 : FIRST_WAIT_MS * 2 ** (failures - 1);
-  const waitMs = (failure.kind === 'retry' && failure.afterMs) || backOff;
-  return waitMs > LONGEST_WAIT_MS ? undefined : Date.now() + waitMs;
+async function conclude(task: StoredTask, outcome: Outcome, model: string): Promise<string> {
+  const { turn } = task.state;
+  await task.record({ type: 'review', key: keys.stage(turn, 'review'), turn, ...outcome, model });
+  return [outcome.verdict, outcome.why, ...(task.state.proof?.review?.findings ?? [])].filter(Boolean).join('\n');
 }
 
-/** With no model of its own, it takes the task's, and by turns its fallback if that fails. */
-function modelOf({ settings, state }: StoredTask, failures: number): Model {
-  const { reviewer, fallback } = settings;
-  if (reviewer) return { ...reviewer, isReviewer: true };
-  const isOut = (state.outage?.until ?? 0) > Date.now();
-  return fallback && isOut !== (failures % 2 === 1) ? { ...fallback, isFallback: true } : settings;
-}
+/** For a reviewer that has failed in a way that neither waiting nor a person's key would mend. */
+export const endWithoutVerdict = (task: StoredTask, why: string): Promise<string> =>
+  conclude(task, none(why), (task.settings.reviewer ?? task.settings).endpoint.model);
 
-/** Makes one model call, and journals the verdict if there is one by then. Gives a few words on how it stands. */
-export async function review(given: Omit<Agent, 'model'>): Promise<string | Halt> {
-  const { task, tools } = given;
-  const { turn, usage } = task.state;
-  const { tokens, cost } = task.settings.limits;
+/**
+ * Makes one model call, and journals the verdict if there is one by then. Gives a few words on how it stands.
+ * If the call fails, the workflow deals with that as it does for a turn.
+ */
+export async function review(agent: Agent): Promise<string | Unanswered> {
+  const { task, tools, model } = agent;
   const toolbox = reviewersToolbox(tools);
   const earlier = turnsOf(task);
-  const agent = { ...given, model: modelOf(task, earlier.filter(({ failed }) => failed).length) };
-  const isOverBudget =
-    usage.inputTokens + usage.outputTokens >= (tokens ?? Infinity) || (usage.cost ?? 0) >= (cost ?? Infinity);
-  let outcome =
-    outcomeOf(earlier, toolbox) ??
-    (isOverBudget ? none('The limit of --max-tokens or --max-cost was reached.') : undefined);
-  if (!outcome) {
-    const ms = (earlier.at(-1)?.failed?.nextAt ?? 0) - Date.now();
-    if (ms > 0) return waiting({ why: "the reviewer's provider", ms });
-    await ask(agent, earlier, toolbox);
-    outcome = outcomeOf(turnsOf(task), toolbox);
+  if (!outcomeOf(earlier, toolbox)) {
+    if (outOfFunds(tools.family.budgetOf(task)))
+      return endWithoutVerdict(task, 'The limit of --max-tokens or --max-cost was reached.');
+    const unanswered = await ask(agent, earlier, toolbox);
+    if (unanswered) return unanswered;
   }
-  if (!outcome) return turnsOf(task).at(-1)?.failed?.message ?? 'No verdict yet.';
-  await task.record({
-    type: 'review',
-    key: keys.stage(turn, 'review'),
-    turn,
-    ...outcome,
-    model: agent.model.endpoint.model,
-  });
-  return [outcome.verdict, outcome.why, ...(task.state.proof?.review?.findings ?? [])].filter(Boolean).join('\n');
+  const outcome = outcomeOf(turnsOf(task), toolbox);
+  return outcome ? conclude(task, outcome, model.endpoint.model) : 'No verdict yet.';
 }
 
 /** It is journaled, so that every request of one review begins alike. */
@@ -129,19 +107,19 @@ async function brief({ task, tools }: Agent, bytes: number): Promise<string> {
   return String(task.journal.get('intent', key)?.intent);
 }
 
-async function ask(agent: Agent, earlier: Turn[], toolbox: Toolbox): Promise<void> {
+async function ask(agent: Agent, earlier: Turn[], toolbox: Toolbox): Promise<Unanswered | undefined> {
   const { task, tools, signal, model } = agent;
   const { turn } = agent.task.state;
   const key = keys.reviewTurn(turn, earlier.length + 1);
   const answered = earlier.flatMap((each) => each.answered ?? []);
   await learnWindow(agent);
   const overflows = earlier.filter(({ failed }) => failed?.kind === 'overflow').length;
-  const room =
+  const maxBytes =
     (Math.min(model.contextTokens, learned(agent).window ?? Infinity) * BYTES_PER_TOKEN * 0.6) / 2 ** overflows;
-  const opening = clip(await brief(agent, Math.min(room * 0.7, LARGEST_BRIEF)), room * 0.7);
+  const opening = clip(await brief(agent, Math.min(maxBytes * 0.7, LARGEST_BRIEF)), maxBytes * 0.7);
   const results = clipTogether(
     answered.flatMap((each) => each.results),
-    Math.max(1000, room - Buffer.byteLength(opening)),
+    Math.max(1000, maxBytes - Buffer.byteLength(opening)),
   );
   const isLast = answered.length >= MOST_TURNS - 1;
   const mustDecide = isLast || answered.some(({ reply }) => isIdle(reply));
@@ -164,15 +142,16 @@ async function ask(agent: Agent, earlier: Turn[], toolbox: Toolbox): Promise<voi
     ),
   });
   if ('failure' in outcome) {
-    const { failure } = outcome;
-    const failures = earlier.length - answered.length + 1;
-    const hasAnother = failures === 1 && !task.settings.reviewer && task.settings.fallback !== undefined;
-    return task.record({
+    const { failure, usage } = outcome;
+    if (failure.kind !== 'overflow' || overflows >= MOST_OVERFLOWS) return outcome;
+    await task.record({
       type: 'review_turn',
       key,
       turn,
-      failed: { kind: failure.kind, message: failure.message, nextAt: nextAt(failure, failures, hasAnother) },
+      failed: { kind: failure.kind, message: failure.message },
+      usage,
     });
+    return undefined;
   }
   const { reply, usage } = outcome;
   const found: string[] = [];
@@ -183,4 +162,5 @@ async function ask(agent: Agent, earlier: Turn[], toolbox: Toolbox): Promise<voi
         : `Not run: at most ${MOST_CALLS} calls in a reply.`,
     );
   await task.record({ type: 'review_turn', key, turn, answered: { reply, results: found }, usage });
+  return undefined;
 }

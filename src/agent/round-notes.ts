@@ -6,12 +6,12 @@ import { TASKS_IN_WORKSPACE } from '../config/paths.js';
 import { metricOf } from '../config/task-settings.js';
 import { type Past, pastOf } from '../journal/past.js';
 import type { StoredTask } from '../journal/task.js';
+import { BYTES_PER_TOKEN } from '../model/meter.js';
 import { keys } from '../protocol/keys.js';
 import { bulleted, flagLine } from '../protocol/report.js';
 import { fateOf, figure } from '../protocol/rounds.js';
 import { clip, labelOf, oneLine, someOf } from '../text/strings.js';
 import { withinBudget } from './summary.js';
-import { BYTES_PER_TOKEN } from './window.js';
 
 const SHOWN = { rounds: 8, actions: 8, files: 8, objections: 4, answer: 600, output: 600 };
 /**

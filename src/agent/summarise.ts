@@ -1,21 +1,19 @@
 /** Asking the model for a summary of the turns that compaction drops. */
-import type { Failure, Usage } from '../protocol/conversation.js';
-import { addUsage, NO_USAGE } from '../protocol/usage.js';
+import type { Usage } from '../protocol/conversation.js';
+import { ended, type Halt, isHalt } from '../protocol/halt.js';
+import { NO_USAGE } from '../protocol/usage.js';
+import { outOfFunds } from '../task/limits.js';
 import { withBlockAsCall } from '../tools/codeact/blocks.js';
 import type { Exchange } from './conversation.js';
-import { type Agent, type AgentRequest, callModel } from './model-call.js';
+import { type Agent, type AgentRequest, callModel, type Unanswered } from './model-call.js';
 import { requestOf } from './request.js';
-import { SUMMARY_SYSTEM, summaryAside, summaryRequest, usableSummary } from './summary.js';
+import { inlineSummaryRequest, SUMMARY_SYSTEM, summaryRequest, usableSummary } from './summary.js';
 import type { Context } from './window.js';
 
 const TRIES = 3;
 
-interface Summarised {
-  summary?: string;
-  usage: Usage;
-  /** No error of the provider's is a reason to lose the turns. */
-  failure?: Failure;
-}
+/** With no `summary`, the model wrote none that can be used. `usage` is that of the request that gave it. */
+type Summarised = { summary?: string; usage: Usage };
 
 /**
  * The last request again, which is known to fit, with the question at its end. That is cheap only where the provider
@@ -30,41 +28,52 @@ async function fromTheCache(agent: Agent, context: Context, dropped: number): Pr
   const bytes = context.exchanges.slice(sent.length).reduce((sum, { bytes }) => sum + bytes, 0);
   const tokens = Math.ceil(context.tokens - bytes * context.tokensPerByte);
   const request = await requestOf(agent, { ...context, exchanges: sent, tokens });
-  return { ...request, force: false, messages: [...request.messages, { role: 'user', text: summaryAside(context) }] };
+  return {
+    ...request,
+    force: false,
+    messages: [...request.messages, { role: 'user', text: inlineSummaryRequest(context) }],
+  };
 }
 
-export async function summarise(agent: Agent, context: Context, dropped: Exchange[]): Promise<Summarised> {
+/** Makes one request, if the budget allows one. A reply that is of no use is billed all the same, so that is journaled. */
+async function tryToSummarise(agent: Agent, request: AgentRequest): Promise<Summarised | Unanswered | Halt> {
+  const { task, tools } = agent;
+  const limit = outOfFunds(tools.family.budgetOf(task));
+  if (limit) return ended(limit);
+  const outcome = await callModel(agent, request);
+  const { usage } = outcome;
+  // A reply to the conversation itself may hold a block of code, which is a call and no summary.
+  const mayHoldCode = task.settings.mode === 'codeact' && request.system !== SUMMARY_SYSTEM;
+  const summary = 'reply' in outcome && usableSummary(mayHoldCode ? withBlockAsCall(outcome.reply) : outcome.reply);
+  if (summary && usage) return { summary, usage };
+  if (usage) task.note({ type: 'spent', usage });
+  return 'failure' in outcome ? { failure: outcome.failure } : { usage: NO_USAGE };
+}
+
+/** A failure is handed back for the workflow to retry, since no error of the provider's is a reason to lose the turns. */
+export async function summarise(
+  agent: Agent,
+  context: Context,
+  dropped: Exchange[],
+): Promise<Summarised | Unanswered | Halt> {
   const { settings, journal } = agent.task;
-  let usage = NO_USAGE;
   const cached = await fromTheCache(agent, context, dropped.length);
   if (cached) {
-    const outcome = await callModel(agent, cached);
-    if ('reply' in outcome) {
-      usage = outcome.usage;
-      const summary = usableSummary(settings.mode === 'codeact' ? withBlockAsCall(outcome.reply) : outcome.reply);
-      if (summary) return { summary, usage };
-    } else if (outcome.failure.kind !== 'overflow' && outcome.failure.kind !== 'final')
-      return { usage, failure: outcome.failure };
+    const tried = await tryToSummarise(agent, cached);
+    const mayDoBetter =
+      !isHalt(tried) && ('failure' in tried ? ['overflow', 'final'].includes(tried.failure.kind) : !tried.summary);
+    if (!mayDoBetter) return tried;
   }
 
   const about = { goal: settings.goal, before: journal.last('compaction') };
   let limitBytes = (context.budget / context.tokensPerByte) * 0.9;
-  for (let tries = 1; tries <= TRIES; tries++) {
+  for (let tries = 1; ; tries++) {
     const text = summaryRequest(context, dropped, about, limitBytes);
     const promptTokens = Math.ceil(Buffer.byteLength(SUMMARY_SYSTEM + text) * context.tokensPerByte);
-    const outcome = await callModel(agent, {
-      system: SUMMARY_SYSTEM,
-      messages: [{ role: 'user', text }],
-      tools: [],
-      promptTokens,
-    });
-    if ('reply' in outcome) {
-      usage = addUsage(usage, outcome.usage);
-      const summary = usableSummary(outcome.reply);
-      if (summary) return { summary, usage };
-    } else if (outcome.failure.kind === 'overflow' && tries < TRIES)
-      limitBytes = Math.min(limitBytes, Buffer.byteLength(text)) / 2;
-    else return { usage, failure: outcome.failure };
+    const messages = [{ role: 'user' as const, text }];
+    const tried = await tryToSummarise(agent, { system: SUMMARY_SYSTEM, messages, tools: [], promptTokens });
+    if (isHalt(tried) || tries === TRIES) return tried;
+    if ('failure' in tried ? tried.failure.kind !== 'overflow' : tried.summary) return tried;
+    if ('failure' in tried) limitBytes = Math.min(limitBytes, Buffer.byteLength(text)) / 2;
   }
-  return { usage };
 }

@@ -20,14 +20,14 @@ Files: the paths, names, commands and values that will be needed again.`;
 
 export const SUMMARY_SYSTEM = `You keep the notes of an agent on a long task. Its earlier turns are about to be removed, and your summary is all that it will remember of them. Do not go on with the task. ${HEADINGS}`;
 
-const summaryBytes = ({ roomBytes }: Context): number =>
-  Math.min(MAX_SUMMARY_BYTES, Math.floor(roomBytes * SHARE.summary));
+const summaryBytes = ({ availableBytes }: Context): number =>
+  Math.min(MAX_SUMMARY_BYTES, Math.floor(availableBytes * SHARE.summary));
 
 const writeNow = (context: Context): string =>
   `Write the summary now, in at most ${Math.max(20, Math.floor(summaryBytes(context) / 10))} words.`;
 
 /** Asks for the summary in a message at the end of the conversation itself, instead of in a separate request. */
-export const summaryAside = (context: Context): string =>
+export const inlineSummaryRequest = (context: Context): string =>
   `Pause the task, call no tool and run no code. All but your latest turns are about to be removed, and a summary is all that you will remember of them. It also replaces any earlier notes, so repeat what still holds of those. ${HEADINGS}\n\n${writeNow(context)}`;
 
 export function transcript({ message, fromPerson }: Exchange): string[] {
@@ -101,7 +101,7 @@ export function recapOf(
   const { before, summary, plan } = facts;
   const guidance = fitGuidance(
     [...(before?.guidance ?? []), ...(facts.guidance ?? [])],
-    context.roomBytes * SHARE.guidance,
+    context.availableBytes * SHARE.guidance,
   );
   const cut = context.exchanges.length - keep;
   const messages = [
@@ -112,9 +112,9 @@ export function recapOf(
   ];
   const kept = context.exchanges.slice(cut).reduce((sum, { bytes }) => sum + bytes, 0);
   const guidanceBytes = Buffer.byteLength(guidance.map(({ path, text }) => path + text).join(''));
-  const spare = context.roomBytes * 0.9 - summaryBytes(context) - kept - guidanceBytes;
+  const spare = context.availableBytes * 0.9 - summaryBytes(context) - kept - guidanceBytes;
   // One long message may use all the spare bytes. Many messages may not, or every turn would need a compaction.
-  const share = context.roomBytes * SHARE.personMessages;
+  const share = context.availableBytes * SHARE.personMessages;
   const longest = messages.reduce((most, text) => Math.max(most, Buffer.byteLength(text)), 0);
   const maxMessagesBytes = Math.max(share, Math.min(spare, 2 * share + longest));
   return {

@@ -1,7 +1,6 @@
 /** One turn: see that the conversation fits, call the model, journal its reply. */
 
 import { LiveWriter } from '../journal/live.js';
-import type { Failure } from '../protocol/conversation.js';
 import type { Halt } from '../protocol/halt.js';
 import { keys } from '../protocol/keys.js';
 import { BlockWatch, withBlockAsCall } from '../tools/codeact/blocks.js';
@@ -25,12 +24,13 @@ export async function takeTurn(agent: Agent, turn: number): Promise<Halt | Unans
 
   const context = (await learnWindow(agent)) ?? (await fittedContext(agent));
   if (!('exchanges' in context)) return context;
-  const failure = await request(agent, turn, context);
+  const unanswered = await request(agent, turn, context);
+  const { failure } = unanswered ?? {};
   if (failure?.kind === 'overflow') {
     const window = failure.window ?? (context.tokens > SMALLEST_GUESSED_WINDOW ? context.tokens : undefined);
     if (window && window < (learned(agent).window ?? Infinity)) learn(agent, { window });
   }
-  return failure && { failure };
+  return unanswered;
 }
 
 /** The model may look for a few turns. If it has then neither planned nor begun, it must plan. */
@@ -44,7 +44,7 @@ function forced({ task, tools, model }: Agent, turn: number): string | undefined
   return mustPlan && inRound === due && (turn === 1 || !tools.snapshots.hasChanges) ? 'plan' : undefined;
 }
 
-async function request(agent: Agent, turn: number, context: Context): Promise<Failure | undefined> {
+async function request(agent: Agent, turn: number, context: Context): Promise<Unanswered | undefined> {
   const { task, model } = agent;
   const { settings, journal } = task;
   const { manual, mode, limits } = settings;
@@ -64,7 +64,7 @@ async function request(agent: Agent, turn: number, context: Context): Promise<Fa
       },
       enough: () => block?.isOverdue(Date.now()) ?? false,
     });
-    if ('failure' in outcome) return outcome.failure;
+    if ('failure' in outcome) return outcome;
     const { tokens, bytes, messages } = context;
     const cut = (journal.last('compaction')?.seq ?? 0) > (journal.last('turn')?.seq ?? 0);
     const ms = Date.now() - began;

@@ -1,10 +1,10 @@
 /** Works out how full the context window is, and where to cut the conversation. These are pure functions. */
+import { BYTES_PER_TOKEN } from '../model/meter.js';
 import type { ToolSpec } from '../protocol/conversation.js';
 import type { Entry, EntryOf } from '../protocol/journal.js';
 import type { Prompt } from '../protocol/prompt.js';
 import { bytesOf, type Exchange, exchangesOf, firstMessage, imageBytes } from './conversation.js';
 
-export const BYTES_PER_TOKEN = 4;
 const RESERVE_TOKENS = 8000;
 
 /** Shares of the space that is left in a request after its fixed part. */
@@ -22,7 +22,7 @@ export interface Context {
   /** The most tokens that a request may hold. The rest of the window is reserved for the reply. */
   budget: number;
   /** How many bytes of conversation fit in the budget, after the prompt, the tools and the goal. */
-  roomBytes: number;
+  availableBytes: number;
   /** How many tokens a byte of this conversation has been costing. */
   tokensPerByte: number;
 }
@@ -60,7 +60,7 @@ export function contextOf(entries: Entry[], prompt: Prompt, tools: ToolSpec[], w
     tokens: Math.ceil(Math.max(estimate, reported)),
     messages: exchanges.reduce((sum, { count }) => sum + count, 2),
     budget,
-    roomBytes: Math.floor((budget - fixedTokens) / tokensPerByte),
+    availableBytes: Math.floor((budget - fixedTokens) / tokensPerByte),
     tokensPerByte,
   };
 }
@@ -77,8 +77,8 @@ function newestWithin(exchanges: Exchange[], limit: number, size: (exchange: Exc
 /**
  * How many of the newest exchanges a compaction keeps, when the window is full or a person asks. It never keeps all.
  */
-export function keepBySize({ exchanges, roomBytes }: Pick<Context, 'exchanges' | 'roomBytes'>): number {
-  const fitting = (share: number): number => newestWithin(exchanges, roomBytes * share, ({ bytes }) => bytes);
+export function keepBySize({ exchanges, availableBytes }: Pick<Context, 'exchanges' | 'availableBytes'>): number {
+  const fitting = (share: number): number => newestWithin(exchanges, availableBytes * share, ({ bytes }) => bytes);
   const keep = fitting(SHARE.newestTurns) || Math.min(1, fitting(SHARE.newestTurnAlone));
   return keep < exchanges.length ? keep : Math.floor(exchanges.length / 2);
 }

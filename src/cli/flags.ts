@@ -1,8 +1,10 @@
 /** Flags that several commands share, and the reading of their values. */
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import parseDuration from 'parse-duration';
 import type { Amendment, ForkOptions, ResumeOptions, TaskOptions } from '../client.js';
-import { type Kind, ROWS, type Setting, type SettingName } from '../config/settings.js';
+import { flagOf, type Kind, ROWS, type Setting, type SettingName } from '../config/settings.js';
+import { realOrNothing } from '../os/paths.js';
+import { UsageError } from '../protocol/errors.js';
+import { secondsIn } from '../text/duration.js';
 
 export const repeated = (value: string, before: string[] = []): string[] => [...before, value];
 
@@ -26,11 +28,8 @@ function dollars(value: string): number {
   throw new InvalidArgumentError('Give an amount of US dollars, like 2.50.');
 }
 
-/** A bare number is seconds. */
 export function seconds(value: string): number {
-  const text = /^[\d.]+$/.test(value) ? `${value}s` : value;
-  const parts = /^(\d*\.?\d+ ?[a-z]+ ?)+$/i.test(text) ? (text.match(/[\d.]+ ?[a-z]+/gi) ?? []) : [];
-  const total = parts.reduce((sum, part) => sum + (parseDuration(part, 's') ?? Number.NaN), 0);
+  const total = secondsIn(value);
   if (total > 0) return total;
   throw new InvalidArgumentError('Give a duration, like 90s, 30m, 2h or 3d.');
 }
@@ -71,7 +70,8 @@ export function withSettings(command: Command, wanted: (row: Setting, name: Sett
   for (const [name, row] of ROWS) {
     const { kind, flag, off } = row;
     if (!flag || !wanted(row, name)) continue;
-    const parse = typeof kind === 'string' ? PARSERS[kind] : undefined;
+    const ofKind = typeof kind === 'string' ? PARSERS[kind] : undefined;
+    const parse = row.liftable ? (value: string) => (/^none$/i.test(value) ? 'none' : ofKind?.(value, [])) : ofKind;
     const usual =
       kind !== 'switch' && row.default !== undefined && `default: ${row.default}${kind === 'duration' ? 's' : ''}`;
     const notes = [row.variable, usual, parse === repeated && 'repeatable'].filter(Boolean).join('; ');
@@ -108,7 +108,7 @@ export function withViewFlags(command: Command): Command {
     .option('-v, --verbose', 'show the output of tools');
 }
 
-function optionsIn(flags: TaskFlags, wanted: (row: Setting) => boolean): object {
+function optionsIn(flags: TaskFlags, wanted: (row: Setting) => boolean): Record<string, never> {
   const given = ROWS.flatMap(([name, row]) =>
     row.flag && wanted(row) ? [[name, flags[new Option(row.flag).attributeName()]]] : [],
   );
@@ -116,6 +116,16 @@ function optionsIn(flags: TaskFlags, wanted: (row: Setting) => boolean): object 
 }
 
 export const resumeOptions = (flags: TaskFlags): ResumeOptions => optionsIn(flags, ({ of }) => of !== 'new');
+
+/** The options of a task that goes on. A flag that only a new task could obey is refused. */
+export function goingOnOptions(flags: TaskFlags, workspace: string): ResumeOptions {
+  const given: Record<string, unknown> = optionsIn(flags, ({ of, message }) => of === 'new' && !message);
+  if (flags.cwd !== undefined && realOrNothing(flags.cwd) === workspace) given.workspace = undefined;
+  // A switch that only turns something off has its default when it is not given.
+  const [stray] = ROWS.find(([name, row]) => given[name] !== undefined && !(row.default === true && given[name])) ?? [];
+  if (!stray) return resumeOptions(flags);
+  throw new UsageError(`${flagOf(stray)} is for a new task. A task that goes on keeps what it started with.`);
+}
 
 export const forkOptions = (flags: TaskFlags): ForkOptions => optionsIn(flags, isOfFork);
 

@@ -155,7 +155,7 @@ program.commandsGroup('Steering:');
 withViewFlags(
   withSettings(
     command('say <id> [text...]', 'steer a task, answer its question, or follow it up'),
-    (_row, name) => name === 'images',
+    ({ message }) => message === true,
   ),
 )
   .option('-f, --follow', 'then follow it')
@@ -169,9 +169,9 @@ withSettings(
 )
   .option('--drop-check <command>', 'a check that no longer counts, or its number (repeatable)', repeated)
   .action(lazily(steer, 'amend'));
-command('cancel <id> [reason...]', 'stop a task and its commands at once')
-  .option('--reason <text>', 'why, for the record')
-  .action(lazily(steer, 'cancel'));
+command('cancel <id> [more...]', 'stop tasks and their commands at once; words that name no task are the reason')
+  .option('--reason <text>', 'why, for the record; all other words are then ids')
+  .action(lazily(() => import('./commands/cancel.js'), 'cancel'));
 for (const name of ['approve', 'deny'] as const) {
   const deciding = withViewFlags(
     command(`${name} <id> [reason...]`, `${name} the action that a task is waiting on; the model reads the reason`),

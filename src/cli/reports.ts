@@ -81,7 +81,7 @@ export function statusReport(status: TaskStatus, ui: string | undefined, paint: 
   const rows: [string, string | undefined | null][] = [
     ['Why', proposal ? undefined : message],
     ['Answer', status.result && clip(status.result.answer, 1000)],
-    ['Changed', status.result?.changedFiles && someOf(status.result.changedFiles, 8)],
+    ['Changed', status.result?.changedFiles && someOf(status.result.changedFiles, 8, status.result.changedCount)],
     ['Your work', status.result && losses(status.result)],
     ...evidenceRows({ flags: status.flags, evidence: status.result?.evidence, metric }).map(
       ([name, text]): [string, string] => [name, text],

@@ -1,10 +1,12 @@
 /** Answers a question about a task in the asker's own process, so that nothing of the task is touched. */
-import { ANSWERER, questionWithRecord } from '../agent/question.js';
+import { QUESTION_SYSTEM, questionWithRecord } from '../agent/question.js';
+import { checkedMessage } from '../config/task-options.js';
 import { keysOf } from '../config/task-settings.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { readTail } from '../journal/read.js';
 import type { TaskStatus } from '../journal/status.js';
 import { complete } from '../model/complete.js';
+import { BYTES_PER_TOKEN } from '../model/meter.js';
 import { readRecord } from '../os/files.js';
 import type { Usage } from '../protocol/conversation.js';
 import { DoggedError, UsageError } from '../protocol/errors.js';
@@ -13,7 +15,7 @@ import { withoutKeys } from '../text/strings.js';
 import type { Link } from './link.js';
 import { withServer } from './probe.js';
 
-/** `usage` is missing if the provider gave none. It does not count towards the task's. */
+/** `usage` is an estimate if the provider gave none. It does not count towards the task's. */
 export interface Answer {
   answer: string;
   model: string;
@@ -27,7 +29,8 @@ interface Asked {
   signal?: AbortSignal;
 }
 
-export async function answerOf(question: string, asked: Asked): Promise<Answer> {
+export async function answerOf(given: string, asked: Asked): Promise<Answer> {
+  const question = checkedMessage(given);
   const { folder, link, status, signal = new AbortController().signal } = asked;
   const settings = folder.settings();
   const prompt = Prompt.safeParse(readRecord(folder.file('prompt.json'))).data;
@@ -41,8 +44,14 @@ export async function answerOf(question: string, asked: Asked): Promise<Answer> 
     const outcome = await withServer(link, model, signal, (endpoint, served = Infinity) => {
       const window = Math.min(model.contextTokens, learned?.window ?? Infinity, served);
       const text = questionWithRecord(question, entries, prompt, status, window);
-      const request = { system: ANSWERER, messages: [{ role: 'user' as const, text }], tools: [] };
-      return complete({ ...request, endpoint, quirks: {}, promptTokens: Math.ceil(text.length / 4), signal });
+      const request = { system: QUESTION_SYSTEM, messages: [{ role: 'user' as const, text }], tools: [] };
+      return complete({
+        ...request,
+        endpoint,
+        quirks: {},
+        promptTokens: Math.ceil(text.length / BYTES_PER_TOKEN),
+        signal,
+      });
     });
     const answer = 'reply' in outcome && withoutKeys(outcome.reply.text.trim(), keysOf(settings));
     if (answer) return { answer, model: model.endpoint.model, usage: outcome.usage };

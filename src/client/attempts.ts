@@ -1,6 +1,8 @@
 /** Making the attempts of a task, each in a worktree of its own. */
+
+import { attemptIds } from '../config/task-kind.js';
 import type { TaskOptions } from '../config/task-options.js';
-import { attemptIds, isChecked, type TaskSettings } from '../config/task-settings.js';
+import { isChecked, type TaskSettings } from '../config/task-settings.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { idTaken } from '../journal/store.js';
 import { UsageError } from '../protocol/errors.js';
@@ -15,7 +17,7 @@ export function checkAttempts({ store }: Link, settings: TaskSettings): void {
     throw new UsageError(`--attempts needs a git repository, and ${settings.workspace} is not in one.`);
   for (const id of attemptIds(settings)) {
     if (!TASK_ID.test(id))
-      throw new UsageError('That --id leaves no room for the numbers of the attempts. Shorten it.');
+      throw new UsageError('That --id is too long to take the numbers of the attempts. Shorten it.');
     if (store.folder(id).exists()) throw idTaken(id);
   }
 }

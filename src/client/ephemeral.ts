@@ -1,6 +1,7 @@
 /** An engine that lasts only as long as one piece of work, in a home of its own inside the real one. */
 import fs from 'node:fs';
 import { join } from 'node:path';
+import type { TaskFolder } from '../journal/folder.js';
 import { TaskStore } from '../journal/store.js';
 import { removeTree } from '../os/files.js';
 import { until } from '../os/process.js';
@@ -21,13 +22,13 @@ export async function dissolve(link: Link): Promise<void> {
     await engine.down();
   }
   const lasting = new TaskStore(home.lasting);
-  for (const id of store.ids()) {
-    if (lasting.folder(id).exists()) {
-      link.options.progress?.(`Task ${id} is not kept, since the home has another of that name.`);
-      continue;
-    }
-    fs.renameSync(store.folder(id).path, join(home.lasting.tasks, id));
-    lasting.listing.noteEnded(lasting.folder(id));
-  }
+  const isTaken = ({ id }: TaskFolder): boolean => lasting.folder(id).exists();
+  const all = store.ids().map((id) => store.folder(id));
+  // A sub-task reads its parent's settings, so it must not come to lie under another task of that name.
+  const kept = all.filter((folder) => ![...folder.above(), folder].some(isTaken));
+  for (const { id } of all.filter(isTaken))
+    link.progress(`Task ${id} is not kept, since the home has another of that name.`);
+  for (const { id, path } of kept) fs.renameSync(path, join(home.lasting.tasks, id));
+  for (const { id } of kept) lasting.listing.noteEnded(lasting.folder(id));
   removeTree(home.path);
 }

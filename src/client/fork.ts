@@ -16,7 +16,7 @@ import { flush } from '../os/flush.js';
 import { isWithin } from '../os/paths.js';
 import { UsageError } from '../protocol/errors.js';
 import { someOf } from '../text/strings.js';
-import { layFiles } from '../workspace/changes/fork.js';
+import { copyFilesToFork } from '../workspace/changes/fork.js';
 import { markOf, openLog } from '../workspace/changes/open.js';
 import { placeOf } from '../workspace/place.js';
 import { headOf } from '../workspace/repository.js';
@@ -41,10 +41,10 @@ const ForkOptions = z.lazy(() =>
   }),
 ) as z.ZodType<ForkOptions>;
 
-type Room = Pick<TaskSettings, 'workspace' | 'worktree'> & { warnings: string[] };
+type Location = Pick<TaskSettings, 'workspace' | 'worktree'> & { warnings: string[] };
 
 /** A worktree at the commit `head`, or with no commit to start from, a copy of the workspace. */
-async function roomFor(settings: TaskSettings, path: string, head: string | undefined): Promise<Room> {
+async function makeWorkspace(settings: TaskSettings, path: string, head: string | undefined): Promise<Location> {
   const { workspace, worktree, policy } = settings;
   if (head && policy.git) {
     // The source's own worktree may be removed before the fork is.
@@ -91,20 +91,20 @@ export async function fork(link: Link, source: TaskFolder, given: ForkOptions): 
   // Whatever can be refused is refused before anything is made.
   const renewed = await link.equip(await resumedSettings({ ...before, ...own }, options, env, home));
   await makeWayFor(link, id, chosen !== undefined);
-  const { warnings, ...room } = await roomFor(
+  const { warnings, ...location } = await makeWorkspace(
     renewed,
     join(worktreeFolder(env, home), id),
     start?.head ?? (await headOf(tracker.place)),
   );
   const seed = fs.mkdtempSync(join(home.tasks, '.new-'));
   try {
-    const { workspace, worktree } = room;
+    const { workspace, worktree } = location;
     const place = placeOf({ ...renewed, workspace }, seed);
-    const uncopied = await layFiles(tracker, seq, place);
+    const uncopied = await copyFilesToFork(tracker, seq, place);
     await flush([workspace]);
     const policy = { ...before.policy, git: repositoryOf(workspace), cache: sandboxCache(env, workspace) };
     const settings = await link.equip(
-      await resumedSettings({ ...before, ...own, ...room, policy }, options, env, home),
+      await resumedSettings({ ...before, ...own, ...location, policy }, options, env, home),
     );
     const text = `You go on in a copy of the workspace, at ${workspace}, with the files as they were at this point. Its old path is no longer yours. Nothing that you started is running, and ignored files, such as a build, may be missing.`;
     const folder = store.create(settings, {
@@ -123,8 +123,8 @@ export async function fork(link: Link, source: TaskFolder, given: ForkOptions): 
       link.options.progress?.(line);
     return await opened(link, folder);
   } catch (error) {
-    if (room.worktree) await discardWorktree(room.worktree, renewed.env);
-    else removeTree(room.workspace);
+    if (location.worktree) await discardWorktree(location.worktree, renewed.env);
+    else removeTree(location.workspace);
     throw error;
   } finally {
     removeTree(seed);

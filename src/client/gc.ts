@@ -5,8 +5,8 @@ import { cacheFolder, type Env } from '../config/paths.js';
 import type { TaskStatus } from '../journal/status.js';
 import { listFolder, removeTree, unlessMissing } from '../os/files.js';
 import { realOrFuture } from '../os/paths.js';
+import { removeAll } from '../task/remove.js';
 import type { Link } from './link.js';
-import { removeAll } from './remove.js';
 
 const DAY_S = 24 * 3600;
 

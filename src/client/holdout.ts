@@ -12,8 +12,8 @@ export async function withHoldout(
   { holdout, holdoutCheck }: TaskOptions,
 ): Promise<TaskSettings> {
   if (holdout === undefined && !holdoutCheck) return settings;
-  const checks = holdoutCheck ? [holdoutCheck] : settings.checks;
-  if (checks.length === 0)
+  const checks = holdoutCheck ? [holdoutCheck] : undefined;
+  if (!checks && settings.checks.length === 0)
     throw new UsageError('--holdout needs a command to run there. Give --holdout-check or --check.');
   if (holdout === undefined) return { ...settings, holdout: { checks } };
 

@@ -2,10 +2,13 @@
 
 import { type Cluster, clusterFrom } from '../config/cluster.js';
 import { type Env, ephemeralHome, type Home, homePath, openHome } from '../config/paths.js';
+import type { ResumeOptions } from '../config/task-options.js';
 import type { TaskSettings } from '../config/task-settings.js';
 import { Engine } from '../engine/engine.js';
 import { TaskStore } from '../journal/store.js';
 import { UsageError } from '../protocol/errors.js';
+import type { Door } from '../task/door.js';
+import type { Amendment } from '../task/order.js';
 import type { SandboxSearch } from './sandbox.js';
 
 export interface DoggedOptions extends Pick<SandboxSearch, 'allowUnconfined'> {
@@ -19,7 +22,7 @@ export interface DoggedOptions extends Pick<SandboxSearch, 'allowUnconfined'> {
   progress?(line: string): void;
 }
 
-export class Link {
+export class Link implements Door {
   readonly env: Env;
   readonly home: Home;
   readonly engine: Engine;
@@ -31,6 +34,28 @@ export class Link {
     this.home = options.ephemeral ? ephemeralHome(home) : home;
     this.engine = new Engine(this.home, this.env, options.progress);
     this.store = new TaskStore(this.home);
+  }
+
+  progress(line: string): void {
+    this.options.progress?.(line);
+  }
+
+  async renewed(before: TaskSettings, options: ResumeOptions): Promise<TaskSettings> {
+    if (!before.pool) {
+      const { resumedSettings } = await import('./settings.js');
+      return this.equip(await resumedSettings(before, options, this.env, this.home));
+    }
+    // A pool's task has its worker's settings, whichever shell speaks to it.
+    if (Object.values(options).every((value) => value === undefined)) return before;
+    throw new UsageError(`Task ${before.id} came from a pool. Change its limits from a home other than its worker's.`);
+  }
+
+  /** A pool's worker makes its tasks' settings anew from their `bounds`, so an amendment that was not there would be lost. */
+  async granted(before: TaskSettings, amendment: Amendment): ReturnType<Door['granted']> {
+    const { checks, dropChecks, protect, ...limits } = amendment;
+    const given = Object.entries(limits).filter(([, value]) => value !== undefined);
+    const pool = before.pool && { ...before.pool, bounds: { ...before.pool.bounds, ...Object.fromEntries(given) } };
+    return { settings: { ...before, pool }, amendment };
   }
 
   /** The Temporal that pools meet on. */

@@ -2,25 +2,23 @@
 
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { limitsFor } from '../config/limits.js';
 import { modelsFor } from '../config/models.js';
 import { configFolder, type Env, type Home } from '../config/paths.js';
 import { policyFor } from '../config/policy.js';
-import { filesMatching } from '../config/protected.js';
-import { addressesWithoutLogins, missedByGit, withoutSecrets } from '../config/secrets.js';
+import { protectedFiles } from '../config/protected-files.js';
+import { addressesWithoutLogins, withheldGitSettings, withoutSecrets } from '../config/secrets.js';
 import type { NamesOf } from '../config/settings.js';
-import { parseOptions, ResumeOptions, TaskOptions, valuesOf } from '../config/task-options.js';
+import { parseOptions, ResumeOptions, refuseWithoutMetric, TaskOptions, valuesOf } from '../config/task-options.js';
 import { keysOf, metricOf, plainOf, SETTINGS_VERSION, type TaskSettings } from '../config/task-settings.js';
 import { readUserConfig } from '../config/user-config.js';
 import { unlessMissing } from '../os/files.js';
-import { hashFile } from '../os/hash.js';
 import { randomHex } from '../os/random.js';
 import { UsageError } from '../protocol/errors.js';
 import { MCP_TIMEOUTS } from '../protocol/mcp.js';
 import type { Personal } from '../tools/library/actions.js';
 import { mcpServers } from '../tools/mcp/config.js';
 import { withHoldout } from './holdout.js';
-
-const MAX_PROTECTED_FILES = 20_000;
 
 interface Shell {
   env: Env;
@@ -83,14 +81,6 @@ export async function resumedSettings(
   return { ...before, ...(await fromShell(parseOptions(ResumeOptions, given), shell, before)) };
 }
 
-export function refuseWithoutMetric(
-  given: Pick<TaskOptions, 'target' | 'patience' | 'samples'>,
-  task: Pick<TaskOptions, 'minimize' | 'maximize'>,
-): void {
-  const stray = (['target', 'patience', 'samples'] as const).find((name) => given[name] !== undefined);
-  if (stray && !metricOf(task)) throw new UsageError(`--${stray} is for a task with --minimize or --maximize.`);
-}
-
 type OfNewTask = NamesOf<{ of: 'new' }> | 'version' | 'goal' | 'planning' | 'ancestors' | 'protectGlobs' | 'amendments';
 
 export async function fromShell(
@@ -118,16 +108,20 @@ export async function fromShell(
   }
   // For the person's own notify command and MCP servers, which usually need a token.
   const allButKey = withoutSecrets(env, keys, Object.keys(env));
-  const missed = missedByGit(env, passEnv);
+  const missed = withheldGitSettings(env, passEnv);
   const warnings = [...missed, ...Object.keys(addresses)].map(
     (name) =>
       `${name} holds a secret, so commands run without ${name in addresses ? 'its login' : 'that setting'}. To allow it, give --env ${name}`,
   );
+  const limited = limitsFor(options, config, models, before);
+  const isUnheld = limited.costFrom === 'config' && config.max_cost !== 'none' && !limited.limits.cost;
+  if (isUnheld && !models.endpoint.local)
+    warnings.push(`The config file's max_cost cannot hold, since it has no price for ${models.endpoint.model}.`);
   return {
     ...plainOf(values, 'task'),
     ...models,
     review: options.reviewModel && options.review === undefined ? true : values.review,
-    limits: { turns: values.maxTurns, tokens: values.maxTokens, cost: values.maxCost, seconds: values.maxTimeS },
+    ...limited,
     notify: values.notify ? { command: values.notify, env: allButKey } : undefined,
     env: commandEnv,
     passEnv,
@@ -169,23 +163,4 @@ export function newId(goal: string): string {
       .toLowerCase()
       .match(/[a-z0-9]+/g) ?? [];
   return [randomHex(3), ...words.slice(0, 3).map((word) => word.slice(0, 10))].join('-');
-}
-
-export async function protectedFiles(workspace: string, globs: string[]): Promise<Record<string, string>> {
-  const hashes: Record<string, string> = {};
-  for (const pattern of globs) {
-    const paths = await filesMatching(workspace, pattern);
-    if (paths.length === 0) throw new UsageError(`--protect ${pattern} matches no file in ${workspace}.`);
-    if (paths.length > MAX_PROTECTED_FILES) {
-      throw new UsageError(
-        `--protect ${pattern} matches ${paths.length} files, and the limit is ${MAX_PROTECTED_FILES}.`,
-      );
-    }
-    for (const path of paths) {
-      const hash = await hashFile(join(workspace, path));
-      if (!hash) throw new UsageError(`--protect ${pattern}: cannot read ${path}.`);
-      hashes[path] = hash;
-    }
-  }
-  return hashes;
 }

@@ -1,6 +1,7 @@
 /** Starting a task. Whatever can be refused is refused before anything is made. */
 
 import type { Cluster } from '../config/cluster.js';
+import { isContest, isSubTask } from '../config/task-kind.js';
 import type { TaskOptions } from '../config/task-options.js';
 import type { TaskSettings } from '../config/task-settings.js';
 import { taskQueueOf } from '../engine/engine.js';
@@ -12,7 +13,7 @@ import { readRecord } from '../os/files.js';
 import { isWithin } from '../os/paths.js';
 import { until } from '../os/process.js';
 import { UsageError } from '../protocol/errors.js';
-import { attach } from './attach.js';
+import { attach } from '../task/attach.js';
 import { checkAttempts, withAttempts } from './attempts.js';
 import { type Create, inWorktree } from './in-worktree.js';
 import type { Link } from './link.js';
@@ -85,13 +86,10 @@ async function place(link: Link, options: TaskOptions, settings: TaskSettings, c
 function warnOfNeighbours({ store, options }: Link, { workspace, policy }: TaskSettings): void {
   const shares = (id: string): boolean => {
     try {
-      // Unchecked, since there may be a thousand to read.
+      // The record is not parsed, since there may be a thousand to read.
       const other = readRecord<TaskSettings>(store.folder(id).file('settings.json'));
-      return (
-        other?.ancestors.length === 0 &&
-        !other.attempts &&
-        (isWithin(other.workspace, workspace) || isWithin(workspace, other.workspace))
-      );
+      if (!other || isSubTask(other) || isContest(other)) return false;
+      return isWithin(other.workspace, workspace) || isWithin(workspace, other.workspace);
     } catch {
       return false;
     }

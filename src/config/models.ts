@@ -1,5 +1,5 @@
 /** A task's model, its fallback and its reviewer: for each an endpoint, its prices, and the window to keep within. */
-import { lookUp } from '../model/catalogue.js';
+import { findListing } from '../model/catalogue.js';
 import type { Endpoint } from '../protocol/conversation.js';
 import { UsageError } from '../protocol/errors.js';
 import type { Model } from '../protocol/task.js';
@@ -88,15 +88,15 @@ async function described(
   const { model, name, baseUrl } = endpoint;
   const entry = entryNamed(name, config);
   const same = before?.endpoint.model === model ? before : undefined;
-  const found = await lookUp(endpoint);
-  const given = entry?.prices ?? config.prices?.[model] ?? same?.prices;
-  if (options.maxCost && !given && !found && !reportsCost(baseUrl)) {
+  const found = await findListing(endpoint);
+  const given = entry?.prices ?? config.prices?.[model] ?? (same?.reportsCost ? 'provider' : same?.prices);
+  if (typeof options.maxCost === 'number' && !given && !found && !isOpenRouter(baseUrl)) {
     throw new UsageError(
       `--max-cost needs the price of ${model}. Add to ${configFile(env)}, in dollars for a million tokens:\n` +
         `  prices: { "${model}": { input: 2, output: 10 } }    # or "provider", if the endpoint reports cost`,
     );
   }
-  const window = found?.window && Math.min(found.window, found.dearerAbove ?? Infinity, WIDEST_DEFAULT_WINDOW);
+  const window = found?.window && Math.min(found.window, found.priceTierTokens ?? Infinity, WIDEST_DEFAULT_WINDOW);
   const usual = endpoint.local ? LOCAL_CONTEXT_TOKENS : (window ?? UNKNOWN_WINDOW);
   // A window that was chosen for a hosted model may not fit in this machine's memory, and the other way about.
   const kept = !before?.endpoint.local === !endpoint.local ? before : undefined;
@@ -112,12 +112,13 @@ async function described(
   return {
     endpoint,
     prices: given === 'provider' ? undefined : given,
+    reportsCost: given === 'provider' || undefined,
     listed: found && given !== 'provider' ? { provider: found.provider, model: found.model, window } : undefined,
     contextTokens,
   };
 }
 
-const reportsCost = (baseUrl: string): boolean => new URL(baseUrl).hostname === 'openrouter.ai';
+const isOpenRouter = (baseUrl: string): boolean => new URL(baseUrl).hostname === 'openrouter.ai';
 
-export const canCountCost = ({ prices, listed, endpoint }: Model): boolean =>
-  prices !== undefined || listed !== undefined || reportsCost(endpoint.baseUrl);
+export const canCountCost = ({ prices, listed, reportsCost, endpoint }: Model): boolean =>
+  prices !== undefined || listed !== undefined || reportsCost === true || isOpenRouter(endpoint.baseUrl);

@@ -77,7 +77,7 @@ export function addressesWithoutLogins(env: Env, allowed: string[]): Record<stri
 /**
  * Names the withheld variables that hold git's settings. Git reads them by itself, so no command would mention them.
  */
-export function missedByGit(env: Env, allowed: string[]): string[] {
+export function withheldGitSettings(env: Env, allowed: string[]): string[] {
   return Object.entries(env).flatMap(([name, value = '']) =>
     /^GIT_CONFIG_(KEY_\d+|VALUE_\d+|PARAMETERS)$/.test(name) && looksSecret(name, value) && !allowed.includes(name)
       ? name

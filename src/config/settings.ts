@@ -35,8 +35,15 @@ export interface Setting {
   most?: number;
   /** With `true` it is in `TaskSettings` under this name. Otherwise the code that reads it stores it, here if anywhere. */
   stored?: true | string;
-  /** Whoever sends a task to a pool may give it. */
-  pool?: true;
+  /** The word `none` lifts this limit. */
+  liftable?: true;
+  /**
+   * Whoever sends a task to a pool may give it. With `true` the sender decides. Otherwise the worker's own value stays,
+   * unless the sender's is `lower`, or the worker's is `unset`, or the sender's is later in this list.
+   */
+  pool?: true | 'lower' | 'unset' | readonly (string | boolean)[];
+  /** It goes with a message, so a task that goes on takes it too. */
+  message?: true;
   /** `amend` takes it. */
   amend?: true;
   /** `fork` takes it, though it is for a new task. */
@@ -46,7 +53,7 @@ export interface Setting {
 // biome-ignore format: one setting a line
 export const SETTINGS = {
   checks: { kind: 'texts', of: 'new', most: 50, pool: true, amend: true, flag: '--check <command>', help: 'the goal is met when this exits 0' },
-  images: { kind: 'texts', of: 'new', flag: '--image <path>', help: 'show the model this image' },
+  images: { kind: 'texts', of: 'new', message: true, flag: '--image <path>', help: 'show the model this image' },
   workspace: { kind: 'string', of: 'new', flag: '-C, --cwd <folder>', help: 'the workspace (default: the current folder)' },
   id: { kind: 'id', of: 'new', fork: true, flag: '--id <name>', help: 'name the task' },
   worktree: { kind: 'switch', of: 'new', flag: '--worktree', help: 'work in a new git worktree, on a branch of its own' },
@@ -76,27 +83,27 @@ export const SETTINGS = {
   local: { kind: 'model', of: 'model', config: 'local', flag: '--local [model]', help: 'run the model on this machine: a GGUF file or a name on Hugging Face' },
 
   reasoning: { kind: 'switch', of: 'task', stored: true, flag: '--reasoning', help: "show the model's reasoning, and ask for a summary where it is hidden" },
-  review: { kind: 'switch', of: 'task', config: 'review', stored: true, pool: true, flag: '--review', help: 'have a model review the work once the checks pass (the default, but for --local)', off: 'let the checks and flags alone decide' },
+  review: { kind: 'switch', of: 'task', config: 'review', stored: true, pool: 'unset', flag: '--review', help: 'have a model review the work once the checks pass (the default, but for --local)', off: 'let the checks and flags alone decide' },
   reviewModel: { kind: 'text', of: 'task', config: 'review_model', flag: '--review-model <name>', help: "the reviewer's model (default: the task's own)" },
   target: { kind: 'number', of: 'task', stored: true, pool: true, amend: true, flag: '--target <number>', help: 'stop once the metric is this good' },
   rounds: { kind: 'count', of: 'task', stored: true, pool: true, amend: true, flag: '--rounds <n>', help: 'at most this many rounds, each with a fresh context' },
   patience: { kind: 'count', of: 'task', default: 8, stored: true, pool: true, amend: true, flag: '--patience <n>', help: 'with a metric, stop after this many rounds in a row with no gain' },
-  maxTurns: { kind: 'count', of: 'task', config: 'max_turns', default: 1000, stored: 'limits.turns', pool: true, amend: true, flag: '--max-turns <n>', help: 'model calls for each message' },
-  maxTokens: { kind: 'count', of: 'task', stored: 'limits.tokens', pool: true, amend: true, flag: '--max-tokens <n>', help: 'tokens for the whole task' },
-  maxCost: { kind: 'dollars', of: 'task', stored: 'limits.cost', pool: true, amend: true, flag: '--max-cost <dollars>', help: 'cost of the whole task' },
-  maxTimeS: { kind: 'duration', of: 'task', stored: 'limits.seconds', pool: true, amend: true, flag: '--max-time <duration>', help: 'working time for the whole task' },
-  maxContextTokens: { kind: 'count', of: 'task', least: 1000, variable: 'DOGGED_MAX_CONTEXT_TOKENS', config: 'max_context_tokens', pool: true, flag: '--max-context-tokens <n>', help: "the window to keep within, if not the model's" },
-  keepOutput: { kind: 'switch', of: 'task', config: 'keep_output', stored: true, pool: true, flag: '--keep-output', help: 'send old turns whole until the window is full, at a higher cost' },
-  maxMessages: { kind: 'count', of: 'task', least: 4, stored: true, pool: true, flag: '--max-messages <n>', help: 'trim the conversation by count, with no summaries' },
-  checkTimeoutS: { kind: 'duration', of: 'task', config: 'check_timeout_s', default: 1800, stored: true, pool: true, amend: true, flag: '--check-timeout <duration>', help: 'time limit of each check' },
+  maxTurns: { kind: 'count', of: 'task', config: 'max_turns', default: 1000, stored: 'limits.turns', pool: 'lower', amend: true, flag: '--max-turns <n>', help: 'model calls for each message' },
+  maxTokens: { kind: 'count', of: 'task', config: 'max_tokens', liftable: true, stored: 'limits.tokens', pool: 'lower', amend: true, flag: '--max-tokens <n>', help: 'tokens for the whole task, or none' },
+  maxCost: { kind: 'dollars', of: 'task', config: 'max_cost', default: 25, liftable: true, stored: 'limits.cost', pool: 'lower', amend: true, flag: '--max-cost <dollars>', help: 'cost of the whole task, if its model has a price, or none' },
+  maxTimeS: { kind: 'duration', of: 'task', config: 'max_time', liftable: true, stored: 'limits.seconds', pool: 'lower', amend: true, flag: '--max-time <duration>', help: 'working time for the whole task, or none' },
+  maxContextTokens: { kind: 'count', of: 'task', least: 1000, variable: 'DOGGED_MAX_CONTEXT_TOKENS', config: 'max_context_tokens', stored: 'contextTokens', pool: 'lower', flag: '--max-context-tokens <n>', help: "the window to keep within, if not the model's" },
+  keepOutput: { kind: 'switch', of: 'task', config: 'keep_output', stored: true, pool: 'unset', flag: '--keep-output', help: 'send old turns whole until the window is full, at a higher cost' },
+  maxMessages: { kind: 'count', of: 'task', least: 4, stored: true, pool: 'lower', flag: '--max-messages <n>', help: 'trim the conversation by count, with no summaries' },
+  checkTimeoutS: { kind: 'duration', of: 'task', config: 'check_timeout_s', default: 1800, stored: true, pool: 'lower', amend: true, flag: '--check-timeout <duration>', help: 'time limit of each check' },
   env: { kind: 'names', of: 'task', config: 'env', flag: '--env <name>', help: 'give commands this variable, though it looks like a secret' },
-  sandbox: { kind: ['workspace', 'read-only', 'off'], of: 'task', config: 'sandbox', default: 'workspace', stored: 'policy.mode', pool: true, flag: '--sandbox <mode>', help: 'what commands may change' },
-  network: { kind: 'switch', of: 'task', config: 'network', default: true, stored: 'policy.network', pool: true, flag: '--network', help: 'let commands use the network (the default)', off: 'leave commands only their own loopback' },
+  sandbox: { kind: ['workspace', 'read-only', 'off'], of: 'task', config: 'sandbox', default: 'workspace', stored: 'policy.mode', pool: ['off', 'workspace', 'read-only'], flag: '--sandbox <mode>', help: 'what commands may change' },
+  network: { kind: 'switch', of: 'task', config: 'network', default: true, stored: 'policy.network', pool: [true, false], flag: '--network', help: 'let commands use the network (the default)', off: 'leave commands only their own loopback' },
   allowRead: { kind: 'texts', of: 'task', config: 'allow_read', flag: '--allow-read <path>', help: 'let the task read this too' },
   allowWrite: { kind: 'texts', of: 'task', config: 'allow_write', flag: '--allow-write <path>', help: 'let the task change this too' },
   sshAgent: { kind: 'switch', of: 'task', flag: '--ssh-agent', help: 'let commands use your SSH agent' },
-  approve: { kind: ['never', 'writes', 'always'], of: 'task', config: 'approve', default: 'never', stored: 'approval.mode', pool: true, amend: true, flag: '--approve <when>', help: 'which actions wait for your approval' },
-  approveRepeats: { kind: 'switch', of: 'task', config: 'approve_repeats', default: false, stored: 'approval.repeats', pool: true, flag: '--approve-repeats', help: 'ask before an action whose outcome is unknown is repeated' },
+  approve: { kind: ['never', 'writes', 'always'], of: 'task', config: 'approve', default: 'never', stored: 'approval.mode', pool: ['never', 'writes', 'always'], amend: true, flag: '--approve <when>', help: 'which actions wait for your approval' },
+  approveRepeats: { kind: 'switch', of: 'task', config: 'approve_repeats', default: false, stored: 'approval.repeats', pool: [false, true], flag: '--approve-repeats', help: 'ask before an action whose outcome is unknown is repeated' },
   ask: { kind: 'switch', of: 'task', default: false, stored: true, pool: true, flag: '--ask', help: 'let the model ask you questions' },
   notify: { kind: 'text', of: 'task', config: 'notify', stored: 'notify.command', flag: '--notify <command>', help: 'run this when the task ends or needs you' },
 } as const satisfies Record<string, Setting>;
@@ -107,3 +114,13 @@ export type SettingName = keyof Table;
 export type NamesOf<Shape> = { [Name in SettingName]: Table[Name] extends Shape ? Name : never }[SettingName];
 
 export const ROWS = Object.entries(SETTINGS) as [SettingName, Setting][];
+
+/** As a person types it, such as `--max-cost`. */
+export const flagOf = (name: SettingName): string =>
+  /--[\w-]+/.exec((SETTINGS[name] as Setting).flag ?? '')?.[0] ?? name;
+
+/** Where in a task's settings it is stored. */
+export function storedAt(name: SettingName): string[] | undefined {
+  const { stored }: Setting = SETTINGS[name];
+  return stored === true ? [name] : stored?.split('.');
+}

@@ -6,7 +6,7 @@ import { GivenServer } from '../protocol/mcp.js';
 import { asFields } from '../text/json.js';
 import { oneLine } from '../text/strings.js';
 import type { Env } from './paths.js';
-import { type NamesOf, ROWS, SETTINGS, type Setting, type SettingName } from './settings.js';
+import { type NamesOf, ROWS, SETTINGS, type Setting, type SettingName, storedAt } from './settings.js';
 import { optionSchema, type ValueOf, words, writtenSchema } from './values.js';
 
 export type Options<Names extends SettingName> = { [Name in Names]?: ValueOf<Name> };
@@ -67,6 +67,9 @@ export function fromVariable<Name extends SettingName>(name: Name, env: Env): Va
   );
 }
 
+export const storedValue = (name: SettingName, settings: object | undefined): unknown =>
+  storedAt(name)?.reduce<unknown>((held, step) => asFields(held)[step], settings);
+
 /** The option, then the variable, then what the task had `before`, then the config file, then the default. */
 export function valuesOf(
   options: Options<SettingName>,
@@ -74,10 +77,20 @@ export function valuesOf(
   config: object,
   before?: object,
 ): Values<SettingName> {
-  const chosen = (name: SettingName, { stored, config: key = '', default: usual }: Setting): unknown => {
-    const path = stored === true ? [name] : stored?.split('.');
-    const kept = path?.reduce<unknown>((held, step) => asFields(held)[step], before);
-    return options[name] ?? fromVariable(name, env) ?? kept ?? asFields(config)[key] ?? usual;
-  };
+  const chosen = (name: SettingName, { config: key = '', default: usual }: Setting): unknown =>
+    options[name] ?? fromVariable(name, env) ?? storedValue(name, before) ?? asFields(config)[key] ?? usual;
   return Object.fromEntries(ROWS.map(([name, row]) => [name, chosen(name, row)])) as Values<SettingName>;
+}
+
+/** The names of the settings that have a value. An empty list is none. */
+export const namesGiven = (options: object): SettingName[] =>
+  ROWS.flatMap(([name]) => ([asFields(options)[name]].flat().some((value) => value !== undefined) ? name : []));
+
+export function refuseWithoutMetric(
+  given: Pick<TaskOptions, 'target' | 'patience' | 'samples'>,
+  task: Pick<TaskOptions, 'minimize' | 'maximize'>,
+): void {
+  const stray = (['target', 'patience', 'samples'] as const).find((name) => given[name] !== undefined);
+  if (stray && (task.minimize ?? task.maximize) === undefined)
+    throw new UsageError(`--${stray} is for a task with --minimize or --maximize.`);
 }

@@ -5,6 +5,7 @@ import { McpServer } from '../protocol/mcp.js';
 import { Approval, Policy } from '../protocol/sandbox.js';
 import { Limits, Model, TaskId } from '../protocol/task.js';
 import { type NamesOf, ROWS, type SettingName } from './settings.js';
+import { ownerOf } from './task-kind.js';
 import type { Values } from './task-options.js';
 import { optionSchema } from './values.js';
 
@@ -29,29 +30,37 @@ const plainShape = (): object =>
 
 const Environment = z.record(z.string(), z.string());
 
-export const SETTINGS_VERSION = 1;
+export const SETTINGS_VERSION = 2;
+
+/** What a task is to do. A sub-task has these of its own. */
+export const OF_THE_WORK = {
+  id: TaskId,
+  goal: z.string(),
+  checks: z.array(z.string()),
+  /** The hash that each protected file had at the start, by its path in the workspace. */
+  protect: z.record(z.string(), z.string()),
+  /** What `protect` was made from. A file that is added under these fails the task too. */
+  protectGlobs: z.array(z.string()).optional(),
+  /** What the model is told of each `amend`. It is stored with the change, so that neither comes without the other. */
+  amendments: z.array(z.object({ name: z.string(), text: z.string() })).optional(),
+};
 
 /** Kept in an owner-only file in the task's folder. It holds the key, so none of it goes to Temporal unasked. */
 const Stored = z.lazy(() =>
   z.object({
     ...plainShape(),
     version: z.literal(SETTINGS_VERSION),
-    id: TaskId,
-    goal: z.string(),
+    ...OF_THE_WORK,
     images: z.array(Image).optional(),
     workspace: z.string(),
-    checks: z.array(z.string()),
-    /** The hash that each protected file had at the start, by its path in the workspace. */
-    protect: z.record(z.string(), z.string()),
-    /** What `protect` was made from. A file that is added under these fails the task too. */
-    protectGlobs: z.array(z.string()).optional(),
-    /** What the model is told of each `amend`. It is stored with the change, so that neither comes without the other. */
-    amendments: z.array(z.object({ name: z.string(), text: z.string() })).optional(),
-    holdout: z.object({ folder: z.string().optional(), checks: z.array(z.string()) }).optional(),
+    /** With no `checks` of its own, the held-out run has the task's, as they are by then. */
+    holdout: z.object({ folder: z.string().optional(), checks: z.array(z.string()).optional() }).optional(),
     /** `first`: the model must plan before it works. `offered`: the model may. */
     planning: z.enum(['first', 'offered']),
     notify: z.object({ command: z.string(), env: Environment }).optional(),
     limits: Limits,
+    /** Where the limit on cost comes from, if nobody gave one for this task. */
+    costFrom: z.enum(['default', 'config']).optional(),
     ...Model.shape,
     fallback: Model.optional(),
     reviewer: Model.optional(),
@@ -99,7 +108,12 @@ const Stored = z.lazy(() =>
       .optional(),
   }),
 );
-export type TaskSettings = z.infer<typeof Stored> & Plain;
+export type TaskSettings = z.infer<typeof Stored> &
+  Plain & {
+    /** For a sub-task: what the person asked of the task that it is a part of, and has written since. */
+    wholeTask?: { goal: string; protectGlobs?: string[] };
+    earlierMessages?: string[];
+  };
 export const TaskSettings = Stored as unknown as z.ZodType<TaskSettings>;
 
 export function keysOf({
@@ -121,12 +135,9 @@ export const metricOf = ({ minimize, maximize }: Pick<TaskSettings, 'minimize' |
 export const isChecked = (settings: TaskSettings): boolean =>
   settings.checks.length > 0 || settings.holdout !== undefined || metricOf(settings) !== undefined;
 
-export const attemptIds = ({ id, attempts = 0 }: TaskSettings): string[] =>
-  Array.from({ length: attempts }, (_, index) => `${id}.${index + 1}`);
-
 /** The branch on which dogged commits the task's work unasked. */
-export const branchOf = ({ id, worktree, pool, ancestors }: TaskSettings): string | undefined =>
-  worktree?.branch ?? (pool?.push ? `dogged/${ancestors[0] ?? id}` : undefined);
+export const branchOf = (settings: TaskSettings): string | undefined =>
+  settings.worktree?.branch ?? (settings.pool?.push ? `dogged/${ownerOf(settings)}` : undefined);
 
 export const serversOf = ({ mcp, mcpGiven = [] }: TaskSettings): McpServer[] => [
   ...mcpGiven,

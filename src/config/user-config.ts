@@ -5,7 +5,7 @@ import * as z from 'zod';
 import { configFolder, type Env } from './paths.js';
 import { type NamesOf, ROWS, type Table } from './settings.js';
 import { readTextStart, whole } from './text-file.js';
-import { amount, count, flag, price, text, type ValueOf, version, writtenSchema } from './values.js';
+import { amount, count, price, text, type ValueOf, version, writtenSchema, yesOrNo } from './values.js';
 
 const MAX_BYTES = 1024 * 1024;
 
@@ -38,7 +38,7 @@ const OF_A_MODEL = {
   max_output_tokens: count,
   first_token_timeout_s: amount,
   stall_timeout_s: amount,
-  vision: flag,
+  vision: yesOrNo,
 };
 
 const ModelConfig = z

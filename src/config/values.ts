@@ -1,6 +1,7 @@
 /** Single values: as a program gives them, and as people write them in a file or a variable. */
 import * as z from 'zod';
 import { TASK_ID } from '../protocol/task.js';
+import { secondsIn } from '../text/duration.js';
 import type { Kind, Setting, SettingName, Table } from './settings.js';
 
 /** The longest goal or message, in characters. */
@@ -31,7 +32,13 @@ export const count = numeric(whole);
 export const amount = numeric(positive);
 export const price = numeric(z.number().nonnegative());
 
-export const flag = z.union([z.boolean(), z.stringbool()], 'expected true or false');
+const dollars = z.preprocess((value) => (typeof value === 'string' ? value.replace(/^\s*\$/, '') : value), amount);
+const duration = z.preprocess(
+  (value) => (typeof value === 'string' ? secondsIn(value.trim().replaceAll('_', '')) : value),
+  z.number('expected a duration, like 90s, 30m or 8h').positive('expected a duration, like 90s, 30m or 8h'),
+);
+
+export const yesOrNo = z.union([z.boolean(), z.stringbool()], 'expected true or false');
 
 export const version = z.literal([1, '1'], 'this dogged reads only version 1');
 
@@ -42,12 +49,12 @@ const KINDS = {
   text: [words, text],
   string: [z.string().max(MAX_TEXT), text],
   id: [z.string().regex(TASK_ID, ID), text],
-  model: [z.union([z.boolean(), words]), z.union([flag, text])],
+  model: [z.union([z.boolean(), words]), z.union([yesOrNo, text])],
   count: [whole, count],
   number: [z.number(), numeric(z.number())],
-  dollars: [positive, amount],
-  duration: [positive, amount],
-  switch: [z.boolean(), flag],
+  dollars: [positive, dollars],
+  duration: [positive, duration],
+  switch: [z.boolean(), yesOrNo],
   texts: [z.array(words), z.array(text)],
   names: [z.array(z.string()), z.array(text)],
   commaList: [z.array(z.string()), z.array(text)],
@@ -58,15 +65,24 @@ type OfKind<Each> = Each extends Kind
   : Each extends readonly (infer Choice)[]
     ? Choice
     : never;
-export type ValueOf<Name extends SettingName> = OfKind<Table[Name]['kind']>;
+export type ValueOf<Name extends SettingName> =
+  OfKind<Table[Name]['kind']> | (Table[Name] extends { liftable: true } ? 'none' : never);
 
-export function optionSchema({ kind, least, most }: Setting): z.ZodType {
+export const isNone = (value: unknown): boolean => typeof value === 'string' && value.trim().toLowerCase() === 'none';
+
+/** Unlike a union, it keeps the schema's own words for any other value that is wrong. */
+const orNone = (schema: z.ZodType): z.ZodType =>
+  z.preprocess((value) => (isNone(value) ? null : value), schema.nullable()).transform((value) => value ?? 'none');
+
+export function optionSchema({ kind, least, most, liftable }: Setting): z.ZodType {
   const schema = typeof kind === 'string' ? KINDS[kind][0] : z.enum(kind);
+  if (liftable) return orNone(schema);
   if (least && schema instanceof z.ZodNumber) return schema.min(least);
   if (most && schema instanceof z.ZodNumber) return schema.max(most, `must be at most ${most}`);
   return most && schema instanceof z.ZodArray ? schema.max(most) : schema;
 }
 
-export function writtenSchema({ kind }: Setting): z.ZodType {
-  return typeof kind === 'string' ? KINDS[kind][1] : text.transform((name) => name.toLowerCase()).pipe(z.enum(kind));
+export function writtenSchema({ kind, liftable }: Setting): z.ZodType {
+  if (typeof kind !== 'string') return text.transform((name) => name.toLowerCase()).pipe(z.enum(kind));
+  return liftable ? orNone(KINDS[kind][1]) : KINDS[kind][1];
 }

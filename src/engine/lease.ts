@@ -16,7 +16,7 @@ export interface WorkerKind {
 }
 
 /** Gives the Temporal to use, or undefined if `signal` is aborted first or a managed worker is not needed. */
-export async function takeHome(
+export async function acquireLease(
   engine: Engine,
   { managed, special }: WorkerKind,
   signal: AbortSignal,

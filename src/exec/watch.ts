@@ -1,5 +1,5 @@
 /** What a supervisor keeps up while any of the task's processes runs: the note of when that was, and the guards. */
-import { Stopwatch } from '../os/stretches.js';
+import { StretchRecorder } from '../os/stretches.js';
 import { canOnlyRead } from '../protocol/read-only.js';
 import { GitGuard } from '../workspace/git-guard/guard.js';
 import { ownSuffix } from './builds.js';
@@ -7,7 +7,7 @@ import type { Command } from './command.js';
 import { LibraryWatch } from './library-watch.js';
 
 export class Watch {
-  private stopwatch: Stopwatch | undefined;
+  private stopwatch: StretchRecorder | undefined;
   private guard: GitGuard | undefined;
   private library: LibraryWatch | undefined;
   private guarded = '';
@@ -41,7 +41,7 @@ export class Watch {
         place && watched?.home ? new LibraryWatch({ ...place, home: watched.home }, this.folder) : undefined;
     }
     this.library?.begin();
-    this.stopwatch = place && stretches && isTimed ? new Stopwatch(stretches) : undefined;
+    this.stopwatch = place && stretches && isTimed ? new StretchRecorder(stretches) : undefined;
     this.begun = Promise.resolve(this.guard?.begin()).then(
       () => {
         this.isGuarding = true;

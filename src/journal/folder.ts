@@ -1,8 +1,11 @@
 /** A task's folder in the home: where each thing is kept, and the small files through which people steer it. */
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { SETTINGS_VERSION, TaskSettings } from '../config/task-settings.js';
+import { parseSettings, type StoredSettings, settingsAsText } from '../config/stored-settings.js';
+import { type Kinded, kindOf, type TaskKind } from '../config/task-kind.js';
+import type { TaskSettings } from '../config/task-settings.js';
 import { createFile, isDiskFull, readRecord, removeFile, replaceFile, syncFolder, unlessMissing } from '../os/files.js';
+import { withLock } from '../os/lock.js';
 import { DoggedError } from '../protocol/errors.js';
 import type { Ending } from '../protocol/task.js';
 import { Inbox } from './inbox.js';
@@ -26,6 +29,8 @@ export class TaskFolder {
   readonly live: string;
   readonly liveReasoning: string;
   readonly inbox: Inbox;
+  private knownKind: TaskKind | undefined;
+  private foldersAbove: TaskFolder[] | undefined;
 
   constructor(
     readonly id: string,
@@ -45,28 +50,62 @@ export class TaskFolder {
 
   /** Those of these tasks of the same home that exist. */
   others(ids: string[]): TaskFolder[] {
-    return ids
-      .map((id) => new TaskFolder(id, join(this.path, '..', id), join(this.openMarker, '..', id)))
-      .filter((other) => other.exists());
+    return ids.map((id) => this.other(id)).filter((other) => other.exists());
+  }
+
+  private other(id: string): TaskFolder {
+    return new TaskFolder(id, join(this.path, '..', id), join(this.openMarker, '..', id));
+  }
+
+  /** A task whose settings are damaged counts as plain, so that it can still be cancelled and removed. */
+  kind(): TaskKind {
+    if (this.knownKind) return this.knownKind;
+    const stored = readRecord<Kinded>(this.file('settings.json'));
+    if (!Array.isArray(stored?.ancestors)) return { is: 'plain' };
+    this.knownKind = kindOf(stored);
+    return this.knownKind;
+  }
+
+  /** The tasks that this one is a part of, from the top down. */
+  above(): TaskFolder[] {
+    if (this.foldersAbove) return this.foldersAbove;
+    // Only an id with a dot in it can be a child's, which spares most tasks the reading of their settings.
+    const kind = this.id.includes('.') ? this.kind() : undefined;
+    const [parent] = this.others(kind && 'parent' in kind ? [kind.parent] : []);
+    if (!parent) return [];
+    this.foldersAbove = [...parent.above(), parent];
+    return this.foldersAbove;
+  }
+
+  /** Holds the lock of this task's family while `work` runs. Orders take it, and so does the making of a sub-task. */
+  exclusively<Value>(work: () => Value | Promise<Value>): Promise<Value> {
+    const [top = this] = this.above();
+    return withLock(top.file('orders.lock'), work);
   }
 
   exists(): boolean {
     return fs.existsSync(this.journal);
   }
 
+  /** As they are now. A sub-task's are its parent's, but for its own part of the work. */
   settings(): TaskSettings {
     const path = this.file('settings.json');
-    const record = readRecord<{ version?: number }>(path);
-    if ((record?.version ?? 0) > SETTINGS_VERSION) {
-      throw new DoggedError(`Task ${this.id} was written by a newer dogged. Upgrade dogged to open it.`);
-    }
-    const settings = TaskSettings.safeParse(record, { jitless: true }).data;
+    const settings = parseSettings(this.id, readRecord(path), (parent) => this.other(parent).settings());
     if (!settings) throw new DoggedError(`${path} is missing or damaged. Restore it, or run: dogged rm -f ${this.id}`);
     return settings;
   }
 
-  saveSettings(settings: TaskSettings): void {
-    replaceFile(this.file('settings.json'), JSON.stringify(settings));
+  /** This changes whenever the settings may have, and costs far less than to read them. */
+  settingsStamp(): string {
+    return [...this.above(), this]
+      .map((folder) => fs.statSync(folder.file('settings.json'), { bigint: true, throwIfNoEntry: false }))
+      .map((stats) => `${stats?.ino} ${stats?.size} ${stats?.ctimeNs}`)
+      .join();
+  }
+
+  /** Only for a task that is being made, and for `task/rewrite.ts`, which holds the lock. */
+  saveSettings(settings: StoredSettings): void {
+    replaceFile(this.file('settings.json'), settingsAsText(settings));
   }
 
   isOpen(): boolean {
@@ -98,7 +137,7 @@ export class TaskFolder {
       if (createFile(this.file('stop'), JSON.stringify(stop))) return stop;
     } catch (error) {
       if (!isDiskFull(error) || ending.stoppedBy !== 'cancelled') throw error;
-      // The command may be what is filling the disk. An empty file needs no room, and stands for a plain cancel.
+      // The command may be what is filling the disk. An empty file needs no free space, and stands for a plain cancel.
       fs.closeSync(fs.openSync(this.file('stop'), 'a'));
     }
     return this.stop() ?? stop;
@@ -116,6 +155,11 @@ export class TaskFolder {
     const stats = fs.statSync(this.file('stop'), { throwIfNoEntry: false });
     if (stats?.size === 0) return { stoppedBy: 'cancelled', reason: 'cancelled', at: stats.mtimeMs };
     return stats && readRecord<Stop>(this.file('stop'));
+  }
+
+  /** Whether a person has cancelled a task above this one, which has yet to finish stopping. */
+  isCancelledAbove(): boolean {
+    return this.above().some((folder) => folder.stop()?.stoppedBy === 'cancelled');
   }
 
   clearStop(): void {
@@ -137,8 +181,9 @@ export class TaskFolder {
       );
   }
 
-  isPaused(): boolean {
-    return fs.existsSync(this.file('pause'));
+  /** The highest of this task and those above it that a person has paused. Its pause holds all below it. */
+  pausedAt(): TaskFolder | undefined {
+    return [...this.above(), this].find((folder) => fs.existsSync(folder.file('pause')));
   }
 
   setPaused(paused: boolean): void {

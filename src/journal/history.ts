@@ -92,3 +92,9 @@ export function historyOf(store: TaskStore, id: string, limit: number): ActionRe
   }
   return groups.slice(0, limit);
 }
+
+export const beganAt = (call: ActionRecord[] | undefined): string => call?.[0]?.startedAt ?? '';
+
+/** The newest `limit` of several tasks' calls, newest first. */
+export const newestCalls = (calls: ActionRecord[][], limit: number): ActionRecord[][] =>
+  calls.toSorted((a, b) => beganAt(b).localeCompare(beganAt(a))).slice(0, limit);

@@ -5,11 +5,20 @@ import { listFolder, readRecord, removeFile, replaceFile, syncFolder } from '../
 import { randomHex } from '../os/random.js';
 import { Image } from '../protocol/conversation.js';
 
+/** It was given to a task above. If this sub-task has reported by the time it reads it, it does not go on. */
+const isRelayed = z.boolean().optional();
+
 const InboxMessage = z.discriminatedUnion('type', [
-  z.object({ type: z.literal('message'), text: z.string(), images: z.array(Image).optional() }),
-  z.object({ type: z.literal('resume') }),
+  z.object({ type: z.literal('message'), text: z.string(), images: z.array(Image).optional(), isRelayed }),
+  z.object({ type: z.literal('resume'), isRelayed }),
   z.object({ type: z.literal('compact') }),
-  z.object({ type: z.literal('amend') }),
+  z.object({
+    type: z.literal('amend'),
+    /** The endings that do not stand if they were reached without this amendment. A cancel always stands. */
+    reopens: z.enum(['any', 'guardrail']).optional(),
+    /** An action that waits for approval is to be weighed again. */
+    changesApproval: z.boolean().optional(),
+  }),
   z.object({ type: z.literal('decision'), action: z.string(), approved: z.boolean(), text: z.string().optional() }),
 ]);
 export type InboxMessage = z.infer<typeof InboxMessage>;

@@ -1,6 +1,7 @@
 /** Runs the person's `--notify` command, with the facts in its environment and never in its text. */
 
 import { existsSync } from 'node:fs';
+import type { TaskSettings } from '../config/task-settings.js';
 import { messageOf } from '../protocol/errors.js';
 import type { Flag } from '../protocol/evidence.js';
 import { flagLine } from '../protocol/report.js';
@@ -11,9 +12,21 @@ import type { StoredTask } from './task.js';
 const TIMEOUT_MS = 30_000;
 const LONGEST_FACT = 10_000;
 
-export async function notify(task: StoredTask, facts: Ending & { answer?: string; flags?: Flag[] }): Promise<void> {
-  const { notify: wanted, id, goal, workspace } = task.settings;
-  if (!wanted) return;
+type News = Ending & { answer?: string; flags?: Flag[] };
+
+export async function notify(task: StoredTask, news: News): Promise<void> {
+  const { settings } = task;
+  if (!settings.notify) return;
+  await runNotifyCommand(settings.notify, settings, news, () => task.record({ type: 'notified' }));
+}
+
+/** The task need not exist, since one that could not be started is news too. `beforeStart` is the last thing before it. */
+export async function runNotifyCommand(
+  wanted: NonNullable<TaskSettings['notify']>,
+  { id, goal, workspace }: Pick<TaskSettings, 'id' | 'goal' | 'workspace'>,
+  facts: News,
+  beforeStart?: () => Promise<void>,
+): Promise<void> {
   const told = {
     DOGGED_TASK_ID: id,
     DOGGED_STOPPED_BY: facts.stoppedBy,
@@ -27,7 +40,7 @@ export async function notify(task: StoredTask, facts: Ending & { answer?: string
   const env = { ...wanted.env };
   for (const [name, fact] of Object.entries(told)) env[name] = fact.replaceAll('\0', '').slice(0, LONGEST_FACT);
   const { execa } = await import('execa');
-  await task.record({ type: 'notified' });
+  await beforeStart?.();
   const running = execa('bash', ['-c', '--', wanted.command], {
     cwd: existsSync(workspace) ? workspace : '/',
     env,

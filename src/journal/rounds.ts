@@ -1,4 +1,5 @@
 /** The part of the fold that counts rounds, and what that comes to with a task's settings. */
+import { answersForItsWork } from '../config/task-kind.js';
 import { metricOf, type TaskSettings } from '../config/task-settings.js';
 import type { Entry, TaskState } from '../protocol/journal.js';
 import type { MetricResult, Rounds } from '../protocol/rounds.js';
@@ -48,9 +49,9 @@ export function roundsAfter(state: TaskState, entry: Entry): Rounds | undefined 
 
 /** Nothing unless the task works in rounds. With no metric, the first needs no entry to begin it. */
 export function roundsSoFar({ rounds }: TaskState, settings: TaskSettings): RoundsSoFar | undefined {
-  const { target, patience, minimize, ancestors, manual, attempts } = settings;
+  const { target, patience, minimize } = settings;
   const hasMetric = metricOf(settings) !== undefined;
-  if (ancestors.length > 0 || manual || attempts || !(hasMetric || settings.rounds)) return undefined;
+  if (!answersForItsWork(settings) || !(hasMetric || settings.rounds)) return undefined;
   const { earlier, outcome, best, isStale, isOwed = false, dry, kept } = rounds ?? NO_ROUNDS;
   const number = rounds?.number ?? (hasMetric ? 0 : 1);
   const meets = (wanted: number): boolean =>

@@ -94,7 +94,7 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
     case 'message':
       return {
         ...(entry.amendment
-          ? { amended: { count: entry.amendment, turn: state.turn } }
+          ? { amended: { count: entry.amendment, turn: state.turn, isAfterEnding: state.result && true } }
           : { messageTurn: state.turn, subTurns: 0 }),
         ...(state.working && { asideTurn: state.turn + 1 }),
         answering: false,
@@ -146,6 +146,7 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
       return {
         children: { ...state.children, [entry.task]: entry.task },
         subTasks: [...new Set([...state.subTasks, entry.task])],
+        ...(entry.usage && { attemptUsage: { ...state.attemptUsage, [entry.task]: entry.usage } }),
       };
     case 'forked': {
       const { usage, snapshots, children, subTasks, subTurns } = EMPTY_STATE;
@@ -235,8 +236,11 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
     case 'check':
       return withLapses(state, entry);
     case 'review_turn':
+      return { usage: addUsage(state.usage, entry.usage ?? NO_USAGE), waiting: undefined, failing: undefined };
+    case 'review':
+      return { waiting: undefined, failing: undefined };
     case 'spent':
-      return { usage: addUsage(state.usage, entry.usage ?? NO_USAGE) };
+      return { usage: addUsage(state.usage, entry.usage) };
     case 'setup':
       return entry.passed ? { setUpAt: entry.at } : {};
     case 'round':
@@ -254,7 +258,6 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
     case 'baseline':
     case 'measured':
     case 'flags':
-    case 'review':
     case 'gave_up':
     case 'note':
     case 'masked':
@@ -297,7 +300,13 @@ function followedUp({ result, subTasks }: TaskState): Partial<TaskState> {
 }
 
 function reopened(state: TaskState, seq: number): Partial<TaskState> {
-  const fresh = { result: undefined, resumption: state.resumption + 1, recent: [], sentBack: NOT_SENT_BACK };
+  const fresh = {
+    result: undefined,
+    resumption: state.resumption + 1,
+    usageAtFirstEnd: state.usageAtFirstEnd ?? state.usage,
+    recent: [],
+    sentBack: NOT_SENT_BACK,
+  };
   // Where the goal is the one step, it is open again until the next answer.
   return state.planned ? fresh : { ...fresh, plan: state.plan.map(({ title }) => ({ title })), planSeq: seq };
 }

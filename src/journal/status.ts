@@ -1,6 +1,7 @@
 /** Where a task stands, from its folder alone. */
 
 import { hostname } from 'node:os';
+import { kindOf, parentOf, type TaskKind } from '../config/task-kind.js';
 import { branchOf, metricOf, type TaskSettings } from '../config/task-settings.js';
 import type { Usage } from '../protocol/conversation.js';
 import type { Flag } from '../protocol/evidence.js';
@@ -9,8 +10,9 @@ import { keys } from '../protocol/keys.js';
 import type { TaskFacts } from '../protocol/listed.js';
 import type { MetricResult, Rounds } from '../protocol/rounds.js';
 import type { SandboxMode } from '../protocol/sandbox.js';
-import type { RunningCommand, Step, StoppedBy, TaskResult } from '../protocol/task.js';
-import { addUsage, NO_USAGE, withTotal } from '../protocol/usage.js';
+import type { Limits, RunningCommand, Step, StoppedBy, TaskResult } from '../protocol/task.js';
+import { withTotal } from '../protocol/usage.js';
+import { spentBy } from '../task/budget.js';
 import { labelOf } from '../text/strings.js';
 import type { TaskFolder } from './folder.js';
 import { readTail } from './read.js';
@@ -18,6 +20,8 @@ import { metricResult, roundsSoFar } from './rounds.js';
 import { workedMs } from './state.js';
 
 export interface TaskStatus extends TaskFacts {
+  /** A `contest` is a task with `--attempts`, and an `action` one that a person ran by hand. */
+  kind: TaskKind['is'];
   /** Set whenever the task has stopped or needs a person. */
   stoppedBy: StoppedBy | null;
   message?: string;
@@ -47,6 +51,9 @@ export interface TaskStatus extends TaskFacts {
   commands?: RunningCommand[];
   /** Which actions wait for approval. */
   approve?: TaskSettings['approval']['mode'];
+  /** Missing if the task is a pool's, and no worker answers for it. */
+  limits?: Limits;
+  /** That of its sub-tasks and attempts is included. */
   usage: Usage & { totalTokens: number };
   /** The share of all input that was read from the provider's cache, from 0 to 1. */
   cacheHitRate?: number;
@@ -71,13 +78,16 @@ export function hasOrders(folder: TaskFolder): { messages: boolean; stop: boolea
   return { messages: !folder.inbox.isEmpty(), stop: folder.stop() !== undefined };
 }
 
+const familyUsage = (folder: TaskFolder, state: TaskState): Usage =>
+  spentBy(state, (id) => folder.others([id]).map(({ journal }) => readTail(journal).state)[0]).usage;
+
 /** The result so far of a task that has stopped or needs a person, unless something is about to move it. */
 export function restingResult(
   folder: TaskFolder,
   state: TaskState,
   orders: ReturnType<typeof hasOrders>,
 ): TaskResult | undefined {
-  const { result, usage, turn } = state;
+  const { result, turn } = state;
   if (orders.messages) return undefined;
   if (result) return state.compactRequested ? undefined : withRecovery(folder, result);
   const hold = orders.stop ? undefined : (state.hold ?? holdBelow(folder, state));
@@ -94,7 +104,7 @@ export function restingResult(
     iterations: turn,
     checks: [],
     flags: [],
-    usage: withTotal(usage),
+    usage: withTotal(familyUsage(folder, state)),
   };
 }
 
@@ -122,11 +132,13 @@ export function statusOf(folder: TaskFolder, engineUp: boolean): TaskStatus {
   const orders = hasOrders(folder);
   const { state, lines } = readTail(folder.journal);
   const settings = folder.settings();
-  const { checks, goal, workspace, endpoint, fallback, contextTokens, ancestors, policy, pool, target } = settings;
+  const { checks, goal, workspace, endpoint, fallback, contextTokens, policy, pool, target } = settings;
   const rounds = roundsSoFar(state, settings);
   const measured = metricResult(state);
   const command = metricOf(settings) ?? '';
-  const { usage, outage } = state;
+  const { outage } = state;
+  const usage = familyUsage(folder, state);
+  const kind = kindOf(settings);
   const window =
     outage && fallback
       ? Math.min(fallback.contextTokens, state.learnedOfFallback?.window ?? Infinity)
@@ -148,6 +160,7 @@ export function statusOf(folder: TaskFolder, engineUp: boolean): TaskStatus {
   const live = !engineUp ? 'interrupted' : trouble || waiting ? 'waiting' : 'running';
   return {
     id: folder.id,
+    kind: kind.is,
     state: result?.stoppedBy ?? live,
     stoppedBy: result?.stoppedBy ?? null,
     reason: result?.reason ?? null,
@@ -174,26 +187,26 @@ export function statusOf(folder: TaskFolder, engineUp: boolean): TaskStatus {
     },
     doing: [...doing.values()],
     approve: settings.approval.mode,
+    limits: settings.limits,
     usage: withTotal(usage),
     cacheHitRate: usage.inputTokens > 0 ? usage.cachedTokens / usage.inputTokens : undefined,
     context: { tokens: state.contextTokens, window },
     workedSeconds: Math.round(workedMs(state, engineUp ? Date.now() : state.at) / 1000),
     createdAt: new Date(state.createdAt).toISOString(),
     updatedAt: new Date(state.at).toISOString(),
-    parent: ancestors.at(-1) ?? settings.attemptOf ?? null,
+    parent: parentOf(settings) ?? null,
     subTasks,
     seq: state.seq,
     result,
-    ...(settings.attempts && { attempts: settings.attempts, ...ofAttempts(subTasks, state.result) }),
+    ...(kind.is === 'contest' && { attempts: kind.attempts.length, ...ofAttempts(subTasks, state.result) }),
   };
 }
 
-/** A task with attempts does no work itself. It shows what they have all spent, and the work of the winner. */
+/** A task with attempts does no work itself. It shows the turns of them all, and the work of the winner. */
 function ofAttempts(attempts: TaskStatus[], result: TaskResult | undefined): Partial<TaskStatus> {
   const winner = attempts.find(({ id }) => id === result?.winner);
   return {
     turn: attempts.reduce((sum, { turn }) => sum + turn, 0),
-    usage: withTotal(attempts.map(({ usage }): Usage => usage).reduce(addUsage, NO_USAGE)),
     ...(winner && { plan: winner.plan, metric: winner.metric, branch: result?.commit?.branch }),
   };
 }

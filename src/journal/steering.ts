@@ -14,8 +14,14 @@ const FOR_A_PERSON = waiting({ why: 'needs_input' });
 
 export const endingIn = ({ stoppedBy, reason, message }: Ending): Ending => ({ stoppedBy, reason, message });
 
-export function endingOf(task: StoredTask): Halt | undefined {
-  const ending = task.state.result ?? task.folder.stop();
+export const WITH_PARENT: Ending = {
+  stoppedBy: 'cancelled',
+  reason: 'cancelled',
+  message: 'Its parent task was stopped.',
+};
+
+export function endingOf({ state, folder }: StoredTask): Halt | undefined {
+  const ending = state.result ?? folder.stop() ?? (folder.isCancelledAbove() ? WITH_PARENT : undefined);
   return ending && ended(endingIn(ending));
 }
 
@@ -30,13 +36,13 @@ export async function hold(task: StoredTask, why: NonNullable<TaskState['hold']>
   return FOR_A_PERSON;
 }
 
-/** Asked at each boundary: before a model call, and before an action starts. */
+/** Asked at each boundary: before a model call, and before an action starts. What follows has the latest settings. */
 export async function mustHalt(task: StoredTask): Promise<Halt | undefined> {
   const ending = endingOf(task);
   if (ending) return ending;
-  if (task.folder.isPaused()) {
-    return hold(task, { reason: 'paused', message: `Paused. To go on: dogged resume ${task.rootId}` });
-  }
+  await loadSettings(task);
+  const paused = task.folder.pausedAt();
+  if (paused) return hold(task, { reason: 'paused', message: `Paused. To go on: dogged resume ${paused.id}` });
   return task.state.hold && FOR_A_PERSON;
 }
 
@@ -48,12 +54,21 @@ export function unread(task: StoredTask): Posted[] {
   return messages.filter((message) => !read.includes(message));
 }
 
+/** Whether the task ended before it had heard of this amendment, and in a way that the amendment may change. */
+function overturnsEnding({ reopens }: Extract<Posted, { type: 'amend' }>, { result, amended }: TaskState): boolean {
+  if (!result || !amended?.isAfterEnding || result.stoppedBy === 'cancelled') return false;
+  return reopens === 'any' || reopens === result.stoppedBy;
+}
+
 function entriesFor(message: Posted, task: StoredTask): Draft[] {
   const key = keys.message(message.name);
   const { result, hold: held } = task.state;
+  const hasReported = result !== undefined && 'isRelayed' in message && message.isRelayed;
   switch (message.type) {
-    case 'amend':
-      return [];
+    case 'amend': {
+      const weighsAgain = message.changesApproval && held?.reason === 'approval';
+      return weighsAgain || overturnsEnding(message, task.state) ? [{ type: 'resumed', key }] : [];
+    }
     case 'compact':
       return [{ type: 'compact_requested', key, pending: true }];
     case 'decision': {
@@ -63,9 +78,9 @@ function entriesFor(message: Posted, task: StoredTask): Draft[] {
       return [...remark, { type: 'decision', key, action, approved, text }];
     }
     case 'resume':
-      return [{ type: 'resumed', key, text: result && task.state.turn > 0 ? RESUMED : undefined }];
+      return hasReported ? [] : [{ type: 'resumed', key, text: result && task.state.turn > 0 ? RESUMED : undefined }];
     case 'message': {
-      const goesOn = result || (held && !task.folder.isPaused());
+      const goesOn = result ? !hasReported : held && !task.folder.pausedAt();
       return [
         ...(goesOn ? [{ type: 'resumed' as const }] : []),
         { type: 'message', key, text: message.text, images: message.images },
@@ -74,14 +89,14 @@ function entriesFor(message: Posted, task: StoredTask): Draft[] {
   }
 }
 
-/** Says whether they were amended. An answer that was being judged by the old checks is then void. */
+/** Says whether they have changed. If they were amended, an answer that was being judged by the old checks is void. */
 export async function loadSettings(task: StoredTask): Promise<boolean> {
-  task.settings = task.folder.settings();
+  const haveChanged = task.reloadSettings();
   const untold = (task.settings.amendments ?? [])
     .map(({ text }, index): Draft => ({ type: 'message', text, amendment: index + 1 }))
     .slice(task.state.amended?.count ?? 0);
   if (untold.length > 0) await task.record(...untold);
-  return untold.length > 0;
+  return haveChanged || untold.length > 0;
 }
 
 /** Journals each message under its name, and only then removes it, so that it is read exactly once. */
@@ -116,8 +131,9 @@ async function tellOfUndo(task: StoredTask): Promise<void> {
 /** A task that has ended has obeyed its stop file, unless that cancels a follow-up which is still in the inbox. */
 export function clearSpentStop(task: StoredTask): void {
   const stop = task.folder.stop();
+  const mayReopen = (message: Posted): boolean => message.type !== 'amend' || message.reopens !== undefined;
   const cancelsMessage =
-    stop?.stoppedBy === 'cancelled' && unread(task).some(({ at, type }) => type !== 'amend' && at < stop.at);
+    stop?.stoppedBy === 'cancelled' && unread(task).some((message) => mayReopen(message) && message.at <= stop.at);
   if (stop && !cancelsMessage) task.folder.clearStop();
 }
 

@@ -2,7 +2,7 @@
 
 import fs from 'node:fs';
 import { join } from 'node:path';
-import type { TaskSettings } from '../config/task-settings.js';
+import type { StoredSettings } from '../config/stored-settings.js';
 import { listFolder, lstatOrNothing, removeFile, removeTree, replaceFile, syncFolder } from '../os/files.js';
 import { codeOf, UsageError } from '../protocol/errors.js';
 import { type Entry, JOURNAL_VERSION } from '../protocol/journal.js';
@@ -41,7 +41,7 @@ export class TaskStore {
 
   /** The folder is made aside and moved into place, so a task exists whole or not at all. `fill` adds to it meanwhile. */
   create(
-    settings: TaskSettings,
+    settings: StoredSettings & { workspace: string },
     { open = true, fill }: { open?: boolean; fill?(path: string): void } = {},
   ): TaskFolder {
     const { id, goal, workspace } = settings;

@@ -14,13 +14,16 @@ import { Journal } from './journal.js';
 
 export class StoredTask {
   readonly journal: Journal;
+  /** As they were at the last `reloadSettings`, so that they do not change in the middle of a piece of work. */
   settings: TaskSettings;
+  private settingsStamp: string;
   prompt: Prompt | undefined;
 
   constructor(
     readonly folder: TaskFolder,
     private readonly onPlan: (plan: Step[]) => Promise<void>,
   ) {
+    this.settingsStamp = folder.settingsStamp();
     this.settings = folder.settings();
     this.journal = new Journal(folder.journal);
     this.prompt = Prompt.safeParse(readRecord(folder.file('prompt.json'))).data;
@@ -33,9 +36,13 @@ export class StoredTask {
     return this.journal.state;
   }
 
-  /** The task that the person started. */
-  get rootId(): string {
-    return this.settings.ancestors[0] ?? this.settings.id;
+  /** Says whether they have changed. */
+  reloadSettings(): boolean {
+    const stamp = this.folder.settingsStamp();
+    if (stamp === this.settingsStamp) return false;
+    this.settings = this.folder.settings();
+    this.settingsStamp = stamp;
+    return true;
   }
 
   turn(turn: number): EntryOf<'turn'> | undefined {

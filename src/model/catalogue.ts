@@ -15,10 +15,10 @@ export interface Listing {
   model: string;
   window: number | undefined;
   /** Every token costs more when the prompt is larger than this. */
-  dearerAbove: number | undefined;
+  priceTierTokens: number | undefined;
 }
 
-export async function lookUp({ baseUrl, model, local }: Endpoint): Promise<Listing | undefined> {
+export async function findListing({ baseUrl, model, local }: Endpoint): Promise<Listing | undefined> {
   const proprietary = PROPRIETARY.exec(model)?.[1];
   // Every provider in the catalogue has TLS, so a plain http:// server need not wait for the catalogue to load.
   if (local || (!proprietary && !baseUrl.startsWith('https:'))) return undefined;
@@ -30,7 +30,7 @@ export async function lookUp({ baseUrl, model, local }: Endpoint): Promise<Listi
     provider: found.provider.id,
     model: calcPrice({}, model, { providerId: found.provider.id }) ? model : (proprietary ?? model),
     window: found.model.context_window,
-    dearerAbove: typeof input === 'number' ? undefined : input.tiers[0]?.start,
+    priceTierTokens: typeof input === 'number' ? undefined : input.tiers[0]?.start,
   };
 }
 

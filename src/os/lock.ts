@@ -3,10 +3,14 @@
  * It is a folder of numbered files, the highest naming the holder. Taking over means creating the next number,
  * which only one process can do.
  */
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
-import { createFile, listFolder, readRecord, removeFile } from './files.js';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { codeOf } from '../protocol/errors.js';
+import { createFile, listFolder, readRecord, removeFile, unlessMissing } from './files.js';
 import { isAlive, type ProcessId, thisProcess } from './process.js';
+
+const LOOK_AGAIN_MS = 5;
 
 function newest(folder: string): number {
   return Math.max(0, ...listFolder(folder).map(Number).filter(Number.isInteger));
@@ -20,6 +24,10 @@ export function lockHolder<Details>(folder: string): (ProcessId & Details) | und
 /** Takes the lock, or returns the live process that has it. */
 export function takeLock(folder: string, details: object = {}): ProcessId | undefined {
   mkdirSync(folder, { recursive: true, mode: 0o700 });
+  return takeIn(folder, details);
+}
+
+function takeIn(folder: string, details: object = {}): ProcessId | undefined {
   const record = JSON.stringify({ ...details, ...thisProcess() });
   for (;;) {
     const last = newest(folder);
@@ -33,7 +41,25 @@ export function takeLock(folder: string, details: object = {}): ProcessId | unde
   }
 }
 
-/** For a lock that guards one piece of work. The next number names nobody. */
+/** For a lock that guards one piece of work. An empty file names nobody, and can be had on a full disk. */
 export function releaseLock(folder: string): void {
-  createFile(join(folder, `${newest(folder) + 1}`), '{}');
+  unlessMissing(() => truncateSync(join(folder, `${newest(folder)}`)));
+}
+
+/**
+ * Waits for the lock, and holds it while `work` runs. Two callers in one process take turns too.
+ * It fails if the folder above the lock is gone, rather than make that folder again.
+ */
+export async function withLock<Value>(folder: string, work: () => Value | Promise<Value>): Promise<Value> {
+  try {
+    mkdirSync(folder, { mode: 0o700 });
+  } catch (error) {
+    if (codeOf(error) !== 'EEXIST') throw error;
+  }
+  while (takeIn(folder)) await sleep(LOOK_AGAIN_MS);
+  try {
+    return await work();
+  } finally {
+    releaseLock(folder);
+  }
 }

@@ -16,7 +16,7 @@ const LEASE_MS = 1000;
 export const TICK_MS = 10;
 
 /** The only writer of a file of stretches. Overlapping work is recorded as one stretch. */
-export class Stopwatch {
+export class StretchRecorder {
   private users = 0;
   private from = 0;
   private offset: number | undefined;

@@ -74,12 +74,13 @@ export class PoolClient {
     const closed = closedAt && seen.status !== 'CONTINUED_AS_NEW';
     const ending = closed ? await this.pools.ending(seen) : undefined;
     const result = ending
-      ? { answer: '', iterations: 0, checks: [], changedFiles: null, usage, ...ending, flags: ending.flags ?? [], id }
+      ? { answer: '', iterations: 0, checks: [], changedFiles: null, flags: [], usage, ...ending, id }
       : undefined;
     const [state, why] = result ? [result.stoppedBy, result.message] : await this.whyStill(seen, workers);
     const down = result && seen.accepted ? 'Its worker is down, so this is only what Temporal has.' : undefined;
     return {
       id,
+      kind: 'plain',
       state,
       flags: result?.flags ?? [],
       stoppedBy: result?.stoppedBy ?? null,
@@ -114,16 +115,19 @@ export class PoolClient {
     if (owner)
       return [
         'interrupted',
-        `The worker that owns it is down (home ${owner.replace('dogged-', '')}). It goes on when that worker is back.`,
+        `The worker that owns it is down (home ${owner.replace('dogged-', '')}). It goes on when that worker is back. If the worker runs an older dogged, upgrade it.`,
       ];
     const workers = (known ?? (await this.workers())).filter(({ pool }) => pool === memo.pool);
     if (workers.length === 0)
-      return ['queued', `No worker is in the pool ${memo.pool}. Start one with: dogged worker --pool ${memo.pool}`];
+      return [
+        'queued',
+        `No worker is in the pool ${memo.pool}. Upgrade it if it runs an older dogged, or start one with: dogged worker --pool ${memo.pool}`,
+      ];
     const full = workers.every(({ busy, limit }) => busy >= limit);
     return [
       'queued',
       full
-        ? `Waiting for room: the pool ${memo.pool} has ${counted(workers.length, 'worker')}, all busy.`
+        ? `Waiting for a worker: the pool ${memo.pool} has ${counted(workers.length, 'worker')}, all busy.`
         : 'A worker is about to claim it.',
     ];
   }

@@ -7,7 +7,7 @@ import type { Env } from '../config/paths.js';
 import { isWithin, realOrNothing } from '../os/paths.js';
 import { UsageError } from '../protocol/errors.js';
 import { oneLine } from '../text/strings.js';
-import { theirGit } from '../workspace/git.js';
+import { gitAsPerson } from '../workspace/git.js';
 import { submodulesOf } from '../workspace/submodules.js';
 
 const TRIES = 3;
@@ -63,7 +63,7 @@ async function addSubmodules(
   await git(['-C', folder, 'submodule', '--quiet', 'init'], env, signal);
   const warnings: string[] = [];
   for (const { name, path } of await submodulesOf(folder, env)) {
-    const { said: url } = await theirGit(folder, env, 'config', `submodule.${name}.url`);
+    const { said: url } = await gitAsPerson(folder, env, 'config', `submodule.${name}.url`);
     const failure = isHidden({ repo: url.includes(':') ? url : resolve(folder, url), hidden })
       ? "it is hidden from this worker's tasks"
       : await git(['-C', folder, 'submodule', '--quiet', 'update', '--', path], env, signal);

@@ -1,21 +1,23 @@
-/** A worker's membership of a pool: it takes tasks while it has room, and answers for them from then on. */
+/** A worker's membership of a pool: it takes tasks while it is not full, and answers for them from then on. */
 import { mkdirSync, rmSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Link } from '../client/link.js';
-import { Task } from '../client/task.js';
 import { parseOptions, ResumeOptions } from '../config/task-options.js';
 import type { TaskSettings } from '../config/task-settings.js';
 import { taskQueueOf } from '../engine/engine.js';
 import type { TaskFolder } from '../journal/folder.js';
+import { runNotifyCommand } from '../journal/notify.js';
 import { statusOf, type TaskStatus } from '../journal/status.js';
 import { DoggedError, messageOf, UsageError } from '../protocol/errors.js';
 import type { Ending, Landed } from '../protocol/task.js';
+import { apply } from '../task/apply.js';
+import type { Order } from '../task/order.js';
 import type { Temporal } from '../temporal/connection.js';
-import { answer, carryOut } from './answers.js';
-import { readBounds } from './options.js';
+import { asFields } from '../text/json.js';
+import { answerRemotely } from './answers.js';
 import type { Obeyed, PoolRequest } from './protocol.js';
-import { checkName, Order, POOL_VERSION, Question, type WorkerFacts } from './protocol.js';
+import { checkName, POOL_VERSION, RemoteOrder, RemoteQuestion, type WorkerFacts } from './protocol.js';
 import { push } from './push.js';
 import { QueryServer } from './queries.js';
 import { NO_PUSH, PoolSettings } from './settings.js';
@@ -30,7 +32,7 @@ export interface Membership extends ResumeOptions {
   allowPush?: boolean;
 }
 
-/** How long room is kept for a task that we offered to take, and have not been asked to. */
+/** How long a place is kept for a task that we offered to take, and have not been asked to. */
 const OFFER_MS = 15_000;
 const REOPEN_EVERY_MS = 30_000;
 
@@ -39,7 +41,7 @@ export class Member {
   private readonly limit: number;
   private readonly mayPush: boolean;
   private readonly settings: PoolSettings;
-  /** Until when room is kept for each. */
+  /** Until when a place is kept for each. */
   private readonly promised = new Map<string, number>();
   private readonly accepting = new Map<string, Promise<Ending | undefined>>();
 
@@ -107,9 +109,14 @@ export class Member {
       if (await run.isOpen()) store.create(settings);
       else rmSync(settings.workspace, { recursive: true, force: true });
     };
-    const refuse = (error: unknown): Ending => {
+    const refuse = async (error: unknown): Promise<Ending> => {
       if (!(error instanceof UsageError)) throw error;
-      return { stoppedBy: 'error', reason: 'not_accepted', message: error.message };
+      const ending: Ending = { stoppedBy: 'error', reason: 'not_accepted', message: error.message };
+      // The task may be a schedule's, which nobody is watching.
+      const { notify } = await this.settings.sample().catch(() => ({ notify: undefined }));
+      if (notify)
+        await runNotifyCommand(notify, { id, goal: String(asFields(request.options).goal), workspace: '' }, ending);
+      return ending;
     };
     const running =
       this.accepting.get(id) ??
@@ -128,13 +135,13 @@ export class Member {
   /** `receipt` names the order's message, so that a retry is read once. */
   async obey(id: string, given: unknown, receipt: string): Promise<Obeyed> {
     try {
-      const order = parseOptions(Order, given);
+      // The options of an order are checked as it is carried out.
+      const order = parseOptions(RemoteOrder, given) as Order;
       const folder = this.folder(id);
       if (!/^\d+-[\w-]+$/.test(receipt)) throw new UsageError('The order has no receipt.');
-      if (order.type === 'resume' || order.type === 'say' || this.settings.followMove(folder))
-        await this.settings.refresh(folder, order.type === 'resume' ? readBounds(order.options) : {});
-      if (order.type === 'amend') order.options = await this.settings.bound(folder, order.options);
-      return { value: await carryOut(new Task(folder, this.link, receipt), order) };
+      // A message may start a task that had ended, which must have the worker's settings as they are now.
+      if (order.type === 'say' || this.settings.hasMoved(folder)) await this.settings.refresh(folder);
+      return { value: (await apply(this.settings, folder, order, receipt)) ?? null };
     } catch (error) {
       if (!(error instanceof DoggedError)) throw error;
       return { error: error.message, usage: error instanceof UsageError };
@@ -142,14 +149,14 @@ export class Member {
   }
 
   private async answer(given: unknown): Promise<unknown> {
-    const question = parseOptions(Question, given);
+    const question = parseOptions(RemoteQuestion, given);
     if (!('id' in question)) {
       const worker: WorkerFacts = { pool: this.pool, host: hostname(), busy: this.busy(), limit: this.limit };
       return question.about === 'worker' ? worker : { worker, tasks: this.statuses(this.link.store.ids()) };
     }
     const folder = this.folder(question.id);
-    if (this.settings.followMove(folder)) await this.settings.refresh(folder);
-    return answer(new Task(folder, this.link), question);
+    if (this.settings.hasMoved(folder)) await this.settings.refresh(folder);
+    return answerRemotely(this.settings, folder, question);
   }
 
   /** The tasks that a person started on this machine are not the pool's to see. */

@@ -1,13 +1,14 @@
 /** What the sender of a pool's task may choose. The rest is the worker's, whose policy can only be tightened. */
 import * as z from 'zod';
-import { type NamesOf, ROWS } from '../config/settings.js';
-import { type Options, optionsOf, parseOptions } from '../config/task-options.js';
+import { flagOf, type NamesOf, SETTINGS, type Setting, type SettingName, storedAt } from '../config/settings.js';
+import { namesGiven, type Options, optionsOf, parseOptions, storedValue } from '../config/task-options.js';
 import type { TaskSettings } from '../config/task-settings.js';
 import { words } from '../config/values.js';
 import { UsageError } from '../protocol/errors.js';
+import { asFields } from '../text/json.js';
 import { oneLine } from '../text/strings.js';
 
-export type Bounds = Options<NamesOf<{ pool: true; of: 'task' }>>;
+export type Bounds = Options<NamesOf<{ pool: unknown; of: 'task' }>>;
 type Work = Options<NamesOf<{ pool: true; of: 'new' }>> & { goal: string };
 const BOUNDS = optionsOf(({ pool, of }) => pool && of !== 'new');
 const WORK = { goal: words, ...optionsOf(({ pool, of }) => pool && of === 'new') };
@@ -46,7 +47,7 @@ function only<Parsed>(shape: z.ZodRawShape, options: object): Parsed {
   if (!foreign) return parseOptions(z.object(shape), Object.fromEntries(given)) as Parsed;
   if (foreign === 'private') throw new UsageError("A pool's task travels through Temporal, so it cannot be --private.");
   if (foreign === 'images') throw new UsageError(NO_IMAGES);
-  const flag = ROWS.find(([name]) => name === foreign)?.[1].flag?.split(/[ ,]/)[0] ?? oneLine(foreign, 40);
+  const flag = Object.hasOwn(SETTINGS, foreign) ? flagOf(foreign as SettingName) : oneLine(foreign, 40);
   throw new UsageError(`For a pool's task, ${flag} is the worker's to choose. Leave it out.`);
 }
 
@@ -57,52 +58,39 @@ export function split(sent: Sent): { work: Work; bounds: Bounds } {
   return { work: z.object(WORK).parse(sent), bounds: z.object(BOUNDS).parse(sent) };
 }
 
-const SANDBOXES = ['off', 'workspace', 'read-only'] as const;
-const APPROVALS = ['never', 'writes', 'always'] as const;
+/** Whether a worker whose own value is `own` lets a sender have `wish`. For a limit, no value means no limit. */
+function isAllowed({ pool: rule }: Setting, own: unknown, wish: unknown): boolean {
+  if (rule === true || own === undefined || own === wish) return true;
+  if (rule === 'lower') return typeof wish === 'number' && wish <= Number(own);
+  return Array.isArray(rule) && rule.indexOf(wish) >= rule.indexOf(own);
+}
 
-/** The stricter of the worker's settings and the sender's wishes, with a warning for each wish that was not met. */
-export function tightened(settings: TaskSettings, asked: Bounds): TaskSettings {
-  const { limits, policy, approval, fallback } = settings;
-  const warnings = [...settings.warnings];
-  const choose = <Value>(flag: string, own: Value, wish: Value | undefined, rank: (value: Value) => number): Value => {
-    if (wish === undefined) return own;
-    if (rank(wish) >= rank(own)) return wish;
-    warnings.push(`${flag} stays ${own}: the worker does not allow ${wish}.`);
-    return own;
-  };
-  const lower = <Limit extends number | undefined>(flag: string, own: Limit, wish: number | undefined): Limit =>
-    choose(flag, own, wish as Limit, (limit) => -(limit ?? Infinity));
-  const network = choose('--network', policy.network, asked.network, (on) => -on);
-  const mode = choose('--sandbox', policy.mode, asked.sandbox, (each) => SANDBOXES.indexOf(each));
+function withValue<Held>(held: Held, [step, ...rest]: string[], value: unknown): Held {
+  return step === undefined ? (value as Held) : { ...held, [step]: withValue(asFields(held)[step], rest, value) };
+}
+
+/** The worker's settings with those of the sender's wishes that the table allows, and a warning for each other one. */
+export function tightened(workers: TaskSettings, asked: Bounds): TaskSettings {
+  let settings = workers;
+  const warnings = [...workers.warnings];
+  for (const name of namesGiven(asked)) {
+    const wish = asked[name as keyof Bounds];
+    // The limit on cost that every task has by default is no rule of the worker's.
+    const own = name === 'maxCost' && workers.costFrom === 'default' ? undefined : storedValue(name, workers);
+    if (!isAllowed(SETTINGS[name], own, wish)) {
+      warnings.push(`${flagOf(name)} stays ${own}: the worker does not allow ${wish}.`);
+      continue;
+    }
+    settings = withValue(settings, storedAt(name) ?? [], wish === 'none' ? undefined : wish);
+    if (name === 'maxCost') settings = { ...settings, costFrom: undefined };
+  }
+  const { fallback, policy } = settings;
+  const fallbackWindow = Math.min(fallback?.contextTokens ?? Infinity, asked.maxContextTokens ?? Infinity);
   return {
     ...settings,
-    limits: {
-      turns: lower('--max-turns', limits.turns, asked.maxTurns),
-      tokens: lower('--max-tokens', limits.tokens, asked.maxTokens),
-      cost: lower('--max-cost', limits.cost, asked.maxCost),
-      seconds: lower('--max-time', limits.seconds, asked.maxTimeS),
-    },
-    contextTokens: lower('--max-context-tokens', settings.contextTokens, asked.maxContextTokens),
-    fallback: fallback && {
-      ...fallback,
-      contextTokens: Math.min(fallback.contextTokens, asked.maxContextTokens ?? Infinity),
-    },
-    maxMessages: lower('--max-messages', settings.maxMessages, asked.maxMessages),
-    checkTimeoutS: lower('--check-timeout', settings.checkTimeoutS, asked.checkTimeoutS),
-    ask: asked.ask ?? settings.ask,
-    target: asked.target ?? settings.target,
-    rounds: asked.rounds ?? settings.rounds,
-    patience: asked.patience ?? settings.patience,
-    policy: {
-      ...policy,
-      network,
-      mode: mode === 'off' && asked.network === false ? 'workspace' : mode,
-    },
-    approval: {
-      ...approval,
-      mode: choose('--approve', approval.mode, asked.approve, (each) => APPROVALS.indexOf(each)),
-      repeats: approval.repeats || asked.approveRepeats === true,
-    },
+    fallback: fallback && { ...fallback, contextTokens: fallbackWindow },
+    // Only a sandbox can keep commands off the network.
+    policy: policy.mode === 'off' && asked.network === false ? { ...policy, mode: 'workspace' } : policy,
     warnings,
   };
 }

@@ -5,7 +5,7 @@ import { UsageError } from '../protocol/errors.js';
 import { Decision, type Ending, TaskId } from '../protocol/task.js';
 import { oneLine } from '../text/strings.js';
 
-export const POOL_VERSION = 1;
+export const POOL_VERSION = 2;
 
 export function checkName(what: 'pool' | 'schedule', name: string): string {
   if (/^[A-Za-z0-9][\w-]{0,59}$/.test(name)) return name;
@@ -23,8 +23,8 @@ export interface PoolMemo {
   owner?: string;
 }
 
-/** Questions change nothing, and leave no history. */
-export const Question = z.discriminatedUnion('about', [
+/** The questions that can travel. They leave no history. */
+export const RemoteQuestion = z.discriminatedUnion('about', [
   z.object({ about: z.enum(['worker', 'list']) }),
   z.object({ about: z.enum(['status', 'log', 'trace']), id: TaskId }),
   z.object({ about: z.literal('history'), id: TaskId, limit: z.int().positive() }),
@@ -46,7 +46,7 @@ export const Question = z.discriminatedUnion('about', [
     resting: z.boolean(),
   }),
 ]);
-export type Question = z.infer<typeof Question>;
+export type RemoteQuestion = z.infer<typeof RemoteQuestion>;
 
 export interface WorkerFacts {
   pool: string;
@@ -55,7 +55,8 @@ export interface WorkerFacts {
   limit: number;
 }
 
-export const Order = z.discriminatedUnion('type', [
+/** The orders that can travel. None names a file, which would be one of the worker's. */
+export const RemoteOrder = z.discriminatedUnion('type', [
   z.object({ type: z.literal('say'), text: z.string() }),
   z.object({ type: z.literal('decide'), ...Decision.shape }),
   z.object({ type: z.literal('cancel'), reason: z.string().optional() }),
@@ -64,7 +65,7 @@ export const Order = z.discriminatedUnion('type', [
   z.object({ type: z.literal('amend'), options: z.record(z.string(), z.unknown()) }),
   z.object({ type: z.literal('remove'), force: z.boolean() }),
 ]);
-export type Order = z.infer<typeof Order>;
+export type RemoteOrder = z.infer<typeof RemoteOrder>;
 
 /** A task that is sent to a pool. Unlike a home's own, it has to cross Temporal whole. */
 export interface PoolRequest {
@@ -76,11 +77,11 @@ export interface PoolRequest {
 export type Obeyed = { value: string | boolean | null } | { error: string; usage: boolean };
 
 export interface IntakeActivities {
-  /** Gives the queue of a home that has room. */
+  /** Gives the queue of a home that can take a task. */
   offer(): Promise<string>;
   /** Gives an ending if the task is refused. */
   accept(id: TaskId, request: PoolRequest): Promise<Ending | undefined>;
-  obey(id: TaskId, order: Order, receipt: string): Promise<Obeyed>;
+  obey(id: TaskId, order: RemoteOrder, receipt: string): Promise<Obeyed>;
   /** Says what came of it. */
   fire(schedule: string, id: TaskId): Promise<string>;
 }

@@ -16,7 +16,7 @@ import { DoggedError, messageOf, UsageError } from '../protocol/errors.js';
 import { cannotUse, grpcErrorIn, type Temporal, unlessGone } from '../temporal/connection.js';
 import { POOL_VERSION } from './protocol.js';
 
-const WORKFLOW_TYPE = 'desk';
+const WORKFLOW_TYPE = 'questions';
 const QUERY = 'ask';
 const PART_BYTES = 300_000;
 /** A worker says something within the first, so silence for the second means that it is down. */
@@ -36,7 +36,7 @@ type Part = { ticket?: string; data?: string; last?: boolean };
 type Answer = { value: unknown } | { error: string; usage: boolean };
 
 /** Both the workflow's id and its queue. */
-const serverOf = (owner: string): string => `${owner}-desk`;
+const serverOf = (owner: string): string => `${owner}-${WORKFLOW_TYPE}`;
 
 export class QueryServer {
   private readonly tickets = new Map<string, { bytes: Promise<Buffer>; expiry: NodeJS.Timeout }>();
@@ -118,7 +118,7 @@ export function ownersOn(temporal: Temporal): Promise<string[]> {
     const owners: string[] = [];
     const query = `WorkflowType = "${WORKFLOW_TYPE}" AND ExecutionStatus = "Running"`;
     for await (const { workflowId } of temporal.client.workflow.list({ query }))
-      owners.push(workflowId.replace(/-desk$/, ''));
+      owners.push(workflowId.slice(0, workflowId.lastIndexOf('-')));
     return owners;
   });
 }

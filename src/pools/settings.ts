@@ -2,22 +2,29 @@
 
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Amendment, readAmendment } from '../client/amend.js';
 import type { Link } from '../client/link.js';
-import { fromShell, newSettings, refuseWithoutMetric } from '../client/settings.js';
+import { fromShell, newSettings } from '../client/settings.js';
+import { withGivenLimits } from '../config/limits.js';
+import type { Home } from '../config/paths.js';
 import { filesMatching } from '../config/protected.js';
-import { type ResumeOptions, valuesOf } from '../config/task-options.js';
+import { ownerOf } from '../config/task-kind.js';
+import { namesGiven, type ResumeOptions, refuseWithoutMetric, storedValue } from '../config/task-options.js';
 import type { TaskSettings } from '../config/task-settings.js';
+import type { Engine } from '../engine/engine.js';
 import type { TaskFolder } from '../journal/folder.js';
+import type { TaskStore } from '../journal/store.js';
 import { replaceFile } from '../os/files.js';
 import { isWithin, realOrFuture } from '../os/paths.js';
 import { UsageError } from '../protocol/errors.js';
+import { apply } from '../task/apply.js';
+import type { Door } from '../task/door.js';
+import type { Amendment } from '../task/order.js';
 import { clone } from './clone.js';
-import { type Bounds, readBounds, readSent, split, tightened } from './options.js';
+import { readBounds, readSent, split, tightened } from './options.js';
 import type { PoolRequest } from './protocol.js';
 
-/** The files of a task's folder that name its workspace. The settings go last, since they say whether it is done. */
-const NAMING_THE_WORKSPACE = ['prompt.json', 'git-guard.json', 'settings.json'];
+/** The files of a task's folder, beside its settings, that name its workspace. */
+const NAMING_THE_WORKSPACE = ['prompt.json', 'git-guard.json'];
 
 export const NO_PUSH = "The pool's worker does not allow --push. Its owner can start it with --allow-push.";
 
@@ -29,12 +36,28 @@ async function checkProtected(workspace: string, patterns: string[] = []): Promi
       throw new UsageError('--protect may name only files of the repository.');
 }
 
-export class PoolSettings {
+const withPathChanged = (json: string, from: string, to: string): string =>
+  json.replaceAll(JSON.stringify(from).slice(1, -1), () => JSON.stringify(to).slice(1, -1));
+
+/** The door through which a remote client's orders and questions reach a task. */
+export class PoolSettings implements Door {
+  readonly home: Home;
+  readonly store: TaskStore;
+  readonly engine: Engine;
+
   constructor(
     private readonly link: Link,
     private readonly own: ResumeOptions,
     private readonly mayPush: boolean,
-  ) {}
+  ) {
+    this.home = link.home;
+    this.store = link.store;
+    this.engine = link.engine;
+  }
+
+  progress(line: string): void {
+    this.link.progress(line);
+  }
 
   /** What any task would get here. Throws if none could run: with no key, say, or no sandbox. */
   async sample(): Promise<TaskSettings> {
@@ -71,46 +94,54 @@ export class PoolSettings {
     }
   }
 
-  /** So that a new key, a new policy and a new host all reach the tasks that are open. */
-  async refresh(folder: TaskFolder, more: Bounds = {}): Promise<void> {
+  /** Gives a task the worker's settings as they are now, so that a new key, policy or host reaches it. */
+  async refresh(folder: TaskFolder): Promise<void> {
+    const settings = folder.settings();
+    if (!settings.pool) return;
+    // These are changed before the settings, which say whether it has been done.
+    const owner = ownerOf(settings);
+    const family = this.hasMoved(folder) ? this.store.ids().filter((id) => `${id}.`.startsWith(`${owner}.`)) : [];
+    const paths = family.flatMap((id) => NAMING_THE_WORKSPACE.map((name) => this.store.folder(id).file(name)));
+    for (const path of paths.filter(existsSync))
+      replaceFile(path, withPathChanged(readFileSync(path, 'utf8'), settings.workspace, this.cloneOf(settings)));
+    await apply(this, folder, { type: 'configure', options: {} });
+  }
+
+  /** A clone moves with its home, which may now be at another path. */
+  hasMoved(folder: TaskFolder): boolean {
+    const settings = folder.settings();
+    return settings.pool !== undefined && settings.workspace !== this.cloneOf(settings);
+  }
+
+  async renewed(stored: TaskSettings, options: ResumeOptions): Promise<TaskSettings> {
     const { env, home } = this.link;
-    this.followMove(folder);
-    const before = folder.settings();
-    const { pool, workspace, ancestors } = before;
-    if (!pool || !existsSync(workspace)) return;
-    const bounds = readBounds({ ...pool.bounds, ...more });
-    const fresh = tightened({ ...before, ...(await fromShell(this.own, { env, home, workspace })) }, bounds);
-    const asSubTask = ancestors.length > 0 && {
-      ask: false,
-      warnings: [],
-      limits: { ...fresh.limits, seconds: undefined },
-    };
+    const wishes = readBounds(options);
+    refuseWithoutMetric(wishes, stored);
+    const workspace = this.cloneOf(stored);
+    const before: TaskSettings = JSON.parse(withPathChanged(JSON.stringify(stored), stored.workspace, workspace));
+    const { pool } = before;
+    if (!pool || !existsSync(workspace)) return before;
+    const bounds = readBounds({ ...pool.bounds, ...wishes });
+    const own = await fromShell(this.own, { env, home, workspace });
+    // A task that has no limit on its cost is not given the default one in the middle of its work.
+    const staysUnlimited = own.costFrom === 'default' && !before.costFrom && !before.limits.cost;
+    const limited = staysUnlimited ? withGivenLimits(own, { maxCost: 'none' }) : {};
+    const fresh = tightened({ ...before, ...own, ...limited }, bounds);
     // Where the repository is was settled before any command could have changed that.
     const policy = { ...fresh.policy, git: before.policy.git };
-    folder.saveSettings(await this.link.equip({ ...fresh, ...asSubTask, policy, pool: { ...pool, bounds } }));
+    return this.link.equip({ ...fresh, policy, pool: { ...pool, bounds } });
   }
 
-  /** Applies the limits of an amendment as far as the worker allows, and gives it with the limits that now hold. */
-  async bound(folder: TaskFolder, given: unknown): Promise<Amendment> {
-    const { checks, dropChecks, protect, ...wished } = readAmendment(given);
-    await checkProtected(folder.settings().workspace, protect);
-    await this.refresh(folder, readBounds(wished));
-    const held = valuesOf({}, {}, {}, folder.settings());
-    const limits = Object.keys(wished).map((name) => [name, held[name as keyof typeof wished]]);
-    return { checks, dropChecks, protect, ...Object.fromEntries(limits) };
+  /** The limits of an amendment are applied as far as the worker allows, and it is given those that then hold. */
+  async granted(before: TaskSettings, wished: Amendment): ReturnType<Door['granted']> {
+    const { checks, dropChecks, protect, ...wishes } = wished;
+    await checkProtected(before.workspace, protect);
+    const settings = await this.renewed(before, wishes);
+    const held = namesGiven(wishes).map((name) => [name, storedValue(name, settings) ?? 'none']);
+    return { settings, amendment: { checks, dropChecks, protect, ...Object.fromEntries(held) } };
   }
 
-  /** A clone moves with its home, which may now be at another path. Says whether it had. */
-  followMove(folder: TaskFolder): boolean {
-    const { pool, workspace, ancestors } = folder.settings();
-    const now = join(this.link.home.clones, ancestors[0] ?? folder.id);
-    if (!pool || workspace === now) return false;
-    const [from = '', to = ''] = [workspace, now].map((path) => JSON.stringify(path).slice(1, -1));
-    for (const path of NAMING_THE_WORKSPACE.map((name) => folder.file(name)).filter(existsSync))
-      replaceFile(
-        path,
-        readFileSync(path, 'utf8').replaceAll(from, () => to),
-      );
-    return true;
+  private cloneOf(settings: TaskSettings): string {
+    return join(this.home.clones, ownerOf(settings));
   }
 }

@@ -1,7 +1,6 @@
 /** A pool's task, from another machine. It has the methods of `Task` that can work through Temporal. */
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Amendment, readAmendment } from '../client/amend.js';
 import { type Report, reportOf } from '../client/report.js';
 import type { SayOptions } from '../client/task.js';
 import { type Cluster, pageOf } from '../config/cluster.js';
@@ -13,9 +12,11 @@ import type { TaskStatus } from '../journal/status.js';
 import type { TurnTrace } from '../journal/trace.js';
 import { DoggedError, messageOf, UsageError } from '../protocol/errors.js';
 import type { Decision, TaskResult } from '../protocol/task.js';
+import { readAmendment } from '../task/amended.js';
+import type { Amendment } from '../task/order.js';
 import type { Diff, DiffOptions } from '../workspace/changes/index.js';
 import { NO_IMAGES, readBounds } from './options.js';
-import type { Order, Question } from './protocol.js';
+import type { RemoteOrder, RemoteQuestion } from './protocol.js';
 import { ask } from './queries.js';
 import type { Pools, Sighting } from './workflows.js';
 
@@ -55,7 +56,7 @@ export class PoolTask {
     let notice: string | undefined;
     let seen: Sighting | undefined;
     while (!signal?.aborted) {
-      const question: Question = { about: 'events', id: this.id, after: cursor, begun, resting };
+      const question: RemoteQuestion = { about: 'events', id: this.id, after: cursor, begun, resting };
       const answer: { value: { events: TaskEvent[]; seq: number } } | undefined =
         // Whatever is wrong is told below.
         seen && (await this.ask<never>(seen, question, signal).catch(() => undefined));
@@ -122,7 +123,7 @@ export class PoolTask {
   }
 
   async diff({ step, all, format }: DiffOptions = {}): Promise<Diff> {
-    const question = { about: 'diff', id: this.id, step, all, format } as Question;
+    const question = { about: 'diff', id: this.id, step, all, format } as RemoteQuestion;
     const answer = await this.read<Omit<Diff, 'patch'> & { patch: string }>(question, { files: [], patch: '' });
     return { ...answer, patch: Buffer.from(answer.patch, 'base64') };
   }
@@ -154,13 +155,13 @@ export class PoolTask {
 
   private async ask<Value>(
     { accepted, owner }: Sighting,
-    question: Question,
+    question: RemoteQuestion,
     signal?: AbortSignal,
   ): Promise<{ value: Value } | undefined> {
     return accepted && owner ? ask<Value>(this.client.pools.temporal, owner, question, signal) : undefined;
   }
 
-  private async read<Value>(question: Question, beforeAccepted: Value): Promise<Value> {
+  private async read<Value>(question: RemoteQuestion, beforeAccepted: Value): Promise<Value> {
     const seen = await this.locate();
     if (!seen.accepted) return beforeAccepted;
     const answer = await this.ask<Value>(seen, question);
@@ -169,11 +170,13 @@ export class PoolTask {
   }
 
   private ownerDown(): DoggedError {
-    return new DoggedError(`The worker that owns ${this.id} is down. Try again when it is back.`);
+    return new DoggedError(
+      `The worker that owns ${this.id} is down, or runs an older dogged. Start it, or upgrade it.`,
+    );
   }
 
   /** Gives what the owner's `Task` gave, or nothing if the order has yet to reach it. */
-  private async order(order: Order): Promise<string | boolean | null | undefined> {
+  private async order(order: RemoteOrder): Promise<string | boolean | null | undefined> {
     const { pools, progress } = this.client;
     const seen = await this.locate();
     if (!seen.accepted || !seen.owner) {

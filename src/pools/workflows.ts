@@ -12,7 +12,7 @@ import { DoggedError, messageOf, UsageError } from '../protocol/errors.js';
 import { Ending, type TaskResult } from '../protocol/task.js';
 import { CLAIM_TYPE, DECISION_TIMEOUT, ORDER_SIGNAL, ORDER_TYPE, WORKFLOW_TYPE } from '../protocol/workflow.js';
 import { type Temporal, unlessGone } from '../temporal/connection.js';
-import { type Obeyed, type Order, type PoolMemo, type PoolRequest, poolQueue } from './protocol.js';
+import { type Obeyed, type PoolMemo, type PoolRequest, poolQueue, type RemoteOrder } from './protocol.js';
 
 /** The newest that are listed from Temporal. Those of a worker that answers come from the worker, however many. */
 const LISTED = 1000;
@@ -84,7 +84,7 @@ export class Pools {
     else
       await service.respondActivityTaskFailed({
         ...from,
-        failure: { message: 'The worker has no room after all.', applicationFailureInfo: {} },
+        failure: { message: 'The worker is full after all.', applicationFailureInfo: {} },
       });
   }
 
@@ -125,7 +125,7 @@ export class Pools {
   }
 
   /** For a task that no home has yet. Says no if that has changed. */
-  async beforeAccepted({ id, run }: Sighting, order: Order): Promise<boolean> {
+  async beforeAccepted({ id, run }: Sighting, order: RemoteOrder): Promise<boolean> {
     const handle = this.temporal.client.workflow.getHandle(id, run);
     // Terminated rather than asked, since there may be no worker to hear it.
     const send = (): Promise<unknown> =>
@@ -137,7 +137,7 @@ export class Pools {
   async order(
     id: string,
     owner: string,
-    order: Order,
+    order: RemoteOrder,
     patient: boolean,
   ): Promise<{ value: string | boolean | null } | undefined> {
     const { temporal } = this;

@@ -56,14 +56,16 @@ export const TaskState = z.object({
   working: z.boolean().optional(),
   /** The turn that first reads a message which came while the model was at work. */
   asideTurn: z.number().optional(),
-  /** How many of the settings' amendments are journaled, and the turn after which the last was. */
-  amended: z.object({ count: z.number(), turn: z.number() }).optional(),
+  /** How many of the settings' amendments are journaled, and when the last was. */
+  amended: z.object({ count: z.number(), turn: z.number(), isAfterEnding: z.boolean().optional() }).optional(),
   plan: z.array(Step),
   /** The entry that last changed the plan or a tick. */
   planSeq: z.number(),
   /** Whether the plan is the model's. If not, the goal is the one step. */
   planned: z.boolean(),
   usage: Usage,
+  /** Once the task has gone on after an ending. For a sub-task, this much is in its parent's count too. */
+  usageAtFirstEnd: Usage.optional(),
   /** Time from the start, less that spent stopped or waiting for a person. */
   workedMs: z.number(),
   /** A fingerprint of each recent turn's calls and results, and of the turn in hand. */
@@ -108,6 +110,8 @@ export const TaskState = z.object({
   subTurns: z.number(),
   /** Attempts that lost, and are no longer among `children` since the person followed up the winner. */
   losers: z.array(TaskId).optional(),
+  /** What each attempt had used when it last ended. It still counts if the attempt is removed. */
+  attemptUsage: z.record(TaskId, Usage).optional(),
   proof: Proof.optional(),
   rounds: Rounds.optional(),
   /** When `--setup` was done. */
@@ -171,7 +175,7 @@ export const Entry = z.lazy(() =>
     entry('job', { job: z.number() }),
     entry('delegated', { action: z.string(), task: TaskId }),
     /** An attempt has begun, or with `ending`, has ended. */
-    entry('attempt', { task: TaskId, ending: z.string().optional() }),
+    entry('attempt', { task: TaskId, ending: z.string().optional(), usage: Usage.optional() }),
     /** All before this is the past of the task `from`, up to its end or to a step. */
     entry('forked', { from: TaskId, step: z.number().optional() }),
     /** A try of an observer or a check that gave no verdict. */
@@ -249,11 +253,11 @@ export const Entry = z.lazy(() =>
       /** Of a kept round: what the result says, unless a later round is kept. */
       proven: TaskResult.pick({ answer: true, checks: true, flags: true, evidence: true }).optional(),
     }),
-    /** One call of the reviewer's model: its reply and what it read, or how it failed. */
+    /** One call of the reviewer's model: its reply and what it read, or that its request was too long. */
     entry('review_turn', {
       turn: z.number(),
       answered: z.object({ reply: Reply, results: z.array(z.string()) }).optional(),
-      failed: z.object({ kind: z.string(), message: z.string(), nextAt: z.number().optional() }).optional(),
+      failed: z.object({ kind: z.string(), message: z.string() }).optional(),
       usage: Usage.optional(),
     }),
     entry('review', { turn: z.number(), ...Review.shape }),
@@ -279,14 +283,14 @@ export const Entry = z.lazy(() =>
       /** The person's latest messages from before `keepFrom`, and the plan as it stood. */
       messages: z.array(z.string()),
       plan: z.array(Step),
-      /** Of the actions before `keepFrom`. One that there was no room for has no text. */
+      /** Of the actions before `keepFrom`. One that did not fit has no text. */
       guidance: z.array(Instruction).optional(),
       tokens: z.object({ before: z.number(), after: z.number() }),
       usage: Usage,
     }),
     entry('learned', { ...Learned.shape, fallback: z.boolean().optional(), reviewer: z.boolean().optional() }),
     entry('fallback', { model: z.string(), ...Outage.shape }),
-    /** A model call that failed. `usage` is that of the tries before it, which gave no summary. */
+    /** A model call that failed. `usage` is what the provider bills for it all the same. */
     entry('failure', { kind: z.string(), message: z.string(), fallback: z.boolean(), usage: Usage.optional() }),
     /** What the provider bills for a request that has no entry of its own, such as one that was abandoned. */
     entry('spent', { usage: Usage }),

@@ -51,6 +51,8 @@ export interface Confinement extends Policy {
   passEnv?: string[];
   /** Paths that stay as they are, though what is around them can be written. */
   frozen?: string[];
+  /** The folder of the task whose /tmp is used, if that is not this task's own. */
+  tmpOf?: string;
   /** A copy that is shown in the workspace's place. */
   copy?: string;
   /** How commands get a home that they can write. With none, they do not. */

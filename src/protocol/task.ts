@@ -31,6 +31,8 @@ export const Model = z.object({
   endpoint: Endpoint,
   /** From the config file. */
   prices: Prices.optional(),
+  /** The config file says that the endpoint reports the cost itself. */
+  reportsCost: z.boolean().optional(),
   /** Its place in the catalogue, and the window that it has by default. */
   listed: z.object({ provider: z.string(), model: z.string(), window: z.number().optional() }).optional(),
   /** The window to keep within. */
@@ -88,6 +90,7 @@ export const Reason = z.enum([
   'bad_metric',
   'no_snapshot',
   'setup_failed',
+  'internal_error',
   // needs_input
   'paused',
   'question',
@@ -156,6 +159,8 @@ export const TaskResult = z.object({
   checks: z.array(CheckResult),
   /** The first thousand. Null if that is not known: the task has not ended, or has no snapshots. */
   changedFiles: z.array(z.string()).nullable(),
+  /** How many files were changed, if that is more than are listed. */
+  changedCount: z.number().optional(),
   /** Uncommitted work of the person's that the task destroyed, and the command that brings it back, and whether that was the latest undo. */
   lostWork: z.object({ files: z.array(z.string()), command: z.string(), recovered: z.boolean().optional() }).optional(),
   /** Empty for clean work. */

@@ -49,13 +49,17 @@ export interface RoundsSoFar {
   };
 }
 
+/** A task's limits, and what its whole family has spent towards them. */
+export interface Budget {
+  spent: Required<Limits>;
+  limits: Limits;
+}
+
 /** The control state, as the journal has it. Every activity returns the latest. */
-export interface Progress {
+export interface Progress extends Budget {
   seq: number;
   turn: number;
   usage: Usage;
-  spent: Required<Limits>;
-  limits: Limits;
   /** How many times in a row the same turn, or short cycle of turns, has just happened. */
   repeats: number;
   sentBack: { idle: number; futile: number };
@@ -180,7 +184,7 @@ export interface Activities {
   check(check: CheckRef): Promise<Outcome<{ passed: boolean; output: string }>>;
   prove(turn: TurnRef & { stage: Stage }): Promise<Outcome<string>>;
   /** One call of the reviewer's model. */
-  review(turn: TurnRef): Promise<Outcome<string>>;
+  review(turn: ModelRef): Promise<Outcome<Failed | string>>;
   nudge(turn: TurnRef & { cause: NudgeCause }): Promise<Outcome<string>>;
   awaitAttempts(task: TaskRef): Promise<Outcome<null>>;
   setUp(task: TaskRef): Promise<Outcome<string>>;

@@ -1,7 +1,6 @@
 /** Tasks that start by the clock: in this home, or in a pool. */
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { attach } from '../client/attach.js';
 import type { Link } from '../client/link.js';
 import { newSettings } from '../client/settings.js';
 import { checkPlace } from '../client/start.js';
@@ -12,6 +11,7 @@ import { packed } from '../pools/client.js';
 import type { PoolTaskOptions } from '../pools/options.js';
 import { checkName, poolQueue } from '../pools/protocol.js';
 import { UsageError } from '../protocol/errors.js';
+import { attach } from '../task/attach.js';
 import { Temporal } from '../temporal/connection.js';
 import { dropSchedule, readSchedule, scheduleNames, storeSchedule, type When } from './file.js';
 import { POOLS, Schedules, type Timetable } from './temporal.js';
@@ -82,7 +82,7 @@ export async function addSchedule(link: Link, name: string, given: ScheduleOptio
   if (options.worktree && !settings.policy.git) throw new UsageError('--worktree needs a git repository.');
   // The cluster is the home's, whatever it is by then.
   const env = Object.fromEntries(Object.entries(link.env).filter(([variable]) => !variable.startsWith('TEMPORAL_')));
-  if (!storeSchedule(home, name, { when, options: anchored(options), env })) throw taken;
+  if (!storeSchedule(home, name, { when, options: anchored(options), env, notify: settings.notify })) throw taken;
   return using(link, 'home', async (schedules) => {
     await schedules.add(name, when);
     return statusOf(name, when, options.goal, await schedules.describe(name));

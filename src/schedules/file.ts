@@ -3,6 +3,7 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Env, Home } from '../config/paths.js';
 import type { TaskOptions } from '../config/task-options.js';
+import type { TaskSettings } from '../config/task-settings.js';
 import { createFile, listFolder, readRecord, removeFile } from '../os/files.js';
 import { DoggedError } from '../protocol/errors.js';
 
@@ -16,6 +17,8 @@ export interface StoredSchedule {
   options: TaskOptions;
   /** That of the shell which added it, with the key. */
   env: Env;
+  /** As it was when the schedule was added, for a firing that cannot even read the config file. */
+  notify?: TaskSettings['notify'];
 }
 
 const pathOf = (home: Home, name: string): string => join(home.schedules, `${name}.json`);

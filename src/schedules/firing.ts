@@ -1,12 +1,31 @@
 /** A home's schedules, on the worker's side: each firing starts an ordinary task. */
-import { ApplicationFailure } from '@temporalio/activity';
+import { ApplicationFailure, Context } from '@temporalio/activity';
 import { Link } from '../client/link.js';
 import { start } from '../client/start.js';
+import { withoutSecrets } from '../config/secrets.js';
+import { readUserConfig } from '../config/user-config.js';
 import { taskQueueOf } from '../engine/engine.js';
-import { DoggedError } from '../protocol/errors.js';
+import { runNotifyCommand } from '../journal/notify.js';
+import { DoggedError, messageOf } from '../protocol/errors.js';
 import type { Temporal } from '../temporal/connection.js';
-import { readSchedule, scheduleNames } from './file.js';
+import { readSchedule, type StoredSchedule, scheduleNames } from './file.js';
 import { Schedules } from './temporal.js';
+
+/** An error that is not about the task's settings may pass, so the firing is tried this often. */
+const MOST_TRIES = 7;
+
+/** The firing has no settings, so its notify command is worked out from as much as can be read. */
+async function tellOfFailure({ options, env, notify }: StoredSchedule, id: string, message: string): Promise<void> {
+  const config = await readUserConfig(env).catch(() => ({ notify: notify?.command }));
+  const command = options.notify ?? config.notify;
+  if (!command) return;
+  const keys = [options.apiKey, env.OPENAI_API_KEY, env.ANTHROPIC_API_KEY].flatMap((key) => key || []);
+  await runNotifyCommand(
+    { command, env: notify?.env ?? withoutSecrets(env, keys, Object.keys(env)) },
+    { id, goal: options.goal, workspace: options.workspace ?? '' },
+    { stoppedBy: 'error', reason: 'not_accepted', message },
+  );
+}
 
 /** Temporal has only the name, so whoever reaches its port can start nothing but what the owner scheduled. */
 export async function fire({ home, store }: Link, temporal: Temporal, name: string, id: string): Promise<string> {
@@ -21,15 +40,17 @@ export async function fire({ home, store }: Link, temporal: Temporal, name: stri
   // Temporal cannot see this overlap, since a task may wait for a person, or go on, long after its firing.
   const open = store.openIds().find(isFiring);
   if (open) return `skipped: ${open} is still open`;
-  await start(new Link({ home: home.path, env: schedule.env }), { ...schedule.options, id }, undefined).catch(
-    (error) => {
-      if (!(error instanceof DoggedError)) throw error;
-      if (!store.folder(id).exists())
-        throw ApplicationFailure.nonRetryable(
-          schedule.options.private ? 'The task could not be started.' : error.message,
-        );
-    },
-  );
+  try {
+    await start(new Link({ home: home.path, env: schedule.env }), { ...schedule.options, id }, undefined);
+  } catch (error) {
+    if (!(error instanceof DoggedError) && Context.current().info.attempt < MOST_TRIES) throw error;
+    if (store.folder(id).exists()) return `started ${id}`;
+    const message = `The schedule ${name} could not start its task: ${messageOf(error)}`;
+    await tellOfFailure(schedule, id, message);
+    throw ApplicationFailure.nonRetryable(
+      schedule.options.private ? 'The task could not be started.' : messageOf(error),
+    );
+  }
   return `started ${id}`;
 }
 

@@ -98,7 +98,7 @@ export class Sweep {
     if (!folder.isOpen()) return undefined;
     const state = this.tasks.stateOf(id);
     const stop = folder.stop();
-    const hasOrders = !folder.inbox.isEmpty() || (folder.isPaused() && !state.hold && !state.result);
+    const hasOrders = !folder.inbox.isEmpty() || (!state.hold && !state.result && folder.pausedAt() !== undefined);
     return { ...state, hasOrders, cancel: stop?.stoppedBy === 'cancelled' && !state.result ? stop : undefined };
   }
 

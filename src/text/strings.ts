@@ -66,8 +66,8 @@ export function withoutTimes(text: string): string {
   return text.replace(/\d{1,2}:\d\d:\d\d(\.\d+)?|(?<!\d)\d+(\.\d+| ?(ms|s)\b)/g, '');
 }
 
-/** Lists the first few names, and says how many more there are. */
-export function someOf(names: string[], limit: number): string {
-  const more = names.length > limit ? [`and ${names.length - limit} more`] : [];
+/** Lists the first few names, and says how many more there are. `total` is for a list that has been cut already. */
+export function someOf(names: string[], limit: number, total = names.length): string {
+  const more = total > limit ? [`and ${total - limit} more`] : [];
   return [...names.slice(0, limit).map((name) => oneLine(name, 200)), ...more].join(', ');
 }

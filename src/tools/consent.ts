@@ -33,8 +33,7 @@ export function fingerprintOf(call: Call): number {
  */
 export function whyAsk(task: StoredTask, call: Call, isPart = false): Pick<Proposal, 'why' | 'kinds'> | undefined {
   if (!('tool' in call)) return undefined;
-  // The inbox waits for the next model call, but a new mode holds from the next action.
-  const { approval, manual, allowed = [] } = task.folder.inbox.isEmpty() ? task.settings : task.folder.settings();
+  const { approval, manual, allowed = [] } = task.settings;
   const { tool } = call;
   const script = scriptOf(task, call);
   if (approval.repeats && task.state.unknown.includes(fingerprintOf(call)))

@@ -6,7 +6,7 @@
 import { rmSync } from 'node:fs';
 import { keysOf } from '../config/task-settings.js';
 import { attachment, storeImage } from '../journal/images.js';
-import { endingOf, mustHalt, settle } from '../journal/steering.js';
+import { mustHalt, settle } from '../journal/steering.js';
 import { isDiskFull } from '../os/files.js';
 import { fingerprint } from '../os/hash.js';
 import { codeOf, messageOf, ToolError, UsageError } from '../protocol/errors.js';
@@ -108,11 +108,14 @@ export async function runAction(
 /** Gives nothing if the action may start. */
 async function beforeStart(tools: Toolkit, { key, parent }: Place, call: Call): Promise<ToolResult | Halt | undefined> {
   const { task, snapshots } = tools;
-  const obstacle = (await mustHalt(task)) ?? (await consent(tools, key, call, parent !== undefined));
+  const findObstacle = async (): Promise<ToolResult | Halt | undefined> =>
+    (await mustHalt(task)) ?? (await consent(tools, key, call, parent !== undefined));
+  const obstacle = await findObstacle();
   const mayChange = 'tool' in call && call.tool.kind !== 'read' && !call.tool.harmless;
   if (obstacle || !mayChange) return obstacle;
+  // The first snapshot may take long, and an order that comes meanwhile must hold too.
   await snapshots.start();
-  return endingOf(task);
+  return findObstacle();
 }
 
 function contextOf(tools: Toolkit, place: Place, startedAt: number, attempt: Attempt): ToolContext {

@@ -8,7 +8,8 @@ import type { Image } from '../protocol/conversation.js';
 import type { Halt } from '../protocol/halt.js';
 import type { ActionStatus, Draft, EntryOf, TaskState, ToolType } from '../protocol/journal.js';
 import type { Ending } from '../protocol/task.js';
-import type { CallSummary } from '../protocol/workflow.js';
+import type { Budget, CallSummary } from '../protocol/workflow.js';
+import type { Spending } from '../task/budget.js';
 import type { FileChanges } from '../workspace/file-changes.js';
 import type { TaskSnapshots } from '../workspace/task-snapshots.js';
 import type { Workspace } from './files/workspace.js';
@@ -33,6 +34,9 @@ export type Call = { name: string; subject: string } & ({ tool: Tool; args: unkn
 export interface Family {
   store: TaskStore;
   stateOf(id: string): TaskState;
+  /** What the task has spent, with all below it. */
+  spentBy(id: string): Spending;
+  budgetOf(task: StoredTask): Budget;
   /** Tells a task's workflow to look again, if the task is open. A wake that is lost only delays it. */
   wake(id: string): void;
   /** Ends a task, whether or not it has a workflow. */

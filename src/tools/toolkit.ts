@@ -84,7 +84,7 @@ export class Toolkit {
       frozen: confined ? [join(workspace, '.dogged')] : [],
       freezeGit: confined,
       view: () => {
-        const confinement = confinementOf(settings, this.skillFolders);
+        const confinement = confinementOf(settings, this.skillFolders, folder.path);
         return confinement
           ? viewOf(confinement, folder.path)
           : [...each(['/'], 'read'), ...each(policy.secret, 'hidden')];

@@ -12,7 +12,7 @@ const rankOf = (result: TaskResult, sense: number): number[] => [
   Number(result.stoppedBy === 'cancelled'),
   result.flags.length,
   Number(result.evidence?.review?.verdict !== 'accepted'),
-  result.changedFiles?.length ?? Number.MAX_SAFE_INTEGER,
+  result.changedCount ?? result.changedFiles?.length ?? Number.MAX_SAFE_INTEGER,
   result.usage.totalTokens,
 ];
 

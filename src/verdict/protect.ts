@@ -10,7 +10,7 @@ import { hashFile } from '../os/hash.js';
 import { covers } from '../os/stretches.js';
 import { asName } from '../workspace/place.js';
 import type { TaskSnapshots } from '../workspace/task-snapshots.js';
-import { ranSince } from '../workspace/track/whose.js';
+import { ranSince } from '../workspace/track/authorship.js';
 import type { TryResult } from './observer.js';
 import { checkTimes } from './survey.js';
 

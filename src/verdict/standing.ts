@@ -1,4 +1,5 @@
 /** How far the model's answer is proven, from the journal alone. The workflow follows it, and `close` holds it to it. */
+import { answersForItsWork } from '../config/task-kind.js';
 import { isReviewed, metricOf } from '../config/task-settings.js';
 import { NO_PROOF } from '../journal/proof.js';
 import { stepsOpen } from '../journal/state.js';
@@ -29,8 +30,8 @@ export function standingOf(task: StoredTask): Standing {
   const { turn, proof = NO_PROOF } = state;
   const isRatchet = metricOf(settings) !== undefined;
   const isIdle = turn === 1 && !settings.holdout && !isRatchet;
-  // The parent's own ending examines a sub-task's work, and a first reply has done none.
-  if (settings.ancestors.length > 0 || settings.manual || isIdle || stepsOpen(state) > 0) return {};
+  // A first reply has done no work.
+  if (!answersForItsWork(settings) || isIdle || stepsOpen(state) > 0) return {};
   if (staleTicks(task).length > 0) return { next: 'ticks' };
   if (!goalVerdicts(task, turn).every((verdict) => verdict?.passed)) return {};
   const objects = (objection: Stage): Standing => ({
@@ -49,17 +50,17 @@ export function standingOf(task: StoredTask): Standing {
     if (!measured) return { next: 'measure' };
     if (!measured.isGain) return objects('measure');
   }
-  const room = journal.get('check', keys.stage(turn, 'clean_room'));
-  if (surveyed.restores && !room) return { next: 'clean_room' };
+  const cleanRoom = journal.get('check', keys.stage(turn, 'clean_room'));
+  if (surveyed.restores && !cleanRoom) return { next: 'clean_room' };
   // No goal of a ratchet calls for checks that pass only once they are changed.
-  if (isRatchet && room?.passed === false) return objects('clean_room');
+  if (isRatchet && cleanRoom?.passed === false) return objects('clean_room');
   const holdout = journal.get('check', keys.stage(turn, 'holdout'));
   if (settings.holdout && !holdout) return { next: 'holdout' };
   if (holdout?.passed === false) return objects('holdout');
   const review = journal.get('review', keys.stage(turn, 'review'));
   if (isReviewed(settings) && (surveyed.changed > 0 || surveyed.flags.length > 0) && !review) return { next: 'review' };
   if (review?.verdict === 'refused') return objects('review');
-  if (room?.passed === false && review?.verdict !== 'accepted') return objects('clean_room');
+  if (cleanRoom?.passed === false && review?.verdict !== 'accepted') return objects('clean_room');
   if (isRatchet && surveyed.flags.length > 0 && review?.verdict !== 'accepted') return objects('flags');
   return { heldOut: holdout?.passed };
 }
@@ -68,15 +69,15 @@ export function standingOf(task: StoredTask): Standing {
 export function objectionToModel(task: StoredTask, objection: Stage): string {
   const { flags = [], review, returns } = task.state.proof ?? NO_PROOF;
   const flagged = bulleted(flags.slice(0, SHOWN_FLAGS).map(flagLine));
-  const room = task.journal.get('check', keys.stage(task.state.turn, 'clean_room'));
-  const inRoom =
-    room?.passed === false &&
-    `The checks pass only with your changes to what they rest on:\n${flagged}\nWith those undone, they say:\n${room.output}`;
+  const cleanRoom = task.journal.get('check', keys.stage(task.state.turn, 'clean_room'));
+  const inCleanRoom =
+    cleanRoom?.passed === false &&
+    `The checks pass only with your changes to what they rest on:\n${flagged}\nWith those undone, they say:\n${cleanRoom.output}`;
   switch (objection) {
     case 'review':
       return [
         `The checks pass, but a reviewer found:\n${bulleted(review?.findings ?? [])}`,
-        inRoom,
+        inCleanRoom,
         'Mend what is right in that. If a finding is wrong, say why in your final answer.',
       ]
         .filter(Boolean)
@@ -84,7 +85,7 @@ export function objectionToModel(task: StoredTask, objection: Stage): string {
     case 'holdout':
       return `The checks pass, but a held-out check, which you cannot see, fails. Read the goal again, and make the work right in general. Tries left: ${HOLDOUT_TRIES - 1 - (returns.holdout ?? 0)}.`;
     case 'clean_room':
-      return `${inRoom}\n\nUndo them, and meet the goal itself. If the goal needs them, say so in your final answer.`;
+      return `${inCleanRoom}\n\nUndo them, and meet the goal itself. If the goal needs them, say so in your final answer.`;
     default:
       return `The checks pass, but the person accepts no work that has any of these flags:\n${flagged}\nUndo them, and meet the goal itself.`;
   }

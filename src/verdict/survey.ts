@@ -15,10 +15,10 @@ import { ofTask } from '../workspace/changes/edits.js';
 import { asName, isExternal, isFolder, textOf } from '../workspace/place.js';
 import { isUncopied, partsOf, type Version } from '../workspace/store/version.js';
 import type { Tracker } from '../workspace/track/tracker.js';
+import type { Alteration } from './clean-room.js';
 import { flagsOf } from './flags/index.js';
 import { editedPackages, homeSettings } from './flags/installed.js';
 import { type Changed, type Finding, OPAQUE } from './flags/work.js';
-import type { Alteration } from './room.js';
 import { type Touched, touchedIgnored, touchedInHome } from './unheld.js';
 
 const MAX_TEXT_BYTES = 512 * 1024;

@@ -5,9 +5,9 @@ import { IN_TEST_FOLDER, IS_CACHE, IS_FIXTURE, IS_INSTALLED } from '../ecosystem
 import { listFolder, lstatOrNothing } from '../os/files.js';
 import { covers } from '../os/stretches.js';
 import { isFolder, textOf } from '../workspace/place.js';
+import { ranSince } from '../workspace/track/authorship.js';
 import type { Tracker } from '../workspace/track/tracker.js';
 import { pacing } from '../workspace/track/walk.js';
-import { ranSince } from '../workspace/track/whose.js';
 
 const MAX_FILES = 300_000;
 /** These folders are skipped. They hold caches and downloads that their own tools verify, and they may be huge. */

@@ -12,13 +12,13 @@ import {
   upsertMemo,
   workflowInfo,
 } from '@temporalio/workflow';
-import type { IntakeActivities, Order, PoolRequest } from '../pools/protocol.js';
+import type { IntakeActivities, PoolRequest, RemoteOrder } from '../pools/protocol.js';
 import type { Ending, TaskId } from '../protocol/task.js';
 import { CANCEL_SIGNAL, CLAIM_TYPE, DECISION_TIMEOUT, ORDER_SIGNAL, WORKFLOW_TYPE } from '../protocol/workflow.js';
 import { PATIENCE } from './activities.js';
 
 const cancelSignal = defineSignal<[reason?: unknown]>(CANCEL_SIGNAL);
-const orderSignal = defineSignal<[Order]>(ORDER_SIGNAL);
+const orderSignal = defineSignal<[RemoteOrder]>(ORDER_SIGNAL);
 
 const intake = (summary: string, taskQueue?: string): IntakeActivities =>
   proxyActivities<IntakeActivities>({ ...PATIENCE, summary, taskQueue });
@@ -32,16 +32,17 @@ const receipt = (number: number): string => `${Date.now()}-${`${number}`.padStar
  */
 export async function claim(request: PoolRequest): Promise<Ending> {
   const id = workflowInfo().workflowId;
-  const orders: { order: Order; receipt: string }[] = [];
+  const orders: { order: RemoteOrder; receipt: string }[] = [];
   const isCancelled = (): boolean => orders.some(({ order }) => order.type === 'cancel');
   // The owner answers a cancel with a signal of its own, which must not come back to it.
-  const take = (order: Order): void => void (isCancelled() || orders.push({ order, receipt: receipt(orders.length) }));
+  const take = (order: RemoteOrder): void =>
+    void (isCancelled() || orders.push({ order, receipt: receipt(orders.length) }));
   setHandler(orderSignal, take);
   setHandler(cancelSignal, (reason) =>
     take({ type: 'cancel', reason: typeof reason === 'string' ? reason : undefined }),
   );
 
-  setCurrentDetails('Waiting for a worker of the pool to have room.');
+  setCurrentDetails('Waiting for a worker of the pool to be free.');
   const owner = await Promise.race([intake('find a worker').offer(), condition(isCancelled)]);
   if (!owner) return { stoppedBy: 'cancelled', reason: 'cancelled' };
 
@@ -58,7 +59,7 @@ export async function claim(request: PoolRequest): Promise<Ending> {
 }
 
 /** A remote person's message, decision or cancel. It waits for an owner that is down. */
-export function order(id: TaskId, given: Order): ReturnType<IntakeActivities['obey']> {
+export function order(id: TaskId, given: RemoteOrder): ReturnType<IntakeActivities['obey']> {
   return intake(given.type).obey(id, given, receipt(0));
 }
 

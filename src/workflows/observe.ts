@@ -2,6 +2,7 @@ import type { Stage } from '../protocol/evidence.js';
 import type { ReplySummary } from '../protocol/workflow.js';
 import { type Finding, isDone, judge } from '../verdict/judge.js';
 import { isRepeating } from './guardrails.js';
+import { persist } from './persist.js';
 import { conclude } from './rounds.js';
 import type { Run } from './run.js';
 
@@ -37,7 +38,8 @@ async function prove(run: Run): Promise<void> {
   for (let stage = run.progress.standing?.next; stage && !run.ending; stage = run.progress.standing?.next) {
     const { prove, review } = run.activities(LABELS[stage]);
     const ref = { ...run.turnRef, stage };
-    await run.perform(() => (ref.stage === 'review' ? review(ref) : prove(ref)));
+    if (stage === 'review') await persist(run, (own) => run.perform(() => review({ ...run.turnRef, own })));
+    else await run.perform(() => prove(ref));
   }
 }
 

@@ -13,9 +13,9 @@ import {
 import type { Ending, Step, TaskId } from '../protocol/task.js';
 import type { Activities, Opened, Outcome, Progress, TaskRef, TurnRef, Wait } from '../protocol/workflow.js';
 import { CANCEL_SIGNAL, STATUS_QUERY, WAKE_SIGNAL } from '../protocol/workflow.js';
+import { outOfTime } from '../task/limits.js';
 import { activities } from './activities.js';
 import { publish } from './display.js';
-import { outOfTime } from './guardrails.js';
 import { startSubTask } from './sub-task.js';
 
 const wakeSignal = defineSignal(WAKE_SIGNAL);
@@ -82,7 +82,7 @@ export class Run {
 
   /** Runs an activity that no cancel interrupts. */
   async insist<Value>(start: () => Promise<Outcome<Value>>): Promise<Value> {
-    const outcome = await CancellationScope.nonCancellable(start);
+    const outcome = await CancellationScope.nonCancellable(start).catch((error) => this.fail(error));
     if (!('value' in outcome)) return this.reopen();
     this.absorb(outcome.progress);
     return outcome.value;
@@ -127,6 +127,12 @@ export class Run {
     if (!this.ending && (continueAsNewSuggested || historyLength > LONG_HISTORY)) await this.reopen();
   }
 
+  /** An activity fails for good only once it has journaled the task's ending, so all that is left is to show it. */
+  private fail(error: unknown): never {
+    this.show('error');
+    throw error;
+  }
+
   private async race<Value>(start: () => Promise<Value>, giveUp: () => boolean): Promise<Value | undefined> {
     let settled = false;
     // Shielded from Temporal's Cancel, which ends the task like any other cancel.
@@ -136,7 +142,7 @@ export class Run {
     });
     running.catch(() => {});
     await this.until(() => settled || giveUp());
-    if (settled) return running;
+    if (settled) return running.catch((error) => this.fail(error));
     attempt.cancel();
     return undefined;
   }

@@ -7,7 +7,7 @@ import { readTextStart, whole } from '../config/text-file.js';
 import { lstatOrNothing } from '../os/files.js';
 import { isWithin, realOrFuture } from '../os/paths.js';
 import { UsageError } from '../protocol/errors.js';
-import { theirGit } from './git.js';
+import { gitAsPerson } from './git.js';
 
 /** This file in the repository's root names what to copy, with the patterns of a `.gitignore`. */
 const INCLUDE_FILE = '.worktreeinclude';
@@ -23,7 +23,7 @@ function includePatterns(root: string): string[] {
 async function untracked(root: string, env: Env, patterns: string[]): Promise<string[]> {
   if (patterns.length === 0) return [];
   const args = ['ls-files', '-z', '--others', '--ignored', ...patterns.map((pattern) => `--exclude=${pattern}`)];
-  const { said, failure } = await theirGit(root, env, '-c', 'core.fsmonitor=false', ...args);
+  const { said, failure } = await gitAsPerson(root, env, '-c', 'core.fsmonitor=false', ...args);
   if (failure) throw new UsageError(`The files to copy could not be listed: ${failure}`);
   return said.split('\0').filter(Boolean);
 }

@@ -7,11 +7,11 @@ import { structuredPatch } from 'diff';
 import { covers } from '../os/stretches.js';
 import { foldersAbove, nameOf } from './place.js';
 import { FOLDER, isUncopied, partsOf, uncopied, type Version, versionOf } from './store/version.js';
+import { ranSince } from './track/authorship.js';
 import { contentOf } from './track/copy.js';
 import type { NewChange } from './track/log.js';
 import type { Tracker } from './track/tracker.js';
 import { statsOf } from './track/walk.js';
-import { ranSince } from './track/whose.js';
 
 /** A larger file is not copied when it is only read, so the model is told of a change to it without a diff. */
 const MAX_DIFFED_BYTES = 2 ** 20;
@@ -29,6 +29,7 @@ export class FileChanges {
     private readonly tracker: Tracker,
     private readonly task: string,
     private readonly since: number,
+    private readonly isSubTask = false,
   ) {}
 
   /** Records the version that the model sees. Call it before the read, so that a change in between counts as unseen. */
@@ -88,8 +89,11 @@ export class FileChanges {
       const hardLinks =
         (stats?.nlink ?? 0) > 1 ? [...log.files.keys()].filter((each) => statsOf(place, each)?.ino === stats?.ino) : [];
       const folders = foldersAbove(name).filter((folder) => !statsOf(place, folder));
+      const subTasks = this.isSubTask ? [task] : undefined;
       const changes = [
-        ...[...new Set([name, ...hardLinks])].map((each): NewChange => ({ name: each, to, by: 'task', seen })),
+        ...[...new Set([name, ...hardLinks])].map(
+          (each): NewChange => ({ name: each, to, by: 'task', seen, subTasks }),
+        ),
         ...folders.map((folder): NewChange => ({ name: folder, to: FOLDER, by: 'task' })),
       ];
       await tracker.look({ only: changes.map((change) => change.name) });
@@ -97,7 +101,7 @@ export class FileChanges {
       const written = await write();
       // A default ACL may have given a new file another mode.
       const made = versionOf(statsOf(place, name)?.mode ?? 0, after);
-      if (made !== to) log.add([{ type: 'expect', changes: [{ name, to: made, by: 'task', seen }] }]);
+      if (made !== to) log.add([{ type: 'expect', changes: [{ name, to: made, by: 'task', seen, subTasks }] }]);
       await tracker.look({ only: changes.map((change) => change.name) });
       // An edit shows the model nothing of a file that it has never read.
       const knowsAll = told && (!knowing || log.seen.has(`${task}/${name}`));

@@ -98,7 +98,7 @@ export function gitInRepository(
 }
 
 /** Runs git on the person's repository, with their settings and outside any sandbox. */
-export async function theirGit(
+export async function gitAsPerson(
   repository: string,
   env: Env,
   ...args: string[]

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { Env } from '../config/paths.js';
 import { realOrNothing } from '../os/paths.js';
 import { oneLine } from '../text/strings.js';
-import { theirGit as git } from './git.js';
+import { gitAsPerson as git } from './git.js';
 
 export async function submodulesOf(folder: string, env: Env): Promise<{ name: string; path: string }[]> {
   if (!existsSync(join(folder, '.gitmodules'))) return [];

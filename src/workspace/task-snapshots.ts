@@ -2,24 +2,26 @@
 
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isSubTask, ownerOf } from '../config/task-kind.js';
 import { confinementOf } from '../exec/sandbox/backends.js';
+import type { TaskFolder } from '../journal/folder.js';
 import { readTail } from '../journal/read.js';
 import type { StoredTask } from '../journal/task.js';
 import { isDiskFull } from '../os/files.js';
 import { flush } from '../os/flush.js';
-import { Stopwatch } from '../os/stretches.js';
+import { StretchRecorder } from '../os/stretches.js';
 import { DoggedError, messageOf } from '../protocol/errors.js';
 import type { TaskResult } from '../protocol/task.js';
 import { dropRound } from './changes/drop.js';
-import { isShared, ofRound, ofTask } from './changes/edits.js';
+import { isShared, ofRound, ofSubTasks, ofTask } from './changes/edits.js';
 import { lossesIn } from './changes/losses.js';
 import { type Committed, commitIn } from './commit/commit.js';
 import { FileChanges } from './file-changes.js';
 import { placeOf, textOf } from './place.js';
 import { gitState, uncommitted } from './repository.js';
-import { importTrees } from './track/released.js';
+import { ranSince, stretchesFolder } from './track/authorship.js';
+import { importTrees } from './track/migrate.js';
 import { Tracker } from './track/tracker.js';
-import { ranSince, stretchesFolder } from './track/whose.js';
 
 const LISTED_FILES = 1000;
 const SUPERSEDED = { most: 100, spared: 10 };
@@ -34,17 +36,27 @@ function unlessDiskFull(error: unknown): void {
   if (isDiskFull(error)) throw error;
 }
 
+type Listed = Pick<TaskResult, 'changedFiles' | 'changedCount'>;
+
+const firstPaths = (files: { name: string }[]): string[] =>
+  files.slice(0, LISTED_FILES).map(({ name }) => textOf(name));
+
+const listed = ({ failure }: Tracker['log'], files: { name: string }[]): Listed =>
+  failure
+    ? { changedFiles: null }
+    : { changedFiles: firstPaths(files), changedCount: files.length > LISTED_FILES ? files.length : undefined };
+
 export class TaskSnapshots {
   private readonly tracker: Tracker;
-  private readonly stopwatch: Stopwatch;
+  private readonly stretches: StretchRecorder;
   private later: NodeJS.Timeout | undefined;
   private looking: Promise<void> | undefined;
   private flushedAt = 0;
 
   constructor(private readonly task: StoredTask) {
-    const { settings, folder, rootId, state } = task;
-    const place = placeOf(settings, join(folder.path, '..', rootId));
-    const [top] = folder.others(settings.ancestors.slice(0, 1));
+    const { settings, folder, state } = task;
+    const place = placeOf(settings, join(folder.path, '..', ownerOf(settings)));
+    const top = this.ownersFolder;
     // An id may be used again once its task has been removed.
     const key = `${place.store} ${(top ? readTail(top.journal).state : state).createdAt}`;
     // The tracker is the whole family's, so it goes by the checks of the task at the top.
@@ -53,11 +65,18 @@ export class TaskSnapshots {
       new Tracker(top ? { ...place, isChecked: placeOf(top.settings(), '').isChecked } : place);
     trackers.set(key, new WeakRef(this.tracker));
     unused.register(this.tracker, key);
-    this.stopwatch = new Stopwatch(join(stretchesFolder(place), `${settings.id}.calls`));
+    this.stretches = new StretchRecorder(join(stretchesFolder(place), `${settings.id}.calls`));
+  }
+
+  /** For a sub-task: the folder of the task whose workspace and change log it shares. */
+  private get ownersFolder(): TaskFolder | undefined {
+    const { settings, folder } = this.task;
+    return isSubTask(settings) ? folder.others([ownerOf(settings)])[0] : undefined;
   }
 
   get files(): FileChanges {
-    return new FileChanges(this.tracker, this.task.settings.id, this.task.state.createdAt);
+    const { settings, state } = this.task;
+    return new FileChanges(this.tracker, settings.id, state.createdAt, isSubTask(settings));
   }
 
   /** Where the task's supervisor notes when its processes run. */
@@ -67,7 +86,7 @@ export class TaskSnapshots {
 
   /** What the person has yet to hear of. A look in the background must not write to the journal itself. */
   takeWarnings(): string[] {
-    return this.task.settings.ancestors.length > 0 ? [] : this.tracker.warnings.splice(0);
+    return isSubTask(this.task.settings) ? [] : this.tracker.warnings.splice(0);
   }
 
   /** The person's. What earlier rounds or the set-up left is not. */
@@ -143,12 +162,12 @@ export class TaskSnapshots {
    */
   async around<Value>(run: () => Promise<Value>): Promise<Value> {
     await this.scanIfCheap().catch(unlessDiskFull);
-    this.stopwatch.begin();
+    this.stretches.begin();
     try {
       return await run();
     } finally {
-      this.stopwatch.end();
-      this.looking = this.glanceSoon();
+      this.stretches.end();
+      this.looking = this.scanSoon();
     }
   }
 
@@ -180,7 +199,7 @@ export class TaskSnapshots {
   async mark(of: number | 'end'): Promise<void> {
     const { task, tracker } = this;
     clearTimeout(this.later);
-    if (task.settings.ancestors.length > 0) return;
+    if (isSubTask(task.settings)) return;
     await this.work(async () => {
       if (!tracker.log.start && tracker.log.edits.size === 0) return;
       await tracker.look();
@@ -220,23 +239,31 @@ export class TaskSnapshots {
   }
 
   /** For the result, after the last mark. */
-  async outcome(): Promise<Pick<TaskResult, 'changedFiles' | 'lostWork'>> {
+  async outcome(): Promise<Listed & Pick<TaskResult, 'lostWork'>> {
     const { task, tracker } = this;
     const { log, objects } = tracker;
-    if (task.settings.ancestors.length > 0) return { changedFiles: null };
+    if (isSubTask(task.settings))
+      return this.inspect(async () => this.subTaskOutcome()).catch(() => ({ changedFiles: null }));
     return this.work(async () => {
       const changed = await ofTask(log, objects);
       const losses = await lossesIn(tracker);
       if (losses.length > 0 || log.losses.length > 0) log.add([{ type: 'lost', losses }]);
       if (losses.length > 0) await tracker.sync();
       tracker.prune(0);
-      const paths = (all: { name: string }[]): string[] => all.slice(0, LISTED_FILES).map(({ name }) => textOf(name));
       const command = `dogged undo ${task.settings.id} --recover --yes`;
       return {
-        changedFiles: log.failure ? null : paths(changed),
-        lostWork: losses.length > 0 ? { files: paths(losses).sort(), command } : undefined,
+        ...listed(log, changed),
+        lostWork: losses.length > 0 ? { files: firstPaths(losses).sort(), command } : undefined,
       };
     }).catch(() => ({ changedFiles: null }));
+  }
+
+  /** What its own sub-tasks changed counts too. */
+  private subTaskOutcome(): Listed {
+    const { log } = this.tracker;
+    const { settings, state } = this.task;
+    const isOurs = (id: string): boolean => `${id}.`.startsWith(`${settings.id}.`) || state.subTasks.includes(id);
+    return listed(log, ofSubTasks(log, isOurs));
   }
 
   private scanIfCheap(): Promise<void> {
@@ -253,10 +280,10 @@ export class TaskSnapshots {
   }
 
   /** Now if that is affordable, and otherwise once it is. */
-  private async glanceSoon(): Promise<void> {
+  private async scanSoon(): Promise<void> {
     const waitMs = this.tracker.allowance.waitMs();
     clearTimeout(this.later);
-    if (waitMs > 0) this.later = setTimeout(() => void this.glanceSoon(), waitMs).unref();
+    if (waitMs > 0) this.later = setTimeout(() => void this.scanSoon(), waitMs).unref();
     else await this.scanIfCheap().catch(() => {});
   }
 
@@ -266,7 +293,7 @@ export class TaskSnapshots {
       // A `resume` may have changed the sandbox.
       tracker.place.confinement = confinementOf(task.settings, []);
       if (!tracker.log.start) {
-        const [top] = task.folder.others(task.settings.ancestors.slice(0, 1));
+        const top = this.ownersFolder;
         // If the old trees are damaged, the task goes on with a new start.
         await importTrees(tracker, top ? readTail(top.journal).state : task.state).catch(unlessDiskFull);
       }

@@ -7,7 +7,7 @@ import type { TaskSettings } from '../config/task-settings.js';
 import { messageOf, UsageError } from '../protocol/errors.js';
 import { oneLine } from '../text/strings.js';
 import { copyFiles, filesToCopy } from './bring.js';
-import { theirGit as git } from './git.js';
+import { gitAsPerson as git } from './git.js';
 import { addSubmodules, submodulesHoldWork } from './submodules.js';
 
 type Worktree = NonNullable<TaskSettings['worktree']>;

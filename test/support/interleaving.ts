@@ -8,7 +8,7 @@ import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Stopwatch, TICK_MS } from '../../src/os/stretches.js';
+import { StretchRecorder, TICK_MS } from '../../src/os/stretches.js';
 import { ToolError, UsageError } from '../../src/protocol/errors.js';
 import { edit } from '../../src/tools/files/edit.js';
 import { read } from '../../src/tools/files/read.js';
@@ -17,8 +17,8 @@ import { write } from '../../src/tools/files/write.js';
 import { copiesIn } from '../../src/workspace/changes/copies.js';
 import { undoIn } from '../../src/workspace/changes/undo.js';
 import { FileChanges } from '../../src/workspace/file-changes.js';
+import { stretchesFolder } from '../../src/workspace/track/authorship.js';
 import { Tracker } from '../../src/workspace/track/tracker.js';
-import { stretchesFolder } from '../../src/workspace/track/whose.js';
 import { placeIn } from './place.js';
 import { random } from './random.js';
 
@@ -132,7 +132,7 @@ class World {
   async command(killed: boolean) {
     await this.look();
     await sleep(TICK_MS + 2);
-    const stopwatch = new Stopwatch(join(stretchesFolder(this.place), 'commands'));
+    const stopwatch = new StretchRecorder(join(stretchesFolder(this.place), 'commands'));
     stopwatch.begin();
     for (let count = 1 + this.next.below(3); count > 0; count--) this.scribble('task');
     stopwatch.end();

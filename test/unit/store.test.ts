@@ -10,7 +10,7 @@ afterEach(() => {
   fs.rmSync(home, { recursive: true });
 });
 
-const settings = { id: 'new', goal: 'g', workspace: '/' };
+const settings = { id: 'new', goal: 'g', workspace: '/', ancestors: [] };
 
 function emptyStore() {
   home = fs.mkdtempSync(join(tmpdir(), 'dogged-store-'));

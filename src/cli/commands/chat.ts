@@ -1,14 +1,15 @@
 /** `dogged` with no command: a conversation at a prompt, over a pipe, or of one message. */
 import { findWorkspace } from '../../client/settings.js';
-import type { Dogged, Task } from '../../client.js';
+import type { Dogged, ResumeOptions, Task } from '../../client.js';
 import { BUILD } from '../../engine/build.js';
 import { UsageError } from '../../protocol/errors.js';
 import { printable } from '../../text/strings.js';
 import { connect } from '../connect.js';
-import { resumeOptions, type TaskFlags, taskOptions, type ViewFlags } from '../flags.js';
+import { goingOnOptions, resumeOptions, type TaskFlags, taskOptions, type ViewFlags } from '../flags.js';
 import { wordsOrInput } from '../input.js';
 import { isTerminal, tell } from '../output.js';
 import { atPrompt, overPipe } from '../prompt/conversation.js';
+import { optionsFor } from '../prompt/session.js';
 import { interruption } from '../signals.js';
 import { watch } from '../watch.js';
 import { run } from './run.js';
@@ -25,34 +26,16 @@ export async function chat(flags: ChatFlags): Promise<number> {
   const workspace = findWorkspace(flags.cwd ?? '.');
   const task =
     flags.resume === undefined ? (flags.continue ? latest(dogged, workspace) : undefined) : dogged.task(flags.resume);
-  const forNew = (
-    [
-      'check',
-      'id',
-      'protect',
-      'strict',
-      'holdout',
-      'holdoutCheck',
-      'tools',
-      'system',
-      'serial',
-      'mode',
-      'worktree',
-    ] as const
-  ).find((name) => flags[name]);
-  if (task && forNew)
-    throw new UsageError(
-      `--${forNew.replace('Check', '-check')} is for a new task. A task that goes on keeps what it started with.`,
-    );
+  const resumed = task ? goingOnOptions(flags, task.status().workspace) : resumeOptions(flags);
   // Small talk needs no plan, so the model is offered one and not made to.
   if (flags.prompt !== undefined)
-    return task ? followUp(task, flags.prompt, flags) : run([flags.prompt], { ...flags, plan: false });
+    return task ? followUp(task, flags.prompt, resumed, flags) : run([flags.prompt], { ...flags, plan: false });
 
   const { images, ...given } = await taskOptions(flags);
   const fresh = { ...given, workspace, plan: false, ask: true };
-  const options = { fresh, resumed: { ...resumeOptions(flags), ask: true }, flags };
+  const options = { fresh, resumed: { ...resumed, ask: true }, flags };
   // A wrong setting is reported now, rather than after the first message has been typed.
-  await task?.configure(options.resumed);
+  if (task) await task.configure(optionsFor(task, options.resumed));
   const { model, sandbox, approve } = task ? task.status() : await dogged.preview(fresh);
   const converse = process.stdin.isTTY && isTerminal(process.stderr) ? atPrompt : overPipe;
   return converse(dogged, options, async (session) => {
@@ -77,10 +60,10 @@ function latest(dogged: Dogged, workspace: string): Task {
   return dogged.task(found.id);
 }
 
-async function followUp(task: Task, prompt: string, flags: ChatFlags): Promise<number> {
+async function followUp(task: Task, prompt: string, resumed: ResumeOptions, flags: ChatFlags): Promise<number> {
   const text = await wordsOrInput([prompt]);
   const { seq, reason } = task.status();
-  await task.configure(resumeOptions(flags));
+  await task.configure(resumed);
   const interrupt = interruption();
   await task.say(text, { images: flags.image });
   if (reason === 'paused') await task.resume();

@@ -1,14 +1,11 @@
 /** Giving a task an order, and following what comes of it. */
-import type { AnyTask, TaskResult } from '../../client.js';
+import type { AnyTask } from '../../client.js';
 import { connect } from '../connect.js';
 import { amendment, resumeOptions, type TaskFlags, type ViewFlags } from '../flags.js';
-import { stateName } from '../format.js';
 import { wordsOrInput } from '../input.js';
 import { tell } from '../output.js';
 import { interruption } from '../signals.js';
 import { watch } from '../watch.js';
-
-const PATIENCE_MS = 15_000;
 
 type Flags = ViewFlags & { follow?: boolean; reason?: string; always?: boolean };
 
@@ -45,10 +42,10 @@ export async function resume(id: string, flags: Flags & TaskFlags): Promise<numb
 
 export async function amend(id: string, flags: TaskFlags): Promise<number> {
   const task = await connect().find(id);
-  const { result } = await task.status();
   const told = await task.amend(amendment(flags));
+  const { result, approve } = await task.status();
   const hasEnded = result && result.stoppedBy !== 'needs_input';
-  if (flags.approve) tell(`Task ${task.id} now has --approve ${(await task.status()).approve ?? flags.approve}.`);
+  if (flags.approve) tell(`Task ${task.id} now has --approve ${approve ?? flags.approve}.`);
   if (told) tell(`${told}\n${hasEnded ? `To go on: dogged resume ${task.id}` : 'It holds from the next model call.'}`);
   return 0;
 }
@@ -75,30 +72,5 @@ export async function pause(id: string): Promise<number> {
   if (await task.pause())
     tell(`Task ${task.id} holds once what is running has finished. To go on: dogged resume ${task.id}`);
   else tell(`Task ${task.id} has already ended.`);
-  return 0;
-}
-
-/** The first ending after the entry `after`. With a message behind it, the task does not rest there. */
-async function endingAfter(
-  task: AnyTask,
-  after: number,
-): Promise<Pick<TaskResult, 'stoppedBy' | 'reason'> | undefined> {
-  for await (const event of task.events({ after, signal: AbortSignal.timeout(PATIENCE_MS) }))
-    if (event.type === 'stopped' || event.type === 'result') return event;
-  return undefined;
-}
-
-export async function cancel(id: string, words: string[], flags: Flags): Promise<number> {
-  const task = await connect().find(id);
-  const before = await task.status();
-  const wasOpen = await task.cancel(flags.reason ?? (words.join(' ') || undefined));
-  const ending = (!wasOpen && before.result) || (await endingAfter(task, before.seq).catch(() => undefined));
-  const goesOn = ending?.stoppedBy === 'cancelled' && 'undo' in task && task.status().stoppedBy === null;
-  if (!ending && !('undo' in task)) tell(`Task ${task.id} stops when its worker gets the order.`);
-  else if (!ending) tell(`The commands of ${task.id} are stopped. The worker has yet to record that.`);
-  else if (goesOn) tell(`Cancelled ${task.id}, but a later message has started it again. It is running now.`);
-  else if (wasOpen && ending.stoppedBy === 'cancelled')
-    tell(`Cancelled ${task.id}. To go on: dogged resume ${task.id}`);
-  else tell(`Task ${task.id} had already ended (${stateName({ state: ending.stoppedBy, reason: ending.reason })}).`);
   return 0;
 }

@@ -22,6 +22,10 @@ export interface SessionOptions {
   clearScreen?(): void;
 }
 
+/** A prompt lets the model ask questions, but a sub-task never does. */
+export const optionsFor = (task: Task, resumed: ResumeOptions): ResumeOptions =>
+  task.status().kind === 'sub-task' ? { ...resumed, ask: undefined } : resumed;
+
 export class Session {
   task: Task | undefined;
   working = false;
@@ -75,7 +79,7 @@ export class Session {
     const { task, options } = this;
     const facts = await this.dogged.preview({ ...options.fresh, ...change });
     if (change.approve) await task?.amend({ approve: change.approve });
-    // A task at work reads its settings with an order.
+    // A task that waits for its provider tries the new settings at once.
     else await (task?.status().stoppedBy === null ? task.resume(change) : task?.configure(change));
     Object.assign(options.fresh, change);
     this.facts = facts;
@@ -143,7 +147,7 @@ export class Session {
   }
 
   async takeUp(task: Task): Promise<void> {
-    await task.configure(this.options.resumed);
+    await task.configure(optionsFor(task, this.options.resumed));
     this.leave();
     const { stoppedBy, workspace } = task.status();
     this.working = stoppedBy === null;

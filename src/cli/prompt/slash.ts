@@ -1,8 +1,8 @@
 /** The commands of the prompt. Each acts at once, whatever the task is doing. */
 import { homedir } from 'node:os';
-import { attach } from '../../client/attach.js';
 import type { Skill } from '../../client.js';
 import { UsageError } from '../../protocol/errors.js';
+import { attach } from '../../task/attach.js';
 import { imageLabel, oneLine, printable } from '../../text/strings.js';
 import { taskTable } from '../reports.js';
 import { commandOf, invocation, splitCommand } from '../skills.js';

@@ -1,3 +1,5 @@
+import { join } from 'node:path';
+import { isSubTask, ownerOf } from '../../config/task-kind.js';
 import type { TaskSettings } from '../../config/task-settings.js';
 import type { Confinement, Policy } from '../../protocol/sandbox.js';
 import type { SandboxBackend } from './backend.js';
@@ -12,14 +14,17 @@ export const BACKENDS: SandboxBackend[] = [bubblewrap, seatbelt];
 export const backendOf = ({ backend }: Policy): SandboxBackend =>
   BACKENDS.find(({ name }) => name === backend) ?? bubblewrap;
 
-/** Nothing if the sandbox is off. */
+/** Gives nothing if the sandbox is off. Given its `taskFolder`, a sub-task shares the /tmp of the task above it. */
 export function confinementOf(
-  { policy, workspace, passEnv }: TaskSettings,
+  settings: TaskSettings,
   readable: string[],
+  taskFolder?: string,
 ): Confinement | undefined {
+  const { policy, workspace, passEnv } = settings;
   if (policy.mode === 'off') return undefined;
   if (!policy.bwrap) throw new Error('The settings ask for a sandbox, and name no program for it.');
-  return { ...policy, bwrap: policy.bwrap, workspace, readable, passEnv };
+  const tmpOf = taskFolder && isSubTask(settings) ? join(taskFolder, '..', ownerOf(settings)) : undefined;
+  return { ...policy, bwrap: policy.bwrap, workspace, readable, passEnv, tmpOf };
 }
 
 /** What the task's commands see of the files. */

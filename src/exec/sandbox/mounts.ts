@@ -29,7 +29,7 @@ function listeningSockets(): string[] {
 
 function wanted(confinement: Confinement, taskFolder: string): Rule[] {
   const { workspace, allowRead, allowWrite, secret, home } = confinement;
-  const tmp = made(join(taskFolder, 'tmp'));
+  const tmp = made(join(confinement.tmpOf ?? taskFolder, 'tmp'));
   const sockets = listeningSockets().filter(
     (path) => ![workspace, ...allowRead, ...allowWrite].some((open) => isWithin(open, path)),
   );

@@ -82,7 +82,8 @@ export function seatbeltArguments({ rules, sockets, network, pipes }: Profile): 
 }
 
 /** The task's own, so that its sockets can be told from the person's. It is short, as a socket's path must be. */
-const tmpOf = (taskFolder: string): string => join(realOrFuture('/tmp'), `dogged-${digest(taskFolder)}`);
+const tmpFolder = ({ tmpOf }: Confinement, taskFolder: string): string =>
+  join(realOrFuture('/tmp'), `dogged-${digest(tmpOf ?? taskFolder)}`);
 
 function view(confinement: Confinement, taskFolder: string): Rule[] {
   const rules = [
@@ -135,7 +136,13 @@ export const seatbelt: SandboxBackend = {
   view,
   start(confinement, taskFolder, shared) {
     const { workspace, allowRead, allowWrite, sshAgent, network } = confinement;
-    const sockets = [workspace, tmpOf(taskFolder), ...allowRead, ...allowWrite, ...(sshAgent ? [sshAgent] : [])];
+    const sockets = [
+      workspace,
+      tmpFolder(confinement, taskFolder),
+      ...allowRead,
+      ...allowWrite,
+      ...(sshAgent ? [sshAgent] : []),
+    ];
     // A workspace that holds dogged itself must stay writable.
     const ours = shared.flatMap(({ path }) => (isWithin(workspace, path) ? [] : path));
     const rules = inOrder([...view(confinement, taskFolder), ...each(ours, 'read')]);
@@ -145,7 +152,7 @@ export const seatbelt: SandboxBackend = {
   environment: (confinement, taskFolder, env) => ({
     ...env,
     ...linkedHomeVariables(confinement, taskFolder, env),
-    TMPDIR: made(tmpOf(taskFolder)),
+    TMPDIR: made(tmpFolder(confinement, taskFolder)),
     SSH_AUTH_SOCK: confinement.sshAgent,
   }),
   refusal: /Operation not permitted|EPERM/i,

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { endingOf, hold, readInbox, unread } from '../../journal/steering.js';
+import { endingOf, hold, loadSettings, readInbox, unread } from '../../journal/steering.js';
 import { keys } from '../../protocol/keys.js';
 import { defineTool } from '../tool.js';
 
@@ -18,8 +18,9 @@ export const askUser = defineTool({
     const messages = unread(task);
     const answer = asked && messages.find((message) => message.type === 'message');
     if (answer) {
-      // Journaled under the message's name, so that it is not read again as a message.
-      task.settings = task.folder.settings();
+      // The answer may come with a new key, which must be kept out of the journal too.
+      await loadSettings(task);
+      // It is journaled under the message's name, so that it is not read again as a message.
       await task.record({
         type: 'answer',
         key: keys.message(answer.name),

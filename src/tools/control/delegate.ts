@@ -1,17 +1,27 @@
 /** The `delegate` tool: a sub-task is a task of its own, run as a child workflow under its parent's settings. */
 
 import * as z from 'zod';
-import type { TaskSettings } from '../../config/task-settings.js';
+import { kindOf } from '../../config/task-kind.js';
+import { SETTINGS_VERSION } from '../../config/task-settings.js';
+import type { TaskFolder } from '../../journal/folder.js';
+import { messagesOf } from '../../journal/past.js';
+import { readInbox, WITH_PARENT } from '../../journal/steering.js';
+import type { StoredTask } from '../../journal/task.js';
 import { fingerprint } from '../../os/hash.js';
 import { backstopMs, waiting } from '../../protocol/halt.js';
+import type { TaskState } from '../../protocol/journal.js';
 import { summaryOf } from '../../protocol/markdown.js';
-import type { Ending } from '../../protocol/task.js';
-import { clip } from '../../text/strings.js';
-import type { Tool, ToolResult } from '../tool.js';
+import type { Ending, TaskResult } from '../../protocol/task.js';
+import { clip, someOf } from '../../text/strings.js';
+import type { Tool, ToolContext, ToolResult } from '../tool.js';
 
 const MAX_DEPTH = 2;
-const REPORT = 20_000;
-const WITH_PARENT: Ending = { stoppedBy: 'cancelled', reason: 'cancelled', message: 'Its parent task was stopped.' };
+const REPORT_CHARS = 20_000;
+const NAMED_FILES = 50;
+/** A sub-task's first message is never compacted, so only this much of what the person has written goes into it. */
+const MESSAGES_CHARS = 12_000;
+
+type Part = { goal: string; check?: string };
 
 /** The same for every attempt, so a restart finds the sub-task again. */
 function childId(parent: string, key: string): string {
@@ -19,81 +29,105 @@ function childId(parent: string, key: string): string {
   return `${stem}.${key.replaceAll('.', '-')}`;
 }
 
-function childSettings(settings: TaskSettings, id: string, goal: string, check: string | undefined): TaskSettings {
-  return {
-    ...settings,
-    id,
-    goal,
-    images: undefined,
-    ancestors: [...settings.ancestors, settings.id],
-    checks: check?.trim() ? [check] : [],
-    precheck: false,
-    // The parent's own ending verifies these, and its time limit stops its sub-tasks.
-    protect: {},
-    protectGlobs: undefined,
-    holdout: undefined,
-    amendments: undefined,
-    minimize: undefined,
-    maximize: undefined,
-    setup: undefined,
-    limits: { ...settings.limits, seconds: undefined },
-    planning: 'offered',
-    ask: false,
-    warnings: [],
-  };
+/** The latest that fit, oldest first. */
+function earlierMessages(parent: StoredTask): string[] {
+  const all = [...(parent.settings.earlierMessages ?? []), ...messagesOf(parent)];
+  const kept: string[] = [];
+  let left = MESSAGES_CHARS;
+  for (const text of all.toReversed()) {
+    const shown = clip(text, MESSAGES_CHARS / 3);
+    left -= shown.length;
+    if (left < 0) break;
+    kept.unshift(shown);
+  }
+  return kept;
 }
 
-export const delegate: Tool<{ goal: string; check?: string }> = {
+/**
+ * Says no if another task has the id. The lock is held so that each of the person's messages either is in the journal by
+ * now, and goes into the sub-task's first message, or finds the sub-task in the journal, and goes to its inbox.
+ */
+function create(folder: TaskFolder, { goal, check }: Part, { task, family, key }: ToolContext): Promise<boolean> {
+  return task.folder.exclusively(async () => {
+    const { id: parent, ancestors, workspace } = task.settings;
+    if (folder.exists()) {
+      // A crash may have come between the making of the folder and the entry.
+      const isOurs = folder.above().at(-1)?.id === parent && family.stateOf(folder.id).owner === undefined;
+      if (!isOurs) return false;
+      family.store.remove(folder);
+    }
+    await readInbox(task);
+    const work = { id: folder.id, goal, workspace, checks: check?.trim() ? [check] : [], protect: {} };
+    const place = { ancestors: [...ancestors, parent], earlierMessages: earlierMessages(task) };
+    // It is not marked open, so that it is the parent's workflow that starts it, rather than the sweep.
+    family.store.create({ version: SETTINGS_VERSION, ...work, ...place }, { open: false });
+    await task.record({ type: 'delegated', key: `${key}.delegated`, action: key, task: folder.id });
+    return true;
+  });
+}
+
+const OUTCOMES: Partial<Record<Ending['stoppedBy'], [ToolResult['status'], string]>> = {
+  success: ['success', 'is done, and its check passed'],
+  model: ['success', 'says that it is done; nothing checked that'],
+  cancelled: ['cancelled', 'was cancelled'],
+};
+
+function changesIn({ changedFiles, changedCount }: TaskResult): string | undefined {
+  if (!changedFiles) return undefined;
+  return changedFiles.length > 0
+    ? `It changed: ${someOf(changedFiles, NAMED_FILES, changedCount)}`
+    : 'It changed no file.';
+}
+
+/** The ending's message is left out, since anyone at Temporal's port could have written it. */
+function reportOf(result: TaskResult, { proof }: TaskState): ToolResult {
+  const [status, news] = OUTCOMES[result.stoppedBy] ?? ['error', `stopped without finishing (${result.reason})`];
+  const failures = result.checks.filter(({ passed }) => !passed).map(({ output }) => `Its check said:\n${output}`);
+  const report = [
+    `Sub-task ${result.id} ${news}.`,
+    changesIn(result),
+    proof?.gaveUp && `It gave up: ${proof.gaveUp}`,
+    ...failures,
+    result.answer && `Its answer:\n${result.answer}`,
+  ];
+  return { status, output: clip(report.filter(Boolean).join('\n'), REPORT_CHARS) };
+}
+
+export const delegate: Tool<Part> = {
   name: 'delegate',
   description:
-    'Hand a self-contained part of the work to a sub-task in the same workspace, and get its answer. It sees only the goal that you write. Several in one reply run together.',
+    'Hand a self-contained part of the work to a sub-task with the same workspace and /tmp, and get its answer. It sees your goal for it and what the person wrote, not your work. Several in one reply run together.',
   schema: z.object({
     goal: z.string().trim().min(1).max(100_000),
     check: z.string().max(10_000).optional().describe('A shell command that exits 0 only once the goal is met'),
   }),
   kind: 'delegate',
-  offered: ({ ancestors }) => ancestors.length < MAX_DEPTH,
+  offered(settings) {
+    const kind = kindOf(settings);
+    return kind.is !== 'sub-task' || kind.depth < MAX_DEPTH;
+  },
   subject: ({ goal }) => goal,
   script: ({ check }) => check?.trim() || undefined,
-  async run({ goal, check }, { task, family, key, startedAt, closing }) {
+  async run(part, context) {
+    const { task, family, key, startedAt, closing } = context;
     const id = childId(task.settings.id, key);
     const folder = family.store.folder(id);
     if (!task.journal.has(`${key}.delegated`)) {
       if (closing)
         return { status: 'cancelled', output: 'Cancelled: the task was stopped before this sub-task started.' };
-      if (folder.exists())
+      if (!(await create(folder, part, context)))
         return { status: 'error', output: `Not run: a task named ${id} is in the way. Delegate again.` };
-      await task.record({ type: 'delegated', key: `${key}.delegated`, action: key, task: id });
     }
-    // Not marked open, so that it is the parent's workflow that starts it, rather than the sweep.
-    if (!folder.exists()) family.store.create(childSettings(task.settings, id, goal, check), { open: false });
+    if (!folder.exists())
+      return { status: 'cancelled', output: `The person removed sub-task ${id}. Look at what it had done by then.` };
     if (closing && !family.stateOf(id).result) await family.close(id, WITH_PARENT);
 
-    const { result, turn, usage, subTurns, proof } = family.stateOf(id);
-    if (!result)
-      return waiting({
-        why: `sub-task ${id}`,
-        ms: backstopMs(startedAt),
-        ...(!folder.isOpen() && { start: id, summary: summaryOf({ ...task.settings, goal }) }),
-      });
-    const statuses: Partial<Record<Ending['stoppedBy'], [ToolResult['status'], string]>> = {
-      success: ['success', 'is done, and its check passed'],
-      model: ['success', 'says that it is done; nothing checked that'],
-      cancelled: ['cancelled', 'was cancelled'],
-    };
-    const [status, news] = statuses[result.stoppedBy] ?? ['error', `stopped without finishing (${result.reason})`];
-    const failed = result.checks.filter(({ passed }) => !passed).map(({ output }) => `Its check said:\n${output}`);
-    // Not the ending's message, which anyone at Temporal's port could have written.
-    const report = [
-      `Sub-task ${id} ${news}.`,
-      proof?.gaveUp && `It gave up: ${proof.gaveUp}`,
-      ...failed,
-      result.answer && `Its answer:\n${result.answer}`,
-    ];
-    return {
-      status,
-      output: clip(report.filter(Boolean).join('\n'), REPORT),
-      spent: { turns: turn + subTurns, usage },
-    };
+    const state = family.stateOf(id);
+    if (state.result) return { ...reportOf(state.result, state), spent: family.spentBy(id) };
+    return waiting({
+      why: `sub-task ${id}`,
+      ms: backstopMs(startedAt),
+      ...(!folder.isOpen() && { start: id, summary: summaryOf({ ...task.settings, goal: part.goal }) }),
+    });
   },
 };

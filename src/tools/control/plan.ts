@@ -1,6 +1,7 @@
 /** The `plan` and `finish_step` tools. */
 
 import * as z from 'zod';
+import { isSubTask } from '../../config/task-kind.js';
 import type { TaskSettings } from '../../config/task-settings.js';
 import { isHalt } from '../../protocol/halt.js';
 import { keys } from '../../protocol/keys.js';
@@ -134,7 +135,7 @@ export const finishStep = defineTool({
         output: `Step ${number} is not done. This check failed: ${check.command}\n${check.output}\n${advice}`,
       };
     }
-    const by = !check ? 'none' : isTheirs && task.settings.ancestors.length === 0 ? 'user' : 'model';
+    const by = !check ? 'none' : isTheirs && !isSubTask(task.settings) ? 'user' : 'model';
     const output = `Step ${number} is ticked: ${check ? 'its check passed' : 'it had no check'}. ${await next()}`;
     await Promise.all([snapshots.flush(), snapshots.mark(number)]);
     return { status: 'success', output, entries: [{ type: 'tick', step: number, by }] };

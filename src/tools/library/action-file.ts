@@ -1,7 +1,7 @@
 /** Parses the YAML file of one action. */
 
 import * as z from 'zod';
-import { amount, count, flag, text, version } from '../../config/values.js';
+import { amount, count, text, version, yesOrNo } from '../../config/values.js';
 import { parseYaml } from '../../config/yaml.js';
 import {
   type ActionDefinition,
@@ -30,7 +30,7 @@ const Parameter = z.preprocess(
     .strictObject({
       type: z.enum(TYPES).default('string'),
       description: text.optional(),
-      required: flag.optional(),
+      required: yesOrNo.optional(),
       default: z.unknown().optional(),
       enum: z.array(z.unknown()).min(1).optional(),
       pattern: z.string().optional(),
@@ -65,7 +65,7 @@ const Step = z.preprocess(
     action: text,
     as: text.optional(),
     with: z.looseObject({}).optional(),
-    continue_on_error: flag.optional(),
+    continue_on_error: yesOrNo.optional(),
   }),
 );
 
@@ -95,10 +95,10 @@ const ActionFile = z
     ...Code.shape,
     platforms,
     steps: z.array(Step).min(1).max(100).optional(),
-    continue_on_error: flag.optional(),
+    continue_on_error: yesOrNo.optional(),
     timeout_s: amount.optional(),
     observer: Observer.optional(),
-    approve: flag.optional(),
+    approve: yesOrNo.optional(),
   })
   .refine((action) => hasOneBody(action, action.steps), 'give exactly one of run, python and steps');
 

@@ -5,7 +5,7 @@ import { basename, resolve } from 'node:path';
 import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import * as z from 'zod';
 import type { Env } from '../../config/paths.js';
-import { amount, flag } from '../../config/values.js';
+import { amount, yesOrNo } from '../../config/values.js';
 import { messageOf, UsageError } from '../../protocol/errors.js';
 import { MCP_TIMEOUTS, type McpServer } from '../../protocol/mcp.js';
 
@@ -29,8 +29,8 @@ const Entry = z
       z.boolean(),
       z.looseObject({ clientId: word, clientSecret: word, scope: word, callbackPort: amount }).partial(),
     ]),
-    disabled: flag,
-    enabled: flag,
+    disabled: yesOrNo,
+    enabled: yesOrNo,
     startup_timeout_s: amount,
     timeout_s: amount,
   })

@@ -81,7 +81,7 @@ export function plainSchema(root: unknown): Fields {
   if (root !== undefined && !isFields(root)) throw new Error('its input schema is not an object');
   let nodes = 0;
 
-  const lookUp = (ref: string): unknown =>
+  const findListing = (ref: string): unknown =>
     ref
       .split('/')
       .slice(1)
@@ -96,7 +96,7 @@ export function plainSchema(root: unknown): Fields {
     const { $ref, allOf, ...own } = isFields(given) ? given : ({} as Fields);
     if (trail.length > MAX_DEPTH) return [picked(own, NOTES), trail];
     if (typeof $ref === 'string') {
-      const target = lookUp($ref);
+      const target = findListing($ref);
       if (!trail.includes($ref))
         return resolved(
           { ...(target as object), allOf: listOf(allOf).concat(listOf(isFields(target) && target.allOf)), ...own },

@@ -11,7 +11,7 @@ import { listFolder, lstatOrNothing, removeTree } from '../../os/files.js';
 import { ToolError } from '../../protocol/errors.js';
 import type { Confinement } from '../../protocol/sandbox.js';
 import { clip, withoutKeys } from '../../text/strings.js';
-import type { Alteration, Copy } from '../../verdict/room.js';
+import type { Alteration, Copy } from '../../verdict/clean-room.js';
 import { type Account, account } from './account.js';
 import { unattended } from './unattended.js';
 

@@ -72,7 +72,7 @@ export class Shell {
       cwd: root,
       env,
       timeoutS,
-      confinement: confinementOf(this.settings, this.context.readable),
+      confinement: confinementOf(this.settings, this.context.readable, taskFolder),
       watched: {
         workspace: root,
         git,
@@ -97,7 +97,12 @@ export class Shell {
     const result = account(finished, keep ? await this.keepOutput(key) : undefined);
     const { settings, context } = this;
     const ran = { script, output: result.text, failed: result.status !== 'success' };
-    const notes = denialNotes(ran, settings, confinementOf(settings, context.readable), context.taskFolder);
+    const notes = denialNotes(
+      ran,
+      settings,
+      confinementOf(settings, context.readable, context.taskFolder),
+      context.taskFolder,
+    );
     for (const note of notes) context.warn(note);
     notes.push(...terminalNote(ran));
     // This note is only for the model, since the person gets the git guard's own report.

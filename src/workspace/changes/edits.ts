@@ -97,3 +97,10 @@ export function ofAnyone(log: ChangeLog, seq = Infinity): Difference[] {
   });
   return all.filter(({ from, to }) => from !== to).sort(byName);
 }
+
+/** The files that the sub-tasks for which `isTheirs` holds have changed, and that are not back as they found them. */
+export function ofSubTasks(log: ChangeLog, isTheirs: (subTask: string) => boolean): { name: string }[] {
+  const found = [...log.foundBySubTask].flatMap(([id, versions]) => (isTheirs(id) ? [...versions] : []));
+  const changed = found.filter(([name, version]) => !isFolder(name) && log.versionOf(name) !== version);
+  return [...new Set(changed.map(([name]) => name))].map((name) => ({ name })).sort(byName);
+}

@@ -14,7 +14,7 @@ import { onDisk, restore } from './restore.js';
  * `place` must hold the commit that the source began at, or a copy of its workspace.
  * `seq` is a line number in the source's log. Gives the paths that are missing because no copy was kept of them.
  */
-export async function layFiles(source: Tracker, seq: number, place: Place): Promise<string[]> {
+export async function copyFilesToFork(source: Tracker, seq: number, place: Place): Promise<string[]> {
   const { log, objects } = source;
   const dirty = log.start?.uncommitted ?? (await uncommitted(source.place, 'all'));
   if (!log.start) await source.look({ only: dirty });

@@ -1,4 +1,5 @@
 /** A task's change log, opened from outside the worker. */
+import { isSubTask, ownerOf } from '../../config/task-kind.js';
 import type { TaskFolder } from '../../journal/folder.js';
 import { readTail } from '../../journal/read.js';
 import { DoggedError, UsageError } from '../../protocol/errors.js';
@@ -6,13 +7,13 @@ import type { TaskState } from '../../protocol/journal.js';
 import { placeOf } from '../place.js';
 import { headOf } from '../repository.js';
 import type { ChangeLog } from '../track/log.js';
-import { importTrees } from '../track/released.js';
+import { importTrees } from '../track/migrate.js';
 import { Tracker } from '../track/tracker.js';
 
 export async function openLog(folder: TaskFolder, onlyReads: boolean): Promise<{ tracker: Tracker; state: TaskState }> {
   const settings = folder.settings();
-  const [top] = settings.ancestors;
-  if (top) throw new UsageError(`A sub-task's changes are part of its parent's. Name that instead: ${top}`);
+  if (isSubTask(settings))
+    throw new UsageError(`A sub-task's changes are part of its parent's. Name that instead: ${ownerOf(settings)}`);
   const { state } = readTail(folder.journal);
   const tracker = new Tracker(placeOf(settings, folder.path), { onlyReads });
   await tracker.exclusively(() => importTrees(tracker, state));

@@ -66,7 +66,7 @@ async function planAndRestore(
   const copyAll = (): Promise<void> =>
     tracker.look().catch((error) => {
       if (!isDiskFull(error)) throw error;
-      throw new DoggedError("Nothing was changed: the disk of dogged's home has no room for a copy of your files.");
+      throw new DoggedError("Nothing was changed: the disk of dogged's home has no space for a copy of your files.");
     });
   removeDrafts(tracker);
   await copyAll();

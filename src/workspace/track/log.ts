@@ -15,6 +15,8 @@ export interface NewChange {
   by: 'task' | 'person' | 'undo';
   /** A file tool made the change, and the model had seen what it replaced. */
   seen?: boolean;
+  /** The sub-task that made it. There are several if their commands ran at the same time. */
+  subTasks?: string[];
   /**
    * An undo's change has the undo's number, and the `seq` of each edit of the task's that it takes `out` or puts
    * `back`.
@@ -98,6 +100,8 @@ export class ChangeLog {
   readonly marks = new Map<Mark, number>();
   /** The line numbers at which the task stopped. */
   readonly ends: number[] = [];
+  /** By sub-task: each file that it changed, with the version that it found there. */
+  readonly foundBySubTask = new Map<string, Map<string, Version>>();
   /** The version of a file that a task's model last saw. The key is `TASK/NAME`. */
   readonly seen = new Map<string, { version: Version; seq: number }>();
   /** Versions that a later change by the same author has replaced. Their copies may be deleted. */
@@ -235,6 +239,10 @@ export class ChangeLog {
     const { name, from, to, by, out = [], back = [] } = edit;
     if (from === to && by !== 'undo') return;
     this.noteReplaced(edit);
+    for (const id of edit.subTasks ?? []) {
+      const found = this.foundBySubTask.get(id) ?? new Map<string, Version>();
+      if (!found.has(name)) this.foundBySubTask.set(id, found.set(name, from));
+    }
     const chain = this.edits.get(name) ?? [];
     for (const each of chain) {
       if (out.includes(each.seq)) each.undoneAt = edit.seq;

@@ -12,10 +12,10 @@ import { Objects } from '../store/objects.js';
 import { borrowPacks, joinSharedStore, sharedStoreOf } from '../store/shared.js';
 import { isUncopied, MAX_COPY_BYTES, partsOf, stampOf, uncopied } from '../store/version.js';
 import { Allowance } from './allowance.js';
+import { authorsOf, ranSince, subTaskAuthors } from './authorship.js';
 import { copy } from './copy.js';
 import { ChangeLog, type Line, type NewChange } from './log.js';
 import { type Found, isTouched, statsOf, type Walked, walk } from './walk.js';
-import { authorsOf, ranSince } from './whose.js';
 
 const MAX_NAMED_FILES = 5;
 const MAX_SAVED_NAMES = 1000;
@@ -100,6 +100,9 @@ export class Tracker {
     if (isFullWalk) this.allowance.files = log.files.size;
     const ran = ranSince(place, log.lookedAt);
     const authorByCtime = authorsOf(place, found, log, ran);
+    const subTasksOf = found.size > 0 ? subTaskAuthors(place, found, log.lookedAt) : () => undefined;
+    const inferredAuthor = (name: string): Pick<NewChange, 'by' | 'subTasks'> =>
+      authorByCtime(name) === 'task' ? { by: 'task', subTasks: subTasksOf(name) } : { by: 'person' };
     const listing = await this.store(found, authorByCtime, signal);
 
     const lines: Line[] = walked.ignored.length > 0 ? [{ type: 'ignored', names: walked.ignored }] : [];
@@ -112,8 +115,7 @@ export class Tracker {
     for (const [name, { version: to }] of listing) {
       if (to === log.versionOf(name) || newlyTracked.includes(name)) continue;
       const expected = log.expected.get(name);
-      const change =
-        expected?.to === to ? expected : { name, to, ...(authorOf?.(name) ?? { by: authorByCtime(name) }) };
+      const change = expected?.to === to ? expected : { name, to, ...(authorOf?.(name) ?? inferredAuthor(name)) };
       lines.push({ type: 'change', ...change });
     }
     // The task may overwrite the person's versions next, so their copies are synced to disk first.
@@ -177,7 +179,7 @@ export class Tracker {
     const named = (names: string[]): string => someOf(names.map(textOf), MAX_NAMED_FILES);
     const skipped: string[] = [];
     for (const [name, { version }] of listing) if (isUncopied(version)) skipped.push(name);
-    const why = `over ${MAX_COPY_BYTES / 2 ** 20} MiB, unreadable, or past the room for copies`;
+    const why = `over ${MAX_COPY_BYTES / 2 ** 20} MiB, unreadable, or past the space for copies`;
     if (skipped.length > 0) this.warnings.push(`No copy is kept of ${named(skipped)} (${why}). Undo covers the rest.`);
     if (unwalked.length > 0)
       this.warnings.push(`The workspace has too many files, so diff and undo leave out ${named(unwalked)}.`);

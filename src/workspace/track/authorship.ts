@@ -2,7 +2,7 @@
  * Decides who made a change.
  * It is the task's if the file's ctime falls in a stretch when one of the task's processes ran.
  */
-import { basename, join } from 'node:path';
+import { basename, dirname, join, parse } from 'node:path';
 import { listFolder, lstatOrNothing } from '../../os/files.js';
 import { covers, type Stretch, stretchesIn, TICK_MS } from '../../os/stretches.js';
 import { foldersAbove, type Place, pathOf } from '../place.js';
@@ -50,5 +50,24 @@ export function authorsOf(
     // The folder's ctime is the person's. But if they saved a file there, that may have overwritten a command's ctime.
     const mayHideDeletion = !movedFolder && foldersSavedIn.has(folder) && ran.some(([from]) => from < folderCtime);
     return mayHideDeletion ? 'task' : 'person';
+  };
+}
+
+/**
+ * Gives a function that names the sub-tasks which may have made one of the task's changes since the log's last look.
+ * They are those that had a process running at the file's ctime. If that tells nothing, as when the file was deleted,
+ * they are all that have run anything.
+ */
+export function subTaskAuthors(place: Place, found: Found, since: number): (name: string) => string[] | undefined {
+  const owner = basename(dirname(place.store));
+  const active = listFolder(stretchesFolder(place))
+    .map((file) => ({ id: parse(file).name, ran: stretchesIn(join(stretchesFolder(place), file), since) }))
+    .filter(({ ran }) => ran.length > 0);
+  return (name) => {
+    const ctimeMs = found.get(name)?.ctimeMs ?? 0;
+    const atThatTime = active.filter(({ ran }) => covers(ran, ctimeMs));
+    const ids = new Set((atThatTime.length > 0 ? atThatTime : active).map(({ id }) => id));
+    ids.delete(owner);
+    return ids.size > 0 ? [...ids] : undefined;
   };
 }

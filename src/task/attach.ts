@@ -7,7 +7,7 @@ import { MAX_IMAGE_BYTES } from '../protocol/conversation.js';
 import { codeOf, UsageError } from '../protocol/errors.js';
 import { counted, oneLine } from '../text/strings.js';
 
-/** A goal's images stay in every request, and must leave room for others. */
+/** A goal's images stay in every request, and must leave space for others. */
 const MOST_IMAGES = 8;
 const MOST_BYTES = 10_000_000;
 

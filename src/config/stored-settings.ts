@@ -1,0 +1,37 @@
+/** A task's settings as a file holds them, in any released version. */
+import { DoggedError } from '../protocol/errors.js';
+import { asFields } from '../text/json.js';
+import { SubTaskSettings, underParent } from './sub-task-settings.js';
+import { isSubTask } from './task-kind.js';
+import { SETTINGS_VERSION, TaskSettings } from './task-settings.js';
+
+export type StoredSettings = TaskSettings | SubTaskSettings;
+
+/** Version 1 gave the held-out run a copy of the task's checks, which an amendment left behind. */
+function fromVersion1(record: Partial<Omit<TaskSettings, 'version'>>): object {
+  const { holdout, checks, amendments } = record;
+  const isOrWasACheck = (command: string): boolean =>
+    checks?.includes(command) === true ||
+    amendments?.some(({ text }) => text.includes(`no longer counts: ${command}`)) === true;
+  const isCopy = holdout?.folder !== undefined && holdout.checks?.every(isOrWasACheck);
+  return { ...record, version: 2, holdout: isCopy ? { folder: holdout.folder } : holdout };
+}
+
+/** Gives nothing if the record is damaged. */
+export function parseSettings(
+  id: string,
+  stored: unknown,
+  settingsOf: (parent: string) => TaskSettings,
+): TaskSettings | undefined {
+  const fields = asFields(stored);
+  if (Number(fields.version) > SETTINGS_VERSION)
+    throw new DoggedError(`Task ${id} was written by a newer dogged. Upgrade dogged to open it.`);
+  const record = fields.version === 1 ? fromVersion1(fields) : fields;
+  const parent = Array.isArray(fields.ancestors) ? fields.ancestors.at(-1) : undefined;
+  if (parent === undefined) return TaskSettings.safeParse(record, { jitless: true }).data;
+  const own = SubTaskSettings.safeParse(record, { jitless: true }).data;
+  return own && underParent(own, settingsOf(parent));
+}
+
+export const settingsAsText = (settings: StoredSettings): string =>
+  JSON.stringify(isSubTask(settings) ? SubTaskSettings.parse(settings) : settings);

@@ -1,0 +1,31 @@
+/** A sub-task stores only its own part of the work. All else is read from its parent, so it is never out of date. */
+import * as z from 'zod';
+import { TaskId } from '../protocol/task.js';
+import { OF_THE_WORK, SETTINGS_VERSION, type TaskSettings } from './task-settings.js';
+
+export const SubTaskSettings = z.lazy(() =>
+  z.object({
+    ...OF_THE_WORK,
+    version: z.literal(SETTINGS_VERSION),
+    ancestors: z.array(TaskId).min(1),
+    /** What the person had written to the tasks above when this one began. Later messages come to its inbox. */
+    earlierMessages: z.array(z.string()).optional(),
+  }),
+);
+export type SubTaskSettings = z.infer<typeof SubTaskSettings>;
+
+export function underParent(own: SubTaskSettings, parent: TaskSettings): TaskSettings {
+  return {
+    ...parent,
+    // The parent's own ending verifies the whole of the work, and its time limit stops its sub-tasks.
+    ...{ protectGlobs: undefined, amendments: undefined, holdout: undefined, minimize: undefined, maximize: undefined },
+    ...{ images: undefined, setup: undefined, manual: undefined, earlierMessages: undefined },
+    ...own,
+    wholeTask: parent.wholeTask ?? { goal: parent.goal, protectGlobs: parent.protectGlobs },
+    limits: { ...parent.limits, seconds: undefined },
+    precheck: false,
+    planning: 'offered',
+    ask: false,
+    warnings: [],
+  };
+}

@@ -1,0 +1,33 @@
+/**
+ * The one way to change a task. An order is left in the folders of all whom it concerns, where it holds whatever dies
+ * next, and only then acknowledged. The worker finds it there and signals the workflows.
+ */
+import type { TaskFolder } from '../journal/folder.js';
+import { amend } from './amend.js';
+import { decide } from './decide.js';
+import type { Door } from './door.js';
+import type { Order, OrderOf, Outcomes } from './order.js';
+import { type Delivery, postOffice } from './post.js';
+import { remove } from './remove.js';
+import { configure, resume } from './resume.js';
+import { compact, say } from './say.js';
+import { cancel, pause } from './stop.js';
+
+type Handlers = {
+  [Type in Order['type']]: (folder: TaskFolder, order: OrderOf<Type>, via: Delivery) => Promise<Outcomes[Type]>;
+};
+
+const HANDLERS: Handlers = { say, amend, configure, resume, decide, pause, cancel, compact, remove };
+
+/** `receipt` names an order that may be delivered twice, so that it is carried out once. */
+export async function apply<Type extends Order['type']>(
+  door: Door,
+  folder: TaskFolder,
+  order: OrderOf<Type> & { type: Type },
+  receipt?: string,
+): Promise<Outcomes[Type]> {
+  const { post, hasPosted } = postOffice(receipt);
+  const outcome = await HANDLERS[order.type](folder, order, { door, post, receipt });
+  if (hasPosted()) await door.engine.up();
+  return outcome;
+}

@@ -1,0 +1,86 @@
+/** Whom an order or a question is for, in a family of tasks: one that a person started, its attempts and their sub-tasks. */
+import { flagOf, type SettingName } from '../config/settings.js';
+import type { TaskFolder } from '../journal/folder.js';
+import { readTail } from '../journal/read.js';
+import { UsageError } from '../protocol/errors.js';
+import type { TaskState } from '../protocol/journal.js';
+
+export const stateOf = (folder: TaskFolder): TaskState => readTail(folder.journal).state;
+
+/** One with a message in its inbox may be about to go on. */
+export const hasEnded = (folder: TaskFolder): boolean => folder.inbox.isEmpty() && stateOf(folder).result !== undefined;
+
+export function allAttemptsOf(folder: TaskFolder): TaskFolder[] {
+  const kind = folder.kind();
+  return kind.is === 'contest' ? folder.others(kind.attempts) : [];
+}
+
+/** The attempts that have not lost to one that was followed up. Only a contest has any. */
+export function attemptsOf(folder: TaskFolder): TaskFolder[] {
+  const all = allAttemptsOf(folder);
+  const losers = (all.length > 0 && stateOf(folder).losers) || [];
+  return all.filter(({ id }) => !losers.includes(id));
+}
+
+export function winnerOf(folder: TaskFolder): TaskFolder | undefined {
+  const attempts = attemptsOf(folder);
+  const { result, losers } = attempts.length > 0 ? stateOf(folder) : {};
+  return attempts.find(({ id }) => losers || id === result?.winner);
+}
+
+/** The task that has the files and the conversation. */
+export function workerOf(folder: TaskFolder): TaskFolder {
+  const kind = folder.kind();
+  if (kind.is !== 'contest') return folder;
+  const winner = winnerOf(folder);
+  if (winner) return winner;
+  throw new UsageError(`No attempt of ${folder.id} has won. Name one: ${kind.attempts.join(', ')}`);
+}
+
+/** The attempts that may yet win, finished or not. One that the person cancelled by name stays out of it. */
+export function contendersOf(folder: TaskFolder): TaskFolder[] {
+  const all = attemptsOf(folder);
+  if (all.length === 0 || stateOf(folder).result || folder.stop()) return all;
+  return all.filter((attempt) => !hasEnded(attempt) || stateOf(attempt).result?.stoppedBy !== 'cancelled');
+}
+
+/** The attempts that hear a message: those that have asked a question, or else the winner, or else all that may win. */
+export function recipientsOf(folder: TaskFolder): TaskFolder[] {
+  const isAsking = (attempt: TaskFolder): boolean =>
+    stateOf(attempt).hold?.reason === 'question' && !attempt.inbox.read().some(({ type }) => type === 'message');
+  const asking = attemptsOf(folder).filter(isAsking);
+  const winner = winnerOf(folder);
+  return asking.length > 0 ? asking : winner ? [winner] : contendersOf(folder);
+}
+
+/** The sub-tasks that have not ended, at any depth. A contest's attempts are not sub-tasks. */
+export function subTasksOf(folder: TaskFolder): TaskFolder[] {
+  if (folder.kind().is === 'contest') return [];
+  // The latest are looked at too, since a person may have followed one up after it had reported.
+  const { children, subTasks } = stateOf(folder);
+  return folder
+    .others([...new Set([...Object.values(children), ...subTasks])])
+    .filter((child) => !hasEnded(child))
+    .flatMap((child) => [child, ...subTasksOf(child)]);
+}
+
+/** All below a task that have not ended: those at work, and those that have yet to start. */
+export function openBelow(folder: TaskFolder): TaskFolder[] {
+  const attempts = allAttemptsOf(folder);
+  return [...attempts.filter((attempt) => !hasEnded(attempt)), ...[folder, ...attempts].flatMap(subTasksOf)];
+}
+
+/** The tasks whose settings an order changes. A contest comes after its attempts, and a sub-task has none of its own. */
+export function settingsHoldersOf(folder: TaskFolder): TaskFolder[] {
+  const kind = folder.kind();
+  return kind.is === 'sub-task' ? folder.others([kind.owner]) : [...attemptsOf(folder), folder];
+}
+
+/** To obey these for a sub-task would change its parent and its siblings too, which the person may not mean. */
+export function refuseForSubTask(folder: TaskFolder, command: 'amend' | 'resume', [name]: SettingName[]): void {
+  const kind = folder.kind();
+  if (name && kind.is === 'sub-task')
+    throw new UsageError(
+      `A sub-task works under its parent's settings. Give ${flagOf(name)} to that: dogged ${command} ${kind.owner}`,
+    );
+}

@@ -1,0 +1,41 @@
+/** All that a person can ask to change about a task. `apply.ts` carries each out, however it arrived. */
+import type { NamesOf } from '../config/settings.js';
+import type { Options, ResumeOptions } from '../config/task-options.js';
+import type { Decision } from '../protocol/task.js';
+
+export type Amendment = Options<NamesOf<{ amend: true }>> & {
+  /** Each is a check's command, or its number from 1. */
+  dropChecks?: string[];
+};
+
+export type Order =
+  /** `images` are paths. */
+  | { type: 'say'; text: string; images?: string[] }
+  | { type: 'amend'; options: Amendment }
+  /** The task takes new settings, and stays as it is: at work, paused or ended. */
+  | { type: 'configure'; options: ResumeOptions }
+  | { type: 'resume'; options: ResumeOptions }
+  | ({ type: 'decide' } & Decision)
+  | { type: 'pause' }
+  | { type: 'cancel'; reason?: string; keepJobs?: boolean }
+  | { type: 'compact' }
+  | { type: 'remove'; force: boolean };
+
+export type OrderOf<Type extends Order['type']> = Extract<Order, { type: Type }>;
+
+/** What each order gives back. */
+export interface Outcomes {
+  say: undefined;
+  /** What the model is told. */
+  amend: string;
+  configure: undefined;
+  /** False if the task has finished, and needs a message. */
+  resume: boolean;
+  /** What was asked. */
+  decide: string;
+  /** False if the task had ended. */
+  pause: boolean;
+  cancel: boolean;
+  compact: undefined;
+  remove: undefined;
+}

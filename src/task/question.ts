@@ -1,0 +1,86 @@
+/** All that a person can ask to see of a task, and the one way in which each is answered. A question changes nothing. */
+import { eventOf, type TaskEvent } from '../journal/events.js';
+import type { TaskFolder } from '../journal/folder.js';
+import { type FollowOptions, follow } from '../journal/follow.js';
+import { type ActionRecord, historyOf, newestCalls } from '../journal/history.js';
+import { linesFrom } from '../journal/read.js';
+import { EMPTY_STATE, fold } from '../journal/state.js';
+import { statusOf, type TaskStatus } from '../journal/status.js';
+import { type TurnTrace, trace } from '../journal/trace.js';
+import type { Diff, DiffOptions } from '../workspace/changes/index.js';
+import type { Door } from './door.js';
+import { allAttemptsOf, workerOf } from './family.js';
+import { withCommands } from './running.js';
+
+/** It gets the offset of each line of the journal that cannot be read. */
+type OnDamage = (offset: number) => void;
+
+export type Question =
+  | { about: 'status' }
+  | ({ about: 'events' } & FollowOptions)
+  | { about: 'log'; onDamage?: OnDamage }
+  | { about: 'trace'; onDamage?: OnDamage }
+  | { about: 'history'; limit: number }
+  | ({ about: 'diff' } & DiffOptions);
+
+type QuestionOf<About extends Question['about']> = Extract<Question, { about: About }>;
+
+export interface Answers {
+  status: TaskStatus;
+  events: AsyncGenerator<TaskEvent>;
+  log: Generator<TaskEvent>;
+  trace: Generator<TurnTrace>;
+  /** Each is one of the model's calls, followed by its parts. */
+  history: ActionRecord[][];
+  diff: Promise<Diff>;
+}
+
+type Answerers = {
+  [About in Question['about']]: (folder: TaskFolder, question: QuestionOf<About>, door: Door) => Answers[About];
+};
+
+const ANSWERERS: Answerers = {
+  status: (folder, _question, { engine }) => withCommands(statusOf(folder, engine.isUp()), folder),
+
+  events(folder, options, { engine }) {
+    let isFirst = true;
+    return follow(folder, options, async () => {
+      // Following a task asks for progress, but a later `down` is respected.
+      await (isFirst ? engine.begin() : engine.revive());
+      isFirst = false;
+      return engine.whyDown();
+    });
+  },
+
+  *log(folder, { onDamage }) {
+    let state = EMPTY_STATE;
+    for (const { entry, start } of linesFrom(folder.journal, 0)) {
+      if (entry) state = fold(state, entry);
+      else onDamage?.(start);
+      const event = eventOf(entry, state.plan);
+      if (event) yield event;
+    }
+  },
+
+  trace: (folder, { onDamage = () => {} }) => trace(folder.journal, onDamage),
+
+  history(folder, { limit }, { store }) {
+    const attempts = allAttemptsOf(folder);
+    if (attempts.length === 0) return historyOf(store, folder.id, limit);
+    return newestCalls(
+      attempts.flatMap(({ id }) => historyOf(store, id, limit)),
+      limit,
+    );
+  },
+
+  diff: async (folder, { about, ...options }) =>
+    (await import('../workspace/changes/index.js')).diff(workerOf(folder), options),
+};
+
+export function answer<About extends Question['about']>(
+  door: Door,
+  folder: TaskFolder,
+  question: QuestionOf<About> & { about: About },
+): Answers[About] {
+  return ANSWERERS[question.about](folder, question, door);
+}

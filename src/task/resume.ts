@@ -1,0 +1,62 @@
+/** Giving a task the caller's settings, and having it go on. */
+import { namesGiven, type ResumeOptions } from '../config/task-options.js';
+import { metricOf } from '../config/task-settings.js';
+import type { TaskFolder } from '../journal/folder.js';
+import { statusOf } from '../journal/status.js';
+import { UsageError } from '../protocol/errors.js';
+import type { Door } from './door.js';
+import { attemptsOf, refuseForSubTask, settingsHoldersOf, stateOf, subTasksOf } from './family.js';
+import type { OrderOf } from './order.js';
+import type { Delivery, Post } from './post.js';
+import { rewrite } from './rewrite.js';
+
+function renew<Value>(folder: TaskFolder, options: ResumeOptions, door: Door, announce: () => Value): Promise<Value> {
+  refuseForSubTask(folder, 'resume', namesGiven(options));
+  return rewrite(folder, {
+    holders: () => settingsHoldersOf(folder),
+    change: (before) => door.renewed(before, options),
+    announce,
+  });
+}
+
+/** A task at work looks at its settings before each model call and action, so it need not be told. */
+export function configure(
+  folder: TaskFolder,
+  { options }: OrderOf<'configure'>,
+  { door }: Delivery,
+): Promise<undefined> {
+  return renew(folder, options, door, () => undefined);
+}
+
+export function resume(folder: TaskFolder, { options }: OrderOf<'resume'>, { door, post }: Delivery): Promise<boolean> {
+  const paused = folder.pausedAt();
+  if (paused && paused.id !== folder.id)
+    throw new UsageError(
+      `Task ${folder.id} is a part of ${paused.id}, which is paused. To go on: dogged resume ${paused.id}`,
+    );
+  return renew(folder, options, door, () => goOn(folder, post));
+}
+
+/** The model has had no turn since the latest amendment. */
+function isNewlyAmended(folder: TaskFolder): boolean {
+  const { amended, turn } = stateOf(folder);
+  return (folder.settings().amendments?.length ?? 0) > (amended?.count ?? 0) || amended?.turn === turn;
+}
+
+function hasNothingToDo(folder: TaskFolder): boolean {
+  const { stoppedBy } = statusOf(folder, true);
+  // A metric can always be improved further.
+  const isDone = (stoppedBy === 'success' || stoppedBy === 'model') && !metricOf(folder.settings());
+  return isDone && !folder.undoNote() && !isNewlyAmended(folder);
+}
+
+function goOn(folder: TaskFolder, post: Post): boolean {
+  if (hasNothingToDo(folder)) return false;
+  // The pause is lifted first, or a child that reads its message at once would hold again.
+  const subTasks = subTasksOf(folder);
+  for (const task of [folder, ...subTasks]) task.setPaused(false);
+  for (const attempt of attemptsOf(folder)) goOn(attempt, post);
+  for (const subTask of subTasks) post(subTask, { type: 'resume', isRelayed: true });
+  post(folder, { type: 'resume' });
+  return true;
+}

@@ -1,0 +1,34 @@
+/** Orders that only leave a message. They take the lock, so that a sub-task which is being made cannot miss one. */
+import { checkedMessage } from '../config/task-options.js';
+import type { TaskFolder } from '../journal/folder.js';
+import { storeImage } from '../journal/images.js';
+import { attach } from './attach.js';
+import { recipientsOf, subTasksOf } from './family.js';
+import type { OrderOf } from './order.js';
+import type { Delivery } from './post.js';
+
+/** How a sub-task is told of what the person wrote to a task above it. */
+export const asRelayed = (text: string): string =>
+  `The person wrote this to the whole task. Heed what bears on your part of it:\n${text}`;
+
+export async function say(folder: TaskFolder, order: OrderOf<'say'>, { post }: Delivery): Promise<undefined> {
+  const text = checkedMessage(order.text);
+  const attached = attach(order.images);
+  const imagesIn = ({ path }: TaskFolder) =>
+    attached.length > 0 ? attached.map((each) => storeImage(path, each)) : undefined;
+  await folder.exclusively(() => {
+    for (const task of [...recipientsOf(folder), folder]) {
+      post(task, { type: 'message', text, images: imagesIn(task) });
+      for (const subTask of subTasksOf(task))
+        post(subTask, { type: 'message', text: asRelayed(text), images: imagesIn(subTask), isRelayed: true });
+    }
+  });
+}
+
+/** A contest has no conversation but those of its attempts. */
+export async function compact(folder: TaskFolder, _order: OrderOf<'compact'>, { post }: Delivery): Promise<undefined> {
+  await folder.exclusively(() => {
+    for (const task of folder.kind().is === 'contest' ? recipientsOf(folder) : [folder])
+      post(task, { type: 'compact' });
+  });
+}

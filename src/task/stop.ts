@@ -1,0 +1,52 @@
+/**
+ * Pausing and cancelling. Neither takes the lock, so that nothing can make them wait. They need none, since a child
+ * looks at the files of the tasks above it too.
+ */
+import { isAttended } from '../exec/attended.js';
+import { Commands } from '../exec/commands.js';
+import type { TaskFolder } from '../journal/folder.js';
+import { hasEnded, openBelow } from './family.js';
+import type { OrderOf } from './order.js';
+import type { Delivery } from './post.js';
+
+const LONGEST_REASON = 1000;
+
+/** A child that has yet to start is left for its parent's workflow to start. */
+function ringAll(folder: TaskFolder, below: TaskFolder[]): void {
+  if (!hasEnded(folder) || folder.stop()) folder.ring();
+  for (const child of below) if (child.isOpen()) child.ring();
+}
+
+export async function pause(folder: TaskFolder, _order: OrderOf<'pause'>, { door }: Delivery): Promise<boolean> {
+  const below = openBelow(folder);
+  // A person may have followed up an attempt or a sub-task of a task that has ended.
+  const paused = hasEnded(folder) ? below : [folder];
+  if (paused.length === 0) return false;
+  for (const task of paused) task.setPaused(true);
+  ringAll(folder, below);
+  await door.engine.revive();
+  return true;
+}
+
+export async function cancel(folder: TaskFolder, order: OrderOf<'cancel'>, { door }: Delivery): Promise<boolean> {
+  const reason = order.reason?.slice(0, LONGEST_REASON);
+  const isOpen = !hasEnded(folder);
+  if (isOpen) folder.requestCancel(reason, order.keepJobs === true && isAttended(folder.path));
+  else if (!order.keepJobs) await stopJobs(folder);
+  // Each has a supervisor of its own, which watches only its own file, and so stops its commands with no worker up.
+  const below = openBelow(folder);
+  for (const child of below) child.requestCancel(reason);
+  if (!isOpen && below.length === 0) return false;
+  ringAll(folder, below);
+  await door.engine.up();
+  return true;
+}
+
+/** Stops one background job, or all of them. Gives the names of those that were running. */
+export async function stopJobs(folder: TaskFolder, name?: string): Promise<string[]> {
+  const commands = new Commands(folder.path);
+  const jobs = commands.jobs().flatMap(({ key }) => (name === undefined || key === name ? key : []));
+  // What a command left running has no name, so it goes only with all the rest.
+  await (name === undefined && hasEnded(folder) ? commands.stopKept() : commands.stop(jobs));
+  return jobs;
+}

@@ -1,0 +1,34 @@
+import type { Failed } from '../protocol/workflow.js';
+import { outOfFunds } from '../task/limits.js';
+import { react } from './retry.js';
+import type { Run } from './run.js';
+
+const hasFailed = (tried: unknown): tried is Failed =>
+  typeof tried === 'object' && tried !== null && 'failure' in tried;
+
+/**
+ * Calls a model until it replies, for a turn or for a review. A task with a fallback tries both models before it waits.
+ * `ask` is told when it must use the task's `own` model. Gives nothing if the task ends first.
+ */
+export async function persist<Reply>(
+  run: Run,
+  ask: (own: true | undefined) => Promise<Reply | Failed | undefined>,
+): Promise<Reply | undefined> {
+  for (let failed: { own?: Failed; fallback?: Failed } = {}; ; ) {
+    const { wakes } = run;
+    const tried = await ask(failed.fallback && true);
+    if (!hasFailed(tried)) return tried;
+    failed[tried.model ?? 'own'] = tried;
+    // With nothing left to spend there is no point in waiting. The activity will make no request, and say what follows.
+    if (!failed.own || outOfFunds(run.progress)) continue;
+
+    const reaction = react(failed.own, failed.fallback);
+    const label = 'waitMs' in reaction ? 'back off' : 'restMs' in reaction ? 'fall back' : 'give up';
+    const both = failed.fallback !== undefined;
+    await run.perform(() =>
+      run.activities(`${label}: ${tried.failure.kind}`).recover({ ...run.turnRef, reaction, both }),
+    );
+    if ('waitMs' in reaction) await run.wait({ why: 'the provider', ms: reaction.waitMs }, wakes);
+    if (!('restMs' in reaction)) failed = {};
+  }
+}
