@@ -65,17 +65,17 @@ describe('compaction', () => {
   test('a summary that is only reasoning, or cut off, is refused, and the oldest turns are trimmed instead', async () => {
     const bad = [{ delta: { reasoning_content: 'hm' } }, { text: 'So far we', finish: 'length' }];
     let asked = 0;
-    const task = await machine.task(worker(5, () => bad[asked++ % 2]));
+    const task = await machine.task(worker(6, () => bad[asked++ % 2]));
     const { stderr, exitCode } = await task.spawn(SMALL);
     const withoutTools = summaries(task).filter(({ body }) => !body.tools);
-    expect([exitCode, withoutTools.length, task.entries('action').length]).toEqual([0, 3, 5]);
+    expect([exitCode, withoutTools.length, task.entries('action').length]).toEqual([0, 3, 6]);
     expect(stderr).toContain('no usable summary');
     expect(task.model.last.raw).not.toMatch(/So far we|turn-1 /);
   });
 
   test('a provider that is down costs no turns: the summary is waited for, and the Temporal UI shows each try', async () => {
     let asked = 0;
-    const task = await machine.task(worker(5, () => (asked++ === 0 ? refusal(503, 'Down') : 'Notes.')));
+    const task = await machine.task(worker(6, () => (asked++ === 0 ? refusal(503, 'Down') : 'Notes.')));
     await task.run(SMALL);
     expect(task.entries('compaction')).toMatchObject([{ method: 'summary' }]);
     expect((await task.timeline()).filter((label) => label === 'compact')).toHaveLength(2);
@@ -86,7 +86,7 @@ describe('compaction', () => {
       { text: 'So far we', finish: 'length', usage: { prompt_tokens: 1_000_000, completion_tokens: 1 } },
       refusal(404, 'The model `typo` does not exist.'),
     ];
-    const task = await machine.task(worker(5, () => answers.shift() ?? 'Notes.'));
+    const task = await machine.task(worker(6, () => answers.shift() ?? 'Notes.'));
     const stopped = await task.run(SMALL);
     expect([stopped.reason, stopped.usage.inputTokens > 1_000_000, task.entries('compaction')]).toEqual([
       'unknown_model',
@@ -109,7 +109,7 @@ describe('compaction', () => {
     await counted.run();
     const silent = await machine.task(
       worker(
-        5,
+        6,
         () => 'Notes.',
         () => ({ usage: null }),
       ),

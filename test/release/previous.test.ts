@@ -154,7 +154,7 @@ describe.each(RELEASES)('a home that %s made', (commit) => {
     await old.cli(undone, 'undo', undone.id, '--yes');
     const files = (task: TestTask) => ['a', 'b', 'd/c', '.env', 'later'].map((name) => task.read(name));
 
-    await machine.json('up');
+    await upgrade(machine);
     ended.write('later', 'mine');
     expect((await ended.do('diff')).stdout).toBe(patch);
     await ended.do('say', 'Thanks.');
