@@ -1,6 +1,9 @@
-/** dogged as a library. The CLI is built on it, so what `status` and `list` do not need is loaded when it is used. */
+/**
+ * This is dogged as a library.
+ * The CLI is built on it, so whatever `status` and `list` do not need is imported only when it is used.
+ */
 
-import { dissolve } from './client/ephemeral.js';
+import { closeEphemeral } from './client/ephemeral.js';
 import type { GcOptions } from './client/gc.js';
 import { type DoggedOptions, Link } from './client/link.js';
 import type { Probe, ProbeOptions } from './client/probe.js';
@@ -63,7 +66,7 @@ export type {
   TaskStatus,
 };
 
-/** Await what its methods give, and either kind will do. */
+/** A task of this home or of a pool. Code that awaits every method's result works with either. */
 export type AnyTask = Task | PoolTask;
 
 export class Dogged {
@@ -76,13 +79,13 @@ export class Dogged {
     this.home = this.link.home;
   }
 
-  /** Starts a task, and the engine if need be. The task goes on whether or not this process does. */
+  /** Starts a task, and the engine if it is not running. The task goes on even if this process ends. */
   async start(options: TaskOptions, signal?: AbortSignal): Promise<Task> {
     const { start } = await import('./client/start.js');
     return new Task(await start(this.link, options, signal), this.link);
   }
 
-  /** Says what a task would run with, or throws what `start` would. It starts nothing. */
+  /** Returns what a task would run with, or throws what `start` would throw. It starts nothing. */
   async preview(options: Omit<TaskOptions, 'goal'>): Promise<Pick<TaskStatus, 'model' | 'sandbox' | 'approve'>> {
     const { link } = this;
     const { newSettings } = await import('./client/settings.js');
@@ -92,7 +95,7 @@ export class Dogged {
     return { model: endpoint.model, sandbox: policy.mode, approve: approval.mode };
   }
 
-  /** The skills that a task in that workspace would have. */
+  /** Lists the skills that a task in that workspace would have. */
   async skills(workspace: string, warn: (warning: string) => void = () => {}): Promise<Skill[]> {
     const { env, home } = this.link;
     return (await import('./client/skills.js')).skillsIn(workspace, env, home, warn);
@@ -108,7 +111,7 @@ export class Dogged {
     return (await this.start(options)).wait();
   }
 
-  /** By its id, or a unique prefix of it. */
+  /** Finds a task of this home by its id, or by a unique prefix of its id. */
   task(id: string): Task {
     return new Task(this.link.store.find(id), this.link);
   }
@@ -118,19 +121,19 @@ export class Dogged {
     return (await this.pools()).send(options);
   }
 
-  /** As `task`, but if this home has none and TEMPORAL_ADDRESS is set, a pool's task is found too. */
+  /** Finds a task as `task` does. If this home has no match and TEMPORAL_ADDRESS is set, it looks in the pools. */
   async find(id: string): Promise<AnyTask> {
     const { store, env } = this.link;
     const isHere = store.folder(id).exists() || !clusterFrom(env) || store.ids().some((each) => each.startsWith(id));
     return isHere ? this.task(id) : (await this.pools()).find(id);
   }
 
-  /** The tasks of all pools, in no order. There are none without TEMPORAL_ADDRESS. */
+  /** Lists the tasks of all pools, in no order. There are none without TEMPORAL_ADDRESS. */
   async listPools(): Promise<TaskStatus[]> {
     return clusterFrom(this.link.env) ? (await this.pools()).list() : [];
   }
 
-  /** Starts a task at each of those times, unless the last one is still open. */
+  /** Starts a task at each scheduled time, unless the schedule's previous task is still open. */
   async schedule(name: string, options: ScheduleOptions): Promise<ScheduleStatus> {
     return (await import('./schedules/client.js')).addSchedule(this.link, name, options);
   }
@@ -148,7 +151,7 @@ export class Dogged {
     return (await import('./client/gc.js')).gc(this.link, this.list(), options);
   }
 
-  /** A line for each task but sub-tasks, newest first. It is quick with thousands. */
+  /** Lists a short record of each top-level task, newest first. It stays fast with thousands of tasks. */
   overview(onDamage?: OnDamage): ListedTask[] {
     const { store, engine } = this.link;
     return store.listing
@@ -157,7 +160,10 @@ export class Dogged {
       .sort(newestFirst);
   }
 
-  /** Newest first, with sub-tasks under their parents. One that cannot be read goes to `onDamage` instead. */
+  /**
+   * Lists the tasks, newest first, with sub-tasks under their parents.
+   * A task that cannot be read is reported to `onDamage` instead.
+   */
   list(onDamage?: OnDamage, limit?: number): TaskStatus[] {
     const { store, engine } = this.link;
     const engineUp = engine.isUp();
@@ -173,7 +179,7 @@ export class Dogged {
       });
   }
 
-  /** The latest `limit` of the models' calls in any task, newest first, each followed by its parts. */
+  /** Returns the latest `limit` tool calls of all tasks, newest first, each followed by its parts. */
   history(limit = 20): ActionRecord[] {
     const { link } = this;
     let calls: ActionRecord[][] = [];
@@ -190,12 +196,15 @@ export class Dogged {
     return this.link.engine.info(await this.link.engine.up());
   }
 
-  /** Open tasks go on at the next `up`. Says whether anything was running. */
+  /** Stops the engine, and returns whether it was running. Open tasks go on at the next `up`. */
   down(): Promise<boolean> {
     return this.link.engine.down();
   }
 
-  /** Restarts an engine that crashed under open tasks, without waiting for it. Says how it was found. */
+  /**
+   * Restarts an engine that crashed while tasks were open, without waiting for it.
+   * Returns the state in which it found the engine.
+   */
   async tend(): Promise<'up' | 'stopped' | 'restarting' | 'idle'> {
     const { engine, store } = this.link;
     if (store.openIds().length === 0) return 'idle';
@@ -206,7 +215,7 @@ export class Dogged {
 
   /** Stops an ephemeral engine, and closes the connection to pools. Without either, there is nothing to close. */
   async close(): Promise<void> {
-    await dissolve(this.link);
+    await closeEphemeral(this.link);
     await (await this.remote)?.pools.temporal.close();
     this.remote = undefined;
   }

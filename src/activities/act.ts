@@ -1,4 +1,4 @@
-/** One call of the latest reply, read from the journal and run. */
+/** This activity reads one tool call of the latest reply from the journal, and runs it. */
 
 import { type Done, type Halt, isHalt, PREVIEW, STALE } from '../protocol/halt.js';
 import type { EntryOf } from '../protocol/journal.js';
@@ -36,7 +36,7 @@ async function perform(
   return halt ?? runAction(tools, place, call, { closing, signal: effects.signal });
 }
 
-/** Changes run concurrently, but those to one real file keep the order of the reply. */
+/** File changes run concurrently, but those to the same real file keep the order that they have in the reply. */
 async function afterEarlierChanges(open: OpenTask, turn: EntryOf<'turn'>, number: number): Promise<Halt | undefined> {
   const fileOf = async (each: number): Promise<string | undefined> => {
     const call = readCall(open.tools, turn, each);

@@ -1,4 +1,7 @@
-/** A contest, which is a task with `--attempts`, only waits for them, and takes its result from the best. Each is a task of its own. */
+/**
+ * A contest is a task with `--attempts`. Each attempt is a task of its own.
+ * The contest only waits for them, and takes the result of the best.
+ */
 import { attemptIds } from '../config/task-kind.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { endingIn, endingOf, readInbox, settle, WITH_PARENT } from '../journal/steering.js';
@@ -16,31 +19,33 @@ import type { OpenTask } from './open-task.js';
 
 const NONE_LEFT: Ending = { stoppedBy: 'cancelled', reason: 'cancelled', message: 'Its attempts have been removed.' };
 
-const inTheRunning = ({ task }: OpenTask): TaskFolder[] =>
+const remainingAttempts = ({ task }: OpenTask): TaskFolder[] =>
   task.folder.others(attemptIds(task.settings).filter((id) => !task.state.losers?.includes(id)));
 
-/** One with a message in its inbox is about to go on. */
+/** An attempt with a message in its inbox is about to go on, so its result does not count yet. */
 const resultOf = ({ tools }: OpenTask, folder: TaskFolder): TaskResult | undefined =>
   folder.inbox.isEmpty() ? tools.family.stateOf(folder.id).result : undefined;
 
 const best = (open: OpenTask): TaskResult | undefined =>
   bestAttempt(
-    inTheRunning(open).flatMap((folder) => resultOf(open, folder) ?? []),
+    remainingAttempts(open).flatMap((folder) => resultOf(open, folder) ?? []),
     senseOf(open.task.settings),
   );
 
 export const unstartedAttempts = (open: OpenTask): string[] =>
-  inTheRunning(open).flatMap((folder) => (folder.isOpen() || resultOf(open, folder) ? [] : folder.id));
+  remainingAttempts(open).flatMap((folder) => (folder.isOpen() || resultOf(open, folder) ? [] : folder.id));
 
-/** Nothing while any is at work. */
+/** Returns how the contest ends, or undefined while any attempt is still working. */
 export function attemptsEnding(open: OpenTask): Ending | undefined {
-  return inTheRunning(open).every((folder) => resultOf(open, folder)) ? endingIn(best(open) ?? NONE_LEFT) : undefined;
+  return remainingAttempts(open).every((folder) => resultOf(open, folder))
+    ? endingIn(best(open) ?? NONE_LEFT)
+    : undefined;
 }
 
 /** Journals each attempt's start and each of its endings, once. */
-export async function tellOfAttempts(open: OpenTask): Promise<void> {
+export async function journalAttempts(open: OpenTask): Promise<void> {
   const { task, tools } = open;
-  const news = inTheRunning(open).flatMap((folder): Draft[] => {
+  const news = remainingAttempts(open).flatMap((folder): Draft[] => {
     const { id } = folder;
     const result = resultOf(open, folder);
     const begun: Draft[] = task.state.subTasks.includes(id) ? [] : [{ type: 'attempt', task: id }];
@@ -58,14 +63,14 @@ export async function tellOfAttempts(open: OpenTask): Promise<void> {
   if (news.length > 0) await task.record(...news);
 }
 
-/** It never has a value: it says to wait, or how the task ends. */
+/** This activity never returns a value. It tells the workflow either to wait or how the contest ends. */
 export function awaitAttempts(open: OpenTask): Promise<Done<null>> {
   const { task, effects } = open;
   return effects.once('attempts', async () => {
     const stop = endingOf(task);
     if (stop) return stop;
     await readInbox(task);
-    await tellOfAttempts(open);
+    await journalAttempts(open);
     const ending = attemptsEnding(open);
     const [start] = unstartedAttempts(open);
     return ending
@@ -74,8 +79,8 @@ export function awaitAttempts(open: OpenTask): Promise<Done<null>> {
   });
 }
 
-/** The task's own name leads to the winner's commit, unless the person has made that branch theirs. */
-async function underOwnName(
+/** Points the contest's own branch at the winner's commit, unless the person has moved that branch or is using it. */
+async function moveContestBranch(
   { task, tools }: OpenTask,
   { id: winner, commit }: TaskResult,
 ): Promise<Landed | undefined> {
@@ -98,9 +103,9 @@ async function underOwnName(
 export async function finishAttempts(open: OpenTask, ending: Ending): Promise<void> {
   const { task, tools, effects } = open;
   await effects.abort();
-  const atWork = inTheRunning(open).filter((folder) => !resultOf(open, folder));
+  const atWork = remainingAttempts(open).filter((folder) => !resultOf(open, folder));
   await Promise.all(atWork.map(({ id }) => tools.family.close(id, WITH_PARENT)));
-  await tellOfAttempts(open);
+  await journalAttempts(open);
   const closest = best(open);
   const all = task.folder.others(attemptIds(task.settings)).map(({ id }) => tools.family.stateOf(id));
   const winner = closest && isVerified(closest) ? closest : undefined;
@@ -113,7 +118,7 @@ export async function finishAttempts(open: OpenTask, ending: Ending): Promise<vo
     id,
     message: winner || ending.stoppedBy === 'cancelled' ? why : `No attempt was verified. Of ${closest?.id}: ${why}`,
     winner: winner?.id,
-    commit: winner && (await underOwnName(open, winner)),
+    commit: winner && (await moveContestBranch(open, winner)),
     iterations: all.reduce((sum, { turn }) => sum + turn, 0),
     usage: withTotal(tools.family.spentBy(id).usage),
   });

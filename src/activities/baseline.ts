@@ -1,4 +1,7 @@
-/** Measures the state that a ratchet's rounds start from: at the start, and whenever it may have changed. */
+/**
+ * This activity measures the state that a ratchet's rounds start from.
+ * It runs at the start, and again whenever that state may have changed.
+ */
 import { metricOf } from '../config/task-settings.js';
 import { roundsSoFar } from '../journal/rounds.js';
 import { endingOf, settle } from '../journal/steering.js';

@@ -1,4 +1,7 @@
-/** Checks. The command comes from the task's own folder, so a reference from Temporal can run nothing else. */
+/**
+ * This activity runs a check.
+ * Its command is read from the task's folder, so a reference from Temporal cannot run anything else.
+ */
 
 import { mustHalt, settle } from '../journal/steering.js';
 import { type Done, isHalt, PREVIEW, STALE } from '../protocol/halt.js';
@@ -17,7 +20,7 @@ function find({ task, tools }: OpenTask, ref: CheckRef): Check | undefined {
   }
   const turn = task.turn(ref.turn);
   const call = turn && !task.journal.has(keys.action(ref.turn, ref.call)) ? readCall(tools, turn, ref.call) : undefined;
-  // A check that must be approved or refused is left to its action.
+  // If the check needs approval or will be refused, it is not run here. The action that asked for it deals with that.
   const number =
     call && 'tool' in call && !whyAsk(task, call) && !refusalOf(task, call)
       ? call.tool.checksStep?.(call.args)

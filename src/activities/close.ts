@@ -1,4 +1,4 @@
-/** Every ending passes through here: stop the processes, answer the open calls, journal the result. */
+/** Every ending passes through `close`, which stops the processes, answers the open calls and journals the result. */
 
 import { markWritten, tellTheModel, warnThePerson } from '../agent/news.js';
 import { isContest, isSubTask, parentOf } from '../config/task-kind.js';
@@ -24,7 +24,7 @@ import type { OpenTask } from './open-task.js';
 import { preview, resultOf } from './result.js';
 import { abandonRound } from './round.js';
 
-/** The task does not end after all, and its workflow opens it again. */
+/** `close` returns this when the task does not end after all. The workflow then opens it again. */
 const GOES_ON: Done<Closed> = { value: { more: true } };
 
 export function close(open: OpenTask, asked: Ending): Promise<Done<Closed>> {
@@ -33,8 +33,8 @@ export function close(open: OpenTask, asked: Ending): Promise<Done<Closed>> {
     if (task.state.result) return announce(open);
     const endsByItself = !task.folder.stop() && asked.stoppedBy !== 'cancelled' && asked.reason !== 'internal_error';
     if (!endsByItself) return end(open, asked);
-    if (!isContest(task.settings)) return (await objectionTo(asked, open)) ?? end(open, asked);
-    // Under the lock no order can reopen an attempt, between this look at their results and the choice of a winner.
+    if (!isContest(task.settings)) return (await recheckEnding(asked, open)) ?? end(open, asked);
+    // The lock keeps an order from reopening an attempt between this look at their results and the choice of a winner.
     return task.folder.exclusively(async () => {
       await readInbox(task);
       return attemptsEnding(open)?.reason === asked.reason ? end(open, asked) : GOES_ON;
@@ -42,15 +42,18 @@ export function close(open: OpenTask, asked: Ending): Promise<Done<Closed>> {
   });
 }
 
-/** The person may have given an order since the workflow decided on this ending. */
-async function objectionTo(asked: Ending, { task, tools }: OpenTask): Promise<Done<Closed> | undefined> {
+/**
+ * Returns an outcome if the ending no longer holds, since the person may have given an order after the workflow chose
+ * it.
+ */
+async function recheckEnding(asked: Ending, { task, tools }: OpenTask): Promise<Done<Closed> | undefined> {
   const haveSettingsChanged = await loadSettings(task);
   if (asked.stoppedBy === 'guardrail') {
     const wasRaised = isAtALimit(asked) && !limitReached(tools.family.budgetOf(task));
     return haveSettingsChanged || wasRaised ? GOES_ON : undefined;
   }
   if (!isDone(asked)) return undefined;
-  // A ratchet's answer was weighed as its round ended.
+  // A ratchet's answer was already judged when its round ended.
   if (!metricOf(task.settings)) {
     await tools.snapshots.flush();
     await tellTheModel(tools);
@@ -71,7 +74,7 @@ async function end(open: OpenTask, asked: Ending): Promise<Done<Closed>> {
   return announce(open);
 }
 
-/** Tells whoever waits for a task that has its result. It may be done twice. */
+/** Tells the parent or the person that the task has its result, and marks it closed. It is safe to call twice. */
 export async function announce({ task, tools: { family } }: OpenTask): Promise<Done<Closed>> {
   const { folder, state, settings, journal } = task;
   const { result } = state;
@@ -97,12 +100,12 @@ async function finish(open: OpenTask, { at, keepsJobs, ...ending }: Stop, jobs: 
   const { turn, unanswered } = task.state;
   const calls = unanswered > 0 ? (task.turn(turn)?.reply.calls ?? []) : [];
   await Promise.all(calls.map((_, index) => act(open, turn, index + 1, true)));
-  // Reading a command's record may have started a supervisor.
+  // The processes are stopped again, since reading a command's record may have started a supervisor.
   const [isKept] = await Promise.all([stopOrKeep(), tools.mcp.close(), discardCopy(task.folder.path)]);
 
   await abandonRound(open, ending);
 
-  // What was sent before a cancel stays in the conversation, but does not start the task again.
+  // Messages that were sent before a cancel are added to the conversation, but do not restart the task.
   if (ending.stoppedBy === 'cancelled')
     await readInbox(
       task,
@@ -110,7 +113,7 @@ async function finish(open: OpenTask, { at, keepsJobs, ...ending }: Stop, jobs: 
     );
   const by = ending.stoppedBy !== 'success' ? 'none' : isSubTask(task.settings) ? 'model' : 'user';
   const tick: Draft[] = isDone(ending) && !task.state.planned ? [{ type: 'tick', step: 1, by, goal: true }] : [];
-  // Whoever sees the result may read todo.md at once.
+  // todo.md is written before the result, since whoever sees the result may read the file at once.
   await todo.show(task.state.plan.map((step) => (tick.length > 0 ? { ...step, tick: by } : step)));
   await Promise.all([tools.snapshots.flush(), tools.snapshots.mark('end')]);
   tools.commands.clearDirtyMarkers(dirtyMarkers);

@@ -1,4 +1,7 @@
-/** What the journal alone says of an ending. The workflow's word is not enough, since anyone at Temporal's port could play it. */
+/**
+ * This module works out a task's ending from the journal alone.
+ * The workflow's word is not enough, since anyone who can reach Temporal's port could impersonate it.
+ */
 
 import { whyNoAnswer } from '../agent/nudges.js';
 import { roundsSoFar } from '../journal/rounds.js';
@@ -20,7 +23,7 @@ function findingsOf(task: StoredTask): Finding[] {
   ];
 }
 
-/** How the loop ends after the latest turn, if it does. */
+/** Returns how the loop ends after the latest turn, or undefined if it goes on. */
 export function loopEnding(task: StoredTask): Ending | undefined {
   const { state } = task;
   const reply = task.turn(state.turn)?.reply;

@@ -1,4 +1,7 @@
-/** What is done when an activity throws. Temporal retries it, which mends a passing fault and would hide a bug for ever. */
+/**
+ * This module deals with an activity that keeps throwing.
+ * Temporal's retries get past a transient fault, but would hide a bug for ever, so they are limited.
+ */
 import { readInbox } from '../journal/steering.js';
 import { isDiskFull } from '../os/files.js';
 import { codeOf, messageOf } from '../protocol/errors.js';
@@ -11,11 +14,13 @@ import type { OpenTask } from './open-task.js';
 /** With Temporal's back-off, this many tries take about six seconds. */
 export const MOST_FAULTS = 7;
 
-/** The machine is short of something, or its disk is unwell. That is waited out, however long it takes. */
-const OF_THE_MACHINE = ['EIO', 'EROFS', 'ESTALE', 'ETIMEDOUT', 'EMFILE', 'ENFILE', 'ENOMEM', 'EAGAIN'];
+/**
+ * These errors mean that the machine is short of something or that its disk is failing. They are retried without limit.
+ */
+const MACHINE_FAULTS = ['EIO', 'EROFS', 'ESTALE', 'ETIMEDOUT', 'EMFILE', 'ENFILE', 'ENOMEM', 'EAGAIN'];
 
-export const isOfTheMachine = (error: unknown): boolean =>
-  isDiskFull(error) || OF_THE_MACHINE.includes(codeOf(error) ?? '');
+export const isMachineFault = (error: unknown): boolean =>
+  isDiskFull(error) || MACHINE_FAULTS.includes(codeOf(error) ?? '');
 
 export function inWords(error: unknown): string {
   return isDiskFull(error)
@@ -23,8 +28,8 @@ export function inWords(error: unknown): string {
     : messageOf(error);
 }
 
-/** Ends the task with the error's message, even if the fault is in the usual way of ending. */
-export async function stopFor(open: OpenTask, activity: string, error: unknown): Promise<void> {
+/** Ends the task with the error's message. If `close` fails too, a bare result is journaled without it. */
+export async function stopAfterFaults(open: OpenTask, activity: string, error: unknown): Promise<void> {
   const { task, tools } = open;
   const { id } = task.settings;
   const ending: Ending = {
@@ -37,7 +42,7 @@ export async function stopFor(open: OpenTask, activity: string, error: unknown):
     await readInbox(task);
     await close(open, ending);
   } catch (second) {
-    if (isOfTheMachine(second)) throw second;
+    if (isMachineFault(second)) throw second;
     await tools.commands.stopAll().catch(() => {});
     const unknown = { answer: '', checks: [], changedFiles: null, flags: [] };
     const usage = withTotal(tools.family.spentBy(id).usage);

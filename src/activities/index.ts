@@ -1,4 +1,7 @@
-/** The activities' entry points. Each takes a reference, is safe to retry, and answers from the journal when it can. */
+/**
+ * These are the activities' entry points.
+ * Each takes a reference, is safe to retry, and answers from the journal when it can.
+ */
 
 import { ApplicationFailure, CancelledFailure, Context } from '@temporalio/activity';
 import * as z from 'zod';
@@ -15,8 +18,8 @@ import { awaitAttempts } from './attempts.js';
 import { baseline } from './baseline.js';
 import { check } from './check.js';
 import { close } from './close.js';
-import { inWords, isOfTheMachine, MOST_FAULTS, stopFor } from './faults.js';
-import { beating } from './heartbeat.js';
+import { inWords, isMachineFault, MOST_FAULTS, stopAfterFaults } from './faults.js';
+import { withHeartbeat } from './heartbeat.js';
 import { nudge } from './nudge.js';
 import { open } from './open.js';
 import type { OpenTask } from './open-task.js';
@@ -57,7 +60,7 @@ const Reference = z.object({
 });
 
 export function createActivities(tasks: OpenTasks, runs: Pick<Workflows, 'requestCancel'>): Activities {
-  /** By task: how many times in a row each piece of its work has thrown. */
+  /** For each task, this counts how many times in a row each activity call has thrown. */
   const faults = new Map<string, Map<string, number>>();
 
   function activity<
@@ -66,7 +69,7 @@ export function createActivities(tasks: OpenTasks, runs: Pick<Workflows, 'reques
   >(
     name: Name,
     work: (open: OpenTask, ref: Ref, run: string) => Promise<Done<ValueOf<Name>>>,
-    anyRunMay: (ref: Ref) => boolean = () => false,
+    allowsAnyRun: (ref: Ref) => boolean = () => false,
   ): (ref: Ref) => Promise<Outcome<ValueOf<Name>>> {
     return async (ref) => {
       const { workflowId, runId: run = '' } = Context.current().info.workflowExecution ?? {};
@@ -74,12 +77,12 @@ export function createActivities(tasks: OpenTasks, runs: Pick<Workflows, 'reques
       if (!folder?.exists())
         throw ApplicationFailure.nonRetryable('This home has no such task. Start tasks with dogged run.');
 
-      let secret = false;
+      let isPrivate = false;
       let wasOpened = false;
       const working = tasks.use(ref.id, async (open): Promise<Outcome<ValueOf<Name>>> => {
         const { task, tools, effects } = open;
-        if (task.state.owner !== run && !anyRunMay(ref)) return { stale: true };
-        secret = task.settings.private === true;
+        if (task.state.owner !== run && !allowsAnyRun(ref)) return { stale: true };
+        isPrivate = task.settings.private === true;
         wasOpened = true;
         const done = await work(open, ref, run).catch(
           (error) => (effects.signal.aborted && endingOf(task)) || Promise.reject(error),
@@ -88,27 +91,28 @@ export function createActivities(tasks: OpenTasks, runs: Pick<Workflows, 'reques
         if ('wait' in done) tools.commands.rest();
         return 'stale' in done
           ? done
-          : { ...(secret ? redacted(name, task, done) : done), progress: progressOf(task, tasks, ref.seen) };
+          : { ...(isPrivate ? redacted(name, task, done) : done), progress: progressOf(task, tasks, ref.seen) };
       });
-      const piece = JSON.stringify([name, { ...ref, seen: 0 }]);
+      const callKey = JSON.stringify([name, { ...ref, seen: 0 }]);
       try {
-        const outcome = await beating(working);
-        if (faults.get(ref.id)?.delete(piece) || anyRunMay(ref)) folder.setTrouble('');
+        const outcome = await withHeartbeat(working);
+        if (faults.get(ref.id)?.delete(callKey) || allowsAnyRun(ref)) folder.setTrouble('');
         if (faults.get(ref.id)?.size === 0) faults.delete(ref.id);
         return outcome;
       } catch (error) {
         if (error instanceof CancelledFailure) throw error;
         folder.setTrouble(inWords(error));
         const counts = faults.get(ref.id) ?? new Map<string, number>();
-        // A task that cannot even be read has no journal to end in. It waits for the person to restore its files.
-        const count = wasOpened && !isOfTheMachine(error) ? (counts.get(piece) ?? 0) + 1 : 0;
-        faults.set(ref.id, counts.set(piece, count));
-        if (count < MOST_FAULTS) throw secret ? ApplicationFailure.retryable(SEE_STATUS) : error;
+        // A task that cannot be opened has no journal to write an ending to, so it waits for the person to restore its
+        // files.
+        const count = wasOpened && !isMachineFault(error) ? (counts.get(callKey) ?? 0) + 1 : 0;
+        faults.set(ref.id, counts.set(callKey, count));
+        if (count < MOST_FAULTS) throw isPrivate ? ApplicationFailure.retryable(SEE_STATUS) : error;
         console.error(`Task ${ref.id} is stopped, since its ${name} activity keeps failing.`, error);
-        await beating(tasks.use(ref.id, (open) => stopFor(open, name, error)));
+        await withHeartbeat(tasks.use(ref.id, (open) => stopAfterFaults(open, name, error)));
         faults.delete(ref.id);
         folder.setTrouble('');
-        throw ApplicationFailure.nonRetryable(secret ? SEE_STATUS : messageOf(error), 'internal_error');
+        throw ApplicationFailure.nonRetryable(isPrivate ? SEE_STATUS : messageOf(error), 'internal_error');
       }
     };
   }
@@ -132,7 +136,7 @@ export function createActivities(tasks: OpenTasks, runs: Pick<Workflows, 'reques
     baseline: activity('baseline', baseline),
     beginRound: activity('beginRound', (task, { round }) => beginRound(task, round)),
     endRound: activity('endRound', (task, { round }) => endRound(task, round)),
-    // A person's cancel holds whichever run it reached.
+    // Any run may close a cancelled task, since a person's cancel holds whichever run it reached.
     close: activity(
       'close',
       async (open, { id, ending }, run) => {

@@ -1,4 +1,4 @@
-/** Committing on a task's own branch. A failure is only a warning, since the work is still in its files. */
+/** This module commits on a task's own branch. A failure is only a warning, since the work is still in the files. */
 import { isSubTask } from '../config/task-kind.js';
 import { branchOf } from '../config/task-settings.js';
 import { isDiskFull } from '../os/files.js';
@@ -7,7 +7,7 @@ import type { Landed } from '../protocol/task.js';
 import { shellWord, someOf } from '../text/strings.js';
 import type { OpenTask } from './open-task.js';
 
-/** Gives the branch's tip, if that has moved since the task began. */
+/** Commits the task's work, and returns the branch's tip if that has moved since the task began. */
 export async function commitOwn({ task, tools }: OpenTask, message: string): Promise<Landed | undefined> {
   const { id } = task.settings;
   const branch = branchOf(task.settings);
@@ -23,7 +23,9 @@ export async function commitOwn({ task, tools }: OpenTask, message: string): Pro
   }
 }
 
-/** At the end of a task. A pool's branch is of use only once it is back in its repository. */
+/**
+ * Commits at the end of a task. A pool's task also pushes its branch, since the sender cannot reach the worker's clone.
+ */
 export async function land(open: OpenTask, message: string): Promise<Landed | undefined> {
   const { task, host } = open;
   const landed = await commitOwn(open, message);

@@ -1,4 +1,7 @@
-/** The parts of a task that the worker holds in memory. An activity hands on only those that are needed. */
+/**
+ * An `OpenTask` holds the parts of a task that the worker keeps in memory.
+ * An activity passes on only those that are needed.
+ */
 
 import type { LocalModels } from '../agent/model-call.js';
 import { Todo } from '../agent/todo.js';
@@ -12,18 +15,18 @@ import type { Family } from '../tools/tool.js';
 import { Toolkit } from '../tools/toolkit.js';
 import { Effects } from './effects.js';
 
-/** What the worker gives every task. */
+/** The worker provides these services to every task. */
 export interface Host {
   extensions: Extensions;
   models: LocalModels;
-  /** The cluster is not the home's own server. */
+  /** This is true if the cluster is not the home's own server. */
   isRemote: boolean;
   forgetOldRuns(id: string): void;
-  /** Whether the cluster has our search attributes. */
+  /** Says whether the cluster has our search attributes. */
   isSearchable(): Promise<boolean>;
-  /** Sends the branch of a pool's task to its repository. Gives why not, if it does not. */
+  /** Pushes the branch of a pool's task to its repository. Returns the reason if that fails. */
   push(settings: TaskSettings, landed: Landed): Promise<string | undefined>;
-  /** For the log and the metrics: a task has started, or with an ending, stopped. */
+  /** Records in the log and the metrics that a task has started or, if `ending` is given, stopped. */
   report(id: string, ending?: Ending): void;
 }
 

@@ -1,4 +1,4 @@
-/** The tasks that the worker has in memory. One that has been left alone for a while is dropped. */
+/** This module holds the tasks that the worker has in memory, and drops those that have been idle for a while. */
 
 import { isContest } from '../config/task-kind.js';
 import { readTail } from '../journal/read.js';
@@ -35,7 +35,7 @@ export class OpenTasks implements Family {
     } finally {
       open.users--;
       open.usedAt = Date.now();
-      // At once, since an ended task may be removed and its id used again.
+      // An ended task is dropped at once, since it may be removed and its id used again.
       if (open.users === 0 && (open.task.state.result || !open.task.folder.exists())) this.drop(id);
     }
   }
@@ -49,7 +49,7 @@ export class OpenTasks implements Family {
     return users === 0 && usedAt < time;
   }
 
-  /** Without opening the task, if it is not in memory. */
+  /** Returns a task's state. A task that is not in memory is read without being opened. */
   stateOf(id: string): TaskState {
     return this.held.get(id)?.task.state ?? readTail(this.store.folder(id).journal).state;
   }
@@ -64,7 +64,7 @@ export class OpenTasks implements Family {
     const seconds = workedMs(state, Date.now()) / 1000;
     return {
       spent: { turns, tokens: withTotal(usage).totalTokens, cost: usage.cost ?? 0, seconds },
-      // Each attempt keeps the time limit itself.
+      // A contest has no time limit of its own, since each attempt enforces the limit itself.
       limits: isContest(settings) ? { ...settings.limits, seconds: undefined } : settings.limits,
     };
   }
@@ -79,7 +79,7 @@ export class OpenTasks implements Family {
   async close(id: string, ending: Ending): Promise<void> {
     const wasOpen = this.store.folder(id).isOpen();
     await this.use(id, (open) => close(open, ending));
-    // Its workflow may be asleep, and would never learn of this.
+    // The task's workflow may be asleep, and would otherwise never learn that it has ended.
     if (wasOpen && ending.reason !== 'terminated') this.runs.wake(id).catch(() => {});
   }
 
@@ -92,7 +92,7 @@ export class OpenTasks implements Family {
     }
   }
 
-  /** For a worker that is stopping. */
+  /** Lets go of the supervisors and MCP servers. The worker calls this as it stops. */
   async disconnect(): Promise<void> {
     for (const { tools } of this.held.values()) tools.commands.rest();
     await Promise.all([...this.held.values()].map(({ tools }) => tools.mcp.close()));

@@ -6,7 +6,7 @@ import type { Done } from '../protocol/halt.js';
 import type { Opened } from '../protocol/workflow.js';
 import { oneLine } from '../text/strings.js';
 import { goalChecks } from '../verdict/checks.js';
-import { tellOfAttempts, unstartedAttempts } from './attempts.js';
+import { journalAttempts, unstartedAttempts } from './attempts.js';
 import type { OpenTask } from './open-task.js';
 
 const STOPPING_MS = 30_000;
@@ -17,9 +17,9 @@ export async function open(opened: OpenTask, run: string): Promise<Done<Opened>>
   await effects.whenClosed();
   // An attempt that is followed up just after a cancel must not go on until its contest has stopped.
   if (task.state.result) await until(() => !task.folder.isCancelledAbove(), STOPPING_MS, 50);
-  const isOfAttempts = isContest(task.settings);
+  const hasAttempts = isContest(task.settings);
   // The attempts are in the contest's journal before any of them starts, so that each counts what the others spend.
-  if (isOfAttempts && !task.state.result) await tellOfAttempts(opened);
+  if (hasAttempts && !task.state.result) await journalAttempts(opened);
   if (task.state.owner === undefined) host.report(task.settings.id);
   else if (task.state.owner !== run) host.forgetOldRuns(task.settings.id);
   if (task.state.owner !== run) await task.record({ type: 'opened', run, inode: inodeOf(task.settings.workspace) });
@@ -28,16 +28,18 @@ export async function open(opened: OpenTask, run: string): Promise<Done<Opened>>
     clearSpentStop(task);
     await tools.snapshots.upgrade();
   }
-  // A question reads its own answer, and a task at work reads its inbox just before the next model call.
+  // Only a task that has ended or is on hold reads its inbox here.
+  // A question reads its own answer, and a working task reads its inbox just before the next model call.
   const { result, hold } = task.state;
-  if (result || (hold && hold.reason !== 'question' && !task.folder.stop())) await readInbox(task);
+  const isOnHold = hold && hold.reason !== 'question';
+  if (result || (isOnHold && !task.folder.stop())) await readInbox(task);
   if (!task.state.result) {
     task.folder.markOpen();
     await tools.commands.wake();
   }
   const { checks, precheck, workspace, pool, endpoint, setup } = task.settings;
-  if (!isOfAttempts) await todo.show(task.state.plan);
-  // A keyword may have 255 characters, and the end of a path says the most.
+  if (!hasAttempts) await todo.show(task.state.plan);
+  // Temporal limits a keyword to 255 characters, and the end of a path says the most.
   const search = { workspace: (pool?.repo ?? workspace).slice(-250), model: endpoint.model.slice(-250) };
   return {
     value: {
@@ -46,8 +48,8 @@ export async function open(opened: OpenTask, run: string): Promise<Done<Opened>>
       userChecks: checks.length,
       amendments: task.state.amended?.count,
       precheck: precheck && task.state.turn === 0,
-      setup: setup && !isOfAttempts && !task.state.setUpAt ? true : undefined,
-      attempts: isOfAttempts ? unstartedAttempts(opened) : undefined,
+      setup: setup && !hasAttempts && !task.state.setUpAt ? true : undefined,
+      attempts: hasAttempts ? unstartedAttempts(opened) : undefined,
       compactRequested: task.state.compactRequested,
       search: (await host.isSearchable()) ? search : undefined,
       isRemote: host.isRemote || undefined,

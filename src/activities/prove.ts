@@ -1,4 +1,7 @@
-/** The stages of an answer's proof that need no model. Only the one that the journal says is next is run. */
+/**
+ * This module runs the stages of an answer's proof that need no model.
+ * A stage runs only if the journal says that it is next.
+ */
 
 import { NO_PROOF } from '../journal/proof.js';
 import { endingOf, loadSettings, settle } from '../journal/steering.js';
@@ -21,20 +24,20 @@ import type { OpenTask } from './open-task.js';
 
 export const MOST_FLAGS = 100;
 
-/** Each gives a few words for the Temporal UI. */
-type Step = (open: OpenTask, turn: number) => Promise<string | Halt>;
+/** Each stage returns a few words for the Temporal UI. */
+type StageRunner = (open: OpenTask, turn: number) => Promise<string | Halt>;
 
 const surveyOf = ({ task, tools }: OpenTask): Promise<Survey> =>
   tools.snapshots.inspect((tracker) => survey(task, tracker, true));
 
-const ticks: Step = async ({ task, tools }, turn) => {
+const ticks: StageRunner = async ({ task, tools }, turn) => {
   const [step = 0] = staleTicks(task);
   const command = task.state.plan[step - 1]?.check ?? '';
   const done = await runCheck(tools, keys.tickCheck(turn, step), turn, { of: 'tick', command, step });
   return isHalt(done) ? done : `step ${step}: ${runInWords(done)}`;
 };
 
-const flags: Step = async (open, turn) => {
+const flags: StageRunner = async (open, turn) => {
   const { task } = open;
   const { flags: found, changed, restores } = await surveyOf(open);
   const { before } = task.state.proof ?? NO_PROOF;
@@ -54,7 +57,7 @@ const flags: Step = async (open, turn) => {
   return all.map(flagLine).join('\n') || 'No flags.';
 };
 
-const measured: Step = async ({ task, tools }, turn) => {
+const measured: StageRunner = async ({ task, tools }, turn) => {
   const key = keys.stage(turn, 'measure');
   const best = task.state.rounds?.best;
   const record = async (found: Omit<EntryOf<'measured'>, 'type' | 'seq' | 'at' | 'turn'>): Promise<string> => {
@@ -67,7 +70,8 @@ const measured: Step = async ({ task, tools }, turn) => {
   const taken = await measure(tools, key, best.checksPass ? best : undefined);
   if (isHalt(taken)) return taken;
   if ('problem' in taken) return record({ isGain: false, why: `the metric cannot be read, since ${taken.problem}` });
-  // What a program measures while it fails its checks is no mark to beat.
+  // A value that was measured while the checks failed is not worth beating, so the first one with passing checks is a
+  // gain.
   const first = { isGain: true, why: `the checks pass now, and the metric is ${figure(taken.measure.value)}` };
   return record({
     measure: taken.measure,
@@ -80,7 +84,7 @@ const inCopy =
     of: 'clean_room' | 'holdout',
     label: string,
     plan: (open: OpenTask) => { checks: string[]; alterations(): Promise<Alteration[]> },
-  ): Step =>
+  ): StageRunner =>
   async (open, turn) => {
     const { task, tools, effects } = open;
     const { checks, alterations } = plan(open);
@@ -89,7 +93,7 @@ const inCopy =
     return isHalt(done) ? done : done.passed ? 'passed' : 'failed';
   };
 
-const STEPS: Partial<Record<Stage, Step>> = {
+const STAGE_RUNNERS: Partial<Record<Stage, StageRunner>> = {
   ticks,
   flags,
   measure: measured,
@@ -99,7 +103,8 @@ const STEPS: Partial<Record<Stage, Step>> = {
   })),
   holdout: inCopy('holdout', 'held out', (open) => {
     const { folder, checks = open.task.settings.checks } = open.task.settings.holdout ?? {};
-    // Tests may rightly have changed, and a script that is new may be the only way to run any.
+    // Only changes that could defeat the held-out check are undone.
+    // Tests may rightly have changed, and a new script may be the only way to run any.
     const defeats = ({ kind, content }: Survey['restores'][number]): boolean =>
       ['runner_hook', 'runner_settings', 'installed_package'].includes(kind) || (kind === 'check_script' && !!content);
     return {
@@ -112,7 +117,7 @@ const STEPS: Partial<Record<Stage, Step>> = {
   }),
 };
 
-/** A stage that is done already, as after a lost reply, is not done again. */
+/** Runs a stage if it is next. One that is done already, as after a lost reply, is not run again. */
 export function stageOf<Value = never>(
   { task, effects }: OpenTask,
   turn: number,
@@ -130,4 +135,4 @@ export function stageOf<Value = never>(
 }
 
 export const prove = (open: OpenTask, turn: number, stage: Stage): Promise<Done<string>> =>
-  stageOf(open, turn, stage, async () => (await STEPS[stage]?.(open, turn)) ?? STALE);
+  stageOf(open, turn, stage, async () => (await STAGE_RUNNERS[stage]?.(open, turn)) ?? STALE);

@@ -9,7 +9,7 @@ import type { Reaction } from '../protocol/workflow.js';
 import { standingOf } from '../verdict/standing.js';
 import type { OpenTask } from './open-task.js';
 
-/** The words come from the journal, so that they neither cross Temporal nor come from there. */
+/** The error's text is read from the journal, so that it need not cross Temporal and cannot be forged there. */
 export async function recover({ task }: OpenTask, reaction: Reaction, both: boolean): Promise<Done<null>> {
   const { entries } = task.journal;
   const isNews = ({ type }: Entry): boolean =>

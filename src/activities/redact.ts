@@ -1,4 +1,4 @@
-/** For a `--private` task: what is left of each activity's outcome once all of the task's content is taken out. */
+/** This module strips the content of a `--private` task from each activity's outcome, before that reaches Temporal. */
 
 import type { StoredTask } from '../journal/task.js';
 import { type Done, ended, waiting } from '../protocol/halt.js';
@@ -9,7 +9,7 @@ export type ValueOf<Name extends keyof Activities> =
   Awaited<ReturnType<Activities[Name]>> extends Outcome<infer Value> ? Value : never;
 
 const bare = ({ stoppedBy, reason }: Ending): Ending => ({ stoppedBy, reason });
-const wordless = (failed: Failed): Failed => ({ ...failed, failure: { ...failed.failure, message: '' } });
+const withoutMessage = (failed: Failed): Failed => ({ ...failed, failure: { ...failed.failure, message: '' } });
 
 const VALUES: { [Name in keyof Activities]: (value: ValueOf<Name>) => ValueOf<Name> } = {
   open: (opened) => ({
@@ -19,16 +19,16 @@ const VALUES: { [Name in keyof Activities]: (value: ValueOf<Name>) => ValueOf<Na
     ended: opened.ended && bare(opened.ended),
   }),
   think(value) {
-    if (!('calls' in value)) return 'failure' in value ? wordless(value) : value;
+    if (!('calls' in value)) return 'failure' in value ? withoutMessage(value) : value;
     const calls = value.calls.map((call) => ({ ...call, label: call.kind === 'alone' ? 'action' : call.kind }));
     return { text: '', calls, unfinished: value.unfinished };
   },
-  compact: (value) => ('failure' in value ? wordless(value) : value),
+  compact: (value) => ('failure' in value ? withoutMessage(value) : value),
   recover: () => null,
   act: ({ status }) => ({ status, output: '' }),
   check: ({ passed }) => ({ passed, output: '' }),
   prove: () => '',
-  review: (value) => (typeof value === 'string' ? '' : wordless(value)),
+  review: (value) => (typeof value === 'string' ? '' : withoutMessage(value)),
   nudge: () => '',
   awaitAttempts: () => null,
   setUp: () => '',
@@ -61,7 +61,7 @@ export function redacted<Name extends keyof Activities>(
   if ('value' in done) return { value: VALUES[name](done.value) };
   if ('wait' in done) return waiting({ ...done.wait, why: done.wait.ms === undefined ? done.wait.why : 'waiting' });
   if (!('ending' in done)) return done;
-  // The first ending is the one that `close` journals, so the message gets there without crossing Temporal.
+  // `close` journals the first ending in the `stop` file, so the message reaches the journal without crossing Temporal.
   if (!task.state.result) task.folder.requestStop(done.ending);
   return ended(bare(done.ending));
 }

@@ -1,4 +1,4 @@
-/** A task's result, from its journal, and as much of it as Temporal is shown. */
+/** This module builds a task's result from its journal, and the shortened copy that Temporal is shown. */
 import { metricOf } from '../config/task-settings.js';
 import { pastOf } from '../journal/past.js';
 import { metricResult } from '../journal/rounds.js';
@@ -20,7 +20,8 @@ import { MOST_FLAGS } from './prove.js';
 const PREVIEWED = 20;
 
 function whyNoMoreRounds({ state, settings }: StoredTask, reason: Ending['reason']): string {
-  const [{ dry = 0, kept } = {}, { id, target }] = [state.rounds, settings];
+  const { dry = 0, kept } = state.rounds ?? {};
+  const { id, target } = settings;
   const short = target !== undefined ? `The target of ${target} was not reached. ` : kept ? '' : 'No round was kept. ';
   return reason === 'no_gain'
     ? `${short}There was no gain in ${counted(dry, 'round')} (--patience). To try more: dogged resume ${id}`
@@ -33,7 +34,7 @@ function messageOf(task: StoredTask, { reason, message }: Ending): string | unde
   return reason === 'unproven' ? objectionToPerson(task, standingOf(task).objection) : message;
 }
 
-/** A cancel does not wait for a look through installed packages. */
+/** Looks for flags in the workspace. After a cancel it skips installed packages, so that the cancel is not delayed. */
 async function surveyed({ task, tools }: OpenTask, { stoppedBy }: Ending): Promise<Flag[]> {
   const { shared } = tools.snapshots;
   if (!shared.log.start && shared.log.edits.size === 0) return [];
@@ -41,14 +42,14 @@ async function surveyed({ task, tools }: OpenTask, { stoppedBy }: Ending): Promi
   return found?.flags.slice(0, MOST_FLAGS) ?? [];
 }
 
-/** Work that was stopped half way has its flags too. */
+/** Returns the latest turn's flags. If the task stopped before they were found, they are looked for here. */
 async function flagsOf(open: OpenTask, ending: Ending, changed: string[] | null): Promise<Flag[]> {
   const { journal, state, settings } = open.task;
   const known = journal.get('flags', keys.stage(state.turn, 'flags'));
   return known || !changed?.length || settings.manual ? (known?.flags ?? []) : surveyed(open, ending);
 }
 
-/** The latest answer, and what it rests on. */
+/** Returns the latest answer, and the checks and evidence that it rests on. */
 export function provenBy(task: StoredTask, isAccepted: boolean): Pick<TaskResult, 'answer' | 'checks' | 'evidence'> {
   const { turn, messageTurn } = task.state;
   const reply = turn > messageTurn || isAccepted ? task.turn(turn)?.reply : undefined;
@@ -65,7 +66,10 @@ export function provenBy(task: StoredTask, isAccepted: boolean): Pick<TaskResult
   };
 }
 
-/** A ratchet's result is that of its best round. What no drop could take back, such as an ignored file, is flagged too. */
+/**
+ * A ratchet's result is that of its best round.
+ * Changes that dropping a round cannot take back, such as those to an ignored file, are flagged too.
+ */
 async function bestOf(
   open: OpenTask,
   ending: Ending,
@@ -94,7 +98,10 @@ export async function resultOf(
   };
 }
 
-/** Without the evidence, since the model can reach Temporal's port and must learn nothing of a held-out check. */
+/**
+ * Shortens a result for Temporal.
+ * The evidence is left out, since the model can reach Temporal's port and must learn nothing of a held-out check.
+ */
 export function preview({ evidence, ...result }: TaskResult): TaskResult {
   const files = result.changedFiles?.length ?? 0;
   const checks = result.checks.map((check) => ({

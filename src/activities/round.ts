@@ -1,6 +1,7 @@
 /**
- * The beginning and the end of a round. Its verdict is journaled before any file moves, and carrying the verdict out
- * can be done twice, so whoever comes next finishes what a crash left: the next round, or `close`.
+ * These activities begin and end a round.
+ * A round's verdict is journaled before any file moves, and it is safe to carry out twice.
+ * So after a crash, the next round or `close` finishes the work.
  */
 
 import { tellTheModel } from '../agent/news.js';
@@ -27,7 +28,7 @@ import { commitOwn } from './land.js';
 import type { OpenTask } from './open-task.js';
 import { provenBy } from './result.js';
 
-/** One key for all that is done between rounds, so that no two parts overlap. */
+/** All the work between rounds shares this key, so that no two parts of it overlap. */
 export const ROUND = 'round';
 const ROUNDS_ON_FILE = 1000;
 
@@ -74,7 +75,7 @@ async function record({ task, tools }: OpenTask, round: number, { outcome, why }
   });
 }
 
-/** Carries out the verdict on the latest round. With no metric, its files stay for the next. */
+/** Carries out the verdict on the latest round. With no metric, the files stay as they are for the next round. */
 export async function settleRound(open: OpenTask): Promise<void> {
   const { task, tools } = open;
   const { outcome, number = 0 } = task.state.rounds ?? {};
@@ -86,7 +87,7 @@ export async function settleRound(open: OpenTask): Promise<void> {
   await commitOwn(open, commitMessage(task.settings, proven, `Round ${number}: ${rounds.at(-1)?.why}`));
 }
 
-/** For `close`: a ratchet's workspace ends at its best state, whatever stopped it. */
+/** `close` calls this, so that a ratchet's workspace ends at its best state, whatever stopped the task. */
 export async function abandonRound(open: OpenTask, { reason }: Ending): Promise<void> {
   const { ratchet, isBetween, number = 0 } = roundsSoFar(open.task.state, open.task.settings) ?? {};
   if (!ratchet) return;
@@ -108,7 +109,7 @@ export function endRound(open: OpenTask, round: number): Promise<Done<string>> {
     if (stop || rounds?.number !== round) return stop ?? STALE;
     if (!rounds.isBetween) {
       if (!endsRound(loopEnding(task), rounds)) return STALE;
-      // As at a task's end, news for the model makes its answer void.
+      // As at a task's end, a new message or other news for the model voids its answer.
       await tools.snapshots.flush();
       await tellTheModel(tools);
       await loadSettings(task);
@@ -130,12 +131,13 @@ export function beginRound(open: OpenTask, round: number): Promise<Done<string>>
     if (stop || rounds?.number === round) return stop ?? { value: '' };
     if (!rounds?.isBetween || rounds.number !== round - 1 || rounds.ratchet?.isMeasured === false) return STALE;
     await settleRound(open);
-    // A pause holds here too, where the workspace is at its best.
+    // A pause also takes effect here, while the workspace is at its best state.
     const halt = await mustHalt(task);
     if (halt) return halt;
     await tools.snapshots.markRound();
     const notes = round > 1 ? pastOf(task).rounds.slice(-ROUNDS_ON_FILE).map(roundInWords) : [];
-    // Only a view, which a read-only workspace cannot take.
+    // The file is only a copy of the journal's notes, so a failure to write it, as in a read-only workspace, is
+    // ignored.
     if (round > 1) await tools.workspace.keep(roundsFile(task), `${notes.join('\n\n')}\n`).catch(() => {});
     await task.record({
       type: 'round_started',

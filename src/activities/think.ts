@@ -1,4 +1,4 @@
-/** The activities of a model call: take the turn, compact the conversation for it, or review. */
+/** These activities call a model: to take a turn, to compact the conversation, or to review an answer. */
 
 import { existsSync } from 'node:fs';
 import { compactIfDue, compactNow } from '../agent/compaction.js';
@@ -23,7 +23,7 @@ import { stageOf } from './prove.js';
 
 const KEPT_JOBS = 50;
 
-/** The fallback takes the turns while the task's own model is left alone. */
+/** The fallback model takes the turns during an outage of the task's own model, unless `own` is set. */
 function agentOf({ task, tools, history, effects, host }: OpenTask, own = false): Agent {
   const { fallback } = task.settings;
   const isOut = !own && (task.state.outage?.until ?? 0) > Date.now();
@@ -31,7 +31,7 @@ function agentOf({ task, tools, history, effects, host }: OpenTask, own = false)
   return { task, tools, history, model, localModels: host.models, signal: effects.signal };
 }
 
-async function noted(agent: Agent, unanswered: Unanswered, began: number): Promise<{ value: Failed }> {
+async function recordFailure(agent: Agent, unanswered: Unanswered, began: number): Promise<{ value: Failed }> {
   const { task, model } = agent;
   const { failure } = unanswered;
   noteFailure(agent, unanswered);
@@ -61,20 +61,28 @@ export function think(open: OpenTask, { turn, own }: ModelRef): Promise<Done<Tho
       const began = Date.now();
       const untaken = await takeTurn(agent, turn);
       if (untaken)
-        return 'failure' in untaken ? noted(agent, untaken, began) : isHalt(untaken) ? untaken : { value: untaken };
+        return 'failure' in untaken
+          ? recordFailure(agent, untaken, began)
+          : isHalt(untaken)
+            ? untaken
+            : { value: untaken };
     }
     const entry = turn === task.state.turn ? task.turn(turn) : undefined;
     if (!entry) return STALE;
     const { reply } = entry;
-    const unpriced = entry.usage.cost === undefined && withoutAPrice(task, entry.fallback);
+    const unpriced = entry.usage.cost === undefined && haltIfUnpriced(task, entry.fallback);
     if (unpriced) return unpriced;
     const unfinished = reply.calls.length > 0 || task.settings.manual ? undefined : whyNoAnswer(task, reply);
     return { value: { text: clip(reply.text, PREVIEW), calls: summarise(tools, entry), unfinished } };
   });
 }
 
-/** A limit that the person gave for this task must hold. One that the task has by default only counts what it can. */
-function withoutAPrice(task: StoredTask, fallbackModel: string | undefined): Halt | undefined {
+/**
+ * Handles a reply whose cost is unknown.
+ * If the person gave this task a cost limit, the task stops, since the limit cannot be enforced.
+ * A default limit only causes a warning.
+ */
+function haltIfUnpriced(task: StoredTask, fallbackModel: string | undefined): Halt | undefined {
   const { limits, costFrom, endpoint, fallback, manual } = task.settings;
   if (!limits.cost) return undefined;
   if (!costFrom)
@@ -96,20 +104,21 @@ async function beforeTurn({ task, tools, todo, effects }: OpenTask, turn: number
   if (turn === 1) await awaitPrecheck(task, effects.signal);
   if (turn === 2) tellOfPrecheck(task);
   warnThePerson(tools);
-  // First, so that what the person has written is the last thing that the model reads.
+  // Other news goes in before the inbox, so that the person's messages are the last thing that the model reads.
   await tellTheModel(tools);
   await readInbox(task);
   const halt = (await mustHalt(task)) ?? (await hostedGuardrails(task, tools.extensions.guardrails, effects.signal));
   if (halt) return halt;
   // Since the workflow last looked, a limit may have been lowered, or others of the family may have spent the rest.
   const limit = limitReached(tools.family.budgetOf(task));
-  const obstacle = limit ? ended(limit) : forTheProvider(task);
+  const obstacle = limit ? ended(limit) : providerBackOff(task);
   if (obstacle) return obstacle;
   const { workspace } = task.settings;
   if (!existsSync(workspace))
     return failed('workspace_missing', `The workspace ${workspace} is gone. Put it back, then resume.`);
   await todo.restore(task.state.plan);
-  // The last turn's records stay, in case the journal's tail is lost. So do the latest jobs', for `wait`.
+  // Old command records are deleted.
+  // The last turn's are kept in case the journal's tail is lost, and the latest jobs' are kept for `wait`.
   const { jobs } = task.state;
   tools.commands.forgetSoon((key) =>
     keys.isJob(key)
@@ -119,8 +128,8 @@ async function beforeTurn({ task, tools, todo, effects }: OpenTask, turn: number
   return undefined;
 }
 
-/** A wait is in the journal, so it holds across restarts and wakes. Only `resume` cuts it short. */
-function forTheProvider({ state }: StoredTask): Halt | undefined {
+/** A back-off is in the journal, so it holds across restarts and wakes. Only `resume` cuts it short. */
+function providerBackOff({ state }: StoredTask): Halt | undefined {
   const ms = (state.waiting?.until ?? 0) - Date.now();
   return ms > 0 ? waiting({ why: 'the provider', ms }) : undefined;
 }
@@ -128,13 +137,13 @@ function forTheProvider({ state }: StoredTask): Halt | undefined {
 export function review(open: OpenTask, { turn, own }: ModelRef): Promise<Done<Failed | string>> {
   const { task } = open;
   return stageOf(open, turn, 'review', async () => {
-    const halt = (await mustHalt(task)) ?? forTheProvider(task);
+    const halt = (await mustHalt(task)) ?? providerBackOff(task);
     if (halt) return halt;
     const { reviewer } = task.settings;
     const agent = { ...agentOf(open, own), ...(reviewer && { model: { ...reviewer, isReviewer: true } }) };
     const began = Date.now();
     const done = await takeReviewTurn(agent);
-    return typeof done === 'string' ? done : noted(agent, done, began);
+    return typeof done === 'string' ? done : recordFailure(agent, done, began);
   });
 }
 
@@ -144,6 +153,6 @@ export function compact(open: OpenTask, { own }: ModelRef): Promise<Done<Failed 
     const began = Date.now();
     if (open.task.state.result) return { value: await compactNow(agent) };
     const done = endingOf(open.task) ?? (await compactIfDue(agent));
-    return isHalt(done) ? done : 'failure' in done ? noted(agent, done, began) : { value: done };
+    return isHalt(done) ? done : 'failure' in done ? recordFailure(agent, done, began) : { value: done };
   });
 }

@@ -1,4 +1,4 @@
-/** Answers a question about a task in the asker's own process, so that nothing of the task is touched. */
+/** This module answers a question about a task. It runs in the asker's own process, so the task is not affected. */
 import { QUESTION_SYSTEM, questionWithRecord } from '../agent/question.js';
 import { checkedMessage } from '../config/task-options.js';
 import { keysOf } from '../config/task-settings.js';
@@ -15,7 +15,7 @@ import { withoutKeys } from '../text/strings.js';
 import type { Link } from './link.js';
 import { withServer } from './probe.js';
 
-/** `usage` is an estimate if the provider gave none. It does not count towards the task's. */
+/** `usage` is an estimate if the provider reported none. It does not count towards the task's usage. */
 export interface Answer {
   answer: string;
   model: string;

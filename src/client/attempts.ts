@@ -1,4 +1,4 @@
-/** Making the attempts of a task, each in a worktree of its own. */
+/** This module creates the attempts of a contest, each in a worktree of its own. */
 
 import { attemptIds } from '../config/task-kind.js';
 import type { TaskOptions } from '../config/task-options.js';
@@ -22,7 +22,10 @@ export function checkAttempts({ store }: Link, settings: TaskSettings): void {
   }
 }
 
-/** They are not marked open, so that it is the task's workflow that starts them. All are made, or none. */
+/**
+ * Creates a contest with all its attempts, or nothing if any of them fails.
+ * The attempts are not marked open, because the contest's workflow must be the one to start them.
+ */
 export async function withAttempts(
   link: Link,
   options: TaskOptions,

@@ -1,4 +1,7 @@
-/** A task's checks, run by hand. They have a supervisor and a sandbox of their own, so the task may be at work. */
+/**
+ * This module runs a task's checks on request.
+ * They get a supervisor and a sandbox of their own, so they can run while the task is working.
+ */
 import { mkdtempSync } from 'node:fs';
 import { keysOf } from '../config/task-settings.js';
 import { Commands } from '../exec/commands.js';

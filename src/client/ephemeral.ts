@@ -1,4 +1,4 @@
-/** An engine that lasts only as long as one piece of work, in a home of its own inside the real one. */
+/** An ephemeral engine lasts for one piece of work, and has a temporary home inside the real one. */
 import fs from 'node:fs';
 import { join } from 'node:path';
 import type { TaskFolder } from '../journal/folder.js';
@@ -10,8 +10,11 @@ import { Task } from './task.js';
 
 const CLOSE_MS = 15_000;
 
-/** Cancels what is open, stops every process, and hands the tasks to the real home, for `log`, `diff` and `resume`. */
-export async function dissolve(link: Link): Promise<void> {
+/**
+ * Cancels the open tasks, stops every process, and moves the tasks to the real home, where `log`, `diff` and `resume`
+ * can find them.
+ */
+export async function closeEphemeral(link: Link): Promise<void> {
   const { store, engine, home } = link;
   if (!home.lasting) return;
   try {
@@ -24,7 +27,9 @@ export async function dissolve(link: Link): Promise<void> {
   const lasting = new TaskStore(home.lasting);
   const isTaken = ({ id }: TaskFolder): boolean => lasting.folder(id).exists();
   const all = store.ids().map((id) => store.folder(id));
-  // A sub-task reads its parent's settings, so it must not come to lie under another task of that name.
+  // A sub-task reads its parent's settings.
+  // If the parent's id is taken in the real home, the sub-task is dropped too, since it would otherwise read the
+  // settings of an unrelated task.
   const kept = all.filter((folder) => ![...folder.above(), folder].some(isTaken));
   for (const { id } of all.filter(isTaken))
     link.progress(`Task ${id} is not kept, since the home has another of that name.`);

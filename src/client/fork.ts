@@ -1,4 +1,4 @@
-/** Starting a new task from another's conversation and files. The other is only read. */
+/** A fork is a new task that starts from another task's conversation and files. The source task is only read. */
 import fs from 'node:fs';
 import { join, relative } from 'node:path';
 import * as z from 'zod';
@@ -23,13 +23,16 @@ import { headOf } from '../workspace/repository.js';
 import { addWorktree, discardWorktree } from '../workspace/worktree.js';
 import type { Link } from './link.js';
 import { newId, resumedSettings } from './settings.js';
-import { makeWayFor, opened } from './start.js';
+import { opened, prepareToCreate } from './start.js';
 
 export type ForkOptions = ResumeOptions &
   Options<'id' | 'setup' | 'copy'> & {
-    /** Start from when this step was finished. The default is the end, or the present of a task that is open. */
+    /**
+     * The fork starts from when this step was finished.
+     * By default it starts from the source's end, or from its present state if it is still open.
+     */
     step?: number;
-    /** What the new task reads first. */
+    /** The new task reads this message first. */
     message?: string;
   };
 
@@ -43,24 +46,25 @@ const ForkOptions = z.lazy(() =>
 
 type Location = Pick<TaskSettings, 'workspace' | 'worktree'> & { warnings: string[] };
 
-/** A worktree at the commit `head`, or with no commit to start from, a copy of the workspace. */
+/** Makes a worktree at the commit `head`. If there is no commit to start from, it copies the workspace. */
 async function makeWorkspace(settings: TaskSettings, path: string, head: string | undefined): Promise<Location> {
   const { workspace, worktree, policy } = settings;
   if (head && policy.git) {
-    // The source's own worktree may be removed before the fork is.
+    // The new worktree is added from the main checkout, since the source's worktree may be removed before the fork is.
     const root = worktree?.repository ?? policy.git.root;
-    const theirs = {
+    const inMainCheckout = {
       workspace: join(root, relative(policy.git.root, workspace)),
       policy: { ...policy, git: { ...policy.git, root } },
     };
-    return addWorktree({ ...settings, ...theirs }, path, head);
+    return addWorktree({ ...settings, ...inMainCheckout }, path, head);
   }
   if (fs.existsSync(path)) throw new UsageError(`${path} is in the way. Remove it, or choose another --id.`);
-  const left = [...policy.own, ...policy.secret, path, join(workspace, TASKS_IN_WORKSPACE)];
+  const excluded = [...policy.own, ...policy.secret, path, join(workspace, TASKS_IN_WORKSPACE)];
   const filter = (from: string): boolean => {
     const stats = fs.lstatSync(from);
     return (
-      !left.some((each) => isWithin(each, from)) && (stats.isFile() || stats.isDirectory() || stats.isSymbolicLink())
+      !excluded.some((each) => isWithin(each, from)) &&
+      (stats.isFile() || stats.isDirectory() || stats.isSymbolicLink())
     );
   };
   fs.cpSync(workspace, path, { recursive: true, verbatimSymlinks: true, mode: fs.constants.COPYFILE_FICLONE, filter });
@@ -82,24 +86,24 @@ export async function fork(link: Link, source: TaskFolder, given: ForkOptions): 
   await tracker.exclusively(() => tracker.look());
   const { result, rounds } = point.state;
   const { marks, start } = tracker.log;
-  // The latest round of a ratchet counts only once it is kept.
+  // A ratchet's latest round counts only once it is kept. Until then, the best state is where that round began.
   const atBest = rounds?.best && rounds.outcome !== 'kept' ? marks.get('round') : undefined;
   const seq = step ? markOf(tracker.log, step) : ((result ? marks.get('end') : atBest) ?? Infinity);
 
   const id = chosen ?? newId(before.private ? 'private' : before.goal);
   const own = { id, forkOf: source.id, attemptOf: undefined, setup: setup ?? before.setup, copy: copy ?? before.copy };
-  // Whatever can be refused is refused before anything is made.
+  // The settings are validated first, so that a refusal leaves nothing behind.
   const renewed = await link.equip(await resumedSettings({ ...before, ...own }, options, env, home));
-  await makeWayFor(link, id, chosen !== undefined);
+  await prepareToCreate(link, id, chosen !== undefined);
   const { warnings, ...location } = await makeWorkspace(
     renewed,
     join(worktreeFolder(env, home), id),
     start?.head ?? (await headOf(tracker.place)),
   );
-  const seed = fs.mkdtempSync(join(home.tasks, '.new-'));
+  const staging = fs.mkdtempSync(join(home.tasks, '.new-'));
   try {
     const { workspace, worktree } = location;
-    const place = placeOf({ ...renewed, workspace }, seed);
+    const place = placeOf({ ...renewed, workspace }, staging);
     const uncopied = await copyFilesToFork(tracker, seq, place);
     await flush([workspace]);
     const policy = { ...before.policy, git: repositoryOf(workspace), cache: sandboxCache(env, workspace) };
@@ -127,6 +131,6 @@ export async function fork(link: Link, source: TaskFolder, given: ForkOptions): 
     else removeTree(location.workspace);
     throw error;
   } finally {
-    removeTree(seed);
+    removeTree(staging);
   }
 }

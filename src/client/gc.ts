@@ -1,4 +1,4 @@
-/** Removing what has been over for a while. */
+/** This module removes tasks that ended long ago, and the files that nothing uses any more. */
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { cacheFolder, type Env } from '../config/paths.js';
@@ -13,12 +13,12 @@ const DAY_S = 24 * 3600;
 export interface GcOptions {
   /** The default is 30 days. */
   olderThanS?: number;
-  /** Only say what would go. */
+  /** With this, the tasks are listed but not removed. */
   dryRun?: boolean;
 }
 
-/** Half-made and half-removed folders, which a killed process left. */
-function removeLitter(folder: string): void {
+/** Removes the half-made and half-removed folders that a killed process left behind. */
+function removeLeftovers(folder: string): void {
   for (const name of unlessMissing(() => fs.readdirSync(folder)) ?? []) {
     const path = join(folder, name);
     const age = Date.now() - (fs.statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? Infinity);
@@ -26,7 +26,7 @@ function removeLitter(folder: string): void {
   }
 }
 
-/** The sandbox's downloads for workspaces that no task has any more, in this home or another. */
+/** Removes the sandbox's download caches for workspaces that no task uses any more, in this home or another. */
 async function removeCaches(env: Env, workspaces: string[]): Promise<void> {
   const folder = realOrFuture(join(cacheFolder(env), 'sandbox'));
   if (listFolder(folder).length === 0) return;
@@ -48,21 +48,21 @@ export async function gc(
   { olderThanS = 30 * DAY_S, dryRun }: GcOptions,
 ): Promise<string[]> {
   const { store, home } = link;
-  const isOver = ({ id, stoppedBy, updatedAt, attempts, subTasks }: TaskStatus): boolean =>
+  const isExpired = ({ id, stoppedBy, updatedAt, attempts, subTasks }: TaskStatus): boolean =>
     stoppedBy !== null &&
     stoppedBy !== 'needs_input' &&
     Date.now() - Date.parse(updatedAt) >= olderThanS * 1000 &&
     !store.folder(id).isOpen() &&
-    (!attempts || subTasks.every(isOver));
+    (!attempts || subTasks.every(isExpired));
   const removed: string[] = [];
   for (const task of tasks) {
-    // Asked at the last moment, since a message opens a task again.
-    if (!isOver(task)) continue;
+    // This is checked just before each removal, since a message may have opened the task again.
+    if (!isExpired(task)) continue;
     if (!dryRun) await removeAll(link, store.folder(task.id));
     removed.push(task.id);
   }
   if (dryRun) return removed;
-  for (const folder of [home.tasks, home.clones, join(home.path, 'snapshots')]) removeLitter(folder);
+  for (const folder of [home.tasks, home.clones, join(home.path, 'snapshots')]) removeLeftovers(folder);
   await removeCaches(
     link.env,
     tasks.flatMap(({ id, workspace }) => (removed.includes(id) ? [] : workspace)),

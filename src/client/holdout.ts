@@ -1,4 +1,4 @@
-/** Held-out checks, which are of use only if the model cannot read them. */
+/** This module sets up held-out checks, which are useful only if the model cannot read them. */
 import { realpathSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { TaskOptions } from '../config/task-options.js';

@@ -9,7 +9,7 @@ import { newSettings } from './settings.js';
 
 export type Create = (settings: TaskSettings, open?: boolean) => TaskFolder;
 
-/** Makes a task in a new worktree. `original` are the settings that it would have had in the person's own checkout. */
+/** Creates a task in a new worktree. `original` holds the settings that it would have had in the person's checkout. */
 export async function inWorktree(
   link: Link,
   options: TaskOptions,

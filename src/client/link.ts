@@ -1,4 +1,4 @@
-/** What a home's tasks share: its engine, its folder of tasks, and the caller's environment. */
+/** A `Link` holds what a home's tasks share: the engine, the folder of tasks, and the caller's environment. */
 
 import { type Cluster, clusterFrom } from '../config/cluster.js';
 import { type Env, ephemeralHome, type Home, homePath, openHome } from '../config/paths.js';
@@ -14,11 +14,11 @@ import type { SandboxSearch } from './sandbox.js';
 export interface DoggedOptions extends Pick<SandboxSearch, 'allowUnconfined'> {
   /** The default is DOGGED_HOME. */
   home?: string;
-  /** Where settings come from, and what tasks' commands get. The default is `process.env`. */
+  /** Settings are read from this environment, and tasks' commands inherit it. The default is `process.env`. */
   env?: Env;
-  /** Use an engine of its own, which ends with `close` or with this process. */
+  /** With this, the client gets an engine of its own, which ends with `close` or with this process. */
   ephemeral?: boolean;
-  /** Told of slow set-up, such as installing Temporal, and of what a person should know before a task starts. */
+  /** This is called with news of slow set-up, such as installing Temporal, and with warnings before a task starts. */
   progress?(line: string): void;
 }
 
@@ -45,12 +45,16 @@ export class Link implements Door {
       const { resumedSettings } = await import('./settings.js');
       return this.equip(await resumedSettings(before, options, this.env, this.home));
     }
-    // A pool's task has its worker's settings, whichever shell speaks to it.
+    // A pool's task keeps its worker's settings, whichever shell sends the order.
     if (Object.values(options).every((value) => value === undefined)) return before;
     throw new UsageError(`Task ${before.id} came from a pool. Change its limits from a home other than its worker's.`);
   }
 
-  /** A pool's worker makes its tasks' settings anew from their `bounds`, so an amendment that was not there would be lost. */
+  /**
+   * Grants the whole amendment.
+   * A pool's worker rebuilds a task's settings from its `bounds`, so new limits are copied there too, or they would be
+   * lost.
+   */
   async granted(before: TaskSettings, amendment: Amendment): ReturnType<Door['granted']> {
     const { checks, dropChecks, protect, ...limits } = amendment;
     const given = Object.entries(limits).filter(([, value]) => value !== undefined);
@@ -58,14 +62,14 @@ export class Link implements Door {
     return { settings: { ...before, pool }, amendment };
   }
 
-  /** The Temporal that pools meet on. */
+  /** Returns the Temporal cluster that a pool's machines share. */
   sharedCluster(): Cluster {
     const cluster = clusterFrom(this.env);
     if (cluster) return cluster;
     throw new UsageError('A pool needs a Temporal that its machines share. Set TEMPORAL_ADDRESS.');
   }
 
-  /** Finds, or installs, what the settings call for: a sandbox, and a local model. */
+  /** Finds or installs what the settings need: a sandbox, and a local model. */
   async equip(given: TaskSettings, signal?: AbortSignal): Promise<TaskSettings> {
     const { env, options } = this;
     const { confined } = await import('./sandbox.js');

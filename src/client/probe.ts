@@ -1,4 +1,4 @@
-/** One real tool call, to see whether an endpoint answers and which mode suits it. */
+/** A probe makes one real tool call, to see whether an endpoint answers and which mode suits it. */
 
 import type { EndpointOptions } from '../config/endpoint.js';
 import { modelsFor } from '../config/models.js';
@@ -17,18 +17,18 @@ import type { Link } from './link.js';
 
 export interface Probe {
   model: string;
-  /** Missing for a local model. */
+  /** A local model has no URL. */
   baseUrl?: string;
-  /** In tokens, for a local model. */
+  /** This is a local model's context window, in tokens. */
   window?: number;
   mode: 'tools' | 'codeact';
-  /** What the model did. */
+  /** This says in a sentence what the model did. */
   finding: string;
-  /** The day on which the provider means to retire the model, if it says. */
+  /** The provider plans to retire the model on this day. Not every provider says. */
   shutdownDate?: string;
 }
 
-const PATIENCE_S = 120;
+const FIRST_TOKEN_TIMEOUT_S = 120;
 const FILE = 'notes-41.txt';
 const READ = {
   name: 'read',
@@ -37,9 +37,9 @@ const READ = {
 };
 
 function ask(endpoint: Endpoint, withTool: boolean, signal: AbortSignal): Promise<ModelOutcome> {
-  // Not forced, since a task needs a model that calls tools unasked.
+  // The tool call is not forced, since a task needs a model that calls tools of its own accord.
   return complete({
-    endpoint: { ...endpoint, firstTokenTimeoutS: endpoint.firstTokenTimeoutS ?? PATIENCE_S },
+    endpoint: { ...endpoint, firstTokenTimeoutS: endpoint.firstTokenTimeoutS ?? FIRST_TOKEN_TIMEOUT_S },
     quirks: {},
     system: withTool ? 'You are an agent. Act by calling tools.' : 'Be brief.',
     messages: [{ role: 'user', text: withTool ? `Read the file ${FILE}.` : 'Say hello.' }],
@@ -53,7 +53,8 @@ async function examine(endpoint: Endpoint, signal: AbortSignal): Promise<Pick<Pr
   const outcome = await ask(endpoint, true, signal);
   if ('failure' in outcome) {
     const { kind, message } = await withSuggestions(outcome.failure, endpoint, signal);
-    // Servers refuse tools in many words and with any status. That the same works without them is proof enough.
+    // Servers refuse tools with all kinds of messages and statuses.
+    // So if the same request works without tools, the tools are taken to be the cause.
     const mayBeTools =
       kind !== 'unreachable' && kind !== 'person' && !('afterMs' in outcome.failure && outcome.failure.afterMs);
     if (!mayBeTools || 'failure' in (await ask(endpoint, false, signal))) throw new DoggedError(message);
@@ -71,10 +72,10 @@ async function examine(endpoint: Endpoint, signal: AbortSignal): Promise<Pick<Pr
 
 const pathIn = (args: string): string => asString(asFields(parseJson(args)).path);
 
-/** With `fallback`, it is the fallback model that is tried. */
+/** With `fallback`, the fallback model is probed instead of the main one. */
 export type ProbeOptions = EndpointOptions & { fallback?: boolean };
 
-/** A local model is served while `work` runs, which is then told its window. */
+/** Runs `work` against the model's endpoint. A local model is served meanwhile, and `work` is given its window. */
 export async function withServer<Value>(
   { env, engine, options }: Link,
   { endpoint, contextTokens }: Model,

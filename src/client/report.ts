@@ -1,4 +1,6 @@
-/** A task's report. It is made from what any machine can ask of a task, so it works for a pool's too. */
+/**
+ * This module builds a task's report. It uses only the status, the log and the diff, so it works for a pool's task too.
+ */
 
 import type { TaskEvent } from '../journal/events.js';
 import type { TaskStatus } from '../journal/status.js';
@@ -32,21 +34,21 @@ type OfStatus =
 export interface Report
   extends Pick<TaskStatus, OfStatus>,
     Pick<TaskResult, 'answer' | 'lostWork' | 'commit' | 'winner'> {
-  /** What the person wrote after the goal, and their amendments. */
+  /** These are the person's amendments, and what they wrote after the goal. */
   messages: string[];
   turns: number;
   attempts: Pick<TaskStatus, 'id' | 'state' | 'reason' | 'turn' | 'flags' | 'metric'>[];
   evidence: Evidence;
-  /** The checks whose latest run failed. */
+  /** These are the checks whose latest run failed. */
   failing: CheckResult[];
-  /** Null if the changes cannot be told. A warning then says why. */
+  /** This is null if the changes cannot be worked out. A warning then says why. */
   files: (Change & Partial<FilePatch>)[] | null;
   warnings: string[];
-  /** Of a long task, the first and the latest moments. */
+  /** For a long task, only the first and the latest events are listed. */
   timeline: { at: string; turn: number; text: string; isBad: boolean }[];
-  /** How each round came out. Of a long task, those that were kept and the latest others. */
+  /** This says how each round came out. A long task lists only its latest rounds and those that were kept. */
   rounds: { round: number; outcome: RoundOutcome; why: string; value?: number; answer?: string }[];
-  /** What had been spent by each turn. Of a long task, evenly spaced turns. */
+  /** This is the running total at each turn. For a long task, evenly spaced turns are sampled. */
   spending: { turn: number; tokens: number; cost?: number }[];
 }
 
@@ -56,8 +58,8 @@ interface Reported {
   diff(): Promise<Diff>;
 }
 
-/** Whether it is worth a line of the timeline, and whether it is bad news. */
-function weightOf(event: TaskEvent): 'good' | 'bad' | undefined {
+/** Says whether an event is good or bad news. An event that is neither gets no line in the timeline. */
+function toneOf(event: TaskEvent): 'good' | 'bad' | undefined {
   switch (event.type) {
     case 'task':
     case 'message':
@@ -107,11 +109,11 @@ function readLog(events: Iterable<TaskEvent>): Pick<
   };
   let turn = 0;
   let spent = NO_USAGE;
-  /** Of a ratchet: how the checks ran on its best state. */
+  /** For a ratchet, this holds the runs of the checks on its best state. */
   let atBest: typeof read.runs.goal | undefined;
   for (const event of events) {
     if (!('at' in event)) continue;
-    // What was spent before a fork, and when, is the other task's.
+    // The spending and the timeline before a fork belong to the source task.
     if (event.type === 'forked') {
       spent = NO_USAGE;
       read.spending = [];
@@ -131,19 +133,19 @@ function readLog(events: Iterable<TaskEvent>): Pick<
       read.runs[event.of].set(event.command, event);
     if (event.type === 'turn' || event.type === 'compaction') spent = addUsage(spent, event.usage);
     if (event.type === 'action' && event.spent) spent = addUsage(spent, event.spent.usage);
-    // Its total has the reviewer's share too, which is no event.
+    // The final total also includes the reviewer's usage, which no event reports.
     if (event.type === 'stopped') spent = event.usage;
     if (event.type === 'turn') turn = event.turn;
     if (turn > 0) read.spending[turn - 1] = { turn, tokens: spent.inputTokens + spent.outputTokens, cost: spent.cost };
     // A ratchet's round has one line, which says how it came out.
-    const weight =
-      atBest && ['check', 'flags', 'review', 'plan', 'tick'].includes(event.type) ? undefined : weightOf(event);
-    if (weight)
+    const tone =
+      atBest && ['check', 'flags', 'review', 'plan', 'tick'].includes(event.type) ? undefined : toneOf(event);
+    if (tone)
       read.timeline.push({
         at: new Date(event.at).toISOString(),
         turn,
         text: oneLine(event.display, 100),
-        isBad: weight === 'bad',
+        isBad: tone === 'bad',
       });
   }
   return read;
@@ -182,10 +184,10 @@ export async function reportOf(task: Reported): Promise<Report> {
   const { runs, timeline, spending, messages, warnings, rounds } = readLog(await task.log());
   const files = await filesOf(task, warnings);
   const commands = status.checks ?? [...runs.goal.keys()];
-  const [before, after] = [runs.baseline, runs.goal].map((each) => (command: string) => {
-    const run = each.get(command);
+  const outcomeOf = (when: keyof typeof runs, command: string) => {
+    const run = runs[when].get(command);
     return run && { passed: run.passed, counts: run.counts };
-  });
+  };
   const step = Math.ceil(spending.length / MOST.points);
   return {
     ...{ id, state, reason, message, goal, messages, plan, doing, flags, files, branch },
@@ -207,7 +209,11 @@ export async function reportOf(task: Reported): Promise<Report> {
     evidence: {
       steps: [],
       ...result?.evidence,
-      checks: commands.map((command) => ({ command, before: before?.(command), after: after?.(command) })),
+      checks: commands.map((command) => ({
+        command,
+        before: outcomeOf('baseline', command),
+        after: outcomeOf('goal', command),
+      })),
     },
     failing: commands.flatMap((each) => {
       const { command = '', passed = true, exitCode = null, output = '' } = runs.goal.get(each) ?? {};

@@ -1,4 +1,7 @@
-/** Whether a sandbox can be had here. If not, nothing runs unconfined unless a person has said that it may. */
+/**
+ * This module finds a sandbox that works here.
+ * Without one, nothing runs unless a person has allowed it to run unconfined.
+ */
 
 import { existsSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
@@ -13,7 +16,7 @@ import { oneLine } from '../text/strings.js';
 export interface SandboxSearch {
   env: Env;
   progress?(line: string): void;
-  /** Asked once for a home, where no sandbox can be had. */
+  /** This is called if no sandbox works. A yes is remembered for the home. */
   allowUnconfined?(why: string, cure?: string): Promise<boolean>;
 }
 
@@ -48,17 +51,17 @@ export async function workingSandbox(
 
 export const mayRunUnconfined = (home: Home): boolean => existsSync(join(home.path, 'unconfined.json'));
 
-/** The settings with a sandbox found, or with the sandbox off and a warning that says so. */
+/** Returns the settings with a working sandbox, or else with the sandbox off and a warning that says so. */
 export async function confined(settings: TaskSettings, home: Home, search: SandboxSearch): Promise<TaskSettings> {
   const { policy, warnings } = settings;
   if (policy.mode === 'off') return settings;
   const found = await workingSandbox(search);
   if ('path' in found) return { ...settings, policy: { ...policy, backend: found.backend, bwrap: found.path } };
 
-  // Leave to run unconfined was not leave to ignore a stricter request.
-  const onlyDefault = policy.mode === 'workspace' && policy.network;
+  // Permission to run unconfined covers only the default policy. A stricter one, such as read-only, is never dropped.
+  const isDefaultPolicy = policy.mode === 'workspace' && policy.network;
   const cure = found.cure ? `\n${found.cure}` : '';
-  if (!onlyDefault || !(mayRunUnconfined(home) || (await search.allowUnconfined?.(found.why, found.cure)))) {
+  if (!isDefaultPolicy || !(mayRunUnconfined(home) || (await search.allowUnconfined?.(found.why, found.cure)))) {
     throw new UsageError(
       `No sandbox can be had: ${found.why}.${cure}\nTo run the model's commands with all your rights, give --sandbox off.`,
     );

@@ -1,4 +1,6 @@
-/** Settings belong to the task: they are taken from the shell that starts or resumes it. */
+/**
+ * This module builds a task's settings from the shell that starts or resumes it. They are then stored with the task.
+ */
 
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
@@ -95,7 +97,7 @@ export async function fromShell(
   const keys = [...keysOf(models), ...(!models.endpoint.apiKey && env.OPENAI_API_KEY ? [env.OPENAI_API_KEY] : [])];
 
   const passEnv = [...new Set([...(before?.passEnv ?? []), ...(config.env ?? []), ...(options.env ?? [])])];
-  // Such a variable holds a key, whatever its name looks like.
+  // A variable that the config file names in `api_key_env` holds a key, whatever its name looks like.
   const keyNames = Object.values(config.models ?? {}).flatMap((entry) => entry?.api_key_env ?? []);
   const keyless = Object.entries(env).filter(([name]) => !keyNames.includes(name) || passEnv.includes(name));
   const addresses = addressesWithoutLogins(env, passEnv);
@@ -106,7 +108,8 @@ export async function fromShell(
     if (!(name in commandEnv))
       throw new UsageError(`--env ${name}: that is the model's key, which commands never get.`);
   }
-  // For the person's own notify command and MCP servers, which usually need a token.
+  // The person's own notify command and MCP servers usually need a token, so only the model's keys are withheld from
+  // them.
   const allButKey = withoutSecrets(env, keys, Object.keys(env));
   const missed = withheldGitSettings(env, passEnv);
   const warnings = [...missed, ...Object.keys(addresses)].map(
@@ -114,8 +117,8 @@ export async function fromShell(
       `${name} holds a secret, so commands run without ${name in addresses ? 'its login' : 'that setting'}. To allow it, give --env ${name}`,
   );
   const limited = limitsFor(options, config, models, before);
-  const isUnheld = limited.costFrom === 'config' && config.max_cost !== 'none' && !limited.limits.cost;
-  if (isUnheld && !models.endpoint.local)
+  const isCostLimitUnenforceable = limited.costFrom === 'config' && config.max_cost !== 'none' && !limited.limits.cost;
+  if (isCostLimitUnenforceable && !models.endpoint.local)
     warnings.push(`The config file's max_cost cannot hold, since it has no price for ${models.endpoint.model}.`);
   return {
     ...plainOf(values, 'task'),
@@ -155,7 +158,10 @@ export function findWorkspace(path: string): string {
   throw new UsageError(`The workspace ${resolve(path)} ${stats ? 'is not a folder' : 'does not exist'}.`);
 }
 
-/** Random first, so that a short prefix is unique; then a few words, so that a list reads well. */
+/**
+ * An id starts with random digits, so that a short prefix is unique.
+ * A few words of the goal follow, so that a list is easy to read.
+ */
 export function newId(goal: string): string {
   const words =
     goal

@@ -1,4 +1,6 @@
-/** Starting a task. Whatever can be refused is refused before anything is made. */
+/**
+ * This module starts a task. Everything is validated before anything is created, so a refusal leaves nothing behind.
+ */
 
 import type { Cluster } from '../config/cluster.js';
 import { isContest, isSubTask } from '../config/task-kind.js';
@@ -32,25 +34,26 @@ export async function start(link: Link, options: TaskOptions, signal: AbortSigna
       { ...given, images: attached.length > 0 ? attached.map(({ image }) => image) : undefined },
       { open, fill: (path) => attached.map((each) => storeImage(path, each)) },
     );
-  await makeWayFor(link, settings.id, options.id !== undefined);
+  await prepareToCreate(link, settings.id, options.id !== undefined);
   signal?.throwIfAborted();
   return opened(link, await place(link, options, settings, create));
 }
 
 /** Starts the engine, and refuses an id that is taken. */
-export async function makeWayFor(link: Link, id: string, isChosen: boolean): Promise<void> {
+export async function prepareToCreate(link: Link, id: string, isChosen: boolean): Promise<void> {
   if (new TaskStore(link.home.lasting ?? link.home).folder(id).exists()) throw idTaken(id);
   const cluster = await link.engine.up();
   if (isChosen && !link.engine.records.server()) await refuseIfTakenOn(cluster, link, id);
 }
 
 export async function opened(link: Link, folder: TaskFolder): Promise<TaskFolder> {
-  // So that a caller can turn to Temporal at once. If the worker is slow or away, the task starts when it is back.
+  // This waits for the workflow to start, so that the caller can find it in Temporal at once.
+  // If the worker is slow or down, the wait ends anyway, and the task starts when the worker is back.
   await until(() => readTail(folder.journal).state.owner !== undefined || !link.engine.isUp(), OPENING_MS);
   return folder;
 }
 
-/** Other homes may share a Temporal that is not our own. */
+/** Other homes may share an external Temporal, so one of their workflows may already have this id. */
 async function refuseIfTakenOn(cluster: Cluster, { home }: Link, id: string): Promise<void> {
   const [{ Temporal }, { Workflows }] = await Promise.all([
     import('../temporal/connection.js'),
@@ -75,7 +78,7 @@ export function checkPlace(link: Link, options: TaskOptions, settings: TaskSetti
 async function place(link: Link, options: TaskOptions, settings: TaskSettings, create: Create): Promise<TaskFolder> {
   if (options.attempts) return withAttempts(link, options, settings, create);
   if (!options.worktree) {
-    warnOfNeighbours(link, settings);
+    warnIfWorkspaceIsShared(link, settings);
     return create(settings);
   }
   const { folder, where, warnings } = await inWorktree(link, options, settings, create);
@@ -83,10 +86,10 @@ async function place(link: Link, options: TaskOptions, settings: TaskSettings, c
   return folder;
 }
 
-function warnOfNeighbours({ store, options }: Link, { workspace, policy }: TaskSettings): void {
+function warnIfWorkspaceIsShared({ store, options }: Link, { workspace, policy }: TaskSettings): void {
   const shares = (id: string): boolean => {
     try {
-      // The record is not parsed, since there may be a thousand to read.
+      // The settings are not validated, since there may be a thousand open tasks to read.
       const other = readRecord<TaskSettings>(store.folder(id).file('settings.json'));
       if (!other || isSubTask(other) || isContest(other)) return false;
       return isWithin(other.workspace, workspace) || isWithin(workspace, other.workspace);

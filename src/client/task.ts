@@ -1,4 +1,7 @@
-/** One task, from outside. Each method is an order or a question, or else works on the task's files. */
+/**
+ * A `Task` is the caller's handle on one task.
+ * Each method sends an order, asks a question, or works on the task's files.
+ */
 
 import { pageOf } from '../config/cluster.js';
 import type { ResumeOptions } from '../config/task-options.js';
@@ -11,7 +14,7 @@ import type { TaskStatus } from '../journal/status.js';
 import type { TurnTrace } from '../journal/trace.js';
 import { UsageError } from '../protocol/errors.js';
 import type { CheckResult, Decision, RunningCommand, TaskResult } from '../protocol/task.js';
-import { hasEnded, winnerOf, workerOf } from '../task/family.js';
+import { hasEnded, winnerOf, workingTaskOf } from '../task/family.js';
 import type { Amendment, Order, OrderOf, Outcomes } from '../task/order.js';
 import { answer } from '../task/question.js';
 import type {
@@ -29,7 +32,7 @@ import type { Link } from './link.js';
 import type { Report } from './report.js';
 
 export interface SayOptions {
-  /** Paths of images that go with the message. */
+  /** These are the paths of images to send with the message. */
   images?: string[];
 }
 
@@ -44,7 +47,7 @@ export class Task {
     this.id = folder.id;
   }
 
-  /** The task's page in the Temporal UI, while the engine is up. */
+  /** This is the task's page in the Temporal UI, while the engine is up. */
   get uiUrl(): string | undefined {
     return pageOf(this.link.engine.records.cluster(), this.id);
   }
@@ -53,12 +56,12 @@ export class Task {
     return answer(this.link, this.folder, { about: 'status' });
   }
 
-  /** What happens, as it happens, ending in a `result`. It restarts an engine that dies meanwhile. */
+  /** Yields events as they happen, ending with a `result`. It restarts an engine that dies meanwhile. */
   events(options: FollowOptions = {}): AsyncGenerator<TaskEvent> {
     return answer(this.link, this.folder, { ...options, about: 'events' });
   }
 
-  /** Until the task stops or needs a person. */
+  /** Waits until the task stops or needs a person. */
   wait(signal?: AbortSignal): Promise<TaskResult> {
     return resultIn(this.events({ signal, after: Infinity }), signal);
   }
@@ -73,44 +76,50 @@ export class Task {
     return this.order({ type: 'configure', options });
   }
 
-  /** Goes on after a pause, a cancel, an error or a limit. Says no if the task has finished and needs a message. */
+  /**
+   * Goes on after a pause, a cancel, an error or a limit. Returns false if the task has finished and needs a message.
+   */
   resume(options: ResumeOptions = {}): Promise<boolean> {
     return this.order({ type: 'resume', options });
   }
 
-  /** Changes the checks, the protected files, the limits or the mode of approval. Gives what the model is told. A task that has ended stays so. */
+  /**
+   * Changes the checks, the protected files, the limits or the mode of approval, and returns what the model is told.
+   * It does not restart a task that has ended.
+   */
   amend(amendment: Amendment): Promise<string> {
     return this.order({ type: 'amend', options: amendment });
   }
 
-  /** Has the model answer from a copy of the conversation. The task never hears of it, and need not be running. */
+  /** Asks the model a question about a copy of the conversation. The task is not affected, and need not be running. */
   async ask(question: string, signal?: AbortSignal): Promise<Answer> {
     const { answerOf } = await import('./ask.js');
-    const task = new Task(workerOf(this.folder), this.link);
+    const task = new Task(workingTaskOf(this.folder), this.link);
     return answerOf(question, { folder: task.folder, link: this.link, status: task.status(), signal });
   }
 
-  /** Holds the task before its next model call or action. Says no if it has ended. */
+  /** Holds the task before its next model call or action. Returns false if it has ended. */
   pause(): Promise<boolean> {
     return this.order({ type: 'pause' });
   }
 
   /**
-   * Stops the task's commands at once, with or without a worker. `wait` gives the result. Says no if it has ended.
-   * `keepJobs` spares the background jobs of a task that is attended.
+   * Stops the task's commands at once, with or without a worker. Returns false if the task has already ended.
+   * Call `wait` for the result. `keepJobs` spares the background jobs of a task that is attended.
    */
   cancel(reason?: string, { keepJobs = false } = {}): Promise<boolean> {
     return this.order({ type: 'cancel', reason, keepJobs });
   }
 
-  /** Approves or denies the action that the task, or one of its sub-tasks, is waiting on. Gives what was asked. */
+  /** Approves or denies the action that the task, or one of its sub-tasks, is waiting on. Returns the request. */
   decide(decision: Decision): Promise<string> {
     return this.order({ ...decision, type: 'decide' });
   }
 
   /**
-   * Lets the task's background jobs outlive its answers, until the function that it gives is called or this process ends.
-   * They then stop, unless the task is at work or attended elsewhere. The function gives those that will.
+   * Keeps the task's background jobs running after it answers, until the returned function is called or this process
+   * ends. The jobs then stop, unless the task is working or another process attends it.
+   * The returned function lists the jobs that will stop.
    */
   attend(): () => RunningCommand[] {
     const leave = attend(this.folder.path);
@@ -121,22 +130,22 @@ export class Task {
     };
   }
 
-  /** Stops one background job, such as job-1, or all of them. Gives the names of those that were running. */
+  /** Stops one background job, such as job-1, or all of them. Returns the names of those that were running. */
   async stopJobs(name?: string): Promise<string[]> {
     return (await import('../task/stop.js')).stopJobs(this.folder, name);
   }
 
-  /** Runs the checks now, confined as the task's commands are. The task never hears of it. */
+  /** Runs the checks now, confined as the task's commands are. The task is not told of the results. */
   async check(signal?: AbortSignal): Promise<CheckResult[]> {
-    return (await import('./check.js')).checkNow(workerOf(this.folder), signal);
+    return (await import('./check.js')).checkNow(workingTaskOf(this.folder), signal);
   }
 
-  /** What the task has changed in its workspace, by whatever means. */
+  /** Returns what the task has changed in its workspace, whether by a file tool or by a command. */
   diff(options: DiffOptions = {}): Promise<Diff> {
     return answer(this.link, this.folder, { ...options, about: 'diff' });
   }
 
-  /** What was asked, what happened, whether to trust it, what it cost and what is left. */
+  /** Reports what was asked, what happened, whether to trust it, what it cost and what is left. */
   async report(): Promise<Report> {
     const { reportOf } = await import('./report.js');
     const winner = new Task(winnerOf(this.folder) ?? this.folder, this.link);
@@ -145,24 +154,27 @@ export class Task {
 
   /** Starts a new task from this one's conversation and files, in a worktree or a copy of its own. This one is not touched. */
   async fork(options: ForkOptions = {}): Promise<Task> {
-    return new Task(await (await import('./fork.js')).fork(this.link, workerOf(this.folder), options), this.link);
+    return new Task(await (await import('./fork.js')).fork(this.link, workingTaskOf(this.folder), options), this.link);
   }
 
-  /** Puts those files back, having saved them as they are. Gives what changed, or nothing if `confirm` said no. */
+  /**
+   * Restores the files that the task changed, after saving a copy of each.
+   * Returns what changed, or undefined if `confirm` declined.
+   */
   async undo(options: UndoOptions = {}): Promise<Change[] | undefined> {
     if (!this.status().stoppedBy) throw new UsageError(`Task ${this.id} is at work. Pause or cancel it first.`);
-    return (await import('../workspace/changes/index.js')).undo(workerOf(this.folder), options);
+    return (await import('../workspace/changes/index.js')).undo(workingTaskOf(this.folder), options);
   }
 
   /** Commits the task's changes and nothing else. No hook runs. */
   async commit(options: CommitOptions = {}): Promise<Committed> {
     if (!this.status().stoppedBy) throw new UsageError(`Task ${this.id} is at work. Pause or cancel it first.`);
-    return (await import('../workspace/changes/index.js')).commit(workerOf(this.folder), options);
+    return (await import('../workspace/changes/index.js')).commit(workingTaskOf(this.folder), options);
   }
 
-  /** The versions of files that the task or an undo replaced. `undo({ copy })` brings one back. */
+  /** Lists the versions of files that the task or an undo replaced. `undo({ copy })` brings one back. */
   async copies(): Promise<Copy[]> {
-    return (await import('../workspace/changes/index.js')).copies(workerOf(this.folder));
+    return (await import('../workspace/changes/index.js')).copies(workingTaskOf(this.folder));
   }
 
   /** Summarises the older turns now, or before the next model call if the task is at work. */
@@ -170,7 +182,7 @@ export class Task {
     return this.order({ type: 'compact' });
   }
 
-  /** Every event from the start. `onDamage` gets the offset of each line that cannot be read. */
+  /** Yields every event from the start. `onDamage` gets the offset of each line that cannot be read. */
   log(onDamage?: (offset: number) => void): Generator<TaskEvent> {
     return answer(this.link, this.folder, { about: 'log', onDamage });
   }
@@ -179,7 +191,7 @@ export class Task {
     return answer(this.link, this.folder, { about: 'trace', onDamage });
   }
 
-  /** The latest `limit` of the model's calls, newest first, each followed by its parts. */
+  /** Returns the latest `limit` tool calls, newest first, each followed by its parts. */
   history(limit = 20): ActionRecord[] {
     return answer(this.link, this.folder, { about: 'history', limit }).flat();
   }

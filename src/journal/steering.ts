@@ -1,4 +1,7 @@
-/** What people have asked of a task since it last looked: to stop, to pause, or to read its inbox. */
+/**
+ * This module takes in what people have asked of a task since it last looked: a stop, a pause, or the messages in its
+ * inbox.
+ */
 
 import { ended, type Halt, waiting } from '../protocol/halt.js';
 import type { Draft, TaskState } from '../protocol/journal.js';
@@ -10,7 +13,7 @@ import { notify } from './notify.js';
 import type { StoredTask } from './task.js';
 
 const RESUMED = 'The task was stopped, and has now been resumed. Go on from where you were.';
-const FOR_A_PERSON = waiting({ why: 'needs_input' });
+const WAIT_FOR_PERSON = waiting({ why: 'needs_input' });
 
 export const endingIn = ({ stoppedBy, reason, message }: Ending): Ending => ({ stoppedBy, reason, message });
 
@@ -28,25 +31,31 @@ export function endingOf({ state, folder }: StoredTask): Halt | undefined {
 /** Makes the task wait for a person, and tells them. */
 export async function hold(task: StoredTask, why: NonNullable<TaskState['hold']>, key?: string): Promise<Halt> {
   const { hold: held } = task.state;
-  if (held?.reason !== why.reason || held.message !== why.message || held.action !== why.action) {
+  const isAlreadyHeld = held?.reason === why.reason && held.message === why.message && held.action === why.action;
+  if (!isAlreadyHeld) {
     await task.record({ type: 'hold', key, ...why });
     if (why.reason !== 'paused')
       await notify(task, { stoppedBy: 'needs_input', reason: why.reason, message: why.message });
   }
-  return FOR_A_PERSON;
+  return WAIT_FOR_PERSON;
 }
 
-/** Asked at each boundary: before a model call, and before an action starts. What follows has the latest settings. */
+/**
+ * Says whether the task must stop or wait.
+ * It is called before each model call and each action, and it also reloads the settings for them.
+ */
 export async function mustHalt(task: StoredTask): Promise<Halt | undefined> {
   const ending = endingOf(task);
   if (ending) return ending;
   await loadSettings(task);
   const paused = task.folder.pausedAt();
   if (paused) return hold(task, { reason: 'paused', message: `Paused. To go on: dogged resume ${paused.id}` });
-  return task.state.hold && FOR_A_PERSON;
+  return task.state.hold && WAIT_FOR_PERSON;
 }
 
-/** The messages that are not in the journal yet. Those that are, a crash left behind, and they go now. */
+/**
+ * Returns the inbox's messages that are not in the journal yet. It removes those that are, which a crash left behind.
+ */
 export function unread(task: StoredTask): Posted[] {
   const messages = task.folder.inbox.read();
   const read = messages.filter(({ name }) => task.journal.has(keys.message(name)));
@@ -54,7 +63,7 @@ export function unread(task: StoredTask): Posted[] {
   return messages.filter((message) => !read.includes(message));
 }
 
-/** Whether the task ended before it had heard of this amendment, and in a way that the amendment may change. */
+/** Says whether the task ended before it saw this amendment, and in a way that the amendment may change. */
 function overturnsEnding({ reopens }: Extract<Posted, { type: 'amend' }>, { result, amended }: TaskState): boolean {
   if (!result || !amended?.isAfterEnding || result.stoppedBy === 'cancelled') return false;
   return reopens === 'any' || reopens === result.stoppedBy;
@@ -66,14 +75,14 @@ function entriesFor(message: Posted, task: StoredTask): Draft[] {
   const hasReported = result !== undefined && 'isRelayed' in message && message.isRelayed;
   switch (message.type) {
     case 'amend': {
-      const weighsAgain = message.changesApproval && held?.reason === 'approval';
-      return weighsAgain || overturnsEnding(message, task.state) ? [{ type: 'resumed', key }] : [];
+      const rechecksApproval = message.changesApproval && held?.reason === 'approval';
+      return rechecksApproval || overturnsEnding(message, task.state) ? [{ type: 'resumed', key }] : [];
     }
     case 'compact':
       return [{ type: 'compact_requested', key, pending: true }];
     case 'decision': {
       const { action, approved, text } = message;
-      // A reason for a denial is the action's result. With an approval it is a message.
+      // The reason for a denial becomes the action's result. A remark that comes with an approval becomes a message.
       const remark: Draft[] = approved && text && !result ? [{ type: 'message', text }] : [];
       return [...remark, { type: 'decision', key, action, approved, text }];
     }
@@ -89,14 +98,17 @@ function entriesFor(message: Posted, task: StoredTask): Draft[] {
   }
 }
 
-/** Says whether they have changed. If they were amended, an answer that was being judged by the old checks is void. */
+/**
+ * Reloads the settings, journals any new amendments, and returns whether anything changed.
+ * An amendment voids an answer that was being judged by the old checks.
+ */
 export async function loadSettings(task: StoredTask): Promise<boolean> {
   const haveChanged = task.reloadSettings();
-  const untold = (task.settings.amendments ?? [])
+  const unjournaled = (task.settings.amendments ?? [])
     .map(({ text }, index): Draft => ({ type: 'message', text, amendment: index + 1 }))
     .slice(task.state.amended?.count ?? 0);
-  if (untold.length > 0) await task.record(...untold);
-  return haveChanged || untold.length > 0;
+  if (unjournaled.length > 0) await task.record(...unjournaled);
+  return haveChanged || unjournaled.length > 0;
 }
 
 /** Journals each message under its name, and only then removes it, so that it is read exactly once. */
@@ -128,7 +140,10 @@ async function tellOfUndo(task: StoredTask): Promise<void> {
   folder.noteUndo(undefined);
 }
 
-/** A task that has ended has obeyed its stop file, unless that cancels a follow-up which is still in the inbox. */
+/**
+ * Removes the `stop` file of a task that has ended.
+ * The file stays if it cancels a follow-up that is still in the inbox.
+ */
 export function clearSpentStop(task: StoredTask): void {
   const stop = task.folder.stop();
   const mayReopen = (message: Posted): boolean => message.type !== 'amend' || message.reopens !== undefined;
@@ -137,7 +152,7 @@ export function clearSpentStop(task: StoredTask): void {
   if (stop && !cancelsMessage) task.folder.clearStop();
 }
 
-/** An effect that is about to sleep is at a boundary: it takes in the inbox, and obeys a pause or a stop. */
+/** An activity calls this before it tells the workflow to sleep, to read the inbox and obey a pause or a stop first. */
 export async function settle(task: StoredTask, halt: Halt): Promise<Halt> {
   if (halt.status !== 'waiting' || halt.wait.ms === undefined) return halt;
   if (!task.folder.stop()) await readInbox(task);

@@ -1,4 +1,4 @@
-/** Changing what a task is held to, after it has begun. */
+/** An amendment changes a task's checks, protected files, limits or mode of approval after it has begun. */
 import { SETTINGS } from '../config/settings.js';
 import { namesGiven } from '../config/task-options.js';
 import type { TaskFolder } from '../journal/folder.js';
@@ -13,38 +13,39 @@ import { rewrite } from './rewrite.js';
 import { asRelayed } from './say.js';
 
 export async function amend(folder: TaskFolder, order: OrderOf<'amend'>, via: Delivery): Promise<string> {
-  const wished = readAmendment(order.options);
+  const requested = readAmendment(order.options);
   const name = via.receipt ?? randomHex(4);
-  const told = (): string | undefined => folder.settings().amendments?.find((each) => each.name === name)?.text;
+  const amendmentText = (): string | undefined =>
+    folder.settings().amendments?.find((each) => each.name === name)?.text;
   refuseForSubTask(
     folder,
     'amend',
-    namesGiven(wished).filter((each) => SETTINGS[each].of !== 'new'),
+    namesGiven(requested).filter((each) => SETTINGS[each].of !== 'new'),
   );
-  // A number counts in the list that the person saw, and an attempt's may differ from it.
-  const dropChecks = told() ? [] : wished.dropChecks?.map((each) => checkNamed(each, folder.settings()));
+  // Numbers are resolved against the list of checks that the person saw, since an attempt's list may differ.
+  const dropChecks = amendmentText() ? [] : requested.dropChecks?.map((each) => checkNamed(each, folder.settings()));
   return rewrite(folder, {
     holders: () => [...attemptsOf(folder), folder],
     async change(before) {
-      const { settings, amendment } = await via.door.granted(before, { ...wished, dropChecks });
+      const { settings, amendment } = await via.door.granted(before, { ...requested, dropChecks });
       return amended(settings, amendment, name);
     },
     announce() {
-      // A task that has ended reads its settings when it goes on.
-      if (!hasEnded(folder)) tell(folder, wished, told() !== undefined, via.post);
-      return told() ?? '';
+      // A task that has ended is not notified, since it reads its settings when it goes on.
+      if (!hasEnded(folder)) notifyFamily(folder, requested, amendmentText() !== undefined, via.post);
+      return amendmentText() ?? '';
     },
   });
 }
 
-/** All that is held to the amendment hears of it, and work that was judged without it is taken up again. */
-function tell(folder: TaskFolder, amendment: Amendment, isNewsToTheModel: boolean, post: Post): void {
+/** Notifies every task that the amendment binds. A task that finishes without having seen it is reopened. */
+function notifyFamily(folder: TaskFolder, amendment: Amendment, isNewsToTheModel: boolean, post: Post): void {
   const { checks = [], protect = [], target, approve } = amendment;
   const asksForMore = checks.length > 0 || protect.length > 0 || target !== undefined;
   const changesApproval = approve && true;
   const reopens = asksForMore ? 'any' : isNewsToTheModel ? 'guardrail' : undefined;
   const protections = protectionsIn(amendment);
-  // A sub-task has checks of its own, so all that it need hear of is the files that it must leave alone.
+  // A sub-task has checks of its own, so its model is amendmentText only of the newly protected files.
   const toSubTask: InboxMessage =
     protections.length > 0
       ? { type: 'message', text: asRelayed(bulleted(protections)), isRelayed: true }

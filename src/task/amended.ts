@@ -1,4 +1,4 @@
-/** What an amendment makes of one task's settings. */
+/** This module validates an amendment and applies it to one task's settings. */
 import * as z from 'zod';
 import { withGivenLimits } from '../config/limits.js';
 import { canCountCost } from '../config/models.js';
@@ -22,7 +22,7 @@ export function readAmendment(given: unknown): Amendment {
   throw new UsageError('Give something to change: --check, --drop-check, --protect, --approve or a limit.');
 }
 
-/** The command of the check that a person named by its command or its number. */
+/** Returns the command of the check that a person named by its command or its number. */
 export function checkNamed(name: string, { id, checks }: TaskSettings): string {
   const found =
     checks.find((check) => check.trim() === name.trim()) ?? (/^\d+$/.test(name) ? checks[Number(name) - 1] : undefined);
@@ -39,7 +39,7 @@ export const protectionsIn = ({ protect = [] }: Amendment): string[] =>
 function changesInWords(given: Amendment, dropped: string[]): string[] {
   const newLimits = ROWS.flatMap(([name, { amend, of, kind }]) => {
     const value = given[name as keyof Amendment];
-    // Whom the task asks is no concern of the model's.
+    // The model is not told the mode of approval, which concerns only the person.
     if (!amend || of !== 'task' || name === 'approve' || value === undefined) return [];
     return `${flagOf(name)} is now ${value}${kind === 'duration' && value !== 'none' ? 's' : ''}`;
   });
@@ -51,7 +51,7 @@ function changesInWords(given: Amendment, dropped: string[]): string[] {
   ];
 }
 
-function refuseIfUnfit(after: TaskSettings, given: Amendment): void {
+function validateAmended(after: TaskSettings, given: Amendment): void {
   refuseWithoutMetric(given, after);
   if (typeof given.maxCost === 'number' && !canCountCost(after))
     throw new UsageError(
@@ -65,7 +65,10 @@ function refuseIfUnfit(after: TaskSettings, given: Amendment): void {
     throw new UsageError('That would leave nothing to tell which attempt wins. Give a --check in its place.');
 }
 
-/** Here `dropChecks` are commands. `name` tells an amendment that is delivered twice. */
+/**
+ * Returns the amended settings. `dropChecks` must already be commands rather than numbers.
+ * `name` identifies the amendment, so that one which is delivered twice is applied once.
+ */
 export async function amended(before: TaskSettings, given: Amendment, name: string): Promise<TaskSettings> {
   const { amendments = [], protectGlobs = [] } = before;
   if (amendments.some((each) => each.name === name)) return before;
@@ -84,7 +87,7 @@ export async function amended(before: TaskSettings, given: Amendment, name: stri
     rounds: given.rounds ?? before.rounds,
     patience: given.patience ?? before.patience,
     checks,
-    // A file that is protected already is still held to how it was then.
+    // A file that was already protected is still compared with what it held then.
     protect: { ...(await protectedFiles(before.workspace, given.protect ?? [])), ...before.protect },
     protectGlobs: [...new Set([...protectGlobs, ...(given.protect ?? [])])],
     amendments:
@@ -92,6 +95,6 @@ export async function amended(before: TaskSettings, given: Amendment, name: stri
         ? [...amendments, { name, text: `The task is amended:\n${bulleted(changes)}` }]
         : before.amendments,
   };
-  refuseIfUnfit(after, given);
+  validateAmended(after, given);
   return after;
 }

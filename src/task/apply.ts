@@ -1,13 +1,14 @@
 /**
- * The one way to change a task. An order is left in the folders of all whom it concerns, where it holds whatever dies
- * next, and only then acknowledged. The worker finds it there and signals the workflows.
+ * Every change to a task goes through `apply`.
+ * An order is written to the folder of each task that it concerns before it is acknowledged, so it survives any crash.
+ * The worker finds it there and signals the workflows.
  */
 import type { TaskFolder } from '../journal/folder.js';
 import { amend } from './amend.js';
 import { decide } from './decide.js';
 import type { Door } from './door.js';
 import type { Order, OrderOf, Outcomes } from './order.js';
-import { type Delivery, postOffice } from './post.js';
+import { createPoster, type Delivery } from './post.js';
 import { remove } from './remove.js';
 import { configure, resume } from './resume.js';
 import { compact, say } from './say.js';
@@ -26,7 +27,7 @@ export async function apply<Type extends Order['type']>(
   order: OrderOf<Type> & { type: Type },
   receipt?: string,
 ): Promise<Outcomes[Type]> {
-  const { post, hasPosted } = postOffice(receipt);
+  const { post, hasPosted } = createPoster(receipt);
   const outcome = await HANDLERS[order.type](folder, order, { door, post, receipt });
   if (hasPosted()) await door.engine.up();
   return outcome;

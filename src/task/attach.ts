@@ -1,4 +1,4 @@
-/** The images that a person attaches to a goal or a message. */
+/** This module reads the images that a person attaches to a goal or a message. */
 import { readFileSync, statSync } from 'node:fs';
 import { basename } from 'node:path';
 import { type Attachment, attachment } from '../journal/images.js';

@@ -1,17 +1,19 @@
 /**
- * One ledger for a task and all that works for it. A journal counts its own task's turns, summaries, reviews and failed
- * replies, and takes over a sub-task's count when that reports. So the ledger is a sum over the journals of those at work.
+ * This module adds up what a family of tasks has spent.
+ * Each journal counts its own task's turns, summaries, reviews and failed replies.
+ * When a sub-task reports, its count moves into its parent's journal.
+ * So the total is a sum over the journals of the tasks that are still working.
  */
 import type { Usage } from '../protocol/conversation.js';
 import type { TaskState } from '../protocol/journal.js';
 import type { TaskId } from '../protocol/task.js';
 import { addUsage, NO_USAGE } from '../protocol/usage.js';
 
-/** Gives nothing for a task that has been removed. */
+/** Returns undefined for a task that has been removed. */
 export type StateOf = (id: TaskId) => TaskState | undefined;
 
 export interface Spending {
-  /** Those since the person's latest message. */
+  /** Only the turns since the person's latest message count. */
   turns: number;
   usage: Usage;
 }
@@ -20,40 +22,45 @@ const sum = (a: Spending, b: Spending): Spending => ({ turns: a.turns + b.turns,
 
 const tokensIn = ({ inputTokens, outputTokens }: Usage): number => inputTokens + outputTokens;
 
-/** The children whose spending is in their own journals, and not yet in this one. */
+/** Lists the children whose spending is in their own journals, and not yet in this one. */
 const countedApart = ({ children, losers = [] }: TaskState): TaskId[] => [...Object.values(children), ...losers];
 
-/** What a task and all below it have spent. */
+/** Returns what a task and all the tasks below it have spent. */
 export function spentBy(state: TaskState, stateOf: StateOf): Spending {
   const ofChild = (id: TaskId): Spending => {
     const child = stateOf(id);
     const spent = child ? spentBy(child, stateOf) : { turns: 0, usage: state.attemptUsage?.[id] ?? NO_USAGE };
-    // An attempt that lost has not had the latest message.
+    // An attempt that lost did not get the latest message, so none of its turns came after it.
     return state.losers?.includes(id) ? { ...spent, turns: 0 } : spent;
   };
   const own = { turns: state.turn - state.messageTurn + state.subTurns, usage: state.usage };
   return countedApart(state).map(ofChild).reduce(sum, own);
 }
 
-function since(earlier: Usage, now: Usage): Usage {
+function usageSince(earlier: Usage, now: Usage): Usage {
   const { inputTokens, outputTokens, cachedTokens, cost = 0 } = earlier;
   const refund = { inputTokens: -inputTokens, outputTokens: -outputTokens, cachedTokens: -cachedTokens, cost: -cost };
   return addUsage(now, refund);
 }
 
-/** What counts against the limits of the last task of `line`, which leads down to it from the top of its family. */
-export function spentByFamily(line: TaskId[], stateOf: StateOf): Spending {
+/**
+ * Returns the spending that counts against a task's limits.
+ * `lineage` runs from the top of the family down to that task.
+ */
+export function spentByFamily(lineage: TaskId[], stateOf: StateOf): Spending {
   let family: Spending = { turns: 0, usage: NO_USAGE };
   let parent: TaskState | undefined;
-  for (const id of line) {
+  for (const id of lineage) {
     const state = stateOf(id);
     if (!state) continue;
     const isAwaited = parent && !parent.result && Object.values(parent.children).includes(id);
-    // Otherwise it is the top, or the person has followed it up by name. Its turns then count from that message.
+    // A task that its parent is waiting for is already in the parent's total.
+    // Any other is either the top of the family, or a child that the person has followed up by name.
+    // That child's turns count from the follow-up.
     if (!isAwaited) {
       const { turns, usage } = spentBy(state, stateOf);
       const reported = (parent && state.usageAtFirstEnd) || NO_USAGE;
-      const uncounted = parent && countedApart(parent).includes(id) ? NO_USAGE : since(reported, usage);
+      const uncounted = parent && countedApart(parent).includes(id) ? NO_USAGE : usageSince(reported, usage);
       family = { turns, usage: addUsage(family.usage, uncounted) };
     }
     parent = state;
@@ -61,7 +68,7 @@ export function spentByFamily(line: TaskId[], stateOf: StateOf): Spending {
   return family;
 }
 
-/** Whether the parent's journal has all that it will ever need of this child's. */
+/** Says whether the parent's journal already has all that it needs from this child's journal. */
 export function hasReported(id: TaskId, child: TaskState, parent: TaskState): boolean {
   if (parent.result || !Object.values(parent.children).includes(id)) return true;
   const told = parent.attemptUsage?.[id];

@@ -1,4 +1,4 @@
-/** A person's answer to an action that waits for approval, in a task or in one below it. */
+/** This module delivers a person's decision on an action that waits for approval, in a task or in one below it. */
 import { checkedMessage } from '../config/task-options.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { UsageError } from '../protocol/errors.js';
@@ -8,14 +8,14 @@ import type { OrderOf } from './order.js';
 import type { Delivery } from './post.js';
 import { rewrite } from './rewrite.js';
 
-interface Asked {
+interface PendingApproval {
   asker: TaskFolder;
   action: string;
   message: string;
   approval: Proposal | undefined;
 }
 
-function askedBy(asker: TaskFolder): Asked[] {
+function pendingApprovalOf(asker: TaskFolder): PendingApproval[] {
   // The inbox is read first, since the worker journals a decision before it removes it from there.
   const posted = asker.inbox.read();
   const { action, message = '', approval } = stateOf(asker).hold ?? {};
@@ -23,8 +23,8 @@ function askedBy(asker: TaskFolder): Asked[] {
   return action && !isDecided && !asker.stop() ? [{ asker, action, message, approval }] : [];
 }
 
-function waitingIn(folder: TaskFolder, only: string | undefined): Asked {
-  const all = [folder, ...openBelow(folder)].flatMap(askedBy);
+function findPendingApproval(folder: TaskFolder, only: string | undefined): PendingApproval {
+  const all = [folder, ...openBelow(folder)].flatMap(pendingApprovalOf);
   const asked = all.find(({ approval }) => !only || approval?.id === only);
   if (asked) return asked;
   const why =
@@ -37,24 +37,24 @@ function waitingIn(folder: TaskFolder, only: string | undefined): Asked {
 export async function decide(folder: TaskFolder, order: OrderOf<'decide'>, { post }: Delivery): Promise<string> {
   const { approved, always, only } = order;
   const text = order.reason?.trim() ? checkedMessage(order.reason) : undefined;
-  const answer = ({ asker, action, message }: Asked): string => {
+  const answer = ({ asker, action, message }: PendingApproval): string => {
     post(asker, { type: 'decision', action, approved, text });
     return message;
   };
-  if (!approved || !always) return folder.exclusively(() => answer(waitingIn(folder, only)));
+  if (!approved || !always) return folder.exclusively(() => answer(findPendingApproval(folder, only)));
 
-  const asked = waitingIn(folder, only);
+  const asked = findPendingApproval(folder, only);
   const { id, kinds = [] } = asked.approval ?? {};
   if (kinds.length === 0) throw new UsageError('This action can only be approved once at a time.');
-  const isAllowedToo = ({ approval }: Asked): boolean =>
+  const isAllowedToo = ({ approval }: PendingApproval): boolean =>
     !!approval?.kinds.length && approval.kinds.every((kind) => kinds.includes(kind));
   return rewrite(folder, {
     holders: () => settingsHoldersOf(folder),
     change: (before) => ({ ...before, allowed: [...new Set([...(before.allowed ?? []), ...kinds])] }),
-    check: () => void waitingIn(folder, id),
+    check: () => void findPendingApproval(folder, id),
     announce() {
       const message = answer(asked);
-      for (const other of openBelow(folder).flatMap(askedBy).filter(isAllowedToo))
+      for (const other of openBelow(folder).flatMap(pendingApprovalOf).filter(isAllowedToo))
         post(other.asker, { type: 'amend', changesApproval: true });
       return message;
     },

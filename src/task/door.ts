@@ -1,4 +1,7 @@
-/** What it takes to give a task an order, or to ask about it. A person's shell has one, and so has a pool's worker. */
+/**
+ * A `Door` holds what a caller needs to give a task an order or to ask about it.
+ * A person's shell has one, and so has a pool's worker.
+ */
 import type { Home } from '../config/paths.js';
 import type { ResumeOptions } from '../config/task-options.js';
 import type { TaskSettings } from '../config/task-settings.js';
@@ -10,10 +13,10 @@ export interface Door {
   home: Home;
   store: TaskStore;
   engine: Engine;
-  /** Tells the person something that is no error. */
+  /** Shows the person a line that is not an error. */
   progress(line: string): void;
-  /** The settings that a task goes on with: this caller's key and environment, and `options`. */
+  /** Returns the settings that a task goes on with: this caller's key and environment, and `options`. */
   renewed(before: TaskSettings, options: ResumeOptions): Promise<TaskSettings>;
-  /** As much of an amendment as this caller may make, and the settings that it is to be made to. */
-  granted(before: TaskSettings, wished: Amendment): Promise<{ settings: TaskSettings; amendment: Amendment }>;
+  /** Returns as much of an amendment as this caller may make, and the settings to apply it to. */
+  granted(before: TaskSettings, requested: Amendment): Promise<{ settings: TaskSettings; amendment: Amendment }>;
 }

@@ -1,4 +1,7 @@
-/** Whom an order or a question is for, in a family of tasks: one that a person started, its attempts and their sub-tasks. */
+/**
+ * This module finds the tasks that an order or a question reaches.
+ * A family is a task that a person started, with its attempts and sub-tasks.
+ */
 import { flagOf, type SettingName } from '../config/settings.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { readTail } from '../journal/read.js';
@@ -7,7 +10,7 @@ import type { TaskState } from '../protocol/journal.js';
 
 export const stateOf = (folder: TaskFolder): TaskState => readTail(folder.journal).state;
 
-/** One with a message in its inbox may be about to go on. */
+/** A task with a message in its inbox does not count as ended, since it may be about to go on. */
 export const hasEnded = (folder: TaskFolder): boolean => folder.inbox.isEmpty() && stateOf(folder).result !== undefined;
 
 export function allAttemptsOf(folder: TaskFolder): TaskFolder[] {
@@ -15,7 +18,7 @@ export function allAttemptsOf(folder: TaskFolder): TaskFolder[] {
   return kind.is === 'contest' ? folder.others(kind.attempts) : [];
 }
 
-/** The attempts that have not lost to one that was followed up. Only a contest has any. */
+/** Lists a contest's attempts. Once the person has followed up the winner, the losers are left out. */
 export function attemptsOf(folder: TaskFolder): TaskFolder[] {
   const all = allAttemptsOf(folder);
   const losers = (all.length > 0 && stateOf(folder).losers) || [];
@@ -28,8 +31,8 @@ export function winnerOf(folder: TaskFolder): TaskFolder | undefined {
   return attempts.find(({ id }) => losers || id === result?.winner);
 }
 
-/** The task that has the files and the conversation. */
-export function workerOf(folder: TaskFolder): TaskFolder {
+/** Returns the task that has the files and the conversation: a contest's winner, or else the task itself. */
+export function workingTaskOf(folder: TaskFolder): TaskFolder {
   const kind = folder.kind();
   if (kind.is !== 'contest') return folder;
   const winner = winnerOf(folder);
@@ -37,14 +40,17 @@ export function workerOf(folder: TaskFolder): TaskFolder {
   throw new UsageError(`No attempt of ${folder.id} has won. Name one: ${kind.attempts.join(', ')}`);
 }
 
-/** The attempts that may yet win, finished or not. One that the person cancelled by name stays out of it. */
+/** Lists the attempts that may still win, finished or not. One that the person cancelled by name is left out. */
 export function contendersOf(folder: TaskFolder): TaskFolder[] {
   const all = attemptsOf(folder);
   if (all.length === 0 || stateOf(folder).result || folder.stop()) return all;
   return all.filter((attempt) => !hasEnded(attempt) || stateOf(attempt).result?.stoppedBy !== 'cancelled');
 }
 
-/** The attempts that hear a message: those that have asked a question, or else the winner, or else all that may win. */
+/**
+ * Lists the attempts that get a message: those that have asked a question, or else the winner, or else all that may
+ * win.
+ */
 export function recipientsOf(folder: TaskFolder): TaskFolder[] {
   const isAsking = (attempt: TaskFolder): boolean =>
     stateOf(attempt).hold?.reason === 'question' && !attempt.inbox.read().some(({ type }) => type === 'message');
@@ -53,10 +59,10 @@ export function recipientsOf(folder: TaskFolder): TaskFolder[] {
   return asking.length > 0 ? asking : winner ? [winner] : contendersOf(folder);
 }
 
-/** The sub-tasks that have not ended, at any depth. A contest's attempts are not sub-tasks. */
+/** Lists the sub-tasks that have not ended, at any depth. A contest's attempts are not sub-tasks. */
 export function subTasksOf(folder: TaskFolder): TaskFolder[] {
   if (folder.kind().is === 'contest') return [];
-  // The latest are looked at too, since a person may have followed one up after it had reported.
+  // The latest sub-tasks are included even if they have reported, since a person may have followed one up.
   const { children, subTasks } = stateOf(folder);
   return folder
     .others([...new Set([...Object.values(children), ...subTasks])])
@@ -64,19 +70,25 @@ export function subTasksOf(folder: TaskFolder): TaskFolder[] {
     .flatMap((child) => [child, ...subTasksOf(child)]);
 }
 
-/** All below a task that have not ended: those at work, and those that have yet to start. */
+/** Lists the attempts and sub-tasks below a task that have not ended, including those that have yet to start. */
 export function openBelow(folder: TaskFolder): TaskFolder[] {
   const attempts = allAttemptsOf(folder);
   return [...attempts.filter((attempt) => !hasEnded(attempt)), ...[folder, ...attempts].flatMap(subTasksOf)];
 }
 
-/** The tasks whose settings an order changes. A contest comes after its attempts, and a sub-task has none of its own. */
+/**
+ * Lists the tasks whose settings an order changes. A contest comes after its attempts.
+ * A sub-task has no settings of its own, so its owner stands in for it.
+ */
 export function settingsHoldersOf(folder: TaskFolder): TaskFolder[] {
   const kind = folder.kind();
   return kind.is === 'sub-task' ? folder.others([kind.owner]) : [...attemptsOf(folder), folder];
 }
 
-/** To obey these for a sub-task would change its parent and its siblings too, which the person may not mean. */
+/**
+ * Refuses settings that are given to a sub-task.
+ * They would change its parent and its siblings too, which the person may not intend.
+ */
 export function refuseForSubTask(folder: TaskFolder, command: 'amend' | 'resume', [name]: SettingName[]): void {
   const kind = folder.kind();
   if (name && kind.is === 'sub-task')

@@ -1,4 +1,7 @@
-/** Whether a limit has been reached. The workflow asks before each turn, and an activity again before each request. */
+/**
+ * These functions say whether a limit has been reached.
+ * The workflow asks before each turn, and an activity asks again before each request.
+ */
 import type { Ending, Limits } from '../protocol/task.js';
 import type { Budget } from '../protocol/workflow.js';
 
@@ -10,7 +13,7 @@ const reached = (reason: Ending['reason'], flag: string, limit: string): Ending 
 
 export const outOfTime = ({ seconds }: Limits): Ending => reached('max_time', '--max-time', `${seconds} seconds`);
 
-/** No request may be made then: no turn, no summary and no review. */
+/** Once the tokens or the money are spent, no request may be made, whether for a turn, a summary or a review. */
 export function outOfFunds({ spent, limits }: Budget): Ending | undefined {
   if (spent.tokens >= (limits.tokens ?? Infinity))
     return reached('max_tokens', '--max-tokens', `${limits.tokens} tokens`);

@@ -1,4 +1,4 @@
-/** All that a person can ask to change about a task. `apply.ts` carries each out, however it arrived. */
+/** An order is something that a person asks to change about a task. `apply.ts` carries it out, however it arrived. */
 import type { NamesOf } from '../config/settings.js';
 import type { Options, ResumeOptions } from '../config/task-options.js';
 import type { Decision } from '../protocol/task.js';
@@ -23,17 +23,17 @@ export type Order =
 
 export type OrderOf<Type extends Order['type']> = Extract<Order, { type: Type }>;
 
-/** What each order gives back. */
+/** This maps each type of order to what it returns. */
 export interface Outcomes {
   say: undefined;
-  /** What the model is told. */
+  /** This is the text that the model is told. */
   amend: string;
   configure: undefined;
-  /** False if the task has finished, and needs a message. */
+  /** This is false if the task has finished, and needs a message. */
   resume: boolean;
-  /** What was asked. */
+  /** This is the request that was decided. */
   decide: string;
-  /** False if the task had ended. */
+  /** For a pause and a cancel, this is false if the task had already ended. */
   pause: boolean;
   cancel: boolean;
   compact: undefined;

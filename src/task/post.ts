@@ -1,4 +1,4 @@
-/** Leaving a message in a task's inbox. */
+/** This module posts messages to tasks' inboxes. */
 import type { TaskFolder } from '../journal/folder.js';
 import type { InboxMessage } from '../journal/inbox.js';
 import { readTail } from '../journal/read.js';
@@ -6,22 +6,23 @@ import type { Door } from './door.js';
 
 export type Post = (to: TaskFolder, message: InboxMessage) => void;
 
-/** How one order reaches the tasks that it concerns. */
+/** Each order's handler gets this, to reach the tasks that the order concerns. */
 export interface Delivery {
   door: Door;
   post: Post;
   receipt: string | undefined;
 }
 
-/** It is its parent's workflow that starts a child, so that Temporal shows the one under the other. */
+/** A child is started by its parent's workflow, so that Temporal shows it under the parent. */
 const awaitsItsParent = (folder: TaskFolder): boolean =>
   folder.above().length > 0 && !folder.isOpen() && readTail(folder.journal).state.owner === undefined;
 
-export function postOffice(receipt: string | undefined): { post: Post; hasPosted(): boolean } {
+export function createPoster(receipt: string | undefined): { post: Post; hasPosted(): boolean } {
   let hasPosted = false;
   const post: Post = (to, message) => {
     hasPosted = true;
-    // The task is marked before and after, so that neither a crash nor its own ending leaves the message unread.
+    // The task is marked open before the post, in case this process crashes just after it.
+    // It is marked again afterwards, in case the task closed in between.
     if (!awaitsItsParent(to)) to.markOpen();
     to.inbox.post(message, receipt);
     if (!awaitsItsParent(to)) to.ring();

@@ -1,4 +1,4 @@
-/** All that a person can ask to see of a task, and the one way in which each is answered. A question changes nothing. */
+/** A question is something that a person asks to see of a task. This module answers each kind, and changes nothing. */
 import { eventOf, type TaskEvent } from '../journal/events.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { type FollowOptions, follow } from '../journal/follow.js';
@@ -9,7 +9,7 @@ import { statusOf, type TaskStatus } from '../journal/status.js';
 import { type TurnTrace, trace } from '../journal/trace.js';
 import type { Diff, DiffOptions } from '../workspace/changes/index.js';
 import type { Door } from './door.js';
-import { allAttemptsOf, workerOf } from './family.js';
+import { allAttemptsOf, workingTaskOf } from './family.js';
 import { withCommands } from './running.js';
 
 /** It gets the offset of each line of the journal that cannot be read. */
@@ -30,7 +30,7 @@ export interface Answers {
   events: AsyncGenerator<TaskEvent>;
   log: Generator<TaskEvent>;
   trace: Generator<TurnTrace>;
-  /** Each is one of the model's calls, followed by its parts. */
+  /** Each inner list is one tool call, followed by its parts. */
   history: ActionRecord[][];
   diff: Promise<Diff>;
 }
@@ -45,7 +45,8 @@ const ANSWERERS: Answerers = {
   events(folder, options, { engine }) {
     let isFirst = true;
     return follow(folder, options, async () => {
-      // Following a task asks for progress, but a later `down` is respected.
+      // Starting to follow a task starts the engine.
+      // After that only a crashed engine is restarted, so a `down` is respected.
       await (isFirst ? engine.begin() : engine.revive());
       isFirst = false;
       return engine.whyDown();
@@ -74,7 +75,7 @@ const ANSWERERS: Answerers = {
   },
 
   diff: async (folder, { about, ...options }) =>
-    (await import('../workspace/changes/index.js')).diff(workerOf(folder), options),
+    (await import('../workspace/changes/index.js')).diff(workingTaskOf(folder), options),
 };
 
 export function answer<About extends Question['about']>(

@@ -1,4 +1,4 @@
-/** Deleting a task, with all that is a part of it. */
+/** This module deletes a task, with its attempts and sub-tasks. */
 import { join } from 'node:path';
 import type { TaskSettings } from '../config/task-settings.js';
 import type { TaskFolder } from '../journal/folder.js';
@@ -12,7 +12,7 @@ import type { OrderOf } from './order.js';
 import type { Delivery } from './post.js';
 import { cancel, stopJobs } from './stop.js';
 
-const PATIENCE_MS = 15_000;
+const TIMEOUT_MS = 15_000;
 
 export async function remove(folder: TaskFolder, { force }: OrderOf<'remove'>, via: Delivery): Promise<undefined> {
   const { door } = via;
@@ -23,18 +23,18 @@ export async function remove(folder: TaskFolder, { force }: OrderOf<'remove'>, v
   const wasOpen = await cancel(folder, { type: 'cancel', reason: 'Removed.' }, via);
   for (const attempt of attempts.filter(hasEnded)) await stopJobs(attempt);
   const isClosed = (): boolean => [folder, ...attempts, ...below].every((each) => !each.isOpen());
-  if (wasOpen || door.engine.isUp()) await until(isClosed, PATIENCE_MS);
-  await letParentHear(folder, door);
+  if (wasOpen || door.engine.isUp()) await until(isClosed, TIMEOUT_MS);
+  await waitUntilReported(folder, door);
   await removeAll(door, folder);
 }
 
-/** A parent at work learns from its child's journal how that ended and what it spent. */
-async function letParentHear(child: TaskFolder, { engine }: Door): Promise<void> {
+/** A working parent reads its child's ending and spending from the child's journal, so the removal waits for that. */
+async function waitUntilReported(child: TaskFolder, { engine }: Door): Promise<void> {
   const parent = child.above().at(-1);
-  const hasHeard = (): boolean => !parent?.exists() || hasReported(child.id, stateOf(child), stateOf(parent));
-  if (hasHeard()) return;
+  const isReported = (): boolean => !parent?.exists() || hasReported(child.id, stateOf(child), stateOf(parent));
+  if (isReported()) return;
   await engine.up();
-  await until(hasHeard, PATIENCE_MS, 50);
+  await until(isReported, TIMEOUT_MS, 50);
 }
 
 /** A task whose settings are damaged must still be removable. */
@@ -52,7 +52,7 @@ export async function removeAll(door: Door, folder: TaskFolder): Promise<void> {
   const { worktree, env = {}, forkOf, workspace } = folder.kind().is === 'sub-task' ? {} : settingsOf(folder);
   if (worktree) door.progress(await (await import('../workspace/worktree.js')).removeWorktree(worktree, env));
   else if (forkOf) door.progress(`The fork's files are kept in ${workspace}.`);
-  // A child's id starts as its parent's does, which spares the reading of every other task's settings.
+  // A child's id starts like its parent's, so the other tasks' settings need not be read.
   const relatives = store.ids().filter((id) => id.startsWith(folder.id.slice(0, 70)) && id.includes('.'));
   const below = folder.others(relatives).filter((each) => each.above().some(({ id }) => id === folder.id));
   for (const each of below) if (each.kind().is === 'sub-task') store.remove(each);

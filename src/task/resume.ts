@@ -1,4 +1,4 @@
-/** Giving a task the caller's settings, and having it go on. */
+/** The `configure` and `resume` orders give a task the caller's settings. `resume` also makes it go on. */
 import { namesGiven, type ResumeOptions } from '../config/task-options.js';
 import { metricOf } from '../config/task-settings.js';
 import type { TaskFolder } from '../journal/folder.js';
@@ -19,7 +19,7 @@ function renew<Value>(folder: TaskFolder, options: ResumeOptions, door: Door, an
   });
 }
 
-/** A task at work looks at its settings before each model call and action, so it need not be told. */
+/** A working task reloads its settings before each model call and action, so no message is posted. */
 export function configure(
   folder: TaskFolder,
   { options }: OrderOf<'configure'>,
@@ -37,7 +37,7 @@ export function resume(folder: TaskFolder, { options }: OrderOf<'resume'>, { doo
   return renew(folder, options, door, () => goOn(folder, post));
 }
 
-/** The model has had no turn since the latest amendment. */
+/** Says whether the model has had no turn since the latest amendment. */
 function isNewlyAmended(folder: TaskFolder): boolean {
   const { amended, turn } = stateOf(folder);
   return (folder.settings().amendments?.length ?? 0) > (amended?.count ?? 0) || amended?.turn === turn;
@@ -52,7 +52,7 @@ function hasNothingToDo(folder: TaskFolder): boolean {
 
 function goOn(folder: TaskFolder, post: Post): boolean {
   if (hasNothingToDo(folder)) return false;
-  // The pause is lifted first, or a child that reads its message at once would hold again.
+  // The pause is lifted first, or a child that reads its message at once would pause again.
   const subTasks = subTasksOf(folder);
   for (const task of [folder, ...subTasks]) task.setPaused(false);
   for (const attempt of attemptsOf(folder)) goOn(attempt, post);

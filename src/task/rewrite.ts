@@ -1,16 +1,19 @@
-/** The only writer of a stored task's settings. */
+/** This module is the only writer of a stored task's settings. */
 import { isDeepStrictEqual } from 'node:util';
 import type { TaskSettings } from '../config/task-settings.js';
 import type { TaskFolder } from '../journal/folder.js';
 
 interface Rewrite<Value> {
-  /** The tasks to change, all of one family. */
+  /** Lists the tasks to change, which must all be of one family. */
   holders(): TaskFolder[];
-  /** It may be slow, and may be called again. If it throws for any task, none is changed. */
+  /**
+   * Works out one task's new settings. It may be slow, and may be called again.
+   * If it throws for any task, none is changed.
+   */
   change(before: TaskSettings): Promise<TaskSettings> | TaskSettings;
-  /** Runs under the lock, just before the writing. If it throws, nothing is changed. */
+  /** Runs under the lock, just before the settings are written. If it throws, nothing is changed. */
   check?(): void;
-  /** Runs under the lock, once all are written. */
+  /** Runs under the lock, once all the settings are written. */
   announce(): Value;
 }
 

@@ -1,4 +1,4 @@
-/** What a task's commands are doing right now, from their claims and their spools. */
+/** This module reads what a task's commands are doing right now, from their claims and their spooled output. */
 import { keysOf } from '../config/task-settings.js';
 import { endOfSpool } from '../exec/capture.js';
 import { Claims } from '../exec/claims.js';

@@ -1,4 +1,7 @@
-/** Orders that only leave a message. They take the lock, so that a sub-task which is being made cannot miss one. */
+/**
+ * These orders only post a message.
+ * They take the family's lock, so that a sub-task which is being created cannot miss it.
+ */
 import { checkedMessage } from '../config/task-options.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { storeImage } from '../journal/images.js';
@@ -7,7 +10,7 @@ import { recipientsOf, subTasksOf } from './family.js';
 import type { OrderOf } from './order.js';
 import type { Delivery } from './post.js';
 
-/** How a sub-task is told of what the person wrote to a task above it. */
+/** Wraps what the person wrote to a task, for the sub-tasks below it. */
 export const asRelayed = (text: string): string =>
   `The person wrote this to the whole task. Heed what bears on your part of it:\n${text}`;
 
@@ -25,7 +28,7 @@ export async function say(folder: TaskFolder, order: OrderOf<'say'>, { post }: D
   });
 }
 
-/** A contest has no conversation but those of its attempts. */
+/** A contest has no conversation of its own, so the order goes to its attempts. */
 export async function compact(folder: TaskFolder, _order: OrderOf<'compact'>, { post }: Delivery): Promise<undefined> {
   await folder.exclusively(() => {
     for (const task of folder.kind().is === 'contest' ? recipientsOf(folder) : [folder])

@@ -1,6 +1,6 @@
 /**
- * Pausing and cancelling. Neither takes the lock, so that nothing can make them wait. They need none, since a child
- * looks at the files of the tasks above it too.
+ * This module pauses and cancels tasks. Neither order takes the family's lock, so nothing can delay them.
+ * They do not need it, since a child also looks at the `pause` and `stop` files of the tasks above it.
  */
 import { isAttended } from '../exec/attended.js';
 import { Commands } from '../exec/commands.js';
@@ -11,7 +11,9 @@ import type { Delivery } from './post.js';
 
 const LONGEST_REASON = 1000;
 
-/** A child that has yet to start is left for its parent's workflow to start. */
+/**
+ * Alerts the worker to the task and its open children. A child that has yet to start is left to its parent's workflow.
+ */
 function ringAll(folder: TaskFolder, below: TaskFolder[]): void {
   if (!hasEnded(folder) || folder.stop()) folder.ring();
   for (const child of below) if (child.isOpen()) child.ring();
@@ -33,7 +35,8 @@ export async function cancel(folder: TaskFolder, order: OrderOf<'cancel'>, { doo
   const isOpen = !hasEnded(folder);
   if (isOpen) folder.requestCancel(reason, order.keepJobs === true && isAttended(folder.path));
   else if (!order.keepJobs) await stopJobs(folder);
-  // Each has a supervisor of its own, which watches only its own file, and so stops its commands with no worker up.
+  // Each child gets its own `stop` file, because its supervisor watches only that one.
+  // So its commands stop even with no worker up.
   const below = openBelow(folder);
   for (const child of below) child.requestCancel(reason);
   if (!isOpen && below.length === 0) return false;
@@ -42,11 +45,11 @@ export async function cancel(folder: TaskFolder, order: OrderOf<'cancel'>, { doo
   return true;
 }
 
-/** Stops one background job, or all of them. Gives the names of those that were running. */
+/** Stops one background job, or all of them. Returns the names of those that were running. */
 export async function stopJobs(folder: TaskFolder, name?: string): Promise<string[]> {
   const commands = new Commands(folder.path);
   const jobs = commands.jobs().flatMap(({ key }) => (name === undefined || key === name ? key : []));
-  // What a command left running has no name, so it goes only with all the rest.
+  // A process that a command left running has no name, so it is stopped only when all jobs are.
   await (name === undefined && hasEnded(folder) ? commands.stopKept() : commands.stop(jobs));
   return jobs;
 }

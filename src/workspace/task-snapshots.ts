@@ -1,4 +1,7 @@
-/** When the worker looks at a task's workspace: at the start, around commands, at each finished step and at the end. */
+/**
+ * This module decides when the worker looks at a task's workspace: at the start, around commands, at each finished step
+ * and at the end.
+ */
 
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -25,14 +28,14 @@ import { Tracker } from './track/tracker.js';
 
 const LISTED_FILES = 1000;
 const SUPERSEDED = { most: 100, spared: 10 };
-/** The longest that the look after a command keeps the model waiting. It goes on in the background. */
-const PATIENCE_MS = 1000;
+/** The look after a command keeps the model waiting for at most this long, and then goes on in the background. */
+const LOOK_WAIT_MS = 1000;
 
 /** A task and its sub-tasks share a tracker, for as long as any of them is in memory. */
 const trackers = new Map<string, WeakRef<Tracker>>();
 const unused = new FinalizationRegistry((key: string) => trackers.get(key)?.deref() ?? trackers.delete(key));
 
-function unlessDiskFull(error: unknown): void {
+function rethrowIfDiskFull(error: unknown): void {
   if (isDiskFull(error)) throw error;
 }
 
@@ -68,7 +71,7 @@ export class TaskSnapshots {
     this.stretches = new StretchRecorder(join(stretchesFolder(place), `${settings.id}.calls`));
   }
 
-  /** For a sub-task: the folder of the task whose workspace and change log it shares. */
+  /** For a sub-task, this is the folder of the task whose workspace and change log it shares. */
   private get ownersFolder(): TaskFolder | undefined {
     const { settings, folder } = this.task;
     return isSubTask(settings) ? folder.others([ownerOf(settings)])[0] : undefined;
@@ -79,17 +82,20 @@ export class TaskSnapshots {
     return new FileChanges(this.tracker, settings.id, state.createdAt, isSubTask(settings));
   }
 
-  /** Where the task's supervisor notes when its processes run. */
+  /** The task's supervisor notes in this file when its processes run. */
   get stretchesOfCommands(): string {
     return join(stretchesFolder(this.tracker.place), `${this.task.settings.id}.commands`);
   }
 
-  /** What the person has yet to hear of. A look in the background must not write to the journal itself. */
+  /**
+   * Returns the warnings that the person has yet to see.
+   * They are queued because a look in the background must not write to the journal.
+   */
   takeWarnings(): string[] {
     return isSubTask(this.task.settings) ? [] : this.tracker.warnings.splice(0);
   }
 
-  /** The person's. What earlier rounds or the set-up left is not. */
+  /** Lists the person's uncommitted files. What earlier rounds or the set-up left does not count. */
   async uncommitted(signal: AbortSignal): Promise<string[]> {
     if (this.task.state.setUpAt) return [];
     const { log, place } = this.tracker;
@@ -102,22 +108,22 @@ export class TaskSnapshots {
     return gitState(this.tracker.place, signal);
   }
 
-  /** As of the last look. */
+  /** Says whether the task had changed any file as of the last look. */
   get hasChanges(): boolean {
     return [...this.tracker.log.edits.values()].some((chain) => chain.some(({ by }) => by === 'task'));
   }
 
-  /** Whether it is known that the task has changed no file. */
+  /** Says whether the task is known to have changed no file. */
   isUntouched(): Promise<boolean> {
     return this.hasChanges ? Promise.resolve(false) : this.inspect(async ({ log }) => !log.failure && !this.hasChanges);
   }
 
-  /** For a reader that takes its own turn at it. */
+  /** This is the tracker as it is. The caller must take its lock with `exclusively`. */
   get shared(): Tracker {
     return this.tracker;
   }
 
-  /** Lends the tracker, brought up to date. */
+  /** Brings the tracker up to date, and calls `read` under its lock. */
   inspect<Value>(read: (tracker: Tracker) => Promise<Value>): Promise<Value> {
     return this.work(async () => {
       if (this.tracker.log.start) await this.tracker.look();
@@ -125,12 +131,19 @@ export class TaskSnapshots {
     });
   }
 
-  /** Called before a task of the first release goes on from its ending, since what changed meanwhile is the person's. */
+  /**
+   * Migrates the snapshots of a task from the first release.
+   * This must happen before the task goes on from its ending, since what changed in the meantime is the person's.
+   */
   async upgrade(): Promise<void> {
     if (this.task.state.snapshots.start) await this.work(async () => {});
   }
 
-  /** Called before anything that could change the workspace, so small talk costs none. On a full disk it throws. */
+  /**
+   * Takes the first snapshot.
+   * It is called just before anything that could change the workspace, so a task that only talks needs none.
+   * It throws on a full disk, and only warns of other failures.
+   */
   start(): Promise<void> {
     const { task, tracker } = this;
     return this.work(async () => {
@@ -157,11 +170,12 @@ export class TaskSnapshots {
   }
 
   /**
-   * Runs something that may change any file. A look before it copies what the person has just saved, and one after it
-   * copies what it did. Where a look would cost too much, the files' times tell whose changes they were at the next.
+   * Runs something that may change any file.
+   * A look before it copies what the person has just saved, and a look after it copies what it did.
+   * If a look would cost too much it is put off, and the files' times later tell whose changes they were.
    */
   async around<Value>(run: () => Promise<Value>): Promise<Value> {
-    await this.scanIfCheap().catch(unlessDiskFull);
+    await this.scanIfCheap().catch(rethrowIfDiskFull);
     this.stretches.begin();
     try {
       return await run();
@@ -171,20 +185,28 @@ export class TaskSnapshots {
     }
   }
 
-  /** The look after a command overlaps Temporal's work. In a small workspace it is over before the model is asked. */
+  /**
+   * Waits for the look after the last command, which overlaps Temporal's work. Only a small workspace is waited for.
+   */
   async settled(): Promise<void> {
     const { looking } = this;
     this.looking = undefined;
     if (looking && this.tracker.allowance.isQuick)
-      await Promise.race([looking, sleep(PATIENCE_MS, undefined, { ref: false })]);
+      await Promise.race([looking, sleep(LOOK_WAIT_MS, undefined, { ref: false })]);
   }
 
-  /** The same for a call that no supervisor runs, and so none flushes. */
+  /**
+   * Does what `around` does, and then flushes.
+   * It is for a call that no supervisor runs, since nothing else would flush that.
+   */
   aroundCall<Value>(call: () => Promise<Value>): Promise<Value> {
     return this.around(call).finally(() => void this.flush().catch(() => {}));
   }
 
-  /** Puts on disk what the task's processes have written. File tools sync their own. Says no if one still runs. */
+  /**
+   * Flushes to disk what the task's processes have written, and returns false if one still runs.
+   * File tools sync their own writes.
+   */
   async flush(): Promise<boolean> {
     const { workspace, policy } = this.task.settings;
     const { place } = this.tracker;
@@ -195,7 +217,10 @@ export class TaskSnapshots {
     return ranSince(place, now).length === 0;
   }
 
-  /** A sub-task's steps and end are not the person's to go back to. */
+  /**
+   * Marks a finished step or the end in the change log.
+   * A sub-task makes no marks, since a person cannot go back to them.
+   */
   async mark(of: number | 'end'): Promise<void> {
     const { task, tracker } = this;
     clearTimeout(this.later);
@@ -208,7 +233,9 @@ export class TaskSnapshots {
     }).catch((error) => task.warn(`No snapshot of ${of === 'end' ? 'the end' : `step ${of}`}: ${messageOf(error)}.`));
   }
 
-  /** Unlike other marks, a round cannot do without its own, so a failure is thrown. */
+  /**
+   * Marks the start of a round. Unlike `mark` it throws on failure, since a round cannot be dropped without its mark.
+   */
   markRound(): Promise<void> {
     return this.inspect(async (tracker) => {
       tracker.log.add([{ type: 'mark', of: 'round' }]);
@@ -216,7 +243,7 @@ export class TaskSnapshots {
     });
   }
 
-  /** The files that the round in hand has changed. */
+  /** Lists the files that the current round has changed. */
   async changedInRound(): Promise<string[]> {
     const changed = await this.inspect(({ log, objects }) => ofRound(log, objects));
     return changed.map(({ name }) => textOf(name));
@@ -227,7 +254,7 @@ export class TaskSnapshots {
       this.task.warn(`When a round was dropped: ${note}`);
   }
 
-  /** Gives nothing if the task has touched no file, and no `id` while the branch is where it began. */
+  /** Returns undefined if the task has touched no file. The `id` is null if the branch is still where it began. */
   commit(branch: string, message: string): Promise<Committed | undefined> {
     return this.inspect(async (tracker) => {
       const { start, edits, failure } = tracker.log;
@@ -238,7 +265,7 @@ export class TaskSnapshots {
     });
   }
 
-  /** For the result, after the last mark. */
+  /** Lists the changed files and any lost work for the task's result. It is called after the last mark. */
   async outcome(): Promise<Listed & Pick<TaskResult, 'lostWork'>> {
     const { task, tracker } = this;
     const { log, objects } = tracker;
@@ -258,7 +285,7 @@ export class TaskSnapshots {
     }).catch(() => ({ changedFiles: null }));
   }
 
-  /** What its own sub-tasks changed counts too. */
+  /** Lists the files that a sub-task changed, including those that its own sub-tasks changed. */
   private subTaskOutcome(): Listed {
     const { log } = this.tracker;
     const { settings, state } = this.task;
@@ -279,7 +306,7 @@ export class TaskSnapshots {
     });
   }
 
-  /** Now if that is affordable, and otherwise once it is. */
+  /** Looks at the workspace as soon as the time allowance permits. */
   private async scanSoon(): Promise<void> {
     const waitMs = this.tracker.allowance.waitMs();
     clearTimeout(this.later);
@@ -295,7 +322,7 @@ export class TaskSnapshots {
       if (!tracker.log.start) {
         const top = this.ownersFolder;
         // If the old trees are damaged, the task goes on with a new start.
-        await importTrees(tracker, top ? readTail(top.journal).state : task.state).catch(unlessDiskFull);
+        await importTrees(tracker, top ? readTail(top.journal).state : task.state).catch(rethrowIfDiskFull);
       }
       return work();
     });

@@ -1,4 +1,4 @@
-/** The `delegate` tool: a sub-task is a task of its own, run as a child workflow under its parent's settings. */
+/** The `delegate` tool starts a sub-task, which runs as a child workflow under its parent's settings. */
 
 import * as z from 'zod';
 import { kindOf } from '../../config/task-kind.js';
@@ -23,13 +23,13 @@ const MESSAGES_CHARS = 12_000;
 
 type Part = { goal: string; check?: string };
 
-/** The same for every attempt, so a restart finds the sub-task again. */
+/** The id is the same on every retry of the action, so a restart finds the sub-task again. */
 function childId(parent: string, key: string): string {
   const stem = parent.length > 80 ? `${parent.slice(0, 70)}-${fingerprint(parent).toString(16)}` : parent;
   return `${stem}.${key.replaceAll('.', '-')}`;
 }
 
-/** The latest that fit, oldest first. */
+/** Returns as many of the person's latest messages as fit, oldest first. */
 function earlierMessages(parent: StoredTask): string[] {
   const all = [...(parent.settings.earlierMessages ?? []), ...messagesOf(parent)];
   const kept: string[] = [];
@@ -44,14 +44,16 @@ function earlierMessages(parent: StoredTask): string[] {
 }
 
 /**
- * Says no if another task has the id. The lock is held so that each of the person's messages either is in the journal by
- * now, and goes into the sub-task's first message, or finds the sub-task in the journal, and goes to its inbox.
+ * Creates the sub-task, or returns false if another task has its id.
+ * The family's lock ensures that the sub-task misses no message.
+ * One that was posted earlier is journaled here, and goes into the sub-task's first message.
+ * One that is posted later finds the sub-task in the journal, and goes to its inbox.
  */
 function create(folder: TaskFolder, { goal, check }: Part, { task, family, key }: ToolContext): Promise<boolean> {
   return task.folder.exclusively(async () => {
     const { id: parent, ancestors, workspace } = task.settings;
     if (folder.exists()) {
-      // A crash may have come between the making of the folder and the entry.
+      // A crash may have come after the folder was made, but before the `delegated` entry was journaled.
       const isOurs = folder.above().at(-1)?.id === parent && family.stateOf(folder.id).owner === undefined;
       if (!isOurs) return false;
       family.store.remove(folder);
@@ -59,7 +61,7 @@ function create(folder: TaskFolder, { goal, check }: Part, { task, family, key }
     await readInbox(task);
     const work = { id: folder.id, goal, workspace, checks: check?.trim() ? [check] : [], protect: {} };
     const place = { ancestors: [...ancestors, parent], earlierMessages: earlierMessages(task) };
-    // It is not marked open, so that it is the parent's workflow that starts it, rather than the sweep.
+    // The sub-task is not marked open, so that the parent's workflow starts it rather than the sweep.
     family.store.create({ version: SETTINGS_VERSION, ...work, ...place }, { open: false });
     await task.record({ type: 'delegated', key: `${key}.delegated`, action: key, task: folder.id });
     return true;
@@ -79,7 +81,7 @@ function changesIn({ changedFiles, changedCount }: TaskResult): string | undefin
     : 'It changed no file.';
 }
 
-/** The ending's message is left out, since anyone at Temporal's port could have written it. */
+/** The ending's message is left out, since anyone who can reach Temporal's port could have written it. */
 function reportOf(result: TaskResult, { proof }: TaskState): ToolResult {
   const [status, news] = OUTCOMES[result.stoppedBy] ?? ['error', `stopped without finishing (${result.reason})`];
   const failures = result.checks.filter(({ passed }) => !passed).map(({ output }) => `Its check said:\n${output}`);

@@ -1,4 +1,4 @@
-/** Seeing what a task changed, and committing it or taking it back. */
+/** These functions show what a task changed, commit it, or undo it. */
 import { existsSync } from 'node:fs';
 import { branchOf } from '../../config/task-settings.js';
 import type { TaskFolder } from '../../journal/folder.js';

@@ -1,4 +1,4 @@
-/** A task's change log, opened from outside the worker. */
+/** This module opens a task's change log from outside the worker. */
 import { isSubTask, ownerOf } from '../../config/task-kind.js';
 import type { TaskFolder } from '../../journal/folder.js';
 import { readTail } from '../../journal/read.js';
@@ -22,7 +22,7 @@ export async function openLog(folder: TaskFolder, onlyReads: boolean): Promise<{
   return { tracker, state };
 }
 
-/** The line of the log at which a step was finished. */
+/** Returns the line of the log at which a step was finished. */
 export function markOf({ marks }: ChangeLog, step: number): number {
   const seq = marks.get(step);
   if (seq) return seq;
@@ -35,6 +35,7 @@ export function markOf({ marks }: ChangeLog, step: number): number {
 export async function headNotes({ place, log: { start } }: Tracker): Promise<string[]> {
   const now = start?.head && (await headOf(place));
   if (!start?.head || !now || now === start.head) return [];
-  const [from, to] = [start.head, now].map((commit) => commit.slice(0, 7));
+  const from = start.head.slice(0, 7);
+  const to = now.slice(0, 7);
   return [`HEAD has moved from ${from} to ${to} since the task began. Diff and undo cover files, not commits.`];
 }
