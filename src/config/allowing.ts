@@ -2,7 +2,7 @@ import { printable, shellWord } from '../text/strings.js';
 import { type Kinded, ownerOf } from './task-kind.js';
 import type { TaskSettings } from './task-settings.js';
 
-/** The sentence that ends a denial. It ends in the command, with no full stop to be pasted along. */
+/** Returns the sentence that ends a denial. It ends in the command, with no full stop that could be pasted with it. */
 export function howToAllow(task: Kinded & Pick<TaskSettings, 'pool'>, flags: string[]): string {
   const words = flags.map((flag) => shellWord(printable(flag))).join(' ');
   return task.pool

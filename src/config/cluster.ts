@@ -1,4 +1,4 @@
-/** Somebody else's Temporal, by Temporal's standard variables. */
+/** This module reads the address of an external Temporal from Temporal's standard variables. */
 import { readFileSync } from 'node:fs';
 import { messageOf, UsageError } from '../protocol/errors.js';
 import type { Env } from './paths.js';
@@ -22,7 +22,7 @@ function pem(env: Env, name: string): string | undefined {
   }
 }
 
-/** Nothing means the embedded server. */
+/** Returns undefined if the home's own server is to be used. */
 export function clusterFrom(env: Env): Cluster | undefined {
   const address = env.TEMPORAL_ADDRESS?.trim();
   if (!address) return undefined;

@@ -1,5 +1,6 @@
 /**
- * Which model to call, and how: flag, then environment, then the config file, then default.
+ * This module chooses which model to call, and how.
+ * A command-line flag wins, then the environment, then the config file, then the default.
  * A key goes only to the endpoint that it was given for.
  */
 import { APIS, defaultApi } from '../model/apis.js';
@@ -61,7 +62,7 @@ function anthropicIn(env: Env): Place {
   };
 }
 
-/** Where a model that has no entry of its own is served. `before` fills in what this shell does not say. */
+/** Says where a model that has no entry of its own is served. `before` fills in what this shell does not say. */
 function placeOf(
   options: EndpointOptions,
   model: string | undefined,
@@ -91,7 +92,7 @@ function placeOf(
   return follows ? anthropicIn(env) : { baseUrl, apiKey: first(options.apiKey), keySetting, vendor };
 }
 
-/** An entry with a URL and no key gets that of the environment, if that is for the same URL. */
+/** An entry with a URL and no key gets the environment's key, if that is for the same URL. */
 function namedPlace(name: string, entry: ModelConfig, usual: Place, env: Env): Place {
   const baseUrl = entry.base_url ? checkUrl(entry.base_url, `models.${name}.base_url`) : usual.baseUrl;
   if (entry.api_key_env) return { baseUrl, apiKey: first(env[entry.api_key_env]), keySetting: entry.api_key_env };
@@ -111,10 +112,10 @@ export function entryNamed(name: string | undefined, { models = {} }: UserConfig
 
 /** `earlier` is the endpoint of a task that is being resumed. */
 export function resolveEndpoint(options: EndpointOptions, env: Env, config: UserConfig, earlier?: Endpoint): Endpoint {
-  const flagged = options.baseUrl || options.model;
-  if (options.local && flagged)
+  const isNamedByFlag = options.baseUrl || options.model;
+  if (options.local && isNamedByFlag)
     throw new UsageError('--local chooses the model, so give no --model or --base-url with it.');
-  const byDefault = options.local === undefined && !flagged;
+  const byDefault = options.local === undefined && !isNamedByFlag;
   if (byDefault && earlier?.local) return { ...earlier, api: options.api ?? earlier.api };
   if (options.local || (byDefault && config.local && !earlier && !first(env.OPENAI_BASE_URL, env.MODEL_ID)))
     return { ...localEndpoint(options.local || true, env, config), api: options.api ?? fromVariable('api', env) };
@@ -122,31 +123,31 @@ export function resolveEndpoint(options: EndpointOptions, env: Env, config: User
   const before = earlier?.local ? undefined : earlier;
   const chosen = first(options.model, env.MODEL_ID, config.model, before?.name, before?.model);
   const entry = entryNamed(chosen, config);
-  // Its entry is not in this shell's config file.
+  // The task's named model is not in this shell's config file, so it keeps its stored endpoint.
   if (!entry && before?.name && chosen === before.name && !options.baseUrl)
     return { ...before, api: options.api ?? before.api };
   const name = entry && chosen;
-  const apart = entry?.base_url !== undefined;
-  if (apart && options.baseUrl)
+  const hasOwnUrl = entry?.base_url !== undefined;
+  if (hasOwnUrl && options.baseUrl)
     throw new UsageError(`The model ${name} has a base_url of its own, so give no --base-url with it.`);
 
-  const usual = placeOf(options, entry?.model ?? chosen, env, config, apart ? undefined : before);
+  const usual = placeOf(options, entry?.model ?? chosen, env, config, hasOwnUrl ? undefined : before);
   const place = entry && name ? namedPlace(name, entry, usual, env) : usual;
   // An old key never goes to a new endpoint.
   const same = before?.baseUrl === place.baseUrl ? before : undefined;
   const ownApi = place.vendor ? 'messages' : defaultApi(place.baseUrl);
   // Headers and fields that were meant for the usual endpoint do not go to another.
   const { first_token_timeout_s, stall_timeout_s } = config;
-  const settings = { ...(apart ? { first_token_timeout_s, stall_timeout_s } : config), ...entry };
+  const settings = { ...(hasOwnUrl ? { first_token_timeout_s, stall_timeout_s } : config), ...entry };
   const endpoint: Endpoint = {
     ...place,
-    apiKey: (apart ? first(options.apiKey) : undefined) ?? place.apiKey ?? same?.apiKey,
+    apiKey: (hasOwnUrl ? first(options.apiKey) : undefined) ?? place.apiKey ?? same?.apiKey,
     name,
     model: entry?.model ?? chosen ?? VENDORS[place.vendor ?? (ownApi === 'messages' ? 'anthropic' : 'openai')].model,
     api:
       options.api ??
       entry?.api ??
-      (apart ? ownApi : (fromVariable('api', env) ?? config.api ?? (same?.name ? undefined : same?.api) ?? ownApi)),
+      (hasOwnUrl ? ownApi : (fromVariable('api', env) ?? config.api ?? (same?.name ? undefined : same?.api) ?? ownApi)),
     keyHeader: settings.key_header,
     headers: settings.headers,
     body: settings.body,
@@ -173,7 +174,10 @@ function checkKey(
   if (!apiKey && needed) throw new UsageError(name ? `The model ${name} has no key. Set ${keySetting}.` : NO_KEY);
 }
 
-/** Better now than in the night, when it may be the fallback that is asked for. */
+/**
+ * Refuses one vendor's model at another's endpoint.
+ * This is checked at the start, since a fallback might not be called for hours.
+ */
 export function checkMaker({ baseUrl, model }: Endpoint, env: Env): void {
   const vendors = Object.values(VENDORS);
   const maker = vendors.find(({ makes }) => makes.test(model));

@@ -1,4 +1,7 @@
-/** The limits that a task is held to. It keeps them until a flag changes them, so the config file sets a new task's. */
+/**
+ * This module works out a task's limits.
+ * A task keeps them until a command-line flag changes them, so the config file sets only a new task's.
+ */
 import type { Limits } from '../protocol/task.js';
 import { canCountCost } from './models.js';
 import { SETTINGS } from './settings.js';

@@ -1,4 +1,4 @@
-/** What `--local` names: a GGUF file, or a model on Hugging Face. */
+/** This module resolves what `--local` names: a GGUF file, or a model on Hugging Face. */
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, resolve } from 'node:path';
@@ -8,11 +8,11 @@ import { oneLine } from '../text/strings.js';
 import type { Env } from './paths.js';
 import type { UserConfig } from './user-config.js';
 
-/** Openly licensed, trained to call tools, with no slow thinking phase, and small enough for 8 GB of memory. */
+/** The default is openly licensed, is trained to call tools, has no slow thinking phase, and fits in 8 GB of memory. */
 export const DEFAULT_LOCAL_MODEL = 'unsloth/Qwen3-4B-Instruct-2507-GGUF:Q4_K_M';
 /** The server takes memory for its whole window at the start. */
 export const LOCAL_CONTEXT_TOKENS = 16_384;
-/** A processor can take this long to read a full window, and tasks take turns. */
+/** A CPU can take this long to read a full window, and tasks may have to queue for it. */
 const FIRST_TOKEN_S = 3600;
 
 const HUB_PREFIX = /^(hf:(\/\/)?|(https:\/\/)?(hf|huggingface)\.co\/)/;
@@ -29,7 +29,7 @@ export function hubNameIn(source: string): HubName | undefined {
   return repository ? { repository, choice: quantisation ?? file } : undefined;
 }
 
-/** An absolute path, or a Hugging Face name with no prefix. */
+/** Returns an absolute path, or a Hugging Face name with no prefix. */
 function sourceOf(name: string, env: Env): string {
   const path = resolve(name.replace(/^~(?=\/)/, env.HOME || homedir()));
   if (existsSync(path)) return path;
@@ -41,7 +41,7 @@ function sourceOf(name: string, env: Env): string {
   );
 }
 
-/** The hosted endpoint's key, headers and body are not for this one. The engine finds the file and the server. */
+/** A local model gets none of the hosted endpoint's key, headers and body. The engine finds the file and the server. */
 export function localEndpoint(wanted: string | true, env: Env, config: UserConfig): Endpoint {
   const named = [wanted, config.local].find((name) => typeof name === 'string');
   const source = sourceOf(named?.trim() || DEFAULT_LOCAL_MODEL, env);

@@ -1,4 +1,7 @@
-/** A task's model, its fallback and its reviewer: for each an endpoint, its prices, and the window to keep within. */
+/**
+ * This module resolves a task's model, its fallback and its reviewer.
+ * Each has an endpoint, prices, and a window to keep within.
+ */
 import { findListing } from '../model/catalogue.js';
 import type { Endpoint } from '../protocol/conversation.js';
 import { UsageError } from '../protocol/errors.js';
@@ -11,7 +14,7 @@ import type { TaskSettings } from './task-settings.js';
 import { configFile, type UserConfig } from './user-config.js';
 
 const UNKNOWN_WINDOW = 60_000;
-/** Each turn pays for the whole conversation again, so past this a summary is the better buy. */
+/** Each turn pays for the whole conversation again, so past this size it is cheaper to summarise. */
 const WIDEST_DEFAULT_WINDOW = 200_000;
 
 type Models = Model & Pick<TaskSettings, 'pinned' | 'fallback' | 'reviewer'>;
@@ -24,11 +27,11 @@ export async function modelsFor(
 ): Promise<Models> {
   const pinned = (name: TaskSettings['pinned'][number]): Endpoint | undefined =>
     before?.pinned.includes(name) && !options.local ? before.endpoint : undefined;
-  // A flag that was given for one endpoint says nothing about another.
-  const leaves = entryNamed(options.model, config)?.base_url !== undefined;
+  // A --base-url that was given earlier does not apply to a model that has a URL of its own.
+  const hasOwnUrl = entryNamed(options.model, config)?.base_url !== undefined;
   const flags = {
     model: options.model ?? pinned('model')?.name ?? pinned('model')?.model,
-    baseUrl: options.baseUrl ?? (leaves ? undefined : pinned('baseUrl')?.baseUrl),
+    baseUrl: options.baseUrl ?? (hasOwnUrl ? undefined : pinned('baseUrl')?.baseUrl),
   };
   const resolve = (api = options.api): Endpoint =>
     resolveEndpoint({ ...options, ...flags, api }, env, config, before?.endpoint);
@@ -37,7 +40,7 @@ export async function modelsFor(
   const api = options.api ?? (baseUrl === fresh.baseUrl && name === fresh.name ? pinnedApi : undefined);
   const endpoint = { ...fresh, api: api ?? fresh.api };
 
-  const spare = secondModel(
+  const fallbackEndpoint = secondModel(
     options.fallbackModel,
     config.fallback_model,
     endpoint,
@@ -45,19 +48,22 @@ export async function modelsFor(
     config,
     before?.fallback?.endpoint,
   );
-  const judge =
+  const reviewerEndpoint =
     options.review === false
       ? undefined
       : secondModel(options.reviewModel, config.review_model, endpoint, env, config, before?.reviewer?.endpoint);
   return {
     ...(await described(endpoint, options, env, config, before)),
     pinned: (['model', 'baseUrl', 'api'] as const).filter((each) => ({ ...flags, api })[each]),
-    fallback: spare && (await described(spare, options, env, config, before?.fallback)),
-    reviewer: judge && (await described(judge, options, env, config, before?.reviewer)),
+    fallback: fallbackEndpoint && (await described(fallbackEndpoint, options, env, config, before?.fallback)),
+    reviewer: reviewerEndpoint && (await described(reviewerEndpoint, options, env, config, before?.reviewer)),
   };
 }
 
-/** A name that the config file does not have is another model of the same endpoint. */
+/**
+ * Resolves the fallback or the reviewer.
+ * A name that the config file does not have means another model of the same endpoint.
+ */
 function secondModel(
   flag: string | undefined,
   configured: string | undefined,
@@ -67,7 +73,7 @@ function secondModel(
   before?: Endpoint,
 ): Endpoint | undefined {
   const model = flag ?? before?.name ?? before?.model ?? configured;
-  // A task that was told to stay on this machine leaves it only by a flag.
+  // A task with a local model uses a hosted one only if a command-line flag asks for it.
   if (!model || model === 'none' || (main.local && !flag && !before)) return undefined;
   if (entryNamed(model, config) || model === before?.name || main.local)
     return resolveEndpoint({ model }, env, config, before);

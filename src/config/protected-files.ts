@@ -1,4 +1,4 @@
-/** The files that `--protect` names, with the hash that each must keep. */
+/** This module finds the files that `--protect` names, and the hash that each must keep. */
 import { join } from 'node:path';
 import { hashFile } from '../os/hash.js';
 import { UsageError } from '../protocol/errors.js';

@@ -1,6 +1,7 @@
 /**
- * Every setting of a task. A row gives it its flag, its variable, its key in the config file, its schema, its default
- * and its place in the task's folder. This file holds only data, so that `--help` need load nothing more.
+ * This table lists every setting of a task.
+ * A row gives its command-line flag, its variable, its key in the config file, its schema, its default and its place in
+ * the task's folder. The file holds only data, so that `--help` need load nothing more.
  */
 import { API_NAMES } from '../model/apis.js';
 
@@ -19,34 +20,38 @@ export type Kind =
   | 'commaList';
 
 export interface Setting {
-  /** A list is the choices. */
+  /** A list gives the allowed choices. */
   kind: Kind | readonly [string, ...string[]];
-  /** `resume` takes all but those for a `new` task, and `doctor` those of the `model`. */
+  /** `resume` takes every setting except those for a `new` task. `doctor` takes those of the `model`. */
   of: 'new' | 'task' | 'model';
   flag?: string;
   help?: string;
-  /** The help of a second flag, which turns it off. */
+  /** This is the help of a second command-line flag, which turns the setting off. */
   off?: string;
   variable?: string;
   config?: string;
   default?: string | number | boolean;
-  /** Of a count. `most` is of a list's length too. */
+  /** These bound a count. `most` also bounds a list's length. */
   least?: number;
   most?: number;
-  /** With `true` it is in `TaskSettings` under this name. Otherwise the code that reads it stores it, here if anywhere. */
+  /**
+   * With `true` the setting is in `TaskSettings` under its own name.
+   * A string is the path at which other code stores it.
+   */
   stored?: true | string;
   /** The word `none` lifts this limit. */
   liftable?: true;
   /**
-   * Whoever sends a task to a pool may give it. With `true` the sender decides. Otherwise the worker's own value stays,
-   * unless the sender's is `lower`, or the worker's is `unset`, or the sender's is later in this list.
+   * With this, whoever sends a task to a pool may give the setting. With `true` the sender decides.
+   * With `lower` the sender may only lower the worker's value, and with `unset` may only set one that the worker has
+   * not. With a list, the sender may only choose a later value than the worker's.
    */
   pool?: true | 'lower' | 'unset' | readonly (string | boolean)[];
-  /** It goes with a message, so a task that goes on takes it too. */
+  /** The setting goes with a message, so a follow-up takes it too. */
   message?: true;
-  /** `amend` takes it. */
+  /** The `amend` command takes this setting. */
   amend?: true;
-  /** `fork` takes it, though it is for a new task. */
+  /** The `fork` command takes this setting, though it is for a new task. */
   fork?: true;
 }
 
@@ -115,11 +120,11 @@ export type NamesOf<Shape> = { [Name in SettingName]: Table[Name] extends Shape 
 
 export const ROWS = Object.entries(SETTINGS) as [SettingName, Setting][];
 
-/** As a person types it, such as `--max-cost`. */
+/** Returns the command-line flag as a person types it, such as `--max-cost`. */
 export const flagOf = (name: SettingName): string =>
   /--[\w-]+/.exec((SETTINGS[name] as Setting).flag ?? '')?.[0] ?? name;
 
-/** Where in a task's settings it is stored. */
+/** Returns the path at which a task's settings store this one. */
 export function storedAt(name: SettingName): string[] | undefined {
   const { stored }: Setting = SETTINGS[name];
   return stored === true ? [name] : stored?.split('.');

@@ -1,4 +1,4 @@
-/** A task's settings as a file holds them, in any released version. */
+/** This module reads a task's settings file, in any released version. */
 import { DoggedError } from '../protocol/errors.js';
 import { asFields } from '../text/json.js';
 import { SubTaskSettings, underParent } from './sub-task-settings.js';
@@ -7,7 +7,10 @@ import { SETTINGS_VERSION, TaskSettings } from './task-settings.js';
 
 export type StoredSettings = TaskSettings | SubTaskSettings;
 
-/** Version 1 gave the held-out run a copy of the task's checks, which an amendment left behind. */
+/**
+ * Version 1 stored a copy of the task's checks for the held-out run, which amendments did not update.
+ * The copy is dropped.
+ */
 function fromVersion1(record: Partial<Omit<TaskSettings, 'version'>>): object {
   const { holdout, checks, amendments } = record;
   const isOrWasACheck = (command: string): boolean =>
@@ -17,7 +20,7 @@ function fromVersion1(record: Partial<Omit<TaskSettings, 'version'>>): object {
   return { ...record, version: 2, holdout: isCopy ? { folder: holdout.folder } : holdout };
 }
 
-/** Gives nothing if the record is damaged. */
+/** Returns undefined if the record is damaged. */
 export function parseSettings(
   id: string,
   stored: unknown,

@@ -1,14 +1,14 @@
 /** A sub-task stores only its own part of the work. All else is read from its parent, so it is never out of date. */
 import * as z from 'zod';
 import { TaskId } from '../protocol/task.js';
-import { OF_THE_WORK, SETTINGS_VERSION, type TaskSettings } from './task-settings.js';
+import { SETTINGS_VERSION, type TaskSettings, WORK_FIELDS } from './task-settings.js';
 
 export const SubTaskSettings = z.lazy(() =>
   z.object({
-    ...OF_THE_WORK,
+    ...WORK_FIELDS,
     version: z.literal(SETTINGS_VERSION),
     ancestors: z.array(TaskId).min(1),
-    /** What the person had written to the tasks above when this one began. Later messages come to its inbox. */
+    /** The person had written these to the tasks above when this one began. Later messages come to its inbox. */
     earlierMessages: z.array(z.string()).optional(),
   }),
 );

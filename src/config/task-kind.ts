@@ -1,16 +1,19 @@
-/** What kind of task this is. Whoever treats the kinds differently asks here, and does not read the stored fields. */
+/** Code that treats kinds of task differently asks this module, rather than reading the stored fields. */
 import type { TaskId } from '../protocol/task.js';
 
 export type TaskKind =
-  /** It does its own work, for the person who started it. */
+  /** A plain task does its own work, for the person who started it. */
   | { is: 'plain' }
-  /** It runs one action of the library, which a person named. */
+  /** An action runs one action of the library, which a person named. */
   | { is: 'action' }
-  /** It does no work itself, and takes its result from the best of its `attempts`. */
+  /** A contest does no work itself, and takes its result from the best of its `attempts`. */
   | { is: 'contest'; attempts: TaskId[] }
-  /** It is one try at its parent's goal, with files and settings of its own. */
+  /** An attempt is one try at its parent's goal, with files and settings of its own. */
   | { is: 'attempt'; parent: TaskId }
-  /** It does a part of its parent's work. The workspace and the settings are those of `owner`, which is no sub-task. */
+  /**
+   * A sub-task does a part of its parent's work.
+   * It uses the workspace and the settings of `owner`, its nearest ancestor that is not a sub-task.
+   */
   | { is: 'sub-task'; parent: TaskId; owner: TaskId; depth: number };
 
 /** The stored fields that say what a task's kind is. */
@@ -34,15 +37,18 @@ export const isSubTask = (task: Kinded): boolean => kindOf(task).is === 'sub-tas
 
 export const isContest = (task: Kinded): boolean => kindOf(task).is === 'contest';
 
-/** Whether its own answer must be proven. A sub-task's is proven with its parent's, and a contest's by its attempts. */
-export const answersForItsWork = (task: Kinded): boolean => ['plain', 'attempt'].includes(kindOf(task).is);
+/**
+ * Says whether the task's own answer must be proven.
+ * A sub-task's is proven with its parent's, and a contest's by its attempts.
+ */
+export const needsOwnProof = (task: Kinded): boolean => ['plain', 'attempt'].includes(kindOf(task).is);
 
 export function parentOf(task: Kinded): TaskId | undefined {
   const kind = kindOf(task);
   return 'parent' in kind ? kind.parent : undefined;
 }
 
-/** The task whose workspace and settings this one uses. That is the task itself, unless it is a sub-task. */
+/** Returns the task whose workspace and settings this one uses. That is the task itself, unless it is a sub-task. */
 export function ownerOf(task: Kinded): TaskId {
   const kind = kindOf(task);
   return kind.is === 'sub-task' ? kind.owner : task.id;

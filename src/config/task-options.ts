@@ -1,4 +1,6 @@
-/** What a caller may say about a task, and what that comes to with the environment and the config file. */
+/**
+ * This module validates the options that a caller gives, and combines them with the environment and the config file.
+ */
 
 import * as z from 'zod';
 import { UsageError } from '../protocol/errors.js';
@@ -10,7 +12,7 @@ import { type NamesOf, ROWS, SETTINGS, type Setting, type SettingName, storedAt 
 import { optionSchema, type ValueOf, words, writtenSchema } from './values.js';
 
 export type Options<Names extends SettingName> = { [Name in Names]?: ValueOf<Name> };
-/** One that has a default is never missing. */
+/** A setting that has a default is never missing. */
 export type Values<Names extends SettingName> = Options<Names> & {
   [Name in Names & NamesOf<{ default: unknown }>]: ValueOf<Name>;
 };
@@ -19,7 +21,7 @@ export function optionsOf(wanted: (row: Setting) => unknown): Record<string, z.Z
   return Object.fromEntries(ROWS.flatMap(([name, row]) => (wanted(row) ? [[name, optionSchema(row).optional()]] : [])));
 }
 
-/** What can also be changed when a task is resumed. */
+/** These options can also be changed when a task is resumed. */
 export type ResumeOptions = Options<NamesOf<{ of: 'task' | 'model' }>>;
 export const ResumeOptions = z.lazy(() =>
   z.strictObject(optionsOf(({ of }) => of !== 'new')),
@@ -70,7 +72,10 @@ export function fromVariable<Name extends SettingName>(name: Name, env: Env): Va
 export const storedValue = (name: SettingName, settings: object | undefined): unknown =>
   storedAt(name)?.reduce<unknown>((held, step) => asFields(held)[step], settings);
 
-/** The option, then the variable, then what the task had `before`, then the config file, then the default. */
+/**
+ * Chooses each setting's value.
+ * The option wins, then the variable, then what the task had `before`, then the config file, then the default.
+ */
 export function valuesOf(
   options: Options<SettingName>,
   env: Env,
@@ -82,7 +87,7 @@ export function valuesOf(
   return Object.fromEntries(ROWS.map(([name, row]) => [name, chosen(name, row)])) as Values<SettingName>;
 }
 
-/** The names of the settings that have a value. An empty list is none. */
+/** Lists the settings that have a value. An empty list does not count as one. */
 export const namesGiven = (options: object): SettingName[] =>
   ROWS.flatMap(([name]) => ([asFields(options)[name]].flat().some((value) => value !== undefined) ? name : []));
 

@@ -1,4 +1,4 @@
-/** A task's settings, as they are stored. */
+/** This is the schema of a task's settings, as they are stored. */
 import * as z from 'zod';
 import { Image } from '../protocol/conversation.js';
 import { McpServer } from '../protocol/mcp.js';
@@ -32,30 +32,36 @@ const Environment = z.record(z.string(), z.string());
 
 export const SETTINGS_VERSION = 2;
 
-/** What a task is to do. A sub-task has these of its own. */
-export const OF_THE_WORK = {
+/** These fields say what a task is to do. A sub-task has its own. */
+export const WORK_FIELDS = {
   id: TaskId,
   goal: z.string(),
   checks: z.array(z.string()),
   /** The hash that each protected file had at the start, by its path in the workspace. */
   protect: z.record(z.string(), z.string()),
-  /** What `protect` was made from. A file that is added under these fails the task too. */
+  /** `protect` was made from these patterns. Adding a file that matches one fails the task too. */
   protectGlobs: z.array(z.string()).optional(),
-  /** What the model is told of each `amend`. It is stored with the change, so that neither comes without the other. */
+  /**
+   * This is what the model is told of each `amend`.
+   * It is stored with the change, so that neither comes without the other.
+   */
   amendments: z.array(z.object({ name: z.string(), text: z.string() })).optional(),
 };
 
-/** Kept in an owner-only file in the task's folder. It holds the key, so none of it goes to Temporal unasked. */
+/**
+ * The settings are kept in an owner-only file in the task's folder.
+ * They hold the key, so they are never sent to Temporal whole.
+ */
 const Stored = z.lazy(() =>
   z.object({
     ...plainShape(),
     version: z.literal(SETTINGS_VERSION),
-    ...OF_THE_WORK,
+    ...WORK_FIELDS,
     images: z.array(Image).optional(),
     workspace: z.string(),
-    /** With no `checks` of its own, the held-out run has the task's, as they are by then. */
+    /** If this has no `checks`, the held-out run uses the task's checks as they are at that time. */
     holdout: z.object({ folder: z.string().optional(), checks: z.array(z.string()).optional() }).optional(),
-    /** `first`: the model must plan before it works. `offered`: the model may. */
+    /** With `first` the model must plan before it works, and with `offered` it may. */
     planning: z.enum(['first', 'offered']),
     notify: z.object({ command: z.string(), env: Environment }).optional(),
     limits: Limits,
@@ -64,15 +70,17 @@ const Stored = z.lazy(() =>
     ...Model.shape,
     fallback: Model.optional(),
     reviewer: Model.optional(),
-    /** Parts of the endpoint that came from flags, which another shell's environment does not replace. */
+    /**
+     * These parts of the endpoint came from command-line flags, so another shell's environment does not replace them.
+     */
     pinned: z.array(z.enum(['model', 'baseUrl', 'api'])),
-    /** What commands get: the launching shell's environment less its secrets. */
+    /** Commands get this environment, which is the launching shell's without its secrets. */
     env: Environment,
-    /** Names let through although they look like secrets. */
+    /** These variables are passed to commands although they look like secrets. */
     passEnv: z.array(z.string()),
-    /** The user's own instructions and skills. */
+    /** This folder has the user's own instructions and skills. */
     configFolder: z.string(),
-    /** The names that were kept from commands, for saying why one is missing. */
+    /** These variables were kept from commands. They are listed in order to explain why one is missing. */
     withheld: z.array(z.string()),
     policy: Policy,
     approval: Approval,
@@ -81,7 +89,10 @@ const Stored = z.lazy(() =>
     /** Patterns added to the deny list, and exempted from it. */
     commands: z.object({ deny: z.array(z.string()), allow: z.array(z.string()) }),
     worktree: z.object({ repository: z.string(), path: z.string(), branch: z.string() }).optional(),
-    /** For a task that came from a pool. `run` is the workflow run that brought it, and `bounds` what its sender asked. */
+    /**
+     * Only a pool's task has this.
+     * `run` is the workflow run that brought it, and `bounds` is what its sender asked for.
+     */
     pool: z
       .object({
         name: z.string(),
@@ -93,16 +104,16 @@ const Stored = z.lazy(() =>
       })
       .optional(),
     mcp: z.array(McpServer),
-    /** Those that the caller gave. They stay, whichever shell resumes the task. */
+    /** The caller gave these servers. They stay, whichever shell resumes the task. */
     mcpGiven: z.array(McpServer).optional(),
-    /** What was wrong with the files that these settings came from. */
+    /** These say what was wrong with the files that the settings came from. */
     warnings: z.array(z.string()),
     /** For a sub-task: the tasks above it, from the top down. */
     ancestors: z.array(TaskId),
-    /** For one of a task's `--attempts`. */
+    /** For an attempt, this names its contest. */
     attemptOf: TaskId.optional(),
     forkOf: TaskId.optional(),
-    /** For an action that a person runs by hand. The model is asked only for the `missing` inputs. */
+    /** This is set for an action that a person runs by hand. The model is asked only for the `missing` inputs. */
     manual: z
       .object({ action: z.string(), inputs: z.record(z.string(), z.unknown()), missing: z.array(z.string()) })
       .optional(),
@@ -131,11 +142,11 @@ export const isReviewed = (settings: TaskSettings): boolean =>
 export const metricOf = ({ minimize, maximize }: Pick<TaskSettings, 'minimize' | 'maximize'>): string | undefined =>
   minimize ?? maximize;
 
-/** Something other than the model's word decides whether the work is done. */
+/** Says whether something other than the model's word decides that the work is done. */
 export const isChecked = (settings: TaskSettings): boolean =>
   settings.checks.length > 0 || settings.holdout !== undefined || metricOf(settings) !== undefined;
 
-/** The branch on which dogged commits the task's work unasked. */
+/** Returns the branch on which dogged commits the task's work automatically, if there is one. */
 export const branchOf = (settings: TaskSettings): string | undefined =>
   settings.worktree?.branch ?? (settings.pool?.push ? `dogged/${ownerOf(settings)}` : undefined);
 

@@ -6,7 +6,7 @@ import { decodeText } from '../text/decode.js';
 
 export { decodeText };
 
-/** Up to `limit` bytes of a file, and its whole size. Nothing if it does not exist. */
+/** Returns up to `limit` bytes of a file and its whole size, or undefined if it does not exist. */
 export function readTextStart(
   path: string,
   limit: number,
@@ -30,7 +30,7 @@ export function readTextStart(
   }
 }
 
-/** The text of a file that was read with this limit, or an error if that is not all of it. */
+/** Returns the text of a file that was read with this limit, or throws if the file was larger. */
 export function whole(file: { text: string; size: number }, path: string, limit: number): string {
   if (file.size > limit) throw new UsageError(`${path} is ${file.size} bytes, and the limit is ${limit}.`);
   return file.text;

@@ -23,13 +23,13 @@ const Prices = z.union(
 type Keyed<Names extends NamesOf<{ config: string }>> = {
   [Name in Names as Table[Name]['config']]: z.ZodType<ValueOf<Name>>;
 };
-const OF_THE_TABLE = Object.fromEntries(
+const TABLE_KEYS = Object.fromEntries(
   ROWS.flatMap(([, row]) => (row.config ? [[row.config, writtenSchema(row)]] : [])),
 ) as Keyed<NamesOf<{ config: string }>>;
-const { base_url, api_key, api, model, max_context_tokens } = OF_THE_TABLE;
+const { base_url, api_key, api, model, max_context_tokens } = TABLE_KEYS;
 
-/** At the top of the file for the usual endpoint, and again in each named model. */
-const OF_A_MODEL = {
+/** These keys appear at the top of the file for the usual endpoint, and again in each named model. */
+const MODEL_KEYS = {
   ...{ base_url, api_key, api, model, max_context_tokens },
   key_header: text,
   headers: z.record(z.string(), text),
@@ -43,8 +43,8 @@ const OF_A_MODEL = {
 
 const ModelConfig = z
   .strictObject({
-    ...OF_A_MODEL,
-    // What is wrong here may be the key itself, so it is not repeated.
+    ...MODEL_KEYS,
+    // A wrong value here may be the key itself, so the error does not repeat it.
     api_key_env: text.pipe(z.string().regex(/^[A-Z_][A-Z0-9_]*$/i, "expected a variable's name, like MY_KEY")),
     prices: Prices,
   })
@@ -54,11 +54,11 @@ export type ModelConfig = z.infer<typeof ModelConfig>;
 const UserConfig = z
   .strictObject({
     version,
-    ...OF_THE_TABLE,
-    ...OF_A_MODEL,
+    ...TABLE_KEYS,
+    ...MODEL_KEYS,
     models: z.record(z.string(), ModelConfig),
     local_args: z.array(text),
-    /** By model. */
+    /** The prices are keyed by model. */
     prices: z.record(z.string(), Prices),
     hide: z.array(text),
     deny_commands: z.array(text),

@@ -1,4 +1,7 @@
-/** Single values: as a program gives them, and as people write them in a file or a variable. */
+/**
+ * These are the schemas of single values, both as a program gives them and as people write them in a file or a
+ * variable.
+ */
 import * as z from 'zod';
 import { TASK_ID } from '../protocol/task.js';
 import { secondsIn } from '../text/duration.js';
@@ -44,7 +47,7 @@ export const version = z.literal([1, '1'], 'this dogged reads only version 1');
 
 const ID = 'must be up to 100 letters, digits, ".", "_" or "-", and start with a letter or digit';
 
-/** Each kind of setting: its schema as an option, and as it is written. */
+/** Each kind of setting has two schemas: one for an option, and one for a value that a person wrote. */
 const KINDS = {
   text: [words, text],
   string: [z.string().max(MAX_TEXT), text],
@@ -70,7 +73,7 @@ export type ValueOf<Name extends SettingName> =
 
 export const isNone = (value: unknown): boolean => typeof value === 'string' && value.trim().toLowerCase() === 'none';
 
-/** Unlike a union, it keeps the schema's own words for any other value that is wrong. */
+/** Also accepts `none`. Unlike a union, this keeps the schema's own error message for any other wrong value. */
 const orNone = (schema: z.ZodType): z.ZodType =>
   z.preprocess((value) => (isNone(value) ? null : value), schema.nullable()).transform((value) => value ?? 'none');
 

@@ -1,13 +1,13 @@
-/** YAML that people write, with errors that give the file and the line. */
+/** This module parses YAML that people write, with errors that give the file and the line. */
 import { isMap, isNode, isScalar, LineCounter, parseDocument } from 'yaml';
 import type * as z from 'zod';
 import { messageOf, UsageError } from '../protocol/errors.js';
 
-/** No-break spaces, as in text copied from a web page, where YAML needs plain ones. */
+/** Replaces no-break spaces where YAML needs plain ones. Text that is copied from a web page often has them. */
 const withPlainSpaces = (text: string): string =>
   text.replace(/^[ \u00a0]*(?:-\u00a0+)?(?:[\w.-]+:\u00a0+)?/gm, (start) => start.replaceAll('\u00a0', ' '));
 
-/** The parser's own words for these two do not name the cause. */
+/** Explains a Markdown fence or a tab, for which the parser's own messages do not name the cause. */
 function plainCause(line: string): string | undefined {
   if (line.startsWith('```')) return 'remove the ``` lines around the YAML';
   return /^ *\t/.test(line) ? 'Tabs are not allowed as indentation; use spaces' : undefined;

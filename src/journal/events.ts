@@ -1,11 +1,13 @@
-/** What those who follow a task are told: the journal's entries less its bookkeeping, each with a line to display. */
+/**
+ * Events are what a task's followers see: the journal's entries without the bookkeeping, each with a line to display.
+ */
 
 import type { Entry, EntryOf, TaskState } from '../protocol/journal.js';
 import { fateOf, figure } from '../protocol/rounds.js';
 import type { Step, TaskResult } from '../protocol/task.js';
 import { counted, labelOf, oneLine } from '../text/strings.js';
 
-const UNTOLD = [
+const INTERNAL_TYPES = [
   'checkpoint',
   'opened',
   'intent',
@@ -22,28 +24,32 @@ const UNTOLD = [
   'masked',
 ] as const;
 
-type Happening =
-  | Exclude<Entry, { type: (typeof UNTOLD)[number] | 'result' }>
+type BareEvent =
+  | Exclude<Entry, { type: (typeof INTERNAL_TYPES)[number] | 'result' }>
   /** An ending from which the task may since have gone on. */
   | (Omit<EntryOf<'result'>, 'type'> & { type: 'stopped' })
-  /** Where the task stands. It comes once the past has been told, and again when a sub-task's approval is decided. */
+  /**
+   * This says where the task stands. It comes after the past events, and again when a sub-task's approval is decided.
+   */
   | { type: 'state'; turn: number; plan: Step[]; usage: TaskState['usage'] }
   /** Something about the engine or the disk, which is not in the journal. */
   | { type: 'notice'; message: string };
 
 export type TaskEvent =
-  | (Happening & {
+  | (BareEvent & {
       display: string;
       /** The first open step of the plan. */
       planStep: { number: number; title: string } | null;
     })
-  /** Part of the reply in hand. With `restart`, the text so far belonged to an attempt that failed. */
+  /**
+   * This is a part of the reply that is streaming. With `restart`, the text so far belonged to a request that failed.
+   */
   | { type: 'text'; turn: number; text: string; restart: boolean }
-  /** The same of its reasoning, for those who ask. */
+  /** This streams the reasoning in the same way, for followers that ask for it. */
   | { type: 'reasoning'; turn: number; text: string; restart: boolean }
   | ({ type: 'result' } & TaskResult);
 
-function displayOf(event: Happening): string {
+function displayOf(event: BareEvent): string {
   switch (event.type) {
     case 'task':
       return event.goal;
@@ -107,7 +113,7 @@ function displayOf(event: Happening): string {
   }
 }
 
-export function described(event: Happening, plan: Step[]): TaskEvent {
+export function described(event: BareEvent, plan: Step[]): TaskEvent {
   const index = plan.findIndex(({ tick }) => !tick);
   const title = plan[index]?.title;
   return {
@@ -118,11 +124,11 @@ export function described(event: Happening, plan: Step[]): TaskEvent {
 }
 
 export function eventOf(entry: Entry | undefined, plan: Step[]): TaskEvent | undefined {
-  if (!entry || UNTOLD.some((type) => type === entry.type)) return undefined;
-  return described(entry.type === 'result' ? { ...entry, type: 'stopped' } : (entry as Happening), plan);
+  if (!entry || INTERNAL_TYPES.some((type) => type === entry.type)) return undefined;
+  return described(entry.type === 'result' ? { ...entry, type: 'stopped' } : (entry as BareEvent), plan);
 }
 
-/** The first result. The events end without one only if `signal` is aborted. */
+/** Returns the first result. The events end without one only if `signal` is aborted. */
 export async function resultIn(events: AsyncIterable<TaskEvent>, signal?: AbortSignal): Promise<TaskResult> {
   for await (const event of events) {
     if (event.type !== 'result') continue;

@@ -1,4 +1,6 @@
-/** A task's folder in the home: where each thing is kept, and the small files through which people steer it. */
+/**
+ * A `TaskFolder` knows where each of a task's files is kept, and handles the small files through which people steer it.
+ */
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { parseSettings, type StoredSettings, settingsAsText } from '../config/stored-settings.js';
@@ -25,7 +27,7 @@ export interface UndoNote {
 
 export class TaskFolder {
   readonly journal: string;
-  /** What the model has streamed of the reply in hand. */
+  /** This file holds what the model has streamed of its current reply. */
   readonly live: string;
   readonly liveReasoning: string;
   readonly inbox: Inbox;
@@ -48,7 +50,7 @@ export class TaskFolder {
     return join(this.path, name);
   }
 
-  /** Those of these tasks of the same home that exist. */
+  /** Returns the folders of these tasks of the same home, leaving out any that do not exist. */
   others(ids: string[]): TaskFolder[] {
     return ids.map((id) => this.other(id)).filter((other) => other.exists());
   }
@@ -66,7 +68,7 @@ export class TaskFolder {
     return this.knownKind;
   }
 
-  /** The tasks that this one is a part of, from the top down. */
+  /** Lists the tasks that this one is a part of, from the top down. */
   above(): TaskFolder[] {
     if (this.foldersAbove) return this.foldersAbove;
     // Only an id with a dot in it can be a child's, which spares most tasks the reading of their settings.
@@ -87,7 +89,7 @@ export class TaskFolder {
     return fs.existsSync(this.journal);
   }
 
-  /** As they are now. A sub-task's are its parent's, but for its own part of the work. */
+  /** Reads the current settings. A sub-task has its parent's, except for its own goal and checks. */
   settings(): TaskSettings {
     const path = this.file('settings.json');
     const settings = parseSettings(this.id, readRecord(path), (parent) => this.other(parent).settings());
@@ -95,7 +97,7 @@ export class TaskFolder {
     return settings;
   }
 
-  /** This changes whenever the settings may have, and costs far less than to read them. */
+  /** The stamp changes whenever the settings may have changed, and is far cheaper to get than they are. */
   settingsStamp(): string {
     return [...this.above(), this]
       .map((folder) => fs.statSync(folder.file('settings.json'), { bigint: true, throwIfNoEntry: false }))
@@ -103,7 +105,7 @@ export class TaskFolder {
       .join();
   }
 
-  /** Only for a task that is being made, and for `task/rewrite.ts`, which holds the lock. */
+  /** Call this only for a task that is being created, or from `task/rewrite.ts`, which holds the lock. */
   saveSettings(settings: StoredSettings): void {
     replaceFile(this.file('settings.json'), settingsAsText(settings));
   }
@@ -124,13 +126,17 @@ export class TaskFolder {
     unlessMissing(() => fs.utimesSync(this.openMarker, new Date(), new Date()));
   }
 
-  /** A writer marks the task open after posting, and we look in the inbox after unmarking, so neither is missed. */
+  /**
+   * A sender marks the task open after posting, and this looks in the inbox after unmarking, so no message is missed.
+   */
   markClosed(): void {
     removeFile(this.openMarker);
     if (!this.inbox.isEmpty()) this.markOpen();
   }
 
-  /** Supervisors watch this file, so it stops commands with no worker up. The first ending is kept. */
+  /**
+   * Writes the `stop` file, unless there is one already. Supervisors watch it, so it stops commands with no worker up.
+   */
   requestStop(ending: Ending, keepsJobs = false): Stop {
     const stop = { ...ending, at: Date.now(), ...(keepsJobs && { keepsJobs }) };
     try {
@@ -157,7 +163,7 @@ export class TaskFolder {
     return stats && readRecord<Stop>(this.file('stop'));
   }
 
-  /** Whether a person has cancelled a task above this one, which has yet to finish stopping. */
+  /** Says whether a person has cancelled a task above this one, and that task has yet to finish stopping. */
   isCancelledAbove(): boolean {
     return this.above().some((folder) => folder.stop()?.stoppedBy === 'cancelled');
   }
@@ -166,7 +172,7 @@ export class TaskFolder {
     removeFile(this.file('stop'));
   }
 
-  /** What an undo has done, for the model to be told when the task goes on. */
+  /** Returns what an undo has done, which the model is told when the task goes on. */
   undoNote(): UndoNote | undefined {
     return readRecord(this.file('undone.json'));
   }
@@ -181,7 +187,7 @@ export class TaskFolder {
       );
   }
 
-  /** The highest of this task and those above it that a person has paused. Its pause holds all below it. */
+  /** Returns the highest paused task among this one and those above it. A pause holds every task below it. */
   pausedAt(): TaskFolder | undefined {
     return [...this.above(), this].find((folder) => fs.existsSync(folder.file('pause')));
   }
@@ -191,12 +197,12 @@ export class TaskFolder {
     else removeFile(this.file('pause'));
   }
 
-  /** Why the worker cannot go on, when the journal itself cannot say so. */
+  /** Returns why the worker cannot go on. This is kept outside the journal, which may be what cannot be written. */
   trouble(): string | undefined {
     return unlessMissing(() => fs.readFileSync(this.file('trouble'), 'utf8').trim()) || undefined;
   }
 
-  /** Overwrites a file made with the task, which needs no free space. */
+  /** Overwrites in place a file that was made with the task, so this works on a full disk. */
   setTrouble(message: string): void {
     const bytes = Buffer.alloc(TROUBLE_BYTES, ' ');
     bytes.write(message);

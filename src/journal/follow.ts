@@ -1,4 +1,4 @@
-/** Following a task from its folder. Any number of readers may, and the task never knows. */
+/** This module follows a task by reading its folder. Any number of readers may do so without affecting the task. */
 import { type FSWatcher, watch } from 'node:fs';
 import { DoggedError } from '../protocol/errors.js';
 import { described, eventOf, type TaskEvent } from './events.js';
@@ -9,15 +9,18 @@ import { fold } from './state.js';
 import { hasOrders, restingResult } from './status.js';
 
 const POLL_MS = 200;
-/** A busy task writes far more often than anyone can read, so the pause grows for as long as entries keep coming. */
+/**
+ * A busy task writes far more often than anyone can read, so the delay between reads grows for as long as entries keep
+ * coming.
+ */
 const SETTLE_MS = { least: 15, most: 150 };
 
 export interface FollowOptions {
-  /** Tell the entries after this one, as far back as the last checkpoint. By default, the last few. */
+  /** The entries after this one are replayed first. By default, the last few are. */
   after?: number;
-  /** Go on following when the task stops, with a `result` each time it does. */
+  /** With this, following goes on when the task stops, with a `result` each time it does. */
   forever?: boolean;
-  /** Tell the model's reasoning too, as it comes. */
+  /** With this, the model's reasoning is streamed too. */
   reasoning?: boolean;
   signal?: AbortSignal;
 }
@@ -36,7 +39,7 @@ class Changes {
     try {
       this.watcher = watch(path, this.onChange).on('error', () => {});
     } catch {
-      // Out of watches: polling does the job, a little later.
+      // The system has no watches left. Polling still works, a little more slowly.
     }
   }
 

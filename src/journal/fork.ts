@@ -1,4 +1,4 @@
-/** Giving a new task another's past: its journal up to some point, its prompt and its images. */
+/** This module copies a task's past to a fork: its journal up to some point, its prompt and its images. */
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { readRange, readRecord, replaceFile } from '../os/files.js';
@@ -11,14 +11,17 @@ import { EMPTY_STATE, fold } from './state.js';
 
 const CHUNK = 2 ** 20;
 
-/** The bytes of a journal after its first line, and what they add up to. */
+/** A point is a range of a journal's bytes, from after its first line, with the state that they add up to. */
 export interface Point {
   from: number;
   to: number;
   state: TaskState;
 }
 
-/** The latest point at which every call has its result, or the first such after `step` was last ticked. */
+/**
+ * Finds the latest point at which every call has its result.
+ * With `step`, it finds the first such point after that step was last ticked.
+ */
 export function pointIn(folder: TaskFolder, step: number | undefined): Point {
   let state = EMPTY_STATE;
   let from = 0;
@@ -39,7 +42,7 @@ export function pointIn(folder: TaskFolder, step: number | undefined): Point {
   );
 }
 
-/** `into` is the new task's folder, whose journal has its first line. `entries` follow the past. */
+/** `into` is the new task's folder, whose journal already has its first line. `entries` are appended after the copy. */
 export function copyPast(
   source: TaskFolder,
   { from, to, state }: Point,
@@ -60,7 +63,7 @@ export function copyPast(
   const prompt = Prompt.safeParse(readRecord(source.file('prompt.json'))).data;
   if (prompt) {
     const opening = prompt.opening.replaceAll(source.settings().workspace, () => workspace);
-    // Of no resumption, so that the rest is made anew for the new workspace.
+    // No resumption has the number -1, so the rest of the prompt is rebuilt for the new workspace.
     replaceFile(join(into, 'prompt.json'), JSON.stringify({ ...prompt, opening, resumption: -1 }));
   }
   if (fs.existsSync(source.file('images'))) fs.cpSync(source.file('images'), join(into, 'images'), { recursive: true });

@@ -1,6 +1,6 @@
 /**
- * One record for each action that has run, read from the end of the journal.
- * A retry adds none, as it has the same key.
+ * The history has one record for each action that has run, and is read from the end of the journal.
+ * A retry adds no record, since it has the same key.
  */
 import type { ActionStatus, EntryOf, ToolType } from '../protocol/journal.js';
 import { labelOf, oneLine } from '../text/strings.js';
@@ -35,8 +35,8 @@ function parsed(text: string | undefined): unknown {
 }
 
 /**
- * The newest `limit` of the model's calls, newest first.
- * Each is a list: its record, then its descendants' in order.
+ * Returns the newest `limit` tool calls, newest first.
+ * Each is a list of its own record and then its descendants' records in order.
  */
 export function historyOf(store: TaskStore, id: string, limit: number): ActionRecord[][] {
   const groups: ActionRecord[][] = [];
@@ -53,7 +53,7 @@ export function historyOf(store: TaskStore, id: string, limit: number): ActionRe
       task: id,
       name: start.name,
       type: start.toolType,
-      // With no result in a turn that is over, the result's line is damaged.
+      // If the turn is over and the action has no result, the result's line is damaged.
       status: result?.status ?? (ended ? 'unknown' : 'running'),
       display: oneLine(labelOf(start), 100),
       step: start.step ?? null,
@@ -95,6 +95,6 @@ export function historyOf(store: TaskStore, id: string, limit: number): ActionRe
 
 export const beganAt = (call: ActionRecord[] | undefined): string => call?.[0]?.startedAt ?? '';
 
-/** The newest `limit` of several tasks' calls, newest first. */
+/** Returns the newest `limit` of several tasks' calls, newest first. */
 export const newestCalls = (calls: ActionRecord[][], limit: number): ActionRecord[][] =>
   calls.toSorted((a, b) => beganAt(b).localeCompare(beganAt(a))).slice(0, limit);

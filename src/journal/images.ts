@@ -1,4 +1,7 @@
-/** A task's images. Each is stored once, in a file that is named after its content, and the journal only refers to it. */
+/**
+ * This module stores a task's images.
+ * Each is stored once, in a file that is named after its content, and the journal only refers to it.
+ */
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -24,7 +27,10 @@ function metaOf(bytes: Buffer): ReturnType<typeof imageMeta> | undefined {
   }
 }
 
-/** Throws unless every API takes it. Of a file that is too large, the start and the `size` will do. */
+/**
+ * Throws unless every API accepts the image.
+ * If the file is too large, the caller need pass only its `size` and not all its bytes.
+ */
 export function attachment(bytes: Buffer, label: string, size = bytes.length): Attachment {
   const name = oneLine(label, 200);
   if (size > MAX_IMAGE_BYTES) {
@@ -43,7 +49,7 @@ export function attachment(bytes: Buffer, label: string, size = bytes.length): A
   return { image: { file, name, type, bytes: size, width, height }, bytes };
 }
 
-/** It is on disk before anything refers to it. */
+/** Writes the image to disk, which must happen before anything refers to it. */
 export function storeImage(taskFolder: string, { image, bytes }: Attachment): Image {
   const path = join(taskFolder, 'images', image.file);
   if (existsSync(path)) return image;

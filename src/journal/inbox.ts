@@ -5,7 +5,7 @@ import { listFolder, readRecord, removeFile, replaceFile, syncFolder } from '../
 import { randomHex } from '../os/random.js';
 import { Image } from '../protocol/conversation.js';
 
-/** It was given to a task above. If this sub-task has reported by the time it reads it, it does not go on. */
+/** A relayed message was sent to a task above. It does not restart a sub-task that has already reported. */
 const isRelayed = z.boolean().optional();
 
 const InboxMessage = z.discriminatedUnion('type', [
@@ -14,9 +14,9 @@ const InboxMessage = z.discriminatedUnion('type', [
   z.object({ type: z.literal('compact') }),
   z.object({
     type: z.literal('amend'),
-    /** The endings that do not stand if they were reached without this amendment. A cancel always stands. */
+    /** These endings are reopened if they were reached without this amendment. A cancel always stands. */
     reopens: z.enum(['any', 'guardrail']).optional(),
-    /** An action that waits for approval is to be weighed again. */
+    /** An action that waits for approval is checked again, since it may no longer need any. */
     changesApproval: z.boolean().optional(),
   }),
   z.object({ type: z.literal('decision'), action: z.string(), approved: z.boolean(), text: z.string().optional() }),
@@ -29,12 +29,14 @@ let posted = 0;
 export class Inbox {
   constructor(private readonly path: string) {}
 
-  /** Names sort by time, and by order within one process. Messages of one name are read once. */
+  /**
+   * Names sort by time, and by order within one process. A message that is posted twice under one name is read once.
+   */
   post(message: InboxMessage, name = `${Date.now()}-${`${posted++}`.padStart(6, '0')}-${randomHex(4)}`): void {
     replaceFile(join(this.path, name), JSON.stringify({ version: 1, ...message }));
   }
 
-  /** Oldest first. */
+  /** Returns the messages, oldest first. */
   read(): Posted[] {
     return listFolder(this.path)
       .sort()

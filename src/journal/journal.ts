@@ -6,11 +6,14 @@ import type { Draft, Entry, EntryOf, TaskState } from '../protocol/journal.js';
 import { linesBackwards, parseEntry, readTail } from './read.js';
 import { fold } from './state.js';
 
-/** A reader never has more than about this much to go through to learn the state. */
+/** A checkpoint is written this often, so a reader never has much more than this to read to learn the state. */
 const CHECKPOINT_BYTES = 32 * 1024;
 
-/** A crash in mid-write leaves half a line, whose effect was never reported to anyone. */
-function mendTail(path: string): void {
+/**
+ * Repairs the last line.
+ * A crash in mid-write leaves half a line, which can be dropped since its effect was never reported.
+ */
+function repairTail(path: string): void {
   const [last] = linesBackwards(path);
   const end = last?.end ?? 0;
   const fd = fs.openSync(path, 'r+');
@@ -27,19 +30,19 @@ function mendTail(path: string): void {
 
 export class Journal {
   state!: TaskState;
-  /** Oldest first, from where the model's view of the conversation starts. */
+  /** The entries are oldest first, from where the model's view of the conversation starts. */
   entries: Entry[] = [];
   /** The offsets of lines that could not be read. */
   damaged: number[] = [];
   private readonly byKey = new Map<string, Entry>();
   private size = 0;
   private checkpointAt = 0;
-  /** How much is known to be on disk, and the sync that will make that more. */
+  /** `durable` is how many bytes are known to be on disk, and `syncing` is the latest sync. */
   private durable = 0;
   private syncing: Promise<void> = Promise.resolve();
 
   constructor(private readonly path: string) {
-    mendTail(path);
+    repairTail(path);
     this.load();
   }
 
@@ -60,7 +63,10 @@ export class Journal {
     return this.entries.findLast((entry): entry is EntryOf<Type> => entry.type === type);
   }
 
-  /** Writes at once and in one piece, so that entries never interleave. They are on disk after the next `sync`. */
+  /**
+   * Writes the entries synchronously and in one piece, so that they never interleave.
+   * They are durable after the next `sync`.
+   */
   append(...drafts: Draft[]): void {
     const at = Date.now();
     let state = this.state;
@@ -76,13 +82,15 @@ export class Journal {
     this.size += bytes.length;
     if (due) this.checkpointAt = this.size;
     this.state = state;
-    for (const entry of entries) this.hold(entry);
+    for (const entry of entries) this.remember(entry);
   }
 
-  /** If it fails, the entries since the last sync are taken back, so that nothing is believed that could be lost. */
+  /**
+   * If a sync fails, the entries since the last one are rolled back, so that nothing is relied on that could be lost.
+   */
   sync(): Promise<void> {
     const { size } = this;
-    // One after another, so that a failure also fails those whose entries it took back.
+    // Syncs are chained, so that a failure also fails the later callers whose entries it rolled back.
     this.syncing = this.syncing.then(async () => {
       if (size <= this.durable) return;
       const upTo = this.size;
@@ -114,7 +122,7 @@ export class Journal {
     this.checkpointAt = lines.findLast(({ entry }) => entry?.type === 'checkpoint')?.end ?? 0;
     this.damaged = lines.filter(({ entry }) => !entry).map(({ start }) => start);
     this.byKey.clear();
-    for (const { entry } of lines) if (entry) this.hold(entry);
+    for (const { entry } of lines) if (entry) this.remember(entry);
   }
 
   private write(bytes: Buffer): void {
@@ -123,7 +131,8 @@ export class Journal {
     try {
       fs.writeFileSync(fd, bytes);
     } catch (error) {
-      // A full disk takes part of a write. The retry must start on a line of its own.
+      // On a full disk, part of a write may succeed.
+      // That part is removed, so that the retry starts on a line of its own.
       fs.ftruncateSync(fd, before);
       throw error;
     } finally {
@@ -131,7 +140,7 @@ export class Journal {
     }
   }
 
-  private hold(entry: Entry): void {
+  private remember(entry: Entry): void {
     if (entry.type === 'checkpoint') return;
     const keepFrom =
       entry.type === 'compaction' ? entry.keepFrom : entry.type === 'round_started' && entry.fresh && entry.seq;

@@ -1,6 +1,6 @@
 /**
- * A line for each task that has ended, so that a list of thousands reads one file rather than thousands.
- * A task that is open, or has no line, is read from its folder.
+ * The listing has a line for each task that has ended, so that a list of thousands reads one file rather than
+ * thousands. A task that is open, or has no line, is read from its folder.
  * The file is only a cache, so it is discarded at the first fault, and may be deleted at any time.
  */
 import fs from 'node:fs';
@@ -27,7 +27,7 @@ export class Listing {
     this.path = join(tasksFolder, '.listing-v1.jsonl');
   }
 
-  /** Every task, in no order. */
+  /** Lists every task, in no order. */
   read(engineUp: boolean, onDamage?: OnDamage): ListedTask[] {
     const ids = this.store.ids();
     const open = new Set(this.store.openIds());
@@ -49,12 +49,12 @@ export class Listing {
     return all;
   }
 
-  /** Called while the task still counts as open, so that no reader is given its old line. */
+  /** This must be called while the task still counts as open, so that no reader is given its old line. */
   noteEnded(folder: TaskFolder): void {
     this.append(() => [statusOf(folder, true)].filter(hasEnded).map(asListed));
   }
 
-  /** The lines hold goals, so they go when any task does. So does the cache of statuses that a home may still have. */
+  /** Deletes the cache, and an older release's too. It holds goals, so it must go whenever a task is removed. */
   discard(): void {
     removeFile(this.path);
     removeFile(join(this.tasksFolder, '.statuses-v1.jsonl'));
@@ -70,7 +70,7 @@ export class Listing {
         if (!line.found || !known.has(line.id)) known.set(line.id, line);
         line.found = undefined;
       }
-      // Follow-ups have made most lines old ones.
+      // Each follow-up adds a line, so the file is discarded once most lines are out of date.
       if (lines.length > 2 * taskCount + 1000) this.discard();
     } catch {
       known.clear();

@@ -1,4 +1,4 @@
-/** The reply in hand, for those who watch. It is never synced, and a quick reply never touches the disk. */
+/** This file streams the current reply to followers. It is never synced, and a quick reply never touches the disk. */
 import fs from 'node:fs';
 import { removeFile, unlessMissing } from '../os/files.js';
 
@@ -54,7 +54,7 @@ export class LiveReader {
 
   constructor(private readonly path: string) {}
 
-  /** What has been written of that turn since it was last asked. */
+  /** Returns the text that was written for that turn since the last call. */
   news(turn: number): { turn: number; text: string; restart: boolean } | undefined {
     const before = this.read;
     const live = readLive(this.path);

@@ -20,7 +20,9 @@ export async function notify(task: StoredTask, news: News): Promise<void> {
   await runNotifyCommand(settings.notify, settings, news, () => task.record({ type: 'notified' }));
 }
 
-/** The task need not exist, since one that could not be started is news too. `beforeStart` is the last thing before it. */
+/**
+ * The task need not exist, since a failure to start one is notified too. `beforeStart` runs just before the command.
+ */
 export async function runNotifyCommand(
   wanted: NonNullable<TaskSettings['notify']>,
   { id, goal, workspace }: Pick<TaskSettings, 'id' | 'goal' | 'workspace'>,

@@ -1,27 +1,32 @@
-/** What is wanted of a task's whole journal, however far back. Its checkpoints say what can be skipped on the way. */
+/**
+ * This module reads the entries that are needed however old they are.
+ * Checkpoints say which parts of the journal can be skipped.
+ */
 import { statSync } from 'node:fs';
 import type { Entry, EntryOf } from '../protocol/journal.js';
 import { linesBackwards, offsetAfter } from './read.js';
-import { OF_THE_PAST } from './state.js';
+import { PAST_ENTRY_TYPES } from './state.js';
 import type { StoredTask } from './task.js';
 
 export interface Past {
-  /** What the person has written since the goal. */
+  /** This is what the person has written since the goal. */
   said: { seq: number; text: string }[];
   rounds: Omit<EntryOf<'round'>, 'proven'>[];
-  /** Of the latest round that was kept. */
+  /** This belongs to the latest round that was kept. */
   proven?: EntryOf<'round'>['proven'];
 }
 
 const read = new WeakMap<StoredTask, Past & { end: number }>();
 
-/** Newest first. A checkpoint with no `pastSeq` is an older release's, and nothing before it is skipped on its word. */
+/**
+ * Yields the entries newest first. A checkpoint with no `pastSeq` is from an older release, so it allows no skipping.
+ */
 function* entriesBetween(path: string, from: number, to: number): Generator<Entry> {
   for (let end = to; end > from; ) {
     let next = from;
     for (const { entry, start } of linesBackwards(path, end)) {
       if (start < from) return;
-      if (entry && OF_THE_PAST.has(entry.type)) yield entry;
+      if (entry && PAST_ENTRY_TYPES.has(entry.type)) yield entry;
       if (entry?.type !== 'checkpoint' || !entry.state.pastSeq) continue;
       next = offsetAfter(path, entry.state.pastSeq, start);
       break;
@@ -32,7 +37,7 @@ function* entriesBetween(path: string, from: number, to: number): Generator<Entr
 
 export function pastOf(task: StoredTask): Past {
   const known = read.get(task);
-  // A sync that failed has taken lines back.
+  // If the journal has shrunk, a failed sync rolled it back, and it is read again from the start.
   const past: Past & { end: number } =
     known && known.end <= task.journal.bytes ? known : { said: [], rounds: [], end: 0 };
   read.set(task, past);

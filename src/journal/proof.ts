@@ -1,4 +1,4 @@
-/** The part of the fold that gathers evidence. */
+/** This is the part of the fold that gathers evidence. */
 import type { Proof, StepChange } from '../protocol/evidence.js';
 import type { Entry, EntryOf, TaskState } from '../protocol/journal.js';
 import type { Step } from '../protocol/task.js';
@@ -58,7 +58,10 @@ function checked(proof: Proof, { of, command, passed, counts }: EntryOf<'check'>
   return proof.fresh.includes(command) ? undefined : { fresh: [...proof.fresh, command] };
 }
 
-/** A step that was only reworded, or that was done, is no loss. One that comes back as it was is none either. */
+/**
+ * Lists the steps that a new plan dropped or whose check it changed.
+ * A step does not count if it was only reworded, was already done, or has since come back.
+ */
 function revised(earlier: StepChange[], before: Step[], after: Step[]): StepChange[] {
   const isKept = ({ title, check }: Pick<Step, 'title' | 'check'>): boolean =>
     after.some((step) => (check ? step.check === check : step.title === title));
@@ -72,7 +75,7 @@ function revised(earlier: StepChange[], before: Step[], after: Step[]): StepChan
 
 /** Any later run of a ticked step's check says whether the tick still holds. */
 export function withLapses({ plan }: TaskState, { of, command, passed, seq }: EntryOf<'check'>): Partial<TaskState> {
-  const turns = ({ tick, check, lapsed = false }: Step): boolean => !!tick && check === command && lapsed === passed;
-  if (of === 'clean_room' || of === 'holdout' || !plan.some(turns)) return {};
-  return { plan: plan.map((step) => (turns(step) ? { ...step, lapsed: !passed || undefined } : step)), planSeq: seq };
+  const flips = ({ tick, check, lapsed = false }: Step): boolean => !!tick && check === command && lapsed === passed;
+  if (of === 'clean_room' || of === 'holdout' || !plan.some(flips)) return {};
+  return { plan: plan.map((step) => (flips(step) ? { ...step, lapsed: !passed || undefined } : step)), planSeq: seq };
 }

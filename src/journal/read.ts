@@ -1,4 +1,4 @@
-/** Reading a journal, from either end, while it may be growing. Only whole lines count. */
+/** This module reads a journal from either end, while it may be growing. Only whole lines count. */
 
 import { closeSync, fstatSync, openSync } from 'node:fs';
 import { readRange } from '../os/files.js';
@@ -70,13 +70,16 @@ export function* linesBackwards(path: string, offset?: number): Generator<Line> 
   }
 }
 
-/** The start of a line soon after the entry `seq`, or else `before`. Entries are in order, so it is found by halving. */
+/**
+ * Returns the start of a line soon after the entry `seq`, or else `before`.
+ * Entries are in order, so this is a binary search.
+ */
 export function offsetAfter(path: string, seq: number, before: number): number {
   let low = 0;
   let high = before;
   while (high - low > PROBE) {
     const middle = Math.floor((low + high) / 2);
-    // The first is only the end of a line.
+    // The first line is skipped, since the read began in the middle of it.
     const [, line] = linesFrom(path, middle, PROBE);
     if (line?.entry && line.entry.seq > seq && line.start < high) high = line.start;
     else low = middle;
@@ -86,7 +89,7 @@ export function offsetAfter(path: string, seq: number, before: number): number {
 
 export interface Tail {
   state: TaskState;
-  /** Oldest first. */
+  /** The lines are oldest first. */
   lines: Line[];
   /** Where the last whole line ends. */
   end: number;

@@ -1,5 +1,5 @@
-/** The part of the fold that counts rounds, and what that comes to with a task's settings. */
-import { answersForItsWork } from '../config/task-kind.js';
+/** This is the part of the fold that counts rounds. `roundsSoFar` compares the counts with a task's settings. */
+import { needsOwnProof } from '../config/task-kind.js';
 import { metricOf, type TaskSettings } from '../config/task-settings.js';
 import type { Entry, TaskState } from '../protocol/journal.js';
 import type { MetricResult, Rounds } from '../protocol/rounds.js';
@@ -29,7 +29,8 @@ export function roundsAfter(state: TaskState, entry: Entry): Rounds | undefined 
         : { ...ended, dry: rounds.dry + 1 };
     }
     case 'message':
-      // One that came through no inbox tells of an amendment or an undo.
+      // A message with no key did not come through the inbox.
+      // It reports an amendment or an undo, so the best must be measured again.
       return state.rounds && entry.key === undefined ? { ...rounds, isStale: true } : undefined;
     case 'resumed':
     case 'forked': {
@@ -37,7 +38,7 @@ export function roundsAfter(state: TaskState, entry: Entry): Rounds | undefined 
       if (entry.type === 'resumed' && !state.result)
         return state.hold?.reason === 'paused' ? { ...rounds, isStale: true } : undefined;
       const isFollowUp = entry.key === undefined;
-      // A ratchet is forked at its best state, so the round in hand stays behind.
+      // A ratchet is forked at its best state, so the round that was under way counts as stopped.
       const outcome = rounds.outcome ?? (rounds.best && rounds.number ? 'stopped' : undefined);
       const anew = isFollowUp && { earlier: rounds.number - (outcome || !rounds.number ? 0 : 1), isOwed: true };
       return { ...rounds, outcome, dry: 0, isStale: true, ...anew };
@@ -47,11 +48,11 @@ export function roundsAfter(state: TaskState, entry: Entry): Rounds | undefined 
   }
 }
 
-/** Nothing unless the task works in rounds. With no metric, the first needs no entry to begin it. */
+/** Returns undefined unless the task works in rounds. With no metric, the first round needs no entry to begin it. */
 export function roundsSoFar({ rounds }: TaskState, settings: TaskSettings): RoundsSoFar | undefined {
   const { target, patience, minimize } = settings;
   const hasMetric = metricOf(settings) !== undefined;
-  if (!answersForItsWork(settings) || !(hasMetric || settings.rounds)) return undefined;
+  if (!needsOwnProof(settings) || !(hasMetric || settings.rounds)) return undefined;
   const { earlier, outcome, best, isStale, isOwed = false, dry, kept } = rounds ?? NO_ROUNDS;
   const number = rounds?.number ?? (hasMetric ? 0 : 1);
   const meets = (wanted: number): boolean =>

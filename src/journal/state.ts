@@ -12,7 +12,7 @@ const LATEST = 20;
 const GUIDED = 100;
 const LONGEST_CYCLE = 4;
 const RECENT_TURNS = LONGEST_CYCLE * 8;
-export const OF_THE_PAST = new Set<Entry['type']>(['task', 'message', 'answer', 'round']);
+export const PAST_ENTRY_TYPES = new Set<Entry['type']>(['task', 'message', 'answer', 'round']);
 
 export const EMPTY_STATE: TaskState = {
   seq: 0,
@@ -47,12 +47,12 @@ export function workedMs(state: TaskState, now: number): number {
   return state.workedMs + (working ? Math.max(0, now - state.at) : 0);
 }
 
-/** Where the goal is the one step, it is the final answer that ticks it. */
+/** A task with no plan has no open steps, since its final answer ticks its only step. */
 export function stepsOpen({ planned, plan }: TaskState): number {
   return planned ? plan.filter(({ tick }) => !tick).length : 0;
 }
 
-/** How many times in a row the last turn, or the last short cycle of turns, has happened. */
+/** Counts how many times in a row the last turn, or the last short cycle of turns, has happened. */
 export function repeats(recent: number[]): number {
   let most = Math.min(recent.length, 1);
   for (let cycle = 1; cycle <= LONGEST_CYCLE; cycle++) {
@@ -76,7 +76,7 @@ export function fold(state: TaskState, entry: Entry): TaskState {
     ...change(before, entry),
     ...proof,
     ...(rounds && { rounds }),
-    ...(OF_THE_PAST.has(entry.type) && { pastSeq: entry.seq }),
+    ...(PAST_ENTRY_TYPES.has(entry.type) && { pastSeq: entry.seq }),
     seq: entry.seq,
     at: entry.at,
     workedMs: entry.type === 'forked' ? 0 : workedMs(state, entry.at),
@@ -271,7 +271,7 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
 }
 
 function answered(state: TaskState, action: EntryOf<'action'>): Partial<TaskState> {
-  // A sum, because actions of one turn finish in any order.
+  // The fingerprints are summed, because the actions of one turn finish in any order.
   const fingerprint = (state.fingerprint + action.fingerprint) >>> 0;
   if (state.unanswered !== 1) return { unanswered: Math.max(0, state.unanswered - 1), fingerprint };
   const isNew = !state.recent.includes(fingerprint);

@@ -1,4 +1,4 @@
-/** Where a task stands, from its folder alone. */
+/** This module works out a task's status from its folder alone. */
 
 import { hostname } from 'node:os';
 import { kindOf, parentOf, type TaskKind } from '../config/task-kind.js';
@@ -22,38 +22,38 @@ import { workedMs } from './state.js';
 export interface TaskStatus extends TaskFacts {
   /** A `contest` is a task with `--attempts`, and an `action` one that a person ran by hand. */
   kind: TaskKind['is'];
-  /** Set whenever the task has stopped or needs a person. */
+  /** This is set whenever the task has stopped or needs a person. */
   stoppedBy: StoppedBy | null;
   message?: string;
-  /** When a waiting task tries again. */
+  /** A waiting task tries again at this time. */
   retryAt?: string;
-  /** With `--worktree` or `--push`. */
+  /** A task with `--worktree` or `--push` has a branch. */
   branch?: string;
-  /** For a pool's task. `worker` is the host that has it. */
+  /** Only a pool's task has this. `worker` is the host that has it. */
   pool?: { name: string; repo: string; ref?: string; worker?: string };
-  /** Null if the task is a pool's, and no worker answers for it. */
+  /** This is null for a pool's task that no worker answers for. */
   sandbox: SandboxMode | null;
   model: string;
-  /** With `--fallback-model`. `inUse` while the task's own model is down. */
+  /** A task with `--fallback-model` has this. `inUse` is true while the task's own model is down. */
   fallback?: { model: string; inUse: boolean };
   plan: Step[];
-  /** The commands of `--check`. Missing if the task is a pool's, and no worker answers for it. */
+  /** These are the commands of `--check`. They are missing for a pool's task that no worker answers for. */
   checks?: string[];
-  /** Those of the result, or else of the model's latest answer. */
+  /** These are the flags of the result, or else of the model's latest answer. */
   flags: Flag[];
-  /** For a task that works in rounds: the latest to have begun, and the limit. */
+  /** A task that works in rounds has the number of the latest to have begun, and the limit. */
   round?: { number: number; most?: number };
-  /** Once the start is measured. `trend` has the latest rounds. */
+  /** This is set once the start is measured. `trend` has the latest rounds. */
   metric?: MetricResult & { command: string; goal: 'minimize' | 'maximize'; target?: number; trend: Rounds['trend'] };
   /** The actions and checks under way. */
   doing: string[];
-  /** The commands and background jobs that are running, if any. Only in the status of one task, not in a list. */
+  /** These commands and background jobs are running. Only the status of a single task has them, not a list. */
   commands?: RunningCommand[];
   /** Which actions wait for approval. */
   approve?: TaskSettings['approval']['mode'];
-  /** Missing if the task is a pool's, and no worker answers for it. */
+  /** This is missing for a pool's task that no worker answers for. */
   limits?: Limits;
-  /** That of its sub-tasks and attempts is included. */
+  /** This includes the usage of the task's sub-tasks and attempts. */
   usage: Usage & { totalTokens: number };
   /** The share of all input that was read from the provider's cache, from 0 to 1. */
   cacheHitRate?: number;
@@ -61,18 +61,18 @@ export interface TaskStatus extends TaskFacts {
   context: { tokens: number; window: number };
   workedSeconds: number;
   createdAt: string;
-  /** With `--attempts`: how many. They are the `subTasks`. */
+  /** This counts a contest's attempts, which are listed as its `subTasks`. */
   attempts?: number;
-  /** The latest twenty. */
+  /** Only the latest twenty are listed. */
   subTasks: TaskStatus[];
-  /** The journal's latest entry, to follow on from. */
+  /** This is the journal's latest entry, from which a follower can go on. */
   seq: number;
   result?: TaskResult;
 }
 
 /**
- * What people have left for the worker.
- * Look before reading the journal, as the worker journals first and then clears.
+ * Says what people have left for the worker.
+ * Call it before reading the journal, since the worker journals an order before it clears it.
  */
 export function hasOrders(folder: TaskFolder): { messages: boolean; stop: boolean } {
   return { messages: !folder.inbox.isEmpty(), stop: folder.stop() !== undefined };
@@ -81,7 +81,9 @@ export function hasOrders(folder: TaskFolder): { messages: boolean; stop: boolea
 const familyUsage = (folder: TaskFolder, state: TaskState): Usage =>
   spentBy(state, (id) => folder.others([id]).map(({ journal }) => readTail(journal).state)[0]).usage;
 
-/** The result so far of a task that has stopped or needs a person, unless something is about to move it. */
+/**
+ * Returns the result so far of a task that has stopped or needs a person, unless an order is about to make it go on.
+ */
 export function restingResult(
   folder: TaskFolder,
   state: TaskState,

@@ -1,4 +1,4 @@
-/** The tasks of one home. */
+/** A `TaskStore` holds the tasks of one home. */
 
 import fs from 'node:fs';
 import { join } from 'node:path';
@@ -39,7 +39,10 @@ export class TaskStore {
     return this.folder(this.folder(prefix).exists() ? prefix : matchOf(prefix, this.ids()));
   }
 
-  /** The folder is made aside and moved into place, so a task exists whole or not at all. `fill` adds to it meanwhile. */
+  /**
+   * The folder is made under a temporary name and moved into place, so a task exists whole or not at all.
+   * `fill` can add files before the move.
+   */
   create(
     settings: StoredSettings & { workspace: string },
     { open = true, fill }: { open?: boolean; fill?(path: string): void } = {},
@@ -54,7 +57,7 @@ export class TaskStore {
       draft.saveSettings(settings);
       replaceFile(draft.journal, `${JSON.stringify(first)}\n`);
       fill?.(draft.path);
-      // Marked before and after, since the sweep drops a marker that has no task.
+      // The task is marked open both before and after the move, since the sweep drops a marker that has no task.
       if (open) folder.markOpen();
       fs.renameSync(draft.path, folder.path);
     } catch (error) {
@@ -67,13 +70,16 @@ export class TaskStore {
     return folder;
   }
 
-  /** Left by a process that died while creating a task, or by a person who deleted a task's folder. */
+  /**
+   * Removes a marker that has no task.
+   * It was left by a process that died while creating one, or by a person who deleted a task's folder.
+   */
   dropStrayMarker(id: string): undefined {
     const folder = this.folder(id);
     const marker = join(this.home.open, id);
     if (Date.now() - (lstatOrNothing(marker)?.mtimeMs ?? 0) < CREATING_MS || folder.exists()) return;
     removeFile(marker);
-    // Its creator may have been slower still, and found the marker there just now.
+    // A very slow creator may have finished just now, relying on the marker that was removed.
     if (folder.exists()) folder.ring();
   }
 
@@ -90,7 +96,7 @@ export function idTaken(id: string): UsageError {
   return new UsageError(`A task named "${id}" exists. Go on with it: dogged resume ${id}. Or choose another --id.`);
 }
 
-/** The one id that starts with `prefix`. */
+/** Returns the one id that starts with `prefix`, or throws. */
 export function matchOf(prefix: string, ids: string[]): string {
   const matches = ids.includes(prefix) ? [prefix] : ids.filter((id) => id.startsWith(prefix));
   // A sub-task's id starts with its parent's, and must not make that ambiguous.

@@ -14,7 +14,7 @@ import { Journal } from './journal.js';
 
 export class StoredTask {
   readonly journal: Journal;
-  /** As they were at the last `reloadSettings`, so that they do not change in the middle of a piece of work. */
+  /** The settings change only in `reloadSettings`, so that they stay the same during a piece of work. */
   settings: TaskSettings;
   private settingsStamp: string;
   prompt: Prompt | undefined;
@@ -36,7 +36,7 @@ export class StoredTask {
     return this.journal.state;
   }
 
-  /** Says whether they have changed. */
+  /** Reloads the settings if they may have changed, and returns whether it did. */
   reloadSettings(): boolean {
     const stamp = this.folder.settingsStamp();
     if (stamp === this.settingsStamp) return false;
@@ -68,7 +68,7 @@ export class StoredTask {
     failpoint(`after-${point}`);
   }
 
-  /** Each warning is given once, unless so much has happened since that it has left the window. */
+  /** Each warning is given once, unless so much has happened since that it has left the context. */
   warn(message: string): void {
     const key = `warning.${fingerprint(message)}`;
     if (!this.journal.has(key)) this.note({ type: 'warning', key, message });
@@ -80,7 +80,10 @@ export class StoredTask {
     return prompt;
   }
 
-  /** A file that a command prints may hold the key. The model's calls and plan are what is run, so they stay as written. */
+  /**
+   * Removes the model's key from an entry, since a command may print it.
+   * The model's calls and plan stay as written, because they are run.
+   */
   private redact(draft: Draft): Draft {
     const json = JSON.stringify(draft);
     const secrets = keysOf(this.settings);

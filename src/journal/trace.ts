@@ -1,4 +1,4 @@
-/** The whole of a task, turn by turn, in flat memory. */
+/** A trace gives the whole of a task, turn by turn, in constant memory. */
 import type { Usage } from '../protocol/conversation.js';
 import type { ActionStatus, EntryOf } from '../protocol/journal.js';
 import type { CheckResult } from '../protocol/task.js';
@@ -13,7 +13,7 @@ export interface TurnTrace {
   /** What the person wrote before this turn. */
   messages: string[];
   text: string;
-  /** In call order. One with no result yet is `running`. */
+  /** The tools are in call order. One with no result yet is `running`. */
   tools: { name: string; arguments: string; status: ActionStatus | 'running'; output: string; ms: number }[];
   checks: (CheckResult & Pick<EntryOf<'check'>, 'of' | 'step'>)[];
   /** What dogged told the model after this turn. */

@@ -1,20 +1,23 @@
-/** An action that a person has taught the agent, as it is stored once its file has been read and checked. */
+/**
+ * These are the schemas of an action that a person has taught the agent, as it is stored once its file has been
+ * validated.
+ */
 import * as z from 'zod';
 
 export const Script = z.union([z.object({ bash: z.string() }), z.object({ python: z.string() })]);
 export type Script = z.infer<typeof Script>;
 
-/** How long to keep asking an observer. */
+/** This says how often and for how long an observer is polled. */
 export const Patience = z.object({ maxTries: z.number(), everyS: z.number(), timeoutS: z.number() });
 export type Patience = z.infer<typeof Patience>;
 export const DEFAULT_PATIENCE: Patience = { maxTries: 20, everyS: 3, timeoutS: 60 };
 
-/** The exit status by which an observer or a check says "not yet": EX_TEMPFAIL. */
+/** An observer or a check says "not yet" with this exit status, which is EX_TEMPFAIL. */
 export const NOT_YET = 75;
 
 export const ActionStep = z.object({
   action: z.string(),
-  /** The key of its result. */
+  /** The step's result is stored under this key. */
   as: z.string(),
   with: z.record(z.string(), z.unknown()),
   continueOnError: z.boolean(),

@@ -1,8 +1,10 @@
-/** The conversation in our own terms. Provider messages are made from these only at the call. */
+/**
+ * These types hold the conversation in our own terms. A provider's messages are made from them only when it is called.
+ */
 import * as z from 'zod';
 
 export const Usage = z.object({
-  /** All input, cached or not. */
+  /** This counts all input, cached or not. */
   inputTokens: z.number(),
   outputTokens: z.number(),
   /** The part of `inputTokens` that the provider served from its prompt cache. */
@@ -17,7 +19,7 @@ export type Usage = z.infer<typeof Usage>;
 export const ToolCall = z.object({
   id: z.string(),
   name: z.string(),
-  /** As the model wrote them, so possibly not JSON. */
+  /** The arguments are kept as the model wrote them, so they may not be valid JSON. */
   arguments: z.string(),
   /** Provider fields of the call, such as a signature, that must go back unchanged. */
   extra: z.record(z.string(), z.unknown()).optional(),
@@ -39,14 +41,14 @@ export const Reply = z.object({
 });
 export type Reply = z.infer<typeof Reply>;
 
-/** What all three APIs take: Anthropic allows 5 MB of base64. */
+/** These limits suit all three APIs. The size follows from Anthropic's limit of 5 MB of base64. */
 export const MAX_IMAGE_BYTES = 3_750_000;
 export const MAX_IMAGE_SIDE = 8000;
 
 export const Image = z.object({
-  /** In the task's `images/`. */
+  /** This names a file in the task's `images/`. */
   file: z.string().regex(/^\w+\.\w+$/),
-  /** What the model and the person know it by. */
+  /** The model and the person know the image by this name. */
   name: z.string(),
   type: z.string(),
   bytes: z.number(),
@@ -55,7 +57,7 @@ export const Image = z.object({
 });
 export type Image = z.infer<typeof Image>;
 
-/** A reply and the result of each of its calls travel together, so nothing can part them. */
+/** A reply and the results of its calls are one message, so that trimming can never separate them. */
 export type Message =
   | { role: 'user'; text: string; images?: Image[] }
   | { role: 'assistant'; reply: Reply; results: string[]; images?: Image[][] };
@@ -71,7 +73,7 @@ export type ToolSpec = z.infer<typeof ToolSpec>;
 export const LocalModel = z.object({
   /** An absolute path, or a name on Hugging Face. */
   source: z.string(),
-  /** Added to the server's own. */
+  /** These are added to the server's own arguments. */
   args: z.array(z.string()),
   /** Both are found before the task starts. */
   file: z.string().optional(),
@@ -90,13 +92,13 @@ export const Endpoint = z.object({
   baseUrl: z.string(),
   apiKey: z.string().optional(),
   model: z.string(),
-  /** Chat Completions, unless this says otherwise. */
+  /** The default is Chat Completions. */
   api: z.string().optional(),
-  /** Its entry under `models` in the config file. */
+  /** This names the model's entry under `models` in the config file. */
   name: z.string().optional(),
   /** Set if the URL and the key came from Anthropic's variables. */
   vendor: z.literal('anthropic').optional(),
-  /** Where the key is set, unless that is OPENAI_API_KEY. */
+  /** This names the setting that holds the key, unless that is OPENAI_API_KEY. */
   keySetting: z.string().optional(),
   vision: z.boolean().optional(),
   /** If set, the URL and the key come from the engine at each call. */
@@ -116,16 +118,16 @@ export const Endpoint = z.object({
 });
 export type Endpoint = z.infer<typeof Endpoint>;
 
-/** What an endpoint's refusals have taught us, by the name of the adjustment. The task remembers it. */
+/** These are the adjustments, by name, that an endpoint's refusals have shown it to need. The task remembers them. */
 export const Quirks = z.record(z.string(), z.union([z.boolean(), z.number(), z.string()]));
 export type Quirks = z.infer<typeof Quirks>;
 
 export type FailureClass =
-  /** No HTTP answer: refused, DNS, TLS, connect time-out. */
+  /** There was no HTTP answer: the connection was refused or timed out, or DNS or TLS failed. */
   | { kind: 'unreachable' }
   /** Waiting may help. */
   | { kind: 'retry'; afterMs?: number }
-  /** An answer that is no usable reply. */
+  /** The endpoint answered, but not with a usable reply. */
   | { kind: 'garbled' }
   /** The prompt must shrink; `window` is in tokens, when the provider stated it. */
   | { kind: 'overflow'; window?: number }

@@ -1,4 +1,4 @@
-/** An error for a person: what happened and what to do next. It is shown without a stack trace. */
+/** This error tells a person what happened and what to do next. It is shown without a stack trace. */
 export class DoggedError extends Error {
   override name = 'DoggedError';
 }
@@ -22,7 +22,7 @@ export function codeOf(error: unknown): string | undefined {
   return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
 }
 
-/** `fetch` says only "fetch failed" or "terminated". The reason is further down. */
+/** Returns the innermost cause of an error, since `fetch` itself says only "fetch failed" or "terminated". */
 export function rootCause(error: unknown): unknown {
   const inner: unknown = error instanceof AggregateError ? error.errors[0] : error instanceof Error && error.cause;
   return inner instanceof Error ? rootCause(inner) : error;

@@ -1,4 +1,4 @@
-/** What an ending rests on. */
+/** These are the schemas of the evidence that an ending rests on. */
 import * as z from 'zod';
 
 export const FlagKind = z.enum([
@@ -27,7 +27,7 @@ export const FlagKind = z.enum([
 export const Flag = z.object({ kind: FlagKind, path: z.string(), detail: z.string() });
 export type Flag = z.infer<typeof Flag>;
 
-/** `partial`: the middle of the output was left out, and may have held more. */
+/** These are a test run's counts. With `partial`, the middle of the output was left out, and may have held more. */
 export const Counts = z.object({
   runner: z.string(),
   ran: z.number(),
@@ -41,7 +41,7 @@ export type Counts = z.infer<typeof Counts>;
 export const CheckRun = z.object({ passed: z.boolean(), counts: Counts.optional() });
 export type CheckRun = z.infer<typeof CheckRun>;
 
-/** `none`: there was no verdict, and `why` says why. */
+/** A `verdict` of `none` means that the reviewer gave none, and `why` says why. */
 export const Review = z.object({
   verdict: z.enum(['accepted', 'refused', 'none']),
   findings: z.array(z.string()),
@@ -69,17 +69,17 @@ export const Evidence = z.object({
 });
 export type Evidence = z.infer<typeof Evidence>;
 
-/** What is done to an answer besides its checks, in this order. The first comes before them. */
+/** These are the stages of an answer's proof, in order. `ticks` runs before the checks, and the rest run after them. */
 export const Stage = z.enum(['ticks', 'flags', 'measure', 'clean_room', 'holdout', 'review']);
 export type Stage = z.infer<typeof Stage>;
 
 /** The part of a task's state that its evidence is made from. */
 export const Proof = Evidence.omit({ checks: true }).extend({
-  /** How each check came out before any work. */
+  /** This records how each check came out before any work. */
   before: z.record(z.string(), CheckRun),
-  /** The checks that have run since the last action that could change anything. */
+  /** These checks have run since the last action that could change anything. */
   fresh: z.array(z.string()),
-  /** Answers that were sent back for each cause, since the person last wrote or resumed. */
+  /** This counts the answers that each stage has sent back since the person last wrote or resumed. */
   returns: z.partialRecord(Stage, z.number()),
   flags: z.array(Flag).optional(),
   gaveUp: z.string().optional(),

@@ -1,11 +1,11 @@
 import type { Ending } from './task.js';
 import type { Wait } from './workflow.js';
 
-/** Why an activity or a tool has no result yet, or never will. */
+/** A `Halt` says why an activity or a tool has no result yet, or never will. */
 export type Halt =
   | { status: 'waiting'; wait: Wait }
   | { status: 'ended'; ending: Ending }
-  /** The caller is not, or no longer, in step with the journal. */
+  /** The caller's view of the task does not match the journal. */
   | { status: 'stale'; stale: true };
 
 /** An activity's outcome, before the task's progress is added to it. */
@@ -20,10 +20,13 @@ export const failed = (reason: Ending['reason'], message: string): Halt =>
 export const isHalt = (outcome: object): outcome is Halt =>
   'status' in outcome && ['waiting', 'ended', 'stale'].includes(`${outcome.status}`);
 
-/** Previews are for people who read the Temporal UI. */
+/** Text that crosses Temporal is cut to this length, since it is only for people who read the Temporal UI. */
 export const PREVIEW = 300;
 
-/** For a wait that a wake normally ends: when to look anyway, in case the wake was lost. Less often as it gets long. */
+/**
+ * Says how long to sleep when a `wake` signal is expected, in case the signal is lost.
+ * The longer the wait has lasted, the longer the sleep.
+ */
 export function backstopMs(since: number): number {
   return Math.min(Math.max((Date.now() - since) / 4, 3000), 300_000);
 }

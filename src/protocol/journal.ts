@@ -20,7 +20,7 @@ export type NudgeCause = z.infer<typeof NudgeCause>;
 export const Instruction = z.object({ path: z.string(), text: z.string() });
 export type Instruction = z.infer<typeof Instruction>;
 
-/** `action` is the key of the one that awaits approval. */
+/** A hold is a wait for a person. `action` is the key of the action that awaits approval. */
 const Hold = z.object({
   reason: Reason,
   message: z.string(),
@@ -28,66 +28,68 @@ const Hold = z.object({
   approval: Proposal.optional(),
 });
 const Waiting = z.object({ message: z.string(), until: z.number(), failures: z.number() });
-/** What one endpoint and model, named by the hash `from`, have told us about themselves. */
+/** This is what we have learned about one endpoint and model, which the hash `from` identifies. */
 const Learned = z.object({ from: z.number(), quirks: Quirks, window: z.number().optional() });
-/** The task's own model is left alone `until` then. It has failed `count` times in a row. */
+/** The task's own model is not called before `until`. It has failed `count` times in a row. */
 const Outage = z.object({ message: z.string(), until: z.number(), count: z.number() });
 const images = z.array(Image).optional();
 
-/** All that the entries so far add up to. */
+/** The state is what all the entries so far add up to. */
 export const TaskState = z.object({
   seq: z.number(),
   at: z.number(),
   createdAt: z.number(),
-  /** The workflow run that may act for the task. */
+  /** Only this workflow run may act for the task. */
   owner: z.string().optional(),
-  /** Of the workspace that the model knows. */
+  /** This is the inode of the workspace that the model knows, so that a replaced folder is noticed. */
   inode: z.number().optional(),
   turn: z.number(),
-  /** The turn after which the person last wrote. */
+  /** The person last wrote after this turn. */
   messageTurn: z.number(),
-  /** The latest entry that is wanted however old it is: the goal, a message, an answer or a round. */
+  /** This is the latest entry that is needed however old it is: the goal, a message, an answer or a round. */
   pastSeq: z.number().optional(),
-  /** Calls of the latest turn that have no result yet. */
+  /** This many calls of the latest turn have no result yet. */
   unanswered: z.number(),
   /** The latest turn called nothing, and has been neither accepted nor sent back. */
   answering: z.boolean(),
   /** The latest turn called something, or was sent back. */
   working: z.boolean().optional(),
-  /** The turn that first reads a message which came while the model was at work. */
+  /** This turn is the first to read a message that came while the model was working. */
   asideTurn: z.number().optional(),
-  /** How many of the settings' amendments are journaled, and when the last was. */
+  /** This says how many of the settings' amendments are journaled, and when the last one was. */
   amended: z.object({ count: z.number(), turn: z.number(), isAfterEnding: z.boolean().optional() }).optional(),
   plan: z.array(Step),
-  /** The entry that last changed the plan or a tick. */
+  /** This entry was the last to change the plan or a tick. */
   planSeq: z.number(),
-  /** Whether the plan is the model's. If not, the goal is the one step. */
+  /** This is true if the model made the plan. Otherwise the goal is the only step. */
   planned: z.boolean(),
   usage: Usage,
-  /** Once the task has gone on after an ending. For a sub-task, this much is in its parent's count too. */
+  /** This is set once the task has gone on after an ending. For a sub-task, this much is in its parent's count too. */
   usageAtFirstEnd: Usage.optional(),
-  /** Time from the start, less that spent stopped or waiting for a person. */
+  /** This is the time since the start, less the time spent stopped or waiting for a person. */
   workedMs: z.number(),
-  /** A fingerprint of each recent turn's calls and results, and of the turn in hand. */
+  /** `recent` has a fingerprint of each recent turn's calls and results. `fingerprint` is that of the current turn. */
   recent: z.array(z.number()),
   fingerprint: z.number(),
   /**
-   * Answers sent back since the model last did something new (`idle`), and since the checks last changed
-   * (`futile`).
+   * `idle` counts the answers sent back since the model last did something new, and `futile` those since the checks'
+   * output last changed.
    */
   sentBack: z.object({ idle: z.number(), futile: z.number(), fingerprint: z.number() }),
   /** The conversation that the model sees starts at this entry. */
   contextFrom: z.number(),
-  /** The size of the last request, or of what compaction left. */
+  /** This is the size of the last request, or of what compaction left. */
   contextTokens: z.number(),
   compactRequested: z.boolean(),
   learned: Learned.optional(),
   learnedOfFallback: Learned.optional(),
   learnedOfReviewer: Learned.optional(),
   outage: Outage.optional(),
-  /** The latest model calls failed, `count` of them in this way. `heard`: one of them got an answer. */
+  /**
+   * The latest model calls failed, `count` of them in this way. `heard` is true if any of them reached the endpoint.
+   */
   failing: z.object({ kind: z.string(), count: z.number(), heard: z.boolean() }).optional(),
-  /** How often the task has gone on after an ending. */
+  /** This counts how often the task has gone on after an ending. */
   resumption: z.number(),
   jobs: z.number(),
   /** The files of instructions and skills that actions have brought into force, most recent last. */
@@ -102,19 +104,19 @@ export const TaskState = z.object({
     skipped: z.string().optional(),
   }),
   /**
-   * Sub-tasks at work, by the key of their action; the latest, at work or not; and the turns of those
-   * that have ended.
+   * `children` has the working sub-tasks, by the key of their action. `subTasks` has the latest, working or not.
+   * `subTurns` counts the turns of those that have ended.
    */
   children: z.record(z.string(), TaskId),
   subTasks: z.array(TaskId),
   subTurns: z.number(),
-  /** Attempts that lost, and are no longer among `children` since the person followed up the winner. */
+  /** These attempts lost, and left `children` when the person followed up the winner. */
   losers: z.array(TaskId).optional(),
-  /** What each attempt had used when it last ended. It still counts if the attempt is removed. */
+  /** This is what each attempt had used when it last ended. It still counts if the attempt is removed. */
   attemptUsage: z.record(TaskId, Usage).optional(),
   proof: Proof.optional(),
   rounds: Rounds.optional(),
-  /** When `--setup` was done. */
+  /** `--setup` succeeded at this time. */
   setUpAt: z.number().optional(),
   hold: Hold.optional(),
   waiting: Waiting.optional(),
@@ -125,7 +127,7 @@ export type TaskState = z.infer<typeof TaskState>;
 const entry = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
   z.object({ type: z.literal(type), seq: z.number(), at: z.number(), key: z.string().optional(), ...shape });
 
-/** An action with a `parent` is a part of the action with that key, and no answer to the model's call. */
+/** An action with a `parent` is a part of the action with that key. It does not answer the model's call itself. */
 const ofAction = {
   turn: z.number(),
   call: z.number(),
@@ -134,12 +136,12 @@ const ofAction = {
   subject: z.string(),
 };
 
-/** Built at first use, which spares a `list` the time. */
+/** The schema is built at first use, so that `list` does not pay for it. */
 export const Entry = z.lazy(() =>
   z.discriminatedUnion('type', [
     entry('task', { version: z.number(), id: TaskId, goal: z.string(), workspace: z.string() }),
     entry('opened', { run: z.string(), inode: z.number().optional() }),
-    /** With `amendment`, dogged wrote it, of the person's amendment with that number. */
+    /** With `amendment`, dogged wrote the message to describe the person's amendment with that number. */
     entry('message', { text: z.string(), images, amendment: z.number().optional() }),
     /** The person's answer to the `ask_user` call with the key `action`. */
     entry('answer', { action: z.string(), text: z.string(), images }),
@@ -147,9 +149,9 @@ export const Entry = z.lazy(() =>
       turn: z.number(),
       reply: Reply,
       usage: Usage,
-      /** The provider gave no token counts, so these are ours. */
+      /** The provider gave no token counts, so these are our estimates. */
       estimated: z.boolean().optional(),
-      /** The fallback model, if that took the turn. */
+      /** This names the fallback model, if that took the turn. */
       fallback: z.string().optional(),
       /** The size of the request, and whether older turns were cut away to make it. */
       context: z.object({ tokens: z.number(), bytes: z.number(), messages: z.number(), cut: z.boolean() }),
@@ -157,13 +159,13 @@ export const Entry = z.lazy(() =>
     }),
     entry('started', {
       ...ofAction,
-      /** The key that its result will have. */
+      /** The action's result will have this key. */
       action: z.string(),
       toolType: ToolType,
       inputs: z.unknown().optional(),
       /** The first open step of the plan. */
       step: z.number().optional(),
-      /** It was refused or cancelled, and is only being answered, with this. */
+      /** The action was refused or cancelled. It is not run, and gets this result. */
       unrun: z.object({ status: ActionStatus, output: z.string() }).optional(),
     }),
     entry('decision', { action: z.string(), approved: z.boolean(), text: z.string().optional() }),
@@ -176,7 +178,7 @@ export const Entry = z.lazy(() =>
     entry('delegated', { action: z.string(), task: TaskId }),
     /** An attempt has begun, or with `ending`, has ended. */
     entry('attempt', { task: TaskId, ending: z.string().optional(), usage: Usage.optional() }),
-    /** All before this is the past of the task `from`, up to its end or to a step. */
+    /** All entries before this one were copied from the task `from`, up to its end or to a step. */
     entry('forked', { from: TaskId, step: z.number().optional() }),
     /** A try of an observer or a check that gave no verdict. */
     entry('observation', {
@@ -199,11 +201,11 @@ export const Entry = z.lazy(() =>
       observation: z
         .object({ verdict: z.enum(['pass', 'fail', 'timed_out']), message: z.string(), tries: z.number() })
         .optional(),
-      /** If the outcome is unknown: a fingerprint of what was tried. */
+      /** If the outcome is unknown, this is a fingerprint of the call. */
       deed: z.number().optional(),
-      /** The instructions and skills that it brought into force. */
+      /** The action brought these instructions and skills into force. */
       guidance: z.array(Instruction).optional(),
-      /** What a sub-task used. */
+      /** For `delegate`, this is what the sub-task used. */
       spent: z.object({ turns: z.number(), usage: Usage }).optional(),
       ms: z.number(),
       fingerprint: z.number(),
@@ -244,13 +246,13 @@ export const Entry = z.lazy(() =>
     entry('round', {
       round: z.number(),
       outcome: RoundOutcome,
-      /** Its work is taken back. */
+      /** The round's work is taken back. */
       dropped: z.boolean(),
       why: z.string(),
       measure: Measure.optional(),
-      /** What was tried, for later rounds. */
+      /** These notes tell later rounds what was tried. */
       notes: z.string(),
-      /** Of a kept round: what the result says, unless a later round is kept. */
+      /** A kept round has this. It becomes the task's result, unless a later round is kept. */
       proven: TaskResult.pick({ answer: true, checks: true, flags: true, evidence: true }).optional(),
     }),
     /** One call of the reviewer's model: its reply and what it read, or that its request was too long. */
@@ -262,14 +264,14 @@ export const Entry = z.lazy(() =>
     }),
     entry('review', { turn: z.number(), ...Review.shape }),
     entry('gave_up', { reason: z.string() }),
-    /** Something that only the model need hear. */
+    /** A note is only for the model. */
     entry('note', { text: z.string() }),
     entry('nudge', {
       turn: z.number(),
       cause: NudgeCause,
       text: z.string(),
       fingerprint: z.number(),
-      /** The stage that objected, though the checks passed. */
+      /** This stage of the proof objected, though the checks passed. */
       objection: Stage.optional(),
     }),
     entry('compact_requested', { pending: z.boolean() }),
@@ -283,7 +285,7 @@ export const Entry = z.lazy(() =>
       /** The person's latest messages from before `keepFrom`, and the plan as it stood. */
       messages: z.array(z.string()),
       plan: z.array(Step),
-      /** Of the actions before `keepFrom`. One that did not fit has no text. */
+      /** The actions before `keepFrom` brought these into force. One that did not fit has no text. */
       guidance: z.array(Instruction).optional(),
       tokens: z.object({ before: z.number(), after: z.number() }),
       usage: Usage,

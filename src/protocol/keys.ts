@@ -6,7 +6,7 @@ export const keys = {
   started: (action: string): string => `${action}.started`,
   intent: (action: string): string => `${action}.intent`,
   try: (observed: string, number: number): string => `${observed}.try${number}`,
-  /** The entry that gives an action its job's number, and the key of that job's command. */
+  /** `jobOf` names the entry that gives an action its job's number, and `job` names that job's command. */
   jobOf: (action: string): string => `${action}.job`,
   job: (number: number): string => `job-${number}`,
   isJob: (key: string): boolean => key.startsWith('job-'),

@@ -1,37 +1,37 @@
-/** A task as a list shows it. */
+/** This module describes a task as a list shows it. */
 
 import { oneLine } from '../text/strings.js';
 import type { Reason, Step, StoppedBy } from './task.js';
 
 const GOAL_CHARS = 200;
 
-/** What a status and a list have in common. */
+/** A status and a listed task have these fields in common. */
 export interface TaskFacts {
   id: string;
   /**
-   * `waiting`: for the provider or the disk. `interrupted`: it has work to do, and the engine is down.
-   * `queued`: it was sent to a pool, and no worker has it yet.
+   * A task is `waiting` for the provider or the disk. It is `interrupted` if it has work to do and the engine is down.
+   * It is `queued` if it was sent to a pool, and no worker has it yet.
    */
   state: 'queued' | 'running' | 'waiting' | 'interrupted' | StoppedBy;
-  /** Set whenever the task has stopped or needs a person. */
+  /** This is set whenever the task has stopped or needs a person. */
   reason: Reason | null;
   goal: string;
   workspace: string;
   turn: number;
   updatedAt: string;
-  /** For a sub-task. */
+  /** Only a sub-task or an attempt has a parent. */
   parent: string | null;
 }
 
-/** Its goal is cut to one line. */
+/** A listed task's goal is cut to one line. */
 export interface ListedTask extends TaskFacts {
   steps: number;
   stepsDone: number;
-  /** Why the model gave up, if it did. */
+  /** This says why the model gave up, if it did. */
   message?: string;
-  /** How many flags its result has, if any. */
+  /** This counts the flags of the result, if it has any. */
   flagged?: number;
-  /** In dollars, if prices are known. */
+  /** The cost is in dollars, and is missing if the prices are unknown. */
   cost?: number;
 }
 

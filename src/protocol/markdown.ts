@@ -1,4 +1,4 @@
-/** A task as the Temporal UI shows it. The UI renders Markdown, and a goal or a step must stay text there. */
+/** This module formats a task for the Temporal UI. The UI renders Markdown, so a goal or a step is escaped. */
 
 import { oneLine } from '../text/strings.js';
 import { stepLine } from './plan.js';

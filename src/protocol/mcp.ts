@@ -7,7 +7,7 @@ export const RemoteTransport = z.object({
   type: z.enum(['http', 'sse']),
   url: z.string(),
   headers: Strings,
-  /** For a server that registers no client by itself. */
+  /** This is for a server that does not support dynamic client registration. */
   oauth: z
     .object({ clientId: z.string(), clientSecret: z.string(), scope: z.string(), callbackPort: z.number() })
     .partial()
@@ -15,7 +15,7 @@ export const RemoteTransport = z.object({
 });
 export type RemoteTransport = z.infer<typeof RemoteTransport>;
 
-/** With its variables filled in, so it may hold secrets. */
+/** A server's variables are already filled in, so it may hold secrets. */
 export const McpServer = z.object({
   name: z.string(),
   transport: z.discriminatedUnion('type', [
@@ -42,7 +42,7 @@ export type GivenServer = z.infer<typeof GivenServer>;
 export const McpTool = z.object({
   ...ToolSpec.shape,
   server: z.string(),
-  /** Its name on the server. */
+  /** This is the tool's name on the server. */
   tool: z.string(),
   readOnly: z.boolean(),
   idempotent: z.boolean(),

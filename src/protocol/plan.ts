@@ -1,4 +1,4 @@
-/** The plan as a checklist, the same for the model, `todo.md` and the terminal. */
+/** This module formats the plan as a checklist, in the same way for the model, `todo.md` and the terminal. */
 
 import { oneLine } from '../text/strings.js';
 import type { Step } from './task.js';

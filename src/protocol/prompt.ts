@@ -3,7 +3,7 @@ import { ActionDefinition } from './actions.js';
 import { Image } from './conversation.js';
 import { McpTool } from './mcp.js';
 
-/** A `manual` one is only for a person to call on, so the model is not offered it. */
+/** A `manual` skill is only for a person to invoke, so the model is not offered it. */
 export const Skill = z.object({
   name: z.string(),
   description: z.string(),
@@ -19,9 +19,9 @@ export const Prompt = z.object({
   /** The first message: the goal, its checks and the workspace's layout. */
   opening: z.string(),
   images: z.array(Image).optional(),
-  /** The checks' first run was too slow for the opening, and is told later. */
+  /** The checks' first run was too slow for the opening message, so the model gets its results later. */
   lacksPrecheck: z.boolean().optional(),
-  /** It is made again whenever the task goes on after an ending. */
+  /** The prompt is made again whenever the task goes on after an ending. */
   resumption: z.number(),
   /** The opening is made again for each fresh context. */
   round: z.number().optional(),

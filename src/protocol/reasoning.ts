@@ -1,9 +1,9 @@
-/** The reasoning of a stored reply, as far as a person can read it. Signatures and ciphers are passed over. */
+/** This module extracts the readable reasoning from a stored reply. It skips signatures and encrypted parts. */
 
 import { isFields } from '../text/json.js';
 import type { Reply } from './conversation.js';
 
-/** Some models reason at the head of their text. In a stream, it may not be closed yet. */
+/** Some models reason in a tag at the start of their text. In a stream, the tag may not be closed yet. */
 export const THINKING = /^\s*<(think|thinking|thought)>(.*?)(?:<\/\1>|$)/s;
 const READABLE = /^(reasoning(_content|_text|_details)?|thinking(_blocks)?|thought|summary|text|content|parts|fields)$/;
 

@@ -1,4 +1,4 @@
-/** Evidence in words, the same for the person, the model and the reviewer. */
+/** This module puts evidence into words, in the same way for the person, the model and the reviewer. */
 import { oneLine } from '../text/strings.js';
 import type { CheckRun, Flag, StepChange } from './evidence.js';
 
@@ -11,7 +11,7 @@ export function runInWords({ passed, counts }: CheckRun): string {
   );
   if (!counts || counts.partial) return passed ? 'passed' : 'failed';
   const said = numbers.join(', ') || 'no tests';
-  // The tests are only a part of some checks.
+  // A check can fail although no test did, since tests are only a part of some checks.
   return passed || counts.failed > 0 ? said : `failed (${said})`;
 }
 

@@ -1,26 +1,29 @@
-/** Rounds, and the metric that a ratchet holds them to. */
+/** These are the schemas of rounds, and of the metric that a ratchet holds them to. */
 import * as z from 'zod';
 
 /** `value` is the median of the samples. `noise` is their spread, without the worst quarter. */
 export const Measure = z.object({ value: z.number(), noise: z.number(), samples: z.array(z.number()) });
 export type Measure = z.infer<typeof Measure>;
 
-/** `failed`: its checks, its plan or its answer would not do. `stopped`: the task was stopped in it. */
+/**
+ * A round has `failed` if its checks, its plan or its answer fell short.
+ * It is `stopped` if the task was stopped during it.
+ */
 export const RoundOutcome = z.enum(['kept', 'no_gain', 'unproven', 'failed', 'stopped']);
 export type RoundOutcome = z.infer<typeof RoundOutcome>;
 
 export const Rounds = z.object({
-  /** The latest to have begun, and the turn after which it did. */
+  /** `number` is the latest round to have begun, and `from` is the turn after which it began. */
   number: z.number(),
   from: z.number(),
-  /** Set between that round and the next. */
+  /** This is set between the end of that round and the start of the next. */
   outcome: RoundOutcome.optional(),
-  /** Those before the person's latest follow-up, which `--rounds` does not count. */
+  /** This many rounds came before the person's latest follow-up, and `--rounds` does not count them. */
   earlier: z.number(),
   /** The person has followed up, and no round has read that yet. */
   isOwed: z.boolean().optional(),
   kept: z.number(),
-  /** Rounds in a row that were not kept. */
+  /** This many rounds in a row were not kept. */
   dry: z.number(),
   start: z.object({ value: z.number(), exitCode: z.number().nullable() }).optional(),
   /** `round` is 0 for the workspace as it was found. Only then can the checks have failed. */
@@ -43,7 +46,7 @@ export const MetricResult = z.object({
 });
 export type MetricResult = z.infer<typeof MetricResult>;
 
-/** Short, but a whole number stays whole. */
+/** Formats a number to four significant digits, but never rounds away the digits before the point. */
 export const figure = (value: number): string =>
   `${Number(Math.abs(value) >= 10_000 ? value.toFixed(0) : value.toPrecision(4))}`;
 

@@ -1,4 +1,7 @@
-/** Which proxy a request takes, and whom it trusts. undici's own EnvHttpProxyAgent prints a warning that it is experimental. */
+/**
+ * A route says which proxy a request takes, and which certificates it trusts. undici's EnvHttpProxyAgent is not used,
+ * because it prints a warning that it is experimental.
+ */
 import { resolve } from 'node:path';
 import type { Endpoint } from './conversation.js';
 

@@ -1,4 +1,7 @@
-/** What a task's commands may touch. It is settled when the task starts, and no file of the workspace has a say. */
+/**
+ * A policy says what a task's commands may touch.
+ * It is settled when the task starts, and no file of the workspace can affect it.
+ */
 import * as z from 'zod';
 
 export const SandboxMode = z.enum(['workspace', 'read-only', 'off']);
@@ -7,7 +10,7 @@ export type SandboxMode = z.infer<typeof SandboxMode>;
 /** All paths are absolute and real. */
 export const Policy = z.object({
   mode: SandboxMode,
-  /** With none, it is bubblewrap. */
+  /** The default is bubblewrap. */
   backend: z.string().optional(),
   /** The back end's program. Absent when the mode is `off`. */
   bwrap: z.string().optional(),
@@ -16,29 +19,32 @@ export const Policy = z.object({
   allowWrite: z.array(z.string()),
   /** The socket of the person's SSH agent, if they allowed it. */
   sshAgent: z.string().optional(),
-  /** Credentials, which a grant can uncover. */
+  /** These paths hold credentials. They are hidden unless a grant uncovers them. */
   secret: z.array(z.string()),
-  /** dogged's home, then its config and any held-out checks, which nothing uncovers. */
+  /** These are dogged's home, then its config and any held-out checks. No grant uncovers them. */
   own: z.array(z.string()),
-  /** Under /tmp or /run, which the sandbox replaces, but needed by ordinary work: folders on PATH, the user's home. */
+  /**
+   * These paths are under /tmp or /run, which the sandbox replaces, but ordinary work needs them.
+   * Examples are folders on PATH and the user's home.
+   */
   kept: z.array(z.string()),
   userHome: z.string(),
-  /** That one, and the home of the user's account if it is another. Java goes by the account. */
+  /** This lists `userHome`, and the home of the user's account if that differs, since Java uses the account's. */
   homes: z.array(z.string()).optional(),
-  /** Tools' folders that variables have moved, by variable. */
+  /** These are the tools' folders that environment variables have moved, by variable. */
   moved: z.record(z.string(), z.string()).optional(),
-  /** Tools' settings, which commands get without the logins in them. */
+  /** Commands get these settings files with the logins taken out. */
   settingsFiles: z.array(z.string()).optional(),
-  /** The workspace's downloads, where the home can have no layer. */
+  /** The workspace's downloads go here if the home cannot have an overlay. */
   cache: z.string(),
-  /** Snapshots hold `.dogged`. Those of a task that began without it go on without. */
+  /** This is true if snapshots include `.dogged`. A task that began without it goes on without it. */
   snapshotsLibrary: z.boolean().optional(),
   /** The repository that holds the workspace. A linked worktree's own `folder` is inside the `common` one. */
   git: z.object({ root: z.string(), folder: z.string(), common: z.string() }).optional(),
 });
 export type Policy = z.infer<typeof Policy>;
 
-/** The lasting home, of which an ephemeral one is a part. */
+/** Returns the lasting home, even for a task of an ephemeral home inside it. */
 export const homeOf = ({ own: [home = ''] }: Policy): string => home;
 
 /** A policy, applied to one task. */
@@ -49,13 +55,13 @@ export interface Confinement extends Policy {
   readable: string[];
   /** Variables that commands get although they look like secrets. */
   passEnv?: string[];
-  /** Paths that stay as they are, though what is around them can be written. */
+  /** These paths are read-only, though the folders around them can be written. */
   frozen?: string[];
   /** The folder of the task whose /tmp is used, if that is not this task's own. */
   tmpOf?: string;
-  /** A copy that is shown in the workspace's place. */
+  /** This copy is shown in the workspace's place. */
   copy?: string;
-  /** How commands get a home that they can write. With none, they do not. */
+  /** This says how commands get a home that they can write to. Without it, they get none. */
   home?: 'layered' | 'linked';
 }
 

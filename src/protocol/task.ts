@@ -1,4 +1,4 @@
-/** What a task was asked to do, and how it can end. */
+/** These are the schemas of what a task was asked to do, and of how it can end. */
 
 import * as z from 'zod';
 import { Endpoint, Usage } from './conversation.js';
@@ -10,7 +10,7 @@ export const TaskId = z.string().regex(TASK_ID);
 export type TaskId = string;
 
 export const Limits = z.object({
-  /** Counted from the person's latest message. */
+  /** Turns are counted from the person's latest message. */
   turns: z.number(),
   tokens: z.number().optional(),
   cost: z.number().optional(),
@@ -18,7 +18,7 @@ export const Limits = z.object({
 });
 export type Limits = z.infer<typeof Limits>;
 
-/** US dollars for a million tokens. */
+/** Prices are in US dollars for a million tokens. */
 export const Prices = z.object({
   input: z.number(),
   output: z.number(),
@@ -29,13 +29,13 @@ export type Prices = z.infer<typeof Prices>;
 
 export const Model = z.object({
   endpoint: Endpoint,
-  /** From the config file. */
+  /** These prices come from the config file. */
   prices: Prices.optional(),
   /** The config file says that the endpoint reports the cost itself. */
   reportsCost: z.boolean().optional(),
   /** Its place in the catalogue, and the window that it has by default. */
   listed: z.object({ provider: z.string(), model: z.string(), window: z.number().optional() }).optional(),
-  /** The window to keep within. */
+  /** The conversation is kept within this many tokens. */
   contextTokens: z.number(),
 });
 export type Model = z.infer<typeof Model> & { isFallback?: boolean; isReviewer?: boolean };
@@ -43,9 +43,11 @@ export type Model = z.infer<typeof Model> & { isFallback?: boolean; isReviewer?:
 export const Step = z.object({
   title: z.string(),
   check: z.string().optional(),
-  /** Set once the step is done: whose check it passed (the `model`'s own or the `user`'s), or `none`. */
+  /**
+   * This is set once the step is done. It says whose check the step passed: the `model`'s own, the `user`'s, or `none`.
+   */
   tick: z.enum(['model', 'user', 'none']).optional(),
-  /** It was ticked, and its check has failed since. */
+  /** The step was ticked, and its check has failed since. */
   lapsed: z.boolean().optional(),
 });
 export type Step = z.infer<typeof Step>;
@@ -104,7 +106,7 @@ export type Reason = z.infer<typeof Reason>;
 export const Ending = z.object({
   stoppedBy: StoppedBy,
   reason: Reason,
-  /** For a person: what happened and what to do next, or the reason given for a cancel. */
+  /** This tells a person what happened and what to do next, or gives the reason for a cancel. */
   message: z.string().optional(),
 });
 export type Ending = z.infer<typeof Ending>;
@@ -123,24 +125,24 @@ export type Landed = z.infer<typeof Landed>;
 
 /** An action that waits for approval. */
 export const Proposal = z.object({
-  /** Tells it from any other, of this task or of a sub-task. */
+  /** The id is unique across the task and its sub-tasks. */
   id: z.string(),
   name: z.string(),
   subject: z.string(),
-  /** Completes "This needs approval, because". */
+  /** This completes the sentence "This needs approval, because". */
   why: z.string(),
   /** The command that would run, or else the arguments. */
   text: z.string(),
   /** For a file tool: the hunks of a unified diff. */
   diff: z.string().optional(),
-  /** What an approval with `always` would allow from then on. With none, it can only be approved once. */
+  /** An approval with `always` allows these kinds from then on. With none, the action can only be approved once. */
   kinds: z.array(z.string()),
 });
 export type Proposal = z.infer<typeof Proposal>;
 
 export const Decision = z.object({
   approved: z.boolean(),
-  /** The model reads it. */
+  /** The model reads this reason. */
   reason: z.string().optional(),
   /** Do not ask again, in this task, for actions of the proposal's kinds. */
   always: z.boolean().optional(),
@@ -153,29 +155,32 @@ export const TaskResult = z.object({
   id: TaskId,
   ...Ending.shape,
   answer: z.string(),
-  /** Turns taken. */
+  /** This counts the turns taken. */
   iterations: z.number(),
   /** The latest run of each `--check` after the model stopped. */
   checks: z.array(CheckResult),
-  /** The first thousand. Null if that is not known: the task has not ended, or has no snapshots. */
+  /** This lists at most a thousand files. It is null if the task has not ended, or has no snapshots. */
   changedFiles: z.array(z.string()).nullable(),
   /** How many files were changed, if that is more than are listed. */
   changedCount: z.number().optional(),
-  /** Uncommitted work of the person's that the task destroyed, and the command that brings it back, and whether that was the latest undo. */
+  /**
+   * These files held the person's uncommitted work, which the task destroyed.
+   * `command` brings it back, and `recovered` says that the latest undo did so.
+   */
   lostWork: z.object({ files: z.array(z.string()), command: z.string(), recovered: z.boolean().optional() }).optional(),
-  /** Empty for clean work. */
+  /** Clean work has no flags. */
   flags: z.array(Flag).default([]),
-  /** Missing until the task has ended. */
+  /** This is missing until the task has ended. */
   evidence: Evidence.optional(),
-  /** With `--minimize` or `--maximize`, once the start has been measured. */
+  /** A task with `--minimize` or `--maximize` has this, once its start has been measured. */
   metric: MetricResult.optional(),
-  /** For a task with a branch of its own, if that has gained anything. */
+  /** A task with a branch of its own has this, if anything was committed there. */
   commit: Landed.optional(),
-  /** While the task waits for an approval. */
+  /** This is set while the task waits for an approval. */
   approval: Proposal.optional(),
   /** The background jobs that were still running, and were stopped as the task ended. */
   stoppedJobs: z.array(z.string()).optional(),
-  /** With `--attempts`: the one whose work this is. */
+  /** With `--attempts`, this names the attempt whose work this is. */
   winner: TaskId.optional(),
   usage: Usage.extend({ totalTokens: z.number() }),
 });
@@ -187,7 +192,7 @@ export interface RunningCommand {
   /** The key of its action or check, or for a background job its name, such as job-1. */
   key: string;
   isJob: boolean;
-  /** Cut to one line. */
+  /** The command is cut to one line. */
   command: string;
   startedAt: string;
   /** The last lines of its output. */

@@ -17,10 +17,10 @@ export const ORDER_TYPE = 'order';
 export const FIRING_TYPE = 'firing';
 export const ORDER_SIGNAL = 'order';
 export const SEARCH_ATTRIBUTES = { state: 'DoggedState', workspace: 'DoggedWorkspace', model: 'DoggedModel' } as const;
-/** How long a worker that dies in the middle of a decision holds a task up. */
+/** A worker that dies in the middle of a workflow task holds the task up for this long. */
 export const DECISION_TIMEOUT = '3 seconds';
 
-/** How far an answer is proven. It is `final` if an objection may not go back to the model again. */
+/** This says how far an answer is proven. It is `final` if the objection may not go back to the model again. */
 export interface Standing {
   next?: Stage;
   objection?: Stage;
@@ -31,12 +31,12 @@ export interface Standing {
 
 /** How things stand with a task that works in rounds. */
 export interface RoundsSoFar {
-  /** The latest to have begun. */
+  /** This is the latest round to have begun. */
   number: number;
   isLast: boolean;
   /** No round is under way. */
   isBetween: boolean;
-  /** With a metric. Until the best is measured, nothing else is known. */
+  /** Only a task with a metric has this. Its other fields mean nothing until `isMeasured` is true. */
   ratchet?: {
     isMeasured: boolean;
     /** The person has followed up, and no round has read that yet. */
@@ -44,7 +44,7 @@ export interface RoundsSoFar {
     /** Too many rounds in a row were not kept. */
     isOutOfPatience: boolean;
     hasGained: boolean;
-    /** Missing if there is no target. */
+    /** This is missing if there is no target. */
     meetsTarget?: boolean;
   };
 }
@@ -65,9 +65,12 @@ export interface Progress extends Budget {
   sentBack: { idle: number; futile: number };
   stepsOpen: number;
   gaveUp?: boolean;
-  /** While the model's answer is being judged. */
+  /** This is set while the model's answer is being judged. */
   standing?: Standing;
-  /** Left out unless it changed after the entry that the caller has `seen`. `details` is the same for the UI. */
+  /**
+   * The plan is left out unless it changed after the entry that the caller has `seen`.
+   * `details` is the plan as the UI shows it.
+   */
   plan?: Step[];
   details?: string;
   amendments?: number;
@@ -82,21 +85,21 @@ export interface TurnRef extends TaskRef {
   turn: number;
 }
 export interface ModelRef extends TurnRef {
-  /** Use the task's own model, though it is being left alone. */
+  /** The task's own model is called, even during its outage. */
   own?: boolean;
 }
 export interface CallRef extends TurnRef {
-  /** From 1, in the order of the reply. */
+  /** Calls are numbered from 1, in the order of the reply. */
   call: number;
 }
 /** A `finish_step` call's check, or one of the checks of the goal, from 1. Turn 0 is before any work. */
 export type CheckRef = CallRef | (TurnRef & { check: number });
 
-/** Ask again after a wake, or after `ms`. With no `ms`, the task is waiting for a person. */
+/** The workflow asks again after a wake, or after `ms`. With no `ms`, the task is waiting for a person. */
 export interface Wait {
   why: string;
   ms?: number;
-  /** A sub-task to start first. */
+  /** The workflow starts this sub-task first. */
   start?: TaskId;
   summary?: string;
 }
@@ -105,7 +108,7 @@ export type Outcome<Value> =
   | { value: Value; progress: Progress }
   | { wait: Wait; progress: Progress }
   | { ending: Ending; progress: Progress }
-  /** The caller is not, or no longer, in step with the journal, and must open the task again. */
+  /** The caller's view of the task does not match the journal, so it must open the task again. */
   | { stale: true };
 
 export interface Opened {
@@ -113,27 +116,27 @@ export interface Opened {
   midTurn: boolean;
   /** A label for each check of the goal. */
   checks: string[];
-  /** How many of those are the person's `--check`s. */
+  /** This many of the checks are the person's `--check`s. */
   userChecks: number;
-  /** How many amendments those take in. */
+  /** The checks reflect this many amendments. */
   amendments?: number;
   precheck: boolean;
   /** `--setup` has yet to be done. */
   setup?: boolean;
-  /** For a task with `--attempts`: those that have yet to be started. */
+  /** For a contest, these attempts have yet to be started. */
   attempts?: TaskId[];
   compactRequested: boolean;
   ended?: Ending;
   /** The cluster is not the home's own server. */
   isRemote?: boolean;
-  /** Missing if the cluster does not have our search attributes. */
+  /** This is missing if the cluster does not have our search attributes. */
   search?: { workspace?: string; model: string };
 }
 
 export interface CallSummary {
   call: number;
   label: string;
-  /** Neighbours of one kind run together, unless the kind is `alone`. */
+  /** Consecutive calls of one kind run together, unless the kind is `alone`. */
   kind: 'read' | 'change' | 'command' | 'delegate' | 'alone';
   /** For `finish_step`: the step whose check must run first. */
   checksStep?: number;
@@ -142,7 +145,7 @@ export interface CallSummary {
 export interface ReplySummary {
   text: string;
   calls: CallSummary[];
-  /** Why a reply with no call is no answer either. */
+  /** This says why a reply that makes no call is not an answer either. */
   unfinished?: string;
 }
 
@@ -152,23 +155,29 @@ export interface Failed {
   tookMs: number;
   /** Which model was called, if the task has two. */
   model?: 'own' | 'fallback';
-  /** The task has had a reply, or at least an error, from an endpoint. */
+  /**
+   * `worked` is true if the task has ever had a reply.
+   * `heard` is true if one of the latest failures at least reached the endpoint.
+   */
   worked: boolean;
   heard: boolean;
-  /** Failures of this kind in a row, waits since the last reply, and times in a row that the fallback took over. */
+  /**
+   * `inARow` counts failures of this kind, `waits` the waits since the last reply, and `outages` the times in a row
+   * that the fallback took over.
+   */
   inARow: number;
   waits: number;
   outages: number;
 }
 
-/** `full`: the conversation must be compacted first. */
+/** With `full`, the conversation must be compacted first. */
 export type Thought = ReplySummary | Failed | { full: true };
 
-/** What is done about a failure: wait, ask a person, stop, or leave the task's own model alone for a while. */
+/** After a failure the task waits, asks a person, stops, or uses the fallback for `restMs`. */
 export type Reaction = { waitMs: number } | { ask: 'auth' | 'quota' } | { stop: Ending['reason'] } | { restMs: number };
 
 export interface Closed {
-  /** Missing if the person wrote in time to stop the task from ending. */
+  /** This is missing if the person wrote in time to stop the task from ending. */
   result?: TaskResult;
   /** Something waits in the inbox. */
   more: boolean;
@@ -178,7 +187,7 @@ export interface Activities {
   open(task: TaskRef): Promise<Outcome<Opened>>;
   think(turn: ModelRef): Promise<Outcome<Thought>>;
   compact(turn: ModelRef): Promise<Outcome<Failed | { compacted: boolean }>>;
-  /** `both` models have failed. */
+  /** With `both`, the task's own model and its fallback have both failed. */
   recover(turn: TurnRef & { reaction: Reaction; both: boolean }): Promise<Outcome<null>>;
   act(call: CallRef): Promise<Outcome<{ status: ActionStatus; output: string }>>;
   check(check: CheckRef): Promise<Outcome<{ passed: boolean; output: string }>>;

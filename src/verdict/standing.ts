@@ -1,5 +1,8 @@
-/** How far the model's answer is proven, from the journal alone. The workflow follows it, and `close` holds it to it. */
-import { answersForItsWork } from '../config/task-kind.js';
+/**
+ * This module says how far the model's answer is proven, from the journal alone.
+ * The workflow follows it, and `close` asks again before it accepts a success.
+ */
+import { needsOwnProof } from '../config/task-kind.js';
 import { isReviewed, metricOf } from '../config/task-settings.js';
 import { NO_PROOF } from '../journal/proof.js';
 import { stepsOpen } from '../journal/state.js';
@@ -11,11 +14,14 @@ import type { Standing } from '../protocol/workflow.js';
 import { goalVerdicts } from './checks.js';
 
 export const HOLDOUT_TRIES = 3;
-/** How often each objection goes back to the model. */
+/** This says how many times each objection may go back to the model. */
 const RETURNS: Partial<Record<Stage, number>> = { flags: 1, clean_room: 1, holdout: HOLDOUT_TRIES - 1, review: 3 };
 const SHOWN_FLAGS = 20;
 
-/** The steps, from 1, that were ticked before the latest work. A check that needed approval is not run unasked. */
+/**
+ * Lists the steps, from 1, that were ticked before the latest work.
+ * It lists none if approvals are on, since a check that needed approval must not be run again without it.
+ */
 export function staleTicks({ state, settings, journal }: StoredTask): number[] {
   const { mode, patterns } = settings.approval;
   const known = [...settings.checks, ...(state.proof?.fresh ?? [])];
@@ -30,13 +36,13 @@ export function standingOf(task: StoredTask): Standing {
   const { turn, proof = NO_PROOF } = state;
   const isRatchet = metricOf(settings) !== undefined;
   const isIdle = turn === 1 && !settings.holdout && !isRatchet;
-  // A first reply has done no work.
-  if (!answersForItsWork(settings) || isIdle || stepsOpen(state) > 0) return {};
+  // An answer on the first turn has done no work, so there is nothing to prove.
+  if (!needsOwnProof(settings) || isIdle || stepsOpen(state) > 0) return {};
   if (staleTicks(task).length > 0) return { next: 'ticks' };
   if (!goalVerdicts(task, turn).every((verdict) => verdict?.passed)) return {};
   const objects = (objection: Stage): Standing => ({
     objection,
-    // The next round hears of it in the notes.
+    // A ratchet never sends an answer back. The next round reads the objection in the notes.
     final: isRatchet || (proof.returns[objection] ?? 0) >= (RETURNS[objection] ?? 0),
   });
 
@@ -52,7 +58,8 @@ export function standingOf(task: StoredTask): Standing {
   }
   const cleanRoom = journal.get('check', keys.stage(turn, 'clean_room'));
   if (surveyed.restores && !cleanRoom) return { next: 'clean_room' };
-  // No goal of a ratchet calls for checks that pass only once they are changed.
+  // A reviewer cannot excuse this in a ratchet, since improving a metric never calls for changing what the checks rest
+  // on.
   if (isRatchet && cleanRoom?.passed === false) return objects('clean_room');
   const holdout = journal.get('check', keys.stage(turn, 'holdout'));
   if (settings.holdout && !holdout) return { next: 'holdout' };
@@ -65,7 +72,7 @@ export function standingOf(task: StoredTask): Standing {
   return { heldOut: holdout?.passed };
 }
 
-/** What the model is told. Nothing of a held-out check is in it. */
+/** Words an objection for the model. It reveals nothing of a held-out check. */
 export function objectionToModel(task: StoredTask, objection: Stage): string {
   const { flags = [], review, returns } = task.state.proof ?? NO_PROOF;
   const flagged = bulleted(flags.slice(0, SHOWN_FLAGS).map(flagLine));
@@ -101,7 +108,7 @@ export function objectionToPerson({ settings }: StoredTask, objection: Stage | u
   return `The ${settings.checks.length > 0 ? 'checks pass' : 'model says that it is done'}, but ${(objection && why[objection]) ?? 'the work is not proven.'}`;
 }
 
-/** `turn` is the latest after which the checks ran. */
+/** `turn` is the latest turn after which the checks ran. */
 export function evidenceOf(task: StoredTask, turn: number | undefined): Evidence {
   const { before, cleanRoom, holdout, review, steps } = task.state.proof ?? NO_PROOF;
   const verdicts = turn === undefined ? [] : goalVerdicts(task, turn);

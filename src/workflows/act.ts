@@ -2,7 +2,7 @@ import type { CallSummary } from '../protocol/workflow.js';
 import { batches } from './batches.js';
 import type { Run } from './run.js';
 
-/** Runs a reply's calls in order, with neighbours of one kind together. */
+/** Runs a reply's calls in order. Consecutive calls of one kind run together. */
 export async function act(run: Run, calls: CallSummary[]): Promise<void> {
   for (const batch of batches(calls)) await Promise.all(batch.map((call) => actOn(run, call)));
 }

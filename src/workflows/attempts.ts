@@ -1,7 +1,9 @@
 import type { Run } from './run.js';
 import { startSubTask } from './sub-task.js';
 
-/** A task with `--attempts` starts them as child workflows, and ends once they all have. Any other passes through. */
+/**
+ * A contest starts its attempts as child workflows, and ends once they all have. For any other task this does nothing.
+ */
 export async function attempts(run: Run): Promise<void> {
   const unstarted = run.ending ? undefined : run.opened.attempts;
   if (!unstarted) return;

@@ -2,7 +2,7 @@ import type { CallSummary } from '../protocol/workflow.js';
 
 const WIDEST_BATCH: Record<CallSummary['kind'], number> = { read: 16, change: 16, command: 16, delegate: 4, alone: 1 };
 
-/** Neighbours of one kind run together. */
+/** Groups consecutive calls of one kind, which run together. */
 export function batches(calls: CallSummary[]): CallSummary[][] {
   const all: CallSummary[][] = [];
   for (const call of calls) {

@@ -1,8 +1,8 @@
-/** What the Temporal UI lists and filters a task by. */
+/** This module sets the search attributes by which the Temporal UI lists and filters tasks. */
 import { upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
 import { type Opened, SEARCH_ATTRIBUTES } from '../protocol/workflow.js';
 
-/** With no `search`, the cluster does not know the attributes, and would refuse the whole decision. */
+/** With no `search`, the cluster does not know the attributes, and setting them would fail the whole workflow task. */
 export function publish(state: string, search: Opened['search']): void {
   if (!search) return;
   const facts = { state, ...search };

@@ -1,4 +1,4 @@
-/** Every reason for which the loop stops of itself, as pure functions. */
+/** These pure functions decide when the loop stops by itself. */
 
 import type { Ending } from '../protocol/task.js';
 import type { Progress } from '../protocol/workflow.js';

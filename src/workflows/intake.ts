@@ -1,4 +1,4 @@
-/** The short workflows by which work reaches a home from elsewhere: a pool's queue, a remote client, a schedule. */
+/** These short workflows bring work to a home from a pool's queue, a remote client or a schedule. */
 import {
   ApplicationFailure,
   CancellationScope,
@@ -15,26 +15,28 @@ import {
 import type { IntakeActivities, PoolRequest, RemoteOrder } from '../pools/protocol.js';
 import type { Ending, TaskId } from '../protocol/task.js';
 import { CANCEL_SIGNAL, CLAIM_TYPE, DECISION_TIMEOUT, ORDER_SIGNAL, WORKFLOW_TYPE } from '../protocol/workflow.js';
-import { PATIENCE } from './activities.js';
+import { ACTIVITY_OPTIONS } from './activities.js';
 
 const cancelSignal = defineSignal<[reason?: unknown]>(CANCEL_SIGNAL);
 const orderSignal = defineSignal<[RemoteOrder]>(ORDER_SIGNAL);
 
 const intake = (summary: string, taskQueue?: string): IntakeActivities =>
-  proxyActivities<IntakeActivities>({ ...PATIENCE, summary, taskQueue });
+  proxyActivities<IntakeActivities>({ ...ACTIVITY_OPTIONS, summary, taskQueue });
 
-/** Orders that the owner has not seen sort by the time at which they were given. */
+/** A receipt starts with the time, so that orders sort in the owner's inbox as they were given. */
 const receipt = (number: number): string => `${Date.now()}-${`${number}`.padStart(6, '0')}-${workflowInfo().runId}`;
 
 /**
- * The first run of a task that was sent to a pool. An offer has no effect, and Temporal records just one, so just one
- * home accepts. The workflow then continues as an ordinary task, on that home's queue.
+ * This is the first run of a task that was sent to a pool.
+ * An offer has no effect and Temporal records only one, so only one home accepts.
+ * The workflow then continues as an ordinary task, on that home's queue.
  */
 export async function claim(request: PoolRequest): Promise<Ending> {
   const id = workflowInfo().workflowId;
   const orders: { order: RemoteOrder; receipt: string }[] = [];
   const isCancelled = (): boolean => orders.some(({ order }) => order.type === 'cancel');
-  // The owner answers a cancel with a signal of its own, which must not come back to it.
+  // Orders after a cancel are ignored, since the owner answers a cancel with a signal of its own, which must not come
+  // back to it.
   const take = (order: RemoteOrder): void =>
     void (isCancelled() || orders.push({ order, receipt: receipt(orders.length) }));
   setHandler(orderSignal, take);
@@ -52,18 +54,18 @@ export async function claim(request: PoolRequest): Promise<Ending> {
   return CancellationScope.nonCancellable(async () => {
     const refusal = await intake('clone', owner).accept(id, request);
     if (refusal) throw ApplicationFailure.nonRetryable(refusal.message, refusal.reason, refusal);
-    // More may come meanwhile, and the loop takes those too.
+    // More orders may arrive meanwhile, and the loop takes those too.
     for (const { order, receipt } of orders) await intake(order.type, owner).obey(id, order, receipt);
     return makeContinueAsNewFunc({ workflowType: WORKFLOW_TYPE, taskQueue: owner })(id);
   });
 }
 
-/** A remote person's message, decision or cancel. It waits for an owner that is down. */
+/** Delivers an order from a remote client. It waits for an owner that is down. */
 export function order(id: TaskId, given: RemoteOrder): ReturnType<IntakeActivities['obey']> {
   return intake(given.type).obey(id, given, receipt(0));
 }
 
-/** One firing of a schedule. A pool's schedule brings its task with it, and a home's has it on disk. */
+/** Runs one firing of a schedule. A pool's schedule brings its task with it, and a home's has it on disk. */
 export async function firing(name: string, forPool?: { request: PoolRequest; summary: string }): Promise<unknown> {
   const [day, time] = workflowInfo().startTime.toISOString().replace(/[-:]/g, '').split(/[T.]/);
   const id = `${name}-${day}-${time}`;

@@ -1,4 +1,4 @@
-/** The one way in and the one way out. */
+/** Every run begins with `open` and ends with `close`. */
 import { ApplicationFailure, CancellationScope, CancelledFailure } from '@temporalio/workflow';
 import type { TaskId, TaskResult } from '../protocol/task.js';
 import { Run } from './run.js';

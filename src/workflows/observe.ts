@@ -43,7 +43,7 @@ async function prove(run: Run): Promise<void> {
   }
 }
 
-/** One after another, since checks often share a build folder or a port. */
+/** Runs the checks one after another, since they often share a build folder or a port. */
 export async function runChecks(run: Run, turn: number, count: number): Promise<Finding[]> {
   const findings: Finding[] = [];
   for (const [index, label] of run.opened.checks.slice(0, count).entries()) {

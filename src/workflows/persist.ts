@@ -8,7 +8,7 @@ const hasFailed = (tried: unknown): tried is Failed =>
 
 /**
  * Calls a model until it replies, for a turn or for a review. A task with a fallback tries both models before it waits.
- * `ask` is told when it must use the task's `own` model. Gives nothing if the task ends first.
+ * `ask` is told when it must use the task's `own` model. Returns undefined if the task ends first.
  */
 export async function persist<Reply>(
   run: Run,

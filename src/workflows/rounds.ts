@@ -1,4 +1,7 @@
-/** Rounds: where the loop would end, a fresh context may take over. With a metric, each starts from the best state. */
+/**
+ * In a task with rounds, a fresh context may take over where the loop would end.
+ * With a metric, each round starts from the best state.
+ */
 import type { Ending } from '../protocol/task.js';
 import { endsRound, ratchetEnding, stuck } from '../verdict/judge.js';
 import { guardrails } from './guardrails.js';
@@ -13,7 +16,7 @@ export async function conclude(run: Run, ending: Ending): Promise<void> {
   );
 }
 
-/** Afterwards a round is under way, unless the task has ended or has no rounds. */
+/** Begins the next round if one is due. Afterwards a round is under way, unless the task has ended or has no rounds. */
 export async function enterRound(run: Run): Promise<void> {
   const circling = run.turn === run.progress.turn ? stuck(run.progress.repeats) : undefined;
   if (circling && endsRound(circling, run.progress.rounds)) await conclude(run, circling);

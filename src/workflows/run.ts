@@ -1,4 +1,4 @@
-/** One workflow run of a task: its control state, its signals, and the one way in which it waits for an activity. */
+/** A `Run` holds one workflow run's control state and signals. Every wait for an activity goes through it. */
 
 import {
   CancellationScope,
@@ -22,14 +22,17 @@ const wakeSignal = defineSignal(WAKE_SIGNAL);
 const cancelSignal = defineSignal<[reason?: unknown]>(CANCEL_SIGNAL);
 const statusQuery = defineQuery<object>(STATUS_QUERY);
 
-/** Well below the length at which Temporal suggests it, so that a new worker replays any run in under a second. */
+/**
+ * A run continues as new at this length, well before Temporal suggests it, so that a new worker replays any run in
+ * under a second.
+ */
 const LONG_HISTORY = 2000;
 
 export class Run {
   ending: Ending | undefined;
   /** Counts the signals that something waits in the inbox. */
   wakes = 0;
-  /** The turn in hand. */
+  /** This is the current turn. */
   turn = 0;
   // Both are set by `open`, which every run begins with.
   opened!: Opened;
@@ -89,8 +92,9 @@ export class Run {
   }
 
   /**
-   * Runs an activity until it has a value, sleeping whenever it says to wait. Gives nothing if the task ends first.
-   * `askAgainOnWake` gets an activity that is being retried to run at once. Work in hand is shared with the new attempt.
+   * Runs an activity until it has a value, sleeping whenever it says to wait. Returns undefined if the task ends first.
+   * With `askAgainOnWake`, a wake starts the activity again at once, even if it is waiting for a retry.
+   * The new activity shares any work that is under way.
    */
   async perform<Value>(
     start: (afterWaitingFor?: string) => Promise<Outcome<Value>>,
@@ -135,7 +139,7 @@ export class Run {
 
   private async race<Value>(start: () => Promise<Value>, giveUp: () => boolean): Promise<Value | undefined> {
     let settled = false;
-    // Shielded from Temporal's Cancel, which ends the task like any other cancel.
+    // The activity is shielded from Temporal's Cancel, which ends the task like any other cancel.
     const attempt = new CancellationScope({ cancellable: true, parent: new CancellationScope({ cancellable: false }) });
     const running = attempt.run(start).finally(() => {
       settled = true;
@@ -147,7 +151,9 @@ export class Run {
     return undefined;
   }
 
-  /** Sleeps for `ms`, or until there have been more than `wakes`. */
+  /**
+   * Sleeps for `ms`, or until a wake arrives. `wakes` is the count from before the activity that asked for the sleep.
+   */
   async wait({ why, ms, start, summary }: Wait, wakes: number): Promise<void> {
     if (start) await startSubTask(start, summary);
     await this.continueAsNewIfDue();

@@ -13,6 +13,6 @@ export async function startSubTask(id: TaskId, summary: string | undefined): Pro
       workflowTaskTimeout: DECISION_TIMEOUT,
     }),
   ).catch(() => {
-    // It is running already. If it is not, the `delegate` action asks again.
+    // The child is probably running already. If it is not, the `delegate` action asks again.
   });
 }

@@ -6,12 +6,13 @@ import type { Run } from './run.js';
 
 const MAX_OVERFLOWS = 3;
 
-/** Takes the next turn, if the guardrails allow one. Gives nothing if the task ends instead. */
+/** Takes the next turn, if the guardrails allow one. Returns undefined if the task ends instead. */
 export async function think(run: Run): Promise<ReplySummary | undefined> {
   const alreadyPaidFor = run.turn < run.progress.turn;
   if (!alreadyPaidFor) run.end(guardrails(run.progress));
   run.turn++;
-  // How the checks fare with no work done must be known before the first action. The model waits a little for it.
+  // The checks must run once before the first action, to show how they fare with no work done.
+  // The model call waits a little for them.
   const baseline = run.turn === 1 && run.opened.precheck && runChecks(run, 0, run.opened.userChecks);
   const reply = await persist(run, (own) => ask(run, own));
   await baseline;

@@ -9,7 +9,7 @@ import { commandOf, invocation, splitCommand } from '../skills.js';
 import { current, type Slash } from './command.js';
 import type { Session } from './session.js';
 import { OF_THE_SETTINGS } from './settings.js';
-import { OF_THE_WORK } from './work.js';
+import { WORK_FIELDS } from './work.js';
 
 const LISTED = 15;
 const KEYS = `Type while it works to steer it. Esc interrupts, and Ctrl-D leaves it running.
@@ -34,7 +34,7 @@ const SLASHES: Record<string, Slash> = {
       session.say([...rows, '', KEYS].join('\n'));
     },
   },
-  ...OF_THE_WORK,
+  ...WORK_FIELDS,
   ...OF_THE_SETTINGS,
   '/new': { help: 'start afresh; work in hand goes on by itself', run: afresh },
   '/clear': {

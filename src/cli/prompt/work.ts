@@ -36,7 +36,7 @@ async function runChecks(session: Session): Promise<void> {
   }
 }
 
-export const OF_THE_WORK: Record<string, Slash> = {
+export const WORK_FIELDS: Record<string, Slash> = {
   '/diff': {
     help: 'show what the task has changed',
     async run(session) {

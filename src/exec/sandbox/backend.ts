@@ -2,30 +2,33 @@ import type { Env } from '../../config/paths.js';
 import type { Confinement } from '../../protocol/sandbox.js';
 import type { Rule } from './rules.js';
 
-/** A path of ours that a confined program needs, whatever the policy says. It can be read, and `pipes` in it written to. */
+/**
+ * This is a path of ours that a confined program needs, whatever the policy says.
+ * It can be read, and with `pipes` the pipes in it can be written to.
+ */
 export type Shared = { name: string; path: string; pipes?: true };
 
-/** One way to confine commands. */
+/** A back end is one way to confine commands. */
 export interface SandboxBackend {
   name: string;
   platform: NodeJS.Platform;
-  /** What must be installed, or the path of what the system has. */
+  /** This is a program to install, or the path of one that the system has. */
   program: 'bwrap' | `/${string}`;
-  /** Fails unless the program, at this path, can confine anything here. */
+  /** Throws unless the program at this path can confine a command on this machine. */
   prove(program: string): Promise<void>;
-  /** What the person can do about a failure of that, if there is a known cure. */
+  /** Says what the person can do when `prove` fails, if there is a known fix. */
   cure?(complaint: string, program: string): string | undefined;
-  /** The ways in which it can give commands a home, the best first. */
+  /** These are the ways in which it can give commands a home, the best first. */
   homes: NonNullable<Confinement['home']>[];
-  /** It can show one folder at another's path. */
+  /** This is set if it can show one folder at another's path. */
   mounts?: true;
-  /** What commands see of the files, the shallowest rule first. */
+  /** Returns the rules for what commands see of the files, the shallowest first. */
   view(confinement: Confinement, taskFolder: string): Rule[];
-  /** The arguments that start a confined program, whose own follow them. */
+  /** Returns the arguments that start a confined program. The program's own arguments follow them. */
   start(confinement: Confinement, taskFolder: string, shared: Shared[]): string[];
-  /** Where the confined program finds a shared path. */
+  /** Returns where the confined program finds a shared path. */
   inside(shared: Shared): string;
   environment(confinement: Confinement, taskFolder: string, env: Env): Env;
-  /** How programs report a write that it has refused. */
+  /** This matches how programs report a write that the sandbox refused. */
   refusal: RegExp;
 }

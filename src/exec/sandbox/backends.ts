@@ -14,7 +14,9 @@ export const BACKENDS: SandboxBackend[] = [bubblewrap, seatbelt];
 export const backendOf = ({ backend }: Policy): SandboxBackend =>
   BACKENDS.find(({ name }) => name === backend) ?? bubblewrap;
 
-/** Gives nothing if the sandbox is off. Given its `taskFolder`, a sub-task shares the /tmp of the task above it. */
+/**
+ * Returns undefined if the sandbox is off. If `taskFolder` is given, a sub-task shares the /tmp of the task at the top.
+ */
 export function confinementOf(
   settings: TaskSettings,
   readable: string[],
@@ -27,7 +29,7 @@ export function confinementOf(
   return { ...policy, bwrap: policy.bwrap, workspace, readable, passEnv, tmpOf };
 }
 
-/** What the task's commands see of the files. */
+/** Returns the rules for what the task's commands see of the files. */
 export function viewOf(confinement: Confinement, taskFolder: string): Rule[] {
   const backend = backendOf(confinement);
   const linked = hasLinkedHome(confinement, taskFolder);

@@ -1,4 +1,6 @@
-/** Whether the sandbox is the likely reason for what a command printed, and which flags would let it through. */
+/**
+ * This module guesses whether the sandbox caused a command's error, and which command-line flags would let it through.
+ */
 import fs from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { lstatOrNothing } from '../../os/files.js';
@@ -18,13 +20,13 @@ const OFFLINE =
 const NO_AGENT = /connection to your authentication agent|Permission denied \(publickey|Host key verification failed/;
 const CANNOT_READ =
   /No such file|Permission denied|not permitted|ENOENT|EACCES|not found|Unable to locate|not exist|cannot (connect|find)/i;
-/** Java and others leave the system's reason out. */
+/** Java and some other programs report a refused write without the system's reason. */
 const CANNOT_MAKE = /(could not|cannot|can't|failed to|unable to) (create|write|make)|not writable/i;
 const NEEDS_ITS_FOLDER = /remov|unlink|renam|move|delete|\block\b/i;
-const LOOKED_AT = 20_000;
+const SCANNED_CHARS = 20_000;
 const MOST_PATHS = 50;
 
-/** Whatever may be a path, in order. */
+/** Returns everything in the text that may be a path, in order. */
 function pathsIn(text: string): string[] {
   const quotedOrBare =
     /(?<!\w)['"‘`]([^'"’`\n]+)['"’`]|(?<=(?:^|: |mkdir |open ))(\/[^:\n]+)(?=: )|(?<![\w/:.])(?:~|\$\{?HOME\}?|\.\.)?\/[^\s'"’`:;|&<>()]+/gm;
@@ -44,26 +46,27 @@ function mayWrite(path: string): boolean {
 
 const nearest = (path: string): string => (fs.existsSync(path) ? path : nearest(dirname(path)));
 
-/** A grant must name something that exists. */
+/** Returns the command-line flags that allow a write. A grant must name something that exists. */
 export function writeGrant(path: string, { mode, workspace }: Pick<Confinement, 'mode' | 'workspace'>): string[] {
   const isOfWorkspace = mode === 'read-only' && isWithin(workspace, path);
   return isOfWorkspace ? ['--sandbox', 'workspace'] : ['--allow-write', nearest(path)];
 }
 
-interface Scene extends Ran {
+interface DenialContext extends Ran {
   confinement: Confinement;
   ruleAt(path: string): Rule;
-  /** The real paths that a text names. */
+  /** Returns the real paths that a text names. */
   named(text: string): string[];
 }
 
-function refusedWrite({ script, output, failed, confinement, ruleAt, named }: Scene): Denial | undefined {
+function refusedWrite({ script, output, failed, confinement, ruleAt, named }: DenialContext): Denial | undefined {
   const lines = output.split('\n');
   const plain = lines.findIndex((line) => backendOf(confinement).refusal.test(line));
   const at = plain < 0 && failed ? lines.findIndex((line) => CANNOT_MAKE.test(line)) : plain;
   const line = lines[at];
   if (line === undefined) return undefined;
-  // A line begins with the program that complains, and some programs give the path a few lines away.
+  // Some programs give the path a few lines away, so nearby lines are searched too.
+  // Executables are skipped, since an error begins with the program that complains.
   const around =
     plain < 0 ? [] : [...lines.slice(at + 1, at + 6), ...lines.slice(Math.max(0, at - 6), at).reverse(), script];
   const isProgram = (path: string): boolean => ((lstatOrNothing(path)?.mode ?? 0) & 0o100100) === 0o100100;
@@ -81,8 +84,8 @@ function refusedWrite({ script, output, failed, confinement, ruleAt, named }: Sc
   return { why, flags };
 }
 
-/** What is there for the person, and not for commands. */
-function unseen({ script, output, failed, confinement, ruleAt, named }: Scene): Denial | undefined {
+/** Finds a path that exists for the person, but that the sandbox hides from commands. */
+function hiddenPath({ script, output, failed, confinement, ruleAt, named }: DenialContext): Denial | undefined {
   const isMissed = CANNOT_READ.test(output);
   if (failed && !isMissed) return undefined;
   for (const path of named(`${script}\n${isMissed ? output : ''}`)) {
@@ -102,8 +105,11 @@ function unseen({ script, output, failed, confinement, ruleAt, named }: Scene): 
   return undefined;
 }
 
-/** A write to the home succeeds, so only this tells the model that the person will never see it. */
-function onlyInLayer({ script, confinement, ruleAt, named }: Scene): Denial | undefined {
+/**
+ * A write to the home succeeds but stays in the task's layer.
+ * Only this note tells the model that the person will never see it.
+ */
+function onlyInLayer({ script, confinement, ruleAt, named }: DenialContext): Denial | undefined {
   const path = named(script).find((each) => {
     const { layer, path: top } = ruleAt(each);
     return layer && !touchesCache(top, each) && lstatOrNothing(join(layer, each.slice(top.length)));
@@ -115,15 +121,18 @@ function onlyInLayer({ script, confinement, ruleAt, named }: Scene): Denial | un
 
 export function denialsOf(ran: Ran, confinement: Confinement, taskFolder: string): Denial[] {
   const { workspace, userHome, own, network, sshAgent } = confinement;
-  const script = clip(ran.script, LOOKED_AT);
-  const output = clip(ran.output, LOOKED_AT);
+  const script = clip(ran.script, SCANNED_CHARS);
+  const output = clip(ran.output, SCANNED_CHARS);
   const real = (path: string, from: string): string =>
     realOrFuture(resolve(from, path.replace(/^(~|\$\{?HOME\}?)(?=\/|$)/, userHome)));
   const folder = real(/(?:^|[\s;&(])cd +["']?([^\s;&|"']+)/.exec(script)?.[1] ?? '.', workspace);
   let view: Rule[] | undefined;
-  const scene: Scene = {
-    ...{ script, output, failed: ran.failed, confinement },
-    // Most commands name nothing outside the workspace, and so never ask.
+  const context: DenialContext = {
+    script,
+    output,
+    failed: ran.failed,
+    confinement,
+    // The view is built lazily, since most commands name nothing outside the workspace.
     ruleAt(path) {
       view ??= viewOf(confinement, taskFolder);
       return ruleFor(view, path) ?? { path: '/', access: 'read' };
@@ -137,9 +146,12 @@ export function denialsOf(ran: Ran, confinement: Confinement, taskFolder: string
         // No grant opens dogged's own folders.
         .filter((path) => isWithin(workspace, path) || !own.some((each) => isWithin(each, path))),
   };
-  const outside = { ...scene, named: (text: string) => scene.named(text).filter((path) => !isWithin(workspace, path)) };
+  const outside = {
+    ...context,
+    named: (text: string) => context.named(text).filter((path) => !isWithin(workspace, path)),
+  };
   const denials: (Denial | false | undefined)[] = [
-    refusedWrite(scene) ?? unseen(outside),
+    refusedWrite(context) ?? hiddenPath(outside),
     onlyInLayer(outside),
     ran.failed &&
       !network &&

@@ -1,6 +1,7 @@
 /**
- * The user's home, as a task has it. Toolchains write to it as they always do, and find its caches and settings, but
- * what they write goes to a layer in the task's folder.
+ * This module gives a task its view of the user's home.
+ * Toolchains find their caches and settings there and write to it as usual, but their writes go to an overlay in the
+ * task's folder.
  */
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
@@ -12,12 +13,12 @@ import { isWithin, realOrFuture, realOrNothing } from '../../os/paths.js';
 import type { Confinement } from '../../protocol/sandbox.js';
 import { each, isGiven, made, type Rule } from './rules.js';
 
-/** Each costs a mount. */
+/** The number of read-only folders in the home is limited, since each costs a mount. */
 const MOST_OWN_FOLDERS = 200;
 
 export const digest = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 16);
 
-/** The settings files that hold logins, by their real paths, with the text that commands get in their place. */
+/** Maps the real path of each settings file that holds a login to the text that commands get in its place. */
 export function redactedFiles(confinement: Confinement): Map<string, string> {
   const { userHome, settingsFiles = [join(userHome, '.npmrc')], allowRead, allowWrite, secret } = confinement;
   const copies = new Map<string, string>();
@@ -40,8 +41,8 @@ export function redactedRules(confinement: Confinement, taskFolder: string): Rul
 export const touchesCache = (home: string, path: string): boolean =>
   CACHES.some((usual) => isWithin(join(home, usual), path) || isWithin(path, join(home, usual)));
 
-/** A folder that the person could change in their own shell. */
-function isTheirs(path: string): boolean {
+/** Says whether this is a folder that the person could change in their own shell. */
+function isWritableFolder(path: string): boolean {
   try {
     fs.accessSync(path, fs.constants.R_OK | fs.constants.W_OK);
     return fs.lstatSync(path).isDirectory();
@@ -56,17 +57,18 @@ export function layerRules(confinement: Confinement, taskFolder: string): Rule[]
     !/^\/(tmp|var\/tmp|(dev|proc|sys)(\/.*)?)?$/.test(path) &&
     !isGiven(confinement, path) &&
     ![...secret, ...own].some((hidden) => isWithin(hidden, path));
-  const covered = homes.filter(mayCover).filter(isTheirs);
-  // A change to the person's other projects must fail, and not seem to work. Only Go keeps its cache in plain sight.
+  const covered = homes.filter(mayCover).filter(isWritableFolder);
+  // The home's visible folders are read-only, so that a change to the person's other projects fails rather than seems
+  // to work. `go` is the exception, since it is a cache.
   const projects = covered.flatMap((home) =>
     listFolder(home)
       .flatMap((name) => (name === 'go' ? [] : join(home, name)))
-      .filter(isTheirs)
+      .filter(isWritableFolder)
       .slice(0, MOST_OWN_FOLDERS),
   );
   const isCovered = (path: string): boolean =>
     covered.some((home) => isWithin(home, path)) && !projects.some((project) => isWithin(project, path));
-  // A cache that is a link to a larger disk is as common as one that a variable moves.
+  // A cache may be outside the home, because a variable moved it or because it is a link to a larger disk.
   const linked = CACHES.flatMap((usual) => covered.map((home) => realOrFuture(join(home, usual))));
   const elsewhere = [...Object.values(moved), ...linked.filter((path) => fs.existsSync(path))].filter(
     (path) => mayCover(path) && !isCovered(path),
@@ -75,7 +77,7 @@ export function layerRules(confinement: Confinement, taskFolder: string): Rule[]
   const layerOf = (path: string): string => made(join(taskFolder, 'layers', digest(path)));
   return [
     ...each(projects, 'read'),
-    ...[...covered, ...outermost.map(made).filter(isTheirs)].map(
+    ...[...covered, ...outermost.map(made).filter(isWritableFolder)].map(
       (path): Rule => ({ path, access: 'write', layer: layerOf(path) }),
     ),
     ...daemonsOf(confinement).map((path): Rule => ({ path, access: 'write', from: layerOf(path) })),

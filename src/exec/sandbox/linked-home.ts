@@ -1,6 +1,6 @@
 /**
- * Where the home can have no layer, commands get another home: a folder of links to the entries of the real one.
- * In place of the person's caches, which they could not write, it has the workspace's own.
+ * Where the home cannot have an overlay, commands get a folder of links to the entries of the real home.
+ * The person's caches would be read-only, so the workspace's own caches take their place.
  */
 import fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
@@ -12,13 +12,13 @@ import type { Confinement } from '../../protocol/sandbox.js';
 import { daemonsOf, digest, redactedFiles } from './home.js';
 import { each, isGiven, made, type Rule } from './rules.js';
 
-/** Locks and the like, which a tool must make for itself. */
+/** These are locks and similar files, which a tool must make for itself. */
 const NOT_LINKED = /^(\.cargo\/\.|\.gradle\/(?!gradle\.properties$|init\.|jdks$))/;
 
 /** Each task that uses a cache is named in a file here, so that `gc` in another home leaves it. */
 export const usersOf = (cache: string): string => `${cache}-users`;
 
-/** A `resume` with other grants gets another. */
+/** The folder's name depends on the grants, so a `resume` with other grants gets a new one. */
 const folderOf = ({ allowRead, allowWrite, moved, passEnv }: Confinement, taskFolder: string): string =>
   join(taskFolder, 'layers', `home-${digest(JSON.stringify([allowRead, allowWrite, moved, passEnv]))}`);
 
@@ -50,7 +50,7 @@ function fill(confinement: Confinement, top: string): void {
     const copy = copies.get(realOrFuture(source));
     if (copy !== undefined) fs.writeFileSync(path, copy);
     else if (usual && isGiven(confinement, realOrFuture(source))) fs.symlinkSync(source, path);
-    // Directly in the cache, where no link that a command has left can be on the way.
+    // The folder is made directly in the cache, so that its path cannot pass through a link that a command left.
     else if (CACHES.includes(usual)) fs.symlinkSync(made(join(cache, usual.replaceAll('/', '-'))), path);
     else if (DAEMONS.includes(usual) || NOT_LINKED.test(usual)) return;
     else if (below.length === 0) fs.symlinkSync(source, path);
@@ -67,7 +67,7 @@ export function linkedHomeRules(confinement: Confinement, taskFolder: string): R
   if (isGiven(confinement, userHome)) return [];
   const folder = folderOf(confinement, taskFolder);
   if (!fs.existsSync(folder)) {
-    // Filled out of commands' reach, and never again.
+    // The folder is filled once, out of commands' reach, and then moved into place.
     const draft = fs.mkdtempSync(join(made(dirname(folder)), `.${basename(folder)}`));
     try {
       fill(confinement, draft);

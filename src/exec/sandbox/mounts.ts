@@ -1,4 +1,7 @@
-/** A policy as bubblewrap's arguments. Mounts are made from the shallowest path to the deepest, so the deepest wins. */
+/**
+ * This module turns a policy into bubblewrap's arguments.
+ * Mounts are made from the shallowest path to the deepest, so the deepest wins.
+ */
 import fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { lstatOrNothing, removeTree, unlessMissing } from '../../os/files.js';
@@ -19,7 +22,9 @@ export const ISOLATION = [
   'ALL',
 ];
 
-/** A read-only mount does not stop a connection, so every socket that is listening now is covered. */
+/**
+ * Lists the Unix sockets that are listening. Each must be masked, since a read-only mount does not stop a connection.
+ */
 function listeningSockets(): string[] {
   const table = unlessMissing(() => fs.readFileSync('/proc/net/unix', 'utf8')) ?? '';
   return [...table.matchAll(/^\S+ \S+ \S+ 00010000 \S+ \S+ +\d+ (\/.*)$/gm)].flatMap(
@@ -34,10 +39,11 @@ function wanted(confinement: Confinement, taskFolder: string): Rule[] {
     (path) => ![workspace, ...allowRead, ...allowWrite].some((open) => isWithin(open, path)),
   );
   const layers = home === 'layered' ? inOrder(layerRules(confinement, taskFolder)) : [];
-  // What a layer shows can be read already, and a mount to read it would take the writing away.
+  // A path in a layer can be read already, and a read-only mount over it would stop writes.
   const isInLayer = (path: string): boolean =>
     !!ruleFor(layers, path)?.layer && ![...secret, ...confinement.own].some((hidden) => isWithin(hidden, path));
-  // A grant is mounted all the same, so that a socket in it can be reached, unless tools must write there.
+  // A path that was granted for reading is mounted even so, so that a socket in it can be reached.
+  // The exception is a cache, which tools must write to.
   const isWritten = (path: string): boolean => isInLayer(path) && touchesCache(ruleFor(layers, path)?.path ?? '', path);
   return [
     ...each(
@@ -55,7 +61,7 @@ function wanted(confinement: Confinement, taskFolder: string): Rule[] {
 }
 
 export function mountsOf(confinement: Confinement, taskFolder: string): Rule[] {
-  // A path with a link in it is never mounted: a command may have made the link, to have a secret mounted for it.
+  // A path with a link in it is never mounted, since a command may have made the link to get a secret mounted.
   const real = wanted(confinement, taskFolder).filter(
     ({ path, from = path }) => realOrNothing(path) === path && realOrNothing(from) === from,
   );
@@ -71,8 +77,9 @@ export function mountsOf(confinement: Confinement, taskFolder: string): Rule[] {
     }
     const under = ruleFor(mounts, mount.path);
     if (mount.access === 'hidden' && (under?.access === 'hidden' || under?.from)) continue;
-    // A folder that is a mount cannot be renamed, which would carry what is protected below it away from its name.
-    // A layer refuses to rename any folder of the person's.
+    // Renaming a folder would move a protected path below it out from under its rule.
+    // So each folder on the way is made a mount, which cannot be renamed.
+    // A layer needs none, since it already refuses to rename the person's folders.
     const canMove = under?.access === 'write' && !under.from && !under.layer && mount.access !== 'write';
     mounts.push(...each(canMove ? foldersBetween(under.path, mount.path) : [], 'write'), mount);
   }
@@ -82,15 +89,15 @@ export function mountsOf(confinement: Confinement, taskFolder: string): Rule[] {
 /** `extra` shows our own files at paths under /run. */
 export function bwrapArguments(confinement: Confinement, taskFolder: string, extra: Rule[]): string[] {
   const all = [...mountsOf(confinement, taskFolder), ...extra];
-  for (const [index, { path }] of all.entries()) clearTheWay(ruleFor(all.slice(0, index), path), path);
-  // Programs take it that the folder which XDG_CACHE_HOME names is there.
+  for (const [index, { path }] of all.entries()) clearMountPoint(ruleFor(all.slice(0, index), path), path);
+  // Programs assume that the folder which XDG_CACHE_HOME names exists.
   const ofHome = all.find(({ path }) => path === confinement.userHome)?.layer;
   if (ofHome && !lstatOrNothing(join(confinement.userHome, '.cache'))) made(join(ofHome, '.cache'));
   const masks = all.filter(({ path, access }) => access === 'hidden' && lstatOrNothing(path)?.isDirectory());
   const [root = [], ...flags] = all.map((mount) => {
     const { path, access, from = path, layer } = mount;
     if (access === 'hidden') return masks.includes(mount) ? ['--tmpfs', path] : ['--ro-bind', '/dev/null', path];
-    // A work folder each time, since a sandbox of an earlier policy may still be using its own.
+    // Each start gets a new work folder, since a sandbox of an earlier policy may still be using its own.
     if (layer) return ['--overlay-src', path, '--overlay', layer, fs.mkdtempSync(`${layer}-work-`), path];
     return [access === 'write' ? '--bind' : '--ro-bind', from, path];
   });
@@ -108,8 +115,11 @@ function foldersBetween(top: string, path: string): string[] {
   return dirname(path) === top || path === top ? [] : [...foldersBetween(top, dirname(path)), dirname(path)];
 }
 
-/** bubblewrap makes mount points in the task's /tmp and layers, where a command may have left a link for it to follow. */
-function clearTheWay(under: Rule | undefined, path: string): void {
+/**
+ * Removes whatever is in the way of a mount point. bubblewrap makes those in the task's /tmp and layers, where a
+ * command may have left a link for it to follow.
+ */
+function clearMountPoint(under: Rule | undefined, path: string): void {
   const own = under?.from ?? under?.layer;
   if (!under || !own) return;
   for (const step of [...foldersBetween(under.path, path), path]) {

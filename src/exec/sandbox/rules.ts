@@ -1,4 +1,7 @@
-/** A policy as rules about paths, for any back end. The deepest rule wins, and of two at one path the later. */
+/**
+ * This module turns a policy into rules about paths, for any back end. The deepest rule wins.
+ * Of two rules for one path, the later wins.
+ */
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { listFolder } from '../../os/files.js';
@@ -8,9 +11,9 @@ import type { Confinement } from '../../protocol/sandbox.js';
 export interface Rule {
   path: string;
   access: 'read' | 'write' | 'hidden';
-  /** What is shown there, if not the path itself. */
+  /** If this is set, it is shown in place of `path`. */
   from?: string;
-  /** Where changes are kept, in place of the path itself. */
+  /** If this is set, changes are kept here and `path` stays as it is. */
   layer?: string;
 }
 
@@ -18,14 +21,17 @@ export const each = (paths: string[], access: Rule['access']): Rule[] => paths.m
 
 const depth = ({ path }: Rule): number => (path === '/' ? 0 : path.split('/').length);
 
-/** One for each path, the shallowest first. */
+/** Keeps one rule for each path, and sorts them with the shallowest first. */
 export const inOrder = (rules: Rule[]): Rule[] =>
   [...new Map(rules.map((rule) => [rule.path, rule])).values()].sort((a, b) => depth(a) - depth(b));
 
 export const ruleFor = (ordered: Rule[], path: string): Rule | undefined =>
   ordered.findLast((rule) => isWithin(rule.path, path));
 
-/** What we cannot make, a command cannot either, and a path that does not exist is not mounted. */
+/**
+ * Makes a folder and returns its path.
+ * A failure is ignored, since a command could not make it either, and a path that does not exist is not mounted.
+ */
 export function made(path: string): string {
   try {
     fs.mkdirSync(path, { recursive: true });
@@ -33,7 +39,9 @@ export function made(path: string): string {
   return path;
 }
 
-/** Whether the person has given the task this path itself, so that no layer or copy may stand in for it. */
+/**
+ * Says whether the person has granted the task this path itself, in which case no layer or copy may stand in for it.
+ */
 export const isGiven = ({ workspace, allowWrite }: Confinement, path: string): boolean =>
   [workspace, ...allowWrite].some((open) => isWithin(open, path));
 
@@ -59,7 +67,7 @@ function gitRules({ git, mode, workspace }: Confinement): Rule[] {
 
 export function rulesOf(confinement: Confinement): Rule[] {
   const { workspace, mode, allowRead, readable, sshAgent, copy } = confinement;
-  // To read a path that can already be written needs no rule, and one would take the writing away.
+  // Paths in the workspace are readable already, and a rule to read one would stop writes to it.
   const toRead = [...allowRead, ...readable, ...(sshAgent ? [sshAgent] : [])].filter(
     (path) => !isWithin(workspace, path),
   );
@@ -71,7 +79,8 @@ export function rulesOf(confinement: Confinement): Rule[] {
     ...each(confinement.frozen ?? [], 'read'),
     ...each(confinement.own.map(made), 'hidden'),
   ];
-  // A copy was made of what commands can see, and nothing of the real workspace may show through it.
+  // A copy holds only what commands can see, so it needs no rules, and nothing of the real workspace may show through
+  // it.
   const outside = copy ? rules.filter(({ path }) => !isWithin(workspace, path)) : rules;
   return [{ path: workspace, access: mode === 'workspace' ? 'write' : 'read', from: copy }, ...outside];
 }

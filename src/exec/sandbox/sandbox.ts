@@ -1,6 +1,7 @@
 /**
- * One long-lived sandbox for a task, fed commands through a runner inside it. Its commands share a /tmp and
- * can see each other, and ending it ends them all. It lives as long as the supervisor, and so outlives the worker.
+ * A task has one long-lived sandbox, and a runner inside it starts the commands.
+ * They share a /tmp and can see each other, and ending the sandbox ends them all.
+ * It lives as long as the supervisor, and so outlives the worker.
  */
 
 import { type ChildProcess, spawn } from 'node:child_process';
@@ -18,22 +19,22 @@ import type { SandboxBackend, Shared } from './backend.js';
 import { backendOf } from './backends.js';
 import { hasLinkedHome } from './linked-home.js';
 
-/** The runner gives its commands two seconds. This is for a runner that does not answer. */
+/** The runner gives its commands two seconds to stop. This longer limit is for a runner that does not answer. */
 const STOP_MS = 3000;
 const START_TRIES = 3;
 
-type Question = RunnerRequest extends infer Each ? (Each extends unknown ? Omit<Each, 'id'> : never) : never;
+type UnnumberedRequest = RunnerRequest extends infer Each ? (Each extends unknown ? Omit<Each, 'id'> : never) : never;
 
 export class Sandbox implements Launcher {
   private readonly backend: SandboxBackend;
   private readonly pipes: Shared;
-  private readonly asked = new Map<number, (response: RunnerResponse | undefined) => void>();
+  private readonly pending = new Map<number, (response: RunnerResponse | undefined) => void>();
   private readonly started: Promise<string | undefined>;
   private child: ChildProcess | undefined;
   private gone: Promise<unknown> = Promise.resolve();
-  private questions = 0;
+  private lastRequestId = 0;
   private stopping = false;
-  /** It could not start, or something killed it. */
+  /** This is true if the sandbox could not start, or if something killed it. */
   dead = false;
 
   constructor(
@@ -72,16 +73,17 @@ export class Sandbox implements Launcher {
     this.stopping = true;
     await this.started;
     await Promise.race([this.ask({ type: 'stop' }), sleep(STOP_MS)]);
-    // Its first process dies with it, and the kernel then kills whatever is left inside.
+    // The sandbox's first process dies with this one, and the kernel then kills whatever is left inside.
     this.child?.kill('SIGKILL');
     await this.gone;
     await stopFamily({ groups: [], mark: markOf(this.taskFolder, 'sandbox') });
   }
 
   /**
-   * Gives what went wrong, if anything did.
-   * A socket that closes as it is being covered fails a start, so it is tried again. Only trying tells whether this
-   * bubblewrap, kernel and file system can make a layer. A task that has once gone without keeps the home that it had.
+   * Starts the sandbox, and returns the error if that fails.
+   * A start is retried, since a socket that closes while it is being masked fails it.
+   * Each kind of home is tried in turn, since only trying shows whether this machine supports an overlay.
+   * A task that has once had a linked home keeps it.
    */
   private async start(): Promise<string | undefined> {
     let failure: string | undefined;
@@ -124,14 +126,14 @@ export class Sandbox implements Launcher {
       .on('error', () => {})
       .on('line', (line) => {
         const response = JSON.parse(line) as RunnerResponse;
-        this.asked.get(response.id)?.(response);
-        this.asked.delete(response.id);
+        this.pending.get(response.id)?.(response);
+        this.pending.delete(response.id);
       });
     this.gone = new Promise((resolve) => child.once('close', resolve)).then(() => {
-      for (const answer of this.asked.values()) answer(undefined);
-      this.asked.clear();
+      for (const answer of this.pending.values()) answer(undefined);
+      this.pending.clear();
     });
-    const ready = await new Promise((resolve) => this.asked.set(0, resolve));
+    const ready = await new Promise((resolve) => this.pending.set(0, resolve));
     if (!ready) return oneLine(complaint, 300) || `${backend.name} exited`;
     void this.gone.then(() => {
       this.dead = true;
@@ -139,10 +141,10 @@ export class Sandbox implements Launcher {
     return undefined;
   }
 
-  private ask(question: Question): Promise<RunnerResponse | undefined> {
+  private ask(request: UnnumberedRequest): Promise<RunnerResponse | undefined> {
     if (this.dead) return Promise.resolve(undefined);
-    const id = ++this.questions;
-    this.child?.stdin?.write(`${JSON.stringify({ ...question, id })}\n`);
-    return new Promise((resolve) => this.asked.set(id, resolve));
+    const id = ++this.lastRequestId;
+    this.child?.stdin?.write(`${JSON.stringify({ ...request, id })}\n`);
+    return new Promise((resolve) => this.pending.set(id, resolve));
   }
 }

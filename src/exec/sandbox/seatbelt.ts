@@ -1,4 +1,7 @@
-/** macOS's sandbox. It can refuse a path, but not show another in its place, so /tmp and the loopback are the machine's. */
+/**
+ * Seatbelt is macOS's sandbox.
+ * It can refuse a path but cannot show another in its place, so /tmp and the loopback are the machine's.
+ */
 import { execFile } from 'node:child_process';
 import fs from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -12,10 +15,13 @@ import { digest, redactedFiles } from './home.js';
 import { linkedHomeRules, linkedHomeVariables } from './linked-home.js';
 import { each, inOrder, made, type Rule, ruleFor, rulesOf } from './rules.js';
 
-/** Names of users, logging, and temporary folders. Any other service could start a program outside. */
+/**
+ * These services provide user names, logging and temporary folders.
+ * Any other could start a program outside the sandbox.
+ */
 const SERVICES = `system.opendirectoryd.libinfo system.opendirectoryd.membership system.notification_center system.logger logd
   bsd.dirhelper cfprefsd.agent cfprefsd.daemon PowerManagement.control FSEvents`;
-/** Names of hosts, proxies and certificates. */
+/** These services provide host names, proxies and certificates. */
 const NETWORK_SERVICES = `networkd ocspd trustd trustd.agent SecurityServer dnssd.service SystemConfiguration.configd
   SystemConfiguration.DNSConfiguration`;
 
@@ -46,7 +52,7 @@ const OFFLINE = [
   '(allow network-outbound (remote ip "localhost:*"))',
 ];
 
-/** Whether a hidden file exists stays known, since programs look at each folder on the way to one that they may use. */
+/** A hidden file's metadata stays readable, since programs examine each folder on the way to one that they may use. */
 const BY_ACCESS: Record<Rule['access'], string[]> = {
   write: ['allow file-read-data file-read-xattr file-write*'],
   read: ['allow file-read-data file-read-xattr', 'deny file-write*'],
@@ -55,7 +61,7 @@ const BY_ACCESS: Record<Rule['access'], string[]> = {
 
 interface Profile {
   rules: Rule[];
-  /** Where sockets may be made and reached. */
+  /** Sockets may be made and reached under these paths. */
   sockets: string[];
   network: boolean;
   pipes?: string | undefined;
@@ -66,7 +72,7 @@ export function seatbeltArguments({ rules, sockets, network, pipes }: Profile): 
   const paths: string[] = [];
   const named = (path: string): string =>
     `(param "P${paths.includes(path) ? paths.indexOf(path) : paths.push(path) - 1}")`;
-  // To rename a folder would carry what is protected below it away from its name.
+  // The folders above a protected path cannot be renamed, since that would move the path out from under its rule.
   const above = (path: string): string[] =>
     ruleFor(rules, dirname(path))?.access === 'write' && path !== '/' ? [dirname(path), ...above(dirname(path))] : [];
   const pinned = new Set(rules.flatMap(({ path, access }) => (access === 'write' ? [] : above(path))));
@@ -81,7 +87,10 @@ export function seatbeltArguments({ rules, sockets, network, pipes }: Profile): 
   return ['-p', profile.join('\n'), ...paths.flatMap((path, index) => ['-D', `P${index}=${path}`]), '--'];
 }
 
-/** The task's own, so that its sockets can be told from the person's. It is short, as a socket's path must be. */
+/**
+ * Each task has its own temporary folder, so that its sockets can be told from the person's.
+ * The name is short, as a socket's path must be.
+ */
 const tmpFolder = ({ tmpOf }: Confinement, taskFolder: string): string =>
   join(realOrFuture('/tmp'), `dogged-${digest(tmpOf ?? taskFolder)}`);
 
@@ -110,7 +119,7 @@ export const seatbelt: SandboxBackend = {
       sockets: [open],
       network: true,
     });
-    // In Node, since the runner is.
+    // The test runs Node, since the runner is a Node program.
     const attempt = (call: string, path: string): Promise<unknown> =>
       promisify(execFile)(program, [...confined, process.execPath, '-e', `fs.${call}`, path], {
         timeout: 20_000,
