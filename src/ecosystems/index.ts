@@ -7,6 +7,8 @@ import { c, shell } from './make.js';
 import { python } from './python.js';
 import { rust } from './rust.js';
 
+export { isMadeByTool, isRemakeable, isRunOutput, TOOL_MARKERS } from './remakeable.js';
+
 export const ECOSYSTEMS: Ecosystem[] = [python, javascript, go, rust, java, c, shell];
 
 export const ecosystemOf = (path: string): Ecosystem | undefined => ECOSYSTEMS.find(({ source }) => source.test(path));

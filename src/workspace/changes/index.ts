@@ -11,6 +11,7 @@ import type { Change } from './edits.js';
 import { openLog } from './open.js';
 import { type UndoOptions, undoIn } from './undo.js';
 
+export { onlyCopiesIn } from './only-copies.js';
 export type { Change, CommitOptions, Committed, Copy, Diff, DiffOptions, UndoOptions };
 
 export async function diff(folder: TaskFolder, options: DiffOptions): Promise<Diff> {
