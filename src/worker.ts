@@ -1,4 +1,4 @@
-/** The worker of one home: wiring, and nothing else. */
+/** This module wires up the worker of one home, and has no logic of its own. */
 
 import { existsSync } from 'node:fs';
 import { hostname } from 'node:os';
@@ -35,7 +35,7 @@ export interface WorkerOptions extends Extensions {
   /** The default is DOGGED_HOME. */
   home?: string;
   env?: Env;
-  /** Stops the worker. That cancels nothing: commands run on, and the next worker takes them up. */
+  /** This stops the worker. It cancels nothing: commands keep running, and the next worker takes them over. */
   signal?: AbortSignal;
   /** Take tasks from this pool too. It needs TEMPORAL_ADDRESS. */
   pool?: Membership;
@@ -45,7 +45,7 @@ export interface WorkerOptions extends Extensions {
   /** By default, only warnings and errors are printed. */
   log?: Log;
   onReady?(address: string): void;
-  /** Set by the keeper for the worker that it starts. */
+  /** The keeper sets this for the worker that it starts. */
   managed?: boolean;
 }
 
@@ -59,7 +59,7 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
   const { home, env, signal = new AbortController().signal, managed = false, log = quietly, pool } = options;
   checkExtensions(options);
   const link = new Link({ home, env, progress: (line) => log('warn', line) });
-  // The embedded server has no login, and the model's commands can reach it.
+  // A pool needs a shared cluster, since the embedded server has no login and the model's commands can reach it.
   if (pool) link.sharedCluster();
   const member = pool && new Member(link, pool);
   await member?.checkSettings();
@@ -120,7 +120,7 @@ async function serve(
     tasks.dropIdle();
     models.stopIdle(idleMs).catch(() => {});
     if (options.metrics) metrics.set('dogged_tasks_open', store.openIds().length);
-    // The keeper and the worker watch each other, so that the death of either is mended.
+    // The keeper and the worker watch each other, so that either is restarted if it dies.
     if (!existsSync(home.engine)) stop.abort();
     else if (options.managed && !records.keeper() && !engine.wasStopped()) spawnKeeper(home, link.env);
   };

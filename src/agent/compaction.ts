@@ -1,4 +1,4 @@
-/** Keeping the conversation within the window. The journal keeps all that the model no longer sees. */
+/** This module keeps the conversation within the window. The journal still has whatever the model no longer sees. */
 
 import { failed, type Halt, isHalt } from '../protocol/halt.js';
 import type { Entry } from '../protocol/journal.js';
@@ -20,36 +20,39 @@ async function measure(agent: Agent, entries?: Entry[]): Promise<Context> {
   return contextOf(entries ?? agent.task.journal.entries, prompt, agent.tools.offered.specs, windowOf(agent));
 }
 
-/** Only for a model that could read the output again, and a person who has not said otherwise. */
+/**
+ * Plans how to shorten old turns before the window is full.
+ * That is done only if the model can read the output again, and the person has not turned it off.
+ */
 function compactionPlan(
   { task: { settings, prompt }, tools }: Agent,
   { exchanges }: Context,
 ): ReturnType<typeof planShortening> {
-  const thin = settings.keepOutput || settings.maxMessages ? undefined : planShortening(exchanges);
-  return thin && prompt && tools.toolboxWith(prompt).has('read') ? thin : undefined;
+  const shortening = settings.keepOutput || settings.maxMessages ? undefined : planShortening(exchanges);
+  return shortening && prompt && tools.toolboxWith(prompt).has('read') ? shortening : undefined;
 }
 
-/** How many of the latest exchanges may stay. */
+/** Says how many of the latest exchanges may stay. */
 function toKeep(agent: Agent, context: Context, overflowed = false): number {
   const { settings, state } = agent.task;
   const { exchanges, messages, tokens, budget } = context;
   if (exchanges.length === 0) return 0;
-  const thin = compactionPlan(agent, context);
+  const shortening = compactionPlan(agent, context);
   return Math.min(
     exchanges.length,
-    thin?.by === 'summary' ? thin.keep : Infinity,
+    shortening?.by === 'summary' ? shortening.keep : Infinity,
     messages > (settings.maxMessages ?? Infinity) ? keepByCount(exchanges, settings.maxMessages ?? 0) : Infinity,
     overflowed || state.compactRequested || tokens > budget ? keepBySize(context) : Infinity,
   );
 }
 
-/** The context of the next request, unless it must be compacted first, or can never fit. */
+/** Returns the context of the next request, unless it must be compacted first or can never fit. */
 export async function fittedContext(agent: Agent): Promise<Context | { full: true } | Halt> {
   const { task } = agent;
   let context = await measure(agent);
-  const thin = compactionPlan(agent, context);
-  if (thin?.by === 'mask' && !task.state.compactRequested) {
-    task.note({ type: 'masked', before: context.exchanges.at(-thin.keep)?.seq ?? 0 });
+  const shortening = compactionPlan(agent, context);
+  if (shortening?.by === 'mask' && !task.state.compactRequested) {
+    task.note({ type: 'masked', before: context.exchanges.at(-shortening.keep)?.seq ?? 0 });
     context = await measure(agent);
   }
   if (context.availableBytes < LEAST_CONVERSATION_BYTES) return tooLarge(agent);
@@ -58,7 +61,7 @@ export async function fittedContext(agent: Agent): Promise<Context | { full: tru
   return context.tokens > windowOf(agent) ? tooLarge(agent) : context;
 }
 
-/** The journal says whether it is due, so that an attempt which is made again drops nothing more. */
+/** The journal says whether compaction is due, so that a retry drops nothing more. */
 export async function compactIfDue(agent: Agent): Promise<Unanswered | Halt | { compacted: boolean }> {
   const context = await measure(agent);
   const keep = toKeep(agent, context, agent.task.state.failing?.kind === 'overflow');
@@ -67,7 +70,7 @@ export async function compactIfDue(agent: Agent): Promise<Unanswered | Halt | { 
   return (await compact(agent, context, keep)) ?? { compacted: true };
 }
 
-/** For a person who asks while the task is stopped. A failure is only reported, since nothing depends on it. */
+/** Compacts a stopped task at a person's request. A failure is only reported, since nothing depends on it. */
 export async function compactNow(agent: Agent): Promise<{ compacted: boolean }> {
   const { task } = agent;
   if (!task.state.compactRequested) return { compacted: false };

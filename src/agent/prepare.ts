@@ -18,11 +18,14 @@ export async function preparePrompt(agent: Agent): Promise<Prompt> {
   const round = task.state.rounds?.number;
   if (prompt.round === round) return prompt;
   const toolbox = tools.toolboxWith(prompt);
-  const opening = openingOf(task.settings, toolbox.specs, await lookAround(agent, toolbox));
+  const opening = openingOf(task.settings, toolbox.specs, await describeWorkspace(agent, toolbox));
   return task.storePrompt({ ...prompt, opening, round });
 }
 
-/** Reads the instructions, skills and actions, and asks the MCP servers for their tools, unless that has been done and none has changed them. */
+/**
+ * Reads the instructions, skills and actions, and asks the MCP servers for their tools.
+ * The stored prompt is reused unless the task has gone on after an ending, or a server has changed its tools.
+ */
 async function currentPrompt(agent: Agent): Promise<Prompt> {
   const { task, tools, signal } = agent;
   const current = task.prompt?.resumption === task.state.resumption ? task.prompt : undefined;
@@ -44,7 +47,7 @@ async function currentPrompt(agent: Agent): Promise<Prompt> {
   if (absent.length > 0) warn(`--tools names what this task does not have: ${absent.join(', ')}`);
   const servers = [...new Set(mcpTools.filter(({ name }) => toolbox.has(name)).map(({ server }) => server))];
   const serverNotes = servers.map((server) => ({ server, text: tools.mcp.instructions.get(server) }));
-  const found = task.prompt ? { files: [], uncommitted: [] } : await lookAround(agent, toolbox);
+  const found = task.prompt ? { files: [], uncommitted: [] } : await describeWorkspace(agent, toolbox);
   const fresh = buildPrompt(settings, toolbox.specs, { ...found, serverNotes }, warn);
   const { opening, lacksPrecheck, round } = task.prompt ?? {
     opening: fresh.opening,
@@ -62,13 +65,16 @@ async function currentPrompt(agent: Agent): Promise<Prompt> {
   });
 }
 
-/** What the first message tells of the workspace. */
-async function lookAround({ task, tools, signal }: Agent, toolbox: Toolbox): Promise<Omit<Found, 'serverNotes'>> {
+/** Gathers what the first message says about the workspace. */
+async function describeWorkspace(
+  { task, tools, signal }: Agent,
+  toolbox: Toolbox,
+): Promise<Omit<Found, 'serverNotes'>> {
   const { settings } = task;
   const { mode, patterns } = settings.approval;
-  // Only where the model could have read them without anybody's approval.
-  const unasked = mode !== 'always' && !patterns.includes('read') && toolbox.has('read');
-  const files = unasked
+  // The files that the goal names are included only if the model could have read them without approval.
+  const mayReadFreely = mode !== 'always' && !patterns.includes('read') && toolbox.has('read');
+  const files = mayReadFreely
     ? await namedFiles(settings.goal, settings.contextTokens, (path) => tools.workspace.openToRead(path))
     : [];
   // What a sub-task finds uncommitted may be its parent's work.

@@ -1,4 +1,4 @@
-/** The system prompt and the first message. */
+/** This module writes the system prompt and the first message. */
 
 import { readInstructions } from '../config/instructions.js';
 import type { TaskSettings } from '../config/task-settings.js';
@@ -75,7 +75,7 @@ function repository(commits: string, isClean: boolean): string {
   ].join('\n');
 }
 
-/** What a sub-task is told of the task that it is a part of. */
+/** Tells a sub-task about the task that it is a part of. */
 function wholeTaskOf({ wholeTask, earlierMessages = [] }: TaskSettings): string | undefined {
   if (!wholeTask) return undefined;
   const { goal, protectGlobs = [] } = wholeTask;

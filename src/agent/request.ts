@@ -1,4 +1,7 @@
-/** The conversation as a request. A turn and a summary send the same start, so that they share the provider's cache. */
+/**
+ * Turns the conversation into a request.
+ * A turn and a summary send the same start, so that they share the provider's cache.
+ */
 import { fingerprint } from '../os/hash.js';
 import type { Message } from '../protocol/conversation.js';
 import { asPlainMessages } from '../tools/codeact/blocks.js';
@@ -13,7 +16,8 @@ export async function requestOf(agent: Agent, { first, exchanges, tokens }: Cont
     const messages = [first, ...some.map(({ message }) => message)];
     return settings.mode === 'codeact' ? messages.flatMap(asPlainMessages) : messages;
   };
-  // What is masked changes no more. Just after a batch, it is the batch before that the cache has.
+  // Masked turns never change again, so they make a stable prefix for the cache.
+  // Just after a batch is masked, the cache still has the batch before it, so both are marked.
   const batches = journal.entries.filter((entry) => entry.type === 'masked');
   const isFresh = (batches.at(-1)?.seq ?? 0) > (journal.last('turn')?.seq ?? 0);
   const settled = batches.slice(isFresh ? -2 : -1).map(({ before }) => exchanges.filter(({ seq }) => seq < before));
@@ -21,7 +25,7 @@ export async function requestOf(agent: Agent, { first, exchanges, tokens }: Cont
     system: (await preparePrompt(agent)).system,
     messages: messagesOf(exchanges),
     history: agent.history,
-    // It tells the provider nothing about the task.
+    // The key is a hash, so that it tells the provider nothing about the task.
     cacheKey: `dogged-${fingerprint(settings.id, state.createdAt).toString(16)}`,
     cachePrefixes: settled.filter((some) => some.length > 0).map((some) => messagesOf(some).length),
     tools: agent.tools.offered.specs,

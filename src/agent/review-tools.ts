@@ -1,4 +1,4 @@
-/** The reviewer's tools. None of them changes anything. */
+/** These are the reviewer's tools. None of them changes anything. */
 import * as z from 'zod';
 import type { ToolCall } from '../protocol/conversation.js';
 import { messageOf, ToolError } from '../protocol/errors.js';
@@ -19,7 +19,7 @@ const Search = z.object({
   path: z.string().optional(),
 });
 
-/** They are read by a toolbox like any others, and run here. */
+/** A toolbox parses calls to these tools like any others, but `look` runs them. */
 const described = (name: string, description: string, schema: z.ZodType): Tool => ({
   name,
   description,
@@ -35,7 +35,7 @@ const LOOKS = [
   described('search', "Find the lines of the workspace's files that match a pattern.", Search),
 ];
 
-/** Where the person approves what is read, nobody is there to approve the reviewer. */
+/** If reads need approval, the reviewer gets only `verdict`, since nobody is asked to approve its calls. */
 export function reviewersToolbox({ task }: Toolkit): Toolbox {
   const { mode, patterns } = task.settings.approval;
   return new Toolbox(mode === 'always' || patterns.includes('read') ? [VERDICT] : [...LOOKS, VERDICT]);

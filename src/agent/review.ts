@@ -1,4 +1,6 @@
-/** The reviewer: the loop again, with a fresh context. Each of its model calls is journaled, so none is paid for twice. */
+/**
+ * The reviewer is a second loop, with a fresh context. Each of its model calls is journaled, so none is paid for twice.
+ */
 
 import { metricOf } from '../config/task-settings.js';
 import type { StoredTask } from '../journal/task.js';
@@ -18,9 +20,9 @@ import { look, reviewersToolbox, Verdict } from './review-tools.js';
 
 const MOST_TURNS = 12;
 const MOST_CALLS = 8;
-/** Replies that neither read nor decide. */
+/** The review ends after this many replies that neither read nor decide. */
 const MOST_IDLE = 2;
-/** Each time that a request is too long, the next has half of it. */
+/** Each time that a request is too long, the next is half the size. */
 const MOST_OVERFLOWS = 4;
 const LARGEST_BRIEF = 200_000;
 const FINDINGS = { most: 20, length: 1000 };
@@ -61,7 +63,7 @@ function verdictIn({ calls, text }: Reply, toolbox: Toolbox): Outcome | undefine
 
 const isIdle = ({ calls }: Reply): boolean => !calls.some(({ name }) => name === 'read' || name === 'search');
 
-/** Nothing while the review goes on. */
+/** Returns undefined while the review goes on. */
 function outcomeOf(turns: Turn[], toolbox: Toolbox): Outcome | undefined {
   const replies = turns.flatMap(({ answered }) => answered?.reply ?? []);
   const { answered } = turns.at(-1) ?? {};
@@ -77,12 +79,12 @@ async function conclude(task: StoredTask, outcome: Outcome, model: string): Prom
   return [outcome.verdict, outcome.why, ...(task.state.proof?.review?.findings ?? [])].filter(Boolean).join('\n');
 }
 
-/** For a reviewer that has failed in a way that neither waiting nor a person's key would mend. */
+/** Ends a review that cannot go on, when neither waiting nor a new key would help. */
 export const endWithoutVerdict = (task: StoredTask, why: string): Promise<string> =>
   conclude(task, none(why), (task.settings.reviewer ?? task.settings).endpoint.model);
 
 /**
- * Makes one model call, and journals the verdict if there is one by then. Gives a few words on how it stands.
+ * Makes one model call, and journals the verdict if there is one by then. Returns a few words for the Temporal UI.
  * If the call fails, the workflow deals with that as it does for a turn.
  */
 export async function review(agent: Agent): Promise<string | Unanswered> {
@@ -99,7 +101,7 @@ export async function review(agent: Agent): Promise<string | Unanswered> {
   return outcome ? conclude(task, outcome, model.endpoint.model) : 'No verdict yet.';
 }
 
-/** It is journaled, so that every request of one review begins alike. */
+/** The brief is journaled, so that every request of one review begins in the same way. */
 async function brief({ task, tools }: Agent, bytes: number): Promise<string> {
   const key = keys.intent(keys.stage(task.state.turn, 'review'));
   if (!task.journal.has(key))

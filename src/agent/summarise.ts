@@ -1,4 +1,4 @@
-/** Asking the model for a summary of the turns that compaction drops. */
+/** This module asks the model for a summary of the turns that compaction drops. */
 import type { Usage } from '../protocol/conversation.js';
 import { ended, type Halt, isHalt } from '../protocol/halt.js';
 import { NO_USAGE } from '../protocol/usage.js';
@@ -16,8 +16,9 @@ const TRIES = 3;
 type Summarised = { summary?: string; usage: Usage };
 
 /**
- * The last request again, which is known to fit, with the question at its end. That is cheap only where the provider
- * has it in its cache. A local model costs nothing, and would more likely go on with the task.
+ * Repeats the last request, which is known to fit, and asks for the summary at its end.
+ * That is cheap only if the provider has the request in its cache.
+ * It is not done with a local model, which costs nothing and would more likely go on with the task.
  */
 async function fromTheCache(agent: Agent, context: Context, dropped: number): Promise<AgentRequest | undefined> {
   const { task, model } = agent;
@@ -35,7 +36,7 @@ async function fromTheCache(agent: Agent, context: Context, dropped: number): Pr
   };
 }
 
-/** Makes one request, if the budget allows one. A reply that is of no use is billed all the same, so that is journaled. */
+/** Makes one request, if the budget allows it. An unusable reply is still billed, so its usage is journaled. */
 async function tryToSummarise(agent: Agent, request: AgentRequest): Promise<Summarised | Unanswered | Halt> {
   const { task, tools } = agent;
   const limit = outOfFunds(tools.family.budgetOf(task));
@@ -50,7 +51,7 @@ async function tryToSummarise(agent: Agent, request: AgentRequest): Promise<Summ
   return 'failure' in outcome ? { failure: outcome.failure } : { usage: NO_USAGE };
 }
 
-/** A failure is handed back for the workflow to retry, since no error of the provider's is a reason to lose the turns. */
+/** A failure is returned for the workflow to retry, since no error of the provider's is a reason to lose the turns. */
 export async function summarise(
   agent: Agent,
   context: Context,

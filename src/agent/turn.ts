@@ -1,4 +1,4 @@
-/** One turn: see that the conversation fits, call the model, journal its reply. */
+/** A turn checks that the conversation fits, calls the model, and journals its reply. */
 
 import { LiveWriter } from '../journal/live.js';
 import type { Halt } from '../protocol/halt.js';
@@ -11,11 +11,11 @@ import { preparePrompt } from './prepare.js';
 import { requestOf } from './request.js';
 import type { Context } from './window.js';
 
-/** A refusal that gives no size is believed only if the request was at least this large. */
+/** An overflow error that gives no size is used to guess the window only if the request was larger than this. */
 const SMALLEST_GUESSED_WINDOW = 4000;
 const LOOKING_TURNS = 3;
 
-/** Gives nothing once the reply is in the journal. */
+/** Returns undefined once the reply is in the journal. */
 export async function takeTurn(agent: Agent, turn: number): Promise<Halt | Unanswered | { full: true } | undefined> {
   const { task } = agent;
   await preparePrompt(agent);
@@ -33,7 +33,10 @@ export async function takeTurn(agent: Agent, turn: number): Promise<Halt | Unans
   return unanswered;
 }
 
-/** The model may look for a few turns. If it has then neither planned nor begun, it must plan. */
+/**
+ * Names the tool that the model must call, if any.
+ * It may look around for a few turns, but if it has then neither planned nor changed a file, it must plan.
+ */
 function forced({ task, tools, model }: Agent, turn: number): string | undefined {
   const { manual, planning } = task.settings;
   if (manual) return manual.action;
@@ -48,7 +51,7 @@ async function request(agent: Agent, turn: number, context: Context): Promise<Un
   const { task, model } = agent;
   const { settings, journal } = task;
   const { manual, mode, limits } = settings;
-  // A cost limit with no prices needs the provider's own count, which comes last.
+  // A reply is not stopped early under a cost limit with no prices, since the provider's own count comes at its end.
   const block = mode === 'codeact' && (model.prices || model.listed || !limits.cost) ? new BlockWatch() : undefined;
   const live = new LiveWriter(task.folder.live, turn);
   const reasoning = new LiveWriter(task.folder.liveReasoning, turn);

@@ -1,4 +1,4 @@
-/** A pool's worker answers a remote client as it would a local one, and puts the answer in a form that can travel. */
+/** A pool's worker answers a remote client as it would a local one, and makes the answer serialisable. */
 import type { TaskEvent } from '../journal/events.js';
 import type { TaskFolder } from '../journal/folder.js';
 import type { Door } from '../task/door.js';
@@ -9,7 +9,7 @@ const QUIET_MS = 20_000;
 /** Events that come this close together go in one answer. */
 const BATCH_MS = 200;
 
-/** Waits for news, and gives it with the entry to ask after next. */
+/** Waits for new events, and returns them with the `seq` to ask after next. */
 async function news(
   door: Door,
   folder: TaskFolder,

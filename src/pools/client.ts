@@ -1,4 +1,4 @@
-/** The pools of a shared Temporal, for a client that has nothing but its address. */
+/** This is a client for the pools of a shared Temporal. It needs nothing but the address. */
 
 import { newId } from '../client/settings.js';
 import type { Cluster } from '../config/cluster.js';
@@ -15,7 +15,7 @@ import { ask, hasQueryServer, ownersOn } from './queries.js';
 import { PoolTask } from './task.js';
 import { Pools, type Sighting } from './workflows.js';
 
-/** A task as it is sent to a pool, once or by a schedule. */
+/** Packs a task to be sent to a pool, once or by a schedule. */
 export function packed({ pool, id, ...options }: PoolTaskOptions): {
   request: PoolRequest;
   memo: PoolMemo;
@@ -48,7 +48,7 @@ export class PoolClient {
 
   async find(prefix: string): Promise<PoolTask> {
     const seen = await this.pools.find(prefix);
-    // A task of a home that has joined no pool is that home's own business.
+    // A task of a home that has joined no pool cannot be reached from here.
     if (seen && (!seen.accepted || (seen.owner && (await hasQueryServer(this.pools.temporal, seen.owner)))))
       return new PoolTask(prefix, this);
     const { answered, unanswered } = await this.gather();
@@ -67,7 +67,7 @@ export class PoolClient {
     return [...answered.map(({ status }) => status), ...rest];
   }
 
-  /** For a task that no worker answers for. */
+  /** Builds the status of a task that no worker answers for. */
   async statusFromTemporal(seen: Sighting, workers?: WorkerFacts[]): Promise<TaskStatus> {
     const { id, memo, startedAt, closedAt } = seen;
     const usage = withTotal(NO_USAGE);
@@ -76,7 +76,7 @@ export class PoolClient {
     const result = ending
       ? { answer: '', iterations: 0, checks: [], changedFiles: null, flags: [], usage, ...ending, id }
       : undefined;
-    const [state, why] = result ? [result.stoppedBy, result.message] : await this.whyStill(seen, workers);
+    const [state, why] = result ? [result.stoppedBy, result.message] : await this.explainWait(seen, workers);
     const down = result && seen.accepted ? 'Its worker is down, so this is only what Temporal has.' : undefined;
     return {
       id,
@@ -106,7 +106,7 @@ export class PoolClient {
     };
   }
 
-  private async whyStill(
+  private async explainWait(
     { owner, accepted, memo }: Sighting,
     known?: WorkerFacts[],
   ): Promise<[TaskStatus['state'], string]> {
@@ -141,7 +141,7 @@ export class PoolClient {
     return all.filter((facts) => facts !== undefined);
   }
 
-  /** Each worker's own tasks, and then those of which only Temporal can tell. */
+  /** Collects each worker's own tasks, and then those that only Temporal knows of. */
   private async gather(): Promise<{
     answered: { id: string; owner: string; status: TaskStatus }[];
     unanswered: Sighting[];
@@ -158,7 +158,7 @@ export class PoolClient {
     const up = replies.flat();
     const answered = up.flatMap(({ owner, tasks }) => tasks.map((status) => ({ id: status.id, owner, status })));
     const ids = new Set(answered.map(({ id }) => id));
-    // One that its worker accepted and does not list has been removed.
+    // If a task's worker is up, accepted it and does not list it, the task has been removed.
     const unanswered = sent.filter(
       ({ id, accepted, owner }) => !ids.has(id) && !(accepted && up.some((each) => each.owner === owner)),
     );

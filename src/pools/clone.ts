@@ -1,4 +1,4 @@
-/** The workspace of a pool's task: a fresh clone, made outside the sandbox with the worker's own git credentials. */
+/** The workspace of a pool's task is a fresh clone, made outside the sandbox with the worker's own git credentials. */
 import fs from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -11,24 +11,24 @@ import { gitAsPerson } from '../workspace/git.js';
 import { submodulesOf } from '../workspace/submodules.js';
 
 const TRIES = 3;
-/** A repository may name itself. */
+/** The depth is limited, since a repository may name itself as a submodule. */
 const DEEPEST_SUBMODULE = 8;
 const LIMIT_MS = 3600_000;
-const PASSING =
+const TRANSIENT_ERROR =
   /resolve host|timed out|connection (reset|refused|closed)|couldn't connect|failed to connect|early EOF|RPC failed|error: (5\d\d|429)/i;
 
 export interface Source {
   repo: string;
   ref?: string;
-  /** A new branch to work on. */
+  /** If this is given, the task works on a new branch of that name. */
   branch?: string;
-  /** What commands may not see must not be cloned for them either. */
+  /** Commands may not see these folders, so no repository in them is cloned either. */
   hidden: string[];
 }
 
-/** Gives what git said if it failed. */
+/** Returns git's error if it failed. */
 export async function git(args: string[], env: Env, signal: AbortSignal): Promise<string | undefined> {
-  // Other transports run a program that the URL names.
+  // Other transports are forbidden, since they run a program that the URL names.
   const own = { GIT_ALLOW_PROTOCOL: 'https:http:ssh:git:file', GIT_TERMINAL_PROMPT: '0', LC_ALL: 'C' };
   const { failed, stderr, shortMessage } = await execa('git', args, {
     env: { ...env, ...own },
@@ -46,12 +46,15 @@ export async function git(args: string[], env: Env, signal: AbortSignal): Promis
 
 function isHidden({ repo, hidden }: Source): boolean {
   const path = /^file:/i.test(repo) ? decodeURIComponent(repo.replace(/^file:\/\/[^/]*/i, '')) : repo;
-  // Git tries these too.
+  // Git also tries the path with `.git` added.
   const places = path.startsWith('/') ? [path, `${path}.git`].flatMap((each) => realOrNothing(each) ?? []) : [];
   return places.some((place) => hidden.some((folder) => isWithin(folder, place)));
 }
 
-/** A level at a time, so that each address is looked at before it is used. Gives a warning for each that stays empty. */
+/**
+ * Clones the submodules a level at a time, so that each address is checked before it is used.
+ * Returns a warning for each that stays empty.
+ */
 async function addSubmodules(
   folder: string,
   hidden: string[],
@@ -73,19 +76,19 @@ async function addSubmodules(
   return warnings;
 }
 
-/** Gives its warnings. */
+/** Clones the repository to `path`, and returns any warnings. */
 export async function clone(source: Source, path: string, env: Env, signal: AbortSignal): Promise<string[]> {
   const { repo, ref } = source;
   if (isHidden(source)) throw new UsageError(`${repo} is hidden from this worker's tasks.`);
   fs.mkdirSync(dirname(path), { recursive: true });
-  // A git that a dead worker started may still be writing to its own.
+  // Each try has a new folder, since a git that a dead worker started may still be writing to the old one.
   const draft = fs.mkdtempSync(`${dirname(path)}/.new-`);
   const inside = (...args: string[]): Promise<string | undefined> => git(['-C', draft, ...args], env, signal);
   try {
     for (let tries = 1; ; tries++) {
       const failure = await git(['clone', '--quiet', '--no-local', '--', repo, draft], env, signal);
       if (!failure) break;
-      if (tries === TRIES || !PASSING.test(failure))
+      if (tries === TRIES || !TRANSIENT_ERROR.test(failure))
         throw new UsageError(`The worker could not clone ${repo}: ${failure}`);
       await sleep(2000 * tries, undefined, { signal });
     }

@@ -1,4 +1,4 @@
-/** A worker's membership of a pool: it takes tasks while it is not full, and answers for them from then on. */
+/** A `Member` is a worker's side of a pool. It takes tasks while it is not full, and answers for them from then on. */
 import { mkdirSync, rmSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -23,7 +23,7 @@ import { QueryServer } from './queries.js';
 import { NO_PUSH, PoolSettings } from './settings.js';
 import { Pools } from './workflows.js';
 
-/** The model, the policy and the limits are those of each task that the worker takes. */
+/** The model, the policy and the limits apply to each task that the worker takes. */
 export interface Membership extends ResumeOptions {
   name: string;
   /** How many tasks may be at work at once. Those that wait for a person do not count. The default is 4. */
@@ -32,7 +32,7 @@ export interface Membership extends ResumeOptions {
   allowPush?: boolean;
 }
 
-/** How long a place is kept for a task that we offered to take, and have not been asked to. */
+/** After the worker offers to take a task, it reserves a slot for this long. */
 const OFFER_MS = 15_000;
 const REOPEN_EVERY_MS = 30_000;
 
@@ -41,8 +41,8 @@ export class Member {
   private readonly limit: number;
   private readonly mayPush: boolean;
   private readonly settings: PoolSettings;
-  /** Until when a place is kept for each. */
-  private readonly promised = new Map<string, number>();
+  /** This maps each offered task to the time at which its reservation ends. */
+  private readonly reservations = new Map<string, number>();
   private readonly accepting = new Map<string, Promise<Ending | undefined>>();
 
   constructor(
@@ -60,7 +60,7 @@ export class Member {
     await this.settings.sample();
   }
 
-  /** Before any of them goes on. */
+  /** Gives the open tasks the worker's current settings. It must run before any of them goes on. */
   async refreshOpenTasks(warn: (message: string) => void): Promise<void> {
     const { store } = this.link;
     for (const id of store.openIds())
@@ -79,7 +79,7 @@ export class Member {
     };
     const take = (id: string): string | undefined => {
       if (this.busy() >= this.limit) return undefined;
-      this.promised.set(id, Date.now() + OFFER_MS);
+      this.reservations.set(id, Date.now() + OFFER_MS);
       return queue;
     };
     const pools = new Pools(temporal);
@@ -90,7 +90,7 @@ export class Member {
     ]);
   }
 
-  /** Gives an ending if the task cannot be had here. Attempts that overlap share one clone. */
+  /** Returns an ending if the task cannot run here. Retries that overlap share one clone. */
   accept(
     id: string,
     request: PoolRequest,
@@ -105,14 +105,14 @@ export class Member {
       if (folder.exists() && folder.settings().pool?.run === run.id) return;
       if (folder.exists()) throw new UsageError(`The worker has another task named "${id}". Choose another --id.`);
       const settings = await this.settings.prepare(id, run.id, request, signal);
-      // It may have been cancelled while we cloned.
+      // The task may have been cancelled during the clone.
       if (await run.isOpen()) store.create(settings);
       else rmSync(settings.workspace, { recursive: true, force: true });
     };
     const refuse = async (error: unknown): Promise<Ending> => {
       if (!(error instanceof UsageError)) throw error;
       const ending: Ending = { stoppedBy: 'error', reason: 'not_accepted', message: error.message };
-      // The task may be a schedule's, which nobody is watching.
+      // The refusal is notified, since the task may be a schedule's, which nobody is watching.
       const { notify } = await this.settings.sample().catch(() => ({ notify: undefined }));
       if (notify)
         await runNotifyCommand(notify, { id, goal: String(asFields(request.options).goal), workspace: '' }, ending);
@@ -122,12 +122,12 @@ export class Member {
       this.accepting.get(id) ??
       accept()
         .catch(refuse)
-        .finally(() => [this.accepting, this.promised].map((map) => map.delete(id)));
+        .finally(() => [this.accepting, this.reservations].map((map) => map.delete(id)));
     this.accepting.set(id, running);
     return running;
   }
 
-  /** Gives why not, if it does not. The worker may have lost its permission since it took the task. */
+  /** Returns the reason if the branch is not pushed. The worker may have lost its permission since it took the task. */
   async push({ workspace, pool }: TaskSettings, landed: Landed): Promise<string | undefined> {
     return this.mayPush && pool ? push(workspace, pool.repo, landed, this.link.env) : NO_PUSH;
   }
@@ -159,7 +159,7 @@ export class Member {
     return answerRemotely(this.settings, folder, question);
   }
 
-  /** The tasks that a person started on this machine are not the pool's to see. */
+  /** Finds a pool's task. Tasks that a person started on this machine are hidden from the pool. */
   private folder(id: string): TaskFolder {
     const folder = this.link.store.folder(id);
     if (folder.exists() && folder.settings().pool) return folder;
@@ -178,8 +178,8 @@ export class Member {
   }
 
   private busy(): number {
-    for (const [id, until] of this.promised) if (until < Date.now()) this.promised.delete(id);
+    for (const [id, until] of this.reservations) if (until < Date.now()) this.reservations.delete(id);
     const working = this.statuses(this.link.store.openIds()).flatMap(({ id, stoppedBy }) => (stoppedBy ? [] : id));
-    return new Set([...working, ...this.promised.keys(), ...this.accepting.keys()]).size;
+    return new Set([...working, ...this.reservations.keys(), ...this.accepting.keys()]).size;
   }
 }

@@ -1,4 +1,7 @@
-/** What the sender of a pool's task may choose. The rest is the worker's, whose policy can only be tightened. */
+/**
+ * This module says what the sender of a pool's task may choose.
+ * The rest is up to the worker, whose policy can only be tightened.
+ */
 import * as z from 'zod';
 import { flagOf, type NamesOf, SETTINGS, type Setting, type SettingName, storedAt } from '../config/settings.js';
 import { namesGiven, type Options, optionsOf, parseOptions, storedValue } from '../config/task-options.js';
@@ -21,7 +24,7 @@ const plain = (what: string): z.ZodString =>
 const SENT = {
   ...WORK,
   ...BOUNDS,
-  /** What the worker clones. */
+  /** The worker clones this repository. */
   repo: plain('repo')
     .regex(/^(\/|[a-z+]+:\/\/|[^/:]+:(?!:))/i, 'must be a URL, or an absolute path on the worker')
     .refine(
@@ -58,7 +61,7 @@ export function split(sent: Sent): { work: Work; bounds: Bounds } {
   return { work: z.object(WORK).parse(sent), bounds: z.object(BOUNDS).parse(sent) };
 }
 
-/** Whether a worker whose own value is `own` lets a sender have `wish`. For a limit, no value means no limit. */
+/** Says whether a worker whose own value is `own` lets a sender have `wish`. For a limit, no value means no limit. */
 function isAllowed({ pool: rule }: Setting, own: unknown, wish: unknown): boolean {
   if (rule === true || own === undefined || own === wish) return true;
   if (rule === 'lower') return typeof wish === 'number' && wish <= Number(own);
@@ -69,13 +72,16 @@ function withValue<Held>(held: Held, [step, ...rest]: string[], value: unknown):
   return step === undefined ? (value as Held) : { ...held, [step]: withValue(asFields(held)[step], rest, value) };
 }
 
-/** The worker's settings with those of the sender's wishes that the table allows, and a warning for each other one. */
+/**
+ * Applies those of the sender's options that the table allows to the worker's settings, and adds a warning for each
+ * other one.
+ */
 export function tightened(workers: TaskSettings, asked: Bounds): TaskSettings {
   let settings = workers;
   const warnings = [...workers.warnings];
   for (const name of namesGiven(asked)) {
     const wish = asked[name as keyof Bounds];
-    // The limit on cost that every task has by default is no rule of the worker's.
+    // The default cost limit was not chosen by the worker's owner, so the sender may raise it.
     const own = name === 'maxCost' && workers.costFrom === 'default' ? undefined : storedValue(name, workers);
     if (!isAllowed(SETTINGS[name], own, wish)) {
       warnings.push(`${flagOf(name)} stays ${own}: the worker does not allow ${wish}.`);

@@ -1,4 +1,7 @@
-/** What a remote client and a pool's worker say to each other. It comes through Temporal, so the worker checks it. */
+/**
+ * These are the messages between a remote client and a pool's worker.
+ * They come through Temporal, so the worker validates them.
+ */
 
 import * as z from 'zod';
 import { UsageError } from '../protocol/errors.js';
@@ -14,7 +17,7 @@ export function checkName(what: 'pool' | 'schedule', name: string): string {
 
 export const poolQueue = (pool: string): string => `dogged-pool-${pool}`;
 
-/** On each workflow of a pool's task, so that it can be listed while no worker answers for it. */
+/** Each workflow of a pool's task has this memo, so that the task can be listed while no worker answers for it. */
 export interface PoolMemo {
   pool: string;
   repo: string;
@@ -23,7 +26,7 @@ export interface PoolMemo {
   owner?: string;
 }
 
-/** The questions that can travel. They leave no history. */
+/** A remote client can ask these questions. They leave no history in Temporal. */
 export const RemoteQuestion = z.discriminatedUnion('about', [
   z.object({ about: z.enum(['worker', 'list']) }),
   z.object({ about: z.enum(['status', 'log', 'trace']), id: TaskId }),
@@ -33,15 +36,15 @@ export const RemoteQuestion = z.discriminatedUnion('about', [
     id: TaskId,
     step: z.int().optional(),
     all: z.boolean().optional(),
-    // These become git's arguments.
+    // These become git's arguments, so only known ones are allowed.
     format: z.array(z.enum(['--stat', '--patch', '--binary'])).optional(),
   }),
   z.object({
     about: z.literal('events'),
     id: TaskId,
-    /** `end` skips all that is past. */
+    /** With `end`, all past events are skipped. */
     after: z.union([z.number(), z.literal('end')]).optional(),
-    /** The asker has had the `state` event; and a `result` that nothing has followed. */
+    /** `begun` says that the client has had the `state` event. `resting` says that its latest event was a `result`. */
     begun: z.boolean(),
     resting: z.boolean(),
   }),
@@ -55,7 +58,7 @@ export interface WorkerFacts {
   limit: number;
 }
 
-/** The orders that can travel. None names a file, which would be one of the worker's. */
+/** A remote client can give these orders. None names a file, since that would be read on the worker's machine. */
 export const RemoteOrder = z.discriminatedUnion('type', [
   z.object({ type: z.literal('say'), text: z.string() }),
   z.object({ type: z.literal('decide'), ...Decision.shape }),
@@ -77,11 +80,11 @@ export interface PoolRequest {
 export type Obeyed = { value: string | boolean | null } | { error: string; usage: boolean };
 
 export interface IntakeActivities {
-  /** Gives the queue of a home that can take a task. */
+  /** Returns the queue of a home that can take a task. */
   offer(): Promise<string>;
-  /** Gives an ending if the task is refused. */
+  /** Returns an ending if the task is refused. */
   accept(id: TaskId, request: PoolRequest): Promise<Ending | undefined>;
   obey(id: TaskId, order: RemoteOrder, receipt: string): Promise<Obeyed>;
-  /** Says what came of it. */
+  /** Returns a few words on what came of the firing. */
   fire(schedule: string, id: TaskId): Promise<string>;
 }

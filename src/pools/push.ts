@@ -1,4 +1,4 @@
-/** Sending a task's branch back to its repository, with the worker's own credentials. */
+/** This module pushes a task's branch back to its repository, with the worker's own credentials. */
 import fs from 'node:fs';
 import { join } from 'node:path';
 import type { Env } from '../config/paths.js';
@@ -9,8 +9,8 @@ import { git } from './clone.js';
 const LIMIT_MS = 600_000;
 
 /**
- * From an empty repository that only borrows the clone's objects, so that no setting or hook of the clone has a say.
- * It never forces. Gives what git said if it failed.
+ * The push runs in an empty repository that only borrows the clone's objects, so that the clone's settings and hooks
+ * cannot affect it. It never forces. Returns git's error if it failed.
  */
 export async function push(clone: string, repo: string, { id, branch }: Landed, env: Env): Promise<string | undefined> {
   const store = fs.mkdtempSync(join(clone, '../.new-'));

@@ -1,8 +1,8 @@
 /**
- * Questions to a pool's worker, through Temporal alone.
- *
- * Each such worker has a workflow that does nothing but be queried. Workflow code could not read a journal, so
- * the worker polls that workflow's queue by hand. Queries leave no history, so following a task for days stores nothing.
+ * This module carries questions to a pool's worker through Temporal alone.
+ * Each such worker has a workflow that exists only to be queried.
+ * Workflow code could not read a journal, so the worker polls that workflow's queue itself.
+ * Queries leave no history, so following a task for days stores nothing.
  * An answer that is slow or large is fetched in parts, by its ticket.
  */
 import { randomUUID } from 'node:crypto';
@@ -19,7 +19,9 @@ import { POOL_VERSION } from './protocol.js';
 const WORKFLOW_TYPE = 'questions';
 const QUERY = 'ask';
 const PART_BYTES = 300_000;
-/** A worker says something within the first, so silence for the second means that it is down. */
+/**
+ * A worker replies within `HOLD_MS` even if it has no answer yet, so no reply in `SILENCE_MS` means that it is down.
+ */
 const HOLD_MS = 1500;
 const SILENCE_MS = 6000;
 const TICKET_MS = 60_000;
@@ -35,7 +37,7 @@ type Request = { version: number; question: unknown } | { ticket: string; from: 
 type Part = { ticket?: string; data?: string; last?: boolean };
 type Answer = { value: unknown } | { error: string; usage: boolean };
 
-/** Both the workflow's id and its queue. */
+/** This name is both the workflow's id and its queue. */
 const serverOf = (owner: string): string => `${owner}-${WORKFLOW_TYPE}`;
 
 export class QueryServer {
@@ -47,7 +49,7 @@ export class QueryServer {
     private readonly answer: (question: unknown) => Promise<unknown>,
   ) {}
 
-  /** Safe to repeat. It mends a workflow that was terminated, or lost with the database. */
+  /** Starts the workflow, and is safe to repeat. It replaces one that was terminated, or lost with the database. */
   async open(summary: string): Promise<void> {
     const id = serverOf(this.owner);
     const options = {
@@ -112,7 +114,7 @@ export class QueryServer {
   }
 }
 
-/** The task queues of the homes that have joined a pool, whether or not they are up. */
+/** Lists the task queues of the homes that have joined a pool, whether or not they are up. */
 export function ownersOn(temporal: Temporal): Promise<string[]> {
   return temporal.explained(async () => {
     const owners: string[] = [];
@@ -139,7 +141,7 @@ function isSilence(error: unknown): boolean {
   );
 }
 
-/** Gives nothing if the worker does not answer, or `signal` is aborted. */
+/** Returns undefined if the worker does not answer, or if `signal` is aborted. */
 export async function ask<Value>(
   temporal: Temporal,
   owner: string,

@@ -1,4 +1,4 @@
-/** The settings of a pool's task: the worker's own, as they are now, within the bounds that the sender asked for. */
+/** A pool's task gets the worker's current settings, within the bounds that its sender asked for. */
 
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
@@ -23,7 +23,7 @@ import { clone } from './clone.js';
 import { readBounds, readSent, split, tightened } from './options.js';
 import type { PoolRequest } from './protocol.js';
 
-/** The files of a task's folder, beside its settings, that name its workspace. */
+/** These files of a task's folder contain its workspace's path, as its settings do. */
 const NAMING_THE_WORKSPACE = ['prompt.json', 'git-guard.json'];
 
 export const NO_PUSH = "The pool's worker does not allow --push. Its owner can start it with --allow-push.";
@@ -59,13 +59,15 @@ export class PoolSettings implements Door {
     this.link.progress(line);
   }
 
-  /** What any task would get here. Throws if none could run: with no key, say, or no sandbox. */
+  /**
+   * Returns the settings that any task would get here. Throws if none could run, as when there is no key or no sandbox.
+   */
   async sample(): Promise<TaskSettings> {
     const { env, home } = this.link;
     return this.link.equip(await newSettings({ ...this.own, goal: 'none', workspace: home.clones }, env, home));
   }
 
-  /** Clones the task's repository, and gives its settings. */
+  /** Clones the task's repository, and returns its settings. */
   async prepare(id: string, run: string, request: PoolRequest, signal: AbortSignal): Promise<TaskSettings> {
     const { env, home } = this.link;
     const sent = readSent(request.options);
@@ -98,7 +100,7 @@ export class PoolSettings implements Door {
   async refresh(folder: TaskFolder): Promise<void> {
     const settings = folder.settings();
     if (!settings.pool) return;
-    // These are changed before the settings, which say whether it has been done.
+    // The files are changed before the settings, since the settings say whether the move has been dealt with.
     const owner = ownerOf(settings);
     const family = this.hasMoved(folder) ? this.store.ids().filter((id) => `${id}.`.startsWith(`${owner}.`)) : [];
     const paths = family.flatMap((id) => NAMING_THE_WORKSPACE.map((name) => this.store.folder(id).file(name)));
@@ -107,7 +109,7 @@ export class PoolSettings implements Door {
     await apply(this, folder, { type: 'configure', options: {} });
   }
 
-  /** A clone moves with its home, which may now be at another path. */
+  /** Says whether the home, and the clone with it, has moved to another path. */
   hasMoved(folder: TaskFolder): boolean {
     const settings = folder.settings();
     return settings.pool !== undefined && settings.workspace !== this.cloneOf(settings);
@@ -127,12 +129,12 @@ export class PoolSettings implements Door {
     const staysUnlimited = own.costFrom === 'default' && !before.costFrom && !before.limits.cost;
     const limited = staysUnlimited ? withGivenLimits(own, { maxCost: 'none' }) : {};
     const fresh = tightened({ ...before, ...own, ...limited }, bounds);
-    // Where the repository is was settled before any command could have changed that.
+    // The repository's location is kept from the start, before any command could have changed it.
     const policy = { ...fresh.policy, git: before.policy.git };
     return this.link.equip({ ...fresh, policy, pool: { ...pool, bounds } });
   }
 
-  /** The limits of an amendment are applied as far as the worker allows, and it is given those that then hold. */
+  /** Grants an amendment's limits as far as the worker allows. The returned amendment has the limits that then hold. */
   async granted(before: TaskSettings, wished: Amendment): ReturnType<Door['granted']> {
     const { checks, dropChecks, protect, ...wishes } = wished;
     await checkProtected(before.workspace, protect);

@@ -1,4 +1,7 @@
-/** A pool's task, from another machine. It has the methods of `Task` that can work through Temporal. */
+/**
+ * A `PoolTask` is a handle on a pool's task from another machine.
+ * It has those methods of `Task` that can work through Temporal.
+ */
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Report, reportOf } from '../client/report.js';
@@ -34,7 +37,7 @@ export class PoolTask {
   constructor(
     readonly id: string,
     private readonly client: Client,
-    /** Remembered, since a worker keeps a task for longer than Temporal may. */
+    /** The owner is remembered, since a worker may keep a task for longer than Temporal does. */
     private owner?: string,
   ) {}
 
@@ -48,7 +51,10 @@ export class PoolTask {
     return answer?.value ?? this.client.statusFromTemporal(seen);
   }
 
-  /** As `Task.events`, but a reply comes whole, with no `text` events. It outlasts the worker and the server. */
+  /**
+   * This is like `Task.events`, but a reply comes whole, with no `text` events.
+   * It survives outages of the worker and the server.
+   */
   async *events({ after, forever, signal }: FollowOptions = {}): AsyncGenerator<TaskEvent> {
     let cursor: number | 'end' | undefined = after === Infinity ? 'end' : after;
     let begun = false;
@@ -58,7 +64,7 @@ export class PoolTask {
     while (!signal?.aborted) {
       const question: RemoteQuestion = { about: 'events', id: this.id, after: cursor, begun, resting };
       const answer: { value: { events: TaskEvent[]; seq: number } } | undefined =
-        // Whatever is wrong is told below.
+        // An error is ignored here, since it is diagnosed and reported below.
         seen && (await this.ask<never>(seen, question, signal).catch(() => undefined));
       let events: TaskEvent[] = answer?.value.events ?? [];
       if (answer) {
@@ -109,7 +115,7 @@ export class PoolTask {
     return (await this.order({ type: 'resume', options: readBounds(options) })) !== false;
   }
 
-  /** The worker's own limits still hold. Gives nothing to tell if the order has yet to reach it. */
+  /** The worker's own limits still hold. Returns an empty string if the order has yet to reach the worker. */
   async amend(amendment: Amendment): Promise<string> {
     return String((await this.order({ type: 'amend', options: readAmendment(amendment) })) ?? '');
   }
@@ -175,7 +181,7 @@ export class PoolTask {
     );
   }
 
-  /** Gives what the owner's `Task` gave, or nothing if the order has yet to reach it. */
+  /** Returns the owner's answer, or undefined if the order has yet to reach it. */
   private async order(order: RemoteOrder): Promise<string | boolean | null | undefined> {
     const { pools, progress } = this.client;
     const seen = await this.locate();
@@ -188,7 +194,7 @@ export class PoolTask {
       return (await pools.beforeAccepted(seen, order)) ? undefined : this.order(order);
     }
     const up = (await this.ask(seen, { about: 'worker' })) !== undefined;
-    // Nobody could know what a decision that arrives later would approve.
+    // These orders are not queued, since nobody could know what they would approve or delete by the time they arrive.
     if (!up && ['decide', 'remove'].includes(order.type)) throw this.ownerDown();
     const obeyed = await pools.order(this.id, seen.owner, order, up);
     if (!obeyed)

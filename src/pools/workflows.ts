@@ -1,4 +1,7 @@
-/** A pool's workflows, from outside: sending a task, offering to take one, finding it, and giving it orders. */
+/**
+ * This module drives a pool's workflows from outside.
+ * It sends a task, offers to take one, finds one, and gives it orders.
+ */
 
 import {
   ApplicationFailure,
@@ -14,7 +17,7 @@ import { CLAIM_TYPE, DECISION_TIMEOUT, ORDER_SIGNAL, ORDER_TYPE, WORKFLOW_TYPE }
 import { type Temporal, unlessGone } from '../temporal/connection.js';
 import { type Obeyed, type PoolMemo, type PoolRequest, poolQueue, type RemoteOrder } from './protocol.js';
 
-/** The newest that are listed from Temporal. Those of a worker that answers come from the worker, however many. */
+/** At most this many tasks are listed from Temporal, the newest first. A worker that answers lists all its own. */
 const LISTED = 1000;
 const ORDER_MS = 20_000;
 
@@ -22,7 +25,7 @@ const ORDER_MS = 20_000;
 export interface Sighting {
   id: string;
   run: string;
-  /** Before this, its workflow is still finding a worker and cloning. */
+  /** Until this is true, the task's workflow is still finding a worker and cloning. */
   accepted: boolean;
   owner: string | undefined;
   status: string;
@@ -64,7 +67,10 @@ export class Pools {
       });
   }
 
-  /** Waits for one task of the pool to want a worker. Polled by hand, so that a full worker leaves it to the others. */
+  /**
+   * Waits for one task of the pool to need a worker.
+   * The queue is polled directly, so that a full worker can leave it to the others.
+   */
   async offer(pool: string, identity: string, owner: (id: string) => string | undefined): Promise<void> {
     const { namespace, connection } = this.temporal;
     const service = connection.workflowService;
@@ -88,7 +94,7 @@ export class Pools {
       });
   }
 
-  /** The latest run of the task. */
+  /** Finds the latest run of the task. */
   async find(id: string): Promise<Sighting | undefined> {
     const found = await this.temporal.explained(() =>
       this.temporal.client.workflow.getHandle(id).describe().catch(unlessGone),
@@ -96,7 +102,7 @@ export class Pools {
     return found && [CLAIM_TYPE, WORKFLOW_TYPE].includes(found.type) ? sighting(found) : undefined;
   }
 
-  /** The first run of each task that was sent to a pool, newest first. */
+  /** Lists the first run of each task that was sent to a pool, newest first. */
   sent(): Promise<Sighting[]> {
     return this.temporal.explained(async () => {
       const all: Sighting[] = [];
@@ -107,7 +113,7 @@ export class Pools {
     });
   }
 
-  /** How a closed run ended, with as much of its result as Temporal has. */
+  /** Returns how a closed run ended, with as much of its result as Temporal has. */
   async ending({ id, run, status }: Sighting): Promise<Ending & Partial<TaskResult>> {
     if (status === 'CANCELLED' || status === 'TERMINATED') return { stoppedBy: 'cancelled', reason: 'cancelled' };
     return this.temporal.explained(() =>
@@ -124,21 +130,21 @@ export class Pools {
     );
   }
 
-  /** For a task that no home has yet. Says no if that has changed. */
+  /** Gives an order to a task that no home has yet. Returns false if that run has closed meanwhile. */
   async beforeAccepted({ id, run }: Sighting, order: RemoteOrder): Promise<boolean> {
     const handle = this.temporal.client.workflow.getHandle(id, run);
-    // Terminated rather than asked, since there may be no worker to hear it.
+    // A cancel terminates the run, since there may be no worker to handle a signal.
     const send = (): Promise<unknown> =>
       order.type === 'cancel' ? handle.terminate(order.reason) : handle.signal(ORDER_SIGNAL, order);
     return (await this.temporal.explained(() => send().then(() => true, unlessGone))) ?? false;
   }
 
-  /** Gives nothing if the owner has not answered in time. The order then waits for it. */
+  /** Returns undefined if the owner has not answered in time. The order then waits for it. */
   async order(
     id: string,
     owner: string,
     order: RemoteOrder,
-    patient: boolean,
+    awaitsAnswer: boolean,
   ): Promise<{ value: string | boolean | null } | undefined> {
     const { temporal } = this;
     const workflowId = `${id}/${order.type}-${randomHex(4)}`;
@@ -150,7 +156,7 @@ export class Pools {
         workflowTaskTimeout: DECISION_TIMEOUT,
       }),
     );
-    const obeyed = patient
+    const obeyed = awaitsAnswer
       ? await temporal.call<Obeyed>(() => handle.result(), ORDER_MS).catch(() => undefined)
       : undefined;
     if (obeyed && 'error' in obeyed) throw new (obeyed.usage ? UsageError : DoggedError)(obeyed.error);

@@ -1,4 +1,4 @@
-/** Tasks that start by the clock: in this home, or in a pool. */
+/** This module manages schedules, which start tasks by the clock in this home or in a pool. */
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Link } from '../client/link.js';
@@ -35,8 +35,8 @@ function whenOf({ cron, timeZone, everyS }: ScheduleOptions): When {
   return { everyS };
 }
 
-/** A firing does not run in the caller's folder. */
-function anchored(options: TaskOptions): TaskOptions {
+/** Makes the paths absolute, since a firing does not run in the caller's folder. */
+function withAbsolutePaths(options: TaskOptions): TaskOptions {
   const absolute = (path: string): string => (path.startsWith('~') ? path : resolve(path));
   const { workspace = '.', allowRead, allowWrite, images, local, holdout } = options;
   const paths = {
@@ -75,14 +75,15 @@ export async function addSchedule(link: Link, name: string, given: ScheduleOptio
       return statusOf(name, when, memo.goal, await schedules.describe(name));
     });
   }
-  // What a firing would refuse is refused now, while somebody is looking.
+  // The options are validated here as a firing would validate them, while somebody is there to see an error.
   const settings = await link.equip(await newSettings(options, link.env, home));
   checkPlace(link, options, settings);
   attach(options.images);
   if (options.worktree && !settings.policy.git) throw new UsageError('--worktree needs a git repository.');
-  // The cluster is the home's, whatever it is by then.
+  // Temporal's variables are not stored, since a firing uses whichever cluster the home has by then.
   const env = Object.fromEntries(Object.entries(link.env).filter(([variable]) => !variable.startsWith('TEMPORAL_')));
-  if (!storeSchedule(home, name, { when, options: anchored(options), env, notify: settings.notify })) throw taken;
+  if (!storeSchedule(home, name, { when, options: withAbsolutePaths(options), env, notify: settings.notify }))
+    throw taken;
   return using(link, 'home', async (schedules) => {
     await schedules.add(name, when);
     return statusOf(name, when, options.goal, await schedules.describe(name));
@@ -120,11 +121,11 @@ export async function listSchedules(link: Link): Promise<ScheduleStatus[]> {
   return all.flat(2).sort((a, b) => a.name.localeCompare(b.name));
 }
 
-/** Its tasks stay, and one that is at work goes on. */
+/** The schedule's tasks are kept, and one that is working goes on. */
 export async function removeSchedule(link: Link, name: string): Promise<void> {
   if (scheduleNames(link.home).includes(name)) {
     dropSchedule(link.home, name);
-    // Otherwise its next firing finds no file, and removes it from Temporal.
+    // If the engine is down, the next firing finds no file and removes the schedule from Temporal.
     if (link.engine.isUp()) await using(link, 'home', (schedules) => schedules.remove(name));
   } else if (
     !clusterFrom(link.env) ||

@@ -1,4 +1,7 @@
-/** A home's schedules. Temporal has only their names and times. What they run is here, where only the owner can write. */
+/**
+ * This module stores a home's schedules. Temporal has only their names and times.
+ * What they run is kept here, where only the owner can write.
+ */
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Env, Home } from '../config/paths.js';
@@ -15,9 +18,9 @@ export type When = { cron: string; timeZone: string } | { everyS: number };
 export interface StoredSchedule {
   when: When;
   options: TaskOptions;
-  /** That of the shell which added it, with the key. */
+  /** This is the environment of the shell that added the schedule, including the key. */
   env: Env;
-  /** As it was when the schedule was added, for a firing that cannot even read the config file. */
+  /** This is kept from when the schedule was added, for a firing that cannot even read the config file. */
   notify?: TaskSettings['notify'];
 }
 
@@ -33,7 +36,7 @@ export function readSchedule(home: Home, name: string): StoredSchedule | undefin
   return record;
 }
 
-/** Says no if the name is taken. */
+/** Returns false if the name is taken. */
 export function storeSchedule(home: Home, name: string, schedule: StoredSchedule): boolean {
   mkdirSync(home.schedules, { recursive: true, mode: 0o700 });
   return createFile(pathOf(home, name), JSON.stringify({ version: VERSION, ...schedule }));

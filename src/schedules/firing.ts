@@ -1,4 +1,4 @@
-/** A home's schedules, on the worker's side: each firing starts an ordinary task. */
+/** This is the worker's side of a home's schedules. Each firing starts an ordinary task. */
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { Link } from '../client/link.js';
 import { start } from '../client/start.js';
@@ -11,7 +11,7 @@ import type { Temporal } from '../temporal/connection.js';
 import { readSchedule, type StoredSchedule, scheduleNames } from './file.js';
 import { Schedules } from './temporal.js';
 
-/** An error that is not about the task's settings may pass, so the firing is tried this often. */
+/** An error that is not about the task's settings may be transient, so the firing is tried this many times. */
 const MOST_TRIES = 7;
 
 /** The firing has no settings, so its notify command is worked out from as much as can be read. */
@@ -54,7 +54,7 @@ export async function fire({ home, store }: Link, temporal: Temporal, name: stri
   return `started ${id}`;
 }
 
-/** Puts back those that went with Temporal's database. */
+/** Restores any schedules that were lost with Temporal's database. */
 export async function restoreSchedules({ home }: Link, temporal: Temporal): Promise<void> {
   for (const name of scheduleNames(home)) {
     const schedule = readSchedule(home, name);

@@ -1,4 +1,7 @@
-/** Temporal's Schedules: a home's under its queue's name, and all pools' under one name, so that any client finds them. */
+/**
+ * This module wraps Temporal's Schedules. A home's are named after its queue.
+ * All pools' share one prefix, so that any client finds them.
+ */
 
 import { ScheduleAlreadyRunning, WorkflowFailedError } from '@temporalio/client';
 import type { PoolMemo } from '../pools/protocol.js';
@@ -12,7 +15,7 @@ const INVALID_ARGUMENT = 3;
 
 export interface Timetable {
   when: When;
-  /** Only for a pool's schedule. */
+  /** Only a pool's schedule has this. */
   task?: PoolMemo;
   paused: boolean;
   next: string | null;
@@ -20,7 +23,10 @@ export interface Timetable {
   last: { at: string; outcome: string } | null;
 }
 
-/** Given a day of the month and a day of the week, cron fires on either, and Temporal only where they meet. */
+/**
+ * Given both a day of the month and a day of the week, cron fires on either, but Temporal only when both match.
+ * So such a line is split in two.
+ */
 function forTemporal(cron: string): string[] {
   const fields = cron.replace(/\s#.*/, '').trim().split(/\s+/);
   const zones = Number(/^(CRON_)?TZ=/.test(cron.trim()));
@@ -36,7 +42,7 @@ export class Schedules {
     private readonly scope: string,
   ) {}
 
-  /** Says no if there is one of that name. */
+  /** Returns false if there is already a schedule of that name. */
   add(name: string, when: When, forPool?: { taskQueue: string; memo: PoolMemo; task: object }): Promise<boolean> {
     const scheduleId = `${this.scope}:${name}`;
     const create = (): Promise<unknown> =>

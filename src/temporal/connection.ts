@@ -1,4 +1,4 @@
-/** A connection to Temporal. Loading this file takes 300 ms, which the CLI seldom needs to spend. */
+/** This module connects to Temporal. Loading it takes 300 ms, so the CLI imports it only when it must. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
   Client,
@@ -42,7 +42,7 @@ export function grpcErrorIn(error: unknown): { code: number; details: string } |
   return error instanceof Error ? grpcErrorIn(error.cause) : undefined;
 }
 
-/** For `catch`: a workflow or a schedule that does not exist is no error. */
+/** This is a `catch` handler that ignores the error for a workflow or a schedule that does not exist. */
 export function unlessGone(error: unknown): undefined {
   if (error instanceof WorkflowNotFoundError || error instanceof ScheduleNotFoundError) return undefined;
   throw error;
@@ -80,17 +80,17 @@ export class Temporal {
     return this.connection.withDeadline(Date.now() + ms, request);
   }
 
-  /** For a person's request: a failure of the cluster is put in words. */
+  /** Makes a request for a person, and turns a failure of the cluster into an error that they can act on. */
   explained<Value>(request: () => Promise<Value>): Promise<Value> {
     return this.call(request).catch((error) =>
       Promise.reject(grpcErrorIn(error) ? cannotUse(this.cluster, error) : error),
     );
   }
 
-  /** Long-polls until `signal` is aborted, and outlasts a server that is away. */
+  /** Long-polls until `signal` is aborted, and keeps trying while the server is down. */
   async keepPolling(poll: () => Promise<void>, signal: AbortSignal): Promise<void> {
     while (!signal.aborted) {
-      // A signal for each call, since the SDK would leave a listener on a lasting one.
+      // Each call gets its own signal, since the SDK would leave a listener on a long-lived one.
       const once = new AbortController();
       const abort = (): void => once.abort();
       signal.addEventListener('abort', abort);

@@ -1,4 +1,4 @@
-/** What we set on a Temporal namespace, where we may. */
+/** This module configures a Temporal namespace, as far as we are permitted to. */
 import { SEARCH_ATTRIBUTES } from '../protocol/workflow.js';
 import type { Temporal } from './connection.js';
 
@@ -18,11 +18,11 @@ export async function keepHistoryLonger(temporal: Temporal): Promise<void> {
   await temporal.call(() => workflowService.updateNamespace({ namespace, config: { workflowExecutionRetentionTtl } }));
 }
 
-/** Gives a function that says whether tasks may set our search attributes, and registers them if it can. */
+/** Returns a function that says whether tasks may set our search attributes, and registers them if it can. */
 export function searchability(temporal: Temporal, onRefusal: (error: unknown) => void): () => Promise<boolean> {
   const { namespace, connection, client } = temporal;
   const names = Object.values(SEARCH_ATTRIBUTES);
-  // A query, because a worker that may not ask the operator service may still find them registered.
+  // A query is tried first, since it works even for a worker that may not use the operator service.
   const work = (): Promise<unknown> =>
     temporal.call(() => client.workflow.count(names.map((name) => `${name} = "-"`).join(' AND ')));
   const register = (): Promise<unknown> => {

@@ -1,4 +1,4 @@
-/** Temporal's workers, with their logs and metrics. */
+/** This module creates Temporal's workers, with their logs and metrics. */
 import {
   DefaultLogger,
   makeTelemetryFilterString,
@@ -16,7 +16,7 @@ import { cannotUse, connectionOptions, isLocal } from './connection.js';
 export type Log = (level: 'info' | 'warn' | 'error', message: string, facts?: Record<string, unknown>) => void;
 
 export interface Metrics {
-  /** Counts one. */
+  /** Adds one to a counter. */
   count(name: string, tags?: Record<string, string>): void;
   set(name: string, value: number): void;
 }
@@ -47,7 +47,10 @@ export function startRuntime(log: Log, metricsAt: string | undefined): Metrics {
 
 type Own = Pick<WorkerOptions, 'taskQueue' | 'activities'>;
 
-/** A worker for each queue, on one connection. One with no activities serves a queue that other machines share. */
+/**
+ * Creates a worker for each queue, on one connection.
+ * A worker with no activities serves a queue that other machines share.
+ */
 export async function createWorkers(
   cluster: Cluster,
   identity: string,
@@ -68,9 +71,10 @@ export async function createWorkers(
         identity,
         workflowBundle: { codePath: WORKFLOW_BUNDLE },
         enableNonLocalActivities: own.activities !== undefined,
-        // Activities only wait, on a model or a supervisor, so many can be in hand.
+        // Activities mostly wait for a model or a supervisor, so many can run at once.
         maxConcurrentActivityTaskExecutions: 2000,
-        // A shared queue's workflows are short, and any machine should be free to take their next decision.
+        // A shared queue's workflows are not cached.
+        // They are short, and any machine should be free to take their next workflow task.
         maxCachedWorkflows: own.activities ? 200 : 0,
         maxHeartbeatThrottleInterval: '1 second',
         stickyQueueScheduleToStartTimeout: '2 seconds',

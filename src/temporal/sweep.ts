@@ -1,6 +1,7 @@
 /**
- * Keeps Temporal in step with the home. It signals a task's workflow when a person leaves an order in its folder,
- * reopens open tasks that Temporal does not know or has failed, and closes those that were terminated.
+ * The sweep keeps Temporal in step with the home.
+ * It signals a task's workflow when a person leaves an order in its folder, reopens open tasks that Temporal does not
+ * know or has failed, and closes those that were terminated.
  */
 
 import { watch } from 'node:fs';
@@ -11,16 +12,16 @@ import type { Ending } from '../protocol/task.js';
 import type { Workflows } from './workflows.js';
 
 const EVERY_MS = 500;
-/** Of each list. It bounds what a thousand sleeping tasks cost. */
-const TASKS_A_ROUND = 2;
-/** Once no task has worked or been touched for this long, rounds are as far apart. */
+/** Each pass checks this many open tasks and this many busy ones, which bounds what a thousand sleeping tasks cost. */
+const TASKS_PER_PASS = 2;
+/** Once no task has worked or been touched for this long, passes are this far apart. */
 const QUIET_MS = 10_000;
-/** A cancel that its signal has not brought about in this time is carried out without the workflow. */
+/** If a cancel's signal has had no effect in this time, the task is closed without its workflow. */
 const CANCEL_MS = 3000;
-/** An activity that the server has us down for, on a task that has done nothing for this long, was lost on the way. */
+/** An activity counts as lost if the server says that this worker has it, but its task has been idle for this long. */
 const LOST_MS = 8000;
 
-/** The worker's tasks. One is busy while an activity is at work, and then comes to its orders by itself. */
+/** These are the worker's tasks. A task is busy while an activity runs, and then finds its orders by itself. */
 interface Tasks {
   store: TaskStore;
   stateOf(id: string): TaskState;
@@ -32,19 +33,19 @@ interface Tasks {
 type Seen = TaskState & { cancel?: Ending & { at: number }; hasOrders: boolean };
 
 export class Sweep {
-  /** Tasks that have been seen to since they were opened. One that is not here is seen to in the next round. */
+  /** These tasks have been checked since they were opened. Any other is checked in the next pass. */
   private known = new Set<string>();
   private readonly ringing = new Set<string>();
-  private round = 0;
-  private stirredAt = Date.now();
+  private pass = 0;
+  private lastActiveAt = Date.now();
   private watching = false;
 
   constructor(
     private readonly workflows: Workflows,
     private readonly tasks: Tasks,
-    /** Has a file for each open task, which is touched with each order. */
+    /** This folder has a file for each open task, which is touched with each order. */
     private readonly openFolder: string,
-    /** This worker, as Temporal names it. */
+    /** Temporal knows this worker by this name. */
     private readonly identity: string,
   ) {}
 
@@ -55,17 +56,18 @@ export class Sweep {
       });
       this.watching = true;
     } catch {
-      // Out of watches: the rounds find the same orders, a little later.
+      // The system has no watches left. The passes find the same orders, a little later.
     }
-    for (; !signal.aborted; this.round++) {
+    for (; !signal.aborted; this.pass++) {
       const open = this.tasks.store.openIds();
       const fresh = open.filter((id) => !this.known.has(id));
       this.known = new Set(open);
       for (const id of new Set([...fresh, ...this.inTurn(open), ...this.inTurn(this.tasks.busyIds())])) {
         if (signal.aborted || this.ringing.has(id)) continue;
-        // If it fails, Temporal is down, or the task changed under us.
+        // A failure means that Temporal is down or that the task changed meanwhile, so it is checked again in the next
+        // pass.
         const wasLost = await this.reconcile(id).catch(() => void this.known.delete(id));
-        // The database may have gone, and every other sleeper's workflow with it.
+        // The database may have been lost, with every other sleeping task's workflow, so all are checked again.
         if (wasLost && !fresh.includes(id)) this.known.clear();
       }
       await this.rest(signal);
@@ -76,13 +78,13 @@ export class Sweep {
     const until = Date.now() + QUIET_MS;
     do {
       await sleep(EVERY_MS, undefined, { signal }).catch(() => {});
-      if (!this.watching || this.tasks.busyIds().length > 0) this.stirredAt = Date.now();
-    } while (!signal.aborted && Date.now() - this.stirredAt > QUIET_MS && Date.now() < until);
+      if (!this.watching || this.tasks.busyIds().length > 0) this.lastActiveAt = Date.now();
+    } while (!signal.aborted && Date.now() - this.lastActiveAt > QUIET_MS && Date.now() < until);
   }
 
-  /** One touch comes as several events, and is answered once. */
+  /** One touch of a marker comes as several events, which are handled once. */
   private ring(id: string): void {
-    this.stirredAt = Date.now();
+    this.lastActiveAt = Date.now();
     if (this.ringing.has(id)) return;
     this.ringing.add(id);
     setImmediate(() => {
@@ -91,7 +93,7 @@ export class Sweep {
     });
   }
 
-  /** Nothing unless the task is open. */
+  /** Returns undefined unless the task is open. */
   private look(id: string): Seen | undefined {
     const folder = this.tasks.store.folder(id);
     if (!folder.exists()) return this.tasks.store.dropStrayMarker(id);
@@ -109,11 +111,11 @@ export class Sweep {
   }
 
   private inTurn(ids: string[]): string[] {
-    const from = (this.round * TASKS_A_ROUND) % (ids.length || 1);
-    return [...ids.slice(from), ...ids.slice(0, from)].slice(0, TASKS_A_ROUND);
+    const from = (this.pass * TASKS_PER_PASS) % (ids.length || 1);
+    return [...ids.slice(from), ...ids.slice(0, from)].slice(0, TASKS_PER_PASS);
   }
 
-  /** Says whether Temporal knew nothing of a task that had been opened. */
+  /** Brings Temporal in line with one task. Returns true if Temporal knew nothing of a task that had been opened. */
   private async reconcile(id: string): Promise<boolean> {
     const { workflows, tasks } = this;
     const before = this.look(id);
@@ -131,7 +133,7 @@ export class Sweep {
       const orphans = run.started
         .filter(({ worker, heardAt }) => worker !== this.identity || (heardAt < since && tasks.isIdleSince(id, since)))
         .map(({ activityId }) => activityId);
-      if (this.round === 0 || orphans.length > 0) await workflows.reclaim(id, orphans);
+      if (this.pass === 0 || orphans.length > 0) await workflows.reclaim(id, orphans);
       if (task.hasOrders && !tasks.busyIds().includes(id)) await workflows.wake(id);
     } else if (run?.status === 'TERMINATED' && !task.result && run.closedAt >= task.createdAt) {
       await tasks.close(id, { stoppedBy: 'cancelled', reason: 'terminated', message: 'Terminated through Temporal.' });

@@ -1,4 +1,4 @@
-/** A home's workflows, from outside. */
+/** This module drives a home's workflows from outside. */
 
 import type { TaskSettings } from '../config/task-settings.js';
 import { summaryOf } from '../protocol/markdown.js';
@@ -6,7 +6,7 @@ import { CANCEL_SIGNAL, DECISION_TIMEOUT, WAKE_SIGNAL, WORKFLOW_TYPE } from '../
 import { type Temporal, unlessGone } from './connection.js';
 
 const ACTIVITY_STARTED = 2;
-/** About 3,000 turns. The journal has all of them. */
+/** This many runs hold about 3,000 turns. The journal keeps every turn in any case. */
 const KEPT_RUNS = 20;
 
 export interface Described {
@@ -37,7 +37,7 @@ export class Workflows {
     await this.temporal.call(() => this.temporal.client.workflow.getHandle(id, run).cancel());
   }
 
-  /** The latest run, if Temporal knows the task. */
+  /** Describes the latest run, if Temporal knows the task. */
   async describe(id: string): Promise<Described | undefined> {
     const run = await this.temporal
       .call(() => this.temporal.client.workflow.getHandle(id).describe())
@@ -54,7 +54,7 @@ export class Workflows {
     return { status: status.name, taskQueue, closedAt: closeTime?.getTime() ?? Infinity, started };
   }
 
-  /** So that one long task does not fill the server's database. */
+  /** Deletes a task's older runs, so that one long task does not fill the server's database. */
   async forgetOldRuns(id: string): Promise<void> {
     const { namespace, connection } = this.temporal;
     const { workflowService } = connection;
@@ -71,7 +71,7 @@ export class Workflows {
     });
   }
 
-  /** Spares a task the time-outs by which Temporal would learn that its worker is dead. */
+  /** Fails a dead worker's activities at once, so that the task need not wait for Temporal's time-outs. */
   async reclaim(id: string, activityIds: string[]): Promise<void> {
     const { namespace, connection } = this.temporal;
     await this.temporal.call(async () => {

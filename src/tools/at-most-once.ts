@@ -6,8 +6,8 @@ const INTERRUPTED: ToolResult = {
 };
 
 /**
- * For an effect that happens in the worker or beyond it, where no supervisor keeps its result.
- * `effect` calls `begin` just before the point of no return. After that, only a `repeatable` one is tried again.
+ * Runs an effect whose result no supervisor keeps, because it happens in the worker or on a server.
+ * `effect` calls `begin` just before the point of no return. After that, only a `repeatable` effect is tried again.
  */
 export async function atMostOnce<Result>(
   context: ToolContext,

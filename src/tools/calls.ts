@@ -1,4 +1,4 @@
-/** Reading a journaled reply's calls. */
+/** This module reads the tool calls of a journaled reply. */
 
 import { keysOf } from '../config/task-settings.js';
 import type { EntryOf } from '../protocol/journal.js';
@@ -9,7 +9,7 @@ import type { Call } from './tool.js';
 import { refused } from './toolbox.js';
 import type { Toolkit } from './toolkit.js';
 
-/** A reply that had to be cut for its number of calls has run away. */
+/** If a reply was cut off and has more calls than this, the model has run away, and none of them is run. */
 const RUNAWAY_CALLS = 100;
 
 export function readCall({ task, offered }: Toolkit, { reply }: EntryOf<'turn'>, number: number): Call | undefined {

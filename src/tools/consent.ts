@@ -1,4 +1,4 @@
-/** What must be settled before an action starts: the deny list, and a person's approval. */
+/** This module applies the deny list, and gets a person's approval, before an action starts. */
 
 import { hold } from '../journal/steering.js';
 import type { StoredTask } from '../journal/task.js';
@@ -15,21 +15,21 @@ import type { Toolkit } from './toolkit.js';
 
 const SHOWN = 8000;
 
-/** The shell that the model wrote, and that this call would run. */
+/** Returns the shell script that the model wrote, and that this call would run. */
 function scriptOf(task: StoredTask, call: Call): string | undefined {
   if (!('tool' in call)) return undefined;
   const step = task.state.plan[(call.tool.checksStep?.(call.args) ?? 0) - 1];
   return step ? (step.tick ? undefined : step.check) : call.tool.script?.(call.args);
 }
 
-/** The same for two calls that would do the same, whatever their time limits. */
+/** Two calls that would do the same thing have the same fingerprint, whatever their time limits. */
 export function fingerprintOf(call: Call): number {
   return fingerprint(call.name, 'tool' in call ? call.tool.subject(call.args) : call.subject);
 }
 
 /**
- * Why a person must approve this call, if they must, and the kinds that they could allow instead.
- * A part of an approved action needs it only if it is singled out.
+ * Says why a person must approve this call, if they must, and which kinds of action they could allow instead.
+ * A part of an approved action needs approval only if it runs a script, or if a rule names it.
  */
 export function whyAsk(task: StoredTask, call: Call, isPart = false): Pick<Proposal, 'why' | 'kinds'> | undefined {
   if (!('tool' in call)) return undefined;
@@ -38,7 +38,7 @@ export function whyAsk(task: StoredTask, call: Call, isPart = false): Pick<Propo
   const script = scriptOf(task, call);
   if (approval.repeats && task.state.unknown.includes(fingerprintOf(call)))
     return { why: 'the outcome of its last run is unknown', kinds: [] };
-  // To run an action by hand, with all its inputs, is to approve it.
+  // A person who runs an action by hand, with all its inputs, has thereby approved it.
   if (manual?.missing.length === 0 && !isPart) return undefined;
   if (tool.approve) return { why: 'its definition asks for that', kinds: [] };
   if (approval.patterns.length > 0) {
@@ -60,11 +60,11 @@ export function refusalOf(task: StoredTask, call: Call): string | undefined {
   return script === undefined ? undefined : denial(script, task.settings.commands);
 }
 
-/** With nothing in it that a terminal could hide. */
+/** Escapes the control characters with which a terminal could be made to hide text. */
 const visible = (text: string): string =>
   text.replace(/[^\P{C}\n\t]/gu, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`);
 
-/** All that would run. */
+/** Returns the whole of what would run, for the person to read. */
 function inFull(task: StoredTask, call: Call): string {
   const args =
     'tool' in call && call.tool.kind === 'command'
@@ -73,7 +73,7 @@ function inFull(task: StoredTask, call: Call): string {
   return clip(visible(scriptOf(task, call) ?? args), SHOWN);
 }
 
-/** Gives nothing if the action may start, a result if it is refused, or a wait for the person. */
+/** Returns undefined if the action may start, a result if it is refused, or a wait for the person. */
 export async function consent(
   tools: Pick<Toolkit, 'task' | 'workspace'>,
   key: string,
@@ -86,7 +86,7 @@ export async function consent(
   const decision = task.journal.entries.findLast(
     (entry): entry is EntryOf<'decision'> => entry.type === 'decision' && entry.action === key,
   );
-  // A denial stands, though the mode has changed since.
+  // The mode matters only if there is no decision yet, so a denial stands even if the mode has changed since.
   if (!decision) {
     const asked = whyAsk(task, call, isPart);
     if (!asked || !('tool' in call)) return undefined;

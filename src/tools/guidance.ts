@@ -1,4 +1,6 @@
-/** What an action brings into force: the instructions of a folder that it reaches, or a skill that it reads. */
+/**
+ * Guidance is what an action brings into force: the instructions of a folder that it reaches, or a skill that it reads.
+ */
 
 import { dirname, join, relative, resolve } from 'node:path';
 import { instructionsIn, type Reading } from '../config/instructions.js';
@@ -14,23 +16,26 @@ import { clip } from '../text/strings.js';
 
 const MOST_WORDS = 100;
 const LONGEST_FILE = 30_000;
-/** Other people's code, whose instructions are for its own authors. */
+/** These folders hold other people's code, whose instructions are meant for its own authors. */
 const FOREIGN = /^(\.git|\.dogged|node_modules|vendor|site-packages)$/;
 
 export function readingFor({ policy, pool, workspace }: TaskSettings, warn: Reading['warn']): Reading {
-  // A pool's clone is inside the home, and nothing outside the project is read in any case.
+  // A pool's clone is inside the home, so the home is not hidden from it.
+  // Nothing outside the project is read in any case.
   const hidden = [...policy.own, ...policy.secret].filter((folder) => !pool || !isWithin(folder, workspace));
   return { warn, hidden, userHome: policy.userHome, home: homeOf(policy) };
 }
 
-/** A file tool's path, or whatever in a script could be one. */
+/** Returns a file tool's path, or every word of a script that could be a path. */
 function pathsIn(args: unknown, workspace: string): string[] {
   const { path, command, code } = asFields(args);
   const words = typeof path === 'string' ? [path] : `${command ?? code ?? ''}`.match(/[\p{L}\p{N}_./@+~-]+/gu);
   return [...new Set(words)].slice(0, MOST_WORDS).map((word) => resolve(workspace, word));
 }
 
-/** Below the workspace, outermost first, and through no link. */
+/**
+ * Lists the folders from the workspace down to a path, outermost first. It stops at a link or at other people's code.
+ */
 function foldersTo(path: string, workspace: string): string[] {
   const folders: string[] = [];
   for (const name of path !== workspace && isWithin(workspace, path) ? relative(workspace, path).split('/') : []) {

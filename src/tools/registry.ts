@@ -1,4 +1,4 @@
-/** The built-in tools. A new one is a file, and a line here. */
+/** These are the built-in tools. To add one, write its file and list it here. */
 
 import type { TaskSettings } from '../config/task-settings.js';
 import { UsageError } from '../protocol/errors.js';

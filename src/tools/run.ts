@@ -1,6 +1,6 @@
 /**
- * One action, whether the model called it or it is a part of another:
- * journal its start, run its tool, journal its result.
+ * This module runs one action, whether the model called it or it is a part of another.
+ * It journals the start, runs the tool, and journals the result.
  */
 
 import { rmSync } from 'node:fs';
@@ -31,7 +31,7 @@ const CUT_SHORT: ToolResult = {
 export interface Place {
   key: string;
   turn: number;
-  /** The reply's call that this is, or is a part of. */
+  /** The action is this call of the reply, or a part of it. */
   call: number;
   parent?: string;
 }
@@ -54,7 +54,7 @@ export async function runAction(
 
   const about = { ...where, name: call.name, subject: call.subject };
   const toolType = ('tool' in call && call.tool.type) || 'built_in';
-  // A call's own arguments are in its turn.
+  // Only a part stores its inputs, since a call's own arguments are in its turn.
   const inputs = place.parent && 'args' in call ? call.args : undefined;
   const start = { type: 'started', key: keys.started(key), action: key, ...about, toolType, inputs } as const;
   if (!journal.has(start.key)) {
@@ -72,11 +72,11 @@ export async function runAction(
     result = CUT_SHORT;
   }
   const { status, output, diff, images, value, observation, spent, patient, entries = [] } = result;
-  // Waiting for the world to change is no repetition, however alike the turns are.
+  // A call that waited gets a unique fingerprint, so that polling does not count as repetition.
   const print = fingerprint(
     call.name,
     'args' in call ? call.args : call.subject,
-    // A command that fails in the same way takes a different time each turn.
+    // Timings are left out, since a command that fails in the same way takes a different time on each turn.
     status === 'error' ? withoutTimes(output) : output,
     patient && key,
     ...(images ?? []),
@@ -105,7 +105,7 @@ export async function runAction(
   return journal.get('action', key) ?? STALE;
 }
 
-/** Gives nothing if the action may start. */
+/** Returns undefined if the action may start. */
 async function beforeStart(tools: Toolkit, { key, parent }: Place, call: Call): Promise<ToolResult | Halt | undefined> {
   const { task, snapshots } = tools;
   const findObstacle = async (): Promise<ToolResult | Halt | undefined> =>
@@ -113,7 +113,7 @@ async function beforeStart(tools: Toolkit, { key, parent }: Place, call: Call): 
   const obstacle = await findObstacle();
   const mayChange = 'tool' in call && call.tool.kind !== 'read' && !call.tool.harmless;
   if (obstacle || !mayChange) return obstacle;
-  // The first snapshot may take long, and an order that comes meanwhile must hold too.
+  // The first snapshot may take a long time, so orders are checked again after it.
   await snapshots.start();
   return findObstacle();
 }
@@ -157,12 +157,13 @@ async function runTool(call: Call, context: ToolContext): Promise<ToolResult | H
   if ('problem' in call) return { status: 'error', output: call.problem };
   try {
     const { tool, args } = call;
-    // A command is watched by the shell that runs it, and a file tool knows what it changes.
+    // Only MCP and hosted tools need watching here. The shell watches a command, and a file tool knows what it changes.
     const isOpaque = (tool.type === 'mcp' || tool.type === 'hosted') && tool.kind !== 'read';
     return await (isOpaque ? context.snapshots.aroundCall(() => tool.run(args, context)) : tool.run(args, context));
   } catch (error) {
     if (error instanceof ToolError) return { status: 'error', output: error.message };
-    // Our own trouble, or a command that may be running, is no result: the activity is retried.
+    // An error is not the action's result if it is our own fault, or if a command may still be running.
+    // The activity is retried instead.
     const onlyFiles = !call.tool.type && (call.tool.kind === 'read' || call.tool.kind === 'change');
     if (!onlyFiles || context.signal.aborted || isDiskFull(error) || codeOf(error) === 'EIO') throw error;
     return { status: 'error', output: `${call.name} failed: ${messageOf(error)}` };

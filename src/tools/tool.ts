@@ -1,4 +1,4 @@
-/** What a tool is, and what it is given to work with. */
+/** These types say what a tool is, and what it is given to work with. */
 
 import type * as z from 'zod';
 import type { TaskSettings } from '../config/task-settings.js';
@@ -18,23 +18,23 @@ import type { Shell } from './shell/shell.js';
 
 export interface ToolResult extends Pick<EntryOf<'action'>, 'value' | 'observation' | 'spent' | 'diff'> {
   status: ActionStatus;
-  /** What the model reads. */
+  /** The model reads this. */
   output: string;
   images?: Image[];
-  /** It waited for something, so doing it again is polling rather than a loop. */
+  /** The action waited for something, so repeating it is polling rather than a loop. */
   patient?: boolean;
-  /** Journaled in one write with the result. */
+  /** These are journaled in one write with the result. */
   entries?: Draft[];
 }
 
 /** A call as the model wrote it, matched with its tool or refused. */
 export type Call = { name: string; subject: string } & ({ tool: Tool; args: unknown } | { problem: string });
 
-/** The home's tasks, for one that has sub-tasks or is one. */
+/** This gives a task access to its sub-tasks and its parent. */
 export interface Family {
   store: TaskStore;
   stateOf(id: string): TaskState;
-  /** What the task has spent, with all below it. */
+  /** Returns what the task and all the tasks below it have spent. */
   spentBy(id: string): Spending;
   budgetOf(task: StoredTask): Budget;
   /** Tells a task's workflow to look again, if the task is open. A wake that is lost only delays it. */
@@ -44,10 +44,10 @@ export interface Family {
 }
 
 export interface ToolContext {
-  /** Names this action for good: every attempt at it has the same key. */
+  /** The key names this action permanently, and is the same on every retry. */
   key: string;
   turn: number;
-  /** When the first attempt began. */
+  /** This is when the first try began. */
   startedAt: number;
   task: StoredTask;
   workspace: Workspace;
@@ -60,18 +60,18 @@ export interface ToolContext {
   child(number: number, call: Call): Promise<EntryOf<'action'> | Halt>;
   /** A private folder in the home, for files that must outlast a crash of this action. It may not exist yet. */
   scratch: string;
-  /** What an earlier attempt at this action passed to `intend`, if one got that far. */
+  /** This is what an earlier try of this action passed to `intend`, if one got that far. */
   intent: unknown;
   /** Journals what is about to be done, and syncs it. Call it before the first effect. */
   intend(intent: unknown): Promise<void>;
-  /** The name of this action's background job, the same for every attempt. */
+  /** Returns the name of this action's background job, which is the same on every retry. */
   newJob(): Promise<string>;
   /** Stores an image for the result, or throws a `ToolError` that says why no model could take it. */
   keepImage(bytes: Buffer, name: string, size?: number): Image;
   /** The models' keys, which the model is never shown. */
   keys: string[];
   signal: AbortSignal;
-  /** The task is stopping: report on what was begun, and begin nothing. */
+  /** The task is stopping, so the tool must only report on what it has begun. */
   closing: boolean;
 }
 
@@ -81,24 +81,24 @@ export interface Tool<Arguments = unknown> {
   schema: z.ZodType<Arguments>;
   /** The JSON Schema that the model sees, if it is not made from `schema`. */
   parameters?: Record<string, unknown>;
-  /** Built in, unless this says otherwise. */
+  /** The default is `built_in`. */
   type?: ToolType;
-  /** Neighbouring calls of one kind run concurrently, unless the kind is `alone`. */
+  /** Consecutive calls of one kind run concurrently, unless the kind is `alone`. */
   kind: CallSummary['kind'];
-  /** It leaves the workspace alone, as every `read` does, so it needs no snapshot first. */
+  /** The tool never changes the workspace, so it needs no snapshot first. The kind `read` implies this. */
   harmless?: boolean;
   offered?(settings: TaskSettings): boolean;
-  /** It is offered too when `--tools` names that one. */
+  /** The tool is also offered when `--tools` names this other one. */
   goesWith?: string;
-  /** The step whose check runs before this action. */
+  /** Returns the step whose check runs before this action. */
   checksStep?(args: Arguments): number;
-  /** The part of the arguments that a person wants to see: the path, the command. */
+  /** Returns the part of the arguments that a person wants to see, such as the path or the command. */
   subject(args: Arguments): string;
-  /** For a change: the path that it alters, so that changes to one file keep their order. */
+  /** Returns the path that a change alters, so that changes to one file keep their order. */
   target?(args: Arguments): string;
-  /** For a change: the diff that it would make, for a person to approve. */
+  /** Returns the diff that a change would make, for a person to approve. */
   preview?(args: Arguments, workspace: Workspace): Promise<string | undefined>;
-  /** The shell that the call would run, for the deny list and for approvals. */
+  /** Returns the shell script that the call would run, for the deny list and for approvals. */
   script?(args: Arguments): string | undefined;
   /** A person must approve each call. */
   approve?: boolean;

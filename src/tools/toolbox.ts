@@ -1,4 +1,4 @@
-/** The tools on offer: their schemas for the model, and the reading of its calls. */
+/** A `Toolbox` holds the tools on offer. It makes their schemas for the model, and parses the model's calls. */
 
 import * as z from 'zod';
 import type { ToolCall, ToolSpec } from '../protocol/conversation.js';
@@ -23,22 +23,26 @@ function specOf({ name, description, schema, parameters: given }: Tool): ToolSpe
   return { name, description, parameters: plain };
 }
 
-/** Models write null for "not given", quote numbers, booleans and whole lists, and give one item for a list of one. */
-function mend(args: unknown, issues: z.core.$ZodIssue[]): unknown {
-  const mended = structuredClone(args);
+/**
+ * Repairs models' common mistakes.
+ * They write null for "not given", put numbers, booleans and whole lists in quotes, and give a bare item for a list of
+ * one.
+ */
+function coerceArguments(args: unknown, issues: z.core.$ZodIssue[]): unknown {
+  const coerced = structuredClone(args);
   for (const issue of issues) {
     const { path } = issue;
     const last = path.at(-1);
     if (issue.code !== 'invalid_type' || last === undefined) continue;
     type Node = Record<PropertyKey, unknown> | undefined;
-    const parent = path.slice(0, -1).reduce((node: Node, step) => node?.[step] as Node, mended as Node);
+    const parent = path.slice(0, -1).reduce((node: Node, step) => node?.[step] as Node, coerced as Node);
     const value = parent?.[last];
     if (parent && value === null) delete parent[last];
     else if (parent && issue.expected === 'array' && isFields(value)) parent[last] = [value];
     else if (parent && typeof value === 'string') parent[last] = parseJson(value) ?? value;
     else if (parent && issue.expected === 'string' && typeof value === 'number') parent[last] = `${value}`;
   }
-  return mended;
+  return coerced;
 }
 
 export function refused({ name, arguments: text }: ToolCall, problem: string): Call {
@@ -48,7 +52,7 @@ export function refused({ name, arguments: text }: ToolCall, problem: string): C
 export function callWith(tool: Tool, args: unknown): Call {
   const { name } = tool;
   let parsed = tool.schema.safeParse(args);
-  if (parsed.error) parsed = tool.schema.safeParse(mend(args, parsed.error.issues));
+  if (parsed.error) parsed = tool.schema.safeParse(coerceArguments(args, parsed.error.issues));
   if (!parsed.error) return { name, subject: oneLine(tool.subject(parsed.data), 200), tool, args: parsed.data };
   const faults = parsed.error.issues
     .slice(0, 5)
@@ -72,7 +76,7 @@ export class Toolbox {
     return this.tools.some((tool) => tool.name === name);
   }
 
-  /** `cut` says that the reply ended early. A call that it cut short is never closed and run. */
+  /** `cut` says that the reply ended early. A truncated call is refused, never completed and run. */
   read(call: ToolCall, cut: boolean): Call {
     const tool = this.tools.find(({ name }) => name === call.name);
     if (!tool) {

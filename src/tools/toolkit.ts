@@ -1,4 +1,4 @@
-/** What one task's tools work with, and the tools that it is offered. */
+/** A `Toolkit` holds what one task's tools work with, and the tools that the task is offered. */
 
 import { dirname, join } from 'node:path';
 import { howToAllow } from '../config/allowing.js';
@@ -40,7 +40,8 @@ export class Toolkit {
   ) {
     this.commands = new Commands(task.folder.path);
     this.snapshots = new TaskSnapshots(task);
-    // Marked like the task's commands, so that they end with it even if the worker that started them has died.
+    // The servers are marked like the task's commands, so that they end with it even if the worker that started them
+    // has died.
     this.mcp = new McpServers(() => ({
       servers: serversOf(task.settings),
       env: { ...task.settings.env, [MARK]: markOf(task.folder.path, 'mcp') },
@@ -112,7 +113,10 @@ export class Toolkit {
     this.commands.clearDirtyMarkers(dirtyMarkers);
   }
 
-  /** Never one that is dogged's whole config folder, as it would be for a SKILL.md that is linked from there. */
+  /**
+   * Lists the skills' folders, which the task may read.
+   * One that contains a hidden folder is left out, as when a SKILL.md is linked from the top of dogged's config folder.
+   */
   private get skillFolders(): string[] {
     const { own, secret } = this.task.settings.policy;
     const folders = this.task.prompt?.skills.map(({ path }) => dirname(path)) ?? [];

@@ -18,7 +18,7 @@ export const askUser = defineTool({
     const messages = unread(task);
     const answer = asked && messages.find((message) => message.type === 'message');
     if (answer) {
-      // The answer may come with a new key, which must be kept out of the journal too.
+      // The answer may come with a new key, so the settings are reloaded to keep that out of the journal too.
       await loadSettings(task);
       // It is journaled under the message's name, so that it is not read again as a message.
       await task.record({

@@ -11,7 +11,7 @@ import { counted, oneLine } from '../../text/strings.js';
 import { runCheck } from '../../verdict/checks.js';
 import { defineTool, type ToolContext } from '../tool.js';
 
-/** What bash gives for a syntax error and for an unknown program, as when a check is written in prose. */
+/** bash exits with these for a syntax error and for an unknown program, as when a check is written in prose. */
 const NOT_A_COMMAND = [2, 127];
 
 const PlannedStep = z.preprocess(
@@ -45,23 +45,26 @@ function whatNext(steps: Step[], { mode }: TaskSettings, justDone?: number): str
 
 type Seen = Pick<ToolContext, 'task' | 'snapshots'>;
 
-/** Small models write a change out in their reply, and take it for made. */
-const makeIt = ({ mode }: TaskSettings): string =>
+/** Small models write a change out in their reply, and then assume that it has been made. */
+const makeChangeAdvice = ({ mode }: TaskSettings): string =>
   `make it now, with ${mode === 'codeact' ? 'a Python block' : 'edit, write or bash'}. Text in a reply changes nothing.`;
 
-/** A step's check may pass with no work done. To be told to answer, when that answer must fail, only misleads. */
+/**
+ * A step's check may pass with no work done.
+ * The model is then warned, rather than told to give an answer that must fail.
+ */
 async function whyNotAnswer({ task, snapshots }: Seen): Promise<string | undefined> {
   const failing = task.settings.checks.find((check) => task.state.proof?.before[check]?.passed === false);
   if (!failing || !(await snapshots.isUntouched())) return undefined;
-  return `But no file has changed yet, and the goal's check failed before any work: ${failing}\nIf the goal needs a change, ${makeIt(task.settings)}`;
+  return `But no file has changed yet, and the goal's check failed before any work: ${failing}\nIf the goal needs a change, ${makeChangeAdvice(task.settings)}`;
 }
 
-async function adviceOn(failed: CheckResult, isTheirs: boolean, { task, snapshots }: Seen): Promise<string> {
+async function adviceOn(failed: CheckResult, isUserCheck: boolean, { task, snapshots }: Seen): Promise<string> {
   const times = task.journal.entries.filter(
     (entry) => entry.type === 'check' && entry.command === failed.command && entry.output === failed.output,
   );
   const isUntouched = await snapshots.isUntouched();
-  const advice = isTheirs
+  const advice = isUserCheck
     ? "That is the person's own check, which must pass in the end. Make the change that it needs."
     : NOT_A_COMMAND.includes(failed.exitCode ?? 0)
       ? 'If that check is not a working shell command, call plan again with one that is, or with none.'
@@ -69,7 +72,7 @@ async function adviceOn(failed: CheckResult, isTheirs: boolean, { task, snapshot
         ? "It failed in the same way before. If the step's work is done, the check that you wrote is wrong: call plan again, and correct it or leave it out."
         : 'A check only tests. Make the change that the step needs, or revise the plan if the check is wrong.';
   return isUntouched
-    ? `${advice}\nYou have changed no file yet. If the step needs a change, ${makeIt(task.settings)}`
+    ? `${advice}\nYou have changed no file yet. If the step needs a change, ${makeChangeAdvice(task.settings)}`
     : advice;
 }
 
@@ -84,7 +87,7 @@ export const plan = defineTool({
   subject: ({ steps }) => counted(steps.length, 'step'),
   async run(args, { task }) {
     const steps = revise(task.state.plan, args.steps);
-    // Shown their checks again, small models run those instead of doing the work.
+    // The checks are left out, since small models that see them again run them instead of doing the work.
     const titles = steps.map(({ title, tick }) => ({ title, tick }));
     const output = `The plan is now:\n${checklist(titles, { numbered: true })}\n${whatNext(steps, task.settings)}`;
     return { status: 'success', output, entries: [{ type: 'plan', steps }] };
@@ -127,15 +130,15 @@ export const finishStep = defineTool({
       ? await runCheck(context, keys.stepCheck(key), turn, { of: 'step', command: step.check, step: number })
       : undefined;
     if (check && isHalt(check)) return check;
-    const isTheirs = check !== undefined && task.settings.checks.includes(check.command);
+    const isUserCheck = check !== undefined && task.settings.checks.includes(check.command);
     if (check && !check.passed) {
-      const advice = await adviceOn(check, isTheirs, context);
+      const advice = await adviceOn(check, isUserCheck, context);
       return {
         status: 'error',
         output: `Step ${number} is not done. This check failed: ${check.command}\n${check.output}\n${advice}`,
       };
     }
-    const by = !check ? 'none' : isTheirs && !isSubTask(task.settings) ? 'user' : 'model';
+    const by = !check ? 'none' : isUserCheck && !isSubTask(task.settings) ? 'user' : 'model';
     const output = `Step ${number} is ticked: ${check ? 'its check passed' : 'it had no check'}. ${await next()}`;
     await Promise.all([snapshots.flush(), snapshots.mark(number)]);
     return { status: 'success', output, entries: [{ type: 'tick', step: number, by }] };

@@ -29,7 +29,7 @@ const Arguments = z
     'give exactly one of seconds, job and until',
   );
 
-/** The wait is over, or this is how things stand and when to look again. */
+/** Either the wait is over, or this gives the latest output and when to look again. */
 type Standing = { over: ToolResult } | { lastOutput?: string; againMs: number };
 
 async function lookAtJob(given: string, { task, shell, family, startedAt }: ToolContext): Promise<Standing> {
