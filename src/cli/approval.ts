@@ -1,4 +1,4 @@
-/** Asking a person about an action, and reading what they type. */
+/** This module asks a person to approve an action, and reads what they type. */
 import type { Decision, Proposal, TaskResult } from '../client.js';
 import { labelOf, oneLine, printable } from '../text/strings.js';
 import { diffLines } from './diffs.js';
@@ -15,7 +15,7 @@ export const isMode = (name: string): name is Mode => Object.hasOwn(MODES, name)
 export const kindsInWords = ({ kinds }: Proposal): string =>
   kinds.map((kind) => oneLine(kind, 250).replace(/^bash: (.*)/, '`$1`')).join(', ');
 
-/** Nothing in it is cut to fit, since it is what the person agrees to. */
+/** Nothing in the proposal is cut to fit, since it is what the person agrees to. */
 export function proposalLines(proposal: Proposal, paint: Paint): string[] {
   const { name, text, diff, why } = proposal;
   const head = paint('yellow', `? Allow ${oneLine(diff ? labelOf(proposal) : name, 5000)}?`);
@@ -32,14 +32,18 @@ export function choices(proposal: Proposal | undefined): string {
   return `Type y to approve${always}, or n and a reason to deny.`;
 }
 
-/** What a task that waits at a prompt is asking, if a person can answer it there. */
+/** Returns what a waiting task is asking, if a person can answer it at a prompt. */
 export function asking({ reason, message = '', approval }: TaskResult, paint: Paint): string | undefined {
   const question = paint('yellow', `? ${printable(message)}`);
   if (reason !== 'approval') return reason === 'question' ? question : undefined;
   return [...(approval ? proposalLines(approval, paint) : [question]), paint('yellow', choices(approval))].join('\n');
 }
 
-/** Only a bare yes approves, and a sentence is a reason to deny. It gives nothing for what may be a slip, or a yes with a but. */
+/**
+ * Only a bare yes approves, and a sentence is a reason to deny.
+ * It returns undefined for a single other word, which may be a typo, and for a qualified yes, such as "yes, but not
+ * that file".
+ */
 export function decisionIn(line: string, proposal?: Proposal): Decision | undefined {
   const text = line.trim();
   const only = proposal?.id;

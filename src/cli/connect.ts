@@ -11,13 +11,13 @@ export function connect(progress: (line: string) => void = tell, ephemeral?: boo
   return new Dogged({ progress, allowUnconfined, ephemeral });
 }
 
-/** Each task once. A mistyped id is reported before anything is done to the others. */
+/** Finds each task once. A mistyped id is reported before anything is done to the others. */
 export async function findAll(ids: string[], dogged = connect()): Promise<AnyTask[]> {
   const tasks = await Promise.all(ids.map((id) => dogged.find(id)));
   return [...new Map(tasks.map((task) => [task.id, task])).values()];
 }
 
-/** For commands that only read: says so if open tasks have no engine, and restarts one that crashed. */
+/** Commands that only read call this. It says so if open tasks have no engine, and restarts one that crashed. */
 export async function tendEngine(dogged: Dogged): Promise<void> {
   const found = await dogged.tend();
   if (found === 'stopped') tell('The engine is down. Open tasks go on after: dogged up');

@@ -1,4 +1,4 @@
-/** Flags that several commands share, and the reading of their values. */
+/** This module has the command-line flags that several commands share, and parses their values. */
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Amendment, ForkOptions, ResumeOptions, TaskOptions } from '../client.js';
 import { flagOf, type Kind, ROWS, type Setting, type SettingName } from '../config/settings.js';
@@ -51,7 +51,7 @@ const PARSERS: { [Each in Kind]?: (value: string, before: string[]) => unknown }
   commaList: (names) => names.split(/[\s,]+/).filter(Boolean),
 };
 
-/** Each is named after its flag. Those that commands read for themselves are typed. */
+/** Each field is named after its command-line flag. Only those that commands read themselves are typed. */
 export type TaskFlags = Record<string, unknown> & {
   cwd?: string;
   dropCheck?: string[];
@@ -101,7 +101,7 @@ export function withGoalFlags(command: Command): Command {
 export const REASONING_FLAG = ['--reasoning', "show the model's reasoning"] as const;
 
 export function withViewFlags(command: Command): Command {
-  // Where it is a setting of the task, it does for the view too.
+  // If the command already has --reasoning as a setting of the task, that serves the view too.
   if (!command.options.some(({ long }) => long === REASONING_FLAG[0])) command.option(...REASONING_FLAG);
   return command
     .option('--json', 'print events as JSON Lines, ending in the result')
@@ -117,7 +117,7 @@ function optionsIn(flags: TaskFlags, wanted: (row: Setting) => boolean): Record<
 
 export const resumeOptions = (flags: TaskFlags): ResumeOptions => optionsIn(flags, ({ of }) => of !== 'new');
 
-/** The options of a task that goes on. A flag that only a new task could obey is refused. */
+/** Returns the options for an existing task. A command-line flag that only a new task could obey is refused. */
 export function goingOnOptions(flags: TaskFlags, workspace: string): ResumeOptions {
   const given: Record<string, unknown> = optionsIn(flags, ({ of, message }) => of === 'new' && !message);
   if (flags.cwd !== undefined && realOrNothing(flags.cwd) === workspace) given.workspace = undefined;

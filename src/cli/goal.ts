@@ -1,4 +1,7 @@
-/** A task as `run` and `schedule add` are given it: the goal, from wherever it comes, and the flags. */
+/**
+ * This module reads the task that `run` and `schedule add` are given: the goal, from wherever it comes, and the
+ * options.
+ */
 import { existsSync } from 'node:fs';
 import type { PoolTaskOptions, TaskOptions } from '../client.js';
 import { UsageError } from '../protocol/errors.js';
@@ -17,7 +20,7 @@ const isGoal = (text: string): boolean => /\s/.test(text) && !/\.gguf$/i.test(te
 
 export async function wholeTask(words: string[], flags: GoalFlags): Promise<TaskOptions | PoolTaskOptions> {
   const { file, local, pool, repo, ref, push } = flags;
-  // In `run --local "a goal"`, the flag has taken the goal for its model.
+  // In `run --local "a goal"`, the goal was parsed as the value of --local.
   if (words.length === 0 && file === undefined && typeof local === 'string' && isGoal(local))
     return wholeTask([local], { ...flags, local: true });
   if (file !== undefined && words.length > 0)

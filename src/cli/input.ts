@@ -1,4 +1,4 @@
-/** Text that a person gives as a file, or through a pipe. */
+/** This module reads text that a person gives as a file, or through a pipe. */
 import { createReadStream } from 'node:fs';
 import { getStreamAsBuffer, MaxBufferError } from 'get-stream';
 import { MAX_TEXT } from '../config/values.js';
@@ -21,7 +21,10 @@ export async function textFrom(path: string): Promise<string> {
   return text;
 }
 
-/** The words of a command line, or standard input if they are `-`, or missing while input is piped. */
+/**
+ * Joins the words of a command line.
+ * It reads standard input instead if they are `-`, or if there are none and input is piped.
+ */
 export async function wordsOrInput(words: string[]): Promise<string> {
   const text = words.join(' ');
   return text === '-' || (words.length === 0 && !process.stdin.isTTY) ? textFrom('-') : text;

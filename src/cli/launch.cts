@@ -1,13 +1,14 @@
 #!/usr/bin/env node
 /**
- * Runs the bundled CLI, or under the name thread.js Temporal's workflow runner, with V8's compiled code from an earlier run.
+ * This launcher runs the bundled CLI with V8's compiled code from an earlier run.
+ * Under the name thread.js, it runs Temporal's workflow runner instead.
  * Compiling is most of what a start costs, and Node 20 has no such cache of its own.
  */
 import fs = require('node:fs');
 import path = require('node:path');
 import vm = require('node:vm');
 
-/** Long enough for a process that goes on to have compiled what it needs. */
+/** A long-lived process saves its cache after this long, by when it has compiled what it needs. */
 const SETTLED_MS = 3000;
 
 const isThread = path.basename(__filename) === 'thread.js';
@@ -33,7 +34,7 @@ function cacheFolder(): string {
   }
 }
 
-/** The cache only saves time, so nothing about it is an error. */
+/** The cache only saves time, so its errors are ignored. */
 function quietly<Value>(work: () => Value): Value | undefined {
   try {
     return work();

@@ -1,4 +1,4 @@
-/** The `dogged` command. Each command's code is loaded only when it is asked for. */
+/** This is the `dogged` command. Each command's code is loaded only when it is asked for. */
 import { CommanderError } from 'commander';
 import { isDiskFull } from '../os/files.js';
 import { codeOf, DoggedError, messageOf, UsageError } from '../protocol/errors.js';
@@ -8,7 +8,7 @@ import { program } from './program.js';
 // A reader that has gone, or a closed terminal, ends this process and leaves the task running.
 for (const stream of [process.stdout, process.stderr]) {
   stream.on('error', (error) => {
-    // The worker and the keeper must outlast a log that has no room.
+    // The worker and the keeper must keep running when their log is on a full disk.
     if (stream !== process.stderr || !isDiskFull(error)) process.exit(codeOf(error) === 'EPIPE' ? 141 : EXIT.error);
   });
 }

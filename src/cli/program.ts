@@ -1,4 +1,4 @@
-/** The commands and their flags. What each does is in `commands/`. */
+/** This module declares the commands and their command-line flags. What each does is in `commands/`. */
 import { Argument, Command, Option } from 'commander';
 import { BUILD } from '../engine/build.js';
 import {

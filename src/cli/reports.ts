@@ -1,4 +1,4 @@
-/** A task's status, and a list of tasks, for a person. */
+/** This module formats a task's status, and a list of tasks, for a person. */
 
 import type { ListedTask, RunningCommand, TaskStatus } from '../client.js';
 import { figure } from '../protocol/rounds.js';
@@ -31,7 +31,7 @@ function tree({ subTasks, attempts, result }: TaskStatus, paint: Paint): string[
 const BARS = '▁▂▃▄▅▆▇█';
 const LATEST_ROUNDS = 5;
 
-/** A bar for each of the latest rounds that was measured, and the last few in figures. */
+/** Draws a bar for each of the latest rounds that was measured, and gives the last few in figures. */
 function trendOf({ trend, start, best }: NonNullable<TaskStatus['metric']>): string {
   const values = trend.flatMap(({ value }) => value ?? []);
   const scale = [...values, best, ...(trend[0]?.round === 1 ? [start] : [])];
@@ -131,7 +131,7 @@ export function statusReport(status: TaskStatus, ui: string | undefined, paint: 
   ].join('\n');
 }
 
-/** It may have thousands of rows, so each does as little as it can. */
+/** The table may have thousands of rows, so each does as little work as it can. */
 export function taskTable(tasks: ListedTask[], columns: number | undefined, paint: Paint): string {
   const now = Date.now();
   function column(title: string, cell: (task: ListedTask) => string): string[] {
@@ -150,12 +150,12 @@ export function taskTable(tasks: ListedTask[], columns: number | undefined, pain
   const costs = isPriced ? column('COST', ({ cost }) => (cost === undefined ? '' : `$${cost.toFixed(2)}`)) : [];
   const ages = column('UPDATED', (task) => ago(now - Date.parse(task.updatedAt)));
   const header = `${ids[0]}${states[0]}${steps[0]}${turns[0]}${costs[0] ?? ''}${ages[0]}`;
-  const room = columns ? Math.max(12, columns - 1 - header.length) : 80;
+  const goalWidth = columns ? Math.max(12, columns - 1 - header.length) : 80;
   const rows = tasks.map(({ state, message, ...task }, index) => {
     const row = index + 1;
-    const goal = message ? `${oneLine(task.goal, Math.max(12, room / 3))} (${message})` : task.goal;
-    // A listed goal is one harmless line already.
-    const shown = goal.length > room ? oneLine(goal, room) : goal;
+    const goal = message ? `${oneLine(task.goal, Math.max(12, goalWidth / 3))} (${message})` : task.goal;
+    // A listed goal is already one line, with no control characters.
+    const shown = goal.length > goalWidth ? oneLine(goal, goalWidth) : goal;
     return [
       ids[row],
       paint(STATE_COLOUR[state], states[row] ?? ''),

@@ -1,4 +1,4 @@
-/** A skill as a command: `/name` and whatever follows it. */
+/** A skill can be used as a command: `/name`, and then its arguments. */
 import type { Skill } from '../client.js';
 
 export const commandOf = ({ name }: Skill): string => `/${name.toLowerCase().replace(/\s+/g, '-')}`;
@@ -8,7 +8,7 @@ export function splitCommand(text: string): [name: string, argument: string] {
   return [name.toLowerCase(), argument];
 }
 
-/** The message that it stands for, if `text` is one. */
+/** If `text` invokes a skill, this returns the message that it stands for. */
 export function invocation(text: string, skills: Skill[]): string | undefined {
   const [name, argument] = splitCommand(text);
   const skill = skills.find((each) => commandOf(each) === name);

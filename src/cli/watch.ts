@@ -1,4 +1,4 @@
-/** Following a task to its end, for `run`, `attach` and the commands that take `--follow`. */
+/** This module follows a task to its end, for `run`, `attach` and the commands that take `--follow`. */
 
 import type { AnyTask, TaskEvent, TaskResult } from '../client.js';
 import { messageOf, UsageError } from '../protocol/errors.js';
@@ -11,19 +11,19 @@ import { EXIT, isTerminal, painter, print } from './output.js';
 import { JsonView, PlainView, type View } from './view.js';
 
 export interface Watch extends ViewFlags {
-  /** Whether Ctrl-C and SIGTERM cancel the task, or only leave it. */
+  /** If this is true, Ctrl-C and SIGTERM cancel the task. Otherwise they only stop following it. */
   owned: boolean;
   interrupt: AbortSignal;
   /** Start after this entry of the journal. */
   after?: number;
-  /** Say nothing of a task that ends well but its answer. */
+  /** With this, only the answer is printed for a task that ends well. */
   quiet?: boolean;
-  /** The task is about to be deleted, so name no command for it. */
+  /** The task is about to be deleted, so no command is suggested for it. */
   temporary?: boolean;
   onEvent?(event: TaskEvent, view: View): void;
 }
 
-/** Each asking of a pool's task goes through Temporal. */
+/** A pool's task is polled less often, since each status goes through Temporal. */
 const CONSULT_POOL_MS = 2000;
 
 /** Takes an answer at a prompt, until the function that it returns is called. */

@@ -45,7 +45,7 @@ function notifyFamily(folder: TaskFolder, amendment: Amendment, isNewsToTheModel
   const changesApproval = approve && true;
   const reopens = asksForMore ? 'any' : isNewsToTheModel ? 'guardrail' : undefined;
   const protections = protectionsIn(amendment);
-  // A sub-task has checks of its own, so its model is amendmentText only of the newly protected files.
+  // A sub-task has checks of its own, so its model is told only of the newly protected files.
   const toSubTask: InboxMessage =
     protections.length > 0
       ? { type: 'message', text: asRelayed(bulleted(protections)), isRelayed: true }

@@ -64,8 +64,7 @@ export class Sweep {
       this.known = new Set(open);
       for (const id of new Set([...fresh, ...this.inTurn(open), ...this.inTurn(this.tasks.busyIds())])) {
         if (signal.aborted || this.ringing.has(id)) continue;
-        // A failure means that Temporal is down or that the task changed meanwhile, so it is checked again in the next
-        // pass.
+        // If Temporal is down or the task changed meanwhile, this fails, and the next pass checks the task again.
         const wasLost = await this.reconcile(id).catch(() => void this.known.delete(id));
         // The database may have been lost, with every other sleeping task's workflow, so all are checked again.
         if (wasLost && !fresh.includes(id)) this.known.clear();

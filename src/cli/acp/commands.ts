@@ -1,4 +1,4 @@
-/** The slash commands that an editor offers, beside the skills. Each answers in Markdown, and calls no model. */
+/** An editor offers these slash commands beside the skills. Each answers in Markdown, and calls no model. */
 import type { Task, TaskOptions } from '../../client.js';
 import { UsageError } from '../../protocol/errors.js';
 import { oneLine } from '../../text/strings.js';

@@ -1,4 +1,4 @@
-/** What an editor sends, in the shapes that a task takes. */
+/** This module converts what an editor sends into what a task takes. */
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, relative } from 'node:path';
@@ -30,7 +30,7 @@ export function textOf(blocks: ContentBlock[], workspace: string): string {
     .trim();
 }
 
-/** The paths last while `use` runs. */
+/** Writes the images to temporary files, which last while `use` runs. */
 export async function withImages<Value>(
   blocks: ContentBlock[],
   use: (paths: string[]) => Promise<Value>,

@@ -1,4 +1,6 @@
-/** One session of an editor. It is one task, of the same id, which begins with the first prompt and outlives this process. */
+/**
+ * An editor's session is one task, with the same id. The task begins with the first prompt and outlives this process.
+ */
 import type { AgentContext, ContentBlock, PermissionOption, SessionUpdate, StopReason } from '@agentclientprotocol/sdk';
 import type { Dogged, Proposal, Reason, Task, TaskEvent, TaskOptions, TaskResult } from '../../client.js';
 import { messageOf } from '../../protocol/errors.js';
@@ -22,11 +24,14 @@ export class EditorSession {
   private readonly closing = new AbortController();
   private starting: AbortController | undefined;
   private asking: AbortController | undefined;
-  /** A message on its way to the task. A result that comes meanwhile may be from before it. */
+  /**
+   * This resolves once the latest message has reached the task.
+   * A result that comes before then may predate the message.
+   */
   private sending: Promise<unknown> = Promise.resolve();
   /** The prompts that wait for the task to stop. */
   private readonly waiting: ((reason: StopReason) => void)[] = [];
-  /** Messages that the editor has sent, and so shows already. */
+  /** The editor sent these messages, so it shows them already. */
   private readonly echoed: string[] = [];
   private told = { seq: -1, mode: '' };
 
@@ -37,7 +42,10 @@ export class EditorSession {
     readonly fresh: Omit<TaskOptions, 'goal'> & { workspace: string },
   ) {}
 
-  /** Gives a function that goes on from there, for when the editor has its answer. */
+  /**
+   * Loads the task's past, and returns a function that follows it from there.
+   * Call that once the editor has its response.
+   */
   async load(task: Task, replays: boolean): Promise<() => void> {
     const updates = new Updates(task.id, task.status().workspace);
     let seq = 0;
@@ -95,7 +103,7 @@ export class EditorSession {
     await this.task?.amend({ approve });
   }
 
-  /** The task goes on. */
+  /** Closes the session. The task goes on. */
   close(): void {
     this.closing.abort();
     this.asking?.abort();
@@ -123,7 +131,7 @@ export class EditorSession {
     const looking = setInterval(() => void this.look(task).catch(() => {}), LOOK_MS);
     const all = async (): Promise<void> => {
       for await (const event of task.events({ after, forever: true, reasoning: true, signal }))
-        await this.hear(task, updates, event);
+        await this.onEvent(task, updates, event);
     };
     void all()
       .catch((error) => this.send(remark([messageOf(error)])).catch(() => {}))
@@ -134,17 +142,17 @@ export class EditorSession {
       });
   }
 
-  private async hear(task: Task, updates: Updates, event: TaskEvent): Promise<void> {
+  private async onEvent(task: Task, updates: Updates, event: TaskEvent): Promise<void> {
     const written =
       event.type === 'task' ? event.goal : event.type === 'message' || event.type === 'answer' ? event.text : '';
     if (this.echoed.includes(written) && written) this.echoed.splice(this.echoed.indexOf(written), 1);
     else await this.send(updates.of(event));
     // Somebody may have decided elsewhere.
     if (['decision', 'resumed', 'stopped', 'state'].includes(event.type)) this.asking?.abort();
-    if (event.type === 'result') await this.rest(task, event);
+    if (event.type === 'result') await this.onResult(task, event);
   }
 
-  private async rest(task: Task, { approval, reason, iterations }: TaskResult): Promise<void> {
+  private async onResult(task: Task, { approval, reason, iterations }: TaskResult): Promise<void> {
     if (approval) return void this.ask(task, approval);
     await this.sending;
     const { result } = task.status();
@@ -177,7 +185,7 @@ export class EditorSession {
         { cancellationSignal: asking.signal },
       );
       if (asking.signal.aborted) return;
-      // No answer decides nothing: the action waits, here or in another terminal.
+      // If the person chooses nothing, the action keeps waiting for a decision, here or in another terminal.
       if (outcome.outcome !== 'selected') return this.finish('cancelled');
       const { kind } = options.find(({ optionId }) => optionId === outcome.optionId) ?? {};
       const approved = kind?.startsWith('allow') ?? false;
@@ -194,7 +202,7 @@ export class EditorSession {
     }
   }
 
-  /** Tells what no event does. */
+  /** Sends the updates that no event carries: commands' output, usage and the mode. */
   private async look(task: Task): Promise<void> {
     const { commands = [], context, usage, seq, approve = 'never' } = task.status();
     const news = this.updates?.tails(commands) ?? [];

@@ -1,4 +1,4 @@
-/** A task's events as the updates that an editor shows. */
+/** This module turns a task's events into the updates that an editor shows. */
 import { resolve } from 'node:path';
 import type { SessionUpdate, ToolCall, ToolCallContent, ToolKind } from '@agentclientprotocol/sdk';
 import type { Proposal, RunningCommand, Step, TaskEvent } from '../../client.js';
@@ -19,7 +19,7 @@ const KINDS: Record<string, ToolKind> = {
   python: 'execute',
   check: 'execute',
 };
-/** The plan or a message shows what these did. */
+/** Calls of these tools are not shown, since the plan or a message shows what they did. */
 const UNSHOWN = ['plan', 'finish_step', 'ask_user', 'give_up'];
 const CHUNKS = { text: 'agent_message_chunk', reasoning: 'agent_thought_chunk', person: 'user_message_chunk' } as const;
 const PLAIN: LineStyle = { paint: (_colour, text) => text, outputLines: 0, cut: (text) => text };
@@ -30,7 +30,7 @@ const output = (text: string): ToolCallContent[] => [
   { type: 'content', content: { type: 'text', text: fenced(text) } },
 ];
 
-/** Dogged's own words, apart from the model's. */
+/** Quotes dogged's own words, to set them apart from the model's. */
 export const remark = (lines: (string | undefined)[]): SessionUpdate[] => {
   const text = lines.filter(Boolean).join('\n');
   return chunk('text', text && `\n\n${escaped(text).replace(/^ */gm, '> ').replaceAll('\n', '  \n')}\n\n`);
@@ -40,7 +40,7 @@ export const markdown = (text: string): SessionUpdate[] => chunk('text', text);
 export class Updates {
   private plan: Step[] = [];
   private streamed = { text: '', reasoning: '' };
-  /** The calls that the editor has been told of, and that have not ended, with the output that it was last shown. */
+  /** This maps each open call that the editor knows of to the output that it was last shown. */
   private readonly open = new Map<string, string>();
 
   constructor(
@@ -66,8 +66,8 @@ export class Updates {
         const { text, reasoning } = this.streamed;
         this.streamed = { text: '', reasoning: '' };
         return [
-          ...chunk('reasoning', unsaid(reasoningOf(event.reply), reasoning) ?? ''),
-          ...chunk('text', unsaid(event.reply.text, text) ?? `\n\n${event.reply.text}`),
+          ...chunk('reasoning', unstreamed(reasoningOf(event.reply), reasoning) ?? ''),
+          ...chunk('text', unstreamed(event.reply.text, text) ?? `\n\n${event.reply.text}`),
         ];
       }
       case 'started':
@@ -134,7 +134,7 @@ export class Updates {
     }
   }
 
-  /** The call that waits for approval, and the update that announces it. */
+  /** Returns the call that waits for approval, and the update that announces it. */
   proposed(proposal: Proposal): [ToolCall, SessionUpdate] {
     const { id, subject, diff, text } = proposal;
     const call: ToolCall = {
@@ -149,7 +149,7 @@ export class Updates {
     return [call, update];
   }
 
-  /** The output so far of the commands that are running, where it has changed. */
+  /** Returns updates for the running commands whose output has changed. */
   tails(commands: RunningCommand[]): SessionUpdate[] {
     return [...this.open].flatMap(([toolCallId, shown]): SessionUpdate[] => {
       const tail = commands.find(({ task, key }) => `${task}/${key}.`.startsWith(`${toolCallId}.`))?.tail;
@@ -177,7 +177,7 @@ export class Updates {
     return isKnown ? { sessionUpdate: 'tool_call_update', ...call } : { sessionUpdate: 'tool_call', ...call };
   }
 
-  /** One for each hunk, since the journal does not keep whole files. */
+  /** Makes one diff for each hunk, since the journal does not keep whole files. */
   private diffs(path: string, diff: string): ToolCallContent[] {
     const hunks = hunksIn(diff).map(({ oldStart, lines }): ToolCallContent => {
       const side = (mark: string): string =>
@@ -205,8 +205,11 @@ export class Updates {
   }
 }
 
-/** The rest of `whole` after what was streamed, which may begin with reasoning that it leaves out. Nothing if they differ. */
-function unsaid(whole: string, streamed: string): string | undefined {
+/**
+ * Returns the rest of `whole` after what was streamed, or undefined if they differ.
+ * The streamed text may begin with reasoning that `whole` leaves out.
+ */
+function unstreamed(whole: string, streamed: string): string | undefined {
   const seen = streamed.replace(THINKING, '').trimStart();
   const text = whole.trimStart();
   return text.startsWith(seen) ? text.slice(seen.length) : seen.trimEnd() === text.trimEnd() ? '' : undefined;

@@ -1,4 +1,4 @@
-/** `dogged acp`: the Agent Client Protocol on stdio. Nothing else may be written to stdout. */
+/** `dogged acp` speaks the Agent Client Protocol on stdio, so nothing else may be written to stdout. */
 import { Readable, Writable } from 'node:stream';
 import {
   type AgentContext,
@@ -21,7 +21,7 @@ import { resumeOptions, type TaskFlags, taskOptions } from '../flags.js';
 import { tell } from '../output.js';
 
 const LISTED = 100;
-/** An id that we gave out. It has no task until its first prompt. */
+/** This matches a session id that we gave out. Such a session has no task until its first prompt. */
 const OURS = /^[\da-f]{6}-editor$/;
 const INVALID_PARAMS = -32602;
 const INTERNAL_ERROR = -32603;
@@ -33,7 +33,7 @@ const modesWith = (currentModeId = 'never'): SessionModeState => ({
   availableModes: Object.entries(MODES).map(([id, name]) => ({ id, name })),
 });
 
-/** An editor shows an error's message, so that must be the cause. */
+/** Wraps a handler so that its error's message gives the cause, since an editor shows only that. */
 const explained =
   <Context, Value>(handle: (context: Context) => Value | Promise<Value>) =>
   async (context: Context): Promise<Value> => {
@@ -75,7 +75,7 @@ export async function acp(flags: TaskFlags): Promise<number> {
     const workspace = findWorkspace(cwd);
     const fresh = { ...given, workspace, plan: false, ask: true, mcpServers: serversOf(mcpServers, workspace) };
     const session = new EditorSession(dogged, editor, id, fresh);
-    // A task can be read with no key, and keeps the mode that it has.
+    // A failure is only a warning, since a task can be read with no key. The task keeps its mode of approval.
     await task?.configure({ ...resumeOptions(flags), approve: undefined }).catch((error) => {
       if (!(error instanceof DoggedError)) throw error;
       tell(`Task ${id} keeps its own settings. ${error.message}`);
@@ -84,7 +84,7 @@ export async function acp(flags: TaskFlags): Promise<number> {
     sessions.get(id)?.close();
     sessions.set(id, session);
     const goOn = task && (await session.load(task, replays));
-    // An editor knows of a session only once it has the answer.
+    // Updates wait until the response has been sent, since the editor does not know of the session before that.
     setImmediate(() => {
       goOn?.();
       session.offerCommands().catch(() => {});

@@ -1,4 +1,4 @@
-/** `cancel ID... [REASON]`: telling the ids from the reason, and saying what came of each. */
+/** `cancel ID... [REASON]` tells the ids from the reason, and says what came of each cancel. */
 import type { AnyTask, Dogged, TaskResult } from '../../client.js';
 import { UsageError } from '../../protocol/errors.js';
 import { TASK_ID } from '../../protocol/task.js';
@@ -7,7 +7,7 @@ import { connect, findAll } from '../connect.js';
 import { stateName } from '../format.js';
 import { tell } from '../output.js';
 
-const PATIENCE_MS = 15_000;
+const TIMEOUT_MS = 15_000;
 
 async function taskNamed(word: string, dogged: Dogged): Promise<AnyTask | undefined> {
   if (!TASK_ID.test(word)) return undefined;
@@ -16,9 +16,9 @@ async function taskNamed(word: string, dogged: Dogged): Promise<AnyTask | undefi
 
 /**
  * The words after the first id are ids if each names a task, though a reason in quotes may come last.
- * Otherwise they are all the reason, and the tasks that they happen to name are `spared`.
+ * Otherwise they are all the reason, and any tasks that they happen to name are returned as `spared`.
  */
-async function sortOut(
+async function splitIdsAndReason(
   words: string[],
   dogged: Dogged,
 ): Promise<{ ids: string[]; reason?: string; spared: AnyTask[] }> {
@@ -31,17 +31,20 @@ async function sortOut(
   return { ids: [], reason: words.join(' '), spared: named.filter((task) => task !== undefined) };
 }
 
-/** The first ending after the entry `after`. With a message behind it, the task does not rest there. */
+/**
+ * Waits for the first ending after the entry `after`.
+ * A `stopped` event counts too, since a task with a message waiting goes on without a `result`.
+ */
 async function endingAfter(
   task: AnyTask,
   after: number,
 ): Promise<Pick<TaskResult, 'stoppedBy' | 'reason'> | undefined> {
-  for await (const event of task.events({ after, signal: AbortSignal.timeout(PATIENCE_MS) }))
+  for await (const event of task.events({ after, signal: AbortSignal.timeout(TIMEOUT_MS) }))
     if (event.type === 'stopped' || event.type === 'result') return event;
   return undefined;
 }
 
-/** Gives what to tell the person. */
+/** Returns what to tell the person. */
 async function cancelOne(task: AnyTask, reason: string | undefined): Promise<string> {
   const { id } = task;
   const isLocal = 'undo' in task;
@@ -64,7 +67,9 @@ async function cancelOne(task: AnyTask, reason: string | undefined): Promise<str
 export async function cancel(id: string, words: string[], flags: { reason?: string }): Promise<number> {
   const dogged = connect();
   const { ids, reason, spared } =
-    flags.reason === undefined ? await sortOut(words, dogged) : { ids: words, reason: flags.reason, spared: [] };
+    flags.reason === undefined
+      ? await splitIdsAndReason(words, dogged)
+      : { ids: words, reason: flags.reason, spared: [] };
   const tasks = await findAll([id, ...ids], dogged);
   for (const line of await Promise.all(tasks.map((task) => cancelOne(task, reason)))) tell(line);
   if (flags.reason === undefined && reason && !/\s/.test(reason))

@@ -1,4 +1,4 @@
-/** `dogged` with no command: a conversation at a prompt, over a pipe, or of one message. */
+/** `dogged` with no command holds a conversation: at a prompt, over a pipe, or of one message. */
 import { findWorkspace } from '../../client/settings.js';
 import type { Dogged, ResumeOptions, Task } from '../../client.js';
 import { BUILD } from '../../engine/build.js';
@@ -20,14 +20,14 @@ export async function chat(flags: ChatFlags): Promise<number> {
   if (flags.continue && flags.resume) throw new UsageError('Give --continue or --resume, not both.');
   if (flags.json && flags.prompt === undefined)
     throw new UsageError('--json needs -p PROMPT, or a command such as run.');
-  // Once there is a prompt, nothing may be written behind its back.
+  // Once there is a prompt, all output must go through it, or the screen would be garbled.
   let say = tell;
   const dogged = connect((line) => say(line));
   const workspace = findWorkspace(flags.cwd ?? '.');
   const task =
     flags.resume === undefined ? (flags.continue ? latest(dogged, workspace) : undefined) : dogged.task(flags.resume);
   const resumed = task ? goingOnOptions(flags, task.status().workspace) : resumeOptions(flags);
-  // Small talk needs no plan, so the model is offered one and not made to.
+  // Small talk needs no plan, so the model may plan but is not made to.
   if (flags.prompt !== undefined)
     return task ? followUp(task, flags.prompt, resumed, flags) : run([flags.prompt], { ...flags, plan: false });
 

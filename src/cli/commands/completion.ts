@@ -1,4 +1,4 @@
-/** Completion in a shell. The script calls `dogged complete -- WORDS` at each Tab. */
+/** This module provides shell completion. The script calls `dogged complete -- WORDS` at each Tab. */
 import tab from '@bomb.sh/tab/commander';
 import type { Command } from 'commander';
 import { oneLine } from '../../text/strings.js';
@@ -7,7 +7,7 @@ import { stateName } from '../format.js';
 import { print } from '../output.js';
 
 const LATEST = 200;
-/** A reply with no words, which leaves the shell to complete a file's name. */
+/** This reply has no words, which leaves the shell to complete a file's name. */
 const FILES = ':0';
 
 /** The library's script for bash needs the bash-completion package, which many machines lack. */

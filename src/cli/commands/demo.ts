@@ -1,4 +1,4 @@
-/** A real task, with real tools and checks, on a copy of a small project. Only the model is scripted. */
+/** The demo runs a real task, with real tools and checks, on a copy of a small project. Only the model is scripted. */
 import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -27,8 +27,8 @@ export async function demo(flags: ViewFlags): Promise<number> {
   );
 
   const model = await startDemoModel();
-  // A home and an engine of its own, so that the worker it kills serves nobody's real tasks.
-  // Its commands are ours, so where there is no sandbox it says so and goes on.
+  // The demo has its own home and engine, so that the worker which it kills serves no real tasks.
+  // Its commands are ours, so where there is no sandbox it warns and goes on.
   const { TEMPORAL_ADDRESS, OPENAI_API_KEY, DOGGED_API, DOGGED_MAX_CONTEXT_TOKENS, ...env } = process.env;
   const dogged = new Dogged({
     home: join(folder, 'home'),

@@ -31,7 +31,7 @@ export async function diff(
       flags.all ? 'No file has changed.' : 'No file was changed by the task. To see your own changes too, give --all.',
     );
   else if (forPerson) await print(patchLines(patch, painter(process.stdout)).join('\n'));
-  // Piped, it is a patch that `git apply` takes, to the byte.
+  // When the output is piped, it is the exact patch, which `git apply` accepts.
   else process.stdout.write(patch);
   if (!flags.json) for (const line of [...marksOf(files), ...(notes ?? [])]) tell(line);
   return 0;

@@ -15,7 +15,7 @@ import { connect } from '../connect.js';
 import { painter, print } from '../output.js';
 import { interruption } from '../signals.js';
 
-/** A finding that is thrown is a fault, and one that is `advice` is only a warning. */
+/** A check reports a fault by throwing, and a warning by returning `advice`. */
 type Finding = string | { advice: string };
 
 type Flags = ProbeOptions & { call: boolean };
@@ -54,8 +54,8 @@ async function examineModel({ call, ...options }: Flags, fallback: boolean): Pro
   return mode === 'tools' ? advised : { advice: advised };
 }
 
-/** One that finds nothing does not apply here. */
-const EXAMS: Record<string, (flags: Flags) => Promise<Finding | undefined>> = {
+/** A check that returns nothing does not apply here. */
+const DIAGNOSTICS: Record<string, (flags: Flags) => Promise<Finding | undefined>> = {
   node: async () => process.version,
   async home() {
     const { path } = openHome(homePath(env));
@@ -108,7 +108,7 @@ export async function doctor(flags: Flags): Promise<number> {
   const paint = painter(process.stdout);
   let faults = 0;
   let last: string | undefined;
-  for (const [name, examine] of Object.entries(EXAMS)) {
+  for (const [name, examine] of Object.entries(DIAGNOSTICS)) {
     const [mark, text] = await examine(flags).then(
       (finding) =>
         typeof finding === 'object' ? [paint('yellow', '!'), finding.advice] : [paint('green', '✓'), finding],
@@ -117,7 +117,7 @@ export async function doctor(flags: Flags): Promise<number> {
         return [paint('red', '✗'), messageOf(error)];
       },
     );
-    // A fault in the settings is met by both models' exams, and is told once.
+    // Both models' checks meet the same fault in the settings, which is shown only once.
     if (text === undefined || text === last) continue;
     last = text;
     await print(`${mark} ${name.padEnd(9)}${printable(text).replaceAll('\n', `\n${' '.repeat(11)}`)}`);

@@ -1,4 +1,4 @@
-/** Starting and stopping the engine, and opening its UI. */
+/** These commands start and stop the engine, and open its UI. */
 
 import { spawn } from 'node:child_process';
 import { clusterFrom } from '../../config/cluster.js';
@@ -28,7 +28,7 @@ export async function down(): Promise<number> {
 export async function ui(id: string | undefined): Promise<number> {
   const dogged = connect();
   const task = id === undefined ? undefined : await dogged.find(id);
-  // Somebody else's Temporal needs no engine here to be looked at.
+  // An external Temporal's UI needs no engine on this machine.
   const { ui: home, address } = clusterFrom(process.env) ?? (await dogged.up());
   const url = task?.uiUrl ?? home;
   if (!url) throw new DoggedError(`dogged does not know the UI of the Temporal at ${address}. Set DOGGED_UI_URL.`);

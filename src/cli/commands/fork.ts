@@ -16,7 +16,7 @@ export async function fork(
     await print(flags.json ? json({ type: 'started', id: task.id, ui: task.uiUrl ?? null }) : task.id);
     return 0;
   }
-  // The past that it was given has been told before.
+  // The events that were copied from the source task are skipped.
   let after = 0;
   for (const event of task.log()) if (event.type === 'forked') after = event.seq - 1;
   return watch(task, { ...flags, owned: true, interrupt, after });

@@ -1,4 +1,4 @@
-/** The process that keeps the engine alive, and the service that starts it at boot. */
+/** These commands run the keeper, which keeps the engine alive, and install the service that starts it at boot. */
 import { homePath, openHome } from '../../config/paths.js';
 import { Engine } from '../../engine/engine.js';
 import { runKeeper } from '../../engine/keeper.js';
@@ -8,7 +8,7 @@ import { UsageError } from '../../protocol/errors.js';
 import { tell } from '../output.js';
 import { interruption } from '../signals.js';
 
-/** Started by other commands, and with `--boot` by the user service. */
+/** Other commands start this one. The user service starts it with `--boot`. */
 export async function keeper({ boot }: { boot?: boolean }): Promise<number> {
   const home = openHome(homePath(process.env));
   if (boot) new EngineRecords(home).remove('down');

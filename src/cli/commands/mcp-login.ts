@@ -11,7 +11,7 @@ import { logIn } from '../../tools/mcp/login.js';
 import { loginFile, removeLogin } from '../../tools/mcp/oauth.js';
 import { tell } from '../output.js';
 
-/** Never ends unless an address is pasted. */
+/** Opens the login page. The promise resolves only if the person pastes an address. */
 function visit(url: URL): Promise<string> {
   tell(
     `Open this page to log in:\n${url.href}\nIf the browser is on another machine, paste here the address that it ends at.`,

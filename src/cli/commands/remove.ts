@@ -1,4 +1,4 @@
-/** Deleting tasks, by name or by age. */
+/** These commands delete tasks, by name or by age. */
 
 import { counted } from '../../text/strings.js';
 import { connect, findAll } from '../connect.js';

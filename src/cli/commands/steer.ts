@@ -1,4 +1,4 @@
-/** Giving a task an order, and following what comes of it. */
+/** These commands give a task an order, and can follow what comes of it. */
 import type { AnyTask } from '../../client.js';
 import { connect } from '../connect.js';
 import { amendment, resumeOptions, type TaskFlags, type ViewFlags } from '../flags.js';

@@ -7,7 +7,7 @@ import { Top } from '../top/top.js';
 import { watch } from '../watch.js';
 
 export async function top(): Promise<number> {
-  // Nothing may be written behind the screen's back.
+  // Progress is dropped, since it would garble the screen.
   const dogged = connect(() => {});
   await tendEngine(dogged);
   if (![process.stdout, process.stderr].every(isTerminal) || !process.stdin.isTTY) {

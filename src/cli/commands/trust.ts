@@ -7,7 +7,7 @@ import { UsageError } from '../../protocol/errors.js';
 import { printable } from '../../text/strings.js';
 import { print, tell } from '../output.js';
 
-/** With no file, it lists those that wait. */
+/** With no file, this lists those that are not trusted yet. */
 export async function trust(files: string[], flags: { cwd?: string }): Promise<number> {
   const { path: home } = openHome(homePath(process.env));
   const workspace = findWorkspace(flags.cwd ?? '.');

@@ -11,7 +11,7 @@ function after(ms: number, stop: AbortController): void {
   setTimeout(() => (ms > LONGEST_MS ? after(ms - LONGEST_MS, stop) : stop.abort()), Math.min(ms, LONGEST_MS)).unref();
 }
 
-/** Exits as the first of the tasks that did not end well, in the order given. A time-out comes before those. */
+/** The exit code is that of the first task, in the order given, that did not end well. A time-out takes precedence. */
 export async function wait(ids: string[], flags: { json?: boolean; timeout?: number }): Promise<number> {
   const interrupt = interruption();
   const late = new AbortController();

@@ -48,7 +48,7 @@ export async function worker(flags: Flags): Promise<number> {
     });
     return 0;
   } catch (error) {
-    // The keeper passes a managed worker's last words on to a person.
+    // A managed worker throws, since the keeper passes its last output on to a person.
     if (managed || !(error instanceof DoggedError)) throw error;
     log('error', error.message);
     return error instanceof UsageError ? EXIT.usage : EXIT.error;

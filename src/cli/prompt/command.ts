@@ -6,7 +6,7 @@ export interface Slash {
   help: string;
   argument?: string;
   aliases?: string[];
-  /** Gives `leave` to end the session. */
+  /** Returns `leave` to end the session. */
   run(session: Session, argument: string): unknown;
 }
 

@@ -1,4 +1,4 @@
-/** The two ways to hold a conversation: at a prompt, and over a pipe. */
+/** A conversation is held either at a prompt or over a pipe. */
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Dogged } from '../../client.js';
@@ -16,7 +16,7 @@ import { runOwn } from './own-command.js';
 import { Session, type SessionOptions } from './session.js';
 import { commandsWith, isSlash, runSlash } from './slash.js';
 
-/** Gives the exit code. */
+/** Returns the exit code. */
 type Conversation = (
   dogged: Dogged,
   options: Pick<SessionOptions, 'fresh' | 'resumed' | 'flags'>,
@@ -26,7 +26,7 @@ type Conversation = (
 async function runOwnCommand(session: Session, command: string): Promise<void> {
   session.say(session.paint('bold', indented(command, '! ')));
   session.asides.push(
-    await session.errand((signal) => runOwn(command, session.workspace, (text) => session.say(text), signal)),
+    await session.inForeground((signal) => runOwn(command, session.workspace, (text) => session.say(text), signal)),
   );
 }
 

@@ -1,4 +1,7 @@
-/** `!command`: the person's own, in their shell and with their rights. What it printed goes with their next message. */
+/**
+ * `!command` runs the person's own command, in their shell and with their rights.
+ * Its output goes with their next message.
+ */
 import { execa } from 'execa';
 import { withoutSecrets } from '../../config/secrets.js';
 import { send } from '../../os/process.js';
@@ -8,14 +11,15 @@ const TOLD = 8000;
 const LONGEST_LINE = 20_000;
 const GRACE_MS = 2000;
 
-/** Gives what the model is to be told. */
+/** Returns what the model is to be told. */
 export async function runOwn(
   command: string,
   cwd: string,
   say: (text: string) => void,
   signal: AbortSignal,
 ): Promise<string> {
-  // In a session of its own, so that it cannot take the terminal from the prompt, and all of it can be stopped.
+  // The command gets its own process group and session, so that it cannot take the terminal from the prompt, and all of
+  // it can be stopped.
   const child = execa(process.env.SHELL || 'sh', ['-c', command], {
     cwd,
     stdin: 'ignore',

@@ -1,4 +1,4 @@
-/** A conversation: the task that a person at the prompt is talking to, and what is shown of it. */
+/** A `Session` holds the task that a person at the prompt is talking to, and what is shown of it. */
 
 import type { Dogged, ResumeOptions, RunningCommand, Task, TaskEvent, TaskOptions, TaskResult } from '../../client.js';
 import { messageOf } from '../../protocol/errors.js';
@@ -11,14 +11,14 @@ import { painter } from '../output.js';
 import type { Facts, View } from '../view.js';
 
 export interface SessionOptions {
-  /** For new tasks, and for old ones that are taken up. */
+  /** `fresh` is for new tasks, and `resumed` for existing ones. */
   fresh: Omit<TaskOptions, 'goal'> & { workspace: string };
   resumed: ResumeOptions;
   flags: ViewFlags;
   newView(): View;
-  /** Only over a pipe. */
+  /** This is set only over a pipe. */
   onAnswer?(answer: string): void;
-  /** Only on a terminal. */
+  /** This is set only on a terminal. */
   clearScreen?(): void;
 }
 
@@ -29,25 +29,25 @@ export const optionsFor = (task: Task, resumed: ResumeOptions): ResumeOptions =>
 export class Session {
   task: Task | undefined;
   working = false;
-  /** The work in hand was asked for here, rather than in another terminal. */
+  /** The current work was asked for here, rather than in another terminal. */
   ours = false;
   last: TaskResult | undefined;
   /** Paths of images that go with the next message. */
   images: string[] = [];
-  /** What the person's own commands printed. It goes with the next message too. */
+  /** This is what the person's own commands printed. It goes with the next message too. */
   asides: string[] = [];
-  /** What a new task would run with. */
+  /** A new task would run with these. */
   facts: Facts = { model: '' };
   readonly paint = painter(process.stderr);
   private view: View;
   private stopAttending = (): RunningCommand[] => [];
-  /** For what the prompt itself is running, such as a `!` command. */
-  private readonly errands = new Set<AbortController>();
+  /** These stop what the prompt itself is running, such as a `!` command. */
+  private readonly foregroundWork = new Set<AbortController>();
   private following = new AbortController();
   private starting: AbortController | undefined;
   /** Messages go one after another, so that none overtakes the one that starts the task. */
   private sending: Promise<void> = Promise.resolve();
-  /** A message that was shown as it was typed, and need not be shown again when it is read. */
+  /** This message was shown as it was typed, so it is not shown again when the task reads it. */
   private echoed: string | undefined;
   private readonly factsNow = (): Facts => this.task?.status() ?? this.facts;
 
@@ -64,16 +64,16 @@ export class Session {
 
   /** There is something for Esc to stop. */
   get isBusy(): boolean {
-    return this.working || this.last?.stoppedBy === 'needs_input' || this.errands.size > 0;
+    return this.working || this.last?.stoppedBy === 'needs_input' || this.foregroundWork.size > 0;
   }
 
-  async errand<Value>(work: (signal: AbortSignal) => Promise<Value>): Promise<Value> {
-    const errand = new AbortController();
-    this.errands.add(errand);
-    return work(errand.signal).finally(() => this.errands.delete(errand));
+  async inForeground<Value>(work: (signal: AbortSignal) => Promise<Value>): Promise<Value> {
+    const controller = new AbortController();
+    this.foregroundWork.add(controller);
+    return work(controller.signal).finally(() => this.foregroundWork.delete(controller));
   }
 
-  /** Changes settings, for the task in hand and for those to come. A wrong one changes nothing. */
+  /** Changes settings for the current task and for later ones. An invalid setting changes nothing. */
   async configure(change: ResumeOptions): Promise<void> {
     await this.sending;
     const { task, options } = this;
@@ -128,10 +128,10 @@ export class Session {
     return this.sending;
   }
 
-  /** Stops what the prompt itself is running, or else the work in hand. Background jobs go on. */
+  /** Stops what the prompt itself is running, or else the task's current work. Background jobs go on. */
   async interrupt(): Promise<void> {
-    for (const errand of this.errands) errand.abort();
-    if (this.errands.size === 0) await this.cancel();
+    for (const controller of this.foregroundWork) controller.abort();
+    if (this.foregroundWork.size === 0) await this.cancel();
   }
 
   async cancel(): Promise<void> {
@@ -141,7 +141,7 @@ export class Session {
     await this.task?.cancel('Interrupted at the prompt.', { keepJobs: true });
   }
 
-  /** Until all that was typed has reached the task's folder. */
+  /** Resolves once all that was typed has reached the task's folder. */
   sent(): Promise<void> {
     return this.sending;
   }
@@ -158,7 +158,7 @@ export class Session {
   /** The task is left as it is, running or not. */
   leave(isForGood = false): void {
     const { task, working } = this;
-    const doomed = this.stopAttending();
+    const stoppingJobs = this.stopAttending();
     this.stopAttending = () => [];
     this.following.abort();
     this.view.close();
@@ -168,14 +168,14 @@ export class Session {
     this.last = undefined;
     this.starting = undefined;
     if (!isForGood) this.view = this.newView();
-    for (const { key, command } of doomed) this.note(`Stopping ${key}: ${oneLine(command, 200)}`);
+    for (const { key, command } of stoppingJobs) this.note(`Stopping ${key}: ${oneLine(command, 200)}`);
     if (task)
       this.note(`${working ? `Task ${task.id} is still running. ` : ''}To come back: dogged --resume ${task.id}`);
   }
 
   private async decide(task: Task, line: string): Promise<void> {
     const { approval } = this.last ?? {};
-    // A pipe cannot be asked again.
+    // A pipe cannot be asked again, so an unclear answer there is a denial.
     const decision = decisionIn(line, approval) ?? (this.options.onAnswer && { approved: false, reason: line });
     if (!decision) return this.say(this.paint('yellow', choices(approval)));
     this.working = true;
@@ -199,7 +199,7 @@ export class Session {
       return;
     }
     const task = await this.dogged.start({ ...this.options.fresh, goal: text, images }, signal);
-    // A name fits only one task.
+    // An --id applies only to the first task.
     this.options.fresh.id = undefined;
     this.starting = undefined;
     this.follow(task, 0);
@@ -236,17 +236,17 @@ export class Session {
       this.last = undefined;
     }
     if (event.type !== 'result') return;
-    // The footer stays on the screen under a result, so it must not be a poll behind.
+    // The footer stays on the screen under a result, so it is refreshed at once.
     this.view.consult?.(this.factsNow);
     const lost = losses(event);
     this.working = false;
     this.ours = false;
     this.last = event;
     if (event.answer && !this.view.hasShown(event)) this.options.onAnswer?.(event.answer);
-    this.say((lost ? this.paint('yellow', `${lost}\n`) : '') + this.parting(event));
+    this.say((lost ? this.paint('yellow', `${lost}\n`) : '') + this.closingText(event));
   }
 
-  private parting(result: TaskResult): string {
+  private closingText(result: TaskResult): string {
     const { stoppedBy, iterations, usage } = result;
     const { paint } = this;
     const evidence = [...evidenceLines(evidenceRows(result), paint), ...jobsStopped(result)]

@@ -1,4 +1,4 @@
-/** The commands of the prompt that change how the task works. */
+/** These slash commands change how the task works. */
 import { readUserConfig } from '../../config/user-config.js';
 import { UsageError } from '../../protocol/errors.js';
 import { oneLine, printable } from '../../text/strings.js';
@@ -8,7 +8,7 @@ import type { Session } from './session.js';
 
 const factsOf = ({ task, facts }: Session): Session['facts'] => task?.status() ?? facts;
 
-export const OF_THE_SETTINGS: Record<string, Slash> = {
+export const SETTINGS_COMMANDS: Record<string, Slash> = {
   '/model': {
     help: 'go on with that model',
     argument: '[NAME]',
@@ -23,7 +23,8 @@ export const OF_THE_SETTINGS: Record<string, Slash> = {
     help: 'never, writes or always; Shift-Tab switches',
     argument: '[MODE]',
     async run(session, given) {
-      // No round of all three, which would pass through never and let a waiting action go.
+      // This toggles rather than cycling through all three modes, which would pass through `never` and let a waiting
+      // action go.
       const approve = given || (factsOf(session).approve === 'writes' ? 'never' : 'writes');
       if (!isMode(approve))
         throw new UsageError(

@@ -1,4 +1,4 @@
-/** The commands of the prompt. Each acts at once, whatever the task is doing. */
+/** These are the prompt's slash commands. Each acts at once, whatever the task is doing. */
 import { homedir } from 'node:os';
 import type { Skill } from '../../client.js';
 import { UsageError } from '../../protocol/errors.js';
@@ -8,8 +8,8 @@ import { taskTable } from '../reports.js';
 import { commandOf, invocation, splitCommand } from '../skills.js';
 import { current, type Slash } from './command.js';
 import type { Session } from './session.js';
-import { OF_THE_SETTINGS } from './settings.js';
-import { WORK_FIELDS } from './work.js';
+import { SETTINGS_COMMANDS } from './settings.js';
+import { WORK_COMMANDS } from './work.js';
 
 const LISTED = 15;
 const KEYS = `Type while it works to steer it. Esc interrupts, and Ctrl-D leaves it running.
@@ -34,8 +34,8 @@ const SLASHES: Record<string, Slash> = {
       session.say([...rows, '', KEYS].join('\n'));
     },
   },
-  ...WORK_FIELDS,
-  ...OF_THE_SETTINGS,
+  ...WORK_COMMANDS,
+  ...SETTINGS_COMMANDS,
   '/new': { help: 'start afresh; work in hand goes on by itself', run: afresh },
   '/clear': {
     help: 'the same, on a clear screen',
@@ -64,7 +64,7 @@ const SLASHES: Record<string, Slash> = {
     argument: 'PATH',
     run(session, typed) {
       if (!typed) throw new UsageError('Name the file: /image screenshot.png');
-      // As a terminal writes the path of a file that is dropped on it.
+      // A terminal quotes or escapes the path of a file that is dropped on it, so that is undone.
       const path = (/^(['"])(.*)\1$/.exec(typed)?.[2] ?? typed.replace(/\\(.)/g, '$1')).replace(/^~(?=\/)/, homedir());
       const attached = attach([...session.images, path]);
       session.images.push(path);
@@ -106,7 +106,7 @@ const SLASHES: Record<string, Slash> = {
 const slashNamed = (name: string): Slash | undefined =>
   Object.entries(SLASHES).find(([own, { aliases = [] }]) => [own, ...aliases].includes(name))?.[1];
 
-/** For completion. A skill never takes the name of a command. */
+/** Lists the commands for completion. A skill never takes the name of a command. */
 export function commandsWith(skills: Skill[]): { name: string; help: string }[] {
   const own = Object.entries(SLASHES).flatMap(([name, { help, aliases = [] }]) =>
     [name, ...aliases].map((each) => ({ name: each, help })),

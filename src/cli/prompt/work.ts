@@ -1,4 +1,4 @@
-/** The commands of the prompt that look at the work, or take it back. */
+/** These slash commands look at the work, or take it back. */
 import { UsageError } from '../../protocol/errors.js';
 import { counted, oneLine, printable } from '../../text/strings.js';
 import { marksOf } from '../commands/diff.js';
@@ -30,13 +30,13 @@ async function changeChecks(session: Session, argument: string): Promise<void> {
 
 async function runChecks(session: Session): Promise<void> {
   const { paint } = session;
-  for (const { command, passed, output } of await session.errand((signal) => current(session).check(signal))) {
+  for (const { command, passed, output } of await session.inForeground((signal) => current(session).check(signal))) {
     session.say(`${passed ? paint('green', '✓') : paint('red', '✗')} ${oneLine(command, 200)}`);
     if (!passed) session.note(indented(output, '    ', FAILURE_LINES));
   }
 }
 
-export const WORK_FIELDS: Record<string, Slash> = {
+export const WORK_COMMANDS: Record<string, Slash> = {
   '/diff': {
     help: 'show what the task has changed',
     async run(session) {
