@@ -13,8 +13,8 @@ import { withTotal } from '../protocol/usage.js';
 import { counted, shellWord } from '../text/strings.js';
 import { bestAttempt, isVerified } from '../verdict/attempts.js';
 import { senseOf } from '../verdict/measure.js';
-import { Repository } from '../workspace/commit/repository.js';
-import { placeOf } from '../workspace/place.js';
+import { moveBranch } from '../workspace/checkout/branch.js';
+import { personsGit } from '../workspace/checkout/git.js';
 import type { OpenTask } from './open-task.js';
 
 const NONE_LEFT: Ending = { stoppedBy: 'cancelled', reason: 'cancelled', message: 'Its attempts have been removed.' };
@@ -80,20 +80,14 @@ export function awaitAttempts(open: OpenTask): Promise<Done<null>> {
 }
 
 /** Points the contest's own branch at the winner's commit, unless the person has moved that branch or is using it. */
-async function moveContestBranch(
-  { task, tools }: OpenTask,
-  { id: winner, commit }: TaskResult,
-): Promise<Landed | undefined> {
+async function moveContestBranch({ task }: OpenTask, { commit }: TaskResult): Promise<Landed | undefined> {
   const branch = `dogged/${task.settings.id}`;
-  const folder = tools.family.store.folder(winner);
+  const { workspace, env } = task.settings;
+  if (!commit) return undefined;
   try {
-    const repository = new Repository(placeOf(folder.settings(), folder.path));
-    const ref = `refs/heads/${branch}`;
-    const tip = await repository.commitAt(ref);
-    if (!commit || (tip && ![commit.id, task.journal.last('result')?.commit?.id].includes(tip))) return commit;
-    await repository.checkBranch(branch);
-    await repository.move(ref, tip, commit.id);
-    return { id: commit.id, branch, command: `git merge ${shellWord(branch)}` };
+    const earlier = task.journal.last('result')?.commit?.id;
+    const isMoved = await moveBranch(personsGit(workspace, env), branch, commit.id, [earlier]);
+    return isMoved ? { id: commit.id, branch, command: `git merge ${shellWord(branch)}` } : commit;
   } catch {
     // The winner's own branch serves as well.
     return commit;
@@ -111,6 +105,8 @@ export async function finishAttempts(open: OpenTask, ending: Ending): Promise<vo
   const winner = closest && isVerified(closest) ? closest : undefined;
   const { id } = task.settings;
   const why = ending.stoppedBy === 'cancelled' ? ending.message : closest?.message?.replaceAll(closest.id, id);
+  if (winner && !winner.commit && winner.changedFiles?.length)
+    task.warn(`The work of ${winner.id} is not committed. To try again, and see why: dogged commit ${winner.id}`);
   await task.record({
     type: 'result',
     ...(winner ?? { answer: '', checks: closest?.checks ?? [], changedFiles: [], flags: [] }),

@@ -17,6 +17,7 @@ import { isDone } from '../verdict/judge.js';
 import { commitMessage } from '../workspace/commit/message.js';
 import { act } from './act.js';
 import { attemptsEnding, finishAttempts } from './attempts.js';
+import { closeCheckout } from './checkout.js';
 import { CLOSING } from './effects.js';
 import { confirmsEnding } from './ending.js';
 import { land } from './land.js';
@@ -30,7 +31,7 @@ const GOES_ON: Done<Closed> = { value: { more: true } };
 export function close(open: OpenTask, asked: Ending): Promise<Done<Closed>> {
   const { task, effects } = open;
   return effects.once(CLOSING, async () => {
-    if (task.state.result) return announce(open);
+    if (task.state.result) return closeCheckout(open).then(() => announce(open));
     const endsByItself = !task.folder.stop() && asked.stoppedBy !== 'cancelled' && asked.reason !== 'internal_error';
     if (!endsByItself) return end(open, asked);
     if (!isContest(task.settings)) return (await recheckEnding(asked, open)) ?? end(open, asked);
@@ -81,7 +82,8 @@ export async function announce({ task, tools: { family } }: OpenTask): Promise<D
   const parent = parentOf(settings);
   if (parent) family.wake(parent);
   else if (result && journal.entries.at(-1)?.type === 'result') await notify(task, result);
-  folder.setPaused(false);
+  // A pause that came behind a follow-up holds that follow-up.
+  if (unread(task).length === 0) folder.setPaused(false);
   clearSpentStop(task);
   family.store.listing.noteEnded(folder);
   folder.markClosed();
@@ -121,6 +123,7 @@ async function finish(open: OpenTask, { at, keepsJobs, ...ending }: Stop, jobs: 
   markWritten(tools, changes.changedFiles ?? []);
   const result = await resultOf(open, ending, changes.changedFiles);
   const commit = await land(open, commitMessage(task.settings, result));
+  await closeCheckout(open);
   warnThePerson(tools);
   const stoppedJobs = isKept || jobs.length === 0 ? undefined : jobs;
   await task.record(...tick, { type: 'result', ...result, ...changes, commit, stoppedJobs });

@@ -2,7 +2,7 @@
  * This module deals with an activity that keeps throwing.
  * Temporal's retries get past a transient fault, but would hide a bug for ever, so they are limited.
  */
-import { readInbox } from '../journal/steering.js';
+import { readInbox, WITH_PARENT } from '../journal/steering.js';
 import { isDiskFull } from '../os/files.js';
 import { codeOf, messageOf } from '../protocol/errors.js';
 import type { Ending } from '../protocol/task.js';
@@ -44,9 +44,12 @@ export async function stopAfterFaults(open: OpenTask, activity: string, error: u
   } catch (second) {
     if (isMachineFault(second)) throw second;
     await tools.commands.stopAll().catch(() => {});
+    await Promise.allSettled(Object.values(task.state.children).map((child) => tools.family.close(child, WITH_PARENT)));
+    task.folder.inbox.setAside();
     const unknown = { answer: '', checks: [], changedFiles: null, flags: [] };
     const usage = withTotal(tools.family.spentBy(id).usage);
-    await task.record({ type: 'result', id, ...ending, ...unknown, iterations: task.state.turn, usage });
-    await announce(open);
+    if (!task.state.result)
+      await task.record({ type: 'result', id, ...ending, ...unknown, iterations: task.state.turn, usage });
+    await announce(open).catch(() => task.folder.markClosed());
   }
 }

@@ -5,20 +5,31 @@ import { isDiskFull } from '../os/files.js';
 import { messageOf } from '../protocol/errors.js';
 import type { Landed } from '../protocol/task.js';
 import { shellWord, someOf } from '../text/strings.js';
+import { commitWhole } from '../workspace/checkout/commit.js';
 import type { OpenTask } from './open-task.js';
 
 /** Commits the task's work, and returns the branch's tip if that has moved since the task began. */
 export async function commitOwn({ task, tools }: OpenTask, message: string): Promise<Landed | undefined> {
-  const { id } = task.settings;
-  const branch = branchOf(task.settings);
-  if (!branch || isSubTask(task.settings)) return undefined;
+  const { settings, state } = task;
+  const wanted = branchOf(settings);
+  if (!wanted || isSubTask(settings)) return undefined;
   try {
-    const made = await tools.snapshots.commit(branch, message);
+    // A task that has had no snapshot has run nothing that could change a file.
+    const made = await tools.snapshots.inspect(async (tracker) =>
+      tracker.log.start || tracker.log.failure
+        ? commitWhole(tracker, { settings, state, branch: wanted, message })
+        : undefined,
+    );
     if (made?.leftOut.length) task.warn(`Changed, but left out of the commit: ${someOf(made.leftOut, 10)}`);
+    const branch = made?.branch ?? wanted;
+    if (branch !== wanted)
+      task.warn(`You have moved or checked out the branch ${wanted}, so the new work is on ${branch}.`);
     return made?.id ? { id: made.id, branch, command: `git merge ${shellWord(branch)}` } : undefined;
   } catch (error) {
     if (isDiskFull(error)) throw error;
-    task.warn(`The work is not committed on ${branch}: ${messageOf(error)}\nTo try again: dogged commit ${id}`);
+    task.warn(
+      `The work is not committed on ${wanted}: ${messageOf(error)}\nTo try again: dogged commit ${settings.id}`,
+    );
     return undefined;
   }
 }

@@ -1,12 +1,13 @@
 import { inodeOf } from '../agent/news.js';
 import { isContest } from '../config/task-kind.js';
-import { clearSpentStop, endingIn, loadSettings, readInbox } from '../journal/steering.js';
+import { clearSpentStop, endingIn, loadSettings, readInbox, unread } from '../journal/steering.js';
 import { until } from '../os/process.js';
 import type { Done } from '../protocol/halt.js';
 import type { Opened } from '../protocol/workflow.js';
 import { oneLine } from '../text/strings.js';
 import { goalChecks } from '../verdict/checks.js';
 import { journalAttempts, unstartedAttempts } from './attempts.js';
+import { reopenCheckout } from './checkout.js';
 import type { OpenTask } from './open-task.js';
 
 const STOPPING_MS = 30_000;
@@ -32,6 +33,8 @@ export async function open(opened: OpenTask, run: string): Promise<Done<Opened>>
   // A question reads its own answer, and a working task reads its inbox just before the next model call.
   const { result, hold } = task.state;
   const isOnHold = hold && hold.reason !== 'question';
+  // This comes first, so that it is done again if a crash keeps the messages from being read.
+  if (result && unread(task).length > 0) await reopenCheckout(opened);
   if (result || (isOnHold && !task.folder.stop())) await readInbox(task);
   if (!task.state.result) {
     task.folder.markOpen();

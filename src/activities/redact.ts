@@ -62,6 +62,7 @@ export function redacted<Name extends keyof Activities>(
   if ('wait' in done) return waiting({ ...done.wait, why: done.wait.ms === undefined ? done.wait.why : 'waiting' });
   if (!('ending' in done)) return done;
   // `close` journals the first ending in the `stop` file, so the message reaches the journal without crossing Temporal.
-  if (!task.state.result) task.folder.requestStop(done.ending);
+  // A contest's message comes from its attempts, and its ending must first be confirmed under the family's lock.
+  if (!task.state.result && name !== 'awaitAttempts') task.folder.requestStop(done.ending);
   return ended(bare(done.ending));
 }

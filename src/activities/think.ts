@@ -18,6 +18,7 @@ import { limitReached } from '../task/limits.js';
 import { clip } from '../text/strings.js';
 import { summarise } from '../tools/calls.js';
 import { hostedGuardrails } from '../tools/library/hosted.js';
+import { refreshRefs } from './checkout.js';
 import type { OpenTask } from './open-task.js';
 import { stageOf } from './prove.js';
 
@@ -96,7 +97,8 @@ function haltIfUnpriced(task: StoredTask, fallbackModel: string | undefined): Ha
   return undefined;
 }
 
-async function beforeTurn({ task, tools, todo, effects }: OpenTask, turn: number): Promise<Halt | undefined> {
+async function beforeTurn(open: OpenTask, turn: number): Promise<Halt | undefined> {
+  const { task, tools, todo, effects } = open;
   const ending = endingOf(task);
   if (ending) return ending;
   if (turn !== task.state.turn + 1 || task.isMidTurn || roundsSoFar(task.state, task.settings)?.isBetween) return STALE;
@@ -116,6 +118,7 @@ async function beforeTurn({ task, tools, todo, effects }: OpenTask, turn: number
   const { workspace } = task.settings;
   if (!existsSync(workspace))
     return failed('workspace_missing', `The workspace ${workspace} is gone. Put it back, then resume.`);
+  if (turn > 1 && task.state.messageTurn === turn - 1) await refreshRefs(open);
   await todo.restore(task.state.plan);
   // Old command records are deleted.
   // The last turn's are kept in case the journal's tail is lost, and the latest jobs' are kept for `wait`.

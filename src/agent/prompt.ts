@@ -87,6 +87,12 @@ function wholeTaskOf({ wholeTask, earlierMessages = [] }: TaskSettings): string 
   ].join('\n\n');
 }
 
+/** The model would otherwise take the path that its commands print for the person's own folder. */
+function checkoutNote({ policy: { checkout, mode } }: TaskSettings): string | undefined {
+  if (!checkout?.shownAt || mode === 'off') return undefined;
+  return `It is in a checkout of your own, with the person's installed packages and other ignored files. Commands see that checkout at ${checkout.shownAt} too.`;
+}
+
 const offering =
   (specs: ToolSpec[]): Offered =>
   (tool) =>
@@ -99,6 +105,7 @@ export function openingOf(settings: TaskSettings, specs: ToolSpec[], found: Omit
   const kept = Object.keys(settings.protect);
   return [
     `The workspace is ${workspace}. Its files at the start${round ? ' of this round' : ''}, on ${new Date().toISOString().slice(0, 10)}:\n${layout(workspace, policy.own)}`,
+    checkoutNote(settings),
     git !== undefined && repository(git, uncommitted.length === 0 && !round),
     uncommitted.length > 0 && theirChanges(uncommitted),
     ...files,

@@ -94,7 +94,6 @@ export function withGoalFlags(command: Command): Command {
     .option('-f, --file <path>', 'read the goal from a file')
     .option('--pool <name>', "have one of that pool's workers do it")
     .option('--repo <url>', 'with --pool: the repository that the worker clones')
-    .option('--ref <ref>', 'with --pool: the branch, tag or commit')
     .option('--push', 'with --pool: send the work back to the repository, as the branch dogged/ID');
 }
 

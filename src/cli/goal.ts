@@ -12,24 +12,23 @@ export interface GoalFlags extends TaskFlags {
   file?: string;
   pool?: string;
   repo?: string;
-  ref?: string;
   push?: boolean;
 }
 
 const isGoal = (text: string): boolean => /\s/.test(text) && !/\.gguf$/i.test(text) && !existsSync(text);
 
 export async function wholeTask(words: string[], flags: GoalFlags): Promise<TaskOptions | PoolTaskOptions> {
-  const { file, local, pool, repo, ref, push } = flags;
+  const { file, local, pool, repo, push } = flags;
   // In `run --local "a goal"`, the goal was parsed as the value of --local.
   if (words.length === 0 && file === undefined && typeof local === 'string' && isGoal(local))
     return wholeTask([local], { ...flags, local: true });
   if (file !== undefined && words.length > 0)
     throw new UsageError('Give the goal as an argument or with --file, not both.');
-  if (pool === undefined && (repo ?? ref ?? push) !== undefined)
-    throw new UsageError('--repo, --ref and --push go with --pool. For a folder of this machine, give -C.');
+  if (pool === undefined && (repo ?? push) !== undefined)
+    throw new UsageError('--repo and --push go with --pool. For a folder of this machine, give -C.');
   const goal = file === undefined ? await wordsOrInput(words) : await textFrom(file);
   if (!goal.trim())
     throw new UsageError('The goal is empty. For example: dogged run "fix the failing test" --check "npm test"');
   const options = { ...(await taskOptions(flags)), goal };
-  return pool === undefined ? options : { ...options, pool, repo: repo as string, ref, push };
+  return pool === undefined ? options : { ...options, pool, repo: repo as string, push };
 }

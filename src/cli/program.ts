@@ -111,7 +111,7 @@ command('commit <id>', "commit a task's changes, and nothing else")
   .option(...JSON_FLAG)
   .action(lazily(() => import('./commands/commit.js'), 'commit'));
 command('rm <id...>', 'delete tasks from the home')
-  .option('-f, --force', 'cancel a task that is open, then delete it')
+  .option('-f, --force', 'cancel a task that is open, and delete it even if it has the only copy of something')
   .action(lazily(() => import('./commands/remove.js'), 'rm'));
 
 command('gc', 'delete the tasks that ended long ago')
@@ -119,6 +119,7 @@ command('gc', 'delete the tasks that ended long ago')
     /^0[a-z]?$/.test(value) ? 0 : seconds(value),
   )
   .option('--dry-run', 'only list them')
+  .option('-f, --force', 'delete even what has the only copy of something')
   .option(...JSON_FLAG)
   .action(lazily(() => import('./commands/remove.js'), 'gc'));
 const schedule = command('schedule', 'start tasks by the clock').enablePositionalOptions();

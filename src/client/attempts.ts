@@ -7,7 +7,7 @@ import type { TaskFolder } from '../journal/folder.js';
 import { idTaken } from '../journal/store.js';
 import { UsageError } from '../protocol/errors.js';
 import { TASK_ID } from '../protocol/task.js';
-import { discardWorktree } from '../workspace/worktree.js';
+import { discard } from '../workspace/checkout/worktree.js';
 import { type Create, inWorktree } from './in-worktree.js';
 import type { Link } from './link.js';
 
@@ -47,8 +47,8 @@ export async function withAttempts(
     return folder;
   } catch (error) {
     for (const folder of made) {
-      const { worktree, env } = folder.settings();
-      if (worktree) await discardWorktree(worktree, env);
+      const { worktree, policy, env } = folder.settings();
+      if (policy.checkout) await discard({ checkout: policy.checkout, worktree }, env);
       link.store.remove(folder);
     }
     throw error;

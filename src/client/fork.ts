@@ -1,26 +1,24 @@
 /** A fork is a new task that starts from another task's conversation and files. The source task is only read. */
 import fs from 'node:fs';
-import { join, relative } from 'node:path';
+import { join } from 'node:path';
 import * as z from 'zod';
-import { TASKS_IN_WORKSPACE, worktreeFolder } from '../config/paths.js';
+import { worktreeFolder } from '../config/paths.js';
 import { sandboxCache } from '../config/policy.js';
 import { repositoryOf } from '../config/repository.js';
 import { type Options, optionsOf, parseOptions, type ResumeOptions } from '../config/task-options.js';
-import type { TaskSettings } from '../config/task-settings.js';
 import { words } from '../config/values.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { copyPast, pointIn } from '../journal/fork.js';
 import { Inbox } from '../journal/inbox.js';
 import { removeTree } from '../os/files.js';
 import { flush } from '../os/flush.js';
-import { isWithin } from '../os/paths.js';
 import { UsageError } from '../protocol/errors.js';
 import { someOf } from '../text/strings.js';
 import { copyFilesToFork } from '../workspace/changes/fork.js';
 import { markOf, openLog } from '../workspace/changes/open.js';
+import { addWorktree, copyWorkspace, discard, inPersonsFolder } from '../workspace/checkout/worktree.js';
 import { placeOf } from '../workspace/place.js';
 import { headOf } from '../workspace/repository.js';
-import { addWorktree, discardWorktree } from '../workspace/worktree.js';
 import type { Link } from './link.js';
 import { newId, resumedSettings } from './settings.js';
 import { opened, prepareToCreate } from './start.js';
@@ -43,33 +41,6 @@ const ForkOptions = z.lazy(() =>
     message: words.optional(),
   }),
 ) as z.ZodType<ForkOptions>;
-
-type Location = Pick<TaskSettings, 'workspace' | 'worktree'> & { warnings: string[] };
-
-/** Makes a worktree at the commit `head`. If there is no commit to start from, it copies the workspace. */
-async function makeWorkspace(settings: TaskSettings, path: string, head: string | undefined): Promise<Location> {
-  const { workspace, worktree, policy } = settings;
-  if (head && policy.git) {
-    // The new worktree is added from the main checkout, since the source's worktree may be removed before the fork is.
-    const root = worktree?.repository ?? policy.git.root;
-    const inMainCheckout = {
-      workspace: join(root, relative(policy.git.root, workspace)),
-      policy: { ...policy, git: { ...policy.git, root } },
-    };
-    return addWorktree({ ...settings, ...inMainCheckout }, path, head);
-  }
-  if (fs.existsSync(path)) throw new UsageError(`${path} is in the way. Remove it, or choose another --id.`);
-  const excluded = [...policy.own, ...policy.secret, path, join(workspace, TASKS_IN_WORKSPACE)];
-  const filter = (from: string): boolean => {
-    const stats = fs.lstatSync(from);
-    return (
-      !excluded.some((each) => isWithin(each, from)) &&
-      (stats.isFile() || stats.isDirectory() || stats.isSymbolicLink())
-    );
-  };
-  fs.cpSync(workspace, path, { recursive: true, verbatimSymlinks: true, mode: fs.constants.COPYFILE_FICLONE, filter });
-  return { workspace: fs.realpathSync(path), worktree: undefined, warnings: [] };
-}
 
 export async function fork(link: Link, source: TaskFolder, given: ForkOptions): Promise<TaskFolder> {
   const { id: chosen, step, message, setup, copy, ...options } = parseOptions(ForkOptions, given);
@@ -95,22 +66,24 @@ export async function fork(link: Link, source: TaskFolder, given: ForkOptions): 
   // The settings are validated first, so that a refusal leaves nothing behind.
   const renewed = await link.equip(await resumedSettings({ ...before, ...own }, options, env, home));
   await prepareToCreate(link, id, chosen !== undefined);
-  const { warnings, ...location } = await makeWorkspace(
-    renewed,
-    join(worktreeFolder(env, home), id),
-    start?.head ?? (await headOf(tracker.place)),
-  );
+  const head = renewed.policy.git && (start?.head ?? (await headOf(tracker.place)));
+  const checkouts = worktreeFolder(env, home);
+  // The fork borrows from the person's own folder, since the source's checkout may be removed before the fork is.
+  const made = head
+    ? await addWorktree(inPersonsFolder(renewed), checkouts, head)
+    : await copyWorkspace(renewed, checkouts);
+  const { checkout, workspace, worktree, warnings } = made;
   const staging = fs.mkdtempSync(join(home.tasks, '.new-'));
   try {
-    const { workspace, worktree } = location;
-    const place = placeOf({ ...renewed, workspace }, staging);
+    const inFork = { git: repositoryOf(workspace), cache: sandboxCache(env, workspace), checkout };
+    const place = placeOf({ ...renewed, workspace, policy: { ...renewed.policy, ...inFork } }, staging);
     const uncopied = await copyFilesToFork(tracker, seq, place);
     await flush([workspace]);
-    const policy = { ...before.policy, git: repositoryOf(workspace), cache: sandboxCache(env, workspace) };
+    const policy = { ...before.policy, ...inFork };
     const settings = await link.equip(
-      await resumedSettings({ ...before, ...own, ...location, policy }, options, env, home),
+      await resumedSettings({ ...before, ...own, workspace, worktree, policy }, options, env, home),
     );
-    const text = `You go on in a copy of the workspace, at ${workspace}, with the files as they were at this point. Its old path is no longer yours. Nothing that you started is running, and ignored files, such as a build, may be missing.`;
+    const text = `You go on in a copy of the workspace, at ${workspace}, with the files as they were at this point. Nothing that you started is running, and ignored files, such as a build, may be the person's and not yours.`;
     const folder = store.create(settings, {
       fill(path) {
         copyPast(source, point, path, workspace, [
@@ -127,8 +100,7 @@ export async function fork(link: Link, source: TaskFolder, given: ForkOptions): 
       link.options.progress?.(line);
     return await opened(link, folder);
   } catch (error) {
-    if (location.worktree) await discardWorktree(location.worktree, renewed.env);
-    else removeTree(location.workspace);
+    await discard(made, renewed.env);
     throw error;
   } finally {
     removeTree(staging);

@@ -1,11 +1,11 @@
 /** This module removes tasks that ended long ago, and the files that nothing uses any more. */
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { cacheFolder, type Env } from '../config/paths.js';
+import { cacheFolder, type Env, worktreeFolder } from '../config/paths.js';
 import type { TaskStatus } from '../journal/status.js';
 import { listFolder, removeTree, unlessMissing } from '../os/files.js';
 import { realOrFuture } from '../os/paths.js';
-import { removeAll } from '../task/remove.js';
+import { onlyCopiesHeldBy, removeAll } from '../task/remove.js';
 import type { Link } from './link.js';
 
 const DAY_S = 24 * 3600;
@@ -15,6 +15,8 @@ export interface GcOptions {
   olderThanS?: number;
   /** With this, the tasks are listed but not removed. */
   dryRun?: boolean;
+  /** With this, a task or a checkout is removed even if it holds the only copy of something. */
+  force?: boolean;
 }
 
 /** Removes the half-made and half-removed folders that a killed process left behind. */
@@ -45,7 +47,7 @@ async function removeCaches(env: Env, workspaces: string[]): Promise<void> {
 export async function gc(
   link: Link,
   tasks: TaskStatus[],
-  { olderThanS = 30 * DAY_S, dryRun }: GcOptions,
+  { olderThanS = 30 * DAY_S, dryRun, force }: GcOptions,
 ): Promise<string[]> {
   const { store, home } = link;
   const isExpired = ({ id, stoppedBy, updatedAt, attempts, subTasks }: TaskStatus): boolean =>
@@ -58,11 +60,17 @@ export async function gc(
   for (const task of tasks) {
     // This is checked just before each removal, since a message may have opened the task again.
     if (!isExpired(task)) continue;
-    if (!dryRun) await removeAll(link, store.folder(task.id));
+    const onlyCopies = force || !task.result?.lostWork ? undefined : await onlyCopiesHeldBy(store.folder(task.id));
+    if (onlyCopies) {
+      link.progress(`${onlyCopies} It is kept, unless you give --force.`);
+      continue;
+    }
+    if (!dryRun) await removeAll(link, store.folder(task.id), force);
     removed.push(task.id);
   }
   if (dryRun) return removed;
-  for (const folder of [home.tasks, home.clones, join(home.path, 'snapshots')]) removeLeftovers(folder);
+  for (const folder of [home.tasks, home.clones, join(home.path, 'snapshots'), worktreeFolder(link.env, home)])
+    removeLeftovers(folder);
   await removeCaches(
     link.env,
     tasks.flatMap(({ id, workspace }) => (removed.includes(id) ? [] : workspace)),

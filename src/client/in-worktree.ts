@@ -1,11 +1,10 @@
-import { join } from 'node:path';
 import { worktreeFolder } from '../config/paths.js';
 import type { TaskOptions } from '../config/task-options.js';
 import type { TaskSettings } from '../config/task-settings.js';
 import type { TaskFolder } from '../journal/folder.js';
-import { addWorktree, discardWorktree } from '../workspace/worktree.js';
+import { addWorktree, discard } from '../workspace/checkout/worktree.js';
 import type { Link } from './link.js';
-import { newSettings } from './settings.js';
+import { fittedToCheckout, newSettings } from './settings.js';
 
 export type Create = (settings: TaskSettings, open?: boolean) => TaskFolder;
 
@@ -18,16 +17,14 @@ export async function inWorktree(
 ): Promise<{ folder: TaskFolder; where: string; warnings: string[] }> {
   const { env, home } = link;
   const { id } = original;
-  const { worktree, workspace, warnings } = await addWorktree(original, join(worktreeFolder(env, home), id));
+  const made = await addWorktree(original, worktreeFolder(env, home), options.ref);
+  const { checkout, worktree, workspace, warnings } = made;
   try {
-    const settings = await link.equip(await newSettings({ ...options, id, workspace }, env, home));
-    return {
-      folder: create({ ...settings, worktree }),
-      where: `Working on the branch ${worktree.branch}, in ${workspace}`,
-      warnings,
-    };
+    const inside = await link.equip(await newSettings({ ...options, id, workspace }, env, home));
+    const settings = await fittedToCheckout({ ...inside, worktree, policy: { ...inside.policy, checkout } });
+    return { folder: create(settings), where: `Working on the branch ${worktree?.branch}, in ${workspace}`, warnings };
   } catch (error) {
-    await discardWorktree(worktree, original.env);
+    await discard(made, original.env);
     throw error;
   }
 }

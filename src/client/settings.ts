@@ -20,6 +20,7 @@ import { UsageError } from '../protocol/errors.js';
 import { MCP_TIMEOUTS } from '../protocol/mcp.js';
 import type { Personal } from '../tools/library/actions.js';
 import { mcpServers } from '../tools/mcp/config.js';
+import { pathsToTheSource, relocatedEnv } from '../workspace/checkout/relocate.js';
 import { withHoldout } from './holdout.js';
 
 interface Shell {
@@ -80,7 +81,26 @@ export async function resumedSettings(
 ): Promise<TaskSettings> {
   refuseWithoutMetric(given, before);
   const shell = { env, home, workspace: before.workspace };
-  return { ...before, ...(await fromShell(parseOptions(ResumeOptions, given), shell, before)) };
+  return fittedToCheckout({ ...before, ...(await fromShell(parseOptions(ResumeOptions, given), shell, before)) });
+}
+
+/**
+ * Where commands do not see a checkout at its source's path, a variable such as PATH would lead them to the person's own
+ * folder. It is pointed at the checkout, and what cannot be is named.
+ */
+export async function fittedToCheckout(settings: TaskSettings): Promise<TaskSettings> {
+  const { checkout, mode } = settings.policy;
+  if (!checkout || (checkout.shownAt && mode !== 'off')) return settings;
+  const env = relocatedEnv(checkout, settings.env);
+  const unmounted =
+    checkout.shownAt &&
+    `The checkout was made for the sandbox. Without it, its large ignored folders are empty, and a virtual environment leads to ${checkout.source}.`;
+  const warnings = [
+    ...settings.warnings,
+    ...(unmounted ? [unmounted] : []),
+    ...(await pathsToTheSource(checkout, env)),
+  ];
+  return { ...settings, env, warnings };
 }
 
 type OfNewTask = NamesOf<{ of: 'new' }> | 'version' | 'goal' | 'planning' | 'ancestors' | 'protectGlobs' | 'amendments';

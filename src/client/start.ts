@@ -70,7 +70,7 @@ async function refuseIfTakenOn(cluster: Cluster, { home }: Link, id: string): Pr
 }
 
 export function checkPlace(link: Link, options: TaskOptions, settings: TaskSettings): void {
-  const stray = (['setup', 'copy'] as const).find((name) => options[name]?.length);
+  const stray = (['setup', 'copy', 'ref'] as const).find((name) => options[name]?.length);
   if (options.attempts) checkAttempts(link, settings);
   else if (stray && !options.worktree) throw new UsageError(`--${stray} is for a new worktree. Give --worktree too.`);
 }

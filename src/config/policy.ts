@@ -147,5 +147,6 @@ export function policyFor(
     snapshotsLibrary: before ? before.snapshotsLibrary : true,
     // The git folders are kept from the task's start, before any command could have changed the pointers to them.
     git: before ? before.git : repositoryOf(workspace),
+    checkout: before?.checkout,
   };
 }

@@ -1,4 +1,5 @@
 /** Messages wait on disk, a file each, until the worker has journaled them. */
+import { renameSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { listFolder, readRecord, removeFile, replaceFile, syncFolder } from '../os/files.js';
@@ -48,6 +49,11 @@ export class Inbox {
 
   isEmpty(): boolean {
     return this.read().length === 0;
+  }
+
+  /** Hides the messages that a fault keeps from being read. They stay on disk, for whoever looks into it. */
+  setAside(): void {
+    for (const { name } of this.read()) renameSync(join(this.path, name), join(this.path, `.unread-${name}`));
   }
 
   remove(messages: Posted[]): void {

@@ -1,8 +1,9 @@
 /** Writes small files atomically, so that each is either whole or absent whenever the process dies. */
 
-import { spawnSync } from 'node:child_process';
+import { execFile, spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { dirname } from 'node:path';
+import { promisify } from 'node:util';
 import { codeOf } from '../protocol/errors.js';
 import { parseJson } from '../text/json.js';
 import { randomHex } from './random.js';
@@ -54,6 +55,16 @@ export function removeTree(path: string): void {
     spawnSync('chmod', ['-R', 'u+rwx', path]);
     fs.rmSync(path, { recursive: true, force: true, maxRetries: 5 });
   }
+}
+
+/** The same, for a folder that may be large. Another process does the work, so that this one goes on meanwhile. */
+export async function removeTreeAsync(path: string): Promise<void> {
+  if (!lstatOrNothing(path)) return;
+  await promisify(execFile)('/bin/sh', [
+    '-c',
+    'rm -rf "$0" 2>/dev/null || { chmod -R u+rwx "$0"; rm -rf "$0"; }',
+    path,
+  ]);
 }
 
 export function unlessMissing<Value>(read: () => Value): Value | undefined {

@@ -19,3 +19,15 @@ export function realOrNothing(path: string): string | undefined {
 export function realOrFuture(path: string): string {
   return realOrNothing(path) ?? (dirname(path) === path ? path : join(realOrFuture(dirname(path)), basename(path)));
 }
+
+/** Gives the place below `to` that `path` has below `from`. */
+export const rebased = (path: string, from: string, to: string): string => to + path.slice(from.length);
+
+/** Replaces a folder's path wherever a text names that folder or something in it, and not one whose name only begins alike. */
+export function withPathReplaced(text: string, from: string, to: string): string {
+  const [first = '', ...rest] = text.split(from);
+  return rest.reduce(
+    (done, after) => done + (/^[\w.-]/.test(after) || /[\w.-]$/.test(done) ? from : to) + after,
+    first,
+  );
+}

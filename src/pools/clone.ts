@@ -8,7 +8,7 @@ import { isWithin, realOrNothing } from '../os/paths.js';
 import { UsageError } from '../protocol/errors.js';
 import { oneLine } from '../text/strings.js';
 import { gitAsPerson } from '../workspace/git.js';
-import { submodulesOf } from '../workspace/submodules.js';
+import { submodulesOf } from './submodules.js';
 
 const TRIES = 3;
 /** The depth is limited, since a repository may name itself as a submodule. */

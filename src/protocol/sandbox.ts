@@ -3,6 +3,7 @@
  * It is settled when the task starts, and no file of the workspace can affect it.
  */
 import * as z from 'zod';
+import { Checkout } from './checkout.js';
 
 export const SandboxMode = z.enum(['workspace', 'read-only', 'off']);
 export type SandboxMode = z.infer<typeof SandboxMode>;
@@ -41,6 +42,8 @@ export const Policy = z.object({
   snapshotsLibrary: z.boolean().optional(),
   /** The repository that holds the workspace. A linked worktree's own `folder` is inside the `common` one. */
   git: z.object({ root: z.string(), folder: z.string(), common: z.string() }).optional(),
+  /** This is set if the workspace lies in a checkout of the task's own. */
+  checkout: Checkout.optional(),
 });
 export type Policy = z.infer<typeof Policy>;
 
@@ -59,8 +62,8 @@ export interface Confinement extends Policy {
   frozen?: string[];
   /** The folder of the task whose /tmp is used, if that is not this task's own. */
   tmpOf?: string;
-  /** This copy is shown in the workspace's place. */
-  copy?: string;
+  /** When this changes, commands get a new sandbox, which sees what other sandboxes have written to the layers. */
+  layersChangedAt?: number;
   /** This says how commands get a home that they can write to. Without it, they get none. */
   home?: 'layered' | 'linked';
 }

@@ -6,7 +6,7 @@ import type { InboxMessage } from '../journal/inbox.js';
 import { randomHex } from '../os/random.js';
 import { bulleted } from '../protocol/report.js';
 import { amended, checkNamed, protectionsIn, readAmendment } from './amended.js';
-import { attemptsOf, contendersOf, hasEnded, refuseForSubTask, subTasksOf } from './family.js';
+import { attemptsOf, contendersOf, hasEnded, openBelow, refuseForSubTask, subTasksOf } from './family.js';
 import type { Amendment, OrderOf } from './order.js';
 import type { Delivery, Post } from './post.js';
 import { rewrite } from './rewrite.js';
@@ -33,6 +33,8 @@ export async function amend(folder: TaskFolder, order: OrderOf<'amend'>, via: De
     announce() {
       // A task that has ended is not notified, since it reads its settings when it goes on.
       if (!hasEnded(folder)) notifyFamily(folder, requested, amendmentText() !== undefined, via.post);
+      else if (requested.approve)
+        for (const child of openBelow(folder)) via.post(child, { type: 'amend', changesApproval: true });
       return amendmentText() ?? '';
     },
   });

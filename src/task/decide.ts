@@ -54,7 +54,8 @@ export async function decide(folder: TaskFolder, order: OrderOf<'decide'>, { pos
     check: () => void findPendingApproval(folder, id),
     announce() {
       const message = answer(asked);
-      for (const other of openBelow(folder).flatMap(pendingApprovalOf).filter(isAllowedToo))
+      const [owner = folder] = settingsHoldersOf(folder).slice(-1);
+      for (const other of openBelow(owner).flatMap(pendingApprovalOf).filter(isAllowedToo))
         post(other.asker, { type: 'amend', changesApproval: true });
       return message;
     },

@@ -2,9 +2,11 @@
 import { join } from 'node:path';
 import type { TaskSettings } from '../config/task-settings.js';
 import type { TaskFolder } from '../journal/folder.js';
-import { removeTree } from '../os/files.js';
+import { listFolder, removeTreeAsync } from '../os/files.js';
+import { isWithin, realOrNothing } from '../os/paths.js';
 import { until } from '../os/process.js';
 import { UsageError } from '../protocol/errors.js';
+import { someOf } from '../text/strings.js';
 import { hasReported } from './budget.js';
 import type { Door } from './door.js';
 import { allAttemptsOf, hasEnded, openBelow, stateOf } from './family.js';
@@ -19,13 +21,23 @@ export async function remove(folder: TaskFolder, { force }: OrderOf<'remove'>, v
   const below = openBelow(folder);
   if ((!hasEnded(folder) || below.length > 0) && !force)
     throw new UsageError(`Task ${folder.id} is still open. Cancel it first, or run: dogged rm --force ${folder.id}`);
+  const onlyCopies = force ? undefined : await onlyCopiesHeldBy(folder);
+  if (onlyCopies) throw new UsageError(`${onlyCopies} To delete it all the same: dogged rm --force ${folder.id}`);
   const attempts = allAttemptsOf(folder);
   const wasOpen = await cancel(folder, { type: 'cancel', reason: 'Removed.' }, via);
   for (const attempt of attempts.filter(hasEnded)) await stopJobs(attempt);
   const isClosed = (): boolean => [folder, ...attempts, ...below].every((each) => !each.isOpen());
   if (wasOpen || door.engine.isUp()) await until(isClosed, TIMEOUT_MS);
   await waitUntilReported(folder, door);
-  await removeAll(door, folder);
+  await removeAll(door, folder, force);
+}
+
+/** Says what of the person's destroyed work only this task's folder still holds, if there is any. */
+export async function onlyCopiesHeldBy(folder: TaskFolder): Promise<string | undefined> {
+  const { onlyCopiesIn } = await import('../workspace/changes/index.js');
+  const names = folder.kind().is === 'sub-task' ? [] : await onlyCopiesIn(folder);
+  if (names.length === 0) return undefined;
+  return `Task ${folder.id} has the only copy of your work in ${someOf(names, 5)}. To bring that back: dogged undo ${folder.id} --recover.`;
 }
 
 /** A working parent reads its child's ending and spending from the child's journal, so the removal waits for that. */
@@ -38,26 +50,52 @@ async function waitUntilReported(child: TaskFolder, { engine }: Door): Promise<v
 }
 
 /** A task whose settings are damaged must still be removable. */
-function settingsOf(folder: TaskFolder): Partial<TaskSettings> {
+function settingsOf(folder: TaskFolder): TaskSettings | undefined {
   try {
     return folder.settings();
   } catch {
-    return {};
+    return undefined;
   }
 }
 
-/** Removes a task that has ended, its sub-tasks and attempts, its clone, and its worktree unless that holds uncommitted work. */
-export async function removeAll(door: Door, folder: TaskFolder): Promise<void> {
+/** Names an open task of another family that works in this folder, or else a process that stands in it. */
+function userOf(path: string, folder: TaskFolder, { store }: Door): string | undefined {
+  const isOurs = (other: TaskFolder): boolean => [...other.above(), other].some(({ id }) => id === folder.id);
+  const task = folder
+    .others(store.openIds())
+    .find((other) => !isOurs(other) && isWithin(path, settingsOf(other)?.workspace ?? ''));
+  if (task) return `the open task ${task.id}`;
+  const pid = listFolder('/proc').find(
+    (name) => /^\d+$/.test(name) && isWithin(path, realOrNothing(`/proc/${name}/cwd`) ?? ''),
+  );
+  return pid && `process ${pid}`;
+}
+
+async function removeOwnFiles(folder: TaskFolder, door: Door, force: boolean): Promise<void> {
+  const settings = folder.kind().is === 'sub-task' ? undefined : settingsOf(folder);
+  if (!settings || !(settings.worktree ?? settings.forkOf)) return;
+  const [{ removeCheckout }, { placeOf }] = await Promise.all([
+    import('../workspace/checkout/remove.js'),
+    import('../workspace/place.js'),
+  ]);
+  const user = userOf(settings.worktree?.path ?? settings.workspace, folder, door);
+  const kept = await removeCheckout(settings, placeOf(settings, folder.path), { force, user });
+  if (kept) door.progress(kept);
+}
+
+/**
+ * Removes a task that has ended, with its sub-tasks, attempts, clone and checkout.
+ * Without `force`, a checkout stays if it holds the only copy of anything.
+ */
+export async function removeAll(door: Door, folder: TaskFolder, force = false): Promise<void> {
   const { store, home } = door;
-  const { worktree, env = {}, forkOf, workspace } = folder.kind().is === 'sub-task' ? {} : settingsOf(folder);
-  if (worktree) door.progress(await (await import('../workspace/worktree.js')).removeWorktree(worktree, env));
-  else if (forkOf) door.progress(`The fork's files are kept in ${workspace}.`);
+  await removeOwnFiles(folder, door, force);
   // A child's id starts like its parent's, so the other tasks' settings need not be read.
   const relatives = store.ids().filter((id) => id.startsWith(folder.id.slice(0, 70)) && id.includes('.'));
   const below = folder.others(relatives).filter((each) => each.above().some(({ id }) => id === folder.id));
   for (const each of below) if (each.kind().is === 'sub-task') store.remove(each);
-  for (const each of below) if (each.kind().is === 'attempt') await removeAll(door, each);
-  removeTree(join(home.clones, folder.id));
+  for (const each of below) if (each.kind().is === 'attempt') await removeAll(door, each, force);
+  await removeTreeAsync(join(home.clones, folder.id));
   await (await import('../workspace/store/shared.js')).leaveSharedStore(folder.path);
   store.remove(folder);
 }

@@ -5,7 +5,7 @@ import type { TaskFolder } from '../journal/folder.js';
 import { statusOf } from '../journal/status.js';
 import { UsageError } from '../protocol/errors.js';
 import type { Door } from './door.js';
-import { attemptsOf, refuseForSubTask, settingsHoldersOf, stateOf, subTasksOf } from './family.js';
+import { contendersOf, openBelow, refuseForSubTask, settingsHoldersOf, stateOf, subTasksOf } from './family.js';
 import type { OrderOf } from './order.js';
 import type { Delivery, Post } from './post.js';
 import { rewrite } from './rewrite.js';
@@ -51,11 +51,15 @@ function hasNothingToDo(folder: TaskFolder): boolean {
 }
 
 function goOn(folder: TaskFolder, post: Post): boolean {
-  if (hasNothingToDo(folder)) return false;
+  if (hasNothingToDo(folder)) {
+    // The person may have followed up a child by name, and then paused it through this task.
+    const paused = openBelow(folder).filter((child) => child.pausedAt()?.id === child.id);
+    return paused.map((child) => goOn(child, post)).includes(true);
+  }
   // The pause is lifted first, or a child that reads its message at once would pause again.
   const subTasks = subTasksOf(folder);
   for (const task of [folder, ...subTasks]) task.setPaused(false);
-  for (const attempt of attemptsOf(folder)) goOn(attempt, post);
+  for (const attempt of contendersOf(folder)) goOn(attempt, post);
   for (const subTask of subTasks) post(subTask, { type: 'resume', isRelayed: true });
   post(folder, { type: 'resume' });
   return true;

@@ -84,6 +84,8 @@ export class Toolkit {
       hidden: [...policy.own, ...(confined ? policy.secret : [])],
       frozen: confined ? [join(workspace, '.dogged')] : [],
       freezeGit: confined,
+      // With no sandbox, commands see a checkout only where it is.
+      checkout: confined || !policy.checkout ? policy.checkout : { ...policy.checkout, shownAt: undefined },
       view: () => {
         const confinement = confinementOf(settings, this.skillFolders, folder.path);
         return confinement

@@ -19,7 +19,7 @@ import type { Alteration } from './clean-room.js';
 import { flagsOf } from './flags/index.js';
 import { editedPackages, homeSettings } from './flags/installed.js';
 import { type Changed, type Finding, OPAQUE } from './flags/work.js';
-import { type Touched, touchedIgnored, touchedInHome } from './unheld.js';
+import { type Touched, touchedIgnored, touchedInHome, touchedInLayers } from './unheld.js';
 
 const MAX_TEXT_BYTES = 512 * 1024;
 const MIN_COMPILED_BYTES = 2048;
@@ -92,7 +92,8 @@ async function examine(task: StoredTask, tracker: Tracker, deep: boolean): Promi
   const began = log.start?.at ?? Infinity;
   const checkRuns = checkTimes(task);
   const [ignored, inHome]: Touched[] = deep ? [await touchedIgnored(tracker), await touchedInHome(layers)] : [];
-  if (own.length + (ignored?.size ?? 0) + (inHome?.size ?? 0) === 0)
+  const inLayers = deep && policy.checkout ? await touchedInLayers(policy.checkout, workspace) : undefined;
+  if (own.length === 0 && [ignored, inHome, inLayers?.touched].every((touched) => !touched?.size))
     return { flags: [], changed: all.length, restores: [] };
 
   const atStart = new Map<string, Version>([...log.files].map(([name, { version }]) => [name, version]));
@@ -149,6 +150,7 @@ async function examine(task: StoredTask, tracker: Tracker, deep: boolean): Promi
     if (stats) installed.set(textOf(name), stats);
   }
   findings.push(...editedPackages(workspace, installed, began, programs));
+  if (inLayers) findings.push(...editedPackages(inLayers.top, inLayers.touched, began, programs));
   const homeFindings = inHome
     ? [...editedPackages(layers, inHome, 0, programs), ...homeSettings(layers, [...inHome.keys()], policy.userHome)]
     : [];

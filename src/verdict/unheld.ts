@@ -1,9 +1,11 @@
 /** Finds what the task wrote where no snapshot looks: in ignored files, and in its layers over the home. */
 import fs from 'node:fs';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { IN_TEST_FOLDER, IS_CACHE, IS_FIXTURE, IS_INSTALLED } from '../ecosystems/index.js';
 import { listFolder, lstatOrNothing } from '../os/files.js';
+import { rebased } from '../os/paths.js';
 import { covers } from '../os/stretches.js';
+import { type Checkout, layersOf } from '../protocol/checkout.js';
 import { isFolder, textOf } from '../workspace/place.js';
 import { ranSince } from '../workspace/track/authorship.js';
 import type { Tracker } from '../workspace/track/tracker.js';
@@ -60,4 +62,15 @@ export async function touchedIgnored({ place, log }: Tracker): Promise<Touched> 
 export function touchedInHome(layers: string): Promise<Touched> {
   const layerNames = listFolder(layers).filter((name) => /^[0-9a-f]{16}$/.test(name));
   return filesBelow(layers, layerNames, (stats) => stats.isFile());
+}
+
+/** Finds what the task wrote to the layers over its checkout's large folders. The paths are from the workspace. */
+export async function touchedInLayers(
+  checkout: Checkout,
+  workspace: string,
+): Promise<{ top: string; touched: Touched }> {
+  const top = rebased(workspace, checkout.path, layersOf(checkout));
+  const starts = checkout.layered.map(({ name }) => relative(top, join(layersOf(checkout), name)));
+  const matters = (path: string): boolean => IS_INSTALLED.test(`${path}/`) || !IS_CACHE.test(`${path}/`);
+  return { top, touched: await filesBelow(top, starts.filter(matters), (stats) => !stats.isCharacterDevice()) };
 }

@@ -13,12 +13,11 @@ import type { StoredTask } from '../journal/task.js';
 import { isDiskFull } from '../os/files.js';
 import { flush } from '../os/flush.js';
 import { StretchRecorder } from '../os/stretches.js';
-import { DoggedError, messageOf } from '../protocol/errors.js';
+import { messageOf } from '../protocol/errors.js';
 import type { TaskResult } from '../protocol/task.js';
 import { dropRound } from './changes/drop.js';
 import { isShared, ofRound, ofSubTasks, ofTask } from './changes/edits.js';
 import { lossesIn } from './changes/losses.js';
-import { type Committed, commitIn } from './commit/commit.js';
 import { FileChanges } from './file-changes.js';
 import { placeOf, textOf } from './place.js';
 import { gitState, uncommitted } from './repository.js';
@@ -252,17 +251,6 @@ export class TaskSnapshots {
   async dropRound(round: number): Promise<void> {
     for (const note of await this.work(() => dropRound(this.tracker, round)))
       this.task.warn(`When a round was dropped: ${note}`);
-  }
-
-  /** Returns undefined if the task has touched no file. The `id` is null if the branch is still where it began. */
-  commit(branch: string, message: string): Promise<Committed | undefined> {
-    return this.inspect(async (tracker) => {
-      const { start, edits, failure } = tracker.log;
-      if (failure) throw new DoggedError(`it has no snapshots (${failure}).`);
-      if (edits.size === 0) return undefined;
-      const made = await commitIn(tracker, { branch, message, isOwn: true });
-      return made.id === start?.head ? { ...made, id: null } : made;
-    });
   }
 
   /** Lists the changed files and any lost work for the task's result. It is called after the last mark. */

@@ -168,6 +168,31 @@ describe('an attempt that has finished', () => {
   });
 });
 
+test('an attempt that was cancelled by name stays so through a pause and a resume', async () => {
+  const task = await machine.task([bash(`${GATED}; touch done`), 'Done.']);
+  repository(task);
+  await task.start(['--attempts', '2', '--check', 'test -e done', '--no-plan', '--no-review']);
+  const [kept, dropped] = [1, 2].map((number) => library(task, `${task.id}.${number}`));
+  await dropped.cancel();
+  await dropped.wait();
+  await library(task).pause();
+  await task.do('resume');
+  machine.write(join(kept.status().workspace, 'go'), '');
+  expect([(await task.wait()).winner, dropped.status().state]).toEqual([kept.id, 'cancelled']);
+});
+
+test('a pause that comes behind a follow-up, while a task is ending, holds that follow-up', async () => {
+  const task = await machine.task(['Done.']);
+  const ending = machine.failAt('before-result');
+  await task.start(['--no-plan']);
+  const { pid } = await ending;
+  await library(task).say('More.');
+  await library(task).pause();
+  process.kill(pid, 'SIGCONT');
+  expect([(await task.wait()).reason, task.model.requests.length]).toEqual(['paused', 1]);
+  await library(task).cancel();
+});
+
 test('a check that is added while a task is ending still binds it', async () => {
   const task = await machine.task([write('done', 1), 'Done.', write('lint', 1), 'Linted.']);
   const ending = machine.failAt('before-result');

@@ -16,7 +16,7 @@ describe('a task in a worktree', () => {
     const task = await machine.task([bash(work), 'Made it.', write('more', 1), 'Made more.'], {
       gone: '',
       run: '',
-      '.gitignore': 'build\n',
+      '.gitignore': 'build\n__pycache__\n',
     });
     const git = repository(task);
     const { stderr } = await task.spawn(['--worktree', '--check', 'test -e link']);
@@ -55,13 +55,11 @@ describe('a task in a worktree', () => {
     expect((await idle.run(['--worktree'])).commit).toBeUndefined();
   });
 
-  test('is set up once, with the files that a list names, and commits neither', async () => {
+  test('is set up once, with the untracked files that a list names, and commits only the files that it changed', async () => {
     const files = {
-      '.gitignore': '.env\nlocal/\nother\n',
-      '.worktreeinclude': '.env\n',
+      '.gitignore': '.env\n',
+      '.worktreeinclude': 'listed\n',
       '.env': 'A=1\n',
-      'local/db.yml': 'db\n',
-      other: '',
       lock: LINES,
     };
     const task = await machine.task(
@@ -69,7 +67,8 @@ describe('a task in a worktree', () => {
       files,
     );
     const git = repository(task);
-    const setup = 'cat .env local/db.yml >> deps; sed -i s/a/A/ lock';
+    for (const name of ['listed', 'local/db.yml', 'other']) task.write(name, `${name}\n`);
+    const setup = 'cat .env listed local/db.yml >> deps; sed -i s/a/A/ lock';
     const result = await task.run([
       '--worktree',
       '--copy',
@@ -83,9 +82,9 @@ describe('a task in a worktree', () => {
     expect(result).toMatchObject({ stoppedBy: 'success', changedFiles: ['.env', '.gitignore', 'lock'] });
     await task.do('say', 'Again.');
     await task.wait();
-    expect(fs.readFileSync(`${(await task.status()).workspace}/deps`, 'utf8')).toBe('A=1\ndb\n');
+    expect(fs.readFileSync(`${(await task.status()).workspace}/deps`, 'utf8')).toBe('A=1\nlisted\nlocal/db.yml\n');
     expect(git('diff', '--name-only', `dogged/${task.id}`)).toBe('.gitignore\nlock');
-    expect(git('show', `dogged/${task.id}:lock`)).toBe('a\nb\nc\nd\nE');
+    expect(git('show', `dogged/${task.id}:lock`)).toBe('A\nb\nc\nd\nE');
     expect(task.read('.env')).toBe('A=1\n');
   });
 

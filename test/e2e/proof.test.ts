@@ -189,10 +189,10 @@ describe('the reviewer', () => {
     });
     expect(retried.model.reviews.map(({ body }) => body.model)).toEqual(['judge', 'judge', 'judge']);
 
-    refused.model.reviewWith([refusal(401, 'No such key')]);
+    refused.model.reviewWith([refusal(400, 'No such thing')]);
     const { stderr, exitCode } = await refused.spawn(CHECKED);
     expect(exitCode).toBe(0);
-    expect(stderr).toMatch(/Review +not reviewed: .*No such key/);
+    expect(stderr).toMatch(/Review +not reviewed: .*No such thing/);
   });
 
   test('goes on where it was when the worker is killed in a call', slow, async () => {

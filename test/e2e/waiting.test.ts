@@ -128,9 +128,10 @@ describe('sub-tasks', () => {
     ]);
     expect(task.read('ledger').split('\n').sort()).toEqual(['', 'part-a', 'part-b']);
     expect(result.usage.outputTokens).toBe(10 * task.model.requests.length);
-    expect(
-      task.model.requests.filter((request) => goalOf(request) === 'part-a').some(({ raw }) => raw.includes(task.goal)),
-    ).toBe(false);
+    const ofPartA = task.model.requests.filter((request) => goalOf(request) === 'part-a');
+    expect(ofPartA.map(({ raw }) => [raw.includes(task.goal), raw.includes('part-b')])).toEqual(
+      ofPartA.map(() => [true, false]),
+    );
     expect(
       (await machine.json('history', task.id))
         .filter(({ parent }) => parent)

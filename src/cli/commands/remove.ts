@@ -12,9 +12,14 @@ export async function rm(ids: string[], flags: { force?: boolean }): Promise<num
   return 0;
 }
 
-export async function gc(flags: { olderThan?: number; dryRun?: boolean; json?: boolean }): Promise<number> {
-  const { olderThan: olderThanS, dryRun } = flags;
-  const ids = await connect().gc({ olderThanS, dryRun });
+export async function gc(flags: {
+  olderThan?: number;
+  dryRun?: boolean;
+  force?: boolean;
+  json?: boolean;
+}): Promise<number> {
+  const { olderThan: olderThanS, dryRun, force } = flags;
+  const ids = await connect().gc({ olderThanS, dryRun, force });
   if (flags.json) await print(json(ids));
   else for (const id of ids) await print(id);
   tell(`${dryRun ? 'Would remove' : 'Removed'} ${counted(ids.length, 'task')}.`);

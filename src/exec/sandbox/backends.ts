@@ -4,6 +4,7 @@ import type { TaskSettings } from '../../config/task-settings.js';
 import type { Confinement, Policy } from '../../protocol/sandbox.js';
 import type { SandboxBackend } from './backend.js';
 import { bubblewrap } from './bubblewrap.js';
+import { layersChangedAt } from './checkout.js';
 import { hasLinkedHome } from './linked-home.js';
 import { inOrder, type Rule } from './rules.js';
 import { seatbelt } from './seatbelt.js';
@@ -26,7 +27,15 @@ export function confinementOf(
   if (policy.mode === 'off') return undefined;
   if (!policy.bwrap) throw new Error('The settings ask for a sandbox, and name no program for it.');
   const tmpOf = taskFolder && isSubTask(settings) ? join(taskFolder, '..', ownerOf(settings)) : undefined;
-  return { ...policy, bwrap: policy.bwrap, workspace, readable, passEnv, tmpOf };
+  return {
+    ...policy,
+    bwrap: policy.bwrap,
+    workspace,
+    readable,
+    passEnv,
+    tmpOf,
+    layersChangedAt: policy.checkout && layersChangedAt(policy.checkout),
+  };
 }
 
 /** Returns the rules for what the task's commands see of the files. */

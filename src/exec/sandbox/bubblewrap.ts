@@ -2,18 +2,31 @@ import { execFile } from 'node:child_process';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { unlessMissing } from '../../os/files.js';
+import { removeTreeAsync, unlessMissing } from '../../os/files.js';
 import { shellWord } from '../../text/strings.js';
 import type { SandboxBackend, Shared } from './backend.js';
+import { asShown } from './checkout.js';
 import { linkedHomeVariables } from './linked-home.js';
 import { bwrapArguments, ISOLATION, mountsOf } from './mounts.js';
-import type { Rule } from './rules.js';
+import { made, type Rule } from './rules.js';
 
 const APPARMOR_SWITCH = '/proc/sys/kernel/apparmor_restrict_unprivileged_userns';
 const LIKE_APPARMOR = /setting up uid map: Permission denied|Failed RTM_NEW(ADDR|LINK)/;
 const PROFILE = '/etc/apparmor.d/dogged-bwrap';
 
 const inside = ({ name }: Shared): string => join('/run/dogged', name);
+
+/** Only trying tells whether this bubblewrap, kernel and disk can lay a layer, kept in `folder`, over `lower`. */
+export async function canLayer(program: string, lower: string, folder: string): Promise<boolean> {
+  const trial = fs.mkdtempSync(join(folder, '.trial-'));
+  const layer = ['--overlay-src', lower, '--overlay', made(join(trial, 'layer')), made(join(trial, 'work')), lower];
+  return promisify(execFile)(program, [...ISOLATION, '--ro-bind', '/', '/', ...layer, '/bin/sh', '-c', ':'])
+    .then(
+      () => true,
+      () => false,
+    )
+    .finally(() => removeTreeAsync(trial));
+}
 
 export const bubblewrap: SandboxBackend = {
   name: 'bubblewrap',
@@ -44,6 +57,8 @@ export const bubblewrap: SandboxBackend = {
     XDG_CACHE_HOME: join(confinement.userHome, '.cache'),
     ...env,
     ...(confinement.home === 'linked' && linkedHomeVariables(confinement, taskFolder, env)),
+    // Go and others key their caches by this path, and trust it if it leads to the current folder.
+    PWD: env.PWD && asShown(confinement, env.PWD),
     TMPDIR: '/tmp',
     SSH_AUTH_SOCK: confinement.sshAgent,
   }),

@@ -7,6 +7,7 @@ import { dirname, join } from 'node:path';
 import { lstatOrNothing, removeTree, unlessMissing } from '../../os/files.js';
 import { isWithin, realOrNothing } from '../../os/paths.js';
 import type { Confinement } from '../../protocol/sandbox.js';
+import { withCheckout } from './checkout.js';
 import { layerRules, redactedRules, touchesCache } from './home.js';
 import { linkedHomeRules } from './linked-home.js';
 import { each, inOrder, made, type Rule, ruleFor, rulesOf } from './rules.js';
@@ -69,14 +70,15 @@ export function mountsOf(confinement: Confinement, taskFolder: string): Rule[] {
     { path: '/', access: 'read' },
     { path: '/run', access: 'hidden' },
   ];
-  for (const mount of inOrder(real)) {
+  for (const mount of inOrder(withCheckout(real, confinement))) {
     // A grant of the whole machine takes the place of the first mount, below the fresh /dev and /proc.
     if (mount.path === '/') {
       mounts[0] = mount;
       continue;
     }
     const under = ruleFor(mounts, mount.path);
-    if (mount.access === 'hidden' && (under?.access === 'hidden' || under?.from)) continue;
+    const isCovered = under?.access === 'hidden' || under?.from;
+    if (mount.access === 'hidden' && isCovered && !mount.isOfCheckout) continue;
     // Renaming a folder would move a protected path below it out from under its rule.
     // So each folder on the way is made a mount, which cannot be renamed.
     // A layer needs none, since it already refuses to rename the person's folders.
@@ -95,10 +97,11 @@ export function bwrapArguments(confinement: Confinement, taskFolder: string, ext
   if (ofHome && !lstatOrNothing(join(confinement.userHome, '.cache'))) made(join(ofHome, '.cache'));
   const masks = all.filter(({ path, access }) => access === 'hidden' && lstatOrNothing(path)?.isDirectory());
   const [root = [], ...flags] = all.map((mount) => {
-    const { path, access, from = path, layer } = mount;
+    const { path, access, from = path, layer, lower = path, work = `${layer}-work-`, linkTo } = mount;
+    if (linkTo) return ['--symlink', linkTo, path];
     if (access === 'hidden') return masks.includes(mount) ? ['--tmpfs', path] : ['--ro-bind', '/dev/null', path];
     // Each start gets a new work folder, since a sandbox of an earlier policy may still be using its own.
-    if (layer) return ['--overlay-src', path, '--overlay', layer, fs.mkdtempSync(`${layer}-work-`), path];
+    if (layer) return ['--overlay-src', lower, '--overlay', layer, fs.mkdtempSync(work), path];
     return [access === 'write' ? '--bind' : '--ro-bind', from, path];
   });
   return [
@@ -121,7 +124,7 @@ function foldersBetween(top: string, path: string): string[] {
  */
 function clearMountPoint(under: Rule | undefined, path: string): void {
   const own = under?.from ?? under?.layer;
-  if (!under || !own) return;
+  if (!under || !own || under.isOfCheckout) return;
   for (const step of [...foldersBetween(under.path, path), path]) {
     const kept = join(own, step.slice(under.path.length));
     const left = lstatOrNothing(kept);

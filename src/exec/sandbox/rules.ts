@@ -15,6 +15,13 @@ export interface Rule {
   from?: string;
   /** If this is set, changes are kept here and `path` stays as it is. */
   layer?: string;
+  /** A layer lies over this folder, if not over `path`. The names of its work folders begin with `work`. */
+  lower?: string;
+  work?: string;
+  /** If this is set, `path` is a link to it. */
+  linkTo?: string;
+  /** It is a part of showing a checkout, which has made sure of its own mount points. */
+  isOfCheckout?: true;
 }
 
 export const each = (paths: string[], access: Rule['access']): Rule[] => paths.map((path) => ({ path, access }));
@@ -45,8 +52,9 @@ export function made(path: string): string {
 export const isGiven = ({ workspace, allowWrite }: Confinement, path: string): boolean =>
   [workspace, ...allowWrite].some((open) => isWithin(open, path));
 
-function gitRules({ git, mode, workspace }: Confinement): Rule[] {
-  if (!git) return [];
+function gitRules({ git, mode, workspace, checkout }: Confinement): Rule[] {
+  // A checkout's git folder is the task's own, so it may install hooks there.
+  if (!git || (checkout && isWithin(checkout.path, git.common))) return [];
   const modules = (folder: string): string[] =>
     listFolder(join(folder, 'modules')).flatMap((name) => [
       join(folder, 'modules', name),
@@ -66,12 +74,15 @@ function gitRules({ git, mode, workspace }: Confinement): Rule[] {
 }
 
 export function rulesOf(confinement: Confinement): Rule[] {
-  const { workspace, mode, allowRead, readable, sshAgent, copy } = confinement;
+  const { mode, allowRead, readable, sshAgent, checkout } = confinement;
+  // A checkout holds the whole repository, and all of that is the task's to change.
+  const workspace = checkout?.path ?? confinement.workspace;
   // Paths in the workspace are readable already, and a rule to read one would stop writes to it.
   const toRead = [...allowRead, ...readable, ...(sshAgent ? [sshAgent] : [])].filter(
     (path) => !isWithin(workspace, path),
   );
-  const rules: Rule[] = [
+  return [
+    { path: workspace, access: mode === 'workspace' ? 'write' : 'read' },
     ...each(confinement.secret, 'hidden'),
     ...each(toRead, 'read'),
     ...gitRules(confinement),
@@ -79,8 +90,4 @@ export function rulesOf(confinement: Confinement): Rule[] {
     ...each(confinement.frozen ?? [], 'read'),
     ...each(confinement.own.map(made), 'hidden'),
   ];
-  // A copy holds only what commands can see, so it needs no rules, and nothing of the real workspace may show through
-  // it.
-  const outside = copy ? rules.filter(({ path }) => !isWithin(workspace, path)) : rules;
-  return [{ path: workspace, access: mode === 'workspace' ? 'write' : 'read', from: copy }, ...outside];
 }

@@ -3,6 +3,7 @@
 import * as z from 'zod';
 import { kindOf } from '../../config/task-kind.js';
 import { SETTINGS_VERSION } from '../../config/task-settings.js';
+import { markLayersChanged } from '../../exec/sandbox/checkout.js';
 import type { TaskFolder } from '../../journal/folder.js';
 import { messagesOf } from '../../journal/past.js';
 import { readInbox, WITH_PARENT } from '../../journal/steering.js';
@@ -125,6 +126,8 @@ export const delegate: Tool<Part> = {
     if (closing && !family.stateOf(id).result) await family.close(id, WITH_PARENT);
 
     const state = family.stateOf(id);
+    const { checkout } = task.settings.policy;
+    if (state.result && checkout) markLayersChanged(checkout, state.createdAt);
     if (state.result) return { ...reportOf(state.result, state), spent: family.spentBy(id) };
     return waiting({
       why: `sub-task ${id}`,

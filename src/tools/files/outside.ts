@@ -2,7 +2,7 @@
 import { dirname, join } from 'node:path';
 import { type Rule, ruleFor } from '../../exec/sandbox/rules.js';
 import { lstatOrNothing } from '../../os/files.js';
-import { isWithin } from '../../os/paths.js';
+import { isWithin, rebased } from '../../os/paths.js';
 import type { Use } from './policy.js';
 
 /** The sandbox has its own of these. The real ones would expose the worker, such as its environment. */
@@ -31,12 +31,19 @@ export class Outside {
     return ruleFor(this.rules, path) ?? { path: '/', access: 'hidden' };
   }
 
+  /** Whether commands find something other than the real file at this path. */
+  covers(path: string): boolean {
+    const { from, layer } = this.ruleAt(path);
+    return (from ?? layer) !== undefined;
+  }
+
   /** Gives the real location of what commands find at this path. */
   hostPathOf(path: string): string {
-    const { path: top, from, layer } = this.ruleAt(path);
+    const { path: top, from, layer, lower = top } = this.ruleAt(path);
     if (from) return join(from, path.slice(top.length));
     const changed = layer ? join(layer, path.slice(top.length)) : path;
-    return lstatOrNothing(changed)?.isDirectory() === false ? changed : lstatOrNothing(path) ? path : changed;
+    const original = rebased(path, top, lower);
+    return lstatOrNothing(changed)?.isDirectory() === false ? changed : lstatOrNothing(original) ? original : changed;
   }
 
   /** Whether the sandbox shows something of its own here, in place of the person's files that the policy hides. */

@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { writeGrant } from '../../exec/sandbox/denials.js';
 import type { Rule } from '../../exec/sandbox/rules.js';
 import { isWithin } from '../../os/paths.js';
+import type { Checkout } from '../../protocol/checkout.js';
 
 export interface Access {
   /** Nothing may be changed, except under `allowWrite`. */
@@ -17,6 +18,8 @@ export interface Access {
   frozen?: string[];
   /** Freezes every `.git` too, since a file there could make the person's own git run code. */
   freezeGit?: boolean;
+  /** The workspace lies in this. */
+  checkout?: Checkout;
   /** Gives what commands see. Without it, nothing outside the workspace and the grants can be reached. */
   view?: () => Rule[];
   /** Gives the sentence that tells the person how to pass these command-line flags. */
@@ -50,7 +53,7 @@ export function refusal(real: string, use: Use, root: string, access: Access): R
   if (covered(access.hidden)) return 'hidden';
   if (use === 'write' && covered([...(access.frozen ?? []), ...(gitFolder ? [gitFolder] : [])])) return 'frozen';
   if (granted(access.allowWrite) || (use === 'read' && granted(access.allowRead))) return undefined;
-  if (!isWithin(root, real)) return 'outside';
+  if (!isWithin(access.checkout?.path ?? root, real)) return 'outside';
   return use === 'write' && access.readOnly ? 'read_only' : undefined;
 }
 

@@ -7,6 +7,7 @@ import { isWithin } from '../../os/paths.js';
 import { ToolError } from '../../protocol/errors.js';
 import { ignoring, shown, systemError, withToolErrors } from './errors.js';
 import { Folder, realPath } from './folder.js';
+import { InCheckout } from './in-checkout.js';
 import { Outside } from './outside.js';
 import { type Access, foldCase, inWords, refusal, type Use } from './policy.js';
 
@@ -17,6 +18,7 @@ const LISTED_ENTRIES = 30;
 
 export class Workspace {
   private readonly outside: Outside | undefined;
+  private readonly inCheckout: InCheckout | undefined;
 
   constructor(
     /** This must be an absolute real path. */
@@ -24,6 +26,7 @@ export class Workspace {
     private readonly access: Access = {},
   ) {
     this.outside = access.view && new Outside(access.view);
+    this.inCheckout = access.checkout && new InCheckout(access.checkout, access.allowWrite ?? []);
   }
 
   /**
@@ -108,14 +111,26 @@ export class Workspace {
     if (path.length > MAX_PATH) throw systemError('ENAMETOOLONG');
     // Taken literally this would make a folder named ~, which invites `rm -r ~`.
     if (/^~(\/|$)/.test(path)) throw new ToolError(`${shown(path)}: ~ is not expanded here. Give the full path.`);
-    const isOnTheWay = (step: string): boolean => isWithin(this.root, step) || isWithin(step, this.root);
-    return realPath(this.root, path, (step) => (isOnTheWay(step) ? step : (this.outside?.hostPathOf(step) ?? step)));
+    const { root, inCheckout, outside } = this;
+    const top = this.access.checkout?.path ?? root;
+    const hostPathOf = (given: string): string => {
+      const step = inCheckout?.ownPathOf(given) ?? given;
+      if (inCheckout?.isLent(step)) return inCheckout.lent.hostPathOf(step);
+      const isOnTheWay = isWithin(top, step) || isWithin(step, top);
+      return isOnTheWay ? step : (outside?.hostPathOf(step) ?? step);
+    };
+    const real = realPath(root, path, hostPathOf);
+    return inCheckout?.ownPathOf(real) ?? real;
   }
 
   /** Gives the real path if changes to it are logged, which they are in the workspace and under `allowWrite`. */
   async loggedPathOf(path: string): Promise<string | undefined> {
     const real = await this.locate(path);
-    return [this.root, ...(this.access.allowWrite ?? [])].some((open) => isWithin(open, real)) ? real : undefined;
+    return [this.access.checkout?.path ?? this.root, ...(this.access.allowWrite ?? [])].some((open) =>
+      isWithin(open, real),
+    )
+      ? real
+      : undefined;
   }
 
   /** Gives the path to open, or throws if the policy does not allow this use of it. */
@@ -125,7 +140,7 @@ export class Workspace {
     const hidden = withTargets(access.hidden);
     const frozen = withTargets(access.frozen);
     const refused = refusal(real, use, root, { ...access, hidden, frozen });
-    if (refused === undefined) return real;
+    if (refused === undefined) return this.inCheckout?.isLent(real) ? this.lentFile(path, real, use, hidden) : real;
     const isForSandboxView =
       refused === 'outside' || (refused === 'hidden' && use === 'read' && outside?.hasSubstitute(real, hidden));
     const why = outside && isForSandboxView ? outside.verdict(real, use) : refused;
@@ -135,6 +150,17 @@ export class Workspace {
     const detour = real === resolve(root, path) ? '' : ` leads to ${shown(real)}, which`;
     const reason = why === 'not_a_file' ? 'is not a file on a disk. Use bash.' : inWords(why, real, use, root, access);
     throw new ToolError(`${shown(path)}${detour} ${reason}`);
+  }
+
+  /** Only the sandbox may write to a layer, since one that is mounted does not notice a change from outside. */
+  private lentFile(path: string, real: string, use: Use, hidden: string[]): string {
+    const hostPath = this.inCheckout?.lent.hostPathOf(real) ?? real;
+    if (use === 'write')
+      throw new ToolError(`${shown(path)} is in a large ignored folder, which only bash can change.`);
+    if (this.inCheckout?.lent.isRemoved(real)) throw systemError('ENOENT');
+    if (hidden.some((each) => isWithin(each, hostPath)))
+      throw new ToolError(`${shown(path)} is hidden from this task.`);
+    return hostPath;
   }
 
   private ownPathOf(relativePath: string): string {

@@ -1,23 +1,27 @@
 /**
- * A copy of the workspace in a sandbox of its own, for the clean room and the held-out checks. It has its own
+ * A checkout of the workspace as it is, in a sandbox of its own, for the clean room and the held-out checks. It has its own
  * supervisor, /tmp and home, so it shares no process or file with the task, and it is thrown away after one use.
  */
 import fs from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { keysOf, type TaskSettings } from '../../config/task-settings.js';
 import { Commands } from '../../exec/commands.js';
-import { backendOf, confinementOf } from '../../exec/sandbox/backends.js';
-import { listFolder, lstatOrNothing, removeTree } from '../../os/files.js';
-import { ToolError } from '../../protocol/errors.js';
+import { isDiskFull, listFolder, lstatOrNothing, removeTree, removeTreeAsync } from '../../os/files.js';
+import { isWithin } from '../../os/paths.js';
+import { type Checkout, layersOf } from '../../protocol/checkout.js';
 import type { Confinement } from '../../protocol/sandbox.js';
-import { clip, withoutKeys } from '../../text/strings.js';
+import { withoutKeys } from '../../text/strings.js';
 import type { Alteration, Copy } from '../../verdict/clean-room.js';
-import { type Account, account } from './account.js';
+import { runProgram } from '../../workspace/checkout/git.js';
+import { checkOutFolder } from '../../workspace/checkout/make.js';
+import { relocatedEnv } from '../../workspace/checkout/relocate.js';
+import { placeOf } from '../../workspace/place.js';
+import { account } from './account.js';
 import { unattended } from './unattended.js';
 
-const SUPERVISORS = ['copying', 'checking'];
-
 const cleanRoomOf = (taskFolder: string): string => join(taskFolder, 'room');
+/** This stands for the task's folder in the clean room. It has the supervisor's files, /tmp and the layers over the home. */
+const checkingIn = (taskFolder: string): string => join(cleanRoomOf(taskFolder), 'checking');
 
 async function stop(folder: string): Promise<void> {
   if (!fs.existsSync(folder)) return;
@@ -27,74 +31,70 @@ async function stop(folder: string): Promise<void> {
 
 /** Stops and removes the copy, including one that a dead worker left. */
 export async function discardCopy(taskFolder: string): Promise<void> {
-  for (const name of SUPERVISORS) await stop(join(cleanRoomOf(taskFolder), name));
-  removeTree(cleanRoomOf(taskFolder));
+  await stop(checkingIn(taskFolder));
+  await removeTreeAsync(cleanRoomOf(taskFolder));
+}
+
+/** The layers hold what the task has installed in its home. A work folder belongs to one mount, so it is not copied. */
+async function copyHomeLayers({ env }: TaskSettings, taskFolder: string, signal: AbortSignal): Promise<void> {
+  const names = listFolder(join(taskFolder, 'layers')).filter((name) => !name.includes('-work-'));
+  if (names.length === 0) return;
+  const copying = ['cp', '-a', ...names, join(checkingIn(taskFolder), 'layers')];
+  const options = { cwd: join(taskFolder, 'layers'), env: { PATH: env.PATH }, cancelSignal: signal };
+  await runProgram('Copying', copying, options).catch((error) =>
+    isDiskFull(error) ? Promise.reject(error) : undefined,
+  );
+}
+
+/** Nothing that the checks do may reach the task's files or the person's repository. */
+function confinementIn(checkout: Checkout, task: Confinement): Confinement {
+  const allowWrite = task.allowWrite.filter((path) => !isWithin(task.workspace, path));
+  if (checkout.shownAt) return { ...task, checkout, allowWrite, frozen: task.git ? [task.git.common] : [] };
+  return { ...task, checkout, allowWrite, workspace: checkout.path, git: undefined };
 }
 
 export function copyOf(settings: TaskSettings, taskFolder: string, signal: AbortSignal): Copy {
-  const cleanRoom = cleanRoomOf(taskFolder);
-  const files = join(cleanRoom, 'workspace');
-  const copying = join(cleanRoom, 'copying');
-  const checking = join(cleanRoom, 'checking');
-  const taskConfinement = confinementOf(settings, []);
-
-  async function runIn(
-    folder: string,
-    key: string,
-    argv: [string, ...string[]],
-    cwd: string,
-    confinement: Confinement | undefined,
-    timeoutS?: number,
-  ): Promise<Account> {
-    signal.throwIfAborted();
-    const commands = new Commands(folder);
-    const halt = () => void stop(folder).catch(() => {});
-    const env = { ...unattended(settings.env, argv.join(' '), cwd), WORKSPACE: cwd, PWD: cwd };
-    signal.addEventListener('abort', halt);
-    try {
-      const result = account(await commands.run(key, { argv, cwd, env, timeoutS, confinement }), undefined);
-      return { ...result, output: withoutKeys(result.output, keysOf(settings)) };
-    } finally {
-      signal.removeEventListener('abort', halt);
-    }
-  }
+  const { workspace, policy, checkTimeoutS } = settings;
+  const checking = checkingIn(taskFolder);
+  const place = placeOf(settings, taskFolder);
+  const subFolder = relative(policy.checkout?.path ?? workspace, workspace);
+  let made: Checkout | undefined;
 
   return {
     async make(alterations) {
       await discardCopy(taskFolder);
-      for (const folder of [files, copying, join(checking, 'layers')]) fs.mkdirSync(folder, { recursive: true });
-      // The copy is made inside the sandbox, so that no link which a command has made can bring a secret into it.
-      const reading = taskConfinement && { ...taskConfinement, mode: 'read-only' as const, allowWrite: [files] };
-      const copied = await runIn(copying, 'copy', ['cp', '-a', `${settings.workspace}/.`, files], '/', reading);
-      await stop(copying);
-      if (/No space left|quota exceeded/.test(copied.output))
-        throw new ToolError(`The workspace could not be copied: ${clip(copied.output, 300)}`);
-      // The layers hold what the task has installed in its home.
-      // An overlay's work folder belongs to one mount, so it is not copied.
-      const layers = listFolder(join(taskFolder, 'layers')).filter((name) => !name.includes('-work-'));
-      const { execa } = await import('execa');
-      for (const name of layers)
-        await execa('cp', ['-a', join(taskFolder, 'layers', name), join(checking, 'layers')], {
-          reject: false,
-          cancelSignal: signal,
-        });
-      for (const alteration of alterations) alter(alteration.inHome ? join(checking, 'layers') : files, alteration);
+      fs.mkdirSync(join(checking, 'layers'), { recursive: true });
+      const path = join(cleanRoomOf(taskFolder), 'checkout/files');
+      const toAlter = alterations.flatMap((each) => (each.inHome ? [] : each.path));
+      const { checkout } = await checkOutFolder({ place, policy, path, signal }, toAlter);
+      await copyHomeLayers(settings, taskFolder, signal);
+      for (const alteration of alterations) {
+        const inCheckout = { ...alteration, path: join(subFolder, alteration.path) };
+        const isLayered = checkout.layered.some(({ name }) => isWithin(`/${name}`, `/${inCheckout.path}`));
+        if (alteration.inHome) alter(join(checking, 'layers'), alteration);
+        else if (!inCheckout.path.startsWith('../')) alter(isLayered ? layersOf(checkout) : checkout.path, inCheckout);
+      }
+      made = checkout;
     },
-    run(key, bash) {
-      // Where it can be, the copy is mounted at the workspace's own path,
-      // which builds and virtual environments have recorded.
-      const canMount = taskConfinement && backendOf(taskConfinement).mounts;
-      const confinement =
-        taskConfinement &&
-        (canMount ? { ...taskConfinement, copy: files } : { ...taskConfinement, workspace: files, git: undefined });
-      return runIn(
-        checking,
-        key,
-        ['bash', '-c', '--', bash],
-        canMount ? settings.workspace : files,
-        confinement,
-        settings.checkTimeoutS,
-      );
+    async run(key, bash) {
+      if (!made) throw new Error('The copy has not been made.');
+      signal.throwIfAborted();
+      const cwd = made.shownAt ? workspace : join(made.path, subFolder);
+      const given = made.shownAt ? settings.env : relocatedEnv(made, settings.env);
+      const env = { ...unattended(given, bash, cwd), WORKSPACE: cwd, PWD: cwd };
+      const confinement = place.confinement && confinementIn(made, place.confinement);
+      const halt = () => void stop(checking).catch(() => {});
+      signal.addEventListener('abort', halt);
+      try {
+        const command = { cwd, env, timeoutS: checkTimeoutS, confinement };
+        const result = account(
+          await new Commands(checking).run(key, { argv: ['bash', '-c', '--', bash], ...command }),
+          undefined,
+        );
+        return { ...result, output: withoutKeys(result.output, keysOf(settings)) };
+      } finally {
+        signal.removeEventListener('abort', halt);
+      }
     },
     discard: () => discardCopy(taskFolder),
   };

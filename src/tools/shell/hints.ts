@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { howToAllow } from '../../config/allowing.js';
 import type { TaskSettings } from '../../config/task-settings.js';
+import { removeEmptiedLayers } from '../../exec/sandbox/checkout.js';
 import { type Denial, denialsOf, type Ran } from '../../exec/sandbox/denials.js';
 import type { Confinement } from '../../protocol/sandbox.js';
 import { printable } from '../../text/strings.js';
@@ -64,4 +65,13 @@ export function terminalNote({ output, failed }: Ran): string[] {
         "It may have wanted a terminal, and there is none. Give it its flag for yes or no input, or pipe answers in: yes '' | COMMAND",
       ]
     : [];
+}
+
+/** A command that could not remove a layered folder has failed for no fault of its own. */
+export function layerNotes({ output }: Ran, { policy: { checkout } }: TaskSettings): string[] {
+  if (!checkout || !/resource busy|EBUSY/i.test(output)) return [];
+  return removeEmptiedLayers(checkout).map(
+    (name) =>
+      `${printable(name)} was a mount, so the command could only empty it. It is removed now, and the command can be run again.`,
+  );
 }

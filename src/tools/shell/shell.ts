@@ -19,7 +19,7 @@ import type { TaskSnapshots } from '../../workspace/task-snapshots.js';
 import type { Workspace } from '../files/workspace.js';
 import { type Account, account } from './account.js';
 import { withOurFilesAside } from './aside.js';
-import { denialNotes, terminalNote } from './hints.js';
+import { denialNotes, layerNotes, terminalNote } from './hints.js';
 import { type PythonRole, pythonLoader } from './python-loader.js';
 import { unattended } from './unattended.js';
 
@@ -104,7 +104,7 @@ export class Shell {
       context.taskFolder,
     );
     for (const note of notes) context.warn(note);
-    notes.push(...terminalNote(ran));
+    notes.push(...terminalNote(ran), ...layerNotes(ran, settings));
     // This note is only for the model, since the person gets the git guard's own report.
     const gitFolder = settings.policy.git?.common ?? `${this.workspace.root}/.git`;
     if (finished.undone?.length)

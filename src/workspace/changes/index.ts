@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { branchOf } from '../../config/task-settings.js';
 import type { TaskFolder } from '../../journal/folder.js';
 import { DoggedError, UsageError } from '../../protocol/errors.js';
+import { commitByHand } from '../checkout/commit.js';
 import { type CommitOptions, type Committed, commitIn } from '../commit/commit.js';
 import { commitMessage } from '../commit/message.js';
 import { type Copy, copiesIn } from './copies.js';
@@ -35,11 +36,10 @@ export async function commit(folder: TaskFolder, options: CommitOptions): Promis
   if (!message.trim()) throw new UsageError('The message is empty.');
   return tracker.exclusively(async () => {
     await tracker.look();
-    return commitIn(tracker, {
-      branch,
-      message: message.replace(/\n?$/, '\n'),
-      isOwn: branchOf(settings) !== undefined,
-    });
+    const text = message.replace(/\n?$/, '\n');
+    return branch && branchOf(settings)
+      ? commitByHand(tracker, { settings, state, branch, message: text })
+      : commitIn(tracker, { branch, message: text, isOwn: false });
   });
 }
 

@@ -1,13 +1,11 @@
-/** Copies files that git does not track, such as `.env`, into a new worktree. */
-import fs from 'node:fs';
-import { dirname, join, relative, resolve } from 'node:path';
-import { type Env, TASKS_IN_WORKSPACE } from '../config/paths.js';
-import type { TaskSettings } from '../config/task-settings.js';
-import { readTextStart, whole } from '../config/text-file.js';
-import { lstatOrNothing } from '../os/files.js';
-import { isWithin, realOrFuture } from '../os/paths.js';
-import { UsageError } from '../protocol/errors.js';
-import { gitAsPerson } from './git.js';
+/** Finds the untracked and ignored files of which the person wants real copies in a new checkout. */
+import { join, relative, resolve } from 'node:path';
+import { type Env, TASKS_IN_WORKSPACE } from '../../config/paths.js';
+import type { TaskSettings } from '../../config/task-settings.js';
+import { readTextStart, whole } from '../../config/text-file.js';
+import { isWithin } from '../../os/paths.js';
+import { UsageError } from '../../protocol/errors.js';
+import { gitAsPerson } from '../git.js';
 
 /** This file in the repository's root names what to copy, with the patterns of a `.gitignore`. */
 const INCLUDE_FILE = '.worktreeinclude';
@@ -46,16 +44,4 @@ export async function filesToCopy({ copy = [], policy, workspace, env }: TaskSet
     name.includes(`${TASKS_IN_WORKSPACE}/`) ||
     [...policy.own, ...policy.secret].some((hidden) => isWithin(hidden, join(root, name)));
   return [...new Set(names)].filter((name) => !isHidden(name));
-}
-
-export function copyFiles(names: string[], from: string, to: string): void {
-  for (const name of names) {
-    const target = join(to, name);
-    if (lstatOrNothing(target) || !isWithin(to, realOrFuture(dirname(target)))) continue;
-    fs.cpSync(join(from, name), target, {
-      recursive: true,
-      verbatimSymlinks: true,
-      mode: fs.constants.COPYFILE_FICLONE,
-    });
-  }
 }

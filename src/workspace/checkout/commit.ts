@@ -1,0 +1,185 @@
+/**
+ * Commits all that is in a task's own checkout or clone. Git's ignore rules decide what belongs, so the commit is the tree
+ * that the task had. The few things that must not reach the person are left out, and named.
+ */
+import fs from 'node:fs';
+import { join } from 'node:path';
+import { TASKS_IN_WORKSPACE } from '../../config/paths.js';
+import { repositoryOf } from '../../config/repository.js';
+import { branchOf, type TaskSettings } from '../../config/task-settings.js';
+import { isRemakeable } from '../../ecosystems/index.js';
+import { lstatOrNothing, removeFile } from '../../os/files.js';
+import { isWithin, realOrNothing } from '../../os/paths.js';
+import { holderOf } from '../../protocol/checkout.js';
+import { DoggedError, UsageError } from '../../protocol/errors.js';
+import type { TaskState } from '../../protocol/journal.js';
+import { type Committed, commitIn } from '../commit/commit.js';
+import { Repository } from '../commit/repository.js';
+import { foldersAbove, isFolder, pathOf, textOf } from '../place.js';
+import type { Tracker } from '../track/tracker.js';
+import { mirrorRefs, moveBranch, type OnBranch, onBranch, publish, sendCommits } from './branch.js';
+import { asInput, confinedGit, type Git, linesOf, namesOf, orNothing } from './git.js';
+import { makeGitFolder } from './git-folder.js';
+import { recordOf } from './record.js';
+import { linkTo } from './tracked.js';
+
+const LINK_MODE = '120000';
+const SUBMODULE_MODE = '160000';
+
+export interface WholeCommit {
+  settings: TaskSettings;
+  branch: string;
+  message: string;
+  state: Pick<TaskState, 'setUpAt' | 'createdAt'>;
+}
+
+/** A command may have removed the git folder, or its branch. The files are then committed on what was last known. */
+async function restoreHead(git: Git, known: string, settings: TaskSettings, task: OnBranch | undefined): Promise<void> {
+  if (await orNothing(git(['merge-base', 'HEAD', known]))) return;
+  const theirs = task && repositoryOf(task.checkout.source);
+  if (!task || !theirs) return void (await git(['update-ref', 'HEAD', known]));
+  const { checkout, branch } = task;
+  const aside = fs.mkdtempSync(join(holderOf(checkout), '.replaced-'));
+  if (lstatOrNothing(join(checkout.path, '.git'))) fs.renameSync(join(checkout.path, '.git'), join(aside, 'git'));
+  const hidden = [...settings.policy.own, ...settings.policy.secret];
+  await makeGitFolder(checkout.path, { theirs, link: linkTo(checkout, 0), env: settings.env, hidden }, known, branch);
+  await git(['reset', '--quiet']);
+}
+
+/** These marks make git overlook a file's changes. Only a sparse checkout has a use for one. */
+async function overlookNothing(git: Git): Promise<void> {
+  const marked = namesOf(await git(['ls-files', '-v', '-z'])).filter((line) => /^[a-zS]/.test(line));
+  if (marked.length === 0) return;
+  const isSparse = (await orNothing(git(['config', '--bool', 'core.sparseCheckout']))) === 'true';
+  const names = asInput(marked.map((line) => line.slice(2)));
+  for (const mark of isSparse ? ['assume-unchanged'] : ['assume-unchanged', 'skip-worktree'])
+    await git(['update-index', `--no-${mark}`, '-z', '--stdin'], names);
+}
+
+/** The names that differ between the files and the index. A repository inside the checkout ends in a slash. */
+export async function unstaged(git: Git): Promise<string[]> {
+  const lines = namesOf(
+    await git(['status', '--porcelain', '-z', '--no-renames', '-uall', '--ignore-submodules=none']),
+  );
+  return lines.flatMap((line) => (line[1] === ' ' || line.includes(`${TASKS_IN_WORKSPACE}/`) ? [] : line.slice(3)));
+}
+
+export const isAmong = (names: Set<string>, name: string): boolean =>
+  [...foldersAbove(name), name, name.replace(/\/$/, '')].some((each) => names.has(each));
+
+/** Whether anybody but the task could have the commit that a submodule is at. */
+async function isShared(git: Git, name: string, commit: string): Promise<boolean> {
+  const paths = await orNothing(git(['config', '-z', '-f', '.gitmodules', '--get-regexp', '\\.path$']));
+  const unshared = await orNothing(git(['-C', textOf(name), 'rev-list', '-1', commit, '--not', '--remotes', '--tags']));
+  return paths?.includes(`\n${name}\0`) === true && unshared === '';
+}
+
+/** Takes out of the index what would do harm in the person's repository, even if the model has committed it itself. */
+async function unstageUnfit(git: Git, root: string, base: string, brought: Set<string>): Promise<string[]> {
+  const raw = await git(['diff-index', '--cached', '-z', '--no-renames', '--ignore-submodules=none', base]);
+  const unfit: string[] = [];
+  const restored: string[] = [];
+  for (const [, oldMode, mode, oldId, id = '', name = ''] of raw.matchAll(
+    /:(\d+) (\d+) (\w+) (\w+) \w+\0([^\0]+)\0/g,
+  )) {
+    const isUnfit =
+      (mode === LINK_MODE && leadsOut(root, name)) ||
+      (mode === SUBMODULE_MODE && !(await isShared(git, name, id))) ||
+      (Number(oldMode) === 0 && isAmong(brought, name));
+    if (!isUnfit) continue;
+    unfit.push(name);
+    restored.push(`${oldMode} ${oldId}\t${name}`);
+  }
+  if (unfit.length > 0) await git(['update-index', '-z', '--index-info'], asInput(restored));
+  return unfit;
+}
+
+/** A merge would put such a link in the place of the person's own folder, and it means nothing on another machine. */
+function leadsOut(root: string, name: string): boolean {
+  const path = pathOf({ workspace: root }, name);
+  const target = lstatOrNothing(path)?.isSymbolicLink() ? fs.readlinkSync(path) : '';
+  return target.startsWith('/') || !isWithin(root, join(root, textOf(name), '..', target));
+}
+
+/** The ignored files that the task wrote. Packages and build output are not worth naming. */
+async function ignoredWork(git: Git, root: string, brought: Set<string>, workBegan: number): Promise<string[]> {
+  const ignored = namesOf(await git(['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory']));
+  const parents = new Set(ignored.flatMap(foldersAbove));
+  const isWritten = (name: string): boolean =>
+    (lstatOrNothing(pathOf({ workspace: root }, name))?.ctimeMs ?? 0) > workBegan &&
+    !(isFolder(name) && isAmong(brought, name));
+  return ignored.filter(
+    (name) => !parents.has(name) && !isRemakeable(name) && !name.includes('.dogged/') && isWritten(name),
+  );
+}
+
+/** `id` is null while the branch is where the task began. Running it twice makes only one commit. */
+export async function commitWhole({ place, log }: Tracker, whole: WholeCommit): Promise<Committed> {
+  const { settings, state, branch, message } = whole;
+  // What was in the files before this time, such as what `--setup` made, is no work of the task's.
+  const workBegan = state.setUpAt ?? state.createdAt;
+  const repository = new Repository(place);
+  const { root = '', folder = '' } = place.repository ?? {};
+  const task = onBranch(settings, place);
+  const record = task && recordOf(task.checkout);
+  const git = task?.ours ?? confinedGit(place, root);
+  const start = record?.start ?? log.start?.head ?? (await repository.commitAt('HEAD'));
+  if (start) await restoreHead(git, record?.published ?? start, settings, task);
+  if (repository.isMidMerge) throw new DoggedError('A merge or a rebase is under way. Finish it first.');
+  // Nothing of the task's runs git now, so a lock is one that a killed command left.
+  if (realOrNothing(folder) === folder) removeFile(join(folder, 'index.lock'));
+  await overlookNothing(git);
+
+  const brought = new Set(record?.brought);
+  const edited = new Set([...log.edits.keys()].map((name) => repository.pathOf(name)));
+  const goneBefore = new Set(log.start?.uncommitted?.map((name) => repository.pathOf(name)));
+  const wasThereBefore = (name: string): boolean => {
+    const stats = lstatOrNothing(pathOf({ workspace: root }, name));
+    return !edited.has(name) && (stats ? !stats.isDirectory() && stats.ctimeMs < workBegan : goneBefore.has(name));
+  };
+  const changed = await unstaged(git);
+  const toStage = changed.filter((name) => !isFolder(name) && !isAmong(brought, name) && !wasThereBefore(name));
+  await git(['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], asInput(toStage));
+  const parent = await repository.commitAt('HEAD');
+  const base = start && (await baseOf(git, [start, ...Object.values(record?.mirrored ?? {})]));
+  const unfit = base ? await unstageUnfit(git, root, base, brought) : [];
+
+  const staged = await git(['diff', '--cached', '--name-only', '-z', '--no-renames', '--ignore-submodules=dirty']);
+  const files = namesOf(staged).map(textOf);
+  const tree = (await git(['write-tree', '--missing-ok'])).trim();
+  const tip = files.length > 0 ? await repository.commit(tree, parent, message) : parent;
+  const isAsBrought = (name: string): boolean => isAmong(brought, name) && wasThereBefore(name);
+  const leftOut = [
+    ...unfit,
+    ...(await unstaged(git)).filter((name) => !isAsBrought(name)),
+    ...(await ignoredWork(git, root, brought, workBegan)),
+  ];
+  const outcome = { branch, files, leftOut: [...new Set(leftOut)].map(textOf) };
+  if (!tip) return { id: null, ...outcome };
+  // The model may have left HEAD on another branch or on none. The task's branch follows the files all the same.
+  await git(['update-ref', '-m', 'dogged: commit', `refs/heads/${branch}`, tip]);
+  await git(['symbolic-ref', 'HEAD', `refs/heads/${branch}`]);
+  const id = tip === start ? null : tip;
+  return { id, ...outcome, branch: task && (id || tip !== record?.published) ? await publish(task, tip) : branch };
+}
+
+/** The latest commit of HEAD's history that is among those that `others` lead to. */
+async function baseOf(git: Git, others: string[]): Promise<string | undefined> {
+  const input = ['HEAD', ...others.map((commit) => `^${commit}`), ''].join('\n');
+  const listed = linesOf(await git(['rev-list', '--boundary', '--topo-order', '--ignore-missing', '--stdin'], input));
+  return listed.length === 0 ? 'HEAD' : listed.find((line) => line.startsWith('-'))?.slice(1);
+}
+
+/** For `dogged commit`, which may name another `branch` than the task's own, or come after a commit that failed. */
+export async function commitByHand(tracker: Tracker, whole: WholeCommit): Promise<Committed> {
+  const { settings, branch, message } = whole;
+  if (branch === branchOf(settings)) return commitWhole(tracker, whole);
+  const task = onBranch(settings, tracker.place);
+  if (task) await mirrorRefs(task);
+  const made = await commitIn(tracker, { branch, message, isOwn: true });
+  if (!task || !made.id) return made;
+  await sendCommits(task, [made.id]);
+  const theirTip = recordOf(task.checkout).mirrored[`refs/heads/${branch}`];
+  if (await moveBranch(task.theirs, branch, made.id, [theirTip])) return made;
+  throw new UsageError(`The branch ${branch} is checked out, or has just moved. Choose another.`);
+}

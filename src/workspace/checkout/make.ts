@@ -1,0 +1,133 @@
+/**
+ * Making a checkout. A task with `--worktree`, an attempt and a fork get one of a commit. A clean room, a held-out run and a
+ * fork with no commit get one of a folder as it is. Both get the folder's ignored files, and neither can change the folder.
+ */
+import fs from 'node:fs';
+import { dirname, join } from 'node:path';
+import { backendOf } from '../../exec/sandbox/backends.js';
+import { liveLayers } from '../../exec/sandbox/checkout.js';
+import { isDiskFull, removeTreeAsync } from '../../os/files.js';
+import { isWithin } from '../../os/paths.js';
+import { type Checkout, holderOf, layersOf } from '../../protocol/checkout.js';
+import { DoggedError, UsageError } from '../../protocol/errors.js';
+import type { Policy } from '../../protocol/sandbox.js';
+import { asName, isFolder, type Place, textOf } from '../place.js';
+import { ignoredIn } from '../repository.js';
+import { runProgram } from './git.js';
+import { lend } from './lend.js';
+import { relocateEnvironments } from './relocate.js';
+import { fillFromCommit } from './tracked.js';
+
+export interface CheckoutOrder {
+  /** The folder that it is made from, with the sandbox that may read it. */
+  place: Place;
+  policy: Policy;
+  /** The folder above this one must not exist yet. */
+  path: string;
+  signal?: AbortSignal;
+}
+
+export interface Made {
+  checkout: Checkout;
+  warnings: string[];
+}
+
+/** Whatever goes wrong, no half-made checkout is left. */
+async function inNewHolder<Value>(given: string, make: (path: string) => Promise<Value>): Promise<Value> {
+  const holder = holderOf({ path: given });
+  if (fs.existsSync(holder)) throw new UsageError(`${holder} is in the way. Remove it, or choose another --id.`);
+  try {
+    fs.mkdirSync(given, { recursive: true });
+    return await make(fs.realpathSync(given));
+  } catch (error) {
+    await removeTreeAsync(holder);
+    if (!isDiskFull(error)) throw error;
+    throw Object.assign(new DoggedError(`There is no space on the disk for a checkout in ${dirname(holder)}.`), {
+      code: 'ENOSPC',
+    });
+  }
+}
+
+const canMount = ({ confinement }: Place): boolean =>
+  confinement !== undefined && backendOf(confinement).mounts === true;
+
+/** A folder that holds the home is no project, though it may be a repository of dotfiles that ignores all else. */
+const isAProject = (source: string, { policy, path }: CheckoutOrder): boolean =>
+  ![policy.userHome, path].some((each) => isWithin(source, each));
+
+/** To cover a folder that the person has let the task change would take that grant away. */
+function whereToShow(source: string, order: CheckoutOrder): string | undefined {
+  const isGranted = order.policy.allowWrite.some((granted) => isWithin(granted, source));
+  return canMount(order.place) && isAProject(source, order) && !isGranted ? source : undefined;
+}
+
+const hiddenBy = ({ own, secret }: Policy): string[] => [...own, ...secret];
+
+/** `also` are the names that must be real copies, ignored or not. Gives the names of all that it brought beside the commit. */
+export function checkOutCommit(
+  order: CheckoutOrder,
+  theirs: NonNullable<Policy['git']>,
+  start: { commit: string; branch: string },
+  also: string[],
+): Promise<Made & { brought: string[]; repositories: string[] }> {
+  const { place, policy, signal } = order;
+  return inNewHolder(order.path, async (path) => {
+    const source = theirs.root;
+    const hidden = hiddenBy(policy);
+    const filled = await fillFromCommit({ checkout: { path }, env: place.env, hidden, signal }, theirs, start);
+    const ignored = isAProject(source, order) ? filled.ignored : [];
+    const holds = (outer: string, name: string): boolean => isWithin(`/${outer}`, `/${name}`);
+    const asked = also.filter((name) => !fs.existsSync(join(path, textOf(name))));
+    const wanted = [...ignored, ...asked.filter((name) => !ignored.some((each) => holds(each, name)))];
+    const mayLend = ignored.filter((each) => !asked.some((name) => holds(each, name)));
+    const { warnings, ...lent } = await lend(place, { path }, { from: source, wanted, mayLend }, hidden, signal);
+    const checkout = { path, source, shownAt: whereToShow(source, order), borrowed: filled.borrowed, ...lent };
+    if (!checkout.shownAt) await relocateEnvironments(checkout, ignored.filter(isFolder).map(textOf));
+    return {
+      checkout,
+      warnings: [...filled.warnings, ...warnings],
+      brought: wanted,
+      repositories: filled.repositories,
+    };
+  });
+}
+
+/** `toAlter` are paths from the workspace that the caller will change, so they must lie in real copies. */
+export function checkOutFolder(order: CheckoutOrder, toAlter: string[] = []): Promise<Made> {
+  const { place, policy, signal } = order;
+  const { checkout: outer } = policy;
+  const from = outer?.path ?? place.workspace;
+  return inNewHolder(order.path, async (path) => {
+    const ignored = [...(await ignoredIn({ ...place, workspace: from }, '', signal))];
+    const altered = toAlter.map((each) => join(place.workspace, each));
+    const mayLend = [...ignored, '.git/'].filter(
+      (name) =>
+        !altered.some((each) => isWithin(join(from, textOf(name)), each)) &&
+        !outer?.layered.some((layer) => isWithin(`/${asName(layer.name)}`, `/${name}`)),
+    );
+    const { warnings, ...lent } = await lend(
+      place,
+      { path },
+      { from, wanted: [''], mayLend },
+      hiddenBy(policy),
+      signal,
+    );
+    const checkout: Checkout = {
+      path,
+      source: from,
+      shownAt: canMount(place) ? (outer?.shownAt ?? from) : undefined,
+      standsInFor: outer?.shownAt && outer.path,
+      layered: [...(outer ? liveLayers(outer) : []), ...lent.layered],
+      readOnly: [...(outer?.readOnly ?? []), ...lent.readOnly],
+      borrowed: outer?.borrowed ?? [],
+    };
+    // What commands have written to the layers of the source belongs to it too.
+    if (outer?.layered.length) {
+      fs.mkdirSync(layersOf(checkout), { recursive: true });
+      const copying = ['cp', '-a', `${layersOf(outer)}/.`, layersOf(checkout)];
+      await runProgram('Copying', copying, { env: { PATH: place.env.PATH }, cancelSignal: signal });
+    }
+    if (!checkout.shownAt) await relocateEnvironments(checkout, ignored.filter(isFolder).map(textOf));
+    return { checkout, warnings };
+  });
+}

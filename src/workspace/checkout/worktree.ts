@@ -1,0 +1,106 @@
+/** The checkout of a task that has a branch of its own: one with `--worktree`, an attempt or a fork. */
+import fs from 'node:fs';
+import { join, relative } from 'node:path';
+import { repositoryOf } from '../../config/repository.js';
+import type { TaskSettings } from '../../config/task-settings.js';
+import { removeTreeAsync } from '../../os/files.js';
+import { type Checkout, holderOf } from '../../protocol/checkout.js';
+import { UsageError } from '../../protocol/errors.js';
+import { oneLine } from '../../text/strings.js';
+import { asName, placeOf } from '../place.js';
+import { refsOf, tipOf } from './branch.js';
+import { orNothing, personsGit } from './git.js';
+import { filesToCopy } from './include.js';
+import { type CheckoutOrder, checkOutCommit, checkOutFolder } from './make.js';
+import { keepOriginalSettings } from './park.js';
+import { saveRecord } from './record.js';
+
+export interface OwnPlace {
+  checkout: Checkout;
+  /** Missing if there was no commit to start from. */
+  worktree: TaskSettings['worktree'];
+  /** If the person was in a sub-folder, this is that sub-folder of the checkout. */
+  workspace: string;
+  warnings: string[];
+}
+
+/** `checkouts` is the folder of the home's checkouts. The task has no folder yet, so its sandbox gets one for the time. */
+async function withOrder<Value>(
+  settings: TaskSettings,
+  checkouts: string,
+  make: (order: CheckoutOrder) => Promise<Value>,
+): Promise<Value> {
+  const { id, policy } = settings;
+  fs.mkdirSync(checkouts, { recursive: true });
+  const scratch = fs.mkdtempSync(join(checkouts, '.new-'));
+  const order = { place: placeOf(settings, scratch), policy, path: join(checkouts, id, id) };
+  return make(order).finally(() => removeTreeAsync(scratch));
+}
+
+/** `settings` are those that the task would have in the person's own folder. It starts from `ref`, or else from HEAD. */
+export async function addWorktree(settings: TaskSettings, checkouts: string, ref?: string): Promise<OwnPlace> {
+  const { id, workspace, policy, env } = settings;
+  if (!policy.git) throw new UsageError(`--worktree needs a git repository, and ${workspace} is not in one.`);
+  const theirs = policy.git;
+  const repository = theirs.root;
+  const git = personsGit(repository, env);
+  const commit = await orNothing(git(['rev-parse', '-q', '--verify', '--end-of-options', `${ref ?? 'HEAD'}^{commit}`]));
+  if (!commit)
+    throw new UsageError(
+      ref
+        ? `--ref ${oneLine(ref, 100)} is no branch, tag or commit of ${repository}.`
+        : `--worktree needs a commit to start from, and ${repository} has none.`,
+    );
+  const branch = `dogged/${id}`;
+  if (await tipOf(git, branch)) throw new UsageError(`The branch ${branch} exists. Remove it, or choose another --id.`);
+  const also = (await filesToCopy(settings)).map(asName);
+  // The branch is made first, since it keeps the person's `git gc` from dropping the commit.
+  await git(['update-ref', '-m', 'dogged: start', `refs/heads/${branch}`, commit, '']).catch((error) => {
+    throw new UsageError(`--worktree: ${error.message}`);
+  });
+  try {
+    const [{ checkout, warnings, brought, repositories }, mirrored, uncommitted] = await Promise.all([
+      withOrder(settings, checkouts, (order) => checkOutCommit(order, theirs, { commit, branch }, also)),
+      refsOf(git, branch),
+      ref ? '' : orNothing(git(['status', '--porcelain'])),
+    ]);
+    keepOriginalSettings(checkout, repositories);
+    saveRecord(checkout, { start: commit, madeAt: Date.now(), brought, repositories, mirrored, published: commit });
+    const inside = join(checkout.path, relative(repository, workspace));
+    fs.mkdirSync(inside, { recursive: true });
+    if (uncommitted !== '')
+      warnings.unshift(`The worktree starts from HEAD, without the uncommitted changes in ${repository}.`);
+    return { checkout, worktree: { repository, path: checkout.path, branch }, workspace: inside, warnings };
+  } catch (error) {
+    await orNothing(git(['update-ref', '-d', `refs/heads/${branch}`, commit]));
+    throw error;
+  }
+}
+
+/** For a fork that has no commit to start from. */
+export async function copyWorkspace(settings: TaskSettings, checkouts: string): Promise<OwnPlace> {
+  const { checkout, warnings } = await withOrder(settings, checkouts, (order) => checkOutFolder(order));
+  return { checkout, worktree: undefined, workspace: checkout.path, warnings };
+}
+
+/** The settings that a task in a worktree would have in the person's own folder, from which its fork is made too. */
+export function inPersonsFolder(settings: TaskSettings): TaskSettings {
+  const { worktree, workspace, policy } = settings;
+  if (!worktree) return settings;
+  const theirs = join(worktree.repository, relative(worktree.path, workspace));
+  return {
+    ...settings,
+    workspace: theirs,
+    policy: { ...policy, git: repositoryOf(worktree.repository), checkout: undefined },
+  };
+}
+
+/** Removes a checkout and its branch without looking for work in them. It is only for one that no task has used. */
+export async function discard(
+  { checkout, worktree }: Pick<OwnPlace, 'checkout' | 'worktree'>,
+  env: TaskSettings['env'],
+): Promise<void> {
+  await removeTreeAsync(holderOf(checkout));
+  if (worktree)
+    await orNothing(personsGit(worktree.repository, env)(['update-ref', '-d', `refs/heads/${worktree.branch}`]));
+}
