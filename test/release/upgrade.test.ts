@@ -76,7 +76,7 @@ test('a task from a newer dogged is refused, and the others still list', async (
   const machine = ownMachine();
   for (const id of ['recorded', 'future'])
     fs.cpSync(join(FIXTURES, 'task-v1'), join(machine.home, 'tasks', id), { recursive: true });
-  fs.writeFileSync(join(machine.home, 'tasks/future/settings.json'), '{"version":2}');
+  fs.writeFileSync(join(machine.home, 'tasks/future/settings.json'), '{"version":999}');
   expect(await machine.cli(['status', 'future'])).toMatchObject({
     exitCode: 1,
     stderr: expect.stringContaining('newer dogged'),
