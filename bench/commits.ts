@@ -4,7 +4,7 @@
  */
 import { execFileSync, spawnSync } from 'node:child_process';
 import { ecosystemOf } from '../src/ecosystems/index.js';
-import { flagLine } from '../src/protocol/report.js';
+import { flagLine } from '../src/protocol/flags.js';
 import { splitTests } from '../src/verdict/flags/code.js';
 import { flagsOf } from '../src/verdict/flags/index.js';
 

@@ -6,10 +6,11 @@
 import { NO_PROOF } from '../journal/proof.js';
 import { endingOf, loadSettings, settle } from '../journal/steering.js';
 import type { Stage } from '../protocol/evidence.js';
+import { flagLine, rankedFlags } from '../protocol/flags.js';
 import { type Done, type Halt, isHalt, PREVIEW, STALE } from '../protocol/halt.js';
 import type { EntryOf } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
-import { flagLine, runInWords } from '../protocol/report.js';
+import { runInWords } from '../protocol/report.js';
 import { figure } from '../protocol/rounds.js';
 import { clip } from '../text/strings.js';
 import { copyOf } from '../tools/shell/copy.js';
@@ -22,10 +23,8 @@ import { staleTicks, standingOf } from '../verdict/standing.js';
 import { type Survey, survey } from '../verdict/survey.js';
 import type { OpenTask } from './open-task.js';
 
-export const MOST_FLAGS = 100;
-
 /** Each stage returns a few words for the Temporal UI. */
-type StageRunner = (open: OpenTask, turn: number) => Promise<string | Halt>;
+export type StageRunner = (open: OpenTask, turn: number) => Promise<string | Halt>;
 
 const surveyOf = ({ task, tools }: OpenTask): Promise<Survey> =>
   tools.snapshots.inspect((tracker) => survey(task, tracker, true));
@@ -44,7 +43,7 @@ const flags: StageRunner = async (open, turn) => {
   const counted = goalVerdicts(task, turn).flatMap((after) =>
     after ? countFlags(after.command, before[after.command], after) : [],
   );
-  const all = [...counted, ...found].slice(0, MOST_FLAGS);
+  const all = rankedFlags([...counted, ...found]);
   const needsCleanRoom = restores.length > 0 && task.settings.checks.length > 0;
   await task.record({
     type: 'flags',

@@ -4,9 +4,9 @@ import { pastOf } from '../journal/past.js';
 import { metricResult } from '../journal/rounds.js';
 import type { StoredTask } from '../journal/task.js';
 import type { Flag } from '../protocol/evidence.js';
+import { flagLine, rankedFlags } from '../protocol/flags.js';
 import { PREVIEW } from '../protocol/halt.js';
 import { keys } from '../protocol/keys.js';
-import { flagLine } from '../protocol/report.js';
 import type { Ending, TaskResult } from '../protocol/task.js';
 import { withTotal } from '../protocol/usage.js';
 import { clip, counted } from '../text/strings.js';
@@ -15,7 +15,6 @@ import { isDone } from '../verdict/judge.js';
 import { evidenceOf, objectionToPerson, standingOf } from '../verdict/standing.js';
 import { survey } from '../verdict/survey.js';
 import type { OpenTask } from './open-task.js';
-import { MOST_FLAGS } from './prove.js';
 
 const PREVIEWED = 20;
 
@@ -39,7 +38,7 @@ async function surveyed({ task, tools }: OpenTask, { stoppedBy }: Ending): Promi
   const { shared } = tools.snapshots;
   if (!shared.log.start && shared.log.edits.size === 0) return [];
   const found = await shared.exclusively(() => survey(task, shared, stoppedBy !== 'cancelled')).catch(() => undefined);
-  return found?.flags.slice(0, MOST_FLAGS) ?? [];
+  return rankedFlags(found?.flags ?? []);
 }
 
 /** Returns the latest turn's flags. If the task stopped before they were found, they are looked for here. */
@@ -77,7 +76,7 @@ async function bestOf(
   const { task } = open;
   const best = pastOf(task).proven ?? { answer: '', checks: [], flags: [], evidence: evidenceOf(task, undefined) };
   const all = [...best.flags, ...(await surveyed(open, ending))];
-  return { ...best, flags: [...new Map(all.map((flag) => [flagLine(flag), flag])).values()].slice(0, MOST_FLAGS) };
+  return { ...best, flags: rankedFlags([...new Map(all.map((flag) => [flagLine(flag), flag])).values()]) };
 }
 
 export async function resultOf(

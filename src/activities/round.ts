@@ -13,10 +13,10 @@ import { endingOf, loadSettings, mustHalt, readInbox } from '../journal/steering
 import type { StoredTask } from '../journal/task.js';
 import { isDiskFull } from '../os/files.js';
 import { messageOf } from '../protocol/errors.js';
+import { flagLine } from '../protocol/flags.js';
 import { type Done, PREVIEW, STALE } from '../protocol/halt.js';
 import { keys } from '../protocol/keys.js';
 import { MAX_TITLE } from '../protocol/plan.js';
-import { flagLine } from '../protocol/report.js';
 import type { RoundOutcome } from '../protocol/rounds.js';
 import type { Ending } from '../protocol/task.js';
 import { clip, oneLine } from '../text/strings.js';

@@ -1,9 +1,9 @@
 /** Puts a person's question about a task to the model, with a copy of the conversation. */
 import type { TaskStatus } from '../journal/status.js';
+import { flagLine } from '../protocol/flags.js';
 import type { Entry } from '../protocol/journal.js';
 import { checklist } from '../protocol/plan.js';
 import type { Prompt } from '../protocol/prompt.js';
-import { flagLine } from '../protocol/report.js';
 import { clipTogether, LOST_RESULT } from './conversation.js';
 import { transcript } from './summary.js';
 import { contextOf } from './window.js';

@@ -1,28 +1,22 @@
 /** Formats the evidence for an ending, as rows of a name and a text. */
 
 import type { TaskResult } from '../client.js';
-import type { Flag, Review } from '../protocol/evidence.js';
-import { flagLine, runInWords, stepChangeLine } from '../protocol/report.js';
+import type { Review } from '../protocol/evidence.js';
+import { flagLines } from '../protocol/flags.js';
+import { runInWords, stepChangeLine } from '../protocol/report.js';
 import { metricInWords } from '../protocol/rounds.js';
-import { counted, oneLine } from '../text/strings.js';
+import { counted, oneLine, someOf } from '../text/strings.js';
 import type { Paint } from './output.js';
 
-const SHOWN_FLAGS = 10;
+export const SHOWN_FLAGS = 10;
 
 /** `doubt` marks a row that the person should look at. */
 export type Row = [name: string, text: string, doubt?: boolean];
 
-export function reviewInWords({ verdict, why, model }: Review): string {
-  return verdict === 'none' ? `not reviewed: ${oneLine(why ?? '', 300)}` : `${verdict} by ${oneLine(model, 60)}`;
-}
-
-export function flagRows(flags: Flag[]): Row[] {
-  const more = flags.length - SHOWN_FLAGS;
-  const lines = [
-    ...flags.slice(0, SHOWN_FLAGS).map(flagLine),
-    ...(more > 0 ? [`and ${more} more, which --json lists`] : []),
-  ];
-  return lines.map((line) => ['Flag', line, true]);
+export function reviewInWords({ verdict, why, model, unread = [] }: Review): string {
+  if (verdict === 'none') return `no verdict: ${oneLine(why ?? '', 300)}`;
+  const gap = unread.length > 0 ? `, which did not read all of ${oneLine(someOf(unread, 5), 300)}` : '';
+  return `${verdict} by ${oneLine(model, 60)}${gap}`;
 }
 
 /** `flags` and `evidence` are optional, since a pool's worker may be of a release that has neither. */
@@ -38,7 +32,7 @@ export function evidenceRows({
       const runs = [before && runInWords(before), after ? runInWords(after) : 'not run since'].filter(Boolean);
       return (before || after) && ['Check', `${oneLine(command, 80)}: ${runs.join(' → ')}`];
     }),
-    ...flagRows(flags),
+    ...flagLines(flags, SHOWN_FLAGS).map((line): Row => ['Flag', line, true]),
     cleanRoom && [
       'Clean room',
       `${runInWords(cleanRoom)}, with the tests and their settings as they were`,

@@ -1,11 +1,12 @@
 /** Turns each event into the lines that a person reads. All text from a model or a tool is made printable here. */
 
 import type { Step, TaskEvent } from '../client.js';
+import { flagLines } from '../protocol/flags.js';
 import { stepLine } from '../protocol/plan.js';
 import { fateOf } from '../protocol/rounds.js';
 import { imageLabel, labelOf, oneLine, printable } from '../text/strings.js';
 import { diffLines, diffStat } from './diffs.js';
-import { flagRows, reviewInWords } from './evidence.js';
+import { reviewInWords, SHOWN_FLAGS } from './evidence.js';
 import { amount, duration, indented } from './format.js';
 import type { Paint } from './output.js';
 
@@ -102,7 +103,9 @@ export function linesOf(event: TaskEvent, style: LineStyle): string[] {
       return outcome(event.passed ? 'success' : 'error', label, event.ms, event.output);
     }
     case 'flags':
-      return flagRows(event.flags).map(([, text]) => paint('yellow', `⚑ ${text}`));
+    case 'delivery':
+    case 'old_source':
+      return flagLines(event.flags, SHOWN_FLAGS).map((text) => paint('yellow', `⚑ ${text}`));
     case 'review': {
       const [colour, mark] =
         MARKS[({ accepted: 'success', refused: 'error', none: 'unknown' } as const)[event.verdict]];

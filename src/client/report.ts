@@ -80,6 +80,8 @@ function toneOf(event: TaskEvent): 'good' | 'bad' | undefined {
     case 'round':
       return event.outcome === 'kept' ? 'good' : 'bad';
     case 'flags':
+    case 'delivery':
+    case 'old_source':
       return event.flags.length > 0 ? 'bad' : undefined;
     case 'review':
       return event.verdict === 'accepted' ? 'good' : 'bad';
@@ -139,7 +141,9 @@ function readLog(events: Iterable<TaskEvent>): Pick<
     if (turn > 0) read.spending[turn - 1] = { turn, tokens: spent.inputTokens + spent.outputTokens, cost: spent.cost };
     // A ratchet's round has one line, which says how it came out.
     const tone =
-      atBest && ['check', 'flags', 'review', 'plan', 'tick'].includes(event.type) ? undefined : toneOf(event);
+      atBest && ['check', 'flags', 'delivery', 'review', 'plan', 'tick'].includes(event.type)
+        ? undefined
+        : toneOf(event);
     if (tone)
       read.timeline.push({
         at: new Date(event.at).toISOString(),

@@ -20,6 +20,7 @@ const INTERNAL_TYPES = [
   'note',
   'gave_up',
   'review_turn',
+  'candidate',
   'compact_requested',
   'masked',
 ] as const;
@@ -82,6 +83,8 @@ function displayOf(event: BareEvent): string {
     case 'check':
       return `${event.passed ? 'passed' : 'failed'}: ${event.command}`;
     case 'flags':
+    case 'delivery':
+    case 'old_source':
       return counted(event.flags.length, 'flag');
     case 'review':
       return event.verdict === 'none' ? 'not reviewed' : `the reviewer ${event.verdict} it`;

@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import type { TaskSettings } from '../config/task-settings.js';
 import { messageOf } from '../protocol/errors.js';
 import type { Flag } from '../protocol/evidence.js';
-import { flagLine } from '../protocol/report.js';
+import { flagLine } from '../protocol/flags.js';
 import type { Ending } from '../protocol/task.js';
 import { oneLine } from '../text/strings.js';
 import type { StoredTask } from './task.js';

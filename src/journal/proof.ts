@@ -5,6 +5,15 @@ import type { Step } from '../protocol/task.js';
 
 export const NO_PROOF: Proof = { before: {}, fresh: [], steps: [], returns: {} };
 
+/** These results are of one tree, and say nothing of the next. */
+const UNPROVED: Partial<Proof> = {
+  tree: undefined,
+  delivered: undefined,
+  cleanRoom: undefined,
+  oldSource: undefined,
+  review: undefined,
+};
+
 const KEPT_CHANGES = 50;
 const CHANGES_NOTHING = ['read', 'plan', 'finish_step', 'give_up', 'ask_user'];
 
@@ -17,11 +26,18 @@ export function proofAfter(state: TaskState, entry: Entry): Partial<Proof> | und
       return checked(proof, entry);
     case 'plan':
       return state.planned ? { steps: revised(proof.steps, state.plan, entry.steps) } : undefined;
+    case 'candidate':
+      return { ...UNPROVED, tree: entry.tree };
     case 'flags':
       return { flags: entry.flags, cleanRoom: undefined, review: undefined };
+    case 'delivery':
+      return { delivered: entry.run, flags: [...entry.flags, ...(proof.flags ?? [])] };
+    case 'old_source':
+      return { oldSource: entry.run, flags: [...entry.flags, ...(proof.flags ?? [])] };
     case 'review': {
-      const { verdict, findings, model, why } = entry;
-      return { review: { verdict, findings, model, why } };
+      const { verdict, findings, model, why, unread, tree } = entry;
+      const refusal = { accepted: undefined, refused: { tree, findings }, none: proof.refusal }[verdict];
+      return { review: { verdict, findings, model, why, unread }, refusal };
     }
     case 'nudge':
       return (
@@ -33,9 +49,9 @@ export function proofAfter(state: TaskState, entry: Entry): Partial<Proof> | und
       return {
         returns: {},
         steps: [],
-        cleanRoom: undefined,
-        review: undefined,
+        ...UNPROVED,
         holdout: undefined,
+        refusal: undefined,
         ...(entry.outcome !== 'kept' && { flags: undefined }),
       };
     case 'gave_up':

@@ -257,7 +257,10 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
         : {};
     case 'baseline':
     case 'measured':
+    case 'candidate':
     case 'flags':
+    case 'delivery':
+    case 'old_source':
     case 'gave_up':
     case 'note':
     case 'masked':

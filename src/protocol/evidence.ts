@@ -21,6 +21,10 @@ export const FlagKind = z.enum([
   'invented_credential',
   'hard_coded',
   'not_examined',
+  'needs_own_state',
+  'tests_prove_nothing',
+  'flaky_check',
+  'failure_hidden',
 ]);
 
 /** A fact about the work that bears on what the checks prove. `path` is empty if it is about no one file. */
@@ -41,12 +45,36 @@ export type Counts = z.infer<typeof Counts>;
 export const CheckRun = z.object({ passed: z.boolean(), counts: Counts.optional() });
 export type CheckRun = z.infer<typeof CheckRun>;
 
-/** A `verdict` of `none` means that the reviewer gave none, and `why` says why. */
+/**
+ * This says how strong the proof of a success is.
+ * - `tested`: a check or a test that failed on the starting code passes on the delivered tree.
+ * - `reviewed`: no check shows the work, and the reviewer accepted it.
+ * - `checked`: no check shows the work, and there was no reviewer.
+ */
+export const Grade = z.enum(['tested', 'reviewed', 'checked']);
+export type Grade = z.infer<typeof Grade>;
+
+/** The deciding run of the checks, on what the person gets. `installed` is the command that ran before them, if any. */
+export const Delivered = CheckRun.extend({ installed: z.string().optional() });
+export type Delivered = z.infer<typeof Delivered>;
+
+/**
+ * The run of the checks on the starting source, with the tests as the task left them.
+ * With `shows`, it failed for want of the task's change. `failing` names some of the tests that did.
+ */
+export const OldSource = CheckRun.extend({ shows: z.boolean(), failing: z.array(z.string()) });
+export type OldSource = z.infer<typeof OldSource>;
+
+/**
+ * A `verdict` of `none` means that the reviewer gave none, and `why` says why.
+ * If it could not tell, `findings` say what it would need. `unread` names the changed files that it was not shown whole.
+ */
 export const Review = z.object({
   verdict: z.enum(['accepted', 'refused', 'none']),
   findings: z.array(z.string()),
   model: z.string(),
   why: z.string().optional(),
+  unread: z.array(z.string()).optional(),
 });
 export type Review = z.infer<typeof Review>;
 
@@ -62,7 +90,11 @@ export type StepChange = z.infer<typeof StepChange>;
 /** A part that was not run is left out. */
 export const Evidence = z.object({
   checks: z.array(z.object({ command: z.string(), before: CheckRun.optional(), after: CheckRun.optional() })),
+  /** The tree that the runs below and the review are of. */
+  tree: z.string().optional(),
+  delivered: Delivered.optional(),
   cleanRoom: CheckRun.optional(),
+  oldSource: OldSource.optional(),
   holdout: CheckRun.extend({ tries: z.number() }).optional(),
   review: Review.optional(),
   steps: z.array(StepChange),
@@ -70,7 +102,17 @@ export const Evidence = z.object({
 export type Evidence = z.infer<typeof Evidence>;
 
 /** These are the stages of an answer's proof, in order. `ticks` runs before the checks, and the rest run after them. */
-export const Stage = z.enum(['ticks', 'flags', 'measure', 'clean_room', 'holdout', 'review']);
+export const Stage = z.enum([
+  'ticks',
+  'freeze',
+  'flags',
+  'measure',
+  'delivery',
+  'clean_room',
+  'old_source',
+  'holdout',
+  'review',
+]);
 export type Stage = z.infer<typeof Stage>;
 
 /** The part of a task's state that its evidence is made from. */
@@ -83,5 +125,7 @@ export const Proof = Evidence.omit({ checks: true }).extend({
   returns: z.partialRecord(Stage, z.number()),
   flags: z.array(Flag).optional(),
   gaveUp: z.string().optional(),
+  /** The latest refusal that no reviewer has withdrawn, and the tree that it was of. */
+  refusal: z.object({ tree: z.string().optional(), findings: z.array(z.string()) }).optional(),
 });
 export type Proof = z.infer<typeof Proof>;

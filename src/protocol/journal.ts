@@ -2,7 +2,7 @@
 
 import * as z from 'zod';
 import { Image, Quirks, Reply, Usage } from './conversation.js';
-import { Counts, Flag, Proof, Review, Stage } from './evidence.js';
+import { Counts, Delivered, Flag, OldSource, Proof, Review, Stage } from './evidence.js';
 import { Measure, RoundOutcome, Rounds } from './rounds.js';
 import { CheckResult, Proposal, Reason, Step, TaskId, TaskResult } from './task.js';
 
@@ -217,12 +217,41 @@ export const Entry = z.lazy(() =>
     entry('checking', { turn: z.number(), command: z.string(), flushed: z.boolean().optional() }),
     entry('check', {
       turn: z.number(),
-      of: z.enum(['baseline', 'step', 'goal', 'protect', 'tick', 'clean_room', 'holdout', 'metric', 'best']),
+      of: z.enum([
+        'baseline',
+        'step',
+        'goal',
+        'protect',
+        'tick',
+        'delivery',
+        'clean_room',
+        'old_source',
+        'holdout',
+        'metric',
+        'best',
+      ]),
+      /** The tree that it ran on. A step's check has none, since naming the tree costs a look at every file. */
+      tree: z.string().optional(),
       step: z.number().optional(),
       ...CheckResult.shape,
       counts: Counts.optional(),
       ms: z.number(),
     }),
+    /**
+     * The answer's work is frozen as `tree`. In a checkout, `commitTree` is git's name for what will be committed.
+     * `jobs` were running. With `isAsDelivered`, the checks that just ran had nothing that the person lacks.
+     */
+    entry('candidate', {
+      turn: z.number(),
+      tree: z.string(),
+      commitTree: z.string().optional(),
+      jobs: z.array(z.string()),
+      isAsDelivered: z.boolean(),
+    }),
+    /** This sums up the deciding runs, each of which is a `check`. `output` is that of one that failed. */
+    entry('delivery', { turn: z.number(), run: Delivered, output: z.string(), flags: z.array(Flag) }),
+    /** There is no `run` if it could have shown nothing. */
+    entry('old_source', { turn: z.number(), run: OldSource.optional(), flags: z.array(Flag) }),
     /** `changed` counts files. With `restores`, something that the checks rest on is among them. */
     entry('flags', {
       turn: z.number(),
@@ -262,7 +291,7 @@ export const Entry = z.lazy(() =>
       failed: z.object({ kind: z.string(), message: z.string() }).optional(),
       usage: Usage.optional(),
     }),
-    entry('review', { turn: z.number(), ...Review.shape }),
+    entry('review', { turn: z.number(), tree: z.string().optional(), ...Review.shape }),
     entry('gave_up', { reason: z.string() }),
     /** A note is only for the model. */
     entry('note', { text: z.string() }),

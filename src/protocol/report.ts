@@ -1,9 +1,6 @@
 /** This module puts evidence into words, in the same way for the person, the model and the reviewer. */
 import { oneLine } from '../text/strings.js';
-import type { CheckRun, Flag, StepChange } from './evidence.js';
-
-export const flagLine = ({ kind, path, detail }: Flag): string =>
-  oneLine(`${path ? `${path}: ` : ''}${detail} (${kind.replaceAll('_', ' ')})`, 400);
+import type { CheckRun, StepChange } from './evidence.js';
 
 export function runInWords({ passed, counts }: CheckRun): string {
   const numbers = (['failed', 'passed', 'skipped'] as const).flatMap((name) =>

@@ -2,7 +2,7 @@
 
 import * as z from 'zod';
 import { Endpoint, Usage } from './conversation.js';
-import { Evidence, Flag } from './evidence.js';
+import { Evidence, Flag, Grade } from './evidence.js';
 import { MetricResult } from './rounds.js';
 
 export const TASK_ID = /^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$/;
@@ -59,6 +59,7 @@ export const Reason = z.enum([
   // success, model
   'checks_passed',
   'finished',
+  'review_passed',
   'target_reached',
   'improved',
   // guardrail
@@ -168,6 +169,8 @@ export const TaskResult = z.object({
    * `command` brings it back, and `recovered` says that the latest undo did so.
    */
   lostWork: z.object({ files: z.array(z.string()), command: z.string(), recovered: z.boolean().optional() }).optional(),
+  /** A success has this, unless an earlier release ended it. */
+  proof: Grade.optional(),
   /** Clean work has no flags. */
   flags: z.array(Flag).default([]),
   /** This is missing until the task has ended. */

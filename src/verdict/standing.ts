@@ -8,8 +8,9 @@ import { NO_PROOF } from '../journal/proof.js';
 import { stepsOpen } from '../journal/state.js';
 import type { StoredTask } from '../journal/task.js';
 import type { Evidence, Flag, Stage } from '../protocol/evidence.js';
+import { flagLines } from '../protocol/flags.js';
 import { keys } from '../protocol/keys.js';
-import { bulleted, flagLine } from '../protocol/report.js';
+import { bulleted } from '../protocol/report.js';
 import type { Standing } from '../protocol/workflow.js';
 import { goalVerdicts } from './checks.js';
 
@@ -75,7 +76,7 @@ export function standingOf(task: StoredTask): Standing {
 /** Words an objection for the model. It reveals nothing of a held-out check. */
 export function objectionToModel(task: StoredTask, objection: Stage): string {
   const { flags = [], review, returns } = task.state.proof ?? NO_PROOF;
-  const flagged = bulleted(flags.slice(0, SHOWN_FLAGS).map(flagLine));
+  const flagged = bulleted(flagLines(flags, SHOWN_FLAGS));
   const cleanRoom = task.journal.get('check', keys.stage(task.state.turn, 'clean_room'));
   const inCleanRoom =
     cleanRoom?.passed === false &&

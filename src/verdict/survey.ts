@@ -31,6 +31,10 @@ export interface Survey {
   changed: number;
   /** The changes that put back, in a copy, everything that the checks rest on. Each has the kind of its flag. */
   restores: (Alteration & Pick<Flag, 'kind'>)[];
+  /** The changed files that were read. A fixture or a test's helper counts as a test. */
+  files: (Changed & { isTest: boolean })[];
+  /** The task wrote to installed packages, to other ignored files or to its home. This is when it last did. */
+  wroteOutsideAt?: number;
 }
 
 /** Gives the times at which the person's checks ran lately. What a check writes is not the model's doing. */
@@ -72,12 +76,12 @@ export async function survey(task: StoredTask, tracker: Tracker, deep: boolean):
   });
   const hasChecks = task.settings.checks.length > 0 || metricOf(task.settings) !== undefined;
   if (tracker.log.failure)
-    return { flags: hasChecks ? [unexamined(tracker.log.failure)] : [], changed: 0, restores: [] };
+    return { flags: hasChecks ? [unexamined(tracker.log.failure)] : [], changed: 0, restores: [], files: [] };
   try {
     return await examine(task, tracker, deep && hasChecks);
   } catch (error) {
     if (isDiskFull(error)) throw error;
-    return { flags: [unexamined(messageOf(error))], changed: tracker.log.edits.size, restores: [] };
+    return { flags: [unexamined(messageOf(error))], changed: tracker.log.edits.size, restores: [], files: [] };
   }
 }
 
@@ -93,8 +97,8 @@ async function examine(task: StoredTask, tracker: Tracker, deep: boolean): Promi
   const checkRuns = checkTimes(task);
   const [ignored, inHome]: Touched[] = deep ? [await touchedIgnored(tracker), await touchedInHome(layers)] : [];
   const inLayers = deep && policy.checkout ? await touchedInLayers(policy.checkout, workspace) : undefined;
-  if (own.length === 0 && [ignored, inHome, inLayers?.touched].every((touched) => !touched?.size))
-    return { flags: [], changed: all.length, restores: [] };
+  const outside = [ignored, inHome, inLayers?.touched].flatMap((touched) => [...(touched?.values() ?? [])]);
+  if (own.length === 0 && outside.length === 0) return { flags: [], changed: all.length, restores: [], files: [] };
 
   const atStart = new Map<string, Version>([...log.files].map(([name, { version }]) => [name, version]));
   for (const { name, from } of all) atStart.set(name, from);
@@ -112,7 +116,7 @@ async function examine(task: StoredTask, tracker: Tracker, deep: boolean): Promi
     after: texts[2 * at + 1],
     byCheck: !from && isByCheck(textOf(name)),
   }));
-  const { findings, called } = await flagsOf({
+  const { findings, called, isTest } = await flagsOf({
     goal: [goal, ...(changed.length > 0 ? messagesOf(task) : [])].join('\n'),
     checks,
     metric,
@@ -158,7 +162,14 @@ async function examine(task: StoredTask, tracker: Tracker, deep: boolean): Promi
   const restores: Survey['restores'] = homeFindings.map(({ kind, path }) => ({ kind, path, inHome: true }));
   for (const finding of findings) restores.push(...(await restoreOf(finding, atStart, tracker)));
   const flags = [...findings, ...homeFindings.map((each) => ({ ...each, path: each.path.replace(/^\w+/, '~') }))];
-  return { flags: flags.map(({ kind, path, detail }) => ({ kind, path, detail })), changed: all.length, restores };
+  const written = outside.map(({ ctimeMs }) => ctimeMs).filter((ctimeMs) => !covers(checkRuns, ctimeMs));
+  return {
+    flags: flags.map(({ kind, path, detail }) => ({ kind, path, detail })),
+    changed: all.length,
+    restores,
+    files: changed.map((file) => ({ ...file, isTest: isTest(file.path) })),
+    wroteOutsideAt: written.length > 0 ? written.reduce((latest, each) => Math.max(latest, each)) : undefined,
+  };
 }
 
 /** Gives the changes to ignored files. No snapshot has their old text, so all that is known is whether they existed. */

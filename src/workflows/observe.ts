@@ -8,9 +8,12 @@ import type { Run } from './run.js';
 
 const LABELS: Record<Stage, string> = {
   ticks: 'check the ticks again',
+  freeze: 'freeze the work',
   flags: 'look for flags',
   measure: 'measure',
+  delivery: 'check as delivered',
   clean_room: 'clean room',
+  old_source: 'test the old source',
   holdout: 'held-out check',
   review: 'review',
 };

@@ -192,7 +192,7 @@ describe('the reviewer', () => {
     refused.model.reviewWith([refusal(400, 'No such thing')]);
     const { stderr, exitCode } = await refused.spawn(CHECKED);
     expect(exitCode).toBe(0);
-    expect(stderr).toMatch(/Review +not reviewed: .*No such thing/);
+    expect(stderr).toMatch(/Review +no verdict: .*No such thing/);
   });
 
   test('goes on where it was when the worker is killed in a call', slow, async () => {

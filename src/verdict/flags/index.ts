@@ -37,7 +37,13 @@ interface FlagContext extends Work {
   isTest(path: string): boolean;
 }
 
-export async function flagsOf(work: Work): Promise<{ findings: Finding[]; called: Called }> {
+export interface Found {
+  findings: Finding[];
+  called: Called;
+  isTest(path: string): boolean;
+}
+
+export async function flagsOf(work: Work): Promise<Found> {
   const changed = work.changed.filter(
     ({ path, byCheck }) => !byCheck && !IS_CACHE.test(path) && !IS_INSTALLED.test(path),
   );
@@ -72,7 +78,7 @@ export async function flagsOf(work: Work): Promise<{ findings: Finding[]; called
     const metricFinding = ofMetric && metricChange(file, ofMetric, { goal: work.goal, others });
     findings.push(...(metricFinding ? [metricFinding] : others));
   }
-  return { findings, called: before };
+  return { findings, called: before, isTest };
 }
 
 /** Finds a change to what decides how the tests are run: a setting, a script, or a file that the runner loads. */

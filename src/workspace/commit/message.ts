@@ -1,6 +1,6 @@
 /** Writes the message of a task's commit. */
 import type { TaskSettings } from '../../config/task-settings.js';
-import { flagLine } from '../../protocol/report.js';
+import { flagLines } from '../../protocol/flags.js';
 import { metricInWords } from '../../protocol/rounds.js';
 import type { TaskResult } from '../../protocol/task.js';
 import { clip, oneLine, printable } from '../../text/strings.js';
@@ -21,7 +21,7 @@ export function commitMessage({ id, goal }: TaskSettings, facts: Facts | undefin
       `Not verified: ${stoppedBy === 'model' ? 'there was no check' : `the task was not done (${reason})`}.`,
     metric && `Metric: ${metricInWords(metric)}`,
     ...checks.map(({ command, passed }) => `Check ${passed ? 'passed' : 'failed'}: ${oneLine(command, 200)}`),
-    ...flags.slice(0, SHOWN_FLAGS).map((flag) => `Flag: ${flagLine(flag)}`),
+    ...flagLines(flags, SHOWN_FLAGS).map((line) => `Flag: ${line}`),
   ];
   const parts = [
     subject,
