@@ -4,13 +4,15 @@ import { existsSync } from 'node:fs';
 import type { TaskSettings } from '../config/task-settings.js';
 import { messageOf } from '../protocol/errors.js';
 import type { Flag } from '../protocol/evidence.js';
-import { flagLine } from '../protocol/flags.js';
+import { flagLines } from '../protocol/flags.js';
 import type { Ending } from '../protocol/task.js';
 import { oneLine } from '../text/strings.js';
 import type { StoredTask } from './task.js';
 
 const TIMEOUT_MS = 30_000;
 const LONGEST_FACT = 10_000;
+/** This many lines of flags fit in one fact, so none is cut off without being counted. */
+const SHOWN_FLAGS = 18;
 
 type News = Ending & { answer?: string; flags?: Flag[] };
 
@@ -35,7 +37,7 @@ export async function runNotifyCommand(
     DOGGED_REASON: facts.reason,
     DOGGED_MESSAGE: facts.message ?? '',
     DOGGED_ANSWER: facts.answer ?? '',
-    DOGGED_FLAGS: facts.flags?.map(flagLine).join('\n') ?? '',
+    DOGGED_FLAGS: flagLines(facts.flags ?? [], SHOWN_FLAGS).join('\n'),
     DOGGED_GOAL: goal,
     DOGGED_WORKSPACE: workspace,
   };
