@@ -126,7 +126,8 @@ export function losses({ lostWork }: Pick<TaskResult, 'lostWork'>): string | und
   const named = lostWork.files.slice(0, NAMED_FILES).map((path) => oneLine(path, 60));
   const more = lostWork.files.length > NAMED_FILES ? ' and more' : '';
   const remedy = lostWork.recovered ? 'You have since run undo --recover.' : `To bring it back: ${lostWork.command}`;
-  return `! The task destroyed uncommitted work of yours, in ${named.join(', ')}${more}.\n${remedy}`;
+  const isInGit = lostWork.files.some((path) => /(^|\/)(refs\/|\.git(\/|$))/.test(path));
+  return `! The task destroyed ${isInGit ? '' : 'uncommitted '}work of yours, in ${named.join(', ')}${more}.\n${remedy}`;
 }
 
 /** Gives a task's id and its link. The link gets a line of its own if it would otherwise wrap. */

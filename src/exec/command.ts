@@ -12,8 +12,18 @@ export interface Command {
   timeoutS?: number;
   /** A command with no confinement runs with all the person's rights. */
   confinement?: Confinement;
-  /** What it may change, the file in which to note when it ran, and the home in which to mark actions that it wrote. */
-  watched?: Pick<Confinement, 'workspace' | 'git' | 'allowWrite'> & { stretches: string; home?: string };
+  watched?: Watched;
+}
+
+/** What a command may change, and where to note that. */
+export interface Watched extends Pick<Confinement, 'workspace' | 'git' | 'allowWrite'> {
+  /** These files say when the task's processes ran, and when its background jobs were all that ran. */
+  stretches: string;
+  jobStretches?: string;
+  /** Actions that the command wrote are marked in this home. */
+  home?: string;
+  /** The git folder is the task's own, so it needs no guard. */
+  isCheckout?: boolean;
 }
 
 export type End =

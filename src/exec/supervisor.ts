@@ -210,12 +210,14 @@ export class Supervisor {
           );
     this.commands.started++;
     this.commands.running++;
+    if (!keys.isJob(key)) this.watched.countForeground(1);
     const { value, stillOpen } = await this.watched
       .begin(command)
       .then(() => this.pipes.listen(run, (chunk) => capture.write(chunk)))
       .catch((error) => ({ value: failedToStart(messageOf(error)), stillOpen: false }));
     this.commands.running--;
     await this.settle();
+    if (!keys.isJob(key)) this.watched.countForeground(-1);
     this.dirtyMarker.flushSoon();
     const undone = this.watched.takeUndone();
     return { ...value, output: capture.end(), leftRunning: value.leftRunning || stillOpen, undone };

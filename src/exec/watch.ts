@@ -8,6 +8,9 @@ import { LibraryWatch } from './library-watch.js';
 
 export class Watch {
   private stopwatch: StretchRecorder | undefined;
+  /** This is set while background jobs are all that runs. */
+  private jobStopwatch: StretchRecorder | undefined;
+  private inForeground = 0;
   private guard: GitGuard | undefined;
   private library: LibraryWatch | undefined;
   private guarded = '';
@@ -35,7 +38,8 @@ export class Watch {
     if (this.begun && !isNew) return this.begun;
     this.end();
     if (isNew) {
-      this.guard = place ? new GitGuard(place, this.folder) : undefined;
+      const isCheckout = watched?.isCheckout || confinement?.checkout !== undefined;
+      this.guard = place && !isCheckout ? new GitGuard(place, this.folder) : undefined;
       this.guarded = JSON.stringify(place);
       this.library =
         place && watched?.home ? new LibraryWatch({ ...place, home: watched.home }, this.folder) : undefined;
@@ -46,6 +50,7 @@ export class Watch {
       () => {
         this.isGuarding = true;
         this.stopwatch?.begin();
+        this.timeJobs();
       },
       (error) => {
         this.begun = undefined;
@@ -82,6 +87,24 @@ export class Watch {
     this.stopwatch?.end();
     this.begun = undefined;
     this.isGuarding = false;
+    this.timeJobs();
+  }
+
+  /** The supervisor calls this with 1 before a command starts in the foreground, and with -1 once it has settled. */
+  countForeground(step: 1 | -1): void {
+    this.inForeground += step;
+    this.timeJobs();
+  }
+
+  private timeJobs(): void {
+    const path = this.last?.watched?.jobStretches;
+    if (!path || !this.isGuarding || !this.stopwatch || this.inForeground > 0) {
+      this.jobStopwatch?.end();
+      this.jobStopwatch = undefined;
+    } else if (!this.jobStopwatch) {
+      this.jobStopwatch = new StretchRecorder(path + ownSuffix());
+      this.jobStopwatch.begin();
+    }
   }
 
   /** Takes the last look, which also covers repositories that commands have added. */

@@ -77,12 +77,17 @@ export class Toolkit {
     const { settings, folder } = this.task;
     const { workspace, policy } = settings;
     const confined = policy.mode !== 'off';
+    const { snapshots } = this;
     return new Workspace(workspace, {
       readOnly: policy.mode === 'read-only',
       allowRead: [...policy.allowRead, ...this.skillFolders],
       allowWrite: policy.allowWrite,
       hidden: [...policy.own, ...(confined ? policy.secret : [])],
-      frozen: confined ? [join(workspace, '.dogged')] : [],
+      // This is read at each use, since the first snapshot may come after the tools have got their workspace.
+      get frozen() {
+        const { uncopied, hooks } = snapshots.frozen;
+        return confined ? [join(workspace, '.dogged'), ...uncopied, ...hooks] : [];
+      },
       freezeGit: confined,
       // With no sandbox, commands see a checkout only where it is.
       checkout: confined || !policy.checkout ? policy.checkout : { ...policy.checkout, shownAt: undefined },

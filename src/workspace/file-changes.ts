@@ -2,10 +2,11 @@
  * The file tools' side of the change log.
  * It records what the model has seen, copies a file before a change, and logs the change.
  */
-import { constants } from 'node:fs';
+import { constants, type Stats } from 'node:fs';
 import { structuredPatch } from 'diff';
 import { covers } from '../os/stretches.js';
-import { foldersAbove, nameOf } from './place.js';
+import { detach } from './keep/hard-links.js';
+import { foldersAbove, isGranted, nameOf } from './place.js';
 import { FOLDER, isUncopied, partsOf, uncopied, type Version, versionOf } from './store/version.js';
 import { ranSince } from './track/authorship.js';
 import { contentOf } from './track/copy.js';
@@ -61,12 +62,22 @@ export class FileChanges {
       const name = nameOf(tracker.place, path);
       await tracker.look({ only: [name] });
       const present = tracker.log.versionOf(name);
-      if (isUncopied(present)) return 'uncopied';
+      if (isUncopied(present) && !isGranted(tracker.place, path)) return 'uncopied';
       await tracker.sync();
       const seen = present ? this.lastSeen(name, present) : undefined;
       return present && seen !== undefined
         ? { wasRead: tracker.log.seen.has(`${this.task}/${name}`), diff: await this.diff(seen, present) }
         : undefined;
+    });
+  }
+
+  /** Gives the file a content of its own if a write would also reach a name that is not tracked, such as a store's. */
+  detach(path: string): Promise<void> {
+    const { tracker } = this;
+    return tracker.exclusively(async () => {
+      const name = nameOf(tracker.place, path);
+      const stats = statsOf(tracker.place, name);
+      if (stats && stats.nlink > Math.max(1, this.namesOf(stats).length)) await detach(tracker.place, name);
     });
   }
 
@@ -86,8 +97,7 @@ export class FileChanges {
       const stats = statsOf(place, name);
       const to = await objects.put(stats?.mode ?? constants.S_IFREG | (0o666 & ~process.umask()), after);
       const seen = knowing || !stats || log.seen.has(`${task}/${name}`) || undefined;
-      const hardLinks =
-        (stats?.nlink ?? 0) > 1 ? [...log.files.keys()].filter((each) => statsOf(place, each)?.ino === stats?.ino) : [];
+      const hardLinks = this.namesOf(stats);
       const folders = foldersAbove(name).filter((folder) => !statsOf(place, folder));
       const subTasks = this.isSubTask ? [task] : undefined;
       const changes = [
@@ -108,6 +118,14 @@ export class FileChanges {
       if (knowsAll && log.versionOf(name) === made) log.add([{ type: 'saw', task, name, version: made }]);
       return written;
     });
+  }
+
+  /** Lists the tracked names of a file that has several. */
+  private namesOf(stats: Stats | undefined): string[] {
+    const { place, log } = this.tracker;
+    if (!stats || stats.nlink < 2) return [];
+    const candidates = [...log.files].filter(([, { stamp }]) => !stamp || stamp.startsWith(`${stats.ino}:`));
+    return candidates.map(([name]) => name).filter((name) => statsOf(place, name)?.ino === stats.ino);
   }
 
   /**

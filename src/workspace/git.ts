@@ -24,6 +24,12 @@ export interface GitCall {
 
 export const namesIn = (output: Buffer): string[] => output.toString('latin1').split('\0').slice(0, -1);
 
+/** Turns git's "no", which is exit code 1, into undefined. Any other failure means that the answer is unknown. */
+export function unlessNo(error: unknown): undefined {
+  if ((error as { exitCode?: unknown }).exitCode === 1) return undefined;
+  throw error;
+}
+
 function run(
   [program = '', ...args]: string[],
   subcommand: string,
@@ -35,7 +41,7 @@ function run(
       if (!error) return resolve(stdout);
       const why = `${stderr}` || (error.code === 'ENOENT' ? 'git is not installed' : `${error.signal ?? error.code}`);
       const failure = new DoggedError(`git ${subcommand} failed: ${oneLine(why, 300)}`);
-      reject(Object.assign(failure, DISK_FULL.test(why) && { code: 'ENOSPC' }));
+      reject(Object.assign(failure, { exitCode: error.code }, DISK_FULL.test(why) && { code: 'ENOSPC' }));
     });
     const source = Readable.from(typeof input === 'string' ? [bytesOf(input)] : input, { highWaterMark: 1 });
     // If git stops reading, the pipe's error is ignored, since git's own message says why.

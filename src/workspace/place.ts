@@ -16,6 +16,8 @@ export interface Place {
   hidden: Set<string>;
   /** The task has checks, so files that could decide them are tracked even if git ignores them. */
   isChecked?: boolean;
+  /** The task works in a checkout, where the person's ignored files and git folder are out of its reach. */
+  isCheckout?: boolean;
   /** The folder of the top-level task. The changes of its sub-tasks are logged as its own. */
   taskFolder: string;
   /** `store` has the task's own snapshots. `sharedStores` is the folder of the stores that the home's tasks share. */
@@ -47,6 +49,8 @@ export function pathOf({ workspace }: Pick<Place, 'workspace'>, name: string): s
   return /[\x80-\xff]/.test(bare) ? Buffer.concat([Buffer.from(top), bytesOf(bare)]) : top + bare;
 }
 
+export const isGitEntry = (name: string): boolean => /(^|\/)\.git\/?$/.test(name);
+
 export function isHidden({ hidden }: Place, name: string): boolean {
   return hidden.has(name) || /(^|\/)(\.git\/?|\.dogged-undo)$/.test(name) || name.endsWith(`${TASKS_IN_WORKSPACE}/`);
 }
@@ -56,6 +60,20 @@ export function nameOf(place: Place, realPath: string): string {
   const isWalked =
     isWithin(place.workspace, realPath) && ![...foldersAbove(name), name].some((each) => isHidden(place, each));
   return isWalked ? name : asName(realPath);
+}
+
+/** Unlike `nameOf`, this gives a relative name to a hidden file too. */
+export const nameInWorkspace = ({ workspace }: Place, realPath: string): string =>
+  asName(isWithin(workspace, realPath) ? relative(workspace, realPath) : realPath);
+
+/**
+ * Whether `--allow-write` names this path or a folder around it. A grant of a folder above the workspace does not count,
+ * since it was given for something else.
+ */
+export function isGranted({ confinement, workspace, repository }: Place, path: string): boolean {
+  const isInside = (grant: string): boolean =>
+    [workspace, repository?.common ?? workspace].some((top) => isWithin(top, grant));
+  return confinement?.allowWrite.some((grant) => isInside(grant) && isWithin(grant, path)) === true;
 }
 
 export function sharedStoresOf(taskFolder: string): string {
@@ -74,6 +92,7 @@ export function placeOf(settings: TaskSettings, taskFolder: string): Place {
     repository: policy.git,
     hidden: new Set(inside.map((path) => asName(relative(workspace, path))).flatMap((name) => [name, `${name}/`])),
     isChecked: isChecked(settings),
+    isCheckout: policy.checkout !== undefined,
     taskFolder,
     store: join(taskFolder, 'snapshots'),
     sharedStores: sharedStoresOf(taskFolder),

@@ -1,11 +1,12 @@
-/** Asks the person's repository about the workspace. If there is no repository, or git fails, the answers are empty. */
+/** Asks the person's repository about the workspace. If there is no repository, the answers are empty. */
 import { join, relative } from 'node:path';
-import { gitInWorkspace, namesIn } from './git.js';
+import { gitInRepository, gitInWorkspace, namesIn, unlessNo } from './git.js';
 import { asName, foldersAbove, isHidden, type Place, textOf } from './place.js';
 
+/** Gives undefined if there is no commit yet, and throws if git fails. */
 export async function headOf(place: Place): Promise<string | undefined> {
   if (!place.repository) return undefined;
-  const output = await gitInWorkspace(place, ['rev-parse', '-q', '--verify', 'HEAD']).catch(() => undefined);
+  const output = await gitInWorkspace(place, ['rev-parse', '-q', '--verify', 'HEAD']).catch(unlessNo);
   return output?.toString().trim();
 }
 
@@ -23,19 +24,29 @@ export async function gitState(place: Place, signal: AbortSignal): Promise<strin
   return gitInWorkspace(place, args, { signal }).then(String, () => '');
 }
 
-/** Lists the files that differ from HEAD or are untracked. With `normal`, an untracked folder is one entry. */
+/**
+ * Lists the files that differ from HEAD or are untracked. With `normal`, an untracked folder is one entry.
+ * It throws if git fails, since an empty list would say that the workspace is clean.
+ */
 export async function uncommitted(place: Place, untracked: 'all' | 'normal', signal?: AbortSignal): Promise<string[]> {
-  if (!place.repository) return [];
+  const { repository } = place;
+  if (!repository) return [];
   const args = ['status', '--porcelain', '-z', '--no-renames', '--ignore-submodules', `-u${untracked}`, '--', '.'];
-  const lines = await gitInWorkspace(place, args, { signal }).then(namesIn, () => []);
-  const inside = asName(relative(place.repository.root, place.workspace));
+  // A clean filter such as Git LFS's writes in the git folder, which the first try cannot.
+  const withWrites = (): Promise<Buffer> =>
+    gitInRepository(place, { ...repository, root: place.workspace }, args, {
+      signal,
+      env: { GIT_OPTIONAL_LOCKS: '0' },
+    });
+  const lines = namesIn(await gitInWorkspace(place, args, { signal }).catch(withWrites));
+  const inside = asName(relative(repository.root, place.workspace));
   // Each line is two letters and a space, and a path from the repository's root.
   return [...new Set(lines.map((line) => line.slice(3 + (inside ? inside.length + 1 : 0))))].filter(
     (name) => name && ![...foldersAbove(name), name].some((each) => isHidden(place, each)),
   );
 }
 
-/** Maps the name of each file in a commit to its blob id. */
+/** Maps the name of each file in a commit to its blob id. If git fails, no file is known to be committed. */
 export async function blobIdsIn(place: Place, commit: string | undefined): Promise<Map<string, string>> {
   const lines =
     commit && place.repository

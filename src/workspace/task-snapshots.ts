@@ -13,15 +13,17 @@ import type { StoredTask } from '../journal/task.js';
 import { isDiskFull } from '../os/files.js';
 import { flush } from '../os/flush.js';
 import { StretchRecorder } from '../os/stretches.js';
+import type { Script } from '../protocol/actions.js';
 import { messageOf } from '../protocol/errors.js';
 import type { TaskResult } from '../protocol/task.js';
 import { dropRound } from './changes/drop.js';
 import { isShared, ofRound, ofSubTasks, ofTask } from './changes/edits.js';
-import { lossesIn } from './changes/losses.js';
+import { lostWorkIn } from './changes/lost-work.js';
 import { FileChanges } from './file-changes.js';
+import type { Frozen } from './keep/protection.js';
 import { placeOf, textOf } from './place.js';
 import { gitState, uncommitted } from './repository.js';
-import { ranSince, stretchesFolder } from './track/authorship.js';
+import { jobStretchesFolder, ranSince, stretchesFolder } from './track/authorship.js';
 import { importTrees } from './track/migrate.js';
 import { Tracker } from './track/tracker.js';
 
@@ -86,6 +88,16 @@ export class TaskSnapshots {
     return join(stretchesFolder(this.tracker.place), `${this.task.settings.id}.commands`);
   }
 
+  /** The supervisor notes in this file when background jobs are all that runs. */
+  get stretchesOfJobs(): string {
+    return join(jobStretchesFolder(this.tracker.place), this.task.settings.id);
+  }
+
+  /** These paths are read-only to the task. They are brought up to date by `start` and `around`. */
+  get frozen(): Frozen {
+    return this.tracker.protection.frozen;
+  }
+
   /**
    * Returns the warnings that the person has yet to see.
    * They are queued because a look in the background must not write to the journal.
@@ -100,7 +112,7 @@ export class TaskSnapshots {
     const { log, place } = this.tracker;
     const isTheirs = (name: string): boolean =>
       !this.hasChanges || isShared(log, name) || log.start?.uncommitted.some((each) => each.startsWith(name)) === true;
-    return (await uncommitted(place, 'normal', signal)).filter(isTheirs).map(textOf);
+    return (await uncommitted(place, 'normal', signal).catch(() => [])).filter(isTheirs).map(textOf);
   }
 
   gitState(signal: AbortSignal): Promise<string | undefined> {
@@ -143,18 +155,25 @@ export class TaskSnapshots {
    * It is called just before anything that could change the workspace, so a task that only talks needs none.
    * It throws on a full disk, and only warns of other failures.
    */
-  start(): Promise<void> {
+  async start(): Promise<void> {
+    await this.takeFirstSnapshot();
+    await this.work(() => this.tracker.protection.renew());
+  }
+
+  private takeFirstSnapshot(): Promise<void> {
     const { task, tracker } = this;
     return this.work(async () => {
-      if (tracker.log.start || task.folder.stop()) return;
+      if (tracker.hasStarted || task.folder.stop()) return;
       const stopping = new AbortController();
       const began = Date.now();
       const since = task.state.setUpAt ?? task.state.createdAt;
+      const take = (): Promise<void> =>
+        tracker.log.start ? tracker.startKeeping(stopping.signal) : tracker.start(stopping.signal, since);
       const watching = setInterval(() => task.folder.stop() && stopping.abort(), 50);
       try {
-        await tracker.start(stopping.signal, since).catch((error) => {
+        await take().catch((error) => {
           if (isDiskFull(error) || stopping.signal.aborted) throw error;
-          return tracker.start(stopping.signal, since);
+          return take();
         });
         tracker.allowance.spend(began);
       } catch (error) {
@@ -173,8 +192,9 @@ export class TaskSnapshots {
    * A look before it copies what the person has just saved, and a look after it copies what it did.
    * If a look would cost too much it is put off, and the files' times later tell whose changes they were.
    */
-  async around<Value>(run: () => Promise<Value>): Promise<Value> {
+  async around<Value>(run: () => Promise<Value>, script?: Script): Promise<Value> {
     await this.scanIfCheap().catch(rethrowIfDiskFull);
+    if (script) await this.work(() => this.tracker.protection.renew(script));
     this.stretches.begin();
     try {
       return await run();
@@ -261,14 +281,14 @@ export class TaskSnapshots {
       return this.inspect(async () => this.subTaskOutcome()).catch(() => ({ changedFiles: null }));
     return this.work(async () => {
       const changed = await ofTask(log, objects);
-      const losses = await lossesIn(tracker);
+      const { losses, names } = await lostWorkIn(tracker);
       if (losses.length > 0 || log.losses.length > 0) log.add([{ type: 'lost', losses }]);
-      if (losses.length > 0) await tracker.sync();
+      if (names.length > 0) await tracker.sync();
       tracker.prune(0);
       const command = `dogged undo ${task.settings.id} --recover --yes`;
       return {
         ...listed(log, changed),
-        lostWork: losses.length > 0 ? { files: firstPaths(losses).sort(), command } : undefined,
+        lostWork: names.length > 0 ? { files: names.slice(0, LISTED_FILES).sort(), command } : undefined,
       };
     }).catch(() => ({ changedFiles: null }));
   }

@@ -32,6 +32,8 @@ export function fileBench(access: (paths: { root: string; outside: string }) => 
     scratch,
     workspace,
     at,
+    /** Takes the first snapshot, as the worker does before a file tool's first change. */
+    start: () => tracker.exclusively(() => tracker.start()),
     put(path: string, content: string | Buffer) {
       mkdirSync(dirname(at(path)), { recursive: true });
       writeFileSync(at(path), content);

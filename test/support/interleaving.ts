@@ -3,7 +3,7 @@
  * Each line that anyone writes is unique, so it can be followed. It throws if a promise is broken.
  */
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -25,6 +25,21 @@ import { random } from './random.js';
 /** A name may be a file at one moment and a folder at the next. */
 const PLAIN = ['a', 'b', 'c', 'd', 'd/x', 'd/y', 'a/z', 'e/f/g', 'é'];
 const IGNORED = ['k.log', 'd/k.log', 'out/k'];
+const isIgnored = (name: string) => name.endsWith('.log') || name.startsWith('out/');
+const BRANCHES = ['wip', 'topic/x'];
+/** Each of these destroys something, or nothing if git refuses it. */
+const DESTRUCTIVE = [
+  'git clean -fdxq',
+  'git clean -fdXq',
+  'git reset -q --hard',
+  'git stash clear',
+  'git stash drop',
+  'git branch -D wip',
+  'git branch -f topic/x HEAD',
+  'git branch -D wip topic/x; git reflog expire --expire=now --all; git gc -q --prune=now',
+  'rm -rf .git',
+  'rm -rf .git; git init -q',
+];
 const STEPS = 18;
 const KILLED = new Error('killed');
 
@@ -60,6 +75,8 @@ class World {
   readonly touched = { person: new Set<string>(), task: new Set<string>() };
   /** Where the task's lines may outlast an undo: the person moved them there, or an undo named what it left. */
   readonly excused = new Set<string>();
+  /** The commits that the person has put on a branch or in the stash. */
+  readonly commits = new Set<string>();
   place!: ReturnType<typeof placeIn>;
   worker!: Tracker;
   private lines = 0;
@@ -67,6 +84,7 @@ class World {
   constructor(seed: number) {
     this.next = random(seed);
     fs.mkdirSync(this.root);
+    fs.writeFileSync(join(this.base, '.gitconfig'), '[user]\nname = P\nemail = p@example.com\n');
   }
 
   get files() {
@@ -77,19 +95,41 @@ class World {
     return `${who}-${++this.lines}`;
   }
 
-  git(...args: string[]) {
-    const env = { PATH: process.env.PATH, HOME: this.base };
-    execFileSync('git', ['-c', 'user.name=P', '-c', 'user.email=p@example.com', ...args], { cwd: this.root, env });
+  /** Gives undefined if the script fails, as it may once the task has removed the repository. */
+  shell(script: string) {
+    const env = { PATH: process.env.PATH, HOME: this.base, GIT_CEILING_DIRECTORIES: this.base };
+    const { status, stdout } = spawnSync('bash', ['-c', script], { cwd: this.root, env, encoding: 'utf8' });
+    return status === 0 ? stdout.trim() : undefined;
+  }
+
+  /** The person commits a line on a branch, or stashes it. */
+  putAway() {
+    const where = this.next.pick([...BRANCHES, 'stash']);
+    const line = this.line('put-away');
+    this.story.push(`person: commit to ${where} (${line})`);
+    const tree = `$(printf '100644 blob %s\\tf' $(echo ${line} | git hash-object -w --stdin) | git mktree)`;
+    const [parents, store] =
+      where === 'stash'
+        ? [`-p HEAD -p $(git commit-tree -m index ${tree})`, 'git stash store $id']
+        : [`-p $(git rev-parse -q --verify ${where} || echo HEAD)`, `git branch -f ${where} $id`];
+    const id = this.shell(`id=$(git commit-tree -m ${line} ${parents} ${tree}) && ${store} && echo $id`);
+    if (id) this.commits.add(id);
+  }
+
+  destroy() {
+    const script = this.next.pick(DESTRUCTIVE);
+    this.story.push(`task: ${script}`);
+    const before = this.files;
+    this.shell(script);
+    this.noteChanges('task', before);
   }
 
   /** What a shell or an editor might do. One that the file system refuses does nothing. */
   scribble(who: 'person' | 'task') {
-    const names = who === 'person' ? [...PLAIN, ...IGNORED] : PLAIN;
-    const name = this.next.pick(names);
+    const name = this.next.pick([...PLAIN, ...IGNORED]);
     const other = this.next.pick(PLAIN);
     const path = join(this.root, name);
     const line = this.line(who);
-    const holdsIgnored = IGNORED.some((each) => each.startsWith(`${name}/`) && each in this.files);
     const acts = {
       write: () => fs.writeFileSync(path, `${line}\n`),
       append: () => fs.appendFileSync(path, `${line}\n`),
@@ -100,8 +140,6 @@ class World {
       chmod: () => fs.statSync(path).isFile() && fs.chmodSync(path, this.next.pick([0o600, 0o755])),
     };
     const act = this.next.pick([...Object.keys(acts), 'write', 'append', 'append']);
-    // No copy is kept of an ignored file that a command destroys.
-    if (who === 'task' && holdsIgnored) return;
     this.story.push(`${who}: ${act} ${name} (${act === 'move' ? other : line})`);
     const before = this.files;
     try {
@@ -134,7 +172,9 @@ class World {
     await sleep(TICK_MS + 2);
     const stopwatch = new StretchRecorder(join(stretchesFolder(this.place), 'commands'));
     stopwatch.begin();
-    for (let count = 1 + this.next.below(3); count > 0; count--) this.scribble('task');
+    for (let count = 1 + this.next.below(3); count > 0; count--)
+      if (this.place.repository && this.next.below(3) === 0) this.destroy();
+      else this.scribble('task');
     stopwatch.end();
     await sleep(TICK_MS + 2);
     if (killed) {
@@ -142,7 +182,7 @@ class World {
       this.worker = new Tracker(this.place);
       // The person saves a file of their own before anyone has looked.
       const now = this.files;
-      fs.appendFileSync(join(this.root, 'notes'), `${this.line('person')}\n`);
+      fs.writeFileSync(join(this.root, this.line('notes')), `${this.line('person')}\n`);
       this.noteChanges('person', now);
     }
     await this.look();
@@ -210,15 +250,14 @@ class World {
 
   async step(number: number) {
     const roll = this.next.below(20);
-    if (roll < 6) this.scribble('person');
+    if (roll < 2 && this.place.repository) this.putAway();
+    else if (roll < 6) this.scribble('person');
     else if (roll < 10) await this.command(roll === 9);
     else if (roll < 14) await this.tool();
     else if (roll === 14 && this.place.repository) {
       this.story.push('person: commit and gc');
-      this.git('add', '-A');
-      this.git('commit', '-q', '--amend', '--allow-empty', '-m', 'again');
-      this.git('reflog', 'expire', '--expire=now', '--all');
-      this.git('prune', '--expire=now');
+      this.shell(`git add -A && git commit -q --amend --allow-empty -m again &&
+        git reflog expire --expire=now HEAD $(git symbolic-ref HEAD) && git prune --expire=now`);
     } else if (roll < 16) {
       this.story.push(`step ${number} is finished`);
       await this.look();
@@ -241,9 +280,8 @@ class World {
     fs.writeFileSync(join(this.root, '.gitignore'), '*.log\nout/\n');
     for (let count = 0; count < 6; count++) this.scribble('person');
     if (this.next.below(2) === 0) {
-      this.git('init', '-q');
-      this.git('add', '-A');
-      this.git('commit', '-qm', 'first');
+      assert.equal(this.shell('git init -q && git add -A && git commit -qm first'), '');
+      for (let count = 0; count < 3; count++) this.putAway();
       this.scribble('person');
     }
     this.touched.person.clear();
@@ -258,10 +296,15 @@ class World {
     for (const name of this.excused) if (!this.touched.person.has(name)) this.excused.delete(name);
     await this.undo({});
     const end = this.files;
-    for (const name of differing(start, end).filter((each) => !this.excused.has(each))) {
+    // An ignored file that the task made is output, and stays.
+    const isOutput = (name: string) => isIgnored(name) && (!(name in start) || this.touched.person.has(name));
+    for (const name of differing(start, end).filter((each) => !this.excused.has(each) && !isOutput(each))) {
       assert(this.touched.person.has(name), `${name} is not as it was, and only the task touched it`);
       assert(!end[name]?.includes('task-'), `${name} still holds the task's work`);
     }
+    const reachable = this.shell('git rev-list --objects --branches $(git stash list --format=%H)') ?? '';
+    const lost = [...this.commits].filter((id) => !reachable.includes(id));
+    assert.deepEqual(lost, [], "commits of the person's are on no branch and not in the stash");
     await this.reachAll();
   }
 

@@ -85,11 +85,23 @@ describe('edit', () => {
     chmodSync(bench.at('f'), 0o751);
     linkSync(bench.at('f'), bench.at('hard'));
     symlinkSync('f', bench.at('soft'));
+    await bench.start();
     const { ino, mode } = statSync(bench.at('f'));
     await bench.run(edit, { path: 'soft', old_string: 'old', new_string: 'newer' });
     expect(statSync(bench.at('f'))).toMatchObject({ ino, mode });
     expect(lstatSync(bench.at('soft')).isSymbolicLink()).toBe(true);
     expect(bench.get('hard')).toBe('newer');
+  });
+
+  it('replaces a file that is a hard link to one outside, and keeps its mode', async () => {
+    const bench = fileBench();
+    bench.put(`${bench.outside}/stored`, 'old');
+    chmodSync(`${bench.outside}/stored`, 0o751);
+    linkSync(`${bench.outside}/stored`, bench.at('f'));
+    await bench.start();
+    await bench.run(edit, { path: 'f', old_string: 'old', new_string: 'newer' });
+    expect([bench.get('f'), bench.get(`${bench.outside}/stored`)]).toEqual(['newer', 'old']);
+    expect(statSync(bench.at('f')).mode & 0o777).toBe(0o751);
   });
 
   it('changes the bytes asked for and no others, in random files', () => {

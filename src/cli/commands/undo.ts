@@ -10,7 +10,10 @@ const NAMED = 5;
 const VERBS = { added: 'bring back', modified: 'restore', deleted: 'remove' };
 const EXCLUSIVE = ['step', 'last', 'redo', 'recover', 'copy', 'list'] as const;
 
-type Flags = Pick<UndoOptions, 'step' | 'last' | 'redo' | 'recover' | 'copy'> & { list?: boolean; yes?: boolean };
+type Flags = Pick<UndoOptions, 'step' | 'last' | 'redo' | 'recover' | 'copy' | 'background'> & {
+  list?: boolean;
+  yes?: boolean;
+};
 
 /** Shared files come first, so that a long list hides none. */
 export function show(changes: Change[], say = tell): void {

@@ -82,6 +82,7 @@ export async function changeFile(path: string, context: ToolContext, decide: Dec
     throw new ToolError(`${shown(path)} would be over the limit of ${MAX_FILE_SIZE}. Make it with bash or python.`);
   }
   context.signal.throwIfAborted();
+  if (loggedPath) await withToolErrors(path, () => context.files.detach(loggedPath));
   await stage(context.scratch, change);
   await context.intend({
     before: before ? { hash: hashOf(before.bytes), size: before.size } : null,

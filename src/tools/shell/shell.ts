@@ -12,13 +12,14 @@ import { listFolder } from '../../os/files.js';
 import type { Script } from '../../protocol/actions.js';
 import { ToolError } from '../../protocol/errors.js';
 import { canOnlyRead } from '../../protocol/read-only.js';
-import { homeOf } from '../../protocol/sandbox.js';
+import { type Confinement, homeOf } from '../../protocol/sandbox.js';
 import { oneLine, withoutKeys } from '../../text/strings.js';
 import { undoneNote } from '../../workspace/git-guard/undone.js';
 import type { TaskSnapshots } from '../../workspace/task-snapshots.js';
 import type { Workspace } from '../files/workspace.js';
 import { type Account, account } from './account.js';
 import { withOurFilesAside } from './aside.js';
+import { frozenNotes, variablesForFrozenHooks } from './frozen.js';
 import { denialNotes, layerNotes, terminalNote } from './hints.js';
 import { type PythonRole, pythonLoader } from './python-loader.js';
 import { unattended } from './unattended.js';
@@ -70,21 +71,36 @@ export class Shell {
       ...invocation(script, role),
       label: oneLine(text, 200),
       cwd: root,
-      env,
       timeoutS,
-      confinement: confinementOf(this.settings, this.context.readable, taskFolder),
       watched: {
         workspace: root,
         git,
         allowWrite,
         stretches: snapshots.stretchesOfCommands,
+        jobStretches: snapshots.stretchesOfJobs,
         home: homeOf(this.settings.policy),
+        isCheckout: snapshots.shared.place.isCheckout,
       },
     };
-    const run = (): Promise<Finished> => this.commands.run(key, command, patienceMs);
+    // What is frozen is known only after the look that comes before the command.
+    const run = (): Promise<Finished> => {
+      const forHooks = variablesForFrozenHooks(snapshots.frozen, text);
+      return this.commands.run(
+        key,
+        { ...command, env: { ...forHooks, ...env }, confinement: this.confinement },
+        patienceMs,
+      );
+    };
     const writing = (): Promise<Finished> =>
-      withOurFilesAside(this.workspace, taskFolder, script, () => snapshots.around(run));
+      withOurFilesAside(this.workspace, taskFolder, script, () => snapshots.around(run, script));
     return this.account(key, await (canOnlyRead(this.settings.policy) ? run() : writing()), text);
+  }
+
+  private get confinement(): Confinement | undefined {
+    const { readable, taskFolder, snapshots } = this.context;
+    const confinement = confinementOf(this.settings, readable, taskFolder);
+    const frozen = [...(confinement?.frozen ?? []), ...Object.values(snapshots.frozen).flat()];
+    return confinement && frozen.length > 0 ? { ...confinement, frozen } : confinement;
   }
 
   /** Reports on a command that was started earlier, without waiting for it. */
@@ -97,12 +113,8 @@ export class Shell {
     const result = account(finished, keep ? await this.keepOutput(key) : undefined);
     const { settings, context } = this;
     const ran = { script, output: result.text, failed: result.status !== 'success' };
-    const notes = denialNotes(
-      ran,
-      settings,
-      confinementOf(settings, context.readable, context.taskFolder),
-      context.taskFolder,
-    );
+    const ofFrozen = frozenNotes(ran, context.snapshots.frozen, settings);
+    const notes = ofFrozen.length > 0 ? ofFrozen : denialNotes(ran, settings, this.confinement, context.taskFolder);
     for (const note of notes) context.warn(note);
     notes.push(...terminalNote(ran), ...layerNotes(ran, settings));
     // This note is only for the model, since the person gets the git guard's own report.

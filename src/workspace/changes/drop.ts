@@ -6,7 +6,8 @@ import { isFolder, textOf } from '../place.js';
 import type { NewChange } from '../track/log.js';
 import type { Tracker } from '../track/tracker.js';
 import { applyEdits, reversed, standsAt } from './edits.js';
-import { type Move, withoutBlockedMoves } from './plan.js';
+import type { Move } from './move.js';
+import { withoutBlockedMoves } from './plan.js';
 import { removeDrafts, restore } from './restore.js';
 
 /**
@@ -20,14 +21,19 @@ export async function dropRound(tracker: Tracker, round: number): Promise<string
   removeDrafts(tracker);
   await tracker.look();
   const wanted: Move[] = [];
+  const unsure: string[] = [];
   for (const [name, chain] of log.edits) {
-    const out = chain.filter((edit) => edit.seq > since && standsAt(Infinity)(edit));
+    const later = chain.filter((edit) => edit.seq > since && standsAt(Infinity)(edit));
+    const out = later.filter((edit) => !edit.unsure);
+    const isUnsure = out.length < later.length;
+    if (isUnsure && !isFolder(name))
+      unsure.push(`What changed in ${textOf(name)} while only a background job ran is left, since it may be yours.`);
     if (out.length === 0) continue;
     const from = log.versionOf(name);
     const { version: to, clashed } = await applyEdits(objects, from, reversed(out));
-    wanted.push({ name, from, to, clashed, out: out.map(({ seq }) => seq) });
+    if (!isUnsure || !clashed) wanted.push({ name, from, to, clashed, out: out.map(({ seq }) => seq) });
   }
-  const { moves, notes } = withoutBlockedMoves(tracker, { moves: wanted, notes: [] });
+  const { moves, notes } = withoutBlockedMoves(tracker, { moves: wanted, notes: unsure });
   if (moves.length === 0) return notes;
 
   const undo = log.undos.length + 1;

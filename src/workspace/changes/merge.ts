@@ -4,7 +4,7 @@
  */
 import { diffArrays } from 'diff';
 import type { Objects } from '../store/objects.js';
-import { isUncopied, partsOf, type Version } from '../store/version.js';
+import { isPointer, isUncopied, partsOf, type Version } from '../store/version.js';
 
 const MAX_MERGED_BYTES = 4 * 2 ** 20;
 const MAX_EDIT_LENGTH = 4000;
@@ -64,7 +64,11 @@ export async function merge(objects: Objects, base: Version, wanted: Version, pr
   if (present === base || !present) return { version: wanted, clashed: false };
   const replacedWhole = { version: wanted, clashed: true };
   const isText = (version: Version): boolean =>
-    !version || (!isUncopied(version) && !partsOf(version).isLink && partsOf(version).size <= MAX_MERGED_BYTES);
+    !version ||
+    (!isUncopied(version) &&
+      !isPointer(version) &&
+      !partsOf(version).isLink &&
+      partsOf(version).size <= MAX_MERGED_BYTES);
   if (!base || ![base, wanted, present].every(isText)) return replacedWhole;
   const contents = await objects.contents(base, wanted, present);
   if (contents.some((bytes) => bytes.includes(0))) return replacedWhole;

@@ -1,8 +1,7 @@
 /** Says what would be gone for good if a task's folder were deleted. */
 import type { TaskFolder } from '../../journal/folder.js';
 import { readTail } from '../../journal/read.js';
-import { textOf } from '../place.js';
-import { lossesIn } from './losses.js';
+import { lostWorkIn } from './lost-work.js';
 import { openLog } from './open.js';
 
 function namedAtEnding(folder: TaskFolder): string[] {
@@ -21,7 +20,7 @@ export async function onlyCopiesIn(folder: TaskFolder): Promise<string[]> {
     const { tracker } = await openLog(folder, true);
     return await tracker.exclusively(async () => {
       await tracker.look();
-      return (await lossesIn(tracker)).map(({ name }) => textOf(name));
+      return (await lostWorkIn(tracker)).names;
     });
   } catch {
     // It is not known what has come back, so all of it is taken to be lost still.

@@ -33,7 +33,7 @@ export function markOf({ marks }: ChangeLog, step: number): number {
 }
 
 export async function headNotes({ place, log: { start } }: Tracker): Promise<string[]> {
-  const now = start?.head && (await headOf(place));
+  const now = start?.head && (await headOf(place).catch(() => undefined));
   if (!start?.head || !now || now === start.head) return [];
   const from = start.head.slice(0, 7);
   const to = now.slice(0, 7);

@@ -1,14 +1,22 @@
 /** Plans what an undo would do to each file. */
 import fs from 'node:fs';
+import { basename } from 'node:path';
 import { lstatOrNothing } from '../../os/files.js';
 import { UsageError } from '../../protocol/errors.js';
+import { someOf } from '../../text/strings.js';
+import { SIDECAR } from '../keep/keeper.js';
+import { heldLinkOf } from '../keep/large-files.js';
 import { foldersAbove, isFolder, type Place, pathOf, textOf } from '../place.js';
-import { FOLDER, isUncopied, type Version } from '../store/version.js';
-import type { ChangeLog, Edit, NewChange } from '../track/log.js';
+import { FOLDER, isPointer, isUncopied, type Version } from '../store/version.js';
+import type { ChangeLog, Edit } from '../track/log.js';
 import type { Tracker } from '../track/tracker.js';
 import { copiesIn } from './copies.js';
 import { applyEdits, byName, reversed, standsAt, type Transition } from './edits.js';
+import type { Move, Plan } from './move.js';
+import { onlyMoved } from './moved.js';
 import { markOf } from './open.js';
+import { changedSinceNote, planGit, planIgnored } from './plan-kept.js';
+import { planRewoundFiles } from './rewound.js';
 
 export interface UndoTarget {
   /** Go back to when this step was finished, rather than to the start. */
@@ -23,21 +31,13 @@ export interface UndoTarget {
   recover?: boolean;
   /** Bring back the files of this copy. See `copies`. */
   copy?: number;
+  /** Also take out what changed while only a background job ran, although that may be the person's. */
+  background?: boolean;
 }
 
-/** One file's change from its present version to the one that it should have. */
-export interface Move extends Pick<NewChange, 'name' | 'to' | 'out' | 'back'> {
-  from: Version;
-  clashed: boolean;
-}
+const MAX_NAMED_FILES = 30;
 
-export interface Plan {
-  moves: Move[];
-  /** Sentences that say which files are left as they are, and why. */
-  notes: string[];
-  /** If this is a redo, the number of the undo that it takes off the stack. */
-  pops?: number;
-}
+const named = (names: string[]): string => someOf(names.map(textOf).sort(), MAX_NAMED_FILES);
 
 const seqs = (edits: Edit[]): number[] => edits.map(({ seq }) => seq);
 
@@ -48,12 +48,9 @@ function undoToReverse({ stack, lastUndo }: ChangeLog): number {
   return number;
 }
 
-/** The line number at which the task last stopped before its newest change that is still in effect. */
-function beforeLastWork({ edits, ends }: ChangeLog): number {
-  const newest = [...edits.values()].reduce(
-    (most, chain) => Math.max(most, chain.findLast(standsAt(Infinity))?.seq ?? 0),
-    0,
-  );
+/** The line number at which the task last stopped before the newest of its changes that `plan` takes out. */
+function beforeLastWork({ ends }: ChangeLog, { moves }: Plan): number {
+  const newest = moves.reduce((most, { out }) => Math.max(most, out?.at(-1) ?? 0), 0);
   return ends.findLast((seq) => seq < newest) ?? 0;
 }
 
@@ -80,10 +77,22 @@ async function planCopy(tracker: Tracker, copy: number): Promise<Plan> {
 }
 
 async function planRecovery(tracker: Tracker): Promise<Plan> {
-  const moves: Move[] = [];
-  for (const { name, prior, theirs } of tracker.log.losses)
-    moves.push(await moveOf(tracker, name, [{ from: prior, to: theirs }], true));
-  return { moves, notes: [] };
+  const { log } = tracker;
+  const plan = await planGit(tracker);
+  for (const { name, prior, theirs, edits } of log.losses) {
+    const chain = log.edits.get(name) ?? log.keptEdits.get(name) ?? [];
+    const isBack = edits && !chain.some((edit) => edits.includes(edit.seq) && standsAt(Infinity)(edit));
+    if (isBack) continue;
+    const move = await moveOf(tracker, name, [{ from: prior, to: theirs }], true);
+    const isOvertaken = chain.findLast(({ by }) => by !== 'undo')?.by === 'person';
+    if (move.clashed && isOvertaken) plan.notes.push(changedSinceNote(name));
+    else plan.moves.push({ ...move, out: edits });
+  }
+  // A database's newest changes must not be played into an older copy of it.
+  const { moves } = await planIgnored(tracker, 0, ({ name, from }) => !from && SIDECAR.test(name), plan.moves);
+  const planned = new Set(plan.moves.map(({ name }) => name));
+  const rewound = (await planRewoundFiles(tracker, plan.moves)).filter(({ name }) => !planned.has(name));
+  return { ...plan, moves: [...plan.moves, ...moves, ...rewound] };
 }
 
 async function planRedo(tracker: Tracker): Promise<Plan> {
@@ -93,52 +102,82 @@ async function planRedo(tracker: Tracker): Promise<Plan> {
   const interruptedRedo =
     log.lastUndo?.done === false && log.lastUndo.pops === number ? log.lastUndo.number : undefined;
   const moves: Move[] = [];
-  for (const [name, chain] of log.edits) {
+  const notes: string[] = [];
+  const overtaken = gitFoldersUsedSince(log, log.undos.find((undo) => undo.number === number)?.seq ?? 0);
+  for (const [name, chain] of [...log.edits, ...log.keptEdits]) {
     const isAlreadyRedone = chain.some(({ undo }) => interruptedRedo && undo === interruptedRedo);
     const ofUndo = chain.filter(({ undo }) => undo === number);
     if (isAlreadyRedone || ofUndo.length === 0) continue;
     // What the undo took out is put back, and what it put back is taken out.
-    moves.push({
-      ...(await moveOf(tracker, name, reversed(ofUndo), true)),
-      out: ofUndo.flatMap(({ back = [] }) => back),
-      back: ofUndo.flatMap(({ out = [] }) => out),
-    });
+    const move = await moveOf(tracker, name, reversed(ofUndo), true);
+    const gitFolder = log.gitFolderOf(name);
+    if (gitFolder === undefined || !overtaken.has(gitFolder))
+      moves.push({
+        ...move,
+        out: ofUndo.flatMap(({ back = [] }) => back),
+        back: ofUndo.flatMap(({ out = [] }) => out),
+      });
+    else notes.push(`${textOf(gitFolder)} is left as it is: you have used that repository since.`);
   }
-  return { moves, notes: [], pops };
+  return { moves, notes: [...new Set(notes)], pops };
 }
 
-/** Goes back to the start of the task, to a finished step, or to before the latest work. */
-async function planRewind(tracker: Tracker, { step, last }: UndoTarget): Promise<Plan> {
-  const { log } = tracker;
+/** Gives the git folders in which the person has changed a ref after line `seq`. */
+function gitFoldersUsedSince(log: ChangeLog, seq: number): Set<string | undefined> {
+  const used = [...log.keptEdits].filter(
+    ([name, chain]) =>
+      name.includes('/refs/') && chain.some((edit) => edit.by === 'person' && edit.lastSeq > seq && isPointer(edit.to)),
+  );
+  return new Set(used.map(([name]) => log.gitFolderOf(name)));
+}
+
+/** Goes back to line `mark` of the log. With `last`, an edit that the person has already undone stays undone. */
+async function planRewind(tracker: Tracker, mark: number, { last, background }: UndoTarget): Promise<Plan> {
+  const { log, place } = tracker;
   const plan: Plan = { moves: [], notes: [] };
-  const mark = last ? beforeLastWork(log) : step ? markOf(log, step) : 0;
+  const unsure: string[] = [];
   const standsNow = standsAt(Infinity);
-  // With `last`, an edit that the person has already undone stays undone.
+  const takesOut = (edit: Edit): boolean => background === true || !edit.unsure;
   const stoodAtMark = last ? (edit: Edit): boolean => standsNow(edit) && edit.seq <= mark : standsAt(mark);
   for (const [name, chain] of log.edits) {
-    const out = chain.filter((edit) => standsNow(edit) && !stoodAtMark(edit));
+    const later = chain.filter((edit) => standsNow(edit) && !stoodAtMark(edit));
+    const out = later.filter(takesOut);
     const back = chain.filter((edit) => stoodAtMark(edit) && !standsNow(edit));
+    const isUnsure = out.length < later.length;
+    if (isUnsure && !isFolder(name)) unsure.push(name);
     if (out.length + back.length === 0) continue;
     const present = log.versionOf(name);
     const lastBeforeMark = chain.findLast(({ seq }) => seq <= mark);
     const versionAtMark = lastBeforeMark ? lastBeforeMark.to : (chain[0]?.from ?? null);
     // Going straight to the old version would lose the person's edits, or bring back what they have undone.
-    const goesEditByEdit = last || chain.some(({ by }) => by === 'person');
+    const goesEditByEdit = last || isUnsure || chain.some(({ by }) => by === 'person');
     const transitions = goesEditByEdit ? [...reversed(out), ...back] : [{ from: present, to: versionAtMark }];
     const move = await moveOf(tracker, name, transitions, false);
+    if (isUnsure && (move.clashed || move.to === present)) continue;
     plan.moves.push({ ...move, out: seqs(out), back: seqs(back) });
     const isRemade = present && out.at(-1)?.to === null && present !== out[0]?.from;
     if (isRemade && !isFolder(name) && move.to === present)
       plan.notes.push(`${textOf(name)} is left as it is: the task removed it, and you have made it anew.`);
   }
-  return plan;
+  const ignored = await planIgnored(tracker, mark, takesOut, plan.moves);
+  const git = await planGit(tracker, mark);
+  const left = [...unsure, ...ignored.unsure];
+  if (left.length > 0)
+    plan.notes.push(
+      `What changed in ${named(left)} while only a background job ran is left, since it may be yours. To take it out too: dogged undo ${basename(place.taskFolder)} --background`,
+    );
+  return {
+    moves: [...plan.moves, ...ignored.moves, ...git.moves],
+    notes: [...plan.notes, ...ignored.notes, ...git.notes],
+  };
 }
 
-function wantedMoves(tracker: Tracker, target: UndoTarget): Promise<Plan> {
+async function wantedMoves(tracker: Tracker, target: UndoTarget): Promise<Plan> {
   if (target.copy !== undefined) return planCopy(tracker, target.copy);
   if (target.recover) return planRecovery(tracker);
   if (target.redo) return planRedo(tracker);
-  return planRewind(tracker, target);
+  const plan = await planRewind(tracker, target.step ? markOf(tracker.log, target.step) : 0, target);
+  return target.last ? planRewind(tracker, beforeLastWork(tracker.log, plan), target) : plan;
 }
 
 /** Lists everything below a folder, without following links. */
@@ -159,9 +198,10 @@ function obstacle(
   removed: Set<string>,
   written: Set<string>,
 ): string | undefined {
-  if (isUncopied(from)) return 'no copy can be made of it';
-  if (isUncopied(to)) return 'no copy was kept of it';
-  if (!to) return undefined;
+  const hasNoCopy = (version: Version): boolean => !!version && isUncopied(version) && !heldLinkOf(place, version);
+  if (hasNoCopy(from)) return 'no copy can be made of it';
+  if (hasNoCopy(to)) return 'no copy was kept of it';
+  if (!to || isPointer(to)) return undefined;
   const folders = [...foldersAbove(name), ...(to === FOLDER ? [name] : [])];
   const file = folders.map((folder) => folder.slice(0, -1)).find((each) => written.has(each));
   if (file) return `the file ${textOf(file)} comes back in the place of its folder`;
@@ -182,11 +222,20 @@ export const planOf = async (tracker: Tracker, target: UndoTarget): Promise<Plan
 export function withoutBlockedMoves(tracker: Tracker, plan: Plan): Plan {
   const removed = new Set(plan.moves.filter(({ from, to }) => !to && !isUncopied(from)).map(({ name }) => name));
   const written = new Set<string>();
+  const blocked: Move[] = [];
   const moves = plan.moves.sort(byName).filter((move) => {
     const why = move.from !== move.to && obstacle(tracker.place, move, removed, written);
     if (!why && move.to) written.add(move.name);
     if (why && !isFolder(move.name)) plan.notes.push(`${textOf(move.name)} is left as it is: ${why}.`);
+    if (why) blocked.push(move);
     return !why;
   });
-  return { ...plan, moves };
+  const moved = onlyMoved(tracker, moves, blocked);
+  if (moved.size === 0) return { ...plan, moves };
+  for (const { name } of moved.size > MAX_NAMED_FILES ? [] : moved)
+    plan.notes.push(`${textOf(name)} is left as it is: the task only moved it there.`);
+  if (moved.size > MAX_NAMED_FILES)
+    plan.notes.push(`These are left, since the task only moved them: ${named([...moved].map(({ name }) => name))}.`);
+  // A file that stays may be in the way of another.
+  return withoutBlockedMoves(tracker, { ...plan, moves: moves.filter((move) => !moved.has(move)) });
 }

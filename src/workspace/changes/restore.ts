@@ -4,12 +4,13 @@ import { anchored } from '../../os/anchored.js';
 import { failpoint } from '../../os/failpoint.js';
 import { lstatOrNothing } from '../../os/files.js';
 import { codeOf } from '../../protocol/errors.js';
+import { heldLinkOf } from '../keep/large-files.js';
 import { bytesOf, DRAFT, foldersAbove, isFolder, type Place, pathOf } from '../place.js';
-import { partsOf, uncopied, type Version, versionOf } from '../store/version.js';
+import { isUncopied, partsOf, uncopied, type Version, versionOf } from '../store/version.js';
 import { contentOf } from '../track/copy.js';
 import type { Tracker } from '../track/tracker.js';
 import { statsOf } from '../track/walk.js';
-import type { Move } from './plan.js';
+import type { Move } from './move.js';
 
 /**
  * Calls `work` with the paths of a file and of its draft.
@@ -30,6 +31,14 @@ export function onDisk(place: Place, name: string): Version {
 
 function makeFolders(place: Place, folders: string[]): void {
   for (const folder of folders) if (!statsOf(place, folder)) inFolderOf(place, folder, (path) => fs.mkdirSync(path));
+}
+
+/** Makes the folders between `top`, which exists, and a name below it. */
+export function makeFoldersBelow(place: Place, top: string, name: string): void {
+  makeFolders(
+    place,
+    foldersAbove(name.slice(top.length)).map((folder) => top + folder),
+  );
 }
 
 /** Removes a tree of empty folders. It throws if there is a file in it. */
@@ -53,17 +62,19 @@ function remove(place: Place, { name, from }: Move): boolean {
   }
 }
 
-function write(place: Place, { name, from, to }: Move, bytes: Buffer): boolean {
+/** `source` is the content, or the path of a hard link to a file that was too large to copy. */
+function write(place: Place, { name, from, to }: Move, source: Buffer | string): boolean {
   const { mode, isLink } = partsOf(to ?? '');
   let isUntouched = false;
   makeFolders(place, foldersAbove(name));
   inFolderOf(place, name, (path, draft) => {
     try {
-      if (isLink) fs.symlinkSync(bytes, draft);
+      if (typeof source === 'string') fs.linkSync(source, draft);
+      else if (isLink) fs.symlinkSync(source, draft);
       else {
         const fd = fs.openSync(draft, 'wx', 0o600);
         try {
-          fs.writeFileSync(fd, bytes);
+          fs.writeFileSync(fd, source);
           const owner = lstatOrNothing(path);
           if (owner && process.getuid?.() === 0) fs.fchownSync(fd, owner.uid, owner.gid);
           fs.fchmodSync(fd, mode & 0o7777);
@@ -105,10 +116,10 @@ export async function restore(
     onMade(move);
   }
   const written = effective.filter(({ name, to }) => to && !isFolder(name));
-  const contents = objects.read(written.map(({ to }) => to ?? ''));
+  const contents = objects.read(written.flatMap(({ to }) => (to && !isUncopied(to) ? to : [])));
   for (const move of written) {
-    const { value: bytes } = await contents.next();
-    if (bytes && write(place, move, bytes)) onMade(move);
+    const source = isUncopied(move.to) ? heldLinkOf(place, move.to ?? '') : (await contents.next()).value;
+    if (source && write(place, move, source)) onMade(move);
   }
   for (const move of moves) if (move.from === move.to) onMade(move);
 }

@@ -8,12 +8,16 @@ import { releaseLock, takeLock } from '../../os/lock.js';
 import { DoggedError, messageOf } from '../../protocol/errors.js';
 import { someOf } from '../../text/strings.js';
 import { isFolder, textOf } from '../place.js';
+import { isPointer } from '../store/version.js';
 import type { NewChange } from '../track/log.js';
 import type { Tracker } from '../track/tracker.js';
 import { type Change, changeOf, isShared } from './edits.js';
+import { gitLabelOf } from './git-losses.js';
+import type { Move, Plan } from './move.js';
 import { headNotes } from './open.js';
-import { type Move, type Plan, planOf, type UndoTarget } from './plan.js';
+import { planOf, type UndoTarget } from './plan.js';
 import { removeDrafts, restore } from './restore.js';
+import { restoreRefs } from './restore-refs.js';
 
 const MAX_NAMED_FILES = 30;
 
@@ -72,31 +76,62 @@ async function planAndRestore(
   await copyAll();
   const plan = await planOf(tracker, options);
   for (const line of [...(await headNotes(tracker)), ...plan.notes]) note(line);
-  const describe = (move: Move): Change => ({
-    ...changeOf(move),
-    ...(isShared(log, move.name) && { shared: true }),
-    ...(move.clashed && { replacesYours: true }),
-  });
   const files = plan.moves.filter(changesFile);
   const isUnfinished = log.lastUndo?.done === false && log.lastUndo.asked === wordsFor(options).asked;
   if (files.length === 0 && !isUnfinished && plan.pops === undefined) return [];
   if (confirm && files.length > 0) {
-    if (!(await confirm(files.map(describe)))) return undefined;
+    if (!(await confirm(describe(tracker, files)))) return undefined;
     await copyAll();
     if (files.some(({ name, from }) => log.versionOf(name) !== from))
       throw new DoggedError('The workspace changed meanwhile, so nothing was undone. Try again.');
   }
   // The note is stored before the files change, so that a crash cannot leave the model believing in work that is gone.
-  if (files.length > 0) tellModel(noteFor(files, options));
+  if (files.length > 0) tellModel(noteFor(describe(tracker, files), options));
   const made = await carryOut(tracker, plan, options, isUnfinished);
   for (const move of files)
     if (!made.has(move)) note(`${textOf(move.name)} is left as it is: it was changed at that very moment.`);
-  return files.filter((move) => made.has(move)).map(describe);
+  return describe(
+    tracker,
+    files.filter((move) => made.has(move)),
+  );
 }
 
-function noteFor(files: Move[], target: UndoTarget): UndoNote {
+/** Git's own files are shown as their folder, and the entries of the stash as one ref. */
+function describe({ place, log }: Tracker, moves: Move[]): Change[] {
+  const changes = moves.map((move): Change => {
+    const gitFolder = log.gitFolderOf(move.name);
+    if (gitFolder === undefined)
+      return {
+        ...changeOf(move),
+        ...(isShared(log, move.name) && { shared: true }),
+        ...(move.clashed && { replacesYours: true }),
+      };
+    const change = changeOf({ ...move, name: gitLabelOf(place, gitFolder, move.name) });
+    return change.path.includes('refs/') ? change : { ...change, change: 'modified' };
+  });
+  return [...new Map(changes.map((change) => [change.path, change])).values()];
+}
+
+/** Files go first, since git can move no ref until its own are in place. */
+async function restoreAll(tracker: Tracker, moves: Move[], onMade: (move: Move) => void): Promise<void> {
+  const { place, log } = tracker;
+  const isOfRef = ({ from, to }: Move): boolean => from !== to && (isPointer(from) || isPointer(to));
+  await restore(
+    tracker,
+    moves.filter((move) => !isOfRef(move)),
+    onMade,
+  );
+  const ofRefs = moves.filter(isOfRef);
+  for (const folder of log.gitFolders) {
+    const inFolder = ofRefs.filter(({ name }) => log.gitFolderOf(name) === folder);
+    const hasIndex = moves.some(({ name }) => name === `${folder}index`);
+    if (inFolder.length > 0) await restoreRefs(place, folder, { moves: inFolder, hasIndex }, onMade);
+  }
+}
+
+function noteFor(changes: Change[], target: UndoTarget): UndoNote {
   const named = someOf(
-    files.map(({ name }) => textOf(name)),
+    changes.map(({ path }) => path),
     MAX_NAMED_FILES,
   );
   const text = `The person used undo: they put these files back as they were ${wordsFor(target).when}: ${named}. Look at them again before you go on.`;
@@ -121,7 +156,7 @@ async function carryOut(
       { type: 'expect', changes: moves.map(asChange) },
     ]);
     await tracker.sync();
-    await restore(tracker, moves, (move) => {
+    await restoreAll(tracker, moves, (move) => {
       failpoint('undo-move');
       log.add([{ type: 'change', ...asChange(move) }]);
       made.add(move);

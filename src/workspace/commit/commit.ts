@@ -1,11 +1,11 @@
 /** Commits a task's changes, and none of the person's. Running it twice makes only one commit. */
-import { IS_CACHE } from '../../ecosystems/index.js';
 import { DoggedError } from '../../protocol/errors.js';
 import { someOf } from '../../text/strings.js';
 import { applyEdits, isShared, standsAt } from '../changes/edits.js';
 import { foldersAbove, isExternal, isFolder, textOf } from '../place.js';
 import { isUncopied, partsOf } from '../store/version.js';
 import type { Tracker } from '../track/tracker.js';
+import { leadsOutOfRepository } from './links.js';
 import { type Entries, Repository } from './repository.js';
 
 const MAX_NAMED_FILES = 10;
@@ -24,7 +24,10 @@ export interface Committed {
   branch: string | null;
   /** The committed files. It is empty if there was nothing to commit. */
   files: string[];
-  /** The files that changed but were not committed, such as those that git ignores or that are inside a submodule. */
+  /**
+   * The files that changed but were not committed: those that git ignores or that are inside a submodule, links out of
+   * the repository, and those that changed while only a background job ran.
+   */
   leftOut: string[];
 }
 
@@ -67,6 +70,13 @@ async function entryWithTaskEdits(
   return { entry: `${gitMode(version)} ${await repository.store(path, bytes)}` };
 }
 
+async function isLinkOut({ log, objects }: Tracker, name: string, path: string): Promise<boolean> {
+  const version = log.versionOf(name);
+  if (!version || !partsOf(version).isLink) return false;
+  const [target = ''] = await objects.contents(version);
+  return leadsOutOfRepository(path, target.toString('latin1'));
+}
+
 /**
  * `isOwn` means that the checkout is the task's own worktree. A file whose changes conflict is then committed whole.
  */
@@ -93,6 +103,7 @@ export async function commitIn(
   const [atHead, atStart] = await Promise.all([treeOf(head), treeOf(log.start ? log.start.head : head)]);
 
   const dirty = new Set(log.start?.uncommitted);
+  const mayBeDirty = (name: string): boolean => dirty.has(name) || log.start?.isUnknown === true;
   const entries: Entries = new Map();
   const toStage: Entries = new Map();
   const whole: string[] = [];
@@ -105,12 +116,14 @@ export async function commitIn(
     // A file that was ignored at the start stays out, whatever the task has done to the ignore files.
     const wasIgnored =
       [...foldersAbove(name), name].some((each) => log.ignored.has(each)) ||
-      (chain[0]?.from && !dirty.has(name) && !atStart.has(path));
-    if (!before.has(path) && (wasIgnored || IS_CACHE.test(name) || !addable.has(path))) {
-      if (present !== chain[0]?.from && !IS_CACHE.test(name)) leftOut.push(textOf(name));
+      (chain[0]?.from && !mayBeDirty(name) && !atStart.has(path));
+    const isUntrackable = !before.has(path) && (wasIgnored || !addable.has(path));
+    const mayBeTheirs = !isOwn && chain.some((edit) => edit.unsure && standsAt(Infinity)(edit));
+    if (isUntrackable || mayBeTheirs || (await isLinkOut(tracker, name, path))) {
+      if (present !== chain[0]?.from) leftOut.push(textOf(name));
       continue;
     }
-    const isOnlyTasks = !isShared(log, name) && !dirty.has(name) && before.get(path) === atHead.get(path);
+    const isOnlyTasks = !isShared(log, name) && !mayBeDirty(name) && before.get(path) === atHead.get(path);
     const part = isOnlyTasks ? undefined : await entryWithTaskEdits(tracker, repository, name, before.get(path));
     if (part === undefined || (part === 'clash' && isOwn)) {
       if (present) whole.push(path);

@@ -4,7 +4,7 @@ import { join, relative } from 'node:path';
 import { removeFile } from '../../os/files.js';
 import { randomHex } from '../../os/random.js';
 import { UsageError } from '../../protocol/errors.js';
-import { type GitCall, gitInRepository, namesIn } from '../git.js';
+import { type GitCall, gitInRepository, namesIn, unlessNo } from '../git.js';
 import { asName, type Place, textOf } from '../place.js';
 
 /** Maps a path from the repository's root to git's `MODE ID`. Undefined means that the file is removed. */
@@ -38,17 +38,17 @@ export class Repository {
   }
 
   currentRef(): Promise<string | undefined> {
-    return this.tryGit('symbolic-ref', '-q', 'HEAD');
+    return this.ask('symbolic-ref', '-q', 'HEAD');
   }
 
   commitAt(ref: string): Promise<string | undefined> {
-    return this.tryGit('rev-parse', '-q', '--verify', `${ref}^{commit}`);
+    return this.ask('rev-parse', '-q', '--verify', `${ref}^{commit}`);
   }
 
   async checkBranch(branch: string): Promise<void> {
     if ((await this.tryGit('check-ref-format', '--branch', branch)) !== branch)
       throw new UsageError(`"${branch}" is no name for a branch.`);
-    const where = await this.tryGit('for-each-ref', '--format=%(worktreepath)', `refs/heads/${branch}`);
+    const where = await this.ask('for-each-ref', '--format=%(worktreepath)', `refs/heads/${branch}`);
     if (where) throw new UsageError(`The branch ${branch} is checked out in ${where}. Choose another.`);
   }
 
@@ -102,7 +102,9 @@ export class Repository {
       await this.stage(entries, { env });
       const input = paths.map((path) => `${path}\0`).join('');
       await this.git(['update-index', '--add', '--replace', '-z', '--stdin'], { env, input });
-      return { id: `${await this.git(['write-tree'], { env })}`.trim(), entries: await this.staged({ env }) };
+      // A partial clone lacks the files that were never checked out, and git would ask its remote for them.
+      const id = `${await this.git(['write-tree', '--missing-ok'], { env })}`.trim();
+      return { id, entries: await this.staged({ env }) };
     } finally {
       removeFile(env.GIT_INDEX_FILE);
     }
@@ -127,9 +129,11 @@ export class Repository {
   }
 
   private tryGit(...args: string[]): Promise<string | undefined> {
-    return this.git(args).then(
-      (output) => `${output}`.trim(),
-      () => undefined,
-    );
+    return this.ask(...args).catch(() => undefined);
+  }
+
+  /** Gives undefined if git's answer is no, and throws if it fails. */
+  private ask(...args: string[]): Promise<string | undefined> {
+    return this.git(args).then((output) => `${output}`.trim(), unlessNo);
   }
 }

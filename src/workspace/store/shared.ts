@@ -15,7 +15,7 @@ interface Membership {
   user: string;
 }
 
-const keyOf = (path: string): string => createHash('sha256').update(path).digest('hex').slice(0, 16);
+export const keyOf = (path: string): string => createHash('sha256').update(path).digest('hex').slice(0, 16);
 const recordPathOf = (taskFolder: string): string => join(taskFolder, 'snapshots/shared.json');
 
 async function withLock(stores: string, work: () => void): Promise<void> {
@@ -36,9 +36,10 @@ export function sharedStoreOf({ taskFolder, sharedStores }: Place): string | und
 }
 
 /**
- * Registers the task as a user of the store. `lastListing` is the path of the last task's listing of this workspace.
+ * Registers the task as a user of the store. `lastListing` and `lastKept` are the paths of the last task's listings of
+ * this workspace.
  */
-export async function joinSharedStore(place: Place): Promise<{ store: string; lastListing: string }> {
+export async function joinSharedStore(place: Place): Promise<{ store: string; lastListing: string; lastKept: string }> {
   const { taskFolder, sharedStores, repository, workspace } = place;
   const fresh: Membership = { version: 1, store: keyOf(repository?.common ?? workspace), user: randomHex(8) };
   const membership = readRecord<Membership>(recordPathOf(taskFolder)) ?? fresh;
@@ -48,7 +49,8 @@ export async function joinSharedStore(place: Place): Promise<{ store: string; la
     fs.mkdirSync(join(store, 'users'), { recursive: true });
     replaceFile(join(store, 'users', membership.user), '');
   });
-  return { store, lastListing: join(store, `listing-v1-${keyOf(workspace)}.gz`) };
+  const listingOf = (kind: string): string => join(store, `${kind}-v1-${keyOf(workspace)}.gz`);
+  return { store, lastListing: listingOf('listing'), lastKept: listingOf('kept') };
 }
 
 export async function leaveSharedStore(taskFolder: string): Promise<void> {

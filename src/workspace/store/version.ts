@@ -23,6 +23,10 @@ export const uncopied = (stats: Stats): string =>
   `${stats.mode.toString(8)} -${stats.ino}:${stats.mtimeMs} ${stats.size}`;
 export const isUncopied = (version: Version): boolean => version?.includes(' -') === true;
 
+/** The version of something that is no file and has no content, such as a ref. Its mode is 0. */
+export const pointerTo = (id: string): string => `0 ${id} 0`;
+export const isPointer = (version: Version): boolean => version?.startsWith('0 ') === true;
+
 export function partsOf(version: string): { mode: number; id: string; size: number; isLink: boolean } {
   const [octal = '', id = '', size] = version.split(' ');
   const mode = Number.parseInt(octal, 8);

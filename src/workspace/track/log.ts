@@ -6,8 +6,8 @@ import fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { readRange, syncFolder, unlessMissing } from '../../os/files.js';
 import { parseJson } from '../../text/json.js';
-import { type Listing, readListing } from '../store/listing.js';
-import type { Version } from '../store/version.js';
+import { type Listing, type ListingEntry, readListing } from '../store/listing.js';
+import { isUncopied, type Version } from '../store/version.js';
 
 export interface NewChange {
   name: string;
@@ -15,6 +15,10 @@ export interface NewChange {
   by: 'task' | 'person' | 'undo';
   /** A file tool made the change, and the model had seen what it replaced. */
   seen?: boolean;
+  /** Only a background job ran at the time, so the change may be the person's. */
+  unsure?: true;
+  /** The change is to one of the log's `kept` entries. */
+  kept?: true;
   /** The sub-task that made it. There are several if their commands ran at the same time. */
   subTasks?: string[];
   /**
@@ -48,12 +52,15 @@ export type Mark = number | 'round' | 'end';
 
 /**
  * Work of the person's that the task destroyed. `theirs` is their version, and `prior` is the one they made it from.
+ * For an ignored file, `prior` is what the task left, and `edits` has the `seq` of each edit by which it did so.
  */
-export type Loss = { name: string; theirs: Version; prior: Version };
+export type Loss = { name: string; theirs: Version; prior: Version; edits?: number[] };
 
 interface Start {
   head?: string;
   uncommitted: string[];
+  /** Git failed, so `head` and `uncommitted` say nothing, and any file may hold the person's work. */
+  isUnknown?: true;
   /** The files that the person saved after the task began, but before this first snapshot. */
   saved?: string[];
 }
@@ -66,7 +73,13 @@ export type Line =
   /**
    * These names stay ignored. Otherwise an edit of `.gitignore` would make them look new, and undo would delete them.
    */
-  | { type: 'ignored'; names: string[] }
+  | { type: 'ignored'; names: string[]; tracked?: string[] }
+  /** Copies of ignored files and of git's own are kept from here on. `from` is when the first were taken. */
+  | { type: 'keep'; version: 1; from: number }
+  /** These are git folders, whose files and refs are kept. */
+  | { type: 'repositories'; names: string[] }
+  /** No copy is kept of these files and folders. Those in `frozen` are the person's, and so are read-only. */
+  | { type: 'unkept'; names: string[]; frozen: string[] }
   | ({ type: 'change' } & NewChange)
   /** These changes are about to be made. A look that finds them after a crash then knows whose they are. */
   | { type: 'expect'; changes: NewChange[] }
@@ -96,6 +109,19 @@ export class ChangeLog {
   readonly files: Listing = new Map();
   readonly edits = new Map<string, Edit[]>();
   readonly ignored = new Set<string>();
+  /** These files are in `files` although git ignores them, since a test runner reads them. */
+  readonly trackedThoughIgnored = new Set<string>();
+  keeping: { from: number; seq: number } | undefined;
+  /**
+   * Ignored files, git's own files and its refs are listed apart from `files` and `edits`, since they are no part of
+   * the task's work. A file moves over to those when a file tool changes it.
+   */
+  readonly kept: Listing = new Map();
+  readonly keptEdits = new Map<string, Edit[]>();
+  readonly gitFolders = new Set<string>();
+  readonly unkept = new Set<string>();
+  /** These files and folders are the person's, and have no copy. */
+  readonly unprotected = new Set<string>();
   readonly expected = new Map<string, NewChange>();
   readonly marks = new Map<Mark, number>();
   /** The line numbers at which the task stopped. */
@@ -107,6 +133,7 @@ export class ChangeLog {
   /** Versions that a later change by the same author has replaced. Their copies may be deleted. */
   readonly superseded: string[] = [];
   readonly listingPath: string;
+  readonly keptListingPath: string;
   private readonly path: string;
   private seq = 0;
   private offset = 0;
@@ -123,13 +150,27 @@ export class ChangeLog {
   ) {
     this.path = join(store, 'changes-v1.jsonl');
     this.listingPath = join(store, 'start-v1.gz');
+    this.keptListingPath = join(store, 'kept-v1.gz');
   }
 
   versionOf(name: string): Version {
-    return this.files.get(name)?.version ?? null;
+    return (this.files.get(name) ?? this.kept.get(name))?.version ?? null;
   }
 
-  /** Appends lines. With a `start` line, pass the `listing` that was just written, to save reading it back. */
+  /** Gives the innermost git folder that holds this name. */
+  gitFolderOf(name: string): string | undefined {
+    for (let end = name.lastIndexOf('/'); end > 0; end = name.lastIndexOf('/', end - 1))
+      if (this.gitFolders.has(name.slice(0, end + 1))) return name.slice(0, end + 1);
+    return undefined;
+  }
+
+  /** Whether the person can have had no part in a kept file. That holds too for a name that is new. */
+  isTasksOwn(name: string): boolean {
+    const chain = this.keptEdits.get(name);
+    return chain ? !chain[0]?.from && chain.every(({ by, unsure }) => by === 'task' && !unsure) : !this.versionOf(name);
+  }
+
+  /** Appends lines. With a `start` or a `keep` line, pass the `listing` that was just written, to save reading it back. */
   add(lines: Line[], listing?: Listing): void {
     const dated = lines.map((line) => ({ at: Date.now(), ...line }));
     if (this.onlyReads) for (const line of dated) this.fold(line, listing);
@@ -166,19 +207,30 @@ export class ChangeLog {
     const seq = this.seq + 1;
     switch (line.type) {
       case 'start':
-        for (const [name, entry] of listing ?? readListing(this.listingPath))
-          if (!this.files.has(name)) this.files.set(name, entry);
+        for (const [name, entry] of listing ?? readListing(this.listingPath)) this.list(this.files, name, entry);
         this.start = line;
         this.failure = undefined;
         break;
       case 'failed':
         this.failure = line.why;
         break;
+      case 'keep':
+        for (const [name, entry] of listing ?? readListing(this.keptListingPath)) this.list(this.kept, name, entry);
+        this.keeping = { from: line.from, seq };
+        break;
+      case 'repositories':
+        for (const name of line.names) this.gitFolders.add(name);
+        break;
+      case 'unkept':
+        for (const name of line.names) this.unkept.add(name);
+        for (const name of line.frozen) this.unprotected.add(name);
+        break;
       case 'hold':
-        if (!this.files.has(line.name)) this.files.set(line.name, { version: line.version });
+        this.hold(line.name, line.version);
         break;
       case 'ignored':
         for (const name of line.names) this.ignored.add(name);
+        for (const name of line.tracked ?? []) this.trackedThoughIgnored.add(name);
         break;
       case 'change':
         this.applyChange({ ...line, from: this.versionOf(line.name), seq, lastSeq: seq });
@@ -187,7 +239,7 @@ export class ChangeLog {
         for (const change of line.changes) {
           this.expected.set(change.name, change);
           this.noteReplaced(change);
-          if (!this.files.has(change.name)) this.files.set(change.name, { version: null });
+          this.list(this.isKept(change) ? this.kept : this.files, change.name, { version: null });
         }
         break;
       case 'looked':
@@ -229,6 +281,32 @@ export class ChangeLog {
     this.seq = seq;
   }
 
+  /** Gives a file its first version, unless it has one. */
+  private list(listing: Listing, name: string, entry: ListingEntry): void {
+    if (this.files.has(name) || listing.has(name)) return;
+    listing.set(name, entry);
+    this.noteIfUnprotected(name, entry.version);
+  }
+
+  /** Git must be able to replace its own files, so those are never frozen. */
+  private noteIfUnprotected(name: string, version: Version): void {
+    if (isUncopied(version) && !this.gitFolderOf(name)) this.unprotected.add(name);
+  }
+
+  private hold(name: string, version: Version): void {
+    const chain = this.keptEdits.get(name);
+    // The task's own output has no copy, so its history could be neither shown nor undone.
+    const hasHistory = this.kept.has(name) && !this.isTasksOwn(name);
+    if (!this.files.has(name)) this.files.set(name, (hasHistory && this.kept.get(name)) || { version });
+    if (chain && hasHistory) this.edits.set(name, chain);
+    this.kept.delete(name);
+    this.keptEdits.delete(name);
+  }
+
+  private isKept({ name, kept }: NewChange): boolean {
+    return !this.files.has(name) && (kept === true || this.kept.has(name) || this.gitFolderOf(name) !== undefined);
+  }
+
   private noteReplaced({ name, to, by }: NewChange): void {
     const found = this.undos.at(-1)?.found;
     const from = this.versionOf(name);
@@ -239,24 +317,29 @@ export class ChangeLog {
     const { name, from, to, by, out = [], back = [] } = edit;
     if (from === to && by !== 'undo') return;
     this.noteReplaced(edit);
+    const isKept = this.isKept(edit);
+    const edits = isKept ? this.keptEdits : this.edits;
     for (const id of edit.subTasks ?? []) {
       const found = this.foundBySubTask.get(id) ?? new Map<string, Version>();
       if (!found.has(name)) this.foundBySubTask.set(id, found.set(name, from));
     }
-    const chain = this.edits.get(name) ?? [];
+    const chain = edits.get(name) ?? [];
     for (const each of chain) {
       if (out.includes(each.seq)) each.undoneAt = edit.seq;
       if (back.includes(each.seq)) each.undoneAt = undefined;
     }
     const last = chain.at(-1);
-    const canMerge = last && last.seq > this.barrier && by !== 'undo' && last.by === by && last.seen === edit.seen;
+    const isAlike = last?.by === by && last.seen === edit.seen && last.unsure === edit.unsure;
+    const canMerge = isAlike && last.seq > this.barrier && by !== 'undo';
     if (canMerge) {
       if (from) this.superseded.push(from);
       last.to = to;
       last.lastSeq = edit.seq;
     } else chain.push(edit);
-    this.edits.set(name, chain);
-    this.files.set(name, { version: to });
+    edits.set(name, chain);
+    (isKept ? this.kept : this.files).set(name, { version: to });
+    if (!isUncopied(to)) this.unprotected.delete(name);
+    else if (by !== 'task') this.noteIfUnprotected(name, to);
     this.expected.delete(name);
   }
 }

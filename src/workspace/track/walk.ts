@@ -8,7 +8,7 @@ import { isRunnerFile } from '../../ecosystems/index.js';
 import { anchored } from '../../os/anchored.js';
 import { lstatOrNothing } from '../../os/files.js';
 import { codeOf } from '../../protocol/errors.js';
-import { foldersAbove, isFolder, isHidden, type Place, pathOf } from '../place.js';
+import { foldersAbove, isFolder, isGitEntry, isHidden, type Place, pathOf } from '../place.js';
 import { ignoredIn } from '../repository.js';
 import type { Listing } from '../store/listing.js';
 import { isUncopied, stampOf } from '../store/version.js';
@@ -54,9 +54,25 @@ export interface Walked {
   /** The entries of the `earlier` listing that still hold. */
   same: Listing;
   ignored: string[];
+  /** Git ignores these files too, but they are tracked all the same. */
+  trackedThoughIgnored: string[];
+  /** These are the `.git` files and folders that were met. */
+  gitEntries: string[];
+  /** These files have more than one name. */
+  linked: Map<string, fs.Stats>;
   /** The folders that were not entered, because the workspace has too many files. */
   unwalked: string[];
 }
+
+export const nothingWalked = (): Walked => ({
+  found: new Map(),
+  same: new Map(),
+  ignored: [],
+  trackedThoughIgnored: [],
+  gitEntries: [],
+  linked: new Map(),
+  unwalked: [],
+});
 
 /** A task's first walk passes `earlier`, an earlier task's listing. Every file then ends up in `found` or in `same`. */
 export async function walk(
@@ -64,7 +80,7 @@ export async function walk(
   known: { files: Listing; ignored: Set<string> },
   { signal, earlier }: { signal?: AbortSignal; earlier?: Listing },
 ): Promise<Walked> {
-  const walked: Walked = { found: new Map(), same: new Map(), ignored: [], unwalked: [] };
+  const walked = nothingWalked();
   const visited = new Set<string>();
   const unreadable: string[] = [];
   const pace = pacing(signal);
@@ -83,6 +99,7 @@ export async function walk(
       const name = folder + entry + (stats?.isDirectory() ? '/' : '');
       if (!stats || known.ignored.has(name)) continue;
       if (!known.files.has(name)) {
+        if (isGitEntry(name)) walked.gitEntries.push(name);
         if (isHidden(place, name) || !(stats.isFile() || stats.isDirectory() || stats.isSymbolicLink())) continue;
         if (!ignoredByRepository.has(repository))
           ignoredByRepository.set(repository, await ignoredIn(place, repository, signal));
@@ -93,8 +110,10 @@ export async function walk(
           walked.ignored.push(name);
           continue;
         }
+        if (isIgnored) walked.trackedThoughIgnored.push(name);
       }
       visited.add(name);
+      if (stats.nlink > 1 && stats.isFile()) walked.linked.set(name, stats);
       const earlierEntry = earlier?.get(name);
       if (isTouched(earlier ?? known.files, name, stats) || (earlierEntry && isUncopied(earlierEntry.version)))
         walked.found.set(name, stats);
