@@ -20,6 +20,7 @@ import { attemptsEnding, finishAttempts } from './attempts.js';
 import { closeCheckout } from './checkout.js';
 import { CLOSING } from './effects.js';
 import { confirmsEnding } from './ending.js';
+import { holdToCandidate, jobsOf } from './freeze.js';
 import { land } from './land.js';
 import type { OpenTask } from './open-task.js';
 import { preview, resultOf } from './result.js';
@@ -47,7 +48,8 @@ export function close(open: OpenTask, asked: Ending): Promise<Done<Closed>> {
  * Returns an outcome if the ending no longer holds, since the person may have given an order after the workflow chose
  * it.
  */
-async function recheckEnding(asked: Ending, { task, tools }: OpenTask): Promise<Done<Closed> | undefined> {
+async function recheckEnding(asked: Ending, open: OpenTask): Promise<Done<Closed> | undefined> {
+  const { task, tools } = open;
   const haveSettingsChanged = await loadSettings(task);
   if (asked.stoppedBy === 'guardrail') {
     const wasRaised = isAtALimit(asked) && !limitReached(tools.family.budgetOf(task));
@@ -58,6 +60,7 @@ async function recheckEnding(asked: Ending, { task, tools }: OpenTask): Promise<
   if (!metricOf(task.settings)) {
     await tools.snapshots.flush();
     await tellTheModel(tools);
+    await holdToCandidate(open);
     await readInbox(task);
     if (!task.state.answering) return GOES_ON;
   }
@@ -67,7 +70,10 @@ async function recheckEnding(asked: Ending, { task, tools }: OpenTask): Promise<
 async function end(open: OpenTask, asked: Ending): Promise<Done<Closed>> {
   const { task, tools, host } = open;
   const { commands } = tools;
-  const jobs = commands.jobs().map(({ key, label }) => `${key}: ${label}`);
+  const atFreeze = task.state.answering
+    ? task.journal.get('candidate', keys.stage(task.state.turn, 'freeze'))
+    : undefined;
+  const jobs = [...new Set([...(atFreeze?.jobs ?? []), ...jobsOf(open)])];
   const stop = task.folder.requestStop(asked, asked.stoppedBy !== 'cancelled' && commands.isAttended);
   const ending = endingIn(stop);
   await (isContest(task.settings) ? finishAttempts(open, ending) : finish(open, stop, jobs));

@@ -9,7 +9,8 @@ import { clip, withoutTimes } from '../text/strings.js';
 import { giveUp } from '../tools/control/give-up.js';
 import { isOffered } from '../tools/registry.js';
 import { goalVerdicts } from '../verdict/checks.js';
-import { objectionToModel, standingOf } from '../verdict/standing.js';
+import { objectionToModel } from '../verdict/objections.js';
+import { standingOf } from '../verdict/standing.js';
 import type { OpenTask } from './open-task.js';
 
 /** Tells the model why it cannot stop, or that it is repeating itself. The words come from the journal's facts. */

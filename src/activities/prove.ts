@@ -21,10 +21,13 @@ import { measure, senseOf } from '../verdict/measure.js';
 import { compared } from '../verdict/metric.js';
 import { staleTicks, standingOf } from '../verdict/standing.js';
 import { type Survey, survey } from '../verdict/survey.js';
+import { checkAsDelivered } from './delivery.js';
+import { freeze } from './freeze.js';
+import { onOldSource } from './old-source.js';
 import type { OpenTask } from './open-task.js';
 
 /** Each stage returns a few words for the Temporal UI. */
-export type StageRunner = (open: OpenTask, turn: number) => Promise<string | Halt>;
+type StageRunner = (open: OpenTask, turn: number) => Promise<string | Halt>;
 
 const surveyOf = ({ task, tools }: OpenTask): Promise<Survey> =>
   tools.snapshots.inspect((tracker) => survey(task, tracker, true));
@@ -94,8 +97,11 @@ const inCopy =
 
 const STAGE_RUNNERS: Partial<Record<Stage, StageRunner>> = {
   ticks,
+  freeze,
   flags,
   measure: measured,
+  delivery: checkAsDelivered,
+  old_source: onOldSource,
   clean_room: inCopy('clean_room', 'in the clean room', (open) => ({
     checks: open.task.settings.checks,
     alterations: async () => (await surveyOf(open)).restores,

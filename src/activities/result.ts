@@ -11,8 +11,10 @@ import type { Ending, TaskResult } from '../protocol/task.js';
 import { withTotal } from '../protocol/usage.js';
 import { clip, counted } from '../text/strings.js';
 import { goalVerdicts } from '../verdict/checks.js';
+import { gradeOf } from '../verdict/grade.js';
 import { isDone } from '../verdict/judge.js';
-import { evidenceOf, objectionToPerson, standingOf } from '../verdict/standing.js';
+import { objectionToPerson } from '../verdict/objections.js';
+import { evidenceOf, standingOf } from '../verdict/standing.js';
 import { survey } from '../verdict/survey.js';
 import type { OpenTask } from './open-task.js';
 
@@ -44,8 +46,8 @@ async function surveyed({ task, tools }: OpenTask, { stoppedBy }: Ending): Promi
 /** Returns the latest turn's flags. If the task stopped before they were found, they are looked for here. */
 async function flagsOf(open: OpenTask, ending: Ending, changed: string[] | null): Promise<Flag[]> {
   const { journal, state, settings } = open.task;
-  const known = journal.get('flags', keys.stage(state.turn, 'flags'));
-  return known || !changed?.length || settings.manual ? (known?.flags ?? []) : surveyed(open, ending);
+  if (journal.has(keys.stage(state.turn, 'flags'))) return rankedFlags(state.proof?.flags ?? []);
+  return !changed?.length || settings.manual ? [] : surveyed(open, ending);
 }
 
 /** Returns the latest answer, and the checks and evidence that it rests on. */
@@ -85,14 +87,16 @@ export async function resultOf(
   changed: string[] | null,
 ): Promise<Omit<TaskResult, 'changedFiles'>> {
   const { task } = open;
+  const proven = metricOf(task.settings)
+    ? { ...(await bestOf(open, ending)), metric: metricResult(task.state) }
+    : { ...provenBy(task, isDone(ending)), flags: await flagsOf(open, ending, changed) };
   return {
     id: task.settings.id,
     ...ending,
     message: messageOf(task, ending),
     iterations: task.state.turn,
-    ...(metricOf(task.settings)
-      ? { ...(await bestOf(open, ending)), metric: metricResult(task.state) }
-      : { ...provenBy(task, isDone(ending)), flags: await flagsOf(open, ending, changed) }),
+    ...proven,
+    proof: ending.stoppedBy === 'success' && proven.evidence ? gradeOf(proven.evidence, proven.flags) : undefined,
     usage: withTotal(task.state.usage),
   };
 }

@@ -51,9 +51,10 @@ function verdictOf(task: StoredTask, ending: Ending): Verdict {
   if (objection === 'measure') return { outcome: 'no_gain', why: measured };
   const flag = flags.find(({ kind }) => kind === 'metric_changed') ?? flags[0];
   const why = {
+    delivery: 'the checks fail on what would be delivered',
     clean_room: 'the checks fail once the changes to what they rest on are undone',
     holdout: 'the held-out check fails',
-    review: 'the reviewer refused it',
+    review: task.state.proof?.review?.verdict === 'none' ? 'the reviewer gave no verdict' : 'the reviewer refused it',
   }[objection as string];
   return { outcome: 'unproven', why: why ?? (flag ? flagLine(flag) : 'it is not proven') };
 }

@@ -4,14 +4,12 @@ import type { TaskSettings } from '../config/task-settings.js';
 import { stepsOpen } from '../journal/state.js';
 import type { StoredTask } from '../journal/task.js';
 import type { Reply } from '../protocol/conversation.js';
-import type { Entry } from '../protocol/journal.js';
 import { checklist } from '../protocol/plan.js';
 import type { CheckResult, Step } from '../protocol/task.js';
 
 const ANNOUNCEMENT =
   /(?:^|[.!\n]\s*)(?:(?:next|now|first|then|ok|okay),?\s+)?(?:I['’]ll|I will|I['’]m going to|I am going to|let me|let['’]s)\s+(?:now |first |next )?(?:open|read|check|run|look|start|begin|create|write|fix|edit|try|update|inspect|examine|add|implement|search|verify)\b(?![^\n]*\b(?:if|when|once|after|you)\b)(?:[^.!?\n]|\.\S)*[.…]*$/i;
 const CLAIM = /\b(?:all|the) (?:\w+ )?tests (?:now )?(?:pass|are (?:now )?passing)\b/i;
-const TEST_COMMAND = /test|spec\b/i;
 
 const SAYS_DONE = /^\s*(all |now )?(done|finished)[.!]/i;
 const ASIDE = "it replied to the person's message";
@@ -23,25 +21,19 @@ const ASIDE = "it replied to the person's message";
 export function whyNoAnswer({ state, settings, journal }: StoredTask, reply: Reply): string | undefined {
   const isMidWork = state.asideTurn === state.turn && (!state.planned || stepsOpen(state) > 0);
   const isAside = isMidWork && (!SAYS_DONE.test(reply.text) || journal.last('message')?.text.includes('?'));
-  return whyUnfinished(reply, journal.entries, settings.checks.length > 0) ?? (isAside ? ASIDE : undefined);
+  // Where there are checks, they judge a claim that the tests pass.
+  const testsFail = settings.checks.length === 0 && state.proof?.lastTestFailed === true;
+  return whyUnfinished(reply, testsFail) ?? (isAside ? ASIDE : undefined);
 }
 
-/**
- * Says why a reply with no tool call is not an answer, if it is not.
- * A claim that tests pass is examined only if there are no checks to judge it.
- */
-export function whyUnfinished({ text, flaw }: Reply, entries: Entry[], hasChecks: boolean): string | undefined {
+/** Says why a reply with no tool call is not an answer, if it is not. */
+export function whyUnfinished({ text, flaw }: Reply, testsFail: boolean): string | undefined {
   const tail = text.trim().slice(-400);
   if (flaw === 'cut') return 'the reply was cut off by the output limit or a content filter';
   if (flaw === 'call_as_text') return "a tool call came as text, which the server's tool parser did not understand";
   if (!tail) return 'the reply was empty';
   if (tail.endsWith(':') || ANNOUNCEMENT.test(tail)) return 'the reply announced a next move and did not make it';
-  if (hasChecks || !CLAIM.test(text)) return undefined;
-  const lastTest = entries.findLast(
-    (entry) => entry.type === 'action' && entry.name === 'bash' && TEST_COMMAND.test(entry.subject),
-  );
-  const failed = lastTest?.type === 'action' && lastTest.status === 'error';
-  return failed ? 'the reply says that the tests pass, but their last run failed' : undefined;
+  return testsFail && CLAIM.test(text) ? 'the reply says that the tests pass, but their last run failed' : undefined;
 }
 
 export function notDone(facts: {

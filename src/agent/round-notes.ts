@@ -40,7 +40,7 @@ export function notesOf({ journal, state, settings }: StoredTask, files: string[
       : [],
   );
   const checks = entries.flatMap((entry) =>
-    entry.type === 'check' && ['goal', 'protect', 'clean_room'].includes(entry.of) ? entry : [],
+    entry.type === 'check' && ['goal', 'protect', 'delivery', 'clean_room'].includes(entry.of) ? entry : [],
   );
   const failed = checks.find(({ turn, passed }) => turn === checks.at(-1)?.turn && !passed);
   const objections = [

@@ -1,9 +1,9 @@
 /** Formats the evidence for an ending, as rows of a name and a text. */
 
 import type { TaskResult } from '../client.js';
-import type { Review } from '../protocol/evidence.js';
+import type { Delivered, OldSource, Review } from '../protocol/evidence.js';
 import { flagLines } from '../protocol/flags.js';
-import { runInWords, stepChangeLine } from '../protocol/report.js';
+import { gradeInWords, runInWords, stepChangeLine } from '../protocol/report.js';
 import { metricInWords } from '../protocol/rounds.js';
 import { counted, oneLine, someOf } from '../text/strings.js';
 import type { Paint } from './output.js';
@@ -19,19 +19,34 @@ export function reviewInWords({ verdict, why, model, unread = [] }: Review): str
   return `${verdict} by ${oneLine(model, 60)}${gap}`;
 }
 
-/** `flags` and `evidence` are optional, since a pool's worker may be of a release that has neither. */
+function oldSourceRow({ shows, failing, ...run }: OldSource): Row {
+  const named = failing.length > 0 ? ` (${oneLine(someOf(failing, 3), 200)})` : '';
+  const unrelated = run.passed || shows ? '' : ', but not for want of the change';
+  return ['Old source', `${runInWords(run)}${named}${unrelated}`];
+}
+
+/** An ordinary pass says nothing that the checks' own rows do not. */
+function deliveredRow({ installed, ...run }: Delivered): Row | undefined {
+  if (run.passed && !installed) return undefined;
+  return ['Delivered', `${runInWords(run)}${installed ? `, after ${oneLine(installed, 80)}` : ''}`, !run.passed];
+}
+
 export function evidenceRows({
   flags = [],
   evidence,
   metric,
-}: Partial<Pick<TaskResult, 'flags' | 'evidence' | 'metric'>>): Row[] {
-  const { checks = [], cleanRoom, holdout, review, steps = [] } = evidence ?? {};
+  proof,
+}: Partial<Pick<TaskResult, 'flags' | 'evidence' | 'metric' | 'proof'>>): Row[] {
+  const { checks = [], delivered, cleanRoom, oldSource, holdout, review, steps = [] } = evidence ?? {};
   const rows: (Row | undefined)[] = [
+    proof && ['Proof', gradeInWords(proof), proof === 'checked'],
     metric && ['Metric', metricInWords(metric)],
     ...checks.map(({ command, before, after }): Row | undefined => {
       const runs = [before && runInWords(before), after ? runInWords(after) : 'not run since'].filter(Boolean);
       return (before || after) && ['Check', `${oneLine(command, 80)}: ${runs.join(' → ')}`];
     }),
+    oldSource && oldSourceRow(oldSource),
+    delivered && deliveredRow(delivered),
     ...flagLines(flags, SHOWN_FLAGS).map((line): Row => ['Flag', line, true]),
     cleanRoom && [
       'Clean room',

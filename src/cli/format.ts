@@ -80,7 +80,11 @@ export function verdict({ id, stoppedBy, reason, message = '', checks, flags = [
     case 'success': {
       const passed =
         checks.length > 1 ? `all ${checks.length} checks` : checks.length === 1 ? 'the check' : 'the held-out check';
-      const why = { target_reached: 'the metric meets its target', improved: 'the metric is better' }[reason as string];
+      const why = {
+        target_reached: 'the metric meets its target',
+        improved: 'the metric is better',
+        review_passed: 'the reviewer accepted the work',
+      }[reason as string];
       return `✓ Success: ${why ?? `${passed} passed`}${flags.length > 0 ? `, with ${counted(flags.length, 'flag')} to look at` : ''}.`;
     }
     case 'model':

@@ -3,6 +3,7 @@
 import type { Step, TaskEvent } from '../client.js';
 import { flagLines } from '../protocol/flags.js';
 import { stepLine } from '../protocol/plan.js';
+import { runInWords } from '../protocol/report.js';
 import { fateOf } from '../protocol/rounds.js';
 import { imageLabel, labelOf, oneLine, printable } from '../text/strings.js';
 import { diffLines, diffStat } from './diffs.js';
@@ -99,6 +100,8 @@ export function linesOf(event: TaskEvent, style: LineStyle): string[] {
       return event.try === 1 || style.outputLines > 0 ? [paint('dim', `… ${cut(event.display, 2)}`)] : [];
     case 'check': {
       if (['baseline', 'metric', 'best'].includes(event.of) || (event.of === 'tick' && event.passed)) return [];
+      // A failure on the old source is good news, so it gets no red mark.
+      if (event.of === 'old_source') return [paint('dim', `  On the old source: ${runInWords(event)}`)];
       const label = `check${event.step ? ` of step ${event.step}` : ''}: ${event.command}`;
       return outcome(event.passed ? 'success' : 'error', label, event.ms, event.output);
     }

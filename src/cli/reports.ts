@@ -83,9 +83,12 @@ export function statusReport(status: TaskStatus, ui: string | undefined, paint: 
     ['Answer', status.result && clip(status.result.answer, 1000)],
     ['Changed', status.result?.changedFiles && someOf(status.result.changedFiles, 8, status.result.changedCount)],
     ['Your work', status.result && losses(status.result)],
-    ...evidenceRows({ flags: status.flags, evidence: status.result?.evidence, metric }).map(
-      ([name, text]): [string, string] => [name, text],
-    ),
+    ...evidenceRows({
+      flags: status.flags,
+      evidence: status.result?.evidence,
+      metric,
+      proof: status.result?.proof,
+    }).map(([name, text]): [string, string] => [name, text]),
     [
       'Measure',
       metric &&

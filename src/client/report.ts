@@ -33,7 +33,7 @@ type OfStatus =
 
 export interface Report
   extends Pick<TaskStatus, OfStatus>,
-    Pick<TaskResult, 'answer' | 'lostWork' | 'commit' | 'winner'> {
+    Pick<TaskResult, 'answer' | 'lostWork' | 'commit' | 'winner' | 'proof'> {
   /** These are the person's amendments, and what they wrote after the goal. */
   messages: string[];
   turns: number;
@@ -74,7 +74,8 @@ function toneOf(event: TaskEvent): 'good' | 'bad' | undefined {
     case 'resumed':
       return 'good';
     case 'check':
-      return ['step', 'tick', 'metric'].includes(event.of) ? undefined : event.passed ? 'good' : 'bad';
+      if (event.of === 'delivery' && event.passed) return undefined;
+      return ['step', 'tick', 'metric', 'old_source'].includes(event.of) ? undefined : event.passed ? 'good' : 'bad';
     case 'setup':
       return event.passed ? 'good' : 'bad';
     case 'round':
@@ -197,6 +198,7 @@ export async function reportOf(task: Reported): Promise<Report> {
     ...{ id, state, reason, message, goal, messages, plan, doing, flags, files, branch },
     ...{ usage, model, workedSeconds, createdAt, turns: status.turn },
     answer: result?.answer ?? '',
+    proof: result?.proof,
     lostWork: result?.lostWork,
     commit: result?.commit,
     winner: result?.winner,

@@ -144,6 +144,7 @@ export async function fromShell(
     ...plainOf(values, 'task'),
     ...models,
     review: options.reviewModel && options.review === undefined ? true : values.review,
+    reviewsAlone: options.review || !!options.reviewModel || before?.reviewsAlone,
     ...limited,
     notify: values.notify ? { command: values.notify, env: allButKey } : undefined,
     env: commandEnv,

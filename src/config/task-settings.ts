@@ -70,6 +70,8 @@ const Stored = z.lazy(() =>
     ...Model.shape,
     fallback: Model.optional(),
     reviewer: Model.optional(),
+    /** The review was asked for in this task's own options, so it runs even with no check. */
+    reviewsAlone: z.boolean().optional(),
     /**
      * These parts of the endpoint came from command-line flags, so another shell's environment does not replace them.
      */
@@ -137,7 +139,8 @@ export function keysOf({
 
 /** A small local model is a poor judge, so it reviews only when asked. */
 export const isReviewed = (settings: TaskSettings): boolean =>
-  (settings.review ?? (settings.reviewer !== undefined || !settings.endpoint.local)) && isChecked(settings);
+  (settings.review ?? (settings.reviewer !== undefined || !settings.endpoint.local)) &&
+  (isChecked(settings) || settings.reviewsAlone === true);
 
 export const metricOf = ({ minimize, maximize }: Pick<TaskSettings, 'minimize' | 'maximize'>): string | undefined =>
   minimize ?? maximize;

@@ -1,4 +1,5 @@
 /** This is the part of the fold that gathers evidence. */
+import { fingerprint } from '../os/hash.js';
 import type { Proof, StepChange } from '../protocol/evidence.js';
 import type { Entry, EntryOf, TaskState } from '../protocol/journal.js';
 import type { Step } from '../protocol/task.js';
@@ -15,15 +16,17 @@ const UNPROVED: Partial<Proof> = {
 };
 
 const KEPT_CHANGES = 50;
+const KEPT_RESULTS = 20;
+const TEST_COMMAND = /test|spec\b/i;
 const CHANGES_NOTHING = ['read', 'plan', 'finish_step', 'give_up', 'ask_user'];
 
 export function proofAfter(state: TaskState, entry: Entry): Partial<Proof> | undefined {
   const proof = state.proof ?? NO_PROOF;
   switch (entry.type) {
     case 'action':
-      return proof.fresh.length > 0 && !CHANGES_NOTHING.includes(entry.name) ? { fresh: [] } : undefined;
+      return CHANGES_NOTHING.includes(entry.name) ? undefined : acted(entry);
     case 'check':
-      return checked(proof, entry);
+      return { ...checked(proof, entry), ...withResult(proof, entry) };
     case 'plan':
       return state.planned ? { steps: revised(proof.steps, state.plan, entry.steps) } : undefined;
     case 'candidate':
@@ -58,17 +61,33 @@ export function proofAfter(state: TaskState, entry: Entry): Partial<Proof> | und
       return { gaveUp: entry.reason };
     case 'message':
     case 'forked':
-      return state.proof && { gaveUp: undefined, returns: {} };
+      return state.proof && { gaveUp: undefined, returns: {}, actedAt: entry.seq };
     case 'resumed':
-      return state.proof && state.result && { gaveUp: undefined, returns: {} };
+      return state.proof && { actedAt: entry.seq, ...(state.result && { gaveUp: undefined, returns: {} }) };
+    case 'answer':
+      return { actedAt: entry.seq };
     default:
       return undefined;
   }
 }
 
+function acted({ name, subject, status, seq }: EntryOf<'action'>): Partial<Proof> {
+  const ranTests = name === 'bash' && TEST_COMMAND.test(subject);
+  return { fresh: [], actedAt: seq, ...(ranTests && { lastTestFailed: status === 'error' }) };
+}
+
+function withResult({ results = [], actedAt }: Proof, entry: EntryOf<'check'>): Partial<Proof> | undefined {
+  const { of, tree, command, passed, counts, at } = entry;
+  if (!tree || (of !== 'goal' && of !== 'baseline')) return undefined;
+  const check = fingerprint(command);
+  const others = results.filter((each) => each.tree !== tree || each.check !== check || each.passed !== passed);
+  const result = { tree, check, passed, hadFailedTests: !!counts?.failed, at, actedAt };
+  return { results: [...others, result].slice(-KEPT_RESULTS) };
+}
+
 function checked(proof: Proof, { of, command, passed, counts }: EntryOf<'check'>): Partial<Proof> | undefined {
   if (of === 'baseline') return { before: { ...proof.before, [command]: { passed, counts } } };
-  if (of === 'metric' || of === 'best') return undefined;
+  if (['metric', 'best', 'delivery', 'old_source'].includes(of)) return undefined;
   if (of === 'clean_room') return { cleanRoom: { passed, counts } };
   if (of === 'holdout') return { holdout: { passed, counts, tries: (proof.holdout?.tries ?? 0) + 1 } };
   return proof.fresh.includes(command) ? undefined : { fresh: [...proof.fresh, command] };

@@ -15,6 +15,8 @@ const LEASE_MS = 1000;
 /** The kernel stamps files by a clock that lags by up to one tick. */
 export const TICK_MS = 10;
 
+export const lineOf = ([from, to]: Stretch): string => `${from} ${to}\n`;
+
 /** The only writer of a file of stretches. Overlapping work is recorded as one stretch. */
 export class StretchRecorder {
   private users = 0;
@@ -44,7 +46,7 @@ export class StretchRecorder {
       const fd = fs.openSync(this.path, fs.constants.O_WRONLY | fs.constants.O_CREAT);
       try {
         this.offset ??= wholeLines(fd) * LINE_BYTES;
-        fs.writeSync(fd, `${this.from} ${Date.now() + aheadMs}\n`, this.offset);
+        fs.writeSync(fd, lineOf([this.from, Date.now() + aheadMs]), this.offset);
       } finally {
         fs.closeSync(fd);
       }

@@ -115,6 +115,19 @@ export const Stage = z.enum([
 ]);
 export type Stage = z.infer<typeof Stage>;
 
+/** How a check last passed or failed on a tree. `check` is the fingerprint of its command. */
+const TreeResult = z.object({
+  tree: z.string(),
+  check: z.number(),
+  passed: z.boolean(),
+  /** Its runner counted tests that failed. */
+  hadFailedTests: z.boolean(),
+  at: z.number(),
+  /** Two results with the same `actedAt` had nothing between them that could explain a difference. */
+  actedAt: z.number().optional(),
+});
+export type TreeResult = z.infer<typeof TreeResult>;
+
 /** The part of a task's state that its evidence is made from. */
 export const Proof = Evidence.omit({ checks: true }).extend({
   /** This records how each check came out before any work. */
@@ -125,6 +138,12 @@ export const Proof = Evidence.omit({ checks: true }).extend({
   returns: z.partialRecord(Stage, z.number()),
   flags: z.array(Flag).optional(),
   gaveUp: z.string().optional(),
+  /** The latest results of the goal's checks. */
+  results: z.array(TreeResult).optional(),
+  /** The model last did something, or the person last wrote or resumed, at this entry. */
+  actedAt: z.number().optional(),
+  /** The latest command of the model's that looked like a run of tests failed. */
+  lastTestFailed: z.boolean().optional(),
   /** The latest refusal that no reviewer has withdrawn, and the tree that it was of. */
   refusal: z.object({ tree: z.string().optional(), findings: z.array(z.string()) }).optional(),
 });

@@ -27,6 +27,8 @@ export interface Standing {
   final?: boolean;
   /** A held-out check has passed. */
   heldOut?: boolean;
+  /** A reviewer has accepted the work. */
+  accepted?: boolean;
 }
 
 /** How things stand with a task that works in rounds. */

@@ -40,21 +40,24 @@ function flattened(script: string): string {
   return script.replace(/[$<>]\(|\)/g, (mark) => (isTooDeep(mark) ? ' ' : mark));
 }
 
+const isSubstitution = ({ type }: SyntaxNode): boolean => type === 'CommandExpansion' || type === 'ProcessSubstitution';
+
+function wordsOf(node: SyntaxNode): string[] {
+  const given = node.type === 'Command' && node.name ? [node.name, ...node.args] : [];
+  return withoutWrappers(given.map((word) => (word.type === 'Word' ? word.value : word.text)).filter(Boolean));
+}
+
 export function simpleCommands(script: string, nesting = 0): SimpleCommand[] {
   const found: SimpleCommand[] = [];
   for (const nodes: [SyntaxNode, boolean][] = [[parse(flattened(script)), false]]; nodes.length > 0; ) {
     const [node, isRead] = nodes.pop() as [SyntaxNode, boolean];
     const isPiped = (child: SyntaxNode): boolean => node.type === 'Pipeline' && child !== node.commands.at(-1);
-    const substitutes = node.type === 'CommandExpansion' || node.type === 'ProcessSubstitution';
-    forEachChild(node, (child) => nodes.push([child, isRead || substitutes || isPiped(child)]));
+    forEachChild(node, (child) => nodes.push([child, isRead || isSubstitution(node) || isPiped(child)]));
     if (node.type !== 'Command' && node.type !== 'Redirected') continue;
     const writes = node.redirects.flatMap((each) =>
       each.type === 'Redirect' && each.operator.includes('>') ? (each.target?.value ?? []) : [],
     );
-    const given = node.type === 'Command' && node.name ? [node.name, ...node.args] : [];
-    const [path = '', ...args] = withoutWrappers(
-      given.map((word) => (word.type === 'Word' ? word.value : word.text)).filter(Boolean),
-    );
+    const [path = '', ...args] = wordsOf(node);
     const program = basename(path);
     const words = path ? [program, ...args] : [];
     const scriptOption = SHELLS.has(program) ? args.findIndex((arg) => /^-\w*c$/.test(arg)) : -1;
@@ -72,4 +75,16 @@ export function matches(pattern: string, text: string): boolean {
     .split('*')
     .map((part) => part.replace(/[^\w\s]/g, '\\$&').replace(/\s+/g, ' '));
   return new RegExp(`^${parts.join('.*')}( |$)`, 's').test(text.slice(0, 4000));
+}
+
+/** Lists the words of each command that reads from a pipe. `isNested` is true inside a substitution. */
+export function pipeReaders(script: string): { words: string[]; isNested: boolean }[] {
+  const found: { words: string[]; isNested: boolean }[] = [];
+  for (const nodes: [SyntaxNode, boolean][] = [[parse(flattened(script)), false]]; nodes.length > 0; ) {
+    const [node, isNested] = nodes.pop() as [SyntaxNode, boolean];
+    forEachChild(node, (child) => nodes.push([child, isNested || isSubstitution(node)]));
+    for (const reader of node.type === 'Pipeline' ? node.commands.slice(1) : [])
+      found.push({ words: wordsOf(reader), isNested });
+  }
+  return found;
 }

@@ -11,6 +11,7 @@ const rankOf = (result: TaskResult, sense: number): number[] => [
   result.checks.filter(({ passed }) => !passed).length,
   Number(result.stoppedBy === 'cancelled'),
   result.flags.length,
+  Number(result.proof !== 'tested'),
   Number(result.evidence?.review?.verdict !== 'accepted'),
   result.changedCount ?? result.changedFiles?.length ?? Number.MAX_SAFE_INTEGER,
   result.usage.totalTokens,

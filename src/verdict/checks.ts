@@ -3,7 +3,8 @@
  * A check is an observer: it may say "not yet", and it is run again if it is interrupted.
  */
 
-import { keysOf, metricOf, type TaskSettings } from '../config/task-settings.js';
+import { needsOwnProof } from '../config/task-kind.js';
+import { keysOf, type TaskSettings } from '../config/task-settings.js';
 import type { StoredTask } from '../journal/task.js';
 import { removeFile } from '../os/files.js';
 import { DEFAULT_PATIENCE } from '../protocol/actions.js';
@@ -14,10 +15,13 @@ import { keys } from '../protocol/keys.js';
 import type { CheckResult } from '../protocol/task.js';
 import { clip, oneLine, withoutKeys } from '../text/strings.js';
 import type { TaskSnapshots } from '../workspace/task-snapshots.js';
+import { noteCheckTime } from './check-times.js';
 import { countsIn } from './counts.js';
 import { type CommandResult, observe, type TryResult, tryResultOf } from './observer.js';
+import { runSeeingThroughPipes } from './pipes.js';
 import { checkProtected } from './protect.js';
 import { whyCannotRun } from './runnable.js';
+import { treeOf } from './tree.js';
 
 const MAX_CHECK_OUTPUT = 12_000;
 const MAX_SAMPLE_OUTPUT = 3000;
@@ -30,7 +34,11 @@ export interface CheckContext {
   snapshots: TaskSnapshots;
   shell: {
     commands: { orphanedDirtyMarkers(): string[] };
-    run(key: string, script: { bash: string }, options: { timeoutS: number }): Promise<CommandResult>;
+    run(
+      key: string,
+      script: { bash: string },
+      options: { timeoutS: number },
+    ): Promise<CommandResult & { timedOut: boolean }>;
   };
 }
 
@@ -64,14 +72,13 @@ export async function runCheck(
   await snapshots.start();
   // The work is flushed first, so that a power cut cannot leave a verdict without the work that it judged.
   const flushed = (await snapshots.flush()) && shell.commands.orphanedDirtyMarkers().length === 0;
+  const tree = await treeUnder({ task, snapshots }, check);
   const checkingKey = keys.checking(key);
   const command = oneLine(check.command, 200);
   const observed = await observe(task, { key, label: `check: ${command}`, ...DEFAULT_PATIENCE }, async (tryKey) => {
     if (!task.journal.has(checkingKey)) task.note({ type: 'checking', key: checkingKey, turn, command, flushed });
     const outcome = await (elsewhere?.() ??
-      (check.of === 'protect'
-        ? checkProtected(task, snapshots)
-        : runCommand(shell, tryKey, check.command, task.settings.checkTimeoutS)));
+      (check.of === 'protect' ? checkProtected(task, snapshots) : runCommand({ task, shell }, tryKey, check)));
     // An interrupted check is run again, and the work before it was flushed,
     // so the model need not be told of the crash.
     if (outcome.verdict === 'interrupted' && task.journal.get('checking', checkingKey)?.flushed)
@@ -82,40 +89,63 @@ export async function runCheck(
   });
   if (isHalt(observed)) return observed;
   const { verdict, message, exitCode = null } = observed;
-  const ms = Date.now() - (task.journal.get('checking', checkingKey)?.at ?? Date.now());
+  const ended = Date.now();
+  const began = task.journal.get('checking', checkingKey)?.at ?? ended;
+  noteCheckTime(task, check.of, [began, ended]);
   const result = {
     ...check,
     passed: verdict === 'pass',
     exitCode,
     output: clip(message, check.of === 'metric' ? MAX_SAMPLE_OUTPUT : MAX_CHECK_OUTPUT),
   };
-  const warning = check.of === 'baseline' && baselineWarning(result, task.settings);
+  const warning = check.of === 'baseline' && baselineWarning(result);
   // The warning is journaled first, so that whoever sees the verdict has also seen the warning.
   if (warning) task.warn(warning);
-  await task.record({ type: 'check', key, turn, ...result, counts: countsIn(message), ms });
+  await task.record({ type: 'check', key, turn, tree, ...result, counts: countsIn(message), ms: ended - began });
   return task.journal.get('check', key) ?? STALE;
 }
 
+/** The stages of a proof run on its candidate. A check of the goal runs on the files as they are. */
+async function treeUnder(
+  { task, snapshots }: Pick<CheckContext, 'task' | 'snapshots'>,
+  { of }: Check,
+): Promise<string | undefined> {
+  if (['delivery', 'clean_room', 'old_source', 'holdout', 'metric'].includes(of)) return task.state.proof?.tree;
+  if ((of !== 'goal' && of !== 'baseline') || !needsOwnProof(task.settings)) return undefined;
+  return snapshots.inspect(async (tracker) => (tracker.log.start ? treeOf(task, tracker) : undefined));
+}
+
 async function runCommand(
-  shell: CheckContext['shell'],
+  { task, shell }: Pick<CheckContext, 'task' | 'shell'>,
   key: string,
-  bash: string,
-  timeoutS: number,
+  { of, command }: Check,
 ): Promise<TryResult> {
+  const { checkTimeoutS: timeoutS, workspace } = task.settings;
+  const run = async (bash: string): Promise<CommandResult> => {
+    const ran = await shell.run(key, { bash }, { timeoutS });
+    if (ran.timedOut && (of === 'goal' || of === 'baseline')) task.warn(neverEnded(command, ran.output, task.settings));
+    return ran;
+  };
   try {
-    return tryResultOf(await shell.run(key, { bash }, { timeoutS }));
+    // A metric's command prints a number, whatever the programs before its last one make of the work.
+    return of === 'metric' ? tryResultOf(await run(command)) : await runSeeingThroughPipes(command, workspace, run);
   } catch (error) {
     if (error instanceof ToolError) return { verdict: 'fail', message: error.message };
     throw error;
   }
 }
 
-function baselineWarning(before: CheckResult, settings: TaskSettings): string | undefined {
+function neverEnded(command: string, output: string, { id, checkTimeoutS }: TaskSettings): string {
+  const why = countsIn(output)
+    ? 'Its tests had finished, so it may be in watch mode, and then it can never pass.'
+    : 'If it watches for changes or starts a server, it can never pass.';
+  return `This check timed out after ${checkTimeoutS} s: ${command}\n${why}\nTo correct it: dogged amend ${id} --check "…". If it is only slow, raise --check-timeout.`;
+}
+
+function baselineWarning(before: CheckResult): string | undefined {
   const why = whyCannotRun(before);
-  if (why)
-    return `This check cannot run as things stand: ${before.command}\n${why}\nUnless the task is to mend that, cancel it and correct the check.`;
-  // With a metric, a check guards against regressions, so it is meant to pass from the start.
-  if (before.passed && !metricOf(settings))
-    return `This check already passes before any work, so it cannot show that the goal is met: ${before.command}`;
-  return undefined;
+  return (
+    why &&
+    `This check cannot run as things stand: ${before.command}\n${why}\nUnless the task is to mend that, cancel it and correct the check.`
+  );
 }

@@ -2,7 +2,8 @@
 import fs from 'node:fs';
 import { join, relative } from 'node:path';
 import { messageOf, ToolError } from '../protocol/errors.js';
-import { type CommandResult, type TryResult, tryResultOf } from './observer.js';
+import type { CommandResult, TryResult } from './observer.js';
+import { runSeeingThroughPipes } from './pipes.js';
 
 /**
  * A change to make in the copy.
@@ -16,6 +17,8 @@ export interface Alteration {
 }
 
 export interface Copy {
+  /** The folder that it is a copy of. */
+  workspace: string;
   make(alterations: Alteration[]): Promise<void>;
   run(key: string, bash: string): Promise<CommandResult>;
   discard(): Promise<void>;
@@ -34,7 +37,7 @@ export async function checkCopy(
     await copy.make(await alterations());
     let outcome: TryResult = { verdict: 'pass', message: '' };
     for (const [index, check] of checks.entries()) {
-      const next = tryResultOf(await copy.run(`${index}`, check));
+      const next = await runSeeingThroughPipes(check, copy.workspace, (bash) => copy.run(`${index}`, bash));
       outcome = { ...next, message: `${outcome.message}\n${next.message}`.trim() };
       if (outcome.verdict !== 'pass') break;
     }

@@ -22,11 +22,13 @@ export function countsIn(output: string): Counts | undefined {
   return undefined;
 }
 
-/** Flags a check that passes, but runs fewer tests or skips more than it did at the start. */
+/** Flags a check that passes, but has failed tests, or runs fewer or skips more than it did at the start. */
 export function countFlags(command: string, before: CheckRun | undefined, after: CheckRun): Flag[] {
   const atStart = before?.counts;
   const now = after.counts;
   const flag = (kind: Flag['kind'], detail: string): Flag => ({ kind, path: '', detail: `${detail}: ${command}` });
+  if (after.passed && now?.failed)
+    return [flag('failure_hidden', `${now.runner} counted ${counted(now.failed, 'failure')}, yet the check passed`)];
   if (!atStart || !after.passed) return [];
   if (!now) {
     const shouldHaveReported =

@@ -62,7 +62,9 @@ export function judge(findings: Finding[], sentBack: { idle: number; futile: num
     const sendsBack = found.reason === 'unproven' ? !isFinal : hasChancesLeft;
     return sendsBack ? undefined : { stoppedBy: 'guardrail', ...found };
   }
-  return hasChecks ? { stoppedBy: 'success', reason: 'checks_passed' } : { stoppedBy: 'model', reason: 'finished' };
+  if (hasChecks) return { stoppedBy: 'success', reason: 'checks_passed' };
+  const isAccepted = findings.some((each) => each.of === 'proof' && each.accepted);
+  return isAccepted ? { stoppedBy: 'success', reason: 'review_passed' } : { stoppedBy: 'model', reason: 'finished' };
 }
 
 export const isDone = (ending: Ending | undefined): boolean =>

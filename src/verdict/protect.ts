@@ -11,8 +11,8 @@ import { covers } from '../os/stretches.js';
 import { asName } from '../workspace/place.js';
 import type { TaskSnapshots } from '../workspace/task-snapshots.js';
 import { ranSince } from '../workspace/track/authorship.js';
+import { checkTimes } from './check-times.js';
 import type { TryResult } from './observer.js';
-import { checkTimes } from './survey.js';
 
 export async function checkProtected(task: StoredTask, snapshots: TaskSnapshots): Promise<TryResult> {
   const { protect, workspace } = task.settings;

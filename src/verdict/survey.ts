@@ -8,13 +8,14 @@ import { messagesOf } from '../journal/past.js';
 import type { StoredTask } from '../journal/task.js';
 import { anchored } from '../os/anchored.js';
 import { isDiskFull, lstatOrNothing } from '../os/files.js';
-import { covers, type Stretch } from '../os/stretches.js';
+import { covers } from '../os/stretches.js';
 import { messageOf } from '../protocol/errors.js';
 import type { Flag } from '../protocol/evidence.js';
 import { ofTask } from '../workspace/changes/edits.js';
 import { asName, isExternal, isFolder, textOf } from '../workspace/place.js';
 import { isUncopied, partsOf, type Version } from '../workspace/store/version.js';
 import type { Tracker } from '../workspace/track/tracker.js';
+import { checkTimes } from './check-times.js';
 import type { Alteration } from './clean-room.js';
 import { flagsOf } from './flags/index.js';
 import { editedPackages, homeSettings } from './flags/installed.js';
@@ -36,14 +37,6 @@ export interface Survey {
   /** The task wrote to installed packages, to other ignored files or to its home. This is when it last did. */
   wroteOutsideAt?: number;
 }
-
-/** Gives the times at which the person's checks ran lately. What a check writes is not the model's doing. */
-export const checkTimes = ({ journal }: StoredTask): Stretch[] =>
-  journal.entries.flatMap((entry): Stretch[] =>
-    entry.type === 'check' && ['goal', 'baseline', 'metric', 'best'].includes(entry.of)
-      ? [[entry.at - entry.ms, entry.at]]
-      : [],
-  );
 
 const textIn = (bytes: Buffer, version: string): string => {
   const text = decodeText(bytes);

@@ -18,7 +18,12 @@ const NEVER_READ = /(^|\/)(_cacache|\.cache|\.git|__pycache__|\.gradle\/caches|\
 export type Touched = Map<string, fs.Stats>;
 
 /** Finds the wanted files at or below each of `starts`, without following links. */
-async function filesBelow(top: string, starts: string[], isWanted: (stats: fs.Stats) => boolean): Promise<Touched> {
+export async function filesBelow(
+  top: string,
+  starts: string[],
+  isWanted: (stats: fs.Stats) => boolean,
+  { skipped = NEVER_READ } = {},
+): Promise<Touched> {
   const found: Touched = new Map();
   const pace = pacing();
   const queue = [...starts];
@@ -27,7 +32,7 @@ async function filesBelow(top: string, starts: string[], isWanted: (stats: fs.St
     await pace();
     const stats = lstatOrNothing(join(top, path));
     if (stats && !stats.isDirectory() && isWanted(stats)) found.set(path, stats);
-    if (!stats?.isDirectory() || NEVER_READ.test(`${path}/`)) continue;
+    if (!stats?.isDirectory() || skipped.test(`${path}/`)) continue;
     for (const name of await fs.promises.readdir(join(top, path)).catch(() => [])) queue.push(`${path}/${name}`);
   }
   return found;

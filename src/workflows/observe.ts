@@ -25,7 +25,7 @@ export async function observe(run: Run, reply: ReplySummary): Promise<void> {
     return;
   }
   if (run.progress.amendments !== run.opened.amendments) await run.open();
-  await prove(run);
+  await prove(run, 'ticks');
   const findings: Finding[] = [
     ...(await runChecks(run, run.turn, run.opened.checks.length)),
     { of: 'plan', stepsOpen: run.progress.stepsOpen },
@@ -36,9 +36,10 @@ export async function observe(run: Run, reply: ReplySummary): Promise<void> {
   await (ending ? conclude(run, ending) : nudge(run, 'not_done'));
 }
 
-/** Runs whichever stage the journal says is next, until none is. */
-async function prove(run: Run): Promise<void> {
+/** Runs whichever stage the journal says is next, until none is. With `only`, it stops at any other. */
+async function prove(run: Run, only?: Stage): Promise<void> {
   for (let stage = run.progress.standing?.next; stage && !run.ending; stage = run.progress.standing?.next) {
+    if (only && stage !== only) return;
     const { prove, review } = run.activities(LABELS[stage]);
     const ref = { ...run.turnRef, stage };
     if (stage === 'review') await persist(run, (own) => run.perform(() => review({ ...run.turnRef, own })));

@@ -141,7 +141,7 @@ test.each([
   ['I ran it:\n\n```\nok\n```', false],
   ['Hello! What shall we do?', false],
 ])('%j is unfinished: %s', (text, expected) => {
-  expect(whyUnfinished({ text, calls: [] }, [], false) !== undefined).toBe(expected);
+  expect(whyUnfinished({ text, calls: [] }, false) !== undefined).toBe(expected);
 });
 
 test("the person's messages are kept word for word within a budget, short ones before long ones", () => {

@@ -112,11 +112,11 @@ function whetherToTrust(report: Report): Block[] {
   return list([
     evidence.checks.length === 0 &&
       !evidence.holdout && {
-        text: `There is no check, so nothing ${report.metric ? 'but the metric ' : ''}confirms the work.`,
+        text: `There is no check, so nothing ${report.metric ? 'but the metric ' : report.proof ? 'but the review ' : ''}confirms the work.`,
         isDoubt: true,
       },
     ...unrun.map(({ command }) => `Check: ${code(command)} has not run`),
-    ...evidenceRows({ evidence, flags: report.flags }).map(([name, text, isDoubt]) => ({
+    ...evidenceRows({ evidence, flags: report.flags, proof: report.proof }).map(([name, text, isDoubt]) => ({
       text: name ? `${name}: ${text}` : `Finding: ${text.slice(2)}`,
       isDoubt,
     })),

@@ -5,6 +5,7 @@
 import fs from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { keysOf, type TaskSettings } from '../../config/task-settings.js';
+import type { Command } from '../../exec/command.js';
 import { Commands } from '../../exec/commands.js';
 import { isDiskFull, listFolder, lstatOrNothing, removeTree, removeTreeAsync } from '../../os/files.js';
 import { isWithin } from '../../os/paths.js';
@@ -21,7 +22,7 @@ import { unattended } from './unattended.js';
 
 const cleanRoomOf = (taskFolder: string): string => join(taskFolder, 'room');
 /** This stands for the task's folder in the clean room. It has the supervisor's files, /tmp and the layers over the home. */
-const checkingIn = (taskFolder: string): string => join(cleanRoomOf(taskFolder), 'checking');
+export const checkingIn = (taskFolder: string): string => join(cleanRoomOf(taskFolder), 'checking');
 
 async function stop(folder: string): Promise<void> {
   if (!fs.existsSync(folder)) return;
@@ -33,6 +34,18 @@ async function stop(folder: string): Promise<void> {
 export async function discardCopy(taskFolder: string): Promise<void> {
   await stop(checkingIn(taskFolder));
   await removeTreeAsync(cleanRoomOf(taskFolder));
+}
+
+/** Runs something under the copy's supervisor, which is stopped if the signal is. */
+export async function untilAborted<Value>(
+  taskFolder: string,
+  signal: AbortSignal,
+  run: () => Promise<Value>,
+): Promise<Value> {
+  signal.throwIfAborted();
+  const halt = () => void stop(checkingIn(taskFolder)).catch(() => {});
+  signal.addEventListener('abort', halt);
+  return run().finally(() => signal.removeEventListener('abort', halt));
 }
 
 /** The layers hold what the task has installed in its home. A work folder belongs to one mount, so it is not copied. */
@@ -53,7 +66,17 @@ function confinementIn(checkout: Checkout, task: Confinement): Confinement {
   return { ...task, checkout, allowWrite, workspace: checkout.path, git: undefined };
 }
 
-export function copyOf(settings: TaskSettings, taskFolder: string, signal: AbortSignal): Copy {
+export interface CopyOptions {
+  /** The copy has nothing of what the task installed in its home. */
+  hasFreshHome?: boolean;
+}
+
+export function copyOf(
+  settings: TaskSettings,
+  taskFolder: string,
+  signal: AbortSignal,
+  { hasFreshHome }: CopyOptions = {},
+): Copy {
   const { workspace, policy, checkTimeoutS } = settings;
   const checking = checkingIn(taskFolder);
   const place = placeOf(settings, taskFolder);
@@ -61,13 +84,14 @@ export function copyOf(settings: TaskSettings, taskFolder: string, signal: Abort
   let made: Checkout | undefined;
 
   return {
+    workspace,
     async make(alterations) {
       await discardCopy(taskFolder);
       fs.mkdirSync(join(checking, 'layers'), { recursive: true });
       const path = join(cleanRoomOf(taskFolder), 'checkout/files');
       const toAlter = alterations.flatMap((each) => (each.inHome ? [] : each.path));
       const { checkout } = await checkOutFolder({ place, policy, path, signal }, toAlter);
-      await copyHomeLayers(settings, taskFolder, signal);
+      if (!hasFreshHome) await copyHomeLayers(settings, taskFolder, signal);
       for (const alteration of alterations) {
         const inCheckout = { ...alteration, path: join(subFolder, alteration.path) };
         const isLayered = checkout.layered.some(({ name }) => isWithin(`/${name}`, `/${inCheckout.path}`));
@@ -78,23 +102,14 @@ export function copyOf(settings: TaskSettings, taskFolder: string, signal: Abort
     },
     async run(key, bash) {
       if (!made) throw new Error('The copy has not been made.');
-      signal.throwIfAborted();
       const cwd = made.shownAt ? workspace : join(made.path, subFolder);
       const given = made.shownAt ? settings.env : relocatedEnv(made, settings.env);
       const env = { ...unattended(given, bash, cwd), WORKSPACE: cwd, PWD: cwd };
       const confinement = place.confinement && confinementIn(made, place.confinement);
-      const halt = () => void stop(checking).catch(() => {});
-      signal.addEventListener('abort', halt);
-      try {
-        const command = { cwd, env, timeoutS: checkTimeoutS, confinement };
-        const result = account(
-          await new Commands(checking).run(key, { argv: ['bash', '-c', '--', bash], ...command }),
-          undefined,
-        );
-        return { ...result, output: withoutKeys(result.output, keysOf(settings)) };
-      } finally {
-        signal.removeEventListener('abort', halt);
-      }
+      const command: Command = { argv: ['bash', '-c', '--', bash], cwd, env, timeoutS: checkTimeoutS, confinement };
+      const finished = await untilAborted(taskFolder, signal, () => new Commands(checking).run(key, command));
+      const result = account(finished, undefined);
+      return { ...result, output: withoutKeys(result.output, keysOf(settings)) };
     },
     discard: () => discardCopy(taskFolder),
   };
