@@ -116,7 +116,9 @@ describe('attempts', () => {
     expect((await task.spawn(['--attempts', '2', '--check', 'true'])).stderr).toMatch(/needs a git repository/);
     const git = repository(task);
     git('branch', `dogged/${task.id}.2`);
-    expect((await task.spawn(['--attempts', '2', '--check', 'true'])).stderr).toMatch(/already exists/);
+    expect((await task.spawn(['--attempts', '2', '--check', 'true'])).stderr).toMatch(
+      /The branch dogged\/\w+\.2 exists/,
+    );
     expect([git('worktree', 'list').split('\n').length, (await task.cli(['status', task.id])).exitCode]).toEqual([
       1, 2,
     ]);

@@ -285,7 +285,7 @@ describe("git's own files", () => {
     const { task } = await alongside([bash(detached)], { '.gitignore': '.env\n' }, COMMIT, ['--worktree']);
     const { workspace } = await task.status();
     fs.writeFileSync(join(workspace, '.env'), 'mine');
-    expect((await task.do('rm')).stderr).toMatch(/commits that no branch had.*ignored files \(\.env\)/);
+    expect((await task.do('rm')).stderr).toMatch(/The branch .* is kept.*the only copy of \.env/);
     expect(await shell(task, `git log --branches --format=%s; cat ${workspace}/.env`)).toMatch(/loose.*mine/s);
   });
 });
@@ -327,14 +327,13 @@ describe('snapshots', () => {
   });
 
   test('wait for room, and no command runs meanwhile', async () => {
-    const reply = gate();
-    const task = await machine.task([{ ...bash('rm large'), until: reply.opened }, 'Done.']);
+    const task = await machine.task([bash('rm large'), 'Done.']);
     await shell(task, 'head -c 3000000 /dev/urandom > large');
-    await task.start();
-    const limit = (size: string) =>
-      execa('prlimit', ['--pid', `${machine.pid('worker')}`, `--fsize=${size}:unlimited`]);
+    // The worker copies the workspace as soon as the task starts, so the limit must come first.
+    const { workerPid } = await machine.json('up');
+    const limit = (size: string) => execa('prlimit', ['--pid', `${workerPid}`, `--fsize=${size}:unlimited`]);
     await limit('2000000');
-    reply.open();
+    await task.start();
     await eventually(async () => (await task.status()).message?.includes('The disk is full')).finally(() =>
       limit('unlimited'),
     );
