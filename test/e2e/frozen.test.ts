@@ -14,7 +14,7 @@ const shell = async (task: TestTask, script: string) =>
 test('large files, hooks, links to outside and other worktrees outlive commands, and the rest comes back', async () => {
   const task = await machine.task(
     [
-      bash('echo x > big.db; echo x > .hooks/pre-commit; eval "echo x > lin""ked"; git worktree prune'),
+      bash('echo x > big.db; echo x > .hooks/pre-commit; echo x > lin*; git worktree prune'),
       call('write', { path: '.hooks/pre-push', content: 'x' }),
       bash('git clean -fdXq; git branch -D wip'),
       'Done.',
