@@ -4,6 +4,7 @@ import fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import type { TaskSettings } from '../../config/task-settings.js';
+import { failpoint } from '../../os/failpoint.js';
 import { realOrNothing } from '../../os/paths.js';
 import type { Checkout } from '../../protocol/checkout.js';
 import { bytesOf, type Place, textOf } from '../place.js';
@@ -40,6 +41,9 @@ export async function refsOf(theirs: Git, branch: string): Promise<Record<string
   return Object.fromEntries(refs);
 }
 
+export const isCheckedOut = async (theirs: Git, branch: string): Promise<boolean> =>
+  (await theirs(['for-each-ref', '--format=%(worktreepath)', `refs/heads/${branch}`])).trim() !== '';
+
 /**
  * Moves one of our branches in the person's repository, unless they have made it theirs: by moving it from where we
  * `expected` it, or by checking it out, so that a move would leave their files behind. Says whether it is at `tip`.
@@ -53,8 +57,7 @@ export async function moveBranch(
   const ref = `refs/heads/${branch}`;
   const now = await tipOf(theirs, branch);
   if (now === tip) return true;
-  const isCheckedOut = (await theirs(['for-each-ref', '--format=%(worktreepath)', ref])).trim() !== '';
-  if (now && (isCheckedOut || !expected.includes(now))) return false;
+  if (now && (!expected.includes(now) || (await isCheckedOut(theirs, branch)))) return false;
   await theirs(['update-ref', '-m', 'dogged: commit', ref, tip, now ?? '']);
   return true;
 }
@@ -95,9 +98,12 @@ async function sendLargeFiles({ path, borrowed: [theirs] }: Checkout): Promise<v
 export async function publish(task: OnBranch, tip: string): Promise<string> {
   const { checkout, branch, theirs } = task;
   const record = recordOf(checkout);
+  failpoint('commit-made');
   await sendCommits(task, [tip]);
   saveRecord(checkout, { ...record, publishing: tip });
+  failpoint('commit-sent');
   if (await moveBranch(theirs, branch, tip, [record.published, record.publishing])) {
+    failpoint('commit-published');
     saveRecord(checkout, { ...record, published: tip, publishing: undefined });
     return branch;
   }

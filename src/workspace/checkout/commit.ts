@@ -17,7 +17,7 @@ import { type Committed, commitIn } from '../commit/commit.js';
 import { Repository } from '../commit/repository.js';
 import { foldersAbove, isFolder, pathOf, textOf } from '../place.js';
 import type { Tracker } from '../track/tracker.js';
-import { mirrorRefs, moveBranch, type OnBranch, onBranch, publish, sendCommits } from './branch.js';
+import { isCheckedOut, moveBranch, type OnBranch, onBranch, publish, sendCommits, tipOf } from './branch.js';
 import { asInput, confinedGit, type Git, linesOf, namesOf, orNothing } from './git.js';
 import { makeGitFolder } from './git-folder.js';
 import { recordOf } from './record.js';
@@ -141,7 +141,7 @@ export async function commitWhole({ place, log }: Tracker, whole: WholeCommit): 
   const toStage = changed.filter((name) => !isFolder(name) && !isAmong(brought, name) && !wasThereBefore(name));
   await git(['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], asInput(toStage));
   const parent = await repository.commitAt('HEAD');
-  const base = start && (await baseOf(git, [start, ...Object.values(record?.mirrored ?? {})]));
+  const base = start && (await baseOf(git, startsOf({ ...record, start })));
   const unfit = base ? await unstageUnfit(git, root, base, brought) : [];
 
   const staged = await git(['diff', '--cached', '--name-only', '-z', '--no-renames', '--ignore-submodules=dirty']);
@@ -163,6 +163,11 @@ export async function commitWhole({ place, log }: Tracker, whole: WholeCommit): 
   return { id, ...outcome, branch: task && (id || tip !== record?.published) ? await publish(task, tip) : branch };
 }
 
+const startsOf = ({ start, mirrored = {} }: { start: string; mirrored?: Record<string, string> }): string[] => [
+  start,
+  ...Object.values(mirrored),
+];
+
 /** The latest commit of HEAD's history that is among those that `others` lead to. */
 async function baseOf(git: Git, others: string[]): Promise<string | undefined> {
   const input = ['HEAD', ...others.map((commit) => `^${commit}`), ''].join('\n');
@@ -175,11 +180,36 @@ export async function commitByHand(tracker: Tracker, whole: WholeCommit): Promis
   const { settings, branch, message } = whole;
   if (branch === branchOf(settings)) return commitWhole(tracker, whole);
   const task = onBranch(settings, tracker.place);
-  if (task) await mirrorRefs(task);
-  const made = await commitIn(tracker, { branch, message, isOwn: true });
-  if (!task || !made.id) return made;
+  if (!task) return commitIn(tracker, { branch, message, isOwn: true });
+  if (await isCheckedOut(task.theirs, branch))
+    throw new UsageError(`The branch ${branch} is checked out. Merge the task's branch there, or choose another.`);
+  await new Repository(tracker.place).checkBranch(branch);
+  const theirTip = await tipOf(task.theirs, branch);
+  // A new branch gets all that the task's own has. One that exists gets the task's changes on top of what it holds.
+  const made = theirTip
+    ? await commitOnTheirs(tracker, task, { branch, message }, theirTip)
+    : await commitWhole(tracker, { ...whole, branch: task.branch });
+  if (!made.id) return { ...made, branch };
   await sendCommits(task, [made.id]);
-  const theirTip = recordOf(task.checkout).mirrored[`refs/heads/${branch}`];
-  if (await moveBranch(task.theirs, branch, made.id, [theirTip])) return made;
-  throw new UsageError(`The branch ${branch} is checked out, or has just moved. Choose another.`);
+  if (!(await moveBranch(task.theirs, branch, made.id, [theirTip])))
+    throw new UsageError(`The branch ${branch} has just moved. Try again, or choose another.`);
+  if (theirTip) return made;
+  const base = await baseOf(task.ours, startsOf(recordOf(task.checkout)));
+  const files = await task.ours(['diff-tree', '-r', '-z', '--name-only', base ?? made.id, made.id]);
+  return { ...made, branch, files: namesOf(files).map(textOf) };
+}
+
+/** The checkout's copy of the branch may be behind the person's, and a commit on that would drop their newer ones. */
+async function commitOnTheirs(
+  tracker: Tracker,
+  { ours }: OnBranch,
+  { branch, message }: Pick<WholeCommit, 'branch' | 'message'>,
+  theirTip: string,
+): Promise<Committed> {
+  const ourTip = await tipOf(ours, branch);
+  const isBehind = !ourTip || (await orNothing(ours(['merge-base', ourTip, theirTip]))) === ourTip;
+  if (!isBehind)
+    throw new UsageError(`The task has commits of its own on a branch named ${branch}. Choose another name.`);
+  await ours(['update-ref', `refs/heads/${branch}`, theirTip]);
+  return commitIn(tracker, { branch, message, isOwn: true });
 }

@@ -11,7 +11,8 @@ import type { Checkout } from '../../protocol/checkout.js';
 import type { Policy } from '../../protocol/sandbox.js';
 import { orNothing, personsGit } from './git.js';
 
-const SHARED_BY_WORKTREES = ['config', 'hooks', 'info', 'packed-refs', 'refs', 'reftable', 'shallow'];
+/** `refs` comes before `packed-refs`, so that a ref which git packs meanwhile is in one of the two. */
+const SHARED_BY_WORKTREES = ['config', 'hooks', 'info', 'refs', 'packed-refs', 'reftable', 'shallow'];
 const OF_ONE_WORKTREE = ['info/sparse-checkout', 'config.worktree'];
 /** These say where the person's files are, or start helpers that watch them. */
 const NOT_FOR_A_CHECKOUT = [
@@ -35,8 +36,10 @@ export interface GitFolderOrder {
 async function copyEntry(from: string, to: string, hidden: string[]): Promise<void> {
   // Some tools make these entries links to a shared folder, which the checkout must not write to.
   const real = realOrNothing(from);
+  // A lock belongs to a git that is at work there now, and nothing would ever remove its copy.
+  const filter = (path: string): boolean => !path.endsWith('.lock');
   if (real && !hidden.some((path) => isWithin(path, real)))
-    await fs.promises.cp(real, to, { recursive: true, verbatimSymlinks: true });
+    await fs.promises.cp(real, to, { recursive: true, verbatimSymlinks: true, filter });
 }
 
 /** Makes `root/.git`, with HEAD at `commit`: on `branch`, or else detached. It leaves the index and the files alone. */

@@ -7,7 +7,8 @@ import type { Confinement } from '../../protocol/sandbox.js';
 import { oneLine } from '../../text/strings.js';
 import { bytesOf, type Place } from '../place.js';
 
-const DISK_FULL = /No space left|Out of diskspace|quota exceeded|File too large/i;
+/** Git gives no reason when it has made a file and cannot fill it. */
+const DISK_FULL = /No space left|unable to write file|Out of diskspace|quota exceeded|File too large/i;
 const SETTINGS = ['core.fsmonitor=false', 'core.hooksPath=/dev/null', 'core.fsync=added,reference', 'gc.auto=0'];
 const NO_OTHER_REPOSITORY = { GIT_DIR: undefined, GIT_WORK_TREE: undefined, GIT_INDEX_FILE: undefined };
 

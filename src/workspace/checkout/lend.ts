@@ -16,6 +16,7 @@ import { asName, bytesOf, foldersAbove, isFolder, type Place, pathOf, textOf } f
 import { pacing } from '../track/walk.js';
 import { asInput, runProgram, sandboxWords } from './git.js';
 
+type Pace = ReturnType<typeof pacing>;
 type Size = { files: number; bytes: number };
 
 /** A folder is copied unless it is larger, since a copy can be removed and renamed as any folder can. */
@@ -35,8 +36,7 @@ export interface Loan {
   mayLend: string[];
 }
 
-async function isLargerThan(limit: Size, root: string, name: string, signal?: AbortSignal): Promise<boolean> {
-  const pace = pacing(signal);
+async function isLargerThan(limit: Size, root: string, name: string, pace: Pace): Promise<boolean> {
   const queue = [name.replace(/\/$/, '')];
   let bytes = 0;
   for (const each of queue) {
@@ -60,7 +60,7 @@ function entriesOf(folder: string | Buffer): string[] {
 }
 
 /** The fewest names that cover `wanted` and leave out `excluded`. A folder is listed only if it holds an exclusion. */
-function namesWithout(root: string, wanted: string[], excluded: string[]): string[] {
+async function namesWithout(root: string, wanted: string[], excluded: string[], pace: Pace): Promise<string[]> {
   const bare = (name: string): string => name.replace(/\/$/, '');
   const left = new Set(excluded.map(bare));
   const holding = new Set(['', ...excluded.flatMap(foldersAbove).map(bare)]);
@@ -70,9 +70,12 @@ function namesWithout(root: string, wanted: string[], excluded: string[]): strin
     if (!holding.has(name) || !lstatOrNothing(path)?.isDirectory()) return [name];
     return entriesOf(path).flatMap((entry) => expand(name ? `${name}/${entry}` : entry));
   };
-  return wanted
-    .filter((name) => !foldersAbove(name).some((each) => left.has(bare(each))))
-    .flatMap((name) => expand(bare(name)));
+  const names: string[][] = [];
+  for (const name of wanted) {
+    await pace();
+    if (!foldersAbove(name).some((each) => left.has(bare(each)))) names.push(expand(bare(name)));
+  }
+  return names.flat();
 }
 
 /** Both keep times and modes, and give a file with several links a copy of its own. `cp` clones where the disk can. */
@@ -119,21 +122,22 @@ export async function lend(
   const secret = own.filter((path) => isWithin(from, path)).map((path) => asName(relative(from, path)));
   const isSecret = (name: string): boolean => secret.some((each) => isWithin(`/${each}`, `/${name}`));
 
+  const pace = pacing(signal);
   const layered: string[] = [];
   const uncopied: string[] = [];
   let hasLayers: boolean | undefined;
-  for (const name of mayLend.filter((each) => !isSecret(each))) {
+  for (const name of mayLend) {
+    if (isSecret(name)) continue;
     // A mount's path is text, so a name that is not UTF-8 can only be copied.
-    if (asName(textOf(name)) !== name || !(await isLargerThan(SMALL, from, name, signal))) continue;
+    if (asName(textOf(name)) !== name || !(await isLargerThan(SMALL, from, name, pace))) continue;
     if (isFolder(name) && canMount)
       hasLayers ??= await canLayer(confinement.bwrap, join(from, textOf(name)), holderOf(checkout));
     if (isFolder(name) && hasLayers && layered.length < MOST_LAYERS) layered.push(name);
-    else if (await isLargerThan(isFolder(name) ? LARGEST_FOLDER : LARGEST_FILE, from, name, signal))
-      uncopied.push(name);
+    else if (await isLargerThan(isFolder(name) ? LARGEST_FOLDER : LARGEST_FILE, from, name, pace)) uncopied.push(name);
   }
 
   const warnings: string[] = [];
-  const names = namesWithout(from, wanted, [...secret, ...layered, ...uncopied]);
+  const names = await namesWithout(from, wanted, [...secret, ...layered, ...uncopied], pace);
   await copyNames(place, from, checkout.path, names, signal).catch((error) => {
     if (isDiskFull(error) || signal?.aborted) throw error;
     warnings.push(`The checkout lacks some files. ${messageOf(error)}`);

@@ -9,12 +9,13 @@ import { liveLayers } from '../../exec/sandbox/checkout.js';
 import { isDiskFull, removeTreeAsync } from '../../os/files.js';
 import { isWithin } from '../../os/paths.js';
 import { type Checkout, holderOf, layersOf } from '../../protocol/checkout.js';
-import { DoggedError, UsageError } from '../../protocol/errors.js';
+import { DoggedError } from '../../protocol/errors.js';
 import type { Policy } from '../../protocol/sandbox.js';
-import { asName, isFolder, type Place, textOf } from '../place.js';
+import { asName, foldersAbove, type Place, textOf } from '../place.js';
 import { ignoredIn } from '../repository.js';
+import { pacing } from '../track/walk.js';
 import { runProgram } from './git.js';
-import { lend } from './lend.js';
+import { type Loan, lend } from './lend.js';
 import { relocateEnvironments } from './relocate.js';
 import { fillFromCommit } from './tracked.js';
 
@@ -24,6 +25,8 @@ export interface CheckoutOrder {
   policy: Policy;
   /** The folder above this one must not exist yet. */
   path: string;
+  /** It may outlive the checkout that it is made from, and so can rest on none of that one's own files or paths. */
+  isLasting?: boolean;
   signal?: AbortSignal;
 }
 
@@ -35,7 +38,6 @@ export interface Made {
 /** Whatever goes wrong, no half-made checkout is left. */
 async function inNewHolder<Value>(given: string, make: (path: string) => Promise<Value>): Promise<Value> {
   const holder = holderOf({ path: given });
-  if (fs.existsSync(holder)) throw new UsageError(`${holder} is in the way. Remove it, or choose another --id.`);
   try {
     fs.mkdirSync(given, { recursive: true });
     return await make(fs.realpathSync(given));
@@ -63,31 +65,48 @@ function whereToShow(source: string, order: CheckoutOrder): string | undefined {
 
 const hiddenBy = ({ own, secret }: Policy): string[] => [...own, ...secret];
 
+/** An ignored folder that holds any of the names that were `asked` for must be copied, however large it is. */
+async function withAsked(
+  ignored: string[],
+  asked: string[],
+  path: string,
+  signal?: AbortSignal,
+): Promise<Omit<Loan, 'from'>> {
+  const pace = pacing(signal);
+  const wanted = new Set(ignored);
+  const mayLend = new Set(ignored);
+  for (const name of asked) {
+    await pace();
+    const holder = [...foldersAbove(name), name].find((each) => wanted.has(each));
+    if (holder) mayLend.delete(holder);
+    else if (!fs.existsSync(join(path, textOf(name)))) wanted.add(name);
+  }
+  return { wanted: [...wanted], mayLend: [...mayLend] };
+}
+
 /** `also` are the names that must be real copies, ignored or not. Gives the names of all that it brought beside the commit. */
 export function checkOutCommit(
   order: CheckoutOrder,
   theirs: NonNullable<Policy['git']>,
   start: { commit: string; branch: string },
   also: string[],
-): Promise<Made & { brought: string[]; repositories: string[] }> {
+): Promise<Made & { brought: string[]; repositories: string[]; isClean: boolean }> {
   const { place, policy, signal } = order;
   return inNewHolder(order.path, async (path) => {
     const source = theirs.root;
     const hidden = hiddenBy(policy);
     const filled = await fillFromCommit({ checkout: { path }, env: place.env, hidden, signal }, theirs, start);
     const ignored = isAProject(source, order) ? filled.ignored : [];
-    const holds = (outer: string, name: string): boolean => isWithin(`/${outer}`, `/${name}`);
-    const asked = also.filter((name) => !fs.existsSync(join(path, textOf(name))));
-    const wanted = [...ignored, ...asked.filter((name) => !ignored.some((each) => holds(each, name)))];
-    const mayLend = ignored.filter((each) => !asked.some((name) => holds(each, name)));
+    const { wanted, mayLend } = await withAsked(ignored, also, path, signal);
     const { warnings, ...lent } = await lend(place, { path }, { from: source, wanted, mayLend }, hidden, signal);
     const checkout = { path, source, shownAt: whereToShow(source, order), borrowed: filled.borrowed, ...lent };
-    if (!checkout.shownAt) await relocateEnvironments(checkout, ignored.filter(isFolder).map(textOf));
+    if (!checkout.shownAt) await relocateEnvironments(checkout, ignored);
     return {
       checkout,
       warnings: [...filled.warnings, ...warnings],
       brought: wanted,
       repositories: filled.repositories,
+      isClean: filled.isClean,
     };
   });
 }
@@ -100,7 +119,7 @@ export function checkOutFolder(order: CheckoutOrder, toAlter: string[] = []): Pr
   return inNewHolder(order.path, async (path) => {
     const ignored = [...(await ignoredIn({ ...place, workspace: from }, '', signal))];
     const altered = toAlter.map((each) => join(place.workspace, each));
-    const mayLend = [...ignored, '.git/'].filter(
+    const mayLend = (outer && order.isLasting ? [] : [...ignored, '.git/']).filter(
       (name) =>
         !altered.some((each) => isWithin(join(from, textOf(name)), each)) &&
         !outer?.layered.some((layer) => isWithin(`/${asName(layer.name)}`, `/${name}`)),
@@ -116,7 +135,7 @@ export function checkOutFolder(order: CheckoutOrder, toAlter: string[] = []): Pr
       path,
       source: from,
       shownAt: canMount(place) ? (outer?.shownAt ?? from) : undefined,
-      standsInFor: outer?.shownAt && outer.path,
+      standsInFor: order.isLasting ? undefined : outer?.shownAt && outer.path,
       layered: [...(outer ? liveLayers(outer) : []), ...lent.layered],
       readOnly: [...(outer?.readOnly ?? []), ...lent.readOnly],
       borrowed: outer?.borrowed ?? [],
@@ -127,7 +146,7 @@ export function checkOutFolder(order: CheckoutOrder, toAlter: string[] = []): Pr
       const copying = ['cp', '-a', `${layersOf(outer)}/.`, layersOf(checkout)];
       await runProgram('Copying', copying, { env: { PATH: place.env.PATH }, cancelSignal: signal });
     }
-    if (!checkout.shownAt) await relocateEnvironments(checkout, ignored.filter(isFolder).map(textOf));
+    if (!checkout.shownAt) await relocateEnvironments(checkout, ignored);
     return { checkout, warnings };
   });
 }

@@ -1,4 +1,5 @@
 /** What dogged remembers of a task's checkout. It is kept beside the files, where no command can reach it. */
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { readRecord, replaceFile } from '../../os/files.js';
 import { type Checkout, holderOf } from '../../protocol/checkout.js';
@@ -22,7 +23,9 @@ export interface CheckoutRecord {
   publishing?: string;
 }
 
-const pathOf = (checkout: Checkout): string => join(holderOf(checkout), '.record.json');
+const pathOf = (checkout: Pick<Checkout, 'path'>): string => join(holderOf(checkout), '.record.json');
+
+export const hasRecord = (checkout: Pick<Checkout, 'path'>): boolean => existsSync(pathOf(checkout));
 
 export function recordOf(checkout: Checkout): CheckoutRecord {
   const record = readRecord<CheckoutRecord & { version: number }>(pathOf(checkout));

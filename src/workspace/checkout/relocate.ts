@@ -8,16 +8,19 @@ import type { Env } from '../../config/paths.js';
 import { isWithin, withPathReplaced } from '../../os/paths.js';
 import type { Checkout } from '../../protocol/checkout.js';
 import { someOf } from '../../text/strings.js';
+import { isFolder, textOf } from '../place.js';
 import { linesOf, runProgram } from './git.js';
 
 /** The files of a Python virtual environment that name the project: its scripts, and what editable installs leave. */
 const NAMING_THE_PROJECT = ['bin/*', 'lib/*/site-packages/{*.pth,*.egg-link,__editable__*.py}'];
 const LARGEST_SCRIPT = 1_000_000;
 
-/** `folders` are the ignored ones that were copied. Any of them may be a virtual environment. */
-export async function relocateEnvironments({ path, source }: Checkout, folders: string[]): Promise<void> {
-  const environments = folders
-    .map((name) => join(path, name))
+/** Any of the `ignored` folders may be a virtual environment. One that ignores itself, as uv's do, is listed by its contents. */
+export async function relocateEnvironments({ path, source }: Checkout, ignored: string[]): Promise<void> {
+  const environments = ignored
+    .map((name) => name.replace(/(?<=^|\/)pyvenv\.cfg$/, ''))
+    .filter(isFolder)
+    .map((name) => join(path, textOf(name)))
     .filter((each) => fs.existsSync(join(each, 'pyvenv.cfg')));
   const { glob } = await import('tinyglobby');
   for (const cwd of environments)

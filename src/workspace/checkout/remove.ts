@@ -4,11 +4,11 @@ import { join } from 'node:path';
 import { TASKS_IN_WORKSPACE } from '../../config/paths.js';
 import type { TaskSettings } from '../../config/task-settings.js';
 import { isRemakeable } from '../../ecosystems/index.js';
-import { listFolder, lstatOrNothing, removeTreeAsync } from '../../os/files.js';
+import { lstatOrNothing, removeTreeAsync, unlessMissing } from '../../os/files.js';
 import { holderOf, layersOf } from '../../protocol/checkout.js';
 import { messageOf } from '../../protocol/errors.js';
 import { someOf } from '../../text/strings.js';
-import { foldersAbove, type Place, pathOf, textOf } from '../place.js';
+import { asName, foldersAbove, type Place, pathOf, textOf } from '../place.js';
 import { pacing } from '../track/walk.js';
 import { moveBranch, type OnBranch, onBranch, sendCommits, spareBranch } from './branch.js';
 import { isAmong } from './commit.js';
@@ -20,8 +20,12 @@ type Worktree = NonNullable<TaskSettings['worktree']>;
 const MOST_COMMITS = 1000;
 
 /** Whether any file at or below a name has changed since `time`. */
-async function hasChangedSince(time: number, root: string, name: string): Promise<boolean> {
-  const pace = pacing();
+async function hasChangedSince(
+  time: number,
+  root: string,
+  name: string,
+  pace: ReturnType<typeof pacing>,
+): Promise<boolean> {
   const queue = [name.replace(/\/$/, '')];
   for (const each of queue) {
     await pace();
@@ -36,7 +40,7 @@ async function hasChangedSince(time: number, root: string, name: string): Promis
 
 /** The files that are in no commit, and are neither the person's as they were brought nor something that a tool can make again. */
 async function unsavedFiles(git: Git, { path }: Worktree, task: OnBranch | undefined): Promise<string[]> {
-  const { madeAt = 0, brought = [] } = task ? recordOf(task.checkout) : {};
+  const { madeAt = 0, brought = [], repositories = [''] } = task ? recordOf(task.checkout) : {};
   const broughtNames = new Set(brought);
   const args = [
     'status',
@@ -47,17 +51,23 @@ async function unsavedFiles(git: Git, { path }: Worktree, task: OnBranch | undef
     '--ignored=matching',
     '--ignore-submodules=none',
   ];
-  const lines = namesOf(await git(args)).filter((line) => !line.includes(`${TASKS_IN_WORKSPACE}/`));
+  const pace = pacing();
   const unsaved: string[] = [];
-  for (const line of lines) {
-    const name = line.slice(3);
-    const isIgnored = line.startsWith('!!');
-    if (isIgnored && [...foldersAbove(name), name].some(isRemakeable)) continue;
-    const mayBeAsBrought = isIgnored || isAmong(broughtNames, name);
-    if (!mayBeAsBrought || (await hasChangedSince(madeAt, path, name))) unsaved.push(textOf(name));
-  }
+  // Git's status says nothing of the ignored files in a submodule, so each is asked by itself.
+  for (const at of repositories.filter((each) => !each || fs.existsSync(join(path, each, '.git'))))
+    for (const line of namesOf(await git(['-C', at, ...args]))) {
+      await pace();
+      const name = asName(at && `${at}/`) + line.slice(3);
+      const isIgnored = line.startsWith('!!');
+      if (name.includes(`${TASKS_IN_WORKSPACE}/`)) continue;
+      if (isIgnored && [...foldersAbove(name), name].some(isRemakeable)) continue;
+      const mayBeAsBrought = isIgnored || isAmong(broughtNames, name);
+      if (!mayBeAsBrought || (await hasChangedSince(madeAt, path, name, pace))) unsaved.push(textOf(name));
+    }
   const layered = task?.checkout.layered.filter(({ name }) => !isRemakeable(`${name}/`)) ?? [];
-  const written = layered.filter(({ name }) => task && listFolder(join(layersOf(task.checkout), name)).length > 0);
+  const written = layered.filter(
+    ({ name }) => task && unlessMissing(() => fs.readdirSync(join(layersOf(task.checkout), name)).length),
+  );
   return [...unsaved, ...written.map(({ name }) => `${name}/`)];
 }
 
@@ -65,14 +75,17 @@ async function unsavedFiles(git: Git, { path }: Worktree, task: OnBranch | undef
 async function unsavedSubmodules(git: Git, { path, repository }: Worktree, env: Place['env']): Promise<string[]> {
   if (!fs.existsSync(join(path, '.gitmodules'))) return [];
   const listing = `git rev-list -n ${MOST_COMMITS} --all --reflog --not --remotes | while read -r id; do echo "$id $displaypath"; done`;
-  const unsaved = new Set<string>();
+  const commits = new Map<string, string>();
   for (const line of linesOf(await git(['submodule', '--quiet', 'foreach', '--recursive', listing]))) {
     const [, commit = '', name = ''] = /^(\w+) (.*)$/.exec(textOf(line)) ?? [];
-    if (unsaved.has(name)) continue;
-    if ((await orNothing(personsGit(join(repository, name), env)(['cat-file', '-e', commit]))) === undefined)
-      unsaved.add(name);
+    commits.set(name, `${commits.get(name) ?? ''}${commit}\n`);
   }
-  return [...unsaved];
+  const unsaved: string[] = [];
+  for (const [name, ids] of commits) {
+    const found = await orNothing(personsGit(join(repository, name), env)(['cat-file', '--batch-check'], ids));
+    if (found === undefined || found.includes(' missing')) unsaved.push(name);
+  }
+  return unsaved;
 }
 
 /**

@@ -10,10 +10,15 @@ import type { Policy } from '../../protocol/sandbox.js';
 import { oneLine } from '../../text/strings.js';
 import { asName, foldersAbove, pathOf, textOf } from '../place.js';
 import { pacing } from '../track/walk.js';
-import { type Git, namesOf, orNothing, personsGit } from './git.js';
+import { type Git, namesOf, orNothing, personsGit, runProgram } from './git.js';
 import { makeGitFolder } from './git-folder.js';
+import { giveTheirTimes } from './times.js';
 
 const SUBMODULE_MODE = '160000';
+/** The mode of a plain file begins so. */
+const FILE_MODES = '100';
+
+const nameIn = (entry: string): string => entry.slice(entry.indexOf('\t') + 1);
 
 export interface Filled {
   borrowed: Checkout['borrowed'];
@@ -21,6 +26,8 @@ export interface Filled {
   repositories: string[];
   /** What the person's repositories ignore, and the checkout does not have yet. */
   ignored: string[];
+  /** Whether the person is known to have no uncommitted changes. */
+  isClean: boolean;
   warnings: string[];
 }
 
@@ -42,18 +49,47 @@ async function ignoredBy(git: Git): Promise<string[]> {
 }
 
 /**
- * Make, Cargo and their like go by times, and would build everything again for files that are new. So a file that is the
- * same as the person's gets the time of theirs, which the build output that comes with it was made from.
+ * The names that the person has changed or not yet added, or nothing if git cannot tell. `git diff` would write their index.
  */
-async function giveTheirTimes(theirs: string, ours: string, names: string[], signal?: AbortSignal): Promise<void> {
+async function uncommittedIn(git: Git): Promise<string[] | undefined> {
+  const status = git(['status', '--porcelain', '-z', '--no-renames', '-unormal', '--ignore-submodules=dirty']);
+  return status.then(
+    (lines) => namesOf(lines).map((line) => line.slice(3)),
+    () => undefined,
+  );
+}
+
+/** The names whose files may not be those of `commit` though git's status is silent about them. */
+async function unlike(commit: string, git: Git): Promise<string[] | undefined> {
+  const listings = Promise.all([
+    git(['diff-tree', '-r', '-z', '--name-only', 'HEAD', commit]),
+    git(['ls-files', '-z', '-v']),
+  ]);
+  const overlooked = (marks: string): string[] =>
+    namesOf(marks).flatMap((line) => (line[0] === 'H' ? [] : line.slice(2)));
+  return listings.then(
+    ([committed, marks]) => [...namesOf(committed), ...overlooked(marks)],
+    () => undefined,
+  );
+}
+
+/** The commit's own file, or a link of its on the way, is never written over or through. */
+async function freeIn(root: string, names: string[], signal?: AbortSignal): Promise<string[]> {
   const pace = pacing(signal);
+  const statsOf = (name: string) => lstatOrNothing(pathOf({ workspace: root }, name.replace(/\/$/, '')));
+  const free: string[] = [];
   for (const name of names) {
     await pace();
-    const original = lstatOrNothing(pathOf({ workspace: theirs }, name));
-    const path = pathOf({ workspace: ours }, name);
-    if (original?.isFile() && lstatOrNothing(path)?.size === original.size)
-      fs.lutimesSync(path, original.atimeMs / 1000, original.mtimeMs / 1000);
+    if (!statsOf(name) && foldersAbove(name).every((each) => statsOf(each)?.isDirectory() !== false)) free.push(name);
   }
+  return free;
+}
+
+/** Git LFS takes the person's objects as hard links, through which a command could change them. It copies one when it needs it. */
+async function unlinkLargeFiles(root: string, env: Env): Promise<void> {
+  const folder = join(root, '.git/lfs');
+  if (fs.existsSync(folder))
+    await runProgram('find', ['find', folder, '-type', 'f', '-links', '+1', '-delete'], { env });
 }
 
 export async function fillFromCommit(
@@ -61,51 +97,56 @@ export async function fillFromCommit(
   theirs: NonNullable<Policy['git']>,
   { commit, branch }: { commit: string; branch?: string },
   at = '',
-  filled: Filled = { borrowed: [], repositories: [], ignored: [], warnings: [] },
+  filled: Filled = { borrowed: [], repositories: [], ignored: [], isClean: true, warnings: [] },
 ): Promise<Filled> {
   const { checkout, env, hidden, signal } = filling;
   const root = join(checkout.path, at);
   const link = linkTo(checkout, filled.borrowed.length);
   filled.borrowed.push({ link, from: theirs.common });
   filled.repositories.push(at);
-  const git = personsGit(root, env);
+  // A file of Git LFS that cannot be had stays a pointer, as it is in the person's folder.
+  const git = personsGit(root, { ...env, GIT_LFS_SKIP_DOWNLOAD_ERRORS: '1' });
   const theirGit = personsGit(theirs.root, env);
   await makeGitFolder(root, { theirs, link, env, hidden }, commit, branch);
-  const [ignored, differing, listing] = await Promise.all([
+  const [ignored, uncommitted, others] = await Promise.all([
     ignoredBy(theirGit),
-    orNothing(theirGit(['diff', '--name-only', '-z', '--no-renames', '--ignore-submodules', commit, '--'])),
-    theirGit(['ls-tree', '-r', '-z', commit]),
+    uncommittedIn(theirGit),
+    unlike(commit, theirGit),
     git(['-c', 'checkout.workers=0', 'reset', '--hard', '--quiet', '--no-recurse-submodules']),
   ]);
-  const entries = namesOf(listing).map((line) => ({ line, name: line.slice(line.indexOf('\t') + 1) }));
+  filled.isClean &&= uncommitted?.length === 0;
+  const free = await freeIn(root, ignored, signal);
+  filled.ignored = filled.ignored.concat(free.map((name) => asName(at && `${at}/`) + name));
 
-  // The commit's own file, or a link of its on the way, is never written over or through.
-  const isFree = (name: string): boolean =>
-    !lstatOrNothing(pathOf({ workspace: root }, name)) &&
-    foldersAbove(name).every((each) => lstatOrNothing(pathOf({ workspace: root }, each))?.isDirectory() !== false);
-  filled.ignored = filled.ignored.concat(ignored.filter(isFree).map((name) => asName(at && `${at}/`) + name));
-  if (ignored.length > 0 && differing !== undefined) {
-    const changed = new Set(namesOf(differing));
-    const same = entries.flatMap(({ name }) => (changed.has(name) ? [] : name));
-    await giveTheirTimes(theirs.root, root, same, signal);
+  // What a sparse checkout leaves out has another letter than H.
+  const entries = namesOf(await git(['ls-files', '-z', '--stage', '-t']));
+  const withMode = (mode: string): string[] => entries.filter((line) => line.startsWith(`H ${mode}`));
+  if (ignored.length > 0 && uncommitted && others) {
+    const differing = new Set([...uncommitted, ...others]);
+    const same = withMode(FILE_MODES)
+      .map(nameIn)
+      .filter((name) => !differing.has(name));
+    await giveTheirTimes(theirs.root, root, { same, differing: [...differing] }, signal);
     await orNothing(git(['update-index', '-q', '--refresh']));
   }
+  await unlinkLargeFiles(root, env);
 
-  for (const { line, name } of entries) {
-    // A sparse checkout has no folder for a submodule that it leaves out.
-    if (!line.startsWith(SUBMODULE_MODE) || !fs.existsSync(join(root, textOf(name)))) continue;
-    const wanted = line.split(/[ \t]/)[2] ?? '';
-    const source = join(theirs.root, textOf(name));
+  for (const line of withMode(SUBMODULE_MODE)) {
+    const name = textOf(nameIn(line));
+    const wanted = line.split(' ')[2] ?? '';
+    const source = join(theirs.root, name);
     const inner = fs.existsSync(join(source, '.git')) ? repositoryOf(source) : undefined;
+    // One that the person has left empty may be huge, or not theirs to fetch.
+    if (!inner && fs.existsSync(source)) continue;
     // The person's own copy needs no network or login, and has the commits that they never pushed.
     const hasIt =
       inner && (await orNothing(personsGit(source, env)(['cat-file', '-e', `${wanted}^{commit}`]))) !== undefined;
-    if (hasIt) await fillFromCommit(filling, inner, { commit: wanted }, join(at, textOf(name)), filled);
+    if (hasIt) await fillFromCommit(filling, inner, { commit: wanted }, join(at, name), filled);
     else
-      await git(['submodule', '--quiet', 'update', '--init', '--recursive', '--', textOf(name)]).catch((error) => {
+      await git(['submodule', '--quiet', 'update', '--init', '--recursive', '--', name]).catch((error) => {
         if (isDiskFull(error)) throw error;
         filled.warnings.push(
-          `The submodule ${oneLine(join(at, textOf(name)), 200)} is empty in the checkout: ${messageOf(error)}`,
+          `The submodule ${oneLine(join(at, name), 200)} is empty in the checkout: ${messageOf(error)}`,
         );
       });
   }

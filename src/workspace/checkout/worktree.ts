@@ -3,11 +3,13 @@ import fs from 'node:fs';
 import { join, relative } from 'node:path';
 import { repositoryOf } from '../../config/repository.js';
 import type { TaskSettings } from '../../config/task-settings.js';
-import { removeTreeAsync } from '../../os/files.js';
+import { failpoint } from '../../os/failpoint.js';
+import { isDiskFull, removeTreeAsync } from '../../os/files.js';
 import { type Checkout, holderOf } from '../../protocol/checkout.js';
 import { UsageError } from '../../protocol/errors.js';
 import { oneLine } from '../../text/strings.js';
 import { asName, placeOf } from '../place.js';
+import { noteMaking, removeAbandoned, unmake } from './abandoned.js';
 import { refsOf, tipOf } from './branch.js';
 import { orNothing, personsGit } from './git.js';
 import { filesToCopy } from './include.js';
@@ -31,9 +33,12 @@ async function withOrder<Value>(
   make: (order: CheckoutOrder) => Promise<Value>,
 ): Promise<Value> {
   const { id, policy } = settings;
+  const path = join(checkouts, id, id);
+  const holder = holderOf({ path });
+  if (fs.existsSync(holder)) throw new UsageError(`${holder} is in the way. Remove it, or choose another --id.`);
   fs.mkdirSync(checkouts, { recursive: true });
   const scratch = fs.mkdtempSync(join(checkouts, '.new-'));
-  const order = { place: placeOf(settings, scratch), policy, path: join(checkouts, id, id) };
+  const order = { place: placeOf(settings, scratch), policy, path, isLasting: true };
   return make(order).finally(() => removeTreeAsync(scratch));
 }
 
@@ -52,34 +57,43 @@ export async function addWorktree(settings: TaskSettings, checkouts: string, ref
         : `--worktree needs a commit to start from, and ${repository} has none.`,
     );
   const branch = `dogged/${id}`;
+  await removeAbandoned(checkouts, env);
   if (await tipOf(git, branch)) throw new UsageError(`The branch ${branch} exists. Remove it, or choose another --id.`);
   const also = (await filesToCopy(settings)).map(asName);
-  // The branch is made first, since it keeps the person's `git gc` from dropping the commit.
-  await git(['update-ref', '-m', 'dogged: start', `refs/heads/${branch}`, commit, '']).catch((error) => {
-    throw new UsageError(`--worktree: ${error.message}`);
+  return withOrder(settings, checkouts, async (order) => {
+    const making = { path: order.path, repository, branch, commit };
+    noteMaking(order.place.taskFolder, making);
+    // The branch is made first, since it keeps the person's `git gc` from dropping the commit.
+    await git(['update-ref', '-m', 'dogged: start', `refs/heads/${branch}`, commit, '']).catch((error) => {
+      throw isDiskFull(error) ? error : new UsageError(`--worktree: ${error.message}`);
+    });
+    try {
+      const mirrored = await refsOf(git, branch);
+      const made = await checkOutCommit(order, theirs, { commit, branch }, also);
+      const { checkout, warnings, brought, repositories } = made;
+      failpoint('checkout-filled');
+      const inside = join(checkout.path, relative(repository, workspace));
+      fs.mkdirSync(inside, { recursive: true });
+      keepOriginalSettings(checkout, repositories);
+      saveRecord(checkout, { start: commit, madeAt: Date.now(), brought, repositories, mirrored, published: commit });
+      if (!ref && !made.isClean)
+        warnings.unshift(`The worktree starts from HEAD, without the uncommitted changes in ${repository}.`);
+      return { checkout, worktree: { repository, path: checkout.path, branch }, workspace: inside, warnings };
+    } catch (error) {
+      await unmake(making, env);
+      throw error;
+    }
   });
-  try {
-    const [{ checkout, warnings, brought, repositories }, mirrored, uncommitted] = await Promise.all([
-      withOrder(settings, checkouts, (order) => checkOutCommit(order, theirs, { commit, branch }, also)),
-      refsOf(git, branch),
-      ref ? '' : orNothing(git(['status', '--porcelain'])),
-    ]);
-    keepOriginalSettings(checkout, repositories);
-    saveRecord(checkout, { start: commit, madeAt: Date.now(), brought, repositories, mirrored, published: commit });
-    const inside = join(checkout.path, relative(repository, workspace));
-    fs.mkdirSync(inside, { recursive: true });
-    if (uncommitted !== '')
-      warnings.unshift(`The worktree starts from HEAD, without the uncommitted changes in ${repository}.`);
-    return { checkout, worktree: { repository, path: checkout.path, branch }, workspace: inside, warnings };
-  } catch (error) {
-    await orNothing(git(['update-ref', '-d', `refs/heads/${branch}`, commit]));
-    throw error;
-  }
 }
 
 /** For a fork that has no commit to start from. */
 export async function copyWorkspace(settings: TaskSettings, checkouts: string): Promise<OwnPlace> {
-  const { checkout, warnings } = await withOrder(settings, checkouts, (order) => checkOutFolder(order));
+  const { checkout, warnings } = await withOrder(settings, checkouts, async (order) => {
+    // Git reads the ignore files of a folder that is no repository only if it is given an empty one.
+    const { taskFolder, store } = order.place;
+    await personsGit(taskFolder, settings.env)(['init', '--quiet', '--bare', store]);
+    return checkOutFolder(order);
+  });
   return { checkout, worktree: undefined, workspace: checkout.path, warnings };
 }
 
