@@ -226,3 +226,43 @@ describe.each(RELEASES.slice(1))('a home that %s made', (commit) => {
     expect(git('show', `dogged/${trying.id}:done`)).toBe('1');
   });
 });
+
+// This is the last release whose worktrees were made by git itself.
+test.skipIf(!isInHistory('05ac99e'))(
+  'worktree tasks of 05ac99e go on, and are shown, undone, merged and removed',
+  async () => {
+    const machine = ownMachine();
+    const old = await release('05ac99e', machine);
+    const ended = await machine.task([bash('echo 2 > a'), 'Done.', bash('echo 1 > b'), 'Done.'], { a: '1\n' });
+    const open = await machine.task([bash(GATED), 'Done.'], { '.gitignore': 'go\n' });
+    const [git, openGit] = [ended, open].map(repository);
+    for (const task of [ended, open]) await old.start(task, '--worktree');
+    await old.cli(ended, 'wait', ended.id);
+    const { stdout: patch } = await old.cli(ended, 'diff', ended.id);
+    const place = JSON.parse((await old.cli(open, 'status', open.id, '--json')).stdout).workspace;
+    await eventually(() => fs.existsSync(join(place, 'ledger')));
+
+    await upgrade(machine);
+    fs.writeFileSync(join(place, 'go'), '');
+    const [{ commit }] = await resultsOf([open]);
+    openGit('merge', '--ff-only', commit.branch);
+    expect(open.read('ledger')).toBe('started\n');
+    expect((await open.do('rm')).stderr).toContain('the only copy of go');
+
+    expect((await ended.do('diff')).stdout).toBe(patch);
+    await ended.do('say', 'More.');
+    const { changedFiles, commit: second } = await ended.wait();
+    expect([changedFiles, git('rev-list', '--count', `main..${second.branch}`)]).toEqual([['a', 'b'], '2']);
+    git('merge', '--ff-only', second.branch);
+    expect([ended.read('a'), ended.read('b')]).toEqual(['2\n', '1\n']);
+
+    const { workspace } = await ended.status();
+    await ended.do('undo', '--yes');
+    expect(['a', 'b'].map((name) => fs.existsSync(join(workspace, name)))).toEqual([true, false]);
+    await ended.do('commit');
+    expect(git('show', `${second.branch}:a`)).toBe('1');
+    await ended.do('rm');
+    expect([fs.existsSync(workspace), git('worktree', 'list').split('\n').length]).toEqual([false, 1]);
+    expect([git('status', '--porcelain'), ended.read('a')]).toEqual(['', '2\n']);
+  },
+);

@@ -2,28 +2,21 @@
 import fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { isExecutable, onPath } from '../../src/engine/install/paths.js';
-import { fromConda } from '../support/conda.js';
 import { fileMachine, withoutLayers } from '../support/machines.js';
 import { becomeOrdinary, reachableProgram } from '../support/ordinary-user.js';
 import { bash } from '../support/scripted-model.js';
+import { cargoProgram, programFrom, REGISTRY_VARIABLES } from './programs.js';
 import { PROJECTS } from './projects.js';
 import { sh } from './support.js';
 
-/** How this machine reaches the registries. */
-const NETWORK = /_PROXY$|CERT|CA_BUNDLE|^(GOPROXY|GOSUMDB|PIP_INDEX_URL|UV_DEFAULT_INDEX|NPM_CONFIG_REGISTRY)$/i;
-const machine = fileMachine(Object.fromEntries(Object.entries(process.env).filter(([name]) => NETWORK.test(name))));
+const machine = fileMachine(REGISTRY_VARIABLES);
 let user: Awaited<ReturnType<typeof becomeOrdinary>>;
 
-const found = async (program: string, spec: string) =>
-  fs.realpathSync(onPath(program, process.env).find(isExecutable) ?? (await fromConda(spec, program)));
-
 beforeAll(async () => {
-  const rustc = onPath('rustc', process.env).find(isExecutable) ?? (await fromConda('rust', 'rustc'));
   const programs = [
-    join((await sh(`${rustc} --print sysroot`, '/')).stdout, 'bin/cargo'),
-    ...[await found('go', 'go'), await found('mvn', 'maven'), await found('java', 'openjdk')],
-    ...[await found('uv', 'uv'), await found('gradle', 'gradle')],
+    await cargoProgram(),
+    ...[await programFrom('go', 'go'), await programFrom('mvn', 'maven'), await programFrom('java', 'openjdk')],
+    ...[await programFrom('uv', 'uv'), await programFrom('gradle', 'gradle')],
   ];
   await sh('npm install --no-audit --no-fund --prefix js pnpm@10 yarn@1', machine.folder);
   user = await becomeOrdinary(machine);
