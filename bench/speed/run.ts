@@ -7,6 +7,7 @@ import { findPrograms } from '../../test/support/global-setup.js';
 import { chosen, readArguments, refuse, wholeNumber } from '../arguments.js';
 import { AGENTS } from './agents.js';
 import { bill } from './bill.js';
+import { checkouts } from './checkouts.js';
 import { commands } from './commands.js';
 import { asleep, crowd } from './crowd.js';
 import { heartbeats } from './heartbeats.js';
@@ -34,6 +35,7 @@ const parts = chosen(positionals.length > 0 ? positionals : undefined, {
   heartbeats,
   memory,
   snapshots,
+  checkouts: () => checkouts(repeats),
 });
 
 await findPrograms();

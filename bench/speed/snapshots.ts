@@ -1,15 +1,13 @@
 /** What the first snapshot costs in a large repository, for its first task and for further ones. */
 
-import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { execa } from 'execa';
 import { markdownTable } from '../table.js';
 import { withMachine } from './agents.js';
 import { DONE, shell, startEndpoint } from './endpoint.js';
+import { largeRepository, TRACKED_FILES } from './large-repository.js';
 import { fixed, median, megabytes, timed } from './measure.js';
 
-const FILES = 45_000;
 const FURTHER = 5;
 
 /** Room that is not shared with the repository through a hard link. */
@@ -21,20 +19,7 @@ const ownBytes = (folder: string): number =>
 
 export function snapshots(): Promise<string> {
   return withMachine(async (machine) => {
-    const cwd = join(machine.folder, 'large');
-    for (let file = 0; file < FILES; file++)
-      machine.write(
-        join(cwd, `package-${file % 30}/part-${file % 900}/module-${file}.js`),
-        randomBytes(600).toString('hex'),
-      );
-    const git = (...args: string[]): Promise<unknown> =>
-      execa('git', ['-c', 'user.name=B', '-c', 'user.email=b@example.com', '-c', 'gc.auto=0', ...args], {
-        cwd,
-        env: machine.env,
-        extendEnv: false,
-      });
-    for (const args of [['init'], ['add', '.'], ['commit', '-qm', 'first'], ['gc'], ['status']]) await git(...args);
-    await execa('sync');
+    const { cwd, git } = await largeRepository(machine);
     const statusMs = await timed(9, () => git('status'));
     await machine.cli(['up']);
 
@@ -64,7 +49,7 @@ export function snapshots(): Promise<string> {
     ];
     return markdownTable(
       [
-        `${fixed(FILES)} files, \`git status\` ${fixed(statusMs)} ms`,
+        `${fixed(TRACKED_FILES)} files, \`git status\` ${fixed(statusMs)} ms`,
         'To the first command, ms from the reply',
         'From the launch',
         'MB stored',

@@ -348,3 +348,11 @@ export function outcome({ stdout, stderr, exitCode }: { stdout: string; stderr: 
 
 /** A command that notes each start in `ledger`, then runs until the test creates `go`. */
 export const GATED = 'echo started >> ledger; echo so-far; until [ -e go ]; do sleep 0.02; done; echo real-output';
+
+/** Variables under which the machine's bubblewrap is like those before 0.11, which can make no layer. */
+export function withoutLayers({ folder, env }: Machine) {
+  const refusal = 'case "$*" in *--overlay*) echo "bwrap: Unknown option --overlay-src" >&2; exit 1; esac';
+  const DOGGED_BWRAP_BIN = join(folder, 'old-bwrap');
+  fs.writeFileSync(DOGGED_BWRAP_BIN, `#!/bin/sh\n${refusal}\nexec ${env.DOGGED_BWRAP_BIN} "$@"\n`, { mode: 0o755 });
+  return { DOGGED_BWRAP_BIN };
+}

@@ -1,8 +1,9 @@
-import fs from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, expect, onTestFinished } from 'vitest';
 import { LibraryTask } from './library.js';
 import { Machine } from './machine.js';
+
+export { withoutLayers } from './machine.js';
 
 const CLEAN = { invalidRequests: [], leftovers: [] };
 
@@ -28,12 +29,4 @@ export function ownMachine(env = {}) {
   const machine = new Machine(env);
   onTestFinished(async () => expect(await machine.dispose()).toEqual(CLEAN), 90_000);
   return machine;
-}
-
-/** Variables under which the machine's bubblewrap is like those before 0.11, which can make no layer. */
-export function withoutLayers({ folder, env }: Machine) {
-  const refusal = 'case "$*" in *--overlay*) echo "bwrap: Unknown option --overlay-src" >&2; exit 1; esac';
-  const DOGGED_BWRAP_BIN = join(folder, 'old-bwrap');
-  fs.writeFileSync(DOGGED_BWRAP_BIN, `#!/bin/sh\n${refusal}\nexec ${env.DOGGED_BWRAP_BIN} "$@"\n`, { mode: 0o755 });
-  return { DOGGED_BWRAP_BIN };
 }
