@@ -1,5 +1,6 @@
 /** This module holds the tasks that the worker has in memory, and drops those that have been idle for a while. */
 
+import { reserveOf } from '../agent/review/funds.js';
 import { isContest } from '../config/task-kind.js';
 import { readTail } from '../journal/read.js';
 import { workedMs } from '../journal/state.js';
@@ -66,6 +67,7 @@ export class OpenTasks implements Family {
       spent: { turns, tokens: withTotal(usage).totalTokens, cost: usage.cost ?? 0, seconds },
       // A contest has no time limit of its own, since each attempt enforces the limit itself.
       limits: isContest(settings) ? { ...settings.limits, seconds: undefined } : settings.limits,
+      reserve: reserveOf(settings, state, folder),
     };
   }
 

@@ -1,6 +1,6 @@
 /** Journals what the workflow has decided to do about a failed model call. */
 
-import { endWithoutVerdict } from '../agent/review.js';
+import { endWithoutVerdict } from '../agent/review/index.js';
 import { ownerOf } from '../config/task-kind.js';
 import { hold } from '../journal/steering.js';
 import { type Done, failed } from '../protocol/halt.js';

@@ -154,8 +154,7 @@ export function statusOf(folder: TaskFolder, engineUp: boolean): TaskStatus {
     if (entry?.type === 'started') doing.set(entry.action, labelOf(entry));
     if (entry?.type === 'action') doing.delete(entry.key ?? '');
     if (entry?.type === 'checking') doing.set('check', `check: ${entry.command}`);
-    if (entry?.type === 'intent' && entry.key === keys.intent(keys.stage(state.turn, 'review')))
-      doing.set('check', 'review');
+    if (entry?.type === 'intent' && entry.key === keys.reviewBrief(state.turn, 1)) doing.set('check', 'review');
     if (['check', 'setup', 'review', 'result'].includes(entry?.type ?? '')) doing.delete('check');
   }
   const subTasks = folder.others(state.subTasks).map((child) => statusOf(child, engineUp));

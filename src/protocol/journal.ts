@@ -20,6 +20,14 @@ export type NudgeCause = z.infer<typeof NudgeCause>;
 export const Instruction = z.object({ path: z.string(), text: z.string() });
 export type Instruction = z.infer<typeof Instruction>;
 
+/** A piece is a range of the bytes of one file's patch, which has `size` bytes in all. */
+export const Piece = z.object({ path: z.string(), from: z.number(), to: z.number(), size: z.number() });
+export type Piece = z.infer<typeof Piece>;
+
+/** This is the result of a reviewer's call, and the piece of the diff that it showed. */
+export const Looked = z.object({ output: z.string(), shown: Piece.optional() });
+export type Looked = z.infer<typeof Looked>;
+
 /** A hold is a wait for a person. `action` is the key of the action that awaits approval. */
 const Hold = z.object({
   reason: Reason,
@@ -284,10 +292,13 @@ export const Entry = z.lazy(() =>
       /** A kept round has this. It becomes the task's result, unless a later round is kept. */
       proven: TaskResult.pick({ answer: true, checks: true, flags: true, evidence: true }).optional(),
     }),
-    /** One call of the reviewer's model: its reply and what it read, or that its request was too long. */
+    /** One step of a review: the model's reply, the result of one of its calls, or that its request was too long. */
     entry('review_turn', {
       turn: z.number(),
-      answered: z.object({ reply: Reply, results: z.array(z.string()) }).optional(),
+      /** This is the part of the review, from 1. An earlier release had only one, and kept `results` with the reply. */
+      part: z.number().optional(),
+      answered: z.object({ reply: Reply, results: z.array(z.string()).optional() }).optional(),
+      looked: Looked.optional(),
       failed: z.object({ kind: z.string(), message: z.string() }).optional(),
       usage: Usage.optional(),
     }),

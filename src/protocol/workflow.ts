@@ -55,6 +55,8 @@ export interface RoundsSoFar {
 export interface Budget {
   spent: Required<Limits>;
   limits: Limits;
+  /** This much of the limits is kept for the review. A task that will have none has no reserve. */
+  reserve?: { tokens: number; cost: number };
 }
 
 /** The control state, as the journal has it. Every activity returns the latest. */
@@ -194,7 +196,7 @@ export interface Activities {
   act(call: CallRef): Promise<Outcome<{ status: ActionStatus; output: string }>>;
   check(check: CheckRef): Promise<Outcome<{ passed: boolean; output: string }>>;
   prove(turn: TurnRef & { stage: Stage }): Promise<Outcome<string>>;
-  /** One call of the reviewer's model. */
+  /** One step of the review: a call of its model, or of one of its tools. */
   review(turn: ModelRef): Promise<Outcome<Failed | string>>;
   nudge(turn: TurnRef & { cause: NudgeCause }): Promise<Outcome<string>>;
   awaitAttempts(task: TaskRef): Promise<Outcome<null>>;

@@ -5,20 +5,29 @@
 import type { Ending, Limits } from '../protocol/task.js';
 import type { Budget } from '../protocol/workflow.js';
 
-const reached = (reason: Ending['reason'], flag: string, limit: string): Ending => ({
-  stoppedBy: 'guardrail',
-  reason,
-  message: `Reached the limit of ${limit} (${flag}). To go on, resume with a higher ${flag}.`,
-});
+function reached(reason: Ending['reason'], flag: string, limit: string, kept?: string): Ending {
+  const reserve = kept ? `, less ${kept} kept for the review` : '';
+  const message = `Reached the limit of ${limit} (${flag})${reserve}. To go on, resume with a higher ${flag}.`;
+  return { stoppedBy: 'guardrail', reason, message };
+}
 
 export const outOfTime = ({ seconds }: Limits): Ending => reached('max_time', '--max-time', `${seconds} seconds`);
 
-/** Once the tokens or the money are spent, no request may be made, whether for a turn, a summary or a review. */
-export function outOfFunds({ spent, limits }: Budget): Ending | undefined {
-  if (spent.tokens >= (limits.tokens ?? Infinity))
-    return reached('max_tokens', '--max-tokens', `${limits.tokens} tokens`);
-  return spent.cost >= (limits.cost ?? Infinity) ? reached('max_cost', '--max-cost', `$${limits.cost}`) : undefined;
+/** Once all but the reserve of the tokens or the money is spent, no request may be made for a turn or a summary. */
+export function outOfFunds({ spent, limits, reserve }: Budget): Ending | undefined {
+  const tokensLeft = (limits.tokens ?? Infinity) - spent.tokens;
+  const costLeft = (limits.cost ?? Infinity) - spent.cost;
+  if (tokensLeft <= (reserve?.tokens ?? 0)) {
+    const kept = tokensLeft > 0 ? `${tokensLeft}` : undefined;
+    return reached('max_tokens', '--max-tokens', `${limits.tokens} tokens`, kept);
+  }
+  if (costLeft > (reserve?.cost ?? 0)) return undefined;
+  const kept = costLeft > 0 ? `$${Number(costLeft.toPrecision(3))}` : undefined;
+  return reached('max_cost', '--max-cost', `$${limits.cost}`, kept);
 }
+
+/** This is the budget of a review, which may spend the reserve too. */
+export const withReserveReleased = ({ spent, limits }: Budget): Budget => ({ spent, limits });
 
 export function limitReached(budget: Budget): Ending | undefined {
   const { spent, limits } = budget;

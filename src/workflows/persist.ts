@@ -1,10 +1,13 @@
-import type { Failed } from '../protocol/workflow.js';
-import { outOfFunds } from '../task/limits.js';
+import type { Failed, Progress } from '../protocol/workflow.js';
+import { outOfFunds, withReserveReleased } from '../task/limits.js';
 import { react } from './retry.js';
 import type { Run } from './run.js';
 
 const hasFailed = (tried: unknown): tried is Failed =>
   typeof tried === 'object' && tried !== null && 'failure' in tried;
+
+const mayRequest = (progress: Progress): boolean =>
+  !outOfFunds(progress.standing?.next === 'review' ? withReserveReleased(progress) : progress);
 
 /**
  * Calls a model until it replies, for a turn or for a review. A task with a fallback tries both models before it waits.
@@ -20,7 +23,7 @@ export async function persist<Reply>(
     if (!hasFailed(tried)) return tried;
     failed[tried.model ?? 'own'] = tried;
     // With nothing left to spend there is no point in waiting. The activity will make no request, and say what follows.
-    if (!failed.own || outOfFunds(run.progress)) continue;
+    if (!failed.own || !mayRequest(run.progress)) continue;
 
     const reaction = react(failed.own, failed.fallback);
     const label = 'waitMs' in reaction ? 'back off' : 'restMs' in reaction ? 'fall back' : 'give up';

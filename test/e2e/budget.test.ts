@@ -98,6 +98,53 @@ test("the reviewer's provider is waited for as the task's is, and a person is as
   expect(task.model.requests).toHaveLength(2);
 });
 
+test('a reviewer of another model is waited for, and a person is asked for its key', { tags: 'slow' }, async () => {
+  const task = await machine.task([write('done', 1), 'Done.']);
+  const replies = [refusal(500, 'Busy'), refusal(401, 'Bad key'), verdict(true)];
+  task.model.reviewWith(() => replies.shift());
+  const asked = await task.run(['--no-plan', '--check', 'test -e done', '--review-model', 'judge']);
+  expect(asked).toMatchObject({ stoppedBy: 'needs_input', reason: 'auth' });
+  expect(task.entries('waiting')).toHaveLength(1);
+  await task.do('resume');
+  expect(await task.wait()).toMatchObject({ stoppedBy: 'success', evidence: { review: { model: 'judge' } } });
+});
+
+describe('the reserve for a review', () => {
+  const LIMITED = ['--no-plan', '--check', 'test -e done', '--max-tokens', '100000'];
+
+  test('is not spent on turns, and a higher limit lets them go on', async () => {
+    const script = [costing(95_000, write('done', 1)), 'Done.'];
+    const [reviewed, unreviewed] = await Promise.all([machine.task(script), machine.task(script)]);
+    const flags = [...LIMITED, '--max-context-tokens', '500000'];
+    expect(await reviewed.run(flags)).toMatchObject({
+      reason: 'max_tokens',
+      iterations: 1,
+      message: expect.stringMatching(/100000 tokens \(--max-tokens\), less 4\d{3} kept for the review/),
+    });
+    await reviewed.do('resume', '--max-tokens', '200000');
+    expect(await reviewed.wait()).toMatchObject({ stoppedBy: 'success' });
+    expect(await unreviewed.run([...flags, '--no-review'])).toMatchObject({ stoppedBy: 'success' });
+  });
+
+  test('pays for the review of a last answer, which waits out an outage and must decide at once', async () => {
+    machine.config('config.yaml', PRICES);
+    const task = await machine.task([costing(50_000, write('done', 1)), costing(49_000, { text: 'Done.' })]);
+    const replies = [refusal(503, 'Overloaded', {}, { 'retry-after-ms': '50' }), verdict(true)];
+    task.model.reviewWith(() => replies.shift());
+    const result = await task.run(['--no-plan', '--check', 'test -e done', '--max-cost', '100']);
+    expect(result).toMatchObject({ stoppedBy: 'success', evidence: { review: { verdict: 'accepted' } } });
+    expect(task.entries('waiting')).toHaveLength(1);
+    expect(task.model.reviews[1].body.tool_choice).toMatchObject({ function: { name: 'verdict' } });
+  });
+
+  test('is no licence to exceed the limit', async () => {
+    const task = await machine.task([write('done', 1), costing(100_000, { text: 'Done.' })]);
+    const { evidence } = await task.run(LIMITED);
+    expect(evidence.review).toMatchObject({ verdict: 'none', why: expect.stringContaining('higher --max-tokens') });
+    expect(task.model.reviews).toEqual([]);
+  });
+});
+
 test('a fault that keeps coming back stops the task with its message, and a resume goes on', async () => {
   const task = await machine.task([bash(GATED), 'Done.']);
   await task.start(['--no-plan', '--notify', 'echo "$DOGGED_REASON" >> told']);
