@@ -51,7 +51,7 @@ export const FAILURE_FORMATS: FailureFormat[] = [
   {
     runner: 'Mocha',
     pattern:
-      /^ {2}\d+\) (?:.*\n {7,}){0,12}?(?<name>\S.*):$(?:(?:\n(?! {2}\d+\) ).*){0,80}?\n +at Context\.\S+ \((?!.*node_modules)(?<where>.+?):\d+:\d+\))?/gm,
+      /^ {2}\d+\) (?!(?:Failure|Error):$)(?:.*\n {7,}){0,12}?(?<name>\S.*):$(?:(?:\n(?! {2}\d+\) ).*){0,80}?\n +at Context\.\S+ \((?!.*node_modules)(?<where>.+?):\d+:\d+\))?/gm,
   },
   {
     runner: 'Mocha',
@@ -84,7 +84,7 @@ export const FAILURE_FORMATS: FailureFormat[] = [
   },
   {
     runner: 'CTest',
-    pattern: /^\s+\d+ - (?<name>.+?) \((?:Failed|SEGFAULT|ILLEGAL|Subprocess aborted|Child aborted)\)/gm,
+    pattern: /^[ \t]+\d+ - (?<name>.+?) \((?:Failed|SEGFAULT|ILLEGAL|Subprocess aborted|Child aborted)\)/gm,
     namesPrograms: true,
   },
   { runner: 'GoogleTest', pattern: /^\[ {2}FAILED {2}\] (?:\w+\/)?(?<name>\w+\.\w+)/gm },

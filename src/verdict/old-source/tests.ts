@@ -150,10 +150,9 @@ function testFileOf(versions: Versions, lost: Block[], fixtureWords: string[]): 
   const added = touched.filter((test) => isNew(test) && !isConditional(test, now, inTests, syntax));
   const isScript =
     file.before === undefined &&
-    tests.length === 0 &&
     syntax.tests.test(file.path) &&
     now.some(({ bare }) => ASSERTS.test(bare)) &&
-    !now.some(({ text }) => syntax.skips.test(text));
+    !now.some(({ text }) => syntax.declaresTest.test(text) || syntax.skips.test(text));
   const isExpectedToRun = !SERVES_TESTS.test(file.isTest ? file.path : '') && !FOR_ONE_PLATFORM.test(file.path);
   const names = (some: Block[]): string[] => some.map(({ name }) => name);
   return {
