@@ -42,7 +42,8 @@ const ticks: StageRunner = async ({ task, tools }, turn) => {
 const flags: StageRunner = async (open, turn) => {
   const { task } = open;
   const { flags: found, changed, restores } = await surveyOf(open);
-  const { before } = task.state.proof ?? NO_PROOF;
+  // Other people's commits may have removed tests, so the counts from the start no longer compare.
+  const { before } = open.tools.snapshots.shared.log.bases.length > 0 ? NO_PROOF : (task.state.proof ?? NO_PROOF);
   const counted = goalVerdicts(task, turn).flatMap((after) =>
     after ? countFlags(after.command, before[after.command], after) : [],
   );

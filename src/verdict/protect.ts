@@ -8,6 +8,7 @@ import type { StoredTask } from '../journal/task.js';
 import { lstatOrNothing } from '../os/files.js';
 import { hashFile } from '../os/hash.js';
 import { covers } from '../os/stretches.js';
+import { isAsInNewBase } from '../workspace/changes/edits.js';
 import { asName } from '../workspace/place.js';
 import type { TaskSnapshots } from '../workspace/task-snapshots.js';
 import { ranSince } from '../workspace/track/authorship.js';
@@ -19,6 +20,8 @@ export async function checkProtected(task: StoredTask, snapshots: TaskSnapshots)
   let changed: string[] = [];
   for (const [path, hash] of Object.entries(protect))
     if ((await hashFile(join(workspace, path))) !== hash) changed.push(path);
+  if (changed.length > 0)
+    changed = await snapshots.inspect(async ({ log }) => changed.filter((path) => !isAsInNewBase(log, asName(path))));
   if (changed.length > 0 && metricOf(task.settings)) {
     // A file that was protected in the middle of a round was hashed with that round's changes.
     // If the round has since been dropped, the file differs from its hash through no fault of this round.
@@ -49,7 +52,7 @@ async function addedByTask(task: StoredTask, snapshots: TaskSnapshots): Promise<
       const ctime = lstatOrNothing(join(workspace, path))?.ctimeMs ?? 0;
       const author = log.edits.get(asName(path))?.[0]?.by;
       const isOutput = !ecosystemOf(path) && !isRunnerFile(path) && covers(checkRuns, ctime);
-      return (author ? author === 'task' : covers(ran, ctime)) && !isOutput;
+      return (author ? author === 'task' : covers(ran, ctime)) && !isOutput && !isAsInNewBase(log, asName(path));
     });
   });
 }

@@ -18,6 +18,8 @@ export interface Place {
   isChecked?: boolean;
   /** The task works in a checkout, where the person's ignored files and git folder are out of its reach. */
   isCheckout?: boolean;
+  /** That checkout, if it was made from a commit. */
+  worktree?: Policy['checkout'];
   /** The folder of the top-level task. The changes of its sub-tasks are logged as its own. */
   taskFolder: string;
   /** `store` has the task's own snapshots. `sharedStores` is the folder of the stores that the home's tasks share. */
@@ -39,11 +41,15 @@ export const isFolder = (name: string): boolean => name.endsWith('/');
  */
 export const isExternal = (name: string): boolean => name.startsWith('/');
 
+/** Whether the file is in a checkout of which the workspace is only a sub-folder. No walk reaches these either. */
+export const isBeside = (name: string): boolean => name.startsWith('../');
+
 /** Gives the names of the folders that contain this one, outermost first. */
 export const foldersAbove = (name: string): string[] =>
   isExternal(name) ? [] : [...name.matchAll(/\/(?!$)/g)].map(({ index }) => name.slice(0, index + 1));
 
 export function pathOf({ workspace }: Pick<Place, 'workspace'>, name: string): string | Buffer {
+  if (isBeside(name)) return pathOf({ workspace: dirname(workspace) }, name.slice('../'.length));
   const bare = isFolder(name) ? name.slice(0, -1) : name;
   const top = isExternal(name) ? '' : bare ? `${workspace}/` : workspace;
   return /[\x80-\xff]/.test(bare) ? Buffer.concat([Buffer.from(top), bytesOf(bare)]) : top + bare;
@@ -57,9 +63,9 @@ export function isHidden({ hidden }: Place, name: string): boolean {
 
 export function nameOf(place: Place, realPath: string): string {
   const name = asName(relative(place.workspace, realPath));
-  const isWalked =
-    isWithin(place.workspace, realPath) && ![...foldersAbove(name), name].some((each) => isHidden(place, each));
-  return isWalked ? name : asName(realPath);
+  const top = (place.isCheckout && place.repository?.root) || place.workspace;
+  const isOwn = isWithin(top, realPath) && ![...foldersAbove(name), name].some((each) => isHidden(place, each));
+  return isOwn ? name : asName(realPath);
 }
 
 /** Unlike `nameOf`, this gives a relative name to a hidden file too. */
@@ -93,6 +99,7 @@ export function placeOf(settings: TaskSettings, taskFolder: string): Place {
     hidden: new Set(inside.map((path) => asName(relative(workspace, path))).flatMap((name) => [name, `${name}/`])),
     isChecked: isChecked(settings),
     isCheckout: policy.checkout !== undefined,
+    worktree: settings.worktree && policy.checkout,
     taskFolder,
     store: join(taskFolder, 'snapshots'),
     sharedStores: sharedStoresOf(taskFolder),

@@ -16,6 +16,7 @@ import { StretchRecorder } from '../os/stretches.js';
 import type { Script } from '../protocol/actions.js';
 import { messageOf } from '../protocol/errors.js';
 import type { TaskResult } from '../protocol/task.js';
+import { lookWithBase } from './changes/base.js';
 import { dropRound } from './changes/drop.js';
 import { isShared, ofRound, ofSubTasks, ofTask } from './changes/edits.js';
 import { lostWorkIn } from './changes/lost-work.js';
@@ -137,7 +138,7 @@ export class TaskSnapshots {
   /** Brings the tracker up to date, and calls `read` under its lock. */
   inspect<Value>(read: (tracker: Tracker) => Promise<Value>): Promise<Value> {
     return this.work(async () => {
-      if (this.tracker.log.start) await this.tracker.look();
+      if (this.tracker.log.start) await lookWithBase(this.tracker);
       return read(this.tracker);
     });
   }
@@ -246,7 +247,7 @@ export class TaskSnapshots {
     if (isSubTask(task.settings)) return;
     await this.work(async () => {
       if (!tracker.log.start && tracker.log.edits.size === 0) return;
-      await tracker.look();
+      await lookWithBase(tracker);
       tracker.log.add([{ type: 'mark', of }]);
       await tracker.sync();
     }).catch((error) => task.warn(`No snapshot of ${of === 'end' ? 'the end' : `step ${of}`}: ${messageOf(error)}.`));

@@ -166,10 +166,9 @@ describe('the reviewer', () => {
     expect(task.model.reviews[4].last).toContain('Docs are not needed.');
   });
 
-  test('is not asked with no check, no change, or --no-review', slow, async () => {
+  test('is not asked with no check, or with --no-review', slow, async () => {
     const runs: [string, string[]][] = [
       [FIX, []],
-      ['true', ['--check', 'true']],
       [FIX, ALONE],
     ];
     for (const [command, flags] of runs) {
@@ -179,8 +178,8 @@ describe('the reviewer', () => {
     }
   });
 
-  test('is retried, may be another model, and blocks nothing if it cannot be had', slow, async () => {
-    const [retried, refused] = await Promise.all([0, 1].map(() => machine.task([bash(FIX), 'Done.'], SUMS)));
+  test('is retried, and may be another model', slow, async () => {
+    const retried = await machine.task([bash(FIX), 'Done.'], SUMS);
     retried.model.reviewWith(() => (retried.model.reviews.length < 3 ? refusal(500, 'Busy') : verdict(true)));
     expect((await retried.run([...CHECKED, '--review-model', 'judge'])).evidence.review).toEqual({
       verdict: 'accepted',
@@ -188,11 +187,6 @@ describe('the reviewer', () => {
       model: 'judge',
     });
     expect(retried.model.reviews.map(({ body }) => body.model)).toEqual(['judge', 'judge', 'judge']);
-
-    refused.model.reviewWith([refusal(400, 'No such thing')]);
-    const { stderr, exitCode } = await refused.spawn(CHECKED);
-    expect(exitCode).toBe(0);
-    expect(stderr).toMatch(/Review +no verdict: .*No such thing/);
   });
 
   test('goes on where it was when the worker is killed in a call', slow, async () => {

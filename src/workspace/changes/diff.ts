@@ -2,10 +2,11 @@
 import { join } from 'node:path';
 import { removeFile } from '../../os/files.js';
 import { randomHex } from '../../os/random.js';
-import { isExternal } from '../place.js';
+import { isBeside, isExternal } from '../place.js';
 import type { Objects } from '../store/objects.js';
 import { isUncopied, partsOf } from '../store/version.js';
 import type { Tracker } from '../track/tracker.js';
+import { lookWithBase } from './base.js';
 import { type Change, changeOf, type Difference, isShared, ofAnyone, ofTask } from './edits.js';
 import { headNotes, markOf } from './open.js';
 
@@ -25,7 +26,23 @@ export interface Diff {
   notes?: string[];
 }
 
+/** An index refuses `..` in a path, but a tree can have a folder of that name. */
 async function treeOf(objects: Objects, differences: Difference[], side: 'from' | 'to'): Promise<string> {
+  const inside = await treeThroughIndex(
+    objects,
+    differences.filter(({ name }) => !isBeside(name)),
+    side,
+  );
+  const beside = differences.flatMap((each) =>
+    isBeside(each.name) ? { ...each, name: each.name.slice('../'.length) } : [],
+  );
+  if (beside.length === 0) return inside;
+  const entries = (await objects.git(['ls-tree', '-z', inside])).toString('latin1');
+  const input = `${entries}040000 tree ${await treeOf(objects, beside, side)}\t..\0`;
+  return (await objects.git(['mktree', '-z'], { input })).toString().trim();
+}
+
+async function treeThroughIndex(objects: Objects, differences: Difference[], side: 'from' | 'to'): Promise<string> {
   const entries = differences.map(({ name, [side]: version }) => {
     if (!version) return '';
     const { id, mode, isLink } = partsOf(version);
@@ -48,7 +65,7 @@ export async function diffOf(
 ): Promise<Diff> {
   const { log, objects } = tracker;
   const { step, all, format = ['--patch'] } = options;
-  await tracker.exclusively(() => tracker.look());
+  await tracker.exclusively(() => (ended ? tracker.look() : lookWithBase(tracker)));
   const upTo = step ? markOf(log, step) : undefined;
   const own = await ofTask(log, objects, upTo ?? (ended ? log.marks.get('end') : undefined), options.since);
   const differences = all ? ofAnyone(log, upTo) : own;

@@ -104,3 +104,7 @@ export function ofSubTasks(log: ChangeLog, isTheirs: (subTask: string) => boolea
   const changed = found.filter(([name, version]) => !isFolder(name) && log.versionOf(name) !== version);
   return [...new Set(changed.map(([name]) => name))].map((name) => ({ name })).sort(byName);
 }
+
+/** Whether a file differs from the start only by other people's commits that the task brought in. */
+export const isAsInNewBase = (log: ChangeLog, name: string): boolean =>
+  log.rebased.has(name) && log.edits.get(name)?.[0]?.from === log.versionOf(name);

@@ -56,6 +56,8 @@ export type Mark = number | 'round' | 'end';
  */
 export type Loss = { name: string; theirs: Version; prior: Version; edits?: number[] };
 
+export type Rebased = { name: string; versions: [old: Version, onNewBase: Version][] };
+
 interface Start {
   head?: string;
   uncommitted: string[];
@@ -85,6 +87,11 @@ export type Line =
   | { type: 'expect'; changes: NewChange[] }
   | { type: 'looked'; from: number }
   /**
+   * The task brought other people's commits, up to `commit`, into the files. `files` has what each version of a file would
+   * have been on top of them. With `isHead`, that commit takes the place of the one at which the task began.
+   */
+  | { type: 'based'; commit: string; isHead: boolean; files: Rebased[] }
+  /**
    * The copies of superseded versions were deleted, except the latest `spared`, so a later reader need not do it again.
    */
   | { type: 'pruned'; spared: number }
@@ -108,6 +115,9 @@ export class ChangeLog {
   readonly undos: (Undo & { at: number; seq: number; found: Map<string, Version>; isDrop?: true })[] = [];
   readonly files: Listing = new Map();
   readonly edits = new Map<string, Edit[]>();
+  /** Other people's commits that the task has brought in, and the files that they changed. */
+  readonly bases: string[] = [];
+  readonly rebased = new Set<string>();
   readonly ignored = new Set<string>();
   /** These files are in `files` although git ignores them, since a test runner reads them. */
   readonly trackedThoughIgnored = new Set<string>();
@@ -245,6 +255,11 @@ export class ChangeLog {
       case 'looked':
         this.lookedAt = line.from;
         break;
+      case 'based':
+        this.bases.push(line.commit);
+        if (line.isHead && this.start) this.start = { ...this.start, head: line.commit };
+        for (const file of line.files) this.rebase(file);
+        break;
       case 'pruned':
         this.superseded.splice(0, this.superseded.length - line.spared);
         break;
@@ -301,6 +316,18 @@ export class ChangeLog {
     if (chain && hasHistory) this.edits.set(name, chain);
     this.kept.delete(name);
     this.keptEdits.delete(name);
+  }
+
+  /** The present version stays, since it is what the file really holds. */
+  private rebase({ name, versions }: Rebased): void {
+    const onNewBase = new Map(versions);
+    const moved = (version: Version): Version => (onNewBase.has(version) ? (onNewBase.get(version) ?? null) : version);
+    const chain = this.edits.get(name) ?? [];
+    for (const edit of chain) {
+      edit.from = moved(edit.from);
+      if (edit !== chain.at(-1)) edit.to = moved(edit.to);
+    }
+    this.rebased.add(name);
   }
 
   private isKept({ name, kept }: NewChange): boolean {

@@ -8,7 +8,7 @@ import { someOf } from '../../text/strings.js';
 import { IGNORED_LIMITS } from '../keep/ignored.js';
 import { Keeper } from '../keep/keeper.js';
 import { Protection } from '../keep/protection.js';
-import { foldersAbove, isExternal, type Place, textOf } from '../place.js';
+import { foldersAbove, isBeside, isExternal, type Place, textOf } from '../place.js';
 import { headOf, uncommitted } from '../repository.js';
 import { cachedListing, type Listing, writeListing } from '../store/listing.js';
 import { Objects } from '../store/objects.js';
@@ -164,7 +164,10 @@ export class Tracker {
     // A file that no walk reaches may have been there all along, so its present version becomes its first.
     // Any other untracked file is new since the last look, and is logged as a change.
     const isUnwalked = (name: string): boolean =>
-      !log.start || isExternal(name) || [...foldersAbove(name), name].some((each) => log.ignored.has(each));
+      !log.start ||
+      isExternal(name) ||
+      isBeside(name) ||
+      [...foldersAbove(name), name].some((each) => log.ignored.has(each));
     const newlyTracked = only?.filter((name) => !log.files.has(name) && isUnwalked(name)) ?? [];
     for (const name of newlyTracked) lines.push({ type: 'hold', name, version: listing.get(name)?.version ?? null });
     for (const [name, { version: to }] of listing) {
