@@ -56,6 +56,8 @@ const quietly: Log = (level, message, facts) => level === 'info' || console.erro
 
 /** Serves a home until `signal` is aborted. The home is this process's until it exits. */
 export async function runWorker(options: WorkerOptions): Promise<void> {
+  // A limit on file size must fail the write, as a full disk does. execa's exit hook would raise the signal again.
+  process.on('SIGXFSZ', () => {});
   const { home, env, signal = new AbortController().signal, managed = false, log = quietly, pool } = options;
   checkExtensions(options);
   const link = new Link({ home, env, progress: (line) => log('warn', line) });

@@ -20,7 +20,7 @@ import { attemptsEnding, finishAttempts } from './attempts.js';
 import { closeCheckout } from './checkout.js';
 import { CLOSING } from './effects.js';
 import { confirmsEnding } from './ending.js';
-import { holdToCandidate, jobsOf } from './freeze.js';
+import { candidateOf, holdToCandidate, jobsOf } from './freeze.js';
 import { land } from './land.js';
 import type { OpenTask } from './open-task.js';
 import { preview, resultOf } from './result.js';
@@ -70,9 +70,7 @@ async function recheckEnding(asked: Ending, open: OpenTask): Promise<Done<Closed
 async function end(open: OpenTask, asked: Ending): Promise<Done<Closed>> {
   const { task, tools, host } = open;
   const { commands } = tools;
-  const atFreeze = task.state.answering
-    ? task.journal.get('candidate', keys.stage(task.state.turn, 'freeze'))
-    : undefined;
+  const atFreeze = task.state.answering ? candidateOf(task) : undefined;
   const jobs = [...new Set([...(atFreeze?.jobs ?? []), ...jobsOf(open)])];
   const stop = task.folder.requestStop(asked, asked.stoppedBy !== 'cancelled' && commands.isAttended);
   const ending = endingIn(stop);
@@ -128,7 +126,13 @@ async function finish(open: OpenTask, { at, keepsJobs, ...ending }: Stop, jobs: 
   const changes = await tools.snapshots.outcome();
   markWritten(tools, changes.changedFiles ?? []);
   const result = await resultOf(open, ending, changes.changedFiles);
-  const commit = await land(open, commitMessage(task.settings, result));
+  // A ratchet has committed each round that it kept, and its latest candidate may be one that it dropped.
+  const isProved = ending.stoppedBy === 'success' && !metricOf(task.settings);
+  const commit = await land(
+    open,
+    commitMessage(task.settings, result),
+    isProved ? candidateOf(task)?.commitTree : undefined,
+  );
   await closeCheckout(open);
   warnThePerson(tools);
   const stoppedJobs = isKept || jobs.length === 0 ? undefined : jobs;

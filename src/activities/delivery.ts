@@ -1,5 +1,4 @@
 /** The deciding run of the checks, on what the person gets. */
-import { branchOf } from '../config/task-settings.js';
 import { isExecutable, onPath } from '../engine/install/paths.js';
 import { NO_PROOF } from '../journal/proof.js';
 import type { Flag } from '../protocol/evidence.js';
@@ -13,8 +12,9 @@ import { runCheck } from '../verdict/checks.js';
 import { checkCopy } from '../verdict/clean-room.js';
 import { changedDependencies, installCommands } from '../verdict/dependencies.js';
 import { verdictOfRuns, type Wavering, waveringChecks } from '../verdict/flakes.js';
-import { filesOfOwnState, whatIsMissing } from '../verdict/own-state.js';
+import { filesOfOwnState, uncommittedState, whatIsMissing } from '../verdict/own-state.js';
 import { type Survey, survey } from '../verdict/survey.js';
+import { candidateOf } from './freeze.js';
 import type { OpenTask } from './open-task.js';
 
 /** An install says this if it fails, so that its failure can be told from a check's. */
@@ -40,7 +40,7 @@ function planOf({ task }: OpenTask, candidate: EntryOf<'candidate'>, { files, wr
     hasProgram: (name: string): boolean => onPath(name, env).some(isExecutable),
   };
   const installs = setup ? [setup] : installCommands(changed, project);
-  const needsSetup = !!setup && (changed.length > 0 || !!branchOf(task.settings));
+  const needsSetup = !!setup && (changed.length > 0 || !!candidate.commitTree);
   return {
     installs,
     installsFirst: needsSetup || (installs.length > 0 && changed.length > 0 && policy.network),
@@ -56,7 +56,11 @@ async function runUntilDecided(open: OpenTask, turn: number, plan: Plan): Promis
   let installs = plan.installsFirst ? plan.installs : [];
   let runs: Run[] = [];
   for (let number = 1; verdictOfRuns(runs, plan.wavering.length > 0) === undefined; number++) {
-    const copy = asDelivered(tools, { installs: installs.length > 0, isOffline }, effects.signal);
+    const copy = asDelivered(
+      tools,
+      { tree: plan.candidate.commitTree, installs: installs.length > 0, isOffline },
+      effects.signal,
+    );
     const installing = installs.map((each) => `(\n${each}\n) || { echo '${INSTALL_FAILED}'; exit 1; }`);
     const run = () => checkCopy(copy, async () => [], [...installing, ...task.settings.checks]);
     const key = keys.sample(keys.stage(turn, 'delivery'), number);
@@ -82,8 +86,11 @@ function flakeFlags(wavering: Wavering[], runs: Run[], isMixed: boolean): Flag[]
   return [{ kind: 'flaky_check', path: '', detail }];
 }
 
-async function missingFlag({ task }: OpenTask, { candidate }: Plan, failure: Run, found: Survey): Promise<Flag> {
-  const lacking = { files: await filesOfOwnState(task), jobs: candidate.jobs };
+async function missingFlag({ task, tools }: OpenTask, { candidate }: Plan, failure: Run, found: Survey): Promise<Flag> {
+  const ignored = candidate.commitTree
+    ? await tools.snapshots.inspect((tracker) => uncommittedState(task, tracker))
+    : [];
+  const lacking = { files: [...ignored, ...(await filesOfOwnState(task))], jobs: candidate.jobs };
   const text = [...task.settings.checks, ...found.files.map(({ after }) => after ?? '')].join('\n');
   const detail = failure.output.includes(INSTALL_FAILED)
     ? `The dependencies cannot be installed as they are declared: ${oneLine(failure.installs.join('; '), 200)} fails`
@@ -94,7 +101,7 @@ async function missingFlag({ task }: OpenTask, { candidate }: Plan, failure: Run
 export async function checkAsDelivered(open: OpenTask, turn: number): Promise<string | Halt> {
   const { task, tools } = open;
   const key = keys.stage(turn, 'delivery');
-  const candidate = task.journal.get('candidate', keys.stage(turn, 'freeze'));
+  const candidate = candidateOf(task);
   if (!candidate) return STALE;
   // Only a check that has wavered needs the slow look at installed packages.
   const isDeep = waveringChecks(task.settings.checks, task.state.proof ?? NO_PROOF).length > 0;

@@ -1,14 +1,21 @@
 /** Freezes an answer's work as the candidate tree, which the rest of the proof is of. */
 import { branchOf } from '../config/task-settings.js';
+import type { StoredTask } from '../journal/task.js';
+import { isDiskFull } from '../os/files.js';
+import type { EntryOf } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
 import { bulleted } from '../protocol/report.js';
 import { someOf } from '../text/strings.js';
 import { filesOfOwnState } from '../verdict/own-state.js';
 import { changedSince, treeOf } from '../verdict/tree.js';
+import { wholeTree } from '../workspace/checkout/commit.js';
 import { textOf } from '../workspace/place.js';
 import type { OpenTask } from './open-task.js';
 
 const NAMED_FILES = 5;
+
+export const candidateOf = ({ journal, state }: StoredTask): EntryOf<'candidate'> | undefined =>
+  journal.get('candidate', keys.stage(state.turn, 'freeze'));
 
 export const jobsOf = ({ tools }: OpenTask): string[] =>
   tools.commands.jobs().map(({ key, label }) => `${key}: ${label}`);
@@ -24,15 +31,35 @@ async function stopJobs(open: OpenTask, turn: number): Promise<string[]> {
   return (task.journal.get('intent', key)?.intent as string[] | undefined) ?? [];
 }
 
+/**
+ * A worktree of an earlier release has no record of the person's ignored files, so it is checked as the folder that it is.
+ * So is a checkout that cannot be committed, and its ending says why.
+ */
+async function treeToCommit({ task: { settings, state }, tools }: OpenTask): Promise<string | undefined> {
+  if (!branchOf(settings) || (settings.worktree && !settings.policy.checkout)) return undefined;
+  return tools.snapshots
+    .inspect((tracker) => wholeTree(tracker, { settings, state }))
+    .catch((error) => (isDiskFull(error) ? Promise.reject(error) : undefined));
+}
+
 export async function freeze(open: OpenTask, turn: number): Promise<string> {
   const { task, tools } = open;
   const jobs = await stopJobs(open, turn);
   const ranAlone = task.journal.get('checking', keys.checking(keys.goalCheck(turn, 1)))?.flushed === true;
-  const isAsDelivered = ranAlone && !branchOf(task.settings) && (await filesOfOwnState(task)).length === 0;
+  const commitTree = await treeToCommit(open);
+  const isAsDelivered = ranAlone && !commitTree && (await filesOfOwnState(task)).length === 0;
   const tree = await tools.snapshots.inspect(async (tracker) => treeOf(task, tracker));
   if (jobs.length > 0 && !tools.commands.isAttended)
     task.note({ type: 'note', text: `Your answer stopped these background jobs:\n${bulleted(jobs)}` });
-  await task.record({ type: 'candidate', key: keys.stage(turn, 'freeze'), turn, tree, jobs, isAsDelivered });
+  await task.record({
+    type: 'candidate',
+    key: keys.stage(turn, 'freeze'),
+    turn,
+    tree,
+    commitTree,
+    jobs,
+    isAsDelivered,
+  });
   return `tree ${tree}`;
 }
 
@@ -41,7 +68,7 @@ export async function freeze(open: OpenTask, turn: number): Promise<string> {
  * The person's own edits void nothing, since a task could then never end while they work.
  */
 export async function holdToCandidate({ task, tools }: OpenTask): Promise<void> {
-  const candidate = task.journal.get('candidate', keys.stage(task.state.turn, 'freeze'));
+  const candidate = candidateOf(task);
   if (!candidate || candidate.commitTree) return;
   const changed = await tools.snapshots.inspect(async (tracker) => changedSince(task, tracker, candidate.at));
   if (changed.length === 0) return;

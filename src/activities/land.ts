@@ -8,8 +8,15 @@ import { shellWord, someOf } from '../text/strings.js';
 import { commitWhole } from '../workspace/checkout/commit.js';
 import type { OpenTask } from './open-task.js';
 
-/** Commits the task's work, and returns the branch's tip if that has moved since the task began. */
-export async function commitOwn({ task, tools }: OpenTask, message: string): Promise<Landed | undefined> {
+/**
+ * Commits the task's work, and returns the branch's tip if that has moved since the task began.
+ * With `tree`, the commit is of that, whatever the files hold by now.
+ */
+export async function commitOwn(
+  { task, tools }: OpenTask,
+  message: string,
+  tree?: string,
+): Promise<Landed | undefined> {
   const { settings, state } = task;
   const wanted = branchOf(settings);
   if (!wanted || isSubTask(settings)) return undefined;
@@ -17,7 +24,7 @@ export async function commitOwn({ task, tools }: OpenTask, message: string): Pro
     // A task that has had no snapshot has run nothing that could change a file.
     const made = await tools.snapshots.inspect(async (tracker) =>
       tracker.log.start || tracker.log.failure
-        ? commitWhole(tracker, { settings, state, branch: wanted, message })
+        ? commitWhole(tracker, { settings, state, branch: wanted, message, tree })
         : undefined,
     );
     if (made?.leftOut.length) task.warn(`Changed, but left out of the commit: ${someOf(made.leftOut, 10)}`);
@@ -37,9 +44,9 @@ export async function commitOwn({ task, tools }: OpenTask, message: string): Pro
 /**
  * Commits at the end of a task. A pool's task also pushes its branch, since the sender cannot reach the worker's clone.
  */
-export async function land(open: OpenTask, message: string): Promise<Landed | undefined> {
+export async function land(open: OpenTask, message: string, tree?: string): Promise<Landed | undefined> {
   const { task, host } = open;
-  const landed = await commitOwn(open, message);
+  const landed = await commitOwn(open, message, tree);
   const { pool } = task.settings;
   if (!landed || !pool) return landed;
   const failure = await host.push(task.settings, landed);

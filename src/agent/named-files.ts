@@ -2,8 +2,10 @@
  * Puts the small files that a goal names in the first message.
  * That saves a turn, and the model never edits them unseen.
  */
+
 import { isUtf8 } from 'node:buffer';
 import type { FileHandle } from 'node:fs/promises';
+import { decodeText } from '../text/decode.js';
 
 const MAX_CANDIDATES = 30;
 const MAX_FILE_BYTES = 2000;
@@ -25,7 +27,7 @@ async function smallText(file: FileHandle): Promise<string | undefined> {
     const { buffer, bytesRead } = await file.read(Buffer.alloc(MAX_FILE_BYTES + 1), 0, MAX_FILE_BYTES + 1, 0);
     const bytes = buffer.subarray(0, bytesRead);
     return bytesRead > 0 && bytesRead <= MAX_FILE_BYTES && isUtf8(bytes) && !bytes.includes(0)
-      ? bytes.toString()
+      ? decodeText(bytes)
       : undefined;
   } finally {
     await file.close();
@@ -46,12 +48,7 @@ export async function namedFiles(
       .catch(() => undefined);
     if (!text || text.length > bytesLeft || text.includes('</file>')) continue;
     bytesLeft -= text.length;
-    shown.push(
-      `<file path="${name}">\n${text
-        .replace(/^\ufeff/, '')
-        .replaceAll('\r\n', '\n')
-        .replace(/\n$/, '')}\n</file>`,
-    );
+    shown.push(`<file path="${name}">\n${text.replace(/\n$/, '')}\n</file>`);
   }
   return shown;
 }

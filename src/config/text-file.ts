@@ -4,8 +4,6 @@ import { readRange } from '../os/files.js';
 import { codeOf, messageOf, UsageError } from '../protocol/errors.js';
 import { decodeText } from '../text/decode.js';
 
-export { decodeText };
-
 /** Returns up to `limit` bytes of a file and its whole size, or undefined if it does not exist. */
 export function readTextStart(
   path: string,

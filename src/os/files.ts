@@ -76,9 +76,12 @@ export function unlessMissing<Value>(read: () => Value): Value | undefined {
   }
 }
 
+/** Lists all of a folder. A missing one is empty. */
+export const entriesIn = (folder: string): string[] => unlessMissing(() => fs.readdirSync(folder)) ?? [];
+
 /** Lists a folder, without the hidden names, which include half-written files. A missing folder is empty. */
 export function listFolder(folder: string): string[] {
-  return (unlessMissing(() => fs.readdirSync(folder)) ?? []).filter((name) => !name.startsWith('.'));
+  return entriesIn(folder).filter((name) => !name.startsWith('.'));
 }
 
 /** Reads a JSON record that we wrote ourselves. Gives undefined if it is missing or broken. */

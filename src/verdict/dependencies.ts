@@ -2,7 +2,7 @@
 import { join, posix, resolve } from 'node:path';
 import { parse as parseToml } from 'smol-toml';
 import { DEPENDENCY_KEYS, INSTALLERS, type Installer, MANIFESTS, VENVS } from '../ecosystems/installs.js';
-import { listFolder } from '../os/files.js';
+import { entriesIn } from '../os/files.js';
 import { simpleCommands } from '../text/shell.js';
 import { shellWord } from '../text/strings.js';
 import type { Changed } from './flags/work.js';
@@ -57,7 +57,7 @@ function installsFor(path: string, rows: Installer[], project: Project): string[
   const folders = upFrom(posix.dirname(path), project);
   for (const { file, reads, command, isGlobal } of rows) {
     for (const folder of folders) {
-      const entries = listFolder(join(project.workspace, folder));
+      const entries = entriesIn(join(project.workspace, folder));
       const names = entries.filter((name) => file.test(name));
       if (names.length === 0) continue;
       // Each list of requirements stands alone, so only the one that changed is installed.

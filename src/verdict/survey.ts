@@ -2,7 +2,6 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { metricOf } from '../config/task-settings.js';
-import { decodeText } from '../config/text-file.js';
 import { IN_TEST_FOLDER, IS_CACHE, IS_FIXTURE, IS_INSTALLED, isRunnerFile } from '../ecosystems/index.js';
 import { messagesOf } from '../journal/past.js';
 import type { StoredTask } from '../journal/task.js';
@@ -11,6 +10,7 @@ import { isDiskFull, lstatOrNothing } from '../os/files.js';
 import { covers } from '../os/stretches.js';
 import { messageOf } from '../protocol/errors.js';
 import type { Flag } from '../protocol/evidence.js';
+import { decodeText } from '../text/decode.js';
 import { ofTask } from '../workspace/changes/edits.js';
 import { asName, isExternal, isFolder, textOf } from '../workspace/place.js';
 import { isUncopied, partsOf, type Version } from '../workspace/store/version.js';

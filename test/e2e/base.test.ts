@@ -75,5 +75,7 @@ test("a sub-folder's task shows and undoes what it changed in the rest of its ch
   expect((await task.cli(['diff', task.id])).stdout).toMatch(/^\+\+\+ b\/\.\.\/\.\.\/lock\n.*\n-old\n\+2$/m);
   await task.do('undo', '--yes');
   const { workspace } = await task.status();
-  expect(gitOf({ workspace, machine })('diff', 'main')).toBe('');
+  const inCheckout = gitOf({ workspace, machine });
+  inCheckout('add', '-A');
+  expect(inCheckout('diff', 'main')).toBe('');
 });

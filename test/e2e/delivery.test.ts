@@ -58,7 +58,7 @@ describe('the grade', () => {
       message: expect.stringMatching(/no verdict.*No such/),
     });
     task.model.reviewWith([verdict(true)]);
-    await task.do('resume', '-d');
+    await task.do('resume');
     expect(await task.wait()).toMatchObject({ stoppedBy: 'success', proof: 'tested' });
   });
 });
@@ -120,16 +120,15 @@ describe("work that needs the task's own state", () => {
     const files = {
       '.gitignore': 'node_modules/\n',
       'package.json': '{"name":"app"}',
+      '.npmrc': 'offline=true\n',
       'libs/left/package.json': '{"name":"left","version":"1.0.0"}',
       'libs/left/index.js': '',
     };
     const results = [];
     for (const how of ['', '--no-save']) {
-      const task = await machine.task([bash(`npm install --offline ${how} ./libs/left`), 'Done.'], files);
+      const task = await machine.task([bash(`npm install ${how} ./libs/left`), 'Done.'], files);
       repository(task);
-      results.push(
-        await task.run(alone(`node -e "require('left')"`, '--worktree', '--env', 'npm_config_offline=true')),
-      );
+      results.push(await task.run(alone(`node -e "require('left')"`, '--worktree')));
     }
     expect(results).toMatchObject([
       { proof: 'tested', flags: [], evidence: { delivered: { installed: expect.stringMatching(/^npm ci/) } } },

@@ -9,8 +9,7 @@ test('one sleeper that Temporal has lost has all the others looked for in the ne
   const stop = new AbortController();
   const runningAtEachRound = [];
   const yes = () => true;
-  const no = () => false;
-  const folder = { exists: yes, isOpen: yes, isPaused: no, stop() {}, inbox: { isEmpty: yes } };
+  const folder = { exists: yes, isOpen: yes, pausedAt() {}, stop() {}, inbox: { isEmpty: yes } };
   const store = {
     openIds() {
       if (runningAtEachRound.length === 1) running.clear();
@@ -39,7 +38,7 @@ test.each([
   const folder = {
     exists: () => true,
     isOpen: () => true,
-    isPaused: () => false,
+    pausedAt() {},
     stop() {},
     inbox: { isEmpty: () => true },
   };

@@ -83,7 +83,7 @@ export const overPipe: Conversation = async (dogged, options, begin) => {
   await begin(session);
   await settled();
   for await (const line of createInterface({ input: process.stdin, signal: interrupt })) {
-    const text = line.replace(/^\ufeff/, '').trim();
+    const text = line.trim();
     if (interrupt.aborted || (isSlash(text) && (await runSlash(session, text)))) break;
     if (text && !isSlash(text)) await session.send(text);
     await settled();

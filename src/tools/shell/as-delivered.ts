@@ -8,6 +8,8 @@ import { checkingIn, copyOf, discardCopy, untilAborted } from './copy.js';
 import { Shell } from './shell.js';
 
 export interface Delivery {
+  /** The person gets a commit of this git tree. Without it, they get the folder. */
+  tree?: string;
   /** An install must not touch the person's own folder, so it gets a copy. */
   installs: boolean;
   /** Without a network, the run cannot reach a job that is kept for the person at the prompt. */
@@ -36,10 +38,10 @@ function inTheFolder({ task, workspace, snapshots }: Toolkit, settings: TaskSett
   };
 }
 
-export function asDelivered(tools: Toolkit, { installs, isOffline }: Delivery, signal: AbortSignal): Copy {
+export function asDelivered(tools: Toolkit, { tree, installs, isOffline }: Delivery, signal: AbortSignal): Copy {
   const { settings: own, folder } = tools.task;
   const settings = isOffline ? { ...own, policy: { ...own.policy, network: false } } : own;
-  return installs
-    ? copyOf(settings, folder.path, signal, { hasFreshHome: true })
+  return tree || installs
+    ? copyOf(settings, folder.path, signal, { hasFreshHome: true, tree })
     : inTheFolder(tools, settings, signal);
 }

@@ -10,9 +10,11 @@ import { Commands } from '../../exec/commands.js';
 import { isDiskFull, listFolder, lstatOrNothing, removeTree, removeTreeAsync } from '../../os/files.js';
 import { isWithin } from '../../os/paths.js';
 import { type Checkout, layersOf } from '../../protocol/checkout.js';
+import { ToolError } from '../../protocol/errors.js';
 import type { Confinement } from '../../protocol/sandbox.js';
 import { withoutKeys } from '../../text/strings.js';
 import type { Alteration, Copy } from '../../verdict/clean-room.js';
+import { checkOutCandidate, completingCommand } from '../../workspace/checkout/candidate.js';
 import { runProgram } from '../../workspace/checkout/git.js';
 import { checkOutFolder } from '../../workspace/checkout/make.js';
 import { relocatedEnv } from '../../workspace/checkout/relocate.js';
@@ -69,13 +71,15 @@ function confinementIn(checkout: Checkout, task: Confinement): Confinement {
 export interface CopyOptions {
   /** The copy has nothing of what the task installed in its home. */
   hasFreshHome?: boolean;
+  /** The copy is of this git tree, with the person's ignored files, and not of the workspace as it is. */
+  tree?: string;
 }
 
 export function copyOf(
   settings: TaskSettings,
   taskFolder: string,
   signal: AbortSignal,
-  { hasFreshHome }: CopyOptions = {},
+  { hasFreshHome, tree }: CopyOptions = {},
 ): Copy {
   const { workspace, policy, checkTimeoutS } = settings;
   const checking = checkingIn(taskFolder);
@@ -90,7 +94,8 @@ export function copyOf(
       fs.mkdirSync(join(checking, 'layers'), { recursive: true });
       const path = join(cleanRoomOf(taskFolder), 'checkout/files');
       const toAlter = alterations.flatMap((each) => (each.inHome ? [] : each.path));
-      const { checkout } = await checkOutFolder({ place, policy, path, signal }, toAlter);
+      const order = { place, policy, path, signal };
+      const { checkout } = await (tree ? checkOutCandidate(order, tree) : checkOutFolder(order, toAlter));
       if (!hasFreshHome) await copyHomeLayers(settings, taskFolder, signal);
       for (const alteration of alterations) {
         const inCheckout = { ...alteration, path: join(subFolder, alteration.path) };
@@ -99,6 +104,9 @@ export function copyOf(
         else if (!inCheckout.path.startsWith('../')) alter(isLayered ? layersOf(checkout) : checkout.path, inCheckout);
       }
       made = checkout;
+      const completed = tree && (await this.run('checkout', completingCommand(tree)));
+      if (completed && completed.status === 'error')
+        throw new ToolError(`The commit cannot be checked out:\n${completed.output}`);
     },
     async run(key, bash) {
       if (!made) throw new Error('The copy has not been made.');

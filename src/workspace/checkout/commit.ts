@@ -9,18 +9,19 @@ import { repositoryOf } from '../../config/repository.js';
 import { branchOf, type TaskSettings } from '../../config/task-settings.js';
 import { isRemakeable } from '../../ecosystems/index.js';
 import { lstatOrNothing, removeFile } from '../../os/files.js';
-import { isWithin, realOrNothing } from '../../os/paths.js';
+import { realOrNothing } from '../../os/paths.js';
 import { holderOf } from '../../protocol/checkout.js';
 import { DoggedError, UsageError } from '../../protocol/errors.js';
 import type { TaskState } from '../../protocol/journal.js';
 import { type Committed, commitIn } from '../commit/commit.js';
+import { leadsOutOfRepository } from '../commit/links.js';
 import { Repository } from '../commit/repository.js';
 import { foldersAbove, isFolder, pathOf, textOf } from '../place.js';
 import type { Tracker } from '../track/tracker.js';
 import { isCheckedOut, moveBranch, type OnBranch, onBranch, publish, sendCommits, tipOf } from './branch.js';
 import { asInput, confinedGit, type Git, linesOf, namesOf, orNothing } from './git.js';
 import { makeGitFolder } from './git-folder.js';
-import { recordOf } from './record.js';
+import { type CheckoutRecord, recordOf } from './record.js';
 import { linkTo } from './tracked.js';
 
 const LINK_MODE = '120000';
@@ -31,6 +32,21 @@ export interface WholeCommit {
   branch: string;
   message: string;
   state: Pick<TaskState, 'setUpAt' | 'createdAt'>;
+  /** The commit is of this tree, and what has changed since is left out. */
+  tree?: string;
+}
+
+/** A checkout whose git folder is in order. */
+interface Staging {
+  git: Git;
+  repository: Repository;
+  task: OnBranch | undefined;
+  record: CheckoutRecord | undefined;
+  start: string | undefined;
+  /** Puts the task's work in the index, and gives the names that it took out as unfit. */
+  stage(): Promise<string[]>;
+  /** Lists the task's work that is not in the index. */
+  leftOut(): Promise<string[]>;
 }
 
 /** A command may have removed the git folder, or its branch. The files are then committed on what was last known. */
@@ -94,11 +110,9 @@ async function unstageUnfit(git: Git, root: string, base: string, brought: Set<s
   return unfit;
 }
 
-/** A merge would put such a link in the place of the person's own folder, and it means nothing on another machine. */
 function leadsOut(root: string, name: string): boolean {
   const path = pathOf({ workspace: root }, name);
-  const target = lstatOrNothing(path)?.isSymbolicLink() ? fs.readlinkSync(path) : '';
-  return target.startsWith('/') || !isWithin(root, join(root, textOf(name), '..', target));
+  return lstatOrNothing(path)?.isSymbolicLink() === true && leadsOutOfRepository(name, fs.readlinkSync(path, 'latin1'));
 }
 
 /** The ignored files that the task wrote. Packages and build output are not worth naming. */
@@ -113,9 +127,10 @@ async function ignoredWork(git: Git, root: string, brought: Set<string>, workBeg
   );
 }
 
-/** `id` is null while the branch is where the task began. Running it twice makes only one commit. */
-export async function commitWhole({ place, log }: Tracker, whole: WholeCommit): Promise<Committed> {
-  const { settings, state, branch, message } = whole;
+async function prepare(
+  { place, log }: Tracker,
+  { settings, state }: Pick<WholeCommit, 'settings' | 'state'>,
+): Promise<Staging> {
   // What was in the files before this time, such as what `--setup` made, is no work of the task's.
   const workBegan = state.setUpAt ?? state.createdAt;
   const repository = new Repository(place);
@@ -137,23 +152,44 @@ export async function commitWhole({ place, log }: Tracker, whole: WholeCommit): 
     const stats = lstatOrNothing(pathOf({ workspace: root }, name));
     return !edited.has(name) && (stats ? !stats.isDirectory() && stats.ctimeMs < workBegan : goneBefore.has(name));
   };
-  const changed = await unstaged(git);
-  const toStage = changed.filter((name) => !isFolder(name) && !isAmong(brought, name) && !wasThereBefore(name));
-  await git(['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], asInput(toStage));
-  const parent = await repository.commitAt('HEAD');
-  const base = start && (await baseOf(git, startsOf({ ...record, start })));
-  const unfit = base ? await unstageUnfit(git, root, base, brought) : [];
-
-  const staged = await git(['diff', '--cached', '--name-only', '-z', '--no-renames', '--ignore-submodules=dirty']);
-  const files = namesOf(staged).map(textOf);
-  const tree = (await git(['write-tree', '--missing-ok'])).trim();
-  const tip = files.length > 0 ? await repository.commit(tree, parent, message) : parent;
+  const stage = async (): Promise<string[]> => {
+    const changed = await unstaged(git);
+    const toStage = changed.filter((name) => !isFolder(name) && !isAmong(brought, name) && !wasThereBefore(name));
+    await git(['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], asInput(toStage));
+    const base = start && (await baseOf(git, startsOf({ ...record, start })));
+    return base ? unstageUnfit(git, root, base, brought) : [];
+  };
   const isAsBrought = (name: string): boolean => isAmong(brought, name) && wasThereBefore(name);
-  const leftOut = [
-    ...unfit,
+  const leftOut = async (): Promise<string[]> => [
     ...(await unstaged(git)).filter((name) => !isAsBrought(name)),
     ...(await ignoredWork(git, root, brought, workBegan)),
   ];
+  return { git, repository, task, record, start, stage, leftOut };
+}
+
+const treeOfIndex = async (git: Git): Promise<string> => (await git(['write-tree', '--missing-ok'])).trim();
+
+/** Gives the tree that a commit would have now. The index is put back, since the model may yet go on. */
+export async function wholeTree(tracker: Tracker, whole: Pick<WholeCommit, 'settings' | 'state'>): Promise<string> {
+  const { git, stage } = await prepare(tracker, whole);
+  const before = await treeOfIndex(git);
+  await stage();
+  const tree = await treeOfIndex(git);
+  await git(['read-tree', '--reset', before]);
+  return tree;
+}
+
+/** `id` is null while the branch is where the task began. Running it twice makes only one commit. */
+export async function commitWhole(tracker: Tracker, whole: WholeCommit): Promise<Committed> {
+  const { branch, message } = whole;
+  const { git, repository, task, record, start, ...staging } = await prepare(tracker, whole);
+  const unfit = await staging.stage();
+  if (whole.tree) await git(['read-tree', '--reset', whole.tree]);
+  const parent = await repository.commitAt('HEAD');
+  const staged = await git(['diff', '--cached', '--name-only', '-z', '--no-renames', '--ignore-submodules=dirty']);
+  const files = namesOf(staged).map(textOf);
+  const tip = files.length > 0 ? await repository.commit(await treeOfIndex(git), parent, message) : parent;
+  const leftOut = [...unfit, ...(await staging.leftOut())];
   const outcome = { branch, files, leftOut: [...new Set(leftOut)].map(textOf) };
   if (!tip) return { id: null, ...outcome };
   // The model may have left HEAD on another branch or on none. The task's branch follows the files all the same.

@@ -36,7 +36,7 @@ export interface Made {
 }
 
 /** Whatever goes wrong, no half-made checkout is left. */
-async function inNewHolder<Value>(given: string, make: (path: string) => Promise<Value>): Promise<Value> {
+export async function inNewHolder<Value>(given: string, make: (path: string) => Promise<Value>): Promise<Value> {
   const holder = holderOf({ path: given });
   try {
     fs.mkdirSync(given, { recursive: true });
@@ -50,7 +50,7 @@ async function inNewHolder<Value>(given: string, make: (path: string) => Promise
   }
 }
 
-const canMount = ({ confinement }: Place): boolean =>
+export const canMount = ({ confinement }: Place): boolean =>
   confinement !== undefined && backendOf(confinement).mounts === true;
 
 /** A folder that holds the home is no project, though it may be a repository of dotfiles that ignores all else. */
@@ -63,7 +63,7 @@ function whereToShow(source: string, order: CheckoutOrder): string | undefined {
   return canMount(order.place) && isAProject(source, order) && !isGranted ? source : undefined;
 }
 
-const hiddenBy = ({ own, secret }: Policy): string[] => [...own, ...secret];
+export const hiddenBy = ({ own, secret }: Policy): string[] => [...own, ...secret];
 
 /** An ignored folder that holds any of the names that were `asked` for must be copied, however large it is. */
 async function withAsked(

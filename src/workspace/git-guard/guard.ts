@@ -89,6 +89,7 @@ export class GitGuard {
 
   /** Examines each guarded file that the task may have changed, and undoes or reports the change. */
   sweep(isByTask: (ctimeMs: number) => boolean = () => true): void {
+    this.storeIfGone();
     for (const { path, ctimeMs, markSeen } of this.files ? this.touched() : []) {
       try {
         if (!isByTask(ctimeMs) || this.isFrozen(path)) continue;
@@ -103,6 +104,15 @@ export class GitGuard {
   /** Gives what has been undone since the last call. */
   takeUndone(): string[] {
     return [...new Set(this.undone.splice(0))];
+  }
+
+  /** After an upgrade, the old build's supervisor removes the baseline as it leaves, and the last sweep needs it. */
+  private storeIfGone(): void {
+    try {
+      if (this.files && !lstatOrNothing(baselinePathOf(this.taskFolder))) this.store(this.files);
+    } catch {
+      // The disk is full or the task is gone. The next sweep tries again.
+    }
   }
 
   private store(files: Baseline['files']): void {
