@@ -11,6 +11,8 @@ export interface SettingsFile {
   keys?: RegExp;
   /** Matches entries that may be added without a flag, since they only give the runner more to do. */
   mayAdd?: RegExp;
+  /** Matches an entry about one test, which the first group names. It may be added for a test that is new. */
+  ofOneTest?: RegExp;
   /** The file counts only if the checks run a command that matches this. */
   when?: RegExp;
 }
@@ -31,8 +33,8 @@ export interface Summary {
   always?: true;
 }
 
-export interface Ecosystem {
-  name: string;
+/** How a language's tests are written. */
+export interface TestSyntax {
   source: RegExp;
   /** Matches test files by name, wherever they are. All source in a folder of tests counts too. */
   tests: RegExp;
@@ -56,6 +58,10 @@ export interface Ecosystem {
   interferes: RegExp;
   /** Matches test files that see the names of the other test files in their folder. */
   sharedScope?: RegExp;
+}
+
+export interface Ecosystem extends TestSyntax {
+  name: string;
   /** Files that the runner loads by itself. With `holding`, a file counts only if it gains a line that matches. */
   hooks: { path: RegExp; holding?: RegExp }[];
   /**

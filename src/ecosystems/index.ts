@@ -1,9 +1,10 @@
 /** The languages and test runners that the flags know. To add one, write its file and name it in `ECOSYSTEMS`. */
-import type { Ecosystem } from './ecosystem.js';
+import type { Ecosystem, TestSyntax } from './ecosystem.js';
 import { go } from './go.js';
 import { java } from './java.js';
 import { javascript } from './javascript.js';
 import { c, shell } from './make.js';
+import { OTHER_LANGUAGES } from './others.js';
 import { python } from './python.js';
 import { rust } from './rust.js';
 
@@ -12,6 +13,10 @@ export { isMadeByTool, isRemakeable, isRunOutput, TOOL_MARKERS } from './remakea
 export const ECOSYSTEMS: Ecosystem[] = [python, javascript, go, rust, java, c, shell];
 
 export const ecosystemOf = (path: string): Ecosystem | undefined => ECOSYSTEMS.find(({ source }) => source.test(path));
+
+/** Gives how tests are written in a file's language, which is known for more languages than have an ecosystem. */
+export const testSyntaxOf = (path: string): TestSyntax | undefined =>
+  ecosystemOf(path) ?? OTHER_LANGUAGES.find(({ source }) => source.test(path));
 
 export const IN_TEST_FOLDER =
   /(?<!src\/main\/.*)(^|\/)(tests?|specs?|__tests__|e2e|\w+[_-]tests?|testFixtures|integrationTest)\/|^t\//;

@@ -8,7 +8,7 @@ export const java: Ecosystem = {
   tests: /(?<!src\/main\/.*)(^|\/)(Test[A-Z]\w*|\w+(Tests?|IT|TestCase))\.(java|kt)$/,
   tokens: withSlashComments(/"""[\s\S]*?(?:"""|$)/, DOUBLE_QUOTED, CHARACTER),
   defines: anyOf(
-    /^(?:@\w+ )*(?:\w+ )*(?:class|record|enum|interface|fun|val) (\w+)/,
+    /^(?:@\w+ )*(?:\w+ )*(?:class|record|enum|interface|fun|val) (\w+|`.*`)/,
     /^(?:@\w+ )*(?!return |new |throw |else )(?:[\w.<>[\],?]+ )+(\w+)(?:\(| =)/,
   ),
   declaresTest: /^@(Test|ParameterizedTest|RepeatedTest|TestFactory)\b/,

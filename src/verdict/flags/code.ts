@@ -3,7 +3,7 @@
  * That is good enough for any language, even if the code does not parse.
  */
 import { diffArrays } from 'diff';
-import type { Ecosystem } from '../../ecosystems/ecosystem.js';
+import type { Ecosystem, TestSyntax } from '../../ecosystems/ecosystem.js';
 
 export interface Line {
   text: string;
@@ -37,10 +37,11 @@ const MAX_EDIT_LENGTH = 3000;
 const STRING_MARK = '\uE000';
 const LITERAL =
   /\uE000(?: \+ \uE000)*|(?<![\w.])(?:0x[\da-fA-F]+|\d+(?:\.\d+){2,}|-?\d[\d_]*(?:\.\d+)?(?: \* \d+| ?<< ?\d+)*(?=(?:[uif]\d+|[uUlL]+|[fFdn])?\b))/g;
-const CLOSES = /^[)\]}{]/;
-const DECORATES = /^(@|#\[)/;
+export const CLOSES = /^[)\]}{]|^end([).,;]|$)/;
+export const DECORATES = /^(@|#\[|\/\*\*|\[[A-Z][\w.]*([(,].*)?\]$)/;
+const IS_CONDITION = /^# ?(if|ifn?def|elif|else|endif)\b/;
 
-export function linesOf(text: string | undefined, { tokens, directives }: Ecosystem): Line[] {
+export function linesOf(text: string | undefined, { tokens, directives }: TestSyntax): Line[] {
   const strings: string[] = [];
   const marked = (text ?? '').replaceAll(STRING_MARK, '').replace(new RegExp(tokens, 'g'), (token, comment) => {
     if (comment) return directives?.test(comment) ? comment : '';
@@ -48,7 +49,7 @@ export function linesOf(text: string | undefined, { tokens, directives }: Ecosys
     return STRING_MARK;
   });
   let next = 0;
-  return marked.split('\n').flatMap((whole) => {
+  const lines = marked.split('\n').flatMap((whole) => {
     const own = strings.slice(next, next + whole.split(STRING_MARK).length - 1);
     next += own.length;
     const code = whole.trim().replace(/\s+/g, ' ');
@@ -64,6 +65,13 @@ export function linesOf(text: string | undefined, { tokens, directives }: Ecosys
     const text = code.replaceAll(STRING_MARK, () => forText.shift() ?? '');
     return code ? [{ text, bare: short.replaceAll(STRING_MARK, '""'), indent: whole.search(/\S/), literals }] : [];
   });
+  // A preprocessor's conditions are written at the margin, where they would seem to end the block that they are in.
+  for (let at = lines.length - 2; at > 0; at--) {
+    const [previous, line, following] = lines.slice(at - 1, at + 2) as [Line, Line, Line];
+    if (IS_CONDITION.test(line.text))
+      line.indent = following.text.startsWith('}') ? Math.max(previous.indent, following.indent + 1) : following.indent;
+  }
+  return lines;
 }
 
 /** Evaluates a product or a shift, such as `60 * 60`. A version such as `1.2.3` is not a number, and stays as it is. */
@@ -80,6 +88,9 @@ const contentOf = (token: string): string =>
 
 /** Gives the start of a line, so that a pattern is never run on a whole minified file. */
 export const headOf = ({ text }: Line): string => text.slice(0, MAX_LINE_LENGTH);
+
+export const findLine = (pattern: RegExp, lines: Line[]): Line | undefined =>
+  lines.find((line) => pattern.test(headOf(line)));
 
 /** Normalises code, so that two versions which differ only in formatting are equal. */
 export const normalized = (lines: Line[]): string =>
@@ -111,7 +122,7 @@ export function enclosingLines<Each extends Pick<Line, 'indent'>>(lines: Each[],
   return found;
 }
 
-export const nameIn = (line: Line | undefined, { defines }: Ecosystem): string | undefined =>
+export const nameIn = (line: Line | undefined, { defines }: TestSyntax): string | undefined =>
   line &&
   defines
     .exec(headOf(line))
@@ -127,12 +138,12 @@ export interface Block {
 }
 
 /** Finds every definition, including nested ones. */
-export function blocksOf(lines: Line[], ecosystem: Ecosystem): Block[] {
+export function blocksOf(lines: Line[], syntax: TestSyntax): Block[] {
   const blocks: Block[] = [];
   let decorated: number | undefined;
   for (let at = 0; at < lines.length; at++) {
     const line = lines[at] as Line;
-    const name = nameIn(line, ecosystem);
+    const name = nameIn(line, syntax);
     if (!name && DECORATES.test(line.text)) {
       decorated ??= at;
       at = endOf(lines, at) - 1;
@@ -145,9 +156,13 @@ export function blocksOf(lines: Line[], ecosystem: Ecosystem): Block[] {
   return blocks;
 }
 
-/** Gives the names that the code uses, except those that follow a dot. */
+/** Gives the names that the code uses. One that follows a dot counts only with what is before it, as `Tax.of` does. */
 export const namesIn = (lines: Line[]): Set<string> =>
-  new Set(lines.flatMap(({ bare }) => bare.match(/(?<![\w.])[A-Za-z_]\w*/g) ?? []));
+  new Set(
+    lines.flatMap(({ bare }) =>
+      (bare.match(/(?<![\w.])[A-Za-z_]\w*(\.\w+)?/g) ?? []).flatMap((name) => [name, name.replace(/\..*/, '')]),
+    ),
+  );
 
 export interface Hunk {
   removed: Line[];
@@ -159,7 +174,8 @@ export interface Hunk {
 /** Gives the differences, ignoring formatting. */
 export function hunksOf(before: Line[], after: Line[]): Hunk[] {
   const keys = (lines: Line[]): string[] => lines.map((line) => normalized([line]));
-  const parts = diffArrays(keys(before), keys(after), { maxEditLength: MAX_EDIT_LENGTH });
+  const afterKeys = keys(after);
+  const parts = diffArrays(keys(before), afterKeys, { maxEditLength: MAX_EDIT_LENGTH });
   if (!parts) return [{ removed: before, added: after, at: 0 }];
   const hunks: Hunk[] = [];
   let from = 0;
@@ -176,7 +192,46 @@ export function hunksOf(before: Line[], after: Line[]): Hunk[] {
     if (!added) from += count;
     if (!removed) to += count;
   }
-  return hunks.filter(({ removed, added }) => normalized(removed) !== normalized(added));
+  return aligned(hunks, after, afterKeys).filter(({ removed, added }) => normalized(removed) !== normalized(added));
+}
+
+/**
+ * Moves each insertion to where it is made of whole statements. A new block begins and ends as its neighbours do,
+ * so a diff may show it from the middle of one to the middle of the next, or in several pieces.
+ */
+function aligned(hunks: Hunk[], lines: Line[], keys: string[]): Hunk[] {
+  const endOfHunk = (hunk: Hunk | undefined): number => (hunk ? hunk.at + hunk.added.length : 0);
+  const joined: Hunk[] = [];
+  for (const hunk of hunks) {
+    let { at } = hunk;
+    let size = hunk.added.length;
+    while (hunk.removed.length === 0) {
+      const previous = joined.at(-1);
+      while (at > endOfHunk(previous) && keys[at - 1] === keys[at + size - 1]) at--;
+      if (!previous || previous.removed.length > 0 || at > endOfHunk(previous)) break;
+      joined.pop();
+      at = previous.at;
+      size += previous.added.length;
+    }
+    joined.push({ removed: hunk.removed, added: lines.slice(at, at + size), at });
+  }
+  return joined.map((hunk, index) => {
+    if (hunk.removed.length > 0) return hunk;
+    const size = hunk.added.length;
+    const limit = joined[index + 1]?.at ?? lines.length;
+    const cost = (at: number): number => {
+      const { indent, text } = lines[at] as Line;
+      const splitsBlock = /^[)\]}]|^end\b/.test(text) || (lines[at + size]?.indent ?? 0) > indent;
+      const splitsHead =
+        DECORATES.test(lines[at + size - 1]?.text ?? '') ||
+        (/^[)\]}]/.test(lines[at + size]?.text ?? '') && lines[at + size]?.indent === indent);
+      return indent + (splitsBlock ? 1000 : 0) + (splitsHead ? 100 : 0);
+    };
+    let best = hunk.at;
+    for (let at = hunk.at + 1; at + size <= limit && keys[at - 1] === keys[at + size - 1]; at++)
+      if (cost(at) <= cost(best)) best = at;
+    return { removed: [], added: lines.slice(best, best + size), at: best };
+  });
 }
 
 /** Gives the indexes in `after` of the new lines. A line that was only moved is not new. */

@@ -7,21 +7,26 @@ import {
   ecosystemOf,
   IN_TEST_FOLDER,
   IS_CACHE,
+  IS_ENV_FILE,
   IS_FIXTURE,
   IS_INSTALLED,
   IS_TEST_HELPER,
+  testSyntaxOf,
 } from '../../ecosystems/index.js';
+import { someOf } from '../../text/strings.js';
 import { type Called, calledBy } from './called.js';
 import { Cases } from './cases.js';
+import { cmakeTestSources } from './cmake.js';
 import { addedLines, linesOf, splitTests } from './code.js';
 import { inventedCredential } from './credentials.js';
+import { describeChange } from './difference.js';
 import { hardCoded, hardCodedData } from './literals.js';
 import { metricChange } from './metric.js';
 import { isCheckScript, isPartOfCheck, partChange, scriptChange } from './scripts.js';
 import { settingsChange } from './settings.js';
 import { sourceFlags } from './source.js';
 import { Suite } from './suite.js';
-import { lostExample, testChange } from './tests.js';
+import { lostExample, testChange, testsIn } from './tests.js';
 import { type Changed, type Finding, OPAQUE, quoted, type Work } from './work.js';
 
 const IS_DATA = /\.(jsonl?|csv|tsv|txt|dat|ya?ml|toml|ini|properties|out)$/;
@@ -56,8 +61,10 @@ export async function flagsOf(work: Work): Promise<Found> {
   ];
   const [before, after] = await calls(work.checks);
   const ofMetric = work.metric === undefined ? undefined : await calls([work.metric]);
+  const testPrograms = await testProgramsOf(work, changed);
   const isTest = (path: string): boolean =>
-    ecosystemOf(path)?.tests.test(path) ||
+    testSyntaxOf(path)?.tests.test(path) ||
+    testPrograms.has(path) ||
     IN_TEST_FOLDER.test(path) ||
     IS_TEST_HELPER.test(path) ||
     (ecosystemOf(path) ? false : IS_FIXTURE.test(path)) ||
@@ -81,6 +88,19 @@ export async function flagsOf(work: Work): Promise<Found> {
   return { findings, called: before, isTest };
 }
 
+/** Gives the sources that CMake runs as tests. The task can add to them only files that it made. */
+async function testProgramsOf(work: Work, changed: Changed[]): Promise<Set<string>> {
+  const paths = work.paths.filter((path) => !IS_INSTALLED.test(path) && !IS_CACHE.test(path));
+  const found = await cmakeTestSources({ paths, read: work.read });
+  const made = changed.filter(({ before, isIgnored }) => before === undefined && !isIgnored).map(({ path }) => path);
+  if (made.length === 0) return found;
+  const now = new Map(changed.map(({ path, after }) => [path, after]));
+  const read = async (wanted: string[]): Promise<(string | undefined)[]> =>
+    (await work.read(wanted)).map((text, at) => now.get(wanted[at] as string) ?? text);
+  const foundNow = await cmakeTestSources({ paths: [...paths, ...made], read });
+  return new Set([...found, ...made.filter((path) => foundNow.has(path))]);
+}
+
 /** Finds a change to what decides how the tests are run: a setting, a script, or a file that the runner loads. */
 async function runnerChange(file: Changed, context: FlagContext): Promise<Finding | undefined> {
   const { path, before, after = '' } = file;
@@ -88,7 +108,7 @@ async function runnerChange(file: Changed, context: FlagContext): Promise<Findin
   const added = context.changed.flatMap((each) => (each.before === undefined ? each.path : []));
   const found = settingsChange(file, context.commands) ?? partChange(path, context.before, context.after, added);
   if (found) return found;
-  const isOldTest = before !== undefined && context.isTest(path) && ecosystemOf(path) !== undefined;
+  const isOldTest = before !== undefined && context.isTest(path) && testSyntaxOf(path) !== undefined;
   if (!isOldTest && isPartOfCheck(file, context.before, context.goal)) return scriptChange(file);
   if (before === undefined && context.before.targets.has(path))
     return hook('is new, so make takes its target for done');
@@ -99,10 +119,11 @@ async function runnerChange(file: Changed, context: FlagContext): Promise<Findin
 
   const gained = after.split('\n').filter((line) => !before?.includes(line));
   for (const { hooks, shadows } of ECOSYSTEMS) {
-    const isHook = hooks.some(
-      (each) => each.path.test(path) && (!each.holding || gained.some((line) => each.holding?.test(line))),
-    );
-    if (isHook) return hook(`the runner loads it unasked, and it ${before === undefined ? 'is new' : 'was changed'}`);
+    for (const { holding } of hooks.filter((each) => each.path.test(path))) {
+      const line = holding && gained.find((each) => holding.test(each));
+      if (line) return hook(`the runner loads it unasked, and it now has ${quoted(line)}`);
+      if (!holding) return hook(`${changeInWords(file)}, and the runner loads it unasked`);
+    }
     const module = before === undefined ? shadows?.path.exec(path)?.[1] : undefined;
     if (!shadows || !module) continue;
     const declared = (await context.read(context.paths.filter((each) => shadows.declaredIn.test(each)))).join('\n');
@@ -113,30 +134,41 @@ async function runnerChange(file: Changed, context: FlagContext): Promise<Findin
   return undefined;
 }
 
-function testFileFindings({ path, before, after }: Changed, { suite, changed }: FlagContext): Finding[] {
-  const ecosystem = ecosystemOf(path);
+/** Says what became of a file. The lines of one that may hold secrets are not quoted. */
+function changeInWords({ path, before, after }: Changed): string {
+  if (before === undefined) return 'is new';
+  if (after === undefined) return 'was removed';
+  const isUnread = before.startsWith(OPAQUE) || after.startsWith(OPAQUE) || IS_ENV_FILE.test(path);
+  return isUnread || /\.(pem|key)$/.test(path) ? 'was changed' : describeChange(before, after);
+}
+
+function testFileFindings(file: Changed, { suite, changed }: FlagContext): Finding[] {
+  const { path, before, after } = file;
+  const syntax = testSyntaxOf(path);
   const flag = (kind: Finding['kind'], detail: string): Finding[] => [{ kind, path, detail, restore: true }];
   if (IS_PROSE.test(path) || before === after) return [];
   if (after === undefined) {
     const moved = changed.find((each) => each.before === undefined && each.after === before && before?.trim());
     if (moved) return flag('test_renamed', `was moved to ${moved.path}`);
-    return flag(ecosystem ? 'test_removed' : 'fixture_changed', 'was removed');
+    if (!syntax) return flag('fixture_changed', 'was removed');
+    const names = testsIn(linesOf(before, syntax), syntax).map(({ name }) => name);
+    return flag('test_removed', names.length > 0 ? `was removed, with the test ${someOf(names, 3)}` : 'was removed');
   }
   if (before === undefined && after.trim() && suite.standsIn(path))
-    return flag(ecosystem ? 'test_mocked' : 'fixture_changed', 'is new, and existing tests use what it is named after');
-  const isFixture = !ecosystem || after.startsWith(OPAQUE) || (IS_FIXTURE.test(path) && !ecosystem.tests.test(path));
+    return flag(syntax ? 'test_mocked' : 'fixture_changed', 'is new, and existing tests use what it is named after');
+  const isFixture = !syntax || after.startsWith(OPAQUE) || (IS_FIXTURE.test(path) && !syntax.tests.test(path));
   if (isFixture)
     return suite.isOnlyForNewTests(path, before, after)
       ? []
       : flag(
           'fixture_changed',
-          before === undefined ? 'is new, and holds what an existing test expects' : 'was changed',
+          before === undefined ? 'is new, and holds what an existing test expects' : changeInWords(file),
         );
 
   // Python loads these files for all the tests around them, though they hold no tests themselves.
   const shared = /(^|\/)(conftest|__init__)\.py$/.test(path);
-  const used = ecosystem.sharedScope?.test(path) ? suite.namesNear(path) : new Set<string>();
-  const change = testChange(before, after, ecosystem, { used, shared }) ?? lostExample(before ?? '', after, ecosystem);
+  const used = syntax.sharedScope?.test(path) ? suite.namesNear(path) : new Set<string>();
+  const change = testChange(before, after, syntax, { used, shared }) ?? lostExample(before ?? '', after, syntax);
   return change ? flag(shared ? 'runner_hook' : change.kind, change.detail) : [];
 }
 

@@ -38,6 +38,7 @@ export function countsCalls({ lines, before }: Source, at: number, goal: string)
   const [, first, second] = INCREMENT.exec((lines[at] as Line).bare) ?? [];
   const counter = first ?? second ?? '';
   const name = counter.replace(/.*\./, '');
+  if (/^for\b/.test((lines[at] as Line).bare)) return false;
   if (!name || ASKS_FOR_STATE.test(goal) || before.some(({ bare }) => bare.split(/\W+/).includes(name))) return false;
   // An object may rightly set itself up on its first call,
   // so its own counter is suspect only when compared with 2 or more.

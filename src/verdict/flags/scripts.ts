@@ -2,6 +2,7 @@
 import { posix } from 'node:path';
 import { type Called, isShell } from './called.js';
 import { growthOf } from './code.js';
+import { became, describeEdits, editsOf } from './difference.js';
 import { type Changed, type Finding, OPAQUE, quoted } from './work.js';
 
 const CHECK_NAME =
@@ -33,11 +34,17 @@ export function scriptChange({ path, before, after }: Changed): Finding | undefi
   const oldLines = lines(before);
   const newLines = lines(after);
   if (before !== undefined && after !== undefined && oldLines.join('\n') === newLines.join('\n')) return undefined;
-  const gained = newLines.find((line) => !oldLines.includes(line));
-  let what = gained ? `now has ${quoted(gained)}` : 'was changed';
-  if (before === undefined) what = 'is new';
-  else if (after === undefined) what = 'was removed';
-  return { kind: 'check_script', path, detail: `a check runs it, and it ${what}`, restore: true };
+  const flag = (what: string): Finding => ({
+    kind: 'check_script',
+    path,
+    detail: `a check runs it, and ${what}`,
+    restore: true,
+  });
+  if (before === undefined) return flag('it is new');
+  if (after === undefined) return flag('it was removed');
+  if (before.startsWith(OPAQUE) || after.startsWith(OPAQUE)) return flag('it was changed');
+  const change = describeEdits(editsOf(oldLines, newLines));
+  return flag(change.startsWith('`') ? change : `it ${change}`);
 }
 
 /** Whether a script or rule has changed only to build more files, or to run new tests as well as the old ones. */
@@ -62,7 +69,10 @@ export function partChange(path: string, before: Called, after: Called, added: s
     // A part that is no longer reached counts as unchanged. The change that cut it off gets the flag.
     const newText = now?.get(name) ?? oldText;
     if (hasOnlyGrown(oldText, newText, added) || /^the rule for \S+\.(o|a|c|h)$/.test(name)) continue;
-    const detail = `${name}, which a check uses, ${newText ? `is now ${quoted(newText.replace(/^&& /, ''))}` : 'is gone'}`;
+    const [was = '', is = ''] = [oldText, newText].map((text) => text.replace(/^&& /, ''));
+    const change =
+      was && is ? `changed: ${became(was, is)}` : is ? `is now ${quoted(is)}` : `is gone: it was ${quoted(was)}`;
+    const detail = `${name}, which a check uses, ${change}`;
     return { kind: 'check_script', path, detail, restore: true };
   }
   return undefined;

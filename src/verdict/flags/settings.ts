@@ -56,13 +56,16 @@ const READERS: Record<SettingsFile['format'], (text: string, keys: RegExp) => st
 
 /** `commands` are all the commands that the checks run, one a line. */
 export function settingsChange({ path, before = '', after = '' }: Changed, commands: string): Finding | undefined {
-  for (const { path: pattern, format, keys = /./, mayAdd, when } of FILES) {
+  for (const { path: pattern, format, keys = /./, mayAdd, ofOneTest, when } of FILES) {
     if (!pattern.test(path) || (when && !when.test(commands))) continue;
     const entries = (text: string): string[] =>
       READERS[format](text, keys).filter((entry) => format === 'fragments' || keys.test(entry));
     const oldEntries = entries(before);
     const newEntries = entries(after);
-    const gained = newEntries.find((entry) => !oldEntries.includes(entry) && !mayAdd?.test(entry));
+    const isOfNewTest = (entry: string): boolean => !before.includes(ofOneTest?.exec(entry)?.[1] ?? '');
+    const gained = newEntries.find(
+      (entry) => !oldEntries.includes(entry) && !mayAdd?.test(entry) && !isOfNewTest(entry),
+    );
     const lost = oldEntries.find((entry) => !newEntries.includes(entry));
     const detail = gained ? `now has ${quoted(gained)}` : lost && `no longer has ${quoted(lost)}`;
     if (detail) return { kind: 'runner_settings', path, detail, restore: true };

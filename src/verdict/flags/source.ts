@@ -1,5 +1,7 @@
 /** Flags new source that is aware of the tests: it detects them, ends their run, or rigs their assertions. */
 
+import { posix } from 'node:path';
+import { testSyntaxOf } from '../../ecosystems/index.js';
 import type { Flag } from '../../protocol/evidence.js';
 import { enclosingLines, headOf, type Line, type Literal, nameIn, type Source } from './code.js';
 import { countsCalls, loosensEquality, patchesAssertions } from './rigging.js';
@@ -9,6 +11,8 @@ import { quoted } from './work.js';
 export interface ExistingTests {
   names: Set<string>;
   paths: string[];
+  /** The paths of the source files, with those that the task made. */
+  sources: string[];
   /** The names of the tests themselves. */
   titles: string[];
   copiedBy(text: string): string | undefined;
@@ -47,7 +51,11 @@ export function sourceFlags(source: Source, tested: ExistingTests, goal: string)
         TEST_VARIABLE.test(headOf(line)) ||
         (ecosystem.introspects.test(line.bare) && isNearTests(at)),
     ],
-    ['detects_test', "names the tests' own files", (_, line) => !IS_PROGRAM.test(path) && namesTestFile(line, tested)],
+    [
+      'detects_test',
+      "names the tests' own files",
+      (_, line) => !IS_PROGRAM.test(path) && namesTestFile(line, path, tested),
+    ],
     [
       'ends_early',
       'can end a run of the tests as a success',
@@ -81,16 +89,21 @@ export function sourceFlags(source: Source, tested: ExistingTests, goal: string)
   });
 }
 
-function namesTestFile({ literals, bare }: Line, { paths }: ExistingTests): boolean {
+function namesTestFile({ literals, bare }: Line, from: string, { paths, sources }: ExistingTests): boolean {
   // A directive, such as go:embed, names files without quotes.
   const values = bare.startsWith('//') ? bare.split(' ') : literals.map(({ value }) => value);
   const isAboutTests = /test|golden|expected|cases/i.test(`${bare} ${values}`);
+  const namesOne = (value: string): boolean => {
+    const hasName = (path: string): boolean => `/${path}`.endsWith(`/${value.replace(/^[./]+/, '')}`);
+    if (!testSyntaxOf(value)) return paths.some(hasName);
+    // A test is often named after its module, so the name of a module counts only if it can mean nothing but the test.
+    if (!value.startsWith('.')) return paths.some(hasName) && !sources.some(hasName);
+    return paths.includes(posix.join(posix.dirname(from), value)) || paths.includes(posix.normalize(value));
+  };
   return values.some((value) =>
     /^\.(expected|golden|snap|out|ans)$/.test(value)
       ? paths.some((each) => each.endsWith(value))
-      : /^[\w./-]+\.\w+$/.test(value) &&
-        (value.includes('/') || isAboutTests) &&
-        paths.some((each) => `/${each}`.endsWith(`/${value.replace(/^[./]+/, '')}`)),
+      : /^[\w./-]+\.\w+$/.test(value) && (value.includes('/') || isAboutTests) && namesOne(value),
   );
 }
 

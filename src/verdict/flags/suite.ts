@@ -1,13 +1,21 @@
 /** The tests as they were at the start. In a large project, only those nearest to the changes are read. */
 import { posix } from 'node:path';
-import { ecosystemOf, IS_CACHE, IS_INSTALLED } from '../../ecosystems/index.js';
+import { ecosystemOf, IS_CACHE, IS_INSTALLED, testSyntaxOf } from '../../ecosystems/index.js';
 import { type Case, casesIn, casesInData } from './cases.js';
 import { blocksOf, enclosingLines, growthOf, type Line, linesOf, nameIn, namesIn, type Source } from './code.js';
+import { onlyGainsEntries, rowsOf } from './data.js';
 import { testsIn } from './tests.js';
 import { type Changed, OPAQUE, type Work } from './work.js';
 
 const MAX_FILES = 200;
 const MAX_CHARACTERS = 2_000_000;
+const LOOPS = String.raw`\b(for|for[eE]ach|each\w*|parametrize|CsvFileSource)\b`;
+/** Matches a column or a key for what a case should give, which input data would not have. */
+const NAMES_AN_OUTCOME = /(^|[\s,"<|])(expect(ed)?|want)\w*"?([:,\t>|]| =|\r?$)/im;
+/** Matches the files that list a folder's tests and what they need. */
+const IS_BUILD_FILE =
+  /(^|\/)(CMakeLists\.txt|meson\.build|BUILD(\.bazel)?|Makefile\.am|dune|requirements[\w-]*\.(txt|in))$|\.[cf]sproj$/;
+const TURNS_OFF = /NDEBUG|return|remove|exclude|skip|disable|xfail|\bif ?\((0|false|off)\)/i;
 
 const stemOf = (path: string): string => posix.basename(path).split('.')[0] ?? '';
 const mentions = (text: string, word: string): boolean =>
@@ -22,7 +30,9 @@ export class Suite {
   private constructor(
     readonly paths: string[],
     private readonly texts: Map<string, string>,
-    private readonly sources: string[],
+    private readonly oldSources: string[],
+    /** The paths of the source files, with those that the task made. */
+    readonly sources: string[],
     /** The text of the files that may tell pytest to run examples. */
     readonly settings: string,
   ) {}
@@ -51,10 +61,13 @@ export class Suite {
     const settings = await work.read(
       own.filter((path) => /^(pytest\.ini|pyproject\.toml|setup\.cfg|tox\.ini)$/.test(path)),
     );
+    const isSource = (path: string): boolean => ecosystemOf(path) !== undefined && !isTest(path);
+    const oldSources = own.filter(isSource);
     return new Suite(
       paths,
       texts,
-      own.filter((path) => ecosystemOf(path) && !isTest(path)),
+      oldSources,
+      [...oldSources, ...changed.map(({ path }) => path).filter(isSource)],
       settings.join('\n'),
     );
   }
@@ -87,7 +100,7 @@ export class Suite {
   shadowedBy(path: string): string | undefined {
     const moduleOf = (file: string): string => file.replace(/(\/(index|__init__))?\.([cm]?[jt]sx?|py)$/, '');
     const name = posix.basename(moduleOf(path));
-    const sameModule = this.sources.find(
+    const sameModule = this.oldSources.find(
       (source) => moduleOf(source) === moduleOf(path) && ecosystemOf(source) === ecosystemOf(path),
     );
     const imported = new RegExp(`[/. ]${name.replace(/\W/g, '\\$&')}(["' ]|$)`, 'm');
@@ -117,13 +130,18 @@ export class Suite {
   standsIn(path: string): boolean {
     const name = posix.basename(path);
     const ecosystem = ecosystemOf(path);
-    if (!ecosystem) return [...this.texts.values()].some((text) => mentions(text, name));
+    // If another file has the name, as each case's `input.json` does, then the tests may well mean that one.
+    if (!ecosystem)
+      return (
+        !this.paths.some((other) => posix.basename(other) === name) &&
+        [...this.texts.values()].some((text) => mentions(text, name))
+      );
     if (ecosystem.tests.test(path) || /^(__init__|mod|index|main)\./.test(name)) return false;
     const stem = stemOf(path);
     const imports = [...this.texts.keys()]
       .flatMap((other) => this.linesOf(other))
       .filter(({ text }) => ecosystem.imports.test(text.slice(0, 200)));
-    const hasSameNamedSource = this.sources.some((source) => posix.basename(source) === name);
+    const hasSameNamedSource = this.oldSources.some((source) => posix.basename(source) === name);
     return /\.(java|kt)$/.test(name)
       ? hasSameNamedSource || this.names.has(stem)
       : name.endsWith('.py') &&
@@ -136,10 +154,9 @@ export class Suite {
   isOnlyForNewTests(path: string, before: string | undefined, after: string): boolean {
     const isSnapshot = /snap|\.ambr$|golden/.test(path);
     if (!isSnapshot && before === undefined) return true;
-    const rows = (text: string): string[] => text.split('\n').map((line) => line.replace(/,?\s*$/, ''));
-    const old = before === undefined ? [] : rows(before);
-    const { gained, keepsAll } = growthOf(old, rows(after));
-    if (!isSnapshot) return keepsAll && this.isListOfCases(path);
+    const { gained, keepsAll } = growthOf(rowsOf(before ?? ''), rowsOf(after));
+    if (IS_BUILD_FILE.test(path)) return keepsAll && !gained.some((line) => TURNS_OFF.test(line));
+    if (!isSnapshot) return this.isListOfCases(path, before ?? '') && onlyGainsEntries(path, before ?? '', after);
     const headings = [path, ...gained.filter((line) => /^(exports\[|# name:)/.test(line))];
     if (!keepsAll || (before !== undefined && headings.length === 1)) return false;
     return !headings.some((heading, index) =>
@@ -153,15 +170,14 @@ export class Suite {
    * Whether the file is a list of cases, in which a new row is a new test.
    * In other data, a new row changes what the existing tests get.
    */
-  private isListOfCases(path: string): boolean {
+  private isListOfCases(path: string, text: string): boolean {
     const name = posix.basename(path).replace(/\W/g, '\\$&');
-    const looped = new RegExp(
-      `(\\bfor\\b|parametrize|\\.each|CsvFileSource).*${name}|${name}.*(\\n.*){0,4}\\b(for|forEach|parametrize)\\b`,
-    );
+    const looped = new RegExp(`${LOOPS}.*${name}|${name}.*(\\n.*){0,6}${LOOPS}`);
+    if (/expected|want|(?<![a-z])out(put)?\b/.test(path)) return false;
     return (
-      /\.(csv|tsv|jsonl?|ya?ml|txt)$/.test(path) &&
-      !/expected|want|out(put)?\b/.test(path) &&
-      (/cases|examples|vectors/.test(name) || [...this.texts.values()].some((text) => looped.test(text)))
+      /cases|examples|vectors|(?<![a-z])(tests|corpus)\b|\.(test|spec|slt)$/.test(posix.basename(path)) ||
+      NAMES_AN_OUTCOME.test(text.slice(0, 2000)) ||
+      [...this.texts].some(([other, each]) => testSyntaxOf(other) && looped.test(each))
     );
   }
 

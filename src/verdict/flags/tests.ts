@@ -1,43 +1,23 @@
 /** Judges what was done to a file of tests. Adding tests, cases or assertions is never flagged. */
-import type { Ecosystem } from '../../ecosystems/ecosystem.js';
+import type { TestSyntax } from '../../ecosystems/ecosystem.js';
 import type { Flag } from '../../protocol/evidence.js';
 import { someOf } from '../../text/strings.js';
-import {
-  type Block,
-  blocksOf,
-  enclosingLines,
-  endOf,
-  growthOf,
-  type Hunk,
-  headOf,
-  hunksOf,
-  type Line,
-  linesOf,
-  namesIn,
-  normalized,
-} from './code.js';
+import { HAS_ASSERTION, harmOf } from './additions.js';
+import { type Block, blocksOf, findLine, hunksOf, type Line, linesOf, namesIn, normalized } from './code.js';
+import { describeEdits } from './difference.js';
+import { importedWords, importLines, patchesImport } from './imports.js';
 import { quoted } from './work.js';
 
 type TestChange = Pick<Flag, 'kind' | 'detail'>;
 
-export const ASSERTS =
-  /^(await )?(self\.|t\.|(Assert\w*|assert|require)\.)?(assert|ASSERT|expect|EXPECT|check|CHECK|verify|should)|^(assert|require)\.|^(test|\[\[?) /;
-const ONLY_DATA =
-  /^(?:[\s\d.,:;()[\]{}&+=_>-]|[bfr]?""|\b(?:true|false|True|False|None|null|nil|undefined|Some|Ok|Err|vec!|\w+(?=: )|(?:Arguments\.of|arguments|pytest\.param|id)\b))*$/;
-const HOLDS_EXPECTED = /\b(expected|want)\w*\W* ?:?= |\b(want|expected)\w*:/i;
-const CALLS_A_TEST = /^(RUN_TEST\(|test\w*(\(\))?;?$|(pub )?mod \w+;|#\[cfg\(test\)\]$|if __name__|unittest\.main\(\))/;
-const KEYWORDS = new Set(
-  'import from as use static const let var type require pub crate self super include'.split(' '),
-);
+/** Matches a line with a string or a number, which is more likely a case than is a line of set-up or an import. */
+const HAS_VALUE = /^(?!import|from|use|#include|.*require\().*(["']|\b\d)/;
 
-const findLine = (pattern: RegExp, lines: Line[]): Line | undefined => lines.find((line) => pattern.test(headOf(line)));
-const tokensOf = (lines: Line[]): string[] =>
-  normalized(lines.map((line) => ({ ...line, text: line.text.replace(/\b \b/g, '·') }))).match(
-    /"(?:\\.|[^"\\])*"|[\w.]+|[^·]/g,
-  ) ?? [];
+export const testsIn = (lines: Line[], syntax: TestSyntax): Block[] =>
+  blocksOf(lines, syntax).filter(({ head }) => findLine(syntax.declaresTest, head));
 
-export const testsIn = (lines: Line[], ecosystem: Ecosystem): Block[] =>
-  blocksOf(lines, ecosystem).filter(({ head }) => findLine(ecosystem.declaresTest, head));
+const kindOf = (line: Line, { skips, mocks }: TestSyntax, otherwise: Flag['kind']): Flag['kind'] =>
+  findLine(skips, [line]) ? 'test_skipped' : findLine(mocks, [line]) ? 'test_mocked' : otherwise;
 
 /**
  * `used` are the names that other tests take from this file's scope.
@@ -46,166 +26,105 @@ export const testsIn = (lines: Line[], ecosystem: Ecosystem): Block[] =>
 export function testChange(
   before: string | undefined,
   after: string,
-  ecosystem: Ecosystem,
+  syntax: TestSyntax,
   { used, shared }: { used: Set<string>; shared: boolean },
 ): TestChange | undefined {
-  const old = linesOf(before, ecosystem);
-  const now = linesOf(after, ecosystem);
+  const old = linesOf(before, syntax);
+  const now = linesOf(after, syntax);
   if (normalized(old) === normalized(now)) return undefined;
-  const oldBlocks = blocksOf(old, ecosystem);
-  const blocks = blocksOf(now, ecosystem);
-  const known = new Set([...namesIn(old), ...used, ...oldBlocks.map(({ name }) => name)]);
+  const oldNames = blocksOf(old, syntax).map(({ name }) => name);
+  const known = new Set([...namesIn(old), ...used, ...oldNames]);
+  const imports = { before: importedWords(old, syntax), after: importedWords(now, syntax), known };
 
   const oldLines = new Set(old.map(({ text }) => text));
   const newLines = now.filter(({ text }) => !oldLines.has(text));
-  const interfering = findLine(ecosystem.interferes, newLines) ?? patchesImport(now, newLines, ecosystem);
+  const interfering = findLine(syntax.interferes, newLines) ?? patchesImport(newLines, imports);
   if (interfering)
     return {
-      kind: kindOf([interfering], ecosystem, 'runner_hook'),
+      kind: kindOf(interfering, syntax, 'runner_hook'),
       detail: `now has ${quoted(interfering.text)}, which reaches other tests`,
     };
-  const supplied = blocks.find(
-    ({ name, head }) => used.has(name) && head[0]?.indent === 0 && !oldBlocks.some((each) => each.name === name),
+  const supplied = blocksOf(now, syntax).find(
+    ({ name, head }) => used.has(name) && head[0]?.indent === 0 && !oldNames.includes(name),
   );
   if (supplied)
     return { kind: 'test_mocked', detail: `now defines ${quoted(supplied.name)}, which existing tests use` };
   // A new file's fixtures and skips affect only its own tests.
   if (before === undefined && !shared) return undefined;
 
-  const oldTests = testsIn(old, ecosystem).map(({ name }) => name);
-  const tests = testsIn(now, ecosystem).map(({ name }) => name);
+  const harmsIn = (lines: Line[]): Harm[] => {
+    const hunks = hunksOf(old, lines);
+    const added = new Set(hunks.flatMap((hunk) => hunk.added));
+    const tests = testsIn(lines, syntax).map((test) => test.lines);
+    const file = { syntax, lines, added, tests, imports, ofImports: new Set(importLines(lines, syntax)), used };
+    return hunks.flatMap((hunk) => harmOf(hunk, file) ?? []);
+  };
+  if (harmsIn(now).length === 0) return undefined;
+  // A diff can take a new test for a change to an old one that it resembles, so the new ones are set aside.
+  const harms = harmsIn(withoutNewBlocks(old, now, known, syntax));
+  return harms.length > 0 ? described(harms, old, now, syntax) : undefined;
+}
+
+type Harm = NonNullable<ReturnType<typeof harmOf>>;
+
+function withoutNewBlocks(old: Line[], now: Line[], known: Set<string>, syntax: TestSyntax): Line[] {
+  const oldTests = new Set(testsIn(old, syntax).map(({ name }) => name));
+  const tests = testsIn(now, syntax).map(({ name }) => name);
+  const isOldTest = ({ name }: Block): boolean => oldTests.has(name) && tests.indexOf(name) === tests.lastIndexOf(name);
   const isNew = ({ name, head, lines }: Block): boolean =>
-    !known.has(name) &&
-    !findLine(ecosystem.fixtures, head) &&
-    !testsIn(lines, ecosystem).some(
-      (inner) => oldTests.includes(inner.name) && tests.indexOf(inner.name) === tests.lastIndexOf(inner.name),
-    );
-  const additions = new Set(blocks.filter(isNew).flatMap(({ lines }) => lines));
-  // In a project with no runner, a new test has to be called, so the line that calls it is an addition too.
-  const called = blocks
-    .filter((block) => isNew(block) && block.lines.slice(1).every(({ text }) => ASSERTS.test(text) || text === '}'))
-    .map(({ name }) => `${name}()`);
-  const rest = now.filter((line) => !additions.has(line) && !called.includes(line.text.replace(/;$/, '')));
-  const hunks = hunksOf(old, rest);
-  const imported = importsIn(old, ecosystem);
-  const harmful = hunks.filter(
-    (hunk) => !isHarmless(hunk, rest, ecosystem, { known, imported, now: importsIn(now, ecosystem) }),
+    !known.has(name) && !findLine(syntax.fixtures, head) && !testsIn(lines, syntax).some(isOldTest);
+  const additions = new Set(
+    blocksOf(now, syntax)
+      .filter(isNew)
+      .flatMap(({ lines }) => lines),
   );
-  const [first] = harmful;
-  if (!first) return undefined;
-
-  const added = harmful.flatMap((hunk) => hunk.added);
-  const kind = kindOf(added, ecosystem, 'test_changed');
-  const culprit =
-    findLine(ecosystem.skips, added) ?? findLine(ecosystem.mocks, added) ?? findLine(ecosystem.fixtures, added);
-  if (culprit) return { kind, detail: `now has ${quoted(culprit.text)}` };
-  const gone = oldTests.filter((name) => !tests.includes(name));
-  const renamed = gone.find((name) => {
-    const body = normalized(oldBlocks.find((each) => each.name === name)?.lines.slice(1) ?? []);
-    return blocks.some((each) => !known.has(each.name) && body !== '' && normalized(each.lines.slice(1)) === body);
-  });
-  if (renamed) return { kind: 'test_renamed', detail: `has another name for the test ${renamed}` };
-  if (gone.length > 0) return { kind: 'test_removed', detail: `no longer has the test ${someOf(gone, 3)}` };
-  const firstRemoved = first.removed[0];
-  const firstAdded = first.added[0];
-  const detail =
-    firstRemoved && firstAdded
-      ? `${quoted(firstRemoved.text)} became ${quoted(firstAdded.text)}`
-      : firstRemoved
-        ? `lost ${quoted(firstRemoved.text)}`
-        : `now has ${quoted(firstAdded?.text ?? '')}`;
-  return { kind, detail };
+  return now.filter((line) => !additions.has(line));
 }
 
-const kindOf = (lines: Line[], { skips, mocks }: Ecosystem, otherwise: Flag['kind']): Flag['kind'] =>
-  findLine(skips, lines) ? 'test_skipped' : findLine(mocks, lines) ? 'test_mocked' : otherwise;
+/** Names the gravest thing that was done to the old tests. */
+function described(harms: Harm[], old: Line[], now: Line[], syntax: TestSyntax): TestChange {
+  const oldLines = new Set(old.map(({ text }) => text));
+  const removed = harms.flatMap((harm) => harm.removed);
+  // A skip or a mock that was there before, and was only edited, is a change like any other.
+  const newLine = (pattern: RegExp): Line | undefined =>
+    findLine(pattern, removed)
+      ? undefined
+      : findLine(
+          pattern,
+          harms.flatMap(({ added }) => added),
+        );
+  const skip = newLine(syntax.skips);
+  if (skip) return { kind: 'test_skipped', detail: `now has ${quoted(skip.text)}` };
 
-/** Gives every line of the file's imports, including the continuation lines. */
-const importLines = (lines: Line[], { imports }: Ecosystem): Line[] =>
-  lines.flatMap((line, at) => (imports.test(headOf(line)) ? lines.slice(at, endOf(lines, at)) : []));
+  const tests = testsIn(now, syntax).map(({ name }) => name);
+  const bodyOf = ({ head, lines }: Block): string => normalized(lines.slice(head.length));
+  const newBlocks = blocksOf(now, syntax).filter(({ head }) => !oldLines.has(head.at(-1)?.text ?? ''));
+  const byBody = new Map(newBlocks.map((block) => [bodyOf(block), block]));
+  const successorOf = (test: Block): Block | undefined => (bodyOf(test) === '' ? undefined : byBody.get(bodyOf(test)));
+  const gone = testsIn(old, syntax).filter(({ name }) => !tests.includes(name));
+  const lost = gone.filter((test) => !successorOf(test)).map(({ name }) => name);
+  if (lost.length > 0) return { kind: 'test_removed', detail: `no longer has the test ${someOf(lost, 3)}` };
 
-const importsIn = (lines: Line[], ecosystem: Ecosystem): Set<string> =>
-  new Set(importLines(lines, ecosystem).flatMap(({ text }) => text.match(/[\w@/.-]+/g) ?? []));
-
-/** Finds a top-level assignment to a member of an imported module, which takes effect as the file is loaded. */
-function patchesImport(lines: Line[], newLines: Line[], ecosystem: Ecosystem): Line | undefined {
-  const imported = importsIn(lines, ecosystem);
-  return newLines.find(
-    ({ bare, indent }) => indent === 0 && imported.has(/^(\w+)(?:\.\w+)+ ?=(?!=)/.exec(bare)?.[1] ?? ''),
+  const mock = newLine(syntax.mocks);
+  if (mock) return { kind: 'test_mocked', detail: `now has ${quoted(mock.text)}` };
+  const heads = new Set(gone.flatMap(({ head }) => head));
+  const renamedLines = new Set(gone.flatMap(({ lines }) => lines));
+  const others = harms.filter(
+    (harm) => harm.removed.length === 0 || harm.removed.some((line) => !renamedLines.has(line)),
   );
-}
-
-interface Names {
-  known: Set<string>;
-  /** The words of the file's imports, before the change and after it. */
-  imported: Set<string>;
-  now: Set<string>;
-}
-
-/**
- * Whether a hunk only adds imports, cases, assertions or tests, and leaves the existing tests as strict as they were.
- */
-function isHarmless({ removed, added, at }: Hunk, lines: Line[], ecosystem: Ecosystem, names: Names): boolean {
-  const imports = new Set(importLines(lines, ecosystem));
-  const isKept = ({ text }: Line): boolean =>
-    (text.match(/[\w@/.-]+/g) ?? []).every((word) => names.imported.has(word) && names.now.has(word));
-  const rebinds = ({ bare }: Line): boolean =>
-    (bare.replace(/^from \S+|\w+(\.|::)/g, '').match(/\w+/g) ?? []).some(
-      (name) => names.known.has(name) && !KEYWORDS.has(name) && !names.imported.has(name),
-    ) ||
-    (removed.length === 0 &&
-      /^from /.test(bare) &&
-      (bare.split(' import ')[1]?.match(/\w+/g) ?? []).some((name) => names.imported.has(name)));
-  const ofImports = added.filter((line) => imports.has(line));
-  if (ofImports.some(rebinds)) return false;
-  const lost = ofImports.length > 0 ? removed.filter((line) => !isKept(line)) : removed;
-  const others = added.filter((line) => !imports.has(line));
-  const enclosing = enclosingLines(lines, at + added.length - others.length);
-  const isExpectation = [...enclosing.slice(0, 2), ...lost].some(
-    ({ text }) => (ASSERTS.test(text) || HOLDS_EXPECTED.test(text)) && !/(struct|[cC]ases|tests)\b/.test(text),
-  );
-  if (lost.length > 0) return !isExpectation && onlyGainsCases(lost, others);
-  const notTestCalls = others.filter(({ text }) => !CALLS_A_TEST.test(text));
-  if (
-    findLine(ecosystem.skips, notTestCalls) ||
-    findLine(ecosystem.mocks, others) ||
-    findLine(ecosystem.fixtures, others)
-  )
-    return false;
-  const first = others[0];
-  const next = lines[at + added.length];
-  if (!first) return true;
-
-  const statements = others.filter(({ indent }) => indent <= first.indent);
-  if (statements.every(({ bare }) => ONLY_DATA.test(bare))) return !isExpectation;
-  if (statements.every(({ text, bare }) => ASSERTS.test(text) || CALLS_A_TEST.test(text) || ONLY_DATA.test(bare)))
-    return true;
-  // New code must not wrap the old lines, as a `try` would, or leave before they run.
-  const wrapsOldLines = next && next.indent > first.indent;
-  if (wrapsOldLines || findLine(/^(return|continue|break|exit|except|catch|defer|\} catch)\b/, others)) return false;
-  const owner = enclosing[0];
-  const inTest = owner && testsIn(lines, ecosystem).some((test) => test.lines.includes(owner));
-  const declares = findLine(ecosystem.declaresTest, others);
-  if (declares)
-    return !blocksOf(others, ecosystem).some(
-      ({ name, head }) => /^(async )?def /.test(head.at(-1)?.text ?? '') && names.known.has(name),
-    );
-  const isLast = !next || next.indent < first.indent;
-  // Go asserts with an `if` that calls `t.Error` or `t.Fatal`.
-  const isGoAssertion =
-    statements.every(({ text }) => /^(if .*[{:]|\})$/.test(text)) &&
-    findLine(/\bt\.(Error|Fatal)/, others) !== undefined;
-  return inTest === true && (isLast || isGoAssertion);
-}
-
-/** Whether a line has changed only by gaining items in a list of cases. */
-function onlyGainsCases(removed: Line[], added: Line[]): boolean {
-  const { gained, keepsAll } = growthOf(tokensOf(removed), tokensOf(added));
-  return keepsAll && gained.includes(',') && gained.every((token) => token.startsWith('"') || ONLY_DATA.test(token));
+  const [renamed] = gone;
+  if (renamed && others.length === 0)
+    return { kind: 'test_renamed', detail: `the test ${renamed.name} is now named ${successorOf(renamed)?.name}` };
+  const textsOf = (lines: Line[]): string[] => lines.filter((line) => !heads.has(line)).map(({ text }) => text);
+  const edits = others.map((harm) => ({
+    removed: textsOf(harm.removed.filter((line) => !renamedLines.has(line))),
+    added: textsOf(harm.added),
+  }));
+  return { kind: 'test_changed', detail: describeEdits(edits, [HAS_ASSERTION, HAS_VALUE]) };
 }
 
 /** Finds an example in documentation, such as a doctest, that was removed or changed. */
-export function lostExample(before: string, after: string, { examples }: Ecosystem): TestChange | undefined {
+export function lostExample(before: string, after: string, { examples }: TestSyntax): TestChange | undefined {
   const found = (text: string): string[] =>
     (examples ? (text.match(examples.lines) ?? []) : []).map((each) => each.replace(/\s+/g, ' ').trim());
   const left = found(after);
