@@ -1,6 +1,9 @@
 /** The deciding run of the checks, on what the person gets. */
+
+import { IS_CACHE } from '../ecosystems/index.js';
 import { isExecutable, onPath } from '../engine/install/paths.js';
 import { NO_PROOF } from '../journal/proof.js';
+import { lstatOrNothing } from '../os/files.js';
 import type { Flag } from '../protocol/evidence.js';
 import { type Halt, isHalt, STALE } from '../protocol/halt.js';
 import type { EntryOf } from '../protocol/journal.js';
@@ -14,6 +17,8 @@ import { changedDependencies, installCommands } from '../verdict/dependencies.js
 import { verdictOfRuns, type Wavering, waveringChecks } from '../verdict/flakes.js';
 import { filesOfOwnState, uncommittedState, whatIsMissing } from '../verdict/own-state.js';
 import { type Survey, survey } from '../verdict/survey.js';
+import { inPersonsFolder } from '../workspace/checkout/worktree.js';
+import { pathOf } from '../workspace/place.js';
 import { candidateOf } from './freeze.js';
 import type { OpenTask } from './open-task.js';
 
@@ -30,7 +35,21 @@ interface Plan {
   candidate: EntryOf<'candidate'>;
 }
 
-function planOf({ task }: OpenTask, candidate: EntryOf<'candidate'>, { files, wroteOutsideAt }: Survey): Plan {
+/** Whether `--setup` made an ignored file or folder that the person does not have, as when they never installed the project. */
+function lacksSetUpFiles({ task, tools }: OpenTask): boolean {
+  const { log, place } = tools.snapshots.shared;
+  const { setUpAt = 0 } = task.state;
+  const theirs = inPersonsFolder(task.settings);
+  const isFromSetUp = (name: string): boolean =>
+    (lstatOrNothing(pathOf(place, name))?.birthtimeMs ?? Infinity) <= setUpAt;
+  const isTheirsToo = (name: string): boolean => !task.settings.pool && !!lstatOrNothing(pathOf(theirs, name));
+  return [...log.ignored, ...log.trackedThoughIgnored].some(
+    (name) => !IS_CACHE.test(name) && isFromSetUp(name) && !isTheirsToo(name),
+  );
+}
+
+function planOf(open: OpenTask, candidate: EntryOf<'candidate'>, { files, wroteOutsideAt }: Survey): Plan {
+  const { task } = open;
   const { setup, workspace, policy, env, checks } = task.settings;
   const changed = changedDependencies(files);
   const project = {
@@ -40,7 +59,7 @@ function planOf({ task }: OpenTask, candidate: EntryOf<'candidate'>, { files, wr
     hasProgram: (name: string): boolean => onPath(name, env).some(isExecutable),
   };
   const installs = setup ? [setup] : installCommands(changed, project);
-  const needsSetup = !!setup && (changed.length > 0 || !!candidate.commitTree);
+  const needsSetup = !!setup && (changed.length > 0 || (!!candidate.commitTree && lacksSetUpFiles(open)));
   return {
     installs,
     installsFirst: needsSetup || (installs.length > 0 && changed.length > 0 && policy.network),

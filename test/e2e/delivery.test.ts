@@ -137,6 +137,19 @@ describe("work that needs the task's own state", () => {
   });
 });
 
+test('--setup runs again only if the deciding run lacks what it made', slow, async () => {
+  const installs = [];
+  for (const theirs of [{}, { 'packages/left': '' }]) {
+    const task = await machine.task([bash('touch a'), 'Done.'], { '.gitignore': 'packages/\n', ...theirs });
+    repository(task);
+    const setup = ['--worktree', '--setup', 'mkdir -p packages; touch packages/left'];
+    const { proof, evidence } = await task.run(alone('test -e a && test -e packages/left', ...setup));
+    expect([proof, runsOf(task)]).toEqual(['tested', ['baseline', 'goal', 'delivery']]);
+    installs.push(evidence.delivered.installed);
+  }
+  expect(installs).toEqual([expect.stringMatching(/^mkdir/), undefined]);
+});
+
 test('the commit is the tree that was proved, whatever changes during the review', slow, async () => {
   const task = await machine.task([bash('echo good > a'), 'Done.']);
   const git = repository(task);
