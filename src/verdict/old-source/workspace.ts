@@ -1,11 +1,11 @@
 /** Reads from the snapshots what the old source is made of. */
 import { join, posix } from 'node:path';
 import { escapePath, glob } from 'tinyglobby';
-import { decodeText } from '../../config/text-file.js';
 import { IN_TEST_FOLDER, IS_CACHE, IS_FIXTURE, IS_INSTALLED } from '../../ecosystems/index.js';
 import { BUILT_COPIES, FINDS_TESTS, syntaxOf } from '../../ecosystems/test-runs.js';
 import { lstatOrNothing } from '../../os/files.js';
 import { covers, type Stretch } from '../../os/stretches.js';
+import { decodeText } from '../../text/decode.js';
 import { applyEdits, ofTask } from '../../workspace/changes/edits.js';
 import { asName, isExternal, isFolder, textOf } from '../../workspace/place.js';
 import { isUncopied, partsOf } from '../../workspace/store/version.js';
