@@ -80,6 +80,13 @@ describe('its tools', () => {
     expect(offered(asking.model.reviews[0])).toEqual(['read', 'diff', 'search', 'verdict']);
   });
 
+  test('run commands in a read-only task too', slow, async () => {
+    const task = await machine.task(['It says old.'], FILES);
+    task.model.reviewWith([bash('cat a.txt; touch b.txt'), verdict(true)]);
+    await task.run(['--no-plan', '--review', '--sandbox', 'read-only']);
+    expect(resultsOf(task)).toEqual([expect.stringMatching(/^old\n.*Read-only/)]);
+  });
+
   test.each(['workspace', 'off'])('do not reach a held-out folder, with the sandbox %s', slow, async (mode) => {
     const task = await machine.task([bash(EDIT), 'Done.'], { ...FILES, 'held/answers': 'unseen-7\n' });
     const held = task.path('held');
@@ -256,7 +263,8 @@ describe('an interruption', slow, () => {
       if (entry.key === '2.review.intent') return { ...entry, intent: 'The old brief.' };
       return entry.answered ? { ...entry, answered: { ...entry.answered, results: ['The old result.'] } } : entry;
     };
-    const lines = task.entries().map((entry) => `${JSON.stringify(asBefore(entry))}\n`);
+    const older = task.entries().filter(({ type }) => !['candidate', 'delivery', 'old_source'].includes(type));
+    const lines = older.map((entry) => `${JSON.stringify(asBefore(entry))}\n`);
     fs.writeFileSync(task.journalPath, lines.join(''));
     await kill(pid);
     expect(await task.wait()).toMatchObject({ stoppedBy: 'success' });

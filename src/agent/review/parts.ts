@@ -7,12 +7,15 @@ import type { StoredTask } from '../../journal/task.js';
 import type { Reply, ToolCall, Usage } from '../../protocol/conversation.js';
 import { type Looked, Piece } from '../../protocol/journal.js';
 import { keys } from '../../protocol/keys.js';
+import { counted } from '../../text/strings.js';
 import { notShownWhole } from './split.js';
 import { none, type Outcome, verdictIn } from './verdict.js';
 
 export const MOST_TURNS = 12;
 /** A part ends after this many replies that neither look nor decide. */
 const MOST_IDLE = 2;
+/** The list of unread files is in every checkpoint of the journal, so it has a limit. */
+const MOST_UNREAD = 1000;
 const LOOKS = ['read', 'diff', 'search', 'bash', 'facts'];
 
 /** A brief is journaled, so that every request of a part begins in the same way. */
@@ -104,5 +107,7 @@ export function unreadIn(review: SoFar): string[] {
     ...brief.shown,
     ...exchanges.flatMap(({ calls }) => calls.flatMap(({ result }) => result?.shown ?? [])),
   ]);
-  return notShownWhole(judged.at(-1)?.brief.unshown ?? [], shown);
+  const unread = notShownWhole(judged.at(-1)?.brief.unshown ?? [], shown);
+  const more = unread.length - MOST_UNREAD;
+  return more > 0 ? [...unread.slice(0, MOST_UNREAD), `(${counted(more, 'more file')})`] : unread;
 }

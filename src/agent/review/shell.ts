@@ -5,11 +5,12 @@
 import { join } from 'node:path';
 import type { TaskSettings } from '../../config/task-settings.js';
 import type { StoredTask } from '../../journal/task.js';
-import { lstatOrNothing } from '../../os/files.js';
+import { isDiskFull, lstatOrNothing } from '../../os/files.js';
 import { DEFAULT_TIMEOUT_S } from '../../protocol/actions.js';
-import { ToolError } from '../../protocol/errors.js';
+import { DoggedError, ToolError } from '../../protocol/errors.js';
 import { keys } from '../../protocol/keys.js';
 import { copyOf, discardCopy } from '../../tools/shell/copy.js';
+import type { Toolkit } from '../../tools/toolkit.js';
 import { goalVerdicts } from '../../verdict/checks.js';
 import type { Copy } from '../../verdict/clean-room.js';
 import type { Part } from './parts.js';
@@ -51,22 +52,33 @@ export async function discardCheckout(task: StoredTask): Promise<void> {
 }
 
 /** New settings get a new checkout, since they may confine commands more tightly. */
-async function checkoutFor(task: StoredTask, part: Part, signal: AbortSignal): Promise<{ copy: Copy; isNew: boolean }> {
+async function checkoutFor(
+  { task, snapshots }: Toolkit,
+  part: Part,
+  signal: AbortSignal,
+): Promise<{ copy: Copy; isNew: boolean }> {
   const { settings, state, folder } = task;
   const of = keys.reviewBrief(state.turn, part.number);
   const kept = checkouts.get(task);
   if (kept?.of === of && kept.settings === settings) return { copy: kept.copy, isNew: false };
+  // A checkout is listed through the store of snapshots, which a task that has changed nothing does not have yet.
+  snapshots.shared.objects.repair();
   const copy = copyOf(reviewersSettings(task), folder.path, signal);
-  await copy.make([]);
+  await copy.make([]).catch((error) => {
+    // A full disk is waited out. After any other failure, the reviewer can still read.
+    if (!(error instanceof DoggedError) || isDiskFull(error) || signal.aborted) throw error;
+    throw new ToolError(`Not run: your copy of the workspace could not be made. ${error.message}`);
+  });
   checkouts.set(task, { of, settings, copy });
   return { copy, isNew: true };
 }
 
 /** The start is journaled first, so that no command starts twice. */
 export async function runCommand(
-  { task, part, key, signal }: { task: StoredTask; part: Part; key: string; signal: AbortSignal },
+  { tools, part, key, signal }: { tools: Toolkit; part: Part; key: string; signal: AbortSignal },
   command: string,
 ): Promise<string> {
+  const { task } = tools;
   const { policy, workspace } = task.settings;
   const hasStarted = (call: { key: string }): boolean => task.journal.has(keys.intent(call.key));
   if (hasStarted({ key })) return discardCheckout(task).then(() => UNKNOWN);
@@ -74,7 +86,7 @@ export async function runCommand(
   if (policy.mode === 'off' && command.includes(workspace))
     throw new ToolError('Not run: that path is the real workspace. Use relative paths, which are in your copy.');
   const isFirst = !part.exchanges.some(({ calls }) => calls.some(hasStarted));
-  const { copy, isNew } = await checkoutFor(task, part, signal);
+  const { copy, isNew } = await checkoutFor(tools, part, signal);
   await task.record({ type: 'intent', key: keys.intent(key), intent: true });
   const { output } = await copy.run(key, command);
   return isNew && !isFirst ? `${NEW_CHECKOUT}\n${output}` : output;

@@ -45,12 +45,12 @@ export function notShownWhole(paths: string[], shown: Piece[]): string[] {
 /** Puts each test with the source file that it is named after. The groups stay in the order of their folders. */
 function grouped(patches: Patch[]): Patch[][] {
   const stemOf = ({ path }: Patch): string => posix.parse(path).name;
-  const sources = new Map<string, Patch[]>();
-  for (const patch of patches) sources.set(stemOf(patch), [...(sources.get(stemOf(patch)) ?? []), patch]);
+  const placeOf = ({ path }: Patch, stem: string): string => `${posix.dirname(path)}/${stem}`;
+  const byStem = new Map(patches.toReversed().map((patch) => [stemOf(patch), patch]));
+  const byPlace = new Map(patches.toReversed().map((patch) => [placeOf(patch, stemOf(patch)), patch]));
   const sourceOf = (patch: Patch): Patch => {
-    const named = sources.get(stemOf(patch).replace(TEST_AFFIX, '')) ?? [];
-    const beside = named.find(({ path }) => posix.dirname(path) === posix.dirname(patch.path));
-    return beside ?? named[0] ?? patch;
+    const stem = stemOf(patch).replace(TEST_AFFIX, '');
+    return byPlace.get(placeOf(patch, stem)) ?? byStem.get(stem) ?? patch;
   };
   const groups = new Map<Patch, Patch[]>(patches.map((patch) => [patch, []]));
   for (const patch of patches) groups.get(sourceOf(patch))?.push(patch);
@@ -113,7 +113,7 @@ export function split(patches: Patch[], { space, mostParts, flagged, shown }: Sh
   const isSmall = (patch: Patch): boolean => costOf(patch) <= space;
   const byPath = new Map(patches.map((patch) => [patch.path, patch]));
   const urgent = [...new Set(flagged)].flatMap((path) => byPath.get(path) ?? []).filter(isLeft);
-  const large = patches.filter((patch) => isLeft(patch) && !isSmall(patch));
+  const large = new Set(patches.filter((patch) => isLeft(patch) && !isSmall(patch)));
   const toBegin = urgent.filter((patch) => !isSmall(patch) && startOf(patch) === 0);
   const groups = grouped(patches);
   const hasFlag = (group: Patch[]): boolean => group.some((patch) => urgent.includes(patch));
@@ -121,7 +121,7 @@ export function split(patches: Patch[], { space, mostParts, flagged, shown }: Sh
   for (const patch of urgent.filter(isSmall)) placeTogether([patch]);
   for (const patch of toBegin) placePiece(patch, Math.max(LEAST_PIECE_BYTES, Math.floor(space / 2 / toBegin.length)));
   for (const group of [...groups.filter(hasFlag), ...groups.filter((each) => !hasFlag(each))]) {
-    const wanted = group.filter((patch) => isLeft(patch) && !large.includes(patch));
+    const wanted = group.filter((patch) => isLeft(patch) && !large.has(patch));
     if (!placeTogether(wanted)) for (const patch of wanted) placeTogether([patch]);
   }
   // What is left is the large patches, and those for which no part had space.

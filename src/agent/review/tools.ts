@@ -167,7 +167,7 @@ const command = defineLook({
   },
   async look(args, { tools, part, key, bytes, signal }) {
     checkConsent(tools, bash, args);
-    const output = await runCommand({ task: tools.task, part, key, signal }, args.command);
+    const output = await runCommand({ tools, part, key, signal }, args.command);
     return {
       output: pageOfOutput(output, bytes, 'For all of it, send the output to a file, and print that in parts.'),
     };
