@@ -6,6 +6,7 @@ import { afterEach, describe, expect, test } from 'vitest';
 import { eventually, kill, type TestTask } from '../support/machine.js';
 import { sharedMachine } from '../support/machines.js';
 import { bash, type Call, call, calls, gate, type Request, refusal, verdict } from '../support/scripted-model.js';
+import { CHECK, FIX, PUT_TESTS_BACK, SUMS } from '../support/sums.js';
 
 const machine = sharedMachine();
 afterEach(() => machine.config('config.yaml', ''));
@@ -201,6 +202,14 @@ describe('the brief', () => {
     const task = await machine.task([bash(`${EDIT}; touch /tmp/needed`), 'Done.'], FILES);
     await task.run(['--no-plan', '--check', 'ls /tmp/needed']);
     expect(task.model.reviews[0].last).toMatch(/# As delivered\n.*fail\. Accept only if.*\n.*No such file/s);
+  });
+
+  test('shows how new tests fare on the old source', slow, async () => {
+    const files = { ...SUMS, 'tests/test_sums.py': SUMS['tests/test_sums.py'].split('    def test_1')[0] };
+    const task = await machine.task([bash(`${FIX}; ${PUT_TESTS_BACK}`), 'Done.'], files);
+    await task.run(['--no-plan', '--check', CHECK]);
+    expect(task.model.reviews[0].last).toMatch(/# The tests on the old source\n.*2 failed.*for want of the change/);
+    expect(task.model.reviews[0].last).not.toContain('only proof');
   });
 });
 
