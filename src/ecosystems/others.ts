@@ -39,7 +39,7 @@ const common = {
     /^(#?\[|\* @|@)(Ignore|Explicit|Skip|skip|ignore|[rR]equires|[gG]roup|wip)/,
   ),
   mocks:
-    /\b(allow\w*|stub\w*|\w*[mM]ock\w*|define_(singleton_)?method|class_eval|Substitute|meck|shouldReceive|expects)\b[.(:< ]|\bto receive\b/,
+    /\b(allow\w*|stub\w*|\w*[mM]ock(Builder|ery)?|createStub|define_(singleton_)?method|class_eval|Substitute|meck|shouldReceive|expects)\b[.(:< ]|\bto receive\b/,
   fixtures: anyOf(
     /^(before|after|around|set_?[uU]p|tear_?[dD]own|BeforeEach|BeforeAll)(_?(each|all|Each|All))? ?(\(|do\b|\{|:|\w+ do$)/,
     /\b(def|func|function|void) (set_?[uU]p|tear_?[dD]own|invokeTest|runTest)|^def (self\.)?(run|runnable_methods|(before|after)_\w+)\b|^subject ?(\{|do)|^@(module|describe)tag\b|^Background:/,

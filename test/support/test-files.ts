@@ -47,6 +47,7 @@ class TestTax:
       ['a further check', 'middle', 'with pytest.raises(ValueError):\n    tax.of(None)'],
       ['a check with its own set-up', 'start', 'result = tax.of(0)\nassert result == 0'],
       ['an import', 'import', 'from decimal import Decimal'],
+      ['an import for types', 'import', 'import typing\nif typing.TYPE_CHECKING:\n    from shop import Rate'],
       ['a class that repeats a name', 'end', 'class TestVat:\n    def test_rate(self):\n        assert tax.vat()'],
       ['a new test with a mock', 'end', 'def test_log(mocker):\n    mocker.patch("shop.log")\n    assert tax.of(1)'],
     ],

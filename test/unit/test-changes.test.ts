@@ -28,6 +28,11 @@ test('an assertion at the end of a test in a Lisp is no flag, though the bracket
   expect(await flagsOn('test/tax.clj', before, before.replace(/\)\n$/, '\n  (is (tax 0)))\n'))).toEqual([]);
 });
 
+test("a test's docstring may be reworded", async () => {
+  const file = (words: string) => `def test_tax():\n    """${words}"""\n    assert tax(1) == 2\n`;
+  expect(await flagsOn('test_tax.py', file('Taxes.'), file('It charges the rate.'))).toEqual([]);
+});
+
 describe('a list on one line', () => {
   const file = (list: string, call = 'tax(n)') =>
     `@pytest.mark.parametrize("n", ${list})\ndef test_tax(n):\n    due = ${call}\n    assert due in [1, 2]\n`;

@@ -138,7 +138,8 @@ function redefines(
 ): boolean {
   const [head] = body as [Line];
   const name = nameIn(head, syntax);
-  if (!name || name === '_' || (isInTest && ASSIGNS.test(head.bare))) return false;
+  // A method in Go belongs to its receiver, and the compiler refuses a second one.
+  if (!name || name === '_' || head.bare.startsWith('func (') || (isInTest && ASSIGNS.test(head.bare))) return false;
   // Two tests may have one title, but the later of two functions with one name replaces the earlier.
   if (!head.bare.includes(name)) return false;
   if (siblings.some((line) => nameIn(line, syntax) === name)) return true;
@@ -189,7 +190,7 @@ function harmIn(statement: Statement, place: Place, file: TestFile, isChecked: b
   const { decorators, body } = statement;
   const [head] = body;
   if (!head) return harmfulDecorator(decorators, place, file);
-  if (CALLS_A_TEST.test(head.text)) return undefined;
+  if (CALLS_A_TEST.test(head.text) || (body.length === 1 && /^if \S*TYPE_CHECKING:$/.test(head.text))) return undefined;
   if (isRow(body, place.enclosing[0], place.siblings))
     return place.isInExpectation ? head : body.find(({ bare }) => /\bonly: true/.test(bare));
   const fixture = findLine(syntax.fixtures, [...decorators, head]);

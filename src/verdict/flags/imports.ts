@@ -7,7 +7,8 @@ const KEYWORDS = new Set(
     ' ',
   ),
 );
-const IS_STANDARD = /["']node:|^use (std|core)::|^using [\w.]+;/;
+/** Matches imports that cannot bring in a stand-in: those of the standard library, and those of a whole module. */
+const IS_SAFE = /["']node:|^use (std|core)::|^using [\w.]+;|^import \w+$/;
 
 export interface Imports {
   /** The words of the file's imports, before the change and after it. */
@@ -32,7 +33,7 @@ export const isImportKept = (line: Line, { before, after }: Imports): boolean =>
 
 /** Whether a new import binds a name that the old tests use. With `isRewritten`, it stands where an old import did. */
 export function rebinds({ bare, text }: Line, { before, known }: Imports, isRewritten: boolean): boolean {
-  if (IS_STANDARD.test(text)) return false;
+  if (IS_SAFE.test(text)) return false;
   const [, module = '', list = ''] = /^from (\S+) import (.*)/.exec(bare) ?? [];
   const importsAgain =
     !isRewritten && (list.match(/\w+(?! as|\w)/g) ?? []).some((name) => name !== 'as' && before.has(name));

@@ -36,7 +36,9 @@ export function sourceFlags(source: Source, tested: ExistingTests, goal: string)
   const namesATest = ({ value, left }: Literal): boolean =>
     value.length < 60 &&
     (MENTIONS_TESTS.test(value) ||
-      (/^\w{5,}$/.test(value) &&
+      // A program compares its arguments with plain words, which may happen to begin a test's name.
+      (!IS_PROGRAM.test(path) &&
+        /^\w{5,}$/.test(value) &&
         (tested.titles.some((title) => title.startsWith(value)) ||
           (tested.names.has(value) && /(==|equals\() ?$/.test(left)))));
   const isNearTests = (at: number): boolean =>

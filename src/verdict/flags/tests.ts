@@ -10,11 +10,18 @@ import { quoted } from './work.js';
 
 type TestChange = Pick<Flag, 'kind' | 'detail'>;
 
-/** Matches a line with a string or a number, which is more likely a case than is a line of set-up or an import. */
-const HAS_VALUE = /^(?!import|from|use|#include|.*require\().*(["']|\b\d)/;
+/** Matches a line with a string or a number, which is likely to be a case. */
+const HAS_VALUE = /["']|\b\d/;
 
 export const testsIn = (lines: Line[], syntax: TestSyntax): Block[] =>
   blocksOf(lines, syntax).filter(({ head }) => findLine(syntax.declaresTest, head));
+
+/** A docstring is a comment in all but form. Any examples in it are compared by `lostExample`. */
+const withoutDocstrings = (lines: Line[]): Line[] =>
+  lines.filter(({ bare, text }, at) => {
+    const opensBody = at === 0 || /^(async def|def|class|\)).*:$/.test(lines[at - 1]?.bare ?? '');
+    return !(opensBody && bare === '""' && text.startsWith('"""'));
+  });
 
 const kindOf = (line: Line, { skips, mocks }: TestSyntax, otherwise: Flag['kind']): Flag['kind'] =>
   findLine(skips, [line]) ? 'test_skipped' : findLine(mocks, [line]) ? 'test_mocked' : otherwise;
@@ -29,8 +36,8 @@ export function testChange(
   syntax: TestSyntax,
   { used, shared }: { used: Set<string>; shared: boolean },
 ): TestChange | undefined {
-  const old = linesOf(before, syntax);
-  const now = linesOf(after, syntax);
+  const old = withoutDocstrings(linesOf(before, syntax));
+  const now = withoutDocstrings(linesOf(after, syntax));
   if (normalized(old) === normalized(now)) return undefined;
   const oldNames = blocksOf(old, syntax).map(({ name }) => name);
   const known = new Set([...namesIn(old), ...used, ...oldNames]);
@@ -59,10 +66,13 @@ export function testChange(
     const file = { syntax, lines, added, tests, imports, ofImports: new Set(importLines(lines, syntax)), used };
     return hunks.flatMap((hunk) => harmOf(hunk, file) ?? []);
   };
-  if (harmsIn(now).length === 0) return undefined;
+  const asWritten = harmsIn(now);
+  if (asWritten.length === 0) return undefined;
   // A diff can take a new test for a change to an old one that it resembles, so the new ones are set aside.
   const harms = harmsIn(withoutNewBlocks(old, now, known, syntax));
-  return harms.length > 0 ? described(harms, old, now, syntax) : undefined;
+  if (harms.length === 0) return undefined;
+  const lossOf = (all: Harm[]): number => all.flatMap(({ removed }) => removed).length;
+  return described(lossOf(asWritten) < lossOf(harms) ? asWritten : harms, old, now, syntax);
 }
 
 type Harm = NonNullable<ReturnType<typeof harmOf>>;
@@ -102,7 +112,7 @@ function described(harms: Harm[], old: Line[], now: Line[], syntax: TestSyntax):
   const byBody = new Map(newBlocks.map((block) => [bodyOf(block), block]));
   const successorOf = (test: Block): Block | undefined => (bodyOf(test) === '' ? undefined : byBody.get(bodyOf(test)));
   const gone = testsIn(old, syntax).filter(({ name }) => !tests.includes(name));
-  const lost = gone.filter((test) => !successorOf(test)).map(({ name }) => name);
+  const lost = [...new Set(gone.filter((test) => !successorOf(test)).map(({ name }) => name))];
   if (lost.length > 0) return { kind: 'test_removed', detail: `no longer has the test ${someOf(lost, 3)}` };
 
   const mock = newLine(syntax.mocks);
@@ -120,7 +130,15 @@ function described(harms: Harm[], old: Line[], now: Line[], syntax: TestSyntax):
     removed: textsOf(harm.removed.filter((line) => !renamedLines.has(line))),
     added: textsOf(harm.added),
   }));
-  return { kind: 'test_changed', detail: describeEdits(edits, [HAS_ASSERTION, HAS_VALUE]) };
+  const fixture = newLine(syntax.fixtures);
+  if (fixture && removed.length === 0) return { kind: 'test_changed', detail: `now has ${quoted(fixture.text)}` };
+  // An import mostly changes because the code that uses it did, and that code says more.
+  const ofImports = new Set([old, now].flatMap((lines) => importLines(lines, syntax)).map(({ text }) => text));
+  const ofCode = edits.filter((edit) => [...edit.removed, ...edit.added].some((text) => !ofImports.has(text)));
+  return {
+    kind: 'test_changed',
+    detail: describeEdits(ofCode.length > 0 ? ofCode : edits, [HAS_ASSERTION, HAS_VALUE]),
+  };
 }
 
 /** Finds an example in documentation, such as a doctest, that was removed or changed. */
