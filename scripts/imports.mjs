@@ -23,7 +23,7 @@ const MAY_IMPORT = {
   'model/local': 'config engine engine/install',
   'workspace/git-guard': '',
   exec: 'config workspace/git-guard',
-  workspace: 'ecosystems config journal exec',
+  workspace: 'ecosystems config journal workspace/git-guard exec',
   'verdict/judge.js': '',
   verdict: 'ecosystems config journal exec workspace verdict/judge.js',
   tools: 'config journal workspace/git-guard exec workspace verdict task/budget.js',

@@ -3,7 +3,7 @@
 import { existsSync } from 'node:fs';
 import type { TaskSettings } from '../config/task-settings.js';
 import { messageOf } from '../protocol/errors.js';
-import type { Flag } from '../protocol/evidence.js';
+import type { Flag, Grade } from '../protocol/evidence.js';
 import { flagLines } from '../protocol/flags.js';
 import type { Ending } from '../protocol/task.js';
 import { oneLine } from '../text/strings.js';
@@ -14,7 +14,7 @@ const LONGEST_FACT = 10_000;
 /** This many lines of flags fit in one fact, so none is cut off without being counted. */
 const SHOWN_FLAGS = 18;
 
-type News = Ending & { answer?: string; flags?: Flag[] };
+type News = Ending & { answer?: string; flags?: Flag[]; proof?: Grade };
 
 export async function notify(task: StoredTask, news: News): Promise<void> {
   const { settings } = task;
@@ -37,6 +37,7 @@ export async function runNotifyCommand(
     DOGGED_REASON: facts.reason,
     DOGGED_MESSAGE: facts.message ?? '',
     DOGGED_ANSWER: facts.answer ?? '',
+    DOGGED_PROOF: facts.proof ?? '',
     DOGGED_FLAGS: flagLines(facts.flags ?? [], SHOWN_FLAGS).join('\n'),
     DOGGED_GOAL: goal,
     DOGGED_WORKSPACE: workspace,

@@ -1,6 +1,6 @@
 /** This is the part of the fold that gathers evidence. */
 import { fingerprint } from '../os/hash.js';
-import type { Proof, StepChange } from '../protocol/evidence.js';
+import type { Evidence, Proof, StepChange } from '../protocol/evidence.js';
 import type { Entry, EntryOf, TaskState } from '../protocol/journal.js';
 import type { Step } from '../protocol/task.js';
 
@@ -19,6 +19,14 @@ const KEPT_CHANGES = 50;
 const KEPT_RESULTS = 20;
 const TEST_COMMAND = /test|spec\b/i;
 const CHANGES_NOTHING = ['read', 'plan', 'finish_step', 'give_up', 'ask_user'];
+
+/** Gives the evidence of an answer whose checks have passed, while the rest of its proof waits for a person. */
+export function evidenceSoFar({ proof = NO_PROOF, answering }: TaskState): Evidence | undefined {
+  const { before, tree, delivered, cleanRoom, oldSource, holdout, review, steps } = proof;
+  if (!answering || !tree) return undefined;
+  const checks = Object.entries(before).map(([command, run]) => ({ command, before: run, after: { passed: true } }));
+  return { checks, tree, delivered, cleanRoom, oldSource, holdout, review, steps };
+}
 
 export function proofAfter(state: TaskState, entry: Entry): Partial<Proof> | undefined {
   const proof = state.proof ?? NO_PROOF;

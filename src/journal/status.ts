@@ -15,6 +15,7 @@ import { withTotal } from '../protocol/usage.js';
 import { spentBy } from '../task/budget.js';
 import { labelOf } from '../text/strings.js';
 import type { TaskFolder } from './folder.js';
+import { evidenceSoFar } from './proof.js';
 import { readTail } from './read.js';
 import { metricResult, roundsSoFar } from './rounds.js';
 import { workedMs } from './state.js';
@@ -106,6 +107,7 @@ export function restingResult(
     iterations: turn,
     checks: [],
     flags: [],
+    evidence: evidenceSoFar(state),
     usage: withTotal(familyUsage(folder, state)),
   };
 }

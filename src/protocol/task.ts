@@ -173,7 +173,7 @@ export const TaskResult = z.object({
   proof: Grade.optional(),
   /** Clean work has no flags. */
   flags: z.array(Flag).default([]),
-  /** This is missing until the task has ended. */
+  /** This is missing until the task has ended, or its checks have passed. */
   evidence: Evidence.optional(),
   /** A task with `--minimize` or `--maximize` has this, once its start has been measured. */
   metric: MetricResult.optional(),

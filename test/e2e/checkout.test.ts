@@ -163,6 +163,18 @@ describe('a checkout', () => {
     expect(task.model.last.last).toContain('touch ran');
   });
 
+  test('leaves nothing to run in a submodule that the task added', slow, async () => {
+    const add = 'git clone -q . /tmp/lib && git -c protocol.file.allow=always submodule -q add /tmp/lib lib';
+    const arm = `git -C lib config core.fsmonitor 'touch ran' && echo 'touch ran' > .git/modules/lib/hooks/post-checkout`;
+    const task = await machine.task([bash(`${add} && ${arm} && echo armed`), 'Done.'], { a: '' });
+    repository(task);
+    await task.run(OWN);
+    expect(task.model.last.last).toMatch(/^armed/);
+    const workspace = await workspaceOf(task);
+    expect(gitOf({ workspace, machine })('-C', 'lib', 'status', '--porcelain')).toBe('');
+    expect(fs.existsSync(join(workspace, '.git/modules/lib/hooks/post-checkout'))).toBe(false);
+  });
+
   test('starts from --ref, and holds the whole repository of a sub-folder', async () => {
     const task = await machine.task([bash('cat ../lock; echo 2 > ../lock; echo x > x'), 'Done.'], {
       lock: 'old\n',

@@ -142,11 +142,11 @@ describe('the reviewer', () => {
     const [first, second] = task.model.reviews;
     expect(first.last).toMatch(/# Goal\nDo the thing.*final answer\nDone\..*\+ +return 42/s);
     expect(first.raw).not.toContain('private reasoning');
-    expect(first.body.tools?.map((tool) => tool.function.name)).toEqual(['read', 'search', 'verdict']);
+    expect(first.body.tools?.map((tool) => tool.function.name)).toEqual(['read', 'diff', 'search', 'bash', 'verdict']);
     expect(second.results).toEqual([
       expect.stringContaining('return 42'),
       expect.stringContaining('tests/test_sums.py:10:'),
-      expect.stringContaining('bash'),
+      expect.stringContaining('[exit code 0]'),
     ]);
     expect(task.has('by-reviewer')).toBe(false);
     expect(task.model.requests[2].last).toContain('- sums.py answers only the tests.');

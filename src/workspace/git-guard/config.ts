@@ -55,6 +55,10 @@ function formatConfig(settings: Setting[]): string {
   return lines.join('');
 }
 
+/** `core.worktree` stays, since a submodule's git folder finds its files by that. */
+export const withOnlyHarmless = (settings: Setting[]): string =>
+  formatConfig(settings.filter((setting) => isHarmless(setting) || setting[0] === 'core.worktree'));
+
 function differingKeys(these: Setting[], those: Setting[]): string[] {
   const only = (a: Setting[], b: Setting[]): string[] =>
     a.filter(([key, value]) => !b.some((other) => other[0] === key && other[1] === value)).map(([key]) => key);
