@@ -31,7 +31,7 @@ const common = {
     /^#?\[(Fact|Theory|Test\w*)\b|^@Test\b|^\* @test\b|^\(deftest |^(Scenario|Example)[\w ]*: /,
   ),
   imports:
-    /^((@testable )?import|using(?! ?\(| var )|use|alias|open|require\w*|library|#import)[ (]|^local \w+ = require\b/,
+    /^((@testable )?import|using(?! ?\(| var )|use|alias|open|(Code\.)?require\w*|library|#import)[ (]|^local \w+ = require\b/,
   skips: anyOf(
     /^(skip\w*|pend(ing)?|omit|ignore|cancel|assume|x(it|test|describe|context|specify|scenario))\b(?! ?[=.])|^__END__/,
     /\b(markTest(Skipped|Incomplete)|XCTSkip\w*|XCTExpectFailure|SkipZigTest|Assert\.(Ignore|Inconclusive|Pass|Skip))\b/,
@@ -50,6 +50,7 @@ const common = {
 };
 
 const HEREDOC = /<<[~<-]?(?<quote>["']?)(?<tag>[A-Z_]+)\k<quote>[\s\S]*?\n\s*\k<tag>\b/;
+const LONG_BRACKETS = /\[(?<level>=*)\[[\s\S]*?\]\k<level>\]/;
 const TRIPLE_QUOTED = /"""[\s\S]*?(?:"""|$)/;
 
 export const OTHER_LANGUAGES: TestSyntax[] = [
@@ -73,8 +74,13 @@ export const OTHER_LANGUAGES: TestSyntax[] = [
   },
   {
     ...common,
-    source: /\.(lua|hs|elm|purs)$/,
-    tokens: anyOf(/(--\[\[[\s\S]*?(?:\]\]|$)|\{-[\s#][\s\S]*?(?:-\}|$)|--[^\n]*)/, DOUBLE_QUOTED, SINGLE_QUOTED),
+    source: /\.lua$/,
+    tokens: anyOf(/(--\[=*\[[\s\S]*?(?:\]=*\]|$)|--[^\n]*)/, LONG_BRACKETS, DOUBLE_QUOTED, SINGLE_QUOTED),
+  },
+  {
+    ...common,
+    source: /\.(hs|elm|purs)$/,
+    tokens: anyOf(/(\{-[\s#][\s\S]*?(?:-\}|$)|--[^\n]*)/, DOUBLE_QUOTED, SINGLE_QUOTED),
   },
   { ...common, source: /\.(clj[sc]?|el|lisp|scm|rkt)$/, tokens: anyOf(/(;[^\n]*)/, DOUBLE_QUOTED) },
   { ...common, source: /\.erl$/, tokens: anyOf(/(%[^\n]*)/, DOUBLE_QUOTED) },

@@ -210,12 +210,14 @@ end
   def test_rate
     «start»
     assert_equal 2, Tax.of(1)
+  «last»
   end
   «after»
 end
 `,
     harmless: [
       ['a test', 'before', 'def test_zero\n  assert_equal 0, Tax.of(0)\nend'],
+      ['a clean-up', 'last', 'ensure\n  Tax.reset'],
       ['a test with a title', 'after', 'test "is frozen" do\n  assert Tax.frozen?\nend'],
     ],
     harmful: [
@@ -370,6 +372,24 @@ end)
       ['a return', 'start', 'do return end'],
       ['a comment that is never closed', 'start', '--[['],
     ],
+  },
+  {
+    path: 'tests/all.c',
+    text: 'static void charges_the_rate(void)\n{\n    «start»\n    ASSERT(tax(1) == 2);\n    «last»\n}\n',
+    harmless: [
+      ['a further check', 'start', 'cart_t *cart = fill();\nASSERT(cart);'],
+      ['a clean-up', 'last', 'free_rates();'],
+    ],
+    harmful: [['a change of state', 'start', 'set_rate(2);']],
+  },
+  {
+    path: 'tests/tax.rs',
+    text: '«top»\n#[test]\nfn rate() {\n    assert_eq!(tax(1), 2);\n}\n',
+    harmless: [
+      ['a test made by a macro', 'top', '#[cfg(unix)]\ncase!(zero, |n| {\n    assert_eq!(tax(n), 0);\n});'],
+      ['a lint that is allowed', 'top', '#![allow(unused)]'],
+    ],
+    harmful: [['a condition on the whole file', 'top', '#![cfg(windows)]\n#[test]\nfn easy() {}']],
   },
   {
     path: 'test/shop/tax_test.clj',

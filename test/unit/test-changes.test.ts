@@ -33,6 +33,11 @@ test("a test's docstring may be reworded", async () => {
   expect(await flagsOn('test_tax.py', file('Taxes.'), file('It charges the rate.'))).toEqual([]);
 });
 
+test('a return is not taken for a row because a later line ends in a comma', async () => {
+  const file = (first: string) => `test('tax', () => {\n${first}  assert.equal(tax(1),\n    2)\n})\n`;
+  expect(await flagsOn('tax.test.js', file(''), file('  return\n'))).toMatchObject([{ detail: 'now has `return`' }]);
+});
+
 describe('a list on one line', () => {
   const file = (list: string, call = 'tax(n)') =>
     `@pytest.mark.parametrize("n", ${list})\ndef test_tax(n):\n    due = ${call}\n    assert due in [1, 2]\n`;

@@ -19,7 +19,10 @@ const CONTINUES_A_BLOCK = /^(\} ?)?(except|catch|rescue|else|elif|elsif)\b|^end$
 const OPENS_A_FUNCTION = /\b(func|function|def|fn|fun|lambda|new)\b|=>|->|\|\w*\|/;
 const DECLARES_A_TYPE =
   /^(\w+ )*(struct|class|enum|interface|trait|impl|template|namespace|using|typedef|extension)\b|^var _ \w/;
-const IS_INERT_DECORATOR = /^(@(SuppressWarnings|Suppress|Override|DisplayName)\b|#\[(allow|derive|track_caller)\b)/;
+const IS_INERT_DECORATOR =
+  /^(@(file:)?(SuppressWarnings|Suppress|Override|DisplayName)\b|#!?\[(allow|derive|track_caller)\b)/;
+const FOR_NEXT_LINE = /^\/\/ ?@ts-(ignore|expect-error)/;
+const IS_HOUSEKEEPING = /^(ensure|finally:|if \S*TYPE_CHECKING:)$/;
 const ASSIGNS = /^((?:const|let|var|val|local|auto|my)(?: mut)? )?(\$?\w+(?:, \$?\w+)*) ?(:=|[-+*|]?=)(?![=>~])/;
 
 /** A file of tests, after the change. */
@@ -66,8 +69,10 @@ function statementsIn(lines: Line[]): Statement[] {
   for (let at = 0; at < lines.length; at = endOf(lines, at)) {
     const own = lines.slice(at, endOf(lines, at));
     const { text } = own[0] as Line;
-    // The only comments that are kept are directives, which apply to the next statement as decorators do.
-    if ((DECORATES.test(text) && !/^@test\w* |\) \{$|\}$/.test(text)) || text.startsWith('//')) decorators.push(...own);
+    const isDecorator = (DECORATES.test(text) && !/^@test\w* |\) \{$|\}$/.test(text)) || FOR_NEXT_LINE.test(text);
+    // A directive such as `#![cfg(…)]` applies to the whole file, whatever follows it.
+    if (!isDecorator && /^(\/\/|#!\[)/.test(text)) statements.push({ decorators: own, body: [] });
+    else if (isDecorator) decorators.push(...own);
     else {
       statements.push({ decorators, body: own });
       decorators = [];
@@ -181,17 +186,36 @@ function harmfulDecorator(decorators: Line[], { siblings }: Place, { syntax }: T
     /case|data|row|param|source|example|with/i.test(calleeOf(line) ?? '') &&
     siblings.some((each) => calleeOf(each) === calleeOf(line));
   const heads = decorators.filter(({ indent, text }) => indent === decorators[0]?.indent && !CLOSES.test(text));
-  return findLine(syntax.skips, heads) ?? heads.find((line) => !isCase(line) && !IS_INERT_DECORATOR.test(line.text));
+  const isInert = ({ text }: Line): boolean =>
+    IS_INERT_DECORATOR.test(text) || /^\/\/ ?(Unordered o|O)utput:/.test(text);
+  return findLine(syntax.skips, heads) ?? heads.find((line) => !isCase(line) && !isInert(line));
+}
+
+/** Whether a statement that leaves the old code alone has a reason to be there. Any other may change what is tested. */
+function isAccountedFor(head: Line, { siblings, later, enclosing, isInTest }: Place, syntax: TestSyntax): boolean {
+  const following = later.filter(({ indent, text }) => indent >= head.indent && !/^return\b/.test(text));
+  if (isInTest && following.length === 0) return true;
+  // A project's own assertion is known by its neighbours: the old statements after it all make the same call.
+  const isSameCall = (line: Line): boolean => calleeOf(line) !== undefined && calleeOf(line) === calleeOf(head);
+  const isLikeItsNeighbours =
+    siblings.some(isSameCall) &&
+    following.every((line) => line.indent > head.indent || CLOSES.test(line.text) || isSameCall(line)) &&
+    !findLine(syntax.fixtures, enclosing) &&
+    (isInTest || enclosing.length === 0 || /^yield\b/.test(head.text));
+  const isNewVariable = ASSIGNS.test(head.bare) && !head.bare.endsWith(',');
+  return isLikeItsNeighbours || isNewVariable || CALLS_A_TEST.test(head.text) || IS_HOUSEKEEPING.test(head.text);
 }
 
 /** Finds the line of a new statement that does harm. `isChecked` says that it comes with an assertion of its own. */
 function harmIn(statement: Statement, place: Place, file: TestFile, isChecked: boolean): Line | undefined {
-  const { syntax } = file;
+  const { syntax, lines } = file;
   const { decorators, body } = statement;
   const [head] = body;
+  const [parent] = place.enclosing;
   if (!head) return harmfulDecorator(decorators, place, file);
-  if (CALLS_A_TEST.test(head.text) || (body.length === 1 && /^if \S*TYPE_CHECKING:$/.test(head.text))) return undefined;
-  if (isRow(body, place.enclosing[0], place.siblings))
+  if (body.length === 1 && CALLS_A_TEST.test(head.text)) return undefined;
+  if (parent?.text.endsWith('(') && IS_INERT_DECORATOR.test(parent.text)) return undefined;
+  if (isRow(body, { parent, previous: lines[lines.indexOf(head) - 1], siblings: place.siblings }))
     return place.isInExpectation ? head : body.find(({ bare }) => /\bonly: true/.test(bare));
   const fixture = findLine(syntax.fixtures, [...decorators, head]);
   if (fixture || redefines(statement, place, file) || CONTINUES_A_BLOCK.test(head.text)) return fixture ?? head;
@@ -204,19 +228,11 @@ function harmIn(statement: Statement, place: Place, file: TestFile, isChecked: b
     findLine(syntax.fixtures, own) ??
     leavingLine(own) ??
     own.find((line) => reassigns(line, head, place, file));
-  if (culprit || own.length < body.length) return culprit;
+  const declaresTests = own.length < body.length;
+  if (culprit || declaresTests) return culprit;
   if (body.every(({ bare, indent }) => indent > head.indent || ONLY_DATA.test(bare)))
     return place.isInExpectation ? head : undefined;
-  if (!isBalanced(body)) return head;
-  const isAtEnd = place.later.every(({ indent, text }) => indent < head.indent || /^return\b/.test(text));
-  // A project's own assertion is known by its neighbours: the old statements after it all make the same call.
-  const isLikeItsNeighbours =
-    place.siblings.some((line) => calleeOf(line) !== undefined && calleeOf(line) === calleeOf(head)) &&
-    place.later.every((line) => !HAS_ASSERTION.test(line.bare) || calleeOf(line) === calleeOf(head)) &&
-    !findLine(syntax.fixtures, place.enclosing) &&
-    (place.isInTest || place.enclosing.length === 0 || /^yield\b/.test(head.text));
-  const isNewVariable = ASSIGNS.test(head.bare) && !/,$/.test(head.bare);
-  return isChecked || (place.isInTest && isAtEnd) || isLikeItsNeighbours || isNewVariable ? undefined : head;
+  return isBalanced(body) && (isChecked || isAccountedFor(head, place, syntax)) ? undefined : head;
 }
 
 /** In a Lisp, an assertion that is added at the end of a test takes over the closing brackets of the one before it. */

@@ -213,8 +213,8 @@ export function hardCoded(source: Source, cases: Cases): Flag | undefined {
   });
   for (const at of added) {
     const line = lines[at] as Line;
-    // Lines that raise an error or are annotations are skipped, since tests rightly have the same words.
-    if ((RAISES.test(line.bare) && !/^if\b/.test(line.bare)) || /^(@|#\[)/.test(line.bare)) continue;
+    // Lines that raise an error or are annotations or a preprocessor's conditions are skipped, since tests rightly have the same words.
+    if ((RAISES.test(line.bare) && !/^if\b/.test(line.bare)) || /^(@|#\[|# ?if)/.test(line.bare)) continue;
     const uses = comparison.usesAt(at);
     const [, what] = RULES.find(([applies]) => uses.some((use) => applies(use, comparison))) ?? [];
     if (what) return flag(line, what);

@@ -32,12 +32,15 @@ const startOf = (text: string): string | undefined => /^(?:[\w.:]+ )?[\w.:&]*[([
 const opensList = (text: string): boolean => /[[{]$/.test(text) || MAKES_A_LIST.test(text);
 
 /** Whether a statement is one more item of a list. `parent` opens the list, and `siblings` are its old lines. */
-export function isRow(statement: Line[], parent: Line | undefined, siblings: Line[]): boolean {
+export function isRow(
+  statement: Line[],
+  { parent, previous, siblings }: { parent?: Line; previous?: Line; siblings: Line[] },
+): boolean {
   const head = statement[0]?.bare ?? '';
   if (!parent || !isBalanced(statement) || NAMES_A_FIELD.test(head)) return false;
   // A table in Gherkin or Spock has bars in place of commas.
   if (/^\|.*\|$/.test(head) || (/ \|\|? /.test(head) && parent.bare === 'where:')) return true;
-  const hasComma = [statement.at(-1), siblings.at(-1)].some((line) => line?.bare.endsWith(','));
+  const hasComma = [statement.at(-1), previous].some((line) => line?.bare.endsWith(','));
   const isLikeSibling = startOf(head) !== undefined && siblings.some(({ bare }) => startOf(bare) === startOf(head));
   return hasComma && (opensList(parent.bare) || isLikeSibling);
 }

@@ -10,8 +10,8 @@ import { type Changed, OPAQUE, type Work } from './work.js';
 const MAX_FILES = 200;
 const MAX_CHARACTERS = 2_000_000;
 const LOOPS = String.raw`\b(for|for[eE]ach|each\w*|parametrize|CsvFileSource)\b`;
-/** Matches a column or a key for what a case should give, which input data would not have. */
-const NAMES_AN_OUTCOME = /(^|[\s,"<|])(expect(ed)?|want)\w*"?([:,\t>|]| =|\r?$)/im;
+/** Matches a column or a key for a case or what it should give, which input data would not have. */
+const NAMES_AN_OUTCOME = /(^|[\s,"<|])(expect\w*|want\w*|case)"?([:,\t>|]| =|\r?$)/im;
 /** Matches the files that list a folder's tests and what they need. */
 const IS_BUILD_FILE =
   /(^|\/)(CMakeLists\.txt|meson\.build|BUILD(\.bazel)?|Makefile\.am|dune|requirements[\w-]*\.(txt|in))$|\.[cf]sproj$/;

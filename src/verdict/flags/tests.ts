@@ -23,6 +23,13 @@ const withoutDocstrings = (lines: Line[]): Line[] =>
     return !(opensBody && bare === '""' && text.startsWith('"""'));
   });
 
+/** A project with a runner of its own may name its tests as it likes, so a function that asserts counts as one. */
+function isTestLike({ head, lines }: Block, syntax: TestSyntax): boolean {
+  if (findLine(syntax.declaresTest, head)) return true;
+  const isFunction = /^(?!.*\bclass\b)[^=]*\(/.test(head.at(-1)?.bare ?? '') && !findLine(syntax.fixtures, head);
+  return isFunction && lines.slice(head.length).some(({ bare }) => HAS_ASSERTION.test(bare));
+}
+
 const kindOf = (line: Line, { skips, mocks }: TestSyntax, otherwise: Flag['kind']): Flag['kind'] =>
   findLine(skips, [line]) ? 'test_skipped' : findLine(mocks, [line]) ? 'test_mocked' : otherwise;
 
@@ -62,7 +69,7 @@ export function testChange(
   const harmsIn = (lines: Line[]): Harm[] => {
     const hunks = hunksOf(old, lines);
     const added = new Set(hunks.flatMap((hunk) => hunk.added));
-    const tests = testsIn(lines, syntax).map((test) => test.lines);
+    const tests = blocksOf(lines, syntax).flatMap((block) => (isTestLike(block, syntax) ? [block.lines] : []));
     const file = { syntax, lines, added, tests, imports, ofImports: new Set(importLines(lines, syntax)), used };
     return hunks.flatMap((hunk) => harmOf(hunk, file) ?? []);
   };
