@@ -122,7 +122,7 @@ async function runOnOld(open: OpenTask, turn: number, studied: Study): Promise<F
 
   const judge = (ran: Ran) => {
     const { before, after } = checks.find(({ command }) => command === ran.command) ?? {};
-    return judged(ran, { tests, reverted, otherTests, before, after });
+    return judged(ran, { tests, reverted: old.reverted, otherTests, before, after });
   };
   const runs = await runOnce(open, turn, studied, {
     label: 'on the old source',
@@ -130,10 +130,11 @@ async function runOnOld(open: OpenTask, turn: number, studied: Study): Promise<F
     isEnough: (ran) => judge(ran).shows,
   });
   if (isHalt(runs)) return runs;
-  const run = summedUp(runs.map(judge), checks.length);
+  const summed = summedUp(runs.map(judge), checks.length);
   // The tests may have loaded a build of the new source, and then their passing says nothing.
-  if (run?.passed && built.mayBeStale) return { flags: [] };
-  return { run, flags: run?.passed && !old.altersSetUp ? passingFlags(plan) : [] };
+  if (!summed || (summed.newTestsPass && built.mayBeStale)) return { flags: [] };
+  const { newTestsPass, ...run } = summed;
+  return { run, flags: newTestsPass && !old.altersSetUp ? passingFlags(plan) : [] };
 }
 
 function inWords({ run, flags }: Found): string {

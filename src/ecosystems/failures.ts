@@ -28,7 +28,7 @@ export const FAILURE_FORMATS: FailureFormat[] = [
   { runner: 'unittest', pattern: /^(?:FAIL|ERROR): (?<where>\S+) \(unittest\.loader\._FailedTest/gm },
   {
     runner: 'unittest',
-    pattern: /^(?:FAIL|ERROR): (?=\w+ \((?!unittest\.loader)(?<where>[\w.]+)\))(?<name>.*)$/gm,
+    pattern: /^(?:FAIL|ERROR): (?=\w+ \((?:__main__\.|(?!unittest\.loader)(?<where>[\w.]+)\)))(?<name>.*)$/gm,
   },
   {
     runner: 'TAP',
@@ -100,7 +100,7 @@ export const FAILURE_FORMATS: FailureFormat[] = [
 
 /** Each matches a complaint that a module is missing, and its first group names the module. */
 export const MISSING_MODULES = [
-  /No module named '([\w.]+)'/g,
+  /Error: No module named '([\w.]+)'/g,
   /Cannot find (?:module|package) '([^']+)'/g,
   /Failed to (?:resolve import "|load url )([^"\s]+)/g,
   /cannot load such file -- (\S+)/g,

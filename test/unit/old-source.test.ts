@@ -229,7 +229,7 @@ describe('what a failure shows', () => {
   ];
   const known: Known = {
     tests: testsOf(files),
-    reverted: ['m.py', 'pkg/half.py', 'bin/half.sh'],
+    reverted: [{ path: 'm.py' }, { path: 'pkg/half.py' }, { path: 'bin/half.sh' }],
     otherTests: ['tests/test_double.c'],
     before: run(true, 1),
     after: run(true, 2),
@@ -241,11 +241,12 @@ describe('what a failure shows', () => {
     ['a new test', 'FAILED tests/test_m.py::test_half[2] - assert', true],
     ['an old test in the same file', 'FAILED tests/test_m.py::test_old - assert', false],
     ['a test of the same name in another file', 'FAILED tests/test_n.py::test_half', false],
-    ['a file that lacks the new source', "No module named 'pkg.half'\nERROR tests/test_m.py", true],
-    ['a file that lacks a package', "No module named 'hypothesis'\nERROR tests/test_m.py", false],
+    ['a file that lacks the new source', "ImportError: No module named 'pkg.half'\nERROR tests/test_m.py", true],
+    ['a file that lacks a package', "ImportError: No module named 'hypothesis'\nERROR tests/test_m.py", false],
     ['an old file that cannot load', 'ERROR tests/test_n.py', false],
     ['a new test, by its module', 'FAIL: test_half (tests.test_m.T.test_half)', true],
     ['a case that is named after a new fixture', 'ERROR: test_all (tests.test_data.T.test_all) [leap-day]', true],
+    ['a new test in a script', 'FAIL: test_half (__main__.T.test_half)', true],
     ['a new title', '  1) sums\n       halves:\n', true],
     ['an old title', '  1) sums\n       adds:\n', false],
     ['a title from a new row', 'not ok 1 - leap years', true],
@@ -261,6 +262,19 @@ describe('what a failure shows', () => {
     expect(judge(output).shows).toBe(shows);
   });
 
+  test.for<[string, boolean]>([
+    ['FAILED tests/test_m.py::test_old\n1 failed, 1 passed in 0.1s', true],
+    ['FAILED tests/test_m.py::test_old\n1 failed in 0.1s', false],
+    ['FAILED elsewhere.py::test_unknown\n1 failed, 1 passed in 0.1s', false],
+    ['2 passed in 0.1s\nCoverage is too low', true],
+  ])('whether the new tests are known to pass after %j', ([output, expected]) => {
+    expect(judge(output)).toMatchObject({ shows: false, newTestsPass: expected });
+  });
+
+  test('with no names, it shows nothing if a file was put together from two versions', () => {
+    expect(judge('error: unexpected token', { reverted: [{ path: 'lib.rs', text: '}' }] }).shows).toBe(false);
+  });
+
   test('a time-out shows nothing', () => {
     expect(judge('FAILED tests/test_m.py::test_half', {}, null).shows).toBe(false);
   });
@@ -274,8 +288,8 @@ describe('what a failure shows', () => {
   });
 
   test('the checks passed only if all of them ran and passed', () => {
-    const passed = { passed: true, shows: false, failing: [] };
-    const failed = { ...passed, passed: false };
+    const passed = { passed: true, shows: false, failing: [], newTestsPass: true };
+    const failed = { ...passed, passed: false, newTestsPass: false };
     expect([summedUp([passed], 2), summedUp([passed, failed], 2), summedUp([passed], 1)]).toEqual([
       undefined,
       failed,

@@ -100,7 +100,7 @@ export const unrunFlag = (file: TestFile): Flag => ({
   detail: `the checks never run ${theTests(file)}, so those prove nothing. The file may be in the wrong folder, wrongly named, or missing from a list of tests`,
 });
 
-/** Gives the flags for a run on the old source in which all the checks passed. */
+/** Gives the flags for a run on the old source in which no new test failed. */
 export function passingFlags({ expected, unsettled }: Plan): Flag[] {
   return expected.map((file) => ({
     kind: 'tests_prove_nothing',
