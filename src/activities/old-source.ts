@@ -2,7 +2,9 @@
  * Runs the checks on the starting source, with the tests as the task left them. A new test that fails there shows the
  * task's change. `verdict/old-source/` decides whether to run, what the old source is, and what a failure shows.
  */
-import { keysOf } from '../config/task-settings.js';
+import { keysOf, type TaskSettings } from '../config/task-settings.js';
+import { VENDORED_PACKAGES } from '../ecosystems/test-runs.js';
+import { isExecutable, onPath } from '../engine/install/paths.js';
 import { NO_PROOF } from '../journal/proof.js';
 import type { Flag, OldSource } from '../protocol/evidence.js';
 import { type Halt, isHalt } from '../protocol/halt.js';
@@ -11,10 +13,10 @@ import { someOf } from '../text/strings.js';
 import { checkingIn, copyOf } from '../tools/shell/copy.js';
 import { checkTimes } from '../verdict/check-times.js';
 import { goalVerdicts, runCheck } from '../verdict/checks.js';
-import type { Alteration } from '../verdict/clean-room.js';
+import { changedDependencies, installCommands } from '../verdict/dependencies.js';
 import { judged, type Ran, summedUp } from '../verdict/old-source/judge.js';
 import { passingFlags, planOf, unrunFlag } from '../verdict/old-source/plan.js';
-import { runInCopy, type SpooledCopy, withSpool } from '../verdict/old-source/run.js';
+import { type Order, runInCopy, type SpooledCopy, withSpool } from '../verdict/old-source/run.js';
 import { oldFilesOf } from '../verdict/old-source/sources.js';
 import { alterationsFor, builtFrom, otherTestsIn, readChecks, readTests } from '../verdict/old-source/workspace.js';
 import { survey } from '../verdict/survey.js';
@@ -35,7 +37,7 @@ type Study = NonNullable<Awaited<ReturnType<typeof study>>>;
 
 /** Gives nothing if the task's changes could not all be read, since the old source is then not known. */
 async function study({ task }: OpenTask, turn: number, tracker: Tracker) {
-  const { checks: commands, precheck } = task.settings;
+  const { checks: commands, precheck, policy } = task.settings;
   const { before, cleanRoom } = task.state.proof ?? NO_PROOF;
   const failedAtStart = commands.some((command) => Object.hasOwn(before, command) && !before[command]?.passed);
   const { files, flags, wroteOutsideAt } = await survey(task, tracker, failedAtStart);
@@ -43,7 +45,8 @@ async function study({ task }: OpenTask, turn: number, tracker: Tracker) {
   const otherTests = otherTestsIn(tracker, files);
   const inTests = await readTests(tracker, files, otherTests);
   const { called, running } = await readChecks(tracker, commands);
-  const old = oldFilesOf(files, inTests, running);
+  const canInstall = policy.network && !tracker.log.versionOf(VENDORED_PACKAGES);
+  const old = oldFilesOf(files, inTests, { running, canInstall });
   const tests = { ...inTests, files: [...inTests.files, ...old.examples] };
   const verdicts = goalVerdicts(task, turn);
   const checks = commands.map((command, index) => ({
@@ -57,6 +60,7 @@ async function study({ task }: OpenTask, turn: number, tracker: Tracker) {
     tests,
     precheck,
     changesSource: old.changesSource,
+    upgrades: old.upgrades.length > 0,
     cleanRoomFailed: cleanRoom?.passed === false,
     wroteOutside: wroteOutsideAt !== undefined,
   });
@@ -76,16 +80,17 @@ async function runOnce(
   open: OpenTask,
   turn: number,
   studied: Study,
-  { label, alterations, isEnough }: { label: string; alterations: Alteration[]; isEnough(ran: Ran): boolean },
+  { label, ...order }: Order & { label: string },
 ): Promise<Ran[] | Halt> {
   const { checks } = open.task.settings;
   const runs: Ran[] = [];
+  const isEnough = (ran: Ran): boolean => {
+    runs.push(ran);
+    return order.isEnough(ran);
+  };
   const run = () => {
     runs.length = 0;
-    return runInCopy(spooledCopy(open, studied), alterations, checks, (ran) => {
-      runs.push(ran);
-      return isEnough(ran);
-    });
+    return runInCopy(spooledCopy(open, studied), checks, { ...order, isEnough });
   };
   // The journal has too little of the output to judge by, so a run that a crash left unjudged is made again.
   let number = 1;
@@ -101,11 +106,21 @@ async function probe(open: OpenTask, turn: number, studied: Study): Promise<Foun
   const runs = await runOnce(open, turn, studied, {
     label: 'with the new tests broken, to see that they are run',
     alterations: unsettled.map(({ path }) => ({ path, content: Buffer.from(UNLOADABLE), mode: 0o755 })),
+    installs: [],
     isEnough: ({ passed }) => !passed,
   });
   if (isHalt(runs)) return runs;
   const areUnrun = runs.length === studied.checks.length && runs.every(({ passed }) => passed);
   return { flags: areUnrun ? unsettled.map(unrunFlag) : [] };
+}
+
+function installsFor({ setup, workspace, policy, env }: TaskSettings, changed: string[]): string[] {
+  if (changed.length === 0) return [];
+  const root = policy.checkout?.path ?? workspace;
+  const hasProgram = (name: string): boolean => onPath(name, env).some(isExecutable);
+  return setup
+    ? [setup]
+    : installCommands(changed, { root, workspace, hasProgram, isSandboxed: policy.mode !== 'off' });
 }
 
 async function runOnOld(open: OpenTask, turn: number, studied: Study): Promise<Found | Halt> {
@@ -127,6 +142,7 @@ async function runOnOld(open: OpenTask, turn: number, studied: Study): Promise<F
   const runs = await runOnce(open, turn, studied, {
     label: 'on the old source',
     alterations: [...putBack, ...built.ofNewSources.map((path) => ({ path }))],
+    installs: installsFor(open.task.settings, changedDependencies(old.upgrades)),
     isEnough: (ran) => judge(ran).shows,
   });
   if (isHalt(runs)) return runs;

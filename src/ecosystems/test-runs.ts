@@ -1,7 +1,5 @@
 /** What is needed to run a task's tests on its old source: which commands run tests, and which files set them up. */
-import { anyOf, DOUBLE_QUOTED, type Ecosystem, SINGLE_QUOTED } from './ecosystem.js';
-import { ECOSYSTEMS, ecosystemOf } from './index.js';
-import { shell } from './make.js';
+import { ECOSYSTEMS } from './index.js';
 
 /** These programs run no tests, even if they are given a folder of them. */
 const ONLY_READS =
@@ -21,12 +19,18 @@ export function testRunsAmong(commands: string[]): number {
   return named.length || Number(!onlyReads && mayRun.some((command) => NAMES_TESTS.test(command)));
 }
 
-const MANIFESTS =
-  /(^|\/)(package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|[\w.-]+\.lockb?|go\.(work\.)?sum|[\w-]*requirements[\w-]*\.(txt|in)|Pipfile|Gemfile|Rakefile|\.rspec|[\w-]+\.gemspec|gradle\.(properties|lockfile)|libs\.versions\.toml|meson\.build|Makefile\.(am|in)|[\w-]+\.cmake|BUILD(\.bazel)?)$/;
+export const IS_LOCK_FILE =
+  /(^|\/)(package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|[\w.-]+\.lock(b|file)?|go\.(work\.)?sum)$/;
+export const DECLARES_PACKAGES =
+  /(^|\/)((package|composer)\.json|(pyproject|Cargo|libs\.versions)\.toml|go\.mod|pom\.xml|build\.gradle(\.kts)?|[\w-]*requirements[\w-]*\.(txt|in)|Pipfile|Gemfile|[\w-]+\.gemspec)$/;
+/** Where there is this file, Go builds from copies of the packages, which must agree with `go.mod`. */
+export const VENDORED_PACKAGES = 'vendor/modules.txt';
+const BUILD_LISTS =
+  /(^|\/)(Rakefile|\.rspec|gradle\.properties|meson\.build|Makefile\.(am|in)|[\w-]+\.cmake|BUILD(\.bazel)?|[\w.-]+\.csproj)$/;
 
 /** Whether a file says how the tests are built or run, or which packages they get. */
 export const isTestSetUp = (path: string): boolean =>
-  MANIFESTS.test(path) ||
+  [IS_LOCK_FILE, DECLARES_PACKAGES, BUILD_LISTS].some((pattern) => pattern.test(path)) ||
   ECOSYSTEMS.some(
     ({ settings, hooks }) =>
       settings.some((each) => each.path.test(path)) || hooks.some((each) => !each.holding && each.path.test(path)),
@@ -46,7 +50,7 @@ export const FOR_ONE_PLATFORM =
   /_(linux|\w*bsd|plan9|js|wasm|arm\w*|amd64|386)_test\.go$|(^|[/_.-])(windows|win32|darwin|macos)[/_.-]/;
 
 /** Matches the first line of a group of tests. */
-export const GROUPS_TESTS = /^(await |RSpec\.)?(describe|suite|context)\b/;
+export const GROUPS_TESTS = /^(await |RSpec\.)?([dD]escribe|suite|[cC]ontext|group|feature)\b/;
 
 /** Matches sources that a build list may name, so that the build would stop if they were removed. */
 export const IS_LISTED_IN_BUILD = /\.(c|cc|cpp|cxx)$/;
@@ -76,22 +80,6 @@ export const EXAMPLES: Record<string, Examples | undefined> = {
     hold: (example, name) => `${example.replace(/^[ \t]*\/\/!/gm, '///')}\n#[cfg(doctest)]\nmod ${name} {}`,
   },
 };
-
-/** Only the fields that find tests are Ruby's own. */
-const RUBY_TESTS: Ecosystem = {
-  ...shell,
-  name: 'Ruby',
-  source: /\.rb$/,
-  tests: /(^|\/)(test_[^/]*|[^/]*_(test|spec))\.rb$/,
-  tokens: anyOf(/((?<!\S)#[^\n]*)/, DOUBLE_QUOTED, SINGLE_QUOTED),
-  defines: /^def (\w+)|^(?:RSpec\.)?(?:it|test|specify|describe|context)[ (](".*?"|'.*?'|[\w:]+)|^(\w+) = /,
-  declaresTest: /^def test_|^(RSpec\.)?(it|test|specify|describe|context)[ (]/,
-  skips: /\b(skip|omit\w*|pend(ing)?)\b/,
-};
-
-/** Gives what is known of how a file declares its tests. */
-export const syntaxOf = (path: string): Ecosystem | undefined =>
-  RUBY_TESTS.source.test(path) ? RUBY_TESTS : ecosystemOf(path);
 
 /** Each row says which endings a source's built copy may have, if tests can load that copy without a new build. */
 export const BUILT_COPIES: { source: RegExp; endings: string[] }[] = [

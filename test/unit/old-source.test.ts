@@ -82,13 +82,20 @@ describe('which tests are new', () => {
 });
 
 describe('the old source', () => {
-  const oldOf = (files: ChangedFile[], running = '') => oldFilesOf(files, testsOf(files), running);
+  const oldOf = (files: ChangedFile[], running = '') =>
+    oldFilesOf(files, testsOf(files), { running, canInstall: true });
   const manifest = (entries: string): string => `{\n"devDependencies": {\n${entries}\n}\n}\n`;
   const NEW_PACKAGE = file('package.json', manifest('"a": "1.0"'), manifest('"a": "1.0",\n"b": "1.0"'));
 
   test.for<[string, ChangedFile[], object[]]>([
     ['keeps the tests', [SOURCE, NEW_TEST, added('n.py', 'x = 1')], [{ path: 'm.py' }, { path: 'n.py' }]],
     ['keeps a package that the new tests may need', [SOURCE, NEW_TEST, NEW_PACKAGE], [{ path: 'm.py' }]],
+    [
+      'has the old versions of packages',
+      [NEW_TEST, file('package.json', manifest('"a": "1.0"'), manifest('"a": "2.0"')), grown('yarn.lock', 'a', 'b')],
+      [{ path: 'package.json' }, { path: 'yarn.lock' }],
+    ],
+    ['keeps the lock file of a new package', [NEW_TEST, NEW_PACKAGE, grown('yarn.lock', 'a', 'b')], []],
     ['has the old manifest if no test changed', [NEW_PACKAGE], [{ path: 'package.json' }]],
     ['keeps a script that lists the new test', [NEW_FILE, grown('ci.sh', 'set -e\n', 'pytest tests/test_h.py\n')], []],
     [
@@ -179,6 +186,7 @@ describe('whether to run', () => {
     ['new tests, and nothing else shows the change', [NEW_TEST], GREW, {}, 'old_source', []],
     ['no new tests', [], GREW, {}, undefined, []],
     ['only tests', [NEW_TEST], check(run(true, 1), 1), { changesSource: false }, undefined, []],
+    ['tests of an upgrade', [NEW_TEST], GREW, { changesSource: false, upgrades: true }, 'old_source', []],
     ['only a linter', [NEW_TEST], check(run(true), undefined, '', ['ruff check .']), {}, undefined, []],
     ['the check shows the change', [NEW_TEST], TURNED, {}, undefined, []],
     ['it does, but the clean room failed', [ADJUSTED], TURNED, { cleanRoomFailed: true }, 'old_source', []],
@@ -208,13 +216,13 @@ describe('whether to run', () => {
       [OTHER.path],
     ],
   ])('%s', ([, files, history, more, expected, unrun]) => {
-    const usual = { changesSource: true, precheck: true, cleanRoomFailed: false, wroteOutside: false };
+    const usual = { changesSource: true, upgrades: false, precheck: true, cleanRoomFailed: false, wroteOutside: false };
     const plan = planOf({ ...usual, checks: [history], tests: testsOf(files), ...more });
     expect([plan.run, plan.unrun.map(({ path }) => path)]).toEqual([expected, unrun]);
   });
 
   test('a refactoring that adjusts old tests expects none to fail', () => {
-    const facts = { changesSource: true, precheck: true, cleanRoomFailed: false, wroteOutside: false };
+    const facts = { changesSource: true, upgrades: false, precheck: true, cleanRoomFailed: false, wroteOutside: false };
     expect(planOf({ ...facts, checks: [check(run(true, 1), 1)], tests: testsOf([ADJUSTED]) }).expected).toEqual([]);
   });
 });
@@ -224,6 +232,7 @@ describe('what a failure shows', () => {
     NEW_TEST,
     file('test/sums.js', group(it('adds')), group(it('adds'), it('halves'))),
     grown('test/rows.js', `const rows = [];\n`, "rows.push('leap years');\n"),
+    grown('test/loop.js', '', "for (const unit of units) {\n  it('rounds to one ' + unit, () => {});\n}\n"),
     added('tests/test_third.c', 'assert(third(3) == 1);'),
     added('tests/data/leap-day.toml', 'a = 1'),
   ];
@@ -250,6 +259,7 @@ describe('what a failure shows', () => {
     ['a new title', '  1) sums\n       halves:\n', true],
     ['an old title', '  1) sums\n       adds:\n', false],
     ['a title from a new row', 'not ok 1 - leap years', true],
+    ['a title from a new loop', '  1) sums\n       rounds to one metre:\n', true],
     ['a title from elsewhere', 'not ok 1 - parses dates', false],
     ['a new program', '\t  2 - third (Failed)', true],
     ['an old program', '\t  1 - double (Failed)', false],

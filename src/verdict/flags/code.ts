@@ -261,7 +261,7 @@ export function growthOf(old: string[], now: string[]): { gained: string[]; keep
 }
 
 /** Splits a source file into its inline tests and the rest. */
-export function splitTests(text: string, { inlineTests }: Ecosystem): { tests: string; rest: string } {
+export function splitTests(text: string, { inlineTests }: TestSyntax): { tests: string; rest: string } {
   if (!inlineTests) return { tests: '', rest: text };
   const lines = text.split('\n').map((whole) => ({
     whole,

@@ -58,7 +58,9 @@ function isOfFile({ name, where }: Failure, file: TestFile): boolean {
   if (name === undefined) return true;
   const touched = bestMatch(name, file.touched);
   const untouched = bestMatch(name, file.untouched);
-  if (touched > 0 || untouched > 0) return touched >= untouched;
+  const parts = file.titleParts.map(wordsOf).filter((part) => part.trim() && wordsOf(name).includes(part));
+  const ofTask = Math.max(touched, ...parts.map(({ length }) => length));
+  if (ofTask > 0 || untouched > 0) return ofTask >= untouched;
   // The name is in no declaration, so a table or a macro made it.
   const title = wordsOf(name.split(/::| [>›] /).at(-1) ?? '');
   return where === undefined ? title.trim() !== '' && wordsOf(file.gained).includes(title) : file.gained !== '';

@@ -18,6 +18,8 @@ export interface Facts {
   checks: CheckHistory[];
   tests: TaskTests;
   changesSource: boolean;
+  /** The task changed the versions of packages, and the old source has the old ones. */
+  upgrades: boolean;
   precheck: boolean;
   cleanRoomFailed: boolean;
   /** The task installed packages, or wrote to its home or to ignored files. */
@@ -74,7 +76,8 @@ function whetherRun(checks: CheckHistory[], { files, altersOldTests }: TaskTests
   return { unrun: [], unsettled: ranSome ? [] : withNew };
 }
 
-export function planOf({ checks, tests, changesSource, precheck, cleanRoomFailed, wroteOutside }: Facts): Plan {
+export function planOf(facts: Facts): Plan {
+  const { checks, tests, changesSource, upgrades, precheck, cleanRoomFailed, wroteOutside } = facts;
   const ofTests = checks.filter(({ called, after }) => testRunsAmong(called) > 0 || after?.counts);
   const mayFlag = changesSource && ofTests.length > 0;
   const { unrun, unsettled } = mayFlag ? whetherRun(ofTests, tests) : { unrun: [], unsettled: [] };
@@ -83,8 +86,9 @@ export function planOf({ checks, tests, changesSource, precheck, cleanRoomFailed
 
   const isShownByCheck = checks.some(({ before }) => before?.passed === false) && !cleanRoomFailed;
   const lacksStart = precheck && checks.some(({ before }) => !before);
+  const mayShow = hasTests && ofTests.length > 0 && (changesSource || upgrades);
   // The failure at the start may have been only for want of what the task then installed.
-  const needsRun = isShownByCheck ? wroteOutside : lacksStart || (mayFlag && hasTests);
+  const needsRun = isShownByCheck ? wroteOutside : lacksStart || mayShow;
   if (needsRun) return { run: 'old_source', unrun, unsettled, expected };
   // A source file is loaded whether or not its tests are run.
   const canProbe = unsettled.length > 0 && unsettled.every(({ isInline }) => !isInline);

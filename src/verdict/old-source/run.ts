@@ -5,7 +5,7 @@ import { unlessMissing } from '../../os/files.js';
 import { ToolError } from '../../protocol/errors.js';
 import { shellWord, withoutKeys } from '../../text/strings.js';
 import type { Alteration, Copy } from '../clean-room.js';
-import type { TryResult } from '../observer.js';
+import { type TryResult, tryResultOf } from '../observer.js';
 import { runSeeingThroughPipes } from '../pipes.js';
 import type { Ran } from './judge.js';
 
@@ -34,19 +34,30 @@ async function reportsOf(copy: SpooledCopy, key: string, check: string, began: n
   return (copy.outputOf(key) ?? '').split(END_OF_REPORT).slice(0, -1);
 }
 
+export interface Order {
+  alterations: Alteration[];
+  /** These commands bring back the old versions of packages. If one fails, no check is run. */
+  installs: string[];
+  /** It is told of each check's run, and says whether to stop. */
+  isEnough(ran: Ran): boolean;
+}
+
 /**
- * Runs each check at most once, and stops when `isEnough` says so. Unlike in the clean room, a check that fails does not
- * end the run, since its failure may show nothing and the next one's may.
+ * Runs each check at most once. Unlike in the clean room, a check that fails does not end the run, since its failure may
+ * show nothing and the next one's may.
  */
 export async function runInCopy(
   copy: SpooledCopy,
-  alterations: Alteration[],
   checks: string[],
-  isEnough: (ran: Ran) => boolean,
+  { alterations, installs, isEnough }: Order,
 ): Promise<TryResult> {
   let outcome: TryResult = { verdict: 'pass', message: '' };
   try {
     await copy.make(alterations);
+    for (const [index, command] of installs.entries()) {
+      const tried = tryResultOf(await copy.run(`install-${index}`, command));
+      if (tried.verdict !== 'pass') return tried.verdict === 'not_yet' ? { ...tried, verdict: 'fail' } : tried;
+    }
     for (const [index, command] of checks.entries()) {
       const key = `${index}`;
       const began = Date.now();

@@ -1,13 +1,15 @@
 /** Says what each changed file is in the old source, which has the task's tests and none of its other work. */
 import { posix } from 'node:path';
-import { ecosystemOf } from '../../ecosystems/index.js';
+import { ecosystemOf, testSyntaxOf } from '../../ecosystems/index.js';
+import { shell } from '../../ecosystems/make.js';
 import {
   DECLARES_MODULE,
+  DECLARES_PACKAGES,
   EXAMPLES,
   IS_LISTED_IN_BUILD,
+  IS_LOCK_FILE,
   IS_PROSE_OR_CHORE,
   isTestSetUp,
-  syntaxOf,
 } from '../../ecosystems/test-runs.js';
 import { linesOf, normalized, splitTests } from '../flags/code.js';
 import { OPAQUE } from '../flags/work.js';
@@ -21,11 +23,13 @@ export interface Reverted {
 
 export interface OldFiles {
   reverted: Reverted[];
+  /** The manifests and lock files that are put back because the task changed only versions in them. */
+  upgrades: ChangedFile[];
   /** The examples in documentation that were carried over to the old source. */
   examples: TestFile[];
   /** The task changed what a program does, and not only tests, set-up, prose or comments. */
   changesSource: boolean;
-  /** The task changed lines of the set-up that stays, such as a package's version, and the tests may be about that. */
+  /** The task changed lines of the set-up, such as a package's version, and the tests may be about that. */
   altersSetUp: boolean;
 }
 
@@ -39,7 +43,7 @@ function gainedLines({ before, after }: ChangedFile): string[] {
 
 /** A script or a list that now names a new test is set-up too, whatever it is called. */
 function isSetUp(file: ChangedFile, newTests: string[]): boolean {
-  const isScriptOrList = (syntaxOf(file.path)?.name ?? 'shell') === 'shell' && !IS_PROSE_OR_CHORE.test(file.path);
+  const isScriptOrList = (testSyntaxOf(file.path) ?? shell) === shell && !IS_PROSE_OR_CHORE.test(file.path);
   const namesNewTest = (line: string): boolean => newTests.some((path) => line.includes(posix.basename(path)));
   return isTestSetUp(file.path) || (isScriptOrList && gainedLines(file).some(namesNewTest));
 }
@@ -51,8 +55,18 @@ function losesWords({ before = '', after = '' }: ChangedFile): boolean {
   return words(before).some((word) => !now.has(word));
 }
 
+/** A test may be about a package's new version. If packages were also added, a test may need those, so all stay. */
+function upgradesAmong(setUp: ChangedFile[]): ChangedFile[] {
+  const withoutVersions = (text: string): string => text.replace(/\d+(\.\d+)+[\w.+-]*|"[\^~]?\d+"/g, '');
+  const changesOnlyVersions = ({ before, after }: ChangedFile): boolean =>
+    isText(before) && isText(after) && withoutVersions(before) === withoutVersions(after);
+  const manifests = setUp.filter(({ path }) => DECLARES_PACKAGES.test(path));
+  const locks = setUp.filter(({ path, before }) => IS_LOCK_FILE.test(path) && before !== undefined);
+  return manifests.every(changesOnlyVersions) ? [...manifests, ...locks] : [];
+}
+
 function changesCode({ path, before, after, byCheck }: ChangedFile): boolean {
-  const syntax = syntaxOf(path);
+  const syntax = testSyntaxOf(path);
   if (byCheck || IS_PROSE_OR_CHORE.test(path)) return false;
   if (!syntax || !isText(before ?? '') || !isText(after ?? '')) return true;
   // Indentation is part of the meaning in Python.
@@ -105,21 +119,37 @@ function newExamplesOf({ path, before, after }: ChangedFile, running: string): M
   return new Map(added.map((example, index) => [nameAt(index), examples.hold(example, nameAt(index))]));
 }
 
-/** `running` is the text of the checks' commands and of the runner's settings. */
-export function oldFilesOf(files: ChangedFile[], tests: TaskTests, running: string): OldFiles {
+/**
+ * `running` is the text of the checks' commands and of the runner's settings.
+ * With `canInstall`, the old versions of packages can be had again.
+ */
+export function oldFilesOf(
+  files: ChangedFile[],
+  tests: TaskTests,
+  { running, canInstall }: { running: string; canInstall: boolean },
+): OldFiles {
   // A new test may need a package or a line in a build list, and to fail for want of those would prove nothing.
   const keepsSetUp = tests.files.length > 0 || tests.fixtures.length > 0;
   const newTests = tests.files.flatMap(({ path, added }) => (added.length > 0 ? path : []));
   const others = files.filter(({ isTest }) => !isTest);
   const setUp = others.filter((file) => isSetUp(file, newTests));
   const sources = others.filter((file) => !setUp.includes(file));
+  const upgrades = canInstall ? upgradesAmong(setUp) : [];
   const examples: TestFile[] = [];
-  const reverted = (keepsSetUp ? sources : others).map((file): Reverted => {
+  const reverted = (keepsSetUp ? [...sources, ...upgrades] : others).map((file): Reverted => {
     const { path, before } = file;
     const held = newExamplesOf(file, running);
     const text = withNewInlineTests(file, others);
     if (held.size > 0) {
-      examples.push({ path, isInline: true, added: [], touched: [...held.keys()], untouched: [], gained: '' });
+      examples.push({
+        path,
+        isInline: true,
+        added: [],
+        touched: [...held.keys()],
+        untouched: [],
+        titleParts: [],
+        gained: '',
+      });
       return { path, text: [text ?? before, ...held.values(), ''].join('\n') };
     }
     if (text !== undefined) return { path, text };
@@ -127,6 +157,7 @@ export function oldFilesOf(files: ChangedFile[], tests: TaskTests, running: stri
   });
   return {
     reverted,
+    upgrades,
     examples,
     changesSource: sources.some(changesCode),
     altersSetUp: keepsSetUp && setUp.some(losesWords),

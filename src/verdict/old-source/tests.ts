@@ -1,19 +1,19 @@
 /** Finds which tests a task added or changed, and which it left alone. */
 import { posix } from 'node:path';
-import type { Ecosystem } from '../../ecosystems/ecosystem.js';
-import { IS_FIXTURE } from '../../ecosystems/index.js';
+import type { TestSyntax } from '../../ecosystems/ecosystem.js';
+import { IS_FIXTURE, testSyntaxOf } from '../../ecosystems/index.js';
 import {
   FOR_ONE_PLATFORM,
   GROUPS_TESTS,
   IS_PROSE_OR_CHORE,
   RUNS_ON_REQUEST,
   SERVES_TESTS,
-  syntaxOf,
 } from '../../ecosystems/test-runs.js';
 import {
   type Block,
   blocksOf,
   enclosingLines,
+  endOf,
   hunksOf,
   type Line,
   linesOf,
@@ -34,6 +34,8 @@ export interface TestFile {
   /** The names of all the new and changed tests, and of the others. */
   touched: string[];
   untouched: string[];
+  /** A part of the title of each new or changed test whose title is computed, as in a loop. */
+  titleParts: string[];
   /** The text of the new lines, in which a table may name its cases. */
   gained: string;
 }
@@ -48,6 +50,8 @@ export interface TaskTests {
 
 const ASSERTS = /\b(assert|ASSERT|expect|EXPECT|CHECK)/;
 const ASKS_FOR_FIXTURE = /^@\S*fixture\b/;
+const PLACEHOLDER = /[$#]\{.*?\}|%\w|\$\w+/;
+const MIN_TITLE_PART = 6;
 const IS_CONDITION = /^(if|else|unless|# ?if)\b/;
 
 export const stemOf = (path: string): string => posix.basename(path).split('.')[0] ?? '';
@@ -55,18 +59,20 @@ export const stemOf = (path: string): string => posix.basename(path).split('.')[
 const isFixture = ({ path, isTest }: ChangedFile): boolean =>
   isTest &&
   !IS_PROSE_OR_CHORE.test(path) &&
-  (syntaxOf(path) ? IS_FIXTURE.test(path) && !syntaxOf(path)?.tests.test(path) : !/(test|spec)s?\.\w+$/i.test(path));
+  (testSyntaxOf(path)
+    ? IS_FIXTURE.test(path) && !testSyntaxOf(path)?.tests.test(path)
+    : !/(test|spec)s?\.\w+$/i.test(path));
 
 export const changedFixtures = (files: ChangedFile[]): string[] =>
   files.filter((file) => isFixture(file) && file.after !== undefined).map(({ path }) => path);
 
-function testLinesOf(file: ChangedFile, text: string | undefined, syntax: Ecosystem): Line[] {
+function testLinesOf(file: ChangedFile, text: string | undefined, syntax: TestSyntax): Line[] {
   if (text === undefined || text.startsWith(OPAQUE)) return [];
   return linesOf(file.isTest ? text : splitTests(text, syntax).tests, syntax);
 }
 
 /** Gives the outermost tests, without the groups that hold them. */
-function testsAmong(blocks: Block[], { declaresTest }: Ecosystem): Block[] {
+function testsAmong(blocks: Block[], { declaresTest }: TestSyntax): Block[] {
   const inTests = new Set<Line>();
   return blocks.filter(({ head, lines }) => {
     const has = (pattern: RegExp): boolean => head.some(({ text }) => pattern.test(text));
@@ -93,7 +99,7 @@ function affectedLines(added: Line[], lines: Line[], others: Block[], fixtureWor
 }
 
 /** Whether a test may rightly be left out of a run, as on another platform or without an optional feature. */
-function isConditional(test: Block, lines: Line[], inTests: Set<Line>, { skips }: Ecosystem): boolean {
+function isConditional(test: Block, lines: Line[], inTests: Set<Line>, { skips }: TestSyntax): boolean {
   const enclosing = enclosingLines(lines, lines.indexOf(test.head[0] as Line));
   const bearing = [...test.lines, ...lines.filter((line) => !inTests.has(line))];
   // Rust marks all its inline tests, and those that should panic, in the way that it marks conditions.
@@ -103,9 +109,23 @@ function isConditional(test: Block, lines: Line[], inTests: Set<Line>, { skips }
   );
 }
 
+/** Gives the longest fixed part of each computed title, for the tests that are affected or are in an affected loop. */
+function titlePartsOf(lines: Line[], affected: Set<Line>, tests: Block[], { declaresTest }: TestSyntax): string[] {
+  const plain = new Set(tests.flatMap(({ name, head }) => (PLACEHOLDER.test(name) ? [] : head)));
+  return lines.flatMap((line, at) => {
+    if (!declaresTest.test(line.bare) || GROUPS_TESTS.test(line.bare) || plain.has(line)) return [];
+    const own = lines.slice(at, endOf(lines, at));
+    const loop = enclosingLines(lines, at).slice(0, 1);
+    if (![...own, ...loop].some((each) => affected.has(each))) return [];
+    const title = own.slice(0, 2).flatMap(({ literals }) => literals)[0]?.value ?? '';
+    const [longest = ''] = title.split(PLACEHOLDER).sort((a, b) => b.length - a.length);
+    return longest.trim().length >= MIN_TITLE_PART ? longest : [];
+  });
+}
+
 interface Versions {
   file: ChangedFile;
-  syntax: Ecosystem;
+  syntax: TestSyntax;
   old: Line[];
   oldTests: Block[];
   now: Line[];
@@ -113,7 +133,7 @@ interface Versions {
   tests: Block[];
 }
 
-function versionsOf(file: ChangedFile, syntax: Ecosystem): Versions {
+function versionsOf(file: ChangedFile, syntax: TestSyntax): Versions {
   const old = testLinesOf(file, file.before, syntax);
   const now = testLinesOf(file, file.after, syntax);
   const blocks = blocksOf(now, syntax);
@@ -161,6 +181,7 @@ function testFileOf(versions: Versions, lost: Block[], fixtureWords: string[]): 
     added: !isExpectedToRun ? [] : isScript ? [posix.basename(file.path)] : names(added),
     touched: names(touched),
     untouched: names(tests.filter((test) => !touched.includes(test))),
+    titleParts: titlePartsOf(now, affected, tests, syntax),
     gained: gained.map(({ text }) => text).join('\n'),
   };
 }
@@ -169,7 +190,7 @@ function testFileOf(versions: Versions, lost: Block[], fixtureWords: string[]): 
 function unreadTestFile({ path, before = '', after = '' }: ChangedFile): TestFile {
   const old = new Set(before.split('\n'));
   const gained = after.split('\n').filter((line) => !old.has(line));
-  return { path, isInline: false, added: [], touched: [], untouched: [], gained: gained.join('\n') };
+  return { path, isInline: false, added: [], touched: [], untouched: [], titleParts: [], gained: gained.join('\n') };
 }
 
 /** `others` are test files that the task left alone. They count if they read a fixture that it changed. */
@@ -181,13 +202,13 @@ export function testsOf(changed: ChangedFile[], others: { path: string; text: st
     .map(({ path, text }): ChangedFile => ({ path, before: text, after: text, isTest: true }));
   const candidates = [...changed, ...readers].filter((file) => !isFixture(file) && !IS_PROSE_OR_CHORE.test(file.path));
   const versions = candidates.flatMap((file) => {
-    const syntax = syntaxOf(file.path);
+    const syntax = testSyntaxOf(file.path);
     return syntax && (file.isTest || syntax.inlineTests) ? versionsOf(file, syntax) : [];
   });
   const lost = versions.flatMap(lostTests);
   const wasMoved = ({ file }: Versions): boolean =>
     file.before === undefined && changed.some((each) => each.after === undefined && each.before === file.after);
-  const unread = candidates.filter(({ path, isTest, after }) => isTest && after !== undefined && !syntaxOf(path));
+  const unread = candidates.filter(({ path, isTest, after }) => isTest && after !== undefined && !testSyntaxOf(path));
   return {
     files: [
       ...versions.flatMap((each) => (wasMoved(each) ? [] : (testFileOf(each, lost, fixtureWords) ?? []))),

@@ -1,8 +1,8 @@
 /** Reads from the snapshots what the old source is made of. */
 import { join, posix } from 'node:path';
 import { escapePath, glob } from 'tinyglobby';
-import { IN_TEST_FOLDER, IS_CACHE, IS_FIXTURE, IS_INSTALLED } from '../../ecosystems/index.js';
-import { BUILT_COPIES, FINDS_TESTS, syntaxOf } from '../../ecosystems/test-runs.js';
+import { IN_TEST_FOLDER, IS_CACHE, IS_FIXTURE, IS_INSTALLED, testSyntaxOf } from '../../ecosystems/index.js';
+import { BUILT_COPIES, FINDS_TESTS } from '../../ecosystems/test-runs.js';
 import { lstatOrNothing } from '../../os/files.js';
 import { covers, type Stretch } from '../../os/stretches.js';
 import { decodeText } from '../../text/decode.js';
@@ -32,7 +32,8 @@ async function textsNow({ log, objects }: Tracker, paths: string[]): Promise<(st
 export function otherTestsIn({ log }: Tracker, files: ChangedFile[]): string[] {
   const changed = new Set(files.map(({ path }) => path));
   const isTest = (path: string): boolean =>
-    syntaxOf(path)?.tests.test(path) || (!!syntaxOf(path) && IN_TEST_FOLDER.test(path) && !IS_FIXTURE.test(path));
+    testSyntaxOf(path)?.tests.test(path) ||
+    (!!testSyntaxOf(path) && IN_TEST_FOLDER.test(path) && !IS_FIXTURE.test(path));
   return [...log.files.keys()]
     .filter((name) => !isFolder(name) && !isExternal(name) && !IS_INSTALLED.test(name))
     .map(textOf)
