@@ -5,13 +5,21 @@ import type { Machine } from '../../test/support/machine.js';
 
 export const TRACKED_FILES = 45_000;
 
-/** A repository that is committed, packed and on the disk. Its `ignored` files are packages of 100 files each. */
+const fill = (machine: Machine, path: string): void => machine.write(path, randomBytes(600).toString('hex'));
+
+/** Adds files under a folder that git ignores, 100 to each sub-folder. */
+export function addIgnored(machine: Machine, cwd: string, folder: 'node_modules' | 'data', count: number): void {
+  for (let file = 0; file < count; file++)
+    fill(machine, join(cwd, folder, `part-${Math.floor(file / 100)}/${file}.js`));
+}
+
+/** A repository that is committed, packed and on the disk. Its `ignored` files are packages. */
 export async function largeRepository(machine: Machine, ignored = 0) {
   const cwd = join(machine.folder, 'large');
-  const write = (name: string): void => machine.write(join(cwd, name), randomBytes(600).toString('hex'));
-  for (let file = 0; file < TRACKED_FILES; file++) write(`package-${file % 30}/part-${file % 900}/module-${file}.js`);
-  for (let file = 0; file < ignored; file++) write(`node_modules/package-${Math.floor(file / 100)}/${file}.js`);
-  if (ignored > 0) machine.write(join(cwd, '.gitignore'), 'node_modules/\n');
+  for (let file = 0; file < TRACKED_FILES; file++)
+    fill(machine, join(cwd, `package-${file % 30}/part-${file % 900}/module-${file}.js`));
+  addIgnored(machine, cwd, 'node_modules', ignored);
+  machine.write(join(cwd, '.gitignore'), 'node_modules/\ndata/\n');
   const git = (...args: string[]): Promise<unknown> =>
     execa('git', ['-c', 'user.name=B', '-c', 'user.email=b@example.com', '-c', 'gc.auto=0', ...args], {
       cwd,

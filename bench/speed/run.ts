@@ -13,6 +13,7 @@ import { asleep, crowd } from './crowd.js';
 import { heartbeats } from './heartbeats.js';
 import { long } from './long.js';
 import { memory } from './memory.js';
+import { proof } from './proof.js';
 import { recovery } from './recovery.js';
 import { snapshots } from './snapshots.js';
 import { paced, turns } from './turns.js';
@@ -34,6 +35,7 @@ const parts = chosen(positionals.length > 0 ? positionals : undefined, {
   recovery,
   heartbeats,
   memory,
+  proof: () => proof(repeats),
   snapshots,
   checkouts: () => checkouts(repeats),
 });

@@ -2,13 +2,16 @@
 
 import fs from 'node:fs';
 import { join } from 'node:path';
+import { execa } from 'execa';
 import { markdownTable } from '../table.js';
 import { withMachine } from './agents.js';
 import { DONE, shell, startEndpoint } from './endpoint.js';
-import { largeRepository, TRACKED_FILES } from './large-repository.js';
+import { addIgnored, largeRepository, TRACKED_FILES } from './large-repository.js';
 import { fixed, median, megabytes, timed } from './measure.js';
 
 const FURTHER = 5;
+/** Packages need no copy, and the person's data does. */
+const IGNORED = { packages: 95_000, data: 5000 };
 
 /** Room that is not shared with the repository through a hard link. */
 const ownBytes = (folder: string): number =>
@@ -26,7 +29,12 @@ export function snapshots(): Promise<string> {
     const stores = ['tasks', 'snapshots'].map((name) => join(machine.home, name));
     const stored = (): number => stores.reduce((sum, path) => sum + (fs.existsSync(path) ? ownBytes(path) : 0), 0);
     const runs: { launch: number; reply: number; bytes: number }[] = [];
-    while (runs.length <= FURTHER) {
+    while (runs.length < 2 * (1 + FURTHER)) {
+      if (runs.length === 1 + FURTHER) {
+        addIgnored(machine, cwd, 'node_modules', IGNORED.packages);
+        addIgnored(machine, cwd, 'data', IGNORED.data);
+        await execa('sync');
+      }
       let replied = 0;
       let started = 0;
       const endpoint = await startEndpoint((turn, request) => {
@@ -54,7 +62,15 @@ export function snapshots(): Promise<string> {
         'From the launch',
         'MB stored',
       ],
-      [row('The first task', runs.slice(0, 1)), row(`Further tasks, median of ${FURTHER}`, runs.slice(1))],
+      [
+        row('The first task', runs.slice(0, 1)),
+        row(`Further tasks, median of ${FURTHER}`, runs.slice(1, 1 + FURTHER)),
+        row(
+          `The first with ${fixed(IGNORED.packages)} files of packages and ${fixed(IGNORED.data)} of ignored data`,
+          runs.slice(1 + FURTHER, 2 + FURTHER),
+        ),
+        row('Further tasks with those', runs.slice(2 + FURTHER)),
+      ],
     );
   });
 }
