@@ -22,7 +22,7 @@ describe('a task in a worktree', () => {
     const { stderr } = await task.spawn(['--worktree', '--check', 'test -e link']);
     expect(stderr).toContain(`To merge it: git merge dogged/${task.id}`);
     expect(git('log', '-1', '--format=%an%n%B', `dogged/${task.id}`)).toBe(
-      `dogged\nDo the thing\n\nMade it.\n\nCheck passed: test -e link\n\nDogged-Task: ${task.id}\n`,
+      `dogged\nDo the thing\n\nMade it.\n\nProof: tested (what failed on the starting code passes now)\nCheck passed: test -e link\n\nDogged-Task: ${task.id}\n`,
     );
     const hook = task.path('.git/hooks/reference-transaction');
     fs.writeFileSync(hook, '#!/bin/sh\nexit 1\n', { mode: 0o755 });

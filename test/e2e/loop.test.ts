@@ -30,6 +30,7 @@ describe('plan, act, observe', () => {
       id: task.id,
       stoppedBy: 'success',
       reason: 'checks_passed',
+      proof: 'tested',
       answer: 'All done.',
       iterations: 6,
       checks: [{ command: 'test -f out.txt', passed: true, exitCode: 0, output: '(no output)\n[exit code 0]' }],
@@ -42,6 +43,8 @@ describe('plan, act, observe', () => {
       flags: [],
       evidence: {
         checks: [{ command: 'test -f out.txt', before: { passed: false }, after: { passed: true } }],
+        tree: expect.stringMatching(/^[0-9a-f]{16}$/),
+        delivered: { passed: true },
         review: { verdict: 'accepted', findings: [], model: 'scripted' },
         steps: [],
       },

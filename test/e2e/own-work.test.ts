@@ -232,7 +232,7 @@ describe("git's own files", () => {
       [
         bash('true'),
         `git config alias.st status; git config commit.gpgsign true; ${HOOK}`,
-        bash('git config commit.gpgsign false; git config user.name Model'),
+        bash('git config user.name Model; git config commit.gpgsign false'),
         'git config alias.co checkout; git init -q mine; git -C mine config alias.x y; git -C mine commit -q --allow-empty -m m; git add mine 2> /dev/null',
       ],
       { f: 'f' },

@@ -30,6 +30,7 @@ test('a report says what was asked, what happened, whether to trust it, what it 
 - \`sums.py\` modified +1 −1
 
 ## Whether to trust it
+- Proof: tested (what failed on the starting code passes now)
 - Check: ${CHECK}: 2 failed, 1 passed → 3 passed
 - Review: accepted by scripted
 

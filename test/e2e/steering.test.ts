@@ -135,12 +135,6 @@ test.each<[string, Script]>([
   expect(task.entries('nudge')).toHaveLength(3);
 });
 
-test('a check that passes before any work is warned of', async () => {
-  const task = await machine.task([bash('touch made'), 'Done.']);
-  const { stderr } = await task.spawn(['--check', 'test -d .', '--check', 'test -f made']);
-  expect(stderr.match(/already passes.*/g)).toEqual([expect.stringContaining('test -d .')]);
-});
-
 test('there is no success while a protected file is changed', async () => {
   const files = { 'tests/check.sh': 'test -f made\n' };
   const flags = ['--check', 'sh tests/check.sh', '--protect', 'tests/**'];

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
-import { filesToCopy } from '../../src/workspace/bring.js';
+import { filesToCopy } from '../../src/workspace/checkout/include.js';
 import { fileBench } from '../support/file-bench.js';
 
 test.each([
