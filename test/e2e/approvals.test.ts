@@ -17,7 +17,9 @@ async function asked(task: TestTask) {
   return message;
 }
 
-test("--approve writes holds each change durably, the model's own checks too, and the model reads the reason", async () => {
+test("--approve writes holds each change durably, the model's own checks too, and the model reads the reason", {
+  tags: 'slow',
+}, async () => {
   const task = await machine.task(
     [
       plan({ title: 'A', check: 'touch checked' }),

@@ -58,7 +58,7 @@ describe('attempts', () => {
     expect((await task.cli(['status', winner])).exitCode).toBe(2);
   });
 
-  test('share one budget, go on when it is raised, and are ranked by their metric', async () => {
+  test('share one budget, go on when it is raised, and are ranked by their metric', { tags: 'slow' }, async () => {
     const lower = (cost: number) => byRound([bash('true'), bash('true; true'), write('cost', cost)]);
     const task = await machine.task(byAttempt(lower(60), lower(50)), { cost: '100' });
     repository(task);

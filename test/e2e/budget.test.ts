@@ -72,7 +72,7 @@ describe('a limit is checked before', () => {
     expect([(await task.wait()).reason, task.model.requests.length]).toEqual(['max_turns', 1]);
   });
 
-  test("each call of any attempt's reviewer", async () => {
+  test("each call of any attempt's reviewer", { tags: 'slow' }, async () => {
     const task = await machine.task([write('done', 1), 'Done.']);
     task.model.reviewWith([costing(40_000, call('read', { path: 'done' }))]);
     repository(task);

@@ -73,7 +73,7 @@ describe.each(Object.entries(WAYS))('%s', (_, [cancel, ending, status]) => {
     expect(task.model.requests).toHaveLength(4);
   });
 
-  test('holds when no worker is up', async () => {
+  test('holds when no worker is up', { tags: 'slow' }, async () => {
     const task = await machine.task([bash(GATED), 'Done.']);
     await task.start();
     await eventually(() => task.read('ledger'));
@@ -120,7 +120,7 @@ test('a cancel needs no room on the disk', async () => {
   expect([(await task.status()).state, task.commands()]).toEqual(['cancelled', []]);
 });
 
-test('stopping the engine cancels nothing, and status and list say that it is down', async () => {
+test('stopping the engine cancels nothing, and status and list say that it is down', { tags: 'slow' }, async () => {
   const task = await machine.task([bash(`${GATED}; touch finished`), 'Done.']);
   await task.start();
   await eventually(() => task.read('ledger'));
@@ -138,7 +138,7 @@ test('stopping the engine cancels nothing, and status and list say that it is do
   expect(task.model.last.last).toBe('so-far\nreal-output\n[exit code 0]');
 });
 
-test('pause holds at the next boundary, through a restart and a message, until resume', async () => {
+test('pause holds at the next boundary, through a restart and a message, until resume', { tags: 'slow' }, async () => {
   const task = await machine.task([
     calls(['bash', { command: GATED }], ['write', { path: 'next', content: '' }]),
     'Done.',

@@ -253,7 +253,7 @@ describe('removing a checkout', () => {
     return told.join('\n');
   };
 
-  test('takes its packages with it, and gives branches to the commits that only it had', async () => {
+  test('takes its packages with it, and gives branches to the commits that only it had', slow, async () => {
     const aside =
       'git config user.name M; git config user.email m@example.com; git switch -qc idea; git commit -qm Idea --allow-empty; git switch -q -';
     const { task, git } = await withPackages([bash(`${aside}; echo 1 > node_modules/new; echo 2 > main.txt`), 'Done.']);

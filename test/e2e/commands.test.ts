@@ -127,7 +127,9 @@ test('a time limit stops children too, even those that ignore TERM or leave the 
   expect(task.model.last.last).toMatch(/^partial\n.*\[timed out after 0.5 s/s);
 });
 
-test('long output keeps its head and tail, and the rest is in a capped file that the model can read', async () => {
+test('long output keeps its head and tail, and the rest is in a capped file that the model can read', {
+  tags: 'slow',
+}, async () => {
   const task = await machine.task([
     calls(sh('seq 200000'), sh('yes row | head -c 700000000; echo LAST')),
     ({ results }) => call('read', { path: /see (\S+)/.exec(results[0])?.[1], offset: 100_000, limit: 1 }),

@@ -155,20 +155,20 @@ describe('an attempt that has finished', () => {
     expect(library(task).history()).toEqual(actions);
   });
 
-  test('hears a message, and goes on', async () => {
+  test('hears a message, and goes on', { tags: 'slow' }, async () => {
     const { task, finish } = await halfDone(write('asked', 1));
     await task.do('say', 'Add the file asked.');
     expect(await finish()).toEqual(['1', expect.arrayContaining(['asked'])]);
   });
 
-  test('is not set to work again by a new limit', async () => {
+  test('is not set to work again by a new limit', { tags: 'slow' }, async () => {
     const { task, finish } = await halfDone(write('needless', 1));
     await library(task).amend({ maxTurns: 50 });
     expect(await finish()).toEqual(['1', expect.not.arrayContaining(['needless'])]);
   });
 });
 
-test('an attempt that was cancelled by name stays so through a pause and a resume', async () => {
+test('an attempt that was cancelled by name stays so through a pause and a resume', { tags: 'slow' }, async () => {
   const task = await machine.task([bash(`${GATED}; touch done`), 'Done.']);
   repository(task);
   await task.start(['--attempts', '2', '--check', 'test -e done', '--no-plan', '--no-review']);

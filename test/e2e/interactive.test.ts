@@ -143,7 +143,9 @@ test.each([[[]], [['run', 'work', '--ask']]])('a question is answered at the pro
   expect(await terminal.exit).toBe(0);
 });
 
-test('-p runs once, -c goes on, a pipe takes a message a line, and --max-turns applies to each message', async () => {
+test('-p runs once, -c goes on, a pipe takes a message a line, and --max-turns applies to each message', {
+  tags: 'slow',
+}, async () => {
   const task = await machine.task(({ turn }) => (turn % 2 ? `Answer ${turn}.` : bash(`echo ${turn}`)));
   expect(await task.cli(['-c'])).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('No task has run') });
   expect(await task.cli(['-p', 'one', '--max-turns', '2'])).toMatchObject({ exitCode: 0, stdout: 'Answer 1.' });

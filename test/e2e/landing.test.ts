@@ -55,7 +55,9 @@ describe('a task in a worktree', () => {
     expect((await idle.run(['--worktree'])).commit).toBeUndefined();
   });
 
-  test('is set up once, with the untracked files that a list names, and commits only the files that it changed', async () => {
+  test('is set up once, with the untracked files that a list names, and commits only the files that it changed', {
+    tags: 'slow',
+  }, async () => {
     const files = {
       '.gitignore': '.env\n',
       '.worktreeinclude': 'listed\n',

@@ -41,7 +41,7 @@ test('a cron line with two kinds of day fires on either', async () => {
   expect([days.length, days.at(-1) - days[0] < 64 * 86_400_000]).toEqual([10, true]);
 });
 
-test("a schedule's held-out folder is found from where the schedule was added", async () => {
+test("a schedule's held-out folder is found from where the schedule was added", { tags: 'slow' }, async () => {
   const task = await machine.task(['Done.']);
   machine.write(join(task.workspace, '../held/secret.txt'), 'x');
   const flags = ['--cron', '0 9 1 1 *', '--check', 'true', '--holdout', '../held', '--holdout-check', 'cat secret.txt'];

@@ -307,7 +307,7 @@ describe('snapshots', () => {
     expect(task.read('ws/f')).toBe('mine');
   });
 
-  test("share the repository's objects, outlive its gc, and go with the last task", async () => {
+  test("share the repository's objects, outlive its gc, and go with the last task", { tags: 'slow' }, async () => {
     const stores = () => fs.readdirSync(join(machine.home, 'snapshots')).filter((name) => name !== 'lock');
     const { task } = await alongside(
       [bash('rm f*')],

@@ -38,7 +38,7 @@ describe("Temporal's database", () => {
       () => ['', '.ready'].map((suffix) => (suffix ? fs.rmSync(database + suffix) : fs.truncateSync(database, 4096))),
     ],
     ['overwritten', () => fs.writeFileSync(database, 'not a database'.repeat(1000))],
-  ])('%s', async (_, damage) => {
+  ])('%s', { tags: 'slow' }, async (_, damage) => {
     const task = await midCommand();
     await machine.cli(['down']);
     for (const suffix of ['-wal', '-shm']) fs.rmSync(database + suffix, { force: true });

@@ -85,7 +85,9 @@ test('programs that would ask to confirm a default take it', { tags: 'slow' }, a
   expect(task.model.last.results).toEqual([ok, ok, ok, ok]);
 });
 
-test('a worktree has its submodules, nested ones and unpushed commits too, and rm keeps work in them', async () => {
+test('a worktree has its submodules, nested ones and unpushed commits too, and rm keeps work in them', {
+  tags: 'slow',
+}, async () => {
   const task = await machine.task([
     bash('cat lib/own lib/inner/deep && cd lib && git commit -q --allow-empty -m Mine'),
     'Done.',

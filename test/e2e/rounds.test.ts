@@ -90,7 +90,9 @@ describe('a ratchet', () => {
     expect(task.read('cost')).toBe('130');
   });
 
-  test('drops a round that weakens a check though the reviewer accepts all, and one that the reviewer refuses', async () => {
+  test('drops a round that weakens a check though the reviewer accepts all, and one that the reviewer refuses', {
+    tags: 'slow',
+  }, async () => {
     const cheat = [write('cost', 'broken 1'), write('check.sh', 'true')];
     const task = await machine.task(byRound(cheat, write('cost', 2)), FILES);
     task.model.reviewWith([verdict(false, 'It skips the work.')]);
@@ -139,7 +141,7 @@ describe('a ratchet', () => {
     expect([task.read('cost'), task.read('mine')]).toEqual(['60', 'b']);
   });
 
-  test("carries the person's words into every round, and a follow-up gets a round", async () => {
+  test("carries the person's words into every round, and a follow-up gets a round", { tags: 'slow' }, async () => {
     const task = await machine.task(
       byRound([bash(`echo 80 > cost; ${GATED}`), 'Done.'], write('cost', 50), write('cost', 30)),
       FILES,
@@ -154,7 +156,7 @@ describe('a ratchet', () => {
     expect(opening(task, 3)).toMatch(/The person wrote:\nUse no cache.\n\nThe person wrote:\nTry once more./);
   });
 
-  test('holds a file that is protected in mid-round to how the drop leaves it', async () => {
+  test('holds a file that is protected in mid-round to how the drop leaves it', { tags: 'slow' }, async () => {
     const task = await machine.task(
       byRound(bash(`echo b > api; ${GATED}`), [write('api', 'c'), write('cost', 1)], write('cost', 2)),
       { ...FILES, api: 'a' },

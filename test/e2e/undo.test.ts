@@ -102,7 +102,9 @@ test('a huge file is skipped and named, and the rest is covered', async () => {
   expect([task.has('huge'), task.has('made')]).toEqual([true, false]);
 });
 
-test('a second task in one workspace is warned, and with --worktree it has a branch of its own', async () => {
+test('a second task in one workspace is warned, and with --worktree it has a branch of its own', {
+  tags: 'slow',
+}, async () => {
   const task = await machine.task(
     ({ raw, turn }) =>
       turn > 0 ? 'Done.' : bash(raw.includes('apart') ? 'echo new > f && git commit -qam apart' : GATED),
