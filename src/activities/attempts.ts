@@ -2,9 +2,11 @@
  * A contest is a task with `--attempts`. Each attempt is a task of its own.
  * The contest only waits for them, and takes the result of the best.
  */
+
 import { attemptIds } from '../config/task-kind.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { endingIn, endingOf, readInbox, settle, WITH_PARENT } from '../journal/steering.js';
+import { flagCount } from '../protocol/flags.js';
 import { backstopMs, type Done, ended, waiting } from '../protocol/halt.js';
 import type { Draft } from '../protocol/journal.js';
 import { figure } from '../protocol/rounds.js';
@@ -56,7 +58,7 @@ export async function journalAttempts(open: OpenTask): Promise<void> {
     const facts = [
       reason.replaceAll('_', ' '),
       metric && `at ${figure(metric.best)}`,
-      flags.length > 0 && counted(flags.length, 'flag'),
+      flags.length > 0 && counted(flagCount(flags), 'flag'),
     ];
     return [...begun, { type: 'attempt', key, task: id, ending: facts.filter(Boolean).join(', '), usage }];
   });

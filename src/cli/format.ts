@@ -1,6 +1,7 @@
 /** Puts numbers and states into words. */
 
 import type { Task, TaskResult, TaskStatus, Usage } from '../client.js';
+import { flagCount } from '../protocol/flags.js';
 import { figure } from '../protocol/rounds.js';
 import { counted, oneLine, printable } from '../text/strings.js';
 import type { Colour } from './output.js';
@@ -68,7 +69,7 @@ export function attemptInWords(
     id === winner && 'the winner',
     metric && `at ${figure(metric.best)}`,
     counted(turn, 'turn'),
-    flags.length > 0 && counted(flags.length, 'flag'),
+    flags.length > 0 && counted(flagCount(flags), 'flag'),
   ];
   return facts.filter(Boolean).join(', ');
 }
@@ -85,7 +86,7 @@ export function verdict({ id, stoppedBy, reason, message = '', checks, flags = [
         improved: 'the metric is better',
         review_passed: 'the reviewer accepted the work',
       }[reason as string];
-      return `✓ Success: ${why ?? `${passed} passed`}${flags.length > 0 ? `, with ${counted(flags.length, 'flag')} to look at` : ''}.`;
+      return `✓ Success: ${why ?? `${passed} passed`}${flags.length > 0 ? `, with ${counted(flagCount(flags), 'flag')} to look at` : ''}.`;
     }
     case 'model':
       return '✓ The model says that it is done. There was no --check to confirm it.';

@@ -2,6 +2,7 @@
  * Events are what a task's followers see: the journal's entries without the bookkeeping, each with a line to display.
  */
 
+import { flagCount } from '../protocol/flags.js';
 import type { Entry, EntryOf, TaskState } from '../protocol/journal.js';
 import { fateOf, figure } from '../protocol/rounds.js';
 import type { Step, TaskResult } from '../protocol/task.js';
@@ -85,7 +86,7 @@ function displayOf(event: BareEvent): string {
     case 'flags':
     case 'delivery':
     case 'old_source':
-      return counted(event.flags.length, 'flag');
+      return counted(flagCount(event.flags), 'flag');
     case 'review':
       return event.verdict === 'none' ? 'not reviewed' : `the reviewer ${event.verdict} it`;
     case 'setup':

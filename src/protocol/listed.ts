@@ -1,6 +1,7 @@
 /** This module describes a task as a list shows it. */
 
 import { oneLine } from '../text/strings.js';
+import { flagCount } from './flags.js';
 import type { Reason, Step, StoppedBy } from './task.js';
 
 const GOAL_CHARS = 200;
@@ -42,7 +43,7 @@ export function asListed(
   const steps = plan.length;
   const stepsDone = plan.filter(({ tick }) => tick).length;
   const message = reason === 'blocked' ? oneLine(status.message ?? '', GOAL_CHARS) : undefined;
-  const flagged = status.flags?.length || undefined;
+  const flagged = flagCount(status.flags ?? []) || undefined;
   return {
     id,
     state,

@@ -1,4 +1,5 @@
 /** Chooses the best of a task's attempts. */
+import { flagCount } from '../protocol/flags.js';
 import type { TaskResult } from '../protocol/task.js';
 
 /** A ratchet that was stopped counts as verified, since its files are those of a round that it kept. */
@@ -10,7 +11,7 @@ const rankOf = (result: TaskResult, sense: number): number[] => [
   (result.metric?.best ?? 0) * sense,
   result.checks.filter(({ passed }) => !passed).length,
   Number(result.stoppedBy === 'cancelled'),
-  result.flags.length,
+  flagCount(result.flags),
   Number(result.proof !== 'tested'),
   Number(result.evidence?.review?.verdict !== 'accepted'),
   result.changedCount ?? result.changedFiles?.length ?? Number.MAX_SAFE_INTEGER,

@@ -4,6 +4,7 @@
  */
 
 import type { Report } from '../../client.js';
+import { flagCount } from '../../protocol/flags.js';
 import { stepLine } from '../../protocol/plan.js';
 import { metricInWords } from '../../protocol/rounds.js';
 import { clip, counted, oneLine, printable } from '../../text/strings.js';
@@ -37,7 +38,7 @@ export const titleOf = ({ goal }: Report): string => oneLine(goal.trim().split('
 
 export function headlineOf(report: Report): { state: string; rest: string } {
   const { flags, message } = report;
-  const flagged = flags.length > 0 ? `, with ${counted(flags.length, 'flag')}` : '';
+  const flagged = flags.length > 0 ? `, with ${counted(flagCount(flags), 'flag')}` : '';
   return {
     state: `${stateName(report).replace(/^./, (first) => first.toUpperCase())}${flagged}.`,
     rest: oneLine(message ?? '', 600),
