@@ -96,8 +96,10 @@ describe('a checkout', () => {
     const { task } = await withPackages([bash('echo right > node_modules/left/index.js'), 'Done.']);
     expect(await task.run([...OWN, '--check', 'grep right node_modules/left/index.js'])).toMatchObject({
       reason: 'unproven',
-      flags: [{ kind: 'installed_package', path: 'node_modules/left/index.js' }],
-      evidence: { cleanRoom: { passed: false } },
+      flags: expect.arrayContaining([
+        expect.objectContaining({ kind: 'installed_package', path: 'node_modules/left/index.js' }),
+      ]),
+      evidence: { delivered: { passed: false }, cleanRoom: { passed: false } },
     });
   });
 
