@@ -38,6 +38,8 @@ const machine = new Machine({
   RUSTUP_HOME: process.env.RUSTUP_HOME ?? join(homedir(), '.rustup'),
 });
 machine.config('../git/config', '[user]\nname = me\nemail = me@example.com\n');
+for (const signal of ['SIGINT', 'SIGTERM'])
+  process.once(signal, () => void machine.dispose().finally(() => process.exit(130)));
 const project = join(machine.folder, 'project');
 const inProject = { cwd: project, env: machine.env, extendEnv: false, stdin: 'ignore' } as const;
 
@@ -135,6 +137,7 @@ async function play({ commit, paths }: { commit: string; paths: string[] }, inWo
     ms: timesIn(task.entries()),
   };
   const outputs = [stderr, ...[...task.entries('action'), ...checks].map(({ output }) => output.slice(-1500))];
+  // The output is kept where someone will want to know why.
   const isAsExpected = row.isCounted && flags.length === 0 && truth.failsOnOld === (proof === 'tested');
   console.log(JSON.stringify(isAsExpected ? row : { ...row, outputs }));
   await task.cli(['rm', task.id, '--force'], { cwd: project });
