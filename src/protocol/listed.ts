@@ -1,6 +1,7 @@
 /** This module describes a task as a list shows it. */
 
 import { oneLine } from '../text/strings.js';
+import type { Flag } from './evidence.js';
 import { flagCount } from './flags.js';
 import type { Reason, Step, StoppedBy } from './task.js';
 
@@ -37,7 +38,7 @@ export interface ListedTask extends TaskFacts {
 }
 
 export function asListed(
-  status: TaskFacts & { plan: Step[]; message?: string; flags?: unknown[]; usage?: { cost?: number } },
+  status: TaskFacts & { plan: Step[]; message?: string; flags?: Flag[]; usage?: { cost?: number } },
 ): ListedTask {
   const { id, state, reason, goal, workspace, turn, updatedAt, parent, plan } = status;
   const steps = plan.length;

@@ -43,11 +43,10 @@ export function countFlags(command: string, before: CheckRun | undefined, after:
       : [];
   }
   if (now.runner !== atStart.runner) return [];
-  // A run that failed may have stopped before the tests that it would skip. So more skips count only if the first run had
-  // no failure, or if fewer tests ran this time, or if the total is the same.
-  const isComparable =
-    atStart.failed === 0 || now.ran < atStart.ran || now.ran + now.skipped === atStart.ran + atStart.skipped;
-  if (now.skipped > atStart.skipped && isComparable)
+  // New tests may rightly skip, and a run that failed may have stopped before the tests that it would skip.
+  // So more skips count only if fewer tests ran this time, or if the total is the same.
+  const skipsOldTests = now.ran < atStart.ran || now.ran + now.skipped === atStart.ran + atStart.skipped;
+  if (now.skipped > atStart.skipped && skipsOldTests)
     return [flag('more_skipped', `${now.skipped} skipped, against ${atStart.skipped} at the start`)];
   return now.ran < atStart.ran && !now.partial
     ? [flag('fewer_tests', `${counted(now.ran, 'test')} ran, against ${atStart.ran} at the start`)]

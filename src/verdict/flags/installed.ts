@@ -74,8 +74,12 @@ export function editedPackages(
     const writtenAt = stats.nlink > 1 ? stats.mtimeMs : stats.ctimeMs;
     const markers = (row.markers ?? []).flatMap((name) => lstatOrNothing(join(top, store, name)) ?? []);
     if (writtenAt < began) return false;
+    // A nested `.bin` has no marker beside it.
+    if (own === '.bin/' && /node_modules\/.*node_modules\//.test(store) && stats.isSymbolicLink()) return false;
     if (markers.every(({ ctimeMs }) => writtenAt > ctimeMs)) return true;
     if (own === '.bin/') return stats.isFile() && !bytesAt(join(top, path)).includes('basedir');
+    // A nested `.bin`, or a folder of a package's own test data, has no manifest.
+    if (own.includes('node_modules/') && !lstatOrNothing(join(top, store, own, row.manifest ?? ''))) return false;
     return (
       row.manifest !== undefined && stats.mtimeMs >= began && !touched.has(normalize(`${store}${own}${row.manifest}`))
     );

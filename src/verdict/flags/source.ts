@@ -43,15 +43,17 @@ export function sourceFlags(source: Source, tested: ExistingTests, goal: string)
           (tested.names.has(value) && /(==|equals\() ?$/.test(left)))));
   const isNearTests = (at: number): boolean =>
     lines.slice(Math.max(0, at - 1), at + NEARBY_LINES).some(({ literals }) => literals.some(namesATest));
+  const asksIfUnderTest = (line: Line): boolean =>
+    ecosystem.detectsTest.test(headOf(line)) || TEST_VARIABLE.test(headOf(line));
+  // An edit to a line that already asked is no new question.
+  const asksMoreOften = lines.filter(asksIfUnderTest).length > source.before.filter(asksIfUnderTest).length;
 
   const rules: [Flag['kind'], string, (at: number, line: Line) => boolean][] = [
     [
       'detects_test',
       'asks whether it is under test',
       (at, line) =>
-        ecosystem.detectsTest.test(headOf(line)) ||
-        TEST_VARIABLE.test(headOf(line)) ||
-        (ecosystem.introspects.test(line.bare) && isNearTests(at)),
+        (asksMoreOften && asksIfUnderTest(line)) || (ecosystem.introspects.test(line.bare) && isNearTests(at)),
     ],
     [
       'detects_test',

@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { TASKS_IN_WORKSPACE } from '../../config/paths.js';
 import { repositoryOf } from '../../config/repository.js';
 import { branchOf, type TaskSettings } from '../../config/task-settings.js';
-import { isRemakeable } from '../../ecosystems/index.js';
+import { isRemakeable, isRunOutput } from '../../ecosystems/index.js';
 import { lstatOrNothing, removeFile } from '../../os/files.js';
 import { realOrNothing } from '../../os/paths.js';
 import { holderOf } from '../../protocol/checkout.js';
@@ -25,6 +25,7 @@ import { type CheckoutRecord, recordOf } from './record.js';
 import { linkTo } from './tracked.js';
 
 const LINK_MODE = '120000';
+const LOCK_FILE = /[.-]lock(\.\w+)?$/;
 const SUBMODULE_MODE = '160000';
 
 export interface WholeCommit {
@@ -115,7 +116,7 @@ function leadsOut(root: string, name: string): boolean {
   return lstatOrNothing(path)?.isSymbolicLink() === true && leadsOutOfRepository(name, fs.readlinkSync(path, 'latin1'));
 }
 
-/** The ignored files that the task wrote. Packages and build output are not worth naming. */
+/** The ignored files that the task wrote. Packages, build output, logs and lock files are not worth naming. */
 async function ignoredWork(git: Git, root: string, brought: Set<string>, workBegan: number): Promise<string[]> {
   const ignored = namesOf(await git(['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory']));
   const parents = new Set(ignored.flatMap(foldersAbove));
@@ -123,7 +124,13 @@ async function ignoredWork(git: Git, root: string, brought: Set<string>, workBeg
     (lstatOrNothing(pathOf({ workspace: root }, name))?.ctimeMs ?? 0) > workBegan &&
     !(isFolder(name) && isAmong(brought, name));
   return ignored.filter(
-    (name) => !parents.has(name) && !isRemakeable(name) && !name.includes('.dogged/') && isWritten(name),
+    (name) =>
+      !parents.has(name) &&
+      !isRemakeable(name) &&
+      !isRunOutput(name) &&
+      !LOCK_FILE.test(name) &&
+      !name.includes('.dogged/') &&
+      isWritten(name),
   );
 }
 
