@@ -13,7 +13,7 @@ import { someOf } from '../text/strings.js';
 import { checkingIn, copyOf } from '../tools/shell/copy.js';
 import { checkTimes } from '../verdict/check-times.js';
 import { goalVerdicts, runCheck } from '../verdict/checks.js';
-import { changedDependencies, changedDependencies, installCommands } from '../verdict/dependencies.js';
+import { changedDependencies, installCommands } from '../verdict/dependencies.js';
 import { judged, type Ran, summedUp } from '../verdict/old-source/judge.js';
 import { passingFlags, planOf, unrunFlag } from '../verdict/old-source/plan.js';
 import { type Order, runInCopy, type SpooledCopy, withSpool } from '../verdict/old-source/run.js';
@@ -164,7 +164,10 @@ export async function onOldSource(open: OpenTask, turn: number): Promise<string 
   const ran: Found | Halt = studied && runner ? await runner(open, turn, studied) : { flags: [] };
   if (isHalt(ran)) return ran;
   // The old source has the task's packages, so it may pass although declaring one was what the checks needed.
-  const mayOweItToPackages = !!studied && changedDependencies(studied.files).length > 0 && studied.checks.some(({ before }) => before?.passed === false);
+  const mayOweItToPackages =
+    !!studied &&
+    changedDependencies(studied.files).length > 0 &&
+    studied.checks.some(({ before }) => before?.passed === false);
   const run = ran.run?.passed && mayOweItToPackages ? undefined : ran.run;
   const found = { run, flags: [...(studied?.plan.unrun.map(unrunFlag) ?? []), ...ran.flags] };
   await open.task.record({ type: 'old_source', key: keys.stage(turn, 'old_source'), turn, ...found });
