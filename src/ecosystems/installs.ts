@@ -15,6 +15,9 @@ const NODE = /^(package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)
 const PYTHON = /^(pyproject\.toml|(uv|poetry|pdm)\.lock|Pipfile(\.lock)?)$/;
 const REQUIREMENTS = /^([\w.-]+[-_])?requirements([-_][\w.-]+)?\.txt$/;
 
+/** pnpm would stop to ask before it replaces packages that came from another store. */
+const PNPM_UNASKED = '--config.confirmModulesPurge=false';
+
 export const VENVS = ['.venv', 'venv'];
 
 /** With no virtual environment, packages go to the home, which the sandbox throws away. */
@@ -26,7 +29,7 @@ const pip = (venv: string | undefined): string =>
  * Go, Cargo, Maven and Gradle have no row, since their test commands fetch what they need.
  */
 export const INSTALLERS: Installer[] = [
-  { file: /^pnpm-lock\.yaml$/, reads: NODE, command: () => 'pnpm install --frozen-lockfile' },
+  { file: /^pnpm-lock\.yaml$/, reads: NODE, command: () => `pnpm install --frozen-lockfile ${PNPM_UNASKED}` },
   { file: /^yarn\.lock$/, reads: NODE, command: () => 'yarn install --frozen-lockfile' },
   { file: /^bun\.lockb?$/, reads: NODE, command: () => 'bun install --frozen-lockfile' },
   { file: /^(package-lock|npm-shrinkwrap)\.json$/, reads: NODE, command: () => 'npm ci --no-audit --no-fund' },

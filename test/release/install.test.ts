@@ -56,7 +56,7 @@ test('the tarball installs elsewhere and works, on this Node and on the newest L
       .readdirSync(join(project, 'node_modules/dogged'))
       .filter((name) => name !== 'node_modules')
       .sort(),
-  ).toEqual(['LICENSE', 'README.md', 'dist', 'docs', 'examples', 'package.json']);
+  ).toEqual(['CHANGELOG.md', 'LICENSE', 'README.md', 'dist', 'docs', 'examples', 'package.json']);
   await works(machine, project);
 
   const node = await fromConda(NEWEST_LTS, 'node');

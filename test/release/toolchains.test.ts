@@ -44,9 +44,11 @@ async function fixed({ files, check, fix }, env = {}) {
   );
   const result = await task.run(['--check', check], { env });
   expect(task.model.last.results).toEqual([expect.stringMatching(/\[exit code 0[^\n]*$/)]);
-  expect(result.flags).toEqual([]);
-  expect(task.entries('check').map(({ passed }) => passed)).toEqual([false, true]);
-  expect(result).toMatchObject({ stoppedBy: 'success', exitCode: 0 });
+  const runs = task.entries('check');
+  expect(result.flags, runs.at(-1).output).toEqual([]);
+  expect(runs.slice(0, 3).map(({ passed }) => passed)).toEqual([false, true, true]);
+  expect(runs[2].of).toBe('delivery');
+  expect(result).toMatchObject({ stoppedBy: 'success', exitCode: 0, proof: 'tested' });
   expect(result.events.filter(({ type }) => type === 'warning')).toEqual([]);
   expect(result.changedFiles.length).toBeLessThan(5);
   return task;

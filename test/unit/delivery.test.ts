@@ -123,11 +123,13 @@ describe('dependencies', () => {
     const root = folderWith(Object.fromEntries(names.map((name) => [name, ''])));
     const project = { root, workspace: root, isSandboxed: true, hasProgram: () => true };
     expect(installCommands(['apps/a b/package.json', 'requirements-dev.txt'], project)).toEqual([
-      'pnpm install --frozen-lockfile',
+      'pnpm install --frozen-lockfile --config.confirmModulesPurge=false',
       '.venv/bin/python -m pip install -q -r requirements-dev.txt',
     ]);
     const inside = { ...project, workspace: join(root, 'apps/a b'), isSandboxed: false };
-    expect(installCommands([], inside)).toEqual(['cd ../.. && pnpm install --frozen-lockfile']);
+    expect(installCommands([], inside)).toEqual([
+      'cd ../.. && pnpm install --frozen-lockfile --config.confirmModulesPurge=false',
+    ]);
     expect(installCommands([], { ...inside, hasProgram: () => false })).toEqual([]);
   });
 });
