@@ -36,8 +36,8 @@ const BY_SPELLING = new Map<string, Unit>(
 );
 const MULTIPLES: Record<string, number> = { k: 1e3, K: 1e3, M: 1e6, G: 1e9 };
 
-/** Commas may separate the thousands, but not in a list such as `1,200,30`. */
-const NUMBER = /[-+−]?(?:(?<!\d,)\d{1,3}(?:,\d{3}){1,8}(?!,?\d)|\d+(?:_\d{3})*|(?=\.\d))(?:\.\d+)?(?:e[-+]?\d+)?/iy;
+/** Commas may separate the thousands, but not in a list such as `a,1,200`. */
+const NUMBER = /[-+−]?(?:(?<!\S,)\d{1,3}(?:,\d{3}){1,8}(?!,?\d)|\d+(?:_\d{3})*|(?=\.\d))(?:\.\d+)?(?:e[-+]?\d+)?/iy;
 const CLOCK = /(?:(\d{1,3}):)?(\d{1,4}):([0-5]\d(?:\.\d+)?)(?![\d:])/y;
 const COMPOUND = /(?:(\d{1,4}) ?h ?)?(?:(\d{1,4}) ?m(?:in)? ?)?(?:(\d{1,2}(?:[.,]\d+)?) ?s(?:ec)?)?(?<! )(?!\w)/y;
 const RATE = /[ \u00a0]{0,2}((?:[kKMG] )?[A-Za-zµμ]{1,20}\/[A-Za-zµμ]{1,20})(?![\w/=])/y;

@@ -43,11 +43,13 @@ export function chooseFirst(text: string): Candidate | string {
   const ofTools = toolResults(text);
   const groups = resultsAmong(ofTools.length > 0 ? ofTools : labelledNumbers(withoutChatter(text)));
   const [likely = [], ...others] = groups.filter((group) => group.some(({ isAside }) => !isAside));
-  if (others.length > 0)
-    return `it printed several numbers. Add the flag for the one that you mean:\n${suggestions(text, [likely, ...others])}`;
-  const asides = groups.filter((group) => Number.isFinite(group.at(-1)?.quantity.value));
+  if (others.length > 0) {
+    const offers = suggestions(text, [likely, ...others]);
+    return `it printed several numbers. Add the flag for the one that you mean:\n${offers}`;
+  }
   const result = resultOf(likely);
   if (result) return result;
+  const asides = groups.filter((group) => Number.isFinite(group.at(-1)?.quantity.value));
   return asides.length > 0
     ? `it printed no number that looks like a result. If one of these is, add its flag:\n${suggestions(text, asides)}`
     : `it printed no number:\n${clip(text, MAX_QUOTED)}`;

@@ -8,7 +8,7 @@ import { clip } from '../../text/strings.js';
 import type { CommandResult } from '../observer.js';
 import { type Candidate, type Found, lineBounds, shownLine } from './candidate.js';
 import { bareLastLine, chooseAgain, chooseFirst, MAX_QUOTED } from './choose.js';
-import { healthOf, neverFinished } from './failures.js';
+import { failedSource, healthOf, neverFinished } from './failures.js';
 import { printedIn } from './output.js';
 import { readByPattern } from './pattern.js';
 import { type Report, watched } from './watch.js';
@@ -41,7 +41,7 @@ export async function runMetric(
     const ending = output.slice(Math.max(0, output.lastIndexOf('\n[exit code')));
     return { problem: `it failed:\n${clip(`${text}${ending}`.trimStart(), MAX_QUOTED)}`, exitCode };
   }
-  const reading = read({ text, reports, exitCode }, how);
+  const reading = read(text, reports, exitCode, how);
   return typeof reading === 'string' ? { problem: reading, exitCode } : reading;
 }
 
@@ -64,10 +64,11 @@ function find(text: string, { pattern, first }: How): (Found & Partial<Candidate
 }
 
 /** Gives the reading, or a string that says why there is none. */
-function read({ text, reports, exitCode }: { text: string; reports: Report[]; exitCode: number }, how: How) {
+function read(text: string, reports: Report[], exitCode: number, how: How): Reading | string {
   const found = find(text, how);
-  if (typeof found === 'string') return found;
   const { first } = how;
+  // A source that failed is the better reason for a number that is missing.
+  if (typeof found === 'string') return failedSource(reports, text, first) ?? found;
   const { quantity, at, tool, label } = found;
   const line = shownLine(text, at);
   if (!Number.isFinite(quantity.value)) return `it printed no number in "${line}"`;
@@ -86,5 +87,5 @@ function read({ text, reports, exitCode }: { text: string; reports: Report[]; ex
     exitCode,
     ...health,
   };
-  return { value, line, readAs } satisfies Reading;
+  return { value, line, readAs };
 }

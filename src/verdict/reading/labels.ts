@@ -11,9 +11,14 @@ const REACH = 10;
 const MAX_LABEL = 200;
 const CONTEXT = 40;
 
+const COUNTERS = [
+  'epoch|step|iter|iteration|batch|fold|episode|generation|seed',
+  'run|round|trial|attempt|try|sample|rep|repeat|warm-?up|stage|phase',
+  'worker|thread|shard|job|pid|port|line',
+];
 /** A whole number with no unit is a counter or an address if one of these comes before it. */
 const BEFORE_COUNTER = [
-  /(?<![a-z]|per )(?:epoch|step|run|iter|iteration|seed|round|trial|attempt|batch|pass|fold|sample|episode|generation|warm-?up|rep|repeat|try|worker|thread|rank|shard|job|case|stage|phase|pid|port|line)["']?[ \t]*[:=]?[ \t]*[[(]? *$/i,
+  new RegExp(String.raw`(?<![a-z/]|per )(?:${COUNTERS.join('|')})["']?[ \t]*[:=]?[ \t]*[[(]? *$`, 'i'),
   /(?:#|\b(?:localhost|node):|\w\.[a-z]{1,4}[:(])$/,
 ];
 const BEFORE_VERSION = /\bversion["']?[ :="]*$|\b(?:python|node|java|ruby|perl|php|gcc|clang|cuda) $/i;

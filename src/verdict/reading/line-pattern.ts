@@ -16,9 +16,12 @@ function gapPattern(gap: string): string {
 
 function tokenPattern(line: string, token: Token, previous: Token | undefined): string {
   const text = line.slice(token.start, token.end);
-  if (token.kind === 'word') return wordPattern(text, previous?.kind === 'number');
+  if (token.kind === 'word') return wordPattern(text, /^[\d,]+ $/.test(line.slice(previous?.start, token.start)));
   if (token.kind === 'stamp') return '.+?';
-  return text.includes(' ') ? '\\S+ \\S+' : '\\S+?';
+  // In a list such as `1,2,3`, a number that could take in its separator would make the search crawl.
+  const separator = /^[^\w\s](?=\S)/.exec(line.slice(token.end, token.end + 2))?.[0];
+  const rest = separator ? `[^${literally(separator)}\\s]+` : '\\S+';
+  return text.includes(' ') ? `\\S+ ${rest}` : rest;
 }
 
 /** Matches the line from the token at `from` up to the one at `to`. From the first token, it is anchored. */
@@ -28,7 +31,11 @@ function leadUpTo(line: string, tokens: Token[], from: number, to: number): stri
     return tokenPattern(line, token, tokens[from + index - 1]) + gapPattern(gap);
   });
   const start = tokens[from]?.start ?? 0;
-  if (from > 0) return `${from < to && /\w/.test(line.charAt(start)) ? '\\b' : '(?<![\\w.])'}${pieces.join('')}`;
+  if (from > 0) {
+    const startsWord = from < to && /\w/.test(line.charAt(start));
+    const boundary = /\s/.test(line.charAt(start - 1)) ? '(?<!\\S)' : '(?<![\\w.])';
+    return `${startsWord ? '\\b' : boundary}${pieces.join('')}`;
+  }
   const indent = line.slice(0, start);
   const isPadded = tokens[0]?.kind === 'number' || indent !== '';
   const margin = indent.trim() ? gapPattern(indent) : isPadded ? `${indent.includes('\t') ? '\\s' : ' '}*` : '';
@@ -50,7 +57,10 @@ function nounAfter(line: string, [number, noun]: Token[]): string {
   const gap = line.slice(number?.end, noun?.start);
   if (!number || noun?.kind !== 'word' || gap.trim() !== '' || gap === '') return '';
   const unit = line.slice(number.start, number.end).includes(' ') ? ' \\S+' : '';
-  return `${unit}${gapPattern(gap)}${wordPattern(line.slice(noun.start, noun.end), true)}(?!\\S*\\w)`;
+  const word = line.slice(noun.start, noun.end);
+  // A word boundary would let `a.js` match `a.js.map` too.
+  const boundary = /^\w+$/.test(word) ? '\\b' : '(?![\\w./-])';
+  return `${unit}${gapPattern(gap)}${wordPattern(word, true)}${boundary}`;
 }
 
 export function patternsFor(line: string, tokens: Token[], number: NumberToken): string[] {

@@ -4,10 +4,9 @@ import { asShown } from '../../text/strings.js';
 /** The lines on both sides of a gap in long output are cut, so their numbers may be too. */
 const GAP = /(?<![^\n])[^\n]*\n\[… \d+ bytes left out[^\n]*…\]\n(?:[^\n]*\n(?=[^\n]))?/;
 const CHATTER = [
-  /^> \S+@\S* \S.*\n> .*(?:\n> .*)*/,
+  /^> (?:\S{1,200}@\S{0,80} \S.*|[\w:-]+(?=\n> ))(?:\n> .*)?/,
   /^(?:npm (?:warn|WARN|notice)\b|\(node:\d+\) |g?make(?:\[\d+\])?: |go: downloading ).*/,
-  /^ {1,12}(?:Compiling|Finished|Running|Downloaded|Downloading|Updating|Locking|Blocking) (?:`|\S+ v\d|.*(?:target|crate|package|index)).*/,
-  /^> \S+@\d\S* .*/,
+  /^ {1,12}(?:Finished|Running|Downloaded|Updating|Locking|Blocking) (?:`|.*(?:target|crate|package|index)).*/,
 ];
 const YARN = /^(?:yarn run v\d.*|\$ .*|Done in [\d.]+s\.)$/gm;
 const LAUNCHERS = new RegExp(CHATTER.map(({ source }) => source).join('|'), 'gm');

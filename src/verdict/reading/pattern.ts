@@ -3,9 +3,10 @@ import { isUnit, unitAt } from '../../protocol/units.js';
 import { type Found, lineBounds, shownLine } from './candidate.js';
 import { benchmarkCells } from './pytest-benchmark.js';
 import { type LastMatch, lastMatch } from './search.js';
-import { isNoValue, numberAt, numbersOf } from './tokens.js';
+import { NAN_SPELLINGS, numberAt, numbersOf } from './tokens.js';
 import { withoutLongLines } from './tools.js';
 
+const NOT_A_NUMBER = new RegExp(NAN_SPELLINGS, 'gi');
 const NAMED_UNIT = /[([](?:\w{1,20} in )?([^\s()[\]]{1,20})[)\]]/g;
 
 /** Says what is wrong with a pattern, in words that follow its name. */
@@ -56,6 +57,12 @@ function unitFromHeader(text: string, at: number): string | undefined {
   return units.size === 1 ? [...units][0] : undefined;
 }
 
+function withoutNans(line: string, standIn: string): string {
+  if (line.search(NOT_A_NUMBER) < 0) return line;
+  const starts = new Set(numbersOf(line).map(({ start }) => start));
+  return line.replace(NOT_A_NUMBER, (word, at: number) => (starts.has(at) ? standIn : word));
+}
+
 /**
  * A pattern for digits passes over `nan`, and would read an earlier line. So each `nan` is replaced with other digits
  * in the form that the pattern took, and the reading must stay as it was.
@@ -64,15 +71,7 @@ function hidesNan(pattern: string, text: string, { group }: LastMatch): boolean 
   const caught = text.slice(...group);
   const digits = /-?[\d.](?:[\d.,]|e[-+]?(?=\d))*/i.exec(caught)?.[0] ?? '0';
   const standIn = digits.replace(/\d/g, (digit) => (digit === '1' ? '2' : '1'));
-  const filled = text.replace(/[^\n]+/g, (line) => {
-    const nans = numbersOf(line).filter((token) => Number.isNaN(token.quantity.value) && !isNoValue(line, token));
-    const pieces = [0, ...nans.map(({ start }) => start)].map((start, index) => line.slice(start, nans[index]?.start));
-    return pieces
-      .map((piece, index) =>
-        index > 0 ? piece.replace(/^[-+−]?(?:nan(?:\(\w*\))?|inf(?:inity)?|∞)/i, standIn) : piece,
-      )
-      .join('');
-  });
+  const filled = text.replace(/[^\n]+/g, (line) => withoutNans(line, standIn));
   const again = filled === text ? undefined : lastMatch(pattern, filled);
   if (again === 'too_slow') return true;
   const leading = (written: string): number | undefined => numbersOf(written)[0]?.quantity.value;

@@ -8,8 +8,8 @@ export interface Source {
   start: number;
   end: number;
   text: string;
-  /** It writes to a pipe, to a substitution, or to the file that `file` names. */
-  into: 'pipe' | 'substitution' | 'file';
+  /** It writes to a pipe, to a substitution or to `file`. A counter that hides its own errors writes to the output. */
+  into: 'pipe' | 'substitution' | 'file' | 'output';
   file?: string;
   /** Its errors go down the pipe too, by `|&`. */
   pipesErrors?: boolean;
@@ -20,8 +20,9 @@ export interface Source {
 }
 
 const COUNTS = /^(?:wc|[gm]?awk|jq|uniq)\b|^(?:git )?(?:[ef]?grep|rg|ag) (?:.* )?(?:-[A-Za-z]*c|--count)|^sed .*\$=/;
-/** In a subshell these would lose their effect, or have nothing to tell. */
-const BUILTINS = /^(?:echo|printf|:|true|cd|pushd|popd|read|wait|exec|eval|source|\.|export|set|declare|command)$/;
+/** These would lose their effect in a subshell, or have nothing to tell. `date` is often a stopwatch. */
+const UNWATCHED =
+  /^(?:date|echo|printf|:|true|cd|pushd|popd|read|wait|exec|eval|source|\.|export|set|declare|command)$/;
 /** The parser is slow on deep nesting, which no honest metric has. */
 const MAX_SUBSTITUTIONS = 16;
 
@@ -46,6 +47,16 @@ function outputFileOf({ redirects }: Command): string | undefined {
   return undefined;
 }
 
+/**
+ * Watching would add to a time that is being measured, and would change a job's `$!`.
+ * In a here-document or in escaped backticks, the offsets may not be those of the command.
+ */
+function isLeftAlone(node: SyntaxNode): boolean {
+  if (node.type === 'Pipeline') return node.prefixes.some(({ type }) => type === 'Time');
+  if (node.type === 'Statement') return node.background === true;
+  return node.type === 'HereDoc' || (node.type === 'Script' && node.source !== undefined);
+}
+
 export function sourcesIn(command: string): Source[] {
   if (command.split(/[$<>]\(/).length > MAX_SUBSTITUTIONS) return [];
   const script = parse(command);
@@ -59,19 +70,15 @@ export function sourcesIn(command: string): Source[] {
   };
   const isProgram = (node: SyntaxNode | undefined): node is Command => {
     const name = node?.type === 'Command' ? node.name?.value : undefined;
-    return name !== undefined && !BUILTINS.test(basename(name)) && !functions.has(name);
+    return name !== undefined && !UNWATCHED.test(basename(name)) && !functions.has(name);
   };
-  const addStages = ({ commands, operators, prefixes }: Pipeline): void => {
-    // Copying the output would add to the time that is being measured.
-    const isTimed = prefixes.some(({ type }) => type === 'Time');
-    const lastCounter = isTimed ? -1 : commands.findLastIndex(({ pos, end }) => counts(command.slice(pos, end)));
+  const addStages = ({ commands, operators }: Pipeline): void => {
+    const lastCounter = commands.findLastIndex(({ pos, end }) => counts(command.slice(pos, end)));
     for (const [index, stage] of commands.slice(0, -1).entries())
       add(stage, { into: 'pipe', isCounted: index < lastCounter, pipesErrors: operators[index] === '|&' });
   };
   const visit = (node: SyntaxNode): void => {
-    // A subshell would change a job's `$!`. Offsets in escaped backticks are not those of the command.
-    const isOutOfReach = (node.type === 'Statement' && node.background) || (node.type === 'Script' && node.source);
-    if (isOutOfReach || node.type === 'HereDoc') return;
+    if (isLeftAlone(node)) return;
     if (node.type === 'Function') functions.add(node.name.value);
     if (node.type === 'Pipeline') addStages(node);
     if (hasCounter && (node.type === 'CommandExpansion' || node.type === 'ProcessSubstitution')) {
@@ -80,6 +87,8 @@ export function sourcesIn(command: string): Source[] {
     }
     const file = hasCounter && isProgram(node) && outputFileOf(node);
     if (file) add(node, { into: 'file', file, isCounted: true });
+    const isSilentCounter = isProgram(node) && silencerOf(node) && counts(command.slice(node.pos, node.end));
+    if (isSilentCounter) add(node, { into: 'output', isCounted: true });
     forEachChild(node, visit);
   };
   visit(script);

@@ -8,7 +8,7 @@ import { numberAt } from './tokens.js';
 const MAX_SUGGESTIONS = 6;
 const TRIAL_MS = 250;
 const METRIC_WORDS =
-  /loss|score|acc|err|fail|warn|problem|time|took|elapsed|latenc|mean|median|avg|average|total|size|cover|result|throughput|p\d\d|\/s/i;
+  /loss|score|acc|val|err|fail|warn|problem|time|took|elapsed|latenc|mean|median|avg|total|size|cover|result|p\d\d/i;
 
 /** Says how much a number looks like a result. A known tool's results stay in the order that it gave them. */
 function likelihood({ tool, label, quantity, isAside, at }: Candidate, length: number): number {

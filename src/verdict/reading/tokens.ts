@@ -10,11 +10,13 @@ export type Token = NumberToken | (Span & { kind: 'word' | 'stamp' });
 
 const MONTH = '(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?';
 const WEEKDAY = '(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6},? )?';
-const CLOCK = String.raw`\d\d?:[0-5]\d(?::\d\d(?:[.,]\d+)?)?(?![\d:]\d|\d)(?: ?[AaPp][Mm]\b)?(?:Z| ?[-+]\d\d:?\d\d| [A-Z]{1,3}[TC]\b)?`;
+const ZONE = /Z| ?[-+]\d\d:?\d\d| [A-Z]{1,3}[TC]\b/.source;
+const CLOCK = String.raw`\d\d?:[0-5]\d(?::\d\d(?:[.,]\d+)?)?(?!:?\d)(?: ?[AaPp][Mm]\b)?(?:${ZONE})?`;
 const STAMPS = [
   /[a-z]{2,10}:\/\/[^\s"',)]+/.source,
   String.raw`(?:\d{4}[-/]\d\d[-/]\d\d|\d\d?/\d\d?/\d{4})(?:[T_ ]${CLOCK})?`,
-  String.raw`${WEEKDAY}(?:${MONTH} {1,2}\d\d?|\d\d?[ /-]${MONTH})\b(?:[ :]${CLOCK})?(?:,?[ /-]\d{4}\b)?(?:[ :]${CLOCK})?`,
+  // A day and a month alone are too like a result, such as `Dec 12` for a decoder.
+  String.raw`${WEEKDAY}(?:${MONTH} {1,2}\d\d?|\d\d?[ /-]${MONTH})(?:,?[ :]${CLOCK}|,?[ /-]\d{4}\b){1,2}`,
   // Versions and network addresses look alike.
   /(?:v?\d{1,9}(?:\.\d{1,9}){2,5}|v\d{1,9}(?:\.\d{1,9})?\b)(?:[-+]?[a-z][\w.]*|:\d+)?/.source,
   /0x[\da-fA-F]+|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}/.source,
@@ -25,7 +27,8 @@ const CLOCK_TIME = new RegExp(CLOCK, 'y');
 /** No clock shows `0:01.25` or `0:00:05`. Any other time is a duration only if the words before it say so. */
 const DURATION =
   /\d{1,4}:\d\d\.\d|0:\d\d:\d\d|(?<=(?:elapsed|took|duration|wall|real|runtime)(?: time)?[ :="]{1,9})\d/iy;
-const NOT_A_NUMBER = /(?:[-+−]?(?:nan(?:\(\w{0,9}\))?|inf(?:inity)?)(?=(?:[mnuµ]?s)?\b(?![-./]\w))|[-+−]?∞)/iy;
+export const NAN_SPELLINGS = /[-+−]?(?:(?:nan(?:\(\w{1,9}\))?|inf(?:inity)?)(?=(?:[mnuµ]?s)?(?!\w|[-./]\w))|∞)/.source;
+const NOT_A_NUMBER = new RegExp(NAN_SPELLINGS, 'iy');
 /** Some loggers write INF for their level. */
 const LOG_LEVEL = /INF\]? +[A-Za-z]{3}/y;
 const NO_VALUE = /(?:none|null|nil|undefined|n\/a)\b(?![-./]\w)/iy;

@@ -89,7 +89,7 @@ const TOOLS: Tool[] = [
       form(/^coverage: (\S+%) of statements/),
     ],
   },
-  { name: 'node --test', forms: [form(/^[#ℹ] all files *\| *(\S+) *\|/, { unit: '%' })] },
+  { name: 'node --test', forms: [form(/^[#ℹ] all f(?:iles|i?l?e?…) *\| *(\S+) *\|/, { unit: '%' })] },
   { name: 'tarpaulin', forms: [form(/^(\S+%) coverage, \d+\/\d+ lines covered/)] },
   { name: 'llvm-cov', forms: [form(/^TOTAL(?: +\d+ +\d+ +\S+){2} +\d+ +\d+ +(\S+%)/)] },
   { name: 'lcov', forms: [form(/^ *lines\.{2,}: (\S+%) \(/)] },

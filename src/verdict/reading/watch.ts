@@ -7,26 +7,27 @@ import { type Source, sourcesIn } from './sources.js';
 
 export interface Report extends Source {
   exitCode: number;
-  /** These are the ends of its output, and of the errors that it sent to `/dev/null`. They are '' unless it is counted. */
+  /** If it is counted, these are the ends of its output and of the errors that it sent to `/dev/null`. */
   output: string;
   errors: string;
 }
 
 export const MAX_REPORTED = 2000;
-const MAX_SOURCES = 8;
+/** All the reports must fit in the end of the output, which is kept however long the output is. */
+const MAX_SOURCES = 6;
 const MARK = '[dogged: source ';
 const ERRORS_MARK = '[dogged: errors]';
-const FOLDER = '"$_dogged"';
+const VARIABLE = 'DOGGED_REPORTS';
 
 type Edit = [start: number, end: number, text: string];
 
 function editsFor({ start, end, into, file, isCounted, pipesErrors, silencer }: Source, index: number): Edit[] {
-  const path = `${FOLDER}/${index}`;
+  const path = `"$${VARIABLE}/${index}"`;
   // A trap sees the exit code even under `set -e`, and leaves it as it is.
-  const copy = file ? `; command -p tail -c ${MAX_REPORTED} ${file} >|${path}.out 2>&- || :` : '';
+  const copy = file ? `; [ -f ${file} ] && command -p tail -c ${MAX_REPORTED} ${file} >|${path}.out 2>&- || :` : '';
   const open = ` ( trap 'echo $? >|${path}${copy}' EXIT; `;
   const close = pipesErrors ? ' ) 2>&1' : ' )';
-  const isCopied = isCounted && into !== 'file';
+  const isCopied = isCounted && (into === 'pipe' || into === 'substitution');
   const edits: Edit[] = [
     [start, start, isCopied ? ` {${open}` : open],
     [end, end, isCopied ? `${close} | command -p tee ${path}.out; exit "\${PIPESTATUS[0]}"; }` : close],
@@ -54,17 +55,20 @@ export function watched(command: string): Watched {
   const sources = sourcesIn(command).slice(0, MAX_SOURCES);
   if (sources.length === 0) return { bash: command, split: (text) => ({ text, reports: [] }) };
   const edited = withEdits(command, sources.flatMap(editsFor));
-  const tailOf = (suffix: string): string =>
-    `[ ! -s ${FOLDER}/$n${suffix} ] || tail -c ${MAX_REPORTED} ${FOLDER}/$n${suffix} | LC_ALL=C tr -c '\\11\\12\\33\\40-\\176' '?'`;
-  // With no folder to report in, the command runs as it is.
-  const plain = `exec bash -c -- ${shellWord(command).replaceAll('\n', () => "'$'\\n''")}`;
-  // The command starts on the first line, so that the shell's messages give the line numbers that they would have.
   const bash = [
-    `_dogged=$(mktemp -d 2>/dev/null) || ${plain}; trap 'rm -rf ${FOLDER}' EXIT; ( ${edited}`,
-    '',
-    `); code=$?; for n in ${[...sources.keys()].join(' ')}; do [ -s ${FOLDER}/$n ] || continue`,
-    `printf '\\n${MARK}%s, %s]\\n' $n "$(<${FOLDER}/$n)"; ${tailOf('.out')}`,
-    `printf '\\n${ERRORS_MARK}\\n'; ${tailOf('.err')}; done; exit $code`,
+    // With no folder to report in, the command runs as it is.
+    `reports=$(mktemp -d 2>/dev/null) || exec bash -c ${shellWord(` ${command}`)}`,
+    `trap 'rm -rf "$reports"' EXIT`,
+    // In a shell of its own, the command has the traps, the jobs and the line numbers that it would have had.
+    `${VARIABLE}=$reports bash -c ${shellWord(` ${edited}`)}`,
+    'code=$?',
+    `show() { [ ! -s "$1" ] || tail -c ${MAX_REPORTED} "$1" | LC_ALL=C tr -c '\\11\\12\\33\\40-\\176' '?'; }`,
+    `for n in ${[...sources.keys()].join(' ')}; do`,
+    '  [ -s "$reports/$n" ] || continue',
+    `  printf '\\n${MARK}%s, %s]\\n' $n "$(<"$reports/$n")"; show "$reports/$n.out"`,
+    `  printf '\\n${ERRORS_MARK}\\n'; show "$reports/$n.err"`,
+    'done',
+    'exit $code',
   ].join('\n');
   return { bash, split: (printed) => split(printed, sources) };
 }
