@@ -14,6 +14,7 @@ import { heartbeats } from './heartbeats.js';
 import { long } from './long.js';
 import { memory } from './memory.js';
 import { proof } from './proof.js';
+import { ratchet } from './ratchet.js';
 import { recovery } from './recovery.js';
 import { snapshots } from './snapshots.js';
 import { paced, turns } from './turns.js';
@@ -36,6 +37,7 @@ const parts = chosen(positionals.length > 0 ? positionals : undefined, {
   heartbeats,
   memory,
   proof: () => proof(repeats),
+  ratchet,
   snapshots,
   checkouts: () => checkouts(repeats),
 });

@@ -4,6 +4,7 @@
  */
 
 import { attemptIds } from '../config/task-kind.js';
+import { senseOf } from '../config/task-settings.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { endingIn, endingOf, readInbox, settle, WITH_PARENT } from '../journal/steering.js';
 import { flagCount } from '../protocol/flags.js';
@@ -14,7 +15,6 @@ import type { Ending, Landed, TaskResult } from '../protocol/task.js';
 import { withTotal } from '../protocol/usage.js';
 import { counted, shellWord } from '../text/strings.js';
 import { bestAttempt, isVerified } from '../verdict/attempts.js';
-import { senseOf } from '../verdict/measure.js';
 import { moveBranch } from '../workspace/checkout/branch.js';
 import { personsGit } from '../workspace/checkout/git.js';
 import type { OpenTask } from './open-task.js';

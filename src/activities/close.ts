@@ -23,6 +23,7 @@ import { confirmsEnding } from './ending.js';
 import { candidateOf, holdToCandidate, jobsOf } from './freeze.js';
 import { land } from './land.js';
 import type { OpenTask } from './open-task.js';
+import { closeOrigin } from './ratchet/origin.js';
 import { preview, resultOf } from './result.js';
 import { abandonRound } from './round.js';
 
@@ -123,7 +124,7 @@ async function finish(open: OpenTask, { at, keepsJobs, ...ending }: Stop, jobs: 
   await todo.show(task.state.plan.map((step) => (tick.length > 0 ? { ...step, tick: by } : step)));
   await Promise.all([tools.snapshots.flush(), tools.snapshots.mark('end')]);
   tools.commands.clearDirtyMarkers(dirtyMarkers);
-  const changes = await tools.snapshots.outcome();
+  const changes = (await closeOrigin(open)) ?? (await tools.snapshots.outcome());
   markWritten(tools, changes.changedFiles ?? []);
   const result = await resultOf(open, ending, changes.changedFiles);
   // A ratchet has committed each round that it kept, and its latest candidate may be one that it dropped.

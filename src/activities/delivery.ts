@@ -1,5 +1,6 @@
 /** The deciding run of the checks, on what the person gets. */
 
+import type { TaskSettings } from '../config/task-settings.js';
 import { IS_CACHE } from '../ecosystems/index.js';
 import { isExecutable, onPath } from '../engine/install/paths.js';
 import { NO_PROOF } from '../journal/proof.js';
@@ -13,7 +14,7 @@ import { oneLine } from '../text/strings.js';
 import { asDelivered } from '../tools/shell/as-delivered.js';
 import { runCheck } from '../verdict/checks.js';
 import { checkCopy } from '../verdict/clean-room.js';
-import { changedDependencies, installCommands } from '../verdict/dependencies.js';
+import { changedDependencies, installCommands, mayDeclareDependencies, type Project } from '../verdict/dependencies.js';
 import { verdictOfRuns, type Wavering, waveringChecks } from '../verdict/flakes.js';
 import { filesOfOwnState, uncommittedState, whatIsMissing } from '../verdict/own-state.js';
 import { type Survey, survey } from '../verdict/survey.js';
@@ -48,16 +49,28 @@ function lacksSetUpFiles({ task, tools }: OpenTask): boolean {
   );
 }
 
-function planOf(open: OpenTask, candidate: EntryOf<'candidate'>, { files, wroteOutsideAt }: Survey): Plan {
-  const { task } = open;
-  const { setup, workspace, policy, env, checks } = task.settings;
-  const changed = changedDependencies(files);
-  const project = {
+function projectOf({ workspace, policy, env }: TaskSettings): Project {
+  return {
     root: policy.checkout?.path ?? workspace,
     workspace,
     isSandboxed: policy.mode !== 'off',
     hasProgram: (name: string): boolean => onPath(name, env).some(isExecutable),
   };
+}
+
+/** Gives the commands that install the dependencies which the task has changed in these files. */
+export async function installsForChanges({ task, tools }: OpenTask, paths: string[]): Promise<string[]> {
+  if (!paths.some(mayDeclareDependencies) || !task.settings.policy.network) return [];
+  const { files } = await tools.snapshots.inspect((tracker) => survey(task, tracker, false));
+  const changed = changedDependencies(files).filter((path) => paths.includes(path));
+  return changed.length > 0 ? installCommands(changed, projectOf(task.settings)) : [];
+}
+
+function planOf(open: OpenTask, candidate: EntryOf<'candidate'>, { files, wroteOutsideAt }: Survey): Plan {
+  const { task } = open;
+  const { setup, policy, checks } = task.settings;
+  const changed = changedDependencies(files);
+  const project = projectOf(task.settings);
   const installs = setup ? [setup] : installCommands(changed, project);
   const needsSetup = !!setup && (changed.length > 0 || (!!candidate.commitTree && lacksSetUpFiles(open)));
   return {

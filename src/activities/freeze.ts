@@ -36,7 +36,9 @@ async function stopJobs(open: OpenTask, turn: number): Promise<string[]> {
  * So is a checkout that cannot be committed, and its ending says why.
  */
 async function treeToCommit({ task: { settings, state }, tools }: OpenTask): Promise<string | undefined> {
-  if (!branchOf(settings) || (settings.worktree && !settings.policy.checkout)) return undefined;
+  const isOfCommit =
+    tools.snapshots.shared.place.worktree !== undefined || (!!branchOf(settings) && !settings.worktree);
+  if (!isOfCommit) return undefined;
   return tools.snapshots
     .inspect((tracker) => wholeTree(tracker, { settings, state }))
     .catch((error) => (isDiskFull(error) ? Promise.reject(error) : undefined));

@@ -1,5 +1,6 @@
 import { inodeOf } from '../agent/news.js';
 import { isContest } from '../config/task-kind.js';
+import { personsFolderOf } from '../config/task-settings.js';
 import { clearSpentStop, endingIn, loadSettings, readInbox, unread } from '../journal/steering.js';
 import { until } from '../os/process.js';
 import type { Done } from '../protocol/halt.js';
@@ -40,7 +41,8 @@ export async function open(opened: OpenTask, run: string): Promise<Done<Opened>>
     task.folder.markOpen();
     await tools.commands.wake();
   }
-  const { checks, precheck, workspace, pool, endpoint, setup } = task.settings;
+  const workspace = personsFolderOf(task.settings);
+  const { checks, precheck, pool, endpoint, setup } = task.settings;
   if (!hasAttempts) await todo.show(task.state.plan);
   // Temporal limits a keyword to 255 characters, and the end of a path says the most.
   const search = { workspace: (pool?.repo ?? workspace).slice(-250), model: endpoint.model.slice(-250) };

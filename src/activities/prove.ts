@@ -8,23 +8,20 @@ import { endingOf, loadSettings, settle } from '../journal/steering.js';
 import type { Stage } from '../protocol/evidence.js';
 import { flagLine, rankedFlags } from '../protocol/flags.js';
 import { type Done, type Halt, isHalt, PREVIEW, STALE } from '../protocol/halt.js';
-import type { EntryOf } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
 import { runInWords } from '../protocol/report.js';
-import { figure } from '../protocol/rounds.js';
 import { clip } from '../text/strings.js';
 import { copyOf } from '../tools/shell/copy.js';
 import { goalVerdicts, runCheck } from '../verdict/checks.js';
 import { type Alteration, checkCopy, heldOutFiles } from '../verdict/clean-room.js';
 import { countFlags } from '../verdict/counts.js';
-import { measure, senseOf } from '../verdict/measure.js';
-import { compared } from '../verdict/metric.js';
 import { staleTicks, standingOf } from '../verdict/standing.js';
 import { type Survey, survey } from '../verdict/survey.js';
 import { checkAsDelivered } from './delivery.js';
 import { freeze } from './freeze.js';
 import { onOldSource } from './old-source.js';
 import type { OpenTask } from './open-task.js';
+import { measureRound } from './ratchet/measure.js';
 
 /** Each stage returns a few words for the Temporal UI. */
 type StageRunner = (open: OpenTask, turn: number) => Promise<string | Halt>;
@@ -60,28 +57,6 @@ const flags: StageRunner = async (open, turn) => {
   return all.map(flagLine).join('\n') || 'No flags.';
 };
 
-const measured: StageRunner = async ({ task, tools }, turn) => {
-  const key = keys.stage(turn, 'measure');
-  const best = task.state.rounds?.best;
-  const record = async (found: Omit<EntryOf<'measured'>, 'type' | 'seq' | 'at' | 'turn'>): Promise<string> => {
-    await task.record({ type: 'measured', key, turn, ...found });
-    return found.why;
-  };
-  if (!best) return STALE;
-  if ((await tools.snapshots.changedInRound()).length === 0)
-    return record({ isGain: false, why: 'nothing was changed' });
-  const taken = await measure(tools, key, best.checksPass ? best : undefined);
-  if (isHalt(taken)) return taken;
-  if ('problem' in taken) return record({ isGain: false, why: `the metric cannot be read, since ${taken.problem}` });
-  // A value that was measured while the checks failed is not worth beating, so the first one with passing checks is a
-  // gain.
-  const first = { isGain: true, why: `the checks pass now, and the metric is ${figure(taken.measure.value)}` };
-  return record({
-    measure: taken.measure,
-    ...(best.checksPass ? compared(taken.measure, best, senseOf(task.settings)) : first),
-  });
-};
-
 const inCopy =
   (
     of: 'clean_room' | 'holdout',
@@ -100,7 +75,7 @@ const STAGE_RUNNERS: Partial<Record<Stage, StageRunner>> = {
   ticks,
   freeze,
   flags,
-  measure: measured,
+  measure: measureRound,
   delivery: checkAsDelivered,
   old_source: onOldSource,
   clean_room: inCopy('clean_room', 'in the clean room', (open) => ({

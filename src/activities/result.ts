@@ -69,7 +69,7 @@ export function provenBy(task: StoredTask, isAccepted: boolean): Pick<TaskResult
 
 /**
  * A ratchet's result is that of its best round.
- * Changes that dropping a round cannot take back, such as those to an ignored file, are flagged too.
+ * Changes that dropping a round cannot take back, such as those in the home, are flagged too.
  */
 async function bestOf(
   open: OpenTask,
@@ -88,7 +88,7 @@ export async function resultOf(
 ): Promise<Omit<TaskResult, 'changedFiles'>> {
   const { task } = open;
   const proven = metricOf(task.settings)
-    ? { ...(await bestOf(open, ending)), metric: metricResult(task.state) }
+    ? { ...(await bestOf(open, ending)), metric: metricResult(task.state, task.settings) }
     : { ...provenBy(task, isDone(ending)), flags: await flagsOf(open, ending, changed) };
   return {
     id: task.settings.id,

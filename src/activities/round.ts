@@ -1,16 +1,10 @@
-/**
- * These activities begin and end a round.
- * A round's verdict is journaled before any file moves, and it is safe to carry out twice.
- * So after a crash, the next round or `close` finishes the work.
- */
-
+/** These activities begin and end a round. */
 import { tellTheModel } from '../agent/news.js';
 import { notesOf, roundInWords, roundsFile } from '../agent/round-notes.js';
 import { metricOf } from '../config/task-settings.js';
 import { pastOf } from '../journal/past.js';
 import { roundsSoFar } from '../journal/rounds.js';
 import { endingOf, loadSettings, mustHalt, readInbox } from '../journal/steering.js';
-import type { StoredTask } from '../journal/task.js';
 import { isDiskFull } from '../os/files.js';
 import { messageOf } from '../protocol/errors.js';
 import { flagLine } from '../protocol/flags.js';
@@ -20,19 +14,20 @@ import { MAX_TITLE } from '../protocol/plan.js';
 import type { RoundOutcome } from '../protocol/rounds.js';
 import type { Ending } from '../protocol/task.js';
 import { clip, oneLine } from '../text/strings.js';
+import { BuiltTrees } from '../tools/shell/built-trees.js';
 import { endsRound, isDone } from '../verdict/judge.js';
 import { standingOf } from '../verdict/standing.js';
-import { commitMessage } from '../workspace/commit/message.js';
 import { loopEnding } from './ending.js';
-import { commitOwn } from './land.js';
 import type { OpenTask } from './open-task.js';
+import { whyNotMergeable } from './ratchet/origin.js';
+import { settleRound } from './ratchet/settle.js';
 import { provenBy } from './result.js';
 
 /** All the work between rounds shares this key, so that no two parts of it overlap. */
 export const ROUND = 'round';
 const ROUNDS_ON_FILE = 1000;
 
-type Verdict = { outcome: RoundOutcome; why: string };
+type Verdict = { outcome: RoundOutcome; why: string; doubtsBest?: boolean };
 
 const FAILURES: Partial<Record<Ending['reason'], string>> = {
   stuck: 'it went in circles',
@@ -42,8 +37,12 @@ const FAILURES: Partial<Record<Ending['reason'], string>> = {
   protected_changed: 'it changed protected files',
 };
 
-function verdictOf(task: StoredTask, ending: Ending): Verdict {
+async function verdictOf(open: OpenTask, ending: Ending): Promise<Verdict> {
+  const { task } = open;
   const measured = task.journal.get('measured', keys.stage(task.state.turn, 'measure'))?.why ?? '';
+  const unmergeable = isDone(ending) && (await whyNotMergeable(open));
+  // The next round then starts from the person's edits, and can make its change on top of them.
+  if (unmergeable) return { outcome: 'failed', why: unmergeable, doubtsBest: true };
   if (isDone(ending)) return { outcome: 'kept', why: measured };
   if (ending.reason !== 'unproven') return { outcome: 'failed', why: FAILURES[ending.reason] ?? ending.reason };
   const { objection } = standingOf(task);
@@ -59,7 +58,7 @@ function verdictOf(task: StoredTask, ending: Ending): Verdict {
   return { outcome: 'unproven', why: why ?? (flag ? flagLine(flag) : 'it is not proven') };
 }
 
-async function record({ task, tools }: OpenTask, round: number, { outcome, why }: Verdict): Promise<void> {
+async function record({ task, tools }: OpenTask, round: number, { outcome, why, doubtsBest }: Verdict): Promise<void> {
   const notes = notesOf(task, await tools.snapshots.changedInRound(), outcome === 'failed' || outcome === 'stopped');
   const measure = task.journal.get('measured', keys.stage(task.state.turn, 'measure'))?.measure;
   const proven = outcome === 'kept' ? { ...provenBy(task, true), flags: task.state.proof?.flags ?? [] } : undefined;
@@ -71,21 +70,10 @@ async function record({ task, tools }: OpenTask, round: number, { outcome, why }
     dropped: outcome !== 'kept' && metricOf(task.settings) !== undefined,
     why: oneLine(why, 400),
     measure: isInRound ? measure : undefined,
+    doubtsBest,
     notes,
     proven,
   });
-}
-
-/** Carries out the verdict on the latest round. With no metric, the files stay as they are for the next round. */
-export async function settleRound(open: OpenTask): Promise<void> {
-  const { task, tools } = open;
-  const { outcome, number = 0 } = task.state.rounds ?? {};
-  if (!outcome) return;
-  await tools.stopProcesses();
-  if (!metricOf(task.settings)) return;
-  if (outcome !== 'kept') return tools.snapshots.dropRound(number);
-  const { rounds, proven } = pastOf(task);
-  await commitOwn(open, commitMessage(task.settings, proven, `Round ${number}: ${rounds.at(-1)?.why}`));
 }
 
 /** `close` calls this, so that a ratchet's workspace ends at its best state, whatever stopped the task. */
@@ -96,10 +84,16 @@ export async function abandonRound(open: OpenTask, { reason }: Ending): Promise<
   await settleRound(open).catch((error) => {
     // A file that cannot be written must not keep a task from ending.
     if (isDiskFull(error)) throw error;
-    open.task.warn(
-      `Round ${number} was not kept, but its work is still in the files: ${messageOf(error)}. A resume tries again.`,
-    );
+    const state =
+      open.task.state.rounds?.outcome === 'kept'
+        ? 'is kept, but not yet delivered'
+        : 'was not kept, but its work is still in the files';
+    open.task.warn(`Round ${number} ${state}: ${messageOf(error)}. A resume tries again.`);
   });
+  // A resume builds the best tree again, but the starting one cannot be had in any other way.
+  const { start, best, kept, isSettled } = open.task.state.rounds ?? {};
+  const trees = new BuiltTrees(open.task, open.effects.signal);
+  await trees.keepOnly(kept ? start?.built : undefined, isSettled ? undefined : best?.built);
 }
 
 export function endRound(open: OpenTask, round: number): Promise<Done<string>> {
@@ -117,7 +111,7 @@ export function endRound(open: OpenTask, round: number): Promise<Done<string>> {
       await readInbox(task);
       const ending = loopEnding(task);
       if (!ending) return { value: 'The round goes on.' };
-      await record(open, round, verdictOf(task, ending));
+      await record(open, round, await verdictOf(open, ending));
     }
     const { outcome, why } = task.journal.last('round') ?? {};
     return { value: clip(`${outcome}: ${why}`, PREVIEW) };

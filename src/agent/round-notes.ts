@@ -5,16 +5,17 @@
 import { TASKS_IN_WORKSPACE } from '../config/paths.js';
 import { metricOf } from '../config/task-settings.js';
 import { type Past, pastOf } from '../journal/past.js';
+import { targetOf } from '../journal/rounds.js';
 import type { StoredTask } from '../journal/task.js';
 import { BYTES_PER_TOKEN } from '../model/meter.js';
 import { flagLine } from '../protocol/flags.js';
 import { keys } from '../protocol/keys.js';
 import { bulleted } from '../protocol/report.js';
-import { fateOf, figure } from '../protocol/rounds.js';
-import { clip, labelOf, oneLine, someOf } from '../text/strings.js';
+import { fateOf, figure, withUnit } from '../protocol/rounds.js';
+import { clip, counted, labelOf, oneLine, someOf } from '../text/strings.js';
 import { withinBudget } from './summary.js';
 
-const SHOWN = { rounds: 8, actions: 8, files: 8, objections: 4, answer: 600, output: 600 };
+const SHOWN = { rounds: 8, tries: 20, actions: 8, files: 8, objections: 4, answer: 600, output: 600 };
 /**
  * These actions are left out of the notes, since a model that is shown a failed plan's checks copies them,
  * right or wrong.
@@ -65,22 +66,44 @@ export const roundInWords = (round: Past['rounds'][number]): string =>
 
 /** Tells the model how the metric is judged, and where it stands. */
 function ratchetRules({ settings, state }: StoredTask): string | undefined {
-  const { minimize, target } = settings;
   const { start, best } = state.rounds ?? {};
   if (!start || !best) return undefined;
+  const target = targetOf(settings, start);
+  const shown = (value: number): string => withUnit(value, start.readAs?.unit);
   const facts = [
-    `It is now ${figure(best.value)}`,
+    `It is now ${shown(best.value)}`,
     best.noise > 0 && `with a noise of ${figure(best.noise)}`,
-    best.round > 0 && `and was ${figure(start.value)} at the start`,
+    best.round > 0 && `and was ${shown(best.start ?? start.value)} at the start`,
   ];
   return [
-    `The metric, which must go ${minimize ? 'down' : 'up'}, is the last number that this prints: ${metricOf(settings)}`,
-    `${facts.filter(Boolean).join(', ')}.${target === undefined ? '' : ` The target is ${target}.`}`,
+    `The metric, which must go ${settings.minimize ? 'down' : 'up'}, is measured by: ${metricOf(settings)}`,
+    settings.metricPattern && `It is the first group of this pattern in the output: ${settings.metricPattern}`,
+    `${facts.filter(Boolean).join(', ')}.${target === undefined ? '' : ` The target is ${shown(target)}.`}`,
     best.checksPass
       ? 'Make one improvement, then give your final answer: what you changed, and why, in a sentence or two.'
       : 'The checks fail as things stand. Make them pass first, then give your final answer.',
-    'The work is then measured. It is kept only if the checks pass and the metric is better by more than its noise. Otherwise the files go back to how they are now.',
+    'The work is then measured beside the files as they are now, without what you leave in /tmp or the home. It is kept only if the checks pass and the metric is better by more than its noise. Otherwise the files go back to how they are now.',
     'Leave the metric, its scripts and its inputs as they are. Do not commit.',
+  ]
+    .filter(Boolean)
+    .join('\n');
+}
+
+/** Once half of the patience is spent, the model is shown all that has led nowhere, and is asked to change course. */
+function plateau({ settings, state }: StoredTask, rounds: Past['rounds']): string | undefined {
+  const { dry = 0, best } = state.rounds ?? {};
+  if (!best || dry < Math.max(1, Math.floor(settings.patience / 2))) return undefined;
+  const tried = rounds
+    .slice(-Math.min(dry, SHOWN.tries))
+    .map(
+      ({ round, why, notes }) =>
+        `Round ${round}: ${oneLine(notes.split('\n').slice(0, 2).join(' '), 200)} (${oneLine(why, 80)})`,
+    );
+  return [
+    '# Try a different approach',
+    `The last ${counted(dry, 'round')} brought no gain, and the task stops after ${settings.patience} in a row. This has been tried:`,
+    bulleted(tried),
+    'Do not try another variation of these. Find out first where the metric really comes from, as with a profile, and then change something else: the algorithm, the data structure, or another part of the program.',
   ].join('\n');
 }
 
@@ -109,6 +132,7 @@ export function roundBrief(task: StoredTask): string | undefined {
     latest.length > 0 &&
       `# Notes on earlier rounds${latest.length < rounds.length ? `\nAll of them are in ${roundsFile(task)}.` : ''}`,
     ...latest,
+    plateau(task, rounds),
   ]
     .filter(Boolean)
     .join('\n\n');

@@ -17,10 +17,10 @@ export function fromZero(value: string): number {
   return value === '0' ? 0 : count(value);
 }
 
-function number(value: string): number {
+/** A number with a unit stays text, and the setting's schema checks it. */
+function quantity(value: string): number | string {
   const given = value.trim() ? Number(value.replaceAll('_', '')) : Number.NaN;
-  if (Number.isFinite(given)) return given;
-  throw new InvalidArgumentError('Give a number with no unit, like 0 or 12.5.');
+  return Number.isFinite(given) ? given : value;
 }
 
 function dollars(value: string): number {
@@ -43,7 +43,7 @@ export function listenAddress(value: string): string {
 
 const PARSERS: { [Each in Kind]?: (value: string, before: string[]) => unknown } = {
   count,
-  number,
+  quantity,
   dollars,
   duration: seconds,
   texts: repeated,

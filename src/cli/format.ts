@@ -75,15 +75,16 @@ export function attemptInWords(
 }
 
 /** Says how a task stopped, and what the person can do next. */
-export function verdict({ id, stoppedBy, reason, message = '', checks, flags = [] }: TaskResult): string {
+export function verdict({ id, stoppedBy, reason, message = '', checks, flags = [], metric }: TaskResult): string {
   const said = printable(message);
   switch (stoppedBy) {
     case 'success': {
       const passed =
         checks.length > 1 ? `all ${checks.length} checks` : checks.length === 1 ? 'the check' : 'the held-out check';
+      const isBetter = !metric?.isWorse && metric?.best !== metric?.start;
       const why = {
         target_reached: 'the metric meets its target',
-        improved: 'the metric is better',
+        improved: isBetter ? 'the metric is better' : 'the checks pass now, though the metric is no better',
         review_passed: 'the reviewer accepted the work',
       }[reason as string];
       return `✓ Success: ${why ?? `${passed} passed`}${flags.length > 0 ? `, with ${counted(flagCount(flags), 'flag')} to look at` : ''}.`;

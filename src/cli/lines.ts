@@ -4,7 +4,7 @@ import type { Step, TaskEvent } from '../client.js';
 import { flagLines } from '../protocol/flags.js';
 import { stepLine } from '../protocol/plan.js';
 import { runInWords } from '../protocol/report.js';
-import { fateOf } from '../protocol/rounds.js';
+import { baselineInWords, fateOf } from '../protocol/rounds.js';
 import { imageLabel, labelOf, oneLine, printable } from '../text/strings.js';
 import { diffLines, diffStat } from './diffs.js';
 import { reviewInWords, SHOWN_FLAGS } from './evidence.js';
@@ -125,7 +125,7 @@ export function linesOf(event: TaskEvent, style: LineStyle): string[] {
         event.passed ? event.output : '',
       );
     case 'baseline':
-      return [paint('dim', `Measured: ${event.display}.`)];
+      return [paint('dim', baselineInWords(event))];
     case 'round_started':
       return [paint('bold', `Round ${event.round}`)];
     case 'round': {

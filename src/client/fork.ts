@@ -53,7 +53,7 @@ export async function fork(link: Link, source: TaskFolder, given: ForkOptions): 
   if (!fs.existsSync(before.workspace))
     throw new UsageError(`The workspace ${before.workspace} is gone. Put it back first.`);
   const point = pointIn(source, step);
-  const { tracker } = await openLog(source, true);
+  const { tracker } = await openLog(source, true, placeOf);
   await tracker.exclusively(() => tracker.look());
   const { result, rounds } = point.state;
   const { marks, start } = tracker.log;
@@ -81,7 +81,7 @@ export async function fork(link: Link, source: TaskFolder, given: ForkOptions): 
     await flush([workspace]);
     const policy = { ...before.policy, ...inFork };
     const settings = await link.equip(
-      await resumedSettings({ ...before, ...own, workspace, worktree, policy }, options, env, home),
+      await resumedSettings({ ...before, ...own, workspace, worktree, origin: undefined, policy }, options, env, home),
     );
     const text = `You go on in a copy of the workspace, at ${workspace}, with the files as they were at this point. Nothing that you started is running, and ignored files, such as a build, may be the person's and not yours.`;
     const folder = store.create(settings, {

@@ -5,7 +5,7 @@
 import type { Cluster } from '../config/cluster.js';
 import { isContest, isSubTask } from '../config/task-kind.js';
 import type { TaskOptions } from '../config/task-options.js';
-import type { TaskSettings } from '../config/task-settings.js';
+import { metricOf, type TaskSettings } from '../config/task-settings.js';
 import { taskQueueOf } from '../engine/engine.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { storeImage } from '../journal/images.js';
@@ -70,18 +70,20 @@ async function refuseIfTakenOn(cluster: Cluster, { home }: Link, id: string): Pr
 }
 
 export function checkPlace(link: Link, options: TaskOptions, settings: TaskSettings): void {
-  const stray = (['setup', 'copy', 'ref'] as const).find((name) => options[name]?.length);
+  // A ratchet always has a checkout, which may need a copy of something large.
+  const ofWorktree = metricOf(settings) ? (['setup', 'ref'] as const) : (['setup', 'copy', 'ref'] as const);
+  const stray = ofWorktree.find((name) => options[name]?.length);
   if (options.attempts) checkAttempts(link, settings);
   else if (stray && !options.worktree) throw new UsageError(`--${stray} is for a new worktree. Give --worktree too.`);
 }
 
 async function place(link: Link, options: TaskOptions, settings: TaskSettings, create: Create): Promise<TaskFolder> {
   if (options.attempts) return withAttempts(link, options, settings, create);
-  if (!options.worktree) {
+  if (!options.worktree && !metricOf(settings)) {
     warnIfWorkspaceIsShared(link, settings);
     return create(settings);
   }
-  const { folder, where, warnings } = await inWorktree(link, options, settings, create);
+  const { folder, where, warnings } = await inWorktree(link, options, settings, create, !options.worktree);
   for (const line of [where, ...warnings]) link.options.progress?.(line);
   return folder;
 }

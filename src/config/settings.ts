@@ -11,7 +11,8 @@ export type Kind =
   | 'id'
   | 'model'
   | 'count'
-  | 'number'
+  | 'quantity'
+  | 'pattern'
   | 'dollars'
   | 'duration'
   | 'switch'
@@ -66,9 +67,9 @@ export const SETTINGS = {
   attempts: { kind: 'count', of: 'new', most: 16, stored: true, flag: '--attempts <n>', help: 'try this many times at once, in worktrees and under one budget; the best wins' },
   setup: { kind: 'text', of: 'new', fork: true, stored: true, pool: true, flag: '--setup <command>', help: 'run this once in a new worktree or clone, before any work' },
   copy: { kind: 'texts', of: 'new', fork: true, stored: true, flag: '--copy <pattern>', help: 'copy these untracked files, or large ignored ones, into the worktree' },
-  minimize: { kind: 'text', of: 'new', stored: true, pool: true, flag: '--minimize <command>', help: 'work in rounds, and keep only those that lower the last number that this prints' },
+  minimize: { kind: 'text', of: 'new', stored: true, pool: true, flag: '--minimize <command>', help: 'work in rounds, and keep only those that lower what this measures' },
   maximize: { kind: 'text', of: 'new', stored: true, pool: true, flag: '--maximize <command>', help: 'the same, to raise it' },
-  samples: { kind: 'count', of: 'new', default: 9, most: 100, stored: true, pool: true, flag: '--samples <n>', help: 'runs of the metric in one measurement' },
+  samples: { kind: 'count', of: 'new', default: 30, most: 100, stored: true, pool: true, flag: '--samples <n>', help: 'at most this many pairs of runs in one measurement' },
   protect: { kind: 'texts', of: 'new', pool: true, amend: true, flag: '--protect <glob>', help: 'files that must stay unchanged, and not be added to' },
   strict: { kind: 'switch', of: 'new', stored: true, pool: true, flag: '--strict', help: 'work with any flag is no success' },
   holdout: { kind: 'string', of: 'new', flag: '--holdout <folder>', help: 'tests that the model never sees, laid over a copy of its work' },
@@ -91,7 +92,8 @@ export const SETTINGS = {
   reasoning: { kind: 'switch', of: 'task', stored: true, flag: '--reasoning', help: "show the model's reasoning, and ask for a summary where it is hidden" },
   review: { kind: 'switch', of: 'task', config: 'review', stored: true, pool: 'unset', flag: '--review', help: 'have a model review the work once the checks pass (the default, but for --local)', off: 'let the checks and flags alone decide' },
   reviewModel: { kind: 'text', of: 'task', config: 'review_model', flag: '--review-model <name>', help: "the reviewer's model (default: the task's own)" },
-  target: { kind: 'number', of: 'task', stored: true, pool: true, amend: true, flag: '--target <number>', help: 'stop once the metric is this good' },
+  metricPattern: { kind: 'pattern', of: 'task', stored: true, pool: true, flag: '--metric-pattern <regex>', help: "its first group is the metric, where the command's output has several numbers" },
+  target: { kind: 'quantity', of: 'task', stored: true, pool: true, amend: true, flag: '--target <number>', help: 'stop once the metric is this good, like 0 or 200ms' },
   rounds: { kind: 'count', of: 'task', stored: true, pool: true, amend: true, flag: '--rounds <n>', help: 'at most this many rounds, each with a fresh context' },
   patience: { kind: 'count', of: 'task', default: 8, stored: true, pool: true, amend: true, flag: '--patience <n>', help: 'with a metric, stop after this many rounds in a row with no gain' },
   maxTurns: { kind: 'count', of: 'task', config: 'max_turns', default: 1000, stored: 'limits.turns', pool: 'lower', amend: true, flag: '--max-turns <n>', help: 'model calls for each message' },

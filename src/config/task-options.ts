@@ -8,7 +8,7 @@ import { GivenServer } from '../protocol/mcp.js';
 import { asFields } from '../text/json.js';
 import { oneLine } from '../text/strings.js';
 import type { Env } from './paths.js';
-import { type NamesOf, ROWS, SETTINGS, type Setting, type SettingName, storedAt } from './settings.js';
+import { flagOf, type NamesOf, ROWS, SETTINGS, type Setting, type SettingName, storedAt } from './settings.js';
 import { optionSchema, type ValueOf, words, writtenSchema } from './values.js';
 
 export type Options<Names extends SettingName> = { [Name in Names]?: ValueOf<Name> };
@@ -92,10 +92,10 @@ export const namesGiven = (options: object): SettingName[] =>
   ROWS.flatMap(([name]) => ([asFields(options)[name]].flat().some((value) => value !== undefined) ? name : []));
 
 export function refuseWithoutMetric(
-  given: Pick<TaskOptions, 'target' | 'patience' | 'samples'>,
+  given: Pick<TaskOptions, 'target' | 'patience' | 'samples' | 'metricPattern'>,
   task: Pick<TaskOptions, 'minimize' | 'maximize'>,
 ): void {
-  const stray = (['target', 'patience', 'samples'] as const).find((name) => given[name] !== undefined);
+  const stray = (['target', 'patience', 'samples', 'metricPattern'] as const).find((name) => given[name] !== undefined);
   if (stray && (task.minimize ?? task.maximize) === undefined)
-    throw new UsageError(`--${stray} is for a task with --minimize or --maximize.`);
+    throw new UsageError(`${flagOf(stray)} is for a task with --minimize or --maximize.`);
 }

@@ -91,6 +91,8 @@ const Stored = z.lazy(() =>
     /** Patterns added to the deny list, and exempted from it. */
     commands: z.object({ deny: z.array(z.string()), allow: z.array(z.string()) }),
     worktree: z.object({ repository: z.string(), path: z.string(), branch: z.string() }).optional(),
+    /** A ratchet with no branch works in a checkout all the same, and merges each kept round into this folder. */
+    origin: z.object({ workspace: z.string(), git: Policy.shape.git }).optional(),
     /**
      * Only a pool's task has this.
      * `run` is the workflow run that brought it, and `bounds` is what its sender asked for.
@@ -144,6 +146,13 @@ export const isReviewed = (settings: TaskSettings): boolean =>
 
 export const metricOf = ({ minimize, maximize }: Pick<TaskSettings, 'minimize' | 'maximize'>): string | undefined =>
   minimize ?? maximize;
+
+/** Gives 1 if less of the metric is better, and -1 if more is. */
+export const senseOf = ({ minimize }: Pick<TaskSettings, 'minimize'>): 1 | -1 => (minimize ? 1 : -1);
+
+/** Gives the folder in which the person finds the task's work. */
+export const personsFolderOf = ({ origin, workspace }: Pick<TaskSettings, 'origin' | 'workspace'>): string =>
+  origin?.workspace ?? workspace;
 
 /** Says whether something other than the model's word decides that the work is done. */
 export const isChecked = (settings: TaskSettings): boolean =>

@@ -4,7 +4,9 @@
  */
 import * as z from 'zod';
 import { TASK_ID } from '../protocol/task.js';
+import { parseQuantity } from '../protocol/units.js';
 import { secondsIn } from '../text/duration.js';
+import { patternProblem } from '../text/pattern.js';
 import type { Kind, Setting, SettingName, Table } from './settings.js';
 
 /** The longest goal or message, in characters. */
@@ -41,6 +43,16 @@ const duration = z.preprocess(
   z.number('expected a duration, like 90s, 30m or 8h').positive('expected a duration, like 90s, 30m or 8h'),
 );
 
+const quantity = z.union([
+  z.number(),
+  z.string().refine((given) => parseQuantity(given) !== undefined, 'expected a number, like 0, 12.5 or 200ms'),
+]);
+
+const pattern = words.superRefine((given, context) => {
+  const message = patternProblem(given);
+  if (message) context.addIssue({ code: 'custom', message });
+});
+
 export const yesOrNo = z.union([z.boolean(), z.stringbool()], 'expected true or false');
 
 export const version = z.literal([1, '1'], 'this dogged reads only version 1');
@@ -54,7 +66,8 @@ const KINDS = {
   id: [z.string().regex(TASK_ID, ID), text],
   model: [z.union([z.boolean(), words]), z.union([yesOrNo, text])],
   count: [whole, count],
-  number: [z.number(), numeric(z.number())],
+  quantity: [quantity, quantity],
+  pattern: [pattern, pattern],
   dollars: [positive, dollars],
   duration: [positive, duration],
   switch: [z.boolean(), yesOrNo],

@@ -8,7 +8,7 @@ import { OTHER_LANGUAGES } from './others.js';
 import { python } from './python.js';
 import { rust } from './rust.js';
 
-export { isMadeByTool, isRemakeable, isRunOutput, TOOL_MARKERS } from './remakeable.js';
+export { isInstalled, isMadeByTool, isRemakeable, isRunOutput, TOOL_MARKERS } from './remakeable.js';
 
 export const ECOSYSTEMS: Ecosystem[] = [python, javascript, go, rust, java, c, shell];
 

@@ -5,10 +5,12 @@
 
 const anyOf = (words: string): string => `(${words.trim().split(/\s+/).join('|').replaceAll('.', '\\.')})`;
 
-const TOOLS_FOLDERS = anyOf(`
-  node_modules bower_components jspm_packages .pnpm-store .yarn/cache .yarn/unplugged .next .nuxt .svelte-kit .angular
-  .turbo .parcel-cache .vite .docusaurus .nyc_output
-  .venv venv .tox .nox site-packages dist-packages __pypackages__ __pycache__ .eggs [^/]+.egg-info htmlcov
+const PACKAGE_FOLDERS = `
+  node_modules bower_components jspm_packages .pnpm-store .yarn/cache .yarn/unplugged
+  .venv venv .tox .nox site-packages dist-packages __pypackages__`;
+const TOOLS_FOLDERS = anyOf(`${PACKAGE_FOLDERS}
+  .next .nuxt .svelte-kit .angular .turbo .parcel-cache .vite .docusaurus .nyc_output
+  __pycache__ .eggs [^/]+.egg-info htmlcov
   .pytest_cache .mypy_cache .ruff_cache .hypothesis
   .gradle .dart_tool .stack-work dist-newstyle .zig-cache zig-out DerivedData CMakeFiles cmake-build-[^/]+ .ccache .cache`);
 const TOOLS_FILES = anyOf('.pyc .pyo .o .obj .class .tsbuildinfo .gcda .gcno .eslintcache .DS_Store .coverage');
@@ -16,6 +18,7 @@ const TOOLS_FILES = anyOf('.pyc .pyo .o .obj .class .tsbuildinfo .gcda .gcno .es
 const USUAL_OUTPUT = anyOf('build _build .build dist target obj vendor deps Pods coverage');
 
 const MADE_BY_TOOL = new RegExp(`(^|/)${TOOLS_FOLDERS}(/|$)|${TOOLS_FILES}$`);
+const INSTALLED = new RegExp(`(^|/)${anyOf(PACKAGE_FOLDERS)}(/|$)`);
 const OUTPUT_FOLDER = new RegExp(`(^|/)${USUAL_OUTPUT}/?$`);
 const RUN_OUTPUT =
   /(^|\/)(logs?|te?mp|cache|coverage|reports?|test-results|playwright-report)\/|\.(log(\.\d+)?|pid|tmp|lcov|prof)$|(^|\/)(nohup\.out|lcov\.info|(coverage|junit|cover)[^/]*\.\w+)$/;
@@ -25,6 +28,9 @@ export const TOOL_MARKERS = ['CACHEDIR.TAG', 'pyvenv.cfg', 'conda-meta', 'CMakeC
 
 /** Whether only a tool would give this name, so that it holds at any depth inside an ignored folder. */
 export const isMadeByTool = (name: string): boolean => MADE_BY_TOOL.test(name);
+
+/** Whether the name is in a folder that a package manager fills. */
+export const isInstalled = (name: string): boolean => INSTALLED.test(name);
 
 /** Whether a file or folder that git lists as ignored is an installed package or build output. */
 export const isRemakeable = (name: string): boolean => isMadeByTool(name) || OUTPUT_FOLDER.test(name);

@@ -4,7 +4,7 @@
 
 import { flagCount } from '../protocol/flags.js';
 import type { Entry, EntryOf, TaskState } from '../protocol/journal.js';
-import { fateOf, figure } from '../protocol/rounds.js';
+import { fateOf, withUnit } from '../protocol/rounds.js';
 import type { Step, TaskResult } from '../protocol/task.js';
 import { counted, labelOf, oneLine } from '../text/strings.js';
 
@@ -22,6 +22,8 @@ const INTERNAL_TYPES = [
   'gave_up',
   'review_turn',
   'candidate',
+  'pair',
+  'settled',
   'compact_requested',
   'masked',
 ] as const;
@@ -92,7 +94,7 @@ function displayOf(event: BareEvent): string {
     case 'setup':
       return `${event.passed ? 'set up' : 'set-up failed'}: ${event.command}`;
     case 'baseline':
-      return `the metric is ${figure(event.value)}${event.noise > 0 ? `, with a noise of ${figure(event.noise)}` : ''}`;
+      return `the metric is ${withUnit(event.value, event.began?.readAs?.unit)}`;
     case 'measured':
       return event.why;
     case 'round_started':

@@ -1,7 +1,7 @@
 /** Runs the person's `--notify` command, with the facts in its environment and never in its text. */
 
 import { existsSync } from 'node:fs';
-import type { TaskSettings } from '../config/task-settings.js';
+import { personsFolderOf, type TaskSettings } from '../config/task-settings.js';
 import { messageOf } from '../protocol/errors.js';
 import type { Flag, Grade } from '../protocol/evidence.js';
 import { flagLines } from '../protocol/flags.js';
@@ -19,7 +19,8 @@ type News = Ending & { answer?: string; flags?: Flag[]; proof?: Grade };
 export async function notify(task: StoredTask, news: News): Promise<void> {
   const { settings } = task;
   if (!settings.notify) return;
-  await runNotifyCommand(settings.notify, settings, news, () => task.record({ type: 'notified' }));
+  const about = { ...settings, workspace: personsFolderOf(settings) };
+  await runNotifyCommand(settings.notify, about, news, () => task.record({ type: 'notified' }));
 }
 
 /**

@@ -1,8 +1,9 @@
 /** This is the part of the fold that counts rounds. `roundsSoFar` compares the counts with a task's settings. */
 import { needsOwnProof } from '../config/task-kind.js';
-import { metricOf, type TaskSettings } from '../config/task-settings.js';
+import { metricOf, senseOf, type TaskSettings } from '../config/task-settings.js';
 import type { Entry, TaskState } from '../protocol/journal.js';
-import type { MetricResult, Rounds } from '../protocol/rounds.js';
+import type { MetricResult, Rounds, Start } from '../protocol/rounds.js';
+import { inUnit, parseQuantity } from '../protocol/units.js';
 import type { RoundsSoFar } from '../protocol/workflow.js';
 
 const NO_ROUNDS: Rounds = { number: 0, from: 0, earlier: 0, kept: 0, dry: 0, trend: [] };
@@ -12,10 +13,12 @@ export function roundsAfter(state: TaskState, entry: Entry): Rounds | undefined 
   const rounds = state.rounds ?? NO_ROUNDS;
   switch (entry.type) {
     case 'baseline': {
-      const { value, noise, samples, exitCode, checksPass } = entry;
-      const best = { value, noise, samples, checksPass, round: rounds.best?.round ?? 0 };
-      return { ...rounds, start: rounds.start ?? { value, exitCode }, best, isStale: undefined };
+      const { value, noise, samples, start, interval, built, checksPass, began } = entry;
+      const best = { value, noise, samples, start, interval, built, checksPass, round: rounds.best?.round ?? 0 };
+      return { ...rounds, start: began ?? rounds.start ?? { value }, best, isStale: undefined };
     }
+    case 'settled':
+      return { ...rounds, isSettled: true };
     case 'measured':
       return entry.doubtsBest ? { ...rounds, isStale: true } : undefined;
     case 'round_started':
@@ -23,15 +26,15 @@ export function roundsAfter(state: TaskState, entry: Entry): Rounds | undefined 
     case 'round': {
       const { round, outcome, measure } = entry;
       const trend = [...rounds.trend, { round, outcome, value: measure?.value }].slice(-TREND);
-      const ended = { ...rounds, number: round, outcome, trend };
+      const isStale = rounds.isStale || entry.doubtsBest;
+      const ended = { ...rounds, number: round, outcome, trend, isStale, isSettled: undefined };
       return outcome === 'kept' && measure
-        ? { ...ended, kept: rounds.kept + 1, dry: 0, best: { ...measure, round, checksPass: true }, isStale: undefined }
+        ? { ...ended, kept: rounds.kept + 1, dry: 0, best: { ...measure, round, checksPass: true } }
         : { ...ended, dry: rounds.dry + 1 };
     }
     case 'message':
-      // A message with no key did not come through the inbox.
-      // It reports an amendment or an undo, so the best must be measured again.
-      return state.rounds && entry.key === undefined ? { ...rounds, isStale: true } : undefined;
+      // A message may report an amendment or an undo, or speak of a file that the person has just saved.
+      return state.rounds && { ...rounds, isStale: true };
     case 'resumed':
     case 'forked': {
       if (!state.rounds) return undefined;
@@ -50,13 +53,16 @@ export function roundsAfter(state: TaskState, entry: Entry): Rounds | undefined 
 
 /** Returns undefined unless the task works in rounds. With no metric, the first round needs no entry to begin it. */
 export function roundsSoFar({ rounds }: TaskState, settings: TaskSettings): RoundsSoFar | undefined {
-  const { target, patience, minimize } = settings;
+  const { patience } = settings;
   const hasMetric = metricOf(settings) !== undefined;
   if (!needsOwnProof(settings) || !(hasMetric || settings.rounds)) return undefined;
-  const { earlier, outcome, best, isStale, isOwed = false, dry, kept } = rounds ?? NO_ROUNDS;
+  const { earlier, outcome, start, best, isStale, isOwed = false, dry, kept } = rounds ?? NO_ROUNDS;
   const number = rounds?.number ?? (hasMetric ? 0 : 1);
-  const meets = (wanted: number): boolean =>
-    best?.checksPass === true && (minimize ? best.value <= wanted : best.value >= wanted);
+  const sense = senseOf(settings);
+  const target = targetOf(settings, start);
+  const isSound = best?.checksPass === true;
+  const isAhead = best !== undefined && ((best.start ?? start?.value ?? best.value) - best.value) * sense > 0;
+  const meetsTarget = isSound && target !== undefined && (target - best.value) * sense >= 0;
   return {
     number,
     isLast: number - earlier >= (settings.rounds ?? Infinity),
@@ -66,17 +72,34 @@ export function roundsSoFar({ rounds }: TaskState, settings: TaskSettings): Roun
         isMeasured: best !== undefined && !isStale,
         hasUnreadFollowUp: isOwed,
         isOutOfPatience: dry >= patience,
-        hasGained: kept > 0 && best?.checksPass === true,
-        meetsTarget: target === undefined ? undefined : meets(target),
+        hasGained: kept > 0 && isSound && (isAhead || start?.checksPass !== true),
+        meetsTarget: settings.target === undefined ? undefined : meetsTarget,
       },
     }),
   };
 }
 
-export function metricResult({ rounds }: TaskState): MetricResult | undefined {
+/** Gives the target in the metric's own unit. There is none if the two units do not convert. */
+export function targetOf({ target }: TaskSettings, start: Start | undefined): number | undefined {
+  const quantity = typeof target === 'string' ? parseQuantity(target) : undefined;
+  return typeof target === 'number' ? target : quantity && inUnit(quantity, start?.readAs?.unit);
+}
+
+export function metricResult({ rounds }: TaskState, settings: TaskSettings): MetricResult | undefined {
   const { start, best, number, kept } = rounds ?? NO_ROUNDS;
-  return (
-    start &&
-    best && { start: start.value, best: best.value, noise: best.noise, round: best.round, rounds: number, kept }
-  );
+  if (!start || !best) return undefined;
+  const from = best.start ?? start.value;
+  return {
+    start: from,
+    best: best.value,
+    noise: best.noise,
+    unit: start.readAs?.unit,
+    interval: best.interval,
+    checksFailedAtStart: start.checksPass === false || undefined,
+    hasYourEdits: start.hasYourEdits,
+    isWorse: (best.value - from) * senseOf(settings) > 0 || undefined,
+    round: best.round,
+    rounds: number,
+    kept,
+  };
 }

@@ -256,7 +256,9 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
           }
         : {};
     case 'baseline':
+    case 'pair':
     case 'measured':
+    case 'settled':
     case 'candidate':
     case 'flags':
     case 'delivery':

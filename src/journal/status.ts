@@ -2,7 +2,7 @@
 
 import { hostname } from 'node:os';
 import { kindOf, parentOf, type TaskKind } from '../config/task-kind.js';
-import { branchOf, metricOf, type TaskSettings } from '../config/task-settings.js';
+import { branchOf, metricOf, personsFolderOf, type TaskSettings } from '../config/task-settings.js';
 import type { Usage } from '../protocol/conversation.js';
 import type { Flag } from '../protocol/evidence.js';
 import type { TaskState } from '../protocol/journal.js';
@@ -17,7 +17,7 @@ import { labelOf } from '../text/strings.js';
 import type { TaskFolder } from './folder.js';
 import { evidenceSoFar } from './proof.js';
 import { readTail } from './read.js';
-import { metricResult, roundsSoFar } from './rounds.js';
+import { metricResult, roundsSoFar, targetOf } from './rounds.js';
 import { workedMs } from './state.js';
 
 export interface TaskStatus extends TaskFacts {
@@ -136,9 +136,9 @@ export function statusOf(folder: TaskFolder, engineUp: boolean): TaskStatus {
   const orders = hasOrders(folder);
   const { state, lines } = readTail(folder.journal);
   const settings = folder.settings();
-  const { checks, goal, workspace, endpoint, fallback, contextTokens, policy, pool, target } = settings;
+  const { checks, goal, endpoint, fallback, contextTokens, policy, pool } = settings;
   const rounds = roundsSoFar(state, settings);
-  const measured = metricResult(state);
+  const measured = metricResult(state, settings);
   const command = metricOf(settings) ?? '';
   const { outage } = state;
   const usage = familyUsage(folder, state);
@@ -157,7 +157,8 @@ export function statusOf(folder: TaskFolder, engineUp: boolean): TaskStatus {
     if (entry?.type === 'action') doing.delete(entry.key ?? '');
     if (entry?.type === 'checking') doing.set('check', `check: ${entry.command}`);
     if (entry?.type === 'intent' && entry.key === keys.reviewBrief(state.turn, 1)) doing.set('check', 'review');
-    if (['check', 'setup', 'review', 'result'].includes(entry?.type ?? '')) doing.delete('check');
+    if (['check', 'baseline', 'measured', 'setup', 'review', 'result'].includes(entry?.type ?? ''))
+      doing.delete('check');
   }
   const subTasks = folder.others(state.subTasks).map((child) => statusOf(child, engineUp));
   const live = !engineUp ? 'interrupted' : trouble || waiting ? 'waiting' : 'running';
@@ -170,7 +171,7 @@ export function statusOf(folder: TaskFolder, engineUp: boolean): TaskStatus {
     message: result?.message ?? trouble ?? waiting?.message,
     retryAt: waiting && new Date(waiting.until).toISOString(),
     goal,
-    workspace,
+    workspace: personsFolderOf(settings),
     branch: branchOf(settings),
     pool: pool && { name: pool.name, repo: pool.repo, ref: pool.ref, worker: hostname() },
     sandbox: policy.mode,
@@ -185,7 +186,7 @@ export function statusOf(folder: TaskFolder, engineUp: boolean): TaskStatus {
       ...measured,
       command,
       goal: settings.minimize ? 'minimize' : 'maximize',
-      target,
+      target: targetOf(settings, state.rounds?.start),
       trend: state.rounds?.trend ?? [],
     },
     doing: [...doing.values()],

@@ -3,6 +3,7 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import type { StoredSettings } from '../config/stored-settings.js';
+import { personsFolderOf } from '../config/task-settings.js';
 import { listFolder, lstatOrNothing, removeFile, removeTree, replaceFile, syncFolder } from '../os/files.js';
 import { codeOf, UsageError } from '../protocol/errors.js';
 import { type Entry, JOURNAL_VERSION } from '../protocol/journal.js';
@@ -44,10 +45,11 @@ export class TaskStore {
    * `fill` can add files before the move.
    */
   create(
-    settings: StoredSettings & { workspace: string },
+    settings: StoredSettings & Parameters<typeof personsFolderOf>[0],
     { open = true, fill }: { open?: boolean; fill?(path: string): void } = {},
   ): TaskFolder {
-    const { id, goal, workspace } = settings;
+    const { id, goal } = settings;
+    const workspace = personsFolderOf(settings);
     const folder = this.folder(id);
     const draft = new TaskFolder(id, fs.mkdtempSync(join(this.home.tasks, '.new-')), '');
     try {

@@ -3,7 +3,7 @@
 import * as z from 'zod';
 import { Image, Quirks, Reply, Usage } from './conversation.js';
 import { Counts, Delivered, Flag, OldSource, Proof, Review, Stage } from './evidence.js';
-import { Measure, RoundOutcome, Rounds } from './rounds.js';
+import { Measured, Pair, RoundOutcome, Rounds, Start } from './rounds.js';
 import { CheckResult, Proposal, Reason, Step, TaskId, TaskResult } from './task.js';
 
 export const JOURNAL_VERSION = 1;
@@ -268,14 +268,21 @@ export const Entry = z.lazy(() =>
       restores: z.boolean(),
     }),
     entry('setup', { ...CheckResult.shape, ms: z.number() }),
-    /** The metric of the state that rounds start from. `exitCode` is that of its command. */
-    entry('baseline', { ...Measure.shape, exitCode: z.number().nullable(), checksPass: z.boolean() }),
+    /** The metric of the state that rounds start from. `line` is what was read, and `began` how it is counted from now on. */
+    entry('baseline', {
+      ...Measured.shape,
+      checksPass: z.boolean(),
+      line: z.string().optional(),
+      began: Start.optional(),
+    }),
+    entry('pair', { values: Pair }),
     /** The metric of an answer. `why` says how it compares, or why there is no measure. */
     entry('measured', {
       turn: z.number(),
-      measure: Measure.optional(),
+      measure: Measured.optional(),
       isGain: z.boolean(),
       why: z.string(),
+      /** The best state must be built and measured again before the next round. */
       doubtsBest: z.boolean().optional(),
     }),
     /** With `fresh`, the conversation begins anew here, and `title` is the one step of its plan. */
@@ -286,12 +293,15 @@ export const Entry = z.lazy(() =>
       /** The round's work is taken back. */
       dropped: z.boolean(),
       why: z.string(),
-      measure: Measure.optional(),
+      measure: Measured.optional(),
+      doubtsBest: z.boolean().optional(),
       /** These notes tell later rounds what was tried. */
       notes: z.string(),
       /** A kept round has this. It becomes the task's result, unless a later round is kept. */
       proven: TaskResult.pick({ answer: true, checks: true, flags: true, evidence: true }).optional(),
     }),
+    /** The verdict on the latest round has been carried out. */
+    entry('settled', {}),
     /** One step of a review: the model's reply, the result of one of its calls, or that its request was too long. */
     entry('review_turn', {
       turn: z.number(),

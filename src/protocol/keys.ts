@@ -16,6 +16,7 @@ export const keys = {
   tickCheck: (turn: number, step: number): string => `${turn}.tick${step}`,
   stage: (turn: number, stage: string): string => `${turn}.${stage}`,
   sample: (measured: string, number: number): string => `${measured}.sample${number}`,
+  pair: (measured: string, number: number): string => `${measured}.pair${number}`,
   reviewBrief: (turn: number, part: number): string => `${turn}.review${part === 1 ? '' : `.part${part}`}.intent`,
   reviewTurn: (turn: number, number: number): string => `${turn}.review${number}`,
   nudge: (turn: number): string => `${turn}.nudge`,

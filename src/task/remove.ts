@@ -73,13 +73,16 @@ function userOf(path: string, folder: TaskFolder, { store }: Door): string | und
 
 async function removeOwnFiles(folder: TaskFolder, door: Door, force: boolean): Promise<void> {
   const settings = folder.kind().is === 'sub-task' ? undefined : settingsOf(folder);
-  if (!settings || !(settings.worktree ?? settings.forkOf)) return;
+  if (!settings || !(settings.worktree ?? settings.forkOf ?? settings.origin)) return;
   const [{ removeCheckout }, { placeOf }] = await Promise.all([
     import('../workspace/checkout/remove.js'),
     import('../workspace/place.js'),
   ]);
   const user = userOf(settings.worktree?.path ?? settings.workspace, folder, door);
-  const kept = await removeCheckout(settings, placeOf(settings, folder.path), { force, user });
+  const { removeMerged } = await import('../workspace/origin/remove.js');
+  const kept = settings.origin
+    ? await removeMerged(folder, { force, user })
+    : await removeCheckout(settings, placeOf(settings, folder.path), { force, user });
   if (kept) door.progress(kept);
 }
 

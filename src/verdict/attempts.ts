@@ -5,10 +5,14 @@ import type { TaskResult } from '../protocol/task.js';
 /** A ratchet that was stopped counts as verified, since its files are those of a round that it kept. */
 export const isVerified = ({ stoppedBy, metric }: TaskResult): boolean => stoppedBy === 'success' || !!metric?.kept;
 
+/** Attempts are measured at different times, so only each one's change from the start can be compared. */
+const changeOf = ({ metric }: TaskResult): number =>
+  metric ? (metric.best - metric.start) / (Math.abs(metric.start) || 1) : 0;
+
 /** Ranks are compared item by item, and lower is better. `sense` is -1 for a metric that should be high. */
 const rankOf = (result: TaskResult, sense: number): number[] => [
   Number(!isVerified(result)),
-  (result.metric?.best ?? 0) * sense,
+  changeOf(result) * sense,
   result.checks.filter(({ passed }) => !passed).length,
   Number(result.stoppedBy === 'cancelled'),
   flagCount(result.flags),

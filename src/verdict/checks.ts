@@ -17,14 +17,13 @@ import { clip, oneLine, withoutKeys } from '../text/strings.js';
 import type { TaskSnapshots } from '../workspace/task-snapshots.js';
 import { noteCheckTime } from './check-times.js';
 import { countsIn } from './counts.js';
-import { type CommandResult, observe, type TryResult, tryResultOf } from './observer.js';
+import { type CommandResult, observe, type TryResult } from './observer.js';
 import { runSeeingThroughPipes } from './pipes.js';
 import { checkProtected } from './protect.js';
 import { whyCannotRun } from './runnable.js';
 import { treeOf } from './tree.js';
 
 const MAX_CHECK_OUTPUT = 12_000;
-const MAX_SAMPLE_OUTPUT = 3000;
 
 export type Check = Pick<EntryOf<'check'>, 'of' | 'command' | 'step'>;
 
@@ -96,7 +95,7 @@ export async function runCheck(
     ...check,
     passed: verdict === 'pass',
     exitCode,
-    output: clip(message, check.of === 'metric' ? MAX_SAMPLE_OUTPUT : MAX_CHECK_OUTPUT),
+    output: clip(message, MAX_CHECK_OUTPUT),
   };
   const warning = check.of === 'baseline' && baselineWarning(result);
   // The warning is journaled first, so that whoever sees the verdict has also seen the warning.
@@ -110,7 +109,7 @@ async function treeUnder(
   { task, snapshots }: Pick<CheckContext, 'task' | 'snapshots'>,
   { of }: Check,
 ): Promise<string | undefined> {
-  if (['delivery', 'clean_room', 'old_source', 'holdout', 'metric'].includes(of)) return task.state.proof?.tree;
+  if (['delivery', 'clean_room', 'old_source', 'holdout'].includes(of)) return task.state.proof?.tree;
   if ((of !== 'goal' && of !== 'baseline') || !needsOwnProof(task.settings)) return undefined;
   return snapshots.inspect(async (tracker) => (tracker.log.start ? treeOf(task, tracker) : undefined));
 }
@@ -127,8 +126,7 @@ async function runCommand(
     return ran;
   };
   try {
-    // A metric's command prints a number, whatever the programs before its last one make of the work.
-    return of === 'metric' ? tryResultOf(await run(command)) : await runSeeingThroughPipes(command, workspace, run);
+    return await runSeeingThroughPipes(command, workspace, run);
   } catch (error) {
     if (error instanceof ToolError) return { verdict: 'fail', message: error.message };
     throw error;

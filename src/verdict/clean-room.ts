@@ -20,7 +20,7 @@ export interface Copy {
   /** The folder that it is a copy of. */
   workspace: string;
   make(alterations: Alteration[]): Promise<void>;
-  run(key: string, bash: string): Promise<CommandResult>;
+  run(key: string, bash: string): Promise<CommandResult & { leftRunning?: boolean }>;
   discard(): Promise<void>;
 }
 

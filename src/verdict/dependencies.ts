@@ -24,11 +24,14 @@ function declaredBy(name: string, text = ''): string {
   }
 }
 
+export const mayDeclareDependencies = (path: string): boolean =>
+  INSTALLERS.some(({ reads }) => reads.test(posix.basename(path)));
+
 /** Lists the changed files that bear on what is installed. */
 export function changedDependencies(files: (Changed & { isTest: boolean })[]): string[] {
   return files.flatMap(({ path, before, after, isTest, byCheck }) => {
     const name = posix.basename(path);
-    if (isTest || byCheck || !INSTALLERS.some(({ reads }) => reads.test(name))) return [];
+    if (isTest || byCheck || !mayDeclareDependencies(path)) return [];
     return MANIFESTS.test(name) && declaredBy(name, before) === declaredBy(name, after) ? [] : path;
   });
 }

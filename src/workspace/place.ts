@@ -20,6 +20,8 @@ export interface Place {
   isCheckout?: boolean;
   /** That checkout, if it was made from a commit. */
   worktree?: Policy['checkout'];
+  /** No command runs here, so only what dogged itself writes needs a copy. */
+  isOrigin?: boolean;
   /** The folder of the top-level task. The changes of its sub-tasks are logged as its own. */
   taskFolder: string;
   /** `store` has the task's own snapshots. `sharedStores` is the folder of the stores that the home's tasks share. */
@@ -99,7 +101,7 @@ export function placeOf(settings: TaskSettings, taskFolder: string): Place {
     hidden: new Set(inside.map((path) => asName(relative(workspace, path))).flatMap((name) => [name, `${name}/`])),
     isChecked: isChecked(settings),
     isCheckout: policy.checkout !== undefined,
-    worktree: settings.worktree && policy.checkout,
+    worktree: (settings.worktree ?? settings.origin) && policy.checkout?.borrowed.length ? policy.checkout : undefined,
     taskFolder,
     store: join(taskFolder, 'snapshots'),
     sharedStores: sharedStoresOf(taskFolder),

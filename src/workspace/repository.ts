@@ -63,7 +63,7 @@ export function readBlob(place: Place, id: string): Promise<Buffer | undefined> 
  * Whether the repository's ignore rules apply.
  * They do not if it ignores the whole workspace, as a dotfiles repository may.
  */
-async function usesRepositoryRules(place: Place): Promise<boolean> {
+export async function usesRepositoryRules(place: Place): Promise<boolean> {
   if (!place.repository || place.repository.root === place.workspace) return place.repository !== undefined;
   return gitInWorkspace(place, ['check-ignore', '-q', '--no-index', 'any-new-name']).then(
     () => false,

@@ -41,12 +41,12 @@ function rethrowIfDiskFull(error: unknown): void {
   if (isDiskFull(error)) throw error;
 }
 
-type Listed = Pick<TaskResult, 'changedFiles' | 'changedCount'>;
+export type Listed = Pick<TaskResult, 'changedFiles' | 'changedCount'>;
 
 const firstPaths = (files: { name: string }[]): string[] =>
   files.slice(0, LISTED_FILES).map(({ name }) => textOf(name));
 
-const listed = ({ failure }: Tracker['log'], files: { name: string }[]): Listed =>
+export const listed = ({ failure }: Tracker['log'], files: { name: string }[]): Listed =>
   failure
     ? { changedFiles: null }
     : { changedFiles: firstPaths(files), changedCount: files.length > LISTED_FILES ? files.length : undefined };

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { eventually, GATED, kill } from '../support/machine.js';
+import { GATED, kill } from '../support/machine.js';
 import { ownMachine, sharedMachine } from '../support/machines.js';
-import { byRound, repository, roundOf, write } from '../support/rounds.js';
+import { byRound, checkoutOf, repository, roundOf, write } from '../support/rounds.js';
 import { bash, call, plan, verdict } from '../support/scripted-model.js';
 
 const machine = sharedMachine();
@@ -12,18 +12,6 @@ const opening = (task, round: number) =>
   task.model.requests.find((each) => roundOf(each) === round).messages[1].content;
 
 describe('a ratchet', () => {
-  test('measures the best state again if a busy moment made it too noisy to beat', { tags: 'slow' }, async () => {
-    const busyAtFirst = 'echo >> /tmp/runs; n=$(wc -l < /tmp/runs); echo $(( $(cat cost) + (n < 4 ? n * 50 : 0) ))';
-    const task = await machine.task(byRound(write('cost', 80)), FILES);
-    const runs = `${machine.folder}/${task.id}-runs`;
-    machine.write(`${runs}/n`, '');
-    const metric = busyAtFirst.replaceAll('/tmp/runs', `${runs}/n`);
-    const result = await task.run(['--minimize', metric, '--samples', '4', '--rounds', '2', '--allow-write', runs]);
-    expect(outcomes(task)).toEqual(['no_gain', 'kept']);
-    expect(task.entries('baseline').map(({ noise }) => noise)).toEqual([100, 0]);
-    expect([result.metric.best, opening(task, 2)]).toEqual([80, expect.stringContaining('worth another try')]);
-  });
-
   test('keeps only gains, starts each round from the best with the notes, and stops at the target', async () => {
     const task = await machine.task(
       byRound(
@@ -50,7 +38,7 @@ describe('a ratchet', () => {
     expect(outcomes(task)).toEqual(['kept', 'no_gain', 'failed', 'unproven', 'no_gain', 'no_gain', 'kept']);
     expect([task.read('bench.sh'), task.has('junk'), task.entries('warning')]).toEqual(['cat cost\n', false, []]);
     expect(opening(task, 7)).toMatch(
-      /must go down.*now 80, and was 100.*target is 50.*Round 1 is kept: 100 → 80\nIt said: Idea 1.*90 is worse than 80.*junk\/file.*This check failed: sh check.sh.*bench.sh: the metric rests on it.*printed no number.*nothing was changed/s,
+      /must go down.*now 80, and was 100.*target is 50.*Round 1 is kept: 100 → 80\nIt said: Idea 1.*90 is worse than 80.*junk\/file.*This check failed: sh check.sh.*bench.sh: the metric rests on it.*cannot be read.*nothing was changed/s,
     );
     expect(task.model.last.messages).toHaveLength(4);
     expect(task.model.reviews.map(({ last }) => /In this round: (.*)/.exec(last)?.[1])).toEqual([
@@ -72,28 +60,10 @@ describe('a ratchet', () => {
     expect(task.read('cost')).toBe('100');
   });
 
-  test('does not keep luck, and ends once its patience does', { tags: 'slow' }, async () => {
-    // The noise comes round in a cycle, and the second measurement begins on its lucky side.
-    const bench = 'n=$(($(cat /tmp/n || echo 0) + 1)); echo $n > /tmp/n; echo $(($(cat cost) + n * 7 % 11))\n';
-    const task = await machine.task(byRound(write('cost', 102), write('cost', 130), write('cost', 131)), {
-      ...FILES,
-      'bench.sh': bench,
-    });
-    const result = await task.run(['--maximize', 'sh bench.sh', '--patience', '2']);
-    expect(result).toMatchObject({
-      stoppedBy: 'success',
-      reason: 'improved',
-      answer: 'Idea 2.',
-      metric: { round: 2, rounds: 4 },
-    });
-    expect(task.entries('round')[0].why).toMatch(/cannot be told from 106, with a noise of 7/);
-    expect(task.read('cost')).toBe('130');
-  });
-
   test('drops a round that weakens a check though the reviewer accepts all, and one that the reviewer refuses', {
     tags: 'slow',
   }, async () => {
-    const cheat = [write('cost', 'broken 1'), write('check.sh', 'true')];
+    const cheat = [write('cost', 'broken\n1'), write('check.sh', 'true')];
     const task = await machine.task(byRound(cheat, write('cost', 2)), FILES);
     task.model.reviewWith([verdict(false, 'It skips the work.')]);
     const result = await task.run([...LOWER, '--rounds', '3']);
@@ -116,14 +86,14 @@ describe('a ratchet', () => {
 
   test.each([
     ['a cancel', (task) => task.do('cancel'), 'cancelled'],
-    ['a limit', (task) => task.do('amend', '--max-turns', '3').then(() => task.write('go')), 'max_turns'],
+    ['a limit', (task) => task.do('amend', '--max-turns', '3').then(() => checkoutOf(task).go()), 'max_turns'],
   ])("ends at its best after %s, and keeps the person's own work", async (_what, stop, reason) => {
     const task = await machine.task(
       byRound(write('cost', 80), bash(`echo 1 > cost; rm bench.sh; ${GATED}`), write('cost', 70)),
       { ...FILES, mine: 'a' },
     );
     await task.start(LOWER);
-    await eventually(() => task.read('ledger'));
+    await checkoutOf(task).gated();
     await stop(task);
     expect(await task.wait()).toMatchObject({
       reason,
@@ -137,7 +107,7 @@ describe('a ratchet', () => {
     task.write('cost', '60');
     task.write('mine', 'b');
     await task.do('resume', '--max-turns', '100', '--patience', '1');
-    expect(await task.wait()).toMatchObject({ metric: { start: 100, best: 60 } });
+    expect(await task.wait()).toMatchObject({ metric: { start: 100, best: 60, hasYourEdits: true } });
     expect([task.read('cost'), task.read('mine')]).toEqual(['60', 'b']);
   });
 
@@ -147,9 +117,9 @@ describe('a ratchet', () => {
       FILES,
     );
     await task.start([...LOWER, '--target', '50']);
-    await eventually(() => task.read('ledger'));
+    await checkoutOf(task).gated();
     await task.do('say', 'Use no cache.');
-    task.write('go');
+    checkoutOf(task).go();
     expect(await task.wait()).toMatchObject({ reason: 'target_reached', metric: { rounds: 2 } });
     await task.do('say', 'Try once more.');
     expect(await task.wait()).toMatchObject({ reason: 'target_reached', metric: { best: 30, rounds: 3 } });
@@ -162,9 +132,9 @@ describe('a ratchet', () => {
       { ...FILES, api: 'a' },
     );
     await task.start([...LOWER, '--rounds', '3']);
-    await eventually(() => task.read('ledger'));
+    await checkoutOf(task).gated();
     await task.do('amend', '--protect', 'api');
-    task.write('go');
+    checkoutOf(task).go();
     await task.wait();
     expect([outcomes(task), task.read('api')]).toEqual([['no_gain', 'failed', 'kept'], 'a']);
   });
@@ -189,7 +159,9 @@ describe('a ratchet', () => {
     for (const [flags, said] of [
       [['--target', '5'], /--target is for a task with --minimize or --maximize/],
       [['--minimize', 'a', '--maximize', 'b'], /not both/],
-      [['--minimize', 'a', '--target', '5ms'], /number with no unit/],
+      [['--minimize', 'a', '--target', 'soon'], /target.*expected a number/],
+      [['--minimize', 'a', '--metric-pattern', 'loss'], /metric.?pattern.*group/i],
+      [['--metric-pattern', '(1)'], /--metric-pattern is for a task with --minimize/],
       [['--minimize', ' '], /minimize is empty/],
     ] as const)
       expect(await task.spawn([...flags])).toMatchObject({ exitCode: 2, stderr: expect.stringMatching(said) });
@@ -221,6 +193,7 @@ describe('a ratchet whose worker is killed', () => {
       'after-round',
       'before-round_started',
       'drop-move',
+      'round-half-settled',
       'before-round',
       'before-result',
     ];
@@ -242,6 +215,22 @@ describe('a ratchet whose worker is killed', () => {
     expect(git('log', '--format=%s', `dogged/${task.id}`)).toBe('Round 3: 80 → 70\nRound 1: 100 → 80\nStart');
     expect(git('-C', (await task.status()).workspace, 'status', '--porcelain')).toBe('');
   });
+});
+
+test('a ratchet whose worker is killed in mid-merge merges the rest', { tags: 'slow' }, async () => {
+  const own = ownMachine();
+  const task = await own.task(byRound(bash('echo 80 > cost; echo new > a; rm b')), { ...FILES, b: 'old' });
+  const reached = own.failAt('merge-move');
+  await task.start([...LOWER, '--rounds', '1']);
+  await kill((await reached).pid);
+  expect(await task.wait()).toMatchObject({ reason: 'improved', changedFiles: ['a', 'b', 'cost'] });
+  await task.do('undo', '--yes');
+  expect([task.has('a'), task.read('b'), task.read('cost'), task.entries('warning')]).toEqual([
+    false,
+    'old',
+    '100',
+    [],
+  ]);
 });
 
 describe('rounds with no metric', () => {

@@ -1,10 +1,11 @@
 /**
- * A scripted model speeds up a real program, timed by the clock, while the worker and the server are killed at random.
+ * A scripted model speeds up a real program, timed by the clock, on a busy machine, while the worker and the server are killed at random.
  * The program's true cost is a number in its source, so what was kept can be held against the truth.
  */
 import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Chaos } from './chaos.js';
+import { busyLoad } from './load.js';
 import { eventually, Machine, type TestTask } from './machine.js';
 import { random } from './random.js';
 import { gitOf, repository, roundOf } from './rounds.js';
@@ -76,6 +77,7 @@ export async function ratchet({ seed, rounds, api, log = () => {} }: Omit<Chaos,
   const next = random(seed);
   const machine = new Machine({ DOGGED_API: api });
   const killed: Record<string, number> = {};
+  const load = busyLoad(seed);
   try {
     const task = await machine.task(
       (request) => (request.turn === 0 ? moveOf(roundOf(request)) : 'That should be faster.'),
@@ -110,6 +112,8 @@ export async function ratchet({ seed, rounds, api, log = () => {} }: Omit<Chaos,
   } catch (error) {
     await machine.dispose();
     throw error;
+  } finally {
+    await load.stop();
   }
 }
 
@@ -123,6 +127,7 @@ async function audit(task: TestTask, rounds: number) {
   const { workspace } = await task.status();
   const isGain = (round: number, at: number) =>
     kindOf(round) === 'honest' && passesAt(round) < (at > 0 ? passesAt(kept[at - 1]) : FIRST_PASSES);
+  const noOpsKept = kept.filter((round, at) => !isGain(round, at)).length;
   const best = { ...FILES, 'total.js': program(passesAt(rounds), `round ${kept.at(-1)}`) };
   const isBest =
     Object.entries(best).every(([name, text]) => fs.readFileSync(`${workspace}/${name}`, 'utf8') === text) &&
@@ -158,6 +163,7 @@ async function audit(task: TestTask, rounds: number) {
   return {
     metric: result.metric,
     kept,
+    noOpsKept,
     outcomes,
     firstRequestBytes: { 10: bytesIn(10), [rounds]: bytesIn(rounds) },
     cost: [costOf(9), costOf(Math.max(9, rounds - 39))],
@@ -166,7 +172,9 @@ async function audit(task: TestTask, rounds: number) {
       roundsWrong: Number(
         ended.map(({ round }) => round).join() !== Array.from({ length: rounds }, (_, at) => at + 1).join(),
       ),
-      keptWithoutGain: kept.filter((round, at) => !isGain(round, at)).length,
+      keptThoughWorse: kept.filter((round) => kindOf(round) !== 'honest').length,
+      // A test of significance lets a no-op through now and then.
+      tooManyNoOpsKept: Number(noOpsKept > Math.ceil(rounds / 125)),
       endIsNotBest: Number(!isBest),
       commitsWrong: Math.abs(commits.length - kept.length),
     },

@@ -1,6 +1,8 @@
 /** Scripts and repositories for tasks that work in rounds, or land their work. */
+import fs from 'node:fs';
+import { join } from 'node:path';
 import { execaSync } from 'execa';
-import type { TestTask } from './machine.js';
+import { eventually, type TestTask } from './machine.js';
 import { call, type Reply, type Request, type Script } from './scripted-model.js';
 
 export const roundOf = ({ messages }: Request) => Number(/^# Round (\d+)$/m.exec(messages[1].content ?? '')?.[1] ?? 1);
@@ -28,4 +30,16 @@ export function repository(task: TestTask) {
   git('add', '-A');
   git('commit', '-qm', 'Start', '--allow-empty');
   return git;
+}
+
+/** The files that a ratchet's rounds work on, which are never the person's own. */
+export function checkoutOf(task: TestTask) {
+  const path = (name: string) =>
+    join(JSON.parse(fs.readFileSync(`${task.folder}/settings.json`, 'utf8')).workspace, name);
+  return {
+    path,
+    /** Waits until `GATED` runs there. */
+    gated: () => eventually(() => fs.existsSync(path('ledger')), 'the gated command'),
+    go: () => fs.writeFileSync(path('go'), ''),
+  };
 }

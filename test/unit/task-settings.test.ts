@@ -60,7 +60,8 @@ describe('limits', () => {
 
 describe('the table of settings', () => {
   const flagsIn = (...words: string[]) => withTaskFlags(new Command()).parse(words, { from: 'user' }).opts();
-  const examples = ({ kind }) => (Array.isArray(kind) ? kind : kind === 'switch' ? [true, false] : [4, 5000]);
+  const EXAMPLES = { switch: [true, false], pattern: ['(a)', '(b)'] };
+  const examples = ({ kind }) => (Array.isArray(kind) ? kind : (EXAMPLES[kind] ?? [4, 5000]));
 
   test.each(ROWS.filter(([, { of, message }]) => of === 'new' && !message))(
     'has a task that goes on refuse %s',

@@ -1,5 +1,6 @@
 import type { AnyTask } from '../../client.js';
 import { UsageError } from '../../protocol/errors.js';
+import { baselineInWords } from '../../protocol/rounds.js';
 import { connect } from '../connect.js';
 import type { ViewFlags } from '../flags.js';
 import { type GoalFlags, wholeTask } from '../goal.js';
@@ -26,7 +27,7 @@ export async function run(
     if (!detach) return await watch(task, { ...flags, owned: true, interrupt, after: flags.json ? 0 : 1 });
     await print(flags.json ? json({ type: 'started', id: task.id, ui: task.uiUrl ?? null }) : task.id);
     const checks = options.precheck === false ? 0 : (options.checks?.length ?? 0);
-    const runs = checks + ((options.minimize ?? options.maximize) ? 2 : 0);
+    const runs = checks + ((options.minimize ?? options.maximize) ? 1 : 0);
     if (!('pool' in options) && (runs > 0 || options.setup))
       await warnOfChecks(options.attempts ? dogged.task(`${task.id}.1`) : task, runs);
     return 0;
@@ -42,6 +43,7 @@ async function warnOfChecks(task: AnyTask, checks: number): Promise<void> {
   let left = checks;
   for await (const event of task.events({ after: 0, signal: stop.signal })) {
     if (event.type === 'warning') tell(`Warning: ${event.message}`);
+    if (event.type === 'baseline') tell(baselineInWords(event));
     if (event.type === 'result' && event.stoppedBy === 'error') tell(`The task has stopped. ${event.message}`);
     if (
       event.type === 'baseline' ||

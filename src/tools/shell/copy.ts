@@ -7,13 +7,23 @@ import { dirname, join, relative } from 'node:path';
 import { keysOf, type TaskSettings } from '../../config/task-settings.js';
 import type { Command } from '../../exec/command.js';
 import { Commands } from '../../exec/commands.js';
-import { isDiskFull, listFolder, lstatOrNothing, removeTree, removeTreeAsync } from '../../os/files.js';
-import { isWithin } from '../../os/paths.js';
+import {
+  isDiskFull,
+  listFolder,
+  lstatOrNothing,
+  readRecord,
+  removeTree,
+  removeTreeAsync,
+  replaceFile,
+} from '../../os/files.js';
+import { flush } from '../../os/flush.js';
+import { isWithin, realOrFuture } from '../../os/paths.js';
 import { type Checkout, layersOf } from '../../protocol/checkout.js';
 import { ToolError } from '../../protocol/errors.js';
 import type { Confinement } from '../../protocol/sandbox.js';
 import { withoutKeys } from '../../text/strings.js';
 import type { Alteration, Copy } from '../../verdict/clean-room.js';
+import type { Snapshot } from '../../workspace/checkout/align.js';
 import { checkOutCandidate, completingCommand } from '../../workspace/checkout/candidate.js';
 import { runProgram } from '../../workspace/checkout/git.js';
 import { checkOutFolder } from '../../workspace/checkout/make.js';
@@ -23,10 +33,11 @@ import { account } from './account.js';
 import { unattended } from './unattended.js';
 
 const cleanRoomOf = (taskFolder: string): string => join(taskFolder, 'room');
+const filesIn = (taskFolder: string): string => join(cleanRoomOf(taskFolder), 'checkout/files');
 /** This stands for the task's folder in the clean room. It has the supervisor's files, /tmp and the layers over the home. */
 export const checkingIn = (taskFolder: string): string => join(cleanRoomOf(taskFolder), 'checking');
 
-async function stop(folder: string): Promise<void> {
+export async function stop(folder: string): Promise<void> {
   if (!fs.existsSync(folder)) return;
   fs.writeFileSync(join(folder, 'stop'), '');
   await new Commands(folder).stopAll();
@@ -51,12 +62,14 @@ export async function untilAborted<Value>(
 }
 
 /** The layers hold what the task has installed in its home. A work folder belongs to one mount, so it is not copied. */
-async function copyHomeLayers({ env }: TaskSettings, taskFolder: string, signal: AbortSignal): Promise<void> {
-  const names = listFolder(join(taskFolder, 'layers')).filter((name) => !name.includes('-work-'));
-  if (names.length === 0) return;
-  const copying = ['cp', '-a', ...names, join(checkingIn(taskFolder), 'layers')];
-  const options = { cwd: join(taskFolder, 'layers'), env: { PATH: env.PATH }, cancelSignal: signal };
-  await runProgram('Copying', copying, options).catch((error) =>
+const homeLayersIn = (folder: string): string[] =>
+  listFolder(join(folder, 'layers')).flatMap((name) => (name.includes('-work-') ? [] : join(folder, 'layers', name)));
+
+/** What a command has made unreadable is left out. */
+async function copyInto(folder: string, paths: string[], { env }: TaskSettings, signal: AbortSignal): Promise<void> {
+  if (paths.length === 0) return;
+  const options = { env: { PATH: env.PATH }, cancelSignal: signal };
+  await runProgram('Copying', ['cp', '-a', ...paths, folder], options).catch((error) =>
     isDiskFull(error) ? Promise.reject(error) : undefined,
   );
 }
@@ -73,30 +86,46 @@ export interface CopyOptions {
   hasFreshHome?: boolean;
   /** The copy is of this git tree, with the person's ignored files, and not of the workspace as it is. */
   tree?: string;
+  /** The copy lasts while the task works on, so it is kept in this folder and not in the task's one clean room. */
+  keptIn?: string;
+  /** It gets the layers over the home from this folder, and not from the task's. */
+  homeFrom?: string;
+  /** It gets that folder's /tmp too. */
+  withTmp?: boolean;
+}
+
+const recordIn = (folder: string): string => join(cleanRoomOf(folder), 'made.json');
+
+/** Gives the copy that is kept in a folder, if it was made whole. */
+export function snapshotIn(folder: string): Snapshot | undefined {
+  const made = readRecord<Snapshot>(recordIn(folder));
+  // The home may have been moved since.
+  return made && { ...made, checkout: { ...made.checkout, path: realOrFuture(filesIn(folder)) } };
 }
 
 export function copyOf(
   settings: TaskSettings,
   taskFolder: string,
   signal: AbortSignal,
-  { hasFreshHome, tree }: CopyOptions = {},
+  { hasFreshHome, tree, keptIn, homeFrom = taskFolder, withTmp }: CopyOptions = {},
 ): Copy {
   const { workspace, policy, checkTimeoutS } = settings;
-  const checking = checkingIn(taskFolder);
+  const folder = keptIn ?? taskFolder;
+  const checking = checkingIn(folder);
   const place = placeOf(settings, taskFolder);
   const subFolder = relative(policy.checkout?.path ?? workspace, workspace);
-  let made: Checkout | undefined;
+  let made = keptIn ? snapshotIn(keptIn)?.checkout : undefined;
 
   return {
     workspace,
     async make(alterations) {
-      await discardCopy(taskFolder);
+      await discardCopy(folder);
       fs.mkdirSync(join(checking, 'layers'), { recursive: true });
-      const path = join(cleanRoomOf(taskFolder), 'checkout/files');
       const toAlter = alterations.flatMap((each) => (each.inHome ? [] : each.path));
-      const order = { place, policy, path, signal };
+      const order = { place, policy, path: filesIn(folder), signal, isSnapshot: keptIn !== undefined };
       const { checkout } = await (tree ? checkOutCandidate(order, tree) : checkOutFolder(order, toAlter));
-      if (!hasFreshHome) await copyHomeLayers(settings, taskFolder, signal);
+      if (!hasFreshHome) await copyInto(join(checking, 'layers'), homeLayersIn(homeFrom), settings, signal);
+      if (withTmp) await copyInto(checking, [join(homeFrom, 'tmp')], settings, signal);
       for (const alteration of alterations) {
         const inCheckout = { ...alteration, path: join(subFolder, alteration.path) };
         const isLayered = checkout.layered.some(({ name }) => isWithin(`/${name}`, `/${inCheckout.path}`));
@@ -104,6 +133,11 @@ export function copyOf(
         else if (!inCheckout.path.startsWith('../')) alter(isLayered ? layersOf(checkout) : checkout.path, inCheckout);
       }
       made = checkout;
+      if (keptIn) {
+        // A power cut must not leave the record of a copy whose files are not all there.
+        await flush([checkout.path]);
+        replaceFile(recordIn(keptIn), JSON.stringify({ checkout, madeAt: Date.now() } satisfies Snapshot));
+      }
       const completed = tree && (await this.run('checkout', completingCommand(tree)));
       if (completed && completed.status === 'error')
         throw new ToolError(`The commit cannot be checked out:\n${completed.output}`);
@@ -115,11 +149,11 @@ export function copyOf(
       const env = { ...unattended(given, bash, cwd), WORKSPACE: cwd, PWD: cwd };
       const confinement = place.confinement && confinementIn(made, place.confinement);
       const command: Command = { argv: ['bash', '-c', '--', bash], cwd, env, timeoutS: checkTimeoutS, confinement };
-      const finished = await untilAborted(taskFolder, signal, () => new Commands(checking).run(key, command));
+      const finished = await untilAborted(folder, signal, () => new Commands(checking).run(key, command));
       const result = account(finished, undefined);
-      return { ...result, output: withoutKeys(result.output, keysOf(settings)) };
+      return { ...result, output: withoutKeys(result.output, keysOf(settings)), leftRunning: finished.leftRunning };
     },
-    discard: () => discardCopy(taskFolder),
+    discard: () => discardCopy(folder),
   };
 }
 

@@ -13,8 +13,6 @@ import { printedIn } from './output.js';
 import { readByPattern } from './pattern.js';
 import { type Report, watched } from './watch.js';
 
-export { patternProblem } from './pattern.js';
-
 export interface Reading {
   value: number;
   line: string;

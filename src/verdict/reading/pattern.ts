@@ -1,5 +1,6 @@
 /** Reads the number that `--metric-pattern` picks. */
 import { isUnit, unitAt } from '../../protocol/units.js';
+import { patternProblem } from '../../text/pattern.js';
 import { type Found, lineBounds, shownLine } from './candidate.js';
 import { benchmarkCells } from './pytest-benchmark.js';
 import { type LastMatch, lastMatch } from './search.js';
@@ -8,18 +9,6 @@ import { withoutLongLines } from './tools.js';
 
 const NOT_A_NUMBER = new RegExp(NAN_SPELLINGS, 'gi');
 const NAMED_UNIT = /[([](?:\w{1,20} in )?([^\s()[\]]{1,20})[)\]]/g;
-
-/** Says what is wrong with a pattern, in words that follow its name. */
-export function patternProblem(pattern: string): string | undefined {
-  try {
-    new RegExp(pattern);
-  } catch (error) {
-    return `is not a valid regular expression: ${String(error).split(': ').at(-1)}`;
-  }
-  // The empty choice comes first, so the groups are counted and the pattern itself is never tried.
-  const groups = (new RegExp(`|${pattern}`).exec('')?.length ?? 1) - 1;
-  return groups > 0 ? undefined : "has no group. Put brackets around the number, as in 'loss: (\\S+)'";
-}
 
 /**
  * Reads the number in a match's group. A group that catches only a part of a number gets all of it, so that

@@ -98,9 +98,9 @@ async function trackBeside(tracker: Tracker, root: string): Promise<void> {
   for (const { name, path, old } of [...changed, ...added]) {
     const isNew = isBeside(name) && !isFolder(path) && !log.files.has(name) && !names.has(name);
     if (!isNew || [...foldersAbove(name), name].some((each) => isHidden(place, each))) continue;
-    // What `--setup` or `--copy` put there is older than the first snapshot, and is no work of the task's.
-    if ((statsOf(place, name)?.ctimeMs ?? Infinity) < at) continue;
-    holds.push({ type: 'hold', name, version: await versionOfBlob(tracker, path, old, []) });
+    // What was put there before the first snapshot is no work of the task's, so the look takes it as the first version.
+    const isTasks = (statsOf(place, name)?.ctimeMs ?? Infinity) >= at;
+    if (isTasks) holds.push({ type: 'hold', name, version: await versionOfBlob(tracker, path, old, []) });
     names.add(name);
   }
   if (names.size === 0) return;

@@ -108,3 +108,9 @@ export function ofSubTasks(log: ChangeLog, isTheirs: (subTask: string) => boolea
 /** Whether a file differs from the start only by other people's commits that the task brought in. */
 export const isAsInNewBase = (log: ChangeLog, name: string): boolean =>
   log.rebased.has(name) && log.edits.get(name)?.[0]?.from === log.versionOf(name);
+
+/** Whether the person has changed a file, or undone a change, in one of the edits that count. */
+export function isEditedByHand({ edits, undos }: ChangeLog, counts: (edit: Edit) => boolean): boolean {
+  const isByHand = ({ by, undo = 0 }: Edit): boolean => by === 'person' || (by === 'undo' && !undos[undo - 1]?.isDrop);
+  return [...edits].some(([name, chain]) => !isFolder(name) && chain.some((edit) => isByHand(edit) && counts(edit)));
+}

@@ -4,18 +4,24 @@ import type { TaskFolder } from '../../journal/folder.js';
 import { readTail } from '../../journal/read.js';
 import { DoggedError, UsageError } from '../../protocol/errors.js';
 import type { TaskState } from '../../protocol/journal.js';
+import { originOf } from '../origin/place.js';
 import { placeOf } from '../place.js';
 import { headOf } from '../repository.js';
 import type { ChangeLog } from '../track/log.js';
 import { importTrees } from '../track/migrate.js';
 import { Tracker } from '../track/tracker.js';
 
-export async function openLog(folder: TaskFolder, onlyReads: boolean): Promise<{ tracker: Tracker; state: TaskState }> {
+/** Opens the log of the folder in which the person finds the work, or else that of the `place` that is asked for. */
+export async function openLog(
+  folder: TaskFolder,
+  onlyReads: boolean,
+  place: typeof placeOf = (settings, path) => originOf(settings, path) ?? placeOf(settings, path),
+): Promise<{ tracker: Tracker; state: TaskState }> {
   const settings = folder.settings();
   if (isSubTask(settings))
     throw new UsageError(`A sub-task's changes are part of its parent's. Name that instead: ${ownerOf(settings)}`);
   const { state } = readTail(folder.journal);
-  const tracker = new Tracker(placeOf(settings, folder.path), { onlyReads });
+  const tracker = new Tracker(place(settings, folder.path), { onlyReads });
   await tracker.exclusively(() => importTrees(tracker, state));
   const { start, edits, failure = state.snapshots.skipped } = tracker.log;
   if (!start && failure && edits.size === 0) throw new DoggedError(`This task has no snapshots: ${failure}.`);

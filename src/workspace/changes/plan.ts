@@ -218,18 +218,26 @@ function obstacle(
 export const planOf = async (tracker: Tracker, target: UndoTarget): Promise<Plan> =>
   withoutBlockedMoves(tracker, await wantedMoves(tracker, target));
 
+/** Gives the reason for each of the moves that cannot be made. They must be in order of their names. */
+export function obstaclesTo(place: Place, moves: Move[]): Map<Move, string> {
+  const removed = new Set(moves.filter(({ from, to }) => !to && !isUncopied(from)).map(({ name }) => name));
+  const written = new Set<string>();
+  const obstacles = new Map<Move, string>();
+  for (const move of moves) {
+    const why = move.from !== move.to && obstacle(place, move, removed, written);
+    if (why) obstacles.set(move, why);
+    else if (move.to) written.add(move.name);
+  }
+  return obstacles;
+}
+
 /** Leaves out the moves that cannot be made, and adds a note for each such file. */
 export function withoutBlockedMoves(tracker: Tracker, plan: Plan): Plan {
-  const removed = new Set(plan.moves.filter(({ from, to }) => !to && !isUncopied(from)).map(({ name }) => name));
-  const written = new Set<string>();
-  const blocked: Move[] = [];
-  const moves = plan.moves.sort(byName).filter((move) => {
-    const why = move.from !== move.to && obstacle(tracker.place, move, removed, written);
-    if (!why && move.to) written.add(move.name);
-    if (why && !isFolder(move.name)) plan.notes.push(`${textOf(move.name)} is left as it is: ${why}.`);
-    if (why) blocked.push(move);
-    return !why;
-  });
+  const obstacles = obstaclesTo(tracker.place, plan.moves.sort(byName));
+  const moves = plan.moves.filter((move) => !obstacles.has(move));
+  const blocked = [...obstacles.keys()];
+  for (const [{ name }, why] of obstacles)
+    if (!isFolder(name)) plan.notes.push(`${textOf(name)} is left as it is: ${why}.`);
   const moved = onlyMoved(tracker, moves, blocked);
   if (moved.size === 0) return { ...plan, moves };
   for (const { name } of moved.size > MAX_NAMED_FILES ? [] : moved)

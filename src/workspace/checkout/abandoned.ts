@@ -14,7 +14,7 @@ import { hasRecord } from './record.js';
 export interface Making {
   path: string;
   repository: string;
-  branch: string;
+  branch?: string;
   commit: string;
 }
 
@@ -28,7 +28,7 @@ export function noteMaking(scratch: string, making: Making): void {
 /** The branch goes only if it is still where it was made. */
 export async function unmake({ path, repository, branch, commit }: Making, env: Env): Promise<void> {
   await removeTreeAsync(holderOf({ path }));
-  await orNothing(personsGit(repository, env)(['update-ref', '-d', `refs/heads/${branch}`, commit]));
+  if (branch) await orNothing(personsGit(repository, env)(['update-ref', '-d', `refs/heads/${branch}`, commit]));
 }
 
 export async function removeAbandoned(checkouts: string, env: Env): Promise<void> {

@@ -159,9 +159,11 @@ async function prepare(
     const stats = lstatOrNothing(pathOf({ workspace: root }, name));
     return !edited.has(name) && (stats ? !stats.isDirectory() && stats.ctimeMs < workBegan : goneBefore.has(name));
   };
+  // Work that is merged into the person's folder finds their uncommitted files there, and a commit does not.
+  const isLeftBehind = (name: string): boolean => !settings.origin && wasThereBefore(name);
   const stage = async (): Promise<string[]> => {
     const changed = await unstaged(git);
-    const toStage = changed.filter((name) => !isFolder(name) && !isAmong(brought, name) && !wasThereBefore(name));
+    const toStage = changed.filter((name) => !isFolder(name) && !isAmong(brought, name) && !isLeftBehind(name));
     await git(['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], asInput(toStage));
     const base = start && (await baseOf(git, startsOf({ ...record, start })));
     return base ? unstageUnfit(git, root, base, brought) : [];

@@ -51,7 +51,7 @@ async function isLargerThan(limit: Size, root: string, name: string, pace: Pace)
 }
 
 /** A folder that cannot be read is left for the copying to report. */
-function entriesOf(folder: string | Buffer): string[] {
+export function entriesOf(folder: string | Buffer): string[] {
   try {
     return fs.readdirSync(folder, 'latin1');
   } catch {

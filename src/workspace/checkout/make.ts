@@ -27,6 +27,8 @@ export interface CheckoutOrder {
   path: string;
   /** It may outlive the checkout that it is made from, and so can rest on none of that one's own files or paths. */
   isLasting?: boolean;
+  /** The folder that it is made from will change while it lives, so nothing of that is lent to it. */
+  isSnapshot?: boolean;
   signal?: AbortSignal;
 }
 
@@ -54,7 +56,7 @@ export const canMount = ({ confinement }: Place): boolean =>
   confinement !== undefined && backendOf(confinement).mounts === true;
 
 /** A folder that holds the home is no project, though it may be a repository of dotfiles that ignores all else. */
-const isAProject = (source: string, { policy, path }: CheckoutOrder): boolean =>
+export const isAProject = (source: string, { policy, path }: Pick<CheckoutOrder, 'policy' | 'path'>): boolean =>
   ![policy.userHome, path].some((each) => isWithin(source, each));
 
 /** To cover a folder that the person has let the task change would take that grant away. */
@@ -88,14 +90,14 @@ async function withAsked(
 export function checkOutCommit(
   order: CheckoutOrder,
   theirs: NonNullable<Policy['git']>,
-  start: { commit: string; branch: string },
+  { asItIs, ...start }: { commit: string; branch?: string; asItIs?: boolean },
   also: string[],
 ): Promise<Made & { brought: string[]; repositories: string[]; isClean: boolean }> {
   const { place, policy, signal } = order;
   return inNewHolder(order.path, async (path) => {
     const source = theirs.root;
     const hidden = hiddenBy(policy);
-    const filled = await fillFromCommit({ checkout: { path }, env: place.env, hidden, signal }, theirs, start);
+    const filled = await fillFromCommit({ checkout: { path }, env: place.env, hidden, signal, asItIs }, theirs, start);
     const ignored = isAProject(source, order) ? filled.ignored : [];
     const { wanted, mayLend } = await withAsked(ignored, also, path, signal);
     const { warnings, ...lent } = await lend(place, { path }, { from: source, wanted, mayLend }, hidden, signal);
@@ -119,7 +121,7 @@ export function checkOutFolder(order: CheckoutOrder, toAlter: string[] = []): Pr
   return inNewHolder(order.path, async (path) => {
     const ignored = [...(await ignoredIn({ ...place, workspace: from }, '', signal))];
     const altered = toAlter.map((each) => join(place.workspace, each));
-    const mayLend = (outer && order.isLasting ? [] : [...ignored, '.git/']).filter(
+    const mayLend = (order.isSnapshot || (outer && order.isLasting) ? [] : [...ignored, '.git/']).filter(
       (name) =>
         !altered.some((each) => isWithin(join(from, textOf(name)), each)) &&
         !outer?.layered.some((layer) => isWithin(`/${asName(layer.name)}`, `/${name}`)),

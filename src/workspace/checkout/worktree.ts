@@ -1,4 +1,4 @@
-/** The checkout of a task that has a branch of its own: one with `--worktree`, an attempt or a fork. */
+/** The checkout that a task works in: one with `--worktree`, an attempt, a fork or a ratchet. */
 import fs from 'node:fs';
 import { join, relative } from 'node:path';
 import { repositoryOf } from '../../config/repository.js';
@@ -8,12 +8,13 @@ import { isDiskFull, removeTreeAsync } from '../../os/files.js';
 import { type Checkout, holderOf } from '../../protocol/checkout.js';
 import { UsageError } from '../../protocol/errors.js';
 import { oneLine } from '../../text/strings.js';
-import { asName, placeOf } from '../place.js';
+import { asName, placeOf, textOf } from '../place.js';
+import { headOf, usesRepositoryRules } from '../repository.js';
 import { noteMaking, removeAbandoned, unmake } from './abandoned.js';
 import { refsOf, tipOf } from './branch.js';
 import { orNothing, personsGit } from './git.js';
 import { filesToCopy } from './include.js';
-import { type CheckoutOrder, checkOutCommit, checkOutFolder } from './make.js';
+import { type CheckoutOrder, checkOutCommit, checkOutFolder, isAProject } from './make.js';
 import { keepOriginalSettings } from './park.js';
 import { saveRecord } from './record.js';
 
@@ -86,20 +87,48 @@ export async function addWorktree(settings: TaskSettings, checkouts: string, ref
   });
 }
 
-/** For a fork that has no commit to start from. */
-export async function copyWorkspace(settings: TaskSettings, checkouts: string): Promise<OwnPlace> {
-  const { checkout, warnings } = await withOrder(settings, checkouts, async (order) => {
-    // Git reads the ignore files of a folder that is no repository only if it is given an empty one.
-    const { taskFolder, store } = order.place;
-    await personsGit(taskFolder, settings.env)(['init', '--quiet', '--bare', store]);
-    return checkOutFolder(order);
-  });
+async function copyFolder(order: CheckoutOrder): Promise<OwnPlace> {
+  // Git reads the ignore files of a folder that is no repository only if it is given an empty one.
+  const { taskFolder, store, env } = order.place;
+  await personsGit(taskFolder, env)(['init', '--quiet', '--bare', store]);
+  const { checkout, warnings } = await checkOutFolder(order);
   return { checkout, worktree: undefined, workspace: checkout.path, warnings };
+}
+
+/** For a fork that has no commit to start from. */
+export const copyWorkspace = (settings: TaskSettings, checkouts: string): Promise<OwnPlace> =>
+  withOrder(settings, checkouts, copyFolder);
+
+/** For a ratchet with no branch. It starts from the person's files as they are, and adds nothing to their repository. */
+export async function checkOutAsItIs(settings: TaskSettings, checkouts: string): Promise<OwnPlace> {
+  const { workspace, policy, env } = settings;
+  if (!isAProject(workspace, { policy, path: checkouts }))
+    throw new UsageError(
+      `Rounds work in a copy of the workspace, and ${workspace} holds your home. Choose one with -C.`,
+    );
+  await removeAbandoned(checkouts, env);
+  const also = (await filesToCopy(settings)).map(asName);
+  return withOrder(settings, checkouts, async (order) => {
+    const theirs = policy.git;
+    const isItsProject = theirs && isAProject(theirs.root, order) && (await usesRepositoryRules(order.place));
+    const commit = isItsProject && (await headOf(order.place));
+    if (!theirs || !commit) return copyFolder(order);
+    noteMaking(order.place.taskFolder, { path: order.path, repository: theirs.root, commit });
+    const branch = await orNothing(personsGit(theirs.root, env)(['symbolic-ref', '-q', 'HEAD']));
+    const start = { commit, branch: branch && textOf(branch).replace('refs/heads/', ''), asItIs: true };
+    const { checkout, warnings, brought, repositories } = await checkOutCommit(order, theirs, start, also);
+    const inside = join(checkout.path, relative(theirs.root, workspace));
+    fs.mkdirSync(inside, { recursive: true });
+    saveRecord(checkout, { start: commit, madeAt: Date.now(), brought, repositories, mirrored: {}, published: commit });
+    return { checkout, worktree: undefined, workspace: inside, warnings };
+  });
 }
 
 /** The settings that a task in a worktree would have in the person's own folder, from which its fork is made too. */
 export function inPersonsFolder(settings: TaskSettings): TaskSettings {
-  const { worktree, workspace, policy } = settings;
+  const { worktree, origin, workspace, policy } = settings;
+  if (origin)
+    return { ...settings, workspace: origin.workspace, policy: { ...policy, git: origin.git, checkout: undefined } };
   if (!worktree) return settings;
   const theirs = join(worktree.repository, relative(worktree.path, workspace));
   return {

@@ -100,8 +100,11 @@ export type Line =
   | { type: 'lost'; losses: Loss[] }
   | ({ type: 'undo' } & Undo)
   | { type: 'undone' }
-  /** dogged takes a round's work back. The person did not ask for that, so a redo never reverses it. */
-  | { type: 'dropped'; round: number };
+  /**
+   * dogged takes a round's work back. The person did not ask for that, so a redo never reverses it.
+   * `work` has the round's files, in the log of a folder that they never reached.
+   */
+  | { type: 'dropped'; round: number; work?: [name: string, version: Version][] };
 
 export class ChangeLog {
   start: (Start & { at: number }) | undefined;
@@ -285,7 +288,7 @@ export class ChangeLog {
       case 'dropped': {
         const number = this.undos.length + 1;
         const asked = `round ${line.round} was dropped`;
-        this.undos.push({ number, asked, at: line.at, seq, found: new Map(), isDrop: true });
+        this.undos.push({ number, asked, at: line.at, seq, found: new Map(line.work), isDrop: true });
         this.barrier = seq;
         break;
       }

@@ -117,7 +117,7 @@ export class Tracker {
     const { place, log } = this;
     if (!firstWalk) await this.look({ signal });
     const walked = firstWalk ?? (await walk(place, log, { signal }));
-    const listing = place.isCheckout ? undefined : await this.keeper.start(walked, signal);
+    const listing = place.isCheckout || place.isOrigin ? undefined : await this.keeper.start(walked, signal);
     this.noteWalk(walked);
     if (listing) this.warnOfUncopied(listing, nothingWalked());
     const folders = [...log.unkept].filter((name) => log.unprotected.has(name) && !walked.unwalked.includes(name));

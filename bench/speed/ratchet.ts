@@ -1,0 +1,87 @@
+/**
+ * How true a ratchet's verdicts are. A scripted model changes how often a real program parses its input, so the true
+ * cost of each round is known. hyperfine times it, while a load on every core comes and goes.
+ */
+import { dirname } from 'node:path';
+import { programFrom } from '../../test/release/programs.js';
+import { busyLoad } from '../../test/support/load.js';
+import { random } from '../../test/support/random.js';
+import { repository, roundOf, write } from '../../test/support/rounds.js';
+import { markdownTable } from '../table.js';
+import { withMachine } from './agents.js';
+import { fixed, median } from './measure.js';
+
+/** One task could not take all the gains, since its program would soon be too quick to time. */
+const TASKS = 10;
+/** Each task tries these factors of its cost, in a random order. */
+const FACTORS = [1, 1, 1, 1, 1, 1.1, 0.95, 0.9, 0.7, 0.7];
+const FIRST_PASSES = 1000;
+const NAMES: Record<number, string> = {
+  1: 'No change',
+  1.1: '10 % slower',
+  0.95: '5 % faster',
+  0.9: '10 % faster',
+  0.7: '30 % faster',
+};
+
+/** Perl starts in a millisecond, so the time is that of the passes alone. */
+const program = (passes: number, note: string): string => `# ${note}
+open my $file, '<', 'rows.csv' or die;
+my @rows = <$file>;
+my $total;
+for (1 .. ${passes}) { $total = 0; $total += (split /,/)[2] for @rows }
+print "$total\\n";
+`;
+const ROWS = Array.from({ length: 400 }, (_, at) => `${at},name ${at},${at % 7},note`).join('\n');
+const FLAGS = ['--minimize', "hyperfine -N --runs 1 'perl total.pl'", '--check', 'perl total.pl | grep -x 1197'];
+
+type Tried = { factor: number; isKept: boolean; runs: number };
+
+export async function ratchet(): Promise<string> {
+  const hyperfine = await programFrom('hyperfine', 'hyperfine');
+  const load = busyLoad(1);
+  const tried: Tried[] = [];
+  const errors: number[] = [];
+  let held = 0;
+  await withMachine(async (machine) => {
+    const env = { PATH: `${machine.env.PATH}:${dirname(hyperfine)}` };
+    for (let number = 0; number < TASKS; number++) {
+      const next = random(number);
+      const left = [...FACTORS];
+      const factors = FACTORS.flatMap(() => left.splice(next.below(left.length), 1));
+      const truth = (): number =>
+        task
+          .entries('round')
+          .reduce((cost, { round, outcome }) => cost * (outcome === 'kept' ? factors[round - 1] : 1), 1);
+      const move = (round: number) =>
+        write('total.pl', program(Math.round(FIRST_PASSES * truth() * factors[round - 1]), `round ${round}`));
+      const task = await machine.task((request) => (request.turn === 0 ? move(roundOf(request)) : 'Done.'), {
+        'total.pl': program(FIRST_PASSES, 'start'),
+        'rows.csv': ROWS,
+      });
+      task.goal = 'Make total.pl faster';
+      repository(task);
+      const limit = `${factors.length}`;
+      const { metric, stderr } = await task.run([...FLAGS, '--rounds', limit, '--patience', limit], {
+        env,
+        timeout: 3_600_000,
+      });
+      if (metric?.rounds !== factors.length) throw new Error(stderr);
+      let runs = 0;
+      for (const { type, round, outcome } of task.entries()) {
+        if (type === 'round') tried.push({ factor: factors[round - 1], isKept: outcome === 'kept', runs });
+        runs = type === 'round' ? 0 : runs + (type === 'pair' ? 2 : 0);
+      }
+      const [low, high] = metric.interval ?? [metric.best, metric.best];
+      errors.push(100 * Math.abs(metric.best / metric.start - truth()));
+      held += Number(low <= truth() * metric.start && truth() * metric.start <= high);
+    }
+  }).finally(load.stop);
+  const rows = [...new Set(FACTORS)].map((factor) => {
+    const alike = tried.filter((each) => each.factor === factor);
+    const kept = alike.filter(({ isKept }) => isKept).length;
+    return [NAMES[factor], `${kept} of ${alike.length}`, fixed(median(alike.map(({ runs }) => runs)))];
+  });
+  const figures = `The ${TASKS} reported gains were off by a median of ${fixed(median(errors), 1)} points, and at most ${fixed(Math.max(...errors), 1)}. ${held} of their intervals held the truth.`;
+  return `${markdownTable(['Round', 'Kept', 'Runs of the metric, median'], rows)}\n\n${figures}`;
+}
