@@ -26,7 +26,7 @@ export async function inWorktree(
   const origin = isMerged ? { workspace: original.workspace, git: original.policy.git } : undefined;
   const { checkout, worktree, workspace, warnings } = made;
   try {
-    const inside = await link.equip(await newSettings({ ...options, id, workspace }, env, home));
+    const inside = await link.equip(await newSettings({ ...options, id, workspace }, env, home, checkout));
     const settings = await fittedToCheckout({ ...inside, worktree, origin, policy: { ...inside.policy, checkout } });
     const where = origin
       ? `Working in a copy. Each round that is kept is merged into ${origin.workspace}`

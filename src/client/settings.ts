@@ -16,6 +16,7 @@ import { keysOf, metricOf, plainOf, SETTINGS_VERSION, type TaskSettings } from '
 import { readUserConfig } from '../config/user-config.js';
 import { unlessMissing } from '../os/files.js';
 import { randomHex } from '../os/random.js';
+import type { Checkout } from '../protocol/checkout.js';
 import { UsageError } from '../protocol/errors.js';
 import { MCP_TIMEOUTS } from '../protocol/mcp.js';
 import type { Personal } from '../tools/library/actions.js';
@@ -27,6 +28,8 @@ interface Shell {
   env: Env;
   home: Home;
   workspace: string;
+  /** The workspace lies in this checkout. */
+  checkout?: Checkout;
 }
 
 const personalIn = ({ env, home }: Shell): Personal => ({
@@ -43,12 +46,17 @@ const NO_MODEL = {
   local: false,
 };
 
-export async function newSettings(given: TaskOptions, env: Env, home: Home): Promise<TaskSettings> {
+export async function newSettings(
+  given: TaskOptions,
+  env: Env,
+  home: Home,
+  checkout?: Checkout,
+): Promise<TaskSettings> {
   const options = parseOptions(TaskOptions, given);
   if (options.minimize && options.maximize) throw new UsageError('Give --minimize or --maximize, not both.');
   refuseWithoutMetric(options, options);
   const workspace = findWorkspace(options.workspace ?? '.');
-  const shell = { env, home, workspace };
+  const shell = { env, home, workspace, checkout };
   await checkToolNames(options.tools, shell);
   const manual =
     options.action &&
@@ -80,7 +88,7 @@ export async function resumedSettings(
   home: Home,
 ): Promise<TaskSettings> {
   refuseWithoutMetric(given, before);
-  const shell = { env, home, workspace: before.workspace };
+  const shell = { env, home, workspace: before.workspace, checkout: before.policy.checkout };
   return fittedToCheckout({ ...before, ...(await fromShell(parseOptions(ResumeOptions, given), shell, before)) });
 }
 
@@ -157,7 +165,7 @@ export async function fromShell(
     approval: { mode: values.approve, patterns: config.approve_patterns ?? [], repeats: values.approveRepeats },
     commands: { deny: config.deny_commands ?? [], allow: config.allow_commands ?? [] },
     configFolder: configFolder(env),
-    mcp: await mcpServers(workspace, home, allButKey, (warning) => warnings.push(warning)),
+    mcp: await mcpServers(workspace, home, allButKey, (warning) => warnings.push(warning), shell.checkout),
     warnings,
   };
 }

@@ -31,6 +31,9 @@ test("a workspace's servers start only once that file, as it stands, is trusted"
   expect(task.model.last.last).toBe('ping {} x//y info');
   expect(machine.processes().filter(({ command }) => command.includes(SERVER))).toEqual([]);
 
+  const inCheckout = await task.cli(['run', 'x', '--minimize', 'echo 1', '--target', '1', '--samples', '1']);
+  expect([inCheckout.exitCode, inCheckout.stderr]).toEqual([0, expect.not.stringContaining('were not started')]);
+
   task.write('.vscode/mcp.json', file.replace('x//y', 'changed'));
   expect(await run()).toContain('were not started');
 });

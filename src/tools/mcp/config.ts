@@ -9,6 +9,8 @@ import { configFolder, type Env, type Home } from '../../config/paths.js';
 import { projectFolders, readWithin } from '../../config/project.js';
 import { whole } from '../../config/text-file.js';
 import { removeFile, replaceFile } from '../../os/files.js';
+import { isWithin, rebased } from '../../os/paths.js';
+import type { Checkout } from '../../protocol/checkout.js';
 import { messageOf } from '../../protocol/errors.js';
 import type { McpServer } from '../../protocol/mcp.js';
 
@@ -32,8 +34,14 @@ export function setTrust(home: Home, file: McpFile, trusted: boolean): void {
   else removeFile(trustMark(home, file));
 }
 
-/** Gives the files nearest first. */
-export function mcpFiles(workspace: string, home: Home, env: Env, warn: (message: string) => void): McpFile[] {
+/** Gives the files nearest first. One in a `checkout` is trusted if the person's own is, and has the same content. */
+export function mcpFiles(
+  workspace: string,
+  home: Home,
+  env: Env,
+  warn: (message: string) => void,
+  checkout?: Checkout,
+): McpFile[] {
   const project = projectFolders(workspace);
   const own = join(configFolder(env), 'mcp.json');
   const paths = new Set([
@@ -43,7 +51,8 @@ export function mcpFiles(workspace: string, home: Home, env: Env, warn: (message
   return [...paths].filter(existsSync).flatMap((path): McpFile[] => {
     try {
       const content = whole(readWithin(path, MAX_BYTES, path === own ? undefined : project[0]), path, MAX_BYTES);
-      const trusted = existsSync(trustMark(home, { path, content }));
+      const theirs = checkout && isWithin(checkout.path, path) ? [rebased(path, checkout.path, checkout.source)] : [];
+      const trusted = [path, ...theirs].some((each) => existsSync(trustMark(home, { path: each, content })));
       return [{ path, content, trust: path === own ? 'own' : trusted ? 'trusted' : 'untrusted' }];
     } catch (error) {
       warn(messageOf(error));
@@ -58,9 +67,10 @@ export async function mcpServers(
   home: Home,
   env: Env,
   warn: (message: string) => void,
+  checkout?: Checkout,
 ): Promise<McpServer[]> {
   const servers = new Map<string, McpServer>();
-  for (const { path, content, trust } of mcpFiles(workspace, home, env, warn)) {
+  for (const { path, content, trust } of mcpFiles(workspace, home, env, warn, checkout)) {
     if (trust === 'untrusted') {
       warn(`The MCP servers in ${path} were not started. Read that file, then run: dogged mcp trust`);
       continue;

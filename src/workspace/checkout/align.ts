@@ -6,6 +6,7 @@ import fs from 'node:fs';
 import { join, posix, relative } from 'node:path';
 import { TASKS_IN_WORKSPACE } from '../../config/paths.js';
 import { removeTreeAsync } from '../../os/files.js';
+import { flush } from '../../os/flush.js';
 import { covers } from '../../os/stretches.js';
 import { type Checkout, layersOf } from '../../protocol/checkout.js';
 import { gitInWorkspace, namesIn } from '../git.js';
@@ -89,6 +90,7 @@ export async function alignWith(
   // What the metric has built is brought too, or it would be built anew for every round.
   await replaceEntries(place, roots, [...wanted, ...(await ignoredAmong(place, own.path, madeByMetric))]);
   if (fs.existsSync(layersOf(checkout))) await replaceFolder(place, layersOf(checkout), layersOf(own));
+  if (wanted.length + strays.length > 0) await flush([own.path]);
   if (!checkout.shownAt) {
     const paths = { ...checkout, source: checkout.path, path: own.path };
     await relocateEnvironments(
