@@ -41,9 +41,15 @@ const named = (names: string[]): string => someOf(names.map(textOf).sort(), MAX_
 
 const seqs = (edits: Edit[]): number[] => edits.map(({ seq }) => seq);
 
-/** The number of the undo that a redo reverses. If the stack is empty, that is the previous redo. */
-function undoToReverse({ stack, lastUndo }: ChangeLog): number {
-  const number = stack.at(-1) ?? lastUndo?.number;
+/**
+ * The number of the undo that a redo reverses. If the stack is empty, that is the previous redo, unless the task has worked
+ * on since. Its new work rests on what the redo brought back, which can then be taken out only by an undo of both.
+ */
+function undoToReverse({ stack, lastUndo, undos, edits, keptEdits }: ChangeLog): number {
+  const since = undos.at(-1)?.seq ?? 0;
+  const hasWorkedOn = (): boolean =>
+    [...edits.values(), ...keptEdits.values()].flat().some(({ by, lastSeq }) => by === 'task' && lastSeq > since);
+  const number = stack.at(-1) ?? (hasWorkedOn() ? undefined : lastUndo?.number);
   if (number === undefined) throw new UsageError('There is no undo to take back.');
   return number;
 }

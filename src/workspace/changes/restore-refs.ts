@@ -93,8 +93,8 @@ export async function restoreRefs(
   { moves, hasIndex }: { moves: Move[]; hasIndex: boolean },
   onMade: (move: Move) => void,
 ): Promise<void> {
-  // A redo has wiped the folder again, and its refs went with it.
-  if (!statsOf(place, `${folder}HEAD`)) return moves.forEach(onMade);
+  // A redo has wiped the folder again, and its refs went with it. One that was to come back cannot, and is still owed.
+  if (!statsOf(place, `${folder}HEAD`)) return moves.filter(({ to }) => !to).forEach(onMade);
   const repository = new GitFolder(place, `${pathOf(place, folder)}`);
   const refOf = ({ name }: Move): string => textOf(name.slice(folder.length));
   const identity = moves.find((move) => refOf(move) === IDENTITY);
