@@ -161,7 +161,7 @@ export async function fromShell(
       (name) =>
         name in addresses || (/^GIT_CONFIG_(KEY|VALUE)_/.test(name) ? missed.includes(name) : !(name in commandEnv)),
     ),
-    policy: policyFor(options, values, { ...shell, config }, before?.policy),
+    policy: policyFor(options, values, { ...shell, config, warn: (warning) => warnings.push(warning) }, before?.policy),
     approval: { mode: values.approve, patterns: config.approve_patterns ?? [], repeats: values.approveRepeats },
     commands: { deny: config.deny_commands ?? [], allow: config.allow_commands ?? [] },
     configFolder: configFolder(env),

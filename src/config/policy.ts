@@ -67,7 +67,12 @@ export const sandboxCache = (env: Env, workspace: string): string =>
 export function policyFor(
   options: ResumeOptions,
   { sandbox: mode, network }: Values<'sandbox' | 'network'>,
-  { env, home, workspace, config }: { env: Env; home: Home; workspace: string; config: UserConfig },
+  {
+    env,
+    home,
+    workspace,
+    config,
+  }: { env: Env; home: Home; workspace: string; config: UserConfig; warn?(warning: string): void },
   before?: Policy,
 ): Policy {
   const homes = homesOf(env).map(realOrFuture);
@@ -128,6 +133,7 @@ export function policyFor(
     mode,
     bwrap: mode === 'off' ? undefined : before?.bwrap,
     network,
+    reach: before?.reach,
     allowRead: knownHosts ? [...new Set([...allowRead, knownHosts])] : allowRead,
     allowWrite,
     sshAgent,

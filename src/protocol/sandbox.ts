@@ -4,6 +4,7 @@
  */
 import * as z from 'zod';
 import { Checkout } from './checkout.js';
+import { Reach } from './network.js';
 
 export const SandboxMode = z.enum(['workspace', 'read-only', 'off']);
 export type SandboxMode = z.infer<typeof SandboxMode>;
@@ -15,7 +16,9 @@ export const Policy = z.object({
   backend: z.string().optional(),
   /** The back end's program. Absent when the mode is `off`. */
   bwrap: z.string().optional(),
+  /** Without `reach`, commands share the machine's network if this is true, and have none if it is false. */
   network: z.boolean(),
+  reach: Reach.optional(),
   allowRead: z.array(z.string()),
   allowWrite: z.array(z.string()),
   /** The socket of the person's SSH agent, if they allowed it. */

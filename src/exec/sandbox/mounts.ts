@@ -106,7 +106,7 @@ export function bwrapArguments(confinement: Confinement, taskFolder: string, ext
   });
   return [
     ...ISOLATION,
-    ...(confinement.network ? [] : ['--unshare-net']),
+    ...(confinement.network && !confinement.reach ? [] : ['--unshare-net']),
     ...root,
     ...['--dev', '/dev', '--proc', '/proc', '--chdir', '/'],
     ...flags.flat(),
