@@ -21,6 +21,7 @@ import { messageOf } from './protocol/errors.js';
 import { restoreSchedules } from './schedules/firing.js';
 import { grpcErrorIn, Temporal } from './temporal/connection.js';
 import { keepHistoryLonger, searchability } from './temporal/namespace.js';
+import { forgetRemoved } from './temporal/removed.js';
 import { createWorkers, type Log, startRuntime } from './temporal/runtime.js';
 import { Sweep } from './temporal/sweep.js';
 import { Workflows } from './temporal/workflows.js';
@@ -145,6 +146,7 @@ async function serve(
     options.onReady?.(cluster.address);
     await Promise.all([
       new Sweep(workflows, tasks, home.open, identity).run(stopping),
+      isRemote || forgetRemoved(workflows, records.removed, stopping),
       member?.serve(temporal, identity, stopping),
     ]);
     health?.close();

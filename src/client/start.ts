@@ -19,7 +19,7 @@ import { attach } from '../task/attach.js';
 import { checkAttempts, withAttempts } from './attempts.js';
 import { type Create, inWorktree } from './in-worktree.js';
 import type { Link } from './link.js';
-import { newSettings } from './settings.js';
+import { newId, newSettings } from './settings.js';
 
 const OPENING_MS = 5000;
 
@@ -36,7 +36,13 @@ export async function start(link: Link, options: TaskOptions, signal: AbortSigna
     );
   await prepareToCreate(link, settings.id, options.id !== undefined);
   signal?.throwIfAborted();
-  return opened(link, await place(link, options, settings, create));
+  if (options.private !== undefined || !link.engine.records.isExposed())
+    return opened(link, await place(link, options, settings, create));
+  link.options.progress?.(
+    "Other users of this machine can reach Temporal's port, so it gets no previews. To have them: --no-private",
+  );
+  const hidden = { private: true, id: options.id ?? newId('private') };
+  return opened(link, await place(link, { ...options, ...hidden }, { ...settings, ...hidden }, create));
 }
 
 /** Starts the engine, and refuses an id that is taken. */

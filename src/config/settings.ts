@@ -77,7 +77,7 @@ export const SETTINGS = {
   precheck: { kind: 'switch', of: 'new', default: true, stored: true, pool: true, flag: '--no-precheck', help: 'do not run the checks once before any work' },
   plan: { kind: 'switch', of: 'new', default: true, pool: true, flag: '--no-plan', help: 'do not make the model plan before it works' },
   mode: { kind: ['tools', 'codeact'], of: 'new', default: 'tools', stored: true, pool: true, flag: '--mode <mode>', help: 'with codeact the model writes Python, and needs no tool calling' },
-  private: { kind: 'switch', of: 'new', stored: true, flag: '--private', help: 'keep the goal, the plan and all previews out of Temporal' },
+  private: { kind: 'switch', of: 'new', stored: true, flag: '--private', help: 'keep the goal, the plan and all previews out of Temporal', off: 'show them there even if other users of the machine can read them' },
   serial: { kind: 'switch', of: 'new', default: false, stored: true, pool: true, flag: '--serial', help: 'one action a turn' },
   tools: { kind: 'commaList', of: 'new', stored: true, pool: true, flag: '--tools <names>', help: 'offer only these tools, separated by commas' },
   system: { kind: 'string', of: 'new', stored: true, pool: true, flag: '--system <file>', help: 'add this file to the system prompt' },

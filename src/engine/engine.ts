@@ -8,9 +8,11 @@ import { listFolder } from '../os/files.js';
 import { stopProcess, thisProcess } from '../os/process.js';
 import { DoggedError, UsageError } from '../protocol/errors.js';
 import { isOlder } from './build.js';
-import { ensureProgram } from './install/programs.js';
+import { canGate } from './gate.js';
+import { ensureProgram, PROGRAMS } from './install/programs.js';
 import { SERVER_GRACE_MS, WORKER_GRACE_MS } from './keeper.js';
 import { EngineRecords } from './records.js';
+import { stopServer } from './server.js';
 import { hasExited, logOf, spawnKeeper } from './spawn.js';
 
 const START_TIMEOUT_MS = 90_000;
@@ -134,6 +136,7 @@ export class Engine {
       version: 1,
       cluster,
       temporal,
+      bwrap: cluster ? undefined : await this.gatingProgram(),
       port,
       idleMinutes,
       owner: this.home.lasting && thisProcess(),
@@ -148,7 +151,7 @@ export class Engine {
     records.remove('hosted');
     await stopProcess(records.keeper(), WORKER_GRACE_MS + SERVER_GRACE_MS + 2000);
     await stopProcess(records.worker(), WORKER_GRACE_MS);
-    await stopProcess(records.server(), SERVER_GRACE_MS);
+    await stopServer(records, SERVER_GRACE_MS);
     await records.stopModels();
     return wasUp;
   }
@@ -164,6 +167,15 @@ export class Engine {
       keeperPid: records.keeper()?.pid ?? null,
       taskQueue: taskQueueOf(this.home),
     };
+  }
+
+  /** A machine that cannot have the gate still gets an engine, and its tasks then show no previews. */
+  private async gatingProgram(): Promise<string | undefined> {
+    const { env, progress, home } = this;
+    if (process.platform !== 'linux') return undefined;
+    const lookup = { cache: cacheFolder(env), env, configured: env[PROGRAMS.bwrap.setting], progress };
+    const bwrap = await ensureProgram('bwrap', lookup).catch(() => undefined);
+    return bwrap && (await canGate(bwrap, home)) ? bwrap : undefined;
   }
 
   private anyPartIsUp(): boolean {

@@ -14,7 +14,7 @@ import { messageOf } from '../protocol/errors.js';
 import { oneLine } from '../text/strings.js';
 import { BUILD, isOlder } from './build.js';
 import { EngineRecords, type EngineSettings } from './records.js';
-import { databaseOf, startServer } from './server.js';
+import { startServer, stopServer } from './server.js';
 import { hasExited, loggedSince, logOf, logSize, rotateLog, spawnWorker } from './spawn.js';
 
 const POLL_MS = 500;
@@ -61,7 +61,7 @@ class Keeper {
   async stopParts(): Promise<void> {
     this.starting?.child.kill('SIGKILL');
     await stopProcess(this.seen.worker, WORKER_GRACE_MS);
-    await stopProcess(this.records.server() ?? this.seen.server, SERVER_GRACE_MS);
+    await stopServer(this.records, SERVER_GRACE_MS, this.seen.server);
     await this.records.stopModels();
   }
 
@@ -91,10 +91,12 @@ class Keeper {
   private async keepServerUp(temporal: string): Promise<void> {
     const server = this.records.server();
     this.seen.server = server ?? this.seen.server;
-    if (server?.ready && existsSync(databaseOf(this.records))) return;
-    // A server that is still running here was left half started by a keeper that died, or has lost its database.
-    await stopProcess(server, 0);
-    await startServer(this.records, temporal, this.settings.port);
+    const lacksGate = this.settings.bwrap !== undefined && !isAlive(server?.gate);
+    if (server?.ready && !lacksGate && existsSync(this.records.database)) return;
+    // A server that is still running here was left half started by a keeper that died, has lost its database, or
+    // has no gate.
+    await stopServer(this.records, 0);
+    await startServer(this.records, temporal, this.settings);
     this.seen.server = this.records.server();
   }
 }

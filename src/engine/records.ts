@@ -1,4 +1,5 @@
 /** The engine's processes know of each other through a few files in the home's `engine` folder. */
+import { existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Cluster } from '../config/cluster.js';
 import type { Home } from '../config/paths.js';
@@ -18,12 +19,14 @@ interface Records {
     version: 1;
     cluster?: Cluster;
     temporal?: string;
+    /** This bubblewrap can put our server behind a gate. Without one, other users can reach its ports. */
+    bwrap?: string;
     port: number;
     idleMinutes: number;
     /** When this process ends, an ephemeral engine stops and its home is removed. */
     owner?: ProcessId;
   };
-  server: ProcessId & { port: number; uiPort: number; ready: boolean };
+  server: ProcessId & { port: number; uiPort: number; ready: boolean; gate?: ProcessId };
   /** This is written once the worker is polling. */
   worker: ProcessId & { address: string };
   /** Why a part of the engine last failed to start. */
@@ -43,10 +46,15 @@ export type Worker = Keeper & { managed: boolean };
 export class EngineRecords {
   readonly keeperLock: string;
   readonly workerLock: string;
+  readonly database: string;
+  /** This folder has a file for each removed task whose runs our server may still hold. */
+  readonly removed: string;
 
   constructor(readonly home: Home) {
     this.keeperLock = join(home.engine, 'keeper.lock');
     this.workerLock = join(home.engine, 'worker.lock');
+    this.database = join(home.engine, 'temporal.db');
+    this.removed = join(home.engine, 'removed');
   }
 
   read<Name extends keyof Records>(name: Name): Records[Name] | undefined {
@@ -63,6 +71,12 @@ export class EngineRecords {
 
   recordTrouble(message: string): void {
     this.write('trouble', { message, at: Date.now() });
+  }
+
+  noteRemoved(id: string): void {
+    if (!existsSync(this.database)) return;
+    mkdirSync(this.removed, { recursive: true });
+    replaceFile(join(this.removed, id), JSON.stringify({ at: Date.now() }));
   }
 
   keeper(): Keeper | undefined {
@@ -97,8 +111,15 @@ export class EngineRecords {
   cluster(): Cluster | undefined {
     const external = this.read('settings')?.cluster;
     const server = external ? undefined : this.server();
-    if (!server?.ready) return external;
+    // The keeper is about to replace a server that could have a gate and has none.
+    if (!server?.ready || !(server.gate || this.isExposed())) return external;
     return { address: `127.0.0.1:${server.port}`, namespace: 'default', ui: `http://127.0.0.1:${server.uiPort}` };
+  }
+
+  /** Whether any user of the machine can read what our own server holds. */
+  isExposed(): boolean {
+    const settings = this.read('settings');
+    return !settings?.cluster && !settings?.bwrap;
   }
 
   /** Whether tasks can make progress. */

@@ -1,8 +1,9 @@
 /** Starts the engine's processes so that each outlives whatever started it. */
 
-import { type ChildProcess, spawn } from 'node:child_process';
+import { type ChildProcess, type StdioOptions, spawn } from 'node:child_process';
 import fs from 'node:fs';
 import { join } from 'node:path';
+import type { Readable } from 'node:stream';
 import type { Env, Home } from '../config/paths.js';
 import { withoutSecrets } from '../config/secrets.js';
 import { identify, type ProcessId } from '../os/process.js';
@@ -12,6 +13,14 @@ import { CLI_MAIN } from './build.js';
 const MAX_LOG_BYTES = 5 * 1024 * 1024;
 
 export type Part = 'keeper' | 'worker' | 'server' | 'model';
+
+/** `argv` is a program that runs the words after it. It inherits the `handed` file descriptors, and may start a process beside them, whose id it gives in COMPANION. */
+export interface Wrapping {
+  argv: string[];
+  handed: number[];
+}
+
+export const FIRST_HANDED_FD = 4;
 
 export const logOf = (home: Home, part: Part): string => join(home.logs, `${part}.log`);
 
@@ -32,6 +41,7 @@ function spawnDetached(
   argv: [string, ...string[]],
   env: Env,
   extraEnv: Env = {},
+  handed: number[] = [],
 ): ChildProcess {
   const log = fs.openSync(logOf(home, part), 'a', 0o600);
   // The engine gets no secrets.
@@ -43,7 +53,9 @@ function spawnDetached(
       cwd: part === 'server' ? home.engine : '/',
       env: { ...Object.fromEntries(inherited), ...extraEnv, DOGGED_HOME: home.path },
       detached: true,
-      stdio: [part === 'server' || part === 'model' ? 'pipe' : 'ignore', log, log],
+      stdio: (part === 'server' || part === 'model'
+        ? ['pipe', log, log, 'pipe', ...handed]
+        : ['ignore', log, log]) as StdioOptions,
     });
     child.on('error', () => {}).unref();
     return child;
@@ -55,25 +67,33 @@ function spawnDetached(
 /**
  * Starts a program only after its id has been recorded, so that a crash cannot leave one running that nobody knows of.
  */
-export function spawnOnRecord(
+export async function spawnOnRecord(
   home: Home,
   part: 'server' | 'model',
   command: string[],
-  record: (id: ProcessId) => void,
-  extraEnv?: Env,
-): ProcessId {
-  const gate = ['/bin/sh', '-c', 'read go && exec "$@"', 'sh'] as const;
-  const child = spawnDetached(home, part, [...gate, ...command], process.env, extraEnv);
+  record: (id: ProcessId, companion?: ProcessId) => void,
+  { env, wrapping }: { env?: Env; wrapping?: Wrapping } = {},
+): Promise<ProcessId> {
+  // A wrapper may fork, so the process that will become the program says its own id.
+  const waiting = ['/bin/sh', '-c', 'echo $$ $COMPANION >&3; exec 3>&-; read go && exec "$@"', 'sh'];
+  const argv = [...(wrapping?.argv ?? []), ...waiting, ...command] as [string, ...string[]];
+  const child = spawnDetached(home, part, argv, process.env, env, wrapping?.handed);
   child.stdin?.on('error', () => {});
   try {
-    const id = identify(child.pid ?? 0);
+    const pids = (await firstLine(child.stdio[3] as Readable)).split(' ');
+    const [id, companion] = pids.map((pid) => identify(Number(pid)));
     if (!id) throw new DoggedError(`No process could be started for ${command[0]}.`);
-    record(id);
+    record(id, wrapping && companion);
     child.stdin?.write('go\n');
     return id;
   } finally {
     child.stdin?.end();
   }
+}
+
+async function firstLine(stream: Readable): Promise<string> {
+  for await (const chunk of stream) return `${chunk}`;
+  return '';
 }
 
 export function spawnKeeper(home: Home, env: Env): ChildProcess {

@@ -101,4 +101,5 @@ export async function removeAll(door: Door, folder: TaskFolder, force = false): 
   await removeTreeAsync(join(home.clones, folder.id));
   await (await import('../workspace/store/shared.js')).leaveSharedStore(folder.path);
   store.remove(folder);
+  for (const { id } of [folder, ...below]) door.engine.records.noteRemoved(id);
 }

@@ -56,18 +56,29 @@ export class Workflows {
 
   /** Deletes a task's older runs, so that one long task does not fill the server's database. */
   async forgetOldRuns(id: string): Promise<void> {
+    await this.forgetRuns(id, 'ExecutionStatus != "Running"', KEPT_RUNS);
+  }
+
+  /** Deletes runs of a removed task, and says how many. A later task may have been given the same id. */
+  forgetRunsUpTo(id: string, time: number): Promise<number> {
+    return this.forgetRuns(id, `StartTime <= "${new Date(time).toISOString()}"`, 0);
+  }
+
+  private forgetRuns(id: string, condition: string, spared: number): Promise<number> {
     const { namespace, connection } = this.temporal;
     const { workflowService } = connection;
-    const query = `WorkflowId = ${JSON.stringify(id)} AND ExecutionStatus != "Running"`;
-    await this.temporal.call(async () => {
+    const query = `WorkflowId = ${JSON.stringify(id)} AND ${condition}`;
+    return this.temporal.call(async () => {
       // They come newest first.
       const { executions } = await workflowService.listWorkflowExecutions({
         namespace,
         query,
         pageSize: 2 * KEPT_RUNS,
       });
-      for (const { execution } of executions.slice(KEPT_RUNS))
+      const unwanted = executions.slice(spared);
+      for (const { execution } of unwanted)
         await workflowService.deleteWorkflowExecution({ namespace, workflowExecution: execution });
+      return unwanted.length;
     });
   }
 

@@ -12,21 +12,17 @@ test('racing commands start one engine: the real server, on loopback, with its U
   const machine = ownMachine();
   const [info, ...others] = await Promise.all([1, 2, 3].map(() => machine.json('up')));
   expect(others).toEqual([info, info]);
-  const engine = [info.serverPid, info.workerPid, info.keeperPid].sort();
-  await eventually(() => machine.processes().length === 3);
-  expect(
-    machine
-      .processes()
-      .map(({ pid }) => pid)
-      .sort(),
-  ).toEqual(engine);
+  await eventually(() => machine.processes().length === machine.enginePids().length);
+  const engine = machine.enginePids();
+  expect(engine.slice(0, 3)).toEqual([info.workerPid, info.serverPid, info.keeperPid]);
 
   expect((await fetch(info.ui)).status).toBe(200);
   expect((await machine.cli(['ui'])).stdout).toBe(info.ui);
   const { config } = await machine.temporal('operator', 'namespace', 'describe', '-n', 'default');
   expect(config.workflowExecutionRetentionTtl).toBe(`${90 * 24 * 3600}s`);
 
-  const sockets = (await execa('ls', ['-l', `/proc/${info.serverPid}/fd`], { reject: false })).stdout;
+  const sockets = (await execa('ls', ['-l', `/proc/${machine.record('server').gate.pid}/fd`], { reject: false }))
+    .stdout;
   const listening = ['tcp', 'tcp6']
     .flatMap((table) =>
       fs.existsSync(`/proc/net/${table}`) ? fs.readFileSync(`/proc/net/${table}`, 'utf8').split('\n') : [],

@@ -155,6 +155,12 @@ export class Machine {
     return pids.map((pid) => ({ pid, command: proc(pid, 'cmdline').replaceAll('\0', ' ').trim() }));
   }
 
+  /** The gate counts as a part of the server. */
+  enginePids() {
+    const gate = this.processes().filter(({ command }) => /^dogged-gate|engine\/gate-main\.js/.test(command));
+    return [...(['worker', 'server', 'keeper'] as const).map((part) => this.pid(part)), ...gate.map(({ pid }) => pid)];
+  }
+
   /** As if all at once: none gets the chance to restart another. */
   async crash(...pids: number[]) {
     for (const pid of pids) if (this.owns(pid)) process.kill(pid, 'SIGSTOP');
@@ -206,7 +212,7 @@ export class Machine {
   /** As `dispose`, but the engine stays up for the next user of the folder. */
   async tidy() {
     await this.cancelAll();
-    const faults = await this.faults(() => (['worker', 'server', 'keeper'] as const).map((part) => this.pid(part)));
+    const faults = await this.faults(() => this.enginePids());
     for (const name of ['user', 'failpoints']) fs.rmSync(join(this.folder, name), { recursive: true });
     return faults;
   }

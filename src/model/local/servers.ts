@@ -111,7 +111,10 @@ export class ModelServers {
     const command = [program, ...model, ...args, '--host', '127.0.0.1', '--port', `${port}`];
     const details = { port, apiKey, at: Date.now() };
     const record = (id: ProcessId): void => this.records.write(name, { ...id, ...details });
-    return { ...spawnOnRecord(this.records.home, 'model', command, record, { LLAMA_API_KEY: apiKey }), ...details };
+    const started = await spawnOnRecord(this.records.home, 'model', command, record, {
+      env: { LLAMA_API_KEY: apiKey },
+    });
+    return { ...started, ...details };
   }
 }
 
