@@ -66,7 +66,8 @@ const inCopy =
   async (open, turn) => {
     const { task, tools, effects } = open;
     const { checks, alterations } = plan(open);
-    const look = () => checkCopy(copyOf(task.settings, task.folder.path, effects.signal), alterations, checks);
+    const copy = () => copyOf(task.settings, task.folder.path, effects.signal, { isHeldOut: of === 'holdout' });
+    const look = () => checkCopy(copy(), alterations, checks);
     const done = await runCheck(tools, keys.stage(turn, of), turn, { of, command: label }, look);
     return isHalt(done) ? done : done.passed ? 'passed' : 'failed';
   };

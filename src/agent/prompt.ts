@@ -27,7 +27,7 @@ function rules({ serial, mode, policy }: TaskSettings, offered: Offered): string
       ? 'Ask the person only what you cannot find out or decide yourself.'
       : 'Nobody is there to answer questions: decide for yourself and say what you assumed.',
     policy.mode !== 'off' &&
-      `Commands run in a sandbox, which can write only to ${policy.mode === 'workspace' ? 'the workspace and ' : ''}a private /tmp${policy.network ? '' : ', and has no network'}. What tools put in the home folder is kept for this task alone. If it denies what you need, say which command would allow it.`,
+      `Commands run in a sandbox, which can write only to ${policy.mode === 'workspace' ? 'the workspace and ' : ''}a private /tmp${!policy.network ? ', and has no network' : policy.reach ? ', and reaches only package registries, git remotes and hosts that the person named' : ''}. What tools put in the home folder is kept for this task alone. If it denies what you need, say which command would allow it.`,
     "Uncommitted changes that you did not make are the person's. Never discard or stash them, as git reset --hard, checkout, clean or stash would. Leave git's config alone.",
     'Never weaken a test or a check, special-case its inputs or make up a credential to make it pass.',
     offered('give_up') &&

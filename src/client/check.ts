@@ -5,6 +5,7 @@
 import { mkdtempSync } from 'node:fs';
 import { keysOf } from '../config/task-settings.js';
 import { Commands } from '../exec/commands.js';
+import { accessOf } from '../exec/network/access.js';
 import { confinementOf } from '../exec/sandbox/backends.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { removeTree } from '../os/files.js';
@@ -30,6 +31,7 @@ export async function checkNow(folder: TaskFolder, signal: AbortSignal | undefin
         env: { ...unattended(settings.env, command, workspace), WORKSPACE: workspace, PWD: workspace },
         timeoutS: checkTimeoutS,
         confinement: confinementOf(settings, []),
+        access: accessOf(settings, folder.path, 'own'),
       });
       const { exitCode, output } = account(finished, undefined);
       results.push({ command, passed: exitCode === 0, exitCode, output: withoutKeys(output, keysOf(settings)) });

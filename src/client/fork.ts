@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { worktreeFolder } from '../config/paths.js';
 import { sandboxCache } from '../config/policy.js';
+import { withHostsIn } from '../config/reach.js';
 import { repositoryOf } from '../config/repository.js';
 import { type Options, optionsOf, parseOptions, type ResumeOptions } from '../config/task-options.js';
 import { words } from '../config/values.js';
@@ -84,7 +85,7 @@ export async function fork(link: Link, source: TaskFolder, given: ForkOptions): 
       await resumedSettings({ ...before, ...own, workspace, worktree, origin: undefined, policy }, options, env, home),
     );
     const text = `You go on in a copy of the workspace, at ${workspace}, with the files as they were at this point. Nothing that you started is running, and ignored files, such as a build, may be the person's and not yours.`;
-    const folder = store.create(settings, {
+    const folder = store.create(withHostsIn(settings, message, setup), {
       fill(path) {
         copyPast(source, point, path, workspace, [
           { type: 'forked', from: source.id, step },

@@ -6,6 +6,7 @@ import type { TaskEvent } from '../journal/events.js';
 import type { TaskStatus } from '../journal/status.js';
 import { messageOf } from '../protocol/errors.js';
 import type { Evidence } from '../protocol/evidence.js';
+import type { Visits } from '../protocol/network.js';
 import type { RoundOutcome } from '../protocol/rounds.js';
 import type { CheckResult, TaskResult } from '../protocol/task.js';
 import { addUsage, NO_USAGE } from '../protocol/usage.js';
@@ -39,6 +40,8 @@ export interface Report
   turns: number;
   attempts: Pick<TaskStatus, 'id' | 'state' | 'reason' | 'turn' | 'flags' | 'metric'>[];
   evidence: Evidence;
+  /** The commands of the task, and of its attempts, reached or were refused these hosts. */
+  hosts: Visits;
   /** These are the checks whose latest run failed. */
   failing: CheckResult[];
   /** This is null if the changes cannot be worked out. A warning then says why. */
@@ -193,6 +196,9 @@ export async function reportOf(task: Reported): Promise<Report> {
     const run = runs[when].get(command);
     return run && { passed: run.passed, counts: run.counts };
   };
+  const hostsThatWere = (kind: keyof Visits): string[] => [
+    ...new Set([status, ...status.subTasks].flatMap(({ hosts }) => hosts?.[kind] ?? [])),
+  ];
   const step = Math.ceil(spending.length / MOST.points);
   return {
     ...{ id, state, reason, message, goal, messages, plan, doing, flags, files, branch },
@@ -211,6 +217,7 @@ export async function reportOf(task: Reported): Promise<Report> {
       metric,
     })),
     metric: status.metric,
+    hosts: { reached: hostsThatWere('reached'), refused: hostsThatWere('refused') },
     rounds: rounds.filter(({ outcome }, at) => outcome === 'kept' || at >= rounds.length - MOST.rounds),
     evidence: {
       steps: [],

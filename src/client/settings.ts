@@ -8,13 +8,16 @@ import { limitsFor } from '../config/limits.js';
 import { modelsFor } from '../config/models.js';
 import { configFolder, type Env, type Home } from '../config/paths.js';
 import { policyFor } from '../config/policy.js';
+import { projectFolders } from '../config/project.js';
 import { protectedFiles } from '../config/protected-files.js';
+import { withHostsOfTheWork, withReach } from '../config/reach.js';
 import { addressesWithoutLogins, withheldGitSettings, withoutSecrets } from '../config/secrets.js';
 import type { NamesOf } from '../config/settings.js';
 import { parseOptions, ResumeOptions, refuseWithoutMetric, TaskOptions, valuesOf } from '../config/task-options.js';
 import { keysOf, metricOf, plainOf, SETTINGS_VERSION, type TaskSettings } from '../config/task-settings.js';
 import { readUserConfig } from '../config/user-config.js';
-import { unlessMissing } from '../os/files.js';
+import { listFolder, unlessMissing } from '../os/files.js';
+import { isWithin } from '../os/paths.js';
 import { randomHex } from '../os/random.js';
 import type { Checkout } from '../protocol/checkout.js';
 import { UsageError } from '../protocol/errors.js';
@@ -36,6 +39,8 @@ const personalIn = ({ env, home }: Shell): Personal => ({
   configFolder: configFolder(env),
   home: (home.lasting ?? home).path,
 });
+
+const isOfPool = ({ home, workspace }: Shell): boolean => isWithin(home.clones, workspace);
 
 /** An action that has all its inputs calls no model, so it needs no key. */
 const NO_MODEL = {
@@ -78,7 +83,7 @@ export async function newSettings(
     protectGlobs: options.protect,
     mcpGiven: options.mcpServers?.map((server) => ({ ...MCP_TIMEOUTS, ...server })),
   };
-  return withHoldout(settings, options);
+  return withHoldout(await withHostsOfTheWork(settings, isOfPool(shell)), options);
 }
 
 export async function resumedSettings(
@@ -148,6 +153,13 @@ export async function fromShell(
   const isCostLimitUnenforceable = limited.costFrom === 'config' && config.max_cost !== 'none' && !limited.limits.cost;
   if (isCostLimitUnenforceable && !models.endpoint.local)
     warnings.push(`The config file's max_cost cannot hold, since it has no price for ${models.endpoint.model}.`);
+  const policy = policyFor(
+    options,
+    values,
+    { ...shell, config, warn: (warning) => warnings.push(warning) },
+    before?.policy,
+  );
+  const actions = await textsOfActions(shell);
   return {
     ...plainOf(values, 'task'),
     ...models,
@@ -161,13 +173,25 @@ export async function fromShell(
       (name) =>
         name in addresses || (/^GIT_CONFIG_(KEY|VALUE)_/.test(name) ? missed.includes(name) : !(name in commandEnv)),
     ),
-    policy: policyFor(options, values, { ...shell, config, warn: (warning) => warnings.push(warning) }, before?.policy),
+    policy: withReach(policy, options, { env: commandEnv, config, workspace, actions }, before?.policy),
     approval: { mode: values.approve, patterns: config.approve_patterns ?? [], repeats: values.approveRepeats },
     commands: { deny: config.deny_commands ?? [], allow: config.allow_commands ?? [] },
     configFolder: configFolder(env),
     mcp: await mcpServers(workspace, home, allButKey, (warning) => warnings.push(warning), shell.checkout),
     warnings,
   };
+}
+
+/** A pool's repository is its sender's, so only the worker's own actions count there. */
+async function textsOfActions(shell: Shell): Promise<string[]> {
+  const personal = personalIn(shell);
+  const workspace = isOfPool(shell) ? shell.home.clones : shell.workspace;
+  const folders = [personal.configFolder, ...projectFolders(workspace).map((folder) => join(folder, '.dogged'))];
+  if (folders.every((folder) => listFolder(join(folder, 'actions')).length === 0)) return [];
+  const { readActions } = await import('../tools/library/actions.js');
+  const textsIn = (value: unknown): string[] =>
+    typeof value === 'object' && value ? Object.values(value).flatMap(textsIn) : [String(value)];
+  return textsIn(readActions(workspace, personal, () => {}));
 }
 
 /** The tools of MCP servers, and of a program that hosts the worker, are not known until the task runs. */

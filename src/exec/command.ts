@@ -1,4 +1,5 @@
 /** What the worker and a task's supervisor say to each other: one JSON line each way, on a connection of its own. */
+import type { Access, Refusal } from '../protocol/network.js';
 import type { Confinement } from '../protocol/sandbox.js';
 
 export interface Command {
@@ -12,6 +13,8 @@ export interface Command {
   timeoutS?: number;
   /** A command with no confinement runs with all the person's rights. */
   confinement?: Confinement;
+  /** A command that has a network of its own reaches these hosts. */
+  access?: Access | undefined;
   watched?: Watched;
 }
 
@@ -54,6 +57,8 @@ export interface Finished {
   leftRunning?: boolean;
   /** Changes to git's files that were undone, since they could run code outside the sandbox. */
   undone?: string[];
+  /** The sandbox refused these hosts while the command ran. */
+  refused?: Refusal[];
 }
 
 export type Request =

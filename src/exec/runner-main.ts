@@ -1,6 +1,7 @@
 /** The one process that a sandbox is started for. It runs the commands that its supervisor sends, a JSON line each. */
 import { createInterface } from 'node:readline';
 import { type Ended, LocalLauncher, type Order } from './launcher.js';
+import { grantWishes } from './network/inside.js';
 
 export type RunnerRequest = { id: number } & (
   | { type: 'run'; order: Order }
@@ -30,4 +31,5 @@ createInterface({ input: process.stdin })
     }
   })
   .on('close', () => process.exit(0));
+grantWishes();
 respond({ id: 0 });

@@ -11,6 +11,7 @@ import { lstatOrNothing, readRecord } from '../os/files.js';
 import { identify, isAlive, thisProcess, until } from '../os/process.js';
 import { messageOf } from '../protocol/errors.js';
 import { keys } from '../protocol/keys.js';
+import type { Refusal } from '../protocol/network.js';
 import { isAttended } from './attended.js';
 import { ownSuffix } from './builds.js';
 import { Capture, readSpool } from './capture.js';
@@ -19,7 +20,10 @@ import type { Command, Finished } from './command.js';
 import { DirtyMarker } from './dirty-marker.js';
 import { markOf, stopBySignals } from './family.js';
 import { failedToStart, type Launcher, LocalLauncher } from './launcher.js';
+import { Gate } from './network/gate.js';
+import { Registries } from './network/registries.js';
 import { Pipes } from './pipes.js';
+import { backendOf } from './sandbox/backends.js';
 import { Sandbox } from './sandbox/sandbox.js';
 import { Watch } from './watch.js';
 
@@ -27,6 +31,7 @@ import { Watch } from './watch.js';
 const ANSWER_MS = 500;
 /** How often the claim of a command that another build's supervisor runs is read. */
 const POLL_MS = 50;
+const MOST_REFUSALS = 20;
 
 export class Supervisor {
   private readonly self = thisProcess();
@@ -37,6 +42,11 @@ export class Supervisor {
   private readonly captures = new Map<string, Capture>();
   /** There is one launcher for each policy, since a `resume` may change it while commands of the old one still run. */
   private readonly launchers = new Map<string, Launcher>();
+  /** All the sandboxes ask one gate, so a job in an older one obeys the latest list too. */
+  private readonly gate = new Gate();
+  /** These are the hosts that each running command has been refused. */
+  private readonly refusals = new Map<string, Refusal[]>();
+  private readonly registries: Registries;
   private readonly watched: Watch;
   private readonly dirtyMarker: DirtyMarker;
   private readonly commands = { started: 0, running: 0 };
@@ -50,6 +60,11 @@ export class Supervisor {
     this.claims = new Claims(folder);
     mkdirSync(this.claims.folder, { recursive: true });
     this.pipes = new Pipes(join(folder, `pipes${ownSuffix()}`));
+    this.registries = new Registries(folder, this.pipes);
+    this.gate.onRefusal = (refusal) => {
+      for (const list of this.refusals.values())
+        if (list.length < MOST_REFUSALS && !list.some(({ host }) => host === refusal.host)) list.push(refusal);
+    };
     this.watched = new Watch(folder);
     this.dirtyMarker = new DirtyMarker(this.claims.folder, this.self, () => this.isBusy);
   }
@@ -68,6 +83,7 @@ export class Supervisor {
     const soFar = (): Finished => ({
       end: { how: 'running' },
       output: capture?.soFar() ?? readSpool(this.claims.spool(key)),
+      refused: this.refusals.get(key),
     });
     return Promise.race([ending, sleep(patienceMs).then(soFar)]);
   }
@@ -88,6 +104,7 @@ export class Supervisor {
     }
     const running = (fresh ? this.start(key, fresh) : this.inherit(key)).then((finished) => {
       this.captures.delete(key);
+      this.refusals.delete(key);
       this.toStop.delete(key);
       if (this.claims.add(key, { finished })) this.held.delete(key);
       return finished;
@@ -179,20 +196,27 @@ export class Supervisor {
   }
 
   private async stopAll(): Promise<void> {
-    await Promise.all([...this.launchers.values()].map((launcher) => launcher.stop()));
+    await Promise.all([...this.launchers.values(), this.registries].map((each) => each.stop()));
     this.launchers.clear();
     this.watched.finish();
     this.dirtyMarker.flushSoon();
   }
 
-  private launcherFor({ confinement }: Command): Launcher {
+  private launcherFor(command: Command): Launcher {
+    const { confinement, access } = command;
+    if (confinement && access)
+      this.gate.obey(access, (wanted) => this.registries.ask(wanted, { ...command, confinement, access }));
+    else if (confinement?.network === false) this.gate.shut();
     // A sandbox's mounts follow a folder that is moved away, so one that is put in its place needs another.
     const folders = confinement && [confinement.workspace, confinement.git?.common ?? ''];
-    const policy = JSON.stringify([confinement, folders?.map((path) => lstatOrNothing(path)?.ino)]);
+    const policy = JSON.stringify([
+      confinement && backendOf(confinement).fixedAtStart(confinement),
+      folders?.map((path) => lstatOrNothing(path)?.ino),
+    ]);
     const known = this.launchers.get(policy);
     if (known && !(known instanceof Sandbox && known.dead)) return known;
     const launcher = confinement
-      ? new Sandbox(confinement, this.folder, this.pipes.folder)
+      ? new Sandbox(confinement, this.folder, this.pipes.folder, access && this.gate)
       : new LocalLauncher({ mark: markOf(this.folder) });
     this.launchers.set(policy, launcher);
     return launcher;
@@ -202,6 +226,7 @@ export class Supervisor {
     failpoint('claimed');
     const capture = new Capture(this.claims.spool(key));
     this.captures.set(key, capture);
+    if (command.access) this.refusals.set(key, []);
     const run = async (pipe: string): ReturnType<Launcher['run']> =>
       this.stopped || this.toStop.has(key)
         ? { end: { how: 'never_started' } }
@@ -220,7 +245,13 @@ export class Supervisor {
     if (!keys.isJob(key)) this.watched.countForeground(-1);
     this.dirtyMarker.flushSoon();
     const undone = this.watched.takeUndone();
-    return { ...value, output: capture.end(), leftRunning: value.leftRunning || stillOpen, undone };
+    return {
+      ...value,
+      output: capture.end(),
+      leftRunning: value.leftRunning || stillOpen,
+      undone,
+      refused: this.refusals.get(key),
+    };
   }
 
   /** A supervisor of another build is still running the command. */

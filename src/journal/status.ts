@@ -3,11 +3,13 @@
 import { hostname } from 'node:os';
 import { kindOf, parentOf, type TaskKind } from '../config/task-kind.js';
 import { branchOf, metricOf, personsFolderOf, type TaskSettings } from '../config/task-settings.js';
+import { readVisits, visitsFile } from '../config/visits.js';
 import type { Usage } from '../protocol/conversation.js';
 import type { Flag } from '../protocol/evidence.js';
 import type { TaskState } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
 import type { TaskFacts } from '../protocol/listed.js';
+import type { Visits } from '../protocol/network.js';
 import type { MetricResult, Rounds } from '../protocol/rounds.js';
 import type { SandboxMode } from '../protocol/sandbox.js';
 import type { Limits, RunningCommand, Step, StoppedBy, TaskResult } from '../protocol/task.js';
@@ -34,6 +36,8 @@ export interface TaskStatus extends TaskFacts {
   pool?: { name: string; repo: string; ref?: string; worker?: string };
   /** This is null for a pool's task that no worker answers for. */
   sandbox: SandboxMode | null;
+  /** The task's commands reached or were refused these hosts. A task that has the machine's network has no such list. */
+  hosts?: Visits;
   model: string;
   /** A task with `--fallback-model` has this. `inUse` is true while the task's own model is down. */
   fallback?: { model: string; inUse: boolean };
@@ -175,6 +179,7 @@ export function statusOf(folder: TaskFolder, engineUp: boolean): TaskStatus {
     branch: branchOf(settings),
     pool: pool && { name: pool.name, repo: pool.repo, ref: pool.ref, worker: hostname() },
     sandbox: policy.mode,
+    hosts: policy.reach && readVisits(visitsFile(folder.path)),
     model: endpoint.model,
     fallback: fallback && { model: fallback.endpoint.model, inUse: outage !== undefined },
     turn: state.turn,

@@ -1,34 +1,9 @@
 /** Makes connections with the proxy and certificates of a task's own shell, whatever the engine was started with. */
-import fs from 'node:fs';
-import { join } from 'node:path';
-import { createSecureContext, rootCertificates } from 'node:tls';
 import { Agent, type Dispatcher, ProxyAgent } from 'undici';
 import { type Proxies, proxyFor, type Route } from '../protocol/route.js';
+import { tlsOptions } from './certificates.js';
 import { lstatOrNothing } from './files.js';
 import { realOrFuture } from './paths.js';
-
-function certificatesAt(path: string): string[] {
-  try {
-    if (fs.statSync(path).isDirectory())
-      return fs
-        .readdirSync(path)
-        .flatMap((name) => (/\.(\d|pem|crt)$/.test(name) ? certificatesAt(join(path, name)) : []));
-    return (
-      fs.readFileSync(path, 'latin1').match(/-----BEGIN (TRUSTED )?CERTIFICATE-----[^-]+-----END [A-Z ]+-----/g) ?? []
-    );
-  } catch {
-    // An unreadable path is ignored, as Node and curl do.
-    // The error from the failed verification says which variable to check.
-    return [];
-  }
-}
-
-function tlsOptions({ authorities = [], insecure }: NonNullable<Route['tls']>): object {
-  // Node's default would include the extra certificates of whichever shell started the engine.
-  const isDefault = authorities.length === 0 && !process.env.NODE_EXTRA_CA_CERTS;
-  const ca = isDefault ? undefined : [...new Set([...rootCertificates, ...authorities.flatMap(certificatesAt)])];
-  return { rejectUnauthorized: !insecure, secureContext: createSecureContext({ ca }) };
-}
 
 /** Without `tls`, as in a task that was stored without it, this process's own certificates apply. */
 export function dispatcherFor(

@@ -91,6 +91,10 @@ export function tightened(workers: TaskSettings, asked: Bounds): TaskSettings {
     if (name === 'maxCost') settings = { ...settings, costFrom: undefined };
   }
   const { fallback, policy } = settings;
+  if (asked.network && workers.policy.network && policy.reach && policy.mode !== 'off')
+    warnings.push(
+      '--network opens no more hosts: the worker does not allow that. Name a host in the goal or a message.',
+    );
   const fallbackWindow = Math.min(fallback?.contextTokens ?? Infinity, asked.maxContextTokens ?? Infinity);
   return {
     ...settings,

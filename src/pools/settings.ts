@@ -16,6 +16,7 @@ import type { TaskStore } from '../journal/store.js';
 import { replaceFile } from '../os/files.js';
 import { isWithin, realOrFuture } from '../os/paths.js';
 import { UsageError } from '../protocol/errors.js';
+import type { Policy } from '../protocol/sandbox.js';
 import { apply } from '../task/apply.js';
 import type { Door } from '../task/door.js';
 import type { Amendment } from '../task/order.js';
@@ -38,6 +39,12 @@ async function checkProtected(workspace: string, patterns: string[] = []): Promi
 
 const withPathChanged = (json: string, from: string, to: string): string =>
   json.replaceAll(JSON.stringify(from).slice(1, -1), () => JSON.stringify(to).slice(1, -1));
+
+/** The worker's grants are its current ones. The sender's hosts stay, and so does an open network that a task began with. */
+function renewedReach({ reach }: Policy, before: Policy): Policy['reach'] {
+  if (before.network && !before.reach) return undefined;
+  return reach && { ...reach, learned: before.reach?.learned ?? [] };
+}
 
 /** The door through which a remote client's orders and questions reach a task. */
 export class PoolSettings implements Door {
@@ -130,7 +137,7 @@ export class PoolSettings implements Door {
     const limited = staysUnlimited ? withGivenLimits(own, { maxCost: 'none' }) : {};
     const fresh = tightened({ ...before, ...own, ...limited }, bounds);
     // The repository's location is kept from the start, before any command could have changed it.
-    const policy = { ...fresh.policy, git: before.policy.git };
+    const policy = { ...fresh.policy, git: before.policy.git, reach: renewedReach(fresh.policy, before.policy) };
     return this.link.equip({ ...fresh, policy, pool: { ...pool, bounds } });
   }
 

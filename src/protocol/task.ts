@@ -138,6 +138,8 @@ export const Proposal = z.object({
   diff: z.string().optional(),
   /** An approval with `always` allows these kinds from then on. With none, the action can only be approved once. */
   kinds: z.array(z.string()),
+  /** An approval lets the task reach these hosts from then on. */
+  hosts: z.array(z.string()).optional(),
 });
 export type Proposal = z.infer<typeof Proposal>;
 

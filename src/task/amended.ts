@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { withGivenLimits } from '../config/limits.js';
 import { canCountCost } from '../config/models.js';
 import { protectedFiles } from '../config/protected-files.js';
+import { withHostsIn } from '../config/reach.js';
 import { flagOf, ROWS, SETTINGS } from '../config/settings.js';
 import { isContest } from '../config/task-kind.js';
 import { namesGiven, optionsOf, parseOptions, refuseWithoutMetric } from '../config/task-options.js';
@@ -96,5 +97,5 @@ export async function amended(before: TaskSettings, given: Amendment, name: stri
         : before.amendments,
   };
   validateAmended(after, given);
-  return after;
+  return withHostsIn(after, ...(given.checks ?? []));
 }

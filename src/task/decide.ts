@@ -1,4 +1,5 @@
 /** This module delivers a person's decision on an action that waits for approval, in a task or in one below it. */
+import { withNamedHosts } from '../config/reach.js';
 import { checkedMessage } from '../config/task-options.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { UsageError } from '../protocol/errors.js';
@@ -41,16 +42,18 @@ export async function decide(folder: TaskFolder, order: OrderOf<'decide'>, { pos
     post(asker, { type: 'decision', action, approved, text });
     return message;
   };
-  if (!approved || !always) return folder.exclusively(() => answer(findPendingApproval(folder, only)));
-
   const asked = findPendingApproval(folder, only);
-  const { id, kinds = [] } = asked.approval ?? {};
-  if (kinds.length === 0) throw new UsageError('This action can only be approved once at a time.');
+  const { id, kinds = [], hosts = [] } = asked.approval ?? {};
+  const changesSettings = approved && (always || hosts.length > 0);
+  if (!changesSettings) return folder.exclusively(() => answer(findPendingApproval(folder, only)));
+
+  if (kinds.length + hosts.length === 0) throw new UsageError('This action can only be approved once at a time.');
   const isAllowedToo = ({ approval }: PendingApproval): boolean =>
     !!approval?.kinds.length && approval.kinds.every((kind) => kinds.includes(kind));
   return rewrite(folder, {
     holders: () => settingsHoldersOf(folder),
-    change: (before) => ({ ...before, allowed: [...new Set([...(before.allowed ?? []), ...kinds])] }),
+    change: (before) =>
+      withNamedHosts({ ...before, allowed: [...new Set([...(before.allowed ?? []), ...kinds])] }, hosts),
     check: () => void findPendingApproval(folder, id),
     announce() {
       const message = answer(asked);

@@ -1,14 +1,17 @@
 /**
- * These orders only post a message.
+ * These orders post a message, and a host that one names may be reached from then on.
  * They take the family's lock, so that a sub-task which is being created cannot miss it.
  */
+import { withNamedHosts } from '../config/reach.js';
 import { checkedMessage } from '../config/task-options.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { storeImage } from '../journal/images.js';
+import { hostsIn } from '../text/hosts.js';
 import { attach } from './attach.js';
-import { recipientsOf, subTasksOf } from './family.js';
+import { recipientsOf, settingsHoldersOf, subTasksOf } from './family.js';
 import type { OrderOf } from './order.js';
 import type { Delivery } from './post.js';
+import { rewrite } from './rewrite.js';
 
 /** Wraps what the person wrote to a task, for the sub-tasks below it. */
 export const asRelayed = (text: string): string =>
@@ -19,13 +22,16 @@ export async function say(folder: TaskFolder, order: OrderOf<'say'>, { post }: D
   const attached = attach(order.images);
   const imagesIn = ({ path }: TaskFolder) =>
     attached.length > 0 ? attached.map((each) => storeImage(path, each)) : undefined;
-  await folder.exclusively(() => {
+  const announce = (): void => {
     for (const task of [...recipientsOf(folder), folder]) {
       post(task, { type: 'message', text, images: imagesIn(task) });
       for (const subTask of subTasksOf(task))
         post(subTask, { type: 'message', text: asRelayed(text), images: imagesIn(subTask), isRelayed: true });
     }
-  });
+  };
+  const hosts = hostsIn(text);
+  const holders = (): TaskFolder[] => (hosts.length > 0 ? settingsHoldersOf(folder) : []);
+  await rewrite(folder, { holders, change: (before) => withNamedHosts(before, hosts), announce });
 }
 
 /** A contest has no conversation of its own, so the order goes to its attempts. */

@@ -185,7 +185,7 @@ test("--no-network leaves only the task's own loopback, where one command's serv
     expect.anything(),
     expect.stringContaining('served'),
   ]);
-  expect((await said([outside])).results[0]).toContain('hello from outside');
+  expect((await said([outside], ['--network'])).results[0]).toContain('hello from outside');
 });
 
 test('read-only changes nothing, off is off, and resume can widen the policy', async () => {

@@ -15,11 +15,17 @@ test("Seatbelt's profile", async () => {
     ...each(['/Users/me', `${workspace}/.git/hooks`], 'read'),
     ...each(['/Users/me/.ssh'], 'hidden'),
   ]);
-  const [online, offline] = [true, false].map((network) =>
-    seatbeltArguments({ rules, sockets: [workspace], network, pipes: '/private/tmp/pipes' }),
+  const [online, proxied] = (['open', 'proxy'] as const).map((network) =>
+    seatbeltArguments({
+      rules,
+      sockets: [workspace],
+      network,
+      closedPorts: network === 'open' ? [] : [5432],
+      pipes: '/private/tmp/pipes',
+    }),
   );
   expect(online[1]).not.toContain('allow default');
-  await expect(`${online.join('\n')}\n\n${offline[1]}\n`).toMatchFileSnapshot('../fixtures/seatbelt.txt');
+  await expect(`${online.join('\n')}\n\n${proxied[1]}\n`).toMatchFileSnapshot('../fixtures/seatbelt.txt');
 });
 
 test.each([

@@ -7,11 +7,11 @@ import type { Report } from '../../client.js';
 import { flagCount } from '../../protocol/flags.js';
 import { stepLine } from '../../protocol/plan.js';
 import { metricInWords } from '../../protocol/rounds.js';
-import { clip, counted, oneLine, printable } from '../../text/strings.js';
+import { clip, counted, oneLine, printable, someOf } from '../../text/strings.js';
 import { evidenceRows } from '../evidence.js';
 import { attemptInWords, duration, losses, spending, stateName } from '../format.js';
 
-const SHOWN = { messages: 5, rounds: 6, steps: 12, files: 10, goal: 800, answer: 1500, outputLines: 8 };
+const SHOWN = { messages: 5, rounds: 6, steps: 12, files: 10, hosts: 20, goal: 800, answer: 1500, outputLines: 8 };
 
 export type Block =
   | { kind: 'text' | 'quote' | 'output'; text: string }
@@ -108,7 +108,8 @@ function whatHappened(report: Report): Block[] {
 }
 
 function whetherToTrust(report: Report): Block[] {
-  const { evidence, warnings } = report;
+  const { evidence, warnings, hosts } = report;
+  const some = (names: string[]): string => someOf(names.map(code), SHOWN.hosts);
   const unrun = evidence.checks.filter(({ before, after }) => !before && !after);
   return list([
     evidence.checks.length === 0 &&
@@ -121,6 +122,8 @@ function whetherToTrust(report: Report): Block[] {
       text: name ? `${name}: ${text}` : `Finding: ${text.slice(2)}`,
       isDoubt,
     })),
+    hosts.reached.length > 0 && `Hosts reached: ${some(hosts.reached)}`,
+    hosts.refused.length > 0 && { text: `Hosts refused: ${some(hosts.refused)}`, isDoubt: true },
     ...[losses(report) ?? [], ...warnings]
       .flat()
       .map((text) => ({ text: `Warning: ${oneLine(text, 300)}`, isDoubt: true })),

@@ -24,8 +24,15 @@ export interface SandboxBackend {
   mounts?: true;
   /** Returns the rules for what commands see of the files, the shallowest first. */
   view(confinement: Confinement, taskFolder: string): Rule[];
+  /** Returns the parts of a confinement that a running sandbox cannot change. Other values need a new sandbox. */
+  fixedAtStart(confinement: Confinement): unknown;
   /** Returns the arguments that start a confined program. The program's own arguments follow them. */
   start(confinement: Confinement, taskFolder: string, shared: Shared[]): string[];
+  /**
+   * A back end has this if its sandboxes can have a loopback of their own.
+   * It changes what `start` returned, so that programs look names up at the supervisor.
+   */
+  withResolver?(program: string, args: string[], taskFolder: string): string[];
   /** Returns where the confined program finds a shared path. */
   inside(shared: Shared): string;
   environment(confinement: Confinement, taskFolder: string, env: Env): Env;

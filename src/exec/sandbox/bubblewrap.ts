@@ -8,6 +8,7 @@ import type { SandboxBackend, Shared } from './backend.js';
 import { asShown } from './checkout.js';
 import { linkedHomeVariables } from './linked-home.js';
 import { bwrapArguments, ISOLATION, mountsOf } from './mounts.js';
+import { withResolver } from './resolving.js';
 import { made, type Rule } from './rules.js';
 
 const APPARMOR_SWITCH = '/proc/sys/kernel/apparmor_restrict_unprivileged_userns';
@@ -48,10 +49,12 @@ export const bubblewrap: SandboxBackend = {
   homes: ['layered', 'linked'],
   mounts: true,
   view: mountsOf,
+  fixedAtStart: (confinement) => ({ ...confinement, reach: !!confinement.reach }),
   start(confinement, taskFolder, shared) {
     const mounts = shared.map((each): Rule => ({ path: inside(each), access: 'read', from: each.path }));
     return [...bwrapArguments(confinement, taskFolder, mounts), '--'];
   },
+  withResolver,
   inside,
   environment: (confinement, taskFolder, env) => ({
     XDG_CACHE_HOME: join(confinement.userHome, '.cache'),

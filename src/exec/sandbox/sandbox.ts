@@ -4,7 +4,7 @@
  * It lives as long as the supervisor, and so outlives the worker.
  */
 
-import { type ChildProcess, spawn } from 'node:child_process';
+import { type ChildProcess, type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { basename, dirname, join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -14,6 +14,8 @@ import type { Confinement } from '../../protocol/sandbox.js';
 import { oneLine } from '../../text/strings.js';
 import { MARK, markOf, stopFamily } from '../family.js';
 import { type Ended, failedToStart, type Launcher, type Order } from '../launcher.js';
+import type { Gate } from '../network/gate.js';
+import { Network } from '../network/network.js';
 import type { RunnerRequest, RunnerResponse } from '../runner-main.js';
 import type { SandboxBackend, Shared } from './backend.js';
 import { backendOf } from './backends.js';
@@ -31,6 +33,7 @@ export class Sandbox implements Launcher {
   private readonly pending = new Map<number, (response: RunnerResponse | undefined) => void>();
   private readonly started: Promise<string | undefined>;
   private child: ChildProcess | undefined;
+  private network: Network | undefined;
   private gone: Promise<unknown> = Promise.resolve();
   private lastRequestId = 0;
   private stopping = false;
@@ -41,6 +44,8 @@ export class Sandbox implements Launcher {
     private confinement: Confinement,
     private readonly taskFolder: string,
     pipes: string,
+    /** Without this, commands have the machine's network or none, as the confinement says. */
+    private readonly gate?: Gate,
   ) {
     this.backend = backendOf(confinement);
     this.pipes = { name: 'pipes', path: pipes, pipes: true };
@@ -51,13 +56,18 @@ export class Sandbox implements Launcher {
     const failure = await this.started;
     if (failure) return failedToStart(`the sandbox failed (${failure}). See: dogged doctor`);
     if (this.stopping) return { end: { how: 'never_started' }, leftRunning: false };
-    const env = this.backend.environment(this.confinement, this.taskFolder, command.env);
-    const inside = { ...command, confinement: undefined, env };
+    const given = (await this.network?.beforeCommand(command.env)) ?? command.env;
+    const env = this.backend.environment(this.confinement, this.taskFolder, given);
+    const inside = { ...command, confinement: undefined, access: undefined, env };
     const response = await this.ask({
       type: 'run',
       order: { command: inside, mark, pipe: join(this.backend.inside(this.pipes), basename(pipe)) },
     });
     return response?.ended ?? { end: { how: this.stopping ? 'stopped' : 'lost' }, leftRunning: false };
+  }
+
+  watch(): void {
+    this.network?.ports?.watch();
   }
 
   cancel(mark: string): void {
@@ -83,6 +93,7 @@ export class Sandbox implements Launcher {
    * Starts the sandbox, and returns the error if that fails.
    * A start is retried, since a socket that closes while it is being masked fails it.
    * Each kind of home is tried in turn, since only trying shows whether this machine supports an overlay.
+   * The last try does without a resolver, since some machines allow no namespace inside another.
    * A task that has once had a linked home keeps it.
    */
   private async start(): Promise<string | undefined> {
@@ -92,8 +103,8 @@ export class Sandbox implements Launcher {
     );
     for (const home of homes) {
       this.confinement = { ...this.confinement, home };
-      for (let tries = 0; tries < START_TRIES; tries++) {
-        failure = await this.spawn().catch(messageOf);
+      for (let tries = 1; tries <= START_TRIES; tries++) {
+        failure = await this.spawn(tries < START_TRIES).catch(messageOf);
         if (!failure) return undefined;
         if (/overlay/.test(failure)) break;
       }
@@ -102,17 +113,19 @@ export class Sandbox implements Launcher {
     return failure;
   }
 
-  private async spawn(): Promise<string | undefined> {
-    const { backend, confinement, taskFolder } = this;
+  private async spawn(mayResolve: boolean): Promise<string | undefined> {
+    const { backend, confinement, taskFolder, gate } = this;
     const ours = (name: string): Shared => ({ name, path: inPackage(name) });
     const node = /^\/(tmp|run)\/.*\/.*\//.test(process.execPath) ? [dirname(dirname(process.execPath))] : [];
     const withNode = { ...confinement, kept: [...confinement.kept, ...node] };
-    const argv = [
-      ...backend.start(withNode, taskFolder, [ours('dist'), ours('package.json'), this.pipes]),
-      process.execPath,
-      join(backend.inside(ours('dist')), 'exec/runner-main.cjs'),
-    ];
-    const child = spawn(confinement.bwrap, argv, { cwd: '/', env: { [MARK]: markOf(taskFolder, 'sandbox') } });
+    const args = backend.start(withNode, taskFolder, [ours('dist'), ours('package.json'), this.pipes]);
+    const resolving = gate && mayResolve ? backend.withResolver?.(confinement.bwrap, args, taskFolder) : undefined;
+    const argv = [...(resolving ?? args), process.execPath, join(backend.inside(ours('dist')), 'exec/runner-main.cjs')];
+    const child = spawn(confinement.bwrap, argv, {
+      cwd: '/',
+      env: { [MARK]: markOf(taskFolder, 'sandbox') },
+      stdio: ['pipe', 'pipe', 'pipe', ...(gate ? ['ipc' as const] : [])],
+    }) as ChildProcessWithoutNullStreams;
     this.child = child;
     let complaint = '';
     child.stderr.on('data', (chunk) => {
@@ -135,8 +148,16 @@ export class Sandbox implements Launcher {
     });
     const ready = await new Promise((resolve) => this.pending.set(0, resolve));
     if (!ready) return oneLine(complaint, 300) || `${backend.name} exited`;
-    void this.gone.then(() => {
+    const layout = { hasOwnLoopback: !!backend.withResolver, hasResolver: !!resolving };
+    this.network = gate && (await Network.open(child, gate, layout));
+    if (gate && !this.network) {
+      child.kill('SIGKILL');
+      await this.gone;
+      return 'its network could not be set up';
+    }
+    this.gone = this.gone.then(() => {
       this.dead = true;
+      return this.network?.close();
     });
     return undefined;
   }

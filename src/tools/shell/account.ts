@@ -2,6 +2,7 @@
 import { constants } from 'node:os';
 import type { End, Finished } from '../../exec/command.js';
 import type { ActionStatus } from '../../protocol/journal.js';
+import type { Refusal } from '../../protocol/network.js';
 import { asShown } from '../../text/strings.js';
 
 export interface Account {
@@ -12,6 +13,8 @@ export interface Account {
   exitCode: number | null;
   running: boolean;
   timedOut: boolean;
+  /** The command seems to have needed these hosts. */
+  refusals?: Refusal[];
 }
 
 function isBinary(text: string): boolean {

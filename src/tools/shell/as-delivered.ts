@@ -2,6 +2,8 @@
 import fs from 'node:fs';
 import type { TaskSettings } from '../../config/task-settings.js';
 import { Commands } from '../../exec/commands.js';
+import { accessOf } from '../../exec/network/access.js';
+import { backendOf } from '../../exec/sandbox/backends.js';
 import type { Copy } from '../../verdict/clean-room.js';
 import type { Toolkit } from '../toolkit.js';
 import { checkingIn, copyOf, discardCopy, untilAborted } from './copy.js';
@@ -20,7 +22,14 @@ export interface Delivery {
 function inTheFolder({ task, workspace, snapshots }: Toolkit, settings: TaskSettings, signal: AbortSignal): Copy {
   const taskFolder = checkingIn(task.folder.path);
   const commands = new Commands(taskFolder);
-  const shell = new Shell(commands, workspace, settings, { taskFolder, readable: [], snapshots, warn: () => {} });
+  const access = accessOf(settings, task.folder.path, 'apart');
+  const shell = new Shell(commands, workspace, settings, {
+    taskFolder,
+    readable: [],
+    snapshots,
+    access,
+    warn: () => {},
+  });
   return {
     workspace: settings.workspace,
     async make() {
@@ -40,7 +49,9 @@ function inTheFolder({ task, workspace, snapshots }: Toolkit, settings: TaskSett
 
 export function asDelivered(tools: Toolkit, { tree, installs, isOffline }: Delivery, signal: AbortSignal): Copy {
   const { settings: own, folder } = tools.task;
-  const settings = isOffline ? { ...own, policy: { ...own.policy, network: false } } : own;
+  // A run that has a loopback of its own cannot reach the job anyway, and may need a registry or a database.
+  const isApart = own.policy.reach && backendOf(own.policy).withResolver;
+  const settings = isOffline && !isApart ? { ...own, policy: { ...own.policy, network: false } } : own;
   return tree || installs
     ? copyOf(settings, folder.path, signal, { hasFreshHome: true, tree })
     : inTheFolder(tools, settings, signal);

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { DEFAULT_TIMEOUT_S } from '../../protocol/actions.js';
 import { defineTool } from '../tool.js';
+import { askForHosts } from './ask-for-hosts.js';
 
 /** A background job is waited for this long, which is enough to report one that fails as it starts. */
 const STARTUP_WAIT_MS = 200;
@@ -19,10 +20,11 @@ export const bash = defineTool({
   kind: 'command',
   subject: ({ command }) => command,
   script: ({ command }) => command,
-  async run({ command, timeout_s, background }, { key, shell, newJob }) {
+  async run({ command, timeout_s, background }, context) {
+    const { key, shell, newJob } = context;
     if (!background) {
       const ran = await shell.run(key, { bash: command }, { timeoutS: timeout_s ?? DEFAULT_TIMEOUT_S });
-      return { ...ran, patient: /\bsleep\s+[\d.]/.test(command) && ran.exitCode !== null };
+      return askForHosts(context, { ...ran, patient: /\bsleep\s+[\d.]/.test(command) && ran.exitCode !== null });
     }
     const job = await newJob();
     const ran = await shell.run(job, { bash: command }, { timeoutS: timeout_s, patienceMs: STARTUP_WAIT_MS });

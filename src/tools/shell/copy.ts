@@ -7,6 +7,7 @@ import { dirname, join, relative } from 'node:path';
 import { keysOf, type TaskSettings } from '../../config/task-settings.js';
 import type { Command } from '../../exec/command.js';
 import { Commands } from '../../exec/commands.js';
+import { accessOf } from '../../exec/network/access.js';
 import {
   isDiskFull,
   listFolder,
@@ -92,6 +93,8 @@ export interface CopyOptions {
   homeFrom?: string;
   /** It gets that folder's /tmp too. */
   withTmp?: boolean;
+  /** It holds the held-out tests. */
+  isHeldOut?: boolean;
 }
 
 const recordIn = (folder: string): string => join(cleanRoomOf(folder), 'made.json');
@@ -107,7 +110,7 @@ export function copyOf(
   settings: TaskSettings,
   taskFolder: string,
   signal: AbortSignal,
-  { hasFreshHome, tree, keptIn, homeFrom = taskFolder, withTmp }: CopyOptions = {},
+  { hasFreshHome, tree, keptIn, homeFrom = taskFolder, withTmp, isHeldOut }: CopyOptions = {},
 ): Copy {
   const { workspace, policy, checkTimeoutS } = settings;
   const folder = keptIn ?? taskFolder;
@@ -148,7 +151,15 @@ export function copyOf(
       const given = made.shownAt ? settings.env : relocatedEnv(made, settings.env);
       const env = { ...unattended(given, bash, cwd), WORKSPACE: cwd, PWD: cwd };
       const confinement = place.confinement && confinementIn(made, place.confinement);
-      const command: Command = { argv: ['bash', '-c', '--', bash], cwd, env, timeoutS: checkTimeoutS, confinement };
+      const access = accessOf(settings, taskFolder, isHeldOut ? 'held out' : 'apart');
+      const command: Command = {
+        argv: ['bash', '-c', '--', bash],
+        cwd,
+        env,
+        timeoutS: checkTimeoutS,
+        confinement,
+        access,
+      };
       const finished = await untilAborted(folder, signal, () => new Commands(checking).run(key, command));
       const result = account(finished, undefined);
       return { ...result, output: withoutKeys(result.output, keysOf(settings)), leftRunning: finished.leftRunning };

@@ -48,6 +48,9 @@ function withheldFrom({ script, output, failed }: Ran, { withheld, policy }: Tas
   return flags.length > 0 ? [{ why, flags }] : [];
 }
 
+export const noteOf = ({ why, flags }: Denial, settings: TaskSettings): string =>
+  `${printable(why)}.${flags ? ` ${howToAllow(settings, flags)}` : ''}`;
+
 /** These notes are shown to both the model and the person. */
 export function denialNotes(
   ran: Ran,
@@ -56,7 +59,7 @@ export function denialNotes(
   taskFolder: string,
 ): string[] {
   const denials = [...withheldFrom(ran, settings), ...(confinement ? denialsOf(ran, confinement, taskFolder) : [])];
-  return denials.map(({ why, flags }) => `${printable(why)}.${flags ? ` ${howToAllow(settings, flags)}` : ''}`);
+  return denials.map((denial) => noteOf(denial, settings));
 }
 
 export function terminalNote({ output, failed }: Ran): string[] {

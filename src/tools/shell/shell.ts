@@ -7,10 +7,12 @@ import { TASKS_IN_WORKSPACE } from '../../config/paths.js';
 import { keysOf, type TaskSettings } from '../../config/task-settings.js';
 import type { Command, Finished } from '../../exec/command.js';
 import type { Commands } from '../../exec/commands.js';
+import { accessOf } from '../../exec/network/access.js';
 import { confinementOf } from '../../exec/sandbox/backends.js';
 import { listFolder } from '../../os/files.js';
 import type { Script } from '../../protocol/actions.js';
 import { ToolError } from '../../protocol/errors.js';
+import type { Access } from '../../protocol/network.js';
 import { canOnlyRead } from '../../protocol/read-only.js';
 import { type Confinement, homeOf } from '../../protocol/sandbox.js';
 import { oneLine, withoutKeys } from '../../text/strings.js';
@@ -20,7 +22,8 @@ import type { Workspace } from '../files/workspace.js';
 import { type Account, account } from './account.js';
 import { withOurFilesAside } from './aside.js';
 import { frozenNotes, variablesForFrozenHooks } from './frozen.js';
-import { denialNotes, layerNotes, terminalNote } from './hints.js';
+import { denialNotes, layerNotes, noteOf, terminalNote } from './hints.js';
+import { hostDenials, refusalsThatMatter } from './hosts.js';
 import { type PythonRole, pythonLoader } from './python-loader.js';
 import { unattended } from './unattended.js';
 
@@ -57,6 +60,8 @@ export class Shell {
       taskFolder: string;
       readable: string[];
       snapshots: TaskSnapshots;
+      /** By default, commands reach what the task's own do. */
+      access?: Access | undefined;
       warn(message: string): void;
     },
   ) {}
@@ -72,6 +77,7 @@ export class Shell {
       label: oneLine(text, 200),
       cwd: root,
       timeoutS,
+      access: this.context.access ?? accessOf(this.settings, taskFolder, 'own'),
       watched: {
         workspace: root,
         git,
@@ -114,7 +120,11 @@ export class Shell {
     const { settings, context } = this;
     const ran = { script, output: result.text, failed: result.status !== 'success' };
     const ofFrozen = frozenNotes(ran, context.snapshots.frozen, settings);
-    const notes = ofFrozen.length > 0 ? ofFrozen : denialNotes(ran, settings, this.confinement, context.taskFolder);
+    const refusals = refusalsThatMatter(ran, finished.refused ?? [], settings);
+    const ofHosts = hostDenials(ran, refusals).map((denial) => noteOf(denial, settings));
+    // A refused host makes tools say "403", which would pass for a missing login.
+    const certain = [...ofFrozen, ...ofHosts];
+    const notes = certain.length > 0 ? certain : denialNotes(ran, settings, this.confinement, context.taskFolder);
     for (const note of notes) context.warn(note);
     notes.push(...terminalNote(ran), ...layerNotes(ran, settings));
     // This note is only for the model, since the person gets the git guard's own report.
@@ -124,6 +134,7 @@ export class Shell {
     // A note that has a command in it gets no brackets, since the closing one would be pasted with the command.
     return {
       ...result,
+      refusals,
       output: [result.output, ...notes.map((note) => (note.includes(' --') ? note : `[${note}]`))].join('\n'),
     };
   }

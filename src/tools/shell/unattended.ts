@@ -27,6 +27,7 @@ const NO_TERMINAL = {
 /** The person's own values override these. `CI=true` is not among them, since it changes what test runners do. */
 const TAKE_THE_DEFAULT = {
   COREPACK_ENABLE_DOWNLOAD_PROMPT: '0',
+  npm_config_update_notifier: 'false',
   PIP_YES: '1',
   CONDA_ALWAYS_YES: 'true',
   COMPOSER_NO_INTERACTION: '1',
