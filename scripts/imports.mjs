@@ -18,6 +18,7 @@ const MAY_IMPORT = {
   'task/limits.js': '',
   'task/budget.js': '',
   journal: 'config task/budget.js',
+  'task/forget.js': 'config journal',
   'engine/install': '',
   engine: 'config engine/install',
   'model/local': 'config engine engine/install',
@@ -29,16 +30,16 @@ const MAY_IMPORT = {
   tools: 'config journal workspace/git-guard exec workspace verdict task/budget.js',
   agent: 'ecosystems config journal model model/local workspace/git-guard workspace verdict tools task/limits.js',
   temporal: '@temporalio config journal engine',
-  task: 'config journal engine exec workspace task/budget.js',
+  task: 'config journal engine exec workspace task/forget.js task/budget.js',
   client: 'task config journal model model/local engine engine/install exec workspace tools agent temporal',
   pools: '@temporalio config journal engine workspace temporal task client',
   schedules: '@temporalio config journal engine temporal task client pools',
   workflows: '@temporalio/workflow verdict/judge.js task/limits.js',
   activities:
-    '@temporalio ecosystems config journal engine/install model workspace verdict verdict/judge.js tools agent temporal client pools schedules task/budget.js task/limits.js',
-  'worker.js': 'config engine model/local tools temporal client pools schedules activities',
+    '@temporalio ecosystems config journal engine/install model workspace verdict verdict/judge.js tools agent temporal client pools schedules task/forget.js task/budget.js task/limits.js',
+  'worker.js': 'config journal engine model/local tools temporal client pools schedules activities',
   'client.js': 'config journal engine workspace task client pools schedules',
-  cli: 'config engine engine/install tools agent task/attach.js client worker.js client.js',
+  cli: 'config journal/secrets.js engine engine/install tools agent task/attach.js client worker.js client.js',
 };
 
 const parts = Object.keys(MAY_IMPORT);

@@ -1,5 +1,4 @@
 /** This module wires up the worker of one home, and has no logic of its own. */
-
 import { existsSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { createActivities } from './activities/index.js';
@@ -13,6 +12,7 @@ import { taskQueueOf } from './engine/engine.js';
 import { serveHealth } from './engine/health.js';
 import { acquireLease } from './engine/lease.js';
 import { spawnKeeper } from './engine/spawn.js';
+import { earlyMaskOf } from './journal/secrets.js';
 import { ModelServers } from './model/local/servers.js';
 import { thisProcess } from './os/process.js';
 import { Member, type Membership } from './pools/member.js';
@@ -87,7 +87,10 @@ async function serve(
   const identity = `${process.pid}@${hostname()}/${Date.now()}`;
   const metrics = startRuntime(log, options.metrics);
   const temporal = new Temporal(cluster);
-  const workflows = new Workflows(temporal, taskQueueOf(home), (id) => store.folder(id).settings());
+  const workflows = new Workflows(temporal, taskQueueOf(home), (id) => {
+    const settings = store.folder(id).settings();
+    return { ...settings, goal: earlyMaskOf(store.folder(id), settings).text(settings.goal) };
+  });
   const models = new ModelServers(records);
   const isRemote = records.read('settings')?.cluster !== undefined;
   const host: Host = {

@@ -1,8 +1,7 @@
 /** Every ending passes through `close`, which stops the processes, answers the open calls and journals the result. */
-
 import { markWritten, tellTheModel, warnThePerson } from '../agent/news.js';
 import { isContest, isSubTask, parentOf } from '../config/task-kind.js';
-import { metricOf } from '../config/task-settings.js';
+import { branchOf, metricOf } from '../config/task-settings.js';
 import type { Stop } from '../journal/folder.js';
 import { notify } from '../journal/notify.js';
 import { clearSpentStop, endingIn, loadSettings, readInbox, unread } from '../journal/steering.js';
@@ -11,7 +10,9 @@ import type { Draft } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
 import type { Ending } from '../protocol/task.js';
 import type { Closed } from '../protocol/workflow.js';
+import { forgetIfEnded } from '../task/forget.js';
 import { isAtALimit, limitReached } from '../task/limits.js';
+import { someOf } from '../text/strings.js';
 import { discardCopy } from '../tools/shell/copy.js';
 import { isDone } from '../verdict/judge.js';
 import { commitMessage } from '../workspace/commit/message.js';
@@ -35,13 +36,15 @@ export function close(open: OpenTask, asked: Ending): Promise<Done<Closed>> {
   return effects.once(CLOSING, async () => {
     if (task.state.result) return closeCheckout(open).then(() => announce(open));
     const endsByItself = !task.folder.stop() && asked.stoppedBy !== 'cancelled' && asked.reason !== 'internal_error';
-    if (!endsByItself) return end(open, asked);
-    if (!isContest(task.settings)) return (await recheckEnding(asked, open)) ?? end(open, asked);
+    if (!endsByItself) return end(open, asked).then(() => announce(open));
+    if (!isContest(task.settings))
+      return (await recheckEnding(asked, open)) ?? end(open, asked).then(() => announce(open));
     // The lock keeps an order from reopening an attempt between this look at their results and the choice of a winner.
-    return task.folder.exclusively(async () => {
+    await task.folder.exclusively(async () => {
       await readInbox(task);
-      return attemptsEnding(open)?.reason === asked.reason ? end(open, asked) : GOES_ON;
+      if (attemptsEnding(open)?.reason === asked.reason) await end(open, asked);
     });
+    return task.state.result ? announce(open) : GOES_ON;
   });
 }
 
@@ -68,7 +71,7 @@ async function recheckEnding(asked: Ending, open: OpenTask): Promise<Done<Closed
   return confirmsEnding(task, asked) ? undefined : STALE;
 }
 
-async function end(open: OpenTask, asked: Ending): Promise<Done<Closed>> {
+async function end(open: OpenTask, asked: Ending): Promise<void> {
   const { task, tools, host } = open;
   const { commands } = tools;
   const atFreeze = task.state.answering ? candidateOf(task) : undefined;
@@ -77,10 +80,9 @@ async function end(open: OpenTask, asked: Ending): Promise<Done<Closed>> {
   const ending = endingIn(stop);
   await (isContest(task.settings) ? finishAttempts(open, ending) : finish(open, stop, jobs));
   host.report(task.settings.id, { stoppedBy: ending.stoppedBy, reason: ending.reason });
-  return announce(open);
 }
 
-/** Tells the parent or the person that the task has its result, and marks it closed. It is safe to call twice. */
+/** Tells the parent or the person that the task has its result. It then forgets its secrets, and is marked closed. It is safe to call twice. */
 export async function announce({ task, tools: { family } }: OpenTask): Promise<Done<Closed>> {
   const { folder, state, settings, journal } = task;
   const { result } = state;
@@ -90,9 +92,21 @@ export async function announce({ task, tools: { family } }: OpenTask): Promise<D
   // A pause that came behind a follow-up holds that follow-up.
   if (unread(task).length === 0) folder.setPaused(false);
   clearSpentStop(task);
-  family.store.listing.noteEnded(folder);
-  folder.markClosed();
+  task.forgetFoundSecrets();
+  await folder.exclusively(() => {
+    forgetIfEnded(folder, folder);
+    family.store.listing.noteEnded(folder);
+    folder.markClosed();
+  });
   return { value: { result: result && preview(result), more: unread(task).length > 0 } };
+}
+
+/** A task with a branch of its own has been told by its commit. A failure here must not keep a task from ending. */
+async function noteSecretsAdded({ task, tools }: OpenTask): Promise<void> {
+  if (isSubTask(task.settings)) return;
+  const names = await tools.snapshots.secrets.noteHolders().catch(() => []);
+  if (names.length > 0 && !branchOf(task.settings))
+    task.warn(`The task put a secret in ${someOf(names, 10)}. dogged commit leaves such files out, but git does not.`);
 }
 
 async function finish(open: OpenTask, { at, keepsJobs, ...ending }: Stop, jobs: string[]): Promise<void> {
@@ -134,6 +148,7 @@ async function finish(open: OpenTask, { at, keepsJobs, ...ending }: Stop, jobs: 
     commitMessage(task.settings, result),
     isProved ? candidateOf(task)?.commitTree : undefined,
   );
+  await noteSecretsAdded(open);
   await closeCheckout(open);
   warnThePerson(tools);
   const stoppedJobs = isKept || jobs.length === 0 ? undefined : jobs;

@@ -35,13 +35,20 @@ async function stopJobs(open: OpenTask, turn: number): Promise<string[]> {
  * A worktree of an earlier release has no record of the person's ignored files, so it is checked as the folder that it is.
  * So is a checkout that cannot be committed, and its ending says why.
  */
-async function treeToCommit({ task: { settings, state }, tools }: OpenTask): Promise<string | undefined> {
+async function treeToCommit({ task, tools }: OpenTask): Promise<string | undefined> {
+  const { settings, state } = task;
   const isOfCommit =
     tools.snapshots.shared.place.worktree !== undefined || (!!branchOf(settings) && !settings.worktree);
   if (!isOfCommit) return undefined;
-  return tools.snapshots
-    .inspect((tracker) => wholeTree(tracker, { settings, state }))
+  const secrets = await tools.snapshots.secrets.all();
+  const whole = await tools.snapshots
+    .inspect((tracker) => wholeTree(tracker, { settings, state, secrets }))
     .catch((error) => (isDiskFull(error) ? Promise.reject(error) : undefined));
+  if (whole?.withSecrets.length) {
+    const text = `A file that newly holds a secret is not committed, so your work is checked without your changes to: ${someOf(whole.withSecrets, NAMED_FILES)}`;
+    task.note({ type: 'note', text });
+  }
+  return whole?.tree;
 }
 
 export async function freeze(open: OpenTask, turn: number): Promise<string> {

@@ -2,7 +2,6 @@
  * These are the activities' entry points.
  * Each takes a reference, is safe to retry, and answers from the journal when it can.
  */
-
 import { ApplicationFailure, CancelledFailure, Context } from '@temporalio/activity';
 import * as z from 'zod';
 import { endingOf } from '../journal/steering.js';
@@ -84,14 +83,16 @@ export function createActivities(tasks: OpenTasks, runs: Pick<Workflows, 'reques
         if (task.state.owner !== run && !allowsAnyRun(ref)) return { stale: true };
         isPrivate = task.settings.private === true;
         wasOpened = true;
+        await tools.snapshots.secrets.look();
         const done = await work(open, ref, run).catch(
           (error) => (effects.signal.aborted && endingOf(task)) || Promise.reject(error),
         );
         await task.journal.synced();
         if ('wait' in done) tools.commands.rest();
-        return 'stale' in done
-          ? done
-          : { ...(isPrivate ? redacted(name, task, done) : done), progress: progressOf(task, tasks, ref.seen) };
+        if ('stale' in done) return done;
+        // The plan and the settings are not masked where they are kept.
+        const shown = isPrivate ? redacted(name, task, done) : done;
+        return task.mask.record({ ...shown, progress: progressOf(task, tasks, ref.seen) });
       });
       const callKey = JSON.stringify([name, { ...ref, seen: 0 }]);
       try {

@@ -21,13 +21,18 @@ export async function commitOwn(
   const wanted = branchOf(settings);
   if (!wanted || isSubTask(settings)) return undefined;
   try {
+    const secrets = await tools.snapshots.secrets.all();
     // A task that has had no snapshot has run nothing that could change a file.
     const made = await tools.snapshots.inspect(async (tracker) =>
       tracker.log.start || tracker.log.failure
-        ? commitWhole(tracker, { settings, state, branch: wanted, message, tree })
+        ? commitWhole(tracker, { settings, state, branch: wanted, message: secrets.mask.text(message), tree, secrets })
         : undefined,
     );
-    if (made?.leftOut.length) task.warn(`Changed, but left out of the commit: ${someOf(made.leftOut, 10)}`);
+    const { leftOut = [], withSecrets = [] } = made ?? {};
+    const others = leftOut.filter((name) => !withSecrets.includes(name));
+    if (others.length > 0) task.warn(`Changed, but left out of the commit: ${someOf(others, 10)}`);
+    if (withSecrets.length > 0)
+      task.warn(`Holding a secret, and so left out of the commit: ${someOf(withSecrets, 10)}`);
     const branch = made?.branch ?? wanted;
     if (branch !== wanted)
       task.warn(`You have moved or checked out the branch ${wanted}, so the new work is on ${branch}.`);

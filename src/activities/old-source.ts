@@ -2,7 +2,7 @@
  * Runs the checks on the starting source, with the tests as the task left them. A new test that fails there shows the
  * task's change. `verdict/old-source/` decides whether to run, what the old source is, and what a failure shows.
  */
-import { keysOf, type TaskSettings } from '../config/task-settings.js';
+import type { TaskSettings } from '../config/task-settings.js';
 import { VENDORED_PACKAGES } from '../ecosystems/test-runs.js';
 import { isExecutable, onPath } from '../engine/install/paths.js';
 import { NO_PROOF } from '../journal/proof.js';
@@ -72,7 +72,7 @@ function spooledCopy({ task, effects }: OpenTask, { checks }: Study): SpooledCop
   const longestS = Math.max(...checks.map(({ after }) => after?.ms ?? 0)) / 1000;
   const checkTimeoutS = Math.min(settings.checkTimeoutS, Math.max(PATIENCE.minimumS, PATIENCE.times * longestS));
   const copy = copyOf({ ...settings, checkTimeoutS }, folder.path, effects.signal);
-  return withSpool(copy, checkingIn(folder.path), keysOf(settings));
+  return withSpool(copy, checkingIn(folder.path));
 }
 
 /** Gives each check's run. There are none if the copy could not be made. */

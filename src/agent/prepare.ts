@@ -1,8 +1,6 @@
 import { isSubTask } from '../config/task-kind.js';
-import { keysOf } from '../config/task-settings.js';
 import type { Prompt } from '../protocol/prompt.js';
 import { homeOf } from '../protocol/sandbox.js';
-import { withoutKeys } from '../text/strings.js';
 import { readActions } from '../tools/library/actions.js';
 import { BUILT_IN_NAMES } from '../tools/registry.js';
 import type { Toolbox } from '../tools/toolbox.js';
@@ -82,7 +80,7 @@ async function describeWorkspace(
     ? []
     : await Promise.all([tools.snapshots.uncommitted(signal), tools.snapshots.gitState(signal)]);
   return {
-    files: files.map((file) => withoutKeys(file, keysOf(settings))),
+    files,
     uncommitted,
     git,
     precheck: precheckReport(task),

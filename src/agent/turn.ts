@@ -1,5 +1,4 @@
 /** A turn checks that the conversation fits, calls the model, and journals its reply. */
-
 import { LiveWriter } from '../journal/live.js';
 import type { Halt } from '../protocol/halt.js';
 import { keys } from '../protocol/keys.js';
@@ -53,8 +52,8 @@ async function request(agent: Agent, turn: number, context: Context): Promise<Un
   const { manual, mode, limits } = settings;
   // A reply is not stopped early under a cost limit with no prices, since the provider's own count comes at its end.
   const block = mode === 'codeact' && (model.prices || model.listed || !limits.cost) ? new BlockWatch() : undefined;
-  const live = new LiveWriter(task.folder.live, turn);
-  const reasoning = new LiveWriter(task.folder.liveReasoning, turn);
+  const live = new LiveWriter(task.folder.live, turn, task.mask);
+  const reasoning = new LiveWriter(task.folder.liveReasoning, turn, task.mask);
   const began = Date.now();
   try {
     const outcome = await callModel(agent, {

@@ -1,9 +1,9 @@
 /** This module answers a question about a task. It runs in the asker's own process, so the task is not affected. */
 import { QUESTION_SYSTEM, questionWithRecord } from '../agent/question.js';
 import { checkedMessage } from '../config/task-options.js';
-import { keysOf } from '../config/task-settings.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { readTail } from '../journal/read.js';
+import { maskOf } from '../journal/secrets.js';
 import type { TaskStatus } from '../journal/status.js';
 import { complete } from '../model/complete.js';
 import { BYTES_PER_TOKEN } from '../model/meter.js';
@@ -11,7 +11,6 @@ import { readRecord } from '../os/files.js';
 import type { Usage } from '../protocol/conversation.js';
 import { DoggedError, UsageError } from '../protocol/errors.js';
 import { Prompt } from '../protocol/prompt.js';
-import { withoutKeys } from '../text/strings.js';
 import type { Link } from './link.js';
 import { withServer } from './probe.js';
 
@@ -32,9 +31,10 @@ interface Asked {
 export async function answerOf(given: string, asked: Asked): Promise<Answer> {
   const question = checkedMessage(given);
   const { folder, link, status, signal = new AbortController().signal } = asked;
-  const settings = folder.settings();
   const prompt = Prompt.safeParse(readRecord(folder.file('prompt.json'))).data;
   if (!prompt) throw new UsageError(`Task ${folder.id} has had no turn yet. See: dogged status ${folder.id}`);
+  const settings = await link.supplied(folder.settings(), ['models']);
+  const mask = maskOf(folder, settings, link.env);
   const { state, lines } = readTail(folder.journal, ({ contextFrom }) => contextFrom);
   const entries = lines.flatMap(({ entry }) => (entry && entry.seq >= state.contextFrom ? entry : []));
 
@@ -43,7 +43,7 @@ export async function answerOf(given: string, asked: Asked): Promise<Answer> {
     const learned = model === settings ? state.learned : state.learnedOfFallback;
     const outcome = await withServer(link, model, signal, (endpoint, served = Infinity) => {
       const window = Math.min(model.contextTokens, learned?.window ?? Infinity, served);
-      const text = questionWithRecord(question, entries, prompt, status, window);
+      const text = mask.text(questionWithRecord(question, entries, prompt, status, window));
       const request = { system: QUESTION_SYSTEM, messages: [{ role: 'user' as const, text }], tools: [] };
       return complete({
         ...request,
@@ -53,7 +53,7 @@ export async function answerOf(given: string, asked: Asked): Promise<Answer> {
         signal,
       });
     });
-    const answer = 'reply' in outcome && withoutKeys(outcome.reply.text.trim(), keysOf(settings));
+    const answer = 'reply' in outcome && mask.text(outcome.reply.text.trim());
     if (answer) return { answer, model: model.endpoint.model, usage: outcome.usage };
     failures.push('failure' in outcome ? outcome.failure.message : `${model.endpoint.model} gave an empty reply.`);
   }

@@ -3,19 +3,22 @@
  * They get a supervisor and a sandbox of their own, so they can run while the task is working.
  */
 import { mkdtempSync } from 'node:fs';
-import { keysOf } from '../config/task-settings.js';
+import type { TaskSettings } from '../config/task-settings.js';
 import { Commands } from '../exec/commands.js';
 import { accessOf } from '../exec/network/access.js';
 import { confinementOf } from '../exec/sandbox/backends.js';
 import type { TaskFolder } from '../journal/folder.js';
+import { earlyMaskOf } from '../journal/secrets.js';
 import { removeTree } from '../os/files.js';
 import type { CheckResult } from '../protocol/task.js';
-import { withoutKeys } from '../text/strings.js';
 import { account } from '../tools/shell/account.js';
 import { unattended } from '../tools/shell/unattended.js';
 
-export async function checkNow(folder: TaskFolder, signal: AbortSignal | undefined): Promise<CheckResult[]> {
-  const settings = folder.settings();
+export async function checkNow(
+  folder: TaskFolder,
+  settings: TaskSettings,
+  signal: AbortSignal | undefined,
+): Promise<CheckResult[]> {
   const { workspace, checks, checkTimeoutS } = settings;
   const own = mkdtempSync(folder.file('by-hand-'));
   const commands = new Commands(own);
@@ -34,7 +37,7 @@ export async function checkNow(folder: TaskFolder, signal: AbortSignal | undefin
         access: accessOf(settings, folder.path, 'own'),
       });
       const { exitCode, output } = account(finished, undefined);
-      results.push({ command, passed: exitCode === 0, exitCode, output: withoutKeys(output, keysOf(settings)) });
+      results.push({ command, passed: exitCode === 0, exitCode, output: earlyMaskOf(folder, settings).text(output) });
     }
     return results;
   } finally {

@@ -2,6 +2,7 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
+import { requireSupplied } from '../config/forgetting.js';
 import { worktreeFolder } from '../config/paths.js';
 import { sandboxCache } from '../config/policy.js';
 import { withHostsIn } from '../config/reach.js';
@@ -46,7 +47,7 @@ const ForkOptions = z.lazy(() =>
 export async function fork(link: Link, source: TaskFolder, given: ForkOptions): Promise<TaskFolder> {
   const { id: chosen, step, message, setup, copy, ...options } = parseOptions(ForkOptions, given);
   const { env, home, store } = link;
-  const before = source.settings();
+  const before = await link.withOwnSecrets(source.settings());
   if (before.pool || before.manual)
     throw new UsageError(
       `Task ${source.id} is ${before.pool ? "a pool's" : 'an action that was run by hand'}, and cannot be forked.`,
@@ -63,9 +64,17 @@ export async function fork(link: Link, source: TaskFolder, given: ForkOptions): 
   const seq = step ? markOf(tracker.log, step) : ((result ? marks.get('end') : atBest) ?? Infinity);
 
   const id = chosen ?? newId(before.private ? 'private' : before.goal);
-  const own = { id, forkOf: source.id, attemptOf: undefined, setup: setup ?? before.setup, copy: copy ?? before.copy };
+  const own = {
+    id,
+    forkOf: source.id,
+    attemptOf: undefined,
+    forgotten: undefined,
+    setup: setup ?? before.setup,
+    copy: copy ?? before.copy,
+  };
   // The settings are validated first, so that a refusal leaves nothing behind.
   const renewed = await link.equip(await resumedSettings({ ...before, ...own }, options, env, home));
+  requireSupplied({ ...renewed, id: source.id, forgotten: before.forgotten });
   await prepareToCreate(link, id, chosen !== undefined);
   const head = renewed.policy.git && (start?.head ?? (await headOf(tracker.place)));
   const checkouts = worktreeFolder(env, home);
@@ -85,7 +94,7 @@ export async function fork(link: Link, source: TaskFolder, given: ForkOptions): 
       await resumedSettings({ ...before, ...own, workspace, worktree, origin: undefined, policy }, options, env, home),
     );
     const text = `You go on in a copy of the workspace, at ${workspace}, with the files as they were at this point. Nothing that you started is running, and ignored files, such as a build, may be the person's and not yours.`;
-    const folder = store.create(withHostsIn(settings, message, setup), {
+    const folder = store.create(link.remembered(withHostsIn(settings, message, setup)), {
       fill(path) {
         copyPast(source, point, path, workspace, [
           { type: 'forked', from: source.id, step },

@@ -1,15 +1,18 @@
 /** A `Link` holds what a home's tasks share: the engine, the folder of tasks, and the caller's environment. */
-
 import { type Cluster, clusterFrom } from '../config/cluster.js';
+import { endpointOf, type Need, ROLES, requireSupplied } from '../config/forgetting.js';
 import { type Env, ephemeralHome, type Home, homePath, openHome } from '../config/paths.js';
+import { ownerOf } from '../config/task-kind.js';
 import type { ResumeOptions } from '../config/task-options.js';
 import type { TaskSettings } from '../config/task-settings.js';
 import { Engine } from '../engine/engine.js';
 import { TaskStore } from '../journal/store.js';
 import { UsageError } from '../protocol/errors.js';
+import { type GivenServer, MCP_TIMEOUTS } from '../protocol/mcp.js';
 import type { Door } from '../task/door.js';
 import type { Amendment } from '../task/order.js';
 import type { SandboxSearch } from './sandbox.js';
+import type { Given } from './supply.js';
 
 export interface DoggedOptions extends Pick<SandboxSearch, 'allowUnconfined'> {
   /** The default is DOGGED_HOME. */
@@ -27,6 +30,7 @@ export class Link implements Door {
   readonly home: Home;
   readonly engine: Engine;
   readonly store: TaskStore;
+  private readonly given = new Map<string, Given>();
 
   constructor(readonly options: DoggedOptions) {
     this.env = options.env ?? process.env;
@@ -43,11 +47,36 @@ export class Link implements Door {
   async renewed(before: TaskSettings, options: ResumeOptions): Promise<TaskSettings> {
     if (!before.pool) {
       const { resumedSettings } = await import('./settings.js');
-      return this.equip(await resumedSettings(before, options, this.env, this.home));
+      const renewed = await resumedSettings(await this.withOwnSecrets(before), options, this.env, this.home);
+      return this.remembered(await this.equip(requireSupplied(renewed)));
     }
     // A pool's task keeps its worker's settings, whichever shell sends the order.
-    if (Object.values(options).every((value) => value === undefined)) return before;
+    if (Object.values(options).every((value) => value === undefined)) return this.supplied(before);
     throw new UsageError(`Task ${before.id} came from a pool. Change its limits from a home other than its worker's.`);
+  }
+
+  async supplied(before: TaskSettings, needs?: Need[]): Promise<TaskSettings> {
+    return requireSupplied(await this.withOwnSecrets(before), needs);
+  }
+
+  /** Gives an ended task as many of its secrets as this caller has. */
+  async withOwnSecrets(before: TaskSettings): Promise<TaskSettings> {
+    if (!before.forgotten) return before;
+    const { env, home } = this;
+    const given = this.given.get(before.attemptOf ?? ownerOf(before)) ?? {};
+    const { supplied } = await import('./supply.js');
+    return supplied(before, { env, home, given, warn: (line) => this.progress(`Warning: ${line}`) });
+  }
+
+  /** Keeps in memory the keys and the servers that a task was given as options, since it forgets them when it ends. */
+  remembered(settings: TaskSettings): TaskSettings {
+    const endpoints = ROLES.flatMap((role) => endpointOf(settings, role) ?? []);
+    this.given.set(settings.attemptOf ?? settings.id, { endpoints, servers: settings.mcpGiven });
+    return settings;
+  }
+
+  rememberServers(id: string, servers: GivenServer[]): void {
+    this.given.set(id, { ...this.given.get(id), servers: servers.map((server) => ({ ...MCP_TIMEOUTS, ...server })) });
   }
 
   /**

@@ -1,7 +1,6 @@
 /**
  * This module builds a task's report. It uses only the status, the log and the diff, so it works for a pool's task too.
  */
-
 import type { TaskEvent } from '../journal/events.js';
 import type { TaskStatus } from '../journal/status.js';
 import { messageOf } from '../protocol/errors.js';
@@ -12,7 +11,7 @@ import type { CheckResult, TaskResult } from '../protocol/task.js';
 import { addUsage, NO_USAGE } from '../protocol/usage.js';
 import { oneLine } from '../text/strings.js';
 import type { Change, Diff } from '../workspace/changes/index.js';
-import { type FilePatch, patchesIn } from '../workspace/changes/patch.js';
+import { type FilePatch, patchesIn, withoutLines } from '../workspace/changes/patch.js';
 
 const MOST = { moments: 200, points: 200, rounds: 1000, warnings: 10 };
 
@@ -164,7 +163,10 @@ async function filesOf(task: Reported, warnings: string[]): Promise<Report['file
     const { files, patch, notes = [] } = await task.diff();
     const patches = new Map(patchesIn(patch).map((each) => [each.path, each]));
     warnings.push(...notes);
-    return files.map((file) => ({ ...file, ...patches.get(file.path) }));
+    return files.map((file) => {
+      const patch = patches.get(file.path);
+      return { ...file, ...patch, ...(patch && file.private && { text: withoutLines(patch.text) }) };
+    });
   } catch (error) {
     warnings.push(messageOf(error));
     return null;

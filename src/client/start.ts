@@ -1,7 +1,6 @@
 /**
  * This module starts a task. Everything is validated before anything is created, so a refusal leaves nothing behind.
  */
-
 import type { Cluster } from '../config/cluster.js';
 import { isContest, isSubTask } from '../config/task-kind.js';
 import type { TaskOptions } from '../config/task-options.js';
@@ -28,7 +27,7 @@ export async function start(link: Link, options: TaskOptions, signal: AbortSigna
   const fresh = await newSettings(options, env, home);
   checkPlace(link, options, fresh);
   const attached = attach(options.images);
-  const settings = await link.equip(fresh, signal);
+  const settings = link.remembered(await link.equip(fresh, signal));
   const create: Create = (given, open) =>
     store.create(
       { ...given, images: attached.length > 0 ? attached.map(({ image }) => image) : undefined },

@@ -2,9 +2,8 @@
  * A `Task` is the caller's handle on one task.
  * Each method sends an order, asks a question, or works on the task's files.
  */
-
 import { pageOf } from '../config/cluster.js';
-import type { ResumeOptions } from '../config/task-options.js';
+import type { ResumeOptions, TaskOptions } from '../config/task-options.js';
 import { attend, isAttended } from '../exec/attended.js';
 import { resultIn, type TaskEvent } from '../journal/events.js';
 import type { TaskFolder } from '../journal/folder.js';
@@ -71,8 +70,9 @@ export class Task {
     return this.order({ type: 'say', text, images });
   }
 
-  /** Takes this process's key and environment, and any new limits, for the task's next turns. */
-  configure(options: ResumeOptions = {}): Promise<void> {
+  /** Takes this process's key and environment, and any new limits, for the task's next turns. `mcpServers` gives an ended task the servers that it was started with again. */
+  configure({ mcpServers, ...options }: ResumeOptions & Pick<TaskOptions, 'mcpServers'> = {}): Promise<void> {
+    if (mcpServers) this.link.rememberServers(this.id, mcpServers);
     return this.order({ type: 'configure', options });
   }
 
@@ -137,7 +137,9 @@ export class Task {
 
   /** Runs the checks now, confined as the task's commands are. The task is not told of the results. */
   async check(signal?: AbortSignal): Promise<CheckResult[]> {
-    return (await import('./check.js')).checkNow(workingTaskOf(this.folder), signal);
+    const folder = workingTaskOf(this.folder);
+    const settings = await this.link.supplied(folder.settings(), ['commands']);
+    return (await import('./check.js')).checkNow(folder, settings, signal);
   }
 
   /** Returns what the task has changed in its workspace, whether by a file tool or by a command. */
@@ -148,8 +150,14 @@ export class Task {
   /** Reports what was asked, what happened, whether to trust it, what it cost and what is left. */
   async report(): Promise<Report> {
     const { reportOf } = await import('./report.js');
+    const { maskOf } = await import('../journal/secrets.js');
     const winner = new Task(winnerOf(this.folder) ?? this.folder, this.link);
-    return reportOf({ status: () => this.status(), log: () => winner.log(), diff: () => this.diff() });
+    // The goal, the checks and the plan are kept as they were written.
+    const mask = maskOf(winner.folder, undefined, this.link.env);
+    const status = () => mask.record(this.status());
+    return mask.record(
+      await reportOf({ status, log: () => winner.log(), diff: () => this.diff({ marksPrivate: true }) }),
+    );
   }
 
   /** Starts a new task from this one's conversation and files, in a worktree or a copy of its own. This one is not touched. */
@@ -169,7 +177,7 @@ export class Task {
   /** Commits the task's changes and nothing else. No hook runs. */
   async commit(options: CommitOptions = {}): Promise<Committed> {
     if (!this.status().stoppedBy) throw new UsageError(`Task ${this.id} is at work. Pause or cancel it first.`);
-    return (await import('../workspace/changes/index.js')).commit(workingTaskOf(this.folder), options);
+    return (await import('../workspace/changes/index.js')).commit(workingTaskOf(this.folder), options, this.link.env);
   }
 
   /** Lists the versions of files that the task or an undo replaced. `undo({ copy })` brings one back. */

@@ -1,7 +1,9 @@
 /** Decides which environment variables commands may see. */
-import { MIN_REAL_KEY_LENGTH } from '../text/strings.js';
 import { urlsWithoutLogins } from './logins.js';
 import type { Env } from './paths.js';
+
+/** A shorter key is a placeholder for a local server. It may be an ordinary word, so it is not removed from text. */
+export const MIN_REAL_KEY_LENGTH = 12;
 
 const SECRET_NAME =
   /SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIAL|APIKEY|WEBHOOK|(TOKEN|KEY)($|_)|(^|_)(PASS|PAT|AUTH|COOKIE|DSN|JWT|BEARER|KEYS)($|_)|_PWD$/i;

@@ -30,6 +30,25 @@ const plainShape = (): object =>
 
 const Environment = z.record(z.string(), z.string());
 
+const Names = z.array(z.string());
+
+/** An ended task lists the secrets that it no longer holds. `key` is a digest, and the rest are names. */
+const Forgotten = z.object({
+  models: z.array(
+    z.object({
+      role: z.enum(['model', 'fallback', 'reviewer']),
+      baseUrl: z.string(),
+      key: z.string().optional(),
+      headers: Names,
+    }),
+  ),
+  env: Names,
+  ofNotify: Names,
+  servers: Names,
+  givenServers: Names,
+});
+export type Forgotten = z.infer<typeof Forgotten>;
+
 export const SETTINGS_VERSION = 2;
 
 /** These fields say what a task is to do. A sub-task has its own. */
@@ -50,7 +69,7 @@ export const WORK_FIELDS = {
 
 /**
  * The settings are kept in an owner-only file in the task's folder.
- * They hold the key, so they are never sent to Temporal whole.
+ * They hold the key until the task ends, so they are never sent to Temporal whole.
  */
 const Stored = z.lazy(() =>
   z.object({
@@ -110,6 +129,7 @@ const Stored = z.lazy(() =>
     mcp: z.array(McpServer),
     /** The caller gave these servers. They stay, whichever shell resumes the task. */
     mcpGiven: z.array(McpServer).optional(),
+    forgotten: Forgotten.optional(),
     /** These say what was wrong with the files that the settings came from. */
     warnings: z.array(z.string()),
     /** For a sub-task: the tasks above it, from the top down. */

@@ -6,7 +6,16 @@ import { join } from 'node:path';
 import { parseSettings, type StoredSettings, settingsAsText } from '../config/stored-settings.js';
 import { type Kinded, kindOf, type TaskKind } from '../config/task-kind.js';
 import type { TaskSettings } from '../config/task-settings.js';
-import { createFile, isDiskFull, readRecord, removeFile, replaceFile, syncFolder, unlessMissing } from '../os/files.js';
+import {
+  createFile,
+  isDiskFull,
+  listFolder,
+  readRecord,
+  removeFile,
+  replaceFile,
+  syncFolder,
+  unlessMissing,
+} from '../os/files.js';
 import { withLock } from '../os/lock.js';
 import { DoggedError } from '../protocol/errors.js';
 import type { Ending } from '../protocol/task.js';
@@ -105,13 +114,19 @@ export class TaskFolder {
       .join();
   }
 
-  /** Call this only for a task that is being created, or from `task/rewrite.ts`, which holds the lock. */
+  /** Call this only for a task that is being created, or from `task/`, under the family's lock. */
   saveSettings(settings: StoredSettings): void {
     replaceFile(this.file('settings.json'), settingsAsText(settings));
   }
 
   isOpen(): boolean {
     return fs.existsSync(this.openMarker);
+  }
+
+  /** Lists the attempts and sub-tasks below this task that are marked open. */
+  markedOpenBelow(): TaskFolder[] {
+    const below = this.others(listFolder(join(this.openMarker, '..')).filter((id) => id.startsWith(`${this.id}.`)));
+    return below.filter((each) => each.above().some(({ id }) => id === this.id));
   }
 
   markOpen(): void {

@@ -1,5 +1,6 @@
 /** This module follows a task by reading its folder. Any number of readers may do so without affecting the task. */
 import { type FSWatcher, watch } from 'node:fs';
+import { until } from '../os/process.js';
 import { DoggedError } from '../protocol/errors.js';
 import { described, eventOf, type TaskEvent } from './events.js';
 import type { TaskFolder } from './folder.js';
@@ -9,6 +10,8 @@ import { fold } from './state.js';
 import { hasOrders, restingResult } from './status.js';
 
 const POLL_MS = 200;
+/** A worker that has died in the middle of closing a task is waited for this long. */
+const CLOSING_MS = 2000;
 /**
  * A busy task writes far more often than anyone can read, so the delay between reads grows for as long as entries keep
  * coming.
@@ -66,6 +69,10 @@ class Changes {
   }
 }
 
+/** A task that is open again, for a follow-up, has a message waiting or no result. */
+const isPastClosing = (folder: TaskFolder): boolean =>
+  !folder.isOpen() || !folder.inbox.isEmpty() || readTail(folder.journal).state.result === undefined;
+
 /** `tend` is called while the task has work to do, and may return a notice about the engine. */
 export async function* follow(
   folder: TaskFolder,
@@ -108,6 +115,8 @@ export async function* follow(
         yield standing();
       }
       asked = result?.approval?.id;
+      // Whoever acts on the result finds the task closed, and its secrets forgotten.
+      if (result && !resting && state.result) await until(() => isPastClosing(folder), CLOSING_MS, 2);
       if (result && !resting) yield { type: 'result', ...result };
       if (result && !forever) return;
       resting = result !== undefined || (resting && (state.result ?? state.hold) !== undefined);

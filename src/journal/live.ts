@@ -1,11 +1,13 @@
 /** This file streams the current reply to followers. It is never synced, and a quick reply never touches the disk. */
 import fs from 'node:fs';
 import { removeFile, unlessMissing } from '../os/files.js';
+import { type Mask, MaskedStream } from '../text/mask.js';
 
 const FLUSH_MS = 40;
 
 /** The first line names the turn and the attempt; the rest is the text so far. */
 export class LiveWriter {
+  private readonly stream: MaskedStream;
   private pending: string;
   private timer: NodeJS.Timeout | undefined;
   private flag: 'w' | 'a' = 'w';
@@ -13,12 +15,14 @@ export class LiveWriter {
   constructor(
     private readonly path: string,
     turn: number,
+    mask: Mask,
   ) {
+    this.stream = new MaskedStream(mask);
     this.pending = `${turn} ${Date.now()}\n`;
   }
 
   write(text: string): void {
-    this.pending += text;
+    this.pending += this.stream.add(text);
     this.timer ??= setTimeout(() => this.flush(), FLUSH_MS);
   }
 

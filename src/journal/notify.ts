@@ -1,5 +1,4 @@
 /** Runs the person's `--notify` command, with the facts in its environment and never in its text. */
-
 import { existsSync } from 'node:fs';
 import { personsFolderOf, type TaskSettings } from '../config/task-settings.js';
 import { messageOf } from '../protocol/errors.js';
@@ -19,8 +18,8 @@ type News = Ending & { answer?: string; flags?: Flag[]; proof?: Grade };
 export async function notify(task: StoredTask, news: News): Promise<void> {
   const { settings } = task;
   if (!settings.notify) return;
-  const about = { ...settings, workspace: personsFolderOf(settings) };
-  await runNotifyCommand(settings.notify, about, news, () => task.record({ type: 'notified' }));
+  const about = { ...settings, goal: task.mask.text(settings.goal), workspace: personsFolderOf(settings) };
+  await runNotifyCommand(settings.notify, about, task.mask.record(news), () => task.record({ type: 'notified' }));
 }
 
 /**

@@ -1,16 +1,16 @@
 /** A task's folder, opened by its one writer: the journal, with the settings and the prompt that go with it. */
-
-import { keysOf, type TaskSettings } from '../config/task-settings.js';
+import type { TaskSettings } from '../config/task-settings.js';
 import { failpoint } from '../os/failpoint.js';
-import { readRecord, replaceFile } from '../os/files.js';
+import { isDiskFull, readRecord, replaceFile } from '../os/files.js';
 import { fingerprint } from '../os/hash.js';
 import type { Draft, EntryOf, TaskState } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
 import { Prompt } from '../protocol/prompt.js';
 import type { Step } from '../protocol/task.js';
-import { withoutKeys } from '../text/strings.js';
+import { Mask } from '../text/mask.js';
 import type { TaskFolder } from './folder.js';
 import { Journal } from './journal.js';
+import { type FoundSecrets, readFoundSecrets, saveFoundSecrets, secretsOfShell, withLabels } from './secrets.js';
 
 export class StoredTask {
   readonly journal: Journal;
@@ -18,6 +18,9 @@ export class StoredTask {
   settings: TaskSettings;
   private settingsStamp: string;
   prompt: Prompt | undefined;
+  foundSecrets: FoundSecrets;
+  private savedSecrets: FoundSecrets | undefined;
+  private masking?: { settings: TaskSettings; of: FoundSecrets; mask: Mask };
 
   constructor(
     readonly folder: TaskFolder,
@@ -25,6 +28,7 @@ export class StoredTask {
   ) {
     this.settingsStamp = folder.settingsStamp();
     this.settings = folder.settings();
+    this.foundSecrets = readFoundSecrets(folder);
     this.journal = new Journal(folder.journal);
     this.prompt = Prompt.safeParse(readRecord(folder.file('prompt.json'))).data;
     for (const offset of this.journal.damaged) {
@@ -34,6 +38,30 @@ export class StoredTask {
 
   get state(): TaskState {
     return this.journal.state;
+  }
+
+  get mask(): Mask {
+    const { settings, foundSecrets: of } = this;
+    if (this.masking?.settings !== settings || this.masking.of !== of)
+      this.masking = { settings, of, mask: new Mask(withLabels(secretsOfShell(settings), of.found)) };
+    return this.masking.mask;
+  }
+
+  /** An ended task stores no value. On a full disk they are masked all the same, and stored at a later call. */
+  learnSecrets(secrets: FoundSecrets): void {
+    this.foundSecrets = secrets;
+    if (this.state.result || this.savedSecrets === secrets) return;
+    try {
+      saveFoundSecrets(this.folder, secrets, false);
+      this.savedSecrets = secrets;
+    } catch (error) {
+      if (!isDiskFull(error)) throw error;
+    }
+  }
+
+  forgetFoundSecrets(): void {
+    saveFoundSecrets(this.folder, this.foundSecrets, true);
+    this.savedSecrets = undefined;
   }
 
   /** Reloads the settings if they may have changed, and returns whether it did. */
@@ -74,21 +102,23 @@ export class StoredTask {
     if (!this.journal.has(key)) this.note({ type: 'warning', key, message });
   }
 
-  storePrompt(prompt: Prompt): Prompt {
+  storePrompt(given: Prompt): Prompt {
+    const prompt = { ...given, system: this.mask.text(given.system), opening: this.mask.text(given.opening) };
     replaceFile(this.folder.file('prompt.json'), JSON.stringify(prompt));
     this.prompt = prompt;
     return prompt;
   }
 
   /**
-   * Removes the model's key from an entry, since a command may print it.
-   * The model's calls and plan stay as written, because they are run.
+   * Masks the secrets in an entry. All that leaves a task is made from its journal, so this is the one place that must.
+   * The model's calls and plan stay as written, because they are run, and so does reasoning that is signed.
    */
   private redact(draft: Draft): Draft {
-    const json = JSON.stringify(draft);
-    const secrets = keysOf(this.settings);
-    if (draft.type === 'plan' || !secrets.some((key) => json.includes(JSON.stringify(key).slice(1, -1)))) return draft;
-    const clean = JSON.parse(json, (_name, value) => (typeof value === 'string' ? withoutKeys(value, secrets) : value));
-    return draft.type === 'turn' ? { ...clean, reply: { ...clean.reply, calls: draft.reply.calls } } : clean;
+    const { mask } = this;
+    if (draft.type === 'plan') return draft;
+    if (draft.type !== 'turn') return mask.record(draft);
+    const { text, extra } = draft.reply;
+    const isSigned = /"\w*signature":/i.test(JSON.stringify(extra ?? {}));
+    return { ...draft, reply: { ...draft.reply, text: mask.text(text), extra: isSigned ? extra : mask.record(extra) } };
   }
 }

@@ -54,7 +54,7 @@ export async function answerRemotely(
     case 'events':
       return news(door, folder, question);
     case 'diff': {
-      const diff = await answer(door, folder, question);
+      const diff = await answer(door, folder, { ...question, marksPrivate: true });
       return { ...diff, patch: diff.patch.toString('base64') };
     }
   }

@@ -1,5 +1,4 @@
 /** A pool's task gets the worker's current settings, within the bounds that its sender asked for. */
-
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Link } from '../client/link.js';
@@ -135,10 +134,14 @@ export class PoolSettings implements Door {
     // A task that has no limit on its cost is not given the default one in the middle of its work.
     const staysUnlimited = own.costFrom === 'default' && !before.costFrom && !before.limits.cost;
     const limited = staysUnlimited ? withGivenLimits(own, { maxCost: 'none' }) : {};
-    const fresh = tightened({ ...before, ...own, ...limited }, bounds);
+    const fresh = tightened({ ...before, ...own, ...limited, forgotten: undefined }, bounds);
     // The repository's location is kept from the start, before any command could have changed it.
     const policy = { ...fresh.policy, git: before.policy.git, reach: renewedReach(fresh.policy, before.policy) };
     return this.link.equip({ ...fresh, policy, pool: { ...pool, bounds } });
+  }
+
+  supplied(before: TaskSettings): Promise<TaskSettings> {
+    return this.renewed(before, {});
   }
 
   /** Grants an amendment's limits as far as the worker allows. The returned amendment has the limits that then hold. */

@@ -17,6 +17,8 @@ export interface Door {
   progress(line: string): void;
   /** Returns the settings that a task goes on with: this caller's key and environment, and `options`. */
   renewed(before: TaskSettings, options: ResumeOptions): Promise<TaskSettings>;
+  /** Returns the settings of an ended task with this caller's secrets in them, or throws to ask for those that it lacks. */
+  supplied(before: TaskSettings): Promise<TaskSettings>;
   /** Returns as much of an amendment as this caller may make, and the settings to apply it to. */
   granted(before: TaskSettings, requested: Amendment): Promise<{ settings: TaskSettings; amendment: Amendment }>;
 }

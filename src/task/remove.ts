@@ -2,6 +2,7 @@
 import { join } from 'node:path';
 import type { TaskSettings } from '../config/task-settings.js';
 import type { TaskFolder } from '../journal/folder.js';
+import { storedSecretsOf } from '../journal/secrets.js';
 import { listFolder, removeTreeAsync } from '../os/files.js';
 import { isWithin, realOrNothing } from '../os/paths.js';
 import { until } from '../os/process.js';
@@ -82,7 +83,7 @@ async function removeOwnFiles(folder: TaskFolder, door: Door, force: boolean): P
   const { removeMerged } = await import('../workspace/origin/remove.js');
   const kept = settings.origin
     ? await removeMerged(folder, { force, user })
-    : await removeCheckout(settings, placeOf(settings, folder.path), { force, user });
+    : await removeCheckout(settings, placeOf(settings, folder.path), { force, user }, storedSecretsOf(folder));
   if (kept) door.progress(kept);
 }
 

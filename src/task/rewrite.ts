@@ -1,7 +1,8 @@
-/** This module is the only writer of a stored task's settings. */
+/** Every order that changes a stored task's settings does it through this module. */
 import { isDeepStrictEqual } from 'node:util';
 import type { TaskSettings } from '../config/task-settings.js';
 import type { TaskFolder } from '../journal/folder.js';
+import { forgetIfEnded } from './forget.js';
 
 interface Rewrite<Value> {
   /** Lists the tasks to change, which must all be of one family. */
@@ -35,8 +36,12 @@ export async function rewrite<Value>(
       const settingsIn = (all: typeof before): TaskSettings[] => all.map(({ settings }) => settings);
       if (!isDeepStrictEqual(settingsIn(read()), settingsIn(before))) return undefined;
       check?.();
-      for (const { folder, settings } of after) folder.saveSettings(settings);
-      return { value: announce() };
+      for (const [index, { folder, settings }] of after.entries())
+        if (settings !== before[index]?.settings) folder.saveSettings(settings);
+      const value = announce();
+      // An order that does not make an ended task go on must leave no key with it.
+      forgetIfEnded(named);
+      return { value };
     });
     if (done) return done.value;
   }

@@ -1,27 +1,30 @@
 /** This module reads what a task's commands are doing right now, from their claims and their spooled output. */
-import { keysOf } from '../config/task-settings.js';
 import { endOfSpool } from '../exec/capture.js';
 import { Claims } from '../exec/claims.js';
 import type { TaskFolder } from '../journal/folder.js';
+import { earlyMaskOf } from '../journal/secrets.js';
 import type { TaskStatus } from '../journal/status.js';
 import { keys } from '../protocol/keys.js';
 import type { RunningCommand } from '../protocol/task.js';
-import { asShown, withoutKeys } from '../text/strings.js';
+import { asShown } from '../text/strings.js';
 
 const TAIL = { lines: 10, width: 400 };
 
 function runningIn(folder: TaskFolder): RunningCommand[] {
   const claims = new Claims(folder.path);
-  return claims.running().map(({ key, label = '', at = 0 }) => {
-    const clean = (text: string): string => withoutKeys(text, keysOf(folder.settings()));
-    const lines = asShown(clean(endOfSpool(claims.spool(key))))
+  const running = claims.running();
+  if (running.length === 0) return [];
+  const mask = earlyMaskOf(folder);
+  return running.map(({ key, label = '', at = 0 }) => {
+    const lines = mask
+      .text(asShown(endOfSpool(claims.spool(key))))
       .trimEnd()
       .split('\n');
     return {
       task: folder.id,
       key,
       isJob: keys.isJob(key),
-      command: clean(label),
+      command: mask.text(label),
       startedAt: new Date(at).toISOString(),
       tail: lines
         .slice(-TAIL.lines)

@@ -1,5 +1,6 @@
 /**
  * These orders post a message, and a host that one names may be reached from then on.
+ * A task that has ended gets back the secrets that it needs to go on.
  * They take the family's lock, so that a sub-task which is being created cannot miss it.
  */
 import { withNamedHosts } from '../config/reach.js';
@@ -8,6 +9,7 @@ import type { TaskFolder } from '../journal/folder.js';
 import { storeImage } from '../journal/images.js';
 import { hostsIn } from '../text/hosts.js';
 import { attach } from './attach.js';
+import type { Door } from './door.js';
 import { recipientsOf, settingsHoldersOf, subTasksOf } from './family.js';
 import type { OrderOf } from './order.js';
 import type { Delivery } from './post.js';
@@ -17,7 +19,18 @@ import { rewrite } from './rewrite.js';
 export const asRelayed = (text: string): string =>
   `The person wrote this to the whole task. Heed what bears on your part of it:\n${text}`;
 
-export async function say(folder: TaskFolder, order: OrderOf<'say'>, { post }: Delivery): Promise<undefined> {
+function postWithSecrets(folder: TaskFolder, door: Door, hosts: string[], announce: () => void): Promise<void> {
+  return rewrite(folder, {
+    holders: () => settingsHoldersOf(folder),
+    async change(before) {
+      const settings = before.forgotten ? await door.supplied(before) : before;
+      return hosts.length > 0 ? withNamedHosts(settings, hosts) : settings;
+    },
+    announce,
+  });
+}
+
+export async function say(folder: TaskFolder, order: OrderOf<'say'>, { door, post }: Delivery): Promise<undefined> {
   const text = checkedMessage(order.text);
   const attached = attach(order.images);
   const imagesIn = ({ path }: TaskFolder) =>
@@ -29,14 +42,16 @@ export async function say(folder: TaskFolder, order: OrderOf<'say'>, { post }: D
         post(subTask, { type: 'message', text: asRelayed(text), images: imagesIn(subTask), isRelayed: true });
     }
   };
-  const hosts = hostsIn(text);
-  const holders = (): TaskFolder[] => (hosts.length > 0 ? settingsHoldersOf(folder) : []);
-  await rewrite(folder, { holders, change: (before) => withNamedHosts(before, hosts), announce });
+  await postWithSecrets(folder, door, hostsIn(text), announce);
 }
 
 /** A contest has no conversation of its own, so the order goes to its attempts. */
-export async function compact(folder: TaskFolder, _order: OrderOf<'compact'>, { post }: Delivery): Promise<undefined> {
-  await folder.exclusively(() => {
+export async function compact(
+  folder: TaskFolder,
+  _order: OrderOf<'compact'>,
+  { door, post }: Delivery,
+): Promise<undefined> {
+  await postWithSecrets(folder, door, [], () => {
     for (const task of folder.kind().is === 'contest' ? recipientsOf(folder) : [folder])
       post(task, { type: 'compact' });
   });

@@ -50,17 +50,6 @@ export function shellWord(word: string): string {
   return /^[\w./@+,=:-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
 
-/** A shorter key is a placeholder for a local server. It may be an ordinary word, so it is not removed from text. */
-export const MIN_REAL_KEY_LENGTH = 12;
-export const KEY_REMOVED = '[key removed]';
-
-export function withoutKeys(text: string, keys: string[]): string {
-  return keys.reduce(
-    (rest, key) => (key.length < MIN_REAL_KEY_LENGTH ? rest : rest.replaceAll(key, KEY_REMOVED)),
-    text,
-  );
-}
-
 /** Removes clock times and durations, which differ between two runs that otherwise say the same. */
 export function withoutTimes(text: string): string {
   return text.replace(/\d{1,2}:\d\d:\d\d(\.\d+)?|(?<!\d)\d+(\.\d+| ?(ms|s)\b)/g, '');

@@ -1,9 +1,7 @@
 /** This module reads the tool calls of a journaled reply. */
-
-import { keysOf } from '../config/task-settings.js';
 import type { EntryOf } from '../protocol/journal.js';
 import type { CallSummary } from '../protocol/workflow.js';
-import { labelOf, oneLine, withoutKeys } from '../text/strings.js';
+import { labelOf, oneLine } from '../text/strings.js';
 import { whyAsk } from './consent.js';
 import type { Call } from './tool.js';
 import { refused } from './toolbox.js';
@@ -27,7 +25,7 @@ export function summarise(tools: Toolkit, turn: EntryOf<'turn'>): CallSummary[] 
   return turn.reply.calls.flatMap((_, index): CallSummary[] => {
     const call = readCall(tools, turn, index + 1);
     if (!call) return [];
-    const summary = { call: index + 1, label: oneLine(withoutKeys(labelOf(call), keysOf(task.settings)), 100) };
+    const summary = { call: index + 1, label: oneLine(task.mask.text(labelOf(call)), 100) };
     if ('problem' in call) return [{ ...summary, kind: 'read' }];
     // A person is asked about one action at a time.
     const kind = whyAsk(task, call) ? 'alone' : call.tool.kind;

@@ -1,5 +1,4 @@
 /** This module applies the deny list, and gets a person's approval, before an action starts. */
-
 import { hold } from '../journal/steering.js';
 import type { StoredTask } from '../journal/task.js';
 import { fingerprint } from '../os/hash.js';
@@ -92,7 +91,7 @@ export async function consent(
     if (!asked || !('tool' in call)) return undefined;
     const { name, subject } = call;
     const text = inFull(task, call);
-    const diff = await call.tool.preview?.(call.args, tools.workspace);
+    const diff = await call.tool.preview?.(call.args, tools.workspace, task.mask);
     return hold(task, {
       reason: 'approval',
       message: `This needs approval, because ${asked.why}:\n${name}: ${text}`,

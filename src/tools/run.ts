@@ -2,9 +2,7 @@
  * This module runs one action, whether the model called it or it is a part of another.
  * It journals the start, runs the tool, and journals the result.
  */
-
 import { rmSync } from 'node:fs';
-import { keysOf } from '../config/task-settings.js';
 import { attachment, storeImage } from '../journal/images.js';
 import { mustHalt, settle } from '../journal/steering.js';
 import { isDiskFull } from '../os/files.js';
@@ -15,6 +13,7 @@ import type { EntryOf } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
 import { withoutTimes } from '../text/strings.js';
 import { consent, fingerprintOf } from './consent.js';
+import { refuseLabels } from './files/unmask.js';
 import { guidanceFor } from './guidance.js';
 import type { Call, ToolContext, ToolResult } from './tool.js';
 import type { Toolkit } from './toolkit.js';
@@ -71,6 +70,8 @@ export async function runAction(
     if (!closing) return settle(task, result);
     result = CUT_SHORT;
   }
+  // The shell has looked after a command. Any other tool may have written a secret too.
+  if ('tool' in call && (call.tool.type || call.tool.kind === 'change')) await tools.snapshots.secrets.look();
   const { status, output, diff, images, value, observation, spent, patient, entries = [] } = result;
   // A call that waited gets a unique fingerprint, so that polling does not count as repetition.
   const print = fingerprint(
@@ -134,7 +135,7 @@ function contextOf(tools: Toolkit, place: Place, startedAt: number, attempt: Att
     files: snapshots.files,
     family,
     observers: tools.extensions.observers,
-    keys: keysOf(task.settings),
+    mask: task.mask,
     intent: task.journal.get('intent', keys.intent(key))?.intent,
     intend: (intent) => task.record({ type: 'intent', key: keys.intent(key), intent }),
     keepImage(...given) {
@@ -157,6 +158,7 @@ async function runTool(call: Call, context: ToolContext): Promise<ToolResult | H
   if ('problem' in call) return { status: 'error', output: call.problem };
   try {
     const { tool, args } = call;
+    if (tool.name === 'bash' || tool.name === 'python') refuseLabels(call.subject, context.mask);
     // Only MCP and hosted tools need watching here. The shell watches a command, and a file tool knows what it changes.
     const isOpaque = (tool.type === 'mcp' || tool.type === 'hosted') && tool.kind !== 'read';
     return await (isOpaque ? context.snapshots.aroundCall(() => tool.run(args, context)) : tool.run(args, context));

@@ -1,5 +1,4 @@
 /** These types say what a tool is, and what it is given to work with. */
-
 import type * as z from 'zod';
 import type { TaskSettings } from '../config/task-settings.js';
 import type { TaskStore } from '../journal/store.js';
@@ -10,6 +9,7 @@ import type { ActionStatus, Draft, EntryOf, TaskState, ToolType } from '../proto
 import type { Ending } from '../protocol/task.js';
 import type { Budget, CallSummary } from '../protocol/workflow.js';
 import type { Spending } from '../task/budget.js';
+import type { Mask } from '../text/mask.js';
 import type { FileChanges } from '../workspace/file-changes.js';
 import type { TaskSnapshots } from '../workspace/task-snapshots.js';
 import type { Workspace } from './files/workspace.js';
@@ -68,8 +68,8 @@ export interface ToolContext {
   newJob(): Promise<string>;
   /** Stores an image for the result, or throws a `ToolError` that says why no model could take it. */
   keepImage(bytes: Buffer, name: string, size?: number): Image;
-  /** The models' keys, which the model is never shown. */
-  keys: string[];
+  /** The task's secrets, which the model is never shown. */
+  mask: Mask;
   signal: AbortSignal;
   /** The task is stopping, so the tool must only report on what it has begun. */
   closing: boolean;
@@ -97,7 +97,7 @@ export interface Tool<Arguments = unknown> {
   /** Returns the path that a change alters, so that changes to one file keep their order. */
   target?(args: Arguments): string;
   /** Returns the diff that a change would make, for a person to approve. */
-  preview?(args: Arguments, workspace: Workspace): Promise<string | undefined>;
+  preview?(args: Arguments, workspace: Workspace, mask: Mask): Promise<string | undefined>;
   /** Returns the shell script that the call would run, for the deny list and for approvals. */
   script?(args: Arguments): string | undefined;
   /** A person must approve each call. */

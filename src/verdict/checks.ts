@@ -2,9 +2,8 @@
  * Runs one check to its verdict.
  * A check is an observer: it may say "not yet", and it is run again if it is interrupted.
  */
-
 import { needsOwnProof } from '../config/task-kind.js';
-import { keysOf, type TaskSettings } from '../config/task-settings.js';
+import type { TaskSettings } from '../config/task-settings.js';
 import type { StoredTask } from '../journal/task.js';
 import { removeFile } from '../os/files.js';
 import { DEFAULT_PATIENCE } from '../protocol/actions.js';
@@ -13,7 +12,7 @@ import { type Halt, isHalt, STALE } from '../protocol/halt.js';
 import type { EntryOf } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
 import type { CheckResult } from '../protocol/task.js';
-import { clip, oneLine, withoutKeys } from '../text/strings.js';
+import { clip, oneLine } from '../text/strings.js';
 import type { TaskSnapshots } from '../workspace/task-snapshots.js';
 import { noteCheckTime } from './check-times.js';
 import { countsIn } from './counts.js';
@@ -49,12 +48,12 @@ export function goalChecks(settings: TaskSettings): Check[] {
 }
 
 /** Gives the journal's verdict on each check of the goal at a turn, where there is one. */
-export function goalVerdicts({ settings, journal }: StoredTask, turn: number): (EntryOf<'check'> | undefined)[] {
+export function goalVerdicts({ settings, journal, mask }: StoredTask, turn: number): (EntryOf<'check'> | undefined)[] {
   return goalChecks(settings).map(({ command }, index) => {
     const verdict = journal.get('check', keys.goalCheck(turn, index + 1));
     // An amendment may have put another check at this index, so the commands are compared.
-    // The journal stores a command with the model's key removed.
-    return verdict?.command === withoutKeys(command, keysOf(settings)) ? verdict : undefined;
+    // The journal stores a command masked, with the secrets that were known then.
+    return verdict && mask.text(verdict.command) === mask.text(command) ? verdict : undefined;
   });
 }
 

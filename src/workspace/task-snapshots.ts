@@ -2,7 +2,6 @@
  * This module decides when the worker looks at a task's workspace: at the start, around commands, at each finished step
  * and at the end.
  */
-
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isSubTask, ownerOf } from '../config/task-kind.js';
@@ -24,6 +23,7 @@ import { FileChanges } from './file-changes.js';
 import type { Frozen } from './keep/protection.js';
 import { placeOf, textOf } from './place.js';
 import { gitState, uncommitted } from './repository.js';
+import { SecretWatch } from './secrets/watch.js';
 import { jobStretchesFolder, ranSince, stretchesFolder } from './track/authorship.js';
 import { importTrees } from './track/migrate.js';
 import { Tracker } from './track/tracker.js';
@@ -52,6 +52,7 @@ export const listed = ({ failure }: Tracker['log'], files: { name: string }[]): 
     : { changedFiles: firstPaths(files), changedCount: files.length > LISTED_FILES ? files.length : undefined };
 
 export class TaskSnapshots {
+  readonly secrets: SecretWatch;
   private readonly tracker: Tracker;
   private readonly stretches: StretchRecorder;
   private later: NodeJS.Timeout | undefined;
@@ -70,6 +71,7 @@ export class TaskSnapshots {
       new Tracker(top ? { ...place, isChecked: placeOf(top.settings(), '').isChecked } : place);
     trackers.set(key, new WeakRef(this.tracker));
     unused.register(this.tracker, key);
+    this.secrets = new SecretWatch(task, this.tracker);
     this.stretches = new StretchRecorder(join(stretchesFolder(place), `${settings.id}.calls`));
   }
 

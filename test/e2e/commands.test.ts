@@ -150,7 +150,8 @@ test("each task has its own shell's environment, less its secrets", async () => 
   const second = await machine.task([bash('env'), 'Done.']);
   await first.run(['--env', 'NPM_TOKEN'], { env });
   await second.run([], { env: { OPENAI_API_KEY: 'another-dummy-key' } });
-  expect(first.model.last.last.match(/teal|dummy-\w+|COPY|OPENAI_API_KEY/g)?.sort()).toEqual(['dummy-2', 'teal']);
+  expect(first.model.last.last.match(/teal|dummy-\w+|COPY|OPENAI_API_KEY/g)?.sort()).toEqual(['teal']);
+  expect(first.model.last.last).toContain('NPM_TOKEN=[secret: NPM_TOKEN]');
   expect(second.model.last.last).not.toContain('teal');
   expect([first, second].map(({ model }) => model.last.headers.authorization)).toEqual([
     `Bearer ${KEY}`,
@@ -158,15 +159,14 @@ test("each task has its own shell's environment, less its secrets", async () => 
   ]);
 });
 
-test("the key is in the task's owner-only settings and nowhere else, even if a command prints it", async () => {
+test('the key is nowhere in the folder of a task that has ended, even if a command prints it', async () => {
   const task = await machine.task([bash('cat .env'), 'Done.'], { '.env': `KEY=${KEY}` });
   await task.run();
   expect(task.model.last.last).toContain('KEY=[key removed]');
   await task.do('say', 'And again.');
   await task.wait();
-  const { stdout } = await execa('grep', ['-rlF', '-D', 'skip', KEY, machine.home]);
-  const elsewhere = stdout.split('\n').filter((path) => !path.endsWith('/settings.json'));
-  expect(elsewhere).toEqual([]);
+  const { stdout } = await execa('grep', ['-rlF', '-D', 'skip', KEY, task.folder], { reject: false });
+  expect(stdout).toBe('');
   expect(fs.statSync(join(task.folder, 'settings.json')).mode & 0o777).toBe(0o600);
   expect(fs.statSync(machine.home).mode & 0o777).toBe(0o700);
   for (const { pid } of machine.processes()) expect(fs.readFileSync(`/proc/${pid}/environ`, 'utf8')).not.toContain(KEY);
@@ -201,7 +201,7 @@ test('todo.md comes back when a command removes it, and a lost workspace is name
   await eventually(() => !task.supervisor);
 });
 
-test('a key that the model writes itself is run as written, and one that it was not shown is not written over', async () => {
+test('a key that the model writes itself is run as written, and its label is not written over it', async () => {
   const key = 'sk-no-key-required';
   const task = await machine.task([
     call('plan', { steps: [{ title: 'Configure', check: `grep -q ${key} conf` }] }),
@@ -212,9 +212,9 @@ test('a key that the model writes itself is run as written, and one that it was 
     'Done.',
   ]);
   expect(await task.run([], { env: { OPENAI_API_KEY: key } })).toMatchObject({ stoppedBy: 'model', iterations: 6 });
-  expect([task.read('conf'), task.read('echoed')]).toEqual([`key=${key}`, `${key}\n`]);
+  expect([task.read('conf'), task.read('echoed')]).toEqual([`key=${key}\nmore`, `${key}\n`]);
   expect(task.model.last.results.slice(2, 4)).toEqual([
     expect.stringContaining('key=[key removed]'),
-    expect.stringContaining('Use edit'),
+    expect.stringContaining('Wrote'),
   ]);
 });

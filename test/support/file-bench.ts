@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
 import { ToolError } from '../../src/protocol/errors.js';
+import { Mask } from '../../src/text/mask.js';
 import { type Access, Workspace } from '../../src/tools/files/workspace.js';
 import type { Tool, ToolContext } from '../../src/tools/tool.js';
 import { FileChanges } from '../../src/workspace/file-changes.js';
@@ -24,7 +25,15 @@ export function fileBench(access: (paths: { root: string; outside: string }) => 
   const tracker = new Tracker(placeIn(base, root));
   // The files that a test puts there count as older than the task.
   const files = new FileChanges(tracker, 't', Infinity);
-  const context = { key: '1.1.1', workspace, files, scratch, intent: undefined, signal: new AbortController().signal };
+  const context = {
+    key: '1.1.1',
+    mask: new Mask([]),
+    workspace,
+    files,
+    scratch,
+    intent: undefined,
+    signal: new AbortController().signal,
+  };
 
   return {
     root,

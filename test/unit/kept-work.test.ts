@@ -3,6 +3,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { isRemakeable } from '../../src/ecosystems/index.js';
+import { Mask } from '../../src/text/mask.js';
 import { commitIn } from '../../src/workspace/commit/commit.js';
 import { leadsOutOfRepository } from '../../src/workspace/commit/links.js';
 import { IGNORED_LIMITS } from '../../src/workspace/keep/ignored.js';
@@ -208,7 +209,8 @@ describe('a hard link to a file outside', () => {
 });
 
 describe('a commit', () => {
-  const commit = (tracker: Tracker) => commitIn(tracker, { message: 'task\n', isOwn: false });
+  const commit = (tracker: Tracker) =>
+    commitIn(tracker, { message: 'task\n', isOwn: false, secrets: { mask: new Mask([]), holders: [] } });
 
   test("goes by git's ignore rules, has no link out of the repository, and names what it leaves out", async () => {
     const task = await ownFolder(PROJECT);

@@ -2,7 +2,6 @@
  * The reviewer is a second loop, with a fresh context for each part of the diff. It takes one step at a time, which is a
  * model call or a tool call. Each is journaled, so none is paid for or started twice.
  */
-
 import type { StoredTask } from '../../journal/task.js';
 import { BYTES_PER_TOKEN } from '../../model/meter.js';
 import { keys } from '../../protocol/keys.js';
@@ -85,7 +84,7 @@ async function beginPart(agent: Agent, soFar: SoFar): Promise<Part> {
   await discardCheckout(task);
   const intent = await nextBrief(tools, judgedIn(soFar), requestBytes(agent, soFar) * SHARE_OF_BRIEF, affordableBytes);
   await task.record({ type: 'intent', key: keys.reviewBrief(task.state.turn, number), intent });
-  // The journal's copy is the one to send, since it has no key in it.
+  // The journal's copy is the one to send, since it has no secret in it.
   const part = partUnderWay(reviewSoFar(task));
   if (!part) throw new Error("The review's brief was not journaled.");
   return part;

@@ -76,10 +76,12 @@ export async function acp(flags: TaskFlags): Promise<number> {
     const fresh = { ...given, workspace, plan: false, ask: true, mcpServers: serversOf(mcpServers, workspace) };
     const session = new EditorSession(dogged, editor, id, fresh);
     // A failure is only a warning, since a task can be read with no key. The task keeps its mode of approval.
-    await task?.configure({ ...resumeOptions(flags), approve: undefined }).catch((error) => {
-      if (!(error instanceof DoggedError)) throw error;
-      tell(`Task ${id} keeps its own settings. ${error.message}`);
-    });
+    await task
+      ?.configure({ ...resumeOptions(flags), approve: undefined, mcpServers: fresh.mcpServers })
+      .catch((error) => {
+        if (!(error instanceof DoggedError)) throw error;
+        tell(`Task ${id} keeps its own settings. ${error.message}`);
+      });
     const { approve } = task ? task.status() : await dogged.preview(fresh);
     sessions.get(id)?.close();
     sessions.set(id, session);

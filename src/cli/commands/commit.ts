@@ -12,7 +12,10 @@ export async function commit(
   if (!('commit' in task)) throw new UsageError("A pool's task is committed by its worker, if it is sent with --push.");
   const made = await task.commit({ branch, message });
   if (flags.json) await print(json(made));
-  if (made.leftOut.length > 0) tell(`Left out, since git does not track them: ${someOf(made.leftOut, 10)}`);
+  const { withSecrets = [] } = made;
+  const untracked = made.leftOut.filter((name) => !withSecrets.includes(name));
+  if (untracked.length > 0) tell(`Left out, since git does not track them: ${someOf(untracked, 10)}`);
+  if (withSecrets.length > 0) tell(`Left out, since they hold a secret: ${someOf(withSecrets, 10)}`);
   if (made.files.length === 0) tell('There is nothing to commit.');
   else
     tell(

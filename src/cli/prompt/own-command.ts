@@ -3,9 +3,12 @@
  * Its output goes with their next message.
  */
 import { execa } from 'execa';
+import { secretsInValue } from '../../config/secret-values.js';
 import { withoutSecrets } from '../../config/secrets.js';
+import { secretsAtTop, withLabels } from '../../journal/secrets.js';
 import { send } from '../../os/process.js';
-import { asShown, clip, withoutKeys } from '../../text/strings.js';
+import { Mask } from '../../text/mask.js';
+import { asShown, clip } from '../../text/strings.js';
 
 const TOLD = 8000;
 const LONGEST_LINE = 20_000;
@@ -49,6 +52,9 @@ export async function runOwn(
   if (unfinished) say(asShown(unfinished));
   if (exitCode !== 0) say(asShown(`[${ending}]`));
   const plain = withoutSecrets(process.env, []);
-  const secrets = Object.entries(process.env).flatMap(([name, value]) => (name in plain ? [] : (value ?? [])));
-  return `I ran this myself: ${command}\n${clip(withoutKeys(asShown(output), secrets).trimEnd(), TOLD) || '(no output)'}\n[${ending}]`;
+  const ofShell = Object.entries(process.env).flatMap(([name, all = '']) =>
+    name in plain ? [] : secretsInValue(name, all, 'given').map((value) => ({ name, value })),
+  );
+  const mask = new Mask(withLabels([], [...ofShell, ...secretsAtTop(cwd)]));
+  return `I ran this myself: ${command}\n${clip(mask.text(asShown(output)).trimEnd(), TOLD) || '(no output)'}\n[${ending}]`;
 }

@@ -1,12 +1,14 @@
 /** The `edit` tool: replaces a piece of text, and changes nothing else about the file. */
 import * as z from 'zod';
 import { ToolError } from '../../protocol/errors.js';
+import type { Mask } from '../../text/mask.js';
 import { defineTool } from '../tool.js';
 import { changeFile, type Decide, DIFF_CHARACTERS, MAX_FILE_BYTES, MAX_FILE_SIZE, previewOf } from './change.js';
 import { changedLines, diffOf } from './difference.js';
 import { shown } from './errors.js';
 import { replace } from './replace.js';
 import { binaryRefusal, sniff } from './text.js';
+import { unmasked } from './unmask.js';
 
 const Arguments = z.object({
   path: z.string(),
@@ -16,7 +18,7 @@ const Arguments = z.object({
 });
 
 const replacing =
-  ({ path, old_string, new_string, replace_all = false }: z.infer<typeof Arguments>): Decide =>
+  ({ path, old_string, new_string, replace_all = false }: z.infer<typeof Arguments>, mask: Mask): Decide =>
   (before, news) => {
     if (!before) throw new ToolError(`${shown(path)} does not exist. Check the name, or create it with write.`);
     if (before.size > MAX_FILE_BYTES) {
@@ -24,7 +26,9 @@ const replacing =
     }
     const format = sniff(before.bytes);
     if (!format) throw binaryRefusal(path, before.size);
-    const request = { from: old_string, to: new_string, all: replace_all, maxBytes: MAX_FILE_BYTES };
+    const from = unmasked(old_string, path, before.bytes, mask, false);
+    const to = unmasked(new_string, path, before.bytes, mask, true);
+    const request = { from, to, all: replace_all, maxBytes: MAX_FILE_BYTES };
     const outcome = replace(before.bytes, format, request);
     const withNews = (text: string): string => (news ? `${text}\n${news}` : text);
     if ('problem' in outcome) throw new ToolError(withNews(`${shown(path)} was not changed: ${outcome.problem}`));
@@ -54,6 +58,7 @@ export const edit = defineTool({
   kind: 'change',
   subject: ({ path }) => path,
   target: ({ path }) => path,
-  preview: async (args, workspace) => (await previewOf(args.path, workspace, replacing(args))) ?? diffOfArguments(args),
-  run: (args, context) => changeFile(args.path, context, replacing(args)),
+  preview: async (args, workspace, mask) =>
+    (await previewOf(args.path, workspace, replacing(args, mask))) ?? diffOfArguments(args),
+  run: (args, context) => changeFile(args.path, context, replacing(args, context.mask)),
 });

@@ -2,10 +2,11 @@
 import { isUtf8 } from 'node:buffer';
 import * as z from 'zod';
 import { ToolError } from '../../protocol/errors.js';
-import { counted, KEY_REMOVED } from '../../text/strings.js';
+import { counted } from '../../text/strings.js';
 import { defineTool } from '../tool.js';
 import { changeFile, previewOf } from './change.js';
 import { shown } from './errors.js';
+import { unmasked } from './unmask.js';
 
 const SHOWN_BYTES = 1000;
 
@@ -29,17 +30,16 @@ export const write = defineTool({
   kind: 'change',
   subject: ({ path }) => path,
   target: ({ path }) => path,
-  preview: ({ path, content }, workspace) =>
-    previewOf(path, workspace, () => ({ after: Buffer.from(content), output: '' })),
+  preview: ({ path, content }, workspace, mask) =>
+    previewOf(path, workspace, (before) => ({
+      after: Buffer.from(unmasked(content, path, before?.bytes, mask, true)),
+      output: '',
+    })),
   run: ({ path, content }, context) =>
     changeFile(path, context, (before, news) => {
-      if (news && !before?.bytes.equals(Buffer.from(content)))
+      const after = Buffer.from(unmasked(content, path, before?.bytes, context.mask, true));
+      if (news && !before?.bytes.equals(after))
         throw new ToolError(`Not written. ${news}\nUse edit, or read the file before you write it.`);
-      if (content.includes(KEY_REMOVED) && context.keys.some((key) => before?.bytes.includes(key)))
-        throw new ToolError(
-          `Not written: ${shown(path)} holds a key, which you see as ${KEY_REMOVED}. Use edit on the rest.`,
-        );
-      const after = Buffer.from(content);
       const replaced = before ? `, replacing ${counted(before.size, 'byte')}` : '';
       return {
         after,

@@ -4,7 +4,7 @@
  */
 import fs from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import { keysOf, type TaskSettings } from '../../config/task-settings.js';
+import type { TaskSettings } from '../../config/task-settings.js';
 import type { Command } from '../../exec/command.js';
 import { Commands } from '../../exec/commands.js';
 import { accessOf } from '../../exec/network/access.js';
@@ -22,7 +22,6 @@ import { isWithin, realOrFuture } from '../../os/paths.js';
 import { type Checkout, layersOf } from '../../protocol/checkout.js';
 import { ToolError } from '../../protocol/errors.js';
 import type { Confinement } from '../../protocol/sandbox.js';
-import { withoutKeys } from '../../text/strings.js';
 import type { Alteration, Copy } from '../../verdict/clean-room.js';
 import type { Snapshot } from '../../workspace/checkout/align.js';
 import { checkOutCandidate, completingCommand } from '../../workspace/checkout/candidate.js';
@@ -161,8 +160,7 @@ export function copyOf(
         access,
       };
       const finished = await untilAborted(folder, signal, () => new Commands(checking).run(key, command));
-      const result = account(finished, undefined);
-      return { ...result, output: withoutKeys(result.output, keysOf(settings)), leftRunning: finished.leftRunning };
+      return { ...account(finished, undefined), leftRunning: finished.leftRunning };
     },
     discard: () => discardCopy(folder),
   };

@@ -1,10 +1,9 @@
 /** Runs a task's commands in its workspace, with its environment, so that none waits for a person. */
-
 import { lstatSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { howToAllow } from '../../config/allowing.js';
 import { TASKS_IN_WORKSPACE } from '../../config/paths.js';
-import { keysOf, type TaskSettings } from '../../config/task-settings.js';
+import type { TaskSettings } from '../../config/task-settings.js';
 import type { Command, Finished } from '../../exec/command.js';
 import type { Commands } from '../../exec/commands.js';
 import { accessOf } from '../../exec/network/access.js';
@@ -15,7 +14,7 @@ import { ToolError } from '../../protocol/errors.js';
 import type { Access } from '../../protocol/network.js';
 import { canOnlyRead } from '../../protocol/read-only.js';
 import { type Confinement, homeOf } from '../../protocol/sandbox.js';
-import { oneLine, withoutKeys } from '../../text/strings.js';
+import { oneLine } from '../../text/strings.js';
 import { undoneNote } from '../../workspace/git-guard/undone.js';
 import type { TaskSnapshots } from '../../workspace/task-snapshots.js';
 import type { Workspace } from '../files/workspace.js';
@@ -115,6 +114,8 @@ export class Shell {
   }
 
   private async account(key: string, finished: Finished, script: string): Promise<Account> {
+    // The command may have written a secret and printed it.
+    await this.context.snapshots.secrets.look();
     const keep = finished.output.omittedBytes > 0 && finished.end.how !== 'running';
     const result = account(finished, keep ? await this.keepOutput(key) : undefined);
     const { settings, context } = this;
@@ -144,8 +145,8 @@ export class Shell {
     const path = `${outputs}/${key}.log`;
     try {
       const whole = (await readFile(this.commands.spool(key))).toString('latin1');
-      // The workspace's own files may hold the key, and this copy must not add one.
-      await this.workspace.keep(path, Buffer.from(withoutKeys(whole, keysOf(this.settings)), 'latin1'));
+      // The workspace's own files may hold a secret, and this copy must not add one.
+      await this.workspace.keep(path, Buffer.from(this.context.snapshots.secrets.mask.text(whole), 'latin1'));
       const folder = `${this.workspace.root}/${outputs}`;
       const modifiedAt = (name: string): number => lstatSync(`${folder}/${name}`).mtimeMs;
       const newestFirst = listFolder(folder).sort((a, b) => modifiedAt(b) - modifiedAt(a));

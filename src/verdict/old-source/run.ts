@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { Commands } from '../../exec/commands.js';
 import { unlessMissing } from '../../os/files.js';
 import { ToolError } from '../../protocol/errors.js';
-import { shellWord, withoutKeys } from '../../text/strings.js';
+import { shellWord } from '../../text/strings.js';
 import type { Alteration, Copy } from '../clean-room.js';
 import { type TryResult, tryResultOf } from '../observer.js';
 import { runSeeingThroughPipes } from '../pipes.js';
@@ -15,13 +15,10 @@ export type SpooledCopy = Copy & { outputOf(key: string): string | undefined };
 const MAX_REPORTS = 200;
 const END_OF_REPORT = '<!-- end of report -->';
 
-/** `folder` is that of the copy's supervisor, and `secrets` are removed from what is read. */
-export const withSpool = (copy: Copy, folder: string, secrets: string[]): SpooledCopy => ({
+/** `folder` is that of the copy's supervisor. */
+export const withSpool = (copy: Copy, folder: string): SpooledCopy => ({
   ...copy,
-  outputOf(key) {
-    const output = unlessMissing(() => fs.readFileSync(new Commands(folder).spool(key), 'utf8'));
-    return output && withoutKeys(output, secrets);
-  },
+  outputOf: (key) => unlessMissing(() => fs.readFileSync(new Commands(folder).spool(key), 'utf8')),
 });
 
 /** The reports are read inside the sandbox, which sees the copy's layers and its /tmp, and no file of the person's. */

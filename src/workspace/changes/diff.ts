@@ -3,6 +3,8 @@ import { join } from 'node:path';
 import { removeFile } from '../../os/files.js';
 import { randomHex } from '../../os/random.js';
 import { isBeside, isExternal } from '../place.js';
+import type { Secrets } from '../secrets/holding.js';
+import { privateAmong } from '../secrets/private.js';
 import type { Objects } from '../store/objects.js';
 import { isUncopied, partsOf } from '../store/version.js';
 import type { Tracker } from '../track/tracker.js';
@@ -17,6 +19,8 @@ export interface DiffOptions {
   all?: boolean;
   /** Options of `git diff`, such as `--stat`. The default is `--patch`. */
   format?: string[];
+  /** Mark the files that are `private`. That takes a search of the workspace. */
+  marksPrivate?: boolean;
 }
 
 export interface Diff {
@@ -61,7 +65,7 @@ async function treeThroughIndex(objects: Objects, differences: Difference[], sid
 export async function diffOf(
   tracker: Tracker,
   ended: boolean,
-  options: DiffOptions & { since?: number },
+  options: DiffOptions & { since?: number; secrets?: Secrets },
 ): Promise<Diff> {
   const { log, objects } = tracker;
   const { step, all, format = ['--patch'] } = options;
@@ -70,9 +74,15 @@ export async function diffOf(
   const own = await ofTask(log, objects, upTo ?? (ended ? log.marks.get('end') : undefined), options.since);
   const differences = all ? ofAnyone(log, upTo) : own;
   const ownNames = new Set(own.map(({ name }) => name));
+  const { secrets } = options;
+  const unshown = secrets && differences.length > 0 ? await privateAmong(tracker, differences, secrets) : undefined;
   const files = differences.map((each): Change => {
     const authorship = ownNames.has(each.name) ? { shared: true as const } : { yours: true as const };
-    return { ...changeOf(each), ...(isShared(log, each.name) && authorship) };
+    return {
+      ...changeOf(each),
+      ...(isShared(log, each.name) && authorship),
+      ...(unshown?.has(each.name) && { private: true }),
+    };
   });
   const notes = await headNotes(tracker);
   const shown = differences.filter(({ name, from, to }) => !isExternal(name) && !isUncopied(from) && !isUncopied(to));

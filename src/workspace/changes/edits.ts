@@ -14,6 +14,8 @@ export interface Change {
   yours?: true;
   /** There is no copy of it, so it is in no patch. */
   skipped?: true;
+  /** Git ignores it, or it holds a secret, so a report does not show its lines. */
+  private?: true;
   /** An undo sets this when it replaces the person's own edit, which is kept as a copy. */
   replacesYours?: true;
 }

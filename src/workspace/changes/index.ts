@@ -1,11 +1,13 @@
 /** These functions show what a task changed, commit it, or undo it. */
 import { existsSync } from 'node:fs';
+import type { Env } from '../../config/paths.js';
 import { branchOf } from '../../config/task-settings.js';
 import type { TaskFolder } from '../../journal/folder.js';
 import { DoggedError, UsageError } from '../../protocol/errors.js';
 import { commitByHand } from '../checkout/commit.js';
 import { type CommitOptions, type Committed, commitIn } from '../commit/commit.js';
 import { commitMessage } from '../commit/message.js';
+import { secretsOf } from '../secrets/watch.js';
 import { type Copy, copiesIn } from './copies.js';
 import { type Diff, type DiffOptions, diffOf } from './diff.js';
 import type { Change } from './edits.js';
@@ -17,7 +19,8 @@ export type { Change, CommitOptions, Committed, Copy, Diff, DiffOptions, UndoOpt
 
 export async function diff(folder: TaskFolder, options: DiffOptions): Promise<Diff> {
   const { tracker, state } = await openLog(folder, true);
-  const made = await diffOf(tracker, state.result !== undefined, options);
+  const secrets = options.marksPrivate ? await secretsOf(folder, tracker) : undefined;
+  const made = await diffOf(tracker, state.result !== undefined, { ...options, secrets });
   // On a task's own branch, HEAD is meant to move.
   return branchOf(folder.settings()) ? { files: made.files, patch: made.patch } : made;
 }
@@ -27,19 +30,20 @@ export async function undo(folder: TaskFolder, options: UndoOptions): Promise<Ch
   return undoIn(tracker, options, (note) => folder.noteUndo(note));
 }
 
-export async function commit(folder: TaskFolder, options: CommitOptions): Promise<Committed> {
+export async function commit(folder: TaskFolder, options: CommitOptions, env?: Env): Promise<Committed> {
   const { tracker, state } = await openLog(folder, true);
   const settings = folder.settings();
   const { branch = branchOf(settings), message = commitMessage(settings, state.result) } = options;
   if (!existsSync(settings.workspace))
     throw new DoggedError(`The workspace ${settings.workspace} is gone. Put it back first.`);
   if (!message.trim()) throw new UsageError('The message is empty.');
+  const secrets = await secretsOf(folder, tracker, env);
   return tracker.exclusively(async () => {
     await tracker.look();
-    const text = message.replace(/\n?$/, '\n');
+    const text = secrets.mask.text(message).replace(/\n?$/, '\n');
     return branch && branchOf(settings)
-      ? commitByHand(tracker, { settings, state, branch, message: text })
-      : commitIn(tracker, { branch, message: text, isOwn: false });
+      ? commitByHand(tracker, { settings, state, branch, message: text, secrets })
+      : commitIn(tracker, { branch, message: text, isOwn: false, secrets });
   });
 }
 

@@ -17,6 +17,8 @@ import { type Committed, commitIn } from '../commit/commit.js';
 import { leadsOutOfRepository } from '../commit/links.js';
 import { Repository } from '../commit/repository.js';
 import { foldersAbove, isFolder, pathOf, textOf } from '../place.js';
+import { historyWithoutSecrets, unstageSecrets } from '../secrets/history.js';
+import type { Secrets } from '../secrets/holding.js';
 import type { Tracker } from '../track/tracker.js';
 import { isCheckedOut, moveBranch, type OnBranch, onBranch, publish, sendCommits, tipOf } from './branch.js';
 import { asInput, confinedGit, type Git, linesOf, namesOf, orNothing } from './git.js';
@@ -33,9 +35,12 @@ export interface WholeCommit {
   branch: string;
   message: string;
   state: Pick<TaskState, 'setUpAt' | 'createdAt'>;
+  secrets: Secrets;
   /** The commit is of this tree, and what has changed since is left out. */
   tree?: string;
 }
+
+type OfTree = Pick<WholeCommit, 'settings' | 'state' | 'secrets'>;
 
 /** A checkout whose git folder is in order. */
 interface Staging {
@@ -44,8 +49,8 @@ interface Staging {
   task: OnBranch | undefined;
   record: CheckoutRecord | undefined;
   start: string | undefined;
-  /** Puts the task's work in the index, and gives the names that it took out as unfit. */
-  stage(): Promise<string[]>;
+  /** Puts the task's work in the index. It gives the commit to build on, and the names that it took out. */
+  stage(): Promise<{ parent: string | undefined; unfit: string[]; withSecrets: string[] }>;
   /** Lists the task's work that is not in the index. */
   leftOut(): Promise<string[]>;
 }
@@ -134,10 +139,7 @@ async function ignoredWork(git: Git, root: string, brought: Set<string>, workBeg
   );
 }
 
-async function prepare(
-  { place, log }: Tracker,
-  { settings, state }: Pick<WholeCommit, 'settings' | 'state'>,
-): Promise<Staging> {
+async function prepare({ place, log }: Tracker, { settings, state, secrets }: OfTree): Promise<Staging> {
   // What was in the files before this time, such as what `--setup` made, is no work of the task's.
   const workBegan = state.setUpAt ?? state.createdAt;
   const repository = new Repository(place);
@@ -161,12 +163,19 @@ async function prepare(
   };
   // Work that is merged into the person's folder finds their uncommitted files there, and a commit does not.
   const isLeftBehind = (name: string): boolean => !settings.origin && wasThereBefore(name);
-  const stage = async (): Promise<string[]> => {
+  const stage: Staging['stage'] = async () => {
     const changed = await unstaged(git);
     const toStage = changed.filter((name) => !isFolder(name) && !isAmong(brought, name) && !isLeftBehind(name));
     await git(['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], asInput(toStage));
     const base = start && (await baseOf(git, startsOf({ ...record, start })));
-    return base ? unstageUnfit(git, root, base, brought) : [];
+    const unfit = base ? await unstageUnfit(git, root, base, brought) : [];
+    const tip = await repository.commitAt('HEAD');
+    // Work that is merged into the person's folder is not committed, and must be proved as they get it.
+    if (settings.origin) return { parent: tip, unfit, withSecrets: [] };
+    const others = [...(start ? startsOf({ ...record, start }) : []), ...(record ? [record.published] : [])];
+    const history = tip ? await historyWithoutSecrets(git, folder, { tip, others }, secrets) : undefined;
+    const withSecrets = [...(history?.leftOut ?? []), ...(await unstageSecrets(git, history?.tip, secrets))];
+    return { parent: history?.tip, unfit, withSecrets: [...new Set(withSecrets)].map(textOf) };
   };
   const isAsBrought = (name: string): boolean => isAmong(brought, name) && wasThereBefore(name);
   const leftOut = async (): Promise<string[]> => [
@@ -178,28 +187,33 @@ async function prepare(
 
 const treeOfIndex = async (git: Git): Promise<string> => (await git(['write-tree', '--missing-ok'])).trim();
 
-/** Gives the tree that a commit would have now. The index is put back, since the model may yet go on. */
-export async function wholeTree(tracker: Tracker, whole: Pick<WholeCommit, 'settings' | 'state'>): Promise<string> {
+/** Gives the tree that a commit would have now, and what that lacks for holding a secret. The index is put back, since the model may yet go on. */
+export async function wholeTree(tracker: Tracker, whole: OfTree): Promise<{ tree: string; withSecrets: string[] }> {
   const { git, stage } = await prepare(tracker, whole);
   const before = await treeOfIndex(git);
-  await stage();
+  const { withSecrets } = await stage();
   const tree = await treeOfIndex(git);
   await git(['read-tree', '--reset', before]);
-  return tree;
+  return { tree, withSecrets };
 }
 
 /** `id` is null while the branch is where the task began. Running it twice makes only one commit. */
 export async function commitWhole(tracker: Tracker, whole: WholeCommit): Promise<Committed> {
   const { branch, message } = whole;
   const { git, repository, task, record, start, ...staging } = await prepare(tracker, whole);
-  const unfit = await staging.stage();
+  const { parent, unfit, withSecrets } = await staging.stage();
   if (whole.tree) await git(['read-tree', '--reset', whole.tree]);
-  const parent = await repository.commitAt('HEAD');
-  const staged = await git(['diff', '--cached', '--name-only', '-z', '--no-renames', '--ignore-submodules=dirty']);
+  const listing = ['diff', '--cached', '--name-only', '-z', '--no-renames', '--ignore-submodules=dirty'];
+  const staged = await git([...listing, ...(parent ? [parent, '--'] : [])]);
   const files = namesOf(staged).map(textOf);
   const tip = files.length > 0 ? await repository.commit(await treeOfIndex(git), parent, message) : parent;
   const leftOut = [...unfit, ...(await staging.leftOut())];
-  const outcome = { branch, files, leftOut: [...new Set(leftOut)].map(textOf) };
+  const outcome = {
+    branch,
+    files,
+    leftOut: [...new Set([...leftOut.map(textOf), ...withSecrets])],
+    ...(withSecrets.length > 0 && { withSecrets }),
+  };
   if (!tip) return { id: null, ...outcome };
   // The model may have left HEAD on another branch or on none. The task's branch follows the files all the same.
   await git(['update-ref', '-m', 'dogged: commit', `refs/heads/${branch}`, tip]);
@@ -222,17 +236,17 @@ async function baseOf(git: Git, others: string[]): Promise<string | undefined> {
 
 /** For `dogged commit`, which may name another `branch` than the task's own, or come after a commit that failed. */
 export async function commitByHand(tracker: Tracker, whole: WholeCommit): Promise<Committed> {
-  const { settings, branch, message } = whole;
+  const { settings, branch, message, secrets } = whole;
   if (branch === branchOf(settings)) return commitWhole(tracker, whole);
   const task = onBranch(settings, tracker.place);
-  if (!task) return commitIn(tracker, { branch, message, isOwn: true });
+  if (!task) return commitIn(tracker, { branch, message, isOwn: true, secrets });
   if (await isCheckedOut(task.theirs, branch))
     throw new UsageError(`The branch ${branch} is checked out. Merge the task's branch there, or choose another.`);
   await new Repository(tracker.place).checkBranch(branch);
   const theirTip = await tipOf(task.theirs, branch);
   // A new branch gets all that the task's own has. One that exists gets the task's changes on top of what it holds.
   const made = theirTip
-    ? await commitOnTheirs(tracker, task, { branch, message }, theirTip)
+    ? await commitOnTheirs(tracker, task, whole, theirTip)
     : await commitWhole(tracker, { ...whole, branch: task.branch });
   if (!made.id) return { ...made, branch };
   await sendCommits(task, [made.id]);
@@ -248,7 +262,7 @@ export async function commitByHand(tracker: Tracker, whole: WholeCommit): Promis
 async function commitOnTheirs(
   tracker: Tracker,
   { ours }: OnBranch,
-  { branch, message }: Pick<WholeCommit, 'branch' | 'message'>,
+  { branch, message, secrets }: WholeCommit,
   theirTip: string,
 ): Promise<Committed> {
   const ourTip = await tipOf(ours, branch);
@@ -256,5 +270,5 @@ async function commitOnTheirs(
   if (!isBehind)
     throw new UsageError(`The task has commits of its own on a branch named ${branch}. Choose another name.`);
   await ours(['update-ref', `refs/heads/${branch}`, theirTip]);
-  return commitIn(tracker, { branch, message, isOwn: true });
+  return commitIn(tracker, { branch, message, isOwn: true, secrets });
 }

@@ -9,6 +9,8 @@ import { holderOf, layersOf } from '../../protocol/checkout.js';
 import { messageOf } from '../../protocol/errors.js';
 import { someOf } from '../../text/strings.js';
 import { asName, foldersAbove, type Place, pathOf, textOf } from '../place.js';
+import { historyWithoutSecrets } from '../secrets/history.js';
+import type { Secrets } from '../secrets/holding.js';
 import { pacing } from '../track/walk.js';
 import { moveBranch, type OnBranch, onBranch, sendCommits, spareBranch } from './branch.js';
 import { isAmong } from './commit.js';
@@ -97,6 +99,7 @@ async function rescueCommits(
   theirs: Git,
   { branch }: Worktree,
   task: OnBranch | undefined,
+  secrets: Secrets,
 ): Promise<string[]> {
   const visited = async (ref: string): Promise<string[]> =>
     linesOf((await orNothing(git(['rev-list', '--walk-reflogs', '-n', `${MOST_COMMITS}`, ref, '--']))) ?? '');
@@ -112,7 +115,12 @@ async function rescueCommits(
   const input = ['HEAD', ...(await visited('HEAD')), ...own, ...safe.map((commit) => `^${commit}`), ''].join('\n');
   const unsaved = linesOf(await git(['rev-list', '-n', `${MOST_COMMITS}`, '--ignore-missing', '--stdin'], input));
   if (unsaved.length === 0) return [];
-  const tips = linesOf(await git(['merge-base', '--independent', ...unsaved]));
+  const tips: string[] = [];
+  for (const tip of linesOf(await git(['merge-base', '--independent', ...unsaved]))) {
+    const clean =
+      task && (await historyWithoutSecrets(git, join(task.checkout.path, '.git'), { tip, others: safe }, secrets));
+    tips.push(clean?.tip ?? tip);
+  }
   if (task) await sendCommits(task, tips);
   for (const tip of tips) await moveBranch(theirs, spareBranch(branch, tip), tip, []);
   return tips.map((tip) => spareBranch(branch, tip));
@@ -125,11 +133,12 @@ export interface Removal {
   user: string | undefined;
 }
 
-/** Gives a sentence on what is kept. */
+/** Gives a sentence on what is kept. A commit that is given a branch loses its `secrets`. */
 export async function removeCheckout(
   settings: TaskSettings,
   place: Place,
   { force, user }: Removal,
+  secrets: Secrets,
 ): Promise<string | undefined> {
   const { worktree, policy, workspace } = settings;
   const folder = policy.checkout ? holderOf(policy.checkout) : (worktree?.path ?? workspace);
@@ -146,7 +155,7 @@ export async function removeCheckout(
   let why = user && `which ${user} is using`;
   try {
     if (!why && fs.existsSync(worktree.path)) {
-      for (const name of await rescueCommits(git, theirs, worktree, task))
+      for (const name of await rescueCommits(git, theirs, worktree, task, secrets))
         kept.push(`the branch ${name}, for commits that no branch had`);
       const unsaved = [
         ...(await unsavedFiles(git, worktree, task)),

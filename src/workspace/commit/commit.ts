@@ -1,8 +1,9 @@
 /** Commits a task's changes, and none of the person's. Running it twice makes only one commit. */
 import { DoggedError } from '../../protocol/errors.js';
 import { someOf } from '../../text/strings.js';
-import { applyEdits, isShared, standsAt } from '../changes/edits.js';
+import { applyEdits, isShared, ofTask, standsAt } from '../changes/edits.js';
 import { foldersAbove, isExternal, isFolder, textOf } from '../place.js';
+import { addingSecrets, type Secrets } from '../secrets/holding.js';
 import { isUncopied, partsOf } from '../store/version.js';
 import type { Tracker } from '../track/tracker.js';
 import { leadsOutOfRepository } from './links.js';
@@ -29,6 +30,8 @@ export interface Committed {
    * the repository, and those that changed while only a background job ran.
    */
   leftOut: string[];
+  /** These are among `leftOut` because they newly hold a secret. */
+  withSecrets?: string[];
 }
 
 function gitMode(version: string): string {
@@ -82,7 +85,7 @@ async function isLinkOut({ log, objects }: Tracker, name: string, path: string):
  */
 export async function commitIn(
   tracker: Tracker,
-  { branch, message, isOwn }: CommitOptions & { message: string; isOwn: boolean },
+  { branch, message, isOwn, secrets }: CommitOptions & { message: string; isOwn: boolean; secrets: Secrets },
 ): Promise<Committed> {
   const { log } = tracker;
   const repository = new Repository(tracker.place);
@@ -109,6 +112,13 @@ export async function commitIn(
   const whole: string[] = [];
   const leftOut: string[] = [];
   const inseparable: string[] = [];
+  const withSecrets: string[] = [];
+  // A file that is committed whole is taken as it is now, so that is what is searched.
+  const changes = (await ofTask(log, tracker.objects)).map((each) => ({
+    ...each,
+    to: log.versionOf(each.name) ?? null,
+  }));
+  const unfit = new Set((await addingSecrets(tracker.objects, changes, secrets)).map(({ name }) => name));
   for (const [name, chain] of log.edits) {
     if (isFolder(name) || isExternal(name) || !chain.some(({ by }) => by === 'task')) continue;
     const path = repository.pathOf(name);
@@ -121,6 +131,10 @@ export async function commitIn(
     const mayBeTheirs = !isOwn && chain.some((edit) => edit.unsure && standsAt(Infinity)(edit));
     if (isUntrackable || mayBeTheirs || (await isLinkOut(tracker, name, path))) {
       if (present !== chain[0]?.from) leftOut.push(textOf(name));
+      continue;
+    }
+    if (unfit.has(name)) {
+      withSecrets.push(textOf(name));
       continue;
     }
     const isOnlyTasks = !isShared(log, name) && !mayBeDirty(name) && before.get(path) === atHead.get(path);
@@ -149,7 +163,8 @@ export async function commitIn(
   const outcome = {
     branch: ref === 'HEAD' ? null : ref.slice('refs/heads/'.length),
     files: files.map(textOf).sort(),
-    leftOut,
+    leftOut: [...leftOut, ...withSecrets],
+    ...(withSecrets.length > 0 && { withSecrets: withSecrets.sort() }),
   };
   if (files.length === 0) return { id: tip ?? null, ...outcome };
   const id = await repository.commit(tree.id, parent, message);
