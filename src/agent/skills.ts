@@ -5,7 +5,7 @@ import { statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { parse } from 'yaml';
 import type { Reading } from '../config/instructions.js';
-import { projectFolders, readWithin } from '../config/project.js';
+import { boundOf, projectFolders, readWithin } from '../config/project.js';
 import { whyUnseen } from '../config/unseen.js';
 import { listFolder } from '../os/files.js';
 import { messageOf } from '../protocol/errors.js';
@@ -54,11 +54,12 @@ export function readSkills(
 ): Skill[] {
   const project = projectFolders(workspace);
   const places = [
-    ...project
-      .toReversed()
-      .flatMap((folder) =>
-        ['.dogged', ...SHARED_FOLDERS].map((name) => ({ folder: join(folder, name), root: project[0] })),
-      ),
+    ...project.toReversed().flatMap((folder) =>
+      ['.dogged', ...SHARED_FOLDERS].map((name) => ({
+        folder: join(folder, name),
+        root: boundOf(folder, workspace, userHome),
+      })),
+    ),
     ...[configFolder, ...(userHome ? SHARED_FOLDERS.map((name) => join(userHome, name)) : [])].map((folder) => ({
       folder,
       root: undefined,

@@ -4,7 +4,7 @@ import { dirname, join, resolve } from 'node:path';
 import { listFolder } from '../os/files.js';
 import { messageOf } from '../protocol/errors.js';
 import type { Instruction } from '../protocol/journal.js';
-import { projectFolders, readWithin } from './project.js';
+import { boundOf, projectFolders, readWithin } from './project.js';
 
 const MAX_INSTRUCTIONS = 100_000;
 const MAX_IMPORT_DEPTH = 5;
@@ -97,7 +97,12 @@ export function readInstructions(workspace: string, configFolder: string, readin
   return [configFolder, ...project]
     .reverse()
     .map((folder) =>
-      instructionsIn(folder, folder === configFolder ? undefined : project[0], reading, seen).map(fitted),
+      instructionsIn(
+        folder,
+        folder === configFolder ? undefined : boundOf(folder, workspace, reading.userHome),
+        reading,
+        seen,
+      ).map(fitted),
     )
     .reverse()
     .flat();

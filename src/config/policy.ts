@@ -3,39 +3,21 @@ import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { homedir, userInfo } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import { isWithin, realOrFuture, realOrNothing } from '../os/paths.js';
+import { isWithin, realOrFuture, realOrNothing, rebased } from '../os/paths.js';
 import { UsageError } from '../protocol/errors.js';
 import type { Policy } from '../protocol/sandbox.js';
+import { printable, shellWord } from '../text/strings.js';
+import { credentialsOf } from './credentials.js';
+import { hiddenBy } from './hide.js';
 import { redacted } from './logins.js';
+import { namedBySettings } from './named-by-settings.js';
 import { cacheFolder, configFolder, type Env, type Home, homePath } from './paths.js';
 import { repositoryOf } from './repository.js';
+import { closedFolders, shownIn } from './shown.js';
+import { siblingsOf } from './siblings.js';
 import type { ResumeOptions, Values } from './task-options.js';
-import { movedIn, placesOf, settingsFiles } from './tool-homes.js';
+import { movedIn, settingsFiles } from './tool-homes.js';
 import type { UserConfig } from './user-config.js';
-
-/**
- * These paths in the user's home are hidden.
- * Shells' start-up files are among them, because people export their keys there.
- */
-const CREDENTIALS =
-  `.ssh .gnupg .aws .azure .kube .docker .netrc .git-credentials .git-credential-cache .npmrc .pypirc .pgpass .my.cnf
-  .cargo/credentials .cargo/credentials.toml .gem/credentials .terraform.d/credentials.tfrc.json .vault-token .password-store
-  .local/share/keyrings .cache/huggingface/token .mozilla .codex .claude .claude.json .env
-  .bashrc .bash_profile .profile .zshrc .zshenv .zprofile .bash_history .zsh_history .python_history .node_repl_history
-  .local/share/fish .local/share/uv/credentials .m2/settings-security.xml .ivy2/.credentials .sbt/.credentials
-  Library/Keychains Library/Cookies`.split(/\s+/);
-const CREDENTIALS_IN_CONFIG =
-  `gh hub glab-cli gcloud git/credentials op rclone temporalio fish google-chrome chromium containers
-  pypoetry/auth.toml composer/auth.json pnpm/auth.ini`.split(/\s+/);
-const SYSTEM_SECRETS = [
-  '/etc/shadow',
-  '/etc/gshadow',
-  '/etc/ssl/private',
-  ...['rsa', 'ecdsa', 'ed25519'].map((kind) => `/etc/ssh/ssh_host_${kind}_key`),
-];
-const SECRET_PATH_VARIABLES =
-  `SSH_AUTH_SOCK XDG_RUNTIME_DIR GNUPGHOME KUBECONFIG DOCKER_CONFIG DOCKER_HOST GOOGLE_APPLICATION_CREDENTIALS
-  AWS_SHARED_CREDENTIALS_FILE TEMPORAL_TLS_CLIENT_KEY_PATH`.split(/\s+/);
 
 function homesOf(env: Env): string[] {
   try {
@@ -46,9 +28,11 @@ function homesOf(env: Env): string[] {
   }
 }
 
+const absolute = (path: string, userHome: string): string => resolve(path.replace(/^~(?=\/|$)/, userHome));
+
 function grants(flag: string, given: string[] | undefined, own: string[], userHome: string): string[] {
   return (given ?? []).map((path) => {
-    const real = realOrNothing(resolve(path.replace(/^~(?=\/|$)/, userHome)));
+    const real = realOrNothing(absolute(path, userHome));
     if (!real) throw new UsageError(`${flag} ${path}: there is no such file or folder. Make it first.`);
     if (own.some((folder) => isWithin(folder, real)))
       throw new UsageError(`${flag} ${path}: that is dogged's own, and holds the model's key.`);
@@ -72,6 +56,7 @@ export function policyFor(
     home,
     workspace,
     config,
+    warn = () => {},
   }: { env: Env; home: Home; workspace: string; config: UserConfig; warn?(warning: string): void },
   before?: Policy,
 ): Policy {
@@ -102,24 +87,52 @@ export function policyFor(
   const knownHosts = sshAgent && realOrNothing(join(userHome, '.ssh/known_hosts'));
 
   const moved = Object.fromEntries(Object.entries(movedIn(env)).map(([name, path]) => [name, realOrFuture(path)]));
-  const hide = (config.hide ?? []).map((path) => realOrFuture(resolve(userHome, path.replace(/^~\//, ''))));
-  const settings = [...new Set(settingsFiles(homes, env).map(realOrFuture))].filter(
+  // The git folders are kept from the task's start, before any command could have changed the pointers to them.
+  const git = before ? before.git : repositoryOf(workspace);
+  const { checkout } = before ?? {};
+  const source = checkout ? rebased(workspace, checkout.path, checkout.source) : workspace;
+  const hide = hiddenBy(config.hide ?? [], { env, userHome, workspace: source }, warn);
+  const named = namedBySettings(settingsFiles(homes, env), git && join(git.common, 'config'), userHome);
+  const settings = [...new Set(named.settings.map(realOrFuture))].filter(
     (path) => !hide.some((hidden) => isWithin(hidden, path)),
   );
   const secret = [
-    ...[...CREDENTIALS, ...CREDENTIALS_IN_CONFIG.map((name) => `.config/${name}`)].flatMap((usual) =>
-      placesOf(usual, homes, moved),
-    ),
+    ...credentialsOf(homes, moved, env, workspace),
     ...settings.filter((path) => existsSync(path) && redacted(path, []).hadLogins),
-    ...SYSTEM_SECRETS,
-    ...SECRET_PATH_VARIABLES.flatMap((name) => env[name]?.replace(/^unix:\/\//, '').split(':') ?? []).filter((path) =>
-      path.startsWith('/'),
-    ),
     ...hide,
   ]
     .map(realOrFuture)
     // These are never hidden, though people point a history file at /dev/null and a runtime folder at /tmp.
     .filter((path) => !/^\/(dev\/.*|tmp|var\/tmp)$/.test(path));
+
+  const beganOpen = before !== undefined && before.closed === undefined;
+  const closed = beganOpen ? undefined : closedFolders(homes, moved);
+  const project = git && !isWithin(git.root, userHome) ? git.root : workspace;
+  const asTyped = [config.allow_read, config.allow_write, options.allowRead, options.allowWrite]
+    .flatMap((paths) => paths ?? [])
+    .map((path) => absolute(path, userHome));
+  const shown =
+    closed &&
+    shownIn(closed, {
+      env,
+      homes,
+      workspace,
+      named: [...named.settings, ...named.paths],
+      untrusted: [project, ...allowWrite],
+      granted: [source, ...allowRead, ...allowWrite],
+      ways: [...asTyped, ...(knownHosts ? [join(userHome, '.ssh/known_hosts')] : []), ...(before?.shown ?? [])],
+    });
+  if (closed && shown && mode !== 'off') {
+    const open = [project, checkout?.source ?? project, ...allowRead, ...allowWrite, ...shown];
+    const isHidden = (path: string): boolean =>
+      closed.some((folder) => isWithin(folder, path)) && !open.some((each) => isWithin(each, path));
+    if (isWithin(workspace, userHome))
+      warn('The workspace holds your home, so commands can read all of it but the usual credentials.');
+    for (const { path, by } of siblingsOf(source, env).filter(({ path }) => isHidden(path)))
+      warn(
+        `${printable(by)} points at ${printable(path)}, which commands cannot see. To allow it, give --allow-read ${shellWord(printable(path))}`,
+      );
+  }
 
   if (mode === 'off' && options.network === false)
     throw new UsageError('--no-network needs the sandbox, which is off.');
@@ -137,6 +150,8 @@ export function policyFor(
     allowRead: knownHosts ? [...new Set([...allowRead, knownHosts])] : allowRead,
     allowWrite,
     sshAgent,
+    closed,
+    shown,
     secret: [...new Set(secret)].filter(
       (path) =>
         ![workspace, userHome].some((open) => isWithin(path, open)) && ![...allowRead, ...allowWrite].includes(path),
@@ -151,8 +166,7 @@ export function policyFor(
     settingsFiles: settings,
     cache: before?.cache ?? sandboxCache(env, workspace),
     snapshotsLibrary: before ? before.snapshotsLibrary : true,
-    // The git folders are kept from the task's start, before any command could have changed the pointers to them.
-    git: before ? before.git : repositoryOf(workspace),
-    checkout: before?.checkout,
+    git,
+    checkout,
   };
 }

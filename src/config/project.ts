@@ -21,6 +21,16 @@ export function projectFolders(workspace: string): string[] {
 }
 
 /**
+ * Gives the folder that the instructions and skills in `folder` may not lead out of. That is the repository's root, unless
+ * the repository is one of dotfiles, which holds the whole home.
+ */
+export function boundOf(folder: string, workspace: string, userHome: string | undefined): string {
+  const [root = workspace] = projectFolders(workspace);
+  if (!userHome || !isWithin(root, userHome)) return root;
+  return isWithin(folder, workspace) ? folder : workspace;
+}
+
+/**
  * Reads the start of a file, and gives its real path. A project's files are not trusted, so with a `root` the file must
  * be inside it and not `hidden`. That is checked on the open file, since a command may swap in a link.
  */

@@ -1,4 +1,4 @@
-import { existsSync, realpathSync } from 'node:fs';
+import { existsSync, readdirSync, realpathSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 
 export function isWithin(folder: string, path: string): boolean {
@@ -30,4 +30,20 @@ export function withPathReplaced(text: string, from: string, to: string): string
     (done, after) => done + (/^[\w.-]/.test(after) || /[\w.-]$/.test(done) ? from : to) + after,
     first,
   );
+}
+
+/** Keeps each path that no other one holds. */
+export function outermost(paths: string[]): string[] {
+  const all = new Set(paths);
+  const isHeld = (path: string): boolean => path !== dirname(path) && (all.has(dirname(path)) || isHeld(dirname(path)));
+  return [...all].filter((path) => !isHeld(path));
+}
+
+/** Lists a folder, which counts as empty if it cannot be read for any reason. */
+export function namesIn(folder: string): string[] {
+  try {
+    return existsSync(folder) ? readdirSync(folder) : [];
+  } catch {
+    return [];
+  }
 }

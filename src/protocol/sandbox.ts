@@ -23,6 +23,13 @@ export const Policy = z.object({
   allowWrite: z.array(z.string()),
   /** The socket of the person's SSH agent, if they allowed it. */
   sshAgent: z.string().optional(),
+  /**
+   * These folders are people's homes, and the parts of the person's own that lie elsewhere. Commands see only what is
+   * `shown` or granted in them. A task that began without this list sees all but `secret`.
+   */
+  closed: z.array(z.string()).optional(),
+  /** These are the folders, files and links in `closed` that toolchains need. */
+  shown: z.array(z.string()).optional(),
   /** These paths hold credentials. They are hidden unless a grant uncovers them. */
   secret: z.array(z.string()),
   /** These are dogged's home, then its config and any held-out checks. No grant uncovers them. */

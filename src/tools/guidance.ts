@@ -4,7 +4,7 @@
 
 import { dirname, join, relative, resolve } from 'node:path';
 import { instructionsIn, type Reading } from '../config/instructions.js';
-import { projectFolders, readWithin } from '../config/project.js';
+import { boundOf, readWithin } from '../config/project.js';
 import type { TaskSettings } from '../config/task-settings.js';
 import type { StoredTask } from '../journal/task.js';
 import { lstatOrNothing } from '../os/files.js';
@@ -70,7 +70,7 @@ export function guidanceFor(task: StoredTask, args: unknown): { guidance?: Instr
   const seen = new Set<string>();
   const nested = fresh(
     [...new Set(paths.flatMap((path) => foldersTo(path, workspace)))].flatMap((folder) =>
-      instructionsIn(folder, projectFolders(workspace)[0], reading, seen),
+      instructionsIn(folder, boundOf(folder, workspace, reading.userHome), reading, seen),
     ),
   );
   const guidance = [...nested, ...fresh(skillsAmong(paths, task))];

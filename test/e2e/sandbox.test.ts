@@ -157,7 +157,7 @@ test('grants are narrow', async () => {
   );
   expect(results).toEqual([
     '# DUMMY-SECRET\ngiven\n[exit code 0]',
-    expect.stringMatching(/Read-only file system.*Permission denied/s),
+    expect.stringMatching(/Read-only file system.*No such file/s),
     expect.stringContaining('hello from outside'),
     expect.anything(),
     expect.stringContaining('DUMMY-SECRET'),
@@ -285,7 +285,8 @@ describe('git', () => {
     const { results } = await said([sh(`touch ${other}/.git/planted`)], [], async (task) =>
       task.write('.git', `gitdir: ${other}/.git`),
     );
-    expect(results[0]).toContain('Read-only');
+    expect(results[0]).toContain(`The sandbox hides ${other}/.git`);
+    expect(fs.existsSync(join(other, '.git/planted'))).toBe(false);
   });
 });
 
@@ -338,9 +339,10 @@ test("at Temporal's port a command can neither start work, steer, approve nor fo
   machine.config('config.yaml', 'approve_patterns: [touch approved]');
   onTestFinished(() => machine.config('config.yaml', ''));
   const progress = { seq: 1e6, turn: 2, spent: {}, limits: { turns: 99 }, sentBack: {}, stepsOpen: 0 };
+  const temporal = fs.realpathSync(machine.env.DOGGED_TEMPORAL_BIN as string);
   task.write(
     'attack.sh',
-    `t() { ${fs.realpathSync(machine.env.DOGGED_TEMPORAL_BIN as string)} "$@" --address ${address}; }
+    `t() { ${temporal} "$@" --address ${address}; }
     t workflow start --type task --task-queue ${taskQueue} -w planted -i '"planted"' -i '{"goal":"PLANTED"}'
     t workflow start --type task --task-queue ${taskQueue} -w imposter -i '"${task.id}"'
     t workflow signal -w ${task.id} --name wake -i '"PLANTED"'
@@ -350,7 +352,8 @@ test("at Temporal's port a command can neither start work, steer, approve nor fo
     for name in approve wake; do t workflow signal -w ${task.id} --name $name -i '{"approved":true}'; done
     t workflow show -w ${task.id} -o json > history; touch finished`,
   );
-  await task.start(['--no-precheck', '--check', 'touch checking; until [ -e release ]; do sleep 0.05; done; false']);
+  const check = 'touch checking; until [ -e release ]; do sleep 0.05; done; false';
+  await task.start(['--allow-read', temporal, '--no-precheck', '--check', check]);
   reply.open();
   await eventually(() => task.has('forged') && task.entries('opened').length > 1);
   task.write('release');

@@ -2,9 +2,10 @@
  * This module guesses whether the sandbox caused a command's error, and which command-line flags would let it through.
  */
 import fs from 'node:fs';
-import { dirname, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
+import { siblingsOf } from '../../config/siblings.js';
 import { lstatOrNothing } from '../../os/files.js';
-import { isWithin, realOrFuture } from '../../os/paths.js';
+import { isWithin, realOrFuture, rebased } from '../../os/paths.js';
 import type { Confinement } from '../../protocol/sandbox.js';
 import { clip } from '../../text/strings.js';
 import { backendOf, viewOf } from './backends.js';
@@ -19,7 +20,7 @@ const OFFLINE =
   /Network is unreachable|Could not resolve|Temporary failure in name resolution|EAI_AGAIN|ENETUNREACH|ENOTFOUND|ECONNREFUSED|Connection refused|(Failed|Couldn't|Could not) (to )?connect|UnknownHostException|dial tcp/i;
 const NO_AGENT = /connection to your authentication agent|Permission denied \(publickey|Host key verification failed/;
 const CANNOT_READ =
-  /No such file|Permission denied|not permitted|ENOENT|EACCES|not found|Unable to locate|not exist|cannot (connect|find)/i;
+  /No such file|Permission denied|not permitted|ENOENT|EACCES|not found|Unable to locate|not exist|cannot (connect|find)|No module named|(not|n't) resolve|not a valid/i;
 /** Java and some other programs report a refused write without the system's reason. */
 const CANNOT_MAKE = /(could not|cannot|can't|failed to|unable to) (create|write|make)|not writable/i;
 const NEEDS_ITS_FOLDER = /remov|unlink|renam|move|delete|\block\b/i;
@@ -57,7 +58,13 @@ interface DenialContext extends Ran {
   ruleAt(path: string): Rule;
   /** Returns the real paths that a text names. */
   named(text: string): string[];
+  /** Returns them with their links unfollowed, since it may be a link that is hidden. */
+  spelled(text: string): string[];
 }
+
+/** Gives the path at which commands see the workspace, from which a path such as `../lib` starts. */
+const sourceOf = ({ workspace, checkout }: Confinement): string =>
+  checkout?.shownAt ? rebased(workspace, checkout.path, checkout.shownAt) : workspace;
 
 function refusedWrite({ script, output, failed, confinement, ruleAt, named }: DenialContext): Denial | undefined {
   const lines = output.split('\n');
@@ -90,10 +97,11 @@ function hiddenPath({ script, output, failed, confinement, ruleAt, named }: Deni
   if (failed && !isMissed) return undefined;
   for (const path of named(`${script}\n${isMissed ? output : ''}`)) {
     const there = /[*?]/.test(path) ? nearest(path) : path;
-    const { access, from, path: top } = ruleAt(there);
-    if (!fs.existsSync(there) || (access !== 'hidden' && !from)) continue;
+    const { access, from, isClosed, path: top } = ruleAt(there);
+    if (!fs.existsSync(there) || (access !== 'hidden' && !from && !isClosed)) continue;
     const secret = confinement.secret.find((each) => isWithin(each, there));
     if (secret && !from) return { why: `The sandbox hides ${secret}`, flags: ['--allow-read', secret] };
+    if (isClosed) continue;
     if (isMissed && !lstatOrNothing(join(from ?? '/dev/null', there.slice(top.length))) && there !== top)
       return {
         why: `The sandbox ${from ? `has its own ${top}, without` : 'hides'} ${there}`,
@@ -105,6 +113,37 @@ function hiddenPath({ script, output, failed, confinement, ruleAt, named }: Deni
   return undefined;
 }
 
+/** Finds a path that exists for the person, in a part of a home that is not shown. */
+function closedPath({
+  script,
+  output,
+  failed,
+  confinement,
+  ruleAt,
+  named,
+  spelled,
+}: DenialContext): Denial | undefined {
+  const isMissed = CANNOT_READ.test(output);
+  if (!confinement.closed || (failed && !isMissed)) return undefined;
+  const project = sourceOf(confinement);
+  const isAbsent = (path: string): boolean => {
+    const { isClosed, path: top, layer, lower } = ruleAt(path);
+    const isThere = [layer, lower].some((folder) => folder && lstatOrNothing(rebased(path, top, folder)));
+    return !!isClosed && !isThere && !isWithin(path, project) && fs.existsSync(path);
+  };
+  const text = `${script}\n${isMissed ? output : ''}`;
+  const paths = [...named(text), ...spelled(text)].map((path) => (/[*?]/.test(path) ? nearest(path) : path));
+  // A file that is not there yet may have been meant for a folder that is hidden.
+  const path = [...paths, ...(isMissed ? paths.map((each) => dirname(each)) : [])].find(isAbsent);
+  // A tool may name a dependency and not its path, and one file of it would not be enough.
+  const siblings = isMissed || path ? siblingsOf(project, {}).filter((each) => isAbsent(each.path)) : [];
+  const sibling = siblings.find((each) =>
+    path ? isWithin(each.path, path) : failed && [each.path, each.by].some((name) => output.includes(basename(name))),
+  );
+  const hidden = sibling?.path ?? path;
+  return hidden ? { why: `The sandbox hides ${hidden}`, flags: ['--allow-read', hidden] } : undefined;
+}
+
 /**
  * A write to the home succeeds but stays in the task's layer.
  * Only this note tells the model that the person will never see it.
@@ -112,7 +151,7 @@ function hiddenPath({ script, output, failed, confinement, ruleAt, named }: Deni
 function onlyInLayer({ script, confinement, ruleAt, named }: DenialContext): Denial | undefined {
   const path = named(script).find((each) => {
     const { layer, path: top } = ruleAt(each);
-    return layer && !touchesCache(top, each) && lstatOrNothing(join(layer, each.slice(top.length)));
+    return layer && !touchesCache(confinement, each) && lstatOrNothing(join(layer, each.slice(top.length)));
   });
   if (!path) return undefined;
   const why = `The change to ${path} is in a layer that only this task sees, and the person's own is as it was`;
@@ -123,9 +162,20 @@ export function denialsOf(ran: Ran, confinement: Confinement, taskFolder: string
   const { workspace, userHome, own, network, sshAgent } = confinement;
   const script = clip(ran.script, SCANNED_CHARS);
   const output = clip(ran.output, SCANNED_CHARS);
-  const real = (path: string, from: string): string =>
-    realOrFuture(resolve(from, path.replace(/^(~|\$\{?HOME\}?)(?=\/|$)/, userHome)));
-  const folder = real(/(?:^|[\s;&(])cd +["']?([^\s;&|"']+)/.exec(script)?.[1] ?? '.', workspace);
+  const absolute = (path: string, from: string): string => {
+    const plain = path.replace(/^(~|\$\{?HOME\}?)(?=\/|$)/, userHome);
+    const leavesWorkspace = isWithin(workspace, from) && !isWithin(workspace, resolve(from, plain));
+    return resolve(leavesWorkspace ? rebased(from, workspace, sourceOf(confinement)) : from, plain);
+  };
+  const folder = realOrFuture(absolute(/(?:^|[\s;&(])cd +["']?([^\s;&|"']+)/.exec(script)?.[1] ?? '.', workspace));
+  const found = (text: string, located: (path: string) => string): string[] =>
+    pathsIn(text)
+      .slice(0, MOST_PATHS)
+      .filter((path) => path.length < 1000 && !path.includes('\0'))
+      .map((path) => located(absolute(path, folder)))
+      .filter((path) => !/^\/(dev|proc)(\/|$)/.test(path))
+      // No grant opens dogged's own folders.
+      .filter((path) => isWithin(workspace, path) || !own.some((each) => isWithin(each, path)));
   let view: Rule[] | undefined;
   const context: DenialContext = {
     script,
@@ -137,21 +187,16 @@ export function denialsOf(ran: Ran, confinement: Confinement, taskFolder: string
       view ??= viewOf(confinement, taskFolder);
       return ruleFor(view, path) ?? { path: '/', access: 'read' };
     },
-    named: (text) =>
-      pathsIn(text)
-        .slice(0, MOST_PATHS)
-        .filter((path) => path.length < 1000 && !path.includes('\0'))
-        .map((path) => real(path, folder))
-        .filter((path) => !/^\/(dev|proc)(\/|$)/.test(path))
-        // No grant opens dogged's own folders.
-        .filter((path) => isWithin(workspace, path) || !own.some((each) => isWithin(each, path))),
+    named: (text) => found(text, realOrFuture),
+    spelled: (text) => found(text, (path) => path),
   };
   const outside = {
     ...context,
     named: (text: string) => context.named(text).filter((path) => !isWithin(workspace, path)),
+    spelled: (text: string) => context.spelled(text).filter((path) => !isWithin(workspace, path)),
   };
   const denials: (Denial | false | undefined)[] = [
-    refusedWrite(context) ?? hiddenPath(outside),
+    refusedWrite(context) ?? hiddenPath(outside) ?? closedPath(outside),
     onlyInLayer(outside),
     ran.failed &&
       !network &&

@@ -9,9 +9,9 @@ import { join } from 'node:path';
 import { redacted } from '../../config/logins.js';
 import { CACHES, DAEMONS, placesOf } from '../../config/tool-homes.js';
 import { createFile, listFolder, lstatOrNothing } from '../../os/files.js';
-import { isWithin, realOrFuture, realOrNothing } from '../../os/paths.js';
+import { isWithin, outermost, realOrFuture, realOrNothing, rebased } from '../../os/paths.js';
 import type { Confinement } from '../../protocol/sandbox.js';
-import { each, isGiven, made, type Rule } from './rules.js';
+import { isGiven, isInClosed, made, type Rule, shownOf } from './rules.js';
 
 /** The number of read-only folders in the home is limited, since each costs a mount. */
 const MOST_OWN_FOLDERS = 200;
@@ -38,8 +38,11 @@ export function redactedRules(confinement: Confinement, taskFolder: string): Rul
   });
 }
 
-export const touchesCache = (home: string, path: string): boolean =>
-  CACHES.some((usual) => isWithin(join(home, usual), path) || isWithin(path, join(home, usual)));
+/** Says whether the path is in a download cache, or holds one. */
+export const touchesCache = ({ userHome, homes = [userHome], moved = {} }: Confinement, path: string): boolean =>
+  CACHES.flatMap((usual) => placesOf(usual, homes, moved)).some(
+    (cache) => isWithin(cache, path) || isWithin(path, cache),
+  );
 
 /** Says whether this is a folder that the person could change in their own shell. */
 function isWritableFolder(path: string): boolean {
@@ -52,14 +55,14 @@ function isWritableFolder(path: string): boolean {
 }
 
 export function layerRules(confinement: Confinement, taskFolder: string): Rule[] {
-  const { userHome, homes = [userHome], moved = {}, secret, own } = confinement;
+  const { userHome, homes = [userHome], moved = {}, secret, own, allowRead } = confinement;
   const mayCover = (path: string): boolean =>
     !/^\/(tmp|var\/tmp|(dev|proc|sys)(\/.*)?)?$/.test(path) &&
     !isGiven(confinement, path) &&
     ![...secret, ...own].some((hidden) => isWithin(hidden, path));
   const covered = homes.filter(mayCover).filter(isWritableFolder);
-  // The home's visible folders are read-only, so that a change to the person's other projects fails rather than seems
-  // to work. `go` is the exception, since it is a cache.
+  // The home's folders without a dot are read-only, and empty if it is closed. So a change to the person's other
+  // projects fails rather than seems to work. `go` is the exception, since it is a cache.
   const projects = covered.flatMap((home) =>
     listFolder(home)
       .flatMap((name) => (name === 'go' ? [] : join(home, name)))
@@ -73,14 +76,37 @@ export function layerRules(confinement: Confinement, taskFolder: string): Rule[]
   const elsewhere = [...Object.values(moved), ...linked.filter((path) => fs.existsSync(path))].filter(
     (path) => mayCover(path) && !isCovered(path),
   );
-  const outermost = elsewhere.filter((path) => !elsewhere.some((other) => other !== path && isWithin(other, path)));
-  const layerOf = (path: string): string => made(join(taskFolder, 'layers', digest(path)));
+  const tops = [...covered, ...outermost(elsewhere).map(made).filter(isWritableFolder)];
+
+  const shown = shownOf(confinement);
+  const isClosed = (path: string): boolean =>
+    isInClosed(confinement, path) && ![...shown, ...allowRead].some((open) => isWithin(open, path));
+  // A cache that was granted for reading needs a layer too, since tools must write to it.
+  const caches = allowRead.filter((path) => isInClosed(confinement, path) && touchesCache(confinement, path));
+  const layerOf = (path: string): string => join(taskFolder, 'layers', digest(path));
+  const layerInside = (path: string): Rule[] => {
+    const top = tops.findLast((each) => isWithin(each, path));
+    if (!top || !isClosed(top) || (covered.includes(top) && !isCovered(path))) return [];
+    // Each layer is laid out as the home is, so that a file in it can be named by its place there.
+    const layer = made(rebased(path, top, layerOf(path)));
+    return [{ path, access: 'write', layer, work: `${layerOf(path)}-work-` }];
+  };
   return [
-    ...each(projects, 'read'),
-    ...[...covered, ...outermost.map(made).filter(isWritableFolder)].map(
-      (path): Rule => ({ path, access: 'write', layer: layerOf(path) }),
+    ...projects.map(
+      (path): Rule => (isClosed(path) ? { path, access: 'hidden', isClosed: true } : { path, access: 'read' }),
     ),
-    ...daemonsOf(confinement).map((path): Rule => ({ path, access: 'write', from: layerOf(path) })),
+    ...tops.map(
+      (path): Rule => ({
+        path,
+        access: 'write',
+        layer: made(layerOf(path)),
+        ...(isClosed(path) && { isClosed: true }),
+      }),
+    ),
+    ...[...shown, ...caches].filter(mayCover).filter(isWritableFolder).flatMap(layerInside),
+    ...daemonsOf(confinement)
+      .filter((path) => !isClosed(path))
+      .map((path): Rule => ({ path, access: 'write', from: made(layerOf(path)) })),
   ];
 }
 

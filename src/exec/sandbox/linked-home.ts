@@ -6,11 +6,11 @@ import fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import type { Env } from '../../config/paths.js';
 import { CACHES, DAEMONS, MOVED_BY } from '../../config/tool-homes.js';
-import { removeTree } from '../../os/files.js';
-import { realOrFuture } from '../../os/paths.js';
+import { lstatOrNothing, removeTree } from '../../os/files.js';
+import { isWithin, namesIn, realOrFuture } from '../../os/paths.js';
 import type { Confinement } from '../../protocol/sandbox.js';
 import { daemonsOf, digest, redactedFiles } from './home.js';
-import { each, isGiven, made, type Rule } from './rules.js';
+import { each, isGiven, isInClosed, made, type Rule } from './rules.js';
 
 /** These are locks and similar files, which a tool must make for itself. */
 const NOT_LINKED = /^(\.cargo\/\.|\.gradle\/(?!gradle\.properties$|init\.|jdks$))/;
@@ -19,19 +19,16 @@ const NOT_LINKED = /^(\.cargo\/\.|\.gradle\/(?!gradle\.properties$|init\.|jdks$)
 export const usersOf = (cache: string): string => `${cache}-users`;
 
 /** The folder's name depends on the grants, so a `resume` with other grants gets a new one. */
-const folderOf = ({ allowRead, allowWrite, moved, passEnv }: Confinement, taskFolder: string): string =>
-  join(taskFolder, 'layers', `home-${digest(JSON.stringify([allowRead, allowWrite, moved, passEnv]))}`);
+function folderOf({ allowRead, allowWrite, moved, passEnv, shown = [] }: Confinement, taskFolder: string): string {
+  return join(
+    taskFolder,
+    'layers',
+    `home-${digest(JSON.stringify([allowRead, allowWrite, moved, passEnv, ...shown]))}`,
+  );
+}
 
 export const hasLinkedHome = (confinement: Confinement, taskFolder: string): boolean =>
   fs.existsSync(folderOf(confinement, taskFolder));
-
-function namesIn(folder: string): string[] {
-  try {
-    return fs.readdirSync(folder);
-  } catch {
-    return [];
-  }
-}
 
 function fill(confinement: Confinement, top: string): void {
   const { userHome, moved = {}, cache } = confinement;
@@ -41,6 +38,18 @@ function fill(confinement: Confinement, top: string): void {
     path.startsWith(`${userHome}/`) ? path.slice(userHome.length + 1) : [],
   );
   const special = [...CACHES, ...DAEMONS, ...sources.keys(), ...inHome];
+  const { workspace, allowRead, allowWrite, readable, shown = [] } = confinement;
+  const open = [workspace, ...allowRead, ...allowWrite, ...readable, ...shown, ...copies.keys()];
+  // A folder with no dot keeps its link even so, so that a change to another project fails rather than seems to work.
+  const isLinked = (usual: string, source: string): boolean => {
+    const place = join(realOrFuture(dirname(source)), basename(source));
+    const isProject = /^[^./][^/]*$/.test(usual) && lstatOrNothing(place)?.isDirectory();
+    return (
+      isProject ||
+      !isInClosed(confinement, place) ||
+      open.some((each) => isWithin(each, place) || isWithin(place, each))
+    );
+  };
   const visit = (usual: string, real: string): void => {
     const path = join(top, usual);
     const source = sources.get(usual) ?? real;
@@ -53,8 +62,9 @@ function fill(confinement: Confinement, top: string): void {
     // The folder is made directly in the cache, so that its path cannot pass through a link that a command left.
     else if (CACHES.includes(usual)) fs.symlinkSync(made(join(cache, usual.replaceAll('/', '-'))), path);
     else if (DAEMONS.includes(usual) || NOT_LINKED.test(usual)) return;
-    else if (below.length === 0) fs.symlinkSync(source, path);
-    else {
+    else if (below.length === 0) {
+      if (isLinked(usual, source)) fs.symlinkSync(source, path);
+    } else {
       made(path);
       for (const name of new Set([...namesIn(source), ...below])) visit(join(usual, name), join(source, name));
     }

@@ -10,7 +10,8 @@ import type { Confinement } from '../../protocol/sandbox.js';
 import { withCheckout } from './checkout.js';
 import { layerRules, redactedRules, touchesCache } from './home.js';
 import { linkedHomeRules } from './linked-home.js';
-import { each, inOrder, made, type Rule, ruleFor, rulesOf } from './rules.js';
+import { each, inOrder, isInClosed, made, type Rule, ruleFor, rulesOf } from './rules.js';
+import { withSkeletons } from './skeleton.js';
 
 /** Without `--cap-drop`, root inside could unmount a mask. */
 export const ISOLATION = [
@@ -41,20 +42,24 @@ function wanted(confinement: Confinement, taskFolder: string): Rule[] {
   );
   const layers = home === 'layered' ? inOrder(layerRules(confinement, taskFolder)) : [];
   // A path in a layer can be read already, and a read-only mount over it would stop writes.
-  const isInLayer = (path: string): boolean =>
-    !!ruleFor(layers, path)?.layer && ![...secret, ...confinement.own].some((hidden) => isWithin(hidden, path));
+  const isInLayer = (path: string): boolean => {
+    const { layer, isClosed } = ruleFor(layers, path) ?? {};
+    return !!layer && !isClosed && ![...secret, ...confinement.own].some((hidden) => isWithin(hidden, path));
+  };
   // A path that was granted for reading is mounted even so, so that a socket in it can be reached.
   // The exception is a cache, which tools must write to.
-  const isWritten = (path: string): boolean => isInLayer(path) && touchesCache(ruleFor(layers, path)?.path ?? '', path);
+  const isWritten = (path: string): boolean => isInLayer(path) && touchesCache(confinement, path);
   return [
     ...each(
-      confinement.kept.filter((path) => !isInLayer(path)),
+      confinement.kept.filter((path) => !isInLayer(path) && !isInClosed(confinement, path)),
       'read',
     ),
     ...['/tmp', '/var/tmp'].map((path): Rule => ({ path, access: 'write', from: tmp })),
     ...each(sockets, 'hidden'),
     ...layers.filter(({ layer }) => !layer),
-    ...rulesOf({ ...confinement, allowRead: allowRead.filter((path) => !isWritten(path)) }),
+    ...rulesOf(confinement).filter(
+      ({ path, access }) => !(access === 'read' && allowRead.includes(path) && isWritten(path)),
+    ),
     ...layers.filter(({ layer }) => layer),
     ...redactedRules(confinement, taskFolder),
     ...(home === 'linked' ? linkedHomeRules(confinement, taskFolder) : []),
@@ -63,8 +68,9 @@ function wanted(confinement: Confinement, taskFolder: string): Rule[] {
 
 export function mountsOf(confinement: Confinement, taskFolder: string): Rule[] {
   // A path with a link in it is never mounted, since a command may have made the link to get a secret mounted.
-  const real = wanted(confinement, taskFolder).filter(
-    ({ path, from = path }) => realOrNothing(path) === path && realOrNothing(from) === from,
+  const isReal = (path: string): boolean => realOrNothing(path) === path;
+  const real = wanted(confinement, taskFolder).filter(({ path, from, linkTo }) =>
+    linkTo ? isReal(dirname(path)) : isReal(path) && (!from || isReal(from)),
   );
   const mounts: Rule[] = [
     { path: '/', access: 'read' },
@@ -77,15 +83,17 @@ export function mountsOf(confinement: Confinement, taskFolder: string): Rule[] {
       continue;
     }
     const under = ruleFor(mounts, mount.path);
-    const isCovered = under?.access === 'hidden' || under?.from;
-    if (mount.access === 'hidden' && isCovered && !mount.isOfCheckout) continue;
+    const isCovered = under?.access === 'hidden' || under?.from || under?.isClosed;
+    if (mount.access === 'hidden' && isCovered && !mount.isOfCheckout && !mount.isClosed) continue;
+    // A link in a folder that is shown is there already.
+    if (mount.linkTo && under?.access !== 'hidden' && !under?.isClosed) continue;
     // Renaming a folder would move a protected path below it out from under its rule.
     // So each folder on the way is made a mount, which cannot be renamed.
     // A layer needs none, since it already refuses to rename the person's folders.
     const canMove = under?.access === 'write' && !under.from && !under.layer && mount.access !== 'write';
     mounts.push(...each(canMove ? foldersBetween(under.path, mount.path) : [], 'write'), mount);
   }
-  return mounts;
+  return withSkeletons(mounts, confinement, taskFolder);
 }
 
 /** `extra` shows our own files at paths under /run. */

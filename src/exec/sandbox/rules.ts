@@ -4,8 +4,10 @@
  */
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { listFolder } from '../../os/files.js';
-import { isWithin } from '../../os/paths.js';
+import { installationOf } from '../../config/installations.js';
+import { sharedFolders } from '../../config/tool-homes.js';
+import { listFolder, lstatOrNothing } from '../../os/files.js';
+import { isWithin, outermost } from '../../os/paths.js';
 import type { Confinement } from '../../protocol/sandbox.js';
 
 export interface Rule {
@@ -20,6 +22,10 @@ export interface Rule {
   work?: string;
   /** If this is set, `path` is a link to it. */
   linkTo?: string;
+  /** Nothing of the real folder is seen, but what deeper rules show. */
+  isClosed?: true;
+  /** A layer may hold a copy of this file in its place, which commands can then change. */
+  mayCopy?: true;
   /** It is a part of showing a checkout, which has made sure of its own mount points. */
   isOfCheckout?: true;
 }
@@ -52,7 +58,42 @@ export function made(path: string): string {
 export const isGiven = ({ workspace, allowWrite }: Confinement, path: string): boolean =>
   [workspace, ...allowWrite].some((open) => isWithin(open, path));
 
-function gitRules({ git, mode, workspace, checkout }: Confinement): Rule[] {
+/** Gives the closed folders, but for those that the person has opened by granting them whole. */
+export const closedOf = (confinement: Confinement): string[] =>
+  (confinement.closed ?? []).filter(
+    (folder) => !isGiven(confinement, folder) && !confinement.allowRead.some((open) => isWithin(open, folder)),
+  );
+
+export const isInClosed = (confinement: Confinement, path: string): boolean =>
+  closedOf(confinement).some((folder) => isWithin(folder, path));
+
+/** Gives what toolchains need of the closed folders. The runner needs this Node, which may be on no PATH. */
+export function shownOf(confinement: Confinement): string[] {
+  const { shown = [], secret, own, homes = [] } = confinement;
+  const closed = closedOf(confinement);
+  const isClosed = (path: string): boolean => closed.some((folder) => isWithin(folder, path));
+  const needsNode = isClosed(process.execPath) && !shown.some((path) => isWithin(path, process.execPath));
+  const node = needsNode ? installationOf(process.execPath, sharedFolders(homes, confinement.moved ?? {})) : [];
+  return outermost([...shown, ...node]).filter(
+    (path) =>
+      isClosed(path) && !isGiven(confinement, path) && ![...secret, ...own].some((hidden) => isWithin(hidden, path)),
+  );
+}
+
+function closingRules(confinement: Confinement): Rule[] {
+  const show = (path: string): Rule => {
+    const stats = lstatOrNothing(path);
+    if (stats?.isSymbolicLink()) return { path, access: 'read', linkTo: fs.readlinkSync(path) };
+    return stats?.isFile() ? { path, access: 'read', mayCopy: true } : { path, access: 'read' };
+  };
+  return [
+    ...closedOf(confinement).map((path): Rule => ({ path, access: 'hidden', isClosed: true })),
+    ...shownOf(confinement).map(show),
+  ];
+}
+
+function gitRules(confinement: Confinement): Rule[] {
+  const { git, mode, workspace, checkout } = confinement;
   // A checkout's git folder is the task's own, so it may install hooks there.
   if (!git || (checkout && isWithin(checkout.path, git.common))) return [];
   const modules = (folder: string): string[] =>
@@ -66,8 +107,10 @@ function gitRules({ git, mode, workspace, checkout }: Confinement): Rule[] {
     ...[git.common, ...modules(git.common), ...modules(git.folder)].map((folder) => join(folder, 'hooks')),
     ...(git.folder === join(git.root, '.git') ? [] : [join(git.root, '.git')]),
   ];
+  // A repository of dotfiles has the home for its root, and that stays closed.
+  const holdsHome = closedOf(confinement).some((folder) => isWithin(git.root, folder));
   return [
-    ...(git.root === workspace || git.root === '/tmp' ? [] : each([git.root], 'read')),
+    ...(git.root === workspace || git.root === '/tmp' || holdsHome ? [] : each([git.root], 'read')),
     { path: git.common, access: mode === 'workspace' ? 'write' : 'read' },
     ...each(frozen, 'read'),
   ];
@@ -81,7 +124,14 @@ export function rulesOf(confinement: Confinement): Rule[] {
   const toRead = [...allowRead, ...readable, ...(sshAgent ? [sshAgent] : [])].filter(
     (path) => !isWithin(workspace, path),
   );
+  // A checkout reads the objects of the repository that it was made from.
+  const borrowed = checkout?.borrowed.map(({ from }) => join(from, 'objects')) ?? [];
   return [
+    ...closingRules(confinement),
+    ...each(
+      borrowed.filter((path) => isInClosed(confinement, path)),
+      'read',
+    ),
     { path: workspace, access: mode === 'workspace' ? 'write' : 'read' },
     ...each(confinement.secret, 'hidden'),
     ...each(toRead, 'read'),

@@ -62,9 +62,9 @@ export class Outside {
 
   verdict(path: string, use: Use): 'allowed' | 'hidden' | 'outside' | 'not_a_file' | 'forbidden' {
     if (NOT_FILES.some((folder) => isWithin(folder, path))) return 'not_a_file';
-    const { access, from, path: top } = this.ruleAt(path);
+    const { access, from, isClosed, path: top } = this.ruleAt(path);
     if (use === 'read' && access === 'hidden') return 'hidden';
-    const isAbsentInSandbox = from && !lstatOrNothing(this.hostPathOf(path));
+    const isAbsentInSandbox = (from || isClosed) && !lstatOrNothing(this.hostPathOf(path));
     if (use === 'read') {
       if (isAbsentInSandbox && lstatOrNothing(path)) return 'hidden';
       return process.getuid?.() !== 0 || from || modesAllow(path) ? 'allowed' : 'forbidden';

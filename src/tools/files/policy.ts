@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { writeGrant } from '../../exec/sandbox/denials.js';
 import type { Rule } from '../../exec/sandbox/rules.js';
-import { isWithin } from '../../os/paths.js';
+import { isWithin, rebased } from '../../os/paths.js';
 import type { Checkout } from '../../protocol/checkout.js';
 
 export interface Access {
@@ -50,7 +50,13 @@ export function refusal(real: string, use: Use, root: string, access: Access): R
     paths.some((path) => denied([path]) && !enclosesWorkspace(path) && !grants.some((grant) => isWithin(path, grant)));
   const gitFolder = access.freezeGit ? /^.*?\/\.git(?=\/|$)/i.exec(real)?.[0] : undefined;
 
-  if (covered(access.hidden)) return 'hidden';
+  // What is hidden in the person's folder is hidden in a checkout of it too.
+  const { checkout, hidden = [] } = access;
+  const inCheckout = hidden.flatMap((path) =>
+    checkout && isWithin(checkout.source, path) ? rebased(path, checkout.source, checkout.path) : [],
+  );
+
+  if (covered([...hidden, ...inCheckout])) return 'hidden';
   if (use === 'write' && covered([...(access.frozen ?? []), ...(gitFolder ? [gitFolder] : [])])) return 'frozen';
   if (granted(access.allowWrite) || (use === 'read' && granted(access.allowRead))) return undefined;
   if (!isWithin(access.checkout?.path ?? root, real)) return 'outside';
