@@ -13,6 +13,7 @@ import { asleep, crowd } from './crowd.js';
 import { heartbeats } from './heartbeats.js';
 import { long } from './long.js';
 import { memory } from './memory.js';
+import { network } from './network.js';
 import { proof } from './proof.js';
 import { ratchet } from './ratchet.js';
 import { recovery } from './recovery.js';
@@ -37,6 +38,7 @@ const parts = chosen(positionals.length > 0 ? positionals : undefined, {
   heartbeats,
   memory,
   proof: () => proof(repeats),
+  network: () => network(repeats),
   ratchet,
   snapshots,
   checkouts: () => checkouts(repeats),

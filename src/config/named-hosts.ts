@@ -48,9 +48,7 @@ function textOf(path: string): string {
 
 /** Comments, schemas and proxies are left out, and so is the address with which Maven blocks a repository. */
 function hostsInSettings(text: string): string[] {
-  const lines = text
-    .replace(/<!--.*?-->|<proxies>.*?<\/proxies>|<settings\b[^>]*>|\/\/0\.0\.0\.0\//gs, '')
-    .split('\n');
+  const lines = text.replace(/<!--.*?-->|<proxies>.*?<\/proxies>|<settings\b[^>]*>|\/\/0\.0\.0\.0\//gs, '').split('\n');
   return lines.filter((line) => !/^\s*([#;*]|\/[/*])|^[^=:]*(?<!GO)proxy/i.test(line)).flatMap(hostsOfUrls);
 }
 

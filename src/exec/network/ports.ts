@@ -32,7 +32,8 @@ export class Ports {
   private readonly broughtIn: Open = new Map();
   private readonly published: Open = new Map();
   private syncing: Promise<void> = Promise.resolve();
-  private syncedAt: number | undefined;
+  private lookedAt = Date.now();
+  private hasSynced = false;
   private isClosed = false;
 
   constructor(
@@ -44,12 +45,13 @@ export class Ports {
   /** The kernel's tables take milliseconds to read, so a command waits for them only if it may depend on them. */
   async beforeCommand(): Promise<void> {
     const namesPorts = entriesFor(this.gate.access.named, LOOPBACK).length > 0;
-    if (namesPorts || this.syncedAt === undefined || this.broughtIn.size + this.published.size > 0) await this.sync();
+    if (namesPorts || !this.hasSynced || this.broughtIn.size + this.published.size > 0) await this.sync();
   }
 
-  /** This is called many times a second. */
-  watch(): void {
-    if (Date.now() - (this.syncedAt ?? 0) > WATCH_MS) void this.sync();
+  /** This is called many times a second. A task that waits for its model costs nothing here. */
+  watch(hasProcesses: boolean): void {
+    const isDue = Date.now() - this.lookedAt > WATCH_MS;
+    if (isDue && (hasProcesses || this.published.size > 0)) void this.sync();
   }
 
   close(): Promise<void> {
@@ -58,21 +60,27 @@ export class Ports {
   }
 
   private sync(): Promise<void> {
-    this.syncedAt = Date.now();
+    this.lookedAt = Date.now();
+    this.hasSynced = true;
     this.syncing = this.syncing.then(() => this.syncNow()).catch(() => {});
     return this.syncing;
   }
 
   private async syncNow(): Promise<void> {
     const { family, named } = this.gate.access;
-    const inside = family && !this.isClosed ? await this.link.ports() : [];
+    const namesPorts = entriesFor(named, LOOPBACK).length > 0;
+    if (this.isClosed || !(family || namesPorts)) {
+      for (const open of [this.published, this.broughtIn]) await keepOpen(open, [], async () => []);
+      return;
+    }
+    const inside = family ? await this.link.ports() : [];
     const own = inside.filter((port) => port !== this.proxyPort && !this.broughtIn.has(port)).slice(0, MOST_PUBLISHED);
     const outside = listeners();
     const free = own.filter((port) => !outside.loopback.includes(port));
     const services = outside.loopback.filter((port) => isListed(named, { name: LOOPBACK, port }));
     const ofFamily = (family ? outside.ofFamily(family) : []).filter((port) => !this.published.has(port));
     await keepOpen(this.published, free, (port) => this.publish(port, family ?? ''));
-    await keepOpen(this.broughtIn, this.isClosed ? [] : [...services, ...ofFamily], (port) =>
+    await keepOpen(this.broughtIn, [...services, ...ofFamily], (port) =>
       this.bringIn(port, ofFamily.includes(port) ? family : undefined),
     );
   }

@@ -37,6 +37,9 @@ export class Sandbox implements Launcher {
   private gone: Promise<unknown> = Promise.resolve();
   private lastRequestId = 0;
   private stopping = false;
+  private runs = 0;
+  /** The sandbox was last found empty after this many runs. */
+  private idleAfterRuns = 0;
   /** This is true if the sandbox could not start, or if something killed it. */
   dead = false;
 
@@ -56,6 +59,7 @@ export class Sandbox implements Launcher {
     const failure = await this.started;
     if (failure) return failedToStart(`the sandbox failed (${failure}). See: dogged doctor`);
     if (this.stopping) return { end: { how: 'never_started' }, leftRunning: false };
+    this.runs++;
     const given = (await this.network?.beforeCommand(command.env)) ?? command.env;
     const env = this.backend.environment(this.confinement, this.taskFolder, given);
     const inside = { ...command, confinement: undefined, access: undefined, env };
@@ -67,7 +71,7 @@ export class Sandbox implements Launcher {
   }
 
   watch(): void {
-    this.network?.ports?.watch();
+    this.network?.ports?.watch(this.runs > this.idleAfterRuns);
   }
 
   cancel(mark: string): void {
@@ -76,7 +80,10 @@ export class Sandbox implements Launcher {
 
   async isIdle(): Promise<boolean> {
     await this.started;
-    return (await this.ask({ type: 'idle' }))?.idle ?? true;
+    const { runs } = this;
+    const isIdle = (await this.ask({ type: 'idle' }))?.idle ?? true;
+    if (isIdle) this.idleAfterRuns = runs;
+    return isIdle;
   }
 
   async stop(): Promise<void> {
