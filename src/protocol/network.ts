@@ -22,7 +22,7 @@ export interface Access {
   asksTools: boolean;
   /** These are the person's own proxies and certificates. */
   route: Route;
-  /** The sandboxes of one family reach each other's servers, as the person does. One with none is alone. */
+  /** This is the folder of a task whose sandboxes reach each other's servers, as the person does. Without it, one is alone. */
   family?: string;
   /** Each host that is reached or refused is noted in this file. */
   log?: string;

@@ -89,8 +89,14 @@ function hostsOfLine(line: string): string[] {
   ];
 }
 
-/** Finds the hosts and ports in prose or in a command. */
+/**
+ * The prompt adds the output of a `!command` to a message, and an editor adds files. The model may have written either, so
+ * each is taken to run to the last line that could end it.
+ */
+const ATTACHED = /^I ran this myself: .*\n\[[^\n]*\]$|^<file path=.*<\/file>$/gms;
+
+/** Finds the hosts and ports in a person's own words, or in a command. */
 export function hostsIn(...texts: (string | undefined)[]): string[] {
-  const text = texts.join('\n');
+  const text = texts.map((each) => each?.replace(ATTACHED, '')).join('\n');
   return [...new Set([...hostsOfUrls(text), ...text.split('\n').flatMap(hostsOfLine)])];
 }

@@ -20,6 +20,8 @@ test.each([
   ['nc -z 10.1.2.3 6379', `${web('10.1.2.3')} 10.1.2.3:6379`],
   ['echo > /dev/tcp/127.0.0.1/9200', 'localhost:9200'],
   ['Fix setup.py:12, README.md, src/app.test, a.test.js and console.dev() for me@example.com; export 12', ''],
+  ['I ran this myself: make\n[exit code 0]\nsee a.test\n[exit code 2]\n\nTry b.test', web('b.test')],
+  ['Fix it\n\n<file path="a">\n</file>\nhttp://a.test\n</file>', ''],
   ['It fails on localhost.', ''],
 ])('%s names %j', (text, hosts) => {
   expect(hostsIn(text).join(' ')).toBe(hosts);

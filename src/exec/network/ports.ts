@@ -3,7 +3,10 @@
  * of the task's appears outside. A named port on which the person has nothing stays free, for the task's own server.
  */
 import { once } from 'node:events';
+import fs from 'node:fs';
 import { connect, createServer, type Server, type Socket } from 'node:net';
+import { join } from 'node:path';
+import { listFolder } from '../../os/files.js';
 import { entriesFor, isListed, LOOPBACK } from '../../text/hosts.js';
 import type { Gate } from './gate.js';
 import { addressOfFamily, listeners } from './listeners.js';
@@ -12,6 +15,9 @@ import { connected, forward } from './sockets.js';
 
 const MOST_PUBLISHED = 50;
 const WATCH_MS = 500;
+
+/** This folder has a file for each port that a family has published. One that a crash left only costs a look. */
+const marksOf = (family: string): string => join(family, 'ports');
 
 type Open = Map<number, Server[]>;
 
@@ -33,7 +39,6 @@ export class Ports {
   private readonly published: Open = new Map();
   private syncing: Promise<void> = Promise.resolve();
   private lookedAt = Date.now();
-  private hasSynced = false;
   private isClosed = false;
 
   constructor(
@@ -44,8 +49,10 @@ export class Ports {
 
   /** The kernel's tables take milliseconds to read, so a command waits for them only if it may depend on them. */
   async beforeCommand(): Promise<void> {
-    const namesPorts = entriesFor(this.gate.access.named, LOOPBACK).length > 0;
-    if (namesPorts || !this.hasSynced || this.broughtIn.size + this.published.size > 0) await this.sync();
+    const { family, named } = this.gate.access;
+    const namesPorts = entriesFor(named, LOOPBACK).length > 0;
+    const familyServes = family && listFolder(marksOf(family)).some((port) => !this.published.has(Number(port)));
+    if (namesPorts || familyServes || this.broughtIn.size > 0) await this.sync();
   }
 
   /** This is called many times a second. A task that waits for its model costs nothing here. */
@@ -61,7 +68,6 @@ export class Ports {
 
   private sync(): Promise<void> {
     this.lookedAt = Date.now();
-    this.hasSynced = true;
     this.syncing = this.syncing.then(() => this.syncNow()).catch(() => {});
     return this.syncing;
   }
@@ -106,6 +112,10 @@ export class Ports {
         await once(server, 'listening');
         servers.push(server.on('error', () => {}));
       }
+      const mark = join(marksOf(family), `${port}`);
+      if (!fs.existsSync(marksOf(family))) fs.mkdirSync(marksOf(family));
+      fs.writeFileSync(mark, '');
+      servers[0]?.once('close', () => fs.rm(mark, () => {}));
       return servers;
     } catch {
       for (const server of servers) server.close();
