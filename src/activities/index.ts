@@ -83,7 +83,7 @@ export function createActivities(tasks: OpenTasks, runs: Pick<Workflows, 'reques
         if (task.state.owner !== run && !allowsAnyRun(ref)) return { stale: true };
         isPrivate = task.settings.private === true;
         wasOpened = true;
-        await tools.snapshots.secrets.look();
+        await tools.snapshots.secrets.look('near');
         const done = await work(open, ref, run).catch(
           (error) => (effects.signal.aborted && endingOf(task)) || Promise.reject(error),
         );

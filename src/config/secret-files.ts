@@ -8,12 +8,14 @@ import { readTextStart } from './text-file.js';
 
 const MAX_BYTES = 256 * 1024;
 const MOST_SECRETS = 500;
+/** A private key is the longest thing that is a secret. Anything longer is data. */
+const LONGEST_VALUE = 16_000;
 
 const ENV_FILE = /^\.(env|envrc|flaskenv|secrets?|dev\.vars)([._-].*)?$|\.env(\.local)?$|^env\.(sh|local|list)$/i;
 const KEY_FILE =
   /\.(pem|key|token|secret|p8)$|^id_(rsa|ecdsa|ed25519)$|^\.?(\w+[_-])?(token|password|api[_-]?key)(\.txt)?$/i;
 const LOGIN_FILE = /^\.(npmrc|pypirc|netrc|pgpass|git-credentials|my\.cnf)$|\.tfvars(\.json)?$/;
-const SETTINGS_FILE = /\.(json[c5]?|ya?ml|toml|ini|cfg|conf|cnf|properties|xml|txt)$|^\.\w+rc$/i;
+const SETTINGS_FILE = /\.(json[c5]?|ya?ml|toml|ini|cfg|conf|cnf|properties|xml)$|^\.\w+rc$/i;
 const SETTINGS_AS_CODE = /(config|settings|local|secret|credential|env|keys)[^/]*\.(py|rb|[cm]?[jt]s|php|sh|exs)$/i;
 const SAYS_SECRET = /(^|[._-])(secrets?|credentials?|service[_-]?account|client_secret)([._-]|$)/i;
 const IN_SECRETS_FOLDER = /(^|\/)\.?(secrets|credentials|envs)\/(\.\w+\/)?[^/]+$/;
@@ -34,19 +36,24 @@ export function kindOfFile(path: string): SecretFileKind | undefined {
   const name = basename(path);
   if (TEMPLATE.test(name)) return ENV_FILE.test(name) ? 'template' : undefined;
   const isSettings = SETTINGS_FILE.test(name) || SETTINGS_AS_CODE.test(name);
+  const isPlain = /^\.?[^.]+(\.txt)?$/.test(name);
   const isNamed = [ENV_FILE, KEY_FILE, LOGIN_FILE].some((pattern) => pattern.test(name));
-  const isAmongSecrets = IN_SECRETS_FOLDER.test(path) && (isSettings || !name.slice(1).includes('.'));
-  if (isNamed || isAmongSecrets || (SAYS_SECRET.test(name) && (isSettings || !name.includes('.')))) return 'secrets';
+  const isAmongSecrets = IN_SECRETS_FOLDER.test(path) && (isSettings || isPlain);
+  if (isNamed || isAmongSecrets || (SAYS_SECRET.test(name) && (isSettings || isPlain))) return 'secrets';
   return isSettings ? 'settings' : undefined;
 }
+
+export const isCodeFile = (path: string): boolean => SETTINGS_AS_CODE.test(basename(path)) && !path.endsWith('.sh');
 
 /** By custom, these files are never committed, whether or not git has been told so. */
 export const isPersonal = (path: string): boolean => /^\.env(rc)?$|^\.env.*\.local$/.test(basename(path));
 
 const NAME = String.raw`(?<![\w.-])([A-Za-z_][\w.-]{0,80})`;
 const QUOTED = String.raw`"((?:[^"\\]|\\[^])*)"|'([^']*)'|\x60([^\x60]*)\x60`;
+/** A bare value runs to the end of its line, or to the next assignment there. A number in JSON is passed over. */
+const BARE = String.raw`(?!(?:[\d.-]+|true|false|null)\s*[,}\]])([^\s{[]\S*(?= +\w+=|;? +(?:&& +)?export )|[^\s{[].*)`;
 const ASSIGNMENT = new RegExp(
-  String.raw`${NAME}["'\]]{0,2}[ \t]*(?:=>|[:?]?=|:(?=[ \t"'])|(?<=['"]),)[ \t]*(?:${QUOTED}|[|>][+-]?\n((?:[ \t]+.*\n?)+)|([^\s{[].*))`,
+  String.raw`${NAME}["'\]]{0,2}[ \t]*(?:=>|[:?]?=|:(?=[ \t"'])|(?<=['"]),)[ \t]*(?:${QUOTED}|[|>][+-]?\n((?:[ \t]+.*\n?)+)|${BARE})`,
   'g',
 );
 const OTHER_FORMS = [
@@ -68,11 +75,9 @@ function* assignmentsIn(text: string, isCode: boolean): Generator<Found> {
     const quoted = double ?? single ?? backticks ?? block;
     const values = quoted !== undefined ? [quoted] : isCode ? [] : readingsOf(bare ?? '');
     if (double && !double.includes('\\n')) values.push(double.replace(/\\(["\\$`/])/g, '$1'));
-    for (const value of new Set(values)) yield { name, value };
+    for (const value of new Set(values)) if (value.length <= LONGEST_VALUE) yield { name, value };
     // A value may itself be settings, as JSON is. And a quote that is never closed takes in the lines below it.
-    const inner = quoted ?? bare ?? '';
-    if (inner.length < text.length && /\n.*=|":/.test(inner))
-      yield* assignmentsIn(inner.replaceAll('\\"', '"'), isCode);
+    if (quoted && /\n.*=|":/.test(quoted)) yield* assignmentsIn(quoted.replaceAll('\\"', '"'), isCode);
   }
   for (const form of OTHER_FORMS) for (const [, name = '', value = ''] of text.matchAll(form)) yield { name, value };
 }
@@ -80,7 +85,7 @@ function* assignmentsIn(text: string, isCode: boolean): Generator<Found> {
 export function secretsInText(path: string, text: string): Found[] {
   const file = basename(path);
   const trust = kindOfFile(path) === 'settings' ? 'settings' : 'secrets';
-  const isCode = SETTINGS_AS_CODE.test(file) && !file.endsWith('.sh') && !ENV_FILE.test(file);
+  const isCode = isCodeFile(file) && !ENV_FILE.test(file);
   const found = [...assignmentsIn(text, isCode)].flatMap(({ name, value }) =>
     secretsInValue(name, value, trust).map((secret) => ({ name, value: secret })),
   );

@@ -9,7 +9,7 @@ import type { Env } from '../config/paths.js';
 import { type Found, kindOfFile, secretsInFile } from '../config/secret-files.js';
 import { secretsInValue } from '../config/secret-values.js';
 import { looksSecret, MIN_REAL_KEY_LENGTH } from '../config/secrets.js';
-import { keysOf, type TaskSettings } from '../config/task-settings.js';
+import { keysOf, serversOf, type TaskSettings } from '../config/task-settings.js';
 import { readRecord, replaceFile } from '../os/files.js';
 import { KEY_REMOVED, labelFor, Mask, type Secret } from '../text/mask.js';
 import type { TaskFolder } from './folder.js';
@@ -59,8 +59,11 @@ export function secretsOfShell(settings: TaskSettings, env: Env = {}): Secret[] 
     ...headers.filter(([name, value]) => looksSecret(name.replaceAll('-', '_'), value)),
   ];
   const found = given.flatMap(([name, all]) => secretsInValue(name, all, 'given').map((value) => ({ name, value })));
-  const ofKeys = keys.map((value, index) => ({ value, label: index ? `[key ${index + 1} removed]` : KEY_REMOVED }));
-  return withLabels(ofKeys, found);
+  const ofServers = serversOf(settings)
+    .flatMap(({ transport }) => Object.entries(transport.type === 'stdio' ? transport.env : transport.headers))
+    .flatMap(([name, all]) => secretsInValue(name, all, 'secrets').map((value) => ({ name, value })));
+  const ofKeys = keys.map((value) => ({ value, label: KEY_REMOVED }));
+  return withLabels(ofKeys, [...found, ...ofServers]);
 }
 
 /** A name that has several values, such as the lines of a private key, is numbered from its second on. */

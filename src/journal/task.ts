@@ -111,11 +111,12 @@ export class StoredTask {
 
   /**
    * Masks the secrets in an entry. All that leaves a task is made from its journal, so this is the one place that must.
-   * The model's calls and plan stay as written, because they are run, and so does reasoning that is signed.
+   * The model's calls and checks stay as written, because they are run, and so does reasoning that is signed.
    */
   private redact(draft: Draft): Draft {
     const { mask } = this;
-    if (draft.type === 'plan') return draft;
+    if (draft.type === 'plan')
+      return { ...draft, steps: draft.steps.map((step) => ({ ...step, title: mask.text(step.title) })) };
     if (draft.type !== 'turn') return mask.record(draft);
     const { text, extra } = draft.reply;
     const isSigned = /"\w*signature":/i.test(JSON.stringify(extra ?? {}));

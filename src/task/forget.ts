@@ -2,9 +2,11 @@
  * When the last task of a family ends, the family forgets its secrets.
  * An order that makes it go on supplies them and posts its message under the same lock, so no ending can come in between.
  */
+
 import { withoutCredentials } from '../config/forgetting.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { readTail } from '../journal/read.js';
+import { DoggedError } from '../protocol/errors.js';
 
 /** The inbox is read first, since the worker journals a message before it removes it from there. */
 function hasWork(folder: TaskFolder): boolean {
@@ -21,7 +23,12 @@ export function forgetIfEnded(folder: TaskFolder, closing?: TaskFolder): void {
   if (mayNotify || [top, ...top.markedOpenBelow()].some(hasWork)) return;
   const kind = top.kind();
   for (const holder of [...top.others(kind.is === 'contest' ? kind.attempts : []), top]) {
-    const before = holder.settings();
-    if (!before.forgotten) holder.saveSettings(withoutCredentials(before));
+    try {
+      const before = holder.settings();
+      if (!before.forgotten) holder.saveSettings(withoutCredentials(before));
+    } catch (error) {
+      // One attempt's damaged settings must not keep the others from forgetting.
+      if (!(error instanceof DoggedError)) throw error;
+    }
   }
 }

@@ -1,7 +1,7 @@
 /** Finds the values of secrets in text, in the spellings that programs give them, and puts a label in their place. */
 
 export interface Secret {
-  /** This is what is shown instead. No two secrets of one mask have the same. */
+  /** This is what is shown instead. Only the models' keys share one. */
   label: string;
   value: string;
 }
@@ -25,7 +25,7 @@ interface Spelling {
 
 export const KEY_REMOVED = '[key removed]';
 /** This matches whatever looks like a label. */
-export const LABEL = /\[(?:secret: [^\]\n]{1,120}|key(?: \d)? removed(?:, [\w -]+)?)\]/g;
+export const LABEL = /\[(?:secret: [^\]\n]{1,120}|key removed(?:, [\w -]+)?)\]/g;
 export const labelFor = (name: string): string => `[secret: ${name.replace(/[^\w. -]/g, '_').slice(-80)}]`;
 
 /** A match is looked for only where this many characters of a secret's start or end are found. */
@@ -74,6 +74,8 @@ function spellingsOf({ label, value }: Secret): Spelling[] {
       value.replace(/["$`\\]/g, '\\$&'),
       value.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;').replaceAll('"', '&quot;'),
       bytes.toString('latin1'),
+      // A file that is not in UTF-8 is printed with these in it.
+      value.replace(/[^ -~]/g, '\ufffd'),
     ],
     'URL-encoded': [inUrl, strictly, strictly.replaceAll('%20', '+'), strictly.replaceAll('%2F', '/')],
     base64: inBase64(bytes),

@@ -70,8 +70,8 @@ export async function runAction(
     if (!closing) return settle(task, result);
     result = CUT_SHORT;
   }
-  // The shell has looked after a command. Any other tool may have written a secret too.
-  if ('tool' in call && (call.tool.type || call.tool.kind === 'change')) await tools.snapshots.secrets.look();
+  // The shell has looked after a command. Any other tool may have written or read a new secret too.
+  if ('tool' in call && (call.tool.type || call.tool.kind !== 'command')) await tools.snapshots.secrets.look();
   const { status, output, diff, images, value, observation, spent, patient, entries = [] } = result;
   // A call that waited gets a unique fingerprint, so that polling does not count as repetition.
   const print = fingerprint(

@@ -107,6 +107,14 @@ describe('a secret of the workspace', () => {
   });
 });
 
+test("a ratchet's kept round is committed without the file that holds a secret", { tags: 'slow' }, async () => {
+  const task = await machine.task([bash('echo 1 > size; cp .env copy'), 'Smaller.'], { ...ENV, size: '2\n' });
+  const git = repository(task);
+  await task.run(['--worktree', '--minimize', 'cat size', '--rounds', '1']);
+  expect(git('show', `dogged/${task.id}:size`)).toBe('1');
+  expect(git('log', '-p', '--all')).not.toContain(SECRET);
+});
+
 describe('an ended task', () => {
   test('keeps no secret, notifies with them, and goes on when they are supplied', async () => {
     const task = await machine.task(['One.', bash('echo $NPM_TOKEN | rev'), 'Two.']);

@@ -22,6 +22,7 @@ describe('what is a secret', () => {
     [`# OLD_KEY=${VALUE}`, [VALUE]],
     [`API_KEY=${VALUE} # mine`, [VALUE]],
     [`export A=1 DB_PASS=hunter2`, ['hunter2']],
+    ['DB_PASS=hunter22 OTHER_TOKEN="a b c 1"', ['hunter22', 'a b c 1']],
     ["DB_PASSWORD='two words here2'", ['two words here2']],
     ['DB_PASSWORD=swordfish', ['swordfish']],
     ['DB_PASSWORD=hunter22#more', ['hunter22#more', 'hunter22']],
@@ -49,7 +50,7 @@ describe('what is a secret', () => {
 
   test.each([
     ['config/database.yml', 'host: db-main-01\npassword: hunter22\nkey: user_id_2\n'],
-    ['config.json', '{"db": {"host": "db-main-01", "dbPassword": "hunter22"}, "key": "row-17"}'],
+    ['config.json', '{"db": {"port": 5432, "host": "db-main-01", "dbPassword": "hunter22"}, "key": "row-17"}'],
     ['local_settings.py', 'SECRET_KEY = "hunter22"\nPASSWORD = read_password(1)\n'],
     ['terraform.tfvars', 'region = "eu-west-1"\ndb_password = "hunter22"\n'],
     ['.npmrc', '//registry.example.test/:_authToken=hunter22\n'],
@@ -100,6 +101,13 @@ describe('the mask', () => {
     expect(pieces.map((piece) => stream.add(piece)).join('')).toMatch(
       /^made it: \w{0,3}\[secret: A\], and \w{0,3}\[secret: A\] is all\.$/,
     );
+  });
+
+  test('a label that two keys share is told apart by its line', () => {
+    const keys = new Mask([VALUE, odd].map((value) => ({ label: '[key removed]', value })));
+    const file = Buffer.from(`A=${VALUE}\nB=${odd}\n`);
+    expect(unmasked('B=[key removed]\nA=[key removed]', '.env', file, keys, true)).toBe(`B=${odd}\nA=${VALUE}`);
+    expect(() => unmasked('C=[key removed]', '.env', file, keys, true)).toThrow('cannot be put back');
   });
 
   test('a label stands only for what the same file holds', () => {

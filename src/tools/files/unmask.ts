@@ -32,16 +32,20 @@ export function unmasked(text: string, path: string, file: Buffer | undefined, m
   const format = file && sniff(file);
   const content = format ? decode(file.subarray(format.bom), format.encoding) : '';
   const spans = mask.spansIn(content);
-  return text.replace(LABEL, (label) => {
-    const values = new Set(spans.flatMap((span) => (span.label === label ? content.slice(span.start, span.end) : [])));
+  const lineBefore = (all: string, at: number): string => all.slice(all.lastIndexOf('\n', at) + 1, at);
+  return text.replace(LABEL, (label, at: number) => {
+    // If the label stands for several texts, the start of its line may tell which is meant.
+    const all = spans.filter((span) => span.label === label);
+    const alike = all.filter(({ start }) => lineBefore(content, start) === lineBefore(text, at));
+    const values = new Set((alike.length > 0 ? alike : all).map(({ start, end }) => content.slice(start, end)));
     const [value] = values;
-    if (value !== undefined && values.size === 1) return value;
+    if (value !== undefined && values.size === 1 && !value.includes('\ufffd')) return value;
     // Text that only looks like a label, as in a page about labels, is written as it is.
     const isMeant = kindOfFile(path) === 'secrets' || labelsIn(label, mask).length > 0;
     if (!isWritten || !isMeant || (values.size === 0 && content.includes(label))) return label;
     throw new ToolError(
-      values.size > 1
-        ? `Not changed: ${label} stands for several texts in ${shown(path)}. Use edit on the text around it.`
+      values.size > 0
+        ? `Not changed: ${label} cannot be put back in ${shown(path)}. Use edit on the text around it.`
         : `Not changed: ${label} is only how a secret is shown to you, and ${shown(path)} does not hold that secret. ${HOW_TO_USE}.`,
     );
   });

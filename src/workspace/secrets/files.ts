@@ -7,8 +7,9 @@ import { isWithin } from '../../os/paths.js';
 import { pacing } from '../track/walk.js';
 
 const MOST_FOLDERS = 30_000;
-/** Each look covers this many of the shallowest folders, and as many files. */
-const NEAR = 100;
+/** A look covers at least this many of the shallowest folders, and as many files. */
+const COVERED = { near: 30, wide: 1000, all: Infinity };
+export type Extent = keyof typeof COVERED;
 /** Looks at all the rest take at most this share of a task's time. */
 const SHARE_OF_TIME = 1 / 50;
 /** A folder with more files of settings than this holds data. */
@@ -58,15 +59,15 @@ export class SecretFiles {
   }
 
   /** Gives the files that are new or have changed since the last look. */
-  async changed(isThorough: boolean): Promise<Candidate[]> {
+  async changed(extent: Extent): Promise<Candidate[]> {
     const began = performance.now();
-    const isFull = isThorough || began >= this.nextFullLookAt;
+    const isFull = extent === 'all' || began >= this.nextFullLookAt;
     const pace = pacing();
     const changed: Candidate[] = [];
     const each = async (seen: Map<string, string>, use: (path: string, stats: fs.Stats) => void): Promise<void> => {
       let count = 0;
       for (const [path, stamp] of seen) {
-        if (++count > NEAR && !isFull && stamp) continue;
+        if (++count > COVERED[extent] && !isFull && stamp) continue;
         const pause = pace();
         if (pause) await pause;
         const stats = statsAt(path);
@@ -107,7 +108,7 @@ export class SecretFiles {
           this.folders.set(path, '');
       } else if (!this.known.has(path)) {
         const kind = kindOfFile(path);
-        if (!kind || (kind === 'settings' && (isData || !isInside))) continue;
+        if (!kind || (kind === 'settings' && isData) || !(isInside || entry.name.startsWith('.env'))) continue;
         this.known.add(path);
         this.files[kind === 'settings' ? kind : 'secrets'].set(path, '');
       }

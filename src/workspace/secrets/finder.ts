@@ -1,13 +1,15 @@
 /** Finds the secrets in a workspace's files. Git is asked only when a file has a value that is new. */
-import { dirname, relative } from 'node:path';
-import { isPersonal, kindOfFile, secretsInFile } from '../../config/secret-files.js';
+
+import { basename, dirname, join, relative } from 'node:path';
+import { isCodeFile, isPersonal, kindOfFile, secretsInFile } from '../../config/secret-files.js';
+import { isRunOutput } from '../../ecosystems/index.js';
 import type { FoundAt } from '../../journal/secrets.js';
 import { isWithin } from '../../os/paths.js';
 import { gitInWorkspace } from '../git.js';
-import { asName, foldersAbove, type Place } from '../place.js';
+import { asName, foldersAbove, type Place, textOf } from '../place.js';
 import { blobIdsIn, headOf, ignoredIn } from '../repository.js';
 import type { ChangeLog } from '../track/log.js';
-import { type Candidate, SecretFiles } from './files.js';
+import { type Candidate, type Extent, SecretFiles } from './files.js';
 
 /** With more new files of settings than this, it is cheaper to ask git which are ignored than to read them all. */
 const READ_UNASKED = 40;
@@ -26,19 +28,26 @@ export class SecretFinder {
     private readonly startedAt: number,
     private readonly log: Pick<ChangeLog, 'start'>,
   ) {
-    const { workspace, repository, taskFolder } = place;
-    this.files = new SecretFiles(workspace, repository?.root, [dirname(dirname(taskFolder))]);
+    const { workspace, repository, taskFolder, hidden } = place;
+    const home = dirname(dirname(taskFolder));
+    const skipped = [home, ...[...hidden].map((name) => join(workspace, textOf(name)))];
+    this.files = new SecretFiles(workspace, repository?.root, skipped);
   }
 
   /** Gives the secrets of the files that have changed since the last call, but for those that are `known`. */
-  async news(known: Set<string>, isThorough: boolean): Promise<FoundAt[]> {
-    const changed = await this.files.changed(isThorough);
+  async news(known: Set<string>, extent: Extent): Promise<FoundAt[]> {
+    const changed = await this.files.changed(extent);
     const isIgnored = this.ignoredTest();
     const isMany = changed.filter(({ kind }) => kind === 'settings').length > READ_UNASKED;
     const found: FoundAt[] = [];
     for (const file of changed) {
       const { path, kind } = file;
       const isOld = file.changedAt < this.startedAt;
+      // What the task's builds and tests write may repeat the made-up passwords of its source.
+      const isOutput =
+        isRunOutput(relative(this.place.workspace, path)) ||
+        (!isOld && isCodeFile(path) && !/local/.test(basename(path)));
+      if (kind === 'settings' && isOutput) continue;
       if (kind === 'settings' && isMany && !(await isIgnored(path))) this.files.forget(path);
       else if (kind !== 'template') {
         const fresh = secretsInFile(path).filter(({ value }) => !known.has(value) && !this.shared.has(value));

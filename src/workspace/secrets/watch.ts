@@ -12,6 +12,7 @@ import { inPersonsFolder } from '../checkout/worktree.js';
 import { placeOf, textOf } from '../place.js';
 import { partsOf } from '../store/version.js';
 import type { Tracker } from '../track/tracker.js';
+import type { Extent } from './files.js';
 import { SecretFinder } from './finder.js';
 import { addingSecrets, type Secrets } from './holding.js';
 
@@ -23,7 +24,7 @@ class Search {
     private readonly log: Tracker['log'],
   ) {}
 
-  async news(settings: TaskSettings, known: FoundAt[], isThorough: boolean): Promise<FoundAt[]> {
+  async news(settings: TaskSettings, known: FoundAt[], extent: Extent): Promise<FoundAt[]> {
     const { folder, log } = this;
     const values = new Set(known.map(({ value }) => value));
     const news: FoundAt[] = [];
@@ -41,9 +42,9 @@ class Search {
       // A checkout's commands also see ignored folders of the person's that are only lent to it.
       const theirs = inPersonsFolder(settings);
       if (theirs !== settings)
-        add(await new SecretFinder(placeOf(theirs, folder.path), createdAt, log).news(values, true));
+        add(await new SecretFinder(placeOf(theirs, folder.path), createdAt, log).news(values, 'all'));
     }
-    add(await this.finder.news(values, isThorough));
+    add(await this.finder.news(values, extent));
     return news;
   }
 }
@@ -60,10 +61,10 @@ export class SecretWatch {
   }
 
   /** Call it before output is journaled. In a large workspace it covers the deeper folders only now and then. */
-  look(isThorough = false): Promise<void> {
+  look(extent: Extent = 'wide'): Promise<void> {
     const { task } = this;
     const look = async (): Promise<void> => {
-      const news = await this.search.news(task.settings, task.foundSecrets.found, isThorough);
+      const news = await this.search.news(task.settings, task.foundSecrets.found, extent);
       const known = task.foundSecrets;
       task.learnSecrets(news.length > 0 ? { ...known, found: [...known.found, ...news] } : known);
     };
@@ -77,7 +78,7 @@ export class SecretWatch {
 
   /** Gives all the secrets that there are now, for a commit. */
   async all(): Promise<Secrets> {
-    await this.look(true);
+    await this.look('all');
     return { mask: this.task.mask, holders: this.task.foundSecrets.holders };
   }
 
@@ -103,6 +104,6 @@ export class SecretWatch {
 export async function secretsOf(folder: TaskFolder, { log }: Tracker, env?: Env): Promise<Secrets> {
   const settings = folder.settings();
   const { found, holders } = readFoundSecrets(folder);
-  const news = await new Search(folder, log).news(settings, found, true);
+  const news = await new Search(folder, log).news(settings, found, 'all');
   return { mask: new Mask(withLabels(secretsOfShell(settings, env), [...found, ...news])), holders };
 }
