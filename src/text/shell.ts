@@ -5,6 +5,8 @@ import { forEachChild, parse, type SyntaxNode } from 'unbash';
 export interface SimpleCommand {
   /** The program's name and its arguments, without any wrappers or assignments before them. */
   words: string[];
+  /** All its words as they were written, with the wrappers and assignments. */
+  written?: string[];
   /** The program, as it was written. */
   path: string;
   /** The files that its output is redirected to. */
@@ -13,19 +15,34 @@ export interface SimpleCommand {
   isRead: boolean;
 }
 
-/** These programs run the command that follows them. */
-const WRAPPERS = new Set('time nohup exec env nice xargs timeout setsid builtin command'.split(' '));
+/** These programs run the command that follows them. Each has the letters of its options that take a value. */
+const WRAPPERS = new Map(
+  Object.entries({
+    time: 'fo',
+    nohup: '',
+    exec: 'a',
+    env: 'uC',
+    nice: 'n',
+    xargs: 'aEILnPsd',
+    timeout: 'sk',
+    setsid: '',
+    stdbuf: 'ioe',
+    builtin: '',
+    command: '',
+  }),
+);
 const SHELLS = new Set(['sh', 'bash', 'zsh', 'dash']);
 const MAX_NESTING = 5;
 const MAX_DEPTH = 16;
 
 function withoutWrappers(words: string[]): string[] {
-  let wrapped = false;
+  let valued: string | undefined;
   const start = words.findIndex((word, index) => {
     if (word === 'command' && /^-[vV]/.test(words[index + 1] ?? '')) return true;
-    const skip = /^\w+=/.test(word) || WRAPPERS.has(basename(word)) || (wrapped && /^(-|\d)/.test(word));
-    wrapped ||= WRAPPERS.has(basename(word));
-    return !skip;
+    const letter = /^-(\w)$/.exec(words[index - 1] ?? '')?.[1];
+    if (valued !== undefined && (/^(-|\d)/.test(word) || (letter && valued.includes(letter)))) return false;
+    valued = WRAPPERS.get(basename(word)) ?? valued;
+    return !/^\w+=/.test(word) && !WRAPPERS.has(basename(word));
   });
   return start < 0 ? [] : words.slice(start);
 }
@@ -42,9 +59,10 @@ function flattened(script: string): string {
 
 const isSubstitution = ({ type }: SyntaxNode): boolean => type === 'CommandExpansion' || type === 'ProcessSubstitution';
 
-function wordsOf(node: SyntaxNode): string[] {
-  const given = node.type === 'Command' && node.name ? [node.name, ...node.args] : [];
-  return withoutWrappers(given.map((word) => (word.type === 'Word' ? word.value : word.text)).filter(Boolean));
+function writtenOf(node: SyntaxNode): string[] {
+  if (node.type !== 'Command' || !node.name) return [];
+  const given = [...node.prefix.filter((each) => each.type === 'Assignment'), node.name, ...node.args];
+  return given.map((word) => (word.type === 'Word' ? word.value : word.text)).filter(Boolean);
 }
 
 export function simpleCommands(script: string, nesting = 0): SimpleCommand[] {
@@ -57,12 +75,13 @@ export function simpleCommands(script: string, nesting = 0): SimpleCommand[] {
     const writes = node.redirects.flatMap((each) =>
       each.type === 'Redirect' && each.operator.includes('>') ? (each.target?.value ?? []) : [],
     );
-    const [path = '', ...args] = wordsOf(node);
+    const written = writtenOf(node);
+    const [path = '', ...args] = withoutWrappers(written);
     const program = basename(path);
     const words = path ? [program, ...args] : [];
     const scriptOption = SHELLS.has(program) ? args.findIndex((arg) => /^-\w*c$/.test(arg)) : -1;
     const inner = program === 'eval' ? args.join(' ') : scriptOption >= 0 && args[scriptOption + 1];
-    if (words.length + writes.length > 0) found.push({ words, path, writes, isRead });
+    if (written.length + writes.length > 0) found.push({ words, written, path, writes, isRead });
     if (inner && nesting < MAX_NESTING) found.push(...simpleCommands(inner, nesting + 1));
   }
   return found;
@@ -84,7 +103,7 @@ export function pipeReaders(script: string): { words: string[]; isNested: boolea
     const [node, isNested] = nodes.pop() as [SyntaxNode, boolean];
     forEachChild(node, (child) => nodes.push([child, isNested || isSubstitution(node)]));
     for (const reader of node.type === 'Pipeline' ? node.commands.slice(1) : [])
-      found.push({ words: wordsOf(reader), isNested });
+      found.push({ words: withoutWrappers(writtenOf(reader)), isNested });
   }
   return found;
 }

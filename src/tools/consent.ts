@@ -5,6 +5,7 @@ import { fingerprint } from '../os/hash.js';
 import type { Halt } from '../protocol/halt.js';
 import type { EntryOf } from '../protocol/journal.js';
 import type { Proposal } from '../protocol/task.js';
+import { isMeantBy } from '../text/command-pattern.js';
 import { matches, simpleCommands } from '../text/shell.js';
 import { clip, labelOf } from '../text/strings.js';
 import { kindsOf } from './kinds.js';
@@ -41,8 +42,10 @@ export function whyAsk(task: StoredTask, call: Call, isPart = false): Pick<Propo
   if (manual?.missing.length === 0 && !isPart) return undefined;
   if (tool.approve) return { why: 'its definition asks for that', kinds: [] };
   if (approval.patterns.length > 0) {
-    const texts = [call.name, labelOf(call), ...simpleCommands(script ?? '').map(({ words }) => words.join(' '))];
-    const pattern = approval.patterns.find((each) => texts.some((text) => matches(each, text)));
+    const commands = simpleCommands(script ?? '');
+    const pattern = approval.patterns.find(
+      (each) => matches(each, call.name) || matches(each, labelOf(call)) || isMeantBy(each, commands),
+    );
     if (pattern) return { why: `it matches "${pattern}"`, kinds: [] };
   }
   const reads = tool.kind === 'read';

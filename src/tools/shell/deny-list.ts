@@ -1,5 +1,6 @@
 /** Refuses obvious accidents. It is no sandbox: a command that means to get past it can. */
 import { normalize } from 'node:path';
+import { isMeantBy } from '../../text/command-pattern.js';
 import { matches, type SimpleCommand, simpleCommands } from '../../text/shell.js';
 
 const DISK = /^\/dev\/((sd|hd|vd|xvd)[a-z]|nvme\d|mmcblk|r?disk|mapper\/|md\d|dm-|loop\d|k?mem$|port$)/;
@@ -22,12 +23,13 @@ function accident({ words: [program = '', ...args], writes }: SimpleCommand): st
 
 /** Says why a command is refused, if it is. `deny` adds patterns to the list, and `allow` makes exceptions to it. */
 export function denial(script: string, { deny, allow }: { deny: string[]; allow: string[] }): string | undefined {
-  for (const command of simpleCommands(script)) {
-    const text = command.words.join(' ');
-    if (allow.some((pattern) => matches(pattern, text))) continue;
-    const rule = accident(command) ?? deny.find((pattern) => matches(pattern, text));
-    if (rule)
-      return `Not run: the deny list refuses this command (${rule}). Find another way. The person can change the list with allow_commands in their config file.`;
-  }
-  return undefined;
+  // An exception is matched as it is written, since one that matched too much would let a command through.
+  const commands = simpleCommands(script).filter(
+    ({ words }) => !allow.some((pattern) => matches(pattern, words.join(' '))),
+  );
+  const rule = commands.map(accident).find(Boolean) ?? deny.find((pattern) => isMeantBy(pattern, commands));
+  return (
+    rule &&
+    `Not run: the deny list refuses this command (${rule}). Find another way. The person can change the list with allow_commands in their config file.`
+  );
 }
