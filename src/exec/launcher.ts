@@ -7,6 +7,7 @@ import { send } from '../os/process.js';
 import { codeOf, messageOf } from '../protocol/errors.js';
 import type { Command, End, Finished } from './command.js';
 import { type Family, MARK, members, stopFamily } from './family.js';
+import { asFirstToBeKilled, ProcessLimit } from './process-limit.js';
 
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
@@ -53,14 +54,38 @@ function start({ command, mark, pipe }: Order): ChildProcess {
   }
 }
 
+/** Adds a line to a command's output, unless the pipe is full. */
+function tell(pipe: string, line: string): void {
+  let writer: number | undefined;
+  try {
+    writer = fs.openSync(pipe, fs.constants.O_WRONLY | fs.constants.O_NONBLOCK);
+    fs.writeSync(writer, `\n${line}\n`);
+  } catch {
+    // The command is killed all the same.
+  } finally {
+    if (writer !== undefined) fs.closeSync(writer);
+  }
+}
+
 export class LocalLauncher implements Launcher {
   private readonly stopping = new AbortController();
   private readonly cancels = new Map<string, () => void>();
   /** Groups of finished commands that left children running. */
   private groups: number[] = [];
+  /** The pipe of each running command, by its group. */
+  private readonly pipes = new Map<number, string>();
+  private readonly processLimit: ProcessLimit;
 
   constructor(private readonly everyone: Omit<Family, 'groups'>) {
     setMaxListeners(0, this.stopping.signal);
+    this.processLimit = new ProcessLimit({
+      isSandbox: everyone.all === true,
+      groups: () => [...this.pipes.keys(), ...this.groups],
+      onKill: (group, why) => {
+        const pipe = this.pipes.get(group);
+        if (pipe) tell(pipe, why);
+      },
+    });
   }
 
   async run(order: Order, onSpawn?: (pid: number) => void): Promise<Ended> {
@@ -69,7 +94,8 @@ export class LocalLauncher implements Launcher {
     if (signal.aborted) return { end: { how: 'never_started' }, leftRunning: false };
     let child: ChildProcess;
     try {
-      child = start(order);
+      this.processLimit.apply(command.env);
+      child = asFirstToBeKilled(() => start(order));
     } catch (error) {
       return whyNotStarted(error, command);
     }
@@ -78,6 +104,7 @@ export class LocalLauncher implements Launcher {
       child.once('exit', (code, by) => resolve(by ? { how: 'signal', signal: by } : { how: 'exit', code: code ?? 0 }));
     });
     const groups = child.pid === undefined ? [] : [child.pid];
+    for (const group of groups) this.pipes.set(group, order.pipe);
     if (child.pid !== undefined) onSpawn?.(child.pid);
     (child.stdio?.[3] as Writable | undefined)?.on('error', () => {}).end(command.program);
 
@@ -94,6 +121,7 @@ export class LocalLauncher implements Launcher {
     this.cancels.set(mark, onStop);
     const exit = await exited;
     this.cancels.delete(mark);
+    for (const group of groups) this.pipes.delete(group);
     clearTimeout(limit);
     signal.removeEventListener('abort', onStop);
     const end = (await ending) ?? exit;
@@ -117,6 +145,7 @@ export class LocalLauncher implements Launcher {
 
   stop(): Promise<void> {
     this.stopping.abort();
+    this.processLimit.stop();
     return stopFamily({ ...this.everyone, groups: this.groups });
   }
 }

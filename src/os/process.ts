@@ -26,8 +26,8 @@ function bootId(): string {
   return boot;
 }
 
-/** Gives the group and start time of a live process. A zombie does not count as live. */
-export function inspect(pid: number): { group: number; start: string } | undefined {
+/** Gives the group and start time of a live process, and on Linux its number of threads. A zombie does not count as live. */
+export function inspect(pid: number): { group: number; start: string; threads?: number } | undefined {
   try {
     if (!hasProc) {
       const [state = 'Z', group, ...start] = output('ps', '-o', 'stat=,pgid=,lstart=', '-p', `${pid}`).split(/\s+/);
@@ -36,7 +36,8 @@ export function inspect(pid: number): { group: number; start: string } | undefin
     // The process's name may hold spaces and brackets, so the fields are counted from the end of the name.
     const stat = readFileSync(`/proc/${pid}/stat`, 'latin1');
     const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-    return fields[0] === 'Z' || fields[0] === 'X' ? undefined : { group: Number(fields[2]), start: fields[19] ?? '' };
+    if (fields[0] === 'Z' || fields[0] === 'X') return undefined;
+    return { group: Number(fields[2]), start: fields[19] ?? '', threads: Number(fields[17]) };
   } catch {
     return undefined;
   }
