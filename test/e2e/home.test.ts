@@ -1,8 +1,9 @@
 /** The person's home as a task has it, and what the task is told when something is out of its reach. */
 import fs from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { execa } from 'execa';
 import { describe, expect, test } from 'vitest';
+import { layOut } from '../support/lay-out.js';
 import { CLI } from '../support/machine.js';
 import { sharedMachine, withoutLayers } from '../support/machines.js';
 import { bash, type Call, calls } from '../support/scripted-model.js';
@@ -47,16 +48,9 @@ describe.each(['a layer', 'links'])('with %s', (kind) => {
 });
 
 describe.each(['a layer', 'links'])('a lived-in home, with %s', (kind) => {
-  /** Gives a home of its own, with these files. One that starts with `#!` can be run, and `-> ` makes a link. */
   function homeWith(files: Record<string, string>) {
     const HOME = fs.mkdtempSync(join(machine.folder, 'lived-in-'));
-    for (const [name, text] of Object.entries(files)) {
-      const path = join(HOME, name);
-      const content = text.replaceAll('@HOME', HOME);
-      fs.mkdirSync(dirname(path), { recursive: true });
-      if (text.startsWith('-> ')) fs.symlinkSync(content.slice(3), path);
-      else fs.writeFileSync(path, content, { mode: text.startsWith('#!') ? 0o755 : 0o644 });
-    }
+    layOut(HOME, files);
     return { HOME, ...(kind === 'links' && withoutLayers(machine)) };
   }
   const warningsOf = ({ events }) => events.flatMap(({ type, message }) => (type === 'warning' ? message : []));
