@@ -97,9 +97,13 @@ export class Registries {
     return answer && answer.until > Date.now() ? answer : undefined;
   }
 
+  /** Gives the command lines of the task's processes, without the folders in them. */
   private running({ argv }: Command): string {
-    const pids = hasProc ? members({ groups: [], mark: markOf(this.taskFolder) }) : [];
-    return (hasProc ? pids.map(commandLineOf) : argv).join('\n');
+    const marked = (key?: string): number[] => members({ groups: [], mark: markOf(this.taskFolder, key) });
+    // A sandbox's own arguments name the folders of every tool.
+    const notCommands = [...marked('sandbox'), ...marked('mcp')];
+    const lines = hasProc ? marked().flatMap((pid) => (notCommands.includes(pid) ? [] : commandLineOf(pid))) : argv;
+    return lines.join('\n').replace(/\/\S*\//g, ' ');
   }
 
   private async learn(probe: Probe, file: string, command: Asking): Promise<void> {
