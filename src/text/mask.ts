@@ -1,7 +1,7 @@
 /** Finds the values of secrets in text, in the spellings that programs give them, and puts a label in their place. */
 
 export interface Secret {
-  /** This is what is shown instead. Only the models' keys share one. */
+  /** This is what is shown instead. Only keys share one. */
   label: string;
   value: string;
 }

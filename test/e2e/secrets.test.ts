@@ -1,9 +1,9 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { execaSync } from 'execa';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { Dogged } from '../../src/client.js';
-import { eventually, GATED, KEY, type TestTask } from '../support/machine.js';
+import { eventually, GATED, KEY, ROOT, type TestTask } from '../support/machine.js';
 import { sharedMachine } from '../support/machines.js';
 import { repository } from '../support/rounds.js';
 import { bash, call } from '../support/scripted-model.js';
@@ -153,6 +153,27 @@ describe('an ended task', () => {
     await handle.say('More.');
     expect((await handle.wait()).answer).toBe('Two.');
     expect(task.model.last.headers.authorization).toBe(`Bearer ${SECRET}`);
+  });
+
+  test("reads its MCP servers' settings again, and warns of one that only its first caller had", {
+    tags: 'slow',
+  }, async () => {
+    const server = { command: 'node', args: [join(ROOT, 'test/support/mcp-server.mjs')] };
+    machine.config('mcp.json', JSON.stringify({ mcpServers: { own: { ...server, env: { A: `\${A_TOKEN}` } } } }));
+    onTestFinished(() => machine.config('mcp.json', ''));
+    const task = await machine.task(['One.', 'Two.']);
+    const transport = { type: 'stdio' as const, ...server, env: { B: OTHER }, cwd: task.workspace };
+    const options = {
+      goal: 'Talk',
+      id: task.id,
+      workspace: task.workspace,
+      mcpServers: [{ name: 'given', transport }],
+    };
+    await clientOf(task, { A_TOKEN: SECRET }).run(options);
+    expect([SECRET, OTHER].map((value) => filesWith(value, task.folder))).toEqual(['', '']);
+    const { stderr } = await task.cli(['say', task.id, 'More.', '--follow'], { env: { A_TOKEN: SECRET } });
+    expect(stderr).toContain('goes on without the MCP server given');
+    expect(JSON.stringify(task.model.last.body.tools)).toContain('own__');
   });
 
   test('loses no key to a message that comes as it ends', async () => {

@@ -7,7 +7,7 @@ import { secretsInValue } from '../../config/secret-values.js';
 import { withoutSecrets } from '../../config/secrets.js';
 import { secretsAtTop, withLabels } from '../../journal/secrets.js';
 import { send } from '../../os/process.js';
-import { Mask } from '../../text/mask.js';
+import { KEY_REMOVED, Mask } from '../../text/mask.js';
 import { asShown, clip } from '../../text/strings.js';
 
 const TOLD = 8000;
@@ -53,8 +53,8 @@ export async function runOwn(
   if (exitCode !== 0) say(asShown(`[${ending}]`));
   const plain = withoutSecrets(process.env, []);
   const ofShell = Object.entries(process.env).flatMap(([name, all = '']) =>
-    name in plain ? [] : secretsInValue(name, all, 'given').map((value) => ({ name, value })),
+    name in plain ? [] : secretsInValue(name, all, 'given').map((value) => ({ label: KEY_REMOVED, value })),
   );
-  const mask = new Mask(withLabels([], [...ofShell, ...secretsAtTop(cwd)]));
+  const mask = new Mask(withLabels(ofShell, secretsAtTop(cwd)));
   return `I ran this myself: ${command}\n${clip(mask.text(asShown(output)).trimEnd(), TOLD) || '(no output)'}\n[${ending}]`;
 }
