@@ -3,7 +3,7 @@
  * by name, what the environment and the settings point at, and the programs on PATH with what those rest on.
  */
 import fs from 'node:fs';
-import { dirname, isAbsolute, join } from 'node:path';
+import { basename, dirname, isAbsolute, join } from 'node:path';
 import { lstatOrNothing } from '../os/files.js';
 import { isWithin, namesIn, outermost, realOrFuture, realOrNothing } from '../os/paths.js';
 import { installationAround, installationOf, isPython } from './installations.js';
@@ -115,12 +115,13 @@ export function shownIn(closed: string[], { env, homes, workspace, named, untrus
   }
 
   function showProgram(path: string): void {
+    if (programs.has(path)) return;
+    programs.add(path);
     const real = follow(path);
-    if (!real || !isClosed(real) || programs.has(real) || !isProgram(real)) return;
-    programs.add(real);
+    if (!real || !isClosed(real) || !isProgram(real)) return;
     shown.add(real);
     showInstallation(dirname(real));
-    for (const each of pathsInScript(real, userHome)) {
+    for (const each of pathsInScript(real, userHome).filter((other) => !programs.has(other))) {
       // A virtual environment's interpreter is a link, and needs the environment that the link is in.
       if (fs.existsSync(join(each, '../../pyvenv.cfg'))) showPrograms(dirname(each));
       showProgram(each);
@@ -131,16 +132,21 @@ export function shownIn(closed: string[], { env, homes, workspace, named, untrus
     const folder = follow(path);
     if (!folder || listed.has(folder)) return;
     listed.add(folder);
-    if (isClosed(folder)) {
+    // A version manager has hundreds of shims, and they all run its own programs.
+    const isOfManager = basename(folder) === 'shims' && shown.has(dirname(folder));
+    if (isOfManager) return;
+    const inClosed = isClosed(folder);
+    if (inClosed) {
       // Of a project or a home that is itself on PATH, only the programs are shown.
       if (!isRepository(folder)) show(folder);
       showInstallation(folder);
     }
     for (const entry of entriesOf(folder)) {
-      const program = join(folder, entry.name);
+      if (!inClosed && !entry.isSymbolicLink()) continue;
+      const program = `${folder}/${entry.name}`;
       // A folder of the system's may have a link into a home.
-      const leadsIn = entry.isSymbolicLink() && isClosed(realOrNothing(program) ?? '/');
-      if (leadsIn || (isClosed(folder) && isProgram(realOrFuture(program)))) showProgram(program);
+      const real = attempt(() => fs.realpathSync.native(program));
+      if (real && (inClosed || isClosed(real)) && isProgram(real)) showProgram(program);
     }
   }
 
@@ -158,7 +164,10 @@ export function shownIn(closed: string[], { env, homes, workspace, named, untrus
   }
 
   const onPath = [...pathsIn(env, ['PATH']), ...pathsIn(env, ['VIRTUAL_ENV']).map((path) => join(path, 'bin'))];
-  for (const path of [...SHOWN.flatMap((usual) => placesOf(usual, homes, moved)), ...named]) show(path);
+  // Few of these exist. Of one that does not, the links on the way still matter, since a tool will make it there.
+  const known = [...SHOWN.flatMap((usual) => placesOf(usual, homes, moved)), ...named];
+  for (const path of known) if (lstatOrNothing(path)) show(path);
+  for (const folder of new Set(known.map((path) => dirname(path)))) follow(folder);
   for (const path of pathsIn(env, TOOL_VARIABLES)) show(path);
   for (const path of pathsIn(env, LIBRARY_VARIABLES)) if (!isRepository(path)) show(path);
   for (const folder of onPath) showPrograms(folder);
