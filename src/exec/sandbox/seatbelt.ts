@@ -98,12 +98,17 @@ export function seatbeltArguments({ rules, sockets, network, closedPorts = [], p
   const above = (path: string): string[] =>
     ruleFor(rules, dirname(path))?.access === 'write' && path !== '/' ? [dirname(path), ...above(dirname(path))] : [];
   const pinned = new Set(rules.flatMap(({ path, access }) => (access === 'write' ? [] : above(path))));
+  // A program lists each folder above its own to learn its path. That shows the names in a closed folder, and no more.
+  const closedAbove = (path: string): string[] =>
+    ruleFor(rules, dirname(path))?.isClosed && path !== '/' ? [dirname(path), ...closedAbove(dirname(path))] : [];
+  const listed = new Set(rules.flatMap(({ path, access }) => (access === 'write' ? closedAbove(path) : [])));
   const profile = [
     ...ALWAYS,
     ...{ open: ONLINE, proxy: [...ONLY_LOOPBACK, services('trustd trustd.agent')], none: ONLY_LOOPBACK }[network],
     ...closedPorts.map((port) => `(deny network-outbound (remote ip "localhost:${port}"))`),
     ...sockets.map((path) => `(allow network-bind network-inbound network-outbound (subpath ${named(path)}))`),
     ...rules.flatMap(({ path, access }) => BY_ACCESS[access].map((rule) => `(${rule} (subpath ${named(path)}))`)),
+    ...[...listed].map((path) => `(allow file-read-data (literal ${named(path)}))`),
     ...(pipes ? [`(allow file-write-data (subpath ${named(pipes)}))`] : []),
     ...[...pinned].map((path) => `(deny file-write-unlink (literal ${named(path)}))`),
   ];
