@@ -78,7 +78,7 @@ test('commands reach the hosts that the person named, by the proxy or without it
   expect(stdout).toContain('Hosts refused: `sponsor.test`, `other.test`, `goal.test:81`');
 });
 
-test("a check that needs the person's service says so at the start, and one command allows it", async () => {
+test("a check that needs the person's service says so at the start, and one command allows it", slow, async () => {
   const { got, port } = await service();
   const task = await machine.task([call('give_up', { reason: 'No database.' }), 'Done.'], {
     'check.sh': get(`localhost:${port}`),
@@ -91,7 +91,7 @@ test("a check that needs the person's service says so at the start, and one comm
   expect(await task.wait()).toMatchObject({ stoppedBy: 'success' });
 });
 
-test("a project's file opens no private address, and the person can name one", async () => {
+test("a project's file opens no private address, and the person can name one", slow, async () => {
   const { got, port } = await service(undefined, '127.0.0.9');
   const url = `http://127.0.0.9:${port}`;
   const run = async (...flags: string[]) => {
@@ -164,7 +164,7 @@ test("a tool is asked once where its registries are, and the model's files have 
   expect(got).toEqual(['gems.test', 'gems.test', 'gems.test']);
 });
 
-test("the repository's remotes are reached, over SSH's port too, but not one that the model adds", async () => {
+test("the repository's remotes are reached, over SSH's port too, but not one that the model adds", slow, async () => {
   const { got, env } = await world();
   const add = `git remote add own http://added.test/a; ${get('http://added.test')}`;
   const task = await machine.task([
@@ -182,7 +182,7 @@ test("the repository's remotes are reached, over SSH's port too, but not one tha
   expect(got).toEqual(['forge.test:22']);
 });
 
-test('a person at the prompt is asked', async () => {
+test('a person at the prompt is asked', slow, async () => {
   const { env } = await world();
   const attending = gate();
   const fetchIt = bash(get('http://asked.test'));

@@ -50,6 +50,7 @@ async function fixed({ files, check, fix }, env = {}) {
   expect(runs[2].of).toBe('delivery');
   expect(result).toMatchObject({ stoppedBy: 'success', exitCode: 0, proof: 'tested' });
   expect(result.events.filter(({ type }) => type === 'warning')).toEqual([]);
+  expect((await task.status()).hosts.reached).not.toEqual([]);
   expect(result.changedFiles.length).toBeLessThan(5);
   return task;
 }
@@ -62,6 +63,8 @@ describe.each(Object.entries(PROJECTS))('%s', (name, project) => {
 
     const daemon = name === 'gradle' ? ' --no-daemon' : '';
     await user.sh(`git add .; git clean -qfdx; ${project.check}${daemon}; git clean -qfdx`, cold.workspace);
+    // pip keeps nothing that a registry tells it not to, and there must be something to spoil.
+    if (name === 'pip') await user.sh('mkdir -p ~/.cache/pip; echo kept > ~/.cache/pip/kept', cold.workspace);
     const theirs = await contents();
     const spoil =
       'chmod -R u+w ~ 2> /dev/null; find ~ -type f -size +0 | head -300 | while read -r f; do echo spoiled > "$f" && echo spoiled; done | uniq';
