@@ -117,7 +117,7 @@ export function policyFor(
       env,
       homes,
       workspace,
-      named: [...named.settings, ...named.paths],
+      named: [...named.settings, ...named.paths, realOrFuture('/etc/resolv.conf')],
       untrusted: [project, ...allowWrite],
       granted: [source, ...allowRead, ...allowWrite],
       ways: [...asTyped, ...(knownHosts ? [join(userHome, '.ssh/known_hosts')] : []), ...(before?.shown ?? [])],

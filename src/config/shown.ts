@@ -11,7 +11,8 @@ import type { Env } from './paths.js';
 import { LIBRARY_VARIABLES, movedIn, pathsIn, placesOf, SHOWN, sharedFolders, TOOL_VARIABLES } from './tool-homes.js';
 
 /** The last is where WSL has the homes of Windows. */
-const ALL_HOMES = ['/home', '/root', '/Users', '/mnt/c/Users'];
+/** People keep their own files on other disks too, and under WSL all of Windows is one. */
+const ALL_HOMES = ['/home', '/root', '/Users', '/mnt', '/media', '/Volumes', '/srv'];
 /** A service's account may have one of these for its home, and nothing could run without them. */
 const OF_SYSTEM =
   /^\/((usr(\/local)?|var|opt|etc|tmp|run|private)(\/(s?bin|lib|tmp|share|cache))?|s?bin|lib|(dev|proc|sys)(\/.*)?)?$/;
