@@ -1,13 +1,15 @@
-/** What the list of hosts costs: a cold `npm ci` of dogged's own dependencies, and the start of a sandbox. */
+/** What the list of hosts costs: a cold `npm ci` of a web server's dependencies, and the start of a sandbox. */
 import fs from 'node:fs';
 import { join } from 'node:path';
+import { execa } from 'execa';
 import { REGISTRY_VARIABLES } from '../../test/release/programs.js';
-import { type Machine, ROOT } from '../../test/support/machine.js';
+import type { Machine } from '../../test/support/machine.js';
 import { bash } from '../../test/support/scripted-model.js';
 import { markdownTable } from '../table.js';
 import { withMachine } from './agents.js';
 import { fixed, median } from './measure.js';
 
+const DEPENDENCIES = { express: '4.21.2' };
 const STEPS = {
   "A task's first command": 'mkdir /tmp/project; cp package*.json /tmp/project',
   'Its second': ':',
@@ -16,7 +18,10 @@ const STEPS = {
 
 /** The packages go to the task's /tmp, so that no snapshot of them is timed. */
 async function timesOf(machine: Machine, flags: string[]): Promise<number[]> {
-  const files = ['package.json', 'package-lock.json'].map((name) => [name, fs.readFileSync(join(ROOT, name))]);
+  const files = ['package.json', 'package-lock.json'].map((name) => [
+    name,
+    fs.readFileSync(join(machine.folder, name)),
+  ]);
   const script = Object.values(STEPS).map((command) => bash(command, { timeout_s: 900 }));
   const task = await machine.task([...script, 'Done.'], Object.fromEntries(files));
   await task.run(flags, { env: REGISTRY_VARIABLES });
@@ -29,6 +34,13 @@ async function timesOf(machine: Machine, flags: string[]): Promise<number[]> {
 
 export function network(repeats: number): Promise<string> {
   return withMachine(async (machine) => {
+    machine.write(join(machine.folder, 'package.json'), JSON.stringify({ dependencies: DEPENDENCIES }));
+    const env = { ...machine.env, ...REGISTRY_VARIABLES };
+    await execa('npm', ['install', '--package-lock-only', '--no-audit'], {
+      cwd: machine.folder,
+      env,
+      extendEnv: false,
+    });
     const open = { flags: ['--network'], runs: [] as number[][] };
     const listed = { flags: [], runs: [] as number[][] };
     // The first run starts the engine, and warms whatever caches lie between here and the registry.
