@@ -353,7 +353,7 @@ test("at Temporal's port a command can neither start work, steer, approve nor fo
     t workflow show -w ${task.id} -o json > history; touch finished`,
   );
   const check = 'touch checking; until [ -e release ]; do sleep 0.05; done; false';
-  await task.start(['--allow-read', temporal, '--no-precheck', '--check', check]);
+  await task.start(['--network', '--allow-read', temporal, '--no-precheck', '--check', check]);
   reply.open();
   await eventually(() => task.has('forged') && task.entries('opened').length > 1);
   task.write('release');
