@@ -44,7 +44,9 @@ describe("in the person's folder", () => {
     expect(fs.existsSync(files)).toBe(false);
   });
 
-  test('a round that clashes with their edit is dropped whole, and the next starts from that edit', async () => {
+  test('a round that clashes with their edit is dropped whole, and the next starts from that edit', {
+    tags: 'slow',
+  }, async () => {
     const task = await machine.task(byRound(gated('echo 80 > cost; touch half'), bash('cat cost; echo 70 > cost')), {
       cost: '100\n',
     });

@@ -23,7 +23,9 @@ function tally({ id }: Pick<TestTask, 'id'>) {
   };
 }
 
-test('a load that comes and goes blocks no gain, keeps no loss, and is not in the figure', async () => {
+test('a load that comes and goes blocks no gain, keeps no loss, and is not in the figure', {
+  tags: 'slow',
+}, async () => {
   const task = await machine.task(byRound(write('cost', 700), write('cost', 770)), {
     cost: '1000',
   });

@@ -26,7 +26,7 @@ test('a clone into an empty workspace, and a clean, leave todo.md where it was',
     bash('git clean -qfdx && git clean -qffdx && git status --porcelain'),
     'Done.',
   ]);
-  await task.run(['--max-turns', '4']);
+  await task.run(['--max-turns', '4', '--allow-read', '~/upstream']);
   expect(task.model.last.results.slice(1)).toEqual([ok, '(no output)\n[exit code 0]']);
   expect([task.read('a'), task.todo]).toEqual(['a\n', expect.stringContaining('Clone')]);
 });

@@ -87,7 +87,7 @@ describe('a ratchet', () => {
   test.each([
     ['a cancel', (task) => task.do('cancel'), 'cancelled'],
     ['a limit', (task) => task.do('amend', '--max-turns', '3').then(() => checkoutOf(task).go()), 'max_turns'],
-  ])("ends at its best after %s, and keeps the person's own work", async (_what, stop, reason) => {
+  ])("ends at its best after %s, and keeps the person's own work", { tags: 'slow' }, async (_what, stop, reason) => {
     const task = await machine.task(
       byRound(write('cost', 80), bash(`echo 1 > cost; rm bench.sh; ${GATED}`), write('cost', 70)),
       { ...FILES, mine: 'a' },
@@ -139,7 +139,9 @@ describe('a ratchet', () => {
     expect([outcomes(task), task.read('api')]).toEqual([['no_gain', 'failed', 'kept'], 'a']);
   });
 
-  test('whose checks fail at first keeps the first round that passes them, and counts down to zero', async () => {
+  test('whose checks fail at first keeps the first round that passes them, and counts down to zero', {
+    tags: 'slow',
+  }, async () => {
     const task = await machine.task(byRound(write('log', 'error\nerror\n'), write('log', 'fine\n')), {
       log: 'error, broken\n',
     });
