@@ -128,7 +128,8 @@ describe('a repository that is', slow, () => {
   ])('%s has a checkout like itself, whose commit merges with no remote at hand', async (kind, script, seen) => {
     const { task, theirs } = await prepared(script, ['ls; git rev-list --count HEAD; git status -s; echo 4 > in/a']);
     if (!/linked|borrowing/.test(kind)) await theirs('mv $UP $UP.away');
-    const { commit, changedFiles } = await task.run(OWN);
+    const grant = /borrowing/.test(kind) ? ['--allow-read', '~/lender/.git/objects'] : [];
+    const { commit, changedFiles } = await task.run([...OWN, ...grant]);
     expect([task.model.last.last, warningsOf(task), changedFiles]).toEqual([said(seen), [], ['in/a']]);
     const workspace = await workspaceOf(task);
     expect((await task.do('rm')).stderr).not.toContain('so is');
