@@ -16,7 +16,7 @@ const TASKS = 10;
 /** Each task tries these factors of its cost, in a random order. */
 const FACTORS = [1, 1, 1, 1, 1, 1.1, 0.95, 0.9, 0.7, 0.7];
 /** A much shorter program would be favoured by the scheduler, and its time would not follow its work. */
-const FIRST_PASSES = 3000;
+const FIRST_PASSES = 2000;
 const NAMES: Record<number, string> = {
   1: 'No change',
   1.1: '10 % slower',
