@@ -7,6 +7,8 @@ export const Usage = z.object({
   /** This counts all input, cached or not. */
   inputTokens: z.number(),
   outputTokens: z.number(),
+  /** The part of one request's `outputTokens` that was reasoning, if the provider says. Sums leave it out. */
+  reasoningTokens: z.number().optional(),
   /** The part of `inputTokens` that the provider served from its prompt cache. */
   cachedTokens: z.number(),
   /** The part that it wrote to that cache, if any. */

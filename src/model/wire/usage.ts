@@ -14,11 +14,13 @@ export function readUsage(raw: unknown, earlier: Usage | undefined): Usage | und
   // Some gateways count cached tokens beside the prompt instead of within it.
   const inputTokens = cachedTokens > stated ? stated + cachedTokens : stated;
   const cacheWriteTokens = writtenIn(raw) || earlier?.cacheWriteTokens;
+  const reasoningTokens = reasoningIn(raw) ?? earlier?.reasoningTokens;
   const cost = costIn(raw) ?? earlier?.cost;
   return {
     inputTokens,
     // Some providers bill reasoning, yet show it only in the total.
     outputTokens: Math.max(output, (asNumber(raw.total_tokens) ?? 0) - inputTokens),
+    ...(reasoningTokens !== undefined && { reasoningTokens }),
     cachedTokens,
     ...(cacheWriteTokens ? { cacheWriteTokens } : {}),
     ...(cost !== undefined && { cost }),
@@ -28,6 +30,11 @@ export function readUsage(raw: unknown, earlier: Usage | undefined): Usage | und
 const detailsOf = (usage: Fields): Fields => asFields(usage.prompt_tokens_details ?? usage.input_tokens_details);
 const writtenIn = (usage: Fields): number | undefined =>
   asNumber(detailsOf(usage).cache_write_tokens) || asNumber(usage.cache_creation_input_tokens);
+
+function reasoningIn(usage: Fields): number | undefined {
+  const details = asFields(usage.completion_tokens_details ?? usage.output_tokens_details);
+  return asNumber(details.reasoning_tokens ?? details.thinking_tokens ?? usage.reasoning_tokens);
+}
 
 /** A gateway may fill one field and leave another at zero. */
 function cachedIn(usage: Fields): number {
