@@ -17,6 +17,10 @@ const REFERENCE = /^["']?\$\{?(?:env\.)?(\w+)[^}]*\}?["']?$/;
 export const urlsWithoutLogins = (text: string): string =>
   text.replace(/\b(https?|socks\w*)(\\?:\/\/)[^\s/"'<>]+@/gi, '$1$2');
 
+/** Git's `user.signingKey` only says which key to use, while Gradle's property of that name holds the key itself. */
+const isGitsKeyName = (name: string, before: string): boolean =>
+  /^signingkey/i.test(name) && /^\[user\]/i.test(before.match(/(?<=^[ \t]*)\[.*/gm)?.at(-1) ?? '');
+
 /** A value that only names a variable is kept, if the task is `given` that variable. */
 export function withoutLogins(text: string, given: string[]): string {
   const isGiven = (value: string): boolean => given.includes(REFERENCE.exec(value.trim())?.[1] ?? '');
@@ -24,8 +28,8 @@ export function withoutLogins(text: string, given: string[]): string {
   if (plain.trimStart().startsWith('<'))
     return plain.replace(ELEMENT, (all, tag: string, _name, value: string) => (isGiven(value) ? all : tag));
   // A login is emptied and not dropped, since a build may fail on a property that is missing.
-  return plain.replace(ASSIGNED, (all, name: string, value: string) =>
-    isGiven(value) ? all : name + (/^["']/.exec(value)?.[0].repeat(2) ?? ''),
+  return plain.replace(ASSIGNED, (all, name: string, value: string, at: number) =>
+    isGiven(value) || isGitsKeyName(name, plain.slice(0, at)) ? all : name + (/^["']/.exec(value)?.[0].repeat(2) ?? ''),
   );
 }
 

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { homedir, userInfo } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import { isWithin, realOrFuture, realOrNothing, rebased } from '../os/paths.js';
+import { isWithin, namesIn, realOrFuture, realOrNothing, rebased } from '../os/paths.js';
 import { UsageError } from '../protocol/errors.js';
 import type { Policy } from '../protocol/sandbox.js';
 import { printable, shellWord } from '../text/strings.js';
@@ -11,6 +11,7 @@ import { credentialsOf } from './credentials.js';
 import { hiddenBy } from './hide.js';
 import { redacted } from './logins.js';
 import { namedBySettings } from './named-by-settings.js';
+import { otherHomes } from './other-homes.js';
 import { cacheFolder, configFolder, type Env, type Home, homePath } from './paths.js';
 import { repositoryOf } from './repository.js';
 import { closedFolders, shownIn } from './shown.js';
@@ -38,6 +39,12 @@ function grants(flag: string, given: string[] | undefined, own: string[], userHo
       throw new UsageError(`${flag} ${path}: that is dogged's own, and holds the model's key.`);
     return real;
   });
+}
+
+/** ssh will not use the agent for a host that it cannot recognise, and git names the key to sign with by its public half. */
+function publicFilesOfSsh(userHome: string): string[] {
+  const folder = join(userHome, '.ssh');
+  return namesIn(folder).flatMap((name) => (name === 'known_hosts' || name.endsWith('.pub') ? join(folder, name) : []));
 }
 
 /** Each workspace has a cache of its own, so that no project can corrupt another's downloads. */
@@ -83,8 +90,7 @@ export function policyFor(
   const sshAgent = wantsAgent && env.SSH_AUTH_SOCK ? realOrNothing(env.SSH_AUTH_SOCK) : undefined;
   if (options.sshAgent && !sshAgent)
     throw new UsageError('--ssh-agent needs a running agent, and SSH_AUTH_SOCK names none.');
-  // ssh will not use the agent for a host that it cannot recognise.
-  const knownHosts = sshAgent && realOrNothing(join(userHome, '.ssh/known_hosts'));
+  const forAgent = sshAgent ? publicFilesOfSsh(userHome) : [];
 
   const moved = Object.fromEntries(Object.entries(movedIn(env)).map(([name, path]) => [name, realOrFuture(path)]));
   // The git folders are kept from the task's start, before any command could have changed the pointers to them.
@@ -100,6 +106,7 @@ export function policyFor(
     ...credentialsOf(homes, moved, env, workspace),
     ...settings.filter((path) => existsSync(path) && redacted(path, []).hadLogins),
     ...hide,
+    ...otherHomes(home.lasting ?? home, env, closedFolders(homes, moved)),
   ]
     .map(realOrFuture)
     // These are never hidden, though people point a history file at /dev/null and a runtime folder at /tmp.
@@ -120,7 +127,7 @@ export function policyFor(
       named: [...named.settings, ...named.paths, realOrFuture('/etc/resolv.conf')],
       untrusted: [project, ...allowWrite],
       granted: [source, ...allowRead, ...allowWrite],
-      ways: [...asTyped, ...(knownHosts ? [join(userHome, '.ssh/known_hosts')] : []), ...(before?.shown ?? [])],
+      ways: [...asTyped, ...forAgent, ...(before?.shown ?? [])],
     });
   if (closed && shown && mode !== 'off') {
     const open = [project, checkout?.source ?? project, ...allowRead, ...allowWrite, ...shown];
@@ -147,7 +154,7 @@ export function policyFor(
     bwrap: mode === 'off' ? undefined : before?.bwrap,
     network,
     reach: before?.reach,
-    allowRead: knownHosts ? [...new Set([...allowRead, knownHosts])] : allowRead,
+    allowRead: [...new Set([...allowRead, ...forAgent.flatMap((path) => realOrNothing(path) ?? [])])],
     allowWrite,
     sshAgent,
     closed,

@@ -149,3 +149,21 @@ test.each<[string, string[], RegExp?]>([
   expect(HIDEABLE.filter((name) => !seen.includes(name))).toEqual(hidden);
   expect(warnings).toEqual(warning ? [expect.stringMatching(warning)] : []);
 });
+
+test("another of dogged's homes is hidden once it has had a task, wherever it is", () => {
+  const top = fs.realpathSync(fs.mkdtempSync('/var/tmp/dogged-homes-'));
+  onTestFinished(() => removeTree(top));
+  const workspace = join(top, 'app');
+  layOut(top, { 'app/a.txt': '', 'me/a.txt': '' });
+  const policyIn = (name: string) => {
+    const shell = { env: { HOME: join(top, 'me') }, home: openHome(join(top, name)), workspace, config: {} };
+    return policyFor({}, { sandbox: 'workspace', network: true }, shell);
+  };
+  policyIn('removed');
+  removeTree(join(top, 'removed'));
+  policyIn('work');
+  const { secret } = policyIn('play');
+  expect(secret.filter((path) => !path.startsWith(join(top, 'me')) && path.startsWith(top))).toEqual([
+    join(top, 'work'),
+  ]);
+});

@@ -19,6 +19,8 @@ export type Denial = { why: string; flags?: string[] };
 const OFFLINE =
   /Network is unreachable|Could not resolve|Temporary failure in name resolution|EAI_AGAIN|ENETUNREACH|ENOTFOUND|ECONNREFUSED|Connection refused|(Failed|Couldn't|Could not) (to )?connect|UnknownHostException|dial tcp/i;
 const NO_AGENT = /connection to your authentication agent|Permission denied \(publickey|Host key verification failed/;
+const CANNOT_SIGN_WITH_SSH = /Couldn't (load public key|get agent socket|find key in agent)|No private key found for/;
+const CANNOT_SIGN_WITH_GPG = /gpg failed to sign/;
 const CANNOT_READ =
   /No such file|Permission denied|not permitted|ENOENT|EACCES|not found|Unable to locate|not exist|cannot (connect|find)|No module named|(not|n't) resolve|not a valid/i;
 /** Java and some other programs report a refused write without the system's reason. */
@@ -158,6 +160,18 @@ function onlyInLayer({ script, confinement, ruleAt, named }: DenialContext): Den
   return { why, flags: writeGrant(path, confinement) };
 }
 
+/** A signed commit fails with the path of a key, but granting that would show the model a private one. */
+function unsigned({ output, failed, confinement }: DenialContext): Denial | undefined {
+  if (!failed) return undefined;
+  const why = 'Git is set to sign, and the sandbox hides the key';
+  if (CANNOT_SIGN_WITH_SSH.test(output) && !confinement.sshAgent) return { why, flags: ['--ssh-agent'] };
+  const isKeyring = (path: string): boolean => path.endsWith('gnupg') && fs.existsSync(path);
+  const keyring =
+    CANNOT_SIGN_WITH_GPG.test(output) && [...confinement.secret, ...confinement.allowRead].find(isKeyring);
+  // gpg keeps its locks and its agent's socket beside the keys, so reading them is not enough.
+  return keyring ? { why, flags: ['--allow-write', keyring] } : undefined;
+}
+
 export function denialsOf(ran: Ran, confinement: Confinement, taskFolder: string): Denial[] {
   const { workspace, userHome, own, network, sshAgent } = confinement;
   const script = clip(ran.script, SCANNED_CHARS);
@@ -196,7 +210,7 @@ export function denialsOf(ran: Ran, confinement: Confinement, taskFolder: string
     spelled: (text: string) => context.spelled(text).filter((path) => !isWithin(workspace, path)),
   };
   const denials: (Denial | false | undefined)[] = [
-    refusedWrite(context) ?? hiddenPath(outside) ?? closedPath(outside),
+    unsigned(context) ?? refusedWrite(context) ?? hiddenPath(outside) ?? closedPath(outside),
     onlyInLayer(outside),
     ran.failed &&
       !network &&
