@@ -36,7 +36,7 @@ const MAY_IMPORT = {
   schedules: '@temporalio config journal engine temporal task client pools',
   workflows: '@temporalio/workflow verdict/judge.js task/limits.js',
   activities:
-    '@temporalio ecosystems config journal engine/install model workspace verdict verdict/judge.js tools agent temporal client pools schedules task/forget.js task/budget.js task/limits.js',
+    '@temporalio ecosystems config journal engine engine/install model workspace verdict verdict/judge.js tools agent temporal client pools schedules task/forget.js task/budget.js task/limits.js',
   'worker.js': 'config journal engine model/local tools temporal client pools schedules activities',
   'client.js': 'config journal engine workspace task client pools schedules',
   cli: 'config journal/secrets.js engine engine/install tools agent task/attach.js client worker.js client.js',

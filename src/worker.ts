@@ -1,10 +1,12 @@
 /** This module wires up the worker of one home, and has no logic of its own. */
 import { existsSync } from 'node:fs';
 import { hostname } from 'node:os';
+import { forgetInOldTasks } from './activities/forget-old.js';
 import { createActivities } from './activities/index.js';
 import { createIntake } from './activities/intake.js';
 import type { Host } from './activities/open-task.js';
 import { OpenTasks } from './activities/open-tasks.js';
+import { stayAwakeWhileWorking } from './activities/stay-awake.js';
 import { Link } from './client/link.js';
 import type { Cluster } from './config/cluster.js';
 import type { Env } from './config/paths.js';
@@ -15,6 +17,7 @@ import { spawnKeeper } from './engine/spawn.js';
 import { earlyMaskOf } from './journal/secrets.js';
 import { ModelServers } from './model/local/servers.js';
 import { thisProcess } from './os/process.js';
+import { watchForSleep } from './os/sleeps.js';
 import { Member, type Membership } from './pools/member.js';
 import { poolQueue } from './pools/protocol.js';
 import { messageOf } from './protocol/errors.js';
@@ -61,6 +64,7 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
   process.on('SIGXFSZ', () => {});
   const { home, env, signal = new AbortController().signal, managed = false, log = quietly, pool } = options;
   checkExtensions(options);
+  watchForSleep();
   const link = new Link({ home, env, progress: (line) => log('warn', line) });
   // A pool needs a shared cluster, since the embedded server has no login and the model's commands can reach it.
   if (pool) link.sharedCluster();
@@ -150,6 +154,8 @@ async function serve(
     await Promise.all([
       new Sweep(workflows, tasks, home.open, identity).run(stopping),
       isRemote || forgetRemoved(workflows, records.removed, stopping),
+      stayAwakeWhileWorking(tasks, stopping),
+      forgetInOldTasks(store, records, stopping),
       member?.serve(temporal, identity, stopping),
     ]);
     health?.close();

@@ -33,6 +33,8 @@ interface Records {
   trouble: { message: string; at: number };
   /** A program with tools or guardrails of its own hosts the worker, so no plain one may take its place. */
   hosted: { at: number };
+  /** Every task that an earlier release ended has had its secrets taken out. */
+  forgotten: { version: 1 };
   /** A person stopped the engine, so nothing restarts it automatically. */
   down: { at: number };
 }

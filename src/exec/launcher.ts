@@ -4,12 +4,11 @@ import { setMaxListeners } from 'node:events';
 import fs from 'node:fs';
 import type { Writable } from 'node:stream';
 import { send } from '../os/process.js';
+import { afterAwakeFor } from '../os/sleeps.js';
 import { codeOf, messageOf } from '../protocol/errors.js';
 import type { Command, End, Finished } from './command.js';
 import { type Family, MARK, members, stopFamily } from './family.js';
 import { asFirstToBeKilled, ProcessLimit } from './process-limit.js';
-
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export interface Order {
   command: Command;
@@ -114,15 +113,13 @@ export class LocalLauncher implements Launcher {
     };
     const onStop = endAs({ how: 'stopped' });
     const { timeoutS: afterS = Infinity } = command;
-    // A limit of more than 24 days is more than a timer can hold, and counts as none.
-    const limit =
-      afterS * 1000 < LONGEST_TIMER_MS ? setTimeout(endAs({ how: 'timeout', afterS }), afterS * 1000) : undefined;
+    const liftLimit = afterAwakeFor(afterS * 1000, endAs({ how: 'timeout', afterS }));
     signal.addEventListener('abort', onStop);
     this.cancels.set(mark, onStop);
     const exit = await exited;
     this.cancels.delete(mark);
     for (const group of groups) this.pipes.delete(group);
-    clearTimeout(limit);
+    liftLimit();
     signal.removeEventListener('abort', onStop);
     const end = (await ending) ?? exit;
     const left = groups.filter((group) => send(-group, 0));

@@ -78,6 +78,8 @@ function spellingsOf({ label, value }: Secret): Spelling[] {
       value.replace(/[^ -~]/g, '\ufffd'),
     ],
     'URL-encoded': [inUrl, strictly, strictly.replaceAll('%20', '+'), strictly.replaceAll('%2F', '/')],
+    // A host's name is shown in lower case.
+    'in lower case': /^[\w-]+$/.test(value) && value.length >= DISTINCT ? [value.toLowerCase()] : [],
     base64: inBase64(bytes),
     hex: [bytes.toString('hex')],
   };

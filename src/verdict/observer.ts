@@ -5,6 +5,7 @@
 
 import { endingOf } from '../journal/steering.js';
 import type { StoredTask } from '../journal/task.js';
+import { asleepSince } from '../os/sleeps.js';
 import { NOT_YET, type Patience } from '../protocol/actions.js';
 import { type Halt, STALE, waiting } from '../protocol/halt.js';
 import type { ActionStatus } from '../protocol/journal.js';
@@ -55,7 +56,8 @@ export async function observe(
     if (halt) return halt;
     if (last && last.nextAt > Date.now()) return waitFor(tries, last.nextAt - Date.now());
 
-    const deadline = last?.deadline ?? Date.now() + timeoutS * 1000;
+    const earlier = last?.deadline && last.deadline + asleepSince(last.at);
+    const deadline = earlier ?? Date.now() + timeoutS * 1000;
     const { verdict, ...outcome } = await tryOnce(
       tryKey,
       Math.max((deadline - Date.now()) / 1000, Math.min(timeoutS, MIN_TRY_S)),
@@ -80,7 +82,7 @@ export async function observe(
       label,
       try: tries,
       message: clip(outcome.message, MAX_TRY_MESSAGE),
-      deadline: interrupted ? last?.deadline : deadline,
+      deadline: interrupted ? earlier : deadline,
       nextAt: interrupted ? 0 : Math.min(Date.now() + everyS * 1000, deadline),
     });
     if (!interrupted) return waitFor(tries + 1, Math.min(everyS * 1000, deadline - Date.now()));

@@ -144,6 +144,19 @@ describe('an ended task', () => {
     expect(kept()).toBe('');
   });
 
+  test('that an earlier release left with its key loses it when a worker starts', { tags: 'slow' }, async () => {
+    const task = await machine.task(['One.']);
+    await task.run();
+    const { forgotten, ...settings } = JSON.parse(fs.readFileSync(join(task.folder, 'settings.json'), 'utf8'));
+    const asReleased = { ...settings, endpoint: { ...settings.endpoint, apiKey: KEY } };
+    fs.writeFileSync(join(task.folder, 'settings.json'), JSON.stringify(asReleased));
+    fs.rmSync(join(machine.home, 'engine/forgotten.json'));
+    await machine.crash(machine.pid('worker'));
+    await eventually(() => machine.record('forgotten').version);
+    expect(filesWith(KEY, task.folder)).toBe('');
+    expect(JSON.parse(fs.readFileSync(join(task.folder, 'settings.json'), 'utf8')).forgotten).toEqual(forgotten);
+  });
+
   test('goes on with a key that was given as an option, in the same process', async () => {
     const task = await machine.task(['One.', 'Two.']);
     const dogged = clientOf(task, { OPENAI_API_KEY: undefined });

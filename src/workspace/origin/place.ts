@@ -40,7 +40,8 @@ const EXECUTABLE = 0o100;
 /** Whether two versions differ at most in modes that git does not keep, which a checkout does not have. */
 export function areAlike(one: Version, other: Version): boolean {
   if (!one || !other) return one === other;
-  const [a, b] = [partsOf(one), partsOf(other)];
+  const a = partsOf(one);
+  const b = partsOf(other);
   return a.id === b.id && a.isLink === b.isLink && (a.mode & EXECUTABLE) === (b.mode & EXECUTABLE);
 }
 
