@@ -8,7 +8,6 @@ import type { TaskSettings } from '../config/task-settings.js';
 import { Engine } from '../engine/engine.js';
 import { TaskStore } from '../journal/store.js';
 import { UsageError } from '../protocol/errors.js';
-import { type GivenServer, MCP_TIMEOUTS } from '../protocol/mcp.js';
 import type { Door } from '../task/door.js';
 import type { Amendment } from '../task/order.js';
 import type { SandboxSearch } from './sandbox.js';
@@ -73,10 +72,6 @@ export class Link implements Door {
     const endpoints = ROLES.flatMap((role) => endpointOf(settings, role) ?? []);
     this.given.set(settings.attemptOf ?? settings.id, { endpoints, servers: settings.mcpGiven });
     return settings;
-  }
-
-  rememberServers(id: string, servers: GivenServer[]): void {
-    this.given.set(id, { ...this.given.get(id), servers: servers.map((server) => ({ ...MCP_TIMEOUTS, ...server })) });
   }
 
   /**

@@ -70,10 +70,12 @@ export class Task {
     return this.order({ type: 'say', text, images });
   }
 
-  /** Takes this process's key and environment, and any new limits, for the task's next turns. `mcpServers` gives an ended task the servers that it was started with again. */
+  /**
+   * Takes this process's key and environment, and any new limits, for the task's next turns.
+   * `mcpServers` replaces the servers that the task was given as an option.
+   */
   configure({ mcpServers, ...options }: ResumeOptions & Pick<TaskOptions, 'mcpServers'> = {}): Promise<void> {
-    if (mcpServers) this.link.rememberServers(this.id, mcpServers);
-    return this.order({ type: 'configure', options });
+    return this.order({ type: 'configure', options, mcpServers });
   }
 
   /**

@@ -1,6 +1,7 @@
 /** An order is something that a person asks to change about a task. `apply.ts` carries it out, however it arrived. */
 import type { NamesOf } from '../config/settings.js';
 import type { Options, ResumeOptions } from '../config/task-options.js';
+import type { GivenServer } from '../protocol/mcp.js';
 import type { Decision } from '../protocol/task.js';
 
 export type Amendment = Options<NamesOf<{ amend: true }>> & {
@@ -13,7 +14,7 @@ export type Order =
   | { type: 'say'; text: string; images?: string[] }
   | { type: 'amend'; options: Amendment }
   /** The task takes new settings, and stays as it is: at work, paused or ended. */
-  | { type: 'configure'; options: ResumeOptions }
+  | { type: 'configure'; options: ResumeOptions; mcpServers?: GivenServer[] }
   | { type: 'resume'; options: ResumeOptions }
   | ({ type: 'decide' } & Decision)
   | { type: 'pause' }

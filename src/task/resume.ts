@@ -1,31 +1,47 @@
 /** The `configure` and `resume` orders give a task the caller's settings. `resume` also makes it go on. */
-import { namesGiven, type ResumeOptions } from '../config/task-options.js';
-import { metricOf } from '../config/task-settings.js';
+import * as z from 'zod';
+import { namesGiven, parseOptions } from '../config/task-options.js';
+import { metricOf, type TaskSettings } from '../config/task-settings.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { statusOf } from '../journal/status.js';
 import { UsageError } from '../protocol/errors.js';
+import { GivenServer, MCP_TIMEOUTS } from '../protocol/mcp.js';
 import type { Door } from './door.js';
 import { contendersOf, openBelow, refuseForSubTask, settingsHoldersOf, stateOf, subTasksOf } from './family.js';
 import type { OrderOf } from './order.js';
 import type { Delivery, Post } from './post.js';
 import { rewrite } from './rewrite.js';
 
-function renew<Value>(folder: TaskFolder, options: ResumeOptions, door: Door, announce: () => Value): Promise<Value> {
+const Given = z.object({ mcpServers: z.array(GivenServer) });
+
+/** Replaces the servers that the task was given, and those of them that it forgot. A pool's task has its worker's. */
+function withServers(settings: TaskSettings, mcpServers: GivenServer[] | undefined): TaskSettings {
+  if (!mcpServers || settings.pool) return settings;
+  const { forgotten } = settings;
+  return {
+    ...settings,
+    mcpGiven: parseOptions(Given, { mcpServers }).mcpServers.map((server) => ({ ...MCP_TIMEOUTS, ...server })),
+    forgotten: forgotten && { ...forgotten, givenServers: [] },
+  };
+}
+
+function renew<Value>(
+  folder: TaskFolder,
+  { options, mcpServers }: Omit<OrderOf<'configure'>, 'type'>,
+  door: Door,
+  announce: () => Value,
+): Promise<Value> {
   refuseForSubTask(folder, 'resume', namesGiven(options));
   return rewrite(folder, {
     holders: () => settingsHoldersOf(folder),
-    change: (before) => door.renewed(before, options),
+    change: (before) => door.renewed(withServers(before, mcpServers), options),
     announce,
   });
 }
 
 /** A working task reloads its settings before each model call and action, so no message is posted. */
-export function configure(
-  folder: TaskFolder,
-  { options }: OrderOf<'configure'>,
-  { door }: Delivery,
-): Promise<undefined> {
-  return renew(folder, options, door, () => undefined);
+export function configure(folder: TaskFolder, order: OrderOf<'configure'>, { door }: Delivery): Promise<undefined> {
+  return renew(folder, order, door, () => undefined);
 }
 
 export function resume(folder: TaskFolder, { options }: OrderOf<'resume'>, { door, post }: Delivery): Promise<boolean> {
@@ -34,7 +50,7 @@ export function resume(folder: TaskFolder, { options }: OrderOf<'resume'>, { doo
     throw new UsageError(
       `Task ${folder.id} is a part of ${paused.id}, which is paused. To go on: dogged resume ${paused.id}`,
     );
-  return renew(folder, options, door, () => goOn(folder, post));
+  return renew(folder, { options }, door, () => goOn(folder, post));
 }
 
 /** Says whether the model has had no turn since the latest amendment. */

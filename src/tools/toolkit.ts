@@ -44,6 +44,7 @@ export class Toolkit {
     // has died.
     this.mcp = new McpServers(() => ({
       servers: serversOf(task.settings),
+      given: task.settings.mcpGiven,
       env: { ...task.settings.env, [MARK]: markOf(task.folder.path, 'mcp') },
       home: homeOf(task.settings.policy),
       route: task.settings.endpoint,

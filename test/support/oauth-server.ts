@@ -19,6 +19,8 @@ export async function serverWithOAuth() {
   const challenges = new Map();
   const access = new Set();
   const refresh = new Set();
+  const requiredScopes = [];
+  let granted = [];
   const issue = () => {
     const access_token = `access-${randomUUID()}`;
     const refresh_token = `refresh-${randomUUID()}`;
@@ -31,7 +33,8 @@ export async function serverWithOAuth() {
       getClient: (id) => clients.get(id),
       registerClient: (client) => clients.set(client.client_id, client) && client,
     },
-    async authorize(_client, { redirectUri, state, codeChallenge }, response) {
+    async authorize(_client, { redirectUri, state, codeChallenge, scopes }, response) {
+      granted = scopes;
       const code = randomUUID();
       challenges.set(code, codeChallenge);
       response.redirect(`${redirectUri}?${new URLSearchParams({ code, state })}`);
@@ -44,17 +47,21 @@ export async function serverWithOAuth() {
     },
     async verifyAccessToken(token) {
       if (!access.has(token)) throw new InvalidTokenError('Expired');
-      return { token, clientId: '', scopes: [], expiresAt: Date.now() / 1000 + 3600 };
+      return { token, clientId: '', scopes: granted, expiresAt: Date.now() / 1000 + 3600 };
     },
   };
   app.use(mcpAuthRouter({ provider, issuerUrl: new URL(url.origin), resourceServerUrl: url }));
   const resourceMetadataUrl = getOAuthProtectedResourceMetadataUrl(url);
-  app.all('/mcp', requireBearerAuth({ verifier: provider, resourceMetadataUrl }), async (request, response) => {
-    const server = new McpServer({ name: 'test', version: '1' });
-    server.registerTool('whoami', {}, () => ({ content: [{ type: 'text', text: 'A member' }] }));
-    const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined });
-    await server.connect(transport);
-    await transport.handleRequest(request, response, request.body);
-  });
-  return { url: url.href, expire: () => access.clear(), revoke: () => refresh.clear() };
+  app.all(
+    '/mcp',
+    requireBearerAuth({ verifier: provider, requiredScopes, resourceMetadataUrl }),
+    async (request, response) => {
+      const server = new McpServer({ name: 'test', version: '1' });
+      server.registerTool('whoami', {}, () => ({ content: [{ type: 'text', text: 'A member' }] }));
+      const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined });
+      await server.connect(transport);
+      await transport.handleRequest(request, response, request.body);
+    },
+  );
+  return { url: url.href, requiredScopes, expire: () => access.clear(), revoke: () => refresh.clear() };
 }

@@ -5,13 +5,18 @@ import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { auth, extractWWWAuthenticateParams, type OAuthClientProvider } from '@modelcontextprotocol/sdk/client/auth.js';
+import {
+  auth,
+  computeScopeUnion,
+  extractWWWAuthenticateParams,
+  type OAuthClientProvider,
+} from '@modelcontextprotocol/client';
 import { UsageError } from '../../protocol/errors.js';
 import type { RemoteTransport } from '../../protocol/mcp.js';
 import type { Route } from '../../protocol/route.js';
 import { oneLine } from '../../text/strings.js';
 import { fetchBy } from './fetch.js';
-import { clientMetadata, loginFile, type StoredLogin, saveLogin } from './oauth.js';
+import { clientMetadata, loginFile, readLogin, type StoredLogin, saveLogin } from './oauth.js';
 
 const LOGIN_TIMEOUT_MS = 10 * 60_000;
 
@@ -31,6 +36,7 @@ export async function logIn(
 ): Promise<void> {
   const state = randomUUID();
   const fetchFn = fetchBy(route);
+  const file = loginFile(home, url);
   const listener = createServer().listen(oauth.callbackPort ?? 0, '127.0.0.1');
   await once(listener, 'listening');
   try {
@@ -51,6 +57,8 @@ export async function logIn(
     const provider: OAuthClientProvider = {
       redirectUrl,
       clientMetadata: clientMetadata(redirectUrl),
+      // The SDK's warnings are for the authors of clients.
+      sdkLogger: {},
       state: () => state,
       clientInformation: () => login.client,
       saveClientInformation: (given) => void Object.assign(login, { client: given }),
@@ -76,7 +84,8 @@ export async function logIn(
     });
     await refusal.body?.cancel();
     const { resourceMetadataUrl, scope } = extractWWWAuthenticateParams(refusal);
-    const authOptions = { serverUrl: url, resourceMetadataUrl, scope: oauth.scope ?? scope, fetchFn };
+    const wanted = oauth.scope ?? computeScopeUnion(scope, readLogin(file)?.wantedScope);
+    const authOptions = { serverUrl: url, resourceMetadataUrl, scope: wanted, fetchFn };
     await auth(provider, authOptions);
     if (!/^https?:$/.test(page.protocol)) throw new Error('its login page is not a web page');
 
@@ -85,14 +94,15 @@ export async function logIn(
     );
     const answer = new URL(await Promise.race([redirected, browser.visit(page), timedOut]), redirectUrl).searchParams;
     const authorizationCode = answer.get('code');
-    const issuer = answer.get('iss');
+    const iss = answer.get('iss') ?? undefined;
     if (answer.get('state') !== state) throw new UsageError('that address is not the answer to this login');
-    if (issuer && issuer !== (login.discovery?.authorizationServerMetadata?.issuer ?? issuer))
+    // The SDK checks the issuer of a code. An error from another issuer must not be shown either.
+    if (iss && iss !== (login.discovery?.authorizationServerMetadata?.issuer ?? iss))
       throw new Error('the answer came from another authorization server');
     if (!authorizationCode)
       throw new Error(oneLine(answer.get('error_description') ?? answer.get('error') ?? 'it gave no code', 200));
-    await auth(provider, { ...authOptions, authorizationCode });
-    saveLogin(loginFile(home, url), login);
+    await auth(provider, { ...authOptions, authorizationCode, iss });
+    saveLogin(file, login);
   } finally {
     listener.close().closeAllConnections();
   }

@@ -2,20 +2,24 @@
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { OAuthClientProvider, OAuthDiscoveryState } from '@modelcontextprotocol/sdk/client/auth.js';
-import type {
-  OAuthClientInformationMixed,
-  OAuthClientMetadata,
-  OAuthTokens,
-} from '@modelcontextprotocol/sdk/shared/auth.js';
+import {
+  computeScopeUnion,
+  type OAuthClientMetadata,
+  type OAuthClientProvider,
+  type OAuthDiscoveryState,
+  type StoredOAuthClientInformation,
+  type StoredOAuthTokens,
+} from '@modelcontextprotocol/client';
 import { readRecord, removeFile, replaceFile } from '../../os/files.js';
 
 export interface StoredLogin {
   version: 1;
   redirectUrl: string;
-  client?: OAuthClientInformationMixed | undefined;
-  tokens?: OAuthTokens | undefined;
+  client?: StoredOAuthClientInformation | undefined;
+  tokens?: StoredOAuthTokens | undefined;
   discovery?: OAuthDiscoveryState | undefined;
+  /** The server has refused a request for lack of these scopes. */
+  wantedScope?: string | undefined;
 }
 
 export class LoginNeeded extends Error {}
@@ -26,9 +30,27 @@ export class LoginNeeded extends Error {}
 export const loginFile = (home: string, url: string): string =>
   join(home, 'mcp-logins', `${createHash('sha256').update(new URL(url).href).digest('hex')}.json`);
 
+/**
+ * The SDK uses a credential only with the issuer that it is marked with. A login has only one, which its `discovery`
+ * names, but earlier releases marked credentials with the authorization server's address, which may differ.
+ */
+export function readLogin(file: string): StoredLogin | undefined {
+  const login = readRecord<StoredLogin>(file);
+  const issuer = login?.discovery?.authorizationServerMetadata?.issuer;
+  if (!login || !issuer) return login;
+  const { client, tokens } = login;
+  return { ...login, client: client && { ...client, issuer }, tokens: tokens && { ...tokens, issuer } };
+}
+
 export function saveLogin(file: string, login: StoredLogin): void {
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   replaceFile(file, JSON.stringify(login));
+}
+
+export function noteWantedScope(file: string, scope: string): void {
+  const login = readLogin(file);
+  if (login)
+    saveLogin(file, { ...login, wantedScope: computeScopeUnion(login.tokens?.scope, login.wantedScope, scope) });
 }
 
 export function removeLogin(file: string): boolean {
@@ -50,7 +72,7 @@ export const clientMetadata = (redirectUrl: string): OAuthClientMetadata => ({
  * It renews the login, but never asks for a new one. It reads the file each time, since tasks share it.
  */
 export function storedLogin(file: string): OAuthClientProvider | undefined {
-  const read = (): StoredLogin | undefined => readRecord<StoredLogin>(file);
+  const read = (): StoredLogin | undefined => readLogin(file);
   const { redirectUrl } = read() ?? {};
   if (!redirectUrl) return undefined;
   const throwLoginNeeded = (): never => {

@@ -2,13 +2,15 @@
  * A task's MCP servers.
  * If one is down, slow or has a bad schema, the task gets a warning and goes on without its tools.
  */
+import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import { messageOf, ToolError } from '../../protocol/errors.js';
 import type { McpServer, McpTool } from '../../protocol/mcp.js';
 import { clip, oneLine } from '../../text/strings.js';
 import { atMostOnce } from '../at-most-once.js';
 import type { Tool } from '../tool.js';
-import type { ConnectOptions, McpConnection } from './client.js';
+import type { McpConnection } from './client.js';
+import type { ConnectOptions } from './connect.js';
 import { plainSchema, safeName } from './schema.js';
 
 /** Providers accept at most 128 tools, and the task has others besides these. */
@@ -22,22 +24,33 @@ const Listed = z.looseObject({
   annotations: z.looseObject({ readOnlyHint: z.unknown(), idempotentHint: z.unknown() }).partial().nullish(),
 });
 
+/** `given` are those of `servers` that an editor or a program gave. It may give others while the task works. */
+type Settings = { servers: McpServer[]; given: McpServer[] | undefined } & ConnectOptions;
+
 export class McpServers {
-  /** Whether a server has reported a change of its tools since the last `discover`. */
-  toolsChanged = false;
   /** Each server's own instructions for using its tools, by its name. */
   readonly instructions = new Map<string, string>();
   private readonly connections = new Map<string, Promise<McpConnection>>();
+  private hasReportedChange = false;
+  private givenAtDiscovery: Settings['given'];
 
-  constructor(private readonly settings: () => { servers: McpServer[] } & ConnectOptions) {}
+  constructor(private readonly settings: () => Settings) {}
+
+  /** Whether the tools may differ from those that `discover` last found. */
+  get toolsChanged(): boolean {
+    return this.hasReportedChange || !isDeepStrictEqual(this.settings().given, this.givenAtDiscovery);
+  }
 
   get isConnected(): boolean {
     return this.connections.size > 0;
   }
 
   async discover(taken: string[], signal: AbortSignal, warn: (message: string) => void): Promise<McpTool[]> {
-    const { servers } = this.settings();
-    this.toolsChanged = false;
+    const { servers, given } = this.settings();
+    this.hasReportedChange = false;
+    this.givenAtDiscovery = given;
+    this.instructions.clear();
+    await this.close(servers);
     const listings = await Promise.allSettled(
       servers.map(async ({ name }) => {
         const connection = await this.connect(name, signal);
@@ -52,8 +65,8 @@ export class McpServers {
       const server = servers[index]?.name ?? '';
       if (listing.status === 'rejected')
         warn(`MCP server "${server}" is not available, so its tools are not offered: ${messageOf(listing.reason)}`);
-      for (const given of listing.status === 'fulfilled' ? listing.value : []) {
-        const { name: tool, description, inputSchema, annotations } = Listed.safeParse(given).data ?? {};
+      for (const listed of listing.status === 'fulfilled' ? listing.value : []) {
+        const { name: tool, description, inputSchema, annotations } = Listed.safeParse(listed).data ?? {};
         try {
           if (!tool) throw new Error('it is not a tool definition');
           if (tools.some((known) => known.server === server && known.tool === tool)) continue;
@@ -104,23 +117,23 @@ export class McpServers {
     };
   }
 
-  async close(): Promise<void> {
-    const all = [...this.connections.values()];
-    this.connections.clear();
-    await Promise.allSettled(all.map(async (connecting) => (await connecting).close()));
+  async close(except: McpServer[] = []): Promise<void> {
+    const closing = [...this.connections].filter(([name]) => !except.some((server) => server.name === name));
+    for (const [name] of closing) this.connections.delete(name);
+    await Promise.allSettled(closing.map(async ([, connecting]) => (await connecting).close()));
   }
 
-  /** Connects at first use, and again after a failure. */
+  /** Connects at first use, and again after a failure or a change of the server's settings. */
   private connect(name: string, signal: AbortSignal): Promise<McpConnection> {
     const connecting = (async (before) => {
       const existing = await before?.catch(() => undefined);
-      if (existing && !existing.closed) return existing;
       const { servers, ...options } = this.settings();
       const server = servers.find((each) => each.name === name);
+      if (existing && !existing.closed && isDeepStrictEqual(existing.server, server)) return existing;
+      await existing?.close();
       if (!server) throw new Error('it is no longer configured');
-      const connection = new (await import('./client.js')).McpConnection(server, () => (this.toolsChanged = true));
-      await connection.open(options, signal);
-      return connection;
+      const { McpConnection } = await import('./client.js');
+      return McpConnection.open(server, options, signal, () => (this.hasReportedChange = true));
     })(this.connections.get(name));
     this.connections.set(name, connecting);
     return connecting;
