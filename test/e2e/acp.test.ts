@@ -111,7 +111,12 @@ test('permissions carry the diff, last through a restart, and follow the mode', 
   );
   const first = await editor(task, { choose: () => new Promise(() => {}) });
   const sessionId = await first.open();
-  await first.agent.request('session/set_mode', { sessionId, modeId: 'writes' });
+  const choice = { sessionId, configId: 'mode', value: 'writes' };
+  const { configOptions } = await first.agent.request('session/set_config_option', choice);
+  expect([configOptions, first.of('current_mode_update')]).toMatchObject([
+    [{ category: 'mode', currentValue: 'writes' }],
+    [{ currentModeId: 'writes' }],
+  ]);
   first.prompt(sessionId, 'Fix').catch(() => {});
   await eventually(() => first.asked.length > 0);
   first.child.stdin.end();
@@ -133,6 +138,7 @@ test('permissions carry the diff, last through a restart, and follow the mode', 
   ]);
   await second.agent.request('session/set_mode', { sessionId, modeId: 'never' });
   await second.prompt(sessionId, 'Go on');
+  expect(second.of('config_option_update')).toMatchObject([{ configOptions: [{ currentValue: 'never' }] }]);
   expect([task.has('no'), task.has('yes'), second.asked.length]).toEqual([false, true, 2]);
 });
 
@@ -150,6 +156,59 @@ test('cancel stops the command, a question ends the turn, and a prompt goes on',
   ]);
   await prompt(sessionId, 'That one');
   expect(said()).toMatch(/The person answered: That one$/);
+});
+
+test('a prompt that is cancelled ends so, whatever comes right behind it', async () => {
+  const task = await machine.task(({ last }) => (last.includes('Turn round') ? 'Turned.' : bash(GATED)));
+  const { agent, open, prompt, said, calls } = await editor(task);
+  const sessionId = await open();
+  const cancel = () => agent.notify('session/cancel', { sessionId });
+  const reasons = async (...all) => (await Promise.all(all)).flatMap((answer) => answer?.stopReason ?? []);
+  const working = prompt(sessionId, 'Work').then((answer) => ({ ...answer, shown: calls()[0].status }));
+  await eventually(() => task.read('ledger'));
+  expect(await reasons(working, cancel(), prompt(sessionId, 'Turn round'))).toEqual(['cancelled', 'end_turn']);
+  expect([(await working).shown, task.commands(), said()]).toEqual(['failed', [], expect.stringMatching(/Turned/)]);
+
+  // The task has yet to read this follow-up when it is cancelled.
+  expect(await reasons(prompt(sessionId, 'More'), cancel(), cancel(), prompt(sessionId, 'Turn round'))).toEqual([
+    'cancelled',
+    'end_turn',
+  ]);
+
+  await prompt(sessionId, '/check touch checking; sleep 600');
+  const request = new AbortController();
+  const params = { sessionId, prompt: [{ type: 'text', text: '/check' }] };
+  const checking = agent.request('session/prompt', params, { cancellationSignal: request.signal });
+  await eventually(() => task.has('checking'));
+  request.abort();
+  expect(await reasons(checking)).toEqual(['cancelled']);
+});
+
+test('a loaded session has the servers that the editor now sends, whether it works or has ended', async () => {
+  const ping = call('ide__ping', {});
+  const task = await machine.task([ping, bash(GATED), ping, call('extra__ping', {}), 'Done.', ping, 'Again.', 'None.']);
+  const { agent, open, prompt, place } = await editor(task);
+  const server = (name, level) => ({
+    name,
+    command: process.execPath,
+    args: [`${ROOT}test/support/mcp-server.mjs`, name],
+    env: [{ name: 'LEVEL', value: level }],
+  });
+  const sessionId = await open({ mcpServers: [server('ide', 'one')] });
+  const load = (...mcpServers) => agent.request('session/resume', { ...place, sessionId, mcpServers });
+  void prompt(sessionId, 'Work');
+  await eventually(() => task.read('ledger'));
+  await load(server('ide', 'two'), server('extra', 'two'));
+  task.write('go');
+  await machine.cli(['wait', sessionId]);
+  await load(server('ide', 'three'));
+  await prompt(sessionId, 'Again');
+  expect(task.model.last.results.filter((result) => result.startsWith('ping'))).toEqual(
+    ['ide one', 'ide two', 'extra two', 'ide three'].map((each) => `ping {} ${each}`),
+  );
+  await load();
+  await prompt(sessionId, 'And now');
+  expect(JSON.stringify(task.model.last.body.tools)).not.toContain('__ping');
 });
 
 test("mentions, images, skills and the editor's MCP servers reach the model", async () => {

@@ -7,7 +7,11 @@ import { asMarkdown, escaped, fenced } from '../report/markdown.js';
 interface Command {
   description: string;
   hint?: string;
-  run(session: { task: Task | undefined; fresh: Pick<TaskOptions, 'checks'> }, argument: string): Promise<string>;
+  run(
+    session: { task: Task | undefined; fresh: Pick<TaskOptions, 'checks'> },
+    argument: string,
+    signal: AbortSignal,
+  ): Promise<string>;
 }
 
 function current(task: Task | undefined): Task {
@@ -19,9 +23,9 @@ export const COMMANDS: Record<string, Command> = {
   '/check': {
     description: 'Add a command that every answer must pass, or run the checks',
     hint: 'npm test',
-    async run({ task, fresh }, command) {
+    async run({ task, fresh }, command, signal) {
       if (!command) {
-        const results = await current(task).check();
+        const results = await current(task).check(signal);
         const said = results.map(
           ({ command, passed, output }) =>
             `${passed ? '✓' : '✗'} ${escaped(oneLine(command, 200))}${passed ? '' : `\n${fenced(output)}`}`,

@@ -13,10 +13,21 @@ function named(uri: string, workspace: string): string {
   return (isWithin(workspace, path) ? relative(workspace, path) || '.' : path) + new URL(uri).hash;
 }
 
-/** A file is named where it was mentioned, and any content that came with it follows the words. */
+/** Gives an image's bytes in base64. An editor sends one as it is, or as the content of a file that was mentioned. */
+function imageIn(block: ContentBlock): string[] {
+  if (block.type === 'image') return [block.data];
+  const isImageFile = block.type === 'resource' && /^image\/(png|jpeg|gif|webp)$/.test(block.resource.mimeType ?? '');
+  return isImageFile && 'blob' in block.resource ? [block.resource.blob] : [];
+}
+
+/**
+ * A file is named where it was mentioned, and any content that came with it follows the words.
+ * Two blocks of text are two paragraphs, unless a mention joins them.
+ */
 export function textOf(blocks: ContentBlock[], workspace: string): string {
-  const words = blocks.map((block) => {
-    if (block.type === 'text') return block.text;
+  const worded = blocks.filter(({ type }) => type !== 'image' && type !== 'audio');
+  const words = worded.map((block, index) => {
+    if (block.type === 'text') return worded[index - 1]?.type === 'text' ? `\n\n${block.text}` : block.text;
     const uri = block.type === 'resource_link' ? block.uri : block.type === 'resource' ? block.resource.uri : undefined;
     return uri ? ` @${named(uri, workspace)} ` : '';
   });
@@ -35,11 +46,11 @@ export async function withImages<Value>(
   blocks: ContentBlock[],
   use: (paths: string[]) => Promise<Value>,
 ): Promise<Value> {
-  const images = blocks.filter((block) => block.type === 'image');
+  const images = blocks.flatMap(imageIn);
   if (images.length === 0) return use([]);
   const folder = mkdtempSync(join(tmpdir(), 'dogged-'));
   try {
-    const paths = images.map(({ data }, index) => {
+    const paths = images.map((data, index) => {
       const path = join(folder, `image-${index + 1}`);
       writeFileSync(path, Buffer.from(data, 'base64'));
       return path;

@@ -1,13 +1,15 @@
 /**
  * An editor's session is one task, with the same id. The task begins with the first prompt and outlives this process.
  */
-import type { AgentContext, ContentBlock, PermissionOption, SessionUpdate, StopReason } from '@agentclientprotocol/sdk';
+import type { AgentContext, ContentBlock, SessionUpdate, StopReason } from '@agentclientprotocol/sdk';
 import type { Dogged, Proposal, Reason, Task, TaskEvent, TaskOptions, TaskResult } from '../../client.js';
 import { messageOf } from '../../protocol/errors.js';
-import { kindsInWords, type Mode } from '../approval.js';
+import type { Mode } from '../approval.js';
 import { commandOf, invocation, splitCommand } from '../skills.js';
 import { COMMANDS } from './commands.js';
 import { textOf, withImages } from './message.js';
+import { modeUpdates } from './modes.js';
+import { requestPermission } from './permission.js';
 import { markdown, remark, Updates } from './updates.js';
 
 const LOOK_MS = 500;
@@ -22,24 +24,25 @@ export class EditorSession {
   task: Task | undefined;
   private updates: Updates | undefined;
   private readonly closing = new AbortController();
-  private starting: AbortController | undefined;
+  /** A cancel aborts this, and so every prompt that came before it. */
+  private prompting = new AbortController();
   private asking: AbortController | undefined;
-  /**
-   * This resolves once the latest message has reached the task.
-   * A result that comes before then may predate the message.
-   */
-  private sending: Promise<unknown> = Promise.resolve();
+  /** Prompts, cancels and changes of mode reach the task one at a time, in the order that the editor sent them. */
+  private queue: Promise<unknown> = Promise.resolve();
+  /** A cancel that waits for the task to stop is woken by this. */
+  private onStop: (() => void) | undefined;
   /** The prompts that wait for the task to stop. */
   private readonly waiting: ((reason: StopReason) => void)[] = [];
   /** The editor sent these messages, so it shows them already. */
   private readonly echoed: string[] = [];
-  private told = { seq: -1, mode: '' };
+  private toldSeq = -1;
 
   constructor(
     private readonly dogged: Dogged,
     private readonly editor: AgentContext,
     readonly id: string,
     readonly fresh: Omit<TaskOptions, 'goal'> & { workspace: string },
+    private toldMode: Mode,
   ) {}
 
   /**
@@ -71,36 +74,35 @@ export class EditorSession {
     await this.send([{ sessionUpdate: 'available_commands_update', availableCommands }]);
   }
 
+  /** A prompt that was cancelled ends as cancelled, whatever else came of it. */
   async prompt(blocks: ContentBlock[]): Promise<StopReason> {
-    const typed = textOf(blocks, this.fresh.workspace);
-    const [name, argument] = splitCommand(typed);
-    if (Object.hasOwn(COMMANDS, name)) {
-      await this.send(markdown((await COMMANDS[name]?.run(this, argument)) ?? ''));
-      return 'end_turn';
+    const { signal } = this.prompting;
+    try {
+      const reason = await this.answer(blocks, signal);
+      return signal.aborted ? 'cancelled' : reason;
+    } catch (error) {
+      if (signal.aborted) return 'cancelled';
+      throw error;
     }
-    if (!this.task) this.starting ??= new AbortController();
-    const starting = this.task ? undefined : this.starting;
-    return new Promise((resolve, reject) => {
-      this.sending = this.sending
-        .then(() => withImages(blocks, (images) => this.deliver(typed, images, starting?.signal)))
-        .then(
-          () => this.waiting.push(resolve),
-          (error) => (starting?.signal.aborted ? resolve('cancelled') : reject(error)),
-        );
+  }
+
+  /** The next prompt is held until the task has stopped, and the editor has been told of all that the stop ended. */
+  cancel(): Promise<void> {
+    this.prompting.abort();
+    this.prompting = new AbortController();
+    this.asking?.abort();
+    return this.inOrder(async () => {
+      await this.stopTask().catch((error) => this.tell([messageOf(error)]));
+      this.finish('cancelled');
     });
   }
 
-  async cancel(): Promise<void> {
-    this.starting?.abort();
-    this.starting = undefined;
-    await this.sending;
-    await this.task?.cancel('Cancelled in the editor.', { keepJobs: true });
-  }
-
-  async setMode(approve: Mode): Promise<void> {
-    await this.sending;
-    this.fresh.approve = approve;
-    await this.task?.amend({ approve });
+  setMode(approve: Mode): Promise<void> {
+    return this.inOrder(async () => {
+      await this.task?.amend({ approve });
+      this.fresh.approve = approve;
+      await this.send(this.modeNews(approve));
+    });
   }
 
   /** Closes the session. The task goes on. */
@@ -110,7 +112,42 @@ export class EditorSession {
     this.finish('cancelled');
   }
 
-  private async deliver(typed: string, images: string[], signal: AbortSignal | undefined): Promise<void> {
+  private inOrder<Value>(work: () => Promise<Value>): Promise<Value> {
+    const done = this.queue.then(work);
+    this.queue = done.catch(() => {});
+    return done;
+  }
+
+  private async answer(blocks: ContentBlock[], signal: AbortSignal): Promise<StopReason> {
+    const typed = textOf(blocks, this.fresh.workspace);
+    const [name, argument] = splitCommand(typed);
+    if (Object.hasOwn(COMMANDS, name)) {
+      await this.queue;
+      await this.send(markdown((await COMMANDS[name]?.run(this, argument, signal)) ?? ''));
+      return 'end_turn';
+    }
+    return new Promise((resolve, reject) => {
+      this.inOrder(async () => {
+        await withImages(blocks, (images) => this.deliver(typed, images, signal));
+        this.waiting.push(resolve);
+      }).catch(reject);
+    });
+  }
+
+  private async stopTask(): Promise<void> {
+    const { task, closing } = this;
+    if (!task) return;
+    const { stoppedBy } = task.status();
+    const stopped = new Promise<void>((resolve) => {
+      this.onStop = resolve;
+    });
+    const isCancelled = await task.cancel('Cancelled in the editor.', { keepJobs: true });
+    const wasOpen = stoppedBy === null || stoppedBy === 'needs_input';
+    if (isCancelled && wasOpen && !closing.signal.aborted) await stopped;
+    await this.look(task);
+  }
+
+  private async deliver(typed: string, images: string[], signal: AbortSignal): Promise<void> {
     const text = (typed.startsWith('/') && invocation(typed, await this.dogged.skills(this.fresh.workspace))) || typed;
     this.echoed.push(text);
     if (!this.task) {
@@ -134,10 +171,12 @@ export class EditorSession {
         await this.onEvent(task, updates, event);
     };
     void all()
-      .catch((error) => this.send(remark([messageOf(error)])).catch(() => {}))
+      .catch((error) => this.tell([messageOf(error)]))
       .finally(() => {
         clearInterval(looking);
         leave();
+        this.closing.abort();
+        this.onStop?.();
         this.finish('end_turn');
       });
   }
@@ -145,18 +184,20 @@ export class EditorSession {
   private async onEvent(task: Task, updates: Updates, event: TaskEvent): Promise<void> {
     const written =
       event.type === 'task' ? event.goal : event.type === 'message' || event.type === 'answer' ? event.text : '';
+    const news = updates.of(event);
     if (this.echoed.includes(written) && written) this.echoed.splice(this.echoed.indexOf(written), 1);
-    else await this.send(updates.of(event));
+    else await this.send(news);
     // Somebody may have decided elsewhere.
     if (['decision', 'resumed', 'stopped', 'state'].includes(event.type)) this.asking?.abort();
-    if (event.type === 'result') await this.onResult(task, event);
+    if (event.type === 'stopped') this.onStop?.();
+    // The result waits its turn, since it may predate a message that is on its way to the task.
+    if (event.type === 'result') this.inOrder(() => this.onResult(task, event)).catch(() => {});
   }
 
   private async onResult(task: Task, { approval, reason, iterations }: TaskResult): Promise<void> {
-    if (approval) return void this.ask(task, approval);
-    await this.sending;
     const { result } = task.status();
     if (result?.reason !== reason || result.iterations !== iterations) return;
+    if (approval) return approval.id === result.approval?.id ? void this.ask(task, approval) : undefined;
     await this.look(task);
     this.finish(STOP_REASONS[reason] ?? 'end_turn');
   }
@@ -169,34 +210,20 @@ export class EditorSession {
     this.asking?.abort();
     const asking = new AbortController();
     this.asking = asking;
-    const options: PermissionOption[] = [
-      { optionId: 'allow_once', kind: 'allow_once', name: 'Allow' },
-      ...(proposal.kinds.length > 0
-        ? [{ optionId: 'allow_always', kind: 'allow_always', name: `Always allow ${kindsInWords(proposal)}` } as const]
-        : []),
-      { optionId: 'reject_once', kind: 'reject_once', name: 'Deny' },
-    ];
     try {
       const [toolCall, announced] = (this.updates as Updates).proposed(proposal);
       await this.send([announced]);
-      const { outcome } = await this.editor.request(
-        'session/request_permission',
-        { sessionId: this.id, toolCall, options },
-        { cancellationSignal: asking.signal },
-      );
+      const decision = await requestPermission(this.editor, { sessionId: this.id, toolCall }, proposal, asking.signal);
       if (asking.signal.aborted) return;
       // If the person chooses nothing, the action keeps waiting for a decision, here or in another terminal.
-      if (outcome.outcome !== 'selected') return this.finish('cancelled');
-      const { kind } = options.find(({ optionId }) => optionId === outcome.optionId) ?? {};
-      const approved = kind?.startsWith('allow') ?? false;
-      await task.decide({ approved, always: kind === 'allow_always', only: proposal.id });
+      if (!decision) return this.finish('cancelled');
+      await task.decide(decision);
+      const status = decision.approved ? 'completed' : 'failed';
       if (!proposal.id.startsWith(`${task.id}/`))
-        await this.send([
-          { sessionUpdate: 'tool_call_update', toolCallId: proposal.id, status: approved ? 'completed' : 'failed' },
-        ]);
+        await this.send([{ sessionUpdate: 'tool_call_update', toolCallId: proposal.id, status }]);
     } catch (error) {
       if (asking.signal.aborted) return;
-      await this.send(remark([messageOf(error), `To decide: dogged approve ${task.id}`])).catch(() => {});
+      await this.tell([messageOf(error), `To decide: dogged approve ${task.id}`]);
     } finally {
       if (this.asking === asking) this.asking = undefined;
     }
@@ -207,12 +234,20 @@ export class EditorSession {
     const { commands = [], context, usage, seq, approve = 'never' } = task.status();
     const news = this.updates?.tails(commands) ?? [];
     const cost = usage.cost === undefined ? undefined : { amount: usage.cost, currency: 'USD' };
-    if (seq !== this.told.seq)
+    if (seq !== this.toldSeq)
       news.push({ sessionUpdate: 'usage_update', used: context.tokens, size: context.window, cost });
-    if (this.told.mode && approve !== this.told.mode)
-      news.push({ sessionUpdate: 'current_mode_update', currentModeId: approve });
-    this.told = { seq, mode: approve };
-    await this.send(news);
+    this.toldSeq = seq;
+    await this.send([...news, ...this.modeNews(approve)]);
+  }
+
+  private modeNews(mode: Mode): SessionUpdate[] {
+    const isNew = mode !== this.toldMode;
+    this.toldMode = mode;
+    return isNew ? modeUpdates(mode) : [];
+  }
+
+  private async tell(lines: string[]): Promise<void> {
+    await this.send(remark(lines)).catch(() => {});
   }
 
   private async send(updates: SessionUpdate[]): Promise<void> {

@@ -1,15 +1,16 @@
 /** This module turns a task's events into the updates that an editor shows. */
+import { randomUUID } from 'node:crypto';
 import { resolve } from 'node:path';
 import type { SessionUpdate, ToolCall, ToolCallContent, ToolKind } from '@agentclientprotocol/sdk';
 import type { Proposal, RunningCommand, Step, TaskEvent } from '../../client.js';
 import { stepLine } from '../../protocol/plan.js';
 import { reasoningOf, THINKING } from '../../protocol/reasoning.js';
-import { hunksIn } from '../../text/hunks.js';
 import { labelOf, oneLine } from '../../text/strings.js';
 import { evidenceLines, evidenceRows } from '../evidence.js';
 import { jobsStopped, landing, losses, verdict } from '../format.js';
 import { type LineStyle, linesOf } from '../lines.js';
 import { escaped, fenced } from '../report/markdown.js';
+import { diffOf, textIn } from './diff.js';
 
 const KINDS: Record<string, ToolKind> = {
   read: 'read',
@@ -24,8 +25,12 @@ const UNSHOWN = ['plan', 'finish_step', 'ask_user', 'give_up'];
 const CHUNKS = { text: 'agent_message_chunk', reasoning: 'agent_thought_chunk', person: 'user_message_chunk' } as const;
 const PLAIN: LineStyle = { paint: (_colour, text) => text, outputLines: 0, cut: (text) => text };
 
-const chunk = (of: keyof typeof CHUNKS, text: string): SessionUpdate[] =>
+type Chunk = Extract<SessionUpdate, { sessionUpdate: (typeof CHUNKS)[keyof typeof CHUNKS] }>;
+
+const chunk = (of: keyof typeof CHUNKS, text: string): Chunk[] =>
   text ? [{ sessionUpdate: CHUNKS[of], content: { type: 'text', text } }] : [];
+const isChunk = (update: SessionUpdate): update is Chunk =>
+  Object.values<string>(CHUNKS).includes(update.sessionUpdate);
 const output = (text: string): ToolCallContent[] => [
   { type: 'content', content: { type: 'text', text: fenced(text) } },
 ];
@@ -42,6 +47,8 @@ export class Updates {
   private streamed = { text: '', reasoning: '' };
   /** This maps each open call that the editor knows of to the output that it was last shown. */
   private readonly open = new Map<string, string>();
+  /** This is the latest chunk, unless a tool call has come since. */
+  private latest: Chunk | undefined;
 
   constructor(
     private readonly task: string,
@@ -49,6 +56,53 @@ export class Updates {
   ) {}
 
   of(event: TaskEvent): SessionUpdate[] {
+    const isOfReply = event.type === 'text' || event.type === 'reasoning' || event.type === 'turn';
+    const message = isOfReply ? `turn-${event.turn}` : 'seq' in event ? event.seq : randomUUID();
+    return this.unmarked(event).map((update) => this.marked(update, `${message}`));
+  }
+
+  /** Returns the call that waits for approval, and the update that announces it. */
+  proposed(proposal: Proposal): [ToolCall, SessionUpdate] {
+    const { id, subject, diff, text } = proposal;
+    const call: ToolCall = {
+      ...this.about('', proposal),
+      toolCallId: id,
+      status: 'pending',
+      content: diff ? this.diff(subject, diff, textIn(resolve(this.workspace, subject))) : output(text),
+    };
+    const update = this.marked(this.call(call), id);
+    // A sub-task's call ends in its own journal, which this session does not follow.
+    if (!id.startsWith(this.idOf(''))) this.open.delete(id);
+    return [call, update];
+  }
+
+  /** Returns updates for the running commands whose output has changed. */
+  tails(commands: RunningCommand[]): SessionUpdate[] {
+    return [...this.open].flatMap(([toolCallId, shown]): SessionUpdate[] => {
+      const tail = commands.find(({ task, key }) => `${task}/${key}.`.startsWith(`${toolCallId}.`))?.tail;
+      if (!tail || tail === shown) return [];
+      this.open.set(toolCallId, tail);
+      return [{ sessionUpdate: 'tool_call_update', toolCallId, content: output(tail) }];
+    });
+  }
+
+  /**
+   * Gives a chunk the id of its message. Editors that read no ids join all the chunks of one kind up to the next tool
+   * call, so a new message also begins a paragraph.
+   */
+  private marked(update: SessionUpdate, message: string): SessionUpdate {
+    if (update.sessionUpdate === 'tool_call') this.latest = undefined;
+    if (!isChunk(update) || update.content.type !== 'text') return update;
+    const { sessionUpdate, content } = update;
+    const messageId = this.idOf(`${message}.${sessionUpdate}`);
+    const runsOn = this.latest?.sessionUpdate === sessionUpdate && this.latest.messageId !== messageId;
+    const text = runsOn ? content.text.replace(/^\n*/, '\n\n') : content.text;
+    const marked = { sessionUpdate, messageId, content: { ...content, text } } as Chunk;
+    this.latest = marked;
+    return marked;
+  }
+
+  private unmarked(event: TaskEvent): SessionUpdate[] {
     switch (event.type) {
       case 'task':
         return chunk('person', event.goal);
@@ -77,7 +131,7 @@ export class Updates {
       case 'action': {
         const { key = '', status, subject, diff } = event;
         if (UNSHOWN.includes(event.name) && !this.open.has(this.idOf(key))) return [];
-        const content = diff ? this.diffs(subject, diff) : output(event.output);
+        const content = diff ? this.diff(subject, diff) : output(event.output);
         return [
           this.call({ ...this.about(key, event), status: status === 'success' ? 'completed' : 'failed', content }),
         ];
@@ -134,31 +188,6 @@ export class Updates {
     }
   }
 
-  /** Returns the call that waits for approval, and the update that announces it. */
-  proposed(proposal: Proposal): [ToolCall, SessionUpdate] {
-    const { id, subject, diff, text } = proposal;
-    const call: ToolCall = {
-      ...this.about('', proposal),
-      toolCallId: id,
-      status: 'pending',
-      content: diff ? this.diffs(subject, diff) : output(text),
-    };
-    const update = this.call(call);
-    // A sub-task's call ends in its own journal, which this session does not follow.
-    if (!id.startsWith(this.idOf(''))) this.open.delete(id);
-    return [call, update];
-  }
-
-  /** Returns updates for the running commands whose output has changed. */
-  tails(commands: RunningCommand[]): SessionUpdate[] {
-    return [...this.open].flatMap(([toolCallId, shown]): SessionUpdate[] => {
-      const tail = commands.find(({ task, key }) => `${task}/${key}.`.startsWith(`${toolCallId}.`))?.tail;
-      if (!tail || tail === shown) return [];
-      this.open.set(toolCallId, tail);
-      return [{ sessionUpdate: 'tool_call_update', toolCallId, content: output(tail) }];
-    });
-  }
-
   private idOf(key: string): string {
     return `${this.task}/${key}`;
   }
@@ -167,7 +196,7 @@ export class Updates {
     const kind = KINDS[action.name] ?? 'other';
     const locations =
       kind === 'read' || kind === 'edit' ? [{ path: resolve(this.workspace, action.subject) }] : undefined;
-    return { toolCallId: this.idOf(key), title: oneLine(labelOf(action), 200), kind, locations };
+    return { toolCallId: this.idOf(key), title: oneLine(labelOf(action), 200), name: action.name, kind, locations };
   }
 
   private call(call: ToolCall): SessionUpdate {
@@ -177,20 +206,8 @@ export class Updates {
     return isKnown ? { sessionUpdate: 'tool_call_update', ...call } : { sessionUpdate: 'tool_call', ...call };
   }
 
-  /** Makes one diff for each hunk, since the journal does not keep whole files. */
-  private diffs(path: string, diff: string): ToolCallContent[] {
-    const hunks = hunksIn(diff).map(({ oldStart, lines }): ToolCallContent => {
-      const side = (mark: string): string =>
-        lines.flatMap((line) => (line[0] === ' ' || line[0] === mark ? `${line.slice(1)}\n` : [])).join('');
-      return {
-        type: 'diff',
-        path: resolve(this.workspace, path),
-        oldText: oldStart === 0 ? null : side('-'),
-        newText: side('+'),
-      };
-    });
-    const cutShort = /\n\\ (?!No newline)(.*)$/.exec(diff)?.[1];
-    return cutShort ? [...hunks, ...output(cutShort)] : hunks;
+  private diff(path: string, diff: string, original?: string): ToolCallContent[] {
+    return [{ type: 'diff', path: resolve(this.workspace, path), ...diffOf(diff, original) }];
   }
 
   private planned(steps: Step[]): SessionUpdate[] {

@@ -3,20 +3,21 @@ import { Readable, Writable } from 'node:stream';
 import {
   type AgentContext,
   agent,
+  type LoadSessionResponse,
   type McpServer,
   ndJsonStream,
   PROTOCOL_VERSION,
   RequestError,
-  type SessionModeState,
 } from '@agentclientprotocol/sdk';
 import { findWorkspace, newId } from '../../client/settings.js';
 import { Dogged, type Task } from '../../client.js';
 import { BUILD } from '../../engine/build.js';
 import { realOrFuture } from '../../os/paths.js';
 import { DoggedError, messageOf, UsageError } from '../../protocol/errors.js';
+import { oneLine } from '../../text/strings.js';
 import { serversOf } from '../acp/message.js';
+import { chosenMode, configOptionsWith, modesWith } from '../acp/modes.js';
 import { EditorSession } from '../acp/session.js';
-import { isMode, MODES } from '../approval.js';
 import { resumeOptions, type TaskFlags, taskOptions } from '../flags.js';
 import { tell } from '../output.js';
 
@@ -27,11 +28,6 @@ const INVALID_PARAMS = -32602;
 const INTERNAL_ERROR = -32603;
 
 type Place = { cwd: string; mcpServers?: McpServer[] };
-
-const modesWith = (currentModeId = 'never'): SessionModeState => ({
-  currentModeId,
-  availableModes: Object.entries(MODES).map(([id, name]) => ({ id, name })),
-});
 
 /** Wraps a handler so that its error's message gives the cause, since an editor shows only that. */
 const explained =
@@ -71,10 +67,9 @@ export async function acp(flags: TaskFlags): Promise<number> {
     { cwd, mcpServers = [] }: Place,
     task?: Task,
     replays = false,
-  ): Promise<{ modes: SessionModeState }> {
+  ): Promise<LoadSessionResponse> {
     const workspace = findWorkspace(cwd);
     const fresh = { ...given, workspace, plan: false, ask: true, mcpServers: serversOf(mcpServers, workspace) };
-    const session = new EditorSession(dogged, editor, id, fresh);
     // A failure is only a warning, since a task can be read with no key. The task keeps its mode of approval.
     await task
       ?.configure({ ...resumeOptions(flags), approve: undefined, mcpServers: fresh.mcpServers })
@@ -82,7 +77,8 @@ export async function acp(flags: TaskFlags): Promise<number> {
         if (!(error instanceof DoggedError)) throw error;
         tell(`Task ${id} keeps its own settings. ${error.message}`);
       });
-    const { approve } = task ? task.status() : await dogged.preview(fresh);
+    const { approve = 'never' } = task ? task.status() : await dogged.preview(fresh);
+    const session = new EditorSession(dogged, editor, id, fresh, approve);
     sessions.get(id)?.close();
     sessions.set(id, session);
     const goOn = task && (await session.load(task, replays));
@@ -91,7 +87,7 @@ export async function acp(flags: TaskFlags): Promise<number> {
       goOn?.();
       session.offerCommands().catch(() => {});
     });
-    return { modes: modesWith(approve) };
+    return { configOptions: configOptionsWith(approve), modes: modesWith(approve) };
   }
 
   const connection = agent({ name: 'dogged' })
@@ -124,13 +120,17 @@ export async function acp(flags: TaskFlags): Promise<number> {
     .onRequest(
       'session/list',
       explained(({ params: { cwd, cursor } }) => {
-        const from = Number(cursor) || 0;
+        if (cursor && !/^\d+$/.test(cursor)) throw new UsageError('That cursor is not one that session/list gave.');
+        const from = Number(cursor ?? 0);
         const folder = cwd && realOrFuture(cwd);
         const tasks = dogged.overview().filter(({ workspace }) => !folder || workspace === folder);
         return {
-          sessions: tasks
-            .slice(from, from + LISTED)
-            .map(({ id, workspace, goal, updatedAt }) => ({ sessionId: id, cwd: workspace, title: goal, updatedAt })),
+          sessions: tasks.slice(from, from + LISTED).map(({ id, workspace, goal, updatedAt }) => ({
+            sessionId: id,
+            cwd: workspace,
+            title: oneLine(goal, 200),
+            updatedAt,
+          })),
           nextCursor: tasks.length > from + LISTED ? `${from + LISTED}` : undefined,
         };
       }),
@@ -138,14 +138,26 @@ export async function acp(flags: TaskFlags): Promise<number> {
     .onRequest(
       'session/set_mode',
       explained(async ({ params: { sessionId, modeId } }) => {
-        if (!isMode(modeId)) throw new UsageError(`The modes are: ${Object.keys(MODES).join(', ')}.`);
-        await sessionOf(sessionId).setMode(modeId);
+        await sessionOf(sessionId).setMode(chosenMode(modeId));
         return {};
       }),
     )
     .onRequest(
+      'session/set_config_option',
+      explained(async ({ params: { sessionId, configId, value } }) => {
+        const mode = chosenMode(value, configId);
+        await sessionOf(sessionId).setMode(mode);
+        return { configOptions: configOptionsWith(mode) };
+      }),
+    )
+    .onRequest(
       'session/prompt',
-      explained(async ({ params }) => ({ stopReason: await sessionOf(params.sessionId).prompt(params.prompt) })),
+      explained(async ({ params, signal }) => {
+        const session = sessionOf(params.sessionId);
+        // The editor may cancel the request itself. The signal also aborts when the editor goes, which stops nothing.
+        signal.addEventListener('abort', () => connection.signal.aborted || session.cancel());
+        return { stopReason: await session.prompt(params.prompt) };
+      }),
     )
     .onNotification('session/cancel', ({ params }) => sessions.get(params.sessionId)?.cancel())
     .connect(ndJsonStream(Writable.toWeb(process.stdout), Readable.toWeb(process.stdin) as ReadableStream<Uint8Array>));
