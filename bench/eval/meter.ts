@@ -46,6 +46,7 @@ export async function startMeter(
   const headers = { 'content-type': 'application/json', ...(apiKey && { authorization: `Bearer ${apiKey}` }) };
 
   const server = createServer(async (incoming, response) => {
+    if (incoming.method === 'GET') return void response.writeHead(404).end();
     try {
       const sent = JSON.parse(await text(incoming));
       // Agents name their cap on a reply in two ways.

@@ -59,6 +59,7 @@ export async function startEndpoint(
   let turns = 0;
   let replies = 0;
   const server = createServer(async (incoming, response) => {
+    if (incoming.method === 'GET') return void response.writeHead(404).end();
     const request = await buffer(incoming).catch(() => undefined);
     if (!request) return;
     const askedAt = performance.now();

@@ -48,7 +48,7 @@ const Reference = z.object({
   reaction: z
     .union(
       [
-        z.object({ waitMs: ms }),
+        z.object({ waitMs: ms, isLong: z.boolean().optional() }),
         z.object({ restMs: ms }),
         z.object({ ask: z.enum(['auth', 'quota']) }),
         z.object({ stop: Ending.shape.reason }),

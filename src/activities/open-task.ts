@@ -13,6 +13,7 @@ import type { Ending, Landed } from '../protocol/task.js';
 import type { Extensions } from '../tools/library/extensions.js';
 import type { Family } from '../tools/tool.js';
 import { Toolkit } from '../tools/toolkit.js';
+import { CacheKeeper } from './cache-keeper.js';
 import { Effects } from './effects.js';
 
 /** The worker provides these services to every task. */
@@ -36,6 +37,7 @@ export interface OpenTask {
   effects: Effects;
   todo: Todo;
   history: History;
+  cache: CacheKeeper;
   host: Host;
 }
 
@@ -43,5 +45,6 @@ export function openTask(folder: TaskFolder, family: Family, host: Host): OpenTa
   const task = new StoredTask(folder, (plan) => todo.show(plan));
   const todo: Todo = new Todo(task.settings, folder.path);
   const tools = new Toolkit(task, family, host.extensions);
-  return { task, tools, todo, host, effects: new Effects(), history: new History() };
+  const effects = new Effects();
+  return { task, tools, todo, host, effects, history: new History(), cache: new CacheKeeper(effects) };
 }

@@ -86,10 +86,10 @@ export class OpenTasks implements Family {
   }
 
   dropIdle(): void {
-    for (const [id, { tools, users, usedAt }] of this.held) {
+    for (const [id, { tools, cache, users, usedAt }] of this.held) {
       if (users > 0 || Date.now() - usedAt <= IDLE_MS) continue;
       // An MCP server may hold state, such as a browser's page, that the task counts on.
-      if (tools.mcp.isConnected) tools.commands.rest();
+      if (tools.mcp.isConnected || cache.isKeeping) tools.commands.rest();
       else this.drop(id);
     }
   }
@@ -102,6 +102,7 @@ export class OpenTasks implements Family {
 
   private drop(id: string): void {
     this.held.get(id)?.tools.commands.rest();
+    this.held.get(id)?.cache.stop();
     this.held.delete(id);
   }
 }

@@ -2,6 +2,7 @@
 
 import { endWithoutVerdict } from '../agent/review/index.js';
 import { ownerOf } from '../config/task-kind.js';
+import { notify } from '../journal/notify.js';
 import { hold } from '../journal/steering.js';
 import { type Done, failed } from '../protocol/halt.js';
 import type { Entry, EntryOf } from '../protocol/journal.js';
@@ -18,7 +19,10 @@ export async function recover({ task }: OpenTask, reaction: Reaction, both: bool
   const said = (fallback: boolean): string | undefined =>
     entries.findLast((entry): entry is EntryOf<'failure'> => entry.type === 'failure' && entry.fallback === fallback)
       ?.message;
-  const message = `${said(false)}${both ? `\nThe fallback failed too: ${said(true)}` : ''}`;
+  const fromFallback = both ? said(true) : undefined;
+  // The failure of the task's own model may be from before a compaction, and so no longer at hand.
+  const words = [said(false) ?? task.state.outage?.message, fromFallback && `The fallback failed too: ${fromFallback}`];
+  const message = words.filter(Boolean).join('\n');
   const { waiting, outage } = task.state;
 
   if ('stop' in reaction) {
@@ -29,12 +33,12 @@ export async function recover({ task }: OpenTask, reaction: Reaction, both: bool
     const advice = `When that is mended, from a shell that has the key: dogged resume ${ownerOf(task.settings)}`;
     await hold(task, { reason: reaction.ask, message: `${message}\n${advice}` });
   } else if ('waitMs' in reaction) {
-    await task.record({
-      type: 'waiting',
-      message,
-      until: Date.now() + reaction.waitMs,
-      failures: (waiting?.failures ?? 0) + 1,
-    });
+    const until = Date.now() + reaction.waitMs;
+    await task.record({ type: 'waiting', message, until, failures: (waiting?.failures ?? 0) + 1 });
+    if (reaction.isLong && !wasTold(entries)) {
+      const next = `The task waits, and tries again by itself from ${new Date(until).toISOString()}.`;
+      await notify(task, { stoppedBy: '', reason: 'usage_limit', message: `${message}\n${next}` });
+    }
   } else {
     const model = task.settings.fallback?.endpoint.model ?? '';
     await task.record({
@@ -46,4 +50,10 @@ export async function recover({ task }: OpenTask, reaction: Reaction, both: bool
     });
   }
   return { value: null };
+}
+
+/** The person is told once of each stretch in which no model replies. */
+function wasTold(entries: Entry[]): boolean {
+  const isMark = ({ type }: Entry): boolean => ['notified', 'turn', 'review_turn', 'resumed'].includes(type);
+  return entries.findLast(isMark)?.type === 'notified';
 }

@@ -20,6 +20,7 @@ import { clip } from '../text/strings.js';
 import { summarise } from '../tools/calls.js';
 import { hostedGuardrails } from '../tools/library/hosted.js';
 import { refreshRefs } from './checkout.js';
+import { withStatedWindow } from './model-window.js';
 import type { OpenTask } from './open-task.js';
 import { stageOf } from './prove.js';
 
@@ -59,9 +60,10 @@ export function think(open: OpenTask, { turn, own }: ModelRef): Promise<Done<Tho
     if (!task.turn(turn)) {
       const halt = await beforeTurn(open, turn);
       if (halt) return halt;
-      const agent = agentOf(open, own);
+      open.cache.stop();
+      const agent = await withStatedWindow(agentOf(open, own));
       const began = Date.now();
-      const untaken = await takeTurn(agent, turn);
+      const untaken = await takeTurn({ ...agent, onCached: (cached) => open.cache.keep(agent, cached) }, turn);
       if (untaken)
         return 'failure' in untaken
           ? recordFailure(agent, untaken, began)
@@ -146,7 +148,8 @@ export function review(open: OpenTask, { turn, own }: ModelRef): Promise<Done<Fa
     const halt = (await mustHalt(task)) ?? providerBackOff(task);
     if (halt) return halt;
     const { reviewer } = task.settings;
-    const agent = { ...agentOf(open, own), ...(reviewer && { model: { ...reviewer, isReviewer: true } }) };
+    const model = reviewer && { model: { ...reviewer, isReviewer: true } };
+    const agent = await withStatedWindow({ ...agentOf(open, own), ...model });
     const began = Date.now();
     const done = await takeReviewTurn(agent);
     return typeof done === 'string' ? done : recordFailure(agent, done, began);
@@ -155,7 +158,7 @@ export function review(open: OpenTask, { turn, own }: ModelRef): Promise<Done<Fa
 
 export function compact(open: OpenTask, { own }: ModelRef): Promise<Done<Failed | { compacted: boolean }>> {
   return open.effects.once('compact', async () => {
-    const agent = agentOf(open, own);
+    const agent = await withStatedWindow(agentOf(open, own));
     const began = Date.now();
     if (open.task.state.result) return { value: await compactNow(agent) };
     const done = endingOf(open.task) ?? (await compactIfDue(agent));

@@ -1,17 +1,17 @@
 /** Calls one of a task's models. It stores what the call teaches us about the endpoint, and prices what it used. */
 
 import { imageInBase64 } from '../journal/images.js';
+import { effortOf, type Learned, learnedAbout } from '../journal/learned.js';
 import type { StoredTask } from '../journal/task.js';
 import { listPrice } from '../model/catalogue.js';
 import { complete } from '../model/complete.js';
 import type { History, RequestWithHistory } from '../model/history.js';
 import type { ModelServers } from '../model/local/servers.js';
+import { WRITE_FACTOR } from '../model/recent-models.js';
 import { withSuggestions } from '../model/served.js';
-import type { Answer, Unanswered } from '../model/types.js';
-import { fingerprint } from '../os/hash.js';
+import type { Answer, Refresh, Unanswered } from '../model/types.js';
 import type { Endpoint, Failure, Served, Usage } from '../protocol/conversation.js';
 import { DoggedError } from '../protocol/errors.js';
-import type { TaskState } from '../protocol/journal.js';
 import type { Model } from '../protocol/task.js';
 import type { Toolkit } from '../tools/toolkit.js';
 
@@ -26,27 +26,22 @@ export interface Agent {
   history: History;
   localModels: LocalModels;
   signal: AbortSignal;
+  /** This is called when a request has left its prompt in a cache that can be kept. */
+  onCached?(cached: Cached): void;
+}
+
+export interface Cached {
+  tokens: number;
+  /** The cache's lifetime runs from the start of the request that last used it. */
+  usedAt: number;
+  refresh: Refresh;
 }
 
 export type AgentRequest = Omit<RequestWithHistory, 'endpoint' | 'quirks' | 'signal' | 'onSpent'>;
 
 export type { Unanswered };
 
-type Learned = NonNullable<TaskState['learned']>;
-
-/** OpenAI and Anthropic both charge this multiple of the input price for a write to the cache. */
-const CACHE_WRITE_FACTOR = 1.25;
-
-/**
- * Returns what the task has learned about this endpoint, model and API. What it learned about another does not apply.
- */
-export function learned({ task: { state }, model: { endpoint, contextTokens } }: Agent): Learned {
-  const { baseUrl, model, local, api = 'chat' } = endpoint;
-  const identity = local ? [local, contextTokens] : [baseUrl, model];
-  const from = fingerprint(...identity, ...(api === 'chat' ? [] : [api]));
-  const stored = [state.learned, state.learnedOfFallback, state.learnedOfReviewer];
-  return stored.find((each) => each?.from === from) ?? { from, quirks: {} };
-}
+export const learned = ({ model, task }: Agent): Learned => learnedAbout(model, task);
 
 export function learn(agent: Agent, lesson: Partial<Learned>): void {
   agent.task.note({
@@ -59,15 +54,13 @@ export function learn(agent: Agent, lesson: Partial<Learned>): void {
 }
 
 /** Adds the cost. The config file's prices come first, then the provider's own charge, then the catalogue's prices. */
-async function priced(usage: Usage, { prices, listed }: Model): Promise<Usage> {
+export async function priced(usage: Usage, { prices, listed }: Model): Promise<Usage> {
   if (!prices) return listed && usage.cost === undefined ? { ...usage, cost: await listPrice(usage, listed) } : usage;
-  const { inputTokens, outputTokens, cachedTokens, cacheWriteTokens = 0 } = usage;
-  const { input, output, cached = input, cacheWrite = input * CACHE_WRITE_FACTOR } = prices;
+  const { inputTokens, outputTokens, cachedTokens, cacheWriteTokens = 0, hourWriteTokens = 0 } = usage;
+  const { input, output, cached = input, cacheWrite = input * WRITE_FACTOR.usual } = prices;
   const uncached = Math.max(0, inputTokens - cachedTokens - cacheWriteTokens);
-  return {
-    ...usage,
-    cost: (uncached * input + cachedTokens * cached + cacheWriteTokens * cacheWrite + outputTokens * output) / 1e6,
-  };
+  const writing = (cacheWriteTokens - hourWriteTokens) * cacheWrite + hourWriteTokens * input * WRITE_FACTOR.hour;
+  return { ...usage, cost: (uncached * input + cachedTokens * cached + writing + outputTokens * output) / 1e6 };
 }
 
 /**
@@ -103,10 +96,11 @@ export async function callModel(agent: Agent, request: AgentRequest): Promise<An
   const { quirks } = learned(agent);
   const { task, model, signal } = agent;
   const spent: Usage[] = [];
+  const usedAt = Date.now();
   const outcome = await withEndpoint(agent, (endpoint) =>
     complete({
       ...request,
-      endpoint,
+      endpoint: { ...endpoint, reasoningEffort: effortOf(model, task.settings) ?? endpoint.reasoningEffort },
       quirks,
       signal,
       readImage: (image) => imageInBase64(task.folder.path, image),
@@ -124,6 +118,10 @@ export async function callModel(agent: Agent, request: AgentRequest): Promise<An
     const failure = await withSuggestions(outcome.failure, model.endpoint, signal);
     return outcome.usage ? { failure, usage: await priced(outcome.usage, model) } : { failure };
   }
+  const { cachedTokens, cacheWriteTokens, hourWriteTokens } = outcome.usage;
+  // A cache that charges for no write needs no keeping, nor does one that lasts an hour.
+  if (outcome.refresh && cacheWriteTokens && !hourWriteTokens)
+    agent.onCached?.({ tokens: cachedTokens + cacheWriteTokens, usedAt, refresh: outcome.refresh });
   return { reply: outcome.reply, usage: await priced(outcome.usage, model), estimated: outcome.estimated };
 }
 

@@ -9,6 +9,7 @@ export const DEMO_GOAL = 'Fix the failing test, then build the package.';
 export const DEMO_CHECK = 'node --test && test -f dist/slugify.js';
 
 const WORD_MS = 20;
+const MODELS = { data: [{ id: 'scripted', context_length: 60_000 }] };
 
 const EXPECTED = "'a-tale-of-two-cities'";
 const ACTUAL = "'a-tale of two cities'";
@@ -66,6 +67,8 @@ function reviewOf(brief: string): Line {
 
 export async function startDemoModel(): Promise<{ baseUrl: string; close(): void }> {
   const server = createServer(async (request, response) => {
+    if (request.method === 'GET')
+      return void response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(MODELS));
     const { messages = [], tools = [] } = (await json(request).catch(() => ({}))) as Request;
     const turn = messages.filter(({ role }) => role === 'assistant').length;
     const isReview = tools.some((tool) => tool.function.name === 'verdict');

@@ -2,6 +2,7 @@
 import { QUESTION_SYSTEM, questionWithRecord } from '../agent/question.js';
 import { checkedMessage } from '../config/task-options.js';
 import type { TaskFolder } from '../journal/folder.js';
+import { learnedAbout } from '../journal/learned.js';
 import { readTail } from '../journal/read.js';
 import { maskOf } from '../journal/secrets.js';
 import type { TaskStatus } from '../journal/status.js';
@@ -11,6 +12,7 @@ import { readRecord } from '../os/files.js';
 import type { Usage } from '../protocol/conversation.js';
 import { DoggedError, UsageError } from '../protocol/errors.js';
 import { Prompt } from '../protocol/prompt.js';
+import { workingWindow } from '../protocol/window.js';
 import type { Link } from './link.js';
 import { withServer } from './probe.js';
 
@@ -40,9 +42,9 @@ export async function answerOf(given: string, asked: Asked): Promise<Answer> {
 
   const failures: string[] = [];
   for (const model of [settings, ...(settings.fallback ? [settings.fallback] : [])]) {
-    const learned = model === settings ? state.learned : state.learnedOfFallback;
+    const learned = learnedAbout(model, { state, settings });
     const outcome = await withServer(link, model, signal, (endpoint, served = Infinity) => {
-      const window = Math.min(model.contextTokens, learned?.window ?? Infinity, served);
+      const window = Math.min(workingWindow(model, learned), served);
       const text = mask.text(questionWithRecord(question, entries, prompt, status, window));
       const request = { system: QUESTION_SYSTEM, messages: [{ role: 'user' as const, text }], tools: [] };
       return complete({

@@ -6,7 +6,7 @@ import { readUserConfig } from '../config/user-config.js';
 import { complete } from '../model/complete.js';
 import { provided } from '../model/local/provide.js';
 import { ModelServers } from '../model/local/servers.js';
-import { servedModels, withSuggestions } from '../model/served.js';
+import { entryOf, servedModels, withSuggestions } from '../model/served.js';
 import type { ModelOutcome } from '../model/types.js';
 import type { Endpoint } from '../protocol/conversation.js';
 import { DoggedError } from '../protocol/errors.js';
@@ -19,7 +19,7 @@ export interface Probe {
   model: string;
   /** A local model has no URL. */
   baseUrl?: string;
-  /** This is a local model's context window, in tokens. */
+  /** This is the model's context window in tokens, if its server says. */
   window?: number;
   mode: 'tools' | 'codeact';
   /** This says in a sentence what the model did. */
@@ -56,7 +56,8 @@ async function examine(endpoint: Endpoint, signal: AbortSignal): Promise<Pick<Pr
     // Servers refuse tools with all kinds of messages and statuses.
     // So if the same request works without tools, the tools are taken to be the cause.
     const mayBeTools =
-      kind !== 'unreachable' && kind !== 'person' && !('afterMs' in outcome.failure && outcome.failure.afterMs);
+      !['unreachable', 'person', 'limit', 'halted'].includes(kind) &&
+      !('afterMs' in outcome.failure && outcome.failure.afterMs);
     if (!mayBeTools || 'failure' in (await ask(endpoint, false, signal))) throw new DoggedError(message);
     return { mode: 'codeact', finding: `It answers, but not when offered a tool: ${message}` };
   }
@@ -96,8 +97,8 @@ function probeOne(link: Link, chosen: Model, signal: AbortSignal): Promise<Probe
   return withServer(link, chosen, signal, async (endpoint, window) => {
     const found = await examine(endpoint, signal);
     if (local) return { model, window, ...found };
-    const { shutdownDate } = (await servedModels(endpoint, signal)).find(({ id }) => id === model) ?? {};
-    return { model, baseUrl, ...found, shutdownDate };
+    const { shutdownDate, window: stated } = entryOf(model, await servedModels(endpoint, signal)) ?? {};
+    return { model, baseUrl, window: stated, ...found, shutdownDate };
   });
 }
 

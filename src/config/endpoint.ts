@@ -13,12 +13,12 @@ import type { NamesOf } from './settings.js';
 import { fromVariable, type Options } from './task-options.js';
 import { configFile, type ModelConfig, type UserConfig } from './user-config.js';
 
-/** Each default is the maker's newest model for long coding work that the catalogue can price. */
+/** Each default is the maker's own advice for everyday coding work, as of 2 January 2027. */
 export const VENDORS = {
-  openai: { baseUrl: 'https://api.openai.com/v1', model: 'gpt-6.1-sol', makes: /^(gpt-|o\d)/, key: 'OPENAI_API_KEY' },
+  openai: { baseUrl: 'https://api.openai.com/v1', model: 'gpt-6.2-sol', makes: /^(gpt-|o\d)/, key: 'OPENAI_API_KEY' },
   anthropic: {
     baseUrl: 'https://api.anthropic.com/v1',
-    model: 'claude-opus-5-5',
+    model: 'claude-opus-5-6',
     makes: /^claude-/,
     key: 'ANTHROPIC_API_KEY',
   },
@@ -54,12 +54,10 @@ function anthropicIn(env: Env): Place {
   const url = new URL(checkUrl(first(env.ANTHROPIC_BASE_URL) ?? VENDORS.anthropic.baseUrl, 'ANTHROPIC_BASE_URL'));
   // Other programs read this variable too, and expect no /v1 in it.
   url.pathname = url.pathname.replace(/(\/v1)?\/?$/, '/v1');
-  return {
-    baseUrl: url.href,
-    apiKey: first(env.ANTHROPIC_API_KEY),
-    keySetting: 'ANTHROPIC_API_KEY',
-    vendor: 'anthropic',
-  };
+  // If both are set, the token is the gateway's and the key is Anthropic's own.
+  const prefersToken = url.href !== VENDORS.anthropic.baseUrl || !first(env.ANTHROPIC_API_KEY);
+  const keySetting = prefersToken && first(env.ANTHROPIC_AUTH_TOKEN) ? 'ANTHROPIC_AUTH_TOKEN' : 'ANTHROPIC_API_KEY';
+  return { baseUrl: url.href, apiKey: first(env[keySetting]), keySetting, vendor: 'anthropic' };
 }
 
 /** Says where a model that has no entry of its own is served. `before` fills in what this shell does not say. */
@@ -71,15 +69,16 @@ function placeOf(
   before?: Endpoint,
 ): Place {
   const apiKey = first(options.apiKey, env.OPENAI_API_KEY, config.api_key);
+  const anthropicKey = first(env.ANTHROPIC_API_KEY, env.ANTHROPIC_AUTH_TOKEN);
   const given = first(options.baseUrl, env.OPENAI_BASE_URL, config.base_url);
   if (given) {
     const baseUrl = checkUrl(given);
     const isAnthropic =
       baseUrl === VENDORS.anthropic.baseUrl &&
       !first(options.apiKey, config.api_key, env.OPENAI_BASE_URL, env.ANTHROPIC_BASE_URL);
-    return isAnthropic && first(env.ANTHROPIC_API_KEY) ? anthropicIn(env) : { baseUrl, apiKey };
+    return isAnthropic && anthropicKey ? anthropicIn(env) : { baseUrl, apiKey };
   }
-  const offered = apiKey ? 'openai' : first(env.ANTHROPIC_API_KEY, env.ANTHROPIC_BASE_URL) ? 'anthropic' : undefined;
+  const offered = apiKey ? 'openai' : first(anthropicKey, env.ANTHROPIC_BASE_URL) ? 'anthropic' : undefined;
   const movesTo = (vendor: keyof typeof VENDORS): boolean =>
     model !== undefined &&
     model !== before?.model &&
@@ -141,6 +140,8 @@ export function resolveEndpoint(options: EndpointOptions, env: Env, config: User
   const settings = { ...(hasOwnUrl ? { first_token_timeout_s, stall_timeout_s } : config), ...entry };
   const endpoint: Endpoint = {
     ...place,
+    // The setting says how its key is sent, so a key that is kept keeps its setting.
+    ...(place.vendor && same?.vendor && !place.apiKey && { keySetting: same.keySetting }),
     apiKey: (hasOwnUrl ? first(options.apiKey) : undefined) ?? place.apiKey ?? same?.apiKey,
     name,
     model: entry?.model ?? chosen ?? VENDORS[place.vendor ?? (ownApi === 'messages' ? 'anthropic' : 'openai')].model,

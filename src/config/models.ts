@@ -6,6 +6,7 @@ import { findListing } from '../model/catalogue.js';
 import type { Endpoint } from '../protocol/conversation.js';
 import { UsageError } from '../protocol/errors.js';
 import type { Model } from '../protocol/task.js';
+import { hasDefaultWindow, WIDEST_DEFAULT_WINDOW } from '../protocol/window.js';
 import { checkMaker, entryNamed, resolveEndpoint } from './endpoint.js';
 import { LOCAL_CONTEXT_TOKENS } from './local-model.js';
 import type { Env } from './paths.js';
@@ -14,8 +15,6 @@ import type { TaskSettings } from './task-settings.js';
 import { configFile, type UserConfig } from './user-config.js';
 
 const UNKNOWN_WINDOW = 60_000;
-/** Each turn pays for the whole conversation again, so past this size it is cheaper to summarise. */
-const WIDEST_DEFAULT_WINDOW = 200_000;
 
 type Models = Model & Pick<TaskSettings, 'pinned' | 'fallback' | 'reviewer'>;
 
@@ -107,20 +106,20 @@ async function described(
   // A window that was chosen for a hosted model may not fit in this machine's memory, and the other way about.
   const kept = !before?.endpoint.local === !endpoint.local ? before : undefined;
   const wasChosen = kept && !kept.endpoint.name && kept.contextTokens !== (kept.listed?.window ?? UNKNOWN_WINDOW);
-  const contextTokens =
+  const chosen =
     options.maxContextTokens ??
     fromVariable('maxContextTokens', env) ??
-    (same && kept?.contextTokens) ??
+    (same && kept && !hasDefaultWindow(kept) ? kept.contextTokens : undefined) ??
     entry?.max_context_tokens ??
     (wasChosen ? kept.contextTokens : undefined) ??
-    (endpoint.local && !config.local ? undefined : config.max_context_tokens) ??
-    usual;
+    (endpoint.local && !config.local ? undefined : config.max_context_tokens);
   return {
     endpoint,
     prices: given === 'provider' ? undefined : given,
     reportsCost: given === 'provider' || undefined,
     listed: found && given !== 'provider' ? { provider: found.provider, model: found.model, window } : undefined,
-    contextTokens,
+    contextTokens: chosen ?? usual,
+    defaultTokens: chosen === undefined ? usual : undefined,
   };
 }
 

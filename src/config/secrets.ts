@@ -22,13 +22,15 @@ export function looksSecret(name: string, value: string): boolean {
   return (SECRET_NAME.test(name) && !HARMLESS_NAME.test(name)) || SECRET_VALUE.some((pattern) => pattern.test(value));
 }
 
+const KEY_VARIABLES = ['OPENAI_API_KEY', 'ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN'];
+
+export const modelKeysIn = (env: Env): string[] => KEY_VARIABLES.flatMap((name) => env[name] || []);
+
 /** Removes the models' keys, under any name, and every other secret that `allowed` does not name. */
 export function withoutSecrets(env: Env, keys: string[], allowed: string[] = []): Record<string, string> {
   const holdsKey = (name: string, value: string): boolean =>
     keys.some((key) =>
-      key.length >= MIN_REAL_KEY_LENGTH
-        ? value.includes(key)
-        : value === key && /^(OPENAI|ANTHROPIC)_API_KEY$/.test(name),
+      key.length >= MIN_REAL_KEY_LENGTH ? value.includes(key) : value === key && KEY_VARIABLES.includes(name),
     );
   const kept = Object.fromEntries(
     Object.entries(env).flatMap(([name, value]) =>

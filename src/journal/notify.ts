@@ -13,7 +13,9 @@ const LONGEST_FACT = 10_000;
 /** This many lines of flags fit in one fact, so none is cut off without being counted. */
 const SHOWN_FLAGS = 18;
 
-type News = Ending & { answer?: string; flags?: Flag[]; proof?: Grade };
+/** A task that waits for a usage limit has not stopped. */
+type Waiting = { stoppedBy: ''; reason: 'usage_limit'; message: string };
+type News = (Ending | Waiting) & { answer?: string; flags?: Flag[]; proof?: Grade };
 
 export async function notify(task: StoredTask, news: News): Promise<void> {
   const { settings } = task;

@@ -14,9 +14,11 @@ import type { MetricResult, Rounds } from '../protocol/rounds.js';
 import type { SandboxMode } from '../protocol/sandbox.js';
 import type { Limits, RunningCommand, Step, StoppedBy, TaskResult } from '../protocol/task.js';
 import { withTotal } from '../protocol/usage.js';
+import { workingWindow } from '../protocol/window.js';
 import { spentBy } from '../task/budget.js';
 import { labelOf } from '../text/strings.js';
 import type { TaskFolder } from './folder.js';
+import { learnedAbout } from './learned.js';
 import { evidenceSoFar } from './proof.js';
 import { readTail } from './read.js';
 import { metricResult, roundsSoFar, targetOf } from './rounds.js';
@@ -140,17 +142,15 @@ export function statusOf(folder: TaskFolder, engineUp: boolean): TaskStatus {
   const orders = hasOrders(folder);
   const { state, lines } = readTail(folder.journal);
   const settings = folder.settings();
-  const { checks, goal, endpoint, fallback, contextTokens, policy, pool } = settings;
+  const { checks, goal, endpoint, fallback, policy, pool } = settings;
   const rounds = roundsSoFar(state, settings);
   const measured = metricResult(state, settings);
   const command = metricOf(settings) ?? '';
   const { outage } = state;
   const usage = familyUsage(folder, state);
   const kind = kindOf(settings);
-  const window =
-    outage && fallback
-      ? Math.min(fallback.contextTokens, state.learnedOfFallback?.window ?? Infinity)
-      : Math.min(contextTokens, state.learned?.window ?? Infinity);
+  const model = (outage && fallback) || settings;
+  const window = workingWindow(model, learnedAbout(model, { state, settings }));
   const result = restingResult(folder, state, orders);
   const trouble = result ? undefined : folder.trouble();
   const waiting = result ? undefined : state.waiting;

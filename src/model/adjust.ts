@@ -39,7 +39,7 @@ const SMALLEST_CAP = 512;
 export function adjust(refused: RefusedRequest): Adjustment | undefined {
   const { failureClass, refusal, wire, quirks } = refused;
   // The error for a garbled call names its tool, but the fault is the model's, so the tool must not be dropped.
-  if (failureClass.kind === 'person' || failureClass.kind === 'garbled') return undefined;
+  if (['person', 'garbled', 'limit', 'halted'].includes(failureClass.kind)) return undefined;
   // Local servers answer 500 to a request that they dislike. Any other temporary error is not about the request.
   if (failureClass.kind === 'retry' && refusal.status !== 500) return undefined;
   const rules: AdjustmentRule[] = [

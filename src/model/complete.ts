@@ -5,7 +5,7 @@
  */
 
 import type { Failure, FailureClass, Quirks } from '../protocol/conversation.js';
-import { asNumber } from '../text/json.js';
+import { asNumber, type Fields } from '../text/json.js';
 import { adjust } from './adjust.js';
 import { APIS, apiNamed } from './apis.js';
 import { buildBody } from './body.js';
@@ -17,11 +17,16 @@ import { truncation } from './overflow.js';
 import { type KnownQuirks, presumedQuirks, withQuirks } from './quirks.js';
 import type { RequestEnding, Timeouts } from './reply-reader.js';
 import { sendRequest } from './send.js';
-import type { Answer, ModelOutcome, ModelRequest } from './types.js';
+import type { Answer, ModelOutcome, ModelRequest, Refresh } from './types.js';
+import type { Wire } from './wire/wire.js';
 
 const MAX_ADJUSTMENTS = 12;
 const FIRST_TOKEN_S = 600;
 const STALL_S = 90;
+/** The time for a first token doubles after each time-out, up to this many times what it was. */
+const MOST_PATIENCE = 4;
+/** While the provider pings, a model may think for this many times the time for a first token. */
+const THINKING_FACTOR = 12;
 /** Some servers answer an overflow with an empty stream. We suspect that only if the prompt is at least this large. */
 const LARGE_PROMPT_TOKENS = 4000;
 
@@ -45,7 +50,8 @@ export async function complete(request: RequestWithHistory): Promise<ModelOutcom
     if (ending.type !== 'refused') {
       const { result, newQuirks = {}, warning } = conclude(ending, request, quirks, timeouts);
       if (warning) warnings.push(warning);
-      return { quirks: withQuirks(quirks, newQuirks), warnings, ...billed, ...result };
+      const refresh = refreshOf(request, wire, sent, timeouts);
+      return { quirks: withQuirks(quirks, newQuirks), warnings, ...billed, ...result, ...(refresh && { refresh }) };
     }
 
     const { refusal } = ending;
@@ -58,19 +64,37 @@ export async function complete(request: RequestWithHistory): Promise<ModelOutcom
       continue;
     }
     // If we ran out of adjustments, the failure is one to retry, and the next call goes on from the quirks so far.
-    const what = refusal.status ? `answered ${refusal.status}` : 'reported an error';
+    const status = refusal.status ? `answered ${refusal.status}` : 'reported an error';
+    const what = failureClass.kind === 'limit' ? `${status}, since a usage limit is reached for now` : status;
     const failure = explain(adjustment ? { kind: 'retry' } : failureClass, endpoint, what, refusal.message);
     return { quirks, warnings, failure, ...billed };
   }
 }
 
 function timeoutsFor({ endpoint }: ModelRequest, quirks: Quirks): Timeouts {
+  const patience = asNumber(quirks.patience) ?? 1;
   const firstTokenS = endpoint.firstTokenTimeoutS ?? FIRST_TOKEN_S;
+  const quietS = endpoint.stallTimeoutS ?? firstTokenS;
   return {
-    firstTokenS,
+    firstTokenS: firstTokenS * patience,
     stallS: endpoint.stallTimeoutS ?? asNumber(quirks.stallS) ?? STALL_S,
-    quietS: endpoint.stallTimeoutS ?? firstTokenS,
+    quietS: quietS * patience,
+    longestQuietS: firstTokenS * THINKING_FACTOR,
   };
+}
+
+function refreshOf(
+  request: ModelRequest,
+  wire: Wire,
+  sent: { body: Fields; source: string },
+  timeouts: Timeouts,
+): Refresh | undefined {
+  if (!wire.refreshFields) return undefined;
+  const again = { ...sent, body: { ...sent.body, ...wire.refreshFields } };
+  const { endpoint, quirks, system, messages, tools, promptTokens } = request;
+  return async (signal) =>
+    (await sendRequest({ endpoint, quirks, system, messages, tools, promptTokens, signal }, wire, again, timeouts))
+      .usage;
 }
 
 function conclude(
@@ -83,13 +107,20 @@ function conclude(
   const fail = (failureClass: FailureClass, what: string, message?: string) => ({
     result: { failure: explain(failureClass, endpoint, what, message) },
   });
+  const morePatience = { patience: Math.min((asNumber(quirks.patience) ?? 1) * 2, MOST_PATIENCE) };
   switch (ending.type) {
     case 'answered':
       return concludeAnswer(ending, request, quirks);
     case 'unreachable':
       return fail({ kind: 'unreachable' }, 'cannot be reached', ending.cause);
     case 'silent':
-      return fail({ kind: 'retry' }, `began no reply within ${firstTokenS} s (first_token_timeout_s)`);
+      return {
+        ...fail({ kind: 'retry' }, `began no reply within ${firstTokenS} s (first_token_timeout_s)`),
+        // Some servers send nothing while their model thinks, so the same limit might cut it off every time.
+        newQuirks: endpoint.firstTokenTimeoutS === undefined ? morePatience : {},
+      };
+    case 'thinking':
+      return { ...fail({ kind: 'slow' }, `was still thinking after ${ending.seconds} s`), newQuirks: morePatience };
     case 'stalled': {
       // Some servers send nothing until a long call is whole. They would time out every time, so the limit grows.
       const newQuirks = endpoint.stallTimeoutS === undefined ? { stallS: Math.min(stallS * 2, FIRST_TOKEN_S) } : {};
@@ -117,6 +148,13 @@ function concludeAnswer(
   quirks: KnownQuirks,
 ): Conclusion {
   const newQuirks: KnownQuirks = quirks.emptyStreams ? { emptyStreams: 0 } : {};
+  if (finish === 'filtered' || finish === 'invalid') {
+    const failure =
+      finish === 'filtered'
+        ? explain({ kind: 'final', reason: 'refused' }, endpoint, 'refused to reply', filterReason)
+        : explain({ kind: 'garbled' }, endpoint, 'sent a reply that failed its schema, which is discarded');
+    return { result: { failure }, newQuirks };
+  }
   const truncated = truncation(answer.usage, promptTokens);
   const shortfall = `read only ${answer.usage.inputTokens} of about ${promptTokens} prompt tokens`;
   if (truncated === 'certain') {
@@ -127,10 +165,5 @@ function concludeAnswer(
     const warning = `The endpoint says that it ${shortfall}. ${WINDOW_ADVICE}`;
     return { result: answer, newQuirks: { ...newQuirks, warnedOfLowUsage: true }, warning };
   }
-  const why = filterReason ? `: ${quote(filterReason, endpoint)}` : '.';
-  return {
-    result: answer,
-    newQuirks,
-    warning: finish === 'filtered' ? `The provider's content filter ended the reply${why}` : undefined,
-  };
+  return { result: answer, newQuirks };
 }

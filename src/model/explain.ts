@@ -1,14 +1,14 @@
 /** Words a failure for a person. The message says what happened, quotes the provider, and then says what to change. */
 import { stripVTControlCharacters } from 'node:util';
 import type { Endpoint, Failure, FailureClass } from '../protocol/conversation.js';
-import { FILTERED, NO_TOOLS } from './classify.js';
+import { NO_TOOLS } from './classify.js';
 
 const MAX_QUOTE_CHARS = 400;
 
 export const WINDOW_ADVICE =
   "Raise the server's context window (OLLAMA_CONTEXT_LENGTH or num_ctx for Ollama, --ctx-size for llama.cpp), or set DOGGED_MAX_CONTEXT_TOKENS to fit it.";
 
-type Topic = Extract<FailureClass, { reason: string }>['reason'] | 'unreachable';
+type Topic = Extract<FailureClass, { reason: string }>['reason'] | FailureClass['kind'];
 
 /** Names the setting that the endpoint's URL came from. */
 export function urlSetting({ name, vendor }: Endpoint): string {
@@ -16,7 +16,7 @@ export function urlSetting({ name, vendor }: Endpoint): string {
   return vendor === 'anthropic' ? 'ANTHROPIC_BASE_URL' : 'OPENAI_BASE_URL or --base-url';
 }
 
-function adviceFor(endpoint: Endpoint): Record<Topic, string> {
+function adviceFor(endpoint: Endpoint): Partial<Record<Topic, string>> {
   const url = urlSetting(endpoint);
   const key = endpoint.keySetting ?? 'OPENAI_API_KEY';
   return {
@@ -27,6 +27,11 @@ function adviceFor(endpoint: Endpoint): Record<Topic, string> {
     bad_endpoint: `Check ${url}; it usually ends in /v1. If the server has another API, give --api.`,
     small_window: WINDOW_ADVICE,
     bad_request: "Check the server's and the config file's settings, or try another model with MODEL_ID or --model.",
+    refused:
+      'The provider refused this under its content policy. Reword the goal, or go on with another model: --model or --fallback-model.',
+    halted:
+      'The provider stopped this conversation for a person to review. Compare what the task did (dogged log, dogged diff) with what you asked for. Nothing was undone.',
+    slow: 'Lower --effort, or raise first_token_timeout_s in the config file.',
   };
 }
 
@@ -44,21 +49,15 @@ const PARTICULAR_ADVICE: [topic: Topic, pattern: RegExp, advice: string][] = [
   ],
   ['unreachable', /proxy/i, 'Check HTTPS_PROXY and NO_PROXY, then resume the task.'],
   ['bad_request', NO_TOOLS, 'Use a model and server setting that calls tools, or --mode codeact, which needs none.'],
-  [
-    'bad_request',
-    FILTERED,
-    "The provider's content filter refused the request. Change its policy, or the model with MODEL_ID or --model.",
-  ],
 ];
 
 /** `what` completes a sentence that begins with the endpoint's host. */
 export function explain(failureClass: FailureClass, endpoint: Endpoint, what: string, providerMessage = ''): Failure {
   const host = (URL.canParse(endpoint.baseUrl) && new URL(endpoint.baseUrl).host) || 'The endpoint';
   const words = quote(providerMessage, endpoint);
-  const topic =
-    'reason' in failureClass ? failureClass.reason : failureClass.kind === 'unreachable' && failureClass.kind;
+  const topic = 'reason' in failureClass ? failureClass.reason : failureClass.kind;
   const particular = PARTICULAR_ADVICE.find(([about, pattern]) => about === topic && pattern.test(providerMessage));
-  const advice = particular?.[2] ?? (topic && adviceFor(endpoint)[topic]);
+  const advice = particular?.[2] ?? adviceFor(endpoint)[topic];
   return { ...failureClass, message: `${host} ${what}${words ? `: ${words}` : '.'}${advice ? `\n${advice}` : ''}` };
 }
 

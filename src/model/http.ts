@@ -99,20 +99,20 @@ async function transport(url: URL, init: RequestInit, route: Route, hops = 0): P
     dispatcher: poolFor(url, route),
   });
   const status = answer.statusCode;
-  const get = (name: string): string | null => answer.headers[name]?.toString() ?? null;
-  const location = status >= 300 && status < 400 && get('location');
+  const headers = Object.fromEntries(Object.entries(answer.headers).map(([name, value]) => [name, value?.toString()]));
+  const location = status >= 300 && status < 400 && headers.location;
   const next = location && status >= 307 ? new URL(location, url) : undefined;
   if (next?.origin === url.origin && hops < MAX_REDIRECTS) {
     await answer.body.dump();
     return transport(next, init, route, hops + 1);
   }
   // A gateway may compress although it was asked not to.
-  const body = get('content-encoding') === 'gzip' ? pipeline(answer.body, createGunzip(), () => {}) : answer.body;
+  const body = headers['content-encoding'] === 'gzip' ? pipeline(answer.body, createGunzip(), () => {}) : answer.body;
   if (status < 300)
-    return new Response(body, { headers: { 'content-type': get('content-type') ?? 'application/json' } });
+    return new Response(body, { headers: { 'content-type': headers['content-type'] ?? 'application/json' } });
   // Some servers frame even an HTTP error as an event.
   const raw = (await errorText(body)).replace(/^data:/, '');
-  throw new HttpError(readRefusal(status, location ? `moved to ${location}` : raw, { get }));
+  throw new HttpError(readRefusal(status, location ? `moved to ${location}` : raw, headers));
 }
 
 /** Reads as much of an error's body as comes within the time limit. */

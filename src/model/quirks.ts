@@ -42,6 +42,12 @@ export type QuirkName =
   /** Roles must alternate, and a user's message may not follow a tool's. */
   | 'alternate'
   | 'stallS'
+  /** The time for a first token, and for silent thinking, is multiplied by this. */
+  | 'patience'
+  /** The model writes its notes between calls as thinking, whose text must be asked for. */
+  | 'progressNotes'
+  /** The endpoint's list of models gives this window. */
+  | 'statedWindow'
   /** This counts the empty streams in a row. */
   | 'emptyStreams'
   | 'warnedOfLowUsage';
@@ -57,6 +63,7 @@ const BY_NAME: [model: RegExp, quirks: KnownQuirks][] = [
   [/^~?anthropic\//, { cacheBy: 'marks' }],
   // This holds from Fable 5.1, and from Opus, Sonnet and Haiku 5.5.
   [/claude-[a-z]+-(?:5[-.][1-9]\b|[6-9]\b)/, { boundReasoning: true, noForce: true }],
+  [/claude-(?:(?:fable|mythos)-[5-9]|(?:opus|sonnet)-(?:5[-.][5-9]|[6-9]))\b/, { progressNotes: true }],
 ];
 
 export function presumedQuirks({ model, vision }: Endpoint): KnownQuirks {

@@ -1,5 +1,6 @@
 /** A refusal is an error from the provider. This file reads one out of whatever envelope it came in. */
 import { asNumber, asString, isFields, parseJson } from '../text/json.js';
+import { readReset, resetInField } from './reset-time.js';
 
 export interface Refusal {
   /** This is the HTTP status. An error inside a 200 has the status that its body gives, or else 0. */
@@ -10,28 +11,36 @@ export interface Refusal {
   text: string;
   /** The provider asks us to wait this long. */
   afterMs: number | undefined;
+  /** It names a time this far off, but the time is rough, has no zone or has passed. */
+  roughMs: number | undefined;
 }
 
 type Leaf = { name: string; value: string };
-type HeaderReader = { get(name: string): string | null };
+type HeaderMap = Record<string, string | undefined>;
 
 /** These fields are skipped. They quote our request or the model's reply, which may say anything. */
 const QUOTING = new Set(['input', 'failed_generation', 'flagged_input', 'request', 'messages', 'model', 'usage']);
 const PROSE = new Set(['', 'message', 'msg', 'detail', 'error', 'errors', 'error_message', 'raw', 'title', 'loc']);
 const MAX_LEAVES = 200;
 const MAX_LEAF_CHARS = 2000;
-const UNIT_MS: Record<string, number> = { ms: 1, mil: 1, s: 1000, sec: 1000, m: 60e3, min: 60e3, h: 36e5, hou: 36e5 };
+/** The groups are the parts of the name that the other headers of the same limit share. */
+const RESET_HEADER = /^(.*(?:rate-?limit|codex).*)reset(.*)$/;
 
-export function readRefusal(status: number, raw: string, headers?: HeaderReader, now = Date.now()): Refusal {
+export function readRefusal(status: number, raw: string, headers: HeaderMap = {}, now = Date.now()): Refusal {
   const leaves: Leaf[] = [];
   collect(raw, '', leaves, 0);
   const prose = leaves.filter(({ name }) => PROSE.has(name)).map(({ value }) => value);
   const text = leaves.map(({ name, value }) => (PROSE.has(name) ? value : `${name}: ${value}`)).join('\n');
+  const asked = retryAfter(headers, now) ?? (status === 429 ? untilLimitsReset(headers, now) : undefined);
+  const reset = readReset(text, now);
+  const statedMs = reset && reset.at - now;
+  const isUsable = reset?.isExact && reset.at > now;
   return {
     status: status === 200 ? innerStatus(leaves, text) : status,
     message: [...new Set(prose)].join(': ') || text,
     text,
-    afterMs: (headers && waitInHeaders(headers, now)) ?? waitInWords(text),
+    afterMs: asked ?? (isUsable ? statedMs : undefined),
+    roughMs: isUsable ? undefined : statedMs,
   };
 }
 
@@ -65,18 +74,26 @@ function innerStatus(leaves: Leaf[], text: string): number {
   return /overloaded|server_?error|api_error|timeout_error|internal|unavailable|time(?:d )?out/i.test(text) ? 500 : 0;
 }
 
-function waitInHeaders(headers: HeaderReader, now: number): number | undefined {
-  const after = headers.get('retry-after') ?? '';
+function retryAfter(headers: HeaderMap, now: number): number | undefined {
+  const after = headers['retry-after'] ?? '';
   const seconds = asNumber(after);
   const untilDate = /[a-z]/i.test(after) ? Date.parse(after) - now : Number.NaN;
-  const ms = asNumber(headers.get('retry-after-ms')) ?? (seconds === undefined ? untilDate : seconds * 1000);
+  const ms = asNumber(headers['retry-after-ms']) ?? (seconds === undefined ? untilDate : seconds * 1000);
   return ms >= 0 ? Math.ceil(ms) : undefined;
 }
 
-/** Reads a wait from words such as "retry in 2.5s", "try again in 1m30s", "retryDelay: 7s" or "retry_after: 3". */
-function waitInWords(text: string): number | undefined {
-  const phrase = /(?:(?:retry|again|resets?) (?:in|after)|retry_?delay:|wait(?: for)?) ((?:[\d.]+ ?[a-z]+ ?){1,3})/i;
-  const spans = [...(phrase.exec(text)?.[1] ?? '').toLowerCase().matchAll(/([\d.]+) ?([a-z]{1,3})/g)];
-  const ms = spans.reduce((sum, [, amount, unit = '']) => sum + Number(amount) * (UNIT_MS[unit] ?? 0), 0);
-  return Math.ceil(ms || Number(/retry_?after(?:_seconds)?: ([\d.]+)/i.exec(text)?.[1]) * 1000) || undefined;
+/**
+ * Providers describe all their limits in every response, so a limit counts only if its other headers show that it is
+ * used up, or if it has no others.
+ */
+function untilLimitsReset(headers: HeaderMap, now: number): number | undefined {
+  const waits = Object.entries(headers).flatMap(([name, value = '']) => {
+    const [, before, after] = RESET_HEADER.exec(name) ?? [];
+    const left = headers[`${before}remaining${after}`] ?? headers[`${before}status${after}`] ?? '0';
+    const percent = asNumber(headers[`${before}used-percent`]) ?? 100;
+    const isUsedUp = before && !before.includes('overage') && ['0', 'rejected'].includes(left) && percent >= 100;
+    const reset = isUsedUp ? resetInField(name, value, now) : undefined;
+    return reset?.isExact && reset.at > now ? [reset.at - now] : [];
+  });
+  return waits.length > 0 ? Math.max(...waits) : undefined;
 }

@@ -1,6 +1,7 @@
 /**
  * Reads the body of a successful response, and says how it ended. Bytes become events, and the wire's decoder makes a
- * reply of them. Only the model's own output extends the deadline, so pings cannot keep a dead stream open.
+ * reply of them. Only the model's own output extends the deadline, so pings cannot keep a dead stream open. The
+ * exception is a model that has said that it is thinking, for which pings are the only sign of life.
  */
 import { asFields, type Fields, parseJson } from '../text/json.js';
 import type { Deadline } from './deadline.js';
@@ -20,6 +21,8 @@ export type RequestEnding =
   | { type: 'silent' }
   /** The output began, and its next token did not come in time. */
   | { type: 'stalled'; seconds: number }
+  /** The model was still thinking, or gathering a call, when its time was up. */
+  | { type: 'thinking'; seconds: number }
   /** The stream ended properly, but held no reply. */
   | { type: 'empty' }
   /** The body ended before the reply did, or held broken JSON. */
@@ -32,6 +35,8 @@ export interface Timeouts {
   stallS: number;
   /** This replaces `stallS` while the model does something that is not streamed, such as hidden reasoning. */
   quietS: number;
+  /** Pings keep such a silence going for at most this long. */
+  longestQuietS: number;
 }
 
 /** This is what the sending of one request and the reading of its reply share. */
@@ -53,6 +58,7 @@ const DRAIN_MS = 1000;
 
 export class ReplyReader {
   readonly #events = new EventReader();
+  #lastOutputAt = performance.now();
 
   constructor(
     private readonly body: ReadableStreamDefaultReader<Uint8Array> | undefined,
@@ -81,9 +87,17 @@ export class ReplyReader {
         const isCutByDeadline = deadline.passed && ending?.type === 'broken';
         if (ending && !isCutByDeadline) return ending;
       }
+      if (bytes && decoder.quiet && !decoder.finish) this.#waitWhileThinking();
       if (!decoder.finish && request.enough?.()) return this.#answered();
     } while (bytes);
     return this.#onBodyEnd();
+  }
+
+  #waitWhileThinking(): void {
+    const { decoder, deadline, timeouts } = this.exchange;
+    const leftMs = this.#lastOutputAt + timeouts.longestQuietS * 1000 - performance.now();
+    const untilNextPingS = decoder.size > 0 ? timeouts.quietS : timeouts.firstTokenS;
+    if (leftMs > 0) deadline.set(Math.min(untilNextPingS * 1000, leftMs));
   }
 
   /** Returns an ending if there is no need to read on. */
@@ -112,6 +126,7 @@ export class ReplyReader {
     if (decoder.runaway || decoder.done) return this.#answered();
 
     const hasGrown = decoder.size !== before.size;
+    if (hasGrown) this.#lastOutputAt = performance.now();
     // Until there is some output, the time-out for the first token stays in force.
     const hasChangedPace = decoder.quiet !== before.quiet && before.size > 0;
     if (hasGrown || hasChangedPace || decoder.finish !== before.finish) {
@@ -127,6 +142,8 @@ export class ReplyReader {
     const wasPlainJson = decoder.receivedWhole && !this.#events.streamed;
     if (decoder.finish || wasPlainJson) return this.#answeredOrEmpty();
     if (!deadline.passed) return { type: 'broken' };
+    if (decoder.quiet)
+      return { type: 'thinking', seconds: Math.round((performance.now() - this.#lastOutputAt) / 1000) };
     return decoder.size > 0 ? { type: 'stalled', seconds: this.#stallS } : { type: 'silent' };
   }
 
@@ -137,8 +154,9 @@ export class ReplyReader {
 
   #answered(): RequestEnding {
     const { request, decoder, source } = this.exchange;
-    const { finish, filterReason, meter } = decoder;
+    const { declined, meter } = decoder;
     const reply = { ...decoder.end(), source };
+    const { finish, filterReason } = declined ? ({ finish: 'filtered', filterReason: reply.text } as const) : decoder;
     return { type: 'answered', answer: { reply, ...meter.bill(request.promptTokens, reply) }, finish, filterReason };
   }
 

@@ -28,7 +28,7 @@ export async function sendRequest(
   signal.addEventListener('abort', abort);
   deadline.set(timeouts.firstTokenS * 1000);
   const toolNames = request.tools.map((tool) => tool.name);
-  const decoder = wire.decoder(toolNames, request);
+  const decoder = wire.decoder(toolNames, request, body);
   let ending: RequestEnding | undefined;
   try {
     ending = await post(body, { request, wire, decoder, deadline, timeouts, source });

@@ -1,6 +1,6 @@
 /** Asks an endpoint which models it serves. Many endpoints do not say, so nothing depends on the answer. */
 import type { Endpoint, Failure } from '../protocol/conversation.js';
-import { APIS, apiNamed } from './apis.js';
+import { APIS, apiNamed, defaultApi } from './apis.js';
 import { quote } from './explain.js';
 import type { ListedModel } from './wire/wire.js';
 
@@ -15,6 +15,20 @@ export async function servedModels(endpoint: Endpoint, signal: AbortSignal): Pro
     .models(endpoint, AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]))
     .catch(() => []);
   return models.filter(({ id }) => typeof id === 'string');
+}
+
+/** Returns the model's window, if the endpoint's list gives one. */
+export async function statedWindow(endpoint: Endpoint, signal: AbortSignal): Promise<number | undefined> {
+  // OpenAI's list gives none.
+  if (defaultApi(endpoint.baseUrl) === 'responses') return undefined;
+  return entryOf(endpoint.model, await servedModels(endpoint, signal))?.window;
+}
+
+export function entryOf(model: string, served: ListedModel[]): ListedModel | undefined {
+  return (
+    served.find(({ id, aliases }) => id === model || aliases.includes(model)) ??
+    served.find(({ id, takesAnyName }) => id.replace(/-\d{8}$/, '') === model || (takesAnyName && served.length === 1))
+  );
 }
 
 /**

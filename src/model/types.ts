@@ -43,10 +43,13 @@ export interface ModelRequest {
   onSpent?(usage: Usage): void;
 }
 
+/** Reads a request's prompt from the provider's cache, which keeps it there. Returns what that used, if it worked. */
+export type Refresh = (signal: AbortSignal) => Promise<Usage | undefined>;
+
 export type Answer = { reply: Reply } & Bill;
 
 /** `usage` is what the provider will bill for the failed request. It is absent if that is nothing. */
 export type Unanswered = { failure: Failure; usage?: Usage };
 
 /** If nothing was learned, `quirks` is the same object as the request's. */
-export type ModelOutcome = { quirks: Quirks; warnings: string[] } & (Answer | Unanswered);
+export type ModelOutcome = { quirks: Quirks; warnings: string[]; refresh?: Refresh } & (Answer | Unanswered);

@@ -13,6 +13,8 @@ export const Usage = z.object({
   cachedTokens: z.number(),
   /** The part that it wrote to that cache, if any. */
   cacheWriteTokens: z.number().optional(),
+  /** The part of one request's writes that is kept for an hour, at a higher price. Sums leave it out. */
+  hourWriteTokens: z.number().optional(),
   /** US dollars, when the provider, the catalogue or the configured prices say. */
   cost: z.number().optional(),
 });
@@ -129,12 +131,21 @@ export type FailureClass =
   | { kind: 'unreachable' }
   /** Waiting may help. */
   | { kind: 'retry'; afterMs?: number }
+  /**
+   * A usage window is used up, and opens by itself. It does so in `afterMs`, if the provider gave a time that can be
+   * trusted. Otherwise it must be probed, and `guessMs` is the next moment at which it is likely to be open.
+   */
+  | { kind: 'limit'; afterMs?: number; guessMs?: number }
+  /** The model was still thinking when its time was up. */
+  | { kind: 'slow' }
+  /** The provider has stopped the conversation for a person to review, so no model may go on with it. */
+  | { kind: 'halted' }
   /** The endpoint answered, but not with a usable reply. */
   | { kind: 'garbled' }
   /** The prompt must shrink; `window` is in tokens, when the provider stated it. */
   | { kind: 'overflow'; window?: number }
   | { kind: 'person'; reason: 'auth' | 'quota' }
-  | { kind: 'final'; reason: 'unknown_model' | 'bad_endpoint' | 'small_window' | 'bad_request' };
+  | { kind: 'final'; reason: 'unknown_model' | 'bad_endpoint' | 'small_window' | 'bad_request' | 'refused' };
 
 /** A model call that failed. `message` is a line or two in the provider's own words, and never holds the key. */
 export type Failure = { message: string } & FailureClass;

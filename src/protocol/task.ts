@@ -37,6 +37,8 @@ export const Model = z.object({
   listed: z.object({ provider: z.string(), model: z.string(), window: z.number().optional() }).optional(),
   /** The conversation is kept within this many tokens. */
   contextTokens: z.number(),
+  /** This equals `contextTokens` if nobody chose that. */
+  defaultTokens: z.number().optional(),
 });
 export type Model = z.infer<typeof Model> & { isFallback?: boolean; isReviewer?: boolean };
 
@@ -84,6 +86,9 @@ export const Reason = z.enum([
   'unknown_model',
   'bad_endpoint',
   'bad_request',
+  'refused',
+  'safety_stop',
+  'too_slow',
   'small_window',
   'context_overflow',
   'unknown_price',

@@ -177,8 +177,12 @@ export interface Failed {
 /** With `full`, the conversation must be compacted first. */
 export type Thought = ReplySummary | Failed | { full: true };
 
-/** After a failure the task waits, asks a person, stops, or uses the fallback for `restMs`. */
-export type Reaction = { waitMs: number } | { ask: 'auth' | 'quota' } | { stop: Ending['reason'] } | { restMs: number };
+/**
+ * After a failure the task waits, asks a person, stops, or uses the fallback for `restMs`. With `isLong`, the waiting
+ * may go on for hours, so the person is told.
+ */
+export type Reaction =
+  { waitMs: number; isLong?: boolean } | { ask: 'auth' | 'quota' } | { stop: Ending['reason'] } | { restMs: number };
 
 export interface Closed {
   /** This is missing if the person wrote in time to stop the task from ending. */

@@ -2,7 +2,7 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { Link } from '../client/link.js';
 import { start } from '../client/start.js';
-import { withoutSecrets } from '../config/secrets.js';
+import { modelKeysIn, withoutSecrets } from '../config/secrets.js';
 import { readUserConfig } from '../config/user-config.js';
 import { taskQueueOf } from '../engine/engine.js';
 import { runNotifyCommand } from '../journal/notify.js';
@@ -19,7 +19,7 @@ async function tellOfFailure({ options, env, notify }: StoredSchedule, id: strin
   const config = await readUserConfig(env).catch(() => ({ notify: notify?.command }));
   const command = options.notify ?? config.notify;
   if (!command) return;
-  const keys = [options.apiKey, env.OPENAI_API_KEY, env.ANTHROPIC_API_KEY].flatMap((key) => key || []);
+  const keys = [options.apiKey, ...modelKeysIn(env)].flatMap((key) => key || []);
   await runNotifyCommand(
     { command, env: notify?.env ?? withoutSecrets(env, keys, Object.keys(env)) },
     { id, goal: options.goal, workspace: options.workspace ?? '' },

@@ -1,6 +1,6 @@
 import type { Failed, Progress } from '../protocol/workflow.js';
 import { outOfFunds, withReserveReleased } from '../task/limits.js';
-import { react } from './retry.js';
+import { isRefusal, react } from './retry.js';
 import type { Run } from './run.js';
 
 const hasFailed = (tried: unknown): tried is Failed =>
@@ -22,16 +22,20 @@ export async function persist<Reply>(
     const tried = await ask(failed.fallback && true);
     if (!hasFailed(tried)) return tried;
     failed[tried.model ?? 'own'] = tried;
+    // The other model must not go on with a conversation that the provider has stopped for review.
+    const isHalted = tried.failure.kind === 'halted';
     // With nothing left to spend there is no point in waiting. The activity will make no request, and say what follows.
-    if (!failed.own || !mayRequest(run.progress)) continue;
+    if (!isHalted && (!failed.own || !mayRequest(run.progress))) continue;
 
-    const reaction = react(failed.own, failed.fallback);
+    const reaction = isHalted || !failed.own ? react(tried) : react(failed.own, failed.fallback);
     const label = 'waitMs' in reaction ? 'back off' : 'restMs' in reaction ? 'fall back' : 'give up';
     const both = failed.fallback !== undefined;
     await run.perform(() =>
       run.activities(`${label}: ${tried.failure.kind}`).recover({ ...run.turnRef, reaction, both }),
     );
     if ('waitMs' in reaction) await run.wait({ why: 'the provider', ms: reaction.waitMs }, wakes);
-    if (!('restMs' in reaction)) failed = {};
+    // A refusal is remembered, so that the model is not asked again each time that the fallback fails.
+    if ('waitMs' in reaction && failed.own && isRefusal(failed.own)) failed = { own: failed.own };
+    else if (!('restMs' in reaction)) failed = {};
   }
 }

@@ -42,7 +42,7 @@ test("Anthropic's key alone is enough, and nine tenths of a hundred turns' input
   expect(task.model.last).toMatchObject({
     path: '/v1/messages',
     headers: { 'x-api-key': CLAUDE_KEY },
-    body: { model: 'claude-opus-5-5' },
+    body: { model: 'claude-opus-5-6' },
   });
   expect(usage.cachedTokens / usage.inputTokens).toBeGreaterThan(0.9);
   // What precedes the first masked output is too short for this endpoint to cache.
@@ -118,6 +118,40 @@ test('a task moves through all three APIs by the names of its models', async () 
   ]);
 });
 
+test('a usage window is waited out across a crash, in sight, and `resume` tries at once', async () => {
+  const resets_at = Math.ceil(Date.now() / 1000) + 5 * 3600;
+  const limit = refusal(429, 'The usage limit has been reached', { type: 'usage_limit_reached', resets_at });
+  const replies = [limit, limit, refusal(403, 'Usage limit reached. Resets in 1s.')];
+  const task = await machine.task(() => replies.shift() ?? 'Done.');
+  await task.start(['--notify', 'echo "$DOGGED_STOPPED_BY/$DOGGED_REASON" >> told']);
+  await eventually(() => task.read('told'));
+  await kill(machine.pid('worker'));
+  await eventually(async () => (await task.status()).state === 'waiting');
+  const { message, retryAt } = await task.status();
+  expect(message).toContain('usage limit is reached for now');
+  expect(Math.abs(Date.parse(retryAt) - resets_at * 1000)).toBeLessThan(60_000);
+  expect(task.model.requests).toHaveLength(1);
+
+  replies.shift();
+  await task.cli(['resume', task.id]);
+  expect(await task.wait()).toMatchObject({ stoppedBy: 'model' });
+  await eventually(() => task.read('told') === '/usage_limit\nmodel/finished\n');
+});
+
+test("a model's window comes from the endpoint, or is said to be unknown; its effort lasts through a resume", async () => {
+  const listed = [{ id: 'wide', context_length: 131_072 }];
+  const task = await machine.task(() => bash('true'), {}, { listed });
+  await task.run(['--model', 'wide', '--effort', 'high', '--max-turns', '1']);
+  expect([(await task.status()).context.window, task.entries('warning')]).toEqual([131_072, []]);
+  await task.cli(['resume', task.id, '-f', '--model', 'gpt-99', '--max-turns', '2']);
+  expect((await task.status()).context.window).toBe(60_000);
+  expect(task.entries('warning')).toMatchObject([
+    { message: expect.stringMatching(/gpt-99 is unknown.*60,000.*no price/) },
+  ]);
+  await task.cli(['resume', task.id, '-f', '--effort', 'low', '--max-turns', '3']);
+  expect(task.model.requests.map(({ sent }) => sent.reasoning_effort)).toEqual(['high', 'high', 'low']);
+});
+
 describe('a model that is gone', () => {
   const listed = [
     { id: 'text-embedding-3', created: 9 },
@@ -189,6 +223,31 @@ describe('the fallback model', () => {
       message: expect.stringContaining('The fallback failed too'),
     });
     expect(task.entries('waiting')).toEqual([]);
+  });
+
+  test('carries on after a refusal, whose call is not run; without it, the refusal is the ending', async () => {
+    const refused = { ...bash('touch ran'), finish: 'content_filter' };
+    const { task, spare, shell } = await pair([refused], [bash('true'), 'Done.']);
+    expect(await task.run([], shell)).toMatchObject({ stoppedBy: 'error', reason: 'refused', iterations: 0 });
+    await task.cli(['resume', task.id, '-f', '--fallback-model', 'spare'], shell);
+    expect(await task.status()).toMatchObject({ stoppedBy: 'model' });
+    expect([task.model.requests.length, spare.requests.length, task.entries('action').length]).toEqual([2, 2, 1]);
+    expect(fs.existsSync(join(task.workspace, 'ran'))).toBe(false);
+  });
+
+  test('never goes on after a safety stop, nor does the first model after one of its own', async () => {
+    const stop = refusal(403, 'Blocked by our safety systems.', { code: 'misalignment_policy_violation' });
+    const first = await pair([stop], ['Done.']);
+    const { reason, message } = await first.task.run(['--fallback-model', 'spare'], first.shell);
+    expect([reason, first.spare.requests]).toEqual(['safety_stop', []]);
+    expect(message).toMatch(/safety systems\.\n.*review/);
+
+    const second = await pair([refusal(429, 'Usage limit reached. Resets in 2h.')], [bash('true'), stop]);
+    expect(await second.task.run(['--fallback-model', 'spare'], second.shell)).toMatchObject({
+      reason: 'safety_stop',
+      message: expect.stringContaining('safety systems'),
+    });
+    expect([second.task.model.requests.length, second.spare.requests.length]).toEqual([1, 2]);
   });
 
   test('is not used for a blip, or for a fault that a person must mend', async () => {

@@ -98,7 +98,9 @@ export function faultIn(messages: WireMessage[]): string | undefined {
   return messages.at(-1)?.role === 'assistant' ? 'the conversation ends with the assistant' : undefined;
 }
 
-export async function scriptedModel(script: Script, { port = 0, remember = true, listed = [] as object[] } = {}) {
+const LISTED: object[] = ['scripted', 'spare', 'judge'].map((id) => ({ id, context_length: 60_000 }));
+
+export async function scriptedModel(script: Script, { port = 0, remember = true, listed = LISTED } = {}) {
   const requests: Request[] = [];
   const reviews: Request[] = [];
   const reviewer = { script: [verdict(true)] as Script };

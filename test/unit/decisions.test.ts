@@ -72,6 +72,14 @@ test.each([
   [{ kind: 'person', reason: 'auth' }, {}, { stop: 'auth' }],
   [{ kind: 'person', reason: 'auth' }, { worked: true }, { ask: 'auth' }],
   [{ kind: 'person', reason: 'quota' }, {}, { ask: 'quota' }],
+  [{ kind: 'limit', afterMs: 3000 }, {}, { waitMs: 3000, isLong: false }],
+  [{ kind: 'limit', afterMs: 18e6 }, { waits: 9 }, { waitMs: 18e6, isLong: true }],
+  [{ kind: 'limit' }, {}, { waitMs: 5000, isLong: true }],
+  [{ kind: 'limit' }, { waits: 9999 }, { waitMs: 900_000, isLong: true }],
+  [{ kind: 'limit', guessMs: 70_000 }, { waits: 9 }, { waitMs: 70_000, isLong: true }],
+  [{ kind: 'slow' }, { inARow: 2 }, { waitMs: 500 }],
+  [{ kind: 'slow' }, { inARow: 3 }, { stop: 'too_slow' }],
+  [{ kind: 'final', reason: 'refused' }, {}, { stop: 'refused' }],
 ])('%j after %j: %j', (failure, record, reaction) => {
   expect(react(failed(failure, record))).toEqual(reaction);
 });
@@ -85,6 +93,10 @@ test.each<[object, object, object]>([
   [{ kind: 'retry', afterMs: 3_600_000 }, {}, { restMs: 3_600_000 }],
   [{ kind: 'retry' }, { tookMs: 600_000 }, { restMs: 3_000_000 }],
   [{ kind: 'person', reason: 'quota' }, {}, { restMs: 5000 }],
+  [{ kind: 'limit', afterMs: 18e6 }, {}, { restMs: 18e6 }],
+  [{ kind: 'limit' }, {}, { restMs: 5000 }],
+  [{ kind: 'final', reason: 'refused' }, {}, { restMs: 3_600_000 }],
+  [{ kind: 'halted' }, {}, { stop: 'safety_stop' }],
   [{ kind: 'person', reason: 'auth' }, { waits: 9 }, { stop: 'auth' }],
   [{ kind: 'final', reason: 'bad_request' }, { waits: 9 }, { stop: 'bad_request' }],
 ])('with a fallback, %j after %j: %j', (failure, record, reaction) => {
@@ -95,6 +107,19 @@ test.each([
   [{ kind: 'person', reason: 'quota' }, { kind: 'retry', afterMs: 9000 }, { waitMs: 9000 }],
   [{ kind: 'retry', afterMs: 7000 }, { kind: 'final', reason: 'unknown_model' }, { waitMs: 7000 }],
   [{ kind: 'person', reason: 'quota' }, { kind: 'person', reason: 'auth' }, { ask: 'quota' }],
+  [
+    { kind: 'limit', afterMs: 1e6 },
+    { kind: 'limit', afterMs: 2e6 },
+    { waitMs: 1e6, isLong: true },
+  ],
+  [
+    { kind: 'limit', afterMs: 2e6 },
+    { kind: 'limit', afterMs: 1e6 },
+    { waitMs: 1e6, isLong: true },
+  ],
+  [{ kind: 'retry' }, { kind: 'limit', afterMs: 2e6 }, { waitMs: 500 }],
+  [{ kind: 'final', reason: 'refused' }, { kind: 'retry' }, { waitMs: 500 }],
+  [{ kind: 'final', reason: 'refused' }, { kind: 'final', reason: 'refused' }, { stop: 'refused' }],
 ])('%j, and from the fallback %j: %j', (own, fallback, reaction) => {
   expect(react(failed(own, { model: 'own' }), failed(fallback, { model: 'fallback' }))).toEqual(reaction);
 });

@@ -1,7 +1,9 @@
 /** Responses and Messages: what is read from a reply, what goes back, and each class of error. */
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { History } from '../../src/model/history.js';
+import { statedWindow } from '../../src/model/served.js';
 import { type Message, Reply } from '../../src/protocol/conversation.js';
+import { reasoningOf } from '../../src/protocol/reasoning.js';
 import {
   failureOf,
   hang,
@@ -193,8 +195,83 @@ describe('Responses', () => {
     const { ask } = await serve(
       stream(completed([{ type: 'message', content: [{ type: 'refusal', refusal: 'No.' }] }])),
     );
-    expect(replyOf(await ask({}, on)).text).toBe('No.');
+    expect(failureOf(await ask({}, on))).toMatchObject({
+      reason: 'refused',
+      message: expect.stringContaining(': No.'),
+    });
   });
+});
+
+describe("Claude's progress notes", () => {
+  const on = { api: 'messages', model: 'claude-opus-5-6' };
+  const noted = stream(...thought(0, 'NOTE'), ...callBlock(1, '{}'), ...stop('tool_use'));
+
+  test('are asked for, shown as text, and sent back as they came', async () => {
+    const { ask, sent, body } = await serve(noted);
+    const shown: string[] = [];
+    const headers = { 'Anthropic-Beta': 'mine' };
+    const reply = stored(replyOf(await ask({ onText: (text) => shown.push(text) }, { ...on, headers })));
+    expect([reply.text, shown, reasoningOf(reply)]).toEqual(['hm', ['hm'], '']);
+    expect(body(0).thinking).toEqual({ type: 'adaptive', display: 'updates' });
+    expect(sent[0]?.headers['anthropic-beta']).toBe('mine,thinking-display-updates-2026-08-18');
+
+    const messages = [user('Go.'), turn(reply, 'r')];
+    await ask({ messages }, on);
+    await ask({ messages }, { ...on, model: 'claude-opus-4-8' });
+    const call = { type: 'tool_use', id: 'toolu_1', name: 'read', input: {} };
+    expect(body(1).messages[1]?.content).toEqual([{ type: 'thinking', thinking: 'hm', signature: 'NOTE' }, call]);
+    expect(body(2).messages[1]?.content).toEqual([{ type: 'text', text: 'hm' }, call]);
+    expect([body(2).thinking, sent[2]?.headers['anthropic-beta']]).toEqual([undefined, undefined]);
+  });
+
+  test('never become part of an answer', async () => {
+    const { ask } = await serve(stream(...thought(0, 'S'), ...textBlock(1, 'Done.'), ...stop('end_turn')));
+    expect(replyOf(await ask({}, on)).text).toBe('Done.');
+  });
+
+  test.each([
+    "thinking.adaptive.display: Input should be 'summarized' or 'omitted'",
+    'Unexpected value(s) `thinking-display-updates-2026-08-18` for the `anthropic-beta` header.',
+  ])('are given up in silence after %j', async (words) => {
+    const { ask, sent, body } = await serve(refuse(words), noted);
+    expect(await ask({}, on)).toMatchObject({ reply: { text: '' }, warnings: [], quirks: { progressNotes: false } });
+    expect([body(1).thinking, sent[1]?.headers['anthropic-beta']]).toEqual([undefined, undefined]);
+  });
+});
+
+test("a refresh of Claude's cache repeats the request, and asks for no reply", async () => {
+  const written = {
+    input_tokens: 1,
+    cache_creation_input_tokens: 999,
+    cache_creation: { ephemeral_1h_input_tokens: 9 },
+  };
+  const read = { input_tokens: 1, cache_read_input_tokens: 999, output_tokens: 0 };
+  const { ask, body, sent } = await serve(
+    stream(...textBlock(0, 'a'), ...stop('end_turn', {}, written)),
+    respond(200, { type: 'message', content: [], stop_reason: 'max_tokens', usage: read }),
+    refuse('No.'),
+  );
+  const { refresh, usage } = await ask({ cacheKey: 'k' }, { api: 'messages', keySetting: 'ANTHROPIC_AUTH_TOKEN' });
+  expect(usage).toMatchObject({ cacheWriteTokens: 999, hourWriteTokens: 9 });
+  const { signal } = new AbortController();
+  expect(await refresh?.(signal)).toEqual({ inputTokens: 1000, cachedTokens: 999, outputTokens: 0 });
+  expect(body(1)).toEqual({ ...body(0), max_tokens: 0, stream: false });
+  expect([sent[1]?.headers.authorization, sent[1]?.headers['x-api-key']]).toEqual([`Bearer ${KEY}`, undefined]);
+  expect(await refresh?.(signal)).toBeUndefined();
+});
+
+// biome-ignore format: one case a line
+test.each<[string, object[], number | undefined]>([
+  ['messages', [{ id: 'm-20270101', max_input_tokens: 1_000_000, max_tokens: 128_000 }], 1_000_000],
+  ['chat', [{ id: 'other', context_length: 9000 }, { id: 'm', context_length: 131_072 }], 131_072],
+  ['responses', [{ id: 'm', max_model_len: 32_768 }], 32_768],
+  ['chat', [{ id: 'm-2', aliases: ['m'], max_context_length: 262_144 }], 262_144],
+  ['chat', [{ id: 'a.gguf', owned_by: 'llamacpp', meta: { n_ctx: 8192, n_ctx_train: 131_072 } }], 8192],
+  ['chat', [{ id: 'other', context_window: 9000 }], undefined],
+  ['messages', [{ id: 'm', max_input_tokens: 0 }], undefined],
+])('on %s, the list %j states a window of %s', async (api, data, window) => {
+  const { origin } = await serve(respond(200, { data }, { 'content-type': 'application/json' }));
+  expect(await statedWindow({ baseUrl: origin, model: 'm', api }, new AbortController().signal)).toBe(window);
 });
 
 describe('Messages', () => {
@@ -334,23 +411,38 @@ describe.each(['responses', 'messages'] as const)('on %s', (api) => {
     });
   });
 
-  test('hidden reasoning gets the time of a first token', async () => {
-    const { ask } = await serve(hang(sse(...begun, hidden), sse(ping)));
-    const { message: words } = failureOf(await ask({ quirks: { stallS: 0.05 } }, { api, firstTokenTimeoutS: 1.5 }));
-    expect(words).toContain('stalled for 1.5 s');
+  test('hidden reasoning outlasts its time-out while the provider pings', async () => {
+    const { ask } = await serve((response) => {
+      hang(sse(...begun, hidden), sse(ping))(response);
+      setTimeout(() => response.write(sse(...end)), 1200);
+    });
+    replyOf(await ask({ quirks: { stallS: 0.05 } }, { api, firstTokenTimeoutS: 0.6 }));
   });
+
+  test.each([
+    ['without pings', '', 0.3],
+    ['that never ends', sse(ping), 0.1],
+  ])(
+    'hidden reasoning %s is given up, and gets more time when it is tried again',
+    async (_name, again, firstTokenTimeoutS) => {
+      const { ask } = await serve(hang(sse(hidden), again));
+      expect(await ask({ quirks: { patience: 2 } }, { api, firstTokenTimeoutS })).toMatchObject({
+        failure: { kind: 'slow', message: expect.stringContaining('still thinking') },
+        quirks: { patience: 4 },
+      });
+    },
+  );
 
   test.each(['{"path":"a', ''])('a call that is cut at %j is not closed', async (args) => {
     const { ask } = await serve(stream(...cutCall(args), ...cut));
     expect(replyOf(await ask({}, { api }))).toMatchObject({ flaw: 'cut', calls: [{ name: 'read', arguments: args }] });
   });
 
-  test('a filtered reply is cut, with a warning', async () => {
-    const { ask } = await serve(stream(...begun, ...filtered));
-    expect(await ask({}, { api })).toMatchObject({
-      reply: { flaw: 'cut' },
-      warnings: [expect.stringContaining('content filter')],
-    });
+  test('a filtered reply is a refusal, which is billed, and its call is discarded', async () => {
+    const { ask } = await serve(stream(...cutCall('{}'), ...filtered));
+    const outcome = await ask({}, { api });
+    expect(failureOf(outcome)).toMatchObject({ kind: 'final', reason: 'refused' });
+    expect(outcome.usage?.inputTokens).toBe(1000);
   });
 
   test('reasoning that is refused costs what there is of it, with a warning, and none that follows', async () => {
@@ -382,7 +474,11 @@ test.each<[keyof typeof APIS, string, Script, object]>([
   ['responses', 'a rate limit in the stream', stream(failed('rate_limit_exceeded', 'Please try again in 2s.')), { kind: 'retry', afterMs: 2000 }],
   ['responses', 'a fault in mid-reply', stream(said('a'), failed('server_error', 'Something went wrong.')), { kind: 'retry' }],
   ['responses', 'a failure with no reason', stream({ type: 'response.failed', response: { status: 'failed' } }), { kind: 'retry' }],
-  ['responses', 'a flagged prompt', stream(failed('invalid_prompt', 'Your prompt was flagged.')), { kind: 'final', reason: 'bad_request' }],
+  ['responses', 'a flagged prompt', stream(failed('invalid_prompt', 'Your prompt was flagged.')), { kind: 'final', reason: 'refused' }],
+  ['responses', 'a safety stop in mid-reply', stream(said('a'), failed('misalignment_policy_violation', 'Blocked.')), { kind: 'halted' }],
+  ['responses', 'a usage window in the stream', stream(failed('usage_limit_reached', 'Usage limit reached. Resets in 2h.')), { kind: 'limit', afterMs: 7_200_000 }],
+  ['messages', 'a usage window in a header', respond(429, error('rate_limit_error', 'Error'), { 'anthropic-ratelimit-unified-status': 'rejected', 'anthropic-ratelimit-unified-reset': `${Math.ceil(Date.now() / 1000) + 7200}` }), { kind: 'limit' }],
+  ['messages', 'a reply that failed its schema', stream(...callBlock(0, '{}'), ...stop('schema_enforcement_failed')), { kind: 'garbled' }],
   ['responses', 'a retired model', refuse('The model `gpt-5` has been shut down.', 404), { reason: 'unknown_model' }],
   ['messages', 'an overflow', respond(400, error('invalid_request_error', 'prompt is too long: 210000 tokens > 200000 maximum')), { kind: 'overflow', window: 200_000 }],
   ['messages', 'too many bytes', respond(413, error('request_too_large', 'Request exceeds the maximum size')), { kind: 'overflow' }],

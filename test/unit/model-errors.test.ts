@@ -64,7 +64,7 @@ test.each<[number, unknown, object]>([
   [429, { status: 429, error: 'INSUFFICIENT QUOTA', message: 'You exceeded your current limit of concurrent requests.' }, { kind: 'retry' }],
   [429, google('', 'GenerateRequestsPerMinutePerProjectPerModel-FreeTier'), { kind: 'retry', afterMs: 2500 }],
   [429, google('limit: 0\n', 'GenerateRequestsPerMinute'), quota],
-  [429, google('', 'GenerateRequestsPerDayPerProject'), quota],
+  [429, google('', 'GenerateRequestsPerDayPerProject'), { kind: 'limit' }],
   [413, { error: { message: 'Request too large for model `m` on tokens per minute (TPM): Limit 6000, Requested 9000, please reduce your message size and try again.', code: 'rate_limit_exceeded' } }, { kind: 'overflow', window: 6000 }],
   [429, 'Rate limit reached on tokens per minute (TPM): Limit 6000, Used 5000, Requested 2000. Please try again in 1m2.5s.', { kind: 'retry', afterMs: 62_500 }],
   [400, 'Too many tokens, please wait before trying again.', { kind: 'retry' }],
@@ -100,7 +100,7 @@ test.each<[Record<string, string>, number | undefined]>([
   [{ 'retry-after': '-1' }, undefined],
   [{ 'retry-after': '1', 'retry-after-ms': '250' }, 250],
 ])('the headers %j ask for a wait of %s ms', (headers, ms) => {
-  expect(readRefusal(429, '', new Headers(headers), Date.UTC(2026, 0, 1)).afterMs).toBe(ms);
+  expect(readRefusal(429, '', headers, Date.UTC(2026, 0, 1)).afterMs).toBe(ms);
 });
 
 describe('over the wire', () => {

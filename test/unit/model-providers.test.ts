@@ -42,13 +42,11 @@ test("a content filter's annotations are passed over", async () => {
 });
 
 test.each(['content_filter', 'content_filter: PROHIBITED_CONTENT', 'SAFETY', 'RECITATION', 'refusal'])(
-  'a reply ended by %s is not taken for a whole one',
+  'a reply ended by %s is a refusal, and its call is discarded',
   async (reason) => {
-    const { ask } = await serve(stream(text('The fix is'), finish(reason), DONE));
-    expect(await ask()).toMatchObject({
-      reply: { flaw: 'cut' },
-      warnings: [expect.stringContaining('content filter')],
-    });
+    const call = part({ index: 0, id: 'a', function: { name: 'read', arguments: '{}' } });
+    const { ask } = await serve(stream(text('The fix is'), call, finish(reason), DONE));
+    expect(failureOf(await ask())).toMatchObject({ kind: 'final', reason: 'refused' });
   },
 );
 
@@ -89,7 +87,7 @@ test('an error that only repeats that the cap was met is no overflow', async () 
 
 test("a refusal is shown in the model's own words", async () => {
   const { ask } = await serve(stream(delta({ content: null, refusal: 'I cannot' }), delta({ refusal: '.' }), DONE));
-  expect(replyOf(await ask()).text).toBe('I cannot.');
+  expect(failureOf(await ask()).message).toContain('I cannot.');
 });
 
 test('an empty list of reasoning details goes back too', async () => {
@@ -127,7 +125,7 @@ test.each<[object, object]>([
 test.each([
   ['library/m does not support tools', /calls tools/],
   ['"auto" tool choice requires --enable-auto-tool-choice and --tool-call-parser to be set', /calls tools/],
-  ['The response was filtered due to the prompt triggering the content management policy.', /content filter refused/],
+  ['The response was filtered due to the prompt triggering the content management policy.', /under its content policy/],
   ['no user query found in messages', /OLLAMA_CONTEXT_LENGTH or num_ctx/],
 ])('the refusal %j comes with advice of its own', async (words, advice) => {
   const { ask } = await serve(refuse(words));

@@ -5,6 +5,7 @@ import { readRefusal } from '../../src/model/refusal.js';
 
 const verdict = (status: number, body: unknown) =>
   classify(readRefusal(status, JSON.stringify(typeof body === 'string' ? { error: { message: body } } : body)));
+const refused = { kind: 'final', reason: 'refused' };
 const quota = { kind: 'person', reason: 'quota' };
 const retry = { kind: 'retry' };
 const garbled = { kind: 'garbled' };
@@ -51,12 +52,12 @@ test.each<[number, unknown, object]>([
   [429, 'Token limit exceeded.', retry],
   [429, 'This request would exceed the rate limit of 30,000 input tokens per minute. Reduce the prompt length.', retry],
   [429, 'Requests have exceeded token rate limit of your pricing tier. Please retry after 60 seconds.', { ...retry, afterMs: 60_000 }],
-  [429, 'Rate limit reached on tokens per day (TPD): Limit 100000, Used 99000, Requested 2000. Please try again in 14m24s.', { ...retry, afterMs: 864_000 }],
+  [429, 'Rate limit reached on tokens per day (TPD): Limit 100000, Used 99000, Requested 2000. Please try again in 14m24s.', { kind: 'limit', afterMs: 864_000 }],
   [429, 'Limits are 20 requests per minute and 1000 per day.', retry],
   [429, { object: 'error', message: 'Service tier capacity exceeded for this model.', code: '3505' }, retry],
   [400, '请求过于频繁，输入 token 超过每分钟限制', retry],
   [402, { error: { message: 'This request would exceed your available credits.', metadata: { reason: 'in_flight_budget_exhausted' } } }, retry],
-  [429, 'Rate limit exceeded: free-models-per-day', quota],
+  [429, 'Rate limit exceeded: free-models-per-day', { kind: 'limit' }],
   [429, 'you have reached your weekly usage limit', quota],
   [429, 'The quota for this month is used up.', quota],
   [429, 'Your account balance is insufficient.', quota],
@@ -82,8 +83,10 @@ test.each<[number, unknown, object]>([
   [400, 'No models loaded.', unknownModel],
   [400, { error: 'Bad value', model: 'm' }, badRequest],
   [404, 'No endpoints found that support tool use.', badRequest],
-  [403, { error: { message: 'Request blocked by a guardrail' } }, badRequest],
-  [400, { error: { code: 'content_filter', message: 'The prompt was filtered. Please modify your prompt and retry.' } }, badRequest],
+  [403, { error: { message: 'Request blocked by a guardrail' } }, refused],
+  [400, { error: { code: 'content_filter', message: 'The prompt was filtered. Please modify your prompt and retry.' } }, refused],
+  [400, { error: { code: 'bio_policy', message: 'No.' } }, refused],
+  [403, { error: { code: 'misalignment_policy_violation', message: 'Blocked by our safety systems.' } }, { kind: 'halted' }],
 
   [422, { detail: [{ loc: ['body', 'top_p'], msg: 'Input should be greater than 0' }] }, badRequest],
   [400, 'There is more than one system message.', badRequest],

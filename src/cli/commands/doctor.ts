@@ -10,6 +10,7 @@ import { configFile, readUserConfig } from '../../config/user-config.js';
 import { Engine } from '../../engine/engine.js';
 import { findProgram } from '../../engine/install/programs.js';
 import { messageOf } from '../../protocol/errors.js';
+import { hasDefaultWindow, workingWindow } from '../../protocol/window.js';
 import { counted, oneLine, printable } from '../../text/strings.js';
 import { connect } from '../connect.js';
 import { painter, print } from '../output.js';
@@ -40,12 +41,14 @@ async function examineModel({ call, ...options }: Flags, fallback: boolean): Pro
     : found.listed
       ? 'prices from the catalogue'
       : 'no known prices';
-  const terms = local
-    ? ''
-    : `\nThe ${api} API, a working window of ${counted(found.contextTokens, 'token')}, and ${priced}.`;
-  if (!call) return `${name} (not called)${terms}`;
+  const terms = (statedWindow = 0): string => {
+    const window = counted(workingWindow(found, { quirks: { statedWindow } }), 'token');
+    const isGuess = !statedWindow && !found.listed && hasDefaultWindow(found);
+    return local ? '' : `\nThe ${api} API, a working window of ${window}${isGuess ? ' (a guess)' : ''}, and ${priced}.`;
+  };
+  if (!call) return `${name} (not called)${terms()}`;
   const { mode, finding, window, shutdownDate } = await connect().probe({ ...options, fallback }, interruption());
-  const report = `${name}${window ? `, with a window of ${counted(window, 'token')}` : ''}.${terms}\n${finding}`;
+  const report = `${name}${window ? `, with a window of ${counted(window, 'token')}` : ''}.${terms(window)}\n${finding}`;
   const advised = mode === 'tools' ? `${report} Use tool mode, the default.` : `${report}\nUse --mode codeact.`;
   if (shutdownDate)
     return {

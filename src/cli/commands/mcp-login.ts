@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import { findWorkspace } from '../../client/settings.js';
 import { homePath, openHome } from '../../config/paths.js';
-import { withoutSecrets } from '../../config/secrets.js';
+import { modelKeysIn, withoutSecrets } from '../../config/secrets.js';
 import { DoggedError, messageOf, rootCause, UsageError } from '../../protocol/errors.js';
 import { routeIn } from '../../protocol/route.js';
 import { oneLine, someOf } from '../../text/strings.js';
@@ -33,7 +33,7 @@ export async function mcpLogin(
 ): Promise<number> {
   const { env } = process;
   const home = openHome(homePath(env));
-  const keys = [env.OPENAI_API_KEY, env.ANTHROPIC_API_KEY].flatMap((key) => key || []);
+  const keys = modelKeysIn(env);
   const all = await mcpServers(
     findWorkspace(flags.cwd ?? '.'),
     home,

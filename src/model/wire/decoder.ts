@@ -25,6 +25,8 @@ export abstract class Decoder {
   finish: Finish | undefined;
   /** This is the provider's reason for filtering the reply, if it gave one. */
   filterReason = '';
+  /** The model itself declined, in a field that is meant for that. Its text gives the reason. */
+  declined = false;
   readonly meter = new Meter();
   /** The provider has sent an event that is not an error. */
   accepted = false;
@@ -43,7 +45,7 @@ export abstract class Decoder {
 
   constructor(
     private readonly toolNames: string[],
-    private readonly listener?: Listener,
+    protected readonly listener?: Listener,
   ) {}
 
   /** Takes an event of a stream, or a whole answer. */
@@ -78,7 +80,7 @@ export abstract class Decoder {
 
   end(): Reply {
     const { text, extra, unfinished, calls: all } = this.decoded();
-    const stopped = this.runaway || this.finish === 'cut' || this.finish === 'filtered';
+    const stopped = this.runaway || this.finish === 'cut';
     const calls = all.slice(0, MAX_CALLS).map((call, at) => {
       // A call that was stopped before its arguments began must not pass for one that takes none.
       const takesNone = call.arguments.trim() === '' && !(stopped && at === all.length - 1);

@@ -1,12 +1,14 @@
 /** Decides what a finish reason means. Gateways pass on their providers' own words, so each is matched by its stem. */
 import { asString, type Fields } from '../../text/json.js';
 
-export type Finish = 'failed' | 'filtered' | 'cut' | 'call' | 'stop';
+/** A `filtered` or `invalid` reply must be discarded, calls and all. */
+export type Finish = 'failed' | 'invalid' | 'filtered' | 'cut' | 'call' | 'stop';
 
 const MEANINGS: [pattern: RegExp, finish: Finish][] = [
   [/(?:\b|_)error\b|\babort|insufficient_system_resource/i, 'failed'],
+  [/schema_enforcement/i, 'invalid'],
   [/content_filter|safety|recitation|prohibited|blocklist|spii|refusal|sensitive|guardrail/i, 'filtered'],
-  [/length|max_.*tokens|context_window|repetition|pause_turn/i, 'cut'],
+  [/length|max_.*tokens|context_window|repetition|pause_turn|server_timeout/i, 'cut'],
   [/tool|function_call/i, 'call'],
 ];
 

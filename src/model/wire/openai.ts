@@ -1,8 +1,9 @@
 /** Sets up OpenAI's SDK for one task's endpoint. */
 import OpenAI from 'openai';
 import type { Endpoint } from '../../protocol/conversation.js';
-import { asFields, asString } from '../../text/json.js';
+import { asFields } from '../../text/json.js';
 import { clientOptions } from '../http.js';
+import { listedModel } from './listed-model.js';
 import type { ListedModel } from './wire.js';
 
 export function openai(endpoint: Endpoint): OpenAI {
@@ -14,5 +15,5 @@ export async function models(endpoint: Endpoint, signal: AbortSignal): Promise<L
   const { data } = await openai(endpoint).models.list({ signal });
   return data
     .toSorted((a, b) => b.created - a.created)
-    .map((model) => ({ id: model.id, shutdownDate: asString(asFields(model).shutdown_date) || undefined }));
+    .map((model) => listedModel(model, asFields(model).shutdown_date));
 }

@@ -153,6 +153,7 @@ class ResponseDecoder extends Decoder {
       const part = this.#parts.get(key) ?? { type: 'text', text: '', fields: {} };
       if (part.type === 'text') this.#parts.set(key, { ...part, text: part.text + delta });
       this.quiet = false;
+      this.declined ||= type === 'response.refusal.delta';
       this.addOutput('text', delta, now);
     } else if (type === 'response.function_call_arguments.delta') {
       const part = this.#parts.get(key);
@@ -188,6 +189,7 @@ class ResponseDecoder extends Decoder {
       encrypted.find(({ fields }) => fields.id === item.id) ?? partOf(item);
     // Some servers do not repeat what they have streamed.
     if (output.length > 0) this.#parts = new Map(output.flatMap((item) => finalPart(item) ?? []).entries());
+    this.declined ||= output.some(({ content }) => asList(content).some((piece) => asFields(piece).refusal));
     const { text, calls } = this.decoded();
     this.callCount = calls.length;
     if (this.size === 0) this.addOutput('text', text, now);

@@ -14,6 +14,7 @@ export function readUsage(raw: unknown, earlier: Usage | undefined): Usage | und
   // Some gateways count cached tokens beside the prompt instead of within it.
   const inputTokens = cachedTokens > stated ? stated + cachedTokens : stated;
   const cacheWriteTokens = writtenIn(raw) || earlier?.cacheWriteTokens;
+  const hourWriteTokens = asNumber(asFields(raw.cache_creation).ephemeral_1h_input_tokens) || earlier?.hourWriteTokens;
   const reasoningTokens = reasoningIn(raw) ?? earlier?.reasoningTokens;
   const cost = costIn(raw) ?? earlier?.cost;
   return {
@@ -23,6 +24,7 @@ export function readUsage(raw: unknown, earlier: Usage | undefined): Usage | und
     ...(reasoningTokens !== undefined && { reasoningTokens }),
     cachedTokens,
     ...(cacheWriteTokens ? { cacheWriteTokens } : {}),
+    ...(hourWriteTokens ? { hourWriteTokens } : {}),
     ...(cost !== undefined && { cost }),
   };
 }

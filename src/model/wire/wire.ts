@@ -40,6 +40,10 @@ export interface EncodeInput
 
 export interface ListedModel {
   id: string;
+  aliases: string[];
+  /** A server of this kind that has only one model answers with it, whatever name is asked for. */
+  takesAnyName: boolean;
+  window?: number;
   /** The provider means to retire the model on this day. */
   shutdownDate?: string;
 }
@@ -56,7 +60,10 @@ export interface Wire {
   encode(input: EncodeInput): Fields;
   /** Returns a successful response with its body unread, and rejects for any other. */
   send(endpoint: Endpoint, body: Fields, signal: AbortSignal): Promise<Response>;
-  decoder(toolNames: string[], listener?: Listener): Decoder;
+  /** `body` is that of the request. */
+  decoder(toolNames: string[], listener?: Listener, body?: Fields): Decoder;
+  /** These fields turn a request into one that only reads its prompt from the cache, which keeps it there. */
+  refreshFields?: Fields;
   /** Returns the error that an event stands for, if any, without the model's own words. */
   errorIn(event: Fields): Fields | undefined;
   /** These rules adjust for refusals that only this API makes. */

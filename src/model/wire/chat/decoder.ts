@@ -57,6 +57,7 @@ export class ChatDecoder extends Decoder {
       // A model that did not reason this turn may still want the empty list back.
       if (name === 'reasoning_details' && Array.isArray(value)) this.#extra[name] ??= [];
       if (isEmpty(value)) continue;
+      this.declined ||= name === 'refusal';
       if (name === 'content' || name === 'refusal') for (const part of asList(value)) this.#addContent(part, now);
       else if (name === 'tool_calls') for (const part of asList(value)) this.#addCallDelta(part, now);
       else if (name === 'function_call' && isEmpty(delta.tool_calls)) this.#addCallDelta({ function: value }, now);
@@ -70,6 +71,7 @@ export class ChatDecoder extends Decoder {
       return;
     }
     const text = asString(isFields(part) ? (part.text ?? part.refusal) : part);
+    this.declined ||= asFields(part).type === 'refusal';
     this.#text += text;
     this.addOutput('text', text, now);
   }
