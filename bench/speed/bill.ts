@@ -40,58 +40,88 @@ const pi: Runner = (machine, cwd, url, { provider, model }) => {
 
 const RUNNERS = { pi, dogged: dogged(), 'dogged `--keep-output`': dogged('--keep-output') };
 
-async function run(machine: Machine, runner: Runner, priced: Priced): Promise<Provider> {
+/** The tokens of hidden reasoning before each reply. */
+const REASONING = [0, 500];
+/** A model is taken to need the reasoning of this many of its latest turns. */
+const RECENT_TURNS = 10;
+
+interface Bill {
+  provider: Provider;
+  summaries: number;
+  rereads: number;
+  /** How many requests lacked some of the reasoning of the latest turns. */
+  forgetful: number;
+}
+
+async function run(machine: Machine, runner: Runner, priced: Priced, reasoningTokens: number): Promise<Bill> {
   const { moves, files } = workload(TURNS);
   const cwd = join(machine.folder, 'work');
   for (const [path, text] of Object.entries(files)) machine.write(join(cwd, path), text);
+  const counts = { summaries: 0, rereads: 0, forgetful: 0 };
   let done = 0;
   let step = 'unplanned';
-  const provider = await startProvider(priced, (request, tools): Said => {
-    if (tools.length === 0 || request.includes('Write the summary now')) return { text: SUMMARY };
+  const script = (request: string, tools: string[]): Said => {
+    if (tools.length === 0 || request.includes('Write the summary now')) {
+      counts.summaries++;
+      return { text: SUMMARY };
+    }
     if (tools.includes('verdict'))
       return { text: 'It is sound.', tool: 'verdict', args: { accept: true, findings: [] } };
     if (tools.includes('plan') && step === 'unplanned') {
       step = 'open';
       return { text: 'First, a plan.', tool: 'plan', args: { steps: [{ title: GOAL }] } };
     }
+    const thoughts = request.match(/"type":"(reasoning|thinking)"/g)?.length ?? 0;
+    if (thoughts < Math.min(done, RECENT_TURNS)) counts.forgetful++;
     const move = moves[done];
     if (!move && step === 'open') {
       step = 'finished';
       return { text: 'That was all.', tool: 'finish_step', args: { step: 1 } };
     }
-    if (move?.needs && !request.includes(headerOf(move.needs)))
+    if (move?.needs && !request.includes(headerOf(move.needs))) {
+      counts.rereads++;
       return { text: 'I need that file again.', tool: 'read', args: { path: move.needs } };
+    }
     done++;
     return move ?? { text: 'Done.' };
-  });
+  };
+  const provider = await startProvider(priced, (request, tools) => ({ ...script(request, tools), reasoningTokens }));
   const { failed, stderr } = await runner(machine, cwd, provider.url, priced).finally(provider.close);
   const isWritten = moves.every(({ tool, args }) => tool !== 'write' || existsSync(join(cwd, args.path ?? '')));
   if (failed || done <= TURNS || !isWritten) throw new Error(`The task was not done: ${`${stderr}`.slice(-2000)}`);
-  return provider;
+  return { provider, ...counts };
+}
+
+async function billWith(reasoningTokens: number, sizes: Map<string, string[]>): Promise<string> {
+  const rows: string[][] = [];
+  for (const maker of ['anthropic', 'openai'] as const) {
+    const priced = { provider: maker, model: VENDORS[maker].model };
+    let ofPi: number | undefined;
+    for (const [name, runner] of Object.entries(RUNNERS)) {
+      const { provider, summaries, rereads, forgetful } = await withMachine((machine) =>
+        run(machine, runner, priced, reasoningTokens),
+      );
+      const { cost = Number.NaN, inputTokens, cachedTokens } = provider.usage;
+      ofPi ??= cost;
+      const counts = [provider.requests, summaries, rereads, forgetful].map((count) => fixed(count));
+      const input = [fixed(inputTokens / 1e6, 1), fixed((100 * cachedTokens) / inputTokens, 1)];
+      rows.push([`${priced.model}: ${name}`, ...counts, ...input, fixed(cost, 2), fixed(cost / ofPi, 2)]);
+      if (!name.includes('--')) sizes.set(name, [name, fixed(provider.fixed.prompt), fixed(provider.fixed.tools)]);
+      console.error(rows.at(-1)?.join(', '));
+    }
+  }
+  const title = `${TURNS} turns, ${reasoningTokens} reasoning tokens in each`;
+  const counted = ['Requests', 'Summaries', 'Files read again', 'Turns short of recent reasoning'];
+  return markdownTable([title, ...counted, 'Million tokens in', 'From the cache, %', 'Dollars', '× pi'], rows);
 }
 
 export async function bill(): Promise<string> {
-  const bills: string[][] = [];
-  const sizes: string[][] = [];
-  for (const provider of ['anthropic', 'openai'] as const) {
-    const { model } = VENDORS[provider];
-    let ofPi: number | undefined;
-    for (const [name, runner] of Object.entries(RUNNERS)) {
-      const {
-        usage,
-        requests,
-        fixed: size,
-      } = await withMachine((machine) => run(machine, runner, { provider, model }));
-      const { cost = Number.NaN, inputTokens, cachedTokens } = usage;
-      ofPi ??= cost;
-      const input = [fixed(inputTokens / 1e6, 1), fixed((100 * cachedTokens) / inputTokens, 1)];
-      bills.push([`${model}: ${name}`, fixed(requests), ...input, fixed(cost, 2), fixed(cost / ofPi, 2)]);
-      if (provider === 'openai' && !name.includes('--')) sizes.push([name, fixed(size.prompt), fixed(size.tools)]);
-      console.error(bills.at(-1)?.join(', '));
-    }
-  }
-  return [
-    markdownTable([`${TURNS} turns`, 'Requests', 'Million tokens in', 'From the cache, %', 'Dollars', '× pi'], bills),
-    markdownTable(['Characters in every request', 'System prompt', 'Tool schemas'], sizes),
-  ].join('\n\n');
+  const tables: string[] = [];
+  const sizes = new Map<string, string[]>();
+  for (const reasoningTokens of REASONING) tables.push(await billWith(reasoningTokens, sizes));
+  const fixedPart = markdownTable(
+    ['Characters in every request', 'System prompt', 'Tool schemas'],
+    [...sizes.values()],
+  );
+  return [...tables, fixedPart].join('\n\n');
 }

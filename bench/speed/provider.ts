@@ -17,7 +17,7 @@ export interface Priced {
   model: string;
 }
 
-export type Said = { text: string; tool?: string; args?: object };
+export type Said = { text: string; tool?: string; args?: object; reasoningTokens?: number };
 
 export interface Provider {
   url: string;
@@ -41,19 +41,25 @@ export async function startProvider(
       const prompt = body.instructions ?? body.system?.map(({ text }: Said) => text).join('') ?? body.input[0].content;
       provider.fixed = { prompt: prompt.length, tools: JSON.stringify(tools).length };
     }
-    const { text, tool, args } = script(
+    const {
+      text,
+      tool,
+      args,
+      reasoningTokens = 0,
+    } = script(
       request,
       tools.map(({ name }) => name),
     );
     response.writeHead(200, { 'content-type': 'text/event-stream' });
     const send = (event: { type: string }): boolean =>
       response.write(`event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
-    const writer = dialect.reply(body, send, tool !== undefined);
+    const writer = dialect.reply(body, send, tool !== undefined, reasoningTokens);
     const called = tool ? JSON.stringify(args) : '';
-    const counts = { prompt_tokens: 0, ...writer.input, completion_tokens: Math.ceil((text + called).length / 4) };
+    const outputTokens = Math.ceil((text + called).length / 4) + reasoningTokens;
+    const counts = { prompt_tokens: 0, ...writer.input, completion_tokens: outputTokens };
     const usage = {
       inputTokens: counts.prompt_tokens,
-      outputTokens: counts.completion_tokens,
+      outputTokens,
       cachedTokens: counts.prompt_tokens_details?.cached_tokens ?? 0,
       cacheWriteTokens: counts.prompt_tokens_details?.cache_write_tokens ?? 0,
     };

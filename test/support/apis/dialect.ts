@@ -37,6 +37,7 @@ export interface Dialect {
     body: Json,
     send: (event: Json) => void,
     callsTools: boolean,
+    reasoningTokens?: number,
   ): Writer & { input?: Omit<Counts, 'completion_tokens'> };
   error(status: number, body: Json): Json;
 }
@@ -55,6 +56,17 @@ export function onlyKnown(object: Json, known: string, where: string) {
 export function imageUrl(url: string) {
   must(/^data:image\/(png|jpeg|gif|webp);base64,[\w+/]+=*$/.test(url), 'Invalid image: expected a base64 data URL.');
   return url;
+}
+
+/** In recorded replies of both makers, encrypted reasoning has about six characters for each token. */
+export const encrypted = (tokens: number) => '~'.repeat(tokens * 6);
+
+export const withoutEncrypted = (text: string) => text.replace(/~+$/, '');
+
+/** A provider counts encrypted reasoning by the tokens that it hides, and anything else at four characters a token. */
+export function tokensIn(json: string) {
+  const plain = json.replace(/~+"/g, '"');
+  return Math.ceil(plain.length / 4 + (json.length - plain.length) / encrypted(1).length);
 }
 
 export const digest = (...parts: unknown[]) =>

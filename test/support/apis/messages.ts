@@ -1,6 +1,17 @@
 /** The Messages API of a model that thinks before each reply, with Anthropic's rules for thinking and for the cache. */
 import { randomBytes } from 'node:crypto';
-import { type Dialect, digest, imageUrl, type Json, must, onlyKnown, type WireMessage } from './dialect.js';
+import {
+  type Dialect,
+  digest,
+  encrypted,
+  imageUrl,
+  type Json,
+  must,
+  onlyKnown,
+  tokensIn,
+  type WireMessage,
+  withoutEncrypted,
+} from './dialect.js';
 
 const FIELDS = 'model stream max_tokens messages system tools tool_choice thinking output_config';
 const BLOCK_FIELDS: Record<string, string> = {
@@ -43,7 +54,7 @@ function blocksOf({ model, tools = [], system = [], messages }: Json) {
   return parts.map(({ cache_control, ...block }) => {
     const before = hash;
     hash = digest(hash, block);
-    tokens += Math.ceil(JSON.stringify(block, (name, value) => (name === 'data' ? '' : value)).length / 4);
+    tokens += tokensIn(JSON.stringify(block, (name, value) => (name === 'data' ? '' : value)));
     return { block, before, hash, tokens, marked: cache_control !== undefined };
   });
 }
@@ -127,7 +138,7 @@ export function messages(now = Date.now): Dialect {
         const invalid = 'messages.1.content.0: Invalid `signature` in `thinking` block';
         must(block.signature.startsWith(digest(body.model, block.thinking)), invalid);
         must(
-          block.signature === sign(body.model, block.thinking, before),
+          withoutEncrypted(block.signature) === sign(body.model, block.thinking, before),
           `${invalid}. The block is bound to a different conversation.`,
         );
       }
@@ -142,7 +153,7 @@ export function messages(now = Date.now): Dialect {
           type === 'tool' ? { type: 'function', function: { name } } : type === 'any' ? 'required' : undefined,
       };
     },
-    reply(body, send) {
+    reply(body, send, _callsTools, reasoningTokens = 0) {
       let index = -1;
       let open = '';
       const stop = () => index >= 0 && send({ type: 'content_block_stop', index });
@@ -159,7 +170,8 @@ export function messages(now = Date.now): Dialect {
       const thinking = `Thought ${body.messages.length}.`;
       begin({ type: 'thinking', thinking: '', signature: '' });
       delta({ type: 'thinking_delta', thinking });
-      delta({ type: 'signature_delta', signature: sign(body.model, thinking, blocksOf(body).at(-1)?.hash as string) });
+      const signature = sign(body.model, thinking, blocksOf(body).at(-1)?.hash as string);
+      delta({ type: 'signature_delta', signature: signature + encrypted(reasoningTokens) });
       send({ type: 'ping' });
       return {
         input: counted(body),
@@ -179,6 +191,7 @@ export function messages(now = Date.now): Dialect {
             cache_read_input_tokens: read,
             cache_creation_input_tokens: written,
             output_tokens: counts.completion_tokens,
+            output_tokens_details: reasoningTokens > 0 ? { thinking_tokens: reasoningTokens } : undefined,
           };
           const stop_reason =
             { length: 'max_tokens', content_filter: 'refusal', tool_calls: 'tool_use' }[finish] ?? 'end_turn';

@@ -1,6 +1,17 @@
 /** The Responses API of a model that reasons before each reply, and of a provider that has stored nothing. */
 import { randomBytes } from 'node:crypto';
-import { type Dialect, digest, imageUrl, type Json, must, onlyKnown, type WireMessage } from './dialect.js';
+import {
+  type Dialect,
+  digest,
+  encrypted,
+  imageUrl,
+  type Json,
+  must,
+  onlyKnown,
+  tokensIn,
+  type WireMessage,
+  withoutEncrypted,
+} from './dialect.js';
 
 const FIELDS =
   'model stream input instructions tools tool_choice parallel_tool_calls max_output_tokens reasoning store include prompt_cache_key temperature';
@@ -30,7 +41,10 @@ function checkTies(input: Json[], at: number, model: string) {
   const [, reply, ...rest] = id.split('_');
   if (type === 'reasoning') {
     must(encrypted_content, `Item with id '${id}' not found. Items are not persisted when \`store\` is set to false.`);
-    must(encrypted_content === digest(model, id), `The encrypted content for item ${id} could not be verified.`);
+    must(
+      withoutEncrypted(encrypted_content) === digest(model, id),
+      `The encrypted content for item ${id} could not be verified.`,
+    );
     must(
       input[at + 1]?.id?.includes(reply),
       `Item '${id}' of type 'reasoning' was provided without its required following item.`,
@@ -55,7 +69,7 @@ function counted({ model, tools = [], instructions, input }: Json, cache: Map<st
       ? { ...item, [item.output ? 'output' : 'content']: parts.map(({ text }) => text).join('') }
       : item;
     hash = digest(hash, plain);
-    tokens += Math.ceil(JSON.stringify(plain).replace(/;base64,[^"]+/g, '').length / 4);
+    tokens += tokensIn(JSON.stringify(plain).replace(/;base64,[^"]+/g, ''));
     return {
       hash,
       tokens,
@@ -106,7 +120,7 @@ export const responses = (now = Date.now, cache = new Map<string, number>()): Di
     const name = body.tool_choice?.name;
     return { messages, tools, tool_choice: name ? { type: 'function', function: { name } } : body.tool_choice };
   },
-  reply(body, send, callsTools) {
+  reply(body, send, callsTools, reasoningTokens = 0) {
     const reply = randomBytes(6).toString('hex');
     const output: Json[] = [];
     const event = (type: string, fields: object) =>
@@ -119,7 +133,10 @@ export const responses = (now = Date.now, cache = new Map<string, number>()): Di
     };
     send({ type: 'response.created', response: { status: 'in_progress', error: null, output: [] } });
     const id = `rs_${reply}`;
-    begin({ type: 'reasoning', id, summary: [] }, { encrypted_content: digest(body.model, id) });
+    begin(
+      { type: 'reasoning', id, summary: [] },
+      { encrypted_content: digest(body.model, id) + encrypted(reasoningTokens) },
+    );
     const phase = callsTools ? 'commentary' : 'final_answer';
     return {
       input: /^gpt-6/.test(body.model) ? counted(body, cache, now()) : undefined,
@@ -146,6 +163,7 @@ export const responses = (now = Date.now, cache = new Map<string, number>()): Di
         const usage = counts && {
           input_tokens: counts.prompt_tokens,
           output_tokens: counts.completion_tokens,
+          output_tokens_details: reasoningTokens > 0 ? { reasoning_tokens: reasoningTokens } : undefined,
           input_tokens_details: counts.prompt_tokens_details,
         };
         send({
