@@ -6,7 +6,6 @@ import type { Stop } from '../journal/folder.js';
 import { notify } from '../journal/notify.js';
 import { clearSpentStop, endingIn, loadSettings, readInbox, unread } from '../journal/steering.js';
 import { type Done, STALE } from '../protocol/halt.js';
-import type { Draft } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
 import type { Ending } from '../protocol/task.js';
 import type { Closed } from '../protocol/workflow.js';
@@ -15,6 +14,7 @@ import { isAtALimit, limitReached } from '../task/limits.js';
 import { someOf } from '../text/strings.js';
 import { discardCopy } from '../tools/shell/copy.js';
 import { isDone } from '../verdict/judge.js';
+import { ticksAt } from '../verdict/steps.js';
 import { commitMessage } from '../workspace/commit/message.js';
 import { act } from './act.js';
 import { attemptsEnding, finishAttempts } from './attempts.js';
@@ -132,10 +132,14 @@ async function finish(open: OpenTask, { at, keepsJobs, ...ending }: Stop, jobs: 
       task,
       unread(task).filter((message) => message.at <= at),
     );
-  const by = ending.stoppedBy !== 'success' ? 'none' : isSubTask(task.settings) ? 'model' : 'user';
-  const tick: Draft[] = isDone(ending) && !task.state.planned ? [{ type: 'tick', step: 1, by, goal: true }] : [];
+  const ticks = ticksAt(ending, task);
+  const ticked = task.state.plan.map((step, index) => {
+    const tick = ticks.find((each) => each.step === index + 1);
+    return tick ? { ...step, tick: tick.by } : step;
+  });
   // todo.md is written before the result, since whoever sees the result may read the file at once.
-  await todo.show(task.state.plan.map((step) => (tick.length > 0 ? { ...step, tick: by } : step)));
+  await todo.show(ticked);
+  for (const { step, goal } of ticks) if (!goal) await tools.snapshots.mark(step);
   await Promise.all([tools.snapshots.flush(), tools.snapshots.mark('end')]);
   tools.commands.clearDirtyMarkers(dirtyMarkers);
   const changes = (await closeOrigin(open)) ?? (await tools.snapshots.outcome());
@@ -152,6 +156,6 @@ async function finish(open: OpenTask, { at, keepsJobs, ...ending }: Stop, jobs: 
   await closeCheckout(open);
   warnThePerson(tools);
   const stoppedJobs = isKept || jobs.length === 0 ? undefined : jobs;
-  await task.record(...tick, { type: 'result', ...result, ...changes, commit, stoppedJobs });
+  await task.record(...ticks, { type: 'result', ...result, ...changes, commit, stoppedJobs });
   tools.commands.forget((key) => !(isKept && keys.isJob(key)));
 }

@@ -4,13 +4,14 @@
  */
 
 import { whyNoAnswer } from '../agent/nudges.js';
+import { repeats } from '../journal/repeats.js';
 import { roundsSoFar } from '../journal/rounds.js';
-import { repeats, stepsOpen } from '../journal/state.js';
 import type { StoredTask } from '../journal/task.js';
 import type { Ending } from '../protocol/task.js';
 import { goalChecks, goalVerdicts } from '../verdict/checks.js';
 import { type Finding, judge, ratchetEnding, stuck } from '../verdict/judge.js';
 import { standingOf } from '../verdict/standing.js';
+import { stepsOpen } from '../verdict/steps.js';
 
 function findingsOf(task: StoredTask): Finding[] {
   const verdicts = goalVerdicts(task, task.state.turn);
@@ -18,7 +19,7 @@ function findingsOf(task: StoredTask): Finding[] {
     ...goalChecks(task.settings).map(
       ({ of }, index): Finding => ({ of: of === 'protect' ? of : 'goal', passed: verdicts[index]?.passed ?? false }),
     ),
-    { of: 'plan', stepsOpen: stepsOpen(task.state) },
+    { of: 'plan', stepsOpen: stepsOpen(task) },
     { of: 'proof', ...standingOf(task) },
   ];
 }

@@ -1,11 +1,12 @@
+import { repeats } from '../journal/repeats.js';
 import { roundsSoFar } from '../journal/rounds.js';
-import { repeats, stepsOpen } from '../journal/state.js';
 import type { StoredTask } from '../journal/task.js';
 import { detailsOf } from '../protocol/markdown.js';
 import type { Progress } from '../protocol/workflow.js';
 import { oneLine } from '../text/strings.js';
 import type { Family } from '../tools/tool.js';
 import { standingOf } from '../verdict/standing.js';
+import { stepsOpen } from '../verdict/steps.js';
 
 export function progressOf(task: StoredTask, tasks: Family, seen: number): Progress {
   const { state, settings } = task;
@@ -17,7 +18,7 @@ export function progressOf(task: StoredTask, tasks: Family, seen: number): Progr
     ...tasks.budgetOf(task),
     repeats: repeats(state.recent),
     sentBack: { idle: state.sentBack.idle, futile: state.sentBack.futile },
-    stepsOpen: stepsOpen(task.state),
+    stepsOpen: stepsOpen(task),
     amendments: state.amended?.count,
     rounds: roundsSoFar(state, settings),
     gaveUp: state.proof?.gaveUp ? true : undefined,

@@ -4,7 +4,7 @@
  */
 
 import { NO_PROOF } from '../journal/proof.js';
-import { endingOf, loadSettings, settle } from '../journal/steering.js';
+import { endingOf, loadSettings, mustHalt, settle } from '../journal/steering.js';
 import type { Stage } from '../protocol/evidence.js';
 import { flagLine, rankedFlags } from '../protocol/flags.js';
 import { type Done, type Halt, isHalt, PREVIEW, STALE } from '../protocol/halt.js';
@@ -12,10 +12,13 @@ import { keys } from '../protocol/keys.js';
 import { runInWords } from '../protocol/report.js';
 import { clip } from '../text/strings.js';
 import { copyOf } from '../tools/shell/copy.js';
+import { denial } from '../tools/shell/deny-list.js';
 import { goalVerdicts, runCheck } from '../verdict/checks.js';
 import { type Alteration, checkCopy, heldOutFiles } from '../verdict/clean-room.js';
 import { countFlags } from '../verdict/counts.js';
-import { staleTicks, standingOf } from '../verdict/standing.js';
+import type { TryResult } from '../verdict/observer.js';
+import { standingOf } from '../verdict/standing.js';
+import { stepToCheck, tickOf } from '../verdict/steps.js';
 import { type Survey, survey } from '../verdict/survey.js';
 import { checkAsDelivered } from './delivery.js';
 import { freeze } from './freeze.js';
@@ -30,10 +33,20 @@ const surveyOf = ({ task, tools }: OpenTask): Promise<Survey> =>
   tools.snapshots.inspect((tracker) => survey(task, tracker, true));
 
 const ticks: StageRunner = async ({ task, tools }, turn) => {
-  const [step = 0] = staleTicks(task);
-  const command = task.state.plan[step - 1]?.check ?? '';
-  const done = await runCheck(tools, keys.tickCheck(turn, step), turn, { of: 'tick', command, step });
-  return isHalt(done) ? done : `step ${step}: ${runInWords(done)}`;
+  const { number: step = 0, check: command = '', tick } = stepToCheck(task) ?? {};
+  const key = keys.tickCheck(turn, step);
+  // The check is the model's own command, so it starts only when an action could.
+  const halt = !task.journal.has(keys.checking(key)) && (await mustHalt(task));
+  if (halt) return halt;
+  const refusal = denial(command, task.settings.commands);
+  const refuse = refusal ? async (): Promise<TryResult> => ({ verdict: 'fail', message: refusal }) : undefined;
+  const done = await runCheck(tools, key, turn, { of: tick ? 'tick' : 'step', command, step }, refuse);
+  if (isHalt(done)) return done;
+  if (done.passed && !tick) {
+    await tools.snapshots.mark(step);
+    await task.record(tickOf(step, command, task.settings));
+  }
+  return `step ${step}: ${runInWords(done)}`;
 };
 
 const flags: StageRunner = async (open, turn) => {

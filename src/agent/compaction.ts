@@ -1,9 +1,10 @@
 /** This module keeps the conversation within the window. The journal still has whatever the model no longer sees. */
 
+import { presumedQuirks } from '../model/quirks.js';
 import { failed, type Halt, isHalt } from '../protocol/halt.js';
 import type { Entry } from '../protocol/journal.js';
 import { NO_USAGE } from '../protocol/usage.js';
-import { planShortening } from './masking.js';
+import { planShortening, type Shortening } from './masking.js';
 import { type Agent, learned, noteFailure, type Unanswered } from './model-call.js';
 import { preparePrompt } from './prepare.js';
 import { summarise } from './summarise.js';
@@ -15,21 +16,34 @@ const LEAST_CONVERSATION_BYTES = 1000;
 
 const windowOf = (agent: Agent): number => Math.min(agent.model.contextTokens, learned(agent).window ?? Infinity);
 
+const bindsReasoning = (agent: Agent): boolean =>
+  Boolean({ ...presumedQuirks(agent.model.endpoint), ...learned(agent).quirks }.boundReasoning);
+
 async function measure(agent: Agent, entries?: Entry[]): Promise<Context> {
   const prompt = await preparePrompt(agent);
-  return contextOf(entries ?? agent.task.journal.entries, prompt, agent.tools.offered.specs, windowOf(agent));
+  const { task, tools } = agent;
+  return contextOf(
+    entries ?? task.journal.entries,
+    prompt,
+    tools.offered.specs,
+    windowOf(agent),
+    bindsReasoning(agent),
+  );
 }
 
 /**
  * Plans how to shorten old turns before the window is full.
  * That is done only if the model can read the output again, and the person has not turned it off.
  */
-function compactionPlan(
-  { task: { settings, prompt }, tools }: Agent,
-  { exchanges }: Context,
-): ReturnType<typeof planShortening> {
-  const shortening = settings.keepOutput || settings.maxMessages ? undefined : planShortening(exchanges);
-  return shortening && prompt && tools.toolboxWith(prompt).has('read') ? shortening : undefined;
+function compactionPlan(agent: Agent, { exchanges, tokens, budget }: Context): Shortening | undefined {
+  const { settings, prompt, journal } = agent.task;
+  if (settings.keepOutput || settings.maxMessages) return undefined;
+  const shortening = planShortening(exchanges, {
+    isCached: journal.entries.some((entry) => entry.type === 'turn' && entry.usage.cachedTokens > 0),
+    bindsReasoning: bindsReasoning(agent),
+    isFull: tokens > budget,
+  });
+  return shortening && prompt && agent.tools.toolboxWith(prompt).has('read') ? shortening : undefined;
 }
 
 /** Says how many of the latest exchanges may stay. */

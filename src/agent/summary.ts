@@ -10,7 +10,7 @@ import { type Context, SHARE } from './window.js';
 const MIN_MESSAGE_BYTES = 300;
 /** The size of the words that introduce each message. */
 const MESSAGE_OVERHEAD_BYTES = 20;
-const MAX_SUMMARY_BYTES = 12_000;
+export const MAX_SUMMARY_BYTES = 12_000;
 
 const HEADINGS = `Write under four headings:
 Done: what is finished, and what was tried and failed.

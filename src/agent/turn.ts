@@ -1,4 +1,5 @@
 /** A turn checks that the conversation fits, calls the model, and journals its reply. */
+import { isSmallModel } from '../config/model-size.js';
 import { LiveWriter } from '../journal/live.js';
 import type { Halt } from '../protocol/halt.js';
 import { keys } from '../protocol/keys.js';
@@ -12,7 +13,6 @@ import type { Context } from './window.js';
 
 /** An overflow error that gives no size is used to guess the window only if the request was larger than this. */
 const SMALLEST_GUESSED_WINDOW = 4000;
-const LOOKING_TURNS = 3;
 
 /** Returns undefined once the reply is in the journal. */
 export async function takeTurn(agent: Agent, turn: number): Promise<Halt | Unanswered | { full: true } | undefined> {
@@ -32,18 +32,15 @@ export async function takeTurn(agent: Agent, turn: number): Promise<Halt | Unans
   return unanswered;
 }
 
-/**
- * Names the tool that the model must call, if any.
- * It may look around for a few turns, but if it has then neither planned nor changed a file, it must plan.
- */
+/** Names the tool that the model must call, if any. A forced call takes a whole turn, so a strong model is spared it. */
 function forced({ task, tools, model }: Agent, turn: number): string | undefined {
   const { manual, planning } = task.settings;
   if (manual) return manual.action;
   // A small model that is given the choice does not plan at all.
-  const due = model.endpoint.local ? 1 : LOOKING_TURNS + 1;
-  const mustPlan = planning === 'first' && !task.state.planned && tools.offered.toolbox.has('plan');
-  const inRound = turn - (task.state.rounds?.from ?? 0);
-  return mustPlan && inRound === due && (turn === 1 || !tools.snapshots.hasChanges) ? 'plan' : undefined;
+  const mustPlan = planning === 'first' && isSmallModel(model.endpoint) && !task.state.planned;
+  const isFirstOfRound = turn === (task.state.rounds?.from ?? 0) + 1;
+  const isDue = isFirstOfRound && (turn === 1 || !tools.snapshots.hasChanges);
+  return mustPlan && isDue && tools.offered.toolbox.has('plan') ? 'plan' : undefined;
 }
 
 async function request(agent: Agent, turn: number, context: Context): Promise<Unanswered | undefined> {

@@ -15,7 +15,7 @@ export interface Context {
   exchanges: Exchange[];
   bytes: number;
   /**
-   * The size of the request. It uses the provider's last count if there is one, but is never less than our estimate.
+   * The size of the request. It uses the provider's last count if there is one, but is never less than our estimate of the text.
    */
   tokens: number;
   messages: number;
@@ -31,11 +31,17 @@ export function budgetOf(window: number): number {
   return window - Math.min(RESERVE_TOKENS, Math.floor(window / 4));
 }
 
-export function contextOf(entries: Entry[], prompt: Prompt, tools: ToolSpec[], window: number): Context {
+export function contextOf(
+  entries: Entry[],
+  prompt: Prompt,
+  tools: ToolSpec[],
+  window: number,
+  bindsReasoning = false,
+): Context {
   const budget = budgetOf(window);
   const recap = entries.findLast((entry): entry is EntryOf<'compaction'> => entry.type === 'compaction');
   const first = firstMessage(prompt, recap);
-  const exchanges = exchangesOf(entries, Math.floor(budget * BYTES_PER_TOKEN * 0.35));
+  const exchanges = exchangesOf(entries, Math.floor(budget * BYTES_PER_TOKEN * 0.35), bindsReasoning);
   const promptBytes = Buffer.byteLength(prompt.system) + JSON.stringify(tools).length;
   const fixedBytes = promptBytes + Buffer.byteLength(prompt.opening) + imageBytes(prompt.images);
   const bytes = exchanges.reduce((sum, exchange) => sum + exchange.bytes, promptBytes + bytesOf(first));
@@ -47,8 +53,10 @@ export function contextOf(entries: Entry[], prompt: Prompt, tools: ToolSpec[], w
   const sample = lastCounted ? lastCounted.context.bytes - fixedBytes : 0;
   const measured = lastCounted && sample > 2000 ? (lastCounted.usage.inputTokens - fixedTokens) / sample : 0;
   const tokensPerByte = Math.min(1, Math.max(1 / BYTES_PER_TOKEN, measured));
-  const estimate = fixedTokens + (bytes - fixedBytes) * tokensPerByte;
   const isCountCurrent = lastCounted && lastCounted.seq > (recap?.seq ?? 0);
+  // Some models keep reasoning only until the next message, so the provider's count alone says how much is left.
+  const counted = isCountCurrent ? exchanges.reduce((sum, { reasoning }) => sum + reasoning, 0) : 0;
+  const estimate = fixedTokens + (bytes - fixedBytes - counted) * tokensPerByte;
   const reported = isCountCurrent
     ? lastCounted.usage.inputTokens + (bytes - lastCounted.context.bytes) * tokensPerByte
     : 0;

@@ -18,6 +18,8 @@ const UNPROVED: Partial<Proof> = {
 const KEPT_CHANGES = 50;
 const KEPT_RESULTS = 20;
 const TEST_COMMAND = /test|spec\b/i;
+/** These only look, though they may be given the folder of tests. A search that finds nothing is no failed test. */
+const ONLY_LOOKS = /^(?:cd \S+ && )?(?:[ef]?grep|rg|ls|cat|sed|head|tail|find|diff|git|test|\[) [^;&]*$/;
 const CHANGES_NOTHING = ['read', 'plan', 'finish_step', 'give_up', 'ask_user'];
 
 /** Gives the evidence of an answer whose checks have passed, while the rest of its proof waits for a person. */
@@ -80,7 +82,7 @@ export function proofAfter(state: TaskState, entry: Entry): Partial<Proof> | und
 }
 
 function acted({ name, subject, status, seq }: EntryOf<'action'>): Partial<Proof> {
-  const ranTests = name === 'bash' && TEST_COMMAND.test(subject);
+  const ranTests = name === 'bash' && TEST_COMMAND.test(subject) && !ONLY_LOOKS.test(subject);
   return { fresh: [], actedAt: seq, ...(ranTests && { lastTestFailed: status === 'error' }) };
 }
 

@@ -5,13 +5,12 @@ import { MAX_TITLE } from '../protocol/plan.js';
 import { addUsage, NO_USAGE } from '../protocol/usage.js';
 import { oneLine } from '../text/strings.js';
 import { NO_PROOF, proofAfter, withLapses } from './proof.js';
+import { withAction } from './repeats.js';
 import { roundsAfter } from './rounds.js';
 
 const NOT_SENT_BACK = { idle: 0, futile: 0, fingerprint: 0 };
 const LATEST = 20;
 const GUIDED = 100;
-const LONGEST_CYCLE = 4;
-const RECENT_TURNS = LONGEST_CYCLE * 8;
 export const PAST_ENTRY_TYPES = new Set<Entry['type']>(['task', 'message', 'answer', 'round']);
 
 export const EMPTY_STATE: TaskState = {
@@ -45,22 +44,6 @@ export const EMPTY_STATE: TaskState = {
 export function workedMs(state: TaskState, now: number): number {
   const working = state.at > 0 && !state.hold && !state.result;
   return state.workedMs + (working ? Math.max(0, now - state.at) : 0);
-}
-
-/** A task with no plan has no open steps, since its final answer ticks its only step. */
-export function stepsOpen({ planned, plan }: TaskState): number {
-  return planned ? plan.filter(({ tick }) => !tick).length : 0;
-}
-
-/** Counts how many times in a row the last turn, or the last short cycle of turns, has happened. */
-export function repeats(recent: number[]): number {
-  let most = Math.min(recent.length, 1);
-  for (let cycle = 1; cycle <= LONGEST_CYCLE; cycle++) {
-    let same = 0;
-    while (same + cycle < recent.length && recent.at(-1 - same) === recent.at(-1 - same - cycle)) same++;
-    if (same > 0) most = Math.max(most, 1 + Math.floor(same / cycle));
-  }
-  return most;
 }
 
 export function fold(state: TaskState, entry: Entry): TaskState {
@@ -111,7 +94,6 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
         working: entry.reply.calls.length > 0,
         usage: addUsage(state.usage, entry.usage),
         contextTokens: entry.context.tokens,
-        fingerprint: 0,
         waiting: undefined,
         failing: undefined,
         outage: entry.fallback ? state.outage : undefined,
@@ -275,16 +257,11 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
   }
 }
 
-function answered(state: TaskState, action: EntryOf<'action'>): Partial<TaskState> {
-  // The fingerprints are summed, because the actions of one turn finish in any order.
-  const fingerprint = (state.fingerprint + action.fingerprint) >>> 0;
-  if (state.unanswered !== 1) return { unanswered: Math.max(0, state.unanswered - 1), fingerprint };
-  const isNew = !state.recent.includes(fingerprint);
+function answered({ unanswered, recent, sentBack }: TaskState, { fingerprint }: EntryOf<'action'>): Partial<TaskState> {
   return {
-    unanswered: 0,
-    fingerprint,
-    recent: [...state.recent, fingerprint].slice(-RECENT_TURNS),
-    sentBack: isNew ? { ...state.sentBack, idle: 0 } : state.sentBack,
+    unanswered: Math.max(0, unanswered - 1),
+    recent: withAction(recent, fingerprint, unanswered === 1),
+    sentBack: recent.includes(fingerprint) ? sentBack : { ...sentBack, idle: 0 },
   };
 }
 

@@ -5,12 +5,12 @@
 import { needsOwnProof } from '../config/task-kind.js';
 import { isChecked, isReviewed, metricOf } from '../config/task-settings.js';
 import { NO_PROOF } from '../journal/proof.js';
-import { stepsOpen } from '../journal/state.js';
 import type { StoredTask } from '../journal/task.js';
 import type { Evidence, Flag, Stage } from '../protocol/evidence.js';
 import { keys } from '../protocol/keys.js';
 import type { Standing } from '../protocol/workflow.js';
 import { goalVerdicts } from './checks.js';
+import { stepsOpen, stepToCheck } from './steps.js';
 
 export const HOLDOUT_TRIES = 3;
 /** This says how many times each objection may go back to the model. */
@@ -23,27 +23,14 @@ const RETURNS: Partial<Record<Stage, number>> = {
   review: 3,
 };
 
-/**
- * Lists the steps, from 1, that were ticked before the latest work.
- * It lists none if approvals are on, since a check that needed approval must not be run again without it.
- */
-export function staleTicks({ state, settings, journal }: StoredTask): number[] {
-  const { mode, patterns } = settings.approval;
-  const known = [...settings.checks, ...(state.proof?.fresh ?? [])];
-  if (mode !== 'never' || patterns.length > 0) return [];
-  return state.plan.flatMap(({ tick, check }, index) =>
-    tick && check && !known.includes(check) && !journal.has(keys.tickCheck(state.turn, index + 1)) ? index + 1 : [],
-  );
-}
-
 export function standingOf(task: StoredTask): Standing {
   const { settings, state, journal } = task;
   const { turn, proof = NO_PROOF } = state;
   const isRatchet = metricOf(settings) !== undefined;
   const isJudged = isChecked(settings) || isReviewed(settings);
+  if (stepToCheck(task)) return { next: 'ticks' };
   // An answer on the first turn has done no work, so there is nothing to flag.
-  if (!needsOwnProof(settings) || (turn === 1 && !isJudged) || stepsOpen(state) > 0) return {};
-  if (staleTicks(task).length > 0) return { next: 'ticks' };
+  if (!needsOwnProof(settings) || (turn === 1 && !isJudged) || stepsOpen(task) > 0) return {};
   if (!goalVerdicts(task, turn).every((verdict) => verdict?.passed)) return {};
   const keyOf = (stage: Stage): string => keys.stage(turn, stage);
   // A ratchet never sends an answer back. The next round reads the objection in the notes.

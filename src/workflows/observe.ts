@@ -7,7 +7,7 @@ import { conclude } from './rounds.js';
 import type { Run } from './run.js';
 
 const LABELS: Record<Stage, string> = {
-  ticks: 'check the ticks again',
+  ticks: 'check the steps',
   freeze: 'freeze the work',
   flags: 'look for flags',
   measure: 'measure',
@@ -25,7 +25,8 @@ export async function observe(run: Run, reply: ReplySummary): Promise<void> {
     return;
   }
   if (run.progress.amendments !== run.opened.amendments) await run.open();
-  await prove(run, 'ticks');
+  // A reply that is no answer does not say that any step is done.
+  if (!reply.unfinished) await prove(run, 'ticks');
   const findings: Finding[] = [
     ...(await runChecks(run, run.turn, run.opened.checks.length)),
     { of: 'plan', stepsOpen: run.progress.stepsOpen },

@@ -125,26 +125,38 @@ describe('amend', () => {
   });
 });
 
-test(
-  'a model whose own checks mislead it is told that it has changed nothing, and that a check may be wrong',
-  slow,
-  async () => {
+describe('a model whose own checks mislead it', slow, () => {
+  const REMINDERS =
+    /no file|same way before|Text in a reply|Nothing in your reply|with a tool call|Go on now|describing a change/;
+
+  async function misled(model: string) {
     const finish = call('finish_step', { step: 1 });
     const steps = (check: string) => plan({ title: 'Mend', check });
     const task = await machine.task([
-      ...[steps('true'), finish, 'Mended.'],
+      ...[steps('true'), finish, 'Mended:\n```sh\ntouch done\n```'],
       ...[steps('false'), finish, bash('touch done'), finish],
       ...[plan('Mend'), finish, 'Mended.'],
     ]);
-    expect((await task.run(['--check', 'test -e done'])).stoppedBy).toBe('success');
-    expect([2, 3, 5, 7, 9].map((turn) => task.model.requests[turn].last)).toEqual(
+    expect((await task.run(['--check', 'test -e done', '--model', model])).stoppedBy).toBe('success');
+    expect(task.model.last.results.join()).not.toMatch(/give your final answer/i);
+    return task.model;
+  }
+
+  test('is told that it has changed nothing, and that a check may be wrong, if it is small', async () => {
+    const { requests } = await misled('qwen3:4b');
+    expect(requests[0].body.tool_choice).toMatchObject({ function: { name: 'plan' } });
+    expect([2, 3, 5, 7, 9].map((turn) => requests[turn].last)).toEqual(
       [
         /is ticked.*But no file has changed yet/,
-        /The task is not done.*You have changed no file yet/s,
+        /The task is not done.*You have changed no file yet.*Nothing in your reply was run/s,
         /is not done.*You have changed no file yet/s,
         /failed in the same way before/,
-        /give your final answer/,
+        /The goal's checks then run/,
       ].map((said) => expect.stringMatching(said)),
     );
-  },
-);
+  });
+
+  test('gets only the facts, if it is not', async () => {
+    expect((await misled('scripted')).last.raw).not.toMatch(REMINDERS);
+  });
+});

@@ -63,19 +63,14 @@ describe('the start', () => {
     await task.wait();
   });
 
-  test("the model sees the check's output and git's state, and may read until it must plan", async () => {
+  test("the model sees the check's output and git's state, and may read for as long as it needs", async () => {
     const look = (limit: number) => call('read', { path: 'sums.py', limit });
     const task = await machine.task([look(1), look(2), look(3), giveUp], SUMS);
     await execa('git', ['init', '-q'], { cwd: task.workspace });
     await task.run(['--check', CHECK]);
     const { requests } = task.model;
     expect(requests[0].last).toMatch(/It is in git.*Before any work, this check failed.*25 != 42.*Before you change/s);
-    expect(requests.map(({ body }) => body.tool_choice?.function.name)).toEqual([
-      undefined,
-      undefined,
-      undefined,
-      'plan',
-    ]);
+    expect(requests.filter(({ body }) => body.tool_choice)).toEqual([]);
   });
 });
 

@@ -89,7 +89,7 @@ test('a model that talks instead of acting is never forced to act, and is shown 
   ];
   const task = await machine.task(script, { 'app.ini': 'host=a\nport=1\nsize=3\n' });
   task.goal = 'Set the port in app.ini';
-  await task.run();
+  await task.run(['--model', 'qwen3:4b']);
   const { requests } = task.model;
   expect(requests[0].last).toContain('<file path="app.ini">\nhost=a\n');
   expect(requests.slice(1).filter(({ body }) => body.tool_choice)).toEqual([]);

@@ -191,7 +191,7 @@ describe('done means checked', () => {
     const result = await task.run(['--check', 'true', '--check', 'echo 2 failing; exit 7']);
     expect(result).toMatchObject({ stoppedBy: 'guardrail', reason: 'checks_failing', exitCode: 3, iterations: 4 });
     expect(result.checks).toMatchObject([{ passed: true }, { passed: false, exitCode: 7 }]);
-    expect(task.model.requests[1].last).toMatch(/2 failing\n\[exit code 7\].*Nothing in your reply was run/s);
+    expect(task.model.requests[1].last).toMatch(/2 failing\n\[exit code 7\]\n\nOnly if[^\n]*$/);
   });
 
   test('a call that was written in a sentence, and an edit that is made twice, are each told for what they are', async () => {
@@ -214,10 +214,43 @@ describe('done means checked', () => {
     expect(task.read('runs')).toHaveLength(6);
   });
 
-  test('open steps go back, even when the check passes', async () => {
-    const task = await machine.task([plan('A', 'B'), call('finish_step', { step: 1 }), 'Done.']);
-    expect(await task.run(['--check', 'true'])).toMatchObject({ stoppedBy: 'guardrail', reason: 'steps_open' });
-    expect(task.model.last.last).toContain('2. [ ] B');
+  test("an answer runs the open steps' checks, and passing checks close the steps that have none", async () => {
+    const steps = [
+      'Look',
+      { title: 'A', check: 'test -f a' },
+      { title: 'B', check: 'ls b' },
+      { title: 'C', check: 'test -f c' },
+    ];
+    const task = await machine.task([
+      calls(['plan', { steps }], ['bash', { command: 'touch a c' }]),
+      'Next I will write b.',
+      'Done.',
+      bash('touch b'),
+      'Done.',
+    ]);
+    expect(await task.run(['--check', 'test -f c'])).toMatchObject({ stoppedBy: 'success', iterations: 5 });
+    const [, , afterNoAnswer, afterAnswer] = task.model.requests.map(({ last }) => last);
+    expect(afterNoAnswer).toContain('2. [ ] A');
+    expect(afterAnswer).toMatch(/The check of step 3 failed: ls b\n.*No such file.*2\. \[x\] A/s);
+    expect(task.entries('tick').map(({ step, by }) => `${step} ${by}`)).toEqual([
+      '2 model',
+      '3 model',
+      '1 none',
+      '4 user',
+    ]);
+    expect(task.todo).not.toContain('[ ]');
+  });
+
+  test('open steps go back if nothing checks them, and a check that is denied is not run', async () => {
+    const task = await machine.task([plan('A', { title: 'B', check: 'touch ran; sudo -n true' }), 'Done.']);
+    expect(await task.run()).toMatchObject({ stoppedBy: 'guardrail', reason: 'steps_open' });
+    expect(task.model.last.last).toMatch(/the deny list refuses.*1\. \[ \] A/s);
+    expect(task.has('ran')).toBe(false);
+  });
+
+  test('a search that finds nothing is not taken for a failed test', async () => {
+    const task = await machine.task([bash('grep -r oldName tests'), 'All tests pass.'], { 'tests/a': '' });
+    expect(await task.run()).toMatchObject({ stoppedBy: 'model', iterations: 2 });
   });
 
   test('a check that hangs fails at its own time limit', async () => {

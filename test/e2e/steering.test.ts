@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { eventually, GATED, kill } from '../support/machine.js';
 import { sharedMachine } from '../support/machines.js';
-import { bash, call, never, type Script } from '../support/scripted-model.js';
+import { bash, call, never, type Script, wantsSummary } from '../support/scripted-model.js';
 
 const machine = sharedMachine();
 
@@ -107,6 +107,17 @@ describe('repetition', () => {
     const task = await machine.task(script, files);
     expect(await task.run()).toMatchObject({ stoppedBy: 'guardrail', reason: 'stuck' });
     expect(task.model.last.last).toContain('Warning: you have repeated');
+  });
+
+  test('reading the same files round and round is seen through compactions', { tags: 'slow' }, async () => {
+    let reads = 0;
+    const long = Object.fromEntries([0, 1, 2, 3, 4].map((at) => [`m${at}`, `line of file ${at}\n`.repeat(350)]));
+    const task = await machine.task(
+      (request) => (wantsSummary(request) ? 'Notes.' : call('read', { path: `m${reads++ % 5}` })),
+      long,
+    );
+    expect(await task.run(['--max-context-tokens', '10000'])).toMatchObject({ reason: 'stuck', iterations: 30 });
+    expect(task.entries('nudge')[0]).toMatchObject({ turn: 15, text: expect.stringContaining('act on each part') });
   });
 
   test('reading many files, and polling with changing output, are not', async () => {

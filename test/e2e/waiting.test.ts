@@ -12,7 +12,7 @@ describe('waiting', () => {
     const task = await machine.task([
       bash(`${GATED}; exit 3`, { background: true }),
       bash('echo serving; sleep 600', { background: true }),
-      calls(['wait', { job: 'job-2', timeout_s: 0.2 }], ['wait', { job: 9 }], ['wait', {}]),
+      calls(['wait', { job: 'job-2', seconds: 0.2, until: '', every_s: 0 }], ['wait', { job: 9 }], ['wait', {}]),
       call('wait', { job: 'job-1' }),
       'Done.',
     ]);

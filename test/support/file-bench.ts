@@ -27,6 +27,7 @@ export function fileBench(access: (paths: { root: string; outside: string }) => 
   const files = new FileChanges(tracker, 't', Infinity);
   const context = {
     key: '1.1.1',
+    task: { settings: { endpoint: { model: 'scripted' } } },
     mask: new Mask([]),
     workspace,
     files,

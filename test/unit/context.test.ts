@@ -3,6 +3,7 @@ import { clipTogether, firstMessage } from '../../src/agent/conversation.js';
 import { whyUnfinished } from '../../src/agent/nudges.js';
 import { recapOf, summaryRequest } from '../../src/agent/summary.js';
 import { budgetOf, contextOf, keepByCount, keepBySize } from '../../src/agent/window.js';
+import { isSmallModel } from '../../src/config/model-size.js';
 import { buildBody } from '../../src/model/body.js';
 import { History } from '../../src/model/history.js';
 import { wire } from '../../src/model/wire/chat/index.js';
@@ -142,6 +143,22 @@ test.each([
   ['Hello! What shall we do?', false],
 ])('%j is unfinished: %s', (text, expected) => {
   expect(whyUnfinished({ text, calls: [] }, false) !== undefined).toBe(expected);
+});
+
+test.each([
+  ['qwen3:8b', false, true],
+  ['meta-llama/Llama-3.2-3B-Instruct', false, true],
+  ['SmolLM2-360M', false, true],
+  ['gemma-3n-E4B-it', false, true],
+  ['llama3.2:latest', false, true],
+  ['my-model', true, true],
+  ['Qwen3-Coder-30B-A3B-Instruct', true, false],
+  ['mixtral-8x7b', false, false],
+  ['gpt-oss:120b', false, false],
+  ['claude-opus-5-5[1m]', false, false],
+  ['gpt-6.1-sol', false, false],
+])('%s (local: %s) is small: %s', (model, isLocal, expected) => {
+  expect(isSmallModel({ model, local: isLocal ? { source: model, args: [] } : undefined })).toBe(expected);
 });
 
 test("the person's messages are kept word for word within a budget, short ones before long ones", () => {

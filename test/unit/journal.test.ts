@@ -5,7 +5,8 @@ import { afterAll, expect, test, vi } from 'vitest';
 import { Journal } from '../../src/journal/journal.js';
 import { pastOf } from '../../src/journal/past.js';
 import { linesBackwards, linesFrom, readTail } from '../../src/journal/read.js';
-import { EMPTY_STATE, fold, repeats } from '../../src/journal/state.js';
+import { repeats, withAction } from '../../src/journal/repeats.js';
+import { EMPTY_STATE, fold } from '../../src/journal/state.js';
 import { random } from '../support/random.js';
 
 const folder = fs.mkdtempSync(join(tmpdir(), 'dogged-journal-'));
@@ -160,6 +161,14 @@ test('the past is found without reading the work between its entries', () => {
   expect(parse.mock.calls.length).toBeLessThan(300);
 });
 
+/** A turn is one action, or a list of them. */
+const recentOf = (turns: (number | number[])[]) =>
+  turns
+    .map((turn) => [turn].flat())
+    .flatMap((turn) => turn.map((action, at) => ({ action, isLast: at === turn.length - 1 })))
+    .reduce((recent, { action, isLast }) => withAction(recent, action, isLast), []);
+const upTo = (count: number) => Array.from({ length: count }, (_, at) => at);
+
 test.each([
   [[], 0],
   [[1, 2, 3, 4, 5], 1],
@@ -168,8 +177,18 @@ test.each([
   [[1, 2, 3, 1, 2, 3, 1], 2],
   [[1, 1, 1, 1, 2], 1],
   [[1, 7, 1, 8, 1, 9, 1], 1],
-])('repeats(%j) is %i', (recent, expected) => {
-  expect(repeats(recent)).toBe(expected);
+  [[1, 2, 3, 4, 5, 5, 3, 1, 4, 2, 2, 1, 5, 4, 3], 3],
+  [[[1, 2, 3], 4, [1, 2], [3, 4], [4, 3, 2, 1]], 3],
+  [[[1, 1, 1]], 1],
+  [upTo(5).map((turn) => [1, 10 + turn]), 1],
+])('the turns %j repeat %i times', (turns, expected) => {
+  expect(repeats(recentOf(turns))).toBe(expected);
+});
+
+test('long rounds and wide turns are seen to repeat, in a list that stays short', () => {
+  expect(repeats(recentOf(upTo(6).flatMap(() => upTo(25))))).toBe(6);
+  expect(repeats(recentOf(upTo(6).map(() => upTo(100))))).toBe(6);
+  expect(recentOf(upTo(1000))).toHaveLength(300);
 });
 
 function started(name: string, version = 1) {

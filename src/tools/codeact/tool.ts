@@ -1,6 +1,7 @@
 /** CodeAct's only tool. It runs the block, and then each helper function that the block called, as a child action. */
 
 import * as z from 'zod';
+import { isSmallModel } from '../../config/model-size.js';
 import { DEFAULT_TIMEOUT_S } from '../../protocol/actions.js';
 import type { Image } from '../../protocol/conversation.js';
 import { isHalt } from '../../protocol/halt.js';
@@ -34,7 +35,7 @@ export function codeBlock(helpers: Toolbox): Tool<{ code: string; more: boolean 
     schema: z.object({ code: z.string(), more: z.boolean() }),
     kind: 'command',
     subject: ({ code }) => code,
-    async run({ code, more }, { key, shell, child }) {
+    async run({ code, more }, { task, key, shell, child }) {
       const timeoutS = Number(/^\s*#\s*timeout_s\s*[:=]\s*([\d.]+)/.exec(code)?.[1]) || DEFAULT_TIMEOUT_S;
       const ran = await shell.run(key, { python: code }, { timeoutS, env, role: 'block' });
       const { rest, calls } = ran.exitCode === null ? { rest: ran.output, calls: [] } : splitCalls(ran.output);
@@ -53,7 +54,8 @@ export function codeBlock(helpers: Toolbox): Tool<{ code: string; more: boolean 
       }
       if (more) parts.push('Only the first block was run. Write one block in a reply.');
       // If there is no output, a small model assumes that nothing happened, and runs the block again.
-      if (status === 'success' && calls.length === 0 && rest.startsWith('(no output)'))
+      const isSilent = status === 'success' && calls.length === 0 && rest.startsWith('(no output)');
+      if (isSilent && isSmallModel(task.settings.endpoint))
         parts.push('The block ran without error. Go on to what is next, or if the goal is met, answer with no block.');
       const patient = calls.some(([name]) => name === 'wait') || /\bsleep\(/.test(code);
       return { status, output: clip(parts.join('\n'), MAX_OUTPUT), patient, ...(images.length > 0 && { images }) };

@@ -1,14 +1,15 @@
 /** The `plan` and `finish_step` tools. */
 
 import * as z from 'zod';
-import { isSubTask } from '../../config/task-kind.js';
-import type { TaskSettings } from '../../config/task-settings.js';
+import { isSmallModel } from '../../config/model-size.js';
+import { isChecked, type TaskSettings } from '../../config/task-settings.js';
 import { isHalt } from '../../protocol/halt.js';
 import { keys } from '../../protocol/keys.js';
 import { checklist, MAX_STEPS, MAX_TITLE } from '../../protocol/plan.js';
 import type { CheckResult, Step } from '../../protocol/task.js';
 import { counted, oneLine } from '../../text/strings.js';
 import { runCheck } from '../../verdict/checks.js';
+import { tickOf } from '../../verdict/steps.js';
 import { defineTool, type ToolContext } from '../tool.js';
 
 /** bash exits with these for a syntax error and for an unknown program, as when a check is written in prose. */
@@ -36,16 +37,28 @@ export function revise(before: Step[], steps: { title: string; check?: string }[
   });
 }
 
-function whatNext(steps: Step[], { mode }: TaskSettings, justDone?: number): string {
+/** Only a task that nothing checks is told outright to answer, since a tick says nothing of the goal's checks. */
+function howToEnd(settings: TaskSettings): string {
+  return isChecked(settings)
+    ? "If the work is done, say what you did and call nothing. The goal's checks then run, and you are told if one fails."
+    : 'Give your final answer.';
+}
+
+function whatNext(steps: Step[], settings: TaskSettings, justDone?: number): string {
   const next = steps.findIndex(({ tick }, index) => !tick && index + 1 !== justDone);
-  return next < 0
-    ? 'No step is open: give your final answer.'
-    : `Now do step ${next + 1}: ${steps[next]?.title}\nMake the change with ${mode === 'codeact' ? 'a Python block' : 'a tool call'}. Then call finish_step, which runs its check.`;
+  if (next < 0) return `No step is open. ${howToEnd(settings)}`;
+  const step = `step ${next + 1}: ${steps[next]?.title}`;
+  return isSmallModel(settings.endpoint)
+    ? `Now do ${step}\nMake the change with ${settings.mode === 'codeact' ? 'a Python block' : 'a tool call'}. Then call finish_step, which runs its check.`
+    : `Next is ${step}`;
 }
 
 type Seen = Pick<ToolContext, 'task' | 'snapshots'>;
 
 /** Small models write a change out in their reply, and then assume that it has been made. */
+const needsReminder = async ({ task, snapshots }: Seen): Promise<boolean> =>
+  isSmallModel(task.settings.endpoint) && (await snapshots.isUntouched());
+
 const makeChangeAdvice = ({ mode }: TaskSettings): string =>
   `make it now, with ${mode === 'codeact' ? 'a Python block' : 'edit, write or bash'}. Text in a reply changes nothing.`;
 
@@ -53,26 +66,34 @@ const makeChangeAdvice = ({ mode }: TaskSettings): string =>
  * A step's check may pass with no work done.
  * The model is then warned, rather than told to give an answer that must fail.
  */
-async function whyNotAnswer({ task, snapshots }: Seen): Promise<string | undefined> {
+async function whyNotAnswer(seen: Seen): Promise<string | undefined> {
+  const { task } = seen;
   const failing = task.settings.checks.find((check) => task.state.proof?.before[check]?.passed === false);
-  if (!failing || !(await snapshots.isUntouched())) return undefined;
+  if (!failing || !(await needsReminder(seen))) return undefined;
   return `But no file has changed yet, and the goal's check failed before any work: ${failing}\nIf the goal needs a change, ${makeChangeAdvice(task.settings)}`;
 }
 
-async function adviceOn(failed: CheckResult, isUserCheck: boolean, { task, snapshots }: Seen): Promise<string> {
-  const times = task.journal.entries.filter(
+function adviceToSmallModel(failed: CheckResult, hasFailedBefore: boolean): string {
+  if (NOT_A_COMMAND.includes(failed.exitCode ?? 0))
+    return 'If that check is not a working shell command, call plan again with one that is, or with none.';
+  return hasFailedBefore
+    ? "It failed in the same way before. If the step's work is done, the check that you wrote is wrong: call plan again, and correct it or leave it out."
+    : 'A check only tests. Make the change that the step needs, or revise the plan if the check is wrong.';
+}
+
+async function adviceOn(failed: CheckResult, seen: Seen): Promise<string> {
+  const { journal, settings } = seen.task;
+  const times = journal.entries.filter(
     (entry) => entry.type === 'check' && entry.command === failed.command && entry.output === failed.output,
   );
-  const isUntouched = await snapshots.isUntouched();
-  const advice = isUserCheck
+  const isUntouched = await needsReminder(seen);
+  const advice = settings.checks.includes(failed.command)
     ? "That is the person's own check, which must pass in the end. Make the change that it needs."
-    : NOT_A_COMMAND.includes(failed.exitCode ?? 0)
-      ? 'If that check is not a working shell command, call plan again with one that is, or with none.'
-      : times.length > 1 && !isUntouched
-        ? "It failed in the same way before. If the step's work is done, the check that you wrote is wrong: call plan again, and correct it or leave it out."
-        : 'A check only tests. Make the change that the step needs, or revise the plan if the check is wrong.';
+    : isSmallModel(settings.endpoint)
+      ? adviceToSmallModel(failed, times.length > 1 && !isUntouched)
+      : 'If the check itself is wrong, correct it with plan.';
   return isUntouched
-    ? `${advice}\nYou have changed no file yet. If the step needs a change, ${makeChangeAdvice(task.settings)}`
+    ? `${advice}\nYou have changed no file yet. If the step needs a change, ${makeChangeAdvice(settings)}`
     : advice;
 }
 
@@ -111,8 +132,7 @@ export const finishStep = defineTool({
         status: 'error',
         output: `There is no step ${number}. The plan is:\n${checklist(steps, { numbered: true })}`,
       };
-    if (!planned)
-      return { status: 'success', output: 'The goal is the only step. Give your final answer to finish it.' };
+    if (!planned) return { status: 'success', output: `The goal is the only step. ${howToEnd(task.settings)}` };
 
     const isLast = steps.every(({ tick }, index) => tick || index + 1 === number);
     const next = async (): Promise<string> =>
@@ -130,17 +150,15 @@ export const finishStep = defineTool({
       ? await runCheck(context, keys.stepCheck(key), turn, { of: 'step', command: step.check, step: number })
       : undefined;
     if (check && isHalt(check)) return check;
-    const isUserCheck = check !== undefined && task.settings.checks.includes(check.command);
     if (check && !check.passed) {
-      const advice = await adviceOn(check, isUserCheck, context);
+      const advice = await adviceOn(check, context);
       return {
         status: 'error',
         output: `Step ${number} is not done. This check failed: ${check.command}\n${check.output}\n${advice}`,
       };
     }
-    const by = !check ? 'none' : isUserCheck && !isSubTask(task.settings) ? 'user' : 'model';
     const output = `Step ${number} is ticked: ${check ? 'its check passed' : 'it had no check'}. ${await next()}`;
     await Promise.all([snapshots.flush(), snapshots.mark(number)]);
-    return { status: 'success', output, entries: [{ type: 'tick', step: number, by }] };
+    return { status: 'success', output, entries: [tickOf(number, step.check, task.settings)] };
   },
 });

@@ -20,12 +20,13 @@ const Arguments = z
       .max(366 * 86_400)
       .optional(),
     job: z.string().optional().describe('Until this background job ends'),
-    until: z.string().min(1).optional().describe('Until this shell command exits 0'),
-    every_s: z.number().positive().optional().describe(`How often to run it. Default ${DEFAULT_EVERY_S}`),
+    until: z.string().optional().describe('Until this shell command exits 0'),
+    every_s: z.number().nonnegative().optional().describe(`How often to run it. Default ${DEFAULT_EVERY_S}`),
     timeout_s: z.number().nonnegative().optional().describe(`Default ${DEFAULT_TIMEOUT_S}`),
   })
+  // Some models fill in every argument, with an empty text or a zero for those that they do not mean.
   .refine(
-    ({ seconds, job, until }) => [seconds, job, until].filter((each) => each !== undefined).length === 1,
+    ({ seconds, job, until }) => (job || until ? !(job && until) : seconds !== undefined),
     'give exactly one of seconds, job and until',
   );
 
@@ -72,16 +73,20 @@ export const wait = defineTool({
   schema: Arguments,
   subject: ({ seconds, job, until }) => (job ? `for ${job}` : until ? `until ${until}` : `${seconds} s`),
   script: ({ until }) => until,
-  async run({ seconds, job, until, every_s = DEFAULT_EVERY_S, timeout_s }, context) {
+  async run({ seconds, job, until, every_s, timeout_s }, context) {
     const { task, turn, startedAt } = context;
     const ending = endingOf(task);
     if (ending) return ending;
-    const limitS = seconds === undefined ? (timeout_s ?? DEFAULT_TIMEOUT_S) : Math.min(seconds, timeout_s ?? seconds);
+    const isSleep = !job && !until;
+    // Beside a job or a command, `seconds` can only mean how long to wait for it.
+    const limitS = isSleep
+      ? Math.min(seconds ?? 0, timeout_s || Infinity)
+      : (timeout_s ?? (seconds || DEFAULT_TIMEOUT_S));
     const leftMs = (): number => startedAt + limitS * 1000 - Date.now();
     const standing: Standing = job
       ? await lookAtJob(job, context)
       : until
-        ? await poll(until, every_s, leftMs() / 1000, context)
+        ? await poll(until, every_s || DEFAULT_EVERY_S, leftMs() / 1000, context)
         : { againMs: Infinity };
     if ('over' in standing) return { ...standing.over, patient: Date.now() - startedAt > 1000 };
 
@@ -97,9 +102,9 @@ export const wait = defineTool({
         `Woken after ${Math.round((Date.now() - startedAt) / 1000)} s by a message, which follows.`,
       );
     if (leftMs() <= 0)
-      return seconds === undefined
-        ? over('error', `Timed out after ${limitS} s of waiting.`)
-        : over('success', `Waited ${limitS} s.`);
+      return isSleep
+        ? over('success', `Waited ${limitS} s.`)
+        : over('error', `Timed out after ${limitS} s of waiting.`);
     return waiting({ why: 'wait', ms: Math.min(leftMs(), standing.againMs) });
   },
 });

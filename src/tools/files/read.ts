@@ -34,9 +34,9 @@ export const read = defineTool({
   }),
   kind: 'read',
   subject: ({ path }) => path,
-  async run({ path, offset, limit = DEFAULT_LINES }, { task, workspace, files, signal, keepImage }) {
+  async run({ path, offset, limit }, { task, workspace, files, signal, keepImage }) {
     const key = keyOfPointer(path);
-    if (key) return readMasked(task.journal, key);
+    if (key) return readMasked(task.journal, key, { offset, limit });
     const file = await workspace.openToRead(path);
     try {
       const loggedPath = await workspace.loggedPathOf(path);
@@ -49,7 +49,7 @@ export const read = defineTool({
         if (format)
           return {
             status: 'success',
-            output: await readPage(file, path, { ...format, size }, offset || 1, limit, signal),
+            output: await readPage(file, path, { ...format, size }, offset || 1, limit ?? DEFAULT_LINES, signal),
           };
         if (!IMAGE_START.test(head.toString('hex', 0, 12))) throw binaryRefusal(path, size);
         const image = keepImage(size > MAX_IMAGE_BYTES ? head : await readAt(file, 0, size), path, size);

@@ -1,6 +1,7 @@
 /** The `write` tool: a file's whole content, exactly as given, in UTF-8. */
 import { isUtf8 } from 'node:buffer';
 import * as z from 'zod';
+import { isSmallModel } from '../../config/model-size.js';
 import { ToolError } from '../../protocol/errors.js';
 import { counted } from '../../text/strings.js';
 import { defineTool } from '../tool.js';
@@ -12,7 +13,7 @@ const SHOWN_BYTES = 1000;
 
 /**
  * Shows the old content if a small file has lost most of it.
- * A model that meant to change one line may have written only that line, and can then put back the rest.
+ * A small model that meant to change one line may have written only that line, and can then put back the rest.
  */
 function lossWarning(before: Buffer | undefined, after: Buffer): string {
   const isLoss = before && before.length <= SHOWN_BYTES && after.length * 2 <= before.length;
@@ -41,9 +42,10 @@ export const write = defineTool({
       if (news && !before?.bytes.equals(after))
         throw new ToolError(`Not written. ${news}\nUse edit, or read the file before you write it.`);
       const replaced = before ? `, replacing ${counted(before.size, 'byte')}` : '';
+      const warning = isSmallModel(context.task.settings.endpoint) ? lossWarning(before?.bytes, after) : '';
       return {
         after,
-        output: `Wrote ${counted(after.length, 'byte')} to ${shown(path)}${replaced}.${lossWarning(before?.bytes, after)}`,
+        output: `Wrote ${counted(after.length, 'byte')} to ${shown(path)}${replaced}.${warning}`,
       };
     }),
 });
