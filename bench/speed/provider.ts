@@ -34,6 +34,7 @@ export async function startProvider(
 ): Promise<Provider> {
   const dialect = (priced.provider === 'anthropic' ? messages : responses)(() => provider.requests * REQUEST_MS);
   const server = createServer(async (incoming, response) => {
+    if (incoming.method === 'GET') return void response.writeHead(404).end();
     const request = await readText(incoming);
     const body = JSON.parse(request);
     const tools: { name: string }[] = body.tools ?? [];
