@@ -89,9 +89,9 @@ export class Dogged {
   async preview(options: Omit<TaskOptions, 'goal'>): Promise<Pick<TaskStatus, 'model' | 'sandbox' | 'approve'>> {
     const { link } = this;
     const { newSettings } = await import('./client/settings.js');
-    const { endpoint, policy, approval } = await link.equip(
-      await newSettings({ ...options, goal: 'none' }, link.env, link.home),
-    );
+    const { withProjectConfig } = await import('./client/project.js');
+    const own = await newSettings({ ...options, goal: 'none' }, link.env, link.home);
+    const { endpoint, policy, approval } = await link.equip(await withProjectConfig(own, options, link.home));
     return { model: endpoint.model, sandbox: policy.mode, approve: approval.mode };
   }
 

@@ -20,7 +20,9 @@ const SHARED_FOLDERS = ['.agents', '.claude'];
 
 /** Reads `key: rest of line` and its indented lines, for front matter that is not quite YAML. */
 function lenientField(frontMatter: string, key: string): string | undefined {
-  const value = new RegExp(`^${key}[ \\t]*:(.*(?:\\n(?:[ \\t].*)?(?=\\n|$))*)`, 'im').exec(frontMatter)?.[1];
+  const value = new RegExp(`^${key.replaceAll('-', '[-_]?')}[ \\t]*:(.*(?:\\n(?:[ \\t].*)?(?=\\n|$))*)`, 'im').exec(
+    frontMatter,
+  )?.[1];
   return value
     ?.trim()
     .replace(/^[>|][+-]?(?=\s)/, '')
@@ -38,11 +40,14 @@ export function parseSkill(text: string, folderName: string): Omit<Skill, 'path'
   }
   const field = (key: string): string => {
     const value = fields[key];
-    return typeof value === 'string' ? value : (lenientField(frontMatter, key) ?? '');
+    const lenient = lenientField(frontMatter, key) ?? '';
+    // YAML would end "Fixes issue #12" at the #.
+    const isCut = typeof value === 'string' && lenient.startsWith(value) && /^\s*#\S/.test(lenient.slice(value.length));
+    return typeof value === 'string' && !(isCut && key === 'description') ? value : lenient;
   };
   const description = oneLine(field('description'), MAX_DESCRIPTION);
   if (!description) throw new Error('its front matter has no description');
-  const manual = /^\s*(true|yes|on|1)\s*$/i.test(field('disable-model-invocation'));
+  const manual = /^\W*(true|yes|on|1)\b/i.test(field('disable-model-invocation'));
   return { name: oneLine(field('name'), 64) || folderName, description, ...(manual && { manual }) };
 }
 
@@ -75,6 +80,7 @@ export function readSkills(
   };
   for (const { folder, root } of places) {
     const parent = join(folder, 'skills');
+    const here = new Set<string>();
     attempt(parent, () => {
       const skillFolders = listFolder(parent)
         .sort()
@@ -82,12 +88,17 @@ export function readSkills(
       for (const skillFolder of skillFolders) {
         const isFolder = statSync(skillFolder, { throwIfNoEntry: false })?.isDirectory();
         const file = isFolder && listFolder(skillFolder).find((name) => name.toLowerCase() === 'skill.md');
+        if (!isFolder && /(?<!readme)\.md$/i.test(skillFolder))
+          warn(`Skill ${skillFolder} skipped: a skill is a folder, so move it to NAME/SKILL.md`);
         if (!file) continue;
         attempt(join(skillFolder, file), () => {
           const { text, real: path } = readWithin(join(skillFolder, file), FRONT_MATTER_BYTES, root, hidden);
           const unseen = home && root && whyUnseen(home, join(skillFolder, file));
           if (unseen) return warn(unseen);
           const skill = parseSkill(text, basename(skillFolder));
+          if (here.has(skill.name) && skills.get(skill.name)?.path !== path)
+            throw new Error(`another skill beside it is named ${skill.name} too`);
+          here.add(skill.name);
           if (!skills.has(skill.name)) skills.set(skill.name, { ...skill, path });
         });
       }

@@ -5,11 +5,13 @@ import { flagOf, type Kind, ROWS, type Setting, type SettingName } from '../conf
 import { realOrNothing } from '../os/paths.js';
 import { UsageError } from '../protocol/errors.js';
 import { secondsIn } from '../text/duration.js';
+import { countIn, dollarsIn } from '../text/numbers.js';
 
 export const repeated = (value: string, before: string[] = []): string[] => [...before, value];
 
 export function count(value: string): number {
-  if (/^\d[\d_]*$/.test(value) && Number(value.replaceAll('_', '')) > 0) return Number(value.replaceAll('_', ''));
+  const given = countIn(value);
+  if (Number.isInteger(given) && given > 0) return given;
   throw new InvalidArgumentError('Give a whole number above 0.');
 }
 
@@ -24,7 +26,8 @@ function quantity(value: string): number | string {
 }
 
 function dollars(value: string): number {
-  if (/^\$?\d*\.?\d+$/.test(value) && Number(value.replace('$', '')) > 0) return Number(value.replace('$', ''));
+  const given = dollarsIn(value);
+  if (given > 0) return given;
   throw new InvalidArgumentError('Give an amount of US dollars, like 2.50.');
 }
 
@@ -53,6 +56,8 @@ const PARSERS: { [Each in Kind]?: (value: string, before: string[]) => unknown }
 
 /** Each field is named after its command-line flag. Only those that commands read themselves are typed. */
 export type TaskFlags = Record<string, unknown> & {
+  check?: string[];
+  projectConfig?: boolean;
   cwd?: string;
   dropCheck?: string[];
   image?: string[];
@@ -87,7 +92,8 @@ export function withSettings(command: Command, wanted: (row: Setting, name: Sett
 export const withResumeFlags = (command: Command): Command => withSettings(command, ({ of }) => of !== 'new');
 const isOfFork = ({ of, fork }: Setting): boolean => of !== 'new' || fork === true;
 export const withForkFlags = (command: Command): Command => withSettings(command, isOfFork);
-export const withTaskFlags = (command: Command): Command => withSettings(command, () => true);
+export const withTaskFlags = (command: Command): Command =>
+  withSettings(command, () => true).option('--no-project-config', 'take nothing from .dogged/config.yaml');
 
 export function withGoalFlags(command: Command): Command {
   return withTaskFlags(command)
@@ -133,7 +139,13 @@ export const amendment = (flags: TaskFlags): Amendment => ({
   dropChecks: flags.dropCheck,
 });
 
+/** A conversation's answers are not held to the project's check, so there is none unless the caller says otherwise. */
 export async function taskOptions(flags: TaskFlags): Promise<Omit<TaskOptions, 'goal'>> {
   const system = flags.system === undefined ? undefined : await (await import('./input.js')).textFrom(flags.system);
-  return { ...optionsIn(flags, () => true), system };
+  return {
+    ...optionsIn(flags, () => true),
+    system,
+    checks: flags.check ?? [],
+    projectConfig: flags.projectConfig === false ? false : undefined,
+  };
 }

@@ -22,13 +22,15 @@ export async function wholeTask(words: string[], flags: GoalFlags): Promise<Task
   // In `run --local "a goal"`, the goal was parsed as the value of --local.
   if (words.length === 0 && file === undefined && typeof local === 'string' && isGoal(local))
     return wholeTask([local], { ...flags, local: true });
-  if (file !== undefined && words.length > 0)
+  if (file !== undefined && words.some((word) => word !== '-'))
     throw new UsageError('Give the goal as an argument or with --file, not both.');
   if (pool === undefined && (repo ?? push) !== undefined)
     throw new UsageError('--repo and --push go with --pool. For a folder of this machine, give -C.');
-  const goal = file === undefined ? await wordsOrInput(words) : await textFrom(file);
+  // The options come first, since --system may take standard input for itself.
+  const given = await taskOptions(flags);
+  const goal = await wordsOrInput(file === undefined ? words : [await textFrom(file), ...words]);
   if (!goal.trim())
     throw new UsageError('The goal is empty. For example: dogged run "fix the failing test" --check "npm test"');
-  const options = { ...(await taskOptions(flags)), goal };
+  const options = { ...given, checks: flags.check, goal };
   return pool === undefined ? options : { ...options, pool, repo: repo as string, push };
 }

@@ -52,7 +52,11 @@ const command = (usage: string, description: string): Command => program.command
 const JSON_FLAG = ['--json', 'print JSON'] as const;
 
 program.commandsGroup('Tasks:');
-withViewFlags(withGoalFlags(command('run [goal...]', 'start a task and follow it; the goal may come from stdin')))
+withViewFlags(
+  withGoalFlags(
+    command('run [goal...]', 'start a task and follow it; text that is piped in is the goal, or is added to it'),
+  ),
+)
   .option('--ephemeral', 'use an engine of its own, and leave no process behind')
   .option('-d, --detach', "print the task's id and return")
   .action(lazily(() => import('./commands/run.js'), 'run'));
@@ -144,6 +148,7 @@ schedule
   .action(lazily(() => import('./commands/schedule.js'), 'rm'));
 
 withViewFlags(withTaskFlags(command('chat', 'talk to it at a prompt; the same as giving no command')))
+  .addArgument(new Argument('[-]', 'with -p: add all of standard input to the message').choices(['-']))
   .option('-p, --prompt <text>', 'send this one message, print the answer and exit')
   .option('-c, --continue', "go on with this workspace's latest task")
   .option('--resume <id>', 'go on with that task')
@@ -207,7 +212,7 @@ withViewFlags(
 command('mcp [action] [name]', "list the MCP servers; trust or untrust this workspace's own; login or logout by name")
   .option(...CWD_FLAG)
   .action(lazily(() => import('./commands/mcp.js'), 'mcp'));
-command('trust [files...]', 'let actions and skills that a task wrote take effect, or list them')
+command('trust [files...]', "let actions, skills and a project's config that a task wrote take effect, or list them")
   .option(...CWD_FLAG)
   .action(lazily(() => import('./commands/trust.js'), 'trust'));
 

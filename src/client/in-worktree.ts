@@ -26,7 +26,10 @@ export async function inWorktree(
   const origin = isMerged ? { workspace: original.workspace, git: original.policy.git } : undefined;
   const { checkout, worktree, workspace, warnings } = made;
   try {
-    const inside = await link.equip(await newSettings({ ...options, id, workspace }, env, home, checkout));
+    // What the project's file gave is taken from the original, since the checkout may have another version of that file.
+    const { checks, setup, copy, protectGlobs: protect } = original;
+    const given = await newSettings({ ...options, id, workspace, protect }, env, home, checkout);
+    const inside = await link.equip({ ...given, checks, setup, copy });
     const settings = await fittedToCheckout({ ...inside, worktree, origin, policy: { ...inside.policy, checkout } });
     const where = origin
       ? `Working in a copy. Each round that is kept is merged into ${origin.workspace}`

@@ -2,6 +2,7 @@
  * This module starts a task. Everything is validated before anything is created, so a refusal leaves nothing behind.
  */
 import type { Cluster } from '../config/cluster.js';
+import type { Home } from '../config/paths.js';
 import { isContest, isSubTask } from '../config/task-kind.js';
 import type { TaskOptions } from '../config/task-options.js';
 import { metricOf, type TaskSettings } from '../config/task-settings.js';
@@ -18,13 +19,14 @@ import { attach } from '../task/attach.js';
 import { checkAttempts, withAttempts } from './attempts.js';
 import { type Create, inWorktree } from './in-worktree.js';
 import type { Link } from './link.js';
+import { withProjectConfig } from './project.js';
 import { newId, newSettings } from './settings.js';
 
 const OPENING_MS = 5000;
 
 export async function start(link: Link, options: TaskOptions, signal: AbortSignal | undefined): Promise<TaskFolder> {
   const { store, env, home } = link;
-  const fresh = await newSettings(options, env, home);
+  const fresh = await withProjectConfig(await newSettings(options, env, home), options, home, link.options.progress);
   checkPlace(link, options, fresh);
   const attached = attach(options.images);
   const settings = link.remembered(await link.equip(fresh, signal));
@@ -42,6 +44,13 @@ export async function start(link: Link, options: TaskOptions, signal: AbortSigna
   );
   const hidden = { private: true, id: options.id ?? newId('private') };
   return opened(link, await place(link, { ...options, ...hidden }, { ...settings, ...hidden }, create));
+}
+
+/** Says what a task runs before any work. Its caller's options do not tell, since the project's file may have added to them. */
+export function commandsBeforeWork(home: Home, id: string): { runs: number; hasSetup: boolean } {
+  const settings = new TaskStore(home).folder(id).settings();
+  const checks = settings.precheck ? settings.checks.length : 0;
+  return { runs: checks + (metricOf(settings) ? 1 : 0), hasSetup: settings.setup !== undefined };
 }
 
 /** Starts the engine, and refuses an id that is taken. */

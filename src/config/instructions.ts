@@ -18,15 +18,16 @@ export interface Reading {
   home?: string;
 }
 
-function filesOf(folder: string): string[] {
-  const named = (wanted: string, within = folder): string | undefined => {
-    const name = listFolder(within)
-      .sort()
-      .find((each) => each.toLowerCase() === wanted);
-    return name && join(within, name);
-  };
-  const shared = named('agents.md') ?? named('claude.md') ?? named('claude.md', join(folder, '.claude'));
-  return [shared, named('claude.local.md')].filter((path) => path !== undefined);
+/** Editors and systems differ on the case of a name, so any counts. */
+function filesNamed(folder: string, wanted: string): string[] {
+  const names = listFolder(folder).filter((name) => name.toLowerCase() === wanted);
+  return names.sort().map((name) => join(folder, name));
+}
+
+/** A file stands in for a CLAUDE.md beside it, unless it is a stub with no more than headings and comments, or points to it. */
+function replacesClaudeMd({ text }: Instruction): boolean {
+  const prose = text.replace(/<!--.*?(-->|$)/gs, '').replace(/^#+ .*/gm, '');
+  return /[\p{L}\p{N}]/u.test(prose) && !/\bCLAUDE\.md\b/i.test(text);
 }
 
 /**
@@ -61,24 +62,29 @@ export function instructionsIn(
   reading: Reading,
   seen = new Set<string>(),
 ): Instruction[] {
-  const follow = (path: string, depth: number): Instruction[] => {
+  const attempt = <Found>(read: () => Found[]): Found[] => {
     try {
-      const text = readWithin(path, MAX_INSTRUCTIONS * 4 + 8, root, reading.hidden).text.trim();
-      if (!text || seen.has(text)) return [];
-      seen.add(text);
-      const imports = depth < MAX_IMPORT_DEPTH ? importsOf({ path, text }, reading) : [];
-      return [{ path, text }, ...imports.flatMap((each) => follow(each, depth + 1))];
+      return read();
     } catch (error) {
       reading.warn(`Instructions skipped: ${messageOf(error)}`);
       return [];
     }
   };
-  try {
-    return filesOf(folder).flatMap((path) => follow(path, 0));
-  } catch (error) {
-    reading.warn(`Instructions skipped: ${messageOf(error)}`);
-    return [];
-  }
+  const read = (path: string): Instruction[] =>
+    attempt(() => [{ path, text: readWithin(path, MAX_INSTRUCTIONS * 4 + 8, root, reading.hidden).text.trim() }]);
+  const named = (name: string, within = folder): Instruction[] => attempt(() => filesNamed(within, name)).flatMap(read);
+  const withImports = (file: Instruction, depth: number): Instruction[] => {
+    if (!file.text || seen.has(file.text)) return [];
+    seen.add(file.text);
+    const imports = depth < MAX_IMPORT_DEPTH ? importsOf(file, reading) : [];
+    return [file, ...imports.flatMap(read).flatMap((each) => withImports(each, depth + 1))];
+  };
+  const override = named('agents.override.md').filter(({ text }) => text);
+  const agents = override.length > 0 ? override : named('agents.md');
+  const claude = agents.some(replacesClaudeMd)
+    ? []
+    : [...named('claude.md'), ...named('claude.md', join(folder, '.claude'))];
+  return [...agents, ...claude, ...named('claude.local.md')].flatMap((file) => withImports(file, 0));
 }
 
 /** Gives the user's own instructions, and then each folder's from the repository's root down to the workspace. */

@@ -33,11 +33,14 @@ export type TaskOptions = Options<SettingName> & {
   action?: { name: string; inputs?: Record<string, unknown> };
   /** MCP servers for this task, beside those of the files. */
   mcpServers?: GivenServer[];
+  /** With `false`, the task takes nothing from its workspace's `.dogged/config.yaml`. */
+  projectConfig?: boolean;
 };
 export const TaskOptions = z.lazy(() =>
   z.strictObject({
     ...optionsOf(() => true),
     goal: words,
+    projectConfig: z.boolean().optional(),
     mcpServers: z.array(GivenServer).optional(),
     action: z.object({ name: z.string(), inputs: z.record(z.string(), z.unknown()).optional() }).optional(),
   }),

@@ -1,5 +1,6 @@
 /** Reads text that a person wrote, however their editor saved it. */
 import fs from 'node:fs';
+import { join } from 'node:path';
 import { readRange } from '../os/files.js';
 import { codeOf, messageOf, UsageError } from '../protocol/errors.js';
 import { decodeText } from '../text/decode.js';
@@ -32,4 +33,11 @@ export function readTextStart(
 export function whole(file: { text: string; size: number }, path: string, limit: number): string {
   if (file.size > limit) throw new UsageError(`${path} is ${file.size} bytes, and the limit is ${limit}.`);
   return file.text;
+}
+
+/** Finds a folder's config file, by either of its names. */
+export function configFileIn(folder: string): string | undefined {
+  const [path, other] = ['config.yaml', 'config.yml'].map((name) => join(folder, name)).filter(fs.existsSync);
+  if (other) throw new UsageError(`There are both ${path} and ${other}. Keep one of them.`);
+  return path;
 }

@@ -1,34 +1,30 @@
 /**
- * Actions and skills that a task wrote take no effect until the person has said that they have read them. The mark is
- * on the content, so it outlasts the task, follows a merge, and stops applying once the person edits the file.
+ * Actions, skills and a project's config file that a task wrote take no effect until the person has said that they have read
+ * them. The mark is on the content, so it outlasts the task, follows a merge, and stops applying once the person edits the file.
  */
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { readRecord, replaceFile } from '../os/files.js';
+import { namesIn } from '../os/paths.js';
 import { printable, shellWord } from '../text/strings.js';
 import { readTextStart } from './text-file.js';
 
-/** This is at least as much as is ever read of an action or a skill, so the hash covers all that can take effect. */
+/** This is at least as much as is ever read of such a file, so the hash covers all that can take effect. */
 const COMPARED_BYTES = 256 * 1024;
-const IN_LIBRARY = /\/\.dogged\/(actions\/[^/]+\.ya?ml|skills\/[^/]+\/skill\.md)$/i;
+const IN_LIBRARY = /\/\.dogged\/(config\.ya?ml|actions\/[^/]+\.ya?ml|skills\/[^/]+\/skill\.md)$/i;
 
 type Mark = { version: 1; task: string; trusted?: true };
 
 export const isInLibrary = (path: string): boolean => IN_LIBRARY.test(path);
 
-function entriesOf(folder: string): string[] {
-  try {
-    return fs.readdirSync(folder).map((name) => join(folder, name));
-  } catch {
-    return [];
-  }
-}
+const entriesOf = (folder: string): string[] => namesIn(folder).map((name) => join(folder, name));
 
 export function libraryFiles(folder: string): string[] {
-  if (!fs.existsSync(join(folder, '.dogged/actions')) && !fs.existsSync(join(folder, '.dogged/skills'))) return [];
   const skills = entriesOf(join(folder, '.dogged/skills')).flatMap(entriesOf);
-  return [...entriesOf(join(folder, '.dogged/actions')), ...skills].filter(isInLibrary);
+  return [...entriesOf(join(folder, '.dogged')), ...entriesOf(join(folder, '.dogged/actions')), ...skills].filter(
+    isInLibrary,
+  );
 }
 
 /**

@@ -1,7 +1,27 @@
 /** This module parses YAML that people write, with errors that give the file and the line. */
-import { isMap, isNode, isScalar, LineCounter, parseDocument } from 'yaml';
+import {
+  type Document,
+  isMap,
+  isNode,
+  isPair,
+  isScalar,
+  LineCounter,
+  parseDocument,
+  type Scalar,
+  visit,
+  type YAMLMap,
+} from 'yaml';
 import type * as z from 'zod';
 import { messageOf, UsageError } from '../protocol/errors.js';
+import { isFields } from '../text/json.js';
+import { Spelled } from './values.js';
+
+/** These keys hold prose or another program's data, so nothing under them is a command, a name or a pattern. */
+const FREE_TEXT = ['description', 'with', 'default', 'body'];
+
+type Keys = (string | number)[];
+/** Gives what a single value is read as. The value's key is dropped if that is undefined. */
+export type ReadValue = (value: unknown, keys: Keys) => unknown;
 
 /** Replaces no-break spaces where YAML needs plain ones. Text that is copied from a web page often has them. */
 const withPlainSpaces = (text: string): string =>
@@ -13,39 +33,126 @@ function plainCause(line: string): string | undefined {
   return /^ *\t/.test(line) ? 'Tabs are not allowed as indentation; use spaces' : undefined;
 }
 
-export function parseYaml<Value>(text: string, path: string, schema: z.ZodType<Value>): Value {
+/** Says what is wrong with a value that is valid YAML, but that YAML does not read as it looks. */
+function trapIn({ type, value, range, comment }: Scalar, text: string, isFreeText: boolean): string | undefined {
+  if (type !== 'PLAIN' || !range) return undefined;
+  const typed = text.slice(range[0], range[1]);
+  const mayGoOn = value === null || /\s/.test(typed);
+  if (mayGoOn && /^[^\s#]/.test(comment ?? '') && /^[ \t]*#/.test(text.slice(range[1], range[2])))
+    return 'YAML drops what follows " #"; put the value in quotes, or a space after the # of a comment';
+  if (isFreeText) return undefined;
+  if (typed.includes('\n'))
+    return 'YAML would join these lines into one; start each item with "- ", or write | to keep the lines or > to join them';
+  const unquoted = typed.replace(/"[^"]*"|'[^']*'/g, '""');
+  const isTypeset = /(^|[\s=])([“”„‘’«]|[–—]-?[a-z])/.test(unquoted);
+  return isTypeset ? 'use straight quotes and plain hyphens, since curly quotes and dashes are only text' : undefined;
+}
+
+/** YAML reads `{ input: 0,5 }` as an input of 0 and a key named 5. This puts such a number together again, as text. */
+function rejoinNumbers(map: YAMLMap, text: string): void {
+  let last: unknown;
+  map.items = map.items.filter(({ key, value }) => {
+    const typed = isScalar(last) && isScalar(key) && value === null && text.slice(last.range?.[0], key.range?.[1]);
+    const isRest = typed && /^[-$]?\d+(,\d+)+(\.\d+)?$/.test(typed);
+    if (isRest) (last as Scalar).value = typed;
+    else last = value;
+    return !isRest;
+  });
+}
+
+/** Refuses what YAML would misread, and keeps the spelling of each number. */
+function inspect(document: Document, text: string, refuse: (offset: number, message: string) => never): void {
+  const offsetOf = (node: unknown): number => (isNode(node) && node.range?.[0]) || 0;
+  visit(document, { Map: (_, map) => rejoinNumbers(map, text) });
+  visit(document, {
+    Alias(_, alias) {
+      if (!alias.resolve(document)) refuse(offsetOf(alias), 'put a value that starts with * in quotes');
+    },
+    Pair(_, { key, value }) {
+      // Only inside braces can a key have no colon.
+      if (value === null)
+        refuse(
+          offsetOf(key),
+          'inside { }, a comma ends a value and each key needs ": "; put text with a comma in quotes',
+        );
+    },
+    Value(role, node, above) {
+      if (node.tag?.startsWith('!')) refuse(offsetOf(node), 'put a value that starts with ! in quotes');
+      if (!isScalar(node)) return;
+      const { value, source = '' } = node;
+      if (role === 'key') {
+        if (typeof value === 'number') node.value = source;
+        return;
+      }
+      const trap = trapIn(
+        node,
+        text,
+        above.some((each) => isPair(each) && FREE_TEXT.includes(String(each.key))),
+      );
+      if (trap) refuse(offsetOf(node), trap);
+      if (typeof value === 'number' || typeof value === 'boolean') node.value = Spelled.of(value, source);
+      else if (typeof value === 'string' && node.type === 'PLAIN') node.value = value.replaceAll('\u00a0', ' ');
+    },
+  });
+}
+
+function offsetAt(document: Document, keys: PropertyKey[]): number {
+  if (keys.length === 0) return 0;
+  const parent = document.getIn(keys.slice(0, -1), true);
+  const node = isMap(parent)
+    ? parent.items.find(({ key }) => isScalar(key) && String(key.value) === String(keys.at(-1)))?.key
+    : document.getIn(keys, true);
+  return (isNode(node) ? node.range?.[0] : undefined) ?? offsetAt(document, keys.slice(0, -1));
+}
+
+function withEachValue(value: unknown, keys: Keys, read: ReadValue): unknown {
+  if (Array.isArray(value)) return value.map((item, index) => withEachValue(item, [...keys, index], read));
+  if (!isFields(value) || value instanceof Spelled) return read(value, keys);
+  const entries = Object.entries(value).map(([key, item]) => [key, withEachValue(item, [...keys, key], read)]);
+  return Object.fromEntries(entries.filter(([, item]) => item !== undefined));
+}
+
+/** By default, a key with no value counts as absent. */
+export function parseYaml<Value>(
+  text: string,
+  path: string,
+  schema: z.ZodType<Value>,
+  read: ReadValue = (value) => value ?? undefined,
+): Value {
   const lineCounter = new LineCounter();
-  const document = parseDocument(withPlainSpaces(text), { lineCounter, prettyErrors: false });
-  const fault = (offset: number, message: string): UsageError =>
-    new UsageError(`${path}:${lineCounter.linePos(offset).line || 1}: ${message}`);
+  const source = withPlainSpaces(text);
+  const document = parseDocument(source, { lineCounter, prettyErrors: false, merge: true });
+  function refuse(offset: number, message: string): never {
+    throw new UsageError(`${path}:${lineCounter.linePos(offset).line || 1}: ${message}`);
+  }
+  function refuseAt(keys: PropertyKey[], message: string): never {
+    refuse(offsetAt(document, keys), keys.length > 0 ? `${keys.join('.')}: ${message}` : message);
+  }
   const [syntax] = document.errors;
   if (syntax)
-    throw fault(
+    refuse(
       syntax.pos[0],
       plainCause(text.split('\n')[lineCounter.linePos(syntax.pos[0]).line - 1] ?? '') ?? syntax.message,
     );
+  inspect(document, source, refuse);
 
   let value: unknown;
+  let reading: Keys = [];
   try {
-    value = document.toJS({ reviver: (_key, item) => item ?? undefined });
+    value = withEachValue(document.toJS() ?? {}, [], (each, keys) => {
+      reading = keys;
+      return read(each, keys);
+    });
   } catch (error) {
-    throw fault(0, messageOf(error));
+    refuseAt(reading, messageOf(error));
   }
-  const parsed = schema.safeParse(value ?? {});
+  const parsed = schema.safeParse(value);
   const issue = parsed.error?.issues[0];
   if (!issue) return parsed.data as Value;
-
-  const unknownKey = issue.code === 'unrecognized_keys' ? issue.keys[0] : undefined;
-  const where = [...issue.path, ...(unknownKey ? [unknownKey] : [])];
-  const offsetOf = (steps: PropertyKey[]): number => {
-    if (steps.length === 0) return 0;
-    const parent = document.getIn(steps.slice(0, -1), true);
-    const node = isMap(parent)
-      ? parent.items.find(({ key }) => isScalar(key) && String(key.value) === String(steps.at(-1)))?.key
-      : document.getIn(steps, true);
-    return (isNode(node) ? node.range?.[0] : undefined) ?? offsetOf(steps.slice(0, -1));
-  };
   const { message } = (issue.code === 'invalid_key' && issue.issues[0]) || issue;
-  const problem = unknownKey ? 'there is no such setting' : message.replace(/^Invalid input: /, '');
-  throw fault(offsetOf(where), where.length > 0 ? `${where.join('.')}: ${problem}` : problem);
+  if (issue.code !== 'unrecognized_keys') refuseAt(issue.path, message.replace(/^Invalid input: /, ''));
+  refuseAt(
+    [...issue.path, ...issue.keys.slice(0, 1)],
+    message.replace(/^Unrecognized key.*/s, 'there is no such setting'),
+  );
 }

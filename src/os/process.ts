@@ -13,7 +13,7 @@ export interface ProcessId {
 
 export const hasProc = process.platform === 'linux';
 
-function output(program: string, ...args: string[]): string {
+export function output(program: string, ...args: string[]): string {
   const env = { PATH: '/usr/sbin:/usr/bin:/sbin:/bin', LC_ALL: 'C', TZ: 'UTC' };
   return execFileSync(program, args, { encoding: 'utf8', env, stdio: ['ignore', 'pipe', 'ignore'] }).trim();
 }
@@ -26,18 +26,31 @@ function bootId(): string {
   return boot;
 }
 
-/** Gives the group and start time of a live process, and on Linux its number of threads. A zombie does not count as live. */
-export function inspect(pid: number): { group: number; start: string; threads?: number } | undefined {
+/** Gives the parent, group and start time of a live process, and on Linux its number of threads. A zombie does not count as live. */
+export function inspect(pid: number): { parent: number; group: number; start: string; threads?: number } | undefined {
   try {
     if (!hasProc) {
-      const [state = 'Z', group, ...start] = output('ps', '-o', 'stat=,pgid=,lstart=', '-p', `${pid}`).split(/\s+/);
-      return state.startsWith('Z') ? undefined : { group: Number(group), start: start.join(' ') };
+      const [state = 'Z', parent, group, ...start] = output(
+        'ps',
+        '-o',
+        'stat=,ppid=,pgid=,lstart=',
+        '-p',
+        `${pid}`,
+      ).split(/\s+/);
+      return state.startsWith('Z')
+        ? undefined
+        : { parent: Number(parent), group: Number(group), start: start.join(' ') };
     }
     // The process's name may hold spaces and brackets, so the fields are counted from the end of the name.
     const stat = readFileSync(`/proc/${pid}/stat`, 'latin1');
     const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
     if (fields[0] === 'Z' || fields[0] === 'X') return undefined;
-    return { group: Number(fields[2]), start: fields[19] ?? '', threads: Number(fields[17]) };
+    return {
+      parent: Number(fields[1]),
+      group: Number(fields[2]),
+      start: fields[19] ?? '',
+      threads: Number(fields[17]),
+    };
   } catch {
     return undefined;
   }

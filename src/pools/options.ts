@@ -4,7 +4,14 @@
  */
 import * as z from 'zod';
 import { flagOf, type NamesOf, SETTINGS, type Setting, type SettingName, storedAt } from '../config/settings.js';
-import { namesGiven, type Options, optionsOf, parseOptions, storedValue } from '../config/task-options.js';
+import {
+  namesGiven,
+  type Options,
+  optionsOf,
+  parseOptions,
+  storedValue,
+  type TaskOptions,
+} from '../config/task-options.js';
 import type { TaskSettings } from '../config/task-settings.js';
 import { words } from '../config/values.js';
 import { UsageError } from '../protocol/errors.js';
@@ -12,9 +19,13 @@ import { asFields } from '../text/json.js';
 import { oneLine } from '../text/strings.js';
 
 export type Bounds = Options<NamesOf<{ pool: unknown; of: 'task' }>>;
-type Work = Options<NamesOf<{ pool: true; of: 'new' }>> & { goal: string };
+type Work = Options<NamesOf<{ pool: true; of: 'new' }>> & Pick<TaskOptions, 'goal' | 'projectConfig'>;
 const BOUNDS = optionsOf(({ pool, of }) => pool && of !== 'new');
-const WORK = { goal: words, ...optionsOf(({ pool, of }) => pool && of === 'new') };
+const WORK = {
+  goal: words,
+  projectConfig: z.boolean().optional(),
+  ...optionsOf(({ pool, of }) => pool && of === 'new'),
+};
 
 const plain = (what: string): z.ZodString =>
   z

@@ -2,10 +2,11 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Link } from '../client/link.js';
+import { withProjectConfig } from '../client/project.js';
 import { fromShell, newSettings } from '../client/settings.js';
 import { withGivenLimits } from '../config/limits.js';
 import type { Home } from '../config/paths.js';
-import { filesMatching } from '../config/protected.js';
+import { leadsOutside } from '../config/protected.js';
 import { ownerOf } from '../config/task-kind.js';
 import { namesGiven, type ResumeOptions, refuseWithoutMetric, storedValue } from '../config/task-options.js';
 import type { TaskSettings } from '../config/task-settings.js';
@@ -13,7 +14,6 @@ import type { Engine } from '../engine/engine.js';
 import type { TaskFolder } from '../journal/folder.js';
 import type { TaskStore } from '../journal/store.js';
 import { replaceFile } from '../os/files.js';
-import { isWithin, realOrFuture } from '../os/paths.js';
 import { UsageError } from '../protocol/errors.js';
 import type { Policy } from '../protocol/sandbox.js';
 import { apply } from '../task/apply.js';
@@ -29,10 +29,8 @@ const NAMING_THE_WORKSPACE = ['prompt.json', 'git-guard.json'];
 export const NO_PUSH = "The pool's worker does not allow --push. Its owner can start it with --allow-push.";
 
 async function checkProtected(workspace: string, patterns: string[] = []): Promise<void> {
-  const isOutside = (path: string): boolean =>
-    path.startsWith('/') || !isWithin(workspace, realOrFuture(join(workspace, path)));
   for (const pattern of patterns)
-    if (pattern.includes('..') || isOutside(pattern) || (await filesMatching(workspace, pattern)).some(isOutside))
+    if (await leadsOutside(workspace, pattern))
       throw new UsageError('--protect may name only files of the repository.');
 }
 
@@ -91,7 +89,8 @@ export class PoolSettings implements Door {
     );
     try {
       await checkProtected(workspace, work.protect);
-      const settings = await newSettings({ ...this.own, ...work, id, workspace }, env, home);
+      const given = await newSettings({ ...this.own, ...work, id, workspace }, env, home);
+      const settings = await withProjectConfig(given, work, home, (lines) => warnings.push(lines));
       return await this.link.equip({
         ...tightened({ ...settings, warnings: [...settings.warnings, ...warnings] }, bounds),
         pool: { name: request.pool, repo, ref, push, run, bounds },

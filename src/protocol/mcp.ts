@@ -30,8 +30,21 @@ export const McpServer = z.object({
   ]),
   startupTimeoutS: z.number(),
   callTimeoutS: z.number(),
+  /** These name the server's tools that are offered, if not all are, and those that are not. `*` matches any text. */
+  enabledTools: z.array(z.string()).optional(),
+  disabledTools: z.array(z.string()).optional(),
 });
 export type McpServer = z.infer<typeof McpServer>;
+
+/** Says whether the person lets the model have this tool. They may name it with or without its server. */
+export function isToolEnabled({ name, enabledTools = ['*'], disabledTools = [] }: McpServer, tool: string): boolean {
+  const isNamed = (pattern: string): boolean => {
+    const prefix = [`mcp__${name}__`, `${name}__`].find((each) => pattern.startsWith(each)) ?? '';
+    const parts = pattern.split('*').map((part) => part.replace(/\W/g, '\\$&'));
+    return new RegExp(`^${parts.join('.*')}$`, 's').test(prefix + tool);
+  };
+  return enabledTools.some(isNamed) && !disabledTools.some(isNamed);
+}
 
 export const MCP_TIMEOUTS = { startupTimeoutS: 20, callTimeoutS: 300 };
 

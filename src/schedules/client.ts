@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Link } from '../client/link.js';
+import { withProjectConfig } from '../client/project.js';
 import { newSettings } from '../client/settings.js';
 import { checkPlace } from '../client/start.js';
 import { clusterFrom } from '../config/cluster.js';
@@ -76,7 +77,8 @@ export async function addSchedule(link: Link, name: string, given: ScheduleOptio
     });
   }
   // The options are validated here as a firing would validate them, while somebody is there to see an error.
-  const settings = await link.equip(await newSettings(options, link.env, home));
+  const own = await newSettings(options, link.env, home);
+  const settings = await link.equip(await withProjectConfig(own, options, home, link.options.progress));
   checkPlace(link, options, settings);
   attach(options.images);
   if (options.worktree && !settings.policy.git) throw new UsageError('--worktree needs a git repository.');

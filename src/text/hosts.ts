@@ -90,10 +90,10 @@ function hostsOfLine(line: string): string[] {
 }
 
 /**
- * The prompt adds the output of a `!command` to a message, and an editor adds files. The model may have written either, so
- * each is taken to run to the last line that could end it.
+ * The prompt adds the output of a `!command` to a message, an editor adds files, and a pipe adds its text. Anyone may have
+ * written those, so each is taken to run to the last line that could end it.
  */
-const ATTACHED = /^I ran this myself: .*\n\[[^\n]*\]$|^<file path=.*<\/file>$/gms;
+const ATTACHED = /^I ran this myself: .*\n\[[^\n]*\]$|^<file path=.*<\/file>$|^<stdin>$.*^<\/stdin>$/gms;
 
 /** Finds the hosts and ports in a person's own words, or in a command. */
 export function hostsIn(...texts: (string | undefined)[]): string[] {

@@ -37,7 +37,9 @@ test.each([80, 140])('a conversation at %i columns: banner, editing, paste, stre
   await terminal.shows(/> see \[paste \d+: 2 lines\]$/);
   terminal.type('\r');
   await terminal.shows(/Two\.\n2 turns/);
-  terminal.type('one\\\rtwo\r');
+  terminal.type('one\\\r');
+  await terminal.shows(/> one(\n|$)/);
+  terminal.type('two\r');
   await terminal.shows(/> one\n> two\nThree\.\n3 turns/);
   terminal.type(CTRL_D);
   expect(await terminal.exit).toBe(0);
@@ -76,12 +78,14 @@ test('while it works: text is queued in order, commands act at once, Ctrl-C inte
   terminal.type('work\r');
   await eventually(() => task.read('ledger'));
   const other = inTerminal(task, ['--resume', task.id.slice(0, 5)]);
-  terminal.type('first\rsecond\r');
+  terminal.type('first\r');
+  await terminal.shows(/Queued for the next model call: first/);
+  terminal.type('second\r');
   await terminal.shows(/Queued for the next model call: first\nQueued for the next model call: second/);
   for (const [command, shown] of [
     ['/plan', /> \/plan\n {2}\[ \] Alpha/],
     ['/stats', /So far +2 turns.*Doing +bash/s],
-    ['/list', new RegExp(`${task.id} +running`)],
+    ['/list', new RegExp(`> /list\n.*${task.id} +running`, 's')],
     ['/skills', /ship {2}Cut a release/],
     ['/help', /\/detach .*\/exit/s],
     ['/nope', /no command \/nope/],

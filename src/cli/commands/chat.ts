@@ -16,7 +16,7 @@ import { run } from './run.js';
 
 type ChatFlags = TaskFlags & ViewFlags & { prompt?: string; continue?: boolean; resume?: string };
 
-export async function chat(flags: ChatFlags): Promise<number> {
+export async function chat(dash: '-' | undefined, flags: ChatFlags): Promise<number> {
   if (flags.continue && flags.resume) throw new UsageError('Give --continue or --resume, not both.');
   if (flags.json && flags.prompt === undefined)
     throw new UsageError('--json needs -p PROMPT, or a command such as run.');
@@ -28,8 +28,10 @@ export async function chat(flags: ChatFlags): Promise<number> {
     flags.resume === undefined ? (flags.continue ? latest(dogged, workspace) : undefined) : dogged.task(flags.resume);
   const resumed = task ? goingOnOptions(flags, task.status().workspace) : resumeOptions(flags);
   // Small talk needs no plan, so the model may plan but is not made to.
-  if (flags.prompt !== undefined)
-    return task ? followUp(task, flags.prompt, resumed, flags) : run([flags.prompt], { ...flags, plan: false });
+  if (flags.prompt !== undefined) {
+    const words = dash ? [flags.prompt, dash] : [flags.prompt];
+    return task ? followUp(task, words, resumed, flags) : run(words, { check: [], ...flags, plan: false });
+  }
 
   const { images, ...given } = await taskOptions(flags);
   const fresh = { ...given, workspace, plan: false, ask: true };
@@ -60,8 +62,8 @@ function latest(dogged: Dogged, workspace: string): Task {
   return dogged.task(found.id);
 }
 
-async function followUp(task: Task, prompt: string, resumed: ResumeOptions, flags: ChatFlags): Promise<number> {
-  const text = await wordsOrInput([prompt]);
+async function followUp(task: Task, words: string[], resumed: ResumeOptions, flags: ChatFlags): Promise<number> {
+  const text = await wordsOrInput(words);
   const { seq, reason } = task.status();
   await task.configure(resumed);
   const interrupt = interruption();

@@ -26,10 +26,9 @@ export async function run(
     if (!task) return EXIT.cancelled;
     if (!detach) return await watch(task, { ...flags, owned: true, interrupt, after: flags.json ? 0 : 1 });
     await print(flags.json ? json({ type: 'started', id: task.id, ui: task.uiUrl ?? null }) : task.id);
-    const checks = options.precheck === false ? 0 : (options.checks?.length ?? 0);
-    const runs = checks + ((options.minimize ?? options.maximize) ? 1 : 0);
-    if (!('pool' in options) && (runs > 0 || options.setup))
-      await warnOfChecks(options.attempts ? dogged.task(`${task.id}.1`) : task, runs);
+    if ('pool' in options) return 0;
+    const { runs, hasSetup } = (await import('../../client/start.js')).commandsBeforeWork(dogged.home, task.id);
+    if (runs > 0 || hasSetup) await warnOfChecks(options.attempts ? dogged.task(`${task.id}.1`) : task, runs);
     return 0;
   } finally {
     await dogged.close();

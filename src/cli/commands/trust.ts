@@ -15,7 +15,7 @@ export async function trust(files: string[], flags: { cwd?: string }): Promise<n
   const other = paths.find((path) => !fingerprintOf(path));
   if (other)
     throw new UsageError(
-      `${printable(other)} is no action or SKILL.md in a .dogged folder. For an mcp.json: dogged mcp trust`,
+      `${printable(other)} is no action, SKILL.md or config.yaml in a .dogged folder. For an mcp.json: dogged mcp trust`,
     );
   for (const path of paths) {
     trustFile(home, path);
@@ -26,6 +26,6 @@ export async function trust(files: string[], flags: { cwd?: string }): Promise<n
     .flatMap(libraryFiles)
     .flatMap((path) => whyUnseen(home, path) ?? []);
   for (const line of waiting) await print(line);
-  if (waiting.length === 0) tell('No action or skill here waits to be read.');
+  if (waiting.length === 0) tell('No action, skill or config file here waits to be read.');
   return 0;
 }

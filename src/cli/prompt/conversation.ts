@@ -54,7 +54,8 @@ export const atPrompt: Conversation = async (dogged, options, begin) => {
       keys: { escape: interrupt, 'shift+tab': () => void runSlash(session, '/approve') },
       onClose,
       onMessage(text) {
-        if (/^!\s*\S/.test(text)) runOwnCommand(session, text.slice(1).trim()).catch(complain);
+        // Several lines are most often a paste, whose first character means nothing to us.
+        if (/^!.+$/.test(text)) runOwnCommand(session, text.slice(1).trim()).catch(complain);
         else if (isSlash(text)) void runSlash(session, text).then((next) => next && editor.close());
         else void session.send(text);
       },

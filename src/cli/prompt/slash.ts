@@ -124,8 +124,9 @@ export async function runSlash(session: Session, text: string): Promise<boolean>
   const slash = slashNamed(name);
   try {
     const meant = slash ? undefined : invocation(text, await session.dogged.skills(session.workspace));
-    // A name such as /my-folder may begin a message.
-    if (meant || (!slash && /[^/a-z]/.test(name))) return await session.send(text, meant).then(() => false);
+    // A name such as /my-folder may begin a message, and so may any name in a paste of several lines.
+    const isMessage = text.includes('\n') || (!slash && /[^/a-z]/.test(name));
+    if (meant || isMessage) return await session.send(text, meant).then(() => false);
     session.note(`> ${oneLine(text, 200)}`);
     if (!slash) throw new UsageError(`There is no command ${printable(name)}. See /help.`);
     return (await slash.run(session, argument)) === 'leave';

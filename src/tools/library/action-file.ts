@@ -1,8 +1,8 @@
 /** Parses the YAML file of one action. */
 
 import * as z from 'zod';
-import { amount, count, text, version, yesOrNo } from '../../config/values.js';
-import { parseYaml } from '../../config/yaml.js';
+import { asTyped, command, count, listOf, number, seconds, text, version, yesOrNo } from '../../config/values.js';
+import { parseYaml, type ReadValue } from '../../config/yaml.js';
 import {
   type ActionDefinition,
   type ActionStep,
@@ -11,7 +11,10 @@ import {
   type Script,
 } from '../../protocol/actions.js';
 import { messageOf } from '../../protocol/errors.js';
+import type { Fields } from '../../text/json.js';
+import { asDeclared, problemWith } from './inputs.js';
 
+const MAX_STEPS = 100;
 const TYPES = ['string', 'number', 'integer', 'boolean', 'array', 'object'] as const;
 /**
  * A parameter may not have one of these names. It becomes a variable, so the model would be choosing what code runs.
@@ -24,37 +27,42 @@ const ParameterName = z
   .regex(/^[A-Za-z_]\w*$/, 'it becomes an environment variable, so use only letters, digits and "_"')
   .refine((name) => !RESERVED.test(name), 'that environment variable is reserved');
 
+const withType = (given: unknown): unknown => (typeof given === 'string' ? { type: given } : (given ?? {}));
+
 const Parameter = z.preprocess(
-  (given) => (typeof given === 'string' ? { type: given } : (given ?? {})),
+  withType,
   z
     .strictObject({
       type: z.enum(TYPES).default('string'),
       description: text.optional(),
       required: yesOrNo.optional(),
       default: z.unknown().optional(),
-      enum: z.array(z.unknown()).min(1).optional(),
-      pattern: z.string().optional(),
-      minimum: z.number().optional(),
-      maximum: z.number().optional(),
-      items: z.looseObject({}).optional(),
+      enum: listOf(z.unknown())
+        .refine((choices) => choices.length > 0, 'it is empty')
+        .optional(),
+      pattern: z.preprocess(asTyped, z.string()).optional(),
+      minimum: number.optional(),
+      maximum: number.optional(),
+      items: z.preprocess(withType, z.looseObject({})).optional(),
       properties: z.looseObject({}).optional(),
     })
-    .superRefine(({ required, ...schema }, context) => {
+    .transform(({ required, default: usual, enum: choices, ...given }, context) => {
+      // The numbers in `items` and `properties` are a schema's own.
+      const typed = asDeclared(given, undefined) as Fields;
+      const schema: Fields = given.type === 'array' ? { items: { type: 'string' }, ...typed } : typed;
+      if (choices) schema.enum = choices.map((choice) => asDeclared(choice, schema));
+      if (usual !== undefined) schema.default = asDeclared(usual, schema);
       try {
-        const fault = schema.default !== undefined && z.fromJSONSchema(schema as never).safeParse(schema.default).error;
-        if (fault) context.addIssue({ code: 'custom', path: ['default'], message: fault.issues[0]?.message });
-        else z.fromJSONSchema(schema as never);
+        const problem = problemWith(schema.default, schema);
+        if (problem && usual !== undefined) context.addIssue({ code: 'custom', path: ['default'], message: problem });
       } catch (error) {
         context.addIssue({ code: 'custom', message: messageOf(error) });
       }
+      return { schema, isRequired: (required ?? true) && usual === undefined };
     }),
 );
 
-/** A boolean is accepted as code, since YAML reads `run: true` as one. */
-const code = z
-  .union([z.string().regex(/\S/, 'it is empty'), z.boolean().transform(String)], 'expected text')
-  .optional();
-const Code = z.strictObject({ run: code, python: code });
+const Code = z.strictObject({ run: command.optional(), python: command.optional() });
 const Override = z.preprocess((given) => (typeof given === 'string' ? { run: given } : given), Code).optional();
 const platforms = z.strictObject({ linux: Override, darwin: Override, windows: Override }).optional();
 type WithCode = z.infer<typeof Code> & { platforms?: z.infer<typeof platforms> };
@@ -82,8 +90,8 @@ const Observer = z
     platforms,
     use: text.optional(),
     max_tries: count.optional(),
-    every_s: amount.optional(),
-    timeout_s: amount.optional(),
+    every_s: seconds.optional(),
+    timeout_s: seconds.optional(),
   })
   .refine((observer) => hasOneBody(observer, observer.use), 'give exactly one of run, python and use');
 
@@ -94,13 +102,34 @@ const ActionFile = z
     parameters: z.record(ParameterName, Parameter).optional(),
     ...Code.shape,
     platforms,
-    steps: z.array(Step).min(1).max(100).optional(),
+    steps: listOf(Step)
+      .refine(({ length }) => length > 0 && length <= MAX_STEPS, `give 1 to ${MAX_STEPS} steps`)
+      .optional(),
     continue_on_error: yesOrNo.optional(),
-    timeout_s: amount.optional(),
+    timeout_s: seconds.optional(),
     observer: Observer.optional(),
     approve: yesOrNo.optional(),
   })
-  .refine((action) => hasOneBody(action, action.steps), 'give exactly one of run, python and steps');
+  .refine((action) => hasOneBody(action, action.steps), 'give exactly one of run, python and steps')
+  .superRefine(({ steps, timeout_s, continue_on_error, parameters = {}, run = '' }, context) => {
+    const refuse = (key: string, message: string): void => context.addIssue({ code: 'custom', path: [key], message });
+    if (steps && timeout_s) refuse('timeout_s', "each step's own action has the limit; move it there");
+    if (!steps && continue_on_error)
+      refuse('continue_on_error', 'it is for steps; end a line that may fail with || true');
+    const spliced = Object.keys(parameters).find((name) => new RegExp(`\\{\\{ *(inputs\\.)?${name} *\\}\\}`).test(run));
+    if (spliced) refuse('run', `an input is a variable; write "$${spliced}"`);
+  });
+
+/** Other tools would fill these in. A `$` among other words may be meant for a shell, and is left as it is. */
+const REFERENCE = /\$\{\{|^\S*\$\{\S*$|^\$[A-Za-z_]\w*$|^\{\{.*\}\}$/;
+
+const readValue: ReadValue = (value, keys) => {
+  const isInput = keys[0] === 'steps' ? keys.includes('with') : keys[2] === 'default';
+  if (isInput && typeof value === 'string' && REFERENCE.test(value))
+    throw new Error('no variable is filled in here; a step gets the inputs and outputs that have its own names');
+  // A parameter with nothing after its name is a string.
+  return keys[0] === 'parameters' && keys.length === 2 ? value : (value ?? undefined);
+};
 
 function scriptFor(given: WithCode, platform: NodeJS.Platform): Script | undefined {
   const name = platform === 'win32' ? 'windows' : platform === 'darwin' ? 'darwin' : 'linux';
@@ -124,14 +153,14 @@ function stepsOf({ steps = [], continue_on_error = false }: z.infer<typeof Actio
   });
 }
 
-/** Gives undefined for an action that is only for other platforms. */
+/** Gives undefined for an action that is only for other platforms. A step's `with` has yet to be given its types. */
 export function parseAction(
   content: string,
   name: string,
   path: string,
   platform = process.platform,
 ): ActionDefinition | undefined {
-  const file = parseYaml(content, path, ActionFile);
+  const file = parseYaml(content, path, ActionFile, readValue);
   const { observer } = file;
   const body = file.steps ? { steps: stepsOf(file) } : scriptFor(file, platform);
   const look = observer && (observer.use ? { use: observer.use } : scriptFor(observer, platform));
@@ -143,15 +172,8 @@ export function parseAction(
     description: file.description,
     parameters: {
       type: 'object',
-      properties: Object.fromEntries(
-        parameters.map(([key, { required, ...schema }]) => [
-          key,
-          schema.type === 'array' ? { items: { type: 'string' }, ...schema } : schema,
-        ]),
-      ),
-      required: parameters.flatMap(([key, given]) =>
-        (given.required ?? true) && given.default === undefined ? [key] : [],
-      ),
+      properties: Object.fromEntries(parameters.map(([key, { schema }]) => [key, schema])),
+      required: parameters.flatMap(([key, { isRequired }]) => (isRequired ? [key] : [])),
     },
     body,
     timeoutS: file.timeout_s ?? DEFAULT_TIMEOUT_S,

@@ -9,6 +9,7 @@ import type { ActionDefinition } from '../../protocol/actions.js';
 import { messageOf } from '../../protocol/errors.js';
 import { BUILT_IN_NAMES } from '../registry.js';
 import { parseAction } from './action-file.js';
+import { inputsFor } from './inputs.js';
 
 const MAX_BYTES = 256 * 1024;
 const MAX_ACTIONS = 100;
@@ -30,9 +31,13 @@ export function readActions(
   const actions = new Map<string, ActionDefinition>();
   const sources = new Map<string, string>();
   for (const { folder, root } of places) {
-    for (const file of listFolder(folder).sort()) {
+    const files = listFolder(folder).sort();
+    for (const file of files) {
       const path = join(folder, file);
       const name = /^(.*)\.ya?ml$/i.exec(file)?.[1];
+      if (/\.ya?ml\.txt$/i.test(file)) warn(`${path}:1: take .txt off the file's name`);
+      if (file === `${name}.yml` && files.includes(`${name}.yaml`))
+        warn(`${path}:1: ${name}.yaml is used; keep one of them`);
       // A broken action still hides a farther one with its name, so that the wrong one is never run in its place.
       if (name === undefined || sources.has(name)) continue;
       sources.set(name, '');
@@ -52,7 +57,7 @@ export function readActions(
       }
     }
   }
-  const faults = stepFaults(actions);
+  const faults = stepFaults(actions, typeInputsOfSteps(actions));
   for (const [name, { step, problem }] of faults) {
     const lines = (sources.get(name) ?? '').split('\n');
     const from = lines.findIndex((line) => /\bsteps\b/.test(line) && !line.trimStart().startsWith('#'));
@@ -64,9 +69,24 @@ export function readActions(
 
 type StepFault = { step: string; problem: string };
 
-/** Finds the actions whose steps lead to a cycle, or to an action that did not load. */
-function stepFaults(actions: Map<string, ActionDefinition>): Map<string, StepFault> {
+/** Gives each step's `with` the types that its action declares, and finds the actions where one does not fit. */
+function typeInputsOfSteps(actions: Map<string, ActionDefinition>): Map<string, StepFault> {
   const faults = new Map<string, StepFault>();
+  for (const { name, body } of actions.values()) {
+    for (const step of 'steps' in body ? body.steps : []) {
+      const action = actions.get(step.action);
+      try {
+        if (action) step.with = inputsFor(action, step.with);
+      } catch (error) {
+        faults.set(name, { step: step.action, problem: messageOf(error) });
+      }
+    }
+  }
+  return faults;
+}
+
+/** Adds to `faults` the actions whose steps lead to a cycle, or to an action that cannot be used. */
+function stepFaults(actions: Map<string, ActionDefinition>, faults: Map<string, StepFault>): Map<string, StepFault> {
   const visited = new Set<string>();
   const visit = (name: string, trail: string[]): void => {
     const body = actions.get(name)?.body;

@@ -7,6 +7,7 @@ import type { ActionDefinition, ActionStep, Script } from '../../protocol/action
 import { ToolError } from '../../protocol/errors.js';
 import { type Halt, isHalt } from '../../protocol/halt.js';
 import { isFields } from '../../text/json.js';
+import { stoppingAtFailure } from '../../text/strict-shell.js';
 import { clip, oneLine } from '../../text/strings.js';
 import { type TryResult, tryResultOf } from '../../verdict/observer.js';
 import { MAX_ARGUMENT_BYTES } from '../shell/shell.js';
@@ -20,6 +21,8 @@ const MAX_OUTPUT = 50_000;
 type Values = Record<string, unknown>;
 
 const asText = (value: unknown): string => (typeof value === 'string' ? value : JSON.stringify(value));
+
+const strict = (script: Script): Script => ('bash' in script ? { bash: stoppingAtFailure(script.bash) } : script);
 
 /** Inputs reach the code only as the values of variables, so they are never parsed as code. */
 function asEnvironment(
@@ -75,7 +78,7 @@ export function libraryTool(
         const fits = Buffer.byteLength(JSON.stringify(output)) < MAX_ARGUMENT_BYTES;
         const shown = fits ? output : clip(asText(output), MAX_ARGUMENT_BYTES / 6);
         const observerEnv = { ...env, DOGGED_OUTPUT: asText(shown), DOGGED_OUTPUT_JSON: JSON.stringify(shown) };
-        const account = await context.shell.run(key, look, { timeoutS, env: observerEnv, role: 'observer' });
+        const account = await context.shell.run(key, strict(look), { timeoutS, env: observerEnv, role: 'observer' });
         const { verdict, ...rest } = tryResultOf(account);
         return {
           ...rest,
@@ -94,7 +97,7 @@ async function runCode(
   env: Record<string, string | undefined>,
   { key, shell }: ToolContext,
 ): Promise<ToolResult> {
-  const { status, output, text } = await shell.run(key, script, { timeoutS, env, role: 'action' });
+  const { status, output, text } = await shell.run(key, strict(script), { timeoutS, env, role: 'action' });
   const payload = findPayload(text);
   // A failure's output is shown whole, since its cause is in the log lines.
   return {

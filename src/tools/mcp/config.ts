@@ -61,7 +61,7 @@ export function mcpFiles(
   });
 }
 
-/** Of two servers with one name, the nearer wins. `env` should not hold the model's key. */
+/** Of two servers with one name, the nearer wins, even if it is turned off. `env` should not hold the model's key. */
 export async function mcpServers(
   workspace: string,
   home: Home,
@@ -69,7 +69,8 @@ export async function mcpServers(
   warn: (message: string) => void,
   checkout?: Checkout,
 ): Promise<McpServer[]> {
-  const servers = new Map<string, McpServer>();
+  const servers: McpServer[] = [];
+  const taken = new Set<string>();
   for (const { path, content, trust } of mcpFiles(workspace, home, env, warn, checkout)) {
     if (trust === 'untrusted') {
       warn(`The MCP servers in ${path} were not started. Read that file, then run: dogged mcp trust`);
@@ -77,11 +78,10 @@ export async function mcpServers(
     }
     const { parseMcpFile } = await import('./file.js');
     try {
-      for (const server of parseMcpFile(content, path, { env, workspace }, warn))
-        if (!servers.has(server.name)) servers.set(server.name, server);
+      servers.push(...parseMcpFile(content, path, { env, workspace, taken }, warn));
     } catch (error) {
       warn(messageOf(error));
     }
   }
-  return [...servers.values()];
+  return servers;
 }

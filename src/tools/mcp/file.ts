@@ -2,130 +2,197 @@
 
 import { homedir } from 'node:os';
 import { basename, resolve } from 'node:path';
-import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
+import { type Node, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
 import * as z from 'zod';
 import type { Env } from '../../config/paths.js';
-import { amount, yesOrNo } from '../../config/values.js';
+import { asTyped, count, listOf, names, seconds, text, yesOrNo } from '../../config/values.js';
+import { expanded } from '../../config/variables.js';
 import { messageOf, UsageError } from '../../protocol/errors.js';
 import { MCP_TIMEOUTS, type McpServer } from '../../protocol/mcp.js';
+import { asFields, type Fields, isFields } from '../../text/json.js';
+import { someOf } from '../../text/strings.js';
 
-const word = z.union([z.string(), z.number(), z.boolean()]).transform(String);
+const word = z.preprocess(asTyped, z.string('expected text'));
 const words = z.record(z.string(), word);
 
-/** Unknown keys are allowed, since the file is shared with other tools. */
 const Entry = z
-  .looseObject({
-    type: z.string(),
-    command: z.union([z.string(), z.array(word).min(1)]),
-    args: z.array(word),
+  .object({
+    type: z.string().toLowerCase(),
+    command: listOf(text),
+    args: z
+      .unknown()
+      .refine(
+        (given) => typeof given !== 'string' || !/\s/.test(given),
+        'write each argument as an item: ["-y", "name"]',
+      )
+      .pipe(listOf(word)),
     env: words,
-    environment: words,
     cwd: z.string(),
-    url: z.string(),
-    serverUrl: z.string(),
-    httpUrl: z.string(),
+    url: z.string().trim(),
     headers: words,
     oauth: z.union([
       z.boolean(),
-      z.looseObject({ clientId: word, clientSecret: word, scope: word, callbackPort: amount }).partial(),
+      z.object({ clientId: word, clientSecret: word, scope: names, scopes: names, callbackPort: count }).partial(),
     ]),
     disabled: yesOrNo,
     enabled: yesOrNo,
-    startup_timeout_s: amount,
-    timeout_s: amount,
+    enabledTools: names,
+    disabledTools: names,
+    startup_timeout_s: seconds,
+    timeout_s: seconds,
+    timeout: seconds,
   })
   .partial();
+type Entry = z.infer<typeof Entry>;
 
-/** Expands `${NAME}`, `${NAME:-default}`, `${env:NAME}` and `{env:NAME}`. */
-function expand(text: string, env: Env, workspace: string): string {
+/** Other programs have these names for our keys. */
+const OTHER_NAMES: { [Key in keyof Entry]: string[] } = {
+  type: ['transport', 'transportType'],
+  env: ['environment'],
+  url: ['serverUrl', 'httpUrl'],
+  headers: ['http_headers'],
+  enabledTools: ['includeTools', 'allowedTools', 'allowTools', 'tools'],
+  disabledTools: ['excludeTools', 'excludedTools', 'disallowedTools', 'blockedTools'],
+  startup_timeout_s: ['startup_timeout_sec'],
+  timeout_s: ['tool_timeout_sec'],
+};
+/** These keys describe a server, or spare another program's prompts. Nothing is lost by ignoring them. */
+const HARMLESS =
+  /^([$_/].*|name|title|description|comment|version|icon|gallery|source|dev|inputs|trust|autoApprove|alwaysAllow)$/;
+/** Some programs count `timeout` in seconds, up to this many, and the others in milliseconds. */
+const MOST_TIMEOUT_S = 3600;
+
+const spelling = (key: string): string => key.toLowerCase().replace(/[_-]/g, '');
+const OUR_KEYS = new Map(
+  Entry.keyof().options.flatMap((key) => [key, ...(OTHER_NAMES[key] ?? [])].map((name) => [spelling(name), key])),
+);
+
+function entryOf(given: unknown): Entry {
+  if (!isFields(given)) throw new Error('it needs a command, or a url that starts with http');
+  const fields: Fields = {};
+  for (const [name, value] of Object.entries(given)) {
+    const key = OUR_KEYS.get(spelling(name));
+    if (!key) continue;
+    const isAddedTo = key in fields && /Tools$/.test(key);
+    fields[key] = isAddedTo ? [fields[key], value].flat() : (fields[key] ?? value);
+  }
+  const { data, error } = Entry.safeParse(fields);
+  if (!data) throw new Error(`${error.issues[0]?.path.join('.')}: ${error.issues[0]?.message}`);
+  return data;
+}
+
+function transportOf(entry: Entry, env: Env, workspace: string): McpServer['transport'] {
   const known: Env = {
     ...env,
     workspaceFolder: workspace,
     workspaceFolderBasename: basename(workspace),
     userHome: env.HOME ?? homedir(),
   };
-  return text.replace(/(?:\$\{(?:env:)?|\{env:)([^{}]+?)(?::-([^{}]*))?\}/g, (_, name: string, fallback?: string) => {
-    const value = fallback === undefined ? known[name] : known[name] || fallback;
-    if (value !== undefined) return value;
-    throw new Error(
-      name.startsWith('input:')
-        ? `dogged cannot prompt for ${name}; use an environment variable`
-        : `the variable ${name} is not set`,
-    );
-  });
-}
-
-function serverOf(name: string, given: unknown, env: Env, workspace: string): McpServer | undefined {
-  const { data: entry, error } = Entry.safeParse(
-    JSON.parse(JSON.stringify(given), (_key, value) => value ?? undefined),
-  );
-  if (!entry) throw new Error(`${error.issues[0]?.path.join('.')}: ${error.issues[0]?.message}`);
-  if (entry.disabled || entry.enabled === false) return undefined;
-  const fill = (text: string): string => expand(text, env, workspace);
+  const fill = (written: string): string => expanded(written, known);
   const fillAll = (record: Record<string, string> = {}): Record<string, string> =>
     Object.fromEntries(Object.entries(record).map(([key, value]) => [key, fill(value)]));
-  const limits = {
-    startupTimeoutS: entry.startup_timeout_s ?? MCP_TIMEOUTS.startupTimeoutS,
-    callTimeoutS: entry.timeout_s ?? MCP_TIMEOUTS.callTimeoutS,
-  };
 
   const [command, ...args] = [entry.command ?? [], entry.args ?? []].flat().map(fill);
-  if (entry.command && command) {
-    const cwd = resolve(workspace, fill(entry.cwd ?? '.'));
-    return {
-      name,
-      transport: { type: 'stdio', command, args, env: fillAll(entry.env ?? entry.environment), cwd },
-      ...limits,
-    };
-  }
-  const url = fill(entry.url ?? entry.serverUrl ?? entry.httpUrl ?? '');
+  if (entry.command?.length && command)
+    return { type: 'stdio', command, args, env: fillAll(entry.env), cwd: resolve(workspace, fill(entry.cwd ?? '.')) };
+  const url = fill(entry.url ?? '');
   if (!/^https?:\/\//i.test(url) || !URL.canParse(url))
     throw new Error('it needs a command, or a url that starts with http');
-  const { clientId, clientSecret, scope, callbackPort } = (typeof entry.oauth === 'object' && entry.oauth) || {};
-  const oauth = {
-    clientId: clientId && fill(clientId),
-    clientSecret: clientSecret && fill(clientSecret),
-    scope,
-    callbackPort,
-  };
+  const remote = { type: entry.type === 'sse' ? 'sse' : 'http', url, headers: fillAll(entry.headers) } as const;
+  if (typeof entry.oauth !== 'object') return remote;
+  const { clientId, clientSecret, scopes, scope = scopes, callbackPort } = entry.oauth;
   return {
-    name,
-    transport: {
-      type: entry.type === 'sse' ? 'sse' : 'http',
-      url,
-      headers: fillAll(entry.headers),
-      ...(typeof entry.oauth === 'object' && { oauth }),
+    ...remote,
+    oauth: {
+      clientId: clientId && fill(clientId),
+      clientSecret: clientSecret && fill(clientSecret),
+      scope: scope?.join(' '),
+      callbackPort,
     },
-    ...limits,
   };
 }
 
-/** A server that cannot be used is reported to `warn`, and the others are still given. */
+function serverOf(name: string, entry: Entry, env: Env, workspace: string): McpServer {
+  const { timeout, enabledTools, disabledTools } = entry;
+  const timeoutS = entry.timeout_s ?? (timeout && timeout > MOST_TIMEOUT_S ? timeout / 1000 : timeout);
+  return {
+    name,
+    transport: transportOf(entry, env, workspace),
+    startupTimeoutS: entry.startup_timeout_s ?? MCP_TIMEOUTS.startupTimeoutS,
+    callTimeoutS: timeoutS ?? MCP_TIMEOUTS.callTimeoutS,
+    enabledTools,
+    disabledTools,
+  };
+}
+
+/** A number is given as it was typed, since `1.10` may be a version. A key that is null counts as absent. */
+function parseJsonc(content: string, path: string): unknown {
+  const fault = (offset: number, problem: string): UsageError =>
+    new UsageError(`${path}:${content.slice(0, offset).split('\n').length}: ${problem}`);
+  const read = ({ type, value, offset, length, children = [] }: Node): unknown => {
+    if (type === 'number') return content.slice(offset, offset + length);
+    if (type !== 'object') return type === 'array' ? children.map(read) : value;
+    const fields = new Map<string, unknown>();
+    for (const property of children) {
+      const [key, item] = (property.children ?? []).map(read) as [string, unknown];
+      if (fields.has(key) && !HARMLESS.test(key)) throw fault(property.offset, `"${key}" is given twice`);
+      if (item !== null) fields.set(key, item);
+    }
+    return Object.fromEntries(fields);
+  };
+  const errors: ParseError[] = [];
+  const tree = parseTree(content, errors, { allowTrailingComma: true, allowEmptyContent: true });
+  const [syntax] = errors;
+  if (!syntax) return tree ? read(tree) : {};
+  if (content.startsWith('```', syntax.offset)) throw fault(syntax.offset, 'remove the ``` lines around the JSON');
+  const problem = printParseErrorCode(syntax.error).replace(/\B[A-Z]/g, ' $&');
+  throw fault(syntax.offset, problem.toLowerCase());
+}
+
+/** Finds the servers by name, and the file's other keys. A file may also be nothing but its servers. */
+function serversIn(file: unknown, path: string): { entries: [string, unknown][]; others: string[] } {
+  const fields = Object.entries(asFields(file)).filter(([key]) => !/^(\$|\/\/|_comment$|inputs$)/.test(key));
+  const isList = ([key]: [string, unknown]): boolean => /^(mcpservers|servers|mcp)$/.test(spelling(key));
+  const lists = fields.filter(isList).map(([key, list]) => (key === 'mcp' && asFields(list).servers) || list);
+  if (![file, ...lists].every(isFields))
+    throw new UsageError(`${path}:1: expected "mcpServers", with an entry for each name`);
+  if (lists.length === 0) return { entries: fields, others: [] };
+  return {
+    entries: lists.flatMap((list) => Object.entries(asFields(list))),
+    others: fields.filter((field) => !isList(field)).map(([key]) => key),
+  };
+}
+
+/**
+ * A server that cannot be used is reported to `warn`, and the others are still given.
+ * One whose name is `taken` is left out, and the file's own names are added to those.
+ */
 export function parseMcpFile(
   content: string,
   path: string,
-  about: { env: Env; workspace: string },
+  { env, workspace, taken = new Set() }: { env: Env; workspace: string; taken?: Set<string> },
   warn: (message: string) => void,
 ): McpServer[] {
-  const errors: ParseError[] = [];
-  const file = parse(content, errors, { allowTrailingComma: true, allowEmptyContent: true }) ?? {};
-  const [syntax] = errors;
-  if (syntax) {
-    const problem = printParseErrorCode(syntax.error)
-      .replace(/\B[A-Z]/g, ' $&')
-      .toLowerCase();
-    throw new UsageError(`${path}:${content.slice(0, syntax.offset).split('\n').length}: ${problem}`);
-  }
-  const servers: unknown = file.mcpServers ?? file.servers ?? file.mcp?.servers ?? file.mcp ?? file;
-  if (typeof servers !== 'object' || !servers || Array.isArray(servers))
-    throw new UsageError(`${path}:1: expected "mcpServers", with an entry for each name`);
-  return Object.entries(servers).flatMap(([name, entry]) => {
+  const warnOfUnused = (place: string, keys: string[]): void => {
+    const unused = keys.filter((key) => !HARMLESS.test(key));
+    if (unused.length > 0) warn(`${place} has ${someOf(unused, 5)}, which dogged does not use.`);
+  };
+  const { entries, others } = serversIn(parseJsonc(content, path), path);
+  warnOfUnused(path, others);
+  return entries.flatMap(([name, given]) => {
+    if (taken.has(name)) return [];
+    taken.add(name);
+    const place = `MCP server "${name}" in ${path}`;
     try {
-      return servers === file && ['$schema', 'inputs'].includes(name)
-        ? []
-        : (serverOf(name, entry, about.env, about.workspace) ?? []);
+      const entry = entryOf(given);
+      if (entry.disabled || entry.enabled === false) return [];
+      warnOfUnused(
+        place,
+        Object.keys(asFields(given)).filter((key) => !OUR_KEYS.has(spelling(key))),
+      );
+      return serverOf(name, entry, env, workspace);
     } catch (error) {
-      warn(`MCP server "${name}" in ${path} is skipped: ${messageOf(error)}.`);
+      warn(`${place} is skipped: ${messageOf(error)}.`);
       return [];
     }
   });
