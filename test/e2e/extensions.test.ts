@@ -140,10 +140,16 @@ test('the real filesystem server works', async () => {
       ][turn],
   );
   userServers({
-    fs: { command: join(ROOT, 'node_modules/.bin/mcp-server-filesystem'), args: [`\${workspaceFolder}`] },
+    fs: {
+      command: join(ROOT, 'node_modules/.bin/mcp-server-filesystem'),
+      args: [`\${workspaceFolder}`],
+      disabledTools: ['move_*'],
+    },
   });
   expect(await task.run(['--check', 'test -f made'])).toMatchObject({ stoppedBy: 'success' });
   expect([task.model.last.last, task.entries('warning')]).toEqual(['by MCP', []]);
+  expect(task.model.last.raw).toContain('fs__edit_file');
+  expect(task.model.last.raw).not.toContain('fs__move_file');
 });
 
 test('a program that hosts the worker adds typed tools, observers and guardrails, and no plain worker takes its place', {

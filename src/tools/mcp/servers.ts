@@ -5,7 +5,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import { messageOf, ToolError } from '../../protocol/errors.js';
-import type { McpServer, McpTool } from '../../protocol/mcp.js';
+import { isToolEnabled, type McpServer, type McpTool } from '../../protocol/mcp.js';
 import { clip, oneLine } from '../../text/strings.js';
 import { atMostOnce } from '../at-most-once.js';
 import type { Tool } from '../tool.js';
@@ -62,13 +62,15 @@ export class McpServers {
     const names = new Set(taken);
     const tools: McpTool[] = [];
     for (const [index, listing] of listings.entries()) {
-      const server = servers[index]?.name ?? '';
+      const entry = servers[index] as McpServer;
+      const server = entry.name;
       if (listing.status === 'rejected')
         warn(`MCP server "${server}" is not available, so its tools are not offered: ${messageOf(listing.reason)}`);
       for (const listed of listing.status === 'fulfilled' ? listing.value : []) {
         const { name: tool, description, inputSchema, annotations } = Listed.safeParse(listed).data ?? {};
         try {
           if (!tool) throw new Error('it is not a tool definition');
+          if (!isToolEnabled(entry, tool)) continue;
           if (tools.some((known) => known.server === server && known.tool === tool)) continue;
           const name = safeName(server, tool, names);
           const readOnly = annotations?.readOnlyHint === true;
