@@ -2,6 +2,7 @@
 import { markWritten, tellTheModel, warnThePerson } from '../agent/news.js';
 import { isContest, isSubTask, parentOf } from '../config/task-kind.js';
 import { branchOf, metricOf } from '../config/task-settings.js';
+import { maskVisits, visitsFile } from '../config/visits.js';
 import type { Stop } from '../journal/folder.js';
 import { notify } from '../journal/notify.js';
 import { clearSpentStop, endingIn, loadSettings, readInbox, unread } from '../journal/steering.js';
@@ -153,6 +154,7 @@ async function finish(open: OpenTask, { at, keepsJobs, ...ending }: Stop, jobs: 
     isProved ? candidateOf(task)?.commitTree : undefined,
   );
   await noteSecretsAdded(open);
+  maskVisits(visitsFile(task.folder.path), task.mask);
   await closeCheckout(open);
   warnThePerson(tools);
   const stoppedJobs = isKept || jobs.length === 0 ? undefined : jobs;

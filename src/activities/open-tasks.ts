@@ -6,6 +6,7 @@ import { readTail } from '../journal/read.js';
 import { workedMs } from '../journal/state.js';
 import type { TaskStore } from '../journal/store.js';
 import type { StoredTask } from '../journal/task.js';
+import { asleepSince } from '../os/sleeps.js';
 import type { TaskState } from '../protocol/journal.js';
 import type { Ending } from '../protocol/task.js';
 import { withTotal } from '../protocol/usage.js';
@@ -62,7 +63,7 @@ export class OpenTasks implements Family {
   budgetOf({ folder, state, settings }: StoredTask): Budget {
     const line = [...folder.above(), folder].map(({ id }) => id);
     const { turns, usage } = spentByFamily(line, this.stateIfAny);
-    const seconds = workedMs(state, Date.now()) / 1000;
+    const seconds = workedMs(state, Date.now() - asleepSince(state.at)) / 1000;
     return {
       spent: { turns, tokens: withTotal(usage).totalTokens, cost: usage.cost ?? 0, seconds },
       // A contest has no time limit of its own, since each attempt enforces the limit itself.

@@ -3,8 +3,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { KeepAwake } from '../os/keep-awake.js';
 import type { OpenTasks } from './open-tasks.js';
 
-/** No machine goes to sleep after less than a minute, so most short tasks never start an inhibitor. */
-const EVERY_MS = 10_000;
+const EVERY_MS = 2000;
+/** Reading every open task's state costs more than asking which are busy, so it is done only this often. */
+const FULL_LOOK_EVERY = 5;
 
 function isWorking(tasks: OpenTasks, id: string): boolean {
   try {
@@ -20,10 +21,12 @@ function isWorking(tasks: OpenTasks, id: string): boolean {
 export async function stayAwakeWhileWorking(tasks: OpenTasks, signal: AbortSignal): Promise<void> {
   if (process.env.DOGGED_KEEP_AWAKE === '0') return;
   const awake = new KeepAwake();
-  while (!signal.aborted) {
-    const isNeeded = tasks.busyIds().length > 0 || tasks.store.openIds().some((id) => isWorking(tasks, id));
-    if (isNeeded) awake.turnOn();
-    else awake.turnOff();
+  for (let look = 0; !signal.aborted; look++) {
+    if (tasks.busyIds().length > 0) awake.turnOn();
+    else if (look % FULL_LOOK_EVERY === 0) {
+      if (tasks.store.openIds().some((id) => isWorking(tasks, id))) awake.turnOn();
+      else awake.turnOff();
+    }
     await sleep(EVERY_MS, undefined, { signal }).catch(() => {});
   }
   awake.turnOff();

@@ -32,7 +32,7 @@ export function whyNoAnswer(task: StoredTask, reply: Reply): string | undefined 
 /** Says why a reply with no tool call is not an answer, if it is not. */
 export function whyUnfinished({ text, flaw }: Reply, testsFail: boolean): string | undefined {
   const tail = text.trim().slice(-400);
-  if (flaw === 'cut') return 'the reply was cut off by the output limit or a content filter';
+  if (flaw === 'cut') return 'the reply was cut off by the output limit';
   if (flaw === 'call_as_text') return "a tool call came as text, which the server's tool parser did not understand";
   if (!tail) return 'the reply was empty';
   if (tail.endsWith(':') || ANNOUNCEMENT.test(tail)) return 'the reply announced a next move and did not make it';

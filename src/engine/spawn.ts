@@ -5,7 +5,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import type { Env, Home } from '../config/paths.js';
-import { withoutSecrets } from '../config/secrets.js';
+import { modelKeysIn, withoutSecrets } from '../config/secrets.js';
 import { identify, type ProcessId } from '../os/process.js';
 import { DoggedError } from '../protocol/errors.js';
 import { CLI_MAIN } from './build.js';
@@ -46,7 +46,7 @@ function spawnDetached(
   const log = fs.openSync(logOf(home, part), 'a', 0o600);
   // The engine gets no secrets.
   // Each task brings its own key and environment, and the cluster's settings are in the home.
-  const keys = [env.OPENAI_API_KEY, env.ANTHROPIC_API_KEY].flatMap((key) => key || []);
+  const keys = modelKeysIn(env);
   const inherited = Object.entries(withoutSecrets(env, keys)).filter(([name]) => !name.startsWith('TEMPORAL_'));
   try {
     const child = spawn(argv[0], argv.slice(1), {

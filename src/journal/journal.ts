@@ -2,6 +2,7 @@
 import fs from 'node:fs';
 import { promisify } from 'node:util';
 import { readRange } from '../os/files.js';
+import { asleepSince } from '../os/sleeps.js';
 import type { Draft, Entry, EntryOf, TaskState } from '../protocol/journal.js';
 import { linesBackwards, parseEntry, readTail } from './read.js';
 import { fold } from './state.js';
@@ -71,7 +72,8 @@ export class Journal {
     const at = Date.now();
     let state = this.state;
     const stamp = ({ type, ...rest }: Draft): Entry => {
-      const entry = { type, seq: state.seq + 1, at, ...rest } as Entry;
+      const asleepMs = type === 'checkpoint' ? 0 : asleepSince(state.at);
+      const entry = { type, seq: state.seq + 1, at, ...(asleepMs > 0 && { asleepMs }), ...rest } as Entry;
       state = fold(state, entry);
       return entry;
     };

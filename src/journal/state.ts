@@ -27,7 +27,6 @@ export const EMPTY_STATE: TaskState = {
   usage: NO_USAGE,
   workedMs: 0,
   recent: [],
-  fingerprint: 0,
   sentBack: NOT_SENT_BACK,
   contextFrom: 0,
   contextTokens: 0,
@@ -62,7 +61,7 @@ export function fold(state: TaskState, entry: Entry): TaskState {
     ...(PAST_ENTRY_TYPES.has(entry.type) && { pastSeq: entry.seq }),
     seq: entry.seq,
     at: entry.at,
-    workedMs: entry.type === 'forked' ? 0 : workedMs(state, entry.at),
+    workedMs: entry.type === 'forked' ? 0 : workedMs(state, entry.at - (entry.asleepMs ?? 0)),
   };
 }
 

@@ -22,6 +22,7 @@ import { learnedAbout } from './learned.js';
 import { evidenceSoFar } from './proof.js';
 import { readTail } from './read.js';
 import { metricResult, roundsSoFar, targetOf } from './rounds.js';
+import { maskOf } from './secrets.js';
 import { workedMs } from './state.js';
 
 export interface TaskStatus extends TaskFacts {
@@ -179,7 +180,7 @@ export function statusOf(folder: TaskFolder, engineUp: boolean): TaskStatus {
     branch: branchOf(settings),
     pool: pool && { name: pool.name, repo: pool.repo, ref: pool.ref, worker: hostname() },
     sandbox: policy.mode,
-    hosts: policy.reach && readVisits(visitsFile(folder.path)),
+    hosts: policy.reach && visitsOf(folder, settings),
     model: endpoint.model,
     fallback: fallback && { model: fallback.endpoint.model, inUse: outage !== undefined },
     turn: state.turn,
@@ -209,6 +210,12 @@ export function statusOf(folder: TaskFolder, engineUp: boolean): TaskStatus {
     result,
     ...(kind.is === 'contest' && { attempts: kind.attempts.length, ...ofAttempts(subTasks, state.result) }),
   };
+}
+
+/** A command may have put a secret in a host's name. */
+function visitsOf(folder: TaskFolder, settings: TaskSettings): Visits {
+  const visits = readVisits(visitsFile(folder.path));
+  return visits.reached.length + visits.refused.length > 0 ? maskOf(folder, settings).record(visits) : visits;
 }
 
 /** A task with attempts does no work itself. It shows the turns of them all, and the work of the winner. */

@@ -74,11 +74,10 @@ export const TaskState = z.object({
   usage: Usage,
   /** This is set once the task has gone on after an ending. For a sub-task, this much is in its parent's count too. */
   usageAtFirstEnd: Usage.optional(),
-  /** This is the time since the start, less the time spent stopped or waiting for a person. */
+  /** This is the time since the start, less the time spent stopped, waiting for a person or on a machine that slept. */
   workedMs: z.number(),
-  /** `recent` has a fingerprint of each recent turn's calls and results. `fingerprint` is that of the current turn. */
+  /** This has a fingerprint of each recent action, with -1 after each turn. */
   recent: z.array(z.number()),
-  fingerprint: z.number(),
   /**
    * `idle` counts the answers sent back since the model last did something new, and `futile` those since the checks'
    * output last changed.
@@ -132,8 +131,16 @@ export const TaskState = z.object({
 });
 export type TaskState = z.infer<typeof TaskState>;
 
+const OF_EVERY_ENTRY = {
+  seq: z.number(),
+  at: z.number(),
+  key: z.string().optional(),
+  /** The machine slept for this long since the entry before. */
+  asleepMs: z.number().optional(),
+};
+
 const entry = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
-  z.object({ type: z.literal(type), seq: z.number(), at: z.number(), key: z.string().optional(), ...shape });
+  z.object({ type: z.literal(type), ...OF_EVERY_ENTRY, ...shape });
 
 /** An action with a `parent` is a part of the action with that key. It does not answer the model's call itself. */
 const ofAction = {

@@ -82,10 +82,10 @@ describe.each([
   ['responses', 'gpt-6.1-sol'],
 ])('the cache of %s', { tags: 'slow' }, (api, model) => {
   const flags = ['--no-plan', '--api', api, '--model', model];
-  const wordy = (turn: number) => ({ ...noisy(turn), text: 'word '.repeat(400) });
+  const wordy = (turn: number) => ({ ...noisy(turn), text: 'word '.repeat(200) });
 
   test('keeps what earlier batches masked, and serves the request for a summary', async () => {
-    const task = await machine.task(counting(70, wordy));
+    const task = await machine.task(counting(110, wordy));
     expect(await task.run(flags)).toMatchObject({ stoppedBy: 'model' });
     const turns = task.entries('turn');
     const afterBatches = task

@@ -61,21 +61,25 @@ test('commands reach the hosts that the person named, by the proxy or without it
       ...[get('http://goal.test'), get('http://goal.test', '-p'), get('http://env.test:81', DIRECT), fetchIt],
       ...[get('http://locked.test', DIRECT), get('http://sponsor.test'), get('http://other.test', DIRECT)],
       ...[get('http://goal.test:81', '-p'), get('http://other.test', `-x http://127.0.0.1:${port}`)],
+      get('http://$PASSED.test'),
     ]
       .map((command) => bash(command))
       .concat('Done.'),
     { 'package-lock.json': '{"resolved": "https://locked.test/a.tgz",\n"funding": "https://sponsor.test"}' },
   );
   task.goal = 'Read goal.test';
-  await task.run(['--allow-host', '*.wild.test:8080'], { env: { ...env, API: 'http://env.test:81/v1' } });
+  const given = { ...env, API: 'http://env.test:81/v1', PASSED: 'DUMMY4fJq82LmZx71' };
+  await task.run(['--allow-host', '*.wild.test:8080', '--env', 'PASSED'], { env: given });
   expect(task.model.last.results).toEqual([
     ...Array(5).fill(SERVED),
     ...['sponsor.test', 'other.test', 'goal.test:81', `localhost:${port}`].map((host) => refused(task, host)),
+    expect.stringContaining('[secret: PASSED, in lower case].test'),
   ]);
   expect(got).toEqual(['goal.test', 'goal.test', 'env.test:81', 'a.wild.test:8080', 'locked.test']);
   const { stdout } = await task.do('report');
   expect(stdout).toContain('Hosts reached: `goal.test`, `env.test:81`, `a.wild.test:8080`, `locked.test`');
   expect(stdout).toContain('Hosts refused: `sponsor.test`, `other.test`, `goal.test:81`');
+  expect(stdout + task.model.last.raw).not.toMatch(/dummy4fJq/i);
 });
 
 test("a check that needs the person's service says so at the start, and one command allows it", slow, async () => {
