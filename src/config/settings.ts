@@ -89,7 +89,7 @@ export const SETTINGS = {
   fallbackModel: { kind: 'text', of: 'model', config: 'fallback_model', flag: '--fallback-model <name>', help: 'carries on while the model is down or out of quota' },
   local: { kind: 'model', of: 'model', config: 'local', flag: '--local [model]', help: 'run the model on this machine: a GGUF file or a name on Hugging Face' },
 
-  effort: { kind: ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'], of: 'task', stored: true, flag: '--effort <level>', help: "how hard the model reasons, if not as the config file or its provider says" },
+  effort: { kind: ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'], of: 'task', stored: true, pool: true, flag: '--effort <level>', help: "how hard the model reasons, if not as the config file or its provider says" },
   reasoning: { kind: 'switch', of: 'task', stored: true, flag: '--reasoning', help: "show the model's reasoning, and ask for a summary where it is hidden" },
   review: { kind: 'switch', of: 'task', config: 'review', stored: true, pool: 'unset', flag: '--review', help: 'have a model review the work once the checks pass (the default, but for --local)', off: 'let the checks and flags alone decide' },
   reviewModel: { kind: 'text', of: 'task', config: 'review_model', flag: '--review-model <name>', help: "the reviewer's model (default: the task's own)" },

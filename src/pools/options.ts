@@ -98,7 +98,11 @@ export function tightened(workers: TaskSettings, asked: Bounds): TaskSettings {
       warnings.push(`${flagOf(name)} stays ${own}: the worker does not allow ${wish}.`);
       continue;
     }
-    settings = withValue(settings, storedAt(name) ?? [], wish === 'none' ? undefined : wish);
+    settings = withValue(
+      settings,
+      storedAt(name) ?? [],
+      wish === 'none' && 'liftable' in SETTINGS[name] ? undefined : wish,
+    );
     if (name === 'maxCost') settings = { ...settings, costFrom: undefined };
   }
   const { fallback, policy } = settings;
