@@ -2,6 +2,7 @@
 
 import * as z from 'zod';
 import { endingOf, readInbox } from '../../journal/steering.js';
+import { awakeSince } from '../../os/sleeps.js';
 import { backstopMs, waiting } from '../../protocol/halt.js';
 import { keys } from '../../protocol/keys.js';
 import { clip } from '../../text/strings.js';
@@ -82,7 +83,8 @@ export const wait = defineTool({
     const limitS = isSleep
       ? Math.min(seconds ?? 0, timeout_s || Infinity)
       : (timeout_s ?? (seconds || DEFAULT_TIMEOUT_S));
-    const leftMs = (): number => startedAt + limitS * 1000 - Date.now();
+    // A wait for a time is for the world outside, which goes on while the machine sleeps. A job does not.
+    const leftMs = (): number => limitS * 1000 - (isSleep ? Date.now() - startedAt : awakeSince(startedAt));
     const standing: Standing = job
       ? await lookAtJob(job, context)
       : until

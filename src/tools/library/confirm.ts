@@ -1,6 +1,7 @@
 /** Asks an action's observer whether the action worked. The observer's verdict overrides the action's own. */
 
 import { unlessAborted } from '../../os/abort.js';
+import { awakeTimeout } from '../../os/sleeps.js';
 import type { Patience } from '../../protocol/actions.js';
 import { messageOf } from '../../protocol/errors.js';
 import { type Halt, isHalt } from '../../protocol/halt.js';
@@ -51,7 +52,7 @@ export async function tryHostedObserver(
 ): Promise<TryResult> {
   const observer = observers?.[name];
   if (!observer) return { verdict: 'fail', message: `This worker has no observer named "${name}".` };
-  const limit = AbortSignal.any([signal, AbortSignal.timeout(Math.ceil(seconds * 1000))]);
+  const limit = AbortSignal.any([signal, awakeTimeout(seconds * 1000)]);
   try {
     const { success, message = '' } =
       (await unlessAborted(limit, () => observer({ ...seen, workspace: task.settings.workspace, signal: limit }))) ??
