@@ -2,7 +2,7 @@
  * Keeps a prompt in Anthropic's cache while the task is busy between two turns. The cache drops a prompt five minutes
  * after its last use. Reading it starts those minutes again, and costs a small part of what writing it again would.
  */
-import { type Agent, type Cached, priced } from '../agent/model-call.js';
+import { type Cached, type Caller, priced } from '../agent/model-call.js';
 import type { Entry } from '../protocol/journal.js';
 import { outOfFunds } from '../task/limits.js';
 import type { Effects } from './effects.js';
@@ -47,14 +47,14 @@ export class CacheKeeper {
     this.#timer = undefined;
   }
 
-  keep(agent: Agent, cached: Cached, made = 0): void {
+  keep(caller: Caller, cached: Cached, made = 0): void {
     this.stop();
     const refresh = async (): Promise<void> => {
       const usedAt = Date.now();
-      const isKept = await this.effects.once('refresh', () => refreshed(agent, cached, made)).catch(() => false);
+      const isKept = await this.effects.once('refresh', () => refreshed(caller, cached, made)).catch(() => false);
       // A new turn may have begun meanwhile.
       if (this.#timer !== timer) return;
-      if (isKept) this.keep(agent, { ...cached, usedAt }, made + 1);
+      if (isKept) this.keep(caller, { ...cached, usedAt }, made + 1);
       else this.stop();
     };
     const timer = setTimeout(refresh, cached.usedAt + REFRESH_MS - Date.now()).unref();
@@ -63,8 +63,8 @@ export class CacheKeeper {
 }
 
 /** Refreshes the cache if that is still worth its cost, and says whether the prompt was there. */
-async function refreshed(agent: Agent, { tokens, usedAt, refresh }: Cached, made: number): Promise<boolean> {
-  const { task, tools, model, signal } = agent;
+async function refreshed(caller: Caller, { tokens, usedAt, refresh }: Cached, made: number): Promise<boolean> {
+  const { task, tools, model, signal } = caller;
   const { state, journal } = task;
   const budget = tools.family.budgetOf(task);
   const isBusy = (state.unanswered > 0 || state.answering) && !state.hold && !state.result;

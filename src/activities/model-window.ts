@@ -1,5 +1,5 @@
 /** Finds a model's window before its first request, and tells the person what is not known about the model. */
-import { type Agent, learn, learned } from '../agent/model-call.js';
+import { type Caller, learn, learned } from '../agent/model-call.js';
 import { canCountCost } from '../config/models.js';
 import type { StoredTask } from '../journal/task.js';
 import { isProprietary } from '../model/catalogue.js';
@@ -10,21 +10,21 @@ import { hasDefaultWindow, workingWindow } from '../protocol/window.js';
 /** Each endpoint is asked once while the task is in memory. */
 const asked = new WeakMap<StoredTask, Set<number>>();
 
-export async function withStatedWindow(agent: Agent): Promise<Agent> {
-  const { task, model, signal } = agent;
-  if (model.endpoint.local || task.settings.manual) return agent;
-  const { from } = learned(agent);
+export async function withStatedWindow(caller: Caller): Promise<Caller> {
+  const { task, model, signal } = caller;
+  if (model.endpoint.local || task.settings.manual) return caller;
+  const { from } = learned(caller);
   const endpoints = asked.get(task) ?? new Set();
   if (!endpoints.has(from) || task.state.failing?.kind === 'unreachable') {
     asked.set(task, endpoints.add(from));
     const stated = hasDefaultWindow(model) ? await statedWindow(model.endpoint, signal) : undefined;
-    const { quirks } = learned(agent);
+    const { quirks } = learned(caller);
     if (stated && stated !== (quirks.statedWindow ?? model.contextTokens))
-      learn(agent, { quirks: { ...quirks, statedWindow: stated } });
+      learn(caller, { quirks: { ...quirks, statedWindow: stated } });
     const notice = whatIsUnknown(model, Boolean(stated ?? quirks.statedWindow));
     if (notice) task.warn(notice);
   }
-  return { ...agent, model: { ...model, contextTokens: workingWindow(model, learned(agent)) } };
+  return { ...caller, model: { ...model, contextTokens: workingWindow(model, learned(caller)) } };
 }
 
 /** A server of the person's own costs nothing, so a missing price is mentioned only for a model that is hosted. */

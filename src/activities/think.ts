@@ -2,7 +2,7 @@
 
 import { existsSync } from 'node:fs';
 import { compactIfDue, compactNow } from '../agent/compaction.js';
-import { type Agent, noteFailure, type Unanswered } from '../agent/model-call.js';
+import { type Caller, noteFailure, type Unanswered } from '../agent/model-call.js';
 import { tellTheModel, warnThePerson } from '../agent/news.js';
 import { whyNoAnswer } from '../agent/nudges.js';
 import { awaitPrecheck, tellOfPrecheck } from '../agent/precheck.js';
@@ -27,17 +27,17 @@ import { stageOf } from './prove.js';
 const KEPT_JOBS = 50;
 
 /** The fallback model takes the turns during an outage of the task's own model, unless `own` is set. */
-function agentOf({ task, tools, history, effects, host }: OpenTask, own = false): Agent {
+function callerOf({ task, tools, history, effects, host }: OpenTask, own = false): Caller {
   const { fallback } = task.settings;
   const isOut = !own && (task.state.outage?.until ?? 0) > Date.now();
   const model = fallback && isOut ? { ...fallback, isFallback: true } : task.settings;
   return { task, tools, history, model, localModels: host.models, signal: effects.signal };
 }
 
-async function recordFailure(agent: Agent, unanswered: Unanswered, began: number): Promise<{ value: Failed }> {
-  const { task, model } = agent;
+async function recordFailure(caller: Caller, unanswered: Unanswered, began: number): Promise<{ value: Failed }> {
+  const { task, model } = caller;
   const { failure } = unanswered;
-  noteFailure(agent, unanswered);
+  noteFailure(caller, unanswered);
   await task.journal.sync();
   const { turn, failing, waiting, outage } = task.state;
   return {
@@ -61,12 +61,12 @@ export function think(open: OpenTask, { turn, own }: ModelRef): Promise<Done<Tho
       const halt = await beforeTurn(open, turn);
       if (halt) return halt;
       open.cache.stop();
-      const agent = await withStatedWindow(agentOf(open, own));
+      const caller = await withStatedWindow(callerOf(open, own));
       const began = Date.now();
-      const untaken = await takeTurn({ ...agent, onCached: (cached) => open.cache.keep(agent, cached) }, turn);
+      const untaken = await takeTurn({ ...caller, onCached: (cached) => open.cache.keep(caller, cached) }, turn);
       if (untaken)
         return 'failure' in untaken
-          ? recordFailure(agent, untaken, began)
+          ? recordFailure(caller, untaken, began)
           : isHalt(untaken)
             ? untaken
             : { value: untaken };
@@ -149,19 +149,19 @@ export function review(open: OpenTask, { turn, own }: ModelRef): Promise<Done<Fa
     if (halt) return halt;
     const { reviewer } = task.settings;
     const model = reviewer && { model: { ...reviewer, isReviewer: true } };
-    const agent = await withStatedWindow({ ...agentOf(open, own), ...model });
+    const caller = await withStatedWindow({ ...callerOf(open, own), ...model });
     const began = Date.now();
-    const done = await takeReviewTurn(agent);
-    return typeof done === 'string' ? done : recordFailure(agent, done, began);
+    const done = await takeReviewTurn(caller);
+    return typeof done === 'string' ? done : recordFailure(caller, done, began);
   });
 }
 
 export function compact(open: OpenTask, { own }: ModelRef): Promise<Done<Failed | { compacted: boolean }>> {
   return open.effects.once('compact', async () => {
-    const agent = await withStatedWindow(agentOf(open, own));
+    const caller = await withStatedWindow(callerOf(open, own));
     const began = Date.now();
-    if (open.task.state.result) return { value: await compactNow(agent) };
-    const done = endingOf(open.task) ?? (await compactIfDue(agent));
-    return isHalt(done) ? done : 'failure' in done ? recordFailure(agent, done, began) : { value: done };
+    if (open.task.state.result) return { value: await compactNow(caller) };
+    const done = endingOf(open.task) ?? (await compactIfDue(caller));
+    return isHalt(done) ? done : 'failure' in done ? recordFailure(caller, done, began) : { value: done };
   });
 }

@@ -5,7 +5,7 @@ import { failed, type Halt, isHalt } from '../protocol/halt.js';
 import type { Entry } from '../protocol/journal.js';
 import { NO_USAGE } from '../protocol/usage.js';
 import { planShortening, type Shortening } from './masking.js';
-import { type Agent, learned, noteFailure, type Unanswered } from './model-call.js';
+import { type Caller, learned, noteFailure, type Unanswered } from './model-call.js';
 import { preparePrompt } from './prepare.js';
 import { summarise } from './summarise.js';
 import { recapOf } from './summary.js';
@@ -14,20 +14,20 @@ import { type Context, contextOf, keepByCount, keepBySize } from './window.js';
 /** With less than this left for the conversation, no work can be done. */
 const LEAST_CONVERSATION_BYTES = 1000;
 
-const windowOf = (agent: Agent): number => Math.min(agent.model.contextTokens, learned(agent).window ?? Infinity);
+const windowOf = (caller: Caller): number => Math.min(caller.model.contextTokens, learned(caller).window ?? Infinity);
 
-const bindsReasoning = (agent: Agent): boolean =>
-  Boolean({ ...presumedQuirks(agent.model.endpoint), ...learned(agent).quirks }.boundReasoning);
+const bindsReasoning = (caller: Caller): boolean =>
+  Boolean({ ...presumedQuirks(caller.model.endpoint), ...learned(caller).quirks }.boundReasoning);
 
-async function measure(agent: Agent, entries?: Entry[]): Promise<Context> {
-  const prompt = await preparePrompt(agent);
-  const { task, tools } = agent;
+async function measure(caller: Caller, entries?: Entry[]): Promise<Context> {
+  const prompt = await preparePrompt(caller);
+  const { task, tools } = caller;
   return contextOf(
     entries ?? task.journal.entries,
     prompt,
     tools.offered.specs,
-    windowOf(agent),
-    bindsReasoning(agent),
+    windowOf(caller),
+    bindsReasoning(caller),
   );
 }
 
@@ -35,23 +35,23 @@ async function measure(agent: Agent, entries?: Entry[]): Promise<Context> {
  * Plans how to shorten old turns before the window is full.
  * That is done only if the model can read the output again, and the person has not turned it off.
  */
-function compactionPlan(agent: Agent, { exchanges, tokens, budget }: Context): Shortening | undefined {
-  const { settings, prompt, journal } = agent.task;
+function compactionPlan(caller: Caller, { exchanges, tokens, budget }: Context): Shortening | undefined {
+  const { settings, prompt, journal } = caller.task;
   if (settings.keepOutput || settings.maxMessages) return undefined;
   const shortening = planShortening(exchanges, {
     isCached: journal.entries.some((entry) => entry.type === 'turn' && entry.usage.cachedTokens > 0),
-    bindsReasoning: bindsReasoning(agent),
+    bindsReasoning: bindsReasoning(caller),
     isFull: tokens > budget,
   });
-  return shortening && prompt && agent.tools.toolboxWith(prompt).has('read') ? shortening : undefined;
+  return shortening && prompt && caller.tools.toolboxWith(prompt).has('read') ? shortening : undefined;
 }
 
 /** Says how many of the latest exchanges may stay. */
-function toKeep(agent: Agent, context: Context, overflowed = false): number {
-  const { settings, state } = agent.task;
+function toKeep(caller: Caller, context: Context, overflowed = false): number {
+  const { settings, state } = caller.task;
   const { exchanges, messages, tokens, budget } = context;
   if (exchanges.length === 0) return 0;
-  const shortening = compactionPlan(agent, context);
+  const shortening = compactionPlan(caller, context);
   return Math.min(
     exchanges.length,
     shortening?.by === 'summary' ? shortening.keep : Infinity,
@@ -61,40 +61,40 @@ function toKeep(agent: Agent, context: Context, overflowed = false): number {
 }
 
 /** Returns the context of the next request, unless it must be compacted first or can never fit. */
-export async function fittedContext(agent: Agent): Promise<Context | { full: true } | Halt> {
-  const { task } = agent;
-  let context = await measure(agent);
-  const shortening = compactionPlan(agent, context);
+export async function fittedContext(caller: Caller): Promise<Context | { full: true } | Halt> {
+  const { task } = caller;
+  let context = await measure(caller);
+  const shortening = compactionPlan(caller, context);
   if (shortening?.by === 'mask' && !task.state.compactRequested) {
     task.note({ type: 'masked', before: context.exchanges.at(-shortening.keep)?.seq ?? 0 });
-    context = await measure(agent);
+    context = await measure(caller);
   }
-  if (context.availableBytes < LEAST_CONVERSATION_BYTES) return tooLarge(agent);
-  if (toKeep(agent, context) < context.exchanges.length) return { full: true };
+  if (context.availableBytes < LEAST_CONVERSATION_BYTES) return tooLarge(caller);
+  if (toKeep(caller, context) < context.exchanges.length) return { full: true };
   if (task.state.compactRequested) await task.record({ type: 'compact_requested', pending: false });
-  return context.tokens > windowOf(agent) ? tooLarge(agent) : context;
+  return context.tokens > windowOf(caller) ? tooLarge(caller) : context;
 }
 
 /** The journal says whether compaction is due, so that a retry drops nothing more. */
-export async function compactIfDue(agent: Agent): Promise<Unanswered | Halt | { compacted: boolean }> {
-  const context = await measure(agent);
-  const keep = toKeep(agent, context, agent.task.state.failing?.kind === 'overflow');
+export async function compactIfDue(caller: Caller): Promise<Unanswered | Halt | { compacted: boolean }> {
+  const context = await measure(caller);
+  const keep = toKeep(caller, context, caller.task.state.failing?.kind === 'overflow');
   if (context.availableBytes < LEAST_CONVERSATION_BYTES || keep === context.exchanges.length)
     return { compacted: false };
-  return (await compact(agent, context, keep)) ?? { compacted: true };
+  return (await compact(caller, context, keep)) ?? { compacted: true };
 }
 
 /** Compacts a stopped task at a person's request. A failure is only reported, since nothing depends on it. */
-export async function compactNow(agent: Agent): Promise<{ compacted: boolean }> {
-  const { task } = agent;
+export async function compactNow(caller: Caller): Promise<{ compacted: boolean }> {
+  const { task } = caller;
   if (!task.state.compactRequested) return { compacted: false };
-  const context = await measure(agent);
+  const context = await measure(caller);
   const isShort = context.exchanges.length < 2;
-  const obstacle = isShort ? undefined : await compact(agent, context, keepBySize(context));
+  const obstacle = isShort ? undefined : await compact(caller, context, keepBySize(context));
   if (!isShort && !obstacle) return { compacted: true };
   let why: string | undefined = 'The conversation is too short.';
   if (obstacle && 'failure' in obstacle) {
-    noteFailure(agent, obstacle);
+    noteFailure(caller, obstacle);
     why = obstacle.failure.message;
   } else if (obstacle?.status === 'ended') why = obstacle.ending.message;
   const message = `Not compacted. ${why}`;
@@ -102,11 +102,11 @@ export async function compactNow(agent: Agent): Promise<{ compacted: boolean }> 
   return { compacted: false };
 }
 
-async function compact(agent: Agent, context: Context, keep: number): Promise<Unanswered | Halt | undefined> {
-  const { task } = agent;
+async function compact(caller: Caller, context: Context, keep: number): Promise<Unanswered | Halt | undefined> {
+  const { task } = caller;
   const dropped = context.exchanges.slice(0, context.exchanges.length - keep);
   const trimOnly = task.settings.maxMessages !== undefined;
-  const summarised = trimOnly ? { summary: undefined, usage: NO_USAGE } : await summarise(agent, context, dropped);
+  const summarised = trimOnly ? { summary: undefined, usage: NO_USAGE } : await summarise(caller, context, dropped);
   if (isHalt(summarised) || 'failure' in summarised) return summarised;
   const { summary, usage } = summarised;
   if (!summary && !trimOnly) {
@@ -129,21 +129,21 @@ async function compact(agent: Agent, context: Context, keep: number): Promise<Un
     tokens: { before: context.tokens, after: 0 },
   } as const;
   const kept = journal.entries.filter(({ seq }) => seq >= keepFrom);
-  const { tokens: after } = await measure(agent, [...kept, { ...draft, seq: Infinity, at: 0 }]);
+  const { tokens: after } = await measure(caller, [...kept, { ...draft, seq: Infinity, at: 0 }]);
   await task.record({ ...draft, tokens: { before: context.tokens, after } });
   return undefined;
 }
 
-async function tooLarge(agent: Agent): Promise<Halt> {
-  const { instructions, opening } = await preparePrompt(agent);
+async function tooLarge(caller: Caller): Promise<Halt> {
+  const { instructions, opening } = await preparePrompt(caller);
   const parts = Object.entries({
     ...instructions,
     'the goal': opening.length,
-    'the tools': JSON.stringify(agent.tools.offered.specs).length,
+    'the tools': JSON.stringify(caller.tools.offered.specs).length,
   });
   const [name, size] = parts.reduce((largest, part) => (part[1] > largest[1] ? part : largest));
   const message =
-    `The prompt leaves no room to work in a context window of ${windowOf(agent)} tokens. Its largest part is ${name}, at ${size} characters. ` +
+    `The prompt leaves no room to work in a context window of ${windowOf(caller)} tokens. Its largest part is ${name}, at ${size} characters. ` +
     'Shorten that, or resume with a larger window (DOGGED_MAX_CONTEXT_TOKENS) or model.';
   return failed('context_overflow', message);
 }

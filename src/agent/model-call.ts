@@ -18,8 +18,8 @@ import type { Toolkit } from '../tools/toolkit.js';
 /** Serves a local model while `work` runs. */
 export type LocalModels = Pick<ModelServers, 'use'>;
 
-/** An agent has all that is needed to call one model on a task's behalf. */
-export interface Agent {
+/** A caller has all that is needed to call one model on a task's behalf. */
+export interface Caller {
   task: StoredTask;
   tools: Toolkit;
   model: Model;
@@ -37,19 +37,19 @@ export interface Cached {
   refresh: Refresh;
 }
 
-export type AgentRequest = Omit<RequestWithHistory, 'endpoint' | 'quirks' | 'signal' | 'onSpent'>;
+export type CallRequest = Omit<RequestWithHistory, 'endpoint' | 'quirks' | 'signal' | 'onSpent'>;
 
 export type { Unanswered };
 
-export const learned = ({ model, task }: Agent): Learned => learnedAbout(model, task);
+export const learned = ({ model, task }: Caller): Learned => learnedAbout(model, task);
 
-export function learn(agent: Agent, lesson: Partial<Learned>): void {
-  agent.task.note({
+export function learn(caller: Caller, lesson: Partial<Learned>): void {
+  caller.task.note({
     type: 'learned',
-    ...learned(agent),
+    ...learned(caller),
     ...lesson,
-    fallback: agent.model.isFallback,
-    reviewer: agent.model.isReviewer,
+    fallback: caller.model.isFallback,
+    reviewer: caller.model.isReviewer,
   });
 }
 
@@ -68,36 +68,36 @@ export async function priced(usage: Usage, { prices, listed }: Model): Promise<U
  * failure.
  */
 async function withEndpoint<Value>(
-  agent: Agent,
+  caller: Caller,
   work: (endpoint: Endpoint) => Promise<Value>,
 ): Promise<Value | { failure: Failure }> {
-  const { endpoint, contextTokens } = agent.model;
+  const { endpoint, contextTokens } = caller.model;
   if (!endpoint.local) return work(endpoint);
   const served = ({ window, ...address }: Served): Promise<Value> => {
-    if (window < (learned(agent).window ?? contextTokens)) learn(agent, { window });
+    if (window < (learned(caller).window ?? contextTokens)) learn(caller, { window });
     return work({ ...endpoint, ...address });
   };
-  return agent.localModels.use(endpoint.local, contextTokens, served, agent.signal).catch((error) => {
+  return caller.localModels.use(endpoint.local, contextTokens, served, caller.signal).catch((error) => {
     if (error instanceof DoggedError) return { failure: { kind: 'unreachable', message: error.message } };
     throw error;
   });
 }
 
 /** Starts a local model's server to learn its window, so that even the first request is sized to fit. */
-export async function learnWindow(agent: Agent): Promise<Unanswered | undefined> {
-  return withEndpoint(agent, async () => undefined);
+export async function learnWindow(caller: Caller): Promise<Unanswered | undefined> {
+  return withEndpoint(caller, async () => undefined);
 }
 
 /**
  * The result's `usage` is that of the call's last request, with its price, and the caller must journal it. Any other
  * billed request is journaled here: one that was adjusted and sent again, or one that the signal aborted.
  */
-export async function callModel(agent: Agent, request: AgentRequest): Promise<Answer | Unanswered> {
-  const { quirks } = learned(agent);
-  const { task, model, signal } = agent;
+export async function callModel(caller: Caller, request: CallRequest): Promise<Answer | Unanswered> {
+  const { quirks } = learned(caller);
+  const { task, model, signal } = caller;
   const spent: Usage[] = [];
   const usedAt = Date.now();
-  const outcome = await withEndpoint(agent, (endpoint) =>
+  const outcome = await withEndpoint(caller, (endpoint) =>
     complete({
       ...request,
       endpoint: { ...endpoint, reasoningEffort: effortOf(model, task.settings) ?? endpoint.reasoningEffort },
@@ -111,7 +111,7 @@ export async function callModel(agent: Agent, request: AgentRequest): Promise<An
     for (const usage of spent) task.note({ type: 'spent', usage: await priced(usage, model) });
   });
   if (!('quirks' in outcome)) return outcome;
-  if (outcome.quirks !== quirks) learn(agent, { quirks: outcome.quirks });
+  if (outcome.quirks !== quirks) learn(caller, { quirks: outcome.quirks });
   for (const warning of outcome.warnings) task.warn(warning);
 
   if ('failure' in outcome) {
@@ -121,10 +121,10 @@ export async function callModel(agent: Agent, request: AgentRequest): Promise<An
   const { cachedTokens, cacheWriteTokens, hourWriteTokens } = outcome.usage;
   // A cache that charges for no write needs no keeping, nor does one that lasts an hour.
   if (outcome.refresh && cacheWriteTokens && !hourWriteTokens)
-    agent.onCached?.({ tokens: cachedTokens + cacheWriteTokens, usedAt, refresh: outcome.refresh });
+    caller.onCached?.({ tokens: cachedTokens + cacheWriteTokens, usedAt, refresh: outcome.refresh });
   return { reply: outcome.reply, usage: await priced(outcome.usage, model), estimated: outcome.estimated };
 }
 
-export function noteFailure({ task, model }: Agent, { failure: { kind, message }, usage }: Unanswered): void {
+export function noteFailure({ task, model }: Caller, { failure: { kind, message }, usage }: Unanswered): void {
   task.note({ type: 'failure', kind, message, fallback: model.isFallback ?? false, usage });
 }

@@ -4,19 +4,19 @@ import { homeOf } from '../protocol/sandbox.js';
 import { readActions } from '../tools/library/actions.js';
 import { BUILT_IN_NAMES } from '../tools/registry.js';
 import type { Toolbox } from '../tools/toolbox.js';
-import type { Agent } from './model-call.js';
+import type { Caller } from './model-call.js';
 import { namedFiles } from './named-files.js';
 import { precheckReport } from './precheck.js';
 import { buildPrompt, type Found, openingOf } from './prompt.js';
 import { roundBrief } from './round-notes.js';
 
-export async function preparePrompt(agent: Agent): Promise<Prompt> {
-  const { task, tools } = agent;
-  const prompt = await currentPrompt(agent);
+export async function preparePrompt(caller: Caller): Promise<Prompt> {
+  const { task, tools } = caller;
+  const prompt = await currentPrompt(caller);
   const round = task.state.rounds?.number;
   if (prompt.round === round) return prompt;
   const toolbox = tools.toolboxWith(prompt);
-  const opening = openingOf(task.settings, toolbox.specs, await describeWorkspace(agent, toolbox));
+  const opening = openingOf(task.settings, toolbox.specs, await describeWorkspace(caller, toolbox));
   return task.storePrompt({ ...prompt, opening, round });
 }
 
@@ -24,8 +24,8 @@ export async function preparePrompt(agent: Agent): Promise<Prompt> {
  * Reads the instructions, skills and actions, and asks the MCP servers for their tools.
  * The stored prompt is reused unless the task has gone on after an ending, or a server has changed its tools.
  */
-async function currentPrompt(agent: Agent): Promise<Prompt> {
-  const { task, tools, signal } = agent;
+async function currentPrompt(caller: Caller): Promise<Prompt> {
+  const { task, tools, signal } = caller;
   const current = task.prompt?.resumption === task.state.resumption ? task.prompt : undefined;
   if (current && !tools.mcp.toolsChanged) return current;
   const { settings } = task;
@@ -45,7 +45,7 @@ async function currentPrompt(agent: Agent): Promise<Prompt> {
   if (absent.length > 0) warn(`--tools names what this task does not have: ${absent.join(', ')}`);
   const servers = [...new Set(mcpTools.filter(({ name }) => toolbox.has(name)).map(({ server }) => server))];
   const serverNotes = servers.map((server) => ({ server, text: tools.mcp.instructions.get(server) }));
-  const found = task.prompt ? { files: [], uncommitted: [] } : await describeWorkspace(agent, toolbox);
+  const found = task.prompt ? { files: [], uncommitted: [] } : await describeWorkspace(caller, toolbox);
   const fresh = buildPrompt(settings, toolbox.specs, { ...found, serverNotes }, warn);
   const { opening, lacksPrecheck, round } = task.prompt ?? {
     opening: fresh.opening,
@@ -65,7 +65,7 @@ async function currentPrompt(agent: Agent): Promise<Prompt> {
 
 /** Gathers what the first message says about the workspace. */
 async function describeWorkspace(
-  { task, tools, signal }: Agent,
+  { task, tools, signal }: Caller,
   toolbox: Toolbox,
 ): Promise<Omit<Found, 'serverNotes'>> {
   const { settings } = task;

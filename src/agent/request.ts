@@ -6,12 +6,12 @@ import { fingerprint } from '../os/hash.js';
 import type { Message } from '../protocol/conversation.js';
 import { asPlainMessages } from '../tools/codeact/blocks.js';
 import type { Exchange } from './conversation.js';
-import type { Agent, AgentRequest } from './model-call.js';
+import type { Caller, CallRequest } from './model-call.js';
 import { preparePrompt } from './prepare.js';
 import type { Context } from './window.js';
 
-export async function requestOf(agent: Agent, { first, exchanges, tokens }: Context): Promise<AgentRequest> {
-  const { settings, state, journal } = agent.task;
+export async function requestOf(caller: Caller, { first, exchanges, tokens }: Context): Promise<CallRequest> {
+  const { settings, state, journal } = caller.task;
   const messagesOf = (some: Exchange[]): Message[] => {
     const messages = [first, ...some.map(({ message }) => message)];
     return settings.mode === 'codeact' ? messages.flatMap(asPlainMessages) : messages;
@@ -22,13 +22,13 @@ export async function requestOf(agent: Agent, { first, exchanges, tokens }: Cont
   const isFresh = (batches.at(-1)?.seq ?? 0) > (journal.last('turn')?.seq ?? 0);
   const settled = batches.slice(isFresh ? -2 : -1).map(({ before }) => exchanges.filter(({ seq }) => seq < before));
   return {
-    system: (await preparePrompt(agent)).system,
+    system: (await preparePrompt(caller)).system,
     messages: messagesOf(exchanges),
-    history: agent.history,
+    history: caller.history,
     // The key is a hash, so that it tells the provider nothing about the task.
     cacheKey: `dogged-${fingerprint(settings.id, state.createdAt).toString(16)}`,
     cachePrefixes: settled.filter((some) => some.length > 0).map((some) => messagesOf(some).length),
-    tools: agent.tools.offered.specs,
+    tools: caller.tools.offered.specs,
     serial: settings.serial,
     promptTokens: tokens,
     showReasoning: settings.reasoning,

@@ -5,7 +5,7 @@ import { NO_USAGE } from '../protocol/usage.js';
 import { outOfFunds } from '../task/limits.js';
 import { withBlockAsCall } from '../tools/codeact/blocks.js';
 import type { Exchange } from './conversation.js';
-import { type Agent, type AgentRequest, callModel, type Unanswered } from './model-call.js';
+import { type Caller, type CallRequest, callModel, type Unanswered } from './model-call.js';
 import { requestOf } from './request.js';
 import { inlineSummaryRequest, SUMMARY_SYSTEM, summaryRequest, usableSummary } from './summary.js';
 import type { Context } from './window.js';
@@ -20,15 +20,15 @@ type Summarised = { summary?: string; usage: Usage };
  * That is cheap only if the provider has the request in its cache.
  * It is not done with a local model, which costs nothing and would more likely go on with the task.
  */
-async function fromTheCache(agent: Agent, context: Context, dropped: number): Promise<AgentRequest | undefined> {
-  const { task, model } = agent;
+async function fromTheCache(caller: Caller, context: Context, dropped: number): Promise<CallRequest | undefined> {
+  const { task, model } = caller;
   const last = task.journal.last('turn');
   if (!last?.usage.cachedTokens || model.endpoint.local || task.state.failing?.kind === 'overflow') return undefined;
   const sent = context.exchanges.filter(({ seq }) => seq < last.seq);
   if (sent.length < dropped || last.context.tokens > context.budget) return undefined;
   const bytes = context.exchanges.slice(sent.length).reduce((sum, { bytes }) => sum + bytes, 0);
   const tokens = Math.ceil(context.tokens - bytes * context.tokensPerByte);
-  const request = await requestOf(agent, { ...context, exchanges: sent, tokens });
+  const request = await requestOf(caller, { ...context, exchanges: sent, tokens });
   return {
     ...request,
     force: false,
@@ -37,11 +37,11 @@ async function fromTheCache(agent: Agent, context: Context, dropped: number): Pr
 }
 
 /** Makes one request, if the budget allows it. An unusable reply is still billed, so its usage is journaled. */
-async function tryToSummarise(agent: Agent, request: AgentRequest): Promise<Summarised | Unanswered | Halt> {
-  const { task, tools } = agent;
+async function tryToSummarise(caller: Caller, request: CallRequest): Promise<Summarised | Unanswered | Halt> {
+  const { task, tools } = caller;
   const limit = outOfFunds(tools.family.budgetOf(task));
   if (limit) return ended(limit);
-  const outcome = await callModel(agent, request);
+  const outcome = await callModel(caller, request);
   const { usage } = outcome;
   // A reply to the conversation itself may hold a block of code, which is a call and no summary.
   const mayHoldCode = task.settings.mode === 'codeact' && request.system !== SUMMARY_SYSTEM;
@@ -53,14 +53,14 @@ async function tryToSummarise(agent: Agent, request: AgentRequest): Promise<Summ
 
 /** A failure is returned for the workflow to retry, since no error of the provider's is a reason to lose the turns. */
 export async function summarise(
-  agent: Agent,
+  caller: Caller,
   context: Context,
   dropped: Exchange[],
 ): Promise<Summarised | Unanswered | Halt> {
-  const { settings, journal } = agent.task;
-  const cached = await fromTheCache(agent, context, dropped.length);
+  const { settings, journal } = caller.task;
+  const cached = await fromTheCache(caller, context, dropped.length);
   if (cached) {
-    const tried = await tryToSummarise(agent, cached);
+    const tried = await tryToSummarise(caller, cached);
     const mayDoBetter =
       !isHalt(tried) && ('failure' in tried ? ['overflow', 'final'].includes(tried.failure.kind) : !tried.summary);
     if (!mayDoBetter) return tried;
@@ -72,7 +72,7 @@ export async function summarise(
     const text = summaryRequest(context, dropped, about, limitBytes);
     const promptTokens = Math.ceil(Buffer.byteLength(SUMMARY_SYSTEM + text) * context.tokensPerByte);
     const messages = [{ role: 'user' as const, text }];
-    const tried = await tryToSummarise(agent, { system: SUMMARY_SYSTEM, messages, tools: [], promptTokens });
+    const tried = await tryToSummarise(caller, { system: SUMMARY_SYSTEM, messages, tools: [], promptTokens });
     if (isHalt(tried) || tries === TRIES) return tried;
     if ('failure' in tried ? tried.failure.kind !== 'overflow' : tried.summary) return tried;
     if ('failure' in tried) limitBytes = Math.min(limitBytes, Buffer.byteLength(text)) / 2;

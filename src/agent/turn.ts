@@ -6,7 +6,7 @@ import { keys } from '../protocol/keys.js';
 import { BlockWatch, withBlockAsCall } from '../tools/codeact/blocks.js';
 import { fittedContext } from './compaction.js';
 import { manualTurn, withGivenInputs } from './manual.js';
-import { type Agent, callModel, learn, learned, learnWindow, type Unanswered } from './model-call.js';
+import { type Caller, callModel, learn, learned, learnWindow, type Unanswered } from './model-call.js';
 import { preparePrompt } from './prepare.js';
 import { requestOf } from './request.js';
 import type { Context } from './window.js';
@@ -15,25 +15,25 @@ import type { Context } from './window.js';
 const SMALLEST_GUESSED_WINDOW = 4000;
 
 /** Returns undefined once the reply is in the journal. */
-export async function takeTurn(agent: Agent, turn: number): Promise<Halt | Unanswered | { full: true } | undefined> {
-  const { task } = agent;
-  await preparePrompt(agent);
+export async function takeTurn(caller: Caller, turn: number): Promise<Halt | Unanswered | { full: true } | undefined> {
+  const { task } = caller;
+  await preparePrompt(caller);
   const { manual } = task.settings;
   if (manual && (turn > 1 || manual.missing.length === 0)) return manualTurn(task, turn, manual);
 
-  const context = (await learnWindow(agent)) ?? (await fittedContext(agent));
+  const context = (await learnWindow(caller)) ?? (await fittedContext(caller));
   if (!('exchanges' in context)) return context;
-  const unanswered = await request(agent, turn, context);
+  const unanswered = await request(caller, turn, context);
   const { failure } = unanswered ?? {};
   if (failure?.kind === 'overflow') {
     const window = failure.window ?? (context.tokens > SMALLEST_GUESSED_WINDOW ? context.tokens : undefined);
-    if (window && window < (learned(agent).window ?? Infinity)) learn(agent, { window });
+    if (window && window < (learned(caller).window ?? Infinity)) learn(caller, { window });
   }
   return unanswered;
 }
 
 /** Names the tool that the model must call, if any. A forced call takes a whole turn, so a strong model is spared it. */
-function forced({ task, tools, model }: Agent, turn: number): string | undefined {
+function forced({ task, tools, model }: Caller, turn: number): string | undefined {
   const { manual, planning } = task.settings;
   if (manual) return manual.action;
   // A small model that is given the choice does not plan at all.
@@ -43,8 +43,8 @@ function forced({ task, tools, model }: Agent, turn: number): string | undefined
   return mustPlan && isDue && tools.offered.toolbox.has('plan') ? 'plan' : undefined;
 }
 
-async function request(agent: Agent, turn: number, context: Context): Promise<Unanswered | undefined> {
-  const { task, model } = agent;
+async function request(caller: Caller, turn: number, context: Context): Promise<Unanswered | undefined> {
+  const { task, model } = caller;
   const { settings, journal } = task;
   const { manual, mode, limits } = settings;
   // A reply is not stopped early under a cost limit with no prices, since the provider's own count comes at its end.
@@ -53,9 +53,9 @@ async function request(agent: Agent, turn: number, context: Context): Promise<Un
   const reasoning = new LiveWriter(task.folder.liveReasoning, turn, task.mask);
   const began = Date.now();
   try {
-    const outcome = await callModel(agent, {
-      ...(await requestOf(agent, context)),
-      force: forced(agent, turn),
+    const outcome = await callModel(caller, {
+      ...(await requestOf(caller, context)),
+      force: forced(caller, turn),
       onReasoning: (text) => reasoning.write(text),
       onText(text) {
         live.write(text);

@@ -1,6 +1,6 @@
 /** What a request counts for, on each API and however it ends. Our estimate of every prompt here is 1,000 tokens. */
 import { describe, expect, test } from 'vitest';
-import { type Agent, callModel } from '../../src/agent/model-call.js';
+import { type Caller, callModel } from '../../src/agent/model-call.js';
 import type { Usage } from '../../src/protocol/conversation.js';
 import type { Draft } from '../../src/protocol/journal.js';
 import {
@@ -224,14 +224,14 @@ describe("a task's call", () => {
     const controller = new AbortController();
     const notes: Draft[] = [];
     const endpoint = { baseUrl: origin, apiKey: KEY, model: 'm', ...WITH_FIELD };
-    const agent = {
+    const caller = {
       task: { settings: {}, state: {}, note: (draft: Draft) => notes.push(draft), warn: () => {} },
       model: { endpoint, prices: { input: 1000, output: 10_000 } },
       signal: controller.signal,
-    } as unknown as Agent;
+    } as unknown as Caller;
     const onText = (words: string) => words === 'stop' && controller.abort(new Error('cancelled'));
     const request = { system: '', messages: [user('Go.')], tools: [], promptTokens: 1000, onText };
-    const outcome = await callModel(agent, request).catch((error: Error) => error.message);
+    const outcome = await callModel(caller, request).catch((error: Error) => error.message);
     return { outcome, spent: notes.flatMap((note) => (note.type === 'spent' ? [note.usage] : [])) };
   }
   const adjusted = stream(text(WORDS), FIELD_ERROR);

@@ -8,7 +8,7 @@ import { keys } from '../../protocol/keys.js';
 import { withTotal } from '../../protocol/usage.js';
 import { outOfFunds, withReserveReleased } from '../../task/limits.js';
 import { labelOf, oneLine } from '../../text/strings.js';
-import { type Agent, callModel, learned, learnWindow, type Unanswered } from '../model-call.js';
+import { type Caller, callModel, learned, learnWindow, type Unanswered } from '../model-call.js';
 import { nextBrief } from './brief.js';
 import { OVERHEAD_TOKENS, tokensLeft } from './funds.js';
 import { isOver, judgedIn, type Part, partUnderWay, reviewSoFar, type SoFar, unreadIn } from './parts.js';
@@ -30,15 +30,15 @@ const RESULT_BYTES = { least: 500, most: 40_000 };
  * Takes the next step, and journals the verdict if there is one by then. Returns a few words for the Temporal UI.
  * If a model call fails, the workflow deals with that as it does for a turn.
  */
-export async function review(agent: Agent): Promise<string | Unanswered> {
-  const { task, tools, model } = agent;
+export async function review(caller: Caller): Promise<string | Unanswered> {
+  const { task, tools, model } = caller;
   const soFar = reviewSoFar(task);
   if (!isOver(soFar)) {
     const limit = outOfFunds(withReserveReleased(tools.family.budgetOf(task)));
     if (limit) return conclude(task, model.endpoint.model, none(limit.message ?? limit.reason));
-    await learnWindow(agent);
-    const part = partUnderWay(soFar) ?? (await beginPart(agent, soFar));
-    const done = (await runNextCall(agent, soFar, part)) ?? (await ask(agent, soFar, part));
+    await learnWindow(caller);
+    const part = partUnderWay(soFar) ?? (await beginPart(caller, soFar));
+    const done = (await runNextCall(caller, soFar, part)) ?? (await ask(caller, soFar, part));
     if (done) return done;
   }
   return isOver(reviewSoFar(task)) ? conclude(task, model.endpoint.model) : 'No verdict yet.';
@@ -69,20 +69,20 @@ async function conclude(task: StoredTask, model: string, unjudged?: Outcome): Pr
 
 const overflowsIn = ({ parts }: SoFar): number => parts.filter(({ overflowed }) => overflowed).length;
 
-function requestBytes(agent: Agent, soFar: SoFar): number {
-  const window = Math.min(agent.model.contextTokens, learned(agent).window ?? Infinity);
+function requestBytes(caller: Caller, soFar: SoFar): number {
+  const window = Math.min(caller.model.contextTokens, learned(caller).window ?? Infinity);
   return Math.min(window * BYTES_PER_TOKEN * SHARE_OF_WINDOW, LARGEST_REQUEST_BYTES) / 2 ** overflowsIn(soFar);
 }
 
-const spaceForResults = (agent: Agent, soFar: SoFar, { brief }: Part): number =>
-  requestBytes(agent, soFar) - Buffer.byteLength(brief.text);
+const spaceForResults = (caller: Caller, soFar: SoFar, { brief }: Part): number =>
+  requestBytes(caller, soFar) - Buffer.byteLength(brief.text);
 
-async function beginPart(agent: Agent, soFar: SoFar): Promise<Part> {
-  const { task, tools, model } = agent;
+async function beginPart(caller: Caller, soFar: SoFar): Promise<Part> {
+  const { task, tools, model } = caller;
   const number = soFar.parts.length + 1;
   const affordableBytes = (await tokensLeft(tools.family.budgetOf(task), model)) * BYTES_PER_TOKEN;
   await discardCheckout(task);
-  const intent = await nextBrief(tools, judgedIn(soFar), requestBytes(agent, soFar) * SHARE_OF_BRIEF, affordableBytes);
+  const intent = await nextBrief(tools, judgedIn(soFar), requestBytes(caller, soFar) * SHARE_OF_BRIEF, affordableBytes);
   await task.record({ type: 'intent', key: keys.reviewBrief(task.state.turn, number), intent });
   // The journal's copy is the one to send, since it has no secret in it.
   const part = partUnderWay(reviewSoFar(task));
@@ -91,13 +91,13 @@ async function beginPart(agent: Agent, soFar: SoFar): Promise<Part> {
 }
 
 /** Returns undefined if every call of the latest reply has its result. */
-async function runNextCall(agent: Agent, soFar: SoFar, part: Part): Promise<string | undefined> {
-  const { task, tools, signal } = agent;
+async function runNextCall(caller: Caller, soFar: SoFar, part: Part): Promise<string | undefined> {
+  const { task, tools, signal } = caller;
   const calls = part.exchanges.at(-1)?.calls ?? [];
   const next = calls.find(({ result }) => !result);
   if (!next) return undefined;
   const { key, call } = next;
-  const share = Math.floor(spaceForResults(agent, soFar, part) / Math.min(calls.length, MOST_CALLS));
+  const share = Math.floor(spaceForResults(caller, soFar, part) / Math.min(calls.length, MOST_CALLS));
   const bytes = Math.max(RESULT_BYTES.least, Math.min(share, RESULT_BYTES.most));
   const looked =
     calls.indexOf(next) < MOST_CALLS
@@ -107,17 +107,17 @@ async function runNextCall(agent: Agent, soFar: SoFar, part: Part): Promise<stri
   return oneLine(labelOf({ name: call.name, subject: call.arguments }), 200);
 }
 
-async function ask(agent: Agent, soFar: SoFar, part: Part): Promise<Unanswered | undefined> {
-  const { task, tools, model } = agent;
+async function ask(caller: Caller, soFar: SoFar, part: Part): Promise<Unanswered | undefined> {
+  const { task, tools, model } = caller;
   const { turn } = task.state;
-  const messages = messagesOf(part, spaceForResults(agent, soFar, part));
+  const messages = messagesOf(part, spaceForResults(caller, soFar, part));
   const { usage: lastUsage } = part.exchanges.at(-1) ?? {};
   const tokens = Math.max(tokensIn(messages) + OVERHEAD_TOKENS, lastUsage ? withTotal(lastUsage).totalTokens : 0);
   // The reviewer may look further only if the funds cover this request, the one after it, and the other parts.
   const needed = 2 * tokens + part.brief.laterBytes / BYTES_PER_TOKEN;
   const isShortOfFunds = needed > (await tokensLeft(tools.family.budgetOf(task), model));
   const { specs } = toolboxOf(task.settings, part);
-  const outcome = await callModel(agent, requestOf(task.settings, part, { messages, tools: specs, isShortOfFunds }));
+  const outcome = await callModel(caller, requestOf(task.settings, part, { messages, tools: specs, isShortOfFunds }));
 
   const key = keys.reviewTurn(turn, soFar.requests + 1);
   const entry = { type: 'review_turn', key, turn, part: part.number, usage: outcome.usage } as const;
