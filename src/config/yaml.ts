@@ -20,6 +20,9 @@ import { Spelled } from './values.js';
 const FREE_TEXT = ['description', 'with', 'default', 'body'];
 
 type Keys = (string | number)[];
+/** Says, from the keys above a value, whether it is prose. */
+export type IsProse = (keys: string[]) => boolean;
+const isUnderFreeText: IsProse = (keys) => keys.some((key) => FREE_TEXT.includes(key));
 /** Gives what a single value is read as. The value's key is dropped if that is undefined. */
 export type ReadValue = (value: unknown, keys: Keys) => unknown;
 
@@ -27,9 +30,11 @@ export type ReadValue = (value: unknown, keys: Keys) => unknown;
 const withPlainSpaces = (text: string): string =>
   text.replace(/^[ \u00a0]*(?:-\u00a0+)?(?:[\w.-]+:\u00a0+)?/gm, (start) => start.replaceAll('\u00a0', ' '));
 
-/** Explains a Markdown fence or a tab, for which the parser's own messages do not name the cause. */
+/** Explains the slips for which the parser's own messages do not name the cause. */
 function plainCause(line: string): string | undefined {
   if (line.startsWith('```')) return 'remove the ``` lines around the YAML';
+  if (/^[ -]*\w+: +[^\s"'[{|>].*:(\s|$)/.test(line)) return 'put a value that has ": " in it in quotes';
+  if (/^[ -]*(\w+: +)?[`@]/.test(line)) return 'put a value that starts with ` or @ in quotes';
   return /^ *\t/.test(line) ? 'Tabs are not allowed as indentation; use spaces' : undefined;
 }
 
@@ -61,7 +66,12 @@ function rejoinNumbers(map: YAMLMap, text: string): void {
 }
 
 /** Refuses what YAML would misread, and keeps the spelling of each number. */
-function inspect(document: Document, text: string, refuse: (offset: number, message: string) => never): void {
+function inspect(
+  document: Document,
+  text: string,
+  isProse: IsProse,
+  refuse: (offset: number, message: string) => never,
+): void {
   const offsetOf = (node: unknown): number => (isNode(node) && node.range?.[0]) || 0;
   visit(document, { Map: (_, map) => rejoinNumbers(map, text) });
   visit(document, {
@@ -84,11 +94,7 @@ function inspect(document: Document, text: string, refuse: (offset: number, mess
         if (typeof value === 'number') node.value = source;
         return;
       }
-      const trap = trapIn(
-        node,
-        text,
-        above.some((each) => isPair(each) && FREE_TEXT.includes(String(each.key))),
-      );
+      const trap = trapIn(node, text, isProse(above.filter(isPair).map(({ key }) => String(key))));
       if (trap) refuse(offsetOf(node), trap);
       if (typeof value === 'number' || typeof value === 'boolean') node.value = Spelled.of(value, source);
       else if (typeof value === 'string' && node.type === 'PLAIN') node.value = value.replaceAll('\u00a0', ' ');
@@ -112,30 +118,45 @@ function withEachValue(value: unknown, keys: Keys, read: ReadValue): unknown {
   return Object.fromEntries(entries.filter(([, item]) => item !== undefined));
 }
 
-/** By default, a key with no value counts as absent. */
-export function parseYaml<Value>(
-  text: string,
-  path: string,
-  schema: z.ZodType<Value>,
-  read: ReadValue = (value) => value ?? undefined,
-): Value {
+export interface YamlFile {
+  document: Document;
+  /** Gives the line of a key, or of the nearest one above it that the file has. */
+  lineAt(keys: PropertyKey[]): number;
+  /** By default, a key with no value counts as absent. */
+  read<Value>(schema: z.ZodType<Value>, read?: ReadValue): Value;
+}
+
+export function parseYaml<Value>(text: string, path: string, schema: z.ZodType<Value>, read?: ReadValue): Value {
+  return openYaml(text, path).read(schema, read);
+}
+
+export function openYaml(text: string, path: string, isProse: IsProse = isUnderFreeText): YamlFile {
   const lineCounter = new LineCounter();
   const source = withPlainSpaces(text);
   const document = parseDocument(source, { lineCounter, prettyErrors: false, merge: true });
+  const lineOf = (offset: number): number => lineCounter.linePos(offset).line || 1;
   function refuse(offset: number, message: string): never {
-    throw new UsageError(`${path}:${lineCounter.linePos(offset).line || 1}: ${message}`);
+    throw new UsageError(`${path}:${lineOf(offset)}: ${message}`);
   }
   function refuseAt(keys: PropertyKey[], message: string): never {
     refuse(offsetAt(document, keys), keys.length > 0 ? `${keys.join('.')}: ${message}` : message);
   }
   const [syntax] = document.errors;
-  if (syntax)
-    refuse(
-      syntax.pos[0],
-      plainCause(text.split('\n')[lineCounter.linePos(syntax.pos[0]).line - 1] ?? '') ?? syntax.message,
-    );
-  inspect(document, source, refuse);
+  if (syntax) refuse(syntax.pos[0], plainCause(text.split('\n')[lineOf(syntax.pos[0]) - 1] ?? '') ?? syntax.message);
+  inspect(document, source, isProse, refuse);
+  return {
+    document,
+    lineAt: (keys) => lineOf(offsetAt(document, keys)),
+    read: (schema, read = (value) => value ?? undefined) => checkedValue(document, schema, read, refuseAt),
+  };
+}
 
+function checkedValue<Value>(
+  document: Document,
+  schema: z.ZodType<Value>,
+  read: ReadValue,
+  refuseAt: (keys: PropertyKey[], message: string) => never,
+): Value {
   let value: unknown;
   let reading: Keys = [];
   try {
