@@ -94,6 +94,8 @@ export function linesOf(event: TaskEvent, style: LineStyle): string[] {
     case 'delegated':
       return [paint('dim', `↳ sub-task ${event.task}`)];
     case 'attempt':
+    case 'listed':
+    case 'item':
     case 'forked':
       return [paint('dim', `↳ ${event.display}`)];
     case 'observation':

@@ -1,11 +1,12 @@
 /** This module reads a task's settings file, in any released version. */
 import { DoggedError } from '../protocol/errors.js';
 import { asFields } from '../text/json.js';
+import { ItemSettings, underBacklog } from './item-settings.js';
 import { SubTaskSettings, underParent } from './sub-task-settings.js';
 import { isSubTask } from './task-kind.js';
 import { SETTINGS_VERSION, TaskSettings } from './task-settings.js';
 
-export type StoredSettings = TaskSettings | SubTaskSettings;
+export type StoredSettings = TaskSettings | SubTaskSettings | ItemSettings;
 
 /**
  * Version 1 stored a copy of the task's checks for the held-out run, which amendments did not update.
@@ -30,6 +31,10 @@ export function parseSettings(
   if (Number(fields.version) > SETTINGS_VERSION)
     throw new DoggedError(`Task ${id} was written by a newer dogged. Upgrade dogged to open it.`);
   const record = fields.version === 1 ? fromVersion1(fields) : fields;
+  if (fields.itemOf !== undefined) {
+    const item = ItemSettings.safeParse(record, { jitless: true }).data;
+    return item && underBacklog(item, settingsOf(item.itemOf));
+  }
   const parent = Array.isArray(fields.ancestors) ? fields.ancestors.at(-1) : undefined;
   if (parent === undefined) return TaskSettings.safeParse(record, { jitless: true }).data;
   const own = SubTaskSettings.safeParse(record, { jitless: true }).data;

@@ -10,6 +10,10 @@ export type TaskKind =
   | { is: 'contest'; attempts: TaskId[] }
   /** An attempt is one try at its parent's goal, with files and settings of its own. */
   | { is: 'attempt'; parent: TaskId }
+  /** A backlog does no work itself. It starts its items, and lands their work on its branch. */
+  | { is: 'backlog' }
+  /** An item is one entry of its parent's list, with a checkout and a proof of its own, under its parent's settings. */
+  | { is: 'item'; parent: TaskId; item: string }
   /**
    * A sub-task does a part of its parent's work.
    * It uses the workspace and the settings of `owner`, its nearest ancestor that is not a sub-task.
@@ -23,11 +27,15 @@ export interface Kinded {
   attemptOf?: TaskId;
   attempts?: number;
   manual?: object;
+  isBacklog?: boolean;
+  itemOf?: TaskId;
 }
 
-export function kindOf({ id, ancestors, attemptOf, attempts, manual }: Kinded): TaskKind {
+export function kindOf({ id, ancestors, attemptOf, attempts, manual, isBacklog, itemOf }: Kinded): TaskKind {
   const [owner] = ancestors;
   if (owner) return { is: 'sub-task', parent: ancestors.at(-1) ?? owner, owner, depth: ancestors.length };
+  if (itemOf) return { is: 'item', parent: itemOf, item: id.slice(itemOf.length + 1) };
+  if (isBacklog) return { is: 'backlog' };
   if (attemptOf) return { is: 'attempt', parent: attemptOf };
   if (attempts) return { is: 'contest', attempts: Array.from({ length: attempts }, (_, at) => `${id}.${at + 1}`) };
   return { is: manual ? 'action' : 'plain' };
@@ -39,9 +47,9 @@ export const isContest = (task: Kinded): boolean => kindOf(task).is === 'contest
 
 /**
  * Says whether the task's own answer must be proven.
- * A sub-task's is proven with its parent's, and a contest's by its attempts.
+ * A sub-task's is proven with its parent's, a contest's by its attempts, and a backlog's by its items.
  */
-export const needsOwnProof = (task: Kinded): boolean => ['plain', 'attempt'].includes(kindOf(task).is);
+export const needsOwnProof = (task: Kinded): boolean => ['plain', 'attempt', 'item'].includes(kindOf(task).is);
 
 export function parentOf(task: Kinded): TaskId | undefined {
   const kind = kindOf(task);
@@ -53,6 +61,9 @@ export function ownerOf(task: Kinded): TaskId {
   const kind = kindOf(task);
   return kind.is === 'sub-task' ? kind.owner : task.id;
 }
+
+/** Returns the task that stores the settings which this one works under, and to which a person gives new ones. */
+export const holderOf = (task: Kinded): TaskId => task.itemOf ?? ownerOf(task);
 
 export function attemptIds(task: Kinded): TaskId[] {
   const kind = kindOf(task);

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { Image } from '../protocol/conversation.js';
 import { McpServer } from '../protocol/mcp.js';
 import { Approval, Policy } from '../protocol/sandbox.js';
-import { Limits, Model, TaskId } from '../protocol/task.js';
+import { Limits, Model, type Share, TaskId } from '../protocol/task.js';
 import { type NamesOf, ROWS, type SettingName } from './settings.js';
 import { ownerOf } from './task-kind.js';
 import type { Values } from './task-options.js';
@@ -136,6 +136,8 @@ const Stored = z.lazy(() =>
     ancestors: z.array(TaskId),
     /** For an attempt, this names its contest. */
     attemptOf: TaskId.optional(),
+    /** The items of a backlog are in `backlog.yaml`, in its folder. */
+    isBacklog: z.boolean().optional(),
     forkOf: TaskId.optional(),
     /** This is set for an action that a person runs by hand. The model is asked only for the `missing` inputs. */
     manual: z
@@ -148,6 +150,10 @@ export type TaskSettings = z.infer<typeof Stored> &
     /** For a sub-task: what the person asked of the task that it is a part of, and has written since. */
     wholeTask?: { goal: string; protectGlobs?: string[] };
     earlierMessages?: string[];
+    /** For an item: its backlog, what its model is told of that, and its part of the limits. */
+    itemOf?: string;
+    brief?: string;
+    share?: Share;
   };
 export const TaskSettings = Stored as unknown as z.ZodType<TaskSettings>;
 

@@ -26,6 +26,7 @@ const INTERNAL_TYPES = [
   'settled',
   'compact_requested',
   'masked',
+  'tip',
 ] as const;
 
 type BareEvent =
@@ -73,6 +74,10 @@ function displayOf(event: BareEvent): string {
       return `sub-task ${event.task}`;
     case 'attempt':
       return `attempt ${event.task}${event.ending ? `: ${event.ending}` : ''}`;
+    case 'listed':
+      return `${counted(event.items.length, 'item')} listed`;
+    case 'item':
+      return `item ${event.item} ${event.event}: ${event.goal}`;
     case 'forked':
       return `forked from ${event.from}${event.step ? `, at step ${event.step}` : ''}`;
     case 'observation':

@@ -13,6 +13,8 @@ const InboxMessage = z.discriminatedUnion('type', [
   z.object({ type: z.literal('message'), text: z.string(), images: z.array(Image).optional(), isRelayed }),
   z.object({ type: z.literal('resume'), isRelayed }),
   z.object({ type: z.literal('compact') }),
+  /** This tells a backlog that one of its items was sent something, or with no `item`, that its list has grown. */
+  z.object({ type: z.literal('items'), item: z.object({ id: z.string(), goal: z.string() }).optional() }),
   z.object({
     type: z.literal('amend'),
     /** These endings are reopened if they were reached without this amendment. A cancel always stands. */

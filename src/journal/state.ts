@@ -4,6 +4,7 @@ import type { Entry, EntryOf, TaskState } from '../protocol/journal.js';
 import { MAX_TITLE } from '../protocol/plan.js';
 import { addUsage, NO_USAGE } from '../protocol/usage.js';
 import { oneLine } from '../text/strings.js';
+import { withItem } from './items.js';
 import { NO_PROOF, proofAfter, withLapses } from './proof.js';
 import { withAction } from './repeats.js';
 import { roundsAfter } from './rounds.js';
@@ -129,6 +130,10 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
         subTasks: [...new Set([...state.subTasks, entry.task])],
         ...(entry.usage && { attemptUsage: { ...state.attemptUsage, [entry.task]: entry.usage } }),
       };
+    case 'item':
+      return withItem(state, entry);
+    case 'tip':
+      return { tip: entry.commit };
     case 'forked': {
       const { usage, snapshots, children, subTasks, subTurns } = EMPTY_STATE;
       return {
@@ -236,6 +241,7 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
             planSeq: entry.seq,
           }
         : {};
+    case 'listed':
     case 'baseline':
     case 'pair':
     case 'measured':

@@ -6,6 +6,7 @@ import { branchOf, metricOf, personsFolderOf, type TaskSettings } from '../confi
 import { readVisits, visitsFile } from '../config/visits.js';
 import type { Usage } from '../protocol/conversation.js';
 import type { Flag } from '../protocol/evidence.js';
+import type { ItemRow } from '../protocol/items.js';
 import type { TaskState } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
 import type { TaskFacts } from '../protocol/listed.js';
@@ -17,6 +18,7 @@ import { withTotal } from '../protocol/usage.js';
 import { workingWindow } from '../protocol/window.js';
 import { spentBy } from '../task/budget.js';
 import { labelOf } from '../text/strings.js';
+import { itemRowsOf } from './backlog.js';
 import type { TaskFolder } from './folder.js';
 import { learnedAbout } from './learned.js';
 import { evidenceSoFar } from './proof.js';
@@ -71,7 +73,9 @@ export interface TaskStatus extends TaskFacts {
   createdAt: string;
   /** This counts a contest's attempts, which are listed as its `subTasks`. */
   attempts?: number;
-  /** Only the latest twenty are listed. */
+  /** Only a backlog has these. */
+  items?: ItemRow[];
+  /** Only the latest twenty are listed. A backlog lists its items that are open. */
   subTasks: TaskStatus[];
   /** This is the journal's latest entry, from which a follower can go on. */
   seq: number;
@@ -115,6 +119,7 @@ export function restingResult(
     checks: [],
     flags: [],
     evidence: evidenceSoFar(state),
+    items: state.tip ? itemRowsOf(folder, false).map(({ id, state }) => ({ id, state })) : undefined,
     usage: withTotal(familyUsage(folder, state)),
   };
 }
@@ -124,9 +129,10 @@ function withRecovery(folder: TaskFolder, result: TaskResult): TaskResult {
   return lostWork && folder.undoNote()?.recovered ? { ...result, lostWork: { ...lostWork, recovered: true } } : result;
 }
 
-/** A task needs a person whenever one of its sub-tasks does. */
+/** A task needs a person whenever one of its sub-tasks does. A backlog goes on with its other items, if it can. */
 function holdBelow(folder: TaskFolder, { children }: TaskState): TaskState['hold'] {
   for (const child of folder.others(Object.values(children))) {
+    if (child.kind().is === 'item') return undefined;
     const orders = hasOrders(child);
     const {
       stoppedBy,
@@ -165,7 +171,8 @@ export function statusOf(folder: TaskFolder, engineUp: boolean): TaskStatus {
     if (['check', 'baseline', 'measured', 'setup', 'review', 'result'].includes(entry?.type ?? ''))
       doing.delete('check');
   }
-  const subTasks = folder.others(state.subTasks).map((child) => statusOf(child, engineUp));
+  const below = kind.is === 'backlog' ? Object.values(state.children) : state.subTasks;
+  const subTasks = folder.others(below).map((child) => statusOf(child, engineUp));
   const live = !engineUp ? 'interrupted' : trouble || waiting ? 'waiting' : 'running';
   return {
     id: folder.id,
@@ -208,6 +215,7 @@ export function statusOf(folder: TaskFolder, engineUp: boolean): TaskStatus {
     subTasks,
     seq: state.seq,
     result,
+    ...(kind.is === 'backlog' && ofItems(itemRowsOf(folder, state.result !== undefined))),
     ...(kind.is === 'contest' && { attempts: kind.attempts.length, ...ofAttempts(subTasks, state.result) }),
   };
 }
@@ -217,6 +225,11 @@ function visitsOf(folder: TaskFolder, settings: TaskSettings): Visits {
   const visits = readVisits(visitsFile(folder.path));
   return visits.reached.length + visits.refused.length > 0 ? maskOf(folder, settings).record(visits) : visits;
 }
+
+const ofItems = (items: ItemRow[]): Partial<TaskStatus> => ({
+  items,
+  turn: items.reduce((sum, { turns = 0 }) => sum + turns, 0),
+});
 
 /** A task with attempts does no work itself. It shows the turns of them all, and the work of the winner. */
 function ofAttempts(attempts: TaskStatus[], result: TaskResult | undefined): Partial<TaskStatus> {

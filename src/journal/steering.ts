@@ -80,6 +80,11 @@ function entriesFor(message: Posted, task: StoredTask): Draft[] {
     }
     case 'compact':
       return [{ type: 'compact_requested', key, pending: true }];
+    case 'items': {
+      const { item } = message;
+      const answered: Draft[] = item ? [{ type: 'item', key, event: 'answered', item: item.id, goal: item.goal }] : [];
+      return [...(result || (held && !task.folder.pausedAt()) ? [{ type: 'resumed' as const }] : []), ...answered];
+    }
     case 'decision': {
       const { action, approved, text } = message;
       // The reason for a denial becomes the action's result. A remark that comes with an approval becomes a message.

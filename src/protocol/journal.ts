@@ -3,6 +3,7 @@
 import * as z from 'zod';
 import { Image, Quirks, Reply, Usage } from './conversation.js';
 import { Counts, Delivered, Flag, OldSource, Proof, Review, Stage } from './evidence.js';
+import { ItemEvent, ListedItem, Tip } from './items.js';
 import { Measured, Pair, RoundOutcome, Rounds, Start } from './rounds.js';
 import { CheckResult, Proposal, Reason, Step, TaskId, TaskResult } from './task.js';
 
@@ -121,6 +122,8 @@ export const TaskState = z.object({
   losers: z.array(TaskId).optional(),
   /** This is what each attempt had used when it last ended. It still counts if the attempt is removed. */
   attemptUsage: z.record(TaskId, Usage).optional(),
+  /** For a backlog, this is the latest commit that has landed. */
+  tip: z.string().optional(),
   proof: Proof.optional(),
   rounds: Rounds.optional(),
   /** `--setup` succeeded at this time. */
@@ -193,6 +196,10 @@ export const Entry = z.lazy(() =>
     entry('delegated', { action: z.string(), task: TaskId }),
     /** An attempt has begun, or with `ending`, has ended. */
     entry('attempt', { task: TaskId, ending: z.string().optional(), usage: Usage.optional() }),
+    /** These items are new in a backlog's list, or have changed. If any was moved or taken out, `order` has all the ids. */
+    entry('listed', { items: z.array(ListedItem), order: z.array(z.string()).optional() }),
+    entry('item', ItemEvent.shape),
+    entry('tip', Tip.shape),
     /** All entries before this one were copied from the task `from`, up to its end or to a step. */
     entry('forked', { from: TaskId, step: z.number().optional() }),
     /** A try of an observer or a check that gave no verdict. */

@@ -18,6 +18,10 @@ export const Limits = z.object({
 });
 export type Limits = z.infer<typeof Limits>;
 
+/** An item's part of its backlog's limits. Each is divided into `of` shares, and the item had spent `from` when its own began. */
+export const Share = z.object({ of: z.number(), from: Limits.omit({ turns: true }).required() });
+export type Share = z.infer<typeof Share>;
+
 /** Prices are in US dollars for a million tokens. */
 export const Prices = z.object({
   input: z.number(),
@@ -64,6 +68,7 @@ export const Reason = z.enum([
   'review_passed',
   'target_reached',
   'improved',
+  'items_landed',
   // guardrail
   'max_turns',
   'max_tokens',
@@ -79,6 +84,11 @@ export const Reason = z.enum([
   'no_gain',
   'max_rounds',
   'custom',
+  'items_left',
+  'share_spent',
+  // of a backlog's item alone
+  'not_landed',
+  'backlog_stopped',
   // error; the first two are needs_input once the endpoint has worked
   'auth',
   'quota',
@@ -103,6 +113,7 @@ export const Reason = z.enum([
   'paused',
   'question',
   'approval',
+  'bad_backlog',
   // cancelled
   'cancelled',
   'terminated',
@@ -159,6 +170,10 @@ export const Decision = z.object({
 });
 export type Decision = z.infer<typeof Decision>;
 
+/** Only a backlog that has not ended has items that are `waiting` or `working`. */
+export const ItemState = z.enum(['waiting', 'working', 'landed', 'failed', 'blocked', 'skipped']);
+export type ItemState = z.infer<typeof ItemState>;
+
 export const TaskResult = z.object({
   id: TaskId,
   ...Ending.shape,
@@ -192,6 +207,8 @@ export const TaskResult = z.object({
   stoppedJobs: z.array(z.string()).optional(),
   /** With `--attempts`, this names the attempt whose work this is. */
   winner: TaskId.optional(),
+  /** Only a backlog has these. Its status says more of each. */
+  items: z.array(z.object({ id: z.string(), state: ItemState })).optional(),
   usage: Usage.extend({ totalTokens: z.number() }),
 });
 export type TaskResult = z.infer<typeof TaskResult>;

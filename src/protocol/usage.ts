@@ -14,6 +14,11 @@ export function addUsage(a: Usage, b: Usage): Usage {
   };
 }
 
+export function usageSince(earlier: Usage, now: Usage): Usage {
+  const refund = Object.entries(earlier).map(([name, amount]) => [name, amount && -amount]);
+  return addUsage(now, Object.fromEntries(refund));
+}
+
 export function withTotal(usage: Usage): Usage & { totalTokens: number } {
   return { ...usage, totalTokens: usage.inputTokens + usage.outputTokens };
 }

@@ -7,7 +7,7 @@
 import type { Usage } from '../protocol/conversation.js';
 import type { TaskState } from '../protocol/journal.js';
 import type { TaskId } from '../protocol/task.js';
-import { addUsage, NO_USAGE } from '../protocol/usage.js';
+import { addUsage, NO_USAGE, usageSince } from '../protocol/usage.js';
 
 /** Returns undefined for a task that has been removed. */
 export type StateOf = (id: TaskId) => TaskState | undefined;
@@ -35,12 +35,6 @@ export function spentBy(state: TaskState, stateOf: StateOf): Spending {
   };
   const own = { turns: state.turn - state.messageTurn + state.subTurns, usage: state.usage };
   return countedApart(state).map(ofChild).reduce(sum, own);
-}
-
-function usageSince(earlier: Usage, now: Usage): Usage {
-  const { inputTokens, outputTokens, cachedTokens, cost = 0 } = earlier;
-  const refund = { inputTokens: -inputTokens, outputTokens: -outputTokens, cachedTokens: -cachedTokens, cost: -cost };
-  return addUsage(now, refund);
 }
 
 /**

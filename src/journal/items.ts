@@ -1,0 +1,140 @@
+/** What has happened to a backlog's items is a fold of its own, so that the task's state stays small however many there are. */
+import type { CheckOutcome, ItemEvent, ItemRow, Tip } from '../protocol/items.js';
+import type { Entry, EntryOf, TaskState } from '../protocol/journal.js';
+import type { Ending } from '../protocol/task.js';
+import { addUsage, NO_USAGE, usageSince } from '../protocol/usage.js';
+
+/** Whatever stopped one item for such a reason would stop any other, so no more are started. */
+const COMMON_CAUSES: Ending['reason'][] = [
+  'max_tokens',
+  'max_cost',
+  'max_time',
+  'auth',
+  'quota',
+  'unreachable',
+  'unknown_model',
+  'bad_endpoint',
+  'unknown_price',
+  'small_window',
+];
+/** Only the person's word can help an item that stopped for one of these reasons. `resume` takes up all others. */
+const OWN_FAULTS: Ending['reason'][] = [
+  'blocked',
+  'stuck',
+  'checks_failing',
+  'steps_open',
+  'protected_changed',
+  'unfinished',
+  'unproven',
+  'not_landed',
+];
+
+export const isCommonCause = (reason: Ending['reason'] | undefined): boolean =>
+  reason !== undefined && COMMON_CAUSES.includes(reason);
+
+export interface ItemRecord extends ItemRow, Pick<ItemEvent, 'resumption' | 'checks' | 'text'> {
+  /** This is the item's latest entry. */
+  seq: number;
+  /** The item's task has not ended, as far as the backlog knows. */
+  isOpen: boolean;
+}
+
+export const itemTaskId = (backlog: string, item: string): string => `${backlog}.${item}`;
+
+const hasStopped = ({ state, isOpen }: ItemRecord): boolean => !isOpen && (state === 'failed' || state === 'blocked');
+
+export class Items {
+  /** These are in the order of the list. */
+  all = new Map<string, ItemRecord>();
+  /** These are in the order in which they landed. */
+  readonly landed: ItemRecord[] = [];
+  tip: Omit<Tip, 'outcomes'> | undefined;
+  /** How each check fares at the tip, and how it fared when it was first run. */
+  readonly atTip = new Map<string, CheckOutcome>();
+  readonly atStart = new Map<string, CheckOutcome>();
+  /** The person wrote these to the backlog. */
+  readonly messages: { seq: number; text: string }[] = [];
+  /** This is the latest entry that has been taken in. */
+  seq = 0;
+  private isPaused = false;
+
+  take(entry: Entry): void {
+    this.seq = entry.seq;
+    if (entry.type === 'listed') this.list(entry);
+    else if (entry.type === 'item') this.note(entry);
+    else if (entry.type === 'tip') this.move(entry);
+    else if (entry.type === 'hold') this.isPaused = entry.reason === 'paused';
+    else if (entry.type === 'message') this.hear(entry);
+    else if (entry.type === 'resumed') this.resume(entry);
+  }
+
+  private list({ items, order, seq }: EntryOf<'listed'>): void {
+    for (const item of items)
+      this.all.set(item.id, { state: 'waiting', returns: 0, isOpen: false, seq, ...this.all.get(item.id), ...item });
+    if (!order) return;
+    const rows = order.flatMap((id) => this.all.get(id) ?? []);
+    this.all = new Map(rows.map((row) => [row.id, row]));
+  }
+
+  private note({ type, key, at, asleepMs, item: id, goal, event, ...facts }: EntryOf<'item'>): void {
+    const before = this.all.get(id);
+    if (!before || before.state === 'landed') return;
+    const cleared = { ...before, reason: undefined, message: undefined, approval: undefined };
+    const changes: Record<typeof event, Partial<ItemRecord>> = {
+      started: { state: 'working', isOpen: true, text: undefined },
+      answered: { state: 'working', returns: 0 },
+      held: { state: 'blocked' },
+      returned: { state: 'waiting', isOpen: false, returns: before.returns + 1 },
+      landed: { state: 'landed', isOpen: false },
+      failed: { state: 'failed', isOpen: false },
+      blocked: { state: 'blocked', isOpen: false },
+    };
+    const row = { ...cleared, ...facts, ...changes[event] };
+    this.all.set(id, row);
+    if (event === 'landed') this.landed.push(row);
+  }
+
+  private move({ commit, item, outcomes, dependencies, heldOut }: EntryOf<'tip'>): void {
+    if (!item && commit !== this.tip?.commit) this.atTip.clear();
+    this.tip = { commit, item, dependencies, heldOut };
+    for (const outcome of outcomes) {
+      this.atTip.set(outcome.command, outcome);
+      if (!this.atStart.has(outcome.command)) this.atStart.set(outcome.command, outcome);
+    }
+  }
+
+  private hear({ seq, text, amendment }: EntryOf<'message'>): void {
+    const isNoneAtWork = [...this.all.values()].every(({ state }) => state !== 'working');
+    if (!amendment) this.messages.push({ seq, text });
+    // An amendment may have raised the limit that stopped an item.
+    this.retry(({ reason }) => (amendment ? isCommonCause(reason) : isNoneAtWork));
+  }
+
+  /** An entry with a key comes from `resume`. Any other means only that the backlog goes on. */
+  private resume({ key }: EntryOf<'resumed'>): void {
+    const isAskedFor = key !== undefined && !this.isPaused;
+    this.isPaused = false;
+    this.retry(
+      ({ reason = 'cancelled' }) =>
+        isCommonCause(reason) || reason === 'backlog_stopped' || (isAskedFor && !OWN_FAULTS.includes(reason)),
+    );
+  }
+
+  private retry(isWanted: (row: ItemRecord) => boolean): void {
+    for (const row of this.all.values())
+      if (hasStopped(row) && isWanted(row)) this.all.set(row.id, { ...row, state: 'waiting', returns: 0 });
+  }
+}
+
+/**
+ * This is the part of the task's own fold. An open item is one of the backlog's children, and what it has used is in its
+ * own journal. That moves into the backlog's count when it ends, and out again if it goes on.
+ */
+export function withItem({ children, usage }: TaskState, entry: EntryOf<'item'>): Partial<TaskState> {
+  const { [entry.item]: open, ...others } = children;
+  const used = entry.usage ?? NO_USAGE;
+  if (entry.event === 'started' && entry.task && !open)
+    return { children: { ...others, [entry.item]: entry.task }, usage: usageSince(used, usage) };
+  const hasEnded = !['started', 'answered', 'held'].includes(entry.event);
+  return hasEnded && open ? { children: others, usage: addUsage(usage, used) } : {};
+}
