@@ -42,6 +42,9 @@ describe('Markdown', () => {
     '---\ntitle: Tonight\ntags:\n  - one\n---\n- Add a\n- Add b',
     '---\n- Add a\n- Add b\n---',
     '```\n- not this\n```\n\n- Add a\n- Add b',
+    '# Notes\n- Add a\n- Add b',
+    'Notes:\n- Use pnpm\n\nNow the work.\n\n- Add a\n- Add b',
+    '- [x] Add c\n\nThe rest is urgent.\n\n- Add a\n- Add b',
     '<details>\n- Add a\n- Add b',
     '- Add a\n- Add b\n\n## Done\n- Add c\n\n## Notes\n- Use pnpm',
     '- Add a\n- Add b\n\nNotes:\n- Use pnpm',
@@ -60,6 +63,8 @@ describe('Markdown', () => {
     ['- Drop `<!-- x -->` here\n- B', 'Drop `<!-- x -->` here'],
     ['- Use ~~npm~~ pnpm\n- B', 'Use ~~npm~~ pnpm'],
     ['- ~~npm~~ pnpm is wanted\n- B', '~~npm~~ pnpm is wanted'],
+    ['- ~~npm~~ нужен пнпм\n- B', '~~npm~~ нужен пнпм'],
+    ['- ログインを追加する\n  - [ ] テスト\n- B', 'ログインを追加する\n- [ ] テスト'],
     ['- [x](http://x.test) is broken\n- B', '[x](http://x.test) is broken'],
   ])('%j keeps the detail with its item', (text, goal) => {
     expect(goalsOf(text)).toEqual([goal, 'B']);
@@ -96,7 +101,12 @@ Convert these:
         item('3', `B${UNDER}## Server\n\nIt is in api/.\n\nConvert these:`),
         item('4', `C${UNDER}## Client\n\nForms`),
       ],
-      notes: ['a.md: left out 1 item marked as done.', expect.stringMatching(/^a.md:19: the text under this heading/)],
+      notes: [
+        /^a.md:9: .*marked as done/,
+        /^a.md:19: the text under/,
+        /^a.md:20: .*is context/,
+        /^a.md:16: .*only groups/,
+      ].map((note) => expect.stringMatching(note)),
     });
   });
 

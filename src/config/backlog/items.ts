@@ -5,6 +5,8 @@ import { MAX_TEXT } from '../values.js';
 
 export const MAX_ITEMS = 1000;
 export const MAX_ITEM_ID = 40;
+/** This bounds the goals together, since each holds a copy of the text of its section. */
+const MAX_ALL_GOALS = 4_000_000;
 
 export interface Item {
   /** It has no dot, so `ID.ITEM` is never a sub-task of another item. It starts with a letter or a digit. */
@@ -30,6 +32,7 @@ export type NewItem = Pick<Item, 'goal'> & Partial<Item>;
 export interface Entry extends NewItem {
   /** An error about the entry starts with this, such as `tickets.md:12`. */
   place: string;
+  line?: number;
   /** This is the place of `after`, if it has a line of its own. */
   afterPlace?: string;
   /** A finished entry is no item, but it keeps its number, and others may name it. */
@@ -60,7 +63,7 @@ function checkedId(written: string, place: string): string {
 
 /** Gives the number after the highest that is among these ids. */
 export const nextNumber = (ids: string[]): number =>
-  1 + Math.max(0, ...ids.filter((id) => /^\d{1,15}$/.test(id)).map(Number));
+  1 + ids.filter((id) => /^\d{1,15}$/.test(id)).reduce((highest, id) => Math.max(highest, Number(id)), 0);
 
 type Named = Entry & { id: string };
 
@@ -119,9 +122,16 @@ function cycleIn(items: Item[]): string[] | undefined {
   return firstCycle([...afters.keys()]);
 }
 
-function checkGoal({ goal, place }: Entry): void {
-  if (goal.trim() === '') refuse(place, 'this item has no goal');
-  if (goal.length > MAX_TEXT) refuse(place, `this item is longer than the limit of ${counted(MAX_TEXT, 'character')}`);
+function checkGoals(entries: Entry[]): void {
+  let total = 0;
+  for (const { goal, place } of entries) {
+    total += goal.length;
+    if (goal.length > MAX_TEXT)
+      refuse(place, `this item is longer than the limit of ${counted(MAX_TEXT, 'character')}`);
+    if (total > MAX_ALL_GOALS)
+      refuse(place, `with their context, the items so far pass the limit of ${counted(MAX_ALL_GOALS, 'character')}`);
+    if (goal.trim() === '') refuse(place, 'this item has no goal');
+  }
 }
 
 /** Refuses a list that could not be carried out, with the place of the entry that is at fault. */
@@ -131,7 +141,7 @@ export function itemsOf(entries: Entry[]): Item[] {
   const named = withIds(entries);
   const known = byKey(named);
   const open = named.filter(({ isDone }) => !isDone);
-  open.forEach(checkGoal);
+  checkGoals(open);
   const items = open.map((entry) => {
     const { id, goal, checks = [], modelChecks = [] } = entry;
     return { id, goal: goal.trim(), checks, modelChecks, after: afterOf(entry, known) };
@@ -146,5 +156,12 @@ export function itemsOf(entries: Entry[]): Item[] {
   return items;
 }
 
-/** Joins the parts of a text that are there. */
-export const paragraphs = (...parts: (string | undefined)[]): string => parts.filter(Boolean).join('\n\n');
+/** Joins the parts of a text that are there. Unlike `join`, this makes no copy of a context that many items share. */
+export const paragraphs = (...parts: (string | undefined)[]): string =>
+  parts.reduce<string>((text, part) => (text && part ? `${text}\n\n${part}` : text || part || ''), '');
+
+/** Gives one note for all the lines that it is about, or none if there are no such lines. */
+export function noteOn(name: string, found: { line?: number }[], message: string): string[] {
+  const lines = found.map(({ line }) => String(line));
+  return lines.length > 0 ? [`${name}:${someOf(lines, 5)}: ${message}`] : [];
+}

@@ -10,6 +10,7 @@ export type Block = { line: number; text: string } & (
   | { is: 'rule' }
 );
 
+/** Text in which a list was hidden is parsed again, at most this many times. */
 const MAX_DEPTH = 20;
 const BULLET = /^[ \t]*(?:[-*+]|\d{1,9}[.)])[ \t]+(?=\S)/;
 const FENCE = /^[ \t>]*(?:(?:[-*+]|\d+[.)])[ \t]+)?(`{3,}(?!.*`)|~{3,}(?!.*~))/;

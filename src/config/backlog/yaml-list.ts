@@ -54,6 +54,7 @@ export function readYamlList(source: string, name: string): { goal?: string; ent
     modelChecks: fields.model_check,
     after: fields.after,
     isDone: fields.done,
+    line: file.lineAt([...keys, index]),
     place: `${name}:${file.lineAt([...keys, index])}`,
     afterPlace: `${name}:${file.lineAt([...keys, index, 'after'])}`,
   }));
