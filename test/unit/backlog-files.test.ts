@@ -45,6 +45,7 @@ describe('Markdown', () => {
     '# Notes\n- Add a\n- Add b',
     'Notes:\n- Use pnpm\n\nNow the work.\n\n- Add a\n- Add b',
     '- [x] Add c\n\nThe rest is urgent.\n\n- Add a\n- Add b',
+    '\u001b[32m- Add\u00a0a\u001b[0m  \n- Add b',
     '<details>\n- Add a\n- Add b',
     '- Add a\n- Add b\n\n## Done\n- Add c\n\n## Notes\n- Use pnpm',
     '- Add a\n- Add b\n\nNotes:\n- Use pnpm',

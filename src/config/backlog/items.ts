@@ -49,7 +49,7 @@ export function refuse(place: string, message: string): never {
 }
 
 /** People number tickets like `1.2`, `#12` and `api/login`, none of which can be part of a task's id. */
-const safeId = (written: string): string => written.replace(/^#/, '').replace(/[./\s]+/g, '-');
+const safeId = (written: string): string => written.replace(/^#|\.$/g, '').replace(/[./\s]+/g, '-');
 
 /** Some file systems ignore case, so ids do too. */
 const keyOf = (id: string): string => safeId(id).toLowerCase();

@@ -1,5 +1,6 @@
 /** Parses Markdown into a flat run of headings, list entries and other text, each with its line. */
 import { getDefaults, Lexer, type MarkedToken, type Token } from 'marked';
+import { printable } from '../../text/strings.js';
 import { refuse } from './items.js';
 
 export type Block = { line: number; text: string } & (
@@ -24,8 +25,12 @@ const LOOSE_BULLETS: [RegExp, string][] = [
   [/^(-|\d{1,3}[.)])(?=[\p{L}[`])/u, '$1 '],
 ];
 
-function withPlainBullet(line: string): string {
-  const spaced = line.replace(/^[^\p{L}]*/u, (start) => start.replace(/[\u00a0\u3000]/g, ' ').replace(/\u200b/g, ''));
+/** Takes out what pasting leaves in a line, such as colours, odd spaces and typeset bullets. */
+function asPlain(line: string): string {
+  const spaced = printable(line)
+    .replace(/[\u00a0\u3000]/g, ' ')
+    .replaceAll('\u200b', '')
+    .trimEnd();
   return LOOSE_BULLETS.reduce((text, [typed, plain]) => text.replace(typed, plain), spaced);
 }
 
@@ -48,7 +53,7 @@ function tidy(source: string, name: string): string[] {
       if (end === '') open = before ?? { mark: '<!--', line: index + 1 };
       return end === undefined ? found : '';
     });
-    return withPlainBullet(visible);
+    return asPlain(visible);
   });
   if (open) refuse(`${name}:${open.line}`, `this ${open.mark} is never closed, so it would hide the rest of the file`);
   return lines;
