@@ -85,16 +85,19 @@ export async function bundleCli() {
   writeFileSync(join(dist, 'cli/LICENSES.txt'), licencesOf(bundles.flat()).join('\n'));
 }
 
-/** Each task starts these two. */
-export async function bundleSupervisor() {
-  await build({
+/** A task starts these: the first two for its commands, and the last for its agent. */
+export async function bundleTaskPrograms() {
+  const { metafile } = await build({
     ...COMMON,
-    entryPoints: ['src/exec/supervisor-main.ts', 'src/exec/runner-main.ts'],
-    outdir: 'dist/exec',
+    entryPoints: ['src/exec/supervisor-main.ts', 'src/exec/runner-main.ts', 'src/model/agents/host-main.ts'],
+    outbase: 'src',
+    outdir: 'dist',
+    metafile: true,
     outExtension: { '.js': '.cjs' },
     banner: { js: '"use strict"; const moduleUrl = require("node:url").pathToFileURL(__filename).href;' },
     define: { 'import.meta.url': 'moduleUrl' },
   });
+  writeFileSync(join(dist, 'model/agents/LICENSES.txt'), licencesOf(Object.keys(metafile.inputs)).join('\n'));
 }
 
 export async function bundleWorkflows() {

@@ -6,6 +6,7 @@ import { maskVisits, visitsFile } from '../config/visits.js';
 import type { Stop } from '../journal/folder.js';
 import { notify } from '../journal/notify.js';
 import { clearSpentStop, endingIn, loadSettings, readInbox, unread } from '../journal/steering.js';
+import { stopHosts } from '../model/agents/hosts.js';
 import { type Done, STALE } from '../protocol/halt.js';
 import { keys } from '../protocol/keys.js';
 import type { Ending } from '../protocol/task.js';
@@ -123,7 +124,12 @@ async function finish(open: OpenTask, { at, keepsJobs, ...ending }: Stop, jobs: 
   const calls = unanswered > 0 ? (task.turn(turn)?.reply.calls ?? []) : [];
   await Promise.all(calls.map((_, index) => act(open, turn, index + 1, true)));
   // The processes are stopped again, since reading a command's record may have started a supervisor.
-  const [isKept] = await Promise.all([stopOrKeep(), tools.mcp.close(), discardCopy(task.folder.path)]);
+  const [isKept] = await Promise.all([
+    stopOrKeep(),
+    tools.mcp.close(),
+    discardCopy(task.folder.path),
+    stopHosts(task.folder.path),
+  ]);
 
   await abandonRound(open, ending);
 

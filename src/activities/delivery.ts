@@ -2,9 +2,9 @@
 
 import type { TaskSettings } from '../config/task-settings.js';
 import { IS_CACHE } from '../ecosystems/index.js';
-import { isExecutable, onPath } from '../engine/install/paths.js';
 import { NO_PROOF } from '../journal/proof.js';
 import { lstatOrNothing } from '../os/files.js';
+import { isExecutable, onPath } from '../os/programs.js';
 import type { Flag } from '../protocol/evidence.js';
 import { type Halt, isHalt, STALE } from '../protocol/halt.js';
 import type { EntryOf } from '../protocol/journal.js';

@@ -2,7 +2,9 @@
  * This module deals with an activity that keeps throwing.
  * Temporal's retries get past a transient fault, but would hide a bug for ever, so they are limited.
  */
+
 import { readInbox, WITH_PARENT } from '../journal/steering.js';
+import { stopHosts } from '../model/agents/hosts.js';
 import { isDiskFull } from '../os/files.js';
 import { codeOf, messageOf } from '../protocol/errors.js';
 import type { Ending } from '../protocol/task.js';
@@ -43,7 +45,7 @@ export async function stopAfterFaults(open: OpenTask, activity: string, error: u
     await close(open, ending);
   } catch (second) {
     if (isMachineFault(second)) throw second;
-    await tools.commands.stopAll().catch(() => {});
+    await Promise.allSettled([tools.commands.stopAll(), stopHosts(task.folder.path)]);
     await Promise.allSettled(Object.values(task.state.children).map((child) => tools.family.close(child, WITH_PARENT)));
     task.folder.inbox.setAside();
     const unknown = { answer: '', checks: [], changedFiles: null, flags: [] };

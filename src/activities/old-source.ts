@@ -4,8 +4,8 @@
  */
 import type { TaskSettings } from '../config/task-settings.js';
 import { VENDORED_PACKAGES } from '../ecosystems/test-runs.js';
-import { isExecutable, onPath } from '../engine/install/paths.js';
 import { NO_PROOF } from '../journal/proof.js';
+import { isExecutable, onPath } from '../os/programs.js';
 import type { Flag, OldSource } from '../protocol/evidence.js';
 import { type Halt, isHalt } from '../protocol/halt.js';
 import { keys } from '../protocol/keys.js';

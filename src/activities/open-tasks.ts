@@ -6,6 +6,7 @@ import { readTail } from '../journal/read.js';
 import { workedMs } from '../journal/state.js';
 import type { TaskStore } from '../journal/store.js';
 import type { StoredTask } from '../journal/task.js';
+import { stopHosts } from '../model/agents/hosts.js';
 import { asleepSince } from '../os/sleeps.js';
 import type { TaskState } from '../protocol/journal.js';
 import type { Ending } from '../protocol/task.js';
@@ -87,8 +88,9 @@ export class OpenTasks implements Family {
   }
 
   dropIdle(): void {
-    for (const [id, { tools, cache, users, usedAt }] of this.held) {
+    for (const [id, { task, tools, cache, users, usedAt }] of this.held) {
       if (users > 0 || Date.now() - usedAt <= IDLE_MS) continue;
+      stopHosts(task.folder.path).catch(() => {});
       // An MCP server may hold state, such as a browser's page, that the task counts on.
       if (tools.mcp.isConnected || cache.isKeeping) tools.commands.rest();
       else this.drop(id);

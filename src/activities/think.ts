@@ -6,8 +6,7 @@ import { type Caller, noteFailure, type Unanswered } from '../agent/model-call.j
 import { tellTheModel, warnThePerson } from '../agent/news.js';
 import { whyNoAnswer } from '../agent/nudges.js';
 import { awaitPrecheck, tellOfPrecheck } from '../agent/precheck.js';
-import { review as takeReviewTurn } from '../agent/review/index.js';
-import { discardCheckout } from '../agent/review/shell.js';
+import { clearAway, review as takeReviewTurn } from '../agent/review/index.js';
 import { takeTurn } from '../agent/turn.js';
 import { roundsSoFar } from '../journal/rounds.js';
 import { endingOf, mustHalt, readInbox } from '../journal/steering.js';
@@ -106,7 +105,7 @@ async function beforeTurn(open: OpenTask, turn: number): Promise<Halt | undefine
   if (ending) return ending;
   if (turn !== task.state.turn + 1 || task.isMidTurn || roundsSoFar(task.state, task.settings)?.isBetween) return STALE;
   // A message or an amendment may have cut the last answer's review short.
-  await discardCheckout(task);
+  await clearAway(task);
   await tools.snapshots.settled();
   if (turn === 1) await awaitPrecheck(task, effects.signal);
   if (turn === 2) tellOfPrecheck(task);

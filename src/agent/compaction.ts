@@ -37,7 +37,8 @@ async function measure(caller: Caller, entries?: Entry[]): Promise<Context> {
  */
 function compactionPlan(caller: Caller, { exchanges, tokens, budget }: Context): Shortening | undefined {
   const { settings, prompt, journal } = caller.task;
-  if (settings.keepOutput || settings.maxMessages) return undefined;
+  // An agent's session holds the old output, whatever we would send.
+  if (settings.keepOutput || settings.maxMessages || caller.model.endpoint.agent) return undefined;
   const shortening = planShortening(exchanges, {
     isCached: journal.entries.some((entry) => entry.type === 'turn' && entry.usage.cachedTokens > 0),
     bindsReasoning: bindsReasoning(caller),

@@ -3,6 +3,7 @@
 import { imageInBase64 } from '../journal/images.js';
 import { effortOf, type Learned, learnedAbout } from '../journal/learned.js';
 import type { StoredTask } from '../journal/task.js';
+import type { Lane } from '../model/agents/hosts.js';
 import { listPrice } from '../model/catalogue.js';
 import { complete } from '../model/complete.js';
 import type { History, RequestWithHistory } from '../model/history.js';
@@ -37,7 +38,10 @@ export interface Cached {
   refresh: Refresh;
 }
 
-export type CallRequest = Omit<RequestWithHistory, 'endpoint' | 'quirks' | 'signal' | 'onSpent'>;
+export type CallRequest = Omit<RequestWithHistory, 'endpoint' | 'quirks' | 'signal' | 'onSpent' | 'session'> & {
+  /** An agent goes on with this session of the task's. Without it, the request stands alone. */
+  lane?: Lane;
+};
 
 export type { Unanswered };
 
@@ -103,6 +107,7 @@ export async function callModel(caller: Caller, request: CallRequest): Promise<A
       endpoint: { ...endpoint, reasoningEffort: effortOf(model, task.settings) ?? endpoint.reasoningEffort },
       quirks,
       signal,
+      session: { folder: task.folder.path, lane: request.lane },
       readImage: (image) => imageInBase64(task.folder.path, image),
       onSpent: (usage) => spent.push(usage),
     }),

@@ -19,11 +19,13 @@ type Summarised = { summary?: string; usage: Usage };
  * Repeats the last request, which is known to fit, and asks for the summary at its end.
  * That is cheap only if the provider has the request in its cache.
  * It is not done with a local model, which costs nothing and would more likely go on with the task.
+ * Nor is it done with an agent, whose session cannot go back to an earlier request.
  */
 async function fromTheCache(caller: Caller, context: Context, dropped: number): Promise<CallRequest | undefined> {
   const { task, model } = caller;
   const last = task.journal.last('turn');
-  if (!last?.usage.cachedTokens || model.endpoint.local || task.state.failing?.kind === 'overflow') return undefined;
+  const { local, agent } = model.endpoint;
+  if (!last?.usage.cachedTokens || local || agent || task.state.failing?.kind === 'overflow') return undefined;
   const sent = context.exchanges.filter(({ seq }) => seq < last.seq);
   if (sent.length < dropped || last.context.tokens > context.budget) return undefined;
   const bytes = context.exchanges.slice(sent.length).reduce((sum, { bytes }) => sum + bytes, 0);

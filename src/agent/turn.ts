@@ -55,6 +55,7 @@ async function request(caller: Caller, turn: number, context: Context): Promise<
   try {
     const outcome = await callModel(caller, {
       ...(await requestOf(caller, context)),
+      lane: model.isFallback ? 'fallback' : 'work',
       force: forced(caller, turn),
       onReasoning: (text) => reasoning.write(text),
       onText(text) {

@@ -51,6 +51,7 @@ export async function answerOf(given: string, asked: Asked): Promise<Answer> {
         ...request,
         endpoint,
         quirks: {},
+        session: { folder: folder.path },
         promptTokens: Math.ceil(text.length / BYTES_PER_TOKEN),
         signal,
       });

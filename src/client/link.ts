@@ -4,7 +4,7 @@ import { endpointOf, type Need, ROLES, requireSupplied } from '../config/forgett
 import { type Env, ephemeralHome, type Home, homePath, openHome } from '../config/paths.js';
 import { ownerOf } from '../config/task-kind.js';
 import type { ResumeOptions } from '../config/task-options.js';
-import type { TaskSettings } from '../config/task-settings.js';
+import { type TaskSettings, usesAgent } from '../config/task-settings.js';
 import { Engine } from '../engine/engine.js';
 import { TaskStore } from '../journal/store.js';
 import { UsageError } from '../protocol/errors.js';
@@ -93,11 +93,14 @@ export class Link implements Door {
     throw new UsageError('A pool needs a Temporal that its machines share. Set TEMPORAL_ADDRESS.');
   }
 
-  /** Finds or installs what the settings need: a sandbox, and a local model. */
+  /** Finds or installs what the settings need: a sandbox, and an agent or a local model. */
   async equip(given: TaskSettings, signal?: AbortSignal): Promise<TaskSettings> {
     const { env, options } = this;
     const { confined } = await import('./sandbox.js');
-    const settings = await confined(given, this.home.lasting ?? this.home, { ...options, env });
+    const withSandbox = await confined(given, this.home.lasting ?? this.home, { ...options, env });
+    const settings = usesAgent(given)
+      ? await (await import('./agents.js')).withAgents(withSandbox, env, (line) => this.progress(line))
+      : withSandbox;
     const { endpoint } = settings;
     if (!endpoint.local) return settings;
     const { provided } = await import('../model/local/provide.js');

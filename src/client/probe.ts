@@ -8,16 +8,17 @@ import { provided } from '../model/local/provide.js';
 import { ModelServers } from '../model/local/servers.js';
 import { entryOf, servedModels, withSuggestions } from '../model/served.js';
 import type { ModelOutcome } from '../model/types.js';
-import type { Endpoint } from '../protocol/conversation.js';
+import { type Endpoint, hasAgent } from '../protocol/conversation.js';
 import { DoggedError } from '../protocol/errors.js';
 import type { Model } from '../protocol/task.js';
 import { asFields, asString, parseJson } from '../text/json.js';
 import { oneLine } from '../text/strings.js';
+import { examined, repositoryAround } from './agents.js';
 import type { Link } from './link.js';
 
 export interface Probe {
   model: string;
-  /** A local model has no URL. */
+  /** A local model has no URL, and nor has an agent. */
   baseUrl?: string;
   /** This is the model's context window in tokens, if its server says. */
   window?: number;
@@ -36,11 +37,15 @@ const READ = {
   parameters: { type: 'object', properties: { path: { type: 'string' } }, required: ['path'] },
 };
 
-function ask(endpoint: Endpoint, withTool: boolean, signal: AbortSignal): Promise<ModelOutcome> {
+/** An agent's session is kept in `folder` while it lasts. */
+type Asking = { endpoint: Endpoint; folder: string; signal: AbortSignal };
+
+function ask({ endpoint, folder, signal }: Asking, withTool: boolean): Promise<ModelOutcome> {
   // The tool call is not forced, since a task needs a model that calls tools of its own accord.
   return complete({
     endpoint: { ...endpoint, firstTokenTimeoutS: endpoint.firstTokenTimeoutS ?? FIRST_TOKEN_TIMEOUT_S },
     quirks: {},
+    session: { folder },
     system: withTool ? 'You are an agent. Act by calling tools.' : 'Be brief.',
     messages: [{ role: 'user', text: withTool ? `Read the file ${FILE}.` : 'Say hello.' }],
     tools: withTool ? [READ] : [],
@@ -49,16 +54,18 @@ function ask(endpoint: Endpoint, withTool: boolean, signal: AbortSignal): Promis
   });
 }
 
-async function examine(endpoint: Endpoint, signal: AbortSignal): Promise<Pick<Probe, 'mode' | 'finding'>> {
-  const outcome = await ask(endpoint, true, signal);
+async function examine(asking: Asking): Promise<Pick<Probe, 'mode' | 'finding'>> {
+  const { endpoint, signal } = asking;
+  const outcome = await ask(asking, true);
   if ('failure' in outcome) {
     const { kind, message } = await withSuggestions(outcome.failure, endpoint, signal);
     // Servers refuse tools with all kinds of messages and statuses.
     // So if the same request works without tools, the tools are taken to be the cause.
     const mayBeTools =
+      !endpoint.agent &&
       !['unreachable', 'person', 'limit', 'halted'].includes(kind) &&
       !('afterMs' in outcome.failure && outcome.failure.afterMs);
-    if (!mayBeTools || 'failure' in (await ask(endpoint, false, signal))) throw new DoggedError(message);
+    if (!mayBeTools || 'failure' in (await ask(asking, false))) throw new DoggedError(message);
     return { mode: 'codeact', finding: `It answers, but not when offered a tool: ${message}` };
   }
   const { calls, text, flaw } = outcome.reply;
@@ -92,10 +99,15 @@ export async function withServer<Value>(
   );
 }
 
-function probeOne(link: Link, chosen: Model, signal: AbortSignal): Promise<Probe> {
+async function probeOne(link: Link, chosen: Model, signal: AbortSignal): Promise<Probe> {
   const { model, baseUrl, local } = chosen.endpoint;
+  const folder = link.home.engine;
+  if (hasAgent(chosen.endpoint)) {
+    const { endpoint } = await examined(chosen.endpoint, link.env, repositoryAround(process.cwd(), link.env));
+    return { model, ...(await examine({ endpoint, folder, signal })) };
+  }
   return withServer(link, chosen, signal, async (endpoint, window) => {
-    const found = await examine(endpoint, signal);
+    const found = await examine({ endpoint, folder, signal });
     if (local) return { model, window, ...found };
     const { shutdownDate, window: stated } = entryOf(model, await servedModels(endpoint, signal)) ?? {};
     return { model, baseUrl, window: stated, ...found, shutdownDate };

@@ -4,6 +4,7 @@
 
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { agentLoginsIn } from '../config/agents.js';
 import { limitsFor } from '../config/limits.js';
 import { modelsFor } from '../config/models.js';
 import { configFolder, type Env, type Home } from '../config/paths.js';
@@ -14,7 +15,7 @@ import { withHostsOfTheWork, withReach } from '../config/reach.js';
 import { addressesWithoutLogins, withheldGitSettings, withoutSecrets } from '../config/secrets.js';
 import type { NamesOf } from '../config/settings.js';
 import { parseOptions, ResumeOptions, refuseWithoutMetric, TaskOptions, valuesOf } from '../config/task-options.js';
-import { keysOf, metricOf, plainOf, SETTINGS_VERSION, type TaskSettings } from '../config/task-settings.js';
+import { keysOf, metricOf, plainOf, SETTINGS_VERSION, type TaskSettings, usesAgent } from '../config/task-settings.js';
 import { readUserConfig } from '../config/user-config.js';
 import { listFolder, unlessMissing } from '../os/files.js';
 import { isWithin } from '../os/paths.js';
@@ -44,12 +45,13 @@ const isOfPool = ({ home, workspace }: Shell): boolean => isWithin(home.clones, 
 
 /** An action that has all its inputs calls no model, so it needs no key. */
 const NO_MODEL = {
+  agent: 'none',
   baseUrl: 'http://no-model.invalid',
   model: 'none',
   fallbackModel: 'none',
   reviewModel: 'none',
   local: false,
-};
+} as const;
 
 export async function newSettings(
   given: TaskOptions,
@@ -128,6 +130,7 @@ export async function fromShell(
   const values = valuesOf(options, env, config, before);
   const models = await modelsFor(options, env, config, before);
   const keys = [...keysOf(models), ...(!models.endpoint.apiKey && env.OPENAI_API_KEY ? [env.OPENAI_API_KEY] : [])];
+  if (usesAgent(models)) keys.push(...agentLoginsIn(env));
 
   const passEnv = [...new Set([...(before?.passEnv ?? []), ...(config.env ?? []), ...(options.env ?? [])])];
   // A variable that the config file names in `api_key_env` holds a key, whatever its name looks like.

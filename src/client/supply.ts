@@ -1,4 +1,5 @@
 /** Gives an ended task back the secrets that it forgot, from the caller's own. No other setting changes. */
+import { agentEndpoint, isSamePlace } from '../config/agents.js';
 import { resolveEndpoint } from '../config/endpoint.js';
 import { digestOf, proxyWithoutLogin, withEndpoints } from '../config/forgetting.js';
 import type { Env, Home } from '../config/paths.js';
@@ -29,8 +30,14 @@ function picked(from: Env | undefined, names: string[]): Record<string, string> 
   return Object.fromEntries(names.flatMap((name) => (from?.[name] === undefined ? [] : [[name, from[name]]])));
 }
 
+function callersAgent(stored: Endpoint, env: Env, config: UserConfig): Endpoint[] {
+  const own = stored.agent && agentEndpoint(stored.agent, env, config, stored);
+  return own && own.keySetting === stored.keySetting && isSamePlace(own.agent, stored.agent) ? [own] : [];
+}
+
 /** Gives the endpoint that the caller's own settings lead to for this model, unless that is another address. */
 function callersOwn(stored: Endpoint, env: Env, config: UserConfig): Endpoint[] {
+  if (stored.agent) return callersAgent(stored, env, config);
   try {
     const own = resolveEndpoint({ model: stored.name ?? stored.model }, env, config, stored);
     return own.baseUrl === stored.baseUrl ? [own] : [];

@@ -7,6 +7,7 @@ import { APIS, defaultApi } from '../model/apis.js';
 import type { Endpoint } from '../protocol/conversation.js';
 import { UsageError } from '../protocol/errors.js';
 import { routeIn } from '../protocol/route.js';
+import { agentHints } from './agents.js';
 import { localEndpoint } from './local-model.js';
 import type { Env } from './paths.js';
 import type { NamesOf } from './settings.js';
@@ -36,7 +37,7 @@ To run a small model on this machine, give --local. To see dogged work with a sc
 const first = (...values: (string | undefined)[]): string | undefined =>
   values.map((value) => value?.trim()).find(Boolean);
 
-function checkUrl(text: string, setting = 'OPENAI_BASE_URL or --base-url'): string {
+export function checkUrl(text: string, setting = 'OPENAI_BASE_URL or --base-url'): string {
   const url = URL.canParse(text) ? new URL(text) : undefined;
   if (url?.username || url?.password) {
     throw new UsageError('The base URL holds a user or password. Put them under "headers" in the config file.');
@@ -159,20 +160,24 @@ export function resolveEndpoint(options: EndpointOptions, env: Env, config: User
     vision: settings.vision,
     ...routeIn(env),
   };
-  checkKey(endpoint, entry);
+  checkKey(endpoint, env, entry);
   checkMaker(endpoint, env);
   return endpoint;
 }
 
 function checkKey(
   { baseUrl, apiKey, name, keySetting = 'OPENAI_API_KEY', headers }: Endpoint,
+  env: Env,
   entry?: ModelConfig,
 ): void {
   if (apiKey && /[^\x20-\x7e]/.test(apiKey))
     throw new UsageError(`The model key holds a character that a header cannot carry. Set ${keySetting} again.`);
   const needed =
     entry?.api_key_env || baseUrl === VENDORS.openai.baseUrl || (baseUrl === VENDORS.anthropic.baseUrl && !headers);
-  if (!apiKey && needed) throw new UsageError(name ? `The model ${name} has no key. Set ${keySetting}.` : NO_KEY);
+  if (apiKey || !needed) return;
+  throw new UsageError(
+    name ? `The model ${name} has no key. Set ${keySetting}.` : [NO_KEY, ...agentHints(env)].join('\n'),
+  );
 }
 
 /**

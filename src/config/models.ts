@@ -2,12 +2,14 @@
  * This module resolves a task's model, its fallback and its reviewer.
  * Each has an endpoint, prices, and a window to keep within.
  */
-import { findListing } from '../model/catalogue.js';
+import { AGENTS } from '../model/agents/index.js';
+import { findListing, type Listing } from '../model/catalogue.js';
 import type { Endpoint } from '../protocol/conversation.js';
 import { UsageError } from '../protocol/errors.js';
 import type { Model } from '../protocol/task.js';
 import { hasDefaultWindow, WIDEST_DEFAULT_WINDOW } from '../protocol/window.js';
-import { checkMaker, entryNamed, resolveEndpoint } from './endpoint.js';
+import { agentEndpoint, agentIn, type ChosenAgent, chosenAgent } from './agents.js';
+import { checkMaker, checkUrl, entryNamed, resolveEndpoint, VENDORS } from './endpoint.js';
 import { LOCAL_CONTEXT_TOKENS } from './local-model.js';
 import type { Env } from './paths.js';
 import { fromVariable, type ResumeOptions } from './task-options.js';
@@ -15,15 +17,21 @@ import type { TaskSettings } from './task-settings.js';
 import { configFile, type UserConfig } from './user-config.js';
 
 const UNKNOWN_WINDOW = 60_000;
+/** An agent keeps a part of its model's window for itself, and would compact or refuse beyond this. */
+const AGENT_WINDOW = 160_000;
 
 type Models = Model & Pick<TaskSettings, 'pinned' | 'fallback' | 'reviewer'>;
 
-export async function modelsFor(
-  options: ResumeOptions,
-  env: Env,
-  config: UserConfig,
-  before?: TaskSettings,
-): Promise<Models> {
+type Main = Pick<Models, 'endpoint' | 'pinned'>;
+
+function ofAgent(agent: ChosenAgent, env: Env, config: UserConfig, before?: Endpoint): Endpoint {
+  const endpoint = agentEndpoint(agent, env, config, before);
+  const { baseUrl } = endpoint.agent;
+  const setting = `${AGENTS[agent.name].urlVariable} or --base-url`;
+  return { ...endpoint, agent: { ...endpoint.agent, baseUrl: baseUrl && checkUrl(baseUrl, setting) } };
+}
+
+function ofApi(options: ResumeOptions, env: Env, config: UserConfig, before?: Main): Main {
   const pinned = (name: TaskSettings['pinned'][number]): Endpoint | undefined =>
     before?.pinned.includes(name) && !options.local ? before.endpoint : undefined;
   // A --base-url that was given earlier does not apply to a model that has a URL of its own.
@@ -37,7 +45,22 @@ export async function modelsFor(
   const fresh = resolve();
   const { baseUrl, name, api: pinnedApi } = pinned('api') ?? {};
   const api = options.api ?? (baseUrl === fresh.baseUrl && name === fresh.name ? pinnedApi : undefined);
-  const endpoint = { ...fresh, api: api ?? fresh.api };
+  return {
+    endpoint: { ...fresh, api: api ?? fresh.api },
+    pinned: (['model', 'baseUrl', 'api'] as const).filter((each) => ({ ...flags, api })[each]),
+  };
+}
+
+export async function modelsFor(
+  options: ResumeOptions,
+  env: Env,
+  config: UserConfig,
+  before?: TaskSettings,
+): Promise<Models> {
+  const agent = chosenAgent(options, entryNamed(options.model, config) !== undefined, env, config, before?.endpoint);
+  const { endpoint, pinned } = agent
+    ? { endpoint: ofAgent(agent, env, config, before?.endpoint), pinned: [] }
+    : ofApi(options, env, config, before?.endpoint.agent ? undefined : before);
 
   const fallbackEndpoint = secondModel(
     options.fallbackModel,
@@ -53,7 +76,7 @@ export async function modelsFor(
       : secondModel(options.reviewModel, config.review_model, endpoint, env, config, before?.reviewer?.endpoint);
   return {
     ...(await described(endpoint, options, env, config, before)),
-    pinned: (['model', 'baseUrl', 'api'] as const).filter((each) => ({ ...flags, api })[each]),
+    pinned,
     fallback: fallbackEndpoint && (await described(fallbackEndpoint, options, env, config, before?.fallback)),
     reviewer: reviewerEndpoint && (await described(reviewerEndpoint, options, env, config, before?.reviewer)),
   };
@@ -61,7 +84,7 @@ export async function modelsFor(
 
 /**
  * Resolves the fallback or the reviewer.
- * A name that the config file does not have means another model of the same endpoint.
+ * A name that the config file does not have means an agent, or else another model of the same endpoint or agent.
  */
 function secondModel(
   flag: string | undefined,
@@ -72,15 +95,40 @@ function secondModel(
   before?: Endpoint,
 ): Endpoint | undefined {
   const model = flag ?? before?.name ?? before?.model ?? configured;
-  // A task with a local model uses a hosted one only if a command-line flag asks for it.
-  if (!model || model === 'none' || (main.local && !flag && !before)) return undefined;
+  // The config file's choice is for the model that it sets. It must not bill a task that is local, or on a plan.
+  const isForOthers = main.local || (main.agent && !config.agent && !secondAgent(model, config));
+  if (!model || model === 'none' || (isForOthers && !flag && !before)) return undefined;
+  const agent = before && !flag ? before.agent : secondAgent(model, config, main);
+  if (agent) return ofAgent(agent, env, config, before);
   if (entryNamed(model, config) || model === before?.name || main.local)
-    return resolveEndpoint({ model }, env, config, before);
+    return resolveEndpoint({ model }, env, config, before?.agent ? undefined : before);
   // The task has moved to another endpoint, and this model has not.
   if (before && !flag && before.baseUrl !== main.baseUrl) return before;
   const endpoint = { ...main, name: undefined, model };
   checkMaker(endpoint, env);
   return endpoint;
+}
+
+function secondAgent(model: string | undefined, config: UserConfig, main?: Endpoint): ChosenAgent | undefined {
+  if (!model || entryNamed(model, config)) return undefined;
+  const named = agentIn(model);
+  if (named || !main?.agent) return named;
+  const { name, baseUrl } = main.agent;
+  const makerOf = (each: string): unknown => Object.values(VENDORS).find(({ makes }) => makes.test(each));
+  const maker = makerOf(model);
+  if (!maker || baseUrl || maker === makerOf(AGENTS[name].usualModel)) return { name, model, baseUrl };
+  throw new UsageError(
+    `${AGENTS[name].title} does not serve ${model}. Name the other agent, as AGENT:${model}, or an entry under "models" in the config file.`,
+  );
+}
+
+/** An agent may take a name that only it knows, or choose by itself. Its usual model then stands in. */
+async function listingOf(endpoint: Endpoint): Promise<Listing | undefined> {
+  const { agent } = endpoint;
+  if (!agent) return findListing(endpoint);
+  const listed = (model = ''): Promise<Listing | undefined> => findListing({ ...endpoint, model });
+  const found = (await listed(agent.model)) ?? (await listed(AGENTS[agent.name].usualModel));
+  return found && { ...found, window: Math.min(found.window ?? Infinity, AGENT_WINDOW) };
 }
 
 async function described(
@@ -93,7 +141,7 @@ async function described(
   const { model, name, baseUrl } = endpoint;
   const entry = entryNamed(name, config);
   const same = before?.endpoint.model === model ? before : undefined;
-  const found = await findListing(endpoint);
+  const found = await listingOf(endpoint);
   const given = entry?.prices ?? config.prices?.[model] ?? (same?.reportsCost ? 'provider' : same?.prices);
   if (typeof options.maxCost === 'number' && !given && !found && !isOpenRouter(baseUrl)) {
     throw new UsageError(

@@ -4,6 +4,7 @@
  * the task's folder. The file holds only data, so that `--help` need load nothing more.
  */
 import { API_NAMES } from '../model/apis.js';
+import { AGENT_NAMES } from '../protocol/agents.js';
 
 export type Kind =
   | 'text'
@@ -83,11 +84,12 @@ export const SETTINGS = {
   tools: { kind: 'commaList', of: 'new', stored: true, pool: true, flag: '--tools <names>', help: 'offer only these tools, separated by commas' },
   system: { kind: 'string', of: 'new', stored: true, pool: true, flag: '--system <file>', help: 'add this file to the system prompt' },
 
+  agent: { kind: [...AGENT_NAMES, 'none'], of: 'model', variable: 'DOGGED_AGENT', config: 'agent', flag: '--agent <name>', help: 'have your own Claude Code or Codex do the thinking, on your plan' },
   model: { kind: 'text', of: 'model', variable: 'MODEL_ID', config: 'model', flag: '--model <name>', help: "the model, or a name under 'models' in the config file" },
   baseUrl: { kind: 'text', of: 'model', variable: 'OPENAI_BASE_URL', config: 'base_url', flag: '--base-url <url>', help: "the model's endpoint" },
   apiKey: { kind: 'string', of: 'model', variable: 'OPENAI_API_KEY', config: 'api_key' },
   api: { kind: API_NAMES, of: 'model', variable: 'DOGGED_API', config: 'api', flag: '--api <name>', help: 'the API that it speaks, if not the usual one for its host' },
-  fallbackModel: { kind: 'text', of: 'model', config: 'fallback_model', flag: '--fallback-model <name>', help: 'carries on while the model is down or out of quota' },
+  fallbackModel: { kind: 'text', of: 'model', config: 'fallback_model', flag: '--fallback-model <name>', help: 'carries on while the model is down or out of quota; it may be claude or codex' },
   local: { kind: 'model', of: 'model', config: 'local', flag: '--local [model]', help: 'run the model on this machine: a GGUF file or a name on Hugging Face' },
 
   effort: { kind: ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'], of: 'task', stored: true, pool: true, flag: '--effort <level>', help: "how hard the model reasons, if not as the config file or its provider says" },

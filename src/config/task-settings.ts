@@ -165,6 +165,9 @@ export function keysOf({
   return [endpoint.apiKey, fallback?.endpoint.apiKey, reviewer?.endpoint.apiKey].flatMap((key) => key || []);
 }
 
+export const usesAgent = (models: Pick<TaskSettings, 'endpoint' | 'fallback' | 'reviewer'>): boolean =>
+  [models, models.fallback, models.reviewer].some((model) => model?.endpoint.agent);
+
 /** A small local model is a poor judge, so it reviews only when asked. */
 export const isReviewed = (settings: TaskSettings): boolean =>
   (settings.review ?? (settings.reviewer !== undefined || !settings.endpoint.local)) &&

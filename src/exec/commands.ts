@@ -1,16 +1,15 @@
 /** The worker's side of a task's commands. It asks the supervisor to start a command or attach to it, and then waits. */
 
 import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import fs from 'node:fs';
-import { connect, type Socket } from 'node:net';
-import { tmpdir } from 'node:os';
+import type { Socket } from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { removeFile } from '../os/files.js';
 import { inPackage } from '../os/package.js';
 import { isAlive, type ProcessId, stopProcess, until } from '../os/process.js';
+import { connectTo } from '../os/socket.js';
 import { messageOf } from '../protocol/errors.js';
 import { keys } from '../protocol/keys.js';
 import { GitGuard } from '../workspace/git-guard/guard.js';
@@ -23,7 +22,6 @@ import { dirtyMarkersIn } from './dirty-marker.js';
 import { groupsOf, markOf, stopBySignals, stopFamily } from './family.js';
 
 const SUPERVISOR = inPackage('dist/exec/supervisor-main.cjs');
-const LONGEST_SOCKET_PATH = 100;
 /** This many tries to reach a supervisor take about five seconds. */
 const MOST_TRIES = 1000;
 /** How long a supervisor is given to stop its commands and write how they ended. */
@@ -209,23 +207,8 @@ export class Commands {
     return socket;
   }
 
-  private async connect(): Promise<Socket> {
-    let path = join(this.folder, socketName());
-    // The worker outlives the shell that started it, and perhaps that shell's TMPDIR.
-    const shortcut =
-      Buffer.byteLength(path) > LONGEST_SOCKET_PATH &&
-      fs.mkdtempSync(join(fs.existsSync(tmpdir()) ? tmpdir() : '/tmp', 'dogged-'));
-    try {
-      if (shortcut) {
-        fs.symlinkSync(path, join(shortcut, 's'));
-        path = join(shortcut, 's');
-      }
-      const socket = connect(path);
-      await once(socket, 'connect');
-      return socket;
-    } finally {
-      if (shortcut) fs.rmSync(shortcut, { recursive: true });
-    }
+  private connect(): Promise<Socket> {
+    return connectTo(join(this.folder, socketName()));
   }
 
   private async startSupervisor(): Promise<void> {

@@ -4,7 +4,7 @@
  * retrying.
  */
 
-import type { Failure, FailureClass, Quirks } from '../protocol/conversation.js';
+import { type Failure, type FailureClass, hasAgent, type Quirks } from '../protocol/conversation.js';
 import { asNumber, type Fields } from '../text/json.js';
 import { adjust } from './adjust.js';
 import { APIS, apiNamed } from './apis.js';
@@ -34,6 +34,7 @@ type Conclusion = { result: Answer | { failure: Failure }; newQuirks?: KnownQuir
 
 export async function complete(request: RequestWithHistory): Promise<ModelOutcome> {
   const { endpoint } = request;
+  if (hasAgent(endpoint)) return (await import('./agents/ask.js')).askAgent(request, endpoint);
   let { quirks } = request;
   const warnings: string[] = [];
   const unusable = unusableEndpoint(endpoint);

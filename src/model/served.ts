@@ -10,6 +10,7 @@ const NOT_FOR_TASKS = /embed|whisper|tts|transcribe|audio|realtime|moderation|da
 
 /** Returns the models with the newest first, or none if the endpoint does not list them. */
 export async function servedModels(endpoint: Endpoint, signal: AbortSignal): Promise<ListedModel[]> {
+  if (endpoint.agent) return [];
   const { wire } = await APIS[apiNamed(endpoint.api)].load();
   const models = await wire
     .models(endpoint, AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MS)]))

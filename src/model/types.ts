@@ -1,4 +1,5 @@
 import type { Endpoint, Failure, Image, Message, Quirks, Reply, ToolSpec, Usage } from '../protocol/conversation.js';
+import type { Lane } from './agents/hosts.js';
 import type { Bill } from './meter.js';
 
 export interface ModelRequest {
@@ -8,6 +9,8 @@ export interface ModelRequest {
   messages: Message[];
   /** Requests that extend one another share this key. Without it, the provider is not asked to cache the prompt. */
   cacheKey?: string;
+  /** An agent keeps its sessions in this folder, which is a task's if it has images. With no `lane` it keeps none. */
+  session?: { folder: string; lane?: Lane };
   /** These prefixes, as counts of messages, are cached too, because the messages after them are about to change. */
   cachePrefixes?: number[];
   /** Returns an image's bytes in base64, or nothing if its file is gone. */

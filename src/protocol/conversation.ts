@@ -2,6 +2,7 @@
  * These types hold the conversation in our own terms. A provider's messages are made from them only when it is called.
  */
 import * as z from 'zod';
+import { AGENT_NAMES } from './agents.js';
 
 export const Usage = z.object({
   /** This counts all input, cached or not. */
@@ -92,6 +93,20 @@ export interface Served {
   window: number;
 }
 
+/** A person's own program, which is asked in place of an API. */
+const Agent = z.object({
+  name: z.enum(AGENT_NAMES),
+  /** Without this, the program chooses. */
+  model: z.string().optional(),
+  /** The program calls this endpoint instead of its vendor's. */
+  baseUrl: z.string().optional(),
+  /** The program gets these variables. None is a secret. */
+  env: z.record(z.string(), z.string()),
+  /** Both are found before the task starts. */
+  path: z.string().optional(),
+  billing: z.enum(['plan', 'key']).optional(),
+});
+
 export const Endpoint = z.object({
   baseUrl: z.string(),
   apiKey: z.string().optional(),
@@ -107,6 +122,8 @@ export const Endpoint = z.object({
   vision: z.boolean().optional(),
   /** If set, the URL and the key come from the engine at each call. */
   local: LocalModel.optional(),
+  /** If set, `baseUrl` and `model` only name the agent. */
+  agent: Agent.optional(),
   /** The header that carries the bare key, for servers that do not take `Authorization: Bearer`. */
   keyHeader: z.string().optional(),
   headers: z.record(z.string(), z.string()).optional(),
@@ -121,6 +138,9 @@ export const Endpoint = z.object({
   tls: z.object({ authorities: z.array(z.string()).optional(), insecure: z.boolean().optional() }).optional(),
 });
 export type Endpoint = z.infer<typeof Endpoint>;
+export type AgentEndpoint = Endpoint & { agent: z.infer<typeof Agent> };
+
+export const hasAgent = (endpoint: Endpoint): endpoint is AgentEndpoint => endpoint.agent !== undefined;
 
 /** These are the adjustments, by name, that an endpoint's refusals have shown it to need. The task remembers them. */
 export const Quirks = z.record(z.string(), z.union([z.boolean(), z.number(), z.string()]));
@@ -145,7 +165,10 @@ export type FailureClass =
   /** The prompt must shrink; `window` is in tokens, when the provider stated it. */
   | { kind: 'overflow'; window?: number }
   | { kind: 'person'; reason: 'auth' | 'quota' }
-  | { kind: 'final'; reason: 'unknown_model' | 'bad_endpoint' | 'small_window' | 'bad_request' | 'refused' };
+  | {
+      kind: 'final';
+      reason: 'unknown_model' | 'bad_endpoint' | 'small_window' | 'bad_request' | 'refused' | 'unsafe_agent';
+    };
 
 /** A model call that failed. `message` is a line or two in the provider's own words, and never holds the key. */
 export type Failure = { message: string } & FailureClass;

@@ -98,6 +98,7 @@ export const Reason = z.enum([
   'bad_request',
   'refused',
   'safety_stop',
+  'unsafe_agent',
   'too_slow',
   'small_window',
   'context_overflow',

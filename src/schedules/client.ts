@@ -1,12 +1,15 @@
 /** This module manages schedules, which start tasks by the clock in this home or in a pool. */
+
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Link } from '../client/link.js';
 import { withProjectConfig } from '../client/project.js';
 import { newSettings } from '../client/settings.js';
 import { checkPlace } from '../client/start.js';
+import { agentLoginsIn } from '../config/agents.js';
 import { clusterFrom } from '../config/cluster.js';
 import type { TaskOptions } from '../config/task-options.js';
+import { usesAgent } from '../config/task-settings.js';
 import { taskQueueOf } from '../engine/engine.js';
 import { packed } from '../pools/client.js';
 import type { PoolTaskOptions } from '../pools/options.js';
@@ -83,7 +86,10 @@ export async function addSchedule(link: Link, name: string, given: ScheduleOptio
   attach(options.images);
   if (options.worktree && !settings.policy.git) throw new UsageError('--worktree needs a git repository.');
   // Temporal's variables are not stored, since a firing uses whichever cluster the home has by then.
-  const env = Object.fromEntries(Object.entries(link.env).filter(([variable]) => !variable.startsWith('TEMPORAL_')));
+  const logins = usesAgent(settings) ? agentLoginsIn(link.env) : [];
+  const isStored = ([variable, value = '']: [string, string | undefined]): boolean =>
+    !variable.startsWith('TEMPORAL_') && !logins.includes(value);
+  const env = Object.fromEntries(Object.entries(link.env).filter(isStored));
   if (!storeSchedule(home, name, { when, options: withAbsolutePaths(options), env, notify: settings.notify }))
     throw taken;
   return using(link, 'home', async (schedules) => {

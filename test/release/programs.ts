@@ -1,7 +1,7 @@
 /** The toolchains that the release tests use: the machine's own, or else those of conda-forge. */
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { isExecutable, onPath } from '../../src/engine/install/paths.js';
+import { isExecutable, onPath } from '../../src/os/programs.js';
 import { fromConda } from '../support/conda.js';
 import { sh } from './support.js';
 

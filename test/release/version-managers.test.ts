@@ -6,7 +6,7 @@
 import fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { isExecutable, onPath } from '../../src/engine/install/paths.js';
+import { isExecutable, onPath } from '../../src/os/programs.js';
 import { layOut } from '../support/lay-out.js';
 import { fileMachine, withoutLayers } from '../support/machines.js';
 import { becomeOrdinary } from '../support/ordinary-user.js';

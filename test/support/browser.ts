@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { chromium } from 'playwright-core';
 import { onTestFinished } from 'vitest';
-import { onPath } from '../../src/engine/install/paths.js';
+import { onPath } from '../../src/os/programs.js';
 
 export async function openBrowser() {
   const executablePath = ['chromium', 'chromium-browser']

@@ -8,9 +8,9 @@ import { tmpdir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
 import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
 import { download } from '../../src/engine/install/download.js';
-import { onPath } from '../../src/engine/install/paths.js';
 import { ensureProgram, findProgram, type Lookup } from '../../src/engine/install/programs.js';
 import { releaseArchive } from '../../src/engine/install/release.js';
+import { onPath } from '../../src/os/programs.js';
 import { DoggedError } from '../../src/protocol/errors.js';
 import { proxyFor, routeIn } from '../../src/protocol/route.js';
 

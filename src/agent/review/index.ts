@@ -2,7 +2,9 @@
  * The reviewer is a second loop, with a fresh context for each part of the diff. It takes one step at a time, which is a
  * model call or a tool call. Each is journaled, so none is paid for or started twice.
  */
+import { usesAgent } from '../../config/task-settings.js';
 import type { StoredTask } from '../../journal/task.js';
+import { forgetSession, laneFolder } from '../../model/agents/hosts.js';
 import { BYTES_PER_TOKEN } from '../../model/meter.js';
 import { keys } from '../../protocol/keys.js';
 import { withTotal } from '../../protocol/usage.js';
@@ -48,13 +50,19 @@ export async function review(caller: Caller): Promise<string | Unanswered> {
 export const endWithoutVerdict = (task: StoredTask, why: string): Promise<string> =>
   conclude(task, (task.settings.reviewer ?? task.settings).endpoint.model, none(why));
 
+/** Removes what the latest part worked with: its checkout, and its session if the reviewer is an agent. */
+export async function clearAway(task: StoredTask): Promise<void> {
+  await discardCheckout(task);
+  if (usesAgent(task.settings)) await forgetSession(laneFolder(task.folder.path, 'review'));
+}
+
 /** `unjudged` stands for the parts that have no verdict. What the others found still counts. */
 async function conclude(task: StoredTask, model: string, unjudged?: Outcome): Promise<string> {
   const { turn, proof } = task.state;
   const soFar = reviewSoFar(task);
   const outcome = merged([...soFar.parts.map((part) => part.outcome), unjudged].flatMap((each) => each ?? []));
   const unread = unreadIn(soFar);
-  await discardCheckout(task);
+  await clearAway(task);
   await task.record({
     type: 'review',
     key: keys.stage(turn, 'review'),
@@ -81,7 +89,7 @@ async function beginPart(caller: Caller, soFar: SoFar): Promise<Part> {
   const { task, tools, model } = caller;
   const number = soFar.parts.length + 1;
   const affordableBytes = (await tokensLeft(tools.family.budgetOf(task), model)) * BYTES_PER_TOKEN;
-  await discardCheckout(task);
+  await clearAway(task);
   const intent = await nextBrief(tools, judgedIn(soFar), requestBytes(caller, soFar) * SHARE_OF_BRIEF, affordableBytes);
   await task.record({ type: 'intent', key: keys.reviewBrief(task.state.turn, number), intent });
   // The journal's copy is the one to send, since it has no secret in it.

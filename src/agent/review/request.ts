@@ -61,6 +61,7 @@ export function requestOf(
     tools,
     // llama.cpp can force a call, but not one to a given tool.
     force: isLast ? 'verdict' : mustDecide || undefined,
+    lane: 'review',
     cacheKey: 'dogged-review',
     promptTokens: tokensIn(messages),
   };

@@ -1,14 +1,18 @@
 import { readdirSync } from 'node:fs';
 import { statfs } from 'node:fs/promises';
 import { execa } from 'execa';
+import { examined, repositoryAround } from '../../client/agents.js';
 import { mayRunUnconfined, workingSandbox } from '../../client/sandbox.js';
 import type { ProbeOptions } from '../../client.js';
+import { agentEndpoint, pathsOf } from '../../config/agents.js';
 import { clusterFrom } from '../../config/cluster.js';
 import { modelsFor } from '../../config/models.js';
 import { cacheFolder, homePath, openHome } from '../../config/paths.js';
 import { configFile, readUserConfig } from '../../config/user-config.js';
 import { Engine } from '../../engine/engine.js';
 import { findProgram } from '../../engine/install/programs.js';
+import { AGENT_NAMES, type AgentName } from '../../protocol/agents.js';
+import { type AgentEndpoint, hasAgent } from '../../protocol/conversation.js';
 import { messageOf } from '../../protocol/errors.js';
 import { hasDefaultWindow, workingWindow } from '../../protocol/window.js';
 import { counted, oneLine, printable } from '../../text/strings.js';
@@ -28,10 +32,21 @@ async function versionOf(program: string): Promise<string | undefined> {
   return failed ? undefined : oneLine(stdout.split('\n')[0] ?? '', 100);
 }
 
+async function examineAgent(endpoint: AgentEndpoint, probe: ProbeOptions | undefined): Promise<Finding> {
+  const found = await examined(endpoint, env, repositoryAround(process.cwd(), env));
+  const report = `${endpoint.model} at ${found.endpoint.agent.path}${probe ? '' : ' (not called)'}\n${found.finding}`;
+  if (!probe) return report;
+  const { mode, finding } = await connect().probe(probe, interruption());
+  return mode === 'tools'
+    ? `${report}\n${finding} It offers no tool of its own that could act.`
+    : { advice: `${report}\n${finding}` };
+}
+
 async function examineModel({ call, ...options }: Flags, fallback: boolean): Promise<Finding | undefined> {
   const models = await modelsFor(options, env, await readUserConfig(env));
   const found = fallback ? models.fallback : models;
   if (!found) return undefined;
+  if (hasAgent(found.endpoint)) return examineAgent(found.endpoint, call ? { ...options, fallback } : undefined);
   const { model, baseUrl, apiKey, api, local } = found.endpoint;
   const name = local
     ? `${model}, on this machine`
@@ -57,6 +72,18 @@ async function examineModel({ call, ...options }: Flags, fallback: boolean): Pro
   return mode === 'tools' ? advised : { advice: advised };
 }
 
+/** An agent that is installed and that no setting names is no fault, whatever state it is in. */
+async function examineUnused(name: AgentName, { call, ...options }: Flags): Promise<Finding | undefined> {
+  const config = await readUserConfig(env).catch(() => ({}));
+  const models = await modelsFor(options, env, config).catch(() => undefined);
+  const isUsed = [models, models?.fallback].some((model) => model?.endpoint.agent?.name === name);
+  if (isUsed || pathsOf(name, env).length === 0) return undefined;
+  return examined(agentEndpoint({ name }, env, config), env, repositoryAround(process.cwd(), env)).then(
+    ({ finding }) => `${finding}\nTo use it, give --agent ${name}`,
+    (error) => ({ advice: messageOf(error) }),
+  );
+}
+
 /** A check that returns nothing does not apply here. */
 const DIAGNOSTICS: Record<string, (flags: Flags) => Promise<Finding | undefined>> = {
   node: async () => process.version,
@@ -70,6 +97,7 @@ const DIAGNOSTICS: Record<string, (flags: Flags) => Promise<Finding | undefined>
     `${configFile(env)}${Object.keys(await readUserConfig(env)).length === 0 ? ' (nothing set)' : ''}`,
   model: (flags) => examineModel(flags, false),
   fallback: (flags) => examineModel(flags, true),
+  ...Object.fromEntries(AGENT_NAMES.map((name) => [name, (flags: Flags) => examineUnused(name, flags)])),
   async temporal() {
     const cluster = clusterFrom(env);
     if (cluster) return `${cluster.address}, namespace ${cluster.namespace} (TEMPORAL_ADDRESS)`;

@@ -1,5 +1,5 @@
 import { basename, join } from 'node:path';
-import { isExecutable, onPath } from './paths.js';
+import { isExecutable, onPath } from '../../os/programs.js';
 import { type InstallContext, runStep } from './step.js';
 
 const TIMEOUT_MS = 20 * 60_000;

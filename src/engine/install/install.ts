@@ -2,9 +2,9 @@
 // install is never found, and racing installs need no lock. Nothing is moved, as a conda prefix may not survive that.
 import { mkdir, mkdtemp, readdir, readlink, rename, rm, stat, symlink } from 'node:fs/promises';
 import { dirname, join, resolve, sep } from 'node:path';
+import { isExecutable } from '../../os/programs.js';
 import { codeOf, messageOf } from '../../protocol/errors.js';
 import { findConda, installFromConda } from './conda.js';
-import { isExecutable } from './paths.js';
 import { installTemporalRelease } from './release.js';
 import { type InstallContext, runStep } from './step.js';
 

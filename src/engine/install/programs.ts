@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { resolve } from 'node:path';
+import { isExecutable, onPath } from '../../os/programs.js';
 import { DoggedError } from '../../protocol/errors.js';
-import { isExecutable, onPath } from './paths.js';
 
 export type ProgramName = 'temporal' | 'bwrap' | 'llama-server';
 
