@@ -153,7 +153,7 @@ test('an approval waits, an image is shown, a sub-task has its own session, and 
   const ofParent = [
     call('read', { path: 'a.png' }),
     bash('touch made'),
-    call('delegate', { tasks: [{ goal: 'The small part' }] }),
+    call('delegate', { goal: 'The small part' }),
     call('give_up', { reason: 'No credential.' }),
   ];
   const { task, starts } = await agentTask(
