@@ -1,7 +1,9 @@
 /** Finds an agent's program before a task starts, checks its version, and asks it whether anyone is logged in. */
+import { existsSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { delimiter, isAbsolute } from 'node:path';
+import { delimiter, isAbsolute, join } from 'node:path';
 import { execa } from 'execa';
+import { payerOf } from '../config/agent-payer.js';
 import { pathsOf } from '../config/agents.js';
 import { endpointOf, ROLES, type Role, withEndpoints } from '../config/forgetting.js';
 import type { Env } from '../config/paths.js';
@@ -14,9 +16,13 @@ import { isWithin, realOrFuture } from '../os/paths.js';
 import { isExecutable } from '../os/programs.js';
 import { type AgentEndpoint, type Endpoint, hasAgent } from '../protocol/conversation.js';
 import { UsageError } from '../protocol/errors.js';
+import { homeOf } from '../protocol/sandbox.js';
 import { oneLine } from '../text/strings.js';
 
 const TIMEOUT_MS = 30_000;
+
+/** One command may make several tasks, such as attempts, and says each thing once. */
+const told = new WeakMap<Env, Set<string>>();
 
 export interface Examined {
   endpoint: AgentEndpoint;
@@ -45,56 +51,49 @@ function located(endpoint: AgentEndpoint, env: Env, writable: string[]): AgentEn
   );
 }
 
-/** A login wins over a key, which is used only if the task has never been on a plan. */
-function payerOf({ agent, apiKey, keySetting }: AgentEndpoint, login: Login | undefined, env: Env): Login {
-  const { title, loginCommand, loginVariables } = AGENTS[agent.name];
-  if (agent.baseUrl)
-    return { billing: 'key', words: `${apiKey ? keySetting : 'no key'} at ${new URL(agent.baseUrl).host}` };
-  if (login && (login.billing === 'plan' || agent.billing !== 'plan')) return login;
-  const token = loginVariables.find((variable) => env[variable]);
-  if (apiKey && !token && agent.billing !== 'plan')
-    return { billing: 'key', words: `${keySetting}, since it is not logged in` };
-  const why = token ? ` dogged holds no login, so it cannot pass ${token} on.` : '';
-  throw new UsageError(
-    `${title} is not logged in${login ? ' to a plan any more' : ''}.${why} Log in with: ${loginCommand}`,
-  );
-}
-
 /** Gives the root of the folder's repository, unless that holds the person's home, where their programs are. */
-export function repositoryAround(folder: string, env: Env): string[] {
+function repositoryAround(folder: string, env: Env): string[] {
   const root = repositoryOf(folder)?.root;
   return root && !isWithin(root, realOrFuture(env.HOME ?? homedir())) ? [root] : [];
 }
 
-/** `writable` are the project's folders, and any others that commands can change. */
-export async function examined(given: AgentEndpoint, env: Env, writable: string[]): Promise<Examined> {
-  const endpoint = located(given, env, writable);
-  const { agent, apiKey, keySetting } = endpoint;
-  const { title, oldestVersion, npmPackage, loginStatusArgs, readLogin } = AGENTS[agent.name];
+async function versionAndLogin(endpoint: AgentEndpoint): Promise<{ version: string; login: Login | undefined }> {
+  const { name, path = '' } = endpoint.agent;
+  const { title, oldestVersion, npmPackage, loginStatusArgs, readLogin } = AGENTS[name];
   // A program looks for settings in the folder that it starts in, so that is never the workspace.
   const options = { cwd: '/', env: environmentOf(endpoint), extendEnv: false, stdin: 'ignore' } as const;
-  const run = (args: string[]) => execa(agent.path ?? '', args, { ...options, reject: false, timeout: TIMEOUT_MS });
+  const run = (args: string[]) => execa(path, args, { ...options, reject: false, timeout: TIMEOUT_MS });
   const [said, status] = await Promise.all([run(['--version']), run(loginStatusArgs)]);
   const version = /\d+\.\d+\.\d+/.exec(said.stdout)?.[0];
-  if (!version) throw new UsageError(`${agent.path} does not run: ${oneLine(said.stderr || `${said.message}`, 200)}`);
+  if (!version) throw new UsageError(`${path} gives no version: ${oneLine(said.message ?? said.stdout, 200)}`);
   if (version.localeCompare(oldestVersion, 'en', { numeric: true }) < 0)
     throw new UsageError(
       `${title} ${version} is too old, since dogged needs ${oldestVersion} or later. Update it: npm install -g ${npmPackage}@latest`,
     );
-  // A status that could not be had must not pass for "logged out", or a key would be billed in place of a plan.
-  if (status.exitCode !== 0 && status.exitCode !== 1)
-    throw new UsageError(`${title} did not say whether it is logged in: ${oneLine(`${status.message}`, 200)}`);
-  const login = agent.baseUrl ? undefined : readLogin(status);
-  const { billing, words } = payerOf(endpoint, login, env);
-  const paid =
-    billing === 'plan'
-      ? 'Costs are shown at list prices, which a plan does not charge.'
-      : 'That is billed by the token.';
-  const unused = login && apiKey ? ` ${keySetting} is not used.` : '';
-  return {
-    endpoint: { ...endpoint, apiKey: login ? undefined : apiKey, agent: { ...agent, billing } },
-    finding: `${title} ${version} runs on ${words}.${unused} ${paid}`,
-  };
+  const login = readLogin(status);
+  // A status that cannot be read must not pass for "logged out", or a key would be billed in place of a plan.
+  if (!login)
+    throw new UsageError(
+      `${title} did not say whether it is logged in: ${oneLine(status.message ?? status.stdout, 200)}`,
+    );
+  return { version, login: login === 'none' ? undefined : login };
+}
+
+/** `writable` are the project's folders, and any others that commands can change. */
+export async function examined(
+  given: AgentEndpoint,
+  env: Env,
+  home: string,
+  writable = repositoryAround(process.cwd(), env),
+): Promise<Examined> {
+  const found = located(given, env, writable);
+  const { name } = found.agent;
+  const { version, login } = await versionAndLogin(found);
+  // A login may lapse while a schedule or a pool is unattended, and a key must not take over then.
+  const marker = join(home, `${name}-has-a-plan`);
+  if (login?.billing === 'plan') writeFileSync(marker, '');
+  const { endpoint, words } = payerOf(found, { login, planMarker: existsSync(marker) ? marker : undefined }, env);
+  return { endpoint, finding: `${AGENTS[name].title} ${version} runs on ${words}` };
 }
 
 /** Makes each agent of a task ready to run. The person is told who pays, unless that is as it was. */
@@ -109,14 +108,15 @@ export async function withAgents(
   const folders = [workspace, policy.checkout?.source ?? workspace];
   const writable = [...folders, ...folders.flatMap((folder) => repositoryAround(folder, env)), ...policy.allowWrite];
   const ready = new Map<Role, Endpoint>();
-  const news = new Set<string>();
+  const said = told.get(env) ?? new Set();
+  told.set(env, said);
   for (const role of ROLES) {
     const given = endpointOf(settings, role);
     if (!given || !hasAgent(given)) continue;
-    const { endpoint, finding } = await examined(given, env, writable);
+    const { endpoint, finding } = await examined(given, env, homeOf(policy), writable);
     ready.set(role, endpoint);
-    if (endpoint.agent.billing !== given.agent.billing) news.add(finding);
+    if (endpoint.agent.billing !== given.agent.billing && !said.has(finding)) tell(finding);
+    said.add(finding);
   }
-  for (const line of news) tell(line);
   return withEndpoints(settings, (endpoint, role) => ready.get(role) ?? endpoint);
 }

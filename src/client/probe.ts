@@ -13,7 +13,7 @@ import { DoggedError } from '../protocol/errors.js';
 import type { Model } from '../protocol/task.js';
 import { asFields, asString, parseJson } from '../text/json.js';
 import { oneLine } from '../text/strings.js';
-import { examined, repositoryAround } from './agents.js';
+import { examined } from './agents.js';
 import type { Link } from './link.js';
 
 export interface Probe {
@@ -103,7 +103,7 @@ async function probeOne(link: Link, chosen: Model, signal: AbortSignal): Promise
   const { model, baseUrl, local } = chosen.endpoint;
   const folder = link.home.engine;
   if (hasAgent(chosen.endpoint)) {
-    const { endpoint } = await examined(chosen.endpoint, link.env, repositoryAround(process.cwd(), link.env));
+    const { endpoint } = await examined(chosen.endpoint, link.env, (link.home.lasting ?? link.home).path);
     return { model, ...(await examine({ endpoint, folder, signal })) };
   }
   return withServer(link, chosen, signal, async (endpoint, window) => {

@@ -51,7 +51,10 @@ export function chosenAgent(
   if (stray && options.agent) throw new UsageError(`--agent ${name} does not go with ${stray}.`);
   if (stray) return undefined;
   const same = earlier?.agent?.name === name ? earlier.agent : undefined;
-  return { name, model: options.model ?? same?.model, baseUrl: options.baseUrl };
+  // `status` shows a model as `claude:sonnet`, so a person may give it that way.
+  const labelled = agentIn(options.model ?? '');
+  const model = labelled?.name === name ? labelled.model : (options.model ?? same?.model);
+  return { name, model, baseUrl: options.baseUrl };
 }
 
 /** Lists where the program may be, with the first choice first. Nothing is run. */

@@ -26,7 +26,8 @@ type Main = Pick<Models, 'endpoint' | 'pinned'>;
 
 function ofAgent(agent: ChosenAgent, env: Env, config: UserConfig, before?: Endpoint): Endpoint {
   const endpoint = agentEndpoint(agent, env, config, before);
-  const { baseUrl } = endpoint.agent;
+  const { baseUrl, env: passed } = endpoint.agent;
+  if (passed.ANTHROPIC_BASE_URL) checkUrl(passed.ANTHROPIC_BASE_URL, 'ANTHROPIC_BASE_URL');
   const setting = `${AGENTS[agent.name].urlVariable} or --base-url`;
   return { ...endpoint, agent: { ...endpoint.agent, baseUrl: baseUrl && checkUrl(baseUrl, setting) } };
 }

@@ -46,6 +46,7 @@ describe.each(['claude', 'codex'])('%s', (agent) => {
     const inputTokens = requests.reduce((sum, { raw }) => sum + Math.ceil(raw.length / 4), 0);
     expect(result.usage).toMatchObject({ inputTokens, outputTokens: 60, cost: expect.any(Number) });
     expect(JSON.stringify(starts())).not.toContain(KEY);
+    expect(fs.existsSync(join(machine.home, `${agent}-has-a-plan`))).toBe(true);
     expect(hostsOf(task)).toEqual([]);
     expect(starts().filter(({ pid }) => isRunning(pid))).toEqual([]);
   });
@@ -219,6 +220,10 @@ test('no command reaches a login, a session, the token or the port, and the port
 
 test('a key is used only with no login, is announced, and is forgotten at the ending', slow, async () => {
   const { task } = await agentTask(['Done.'], {}, { hasPlan: false });
+  const marker = join(machine.home, 'claude-has-a-plan');
+  machine.write(marker, '');
+  await expect(task.run(['--agent', 'claude'])).rejects.toThrow(/not logged in.*claude auth login\nIt was on a plan/);
+  fs.rmSync(marker);
   const { stderr, exitCode } = await task.spawn(['--agent', 'claude']);
   expect([exitCode, task.model.last.key]).toEqual([0, KEY]);
   expect(stderr).toContain('runs on ANTHROPIC_API_KEY, since it is not logged in. That is billed by the token.');

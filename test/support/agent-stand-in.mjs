@@ -86,6 +86,7 @@ const codex = {
   },
   replied(session, { content, tool_calls }, input_tokens, output_tokens) {
     print({ type: 'item.completed', item: { type: 'agent_message', text: content } });
+    rollout(session, 'response_item', { type: 'message', role: 'assistant', content: [{ text: content }] });
     for (const { id, function: called } of tool_calls)
       rollout(session, 'response_item', { type: 'function_call', namespace: 'mcp__dogged', call_id: id, ...called });
     rollout(session, 'token_usage_record', { model: 'gpt-6.2-sol', usage: { input_tokens, output_tokens } });

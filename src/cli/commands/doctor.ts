@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { statfs } from 'node:fs/promises';
 import { execa } from 'execa';
-import { examined, repositoryAround } from '../../client/agents.js';
+import { examined } from '../../client/agents.js';
 import { mayRunUnconfined, workingSandbox } from '../../client/sandbox.js';
 import type { ProbeOptions } from '../../client.js';
 import { agentEndpoint, pathsOf } from '../../config/agents.js';
@@ -33,7 +33,7 @@ async function versionOf(program: string): Promise<string | undefined> {
 }
 
 async function examineAgent(endpoint: AgentEndpoint, probe: ProbeOptions | undefined): Promise<Finding> {
-  const found = await examined(endpoint, env, repositoryAround(process.cwd(), env));
+  const found = await examined(endpoint, env, openHome(homePath(env)).path);
   const report = `${endpoint.model} at ${found.endpoint.agent.path}${probe ? '' : ' (not called)'}\n${found.finding}`;
   if (!probe) return report;
   const { mode, finding } = await connect().probe(probe, interruption());
@@ -78,7 +78,7 @@ async function examineUnused(name: AgentName, { call, ...options }: Flags): Prom
   const models = await modelsFor(options, env, config).catch(() => undefined);
   const isUsed = [models, models?.fallback].some((model) => model?.endpoint.agent?.name === name);
   if (isUsed || pathsOf(name, env).length === 0) return undefined;
-  return examined(agentEndpoint({ name }, env, config), env, repositoryAround(process.cwd(), env)).then(
+  return examined(agentEndpoint({ name }, env, config), env, openHome(homePath(env)).path).then(
     ({ finding }) => `${finding}\nTo use it, give --agent ${name}`,
     (error) => ({ advice: messageOf(error) }),
   );

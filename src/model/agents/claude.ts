@@ -23,6 +23,7 @@ const EFFORTS: Record<string, string> = { none: 'low', minimal: 'low' };
 const OWN_FAILURES: Record<string, FailureClass> = {
   no_credential: { kind: 'person', reason: 'auth' },
   prompt_too_long: { kind: 'overflow' },
+  refusal: { kind: 'final', reason: 'refused' },
 };
 
 function invocation({ endpoint, systemFile, server, prompt, resumes, isBrief }: Launch): Invocation {
@@ -153,22 +154,22 @@ class ClaudeReader implements Reader {
   }
 
   /** Its exit code is no guide, and neither is `subtype`. */
-  private result({ is_error, result, errors, api_error, api_error_status }: Fields): void {
+  private result({ is_error, result, errors, api_error, api_error_status, stop_reason }: Fields): void {
     this.finish();
     const message = asString(result) || asList(errors).join(' ');
     const isLimit = api_error === 'usage_limit_reached' || (this.resetsAt !== undefined && api_error_status === 429);
     const failure = isLimit
       ? limitUntil(this.resetsAt, Date.now())
-      : (OWN_FAILURES[asString(api_error)] ?? classOf(asNumber(api_error_status) ?? 0, message));
+      : (OWN_FAILURES[asString(api_error ?? stop_reason)] ?? classOf(asNumber(api_error_status) ?? 0, message));
     this.listener.ended(is_error === false ? { answer: asString(result) } : { failure, message });
   }
 }
 
-function readLogin({ stdout }: { stdout: string }): Login | undefined {
+function readLogin({ stdout }: { stdout: string }): Login | 'none' | undefined {
   const { loggedIn, authMethod, subscriptionType } = asFields(parseJson(stdout));
-  if (loggedIn !== true) return undefined;
-  return authMethod === 'claude.ai' && subscriptionType
-    ? { billing: 'plan', words: `your ${asString(subscriptionType)} plan` }
+  if (loggedIn !== true) return loggedIn === false ? 'none' : undefined;
+  return authMethod === 'claude.ai'
+    ? { billing: 'plan', words: `your ${asString(subscriptionType) || 'Claude'} plan` }
     : { billing: 'key', words: 'the account that it is logged in to' };
 }
 

@@ -10,6 +10,9 @@ import type { Variables } from './program.js';
 /** The logs lie in folders for the year, the month and the day. */
 const DEPTH = 3;
 
+export const userHome = (env: Variables): string => env.HOME ?? homedir();
+export const codexHome = (env: Variables): string => env.CODEX_HOME ?? join(userHome(env), '.codex');
+
 /** The latest days are searched first. */
 function find(folder: string, ending: string, depth: number): string | undefined {
   for (const name of namesIn(folder).sort().reverse()) {
@@ -28,7 +31,7 @@ export class CodexLog {
 
   /** What the log of a resumed session holds already is passed over. */
   constructor(env: Variables, resumes: string | undefined) {
-    this.sessions = join(env.CODEX_HOME || join(env.HOME ?? homedir(), '.codex'), 'sessions');
+    this.sessions = join(codexHome(env), 'sessions');
     this.thread = resumes;
     const path = this.locate();
     if (path) this.offset = statSync(path).size;

@@ -1,7 +1,8 @@
-/** Drives Codex. Its output has the text and the ending. Each reply's calls and tokens are only in its session's log. */
+/** Drives Codex. Its output says how a run ends. Each reply's calls and tokens are only in its session's log. */
 import type { FailureClass, ToolCall } from '../../protocol/conversation.js';
-import { asFields, asNumber, asString, type Fields } from '../../text/json.js';
+import { asFields, asList, asNumber, asString, type Fields } from '../../text/json.js';
 import { CodexLog } from './codex-log.js';
+import { withoutSkills } from './codex-skills.js';
 import { actingToolsIn, firstRequestOf } from './codex-tools.js';
 import { classOf, limitUntil } from './failures.js';
 import {
@@ -37,6 +38,7 @@ function settingsOf({ endpoint, systemFile, server }: Launch): Fields {
     tool_output_token_limit: LARGEST_RESULT.tokens,
     'features.code_mode.direct_only_tool_namespaces': [NAMESPACE],
     'skills.include_instructions': false,
+    'skills.bundled.enabled': false,
     include_permissions_instructions: false,
     include_environment_context: false,
     // The home may lie inside a repository, whose files Codex must not take for its project's.
@@ -67,6 +69,7 @@ function invocation(launch: Launch): Invocation {
     args: [
       ...['exec', '--json', '--strict-config', '--ignore-user-config', '--ignore-rules', '--skip-git-repo-check'],
       ...['-s', 'read-only', ...DISABLED.flatMap((feature) => ['--disable', feature]), ...settings],
+      ...['-c', withoutSkills(endpoint.agent.env)],
       ...(endpoint.agent.model ? [`--model=${endpoint.agent.model}`] : []),
       ...(resumes ? ['resume', resumes] : []),
       ...prompt.pictures.map(({ path }) => `--image=${path}`),
@@ -111,6 +114,8 @@ class CodexReader implements Reader {
       if (type === 'token_usage_record') this.finish(fields);
       else if (fields.type === 'additional_tools') this.listener.foundTools(actingToolsIn({ input: [fields] }));
       else if (fields.type === 'token_count') this.limited(asFields(fields.rate_limits));
+      else if (fields.role === 'assistant')
+        this.text.push(...asList(fields.content).map((part) => asString(asFields(part).text)));
       else if (fields.type === 'function_call' && fields.namespace === NAMESPACE)
         this.calls.push({
           id: asString(fields.call_id),
@@ -127,7 +132,6 @@ class CodexReader implements Reader {
     if (type === 'reasoning') this.listener.wrote('reasoning', `${asString(text)}\n`);
     if (type !== 'agent_message' || !text) return;
     this.answer = asString(text);
-    this.text.push(this.answer);
     this.listener.wrote('text', `${this.answer}\n`);
   }
 
@@ -167,8 +171,8 @@ async function ownTools(launch: Launch, signal: AbortSignal): Promise<string[]> 
   return actingToolsIn(await firstRequestOf(launch, invocation, signal));
 }
 
-function readLogin({ stdout, stderr, exitCode }: Parameters<Program['readLogin']>[0]): Login | undefined {
-  if (exitCode !== 0) return undefined;
+function readLogin({ stdout, stderr, exitCode }: Parameters<Program['readLogin']>[0]): Login | 'none' | undefined {
+  if (exitCode !== 0) return /not logged in/i.test(stdout + stderr) ? 'none' : undefined;
   return /using ChatGPT/i.test(stdout + stderr)
     ? { billing: 'plan', words: 'your ChatGPT plan' }
     : { billing: 'key', words: 'the key that it is logged in with' };

@@ -9,7 +9,9 @@ const UNREACHABLE = /unable to connect|connection (?:error|refused|failed)|error
 
 /** An agent passes on its provider's words, so they are classed as the provider's would be. */
 export function classOf(status: number, message: string): FailureClass {
-  return !status && UNREACHABLE.test(message) ? { kind: 'unreachable' } : classify(readRefusal(status, message));
+  if (!status && UNREACHABLE.test(message)) return { kind: 'unreachable' };
+  // With no status, it is read like an error inside a good response, whose body may imply one.
+  return classify(readRefusal(status || 200, message));
 }
 
 /** `resetsAt` is in seconds since the epoch. A time that has passed cannot be trusted, so the limit is probed. */
@@ -23,7 +25,7 @@ export function worded(failure: FailureClass, message: string, program: Program,
   const words = quote(message, endpoint);
   const topic = 'reason' in failure ? failure.reason : failure.kind;
   if (topic === 'unsafe_agent') {
-    const advice = `Upgrade dogged, or go back to a version that it knows: npm install -g ${npmPackage}@${oldestVersion}`;
+    const advice = `Upgrade dogged, try another --model, or go back to a version that it knows: npm install -g ${npmPackage}@${oldestVersion}`;
     const what = `offers tools of its own that could act outside the sandbox, so it was stopped: ${words}`;
     return { ...failure, message: `${title} ${what}\n${advice}` };
   }

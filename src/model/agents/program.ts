@@ -86,8 +86,8 @@ export interface Program {
   oldestVersion: string;
   loginCommand: string;
   loginStatusArgs: string[];
-  /** Reads the output of the status command, which is run with no key. Gives nothing if nobody is logged in. */
-  readLogin(output: { stdout: string; stderr: string; exitCode?: number }): Login | undefined;
+  /** Reads the output of the status command, which is run with no key. Gives nothing if it is not understood. */
+  readLogin(output: { stdout: string; stderr: string; exitCode?: number }): Login | 'none' | undefined;
   /** The first of these that is set has the key, which is used only where there is no login. */
   keyVariables: string[];
   /** These hold a login itself, so they are never stored or passed on. */

@@ -137,8 +137,8 @@ export class Run implements Listener {
       this.waiting.has(id) || (!this.answered.has(id) && this.tools.some((tool) => tool.name === name));
     const reply = this.replies.find(({ calls }) => calls.some(({ id }) => this.waiting.has(id)));
     const [lone] = Date.now() - this.heardAt > LONE_CALL_MS ? this.waiting.values() : [];
+    if (reply || lone) this.replies = [];
     if (!reply) return lone && { text: '', calls: [lone.call] };
-    this.replies = [];
     const calls = reply.calls.filter(isNew).map((call) => this.waiting.get(call.id)?.call ?? call);
     return { text: reply.text, calls };
   }
