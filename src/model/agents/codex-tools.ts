@@ -14,9 +14,10 @@ import { type Invocation, type Launch, NAMESPACE } from './program.js';
 /**
  * No flag turns these off, and none can act. `exec` runs JavaScript that has no files, processes or network, and reaches
  * only the tools that its description lists. `apply_patch` has no place to write. The resources are our server's: none.
+ * `tool_search` only looks up the groups that `deferredIn` lists.
  */
-const HARMLESS = `exec wait apply_patch update_plan clock__curr_time request_user_input request_user_input_async
-  send_message_to_user_async message_user list_mcp_resources list_mcp_resource_templates read_mcp_resource`.split(
+const HARMLESS = `exec wait apply_patch update_plan tool_search clock__curr_time request_user_input
+  request_user_input_async send_message_to_user_async message_user list_mcp_resources list_mcp_resource_templates read_mcp_resource`.split(
   /\s+/,
 );
 
