@@ -10,7 +10,7 @@ import type { Probe, ProbeOptions } from './client/probe.js';
 import { Task } from './client/task.js';
 import { clusterFrom } from './config/cluster.js';
 import type { Home } from './config/paths.js';
-import type { TaskOptions } from './config/task-options.js';
+import type { StartOptions, TaskOptions } from './config/task-options.js';
 import type { EngineInfo } from './engine/engine.js';
 import { type ActionRecord, beganAt, newestCalls } from './journal/history.js';
 import type { OnDamage } from './journal/listing.js';
@@ -28,13 +28,14 @@ export type { Answer } from './client/ask.js';
 export type { ForkOptions } from './client/fork.js';
 export type { Report } from './client/report.js';
 export type { SayOptions } from './client/task.js';
-export type { ResumeOptions } from './config/task-options.js';
+export type { ResumeOptions, StartOptions } from './config/task-options.js';
 export type { TaskEvent } from './journal/events.js';
 export type { FollowOptions } from './journal/follow.js';
 export type { TurnTrace } from './journal/trace.js';
 export type { Usage } from './protocol/conversation.js';
 export { DoggedError, UsageError } from './protocol/errors.js';
 export type { Evidence, Flag } from './protocol/evidence.js';
+export type { ItemRow } from './protocol/items.js';
 export type { MetricResult } from './protocol/rounds.js';
 export type { CheckResult, Decision, Proposal, Reason, RunningCommand, Step, StoppedBy } from './protocol/task.js';
 export type { Amendment } from './task/order.js';
@@ -80,7 +81,7 @@ export class Dogged {
   }
 
   /** Starts a task, and the engine if it is not running. The task goes on even if this process ends. */
-  async start(options: TaskOptions, signal?: AbortSignal): Promise<Task> {
+  async start(options: StartOptions, signal?: AbortSignal): Promise<Task> {
     const { start } = await import('./client/start.js');
     return new Task(await start(this.link, options, signal), this.link);
   }
@@ -107,7 +108,7 @@ export class Dogged {
   }
 
   /** Starts a task and waits until it stops or needs a person. */
-  async run(options: TaskOptions): Promise<TaskResult> {
+  async run(options: StartOptions): Promise<TaskResult> {
     return (await this.start(options)).wait();
   }
 

@@ -4,13 +4,16 @@ import { isDiskFull } from '../os/files.js';
 import { messageOf } from '../protocol/errors.js';
 import { followBranch, mirrorRefs, type OnBranch, onBranch } from '../workspace/checkout/branch.js';
 import { parkGitSettings, unparkGitSettings } from '../workspace/checkout/park.js';
+import { hasRecord } from '../workspace/checkout/record.js';
+import { catchUpItem } from './backlog/catch-up.js';
 import type { OpenTask } from './open-task.js';
 
 /** The task can do its work without any of this, so a failure is only a warning. */
 async function withCheckout({ task, tools }: OpenTask, work: (own: OnBranch) => Promise<void> | void): Promise<void> {
   const own = isSubTask(task.settings) ? undefined : onBranch(task.settings, tools.snapshots.shared.place);
   try {
-    if (own) await work(own);
+    // An item's checkout is removed when it has landed.
+    if (own && (!task.settings.itemOf || hasRecord(own.checkout))) await work(own);
   } catch (error) {
     if (isDiskFull(error)) throw error;
     task.warn(`The checkout could not be kept in step with your repository: ${messageOf(error)}`);
@@ -24,6 +27,7 @@ export const reopenCheckout = (open: OpenTask): Promise<void> =>
     await mirrorRefs(own);
     const text = await followBranch(own);
     if (text) await open.task.record({ type: 'note', text });
+    await catchUpItem(open, own);
   });
 
 /** A message may speak of a branch as the person has it now. */

@@ -20,6 +20,7 @@ import { ticksAt } from '../verdict/steps.js';
 import { commitMessage } from '../workspace/commit/message.js';
 import { act } from './act.js';
 import { attemptsEnding, finishAttempts } from './attempts.js';
+import { confirmBacklogEnding, finishBacklog } from './backlog/finish.js';
 import { closeCheckout } from './checkout.js';
 import { CLOSING } from './effects.js';
 import { confirmsEnding } from './ending.js';
@@ -39,6 +40,8 @@ export function close(open: OpenTask, asked: Ending): Promise<Done<Closed>> {
     if (task.state.result) return closeCheckout(open).then(() => announce(open));
     const endsByItself = !task.folder.stop() && asked.stoppedBy !== 'cancelled' && asked.reason !== 'internal_error';
     if (!endsByItself) return end(open, asked).then(() => announce(open));
+    if (task.settings.isBacklog)
+      return (await confirmBacklogEnding(open, asked)) ? end(open, asked).then(() => announce(open)) : GOES_ON;
     if (!isContest(task.settings))
       return (await recheckEnding(asked, open)) ?? end(open, asked).then(() => announce(open));
     // The lock keeps an order from reopening an attempt between this look at their results and the choice of a winner.
@@ -80,7 +83,8 @@ async function end(open: OpenTask, asked: Ending): Promise<void> {
   const jobs = [...new Set([...(atFreeze?.jobs ?? []), ...jobsOf(open)])];
   const stop = task.folder.requestStop(asked, asked.stoppedBy !== 'cancelled' && commands.isAttended);
   const ending = endingIn(stop);
-  await (isContest(task.settings) ? finishAttempts(open, ending) : finish(open, stop, jobs));
+  if (task.settings.isBacklog) await finishBacklog(open, ending);
+  else await (isContest(task.settings) ? finishAttempts(open, ending) : finish(open, stop, jobs));
   host.report(task.settings.id, { stoppedBy: ending.stoppedBy, reason: ending.reason });
 }
 

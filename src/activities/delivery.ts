@@ -49,7 +49,7 @@ function lacksSetUpFiles({ task, tools }: OpenTask): boolean {
   );
 }
 
-function projectOf({ workspace, policy, env }: TaskSettings): Project {
+export function projectOf({ workspace, policy, env }: TaskSettings): Project {
   return {
     root: policy.checkout?.path ?? workspace,
     workspace,

@@ -14,6 +14,10 @@ import type { Activities, Outcome, TaskRef } from '../protocol/workflow.js';
 import type { Workflows } from '../temporal/workflows.js';
 import { act } from './act.js';
 import { awaitAttempts } from './attempts.js';
+import { landItem } from './backlog/land.js';
+import { nextUp } from './backlog/next.js';
+import { startItem } from './backlog/start.js';
+import { checkBranch } from './backlog/tip.js';
 import { check } from './check.js';
 import { close } from './close.js';
 import { inWords, isMachineFault, MOST_FAULTS, stopAfterFaults } from './faults.js';
@@ -43,6 +47,8 @@ const Reference = z.object({
   call: counter,
   check: counter,
   round: counter,
+  item: TaskId.optional(),
+  isLanding: z.boolean().optional(),
   cause: NudgeCause.optional(),
   stage: Stage.optional(),
   reaction: z
@@ -89,6 +95,8 @@ export function createActivities(tasks: OpenTasks, runs: Pick<Workflows, 'reques
         );
         await task.journal.synced();
         if ('wait' in done) tools.commands.rest();
+        // A backlog can use the slot of an item that waits for a person.
+        if ('wait' in done && done.wait.ms === undefined && task.settings.itemOf) tasks.wake(task.settings.itemOf);
         if ('stale' in done) return done;
         // The plan and the settings are not masked where they are kept.
         const shown = isPrivate ? redacted(name, task, done) : done;
@@ -133,6 +141,10 @@ export function createActivities(tasks: OpenTasks, runs: Pick<Workflows, 'reques
     review: activity('review', review),
     nudge: activity('nudge', (task, { turn, cause }) => nudge(task, turn, cause)),
     awaitAttempts: activity('awaitAttempts', awaitAttempts),
+    nextUp: activity('nextUp', (task, { isLanding }) => nextUp(task, isLanding)),
+    startItem: activity('startItem', (task, { item }) => startItem(task, item)),
+    landItem: activity('landItem', (task, { item }) => landItem(task, item)),
+    checkBranch: activity('checkBranch', checkBranch),
     setUp: activity('setUp', setUp),
     baseline: activity('baseline', baseline),
     beginRound: activity('beginRound', (task, { round }) => beginRound(task, round)),

@@ -10,9 +10,9 @@ import { stopHosts } from '../model/agents/hosts.js';
 import { asleepSince } from '../os/sleeps.js';
 import type { TaskState } from '../protocol/journal.js';
 import type { Ending } from '../protocol/task.js';
-import { withTotal } from '../protocol/usage.js';
+import { NO_USAGE, usageSince, withTotal } from '../protocol/usage.js';
 import type { Budget } from '../protocol/workflow.js';
-import { type Spending, type StateOf, spentBy, spentByFamily } from '../task/budget.js';
+import { type Spending, type StateOf, spentBy, spentByFamily, withinShare } from '../task/budget.js';
 import type { Family } from '../tools/tool.js';
 import { close } from './close.js';
 import { type Host, type OpenTask, openTask } from './open-task.js';
@@ -63,14 +63,21 @@ export class OpenTasks implements Family {
 
   budgetOf({ folder, state, settings }: StoredTask): Budget {
     const line = [...folder.above(), folder].map(({ id }) => id);
-    const { turns, usage } = spentByFamily(line, this.stateIfAny);
-    const seconds = workedMs(state, Date.now() - asleepSince(state.at)) / 1000;
-    return {
-      spent: { turns, tokens: withTotal(usage).totalTokens, cost: usage.cost ?? 0, seconds },
+    const ms = workedMs(state, Date.now() - asleepSince(state.at));
+    const spentIn = (lineage: string[], before = { usage: NO_USAGE, workedMs: 0 }): Budget['spent'] => {
+      const { turns, usage: all } = spentByFamily(lineage, this.stateIfAny);
+      const usage = withTotal(usageSince(before.usage, all));
+      return { turns, tokens: usage.totalTokens, cost: usage.cost ?? 0, seconds: (ms - before.workedMs) / 1000 };
+    };
+    const budget = {
+      spent: spentIn(line),
       // A contest has no time limit of its own, since each attempt enforces the limit itself.
       limits: isContest(settings) ? { ...settings.limits, seconds: undefined } : settings.limits,
       reserve: reserveOf(settings, state, folder),
     };
+    const [, item] = line;
+    if (!settings.shares || !item) return budget;
+    return withinShare(budget, spentIn(line.slice(1), this.stateOf(item).atLastWord), settings.shares);
   }
 
   private readonly stateIfAny: StateOf = (id) => (this.store.folder(id).exists() ? this.stateOf(id) : undefined);

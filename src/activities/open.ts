@@ -8,6 +8,7 @@ import type { Opened } from '../protocol/workflow.js';
 import { oneLine } from '../text/strings.js';
 import { goalChecks } from '../verdict/checks.js';
 import { journalAttempts, unstartedAttempts } from './attempts.js';
+import { syncList } from './backlog/list.js';
 import { reopenCheckout } from './checkout.js';
 import type { OpenTask } from './open-task.js';
 
@@ -22,6 +23,9 @@ export async function open(opened: OpenTask, run: string): Promise<Done<Opened>>
   const hasAttempts = isContest(task.settings);
   // The attempts are in the contest's journal before any of them starts, so that each counts what the others spend.
   if (hasAttempts && !task.state.result) await journalAttempts(opened);
+  const { isBacklog } = task.settings;
+  // Whoever sees that a backlog has begun finds its items.
+  if (isBacklog && task.state.owner === undefined) await syncList(task);
   if (task.state.owner === undefined) host.report(task.settings.id);
   else if (task.state.owner !== run) host.forgetOldRuns(task.settings.id);
   if (task.state.owner !== run) await task.record({ type: 'opened', run, inode: inodeOf(task.settings.workspace) });
@@ -35,7 +39,7 @@ export async function open(opened: OpenTask, run: string): Promise<Done<Opened>>
   const { result, hold } = task.state;
   const isOnHold = hold && hold.reason !== 'question';
   // This comes first, so that it is done again if a crash keeps the messages from being read.
-  if (result && unread(task).length > 0) await reopenCheckout(opened);
+  if (result && !isBacklog && unread(task).length > 0) await reopenCheckout(opened);
   if (result || (isOnHold && !task.folder.stop())) await readInbox(task);
   if (!task.state.result) {
     task.folder.markOpen();
@@ -43,7 +47,7 @@ export async function open(opened: OpenTask, run: string): Promise<Done<Opened>>
   }
   const workspace = personsFolderOf(task.settings);
   const { checks, precheck, pool, endpoint, setup } = task.settings;
-  if (!hasAttempts) await todo.show(task.state.plan);
+  if (!hasAttempts && !isBacklog) await todo.show(task.state.plan);
   // Temporal limits a keyword to 255 characters, and the end of a path says the most.
   const search = { workspace: (pool?.repo ?? workspace).slice(-250), model: endpoint.model.slice(-250) };
   return {
@@ -55,6 +59,7 @@ export async function open(opened: OpenTask, run: string): Promise<Done<Opened>>
       precheck: precheck && task.state.turn === 0,
       setup: setup && !hasAttempts && !task.state.setUpAt ? true : undefined,
       attempts: hasAttempts ? unstartedAttempts(opened) : undefined,
+      isBacklog,
       compactRequested: task.state.compactRequested,
       search: (await host.isSearchable()) ? search : undefined,
       isRemote: host.isRemote || undefined,

@@ -1,7 +1,7 @@
 /** Journals what the workflow has decided to do about a failed model call. */
 
 import { endWithoutVerdict } from '../agent/review/index.js';
-import { ownerOf } from '../config/task-kind.js';
+import { holderOf } from '../config/task-kind.js';
 import { notify } from '../journal/notify.js';
 import { hold } from '../journal/steering.js';
 import { type Done, failed } from '../protocol/halt.js';
@@ -30,7 +30,7 @@ export async function recover({ task }: OpenTask, reaction: Reaction, both: bool
     if (!isReviewing) return failed(reaction.stop, message);
     await endWithoutVerdict(task, message);
   } else if ('ask' in reaction) {
-    const advice = `When that is mended, from a shell that has the key: dogged resume ${ownerOf(task.settings)}`;
+    const advice = `When that is mended, from a shell that has the key: dogged resume ${holderOf(task.settings)}`;
     await hold(task, { reason: reaction.ask, message: `${message}\n${advice}` });
   } else if ('waitMs' in reaction) {
     const until = Date.now() + reaction.waitMs;

@@ -31,6 +31,10 @@ const VALUES: { [Name in keyof Activities]: (value: ValueOf<Name>) => ValueOf<Na
   review: (value) => (typeof value === 'string' ? '' : withoutMessage(value)),
   nudge: () => '',
   awaitAttempts: () => null,
+  nextUp: (next) => next,
+  startItem: (child) => child,
+  landItem: () => '',
+  checkBranch: () => '',
   setUp: () => '',
   baseline: () => '',
   beginRound: () => '',
@@ -62,7 +66,7 @@ export function redacted<Name extends keyof Activities>(
   if ('wait' in done) return waiting({ ...done.wait, why: done.wait.ms === undefined ? done.wait.why : 'waiting' });
   if (!('ending' in done)) return done;
   // `close` journals the first ending in the `stop` file, so the message reaches the journal without crossing Temporal.
-  // A contest's message comes from its attempts, and its ending must first be confirmed under the family's lock.
-  if (!task.state.result && name !== 'awaitAttempts') task.folder.requestStop(done.ending);
+  // A contest's or a backlog's message comes from its children, and its ending must first be confirmed under the family's lock.
+  if (!task.state.result && name !== 'awaitAttempts' && name !== 'nextUp') task.folder.requestStop(done.ending);
   return ended(bare(done.ending));
 }

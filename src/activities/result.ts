@@ -19,6 +19,7 @@ import { survey } from '../verdict/survey.js';
 import type { OpenTask } from './open-task.js';
 
 const PREVIEWED = 20;
+const PREVIEWED_ITEMS = 100;
 
 function whyNoMoreRounds({ state, settings }: StoredTask, reason: Ending['reason']): string {
   const { dry = 0, kept } = state.rounds ?? {};
@@ -118,6 +119,7 @@ export function preview({ evidence, ...result }: TaskResult): TaskResult {
     checks,
     flags: result.flags.slice(0, PREVIEWED),
     changedCount: result.changedCount ?? (files > PREVIEWED ? files : undefined),
+    items: result.items?.slice(0, PREVIEWED_ITEMS),
     changedFiles: result.changedFiles?.slice(0, PREVIEWED) ?? null,
     lostWork: result.lostWork && { ...result.lostWork, files: result.lostWork.files.slice(0, PREVIEWED) },
   };

@@ -18,6 +18,7 @@ import { limitReached } from '../task/limits.js';
 import { clip } from '../text/strings.js';
 import { summarise } from '../tools/calls.js';
 import { hostedGuardrails } from '../tools/library/hosted.js';
+import type { Family } from '../tools/tool.js';
 import { refreshRefs } from './checkout.js';
 import { withStatedWindow } from './model-window.js';
 import type { OpenTask } from './open-task.js';
@@ -33,6 +34,9 @@ function callerOf({ task, tools, history, effects, host }: OpenTask, own = false
   return { task, tools, history, model, localModels: host.models, signal: effects.signal };
 }
 
+const hasBacklogWorked = ({ itemOf }: StoredTask['settings'], family: Family): boolean =>
+  itemOf !== undefined && family.spentBy(itemOf).usage.outputTokens > 0;
+
 async function recordFailure(caller: Caller, unanswered: Unanswered, began: number): Promise<{ value: Failed }> {
   const { task, model } = caller;
   const { failure } = unanswered;
@@ -44,7 +48,8 @@ async function recordFailure(caller: Caller, unanswered: Unanswered, began: numb
       failure: { ...failure, message: clip(failure.message, PREVIEW) },
       tookMs: Date.now() - began,
       model: model.isReviewer ? undefined : task.settings.fallback && (model.isFallback ? 'fallback' : 'own'),
-      worked: turn > 0,
+      // An item that begins during an outage waits it out, as the items before it would have.
+      worked: turn > 0 || hasBacklogWorked(task.settings, caller.tools.family),
       heard: failing?.heard ?? false,
       inARow: failing?.count ?? 1,
       waits: waiting?.failures ?? 0,

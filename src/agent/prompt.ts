@@ -116,6 +116,8 @@ export function openingOf(settings: TaskSettings, specs: ToolSpec[], found: Omit
     git !== undefined && repository(git, uncommitted.length === 0 && !round),
     uncommitted.length > 0 && theirChanges(uncommitted),
     ...files,
+    settings.brief,
+    settings.notes,
     wholeTaskOf(settings),
     `Goal:\n${goal}`,
     settings.images && `Attached: ${settings.images.map(({ name }) => name).join(', ')}`,

@@ -60,6 +60,7 @@ export type TaskFlags = Record<string, unknown> & {
   projectConfig?: boolean;
   cwd?: string;
   dropCheck?: string[];
+  add?: string[];
   image?: string[];
   system?: string;
   local?: string | boolean;
@@ -137,6 +138,7 @@ export const forkOptions = (flags: TaskFlags): ForkOptions => optionsIn(flags, i
 export const amendment = (flags: TaskFlags): Amendment => ({
   ...optionsIn(flags, ({ amend }) => amend === true),
   dropChecks: flags.dropCheck,
+  add: flags.add,
 });
 
 /** A conversation's answers are not held to the project's check, so there is none unless the caller says otherwise. */

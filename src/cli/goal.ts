@@ -28,8 +28,9 @@ export async function wholeTask(words: string[], flags: GoalFlags): Promise<Task
     throw new UsageError('--repo and --push go with --pool. For a folder of this machine, give -C.');
   // The options come first, since --system may take standard input for itself.
   const given = await taskOptions(flags);
-  const goal = await wordsOrInput(file === undefined ? words : [await textFrom(file), ...words]);
-  if (!goal.trim())
+  const needsNoGoal = given.backlog !== undefined && words.length === 0 && file === undefined;
+  const goal = needsNoGoal ? '' : await wordsOrInput(file === undefined ? words : [await textFrom(file), ...words]);
+  if (!goal.trim() && !needsNoGoal)
     throw new UsageError('The goal is empty. For example: dogged run "fix the failing test" --check "npm test"');
   const options = { ...given, checks: flags.check, goal };
   return pool === undefined ? options : { ...options, pool, repo: repo as string, push };

@@ -175,6 +175,7 @@ withSettings(
   ({ amend }) => amend === true,
 )
   .option('--drop-check <command>', 'a check that no longer counts, or its number (repeatable)', repeated)
+  .option('--add <goal>', 'a new item for a backlog (repeatable)', repeated)
   .action(lazily(steer, 'amend'));
 command('cancel <id> [more...]', 'stop tasks and their commands at once; words that name no task are the reason')
   .option('--reason <text>', 'why, for the record; all other words are then ids')

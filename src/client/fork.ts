@@ -68,6 +68,7 @@ export async function fork(link: Link, source: TaskFolder, given: ForkOptions): 
     id,
     forkOf: source.id,
     attemptOf: undefined,
+    ...{ itemOf: undefined, shares: undefined, brief: undefined, notes: undefined, jobs: undefined },
     forgotten: undefined,
     setup: setup ?? before.setup,
     copy: copy ?? before.copy,

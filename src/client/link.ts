@@ -2,7 +2,7 @@
 import { type Cluster, clusterFrom } from '../config/cluster.js';
 import { endpointOf, type Need, ROLES, requireSupplied } from '../config/forgetting.js';
 import { type Env, ephemeralHome, type Home, homePath, openHome } from '../config/paths.js';
-import { ownerOf } from '../config/task-kind.js';
+import { holderOf } from '../config/task-kind.js';
 import type { ResumeOptions } from '../config/task-options.js';
 import { type TaskSettings, usesAgent } from '../config/task-settings.js';
 import { Engine } from '../engine/engine.js';
@@ -62,7 +62,7 @@ export class Link implements Door {
   async withOwnSecrets(before: TaskSettings): Promise<TaskSettings> {
     if (!before.forgotten) return before;
     const { env, home } = this;
-    const given = this.given.get(before.attemptOf ?? ownerOf(before)) ?? {};
+    const given = this.given.get(before.attemptOf ?? holderOf(before)) ?? {};
     const { supplied } = await import('./supply.js');
     return supplied(before, { env, home, given, warn: (line) => this.progress(`Warning: ${line}`) });
   }

@@ -4,7 +4,7 @@
 import type { Cluster } from '../config/cluster.js';
 import type { Home } from '../config/paths.js';
 import { isContest, isSubTask } from '../config/task-kind.js';
-import type { TaskOptions } from '../config/task-options.js';
+import type { StartOptions, TaskOptions } from '../config/task-options.js';
 import { metricOf, type TaskSettings } from '../config/task-settings.js';
 import { taskQueueOf } from '../engine/engine.js';
 import type { TaskFolder } from '../journal/folder.js';
@@ -17,6 +17,7 @@ import { until } from '../os/process.js';
 import { UsageError } from '../protocol/errors.js';
 import { attach } from '../task/attach.js';
 import { checkAttempts, withAttempts } from './attempts.js';
+import { asBacklog, withList } from './backlog.js';
 import { type Create, inWorktree } from './in-worktree.js';
 import type { Link } from './link.js';
 import { withProjectConfig } from './project.js';
@@ -24,16 +25,24 @@ import { newId, newSettings } from './settings.js';
 
 const OPENING_MS = 5000;
 
-export async function start(link: Link, options: TaskOptions, signal: AbortSignal | undefined): Promise<TaskFolder> {
+export async function start(link: Link, wanted: StartOptions, signal: AbortSignal | undefined): Promise<TaskFolder> {
   const { store, env, home } = link;
+  const { options, list } = await withList(wanted, link.options.progress);
   const fresh = await withProjectConfig(await newSettings(options, env, home), options, home, link.options.progress);
   checkPlace(link, options, fresh);
   const attached = attach(options.images);
   const settings = link.remembered(await link.equip(fresh, signal));
+  const fill = (path: string): void => {
+    for (const each of attached) storeImage(path, each);
+    list?.write(path);
+  };
   const create: Create = (given, open) =>
     store.create(
-      { ...given, images: attached.length > 0 ? attached.map(({ image }) => image) : undefined },
-      { open, fill: (path) => attached.map((each) => storeImage(path, each)) },
+      {
+        ...(list ? asBacklog(given, list) : given),
+        images: attached.length > 0 ? attached.map(({ image }) => image) : undefined,
+      },
+      { open, fill },
     );
   await prepareToCreate(link, settings.id, options.id !== undefined);
   signal?.throwIfAborted();
@@ -87,6 +96,8 @@ export function checkPlace(link: Link, options: TaskOptions, settings: TaskSetti
   // A ratchet always has a checkout, which may need a copy of something large.
   const ofWorktree = metricOf(settings) ? (['setup', 'ref'] as const) : (['setup', 'copy', 'ref'] as const);
   const stray = ofWorktree.find((name) => options[name]?.length);
+  if (options.backlog && !settings.policy.git)
+    throw new UsageError(`--backlog needs a git repository, and ${settings.workspace} is not in one.`);
   if (options.attempts) checkAttempts(link, settings);
   else if (stray && !options.worktree) throw new UsageError(`--${stray} is for a new worktree. Give --worktree too.`);
 }

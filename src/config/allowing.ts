@@ -1,5 +1,5 @@
 import { printable, shellWord } from '../text/strings.js';
-import { type Kinded, ownerOf } from './task-kind.js';
+import { holderOf, type Kinded } from './task-kind.js';
 import type { TaskSettings } from './task-settings.js';
 
 /** Returns the sentence that ends a denial. It ends in the command, with no full stop that could be pasted with it. */
@@ -7,5 +7,5 @@ export function howToAllow(task: Kinded & Pick<TaskSettings, 'pool'>, flags: str
   const words = flags.map((flag) => shellWord(printable(flag))).join(' ');
   return task.pool
     ? `The pool's owner can allow it by starting the worker with ${words}`
-    : `The person can allow it with: dogged resume ${ownerOf(task)} ${words}`;
+    : `The person can allow it with: dogged resume ${holderOf(task)} ${words}`;
 }

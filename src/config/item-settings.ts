@@ -1,7 +1,7 @@
 /** An item stores only its own part of the work. All else is read from its backlog, so it is never out of date. */
 import * as z from 'zod';
 import { Checkout } from '../protocol/checkout.js';
-import { Share, TaskId } from '../protocol/task.js';
+import { TaskId } from '../protocol/task.js';
 import { SETTINGS_VERSION, type TaskSettings, WORK_FIELDS } from './task-settings.js';
 
 export const ItemSettings = z.lazy(() =>
@@ -20,9 +20,11 @@ export const ItemSettings = z.lazy(() =>
     /** This installs the dependencies that earlier items changed. */
     install: z.string().optional(),
     isHeldOut: z.boolean().optional(),
-    /** The first message says this of the backlog. */
+    /** The first message has these: what the person asked of all the items, and what earlier ones did. */
     brief: z.string(),
-    share: Share,
+    notes: z.string(),
+    /** The item may use one of this many equal shares of each limit. */
+    shares: z.number(),
   }),
 );
 export type ItemSettings = z.infer<typeof ItemSettings>;

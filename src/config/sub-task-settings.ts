@@ -20,7 +20,7 @@ export function underParent(own: SubTaskSettings, parent: TaskSettings): TaskSet
     // The parent's own ending verifies the whole of the work, and its time limit stops its sub-tasks.
     ...{ protectGlobs: undefined, amendments: undefined, holdout: undefined, minimize: undefined, maximize: undefined },
     ...{ images: undefined, setup: undefined, manual: undefined, earlierMessages: undefined },
-    brief: undefined,
+    notes: undefined,
     ...own,
     wholeTask: parent.wholeTask ?? { goal: parent.goal, protectGlobs: parent.protectGlobs },
     limits: { ...parent.limits, seconds: undefined },

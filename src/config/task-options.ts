@@ -36,6 +36,8 @@ export type TaskOptions = Options<SettingName> & {
   /** With `false`, the task takes nothing from its workspace's `.dogged/config.yaml`. */
   projectConfig?: boolean;
 };
+/** A backlog needs no goal, since its items have theirs. */
+export type StartOptions = TaskOptions | (Omit<TaskOptions, 'goal'> & { backlog: string; goal?: string });
 export const TaskOptions = z.lazy(() =>
   z.strictObject({
     ...optionsOf(() => true),

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { Image } from '../protocol/conversation.js';
 import { McpServer } from '../protocol/mcp.js';
 import { Approval, Policy } from '../protocol/sandbox.js';
-import { Limits, Model, type Share, TaskId } from '../protocol/task.js';
+import { Limits, Model, TaskId } from '../protocol/task.js';
 import { type NamesOf, ROWS, type SettingName } from './settings.js';
 import { ownerOf } from './task-kind.js';
 import type { Values } from './task-options.js';
@@ -153,7 +153,8 @@ export type TaskSettings = z.infer<typeof Stored> &
     /** For an item: its backlog, what its model is told of that, and its part of the limits. */
     itemOf?: string;
     brief?: string;
-    share?: Share;
+    notes?: string;
+    shares?: number;
   };
 export const TaskSettings = Stored as unknown as z.ZodType<TaskSettings>;
 

@@ -24,7 +24,10 @@ export function readItems(folder: TaskFolder): Items {
 }
 
 /** Once the backlog has ended, an item that is still waiting has failed if it had started, and is skipped if not. */
-export function rowOf({ seq, isOpen, resumption, checks, text, ...row }: ItemRecord, hasEnded: boolean): ItemRow {
+export function rowOf(
+  { seq, isOpen, isProved, resumption, checks, text, ...row }: ItemRecord,
+  hasEnded: boolean,
+): ItemRow {
   if (!hasEnded || row.state !== 'waiting') return row;
   return row.task ? { ...row, state: 'failed', reason: 'backlog_stopped' } : { ...row, state: 'skipped' };
 }

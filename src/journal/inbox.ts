@@ -10,7 +10,13 @@ import { Image } from '../protocol/conversation.js';
 const isRelayed = z.boolean().optional();
 
 const InboxMessage = z.discriminatedUnion('type', [
-  z.object({ type: z.literal('message'), text: z.string(), images: z.array(Image).optional(), isRelayed }),
+  z.object({
+    type: z.literal('message'),
+    text: z.string(),
+    images: z.array(Image).optional(),
+    isRelayed,
+    isReturn: z.boolean().optional(),
+  }),
   z.object({ type: z.literal('resume'), isRelayed }),
   z.object({ type: z.literal('compact') }),
   /** This tells a backlog that one of its items was sent something, or with no `item`, that its list has grown. */

@@ -37,9 +37,14 @@ export interface ItemRecord extends ItemRow, Pick<ItemEvent, 'resumption' | 'che
   seq: number;
   /** The item's task has not ended, as far as the backlog knows. */
   isOpen: boolean;
+  /** It waits to land. */
+  isProved?: boolean;
 }
 
 export const itemTaskId = (backlog: string, item: string): string => `${backlog}.${item}`;
+
+/** A message that comes when all has landed becomes an item. */
+export const idOfMessage = ({ seq }: { seq: number }): string => `message-${seq}`;
 
 const hasStopped = ({ state, isOpen }: ItemRecord): boolean => !isOpen && (state === 'failed' || state === 'blocked');
 
@@ -54,6 +59,8 @@ export class Items {
   readonly atStart = new Map<string, CheckOutcome>();
   /** The person wrote these to the backlog. */
   readonly messages: { seq: number; text: string }[] = [];
+  /** No item was at work to read these, and none has started since. */
+  unheard: { seq: number; text: string }[] = [];
   /** This is the latest entry that has been taken in. */
   seq = 0;
   private isPaused = false;
@@ -71,6 +78,7 @@ export class Items {
   private list({ items, order, seq }: EntryOf<'listed'>): void {
     for (const item of items)
       this.all.set(item.id, { state: 'waiting', returns: 0, isOpen: false, seq, ...this.all.get(item.id), ...item });
+    this.unheard = this.unheard.filter((message) => !items.some(({ id }) => id === idOfMessage(message)));
     if (!order) return;
     const rows = order.flatMap((id) => this.all.get(id) ?? []);
     this.all = new Map(rows.map((row) => [row.id, row]));
@@ -79,11 +87,12 @@ export class Items {
   private note({ type, key, at, asleepMs, item: id, goal, event, ...facts }: EntryOf<'item'>): void {
     const before = this.all.get(id);
     if (!before || before.state === 'landed') return;
-    const cleared = { ...before, reason: undefined, message: undefined, approval: undefined };
+    const cleared = { ...before, reason: undefined, message: undefined, approval: undefined, isProved: undefined };
     const changes: Record<typeof event, Partial<ItemRecord>> = {
       started: { state: 'working', isOpen: true, text: undefined },
       answered: { state: 'working', returns: 0 },
       held: { state: 'blocked' },
+      proved: { state: 'working', isProved: true },
       returned: { state: 'waiting', isOpen: false, returns: before.returns + 1 },
       landed: { state: 'landed', isOpen: false },
       failed: { state: 'failed', isOpen: false },
@@ -91,12 +100,13 @@ export class Items {
     };
     const row = { ...cleared, ...facts, ...changes[event] };
     this.all.set(id, row);
+    if (event === 'started') this.unheard = [];
     if (event === 'landed') this.landed.push(row);
   }
 
-  private move({ commit, item, outcomes, dependencies, heldOut }: EntryOf<'tip'>): void {
+  private move({ commit, item, landing, outcomes, dependencies, heldOut }: EntryOf<'tip'>): void {
     if (!item && commit !== this.tip?.commit) this.atTip.clear();
-    this.tip = { commit, item, dependencies, heldOut };
+    this.tip = { commit, item, landing, dependencies, heldOut };
     for (const outcome of outcomes) {
       this.atTip.set(outcome.command, outcome);
       if (!this.atStart.has(outcome.command)) this.atStart.set(outcome.command, outcome);
@@ -104,8 +114,9 @@ export class Items {
   }
 
   private hear({ seq, text, amendment }: EntryOf<'message'>): void {
-    const isNoneAtWork = [...this.all.values()].every(({ state }) => state !== 'working');
+    const isNoneAtWork = [...this.all.values()].every(({ isOpen, isProved }) => !isOpen || isProved);
     if (!amendment) this.messages.push({ seq, text });
+    if (!amendment && isNoneAtWork) this.unheard.push({ seq, text });
     // An amendment may have raised the limit that stopped an item.
     this.retry(({ reason }) => (amendment ? isCommonCause(reason) : isNoneAtWork));
   }
@@ -135,6 +146,6 @@ export function withItem({ children, usage }: TaskState, entry: EntryOf<'item'>)
   const used = entry.usage ?? NO_USAGE;
   if (entry.event === 'started' && entry.task && !open)
     return { children: { ...others, [entry.item]: entry.task }, usage: usageSince(used, usage) };
-  const hasEnded = !['started', 'answered', 'held'].includes(entry.event);
+  const hasEnded = !['started', 'answered', 'held', 'proved'].includes(entry.event);
   return hasEnded && open ? { children: others, usage: addUsage(usage, used) } : {};
 }

@@ -79,6 +79,7 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
         ...(entry.amendment
           ? { amended: { count: entry.amendment, turn: state.turn, isAfterEnding: state.result && true } }
           : { messageTurn: state.turn, subTurns: 0 }),
+        ...(!entry.amendment && !entry.isReturn && atLastWord(state)),
         ...(state.working && { asideTurn: state.turn + 1 }),
         answering: false,
         recent: [],
@@ -205,7 +206,7 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
         failing: undefined,
         outage: undefined,
         ...(state.result && reopened(state, entry.seq)),
-        ...(entry.key === undefined && followedUp(state)),
+        ...(entry.key === undefined ? followedUp(state) : state.result && atLastWord(state)),
       };
     case 'result': {
       const { type, seq, at, key, ...result } = entry;
@@ -261,6 +262,8 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
       return {};
   }
 }
+
+const atLastWord = ({ usage, workedMs }: TaskState): Partial<TaskState> => ({ atLastWord: { usage, workedMs } });
 
 function answered({ unanswered, recent, sentBack }: TaskState, { fingerprint }: EntryOf<'action'>): Partial<TaskState> {
   return {

@@ -13,7 +13,7 @@ import { notify } from './notify.js';
 import type { StoredTask } from './task.js';
 
 const RESUMED = 'The task was stopped, and has now been resumed. Go on from where you were.';
-const WAIT_FOR_PERSON = waiting({ why: 'needs_input' });
+export const WAIT_FOR_PERSON = waiting({ why: 'needs_input' });
 
 export const endingIn = ({ stoppedBy, reason, message }: Ending): Ending => ({ stoppedBy, reason, message });
 
@@ -97,7 +97,7 @@ function entriesFor(message: Posted, task: StoredTask): Draft[] {
       const goesOn = result ? !hasReported : held && !task.folder.pausedAt();
       return [
         ...(goesOn ? [{ type: 'resumed' as const }] : []),
-        { type: 'message', key, text: message.text, images: message.images },
+        { type: 'message', key, text: message.text, images: message.images, isReturn: message.isReturn },
       ];
     }
   }

@@ -60,6 +60,10 @@ function only<Parsed>(shape: z.ZodRawShape, options: object): Parsed {
   const [foreign] = given.find(([name]) => !(name in shape)) ?? [];
   if (!foreign) return parseOptions(z.object(shape), Object.fromEntries(given)) as Parsed;
   if (foreign === 'private') throw new UsageError("A pool's task travels through Temporal, so it cannot be --private.");
+  if (foreign === 'backlog' || foreign === 'jobs')
+    throw new UsageError(
+      'A pool takes no backlog. Run it on one machine, without --pool, and with --jobs for more at once.',
+    );
   if (foreign === 'images') throw new UsageError(NO_IMAGES);
   const flag = Object.hasOwn(SETTINGS, foreign) ? flagOf(foreign as SettingName) : oneLine(foreign, 40);
   throw new UsageError(`For a pool's task, ${flag} is the worker's to choose. Leave it out.`);

@@ -28,6 +28,8 @@ const Facts = z.object({
   commit: z.string().optional(),
   /** This is the start of the model's answer. */
   answer: z.string().optional(),
+  /** These are a few of the files that a landed item changed. */
+  files: z.array(z.string()).optional(),
   usage: Usage.optional(),
   turns: z.number().optional(),
   workedSeconds: z.number().optional(),
@@ -38,6 +40,7 @@ const Facts = z.object({
  * - `started`: it began, or went on after a stop.
  * - `answered`: the person sent it something.
  * - `held`: it waits for a person, and its task is still open.
+ * - `proved`: its task has ended well, and it waits to land.
  * - `returned`: it was proved but could not land, so it goes back to its model.
  * - `landed`, `failed` and `blocked` (it gave up): its task has ended.
  */
@@ -46,7 +49,7 @@ export const ItemEvent = Facts.extend({
   goal: z.string(),
   /** This is the item's own task, if it has one. */
   task: z.string().optional(),
-  event: z.enum(['started', 'answered', 'held', 'returned', 'landed', 'failed', 'blocked']),
+  event: z.enum(['started', 'answered', 'held', 'proved', 'returned', 'landed', 'failed', 'blocked']),
   /** The item's task had gone on after an ending this many times. */
   resumption: z.number().optional(),
   /** These checks must pass from now on: a landed item's own, or those that a returned one broke. */
@@ -74,6 +77,8 @@ export const Tip = z.object({
   commit: z.string(),
   /** This item lands with the commit. Without one, a new commit is the start or the person's, and nothing is known of it. */
   item: z.string().optional(),
+  /** This is what its entry will say, once the branch has moved. */
+  landing: ItemEvent.pick({ commit: true, checks: true, files: true }).optional(),
   /** A check that passed at the tip before, and still does, is left out. */
   outcomes: z.array(CheckOutcome),
   /** What these files declare is installed before any check. An empty list stands for the project's own. */

@@ -75,6 +75,8 @@ export const TaskState = z.object({
   usage: Usage,
   /** This is set once the task has gone on after an ending. For a sub-task, this much is in its parent's count too. */
   usageAtFirstEnd: Usage.optional(),
+  /** The task had spent this much when the person last wrote to it, or resumed it after an ending. */
+  atLastWord: z.object({ usage: Usage, workedMs: z.number() }).optional(),
   /** This is the time since the start, less the time spent stopped, waiting for a person or on a machine that slept. */
   workedMs: z.number(),
   /** This has a fingerprint of each recent action, with -1 after each turn. */
@@ -160,7 +162,13 @@ export const Entry = z.lazy(() =>
     entry('task', { version: z.number(), id: TaskId, goal: z.string(), workspace: z.string() }),
     entry('opened', { run: z.string(), inode: z.number().optional() }),
     /** With `amendment`, dogged wrote the message to describe the person's amendment with that number. */
-    entry('message', { text: z.string(), images, amendment: z.number().optional() }),
+    entry('message', {
+      text: z.string(),
+      images,
+      amendment: z.number().optional(),
+      /** A backlog wrote the message, to send its item's work back. */
+      isReturn: z.boolean().optional(),
+    }),
     /** The person's answer to the `ask_user` call with the key `action`. */
     entry('answer', { action: z.string(), text: z.string(), images }),
     entry('turn', {

@@ -18,10 +18,6 @@ export const Limits = z.object({
 });
 export type Limits = z.infer<typeof Limits>;
 
-/** An item's part of its backlog's limits. Each is divided into `of` shares, and the item had spent `from` when its own began. */
-export const Share = z.object({ of: z.number(), from: Limits.omit({ turns: true }).required() });
-export type Share = z.infer<typeof Share>;
-
 /** Prices are in US dollars for a million tokens. */
 export const Prices = z.object({
   input: z.number(),

@@ -57,6 +57,8 @@ export interface Budget {
   limits: Limits;
   /** This much of the limits is kept for the review. A task that will have none has no reserve. */
   reserve?: { tokens: number; cost: number };
+  /** These limits are an item's share of its backlog's, and count only what the item has spent. */
+  shared?: (keyof Limits)[];
 }
 
 /** The control state, as the journal has it. Every activity returns the latest. */
@@ -129,6 +131,7 @@ export interface Opened {
   setup?: boolean;
   /** For a contest, these attempts have yet to be started. */
   attempts?: TaskId[];
+  isBacklog?: boolean;
   compactRequested: boolean;
   ended?: Ending;
   /** The cluster is not the home's own server. */
@@ -184,6 +187,18 @@ export type Thought = ReplySummary | Failed | { full: true };
 export type Reaction =
   { waitMs: number; isLong?: boolean } | { ask: 'auth' | 'quota' } | { stop: Ending['reason'] } | { restMs: number };
 
+export interface NextUp {
+  /** These items of a backlog are ready to start. */
+  start: string[];
+  /** An item is to land on the branch. With no `land`, the branch itself is to be checked. */
+  branch?: { land?: string };
+}
+
+export interface Child {
+  id: TaskId;
+  summary?: string;
+}
+
 export interface Closed {
   /** This is missing if the person wrote in time to stop the task from ending. */
   result?: TaskResult;
@@ -204,6 +219,12 @@ export interface Activities {
   review(turn: ModelRef): Promise<Outcome<Failed | string>>;
   nudge(turn: TurnRef & { cause: NudgeCause }): Promise<Outcome<string>>;
   awaitAttempts(task: TaskRef): Promise<Outcome<null>>;
+  /** With `isLanding`, the backlog's branch is in use. */
+  nextUp(task: TaskRef & { isLanding: boolean }): Promise<Outcome<NextUp>>;
+  /** Gives the workflow to start, if the item is new. */
+  startItem(task: TaskRef & { item: string }): Promise<Outcome<Child | null>>;
+  landItem(task: TaskRef & { item: string }): Promise<Outcome<string>>;
+  checkBranch(task: TaskRef): Promise<Outcome<string>>;
   setUp(task: TaskRef): Promise<Outcome<string>>;
   /** Measures the state that rounds start from. */
   baseline(task: TaskRef): Promise<Outcome<string>>;

@@ -2,13 +2,14 @@
 
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { withList } from '../client/backlog.js';
 import type { Link } from '../client/link.js';
 import { withProjectConfig } from '../client/project.js';
 import { newSettings } from '../client/settings.js';
 import { checkPlace } from '../client/start.js';
 import { agentLoginsIn } from '../config/agents.js';
 import { clusterFrom } from '../config/cluster.js';
-import type { TaskOptions } from '../config/task-options.js';
+import type { StartOptions, TaskOptions } from '../config/task-options.js';
 import { usesAgent } from '../config/task-settings.js';
 import { taskQueueOf } from '../engine/engine.js';
 import { packed } from '../pools/client.js';
@@ -20,7 +21,7 @@ import { Temporal } from '../temporal/connection.js';
 import { dropSchedule, readSchedule, scheduleNames, storeSchedule, type When } from './file.js';
 import { POOLS, Schedules, type Timetable } from './temporal.js';
 
-export type ScheduleOptions = { cron?: string; timeZone?: string; everyS?: number } & (TaskOptions | PoolTaskOptions);
+export type ScheduleOptions = { cron?: string; timeZone?: string; everyS?: number } & (StartOptions | PoolTaskOptions);
 
 export interface ScheduleStatus extends Omit<Timetable, 'task'> {
   name: string;
@@ -42,13 +43,14 @@ function whenOf({ cron, timeZone, everyS }: ScheduleOptions): When {
 /** Makes the paths absolute, since a firing does not run in the caller's folder. */
 function withAbsolutePaths(options: TaskOptions): TaskOptions {
   const absolute = (path: string): string => (path.startsWith('~') ? path : resolve(path));
-  const { workspace = '.', allowRead, allowWrite, images, local, holdout } = options;
+  const { workspace = '.', allowRead, allowWrite, images, local, holdout, backlog } = options;
   const paths = {
     workspace: resolve(workspace),
     allowRead: allowRead?.map(absolute),
     allowWrite: allowWrite?.map(absolute),
     images: images?.map((path) => resolve(path)),
     holdout: holdout && resolve(holdout),
+    backlog: backlog && resolve(backlog),
   };
   return { ...options, ...paths, local: typeof local === 'string' && existsSync(local) ? resolve(local) : local };
 }
@@ -65,21 +67,22 @@ async function using<Value>(
 }
 
 export async function addSchedule(link: Link, name: string, given: ScheduleOptions): Promise<ScheduleStatus> {
-  const { cron, timeZone, everyS, ...options } = given;
+  const { cron, timeZone, everyS, ...wanted } = given;
   const when = whenOf(given);
   const { home } = link;
   const taken = new UsageError(
     `A schedule named "${checkName('schedule', name)}" exists. Remove it first: dogged schedule rm ${name}`,
   );
-  if (options.id) throw new UsageError("Each firing's id is made from the schedule's name, so give no --id.");
-  if ('pool' in options) {
-    const { memo, ...task } = packed(options);
+  if (wanted.id) throw new UsageError("Each firing's id is made from the schedule's name, so give no --id.");
+  if ('pool' in wanted) {
+    const { memo, ...task } = packed(wanted);
     return using(link, 'pools', async (schedules) => {
       if (!(await schedules.add(name, when, { taskQueue: poolQueue(memo.pool), memo, task }))) throw taken;
       return statusOf(name, when, memo.goal, await schedules.describe(name));
     });
   }
   // The options are validated here as a firing would validate them, while somebody is there to see an error.
+  const { options } = await withList(wanted, link.options.progress);
   const own = await newSettings(options, link.env, home);
   const settings = await link.equip(await withProjectConfig(own, options, home, link.options.progress));
   checkPlace(link, options, settings);
@@ -90,16 +93,18 @@ export async function addSchedule(link: Link, name: string, given: ScheduleOptio
   const isStored = ([variable, value = '']: [string, string | undefined]): boolean =>
     !variable.startsWith('TEMPORAL_') && !logins.includes(value);
   const env = Object.fromEntries(Object.entries(link.env).filter(isStored));
-  if (!storeSchedule(home, name, { when, options: withAbsolutePaths(options), env, notify: settings.notify }))
-    throw taken;
+  const stored = withAbsolutePaths({ ...options, goal: wanted.goal ?? '' });
+  if (!storeSchedule(home, name, { when, options: stored, env, notify: settings.notify })) throw taken;
   return using(link, 'home', async (schedules) => {
     await schedules.add(name, when);
-    return statusOf(name, when, options.goal, await schedules.describe(name));
+    return statusOf(name, when, goalOf(stored), await schedules.describe(name));
   }).catch((error) => {
     dropSchedule(home, name);
     throw error;
   });
 }
+
+const goalOf = ({ goal, backlog }: TaskOptions): string => goal || `--backlog ${backlog}`;
 
 function statusOf(name: string, when: When, goal: string, found: Timetable | undefined): ScheduleStatus {
   const { task, paused = false, next = null, last = null } = found ?? {};
@@ -109,7 +114,7 @@ function statusOf(name: string, when: When, goal: string, found: Timetable | und
 export async function listSchedules(link: Link): Promise<ScheduleStatus[]> {
   const own = async (schedules: Schedules, name: string): Promise<ScheduleStatus[]> => {
     const stored = readSchedule(link.home, name);
-    return stored ? [statusOf(name, stored.when, stored.options.goal, await schedules.describe(name))] : [];
+    return stored ? [statusOf(name, stored.when, goalOf(stored.options), await schedules.describe(name))] : [];
   };
   const pooled = async (schedules: Schedules, name: string): Promise<ScheduleStatus[]> => {
     const found = await schedules.describe(name);

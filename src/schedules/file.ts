@@ -17,6 +17,7 @@ export type When = { cron: string; timeZone: string } | { everyS: number };
 
 export interface StoredSchedule {
   when: When;
+  /** A backlog's file is read at each firing. With no goal of its own, its `goal` is empty. */
   options: TaskOptions;
   /** This is the environment of the shell that added the schedule, including the key. */
   env: Env;

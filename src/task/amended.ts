@@ -8,18 +8,23 @@ import { flagOf, ROWS, SETTINGS } from '../config/settings.js';
 import { isContest } from '../config/task-kind.js';
 import { namesGiven, optionsOf, parseOptions, refuseWithoutMetric } from '../config/task-options.js';
 import { isChecked, type TaskSettings } from '../config/task-settings.js';
+import { words } from '../config/values.js';
 import { UsageError } from '../protocol/errors.js';
 import { bulleted } from '../protocol/report.js';
 import { oneLine } from '../text/strings.js';
 import type { Amendment } from './order.js';
 
 const schema = z.lazy(() =>
-  z.strictObject({ ...optionsOf(({ amend }) => amend), dropChecks: z.array(z.string()).optional() }),
+  z.strictObject({
+    ...optionsOf(({ amend }) => amend),
+    dropChecks: z.array(z.string()).optional(),
+    add: z.array(words).optional(),
+  }),
 ) as z.ZodType<Amendment>;
 
 export function readAmendment(given: unknown): Amendment {
   const amendment = parseOptions(schema, given);
-  if (namesGiven(amendment).length > 0 || amendment.dropChecks?.length) return amendment;
+  if (namesGiven(amendment).length > 0 || amendment.dropChecks?.length || amendment.add?.length) return amendment;
   throw new UsageError('Give something to change: --check, --drop-check, --protect, --approve or a limit.');
 }
 
@@ -40,8 +45,8 @@ export const protectionsIn = ({ protect = [] }: Amendment): string[] =>
 function changesInWords(given: Amendment, dropped: string[]): string[] {
   const newLimits = ROWS.flatMap(([name, { amend, of, kind }]) => {
     const value = given[name as keyof Amendment];
-    // The model is not told the mode of approval, which concerns only the person.
-    if (!amend || of !== 'task' || name === 'approve' || value === undefined) return [];
+    // The model is not told the mode of approval or the number of jobs, which concern only the person.
+    if (!amend || of !== 'task' || name === 'approve' || name === 'jobs' || value === undefined) return [];
     return `${flagOf(name)} is now ${value}${kind === 'duration' && value !== 'none' ? 's' : ''}`;
   });
   return [
@@ -54,6 +59,7 @@ function changesInWords(given: Amendment, dropped: string[]): string[] {
 
 function validateAmended(after: TaskSettings, given: Amendment): void {
   refuseWithoutMetric(given, after);
+  if (given.jobs && !after.isBacklog) throw new UsageError('--jobs is for a backlog.');
   if (typeof given.maxCost === 'number' && !canCountCost(after))
     throw new UsageError(
       `--max-cost needs the price of ${after.endpoint.model}. Add it to the config file, and give the limit to resume.`,
@@ -87,6 +93,7 @@ export async function amended(before: TaskSettings, given: Amendment, name: stri
     target: given.target ?? before.target,
     rounds: given.rounds ?? before.rounds,
     patience: given.patience ?? before.patience,
+    jobs: given.jobs ?? before.jobs,
     checks,
     // A file that was already protected is still compared with what it held then.
     protect: { ...(await protectedFiles(before.workspace, given.protect ?? [])), ...before.protect },

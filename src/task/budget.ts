@@ -8,6 +8,7 @@ import type { Usage } from '../protocol/conversation.js';
 import type { TaskState } from '../protocol/journal.js';
 import type { TaskId } from '../protocol/task.js';
 import { addUsage, NO_USAGE, usageSince } from '../protocol/usage.js';
+import type { Budget } from '../protocol/workflow.js';
 
 /** Returns undefined for a task that has been removed. */
 export type StateOf = (id: TaskId) => TaskState | undefined;
@@ -60,6 +61,29 @@ export function spentByFamily(lineage: TaskId[], stateOf: StateOf): Spending {
     parent = state;
   }
   return family;
+}
+
+/**
+ * An item is bound by its backlog's limits, and by its own share of each. This gives whichever it will reach first.
+ * `own` is what it has spent since the person last wrote to it.
+ */
+export function withinShare({ spent, limits, reserve }: Budget, own: Budget['spent'], shares: number): Budget {
+  // The backlog itself stops all its items when its time is up.
+  const bound: Required<Omit<Budget, 'reserve'>> = {
+    spent: { ...spent, turns: own.turns },
+    limits: { ...limits, seconds: undefined },
+    shared: [],
+  };
+  for (const name of ['tokens', 'cost', 'seconds'] as const) {
+    const limit = limits[name];
+    if (limit === undefined || shares === 1) continue;
+    const share = name === 'cost' ? Number((limit / shares).toPrecision(3)) : Math.ceil(limit / shares);
+    if (name !== 'seconds' && share - own[name] >= limit - spent[name]) continue;
+    bound.limits[name] = share;
+    bound.spent[name] = own[name];
+    bound.shared.push(name);
+  }
+  return { ...bound, reserve };
 }
 
 /** Says whether the parent's journal already has all that it needs from this child's journal. */

@@ -34,6 +34,10 @@ export function winnerOf(folder: TaskFolder): TaskFolder | undefined {
 /** Returns the task that has the files and the conversation: a contest's winner, or else the task itself. */
 export function workingTaskOf(folder: TaskFolder): TaskFolder {
   const kind = folder.kind();
+  if (kind.is === 'backlog')
+    throw new UsageError(
+      `A backlog's work is its items', and what has landed is on its branch. Name an item: ${folder.id}.ITEM`,
+    );
   if (kind.is !== 'contest') return folder;
   const winner = winnerOf(folder);
   if (winner) return winner;
@@ -59,13 +63,15 @@ export function recipientsOf(folder: TaskFolder): TaskFolder[] {
   return asking.length > 0 ? asking : winner ? [winner] : contendersOf(folder);
 }
 
-/** Lists the sub-tasks that have not ended, at any depth. A contest's attempts are not sub-tasks. */
+/** Lists the sub-tasks and items that have not ended, at any depth. A contest's attempts are not sub-tasks. */
 export function subTasksOf(folder: TaskFolder): TaskFolder[] {
   if (folder.kind().is === 'contest') return [];
   // The latest sub-tasks are included even if they have reported, since a person may have followed one up.
   const { children, subTasks } = stateOf(folder);
+  const items =
+    folder.kind().is === 'backlog' ? folder.markedOpenBelow().filter((each) => each.kind().is === 'item') : [];
   return folder
-    .others([...new Set([...Object.values(children), ...subTasks])])
+    .others([...new Set([...Object.values(children), ...subTasks, ...items.map(({ id }) => id)])])
     .filter((child) => !hasEnded(child))
     .flatMap((child) => [child, ...subTasksOf(child)]);
 }
@@ -76,23 +82,28 @@ export function openBelow(folder: TaskFolder): TaskFolder[] {
   return [...attempts.filter((attempt) => !hasEnded(attempt)), ...[folder, ...attempts].flatMap(subTasksOf)];
 }
 
+const hasOwnSettings = (folder: TaskFolder): boolean => !['sub-task', 'item'].includes(folder.kind().is);
+
+const holderAbove = (folder: TaskFolder): TaskFolder | undefined =>
+  hasOwnSettings(folder) ? undefined : folder.above().findLast(hasOwnSettings);
+
 /**
  * Lists the tasks whose settings an order changes. A contest comes after its attempts.
- * A sub-task has no settings of its own, so its owner stands in for it.
+ * A sub-task or an item has no settings of its own, so the task that it reads them from stands in for it.
  */
 export function settingsHoldersOf(folder: TaskFolder): TaskFolder[] {
-  const kind = folder.kind();
-  return kind.is === 'sub-task' ? folder.others([kind.owner]) : [...attemptsOf(folder), folder];
+  const holder = holderAbove(folder);
+  return holder ? [holder] : [...attemptsOf(folder), folder];
 }
 
 /**
- * Refuses settings that are given to a sub-task.
+ * Refuses settings that are given to a sub-task or an item.
  * They would change its parent and its siblings too, which the person may not intend.
  */
 export function refuseForSubTask(folder: TaskFolder, command: 'amend' | 'resume', [name]: SettingName[]): void {
-  const kind = folder.kind();
-  if (name && kind.is === 'sub-task')
-    throw new UsageError(
-      `A sub-task works under its parent's settings. Give ${flagOf(name)} to that: dogged ${command} ${kind.owner}`,
-    );
+  const holder = holderAbove(folder);
+  const rule =
+    folder.kind().is === 'item' ? "An item works under its backlog's" : "A sub-task works under its parent's";
+  if (name && holder)
+    throw new UsageError(`${rule} settings. Give ${flagOf(name)} to that: dogged ${command} ${holder.id}`);
 }

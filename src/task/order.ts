@@ -7,6 +7,8 @@ import type { Decision } from '../protocol/task.js';
 export type Amendment = Options<NamesOf<{ amend: true }>> & {
   /** Each is a check's command, or its number from 1. */
   dropChecks?: string[];
+  /** Each is the goal of a new item of a backlog. */
+  add?: string[];
 };
 
 export type Order =

@@ -75,7 +75,10 @@ const ANSWERERS: Answerers = {
   },
 
   diff: async (folder, { about, ...options }) =>
-    (await import('../workspace/changes/index.js')).diff(workingTaskOf(folder), options),
+    (await import('../workspace/changes/index.js')).diff(
+      folder.kind().is === 'backlog' ? folder : workingTaskOf(folder),
+      options,
+    ),
 };
 
 export function answer<About extends Question['about']>(

@@ -1,4 +1,5 @@
-/** This module deletes a task, with its attempts and sub-tasks. */
+/** This module deletes a task, with its attempts, items and sub-tasks. */
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { TaskSettings } from '../config/task-settings.js';
 import type { TaskFolder } from '../journal/folder.js';
@@ -36,7 +37,7 @@ export async function remove(folder: TaskFolder, { force }: OrderOf<'remove'>, v
 /** Says what of the person's destroyed work only this task's folder still holds, if there is any. */
 export async function onlyCopiesHeldBy(folder: TaskFolder): Promise<string | undefined> {
   const { onlyCopiesIn } = await import('../workspace/changes/index.js');
-  const names = folder.kind().is === 'sub-task' ? [] : await onlyCopiesIn(folder);
+  const names = ['sub-task', 'backlog'].includes(folder.kind().is) ? [] : await onlyCopiesIn(folder);
   if (names.length === 0) return undefined;
   return `Task ${folder.id} has the only copy of your work in ${someOf(names, 5)}. To bring that back: dogged undo ${folder.id} --recover.`;
 }
@@ -75,6 +76,8 @@ function userOf(path: string, folder: TaskFolder, { store }: Door): string | und
 async function removeOwnFiles(folder: TaskFolder, door: Door, force: boolean): Promise<void> {
   const settings = folder.kind().is === 'sub-task' ? undefined : settingsOf(folder);
   if (!settings || !(settings.worktree ?? settings.forkOf ?? settings.origin)) return;
+  // An item that has landed has no checkout or branch left.
+  if (settings.itemOf && !existsSync(settings.workspace)) return;
   const [{ removeCheckout }, { placeOf }] = await Promise.all([
     import('../workspace/checkout/remove.js'),
     import('../workspace/place.js'),
@@ -98,7 +101,7 @@ export async function removeAll(door: Door, folder: TaskFolder, force = false): 
   const relatives = store.ids().filter((id) => id.startsWith(folder.id.slice(0, 70)) && id.includes('.'));
   const below = folder.others(relatives).filter((each) => each.above().some(({ id }) => id === folder.id));
   for (const each of below) if (each.kind().is === 'sub-task') store.remove(each);
-  for (const each of below) if (each.kind().is === 'attempt') await removeAll(door, each, force);
+  for (const each of below) if (['attempt', 'item'].includes(each.kind().is)) await removeAll(door, each, force);
   await removeTreeAsync(join(home.clones, folder.id));
   await (await import('../workspace/store/shared.js')).leaveSharedStore(folder.path);
   store.remove(folder);

@@ -10,7 +10,8 @@ import { storeImage } from '../journal/images.js';
 import { hostsIn } from '../text/hosts.js';
 import { attach } from './attach.js';
 import type { Door } from './door.js';
-import { recipientsOf, settingsHoldersOf, subTasksOf } from './family.js';
+import { recipientsOf, settingsHoldersOf, subTasksOf, workingTaskOf } from './family.js';
+import { refuseIfLanded } from './items.js';
 import type { OrderOf } from './order.js';
 import type { Delivery } from './post.js';
 import { rewrite } from './rewrite.js';
@@ -26,6 +27,7 @@ function postWithSecrets(folder: TaskFolder, door: Door, hosts: string[], announ
       const settings = before.forgotten ? await door.supplied(before) : before;
       return hosts.length > 0 ? withNamedHosts(settings, hosts) : settings;
     },
+    check: () => refuseIfLanded(folder),
     announce,
   });
 }
@@ -52,7 +54,7 @@ export async function compact(
   { door, post }: Delivery,
 ): Promise<undefined> {
   await postWithSecrets(folder, door, [], () => {
-    for (const task of folder.kind().is === 'contest' ? recipientsOf(folder) : [folder])
+    for (const task of folder.kind().is === 'contest' ? recipientsOf(folder) : [workingTaskOf(folder)])
       post(task, { type: 'compact' });
   });
 }

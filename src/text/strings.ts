@@ -60,3 +60,16 @@ export function someOf(names: string[], limit: number, total = names.length): st
   const more = total > limit ? [`and ${total - limit} more`] : [];
   return [...names.slice(0, limit).map((name) => oneLine(name, 200)), ...more].join(', ');
 }
+
+/** Gives as many of the latest texts as fit, oldest first. None may take more than a third of the space. */
+export function latestWithin(texts: string[], characters: number): string[] {
+  const kept: string[] = [];
+  let left = characters;
+  for (const text of texts.toReversed()) {
+    const shown = clip(text, characters / 3);
+    left -= shown.length;
+    if (left < 0) break;
+    kept.unshift(shown);
+  }
+  return kept;
+}

@@ -139,7 +139,7 @@ function neverEnded(command: string, output: string, { id, checkTimeoutS }: Task
   return `This check timed out after ${checkTimeoutS} s: ${command}\n${why}\nTo correct it: dogged amend ${id} --check "…". If it is only slow, raise --check-timeout.`;
 }
 
-function baselineWarning(before: CheckResult): string | undefined {
+export function baselineWarning(before: CheckResult): string | undefined {
   const why = whyCannotRun(before);
   return (
     why &&

@@ -176,7 +176,7 @@ export class Run {
     await CancellationScope.nonCancellable(async () => {
       if (timeout === Infinity) await condition(over);
       else if (!(await condition(over, timeout, { summary: left <= ms ? '--max-time' : why })) && left <= ms)
-        this.end(outOfTime(this.progress.limits));
+        this.end(outOfTime(this.progress));
     });
   }
 

@@ -5,6 +5,7 @@
 import type { TaskId, TaskResult } from '../protocol/task.js';
 import { act } from './act.js';
 import { attempts } from './attempts.js';
+import { backlog } from './backlog.js';
 import { close, open } from './lifecycle.js';
 import { observe } from './observe.js';
 import { enterRound } from './rounds.js';
@@ -13,6 +14,7 @@ import { think } from './think.js';
 export async function task(id: TaskId): Promise<TaskResult> {
   const run = await open(id);
   await attempts(run);
+  await backlog(run);
   while (!run.ending) {
     await enterRound(run);
     const reply = await think(run);

@@ -46,7 +46,7 @@ export type Listed = Pick<TaskResult, 'changedFiles' | 'changedCount'>;
 const firstPaths = (files: { name: string }[]): string[] =>
   files.slice(0, LISTED_FILES).map(({ name }) => textOf(name));
 
-export const listed = ({ failure }: Tracker['log'], files: { name: string }[]): Listed =>
+export const listed = ({ failure }: Partial<Pick<Tracker['log'], 'failure'>>, files: { name: string }[]): Listed =>
   failure
     ? { changedFiles: null }
     : { changedFiles: firstPaths(files), changedCount: files.length > LISTED_FILES ? files.length : undefined };

@@ -121,6 +121,7 @@ export function factsOf({ task, snapshots }: Toolkit, files: ChangedFile[]): Sec
   const { steps } = evidenceOf(task, state.turn);
   const sections = [
     { title: 'Goal', text: settings.goal },
+    ...(settings.brief ? [{ title: 'The agent was also told', text: settings.brief }] : []),
     { title: 'What the person wrote since', text: messagesOf(task).join('\n\n') },
     ...earlierRefusal(task),
     ...checks(task),

@@ -29,9 +29,10 @@ export function reserveOf(own: TaskSettings, state: TaskState, folder: TaskFolde
   const reviewCost = (ORDINARY_REVIEW.input * input + ORDINARY_REVIEW.output * output) / 1e6;
   const turnCost = (state.contextTokens * (settings.prices ?? DEAR).input) / 1e6;
   const wantedTokens = ORDINARY_REVIEW.input + ORDINARY_REVIEW.output + state.contextTokens;
+  const largest = LARGEST_SHARE / (own.shares ?? 1);
   return {
-    tokens: Math.floor(Math.min((tokens ?? 0) * LARGEST_SHARE, wantedTokens)),
-    cost: Math.min((cost ?? 0) * LARGEST_SHARE, reviewCost + turnCost),
+    tokens: Math.floor(Math.min((tokens ?? 0) * largest, wantedTokens)),
+    cost: Math.min((cost ?? 0) * largest, reviewCost + turnCost),
   };
 }
 

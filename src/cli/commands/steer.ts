@@ -46,7 +46,9 @@ export async function amend(id: string, flags: TaskFlags): Promise<number> {
   const { result, approve } = await task.status();
   const hasEnded = result && result.stoppedBy !== 'needs_input';
   if (flags.approve) tell(`Task ${task.id} now has --approve ${approve ?? flags.approve}.`);
-  if (told) tell(`${told}\n${hasEnded ? `To go on: dogged resume ${task.id}` : 'It holds from the next model call.'}`);
+  if (flags.jobs) tell(`Task ${task.id} now has --jobs ${flags.jobs}.`);
+  const next = hasEnded ? `To go on: dogged resume ${task.id}` : 'It holds from the next model call.';
+  if (told) tell(flags.add ? told : `${told}\n${next}`);
   return 0;
 }
 

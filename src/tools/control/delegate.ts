@@ -13,7 +13,7 @@ import { backstopMs, waiting } from '../../protocol/halt.js';
 import type { TaskState } from '../../protocol/journal.js';
 import { summaryOf } from '../../protocol/markdown.js';
 import type { Ending, TaskResult } from '../../protocol/task.js';
-import { clip, someOf } from '../../text/strings.js';
+import { clip, latestWithin, someOf } from '../../text/strings.js';
 import type { Tool, ToolContext, ToolResult } from '../tool.js';
 
 const MAX_DEPTH = 2;
@@ -30,19 +30,8 @@ function childId(parent: string, key: string): string {
   return `${stem}.${key.replaceAll('.', '-')}`;
 }
 
-/** Returns as many of the person's latest messages as fit, oldest first. */
-function earlierMessages(parent: StoredTask): string[] {
-  const all = [...(parent.settings.earlierMessages ?? []), ...messagesOf(parent)];
-  const kept: string[] = [];
-  let left = MESSAGES_CHARS;
-  for (const text of all.toReversed()) {
-    const shown = clip(text, MESSAGES_CHARS / 3);
-    left -= shown.length;
-    if (left < 0) break;
-    kept.unshift(shown);
-  }
-  return kept;
-}
+const earlierMessages = (parent: StoredTask): string[] =>
+  latestWithin([...(parent.settings.earlierMessages ?? []), ...messagesOf(parent)], MESSAGES_CHARS);
 
 /**
  * Creates the sub-task, or returns false if another task has its id.

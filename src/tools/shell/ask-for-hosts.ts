@@ -23,7 +23,7 @@ export async function askForHosts(
     return { ...result, output: `${result.output}\n[${news}]` };
   }
   const hosts = refusals.map(toAllow).filter((host) => !isNamed(settings.policy, host));
-  const attended = [ownerOf(settings), settings.attemptOf ?? []]
+  const attended = [ownerOf(settings), settings.attemptOf ?? settings.itemOf ?? []]
     .flat()
     .some((id) => isAttended(join(folder.path, '..', id)));
   if (hosts.length === 0 || !attended || closing || settings.pool) return result;

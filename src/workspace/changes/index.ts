@@ -11,6 +11,7 @@ import { secretsOf } from '../secrets/watch.js';
 import { type Copy, copiesIn } from './copies.js';
 import { type Diff, type DiffOptions, diffOf } from './diff.js';
 import type { Change } from './edits.js';
+import { diffOfBranch } from './of-branch.js';
 import { openLog } from './open.js';
 import { type UndoOptions, undoIn } from './undo.js';
 
@@ -18,6 +19,7 @@ export { onlyCopiesIn } from './only-copies.js';
 export type { Change, CommitOptions, Committed, Copy, Diff, DiffOptions, UndoOptions };
 
 export async function diff(folder: TaskFolder, options: DiffOptions): Promise<Diff> {
+  if (folder.kind().is === 'backlog') return diffOfBranch(folder, options);
   const { tracker, state } = await openLog(folder, true);
   const secrets = options.marksPrivate ? await secretsOf(folder, tracker) : undefined;
   const made = await diffOf(tracker, state.result !== undefined, { ...options, secrets });

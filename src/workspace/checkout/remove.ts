@@ -111,6 +111,8 @@ async function rescueCommits(
   const safe = [
     ...linesOf(await theirs(['rev-parse', '--branches', '--tags', '--remotes'])),
     ...earlier.filter((each) => each !== current),
+    // The checkout's copy of a branch that has since been deleted is no work of the task's.
+    ...Object.values(task ? recordOf(task.checkout).mirrored : {}),
   ];
   const input = ['HEAD', ...(await visited('HEAD')), ...own, ...safe.map((commit) => `^${commit}`), ''].join('\n');
   const unsaved = linesOf(await git(['rev-list', '-n', `${MOST_COMMITS}`, '--ignore-missing', '--stdin'], input));

@@ -27,6 +27,9 @@ export interface OwnPlace {
   warnings: string[];
 }
 
+/** Git allows no branch whose name ends in `.lock`. */
+export const branchFor = (id: string): string => `dogged/${id.replace(/\.lock$/, '-lock')}`;
+
 /** `checkouts` is the folder of the home's checkouts. The task has no folder yet, so its sandbox gets one for the time. */
 async function withOrder<Value>(
   settings: TaskSettings,
@@ -57,7 +60,7 @@ export async function addWorktree(settings: TaskSettings, checkouts: string, ref
         ? `--ref ${oneLine(ref, 100)} is no branch, tag or commit of ${repository}.`
         : `--worktree needs a commit to start from, and ${repository} has none.`,
     );
-  const branch = `dogged/${id}`;
+  const branch = branchFor(id);
   await removeAbandoned(checkouts, env);
   if (await tipOf(git, branch)) throw new UsageError(`The branch ${branch} exists. Remove it, or choose another --id.`);
   const also = (await filesToCopy(settings)).map(asName);
@@ -140,7 +143,7 @@ export function inPersonsFolder(settings: TaskSettings): TaskSettings {
 
 /** Removes a checkout and its branch without looking for work in them. It is only for one that no task has used. */
 export async function discard(
-  { checkout, worktree }: Pick<OwnPlace, 'checkout' | 'worktree'>,
+  { checkout, worktree }: Pick<OwnPlace, 'worktree'> & { checkout: Pick<Checkout, 'path'> },
   env: TaskSettings['env'],
 ): Promise<void> {
   await removeTreeAsync(holderOf(checkout));

@@ -1,0 +1,54 @@
+/** This module makes a backlog of a new task. It is made like any task with a worktree, and has its list in its folder. */
+import { basename } from 'node:path';
+import type { Backlog } from '../config/backlog/items.js';
+import { withHostsIn } from '../config/reach.js';
+import { flagOf } from '../config/settings.js';
+import type { StartOptions, TaskOptions } from '../config/task-options.js';
+import type { TaskSettings } from '../config/task-settings.js';
+import { UsageError } from '../protocol/errors.js';
+
+/** An item's id must fit after the backlog's, and a sub-task's after that. */
+const LONGEST_ID = 50;
+
+export interface Planned {
+  options: TaskOptions;
+  /** Only a backlog has this. `write` puts the list in its folder. */
+  list?: Backlog & { write(folder: string): void };
+}
+
+function checkOptions(options: StartOptions): void {
+  const stray = (['attempts', 'minimize', 'maximize'] as const).find((name) => options[name] !== undefined);
+  if (stray) throw new UsageError(`${flagOf(stray)} is for a task with one goal, so it cannot go with --backlog.`);
+  if (options.action) throw new UsageError('An action is one piece of work, so it cannot go with --backlog.');
+  if ((options.id?.length ?? 0) > LONGEST_ID)
+    throw new UsageError(`A backlog's --id may have ${LONGEST_ID} characters, since each item's is added to it.`);
+}
+
+/** Reads the list that the options name, if they name one. `tell` gets remarks on how it was understood. */
+export async function withList(given: StartOptions, tell: (line: string) => void = () => {}): Promise<Planned> {
+  const { backlog: path, goal = '' } = given;
+  if (path === undefined) {
+    if (given.jobs !== undefined) throw new UsageError('--jobs is for a backlog. Give --backlog FILE too.');
+    return { options: given as TaskOptions };
+  }
+  checkOptions(given);
+  const [{ readBacklogFile }, { paragraphs }, { writeBacklog }] = await Promise.all([
+    import('../config/backlog/file.js'),
+    import('../config/backlog/items.js'),
+    import('../config/backlog/stored.js'),
+  ]);
+  const { notes, items, goal: ofFile } = readBacklogFile(path);
+  notes.forEach((note) => void tell(note));
+  const list = { items, goal: paragraphs(goal.trim(), ofFile) || undefined };
+  const title = goal.trim() || ofFile?.split('\n')[0] || `Work through ${basename(path)}`;
+  return {
+    options: { ...given, goal: title, worktree: true },
+    list: { ...list, write: (folder) => writeBacklog(folder, list) },
+  };
+}
+
+/** The person wrote the list, so a host that it names may be reached, as one that a goal names may. */
+export function asBacklog(settings: TaskSettings, { goal = '', items }: Backlog): TaskSettings {
+  const texts = items.flatMap(({ goal, checks }) => [goal, ...checks]);
+  return withHostsIn({ ...settings, isBacklog: true }, [goal, ...texts].join('\n'));
+}
