@@ -58,6 +58,7 @@ export const STATE_COLOUR: Record<TaskStatus['state'], Colour> = {
 export function stateName({ state, reason }: Pick<TaskStatus, 'state' | 'reason'>): string {
   if (state === 'needs_input') return reason === 'paused' ? 'paused' : 'needs you';
   if (reason === 'blocked' || reason === 'unproven') return reason;
+  if (reason === 'items_left' || reason === 'not_landed') return reason.replace('_', ' ');
   return state === 'model' ? 'done, unchecked' : state;
 }
 
@@ -75,7 +76,16 @@ export function attemptInWords(
 }
 
 /** Says how a task stopped, and what the person can do next. */
-export function verdict({ id, stoppedBy, reason, message = '', checks, flags = [], metric }: TaskResult): string {
+export function verdict({
+  id,
+  stoppedBy,
+  reason,
+  message = '',
+  checks,
+  flags = [],
+  metric,
+  items = [],
+}: TaskResult): string {
   const said = printable(message);
   switch (stoppedBy) {
     case 'success': {
@@ -85,6 +95,7 @@ export function verdict({ id, stoppedBy, reason, message = '', checks, flags = [
       const why = {
         target_reached: 'the metric meets its target',
         improved: isBetter ? 'the metric is better' : 'the checks pass now, though the metric is no better',
+        items_landed: items.length === 1 ? 'the item landed' : `all ${counted(items.length, 'item')} landed`,
         review_passed: 'the reviewer accepted the work',
       }[reason as string];
       return `✓ Success: ${why ?? `${passed} passed`}${flags.length > 0 ? `, with ${counted(flagCount(flags), 'flag')} to look at` : ''}.`;
@@ -94,6 +105,7 @@ export function verdict({ id, stoppedBy, reason, message = '', checks, flags = [
     case 'guardrail':
       if (reason === 'blocked')
         return `✗ Blocked. The model gave up: ${said}\nTo go on: dogged say ${id} "…", or dogged resume ${id}`;
+      if (reason === 'items_left') return `✗ Items are left. ${said}`;
       return `✗ ${reason === 'unproven' ? 'Unproven' : 'Stopped'}. ${said}`;
     case 'error':
       return `✗ Error. ${said}`;

@@ -9,6 +9,7 @@ import { imageLabel, labelOf, oneLine, printable } from '../text/strings.js';
 import { diffLines, diffStat } from './diffs.js';
 import { reviewInWords, SHOWN_FLAGS } from './evidence.js';
 import { amount, duration, indented } from './format.js';
+import { itemEventLines, listedLines } from './item-lines.js';
 import type { Paint } from './output.js';
 
 export interface LineStyle {
@@ -93,9 +94,11 @@ export function linesOf(event: TaskEvent, style: LineStyle): string[] {
       return [paint('bold', `> ${event.display}`)];
     case 'delegated':
       return [paint('dim', `↳ sub-task ${event.task}`)];
-    case 'attempt':
     case 'listed':
+      return listedLines(event, paint);
     case 'item':
+      return itemEventLines(event, paint);
+    case 'attempt':
     case 'forked':
       return [paint('dim', `↳ ${event.display}`)];
     case 'observation':

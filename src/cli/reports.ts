@@ -2,6 +2,7 @@
 
 import type { ListedTask, RunningCommand, TaskStatus } from '../client.js';
 import { figure } from '../protocol/rounds.js';
+import { askerIn, needYou, tallyOf } from '../protocol/tally.js';
 import { clip, counted, oneLine, printable, someOf } from '../text/strings.js';
 import { proposalLines } from './approval.js';
 import { evidenceRows } from './evidence.js';
@@ -16,6 +17,7 @@ import {
   spending,
   stateName,
 } from './format.js';
+import { itemTable, needLines } from './item-lines.js';
 import { planLines } from './lines.js';
 import type { Paint } from './output.js';
 
@@ -26,6 +28,17 @@ function tree({ subTasks, attempts, result }: TaskStatus, paint: Paint): string[
       ...tree(sub, paint),
     ])
     .map((line) => `  ${line}`);
+}
+
+/** A backlog shows its items, where any other task has its plan and the tasks below it. */
+function workLines(status: TaskStatus, paint: Paint, columns: number | undefined): string[] {
+  const { id, items, plan, subTasks, attempts } = status;
+  if (!items) {
+    const below = subTasks.length > 0 ? ['', attempts ? 'Attempts:' : 'Sub-tasks:', ...tree(status, paint)] : [];
+    return [...planLines(plan, { paint, cut: (text) => text }), ...below];
+  }
+  const needs = needLines(id, items, paint);
+  return [...itemTable(id, items, columns, paint), ...(needs.length > 0 ? ['', ...needs] : [])];
 }
 
 const BARS = '▁▂▃▄▅▆▇█';
@@ -78,8 +91,10 @@ export function statusReport(status: TaskStatus, ui: string | undefined, paint: 
   const written = usage.cacheWriteTokens ? `, ${amount(usage.cacheWriteTokens)} tokens written` : '';
   const ran = status.result?.evidence?.checks.flatMap(({ command, before, after }) => (before || after ? command : []));
   const unrun = (status.checks ?? []).filter((command) => !ran?.includes(command));
+  const isToldByItems = ['items_left', 'items_landed'].includes(status.reason ?? '') || askerIn(status, status.items);
   const rows: [string, string | undefined | null][] = [
-    ['Why', proposal ? undefined : message],
+    ['Why', proposal || isToldByItems ? undefined : message],
+    ['Items', status.items && tallyOf(status.items)],
     ['Answer', status.result && clip(status.result.answer, 1000)],
     ['Changed', status.result?.changedFiles && someOf(status.result.changedFiles, 8, status.result.changedCount)],
     ['Your work', status.result && losses(status.result)],
@@ -116,7 +131,7 @@ export function statusReport(status: TaskStatus, ui: string | undefined, paint: 
     ...status.doing.map((doing): [string, string] => ['Doing', doing]),
     ...(status.commands ?? []).map((running): [string, string] => [
       running.isJob ? 'Job' : 'Running',
-      commandInWords(running),
+      status.items ? `${running.task}: ${commandInWords({ ...running, tail: '' })}` : commandInWords(running),
     ]),
     ['UI', ui],
   ];
@@ -129,8 +144,7 @@ export function statusReport(status: TaskStatus, ui: string | undefined, paint: 
     ...(proposal
       ? [...proposalLines(proposal, paint), `To decide: dogged approve ${id}, or dogged deny ${id} "why"`, '']
       : []),
-    ...planLines(status.plan, { paint, cut: (text) => text }),
-    ...(status.subTasks.length > 0 ? ['', status.attempts ? 'Attempts:' : 'Sub-tasks:', ...tree(status, paint)] : []),
+    ...workLines(status, paint, showsProposal ? process.stdout.columns : undefined),
   ].join('\n');
 }
 
@@ -143,11 +157,11 @@ export function taskTable(tasks: ListedTask[], columns: number | undefined, pain
     return texts.map((text) => text.padEnd(width));
   }
   const ids = column('ID', (task) => task.id);
-  const states = column(
-    'STATE',
-    (task) => stateName(task) + (task.flagged ? `, ${counted(task.flagged, 'flag')}` : ''),
-  );
-  const steps = column('STEPS', (task) => `${task.stepsDone}/${task.steps}`);
+  const states = column('STATE', (task) => {
+    const needs = task.itemsInNeed && task.state !== 'needs_input' ? `, ${needYou(task.itemsInNeed)}` : '';
+    return stateName(task) + needs + (task.flagged ? `, ${counted(task.flagged, 'flag')}` : '');
+  });
+  const steps = column('STEPS', (task) => (task.parent ? '' : `${task.stepsDone}/${task.steps}`));
   const turns = column('TURNS', (task) => `${task.turn}`);
   const isPriced = tasks.some(({ cost }) => cost !== undefined);
   const costs = isPriced ? column('COST', ({ cost }) => (cost === undefined ? '' : `$${cost.toFixed(2)}`)) : [];

@@ -2,11 +2,15 @@
 
 import type { AnyTask, TaskEvent, TaskResult } from '../client.js';
 import { messageOf, UsageError } from '../protocol/errors.js';
+import type { ItemRow } from '../protocol/items.js';
+import { askerIn, tallyOf } from '../protocol/tally.js';
 import { counted, printable } from '../text/strings.js';
 import { asking, choices, decisionIn } from './approval.js';
+import { connect } from './connect.js';
 import { evidenceLines, evidenceRows } from './evidence.js';
 import type { ViewFlags } from './flags.js';
 import { changes, heading, jobsStopped, landing, losses, STATE_COLOUR, spending, verdict } from './format.js';
+import { needLines } from './item-lines.js';
 import { EXIT, isTerminal, painter, print } from './output.js';
 import { JsonView, PlainView, type View } from './view.js';
 
@@ -46,7 +50,15 @@ async function openView(options: Watch): Promise<{ view: View; ask?: Ask }> {
   return { view, ask: process.stdin.isTTY ? ask : undefined };
 }
 
-async function answer(task: AnyTask, { reason, approval }: TaskResult, line: string): Promise<void> {
+/** A backlog's result has only the state of each item, and its status has the rest. */
+const itemsOf = async (task: AnyTask, { items }: TaskResult): Promise<ItemRow[] | undefined> =>
+  items && (await task.status()).items;
+
+/** An answer goes to the item that asked, since a message to its backlog would reach all the items. */
+async function answer(followed: AnyTask, result: TaskResult, line: string): Promise<void> {
+  const { reason, approval } = result;
+  const asker = askerIn(result, await itemsOf(followed, result))?.task;
+  const task = asker ? await connect().find(asker) : followed;
   if (reason !== 'approval') return task.say(line);
   const decision = decisionIn(line, approval);
   if (!decision) throw new UsageError(choices(approval));
@@ -78,7 +90,7 @@ export async function watch(task: AnyTask, options: Watch): Promise<number> {
       if (event.stoppedBy !== 'needs_input' || !ask) {
         stopAsking();
         view.close();
-        return await conclude(event, options, view.hasShown(event) && isTerminal(process.stdout));
+        return await conclude(task, event, options, view.hasShown(event) && isTerminal(process.stdout));
       }
       const question = asking(event, paint);
       view.say(question ?? paint('yellow', verdict(event)));
@@ -95,6 +107,7 @@ export async function watch(task: AnyTask, options: Watch): Promise<number> {
 
 /** Says how the task stopped, prints its answer, and gives the exit code. */
 export async function conclude(
+  task: AnyTask,
   result: TaskResult,
   { json, quiet, temporary }: Pick<Watch, 'json' | 'quiet' | 'temporary'>,
   answerShown = false,
@@ -103,14 +116,19 @@ export async function conclude(
   const { stoppedBy, iterations, usage, answer } = result;
   if (!json && answer.trim() && !answerShown) await print(printable(answer).trim());
   if (!(json || quiet) || EXIT[stoppedBy] !== 0 || (!json && result.flags?.length > 0)) {
+    const items = await itemsOf(task, result);
+    // The backlog would only repeat what its item asks.
+    const headline = items && askerIn(result, items) ? `? ${tallyOf(items)}.` : verdict(result);
     const notes = [
       ...(isTerminal(process.stderr) ? jobsStopped(result) : []),
       changes(result, !temporary),
       usage.totalTokens > 0 && `${counted(iterations, 'turn')}, ${spending(usage)}`,
+      items && !temporary && `To read about each item: dogged report ${result.id}`,
     ];
     for (const line of [
-      paint(STATE_COLOUR[stoppedBy], verdict(result)),
+      paint(STATE_COLOUR[stoppedBy], headline),
       ...evidenceLines(evidenceRows(result), paint),
+      ...needLines(result.id, items ?? [], paint),
       ...notes.flatMap((note) => (note ? paint('dim', note) : [])),
     ])
       process.stderr.write(`${line}\n`);

@@ -28,6 +28,7 @@ type OfStatus =
   | 'branch'
   | 'metric'
   | 'doing'
+  | 'items'
   | 'workedSeconds'
   | 'createdAt';
 
@@ -78,6 +79,9 @@ function toneOf(event: TaskEvent): 'good' | 'bad' | undefined {
     case 'check':
       if (event.of === 'delivery' && event.passed) return undefined;
       return ['step', 'tick', 'metric', 'old_source'].includes(event.of) ? undefined : event.passed ? 'good' : 'bad';
+    case 'item':
+      if (['started', 'proved'].includes(event.event)) return undefined;
+      return event.event === 'landed' || event.event === 'answered' ? 'good' : 'bad';
     case 'setup':
       return event.passed ? 'good' : 'bad';
     case 'round':
@@ -219,6 +223,7 @@ export async function reportOf(task: Reported): Promise<Report> {
       metric,
     })),
     metric: status.metric,
+    items: status.items,
     hosts: { reached: hostsThatWere('reached'), refused: hostsThatWere('refused') },
     rounds: rounds.filter(({ outcome }, at) => outcome === 'kept' || at >= rounds.length - MOST.rounds),
     evidence: {

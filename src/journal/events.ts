@@ -29,6 +29,17 @@ const INTERNAL_TYPES = [
   'tip',
 ] as const;
 
+const ITEM_EVENTS: Record<string, string> = {
+  started: 'is at work',
+  answered: 'is answered',
+  held: 'waits for you',
+  proved: 'is proved',
+  returned: 'is sent back',
+  landed: 'landed',
+  failed: 'failed',
+  blocked: 'gave up',
+};
+
 type BareEvent =
   | Exclude<Entry, { type: (typeof INTERNAL_TYPES)[number] | 'result' }>
   /** An ending from which the task may since have gone on. */
@@ -77,7 +88,7 @@ function displayOf(event: BareEvent): string {
     case 'listed':
       return `${counted(event.items.length, 'item')} listed`;
     case 'item':
-      return `item ${event.item} ${event.event}: ${event.goal}`;
+      return `${event.item} ${ITEM_EVENTS[event.event]}: ${event.message ?? event.goal}`;
     case 'forked':
       return `forked from ${event.from}${event.step ? `, at step ${event.step}` : ''}`;
     case 'observation':

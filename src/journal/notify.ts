@@ -4,7 +4,8 @@ import { personsFolderOf, type TaskSettings } from '../config/task-settings.js';
 import { messageOf } from '../protocol/errors.js';
 import type { Flag, Grade } from '../protocol/evidence.js';
 import { flagLines } from '../protocol/flags.js';
-import type { Ending } from '../protocol/task.js';
+import { hasLanded } from '../protocol/tally.js';
+import type { Ending, TaskResult } from '../protocol/task.js';
 import { oneLine } from '../text/strings.js';
 import type { StoredTask } from './task.js';
 
@@ -15,7 +16,16 @@ const SHOWN_FLAGS = 18;
 
 /** A task that waits for a usage limit has not stopped. */
 type Waiting = { stoppedBy: ''; reason: 'usage_limit'; message: string };
-type News = (Ending | Waiting) & { answer?: string; flags?: Flag[]; proof?: Grade };
+type News = (Ending | Waiting) & { answer?: string; flags?: Flag[]; proof?: Grade; items?: TaskResult['items'] };
+
+/** Gives a line for each item. Those that did not land come first, since a long list is cut. */
+function itemLines(items: NonNullable<News['items']>): string {
+  const lines = items
+    .toSorted((a, b) => Number(hasLanded(a)) - Number(hasLanded(b)))
+    .map(({ id, state }) => `${state} ${id}\n`);
+  const text = lines.join('');
+  return text.slice(0, Math.max(0, text.lastIndexOf('\n', LONGEST_FACT)));
+}
 
 export async function notify(task: StoredTask, news: News): Promise<void> {
   const { settings } = task;
@@ -29,7 +39,7 @@ export async function notify(task: StoredTask, news: News): Promise<void> {
  */
 export async function runNotifyCommand(
   wanted: NonNullable<TaskSettings['notify']>,
-  { id, goal, workspace }: Pick<TaskSettings, 'id' | 'goal' | 'workspace'>,
+  { id, goal, workspace, itemOf, isBacklog }: Pick<TaskSettings, 'id' | 'goal' | 'workspace' | 'itemOf' | 'isBacklog'>,
   facts: News,
   beforeStart?: () => Promise<void>,
 ): Promise<void> {
@@ -43,6 +53,8 @@ export async function runNotifyCommand(
     DOGGED_FLAGS: flagLines(facts.flags ?? [], SHOWN_FLAGS).join('\n'),
     DOGGED_GOAL: goal,
     DOGGED_WORKSPACE: workspace,
+    DOGGED_BACKLOG: itemOf ?? (isBacklog ? id : ''),
+    DOGGED_ITEMS: itemLines(facts.items ?? []),
   };
   const env = { ...wanted.env };
   for (const [name, fact] of Object.entries(told)) env[name] = fact.replaceAll('\0', '').slice(0, LONGEST_FACT);

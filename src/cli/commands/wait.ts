@@ -27,7 +27,7 @@ export async function wait(ids: string[], flags: { json?: boolean; timeout?: num
       const printed = printing.then(async () => {
         if (flags.json) await print(json(event));
         else if (prefix) tell(prefix.trim());
-        return conclude(event, flags);
+        return conclude(task, event, flags);
       });
       printing = printed;
       return printed;

@@ -2,7 +2,8 @@
  * Formats a report as the text of a pull request. What the person or the model wrote is escaped, so that it stays text.
  */
 import type { Report } from '../../client.js';
-import { type Block, headlineOf, sectionsOf, titleOf } from './sections.js';
+import type { Block, Point } from './blocks.js';
+import { headlineOf, sectionsOf, titleOf } from './sections.js';
 
 /**
  * A code span is left as it is. Elsewhere only what could be markup is escaped, since the text is also read unrendered.
@@ -17,6 +18,11 @@ export function fenced(text: string): string {
   return `${fence}text\n${text}\n${fence}`;
 }
 
+function pointMarkdown({ text, notes = [], isDone, isDoubt }: Point): string {
+  const box = isDone === undefined ? '' : isDone ? '[x] ' : '[ ] ';
+  return `- ${box}${isDoubt ? '⚠ ' : ''}${[text, ...notes].map(escaped).join('\n  - ')}`;
+}
+
 function blockMarkdown(block: Block): string {
   switch (block.kind) {
     case 'text':
@@ -25,13 +31,11 @@ function blockMarkdown(block: Block): string {
       return escaped(block.text).replace(/^/gm, '> ');
     case 'output':
       return fenced(block.text);
-    case 'list':
-      return block.items
-        .map(
-          ({ text, isDone, isDoubt }) =>
-            `- ${isDone === undefined ? '' : isDone ? '[x] ' : '[ ] '}${isDoubt ? '⚠ ' : ''}${escaped(text)}`,
-        )
-        .join('\n');
+    case 'list': {
+      const { items, limit } = block;
+      const more = items.length > limit ? [{ text: `and ${items.length - limit} more` }] : [];
+      return [...items.slice(0, limit), ...more].map(pointMarkdown).join('\n');
+    }
   }
 }
 

@@ -1,47 +1,27 @@
-/**
- * The content of a report, before it becomes Markdown or HTML.
- * Every text here is plain, except for `code` in backticks.
- */
+/** The content of a report, before it becomes Markdown or HTML. */
 
 import type { Report } from '../../client.js';
 import { flagCount } from '../../protocol/flags.js';
+import type { ItemRow } from '../../protocol/items.js';
 import { stepLine } from '../../protocol/plan.js';
 import { metricInWords } from '../../protocol/rounds.js';
-import { clip, counted, oneLine, printable, someOf } from '../../text/strings.js';
+import { askerIn, tallyOf } from '../../protocol/tally.js';
+import { counted, oneLine, printable, someOf } from '../../text/strings.js';
 import { evidenceRows } from '../evidence.js';
 import { attemptInWords, duration, losses, spending, stateName } from '../format.js';
+import { costOfItems, whatDidNotLand, whatLanded, whatNeedsYou } from './backlog.js';
+import { type Block, code, list, prose, type Section } from './blocks.js';
 
 const SHOWN = { messages: 5, rounds: 6, steps: 12, files: 10, hosts: 20, goal: 800, answer: 1500, outputLines: 8 };
-
-export type Block =
-  | { kind: 'text' | 'quote' | 'output'; text: string }
-  | { kind: 'list'; items: { text: string; isDone?: boolean; isDoubt?: boolean }[] };
-
-export interface Section {
-  title: string;
-  blocks: Block[];
-}
-
-const code = (text: string): string => (text.includes('`') ? oneLine(text, 100) : `\`${oneLine(text, 100)}\``);
-const prose = (kind: 'text' | 'quote', text: string | false | undefined, limit = 1000): Block[] =>
-  text ? [{ kind, text: printable(clip(text.trim(), limit)) }] : [];
-
-type Item = Extract<Block, { kind: 'list' }>['items'][number];
-
-function list(items: (Item | string | false | undefined)[], limit = Infinity): Block[] {
-  const all = items.flatMap((item) => (typeof item === 'string' ? { text: item } : item || []));
-  const more = all.length > limit ? [{ text: `and ${all.length - limit} more` }] : [];
-  return all.length > 0 ? [{ kind: 'list', items: [...all.slice(0, limit), ...more] }] : [];
-}
 
 export const titleOf = ({ goal }: Report): string => oneLine(goal.trim().split('\n')[0] ?? '', 100);
 
 export function headlineOf(report: Report): { state: string; rest: string } {
-  const { flags, message } = report;
+  const { flags, message, items } = report;
   const flagged = flags.length > 0 ? `, with ${counted(flagCount(flags), 'flag')}` : '';
   return {
     state: `${stateName(report).replace(/^./, (first) => first.toUpperCase())}${flagged}.`,
-    rest: oneLine(message ?? '', 600),
+    rest: items ? `${tallyOf(items)}.` : oneLine(message ?? '', 600),
   };
 }
 
@@ -113,6 +93,7 @@ function whetherToTrust(report: Report): Block[] {
   const unrun = evidence.checks.filter(({ before, after }) => !before && !after);
   return list([
     evidence.checks.length === 0 &&
+      !report.items &&
       !evidence.holdout && {
         text: `There is no check, so nothing ${report.metric ? 'but the metric ' : report.proof ? 'but the review ' : ''}confirms the work.`,
         isDoubt: true,
@@ -139,8 +120,26 @@ function nextCommand({ id, state, reason }: Report): string | undefined {
     : `To follow it: \`dogged attach ${id}\``;
 }
 
+const howToMerge = ({ commit }: Report): Block[] =>
+  prose('text', commit?.command && `To merge it: \`${commit.command}\``);
+
+function failingChecks({ failing }: Report): Block[] {
+  return failing.slice(0, 2).flatMap(({ command, output }): Block[] => [
+    ...prose('text', `${code(command)} failed:`),
+    {
+      kind: 'output',
+      text: printable(output)
+        .trim()
+        .split('\n')
+        .slice(-SHOWN.outputLines)
+        .map((line) => line.slice(0, 200))
+        .join('\n'),
+    },
+  ]);
+}
+
 function whatIsLeft(report: Report): Block[] {
-  const { plan, failing, doing, flags } = report;
+  const { plan, doing, flags } = report;
   const open = plan.filter(({ tick, lapsed }) => !tick || lapsed);
   const next = nextCommand(report);
   const blocks = [
@@ -148,32 +147,56 @@ function whatIsLeft(report: Report): Block[] {
       [...doing.map((each) => `Running now: ${each}`), ...open.map(({ title }) => `To do: ${title}`)],
       SHOWN.steps,
     ),
-    ...failing.slice(0, 2).flatMap(({ command, output }): Block[] => [
-      ...prose('text', `${code(command)} failed:`),
-      {
-        kind: 'output',
-        text: printable(output)
-          .trim()
-          .split('\n')
-          .slice(-SHOWN.outputLines)
-          .map((line) => line.slice(0, 200))
-          .join('\n'),
-      },
-    ]),
+    ...failingChecks(report),
     ...prose('text', next),
-    ...prose('text', report.commit?.command && `To merge it: \`${report.commit.command}\``),
+    ...howToMerge(report),
   ];
   return blocks.length > 0 ? blocks : prose('text', flags.length > 0 ? 'Only to look at the flags.' : 'Nothing.');
 }
 
+function whatItCost({ turns, usage, workedSeconds, model }: Report): Block[] {
+  return prose(
+    'text',
+    `${counted(turns, 'turn')} of ${oneLine(model, 60)}, ${spending(usage)}, ${duration(workedSeconds * 1000)}.`,
+  );
+}
+
+/** This is what the backlog as a whole needs, if anything. It may only be passing on what one of its items asks. */
+function whyItStopped(report: Report, items: ItemRow[]): Block[] {
+  const { state, reason, message } = report;
+  if (state === 'success' || reason === 'items_left' || askerIn(report, items)) return [];
+  return [...prose('text', oneLine(message ?? '', 600)), ...prose('text', state !== 'running' && nextCommand(report))];
+}
+
+/** The person has a night's work to take in, so what waits for them comes first. */
+function backlogSections(report: Report, items: ItemRow[]): Section[] {
+  const { id, state, reason, messages, goal } = report;
+  const needs = [...whyItStopped(report, items), ...whatNeedsYou(id, items)];
+  const hasEnded = reason !== null && state !== 'needs_input';
+  const sections = [
+    { title: 'What needs you', blocks: needs.length > 0 ? needs : prose('text', 'Nothing.') },
+    { title: 'What landed', blocks: [...whatLanded(items), ...howToMerge(report)] },
+    { title: hasEnded ? 'What did not land' : 'What has yet to land', blocks: whatDidNotLand(id, items) },
+    {
+      title: 'The branch as a whole',
+      blocks: [...whetherToTrust({ ...report, flags: [], proof: undefined }), ...failingChecks(report)],
+    },
+    { title: 'What it cost', blocks: [...whatItCost(report), ...costOfItems(items)] },
+    {
+      title: 'What was asked',
+      blocks: messages.length > 0 || goal.trim() !== titleOf(report) ? whatWasAsked(report) : [],
+    },
+  ];
+  return sections.filter(({ blocks }) => blocks.length > 0);
+}
+
 export function sectionsOf(report: Report): Section[] {
-  const { turns, usage, workedSeconds, model } = report;
-  const cost = `${counted(turns, 'turn')} of ${oneLine(model, 60)}, ${spending(usage)}, ${duration(workedSeconds * 1000)}.`;
+  if (report.items) return backlogSections(report, report.items);
   return [
     { title: 'What was asked', blocks: whatWasAsked(report) },
     { title: 'What happened', blocks: whatHappened(report) },
     { title: 'Whether to trust it', blocks: whetherToTrust(report) },
-    { title: 'What it cost', blocks: prose('text', cost) },
+    { title: 'What it cost', blocks: whatItCost(report) },
     { title: 'What is left', blocks: whatIsLeft(report) },
   ];
 }

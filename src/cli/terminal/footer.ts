@@ -1,14 +1,17 @@
 /** The rows that stay at the bottom of the screen: what is running, the plan, and what the task has used. */
 import type { RunningCommand, Step, TaskEvent, Usage } from '../../client.js';
+import type { ItemRow } from '../../protocol/items.js';
+import { tallyOf } from '../../protocol/tally.js';
 import { addUsage, NO_USAGE } from '../../protocol/usage.js';
 import { labelOf, oneLine } from '../../text/strings.js';
 import { amount, duration, indented, spending } from '../format.js';
+import { ITEM_MARKS, itemStateName } from '../items.js';
 import { type LineStyle, planLines } from '../lines.js';
 import type { Facts } from '../view.js';
 
 export const FRAME_MS = 100;
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
-const SHOWN = { steps: 6, actions: 4, jobs: 3, tail: 5 };
+const SHOWN = { steps: 6, actions: 4, jobs: 3, tail: 5, items: 8 };
 
 const joined = (parts: (string | false | undefined)[]): string => parts.filter(Boolean).join(' · ');
 
@@ -63,9 +66,10 @@ export class Footer {
 
   rows(): string[] {
     const { paint } = this.style;
-    const { model, fallback, context, approve, workedSeconds } = this.facts ?? {};
+    const { model, fallback, context, approve, workedSeconds, items, usage } = this.facts ?? {};
     const spent = [
-      this.turn > 0 && spending(this.usage),
+      // A backlog's items do the spending, and no event of its own tells of that.
+      items && usage ? spending(usage) : this.turn > 0 && spending(this.usage),
       !!workedSeconds && duration(workedSeconds * 1000).replace('.0', ''),
     ];
     const settings = [
@@ -78,6 +82,10 @@ export class Footer {
 
     const now = Date.now();
     const spinner = paint('cyan', SPINNER[Math.floor(now / FRAME_MS) % SPINNER.length] ?? '');
+    if (items) {
+      const lines = [joined([tallyOf(items), ...spent]), joined([...settings, this.hint])];
+      return [...this.items(items, spinner), '', ...lines.map((line) => `  ${paint('dim', line)}`)];
+    }
     const actions = this.actions(spinner);
     const steps = this.steps();
     const progress = [
@@ -94,6 +102,29 @@ export class Footer {
       `${actions.length > 0 ? ' ' : spinner} ${paint('dim', joined([...progress, ...spent]))}`,
       `  ${paint('dim', joined([...settings, this.hint]))}`,
     ];
+  }
+
+  /** Each open item keeps one row, in the order of the list, so that rows do not jump while many work at once. */
+  private items(items: ItemRow[], spinner: string): string[] {
+    const { paint, cut } = this.style;
+    const open = items.flatMap((item) => {
+      const own = this.facts?.subTasks?.find(({ id }) => id === item.task);
+      return own ? { item, own } : [];
+    });
+    const width = Math.max(...open.map(({ item }) => item.id.length));
+    const rows = open.slice(0, SHOWN.items).map(({ item, own }) => {
+      const [colour, mark] = ITEM_MARKS[item.state];
+      const isAtWork = item.state === 'working' && !own.result;
+      const doing = isAtWork
+        ? (own.message ?? own.doing.at(-1) ?? `turn ${own.turn + 1}`)
+        : item.state === 'working'
+          ? 'waits to land'
+          : itemStateName(item);
+      const words = cut(`${item.id.padEnd(width)}  ${oneLine(item.goal, 32).padEnd(32)}  ${oneLine(doing, 200)}`, 2);
+      return `${isAtWork ? spinner : paint(colour, mark)} ${words}`;
+    });
+    const more = open.length > SHOWN.items ? [paint('dim', `  and ${open.length - SHOWN.items} more`)] : [];
+    return [...rows, ...more, ...[...this.running.values()].map(({ label, since }) => this.row(spinner, label, since))];
   }
 
   private steps(): string[] {

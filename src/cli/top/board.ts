@@ -1,9 +1,11 @@
 /** Draws the screen of `dogged top`, as rows of text. */
 import { wrapTextWithAnsi } from '@earendil-works/pi-tui';
 import type { ListedTask, TaskStatus } from '../../client.js';
+import { tallyOf } from '../../protocol/tally.js';
 import { counted, oneLine, printable } from '../../text/strings.js';
 import { kindsInWords, proposalLines } from '../approval.js';
 import { spending, verdict } from '../format.js';
+import { needLines } from '../item-lines.js';
 import { planLines } from '../lines.js';
 import type { Paint } from '../output.js';
 import { commandInWords, taskTable } from '../reports.js';
@@ -11,16 +13,22 @@ import { cutTo } from '../terminal/screen.js';
 
 export const isOpen = ({ state }: ListedTask): boolean =>
   ['needs_input', 'queued', 'running', 'waiting', 'interrupted'].includes(state);
-const needsYou = ({ state, reason }: ListedTask): boolean => state === 'needs_input' && reason !== 'paused';
+
+/** Counts what waits for the person in a task. A backlog's items may wait while it goes on with others. */
+const waitingIn = ({ state, reason, itemsInNeed }: ListedTask): number =>
+  itemsInNeed || Number(state === 'needs_input' && reason !== 'paused');
 
 /**
  * Tasks that need the person come first.
  * Within a rank they are sorted by id, so that rows do not swap places at each turn.
+ * A backlog's items follow it, so that the keys work on each.
  */
 export function inOrder(tasks: ListedTask[]): ListedTask[] {
   const rank = (task: ListedTask): number =>
-    needsYou(task) ? 0 : !isOpen(task) ? 3 : task.state === 'running' ? 2 : 1;
-  return tasks.toSorted((a, b) => rank(a) - rank(b) || (a.id < b.id ? -1 : 1));
+    waitingIn(task) > 0 ? 0 : !isOpen(task) ? 3 : task.state === 'running' ? 2 : 1;
+  return tasks
+    .toSorted((a, b) => rank(a) - rank(b) || (a.id < b.id ? -1 : 1))
+    .flatMap((task) => [task, ...(task.items ?? [])]);
 }
 
 export interface Board {
@@ -33,16 +41,17 @@ export interface Board {
 }
 
 function detailsOf(status: TaskStatus, paint: Paint): string[] {
-  const { id, model, usage, result, message, doing, commands = [] } = status;
+  const { id, model, usage, result, message, doing, items, commands = [] } = status;
   const now = result?.approval
     ? proposalLines(result.approval, paint)
     : result
       ? [verdict(result), printable(result.answer.slice(0, 2000))]
-      : [printable(message ?? ''), ...(commands.length > 0 ? [] : doing.map((each) => oneLine(each, 300)))];
+      : [printable(message ?? ''), ...(commands.length > 0 && !items ? [] : doing.map((each) => oneLine(each, 300)))];
   return [
     `${paint('bold', id)}  ${paint('dim', `${oneLine(model, 60)} · ${spending(usage)} · ${oneLine(status.workspace, 200)}`)}`,
+    ...(items && !result ? [`${tallyOf(items)}.`] : []),
     ...now,
-    ...commands.map(commandInWords),
+    ...(items ? needLines(id, items, paint) : commands.map(commandInWords)),
     ...(status.plan.length > 1 ? planLines(status.plan, { paint, cut: (text) => text }) : []),
   ].filter(Boolean);
 }
@@ -61,8 +70,9 @@ export function boardRows(
   height: number,
   paint: Paint,
 ): string[] {
-  const waiting = tasks.filter(needsYou).length;
-  const title = `${paint('bold', 'dogged')}  ${counted(tasks.filter(isOpen).length, 'open task')}${waiting ? paint('yellow', `, ${waiting} waiting for you`) : ''}`;
+  const started = tasks.filter(({ parent }) => !parent);
+  const waiting = started.reduce((sum, task) => sum + waitingIn(task), 0);
+  const title = `${paint('bold', 'dogged')}  ${counted(started.filter(isOpen).length, 'open task')}${waiting ? paint('yellow', `, ${waiting} waiting for you`) : ''}`;
   const footer = [note, ...keysFor(status).map((keys) => paint('dim', keys))];
 
   const listHeight = Math.max(1, Math.floor((height - footer.length - 3) / 2));

@@ -1,0 +1,31 @@
+/** The pieces that a report is made of. Every text is plain, except for `code` in backticks. */
+import { clip, oneLine, printable } from '../../text/strings.js';
+
+export interface Point {
+  text: string;
+  /** These lines stand under the text. */
+  notes?: string[];
+  isDone?: boolean;
+  isDoubt?: boolean;
+  /** The page shows this in a drawing too, and so folds it away. */
+  isDrawn?: boolean;
+}
+
+/** Past a list's `limit`, Markdown only counts the points, and the page folds them away. */
+export type Block =
+  { kind: 'text' | 'quote' | 'output'; text: string } | { kind: 'list'; items: Point[]; limit: number };
+
+export interface Section {
+  title: string;
+  blocks: Block[];
+}
+
+export const code = (text: string): string => (text.includes('`') ? oneLine(text, 100) : `\`${oneLine(text, 100)}\``);
+
+export const prose = (kind: 'text' | 'quote', text: string | false | undefined, limit = 1000): Block[] =>
+  text ? [{ kind, text: printable(clip(text.trim(), limit)) }] : [];
+
+export function list(items: (Point | string | false | undefined)[], limit = Infinity): Block[] {
+  const all = items.flatMap((item) => (typeof item === 'string' ? { text: item } : item || []));
+  return all.length > 0 ? [{ kind: 'list', items: all, limit }] : [];
+}
