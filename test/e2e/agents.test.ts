@@ -1,10 +1,11 @@
 /** Tasks with `--agent`, on a stand-in for each program and a scripted model. The release tests use the real programs. */
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { standIns } from '../support/agent-stand-in.js';
+import { makeRepository, startTemporal, startWorker } from '../support/cluster.js';
 import { eventually, GATED, isRunning, KEY, kill, type TestTask } from '../support/machine.js';
-import { sharedMachine } from '../support/machines.js';
+import { ownMachine, sharedMachine } from '../support/machines.js';
 import { png } from '../support/png.js';
 import { bash, call, calls, gate, never, refusal, type Script, verdict } from '../support/scripted-model.js';
 
@@ -245,4 +246,41 @@ test('the first run names the flag, and doctor checks the version, the login and
   expect(stdout).toMatch(
     /✓ model +codex at .*\n +Codex 0\.177\.4 runs on your ChatGPT plan\..*\n +It made a correct tool call/,
   );
+});
+
+test("a schedule's firing and a fork have the agent, and the schedule stores no login", slow, async () => {
+  const { task, starts } = await agentTask((request) =>
+    everything(request).includes('so-far') ? 'Done.' : bash('echo so-$(echo far)'),
+  );
+  const env = { CLAUDE_CODE_OAUTH_TOKEN: 'made-up-login' };
+  await task.cli(['schedule', 'add', 'nightly', 'x', '--cron', '0 9 1 1 *', '--agent', 'claude'], { env });
+  expect(fs.readFileSync(join(machine.home, 'schedules/nightly.json'), 'utf8')).not.toContain('made-up-login');
+  await machine.temporal('schedule', 'trigger', '-s', `${(await machine.json('up')).taskQueue}:nightly`);
+  const { id } = await eventually(async () => (await machine.json('list')).find(({ id }) => id.startsWith('nightly-')));
+  await task.cli(['schedule', 'rm', 'nightly']);
+  expect(await machine.json('wait', id)).toMatchObject({ answer: 'Done.' });
+
+  expect(await task.cli(['fork', id, 'Once more.', '--agent', 'codex'])).toMatchObject({ exitCode: 0 });
+  expect(starts().map(({ name }) => name)).toEqual(['claude', 'codex']);
+  expect(starts()[1].prompt).toMatch(/so-far.*Once more\./s);
+});
+
+test("a pool's tasks run on the worker's agent, which no sender can choose", slow, async () => {
+  const temporal = await startTemporal();
+  onTestFinished(() => temporal.stop());
+  const [host, sender] = [0, 1].map(() => ownMachine({ TEMPORAL_ADDRESS: temporal.address }));
+  const model = await host.model([bash('cat version'), 'Done.']);
+  const worker = await startWorker(
+    host,
+    ['--pool', 'plans', '--agent', 'codex'],
+    standIns(host, { url: model.url }).env,
+  );
+  onTestFinished(async () => void (await worker.stop()));
+  const run = ['run', 'Look', '--pool', 'plans', '--repo', await makeRepository(host)];
+  expect(await sender.cli(run)).toMatchObject({ exitCode: 0, stdout: 'Done.' });
+  expect(model.last).toMatchObject({ key: 'plan', last: expect.stringContaining('one') });
+  expect(await sender.cli([...run, '--agent', 'claude'])).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringContaining('--agent'),
+  });
 });
