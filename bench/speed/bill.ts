@@ -26,7 +26,10 @@ const dogged =
   (...flags: string[]): Runner =>
   (machine, cwd, url, { provider, model }) => {
     const api = provider === 'openai' ? 'responses' : 'messages';
-    return machine.cli(['run', GOAL, '--base-url', `${url}/v1`, '--api', api, '--model', model, ...flags], { cwd });
+    return machine.cli(
+      ['run', GOAL, '--base-url', `${url}/v1`, '--api', api, '--model', model, '--max-cost', 'none', ...flags],
+      { cwd },
+    );
   };
 
 const pi: Runner = (machine, cwd, url, { provider, model }) => {
