@@ -18,9 +18,16 @@ function isTest(node: SyntaxNode | undefined): boolean {
   return node?.type === 'TestCommand' || node?.type === 'ArithmeticCommand' || TESTS.test(nameOf(node));
 }
 
+/** `systemctl status x | grep -q inactive` asks about the output, whatever the command's own exit code. */
+function isQuietGrep(node: SyntaxNode | undefined): boolean {
+  if (node?.type !== 'Command' || nameOf(node) !== 'grep') return false;
+  return node.args.some((word) => word.type === 'Word' && /^(-[a-zA-Z]*q|--quiet$)/.test(word.value));
+}
+
 /** Gives what must follow a line whose failure `set -e` overlooks. */
 function guardFor(line: SyntaxNode): string | undefined {
-  if (line.type === 'Pipeline') return isNegated(line) ? IF_FAILED : IF_ANY_FAILED;
+  if (isNegated(line)) return IF_FAILED;
+  if (line.type === 'Pipeline') return isQuietGrep(line.commands.at(-1)) ? undefined : IF_ANY_FAILED;
   if (line.type !== 'AndOr' || line.operators.at(-1) !== '&&') return undefined;
   return isTest(line.commands[0]) || EXITS.test(nameOf(line.commands.at(-1))) ? undefined : IF_FAILED;
 }

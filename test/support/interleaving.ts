@@ -205,7 +205,8 @@ class World {
       const change = files.change.bind(files);
       files.change = (real, what, act) => change(real, what, () => act().then(() => Promise.reject(KILLED)));
     }
-    const context = { workspace: new Workspace(this.root), files, scratch: join(this.base, 'scratch'), keys: [] };
+    const task = { settings: { endpoint: { model: 'scripted' } } };
+    const context = { workspace: new Workspace(this.root), files, scratch: join(this.base, 'scratch'), keys: [], task };
     await tool
       .run(args, { ...context, intend: async () => {}, signal: new AbortController().signal })
       .catch((error) => {

@@ -207,6 +207,8 @@ timeout_s: 5m`;
     ['for x in 1; do\n  (exit 3) && echo built\ndone\necho on', '', 3],
     ['(exit 3) | cat <<END\nbody\nEND\necho on', 'body', 3],
     ['echo größe 🙂 | cat; (exit 3) | cat\necho on', 'größe 🙂', 3],
+    ['(echo stopped; exit 3) | grep -q stopped\necho on', 'on', 0],
+    ['(echo a; exit 3) | grep -v b\necho on', 'a', 3],
     ['yes | head -1\necho on', 'y on', 0],
     ['false || echo or\necho on', 'or on', 0],
     ['[ -f /none ] && echo there\necho a | grep -q b && echo b\necho on', 'on', 0],

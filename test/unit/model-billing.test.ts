@@ -225,7 +225,13 @@ describe("a task's call", () => {
     const notes: Draft[] = [];
     const endpoint = { baseUrl: origin, apiKey: KEY, model: 'm', ...WITH_FIELD };
     const caller = {
-      task: { settings: {}, state: {}, note: (draft: Draft) => notes.push(draft), warn: () => {} },
+      task: {
+        folder: { path: '' },
+        settings: {},
+        state: {},
+        note: (draft: Draft) => notes.push(draft),
+        warn: () => {},
+      },
       model: { endpoint, prices: { input: 1000, output: 10_000 } },
       signal: controller.signal,
     } as unknown as Caller;
