@@ -1,12 +1,15 @@
 /**
  * `npm run chaos -- [--kills 300] [--seed N] [--api chat|responses|messages]`.
- * `-- --rounds 200` is for a ratchet, and as root `-- --cuts 50` for power cuts.
+ * `-- --agent claude|codex` is for a real agent, `-- --rounds 200` for a ratchet, and as root `-- --cuts 50` for power cuts.
  */
 import { parseArgs } from 'node:util';
 import { chaos } from '../test/support/chaos.js';
 import { findPrograms } from '../test/support/global-setup.js';
 import { powerCuts } from '../test/support/power-cuts.js';
 import { ratchet } from '../test/support/ratchet.js';
+import { agentChaos } from '../test/support/real-agents/chaos.js';
+import { AGENTS, PINNED } from '../test/support/real-agents/programs.js';
+import { refuse } from './arguments.js';
 
 const { values } = parseArgs({
   options: {
@@ -15,22 +18,38 @@ const { values } = parseArgs({
     rounds: { type: 'string' },
     seed: { type: 'string' },
     api: { type: 'string' },
+    agent: { type: 'string' },
   },
 });
 const kills = Number(values.rounds ?? values.cuts ?? values.kills);
 const seed = Number(values.seed ?? Date.now() % 100_000);
-if (!Number.isInteger(kills) || kills < 1 || !Number.isInteger(seed)) {
-  console.error('--kills, --rounds, --cuts and --seed take whole numbers.');
-  process.exit(2);
+if (!Number.isInteger(kills) || kills < 1 || !Number.isInteger(seed))
+  refuse('--kills, --rounds, --cuts and --seed take whole numbers.');
+const agent = AGENTS.find((name) => name === values.agent);
+if (values.agent !== undefined && !agent) refuse(`--agent takes ${AGENTS.join(' or ')}.`);
+if (agent && (values.rounds || values.cuts || values.api)) refuse('--agent goes only with --kills and --seed.');
+
+function run() {
+  const options = { seed, api: values.api, log: console.error };
+  const announce = (what: string, where: string) =>
+    console.error(`${kills} ${what}, seed ${seed}, with a scripted model on ${values.api ?? where}`);
+  if (agent) {
+    announce('kills', `${agent} ${PINNED[agent].version}`);
+    return agentChaos({ ...options, agent, kills });
+  }
+  if (values.rounds) {
+    announce('rounds', 'chat');
+    return ratchet({ ...options, rounds: kills });
+  }
+  if (values.cuts) {
+    announce('power cuts', 'chat');
+    return powerCuts({ ...options, cuts: kills });
+  }
+  announce('kills', 'all three APIs');
+  return chaos({ ...options, kills });
 }
 
 await findPrograms();
-console.error(
-  `${kills} ${values.rounds ? 'rounds' : values.cuts ? 'power cuts' : 'kills'}, seed ${seed}, with a scripted model on ${values.api ?? (values.rounds || values.cuts ? 'chat' : 'all three APIs')}`,
-);
-const options = { seed, api: values.api, log: console.error };
-const report = values.rounds
-  ? await ratchet({ ...options, rounds: kills })
-  : await (values.cuts ? powerCuts({ ...options, cuts: kills }) : chaos({ ...options, kills }));
+const report = await run();
 console.log(JSON.stringify(report, null, 2));
 process.exitCode = Object.values(report.faults).some(Boolean) ? 1 : 0;
