@@ -1,6 +1,6 @@
 /** Finds a model's window before its first request, and tells the person what is not known about the model. */
 import { type Caller, learn, learned } from '../agent/model-call.js';
-import { canCountCost } from '../config/models.js';
+import { canCountCost } from '../config/prices.js';
 import type { StoredTask } from '../journal/task.js';
 import { isProprietary } from '../model/catalogue.js';
 import { statedWindow } from '../model/served.js';

@@ -30,7 +30,9 @@ export async function recover({ task }: OpenTask, reaction: Reaction, both: bool
     if (!isReviewing) return failed(reaction.stop, message);
     await endWithoutVerdict(task, message);
   } else if ('ask' in reaction) {
-    const advice = `When that is mended, from a shell that has the key: dogged resume ${holderOf(task.settings)}`;
+    const { agent, apiKey } = task.settings.endpoint;
+    const from = agent && !apiKey ? '' : ', from a shell that has the key';
+    const advice = `When that is mended${from}: dogged resume ${holderOf(task.settings)}`;
     await hold(task, { reason: reaction.ask, message: `${message}\n${advice}` });
   } else if ('waitMs' in reaction) {
     const until = Date.now() + reaction.waitMs;

@@ -3,7 +3,7 @@
  * A task keeps them until a command-line flag changes them, so the config file sets only a new task's.
  */
 import type { Limits } from '../protocol/task.js';
-import { canCountCost } from './models.js';
+import { canCountCost } from './prices.js';
 import { SETTINGS } from './settings.js';
 import type { Options } from './task-options.js';
 import type { TaskSettings } from './task-settings.js';

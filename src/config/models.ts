@@ -12,6 +12,7 @@ import { agentEndpoint, agentIn, type ChosenAgent, chosenAgent } from './agents.
 import { checkMaker, checkUrl, entryNamed, resolveEndpoint, VENDORS } from './endpoint.js';
 import { LOCAL_CONTEXT_TOKENS } from './local-model.js';
 import type { Env } from './paths.js';
+import { isOpenRouter } from './prices.js';
 import { fromVariable, type ResumeOptions } from './task-options.js';
 import type { TaskSettings } from './task-settings.js';
 import { configFile, type UserConfig } from './user-config.js';
@@ -171,8 +172,3 @@ async function described(
     defaultTokens: chosen === undefined ? usual : undefined,
   };
 }
-
-const isOpenRouter = (baseUrl: string): boolean => new URL(baseUrl).hostname === 'openrouter.ai';
-
-export const canCountCost = ({ prices, listed, reportsCost, endpoint }: Model): boolean =>
-  prices !== undefined || listed !== undefined || reportsCost === true || isOpenRouter(endpoint.baseUrl);

@@ -1,7 +1,7 @@
 /** This module validates an amendment and applies it to one task's settings. */
 import * as z from 'zod';
 import { withGivenLimits } from '../config/limits.js';
-import { canCountCost } from '../config/models.js';
+import { canCountCost } from '../config/prices.js';
 import { protectedFiles } from '../config/protected-files.js';
 import { withHostsIn } from '../config/reach.js';
 import { flagOf, ROWS, SETTINGS } from '../config/settings.js';
