@@ -96,7 +96,8 @@ export function createActivities(tasks: OpenTasks, runs: Pick<Workflows, 'reques
         await task.journal.synced();
         if ('wait' in done) tools.commands.rest();
         // A backlog can use the slot of an item that waits for a person.
-        if ('wait' in done && done.wait.ms === undefined && task.settings.itemOf) tasks.wake(task.settings.itemOf);
+        const backlog = task.settings.role ? task.settings.ancestors[0] : task.settings.itemOf;
+        if ('wait' in done && done.wait.ms === undefined && backlog) tasks.wake(backlog);
         if ('stale' in done) return done;
         // The plan and the settings are not masked where they are kept.
         const shown = isPrivate ? redacted(name, task, done) : done;

@@ -28,6 +28,10 @@ export async function manualTurn(task: StoredTask, turn: number, manual: Manual)
   const { value, output = '' } = action ?? {};
   const answer = value === undefined ? output : typeof value === 'string' ? value : JSON.stringify(value);
   const reply = turn === 1 ? { text: '', calls: callWith(manual, manual.inputs) } : { text: answer, calls: [] };
+  return turnWithoutModel(task, turn, reply);
+}
+
+export async function turnWithoutModel(task: StoredTask, turn: number, reply: Reply): Promise<undefined> {
   await task.record({
     type: 'turn',
     key: keys.turn(turn),

@@ -5,6 +5,7 @@ import type { StoredTask } from '../journal/task.js';
 import type { Reply } from '../protocol/conversation.js';
 import { checklist } from '../protocol/plan.js';
 import type { CheckResult, Step } from '../protocol/task.js';
+import { hasWrittenList } from '../tools/control/write-items.js';
 import { openSteps } from '../verdict/steps.js';
 
 const ANNOUNCEMENT =
@@ -26,6 +27,7 @@ export function whyNoAnswer(task: StoredTask, reply: Reply): string | undefined 
   const isAside = isMidWork && (!SAYS_DONE.test(reply.text) || journal.last('message')?.text.includes('?'));
   // Where there are checks, they judge a claim that the tests pass.
   const testsFail = settings.checks.length === 0 && state.proof?.lastTestFailed === true;
+  if (settings.role === 'split' && !hasWrittenList(task)) return 'no list has been accepted, so call write_items';
   return whyUnfinished(reply, testsFail) ?? (isAside ? ASIDE : undefined);
 }
 

@@ -5,7 +5,7 @@ import type { Halt } from '../protocol/halt.js';
 import { keys } from '../protocol/keys.js';
 import { BlockWatch, withBlockAsCall } from '../tools/codeact/blocks.js';
 import { fittedContext } from './compaction.js';
-import { manualTurn, withGivenInputs } from './manual.js';
+import { manualTurn, turnWithoutModel, withGivenInputs } from './manual.js';
 import { type Caller, callModel, learn, learned, learnWindow, type Unanswered } from './model-call.js';
 import { preparePrompt } from './prepare.js';
 import { requestOf } from './request.js';
@@ -17,6 +17,8 @@ const SMALLEST_GUESSED_WINDOW = 4000;
 /** Returns undefined once the reply is in the journal. */
 export async function takeTurn(caller: Caller, turn: number): Promise<Halt | Unanswered | { full: true } | undefined> {
   const { task } = caller;
+  // A backlog's reviewer has no work to do, so it goes straight to the review of its answer.
+  if (task.settings.role === 'review') return turnWithoutModel(task, turn, { text: 'All has landed.', calls: [] });
   await preparePrompt(caller);
   const { manual } = task.settings;
   if (manual && (turn > 1 || manual.missing.length === 0)) return manualTurn(task, turn, manual);

@@ -1,6 +1,6 @@
 /** This module makes a backlog of a new task. It is made like any task with a worktree, and has its list in its folder. */
 import { basename } from 'node:path';
-import type { Backlog } from '../config/backlog/items.js';
+import { type Backlog, backlogPath } from '../config/backlog/items.js';
 import { withHostsIn } from '../config/reach.js';
 import { flagOf } from '../config/settings.js';
 import type { StartOptions, TaskOptions } from '../config/task-options.js';
@@ -12,14 +12,17 @@ const LONGEST_ID = 50;
 
 export interface Planned {
   options: TaskOptions;
-  /** Only a backlog has this. `write` puts the list in its folder. */
-  list?: Backlog & { write(folder: string): void };
+  /** Only a backlog has this. `write` puts the list in its folder, unless the model is to write it. */
+  list?: Backlog & { write?(folder: string): void };
 }
 
 function checkOptions(options: StartOptions): void {
+  const flag = flagOf(options.split ? 'split' : 'backlog');
+  if (options.split && options.backlog !== undefined)
+    throw new UsageError('With --split the model writes the list, so it cannot go with --backlog.');
   const stray = (['attempts', 'minimize', 'maximize'] as const).find((name) => options[name] !== undefined);
-  if (stray) throw new UsageError(`${flagOf(stray)} is for a task with one goal, so it cannot go with --backlog.`);
-  if (options.action) throw new UsageError('An action is one piece of work, so it cannot go with --backlog.');
+  if (stray) throw new UsageError(`${flagOf(stray)} is for a task with one goal, so it cannot go with ${flag}.`);
+  if (options.action) throw new UsageError(`An action is one piece of work, so it cannot go with ${flag}.`);
   if ((options.id?.length ?? 0) > LONGEST_ID)
     throw new UsageError(`A backlog's --id may have ${LONGEST_ID} characters, since each item's is added to it.`);
 }
@@ -27,11 +30,12 @@ function checkOptions(options: StartOptions): void {
 /** Reads the list that the options name, if they name one. `tell` gets remarks on how it was understood. */
 export async function withList(given: StartOptions, tell: (line: string) => void = () => {}): Promise<Planned> {
   const { backlog: path, goal = '' } = given;
-  if (path === undefined) {
-    if (given.jobs !== undefined) throw new UsageError('--jobs is for a backlog. Give --backlog FILE too.');
+  if (path === undefined && !given.split) {
+    if (given.jobs !== undefined) throw new UsageError('--jobs is for a backlog. Give --backlog FILE or --split too.');
     return { options: given as TaskOptions };
   }
   checkOptions(given);
+  if (path === undefined) return { options: { ...given, goal, worktree: true }, list: { items: [] } };
   const [{ readBacklogFile }, { paragraphs }, { writeBacklog }] = await Promise.all([
     import('../config/backlog/file.js'),
     import('../config/backlog/items.js'),
@@ -46,6 +50,9 @@ export async function withList(given: StartOptions, tell: (line: string) => void
     list: { ...list, write: (folder) => writeBacklog(folder, list) },
   };
 }
+
+export const whereListWillBe = (folder: string): string =>
+  `The model writes the items to ${backlogPath(folder)}. You can edit those that have not started.`;
 
 /** The person wrote the list, so a host that it names may be reached, as one that a goal names may. */
 export function asBacklog(settings: TaskSettings, { goal = '', items }: Backlog): TaskSettings {

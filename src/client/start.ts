@@ -17,7 +17,7 @@ import { until } from '../os/process.js';
 import { UsageError } from '../protocol/errors.js';
 import { attach } from '../task/attach.js';
 import { checkAttempts, withAttempts } from './attempts.js';
-import { asBacklog, withList } from './backlog.js';
+import { asBacklog, whereListWillBe, withList } from './backlog.js';
 import { type Create, inWorktree } from './in-worktree.js';
 import type { Link } from './link.js';
 import { withProjectConfig } from './project.js';
@@ -34,16 +34,19 @@ export async function start(link: Link, wanted: StartOptions, signal: AbortSigna
   const settings = link.remembered(await link.equip(fresh, signal));
   const fill = (path: string): void => {
     for (const each of attached) storeImage(path, each);
-    list?.write(path);
+    list?.write?.(path);
   };
-  const create: Create = (given, open) =>
-    store.create(
+  const create: Create = (given, open) => {
+    const folder = store.create(
       {
         ...(list ? asBacklog(given, list) : given),
         images: attached.length > 0 ? attached.map(({ image }) => image) : undefined,
       },
       { open, fill },
     );
+    if (options.split) link.options.progress?.(whereListWillBe(folder.path));
+    return folder;
+  };
   await prepareToCreate(link, settings.id, options.id !== undefined);
   signal?.throwIfAborted();
   if (options.private !== undefined || !link.engine.records.isExposed())
@@ -96,8 +99,10 @@ export function checkPlace(link: Link, options: TaskOptions, settings: TaskSetti
   // A ratchet always has a checkout, which may need a copy of something large.
   const ofWorktree = metricOf(settings) ? (['setup', 'ref'] as const) : (['setup', 'copy', 'ref'] as const);
   const stray = ofWorktree.find((name) => options[name]?.length);
-  if (options.backlog && !settings.policy.git)
-    throw new UsageError(`--backlog needs a git repository, and ${settings.workspace} is not in one.`);
+  if ((options.backlog || options.split) && !settings.policy.git)
+    throw new UsageError(
+      `${options.split ? '--split' : '--backlog'} needs a git repository, and ${settings.workspace} is not in one.`,
+    );
   if (options.attempts) checkAttempts(link, settings);
   else if (stray && !options.worktree) throw new UsageError(`--${stray} is for a new worktree. Give --worktree too.`);
 }

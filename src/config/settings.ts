@@ -67,6 +67,7 @@ export const SETTINGS = {
   ref: { kind: 'text', of: 'new', flag: '--ref <ref>', help: "the branch, tag or commit that a worktree or a pool's clone starts from" },
   attempts: { kind: 'count', of: 'new', most: 16, stored: true, flag: '--attempts <n>', help: 'try this many times at once, in worktrees and under one budget; the best wins' },
   backlog: { kind: 'text', of: 'new', flag: '--backlog <file>', help: 'work through this list, in Markdown or YAML, and land each proved item on the branch dogged/ID' },
+  split: { kind: 'switch', of: 'new', stored: true, flag: '--split', help: 'have the model split the goal into a backlog first, and review the whole at the end' },
   setup: { kind: 'text', of: 'new', fork: true, stored: true, pool: true, flag: '--setup <command>', help: 'run this once in a new worktree or clone, before any work' },
   copy: { kind: 'texts', of: 'new', fork: true, stored: true, flag: '--copy <pattern>', help: 'copy these untracked files, or large ignored ones, into the worktree' },
   minimize: { kind: 'text', of: 'new', stored: true, pool: true, flag: '--minimize <command>', help: 'work in rounds, and keep only those that lower what this measures' },

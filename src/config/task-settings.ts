@@ -155,6 +155,9 @@ export type TaskSettings = z.infer<typeof Stored> &
     brief?: string;
     notes?: string;
     shares?: number;
+    /** For a sub-task of a backlog: whether it splits the goal or reviews the whole, and the commit that it reviews. */
+    role?: 'split' | 'review';
+    reviewed?: string;
   };
 export const TaskSettings = Stored as unknown as z.ZodType<TaskSettings>;
 

@@ -60,7 +60,7 @@ function only<Parsed>(shape: z.ZodRawShape, options: object): Parsed {
   const [foreign] = given.find(([name]) => !(name in shape)) ?? [];
   if (!foreign) return parseOptions(z.object(shape), Object.fromEntries(given)) as Parsed;
   if (foreign === 'private') throw new UsageError("A pool's task travels through Temporal, so it cannot be --private.");
-  if (foreign === 'backlog' || foreign === 'jobs')
+  if (['backlog', 'split', 'jobs'].includes(foreign))
     throw new UsageError(
       'A pool takes no backlog. Run it on one machine, without --pool, and with --jobs for more at once.',
     );

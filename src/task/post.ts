@@ -33,7 +33,8 @@ export function createPoster(receipt: string | undefined): { post: Post; hasPost
     if (backlog && kind?.is === 'item' && makesItGoOn(message)) {
       const goal = readItems(backlog).all.get(kind.item)?.goal ?? '';
       post(backlog, { type: 'items', item: { id: kind.item, goal } });
-    }
+    } else if (kind?.is === 'sub-task' && backlog?.kind().is === 'backlog' && makesItGoOn(message))
+      post(backlog, { type: 'items' });
     // The task is marked open before the post, in case this process crashes just after it.
     // It is marked again afterwards, in case the task closed in between.
     if (!awaitsItsParent(to)) to.markOpen();

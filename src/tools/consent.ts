@@ -3,17 +3,15 @@ import { hold } from '../journal/steering.js';
 import type { StoredTask } from '../journal/task.js';
 import { fingerprint } from '../os/hash.js';
 import type { Halt } from '../protocol/halt.js';
-import type { EntryOf } from '../protocol/journal.js';
 import type { Proposal } from '../protocol/task.js';
 import { isMeantBy } from '../text/command-pattern.js';
 import { matches, simpleCommands } from '../text/shell.js';
-import { clip, labelOf } from '../text/strings.js';
+import { labelOf } from '../text/strings.js';
+import { decisionOn, shownForApproval, visible } from './approval.js';
 import { kindsOf } from './kinds.js';
 import { denial } from './shell/deny-list.js';
 import type { Call, ToolResult } from './tool.js';
 import type { Toolkit } from './toolkit.js';
-
-const SHOWN = 8000;
 
 /** Returns the shell script that the model wrote, and that this call would run. */
 function scriptOf(task: StoredTask, call: Call): string | undefined {
@@ -62,17 +60,13 @@ export function refusalOf(task: StoredTask, call: Call): string | undefined {
   return script === undefined ? undefined : denial(script, task.settings.commands);
 }
 
-/** Escapes the control characters with which a terminal could be made to hide text. */
-const visible = (text: string): string =>
-  text.replace(/[^\P{C}\n\t]/gu, (char) => `\\u{${char.codePointAt(0)?.toString(16)}}`);
-
 /** Returns the whole of what would run, for the person to read. */
 function inFull(task: StoredTask, call: Call): string {
   const args =
     'tool' in call && call.tool.kind === 'command'
       ? call.tool.subject(call.args)
       : JSON.stringify('args' in call && call.args, null, 1);
-  return clip(visible(scriptOf(task, call) ?? args), SHOWN);
+  return shownForApproval(scriptOf(task, call) ?? args);
 }
 
 /** Returns undefined if the action may start, a result if it is refused, or a wait for the person. */
@@ -85,9 +79,7 @@ export async function consent(
   const { task } = tools;
   const refusal = refusalOf(task, call);
   if (refusal) return { status: 'error', output: refusal };
-  const decision = task.journal.entries.findLast(
-    (entry): entry is EntryOf<'decision'> => entry.type === 'decision' && entry.action === key,
-  );
+  const decision = decisionOn(task, key);
   // The mode matters only if there is no decision yet, so a denial stands even if the mode has changed since.
   if (!decision) {
     const asked = whyAsk(task, call, isPart);

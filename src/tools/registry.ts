@@ -7,6 +7,7 @@ import { delegate } from './control/delegate.js';
 import { giveUp } from './control/give-up.js';
 import { finishStep, plan } from './control/plan.js';
 import { wait } from './control/wait.js';
+import { writeItems } from './control/write-items.js';
 import { edit } from './files/edit.js';
 import { read } from './files/read.js';
 import { write } from './files/write.js';
@@ -15,7 +16,20 @@ import { bash } from './shell/bash.js';
 import { python } from './shell/python.js';
 import type { Tool } from './tool.js';
 
-export const BUILT_IN: Tool[] = [bash, python, read, write, edit, plan, finishStep, wait, delegate, askUser, giveUp];
+export const BUILT_IN: Tool[] = [
+  bash,
+  python,
+  read,
+  write,
+  edit,
+  plan,
+  finishStep,
+  wait,
+  delegate,
+  askUser,
+  giveUp,
+  writeItems,
+];
 export const BUILT_IN_NAMES = BUILT_IN.map(({ name }) => name);
 
 export function isOffered({ name, goesWith, offered }: Tool, settings: TaskSettings): boolean {

@@ -23,11 +23,19 @@ const RETURNS: Partial<Record<Stage, number>> = {
   review: 3,
 };
 
+/** The review of a backlog's whole work is all of its reviewer's proof, and what follows from it is up to the backlog. */
+function standingOfWhole({ journal, state }: StoredTask): Standing {
+  const review = journal.get('review', keys.stage(state.turn, 'review'));
+  if (!review) return { next: 'review' };
+  return review.verdict === 'accepted' ? { accepted: true } : { objection: 'review', final: true };
+}
+
 export function standingOf(task: StoredTask): Standing {
   const { settings, state, journal } = task;
   const { turn, proof = NO_PROOF } = state;
   const isRatchet = metricOf(settings) !== undefined;
   const isJudged = isChecked(settings) || isReviewed(settings);
+  if (settings.role === 'review') return standingOfWhole(task);
   if (stepToCheck(task)) return { next: 'ticks' };
   // An answer on the first turn has done no work, so there is nothing to flag.
   if (!needsOwnProof(settings) || (turn === 1 && !isJudged) || stepsOpen(task) > 0) return {};

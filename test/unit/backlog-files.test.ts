@@ -3,7 +3,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
 import { MAX_FILE_BYTES, parseBacklog, readBacklogFile } from '../../src/config/backlog/file.js';
-import { appendItems, backlogPath, readBacklog, writeBacklog } from '../../src/config/backlog/stored.js';
+import { backlogPath } from '../../src/config/backlog/items.js';
+import { appendItems, readBacklog, writeBacklog } from '../../src/config/backlog/stored.js';
 
 const root = fs.mkdtempSync(join(tmpdir(), 'backlog-files-'));
 afterAll(() => fs.rmSync(root, { recursive: true }));

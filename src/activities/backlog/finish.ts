@@ -20,6 +20,8 @@ import { finishLanding, publishTip, retire } from './land.js';
 import { localCrew } from './local-crew.js';
 import { journalItems } from './news.js';
 import { takeStock, whenIdle } from './next.js';
+import { isSplitting } from './own-task.js';
+import { splitEnding } from './split.js';
 import { asResult, branchOfBacklog, outcomeAtTip } from './tip.js';
 
 /**
@@ -34,7 +36,7 @@ export function confirmBacklogEnding(open: OpenTask, asked: Ending): Promise<boo
     const { spent, limits } = tools.family.budgetOf(task);
     // The workflow's timer may fire a moment before the journal has counted the time.
     if (asked.reason === 'max_time') return spent.seconds + 1 >= (limits.seconds ?? Infinity);
-    const idle = 'fault' in list ? undefined : whenIdle(open, list);
+    const idle = isSplitting(task) ? splitEnding(open) : 'fault' in list ? undefined : whenIdle(open, list);
     const holds = idle !== undefined && 'reason' in idle && idle.reason === asked.reason;
     if (holds) task.folder.requestStop(idle);
     return holds;
@@ -58,7 +60,12 @@ function evidenceOf(task: StoredTask): Evidence {
     );
     return { command, before: task.settings.precheck ? before : undefined, after };
   });
-  return { checks, holdout: tip?.heldOut === undefined ? undefined : { passed: tip.heldOut, tries: 1 }, steps: [] };
+  return {
+    checks,
+    holdout: tip?.heldOut === undefined ? undefined : { passed: tip.heldOut, tries: 1 },
+    review: task.state.proof?.review,
+    steps: [],
+  };
 }
 
 /** The whole is as strong as its weakest item. One with no proof of its own has at least passed the backlog's checks. */
@@ -104,7 +111,9 @@ export async function finishBacklog(open: OpenTask, ending: Ending): Promise<voi
     id,
     ...ending,
     message:
-      [ending.message, ending.stoppedBy !== 'cancelled' && tallyOf(rows)].filter(Boolean).join('\n') || undefined,
+      [ending.message, ending.stoppedBy !== 'cancelled' && rows.length > 0 && tallyOf(rows)]
+        .filter(Boolean)
+        .join('\n') || undefined,
     answer: '',
     iterations: rows.reduce((sum, { turns = 0 }) => sum + turns, 0),
     checks: checks.flatMap((command) => outcomeAtTip(task, command) ?? []).map(asResult),

@@ -8,6 +8,7 @@ import type { ItemEvent } from '../../protocol/items.js';
 import { clip } from '../../text/strings.js';
 import { isDone } from '../../verdict/judge.js';
 import type { Crew, Seen } from './crew.js';
+import { listIn } from './list.js';
 
 const ANSWER_CHARS = 600;
 const MESSAGE_CHARS = 2000;
@@ -57,6 +58,16 @@ export function newsOf(row: ItemRecord, seen: Seen, isStopping: boolean): News |
   return { ...facts, event: reason === 'blocked' ? 'blocked' : 'failed', reason, message };
 }
 
+/** A check that the model wrote, and that passed before any work, proves nothing. */
+function hasOnlyModelChecks({ settings, folder }: StoredTask, id: string): boolean {
+  const list = listIn(folder);
+  const item = 'items' in list ? list.items.find((each) => each.id === id) : undefined;
+  return (
+    !!item?.modelChecks.length &&
+    [...settings.checks, ...item.checks].every((check) => item.modelChecks.includes(check))
+  );
+}
+
 export async function journalItems(task: StoredTask, crew: Crew, isStopping = false): Promise<void> {
   const items = itemsIn(task);
   for (const { id, state, isOpen, usage } of [...items.all.values()]) {
@@ -67,6 +78,7 @@ export async function journalItems(task: StoredTask, crew: Crew, isStopping = fa
     // The person has followed up an item that had ended.
     if (!isOpen) await journalNews(task, rowNow(), { event: 'started', task: own, usage });
     const news = newsOf(rowNow(), crew.look(own), isStopping);
-    if (news) await journalNews(task, rowNow(), news);
+    const provesNothing = news?.proof === 'checked' && hasOnlyModelChecks(task, id);
+    if (news) await journalNews(task, rowNow(), provesNothing ? { ...news, proof: undefined } : news);
   }
 }

@@ -2,20 +2,24 @@
 import type { Backlog, NewItem } from '../../config/backlog/items.js';
 import { itemsIn } from '../../journal/backlog.js';
 import { type ItemRecord, idOfMessage } from '../../journal/items.js';
-import { endingOf, hold, loadSettings, mustHalt, readInbox, WAIT_FOR_PERSON } from '../../journal/steering.js';
+import { endingOf, hold, loadSettings, mustHalt, readInbox } from '../../journal/steering.js';
 import type { StoredTask } from '../../journal/task.js';
-import { backstopMs, type Done, ended, type Halt, waiting } from '../../protocol/halt.js';
+import { backstopMs, type Done, ended, waiting } from '../../protocol/halt.js';
 import type { ItemOrigin } from '../../protocol/items.js';
 import type { Ending } from '../../protocol/task.js';
 import type { NextUp } from '../../protocol/workflow.js';
 import { outOfFunds } from '../../task/limits.js';
 import { clip } from '../../text/strings.js';
 import type { OpenTask } from '../open-task.js';
+import { waitWith } from './held.js';
 import { addItem, bindingChecks, idFor, syncList } from './list.js';
 import { localCrew } from './local-crew.js';
 import { journalItems } from './news.js';
+import { isSplitting } from './own-task.js';
 import { type Schedule, scheduleOf } from './schedule.js';
+import { settleSplit, split } from './split.js';
 import { awaitsHeldOut, failingAtTip, personsTip, uncheckedAtTip } from './tip.js';
+import { objectionToWhole, reviewWhole, settleReview } from './whole.js';
 
 /** At most this many items are added to make the checks, or the held-out checks, pass at the end. */
 const MOST_ADDED = 2;
@@ -34,6 +38,11 @@ export async function takeStock(open: OpenTask): ReturnType<typeof syncList> {
   await loadSettings(task);
   await readInbox(task);
   if (task.state.seq !== seq) await journalItems(task, crew);
+  const list = await syncList(task);
+  if (!task.settings.split) return list;
+  await settleSplit(open);
+  if ('fault' in list) return list;
+  await settleReview(open);
   return syncList(task);
 }
 
@@ -70,7 +79,10 @@ function afterTheLast(task: StoredTask, list: Backlog): NewItem | Ending {
 }
 
 /** Gives the ending of a backlog that can do no more, or what it still has to do. */
-export function whenIdle(open: OpenTask, list: Backlog): Ending | { held: ItemRecord } | { add: NewItem } | undefined {
+export function whenIdle(
+  open: OpenTask,
+  list: Backlog,
+): Ending | { held: ItemRecord } | { add: NewItem } | { reviews: true } | undefined {
   const { task, tools } = open;
   const { isBusy, stoppedAll } = scheduleNow(open);
   const { all, landed } = itemsIn(task);
@@ -78,7 +90,9 @@ export function whenIdle(open: OpenTask, list: Backlog): Ending | { held: ItemRe
   if (landed.length === all.size) {
     if (uncheckedAtTip(task, list).length > 0 || awaitsHeldOut(task)) return undefined;
     const last = afterTheLast(task, list);
-    return 'goal' in last ? { add: last } : last;
+    if ('goal' in last) return { add: last };
+    const objection = last.stoppedBy === 'success' ? objectionToWhole(open) : undefined;
+    return objection === 'due' ? { reviews: true } : (objection ?? last);
   }
   const { reason = 'items_left', message } = stoppedAll ?? {};
   const stoppedBy = reason.startsWith('max_') ? 'guardrail' : 'error';
@@ -87,19 +101,17 @@ export function whenIdle(open: OpenTask, list: Backlog): Ending | { held: ItemRe
   return stop ?? (held ? { held } : ITEMS_LEFT);
 }
 
-/** The item has told the person itself, so they are not told again. */
-async function waitWith(
-  task: StoredTask,
-  { task: id, reason = 'question', message, approval }: ItemRecord,
-): Promise<Halt> {
-  const why = { reason, message: `${id}: ${message}`, approval };
-  if (task.state.hold?.message !== why.message) await task.record({ type: 'hold', ...why });
-  return WAIT_FOR_PERSON;
-}
-
 async function isTipKnown(task: StoredTask, list: Backlog): Promise<boolean> {
   const isChecked = task.state.tip !== undefined && uncheckedAtTip(task, list).length === 0;
   return isChecked && !awaitsHeldOut(task) && !(await personsTip(task));
+}
+
+/** The checks are run first, so that the person hears of a broken one at once, and the splitter knows what fails. */
+async function whileSplitting(open: OpenTask, isLanding: boolean): Promise<Done<NextUp>> {
+  const { task } = open;
+  if (isLanding) return waiting({ why: 'the checks', ms: backstopMs(task.state.at) });
+  const isChecked = task.state.tip !== undefined && uncheckedAtTip(task, { items: [] }).length === 0;
+  return isChecked ? split(open) : { value: { start: [], branch: {} } };
 }
 
 async function decide(open: OpenTask, isLanding: boolean): Promise<Done<NextUp>> {
@@ -107,6 +119,7 @@ async function decide(open: OpenTask, isLanding: boolean): Promise<Done<NextUp>>
   const list = await task.folder.exclusively(() => takeStock(open));
   const halt = endingOf(task) ?? (task.folder.pausedAt() && (await mustHalt(task)));
   if (halt) return halt;
+  if (isSplitting(task)) return whileSplitting(open, isLanding);
   if ('fault' in list) {
     await hold(task, { reason: 'bad_backlog', message: `${list.fault}\nThe backlog goes on once that is mended.` });
     return waiting({ why: 'the list', ms: Math.max(RETRY_MS, backstopMs(task.state.at)) });
@@ -120,6 +133,7 @@ async function decide(open: OpenTask, isLanding: boolean): Promise<Done<NextUp>>
     (isLanding ? uncheckedAtTip(task, list).length > 0 || !task.state.tip : !(await isTipKnown(task, list)));
   const idle = isLanding || mustCheck ? undefined : whenIdle(open, list);
   if (idle && 'held' in idle) return waitWith(task, idle.held);
+  if (idle && 'reviews' in idle) return reviewWhole(open);
   if (task.state.hold) await task.record({ type: 'resumed' });
   if (idle && 'add' in idle) {
     await task.folder.exclusively(() => addItem(task, idle.add));

@@ -26,6 +26,7 @@ import { projectOf } from '../delivery.js';
 import type { OpenTask } from '../open-task.js';
 import { dependenciesAfter } from './dependencies.js';
 import { bindingChecks, listIn } from './list.js';
+import { isSplitting } from './own-task.js';
 
 /** Checking the tip and landing both use the backlog's checkout, so they share this effect's key. */
 export const AT_THE_BRANCH = 'branch';
@@ -189,13 +190,14 @@ async function runHeldOut({ task, tools, effects }: OpenTask): Promise<Halt | un
 
 export function awaitsHeldOut(task: StoredTask): boolean {
   const { all, landed, tip } = itemsIn(task);
-  return task.settings.holdout !== undefined && landed.length === all.size && tip?.heldOut === undefined;
+  const haveAllLanded = landed.length === all.size && !isSplitting(task);
+  return task.settings.holdout !== undefined && haveAllLanded && tip?.heldOut === undefined;
 }
 
 export function checkBranch(open: OpenTask): Promise<Done<string>> {
   const { task, effects } = open;
   return effects.once(AT_THE_BRANCH, async () => {
-    const list = listIn(task.folder);
+    const list = isSplitting(task) ? { items: [] } : listIn(task.folder);
     if ('fault' in list) return { value: '' };
     const halt = endingOf(task) ?? (await learnTip(open, list)) ?? (awaitsHeldOut(task) && (await runHeldOut(open)));
     return halt || { value: task.state.tip ?? '' };

@@ -116,8 +116,19 @@ function fileList(files: ChangedFile[], failure: string | undefined): Section {
   return { title: 'Changed files', text: text.filter(Boolean).join('\n') };
 }
 
+/** A backlog has worked out what its reviewer should know. */
+function factsOfWhole(task: StoredTask, files: ChangedFile[]): Section[] {
+  return [
+    { title: 'Goal', text: task.settings.goal },
+    { title: 'What the person wrote since', text: messagesOf(task).join('\n\n') },
+    { title: 'How the work was done', text: task.settings.brief ?? '' },
+    fileList(files, undefined),
+  ].filter(({ text }) => text);
+}
+
 export function factsOf({ task, snapshots }: Toolkit, files: ChangedFile[]): Section[] {
   const { settings, state } = task;
+  if (settings.role === 'review') return factsOfWhole(task, files);
   const { steps } = evidenceOf(task, state.turn);
   const sections = [
     { title: 'Goal', text: settings.goal },

@@ -63,7 +63,7 @@ async function checkoutFor(
   if (kept?.of === of && kept.settings === settings) return { copy: kept.copy, isNew: false };
   // A checkout is listed through the store of snapshots, which a task that has changed nothing does not have yet.
   snapshots.shared.objects.repair();
-  const copy = copyOf(reviewersSettings(task), folder.path, signal);
+  const copy = copyOf(reviewersSettings(task), folder.path, signal, { tree: settings.reviewed });
   await copy.make([]).catch((error) => {
     // A full disk is waited out. After any other failure, the reviewer can still read.
     if (!(error instanceof DoggedError) || isDiskFull(error) || signal.aborted) throw error;

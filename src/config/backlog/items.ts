@@ -1,4 +1,5 @@
 /** Turns the entries of a list, in whichever format, into items that have safe ids and a possible order. */
+import { join } from 'node:path';
 import { UsageError } from '../../protocol/errors.js';
 import { counted, oneLine, someOf } from '../../text/strings.js';
 import { MAX_TEXT } from '../values.js';
@@ -7,6 +8,8 @@ export const MAX_ITEMS = 1000;
 export const MAX_ITEM_ID = 40;
 /** This bounds the goals together, since each holds a copy of the text of its section. */
 const MAX_ALL_GOALS = 4_000_000;
+
+export const backlogPath = (folder: string): string => join(folder, 'backlog.yaml');
 
 export interface Item {
   /** It has no dot, so `ID.ITEM` is never a sub-task of another item. It starts with a letter or a digit. */

@@ -1,18 +1,15 @@
 /** Keeps a backlog's list in its task's folder, as a file that the person may edit while the task runs. */
-import { join } from 'node:path';
 import { replaceFile } from '../../os/files.js';
 import { fingerprint } from '../../os/hash.js';
 import { UsageError } from '../../protocol/errors.js';
 import { readTextStart, whole } from '../text-file.js';
-import { type Backlog, type Entry, type Item, itemsOf, type NewItem, nextNumber } from './items.js';
+import { type Backlog, backlogPath, type Entry, type Item, itemsOf, type NewItem, nextNumber } from './items.js';
 import { asYaml, fieldsOf, readYamlList, withItemsAdded } from './yaml-list.js';
 
 /** It can be larger than the person's file, since each item holds the text of its section. */
 const MAX_BYTES = 16 * 1024 * 1024;
 
 const HEADER = '# You may edit, add or remove items that have not started. Leave the ids as they are.\n';
-
-export const backlogPath = (folder: string): string => join(folder, 'backlog.yaml');
 
 function checkSize(text: string, path: string): string {
   return whole({ text, size: Buffer.byteLength(text) }, path, MAX_BYTES);
@@ -21,6 +18,8 @@ function checkSize(text: string, path: string): string {
 export function backlogText({ goal, items }: Backlog): string {
   return checkSize(HEADER + asYaml({ version: 1, goal, items: items.map(fieldsOf) }), 'The list of items');
 }
+
+export const itemsText = (items: Item[]): string => asYaml(items.map(fieldsOf)).trimEnd();
 
 export function writeBacklog(folder: string, backlog: Backlog): void {
   replaceFile(backlogPath(folder), backlogText(backlog));
@@ -32,7 +31,7 @@ function idFromGoal(goal: string): string {
   return [...words.slice(0, 2), fingerprint(goal).toString(36).slice(-4)].join('-');
 }
 
-function parseStored(text: string, path: string): { goal?: string; entries: (Entry & { id: string })[] } {
+export function parseStored(text: string, path: string): { goal?: string; entries: (Entry & { id: string })[] } {
   const { goal, entries } = readYamlList(text, path);
   return { goal, entries: entries.map((entry) => ({ ...entry, id: entry.id ?? idFromGoal(entry.goal) })) };
 }
