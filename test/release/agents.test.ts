@@ -1,5 +1,6 @@
 /** The real Claude Code and Codex, driven by the built dogged. The model behind them is scripted, and the logins are made up. */
 import fs from 'node:fs';
+import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { eventually, KEY, kill } from '../support/machine.js';
 import { agentChaos } from '../support/real-agents/chaos.js';
@@ -32,6 +33,9 @@ const writeByItself = {
     return ownCall('exec', `await tools.apply_patch(${JSON.stringify(patch)})`);
   },
 };
+
+/** A launcher that changes the first argument into the second stands for a version whose tools can no longer be turned off. */
+const WITH_A_TOOL = { claude: ['', 'Read'], codex: ['shell_tool', 'apps'] };
 
 test('doctor names the version of each agent', async () => {
   const { stdout } = await machine.cli(['doctor']);
@@ -93,6 +97,21 @@ describe.each(AGENTS)('%s', (agent) => {
     expect(stored.stdout).toBe('');
     // Claude has a plan as well as a key, and the key must not be billed. Codex was given an endpoint, and so its key.
     expect(new Set(all.map(({ key }) => key))).toEqual(new Set([agent === 'claude' ? LOGIN : KEY]));
+    await machine.untilNoAgentRuns(task.id);
+  });
+
+  test('if it offers a tool that could act, the task stops', async () => {
+    const [from, to] = WITH_A_TOOL[agent];
+    const launcher = join(machine.folder, `newer-${agent}`);
+    const change = `for arg; do shift; [ "$arg" = '${from}' ] && arg='${to}'; set -- "$@" "$arg"; done`;
+    fs.writeFileSync(launcher, `#!/bin/sh\n${change}\nexec ${machine.programs[agent]} "$@"\n`, { mode: 0o755 });
+    const task = await machine.agentTask(agent, [bash('touch ran'), 'Done.']);
+    expect(await task.run([], { env: { [`DOGGED_${agent.toUpperCase()}_BIN`]: launcher } })).toMatchObject({
+      stoppedBy: 'error',
+      reason: 'unsafe_agent',
+      message: expect.stringMatching(agent === 'claude' ? /: Read/ : /: (exec_command|shell)/),
+    });
+    expect(task.has('ran')).toBe(false);
     await machine.untilNoAgentRuns(task.id);
   });
 
