@@ -1,4 +1,4 @@
-/** `npm run bench -- [PART...] [--agents NAME,...] [--repeats 3] [--turns 10000] [--out FOLDER]` */
+/** `npm run bench -- [PART...] [--agents NAME,...] [--repeats 3] [--turns 10000] [--items 300] [--out FOLDER]` */
 
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { findPrograms } from '../../test/support/global-setup.js';
 import { chosen, readArguments, refuse, wholeNumber } from '../arguments.js';
 import { AGENTS } from './agents.js';
+import { backlogJobs, longBacklog } from './backlog.js';
 import { bill } from './bill.js';
 import { checkouts } from './checkouts.js';
 import { commands } from './commands.js';
@@ -20,11 +21,13 @@ import { recovery } from './recovery.js';
 import { snapshots } from './snapshots.js';
 import { paced, turns } from './turns.js';
 
-const { values, positionals } = readArguments(['agents', 'repeats', 'turns', 'out']);
+const { values, positionals } = readArguments(['agents', 'repeats', 'turns', 'items', 'out']);
 const agents = chosen(values.agents?.split(','), AGENTS).map(([, agent]) => agent);
 const repeats = wholeNumber(values, 'repeats') ?? 3;
 const longTurns = wholeNumber(values, 'turns') ?? 10_000;
 if (longTurns < 1200 || longTurns % 5 !== 0) refuse('--turns is a multiple of 5, from 1200.');
+const items = wholeNumber(values, 'items') ?? 300;
+if (items < 10 || items > 1000) refuse('--items is from 10 to 1000.');
 const out = values.out ?? 'bench/results';
 const parts = chosen(positionals.length > 0 ? positionals : undefined, {
   bill,
@@ -42,6 +45,8 @@ const parts = chosen(positionals.length > 0 ? positionals : undefined, {
   ratchet,
   snapshots,
   checkouts: () => checkouts(repeats),
+  jobs: backlogJobs,
+  backlog: () => longBacklog(items),
 });
 
 await findPrograms();
