@@ -24,6 +24,8 @@ export async function open(opened: OpenTask, run: string): Promise<Done<Opened>>
   // The attempts are in the contest's journal before any of them starts, so that each counts what the others spend.
   if (hasAttempts && !task.state.result) await journalAttempts(opened);
   const { isBacklog } = task.settings;
+  // Any other task gives its warnings with its first prompt.
+  if (isBacklog && !task.state.result) for (const warning of task.settings.warnings) task.warn(warning);
   // Whoever sees that a backlog has begun finds its items.
   if (isBacklog && task.state.owner === undefined) await syncList(task);
   if (task.state.owner === undefined) host.report(task.settings.id);

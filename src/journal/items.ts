@@ -126,8 +126,8 @@ export class Items {
     const isAskedFor = key !== undefined && !this.isPaused;
     this.isPaused = false;
     this.retry(
-      ({ reason = 'cancelled' }) =>
-        isCommonCause(reason) || reason === 'backlog_stopped' || (isAskedFor && !OWN_FAULTS.includes(reason)),
+      ({ reason = 'cancelled', lacksReview = false }) =>
+        isCommonCause(reason) || reason === 'backlog_stopped' || (isAskedFor && (lacksReview || !OWN_FAULTS.includes(reason))),
     );
   }
 

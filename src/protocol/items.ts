@@ -24,6 +24,8 @@ const Facts = z.object({
   approval: Proposal.optional(),
   proof: Grade.optional(),
   flags: z.array(Flag).optional(),
+  /** Its reviewer gave no verdict, as when the funds ran out. */
+  lacksReview: z.boolean().optional(),
   /** A landed item that changed nothing has no commit. */
   commit: z.string().optional(),
   /** This is the start of the model's answer. */

@@ -8,6 +8,7 @@ import { UsageError } from '../protocol/errors.js';
 import { GivenServer, MCP_TIMEOUTS } from '../protocol/mcp.js';
 import type { Door } from './door.js';
 import { contendersOf, openBelow, refuseForSubTask, settingsHoldersOf, stateOf, subTasksOf } from './family.js';
+import { refuseIfLanded } from './items.js';
 import type { OrderOf } from './order.js';
 import type { Delivery, Post } from './post.js';
 import { rewrite } from './rewrite.js';
@@ -32,7 +33,9 @@ function renew<Value>(
   announce: () => Value,
 ): Promise<Value> {
   refuseForSubTask(folder, 'resume', namesGiven(options));
+  if (options.jobs && folder.kind().is !== 'backlog') throw new UsageError('--jobs is for a backlog.');
   return rewrite(folder, {
+    check: () => refuseIfLanded(folder),
     holders: () => settingsHoldersOf(folder),
     change: (before) => door.renewed(withServers(before, mcpServers), options),
     announce,

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { byItem, itemOf, listed, statesIn } from '../support/backlog.js';
-import { eventually, kill } from '../support/machine.js';
+import { eventually, kill, outcome } from '../support/machine.js';
 import { sharedMachine } from '../support/machines.js';
 import { repository, write } from '../support/rounds.js';
 import { bash, call, gate, never, refusal, verdict } from '../support/scripted-model.js';
@@ -361,6 +361,33 @@ describe('a backlog', () => {
     expect(await task.wait()).toMatchObject({ exitCode: 0 });
     expect(subjects(git, task)).toEqual(points.map((_, number) => `Make ${number}`));
     expect(git('branch', '--format=%(refname:short)')).toBe(`dogged/${task.id}\nmain`);
+  });
+
+  test('starts from a schedule in a sub-folder, and its items ask for approval and delegate', slow, async () => {
+    const script = byItem({ a: [write('a', 1)], b: [call('delegate', { goal: 'Help' })] }) as (request) => never;
+    const task = await machine.task(
+      (request) => (request.messages[1].content?.includes('Goal:\nHelp') ? [write('b', 1), 'Helped.'][request.turn] : script(request)),
+      { 'app/old': '' },
+    );
+    const git = repository(task);
+    const flags = [...listed(task, [makes('a'), makes('b')]), '--approve', 'writes', '--private', '-C', 'app'];
+    expect((await task.cli(['schedule', 'add', task.id, '--every', '2s', ...flags])).exitCode).toBe(0);
+    const id = await eventually(() => fs.readdirSync(`${machine.home}/tasks`).find((each) => each.startsWith(task.id)));
+    await task.cli(['schedule', 'rm', task.id]);
+    const wait = async () => outcome(await task.cli(['wait', id, '--json']));
+    const asking = await wait();
+    expect([asking.approval.subject, statesIn(asking)]).toEqual(['a', { a: 'blocked', b: 'waiting' }]);
+    await task.cli(['approve', id]);
+    expect(statesIn(await wait())).toEqual({ a: 'landed', b: 'blocked' });
+    await task.cli(['amend', id, '--approve', 'never']);
+    const result = await wait();
+    expect(result).toMatchObject({ exitCode: 0, changedFiles: ['a', 'b'] });
+    expect(result.usage.outputTokens).toBe([...task.model.requests, ...task.model.reviews].length * 10);
+    expect(git('ls-tree', '-r', '--name-only', `dogged/${id}`)).toBe('app/a\napp/b\napp/old');
+    const { events } = await machine.temporal('workflow', 'show', '-w', id);
+    const payloads = [...JSON.stringify(events).matchAll(/"data":"(.*?)"/g)].map(([, data]) => atob(data));
+    expect(payloads.join()).toMatch(/^(?!.*(Make a|test -e)).*land item a/s);
+    expect((await task.cli(['report', `${id}.a`])).stdout).toContain('Make a');
   });
 
   test('is refused with what cannot go with it, and leaves nothing behind', async () => {

@@ -14,12 +14,11 @@ export type Seen =
   | {
       is: 'held' | 'ended';
       result: TaskResult;
-      facts: Pick<ItemEvent, 'resumption' | 'usage' | 'turns' | 'workedSeconds'>;
+      facts: Pick<ItemEvent, 'resumption' | 'usage' | 'turns' | 'workedSeconds' | 'lacksReview'>;
     };
 
-/** `name` is the same on each try, so that the item reads the message once. With no `text`, the item is only resumed. */
+/** With no `text`, the item is only resumed. */
 export interface Word {
-  name: string;
   text?: string;
   isReturn?: boolean;
 }

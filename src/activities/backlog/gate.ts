@@ -4,6 +4,8 @@ import { filesMatching } from '../../config/protected.js';
 import type { TaskSettings } from '../../config/task-settings.js';
 import { IS_CACHE } from '../../ecosystems/index.js';
 import { itemsIn } from '../../journal/backlog.js';
+import { isDiskFull } from '../../os/files.js';
+import { messageOf } from '../../protocol/errors.js';
 import { type Halt, isHalt } from '../../protocol/halt.js';
 import type { CheckOutcome, Tip } from '../../protocol/items.js';
 import type { TaskResult } from '../../protocol/task.js';
@@ -88,7 +90,11 @@ export async function gate(
   const { task } = open;
   const { settings } = task;
   const own = branchOfBacklog(task);
-  const merged = await squashOnto(own, tip.commit, work);
+  // Work that git cannot merge at all must hold up only its own item.
+  const merged = await squashOnto(own, tip.commit, work).catch((error) =>
+    isDiskFull(error) ? Promise.reject(error) : { message: 'It cannot be merged.', detail: messageOf(error) },
+  );
+  if ('message' in merged) return merged;
   if ('conflicts' in merged) return markersIn(merged.conflicts, 'It conflicts with what has landed, in');
   const { tree } = merged;
   const [names, marked, dependencies, provedTree] = await Promise.all([

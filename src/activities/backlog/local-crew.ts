@@ -82,6 +82,7 @@ export function localCrew(open: OpenTask): Crew {
         resumption: state.resumption,
         usage: family.spentBy(id).usage,
         turns: state.turn,
+        lacksReview: result.evidence?.review?.verdict === 'none',
         workedSeconds: Math.round(workedMs(state, state.at) / 1000),
       };
       return { is: state.result ? 'ended' : 'held', result, facts };
@@ -90,10 +91,10 @@ export function localCrew(open: OpenTask): Crew {
     // An item's ending has put its commit there already.
     fetch: async ({ commit }) => commit?.id,
 
-    send(id, { name, text, isReturn }) {
+    send(id, { text, isReturn }) {
       const folder = store.folder(id);
       folder.markOpen();
-      folder.inbox.post(text ? { type: 'message', text, isReturn } : { type: 'resume' }, name);
+      folder.inbox.post(text ? { type: 'message', text, isReturn } : { type: 'resume' });
       folder.ring();
     },
 

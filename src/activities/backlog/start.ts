@@ -44,7 +44,7 @@ function workOf(task: StoredTask, list: Backlog, item: Item, { origin }: ItemRec
  * Tells an item what it has missed since `heard`, and journals that it is at work.
  * The lock sees to it that each message of the person's is either in this word, or finds the item among the open ones.
  */
-function setToWork(task: StoredTask, crew: Crew, id: string, heard: number): Promise<void> {
+function setToWork(task: StoredTask, crew: Crew, id: string, heard: number, isNew: boolean): Promise<void> {
   return task.folder.exclusively(async () => {
     await readInbox(task);
     const { all, messages } = itemsIn(task);
@@ -57,9 +57,10 @@ function setToWork(task: StoredTask, crew: Crew, id: string, heard: number): Pro
     // After a crash, the item may have had this word already. Proved work that has missed nothing only has to land.
     const hasStopped = seen.is === 'ended' && seen.facts.resumption === row.resumption;
     if (hasStopped ? text || !isDone(seen.result) : text && seen.is === 'unstarted')
-      crew.send(own, { name: `${Date.now()}-backlog`, text, isReturn: missed.length === 0 });
+      crew.send(own, { text, isReturn: missed.length === 0 });
     failpoint('item-sent');
-    await journalNews(task, row, { event: 'started', task: own, usage: row.usage });
+    // What a removed task had used stays in the backlog's own count.
+    await journalNews(task, row, { event: 'started', task: own, usage: isNew ? undefined : row.usage });
   });
 }
 
@@ -84,7 +85,7 @@ export function startItem(open: OpenTask, id: string): Promise<Done<Child | null
       await journalNews(task, row, { event: 'failed', reason: 'not_accepted', message: error.message });
       return { value: null };
     }
-    await setToWork(task, crew, id, isNew ? seq : row.seq);
+    await setToWork(task, crew, id, isNew ? seq : row.seq, isNew);
     return { value: isNew ? { id: work.id, summary: summaryOf({ ...task.settings, goal: item.goal }) } : null };
   });
 }

@@ -1,10 +1,12 @@
 /** Merges between a branch and the work that was begun on it. Git runs in a checkout of ours, in its sandbox. */
-import { existsSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { removeFile } from '../../os/files.js';
 import { until } from '../../os/process.js';
-import { textOf } from '../place.js';
+import { pathOf, textOf } from '../place.js';
 import { isCheckedOut, type OnBranch } from './branch.js';
+import { isAmong } from './commit.js';
+import { recordOf } from './record.js';
 import { type Git, namesOf, orNothing } from './git.js';
 
 /** No setting of the person's may make a merge ask, sign, stash or reuse an old resolution. */
@@ -46,11 +48,14 @@ async function merge(git: Git, flags: string[], commit: string): Promise<string[
   }
 }
 
-/** Makes the checkout hold a commit, and nothing else but ignored files. It is only for one in which no model works. */
+/** Makes the checkout hold a commit, and beside it only ignored files and those that came with it. It is only for one in which no model works. */
 export async function resetTo(own: OnBranch, commit: string): Promise<void> {
   await unlock(own);
   await own.ours(['reset', '--hard', '--quiet', '--no-recurse-submodules', commit]);
-  await own.ours(['clean', '-fdq']);
+  const brought = new Set(recordOf(own.checkout).brought);
+  const strays = namesOf(await own.ours(['ls-files', '-z', '--others', '--exclude-standard']));
+  for (const name of strays.filter((each) => !isAmong(brought, each)))
+    rmSync(pathOf({ workspace: own.checkout.path }, name), { recursive: true, force: true });
 }
 
 /** Merges `work` onto `tip`, and leaves the result in the checkout's files. */
