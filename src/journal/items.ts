@@ -127,7 +127,9 @@ export class Items {
     this.isPaused = false;
     this.retry(
       ({ reason = 'cancelled', lacksReview = false }) =>
-        isCommonCause(reason) || reason === 'backlog_stopped' || (isAskedFor && (lacksReview || !OWN_FAULTS.includes(reason))),
+        isCommonCause(reason) ||
+        reason === 'backlog_stopped' ||
+        (isAskedFor && (lacksReview || !OWN_FAULTS.includes(reason))),
     );
   }
 

@@ -302,6 +302,7 @@ describe('a backlog', () => {
     const task = await machine.task(byItem({ a: [write('a', '<<<<<<< HEAD\n')], b: [() => never] }));
     repository(task);
     await task.start(listed(task, [makes('a'), makes('b')]));
+    for (const count of [1, 2, 3]) await eventually(() => eventsOf(task, 'returned').length >= count);
     await eventually(() => requestsOf(task, 'b').length > 0);
     expect((await task.status()).items[0]).toMatchObject({ state: 'failed', reason: 'not_landed', returns: 3 });
     await task.do('amend', '--max-time', '1s');
@@ -366,7 +367,10 @@ describe('a backlog', () => {
   test('starts from a schedule in a sub-folder, and its items ask for approval and delegate', slow, async () => {
     const script = byItem({ a: [write('a', 1)], b: [call('delegate', { goal: 'Help' })] }) as (request) => never;
     const task = await machine.task(
-      (request) => (request.messages[1].content?.includes('Goal:\nHelp') ? [write('b', 1), 'Helped.'][request.turn] : script(request)),
+      (request) =>
+        request.messages[1].content?.includes('Goal:\nHelp')
+          ? [write('b', 1), 'Helped.'][request.turn]
+          : script(request),
       { 'app/old': '' },
     );
     const git = repository(task);
@@ -395,7 +399,7 @@ describe('a backlog', () => {
     const list = listed(task, [makes('a')]);
     const refusals = await Promise.all(
       [list, [...list, '--attempts', '2'], [...list, '--pool', 'p', '--repo', '/r'], ['--jobs', '2']].map((flags) =>
-        task.spawn(flags),
+        task.spawn(flags, { env: { TEMPORAL_ADDRESS: '127.0.0.1:1' } }),
       ),
     );
     expect(refusals.map(({ exitCode, stderr }) => `${exitCode} ${stderr}`)).toEqual(

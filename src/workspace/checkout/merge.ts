@@ -6,8 +6,8 @@ import { until } from '../../os/process.js';
 import { pathOf, textOf } from '../place.js';
 import { isCheckedOut, type OnBranch } from './branch.js';
 import { isAmong } from './commit.js';
-import { recordOf } from './record.js';
 import { type Git, namesOf, orNothing } from './git.js';
+import { recordOf } from './record.js';
 
 /** No setting of the person's may make a merge ask, sign, stash or reuse an old resolution. */
 const MERGE = ['-c', 'rerere.enabled=false', 'merge', '--quiet', '--no-verify-signatures', '--no-autostash'];
