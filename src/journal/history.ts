@@ -4,6 +4,7 @@
  */
 import type { ActionStatus, EntryOf, ToolType } from '../protocol/journal.js';
 import { labelOf, oneLine } from '../text/strings.js';
+import { readItems } from './backlog.js';
 import { linesBackwards } from './read.js';
 import type { TaskStore } from './store.js';
 
@@ -39,6 +40,7 @@ function parsed(text: string | undefined): unknown {
  * Each is a list of its own record and then its descendants' records in order.
  */
 export function historyOf(store: TaskStore, id: string, limit: number): ActionRecord[][] {
+  if (store.folder(id).kind().is === 'backlog') return historyOfItems(store, id, limit);
   const groups: ActionRecord[][] = [];
   const results = new Map<string, EntryOf<'action'>>();
   const subTasks = new Map<string, string>();
@@ -91,6 +93,17 @@ export function historyOf(store: TaskStore, id: string, limit: number): ActionRe
     }
   }
   return groups.slice(0, limit);
+}
+
+/** A backlog's actions are its items'. The newest are in those that are open, or were the last to stop. */
+function historyOfItems(store: TaskStore, id: string, limit: number): ActionRecord[][] {
+  const started = [...readItems(store.folder(id)).all.values()].filter(({ turns, isOpen }) => turns || isOpen);
+  const latest = started.sort((a, b) => b.seq - a.seq).filter(({ isOpen }, index) => isOpen || index < limit);
+  const folders = store.folder(id).others(latest.flatMap(({ task }) => task ?? []));
+  return newestCalls(
+    folders.flatMap((item) => historyOf(store, item.id, limit)),
+    limit,
+  );
 }
 
 export const beganAt = (call: ActionRecord[] | undefined): string => call?.[0]?.startedAt ?? '';

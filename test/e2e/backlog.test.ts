@@ -15,61 +15,70 @@ const subjects = (git, task) => git('log', '--reverse', '--format=%s', `main..do
 const eventsOf = (task, event: string) => task.entries('item').filter((entry) => entry.event === event);
 
 describe('a backlog', () => {
-  test('lands a commit for each item, in order, each from the work and the notes of those before it', async () => {
-    const task = await machine.task(
-      byItem({ 1: [write('a', 1), 'The parser lives in a.'], 2: [bash('cp a b')], 3: ['Nothing to do.'] }),
-      { 'tickets.md': '# Tidy\n\nUse tabs.\n\n- [ ] Make a\n- [ ] Copy a\n- [ ] Look\n' },
-    );
-    const git = repository(task);
-    task.write('mine', 'uncommitted');
-    const { stdout, exitCode } = await task.cli([
-      'run',
-      '--backlog',
-      'tickets.md',
-      '--id',
-      task.id,
-      '--check',
-      'true',
-      '--json',
-    ]);
-    const result = JSON.parse(stdout.split('\n').at(-1) as string);
-    expect([exitCode, result]).toMatchObject([
-      0,
-      {
-        stoppedBy: 'success',
-        items: ['1', '2', '3'].map((id) => ({ id, state: 'landed' })),
-        proof: 'reviewed',
-        changedFiles: ['a', 'b'],
-        commit: { branch: `dogged/${task.id}` },
-        iterations: 5,
-      },
-    ]);
-    expect(subjects(git, task)).toEqual(['Make a', 'Copy a']);
-    expect(git('log', '-1', '--format=%B', `dogged/${task.id}`)).toContain(`Dogged-Task: ${task.id}.2`);
-    expect([git('status', '--porcelain'), git('branch', '--format=%(refname:short)')]).toEqual([
-      '?? mine',
-      `dogged/${task.id}\nmain`,
-    ]);
-    expect(openingOf(task, '2')).toMatch(/Use tabs.*The parser lives in a\. It changed a\..*Goal:\nCopy a/s);
-    expect(task.model.reviews[0].raw).toContain('Use tabs');
-    const spent = [...task.model.requests, ...task.model.reviews].length;
-    expect(result.usage.outputTokens).toBe(spent * 10);
+  test(
+    'lands a commit for each item, in order, each from the work and the notes of those before it',
+    slow,
+    async () => {
+      const task = await machine.task(
+        byItem({
+          1: [write('a', 1), 'The parser lives in a.'],
+          2: [bash('cp a b; touch run.log')],
+          3: ['Nothing to do.'],
+        }),
+        { '.gitignore': '*.log\n', 'tickets.md': '# Tidy\n\nUse tabs.\n\n- [ ] Make a\n- [ ] Copy a\n- [ ] Look\n' },
+      );
+      const git = repository(task);
+      task.write('mine', 'uncommitted');
+      const { stdout, exitCode } = await task.cli([
+        'run',
+        '--backlog',
+        'tickets.md',
+        '--id',
+        task.id,
+        '--check',
+        'true',
+        '--json',
+      ]);
+      const result = JSON.parse(stdout.split('\n').at(-1) as string);
+      expect([exitCode, result]).toMatchObject([
+        0,
+        {
+          stoppedBy: 'success',
+          items: ['1', '2', '3'].map((id) => ({ id, state: 'landed' })),
+          proof: 'reviewed',
+          changedFiles: ['a', 'b'],
+          commit: { branch: `dogged/${task.id}` },
+          iterations: 5,
+        },
+      ]);
+      expect(subjects(git, task)).toEqual(['Make a', 'Copy a']);
+      expect(git('log', '-1', '--format=%B', `dogged/${task.id}`)).toContain(`Dogged-Task: ${task.id}.2`);
+      expect([git('status', '--porcelain'), git('branch', '--format=%(refname:short)')]).toEqual([
+        '?? mine',
+        `dogged/${task.id}\nmain`,
+      ]);
+      expect(openingOf(task, '2')).toMatch(/Use tabs.*The parser lives in a\. It changed a\..*Goal:\nCopy a/s);
+      expect(task.model.reviews[0].raw).toContain('Use tabs');
+      const spent = [...task.model.requests, ...task.model.reviews].length;
+      expect(result.usage.outputTokens).toBe(spent * 10);
 
-    const [whole, ofItem, said, child] = await Promise.all([
-      task.do('diff', '--stat'),
-      task.cli(['diff', `${task.id}.2`, '--stat']),
-      task.cli(['say', `${task.id}.1`, 'More']),
-      machine.temporal('workflow', 'describe', '-w', `${task.id}.1`),
-    ]);
-    expect([whole.stdout, ofItem.stdout]).toEqual([
-      expect.stringMatching(/^ a .*\n b /),
-      expect.stringMatching(/^ b .*\n 1 file/),
-    ]);
-    expect([said.exitCode, said.stderr]).toEqual([2, expect.stringContaining(`dogged amend ${task.id} --add`)]);
-    expect(child.workflowExecutionInfo.parentExecution.workflowId).toBe(task.id);
-    await task.do('rm');
-    expect(fs.readdirSync(`${machine.home}/tasks`).filter((id) => id.startsWith(task.id))).toEqual([]);
-  });
+      const [whole, ofItem, said, child] = await Promise.all([
+        task.do('diff', '--stat'),
+        task.cli(['diff', `${task.id}.2`, '--stat']),
+        task.cli(['say', `${task.id}.1`, 'More']),
+        machine.temporal('workflow', 'describe', '-w', `${task.id}.1`),
+      ]);
+      expect([whole.stdout, ofItem.stdout]).toEqual([
+        expect.stringMatching(/^ a .*\n b /),
+        expect.stringMatching(/^ b .*\n 1 file/),
+      ]);
+      expect([said.exitCode, said.stderr]).toEqual([2, expect.stringContaining(`dogged amend ${task.id} --add`)]);
+      expect(child.workflowExecutionInfo.parentExecution.workflowId).toBe(task.id);
+      expect((await machine.json('history', task.id)).map(({ name }) => name)).toEqual(['bash', 'write']);
+      await task.do('rm');
+      expect(fs.readdirSync(`${machine.home}/tasks`).filter((id) => id.startsWith(task.id))).toEqual([]);
+    },
+  );
 
   test(
     'sends back an item that conflicts, leaves a marker or breaks another, and measures only its own change',

@@ -106,7 +106,7 @@ export function localCrew(open: OpenTask): Crew {
       const { checkout } = settings?.policy ?? {};
       if (!folder || !settings?.worktree || !checkout || !fs.existsSync(checkout.path)) return;
       const { published } = recordOf(checkout);
-      const removal = { force: false, user: undefined };
+      const removal = { force: false, user: undefined, deliveredAt: family.stateOf(id).at };
       const kept = await removeCheckout(settings, placeOf(settings, folder.path), removal, storedSecretsOf(folder));
       if (fs.existsSync(checkout.path)) return task.warn(`${id} has landed. ${kept}`);
       await dropBranch(personsGit(settings.worktree.repository, settings.env), settings.worktree.branch, published);

@@ -28,6 +28,9 @@ export async function diff(folder: TaskFolder, options: DiffOptions): Promise<Di
 }
 
 export async function undo(folder: TaskFolder, options: UndoOptions): Promise<Change[] | undefined> {
+  const { itemOf, workspace } = folder.settings();
+  if (itemOf && !existsSync(workspace))
+    throw new UsageError(`${folder.id} has landed. To take it back, revert its commit on dogged/${itemOf}.`);
   const { tracker } = await openLog(folder, false);
   return undoIn(tracker, options, (note) => folder.noteUndo(note));
 }

@@ -41,7 +41,12 @@ async function hasChangedSince(
 }
 
 /** The files that are in no commit, and are neither the person's as they were brought nor something that a tool can make again. */
-async function unsavedFiles(git: Git, { path }: Worktree, task: OnBranch | undefined): Promise<string[]> {
+async function unsavedFiles(
+  git: Git,
+  { path }: Worktree,
+  task: OnBranch | undefined,
+  since?: number,
+): Promise<string[]> {
   const { madeAt = 0, brought = [], repositories = [''] } = task ? recordOf(task.checkout) : {};
   const broughtNames = new Set(brought);
   const args = [
@@ -63,9 +68,11 @@ async function unsavedFiles(git: Git, { path }: Worktree, task: OnBranch | undef
       const isIgnored = line.startsWith('!!');
       if (name.includes(`${TASKS_IN_WORKSPACE}/`)) continue;
       if (isIgnored && [...foldersAbove(name), name].some(isRemakeable)) continue;
-      const mayBeAsBrought = isIgnored || isAmong(broughtNames, name);
-      if (!mayBeAsBrought || (await hasChangedSince(madeAt, path, name, pace))) unsaved.push(textOf(name));
+      const mayBeOld = since !== undefined || isIgnored || isAmong(broughtNames, name);
+      if (!mayBeOld || (await hasChangedSince(since ?? madeAt, path, name, pace))) unsaved.push(textOf(name));
     }
+  // Only the task's commands write to a layer.
+  if (since) return unsaved;
   const layered = task?.checkout.layered.filter(({ name }) => !isRemakeable(`${name}/`)) ?? [];
   const written = layered.filter(
     ({ name }) => task && unlessMissing(() => fs.readdirSync(join(layersOf(task.checkout), name)).length),
@@ -133,13 +140,15 @@ export interface Removal {
   force: boolean;
   /** Who is using it, if anybody is. It is then kept whatever else is said. */
   user: string | undefined;
+  /** The task's work was delivered at this time, so only a file that has changed since is worth keeping. */
+  deliveredAt?: number;
 }
 
 /** Gives a sentence on what is kept. A commit that is given a branch loses its `secrets`. */
 export async function removeCheckout(
   settings: TaskSettings,
   place: Place,
-  { force, user }: Removal,
+  { force, user, deliveredAt }: Removal,
   secrets: Secrets,
 ): Promise<string | undefined> {
   const { worktree, policy, workspace } = settings;
@@ -160,7 +169,7 @@ export async function removeCheckout(
       for (const name of await rescueCommits(git, theirs, worktree, task, secrets))
         kept.push(`the branch ${name}, for commits that no branch had`);
       const unsaved = [
-        ...(await unsavedFiles(git, worktree, task)),
+        ...(await unsavedFiles(git, worktree, task, deliveredAt)),
         ...(await unsavedSubmodules(git, worktree, place.env)),
       ];
       if (unsaved.length > 0 && !force) why = `which has the only copy of ${someOf([...new Set(unsaved)], 5)}`;
