@@ -36,7 +36,9 @@ export async function commitOwn(
     const branch = made?.branch ?? wanted;
     if (branch !== wanted)
       task.warn(`You have moved or checked out the branch ${wanted}, so the new work is on ${branch}.`);
-    return made?.id ? { id: made.id, branch, command: `git merge ${shellWord(branch)}` } : undefined;
+    // An item's work is merged by its backlog, and only once the merged tree has passed.
+    const command = settings.itemOf ? undefined : `git merge ${shellWord(branch)}`;
+    return made?.id ? { id: made.id, branch, command } : undefined;
   } catch (error) {
     if (isDiskFull(error)) throw error;
     task.warn(

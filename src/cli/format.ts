@@ -62,6 +62,12 @@ export function stateName({ state, reason }: Pick<TaskStatus, 'state' | 'reason'
   return state === 'model' ? 'done, unchecked' : state;
 }
 
+/** An item whose work was proved, but could not land, is not shown as a success. */
+export function withLanding(task: Pick<TaskStatus, 'state' | 'reason' | 'item'>): Pick<TaskStatus, 'state' | 'reason'> {
+  const isStranded = task.item?.state === 'failed' && (task.state === 'success' || task.state === 'model');
+  return isStranded ? { state: 'guardrail', reason: 'not_landed' } : task;
+}
+
 export function attemptInWords(
   { id, turn, flags, metric }: Pick<TaskStatus, 'id' | 'turn' | 'flags' | 'metric'>,
   winner: string | undefined,

@@ -1,4 +1,4 @@
-/** Puts a backlog's items into words, in the same way for the terminal and the report. Each text is one printable line. */
+/** Puts a backlog's items into words, in the same way for the terminal and the report. Every text is printable. */
 import type { Usage } from '../client.js';
 import { flagCount } from '../protocol/flags.js';
 import type { ItemRow } from '../protocol/items.js';
@@ -55,7 +55,7 @@ export function itemStateName({ state, reason }: Pick<ItemRow, 'state' | 'reason
 
 /** Gives dollars if the prices are known, and otherwise tokens. */
 export function costInWords(usage: Usage | undefined): string {
-  if (!usage) return '';
+  if (!usage?.inputTokens) return '';
   const { cost, inputTokens, outputTokens } = usage;
   if (cost === undefined) return `${amount(inputTokens + outputTokens)} tokens`;
   return cost > 0 && cost < 0.005 ? '<$0.01' : `$${cost.toFixed(2)}`;
@@ -91,6 +91,15 @@ export function remedyFor(
   if (task && NEEDS_A_WORD.includes(reason)) return `To answer: ${quoted(`dogged say ${task} "…"`)}`;
   const isStoppedByName = reason === 'paused' || reason === 'cancelled';
   return `To go on: ${quoted(`dogged resume ${isStoppedByName && task ? task : backlog}`)}`;
+}
+
+/** Says what became of an item in its backlog. Its own task may have ended well, and its work still not have landed. */
+export function fateOfItem(backlog: string, item: ItemRow, quoted?: (command: string) => string): string {
+  const { state, commit } = item;
+  if (state === 'landed') return `It landed in ${backlog}, ${commit ? `as ${commit.slice(0, 7)}` : 'with no change'}.`;
+  if (state === 'working' || state === 'waiting') return `It has yet to land in ${backlog}.`;
+  const why = item.reason === 'not_landed' || item.reason === 'backlog_stopped' ? ` ${whyStopped(item)}` : '';
+  return `It has not landed in ${backlog}.${why}\n${remedyFor(backlog, item, quoted)}`;
 }
 
 export function dependantsOf<Item extends Pick<ItemRow, 'id' | 'after'>>(items: Item[]): Map<string, Item[]> {

@@ -1,6 +1,7 @@
 /** This module formats a task's status, and a list of tasks, for a person. */
 
 import type { ListedTask, RunningCommand, TaskStatus } from '../client.js';
+import { runInWords } from '../protocol/report.js';
 import { figure } from '../protocol/rounds.js';
 import { askerIn, needYou, tallyOf } from '../protocol/tally.js';
 import { clip, counted, oneLine, printable, someOf } from '../text/strings.js';
@@ -16,8 +17,10 @@ import {
   STATE_COLOUR,
   spending,
   stateName,
+  withLanding,
 } from './format.js';
 import { itemTable, needLines } from './item-lines.js';
+import { fateOfItem } from './items.js';
 import { planLines } from './lines.js';
 import type { Paint } from './output.js';
 
@@ -72,21 +75,8 @@ export function commandInWords({ key, isJob, command, startedAt, tail }: Running
 /** With `showsProposal`, an action that waits for approval is shown as its diff or its command. */
 export function statusReport(status: TaskStatus, ui: string | undefined, paint: Paint, showsProposal = false): string {
   const proposal = showsProposal ? status.result?.approval : undefined;
-  const {
-    id,
-    state,
-    message,
-    retryAt,
-    turn,
-    usage,
-    context,
-    workedSeconds,
-    pool,
-    fallback,
-    cacheHitRate,
-    metric,
-    round,
-  } = status;
+  const { id, message, retryAt, turn, usage, context, workedSeconds, pool, fallback, cacheHitRate, metric, round } =
+    status;
   const retry = retryAt && `${retryAt}, in ${duration(Date.parse(retryAt) - Date.now())}`;
   const written = usage.cacheWriteTokens ? `, ${amount(usage.cacheWriteTokens)} tokens written` : '';
   const ran = status.result?.evidence?.checks.flatMap(({ command, before, after }) => (before || after ? command : []));
@@ -94,6 +84,7 @@ export function statusReport(status: TaskStatus, ui: string | undefined, paint: 
   const isToldByItems = ['items_left', 'items_landed'].includes(status.reason ?? '') || askerIn(status, status.items);
   const rows: [string, string | undefined | null][] = [
     ['Why', proposal || isToldByItems ? undefined : message],
+    ['Backlog', status.item && fateOfItem(status.parent ?? '', status.item)],
     ['Items', status.items && tallyOf(status.items)],
     ['Answer', status.result && clip(status.result.answer, 1000)],
     ['Changed', status.result?.changedFiles && someOf(status.result.changedFiles, 8, status.result.changedCount)],
@@ -110,7 +101,10 @@ export function statusReport(status: TaskStatus, ui: string | undefined, paint: 
         `${oneLine(metric.command, 200)}, to ${metric.goal}${metric.target === undefined ? '' : `, with a target of ${metric.target}`}`,
     ],
     ['Trend', metric && trendOf(metric)],
-    ...unrun.map((command): [string, string] => ['Check', oneLine(command, 200)]),
+    ...unrun.map((command): [string, string] => {
+      const run = status.atTip?.find((each) => each.command === command);
+      return ['Check', `${oneLine(command, 200)}${run ? `: ${runInWords(run)} on the branch` : ''}`];
+    }),
     ['Next try', retry],
     ['Goal', oneLine(status.goal, 300)],
     ['Pool', pool && `${pool.name}${pool.worker ? `, on ${pool.worker}` : ''}`],
@@ -136,7 +130,7 @@ export function statusReport(status: TaskStatus, ui: string | undefined, paint: 
     ['UI', ui],
   ];
   return [
-    `${paint('bold', id)}  ${paint(STATE_COLOUR[state], stateName(status))}`,
+    `${paint('bold', id)}  ${paint(STATE_COLOUR[withLanding(status).state], stateName(withLanding(status)))}`,
     ...rows.flatMap(([name, value]) =>
       value ? [`${paint('dim', name.padEnd(11))}${printable(value).replaceAll('\n', `\n${' '.repeat(11)}`)}`] : [],
     ),

@@ -29,6 +29,8 @@ type OfStatus =
   | 'metric'
   | 'doing'
   | 'items'
+  | 'item'
+  | 'parent'
   | 'workedSeconds'
   | 'createdAt';
 
@@ -197,6 +199,8 @@ export async function reportOf(task: Reported): Promise<Report> {
   } = status;
   const { runs, timeline, spending, messages, warnings, rounds } = readLog(await task.log());
   const files = await filesOf(task, warnings);
+  for (const { output = '', ...run } of status.atTip ?? [])
+    runs.goal.set(run.command, { ...run, output, exitCode: null });
   const commands = status.checks ?? [...runs.goal.keys()];
   const outcomeOf = (when: keyof typeof runs, command: string) => {
     const run = runs[when].get(command);
@@ -224,6 +228,8 @@ export async function reportOf(task: Reported): Promise<Report> {
     })),
     metric: status.metric,
     items: status.items,
+    item: status.item,
+    parent: status.parent,
     hosts: { reached: hostsThatWere('reached'), refused: hostsThatWere('refused') },
     rounds: rounds.filter(({ outcome }, at) => outcome === 'kept' || at >= rounds.length - MOST.rounds),
     evidence: {

@@ -1,9 +1,10 @@
 /** Reads a backlog's items from its journal. */
-import type { ItemRow } from '../protocol/items.js';
+import { isDeepStrictEqual } from 'node:util';
+import type { CheckOutcome, ItemRow } from '../protocol/items.js';
 import { spentBy } from '../task/budget.js';
 import type { TaskFolder } from './folder.js';
 import { type ItemRecord, Items } from './items.js';
-import { linesFrom, readTail } from './read.js';
+import { type Line, linesFrom, readTail } from './read.js';
 import { workedMs } from './state.js';
 import type { StoredTask } from './task.js';
 
@@ -39,10 +40,43 @@ function progressOf(item: TaskFolder): Partial<ItemRow> {
   return { usage: spentBy(state, stateOf).usage, turns: state.turn, workedSeconds };
 }
 
+/** A live view asks for the rows several times a second, so it goes on from the last line that it read. */
+const watched = new Map<string, { items: Items; last: Line }>();
+const MOST_WATCHED = 16;
+
+function itemsSoFar({ journal }: TaskFolder): Items {
+  const known = watched.get(journal);
+  const [again] = known ? linesFrom(journal, known.last.start) : [];
+  // The task may have been removed since, and another made with its id.
+  const from = again?.entry && isDeepStrictEqual(again, known?.last) ? known : undefined;
+  const items = from?.items ?? new Items();
+  let last = from?.last;
+  watched.delete(journal);
+  for (last of linesFrom(journal, last?.end ?? 0)) if (last.entry) items.take(last.entry);
+  if (last && watched.size < MOST_WATCHED) watched.set(journal, { items, last });
+  return items;
+}
+
+function withProgress(backlog: TaskFolder, record: ItemRecord, hasEnded: boolean): ItemRow {
+  const [open] = backlog.others(record.isOpen && record.task ? [record.task] : []);
+  return { ...rowOf(record, hasEnded), ...(open && progressOf(open)) };
+}
+
 /** Lists a backlog's items, in the order of its list. Only an item that is open costs a read of its own journal. */
 export function itemRowsOf(folder: TaskFolder, hasEnded: boolean): ItemRow[] {
-  return [...readItems(folder).all.values()].map((record) => {
-    const [open] = folder.others(record.isOpen && record.task ? [record.task] : []);
-    return { ...rowOf(record, hasEnded), ...(open && progressOf(open)) };
-  });
+  return [...itemsSoFar(folder).all.values()].map((record) => withProgress(folder, record, hasEnded));
+}
+
+/** Says how each of these checks fares at the tip of a backlog's branch, if it has been run there. */
+export function checksAtTip(folder: TaskFolder, commands: string[]): CheckOutcome[] {
+  const { atTip } = itemsSoFar(folder);
+  return commands.flatMap((command) => atTip.get(command) ?? []).map(({ failures, ...outcome }) => outcome);
+}
+
+/** Gives an item's row in its backlog, since its own journal does not say whether it landed. */
+export function ownRowOf(folder: TaskFolder): ItemRow | undefined {
+  const kind = folder.kind();
+  const [backlog] = folder.above();
+  const record = backlog && kind.is === 'item' ? itemsSoFar(backlog).all.get(kind.item) : undefined;
+  return record && backlog && withProgress(backlog, record, readTail(backlog.journal).state.result !== undefined);
 }

@@ -6,7 +6,7 @@ import { branchOf, metricOf, personsFolderOf, type TaskSettings } from '../confi
 import { readVisits, visitsFile } from '../config/visits.js';
 import type { Usage } from '../protocol/conversation.js';
 import type { Flag } from '../protocol/evidence.js';
-import type { ItemRow } from '../protocol/items.js';
+import type { CheckOutcome, ItemRow } from '../protocol/items.js';
 import type { TaskState } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
 import type { TaskFacts } from '../protocol/listed.js';
@@ -18,7 +18,7 @@ import { withTotal } from '../protocol/usage.js';
 import { workingWindow } from '../protocol/window.js';
 import { spentBy } from '../task/budget.js';
 import { labelOf } from '../text/strings.js';
-import { itemRowsOf } from './backlog.js';
+import { checksAtTip, itemRowsOf } from './backlog.js';
 import type { TaskFolder } from './folder.js';
 import { learnedAbout } from './learned.js';
 import { evidenceSoFar } from './proof.js';
@@ -75,6 +75,10 @@ export interface TaskStatus extends TaskFacts {
   attempts?: number;
   /** Only a backlog has these. */
   items?: ItemRow[];
+  /** This says how a backlog's own checks fare at the tip of its branch. */
+  atTip?: CheckOutcome[];
+  /** This is an item's row in its backlog. Only the status of a single task has it. */
+  item?: ItemRow;
   /** Only the latest twenty are listed. A backlog lists its items that are open. */
   subTasks: TaskStatus[];
   /** This is the journal's latest entry, from which a follower can go on. */
@@ -216,6 +220,7 @@ export function statusOf(folder: TaskFolder, engineUp: boolean): TaskStatus {
     seq: state.seq,
     result,
     ...(kind.is === 'backlog' && ofItems(itemRowsOf(folder, state.result !== undefined))),
+    ...(kind.is === 'backlog' && { atTip: checksAtTip(folder, checks) }),
     ...(kind.is === 'contest' && { attempts: kind.attempts.length, ...ofAttempts(subTasks, state.result) }),
   };
 }

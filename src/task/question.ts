@@ -1,4 +1,5 @@
 /** A question is something that a person asks to see of a task. This module answers each kind, and changes nothing. */
+import { ownRowOf } from '../journal/backlog.js';
 import { eventOf, type TaskEvent } from '../journal/events.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { type FollowOptions, follow } from '../journal/follow.js';
@@ -39,8 +40,14 @@ type Answerers = {
   [About in Question['about']]: (folder: TaskFolder, question: QuestionOf<About>, door: Door) => Answers[About];
 };
 
+/** A landed item's branch has been removed. */
+function withRow(status: TaskStatus, folder: TaskFolder): TaskStatus {
+  const item = status.kind === 'item' ? ownRowOf(folder) : undefined;
+  return item ? { ...status, item, branch: item.state === 'landed' ? undefined : status.branch } : status;
+}
+
 const ANSWERERS: Answerers = {
-  status: (folder, _question, { engine }) => withCommands(statusOf(folder, engine.isUp()), folder),
+  status: (folder, _question, { engine }) => withRow(withCommands(statusOf(folder, engine.isUp()), folder), folder),
 
   events(folder, options, { engine }) {
     let isFirst = true;

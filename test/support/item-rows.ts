@@ -39,7 +39,14 @@ export function shaped(shape: string, count: number): ItemRow[] {
 }
 
 export const reportWith = (items: ItemRow[], more: Partial<Report> = {}): Report => ({
-  ...{ id: 'night', state: 'guardrail', reason: 'items_left', goal: 'Work through tickets.md', model: 'scripted' },
+  ...{
+    id: 'night',
+    state: 'guardrail',
+    reason: 'items_left',
+    goal: 'Work through tickets.md',
+    model: 'scripted',
+    parent: null,
+  },
   ...{
     usage: { ...costing(3), totalTokens: 10_000 },
     turns: 40,

@@ -17,7 +17,7 @@ import {
   someIds,
   whyStopped,
 } from '../items.js';
-import { type Block, list, type Point, prose } from './blocks.js';
+import { type Block, list, type Point, prose, quoted } from './blocks.js';
 
 /** The lists are cut, since GitHub takes at most 65,536 characters for a pull request. */
 const SHOWN = { needs: 20, landed: 40, left: 20, flags: 2, costliest: 3, goal: 120 };
@@ -28,8 +28,6 @@ const ADDED: Record<ItemOrigin, string | undefined> = {
   check: 'added for the check',
   holdout: 'added for the held-out check',
 };
-
-const quoted = (text: string): string => `\`${text}\``;
 
 /** The facts come before the goal, so that no goal can pass for them. */
 function lineOf({ id, goal, usage }: ItemRow, ...facts: (string | false | undefined)[]): string {

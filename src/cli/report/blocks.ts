@@ -20,6 +20,9 @@ export interface Section {
   blocks: Block[];
 }
 
+/** This is for an id or a command of ours, which has no backtick and must not be cut. */
+export const quoted = (text: string): string => `\`${text}\``;
+
 export const code = (text: string): string => (text.includes('`') ? oneLine(text, 100) : `\`${oneLine(text, 100)}\``);
 
 export const prose = (kind: 'text' | 'quote', text: string | false | undefined, limit = 1000): Block[] =>

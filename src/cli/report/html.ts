@@ -1,7 +1,7 @@
 /** Formats a report as one page, which loads nothing and runs no script. */
 import type { Report } from '../../client.js';
 import { clip } from '../../text/strings.js';
-import { duration, STATE_COLOUR } from '../format.js';
+import { duration, STATE_COLOUR, withLanding } from '../format.js';
 import type { Block, Point } from './blocks.js';
 import { costChart, metricChart } from './charts.js';
 import { escaped, inline } from './escape.js';
@@ -84,7 +84,7 @@ export function asHtml(report: Report): string {
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>${title}</title><style>${STYLE}${items ? ITEM_STYLE : ''}</style>
-<h1>${title}</h1><p><b style="color: var(--${STATE_COLOUR[report.state]})">${state}</b> ${inline(rest)}</p>${items ? itemStrip(items) : ''}
+<h1>${title}</h1><p><b style="color: var(--${STATE_COLOUR[withLanding(report).state]})">${state}</b> ${inline(rest)}</p>${items ? itemStrip(items) : ''}
 <main><div>${sections.join('\n')}</div><div>${items ? itemMap(items) : metricChart(report) + costChart(report)}${timeline(report)}</div></main>
 ${diff(report)}</html>`;
 }

@@ -8,9 +8,10 @@ import { metricInWords } from '../../protocol/rounds.js';
 import { askerIn, tallyOf } from '../../protocol/tally.js';
 import { counted, oneLine, printable, someOf } from '../../text/strings.js';
 import { evidenceRows } from '../evidence.js';
-import { attemptInWords, duration, losses, spending, stateName } from '../format.js';
+import { attemptInWords, duration, losses, spending, stateName, withLanding } from '../format.js';
+import { fateOfItem } from '../items.js';
 import { costOfItems, whatDidNotLand, whatLanded, whatNeedsYou } from './backlog.js';
-import { type Block, code, list, prose, type Section } from './blocks.js';
+import { type Block, code, list, prose, quoted, type Section } from './blocks.js';
 
 const SHOWN = { messages: 5, rounds: 6, steps: 12, files: 10, hosts: 20, goal: 800, answer: 1500, outputLines: 8 };
 
@@ -20,7 +21,7 @@ export function headlineOf(report: Report): { state: string; rest: string } {
   const { flags, message, items } = report;
   const flagged = flags.length > 0 ? `, with ${counted(flagCount(flags), 'flag')}` : '';
   return {
-    state: `${stateName(report).replace(/^./, (first) => first.toUpperCase())}${flagged}.`,
+    state: `${stateName(withLanding(report)).replace(/^./, (first) => first.toUpperCase())}${flagged}.`,
     rest: items ? `${tallyOf(items)}.` : oneLine(message ?? '', 600),
   };
 }
@@ -141,7 +142,9 @@ function failingChecks({ failing }: Report): Block[] {
 function whatIsLeft(report: Report): Block[] {
   const { plan, doing, flags } = report;
   const open = plan.filter(({ tick, lapsed }) => !tick || lapsed);
-  const next = nextCommand(report);
+  const { item, parent } = report;
+  const fate = item && fateOfItem(parent ?? '', item, quoted);
+  const next = item?.state === 'working' ? nextCommand(report) : (fate ?? nextCommand(report));
   const blocks = [
     ...list(
       [...doing.map((each) => `Running now: ${each}`), ...open.map(({ title }) => `To do: ${title}`)],
@@ -170,12 +173,19 @@ function whyItStopped(report: Report, items: ItemRow[]): Block[] {
 
 /** The person has a night's work to take in, so what waits for them comes first. */
 function backlogSections(report: Report, items: ItemRow[]): Section[] {
-  const { id, state, reason, messages, goal } = report;
+  const { id, state, reason, messages, goal, branch = '' } = report;
+  const isOnBranch = items.some(({ commit }) => commit);
   const needs = [...whyItStopped(report, items), ...whatNeedsYou(id, items)];
   const hasEnded = reason !== null && state !== 'needs_input';
   const sections = [
     { title: 'What needs you', blocks: needs.length > 0 ? needs : prose('text', 'Nothing.') },
-    { title: 'What landed', blocks: [...whatLanded(items), ...howToMerge(report)] },
+    {
+      title: 'What landed',
+      blocks: [
+        ...whatLanded(items),
+        ...(report.commit ? howToMerge(report) : prose('text', isOnBranch && `It is on the branch ${code(branch)}.`)),
+      ],
+    },
     { title: hasEnded ? 'What did not land' : 'What has yet to land', blocks: whatDidNotLand(id, items) },
     {
       title: 'The branch as a whole',

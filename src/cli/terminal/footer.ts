@@ -116,7 +116,7 @@ export class Footer {
       const [colour, mark] = ITEM_MARKS[item.state];
       const isAtWork = item.state === 'working' && !own.result;
       const doing = isAtWork
-        ? (own.message ?? own.doing.at(-1) ?? `turn ${own.turn + 1}`)
+        ? (own.message ?? own.doing.at(-1) ?? `turn ${Math.max(1, own.turn)}`)
         : item.state === 'working'
           ? 'waits to land'
           : itemStateName(item);
