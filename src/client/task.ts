@@ -14,6 +14,7 @@ import type { TurnTrace } from '../journal/trace.js';
 import { UsageError } from '../protocol/errors.js';
 import type { CheckResult, Decision, RunningCommand, TaskResult } from '../protocol/task.js';
 import { hasEnded, winnerOf, workingTaskOf } from '../task/family.js';
+import { refuseIfLanded } from '../task/items.js';
 import type { Amendment, Order, OrderOf, Outcomes } from '../task/order.js';
 import { answer } from '../task/question.js';
 import type {
@@ -33,6 +34,12 @@ import type { Report } from './report.js';
 export interface SayOptions {
   /** These are the paths of images to send with the message. */
   images?: string[];
+}
+
+/** Gives the task whose files are to be used. A landed item has none any more. */
+function withFilesOf(folder: TaskFolder): TaskFolder {
+  refuseIfLanded(folder);
+  return workingTaskOf(folder);
 }
 
 export class Task {
@@ -139,7 +146,7 @@ export class Task {
 
   /** Runs the checks now, confined as the task's commands are. The task is not told of the results. */
   async check(signal?: AbortSignal): Promise<CheckResult[]> {
-    const folder = workingTaskOf(this.folder);
+    const folder = withFilesOf(this.folder);
     const settings = await this.link.supplied(folder.settings(), ['commands']);
     return (await import('./check.js')).checkNow(folder, settings, signal);
   }
@@ -164,7 +171,7 @@ export class Task {
 
   /** Starts a new task from this one's conversation and files, in a worktree or a copy of its own. This one is not touched. */
   async fork(options: ForkOptions = {}): Promise<Task> {
-    return new Task(await (await import('./fork.js')).fork(this.link, workingTaskOf(this.folder), options), this.link);
+    return new Task(await (await import('./fork.js')).fork(this.link, withFilesOf(this.folder), options), this.link);
   }
 
   /**
@@ -173,13 +180,13 @@ export class Task {
    */
   async undo(options: UndoOptions = {}): Promise<Change[] | undefined> {
     if (!this.status().stoppedBy) throw new UsageError(`Task ${this.id} is at work. Pause or cancel it first.`);
-    return (await import('../workspace/changes/index.js')).undo(workingTaskOf(this.folder), options);
+    return (await import('../workspace/changes/index.js')).undo(withFilesOf(this.folder), options);
   }
 
   /** Commits the task's changes and nothing else. No hook runs. */
   async commit(options: CommitOptions = {}): Promise<Committed> {
     if (!this.status().stoppedBy) throw new UsageError(`Task ${this.id} is at work. Pause or cancel it first.`);
-    return (await import('../workspace/changes/index.js')).commit(workingTaskOf(this.folder), options, this.link.env);
+    return (await import('../workspace/changes/index.js')).commit(withFilesOf(this.folder), options, this.link.env);
   }
 
   /** Lists the versions of files that the task or an undo replaced. `undo({ copy })` brings one back. */

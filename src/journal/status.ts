@@ -111,6 +111,7 @@ export function restingResult(
   const hold = orders.stop ? undefined : (state.hold ?? holdBelow(folder, state));
   if (!hold) return undefined;
   const { reason, message, approval } = hold;
+  const rows = state.tip ? itemRowsOf(folder, false) : undefined;
   return {
     id: folder.id,
     stoppedBy: 'needs_input',
@@ -119,11 +120,11 @@ export function restingResult(
     approval,
     changedFiles: null,
     answer: '',
-    iterations: turn,
+    iterations: rows ? turnsOf(rows) : turn,
     checks: [],
     flags: [],
     evidence: evidenceSoFar(state),
-    items: state.tip ? itemRowsOf(folder, false).map(({ id, state }) => ({ id, state })) : undefined,
+    items: rows?.map(({ id, state }) => ({ id, state })),
     usage: withTotal(familyUsage(folder, state)),
   };
 }
@@ -219,8 +220,7 @@ export function statusOf(folder: TaskFolder, engineUp: boolean): TaskStatus {
     subTasks,
     seq: state.seq,
     result,
-    ...(kind.is === 'backlog' && ofItems(itemRowsOf(folder, state.result !== undefined))),
-    ...(kind.is === 'backlog' && { atTip: checksAtTip(folder, checks) }),
+    ...(kind.is === 'backlog' && ofBacklog(folder, state, checks)),
     ...(kind.is === 'contest' && { attempts: kind.attempts.length, ...ofAttempts(subTasks, state.result) }),
   };
 }
@@ -231,10 +231,12 @@ function visitsOf(folder: TaskFolder, settings: TaskSettings): Visits {
   return visits.reached.length + visits.refused.length > 0 ? maskOf(folder, settings).record(visits) : visits;
 }
 
-const ofItems = (items: ItemRow[]): Partial<TaskStatus> => ({
-  items,
-  turn: items.reduce((sum, { turns = 0 }) => sum + turns, 0),
-});
+const turnsOf = (items: ItemRow[]): number => items.reduce((sum, { turns = 0 }) => sum + turns, 0);
+
+function ofBacklog(folder: TaskFolder, { result }: TaskState, checks: string[]): Partial<TaskStatus> {
+  const items = itemRowsOf(folder, result !== undefined);
+  return { items, turn: turnsOf(items), atTip: checksAtTip(folder, checks) };
+}
 
 /** A task with attempts does no work itself. It shows the turns of them all, and the work of the winner. */
 function ofAttempts(attempts: TaskStatus[], result: TaskResult | undefined): Partial<TaskStatus> {

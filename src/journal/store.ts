@@ -8,6 +8,7 @@ import { listFolder, lstatOrNothing, removeFile, removeTree, replaceFile, syncFo
 import { codeOf, UsageError } from '../protocol/errors.js';
 import { type Entry, JOURNAL_VERSION } from '../protocol/journal.js';
 import { TaskId } from '../protocol/task.js';
+import { readItems } from './backlog.js';
 import { TaskFolder, TROUBLE_BYTES } from './folder.js';
 import { Listing } from './listing.js';
 
@@ -37,7 +38,22 @@ export class TaskStore {
 
   /** Finds a task by its id, or by the start of it. */
   find(prefix: string): TaskFolder {
-    return this.folder(this.folder(prefix).exists() ? prefix : matchOf(prefix, this.ids()));
+    if (this.folder(prefix).exists()) return this.folder(prefix);
+    this.refuseItemWithNoTask(prefix);
+    return this.folder(matchOf(prefix, this.ids()));
+  }
+
+  /** Without this, `night.2` would be taken for the start of `night.20` until item 2 had begun. */
+  private refuseItemWithNoTask(id: string): void {
+    const [, parent, item = ''] = /^(.+)\.([^.]+)$/.exec(id) ?? [];
+    const backlog = parent ? this.folder(parent) : undefined;
+    if (!backlog?.exists() || backlog.kind().is !== 'backlog') return;
+    const row = readItems(backlog).all.get(item);
+    if (!row) return;
+    const why = row.task
+      ? 'has no task any more.'
+      : `has not started. Its goal can still be edited, in ${backlog.file('backlog.yaml')}`;
+    throw new UsageError(`Item ${item} of ${parent} ${why}\nSee: dogged status ${parent}`);
   }
 
   /**

@@ -13,7 +13,9 @@ export function refuseIfLanded(folder: TaskFolder): void {
   if (!backlog || kind?.is !== 'item') return;
   const { all, tip } = readItems(backlog);
   if (all.get(kind.item)?.state === 'landed' || tip?.item === kind.item)
-    throw new UsageError(`${item?.id} has landed. To ask for more, add an item: dogged amend ${backlog.id} --add "…"`);
+    throw new UsageError(
+      `${item?.id} has landed on ${backlog.id}'s branch, and its checkout is gone. To ask for more, add an item: dogged amend ${backlog.id} --add "…"`,
+    );
 }
 
 export function refuseForItem(folder: TaskFolder): void {

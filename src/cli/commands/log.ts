@@ -1,4 +1,4 @@
-import type { TurnTrace } from '../../client.js';
+import type { TaskEvent, TurnTrace } from '../../client.js';
 import { reasoningOf } from '../../protocol/reasoning.js';
 import { printable } from '../../text/strings.js';
 import { connect, tendEngine } from '../connect.js';
@@ -15,6 +15,12 @@ function* fromTurn(traces: Iterable<TurnTrace>, first: number): Generator<TurnTr
   for (const trace of traces) if (trace.turn >= first) yield trace;
 }
 
+function fromLatestItems(events: TaskEvent[], count: number | undefined): TaskEvent[] {
+  const shown = events.filter((event) => event.type === 'item' && !['proved', 'answered'].includes(event.event));
+  const from = count && shown.at(-count);
+  return from ? events.slice(events.indexOf(from)) : events;
+}
+
 export async function log(id: string, flags: ViewFlags & { tail?: number }): Promise<number> {
   const dogged = connect();
   const task = await dogged.find(id);
@@ -22,10 +28,13 @@ export async function log(id: string, flags: ViewFlags & { tail?: number }): Pro
     tell(`Warning: the journal's line at byte ${offset} is damaged and was skipped.`);
   const diffLines = flags.verbose ? Infinity : isTerminal(process.stdout) ? OUTPUT_LINES : 0;
   const style = { ...plainStyle(process.stdout, flags.verbose ? Infinity : OUTPUT_LINES), diffLines };
-  const first = flags.tail ? (await task.status()).turn - flags.tail + 1 : 0;
-  if (flags.json) await printJsonArray(fromTurn(await task.trace(onDamage), first));
+  const { items, turn: turns = 0 } = flags.tail || flags.json ? await task.status() : {};
+  // A backlog takes no turns. Its log is of what happened to its items.
+  const latest = items && fromLatestItems([...(await task.log(onDamage))], flags.tail);
+  const first = flags.tail && !latest ? turns - flags.tail + 1 : 0;
+  if (flags.json) await printJsonArray(latest ?? fromTurn(await task.trace(onDamage), first));
   let turn = 0;
-  for (const event of flags.json ? [] : await task.log(onDamage)) {
+  for (const event of flags.json ? [] : (latest ?? (await task.log(onDamage)))) {
     if (event.type === 'turn') turn = event.turn;
     if (turn < first && first > 1) continue;
     const lines = linesOf(event, style);

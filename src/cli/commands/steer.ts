@@ -32,9 +32,10 @@ export async function say(id: string, words: string[], flags: Flags & TaskFlags)
 
 export async function resume(id: string, flags: Flags & TaskFlags): Promise<number> {
   const task = await connect().find(id);
-  const { seq } = await task.status();
+  const { seq, item, parent } = await task.status();
   const resumed = await task.resume(resumeOptions(flags));
-  if (!resumed) tell(`Task ${task.id} is done. To give it more to do: dogged say ${task.id} "…"`);
+  const more = item?.state === 'landed' ? `amend ${parent} --add` : `say ${task.id}`;
+  if (!resumed) tell(`Task ${task.id} is done. To give it more to do: dogged ${more} "…"`);
   if (flags.follow || flags.json) return follow(task, flags, seq);
   if (resumed) tell(`Resumed. To follow it: dogged attach ${task.id}`);
   return 0;
