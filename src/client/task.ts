@@ -180,13 +180,13 @@ export class Task {
    */
   async undo(options: UndoOptions = {}): Promise<Change[] | undefined> {
     if (!this.status().stoppedBy) throw new UsageError(`Task ${this.id} is at work. Pause or cancel it first.`);
-    return (await import('../workspace/changes/index.js')).undo(withFilesOf(this.folder), options);
+    return (await import('../workspace/changes/index.js')).undo(workingTaskOf(this.folder), options);
   }
 
   /** Commits the task's changes and nothing else. No hook runs. */
   async commit(options: CommitOptions = {}): Promise<Committed> {
     if (!this.status().stoppedBy) throw new UsageError(`Task ${this.id} is at work. Pause or cancel it first.`);
-    return (await import('../workspace/changes/index.js')).commit(withFilesOf(this.folder), options, this.link.env);
+    return (await import('../workspace/changes/index.js')).commit(workingTaskOf(this.folder), options, this.link.env);
   }
 
   /** Lists the versions of files that the task or an undo replaced. `undo({ copy })` brings one back. */

@@ -80,11 +80,3 @@ export function ownRowOf(folder: TaskFolder): ItemRow | undefined {
   const record = backlog && kind.is === 'item' ? itemsSoFar(backlog).all.get(kind.item) : undefined;
   return record && backlog && withProgress(backlog, record, readTail(backlog.journal).state.result !== undefined);
 }
-
-/** Lists the tasks of the items that were last at work: those that are open, and then those that ended last. */
-export function latestItemsOf(folder: TaskFolder, most: number): TaskFolder[] {
-  const latest = [...itemsSoFar(folder).all.values()].sort(
-    (a, b) => Number(b.isOpen) - Number(a.isOpen) || b.seq - a.seq,
-  );
-  return folder.others(latest.flatMap(({ task }) => task ?? []).slice(0, most));
-}

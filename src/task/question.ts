@@ -1,5 +1,5 @@
 /** A question is something that a person asks to see of a task. This module answers each kind, and changes nothing. */
-import { latestItemsOf, ownRowOf } from '../journal/backlog.js';
+import { ownRowOf } from '../journal/backlog.js';
 import { eventOf, type TaskEvent } from '../journal/events.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { type FollowOptions, follow } from '../journal/follow.js';
@@ -73,10 +73,10 @@ const ANSWERERS: Answerers = {
   trace: (folder, { onDamage = () => {} }) => trace(folder.journal, onDamage),
 
   history(folder, { limit }, { store }) {
-    const below = folder.kind().is === 'backlog' ? latestItemsOf(folder, limit) : allAttemptsOf(folder);
-    if (below.length === 0) return historyOf(store, folder.id, limit);
+    const attempts = allAttemptsOf(folder);
+    if (attempts.length === 0) return historyOf(store, folder.id, limit);
     return newestCalls(
-      below.flatMap(({ id }) => historyOf(store, id, limit)),
+      attempts.flatMap(({ id }) => historyOf(store, id, limit)),
       limit,
     );
   },

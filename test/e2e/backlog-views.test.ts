@@ -50,17 +50,15 @@ test('a person follows a backlog, answers one item, and is told what the others 
   );
   expect(landed.stdout).toContain(`It landed in ${id}, as ${git('rev-parse', '--short=7', `dogged/${id}~`)}.`);
   expect(landed.stdout).not.toContain('git merge');
-  const [unstarted, undone, logged, history] = await Promise.all([
+  const [unstarted, forked, logged] = await Promise.all([
     task.cli(['say', `${id}.later`, 'Hello']),
-    task.cli(['undo', `${id}.slow`]),
+    task.cli(['fork', `${id}.slow`]),
     task.do('log', '--tail', '1'),
-    task.do('history'),
   ]);
-  expect([unstarted.stderr, undone.stderr, logged.stdout, history.stdout]).toEqual([
+  expect([unstarted.stderr, forked.stderr, logged.stdout]).toEqual([
     expect.stringContaining(`Item later of ${id} has not started`),
     expect.stringContaining('has landed'),
     expect.stringMatching(/^✓ asks landed/),
-    expect.stringContaining('write: slow'),
   ]);
   await eventually(() => task.read('told').includes('items_left'));
   expect(task.read('told')).toContain(`${id}.asks/${id}/question/\n`);

@@ -6,9 +6,9 @@ import { messageOf } from '../../protocol/errors.js';
 import { type Evidence, Grade } from '../../protocol/evidence.js';
 import { rankedFlags } from '../../protocol/flags.js';
 import type { ItemRow } from '../../protocol/items.js';
-import { type Ending, ItemState, type TaskResult } from '../../protocol/task.js';
+import { tallyOf } from '../../protocol/tally.js';
+import type { Ending, TaskResult } from '../../protocol/task.js';
 import { withTotal } from '../../protocol/usage.js';
-import { counted } from '../../text/strings.js';
 import { discardCopy } from '../../tools/shell/copy.js';
 import { changedBetween, resetTo } from '../../workspace/checkout/merge.js';
 import { recordOf } from '../../workspace/checkout/record.js';
@@ -43,13 +43,10 @@ export function confirmBacklogEnding(open: OpenTask, asked: Ending): Promise<boo
   });
 }
 
-function tallyOf(rows: ItemRow[]): string {
-  const count = (wanted: ItemState): number => rows.filter(({ state }) => state === wanted).length;
-  const others = ItemState.options.filter((state) => state !== 'landed' && count(state) > 0);
-  const rest = others.map((state) => `, ${count(state)} ${state}`).join('');
+function summaryOf(rows: ItemRow[]): string {
   const unproved = rows.filter(({ state, proof }) => state === 'landed' && !proof).length;
   const caveat = unproved > 0 ? ` With no check of its own and no review: ${unproved}.` : '';
-  return `${count('landed')} of ${counted(rows.length, 'item')} landed${rest}.${caveat}`;
+  return `${tallyOf(rows)}.${caveat}`;
 }
 
 function evidenceOf(task: StoredTask): Evidence {
@@ -111,7 +108,7 @@ export async function finishBacklog(open: OpenTask, ending: Ending): Promise<voi
     id,
     ...ending,
     message:
-      [ending.message, ending.stoppedBy !== 'cancelled' && rows.length > 0 && tallyOf(rows)]
+      [ending.message, ending.stoppedBy !== 'cancelled' && rows.length > 0 && summaryOf(rows)]
         .filter(Boolean)
         .join('\n') || undefined,
     answer: '',

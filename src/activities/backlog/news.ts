@@ -23,7 +23,12 @@ export async function journalNews(task: StoredTask, { id, goal, task: known }: I
   const { notify } = task.settings;
   const isOwnStop = reason && !isCommonCause(reason) && reason !== 'backlog_stopped' && reason !== 'cancelled';
   if (!notify || !isOwnStop || (event !== 'failed' && event !== 'blocked')) return;
-  const about = { id: itemTaskId(task.settings.id, id), goal, workspace: personsFolderOf(task.settings) };
+  const about = {
+    id: itemTaskId(task.settings.id, id),
+    goal,
+    workspace: personsFolderOf(task.settings),
+    itemOf: task.settings.id,
+  };
   await runNotifyCommand(notify, about, task.mask.record({ stoppedBy: 'guardrail', reason, message, answer, flags }));
 }
 
