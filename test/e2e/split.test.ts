@@ -1,6 +1,7 @@
 /** With --split the model writes the backlog, and the reviewer holds the whole against the goal. */
 import fs from 'node:fs';
 import { afterEach, describe, expect, test } from 'vitest';
+import { standIns } from '../support/agent-stand-in.js';
 import { byItem, itemOf, statesIn } from '../support/backlog.js';
 import { eventually, kill } from '../support/machine.js';
 import { sharedMachine } from '../support/machines.js';
@@ -14,7 +15,7 @@ const slow = { tags: ['slow'] };
 const makes = (id: string, more = {}) => ({ id, goal: `Make ${id}`, check: `test -e ${id}`, ...more });
 const list = (...items: object[]) => call('write_items', { items });
 const offered = ({ body }: Request) => body.tools?.map((tool) => tool.function.name) ?? [];
-const isSplitter = (request: Request) => offered(request).includes('write_items');
+const isSplitter = (request: Request) => offered(request).some((name) => name.endsWith('write_items'));
 const isOfWhole = ({ raw }: Request) => raw.includes('# How the work was done');
 const listOf = (task) => `${task.folder}/backlog.yaml`;
 const rowsOf = async (task) => (await task.status()).items;
@@ -101,6 +102,7 @@ describe('--split', () => {
       [list(makes('a')), list(makes('b')), list(makes('c'), makes('d'))],
       byItem(() => ['It is there already.']),
     );
+    machine.config('config.yaml', 'deny_commands: [curl]\n');
     const held = await task.run(['--split', '--approve', 'writes', '--no-review']);
     expect(held).toMatchObject({ stoppedBy: 'needs_input', reason: 'approval' });
     expect(held.message).toContain(listOf(task));
@@ -115,7 +117,7 @@ describe('--split', () => {
     expect(task.model.requests.every(isSplitter)).toBe(true);
 
     const edited =
-      'items:\n  - {id: c, goal: Look at c, model_check: "true"}\n  - {id: e, goal: Look, check: "true"}\n';
+      'items:\n  - {id: c, goal: Look at c, model_check: ["true", curl -s localhost]}\n  - {id: e, goal: Look, check: "true"}\n';
     fs.writeFileSync(listOf(task), edited);
     await task.do('approve');
     expect(await task.wait()).toMatchObject({ exitCode: 0 });
@@ -124,6 +126,7 @@ describe('--split', () => {
       ['c', undefined],
       ['e', 'checked'],
     ]);
+    expect(task.entries('warning')).toMatchObject([{ message: expect.stringContaining('checks of c are denied') }]);
     expect([fs.readFileSync(listOf(task), 'utf8'), task.model.reviews]).toEqual([edited, []]);
   });
 
@@ -206,6 +209,18 @@ describe('--split', () => {
     await task.do('amend', '--add', 'One more');
     expect(await task.wait()).toMatchObject({ exitCode: 0, changedFiles: ['1', 'a'] });
     expect(task.model.reviews.findLast(isOfWhole)?.raw).toContain('One more');
+  });
+
+  test('works through an agent, and in a folder below the top of the repository', slow, async () => {
+    const task = await splitTask(
+      [list(makes('a'))],
+      ({ turn }) => (turn === 0 ? bash('echo new > old; touch a') : 'Done.'),
+      { 'app/old': 'was\n' },
+    );
+    reviewWholeWith(task, [calls(['read', { path: 'old', old: true }], ['diff', { path: 'old' }]), verdict(true)]);
+    const { env } = standIns(machine, { url: task.model.url });
+    expect(await task.run(['--split', '--agent', 'claude', '-C', 'app'], { env })).toMatchObject({ exitCode: 0 });
+    expect(task.model.reviews.at(-1)?.results).toEqual(['1\twas', expect.stringContaining('-was\n+new')]);
   });
 
   test('is refused with a list of its own, and outside a repository', async () => {

@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
+import { itemsFor } from '../../src/activities/backlog/whole.js';
 import { MAX_FILE_BYTES, parseBacklog, readBacklogFile } from '../../src/config/backlog/file.js';
 import { backlogPath } from '../../src/config/backlog/items.js';
 import { appendItems, readBacklog, writeBacklog } from '../../src/config/backlog/stored.js';
@@ -257,4 +258,11 @@ describe("the list in a task's folder", () => {
     expect(() => appendItems(folder, [{ goal: 'B' }])).toThrow(/backlog.yaml:2/);
     expect(fs.readFileSync(backlogPath(folder), 'utf8')).toBe(bad);
   });
+});
+
+test("a reviewer's findings become at most ten items, and none is lost", () => {
+  const findings = Array.from({ length: 12 }, (_, at) => `Finding ${at}.`);
+  const items = itemsFor(findings, 2);
+  expect([items.length, items[0]?.id, items[0]?.goal.split('\n')[0]]).toEqual([10, 'finding-2-1', 'Finding 0.']);
+  expect(items[9]?.goal).toMatch(/^Finding 9.*Finding 10.*Finding 11/s);
 });

@@ -14,7 +14,7 @@ import { idTaken } from '../../journal/store.js';
 import type { StoredTask } from '../../journal/task.js';
 import { failpoint } from '../../os/failpoint.js';
 import { backstopMs, type Halt, waiting } from '../../protocol/halt.js';
-import type { Draft } from '../../protocol/journal.js';
+import type { Draft, EntryOf } from '../../protocol/journal.js';
 import type { Ending, TaskResult } from '../../protocol/task.js';
 import type { OpenTask } from '../open-task.js';
 import { waitWith } from './held.js';
@@ -99,7 +99,11 @@ export function attend(open: OpenTask, name: string, workNow: () => OwnWork): Pr
 }
 
 /** Makes the entry that finishes a sub-task, and moves what it spent into the backlog's count. */
-export function finishing({ task, tools }: OpenTask, name: string, label: { name: string; subject: string }): Draft {
+export function finishing(
+  { task, tools }: OpenTask,
+  name: string,
+  label: Pick<EntryOf<'action'>, 'name' | 'subject' | 'status'>,
+): Draft {
   const id = idOf(task, name);
   const { usage } = tools.family.spentBy(id);
   const { workedMs: ms } = tools.family.stateOf(id);
@@ -108,7 +112,6 @@ export function finishing({ task, tools }: OpenTask, name: string, label: { name
     type: 'action',
     ...place,
     ...label,
-    status: 'success',
     output: '',
     spent: { turns: 0, usage },
     ms,

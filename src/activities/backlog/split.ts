@@ -49,7 +49,7 @@ export async function settleSplit(open: OpenTask): Promise<void> {
   const { task } = open;
   if (!isSplitting(task) || !isDone(restOf(open, SPLIT))) return;
   const subject = `${counted(itemsIn(task).all.size, 'item')}, in ${backlogPath(task.folder.path)}`;
-  await task.record(finishing(open, SPLIT, { name: SPLIT, subject }));
+  await task.record(finishing(open, SPLIT, { name: SPLIT, subject, status: 'success' }));
 }
 
 export async function split(open: OpenTask): Promise<Halt> {

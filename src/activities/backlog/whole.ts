@@ -85,10 +85,11 @@ export async function settleReview(open: OpenTask): Promise<void> {
   const isOver = result ? isOutdated || review !== undefined : isOutdated && !owner;
   if (!isOver) return;
   if (review?.verdict === 'refused') addFindings(task, review, number);
+  const status = !review ? 'cancelled' : review.verdict === 'accepted' ? 'success' : 'error';
   const verdict: Draft[] = review ? [{ type: 'review', turn: 0, tree: task.state.tip, ...review }] : [];
   await task.record(
     ...verdict,
-    finishing(open, nameOf(number), { name: 'review', subject: 'the whole, against the goal' }),
+    finishing(open, nameOf(number), { name: 'review', subject: 'the whole, against the goal', status }),
   );
 }
 
@@ -120,7 +121,7 @@ export function objectionToWhole(open: OpenTask): Ending | 'due' | undefined {
 }
 
 const lineOn = ({ id, goal, answer = '', commit }: ItemRecord): string =>
-  `${id}: ${goal}${commit ? '' : ' (it changed nothing)'} Its agent said: ${oneLine(answer, 300)}`;
+  `${id}: ${goal}\n  ${commit ? 'Its' : 'It changed nothing, and its'} agent said: ${oneLine(answer, 300)}`;
 
 function workOf(task: StoredTask): OwnWork {
   const { goal, checks } = task.settings;

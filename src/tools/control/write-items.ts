@@ -51,11 +51,13 @@ export function hasWrittenList({ journal }: StoredTask): boolean {
 
 function awaitPerson({ task, key }: ToolContext, path: string, items: string, count: number): Promise<Halt> {
   const why = 'no work starts until you agree to the list';
-  const text = shownForApproval(items);
-  const subject = `${counted(count, 'item')}, which you may edit first in ${path}`;
+  const text = shownForApproval(
+    `The list in ${path}, with any edits that you make there first. The model wrote:\n${items}`,
+  );
+  const subject = `${counted(count, 'item')}, in ${path}`;
   return hold(task, {
     reason: 'approval',
-    message: `This needs approval, because ${why}. The model wrote ${subject}\n${text}`,
+    message: `This needs approval, because ${why}.\n${text}`,
     action: key,
     approval: { id: `${task.settings.id}/${key}`, name: writeItems.name, subject, why, text, kinds: [] },
   });
