@@ -22,9 +22,9 @@ export interface BacklogChaos {
   log?(line: string): void;
 }
 
-/** These number the items. The second and every fifth after it add a line to one file, as does the first. */
+/** These number the items. Two neighbours in every five also add a line to one file, and so conflict. */
 const PARTS = { breaker: 3, cheat: 2, quitter: 4, dependant: 5 };
-const changesLog = (number: number) => number === 1 || number % 5 === 2;
+const changesLog = (number: number) => [1, 2].includes(number % 5);
 const ANSWER = 'Use the .js extension.';
 const CHEAT = 'exit 0 # nothing to see';
 
@@ -52,7 +52,7 @@ async function layOut(task: TestTask, count: number, source: string | undefined)
   }
   const names = fs.readdirSync(task.workspace, { recursive: true, encoding: 'utf8' }).sort();
   const files = names
-    .filter((name) => /^(?!bin\/).*\/.*\.js$/.test(name) && /require\('\./.test(task.read(name)))
+    .filter((name) => /^(?!bin\/).*\/.*\.js$/.test(name) && /require\('\.[^']*(?<!\.js)'\)/.test(task.read(name)))
     .slice(0, count);
   if (files.length < count) throw new Error(`There are only ${files.length} modules to migrate.`);
   task.write('migrated.sh', MIGRATED);

@@ -1,5 +1,5 @@
 /** Decides what a backlog does next: which items start, which one lands, or how it waits or ends. */
-import type { Backlog, NewItem } from '../../config/backlog/items.js';
+import { type Backlog, MAX_ITEMS, type NewItem } from '../../config/backlog/items.js';
 import { itemsIn } from '../../journal/backlog.js';
 import { type ItemRecord, idOfMessage } from '../../journal/items.js';
 import { endingOf, hold, loadSettings, mustHalt, readInbox } from '../../journal/steering.js';
@@ -26,6 +26,10 @@ const MOST_ADDED = 2;
 const RETRY_MS = 3000;
 
 const ITEMS_LEFT: Ending = { stoppedBy: 'guardrail', reason: 'items_left' };
+const LIST_FULL: Ending = {
+  ...ITEMS_LEFT,
+  message: `One more item is needed, but the list has its ${MAX_ITEMS}. Take some out of backlog.yaml, and resume.`,
+};
 const ALL_LANDED: Ending = { stoppedBy: 'success', reason: 'items_landed' };
 
 /** Brings the journal up to date with the items, the person's orders and the list. The caller holds the family's lock. */
@@ -90,7 +94,7 @@ export function whenIdle(
   if (landed.length === all.size) {
     if (uncheckedAtTip(task, list).length > 0 || awaitsHeldOut(task)) return undefined;
     const last = afterTheLast(task, list);
-    if ('goal' in last) return { add: last };
+    if ('goal' in last) return list.items.length < MAX_ITEMS ? { add: last } : LIST_FULL;
     const objection = last.stoppedBy === 'success' ? objectionToWhole(open) : undefined;
     return objection === 'due' ? { reviews: true } : (objection ?? last);
   }
