@@ -93,6 +93,8 @@ export async function finishBacklog(open: OpenTask, ending: Ending): Promise<voi
   const crew = localCrew(open);
   const { id, checks } = task.settings;
   await Promise.all([effects.abort(), tools.commands.stopAll()]);
+  // An item that the person has just followed up becomes one of the children here, and so is stopped too.
+  await journalItems(task, crew, true);
   const stillOpen = Object.values(task.state.children).filter(
     (each) => !['ended', 'removed'].includes(crew.look(each).is),
   );
