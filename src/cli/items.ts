@@ -83,14 +83,16 @@ export function whyStopped({ reason, message, approval }: Pick<ItemRow, 'reason'
 /** Gives the command with which a stopped item goes on. `quoted` marks it as code. */
 export function remedyFor(
   backlog: string,
-  { task, reason }: Pick<ItemRow, 'task' | 'reason'>,
+  { task, reason, message }: Pick<ItemRow, 'task' | 'reason' | 'message'>,
   quoted = (command: string): string => command,
 ): string {
   if (task && reason === 'approval')
     return `To decide: ${quoted(`dogged approve ${task}`)}, or ${quoted(`dogged deny ${task} "why"`)}`;
-  if (task && NEEDS_A_WORD.includes(reason)) return `To answer: ${quoted(`dogged say ${task} "…"`)}`;
-  const isStoppedByName = reason === 'paused' || reason === 'cancelled';
-  return `To go on: ${quoted(`dogged resume ${isStoppedByName && task ? task : backlog}`)}`;
+  // Work that only lacks a review needs no answer, and its message says so.
+  const lacksReview = reason === 'unproven' && message?.endsWith(`dogged resume ${task}`);
+  if (task && NEEDS_A_WORD.includes(reason) && !lacksReview) return `To answer: ${quoted(`dogged say ${task} "…"`)}`;
+  const goesOnAlone = lacksReview || reason === 'paused' || reason === 'cancelled';
+  return `To go on: ${quoted(`dogged resume ${goesOnAlone && task ? task : backlog}`)}`;
 }
 
 /** Says what became of an item in its backlog. Its own task may have ended well, and its work still not have landed. */

@@ -41,7 +41,13 @@ function workLines(status: TaskStatus, paint: Paint, columns: number | undefined
     return [...planLines(plan, { paint, cut: (text) => text }), ...below];
   }
   const needs = needLines(id, items, paint);
-  return [...itemTable(id, items, columns, paint), ...(needs.length > 0 ? ['', ...needs] : [])];
+  // With `--split`, sub-tasks write the list and review the whole.
+  const own = tree({ ...status, subTasks: subTasks.filter(({ kind }) => kind !== 'item') }, paint);
+  return [
+    ...itemTable(id, items, columns, paint),
+    ...(own.length > 0 ? ['', 'Sub-tasks:', ...own] : []),
+    ...(needs.length > 0 ? ['', ...needs] : []),
+  ];
 }
 
 const BARS = '▁▂▃▄▅▆▇█';

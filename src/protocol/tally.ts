@@ -25,6 +25,7 @@ export const needYou = (count: number): string => `${count} ${count === 1 ? 'nee
 
 /** Gives, for example, "9 of 12 items landed, 2 need you, 1 skipped". */
 export function tallyOf(items: Counted[]): string {
+  if (items.length === 0) return 'No items yet';
   const others = items.filter((item) => !needsPerson(item));
   const some = (words: string, ...states: Counted['state'][]): string | false => {
     const { length } = others.filter(({ state }) => states.includes(state));

@@ -27,7 +27,9 @@ test('a person follows a backlog, answers one item, and is told what the others 
   const flags = [...listed(task, items), '--id', id, '--jobs', '3', '--ask', '--notify', notify];
   const terminal = inTerminal(task, ['run', ...flags], { columns: 100, env: { TOLD: task.path('told') } });
 
-  await terminal.shows(/\? asks +Make asks +asks you\n. slow +Make slow +turn 1\n\n +0 of 4 items landed, 2 need you/);
+  await terminal.shows(
+    /(?=.*\? asks +Make asks +asks you\n).*slow +Make slow +turn 1\n.*0 of 4 items landed, 2 need you/s,
+  );
   expect(await terminal.screen()).toMatch(
     /quits gave up: Make quits\n +There is no key\.\n +To answer: dogged say \w+\.quits/,
   );

@@ -20,10 +20,10 @@ const ITEMS: [id: string, goal: string, ...after: string[]][] = [
 ];
 const MODULES = ITEMS.map(([id]) => id).filter((id) => id !== 'readme');
 
-const testOf = (id: string, version: number) =>
-  `require('node:test')('${id}', () => require('node:assert').equal(require('../src/${id}.js').version(), ${version}));\n`;
+const testOf = (id: string, digits: number) =>
+  `const assert = require('node:assert');\nconst { digits } = require('../src/${id}.js');\nrequire('node:test')('${id}', () => {\n  assert.equal(digits(), ${digits});\n});\n`;
 const mend = (id: string, more = '') =>
-  bash(`sed -i 's/=> 1/=> 1 + 1/' src/${id}.js\ncat > test/${id}.test.js <<'END'\n${testOf(id, 2)}END\n${more}`);
+  bash(`sed -i 's/slice(0)/slice(2)/' src/${id}.js\ncat > test/${id}.test.js <<'END'\n${testOf(id, 0)}END\n${more}`);
 const read = (id: string) => call('read', { path: `src/${id}.js` });
 /** Both of the items that do this start from the first commit, so the second to land has a conflict. */
 const noting = (id: string) => [
@@ -50,8 +50,10 @@ export const SHOP_SCRIPTS: Record<string, (Reply | string)[]> = {
 export async function shop(machine: Machine, id: string, script = byItem(SHOP_SCRIPTS)) {
   machine.config('config.yaml', 'prices:\n  scripted: { input: 10, output: 50 }\n');
   const task = await machine.task(script, {
-    ...Object.fromEntries(MODULES.map((id) => [`src/${id}.js`, 'exports.version = () => 1;\n'])),
-    'test/export.test.js': testOf('export', 1),
+    ...Object.fromEntries(
+      MODULES.map((id) => [`src/${id}.js`, "exports.digits = (cents = '00') => cents.slice(0).length;\n"]),
+    ),
+    'test/export.test.js': testOf('export', 2),
     'CHANGES.md': '# Changes\n',
     'README.md': '# Shop\n',
   });

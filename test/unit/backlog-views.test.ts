@@ -121,7 +121,7 @@ test('the report begins with what needs the person', () => {
 test('a backlog that a limit stopped needs one command, and not one for each item', () => {
   const items = [row('a', 'failed', { reason: 'max_cost', message: 'It cost $80.' }), row('b', 'skipped')];
   expect(asMarkdown(reportWith(items, { reason: 'max_cost', message: 'It cost $80.' }))).toMatch(
-    /needs you\nIt cost \$80\.\n\nTo go on: `dogged resume night`\n\n## What landed.*`a` \(stopped.*`b` \(skipped, the backlog stopped first/s,
+    /needs you\n> It cost \$80\.\n\nTo go on: `dogged resume night --max-cost …`\n\n## What landed.*`a` \(stopped.*`b` \(skipped, the backlog stopped first/s,
   );
 });
 

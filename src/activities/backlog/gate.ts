@@ -125,10 +125,16 @@ export async function gate(
     if (isHalt(ran)) return ran;
     if ('unchecked' in ran)
       return { message: 'Merged with what has landed, it cannot be installed.', detail: ran.unchecked };
-    const known = due.flatMap((command) => (proved.includes(command) ? { command, passed: true } : []));
+    const countsOf = (command: string) =>
+      result.evidence?.checks.find((each) => each.command === command)?.after?.counts;
+    const known = due.flatMap((command) =>
+      proved.includes(command) ? { command, passed: true, counts: countsOf(command) } : [],
+    );
     // The names of failures are compared with the journal's, which are masked.
     const outcomes = ran.outcomes.map((each) => ({ ...task.mask.record(each), command: each.command }));
-    const isNews = ({ command, passed }: CheckOutcome): boolean => !passed || !outcomeAtTip(task, command)?.passed;
+    // The backlog's own checks are always kept, since its ending gives their counts at the tip.
+    const isNews = ({ command, passed }: CheckOutcome): boolean =>
+      !passed || !outcomeAtTip(task, command)?.passed || settings.checks.includes(command);
     const passed = { tree, files, dependencies, outcomes: [...known, ...outcomes].filter(isNews) };
     return objectionTo(outcomes, before, removesTests) ?? passed;
   };

@@ -115,6 +115,8 @@ function whetherToTrust(report: Report): Block[] {
 function nextCommand({ id, state, reason }: Report): string | undefined {
   if (state === 'success' || state === 'model') return undefined;
   if (reason === 'approval') return `To decide: \`dogged approve ${id}\` or \`dogged deny ${id}\``;
+  if (reason === 'max_cost' || reason === 'max_tokens' || reason === 'max_time')
+    return `To go on: \`dogged resume ${id} --${reason.replace('_', '-')} …\``;
   if (reason === 'question' || reason === 'blocked') return `To answer: \`dogged say ${id} "…"\``;
   return reason || state === 'interrupted'
     ? `To go on: \`dogged resume ${id}\``
@@ -168,7 +170,11 @@ function whatItCost({ turns, usage, workedSeconds, model }: Report): Block[] {
 function whyItStopped(report: Report, items: ItemRow[]): Block[] {
   const { state, reason, message } = report;
   if (state === 'success' || reason === 'items_left' || askerIn(report, items)) return [];
-  return [...prose('text', oneLine(message ?? '', 600)), ...prose('text', state !== 'running' && nextCommand(report))];
+  // The headline has the tally, with which an ending's message closes.
+  return [
+    ...prose('quote', message?.replace(`${tallyOf(items)}.`, '').trim()),
+    ...prose('text', state !== 'running' && nextCommand(report)),
+  ];
 }
 
 /** The person has a night's work to take in, so what waits for them comes first. */

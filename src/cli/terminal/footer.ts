@@ -13,6 +13,8 @@ export const FRAME_MS = 100;
 const SPINNER = '⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏';
 const SHOWN = { steps: 6, actions: 4, jobs: 3, tail: 5, items: 8 };
 
+const GOAL_WIDTH = 32;
+
 const joined = (parts: (string | false | undefined)[]): string => parts.filter(Boolean).join(' · ');
 
 export class Footer {
@@ -104,26 +106,29 @@ export class Footer {
     ];
   }
 
-  /** Each open item keeps one row, in the order of the list, so that rows do not jump while many work at once. */
+  /** Each open item keeps one row, so that rows do not jump while many work at once. So do a split's own sub-tasks. */
   private items(items: ItemRow[], spinner: string): string[] {
     const { paint, cut } = this.style;
-    const open = items.flatMap((item) => {
-      const own = this.facts?.subTasks?.find(({ id }) => id === item.task);
-      return own ? { item, own } : [];
+    const { id: backlog = '', subTasks = [] } = this.facts ?? {};
+    const width = Math.max(...subTasks.map(({ id }) => id.length - backlog.length - 1));
+    const rows = subTasks.slice(0, SHOWN.items).map(({ id, goal, result, message, doing, turn }) => {
+      const item = items.find(({ task }) => task === id);
+      const [colour, mark] = ITEM_MARKS[item?.state ?? 'blocked'];
+      const resting = !item || item.state === 'working' ? 'waits' : itemStateName(item);
+      const isProved = item && result?.stoppedBy === 'success';
+      const now = isProved
+        ? 'waits to land'
+        : result
+          ? resting
+          : (message ?? doing.at(-1) ?? `turn ${Math.max(1, turn)}`);
+      const cells = [
+        id.slice(backlog.length + 1).padEnd(width),
+        oneLine(item?.goal ?? goal, GOAL_WIDTH).padEnd(GOAL_WIDTH),
+        oneLine(now, 200),
+      ];
+      return `${result ? paint(colour, mark) : spinner} ${cut(cells.join('  '), 2)}`;
     });
-    const width = Math.max(...open.map(({ item }) => item.id.length));
-    const rows = open.slice(0, SHOWN.items).map(({ item, own }) => {
-      const [colour, mark] = ITEM_MARKS[item.state];
-      const isAtWork = item.state === 'working' && !own.result;
-      const doing = isAtWork
-        ? (own.message ?? own.doing.at(-1) ?? `turn ${Math.max(1, own.turn)}`)
-        : item.state === 'working'
-          ? 'waits to land'
-          : itemStateName(item);
-      const words = cut(`${item.id.padEnd(width)}  ${oneLine(item.goal, 32).padEnd(32)}  ${oneLine(doing, 200)}`, 2);
-      return `${isAtWork ? spinner : paint(colour, mark)} ${words}`;
-    });
-    const more = open.length > SHOWN.items ? [paint('dim', `  and ${open.length - SHOWN.items} more`)] : [];
+    const more = subTasks.length > SHOWN.items ? [paint('dim', `  and ${subTasks.length - SHOWN.items} more`)] : [];
     return [...rows, ...more, ...[...this.running.values()].map(({ label, since }) => this.row(spinner, label, since))];
   }
 
