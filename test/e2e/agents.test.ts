@@ -3,10 +3,12 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { standIns } from '../support/agent-stand-in.js';
+import { byItem, listed } from '../support/backlog.js';
 import { makeRepository, startTemporal, startWorker } from '../support/cluster.js';
 import { eventually, GATED, isRunning, KEY, kill, type TestTask } from '../support/machine.js';
 import { ownMachine, sharedMachine } from '../support/machines.js';
 import { png } from '../support/png.js';
+import { repository, write } from '../support/rounds.js';
 import { bash, call, calls, gate, never, refusal, type Script, verdict } from '../support/scripted-model.js';
 
 const machine = sharedMachine();
@@ -80,16 +82,17 @@ describe.each(['claude', 'codex'])('%s', (agent) => {
     expect(task.model.requests).toHaveLength(5);
   });
 
-  test('sleeps through a usage limit with no process, and then has its result', slow, async () => {
-    const replies = [() => bash('echo so-$(echo far)'), () => limit(2)];
+  test('sleeps until a usage limit resets, with no process, and then has its result', slow, async () => {
+    const replies = [() => bash('echo so-$(echo far)'), () => limit(3600)];
     const { task, starts } = await agentTask(() => replies.shift()?.() ?? 'Done.');
     await task.start(['--agent', agent]);
     const [waiting] = await eventually(() => task.entries('waiting').length > 0 && task.entries('waiting'));
     expect(hostsOf(task)).toEqual([]);
     expect(waiting.message).toContain('has reached a usage limit');
-    expect(waiting.until - waiting.at).toBeGreaterThan(500);
+    expect(Math.round((waiting.until - waiting.at) / 600_000)).toBe(6);
+    await task.do('resume');
+    await eventually(() => task.entries('result').length > 0);
     expect(await task.wait()).toMatchObject({ stoppedBy: 'model', iterations: 2 });
-    expect(task.model.last.at).toBeGreaterThanOrEqual(waiting.until);
     expect(starts()[1]).toMatchObject({ resumes: expect.any(String), prompt: expect.stringContaining('so-far') });
   });
 
@@ -283,4 +286,15 @@ test("a pool's tasks run on the worker's agent, which no sender can choose", slo
     exitCode: 2,
     stderr: expect.stringContaining('--agent'),
   });
+});
+
+test("a backlog's items and their reviews are the agent's", slow, async () => {
+  const { task } = await agentTask(byItem({ one: [write('one', 1), 'Done.'], two: [write('two', 2), 'Done.'] }));
+  repository(task);
+  const items = ['one', 'two'].map((id) => ({ id, goal: `Make ${id}`, check: `test -e ${id}` }));
+  const done = await task.cli(['run', ...listed(task, items), '--id', task.id, '--jobs', '2', '--agent', 'claude']);
+  expect(done.exitCode, done.stderr).toBe(0);
+  expect(new Set([...task.model.requests, ...task.model.reviews].map(({ key }) => key))).toEqual(new Set(['plan']));
+  expect(task.model.reviews.length).toBeGreaterThanOrEqual(2);
+  expect(machine.processes().filter(({ command }) => command.startsWith('dogged-agent'))).toEqual([]);
 });
