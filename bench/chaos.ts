@@ -1,8 +1,10 @@
 /**
  * `npm run chaos -- [--kills 300] [--seed N] [--api chat|responses|messages]`.
  * `-- --agent claude|codex` is for a real agent, `-- --rounds 200` for a ratchet, and as root `-- --cuts 50` for power cuts.
+ * `-- --items 30` takes a backlog through a migration of the npm package semver.
  */
 import { parseArgs } from 'node:util';
+import { backlogChaos } from '../test/support/backlog-chaos.js';
 import { chaos } from '../test/support/chaos.js';
 import { findPrograms } from '../test/support/global-setup.js';
 import { powerCuts } from '../test/support/power-cuts.js';
@@ -13,7 +15,8 @@ import { refuse } from './arguments.js';
 
 const { values } = parseArgs({
   options: {
-    kills: { type: 'string', default: '300' },
+    kills: { type: 'string' },
+    items: { type: 'string' },
     cuts: { type: 'string' },
     rounds: { type: 'string' },
     seed: { type: 'string' },
@@ -21,13 +24,17 @@ const { values } = parseArgs({
     agent: { type: 'string' },
   },
 });
-const kills = Number(values.rounds ?? values.cuts ?? values.kills);
+const kills = Number(values.rounds ?? values.cuts ?? values.kills ?? (values.items ? 20 : 300));
 const seed = Number(values.seed ?? Date.now() % 100_000);
 if (!Number.isInteger(kills) || kills < 1 || !Number.isInteger(seed))
   refuse('--kills, --rounds, --cuts and --seed take whole numbers.');
 const agent = AGENTS.find((name) => name === values.agent);
 if (values.agent !== undefined && !agent) refuse(`--agent takes ${AGENTS.join(' or ')}.`);
 if (agent && (values.rounds || values.cuts || values.api)) refuse('--agent goes only with --kills and --seed.');
+const items = Number(values.items ?? 0);
+if (values.items && !(Number.isInteger(items) && items >= 5 && items <= 30)) refuse('--items is from 5 to 30.');
+if (items && (agent || values.rounds || values.cuts || values.api))
+  refuse('--items goes only with --kills and --seed.');
 
 function run() {
   const options = { seed, api: values.api, log: console.error };
@@ -36,6 +43,10 @@ function run() {
   if (agent) {
     announce('kills', `${agent} ${PINNED[agent].version}`);
     return agentChaos({ ...options, agent, kills });
+  }
+  if (items) {
+    announce('kills', 'chat');
+    return backlogChaos({ ...options, kills, items, source: 'semver@7.6.3' });
   }
   if (values.rounds) {
     announce('rounds', 'chat');
