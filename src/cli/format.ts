@@ -82,16 +82,7 @@ export function attemptInWords(
 }
 
 /** Says how a task stopped, and what the person can do next. */
-export function verdict({
-  id,
-  stoppedBy,
-  reason,
-  message = '',
-  checks,
-  flags = [],
-  metric,
-  items = [],
-}: TaskResult): string {
+export function verdict({ id, stoppedBy, reason, message = '', checks, flags = [], metric }: TaskResult): string {
   const said = printable(message);
   switch (stoppedBy) {
     case 'success': {
@@ -101,7 +92,7 @@ export function verdict({
       const why = {
         target_reached: 'the metric meets its target',
         improved: isBetter ? 'the metric is better' : 'the checks pass now, though the metric is no better',
-        items_landed: items.length === 1 ? 'the item landed' : `all ${counted(items.length, 'item')} landed`,
+        items_landed: said.replace(/\.$/, ''),
         review_passed: 'the reviewer accepted the work',
       }[reason as string];
       return `✓ Success: ${why ?? `${passed} passed`}${flags.length > 0 ? `, with ${counted(flagCount(flags), 'flag')} to look at` : ''}.`;

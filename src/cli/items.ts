@@ -2,7 +2,7 @@
 import type { Usage } from '../client.js';
 import { flagCount } from '../protocol/flags.js';
 import type { ItemRow } from '../protocol/items.js';
-import { needsPerson } from '../protocol/tally.js';
+import { needsPerson, needsWord } from '../protocol/tally.js';
 import type { ItemState, Reason } from '../protocol/task.js';
 import { counted, labelOf, oneLine, someOf } from '../text/strings.js';
 import { amount } from './format.js';
@@ -34,19 +34,6 @@ const STOPS: Partial<Record<Reason, string>> = {
   max_tokens: 'stopped',
   max_time: 'stopped',
 };
-
-/** Going on as before would end in the same way, so an item that stopped for one of these needs to be told something. */
-const NEEDS_A_WORD: (Reason | undefined)[] = [
-  'question',
-  'blocked',
-  'stuck',
-  'checks_failing',
-  'steps_open',
-  'protected_changed',
-  'unfinished',
-  'unproven',
-  'not_landed',
-];
 
 export function itemStateName({ state, reason }: Pick<ItemRow, 'state' | 'reason'>): string {
   if (state === 'working') return 'at work';
@@ -83,14 +70,12 @@ export function whyStopped({ reason, message, approval }: Pick<ItemRow, 'reason'
 /** Gives the command with which a stopped item goes on. `quoted` marks it as code. */
 export function remedyFor(
   backlog: string,
-  { task, reason, message }: Pick<ItemRow, 'task' | 'reason' | 'message'>,
+  { task, reason, lacksReview }: Pick<ItemRow, 'task' | 'reason' | 'lacksReview'>,
   quoted = (command: string): string => command,
 ): string {
   if (task && reason === 'approval')
     return `To decide: ${quoted(`dogged approve ${task}`)}, or ${quoted(`dogged deny ${task} "why"`)}`;
-  // Work that only lacks a review needs no answer, and its message says so.
-  const lacksReview = reason === 'unproven' && message?.endsWith(`dogged resume ${task}`);
-  if (task && NEEDS_A_WORD.includes(reason) && !lacksReview) return `To answer: ${quoted(`dogged say ${task} "…"`)}`;
+  if (task && needsWord({ reason, lacksReview })) return `To answer: ${quoted(`dogged say ${task} "…"`)}`;
   const goesOnAlone = lacksReview || reason === 'paused' || reason === 'cancelled';
   return `To go on: ${quoted(`dogged resume ${goesOnAlone && task ? task : backlog}`)}`;
 }

@@ -1,6 +1,7 @@
 /** What has happened to a backlog's items is a fold of its own, so that the task's state stays small however many there are. */
 import type { CheckOutcome, ItemEvent, ItemRow, Tip } from '../protocol/items.js';
 import type { Entry, EntryOf, TaskState } from '../protocol/journal.js';
+import { needsWord } from '../protocol/tally.js';
 import type { Ending } from '../protocol/task.js';
 import { addUsage, NO_USAGE, usageSince } from '../protocol/usage.js';
 
@@ -16,17 +17,6 @@ const COMMON_CAUSES: Ending['reason'][] = [
   'bad_endpoint',
   'unknown_price',
   'small_window',
-];
-/** Only the person's word can help an item that stopped for one of these reasons. `resume` takes up all others. */
-const OWN_FAULTS: Ending['reason'][] = [
-  'blocked',
-  'stuck',
-  'checks_failing',
-  'steps_open',
-  'protected_changed',
-  'unfinished',
-  'unproven',
-  'not_landed',
 ];
 
 export const isCommonCause = (reason: Ending['reason'] | undefined): boolean =>
@@ -126,10 +116,7 @@ export class Items {
     const isAskedFor = key !== undefined && !this.isPaused;
     this.isPaused = false;
     this.retry(
-      ({ reason = 'cancelled', lacksReview = false }) =>
-        isCommonCause(reason) ||
-        reason === 'backlog_stopped' ||
-        (isAskedFor && (lacksReview || !OWN_FAULTS.includes(reason))),
+      (row) => isCommonCause(row.reason) || row.reason === 'backlog_stopped' || (isAskedFor && !needsWord(row)),
     );
   }
 

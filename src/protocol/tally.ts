@@ -1,4 +1,4 @@
-/** Counts a backlog's items, in the same way for a list, a status and a report. */
+/** Says what a backlog's items need of a person, and counts them, in the same way wherever they are shown. */
 import { counted } from '../text/strings.js';
 import type { ItemRow } from './items.js';
 import type { Reason } from './task.js';
@@ -14,6 +14,23 @@ const NOT_ITS_OWN: (Reason | undefined)[] = [
   'max_tokens',
   'max_time',
 ];
+
+/** Only the person's word can help an item that stopped for one of these reasons. `resume` takes up all others. */
+const OWN_FAULTS: (Reason | undefined)[] = [
+  'question',
+  'blocked',
+  'stuck',
+  'checks_failing',
+  'steps_open',
+  'protected_changed',
+  'unfinished',
+  'unproven',
+  'not_landed',
+];
+
+/** Work that only lacks its review needs no word. */
+export const needsWord = ({ reason, lacksReview }: Pick<ItemRow, 'reason' | 'lacksReview'>): boolean =>
+  OWN_FAULTS.includes(reason) && !(reason === 'unproven' && lacksReview);
 
 /** Says whether an item goes on only if a person does something about it in particular. */
 export const needsPerson = ({ state, reason }: Counted): boolean =>

@@ -71,6 +71,12 @@ test.each([
   expect(remedyFor('night', { reason, task })).toBe(command);
 });
 
+test('an item that only lacks its review is resumed, and not answered', () => {
+  expect(remedyFor('night', { reason: 'unproven', task: 'night.a', lacksReview: true })).toBe(
+    'To go on: dogged resume night.a',
+  );
+});
+
 test('an item that the person or the backlog stopped does not count as needing them', () => {
   const stopped = [row('g', 'blocked', { reason: 'paused' }), row('h', 'failed', { reason: 'backlog_stopped' })];
   expect(tallyOf([...NIGHT, ...stopped, row('i', 'working'), row('j', 'waiting')])).toBe(
