@@ -8,14 +8,16 @@ import type { TaskStore } from '../journal/store.js';
 import type { StoredTask } from '../journal/task.js';
 import { stopHosts } from '../model/agents/hosts.js';
 import { asleepSince } from '../os/sleeps.js';
+import type { Halt } from '../protocol/halt.js';
 import type { TaskState } from '../protocol/journal.js';
 import type { Ending } from '../protocol/task.js';
 import { NO_USAGE, usageSince, withTotal } from '../protocol/usage.js';
 import type { Budget } from '../protocol/workflow.js';
 import { type Spending, type StateOf, spentBy, spentByFamily, withinShare } from '../task/budget.js';
-import type { Family } from '../tools/tool.js';
+import type { Family, Landing } from '../tools/tool.js';
 import { close } from './close.js';
 import { type Host, type OpenTask, openTask } from './open-task.js';
+import { landSubTask } from './sub-tasks/land.js';
 
 const IDLE_MS = 30_000;
 
@@ -85,6 +87,10 @@ export class OpenTasks implements Family {
   wake(id: string): void {
     const folder = this.store.folder(id);
     if (folder.isOpen() && !folder.stop()) this.runs.wake(id).catch(() => {});
+  }
+
+  land(parent: string, action: string, closing: boolean): Promise<Landing | Halt | undefined> {
+    return this.use(parent, (open) => landSubTask(open, action, closing, (id, work) => this.use(id, work)));
   }
 
   async close(id: string, ending: Ending): Promise<void> {

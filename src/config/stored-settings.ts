@@ -2,11 +2,12 @@
 import { DoggedError } from '../protocol/errors.js';
 import { asFields } from '../text/json.js';
 import { ItemSettings, underBacklog } from './item-settings.js';
+import { inPlace, type Placed, SubTaskPlace } from './sub-task-place.js';
 import { SubTaskSettings, underParent } from './sub-task-settings.js';
 import { isSubTask } from './task-kind.js';
 import { SETTINGS_VERSION, TaskSettings } from './task-settings.js';
 
-export type StoredSettings = TaskSettings | SubTaskSettings | ItemSettings;
+export type StoredSettings = Placed | (SubTaskSettings & Pick<Placed, 'place'>) | ItemSettings;
 
 /**
  * Version 1 stored a copy of the task's checks for the held-out run, which amendments did not update.
@@ -38,8 +39,11 @@ export function parseSettings(
   const parent = Array.isArray(fields.ancestors) ? fields.ancestors.at(-1) : undefined;
   if (parent === undefined) return TaskSettings.safeParse(record, { jitless: true }).data;
   const own = SubTaskSettings.safeParse(record, { jitless: true }).data;
-  return own && underParent(own, settingsOf(parent));
+  const place = SubTaskPlace.optional().safeParse(fields.place, { jitless: true });
+  return own && place.success ? inPlace(underParent(own, settingsOf(parent)), place.data) : undefined;
 }
 
-export const settingsAsText = (settings: StoredSettings): string =>
-  JSON.stringify(isSubTask(settings) ? SubTaskSettings.parse(settings) : settings);
+export function settingsAsText(settings: StoredSettings): string {
+  const place = 'place' in settings ? settings.place : undefined;
+  return JSON.stringify(isSubTask(settings) ? { ...SubTaskSettings.parse(settings), place } : settings);
+}

@@ -16,7 +16,7 @@ export type TaskKind =
   | { is: 'item'; parent: TaskId; item: string }
   /**
    * A sub-task does a part of its parent's work.
-   * It uses the workspace and the settings of `owner`, its nearest ancestor that is not a sub-task.
+   * It uses the settings and the /tmp of `owner`, its nearest ancestor that is not a sub-task.
    */
   | { is: 'sub-task'; parent: TaskId; owner: TaskId; depth: number };
 
@@ -56,7 +56,7 @@ export function parentOf(task: Kinded): TaskId | undefined {
   return 'parent' in kind ? kind.parent : undefined;
 }
 
-/** Returns the task whose workspace and settings this one uses. That is the task itself, unless it is a sub-task. */
+/** Returns the task whose settings and /tmp this one uses. That is the task itself, unless it is a sub-task. */
 export function ownerOf(task: Kinded): TaskId {
   const kind = kindOf(task);
   return kind.is === 'sub-task' ? kind.owner : task.id;

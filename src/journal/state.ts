@@ -79,6 +79,8 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
         ...(entry.amendment
           ? { amended: { count: entry.amendment, turn: state.turn, isAfterEnding: state.result && true } }
           : { messageTurn: state.turn, subTurns: 0 }),
+        // Work that is sent back has had no word from the person, so the turns so far still count.
+        ...(entry.isReturn && { subTurns: state.subTurns + state.turn - state.messageTurn }),
         ...(!entry.amendment && !entry.isReturn && atLastWord(state)),
         ...(state.working && { asideTurn: state.turn + 1 }),
         answering: false,

@@ -1,12 +1,14 @@
 /** This module deletes a task, with its attempts, items and sub-tasks. */
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Placed } from '../config/sub-task-place.js';
 import type { TaskSettings } from '../config/task-settings.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { storedSecretsOf } from '../journal/secrets.js';
 import { listFolder, removeTreeAsync } from '../os/files.js';
 import { isWithin, realOrNothing } from '../os/paths.js';
 import { until } from '../os/process.js';
+import { holderOf } from '../protocol/checkout.js';
 import { UsageError } from '../protocol/errors.js';
 import { someOf } from '../text/strings.js';
 import { hasReported } from './budget.js';
@@ -90,6 +92,14 @@ async function removeOwnFiles(folder: TaskFolder, door: Door, force: boolean): P
   if (kept) door.progress(kept);
 }
 
+/** A sub-task that ran beside others has a checkout and snapshots of its own. */
+async function removeFilesOfSubTask(folder: TaskFolder): Promise<void> {
+  const settings: Placed | undefined = settingsOf(folder);
+  if (!settings?.place) return;
+  await removeTreeAsync(holderOf(settings.place.checkout));
+  await (await import('../workspace/store/shared.js')).leaveSharedStore(folder.path);
+}
+
 /**
  * Removes a task that has ended, with its sub-tasks, attempts, clone and checkout.
  * Without `force`, a checkout stays if it holds the only copy of anything.
@@ -100,6 +110,8 @@ export async function removeAll(door: Door, folder: TaskFolder, force = false): 
   // A child's id starts like its parent's, so the other tasks' settings need not be read.
   const relatives = store.ids().filter((id) => id.startsWith(folder.id.slice(0, 70)) && id.includes('.'));
   const below = folder.others(relatives).filter((each) => each.above().some(({ id }) => id === folder.id));
+  // A sub-task's settings can be read only while its parent is there.
+  for (const each of [folder, ...below]) await removeFilesOfSubTask(each);
   for (const each of below) if (each.kind().is === 'sub-task') store.remove(each);
   for (const each of below) if (['attempt', 'item'].includes(each.kind().is)) await removeAll(door, each, force);
   await removeTreeAsync(join(home.clones, folder.id));

@@ -30,6 +30,12 @@ export interface ToolResult extends Pick<EntryOf<'action'>, 'value' | 'observati
 /** A call as the model wrote it, matched with its tool or refused. */
 export type Call = { name: string; subject: string } & ({ tool: Tool; args: unknown } | { problem: string });
 
+/** This says what became of the work of a sub-task that had a checkout. `notes` are sentences for its parent's model. */
+export interface Landing {
+  isLanded: boolean;
+  notes: string[];
+}
+
 /** This gives a task access to its sub-tasks and its parent. */
 export interface Family {
   store: TaskStore;
@@ -39,6 +45,8 @@ export interface Family {
   budgetOf(task: StoredTask): Budget;
   /** Tells a task's workflow to look again, if the task is open. A wake that is lost only delays it. */
   wake(id: string): void;
+  /** Lands the work of the sub-task that `action` started. Returns undefined if that goes on, as when it is sent back. */
+  land(parent: string, action: string, closing: boolean): Promise<Landing | Halt | undefined>;
   /** Ends a task, whether or not it has a workflow. */
   close(id: string, ending: Ending): Promise<void>;
 }

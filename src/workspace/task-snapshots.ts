@@ -4,7 +4,8 @@
  */
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isSubTask, ownerOf } from '../config/task-kind.js';
+import { filesOwnerOf, sharesFiles } from '../config/sub-task-place.js';
+import { isSubTask } from '../config/task-kind.js';
 import { confinementOf } from '../exec/sandbox/backends.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { readTail } from '../journal/read.js';
@@ -61,7 +62,7 @@ export class TaskSnapshots {
 
   constructor(private readonly task: StoredTask) {
     const { settings, folder, state } = task;
-    const place = placeOf(settings, join(folder.path, '..', ownerOf(settings)));
+    const place = placeOf(settings, join(folder.path, '..', filesOwnerOf(settings)));
     const top = this.ownersFolder;
     // An id may be used again once its task has been removed.
     const key = `${place.store} ${(top ? readTail(top.journal).state : state).createdAt}`;
@@ -75,15 +76,15 @@ export class TaskSnapshots {
     this.stretches = new StretchRecorder(join(stretchesFolder(place), `${settings.id}.calls`));
   }
 
-  /** For a sub-task, this is the folder of the task whose workspace and change log it shares. */
+  /** For a sub-task with no checkout of its own, this is the folder of the task whose workspace and change log it shares. */
   private get ownersFolder(): TaskFolder | undefined {
     const { settings, folder } = this.task;
-    return isSubTask(settings) ? folder.others([ownerOf(settings)])[0] : undefined;
+    return sharesFiles(settings) ? folder.others([filesOwnerOf(settings)])[0] : undefined;
   }
 
   get files(): FileChanges {
     const { settings, state } = this.task;
-    return new FileChanges(this.tracker, settings.id, state.createdAt, isSubTask(settings));
+    return new FileChanges(this.tracker, settings.id, state.createdAt, sharesFiles(settings));
   }
 
   /** The task's supervisor notes in this file when its processes run. */
@@ -281,7 +282,7 @@ export class TaskSnapshots {
     const { task, tracker } = this;
     const { log, objects } = tracker;
     if (isSubTask(task.settings))
-      return this.inspect(async () => this.subTaskOutcome()).catch(() => ({ changedFiles: null }));
+      return this.inspect(() => this.subTaskOutcome()).catch(() => ({ changedFiles: null }));
     return this.work(async () => {
       const changed = await ofTask(log, objects);
       const { losses, names } = await lostWorkIn(tracker);
@@ -297,9 +298,10 @@ export class TaskSnapshots {
   }
 
   /** Lists the files that a sub-task changed, including those that its own sub-tasks changed. */
-  private subTaskOutcome(): Listed {
-    const { log } = this.tracker;
+  private async subTaskOutcome(): Promise<Listed> {
+    const { log, objects } = this.tracker;
     const { settings, state } = this.task;
+    if (!sharesFiles(settings)) return listed(log, await ofTask(log, objects));
     const isOurs = (id: string): boolean => `${id}.`.startsWith(`${settings.id}.`) || state.subTasks.includes(id);
     return listed(log, ofSubTasks(log, isOurs));
   }

@@ -93,6 +93,9 @@ describe('waiting', () => {
 
 describe('sub-tasks', () => {
   const goalOf = ({ messages }: Request) => /Goal:\n(.*)/.exec(messages[1].content ?? '')?.[1] ?? '';
+  /** Sub-tasks that run together share only their /tmp. */
+  const ledgerOf = ({ folder }) =>
+    fs.existsSync(`${folder}/tmp/ledger`) ? fs.readFileSync(`${folder}/tmp/ledger`, 'utf8') : '';
   const delegates = (...goals: string[]) => calls(...goals.map((goal): Call => ['delegate', { goal }]));
 
   test('run together as child workflows with fresh contexts, are found again after a kill, and count', {
@@ -102,31 +105,31 @@ describe('sub-tasks', () => {
       const goal = goalOf(request);
       if (goal.startsWith('part'))
         return request.turn === 0
-          ? bash(`echo ${goal} >> ledger; until [ -e go ]; do sleep 0.02; done`)
+          ? bash(`cd /tmp; echo ${goal} >> ledger; until [ -e go ]; do sleep 0.02; done`)
           : `Did ${goal}.`;
       return request.turn > 0
         ? 'All done.'
         : calls(
-            ['delegate', { goal: 'part-a', check: 'test -e go' }],
+            ['delegate', { goal: 'part-a', check: 'test -e /tmp/go' }],
             ['delegate', { goal: 'part-b', check: 'echo nope; false' }],
           );
     });
     await task.start();
-    await eventually(() => task.read('ledger').length === 14);
+    await eventually(() => ledgerOf(task).length === 14);
     expect((await machine.cli(['status', task.id.slice(0, 6)])).stdout).toContain(
       `Sub-tasks:\n  ${task.id}.1-1  running  part-a\n  ${task.id}.1-2  running  part-b`,
     );
     const { workflowExecutionInfo } = await machine.temporal('workflow', 'describe', '-w', `${task.id}.1-1`);
     expect(workflowExecutionInfo.parentExecution.workflowId).toBe(task.id);
     await kill(machine.pid('worker'));
-    task.write('go');
+    machine.write(`${task.folder}/tmp/go`, '');
 
     const result = await task.wait();
     expect(task.model.last.results).toEqual([
       expect.stringMatching(/its check passed.*Did part-a/s),
       expect.stringMatching(/checks_failing.*nope/s),
     ]);
-    expect(task.read('ledger').split('\n').sort()).toEqual(['', 'part-a', 'part-b']);
+    expect(ledgerOf(task).split('\n').sort()).toEqual(['', 'part-a', 'part-b']);
     expect(result.usage.outputTokens).toBe(10 * task.model.requests.length);
     const ofPartA = task.model.requests.filter((request) => goalOf(request) === 'part-a');
     expect(ofPartA.map(({ raw }) => [raw.includes(task.goal), raw.includes('part-b')])).toEqual(
@@ -146,10 +149,10 @@ describe('sub-tasks', () => {
     const task = await machine.task(
       (request) =>
         ({ 'Do the thing': delegates('middle'), middle: delegates('1', '2', '3', '4', '5') })[goalOf(request)] ??
-        bash(GATED),
+        bash(`cd /tmp; ${GATED}`),
     );
     await task.start();
-    await eventually(() => task.read('ledger') === 'started\n'.repeat(4));
+    await eventually(() => ledgerOf(task) === 'started\n'.repeat(4));
     expect(task.model.last.raw).not.toContain('"delegate"');
     await task.do('cancel');
     const [middle] = (await task.status()).subTasks;

@@ -36,7 +36,7 @@ export async function whyNotMergeable(open: OpenTask): Promise<string | undefine
 }
 
 export async function mergeIntoOrigin(open: OpenTask, round: number): Promise<void> {
-  const left = await withBothLogs(open, mergeRound);
+  const left = await withBothLogs(open, (own, origin) => mergeRound(own, origin));
   if (left?.length) open.task.warn(`Round ${round} is merged only in part: ${someOf(left, NAMED_FILES)}.`);
 }
 

@@ -48,8 +48,10 @@ export function withCheckout(rules: Rule[], confinement: Confinement): Rule[] {
   const access = mode === 'workspace' ? 'write' : 'read';
   const borrowed = checkout.borrowed.filter(({ from }) => isReal(from));
   // Each holder is replaced by an empty folder, in which a link or a mount can then be made under any name.
+  // A copy of a copy borrows through the links of the first checkout.
+  const holders = new Set([...pathsOf(checkout), ...borrowed.map(({ link }) => link)].map((path) => dirname(path)));
   const own: Rule[] = [
-    ...pathsOf(checkout).map((path): Rule => ({ path: dirname(path), access: 'hidden', isOfCheckout: true })),
+    ...[...holders].map((path): Rule => ({ path, access: 'hidden', isOfCheckout: true })),
     ...borrowed.map(({ link, from }): Rule => ({ path: link, access: 'read', from })),
   ];
   const shown = shownAt(confinement);

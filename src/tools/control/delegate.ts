@@ -1,6 +1,11 @@
-/** The `delegate` tool starts a sub-task, which runs as a child workflow under its parent's settings. */
+/**
+ * The `delegate` tool starts a sub-task, which runs as a child workflow under its parent's settings.
+ * A lone one works in its parent's files. Those that run together have a checkout each, and their work is landed.
+ */
 
+import { existsSync } from 'node:fs';
 import * as z from 'zod';
+import { type Placed, type SubTaskPlace, wordedFor } from '../../config/sub-task-place.js';
 import { kindOf } from '../../config/task-kind.js';
 import { SETTINGS_VERSION } from '../../config/task-settings.js';
 import { markLayersChanged } from '../../exec/sandbox/checkout.js';
@@ -8,13 +13,18 @@ import type { TaskFolder } from '../../journal/folder.js';
 import { messagesOf } from '../../journal/past.js';
 import { readInbox, WITH_PARENT } from '../../journal/steering.js';
 import type { StoredTask } from '../../journal/task.js';
+import { failpoint } from '../../os/failpoint.js';
+import { isDiskFull, removeTreeAsync } from '../../os/files.js';
 import { fingerprint } from '../../os/hash.js';
-import { backstopMs, waiting } from '../../protocol/halt.js';
+import { messageOf, ToolError } from '../../protocol/errors.js';
+import { backstopMs, type Halt, isHalt, waiting } from '../../protocol/halt.js';
 import type { TaskState } from '../../protocol/journal.js';
+import { keys } from '../../protocol/keys.js';
 import { summaryOf } from '../../protocol/markdown.js';
 import type { Ending, TaskResult } from '../../protocol/task.js';
 import { clip, latestWithin, someOf } from '../../text/strings.js';
-import type { Tool, ToolContext, ToolResult } from '../tool.js';
+import { checkOutForSubTask, holderFor, needsCheckouts } from '../../workspace/checkout/of-sub-task.js';
+import type { Landing, Tool, ToolContext, ToolResult } from '../tool.js';
 
 const MAX_DEPTH = 2;
 const REPORT_CHARS = 20_000;
@@ -33,13 +43,49 @@ function childId(parent: string, key: string): string {
 const earlierMessages = (parent: StoredTask): string[] =>
   latestWithin([...(parent.settings.earlierMessages ?? []), ...messagesOf(parent)], MESSAGES_CHARS);
 
+/** Calls that are neighbours in a reply run together. The calls of a block of code run in order. */
+function hasSibling({ task, turn, key }: ToolContext): boolean {
+  const calls = task.turn(turn)?.reply.calls ?? [];
+  const index = calls.findIndex((_, each) => keys.action(turn, each + 1) === key);
+  const isBesideOne = [calls[index - 1], calls[index + 1]].some((call) => call?.name === delegate.name);
+  return index >= 0 && isBesideOne && !task.settings.serial;
+}
+
+/** A try that was cut short before the sub-task was journaled may have left a checkout, in which nothing has run. */
+async function discardCheckout(id: string, { task, intent }: ToolContext): Promise<void> {
+  if (intent) await removeTreeAsync(holderFor(task, id));
+}
+
+/** Returns false if the sub-task's id is taken. */
+async function start(folder: TaskFolder, part: Part, context: ToolContext): Promise<boolean> {
+  const { task, intent, intend } = context;
+  if (!hasSibling(context) || !needsCheckouts(task)) return create(folder, part, undefined, context);
+  if (existsSync(holderFor(task, folder.id))) return false;
+  if (!intent) await intend('checkout');
+  const place = await checkOutForSubTask(task, folder.id).catch((error) => {
+    if (isDiskFull(error)) throw error;
+    throw new ToolError(`Not run: its copy could not be made. ${messageOf(error)} Delegate one at a time.`);
+  });
+  failpoint('sub-task-checked-out');
+  if (await create(folder, part, place, context)) return true;
+  await removeTreeAsync(holderFor(task, folder.id));
+  return false;
+}
+
 /**
  * Creates the sub-task, or returns false if another task has its id.
  * The family's lock ensures that the sub-task misses no message.
  * One that was posted earlier is journaled here, and goes into the sub-task's first message.
  * One that is posted later finds the sub-task in the journal, and goes to its inbox.
  */
-function create(folder: TaskFolder, { goal, check }: Part, { task, family, key }: ToolContext): Promise<boolean> {
+function create(
+  folder: TaskFolder,
+  part: Part,
+  place: SubTaskPlace | undefined,
+  { task, family, key }: ToolContext,
+): Promise<boolean> {
+  const goal = wordedFor(part.goal, place);
+  const check = part.check && wordedFor(part.check, place);
   return task.folder.exclusively(async () => {
     const { id: parent, ancestors, workspace } = task.settings;
     if (folder.exists()) {
@@ -50,9 +96,9 @@ function create(folder: TaskFolder, { goal, check }: Part, { task, family, key }
     }
     await readInbox(task);
     const work = { id: folder.id, goal, workspace, checks: check?.trim() ? [check] : [], protect: {} };
-    const place = { ancestors: [...ancestors, parent], earlierMessages: earlierMessages(task) };
+    const inFamily = { ancestors: [...ancestors, parent], earlierMessages: earlierMessages(task) };
     // The sub-task is not marked open, so that the parent's workflow starts it rather than the sweep.
-    family.store.create({ version: SETTINGS_VERSION, ...work, ...place }, { open: false });
+    family.store.create({ version: SETTINGS_VERSION, ...work, ...inFamily, place }, { open: false });
     await task.record({ type: 'delegated', key: `${key}.delegated`, action: key, task: folder.id });
     return true;
   });
@@ -64,20 +110,24 @@ const OUTCOMES: Partial<Record<Ending['stoppedBy'], [ToolResult['status'], strin
   cancelled: ['cancelled', 'was cancelled'],
 };
 
-function changesIn({ changedFiles, changedCount }: TaskResult): string | undefined {
+const NOT_LANDED: [ToolResult['status'], string] = ['error', 'ended, but its work did not land'];
+
+function changesIn({ changedFiles, changedCount }: TaskResult, isLanded: boolean): string | undefined {
   if (!changedFiles) return undefined;
-  return changedFiles.length > 0
-    ? `It changed: ${someOf(changedFiles, NAMED_FILES, changedCount)}`
-    : 'It changed no file.';
+  if (changedFiles.length === 0) return 'It changed no file.';
+  const named = someOf(changedFiles, NAMED_FILES, changedCount);
+  return isLanded ? `It changed: ${named}` : `Your files have none of its changes to: ${named}`;
 }
 
 /** The ending's message is left out, since anyone who can reach Temporal's port could have written it. */
-function reportOf(result: TaskResult, { proof }: TaskState): ToolResult {
-  const [status, news] = OUTCOMES[result.stoppedBy] ?? ['error', `stopped without finishing (${result.reason})`];
+function reportOf(result: TaskResult, { proof }: TaskState, { isLanded, notes }: Landing): ToolResult {
+  const ending = OUTCOMES[result.stoppedBy] ?? ['error', `stopped without finishing (${result.reason})`];
+  const [status, news] = ending[0] === 'success' && !isLanded ? NOT_LANDED : ending;
   const failures = result.checks.filter(({ passed }) => !passed).map(({ output }) => `Its check said:\n${output}`);
   const report = [
     `Sub-task ${result.id} ${news}.`,
-    changesIn(result),
+    changesIn(result, isLanded),
+    ...notes,
     proof?.gaveUp && `It gave up: ${proof.gaveUp}`,
     ...failures,
     result.answer && `Its answer:\n${result.answer}`,
@@ -85,10 +135,25 @@ function reportOf(result: TaskResult, { proof }: TaskState): ToolResult {
   return { status, output: clip(report.filter(Boolean).join('\n'), REPORT_CHARS) };
 }
 
+const removed = (id: string): ToolResult => ({
+  status: 'cancelled',
+  output: `The person removed sub-task ${id}. Look at what it had done by then.`,
+});
+
+/** A sub-task with no checkout has worked in its parent's files. */
+async function landingOf(folder: TaskFolder, context: ToolContext): Promise<Landing | Halt | undefined> {
+  const { task, family, key, closing } = context;
+  const { place }: Placed = folder.settings();
+  if (place) return family.land(task.settings.id, key, closing);
+  const { checkout } = task.settings.policy;
+  if (checkout) markLayersChanged(checkout, family.stateOf(folder.id).createdAt);
+  return { isLanded: true, notes: [] };
+}
+
 export const delegate: Tool<Part> = {
   name: 'delegate',
   description:
-    'Hand a self-contained part of the work to a sub-task with the same workspace and /tmp, and get its answer. It sees your goal for it and what the person wrote, not your work. Several in one reply run together.',
+    'Hand a self-contained part of the work to a sub-task with your files and /tmp, and get its answer. It sees your goal for it and what the person wrote, not your work. Several in one reply run together, in copies that are merged back if their checks pass.',
   schema: z.object({
     goal: z.string().trim().min(1).max(100_000),
     check: z.string().max(10_000).optional().describe('A shell command that exits 0 only once the goal is met'),
@@ -105,23 +170,25 @@ export const delegate: Tool<Part> = {
     const id = childId(task.settings.id, key);
     const folder = family.store.folder(id);
     if (!task.journal.has(`${key}.delegated`)) {
+      await discardCheckout(id, context);
       if (closing)
         return { status: 'cancelled', output: 'Cancelled: the task was stopped before this sub-task started.' };
-      if (!(await create(folder, part, context)))
+      if (!(await start(folder, part, context)))
         return { status: 'error', output: `Not run: a task named ${id} is in the way. Delegate again.` };
     }
-    if (!folder.exists())
-      return { status: 'cancelled', output: `The person removed sub-task ${id}. Look at what it had done by then.` };
+    if (!folder.exists()) return removed(id);
     if (closing && !family.stateOf(id).result) await family.close(id, WITH_PARENT);
 
+    const landing = family.stateOf(id).result && (await landingOf(folder, context));
+    if (landing && isHalt(landing)) return landing;
+    if (!folder.exists()) return removed(id);
     const state = family.stateOf(id);
-    const { checkout } = task.settings.policy;
-    if (state.result && checkout) markLayersChanged(checkout, state.createdAt);
-    if (state.result) return { ...reportOf(state.result, state), spent: family.spentBy(id) };
+    if (landing && state.result) return { ...reportOf(state.result, state, landing), spent: family.spentBy(id) };
     return waiting({
       why: `sub-task ${id}`,
       ms: backstopMs(startedAt),
-      ...(!folder.isOpen() && { start: id, summary: summaryOf({ ...task.settings, goal: part.goal }) }),
+      ...(!folder.isOpen() &&
+        !state.result && { start: id, summary: summaryOf({ ...task.settings, goal: part.goal }) }),
     });
   },
 };

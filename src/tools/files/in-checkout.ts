@@ -21,9 +21,9 @@ export class InCheckout {
 
   /** A path that a command printed leads to the same file for a file tool. */
   ownPathOf(path: string): string {
-    const { shownAt, path: own } = this.checkout;
-    const isShown = shownAt && isWithin(shownAt, path) && !this.granted.some((each) => isWithin(each, path));
-    return isShown ? rebased(path, shownAt, own) : path;
+    const { shownAt, standsInFor, path: own } = this.checkout;
+    const shown = [shownAt, standsInFor].find((each) => each && isWithin(each, path));
+    return shown && !this.granted.some((each) => isWithin(each, path)) ? rebased(path, shown, own) : path;
   }
 
   isLent(path: string): boolean {

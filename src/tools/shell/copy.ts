@@ -90,8 +90,9 @@ export interface CopyOptions {
   keptIn?: string;
   /** It gets the layers over the home from this folder, and not from the task's. */
   homeFrom?: string;
-  /** It gets that folder's /tmp too. */
+  /** It gets that folder's /tmp too, or else that of `tmpFrom`. */
   withTmp?: boolean;
+  tmpFrom?: string;
   /** It holds the held-out tests. */
   isHeldOut?: boolean;
 }
@@ -109,7 +110,7 @@ export function copyOf(
   settings: TaskSettings,
   taskFolder: string,
   signal: AbortSignal,
-  { hasFreshHome, tree, keptIn, homeFrom = taskFolder, withTmp, isHeldOut }: CopyOptions = {},
+  { hasFreshHome, tree, keptIn, homeFrom = taskFolder, withTmp, tmpFrom = homeFrom, isHeldOut }: CopyOptions = {},
 ): Copy {
   const { workspace, policy, checkTimeoutS } = settings;
   const folder = keptIn ?? taskFolder;
@@ -127,7 +128,7 @@ export function copyOf(
       const order = { place, policy, path: filesIn(folder), signal, isSnapshot: keptIn !== undefined };
       const { checkout } = await (tree ? checkOutCandidate(order, tree) : checkOutFolder(order, toAlter));
       if (!hasFreshHome) await copyInto(join(checking, 'layers'), homeLayersIn(homeFrom), settings, signal);
-      if (withTmp) await copyInto(checking, [join(homeFrom, 'tmp')], settings, signal);
+      if (withTmp) await copyInto(checking, [join(tmpFrom, 'tmp')], settings, signal);
       for (const alteration of alterations) {
         const inCheckout = { ...alteration, path: join(subFolder, alteration.path) };
         const isLayered = checkout.layered.some(({ name }) => isWithin(`/${name}`, `/${inCheckout.path}`));

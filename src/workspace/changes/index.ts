@@ -12,7 +12,7 @@ import { type Copy, copiesIn } from './copies.js';
 import { type Diff, type DiffOptions, diffOf } from './diff.js';
 import type { Change } from './edits.js';
 import { diffOfBranch } from './of-branch.js';
-import { openLog } from './open.js';
+import { openLog, openLogForDiff } from './open.js';
 import { type UndoOptions, undoIn } from './undo.js';
 
 export { onlyCopiesIn } from './only-copies.js';
@@ -20,7 +20,7 @@ export type { Change, CommitOptions, Committed, Copy, Diff, DiffOptions, UndoOpt
 
 export async function diff(folder: TaskFolder, options: DiffOptions): Promise<Diff> {
   if (folder.kind().is === 'backlog') return diffOfBranch(folder, options);
-  const { tracker, state } = await openLog(folder, true);
+  const { tracker, state } = await openLogForDiff(folder);
   const secrets = options.marksPrivate ? await secretsOf(folder, tracker) : undefined;
   const made = await diffOf(tracker, state.result !== undefined, { ...options, secrets });
   // On a task's own branch, HEAD is meant to move.

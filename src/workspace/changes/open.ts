@@ -1,11 +1,12 @@
 /** This module opens a task's change log from outside the worker. */
+import { sharesFiles } from '../../config/sub-task-place.js';
 import { isSubTask, ownerOf } from '../../config/task-kind.js';
 import type { TaskFolder } from '../../journal/folder.js';
 import { readTail } from '../../journal/read.js';
 import { DoggedError, UsageError } from '../../protocol/errors.js';
 import type { TaskState } from '../../protocol/journal.js';
 import { originOf } from '../origin/place.js';
-import { placeOf } from '../place.js';
+import { type Place, placeOf } from '../place.js';
 import { headOf } from '../repository.js';
 import type { ChangeLog } from '../track/log.js';
 import { importTrees } from '../track/migrate.js';
@@ -20,8 +21,23 @@ export async function openLog(
   const settings = folder.settings();
   if (isSubTask(settings))
     throw new UsageError(`A sub-task's changes are part of its parent's. Name that instead: ${ownerOf(settings)}`);
+  return openLogAt(folder, place(settings, folder.path), onlyReads);
+}
+
+/** A sub-task whose work has not landed has a log of its own, which is only to be read. */
+export function openLogForDiff(folder: TaskFolder): Promise<{ tracker: Tracker; state: TaskState }> {
+  const settings = folder.settings();
+  const isUnlanded = isSubTask(settings) && !sharesFiles(settings);
+  return isUnlanded ? openLogAt(folder, placeOf(settings, folder.path), true) : openLog(folder, true);
+}
+
+async function openLogAt(
+  folder: TaskFolder,
+  place: Place,
+  onlyReads: boolean,
+): Promise<{ tracker: Tracker; state: TaskState }> {
   const { state } = readTail(folder.journal);
-  const tracker = new Tracker(place(settings, folder.path), { onlyReads });
+  const tracker = new Tracker(place, { onlyReads });
   await tracker.exclusively(() => importTrees(tracker, state));
   const { start, edits, failure = state.snapshots.skipped } = tracker.log;
   if (!start && failure && edits.size === 0) throw new DoggedError(`This task has no snapshots: ${failure}.`);

@@ -31,7 +31,7 @@ export interface OwnPlace {
 export const branchFor = (id: string): string => `dogged/${id.replace(/\.lock$/, '-lock')}`;
 
 /** `checkouts` is the folder of the home's checkouts. The task has no folder yet, so its sandbox gets one for the time. */
-async function withOrder<Value>(
+export async function withOrder<Value>(
   settings: TaskSettings,
   checkouts: string,
   make: (order: CheckoutOrder) => Promise<Value>,
@@ -102,7 +102,7 @@ async function copyFolder(order: CheckoutOrder): Promise<OwnPlace> {
 export const copyWorkspace = (settings: TaskSettings, checkouts: string): Promise<OwnPlace> =>
   withOrder(settings, checkouts, copyFolder);
 
-/** For a ratchet with no branch. It starts from the person's files as they are, and adds nothing to their repository. */
+/** For a ratchet with no branch, or a sub-task. It starts from the person's files as they are, and adds nothing to their repository. */
 export async function checkOutAsItIs(settings: TaskSettings, checkouts: string): Promise<OwnPlace> {
   const { workspace, policy, env } = settings;
   if (!isAProject(workspace, { policy, path: checkouts }))

@@ -33,7 +33,7 @@ async function followSources(own: Tracker, origin: Tracker): Promise<void> {
 }
 
 /** Of two versions of an ignored file, the one that was written last is taken, as it would be in one folder. */
-async function followIgnored(own: Tracker, origin: Tracker, checkout: Checkout, since: number): Promise<void> {
+export async function followIgnored(own: Tracker, origin: Tracker, checkout: Checkout, since: number): Promise<void> {
   const roots = { source: origin.place.workspace, target: own.place.workspace };
   const ignored = [...origin.log.ignored];
   const newer: string[] = [];

@@ -1,4 +1,7 @@
-/** Brings a round's work to the person's own folder: into the files if it is kept, and as a copy if it is dropped. */
+/**
+ * Brings a round's work to the person's own folder: into the files if it is kept, and as a copy if it is dropped.
+ * A sub-task's work reaches its parent's files in the same way, as one round.
+ */
 import { join } from 'node:path';
 import { failpoint } from '../../os/failpoint.js';
 import { flush } from '../../os/flush.js';
@@ -21,12 +24,12 @@ interface MergePlan {
 }
 
 /** A file that is too large for a copy is brought at the end, with the ignored ones. */
-async function workOf({ log, objects }: Tracker): Promise<Difference[]> {
+export async function workOf({ log, objects }: Tracker): Promise<Difference[]> {
   return (await ofRound(log, objects)).filter(({ from, to }) => !isUncopied(from) && !isUncopied(to));
 }
 
 function foldersOfRound(own: ChangeLog, theirs: ChangeLog): Move[] {
-  const since = own.marks.get('round') ?? Infinity;
+  const since = own.marks.get('round') ?? 0;
   return [...own.edits].flatMap(([name, chain]) => {
     const move = { name, from: theirs.versionOf(name), to: own.versionOf(name), clashed: false };
     return isFolder(name) && chain.some(({ seq }) => seq > since) && move.from !== move.to ? move : [];
@@ -49,10 +52,14 @@ function withModeOf(present: Version, { from, to }: Difference): Version {
   return partsOf(present).isLink === partsOf(to).isLink ? to.replace(/^\d+/, partsOf(present).mode.toString(8)) : to;
 }
 
-async function moveFor({ log, objects }: Tracker, change: Difference): Promise<Move> {
+export async function moveFor(
+  { place, log, objects }: Pick<Tracker, 'place' | 'log' | 'objects'>,
+  change: Difference,
+): Promise<Move> {
   const { name, from, to } = change;
   const present = log.versionOf(name);
-  const isPlain = areAlike(present, from) || areAlike(present, to) || !mayBeEdited(log, name);
+  const isUnedited = place.isOrigin && !mayBeEdited(log, name);
+  const isPlain = areAlike(present, from) || areAlike(present, to) || isUnedited;
   if (isPlain) return { name, from: present, to: withModeOf(present, change), clashed: false };
   if (!present || !to) return { name, from: present, to, clashed: true };
   const { version, clashed } = await merge(objects, from, to, present);
@@ -96,12 +103,16 @@ export async function objectionsToMerge(own: Tracker, origin: Tracker): Promise<
  * Merges the round beside the person's own edits, and may be done twice.
  * It gives a sentence for each file that it had to leave, since the person changed it after the round was judged.
  */
-export async function mergeRound(own: Tracker, origin: Tracker): Promise<string[]> {
+export async function mergeRound(
+  own: Tracker,
+  origin: Tracker,
+  signatureOf?: (name: string) => Pick<NewChange, 'seen' | 'subTasks'>,
+): Promise<string[]> {
   const { log, place } = origin;
   removeDrafts(origin);
   const work = await workOf(own);
   const { moves, objections } = await planMerge(own, origin, work);
-  const asChange = ({ name, to }: Difference): NewChange => ({ name, to, by: 'task' });
+  const asChange = ({ name, to }: Difference): NewChange => ({ name, to, by: 'task', ...signatureOf?.(name) });
   // A file outside the workspace was written where it is, so it needs only to be logged for diff and undo.
   const outside = work.flatMap((change): Line[] =>
     isExternal(change.name)
