@@ -15,7 +15,7 @@ const byPart = (scripts) => (request: Request) => {
   const line = scripts[partOf(request)]?.[request.turn] ?? 'Done.';
   return typeof line === 'function' ? line(request) : line;
 };
-const after = (hasHappened: () => boolean, line) => () => eventually(hasHappened, 'a sibling').then(() => line);
+const once = (hasHappened: () => boolean, line) => () => eventually(hasHappened, 'a sibling').then(() => line);
 const requestsOf = (task, part: string) => task.model.requests.filter((request) => partOf(request) === part);
 const reported = (task, key: string) => task.entries('action').some((entry) => entry.key === key);
 
@@ -31,13 +31,13 @@ describe('sub-tasks that run together', () => {
         top: [together({ a: 'grep -x 1 limit && test -e out/a', b: 'grep b list', c: 'test -e c' })],
         a: [bash('sed -i s/one/a/ list; cp mine copy; mkdir out; touch out/a')],
         b: [
-          after(() => reported(task, '1.1'), bash('ls; sed -i s/one/b/ list')),
+          once(() => reported(task, '1.1'), bash('ls; sed -i s/one/b/ list')),
           'Done.',
           'There is nothing to resolve.',
           bash("cat list; sed -i '/^[<=>a]/d; s/^b/ab/' list"),
         ],
         c: [
-          after(() => reported(task, '1.2'), bash('echo 2 > limit; touch c; sed -i s/three/c/ list')),
+          once(() => reported(task, '1.2'), bash('echo 2 > limit; touch c; sed -i s/three/c/ list')),
           'Done.',
           bash('echo 1 > limit'),
         ],
@@ -74,7 +74,7 @@ describe('sub-tasks that run together', () => {
       byPart({
         top: [together({ a: 'test ! -e b', b: undefined, c: undefined }), bash('cat .dogged/tasks/*/*.1-2.patch')],
         a: [write('a', 1)],
-        b: [after(() => reported(task, '1.1'), write('b', 'breaks a'))],
+        b: [once(() => reported(task, '1.1'), write('b', 'breaks a'))],
         c: [write('c', 1), call('give_up', { reason: 'There is no key.' })],
       }),
     );
