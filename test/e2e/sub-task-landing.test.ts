@@ -113,6 +113,27 @@ describe('sub-tasks that run together', () => {
     expect(git('status', '--porcelain')).toBe('');
   });
 
+  test('have the packages of a sub-folder, and leave the parent to install new ones', slow, async () => {
+    const manifest = (dependencies = {}) => JSON.stringify({ name: 'app', dependencies });
+    const check = 'test -e node_modules/left/1999 && test -e ../top';
+    const task = await machine.task(
+      byPart({
+        top: [together({ a: check, b: check })],
+        a: [write('a', 1)],
+        b: [
+          once(() => reported(task, '1.1'), write('package.json', manifest({ right: '1' }))),
+          bash('touch node_modules/right'),
+        ],
+      }),
+      { top: '', '.gitignore': 'node_modules\n', 'app/package.json': manifest(), 'app/node_modules/left/0': '' },
+    );
+    for (let count = 0; count < 2000; count++) fs.writeFileSync(task.path(`app/node_modules/left/${count}`), '');
+    repository(task);
+    expect(await task.run(['--no-plan', '-C', task.path('app')])).toMatchObject({ changedFiles: ['a', 'package.json'] });
+    expect(task.model.last.results[1]).toMatch(/To install them here: .*npm/);
+    expect(task.has('app/node_modules/right')).toBe(false);
+  });
+
   test('land with the sandbox off, and one that is followed up then works in the same files', slow, async () => {
     const task = await machine.task(
       byPart({
