@@ -129,7 +129,9 @@ describe('sub-tasks that run together', () => {
     );
     for (let count = 0; count < 2000; count++) fs.writeFileSync(task.path(`app/node_modules/left/${count}`), '');
     repository(task);
-    expect(await task.run(['--no-plan', '-C', task.path('app')])).toMatchObject({ changedFiles: ['a', 'package.json'] });
+    expect(await task.run(['--no-plan', '-C', task.path('app')])).toMatchObject({
+      changedFiles: ['a', 'package.json'],
+    });
     expect(task.model.last.results[1]).toMatch(/To install them here: .*npm/);
     expect(task.has('app/node_modules/right')).toBe(false);
   });
