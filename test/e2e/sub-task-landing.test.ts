@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { makeRepository, startTemporal, startWorker } from '../support/cluster.js';
 import { eventually, kill } from '../support/machine.js';
 import { ownMachine, sharedMachine } from '../support/machines.js';
 import { repository, write } from '../support/rounds.js';
@@ -175,4 +176,22 @@ test('sub-tasks land once, wherever the worker is killed', slow, async () => {
   expect(task.model.requests.filter(({ last }) => last.includes('has not landed'))).toEqual([]);
   await task.do('undo', '--yes');
   expect([task.read('list'), task.has('a'), task.has('b')]).toEqual(['one\ntwo\n', false, false]);
+});
+
+test("sub-tasks that run together change a pool's clone", slow, async () => {
+  const temporal = await startTemporal();
+  onTestFinished(() => temporal.stop());
+  const [host, sender] = [0, 1].map(() => ownMachine({ TEMPORAL_ADDRESS: temporal.address }));
+  const model = await host.model(
+    byPart({
+      top: [together({ a: 'test -s a', b: 'test -s b' }), bash('git status --short')],
+      a: [bash('git log --oneline > a')],
+      b: [write('b', 1)],
+    }),
+  );
+  host.env.OPENAI_BASE_URL = model.url;
+  const worker = await startWorker(host, ['--pool', 'parts']);
+  onTestFinished(async () => void (await worker.stop()));
+  await sender.cli(['run', 'Work', '--no-plan', '--pool', 'parts', '--repo', await makeRepository(host)]);
+  expect(model.last.last).toBe('?? a\n?? b\n[exit code 0]');
 });

@@ -19,10 +19,13 @@ function checkoutsOf({ settings: { policy, env }, folder }: Parent): string {
 
 export const holderFor = (parent: Parent, id: string): string => join(checkoutsOf(parent), id);
 
-/** Sub-tasks that cannot write need no checkout, and a folder that holds the person's home is too much to copy. */
+/**
+ * Sub-tasks that cannot write need no checkout, and a folder that holds the person's home is too much to copy.
+ * A pool's worker would take a sub-task's checkout for a clone that has moved.
+ */
 export function needsCheckouts(parent: Parent): boolean {
-  const { workspace, policy } = parent.settings;
-  return policy.mode !== 'read-only' && isAProject(workspace, { policy, path: checkoutsOf(parent) });
+  const { workspace, policy, pool } = parent.settings;
+  return !pool && policy.mode !== 'read-only' && isAProject(workspace, { policy, path: checkoutsOf(parent) });
 }
 
 function copyOfCheckout(settings: TaskSettings, checkouts: string): Promise<Pick<OwnPlace, 'checkout' | 'workspace'>> {
