@@ -30,9 +30,7 @@ test('a person follows a backlog, answers one item, and is told what the others 
   await terminal.shows(
     /(?=.*\? asks +Make asks +asks you\n).*slow +Make slow +turn 1\n.*0 of 4 items landed, 2 need you/s,
   );
-  expect(await terminal.screen()).toMatch(
-    /quits gave up: Make quits\n +There is no key\.\n +To answer: dogged say \w+\.quits/,
-  );
+  await terminal.shows(/quits gave up: Make quits\n +There is no key\.\n +To answer: dogged say \w+\.quits/);
   expect((await machine.cli(['top'])).stdout).toMatch(
     new RegExp(`${id} +running, 2 need you +0/4[^]*${id}.asks +needs you`),
   );
