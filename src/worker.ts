@@ -1,6 +1,7 @@
 /** This module wires up the worker of one home, and has no logic of its own. */
 import { existsSync } from 'node:fs';
 import { hostname } from 'node:os';
+import { PoolItems } from './activities/backlog/pool/index.js';
 import { forgetInOldTasks } from './activities/forget-old.js';
 import { createActivities } from './activities/index.js';
 import { createIntake } from './activities/intake.js';
@@ -15,6 +16,7 @@ import { serveHealth } from './engine/health.js';
 import { acquireLease } from './engine/lease.js';
 import { spawnKeeper } from './engine/spawn.js';
 import { earlyMaskOf } from './journal/secrets.js';
+import { isStandIn } from './journal/stand-in.js';
 import { ModelServers } from './model/local/servers.js';
 import { thisProcess } from './os/process.js';
 import { watchForSleep } from './os/sleeps.js';
@@ -97,6 +99,7 @@ async function serve(
   });
   const models = new ModelServers(records);
   const isRemote = records.read('settings')?.cluster !== undefined;
+  const items = new PoolItems(taskQueueOf(home), member, temporal, stopping);
   const host: Host = {
     extensions: { tools, observers, guardrails },
     models,
@@ -109,7 +112,9 @@ async function serve(
       }),
     ),
     push: async (settings, landed) => (member ? member.push(settings, landed) : 'This worker is in no pool.'),
+    places: items.places,
     report(task, ending) {
+      if (ending) member?.release(task);
       log('info', ending ? 'A task stopped.' : 'A task started.', { task, ...ending });
       metrics.count(
         ending ? 'dogged_tasks_stopped' : 'dogged_tasks_started',
@@ -117,7 +122,9 @@ async function serve(
       );
     },
   };
-  const tasks = new OpenTasks(store, workflows, host);
+  // A stand-in's workflow belongs to another home, and must not be started in this one.
+  const wake = async (id: string): Promise<void> => (isStandIn(store.folder(id)) ? undefined : workflows.wake(id));
+  const tasks = new OpenTasks(store, { wake }, host);
   const activities = { ...createActivities(tasks, workflows), ...createIntake(link, workflows, member, stopping) };
   const queues = [
     { taskQueue: taskQueueOf(home), activities },
@@ -156,7 +163,8 @@ async function serve(
       isRemote || forgetRemoved(workflows, records.removed, stopping),
       stayAwakeWhileWorking(tasks, stopping),
       forgetInOldTasks(store, records, stopping),
-      member?.serve(temporal, identity, stopping),
+      member?.serve(temporal, identity, stopping, (question) => items.answer(member, question)),
+      items.run(tasks, (message) => log('warn', message)),
     ]);
     health?.close();
   };

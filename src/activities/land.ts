@@ -52,10 +52,14 @@ export async function commitOwn(
  * Commits at the end of a task. A pool's task also pushes its branch, since the sender cannot reach the worker's clone.
  */
 export async function land(open: OpenTask, message: string, tree?: string): Promise<Landed | undefined> {
-  const { task, host } = open;
-  const landed = await commitOwn(open, message, tree);
-  const { pool } = task.settings;
+  return pushed(open, await commitOwn(open, message, tree));
+}
+
+/** An item's branch stays on its worker, and so does a backlog's without `--push`. No command of the sender's can merge those. */
+export async function pushed({ task, host }: OpenTask, landed: Landed | undefined): Promise<Landed | undefined> {
+  const { pool, itemOf } = task.settings;
   if (!landed || !pool) return landed;
+  if (itemOf || !pool.push) return { ...landed, command: undefined };
   const failure = await host.push(task.settings, landed);
   if (failure) task.warn(`The branch ${landed.branch} was not pushed: ${failure}`);
   const command = `git pull --no-rebase ${shellWord(pool.repo)} ${shellWord(landed.branch)}`;

@@ -13,6 +13,7 @@ import type { Ending, Landed } from '../protocol/task.js';
 import type { Extensions } from '../tools/library/extensions.js';
 import type { Family } from '../tools/tool.js';
 import { Toolkit } from '../tools/toolkit.js';
+import type { Places } from './backlog/pool/places.js';
 import { CacheKeeper } from './cache-keeper.js';
 import { Effects } from './effects.js';
 
@@ -27,6 +28,8 @@ export interface Host {
   isSearchable(): Promise<boolean>;
   /** Pushes the branch of a pool's task to its repository. Returns the reason if that fails. */
   push(settings: TaskSettings, landed: Landed): Promise<string | undefined>;
+  /** Finds the workers for the items of a pool's backlog. */
+  places: Places;
   /** Records in the log and the metrics that a task has started or, if `ending` is given, stopped. */
   report(id: string, ending?: Ending): void;
 }

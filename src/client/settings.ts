@@ -41,7 +41,8 @@ const personalIn = ({ env, home }: Shell): Personal => ({
   home: (home.lasting ?? home).path,
 });
 
-const isOfPool = ({ home, workspace }: Shell): boolean => isWithin(home.clones, workspace);
+const isOfPool = ({ home, workspace, checkout }: Shell): boolean =>
+  isWithin(home.clones, checkout?.source ?? workspace);
 
 /** An action that has all its inputs calls no model, so it needs no key. */
 const NO_MODEL = {

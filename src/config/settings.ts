@@ -100,7 +100,7 @@ export const SETTINGS = {
   metricPattern: { kind: 'pattern', of: 'task', stored: true, pool: true, flag: '--metric-pattern <regex>', help: "its first group is the metric, where the command's output has several numbers" },
   target: { kind: 'quantity', of: 'task', stored: true, pool: true, amend: true, flag: '--target <number>', help: 'stop once the metric is this good, like 0 or 200ms' },
   rounds: { kind: 'count', of: 'task', stored: true, pool: true, amend: true, flag: '--rounds <n>', help: 'at most this many rounds, each with a fresh context' },
-  jobs: { kind: 'count', of: 'task', most: 16, stored: true, amend: true, flag: '--jobs <n>', help: "work on this many of a backlog's items at once (default: 1)" },
+  jobs: { kind: 'count', of: 'task', most: 16, stored: true, pool: true, amend: true, flag: '--jobs <n>', help: "work on this many of a backlog's items at once (default: 1)" },
   patience: { kind: 'count', of: 'task', default: 8, stored: true, pool: true, amend: true, flag: '--patience <n>', help: 'with a metric, stop after this many rounds in a row with no gain' },
   maxTurns: { kind: 'count', of: 'task', config: 'max_turns', default: 1000, stored: 'limits.turns', pool: 'lower', amend: true, flag: '--max-turns <n>', help: 'model calls for each message' },
   maxTokens: { kind: 'count', of: 'task', config: 'max_tokens', liftable: true, stored: 'limits.tokens', pool: 'lower', amend: true, flag: '--max-tokens <n>', help: 'tokens for the whole task, or none' },

@@ -9,7 +9,7 @@ import { Image } from '../protocol/conversation.js';
 /** A relayed message was sent to a task above. It does not restart a sub-task that has already reported. */
 const isRelayed = z.boolean().optional();
 
-const InboxMessage = z.discriminatedUnion('type', [
+export const InboxMessage = z.discriminatedUnion('type', [
   z.object({
     type: z.literal('message'),
     text: z.string(),

@@ -9,6 +9,7 @@ import { summaryOf } from '../protocol/markdown.js';
 import { NO_USAGE, withTotal } from '../protocol/usage.js';
 import { Temporal } from '../temporal/connection.js';
 import { counted, oneLine } from '../text/strings.js';
+import { withListRead } from './backlog.js';
 import { type PoolTaskOptions, readSent } from './options.js';
 import { checkName, POOL_VERSION, type PoolMemo, type PoolRequest, type WorkerFacts } from './protocol.js';
 import { ask, hasQueryServer, ownersOn } from './queries.js';
@@ -16,11 +17,11 @@ import { PoolTask } from './task.js';
 import { Pools, type Sighting } from './workflows.js';
 
 /** Packs a task to be sent to a pool, once or by a schedule. */
-export function packed({ pool, id, ...options }: PoolTaskOptions): {
-  request: PoolRequest;
-  memo: PoolMemo;
-  summary: string;
-} {
+export async function packed(
+  given: PoolTaskOptions,
+  tell?: (line: string) => void,
+): Promise<{ request: PoolRequest; memo: PoolMemo; summary: string }> {
+  const { pool, id, ...options } = await withListRead(given, tell);
   const sent = readSent(options);
   return {
     request: { version: POOL_VERSION, pool: checkName('pool', pool), options: sent },
@@ -40,8 +41,9 @@ export class PoolClient {
   }
 
   async send(options: PoolTaskOptions): Promise<PoolTask> {
-    const { request, memo, summary } = packed(options);
-    const { id = newId(options.goal) } = parseOptions(TaskOptions, { goal: options.goal, id: options.id });
+    const { request, memo, summary } = await packed(options, this.progress);
+    const { goal } = readSent(request.options);
+    const { id = newId(goal) } = parseOptions(TaskOptions, { goal, id: options.id });
     await this.pools.send(id, request, memo, summary);
     return new PoolTask(id, this);
   }

@@ -48,9 +48,14 @@ const SENT = {
     .optional(),
   /** Send the task's branch back to `repo`. */
   push: z.boolean().optional(),
+  /** The sender names a file here, and the worker gets the list that it held. */
+  backlog: z.string().optional(),
 };
-type Sent = Work & Bounds & { repo: string; ref?: string; push?: boolean };
-export type PoolTaskOptions = Sent & { pool: string; id?: string };
+type Sent = Work & Bounds & { repo: string; ref?: string; push?: boolean; backlog?: string };
+export type PoolTaskOptions = (Sent | (Omit<Sent, 'goal'> & { backlog: string; goal?: string })) & {
+  pool: string;
+  id?: string;
+};
 
 export const NO_IMAGES =
   "A pool's task takes no --image. Commit the image to its repository and name it, and the model can read it.";
@@ -60,10 +65,8 @@ function only<Parsed>(shape: z.ZodRawShape, options: object): Parsed {
   const [foreign] = given.find(([name]) => !(name in shape)) ?? [];
   if (!foreign) return parseOptions(z.object(shape), Object.fromEntries(given)) as Parsed;
   if (foreign === 'private') throw new UsageError("A pool's task travels through Temporal, so it cannot be --private.");
-  if (['backlog', 'split', 'jobs'].includes(foreign))
-    throw new UsageError(
-      'A pool takes no backlog. Run it on one machine, without --pool, and with --jobs for more at once.',
-    );
+  if (foreign === 'split')
+    throw new UsageError('A pool takes no --split. Write the list on one machine, and send it with --backlog.');
   if (foreign === 'images') throw new UsageError(NO_IMAGES);
   const flag = Object.hasOwn(SETTINGS, foreign) ? flagOf(foreign as SettingName) : oneLine(foreign, 40);
   throw new UsageError(`For a pool's task, ${flag} is the worker's to choose. Leave it out.`);

@@ -67,6 +67,8 @@ export const RemoteOrder = z.discriminatedUnion('type', [
   z.object({ type: z.literal('resume'), options: z.record(z.string(), z.unknown()) }),
   z.object({ type: z.literal('amend'), options: z.record(z.string(), z.unknown()) }),
   z.object({ type: z.literal('remove'), force: z.boolean() }),
+  /** A backlog's owner has removed it, or one of its items, and tells a worker that had a part of that. */
+  z.object({ type: z.literal('discard'), run: z.string() }),
 ]);
 export type RemoteOrder = z.infer<typeof RemoteOrder>;
 

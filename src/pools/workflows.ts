@@ -139,22 +139,24 @@ export class Pools {
     return (await this.temporal.explained(() => send().then(() => true, unlessGone))) ?? false;
   }
 
-  /** Returns undefined if the owner has not answered in time. The order then waits for it. */
+  /** Returns undefined if the owner has not answered in time. The order then waits for it. Orders of one `name` are given once. */
   async order(
     id: string,
     owner: string,
     order: RemoteOrder,
     awaitsAnswer: boolean,
+    name = randomHex(4),
   ): Promise<{ value: string | boolean | null } | undefined> {
     const { temporal } = this;
-    const workflowId = `${id}/${order.type}-${randomHex(4)}`;
+    const workflowId = `${id}/${order.type}-${name}`;
+    const options = { workflowId, taskQueue: owner, workflowTaskTimeout: DECISION_TIMEOUT } as const;
     const handle = await temporal.explained(() =>
-      temporal.client.workflow.start(ORDER_TYPE, {
-        workflowId,
-        taskQueue: owner,
-        args: [id, order],
-        workflowTaskTimeout: DECISION_TIMEOUT,
-      }),
+      temporal.client.workflow
+        .start(ORDER_TYPE, { ...options, args: [id, order], workflowIdReusePolicy: 'REJECT_DUPLICATE' })
+        .catch((error) => {
+          if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+          return temporal.client.workflow.getHandle(workflowId);
+        }),
     );
     const obeyed = awaitsAnswer
       ? await temporal.call<Obeyed>(() => handle.result(), ORDER_MS).catch(() => undefined)

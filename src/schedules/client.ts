@@ -75,7 +75,7 @@ export async function addSchedule(link: Link, name: string, given: ScheduleOptio
   );
   if (wanted.id) throw new UsageError("Each firing's id is made from the schedule's name, so give no --id.");
   if ('pool' in wanted) {
-    const { memo, ...task } = packed(wanted);
+    const { memo, ...task } = await packed(wanted, link.options.progress);
     return using(link, 'pools', async (schedules) => {
       if (!(await schedules.add(name, when, { taskQueue: poolQueue(memo.pool), memo, task }))) throw taken;
       return statusOf(name, when, memo.goal, await schedules.describe(name));

@@ -6,6 +6,7 @@
 
 import { watch } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isStandIn } from '../journal/stand-in.js';
 import type { TaskStore } from '../journal/store.js';
 import type { TaskState } from '../protocol/journal.js';
 import type { Ending } from '../protocol/task.js';
@@ -92,11 +93,11 @@ export class Sweep {
     });
   }
 
-  /** Returns undefined unless the task is open. */
+  /** Returns undefined unless the task is open, and works in this home. */
   private look(id: string): Seen | undefined {
     const folder = this.tasks.store.folder(id);
     if (!folder.exists()) return this.tasks.store.dropStrayMarker(id);
-    if (!folder.isOpen()) return undefined;
+    if (!folder.isOpen() || isStandIn(folder)) return undefined;
     const state = this.tasks.stateOf(id);
     const stop = folder.stop();
     const hasOrders = !folder.inbox.isEmpty() || (!state.hold && !state.result && folder.pausedAt() !== undefined);

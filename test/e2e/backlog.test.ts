@@ -407,12 +407,12 @@ describe('a backlog', () => {
     const task = await machine.task([]);
     const list = listed(task, [makes('a')]);
     const refusals = await Promise.all(
-      [list, [...list, '--attempts', '2'], [...list, '--pool', 'p', '--repo', '/r'], ['--jobs', '2']].map((flags) =>
+      [list, [...list, '--attempts', '2'], ['--split', '--pool', 'p', '--repo', '/r'], ['--jobs', '2']].map((flags) =>
         task.spawn(flags, { env: { TEMPORAL_ADDRESS: '127.0.0.1:1' } }),
       ),
     );
     expect(refusals.map(({ exitCode, stderr }) => `${exitCode} ${stderr}`)).toEqual(
-      ['needs a git repository', 'cannot go with --backlog', 'A pool takes no backlog', '--jobs is for a backlog'].map(
+      ['needs a git repository', 'cannot go with --backlog', 'A pool takes no --split', '--jobs is for a backlog'].map(
         (text) => expect.stringMatching(new RegExp(`^2 .*${text}`)),
       ),
     );

@@ -9,7 +9,7 @@ test('one sleeper that Temporal has lost has all the others looked for in the ne
   const stop = new AbortController();
   const runningAtEachRound = [];
   const yes = () => true;
-  const folder = { exists: yes, isOpen: yes, pausedAt() {}, stop() {}, inbox: { isEmpty: yes } };
+  const folder = { path: '/no such task', exists: yes, isOpen: yes, pausedAt() {}, stop() {}, inbox: { isEmpty: yes } };
   const store = {
     openIds() {
       if (runningAtEachRound.length === 1) running.clear();
@@ -36,6 +36,7 @@ test.each([
   const stop = new AbortController();
   const reclaimed = [];
   const folder = {
+    path: '/no such task',
     exists: () => true,
     isOpen: () => true,
     pausedAt() {},

@@ -61,7 +61,7 @@ describe('limits', () => {
 describe('the table of settings', () => {
   const flagsIn = (...words: string[]) => withTaskFlags(new Command()).parse(words, { from: 'user' }).opts();
   const EXAMPLES = { switch: [true, false], pattern: ['(a)', '(b)'] };
-  const examples = ({ kind }) => (Array.isArray(kind) ? kind : (EXAMPLES[kind] ?? [4, 5000]));
+  const examples = ({ kind, most = 5000 }) => (Array.isArray(kind) ? kind : (EXAMPLES[kind] ?? [4, most]));
 
   test.each(ROWS.filter(([, { of, message }]) => of === 'new' && !message))(
     'has a task that goes on refuse %s',

@@ -9,7 +9,8 @@ export type Work = Pick<
 >;
 
 export type Seen =
-  | { is: 'removed' | 'unstarted' | 'working' }
+  /** A `refusal` says why another worker does not have the item. */
+  | { is: 'removed' | 'unstarted' | 'working'; refusal?: string }
   /** A `held` item's result says what it needs of a person. */
   | {
       is: 'held' | 'ended';
@@ -24,11 +25,15 @@ export interface Word {
 }
 
 export interface Crew {
+  /** Says whether the item can be set to work now. A pool's workers may all be busy. */
+  hasRoom(task: TaskId): Promise<boolean>;
   /**
    * Makes the item's task, with a checkout of `tip`. A `UsageError` says why it cannot be made.
    * `key` is the same on each try of one start, so that a try can clear away what an earlier one left.
    */
   make(work: Work, tip: string, key: string): Promise<void>;
+  /** Sees to it that an item which has been made begins. Gives true if the backlog's workflow is to start it, as a child. */
+  launch(task: TaskId): boolean;
   look(task: TaskId): Seen;
   /** Puts the item's proved commit in the backlog's repository, and gives it. There is none if it changed nothing. */
   fetch(result: TaskResult): Promise<string | undefined>;

@@ -14,13 +14,14 @@ import { changedBetween, resetTo } from '../../workspace/checkout/merge.js';
 import { recordOf } from '../../workspace/checkout/record.js';
 import { asName } from '../../workspace/place.js';
 import { listed } from '../../workspace/task-snapshots.js';
+import { pushed } from '../land.js';
 import type { OpenTask } from '../open-task.js';
 import { fromWorkspace } from './dependencies.js';
 import { finishLanding, publishTip, retire } from './land.js';
-import { localCrew } from './local-crew.js';
 import { journalItems } from './news.js';
 import { takeStock, whenIdle } from './next.js';
 import { isSplitting } from './own-task.js';
+import { crewOf } from './pool/crew.js';
 import { splitEnding } from './split.js';
 import { asResult, branchOfBacklog, outcomeAtTip } from './tip.js';
 
@@ -90,7 +91,7 @@ async function deliver(task: StoredTask): Promise<Pick<TaskResult, 'commit' | 'c
 
 export async function finishBacklog(open: OpenTask, ending: Ending): Promise<void> {
   const { task, tools, effects } = open;
-  const crew = localCrew(open);
+  const crew = crewOf(open);
   const { id, checks } = task.settings;
   await Promise.all([effects.abort(), tools.commands.stopAll()]);
   // An item that the person has just followed up becomes one of the children here, and so is stopped too.
@@ -117,6 +118,7 @@ export async function finishBacklog(open: OpenTask, ending: Ending): Promise<voi
     iterations: rows.reduce((sum, { turns = 0 }) => sum + turns, 0),
     checks: checks.flatMap((command) => outcomeAtTip(task, command) ?? []).map(asResult),
     ...delivered,
+    commit: await pushed(open, delivered.commit),
     proof: ending.stoppedBy === 'success' ? gradeOf(rows, checks.length > 0) : undefined,
     flags: rankedFlags(landed.flatMap(({ flags = [] }) => flags)),
     evidence: evidenceOf(task),

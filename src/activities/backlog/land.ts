@@ -19,8 +19,8 @@ import type { OpenTask } from '../open-task.js';
 import type { Crew } from './crew.js';
 import { gate, type Objection, type Offer, type Passed } from './gate.js';
 import { checksOf, listIn } from './list.js';
-import { localCrew } from './local-crew.js';
 import { journalNews, type News } from './news.js';
+import { crewOf } from './pool/crew.js';
 import { AT_THE_BRANCH, branchOfBacklog, learnTip } from './tip.js';
 
 const MOST_RETURNS = 3;
@@ -124,7 +124,7 @@ async function judge(open: OpenTask, crew: Crew, id: string): Promise<Done<strin
 
 export function landItem(open: OpenTask, id: string): Promise<Done<string>> {
   const { task, tools, effects } = open;
-  const crew = localCrew(open);
+  const crew = crewOf(open);
   return effects.once(AT_THE_BRANCH, async () => {
     await finishLanding(task);
     const done = endingOf(task) ?? (await judge(open, crew, id));

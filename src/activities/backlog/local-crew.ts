@@ -3,11 +3,13 @@ import fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { ItemSettings } from '../../config/item-settings.js';
 import { SETTINGS_VERSION, type TaskSettings } from '../../config/task-settings.js';
+import type { TaskFolder } from '../../journal/folder.js';
+import { readTail } from '../../journal/read.js';
 import { storedSecretsOf } from '../../journal/secrets.js';
 import { workedMs } from '../../journal/state.js';
 import { hasOrders, restingResult } from '../../journal/status.js';
 import { WITH_PARENT } from '../../journal/steering.js';
-import { idTaken } from '../../journal/store.js';
+import { idTaken, type TaskStore } from '../../journal/store.js';
 import { failpoint } from '../../os/failpoint.js';
 import { hashFile } from '../../os/hash.js';
 import { holderOf } from '../../protocol/checkout.js';
@@ -16,21 +18,31 @@ import { personsGit } from '../../workspace/checkout/git.js';
 import { dropBranch } from '../../workspace/checkout/merge.js';
 import { recordOf } from '../../workspace/checkout/record.js';
 import { removeCheckout } from '../../workspace/checkout/remove.js';
-import { addWorktree, branchFor, discard, inPersonsFolder, type OwnPlace } from '../../workspace/checkout/worktree.js';
+import { addWorktree, branchFor, discard, inPersonsFolder } from '../../workspace/checkout/worktree.js';
 import { placeOf } from '../../workspace/place.js';
 import type { OpenTask } from '../open-task.js';
-import type { Crew } from './crew.js';
+import type { Crew, Work } from './crew.js';
+
+const checkoutsOf = ({ worktree }: TaskSettings): string => dirname(holderOf({ path: worktree?.path ?? '' }));
+
+export function placeOfItem(backlog: TaskSettings, id: string): NonNullable<TaskSettings['worktree']> {
+  const { repository = '' } = backlog.worktree ?? {};
+  return { repository, path: join(checkoutsOf(backlog), id, id), branch: branchFor(id) };
+}
+
+/** Clears away what an earlier try at making the item left. */
+export function discardItem(backlog: TaskSettings, id: string): Promise<void> {
+  const place = placeOfItem(backlog, id);
+  return discard({ checkout: place, worktree: place }, backlog.env);
+}
 
 /** Whatever is in the way at the first try is somebody else's, and is refused. At a later try it is our own. */
-async function checkOut({ task }: OpenTask, id: string, tip: string, key: string): Promise<OwnPlace> {
-  const { worktree, env } = task.settings;
-  const { repository = '', path: ours = '' } = worktree ?? {};
-  const checkouts = dirname(holderOf({ path: ours }));
-  const place = { repository, path: join(checkouts, id, id), branch: branchFor(id) };
-  if (task.journal.has(key)) await discard({ checkout: place, worktree: place }, env);
-  else if (!fs.existsSync(holderOf(place)) && !(await tipOf(personsGit(repository, env), place.branch)))
+async function makeWay({ task }: OpenTask, id: string, key: string): Promise<void> {
+  const place = placeOfItem(task.settings, id);
+  const git = personsGit(place.repository, task.settings.env);
+  if (task.journal.has(key)) await discardItem(task.settings, id);
+  else if (!fs.existsSync(holderOf(place)) && !(await tipOf(git, place.branch)))
     await task.record({ type: 'intent', key, intent: 'checkout' });
-  return addWorktree({ ...inPersonsFolder(task.settings), id }, checkouts, tip);
 }
 
 /** The person's own commits may have changed a protected file since the backlog began. */
@@ -43,6 +55,43 @@ async function protectedAsTheyAre({ protect }: TaskSettings, workspace: string):
   return changed;
 }
 
+/** The item is not marked open, so that the backlog's workflow starts it rather than the sweep. */
+export async function createItem(
+  store: TaskStore,
+  backlog: TaskFolder,
+  work: Work & Pick<ItemSettings, 'amended'>,
+  tip: string,
+): Promise<void> {
+  const settings = backlog.settings();
+  const { id } = work;
+  const { checkout, workspace } = await addWorktree({ ...inPersonsFolder(settings), id }, checkoutsOf(settings), tip);
+  failpoint('item-checked-out');
+  const own: ItemSettings = {
+    ...work,
+    version: SETTINGS_VERSION,
+    ancestors: [],
+    itemOf: backlog.id,
+    workspace,
+    checkout,
+    branch: branchFor(id),
+    protect: await protectedAsTheyAre(settings, workspace),
+  };
+  const fill = (path: string): void =>
+    settings.images && fs.cpSync(backlog.file('images'), join(path, 'images'), { recursive: true });
+  store.create(own, { open: false, fill });
+}
+
+export async function retireItem(folder: TaskFolder, warn: (message: string) => void): Promise<void> {
+  const settings = folder.exists() ? folder.settings() : undefined;
+  const { checkout } = settings?.policy ?? {};
+  if (!settings?.worktree || !checkout || !fs.existsSync(checkout.path)) return;
+  const { published } = recordOf(checkout);
+  const removal = { force: false, user: undefined, deliveredAt: readTail(folder.journal).state.at };
+  const kept = await removeCheckout(settings, placeOf(settings, folder.path), removal, storedSecretsOf(folder));
+  if (fs.existsSync(checkout.path)) return warn(`${folder.id} has landed. ${kept}`);
+  await dropBranch(personsGit(settings.worktree.repository, settings.env), settings.worktree.branch, published);
+}
+
 export function localCrew(open: OpenTask): Crew {
   const { task } = open;
   const { family } = open.tools;
@@ -52,24 +101,14 @@ export function localCrew(open: OpenTask): Crew {
       const folder = store.folder(work.id);
       if (folder.above()[0]?.id === task.settings.id) return;
       if (folder.exists()) throw idTaken(work.id);
-      const { checkout, workspace } = await checkOut(open, work.id, tip, key);
-      failpoint('item-checked-out');
-      const own: ItemSettings = {
-        ...work,
-        version: SETTINGS_VERSION,
-        ancestors: [],
-        itemOf: task.settings.id,
-        workspace,
-        checkout,
-        branch: branchFor(work.id),
-        protect: await protectedAsTheyAre(task.settings, workspace),
-        amended: task.settings.amendments?.length ?? 0,
-      };
-      const fill = (path: string): void =>
-        task.settings.images && fs.cpSync(task.folder.file('images'), join(path, 'images'), { recursive: true });
-      // The item is not marked open, so that the backlog's workflow starts it rather than the sweep.
-      store.create(own, { open: false, fill });
+      await makeWay(open, work.id, key);
+      const amended = task.settings.amendments?.length ?? 0;
+      await createItem(store, task.folder, { ...work, amended }, tip);
     },
+
+    hasRoom: async () => true,
+
+    launch: () => true,
 
     look(id) {
       const folder = store.folder(id);
@@ -100,16 +139,6 @@ export function localCrew(open: OpenTask): Crew {
 
     stop: (id) => family.close(id, WITH_PARENT),
 
-    async retire(id) {
-      const [folder] = task.folder.others([id]);
-      const settings = folder?.settings();
-      const { checkout } = settings?.policy ?? {};
-      if (!folder || !settings?.worktree || !checkout || !fs.existsSync(checkout.path)) return;
-      const { published } = recordOf(checkout);
-      const removal = { force: false, user: undefined, deliveredAt: family.stateOf(id).at };
-      const kept = await removeCheckout(settings, placeOf(settings, folder.path), removal, storedSecretsOf(folder));
-      if (fs.existsSync(checkout.path)) return task.warn(`${id} has landed. ${kept}`);
-      await dropBranch(personsGit(settings.worktree.repository, settings.env), settings.worktree.branch, published);
-    },
+    retire: (id) => retireItem(store.folder(id), (message) => task.warn(message)),
   };
 }

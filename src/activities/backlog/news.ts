@@ -46,6 +46,7 @@ export function factsOf({ result, facts }: Extract<Seen, { result: unknown }>): 
 /** `isStopping` says that the backlog is ending, so that a cancel is no fault of the item's. */
 export function newsOf(row: ItemRecord, seen: Seen, isStopping: boolean): News | undefined {
   if (!('result' in seen)) {
+    if (seen.refusal) return { event: 'failed', reason: 'not_accepted', message: seen.refusal };
     if (seen.is === 'removed') return { event: 'failed', reason: 'cancelled', message: 'Its task was removed.' };
     return row.state === 'working' && !row.isProved ? undefined : { event: 'started' };
   }

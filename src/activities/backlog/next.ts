@@ -1,7 +1,7 @@
 /** Decides what a backlog does next: which items start, which one lands, or how it waits or ends. */
 import { type Backlog, MAX_ITEMS, type NewItem } from '../../config/backlog/items.js';
 import { itemsIn } from '../../journal/backlog.js';
-import { type ItemRecord, idOfMessage } from '../../journal/items.js';
+import { type ItemRecord, idOfMessage, itemTaskId } from '../../journal/items.js';
 import { endingOf, hold, loadSettings, mustHalt, readInbox } from '../../journal/steering.js';
 import type { StoredTask } from '../../journal/task.js';
 import { backstopMs, type Done, ended, waiting } from '../../protocol/halt.js';
@@ -13,9 +13,9 @@ import { clip } from '../../text/strings.js';
 import type { OpenTask } from '../open-task.js';
 import { waitWith } from './held.js';
 import { addItem, bindingChecks, idFor, syncList } from './list.js';
-import { localCrew } from './local-crew.js';
 import { journalItems } from './news.js';
 import { isSplitting } from './own-task.js';
+import { crewOf } from './pool/crew.js';
 import { type Schedule, scheduleOf } from './schedule.js';
 import { settleSplit, split } from './split.js';
 import { awaitsHeldOut, failingAtTip, personsTip, uncheckedAtTip } from './tip.js';
@@ -35,7 +35,7 @@ const ALL_LANDED: Ending = { stoppedBy: 'success', reason: 'items_landed' };
 /** Brings the journal up to date with the items, the person's orders and the list. The caller holds the family's lock. */
 export async function takeStock(open: OpenTask): ReturnType<typeof syncList> {
   const { task } = open;
-  const crew = localCrew(open);
+  const crew = crewOf(open);
   // The items come first, since what an order means for them depends on which have stopped.
   await journalItems(task, crew);
   const { seq } = task.state;
@@ -145,11 +145,15 @@ async function decide(open: OpenTask, isLanding: boolean): Promise<Done<NextUp>>
   }
   if (idle) return ended(idle);
 
-  const ids = mustCheck ? [] : start.map(({ id }) => id);
+  const crew = crewOf(open);
+  const ids: string[] = [];
+  for (const { id } of mustCheck ? [] : start) if (await crew.hasRoom(itemTaskId(task.settings.id, id))) ids.push(id);
   if (!isLanding && (land || mustCheck)) return { value: { start: ids, branch: { land: land?.id } } };
   if (ids.length > 0) return { value: { start: ids } };
-  const crew = localCrew(open);
-  const unstarted = Object.values(task.state.children).find((id) => crew.look(id).is === 'unstarted');
+  const unstarted = Object.values(task.state.children).find(
+    (id) => crew.look(id).is === 'unstarted' && crew.launch(id),
+  );
+  if (start.length > 0 && !mustCheck) return waiting({ why: 'a free worker', ms: RETRY_MS, start: unstarted });
   return waiting({ why: 'the items', ms: backstopMs(task.state.at), start: unstarted });
 }
 

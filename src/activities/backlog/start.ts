@@ -15,8 +15,8 @@ import type { OpenTask } from '../open-task.js';
 import { briefOf, fromThePerson, notesFor } from './brief.js';
 import type { Crew, Work } from './crew.js';
 import { listIn } from './list.js';
-import { localCrew } from './local-crew.js';
 import { journalNews } from './news.js';
+import { crewOf } from './pool/crew.js';
 import { failingAtTip, installsFor } from './tip.js';
 
 /** One item may use at most a third of each limit. */
@@ -67,7 +67,7 @@ function setToWork(task: StoredTask, crew: Crew, id: string, heard: number, isNe
 /** Gives the child workflow to start, if the item is new. */
 export function startItem(open: OpenTask, id: string): Promise<Done<Child | null>> {
   const { task, effects } = open;
-  const crew = localCrew(open);
+  const crew = crewOf(open);
   return effects.once(`start ${id}`, async () => {
     const stop = endingOf(task);
     if (stop) return stop;
@@ -77,6 +77,7 @@ export function startItem(open: OpenTask, id: string): Promise<Done<Child | null
     const item = 'items' in list ? list.items.find((each) => each.id === id) : undefined;
     if (row?.state !== 'waiting' || !tip || !item || 'fault' in list) return { value: null };
     const work = workOf(task, list, item, row);
+    if (!(await crew.hasRoom(work.id))) return { value: null };
     const isNew = !row.task || crew.look(row.task).is === 'removed';
     try {
       if (isNew) await crew.make(work, tip.commit, keys.intent(`${id}.${row.seq}`));
@@ -86,6 +87,11 @@ export function startItem(open: OpenTask, id: string): Promise<Done<Child | null
       return { value: null };
     }
     await setToWork(task, crew, id, isNew ? seq : row.seq, isNew);
-    return { value: isNew ? { id: work.id, summary: summaryOf({ ...task.settings, goal: item.goal }) } : null };
+    return {
+      value:
+        isNew && crew.launch(work.id)
+          ? { id: work.id, summary: summaryOf({ ...task.settings, goal: item.goal }) }
+          : null,
+    };
   });
 }

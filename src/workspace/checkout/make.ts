@@ -96,7 +96,8 @@ export function checkOutCommit(
   const { place, policy, signal } = order;
   return inNewHolder(order.path, async (path) => {
     const source = theirs.root;
-    const hidden = hiddenBy(policy);
+    // A pool's clone lies in the home, which is hidden but for that.
+    const hidden = hiddenBy(policy).filter((each) => !isWithin(each, source));
     const filled = await fillFromCommit({ checkout: { path }, env: place.env, hidden, signal, asItIs }, theirs, start);
     const ignored = isAProject(source, order) ? filled.ignored : [];
     const { wanted, mayLend } = await withAsked(ignored, also, path, signal);
