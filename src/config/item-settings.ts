@@ -43,6 +43,7 @@ export function underBacklog(own: ItemSettings, backlog: TaskSettings): TaskSett
     path,
     checkout.path,
   );
+  const checks = [...new Set([...own.checks, ...backlog.checks.filter((check) => !excused.includes(check))])];
   return {
     ...backlog,
     ...work,
@@ -50,7 +51,9 @@ export function underBacklog(own: ItemSettings, backlog: TaskSettings): TaskSett
     mcp,
     policy: { ...policy, checkout },
     worktree: { repository, path: checkout.path, branch },
-    checks: [...new Set([...own.checks, ...backlog.checks.filter((check) => !excused.includes(check))])],
+    checks,
+    // A local model reviews only when it is asked to, but nothing else could prove an item that has no check.
+    review: backlog.review ?? (checks.length === 0 || undefined),
     protect: { ...backlog.protect, ...own.protect },
     amendments: backlog.amendments?.slice(amended),
     setup: backlog.setup ?? install,

@@ -137,6 +137,21 @@ describe('sub-tasks that run together', () => {
     expect(task.has('app/node_modules/right')).toBe(false);
   });
 
+  test.each([[[]], [['--worktree']]])('lose no change beside a sub-folder in silence, with %j', slow, async (flags) => {
+    const task = await machine.task(
+      byPart({
+        top: [together({ a: undefined, b: undefined })],
+        a: [bash('touch a; echo new > ../lock')],
+        b: [write('b', 1)],
+      }),
+      { lock: 'old', 'app/index': '' },
+    );
+    repository(task);
+    const result = await task.run(['--no-plan', '-C', task.path('app'), ...flags]);
+    expect(task.model.last.results[0]).toContain('../lock is outside the workspace');
+    expect(result.changedFiles).toEqual(['b']);
+  });
+
   test('land with the sandbox off, and one that is followed up then works in the same files', slow, async () => {
     const task = await machine.task(
       byPart({

@@ -2,6 +2,8 @@ import { describe, expect, test } from 'vitest';
 import { briefOf, notesFor } from '../../src/activities/backlog/brief.js';
 import { objectionTo } from '../../src/activities/backlog/gate.js';
 import { scheduleOf } from '../../src/activities/backlog/schedule.js';
+import { underBacklog } from '../../src/config/item-settings.js';
+import { isReviewed } from '../../src/config/task-settings.js';
 import { Items } from '../../src/journal/items.js';
 import { EMPTY_STATE, fold } from '../../src/journal/state.js';
 import { withinShare } from '../../src/task/budget.js';
@@ -154,4 +156,14 @@ test('what an item is told does not grow with the backlog', () => {
     return notesFor({ after: ids.slice(0, -3) }, landed, []).length + briefOf('Tidy', messages).length;
   };
   expect(sizeAfter(900)).toBe(sizeAfter(20));
+});
+
+test.each([
+  [[], undefined, true],
+  [[], false, false],
+  [['true'], undefined, false],
+])("a local model's item with the checks %j, and review set to %s, is reviewed: %s", (checks, review, expected) => {
+  const backlog = { endpoint: { local: {} }, checks: [], review, policy: {}, worktree: { path: '/backlog' } };
+  const own = { checks, excused: [], checkout: { path: '/item' } };
+  expect(isReviewed(underBacklog(own, backlog))).toBe(expected);
 });
