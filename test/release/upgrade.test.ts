@@ -17,7 +17,7 @@ test('a newer CLI replaces an older worker, and a task whose history no longer r
   fs.symlinkSync(join(ROOT, 'node_modules'), join(old, 'node_modules'));
   fs.writeFileSync(join(old, 'dist/build.json'), JSON.stringify({ version: '0.0.1', builtAt: Date.now() }));
   const bundle = fs.readFileSync(join(old, 'dist/workflow-bundle.js'), 'utf8');
-  const changed = bundle.replace('await enterRound(run);', 'await run.until(() => false, 1); $&');
+  const changed = bundle.replace(/await .*enterRound.*/, 'await run.until(() => false, 1); $&');
   expect(changed).not.toBe(bundle);
   fs.writeFileSync(join(old, 'dist/workflow-bundle.js'), changed);
   const oldCli = (...args: string[]) =>
