@@ -57,12 +57,14 @@ async function movesOfHead(place: Place, { began, known }: History): Promise<Hea
     '--',
   ];
   const entries = (await linesOf(place, args)).reverse().map((line) => /^(\w+) \S*\{(\d+)\} ?(.*)/.exec(line) ?? []);
-  return entries
+  const moves = entries
     .map(([, to = '', seconds, message = ''], index) => {
       const from = entries[index - 1]?.[1] ?? known[0] ?? to;
       return { from, to, seconds: Number(seconds), message };
     })
     .filter(({ seconds }) => (seconds + 1) * 1000 > began);
+  // Git's times are whole seconds. Of the first second, what led up to the task's starting commit was the person's doing.
+  return moves.slice(moves.findLastIndex(({ to, seconds }) => seconds * 1000 <= began && to === known[0]) + 1);
 }
 
 /**
