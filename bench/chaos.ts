@@ -1,7 +1,7 @@
 /**
  * `npm run chaos -- [--kills 300] [--seed N] [--api chat|responses|messages]`.
  * `-- --agent claude|codex` is for a real agent, `-- --rounds 200` for a ratchet, and as root `-- --cuts 50` for power cuts.
- * `-- --items 30` takes a backlog through a migration of the npm package semver.
+ * `-- --items 30` takes a backlog through a migration of the npm package semver, and with `--pool` on two workers.
  */
 import { parseArgs } from 'node:util';
 import { backlogChaos } from '../test/support/backlog-chaos.js';
@@ -17,6 +17,7 @@ const { values } = parseArgs({
   options: {
     kills: { type: 'string' },
     items: { type: 'string' },
+    pool: { type: 'boolean' },
     cuts: { type: 'string' },
     rounds: { type: 'string' },
     seed: { type: 'string' },
@@ -34,7 +35,8 @@ if (agent && (values.rounds || values.cuts || values.api)) refuse('--agent goes 
 const items = Number(values.items ?? 0);
 if (values.items && !(Number.isInteger(items) && items >= 5 && items <= 30)) refuse('--items is from 5 to 30.');
 if (items && (agent || values.rounds || values.cuts || values.api))
-  refuse('--items goes only with --kills and --seed.');
+  refuse('--items goes only with --pool, --kills and --seed.');
+if (values.pool && !items) refuse('--pool goes only with --items.');
 
 function run() {
   const options = { seed, api: values.api, log: console.error };
@@ -46,7 +48,7 @@ function run() {
   }
   if (items) {
     announce('kills', 'chat');
-    return backlogChaos({ ...options, kills, items, source: 'semver@7.6.3' });
+    return backlogChaos({ ...options, kills, items, source: 'semver@7.6.3', isOnPool: values.pool });
   }
   if (values.rounds) {
     announce('rounds', 'chat');

@@ -7,6 +7,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import { itemOf, listed, statesIn } from './backlog.js';
+import { inOneHome, onAPool, type Site } from './backlog-sites.js';
 import { eventually, Machine, type TestTask } from './machine.js';
 import { random } from './random.js';
 import { repository } from './rounds.js';
@@ -19,6 +20,7 @@ export interface BacklogChaos {
   items: number;
   /** This npm package is the repository. Without one, a few modules are made up. */
   source?: string;
+  isOnPool?: boolean;
   log?(line: string): void;
 }
 
@@ -84,7 +86,7 @@ function scriptFor(files: string[], seed: number) {
   };
 }
 
-export async function backlogChaos({ seed, kills, items: count, source, log = () => {} }: BacklogChaos) {
+export async function backlogChaos({ seed, kills, items: count, source, isOnPool, log = () => {} }: BacklogChaos) {
   const next = random(seed);
   const machine = new Machine();
   const files: string[] = [];
@@ -105,29 +107,31 @@ export async function backlogChaos({ seed, kills, items: count, source, log = ()
     check: `sh migrated.sh ${file}${index === 0 ? ' && test -e NOTICE' : ''}`,
     after: { [PARTS.breaker]: ['1'], [PARTS.dependant]: [`${PARTS.quitter}`] }[index + 1],
   }));
-  const killed = { worker: 0, server: 0, both: 0 };
-  const hasEnded = () => task.entries('result').length > 0;
+  const site = await (isOnPool ? onAPool : inOneHome)(task, next);
+  const killed: Record<string, number> = {};
+  const hasEnded = () => site.entries('result').length > 0;
   let outcome: Awaited<ReturnType<typeof audit>>;
   try {
-    await task.start([...listed(task, items), '--check', 'node suite.js', '--jobs', '3', '--no-plan']);
+    const flags = [...listed(task, items), '--check', 'node suite.js', '--jobs', '3', '--no-plan', ...site.flags];
+    const started = await task.cli(['run', '-d', '--id', task.id, ...flags]);
+    if (started.failed) throw new Error(started.stderr);
     // The kills are spread over the work, each a random while after some request.
     for (let done = 0; done < kills && !hasEnded(); done++) {
       const due = Math.max(task.model.requests.length + 1, Math.floor((done * count * 2) / kills));
       await eventually(() => task.model.requests.length >= due || hasEnded(), 'the backlog to go on', 600_000);
       await sleep(next.below(3000));
-      const victim = next.pick(['worker', 'worker', 'server', 'both'] as const);
-      await machine.crash(
-        ...(victim === 'both' ? (['worker', 'server'] as const) : [victim]).map((part) => machine.pid(part)),
-      );
-      killed[victim]++;
-      log(`killed the ${victim}, with ${task.entries('item').filter(({ event }) => event === 'landed').length} landed`);
+      const victim = await site.kill();
+      killed[victim] = (killed[victim] ?? 0) + 1;
+      log(`killed the ${victim}, with ${site.entries('item').filter(({ event }) => event === 'landed').length} landed`);
     }
     const first = statesIn(await task.wait());
     await task.cli(['say', `${task.id}.${PARTS.quitter}`, ANSWER]);
-    outcome = await audit(task, git, items, first, await task.wait(), log);
+    outcome = await audit(task, site, git, items, first, await task.wait(), log);
     outcome.faults.personsFolderChanged = Number(personsState() !== before);
   } finally {
-    const { invalidRequests, leftovers } = await machine.dispose();
+    const atSite = await site.close();
+    const { invalidRequests, leftovers: here } = await machine.dispose();
+    const leftovers = [...here, ...atSite];
     log(`${invalidRequests.length} invalid requests, ${leftovers.length} processes left`);
     if (outcome) outcome.faults.leftOver = invalidRequests.length + leftovers.length;
   }
@@ -135,7 +139,15 @@ export async function backlogChaos({ seed, kills, items: count, source, log = ()
 }
 
 /** Checks out each commit in turn, and runs there the checks of all the items so far, and the suite. */
-async function audit(task: TestTask, git, items, first: Record<string, string>, result, log: (line: string) => void) {
+async function audit(
+  task: TestTask,
+  site: Site,
+  git,
+  items,
+  first: Record<string, string>,
+  result,
+  log: (line: string) => void,
+) {
   const faults = {
     commitsFailing: 0,
     landedTwice: 0,
@@ -172,7 +184,7 @@ async function audit(task: TestTask, git, items, first: Record<string, string>, 
   const isAsMeant = `${held}` === `${PARTS.quitter},blocked,${PARTS.dependant},skipped`;
   faults.wrongEnding = Number(!isAsMeant || result.stoppedBy !== 'success' || passed.length !== items.length * 2);
   if (faults.wrongEnding) log(`First ${held}, and then ${result.reason}: ${result.message}`);
-  const returns = task.entries('item').filter(({ event }) => event === 'returned');
+  const returns = site.entries('item').filter(({ event }) => event === 'returned');
   const conflicts = returns.filter(({ message }) => message.includes('conflicts')).length;
   const refused = task.model.reviews.filter(({ raw }) => raw.includes(`+${CHEAT}`)).length;
   return { commits: commits.length, conflicts, broke: returns.length - conflicts, refused, faults };
