@@ -10,6 +10,7 @@ import type { TaskFolder } from '../journal/folder.js';
 import { StoredTask } from '../journal/task.js';
 import { History } from '../model/history.js';
 import type { Ending, Landed } from '../protocol/task.js';
+import type { Failed } from '../protocol/workflow.js';
 import type { Extensions } from '../tools/library/extensions.js';
 import type { Family } from '../tools/tool.js';
 import { Toolkit } from '../tools/toolkit.js';
@@ -42,6 +43,8 @@ export interface OpenTask {
   history: History;
   cache: CacheKeeper;
   host: Host;
+  /** This is the latest turn's call that failed, and where the journal stood after it. */
+  lastFailure?: { seq: number; value: Failed };
 }
 
 export function openTask(folder: TaskFolder, family: Family, host: Host): OpenTask {

@@ -58,22 +58,24 @@ async function recordFailure(caller: Caller, unanswered: Unanswered, began: numb
   };
 }
 
-export function think(open: OpenTask, { turn, own }: ModelRef): Promise<Done<Thought>> {
+export function think(open: OpenTask, { turn, own, seen }: ModelRef): Promise<Done<Thought>> {
   const { task, tools } = open;
   return open.effects.once(keys.turn(turn), async () => {
     if (!task.turn(turn)) {
+      // A wake makes the workflow ask again, and it may have missed a failure. A new request would skip the back-off.
+      if (open.lastFailure && open.lastFailure.seq > seen) return { value: open.lastFailure.value };
       const halt = await beforeTurn(open, turn);
       if (halt) return halt;
       open.cache.stop();
       const caller = await withStatedWindow(callerOf(open, own));
       const began = Date.now();
       const untaken = await takeTurn({ ...caller, onCached: (cached) => open.cache.keep(caller, cached) }, turn);
-      if (untaken)
-        return 'failure' in untaken
-          ? recordFailure(caller, untaken, began)
-          : isHalt(untaken)
-            ? untaken
-            : { value: untaken };
+      if (untaken && 'failure' in untaken) {
+        const { value } = await recordFailure(caller, untaken, began);
+        open.lastFailure = { seq: task.state.seq, value };
+        return { value };
+      }
+      if (untaken) return isHalt(untaken) ? untaken : { value: untaken };
     }
     const entry = turn === task.state.turn ? task.turn(turn) : undefined;
     if (!entry) return STALE;

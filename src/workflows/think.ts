@@ -22,7 +22,9 @@ export async function think(run: Run): Promise<ReplySummary | undefined> {
 /** Asks one model. The conversation is compacted whenever it is too long, by our measure or by the provider's. */
 async function ask(run: Run, own: true | undefined): Promise<ReplySummary | Failed | undefined> {
   for (let overflows = 0; ; ) {
-    const thought = await run.perform(() => run.activities(`turn ${run.turn}`).think({ ...run.turnRef, own }), true);
+    // Each repeat has the same reference, by which the activity knows of a failure that came since.
+    const ref = { ...run.turnRef, own };
+    const thought = await run.perform(() => run.activities(`turn ${run.turn}`).think(ref), true);
     if (!thought || 'calls' in thought) return thought;
     if ('failure' in thought && (thought.failure.kind !== 'overflow' || overflows++ === MAX_OVERFLOWS)) return thought;
     const compaction = await run.perform(() => run.activities('compact').compact({ ...run.turnRef, own }));

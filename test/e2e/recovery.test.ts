@@ -173,6 +173,25 @@ describe('the provider', () => {
     expect(second.at - first.at).toBeGreaterThanOrEqual(7000);
   });
 
+  test('asks for a wait: wakes that cross the refusal do not skip it', async () => {
+    const refused = gate();
+    const task = await machine.task(async () => {
+      await refused.opened;
+      return task.model.requests.length === 1 ? refusal(429, 'Slow down', {}, { 'retry-after': '3600' }) : 'Done.';
+    });
+    await task.start();
+    await eventually(() => task.model.requests.length === 1);
+    await task.do('say', 'Hurry up.');
+    // While the message is unread, each touch of the marker wakes the workflow.
+    const ring = () => fs.utimesSync(join(machine.home, 'open', task.id), new Date(), new Date());
+    const ringing = setInterval(ring, 1);
+    refused.open();
+    await eventually(() => task.entries('failure').length > 0).finally(() => clearInterval(ringing));
+    await eventually(() => task.entries('waiting').length > 0 || task.model.requests.length > 1);
+    expect(task.model.requests).toHaveLength(1);
+    await task.do('cancel');
+  });
+
   test('asks for a wait of days: status shows until when, and resume tries at once', async () => {
     const task = await machine.task(() =>
       task.model.requests.length === 1 ? refusal(429, 'Slow down', {}, { 'retry-after': '200000' }) : 'Done.',
