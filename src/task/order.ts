@@ -12,8 +12,8 @@ export type Amendment = Options<NamesOf<{ amend: true }>> & {
 };
 
 export type Order =
-  /** `images` are paths. */
-  | { type: 'say'; text: string; images?: string[] }
+  /** `images` are paths. With `isData`, the text came from elsewhere, and a host that it names is not granted. */
+  | { type: 'say'; text: string; images?: string[]; isData?: boolean }
   | { type: 'amend'; options: Amendment }
   /** The task takes new settings, and stays as it is: at work, paused or ended. */
   | { type: 'configure'; options: ResumeOptions; mcpServers?: GivenServer[] }

@@ -44,7 +44,7 @@ export async function say(folder: TaskFolder, order: OrderOf<'say'>, { door, pos
         post(subTask, { type: 'message', text: asRelayed(text), images: imagesIn(subTask), isRelayed: true });
     }
   };
-  await postWithSecrets(folder, door, hostsIn(text), announce);
+  await postWithSecrets(folder, door, order.isData ? [] : hostsIn(text), announce);
 }
 
 /** A contest has no conversation of its own, so the order goes to its attempts. */
