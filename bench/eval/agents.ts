@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
 import { type Machine, outcome } from '../../test/support/machine.js';
-import { PI, piSettings } from '../pi.js';
+import { piCommand, piSettings } from '../pi.js';
 import type { EvalTask } from './tasks.js';
 import { confined } from './workspace.js';
 
@@ -40,11 +40,12 @@ const dogged =
 const pi: Agent = async ({ task, machine, workspace, url, model, seconds }) => {
   const settings = join(machine.folder, 'pi');
   const prompt = `${task.goal}\n\nWhen you are done, this command must exit 0:\n${task.check}`;
-  const command = [PI, ...piSettings(machine, url, { id: model }), '--no-session', '-p', prompt];
+  const [node, program] = await piCommand();
+  const command = [node, program, ...piSettings(machine, url, { id: model }), '--no-session', '-p', prompt];
   const { PATH, PYENV_ROOT, LANG, DOGGED_BWRAP_BIN = 'bwrap' } = machine.env;
   const { exitCode, timedOut } = await execa(
     DOGGED_BWRAP_BIN,
-    [...confined([workspace, settings], [BENCH]), ...command],
+    [...confined([workspace, settings], [BENCH, join(node, '../..')]), ...command],
     {
       env: { PATH, PYENV_ROOT, LANG, HOME: '/tmp', PI_CODING_AGENT_DIR: settings },
       extendEnv: false,

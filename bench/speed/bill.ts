@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { VENDORS } from '../../src/config/endpoint.js';
 import type { Machine } from '../../test/support/machine.js';
-import { PI } from '../pi.js';
+import { piCommand } from '../pi.js';
 import { markdownTable } from '../table.js';
 import { withMachine } from './agents.js';
 import { fixed } from './measure.js';
@@ -32,13 +32,14 @@ const dogged =
     );
   };
 
-const pi: Runner = (machine, cwd, url, { provider, model }) => {
+const pi: Runner = async (machine, cwd, url, { provider, model }) => {
   const settings = { baseUrl: provider === 'openai' ? `${url}/v1` : url, apiKey: 'none' };
   machine.write(join(machine.folder, 'pi/models.json'), JSON.stringify({ providers: { [provider]: settings } }));
   const { PATH, HOME, TMPDIR, LANG } = machine.env;
   const env = { PATH, HOME, TMPDIR, LANG, PI_CODING_AGENT_DIR: join(machine.folder, 'pi') };
-  const args = [PI, '--offline', '--provider', provider, '--model', model, '-p', GOAL];
-  return execa(process.execPath, args, { cwd, env, extendEnv: false, stdin: 'ignore', reject: false });
+  const [node, program] = await piCommand();
+  const args = [program, '--offline', '--provider', provider, '--model', model, '-p', GOAL];
+  return execa(node, args, { cwd, env, extendEnv: false, stdin: 'ignore', reject: false });
 };
 
 const RUNNERS = { pi, dogged: dogged(), 'dogged `--keep-output`': dogged('--keep-output') };

@@ -25,8 +25,10 @@ export const shell = (command: string): Line => ({ tool: 'bash', args: { command
 export const DONE: Line = { text: 'Done.' };
 
 /** The work of every measured turn. */
-export const work = (turn: number, log = 'effects.log'): Line =>
-  shell(`echo ${turn} >> ${log}; head -c 1500 /dev/urandom | base64`);
+export const effect = (turn: number, log = 'effects.log'): string =>
+  `echo ${turn} >> ${log}; head -c 1500 /dev/urandom | base64`;
+
+export const work = (turn: number, log?: string): Line => shell(effect(turn, log));
 
 function answer(line: Line, number: number, request: Buffer): { type: string; body: string } {
   const called = 'tool' in line && { name: line.tool, arguments: JSON.stringify(line.args) };

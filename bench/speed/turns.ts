@@ -1,130 +1,107 @@
-/** Every agent does the same turns: what one costs, early and late, what is stored, and what a crash does. */
-
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+/** Every agent does the same turns with a model that takes its time: what a turn and a launch cost, and the memory. */
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { eventually } from '../../test/support/machine.js';
 import { markdownTable } from '../table.js';
-import { type Agent, preparePeers, type Setting, withAgent } from './agents.js';
-import { chart } from './chart.js';
-import { DONE, gapsOf, shell, startEndpoint, work } from './endpoint.js';
-import { fixed, mean, median, megabytes } from './measure.js';
+import { effect } from './endpoint.js';
+import { fixed, mean, median } from './measure.js';
+import { AGENTS, type Agent, type Place, runAgent, withPlace } from './peers.js';
+import { type Weighed, weigh } from './processes.js';
+import { type Asked, type Said, startVendor } from './vendor.js';
 
-const SHORT = 100;
-const LONG = 1000;
-const LAST = 20;
-const OUTPUT_BYTES = 2000;
-/** The slower model, which takes the last turns up to `SHORT` and to `LONG`. The first few of them only settle. */
 const MODEL_MS = 300;
-const PACED = 50;
-const SETTLING = 10;
-
-type Place = Omit<Setting, 'url' | 'id'>;
+const GOAL = 'Run the commands.';
 
 interface Timed {
   launchS: number;
+  /** From the end of each command's reply to the next request, in ms. */
   gaps: number[];
+  /** While the model writes its answer. */
+  processes: Weighed[];
 }
 
-const effectsIn = ({ workspace }: Place): string[] => {
-  const path = join(workspace, 'effects.log');
-  return existsSync(path) ? readFileSync(path, 'utf8').split('\n').slice(0, -1) : [];
-};
+interface Round extends Timed {
+  firstLaunchS: number;
+  coldLaunchS: number;
+}
 
-/** Only a long run may die. Whatever is timed must really have been done, and sent. */
-async function run(agent: Agent, place: Place, turns: number, isSlow = (_turn: number) => false): Promise<Timed> {
-  const endpoint = await startEndpoint(async (turn) => {
-    if (isSlow(turn)) await sleep(MODEL_MS);
-    return turn <= turns ? work(turn) : DONE;
+async function run(agent: Agent, place: Place, turns: number): Promise<Timed> {
+  const askedAt: number[] = [];
+  const answeredAt: number[] = [];
+  let processes: Weighed[] = [];
+  let last = '';
+  const script = ({ raw, tools, at }: Asked): Said => {
+    if (tools.includes('verdict')) return { call: ['verdict', { accept: true, findings: [] }] };
+    const turn = askedAt.push(at);
+    last = raw;
+    const hold = async (): Promise<void> => {
+      await sleep(at + MODEL_MS - performance.now());
+      if (turn === turns + 1) processes = weigh(place.machine);
+      answeredAt.push(performance.now());
+    };
+    return turn <= turns ? { call: agent.shell(effect(turn)), hold } : { text: 'Done.', hold };
+  };
+  const [maker] = agent.makers;
+  const vendor = startVendor(await place.machine.listener(), maker, script);
+  const startedAt = await runAgent(agent, { ...place, goal: GOAL, maker, url: vendor.url }).finally(vendor.close);
+
+  // Whatever is timed must really have been done, and sent.
+  const effects = readFileSync(join(place.workspace, 'effects.log'), 'utf8');
+  if (effects !== Array.from({ length: turns }, (_, index) => `${index + 1}\n`).join(''))
+    throw new Error(`${agent.name} did not run each command once: ${last.slice(-2000)}`);
+  if (turns > 0 && !/[\w+/]{76}\\n[\w+/]{76}\\n/.test(last)) throw new Error(`${agent.name} sent no command's output.`);
+  const gaps = askedAt.slice(1, turns + 1).map((at, index) => at - (answeredAt[index] ?? Number.NaN));
+  return { launchS: ((askedAt[0] ?? Number.NaN) - startedAt) / 1000, gaps, processes };
+}
+
+function round(agent: Agent, turns: number): Promise<Round> {
+  return withPlace({ 'effects.log': '' }, async (place) => {
+    const first = await run(agent, place, 0);
+    if (agent === AGENTS.dogged) await place.machine.cli(['down']);
+    const cold = await run(agent, place, 0);
+    return { ...(await run(agent, place, turns + 1)), firstLaunchS: first.launchS, coldLaunchS: cold.launchS };
   });
-  const began = performance.now();
-  const complaint = await agent.start({ ...place, url: endpoint.url, id: `turns-${turns}` }).ended;
-  await endpoint.close();
-  const gaps = gapsOf(endpoint);
-  if (gaps.length < Math.min(turns, SHORT)) throw new Error(`${agent.name} failed: ${complaint}`);
-  if (complaint) console.error(`${agent.name} died after ${gaps.length} turns: ${complaint}`);
-  const effects = effectsIn(place);
-  if (gaps.some((_, index) => effects[index] !== `${index + 1}`)) throw new Error(`${agent.name} skipped a command.`);
-  if (!agent.compacts && (endpoint.turns.at(-1)?.bytes ?? 0) < gaps.length * OUTPUT_BYTES)
-    throw new Error(`${agent.name} did not send the whole conversation.`);
-  return { launchS: ((endpoint.turns[0]?.askedAt ?? Number.NaN) - began) / 1000, gaps };
 }
 
-async function crash(agent: Agent, place: Place): Promise<string> {
-  let heard = false;
-  const endpoint = await startEndpoint((turn, request) => {
-    heard ||= request.includes('result-42');
-    const isAnswered = turn > 1 && request.includes('"role":"tool"');
-    return isAnswered ? DONE : shell('echo started >> effects.log; sleep 2; echo result-$((6 * 7))');
-  });
-  const running = agent.start({ ...place, url: endpoint.url, id: 'crash' });
-  await eventually(() => effectsIn(place).length > 0);
-  const complaint = await (await running.crash()).ended;
-  await endpoint.close();
-  if (complaint) throw new Error(`${agent.name} failed after the crash: ${complaint}`);
-  return effectsIn(place).length > 1 ? 'ran twice' : heard ? 'ran once, result kept' : 'result lost';
+const totalMb = ({ processes }: Timed): number => processes.reduce((sum, { mb }) => sum + mb, 0);
+
+/** Each has its title, its digits and its value. The first turn is apart, since it starts a shell or a sandbox. */
+const FIGURES: [string, number, (round: Round) => number][] = [
+  ['A turn, ms', 1, ({ gaps }) => mean(gaps.slice(1))],
+  ['The first turn, ms', 0, ({ gaps }) => gaps[0] ?? Number.NaN],
+  ['Warm launch, s', 2, ({ launchS }) => launchS],
+  ['Cold launch, s', 2, ({ coldLaunchS }) => coldLaunchS],
+  ['First launch ever, s', 2, ({ firstLaunchS }) => firstLaunchS],
+  ['Memory, MB', 0, totalMb],
+];
+
+function report(results: Map<Agent, Round[]>): string {
+  const middle = (agent: Agent, figure: (round: Round) => number): number =>
+    median((results.get(agent) ?? []).map(figure));
+  const agents = [...results.keys()];
+  const titles = FIGURES.map(([title]) => title);
+  const figures = agents.map((agent) => [
+    agent.name,
+    ...FIGURES.map(([, digits, figure]) => fixed(middle(agent, figure), digits)),
+  ]);
+  const ratios = (results.has(AGENTS.dogged) ? agents.filter((agent) => agent !== AGENTS.dogged) : []).map((peer) => [
+    `dogged ÷ ${peer.name}`,
+    ...FIGURES.map(([, , figure]) => fixed(middle(AGENTS.dogged, figure) / middle(peer, figure), 2)),
+  ]);
+  return markdownTable(['Agent', ...titles], [...figures, ...ratios]);
 }
 
-export async function turns(agents: Agent[], repeats: number, out: string): Promise<string> {
-  await preparePeers();
-  const short = new Map(agents.map((agent) => [agent, [] as (Timed & { againS: number })[]]));
-  // In rounds, so that a slow minute of the machine's falls on all alike.
-  for (let round = 0; round < repeats; round++) {
-    for (const [agent, runs] of short) {
-      await withAgent(agent, async (place) => {
-        const timed = await run(agent, place, SHORT);
-        runs.push({ ...timed, againS: (await run(agent, place, 0)).launchS });
-        console.error(`${agent.name}: ${fixed(mean(timed.gaps), 1)} ms a turn`);
-      });
+export async function turns(agents: Agent[], repeats: number, count: number): Promise<string> {
+  const results = new Map(agents.map((agent) => [agent, [] as Round[]]));
+  // The agents take turns, so that a slow minute of the machine's falls on all alike.
+  for (let repeat = 0; repeat < repeats; repeat++) {
+    for (const [agent, rounds] of results) {
+      const done = await round(agent, count);
+      rounds.push(done);
+      const gaps = done.gaps.slice(1);
+      const sizes = done.processes.map(({ name, mb }) => `${name} ${fixed(mb)}`).join(', ');
+      console.error(`${agent.name}: ${fixed(mean(gaps), 1)} ms a turn, median ${fixed(median(gaps), 1)}. MB: ${sizes}`);
     }
   }
-  const rows: string[][] = [];
-  const lines: [string, number[]][] = [];
-  for (const [agent, runs] of short) {
-    const [{ gaps }, bytes] = await withAgent(
-      agent,
-      async (place) => [await run(agent, place, LONG), await place.store.bytes()] as const,
-    );
-    lines.push([agent.name, gaps]);
-    rows.push([
-      agent.name,
-      fixed(median(runs.map((each) => mean(each.gaps))), 1),
-      gaps.length < LONG ? `died at turn ${gaps.length + 1}` : fixed(mean(gaps.slice(-LAST)), 1),
-      megabytes(bytes),
-      fixed(median(runs.map(({ launchS }) => launchS)), 2),
-      fixed(median(runs.map(({ againS }) => againS)), 2),
-      await withAgent(agent, (place) => crash(agent, place)),
-    ]);
-    console.error(rows.at(-1)?.join(', '));
-  }
-  writeFileSync(join(out, 'turns.svg'), chart(lines, LONG));
-  const times = [`ms a turn, ${SHORT} turns`, `ms a turn, last ${LAST} of ${fixed(LONG)}`];
-  const launches = ['First launch, s', 'Next launch, s'];
-  return markdownTable(['Agent', ...times, 'MB stored', ...launches, 'A command, in a `kill -9`'], rows);
-}
-
-/** The same with a model that takes its time, in which an agent may do its bookkeeping. */
-export async function paced(agents: Agent[], repeats: number): Promise<string> {
-  await preparePeers();
-  const isSlow = (turn: number): boolean => [SHORT, LONG].some((end) => turn > end - PACED && turn <= end);
-  const runs = new Map(agents.map((agent) => [agent, [] as number[][]]));
-  for (let round = 0; round < repeats; round++) {
-    for (const [agent, costs] of runs) {
-      const { gaps } = await withAgent(agent, (place) => run(agent, place, LONG, isSlow));
-      costs.push([SHORT, LONG].map((end) => mean(gaps.slice(end - PACED + SETTLING, end))));
-      console.error(
-        `${agent.name}: ${costs
-          .at(-1)
-          ?.map((ms) => fixed(ms, 1))
-          .join(' and ')} ms`,
-      );
-    }
-  }
-  return markdownTable(
-    [`With a model of ${MODEL_MS} ms`, `ms a turn, at turn ${SHORT}`, `ms a turn, at turn ${fixed(LONG)}`],
-    [...runs].map(([{ name }, costs]) => [
-      name,
-      ...[0, 1].map((at) => fixed(median(costs.map((each) => each[at] ?? Number.NaN)), 1)),
-    ]),
-  );
+  return report(results);
 }

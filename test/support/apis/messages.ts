@@ -163,10 +163,8 @@ export function messages(now = Date.now): Dialect {
         send({ type: 'content_block_start', index: ++index, content_block });
       };
       const delta = (delta: object) => send({ type: 'content_block_delta', index, delta });
-      send({
-        type: 'message_start',
-        message: { type: 'message', role: 'assistant', content: [], usage: { output_tokens: 0 } },
-      });
+      const message = { id: `msg_${randomBytes(8).toString('hex')}`, type: 'message', role: 'assistant', content: [] };
+      send({ type: 'message_start', message: { ...message, model: body.model, usage: { output_tokens: 0 } } });
       const thinking = `Thought ${body.messages.length}.`;
       begin({ type: 'thinking', thinking: '', signature: '' });
       delta({ type: 'thinking_delta', thinking });

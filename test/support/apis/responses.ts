@@ -131,7 +131,8 @@ export const responses = (now = Date.now, cache = new Map<string, number>()): Di
       output.push({ ...item, ...whole });
       event('output_item.added', { item });
     };
-    send({ type: 'response.created', response: { status: 'in_progress', error: null, output: [] } });
+    const response = { id: `resp_${reply}`, error: null };
+    send({ type: 'response.created', response: { ...response, status: 'in_progress', output: [] } });
     const id = `rs_${reply}`;
     begin(
       { type: 'reasoning', id, summary: [] },
@@ -163,12 +164,13 @@ export const responses = (now = Date.now, cache = new Map<string, number>()): Di
         const usage = counts && {
           input_tokens: counts.prompt_tokens,
           output_tokens: counts.completion_tokens,
+          total_tokens: counts.prompt_tokens + counts.completion_tokens,
           output_tokens_details: reasoningTokens > 0 ? { reasoning_tokens: reasoningTokens } : undefined,
           input_tokens_details: counts.prompt_tokens_details,
         };
         send({
           type: `response.${status}`,
-          response: { status, error: null, incomplete_details: reason && { reason }, output, usage },
+          response: { ...response, status, incomplete_details: reason && { reason }, output, usage },
         });
       },
     };

@@ -1,5 +1,4 @@
 /** A scripted model for the real Claude Code and Codex. Their requests are their makers' own, so none is held to our rules. */
-import { randomUUID } from 'node:crypto';
 import { createServer } from 'node:http';
 import type { AddressInfo, Server } from 'node:net';
 import { text as readText } from 'node:stream/consumers';
@@ -50,14 +49,28 @@ export const usageLimit = (resetsAt: number) =>
     },
   );
 
+/** The names of the tools that a request offers, in either API. */
+export const toolsIn = ({ input = [], tools = [] }: Json): string[] =>
+  [...tools, ...input.flatMap((item: Json) => (item.type === 'additional_tools' ? item.tools : []))].flatMap(
+    (tool) => tool.tools?.map(({ name }: Json) => `${tool.name}__${name}`) ?? tool.name ?? tool.type,
+  );
+
+/** Codex's own tool takes a program as plain text, and so is not called as a function. */
+export const asCustomCall = ({ id, call_id, name, arguments: input }: Json) => ({
+  type: 'custom_tool_call',
+  id,
+  call_id,
+  name,
+  input,
+});
+
 interface Speaker {
   agent: Agent;
   dialect: Dialect;
   sessionHeader: string;
   conversation(body: Json): Json[];
-  tools(body: Json): string[];
   /** Adds to an event what the agent needs and dogged's own wires do not. */
-  complete(event: Json, body: Json): Json;
+  complete(event: Json): Json;
 }
 
 const claude = (): Speaker => ({
@@ -65,12 +78,11 @@ const claude = (): Speaker => ({
   dialect: messages(),
   sessionHeader: 'x-claude-code-session-id',
   conversation: (body) => body.messages,
-  tools: ({ tools = [] }) => tools.map(({ name }: Json) => name),
-  complete(event, { model }) {
+  complete(event) {
     const { message, content_block: block } = event;
     if (message) {
       const usage = { input_tokens: USAGE.prompt_tokens, output_tokens: 1 };
-      return { ...event, message: { ...message, id: `msg_${randomUUID()}`, model, usage } };
+      return { ...event, message: { ...message, usage } };
     }
     if (block?.type !== 'tool_use') return event;
     const name = block.name.startsWith(OWN) ? block.name.slice(OWN.length) : `${OURS}__${block.name}`;
@@ -83,23 +95,11 @@ const codex = (): Speaker => ({
   dialect: responses(),
   sessionHeader: 'thread-id',
   conversation: (body) => body.input,
-  tools: ({ input, tools = [] }) =>
-    [...tools, ...input.flatMap((item: Json) => (item.type === 'additional_tools' ? item.tools : []))].flatMap(
-      (tool) => tool.tools?.map(({ name }: Json) => `${tool.name}__${name}`) ?? tool.name ?? tool.type,
-    ),
   complete(event) {
-    const { response, item } = event;
-    if (response) {
-      const usage = response.usage && {
-        ...response.usage,
-        total_tokens: USAGE.prompt_tokens + USAGE.completion_tokens,
-      };
-      return { ...event, response: { ...response, id: `resp_${randomUUID()}`, usage } };
-    }
+    const { item } = event;
     if (item?.type !== 'function_call') return event;
     if (!item.name.startsWith(OWN)) return { ...event, item: { ...item, namespace: OURS } };
-    const { id, call_id, name, arguments: input } = item;
-    return { ...event, item: { type: 'custom_tool_call', id, call_id, name: name.slice(OWN.length), input } };
+    return { ...event, item: asCustomCall({ ...item, name: item.name.slice(OWN.length) }) };
   },
 });
 
@@ -123,7 +123,7 @@ export function agentEndpoint(listener: Server, script: AgentScript) {
       agent: speaker.agent,
       raw,
       news: JSON.stringify(conversation.slice(conversation.findLastIndex(isFromModel) + 1)),
-      tools: speaker.tools(body),
+      tools: toolsIn(body),
       key: headers['x-api-key']?.toString() ?? headers.authorization?.replace('Bearer ', ''),
       session: `${headers[speaker.sessionHeader]}`,
       at: Date.now(),
@@ -140,7 +140,7 @@ export function agentEndpoint(listener: Server, script: AgentScript) {
 
     response.writeHead(200, { 'content-type': 'text/event-stream' });
     const send = (event: Json) =>
-      response.write(`event: ${event.type}\ndata: ${JSON.stringify(speaker.complete(event, body))}\n\n`);
+      response.write(`event: ${event.type}\ndata: ${JSON.stringify(speaker.complete(event))}\n\n`);
     const writer = speaker.dialect.reply(body, send, calls !== undefined);
     if (text) writer.text(text);
     await until;

@@ -76,8 +76,13 @@ export class AgentMachine extends Machine {
     return stdout ? JSON.parse(stdout) : undefined;
   }
 
+  /** A socket on which this process can serve the machine's programs. */
+  listener() {
+    return this.namespace.listener();
+  }
+
   async agentTask(agent: Agent, script: AgentScript, files: Record<string, string> = {}) {
-    const endpoint = agentEndpoint(await this.namespace.listener(), script);
+    const endpoint = agentEndpoint(await this.listener(), script);
     this.endpoints.push(endpoint);
     const task = new AgentTask(this, agent, endpoint);
     for (const [path, content] of Object.entries(files)) task.write(path, content);

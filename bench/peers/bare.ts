@@ -1,3 +1,0 @@
-import { loop } from './loop.js';
-
-await loop((work) => work());
