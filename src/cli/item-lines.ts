@@ -1,9 +1,5 @@
 /** Shows a backlog's items on a terminal: as they stand, and as things happen to them. */
-import type { TaskEvent } from '../client.js';
-import { flagLines } from '../protocol/flags.js';
-import type { ItemRow } from '../protocol/items.js';
-import { hasLanded, needsPerson } from '../protocol/tally.js';
-import { counted, oneLine } from '../text/strings.js';
+
 import {
   costInWords,
   heldUpBy,
@@ -15,7 +11,12 @@ import {
   proofInWords,
   remedyFor,
   whyStopped,
-} from './items.js';
+} from '../client/words/items.js';
+import type { TaskEvent } from '../client.js';
+import { flagLines } from '../protocol/flags.js';
+import type { ItemRow } from '../protocol/items.js';
+import { hasLanded, needsPerson } from '../protocol/tally.js';
+import { counted, oneLine } from '../text/strings.js';
 import type { Paint } from './output.js';
 
 const SHOWN = { needs: 10, rows: 30, flags: 3, added: 5, goal: 100 };

@@ -1,5 +1,7 @@
 /** Turns each event into the lines that a person reads. All text from a model or a tool is made printable here. */
 
+import { reviewInWords, SHOWN_FLAGS } from '../client/words/evidence.js';
+import { amount, duration, indented } from '../client/words/format.js';
 import type { Step, TaskEvent } from '../client.js';
 import { flagLines } from '../protocol/flags.js';
 import { stepLine } from '../protocol/plan.js';
@@ -7,8 +9,6 @@ import { runInWords } from '../protocol/report.js';
 import { baselineInWords, fateOf } from '../protocol/rounds.js';
 import { imageLabel, labelOf, oneLine, printable } from '../text/strings.js';
 import { diffLines, diffStat } from './diffs.js';
-import { reviewInWords, SHOWN_FLAGS } from './evidence.js';
-import { amount, duration, indented } from './format.js';
 import { itemEventLines, listedLines } from './item-lines.js';
 import type { Paint } from './output.js';
 

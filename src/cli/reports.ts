@@ -1,12 +1,6 @@
 /** This module formats a task's status, and a list of tasks, for a person. */
 
-import type { ListedTask, RunningCommand, TaskStatus } from '../client.js';
-import { runInWords } from '../protocol/report.js';
-import { figure } from '../protocol/rounds.js';
-import { askerIn, needYou, tallyOf } from '../protocol/tally.js';
-import { clip, counted, oneLine, printable, someOf } from '../text/strings.js';
-import { proposalLines } from './approval.js';
-import { evidenceRows } from './evidence.js';
+import { evidenceRows } from '../client/words/evidence.js';
 import {
   ago,
   amount,
@@ -18,9 +12,15 @@ import {
   spending,
   stateName,
   withLanding,
-} from './format.js';
+} from '../client/words/format.js';
+import { fateOfItem } from '../client/words/items.js';
+import type { ListedTask, RunningCommand, TaskStatus } from '../client.js';
+import { runInWords } from '../protocol/report.js';
+import { figure } from '../protocol/rounds.js';
+import { askerIn, needYou, tallyOf } from '../protocol/tally.js';
+import { clip, counted, oneLine, printable, someOf } from '../text/strings.js';
+import { proposalLines } from './approval.js';
 import { itemTable, needLines } from './item-lines.js';
-import { fateOfItem } from './items.js';
 import { planLines } from './lines.js';
 import type { Paint } from './output.js';
 

@@ -1,5 +1,7 @@
 /** This module follows a task to its end, for `run`, `attach` and the commands that take `--follow`. */
 
+import { evidenceRows } from '../client/words/evidence.js';
+import { changes, jobsStopped, landing, losses, STATE_COLOUR, spending, verdict } from '../client/words/format.js';
 import type { AnyTask, TaskEvent, TaskResult } from '../client.js';
 import { messageOf, UsageError } from '../protocol/errors.js';
 import type { ItemRow } from '../protocol/items.js';
@@ -7,11 +9,10 @@ import { askerIn, tallyOf } from '../protocol/tally.js';
 import { counted, printable } from '../text/strings.js';
 import { asking, choices, decisionIn } from './approval.js';
 import { connect } from './connect.js';
-import { evidenceLines, evidenceRows } from './evidence.js';
 import type { ViewFlags } from './flags.js';
-import { changes, heading, jobsStopped, landing, losses, STATE_COLOUR, spending, verdict } from './format.js';
 import { needLines } from './item-lines.js';
 import { EXIT, isTerminal, painter, print } from './output.js';
+import { evidenceLines, heading } from './task-lines.js';
 import { JsonView, PlainView, type View } from './view.js';
 
 export interface Watch extends ViewFlags {

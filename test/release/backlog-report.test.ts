@@ -1,6 +1,6 @@
 /** A backlog's page, in headless Chromium. With SCREENSHOT=docs/backlog.png it also takes the README's picture. */
 import { expect, test } from 'vitest';
-import { asHtml } from '../../src/cli/report/html.js';
+import { asHtml } from '../../src/client/report/html.js';
 import { openBrowser } from '../support/browser.js';
 import { reportWith, shaped } from '../support/item-rows.js';
 import { ownMachine } from '../support/machines.js';

@@ -1,11 +1,11 @@
 import { describe, expect, test } from 'vitest';
 import { itemEventLines, itemTable, needLines } from '../../src/cli/item-lines.js';
-import { remedyFor } from '../../src/cli/items.js';
-import { asHtml } from '../../src/cli/report/html.js';
-import { asMarkdown } from '../../src/cli/report/markdown.js';
-import { railRows } from '../../src/cli/report/rails.js';
 import { taskTable } from '../../src/cli/reports.js';
 import { inOrder } from '../../src/cli/top/board.js';
+import { asHtml } from '../../src/client/report/html.js';
+import { asMarkdown } from '../../src/client/report/markdown.js';
+import { railRows } from '../../src/client/report/rails.js';
+import { remedyFor } from '../../src/client/words/items.js';
 import { asListed } from '../../src/protocol/listed.js';
 import { tallyOf } from '../../src/protocol/tally.js';
 import { costing, reportWith, row, SHAPES, shaped } from '../support/item-rows.js';

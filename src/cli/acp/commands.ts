@@ -1,8 +1,9 @@
 /** An editor offers these slash commands beside the skills. Each answers in Markdown, and calls no model. */
+
+import { asMarkdown, escaped, fenced } from '../../client/report/markdown.js';
 import type { Task, TaskOptions } from '../../client.js';
 import { UsageError } from '../../protocol/errors.js';
 import { oneLine } from '../../text/strings.js';
-import { asMarkdown, escaped, fenced } from '../report/markdown.js';
 
 interface Command {
   description: string;

@@ -2,14 +2,15 @@
 import { randomUUID } from 'node:crypto';
 import { resolve } from 'node:path';
 import type { SessionUpdate, ToolCall, ToolCallContent, ToolKind } from '@agentclientprotocol/sdk';
+import { escaped, fenced } from '../../client/report/markdown.js';
+import { evidenceRows } from '../../client/words/evidence.js';
+import { jobsStopped, landing, losses, verdict } from '../../client/words/format.js';
 import type { Proposal, RunningCommand, Step, TaskEvent } from '../../client.js';
 import { stepLine } from '../../protocol/plan.js';
 import { reasoningOf, THINKING } from '../../protocol/reasoning.js';
 import { labelOf, oneLine } from '../../text/strings.js';
-import { evidenceLines, evidenceRows } from '../evidence.js';
-import { jobsStopped, landing, losses, verdict } from '../format.js';
 import { type LineStyle, linesOf } from '../lines.js';
-import { escaped, fenced } from '../report/markdown.js';
+import { evidenceLines } from '../task-lines.js';
 import { diffOf, textIn } from './diff.js';
 
 const KINDS: Record<string, ToolKind> = {

@@ -1,10 +1,11 @@
 /** `cancel ID... [REASON]` tells the ids from the reason, and says what came of each cancel. */
+
+import { stateName } from '../../client/words/format.js';
 import type { AnyTask, Dogged, TaskResult } from '../../client.js';
 import { UsageError } from '../../protocol/errors.js';
 import { TASK_ID } from '../../protocol/task.js';
 import { oneLine } from '../../text/strings.js';
 import { connect, findAll } from '../connect.js';
-import { stateName } from '../format.js';
 import { tell } from '../output.js';
 
 const TIMEOUT_MS = 15_000;

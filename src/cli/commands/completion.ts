@@ -1,9 +1,9 @@
 /** This module provides shell completion. The script calls `dogged complete -- WORDS` at each Tab. */
 import tab from '@bomb.sh/tab/commander';
 import type { Command } from 'commander';
+import { stateName } from '../../client/words/format.js';
 import { oneLine } from '../../text/strings.js';
 import { connect } from '../connect.js';
-import { stateName } from '../format.js';
 import { print } from '../output.js';
 
 const LATEST = 200;

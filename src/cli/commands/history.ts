@@ -1,6 +1,6 @@
+import { duration } from '../../client/words/format.js';
 import { oneLine } from '../../text/strings.js';
 import { connect, tendEngine } from '../connect.js';
-import { duration } from '../format.js';
 import { painter, print, printJsonArray, tell } from '../output.js';
 
 const COLOURS = { running: 'cyan', success: 'green', error: 'red', cancelled: 'dim', unknown: 'yellow' } as const;

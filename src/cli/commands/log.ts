@@ -1,12 +1,13 @@
+import { evidenceRows } from '../../client/words/evidence.js';
+import { indented, verdict } from '../../client/words/format.js';
 import type { TaskEvent, TurnTrace } from '../../client.js';
 import { reasoningOf } from '../../protocol/reasoning.js';
 import { printable } from '../../text/strings.js';
 import { connect, tendEngine } from '../connect.js';
-import { evidenceLines, evidenceRows } from '../evidence.js';
 import type { ViewFlags } from '../flags.js';
-import { indented, verdict } from '../format.js';
 import { linesOf, reasoningLines } from '../lines.js';
 import { isTerminal, print, printJsonArray, tell } from '../output.js';
+import { evidenceLines } from '../task-lines.js';
 import { plainStyle } from '../view.js';
 
 const OUTPUT_LINES = 20;

@@ -1,8 +1,8 @@
+import { asHtml } from '../../client/report/html.js';
+import { asMarkdown } from '../../client/report/markdown.js';
 import { UsageError } from '../../protocol/errors.js';
 import { connect, tendEngine } from '../connect.js';
 import { json, print } from '../output.js';
-import { asHtml } from '../report/html.js';
-import { asMarkdown } from '../report/markdown.js';
 
 export async function report(id: string, flags: { json?: boolean; html?: boolean }): Promise<number> {
   if (flags.json && flags.html) throw new UsageError('Give --json or --html, not both.');

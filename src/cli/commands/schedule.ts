@@ -1,7 +1,7 @@
+import { duration } from '../../client/words/format.js';
 import type { ScheduleStatus } from '../../client.js';
 import { oneLine, printable } from '../../text/strings.js';
 import { connect } from '../connect.js';
-import { duration } from '../format.js';
 import { type GoalFlags, wholeTask } from '../goal.js';
 import { json, print, tell } from '../output.js';
 

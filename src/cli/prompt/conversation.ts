@@ -1,10 +1,10 @@
 /** A conversation is held either at a prompt or over a pipe. */
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
+import { indented } from '../../client/words/format.js';
 import type { Dogged } from '../../client.js';
 import { until } from '../../os/process.js';
 import { printable } from '../../text/strings.js';
-import { indented } from '../format.js';
 import { EXIT, print } from '../output.js';
 import { interruption } from '../signals.js';
 import { completer } from '../terminal/completer.js';

@@ -1,13 +1,14 @@
 /** A `Session` holds the task that a person at the prompt is talking to, and what is shown of it. */
 
+import { evidenceRows } from '../../client/words/evidence.js';
+import { indented, jobsStopped, losses, STATE_COLOUR, spending, verdict } from '../../client/words/format.js';
 import type { Dogged, ResumeOptions, RunningCommand, Task, TaskEvent, TaskOptions, TaskResult } from '../../client.js';
 import { messageOf } from '../../protocol/errors.js';
 import { counted, oneLine, printable } from '../../text/strings.js';
 import { asking, choices, decisionIn, kindsInWords } from '../approval.js';
-import { evidenceLines, evidenceRows } from '../evidence.js';
 import type { ViewFlags } from '../flags.js';
-import { heading, indented, jobsStopped, losses, STATE_COLOUR, spending, verdict } from '../format.js';
 import { painter } from '../output.js';
+import { evidenceLines, heading } from '../task-lines.js';
 import type { Facts, View } from '../view.js';
 
 export interface SessionOptions {

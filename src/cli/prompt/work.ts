@@ -1,12 +1,13 @@
 /** These slash commands look at the work, or take it back. */
+
+import { asMarkdown } from '../../client/report/markdown.js';
+import { amount, duration, indented, spending } from '../../client/words/format.js';
 import { UsageError } from '../../protocol/errors.js';
 import { counted, oneLine, printable } from '../../text/strings.js';
 import { marksOf } from '../commands/diff.js';
 import { show } from '../commands/undo.js';
 import { patchLines } from '../diffs.js';
-import { amount, duration, indented, spending } from '../format.js';
 import { planLines } from '../lines.js';
-import { asMarkdown } from '../report/markdown.js';
 import { commandInWords, statusReport } from '../reports.js';
 import { current, type Slash } from './command.js';
 import type { Session } from './session.js';

@@ -1,11 +1,12 @@
 /** The rows that stay at the bottom of the screen: what is running, the plan, and what the task has used. */
+
+import { amount, duration, indented, spending } from '../../client/words/format.js';
+import { ITEM_MARKS, itemStateName } from '../../client/words/items.js';
 import type { RunningCommand, Step, TaskEvent, Usage } from '../../client.js';
 import type { ItemRow } from '../../protocol/items.js';
 import { tallyOf } from '../../protocol/tally.js';
 import { addUsage, NO_USAGE } from '../../protocol/usage.js';
 import { labelOf, oneLine } from '../../text/strings.js';
-import { amount, duration, indented, spending } from '../format.js';
-import { ITEM_MARKS, itemStateName } from '../items.js';
 import { type LineStyle, planLines } from '../lines.js';
 import type { Facts } from '../view.js';
 

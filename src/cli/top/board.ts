@@ -1,10 +1,10 @@
 /** Draws the screen of `dogged top`, as rows of text. */
 import { wrapTextWithAnsi } from '@earendil-works/pi-tui';
+import { spending, verdict } from '../../client/words/format.js';
 import type { ListedTask, TaskStatus } from '../../client.js';
 import { tallyOf } from '../../protocol/tally.js';
 import { counted, oneLine, printable } from '../../text/strings.js';
 import { kindsInWords, proposalLines } from '../approval.js';
-import { spending, verdict } from '../format.js';
 import { needLines } from '../item-lines.js';
 import { planLines } from '../lines.js';
 import type { Paint } from '../output.js';

@@ -1,12 +1,11 @@
 /** Formats the evidence for an ending, as rows of a name and a text. */
 
-import type { TaskResult } from '../client.js';
-import type { Delivered, OldSource, Review } from '../protocol/evidence.js';
-import { flagLines } from '../protocol/flags.js';
-import { gradeInWords, runInWords, stepChangeLine } from '../protocol/report.js';
-import { metricInWords } from '../protocol/rounds.js';
-import { counted, oneLine, someOf } from '../text/strings.js';
-import type { Paint } from './output.js';
+import type { Delivered, OldSource, Review } from '../../protocol/evidence.js';
+import { flagLines } from '../../protocol/flags.js';
+import { gradeInWords, runInWords, stepChangeLine } from '../../protocol/report.js';
+import { metricInWords } from '../../protocol/rounds.js';
+import type { TaskResult } from '../../protocol/task.js';
+import { counted, oneLine, someOf } from '../../text/strings.js';
 
 export const SHOWN_FLAGS = 10;
 
@@ -62,6 +61,3 @@ export function evidenceRows({
   ];
   return rows.filter((row) => row !== undefined);
 }
-
-export const evidenceLines = (rows: Row[], paint: Paint): string[] =>
-  rows.map(([name, text, doubt]) => paint(doubt ? 'yellow' : 'dim', `  ${name.padEnd(12)}${text}`));

@@ -1,7 +1,8 @@
 /** Formats a report as one page, which loads nothing and runs no script. */
-import type { Report } from '../../client.js';
+
 import { clip } from '../../text/strings.js';
-import { duration, STATE_COLOUR, withLanding } from '../format.js';
+import type { Report } from '../report.js';
+import { duration, STATE_COLOUR, withLanding } from '../words/format.js';
 import type { Block, Point } from './blocks.js';
 import { costChart, metricChart } from './charts.js';
 import { escaped, inline } from './escape.js';

@@ -1,7 +1,8 @@
 /** Draws the report's charts as SVG. They hold only numbers and our own words, so nothing needs escaping. */
-import type { Report } from '../../client.js';
+
 import { figure } from '../../protocol/rounds.js';
-import { amount } from '../format.js';
+import type { Report } from '../report.js';
+import { amount } from '../words/format.js';
 
 const BOX = { width: 480, height: 150, left: 56, top: 8, floor: 128 };
 

@@ -1,10 +1,13 @@
 /** Puts numbers and states into words. */
 
-import type { Task, TaskResult, TaskStatus, Usage } from '../client.js';
-import { flagCount } from '../protocol/flags.js';
-import { figure } from '../protocol/rounds.js';
-import { counted, oneLine, printable } from '../text/strings.js';
-import type { Colour } from './output.js';
+import type { TaskStatus } from '../../journal/status.js';
+import type { Usage } from '../../protocol/conversation.js';
+import { flagCount } from '../../protocol/flags.js';
+import { figure } from '../../protocol/rounds.js';
+import type { TaskResult } from '../../protocol/task.js';
+import { counted, oneLine, printable } from '../../text/strings.js';
+
+export type StateColour = 'green' | 'yellow' | 'red' | 'cyan' | 'dim';
 
 const NAMED_FILES = 8;
 
@@ -42,7 +45,7 @@ export function indented(text: string, by: string, lines = Infinity): string {
   return shown.map((line) => by + line).join('\n');
 }
 
-export const STATE_COLOUR: Record<TaskStatus['state'], Colour> = {
+export const STATE_COLOUR: Record<TaskStatus['state'], StateColour> = {
   queued: 'yellow',
   running: 'cyan',
   waiting: 'yellow',
@@ -143,10 +146,4 @@ export function losses({ lostWork }: Pick<TaskResult, 'lostWork'>): string | und
   const remedy = lostWork.recovered ? 'You have since run undo --recover.' : `To bring it back: ${lostWork.command}`;
   const isInGit = lostWork.files.some((path) => /(^|\/)(refs\/|\.git(\/|$))/.test(path));
   return `! The task destroyed ${isInGit ? '' : 'uncommitted '}work of yours, in ${named.join(', ')}${more}.\n${remedy}`;
-}
-
-/** Gives a task's id and its link. The link gets a line of its own if it would otherwise wrap. */
-export function heading({ id, uiUrl }: Pick<Task, 'id' | 'uiUrl'>): string {
-  const parts = [`Task ${id}`, uiUrl].filter(Boolean);
-  return parts.join(parts.join('  ').length > (process.stderr.columns || Infinity) ? '\n' : '  ');
 }

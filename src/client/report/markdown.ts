@@ -1,7 +1,7 @@
 /**
  * Formats a report as the text of a pull request. What the person or the model wrote is escaped, so that it stays text.
  */
-import type { Report } from '../../client.js';
+import type { Report } from '../report.js';
 import type { Block, Point } from './blocks.js';
 import { headlineOf, sectionsOf, titleOf } from './sections.js';
 

@@ -3,7 +3,7 @@
  * each item down to those that come after it. The drawing grows only downwards, so it fits any page.
  */
 import type { ItemRow } from '../../protocol/items.js';
-import { dependantsOf } from '../items.js';
+import { dependantsOf } from '../words/items.js';
 
 type Ordered = Pick<ItemRow, 'id' | 'after'>;
 

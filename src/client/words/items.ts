@@ -1,17 +1,16 @@
 /** Puts a backlog's items into words, in the same way for the terminal and the report. Every text is printable. */
-import type { Usage } from '../client.js';
-import { flagCount } from '../protocol/flags.js';
-import type { ItemRow } from '../protocol/items.js';
-import { needsPerson, needsWord } from '../protocol/tally.js';
-import type { ItemState, Reason } from '../protocol/task.js';
-import { counted, labelOf, oneLine, someOf } from '../text/strings.js';
-import { amount } from './format.js';
-import type { Colour } from './output.js';
+import type { Usage } from '../../protocol/conversation.js';
+import { flagCount } from '../../protocol/flags.js';
+import type { ItemRow } from '../../protocol/items.js';
+import { needsPerson, needsWord } from '../../protocol/tally.js';
+import type { ItemState, Reason } from '../../protocol/task.js';
+import { counted, labelOf, oneLine, someOf } from '../../text/strings.js';
+import { amount, type StateColour } from './format.js';
 
 const NAMED_ITEMS = 4;
 const MESSAGE_CHARS = 600;
 
-export const ITEM_MARKS: Record<ItemState, [Colour, string]> = {
+export const ITEM_MARKS: Record<ItemState, [StateColour, string]> = {
   landed: ['green', '✓'],
   working: ['cyan', '●'],
   waiting: ['dim', '○'],

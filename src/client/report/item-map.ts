@@ -2,7 +2,7 @@
 import type { ItemRow } from '../../protocol/items.js';
 import { hasLanded } from '../../protocol/tally.js';
 import { oneLine } from '../../text/strings.js';
-import { costInWords, costOf, ITEM_MARKS, isDoubtful, itemStateName, proofInWords, someIds } from '../items.js';
+import { costInWords, costOf, ITEM_MARKS, isDoubtful, itemStateName, proofInWords, someIds } from '../words/items.js';
 import { escaped, inline } from './escape.js';
 import { type RailRow, railRows } from './rails.js';
 

@@ -1,15 +1,15 @@
 /** The content of a report, before it becomes Markdown or HTML. */
 
-import type { Report } from '../../client.js';
 import { flagCount } from '../../protocol/flags.js';
 import type { ItemRow } from '../../protocol/items.js';
 import { stepLine } from '../../protocol/plan.js';
 import { metricInWords } from '../../protocol/rounds.js';
 import { askerIn, tallyOf } from '../../protocol/tally.js';
 import { counted, oneLine, printable, someOf } from '../../text/strings.js';
-import { evidenceRows } from '../evidence.js';
-import { attemptInWords, duration, losses, spending, stateName, withLanding } from '../format.js';
-import { fateOfItem } from '../items.js';
+import type { Report } from '../report.js';
+import { evidenceRows } from '../words/evidence.js';
+import { attemptInWords, duration, losses, spending, stateName, withLanding } from '../words/format.js';
+import { fateOfItem } from '../words/items.js';
 import { costOfItems, whatDidNotLand, whatLanded, whatNeedsYou } from './backlog.js';
 import { type Block, code, list, prose, quoted, type Section } from './blocks.js';
 

@@ -16,7 +16,7 @@ import {
   remedyFor,
   someIds,
   whyStopped,
-} from '../items.js';
+} from '../words/items.js';
 import { type Block, list, type Point, prose, quoted } from './blocks.js';
 
 /** The lists are cut, since GitHub takes at most 65,536 characters for a pull request. */
