@@ -3,7 +3,7 @@ import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from '
 import { join } from 'node:path';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import { build } from 'esbuild';
-import { sdkPatches, THREAD_ENTRY } from './sdk-patches.mjs';
+import { sdkPatches } from './sdk-patches.mjs';
 import { root } from './sources.mjs';
 
 const dist = join(root, 'dist');
@@ -22,6 +22,10 @@ const onlyWhatPrints = {
     });
   },
 };
+
+/** V8 stores a string at one byte a character only if all its characters fit in one. */
+const inAscii = (code) =>
+  code.replace(/[\u0080-\uffff]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
 
 /** Makes a bundle for the launcher to call, and gives the files that went into it. */
 async function forLauncher(name, entry, external = [], plugins = []) {
@@ -51,8 +55,7 @@ async function forLauncher(name, entry, external = [], plugins = []) {
     logOverride: { 'require-resolve-not-external': 'silent' },
   });
   // The launcher reads ASCII, and esbuild leaves regular expressions as they are.
-  const escaped = (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  writeFileSync(outfile, readFileSync(outfile, 'utf8').replace(/[\u0080-\uffff]/g, escaped));
+  writeFileSync(outfile, inAscii(readFileSync(outfile, 'utf8')));
   return Object.keys(metafile.inputs);
 }
 
@@ -74,13 +77,11 @@ export async function bundleCli() {
     forLauncher('full', 'src/cli/main.ts'),
     forLauncher('light', 'src/cli/main.ts', LARGE),
     forLauncher('quick', 'src/cli/main.ts', LARGE, [onlyWhatPrints]),
-    forLauncher('thread', THREAD_ENTRY),
   ]);
   // The source-map package reads this from beside itself.
   const sourceMap = bundles.flat().find((path) => path.endsWith('source-map/lib/read-wasm.js'));
   copyFileSync(join(root, sourceMap, '../mappings.wasm'), join(dist, 'cli/mappings.wasm'));
   writeFileSync(join(dist, 'cli/main.js'), launcher, { mode: 0o755 });
-  writeFileSync(join(dist, 'cli/thread.js'), launcher);
   writeFileSync(join(dist, 'cli/package.json'), '{ "type": "commonjs" }\n');
   writeFileSync(join(dist, 'cli/LICENSES.txt'), licencesOf(bundles.flat()).join('\n'));
 }
@@ -102,6 +103,8 @@ export async function bundleTaskPrograms() {
 
 export async function bundleWorkflows() {
   const workflowsPath = join(dist, 'workflows/index.js');
-  const { code } = await bundleWorkflowCode({ workflowsPath, logger: new DefaultLogger('WARN') });
-  writeFileSync(join(dist, 'workflow-bundle.js'), code);
+  // A stack trace needs the map's positions, and not the copy of each source that is most of its size.
+  const webpackConfigHook = (config) => ({ ...config, devtool: 'inline-nosources-source-map' });
+  const { code } = await bundleWorkflowCode({ workflowsPath, webpackConfigHook, logger: new DefaultLogger('WARN') });
+  writeFileSync(join(dist, 'workflow-bundle.js'), inAscii(code));
 }

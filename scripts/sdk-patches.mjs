@@ -6,20 +6,12 @@ import { createRequire } from 'node:module';
 const { resolve } = createRequire(import.meta.url);
 const WHOLE = /^.*$/s;
 
-/** The worker starts from one file. Its workflow thread does too, and this is the entry of that. */
-export const THREAD_ENTRY = '@temporalio/worker/lib/workflow/workflow-worker-thread';
-
 export const PATCHES = [
   // The native part stays where it was installed.
   ['@temporalio/core-bridge', "require('./common')", "require('@temporalio/core-bridge/common.js')"],
   // Workflows are bundled at build time, so the CLI needs no webpack.
   ['@temporalio/worker/lib/workflow/bundler', WHOLE, ''],
   ['@temporalio/worker/lib/debug-replayer/index', WHOLE, ''],
-  [
-    '@temporalio/worker/lib/workflow/threaded-vm',
-    "require.resolve('./workflow-worker-thread')",
-    "require('node:path').join(__dirname, 'thread.js')",
-  ],
   // Only the bundler of workflows would use this path.
   ['@temporalio/worker/lib/worker', "require.resolve('./workflow-log-interceptor')", "'./workflow-log-interceptor'"],
   // For the UI's Call Stack tab, the SDK records a stack trace for each promise of a workflow.

@@ -53,6 +53,8 @@ export interface WorkerOptions extends Extensions {
   onReady?(address: string): void;
   /** The keeper sets this for the worker that it starts. */
   managed?: boolean;
+  /** The `worker` command sets this, since nothing else runs in its process. */
+  ownsProcess?: boolean;
 }
 
 const TIDY_MS = 2000;
@@ -130,7 +132,7 @@ async function serve(
     { taskQueue: taskQueueOf(home), activities },
     ...(member ? [{ taskQueue: poolQueue(member.pool) }] : []),
   ];
-  const { workers, connection } = await createWorkers(cluster, identity, queues);
+  const { workers, connection } = await createWorkers(cluster, identity, queues, options.ownsProcess ?? false);
 
   const idleMs = (records.read('settings')?.idleMinutes ?? Infinity) * 60_000;
   const tidy = (): void => {

@@ -1,7 +1,6 @@
 #!/usr/bin/env node
 /**
  * This launcher runs the bundled CLI with V8's compiled code from an earlier run.
- * Under the name thread.js, it runs Temporal's workflow runner instead.
  * Compiling is most of what a start costs, and Node 20 has no such cache of its own.
  */
 import fs = require('node:fs');
@@ -11,12 +10,11 @@ import vm = require('node:vm');
 /** A long-lived process saves its cache after this long, by when it has compiled what it needs. */
 const SETTLED_MS = 3000;
 
-const isThread = path.basename(__filename) === 'thread.js';
-const command = isThread ? 'workflows' : (/^[a-z]{1,12}$/.exec(process.argv[2] ?? '')?.[0] ?? 'other');
+const command = /^[a-z]{1,12}$/.exec(process.argv[2] ?? '')?.[0] ?? 'other';
 // The light bundle can do all that the full one can, but loads the large packages, if it needs them, file by file.
 const needsTemporal = ['worker', 'schedule'].includes(command) || process.env.TEMPORAL_ADDRESS;
 const onlyPrints = ['status', 'list', 'ls', 'complete', '--help', '-h', '--version'].includes(process.argv[2] ?? '');
-const bundle = isThread ? 'thread' : needsTemporal ? 'full' : onlyPrints ? 'quick' : 'light';
+const bundle = needsTemporal ? 'full' : onlyPrints ? 'quick' : 'light';
 const filename = path.join(__dirname, `${bundle}.bundle.js`);
 // V8 checks its own version and the source's length, but not the source.
 const { size, mtimeMs } = fs.statSync(filename);

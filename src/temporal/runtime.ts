@@ -55,6 +55,7 @@ export async function createWorkers(
   cluster: Cluster,
   identity: string,
   queues: Own[],
+  ownsProcess: boolean,
 ): Promise<{ workers: Worker[]; connection: NativeConnection }> {
   failpoint('connecting');
   try {
@@ -70,6 +71,9 @@ export async function createWorkers(
         namespace: cluster.namespace,
         identity,
         workflowBundle: { codePath: WORKFLOW_BUNDLE },
+        // This only runs workflows on the main thread, which saves a second heap and two hops for each decision.
+        // The SDK then handles the process's stack traces and unhandled rejections, so another program keeps the thread.
+        debugMode: ownsProcess,
         enableNonLocalActivities: own.activities !== undefined,
         // Activities mostly wait for a model or a supervisor, so many can run at once.
         maxConcurrentActivityTaskExecutions: 2000,

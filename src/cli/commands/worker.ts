@@ -43,6 +43,7 @@ export async function worker(flags: Flags): Promise<number> {
       metrics,
       health,
       managed,
+      ownsProcess: true,
       log,
       signal: interruption(),
     });
