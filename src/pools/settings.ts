@@ -1,6 +1,6 @@
 /** A pool's task gets the worker's current settings, within the bounds that its sender asked for. */
-import { existsSync, readFileSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { insideCheckout } from '../client/in-worktree.js';
 import type { Link } from '../client/link.js';
 import { withProjectConfig } from '../client/project.js';
@@ -14,7 +14,7 @@ import type { TaskSettings } from '../config/task-settings.js';
 import type { Engine } from '../engine/engine.js';
 import type { TaskFolder } from '../journal/folder.js';
 import type { TaskStore } from '../journal/store.js';
-import { removeTreeAsync, replaceFile } from '../os/files.js';
+import { removeTreeAsync } from '../os/files.js';
 import { holderOf } from '../protocol/checkout.js';
 import { UsageError } from '../protocol/errors.js';
 import type { Policy } from '../protocol/sandbox.js';
@@ -23,11 +23,9 @@ import type { Door } from '../task/door.js';
 import type { Amendment } from '../task/order.js';
 import { addWorktree } from '../workspace/checkout/worktree.js';
 import { clone } from './clone.js';
+import { followMove, withPathChanged } from './move.js';
 import { readBounds, readSent, split, tightened } from './options.js';
 import type { PoolRequest } from './protocol.js';
-
-/** These files of a task's folder contain its workspace's path, as its settings do. */
-const NAMING_THE_WORKSPACE = ['prompt.json', 'git-guard.json'];
 
 export const NO_PUSH = "The pool's worker does not allow --push. Its owner can start it with --allow-push.";
 
@@ -36,9 +34,6 @@ export async function checkProtected(workspace: string, patterns: string[] = [])
     if (await leadsOutside(workspace, pattern))
       throw new UsageError('--protect may name only files of the repository.');
 }
-
-const withPathChanged = (json: string, from: string, to: string): string =>
-  json.replaceAll(JSON.stringify(from).slice(1, -1), () => JSON.stringify(to).slice(1, -1));
 
 /** The worker's grants are its current ones. The sender's hosts stay, and so does an open network that a task began with. */
 function renewedReach({ reach }: Policy, before: Policy): Policy['reach'] {
@@ -120,20 +115,20 @@ export class PoolSettings implements Door {
 
   /** Gives a task the worker's settings as they are now, so that a new key, policy or host reaches it. */
   async refresh(folder: TaskFolder): Promise<void> {
-    const settings = folder.settings();
-    if (!settings.pool) return;
-    // The files are changed before the settings, since the settings say whether the move has been dealt with.
-    const owner = ownerOf(settings);
-    const family = this.hasMoved(folder) ? this.store.ids().filter((id) => `${id}.`.startsWith(`${owner}.`)) : [];
-    const paths = family.flatMap((id) => NAMING_THE_WORKSPACE.map((name) => this.store.folder(id).file(name)));
-    for (const path of paths.filter(existsSync))
-      replaceFile(path, withPathChanged(readFileSync(path, 'utf8'), settings.workspace, this.cloneOf(settings)));
+    if (!folder.settings().pool) return;
+    // The files are changed before the owner's settings, since those say whether the move has been dealt with.
+    if (this.hasMoved(folder)) {
+      const owner = this.ownerOf(folder);
+      const family = this.store.ids().map((id) => this.store.folder(id));
+      const subTasks = family.filter((each) => each.above()[0]?.id === owner.id);
+      await followMove(owner, subTasks, dirname(owner.settings().workspace), this.home.clones);
+    }
     await apply(this, folder, { type: 'configure', options: {} });
   }
 
   /** Says whether the home, and the clone with it, has moved to another path. A backlog's checkouts are not in the home. */
   hasMoved(folder: TaskFolder): boolean {
-    const settings = folder.settings();
+    const settings = this.ownerOf(folder).settings();
     return settings.pool !== undefined && !settings.worktree && settings.workspace !== this.cloneOf(settings);
   }
 
@@ -170,6 +165,11 @@ export class PoolSettings implements Door {
     const settings = await this.renewed(before, wishes);
     const held = namesGiven(wishes).map((name) => [name, storedValue(name, settings) ?? 'none']);
     return { settings, amendment: { checks, dropChecks, protect, ...Object.fromEntries(held) } };
+  }
+
+  /** A sub-task may work in a checkout, so only its owner's settings say where the clone is. */
+  private ownerOf(folder: TaskFolder): TaskFolder {
+    return this.store.folder(ownerOf(folder.settings()));
   }
 
   private cloneOf(settings: TaskSettings): string {

@@ -193,20 +193,32 @@ test('sub-tasks land once, wherever the worker is killed', slow, async () => {
   expect([task.read('list'), task.has('a'), task.has('b')]).toEqual(['one\ntwo\n', false, false]);
 });
 
-test("sub-tasks that run together change a pool's clone", slow, async () => {
+test("a pool's sub-tasks work apart, and land after the worker's home has moved", slow, async () => {
   const temporal = await startTemporal();
   onTestFinished(() => temporal.stop());
-  const [host, sender] = [0, 1].map(() => ownMachine({ TEMPORAL_ADDRESS: temporal.address }));
-  const model = await host.model(
+  const [first, second, sender] = [0, 1, 2].map(() => ownMachine({ TEMPORAL_ADDRESS: temporal.address }));
+  let hasMoved = false;
+  const model = await sender.model(
     byPart({
-      top: [together({ a: 'test -s a', b: 'test -s b' }), bash('git status --short')],
-      a: [bash('git log --oneline > a')],
-      b: [write('b', 1)],
+      top: [together({ a: 'test -s a', b: 'test -s b' }), bash('git status --short; cat a b version')],
+      a: [bash('sed -i 1ia version'), once(() => hasMoved, bash('git log --format=%s > a'))],
+      b: [bash('echo b >> version'), once(() => hasMoved, bash('grep -c . version > b'))],
     }),
   );
-  host.env.OPENAI_BASE_URL = model.url;
-  const worker = await startWorker(host, ['--pool', 'parts']);
-  onTestFinished(async () => void (await worker.stop()));
-  await sender.cli(['run', 'Work', '--no-plan', '--pool', 'parts', '--repo', await makeRepository(host)]);
-  expect(model.last.last).toBe('?? a\n?? b\n[exit code 0]');
+  const serve = (host) => startWorker(host, ['--pool', 'parts'], { OPENAI_BASE_URL: model.url });
+  const before = await serve(first);
+  const repo = await makeRepository(sender);
+  await sender.cli(['run', 'Work', '--id', 'w', '-d', '--no-plan', '--pool', 'parts', '--repo', repo]);
+  await eventually(() => model.requests.filter(({ turn }) => turn === 1).length === 2);
+  expect(await sender.json('status', 'w.1-1')).toMatchObject({ workspace: join(first.home, 'clones/w.1-1/w.1-1') });
+
+  await first.crash(...first.processes().map(({ pid }) => pid));
+  await before.stop();
+  fs.renameSync(first.home, second.home);
+  hasMoved = true;
+  const after = await serve(second);
+  onTestFinished(async () => void (await after.stop()));
+  await sender.cli(['wait', 'w']);
+  expect(model.last.last).toBe(' M version\n?? a\n?? b\none\n2\na\none\nb\n[exit code 0]');
+  expect(fs.readdirSync(join(second.home, 'clones'))).toEqual(['w']);
 });

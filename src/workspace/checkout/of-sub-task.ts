@@ -12,20 +12,19 @@ import { checkOutAsItIs, type OwnPlace, withOrder } from './worktree.js';
 
 type Parent = Pick<StoredTask, 'settings' | 'folder'>;
 
-function checkoutsOf({ settings: { policy, env }, folder }: Parent): string {
+/** On a pool they lie beside the clone, so that they move with the worker's home. */
+function checkoutsOf({ settings: { policy, env, pool }, folder }: Parent): string {
   if (policy.checkout) return dirname(holderOf(policy.checkout));
-  return worktreeFolder(env, openHome(dirname(dirname(folder.path))));
+  const home = openHome(dirname(dirname(folder.path)));
+  return pool ? home.clones : worktreeFolder(env, home);
 }
 
 export const holderFor = (parent: Parent, id: string): string => join(checkoutsOf(parent), id);
 
-/**
- * Sub-tasks that cannot write need no checkout, and a folder that holds the person's home is too much to copy.
- * A pool's worker would take a sub-task's checkout for a clone that has moved.
- */
+/** Sub-tasks that cannot write need no checkout, and a folder that holds the person's home is too much to copy. */
 export function needsCheckouts(parent: Parent): boolean {
-  const { workspace, policy, pool } = parent.settings;
-  return !pool && policy.mode !== 'read-only' && isAProject(workspace, { policy, path: checkoutsOf(parent) });
+  const { workspace, policy } = parent.settings;
+  return policy.mode !== 'read-only' && isAProject(workspace, { policy, path: checkoutsOf(parent) });
 }
 
 function copyOfCheckout(settings: TaskSettings, checkouts: string): Promise<Pick<OwnPlace, 'checkout' | 'workspace'>> {
