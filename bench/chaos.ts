@@ -1,5 +1,6 @@
 /**
  * `npm run chaos -- [--kills 300] [--seed N] [--api chat|responses|messages]`.
+ * `-- --mixed` adds a backlog and the real agents to those tasks, all in one home.
  * `-- --agent claude|codex` is for a real agent, `-- --rounds 200` for a ratchet, and as root `-- --cuts 50` for power cuts.
  * `-- --items 30` takes a backlog through a migration of the npm package semver, and with `--pool` on two workers.
  */
@@ -7,6 +8,7 @@ import { parseArgs } from 'node:util';
 import { backlogChaos } from '../test/support/backlog-chaos.js';
 import { chaos } from '../test/support/chaos.js';
 import { findPrograms } from '../test/support/global-setup.js';
+import { mixedChaos } from '../test/support/mixed-chaos.js';
 import { powerCuts } from '../test/support/power-cuts.js';
 import { ratchet } from '../test/support/ratchet.js';
 import { agentChaos } from '../test/support/real-agents/chaos.js';
@@ -17,6 +19,7 @@ const { values } = parseArgs({
   options: {
     kills: { type: 'string' },
     items: { type: 'string' },
+    mixed: { type: 'boolean' },
     pool: { type: 'boolean' },
     cuts: { type: 'string' },
     rounds: { type: 'string' },
@@ -37,11 +40,17 @@ if (values.items && !(Number.isInteger(items) && items >= 5 && items <= 30)) ref
 if (items && (agent || values.rounds || values.cuts || values.api))
   refuse('--items goes only with --pool, --kills and --seed.');
 if (values.pool && !items) refuse('--pool goes only with --items.');
+if (values.mixed && (agent || items || values.rounds || values.cuts || values.api))
+  refuse('--mixed goes only with --kills and --seed.');
 
 function run() {
   const options = { seed, api: values.api, log: console.error };
   const announce = (what: string, where: string) =>
     console.error(`${kills} ${what}, seed ${seed}, with a scripted model on ${values.api ?? where}`);
+  if (values.mixed) {
+    announce('kills', `all three APIs and behind ${AGENTS.join(' and ')}`);
+    return mixedChaos({ ...options, kills });
+  }
   if (agent) {
     announce('kills', `${agent} ${PINNED[agent].version}`);
     return agentChaos({ ...options, agent, kills });

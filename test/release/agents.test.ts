@@ -203,7 +203,7 @@ test.concurrent.each(AGENTS)(
 );
 
 test('a short chaos run', async () => {
-  const { faults, commands } = await agentChaos({ agent: 'claude', seed: 1, kills: 4, length: 6, log: console.error });
-  expect(faults).toEqual({ startedTwice: 0, resultsLost: 0, stuck: 0, unreviewed: 0, leftOver: 0 });
-  expect(commands).toBeGreaterThanOrEqual(16);
+  const { faults, agents } = await agentChaos({ agent: 'claude', seed: 1, kills: 4, length: 6, log: console.error });
+  expect(Object.entries(faults).filter(([, count]) => count > 0)).toEqual([]);
+  expect(agents.commands).toBeGreaterThanOrEqual(16);
 });

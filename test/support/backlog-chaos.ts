@@ -8,6 +8,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import { itemOf, listed, statesIn } from './backlog.js';
 import { inOneHome, onAPool, type Site } from './backlog-sites.js';
+import type { Listen } from './chaos.js';
+import { addCounts, type Log } from './killer.js';
 import { eventually, Machine, type TestTask } from './machine.js';
 import { random } from './random.js';
 import { repository } from './rounds.js';
@@ -21,7 +23,7 @@ export interface BacklogChaos {
   /** This npm package is the repository. Without one, a few modules are made up. */
   source?: string;
   isOnPool?: boolean;
-  log?(line: string): void;
+  log?: Log;
 }
 
 /** These number the items. Two neighbours in every five also add a line to one file, and so conflict. */
@@ -86,11 +88,14 @@ function scriptFor(files: string[], seed: number) {
   };
 }
 
-export async function backlogChaos({ seed, kills, items: count, source, isOnPool, log = () => {} }: BacklogChaos) {
-  const next = random(seed);
-  const machine = new Machine();
+/** Lays out a repository and its list. `finish` sees the backlog to its end, and gives the function that audits it. */
+async function migration(
+  machine: Machine,
+  { seed, items: count, source, log = () => {} }: Omit<BacklogChaos, 'kills'>,
+  modelOptions = {},
+) {
   const files: string[] = [];
-  const task = await machine.task(scriptFor(files, seed));
+  const task = await machine.task(scriptFor(files, seed), {}, modelOptions);
   task.model.reviewWith(({ raw }) =>
     raw.includes(`+${CHEAT}`) ? verdict(false, 'It turns the check off.') : verdict(true),
   );
@@ -107,14 +112,63 @@ export async function backlogChaos({ seed, kills, items: count, source, isOnPool
     check: `sh migrated.sh ${file}${index === 0 ? ' && test -e NOTICE' : ''}`,
     after: { [PARTS.breaker]: ['1'], [PARTS.dependant]: [`${PARTS.quitter}`] }[index + 1],
   }));
+  const flags = [...listed(task, items), '--check', 'node suite.js', '--jobs', '3', '--no-plan', '--model', 'scripted'];
+  return {
+    task,
+    async start(site: Site) {
+      const started = await task.cli(['run', '-d', '--id', task.id, ...flags, ...site.flags]);
+      if (started.failed) throw new Error(started.stderr);
+    },
+    async finish(site: Site) {
+      const first = statesIn(await task.wait());
+      await task.cli(['say', `${task.id}.${PARTS.quitter}`, ANSWER]);
+      const result = await task.wait();
+      return async () => {
+        const { faults, ...counts } = await audit(task, site, git, items, first, result, log);
+        return { ...counts, faults: { ...faults, personsFolderChanged: Number(personsState() !== before) } };
+      };
+    },
+  };
+}
+
+/** One backlog of five items after another, for a run in which something else does the killing. */
+export function backlogs(machine: Machine, seed: number, log: Log, listen: Listen) {
+  const tasks: TestTask[] = [];
+  const audits: (() => ReturnType<typeof audit>)[] = [];
+  return {
+    people: 1,
+    requests: () => tasks.reduce((sum, { model }) => sum + model.requests.length, 0),
+    async runOne() {
+      const options = { seed: seed + tasks.length, items: 5, log };
+      const { task, start, finish } = await migration(machine, options, { listener: await listen() });
+      const site = inOneHome(task, random(seed));
+      tasks.push(task);
+      await start(site);
+      audits.push(await finish(site));
+    },
+    async audit() {
+      const total = { tasks: tasks.length, faults: { stuck: tasks.length - audits.length } };
+      for (const audited of audits) {
+        const { faults, ...counts } = await audited();
+        addCounts(total, counts);
+        addCounts(total.faults, faults);
+      }
+      return total;
+    },
+  };
+}
+
+export async function backlogChaos({ kills, isOnPool, log = () => {}, ...options }: BacklogChaos) {
+  const { seed, items: count } = options;
+  const next = random(seed);
+  const machine = new Machine();
+  const { task, start, finish } = await migration(machine, { ...options, log });
   const site = await (isOnPool ? onAPool : inOneHome)(task, next);
   const killed: Record<string, number> = {};
   const hasEnded = () => site.entries('result').length > 0;
   let outcome: Awaited<ReturnType<typeof audit>>;
   try {
-    const flags = [...listed(task, items), '--check', 'node suite.js', '--jobs', '3', '--no-plan', ...site.flags];
-    const started = await task.cli(['run', '-d', '--id', task.id, ...flags]);
-    if (started.failed) throw new Error(started.stderr);
+    await start(site);
     // The kills are spread over the work, each a random while after some request.
     for (let done = 0; done < kills && !hasEnded(); done++) {
       const due = Math.max(task.model.requests.length + 1, Math.floor((done * count * 2) / kills));
@@ -124,10 +178,7 @@ export async function backlogChaos({ seed, kills, items: count, source, isOnPool
       killed[victim] = (killed[victim] ?? 0) + 1;
       log(`killed the ${victim}, with ${site.entries('item').filter(({ event }) => event === 'landed').length} landed`);
     }
-    const first = statesIn(await task.wait());
-    await task.cli(['say', `${task.id}.${PARTS.quitter}`, ANSWER]);
-    outcome = await audit(task, site, git, items, first, await task.wait(), log);
-    outcome.faults.personsFolderChanged = Number(personsState() !== before);
+    outcome = await (await finish(site))();
   } finally {
     const atSite = await site.close();
     const { invalidRequests, leftovers: here } = await machine.dispose();
@@ -139,15 +190,7 @@ export async function backlogChaos({ seed, kills, items: count, source, isOnPool
 }
 
 /** Checks out each commit in turn, and runs there the checks of all the items so far, and the suite. */
-async function audit(
-  task: TestTask,
-  site: Site,
-  git,
-  items,
-  first: Record<string, string>,
-  result,
-  log: (line: string) => void,
-) {
+async function audit(task: TestTask, site: Site, git, items, first: Record<string, string>, result, log: Log) {
   const faults = {
     commitsFailing: 0,
     landedTwice: 0,

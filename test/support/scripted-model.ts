@@ -2,7 +2,7 @@
 
 import { once } from 'node:events';
 import { createServer, type IncomingHttpHeaders } from 'node:http';
-import type { AddressInfo } from 'node:net';
+import type { AddressInfo, Server } from 'node:net';
 import { text as readText } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { chat } from './apis/chat.js';
@@ -100,7 +100,11 @@ export function faultIn(messages: WireMessage[]): string | undefined {
 
 const LISTED: object[] = ['scripted', 'spare', 'judge'].map((id) => ({ id, context_length: 60_000 }));
 
-export async function scriptedModel(script: Script, { port = 0, remember = true, listed = LISTED } = {}) {
+/** With a `listener`, it serves on that socket, which may belong to another network namespace. */
+export async function scriptedModel(
+  script: Script,
+  { port = 0, remember = true, listed = LISTED, listener = undefined as Server | undefined } = {},
+) {
   const requests: Request[] = [];
   const reviews: Request[] = [];
   const reviewer = { script: [verdict(true)] as Script };
@@ -173,7 +177,7 @@ export async function scriptedModel(script: Script, { port = 0, remember = true,
     writer.end(reply.finish ?? (reply.calls ? 'tool_calls' : 'stop'), usage as Counts | null);
     response.end();
   });
-  await once(server.listen(port, '127.0.0.1'), 'listening');
+  await once(listener ? server.listen(listener) : server.listen(port, '127.0.0.1'), 'listening');
   const bound = (server.address() as AddressInfo).port;
   return {
     port: bound,
