@@ -1,131 +1,145 @@
-/** What one long task costs in money, for dogged and for pi, on each maker's default model. */
-import { existsSync } from 'node:fs';
+/** What the same task costs in money with each agent, on each maker's default model. */
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { execa } from 'execa';
 import { VENDORS } from '../../src/config/endpoint.js';
-import type { Machine } from '../../test/support/machine.js';
-import { piCommand } from '../pi.js';
+import { listPrice } from '../../src/model/catalogue.js';
+import type { Usage } from '../../src/protocol/conversation.js';
+import { addUsage, NO_USAGE } from '../../src/protocol/usage.js';
+import type { Json } from '../../test/support/apis/dialect.js';
 import { markdownTable } from '../table.js';
-import { withMachine } from './agents.js';
+import { BillModel, type Purpose, type Scene } from './bill-model.js';
 import { fixed } from './measure.js';
-import { type Priced, type Provider, type Said, startProvider } from './provider.js';
-import { headerOf, workload } from './workload.js';
+import { AGENTS, type Agent, type Place, runAgent, withPlace } from './peers.js';
+import { type Maker, startVendor } from './vendor.js';
+import { rereadsOf } from './waiting.js';
+import { CHECK, type Move, workload } from './workload.js';
 
-const TURNS = 500;
-const GOAL = 'Work through the project.';
-const SUMMARY = 'Done: '.padEnd(6000, 'another file was read and changed. ');
+const GOAL = `Work through the project, until this passes: ${CHECK}`;
+/** By the cache's clock, each request takes this long. */
+const REQUEST_MS = 15_000;
 
-type Runner = (
-  machine: Machine,
-  cwd: string,
-  url: string,
-  priced: Priced,
-) => Promise<{ failed: boolean; stderr: unknown }>;
-
-const dogged =
-  (...flags: string[]): Runner =>
-  (machine, cwd, url, { provider, model }) => {
-    const api = provider === 'openai' ? 'responses' : 'messages';
-    return machine.cli(
-      ['run', GOAL, '--base-url', `${url}/v1`, '--api', api, '--model', model, '--max-cost', 'none', ...flags],
-      { cwd },
-    );
-  };
-
-const pi: Runner = async (machine, cwd, url, { provider, model }) => {
-  const settings = { baseUrl: provider === 'openai' ? `${url}/v1` : url, apiKey: 'none' };
-  machine.write(join(machine.folder, 'pi/models.json'), JSON.stringify({ providers: { [provider]: settings } }));
-  const { PATH, HOME, TMPDIR, LANG } = machine.env;
-  const env = { PATH, HOME, TMPDIR, LANG, PI_CODING_AGENT_DIR: join(machine.folder, 'pi') };
-  const [node, program] = await piCommand();
-  const args = [program, '--offline', '--provider', provider, '--model', model, '-p', GOAL];
-  return execa(node, args, { cwd, env, extendEnv: false, stdin: 'ignore', reject: false });
+const SHARES = {
+  output: 'Output',
+  writes: 'New input',
+  reads: 'Cached input',
+  waiting: 'Waiting',
+  summary: 'Summaries',
+  redoing: 'Redoing',
+  review: 'Review',
 };
 
-const RUNNERS = { pi, dogged: dogged(), 'dogged `--keep-output`': dogged('--keep-output') };
-
-/** The tokens of hidden reasoning before each reply. */
-const REASONING = [0, 500];
-/** A model is taken to need the reasoning of this many of its latest turns. */
-const RECENT_TURNS = 10;
-
 interface Bill {
-  provider: Provider;
-  summaries: number;
-  rereads: number;
-  /** How many requests lacked some of the reasoning of the latest turns. */
-  forgetful: number;
+  requests: number;
+  usage: Usage;
+  dollars: Record<keyof typeof SHARES, number>;
 }
 
-async function run(machine: Machine, runner: Runner, priced: Priced, reasoningTokens: number): Promise<Bill> {
-  const { moves, files } = workload(TURNS);
-  const cwd = join(machine.folder, 'work');
-  for (const [path, text] of Object.entries(files)) machine.write(join(cwd, path), text);
-  const counts = { summaries: 0, rereads: 0, forgetful: 0 };
-  let done = 0;
-  let step = 'unplanned';
-  const script = (request: string, tools: string[]): Said => {
-    if (tools.length === 0 || request.includes('Write the summary now')) {
-      counts.summaries++;
-      return { text: SUMMARY };
-    }
-    if (tools.includes('verdict'))
-      return { text: 'It is sound.', tool: 'verdict', args: { accept: true, findings: [] } };
-    if (tools.includes('plan') && step === 'unplanned') {
-      step = 'open';
-      return { text: 'First, a plan.', tool: 'plan', args: { steps: [{ title: GOAL }] } };
-    }
-    const thoughts = request.match(/"type":"(reasoning|thinking)"/g)?.length ?? 0;
-    if (thoughts < Math.min(done, RECENT_TURNS)) counts.forgetful++;
-    const move = moves[done];
-    if (!move && step === 'open') {
-      step = 'finished';
-      return { text: 'That was all.', tool: 'finish_step', args: { step: 1 } };
-    }
-    if (move?.needs && !request.includes(headerOf(move.needs))) {
-      counts.rereads++;
-      return { text: 'I need that file again.', tool: 'read', args: { path: move.needs } };
-    }
-    done++;
-    return move ?? { text: 'Done.' };
-  };
-  const provider = await startProvider(priced, (request, tools) => ({ ...script(request, tools), reasoningTokens }));
-  const { failed, stderr } = await runner(machine, cwd, provider.url, priced).finally(provider.close);
-  const isWritten = moves.every(({ tool, args }) => tool !== 'write' || existsSync(join(cwd, args.path ?? '')));
-  if (failed || done <= TURNS || !isWritten) throw new Error(`The task was not done: ${`${stderr}`.slice(-2000)}`);
-  return { provider, ...counts };
+const priceOf = async (maker: Maker, usage: Usage): Promise<number> =>
+  (await listPrice(usage, { provider: maker, model: VENDORS[maker].model })) ?? Number.NaN;
+
+/** A price can depend on the size of the prompt, so each share is the difference between two prices of one request. */
+async function charge(bill: Bill, maker: Maker, usage: Usage, purpose: Purpose | 'waiting', redoneTokens = 0) {
+  const { dollars } = bill;
+  const whole = await priceOf(maker, usage);
+  bill.requests++;
+  bill.usage = addUsage(bill.usage, { ...usage, cost: whole });
+  if (purpose !== 'work') {
+    dollars[purpose] += whole;
+    return;
+  }
+  const input = await priceOf(maker, { ...usage, outputTokens: 0 });
+  const ifAllCached = await priceOf(maker, {
+    ...NO_USAGE,
+    inputTokens: usage.inputTokens,
+    cachedTokens: usage.inputTokens,
+  });
+  const reads = (ifAllCached * usage.cachedTokens) / usage.inputTokens;
+  const redoing = ((whole - input) * redoneTokens) / usage.outputTokens;
+  dollars.reads += reads;
+  dollars.writes += input - reads;
+  dollars.redoing += redoing;
+  dollars.output += whole - input - redoing;
 }
 
-async function billWith(reasoningTokens: number, sizes: Map<string, string[]>): Promise<string> {
+async function run(agent: Agent, maker: Maker, place: Place, moves: Move[]): Promise<Bill> {
+  const dollars = { output: 0, writes: 0, reads: 0, waiting: 0, summary: 0, redoing: 0, review: 0 };
+  const bill: Bill = { requests: 0, usage: NO_USAGE, dollars };
+  const model = new BillModel(agent, moves, place.workspace);
+  let now = 0;
+  let lastLongMs = 0;
+
+  /** Pays for a request, and lets the time pass that it and its command would take. */
+  async function settle(body: Json, { purpose, redoneTokens, minutes = 0 }: Scene, usage: Usage): Promise<void> {
+    await charge(bill, maker, usage, purpose, redoneTokens);
+    const began = now;
+    const ms = REQUEST_MS + minutes * 60_000;
+    if (minutes > 0) {
+      const prompt = { ...NO_USAGE, inputTokens: usage.inputTokens };
+      const read = await priceOf(maker, { ...prompt, cachedTokens: usage.inputTokens });
+      const write = await priceOf(maker, { ...prompt, cacheWriteTokens: usage.inputTokens });
+      for (const at of rereadsOf(agent, { maker, ms, lastLongMs, read, write })) {
+        now = began + at;
+        await charge(bill, maker, vendor.countAgain(body), 'waiting');
+      }
+      lastLongMs = ms;
+    }
+    now = began + ms;
+  }
+
+  const vendor = startVendor(
+    await place.machine.listener(),
+    maker,
+    (asked) => {
+      const scene = model.reply(asked);
+      return { ...scene, hold: (usage) => settle(asked.body, scene, usage) };
+    },
+    () => now,
+  );
+  // With a check, dogged proves the work. Its limit on cost is lifted, since the others have none.
+  const flags = agent === AGENTS.dogged ? [`--check=${CHECK}`, '--max-cost=none'] : [];
+  await runAgent(agent, { ...place, goal: GOAL, maker, url: vendor.url }, flags).finally(vendor.close);
+
+  if (model.done !== moves.length + 1) throw new Error(`${agent.name} made ${model.done} of ${moves.length} moves.`);
+  for (const { path, content } of moves.filter((move) => move.kind === 'write')) {
+    if (readFileSync(join(place.workspace, path), 'utf8').trimEnd() !== content) throw new Error(`${path} is wrong.`);
+    if (agent === AGENTS.dogged && !model.reviewed.has(path)) throw new Error(`No reviewer was shown ${path}.`);
+  }
+  return bill;
+}
+
+async function billOf(agents: Agent[], turns: number): Promise<string> {
+  const { moves, files } = workload(turns);
   const rows: string[][] = [];
   for (const maker of ['anthropic', 'openai'] as const) {
-    const priced = { provider: maker, model: VENDORS[maker].model };
-    let ofPi: number | undefined;
-    for (const [name, runner] of Object.entries(RUNNERS)) {
-      const { provider, summaries, rereads, forgetful } = await withMachine((machine) =>
-        run(machine, runner, priced, reasoningTokens),
-      );
-      const { cost = Number.NaN, inputTokens, cachedTokens } = provider.usage;
-      ofPi ??= cost;
-      const counts = [provider.requests, summaries, rereads, forgetful].map((count) => fixed(count));
-      const input = [fixed(inputTokens / 1e6, 1), fixed((100 * cachedTokens) / inputTokens, 1)];
-      rows.push([`${priced.model}: ${name}`, ...counts, ...input, fixed(cost, 2), fixed(cost / ofPi, 2)]);
-      if (!name.includes('--')) sizes.set(name, [name, fixed(provider.fixed.prompt), fixed(provider.fixed.tools)]);
-      console.error(rows.at(-1)?.join(', '));
+    const bills = new Map<Agent, Bill>();
+    for (const agent of agents.filter(({ makers }) => makers.includes(maker))) {
+      const bill = await withPlace(files, (place) => run(agent, maker, place, moves));
+      bills.set(agent, bill);
+      console.error(`${turns} turns, ${maker}, ${agent.name}: $${fixed(bill.usage.cost ?? Number.NaN, 2)}`);
+    }
+    const cheapest = Math.min(
+      ...[...bills].flatMap(([agent, { usage }]) => (agent === AGENTS.dogged ? [] : (usage.cost ?? []))),
+    );
+    for (const [{ name }, { requests, usage, dollars }] of bills) {
+      const { cost = Number.NaN, inputTokens } = usage;
+      const amounts = [...Object.values(dollars), cost].map((amount) => fixed(amount, 2));
+      const ratio = Number.isFinite(cheapest) ? fixed(cost / cheapest, 2) : '';
+      rows.push([`${VENDORS[maker].model}: ${name}`, fixed(requests), fixed(inputTokens / 1e6, 1), ...amounts, ratio]);
     }
   }
-  const title = `${TURNS} turns, ${reasoningTokens} reasoning tokens in each`;
-  const counted = ['Requests', 'Summaries', 'Files read again', 'Turns short of recent reasoning'];
-  return markdownTable([title, ...counted, 'Million tokens in', 'From the cache, %', 'Dollars', '× pi'], rows);
+  const head = [
+    `${turns} turns`,
+    'Requests',
+    'Million tokens in',
+    ...Object.values(SHARES),
+    'Dollars',
+    '× the cheapest peer',
+  ];
+  return markdownTable(head, rows);
 }
 
-export async function bill(): Promise<string> {
+export async function bill(agents: Agent[], lengths: number[]): Promise<string> {
   const tables: string[] = [];
-  const sizes = new Map<string, string[]>();
-  for (const reasoningTokens of REASONING) tables.push(await billWith(reasoningTokens, sizes));
-  const fixedPart = markdownTable(
-    ['Characters in every request', 'System prompt', 'Tool schemas'],
-    [...sizes.values()],
-  );
-  return [...tables, fixedPart].join('\n\n');
+  for (const turns of lengths) tables.push(await billOf(agents, turns));
+  return tables.join('\n\n');
 }

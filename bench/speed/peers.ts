@@ -26,7 +26,16 @@ export interface Agent {
   makers: [Maker, ...Maker[]];
   command(job: Job): string[] | Promise<string[]>;
   shell(command: string): Call;
+  read(path: string, workspace: string): Call;
+  write(path: string, content: string, workspace: string): Call;
 }
+
+/** dogged's tools and pi's are called alike. */
+const PLAIN_TOOLS: Pick<Agent, 'shell' | 'read' | 'write'> = {
+  shell: (command) => ['bash', { command }],
+  read: (path) => ['read', { path }],
+  write: (path, content) => ['write', { path, content }],
+};
 
 const dogged: Agent = {
   name: 'dogged',
@@ -43,7 +52,7 @@ const dogged: Agent = {
       `--model=${VENDORS[maker].model}`,
     ];
   },
-  shell: (command) => ['bash', { command }],
+  ...PLAIN_TOOLS,
 };
 
 const claude: Agent = {
@@ -55,6 +64,8 @@ const claude: Agent = {
     '--allowedTools=Bash,Read,Write',
   ],
   shell: (command) => ['Bash', { command }],
+  read: (path, workspace) => ['Read', { file_path: join(workspace, path) }],
+  write: (path, content, workspace) => ['Write', { file_path: join(workspace, path), content }],
 };
 
 const codex: Agent = {
@@ -68,6 +79,11 @@ const codex: Agent = {
     goal,
   ],
   shell: (cmd) => ['exec', `text((await tools.exec_command(${JSON.stringify({ cmd })})).output)`],
+  read: (path) => codex.shell(`cat ${path}`),
+  write(path, content) {
+    const patch = `*** Begin Patch\n*** Add File: ${path}\n${content.replace(/^/gm, '+')}\n*** End Patch`;
+    return ['exec', `await tools.apply_patch(\`${patch}\`)`];
+  },
 };
 
 const pi: Agent = {
@@ -78,7 +94,7 @@ const pi: Agent = {
     machine.write(machine.inHome('.pi/agent/models.json'), JSON.stringify({ providers }));
     return [...(await piCommand()), '--offline', '--provider', maker, '--model', VENDORS[maker].model, '-p', goal];
   },
-  shell: (command) => ['bash', { command }],
+  ...PLAIN_TOOLS,
 };
 
 export const AGENTS = { dogged, claude, codex, pi };

@@ -29,7 +29,7 @@ const items = wholeNumber(values, 'items') ?? 300;
 if (items < 10 || items > 1000) refuse('--items is from 10 to 1000.');
 const out = values.out ?? 'bench/results';
 const parts = chosen(positionals.length > 0 ? positionals : undefined, {
-  bill,
+  bill: () => bill(agents, turnCount ? [turnCount] : [30, 100, 500]),
   turns: () => turns(agents, repeats, turnCount ?? 30),
   long: () => long(turnCount ?? 10_000),
   commands,

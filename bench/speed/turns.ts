@@ -31,7 +31,7 @@ async function run(agent: Agent, place: Place, turns: number): Promise<Timed> {
   let processes: Weighed[] = [];
   let last = '';
   const script = ({ raw, tools, at }: Asked): Said => {
-    if (tools.includes('verdict')) return { call: ['verdict', { accept: true, findings: [] }] };
+    if (tools.includes('verdict')) return { calls: [['verdict', { accept: true, findings: [] }]] };
     const turn = askedAt.push(at);
     last = raw;
     const hold = async (): Promise<void> => {
@@ -39,7 +39,7 @@ async function run(agent: Agent, place: Place, turns: number): Promise<Timed> {
       if (turn === turns + 1) processes = weigh(place.machine);
       answeredAt.push(performance.now());
     };
-    return turn <= turns ? { call: agent.shell(effect(turn)), hold } : { text: 'Done.', hold };
+    return turn <= turns ? { calls: [agent.shell(effect(turn))], hold } : { text: 'Done.', hold };
   };
   const [maker] = agent.makers;
   const vendor = startVendor(await place.machine.listener(), maker, script);

@@ -1,17 +1,22 @@
 /** The work of the bill's task: the same reads, commands and writes for every agent, at sizes drawn from a seed. */
 import { random } from '../../test/support/random.js';
 
-export interface Move {
-  text: string;
-  tool: 'read' | 'bash' | 'write';
-  args: { path?: string; command?: string; content?: string };
+export type Move = { text: string } & (
+  | { kind: 'read'; path: string }
+  | { kind: 'command'; command: string; minutes: number }
   /** A write rests on a file that was read earlier. If that is no longer in the request, it is read again first. */
-  needs?: string;
-}
+  | { kind: 'write'; path: string; content: string; needs: string | undefined }
+);
 
 const COMMENT_BYTES = 400;
 const LARGEST_BYTES = 45_000;
 const LOOK_BACK = 40;
+/** Every tenth command takes one of these times in turn. Anthropic's cache lasts 5 minutes, and OpenAI's 30. */
+const LONG_MINUTES = [6, 9, 20, 40];
+const ONE_LONG_IN = 10;
+
+/** It fails until every file is written. The model runs it in its last turn. */
+export const CHECK = 'sh check.sh';
 
 /** The first line of a file. */
 export const headerOf = (path: string): string => `// contents of ${path}`;
@@ -31,22 +36,28 @@ export function workload(turns: number): { moves: Move[]; files: Record<string, 
     ).join('\n');
 
   const moves: Move[] = [];
-  const files: Record<string, string> = {};
-  for (let turn = 1; turn <= turns; turn++) {
+  const files: Record<string, string> = { 'run.sh': 'cat "logs/$1.txt"\n' };
+  let commands = 0;
+  for (let turn = 1; turn < turns; turn++) {
     const text = `Turn ${turn}. `.padEnd(COMMENT_BYTES, 'I will look at this next. ');
-    const kind = next.below(100);
-    const path = `${kind < 45 ? 'src' : kind < 85 ? 'logs' : 'out'}/${turn}.txt`;
-    if (kind < 45) {
+    const draw = next.below(100);
+    const path = `src/part-${turn}.js`;
+    if (draw < 45) {
       files[path] = `${headerOf(path)}\n${code(logNormal(5000, 0.9))}\n`;
-      moves.push({ text, tool: 'read', args: { path } });
-    } else if (kind < 85) {
-      files[path] = `${code(logNormal(2000, 1.2))}\n`;
-      moves.push({ text, tool: 'bash', args: { command: `cat ${path}` } });
+      moves.push({ text, kind: 'read', path });
+    } else if (draw < 85) {
+      files[`logs/${turn}.txt`] = `${code(logNormal(2000, 1.2))}\n`;
+      const isLong = ++commands % ONE_LONG_IN === 0;
+      const minutes = isLong ? LONG_MINUTES[(commands / ONE_LONG_IN - 1) % LONG_MINUTES.length] : 0;
+      moves.push({ text, kind: 'command', command: `sh run.sh ${turn}`, minutes: minutes ?? 0 });
     } else {
-      const reads = moves.slice(-LOOK_BACK).filter(({ tool }) => tool === 'read');
-      const needs = reads.length > 0 ? next.pick(reads).args.path : undefined;
-      moves.push({ text, tool: 'write', args: { path, content: code(logNormal(2500, 0.7)) }, needs });
+      const reads = moves.slice(-LOOK_BACK).filter((move) => move.kind === 'read');
+      const needs = reads.length > 0 ? next.pick(reads).path : undefined;
+      moves.push({ text, kind: 'write', path, content: `${headerOf(path)}\n${code(logNormal(2500, 0.7))}`, needs });
     }
   }
+  const tests = moves.flatMap((move) => (move.kind === 'write' ? `test -s ${move.path}` : []));
+  files['check.sh'] = ['set -e', ...tests, 'echo All is well.', ''].join('\n');
+  moves.push({ text: 'Now the check.', kind: 'command', command: CHECK, minutes: 0 });
   return { moves, files };
 }

@@ -8,7 +8,7 @@ import { outOfFunds } from '../task/limits.js';
 import type { Effects } from './effects.js';
 
 const LIFETIME_MS = 300_000;
-const REFRESH_MS = 270_000;
+export const REFRESH_MS = 270_000;
 /** After an answer there is another turn only if the answer is sent back, which we take to have these odds. */
 const ODDS_OF_SENDING_BACK = 0.25;
 

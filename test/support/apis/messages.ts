@@ -107,8 +107,7 @@ export function messages(now = Date.now): Dialect {
   const cache = new Map<string, number>();
 
   /** Reads the longest prefix that an earlier mark wrote and that lies near enough to a mark of this request. */
-  function counted(body: Json) {
-    const blocks = blocksOf(body);
+  function counted(body: Json, blocks: ReturnType<typeof blocksOf>) {
     // A change of `tool_choice` spares only the tools and the system prompt.
     const keyOf = (at: number) => digest(blocks[at]?.hash, blocks[at]?.block.role && body.tool_choice);
     const marks = blocks.flatMap(({ marked, tokens }, at) => (marked && tokens >= LEAST_CACHED_TOKENS ? [at] : []));
@@ -168,11 +167,12 @@ export function messages(now = Date.now): Dialect {
       const thinking = `Thought ${body.messages.length}.`;
       begin({ type: 'thinking', thinking: '', signature: '' });
       delta({ type: 'thinking_delta', thinking });
-      const signature = sign(body.model, thinking, blocksOf(body).at(-1)?.hash as string);
+      const blocks = blocksOf(body);
+      const signature = sign(body.model, thinking, blocks.at(-1)?.hash as string);
       delta({ type: 'signature_delta', signature: signature + encrypted(reasoningTokens) });
       send({ type: 'ping' });
       return {
-        input: counted(body),
+        input: counted(body, blocks),
         text(text) {
           if (open !== 'text') begin({ type: 'text', text: '' });
           delta({ type: 'text_delta', text });

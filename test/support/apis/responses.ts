@@ -68,8 +68,10 @@ function counted({ model, tools = [], instructions, input }: Json, cache: Map<st
     const plain = isText
       ? { ...item, [item.output ? 'output' : 'content']: parts.map(({ text }) => text).join('') }
       : item;
-    hash = digest(hash, plain);
-    tokens += tokensIn(JSON.stringify(plain).replace(/;base64,[^"]+/g, ''));
+    // Codex adds notes for the provider, which are no part of the prompt.
+    const shown = JSON.stringify(plain, (name, value) => (name.startsWith('internal_chat_') ? undefined : value));
+    hash = digest(hash, shown);
+    tokens += tokensIn(shown.replace(/;base64,[^"]+/g, ''));
     return {
       hash,
       tokens,
