@@ -51,6 +51,7 @@ const PARSERS: { [Each in Kind]?: (value: string, before: string[]) => unknown }
   duration: seconds,
   texts: repeated,
   names: repeated,
+  issues: repeated,
   commaList: (names) => names.split(/[\s,]+/).filter(Boolean),
 };
 

@@ -4,6 +4,7 @@
  */
 import { existsSync } from 'node:fs';
 import type { PoolTaskOptions, TaskOptions } from '../client.js';
+import { namesIssues } from '../config/task-options.js';
 import { UsageError } from '../protocol/errors.js';
 import { type TaskFlags, taskOptions } from './flags.js';
 import { textFrom, wordsOrInput } from './input.js';
@@ -28,7 +29,8 @@ export async function wholeTask(words: string[], flags: GoalFlags): Promise<Task
     throw new UsageError('--repo and --push go with --pool. For a folder of this machine, give -C.');
   // The options come first, since --system may take standard input for itself.
   const given = await taskOptions(flags);
-  const needsNoGoal = given.backlog !== undefined && words.length === 0 && file === undefined;
+  const hasOtherWork = given.backlog !== undefined || namesIssues(given);
+  const needsNoGoal = hasOtherWork && words.length === 0 && file === undefined;
   const goal = needsNoGoal ? '' : await wordsOrInput(file === undefined ? words : [await textFrom(file), ...words]);
   if (!goal.trim() && !needsNoGoal)
     throw new UsageError('The goal is empty. For example: dogged run "fix the failing test" --check "npm test"');

@@ -6,18 +6,26 @@ import { flagOf } from '../config/settings.js';
 import type { StartOptions, TaskOptions } from '../config/task-options.js';
 import type { TaskSettings } from '../config/task-settings.js';
 import { UsageError } from '../protocol/errors.js';
+import type { GitHubSettings } from '../protocol/github.js';
 
 /** An item's id must fit after the backlog's, and a sub-task's after that. */
 const LONGEST_ID = 50;
 
 export interface Planned {
   options: TaskOptions;
-  /** Only a backlog has this. `write` puts the list in its folder, unless the model is to write it. */
-  list?: Backlog & { write?(folder: string): void };
+  /**
+   * Only a backlog has this. `write` puts the list in its folder, unless the model is to write it.
+   * With `isData`, the person did not write the items.
+   */
+  list?: Backlog & { write?(folder: string): void; isData?: true };
+  github?: GitHubSettings;
+  /** This is the whole goal, where it has more than the person's own words in `options`. */
+  goal?: string;
+  /** This says why there is no work. It is no fault of the options, since there may be some tomorrow. */
+  nothingToDo?: string;
 }
 
-function checkOptions(options: StartOptions): void {
-  const flag = flagOf(options.split ? 'split' : 'backlog');
+export function checkOptions(options: StartOptions, flag = flagOf(options.split ? 'split' : 'backlog')): void {
   if (options.split && options.backlog !== undefined)
     throw new UsageError('With --split the model writes the list, so it cannot go with --backlog.');
   const stray = (['attempts', 'minimize', 'maximize'] as const).find((name) => options[name] !== undefined);
@@ -54,8 +62,11 @@ export async function withList(given: StartOptions, tell: (line: string) => void
 export const whereListWillBe = (folder: string): string =>
   `The model writes the items to ${backlogPath(folder)}. You can edit those that have not started.`;
 
-/** The person wrote the list, so a host that it names may be reached, as one that a goal names may. */
-export function asBacklog(settings: TaskSettings, { goal = '', items }: Backlog): TaskSettings {
-  const texts = items.flatMap(({ goal, checks }) => [goal, ...checks]);
+/** If the person wrote the list, a host that it names may be reached, as one that a goal names may. */
+export function asBacklog(
+  settings: TaskSettings,
+  { goal = '', items, isData }: NonNullable<Planned['list']>,
+): TaskSettings {
+  const texts = isData ? [] : items.flatMap(({ goal, checks }) => [goal, ...checks]);
   return withHostsIn({ ...settings, isBacklog: true }, [goal, ...texts].join('\n'));
 }

@@ -69,6 +69,8 @@ export async function fork(link: Link, source: TaskFolder, given: ForkOptions): 
     forkOf: source.id,
     attemptOf: undefined,
     ...{ itemOf: undefined, shares: undefined, brief: undefined, notes: undefined, jobs: undefined },
+    // A fork is an experiment, so it opens no pull request unless it is asked to.
+    github: before.github && { ...before.github, pr: undefined },
     forgotten: undefined,
     setup: setup ?? before.setup,
     copy: copy ?? before.copy,

@@ -17,8 +17,8 @@ export async function insideCheckout(
   bound = (settings: TaskSettings): TaskSettings => settings,
 ): Promise<TaskSettings> {
   // What the project's file gave is taken from the original, since the checkout may have another version of that file.
-  const { id, checks, setup, copy, protectGlobs: protect } = original;
-  const given = await newSettings({ ...options, id, workspace, protect }, link.env, link.home, checkout);
+  const { id, checks, setup, copy, protectGlobs: protect, github } = original;
+  const given = await newSettings({ ...options, id, workspace, protect }, link.env, link.home, { checkout, github });
   const inside = await link.equip(bound({ ...given, checks, setup, copy }));
   return fittedToCheckout({ ...inside, worktree, policy: { ...inside.policy, checkout } });
 }

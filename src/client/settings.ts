@@ -22,6 +22,7 @@ import { isWithin } from '../os/paths.js';
 import { randomHex } from '../os/random.js';
 import type { Checkout } from '../protocol/checkout.js';
 import { UsageError } from '../protocol/errors.js';
+import type { GitHubSettings } from '../protocol/github.js';
 import { MCP_TIMEOUTS } from '../protocol/mcp.js';
 import type { Personal } from '../tools/library/actions.js';
 import { mcpServers } from '../tools/mcp/config.js';
@@ -34,6 +35,7 @@ interface Shell {
   workspace: string;
   /** The workspace lies in this checkout. */
   checkout?: Checkout;
+  github?: GitHubSettings;
 }
 
 const personalIn = ({ env, home }: Shell): Personal => ({
@@ -58,13 +60,13 @@ export async function newSettings(
   given: TaskOptions,
   env: Env,
   home: Home,
-  checkout?: Checkout,
+  { checkout, github }: Pick<Shell, 'checkout' | 'github'> = {},
 ): Promise<TaskSettings> {
   const options = parseOptions(TaskOptions, given);
   if (options.minimize && options.maximize) throw new UsageError('Give --minimize or --maximize, not both.');
   refuseWithoutMetric(options, options);
   const workspace = findWorkspace(options.workspace ?? '.');
-  const shell = { env, home, workspace, checkout };
+  const shell = { env, home, workspace, checkout, github };
   await checkToolNames(options.tools, shell);
   const manual =
     options.action &&
@@ -96,7 +98,7 @@ export async function resumedSettings(
   home: Home,
 ): Promise<TaskSettings> {
   refuseWithoutMetric(given, before);
-  const shell = { env, home, workspace: before.workspace, checkout: before.policy.checkout };
+  const shell = { env, home, workspace: before.workspace, checkout: before.policy.checkout, github: before.github };
   return fittedToCheckout({ ...before, ...(await fromShell(parseOptions(ResumeOptions, given), shell, before)) });
 }
 
@@ -126,11 +128,14 @@ export async function fromShell(
   shell: Shell,
   before?: TaskSettings,
 ): Promise<Omit<TaskSettings, OfNewTask>> {
-  const { env, home, workspace } = shell;
+  const { env, home, workspace, github } = shell;
   const config = await readUserConfig(env);
   const values = valuesOf(options, env, config, before);
   const models = await modelsFor(options, env, config, before);
-  const keys = [...keysOf(models), ...(!models.endpoint.apiKey && env.OPENAI_API_KEY ? [env.OPENAI_API_KEY] : [])];
+  const keys = [
+    ...keysOf({ ...models, github }),
+    ...(!models.endpoint.apiKey && env.OPENAI_API_KEY ? [env.OPENAI_API_KEY] : []),
+  ];
   if (usesAgent(models)) keys.push(...agentLoginsIn(env));
 
   const passEnv = [...new Set([...(before?.passEnv ?? []), ...(config.env ?? []), ...(options.env ?? [])])];
@@ -143,9 +148,11 @@ export async function fromShell(
     if (env[name] === undefined)
       throw new UsageError(`--env ${name}: no such variable is set. Export it, and give its name alone.`);
     if (!(name in commandEnv))
-      throw new UsageError(`--env ${name}: that is the model's key, which commands never get.`);
+      throw new UsageError(
+        `--env ${name}: that is ${env[name]?.trim() === github?.token ? "the task's GitHub token" : "the model's key"}, which commands never get.`,
+      );
   }
-  // The person's own notify command and MCP servers usually need a token, so only the model's keys are withheld from
+  // The person's own notify command and MCP servers usually need a token, so only the task's own keys are withheld from
   // them.
   const allButKey = withoutSecrets(env, keys, Object.keys(env));
   const missed = withheldGitSettings(env, passEnv);
@@ -167,6 +174,7 @@ export async function fromShell(
   return {
     ...plainOf(values, 'task'),
     ...models,
+    github,
     review: options.reviewModel && options.review === undefined ? true : values.review,
     reviewsAlone: options.review || !!options.reviewModel || before?.reviewsAlone,
     ...limited,

@@ -4,7 +4,7 @@
 import type { Cluster } from '../config/cluster.js';
 import type { Home } from '../config/paths.js';
 import { isContest, isSubTask } from '../config/task-kind.js';
-import type { StartOptions, TaskOptions } from '../config/task-options.js';
+import { type StartOptions, type TaskOptions, usesGitHub } from '../config/task-options.js';
 import { metricOf, type TaskSettings } from '../config/task-settings.js';
 import { taskQueueOf } from '../engine/engine.js';
 import type { TaskFolder } from '../journal/folder.js';
@@ -17,7 +17,7 @@ import { until } from '../os/process.js';
 import { UsageError } from '../protocol/errors.js';
 import { attach } from '../task/attach.js';
 import { checkAttempts, withAttempts } from './attempts.js';
-import { asBacklog, whereListWillBe, withList } from './backlog.js';
+import { asBacklog, type Planned, whereListWillBe, withList } from './backlog.js';
 import { type Create, inWorktree } from './in-worktree.js';
 import type { Link } from './link.js';
 import { withProjectConfig } from './project.js';
@@ -25,10 +25,20 @@ import { newId, newSettings } from './settings.js';
 
 const OPENING_MS = 5000;
 
+/** Reads whatever the options name as the work: a file of items, or issues. */
+export async function plan(link: Link, given: StartOptions, signal?: AbortSignal): Promise<Planned> {
+  if (!usesGitHub(given)) return withList(given, link.options.progress);
+  return (await import('./issues.js')).withGitHub(link, given, signal);
+}
+
+export class NothingToDo extends UsageError {}
+
 export async function start(link: Link, wanted: StartOptions, signal: AbortSignal | undefined): Promise<TaskFolder> {
   const { store, env, home } = link;
-  const { options, list } = await withList(wanted, link.options.progress);
-  const fresh = await withProjectConfig(await newSettings(options, env, home), options, home, link.options.progress);
+  const { options, list, github, goal, nothingToDo } = await plan(link, wanted, signal);
+  if (nothingToDo) throw new NothingToDo(nothingToDo);
+  const own = await newSettings(options, env, home, { github });
+  const fresh = await withProjectConfig(own, options, home, link.options.progress);
   checkPlace(link, options, fresh);
   const attached = attach(options.images);
   const settings = link.remembered(await link.equip(fresh, signal));
@@ -40,6 +50,8 @@ export async function start(link: Link, wanted: StartOptions, signal: AbortSigna
     const folder = store.create(
       {
         ...(list ? asBacklog(given, list) : given),
+        // An issue's text is put in last, so that nothing is granted by it.
+        goal: goal ?? given.goal,
         images: attached.length > 0 ? attached.map(({ image }) => image) : undefined,
       },
       { open, fill },

@@ -6,8 +6,10 @@ import type { Env, Home } from '../config/paths.js';
 import { withoutSecrets } from '../config/secrets.js';
 import { type Forgotten, keysOf, type TaskSettings } from '../config/task-settings.js';
 import { readUserConfig, type UserConfig } from '../config/user-config.js';
+import { tokenFor } from '../github/token.js';
 import type { Endpoint } from '../protocol/conversation.js';
 import { UsageError } from '../protocol/errors.js';
+import type { GitHubSettings } from '../protocol/github.js';
 import type { McpServer } from '../protocol/mcp.js';
 import { routeIn } from '../protocol/route.js';
 import { mcpServers } from '../tools/mcp/config.js';
@@ -77,13 +79,21 @@ function suppliedEndpoint(
   };
 }
 
+/** Takes the caller's token for the same GitHub, or else the one that was forgotten, from whichever variable has it. */
+async function suppliedGitHub(stored: GitHubSettings, lost: string | undefined, env: Env): Promise<GitHubSettings> {
+  const same = Object.values(env).find((each) => each && digestOf(each.trim()) === lost);
+  const own = await tokenFor(stored.apiUrl, env);
+  return { ...stored, token: stored.token ?? own?.token ?? same?.trim(), route: routeIn(env) };
+}
+
 /** What the caller lacks stays missing, for `requireSupplied` to name. A task can go on without a server or a notice. */
 export async function supplied(before: TaskSettings, caller: Caller): Promise<TaskSettings> {
   const { forgotten, notify } = before;
   if (!forgotten) return before;
   const { env, home, given, warn } = caller;
   const config = await readUserConfig(env);
-  const settings = withEndpoints(before, (endpoint, role) => {
+  const github = before.github && (await suppliedGitHub(before.github, forgotten.github, env));
+  const settings = withEndpoints({ ...before, github }, (endpoint, role) => {
     const lost = forgotten.models.find((each) => each.role === role);
     return lost ? suppliedEndpoint(endpoint, lost, caller, config) : endpoint;
   });

@@ -60,7 +60,7 @@ const namesLost = (before: object = {}, after: object = {}): string[] =>
 
 export function withoutCredentials(settings: TaskSettings): TaskSettings {
   if (settings.forgotten) return settings;
-  const { notify, passEnv, mcp, mcpGiven } = settings;
+  const { notify, passEnv, mcp, mcpGiven, github } = settings;
   const unpassed = (all: Record<string, string>): Record<string, string> =>
     withoutSecrets(
       Object.fromEntries(Object.entries(all).filter(([name]) => !passEnv.includes(name))),
@@ -73,6 +73,7 @@ export function withoutCredentials(settings: TaskSettings): TaskSettings {
     ...withEndpoints(settings, bare),
     env: Object.fromEntries(Object.entries(settings.env).filter(([name]) => !passEnv.includes(name))),
     notify: notify && { ...notify, env: Object.fromEntries(ofNotify) },
+    github: github && { ...github, token: undefined, route: undefined },
     mcp: [],
     mcpGiven: mcpGiven?.filter((server) => !mayHoldSecret(server)),
   };
@@ -83,6 +84,7 @@ export function withoutCredentials(settings: TaskSettings): TaskSettings {
       const { apiKey, baseUrl, headers } = endpoint;
       return { role, baseUrl, key: apiKey && digestOf(apiKey), headers: namesLost(headers, bare(endpoint).headers) };
     }),
+    github: github?.token && digestOf(github.token),
     env: namesLost(settings.env, after.env),
     ofNotify: namesLost(notify?.env, after.notify?.env),
     servers: mcp.map(({ name }) => name),
@@ -91,12 +93,15 @@ export function withoutCredentials(settings: TaskSettings): TaskSettings {
   return { ...after, forgotten };
 }
 
-/** What a caller is about to do: call the task's models, run its commands, or both. */
-export type Need = 'models' | 'commands';
+/** What a caller is about to do: call the task's models, run its commands, or reach GitHub. */
+export type Need = 'models' | 'commands' | 'github';
 
 /** Throws if the settings still lack something that they forgot and that is needed. Otherwise they no longer list it. */
-export function requireSupplied(settings: TaskSettings, needs: Need[] = ['models', 'commands']): TaskSettings {
-  const { id, forgotten, manual } = settings;
+export function requireSupplied(
+  settings: TaskSettings,
+  needs: Need[] = ['models', 'commands', 'github'],
+): TaskSettings {
+  const { id, forgotten, manual, github } = settings;
   if (!forgotten) return settings;
   const callsModels = needs.includes('models') && manual?.missing.length !== 0;
   const ofModels = (callsModels ? forgotten.models : []).flatMap(({ role, baseUrl, key, headers }) => {
@@ -108,7 +113,8 @@ export function requireSupplied(settings: TaskSettings, needs: Need[] = ['models
     ];
   });
   const variables = needs.includes('commands') ? forgotten.env.filter((name) => !(name in settings.env)) : [];
-  const lacking = [...new Set([...ofModels, ...variables.map((name) => `${name} (it may be empty)`)])];
+  const token = needs.includes('github') && github && !github.token ? [`GH_TOKEN to a token for ${github.apiUrl}`] : [];
+  const lacking = [...new Set([...ofModels, ...token, ...variables.map((name) => `${name} (it may be empty)`)])];
   if (lacking.length === 0) return { ...settings, forgotten: undefined };
   throw new UsageError(
     `Task ${id} has ended, so it keeps no key or secret. Set ${lacking.join(', and ')}, then try again.`,

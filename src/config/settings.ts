@@ -19,6 +19,7 @@ export type Kind =
   | 'switch'
   | 'texts'
   | 'names'
+  | 'issues'
   | 'commaList';
 
 export interface Setting {
@@ -68,6 +69,9 @@ export const SETTINGS = {
   attempts: { kind: 'count', of: 'new', most: 16, stored: true, flag: '--attempts <n>', help: 'try this many times at once, in worktrees and under one budget; the best wins' },
   backlog: { kind: 'text', of: 'new', flag: '--backlog <file>', help: 'work through this list, in Markdown or YAML, and land each proved item on the branch dogged/ID' },
   split: { kind: 'switch', of: 'new', stored: true, flag: '--split', help: 'have the model split the goal into a backlog first, and review the whole at the end' },
+  issues: { kind: 'issues', of: 'new', most: 200, flag: '--issue <number>', help: "work on this GitHub issue, given by its number or its URL; several make a backlog" },
+  labels: { kind: 'texts', of: 'new', flag: '--label <name>', help: 'make a backlog of the open issues that have this label' },
+  pr: { kind: 'switch', of: 'new', flag: '--pr', help: 'work in a worktree, open a draft pull request once the work is proved, and watch it' },
   setup: { kind: 'text', of: 'new', fork: true, stored: true, pool: true, flag: '--setup <command>', help: 'run this once in a new worktree or clone, before any work' },
   copy: { kind: 'texts', of: 'new', fork: true, stored: true, flag: '--copy <pattern>', help: 'copy these untracked files, or large ignored ones, into the worktree' },
   minimize: { kind: 'text', of: 'new', stored: true, pool: true, flag: '--minimize <command>', help: 'work in rounds, and keep only those that lower what this measures' },

@@ -36,8 +36,9 @@ export type TaskOptions = Options<SettingName> & {
   /** With `false`, the task takes nothing from its workspace's `.dogged/config.yaml`. */
   projectConfig?: boolean;
 };
-/** A backlog needs no goal, since its items have theirs. */
-export type StartOptions = TaskOptions | (Omit<TaskOptions, 'goal'> & { backlog: string; goal?: string });
+type OtherWork = { backlog: string } | { issues: (string | number)[] } | { labels: string[] };
+/** A backlog needs no goal, since its items have theirs, and nor does an issue. */
+export type StartOptions = TaskOptions | (Omit<TaskOptions, 'goal'> & OtherWork & { goal?: string });
 export const TaskOptions = z.lazy(() =>
   z.strictObject({
     ...optionsOf(() => true),
@@ -47,6 +48,11 @@ export const TaskOptions = z.lazy(() =>
     action: z.object({ name: z.string(), inputs: z.record(z.string(), z.unknown()).optional() }).optional(),
   }),
 ) as z.ZodType<TaskOptions>;
+
+export const namesIssues = ({ issues, labels }: Options<'issues' | 'labels'>): boolean =>
+  !!issues?.length || !!labels?.length;
+export const usesGitHub = (options: Options<'issues' | 'labels' | 'pr'>): boolean =>
+  namesIssues(options) || !!options.pr;
 
 export const checkedMessage = (message: string): string =>
   parseOptions(z.object({ message: words }), { message }).message;

@@ -1,6 +1,7 @@
 /** This is the schema of a task's settings, as they are stored. */
 import * as z from 'zod';
 import { Image } from '../protocol/conversation.js';
+import { GitHubSettings } from '../protocol/github.js';
 import { McpServer } from '../protocol/mcp.js';
 import { Approval, Policy } from '../protocol/sandbox.js';
 import { Limits, Model, TaskId } from '../protocol/task.js';
@@ -32,7 +33,7 @@ const Environment = z.record(z.string(), z.string());
 
 const Names = z.array(z.string());
 
-/** An ended task lists the secrets that it no longer holds. `key` is a digest, and the rest are names. */
+/** An ended task lists the secrets that it no longer holds. `key` and `github` are digests, and the rest are names. */
 const Forgotten = z.object({
   models: z.array(
     z.object({
@@ -43,6 +44,7 @@ const Forgotten = z.object({
     }),
   ),
   env: Names,
+  github: z.string().optional(),
   ofNotify: Names,
   servers: Names,
   givenServers: Names,
@@ -126,6 +128,7 @@ const Stored = z.lazy(() =>
         bounds: z.record(z.string(), z.unknown()),
       })
       .optional(),
+    github: GitHubSettings.optional(),
     mcp: z.array(McpServer),
     /** The caller gave these servers. They stay, whichever shell resumes the task. */
     mcpGiven: z.array(McpServer).optional(),
@@ -161,12 +164,16 @@ export type TaskSettings = z.infer<typeof Stored> &
   };
 export const TaskSettings = Stored as unknown as z.ZodType<TaskSettings>;
 
+/** Only the worker may have these: the models' keys and GitHub's token. */
 export function keysOf({
   endpoint,
   fallback,
   reviewer,
-}: Pick<TaskSettings, 'endpoint' | 'fallback' | 'reviewer'>): string[] {
-  return [endpoint.apiKey, fallback?.endpoint.apiKey, reviewer?.endpoint.apiKey].flatMap((key) => key || []);
+  github,
+}: Pick<TaskSettings, 'endpoint' | 'fallback' | 'reviewer' | 'github'>): string[] {
+  return [endpoint.apiKey, fallback?.endpoint.apiKey, reviewer?.endpoint.apiKey, github?.token].flatMap(
+    (key) => key || [],
+  );
 }
 
 export const usesAgent = (models: Pick<TaskSettings, 'endpoint' | 'fallback' | 'reviewer'>): boolean =>

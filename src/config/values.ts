@@ -139,6 +139,7 @@ const KINDS = {
   switch: [z.boolean(), yesOrNo],
   texts: [z.array(words), texts],
   names: [z.array(z.string()), names],
+  issues: [z.array(z.union([z.string(), z.number()])), names],
   commaList: [z.array(z.string()), names],
 } as const satisfies Record<Kind, [z.ZodType, z.ZodType]>;
 

@@ -1,5 +1,5 @@
 /** Makes connections with the proxy and certificates of a task's own shell, whatever the engine was started with. */
-import { Agent, type Dispatcher, ProxyAgent } from 'undici';
+import { Agent, type Dispatcher, fetch, ProxyAgent } from 'undici';
 import { type Proxies, proxyFor, type Route } from '../protocol/route.js';
 import { tlsOptions } from './certificates.js';
 import { lstatOrNothing } from './files.js';
@@ -43,6 +43,12 @@ export function poolFor(url: URL, { proxy, tls }: Route): Dispatcher {
   pools.set(key, pool);
   return pool;
 }
+
+/** Gives a `fetch` that uses a route's proxy and certificates. */
+export const fetchBy =
+  (route: Route) =>
+  (url: string | URL, init?: RequestInit): Promise<Response> =>
+    fetch(url, { ...(init as object), dispatcher: poolFor(new URL(url), route) }) as unknown as Promise<Response>;
 
 /** A server on this machine is reached directly. For HTTPS, the HTTP proxy is used if there is no HTTPS proxy. */
 export function remoteProxy(url: URL, proxies: Proxies = {}): string | undefined {

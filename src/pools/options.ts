@@ -67,6 +67,10 @@ function only<Parsed>(shape: z.ZodRawShape, options: object): Parsed {
   if (foreign === 'private') throw new UsageError("A pool's task travels through Temporal, so it cannot be --private.");
   if (foreign === 'split')
     throw new UsageError('A pool takes no --split. Write the list on one machine, and send it with --backlog.');
+  if (foreign === 'issues' || foreign === 'labels' || foreign === 'pr')
+    throw new UsageError(
+      `A pool takes no ${flagOf(foreign)}, since your GitHub token would have to travel through Temporal. Run it on one machine.`,
+    );
   if (foreign === 'images') throw new UsageError(NO_IMAGES);
   const flag = Object.hasOwn(SETTINGS, foreign) ? flagOf(foreign as SettingName) : oneLine(foreign, 40);
   throw new UsageError(`For a pool's task, ${flag} is the worker's to choose. Leave it out.`);

@@ -2,13 +2,13 @@
 
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { withList } from '../client/backlog.js';
 import type { Link } from '../client/link.js';
 import { withProjectConfig } from '../client/project.js';
 import { newSettings } from '../client/settings.js';
-import { checkPlace } from '../client/start.js';
+import { checkPlace, plan } from '../client/start.js';
 import { agentLoginsIn } from '../config/agents.js';
 import { clusterFrom } from '../config/cluster.js';
+import { flagOf } from '../config/settings.js';
 import type { StartOptions, TaskOptions } from '../config/task-options.js';
 import { usesAgent } from '../config/task-settings.js';
 import { taskQueueOf } from '../engine/engine.js';
@@ -82,8 +82,9 @@ export async function addSchedule(link: Link, name: string, given: ScheduleOptio
     });
   }
   // The options are validated here as a firing would validate them, while somebody is there to see an error.
-  const { options } = await withList(wanted, link.options.progress);
-  const own = await newSettings(options, link.env, home);
+  const { options, github, nothingToDo } = await plan(link, wanted);
+  if (nothingToDo) link.progress(`${nothingToDo} Each firing will look again.`);
+  const own = await newSettings(options, link.env, home, { github });
   const settings = await link.equip(await withProjectConfig(own, options, home, link.options.progress));
   checkPlace(link, options, settings);
   attach(options.images);
@@ -104,7 +105,12 @@ export async function addSchedule(link: Link, name: string, given: ScheduleOptio
   });
 }
 
-const goalOf = ({ goal, backlog }: TaskOptions): string => goal || `--backlog ${backlog}`;
+function goalOf(options: TaskOptions): string {
+  const flags = (['backlog', 'issues', 'labels'] as const).flatMap((name) =>
+    [options[name] ?? []].flat().map((value) => `${flagOf(name)} ${value}`),
+  );
+  return options.goal || flags.join(' ');
+}
 
 function statusOf(name: string, when: When, goal: string, found: Timetable | undefined): ScheduleStatus {
   const { task, paused = false, next = null, last = null } = found ?? {};

@@ -1,12 +1,15 @@
 /** This is the worker's side of a home's schedules. Each firing starts an ordinary task. */
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { Link } from '../client/link.js';
-import { start } from '../client/start.js';
+import { NothingToDo, start } from '../client/start.js';
 import { modelKeysIn, withoutSecrets } from '../config/secrets.js';
+import { usesGitHub } from '../config/task-options.js';
 import { readUserConfig } from '../config/user-config.js';
 import { taskQueueOf } from '../engine/engine.js';
+import { tokensIn } from '../github/token.js';
 import { runNotifyCommand } from '../journal/notify.js';
 import { DoggedError, messageOf } from '../protocol/errors.js';
+import { GitHubError } from '../protocol/github.js';
 import type { Temporal } from '../temporal/connection.js';
 import { readSchedule, type StoredSchedule, scheduleNames } from './file.js';
 import { Schedules } from './temporal.js';
@@ -19,7 +22,8 @@ async function tellOfFailure({ options, env, notify }: StoredSchedule, id: strin
   const config = await readUserConfig(env).catch(() => ({ notify: notify?.command }));
   const command = options.notify ?? config.notify;
   if (!command) return;
-  const keys = [options.apiKey, ...modelKeysIn(env)].flatMap((key) => key || []);
+  const tokens = usesGitHub(options) ? tokensIn(env) : [];
+  const keys = [options.apiKey, ...modelKeysIn(env), ...tokens].flatMap((key) => key || []);
   await runNotifyCommand(
     { command, env: notify?.env ?? withoutSecrets(env, keys, Object.keys(env)) },
     { id, goal: options.goal, workspace: options.workspace ?? '' },
@@ -43,7 +47,9 @@ export async function fire({ home, store }: Link, temporal: Temporal, name: stri
   try {
     await start(new Link({ home: home.path, env: schedule.env }), { ...schedule.options, id }, undefined);
   } catch (error) {
-    if (!(error instanceof DoggedError) && Context.current().info.attempt < MOST_TRIES) throw error;
+    if (error instanceof NothingToDo) return `skipped: ${schedule.options.private ? 'nothing to do' : error.message}`;
+    const mayPass = !(error instanceof DoggedError) || (error instanceof GitHubError && error.kind === 'down');
+    if (mayPass && Context.current().info.attempt < MOST_TRIES) throw error;
     if (store.folder(id).exists()) return `started ${id}`;
     const message = `The schedule ${name} could not start its task: ${messageOf(error)}`;
     await tellOfFailure(schedule, id, message);

@@ -12,10 +12,10 @@ import {
   type Transport,
 } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import { fetchBy } from '../../os/connections.js';
 import type { McpServer } from '../../protocol/mcp.js';
 import type { Route } from '../../protocol/route.js';
 import { needsLogin } from './failure.js';
-import { fetchBy } from './fetch.js';
 import { loginFile, storedLogin } from './oauth.js';
 
 /**

@@ -11,11 +11,11 @@ import {
   extractWWWAuthenticateParams,
   type OAuthClientProvider,
 } from '@modelcontextprotocol/client';
+import { fetchBy } from '../../os/connections.js';
 import { UsageError } from '../../protocol/errors.js';
 import type { RemoteTransport } from '../../protocol/mcp.js';
 import type { Route } from '../../protocol/route.js';
 import { oneLine } from '../../text/strings.js';
-import { fetchBy } from './fetch.js';
 import { clientMetadata, loginFile, readLogin, type StoredLogin, saveLogin } from './oauth.js';
 
 const LOGIN_TIMEOUT_MS = 10 * 60_000;
