@@ -1,12 +1,13 @@
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { fromConda } from '../test/support/conda.js';
 import type { Machine } from '../test/support/machine.js';
+import { fromNpm } from '../test/support/real-agents/programs.js';
 
-const PI = fileURLToPath(new URL('node_modules/.bin/pi', import.meta.url));
+const PI = { name: '@earendil-works/pi-coding-agent', version: '1.11.0', program: '.bin/pi' };
 
 /** The start of pi's command line. It needs a newer Node than dogged does. */
-export const piCommand = async (): Promise<[string, string]> => [await fromConda('nodejs=26', 'node'), PI];
+export const piCommand = (): Promise<[string, string]> =>
+  Promise.all([fromConda('nodejs=26', 'node'), fromNpm('pi', PI)]);
 
 /** Writes pi's settings for an endpoint to the machine's folder `pi`, and gives the flags that choose it. */
 export function piSettings(machine: Machine, url: string, model: { id: string; contextWindow?: number }): string[] {

@@ -20,15 +20,11 @@ function step(what, program, ...args) {
   process.exit(1);
 }
 
-function install(what, folder) {
-  const { packages } = read(join(folder, 'package-lock.json'));
-  const { dependencies, devDependencies } = packages[''];
-  const direct = Object.keys({ ...dependencies, ...devDependencies }).map((name) => `node_modules/${name}`);
-  if (direct.every((path) => read(join(folder, path, 'package.json'))?.version === packages[path].version)) return;
+const { packages } = read('package-lock.json');
+const { dependencies, devDependencies } = packages[''];
+const direct = Object.keys({ ...dependencies, ...devDependencies }).map((name) => `node_modules/${name}`);
+if (direct.some((path) => read(join(path, 'package.json'))?.version !== packages[path].version)) {
   const quiet = ['--no-audit', '--no-fund', '--loglevel=error'];
-  step(what, 'npm', 'ci', '--prefix', join(root, folder), '--include=dev', '--ignore-scripts', ...quiet);
+  step('Installing dependencies', 'npm', 'ci', '--prefix', root, '--include=dev', '--ignore-scripts', ...quiet);
 }
-
-install('Installing dependencies', '.');
-if (process.argv[2] === '--peers' && process.argv[1].endsWith('setup.mjs')) install('Installing the peers', 'bench');
 if (read('dist/build.json')?.source !== sourceHash()) step('Building', process.execPath, 'scripts/build.mjs');

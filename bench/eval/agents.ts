@@ -1,8 +1,8 @@
 /** How each agent is run: with its defaults, the same goal and the same check. dogged has no reviewer, as with `--local`. */
 
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
+import { cacheFolder } from '../../src/config/paths.js';
 import { type Machine, outcome } from '../../test/support/machine.js';
 import { piCommand, piSettings } from '../pi.js';
 import type { EvalTask } from './tasks.js';
@@ -21,8 +21,6 @@ export interface Trial {
 /** `done`: it stopped as if the goal were met. */
 export type Agent = (trial: Trial) => Promise<{ done: boolean; ending: string }>;
 
-const BENCH = fileURLToPath(new URL('..', import.meta.url));
-
 const dogged =
   (mode: string, ...more: string[]): Agent =>
   async ({ task, machine, workspace, url, model, maxTurns, seconds }) => {
@@ -40,12 +38,11 @@ const dogged =
 const pi: Agent = async ({ task, machine, workspace, url, model, seconds }) => {
   const settings = join(machine.folder, 'pi');
   const prompt = `${task.goal}\n\nWhen you are done, this command must exit 0:\n${task.check}`;
-  const [node, program] = await piCommand();
-  const command = [node, program, ...piSettings(machine, url, { id: model }), '--no-session', '-p', prompt];
+  const command = [...(await piCommand()), ...piSettings(machine, url, { id: model }), '--no-session', '-p', prompt];
   const { PATH, PYENV_ROOT, LANG, DOGGED_BWRAP_BIN = 'bwrap' } = machine.env;
   const { exitCode, timedOut } = await execa(
     DOGGED_BWRAP_BIN,
-    [...confined([workspace, settings], [BENCH, join(node, '../..')]), ...command],
+    [...confined([workspace, settings], [cacheFolder(process.env)]), ...command],
     {
       env: { PATH, PYENV_ROOT, LANG, HOME: '/tmp', PI_CODING_AGENT_DIR: settings },
       extendEnv: false,

@@ -18,9 +18,10 @@ export const PINNED = {
 export type Agent = keyof typeof PINNED;
 export const AGENTS = Object.keys(PINNED) as Agent[];
 
-export async function pinnedProgram(agent: Agent) {
-  const { name, version, program } = PINNED[agent];
-  const folder = join(cacheFolder(process.env), 'tests', `${agent}-${version}`);
+export const pinnedProgram = (agent: Agent) => fromNpm(agent, PINNED[agent]);
+
+export async function fromNpm(label: string, { name, version, program }: (typeof PINNED)[Agent]) {
+  const folder = join(cacheFolder(process.env), 'tests', `${label}-${version}`);
   const path = join(folder, 'node_modules', program);
   if (!fs.existsSync(join(folder, 'done'))) {
     fs.rmSync(folder, { recursive: true, force: true });
