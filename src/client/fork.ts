@@ -70,7 +70,7 @@ export async function fork(link: Link, source: TaskFolder, given: ForkOptions): 
     attemptOf: undefined,
     ...{ itemOf: undefined, shares: undefined, brief: undefined, notes: undefined, jobs: undefined },
     // A fork is an experiment, so it opens no pull request unless it is asked to.
-    github: before.github && { ...before.github, pr: undefined },
+    github: before.github && { ...before.github, pr: undefined, readUpTo: undefined },
     forgotten: undefined,
     setup: setup ?? before.setup,
     copy: copy ?? before.copy,

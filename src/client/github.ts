@@ -1,10 +1,11 @@
 /** Finds the GitHub repository of a workspace, and the caller's token for it. */
+
 import type { Env } from '../config/paths.js';
 import type { GitHub } from '../github/index.js';
-import { type Place, placeOf, webUrlOf } from '../github/place.js';
+import { type Place, placeOf } from '../github/place.js';
 import { howToGiveToken, tokenFor } from '../github/token.js';
 import { UsageError } from '../protocol/errors.js';
-import { GitHubError, type GitHubSettings, type Repository } from '../protocol/github.js';
+import { GitHubError, type GitHubSettings, type Repository, webUrlOf } from '../protocol/github.js';
 import { routeIn } from '../protocol/route.js';
 import { gitAsPerson } from '../workspace/git.js';
 

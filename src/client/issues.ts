@@ -1,12 +1,13 @@
 /** Plans a task that uses GitHub: one issue becomes its goal, and several become its backlog. */
+
 import { itemsOf, paragraphs } from '../config/backlog/items.js';
 import { writeBacklog } from '../config/backlog/stored.js';
 import { parseOptions, type StartOptions, TaskOptions } from '../config/task-options.js';
 import { type Thread, threadText, titleOf } from '../github/issue-text.js';
-import { isSameName, type Place, parseIssue, webUrlOf } from '../github/place.js';
+import { isSameName, type Place, parseIssue } from '../github/place.js';
 import { labelsInWords, Threads } from '../github/threads.js';
 import { UsageError } from '../protocol/errors.js';
-import { itemIdOf } from '../protocol/github.js';
+import { itemIdOf, webUrlOf } from '../protocol/github.js';
 import { oneLine, someOf } from '../text/strings.js';
 import { checkOptions, type Planned, withList } from './backlog.js';
 import { connectTo, placeIn, whyNoPull } from './github.js';

@@ -1,4 +1,5 @@
 /** This is all that dogged asks of GitHub, for one repository. It has no way to merge, close or delete anything. */
+
 import * as z from 'zod';
 import {
   type Account,
@@ -12,10 +13,10 @@ import {
   type ReviewComment,
   unless,
   type WorkflowRun,
+  webUrlOf,
 } from '../protocol/github.js';
 import { type Access, Api } from './api.js';
 import { checksOf, logOf, workflowRunsOf } from './checks.js';
-import { webUrlOf } from './place.js';
 import * as Replies from './replies.js';
 
 export { visibleText } from './visible.js';
@@ -81,6 +82,12 @@ export class GitHub {
       const found = await api.get('collaborators/{login}/permission', { login }, Permission).catch(unless('missing'));
       return found?.permission === 'admin' || found?.permission === 'write';
     });
+  }
+
+  /** Lists all who may write. A token needs more rights for this than for `canWrite`. */
+  async writers(): Promise<string[]> {
+    const all = await this.api.list('collaborators', { permission: 'push' }, z.array(Replies.Account));
+    return all.map(({ login }) => login);
   }
 
   issue(number: number): Promise<Issue> {

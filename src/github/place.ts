@@ -26,12 +26,6 @@ export function apiUrlOf(host: string): string {
   return host.endsWith('.ghe.com') ? `https://api.${host}` : `https://${host}/api/v3`;
 }
 
-/** Gives the origin of the pages and the git repositories that go with an API. */
-export function webUrlOf(apiUrl: string): string {
-  const { origin, pathname } = new URL(apiUrl);
-  return pathname === '/' ? origin.replace('://api.', '://') : origin;
-}
-
 export function parseRemote(url: string): Named | undefined {
   const whole = url.includes('://') ? url : url.replace(/^([^/:]+):\/?/, 'ssh://$1/');
   if (!URL.canParse(whole)) return undefined;

@@ -1,6 +1,6 @@
 /** Reads the issues that a task is to work on, and sorts their comments by who wrote them. */
 import { UsageError } from '../protocol/errors.js';
-import { type Comment, GitHubError, type Issue, unless } from '../protocol/github.js';
+import { type Comment, GitHubError, type Issue, isInsider, unless } from '../protocol/github.js';
 import { oneLine, someOf } from '../text/strings.js';
 import type { GitHub } from './index.js';
 import type { Thread } from './issue-text.js';
@@ -9,7 +9,6 @@ import { isSameName } from './place.js';
 export const MOST_ISSUES = 200;
 /** Each person costs a request, and a popular issue has hundreds. Those whom GitHub calls insiders are always looked up. */
 const MOST_OUTSIDERS = 100;
-const INSIDERS = ['OWNER', 'MEMBER', 'COLLABORATOR'];
 
 const isOfDogged = ({ body }: Comment): boolean => body.startsWith('<!-- dogged ');
 
@@ -77,8 +76,8 @@ export class Threads {
     };
   }
 
-  private async isByWriter({ author: { login }, association = '' }: Comment): Promise<boolean> {
-    const isNewOutsider = !this.rights.has(login) && !INSIDERS.includes(association);
+  private async isByWriter({ author: { login }, association }: Comment): Promise<boolean> {
+    const isNewOutsider = !this.rights.has(login) && !isInsider(association);
     return isNewOutsider && ++this.outsiders > MOST_OUTSIDERS ? false : this.canWrite(login);
   }
 

@@ -1,9 +1,11 @@
 /** Finds the person's token for one GitHub. A token is never given to a host that it was not meant for. */
+
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import type { Env } from '../config/paths.js';
 import { UsageError } from '../protocol/errors.js';
-import { apiUrlOf, namedApi, webUrlOf } from './place.js';
+import { webUrlOf } from '../protocol/github.js';
+import { apiUrlOf, namedApi } from './place.js';
 
 export interface Token {
   token: string;

@@ -24,6 +24,15 @@ export type GitHubSettings = z.infer<typeof GitHubSettings>;
 /** Gives the id that an issue has as an item of a backlog. */
 export const itemIdOf = (issue: number): string => `issue-${issue}`;
 
+/** Gives the origin of the pages and the git repositories that go with an API. */
+export function webUrlOf(apiUrl: string): string {
+  const { origin, pathname } = new URL(apiUrl);
+  return pathname === '/' ? origin.replace('://api.', '://') : origin;
+}
+
+/** A member or a collaborator may have only read access, so this says only who is worth asking about. */
+export const isInsider = (association = ''): boolean => ['OWNER', 'MEMBER', 'COLLABORATOR'].includes(association);
+
 /** With `down` no whole answer came, so a write may or may not have been made. With the others it was not. */
 export type GitHubFault = 'limit' | 'down' | 'token' | 'forbidden' | 'missing' | 'refused';
 

@@ -25,6 +25,8 @@ export function hunksAsText(hunks: Hunk[], limit: number): string {
   ].join('\n');
 }
 
+export const isCutShort = (hunks: string): boolean => hunks.includes('\n\\ Too long to show whole');
+
 export function hunksIn(text: string): Hunk[] {
   const hunks: Hunk[] = [];
   for (const line of text.split('\n')) {

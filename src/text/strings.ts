@@ -31,6 +31,8 @@ export function clip(text: string, limit: number): string {
   return `${text.slice(0, half)}\n[… ${text.length - 2 * half} characters left out …]\n${text.slice(-half)}`.toWellFormed();
 }
 
+export const isClipped = (text: string): boolean => /\n\[… \d+ characters left out …\]\n/.test(text);
+
 export function counted(count: number, noun: string, plural = `${noun}s`): string {
   // toLocaleString would load the locale's data, which is a sixth of what `status` takes.
   return `${String(count).replace(/\B(?=(\d{3})+$)/g, ',')} ${count === 1 ? noun : plural}`;
