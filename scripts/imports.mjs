@@ -37,7 +37,7 @@ const MAY_IMPORT = {
   schedules: '@temporalio github config journal engine temporal task client pools',
   workflows: '@temporalio/workflow verdict/judge.js task/limits.js',
   activities:
-    '@temporalio github ecosystems config journal engine engine/install model workspace verdict verdict/judge.js tools agent temporal client pools schedules task/forget.js task/budget.js task/limits.js',
+    '@temporalio github ecosystems config journal engine engine/install model workspace verdict verdict/judge.js tools agent temporal client pools schedules task task/forget.js task/budget.js task/limits.js',
   'worker.js': 'config journal engine model/local tools temporal client pools schedules activities',
   'client.js': 'config journal engine workspace task client pools schedules',
   cli: 'config journal/secrets.js engine engine/install tools agent task/attach.js client worker.js client.js',

@@ -38,7 +38,8 @@ export type { Evidence, Flag } from './protocol/evidence.js';
 export type { ItemRow } from './protocol/items.js';
 export type { MetricResult } from './protocol/rounds.js';
 export type { CheckResult, Decision, Proposal, Reason, RunningCommand, Step, StoppedBy } from './protocol/task.js';
-export type { Amendment } from './task/order.js';
+export type { PullRequestStatus } from './protocol/watch.js';
+export type { Amendment, PullOptions } from './task/order.js';
 export type {
   Change,
   CommitOptions,

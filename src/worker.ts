@@ -127,7 +127,10 @@ async function serve(
   // A stand-in's workflow belongs to another home, and must not be started in this one.
   const wake = async (id: string): Promise<void> => (isStandIn(store.folder(id)) ? undefined : workflows.wake(id));
   const tasks = new OpenTasks(store, { wake }, host);
-  const activities = { ...createActivities(tasks, workflows), ...createIntake(link, workflows, member, stopping) };
+  const activities = {
+    ...createActivities(tasks, workflows, link),
+    ...createIntake(link, workflows, member, stopping),
+  };
   const queues = [
     { taskQueue: taskQueueOf(home), activities },
     ...(member ? [{ taskQueue: poolQueue(member.pool) }] : []),

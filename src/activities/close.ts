@@ -6,6 +6,7 @@ import { maskVisits, visitsFile } from '../config/visits.js';
 import type { Stop } from '../journal/folder.js';
 import { notify } from '../journal/notify.js';
 import { clearSpentStop, endingIn, loadSettings, readInbox, unread } from '../journal/steering.js';
+import { isToBePushed, isWatching } from '../journal/watch.js';
 import { stopHosts } from '../model/agents/hosts.js';
 import { type Done, STALE } from '../protocol/halt.js';
 import { keys } from '../protocol/keys.js';
@@ -88,23 +89,31 @@ async function end(open: OpenTask, asked: Ending): Promise<void> {
   host.report(task.settings.id, { stoppedBy: ending.stoppedBy, reason: ending.reason });
 }
 
-/** Tells the parent or the person that the task has its result. It then forgets its secrets, and is marked closed. It is safe to call twice. */
+/**
+ * Tells the parent or the person that the task has its result. It then forgets its secrets, and is marked closed,
+ * unless it watches GitHub. It is safe to call twice.
+ */
 export async function announce({ task, tools: { family } }: OpenTask): Promise<Done<Closed>> {
   const { folder, state, settings, journal } = task;
   const { result } = state;
   const parent = parentOf(settings);
+  const isNew = journal.entries.findLast(({ type }) => type !== 'github')?.type === 'result';
+  // The person hears of work for a pull request once CI has judged it.
+  const isOnItsWay = result && state.watch?.stage === 'due' && isToBePushed(result);
   if (parent) family.wake(parent);
-  else if (result && journal.entries.at(-1)?.type === 'result') await notify(task, result);
-  // A pause that came behind a follow-up holds that follow-up.
-  if (unread(task).length === 0) folder.setPaused(false);
+  else if (result && isNew && !isOnItsWay) await notify(task, result);
+  const isWatched = isWatching(task.state) || undefined;
+  // A pause that came behind a follow-up holds that follow-up, and one that came behind the result holds the watching.
+  if (unread(task).length === 0 && (isNew || !isWatched)) folder.setPaused(false);
   clearSpentStop(task);
   task.forgetFoundSecrets();
   await folder.exclusively(() => {
+    if (isWatched) return;
     forgetIfEnded(folder, folder);
     family.store.listing.noteEnded(folder);
     folder.markClosed();
   });
-  return { value: { result: result && preview(result), more: unread(task).length > 0 } };
+  return { value: { result: result && preview(result), more: unread(task).length > 0, isWatched } };
 }
 
 /** A task with a branch of its own has been told by its commit. A failure here must not keep a task from ending. */

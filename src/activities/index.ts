@@ -5,12 +5,14 @@
 import { ApplicationFailure, CancelledFailure, Context } from '@temporalio/activity';
 import * as z from 'zod';
 import { endingOf } from '../journal/steering.js';
+import type { StoredTask } from '../journal/task.js';
 import { messageOf } from '../protocol/errors.js';
 import { Stage } from '../protocol/evidence.js';
 import type { Done } from '../protocol/halt.js';
 import { NudgeCause } from '../protocol/journal.js';
 import { Ending, StoppedBy, TaskId } from '../protocol/task.js';
 import type { Activities, Outcome, TaskRef } from '../protocol/workflow.js';
+import type { Door } from '../task/door.js';
 import type { Workflows } from '../temporal/workflows.js';
 import { act } from './act.js';
 import { awaitAttempts } from './attempts.js';
@@ -21,6 +23,7 @@ import { checkBranch } from './backlog/tip.js';
 import { check } from './check.js';
 import { close } from './close.js';
 import { inWords, isMachineFault, MOST_FAULTS, stopAfterFaults } from './faults.js';
+import { look } from './github/look.js';
 import { withHeartbeat } from './heartbeat.js';
 import { nudge } from './nudge.js';
 import { open } from './open.js';
@@ -49,6 +52,7 @@ const Reference = z.object({
   round: counter,
   item: TaskId.optional(),
   isLanding: z.boolean().optional(),
+  leaves: z.boolean().optional(),
   cause: NudgeCause.optional(),
   stage: Stage.optional(),
   reaction: z
@@ -64,7 +68,13 @@ const Reference = z.object({
   ending: z.strictObject({ ...Ending.shape, stoppedBy: StoppedBy.exclude(['needs_input']) }).optional(),
 });
 
-export function createActivities(tasks: OpenTasks, runs: Pick<Workflows, 'requestCancel'>): Activities {
+/** A backlog can use the slot of an item that waits for a person, and a task on GitHub posts what is asked below it. */
+function concernedByHold({ settings, folder }: StoredTask): string | undefined {
+  if (settings.github) return folder.above()[0]?.id;
+  return settings.role ? settings.ancestors[0] : settings.itemOf;
+}
+
+export function createActivities(tasks: OpenTasks, runs: Pick<Workflows, 'requestCancel'>, door: Door): Activities {
   /** For each task, this counts how many times in a row each activity call has thrown. */
   const faults = new Map<string, Map<string, number>>();
 
@@ -95,9 +105,8 @@ export function createActivities(tasks: OpenTasks, runs: Pick<Workflows, 'reques
         );
         await task.journal.synced();
         if ('wait' in done) tools.commands.rest();
-        // A backlog can use the slot of an item that waits for a person.
-        const backlog = task.settings.role ? task.settings.ancestors[0] : task.settings.itemOf;
-        if ('wait' in done && done.wait.ms === undefined && backlog) tasks.wake(backlog);
+        const above = 'wait' in done && done.wait.ms === undefined && concernedByHold(task);
+        if (above) tasks.wake(above);
         if ('stale' in done) return done;
         // The plan and the settings are not masked where they are kept.
         const shown = isPrivate ? redacted(name, task, done) : done;
@@ -150,6 +159,7 @@ export function createActivities(tasks: OpenTasks, runs: Pick<Workflows, 'reques
     baseline: activity('baseline', baseline),
     beginRound: activity('beginRound', (task, { round }) => beginRound(task, round)),
     endRound: activity('endRound', (task, { round }) => endRound(task, round)),
+    look: activity('look', (task, { leaves }) => look(task, door, leaves)),
     // Any run may close a cancelled task, since a person's cancel holds whichever run it reached.
     close: activity(
       'close',

@@ -10,6 +10,7 @@ import { goalChecks } from '../verdict/checks.js';
 import { journalAttempts, unstartedAttempts } from './attempts.js';
 import { syncList } from './backlog/list.js';
 import { reopenCheckout } from './checkout.js';
+import { beginWatch } from './github/look.js';
 import type { OpenTask } from './open-task.js';
 
 const STOPPING_MS = 30_000;
@@ -32,6 +33,7 @@ export async function open(opened: OpenTask, run: string): Promise<Done<Opened>>
   else if (task.state.owner !== run) host.forgetOldRuns(task.settings.id);
   if (task.state.owner !== run) await task.record({ type: 'opened', run, inode: inodeOf(task.settings.workspace) });
   await loadSettings(task);
+  await beginWatch(task);
   if (task.state.result) {
     clearSpentStop(task);
     await tools.snapshots.upgrade();
@@ -41,7 +43,7 @@ export async function open(opened: OpenTask, run: string): Promise<Done<Opened>>
   const { result, hold } = task.state;
   const isOnHold = hold && hold.reason !== 'question';
   // This comes first, so that it is done again if a crash keeps the messages from being read.
-  if (result && !isBacklog && unread(task).length > 0) await reopenCheckout(opened);
+  if (result && !isBacklog && unread(task).some(({ type }) => type !== 'github')) await reopenCheckout(opened);
   if (result || (isOnHold && !task.folder.stop())) await readInbox(task);
   if (!task.state.result) {
     task.folder.markOpen();
@@ -62,6 +64,7 @@ export async function open(opened: OpenTask, run: string): Promise<Done<Opened>>
       setup: setup && !hasAttempts && !task.state.setUpAt ? true : undefined,
       attempts: hasAttempts ? unstartedAttempts(opened) : undefined,
       isBacklog,
+      isOnGitHub: task.state.watch && true,
       compactRequested: task.state.compactRequested,
       search: (await host.isSearchable()) ? search : undefined,
       isRemote: host.isRemote || undefined,

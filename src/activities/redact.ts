@@ -39,8 +39,9 @@ const VALUES: { [Name in keyof Activities]: (value: ValueOf<Name>) => ValueOf<Na
   baseline: () => '',
   beginRound: () => '',
   endRound: () => '',
-  close: ({ result, more }) => ({
-    more,
+  look: (looked) => looked,
+  close: ({ result, ...closed }) => ({
+    ...closed,
     result: result && {
       ...result,
       message: undefined,

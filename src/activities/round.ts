@@ -17,6 +17,7 @@ import { clip, oneLine } from '../text/strings.js';
 import { BuiltTrees } from '../tools/shell/built-trees.js';
 import { endsRound, isDone } from '../verdict/judge.js';
 import { standingOf } from '../verdict/standing.js';
+import { mergeForRound } from './checkout.js';
 import { loopEnding } from './ending.js';
 import type { OpenTask } from './open-task.js';
 import { whyNotMergeable } from './ratchet/origin.js';
@@ -140,6 +141,7 @@ export function beginRound(open: OpenTask, round: number): Promise<Done<string>>
       fresh: round > 1,
       title: oneLine(task.settings.goal, MAX_TITLE),
     });
+    await mergeForRound(open);
     return { value: '' };
   });
 }

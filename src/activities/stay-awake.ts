@@ -7,11 +7,11 @@ const EVERY_MS = 2000;
 /** Reading every open task's state costs more than asking which are busy, so it is done only this often. */
 const FULL_LOOK_EVERY = 5;
 
-function isWorking(tasks: OpenTasks, id: string): boolean {
+function isWorking(tasks: OpenTasks, id: string, isBusy = false): boolean {
   try {
     const { hold, result, children } = tasks.stateOf(id);
     // A task that waits for its children works only if one of them does, and each is looked at for itself.
-    return !hold && !result && Object.keys(children).length === 0;
+    return !hold && !result && (isBusy || Object.keys(children).length === 0);
   } catch {
     // The task has just been removed.
     return false;
@@ -22,7 +22,8 @@ export async function stayAwakeWhileWorking(tasks: OpenTasks, signal: AbortSigna
   if (process.env.DOGGED_KEEP_AWAKE === '0') return;
   const awake = new KeepAwake();
   for (let look = 0; !signal.aborted; look++) {
-    if (tasks.busyIds().length > 0) awake.turnOn();
+    // A look at GitHub makes a task busy for a moment, and is no reason to stay awake.
+    if (tasks.busyIds().some((id) => isWorking(tasks, id, true))) awake.turnOn();
     else if (look % FULL_LOOK_EVERY === 0) {
       if (tasks.store.openIds().some((id) => isWorking(tasks, id))) awake.turnOn();
       else awake.turnOff();

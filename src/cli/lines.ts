@@ -33,6 +33,17 @@ const MARKS = {
   unknown: ['yellow', '?'],
 } as const;
 
+const GITHUB_COLOURS: Record<string, 'green' | 'yellow' | 'dim'> = {
+  green: 'green',
+  merged: 'green',
+  fixing: 'yellow',
+  no_ci: 'yellow',
+  stopped: 'yellow',
+  trouble: 'yellow',
+  pushed: 'dim',
+  checking: 'dim',
+};
+
 export function planLines(plan: Step[], { paint, cut }: Pick<LineStyle, 'paint' | 'cut'>): string[] {
   const current = plan.findIndex(({ tick }) => !tick);
   return plan.map((step, index) => {
@@ -167,6 +178,8 @@ export function linesOf(event: TaskEvent, style: LineStyle): string[] {
     case 'warning':
     case 'notice':
       return [paint('yellow', `Warning: ${printable(event.message)}`)];
+    case 'github':
+      return [paint(GITHUB_COLOURS[event.event] ?? 'bold', `⇡ ${printable(event.message ?? '')}`)];
     case 'measured':
     case 'resumed':
     case 'hold':

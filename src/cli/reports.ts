@@ -8,6 +8,8 @@ import {
   duration,
   indented,
   losses,
+  pullInWords,
+  pullName,
   STATE_COLOUR,
   spending,
   stateName,
@@ -117,7 +119,8 @@ export function statusReport(status: TaskStatus, ui: string | undefined, paint: 
     ['Repo', pool && [pool.repo, pool.ref].filter(Boolean).join(' at ')],
     ['Workspace', status.workspace],
     ['Branch', status.branch],
-    ['Merge', status.result?.commit?.command],
+    ['PR', status.pullRequest && pullInWords(status.pullRequest)],
+    ['Merge', status.pullRequest ? undefined : status.result?.commit?.command],
     ['Round', round?.number ? `${round.number}${round.most ? ` of ${round.most}` : ''}` : undefined],
     ['Sandbox', status.sandbox],
     ['Model', status.model],
@@ -159,7 +162,8 @@ export function taskTable(tasks: ListedTask[], columns: number | undefined, pain
   const ids = column('ID', (task) => task.id);
   const states = column('STATE', (task) => {
     const needs = task.itemsInNeed && task.state !== 'needs_input' ? `, ${needYou(task.itemsInNeed)}` : '';
-    return stateName(task) + needs + (task.flagged ? `, ${counted(task.flagged, 'flag')}` : '');
+    const pull = task.pullRequest ? `, ${pullName(task.pullRequest)}` : '';
+    return stateName(task) + pull + needs + (task.flagged ? `, ${counted(task.flagged, 'flag')}` : '');
   });
   const steps = column('STEPS', (task) => (task.parent ? '' : `${task.stepsDone}/${task.steps}`));
   const turns = column('TURNS', (task) => `${task.turn}`);

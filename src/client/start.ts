@@ -35,11 +35,14 @@ export class NothingToDo extends UsageError {}
 
 export async function start(link: Link, wanted: StartOptions, signal: AbortSignal | undefined): Promise<TaskFolder> {
   const { store, env, home } = link;
-  const { options, list, github, goal, nothingToDo } = await plan(link, wanted, signal);
+  const { options: asked, list, github, goal, nothingToDo } = await plan(link, wanted, signal);
   if (nothingToDo) throw new NothingToDo(nothingToDo);
-  const own = await newSettings(options, env, home, { github });
-  const fresh = await withProjectConfig(own, options, home, link.options.progress);
-  checkPlace(link, options, fresh);
+  const own = await newSettings(asked, env, home, { github });
+  const configured = await withProjectConfig(own, asked, home, link.options.progress);
+  checkPlace(link, asked, configured);
+  const forPull = github?.pr ? await (await import('./pull.js')).readyForPull(asked, configured, github, signal) : {};
+  const options = { ...asked, ...forPull };
+  const fresh = { ...configured, ...forPull, reviewsAlone: configured.reviewsAlone || options.review };
   const attached = attach(options.images);
   const settings = link.remembered(await link.equip(fresh, signal));
   const fill = (path: string): void => {
@@ -115,6 +118,7 @@ export function checkPlace(link: Link, options: TaskOptions, settings: TaskSetti
     throw new UsageError(
       `${options.split ? '--split' : '--backlog'} needs a git repository, and ${settings.workspace} is not in one.`,
     );
+  if (options.base && !options.pr) throw new UsageError('--base is for a pull request. Give --pr too.');
   if (options.attempts) checkAttempts(link, settings);
   else if (stray && !options.worktree) throw new UsageError(`--${stray} is for a new worktree. Give --worktree too.`);
 }

@@ -72,6 +72,7 @@ export const SETTINGS = {
   issues: { kind: 'issues', of: 'new', most: 200, flag: '--issue <number>', help: "work on this GitHub issue, given by its number or its URL; several make a backlog" },
   labels: { kind: 'texts', of: 'new', flag: '--label <name>', help: 'make a backlog of the open issues that have this label' },
   pr: { kind: 'switch', of: 'new', flag: '--pr', help: 'work in a worktree, open a draft pull request once the work is proved, and watch it' },
+  base: { kind: 'text', of: 'new', stored: true, flag: '--base <branch>', help: 'the branch that the pull request is for (default: the one that the work starts from)' },
   setup: { kind: 'text', of: 'new', fork: true, stored: true, pool: true, flag: '--setup <command>', help: 'run this once in a new worktree or clone, before any work' },
   copy: { kind: 'texts', of: 'new', fork: true, stored: true, flag: '--copy <pattern>', help: 'copy these untracked files, or large ignored ones, into the worktree' },
   minimize: { kind: 'text', of: 'new', stored: true, pool: true, flag: '--minimize <command>', help: 'work in rounds, and keep only those that lower what this measures' },
@@ -124,6 +125,9 @@ export const SETTINGS = {
   approve: { kind: ['never', 'writes', 'always'], of: 'task', config: 'approve', default: 'never', stored: 'approval.mode', pool: ['never', 'writes', 'always'], amend: true, flag: '--approve <when>', help: 'which actions wait for your approval' },
   approveRepeats: { kind: 'switch', of: 'task', config: 'approve_repeats', default: false, stored: 'approval.repeats', pool: [false, true], flag: '--approve-repeats', help: 'ask before an action whose outcome is unknown is repeated' },
   ask: { kind: 'switch', of: 'task', default: false, stored: true, pool: true, flag: '--ask', help: 'let the model ask you questions' },
+  maxFixes: { kind: 'count', of: 'task', config: 'max_fixes', default: 3, stored: true, flag: '--max-fixes <n>', help: "how often a pull request's failing CI or conflict goes back to the model, for each message" },
+  pushCiFiles: { kind: 'switch', of: 'task', stored: true, flag: '--push-ci-files', help: "push changes to CI's own files, which it runs with the repository's secrets" },
+  pushOwnCommits: { kind: 'switch', of: 'task', stored: true, flag: '--push-own-commits', help: 'let the pull request publish commits of yours that you have not pushed' },
   notify: { kind: 'text', of: 'task', config: 'notify', stored: 'notify.command', flag: '--notify <command>', help: 'run this when the task ends, needs you or must wait for hours' },
 } as const satisfies Record<string, Setting>;
 

@@ -127,6 +127,8 @@ function displayOf(event: BareEvent): string {
       return 'resumed';
     case 'stopped':
       return `stopped: ${event.reason}`;
+    case 'github':
+      return event.message ?? event.event;
     case 'waiting':
     case 'hold':
     case 'warning':
@@ -147,6 +149,8 @@ export function described(event: BareEvent, plan: Step[]): TaskEvent {
 
 export function eventOf(entry: Entry | undefined, plan: Step[]): TaskEvent | undefined {
   if (!entry || INTERNAL_TYPES.some((type) => type === entry.type)) return undefined;
+  // An event on GitHub that has no message is only bookkeeping.
+  if (entry.type === 'github' && !entry.message) return undefined;
   return described(entry.type === 'result' ? { ...entry, type: 'stopped' } : (entry as BareEvent), plan);
 }
 

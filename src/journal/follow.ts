@@ -69,9 +69,12 @@ class Changes {
   }
 }
 
-/** A task that is open again, for a follow-up, has a message waiting or no result. */
-const isPastClosing = (folder: TaskFolder): boolean =>
-  !folder.isOpen() || !folder.inbox.isEmpty() || readTail(folder.journal).state.result === undefined;
+/** A task that is open again, for a follow-up, has a message waiting or no result. One that watches GitHub stays open. */
+function isPastClosing(folder: TaskFolder): boolean {
+  if (!folder.isOpen() || !folder.inbox.isEmpty()) return true;
+  const { result, watch } = readTail(folder.journal).state;
+  return !result || (watch?.isOn === true && watch.pull !== undefined && !watch.end);
+}
 
 /** `tend` is called while the task has work to do, and may return a notice about the engine. */
 export async function* follow(
@@ -119,7 +122,8 @@ export async function* follow(
       if (result && !resting && state.result) await until(() => isPastClosing(folder), CLOSING_MS, 2);
       if (result && !resting) yield { type: 'result', ...result };
       if (result && !forever) return;
-      resting = result !== undefined || (resting && (state.result ?? state.hold) !== undefined);
+      const isBackOnGitHub = state.watch?.isOn && state.result && !orders.messages;
+      resting = result !== undefined || (resting && !isBackOnGitHub && (state.result ?? state.hold) !== undefined);
 
       for (const [type, reader] of result ? [] : readers) {
         const news = reader.news(state.turn + 1);

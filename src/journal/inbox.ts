@@ -5,6 +5,7 @@ import * as z from 'zod';
 import { listFolder, readRecord, removeFile, replaceFile, syncFolder } from '../os/files.js';
 import { randomHex } from '../os/random.js';
 import { Image } from '../protocol/conversation.js';
+import { Mend } from '../protocol/rounds.js';
 
 /** A relayed message was sent to a task above. It does not restart a sub-task that has already reported. */
 const isRelayed = z.boolean().optional();
@@ -16,9 +17,12 @@ export const InboxMessage = z.discriminatedUnion('type', [
     images: z.array(Image).optional(),
     isRelayed,
     isReturn: z.boolean().optional(),
+    mend: Mend.optional(),
   }),
   z.object({ type: z.literal('resume'), isRelayed }),
   z.object({ type: z.literal('compact') }),
+  /** The person has asked for a pull request, or has cancelled the watching. */
+  z.object({ type: z.literal('github'), event: z.enum(['asked', 'left']) }),
   /** This tells a backlog that one of its items was sent something, or with no `item`, that its list has grown. */
   z.object({ type: z.literal('items'), item: z.object({ id: z.string(), goal: z.string() }).optional() }),
   z.object({

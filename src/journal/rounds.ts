@@ -29,12 +29,19 @@ export function roundsAfter(state: TaskState, entry: Entry): Rounds | undefined 
       const isStale = rounds.isStale || entry.doubtsBest;
       const ended = { ...rounds, number: round, outcome, trend, isStale, isSettled: undefined };
       return outcome === 'kept' && measure
-        ? { ...ended, kept: rounds.kept + 1, dry: 0, best: { ...measure, round, checksPass: true } }
+        ? {
+            ...ended,
+            mend: undefined,
+            hasMended: rounds.mend && true,
+            kept: rounds.kept + 1,
+            dry: 0,
+            best: { ...measure, round, checksPass: true },
+          }
         : { ...ended, dry: rounds.dry + 1 };
     }
     case 'message':
       // A message may report an amendment or an undo, or speak of a file that the person has just saved.
-      return state.rounds && { ...rounds, isStale: true };
+      return state.rounds && { ...rounds, isStale: true, mend: entry.mend ?? rounds.mend };
     case 'resumed':
     case 'forked': {
       if (!state.rounds) return undefined;
@@ -44,7 +51,7 @@ export function roundsAfter(state: TaskState, entry: Entry): Rounds | undefined 
       // A ratchet is forked at its best state, so the round that was under way counts as stopped.
       const outcome = rounds.outcome ?? (rounds.best && rounds.number ? 'stopped' : undefined);
       const anew = isFollowUp && { earlier: rounds.number - (outcome || !rounds.number ? 0 : 1), isOwed: true };
-      return { ...rounds, outcome, dry: 0, isStale: true, ...anew };
+      return { ...rounds, outcome, dry: 0, isStale: true, mend: undefined, hasMended: undefined, ...anew };
     }
     default:
       return undefined;
@@ -71,7 +78,7 @@ export function roundsSoFar({ rounds }: TaskState, settings: TaskSettings): Roun
       ratchet: {
         isMeasured: best !== undefined && !isStale,
         hasUnreadFollowUp: isOwed,
-        isOutOfPatience: dry >= patience,
+        isOutOfPatience: dry >= patience || (rounds?.hasMended === true && target === undefined),
         hasGained: kept > 0 && isSound && (isAhead || start?.checksPass !== true),
         meetsTarget: settings.target === undefined ? undefined : meetsTarget,
       },

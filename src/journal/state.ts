@@ -8,6 +8,7 @@ import { withItem } from './items.js';
 import { NO_PROOF, proofAfter, withLapses } from './proof.js';
 import { withAction } from './repeats.js';
 import { roundsAfter } from './rounds.js';
+import { watchAfter } from './watch.js';
 
 const NOT_SENT_BACK = { idle: 0, futile: 0, fingerprint: 0 };
 const LATEST = 20;
@@ -54,11 +55,13 @@ export function fold(state: TaskState, entry: Entry): TaskState {
   const proved = proofAfter(before, entry);
   const proof = proved && { proof: { ...(state.proof ?? NO_PROOF), ...proved } };
   const rounds = roundsAfter(before, entry);
+  const watch = watchAfter(before, entry);
   return {
     ...before,
     ...change(before, entry),
     ...proof,
     ...(rounds && { rounds }),
+    ...(watch && { watch }),
     ...(PAST_ENTRY_TYPES.has(entry.type) && { pastSeq: entry.seq }),
     seq: entry.seq,
     at: entry.at,
@@ -146,6 +149,7 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
           owner: undefined,
           inode: undefined,
           setUpAt: undefined,
+          watch: undefined,
           asideTurn: undefined,
           answering: false,
           working: false,
@@ -244,6 +248,7 @@ function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>)
             planSeq: entry.seq,
           }
         : {};
+    case 'github':
     case 'listed':
     case 'baseline':
     case 'pair':

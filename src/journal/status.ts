@@ -26,6 +26,7 @@ import { readTail } from './read.js';
 import { metricResult, roundsSoFar, targetOf } from './rounds.js';
 import { maskOf } from './secrets.js';
 import { workedMs } from './state.js';
+import { asDelivered, awaitedOnGitHub, isWatching, pullRequestOf } from './watch.js';
 
 export interface TaskStatus extends TaskFacts {
   /** A `contest` is a task with `--attempts`, and an `action` one that a person ran by hand. */
@@ -37,6 +38,8 @@ export interface TaskStatus extends TaskFacts {
   retryAt?: string;
   /** A task with `--worktree` or `--push` has a branch. */
   branch?: string;
+  /** The task has done its work, and stays open only to watch its pull request or its issue. */
+  isWatching?: boolean;
   /** Only a pool's task has this. `worker` is the host that has it. */
   pool?: { name: string; repo: string; ref?: string; worker?: string };
   /** This is null for a pool's task that no worker answers for. */
@@ -94,6 +97,8 @@ export function hasOrders(folder: TaskFolder): { messages: boolean; stop: boolea
   return { messages: !folder.inbox.isEmpty(), stop: folder.stop() !== undefined };
 }
 
+export const pauseMessage = (id: string): string => `Paused. To go on: dogged resume ${id}`;
+
 const familyUsage = (folder: TaskFolder, state: TaskState): Usage =>
   spentBy(state, (id) => folder.others([id]).map(({ journal }) => readTail(journal).state)[0]).usage;
 
@@ -107,7 +112,11 @@ export function restingResult(
 ): TaskResult | undefined {
   const { result, turn } = state;
   if (orders.messages) return undefined;
-  if (result) return state.compactRequested ? undefined : withRecovery(folder, result);
+  if (result && state.compactRequested) return undefined;
+  if (result) {
+    const pause = state.watch && folder.pausedAt() && pauseMessage(folder.id);
+    return asDelivered(withRecovery(folder, result), state.watch, pause);
+  }
   const hold = orders.stop ? undefined : (state.hold ?? holdBelow(folder, state));
   if (!hold) return undefined;
   const { reason, message, approval } = hold;
@@ -118,6 +127,7 @@ export function restingResult(
     reason,
     message,
     approval,
+    pullRequest: state.watch?.pull,
     changedFiles: null,
     answer: '',
     iterations: rows ? turnsOf(rows) : turn,
@@ -166,6 +176,7 @@ export function statusOf(folder: TaskFolder, engineUp: boolean): TaskStatus {
   const result = restingResult(folder, state, orders);
   const trouble = result ? undefined : folder.trouble();
   const waiting = result ? undefined : state.waiting;
+  const onGitHub = result || orders.messages ? undefined : awaitedOnGitHub(state);
 
   const doing = new Map<string, string>();
   for (const { entry } of result ? [] : lines) {
@@ -178,18 +189,20 @@ export function statusOf(folder: TaskFolder, engineUp: boolean): TaskStatus {
   }
   const below = kind.is === 'backlog' ? Object.values(state.children) : state.subTasks;
   const subTasks = folder.others(below).map((child) => statusOf(child, engineUp));
-  const live = !engineUp ? 'interrupted' : trouble || waiting ? 'waiting' : 'running';
+  const live = !engineUp ? 'interrupted' : trouble || waiting || onGitHub ? 'waiting' : 'running';
   return {
     id: folder.id,
     kind: kind.is,
     state: result?.stoppedBy ?? live,
     stoppedBy: result?.stoppedBy ?? null,
     reason: result?.reason ?? null,
-    message: result?.message ?? trouble ?? waiting?.message,
+    message: result?.message ?? trouble ?? waiting?.message ?? onGitHub,
     retryAt: waiting && new Date(waiting.until).toISOString(),
     goal,
     workspace: personsFolderOf(settings),
     branch: branchOf(settings),
+    pullRequest: pullRequestOf(state),
+    isWatching: (!orders.messages && isWatching(state) && !state.watch?.end) || undefined,
     pool: pool && { name: pool.name, repo: pool.repo, ref: pool.ref, worker: hostname() },
     sandbox: policy.mode,
     hosts: policy.reach && visitsOf(folder, settings),

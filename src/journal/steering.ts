@@ -10,9 +10,11 @@ import { checklist } from '../protocol/plan.js';
 import type { Ending } from '../protocol/task.js';
 import type { Posted } from './inbox.js';
 import { notify } from './notify.js';
+import { pauseMessage } from './status.js';
 import type { StoredTask } from './task.js';
 
 const RESUMED = 'The task was stopped, and has now been resumed. Go on from where you were.';
+const NOT_WATCHED = 'GitHub is no longer watched.';
 export const WAIT_FOR_PERSON = waiting({ why: 'needs_input' });
 
 export const endingIn = ({ stoppedBy, reason, message }: Ending): Ending => ({ stoppedBy, reason, message });
@@ -49,7 +51,7 @@ export async function mustHalt(task: StoredTask): Promise<Halt | undefined> {
   if (ending) return ending;
   await loadSettings(task);
   const paused = task.folder.pausedAt();
-  if (paused) return hold(task, { reason: 'paused', message: `Paused. To go on: dogged resume ${paused.id}` });
+  if (paused) return hold(task, { reason: 'paused', message: pauseMessage(paused.id) });
   return task.state.hold && WAIT_FOR_PERSON;
 }
 
@@ -80,6 +82,10 @@ function entriesFor(message: Posted, task: StoredTask): Draft[] {
     }
     case 'compact':
       return [{ type: 'compact_requested', key, pending: true }];
+    case 'github':
+      return [
+        { type: 'github', key, event: message.event, message: message.event === 'left' ? NOT_WATCHED : undefined },
+      ];
     case 'items': {
       const { item } = message;
       const answered: Draft[] = item ? [{ type: 'item', key, event: 'answered', item: item.id, goal: item.goal }] : [];
@@ -97,7 +103,14 @@ function entriesFor(message: Posted, task: StoredTask): Draft[] {
       const goesOn = result ? !hasReported : held && !task.folder.pausedAt();
       return [
         ...(goesOn ? [{ type: 'resumed' as const }] : []),
-        { type: 'message', key, text: message.text, images: message.images, isReturn: message.isReturn },
+        {
+          type: 'message',
+          key,
+          text: message.text,
+          images: message.images,
+          isReturn: message.isReturn,
+          mend: message.mend,
+        },
       ];
     }
   }

@@ -4,8 +4,9 @@ import * as z from 'zod';
 import { Image, Quirks, Reply, Usage } from './conversation.js';
 import { Counts, Delivered, Flag, OldSource, Proof, Review, Stage } from './evidence.js';
 import { ItemEvent, ListedItem, Tip } from './items.js';
-import { Measured, Pair, RoundOutcome, Rounds, Start } from './rounds.js';
+import { Measured, Mend, Pair, RoundOutcome, Rounds, Start } from './rounds.js';
 import { CheckResult, Proposal, Reason, Step, TaskId, TaskResult } from './task.js';
+import { Watch, WatchEvent } from './watch.js';
 
 export const JOURNAL_VERSION = 1;
 
@@ -128,6 +129,8 @@ export const TaskState = z.object({
   tip: z.string().optional(),
   proof: Proof.optional(),
   rounds: Rounds.optional(),
+  /** Only the top task of a family with an issue or a pull request has this. */
+  watch: Watch.optional(),
   /** `--setup` succeeded at this time. */
   setUpAt: z.number().optional(),
   hold: Hold.optional(),
@@ -166,8 +169,9 @@ export const Entry = z.lazy(() =>
       text: z.string(),
       images,
       amendment: z.number().optional(),
-      /** A backlog wrote the message, to send its item's work back. */
+      /** dogged wrote the message, to send the work back. */
       isReturn: z.boolean().optional(),
+      mend: Mend.optional(),
     }),
     /** The person's answer to the `ask_user` call with the key `action`. */
     entry('answer', { action: z.string(), text: z.string(), images }),
@@ -208,6 +212,7 @@ export const Entry = z.lazy(() =>
     entry('listed', { items: z.array(ListedItem), order: z.array(z.string()).optional() }),
     entry('item', ItemEvent.shape),
     entry('tip', Tip.shape),
+    entry('github', WatchEvent.shape),
     /** All entries before this one were copied from the task `from`, up to its end or to a step. */
     entry('forked', { from: TaskId, step: z.number().optional() }),
     /** A try of an observer or a check that gave no verdict. */

@@ -6,6 +6,7 @@ import { flagCount } from './flags.js';
 import type { ItemRow } from './items.js';
 import { hasLanded, needsPerson } from './tally.js';
 import type { Reason, Step, StoppedBy } from './task.js';
+import type { PullRequestStatus } from './watch.js';
 
 const GOAL_CHARS = 200;
 const LISTED_ITEMS = 30;
@@ -26,6 +27,7 @@ export interface TaskFacts {
   updatedAt: string;
   /** Only a sub-task or an attempt has a parent. */
   parent: string | null;
+  pullRequest?: PullRequestStatus;
 }
 
 /** A listed task's goal is cut to one line. */
@@ -101,6 +103,7 @@ export function asListed(
     stepsDone,
     message,
     flagged,
+    pullRequest: status.pullRequest,
     cost: status.usage?.cost,
     ...(status.items && ofItems(status, status.items)),
   };

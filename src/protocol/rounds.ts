@@ -40,6 +40,14 @@ export type Start = z.infer<typeof Start>;
 export const RoundOutcome = z.enum(['kept', 'no_gain', 'unproven', 'failed', 'stopped']);
 export type RoundOutcome = z.infer<typeof RoundOutcome>;
 
+/** Other people's `commit` is merged into the files. `name` says what it is. */
+export const Merge = z.object({ commit: z.string(), name: z.string() });
+export type Merge = z.infer<typeof Merge>;
+
+/** Proved work has been sent back for a fault of its pull request. */
+export const Mend = z.object({ merge: Merge.optional() });
+export type Mend = z.infer<typeof Mend>;
+
 export const Rounds = z.object({
   /** `number` is the latest round to have begun, and `from` is the turn after which it began. */
   number: z.number(),
@@ -52,6 +60,9 @@ export const Rounds = z.object({
   earlier: z.number(),
   /** The person has followed up, and no round has read that yet. */
   isOwed: z.boolean().optional(),
+  /** Until a round is kept, one that mends the pull request needs no gain. Then it `hasMended`, and the ratchet may end. */
+  mend: Mend.optional(),
+  hasMended: z.boolean().optional(),
   kept: z.number(),
   /** This many rounds in a row were not kept. */
   dry: z.number(),

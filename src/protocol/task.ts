@@ -82,6 +82,13 @@ export const Reason = z.enum([
   'custom',
   'items_left',
   'share_spent',
+  // guardrail, of proved work that has not become a green pull request
+  'not_pushed',
+  'ci_failing',
+  'ci_blocked',
+  'base_failing',
+  'conflict',
+  'branch_moved',
   // of a backlog's item alone
   'not_landed',
   'backlog_stopped',
@@ -114,6 +121,8 @@ export const Reason = z.enum([
   // cancelled
   'cancelled',
   'terminated',
+  'merged',
+  'closed',
 ]);
 export type Reason = z.infer<typeof Reason>;
 
@@ -136,6 +145,9 @@ export type CheckResult = z.infer<typeof CheckResult>;
 /** The tip of a task's own branch, and the command that merges it. */
 export const Landed = z.object({ id: z.string(), branch: z.string(), command: z.string().optional() });
 export type Landed = z.infer<typeof Landed>;
+
+export const PullRequest = z.object({ number: z.number(), url: z.string() });
+export type PullRequest = z.infer<typeof PullRequest>;
 
 /** An action that waits for approval. */
 export const Proposal = z.object({
@@ -198,6 +210,8 @@ export const TaskResult = z.object({
   metric: MetricResult.optional(),
   /** A task with a branch of its own has this, if anything was committed there. */
   commit: Landed.optional(),
+  /** The work is in this pull request. */
+  pullRequest: PullRequest.optional(),
   /** This is set while the task waits for an approval. */
   approval: Proposal.optional(),
   /** The background jobs that were still running, and were stopped as the task ended. */

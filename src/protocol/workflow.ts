@@ -132,6 +132,8 @@ export interface Opened {
   /** For a contest, these attempts have yet to be started. */
   attempts?: TaskId[];
   isBacklog?: boolean;
+  /** The task has an issue or a pull request to watch. */
+  isOnGitHub?: boolean;
   compactRequested: boolean;
   ended?: Ending;
   /** The cluster is not the home's own server. */
@@ -204,6 +206,8 @@ export interface Closed {
   result?: TaskResult;
   /** Something waits in the inbox. */
   more: boolean;
+  /** The task stays open, to watch its pull request or its issue. */
+  isWatched?: boolean;
 }
 
 export interface Activities {
@@ -231,5 +235,7 @@ export interface Activities {
   beginRound(task: TaskRef & { round: number }): Promise<Outcome<string>>;
   /** Judges the round from the journal, and keeps its work or takes it back. */
   endRound(task: TaskRef & { round: number }): Promise<Outcome<string>>;
+  /** Says when to look again, unless there is nothing more to watch. With `leaves`, the watching is cancelled. */
+  look(task: TaskRef & { leaves?: boolean }): Promise<Outcome<{ nextMs?: number }>>;
   close(task: TaskRef & { ending: Ending }): Promise<Outcome<Closed>>;
 }

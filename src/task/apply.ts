@@ -9,6 +9,7 @@ import { decide } from './decide.js';
 import type { Door } from './door.js';
 import type { Order, OrderOf, Outcomes } from './order.js';
 import { createPoster, type Delivery } from './post.js';
+import { pull } from './pull.js';
 import { remove } from './remove.js';
 import { configure, resume } from './resume.js';
 import { compact, say } from './say.js';
@@ -18,7 +19,7 @@ type Handlers = {
   [Type in Order['type']]: (folder: TaskFolder, order: OrderOf<Type>, via: Delivery) => Promise<Outcomes[Type]>;
 };
 
-const HANDLERS: Handlers = { say, amend, configure, resume, decide, pause, cancel, compact, remove };
+const HANDLERS: Handlers = { say, amend, configure, resume, decide, pause, cancel, compact, pull, remove };
 
 /** `receipt` names an order that may be delivered twice, so that it is carried out once. */
 export async function apply<Type extends Order['type']>(

@@ -5,6 +5,7 @@
 import { flagOf, type SettingName } from '../config/settings.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { readTail } from '../journal/read.js';
+import { isWatching } from '../journal/watch.js';
 import { UsageError } from '../protocol/errors.js';
 import type { TaskState } from '../protocol/journal.js';
 
@@ -12,6 +13,12 @@ export const stateOf = (folder: TaskFolder): TaskState => readTail(folder.journa
 
 /** A task with a message in its inbox does not count as ended, since it may be about to go on. */
 export const hasEnded = (folder: TaskFolder): boolean => folder.inbox.isEmpty() && stateOf(folder).result !== undefined;
+
+/** Says whether a task that has ended is still open, to watch its pull request or its issue. */
+export function isWatchingGitHub(folder: TaskFolder): boolean {
+  const state = stateOf(folder);
+  return isWatching(state) && !state.watch?.end;
+}
 
 export function allAttemptsOf(folder: TaskFolder): TaskFolder[] {
   const kind = folder.kind();

@@ -6,13 +6,14 @@
 import { withoutCredentials } from '../config/forgetting.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { readTail } from '../journal/read.js';
+import { isWatching } from '../journal/watch.js';
 import { DoggedError } from '../protocol/errors.js';
 
 /** The inbox is read first, since the worker journals a message before it removes it from there. */
 function hasWork(folder: TaskFolder): boolean {
   if (!folder.inbox.isEmpty()) return true;
-  const { result, compactRequested } = readTail(folder.journal).state;
-  return !result || (compactRequested && folder.isOpen());
+  const { state } = readTail(folder.journal);
+  return !state.result || isWatching(state) || (state.compactRequested && folder.isOpen());
 }
 
 /** Call it under the family's lock. `closing` is a task that is still marked open, but has done all that it had to. */

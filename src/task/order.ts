@@ -1,6 +1,7 @@
 /** An order is something that a person asks to change about a task. `apply.ts` carries it out, however it arrived. */
 import type { NamesOf } from '../config/settings.js';
 import type { Options, ResumeOptions } from '../config/task-options.js';
+import type { GitHubSettings } from '../protocol/github.js';
 import type { GivenServer } from '../protocol/mcp.js';
 import type { Decision } from '../protocol/task.js';
 
@@ -10,6 +11,8 @@ export type Amendment = Options<NamesOf<{ amend: true }>> & {
   /** Each is the goal of a new item of a backlog. */
   add?: string[];
 };
+
+export type PullOptions = Options<'base' | 'maxFixes' | 'pushCiFiles' | 'pushOwnCommits'>;
 
 export type Order =
   /** `images` are paths. With `isData`, the text came from elsewhere, and a host that it names is not granted. */
@@ -22,6 +25,7 @@ export type Order =
   | { type: 'pause' }
   | { type: 'cancel'; reason?: string; keepJobs?: boolean }
   | { type: 'compact' }
+  | { type: 'pull'; github: GitHubSettings; options: PullOptions }
   | { type: 'remove'; force: boolean };
 
 export type OrderOf<Type extends Order['type']> = Extract<Order, { type: Type }>;
@@ -40,5 +44,6 @@ export interface Outcomes {
   pause: boolean;
   cancel: boolean;
   compact: undefined;
+  pull: undefined;
   remove: undefined;
 }

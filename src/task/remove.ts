@@ -13,7 +13,7 @@ import { UsageError } from '../protocol/errors.js';
 import { someOf } from '../text/strings.js';
 import { hasReported } from './budget.js';
 import type { Door } from './door.js';
-import { allAttemptsOf, hasEnded, openBelow, stateOf } from './family.js';
+import { allAttemptsOf, hasEnded, isWatchingGitHub, openBelow, stateOf } from './family.js';
 import type { OrderOf } from './order.js';
 import type { Delivery } from './post.js';
 import { cancel, stopJobs } from './stop.js';
@@ -25,6 +25,10 @@ export async function remove(folder: TaskFolder, { force }: OrderOf<'remove'>, v
   const below = openBelow(folder);
   if ((!hasEnded(folder) || below.length > 0) && !force)
     throw new UsageError(`Task ${folder.id} is still open. Cancel it first, or run: dogged rm --force ${folder.id}`);
+  if (isWatchingGitHub(folder) && !force)
+    throw new UsageError(
+      `Task ${folder.id} still watches GitHub. Cancel it first, or run: dogged rm --force ${folder.id}`,
+    );
   const onlyCopies = force ? undefined : await onlyCopiesHeldBy(folder);
   if (onlyCopies) throw new UsageError(`${onlyCopies} To delete it all the same: dogged rm --force ${folder.id}`);
   const attempts = allAttemptsOf(folder);
@@ -75,8 +79,17 @@ function userOf(path: string, folder: TaskFolder, { store }: Door): string | und
   return pid && `process ${pid}`;
 }
 
+/** The person's repository may be gone, and the task must be removable all the same. */
+async function removeMergedRefs(settings: TaskSettings): Promise<void> {
+  const { dropMergedRefs } = await import('../workspace/checkout/branch.js');
+  const { personsGit } = await import('../workspace/checkout/git.js');
+  const { repositoryRootOf } = await import('../workspace/checkout/worktree.js');
+  await dropMergedRefs(personsGit(repositoryRootOf(settings), settings.env), settings.id).catch(() => {});
+}
+
 async function removeOwnFiles(folder: TaskFolder, door: Door, force: boolean): Promise<void> {
   const settings = folder.kind().is === 'sub-task' ? undefined : settingsOf(folder);
+  if (settings?.github) await removeMergedRefs(settings);
   if (!settings || !(settings.worktree ?? settings.forkOf ?? settings.origin)) return;
   // An item that has landed has no checkout or branch left.
   if (settings.itemOf && !existsSync(settings.workspace)) return;

@@ -4,10 +4,19 @@ import { namesGiven, parseOptions } from '../config/task-options.js';
 import { metricOf, type TaskSettings } from '../config/task-settings.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { statusOf } from '../journal/status.js';
+import { isToBePushed } from '../journal/watch.js';
 import { UsageError } from '../protocol/errors.js';
 import { GivenServer, MCP_TIMEOUTS } from '../protocol/mcp.js';
 import type { Door } from './door.js';
-import { contendersOf, openBelow, refuseForSubTask, settingsHoldersOf, stateOf, subTasksOf } from './family.js';
+import {
+  contendersOf,
+  hasEnded,
+  openBelow,
+  refuseForSubTask,
+  settingsHoldersOf,
+  stateOf,
+  subTasksOf,
+} from './family.js';
 import { refuseIfLanded } from './items.js';
 import type { OrderOf } from './order.js';
 import type { Delivery, Post } from './post.js';
@@ -63,13 +72,26 @@ function isNewlyAmended(folder: TaskFolder): boolean {
 }
 
 function hasNothingToDo(folder: TaskFolder): boolean {
-  const { stoppedBy } = statusOf(folder, true);
+  const { result, watch } = stateOf(folder);
+  const stoppedBy = watch && hasEnded(folder) ? result?.stoppedBy : statusOf(folder, true).stoppedBy;
   // A metric can always be improved further.
   const isDone = (stoppedBy === 'success' || stoppedBy === 'model') && !metricOf(folder.settings());
   return isDone && !folder.undoNote() && !isNewlyAmended(folder);
 }
 
+/** Says whether the work is proved, and it is the watching that has stopped, been cancelled or been paused. */
+function isHeldUpOnGitHub(folder: TaskFolder): boolean {
+  const { result, watch } = stateOf(folder);
+  if (!result || !watch?.wantsPull || watch.end === 'merged' || !isToBePushed(result)) return false;
+  return (watch.stop ?? watch.trouble ?? watch.end ?? folder.pausedAt()) !== undefined;
+}
+
 function goOn(folder: TaskFolder, post: Post): boolean {
+  if (isHeldUpOnGitHub(folder)) {
+    folder.setPaused(false);
+    post(folder, { type: 'github', event: 'asked' });
+    return true;
+  }
   if (hasNothingToDo(folder)) {
     // The person may have followed up a child by name, and then paused it through this task.
     const paused = openBelow(folder).filter((child) => child.pausedAt()?.id === child.id);

@@ -5,7 +5,7 @@
 import { isAttended } from '../exec/attended.js';
 import { Commands } from '../exec/commands.js';
 import type { TaskFolder } from '../journal/folder.js';
-import { hasEnded, openBelow } from './family.js';
+import { hasEnded, isWatchingGitHub, openBelow } from './family.js';
 import type { OrderOf } from './order.js';
 import type { Delivery } from './post.js';
 
@@ -22,7 +22,7 @@ function ringAll(folder: TaskFolder, below: TaskFolder[]): void {
 export async function pause(folder: TaskFolder, _order: OrderOf<'pause'>, { door }: Delivery): Promise<boolean> {
   const below = openBelow(folder);
   // A person may have followed up an attempt or a sub-task of a task that has ended.
-  const paused = hasEnded(folder) ? below : [folder];
+  const paused = hasEnded(folder) && !isWatchingGitHub(folder) ? below : [folder];
   if (paused.length === 0) return false;
   for (const task of paused) task.setPaused(true);
   ringAll(folder, below);
@@ -30,16 +30,18 @@ export async function pause(folder: TaskFolder, _order: OrderOf<'pause'>, { door
   return true;
 }
 
-export async function cancel(folder: TaskFolder, order: OrderOf<'cancel'>, { door }: Delivery): Promise<boolean> {
+export async function cancel(folder: TaskFolder, order: OrderOf<'cancel'>, { door, post }: Delivery): Promise<boolean> {
   const reason = order.reason?.slice(0, LONGEST_REASON);
   const isOpen = !hasEnded(folder);
+  const isWatching = isWatchingGitHub(folder);
+  if (isWatching) post(folder, { type: 'github', event: 'left' });
   if (isOpen) folder.requestCancel(reason, order.keepJobs === true && isAttended(folder.path));
   else if (!order.keepJobs) await stopJobs(folder);
   // Each child gets its own `stop` file, because its supervisor watches only that one.
   // So its commands stop even with no worker up.
   const below = openBelow(folder);
   for (const child of below) child.requestCancel(reason);
-  if (!isOpen && below.length === 0) return false;
+  if (!isOpen && !isWatching && below.length === 0) return false;
   ringAll(folder, below);
   await door.engine.up();
   return true;

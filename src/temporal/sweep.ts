@@ -137,7 +137,12 @@ export class Sweep {
       if (task.hasOrders && !tasks.busyIds().includes(id)) await workflows.wake(id);
     } else if (run?.status === 'TERMINATED' && !task.result && run.closedAt >= task.createdAt) {
       await tasks.close(id, { stoppedBy: 'cancelled', reason: 'terminated', message: 'Terminated through Temporal.' });
-    } else await workflows.wake(id);
-    return !run && task.owner !== undefined && !task.result;
+    } else {
+      const endsWatching =
+        run?.status === 'TERMINATED' && task.watch?.isOn && run.closedAt >= task.at && !task.hasOrders;
+      if (endsWatching) tasks.store.folder(id).inbox.post({ type: 'github', event: 'left' });
+      await workflows.wake(id);
+    }
+    return !run && task.owner !== undefined && (!task.result || task.watch?.isOn === true);
   }
 }

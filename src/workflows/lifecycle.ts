@@ -2,6 +2,7 @@
 import { ApplicationFailure, CancellationScope, CancelledFailure } from '@temporalio/workflow';
 import type { TaskId, TaskResult } from '../protocol/task.js';
 import { Run } from './run.js';
+import { watchAfterResult } from './watch.js';
 
 /** A first start, continue-as-new, a follow-up, a Reset and a lost database all begin here, from the journal. */
 export async function open(id: TaskId): Promise<Run> {
@@ -19,11 +20,12 @@ export async function open(id: TaskId): Promise<Run> {
 export async function close(run: Run): Promise<TaskResult> {
   const { ending, wakes } = run;
   if (!ending) return run.reopen();
-  const { result, more } = await run.insist(() =>
+  const { result, more, isWatched } = await run.insist(() =>
     run.activities(`close: ${ending.reason}`).close({ ...run.taskRef, ending }),
   );
   if (!result || more || run.wakes !== wakes) return run.reopen();
   run.ending = result;
+  if (isWatched) return watchAfterResult(run);
   run.show(result.stoppedBy);
   if (result.stoppedBy === 'error') throw ApplicationFailure.nonRetryable(result.message, result.reason, result);
   if (result.stoppedBy === 'cancelled' && CancellationScope.current().consideredCancelled) {

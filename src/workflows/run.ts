@@ -32,18 +32,23 @@ export class Run {
   ending: Ending | undefined;
   /** Counts the signals that something waits in the inbox. */
   wakes = 0;
+  /** A cancel has come, perhaps after the ending. */
+  isCancelled = false;
   /** This is the current turn. */
   turn = 0;
   // Both are set by `open`, which every run begins with.
   opened!: Opened;
   progress!: Progress;
+  private holds = 0;
   private plan: Step[] = [];
   private waitingFor: string | undefined;
   private deadline: number | undefined;
 
   constructor(readonly id: TaskId) {
-    const cancel = (message: string | undefined): void =>
+    const cancel = (message: string | undefined): void => {
+      this.isCancelled = true;
       this.end({ stoppedBy: 'cancelled', reason: 'cancelled', message });
+    };
     setHandler(wakeSignal, () => void this.wakes++);
     setHandler(cancelSignal, (reason) => cancel(typeof reason === 'string' ? reason.slice(0, 1000) : undefined));
     CancellationScope.current().cancelRequested.catch(() => cancel('Cancelled through Temporal.'));
@@ -62,6 +67,16 @@ export class Run {
 
   get turnRef(): TurnRef {
     return { ...this.taskRef, turn: this.turn };
+  }
+
+  /** This changes with each wake, each wait for a person, and a cancel. */
+  get stirs(): number {
+    return this.wakes + this.holds + Number(this.isCancelled);
+  }
+
+  get isLong(): boolean {
+    const { continueAsNewSuggested, historyLength } = workflowInfo();
+    return continueAsNewSuggested || historyLength > LONG_HISTORY;
   }
 
   activities(summary: string): Activities {
@@ -120,6 +135,12 @@ export class Run {
     return undefined;
   }
 
+  /** Runs an activity that is no part of the work, so neither an ending nor the time limit stops it, but only `giveUp`. */
+  async aside<Value>(start: () => Promise<Outcome<Value>>, giveUp: () => boolean): Promise<Value | undefined> {
+    const outcome = await this.race(start, giveUp, (done) => CancellationScope.nonCancellable(() => condition(done)));
+    return !outcome ? undefined : 'value' in outcome ? outcome.value : this.reopen();
+  }
+
   /** All state is in the journal, so a new run can take over at any point. */
   reopen(): Promise<never> {
     this.show('continued');
@@ -127,8 +148,7 @@ export class Run {
   }
 
   async continueAsNewIfDue(): Promise<void> {
-    const { continueAsNewSuggested, historyLength } = workflowInfo();
-    if (!this.ending && (continueAsNewSuggested || historyLength > LONG_HISTORY)) await this.reopen();
+    if (!this.ending && this.isLong) await this.reopen();
   }
 
   /** An activity fails for good only once it has journaled the task's ending, so all that is left is to show it. */
@@ -137,7 +157,11 @@ export class Run {
     throw error;
   }
 
-  private async race<Value>(start: () => Promise<Value>, giveUp: () => boolean): Promise<Value | undefined> {
+  private async race<Value>(
+    start: () => Promise<Value>,
+    giveUp: () => boolean,
+    until = (done: () => boolean): Promise<void> => this.until(done),
+  ): Promise<Value | undefined> {
     let settled = false;
     // The activity is shielded from Temporal's Cancel, which ends the task like any other cancel.
     const attempt = new CancellationScope({ cancellable: true, parent: new CancellationScope({ cancellable: false }) });
@@ -145,7 +169,7 @@ export class Run {
       settled = true;
     });
     running.catch(() => {});
-    await this.until(() => settled || giveUp());
+    await until(() => settled || giveUp());
     if (settled) return running.catch((error) => this.fail(error));
     attempt.cancel();
     return undefined;
@@ -161,6 +185,7 @@ export class Run {
     // The time limit does not run while a person is awaited, and they may change the settings meanwhile.
     if (ms === undefined) {
       this.deadline = undefined;
+      this.holds++;
       this.show(why);
     }
     await this.until(() => this.wakes !== wakes, ms, why);

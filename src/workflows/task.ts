@@ -9,10 +9,17 @@ import { backlog } from './backlog.js';
 import { close, open } from './lifecycle.js';
 import { observe } from './observe.js';
 import { enterRound } from './rounds.js';
+import type { Run } from './run.js';
 import { think } from './think.js';
+import { watchWhileWorking } from './watch.js';
 
 export async function task(id: TaskId): Promise<TaskResult> {
   const run = await open(id);
+  await Promise.all([work(run), watchWhileWorking(run)]);
+  return close(run);
+}
+
+async function work(run: Run): Promise<void> {
   await attempts(run);
   await backlog(run);
   while (!run.ending) {
@@ -23,5 +30,4 @@ export async function task(id: TaskId): Promise<TaskResult> {
     await observe(run, reply);
     await run.continueAsNewIfDue();
   }
-  return close(run);
 }

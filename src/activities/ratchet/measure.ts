@@ -25,7 +25,7 @@ interface Match {
   candidate: string;
   /** `older` is not the best tree as it was measured, but the candidate without its round. */
   isRebuilt: boolean;
-  /** The checks fail on `older`, so a candidate that passes them need not be faster. */
+  /** The checks or CI fail on `older`, so a candidate that passes them need not be faster. */
   mendsChecks: boolean;
 }
 
@@ -47,7 +47,7 @@ async function doChecksPassIn({ task: { settings } }: OpenTask, trees: BuiltTree
   return true;
 }
 
-async function prepare(open: OpenTask, key: string, { start, best }: Known): Promise<Match> {
+async function prepare(open: OpenTask, key: string, { start, best, mend }: Known): Promise<Match> {
   const { task, tools, effects } = open;
   const trees = new BuiltTrees(task, effects.signal);
   // The task's processes would disturb the runs, and could change the files while they are copied.
@@ -65,7 +65,8 @@ async function prepare(open: OpenTask, key: string, { start, best }: Known): Pro
     await trees.run(candidate, install);
   if (start.needsTmp) await doChecksPassIn(open, trees, candidate);
   const isInDoubt = isRebuilt || !best.checksPass;
-  const mendsChecks = isInDoubt && !(await doChecksPassIn(open, trees, older)) && !best.checksPass;
+  const mendsChecks =
+    mend !== undefined || (isInDoubt && !(await doChecksPassIn(open, trees, older)) && !best.checksPass);
   return { key, older, candidate, isRebuilt, mendsChecks };
 }
 
@@ -109,7 +110,8 @@ async function judge(scales: Scales, match: Match, { start, best, kept }: Known)
 }
 
 async function verdictOn(open: OpenTask, key: string, known: Known): Promise<Verdict | Halt> {
-  if ((await open.tools.snapshots.changedInRound()).length === 0) return { isGain: false, why: 'nothing was changed' };
+  const isUnchanged = !known.mend?.merge && (await open.tools.snapshots.changedInRound()).length === 0;
+  if (isUnchanged) return { isGain: false, why: 'nothing was changed' };
   const match = await prepare(open, key, known);
   const doubtsBest = match.isRebuilt || !(known.best.checksPass || match.mendsChecks) || undefined;
   try {

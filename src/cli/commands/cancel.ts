@@ -51,6 +51,8 @@ async function cancelOne(task: AnyTask, reason: string | undefined): Promise<str
   const isLocal = 'undo' in task;
   const before = await task.status();
   const wasOpen = await task.cancel(reason);
+  if (before.isWatching)
+    return `Task ${id} no longer watches GitHub, where all stays as it is. To watch again: dogged resume ${id}`;
   const ending = (!wasOpen && before.result) || (await endingAfter(task, before.seq).catch(() => undefined));
   if (!ending)
     return isLocal

@@ -1,6 +1,6 @@
 /** Draws the screen of `dogged top`, as rows of text. */
 import { wrapTextWithAnsi } from '@earendil-works/pi-tui';
-import { spending, verdict } from '../../client/words/format.js';
+import { pullInWords, spending, verdict } from '../../client/words/format.js';
 import type { ListedTask, TaskStatus } from '../../client.js';
 import { tallyOf } from '../../protocol/tally.js';
 import { counted, oneLine, printable } from '../../text/strings.js';
@@ -11,8 +11,8 @@ import type { Paint } from '../output.js';
 import { commandInWords, taskTable } from '../reports.js';
 import { cutTo } from '../terminal/screen.js';
 
-export const isOpen = ({ state }: ListedTask): boolean =>
-  ['needs_input', 'queued', 'running', 'waiting', 'interrupted'].includes(state);
+export const isOpen = ({ state, pullRequest }: ListedTask): boolean =>
+  pullRequest?.isWatched === true || ['needs_input', 'queued', 'running', 'waiting', 'interrupted'].includes(state);
 
 /** Counts what waits for the person in a task. A backlog's items may wait while it goes on with others. */
 const waitingIn = ({ state, reason, itemsInNeed }: ListedTask): number =>
@@ -51,6 +51,7 @@ function detailsOf(status: TaskStatus, paint: Paint): string[] {
     `${paint('bold', id)}  ${paint('dim', `${oneLine(model, 60)} · ${spending(usage)} · ${oneLine(status.workspace, 200)}`)}`,
     ...(items && !result ? [`${tallyOf(items)}.`] : []),
     ...now,
+    ...(status.pullRequest ? [pullInWords(status.pullRequest)] : []),
     ...(items ? needLines(id, items, paint) : commands.map(commandInWords)),
     ...(status.plan.length > 1 ? planLines(status.plan, { paint, cut: (text) => text }) : []),
   ].filter(Boolean);

@@ -5,6 +5,7 @@ import type { Usage } from '../../protocol/conversation.js';
 import { flagCount } from '../../protocol/flags.js';
 import { figure } from '../../protocol/rounds.js';
 import type { TaskResult } from '../../protocol/task.js';
+import type { PullRequestStatus } from '../../protocol/watch.js';
 import { counted, oneLine, printable } from '../../text/strings.js';
 
 export type StateColour = 'green' | 'yellow' | 'red' | 'cyan' | 'dim';
@@ -58,10 +59,24 @@ export const STATE_COLOUR: Record<TaskStatus['state'], StateColour> = {
   cancelled: 'dim',
 };
 
+const SHOWN_REASONS = [
+  'blocked',
+  'unproven',
+  'items_left',
+  'not_landed',
+  'not_pushed',
+  'ci_failing',
+  'ci_blocked',
+  'base_failing',
+  'conflict',
+  'branch_moved',
+  'merged',
+  'closed',
+];
+
 export function stateName({ state, reason }: Pick<TaskStatus, 'state' | 'reason'>): string {
   if (state === 'needs_input') return reason === 'paused' ? 'paused' : 'needs you';
-  if (reason === 'blocked' || reason === 'unproven') return reason;
-  if (reason === 'items_left' || reason === 'not_landed') return reason.replace('_', ' ');
+  if (reason && SHOWN_REASONS.includes(reason)) return reason.replace('_', ' ').replace('ci ', 'CI ');
   return state === 'model' ? 'done, unchecked' : state;
 }
 
@@ -69,6 +84,25 @@ export function stateName({ state, reason }: Pick<TaskStatus, 'state' | 'reason'
 export function withLanding(task: Pick<TaskStatus, 'state' | 'reason' | 'item'>): Pick<TaskStatus, 'state' | 'reason'> {
   const isStranded = task.item?.state === 'failed' && (task.state === 'success' || task.state === 'model');
   return isStranded ? { state: 'guardrail', reason: 'not_landed' } : task;
+}
+
+const PULL_STATES: Record<PullRequestStatus['state'], string> = {
+  due: 'being updated',
+  checking: 'in CI',
+  fixing: 'being fixed',
+  green: 'green',
+  no_ci: 'without CI',
+  stopped: 'open',
+  merged: 'merged',
+  closed: 'closed',
+};
+
+export const pullName = ({ number, state }: PullRequestStatus): string => `#${number} ${PULL_STATES[state]}`;
+
+export function pullInWords({ url, state, isWatched }: PullRequestStatus): string {
+  const watching =
+    state === 'merged' || state === 'closed' ? '' : isWatched ? ', and watched' : ', and no longer watched';
+  return `${oneLine(url, 300)} is ${PULL_STATES[state]}${watching}`;
 }
 
 export function attemptInWords(
@@ -110,6 +144,7 @@ export function verdict({ id, stoppedBy, reason, message = '', checks, flags = [
     case 'error':
       return `✗ Error. ${said}`;
     case 'cancelled':
+      if (reason === 'merged' || reason === 'closed') return `■ ${said}`;
       return `✗ Cancelled${said ? `: ${said.replace(/\.$/, '')}` : ''}. To go on: dogged resume ${id}`;
     case 'needs_input':
       if (reason === 'approval') return `? ${said}\nTo decide: dogged approve ${id}, or dogged deny ${id} "why"`;
@@ -129,7 +164,12 @@ export function changes({ id, changedFiles }: TaskResult, withHint: boolean): st
 export const jobsStopped = ({ stoppedJobs = [] }: TaskResult): string[] =>
   stoppedJobs.map((job) => `Stopped with the task: ${oneLine(job, 200)}`);
 
-export function landing({ commit, winner }: Pick<TaskResult, 'commit' | 'winner'>): string | undefined {
+export function landing({
+  commit,
+  winner,
+  pullRequest,
+}: Pick<TaskResult, 'commit' | 'winner' | 'pullRequest'>): string | undefined {
+  if (pullRequest) return `The pull request is ${oneLine(pullRequest.url, 300)}`;
   const how = commit?.command ? ` To merge it: ${commit.command}` : '';
   return (
     commit &&

@@ -15,6 +15,11 @@ import { recordOf, saveRecord } from './record.js';
 const UNPACK_LIMIT = 100;
 const PACK_COUNT_OFFSET = 8;
 
+/** These refs hold what was fetched to be merged. Checkouts get them too, and so know that the commits are other people's. */
+const MERGED_REFS = 'refs/dogged/merged';
+
+export const mergedRefsOf = (id: string): string => `${MERGED_REFS}/${id}-commits`;
+
 /** A task that has a checkout and a branch of its own. */
 export interface OnBranch {
   checkout: Checkout;
@@ -36,7 +41,7 @@ export const tipOf = (git: Git, branch: string): Promise<string | undefined> =>
 /** All but the task's own branch. */
 export async function refsOf(theirs: Git, branch: string): Promise<Record<string, string>> {
   const format = '--format=%(refname) %(objectname) %(symref)';
-  const rows = linesOf(await theirs(['for-each-ref', format, 'refs/heads', 'refs/tags', 'refs/remotes']));
+  const rows = linesOf(await theirs(['for-each-ref', format, 'refs/heads', 'refs/tags', 'refs/remotes', MERGED_REFS]));
   const refs = rows.map((row) => row.split(' ')).filter(([ref, , target]) => !target && ref !== `refs/heads/${branch}`);
   return Object.fromEntries(refs);
 }
@@ -110,6 +115,13 @@ export async function publish(task: OnBranch, tip: string): Promise<string> {
   const spare = spareBranch(branch, tip);
   await moveBranch(theirs, spare, tip, []);
   return spare;
+}
+
+export async function dropMergedRefs(theirs: Git, id: string): Promise<void> {
+  await theirs(
+    ['update-ref', '--stdin'],
+    await theirs(['for-each-ref', '--format=delete %(refname)', mergedRefsOf(id)]),
+  );
 }
 
 /** For a commit of the task's that its own branch cannot have. */

@@ -72,16 +72,23 @@ export async function squashOnto(
 /**
  * Brings `tip` into a checkout whose work is committed. A conflict is committed with its markers, so that whoever resolves
  * it needs no git. It gives the names that conflict, or undefined if the checkout had the tip already.
+ * With a `message` the merge is to be published, so it is the person's, and is not made where it is not needed.
  */
-export async function catchUp(own: OnBranch, tip: string): Promise<string[] | undefined> {
+export async function catchUp(own: OnBranch, tip: string, message?: string): Promise<string[] | undefined> {
   const { ours } = own;
   if (await isAncestor(ours, tip, 'HEAD')) return undefined;
   await unlock(own);
   await orNothing(ours(['merge', '--abort']));
+  if (message && (await isAncestor(ours, 'HEAD', tip))) return merge(ours, ['--ff-only'], tip);
   const conflicts = await merge(ours, ['--no-ff', '--no-commit'], tip);
   const names = await ours(['diff', '--name-only', '-z', '--diff-filter=U']);
   await ours(['update-index', '--add', '--remove', '-z', '--stdin'], names);
-  await ours(['commit', '--quiet', '--no-verify', '--no-gpg-sign', '-m', 'Merge what has landed'], '', OUR_NAME);
+  const hasName = message && (await orNothing(ours(['var', 'GIT_COMMITTER_IDENT'])));
+  await ours(
+    ['commit', '--quiet', '--no-verify', '--no-gpg-sign', '-m', message ?? 'Merge what has landed'],
+    '',
+    hasName ? {} : OUR_NAME,
+  );
   return conflicts;
 }
 

@@ -30,6 +30,10 @@ export interface OwnPlace {
 /** Git allows no branch whose name ends in `.lock`. */
 export const branchFor = (id: string): string => `dogged/${id.replace(/\.lock$/, '-lock')}`;
 
+/** Gives the top of the person's repository. A contest has no checkout, and works on their folder itself. */
+export const repositoryRootOf = ({ worktree, policy, workspace }: TaskSettings): string =>
+  worktree?.repository ?? policy.git?.root ?? workspace;
+
 /** `checkouts` is the folder of the home's checkouts. The task has no folder yet, so its sandbox gets one for the time. */
 export async function withOrder<Value>(
   settings: TaskSettings,
