@@ -1,5 +1,4 @@
 /** Answers each operation, by its id in GitHub's description. Only the fields that mean something are written here. */
-import type { StandInGitHub } from './index.js';
 import type { Comment, Issue, Job, Pull, ReviewComment } from './project.js';
 
 export class Answer {
@@ -27,7 +26,7 @@ const progressOf = (state: string) =>
   RUNNING.includes(state) ? { status: state, conclusion: null } : { status: 'completed', conclusion: state };
 
 /** A handler that gives nothing answers 404. A list is paged by the server. */
-export function routesOf(hub: StandInGitHub) {
+export function routesOf(hub) {
   const web = `${hub.origin}/${hub.name}`;
   const canPush = (login: string) => ['admin', 'maintain', 'write'].includes(hub.rights[login]);
   const linkTo = (number: number) => `${web}/${'head' in hub.issue(number) ? 'pull' : 'issues'}/${number}`;
