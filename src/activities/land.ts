@@ -6,6 +6,7 @@ import { messageOf } from '../protocol/errors.js';
 import type { Landed } from '../protocol/task.js';
 import { shellWord, someOf } from '../text/strings.js';
 import { commitWhole } from '../workspace/checkout/commit.js';
+import { fitToPush } from '../workspace/commit/message.js';
 import type { OpenTask } from './open-task.js';
 
 /**
@@ -25,7 +26,14 @@ export async function commitOwn(
     // A task that has had no snapshot has run nothing that could change a file.
     const made = await tools.snapshots.inspect(async (tracker) =>
       tracker.log.start || tracker.log.failure
-        ? commitWhole(tracker, { settings, state, branch: wanted, message: secrets.mask.text(message), tree, secrets })
+        ? commitWhole(tracker, {
+            settings,
+            state,
+            branch: wanted,
+            message: fitToPush(message, settings, secrets.mask),
+            tree,
+            secrets,
+          })
         : undefined,
     );
     const { leftOut = [], withSecrets = [] } = made ?? {};

@@ -16,6 +16,7 @@ import { isDone } from '../verdict/judge.js';
 import { objectionToPerson } from '../verdict/objections.js';
 import { evidenceOf, standingOf } from '../verdict/standing.js';
 import { survey } from '../verdict/survey.js';
+import { describe } from './describe.js';
 import type { OpenTask } from './open-task.js';
 
 const PREVIEWED = 20;
@@ -97,6 +98,7 @@ export async function resultOf(
     message: messageOf(task, ending),
     iterations: task.state.turn,
     ...proven,
+    description: describe(open, { answer: proven.answer, isAccepted: isDone(ending) }, changed),
     proof: ending.stoppedBy === 'success' && proven.evidence ? gradeOf(proven.evidence, proven.flags) : undefined,
     usage: withTotal(task.state.usage),
   };
@@ -106,7 +108,7 @@ export async function resultOf(
  * Shortens a result for Temporal.
  * The evidence is left out, since the model can reach Temporal's port and must learn nothing of a held-out check.
  */
-export function preview({ evidence, ...result }: TaskResult): TaskResult {
+export function preview({ evidence, description, ...result }: TaskResult): TaskResult {
   const files = result.changedFiles?.length ?? 0;
   const checks = result.checks.map((check) => ({
     ...check,

@@ -1,9 +1,11 @@
 import { isSubTask } from '../config/task-kind.js';
+import { metricOf } from '../config/task-settings.js';
 import type { Prompt } from '../protocol/prompt.js';
 import { homeOf } from '../protocol/sandbox.js';
 import { readActions } from '../tools/library/actions.js';
 import { BUILT_IN_NAMES } from '../tools/registry.js';
 import type { Toolbox } from '../tools/toolbox.js';
+import { templateOf } from '../workspace/commit/template.js';
 import type { Caller } from './model-call.js';
 import { namedFiles } from './named-files.js';
 import { precheckReport } from './precheck.js';
@@ -79,7 +81,12 @@ async function describeWorkspace(
   const [uncommitted = [], git] = isSubTask(settings)
     ? []
     : await Promise.all([tools.snapshots.uncommitted(signal), tools.snapshots.gitState(signal)]);
+  // The pull request of a backlog or a ratchet is not made of one answer.
+  const writesPull = settings.github?.pr && !isSubTask(settings) && !settings.itemOf && !metricOf(settings);
+  const { place, log } = tools.snapshots.shared;
+  const template = writesPull ? await templateOf(settings, place, async () => log.start?.head) : undefined;
   return {
+    template,
     files,
     uncommitted,
     git,

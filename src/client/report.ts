@@ -1,8 +1,10 @@
 /**
  * This module builds a task's report. It uses only the status, the log and the diff, so it works for a pool's task too.
  */
+import { descriptionAt } from '../journal/description.js';
 import type { TaskEvent } from '../journal/events.js';
 import type { TaskStatus } from '../journal/status.js';
+import type { Account } from '../protocol/description.js';
 import { messageOf } from '../protocol/errors.js';
 import type { Evidence } from '../protocol/evidence.js';
 import type { Visits } from '../protocol/network.js';
@@ -10,6 +12,7 @@ import type { RoundOutcome } from '../protocol/rounds.js';
 import type { CheckResult, TaskResult } from '../protocol/task.js';
 import { addUsage, NO_USAGE } from '../protocol/usage.js';
 import { oneLine } from '../text/strings.js';
+import { subjectOf } from '../text/subject.js';
 import type { Change, Diff } from '../workspace/changes/index.js';
 import { type FilePatch, patchesIn, withoutLines } from '../workspace/changes/patch.js';
 
@@ -39,7 +42,16 @@ export interface Report
     Pick<TaskResult, 'answer' | 'lostWork' | 'commit' | 'winner' | 'proof'> {
   /** These are the person's amendments, and what they wrote after the goal. */
   messages: string[];
+  /** This is the model's title of the whole change, or else one made from the goal. */
+  title: string;
+  /** This is the model's Markdown on the whole change, and on each follow-up that changed it. */
+  description: string;
+  followUps: Pick<Account, 'title' | 'text'>[];
+  /** This is the repository's pull-request template. */
+  template?: string;
+  /** This includes the turns of the sub-tasks. */
   turns: number;
+  subTasks: { count: number; turns: number };
   attempts: Pick<TaskStatus, 'id' | 'state' | 'reason' | 'turn' | 'flags' | 'metric'>[];
   evidence: Evidence;
   /** The commands of the task, and of its attempts, reached or were refused these hosts. */
@@ -57,7 +69,7 @@ export interface Report
   spending: { turn: number; tokens: number; cost?: number }[];
 }
 
-interface Reported {
+export interface Reported {
   status(): TaskStatus | Promise<TaskStatus>;
   log(): Iterable<TaskEvent> | Promise<Iterable<TaskEvent>>;
   diff(): Promise<Diff>;
@@ -106,8 +118,9 @@ function toneOf(event: TaskEvent): 'good' | 'bad' | undefined {
 
 function readLog(events: Iterable<TaskEvent>): Pick<
   Report,
-  'messages' | 'warnings' | 'timeline' | 'spending' | 'rounds'
+  'messages' | 'warnings' | 'timeline' | 'spending' | 'rounds' | 'subTasks'
 > & {
+  lastEnding?: Extract<TaskEvent, { type: 'stopped' }>;
   runs: Record<'baseline' | 'goal', Map<string, CheckResult & Pick<NonNullable<Evidence['cleanRoom']>, 'counts'>>>;
 } {
   const read: ReturnType<typeof readLog> = {
@@ -116,6 +129,7 @@ function readLog(events: Iterable<TaskEvent>): Pick<
     timeline: [],
     spending: [],
     rounds: [],
+    subTasks: { count: 0, turns: 0 },
     runs: { baseline: new Map(), goal: new Map() },
   };
   let turn = 0;
@@ -130,6 +144,7 @@ function readLog(events: Iterable<TaskEvent>): Pick<
       read.spending = [];
       read.timeline = [];
       read.warnings = [];
+      read.subTasks = { count: 0, turns: 0 };
     }
     if (event.type === 'baseline') atBest ??= new Map(read.runs.baseline);
     if (event.type === 'round') {
@@ -139,6 +154,9 @@ function readLog(events: Iterable<TaskEvent>): Pick<
       if (atBest) read.runs.goal = new Map(atBest);
     }
     if (event.type === 'message' || event.type === 'answer') read.messages.push(event.text);
+    if (event.type === 'stopped') read.lastEnding = event;
+    if (event.type === 'delegated') read.subTasks.count++;
+    if (event.type === 'action') read.subTasks.turns += event.spent?.turns ?? 0;
     if (event.type === 'warning') read.warnings.push(event.message);
     if (event.type === 'check' && (event.of === 'baseline' || event.of === 'goal'))
       read.runs[event.of].set(event.command, event);
@@ -179,6 +197,8 @@ async function filesOf(task: Reported, warnings: string[]): Promise<Report['file
   }
 }
 
+const isOver = (result: TaskResult | undefined): boolean => result !== undefined && result.stoppedBy !== 'needs_input';
+
 export async function reportOf(task: Reported): Promise<Report> {
   const status = await task.status();
   const {
@@ -197,7 +217,11 @@ export async function reportOf(task: Reported): Promise<Report> {
     createdAt,
     result,
   } = status;
-  const { runs, timeline, spending, messages, warnings, rounds } = readLog(await task.log());
+  const { runs, timeline, spending, messages, warnings, rounds, subTasks, lastEnding } = readLog(await task.log());
+  const described = lastEnding && descriptionAt(lastEnding, goal);
+  // A sub-task's turns are in the log only once it has reported.
+  const atWork = status.attempts || status.items ? [] : status.subTasks.filter(({ result }) => !isOver(result));
+  subTasks.turns += atWork.reduce((sum, { turn }) => sum + turn, 0);
   const files = await filesOf(task, warnings);
   for (const { output = '', ...run } of status.atTip ?? [])
     runs.goal.set(run.command, { ...run, output, exitCode: null });
@@ -212,7 +236,10 @@ export async function reportOf(task: Reported): Promise<Report> {
   const step = Math.ceil(spending.length / MOST.points);
   return {
     ...{ id, state, reason, message, goal, messages, plan, doing, flags, files, branch },
-    ...{ usage, model, workedSeconds, createdAt, turns: status.turn },
+    ...{ usage, model, workedSeconds, createdAt, turns: status.turn + subTasks.turns, subTasks },
+    title: described?.title ?? subjectOf(goal),
+    description: described?.text ?? '',
+    followUps: (described?.followUps ?? []).map(({ title, text }) => ({ title, text })),
     answer: result?.answer ?? '',
     proof: result?.proof,
     lostWork: result?.lostWork,

@@ -158,15 +158,13 @@ export class Task {
 
   /** Reports what was asked, what happened, whether to trust it, what it cost and what is left. */
   async report(): Promise<Report> {
-    const { reportOf } = await import('./report.js');
-    const { maskOf } = await import('../journal/secrets.js');
+    const { reportForOthers } = await import('./local-report.js');
     const winner = new Task(winnerOf(this.folder) ?? this.folder, this.link);
-    // The goal, the checks and the plan are kept as they were written.
-    const mask = maskOf(winner.folder, undefined, this.link.env);
-    const status = () => mask.record(this.status());
-    return mask.record(
-      await reportOf({ status, log: () => winner.log(), diff: () => this.diff({ marksPrivate: true }) }),
-    );
+    return reportForOthers(winner.folder, this.link.env, {
+      status: () => this.status(),
+      log: () => winner.log(),
+      diff: () => this.diff({ marksPrivate: true }),
+    });
   }
 
   /** Starts a new task from this one's conversation and files, in a worktree or a copy of its own. This one is not touched. */

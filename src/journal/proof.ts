@@ -1,8 +1,9 @@
 /** This is the part of the fold that gathers evidence. */
 import { fingerprint } from '../os/hash.js';
-import type { Evidence, Proof, StepChange } from '../protocol/evidence.js';
+import type { Evidence, Proof } from '../protocol/evidence.js';
 import type { Entry, EntryOf, TaskState } from '../protocol/journal.js';
 import type { Step } from '../protocol/task.js';
+import { revised } from './revision.js';
 
 export const NO_PROOF: Proof = { before: {}, fresh: [], steps: [], returns: {} };
 
@@ -15,7 +16,6 @@ const UNPROVED: Partial<Proof> = {
   review: undefined,
 };
 
-const KEPT_CHANGES = 50;
 const KEPT_RESULTS = 20;
 const TEST_COMMAND = /test|spec\b/i;
 /** These only look, though they may be given the folder of tests. A search that finds nothing is no failed test. */
@@ -101,21 +101,6 @@ function checked(proof: Proof, { of, command, passed, counts }: EntryOf<'check'>
   if (of === 'clean_room') return { cleanRoom: { passed, counts } };
   if (of === 'holdout') return { holdout: { passed, counts, tries: (proof.holdout?.tries ?? 0) + 1 } };
   return proof.fresh.includes(command) ? undefined : { fresh: [...proof.fresh, command] };
-}
-
-/**
- * Lists the steps that a new plan dropped or whose check it changed.
- * A step does not count if it was only reworded, was already done, or has since come back.
- */
-function revised(earlier: StepChange[], before: Step[], after: Step[]): StepChange[] {
-  const isKept = ({ title, check }: Pick<Step, 'title' | 'check'>): boolean =>
-    after.some((step) => (check ? step.check === check : step.title === title));
-  const changes = before.flatMap(({ title, check, tick, lapsed }): StepChange[] => {
-    const same = after.find((step) => step.title === title);
-    if (isKept({ title, check }) || (tick && !lapsed && !same)) return [];
-    return [same ? { title, change: 'check_changed', check, now: same.check } : { title, change: 'dropped', check }];
-  });
-  return [...earlier.filter((each) => !isKept(each)), ...changes].slice(-KEPT_CHANGES);
 }
 
 /** Any later run of a ticked step's check says whether the tick still holds. */

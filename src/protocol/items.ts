@@ -28,7 +28,8 @@ const Facts = z.object({
   lacksReview: z.boolean().optional(),
   /** A landed item that changed nothing has no commit. */
   commit: z.string().optional(),
-  /** This is the start of the model's answer. */
+  /** These are the title of the item's change, and the start of its description. */
+  title: z.string().optional(),
   answer: z.string().optional(),
   /** These are a few of the files that a landed item changed. */
   files: z.array(z.string()).optional(),

@@ -2,6 +2,7 @@
 
 import * as z from 'zod';
 import { Endpoint, Usage } from './conversation.js';
+import { Description } from './description.js';
 import { Evidence, Flag, Grade } from './evidence.js';
 import { MetricResult } from './rounds.js';
 
@@ -187,6 +188,8 @@ export const TaskResult = z.object({
   id: TaskId,
   ...Ending.shape,
   answer: z.string(),
+  /** This tells of the whole change, and outlasts the answers to follow-ups. */
+  description: Description.optional(),
   /** This counts the turns taken. */
   iterations: z.number(),
   /** The latest run of each `--check` after the model stopped. */

@@ -40,7 +40,7 @@ describe('attempts', () => {
       /Attempts:\n.*\.1 +guardrail +5 turns\n.*\n.*\.3 +success +the winner/,
     );
     expect((await task.do('report')).stdout).toMatch(
-      /\.3: success, the winner.*Neatly.*test -e done.*failed → passed/s,
+      /test -e done.*failed → passed.*Neatly.*\.3: success, the winner/s,
     );
     expect((await machine.json('list')).filter((each) => each.id.startsWith(id))).toHaveLength(1);
 

@@ -32,6 +32,7 @@ describe('plan, act, observe', () => {
       reason: 'checks_passed',
       proof: 'tested',
       answer: 'All done.',
+      description: expect.objectContaining({ title: 'Do the thing', text: 'All done.', followUps: [] }),
       iterations: 6,
       checks: [{ command: 'test -f out.txt', passed: true, exitCode: 0, output: '(no output)\n[exit code 0]' }],
       usage: {

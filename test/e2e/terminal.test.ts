@@ -232,7 +232,7 @@ describe('habits', () => {
     task.write('mine', 'my own');
     await terminal.enter('/diff', /diff --git a\/more.*\+ {2}return a \+ b;/s);
     await terminal.enter('/cost', /tokens: .* in and .* out, over 4 turns/);
-    await terminal.enter('/report', /\nSuccess\.\n\nWhat was asked/);
+    await terminal.enter('/report', /Success\.\n\nWhether to trust it/);
     await terminal.enter('/undo', /remove +more\nPut back 1 file/);
     await terminal.enter('/check', /\n✓ grep -q/);
     await terminal.enter('/undo', /restore +sum.js\nPut back 1 file/);

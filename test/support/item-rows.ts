@@ -54,6 +54,7 @@ export const reportWith = (items: ItemRow[], more: Partial<Report> = {}): Report
     createdAt: '2027-01-01T00:00:00Z',
   },
   ...{ plan: [], flags: [], doing: [], messages: [], attempts: [], failing: [], files: [], warnings: [], answer: '' },
+  ...{ title: 'Work through tickets.md', description: '', followUps: [], subTasks: { count: 0, turns: 0 } },
   ...{ timeline: [], rounds: [], spending: [], hosts: { reached: [], refused: [] } },
   evidence: { checks: [{ command: 'npm test', before: { passed: false }, after: { passed: true } }], steps: [] },
   commit: { id: 'abcdef0123', branch: 'dogged/night', command: 'git merge dogged/night' },

@@ -12,7 +12,7 @@ import { shellWord } from '../../text/strings.js';
 import { publish, sendCommits, spareBranch } from '../../workspace/checkout/branch.js';
 import { dropBranch, resetTo } from '../../workspace/checkout/merge.js';
 import { recordOf } from '../../workspace/checkout/record.js';
-import { commitMessage } from '../../workspace/commit/message.js';
+import { commitMessage, fitToPush } from '../../workspace/commit/message.js';
 import { Repository } from '../../workspace/commit/repository.js';
 import { placeOf } from '../../workspace/place.js';
 import type { OpenTask } from '../open-task.js';
@@ -75,7 +75,11 @@ async function commitOf(
   { result }: Offer,
 ): Promise<string> {
   const { settings, folder, mask } = task;
-  const message = mask.text(commitMessage({ ...settings, id: result.id, goal }, result));
+  const message = fitToPush(
+    commitMessage({ id: result.id, goal }, result, () => true),
+    settings,
+    mask,
+  );
   const commit = await new Repository(placeOf(settings, folder.path)).commit(tree, tip, message);
   await sendCommits(branchOfBacklog(task), [commit]);
   return commit;

@@ -1,6 +1,8 @@
 /** Journals what has happened to a backlog's open items since it last looked. */
+
 import { personsFolderOf } from '../../config/task-settings.js';
 import { itemsIn } from '../../journal/backlog.js';
+import { toldOf } from '../../journal/description.js';
 import { type ItemRecord, isCommonCause, itemTaskId } from '../../journal/items.js';
 import { runNotifyCommand } from '../../journal/notify.js';
 import type { StoredTask } from '../../journal/task.js';
@@ -34,9 +36,13 @@ export async function journalNews(task: StoredTask, { id, goal, task: known }: I
 
 /** Gives what a row keeps of an item's result. */
 export function factsOf({ result, facts }: Extract<Seen, { result: unknown }>): Omit<News, 'event'> {
-  const { answer, flags, proof } = result;
+  const { description, flags, proof } = result;
+  const accounts = description ? [description.text || description.title, ...description.followUps.map(toldOf)] : [];
+  const isDescribed = description && ['success', 'model'].includes(result.stoppedBy);
+  const answer = isDescribed ? accounts.join('\n\n') : result.answer;
   return {
     ...facts,
+    title: description?.title,
     answer: answer.trim().slice(0, ANSWER_CHARS).toWellFormed(),
     flags: flags.slice(0, KEPT_FLAGS),
     proof,

@@ -19,8 +19,9 @@ export function editsOf(now: Words, wanted: Words, written: Text[]): Partial<Wor
 }
 
 /** The text is journaled before it is sent, so that after a crash it is not taken for a person's. */
-export async function textFor({ task, settings }: Watcher): Promise<Words> {
-  const words = { title: task.mask.text(settings.goal).slice(0, 70), body: '' };
+export async function textFor({ task }: Watcher): Promise<Words> {
+  const { pullRequestText } = await import('../../client/pull-request.js');
+  const words = await pullRequestText(task.folder);
   await record(task, { event: 'writing', text: { title: printOf(words.title), body: printOf(words.body) } });
   return words;
 }

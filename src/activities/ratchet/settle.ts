@@ -7,7 +7,7 @@ import { pastOf } from '../../journal/past.js';
 import { failpoint } from '../../os/failpoint.js';
 import { BuiltTrees } from '../../tools/shell/built-trees.js';
 import { alignWith, copyHistoryTo } from '../../workspace/checkout/align.js';
-import { commitMessage } from '../../workspace/commit/message.js';
+import { roundMessage } from '../../workspace/commit/message.js';
 import { candidateOf } from '../freeze.js';
 import { commitOwn } from '../land.js';
 import type { OpenTask } from '../open-task.js';
@@ -28,7 +28,7 @@ export async function alignWithBuilt(open: OpenTask, built: string | undefined, 
 async function keep(open: OpenTask, round: number, trees: BuiltTrees): Promise<void> {
   const { task, tools } = open;
   const { rounds, proven } = pastOf(task);
-  const message = commitMessage(task.settings, proven, `Round ${round}: ${rounds.at(-1)?.why}`);
+  const message = roundMessage(task.settings, proven, `Round ${round}: ${rounds.at(-1)?.why}`);
   const landed = await commitOwn(open, message, candidateOf(task)?.commitTree);
   const snapshot = trees.get(task.state.rounds?.best?.built);
   const own = ownFilesOf(open);

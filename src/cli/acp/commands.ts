@@ -1,8 +1,9 @@
 /** An editor offers these slash commands beside the skills. Each answers in Markdown, and calls no model. */
 
-import { asMarkdown, escaped, fenced } from '../../client/report/markdown.js';
+import { asMarkdown } from '../../client/report/markdown.js';
 import type { Task, TaskOptions } from '../../client.js';
 import { UsageError } from '../../protocol/errors.js';
+import { escaped, verbatim } from '../../text/markdown/index.js';
 import { oneLine } from '../../text/strings.js';
 
 interface Command {
@@ -29,13 +30,13 @@ export const COMMANDS: Record<string, Command> = {
         const results = await current(task).check(signal);
         const said = results.map(
           ({ command, passed, output }) =>
-            `${passed ? '✓' : '✗'} ${escaped(oneLine(command, 200))}${passed ? '' : `\n${fenced(output)}`}`,
+            `${passed ? '✓' : '✗'} ${escaped(oneLine(command, 200))}${passed ? '' : `\n${verbatim(output)}`}`,
         );
         return said.join('\n\n') || 'There are no checks.';
       }
       if (task) await task.amend({ checks: [command] });
       else fresh.checks = [...(fresh.checks ?? []), command];
-      return `An answer must now pass:\n${fenced(command)}`;
+      return `An answer must now pass:\n${verbatim(command)}`;
     },
   },
   '/report': {

@@ -2,12 +2,12 @@
 import { randomUUID } from 'node:crypto';
 import { resolve } from 'node:path';
 import type { SessionUpdate, ToolCall, ToolCallContent, ToolKind } from '@agentclientprotocol/sdk';
-import { escaped, fenced } from '../../client/report/markdown.js';
 import { evidenceRows } from '../../client/words/evidence.js';
 import { jobsStopped, landing, losses, verdict } from '../../client/words/format.js';
 import type { Proposal, RunningCommand, Step, TaskEvent } from '../../client.js';
 import { stepLine } from '../../protocol/plan.js';
 import { reasoningOf, THINKING } from '../../protocol/reasoning.js';
+import { escaped, verbatim } from '../../text/markdown/index.js';
 import { labelOf, oneLine } from '../../text/strings.js';
 import { type LineStyle, linesOf } from '../lines.js';
 import { evidenceLines } from '../task-lines.js';
@@ -33,7 +33,7 @@ const chunk = (of: keyof typeof CHUNKS, text: string): Chunk[] =>
 const isChunk = (update: SessionUpdate): update is Chunk =>
   Object.values<string>(CHUNKS).includes(update.sessionUpdate);
 const output = (text: string): ToolCallContent[] => [
-  { type: 'content', content: { type: 'text', text: fenced(text) } },
+  { type: 'content', content: { type: 'text', text: verbatim(text) } },
 ];
 
 /** Quotes dogged's own words, to set them apart from the model's. */

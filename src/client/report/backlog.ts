@@ -58,11 +58,12 @@ function gradesOf(landed: ItemRow[]): string {
 }
 
 /** The items that raise a doubt come first, so that a long list never hides one. */
-export function whatLanded(items: ItemRow[]): Block[] {
+export function whatLanded(items: ItemRow[], withDescriptions = false): Block[] {
   const landed = items.filter(hasLanded).sort((a, b) => Number(isDoubtful(b)) - Number(isDoubtful(a)));
   const pointOf = (item: ItemRow): Point => ({
+    told: withDescriptions ? item.answer : undefined,
     text: lineOf(
-      item,
+      { ...item, goal: item.title ?? item.goal },
       proofInWords(item),
       item.commit?.slice(0, 7) ?? 'no change',
       item.returns > 0 && `sent back ${item.returns === 1 ? 'once' : `${item.returns} times`}`,

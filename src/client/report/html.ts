@@ -1,5 +1,6 @@
 /** Formats a report as one page, which loads nothing and runs no script. */
 
+import { demoted, MAX_MARKDOWN, parseWithin } from '../../text/markdown/index.js';
 import { clip } from '../../text/strings.js';
 import type { Report } from '../report.js';
 import { duration, STATE_COLOUR, withLanding } from '../words/format.js';
@@ -7,7 +8,8 @@ import type { Block, Point } from './blocks.js';
 import { costChart, metricChart } from './charts.js';
 import { escaped, inline } from './escape.js';
 import { ITEM_STYLE, itemMap, itemStrip } from './item-map.js';
-import { headlineOf, sectionsOf, titleOf } from './sections.js';
+import { boxOf, nodesHtml } from './nodes-html.js';
+import { headlineOf, sectionsOf } from './sections.js';
 
 const PATCH = { each: 200_000, all: 5_000_000, opened: 20_000 };
 
@@ -17,7 +19,7 @@ const STYLE = `
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 1120px; margin: 2em auto; padding: 0 1.5em; overflow-wrap: anywhere }
 h1 { font-size: 1.5em; margin: 0 }
 h2 { font-size: .8em; letter-spacing: .06em; text-transform: uppercase; color: var(--dim); margin: 1.8em 0 .5em }
-main { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(100%, 420px), 1fr)); gap: 0 3em }
+main { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(100%, 420px), 1fr)); gap: 0 3em } main > div { min-width: 0 }
 p, ul, blockquote { margin: .4em 0 } ul { padding-left: 1.2em }
 ul div { border-left: 3px solid var(--line); padding-left: .8em } ul div:last-child { margin-bottom: .5em }
 blockquote { border-left: 3px solid var(--line); padding-left: .8em; white-space: pre-wrap }
@@ -26,21 +28,30 @@ details { border: 1px solid var(--line); border-radius: 6px; margin: .6em 0 } su
 .more { border: 0; margin: 0 } .more summary { padding: 0; color: var(--dim) }
 ins, del { display: block; text-decoration: none; background: #2ea04326 } del { background: #f8514926 }
 td { padding: 0 1em 0 0; vertical-align: top } td:not(:last-child) { color: var(--dim); white-space: nowrap }
+.told { border: 1px solid var(--line); border-radius: 6px; margin: .5em 0; padding: .2em .8em; overflow-x: auto }
+.told :is(h3, h4, h5, h6) { font-size: 1em; margin: .8em 0 .2em } .told ol { margin: .4em 0; padding-left: 1.6em } .told pre { background: #8881 }
+.told table { border-collapse: collapse; margin: .4em 0 } .told :is(th, td, td:not(:last-child)) { border: 1px solid var(--line); padding: .1em .6em; color: inherit; white-space: normal }
+.warning { border-left: 4px solid var(--yellow); background: #d9a52122; padding: .4em .8em } a { color: var(--cyan) }
 .timeline { max-height: 26em; overflow-y: auto } .doubt { color: var(--yellow) }
 svg { width: 100%; font-size: 11px; fill: var(--dim) }`;
 
 const doubt = (isDoubt: boolean | undefined): string => (isDoubt ? ' class="doubt"' : '');
 
+/** The frame sets the model's words apart from dogged's. */
+const toldHtml = (markdown: string | undefined): string =>
+  markdown ? `<section class="told">${nodesHtml(demoted(parseWithin(markdown, MAX_MARKDOWN)))}</section>` : '';
+
 function listHtml(points: Point[]): string {
-  const items = points.map(({ text, notes = [], isDone, isDoubt }) => {
-    const box = isDone === undefined ? '' : isDone ? '✓ ' : '○ ';
-    return `<li${doubt(isDoubt)}>${box}${inline(text)}${notes.map((note) => `<div>${inline(note)}</div>`).join('')}</li>`;
+  const items = points.map(({ text, notes = [], told, isDone, isDoubt }) => {
+    const below = notes.map((note) => `<div>${inline(note)}</div>`).join('') + toldHtml(told);
+    return `<li${doubt(isDoubt)}>${boxOf(isDone)}${inline(text)}${below}</li>`;
   });
   return items.length > 0 ? `<ul>${items.join('')}</ul>` : '';
 }
 
 function blockHtml(block: Block): string {
   if (block.kind === 'output') return `<pre>${escaped(block.text)}</pre>`;
+  if (block.kind === 'told') return toldHtml(block.text);
   if (block.kind !== 'list')
     return block.kind === 'quote' ? `<blockquote>${inline(block.text)}</blockquote>` : `<p>${inline(block.text)}</p>`;
   const shown = block.items.slice(0, block.limit).filter(({ isDrawn }) => !isDrawn);
@@ -77,15 +88,16 @@ function diff({ id, files }: Report): string {
 }
 
 export function asHtml(report: Report): string {
-  const { state, rest } = headlineOf(report);
+  const { state, rest, isDoubt } = headlineOf(report);
   const { items } = report;
-  const title = escaped(titleOf(report));
+  const title = escaped(report.title);
+  const colour = isDoubt ? 'yellow' : STATE_COLOUR[withLanding(report).state];
   const sections = sectionsOf(report).map((each) => `<h2>${each.title}</h2>${each.blocks.map(blockHtml).join('\n')}`);
   return `<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>${title}</title><style>${STYLE}${items ? ITEM_STYLE : ''}</style>
-<h1>${title}</h1><p><b style="color: var(--${STATE_COLOUR[withLanding(report).state]})">${state}</b> ${inline(rest)}</p>${items ? itemStrip(items) : ''}
+<h1>${title}</h1><p${isDoubt ? ' class="warning"' : ''}><b style="color: var(--${colour})">${isDoubt ? '⚠ ' : ''}${state}</b> ${inline(rest)}</p>${items ? itemStrip(items) : ''}
 <main><div>${sections.join('\n')}</div><div>${items ? itemMap(items) : metricChart(report) + costChart(report)}${timeline(report)}</div></main>
 ${diff(report)}</html>`;
 }

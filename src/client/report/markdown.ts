@@ -1,48 +1,85 @@
-/**
- * Formats a report as the text of a pull request. What the person or the model wrote is escaped, so that it stays text.
- */
+/** Formats a report as GitHub's Markdown. What the model wrote is rendered through an allow-list, and the rest is escaped. */
+import {
+  demoted,
+  escaped,
+  fenced,
+  MAX_BODY,
+  MAX_MARKDOWN,
+  parseWithin,
+  safeMarkdown,
+} from '../../text/markdown/index.js';
+import { write } from '../../text/markdown/write.js';
 import type { Report } from '../report.js';
-import type { Block, Point } from './blocks.js';
-import { headlineOf, sectionsOf, titleOf } from './sections.js';
+import type { Block, Point, Section } from './blocks.js';
+import { headlineOf, sectionsOf } from './sections.js';
+import { inTemplate } from './template.js';
 
-/**
- * A code span is left as it is. Elsewhere only what could be markup is escaped, since the text is also read unrendered.
- */
-const MARKUP = /`[^`\n]+`|[\\`*[\]<~|]|&(?=#?\w+;)|(?<![a-z\d])_|_(?![a-z\d])|(?<=^ *)[#>+=-]|(?<=^ *\d+)[.)]/gim;
+/** No block is cut to less than this, so a text of a few dozen blocks can always be made to fit. */
+const LEAST_ROOM = 200;
 
-export const escaped = (text: string): string =>
-  text.replace(MARKUP, (found) => (found.length > 1 ? found : `\\${found}`));
+const indented = (text: string): string => text.replace(/^(?=.)/gm, '  ');
+const asLine = (text: string): string => escaped(text.replaceAll('\n', ' '));
 
-export function fenced(text: string): string {
-  const fence = '`'.repeat((text.match(/`+/g) ?? []).reduce((most, { length }) => Math.max(most, length), 2) + 1);
-  return `${fence}text\n${text}\n${fence}`;
-}
-
-function pointMarkdown({ text, notes = [], isDone, isDoubt }: Point): string {
+function pointMarkdown({ text, notes = [], told, isDone, isDoubt }: Point): string {
   const box = isDone === undefined ? '' : isDone ? '[x] ' : '[ ] ';
-  return `- ${box}${isDoubt ? '⚠ ' : ''}${[text, ...notes].map(escaped).join('\n  - ')}`;
+  const line = `- ${box}${isDoubt ? '⚠ ' : ''}${[text, ...notes].map(asLine).join('\n  - ')}`;
+  return told ? `${line}\n\n${indented(safeMarkdown(told))}\n` : line;
 }
 
-function blockMarkdown(block: Block): string {
+function listMarkdown(items: Point[], limit: number, room: number): string {
+  const lines: string[] = [];
+  let left = room;
+  for (const item of items.slice(0, limit)) {
+    const line = pointMarkdown(item);
+    left -= line.length;
+    if (left < 0) break;
+    lines.push(line);
+  }
+  const more = items.length > lines.length ? [`- and ${items.length - lines.length} more`] : [];
+  return [...lines, ...more].join('\n').trimEnd();
+}
+
+function blockMarkdown(block: Block, room: number): string {
   switch (block.kind) {
     case 'text':
-      return escaped(block.text);
+      return escaped(block.text.slice(0, room));
     case 'quote':
-      return escaped(block.text).replace(/^/gm, '> ');
+      return escaped(block.text.slice(0, room)).replace(/^/gm, '> ');
     case 'output':
-      return fenced(block.text);
-    case 'list': {
-      const { items, limit } = block;
-      const more = items.length > limit ? [{ text: `and ${items.length - limit} more` }] : [];
-      return [...items.slice(0, limit), ...more].map(pointMarkdown).join('\n');
+      return fenced(block.text.slice(-room));
+    case 'list':
+      return listMarkdown(block.items, block.limit, room);
+    case 'told': {
+      const described = parseWithin(block.text, room);
+      if (!block.form) return write(demoted(described));
+      const template = parseWithin(block.form.template, room, { dropsTags: true });
+      const tested = parseWithin(listMarkdown(block.form.tested, Infinity, room), room);
+      return write(inTemplate(template, described, tested));
     }
   }
 }
 
-export function asMarkdown(report: Report): string {
-  const { state, rest } = headlineOf(report);
-  const sections = sectionsOf(report).map(
-    ({ title, blocks }) => `## ${title}\n${blocks.map(blockMarkdown).join('\n\n')}`,
-  );
-  return [`# ${escaped(titleOf(report))}\n**${state}** ${escaped(rest)}`.trim(), ...sections].join('\n\n');
+/** A template brings its own headings, and what follows it gets the section's. */
+function sectionMarkdown({ title, blocks }: Section, room: number): string {
+  const texts = blocks.map((block) => blockMarkdown(block, room)).filter(Boolean);
+  const [first = '', ...rest] = texts;
+  const isHeaded = blocks[0]?.kind === 'told' && blocks[0].form && /^##+ /.test(first);
+  if (!isHeaded) return `## ${title}\n${texts.join('\n\n')}`;
+  return rest.length > 0 ? `${first}\n\n## ${title}\n${rest.join('\n\n')}` : first;
 }
+
+/** Puts the sections below `top`. If that is longer than `limit`, the longest blocks are cut until it is not. */
+export function markdownWithin(top: string, sections: Section[], limit: number): string {
+  for (let room = MAX_MARKDOWN; ; room = Math.floor(room * 0.7)) {
+    const text = [top, ...sections.map((section) => sectionMarkdown(section, room))].join('\n\n');
+    if (text.length <= limit || room < LEAST_ROOM) return text;
+  }
+}
+
+export function headlineMarkdown(report: Report): string {
+  const { state, rest, isDoubt } = headlineOf(report);
+  return `${isDoubt ? '⚠ ' : ''}**${state}** ${escaped(rest)}`.trim();
+}
+
+export const asMarkdown = (report: Report): string =>
+  markdownWithin(`# ${asLine(report.title)}\n${headlineMarkdown(report)}`, sectionsOf(report), MAX_BODY);

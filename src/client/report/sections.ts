@@ -1,33 +1,39 @@
 /** The content of a report, before it becomes Markdown or HTML. */
 
+import { toldOf } from '../../journal/description.js';
 import { flagCount } from '../../protocol/flags.js';
 import type { ItemRow } from '../../protocol/items.js';
 import { stepLine } from '../../protocol/plan.js';
+import { gradeInWords } from '../../protocol/report.js';
 import { metricInWords } from '../../protocol/rounds.js';
 import { askerIn, tallyOf } from '../../protocol/tally.js';
-import { counted, oneLine, printable, someOf } from '../../text/strings.js';
+import { counted, oneLine, printable } from '../../text/strings.js';
+import { titled } from '../../text/subject.js';
 import type { Report } from '../report.js';
-import { evidenceRows } from '../words/evidence.js';
-import { attemptInWords, duration, losses, spending, stateName, withLanding } from '../words/format.js';
+import { attemptInWords, duration, spending, stateName, withLanding } from '../words/format.js';
 import { fateOfItem } from '../words/items.js';
 import { costOfItems, whatDidNotLand, whatLanded, whatNeedsYou } from './backlog.js';
-import { type Block, code, list, prose, quoted, type Section } from './blocks.js';
+import { type Block, code, list, type Point, prose, quoted, type Section } from './blocks.js';
+import { checksRun, whetherToTrust } from './trust.js';
 
-const SHOWN = { messages: 5, rounds: 6, steps: 12, files: 10, hosts: 20, goal: 800, answer: 1500, outputLines: 8 };
+const SHOWN = { messages: 5, rounds: 6, steps: 12, files: 10, goal: 800, line: 300, outputLines: 8 };
 
-export const titleOf = ({ goal }: Report): string => oneLine(goal.trim().split('\n')[0] ?? '', 100);
-
-export function headlineOf(report: Report): { state: string; rest: string } {
-  const { flags, message, items } = report;
+/** `isDoubt` marks work that is done, but has flags, or nothing that shows it to be right. */
+export function headlineOf(report: Report): { state: string; rest: string; isDoubt: boolean } {
+  const { flags, message, items, proof } = report;
+  const shown = withLanding(report);
   const flagged = flags.length > 0 ? `, with ${counted(flagCount(flags), 'flag')}` : '';
+  const isWeak = shown.state === 'model' || (shown.state === 'success' && proof === 'checked');
+  // A backlog's report begins with what needs the person, so its grade is told here.
+  const grade = proof ? ` Proof: ${gradeInWords(proof)}.` : '';
   return {
-    state: `${stateName(withLanding(report)).replace(/^./, (first) => first.toUpperCase())}${flagged}.`,
-    rest: items ? `${tallyOf(items)}.` : oneLine(message ?? '', 600),
+    state: `${stateName(shown).replace(/^./, (first) => first.toUpperCase())}${flagged}.`,
+    rest: items ? `${tallyOf(items)}.${grade}` : oneLine(message ?? '', 600),
+    isDoubt: flags.length > 0 || isWeak,
   };
 }
 
-function whatWasAsked(report: Report): Block[] {
-  const { goal, messages } = report;
+export function whatWasAsked({ goal, messages }: Pick<Report, 'goal' | 'messages'>): Block[] {
   const earlier = messages.length - SHOWN.messages;
   return [
     ...prose('quote', goal, SHOWN.goal),
@@ -38,7 +44,7 @@ function whatWasAsked(report: Report): Block[] {
   ];
 }
 
-function roundsInWords({ rounds, metric }: Report): Block[] {
+export function roundsInWords({ rounds, metric }: Report): Block[] {
   const line = ({ round, why, answer }: Report['rounds'][number]): string =>
     `Round ${round}: ${oneLine(why, 200)}${answer ? `. ${answer}` : ''}`;
   if (!metric) return list(rounds.slice(-SHOWN.rounds).map(line));
@@ -65,8 +71,24 @@ function roundsInWords({ rounds, metric }: Report): Block[] {
   ];
 }
 
+/** Gives the model's description, in the repository's template if there is one, and then its follow-ups. */
+export function whatWasDone(report: Report, text = report.metric ? '' : report.description): Block[] {
+  const { template, followUps, metric } = report;
+  const form = template ? { template, tested: checksRun(report) } : undefined;
+  const points = followUps.map((each): Point => {
+    const told = toldOf(each);
+    return told.includes('\n') || told.length > SHOWN.line ? { text: each.title, told: each.text } : { text: told };
+  });
+  const told: Block[] = text || form ? [{ kind: 'told', text: text || (metric ? report.title : ''), form }] : [];
+  return [...told, ...prose('text', points.length > 0 && 'Changed since then:'), ...list(points)];
+}
+
 function whatHappened(report: Report): Block[] {
-  const { answer, plan, files, goal } = report;
+  const { answer, plan, files, goal, state, description } = report;
+  const isUnaccepted =
+    state !== 'success' && state !== 'model' && !report.metric && titled(answer).text !== description;
+  const last: Block[] =
+    isUnaccepted && answer ? [...prose('text', 'Its last answer:'), { kind: 'told', text: answer }] : [];
   const isOwnPlan = plan.length > 1 || !oneLine(goal, 50).startsWith(plan[0]?.title.slice(0, 40) ?? '');
   const changes = (files ?? []).map(({ path, change, added = 0, removed = 0, shared }) =>
     [code(path), change, added + removed > 0 && `+${added} −${removed}`, shared && '(you changed it too)']
@@ -74,11 +96,14 @@ function whatHappened(report: Report): Block[] {
       .join(' '),
   );
   return [
+    ...whatWasDone(report),
+    ...last,
+    ...prose('text', report.attempts.length > 0 && `${counted(report.attempts.length, 'attempt')}:`),
     ...list(
       report.attempts.map((each) => `Attempt ${each.id}: ${stateName(each)}, ${attemptInWords(each, report.winner)}`),
     ),
     ...roundsInWords(report),
-    ...prose('quote', !report.metric && answer, SHOWN.answer),
+    ...prose('text', isOwnPlan && 'The plan:'),
     ...list(isOwnPlan ? plan.map((step) => ({ text: stepLine(step), isDone: !!step.tick })) : [], SHOWN.steps),
     ...prose(
       'text',
@@ -86,30 +111,6 @@ function whatHappened(report: Report): Block[] {
     ),
     ...list(changes, SHOWN.files),
   ];
-}
-
-function whetherToTrust(report: Report): Block[] {
-  const { evidence, warnings, hosts } = report;
-  const some = (names: string[]): string => someOf(names.map(code), SHOWN.hosts);
-  const unrun = evidence.checks.filter(({ before, after }) => !before && !after);
-  return list([
-    evidence.checks.length === 0 &&
-      !report.items &&
-      !evidence.holdout && {
-        text: `There is no check, so nothing ${report.metric ? 'but the metric ' : report.proof ? 'but the review ' : ''}confirms the work.`,
-        isDoubt: true,
-      },
-    ...unrun.map(({ command }) => `Check: ${code(command)} has not run`),
-    ...evidenceRows({ evidence, flags: report.flags, proof: report.proof }).map(([name, text, isDoubt]) => ({
-      text: name ? `${name}: ${text}` : `Finding: ${text.slice(2)}`,
-      isDoubt,
-    })),
-    hosts.reached.length > 0 && `Hosts reached: ${some(hosts.reached)}`,
-    hosts.refused.length > 0 && { text: `Hosts refused: ${some(hosts.refused)}`, isDoubt: true },
-    ...[losses(report) ?? [], ...warnings]
-      .flat()
-      .map((text) => ({ text: `Warning: ${oneLine(text, 300)}`, isDoubt: true })),
-  ]);
 }
 
 function nextCommand({ id, state, reason }: Report): string | undefined {
@@ -159,11 +160,9 @@ function whatIsLeft(report: Report): Block[] {
   return blocks.length > 0 ? blocks : prose('text', flags.length > 0 ? 'Only to look at the flags.' : 'Nothing.');
 }
 
-function whatItCost({ turns, usage, workedSeconds, model }: Report): Block[] {
-  return prose(
-    'text',
-    `${counted(turns, 'turn')} of ${oneLine(model, 60)}, ${spending(usage)}, ${duration(workedSeconds * 1000)}.`,
-  );
+export function costInFull({ turns, subTasks, usage, workedSeconds, model }: Report): string {
+  const below = subTasks.count > 0 ? ` (${subTasks.turns} of them in ${counted(subTasks.count, 'sub-task')})` : '';
+  return `${counted(turns, 'turn')} of ${oneLine(model, 60)}${below}, ${spending(usage)}, ${duration(workedSeconds * 1000)}.`;
 }
 
 /** This is what the backlog as a whole needs, if anything. It may only be passing on what one of its items asks. */
@@ -197,10 +196,10 @@ function backlogSections(report: Report, items: ItemRow[]): Section[] {
       title: 'The branch as a whole',
       blocks: [...whetherToTrust({ ...report, flags: [], proof: undefined }), ...failingChecks(report)],
     },
-    { title: 'What it cost', blocks: [...whatItCost(report), ...costOfItems(items)] },
+    { title: 'What it cost', blocks: [...prose('text', costInFull(report)), ...costOfItems(items)] },
     {
       title: 'What was asked',
-      blocks: messages.length > 0 || goal.trim() !== titleOf(report) ? whatWasAsked(report) : [],
+      blocks: messages.length > 0 || goal.trim().replace(/\.$/, '') !== report.title ? whatWasAsked(report) : [],
     },
   ];
   return sections.filter(({ blocks }) => blocks.length > 0);
@@ -209,10 +208,10 @@ function backlogSections(report: Report, items: ItemRow[]): Section[] {
 export function sectionsOf(report: Report): Section[] {
   if (report.items) return backlogSections(report, report.items);
   return [
+    { title: 'Whether to trust it', blocks: whetherToTrust(report) },
     { title: 'What was asked', blocks: whatWasAsked(report) },
     { title: 'What happened', blocks: whatHappened(report) },
-    { title: 'Whether to trust it', blocks: whetherToTrust(report) },
-    { title: 'What it cost', blocks: whatItCost(report) },
+    { title: 'What it cost', blocks: prose('text', costInFull(report)) },
     { title: 'What is left', blocks: whatIsLeft(report) },
   ];
 }

@@ -1,6 +1,6 @@
 /** Makes text that nobody vouches for safe to show as GitHub's Markdown. */
-import { visible } from './inert.js';
-import { closingNothing, type Node, parse, parsePlain } from './tree.js';
+import { visible, withoutClosing } from './inert.js';
+import { type Inline, type Node, parse, parsePlain, wordsOf } from './tree.js';
 import { inlineMarkdown, write } from './write.js';
 
 /** GitHub takes this many characters for a pull request's text or a comment. */
@@ -10,16 +10,31 @@ export const MAX_MARKDOWN = 20_000;
 /** The two levels above this one are for dogged's own headings. */
 const TOP_HEADING = 3;
 
+/** A heading with such words could be taken for dogged's verdict. */
+const POSES =
+  /\b(trust|proof|proved|verdict)\b|^\W*(success|flags|what (it cost|was asked|is left|landed|needs you))\W*$/i;
+
 /** Gives plain text, in which only `code` in backticks stays markup. */
 export const escaped = (text: string): string => inlineMarkdown(parsePlain(text));
 
-export const fenced = (text: string): string =>
-  write(closingNothing([{ type: 'fence', language: 'text', text: visible(text) }]));
+/** Gives a block of code that has the text unchanged. It is for an editor, since GitHub may still act on it. */
+export const verbatim = (text: string): string => write([{ type: 'fence', language: 'text', text }]);
 
-/** Puts every heading below dogged's own, and keeps their order of rank. */
+export const fenced = (text: string): string => verbatim(withoutClosing([visible(text)]).join(''));
+
+/** Puts every heading below dogged's own, in their order of rank, and says whose it is if that could be in doubt. */
 export function demoted(nodes: Node[], by = TOP_HEADING - topOf(nodes)): Node[] {
   return nodes.map((node) => {
-    if (node.type === 'heading') return { ...node, depth: Math.min(6, Math.max(TOP_HEADING, node.depth + by)) };
+    if (node.type === 'heading') {
+      const whose: Inline[] = POSES.test(wordsOf(node.content).normalize('NFKC'))
+        ? [{ type: 'text', text: 'The model says: ' }]
+        : [];
+      return {
+        ...node,
+        depth: Math.min(6, Math.max(TOP_HEADING, node.depth + by)),
+        content: [...whose, ...node.content],
+      };
+    }
     if (node.type === 'quote') return { ...node, blocks: demoted(node.blocks, by) };
     if (node.type !== 'list') return node;
     return { ...node, items: node.items.map((item) => ({ ...item, blocks: demoted(item.blocks, by) })) };

@@ -208,7 +208,7 @@ function textsOf(parts: (Node | Inline)[]): { text: string }[] {
 }
 
 /** Code is changed too, since a squash merge makes a commit's message of the pull request's text. */
-export function closingNothing<Part extends Node | Inline>(parts: Part[]): Part[] {
+function closingNothing<Part extends Node | Inline>(parts: Part[]): Part[] {
   const holders = textsOf(parts);
   const texts = withoutClosing(holders.map(({ text }) => text));
   for (const [at, holder] of holders.entries()) holder.text = texts[at] ?? '';

@@ -15,6 +15,7 @@ import { DoggedError, UsageError } from '../../protocol/errors.js';
 import type { TaskState } from '../../protocol/journal.js';
 import { type Committed, commitIn } from '../commit/commit.js';
 import { leadsOutOfRepository } from '../commit/links.js';
+import { fitToPush } from '../commit/message.js';
 import { Repository } from '../commit/repository.js';
 import { foldersAbove, isFolder, pathOf, textOf } from '../place.js';
 import { historyWithoutSecrets, unstageSecrets } from '../secrets/history.js';
@@ -173,7 +174,9 @@ async function prepare({ place, log }: Tracker, { settings, state, secrets }: Of
     // Work that is merged into the person's folder is not committed, and must be proved as they get it.
     if (settings.origin) return { parent: tip, unfit, withSecrets: [] };
     const others = [...(start ? startsOf({ ...record, start }) : []), ...(record ? [record.published] : [])];
-    const history = tip ? await historyWithoutSecrets(git, folder, { tip, others }, secrets) : undefined;
+    // The model's own commits are pushed too, where their messages could close an issue.
+    const reword = settings.github?.pr ? (message: string) => fitToPush(message, settings, secrets.mask) : undefined;
+    const history = tip ? await historyWithoutSecrets(git, folder, { tip, others, reword }, secrets) : undefined;
     const withSecrets = [...(history?.leftOut ?? []), ...(await unstageSecrets(git, history?.tip, secrets))];
     return { parent: history?.tip, unfit, withSecrets: [...new Set(withSecrets)].map(textOf) };
   };

@@ -45,6 +45,13 @@ export class Repository {
     return this.ask('rev-parse', '-q', '--verify', `${ref}^{commit}`);
   }
 
+  /** Gives the time, in whole seconds, of the latest commit since `start` that changed any of the files. */
+  async lastChanged(start: string | undefined, ref: string, names: string[]): Promise<number> {
+    const range = [ref, ...(start ? [`^${start}`] : [])];
+    const paths = names.map((name) => `:(literal,top)${textOf(this.pathOf(name))}`);
+    return Number.parseInt((await this.tryGit('rev-list', '-1', '--timestamp', ...range, '--', ...paths)) || '0', 10);
+  }
+
   async checkBranch(branch: string): Promise<void> {
     if ((await this.tryGit('check-ref-format', '--branch', branch)) !== branch)
       throw new UsageError(`"${branch}" is no name for a branch.`);

@@ -61,12 +61,12 @@ export async function unstageSecrets(
 
 /**
  * Gives a commit like `tip` whose history has no secret in a file or a message, and the names that it took out.
- * What `others` or a remote's branch lead to is left alone. No ref moves, and a second call gives the same commit.
+ * `reword` rewrites each message too. What `others` or a remote's branch lead to is left alone. No ref moves, and a second call gives the same commit.
  */
 export async function historyWithoutSecrets(
   git: Git,
   gitFolder: string,
-  { tip, others }: { tip: string; others: string[] },
+  { tip, others, reword }: { tip: string; others: string[]; reword?: (message: string) => string },
   secrets: Secrets,
 ): Promise<{ tip: string; leftOut: string[] }> {
   if (others.includes(tip)) return { tip, leftOut: [] };
@@ -74,7 +74,8 @@ export async function historyWithoutSecrets(
   const list = async (...options: string[]): Promise<string[]> =>
     linesOf(await git(['rev-list', ...options, '--ignore-missing', '--stdin', '--not', '--remotes'], input));
   const only = await secretsByObject(git, await list('--objects', '--no-object-names', '--missing=allow-any'), secrets);
-  if (only.size === 0) return { tip, leftOut: [] };
+  const messages = reword ? textOf((await list('--format=%B')).join('\n')) : '';
+  if (only.size === 0 && (reword?.(messages) ?? '') === messages) return { tip, leftOut: [] };
 
   const env = { GIT_INDEX_FILE: join(gitFolder, `dogged-index-${randomHex(6)}`) };
   const replaced = new Map<string, string>();
@@ -92,7 +93,10 @@ export async function historyWithoutSecrets(
         .slice(0, split)
         .replace(/^tree \w+/, `tree ${tree}`)
         .replace(/^parent (\w+)/gm, (_line, id: string) => `parent ${replaced.get(id) ?? id}`);
-      const message = only.has(commit) ? asName(secrets.mask.text(textOf(text.slice(split)))) : text.slice(split);
+      const written = textOf(text.slice(split));
+      const masked = only.has(commit) ? secrets.mask.text(written) : written;
+      const fit = reword?.(masked) ?? masked;
+      const message = fit === written ? text.slice(split) : asName(fit);
       if (head + message === text) continue;
       // A signature would no longer hold.
       const unsigned = head.replace(/\ngpgsig\S* .*(\n .*)*/g, '');
