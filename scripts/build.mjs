@@ -5,7 +5,7 @@ import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { root, sourceHash } from './sources.mjs';
 
-const { bundleCli, bundleTaskPrograms, bundleWorkflows } = await import('./bundle.mjs').catch((error) => {
+const { bundleCli, bundleSmallPrograms, bundleWorkflows } = await import('./bundle.mjs').catch((error) => {
   if (error.code !== 'ERR_MODULE_NOT_FOUND') throw error;
   console.error(
     'The build needs the dependencies: run npm ci. npm leaves them out when it installs a git URL with -g,',
@@ -23,7 +23,7 @@ try {
   process.exit(1);
 }
 
-await Promise.all([bundleCli(), bundleTaskPrograms(), bundleWorkflows()]);
+await Promise.all([bundleCli(), bundleSmallPrograms(), bundleWorkflows()]);
 
 const { version } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
 writeFileSync(join(dist, 'build.json'), JSON.stringify({ version, builtAt: Date.now(), source }));

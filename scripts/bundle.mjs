@@ -9,42 +9,21 @@ import { root } from './sources.mjs';
 const dist = join(root, 'dist');
 const COMMON = { absWorkingDir: root, bundle: true, platform: 'node', target: 'node20', logLevel: 'warning' };
 
-const LARGE = ['@temporalio/*', 'openai', 'undici'];
-
-/** The quick bundle runs only these commands. What the others load would slow each start, even unread. */
-const onlyWhatPrints = {
-  name: 'only-what-prints',
-  setup({ onResolve }) {
-    onResolve({ filter: /^\./ }, ({ kind, importer, path }) => {
-      const isOptional = kind === 'dynamic-import' && /src\/(cli\/(program|flags)|client(\/task)?)\.ts$/.test(importer);
-      // A pool is reached only with TEMPORAL_ADDRESS, which takes the full bundle.
-      return isOptional && !/commands\/(status|list|completion)\.js$/.test(path) ? { path, external: true } : undefined;
-    });
-  },
-};
-
 /** V8 stores a string at one byte a character only if all its characters fit in one. */
 const inAscii = (code) =>
   code.replace(/[\u0080-\uffff]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`);
 
-/** Makes a bundle for the launcher to call, and gives the files that went into it. */
-async function forLauncher(name, entry, external = [], plugins = []) {
-  const outfile = join(dist, `cli/${name}.bundle.js`);
+/** Makes the bundle that the launcher calls, and gives the files that went into it. */
+async function forLauncher() {
+  const outfile = join(dist, 'cli/bundle.js');
   const { metafile } = await build({
     ...COMMON,
-    entryPoints: [entry],
+    entryPoints: ['src/cli/main.ts'],
     outfile,
     format: 'iife',
     supported: { 'dynamic-import': false },
-    external: [
-      '@temporalio/core-bridge/common.js',
-      '@modelcontextprotocol/*',
-      '@anthropic-ai/sdk',
-      '@pydantic/genai-prices',
-      'jsonc-parser',
-      ...external,
-    ],
-    plugins: [sdkPatches, ...plugins],
+    external: ['@temporalio/core-bridge/common.js', '@modelcontextprotocol/*', 'jsonc-parser'],
+    plugins: [sdkPatches],
     banner: { js: '(function (require, moduleUrl, __dirname) {"use strict";' },
     footer: { js: '})' },
     define: { 'import.meta.url': 'moduleUrl' },
@@ -73,24 +52,25 @@ function licencesOf(inputs) {
 export async function bundleCli() {
   const launcher = readFileSync(join(dist, 'cli/launch.cjs'));
   rmSync(join(dist, 'cli'), { recursive: true });
-  const bundles = await Promise.all([
-    forLauncher('full', 'src/cli/main.ts'),
-    forLauncher('light', 'src/cli/main.ts', LARGE),
-    forLauncher('quick', 'src/cli/main.ts', LARGE, [onlyWhatPrints]),
-  ]);
+  const inputs = await forLauncher();
   // The source-map package reads this from beside itself.
-  const sourceMap = bundles.flat().find((path) => path.endsWith('source-map/lib/read-wasm.js'));
+  const sourceMap = inputs.find((path) => path.endsWith('source-map/lib/read-wasm.js'));
   copyFileSync(join(root, sourceMap, '../mappings.wasm'), join(dist, 'cli/mappings.wasm'));
   writeFileSync(join(dist, 'cli/main.js'), launcher, { mode: 0o755 });
   writeFileSync(join(dist, 'cli/package.json'), '{ "type": "commonjs" }\n');
-  writeFileSync(join(dist, 'cli/LICENSES.txt'), licencesOf(bundles.flat()).join('\n'));
+  writeFileSync(join(dist, 'cli/LICENSES.txt'), licencesOf(inputs).join('\n'));
 }
 
-/** A task starts these: the first two for its commands, and the last for its agent. */
-export async function bundleTaskPrograms() {
+/** These run beside the worker for as long as a task or the engine does, so each has only the code that it needs. */
+export async function bundleSmallPrograms() {
   const { metafile } = await build({
     ...COMMON,
-    entryPoints: ['src/exec/supervisor-main.ts', 'src/exec/runner-main.ts', 'src/model/agents/host-main.ts'],
+    entryPoints: [
+      'src/exec/supervisor-main.ts',
+      'src/exec/runner-main.ts',
+      'src/model/agents/host-main.ts',
+      'src/engine/keeper-main.ts',
+    ],
     outbase: 'src',
     outdir: 'dist',
     metafile: true,

@@ -11,14 +11,10 @@ import vm = require('node:vm');
 const SETTLED_MS = 3000;
 
 const command = /^[a-z]{1,12}$/.exec(process.argv[2] ?? '')?.[0] ?? 'other';
-// The light bundle can do all that the full one can, but loads the large packages, if it needs them, file by file.
-const needsTemporal = ['worker', 'schedule'].includes(command) || process.env.TEMPORAL_ADDRESS;
-const onlyPrints = ['status', 'list', 'ls', 'complete', '--help', '-h', '--version'].includes(process.argv[2] ?? '');
-const bundle = needsTemporal ? 'full' : onlyPrints ? 'quick' : 'light';
-const filename = path.join(__dirname, `${bundle}.bundle.js`);
+const filename = path.join(__dirname, 'bundle.js');
 // V8 checks its own version and the source's length, but not the source.
 const { size, mtimeMs } = fs.statSync(filename);
-const name = `${bundle}.${command}-${process.version}-${size}-${mtimeMs}`;
+const name = `${command}-${process.version}-${size}-${mtimeMs}`;
 
 function cacheFolder(): string {
   try {
@@ -55,8 +51,7 @@ function save(): void {
   quietly(() => {
     fs.mkdirSync(folder, { recursive: true });
     for (const old of fs.readdirSync(folder))
-      if (old.startsWith(`${bundle}.${command}-`) && !old.startsWith(name))
-        fs.rmSync(path.join(folder, old), { force: true });
+      if (old.startsWith(`${command}-`) && !old.startsWith(name)) fs.rmSync(path.join(folder, old), { force: true });
     // V8 trusts what it is given, so a crash must not leave half of it.
     fs.writeFileSync(draft, script.createCachedData(), { flush: true });
     fs.renameSync(draft, cached);

@@ -1,6 +1,6 @@
 /** An item stores only its own part of the work. All else is read from its backlog, so it is never out of date. */
 import * as z from 'zod';
-import { Checkout } from '../protocol/checkout.js';
+import { Checkout } from '../protocol/checkout-schema.js';
 import { TaskId } from '../protocol/task.js';
 import { SETTINGS_VERSION, type TaskSettings, WORK_FIELDS } from './task-settings.js';
 

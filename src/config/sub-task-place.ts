@@ -1,7 +1,7 @@
 /** A sub-task that runs beside others works in a checkout of its parent's files, until its work has landed. */
 import * as z from 'zod';
 import { withPathReplaced } from '../os/paths.js';
-import { Checkout } from '../protocol/checkout.js';
+import { Checkout } from '../protocol/checkout-schema.js';
 import { Policy } from '../protocol/sandbox.js';
 import type { TaskId } from '../protocol/task.js';
 import { ownerOf } from './task-kind.js';

@@ -13,5 +13,7 @@ export const WORKFLOW_BUNDLE = inPackage('dist/workflow-bundle.js');
 export const BUILD: Build = readRecord<Build>(inPackage('dist/build.json')) ?? { version: '0.0.0', builtAt: 0 };
 
 export function isOlder(other: Build, than: Build = BUILD): boolean {
-  return (other.version.localeCompare(than.version, 'en', { numeric: true }) || other.builtAt - than.builtAt) < 0;
+  // Equal versions are not collated, since that would load the locale's data at every launch.
+  if (other.version === than.version) return other.builtAt < than.builtAt;
+  return other.version.localeCompare(than.version, 'en', { numeric: true }) < 0;
 }

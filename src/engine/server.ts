@@ -21,18 +21,24 @@ const UI_PORT_OFFSET = 1000;
 const dynamic = (...settings: string[]): string[] => settings.flatMap((each) => ['--dynamic-config-value', each]);
 const pragmas = (...settings: string[]): string[] => settings.flatMap((each) => ['--sqlite-pragma', each]);
 
-/** The settings that make the server quick. docs/performance.md says what each is worth. */
-export const TUNING = {
-  flags: [
-    ...dynamic('history.transferProcessorMaxPollRPS=1000', 'system.enableActivityEagerExecution=true'),
-    ...pragmas('journal_mode=WAL', 'synchronous=FULL'),
-  ],
-  // Go gets only half of the cores, since its idle threads spin on cores that the worker and its commands need.
-  env: { GOGC: '400', GOMEMLIMIT: '1GiB', GOMAXPROCS: `${Math.ceil(availableParallelism() / 2)}` },
-};
+/** The server has 512 goroutines for each of these queues by default, and they all share one database connection. */
+const QUEUES = ['timer', 'transfer', 'visibility', 'archival'];
+
+// Go gets only half of the cores, since its idle threads spin on cores that the worker and its commands need.
+const ENV = { GOMAXPROCS: `${Math.ceil(availableParallelism() / 2)}` };
 
 const FLAGS = [
-  ...TUNING.flags,
+  // These make a turn quick. docs/performance.md says what each is worth.
+  ...dynamic('history.transferProcessorMaxPollRPS=1000', 'system.enableActivityEagerExecution=true'),
+  ...pragmas('journal_mode=WAL', 'synchronous=FULL'),
+  // These save memory, and time at the start. They leave out the chores and the queues of a large cluster.
+  ...dynamic(
+    'worker.taskQueueScannerEnabled=false',
+    'worker.historyScannerEnabled=false',
+    'system.enableParentClosePolicyWorker=false',
+    'matching.enableMigration=false',
+    ...QUEUES.map((queue) => `history.${queue}ProcessorSchedulerWorkerCount=16`),
+  ),
   ...Object.values(SEARCH_ATTRIBUTES).flatMap((name) => ['--search-attribute', `${name}=Keyword`]),
   // What a removed task's runs held must not stay in the file's free pages.
   ...pragmas('secure_delete=ON'),
@@ -96,7 +102,7 @@ function spawnServer(
   const command = [temporal, 'server', 'start-dev', ...where, ...FLAGS, ...ignoreUserConfig, '--log-level', 'error'];
   const record = (id: ProcessId, gate?: ProcessId): void =>
     records.write('server', { ...id, port, uiPort, ready: false, gate });
-  return spawnOnRecord(records.home, 'server', command, record, { env: TUNING.env, wrapping });
+  return spawnOnRecord(records.home, 'server', command, record, { env: ENV, wrapping });
 }
 
 /** Gives undefined once the server is ready. If it fails to start, it gives what the server logged. */
@@ -110,7 +116,9 @@ async function launch(
   const from = logSize(home, 'server');
   const server = await (bwrap
     ? withListening(wanted, (servers) =>
-        gated(bwrap, servers, (wrapping) => spawnServer(records, temporal, servers.map(portOf), wrapping)),
+        gated(bwrap, temporal, servers, (program, wrapping) =>
+          spawnServer(records, program, servers.map(portOf), wrapping),
+        ),
       )
     : spawnServer(records, temporal, await freePorts(wanted)));
   const { port = 0, uiPort = 0, gate } = records.read('server') ?? {};
@@ -118,7 +126,7 @@ async function launch(
   // The server is ready when it logs its banner. An answer on the port could be from another home's server.
   const announced = (): boolean =>
     loggedSince(home, 'server', from).includes(`:${uiPort}`) && /UI: +http/.test(loggedSince(home, 'server', from));
-  await until(() => announced() || !isAlive(server), START_TIMEOUT_MS, 20);
+  await until(() => announced() || !isAlive(server), START_TIMEOUT_MS, 10);
   if (!announced() || !isAlive(server)) {
     await stopServer(records, 0);
     return loggedSince(home, 'server', from);

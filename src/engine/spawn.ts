@@ -6,11 +6,17 @@ import { join } from 'node:path';
 import type { Readable } from 'node:stream';
 import type { Env, Home } from '../config/paths.js';
 import { modelKeysIn, withoutSecrets } from '../config/secrets.js';
+import { inPackage } from '../os/package.js';
 import { identify, type ProcessId } from '../os/process.js';
 import { DoggedError } from '../protocol/errors.js';
 import { CLI_MAIN } from './build.js';
 
 const MAX_LOG_BYTES = 5 * 1024 * 1024;
+
+/** V8 would keep 32 MB for new objects, and let the old ones grow fourfold between collections. These set no limit. */
+const SMALL_HEAP = ['--max-semi-space-size=4', '--heap-growing-percent=30'];
+/** Unless they are set, glibc raises these to the largest block that was freed, and then keeps 20 MB that it could return. */
+const RETURN_FREED = { MALLOC_MMAP_THRESHOLD_: '1000000', MALLOC_TRIM_THRESHOLD_: '1000000' };
 
 export type Part = 'keeper' | 'worker' | 'server' | 'model';
 
@@ -97,11 +103,17 @@ async function firstLine(stream: Readable): Promise<string> {
 }
 
 export function spawnKeeper(home: Home, env: Env): ChildProcess {
-  return spawnDetached(home, 'keeper', [process.execPath, CLI_MAIN, 'keeper'], env);
+  return spawnDetached(home, 'keeper', [process.execPath, inPackage('dist/engine/keeper-main.cjs')], env);
 }
 
 export function spawnWorker(home: Home, env: Env): ChildProcess {
-  return spawnDetached(home, 'worker', [process.execPath, CLI_MAIN, 'worker', '--managed'], env);
+  return spawnDetached(
+    home,
+    'worker',
+    [process.execPath, ...SMALL_HEAP, CLI_MAIN, 'worker', '--managed'],
+    env,
+    RETURN_FREED,
+  );
 }
 
 export const hasExited = (child: ChildProcess): boolean => child.exitCode !== null || child.signalCode !== null;

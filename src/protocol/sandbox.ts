@@ -3,7 +3,7 @@
  * It is settled when the task starts, and no file of the workspace can affect it.
  */
 import * as z from 'zod';
-import { Checkout } from './checkout.js';
+import { Checkout } from './checkout-schema.js';
 import { Reach } from './network.js';
 
 export const SandboxMode = z.enum(['workspace', 'read-only', 'off']);

@@ -15,9 +15,14 @@ test('racing commands start one engine: the real server, on loopback, with its U
   await eventually(() => machine.processes().length === machine.enginePids().length);
   const engine = machine.enginePids();
   expect(engine.slice(0, 3)).toEqual([info.workerPid, info.serverPid, info.keeperPid]);
+  // The server has not read its own file to hash it, and still goes by its name.
+  const ofServer = (file: string) => fs.readFileSync(`/proc/${info.serverPid}/${file}`, 'utf8');
+  expect(Number(/^rchar: (\d+)/.exec(ofServer('io'))?.[1])).toBeLessThan(50_000_000);
+  expect(ofServer('comm')).toBe('temporal\n');
 
   expect((await fetch(info.ui)).status).toBe(200);
   expect((await machine.cli(['ui'])).stdout).toBe(info.ui);
+  expect((await fetch(`${info.ui}/api/v1/namespaces/default`)).status).toBe(200);
   const { config } = await machine.temporal('operator', 'namespace', 'describe', '-n', 'default');
   expect(config.workflowExecutionRetentionTtl).toBe(`${90 * 24 * 3600}s`);
 
@@ -37,6 +42,15 @@ test('racing commands start one engine: the real server, on loopback, with its U
   });
   await machine.cli(['down']);
   expect(engine.filter(isRunning)).toEqual([]);
+});
+
+test('the server may be started by a script that reads itself', { tags: 'slow' }, async () => {
+  const machine = ownMachine();
+  const script = join(machine.folder, 'temporal');
+  const text = `#!/bin/sh\ntest -s "$(readlink -f "$0")" && exec "${machine.env.DOGGED_TEMPORAL_BIN}" "$@"\n`;
+  fs.writeFileSync(script, text, { mode: 0o755 });
+  machine.env.DOGGED_TEMPORAL_BIN = script;
+  expect((await fetch((await machine.json('up')).ui)).status).toBe(200);
 });
 
 test('a port that is taken is left alone, and the engine stops when idle, but not under an open task', {

@@ -19,6 +19,7 @@ test.skipIf(process.getuid?.() !== 0)(
     const machine = ownMachine();
     const task = await machine.task(['Done.']);
     await task.run();
+    await machine.cli(['ui']);
     const { port, pid } = machine.record('server');
     const keeper = machine.pid('keeper');
     await kill(keeper);
@@ -42,6 +43,8 @@ test.skipIf(process.getuid?.() !== 0)(
     await machine.json('up');
     await kill(machine.record('server').gate.pid);
     await eventually(() => machine.record('server').pid !== pid && machine.record('server').ready);
+    // This waits until the UI has connected to the new server.
+    await machine.cli(['ui']);
     expect([machine.record('server').port, await answer(0, historyUrl(machine, task.id))]).toEqual([port, '200']);
   },
 );
@@ -67,6 +70,7 @@ test("rm deletes a task's runs, and spares those of a new task with its id", { t
   await task.do('say', 'Once more.');
   await task.wait();
   const runsOf = async () => (await shared.temporal('workflow', 'list', '-q', `WorkflowId = "${task.id}"`)).length;
+  await shared.cli(['ui']);
   expect(await statusAt(historyUrl(shared, task.id))).toBe(200);
   await task.do('rm');
   await task.run();

@@ -8,7 +8,7 @@ import { UsageError } from '../../protocol/errors.js';
 import { tell } from '../output.js';
 import { interruption } from '../signals.js';
 
-/** Other commands start this one. The user service starts it with `--boot`. */
+/** The user service starts this one, with `--boot`. */
 export async function keeper({ boot }: { boot?: boolean }): Promise<number> {
   const home = openHome(homePath(process.env));
   if (boot) new EngineRecords(home).remove('down');
