@@ -4,6 +4,7 @@ import { existsSync } from 'node:fs';
 import { homedir, userInfo } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { isWithin, namesIn, realOrFuture, realOrNothing, rebased } from '../os/paths.js';
+import type { Checkout } from '../protocol/checkout.js';
 import { UsageError } from '../protocol/errors.js';
 import type { Policy } from '../protocol/sandbox.js';
 import { printable, shellWord } from '../text/strings.js';
@@ -14,6 +15,7 @@ import { namedBySettings } from './named-by-settings.js';
 import { otherHomes } from './other-homes.js';
 import { cacheFolder, configFolder, type Env, type Home, homePath } from './paths.js';
 import { repositoryOf } from './repository.js';
+import { flagOf, SETTINGS } from './settings.js';
 import { closedFolders, shownIn } from './shown.js';
 import { siblingsOf } from './siblings.js';
 import type { ResumeOptions, Values } from './task-options.js';
@@ -31,12 +33,12 @@ function homesOf(env: Env): string[] {
 
 const absolute = (path: string, userHome: string): string => resolve(path.replace(/^~(?=\/|$)/, userHome));
 
-function grants(flag: string, given: string[] | undefined, own: string[], userHome: string): string[] {
+function grants(origin: string, given: string[] | undefined, own: string[], userHome: string): string[] {
   return (given ?? []).map((path) => {
     const real = realOrNothing(absolute(path, userHome));
-    if (!real) throw new UsageError(`${flag} ${path}: there is no such file or folder. Make it first.`);
+    if (!real) throw new UsageError(`${origin} ${path}: there is no such file or folder. Make it first.`);
     if (own.some((folder) => isWithin(folder, real)))
-      throw new UsageError(`${flag} ${path}: that is dogged's own, and holds the model's key.`);
+      throw new UsageError(`${origin} ${path}: that is dogged's own, and holds the model's key.`);
     return real;
   });
 }
@@ -53,7 +55,7 @@ export const sandboxCache = (env: Env, workspace: string): string =>
 
 /**
  * `before` is the policy of a task that is being resumed, and the options add to it.
- * The caller finds the sandbox's program.
+ * `checkout` is the one that the workspace lies in. The caller finds the sandbox's program.
  */
 export function policyFor(
   options: ResumeOptions,
@@ -62,9 +64,10 @@ export function policyFor(
     env,
     home,
     workspace,
+    checkout,
     config,
     warn = () => {},
-  }: { env: Env; home: Home; workspace: string; config: UserConfig; warn?(warning: string): void },
+  }: { env: Env; home: Home; workspace: string; checkout?: Checkout; config: UserConfig; warn?(warning: string): void },
   before?: Policy,
 ): Policy {
   const homes = homesOf(env).map(realOrFuture);
@@ -81,11 +84,14 @@ export function policyFor(
   if (!isWithin(home.clones, workspace) && own.some((folder) => isWithin(folder, workspace)))
     throw new UsageError(`The workspace ${workspace} is inside dogged's own folders. Choose another with -C.`);
 
-  const granted = (flag: string, earlier: string[] | undefined, ...given: (string[] | undefined)[]): string[] => [
-    ...new Set([...(earlier ?? []), ...given.flatMap((paths) => grants(flag, paths, own, userHome))]),
-  ];
-  const allowRead = granted('--allow-read', before?.allowRead, config.allow_read, options.allowRead);
-  const allowWrite = granted('--allow-write', before?.allowWrite, config.allow_write, options.allowWrite);
+  const granted = (name: 'allowRead' | 'allowWrite'): string[] => {
+    const key = SETTINGS[name].config;
+    const configured = grants(`The config file's ${key}:`, config[key], own, userHome);
+    const given = grants(flagOf(name), options[name], own, userHome);
+    return [...new Set([...(before?.[name] ?? []), ...configured, ...given])];
+  };
+  const allowRead = granted('allowRead');
+  const allowWrite = granted('allowWrite');
   const wantsAgent = options.sshAgent ?? before?.sshAgent !== undefined;
   const sshAgent = wantsAgent && env.SSH_AUTH_SOCK ? realOrNothing(env.SSH_AUTH_SOCK) : undefined;
   if (options.sshAgent && !sshAgent)
@@ -95,9 +101,13 @@ export function policyFor(
   const moved = Object.fromEntries(Object.entries(movedIn(env)).map(([name, path]) => [name, realOrFuture(path)]));
   // The git folders are kept from the task's start, before any command could have changed the pointers to them.
   const git = before ? before.git : repositoryOf(workspace);
-  const { checkout } = before ?? {};
   const source = checkout ? rebased(workspace, checkout.path, checkout.source) : workspace;
-  const hide = hiddenBy(config.hide ?? [], { env, userHome, workspace: source }, warn);
+  // Where commands cannot be shown a checkout at its source's path, its own copy of a hidden file must be hidden too.
+  const hide = hiddenBy(config.hide ?? [], { env, userHome, workspace: source }, warn).flatMap((path) =>
+    checkout && !checkout.shownAt && isWithin(checkout.source, path)
+      ? [path, rebased(path, checkout.source, checkout.path)]
+      : path,
+  );
   const named = namedBySettings(settingsFiles(homes, env), git && join(git.common, 'config'), userHome);
   const settings = [...new Set(named.settings.map(realOrFuture))].filter(
     (path) => !hide.some((hidden) => isWithin(hidden, path)),

@@ -8,6 +8,7 @@ import { CLI } from '../support/machine.js';
 import { sharedMachine, withoutLayers } from '../support/machines.js';
 import { bash, type Call, calls } from '../support/scripted-model.js';
 
+const slow = { tags: 'slow' };
 const machine = sharedMachine();
 const home = machine.env.HOME as string;
 const sh = (command: string): Call => ['bash', { command }];
@@ -111,6 +112,28 @@ describe.each(['a layer', 'links'])('a lived-in home, with %s', (kind) => {
     const granted = await machine.task([use, 'Done.']);
     await granted.run(['-C', join(env.HOME, 'code/app'), '--allow-read', shared], { env });
     expect(granted.model.last.last).toBe('found\n[exit code 0]');
+  });
+
+  test("a worktree is warned of what the person's folder points at, and hides what that hides", slow, async () => {
+    const env = homeWith({
+      'code/shared/index.js': '',
+      'code/app/package.json': '{ "dependencies": { "shared": "file:../shared" } }',
+      'code/app/notes.txt': 'DUMMY',
+      '.config/dogged/config.yaml': 'hide: [notes.txt, draft.txt]',
+    });
+    const workspace = join(env.HOME, 'code/app');
+    const commit = 'git init -q; git add .; git -c user.name=Pat -c user.email=pat@example.com commit -qm First';
+    await execa('sh', ['-ec', commit], { cwd: workspace });
+    machine.write(join(workspace, 'draft.txt'), 'DUMMY');
+    const task = await machine.task([calls(sh('cat *.txt; touch made'), ['read', { path: 'notes.txt' }]), 'Done.']);
+    const result = await task.run(['-C', workspace, '--worktree', '--check', 'test -f made'], { env });
+    expect(result).toMatchObject({ stoppedBy: 'success', changedFiles: ['made'] });
+    const { stdout } = await execa('git', ['diff', '--name-only', 'HEAD', result.commit.id], { cwd: workspace });
+    expect(stdout).toBe('made');
+    expect(task.model.last.raw).not.toContain('DUMMY');
+    expect(warningsOf(result)).toEqual([
+      expect.stringContaining(`package.json points at ${env.HOME}/code/shared, which commands cannot see`),
+    ]);
   });
 
   test('a repository of dotfiles does not open the home, to commands or to instructions', async () => {

@@ -11,7 +11,7 @@ import { removeTree } from '../../src/os/files.js';
 import type { Policy } from '../../src/protocol/sandbox.js';
 import { layOut } from '../support/lay-out.js';
 
-type Given = { env?: Record<string, string>; hide?: string[]; allowRead?: string[]; before?: Policy };
+type Given = { env?: Record<string, string>; config?: object; allowRead?: string[]; before?: Policy };
 
 function homeWith(files: Record<string, string>) {
   const top = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'dogged-homes-')));
@@ -21,10 +21,10 @@ function homeWith(files: Record<string, string>) {
   layOut(HOME, { 'code/app/a.txt': '', ...files });
   const home = openHome(join(top, 'dogged'));
   const plain = Object.keys(files).filter((name) => !files[name].startsWith('-> '));
-  return ({ env = {}, hide, allowRead, before }: Given = {}) => {
+  return ({ env = {}, config = {}, allowRead, before }: Given = {}) => {
     const warnings: string[] = [];
     const variables = Object.entries(env).map(([name, value]) => [name, value.replaceAll('~', HOME)]);
-    const shell = { env: { HOME, ...Object.fromEntries(variables) }, home, workspace, config: { hide } };
+    const shell = { env: { HOME, ...Object.fromEntries(variables) }, home, workspace, config };
     const values = { sandbox: 'workspace', network: true } as const;
     const policy = policyFor({ allowRead }, values, { ...shell, warn: (each) => warnings.push(each) }, before);
     const [seen, bySeatbelt] = ['bubblewrap', 'Seatbelt'].map((backend) => {
@@ -145,9 +145,17 @@ test.each<[string, string[], RegExp?]>([
   ['~/ntoes', [], /matches no file/],
 ])('hide: %s', (entry, hidden, warning) => {
   const settle = homeWith(Object.fromEntries(HIDEABLE.map((name) => [name, ''])));
-  const { seen, warnings } = settle({ hide: [entry], allowRead: ['~'], env: { NOTES: '~/notes' } });
+  const { seen, warnings } = settle({ config: { hide: [entry] }, allowRead: ['~'], env: { NOTES: '~/notes' } });
   expect(HIDEABLE.filter((name) => !seen.includes(name))).toEqual(hidden);
   expect(warnings).toEqual(warning ? [expect.stringMatching(warning)] : []);
+});
+
+test('a grant of a path that does not exist says where it was given', () => {
+  const settle = homeWith({});
+  expect(() => settle({ allowRead: ['~/data'] })).toThrow('--allow-read ~/data: there is no such file');
+  expect(() => settle({ config: { allow_write: ['~/data'] } })).toThrow(
+    "The config file's allow_write: ~/data: there is",
+  );
 });
 
 test("another of dogged's homes is hidden once it has had a task, wherever it is", () => {

@@ -64,13 +64,20 @@ export function withCheckout(rules: Rule[], confinement: Confinement): Rule[] {
     isWithin(shown, path) &&
     (access === 'hidden' || allowWrite.includes(path)) &&
     realOrFuture(rebased(path, shown, checkout.path)) === rebased(path, shown, checkout.path);
+  const lent = lentRules(checkout, shown, access);
+  // A mask over a path that the checkout lacks would leave an empty file in it.
+  const masksSomething = ({ path, access }: Rule): boolean => {
+    const copy = lstatOrNothing(rebased(path, shown, checkout.path));
+    const isCopied = copy !== undefined && copy.isDirectory() === lstatOrNothing(path)?.isDirectory();
+    return access === 'hidden' && (isCopied || lent.some((each) => isWithin(each.path, path)));
+  };
   return [
     ...rules.filter(({ path }) => !isCovered(path)),
     ...own,
     ...pathsOf(checkout).map((path): Rule => ({ path, access, linkTo: shown })),
     { path: shown, access, from: checkout.path, isOfCheckout: true },
-    ...lentRules(checkout, shown, access),
-    ...rules.filter(staysInside),
+    ...lent,
+    ...rules.filter(staysInside).map((rule): Rule => (masksSomething(rule) ? { ...rule, isOfCheckout: true } : rule)),
   ];
 }
 
