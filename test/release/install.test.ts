@@ -65,15 +65,14 @@ test('the tarball installs elsewhere and works, on this Node and on the newest L
   await works(machine, project, path);
 });
 
-test('a git URL installs into a project, and by the command in the manual, for the whole machine', async () => {
+test('a git URL installs into a project, and by the command in the manual, onto the PATH', async () => {
   const machine = ownMachine();
   const source = await copySource(join(machine.folder, 'source'));
   await sh('git init -q; git add .; git -c user.name=test -c user.email=test@example.com commit -qm All', source);
   await works(machine, await installed(machine, `git+file://${source}`));
 
   const [command] = /^npm pack .*tgz/m.exec(fs.readFileSync(join(ROOT, 'docs/deployment.md'), 'utf8'));
-  const npm_config_prefix = join(machine.folder, 'global');
-  await sh(command.replace(/git\+\S+/, `git+file://${source}`), machine.folder, { ...npmEnv, npm_config_prefix });
+  await sh(command.replace(/git\+\S+/, `git+file://${source}`).replace('~/.local', 'global'), machine.folder);
   expect((await sh('global/bin/dogged demo', machine.folder, machine.env)).stderr).toContain('started 1 time');
 });
 
