@@ -39,7 +39,8 @@ export function checkOptions(options: StartOptions, flag = flagOf(options.split 
 export async function withList(given: StartOptions, tell: (line: string) => void = () => {}): Promise<Planned> {
   const { backlog: path, goal = '' } = given;
   if (path === undefined && !given.split) {
-    if (given.jobs !== undefined) throw new UsageError('--jobs is for a backlog. Give --backlog FILE or --split too.');
+    if (given.jobs !== undefined)
+      throw new UsageError('--jobs is for a backlog. Give --backlog FILE, --label or --split too.');
     return { options: given as TaskOptions };
   }
   checkOptions(given);

@@ -2,9 +2,9 @@
 
 import type { Env } from '../config/paths.js';
 import type { GitHub } from '../github/index.js';
-import { type Place, placeOf } from '../github/place.js';
+import { apiUrlOf, namedApi, type Place, placeOf } from '../github/place.js';
 import { howToGiveToken, tokenFor } from '../github/token.js';
-import { UsageError } from '../protocol/errors.js';
+import { messageOf, UsageError } from '../protocol/errors.js';
 import { GitHubError, type GitHubSettings, type Repository, webUrlOf } from '../protocol/github.js';
 import { routeIn } from '../protocol/route.js';
 import { gitAsPerson } from '../workspace/git.js';
@@ -63,3 +63,22 @@ export async function gitHubFor(shell: Shell): Promise<GitHubSettings> {
   if (fault) throw new UsageError(fault);
   return connection.settings;
 }
+
+async function findingOf(shell: Shell, mayCall: boolean): Promise<string | undefined> {
+  const { env } = shell;
+  const usual = namedApi(env) ?? apiUrlOf('github.com');
+  const place = await placeIn(shell).catch((error) => (env.GITHUB_REPOSITORY ? Promise.reject(error) : undefined));
+  const token = place && (await tokenFor(place.apiUrl, env));
+  // A remote on another host is taken for a GitHub only if the person has logged in to it as one.
+  if (!place || (!token && place.apiUrl !== usual)) return undefined;
+  if (token && !mayCall) return `${place.repository}, with the token from ${token.source} (not called)`;
+  const connection = await connectTo(place, shell);
+  const fault = whyNoPull(connection);
+  if (fault) throw new UsageError(fault);
+  const self = await connection.github.self();
+  return `${connection.repository.url}, as ${self?.login ?? 'an app'}, with the token from ${connection.source}`;
+}
+
+/** Says what `--issue` and `--pr` would use here. No task needs GitHub, so a fault is only advice. */
+export const examineGitHub = (shell: Shell, mayCall: boolean): Promise<string | { advice: string } | undefined> =>
+  findingOf(shell, mayCall).catch((error) => ({ advice: `${messageOf(error)}\nOnly --issue and --pr need it.` }));

@@ -17,6 +17,7 @@ import type { NamesOf } from '../config/settings.js';
 import { parseOptions, ResumeOptions, refuseWithoutMetric, TaskOptions, valuesOf } from '../config/task-options.js';
 import { keysOf, metricOf, plainOf, SETTINGS_VERSION, type TaskSettings, usesAgent } from '../config/task-settings.js';
 import { readUserConfig } from '../config/user-config.js';
+import { withCallersToken } from '../github/token.js';
 import { listFolder, unlessMissing } from '../os/files.js';
 import { isWithin } from '../os/paths.js';
 import { randomHex } from '../os/random.js';
@@ -98,7 +99,8 @@ export async function resumedSettings(
   home: Home,
 ): Promise<TaskSettings> {
   refuseWithoutMetric(given, before);
-  const shell = { env, home, workspace: before.workspace, checkout: before.policy.checkout, github: before.github };
+  const github = before.github && (await withCallersToken(before.github, env));
+  const shell = { env, home, workspace: before.workspace, checkout: before.policy.checkout, github };
   return fittedToCheckout({ ...before, ...(await fromShell(parseOptions(ResumeOptions, given), shell, before)) });
 }
 

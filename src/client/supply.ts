@@ -6,7 +6,7 @@ import type { Env, Home } from '../config/paths.js';
 import { withoutSecrets } from '../config/secrets.js';
 import { type Forgotten, keysOf, type TaskSettings } from '../config/task-settings.js';
 import { readUserConfig, type UserConfig } from '../config/user-config.js';
-import { tokenFor } from '../github/token.js';
+import { withCallersToken } from '../github/token.js';
 import type { Endpoint } from '../protocol/conversation.js';
 import { UsageError } from '../protocol/errors.js';
 import type { GitHubSettings } from '../protocol/github.js';
@@ -80,10 +80,9 @@ function suppliedEndpoint(
 }
 
 /** Takes the caller's token for the same GitHub, or else the one that was forgotten, from whichever variable has it. */
-async function suppliedGitHub(stored: GitHubSettings, lost: string | undefined, env: Env): Promise<GitHubSettings> {
+function suppliedGitHub(stored: GitHubSettings, lost: string | undefined, env: Env): Promise<GitHubSettings> {
   const same = Object.values(env).find((each) => each && digestOf(each.trim()) === lost);
-  const own = await tokenFor(stored.apiUrl, env);
-  return { ...stored, token: stored.token ?? own?.token ?? same?.trim(), route: routeIn(env) };
+  return withCallersToken({ ...stored, token: stored.token ?? same?.trim() }, env);
 }
 
 /** What the caller lacks stays missing, for `requireSupplied` to name. A task can go on without a server or a notice. */

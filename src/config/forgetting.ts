@@ -93,6 +93,26 @@ export function withoutCredentials(settings: TaskSettings): TaskSettings {
   return { ...after, forgotten };
 }
 
+/** A task that gets a GitHub token late takes it back from the commands and servers to which its shell had given it. */
+export function withKeysWithheld(settings: TaskSettings): TaskSettings {
+  const { env, notify, mcp } = settings;
+  const without = (all: Record<string, string>): Record<string, string> =>
+    withoutSecrets(all, keysOf(settings), Object.keys(all));
+  const ofServer = ({ transport, ...server }: McpServer): McpServer => ({
+    ...server,
+    transport:
+      transport.type === 'stdio'
+        ? { ...transport, env: without(transport.env) }
+        : { ...transport, headers: without(transport.headers) },
+  });
+  return {
+    ...settings,
+    env: without(env),
+    notify: notify && { ...notify, env: without(notify.env) },
+    mcp: mcp.map(ofServer),
+  };
+}
+
 /** What a caller is about to do: call the task's models, run its commands, or reach GitHub. */
 export type Need = 'models' | 'commands' | 'github';
 

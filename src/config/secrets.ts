@@ -12,6 +12,7 @@ const HARMLESS_NAME = /^(GIT_CONFIG_KEY_\d+|SSH_AUTH_SOCK|(?:.*_)?(?:MONKEY|HOTK
 const SECRET_VALUE = [
   /-----BEGIN [A-Z ]*PRIVATE KEY/,
   /^(sk-|sk_live_|gh[pousr]_|github_pat_|glpat-|xox[abprs]-|hf_|npm_|pypi-|AIza)[\w-]{16,}$/,
+  /gh[pousr]_[A-Za-z\d]{36}|github_pat_\w{36}/,
   /\bAuthorization: *(Basic|Bearer|token) \S/i,
   /^(AKIA|ASIA)[A-Z0-9]{16}$/,
   /^eyJ[\w-]+\.[\w-]+\.[\w-]+$/,

@@ -42,14 +42,14 @@ export class Api {
   }
 
   async get<Value>(path: string, parameters: Parameters, schema: z.ZodType<Value>): Promise<Value> {
-    return (await this.page(this.urlOf(path, parameters), schema)).value;
+    return (await this.retrying(() => this.page(this.urlOf(path, parameters), schema))).value;
   }
 
   /** Gives the items of each page in turn. */
   async *pages<Item>(path: string, parameters: Parameters, schema: z.ZodType<Item[]>): AsyncGenerator<Item[]> {
     const url = this.urlOf(path, { per_page: PAGE, ...parameters });
     for (;;) {
-      const { value, next } = await this.page(url, schema);
+      const { value, next } = await this.retrying(() => this.page(url, schema));
       yield value;
       if (!next || next === url.search) return;
       url.search = next;
@@ -71,7 +71,7 @@ export class Api {
   /** Follows a redirect to a file. The file's address is signed, and its host never gets the token. */
   async *download(path: string): AsyncGenerator<Uint8Array> {
     const url = this.urlOf(path, {});
-    const { location } = (await this.read(url, {}, 'manual')).headers;
+    const { location } = (await this.retrying(() => this.send('GET', url, { redirect: 'manual' }))).headers;
     try {
       const { ok, status, body } = await this.fetch(new URL(String(location), url), {
         signal: this.within(DOWNLOAD_MS),
@@ -95,7 +95,7 @@ export class Api {
 
   private async page<Value>(url: URL, schema: z.ZodType<Value>): Promise<Page<Value>> {
     const known = this.memory.replyTo(url.href);
-    const reply = await this.read(url, known ? { 'if-none-match': known.etag } : {});
+    const reply = await this.send('GET', url, { headers: known && { 'if-none-match': known.etag } });
     if (known && reply.status === 304) return JSON.parse(known.json);
     const value = parsed(schema, reply, url);
     const link = /<([^>]+)>;\s*rel="next"/.exec(String(reply.headers.link))?.[1];
@@ -107,11 +107,11 @@ export class Api {
     return page;
   }
 
-  private async read(url: URL, headers: Record<string, string>, redirect?: 'manual'): Promise<Reply> {
+  private async retrying<Value>(read: () => Promise<Value>): Promise<Value> {
     for (const wait of RETRY_AFTER_MS) {
       const began = Date.now();
       try {
-        return await this.send('GET', url, { headers, redirect });
+        return await read();
       } catch (error) {
         const isWorthRetrying =
           error instanceof GitHubError && error.kind === 'down' && Date.now() - began < TIMEOUT_MS;
@@ -119,7 +119,7 @@ export class Api {
       }
       await sleep(wait, undefined, { signal: this.signal });
     }
-    return this.send('GET', url, { headers, redirect });
+    return read();
   }
 
   private send(

@@ -36,9 +36,9 @@ function waitOf({ headers }: Reply, now: number): number {
 const isSpent = (headers: Reply['headers']): boolean => String(headers['x-ratelimit-remaining']) === '0';
 
 export function limitUntil(retryAt: number, now: number): GitHubError {
-  const minutes = Math.ceil((retryAt - now) / 60_000);
+  const minutes = Math.round((retryAt - now) / 60_000);
   const when = minutes > 1 ? `${minutes} minutes` : 'a minute';
-  return new GitHubError('limit', `GitHub's limit on requests is reached. It lifts within ${when}.`, 429, retryAt);
+  return new GitHubError('limit', `GitHub's limit on requests is reached. It lifts in about ${when}.`, 429, retryAt);
 }
 
 /** `what` names the request, like `GET /repos/a/b`. */

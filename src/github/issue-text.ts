@@ -33,7 +33,7 @@ export const titleOf = ({ title, number }: Issue): string => `${oneLine(visibleT
 /** Gives about `limit` characters at most, and remarks on what was left out. The latest comments are kept. */
 export function threadText(thread: Thread, limit: number): { text: string; notes: string[] } {
   const { issue, isByWriter, heeded, others } = thread;
-  const quotable = others.flatMap(({ body }) => visibleText(body).split('\n').map(bare));
+  const quotable = others.flatMap(({ body }) => body.split('\n').map(bare));
   const ofOthers = new Set(quotable.filter((line) => /[\p{L}\p{N}]/u.test(line)));
   const whole = visibleText(issue.body);
   const body = clip(whole, limit * SHARE_OF_BODY);

@@ -4,7 +4,8 @@ import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import type { Env } from '../config/paths.js';
 import { UsageError } from '../protocol/errors.js';
-import { webUrlOf } from '../protocol/github.js';
+import { type GitHubSettings, webUrlOf } from '../protocol/github.js';
+import { routeIn } from '../protocol/route.js';
 import { apiUrlOf, namedApi } from './place.js';
 
 export interface Token {
@@ -30,7 +31,9 @@ function variablesFor(apiUrl: string, env: Env): string[] {
 async function ofGh(host: string, env: Env): Promise<string | undefined> {
   const unset = Object.fromEntries([...VARIABLES, ...OF_ENTERPRISE].map((name) => [name, undefined]));
   const options = { env: { ...env, ...unset, PATH: env.PATH ?? '/nowhere' }, cwd: '/', timeout: GH_MS };
-  const said = await promisify(execFile)('gh', ['auth', 'token', '--hostname', host], options).catch(() => undefined);
+  const said = await promisify(execFile)(env.GH_PATH || 'gh', ['auth', 'token', '--hostname', host], options).catch(
+    () => undefined,
+  );
   return said?.stdout.trim();
 }
 
@@ -41,6 +44,12 @@ export async function tokenFor(apiUrl: string, env: Env): Promise<Token | undefi
   if (token && !/^[!-~]+$/.test(token))
     throw new UsageError(`The token from ${source} has a space or another character that no token has. Copy it again.`);
   return token ? { token, source } : undefined;
+}
+
+/** The task keeps the token that it has, unless the caller has one for the same GitHub. */
+export async function withCallersToken(stored: GitHubSettings, env: Env): Promise<GitHubSettings> {
+  const own = await tokenFor(stored.apiUrl, env);
+  return { ...stored, token: own?.token ?? stored.token, route: routeIn(env) };
 }
 
 export function howToGiveToken(apiUrl: string, env: Env): string {

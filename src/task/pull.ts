@@ -1,4 +1,5 @@
 /** The `pull` order asks a task for a pull request: at once if its work is proved, or else when it is. */
+import { withKeysWithheld } from '../config/forgetting.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { settingsHoldersOf } from './family.js';
 import type { OrderOf } from './order.js';
@@ -13,7 +14,7 @@ export function pull(folder: TaskFolder, { github, options }: OrderOf<'pull'>, v
     async change(before) {
       const { token, route } = github;
       const settings = { ...before, ...given, github: { ...github, ...before.github, token, route, pr: true } };
-      return before.forgotten ? via.door.supplied(settings) : settings;
+      return withKeysWithheld(before.forgotten ? await via.door.supplied(settings) : settings);
     },
     announce: () => void via.post(folder, { type: 'github', event: 'asked' }),
   });

@@ -74,9 +74,10 @@ export class Machine {
       DOGGED_BWRAP_BIN: process.env.DOGGED_BWRAP_BIN,
       DOGGED_FAILPOINTS: join(this.folder, 'failpoints'),
       DOGGED_PORT: '0',
-      // With these set, PATH is not searched, so no test can find an agent of this machine's.
+      // With these set, PATH is not searched, so no test can find an agent or a gh of this machine's.
       DOGGED_CLAUDE_BIN: join(this.folder, 'no-claude'),
       DOGGED_CODEX_BIN: join(this.folder, 'no-codex'),
+      GH_PATH: join(this.folder, 'no-gh'),
       OPENAI_API_KEY: KEY,
       // Nothing listens here, so a test that names no model cannot reach a real one.
       OPENAI_BASE_URL: 'http://127.0.0.1:1/v1',

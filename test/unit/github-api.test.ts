@@ -46,10 +46,11 @@ describe("GitHub's description", () => {
     expect(() => wholeReply(operation, 200, { is_locked: true })).toThrow('no field "is_locked"');
 
     const { hub, github } = await connected();
-    hub.addIssue({ locked: 'yes' });
-    await faultOf(github.issue(1));
+    hub.addIssue();
+    hub.comment(1, 'x').updatedAt = 8e15;
+    await github.comments(1);
     await faultOf(github.react('comment', 1, 'wave'));
-    expect(hub.faults.splice(0)).toEqual([expect.stringContaining('locked'), expect.stringContaining('content')]);
+    expect(hub.faults.splice(0)).toEqual([expect.stringContaining('updated_at'), expect.stringContaining('content')]);
   });
 });
 
@@ -89,7 +90,6 @@ describe('requests', () => {
     hub.once(/POST/, (_, serve) => serve() && 'drop');
     expect(await faultOf(github.comment(1, 'once'))).toMatchObject({ kind: 'down' });
     hub.once(/GET/, () => 'cut');
-    expect(await faultOf(github.comments(1))).toMatchObject({ kind: 'down' });
     hub.once(/GET/, () => refusal(502, 'Server Error'));
     expect([bodies(await github.comments(1)), hub.count(/POST/)]).toEqual([['once'], 1]);
   });
@@ -291,9 +291,9 @@ describe('CI', () => {
     const { hub, github } = await connected();
     const noise = '2026-01-01T00:00:00.0000000Z ok é\r\n'.repeat(30_000);
     function* log() {
-      for (let count = 0; count < 30; count++) yield noise;
+      for (let count = 0; count < 10; count++) yield noise;
       yield '2026-01-01T00:00:00.0000000Z not ok\r\n##[error]Process completed with exit code 1.\r\n';
-      for (let count = 0; count < 30; count++) yield noise;
+      for (let count = 0; count < 10; count++) yield noise;
     }
     hub.ci = () => [{ name: 'test', state: 'failure', log }];
     const end = await github.logOf((await github.checks(sha))[0], 1000);

@@ -2,6 +2,7 @@ import { readdirSync } from 'node:fs';
 import { statfs } from 'node:fs/promises';
 import { execa } from 'execa';
 import { examined } from '../../client/agents.js';
+import { examineGitHub } from '../../client/github.js';
 import { mayRunUnconfined, workingSandbox } from '../../client/sandbox.js';
 import type { ProbeOptions } from '../../client.js';
 import { agentEndpoint, pathsOf } from '../../config/agents.js';
@@ -130,6 +131,7 @@ const DIAGNOSTICS: Record<string, (flags: Flags) => Promise<Finding | undefined>
     };
   },
   git: async () => (await versionOf('git')) ?? { advice: 'not on PATH, so diff, undo and --worktree will not work.' },
+  github: ({ call }) => examineGitHub({ env, workspace: process.cwd() }, call),
   bash: async () => (await versionOf('bash')) ?? Promise.reject(new Error('not on PATH. Commands and checks need it.')),
   python: async () =>
     (await versionOf('python3')) ?? { advice: 'python3 is not on PATH, so the python tool will fail.' },

@@ -60,7 +60,7 @@ class WithoutHtml extends Tokenizer {
   }
 }
 
-class BoundedLexer extends Lexer {
+export class BoundedLexer extends Lexer {
   private charactersRead = 0;
 
   override blockTokens(source: string, tokens: Token[] = [], isClipped?: boolean): TokensList {
