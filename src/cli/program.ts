@@ -115,6 +115,11 @@ command('commit <id>', "commit a task's changes, and nothing else")
   .option('-m, --message <text>', 'the default is made from the goal and the result')
   .option(...JSON_FLAG)
   .action(lazily(() => import('./commands/commit.js'), 'commit'));
+withSettings(command('pr <id>', "push a task's proved work, open a draft pull request, and watch it"), (_row, name) =>
+  ['base', 'maxFixes', 'pushCiFiles', 'pushOwnCommits'].includes(name),
+)
+  .option(...JSON_FLAG)
+  .action(lazily(() => import('./commands/pr.js'), 'pr'));
 command('rm <id...>', 'delete tasks from the home')
   .option('-f, --force', 'cancel a task that is open, and delete it even if it has the only copy of something')
   .action(lazily(() => import('./commands/remove.js'), 'rm'));

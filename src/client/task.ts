@@ -13,9 +13,10 @@ import type { TaskStatus } from '../journal/status.js';
 import type { TurnTrace } from '../journal/trace.js';
 import { UsageError } from '../protocol/errors.js';
 import type { CheckResult, Decision, RunningCommand, TaskResult } from '../protocol/task.js';
+import type { PullRequestStatus } from '../protocol/watch.js';
 import { hasEnded, winnerOf, workingTaskOf } from '../task/family.js';
 import { refuseIfLanded } from '../task/items.js';
-import type { Amendment, Order, OrderOf, Outcomes } from '../task/order.js';
+import type { Amendment, Order, OrderOf, Outcomes, PullOptions } from '../task/order.js';
 import { answer } from '../task/question.js';
 import type {
   Change,
@@ -185,6 +186,14 @@ export class Task {
   async commit(options: CommitOptions = {}): Promise<Committed> {
     if (!this.status().stoppedBy) throw new UsageError(`Task ${this.id} is at work. Pause or cancel it first.`);
     return (await import('../workspace/changes/index.js')).commit(workingTaskOf(this.folder), options, this.link.env);
+  }
+
+  /**
+   * Pushes the task's proved work and opens a draft pull request, which the task then watches. Call `wait` for CI.
+   * A task that is still at work returns undefined, and does it once the work is proved.
+   */
+  async pullRequest(options: PullOptions = {}, signal?: AbortSignal): Promise<PullRequestStatus | undefined> {
+    return (await import('./pull.js')).askForPull(this.link, this.folder, options, signal);
   }
 
   /** Lists the versions of files that the task or an undo replaced. `undo({ copy })` brings one back. */
