@@ -9,7 +9,7 @@ import { checkoutOf, roundOf } from '../support/rounds.js';
 import { bash, call } from '../support/scripted-model.js';
 
 const machine = sharedMachine({ viaCli: true });
-const slow = { tags: 'slow' };
+const slow = { tags: 'slow', timeout: 90_000 };
 const CHECK = ['--check', 'grep -q new a.txt', '--no-plan'];
 const PR = ['--pr', ...CHECK];
 const put = (text: string, path = 'a.txt') => bash(`printf '${text}\\n' > ${path}`);
@@ -21,12 +21,17 @@ describe('the push', slow, () => {
     const { hub, task, git, branch, notify, notices, closed } = await taskOnGitHub(machine, script);
     git('tag', '-am', 'Mine', 'v1');
     git('remote', 'set-url', 'origin', 'git@127.0.0.1:acme/shop.git');
-    const settings = { 'push.followTags': 'true', 'remote.origin.mirror': 'true', 'remote.origin.push': '+refs/*:refs/*' };
+    const settings = {
+      'push.followTags': 'true',
+      'remote.origin.mirror': 'true',
+      'remote.origin.push': '+refs/*:refs/*',
+    };
     for (const setting of Object.entries(settings)) git('config', ...setting);
     for (const hook of ['pre-push', 'reference-transaction'])
       fs.writeFileSync(task.path(`.git/hooks/${hook}`), `#!/bin/sh\ntouch ${task.path('hooked')}\n`, { mode: 0o755 });
     task.write('private.txt', 'Not committed.');
-    const log = '\u001b[31merror\u001b[0m: a typo\n##[error]Process completed with exit code 1.\nPost job cleanup.\nCLEANING';
+    const log =
+      '\u001b[31merror\u001b[0m: a typo\n##[error]Process completed with exit code 1.\nPost job cleanup.\nCLEANING';
     hub.ci = ({ read }) => {
       const state = read('a.txt').includes('typo') ? 'failure' : 'success';
       // A person renames the pull request while CI runs.
@@ -86,16 +91,27 @@ describe('the push', slow, () => {
     git('commit', '-qm', 'Not pushed');
     expect(await refused(PR)).toContain('HEAD has 1 commit that next on GitHub lacks');
     // With no check, the review is the proof.
-    expect(await task.run(['--pr', '--no-plan', '--push-own-commits'])).toMatchObject({ exitCode: 0, proof: 'reviewed' });
+    expect(await task.run(['--pr', '--no-plan', '--push-own-commits'])).toMatchObject({
+      exitCode: 0,
+      proof: 'reviewed',
+    });
     expect([hub.pulls[0].base, pushed('mine.txt')]).toEqual(['next', 'Mine.']);
   });
 
   test("can come later, waits for a word on CI's files and on your commits, and overwrites nothing", async () => {
-    const script = [bash('mkdir -p .github/workflows; echo new | tee a.txt .github/workflows/ci.yml'), 'Done.', put('newer'), 'Again.'];
+    const script = [
+      bash('mkdir -p .github/workflows; echo new | tee a.txt .github/workflows/ci.yml'),
+      'Done.',
+      put('newer'),
+      'Again.',
+    ];
     const { hub, task, git, branch, pushed, closed } = await taskOnGitHub(machine, script);
     const pr = (...flags: string[]) => task.cli(['pr', task.id, ...flags]);
     await task.run(['--worktree', ...CHECK]);
-    expect(await pr()).toMatchObject({ exitCode: 1, stderr: expect.stringContaining('changes .github/workflows/ci.yml') });
+    expect(await pr()).toMatchObject({
+      exitCode: 1,
+      stderr: expect.stringContaining('changes .github/workflows/ci.yml'),
+    });
     await closed();
     const theirs = hub.remote.push(branch, { theirs: '' });
     expect((await pr('--push-ci-files')).stderr).toContain("is not this task's");
@@ -112,7 +128,11 @@ describe('the push', slow, () => {
     git('commit', '-qm', 'Not pushed');
     git('checkout', '-q', 'main');
     await task.do('say', 'Make it newer.');
-    expect(await task.wait()).toMatchObject({ exitCode: 3, reason: 'not_pushed', message: expect.stringContaining('1 commit of yours') });
+    expect(await task.wait()).toMatchObject({
+      exitCode: 3,
+      reason: 'not_pushed',
+      message: expect.stringContaining('1 commit of yours'),
+    });
     expect(pushed('a.txt')).toBe('new\n');
     await pr('--push-own-commits');
     expect([pushed('a.txt'), pushed('mine.txt')]).toEqual(['newer\n', 'Mine.']);
@@ -175,22 +195,40 @@ describe('the watching', slow, () => {
     const script = [...DONE, 'It is not my doing.', put('new 2'), 'Try two.', put('new 3'), 'Try three.'];
     const { hub, task, notify, notices, seen } = await taskOnGitHub(machine, script);
     hub.ci = () => [{ name: 'test', state: 'failure', log: 'error: the registry is down' }];
-    expect(await task.run([...PR, ...notify, '--max-fixes', '2'])).toMatchObject({ exitCode: 3, reason: 'base_failing' });
+    expect(await task.run([...PR, ...notify, '--max-fixes', '2'])).toMatchObject({
+      exitCode: 3,
+      reason: 'base_failing',
+    });
     expect(task.model.requests).toHaveLength(2);
 
     hub.ci = failingOn('a.txt', 'new');
     await task.do('resume');
-    expect(await task.wait()).toMatchObject({ reason: 'ci_failing', message: expect.stringContaining('It is not my doing.') });
+    expect(await task.wait()).toMatchObject({
+      reason: 'ci_failing',
+      message: expect.stringContaining('It is not my doing.'),
+    });
     await task.do('resume');
-    expect(await task.wait()).toMatchObject({ reason: 'ci_failing', message: expect.stringContaining('has tried 2 fixes') });
+    expect(await task.wait()).toMatchObject({
+      reason: 'ci_failing',
+      message: expect.stringContaining('has tried 2 fixes'),
+    });
 
     hub.ci = () => [{ name: 'test', state: 'success', attempt: 2 }];
     await seen('green');
     expect((await task.wait()).exitCode).toBe(0);
     expect(task.model.requests).toHaveLength(7);
-    expect(hub.commentsOn(1).map(({ body }) => /same way|changed nothing|its limit/.exec(body)?.[0])).toEqual(['same way', 'changed nothing', 'its limit']);
+    expect(hub.commentsOn(1).map(({ body }) => /same way|changed nothing|its limit/.exec(body)?.[0])).toEqual([
+      'same way',
+      'changed nothing',
+      'its limit',
+    ]);
     await eventually(() => notices().length === 4);
-    expect(notices()).toEqual(['guardrail base_failing', 'guardrail ci_failing', 'guardrail ci_failing', 'success checks_passed']);
+    expect(notices()).toEqual([
+      'guardrail base_failing',
+      'guardrail ci_failing',
+      'guardrail ci_failing',
+      'success checks_passed',
+    ]);
   });
 
   test('pushes no fix that is not proved, and a reply makes it go on', async () => {
@@ -234,7 +272,11 @@ describe('the watching', slow, () => {
 
     hub.token = 'ghp_dummyAnotherToken0123456789';
     await seen('trouble', 3);
-    expect(await task.wait()).toMatchObject({ exitCode: 4, reason: 'auth', message: expect.stringContaining('dogged resume') });
+    expect(await task.wait()).toMatchObject({
+      exitCode: 4,
+      reason: 'auth',
+      message: expect.stringContaining('dogged resume'),
+    });
     Object.assign(machine.env, hub.env);
     await task.do('resume');
     await task.do('pause');
@@ -274,7 +316,10 @@ describe('one pull request is mended for', slow, () => {
       return item === 'a' ? [put('new typo')] : [put('half', 'b.txt'), call('give_up', { reason: 'Too hard.' })];
     });
     const world = await taskOnGitHub(machine, script);
-    const items = [{ id: 'a', goal: 'Do a', check: 'grep -q new a.txt' }, { id: 'b', goal: 'Do b' }];
+    const items = [
+      { id: 'a', goal: 'Do a', check: 'grep -q new a.txt' },
+      { id: 'b', goal: 'Do b' },
+    ];
     await mendedTwice(world, listed(world.task, items), 3);
     expect(world.pushed('b.txt')).toBeUndefined();
   });

@@ -47,7 +47,8 @@ describe('the verdict of CI', () => {
   });
 
   const EXIT = '##[error]Process completed with exit code 1.';
-  const pytest = (...names: string[]) => names.map((name) => `FAILED tests/test_a.py::${name} - assert 1 == 2`).join('\n');
+  const pytest = (...names: string[]) =>
+    names.map((name) => `FAILED tests/test_a.py::${name} - assert 1 == 2`).join('\n');
   // biome-ignore format: one case a line
   test.each([
     ['the same test', pytest('test_x'), pytest('test_x', 'test_y'), true],
@@ -118,12 +119,20 @@ test("a person's edit of the title or the body stands", () => {
 
 test('the looks grow rarer with the quiet, and wait for a limit to lift', () => {
   const after = (quietMs: number, retryInMs?: number) => untilNextLook(0, quietMs, retryInMs && quietMs + retryInMs);
-  expect([0, MINUTE, 10 * MINUTE, HOUR, 168 * HOUR].map((quietMs) => after(quietMs) / SECOND)).toEqual([1, 6, 60, 360, 360]);
+  expect([0, MINUTE, 10 * MINUTE, HOUR, 168 * HOUR].map((quietMs) => after(quietMs) / SECOND)).toEqual([
+    1, 6, 60, 360, 360,
+  ]);
   expect(after(0, 20 * MINUTE)).toBe(20 * MINUTE);
 });
 
 test("CI's own files are known", () => {
-  const files = ['.github/workflows/ci.yml', '.github/actions/a/run.sh', '.circleci/config.yml', '.travis.yml', 'Jenkinsfile'];
+  const files = [
+    '.github/workflows/ci.yml',
+    '.github/actions/a/run.sh',
+    '.circleci/config.yml',
+    '.travis.yml',
+    'Jenkinsfile',
+  ];
   const others = ['.github/CODEOWNERS', 'docs/.github/workflows/ci.yml', 'src/workflows/task.ts'];
   expect([...files, ...others].filter(isCiFile)).toEqual(files);
 });

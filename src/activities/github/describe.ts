@@ -1,7 +1,7 @@
 /** Keeps a pull request's title and body in step with the work, but for what a person has edited. */
 import { failpoint } from '../../os/failpoint.js';
 import { fingerprint } from '../../os/hash.js';
-import { itemIdOf, type Pull } from '../../protocol/github.js';
+import type { Pull } from '../../protocol/github.js';
 import type { Text } from '../../protocol/watch.js';
 import { record, type Watcher, watchOf } from './watcher.js';
 
@@ -19,12 +19,9 @@ export function editsOf(now: Words, wanted: Words, written: Text[]): Partial<Wor
 }
 
 /** The text is journaled before it is sent, so that after a crash it is not taken for a person's. */
-export async function textFor({ task, settings }: Watcher): Promise<Words> {
+export async function textFor({ task }: Watcher): Promise<Words> {
   const { pullRequestText } = await import('../../client/pull-request.js');
-  const { issues = [] } = settings.github ?? {};
-  const isItem = (number: number): boolean => task.state.result?.items?.some(({ id }) => id === itemIdOf(number)) === true;
-  const closes = issues.map((number) => ({ number, item: isItem(number) ? itemIdOf(number) : undefined }));
-  const words = await pullRequestText(task.folder, { closes });
+  const words = await pullRequestText(task.folder);
   await record(task, { event: 'writing', text: { title: printOf(words.title), body: printOf(words.body) } });
   return words;
 }

@@ -4,9 +4,13 @@ import { connect } from '../connect.js';
 import { EXIT, json, print, tell } from '../output.js';
 import { interruption } from '../signals.js';
 
-export async function pr(id: string, { base, maxFixes, pushCiFiles, pushOwnCommits, ...flags }: PullOptions & { json?: boolean }): Promise<number> {
+export async function pr(
+  id: string,
+  { base, maxFixes, pushCiFiles, pushOwnCommits, ...flags }: PullOptions & { json?: boolean },
+): Promise<number> {
   const task = await connect().find(id);
-  if (!('pullRequest' in task)) throw new UsageError("A pool's task is pushed by its worker, if it is sent with --push.");
+  if (!('pullRequest' in task))
+    throw new UsageError("A pool's task is pushed by its worker, if it is sent with --push.");
   const interrupt = interruption();
   const asked = task.pullRequest({ base, maxFixes, pushCiFiles, pushOwnCommits }, interrupt);
   const pull = await asked.catch((error) => (interrupt.aborted ? null : Promise.reject(error)));
