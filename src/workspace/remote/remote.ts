@@ -67,7 +67,7 @@ export class Remote {
     // Git LFS would upload from a hook, and hooks are off.
     const usesLfs = ['grep', '--quiet', '-e', 'filter=lfs', commit, '--', ':(top,glob)**/.gitattributes'];
     if ((await orNothing(this.git(usesLfs))) !== undefined)
-      await this.run('lfs push', ['lfs', 'push', this.access.url, commit]);
+      await this.run('lfs push', ['-c', `remote.dogged.url=${this.access.url}`, 'lfs', 'push', 'dogged', commit]);
     await this.run('push', [...PUSH, '--', this.access.url, `${commit}:refs/heads/${branch}`]);
   }
 
