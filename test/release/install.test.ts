@@ -24,7 +24,8 @@ async function works(machine, project: string, path = process.env.PATH) {
 
   const compile = (file: string) =>
     sh(`'${ROOT}node_modules/.bin/tsc' --strict --module nodenext --target es2023 --types node ${file}`, project);
-  const example = fs.readFileSync(join(project, 'node_modules/dogged/examples/library/fix.ts'), 'utf8');
+  const shipped = join(project, 'node_modules/dogged/examples/library/fix.js');
+  const example = fs.readFileSync(shipped, 'utf8');
   machine.write(join(project, 'fix.ts'), example);
   machine.write(join(project, 'worker.ts'), "export { defineTool, runWorker } from 'dogged/worker';");
   machine.write(join(project, 'wrong.ts'), example.replace('checks:', 'cheques:'));
@@ -32,7 +33,7 @@ async function works(machine, project: string, path = process.env.PATH) {
   await expect(compile('wrong.ts')).rejects.toThrow(/cheques/);
 
   const task = await machine.task([bash('touch made'), 'Made it.']);
-  const { stdout } = await sh(`node '${project}/fix.js' 'Make a file' 'test -f made'`, task.workspace, {
+  const { stdout } = await sh(`node '${shipped}' 'Make a file' 'test -f made'`, task.workspace, {
     ...env,
     OPENAI_BASE_URL: task.model.url,
   });

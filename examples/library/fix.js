@@ -1,5 +1,5 @@
 // Works on a goal in the current folder until a check passes: node fix.js GOAL CHECK
-import { Dogged, type TaskResult } from 'dogged';
+import { Dogged } from 'dogged';
 
 const [goal = 'Fix the failing test', check = 'npm test'] = process.argv.slice(2);
 
@@ -10,7 +10,7 @@ try {
   for await (const event of task.events({ after: 0 })) {
     if (event.type === 'action') console.log(event.display);
   }
-  const { stoppedBy, answer }: TaskResult = await task.wait();
+  const { stoppedBy, answer } = await task.wait();
   console.log(`${stoppedBy}: ${answer}`);
 } finally {
   await dogged.close();
