@@ -26,10 +26,10 @@ function statusAtEnding(folder: TaskFolder): TaskStatus {
 }
 
 /** Gives what masks the task's secrets and the person's paths. It must see a text before anything escapes it. */
-export function forOthers(folder: TaskFolder): (text: string) => string {
+export function forOthers(folder: TaskFolder, project?: string): (text: string) => string {
   const working = winnerOf(folder) ?? folder;
   const mask = maskOf(working);
-  const withoutPaths = withoutLocalPaths(working.settings());
+  const withoutPaths = withoutLocalPaths(working.settings(), project);
   return (text) => withoutPaths(mask.text(text));
 }
 

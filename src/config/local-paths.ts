@@ -8,14 +8,11 @@ import type { TaskSettings } from './task-settings.js';
 const literally = (path: string): string =>
   path.replace(/[^\w/]/g, (mark) => (/[ -~]/.test(mark) ? `\\${mark}` : mark));
 
-/** A path in the project becomes relative, and one in a home starts with `~` or `$DOGGED_HOME`. */
-export function withoutLocalPaths({
-  workspace,
-  origin,
-  worktree,
-  policy,
-  env,
-}: TaskSettings): (text: string) => string {
+/** A path in the project becomes relative, or starts with `project` if that is given. One in a home starts with `~` or `$DOGGED_HOME`. */
+export function withoutLocalPaths(
+  { workspace, origin, worktree, policy, env }: TaskSettings,
+  project = '.',
+): (text: string) => string {
   const { checkout } = policy;
   const patternsOf = (paths: (string | undefined)[]): string[] =>
     paths
@@ -28,7 +25,7 @@ export function withoutLocalPaths({
   // The checkouts of a family's items and attempts are beside this one.
   const ofCheckouts = checkout ? [`${literally(dirname(holderOf(checkout)))}/[\\w.-]+/[\\w.-]+`] : [];
   const places: [string[], string][] = [
-    [[...ofProject, ...ofCheckouts], '.'],
+    [[...ofProject, ...ofCheckouts], project],
     [patternsOf([homeOf(policy)]), '$DOGGED_HOME'],
     [patternsOf([env.HOME, homedir()]), '~'],
   ];

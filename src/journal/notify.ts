@@ -1,13 +1,16 @@
 /** Runs the person's `--notify` command, with the facts in its environment and never in its text. */
 import { existsSync } from 'node:fs';
-import { personsFolderOf, type TaskSettings } from '../config/task-settings.js';
+import { branchOf, personsFolderOf, type TaskSettings } from '../config/task-settings.js';
 import { messageOf } from '../protocol/errors.js';
 import type { Flag, Grade } from '../protocol/evidence.js';
 import { flagLines } from '../protocol/flags.js';
 import { hasLanded } from '../protocol/tally.js';
 import type { Ending, TaskResult } from '../protocol/task.js';
+import { type StateOf, spentByFamily } from '../task/budget.js';
 import { oneLine } from '../text/strings.js';
+import { readTail } from './read.js';
 import type { StoredTask } from './task.js';
+import { linkOf } from './thread.js';
 
 const TIMEOUT_MS = 30_000;
 const LONGEST_FACT = 10_000;
@@ -16,7 +19,15 @@ const SHOWN_FLAGS = 18;
 
 /** A task that waits for a usage limit has not stopped. */
 type Waiting = { stoppedBy: ''; reason: 'usage_limit'; message: string };
-type News = (Ending | Waiting) & { answer?: string; flags?: Flag[]; proof?: Grade; items?: TaskResult['items'] };
+type News = (Ending | Waiting) & {
+  answer?: string;
+  flags?: Flag[];
+  proof?: Grade;
+  items?: TaskResult['items'];
+  url?: string;
+  branch?: string;
+  cost?: number;
+};
 
 /** Gives a line for each item. Those that did not land come first, since a long list is cut. */
 function itemLines(items: NonNullable<News['items']>): string {
@@ -27,11 +38,21 @@ function itemLines(items: NonNullable<News['items']>): string {
   return text.slice(0, Math.max(0, text.lastIndexOf('\n', LONGEST_FACT)));
 }
 
+/** `id` is the task, or an item of it. The cost is that of the whole family. */
+export function whereAndCost(task: StoredTask, id?: string): Pick<News, 'url' | 'branch' | 'cost'> {
+  const { folder, settings, state } = task;
+  const stateOf: StateOf = (each) => folder.others([each]).map(({ journal }) => readTail(journal).state)[0];
+  const lineage = [...folder.above(), folder].map((each) => each.id);
+  const { cost } = spentByFamily(lineage, stateOf).usage;
+  return { url: linkOf(task, id), branch: state.result?.commit?.branch ?? branchOf(settings), cost };
+}
+
 export async function notify(task: StoredTask, news: News): Promise<void> {
   const { settings } = task;
   if (!settings.notify) return;
   const about = { ...settings, goal: task.mask.text(settings.goal), workspace: personsFolderOf(settings) };
-  await runNotifyCommand(settings.notify, about, task.mask.record(news), () => task.record({ type: 'notified' }));
+  const facts = { ...task.mask.record(news), ...whereAndCost(task) };
+  await runNotifyCommand(settings.notify, about, facts, () => task.record({ type: 'notified' }));
 }
 
 /**
@@ -53,6 +74,9 @@ export async function runNotifyCommand(
     DOGGED_FLAGS: flagLines(facts.flags ?? [], SHOWN_FLAGS).join('\n'),
     DOGGED_GOAL: goal,
     DOGGED_WORKSPACE: workspace,
+    DOGGED_URL: facts.url ?? '',
+    DOGGED_BRANCH: facts.branch ?? '',
+    DOGGED_COST: facts.cost?.toFixed(4) ?? '',
     DOGGED_BACKLOG: itemOf ?? (isBacklog ? id : ''),
     DOGGED_ITEMS: itemLines(facts.items ?? []),
   };

@@ -4,7 +4,7 @@ import { personsFolderOf } from '../../config/task-settings.js';
 import { itemsIn } from '../../journal/backlog.js';
 import { toldOf } from '../../journal/description.js';
 import { type ItemRecord, isCommonCause, itemTaskId } from '../../journal/items.js';
-import { runNotifyCommand } from '../../journal/notify.js';
+import { runNotifyCommand, whereAndCost } from '../../journal/notify.js';
 import type { StoredTask } from '../../journal/task.js';
 import type { ItemEvent } from '../../protocol/items.js';
 import { clip } from '../../text/strings.js';
@@ -31,7 +31,8 @@ export async function journalNews(task: StoredTask, { id, goal, task: known }: I
     workspace: personsFolderOf(task.settings),
     itemOf: task.settings.id,
   };
-  await runNotifyCommand(notify, about, task.mask.record({ stoppedBy: 'guardrail', reason, message, answer, flags }));
+  const facts = task.mask.record({ stoppedBy: 'guardrail' as const, reason, message, answer, flags });
+  await runNotifyCommand(notify, about, { ...facts, ...whereAndCost(task, about.id) });
 }
 
 /** Gives what a row keeps of an item's result. */

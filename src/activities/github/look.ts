@@ -8,7 +8,7 @@ import { endingOf } from '../../journal/steering.js';
 import type { StoredTask } from '../../journal/task.js';
 import { asDelivered, isToBePushed, isUnsettled } from '../../journal/watch.js';
 import { messageOf } from '../../protocol/errors.js';
-import { GitHubError, type Pull, unless } from '../../protocol/github.js';
+import { GitHubError, type Pull } from '../../protocol/github.js';
 import type { Done } from '../../protocol/halt.js';
 import type { Ending } from '../../protocol/task.js';
 import type { Door } from '../../task/door.js';
@@ -18,10 +18,13 @@ import { deliver } from './deliver.js';
 import { followCi, hasMoved } from './follow-ci.js';
 import { handOver } from './mend.js';
 import { untilNextLook } from './pace.js';
-import { closeThread, postOnce, type Thread, tendThread } from './thread/index.js';
+import type { Thread } from './thread/index.js';
 import { movedInWords, record, type Watcher, watchOf } from './watcher.js';
 
 type Looked = Done<{ nextMs?: number }>;
+
+/** Only a task that uses GitHub loads this, with its parser of Markdown. */
+const threads = (): Promise<typeof import('./thread/index.js')> => import('./thread/index.js');
 
 const underWay = new WeakMap<StoredTask, { done: Promise<unknown>; stop: AbortController }>();
 
@@ -76,8 +79,7 @@ async function tend(open: OpenTask, watcher: Watcher, door: Door): Promise<void>
   const { stage, head, end } = watchOf(task);
   const thread: Thread = { task, door, api, pull: pull ?? known.pull, isDelivering: stage === 'due', pushed: head };
   if (!end) await tell(watcher, thread);
-  const { happened, awaitsReply } = end ? { happened: false, awaitsReply: false } : await tendThread(thread);
-  if (happened) await record(task, { event: 'heard' });
+  const awaitsReply = !end && (await (await threads()).tendThread(thread));
   const hasMore = !end && (pull || awaitsReply || isUnsettled(watchOf(task)));
   if (!hasMore && isAtRest()) await finish(task, thread);
 }
@@ -125,15 +127,14 @@ async function notifyOfResult(task: StoredTask): Promise<void> {
 async function tell({ task }: Watcher, thread: Thread): Promise<void> {
   const { isUntold, stop, since } = watchOf(task);
   if (!isUntold) return;
-  // A locked thread must not keep the person from being notified.
-  if (stop) await postOnce(thread, `stopped-${since}`, stop.message).catch(unless('forbidden', 'refused'));
+  if (stop) await (await threads()).postOnce(thread, `stopped-${since}`, stop.message);
   await record(task, { event: 'told' });
   await notifyOfResult(task);
 }
 
 async function finish(task: StoredTask, thread: Thread): Promise<void> {
   const watch = watchOf(task);
-  await closeThread(thread).catch(() => {});
+  await (await threads()).closeThread(thread).catch(() => {});
   await record(task, { event: 'over' });
   if (isUnsettled(watch) || watch.isUntold) await notifyOfResult(task);
 }

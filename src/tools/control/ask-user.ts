@@ -1,5 +1,7 @@
 import * as z from 'zod';
+import { isSubTask } from '../../config/task-kind.js';
 import { endingOf, hold, loadSettings, readInbox, unread } from '../../journal/steering.js';
+import { hasThread } from '../../journal/thread.js';
 import { keys } from '../../protocol/keys.js';
 import { defineTool } from '../tool.js';
 
@@ -9,10 +11,17 @@ export const askUser = defineTool({
   description: 'Ask the person a question, and wait for the answer.',
   schema: z.object({ question: z.string().trim().min(1).max(10_000) }),
   harmless: true,
-  offered: ({ ask }) => ask,
+  // A task with a thread is asked there. A sub-task tells its parent instead, by giving up.
+  offered: (settings) =>
+    settings.ask || (settings.github !== undefined && (!isSubTask(settings) || settings.role === 'split')),
   subject: ({ question }) => question,
   async run({ question }, { task, key }) {
     if (endingOf(task)) return { status: 'cancelled', output: 'The task was stopped before the person answered.' };
+    if (!task.settings.ask && !hasThread(task))
+      return {
+        status: 'error',
+        output: 'Nobody can be asked until the pull request is open. Decide yourself, and say so in your answer.',
+      };
     const askedKey = `${key}.asked`;
     const asked = task.journal.has(askedKey);
     const messages = unread(task);

@@ -1,9 +1,10 @@
-/** Asks a person who is at the task's prompt to allow the hosts that a command was refused. */
+/** Asks a person who is at the task's prompt, or reads its thread, to allow the hosts that a command was refused. */
 import { join } from 'node:path';
 import { isNamed } from '../../config/reach.js';
 import { ownerOf } from '../../config/task-kind.js';
 import { isAttended } from '../../exec/attended.js';
 import { hold } from '../../journal/steering.js';
+import { hasThread } from '../../journal/thread.js';
 import type { Halt } from '../../protocol/halt.js';
 import type { ToolContext, ToolResult } from '../tool.js';
 import type { Account } from './account.js';
@@ -26,7 +27,9 @@ export async function askForHosts(
   const attended = [ownerOf(settings), settings.attemptOf ?? settings.itemOf ?? []]
     .flat()
     .some((id) => isAttended(join(folder.path, '..', id)));
-  if (hosts.length === 0 || !attended || closing || settings.pool) return result;
+  // A task that was left to work alone must not stall on each host that it can do without.
+  const asksInThread = (): boolean => (settings.ask || settings.approval.mode !== 'never') && hasThread(task);
+  if (hosts.length === 0 || !(attended || asksInThread()) || closing || settings.pool) return result;
   const why = 'a command was refused it';
   const text = hosts.join('\n');
   return hold(task, {

@@ -10,6 +10,7 @@ const PACKAGE = '@octokit/openapi@24.0.0';
 export const FIXTURE = fileURLToPath(new URL('../../fixtures/github-openapi.json', import.meta.url));
 
 const OPERATIONS = `users/get-authenticated repos/get repos/get-collaborator-permission-level git/get-ref
+  repos/list-collaborators
   issues/list-for-repo issues/get issues/list-events issues/list-comments issues/list-comments-for-repo
   issues/create-comment issues/update-comment reactions/create-for-issue-comment
   reactions/create-for-pull-request-review-comment pulls/list pulls/get pulls/create pulls/update pulls/list-reviews

@@ -128,6 +128,10 @@ export function routesOf(hub) {
       const role_name = hub.rights[username] ?? 'read';
       return { permission: { maintain: 'write', triage: 'read' }[role_name] ?? role_name, role_name, user: null };
     },
+    'repos/list-collaborators': ({ permission }) =>
+      Object.entries(hub.rights)
+        .filter(([login]) => permission !== 'push' || canPush(login))
+        .map(([login, role_name]) => ({ login, type: 'User', role_name })),
     'git/get-ref': ({ ref }) => {
       const sha = hub.remote.head(ref.replace(/^heads\//, ''));
       return sha && { ref: `refs/${ref}`, object: { type: 'commit', sha } };
