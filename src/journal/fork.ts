@@ -3,10 +3,10 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { readRange, readRecord, replaceFile } from '../os/files.js';
 import { UsageError } from '../protocol/errors.js';
-import type { Draft, TaskState } from '../protocol/journal.js';
+import type { Draft, Entry, TaskState } from '../protocol/journal.js';
 import { Prompt } from '../protocol/prompt.js';
 import type { TaskFolder } from './folder.js';
-import { linesFrom } from './read.js';
+import { linesBackwards, linesFrom } from './read.js';
 import { EMPTY_STATE, fold } from './state.js';
 
 const CHUNK = 2 ** 20;
@@ -23,23 +23,41 @@ export interface Point {
  * With `step`, it finds the first such point after that step was last ticked.
  */
 export function pointIn(folder: TaskFolder, step: number | undefined): Point {
-  let state = EMPTY_STATE;
-  let from = 0;
-  let isDue = false;
-  let point: Point | undefined;
-  for (const { entry, end } of linesFrom(folder.journal, 0)) {
-    from ||= end;
-    if (entry) state = fold(state, entry);
-    isDue ||= step === undefined || (entry?.type === 'tick' && entry.step === step);
-    if (isDue && state.unanswered === 0) {
-      point = { from, to: end, state };
-      isDue = false;
-    }
+  const isWanted = (entry: Entry | undefined): boolean =>
+    step === undefined || (entry?.type === 'tick' && entry.step === step);
+  const [first] = linesFrom(folder.journal, 0);
+  // The search goes backwards, and folds only from the checkpoint before what it finds, so a long task is not read whole.
+  let hasFound = false;
+  for (const { entry, start } of linesBackwards(folder.journal)) {
+    hasFound ||= isWanted(entry);
+    if (!hasFound || (start > 0 && entry?.type !== 'checkpoint')) continue;
+    const point = latestPointFrom(folder.journal, start, isWanted);
+    if (point?.state.turn) return { from: first?.end ?? 0, ...point };
+    hasFound = false;
   }
-  if (point?.state.turn) return point;
   throw new UsageError(
     step ? `Task ${folder.id} has not finished a step ${step}.` : `Task ${folder.id} has finished no turn yet.`,
   );
+}
+
+/** `offset` is the start of the journal, or of a checkpoint. */
+function latestPointFrom(
+  journal: string,
+  offset: number,
+  isWanted: (entry: Entry | undefined) => boolean,
+): Omit<Point, 'from'> | undefined {
+  let state = EMPTY_STATE;
+  let isDue = false;
+  let point: Omit<Point, 'from'> | undefined;
+  for (const { entry, end } of linesFrom(journal, offset)) {
+    if (entry) state = fold(state, entry);
+    isDue ||= isWanted(entry);
+    if (isDue && state.unanswered === 0) {
+      point = { to: end, state };
+      isDue = false;
+    }
+  }
+  return point;
 }
 
 /** `into` is the new task's folder, whose journal already has its first line. `entries` are appended after the copy. */

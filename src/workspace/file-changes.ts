@@ -10,7 +10,7 @@ import { foldersAbove, isGranted, nameOf } from './place.js';
 import { FOLDER, isUncopied, partsOf, uncopied, type Version, versionOf } from './store/version.js';
 import { ranSince } from './track/authorship.js';
 import { contentOf } from './track/copy.js';
-import type { NewChange } from './track/log.js';
+import type { NewChange } from './track/lines.js';
 import type { Tracker } from './track/tracker.js';
 import { statsOf } from './track/walk.js';
 

@@ -4,10 +4,9 @@
  */
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { filesOwnerOf, sharesFiles } from '../config/sub-task-place.js';
+import { sharesFiles } from '../config/sub-task-place.js';
 import { isSubTask } from '../config/task-kind.js';
 import { confinementOf } from '../exec/sandbox/backends.js';
-import type { TaskFolder } from '../journal/folder.js';
 import { readTail } from '../journal/read.js';
 import type { StoredTask } from '../journal/task.js';
 import { isDiskFull } from '../os/files.js';
@@ -15,42 +14,28 @@ import { flush } from '../os/flush.js';
 import { StretchRecorder } from '../os/stretches.js';
 import type { Script } from '../protocol/actions.js';
 import { messageOf } from '../protocol/errors.js';
-import type { TaskResult } from '../protocol/task.js';
 import { lookWithBase } from './changes/base.js';
 import { dropRound } from './changes/drop.js';
-import { isShared, ofRound, ofSubTasks, ofTask } from './changes/edits.js';
-import { lostWorkIn } from './changes/lost-work.js';
+import { isShared, ofRound } from './changes/edits.js';
+import { ownersFolderOf, trackerOf } from './family-tracker.js';
 import { FileChanges } from './file-changes.js';
+import { takeFirstSnapshot } from './first-snapshot.js';
 import type { Frozen } from './keep/protection.js';
-import { placeOf, textOf } from './place.js';
+import { type Outcome, subTaskOutcome, taskOutcome } from './outcome.js';
+import { textOf } from './place.js';
 import { gitState, uncommitted } from './repository.js';
 import { SecretWatch } from './secrets/watch.js';
 import { jobStretchesFolder, ranSince, stretchesFolder } from './track/authorship.js';
 import { importTrees } from './track/migrate.js';
-import { Tracker } from './track/tracker.js';
+import type { Tracker } from './track/tracker.js';
 
-const LISTED_FILES = 1000;
 const SUPERSEDED = { most: 100, spared: 10 };
 /** The look after a command keeps the model waiting for at most this long, and then goes on in the background. */
 const LOOK_WAIT_MS = 1000;
 
-/** A task and its sub-tasks share a tracker, for as long as any of them is in memory. */
-const trackers = new Map<string, WeakRef<Tracker>>();
-const unused = new FinalizationRegistry((key: string) => trackers.get(key)?.deref() ?? trackers.delete(key));
-
 function rethrowIfDiskFull(error: unknown): void {
   if (isDiskFull(error)) throw error;
 }
-
-export type Listed = Pick<TaskResult, 'changedFiles' | 'changedCount'>;
-
-const firstPaths = (files: { name: string }[]): string[] =>
-  files.slice(0, LISTED_FILES).map(({ name }) => textOf(name));
-
-export const listed = ({ failure }: Partial<Pick<Tracker['log'], 'failure'>>, files: { name: string }[]): Listed =>
-  failure
-    ? { changedFiles: null }
-    : { changedFiles: firstPaths(files), changedCount: files.length > LISTED_FILES ? files.length : undefined };
 
 export class TaskSnapshots {
   readonly secrets: SecretWatch;
@@ -61,25 +46,9 @@ export class TaskSnapshots {
   private flushedAt = 0;
 
   constructor(private readonly task: StoredTask) {
-    const { settings, folder, state } = task;
-    const place = placeOf(settings, join(folder.path, '..', filesOwnerOf(settings)));
-    const top = this.ownersFolder;
-    // An id may be used again once its task has been removed.
-    const key = `${place.store} ${(top ? readTail(top.journal).state : state).createdAt}`;
-    // The tracker is the whole family's, so it goes by the checks of the task at the top.
-    this.tracker =
-      trackers.get(key)?.deref() ??
-      new Tracker(top ? { ...place, isChecked: placeOf(top.settings(), '').isChecked } : place);
-    trackers.set(key, new WeakRef(this.tracker));
-    unused.register(this.tracker, key);
+    this.tracker = trackerOf(task);
     this.secrets = new SecretWatch(task, this.tracker);
-    this.stretches = new StretchRecorder(join(stretchesFolder(place), `${settings.id}.calls`));
-  }
-
-  /** For a sub-task with no checkout of its own, this is the folder of the task whose workspace and change log it shares. */
-  private get ownersFolder(): TaskFolder | undefined {
-    const { settings, folder } = this.task;
-    return sharesFiles(settings) ? folder.others([filesOwnerOf(settings)])[0] : undefined;
+    this.stretches = new StretchRecorder(join(stretchesFolder(this.tracker.place), `${task.settings.id}.calls`));
   }
 
   get files(): FileChanges {
@@ -160,35 +129,8 @@ export class TaskSnapshots {
    * It throws on a full disk, and only warns of other failures.
    */
   async start(): Promise<void> {
-    await this.takeFirstSnapshot();
+    await this.work(() => takeFirstSnapshot(this.task, this.tracker));
     await this.work(() => this.tracker.protection.renew());
-  }
-
-  private takeFirstSnapshot(): Promise<void> {
-    const { task, tracker } = this;
-    return this.work(async () => {
-      if (tracker.hasStarted || task.folder.stop()) return;
-      const stopping = new AbortController();
-      const began = Date.now();
-      const since = task.state.setUpAt ?? task.state.createdAt;
-      const take = (): Promise<void> =>
-        tracker.log.start ? tracker.startKeeping(stopping.signal) : tracker.start(stopping.signal, since);
-      const watching = setInterval(() => task.folder.stop() && stopping.abort(), 50);
-      try {
-        await take().catch((error) => {
-          if (isDiskFull(error) || stopping.signal.aborted) throw error;
-          return take();
-        });
-        tracker.allowance.spend(began);
-      } catch (error) {
-        if (isDiskFull(error)) throw error;
-        if (stopping.signal.aborted || tracker.log.failure === messageOf(error)) return;
-        task.warn(`No snapshot yet, so diff and undo do not cover commands: ${messageOf(error)}.`);
-        tracker.log.add([{ type: 'failed', why: messageOf(error) }]);
-      } finally {
-        clearInterval(watching);
-      }
-    });
   }
 
   /**
@@ -278,32 +220,12 @@ export class TaskSnapshots {
   }
 
   /** Lists the changed files and any lost work for the task's result. It is called after the last mark. */
-  async outcome(): Promise<Listed & Pick<TaskResult, 'lostWork'>> {
+  outcome(): Promise<Outcome> {
     const { task, tracker } = this;
-    const { log, objects } = tracker;
-    if (isSubTask(task.settings))
-      return this.inspect(() => this.subTaskOutcome()).catch(() => ({ changedFiles: null }));
-    return this.work(async () => {
-      const changed = await ofTask(log, objects);
-      const { losses, names } = await lostWorkIn(tracker);
-      if (losses.length > 0 || log.losses.length > 0) log.add([{ type: 'lost', losses }]);
-      if (names.length > 0) await tracker.sync();
-      tracker.prune(0);
-      const command = `dogged undo ${task.settings.id} --recover --yes`;
-      return {
-        ...listed(log, changed),
-        lostWork: names.length > 0 ? { files: names.slice(0, LISTED_FILES).sort(), command } : undefined,
-      };
-    }).catch(() => ({ changedFiles: null }));
-  }
-
-  /** Lists the files that a sub-task changed, including those that its own sub-tasks changed. */
-  private async subTaskOutcome(): Promise<Listed> {
-    const { log, objects } = this.tracker;
-    const { settings, state } = this.task;
-    if (!sharesFiles(settings)) return listed(log, await ofTask(log, objects));
-    const isOurs = (id: string): boolean => `${id}.`.startsWith(`${settings.id}.`) || state.subTasks.includes(id);
-    return listed(log, ofSubTasks(log, isOurs));
+    const found = isSubTask(task.settings)
+      ? this.inspect(() => subTaskOutcome(task, tracker))
+      : this.work(() => taskOutcome(task.settings.id, tracker));
+    return found.catch(() => ({ changedFiles: null }));
   }
 
   private scanIfCheap(): Promise<void> {
@@ -333,7 +255,7 @@ export class TaskSnapshots {
       // A `resume` may have changed the sandbox.
       tracker.place.confinement = confinementOf(task.settings, []);
       if (!tracker.log.start) {
-        const top = this.ownersFolder;
+        const top = ownersFolderOf(task);
         // If the old trees are damaged, the task goes on with a new start.
         await importTrees(tracker, top ? readTail(top.journal).state : task.state).catch(rethrowIfDiskFull);
       }

@@ -11,7 +11,7 @@ import { asName, foldersAbove, isBeside, isFolder, isHidden, type Place } from '
 import { isUncopied, partsOf, type Version } from '../store/version.js';
 import { ranSince } from '../track/authorship.js';
 import { type Incoming, incomingCommits } from '../track/incoming.js';
-import type { Line, Rebased } from '../track/log.js';
+import type { Line, Rebased } from '../track/lines.js';
 import type { Tracker } from '../track/tracker.js';
 import { statsOf } from '../track/walk.js';
 import { applyEdits } from './edits.js';

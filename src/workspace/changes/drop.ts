@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { failpoint } from '../../os/failpoint.js';
 import { flush } from '../../os/flush.js';
 import { isFolder, textOf } from '../place.js';
-import type { NewChange } from '../track/log.js';
+import type { NewChange } from '../track/lines.js';
 import type { Tracker } from '../track/tracker.js';
 import { applyEdits, reversed, standsAt } from './edits.js';
 import type { Move } from './move.js';

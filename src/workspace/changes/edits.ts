@@ -2,7 +2,8 @@
 import { bytesOf, isFolder, textOf } from '../place.js';
 import type { Objects } from '../store/objects.js';
 import { isUncopied, type Version } from '../store/version.js';
-import type { ChangeLog, Edit } from '../track/log.js';
+import type { Edit } from '../track/lines.js';
+import type { ChangeLog } from '../track/log.js';
 import { type Merged, merge } from './merge.js';
 
 export interface Change {

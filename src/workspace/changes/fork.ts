@@ -4,8 +4,8 @@
  */
 import { isExternal, isFolder, type Place, textOf } from '../place.js';
 import { uncommitted } from '../repository.js';
-import { isUncopied, partsOf, type Version } from '../store/version.js';
-import type { Line } from '../track/log.js';
+import { isUncopied, type Version } from '../store/version.js';
+import type { Line } from '../track/lines.js';
 import { Tracker } from '../track/tracker.js';
 import { byName, ofTask } from './edits.js';
 import { onDisk, restore } from './restore.js';
@@ -34,15 +34,17 @@ export async function copyFilesToFork(source: Tracker, seq: number, place: Place
   );
 
   const fork = new Tracker(place);
-  const lines: Line[] = [];
-  for (const { name, from, to } of await ofTask(log, objects, seq)) {
-    if (isExternal(name) || isUncopied(from) || isUncopied(to)) continue;
-    const contents = await objects.contents(from, to);
-    for (const [at, version] of [from, to].entries())
-      if (version) await fork.objects.put(partsOf(version).mode, contents[at] as Buffer);
-    lines.push({ type: 'hold', name, version: from }, { type: 'change', name, to, by: 'task', seen: true });
-  }
-  fork.log.add(lines);
+  const changes = (await ofTask(log, objects, seq)).filter(
+    ({ name, from, to }) => !isExternal(name) && !isUncopied(from) && !isUncopied(to),
+  );
+  const versions = new Set(changes.flatMap(({ from, to }) => [from ?? [], to ?? []].flat()));
+  if (versions.size > 0) await fork.objects.pack(objects.read([...versions]));
+  fork.log.add(
+    changes.flatMap(({ name, from, to }): Line[] => [
+      { type: 'hold', name, version: from },
+      { type: 'change', name, to, by: 'task', seen: true },
+    ]),
+  );
   await fork.sync();
   return moves.filter(({ from, to }) => isUncopied(to) && !from).map(({ name }) => textOf(name));
 }

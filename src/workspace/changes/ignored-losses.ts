@@ -3,7 +3,7 @@ import { isRunOutput } from '../../ecosystems/index.js';
 import { isFolder } from '../place.js';
 import type { Objects } from '../store/objects.js';
 import { isUncopied, partsOf } from '../store/version.js';
-import type { Loss } from '../track/log.js';
+import type { Loss } from '../track/lines.js';
 import type { Tracker } from '../track/tracker.js';
 import { addedIdsIn, idIn, isMostlyGone, MAX_COMPARED_FILES } from './destroyed.js';
 import { type Run, runsOf } from './runs.js';

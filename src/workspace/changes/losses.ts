@@ -5,7 +5,8 @@ import { isRemakeable, isRunOutput } from '../../ecosystems/index.js';
 import { foldersAbove, isFolder } from '../place.js';
 import { blobIdsIn, readBlob } from '../repository.js';
 import { isUncopied, partsOf, type Version } from '../store/version.js';
-import type { ChangeLog, Edit, Loss } from '../track/log.js';
+import type { Edit, Loss } from '../track/lines.js';
+import type { ChangeLog } from '../track/log.js';
 import type { Tracker } from '../track/tracker.js';
 import { addedIdsIn, idIn, isMostlyGone, MAX_COMPARED_FILES } from './destroyed.js';
 import { standsAt } from './edits.js';
@@ -50,13 +51,19 @@ function suspectsIn({ edits, start, ignored, trackedThoughIgnored }: ChangeLog):
   const wasUncommitted = (name: string, [first]: Edit[]): boolean =>
     uncommitted.has(name) || (!!first?.from && (start?.isUnknown === true || isIgnoredWork(name)));
   return [...edits].flatMap(([name, chain]) => {
-    const overwrites = isFolder(name) ? [] : chain.filter((edit) => standsAt(Infinity)(edit) && !edit.seen);
-    return overwrites.flatMap((overwrite) => {
-      const personsEdits = chain.filter(({ by, seq }) => by === 'person' && seq < overwrite.seq);
-      const theirs = personsEdits.length > 0 ? (personsEdits.at(-1)?.to ?? null) : (chain[0]?.from ?? null);
-      if (wasUncommitted(name, chain)) return [{ name, theirs, prior: null, overwrite }];
-      return personsEdits.length > 0 ? [{ name, theirs, prior: personsEdits[0]?.from ?? null, overwrite }] : [];
-    });
+    if (isFolder(name)) return [];
+    const heldTheirWork = wasUncommitted(name, chain);
+    const suspects: Suspect[] = [];
+    // This is what all the person's edits so far add up to.
+    let edited: Pick<Loss, 'prior' | 'theirs'> | undefined;
+    for (const edit of chain) {
+      if (edit.by === 'person') edited = { prior: edited ? edited.prior : edit.from, theirs: edit.to };
+      if (!standsAt(Infinity)(edit) || edit.seen) continue;
+      const theirs = edited ? edited.theirs : (chain[0]?.from ?? null);
+      if (heldTheirWork) suspects.push({ name, theirs, prior: null, overwrite: edit });
+      else if (edited) suspects.push({ name, ...edited, overwrite: edit });
+    }
+    return suspects;
   });
 }
 

@@ -1,6 +1,7 @@
 /** Gathers all the work of the person's that the task destroyed, and names it for them. */
 import { foldersAbove, textOf } from '../place.js';
-import type { ChangeLog, Loss } from '../track/log.js';
+import type { Loss } from '../track/lines.js';
+import type { ChangeLog } from '../track/log.js';
 import type { Tracker } from '../track/tracker.js';
 import { gitLossesIn } from './git-losses.js';
 import { ignoredLossesIn } from './ignored-losses.js';

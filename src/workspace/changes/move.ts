@@ -1,6 +1,6 @@
 /** What an undo is about to do. */
 import type { Version } from '../store/version.js';
-import type { NewChange } from '../track/log.js';
+import type { NewChange } from '../track/lines.js';
 
 /** One file's change from its present version to the one that it should have. */
 export interface Move extends Pick<NewChange, 'name' | 'to' | 'out' | 'back'> {

@@ -3,7 +3,7 @@ import { isRunOutput } from '../../ecosystems/index.js';
 import { SIDECAR } from '../keep/keeper.js';
 import { foldersAbove, isFolder, textOf } from '../place.js';
 import { isUncopied } from '../store/version.js';
-import type { Edit } from '../track/log.js';
+import type { Edit } from '../track/lines.js';
 import type { Tracker } from '../track/tracker.js';
 import { idIn } from './destroyed.js';
 import { applyEdits, reversed, standsAt } from './edits.js';

@@ -1,6 +1,6 @@
 /** Reads the history of a kept entry, which is an ignored file, a file of git's or a ref. */
 import type { Version } from '../store/version.js';
-import type { Edit } from '../track/log.js';
+import type { Edit } from '../track/lines.js';
 import { standsAt } from './edits.js';
 
 /** A run is a series of the task's edits with nobody else's in between. It turned `theirs` into `left`. */

@@ -9,7 +9,7 @@ import { DoggedError, messageOf } from '../../protocol/errors.js';
 import { someOf } from '../../text/strings.js';
 import { isFolder, textOf } from '../place.js';
 import { isPointer } from '../store/version.js';
-import type { NewChange } from '../track/log.js';
+import type { NewChange } from '../track/lines.js';
 import type { Tracker } from '../track/tracker.js';
 import { type Change, changeOf, isShared } from './edits.js';
 import { gitLabelOf } from './git-losses.js';

@@ -13,7 +13,8 @@ import { obstaclesTo } from '../changes/plan.js';
 import { removeDrafts, restore } from '../changes/restore.js';
 import { foldersAbove, isBeside, isExternal, isFolder, textOf } from '../place.js';
 import { isUncopied, partsOf, type Version } from '../store/version.js';
-import type { ChangeLog, Line, NewChange } from '../track/log.js';
+import type { Line, NewChange } from '../track/lines.js';
+import type { ChangeLog } from '../track/log.js';
 import type { Tracker } from '../track/tracker.js';
 import { areAlike, copyVersions, hooksOf } from './place.js';
 

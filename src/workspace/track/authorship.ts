@@ -7,7 +7,7 @@ import { listFolder, lstatOrNothing } from '../../os/files.js';
 import { covers, type Stretch, stretchesIn, TICK_MS } from '../../os/stretches.js';
 import { foldersAbove, type Place, pathOf } from '../place.js';
 import type { Listing } from '../store/listing.js';
-import type { NewChange } from './log.js';
+import type { NewChange } from './lines.js';
 import type { Found } from './walk.js';
 
 /** Each supervisor, and the worker for each task, writes a file of its own here. */

@@ -7,7 +7,7 @@ import { namesIn } from '../git.js';
 import { foldersAbove } from '../place.js';
 import { type Listing, writeListing } from '../store/listing.js';
 import { FOLDER } from '../store/version.js';
-import type { Line } from './log.js';
+import type { Line } from './lines.js';
 import type { Tracker } from './tracker.js';
 import { statsOf } from './walk.js';
 

@@ -17,7 +17,8 @@ import { isUncopied, MAX_COPY_BYTES, partsOf, stampOf, uncopied } from '../store
 import { Allowance } from './allowance.js';
 import { type Author, authorshipSince, authorsOf, signatureOf, subTaskAuthors } from './authorship.js';
 import { copy } from './copy.js';
-import { ChangeLog, type Line, type NewChange } from './log.js';
+import type { Line, NewChange } from './lines.js';
+import { ChangeLog } from './log.js';
 import { type Found, isTouched, nothingWalked, statsOf, type Walked, walk } from './walk.js';
 
 const MAX_NAMED_FILES = 5;
