@@ -12,9 +12,11 @@ const LEAST_TURNS = 6;
 export function withAction(recent: number[], fingerprint: number, endsTurn: boolean): number[] {
   if (!endsTurn) return [...recent, fingerprint];
   const all = [...recent, fingerprint, TURN_END];
-  const starts = all.flatMap((_, at) => (at === 0 || all[at - 1] === TURN_END ? [at] : []));
-  const fitting = starts.find((start) => all.length - start <= MOST_ITEMS) ?? all.length;
-  return all.slice(Math.min(fitting, starts.at(-LEAST_TURNS) ?? 0));
+  // Both of these are the start of a turn.
+  const fitting = all.length > MOST_ITEMS ? all.indexOf(TURN_END, all.length - MOST_ITEMS - 1) + 1 : 0;
+  let least = all.length;
+  for (let turns = 0; turns < LEAST_TURNS && least > 0; turns++) least = all.lastIndexOf(TURN_END, least - 2) + 1;
+  return all.slice(Math.min(fitting, least));
 }
 
 /**

@@ -59,8 +59,11 @@ export class StretchRecorder {
 
 const wholeLines = (fd: number): number => Math.floor(fs.fstatSync(fd).size / LINE_BYTES);
 
-/** Gives the stretches that ended after `since`. It reads backwards from the end of the file, only as far as needed. */
-export function stretchesIn(path: string, since: number): Stretch[] {
+/**
+ * Gives the stretches that ended after `since`. It reads backwards from the end of the file, only as far as needed.
+ * It may stop once it has `enough` of them.
+ */
+export function stretchesIn(path: string, since: number, enough = Infinity): Stretch[] {
   const fd = unlessMissing(() => fs.openSync(path, 'r'));
   if (fd === undefined) return [];
   try {
@@ -70,7 +73,7 @@ export function stretchesIn(path: string, since: number): Stretch[] {
       const text = readRange(fd, (lines - count) * LINE_BYTES, count * LINE_BYTES).toString();
       const read = [...text.matchAll(/(\d{13}) (\d{13})/g)].map(([, from, to]): Stretch => [Number(from), Number(to)]);
       const later = read.filter(([, to]) => to > since);
-      if (later.length < read.length || count === lines) return later;
+      if (later.length < read.length || count === lines || later.length >= enough) return later;
     }
   } finally {
     fs.closeSync(fd);

@@ -43,7 +43,6 @@ export async function filesBelow(
  * Of the ignored folders, it searches only those that hold packages or tests.
  */
 export async function touchedIgnored({ place, log }: Tracker): Promise<Touched> {
-  const ran = ranSince(place, log.start?.at ?? Infinity);
   const matters = (path: string): boolean =>
     IS_INSTALLED.test(path) ||
     (!IS_CACHE.test(path) &&
@@ -55,7 +54,8 @@ export async function touchedIgnored({ place, log }: Tracker): Promise<Touched> 
     .filter((name) => !log.files.has(name))
     .map(textOf)
     .filter(matters);
-  const since = log.start?.at ?? 0;
+  const since = log.start?.at ?? Infinity;
+  const ran = starts.length > 0 ? ranSince(place, since) : [];
   return filesBelow(
     place.workspace,
     ran.length > 0 ? starts.map((path) => path.replace(/\/$/, '')) : [],

@@ -20,6 +20,8 @@ export interface Place {
   isCheckout?: boolean;
   /** That checkout, if it was made from a commit. */
   worktree?: Policy['checkout'];
+  /** This is the git folder that a checkout takes its objects from. */
+  borrowsFrom?: string;
   /** No command runs here, so only what dogged itself writes needs a copy. */
   isOrigin?: boolean;
   /** The folder of the top-level task. The changes of its sub-tasks are logged as its own. */
@@ -102,6 +104,7 @@ export function placeOf(settings: TaskSettings, taskFolder: string): Place {
     isChecked: isChecked(settings),
     isCheckout: policy.checkout !== undefined,
     worktree: (settings.worktree ?? settings.origin) && policy.checkout?.borrowed.length ? policy.checkout : undefined,
+    borrowsFrom: policy.checkout?.borrowed[0]?.from,
     taskFolder,
     store: join(taskFolder, 'snapshots'),
     sharedStores: sharedStoresOf(taskFolder),

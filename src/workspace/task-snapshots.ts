@@ -25,7 +25,7 @@ import { type Outcome, subTaskOutcome, taskOutcome } from './outcome.js';
 import { textOf } from './place.js';
 import { gitState, uncommitted } from './repository.js';
 import { SecretWatch } from './secrets/watch.js';
-import { jobStretchesFolder, ranSince, stretchesFolder } from './track/authorship.js';
+import { hasRunSince, jobStretchesFolder, stretchesFolder } from './track/authorship.js';
 import { importTrees } from './track/migrate.js';
 import type { Tracker } from './track/tracker.js';
 
@@ -176,10 +176,10 @@ export class TaskSnapshots {
     const { workspace, policy } = this.task.settings;
     const { place } = this.tracker;
     const now = Date.now();
-    if (ranSince(place, this.flushedAt).length === 0) return true;
+    if (!hasRunSince(place, this.flushedAt)) return true;
     await flush([place.store, workspace, policy.git?.common ?? workspace, ...policy.allowWrite]);
     this.flushedAt = now;
-    return ranSince(place, now).length === 0;
+    return !hasRunSince(place, now);
   }
 
   /**

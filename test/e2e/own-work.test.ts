@@ -319,6 +319,12 @@ describe('snapshots', () => {
     expect(Number(await shell(task, unshared))).toBeLessThan(100_000);
     await task.cli(['run', 'x', '--id', `${task.id}-2`]);
     await task.cli(['rm', `${task.id}-2`]);
+    const before = stores();
+    await task.cli(['run', 'x', '--id', `${task.id}-3`, '--worktree']);
+    expect((await task.cli(['diff', `${task.id}-3`, '--stat'])).stdout).toContain('60 files changed');
+    expect([stores(), Number(await shell(task, unshared)) < 100_000]).toEqual([before, true]);
+    await task.cli(['rm', `${task.id}-3`]);
+    await shell(task, `git branch -D dogged/${task.id}-3`);
     await shell(task, 'git commit -qa --amend -m none; git reflog expire --expire=now --all; git gc -q --prune=now');
     await undo(task);
     expect(await shell(task, 'md5sum -c sums | grep -c OK')).toBe('60');

@@ -11,7 +11,7 @@ import { byName, ofTask } from './edits.js';
 import { onDisk, restore } from './restore.js';
 
 /**
- * `place` must hold the commit that the source began at, or a copy of its workspace.
+ * `place` must hold the commit that the source began at, or a copy of its workspace. The caller must flush it.
  * `seq` is a line number in the source's log. Gives the paths that are missing because no copy was kept of them.
  */
 export async function copyFilesToFork(source: Tracker, seq: number, place: Place): Promise<string[]> {
@@ -31,6 +31,7 @@ export async function copyFilesToFork(source: Tracker, seq: number, place: Place
     { place, objects },
     moves.filter(({ to }) => !isUncopied(to)),
     () => {},
+    { syncs: false },
   );
 
   const fork = new Tracker(place);

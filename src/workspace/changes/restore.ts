@@ -63,7 +63,7 @@ function remove(place: Place, { name, from }: Move): boolean {
 }
 
 /** `source` is the content, or the path of a hard link to a file that was too large to copy. */
-function write(place: Place, { name, from, to }: Move, source: Buffer | string): boolean {
+function write(place: Place, { name, from, to }: Move, source: Buffer | string, syncs: boolean): boolean {
   const { mode, isLink } = partsOf(to ?? '');
   let isUntouched = false;
   makeFolders(place, foldersAbove(name));
@@ -78,7 +78,7 @@ function write(place: Place, { name, from, to }: Move, source: Buffer | string):
           const owner = lstatOrNothing(path);
           if (owner && process.getuid?.() === 0) fs.fchownSync(fd, owner.uid, owner.gid);
           fs.fchmodSync(fd, mode & 0o7777);
-          fs.fsyncSync(fd);
+          if (syncs) fs.fsyncSync(fd);
         } finally {
           fs.closeSync(fd);
         }
@@ -103,11 +103,13 @@ export function removeDrafts({ place, log }: Tracker): void {
 
 /**
  * Makes the moves, and calls `onMade` after each one that succeeds. Removals come first, since they may free a name.
+ * A caller may turn `syncs` off for a folder that holds nobody's work yet, and flush it all at once.
  */
 export async function restore(
   { place, objects }: Pick<Tracker, 'place' | 'objects'>,
   moves: Move[],
   onMade: (move: Move) => void,
+  { syncs = true } = {},
 ): Promise<void> {
   const effective = moves.filter(({ from, to }) => from !== to);
   for (const move of effective.filter(({ to }) => !to).reverse()) if (remove(place, move)) onMade(move);
@@ -119,7 +121,7 @@ export async function restore(
   const contents = objects.read(written.flatMap(({ to }) => (to && !isUncopied(to) ? to : [])));
   for (const move of written) {
     const source = isUncopied(move.to) ? heldLinkOf(place, move.to ?? '') : (await contents.next()).value;
-    if (source && write(place, move, source)) onMade(move);
+    if (source && write(place, move, source, syncs)) onMade(move);
   }
   for (const move of moves) if (move.from === move.to) onMade(move);
 }

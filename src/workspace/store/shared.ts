@@ -1,4 +1,4 @@
-/** The tasks of one repository share a store for their first snapshots. It is deleted when its last task is removed. */
+/** The tasks of one repository, and of its checkouts, share a store for their first snapshots. It is deleted when its last task is removed. */
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { join } from 'node:path';
@@ -17,6 +17,7 @@ interface Membership {
 
 export const keyOf = (path: string): string => createHash('sha256').update(path).digest('hex').slice(0, 16);
 const recordPathOf = (taskFolder: string): string => join(taskFolder, 'snapshots/shared.json');
+const gitFolderOf = ({ borrowsFrom, repository }: Place): string | undefined => borrowsFrom ?? repository?.common;
 
 async function withLock(stores: string, work: () => void): Promise<void> {
   const lock = join(stores, 'lock');
@@ -40,8 +41,8 @@ export function sharedStoreOf({ taskFolder, sharedStores }: Place): string | und
  * this workspace.
  */
 export async function joinSharedStore(place: Place): Promise<{ store: string; lastListing: string; lastKept: string }> {
-  const { taskFolder, sharedStores, repository, workspace } = place;
-  const fresh: Membership = { version: 1, store: keyOf(repository?.common ?? workspace), user: randomHex(8) };
+  const { taskFolder, sharedStores, workspace } = place;
+  const fresh: Membership = { version: 1, store: keyOf(gitFolderOf(place) ?? workspace), user: randomHex(8) };
   const membership = readRecord<Membership>(recordPathOf(taskFolder)) ?? fresh;
   if (membership === fresh) replaceFile(recordPathOf(taskFolder), JSON.stringify(membership));
   const store = join(sharedStores, membership.store);
@@ -70,9 +71,10 @@ export async function leaveSharedStore(taskFolder: string): Promise<void> {
  * Hard-links the repository's packs into the store, which takes no space and survives the repository's `git gc`.
  * If that fails, the files are copied later like any others.
  */
-export function borrowPacks({ repository }: Place, store: string): void {
-  if (!repository) return;
-  const from = join(repository.common, 'objects/pack');
+export function borrowPacks(place: Place, store: string): void {
+  const gitFolder = gitFolderOf(place);
+  if (!gitFolder) return;
+  const from = join(gitFolder, 'objects/pack');
   const to = join(store, 'objects/pack');
   for (const pack of listFolder(from).filter((name) => /^pack-\w{40}\.pack$/.test(name))) {
     try {

@@ -19,6 +19,11 @@ function stretchesInFolder(folder: string, since: number, ending = ''): Stretch[
 
 export const ranSince = (place: Place, since: number): Stretch[] => stretchesInFolder(stretchesFolder(place), since);
 
+export const hasRunSince = (place: Place, since: number): boolean =>
+  listFolder(stretchesFolder(place)).some(
+    (name) => stretchesIn(join(stretchesFolder(place), name), since, 1).length > 0,
+  );
+
 /** The supervisors note here when background jobs were all that ran. */
 export const jobStretchesFolder = ({ store }: Pick<Place, 'store'>): string => join(store, 'ran-in-background');
 

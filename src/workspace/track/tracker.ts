@@ -86,7 +86,8 @@ export class Tracker {
       listing.set(name, entry);
     objects.sync();
     if (packed && walked.found.size === 0 && listing.size === stored.size) replaceFile(log.listingPath, packed);
-    else await writeListing(listing, log.listingPath, lastListing);
+    // No later task has the same checkout, so none could use its listing.
+    else await writeListing(listing, log.listingPath, ...(place.isCheckout ? [] : [lastListing]));
     const [head, dirty] = await gitStatus;
     signal?.throwIfAborted();
     const saved = [...walked.found].flatMap(([name, stats]) => ((stats?.ctimeMs ?? 0) > taskBegan ? name : []));
