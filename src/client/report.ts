@@ -12,11 +12,11 @@ import type { RoundOutcome } from '../protocol/rounds.js';
 import type { CheckResult, TaskResult } from '../protocol/task.js';
 import { addUsage, NO_USAGE } from '../protocol/usage.js';
 import { oneLine } from '../text/strings.js';
-import { subjectOf } from '../text/subject.js';
+import { startOf, subjectOf } from '../text/subject.js';
 import type { Change, Diff } from '../workspace/changes/index.js';
 import { type FilePatch, patchesIn, withoutLines } from '../workspace/changes/patch.js';
 
-const MOST = { moments: 200, points: 200, rounds: 1000, warnings: 10 };
+const MOST = { moments: 200, points: 200, rounds: 1000, warnings: 10, answer: 600 };
 
 type OfStatus =
   | 'id'
@@ -149,7 +149,13 @@ function readLog(events: Iterable<TaskEvent>): Pick<
     if (event.type === 'baseline') atBest ??= new Map(read.runs.baseline);
     if (event.type === 'round') {
       const { round, outcome, why, measure, proven } = event;
-      read.rounds.push({ round, outcome, why, value: measure?.value, answer: proven && oneLine(proven.answer, 300) });
+      read.rounds.push({
+        round,
+        outcome,
+        why,
+        value: measure?.value,
+        answer: proven && startOf(proven.answer, MOST.answer),
+      });
       if (event.outcome === 'kept') atBest = read.runs.goal;
       if (atBest) read.runs.goal = new Map(atBest);
     }

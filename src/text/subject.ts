@@ -56,6 +56,17 @@ export function subjectOf(text: string, limit = MAX_SUBJECT): string {
     .replace(/[\s,;:.–—-]+$/, '');
 }
 
+/** Gives the text with its lines, cut after a word if it is longer than `limit`. */
+export function startOf(text: string, limit: number): string {
+  const whole = text.trim();
+  return whole.length <= limit
+    ? whole
+    : `${whole
+        .slice(0, limit - 2)
+        .replace(/\s+\S{0,80}$/, '')
+        .toWellFormed()} …`;
+}
+
 /** Gives a subject from the first sentence that says something, if the text's first line has one. */
 export function gistOf(text: string): string | undefined {
   const line = firstLineOf(text.replace(/^\s*#.*\n/, ''));

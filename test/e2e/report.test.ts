@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { pullRequestText } from '../../src/client/pull-request.js';
 import { openHome } from '../../src/config/paths.js';
 import { TaskStore } from '../../src/journal/store.js';
+import { standInGitHub } from '../support/github/for-test.js';
 import { eventually, GATED } from '../support/machine.js';
 import { sharedMachine } from '../support/machines.js';
 import { repository } from '../support/rounds.js';
@@ -98,6 +99,26 @@ Changed since then:
     expect((await task.do('report')).stdout).toMatch(/^# Add a, which fixes issue #7\n.*## Summary/s);
   },
 );
+
+test('with --pr the model sees the template, and no commit of its own closes an issue', slow, async () => {
+  const hub = await standInGitHub();
+  const own = `${FIX}; git -c user.name=M -c user.email=m@a.test commit -qam "Fix #9 [skip ci]"`;
+  const answer = '# Count the first number\n\n## Why\nIt was skipped.\n\n## Checks\n- [x] Tests pass';
+  const template = '## Why\n\n## Checks\n- [ ] Tests pass\n- [ ] Signed\n';
+  const task = await machine.task([bash(own), answer], { ...SUMS, '.github/pull_request_template.md': template });
+  hub.adopt(task.workspace);
+  hub.addIssue({ title: 'The sums are wrong', body: 'Closes #5' });
+  hub.ci = () => [{ name: 'tests', state: 'success' }];
+  await task.start(['--no-plan', '--check', CHECK, '--issue', '1', '--pr'], { env: hub.env });
+  await eventually(() => hub.pulls.length > 0);
+  await task.do('cancel');
+  expect(task.model.requests[0].last).toContain(template.trim());
+  expect(hub.pulls[0]).toMatchObject({
+    title: 'Count the first number',
+    body: expect.stringMatching(/^\*\*Success.*Closes #1\n.*## Why\n\nIt was skipped.*\[x\] Tests pass.*\[ \] Signed/s),
+  });
+  expect(hub.remote.git('log', '-1', '--format=%s', `dogged/${task.id}`).trim()).toBe('Fix issue #9 (skip ci)');
+});
 
 test("a report counts the sub-tasks' turns", slow, async () => {
   const task = await machine.task(({ body, turn }) =>

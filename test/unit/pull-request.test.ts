@@ -60,7 +60,7 @@ test('a backlog closes only the issues whose items landed', () => {
   const items = [row('issue-1', 'landed', { title: 'Mend the sums', answer: '- Fixes #2' }), row('issue-2', 'failed')];
   const { title, body } = asPullRequest(reportWith(items), [1, 2, 3]);
   expect([title, body.match(/(closes|fixes) #\d+/gi)]).toEqual(['Mend the sums', ['Closes #1']]);
-  expect(body).toMatch(/: Mend the sums\n\n {2}- Fixes issue #2\n\n## What did not land\n- `issue-2` \(failed\)/);
+  expect(body).toMatch(/: Mend the sums\n {2}> - Fixes issue #2\n\n## What did not land\n- `issue-2` \(failed\)/);
   expect(asPullRequest(reportWith([row('a'), row('b', 'failed')]), [1]).body).not.toContain('Closes');
   expect(asPullRequest(reportWith([row('a'), row('b')]), [1])).toMatchObject({
     title: 'Do a, and 1 more change',

@@ -4,6 +4,7 @@ import type { ItemOrigin, ItemRow } from '../../protocol/items.js';
 import { gradeInWords } from '../../protocol/report.js';
 import { hasLanded, needsPerson } from '../../protocol/tally.js';
 import { oneLine } from '../../text/strings.js';
+import { startOf } from '../../text/subject.js';
 import {
   costInWords,
   costOf,
@@ -20,7 +21,7 @@ import {
 import { type Block, list, type Point, prose, quoted } from './blocks.js';
 
 /** The lists are cut, since GitHub takes at most 65,536 characters for a pull request. */
-const SHOWN = { needs: 20, landed: 40, left: 20, flags: 2, costliest: 3, goal: 120 };
+const SHOWN = { needs: 20, landed: 40, left: 20, flags: 2, costliest: 3, goal: 120, answer: 500 };
 
 const ADDED: Record<ItemOrigin, string | undefined> = {
   split: undefined,
@@ -61,7 +62,7 @@ function gradesOf(landed: ItemRow[]): string {
 export function whatLanded(items: ItemRow[], withDescriptions = false): Block[] {
   const landed = items.filter(hasLanded).sort((a, b) => Number(isDoubtful(b)) - Number(isDoubtful(a)));
   const pointOf = (item: ItemRow): Point => ({
-    told: withDescriptions ? item.answer : undefined,
+    told: withDescriptions ? startOf(item.answer ?? '', SHOWN.answer) : undefined,
     text: lineOf(
       { ...item, goal: item.title ?? item.goal },
       proofInWords(item),

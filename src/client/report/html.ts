@@ -29,7 +29,7 @@ details { border: 1px solid var(--line); border-radius: 6px; margin: .6em 0 } su
 ins, del { display: block; text-decoration: none; background: #2ea04326 } del { background: #f8514926 }
 td { padding: 0 1em 0 0; vertical-align: top } td:not(:last-child) { color: var(--dim); white-space: nowrap }
 .told { border: 1px solid var(--line); border-radius: 6px; margin: .5em 0; padding: .2em .8em; overflow-x: auto }
-.told :is(h3, h4, h5, h6) { font-size: 1em; margin: .8em 0 .2em } .told ol { margin: .4em 0; padding-left: 1.6em } .told pre { background: #8881 }
+.told :is(h3, h4, h5, h6) { font-size: 1em; margin: .8em 0 .2em } .told ol { margin: .4em 0; padding-left: 1.6em } .told pre { background: #8881; margin: .4em 0 }
 .told table { border-collapse: collapse; margin: .4em 0 } .told :is(th, td, td:not(:last-child)) { border: 1px solid var(--line); padding: .1em .6em; color: inherit; white-space: normal }
 .warning { border-left: 4px solid var(--yellow); background: #d9a52122; padding: .4em .8em } a { color: var(--cyan) }
 .timeline { max-height: 26em; overflow-y: auto } .doubt { color: var(--yellow) }
@@ -91,7 +91,8 @@ export function asHtml(report: Report): string {
   const { state, rest, isDoubt } = headlineOf(report);
   const { items } = report;
   const title = escaped(report.title);
-  const colour = isDoubt ? 'yellow' : STATE_COLOUR[withLanding(report).state];
+  const usual = STATE_COLOUR[withLanding(report).state];
+  const colour = isDoubt && usual === 'green' ? 'yellow' : usual;
   const sections = sectionsOf(report).map((each) => `<h2>${each.title}</h2>${each.blocks.map(blockHtml).join('\n')}`);
   return `<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">

@@ -1,13 +1,5 @@
 /** Formats a report as GitHub's Markdown. What the model wrote is rendered through an allow-list, and the rest is escaped. */
-import {
-  demoted,
-  escaped,
-  fenced,
-  MAX_BODY,
-  MAX_MARKDOWN,
-  parseWithin,
-  safeMarkdown,
-} from '../../text/markdown/index.js';
+import { demoted, escaped, fenced, MAX_BODY, parseWithin, safeMarkdown } from '../../text/markdown/index.js';
 import { write } from '../../text/markdown/write.js';
 import type { Report } from '../report.js';
 import type { Block, Point, Section } from './blocks.js';
@@ -17,13 +9,14 @@ import { inTemplate } from './template.js';
 /** No block is cut to less than this, so a text of a few dozen blocks can always be made to fit. */
 const LEAST_ROOM = 200;
 
-const indented = (text: string): string => text.replace(/^(?=.)/gm, '  ');
 const asLine = (text: string): string => escaped(text.replaceAll('\n', ' '));
 
 function pointMarkdown({ text, notes = [], told, isDone, isDoubt }: Point): string {
   const box = isDone === undefined ? '' : isDone ? '[x] ' : '[ ] ';
   const line = `- ${box}${isDoubt ? '⚠ ' : ''}${[text, ...notes].map(asLine).join('\n  - ')}`;
-  return told ? `${line}\n\n${indented(safeMarkdown(told))}\n` : line;
+  // As a quotation, the model's own list cannot run into ours.
+  const quotation = safeMarkdown(told ?? '').replace(/^(?=(.?))/gm, (_start, next) => (next ? '  > ' : '  >'));
+  return told ? `${line}\n${quotation}` : line;
 }
 
 function listMarkdown(items: Point[], limit: number, room: number): string {
@@ -36,7 +29,7 @@ function listMarkdown(items: Point[], limit: number, room: number): string {
     lines.push(line);
   }
   const more = items.length > lines.length ? [`- and ${items.length - lines.length} more`] : [];
-  return [...lines, ...more].join('\n').trimEnd();
+  return [...lines, ...more].join('\n');
 }
 
 function blockMarkdown(block: Block, room: number): string {
@@ -70,7 +63,7 @@ function sectionMarkdown({ title, blocks }: Section, room: number): string {
 
 /** Puts the sections below `top`. If that is longer than `limit`, the longest blocks are cut until it is not. */
 export function markdownWithin(top: string, sections: Section[], limit: number): string {
-  for (let room = MAX_MARKDOWN; ; room = Math.floor(room * 0.7)) {
+  for (let room = limit; ; room = Math.floor(room * 0.7)) {
     const text = [top, ...sections.map((section) => sectionMarkdown(section, room))].join('\n\n');
     if (text.length <= limit || room < LEAST_ROOM) return text;
   }
@@ -81,5 +74,8 @@ export function headlineMarkdown(report: Report): string {
   return `${isDoubt ? '⚠ ' : ''}**${state}** ${escaped(rest)}`.trim();
 }
 
-export const asMarkdown = (report: Report): string =>
-  markdownWithin(`# ${asLine(report.title)}\n${headlineMarkdown(report)}`, sectionsOf(report), MAX_BODY);
+export function asMarkdown(report: Report): string {
+  // Work that changed no file will not be a pull request.
+  const sections = sectionsOf(report.files?.length === 0 ? { ...report, template: undefined } : report);
+  return markdownWithin(`# ${asLine(report.title)}\n${headlineMarkdown(report)}`, sections, MAX_BODY);
+}

@@ -44,9 +44,16 @@ export function whatWasAsked({ goal, messages }: Pick<Report, 'goal' | 'messages
   ];
 }
 
+/** Such an answer needs no rendering, and fits in a line of ours. */
+const isPlain = (markdown: string): boolean => markdown.length <= SHOWN.line && !/[\n*[~]|^[#>-]/.test(markdown);
+
 export function roundsInWords({ rounds, metric }: Report): Block[] {
-  const line = ({ round, why, answer }: Report['rounds'][number]): string =>
-    `Round ${round}: ${oneLine(why, 200)}${answer ? `. ${answer}` : ''}`;
+  const line = ({ round, why, answer = '' }: Report['rounds'][number]): Point => {
+    const { title, text } = titled(answer);
+    const isInLine = !title && isPlain(text);
+    const words = [`Round ${round}: ${oneLine(why, 200)}`, isInLine ? text : title];
+    return { text: words.filter(Boolean).join('. '), told: isInLine ? undefined : text };
+  };
   if (!metric) return list(rounds.slice(-SHOWN.rounds).map(line));
   const kept = rounds.filter(({ outcome }) => outcome === 'kept');
   const others = Object.entries({
@@ -75,10 +82,9 @@ export function roundsInWords({ rounds, metric }: Report): Block[] {
 export function whatWasDone(report: Report, text = report.metric ? '' : report.description): Block[] {
   const { template, followUps, metric } = report;
   const form = template ? { template, tested: checksRun(report) } : undefined;
-  const points = followUps.map((each): Point => {
-    const told = toldOf(each);
-    return told.includes('\n') || told.length > SHOWN.line ? { text: each.title, told: each.text } : { text: told };
-  });
+  const points = followUps.map((each) =>
+    isPlain(toldOf(each)) ? toldOf(each) : { text: each.title, told: each.text },
+  );
   const told: Block[] = text || form ? [{ kind: 'told', text: text || (metric ? report.title : ''), form }] : [];
   return [...told, ...prose('text', points.length > 0 && 'Changed since then:'), ...list(points)];
 }

@@ -44,6 +44,8 @@ function itemsIn(nodes: Node[]): Item[] {
   );
 }
 
+const hasBoxes = (nodes: Node[]): boolean => itemsIn(nodes).some(({ isTicked }) => isTicked !== undefined);
+
 const labelOf = ({ blocks: [first] }: Item): string =>
   first?.type === 'paragraph' ? nameOf(wordsOf(first.content)) : '';
 
@@ -75,14 +77,14 @@ export function inTemplate(template: Node[], described: Node[], tested: Node[]):
   return parts.flatMap((part) => {
     const { heading, name, blocks } = part;
     const isFirstOfName = parts.find((each) => each.name === name) === part;
-    const own = demoted([
+    const ofModel = demoted([
       ...(part === (home ?? parts[0]) ? (lead?.blocks ?? []) : []),
       ...written.flatMap((each) => (isFirstOfName && each.name === name ? each.blocks : [])),
     ]);
+    const own = ofModel.length === 0 && part === forTests ? tested : ofModel;
     const title = heading?.type === 'heading' ? { ...heading, depth: Math.max(2, heading.depth) } : (heading ?? []);
-    const hasRepeated = itemsIn(blocks).some((item) => item.isTicked !== undefined) && itemsIn(own).length > 0;
-    const isFilled = own.length > 0 && (heading !== undefined || hasRepeated);
-    const rest = isFilled ? boxesLeft(blocks, described) : blocks;
-    return [title, own, part === forTests && !isFilled ? tested : [], rest].flat();
+    // What stands before the first heading is no placeholder, so it stays unless the model has copied its boxes.
+    const isFilled = heading ? own.length > 0 : hasBoxes(blocks) && hasBoxes(own);
+    return [title, own, isFilled ? boxesLeft(blocks, described) : blocks].flat();
   });
 }
