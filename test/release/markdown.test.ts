@@ -1,7 +1,9 @@
 /** Holds the safe Markdown to GitHub's own parser. MARKDOWN_TEXTS sets how many seeded texts are tried. */
 import { expect, test } from 'vitest';
+import { asPullRequest } from '../../src/client/report/pull-request.js';
 import { escaped, fenced, safeMarkdown } from '../../src/text/markdown/index.js';
 import { asGitHubRenders } from '../support/github-markdown.js';
+import { reportWith } from '../support/item-rows.js';
 import { random } from '../support/random.js';
 
 const TEXTS = Number(process.env.MARKDOWN_TEXTS ?? 3000);
@@ -145,7 +147,19 @@ function faultsIn(html: string): string[] {
   return Object.entries(faults).flatMap(([name, isFound]) => (isFound ? name : []));
 }
 
+/** Puts the text in each place that a model can reach. Our own headings are lowered, so that any other stands out. */
+function inPullRequest(text: string): string {
+  const report = reportWith([], {
+    ...{ items: undefined, state: 'success', goal: text, description: text, warnings: [text] },
+    followUps: [{ title: text, text }],
+    template: '## Summary\n\n## List\n- [ ] a',
+  });
+  const ours = /^## (?=(Whether to trust it|Summary|List|What changed|What was asked|What it cost)$)/gm;
+  return asPullRequest(report, []).body.replace(ours, '### ');
+}
+
 test.each([
+  ['a pull request', inPullRequest],
   ['safeMarkdown', safeMarkdown],
   ['escaped', escaped],
   ['fenced', fenced],
