@@ -56,6 +56,11 @@ It *was* wrong. Closes issue #3
   expect(asHtml(done()) + asPullRequest(done(), []).body).not.toMatch(/⚠|class="warning"/);
 });
 
+test('two follow-ups cannot close an issue between them', () => {
+  const followUps = ['The patch fixes', '#3 too'].map((text) => ({ title: text, text }));
+  expect(asPullRequest(done({ followUps }), []).body).toContain('- The patch fixes issue\n- #3 too');
+});
+
 test('a backlog closes only the issues whose items landed', () => {
   const items = [row('issue-1', 'landed', { title: 'Mend the sums', answer: '- Fixes #2' }), row('issue-2', 'failed')];
   const { title, body } = asPullRequest(reportWith(items), [1, 2, 3]);

@@ -1,5 +1,6 @@
 /** Formats a report as GitHub's Markdown. What the model wrote is rendered through an allow-list, and the rest is escaped. */
 import { demoted, escaped, fenced, MAX_BODY, parseWithin, safeMarkdown } from '../../text/markdown/index.js';
+import { safelyJoined } from '../../text/markdown/inert.js';
 import { write } from '../../text/markdown/write.js';
 import type { Report } from '../report.js';
 import type { Block, Point, Section } from './blocks.js';
@@ -64,7 +65,7 @@ function sectionMarkdown({ title, blocks }: Section, room: number): string {
 /** Puts the sections below `top`. If that is longer than `limit`, the longest blocks are cut until it is not. */
 export function markdownWithin(top: string, sections: Section[], limit: number): string {
   for (let room = limit; ; room = Math.floor(room * 0.7)) {
-    const text = [top, ...sections.map((section) => sectionMarkdown(section, room))].join('\n\n');
+    const text = safelyJoined([top, ...sections.map((section) => sectionMarkdown(section, room))].join('\n\n'));
     if (text.length <= limit || room < LEAST_ROOM) return text;
   }
 }

@@ -9,6 +9,12 @@ const GAP = String.raw`[\s:*_~\x60[(<>"'\\-]*`;
 /** These are `#1`, `owner/name#1`, `GH-1` and an issue's URL. */
 const REFERENCE = String.raw`[\w./-]{0,200}#\d|gh-\d|[\w.:/-]{1,300}/(?:issues|pull)/\d`;
 const CLOSING = new RegExp(`(?:${KEYWORD})(?![a-z])(?=${GAP}(?:${REFERENCE}))`, 'gi');
+/** The name after an opening fence is not shown. */
+const LANGUAGE = String.raw`(?<=\x60{3})[a-z+#]+\n`;
+const ACROSS_LINES = new RegExp(
+  `(?<![a-z])(?:${KEYWORD})(?=[ :*_~\x60]*\n${GAP}(?:${LANGUAGE}${GAP})?(?:${REFERENCE}))`,
+  'gi',
+);
 
 const MENTION = /(?<![a-z\d])@(?=[a-z\d])/gi;
 const SKIPS_CI = /\[((?:skip|no)[ -](?:ci|actions)|(?:ci|actions)[ -]skip)\]/gi;
@@ -40,6 +46,9 @@ export function withoutClosing(pieces: string[]): string[] {
     return written + piece.slice(from);
   });
 }
+
+/** Two texts that are each safe may close an issue together, if one ends with a keyword and the next starts with a reference. */
+export const safelyJoined = (markdown: string): string => markdown.replace(ACROSS_LINES, '$& issue');
 
 /**
  * Gives text for a commit's message or a title, which closes no issue, mentions nobody and skips no CI.
