@@ -8,7 +8,7 @@ import { TASKS_IN_WORKSPACE } from '../config/paths.js';
 import type { TaskSettings } from '../config/task-settings.js';
 import { checklist, MAX_TITLE } from '../protocol/plan.js';
 import type { Step } from '../protocol/task.js';
-import { oneLine } from '../text/strings.js';
+import { oneLine, withoutThread } from '../text/strings.js';
 import { Workspace } from '../tools/files/workspace.js';
 import { moveBack } from '../tools/shell/aside.js';
 
@@ -24,7 +24,7 @@ export class Todo {
   ) {
     this.workspace = new Workspace(workspace);
     this.path = `${TASKS_IN_WORKSPACE}/${id}/todo.md`;
-    this.title = oneLine(goal, MAX_TITLE);
+    this.title = oneLine(withoutThread(goal), MAX_TITLE);
   }
 
   show(plan: Step[]): Promise<void> {

@@ -20,7 +20,7 @@ import type { ListedTask, RunningCommand, TaskStatus } from '../client.js';
 import { runInWords } from '../protocol/report.js';
 import { figure } from '../protocol/rounds.js';
 import { askerIn, needYou, tallyOf } from '../protocol/tally.js';
-import { clip, counted, oneLine, printable, someOf } from '../text/strings.js';
+import { clip, counted, oneLine, printable, someOf, withoutThread } from '../text/strings.js';
 import { proposalLines } from './approval.js';
 import { itemTable, needLines } from './item-lines.js';
 import { planLines } from './lines.js';
@@ -114,7 +114,7 @@ export function statusReport(status: TaskStatus, ui: string | undefined, paint: 
       return ['Check', `${oneLine(command, 200)}${run ? `: ${runInWords(run)} on the branch` : ''}`];
     }),
     ['Next try', retry],
-    ['Goal', oneLine(status.goal, 300)],
+    ['Goal', oneLine(withoutThread(status.goal), 300)],
     ['Pool', pool && `${pool.name}${pool.worker ? `, on ${pool.worker}` : ''}`],
     ['Repo', pool && [pool.repo, pool.ref].filter(Boolean).join(' at ')],
     ['Workspace', status.workspace],

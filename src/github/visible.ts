@@ -9,7 +9,8 @@ import { printable } from '../text/strings.js';
 /** These take no room on a page. The joiners and selectors that emoji and some scripts need are kept, but not in runs. */
 const INVISIBLE = /(?!\u200c|\u200d|\ufe0f)\p{Default_Ignorable_Code_Point}|(?:\u200c|\u200d|\ufe0f){3,}/gu;
 /** A comment or a tag that is never closed hides all the rest. */
-const HTML = /<!--.*?(?:-->|$)|<(?:[?!]|\/[^a-z])[^>]*>?|<(\/?[a-z][^\s/>]*)((?:[^>"']+|"[^"]*"?|'[^']*'?)*)>?/gis;
+const HTML =
+  /<!--.*?(?:-->|$)|<(?:[?!]|\/[^a-z])[^>]*>?|<(\/?[a-z][^\s/>]*)((?:[^>=]+|=\s*(?:"[^"]*"?|'[^']*'?)?)*)>?/gis;
 const ADDRESS = /\s(?:href|src)\s*=\s*(?:"[^"\s]*"|'[^'\s]*')/i;
 
 /** A bracket that GitHub shows stands aside as a control character, which the text no longer has, while HTML is removed. */

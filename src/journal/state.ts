@@ -3,7 +3,7 @@
 import type { Entry, EntryOf, TaskState } from '../protocol/journal.js';
 import { MAX_TITLE } from '../protocol/plan.js';
 import { addUsage, NO_USAGE } from '../protocol/usage.js';
-import { oneLine } from '../text/strings.js';
+import { oneLine, withoutThread } from '../text/strings.js';
 import { withItem } from './items.js';
 import { NO_PROOF, proofAfter, withLapses } from './proof.js';
 import { withAction } from './repeats.js';
@@ -72,7 +72,11 @@ export function fold(state: TaskState, entry: Entry): TaskState {
 function change(state: TaskState, entry: Exclude<Entry, { type: 'checkpoint' }>): Partial<TaskState> {
   switch (entry.type) {
     case 'task':
-      return { createdAt: entry.at, plan: [{ title: oneLine(entry.goal, MAX_TITLE) }], planSeq: entry.seq };
+      return {
+        createdAt: entry.at,
+        plan: [{ title: oneLine(withoutThread(entry.goal), MAX_TITLE) }],
+        planSeq: entry.seq,
+      };
     case 'opened':
       return { owner: entry.run, inode: state.inode ?? entry.inode };
     case 'warning':

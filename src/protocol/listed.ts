@@ -1,6 +1,6 @@
 /** This module describes a task as a list shows it. */
 
-import { oneLine } from '../text/strings.js';
+import { oneLine, withoutThread } from '../text/strings.js';
 import type { Flag } from './evidence.js';
 import { flagCount } from './flags.js';
 import type { ItemRow } from './items.js';
@@ -94,7 +94,7 @@ export function asListed(
     id,
     state,
     reason,
-    goal: oneLine(goal, GOAL_CHARS),
+    goal: oneLine(withoutThread(goal), GOAL_CHARS),
     workspace,
     turn,
     updatedAt,

@@ -75,3 +75,9 @@ export function latestWithin(texts: string[], characters: number): string[] {
   }
   return kept;
 }
+
+/** In a goal that was made from an issue, its thread follows this. */
+export const ISSUE_OPENING = 'This is GitHub issue #';
+
+/** Gives the part of a goal that can name its task. For an issue, that is the person's words and the issue's title. */
+export const withoutThread = (goal: string): string => goal.split(`\n\n${ISSUE_OPENING}`, 1)[0] ?? goal;

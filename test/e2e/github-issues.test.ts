@@ -58,7 +58,7 @@ test(
     const ran = outcome(await cli(['run', 'Use https://from-person.test', '--id', task.id, '--json', ...flags], env));
     expect(ran).toMatchObject({
       exitCode: 0,
-      stderr: expect.stringContaining('1 comment by people without write access'),
+      stderr: expect.stringContaining('1 comment by someone without write access'),
     });
     expect(model.requests[0].raw).toMatch(/Add b \(#1\).*from-issue.*Name it b\./);
     expect(whileOpen.settings.policy.reach.named.join()).toMatch(/^(?!.*(from-issue|5999)).*from-person/);
@@ -75,6 +75,7 @@ test(
     expect([...payloads, ...environments, fs.readFileSync(notice, 'utf8')].join()).not.toContain(hub.token);
     expect(filesWith(hub.token, task.folder).filter((path) => !/snapshots|commands/.test(path))).toEqual([]);
 
+    expect((await task.cli(['status', task.id])).stdout).toMatch(/Goal +Use https:\S+ Add b \(#1\)\n/);
     const without = await task.cli(['say', task.id, 'Thanks']);
     expect(without.stderr).toContain(`Set GH_TOKEN to a token for ${hub.apiUrl}`);
     expect((await cli(['say', task.id, 'Thanks'], env)).exitCode).toBe(0);

@@ -93,6 +93,9 @@ describe('what GitHub does not show', () => {
     `${'> '.repeat(5000)} <!-- HIDDEN -->`,
   ])('is taken out, %#', (text) => expect(visibleText(text)).toMatch(/^(?!.*HIDDEN).+$/s));
 
+  test('ends with its tag, even one that has a stray quote', () =>
+    expect(visibleText("<div>a <b isn't> c</div>\n\nd")).toBe('<div>a <b> c</div>\n\nd'));
+
   test('is taken out when it has no width', () => expect(visibleText('a\u{e0048}\u200b\u202eb 👩‍💻')).toBe('ab 👩‍💻'));
 
   test.each([

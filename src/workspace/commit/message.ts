@@ -9,7 +9,7 @@ import { metricInWords } from '../../protocol/rounds.js';
 import type { TaskResult } from '../../protocol/task.js';
 import { inert } from '../../text/markdown/inert.js';
 import type { Mask } from '../../text/mask.js';
-import { clip, oneLine } from '../../text/strings.js';
+import { clip, oneLine, withoutThread } from '../../text/strings.js';
 import { subjectOf, titled } from '../../text/subject.js';
 
 const SHOWN = { flags: 10, goal: 1000, text: 6000 };
@@ -61,11 +61,12 @@ export function commitMessage(
   if (!first && result?.description)
     return messageOf(id, subjectOf(`Go on with: ${whole.title}`), [result.answer], lines);
   const { title, text } = first ?? whole;
-  const tellsGoal = (first ?? whole) === whole && goal.trim().replace(/\.$/, '') !== title;
+  const asked = withoutThread(goal).trim();
+  const tellsGoal = (first ?? whole) === whole && asked.replace(/\.$/, '') !== title;
   const texts = [
     text,
     ...later.map((each) => `Then: ${toldOf(each)}`),
-    tellsGoal ? `Goal: ${clip(goal.trim(), SHOWN.goal)}` : '',
+    tellsGoal ? `Goal: ${clip(asked, SHOWN.goal)}` : '',
   ];
   return messageOf(id, title, texts, lines);
 }
