@@ -44,7 +44,11 @@ export function whereAndCost(task: StoredTask, id?: string): Pick<News, 'url' | 
   const stateOf: StateOf = (each) => folder.others([each]).map(({ journal }) => readTail(journal).state)[0];
   const lineage = [...folder.above(), folder].map((each) => each.id);
   const { cost } = spentByFamily(lineage, stateOf).usage;
-  return { url: linkOf(task, id), branch: state.result?.commit?.branch ?? branchOf(settings), cost };
+  return {
+    url: linkOf(task, id),
+    branch: state.result?.commit?.branch ?? branchOf(folder.above()[0]?.settings() ?? settings),
+    cost,
+  };
 }
 
 export async function notify(task: StoredTask, news: News): Promise<void> {

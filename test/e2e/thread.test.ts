@@ -1,6 +1,9 @@
+import { once } from 'node:events';
 import fs from 'node:fs';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { standInGitHub } from '../support/github/for-test.js';
 import { refusal } from '../support/github/index.js';
 import { eventually, KEY, kill } from '../support/machine.js';
@@ -106,6 +109,8 @@ test('an approval answers only the action that was shown', slow, async () => {
   expect(task.has('first')).toBe(false);
   hub.comment(1, `YES!\n\nSent from my iPhone\n\nOn 2 Jan 2027, me ***@***.***> wrote:\n${quote(first.body)}`);
 
+  hub.comment(1, 'yes');
+
   const second = await posted('touch second');
   await task.do('approve');
   const third = await posted('touch third');
@@ -132,6 +137,7 @@ test('an approval answers only the action that was shown', slow, async () => {
     'part-b',
   ]);
   expect([ours('asked for an approval').length, ours('needs an approval').length]).toEqual([6, 0]);
+  expect(task.entries('message').map(({ text }) => text)).toEqual([expect.stringContaining('but only in /tmp')]);
   expect(third.body).toContain('maintainer answered it');
 });
 
@@ -232,6 +238,26 @@ test("a backlog's items ask on their own issues, and a closed issue ends the wai
   await isOver();
   expect(ours('no longer waits')).toEqual(posts);
   expect(ours('dogged answers').map(({ on }) => on)).toEqual([2, 1]);
+});
+
+test('one reply answers every attempt, and a host is granted only by its approval', slow, async () => {
+  const server = createServer((_, response) => response.end('SERVED'));
+  await once(server.listen(0, '127.0.0.9'), 'listening');
+  onTestFinished(() => void server.close().closeAllConnections());
+  const url = `http://127.0.0.9:${(server.address() as AddressInfo).port}`;
+  const fetchIt = bash(`curl -sS -p --noproxy '' ${url}`);
+  const script = [ask('Where is it?'), fetchIt, fetchIt, giveUp('It is not what I need.')];
+  const { hub, task, ours, posted, start, isOver } = await onGitHub(script);
+  await start('--attempts', '2', '--check', 'test -e done', '--ask');
+  await eventually(() => ours('Where is it?').length === 2);
+  hub.comment(1, `At ${url}`);
+  await eventually(() => ours('Allow network').length === 2);
+  for (const post of ours('Allow network')) hub.comment(1, `yes ${codeOf(post)}`);
+  await posted('It is not what I need.');
+  expect(task.model.last.results.at(-1)).toContain('SERVED');
+  hub.close(1);
+  await isOver();
+  expect([ours().length, ours('no longer waits').length]).toEqual([5, 5]);
 });
 
 test('a list is approved as it stands, and the task can be paused from its thread', slow, async () => {

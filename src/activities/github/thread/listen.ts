@@ -74,7 +74,9 @@ async function ofPull({ github, state }: OpenThread, { number }: Pull): Promise<
   const comments = await github.comments(number, talk.cursor.since);
   // The reviews come first, so that each one that is listed has all its comments listed too.
   const reviews = await github.reviews(number);
-  const all = await github.reviewComments(number);
+  const submitted = new Set(reviews.map(({ id }) => id));
+  // The token's own account is shown its drafts too.
+  const all = (await github.reviewComments(number)).filter(({ reviewId }) => !reviewId || submitted.has(reviewId));
   return [
     { ...talk, listed: comments.map((comment) => heardOf(comment, number)) },
     { ...source(`reviews of ${number}`), listed: reviewsOf(number, reviews, all) },

@@ -86,7 +86,7 @@ function ofYesOrNo(said: Said, intent: Extract<Intent, { is: 'yes' | 'no' }>, si
     : fitting(said, { ...situation, requests: all });
 
   const isForAnother = rivals.length > 0 && meant.every((each) => rivals.includes(each));
-  if (isForAnother) return { is: 'nothing' };
+  if (isForAnother) return intent.code ? { is: 'nothing' } : undecided();
   if (meant.length > 0 && !meant.some(isApproval)) return { is: 'message', request: onlyOf(meant) };
   if (!requests.some(isApproval))
     return isAfterApproval && requests.length === 0 ? undecided(reason ? undefined : 'none_waits') : { is: 'message' };

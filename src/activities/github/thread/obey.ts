@@ -11,7 +11,8 @@ import type { Quotes } from './quotes.js';
 import type { Place, Request, ThreadOrder } from './state.js';
 import { intentOf, ownText, quotedLines, wordsOf } from './words.js';
 
-type HeardReview = Exclude<Heard, { comment: Comment }>;
+type HeardComment = Extract<Heard, { comment: Comment }>;
+type HeardReview = Exclude<Heard, HeardComment>;
 
 const EARLIER_REMARKS = 3;
 const LONGEST_REASON = 20_000;
@@ -45,9 +46,10 @@ function addresseeAt(thread: OpenThread, number: number): string {
   return row?.task && row.state !== 'landed' ? row.task : task.settings.id;
 }
 
+const isDecided = ({ kind, answeredBy }: Request): boolean => kind === 'approval' && answeredBy !== undefined;
+
 /** On an item's issue, a reply can answer only what was posted there. Elsewhere it can answer anything. */
 function answerableAt(thread: OpenThread, number: number): Request[] {
-  const isDecided = ({ kind, answeredBy }: Request): boolean => kind === 'approval' && answeredBy !== undefined;
   return thread.state.requests.filter(
     (request) => !isDecided(request) && (request.place === number || !thread.itemOf(number)),
   );
@@ -70,9 +72,25 @@ function command(thread: OpenThread, heard: Heard, author: string, type: keyof t
   thread.queuePost(`done ${heard.id}`, { number: heard.number }, DONE[type]);
 }
 
-async function takeComment(thread: OpenThread, heard: Heard, comment: Comment, quotes: Quotes): Promise<boolean> {
+function passOn(thread: OpenThread, heard: HeardComment, text: string, answered: Request | undefined): void {
+  const { number, comment } = heard;
+  const author = comment.author.login;
+  const [asker] = thread.task.folder.others(answered ? [answered.task] : []);
+  // A sub-task hears what the task above it is told, and that task must know it too.
+  const task = asker && asker.kind().is !== 'sub-task' ? asker.id : addresseeAt(thread, number);
+  const reached = answerableAt(thread, number).filter((each) =>
+    each.kind === 'question' ? isAtOrBelow(each.task, task) : each.kind === 'stop' && each.task === task,
+  );
+  const isEarly = reached.some(({ kind, posted }) => kind === 'question' && (!posted || posted.id > comment.id));
+  const where = number === thread.pull ? 'the pull request' : `issue #${number}`;
+  say(thread, heard, task, commentMessage(author, where, text, isEarly), { number });
+  for (const request of reached) request.answeredBy ??= author;
+  thread.state.outbox.push({ type: 'react', on: 'comment', id: comment.id });
+}
+
+async function takeComment(thread: OpenThread, heard: HeardComment, quotes: Quotes): Promise<boolean> {
   const { state } = thread;
-  const { number } = heard;
+  const { number, comment } = heard;
   const author = comment.author.login;
   const words = wordsOf(comment.body);
   const requests = answerableAt(thread, number);
@@ -91,7 +109,7 @@ async function takeComment(thread: OpenThread, heard: Heard, comment: Comment, q
     {
       requests,
       comments: comments.filter(({ id }) => id !== comment.id),
-      isAfterApproval: state.ended?.isLatest === true,
+      isAfterApproval: state.ended?.isLatest === true || state.requests.some(isDecided),
     },
   );
   if (meaning.is === 'decision') {
@@ -105,20 +123,7 @@ async function takeComment(thread: OpenThread, heard: Heard, comment: Comment, q
     });
     return true;
   }
-  if (meaning.is === 'message') {
-    const text = await quotes.shown(comment.body, number);
-    const named = meaning.request?.task;
-    // The sub-task that splits a goal hears what its backlog is told, and the items must hear that too.
-    const task = named && !named.includes('._') ? named : addresseeAt(thread, number);
-    const reached = requests.filter(
-      (each) => each.task === task || (each.kind === 'question' && isAtOrBelow(each.task, task)),
-    );
-    const isEarly = reached.some(({ kind, posted }) => kind === 'question' && (!posted || posted.id > comment.id));
-    const where = number === thread.pull ? 'the pull request' : `issue #${number}`;
-    say(thread, heard, task, commentMessage(author, where, text, isEarly), { number });
-    for (const request of reached) if (request.kind !== 'approval') request.answeredBy ??= author;
-    state.outbox.push({ type: 'react', on: 'comment', id: comment.id });
-  }
+  if (meaning.is === 'message') passOn(thread, heard, await quotes.shown(comment.body, number), meaning.request);
   if (meaning.doubt) hint(thread, heard, meaning.doubt);
   return meaning.is === 'message';
 }
@@ -157,9 +162,7 @@ async function takeReview(thread: OpenThread, heard: HeardReview, quotes: Quotes
 }
 
 export async function obey(thread: OpenThread, heard: Heard, quotes: Quotes): Promise<void> {
-  const isOrder = await ('comment' in heard
-    ? takeComment(thread, heard, heard.comment, quotes)
-    : takeReview(thread, heard, quotes));
+  const isOrder = await ('comment' in heard ? takeComment(thread, heard, quotes) : takeReview(thread, heard, quotes));
   const { author, url } = 'comment' in heard ? heard.comment : heard.review;
   if (isOrder) await thread.note(`Heard ${author.login} in ${url}`);
 }

@@ -34,11 +34,16 @@ const FORWARDED = /^\s*(?:-{2,} ?(?:original message|forwarded message) ?-{2,})\
 const RULE = /^_{20,}\s*$/;
 const FIELD = /^\*?\p{L}+ ?:/u;
 const SIGNATURE_RULE = /^-- ?$/;
-const DEVICE = /^\s*(?:sent (?:from|via|with|using) (?:my )?[\w .!-]{2,30}|get outlook for \w+)(?:\s?<\S+>)?\s*$/i;
+const DEVICE =
+  /^\s*(?:sent (?:from|via|with|using) (?:my )?[\w .!-]{2,30}|get outlook for \w+)(?:, please excuse [\w .]{2,30})?(?:\s?<\S+>)?\s*$/i;
+/** A line with one of these words is no name and no signature, since it may take a yes back. */
+const RESERVATION = /\b(?:no|not|but|only|wait|stop|except|never|don.?t|unless|later|skip|cancel)\b/i;
+/** GitHub ends each mail with this. */
+const FOOTER = /Reply to this email directly/;
 const POSTSCRIPT = /^\s*p\.?\s?s\b/i;
 
 const isAttribution = (line: string): boolean =>
-  ATTRIBUTION.test(line) || (SENDER.test(line) && /\d/.test(line) && line.trimEnd().endsWith(':'));
+  ATTRIBUTION.test(line) || (SENDER.test(line) && /\d/.test(line) && /[:：]\s*$/.test(line));
 
 /** Gives how many lines the heading of a quoted mail takes, if one starts here. Mail programs wrap it. */
 function headingAt(lines: string[], at: number): number {
@@ -49,8 +54,7 @@ function headingAt(lines: string[], at: number): number {
   return SENDER.test(line) && FIELD.test(line) ? 1 : 0;
 }
 
-export function wordsOf(body: string): Words {
-  const all = body.split(/\r\n?|\n/);
+function sorted(all: string[]): Words {
   const words: Words = { lines: [], mail: [] };
   let fence: string | undefined;
   let isInMail = false;
@@ -76,11 +80,26 @@ export function wordsOf(body: string): Words {
       if (isInMail) words.mail.push(text.replace(QUOTE, ''));
       else words.lines.push({ text: text.replace(QUOTE, ''), isQuote: true });
     } else {
-      isInSignature = SIGNATURE_RULE.test(text) || (isInSignature && !POSTSCRIPT.test(text));
-      if (!DEVICE.test(text)) words.lines.push({ text, isQuote: false, isSignature: isInSignature });
+      const beginsSignature =
+        SIGNATURE_RULE.test(text) && !RESERVATION.test(all.slice(at + 1, at + 4).find(Boolean) ?? '');
+      isInSignature = beginsSignature || (isInSignature && !POSTSCRIPT.test(text));
+      if (!DEVICE.test(text) || RESERVATION.test(text))
+        words.lines.push({ text, isQuote: false, isSignature: isInSignature });
     }
   }
   return words;
+}
+
+export function wordsOf(body: string): Words {
+  const all = body.trim().split(/\r\n?|\n/);
+  const words = sorted(all);
+  if (!words.lines.some(({ text, isQuote }) => !isQuote && FOOTER.test(text))) return words;
+  // This holds a mail that has no mark that we know, so only its first paragraph is surely the person's own.
+  const end = Math.max(
+    1,
+    all.findIndex((line) => !line.trim()),
+  );
+  return { lines: sorted(all.slice(0, end)).lines, mail: all.slice(end) };
 }
 
 export const ownText = ({ lines }: Words): string =>
@@ -110,13 +129,12 @@ const COMMAND = /^[/@]?dogged (pause|resume|stop|cancel)$/;
 /** A closing word, or a dash, comes before a name that ends a mail. */
 const SIGN_OFF =
   /\n\s*(?:(?:[Tt]hanks|[Tt]hank you|[Cc]heers|[Bb]est|(?:[Bb]est |[Kk]ind )?[Rr]egards)[,!.]?\s+|[-–—] ?)\p{Lu}\p{Ll}+(?: \p{Lu}\p{Ll}*\.?)?\s*$/u;
-const NO_NAME = /\b(?:no|not|but|only|wait|stop|except|never|dont|later|skip|cancel)\b/i;
 /** Only these marks leave a word's meaning as it is. A question mark, a strike or a thumb down does not. */
 const DECORATION =
   /[\s.,!*_`"'“”‘’]|\+1\b|:(?:\+1|thumbsup|shipit|tada|rocket):|[👍✅🙏🎉🚀🙂😊❤]|\p{Emoji_Modifier}|\ufe0f/gu;
 
 function plainly(text: string): string {
-  const unsigned = text.replace(SIGN_OFF, (signOff) => (NO_NAME.test(signOff) ? signOff : ''));
+  const unsigned = text.replace(SIGN_OFF, (signOff) => (RESERVATION.test(signOff) ? signOff : ''));
   return unsigned.replace(DECORATION, ' ').replace(/ +/g, ' ').trim().toLowerCase();
 }
 
