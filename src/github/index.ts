@@ -31,8 +31,28 @@ const Viewer = z.object({ data: z.object({ viewer: z.object({ login: z.string() 
 const Ref = z.object({ object: z.object({ sha: z.string() }) });
 const Listed = z.array(z.object({ number: z.number(), head: z.object({ ref: z.string() }) }));
 const Events = z.array(
-  z.object({ event: Replies.text, actor: Replies.Account, label: Replies.maybe(z.object({ name: z.string() })) }),
+  z.object({
+    event: Replies.text,
+    actor: Replies.Account,
+    created_at: Replies.time,
+    label: Replies.maybe(z.object({ name: z.string() })),
+  }),
 );
+const Edited = z.object({
+  data: z
+    .object({
+      repository: z.object({ issue: z.object({ lastEditedAt: Replies.time.nullable() }).nullish() }).nullish(),
+    })
+    .nullish(),
+});
+const LAST_EDITED =
+  'query($owner: String!, $name: String!, $number: Int!) { repository(owner: $owner, name: $name) { issue(number: $number) { lastEditedAt } } }';
+
+/** Somebody did something to an issue at this time. */
+export interface IssueEvent {
+  login: string;
+  at: number;
+}
 
 const sinceOf = (since: number | undefined): string | undefined =>
   since ? new Date(since).toISOString().replace(/\.\d+Z$/, 'Z') : undefined;
@@ -105,12 +125,31 @@ export class GitHub {
     return [...issues.values()];
   }
 
-  /** Gives whoever last put each of these labels on an issue. */
-  async labellers(number: number, labels: string[]): Promise<Account[]> {
+  /** Gives the latest time that each of these labels was put on an issue, and the latest change of its title. */
+  async historyOf(number: number, labels: string[]): Promise<{ labelled: IssueEvent[]; renamed?: IssueEvent }> {
     const events = await this.api.list(`issues/${number}/events`, {}, Events);
-    const latest = (name: string): Account | undefined =>
-      events.findLast(({ event, label }) => event === 'labeled' && label?.name.toLowerCase() === name)?.actor;
-    return labels.flatMap((name) => latest(name.toLowerCase()) ?? []);
+    const latest = (isWanted: (each: (typeof events)[number]) => boolean): IssueEvent | undefined => {
+      const found = events.findLast(isWanted);
+      return found && { login: found.actor.login, at: found.created_at };
+    };
+    const labelled = labels.flatMap(
+      (name) =>
+        latest(({ event, label }) => event === 'labeled' && label?.name.toLowerCase() === name.toLowerCase()) ?? [],
+    );
+    return { labelled, renamed: latest(({ event }) => event === 'renamed') };
+  }
+
+  /** Gives when an issue's text was last edited, or 0 if never. Only GraphQL tells that, and it may decline to. */
+  async editedAt(number: number): Promise<number | undefined> {
+    const [owner, name] = this.access.repository.split('/');
+    const asked = this.api.write(
+      'POST',
+      '/graphql',
+      { query: LAST_EDITED, variables: { owner, name, number } },
+      Edited,
+    );
+    const issue = (await asked.catch(unless('forbidden', 'missing')))?.data?.repository?.issue;
+    return issue ? (issue.lastEditedAt ?? 0) : undefined;
   }
 
   /** Gives the comments of an issue or a pull request, oldest first. With `since`, only those written or edited from then on. */

@@ -8,7 +8,7 @@ export const text = z
   .string()
   .nullish()
   .transform((value) => value ?? '');
-const time = z.string().transform(Date.parse);
+export const time = z.string().transform(Date.parse);
 
 /** What a deleted account wrote has no author. No account has an empty name, so it gets nobody's rights. */
 export const Account: z.ZodType<Ours.Account> = maybe(z.object({ login: z.string(), type: text })).transform(

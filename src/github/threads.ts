@@ -40,23 +40,17 @@ export class Threads {
     return issue;
   }
 
-  /** An issue form can put a label on anyone's issue, so someone with write access must have written it or labelled it. */
   async labelled(labels: string[]): Promise<Issue[]> {
     const all = await this.github.issuesLabelled(labels, MOST_ISSUES);
     if (all.length > MOST_ISSUES)
       throw new UsageError(
         `More than ${MOST_ISSUES} open issues have ${labelsInWords(labels)}, which is the limit. Give another --label too, to narrow them.`,
       );
-    const isVouchedFor = async ({ author, number }: Issue): Promise<boolean> => {
-      if (await this.canWrite(author.login)) return true;
-      const labellers = await this.github.labellers(number, labels);
-      return (await Promise.all(labellers.map(({ login }) => this.canWrite(login)))).includes(true);
-    };
-    const verdicts = await Promise.all(all.map(isVouchedFor));
+    const verdicts = await Promise.all(all.map((issue) => this.isVouchedFor(issue, labels)));
     const others = all.filter((_, index) => !verdicts[index]).map(({ number }) => `#${number}`);
     if (others.length > 0)
       this.tell(
-        `Left out, since nobody with write access wrote or labelled them: ${someOf(others, 10)}. To take one, give it with --issue.`,
+        `Left out, since nobody with write access wrote them, or labelled them as they now stand: ${someOf(others, 10)}. To take one, give it with --issue.`,
       );
     return all.filter((_, index) => verdicts[index]);
   }
@@ -74,6 +68,20 @@ export class Threads {
       heeded: comments.filter((comment) => ofWriters.has(comment) && !comment.isHidden),
       others: comments.filter((comment) => !ofWriters.has(comment)),
     };
+  }
+
+  /**
+   * An issue form can put a label on anyone's issue, and its author can change it later.
+   * So someone with write access must have written it, or labelled it after its last change.
+   */
+  private async isVouchedFor({ author, number, updatedAt }: Issue, labels: string[]): Promise<boolean> {
+    if (await this.canWrite(author.login)) return true;
+    const { labelled, renamed } = await this.github.historyOf(number, labels);
+    const times = await Promise.all(labelled.map(async ({ login, at }) => ((await this.canWrite(login)) ? at : 0)));
+    const vouchedAt = Math.max(0, ...times);
+    if (vouchedAt === 0) return false;
+    if (renamed && renamed.at > vouchedAt && !(await this.canWrite(renamed.login))) return false;
+    return updatedAt <= vouchedAt || ((await this.github.editedAt(number)) ?? Infinity) <= vouchedAt;
   }
 
   private async isByWriter({ author: { login }, association }: Comment): Promise<boolean> {

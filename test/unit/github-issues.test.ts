@@ -203,6 +203,15 @@ describe('--issue', () => {
     expect(await examineGitHub({ ...shell, env: { ...shell.env, GITHUB_REPOSITORY: '' } }, true)).toBeUndefined();
   });
 
+  test("with a label leaves out a stranger's issue that was changed after it was labelled", async () => {
+    const { hub, planned } = await shop();
+    const labelledAt = hub.now() - 60_000;
+    const [before, after] = [labelledAt - 5000, labelledAt + 5000];
+    for (const more of [{ editedAt: after }, { renamedAt: after }, { editedAt: before, renamedAt: before }, {}])
+      hub.addIssue({ labels: ['bug'], by: 'stranger', labelledBy: 'maintainer', labelledAt, ...more });
+    expect((await planned({ labels: ['bug'] })).github.issues).toEqual([3, 4]);
+  });
+
   test('with a label takes the open issues that someone with write access wrote or labelled', async () => {
     const { hub, told, planned } = await shop();
     const labels = ['Good first issue', 'bug'];
@@ -222,7 +231,7 @@ describe('--issue', () => {
       ['issue-7', 'issue-1', 'issue-3'],
       [7, 1, 3],
     ]);
-    expect([options.worktree, told[0]]).toEqual([true, expect.stringContaining('labelled them: #2.')]);
+    expect([options.worktree, told[0]]).toEqual([true, expect.stringContaining('as they now stand: #2.')]);
     expect((await planned({ labels: ['none'] })).nothingToDo).toBe(
       'acme/shop has no open issue to take with the label "none".',
     );

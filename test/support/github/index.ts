@@ -1,6 +1,6 @@
 /**
  * A stand-in for GitHub on loopback, with one repository. Whatever breaks GitHub's published description, in a request or in a
- * reply, is kept in `faults`. GitHub's one GraphQL query that we make is outside that description.
+ * reply, is kept in `faults`. The two GraphQL queries that we make are outside that description.
  */
 import { createHash, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
@@ -169,6 +169,12 @@ export class StandInGitHub extends Project {
     else response.end(isSame ? undefined : json);
   }
 
+  private graphQl({ variables }: { variables?: { number: number } }) {
+    if (!variables) return { viewer: { login: this.login } };
+    const { editedAt } = this.issue(variables.number);
+    return { repository: { issue: { lastEditedAt: editedAt ? new Date(editedAt).toISOString() : null } } };
+  }
+
   private answer({ method, headers }: IncomingMessage, url: URL, body: unknown): Answer {
     const { quota } = this;
     if (this.now() >= quota.resetAt) Object.assign(quota, { used: 0, resetAt: this.now() + HOUR_MS });
@@ -176,7 +182,7 @@ export class StandInGitHub extends Project {
     if (!headers['user-agent']) return refusal(403, 'Request forbidden by administrative rules.');
     if (quota.used >= quota.limit) return refusal(403, 'API rate limit exceeded for user ID 1.');
     if (url.href === `${this.apiUrl.replace(/\/v3$/, '')}/graphql`)
-      return new Answer(200, { data: { viewer: { login: this.login } } });
+      return new Answer(200, { data: this.graphQl(body as { variables?: { number: number } }) });
     const underApi = new URL(url.href.replace(this.apiUrl, this.origin));
     const { operation, parameters, faults } = readRequest(method, underApi, body);
     const report = (all: string[]) => this.faults.push(...all.map((fault) => `${method} ${url.pathname}: ${fault}`));

@@ -54,6 +54,9 @@ export interface Issue {
   by: string | null;
   labels: string[];
   labelledBy?: string;
+  labelledAt?: number;
+  editedAt?: number;
+  renamedAt?: number;
   state: 'open' | 'closed' | 'deleted';
   locked?: boolean;
   updatedAt: number;

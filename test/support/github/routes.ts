@@ -149,8 +149,10 @@ export function routesOf(hub) {
       return issue?.state === 'deleted' ? refusal(410, 'This issue was deleted') : issue && issueOf(issue);
     },
     'issues/list-events': ({ issue_number }) => {
-      const { labels, by, labelledBy = by } = hub.issue(issue_number);
-      return labels.map((name) => ({ event: 'labeled', actor: userOf(labelledBy), label: { name } }));
+      const { labels, by, labelledBy = by, updatedAt, labelledAt = updatedAt, renamedAt } = hub.issue(issue_number);
+      const labelled = { event: 'labeled', actor: userOf(labelledBy), created_at: time(labelledAt) };
+      const renamed = renamedAt ? [{ event: 'renamed', actor: userOf(by), created_at: time(renamedAt) }] : [];
+      return [...labels.map((name) => ({ ...labelled, label: { name } })), ...renamed];
     },
     'issues/list-comments': ({ issue_number, since }) =>
       hub.issue(issue_number) && hub.commentsOn(issue_number).filter(isSince(since)).map(commentOf),
