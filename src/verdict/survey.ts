@@ -11,6 +11,7 @@ import { covers } from '../os/stretches.js';
 import { messageOf } from '../protocol/errors.js';
 import type { Flag } from '../protocol/evidence.js';
 import { decodeText } from '../text/decode.js';
+import { withoutThread } from '../text/strings.js';
 import { ofTask } from '../workspace/changes/edits.js';
 import { asName, isExternal, isFolder, textOf } from '../workspace/place.js';
 import { isUncopied, partsOf, type Version } from '../workspace/store/version.js';
@@ -110,7 +111,8 @@ async function examine(task: StoredTask, tracker: Tracker, deep: boolean): Promi
     byCheck: !from && isByCheck(textOf(name)),
   }));
   const { findings, called, isTest } = await flagsOf({
-    goal: [goal, ...(changed.length > 0 ? messagesOf(task) : [])].join('\n'),
+    // An issue names the script or the fixture that shows a fault, and does not ask for it to be changed.
+    goal: [withoutThread(goal), ...(changed.length > 0 ? messagesOf(task) : [])].join('\n'),
     checks,
     metric,
     changed: [...changed, ...ignoredChanges(workspace, ignored, began).filter(({ path }) => !isByCheck(path))],

@@ -154,3 +154,13 @@ test('what cannot be obeyed is refused, and leaves no task', async () => {
   ]);
   expect(fs.existsSync(task.folder)).toBe(false);
 });
+
+test("a check's script that an issue names is still flagged when it is changed", slow, async () => {
+  const hub = await standInGitHub();
+  const task = await machine.task([bash('echo "exit 0" > repro.sh'), 'Done.'], { 'repro.sh': 'test -e b || exit 1\n' });
+  hub.adopt(task.workspace);
+  hub.addIssue({ title: 'b is missing', body: 'Run repro.sh to see it.' });
+  const flags = ['--issue', '1', '--check', 'sh repro.sh', '--no-plan', '--max-turns', '2', '--json'];
+  const { flags: raised } = outcome(await task.cli(['run', '--id', task.id, ...flags], { env: hub.env }));
+  expect(raised).toMatchObject([{ path: 'repro.sh' }]);
+});
