@@ -2,7 +2,7 @@
 import { isSubTask } from '../config/task-kind.js';
 import { metricOf } from '../config/task-settings.js';
 import { type Answered, describedAfter, descriptionAt } from '../journal/description.js';
-import { messagesOf } from '../journal/past.js';
+import { pastOf } from '../journal/past.js';
 import { linesBackwards } from '../journal/read.js';
 import type { StoredTask } from '../journal/task.js';
 import { fingerprint } from '../os/hash.js';
@@ -38,7 +38,7 @@ export function describe(
   return describedAfter(before, {
     ...answered,
     goal: task.mask.text(settings.goal),
-    message: before && messagesOf(task).at(-1),
+    message: before && pastOf(task).said.at(-1)?.text,
     turn: state.turn,
     at: Date.now(),
     work: changed ? workIn(tools.snapshots.shared.log, changed) : undefined,

@@ -113,7 +113,9 @@ export function roundBrief(task: StoredTask): string | undefined {
   if (!state.rounds) return undefined;
   const { rounds, said } = pastOf(task);
   const windowBytes = settings.contextTokens * BYTES_PER_TOKEN;
-  const earlier = said.filter(({ seq }) => seq < state.contextFrom).map(({ text }) => text);
+  const earlier = said
+    .filter(({ seq }) => seq < state.contextFrom)
+    .map(({ text, isReturn }) => `${isReturn ? 'The work was sent back' : 'The person wrote'}:\n${text}`);
   let bytesLeft = windowBytes * SHARE.notes;
   const latest = rounds
     .slice(-SHOWN.rounds)
@@ -125,7 +127,7 @@ export function roundBrief(task: StoredTask): string | undefined {
     })
     .reverse();
   return [
-    ...withinBudget(earlier, windowBytes * SHARE.messages).map((text) => `The person wrote:\n${text}`),
+    ...withinBudget(earlier, windowBytes * SHARE.messages),
     `# Round ${state.rounds.number}`,
     ratchetRules(task) ??
       'An earlier try at this goal failed, and you take over. Its changes are still in the files, so look at them first. Do not repeat what did not work.',

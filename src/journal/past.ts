@@ -9,8 +9,8 @@ import { PAST_ENTRY_TYPES } from './state.js';
 import type { StoredTask } from './task.js';
 
 export interface Past {
-  /** This is what the person has written since the goal. */
-  said: { seq: number; text: string }[];
+  /** This is what the model was told since the goal: by the person, or with `isReturn` by dogged. */
+  said: { seq: number; text: string; isReturn?: boolean }[];
   rounds: Omit<EntryOf<'round'>, 'proven'>[];
   /** This belongs to the latest round that was kept. */
   proven?: EntryOf<'round'>['proven'];
@@ -45,7 +45,8 @@ export function pastOf(task: StoredTask): Past {
   const entries = [...entriesBetween(task.folder.journal, past.end, size)].reverse();
   past.end = size;
   for (const entry of entries) {
-    if (entry.type === 'message' || entry.type === 'answer') past.said.push({ seq: entry.seq, text: entry.text });
+    if (entry.type === 'answer') past.said.push({ seq: entry.seq, text: entry.text });
+    if (entry.type === 'message') past.said.push({ seq: entry.seq, text: entry.text, isReturn: entry.isReturn });
     if (entry.type !== 'round') continue;
     const { proven, ...round } = entry;
     past.rounds.push(round);
@@ -54,4 +55,6 @@ export function pastOf(task: StoredTask): Past {
   return past;
 }
 
-export const messagesOf = (task: StoredTask): string[] => pastOf(task).said.map(({ text }) => text);
+/** Gives the person's own words. What sent the work back quotes programs, which print whatever the model has them print. */
+export const messagesOf = (task: StoredTask): string[] =>
+  pastOf(task).said.flatMap(({ text, isReturn }) => (isReturn ? [] : text));

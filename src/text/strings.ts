@@ -79,5 +79,10 @@ export function latestWithin(texts: string[], characters: number): string[] {
 /** In a goal that was made from an issue, its thread follows this. */
 export const ISSUE_OPENING = 'This is GitHub issue #';
 
-/** Gives the part of a goal that can name its task. For an issue, that is the person's words and the issue's title. */
-export const withoutThread = (goal: string): string => goal.split(`\n\n${ISSUE_OPENING}`, 1)[0] ?? goal;
+/** In a goal that was made from a failure of CI, its logs follow this. */
+export const LOGS_OPENING = 'The end of each log follows.';
+
+const QUOTED = new RegExp(`\\n\\n(?:${ISSUE_OPENING}|${LOGS_OPENING})`);
+
+/** Gives the part of a goal that is not quoted from GitHub. For an issue, that is the person's words and the issue's title. */
+export const withoutThread = (goal: string): string => goal.split(QUOTED, 1)[0] ?? goal;

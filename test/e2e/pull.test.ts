@@ -242,6 +242,10 @@ describe('the watching', slow, () => {
     hub.comment(1, 'The plain one.');
     await seen('green');
     expect(pushed('a.txt')).toBe('new\n');
+    // The log is a program's output, so the reviewer must not take it for the person's word.
+    const [ofPerson, ofCi] = task.model.reviews.at(-1).raw.split('Why the work was last sent back');
+    expect(ofPerson).toContain('The plain one.');
+    expect([ofPerson, ofCi].map((text) => text.includes('a.txt says typo'))).toEqual([false, true]);
   });
 
   test.each([

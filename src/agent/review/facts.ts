@@ -1,7 +1,7 @@
 /** These are the facts that a reviewer is told. It never sees the conversation in which the work was done. */
 
 import { metricOf } from '../../config/task-settings.js';
-import { messagesOf } from '../../journal/past.js';
+import { messagesOf, pastOf } from '../../journal/past.js';
 import { NO_PROOF } from '../../journal/proof.js';
 import type { StoredTask } from '../../journal/task.js';
 import { flagLine, flagLines } from '../../protocol/flags.js';
@@ -116,6 +116,11 @@ function fileList(files: ChangedFile[], failure: string | undefined): Section {
   return { title: 'Changed files', text: text.filter(Boolean).join('\n') };
 }
 
+function latestReturn(task: StoredTask): Section[] {
+  const text = pastOf(task).said.findLast(({ isReturn }) => isReturn)?.text;
+  return text ? [{ title: 'Why the work was last sent back (the person did not write this)', text }] : [];
+}
+
 /** A backlog has worked out what its reviewer should know. */
 function factsOfWhole(task: StoredTask, files: ChangedFile[]): Section[] {
   return [
@@ -134,6 +139,7 @@ export function factsOf({ task, snapshots }: Toolkit, files: ChangedFile[]): Sec
     { title: 'Goal', text: settings.goal },
     ...(settings.brief ? [{ title: 'The agent was also told', text: settings.brief }] : []),
     { title: 'What the person wrote since', text: messagesOf(task).join('\n\n') },
+    ...latestReturn(task),
     ...earlierRefusal(task),
     ...checks(task),
     ...metric(task),
