@@ -13,8 +13,11 @@ import { CLI_MAIN } from './build.js';
 
 const MAX_LOG_BYTES = 5 * 1024 * 1024;
 
-/** V8 would keep 32 MB for new objects, and let the old ones grow fourfold between collections. These set no limit. */
-const SMALL_HEAP = ['--max-semi-space-size=4', '--heap-growing-percent=30'];
+/**
+ * V8 would keep 32 MB for new objects, and let the old ones grow fourfold between collections. None of these is a limit.
+ * The last is about what the worker loads, so that its start is not slowed by a collection.
+ */
+const SMALL_HEAP = ['--max-semi-space-size=4', '--heap-growing-percent=30', '--initial-old-space-size=48'];
 /** Unless they are set, glibc raises these to the largest block that was freed, and then keeps 20 MB that it could return. */
 const RETURN_FREED = { MALLOC_MMAP_THRESHOLD_: '1000000', MALLOC_TRIM_THRESHOLD_: '1000000' };
 
