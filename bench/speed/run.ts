@@ -14,6 +14,7 @@ import { AGENTS } from './peers.js';
 import { ratchet } from './ratchet.js';
 import { recovery } from './recovery.js';
 import { turns } from './turns.js';
+import { width } from './width.js';
 
 /** These set dogged beside other agents, and are run if no part is named. */
 const USUAL_PARTS = ['turns', 'bill'];
@@ -27,6 +28,7 @@ const parts = chosen(positionals.length > 0 ? positionals : USUAL_PARTS, {
   turns: () => turns(agents, repeats, turnCount ?? 30),
   bill: () => bill(agents, turnCount ? [turnCount] : [30, 100, 500]),
   long: () => long(turnCount ?? 2000),
+  width,
   crowd,
   asleep,
   jobs,
