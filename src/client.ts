@@ -11,10 +11,12 @@ import { Task } from './client/task.js';
 import { clusterFrom } from './config/cluster.js';
 import type { Home } from './config/paths.js';
 import type { StartOptions, TaskOptions } from './config/task-options.js';
+import { BUILD } from './engine/build.js';
 import type { EngineInfo } from './engine/engine.js';
 import { type ActionRecord, beganAt, newestCalls } from './journal/history.js';
 import type { OnDamage } from './journal/listing.js';
-import { statusOf, type TaskStatus } from './journal/status.js';
+import type { TaskStatus } from './journal/status.js';
+import { statusesOf } from './journal/statuses.js';
 import type { PoolClient } from './pools/client.js';
 import type { PoolTaskOptions } from './pools/options.js';
 import type { PoolTask } from './pools/task.js';
@@ -168,17 +170,11 @@ export class Dogged {
    */
   list(onDamage?: OnDamage, limit?: number): TaskStatus[] {
     const { store, engine } = this.link;
-    const engineUp = engine.isUp();
-    return this.overview(onDamage)
+    const folders = this.overview(onDamage)
       .slice(0, limit)
-      .flatMap(({ id }) => {
-        try {
-          return statusOf(store.folder(id), engineUp);
-        } catch (error) {
-          onDamage?.(id, error);
-          return [];
-        }
-      });
+      .map(({ id }) => store.folder(id));
+    const reading = { cachePath: store.listing.statusesPath, builtAt: BUILD.builtAt, engineUp: engine.isUp() };
+    return statusesOf(folders, reading, onDamage);
   }
 
   /** Returns the latest `limit` tool calls of all tasks, newest first, each followed by its parts. */

@@ -28,17 +28,6 @@ export async function fillRepository(task: TestTask, tracked: number, ignored: n
   return git;
 }
 
-/** Stores one real task that has ended under many more names. */
-export function copyTask(task: TestTask, copies: number): void {
-  for (let copy = 1; copy <= copies; copy++)
-    fs.mkdirSync(join(task.folder, `../copy-${copy}/inbox`), { recursive: true });
-  for (const name of ['journal.jsonl', 'settings.json']) {
-    const text = fs.readFileSync(join(task.folder, name), 'utf8');
-    for (let copy = 1; copy <= copies; copy++)
-      task.machine.write(join(task.folder, `../copy-${copy}`, name), text.replaceAll(task.id, `copy-${copy}`));
-  }
-}
-
 /**
  * Gives a task that has ended many more turns, as if it had been followed up.
  * Each repeats its first command, which changes `file`.

@@ -2,6 +2,7 @@
 import { join } from 'node:path';
 import type { Dogged } from '../../src/client.js';
 import { itemOf, listed } from '../../test/support/backlog.js';
+import { copyTask } from '../../test/support/copy-task.js';
 import { type Machine, ROOT, type TestTask } from '../../test/support/machine.js';
 import { repository, write } from '../../test/support/rounds.js';
 import { bash, type Request } from '../../test/support/scripted-model.js';
@@ -9,7 +10,7 @@ import { inTerminal } from '../../test/support/terminal.js';
 import { markdownTable } from '../table.js';
 import { withMachine } from './agents.js';
 import { fixed, median, timed } from './measure.js';
-import { copyTask, fillRepository, lengthen } from './width-inputs.js';
+import { fillRepository, lengthen } from './width-inputs.js';
 
 const USUAL = { tracked: 2000, ignored: 4000, changed: 100, tasks: 500, turns: 10_000, items: 2 };
 const READINGS = 3;

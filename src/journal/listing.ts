@@ -15,9 +15,11 @@ type Line = ListedTask & { found?: true };
 
 export type OnDamage = (id: string, error: unknown) => void;
 
-const hasEnded = ({ state, stoppedBy }: TaskStatus): boolean => stoppedBy !== null && state !== 'needs_input';
+export const hasEnded = ({ state, stoppedBy }: TaskStatus): boolean => stoppedBy !== null && state !== 'needs_input';
 
 export class Listing {
+  /** This is where the whole statuses of ended tasks are cached. */
+  readonly statusesPath: string;
   private readonly path: string;
 
   constructor(
@@ -25,6 +27,7 @@ export class Listing {
     private readonly tasksFolder: string,
   ) {
     this.path = join(tasksFolder, '.listing-v1.jsonl');
+    this.statusesPath = join(tasksFolder, '.statuses-v2.json');
   }
 
   /** Lists every task, in no order. */
@@ -54,9 +57,10 @@ export class Listing {
     this.append(() => [statusOf(folder, true)].filter(hasEnded).map(asListed));
   }
 
-  /** Deletes the cache, and an older release's too. It holds goals, so it must go whenever a task is removed. */
+  /** Deletes the caches, and an older release's too. They hold goals, so they must go whenever a task is removed. */
   discard(): void {
     removeFile(this.path);
+    removeFile(this.statusesPath);
     removeFile(join(this.tasksFolder, '.statuses-v1.jsonl'));
   }
 

@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Dogged } from '../../dist/client.js';
+import { copyTask } from '../support/copy-task.js';
 import { eventually, GATED } from '../support/machine.js';
 import { ownMachine } from '../support/machines.js';
 import { bash } from '../support/scripted-model.js';
@@ -53,4 +54,36 @@ test('the list stays true through follow-ups, a damaged cache and the reuse of a
   await other.run();
   await closed();
   expect(rows()).toEqual([`${other.id} model 1 Another`]);
+});
+
+test('the whole statuses of many tasks are cached, follow every change, and go with a removed task', {
+  tags: 'slow',
+}, async () => {
+  const machine = ownMachine();
+  const dogged = new Dogged({ env: machine.env });
+  const cache = join(machine.home, 'tasks/.statuses-v2.json');
+  const task = await machine.task(['A secret answer.']);
+  await task.run();
+  await machine.cli(['down']);
+  copyTask(task, 200);
+  const isCached = () => dogged.list() && fs.existsSync(cache);
+  const expectTrueList = () =>
+    expect(dogged.list()).toEqual(dogged.overview().map(({ id }) => dogged.task(id).status()));
+  await eventually(isCached);
+  expectTrueList();
+
+  const cached = fs.readFileSync(cache, 'utf8');
+  fs.writeFileSync(cache, cached.replaceAll('secret', 'cached'));
+  expect(dogged.list().some(({ result }) => result?.answer === 'A cached answer.')).toBe(true);
+  fs.writeFileSync(cache, cached.slice(0, 1000));
+  expectTrueList();
+
+  await dogged.task('copy-1').amend({ maxTurns: 7 });
+  fs.appendFileSync(join(task.folder, '../copy-2/hosts-v1'), 'reached a.test\n');
+  expect(dogged.list().find(({ id }) => id === 'copy-1')?.limits?.turns).toBe(7);
+  expectTrueList();
+
+  await eventually(isCached);
+  await dogged.task('copy-3').remove();
+  expect(fs.existsSync(cache)).toBe(false);
 });
