@@ -5,9 +5,13 @@ import { fromNpm } from '../test/support/real-agents/programs.js';
 
 const PI = { name: '@earendil-works/pi-coding-agent', version: '1.11.0', program: '.bin/pi' };
 
-/** The start of pi's command line. It needs a newer Node than dogged does. */
-export const piCommand = (): Promise<[string, string]> =>
-  Promise.all([fromConda('nodejs=26', 'node'), fromNpm('pi', PI)]);
+let installed: Promise<[string, string]> | undefined;
+
+/** The start of pi's command line. It needs a newer Node than dogged does. Jobs that ask at once share one install. */
+export function piCommand(): Promise<[string, string]> {
+  installed ??= Promise.all([fromConda('nodejs=26', 'node'), fromNpm('pi', PI)]);
+  return installed;
+}
 
 /** Writes pi's settings for an endpoint to the machine's folder `pi`, and gives the flags that choose it. */
 export function piSettings(machine: Machine, url: string, model: { id: string; contextWindow?: number }): string[] {
