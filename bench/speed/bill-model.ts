@@ -5,19 +5,18 @@ import { type Asked, asksForCompaction, type Said } from './vendor.js';
 import { CHECK, headerOf, type Move } from './workload.js';
 
 /** The tokens of hidden reasoning before each reply. A reviewer, which only judges, reasons twice as much. */
-export const REASONING_TOKENS = 500;
+const REASONING_TOKENS = 500;
 /** A model needs the reasoning of this many of its latest turns, and works out again whatever it loses of that. */
 const RECENT_TURNS = 10;
 const PLAN_STEPS = 5;
-const SUMMARY = 'Done: '.padEnd(6000, 'another file was read and changed. ');
+/** Claude Code asks again for a summary that lacks these tags. */
+const SUMMARY = `<summary>${'Done: '.padEnd(6000, 'another file was read and changed. ')}</summary>`;
 /** dogged and Claude Code ask for a summary with these words, at the end of the conversation. */
 const ASKS_FOR_SUMMARY = /Write the summary now|create a detailed summary of the conversation/;
 
-/** `redoing` is the reading and reasoning that make up for what an agent has dropped. */
-export type Purpose = 'work' | 'summary' | 'redoing' | 'review';
-
 export interface Scene extends Said {
-  purpose: Purpose;
+  /** A shortening costs a summary, and the reading that makes up for what was dropped. */
+  purpose: 'work' | 'shortening' | 'review';
   /** How many of the reasoning tokens only make up for those that were dropped. */
   redoneTokens?: number;
   /** How long the command that it calls would take. */
@@ -42,7 +41,7 @@ export class BillModel {
   reply(asked: Asked): Scene {
     const { raw, body, tools } = asked;
     if (tools.length === 0 || asksForCompaction(body) || ASKS_FOR_SUMMARY.test(raw.slice(-50_000)))
-      return { purpose: 'summary', text: SUMMARY, reasoningTokens: REASONING_TOKENS };
+      return { purpose: 'shortening', text: SUMMARY, reasoningTokens: REASONING_TOKENS };
     const thoughts = raw.match(/"type":"(reasoning|thinking)"/g)?.length ?? 0;
     if (tools.includes('verdict'))
       return { purpose: 'review', calls: [this.review(raw, thoughts)], reasoningTokens: 2 * REASONING_TOKENS };
@@ -73,7 +72,11 @@ export class BillModel {
     }
     const move = this.moves[this.done];
     if (move?.kind === 'write' && move.needs && !raw.includes(headerOf(move.needs)))
-      return { purpose: 'redoing', text: 'I need that again.', calls: [this.agent.read(move.needs, this.workspace)] };
+      return {
+        purpose: 'shortening',
+        text: 'I need that again.',
+        calls: [this.agent.read(move.needs, this.workspace)],
+      };
 
     // As dogged's prompt asks, a step is finished along with the next call. The last takes a turn of its own.
     const isStepDone = this.isPlanned && this.finishedSteps < Math.floor((PLAN_STEPS * this.done) / this.moves.length);

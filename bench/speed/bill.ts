@@ -2,12 +2,11 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { VENDORS } from '../../src/config/endpoint.js';
-import { listPrice } from '../../src/model/catalogue.js';
 import type { Usage } from '../../src/protocol/conversation.js';
-import { addUsage, NO_USAGE } from '../../src/protocol/usage.js';
 import type { Json } from '../../test/support/apis/dialect.js';
 import { markdownTable } from '../table.js';
-import { BillModel, type Purpose, type Scene } from './bill-model.js';
+import { BillModel, type Scene } from './bill-model.js';
+import { Ledger, SHARES } from './ledger.js';
 import { fixed } from './measure.js';
 import { AGENTS, type Agent, type Place, runAgent, withPlace } from './peers.js';
 import { type Maker, startVendor } from './vendor.js';
@@ -18,71 +17,29 @@ const GOAL = `Work through the project, until this passes: ${CHECK}`;
 /** By the cache's clock, each request takes this long. */
 const REQUEST_MS = 15_000;
 
-const SHARES = {
-  output: 'Output',
-  writes: 'New input',
-  reads: 'Cached input',
-  waiting: 'Waiting',
-  summary: 'Summaries',
-  redoing: 'Redoing',
-  review: 'Review',
-};
-
-interface Bill {
-  requests: number;
-  usage: Usage;
-  dollars: Record<keyof typeof SHARES, number>;
-}
-
-const priceOf = async (maker: Maker, usage: Usage): Promise<number> =>
-  (await listPrice(usage, { provider: maker, model: VENDORS[maker].model })) ?? Number.NaN;
-
-/** A price can depend on the size of the prompt, so each share is the difference between two prices of one request. */
-async function charge(bill: Bill, maker: Maker, usage: Usage, purpose: Purpose | 'waiting', redoneTokens = 0) {
-  const { dollars } = bill;
-  const whole = await priceOf(maker, usage);
-  bill.requests++;
-  bill.usage = addUsage(bill.usage, { ...usage, cost: whole });
-  if (purpose !== 'work') {
-    dollars[purpose] += whole;
-    return;
-  }
-  const input = await priceOf(maker, { ...usage, outputTokens: 0 });
-  const ifAllCached = await priceOf(maker, {
-    ...NO_USAGE,
-    inputTokens: usage.inputTokens,
-    cachedTokens: usage.inputTokens,
-  });
-  const reads = (ifAllCached * usage.cachedTokens) / usage.inputTokens;
-  const redoing = ((whole - input) * redoneTokens) / usage.outputTokens;
-  dollars.reads += reads;
-  dollars.writes += input - reads;
-  dollars.redoing += redoing;
-  dollars.output += whole - input - redoing;
-}
-
-async function run(agent: Agent, maker: Maker, place: Place, moves: Move[]): Promise<Bill> {
-  const dollars = { output: 0, writes: 0, reads: 0, waiting: 0, summary: 0, redoing: 0, review: 0 };
-  const bill: Bill = { requests: 0, usage: NO_USAGE, dollars };
+async function run(agent: Agent, maker: Maker, place: Place, moves: Move[]): Promise<Ledger> {
+  const ledger = new Ledger(maker);
   const model = new BillModel(agent, moves, place.workspace);
   let now = 0;
   let lastLongMs = 0;
+  /** This is the size of the last prompt, if a long command has run since. */
+  let waitingTokens = 0;
 
   /** Pays for a request, and lets the time pass that it and its command would take. */
-  async function settle(body: Json, { purpose, redoneTokens, minutes = 0 }: Scene, usage: Usage): Promise<void> {
-    await charge(bill, maker, usage, purpose, redoneTokens);
+  async function settle(body: Json, { purpose, redoneTokens = 0, minutes = 0 }: Scene, usage: Usage): Promise<void> {
+    const expired = usage.cachedTokens === 0 ? Math.min(waitingTokens, usage.inputTokens) : 0;
+    if (purpose === 'work') await ledger.chargeTurn(usage, { expired, redone: redoneTokens });
+    else await ledger.charge(purpose, usage);
     const began = now;
     const ms = REQUEST_MS + minutes * 60_000;
     if (minutes > 0) {
-      const prompt = { ...NO_USAGE, inputTokens: usage.inputTokens };
-      const read = await priceOf(maker, { ...prompt, cachedTokens: usage.inputTokens });
-      const write = await priceOf(maker, { ...prompt, cacheWriteTokens: usage.inputTokens });
-      for (const at of rereadsOf(agent, { maker, ms, lastLongMs, read, write })) {
+      for (const at of rereadsOf(agent, { maker, ms, lastLongMs, ...(await ledger.pricesOf(usage.inputTokens)) })) {
         now = began + at;
-        await charge(bill, maker, vendor.countAgain(body), 'waiting');
+        await ledger.charge('waiting', vendor.countAgain(body));
       }
       lastLongMs = ms;
     }
+    waitingTokens = minutes > 0 ? usage.inputTokens : 0;
     now = began + ms;
   }
 
@@ -104,42 +61,53 @@ async function run(agent: Agent, maker: Maker, place: Place, moves: Move[]): Pro
     if (readFileSync(join(place.workspace, path), 'utf8').trimEnd() !== content) throw new Error(`${path} is wrong.`);
     if (agent === AGENTS.dogged && !model.reviewed.has(path)) throw new Error(`No reviewer was shown ${path}.`);
   }
-  return bill;
+  return ledger;
 }
 
-async function billOf(agents: Agent[], turns: number): Promise<string> {
-  const { moves, files } = workload(turns);
-  const rows: string[][] = [];
-  for (const maker of ['anthropic', 'openai'] as const) {
-    const bills = new Map<Agent, Bill>();
-    for (const agent of agents.filter(({ makers }) => makers.includes(maker))) {
-      const bill = await withPlace(files, (place) => run(agent, maker, place, moves));
-      bills.set(agent, bill);
-      console.error(`${turns} turns, ${maker}, ${agent.name}: $${fixed(bill.usage.cost ?? Number.NaN, 2)}`);
-    }
-    const cheapest = Math.min(
-      ...[...bills].flatMap(([agent, { usage }]) => (agent === AGENTS.dogged ? [] : (usage.cost ?? []))),
+interface Bill {
+  agent: Agent;
+  maker: Maker;
+  turns: number;
+  ledger: Ledger;
+}
+
+/** Each row has one length of task on one model. */
+function totals(agents: Agent[], bills: Bill[]): string {
+  const rowOf = ({ maker, turns }: Bill): string => `${VENDORS[maker].model}, ${turns} turns`;
+  const rows = [...new Set(bills.map(rowOf))].map((row) => {
+    const dollars = agents.map(
+      (agent) => bills.find((bill) => bill.agent === agent && rowOf(bill) === row)?.ledger.total,
     );
-    for (const [{ name }, { requests, usage, dollars }] of bills) {
-      const { cost = Number.NaN, inputTokens } = usage;
-      const amounts = [...Object.values(dollars), cost].map((amount) => fixed(amount, 2));
-      const ratio = Number.isFinite(cheapest) ? fixed(cost / cheapest, 2) : '';
-      rows.push([`${VENDORS[maker].model}: ${name}`, fixed(requests), fixed(inputTokens / 1e6, 1), ...amounts, ratio]);
-    }
-  }
-  const head = [
-    `${turns} turns`,
-    'Requests',
-    'Million tokens in',
-    ...Object.values(SHARES),
-    'Dollars',
-    '× the cheapest peer',
-  ];
-  return markdownTable(head, rows);
+    const ours = dollars[agents.indexOf(AGENTS.dogged)];
+    const theirs = dollars.flatMap((each, index) => (agents[index] === AGENTS.dogged ? [] : (each ?? [])));
+    const ratio = ours && theirs.length > 0 ? ours / Math.min(...theirs) : undefined;
+    return [row, ...[...dollars, ratio].map((each) => (each === undefined ? '' : fixed(each, 2)))];
+  });
+  return markdownTable(['Dollars', ...agents.map(({ name }) => name), 'dogged ÷ the cheapest other'], rows);
+}
+
+function shares(bills: Bill[], length: number): string {
+  const rows = bills
+    .filter(({ turns }) => turns === length)
+    .map(({ agent, maker, ledger }) => [
+      `${VENDORS[maker].model}: ${agent.name}`,
+      ...Object.values(ledger.dollars).map((each) => fixed(each, 2)),
+      fixed(ledger.inputTokens / 1e6, 1),
+    ]);
+  return markdownTable([`Dollars, ${length} turns`, ...Object.values(SHARES), 'Million tokens in'], rows);
 }
 
 export async function bill(agents: Agent[], lengths: number[]): Promise<string> {
-  const tables: string[] = [];
-  for (const turns of lengths) tables.push(await billOf(agents, turns));
-  return tables.join('\n\n');
+  const bills: Bill[] = [];
+  for (const maker of ['anthropic', 'openai'] as const) {
+    for (const turns of lengths) {
+      const { moves, files } = workload(turns);
+      for (const agent of agents.filter(({ makers }) => makers.includes(maker))) {
+        const ledger = await withPlace(files, (place) => run(agent, maker, place, moves));
+        bills.push({ agent, maker, turns, ledger });
+        console.error(`${VENDORS[maker].model}, ${turns} turns, ${agent.name}: $${fixed(ledger.total, 2)}`);
+      }
+    }
+  }
+  return [totals(agents, bills), shares(bills, Math.max(...lengths))].join('\n\n');
 }

@@ -73,6 +73,8 @@ const codex: Agent = {
   makers: ['openai'],
   command: ({ machine, goal, url }) => [
     ...[process.execPath, machine.programs.codex, 'exec', '--sandbox=workspace-write'],
+    // Its sandbox puts a `.git` in each folder that it may write, and one in /tmp would mislead the machine's other programs.
+    ...['-c', 'sandbox_workspace_write.exclude_slash_tmp=true'],
     ...[`--model=${VENDORS.openai.model}`, '-c', 'model_provider="scripted"', '-c'],
     // It treats a provider of this name as OpenAI's own.
     `model_providers.scripted={name="OpenAI",base_url="${url}/v1",env_key="OPENAI_API_KEY",wire_api="responses"}`,

@@ -28,7 +28,7 @@ function pidsOf(machine: Machine): Set<number> {
 
 function nameOf(pid: number): string {
   const words = proc(pid, 'cmdline').split(/[\0 ]/);
-  const names = words.filter((word) => !word.startsWith('-')).map((word) => basename(word));
+  const names = words.filter((word) => word && !word.startsWith('-')).map((word) => basename(word));
   return (names[0] === 'node' ? names.slice(1, 3) : names.slice(0, 1)).join(' ');
 }
 

@@ -29,7 +29,8 @@ export function rereadsOf(agent: Agent, { maker, ms, lastLongMs, read, write }: 
     return every(REFRESH_MS, ms).slice(0, refreshesWorthMaking({ read, write, isAnswering: false, lastLongMs }));
   if (agent === AGENTS.pi && maker === 'anthropic' && write - 2 * read >= PI.leastSaving)
     return every(PI.everyMs, Math.min(ms, PI.longestMs));
-  // A program of the model's could wait without asking, so Codex is given whichever of the two costs it less.
+  // A program of the model's could wait without asking, so Codex asks only when that keeps its cache.
   if (agent === AGENTS.codex && ms > OPENAI_CACHE_MS) return every(CODEX_POLL_MS, ms);
+  // Claude Code sends nothing while a command runs.
   return [];
 }
