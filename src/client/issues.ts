@@ -85,7 +85,11 @@ export async function withGitHub(link: Link, given: StartOptions, signal?: Abort
   const ofLabels = labels.length > 0 ? await reader.labelled(labels) : [];
   const issues = [...chosen, ...ofLabels.filter(({ number }) => !numbers.includes(number))];
   const threads = await Promise.all(issues.map((issue) => reader.of(issue)));
-  const read = { ...github, issues: issues.map(({ number }) => number), readUpTo: { comment: reader.lastComment, at } };
+  const read = {
+    ...github,
+    issues: issues.map(({ number }) => number),
+    readUpTo: { comments: reader.lastComments, at },
+  };
   const goalOf = (thread: Thread): string => {
     const { text, notes } = threadText(thread, Math.min(CHARACTERS_OF_ONE, CHARACTERS_OF_ALL / threads.length));
     tell([`Issue: ${titleOf(thread.issue)}`, ...notes].join('\n  '));

@@ -13,8 +13,8 @@ const MOST_OUTSIDERS = 100;
 const isOfDogged = ({ body }: Comment): boolean => body.startsWith('<!-- dogged ');
 
 export class Threads {
-  /** This is the highest id of all the comments that were listed. */
-  lastComment = 0;
+  /** This has the id of the last comment that was listed, for each issue. */
+  readonly lastComments: Record<number, number> = {};
   private readonly rights = new Map<string, Promise<boolean>>();
   private outsiders = 0;
   private isToldOfRights = false;
@@ -57,7 +57,7 @@ export class Threads {
 
   async of(issue: Issue): Promise<Thread> {
     const listed = issue.comments === 0 ? [] : await this.github.comments(issue.number);
-    this.lastComment = Math.max(this.lastComment, ...listed.map(({ id }) => id));
+    this.lastComments[issue.number] = listed.at(-1)?.id ?? 0;
     const newestFirst = listed.toReversed();
     const verdicts = await Promise.all(newestFirst.map((comment) => this.isByWriter(comment)));
     const ofWriters = new Set(newestFirst.filter((_, index) => verdicts[index]));

@@ -13,8 +13,8 @@ export const GitHubSettings = z.lazy(() =>
     route: Endpoint.pick({ proxy: true, tls: true }).optional(),
     /** The task's goal, or its backlog's items, were made from these issues. */
     issues: z.array(z.number()),
-    /** The goal has the threads up to the comment with this id. `at` is GitHub's time just before they were read. */
-    readUpTo: z.object({ comment: z.number(), at: z.number() }).optional(),
+    /** The goal has each issue's thread up to the comment with this id. `at` is GitHub's time just before they were read. */
+    readUpTo: z.object({ comments: z.record(z.string(), z.number()), at: z.number() }).optional(),
     /** The task opens a pull request once its work is proved. */
     pr: z.boolean().optional(),
   }),

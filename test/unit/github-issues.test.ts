@@ -174,7 +174,7 @@ describe('--issue', () => {
 
       5 comments by people without write access are left out."
     `);
-    expect([options.goal, github.issues, github.readUpTo.comment]).toEqual(['Be brief', [1], id + 6]);
+    expect([options.goal, github.issues, github.readUpTo.comments[1]]).toEqual(['Be brief', [1], id + 6]);
     expect(told).toEqual([
       'Issue #1 is locked, so only collaborators can write in its thread.',
       'Issue: Totals are off (#1)\n  5 comments by people without write access are left out.',

@@ -46,7 +46,7 @@ async function ofIssues({ github, issues, state, task }: OpenThread): Promise<So
   const cursor = state.cursors.issues ?? cursorAt(readUpTo ? readUpTo.at - OVERLAP_MS : task.state.createdAt);
   const comments: (Comment & { issue?: number })[] =
     issues.length > 1 ? await github.commentsOfRepository(cursor.since) : await github.comments(issue, cursor.since);
-  const fresh = comments.filter(({ id }) => id > (readUpTo?.comment ?? 0));
+  const fresh = comments.filter((comment) => comment.id > (readUpTo?.comments[comment.issue ?? issue] ?? 0));
   return [{ name: 'issues', cursor, listed: fresh.map((comment) => heardOf(comment, comment.issue ?? issue)) }];
 }
 
