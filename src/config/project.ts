@@ -1,11 +1,17 @@
 /** Finds the folders whose instructions and skills apply to a workspace. */
 
-import { existsSync, readlinkSync, realpathSync } from 'node:fs';
+import { existsSync, readlinkSync, realpathSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { isWithin } from '../os/paths.js';
 import { hasProc } from '../os/process.js';
 import { UsageError } from '../protocol/errors.js';
 import { readTextStart } from './text-file.js';
+
+/** Git looks past a `.git` folder that has no HEAD, such as the one that Codex's sandbox puts in /tmp. */
+function isRepositoryRoot(folder: string): boolean {
+  const dotGit = join(folder, '.git');
+  return existsSync(join(dotGit, 'HEAD')) || (existsSync(dotGit) && statSync(dotGit).isFile());
+}
 
 /**
  * Lists the folders from the repository's root down to the workspace.
@@ -13,7 +19,9 @@ import { readTextStart } from './text-file.js';
  */
 export function projectFolders(workspace: string): string[] {
   const folders = [workspace];
-  for (let folder = workspace; !existsSync(join(folder, '.git')); folders.unshift(folder)) {
+  // The workspace's own `.git` counts even if it is damaged, so that it is guarded.
+  if (existsSync(join(workspace, '.git'))) return folders;
+  for (let folder = workspace; !isRepositoryRoot(folder); folders.unshift(folder)) {
     if (folder === dirname(folder)) return [workspace];
     folder = dirname(folder);
   }

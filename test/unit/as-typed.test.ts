@@ -139,6 +139,13 @@ describe("a project's file", () => {
     expect(await readProjectConfig(join(repository, 'pkg'), '/none', (line) => told.push(line))).toBeUndefined();
     expect(told).toEqual([expect.stringContaining(`workspace is ${repository}.`)]);
   });
+
+  test('beside a .git folder that is no repository is not named', async () => {
+    const folder = folderWith({ '.git/hooks/a': '', '.dogged/config.yaml': 'check: make', 'pkg/a': '' });
+    const told = [];
+    await readProjectConfig(join(folder, 'pkg'), '/none', (line) => told.push(line));
+    expect(told).toEqual([]);
+  });
 });
 
 describe('actions', () => {
