@@ -32,7 +32,7 @@ function afterEvent(watch: Watch, entry: EntryOf<'github'>, { result }: TaskStat
       return { wantsPull: true, isOn: result && true, end: undefined, trouble: undefined, fixes: 0, ...due };
     }
     case 'pushed':
-      return { head: commit, hasMoved: undefined };
+      return { head: commit, hasMoved: undefined, fixOf: undefined };
     case 'writing':
       return { texts: [...(watch.texts ?? []), ...(entry.text ? [entry.text] : [])].slice(-KEPT_TEXTS) };
     case 'opened':

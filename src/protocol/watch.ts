@@ -59,7 +59,7 @@ export const Watch = z.object({
   /** A result is `due` until it has been pushed. The stage began at `since`. */
   stage: z.enum(['due', 'checking', 'fixing', 'green', 'no_ci', 'stopped']).optional(),
   since: z.number().optional(),
-  /** The work in hand, or the result that is due, is a fix of this. */
+  /** The work in hand, or the result that has yet to be pushed, is a fix of this. */
   fixOf: Reason.optional(),
   /** This counts the fixes since the person's latest word. */
   fixes: z.number(),

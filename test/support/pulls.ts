@@ -20,7 +20,6 @@ export async function taskOnGitHub(machine: Machine, script: Script, files = {},
   const task = await machine.task(script, { 'a.txt': 'old\n', ...files });
   hub.adopt(task.workspace);
   hub.ci = () => PASSING;
-  // Every command has the token, so that none looks for a gh.
   Object.assign(machine.env, hub.env);
   const branch = `dogged/${task.id}`;
   const notices = `${task.workspace}.notices`;
