@@ -124,7 +124,9 @@ export function beginRound(open: OpenTask, round: number): Promise<Done<string>>
   return effects.once(ROUND, async () => {
     const rounds = roundsSoFar(task.state, task.settings);
     const stop = endingOf(task);
-    if (stop || rounds?.number === round) return stop ?? { value: '' };
+    if (stop) return stop;
+    // A crash may have come between the round's start and its merge.
+    if (rounds?.number === round) return mergeForRound(open).then(() => ({ value: '' }));
     if (!rounds?.isBetween || rounds.number !== round - 1 || rounds.ratchet?.isMeasured === false) return STALE;
     await settleRound(open);
     // A pause also takes effect here, while the workspace is at its best state.

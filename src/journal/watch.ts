@@ -111,8 +111,9 @@ export const isUnsettled = ({ stage }: Watch): boolean => stage === 'due' || sta
  */
 export function asDelivered(proved: TaskResult, watch: Watch | undefined, pause?: string): TaskResult | undefined {
   if (!watch?.wantsPull) return proved;
-  const { pull, end, stop, trouble, isOn } = watch;
-  const result = { ...proved, pullRequest: pull };
+  const { pull, stage, end, stop, trouble, isOn } = watch;
+  const ci = stage === 'green' ? stage : stage === 'no_ci' ? 'none' : undefined;
+  const result: TaskResult = { ...proved, pullRequest: pull && { ...pull, ci } };
   if (pause && isOn && !end) return { ...result, stoppedBy: 'needs_input', reason: 'paused', message: pause };
   if (!isToBePushed(proved) || end === 'merged') return result;
   if (trouble?.reason && !end)

@@ -213,8 +213,8 @@ export const TaskResult = z.object({
   metric: MetricResult.optional(),
   /** A task with a branch of its own has this, if anything was committed there. */
   commit: Landed.optional(),
-  /** The work is in this pull request. */
-  pullRequest: PullRequest.optional(),
+  /** The work is in this pull request. `ci` is set once it has passed, or has been found not to run. */
+  pullRequest: PullRequest.extend({ ci: z.enum(['green', 'none']).optional() }).optional(),
   /** This is set while the task waits for an approval. */
   approval: Proposal.optional(),
   /** The background jobs that were still running, and were stopped as the task ended. */

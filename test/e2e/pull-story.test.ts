@@ -61,7 +61,9 @@ test('an issue becomes a merged pull request, with the worker killed between eac
   expect([pushed('a.txt'), hub.issue(1).state, hub.count(/POST pulls$/)]).toEqual(['new!\n', 'closed', 1]);
   expect(hub.remote.history(branch)).toEqual(task.entries('result').map(({ commit }) => commit.id));
   const ours = [...hub.comments, ...hub.reviewComments].filter(({ by }) => by === 'me').map(({ body }) => body);
-  expect(ours).toEqual([expect.stringContaining('Which word?'), expect.stringContaining('It has its mark now.')]);
+  expect(ours).toEqual(
+    ['Which word?', 'Made it new.', 'It has its mark now.'].map((each) => expect.stringContaining(each)),
+  );
   const heard = task.entries().flatMap(({ type, text }) => (type === 'message' || type === 'answer' ? text : []));
   expect(heard).toEqual(
     [/The word is "new"/, /CI fails[\s\S]*says typo/, /a\.txt.*1[\s\S]*Add a mark/].map((each) =>
@@ -121,6 +123,7 @@ test("days of waiting keep the history short, and a hundred such tasks within Gi
     entries: task.entries().length - before.entries,
   };
   if (process.env.WAITING_DAYS) console.log(figures);
+  expect(figures.looks).toBeGreaterThan(DAYS * 240);
   expect(figures.busiestLaterHour * 100).toBeLessThanOrEqual(5000);
   expect(figures.counted).toBeLessThan(10);
   expect(figures.runs).toBeGreaterThan(1);

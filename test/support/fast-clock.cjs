@@ -9,7 +9,8 @@ let skippedMs = 0;
 
 Date.now = () => now() + skippedMs;
 JSON.stringify = (outcome, ...rest) => {
-  const nextMs = outcome?.value?.nextMs;
+  // The outcome is also written out to mask it, and only its writing for Temporal counts.
+  const nextMs = outcome?.value?.nextMs && /toPayload/.test(new Error().stack) && outcome.value.nextMs;
   const isSkipping = nextMs && fs.existsSync(`${file}.until`) && skippedMs < Number(fs.readFileSync(`${file}.until`));
   if (!isSkipping) return stringify(outcome, ...rest);
   skippedMs += nextMs;

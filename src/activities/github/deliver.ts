@@ -40,7 +40,8 @@ async function whyNotPush(
     return `It rests on ${counted(commits.length, 'commit')} of yours that GitHub does not have: ${someOf(commits, 5)}. To publish that too: dogged pr ${id} --push-own-commits`;
   const files = pushCiFiles ? [] : await ciFilesIn(git, outgoing);
   if (files.length === 0) return undefined;
-  return `It changes ${someOf(files, 5)}, which CI would run with the repository's secrets. Read that with \`dogged diff ${id}\`. To push it: dogged pr ${id} --push-ci-files`;
+  const diff = `git diff ${outgoing.base.slice(0, 12)}...${outgoing.commit.slice(0, 12)}`;
+  return `It changes ${someOf(files, 5)}, which CI would run with the repository's secrets. Read that with \`${diff}\`. To push it: dogged pr ${id} --push-ci-files`;
 }
 
 /** Deals with a branch on GitHub that the commit does not follow from. dogged never forces, so it merges or stops. */

@@ -81,7 +81,7 @@ async function tend(open: OpenTask, watcher: Watcher, door: Door): Promise<void>
   if (!end) await tell(watcher, thread);
   const awaitsReply = !end && (await (await threads()).tendThread(thread));
   const hasMore = !end && (pull || awaitsReply || isUnsettled(watchOf(task)));
-  if (!hasMore && isAtRest()) await finish(task, thread);
+  if (!hasMore && isAtRest()) await finish(watcher, thread);
 }
 
 /** Takes the one step that the result needs next. Gives the pull request, if that has been opened or edited. */
@@ -132,9 +132,12 @@ async function tell({ task }: Watcher, thread: Thread): Promise<void> {
   await notifyOfResult(task);
 }
 
-async function finish(task: StoredTask, thread: Thread): Promise<void> {
+async function finish({ task, isAtRest }: Watcher, thread: Thread): Promise<void> {
   const watch = watchOf(task);
   await (await threads()).closeThread(thread).catch(() => {});
+  // The person may have asked for more while the thread was being closed.
+  const { since, end } = watchOf(task);
+  if (!isAtRest() || since !== watch.since || end !== watch.end) return;
   await record(task, { event: 'over' });
   if (isUnsettled(watch) || watch.isUntold) await notifyOfResult(task);
 }

@@ -169,7 +169,8 @@ export function landing({
   winner,
   pullRequest,
 }: Pick<TaskResult, 'commit' | 'winner' | 'pullRequest'>): string | undefined {
-  if (pullRequest) return `The pull request is ${oneLine(pullRequest.url, 300)}`;
+  const ci = pullRequest?.ci && { green: 'CI is green. ', none: 'No CI has run. ' }[pullRequest.ci];
+  if (pullRequest) return `${ci ?? ''}The pull request is ${oneLine(pullRequest.url, 300)}`;
   const how = commit?.command ? ` To merge it: ${commit.command}` : '';
   return (
     commit &&
