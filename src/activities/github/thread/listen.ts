@@ -83,21 +83,22 @@ async function ofPull({ github, state }: OpenThread, { number }: Pull): Promise<
   ];
 }
 
-const lastRead = new WeakMap<StoredTask, { stamp: string; first: number; latest: number }>();
+/** This is by the task's id, since the worker holds no task in memory between two looks. */
+const lastRead = new Map<string, { stamp: string; first: number; latest: number }>();
 
-const stampOf = (pull: Pull): string => [pull.number, pull.updatedAt, pull.comments, pull.reviewComments].join();
+const stampOf = (pull: Pull): string => [pull.url, pull.updatedAt, pull.comments, pull.reviewComments].join();
 
 /** A pull request that has not changed is spared three requests a look. */
 function mayHaveNews(task: StoredTask, pull: Pull): boolean {
-  const read = lastRead.get(task);
+  const read = lastRead.get(task.folder.id);
   if (read?.stamp !== stampOf(pull)) return true;
   return read.latest - read.first < STEADY_MS || Date.now() - read.latest > READ_ANYWAY_MS;
 }
 
 function noteRead(task: StoredTask, pull: Pull, at: number): void {
   const stamp = stampOf(pull);
-  const read = lastRead.get(task);
-  lastRead.set(task, { stamp, first: read?.stamp === stamp ? read.first : at, latest: at });
+  const read = lastRead.get(task.folder.id);
+  lastRead.set(task.folder.id, { stamp, first: read?.stamp === stamp ? read.first : at, latest: at });
 }
 
 /** Gives it without dogged's own parts, if there is anything in it and its author is obeyed. */
