@@ -12,7 +12,7 @@ import { policyFor } from '../../src/config/policy.js';
 import { readProjectConfig } from '../../src/config/project-config.js';
 import { readUserConfig } from '../../src/config/user-config.js';
 import { removeTree } from '../../src/os/files.js';
-import { TaskResult } from '../../src/protocol/task.js';
+import { Reason, TaskResult } from '../../src/protocol/task.js';
 import { simpleCommands } from '../../src/text/shell.js';
 import { parseAction } from '../../src/tools/library/action-file.js';
 import { parseMcpFile } from '../../src/tools/mcp/file.js';
@@ -94,7 +94,10 @@ test("each of the manual's command lines is one that the CLI takes", () => {
     ...blocksIn('sh').map(({ text }) => text),
     ...blocksIn('yaml').flatMap(({ text }) => (isWorkflow(text) ? scriptsOfWorkflow(text) : [])),
   ];
-  const spans = PAGES.flatMap((page) => tokensOf(page, 'codespan')).map(({ text }) => text);
+  // What starts with a slash is typed at the prompt or on GitHub, and not in a shell.
+  const spans = PAGES.flatMap((page) => tokensOf(page, 'codespan')).flatMap(({ text }) =>
+    text.startsWith('/') ? [] : text,
+  );
   const hints = blocksIn('text').flatMap(({ text }) => text.match(/(?<=^\$ |: )dogged [a-z].*/gm) ?? []);
   const faults = (lines, isProse) =>
     lines.flatMap(callsIn).flatMap((words) => faultsOf(words, isProse).map((fault) => `${words.join(' ')}: ${fault}`));
@@ -102,10 +105,12 @@ test("each of the manual's command lines is one that the CLI takes", () => {
   expect([...faults(scripts, false), ...faults([...spans, ...hints], true)]).toEqual([]);
 });
 
-test("the CLI's page names no flag that has gone", () => {
+test("the CLI's page names every reason, and no flag that has gone", () => {
   const flags = under(program).flatMap(flagsOf);
-  const named = tokensOf('docs/cli.md', 'codespan').flatMap(({ text }) => text.match(/^--[\w-]+/) ?? []);
+  const spans = tokensOf('docs/cli.md', 'codespan').map(({ text }) => text);
+  const named = spans.flatMap((text) => text.match(/^--[\w-]+/) ?? []);
   expect(named.filter((flag) => !flags.includes(flag))).toEqual([]);
+  expect(Reason.options.filter((reason) => !spans.includes(reason))).toEqual([]);
 });
 
 /** Loads a block as the file that its keys show it to be. What is none of the others must be the user's config. */
