@@ -5,8 +5,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Dogged, type Task } from '../../dist/client.js';
 import { eventually, type Machine } from '../../test/support/machine.js';
 import { markdownTable } from '../table.js';
-import { withMachine } from './agents.js';
 import { DONE, type Endpoint, startEndpoint, work } from './endpoint.js';
+import { withMachine } from './machine.js';
 import { cpuMs, fixed, mean, memoryMb } from './measure.js';
 
 const WORKING = 100;

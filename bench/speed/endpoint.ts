@@ -1,4 +1,4 @@
-/** A scripted endpoint for timing. It never parses a request, so its own work does not grow with a conversation. */
+/** A scripted endpoint for timing dogged alone. It never parses a request, so its own work does not grow with a conversation. */
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';

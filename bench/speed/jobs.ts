@@ -5,7 +5,7 @@ import type { Machine } from '../../test/support/machine.js';
 import { repository, write } from '../../test/support/rounds.js';
 import { verdict } from '../../test/support/scripted-model.js';
 import { markdownTable } from '../table.js';
-import { withMachine } from './agents.js';
+import { withMachine } from './machine.js';
 import { fixed } from './measure.js';
 
 const MODEL_MS = 2000;

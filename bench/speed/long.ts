@@ -3,8 +3,8 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { eventually, type Machine } from '../../test/support/machine.js';
 import { markdownTable } from '../table.js';
-import { withMachine } from './agents.js';
 import { DONE, gapsOf, startEndpoint, work } from './endpoint.js';
+import { withMachine } from './machine.js';
 import { fixed, mean, megabytes, memoryMb, sizeOf, timed } from './measure.js';
 
 const ID = 'long';

@@ -1,7 +1,7 @@
 /** The peak memory of the worker and the supervisor, as files and output grow to 1 GB. */
 import { bash, call, type Reply } from '../../test/support/scripted-model.js';
 import { markdownTable } from '../table.js';
-import { withMachine } from './agents.js';
+import { withMachine } from './machine.js';
 import { fixed, memoryMb } from './measure.js';
 
 const GB = 1_000_000_000;

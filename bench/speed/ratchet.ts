@@ -8,7 +8,7 @@ import { busyLoad } from '../../test/support/load.js';
 import { random } from '../../test/support/random.js';
 import { repository, roundOf, write } from '../../test/support/rounds.js';
 import { markdownTable } from '../table.js';
-import { withMachine } from './agents.js';
+import { withMachine } from './machine.js';
 import { fixed, median } from './measure.js';
 
 /** One task could not take all the gains, since its program would soon be too quick to time. */

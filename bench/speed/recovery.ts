@@ -4,7 +4,7 @@ import { eventually, isRunning, kill, type Machine } from '../../test/support/ma
 import { random } from '../../test/support/random.js';
 import { bash } from '../../test/support/scripted-model.js';
 import { markdownTable } from '../table.js';
-import { withMachine } from './agents.js';
+import { withMachine } from './machine.js';
 import { fixed, median } from './measure.js';
 
 const SAMPLES = 20;

@@ -8,7 +8,7 @@ import { repository, write } from '../../test/support/rounds.js';
 import { bash, type Request } from '../../test/support/scripted-model.js';
 import { inTerminal } from '../../test/support/terminal.js';
 import { markdownTable } from '../table.js';
-import { withMachine } from './agents.js';
+import { withMachine } from './machine.js';
 import { fixed, median, timed } from './measure.js';
 import { fillRepository, lengthen } from './width-inputs.js';
 
