@@ -113,7 +113,7 @@ export function policyFor(
     (path) => !hide.some((hidden) => isWithin(hidden, path)),
   );
   const secret = [
-    ...credentialsOf(homes, moved, env, workspace),
+    ...credentialsOf(homes, moved, env, source),
     ...settings.filter((path) => existsSync(path) && redacted(path, []).hadLogins),
     ...hide,
     ...otherHomes(home.lasting ?? home, env, closedFolders(homes, moved)),

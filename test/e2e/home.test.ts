@@ -119,14 +119,19 @@ describe.each(['a layer', 'links'])('a lived-in home, with %s', (kind) => {
       'code/shared/index.js': '',
       'code/app/package.json': '{ "dependencies": { "shared": "file:../shared" } }',
       'code/app/notes.txt': 'DUMMY',
+      'code/app/vault': 'own',
       '.config/dogged/config.yaml': 'hide: [notes.txt, draft.txt]',
     });
     const workspace = join(env.HOME, 'code/app');
     const commit = 'git init -q; git add .; git -c user.name=Pat -c user.email=pat@example.com commit -qm First';
     await execa('sh', ['-ec', commit], { cwd: workspace });
     machine.write(join(workspace, 'draft.txt'), 'DUMMY');
+    // A login in the project is the project's own, so a checkout has it too.
+    const withVault = { ...env, VAULT_TOKEN_FILE: join(workspace, 'vault') };
     const task = await machine.task([calls(sh('cat *.txt; touch made'), ['read', { path: 'notes.txt' }]), 'Done.']);
-    const result = await task.run(['-C', workspace, '--worktree', '--check', 'test -f made'], { env });
+    const result = await task.run(['-C', workspace, '--worktree', '--check', 'test -f made && grep own vault'], {
+      env: withVault,
+    });
     expect(result).toMatchObject({ stoppedBy: 'success', changedFiles: ['made'] });
     const { stdout } = await execa('git', ['diff', '--name-only', 'HEAD', result.commit.id], { cwd: workspace });
     expect(stdout).toBe('made');
