@@ -77,6 +77,8 @@ export function linesOf(event: TaskEvent, style: LineStyle): string[] {
       return [paint('bold', indented(event.goal, '> '))];
     case 'message':
     case 'answer':
+      // The event that sent the work back has named the fault, and CI's logs are long.
+      if ('mend' in event && event.mend && style.outputLines === 0) return [];
       return [paint('bold', indented([event.text, ...(event.images ?? []).map(imageLabel)].join('\n'), '> '))];
     case 'turn':
       return event.reply.text.trim() ? [printable(event.reply.text).trim()] : [];

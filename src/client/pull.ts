@@ -15,7 +15,7 @@ import { stateOf } from '../task/family.js';
 import type { OrderOf, PullOptions } from '../task/order.js';
 import { counted, oneLine, shellWord } from '../text/strings.js';
 import { type Git, orNothing } from '../workspace/checkout/git.js';
-import { branchFor, repositoryRootOf } from '../workspace/checkout/worktree.js';
+import { branchFor, recordOfFamily, repositoryRootOf } from '../workspace/checkout/worktree.js';
 import { textOf } from '../workspace/place.js';
 import { Remote } from '../workspace/remote/remote.js';
 import { gitHubFor } from './github.js';
@@ -32,12 +32,12 @@ async function namesOnGitHub(git: Git, ref: string): Promise<string[]> {
 }
 
 /** The base is the branch that the work starts from, if GitHub has that, and otherwise the default one. */
-async function baseFor(api: GitHub, git: Git, given: string | undefined, ref: string): Promise<string> {
+async function baseFor(api: GitHub, git: Git, given: string | undefined, refs: string[]): Promise<string> {
   if (given) {
     if (await api.branchHead(given)) return given;
     throw new UsageError(`--base ${oneLine(given, 100)}: GitHub has no such branch.`);
   }
-  for (const name of await namesOnGitHub(git, ref)) if (await api.branchHead(name)) return name;
+  for (const ref of refs) for (const name of await namesOnGitHub(git, ref)) if (await api.branchHead(name)) return name;
   return (await api.repository()).defaultBranch;
 }
 
@@ -68,7 +68,7 @@ export async function readyForPull(
   const remote = await remoteFor(settings, api, signal);
   const { git } = remote;
   const { ref = 'HEAD' } = options;
-  const base = await baseFor(api, git, options.base, ref);
+  const base = await baseFor(api, git, options.base, [ref]);
   const ready = { base, ...(needsReview && { review: true }) };
   const start = await orNothing(git(['rev-parse', '-q', '--verify', '--end-of-options', `${ref}^{commit}`]));
   // The making of the checkout says what is wrong with the start.
@@ -108,17 +108,27 @@ function refuseUnlessPushable(folder: TaskFolder, settings: TaskSettings): void 
   throw new UsageError(`Only proved work is pushed, and task ${id} has none. ${advice}`);
 }
 
+/** The person may be on another branch by now. Theirs is chosen only if the task can have begun from it. */
+async function branchesAtStart(folder: TaskFolder, git: Git): Promise<string[]> {
+  const { start, mirrored = {} } = recordOfFamily(folder) ?? {};
+  const current = await orNothing(git(['symbolic-ref', '-q', 'HEAD']));
+  const atStart = Object.keys(mirrored).filter((ref) => ref.startsWith('refs/heads/') && mirrored[ref] === start);
+  const own = atStart.filter((ref) => !ref.startsWith('refs/heads/dogged/'));
+  return (current && own.includes(current) ? [current] : own.length === 1 ? own : []).map(textOf);
+}
+
 /** Gives the order that makes a task open its pull request, with this caller's token. */
 async function pullOrderFor(link: Link, folder: TaskFolder, options: PullOptions): Promise<OrderOf<'pull'>> {
   const settings = folder.settings();
   refuseUnlessPushable(folder, settings);
   const github = await gitHubFor({ env: link.env, workspace: repositoryRootOf(settings) });
-  const { repository = github.repository } = settings.github ?? {};
-  if (repository !== github.repository)
-    throw new UsageError(`Task ${folder.id} belongs to ${repository}, and this shell names ${github.repository}.`);
+  const [own, named] = [settings.github ?? github, github].map(
+    ({ repository, apiUrl }) => `${repository} at ${apiUrl}`,
+  );
+  if (own !== named) throw new UsageError(`Task ${folder.id} belongs to ${own}, and this shell names ${named}.`);
   const api = new GitHub(github);
   const { git } = await remoteFor(settings, api);
-  const base = await baseFor(api, git, options.base ?? settings.base, 'HEAD');
+  const base = await baseFor(api, git, options.base ?? settings.base, await branchesAtStart(folder, git));
   return { type: 'pull', github, options: { ...options, base } };
 }
 

@@ -191,6 +191,29 @@ describe('the watching', slow, () => {
     expect(git('for-each-ref', 'refs/dogged')).toBe('');
   });
 
+  test('merges back what the model rewrites, pushes no conflict marker, and gives no success for a close', async () => {
+    const amend = bash(
+      'echo new 2 > a.txt; git -c user.name=m -c user.email=m@example.test commit -qa --amend -m Mine',
+    );
+    const script = [put('new typo'), 'Done.', amend, 'Amended.', 'Resolved, I think.', put('new 2'), 'Resolved.'];
+    const { hub, task, branch, pushed, notify, notices, seen, closed } = await taskOnGitHub(machine, script);
+    hub.ci = (commit) =>
+      commit.read('a.txt') === 'new 2\n' ? [{ name: 'test', state: 'queued' }] : failingOn('a.txt', 'typo')(commit);
+    await task.start([...PR, ...notify]);
+    await seen('checking', 2);
+    const [first, ...later] = hub.remote.history(branch);
+    expect([later.length, hub.remote.git('merge-base', first, branch), pushed('a.txt')]).toEqual([1, first, 'new 2\n']);
+    expect(task.entries('github').flatMap(({ fix }) => fix?.text.slice(0, 16) ?? [])).toEqual([
+      'CI fails on the ',
+      'The work has rew',
+      'Conflict markers',
+    ]);
+    hub.close(1);
+    expect(await task.wait()).toMatchObject({ exitCode: 130, reason: 'closed' });
+    await closed();
+    await eventually(() => notices().join() === 'cancelled closed');
+  });
+
   test('stops when the base fails too, when a fix changes nothing, and at the limit, and says each once', async () => {
     const script = [...DONE, 'It is not my doing.', put('new 2'), 'Try two.', put('new 3'), 'Try three.'];
     const { hub, task, notify, notices, seen } = await taskOnGitHub(machine, script);

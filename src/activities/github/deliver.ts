@@ -1,13 +1,11 @@
 /** Pushes the proved commit, and opens the pull request. Each effect is looked for before it is made, so none is made twice. */
-import { attemptIds } from '../../config/task-kind.js';
 import type { StoredTask } from '../../journal/task.js';
 import { failpoint } from '../../os/failpoint.js';
 import { GitHubError, type Pull } from '../../protocol/github.js';
 import type { TaskResult } from '../../protocol/task.js';
 import { counted, oneLine, someOf } from '../../text/strings.js';
 import { isAncestor, withNewMarkers } from '../../workspace/checkout/merge.js';
-import { recordOf } from '../../workspace/checkout/record.js';
-import { branchFor } from '../../workspace/checkout/worktree.js';
+import { branchFor, recordOfFamily } from '../../workspace/checkout/worktree.js';
 import { ciFilesIn, type Outgoing, personsCommitsIn } from '../../workspace/remote/outgoing.js';
 import type { Remote } from '../../workspace/remote/remote.js';
 import { describe, textFor } from './describe.js';
@@ -21,12 +19,6 @@ function provedCommit({ journal }: StoredTask, { stoppedBy, commit }: TaskResult
   return landing?.type === 'tip' ? landing.commit : undefined;
 }
 
-/** A contest has no checkout, and its attempts all began from one commit. */
-function startOf({ settings, folder }: StoredTask): string | undefined {
-  const { checkout } = (folder.others(attemptIds(settings))[0]?.settings() ?? settings).policy;
-  return checkout && recordOf(checkout).start;
-}
-
 /** Says what of the push needs the person's word first. */
 async function whyNotPush(
   { task, settings }: Watcher,
@@ -34,7 +26,7 @@ async function whyNotPush(
   outgoing: Outgoing,
 ): Promise<string | undefined> {
   const { id, pushCiFiles, pushOwnCommits } = settings;
-  const ofTask = { id, branch: branchFor(id), start: startOf(task) ?? outgoing.base };
+  const ofTask = { id, branch: branchFor(id), start: recordOfFamily(task.folder)?.start ?? outgoing.base };
   const commits = pushOwnCommits ? [] : await personsCommitsIn(git, outgoing, ofTask);
   if (commits.length > 0)
     return `It rests on ${counted(commits.length, 'commit')} of yours that GitHub does not have: ${someOf(commits, 5)}. To publish that too: dogged pr ${id} --push-own-commits`;

@@ -85,6 +85,10 @@ export class Footer {
 
     const now = Date.now();
     const spinner = paint('cyan', SPINNER[Math.floor(now / FRAME_MS) % SPINNER.length] ?? '');
+    if (this.facts?.isWatching) {
+      const awaited = this.style.cut(oneLine(this.facts.message ?? '', 300), 2);
+      return [`${spinner} ${awaited}`, `  ${paint('dim', joined([...spent, this.hint]))}`];
+    }
     if (items) {
       const lines = [joined([tallyOf(items), ...spent]), joined([...settings, this.hint])];
       return [...this.items(items, spinner), '', ...lines.map((line) => `  ${paint('dim', line)}`)];

@@ -2,7 +2,9 @@
 import fs from 'node:fs';
 import { join, relative } from 'node:path';
 import { repositoryOf } from '../../config/repository.js';
+import { attemptIds } from '../../config/task-kind.js';
 import type { TaskSettings } from '../../config/task-settings.js';
+import type { TaskFolder } from '../../journal/folder.js';
 import { failpoint } from '../../os/failpoint.js';
 import { isDiskFull, removeTreeAsync } from '../../os/files.js';
 import { type Checkout, holderOf } from '../../protocol/checkout.js';
@@ -16,7 +18,7 @@ import { orNothing, personsGit } from './git.js';
 import { filesToCopy } from './include.js';
 import { type CheckoutOrder, checkOutCommit, checkOutFolder, isAProject } from './make.js';
 import { keepOriginalSettings } from './park.js';
-import { saveRecord } from './record.js';
+import { type CheckoutRecord, hasRecord, recordOf, saveRecord } from './record.js';
 
 export interface OwnPlace {
   checkout: Checkout;
@@ -33,6 +35,13 @@ export const branchFor = (id: string): string => `dogged/${id.replace(/\.lock$/,
 /** Gives the top of the person's repository. A contest has no checkout, and works on their folder itself. */
 export const repositoryRootOf = ({ worktree, policy, workspace }: TaskSettings): string =>
   worktree?.repository ?? policy.git?.root ?? workspace;
+
+/** Gives the record of a task's checkout. A contest has none, but its attempts all began alike. */
+export function recordOfFamily(folder: TaskFolder): CheckoutRecord | undefined {
+  const [own = folder] = folder.others(attemptIds(folder.settings()));
+  const { checkout } = own.settings().policy;
+  return checkout && hasRecord(checkout) ? recordOf(checkout) : undefined;
+}
 
 /** `checkouts` is the folder of the home's checkouts. The task has no folder yet, so its sandbox gets one for the time. */
 export async function withOrder<Value>(
