@@ -44,7 +44,8 @@ export class PlainView implements View {
       event.type === 'started' && this.style.outputLines > 0 ? [`… ${event.display}`] : linesOf(event, this.style);
     if (event.type === 'turn' && this.options.reasoning)
       for (const line of reasoningLines(reasoningOf(event.reply), this.style.paint)) this.say(line);
-    if (event.type === 'nudge' || event.type === 'message') lines.unshift(...this.maybeAnswer.splice(0));
+    const isSentBack = event.type === 'nudge' || (event.type === 'github' && event.event === 'fixing');
+    if (isSentBack || event.type === 'message') lines.unshift(...this.maybeAnswer.splice(0));
     if (event.type === 'turn' && event.reply.calls.length === 0) this.maybeAnswer = lines;
     else for (const line of lines) this.say(line);
   }

@@ -135,8 +135,6 @@ test("days of waiting keep the history short, and a hundred such tasks within Gi
     true,
   ]);
 
-  // It is asleep on a timer of minutes now, and Temporal's own Terminate ends the watching.
-  await temporal.cli('workflow', 'terminate', '-w', task.id).catch(() => {});
+  await task.do('cancel');
   await closed();
-  expect(await task.status()).toMatchObject({ state: 'success', pullRequest: { isWatched: false } });
 });

@@ -80,6 +80,9 @@ describe('the push', slow, () => {
     };
     expect(await refused(['--pr', '--no-review'])).toContain('needs a --check or --review');
     expect(await refused([...PR, '--base', 'nope'])).toContain('GitHub has no such branch');
+    hub.remote.git('config', 'http.receivepack', 'false');
+    expect(await refused(PR)).toContain('The token may not push');
+    hub.remote.git('config', 'http.receivepack', 'true');
     hub.remote.push(branch, { theirs: '' });
     expect(await refused(PR)).toContain(`GitHub has a branch ${branch}`);
     hub.remote.git('update-ref', '-d', `refs/heads/${branch}`);
@@ -254,17 +257,21 @@ describe('the watching', slow, () => {
     ]);
   });
 
-  test('pushes no fix that is not proved, and a reply makes it go on', async () => {
+  test("pushes no fix that is not proved, goes on at a reply, and ends at Temporal's Terminate", async () => {
     const giveUp = call('give_up', { reason: 'Which spelling?' });
     const script = [put('new typo'), 'Done.', put('broken'), giveUp, put('new'), 'Mended.'];
-    const { hub, task, branch, pushed, seen } = await taskOnGitHub(machine, script);
+    const { hub, task, branch, pushed, seen, closed } = await taskOnGitHub(machine, script);
     hub.ci = failingOn('a.txt', 'typo');
     expect(await task.run(PR)).toMatchObject({ exitCode: 3, reason: 'blocked' });
     await eventually(() => hub.commentsOn(1).length === 1);
     expect(hub.remote.history(branch)).toHaveLength(1);
     hub.comment(1, 'The plain one.');
-    await seen('green');
+    await seen('told');
     expect(pushed('a.txt')).toBe('new\n');
+
+    await machine.temporal('workflow', 'terminate', '-w', task.id);
+    await closed();
+    expect(await task.status()).toMatchObject({ state: 'success', pullRequest: { isWatched: false } });
     // The log is a program's output, so the reviewer must not take it for the person's word.
     const [ofPerson, ofCi] = task.model.reviews.at(-1).raw.split('Why the work was last sent back');
     expect(ofPerson).toContain('The plain one.');

@@ -1,4 +1,5 @@
 /** Keeps a pull request's title and body in step with the work, but for what a person has edited. */
+import { isDeepStrictEqual } from 'node:util';
 import { failpoint } from '../../os/failpoint.js';
 import { fingerprint } from '../../os/hash.js';
 import type { Pull } from '../../protocol/github.js';
@@ -22,7 +23,9 @@ export function editsOf(now: Words, wanted: Words, written: Text[]): Partial<Wor
 export async function textFor({ task }: Watcher): Promise<Words> {
   const { pullRequestText } = await import('../../client/pull-request.js');
   const words = await pullRequestText(task.folder);
-  await record(task, { event: 'writing', text: { title: printOf(words.title), body: printOf(words.body) } });
+  const text = { title: printOf(words.title), body: printOf(words.body) };
+  // The tries during an outage must not crowd out the text that GitHub still has.
+  if (!isDeepStrictEqual(watchOf(task).texts?.at(-1), text)) await record(task, { event: 'writing', text });
   return words;
 }
 
