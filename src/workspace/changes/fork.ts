@@ -38,8 +38,10 @@ export async function copyFilesToFork(source: Tracker, seq: number, place: Place
   const changes = (await ofTask(log, objects, seq)).filter(
     ({ name, from, to }) => !isExternal(name) && !isUncopied(from) && !isUncopied(to),
   );
-  const versions = new Set(changes.flatMap(({ from, to }) => [from ?? [], to ?? []].flat()));
-  if (versions.size > 0) await fork.objects.pack(objects.read([...versions]));
+  await fork.objects.takeFrom(
+    objects,
+    changes.flatMap(({ from, to }) => [from, to]),
+  );
   fork.log.add(
     changes.flatMap(({ name, from, to }): Line[] => [
       { type: 'hold', name, version: from },

@@ -202,8 +202,7 @@ function contentsOf(place: Place, folder: string): string[] {
 function obstacle(
   place: Place,
   { name, from, to }: Move,
-  removed: Set<string>,
-  written: Set<string>,
+  { removed, written, existing }: Record<'removed' | 'written' | 'existing', Set<string>>,
 ): string | undefined {
   const hasNoCopy = (version: Version): boolean => !!version && isUncopied(version) && !heldLinkOf(place, version);
   if (hasNoCopy(from)) return 'no copy can be made of it';
@@ -213,9 +212,10 @@ function obstacle(
   const file = folders.map((folder) => folder.slice(0, -1)).find((each) => written.has(each));
   if (file) return `the file ${textOf(file)} comes back in the place of its folder`;
   for (const folder of folders) {
+    if (existing.has(folder)) continue;
     const stats = lstatOrNothing(pathOf(place, folder));
-    if (stats?.isDirectory()) continue;
-    return stats && !removed.has(folder.slice(0, -1)) ? `${textOf(folder.slice(0, -1))} is in the way` : undefined;
+    if (stats?.isDirectory()) existing.add(folder);
+    else return stats && !removed.has(folder.slice(0, -1)) ? `${textOf(folder.slice(0, -1))} is in the way` : undefined;
   }
   if (to === FOLDER || !lstatOrNothing(pathOf(place, name))?.isDirectory()) return undefined;
   const kept = contentsOf(place, `${name}/`).find((each) => !isFolder(each) && !removed.has(each));
@@ -229,9 +229,11 @@ export const planOf = async (tracker: Tracker, target: UndoTarget): Promise<Plan
 export function obstaclesTo(place: Place, moves: Move[]): Map<Move, string> {
   const removed = new Set(moves.filter(({ from, to }) => !to && !isUncopied(from)).map(({ name }) => name));
   const written = new Set<string>();
+  // These folders have been found on the disk, which spares each file a look at all that are above it.
+  const existing = new Set<string>();
   const obstacles = new Map<Move, string>();
   for (const move of moves) {
-    const why = move.from !== move.to && obstacle(place, move, removed, written);
+    const why = move.from !== move.to && obstacle(place, move, { removed, written, existing });
     if (why) obstacles.set(move, why);
     else if (move.to) written.add(move.name);
   }

@@ -29,8 +29,10 @@ export function onDisk(place: Place, name: string): Version {
   return !stats ? null : bytes ? versionOf(stats.mode, bytes) : uncopied(stats);
 }
 
+/** Each of the `folders` is inside the one before it, so those above one that exists need no look. */
 function makeFolders(place: Place, folders: string[]): void {
-  for (const folder of folders) if (!statsOf(place, folder)) inFolderOf(place, folder, (path) => fs.mkdirSync(path));
+  const missing = folders.slice(folders.findLastIndex((folder) => statsOf(place, folder)) + 1);
+  for (const folder of missing) inFolderOf(place, folder, (path) => fs.mkdirSync(path));
 }
 
 /** Makes the folders between `top`, which exists, and a name below it. */

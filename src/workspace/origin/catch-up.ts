@@ -16,7 +16,7 @@ import type { ChangeLog } from '../track/log.js';
 import type { Tracker } from '../track/tracker.js';
 import { followIgnored } from './follow.js';
 import { moveFor, workOf } from './merge.js';
-import { areAlike, copyVersions } from './place.js';
+import { areAlike } from './place.js';
 
 /** `base` is the parent's version. */
 type Step = Move & { base: Version };
@@ -55,9 +55,8 @@ export async function planCatchUp(own: Tracker, parent: Tracker, checkout: Check
   await own.look({ authorOf: () => ({ by: 'person' }) });
   const work = new Map((await workOf(own)).map((change) => [change.name, change]));
   const names = await behind(own, parent, work);
-  await copyVersions(
-    parent,
-    own,
+  await own.objects.takeFrom(
+    parent.objects,
     names.flatMap((name) => (isFolder(name) ? [] : parent.log.versionOf(name))),
   );
   const steps: Step[] = [];

@@ -16,7 +16,7 @@ import { isUncopied, partsOf, type Version } from '../store/version.js';
 import type { Line, NewChange } from '../track/lines.js';
 import type { ChangeLog } from '../track/log.js';
 import type { Tracker } from '../track/tracker.js';
-import { areAlike, copyVersions, hooksOf } from './place.js';
+import { areAlike, hooksOf } from './place.js';
 
 interface MergePlan {
   moves: Move[];
@@ -78,9 +78,8 @@ async function planMerge(own: Tracker, origin: Tracker, work: Difference[]): Pro
     return !isBeside(name) && !isHook && !isExternal(name);
   });
   await origin.look({ only: allowed.map(({ name }) => name).filter((name) => !log.files.has(name)) });
-  await copyVersions(
-    own,
-    origin,
+  await origin.objects.takeFrom(
+    own.objects,
     work.flatMap(({ from, to }) => [from, to]),
   );
   const moves = foldersOfRound(own.log, log);
@@ -140,9 +139,8 @@ export async function mergeRound(
 export async function keepCopyOfRound(own: Tracker, origin: Tracker, round: number): Promise<void> {
   const work = (await workOf(own)).filter(({ name }) => !isBeside(name));
   if (work.length === 0) return;
-  await copyVersions(
-    own,
-    origin,
+  await origin.objects.takeFrom(
+    own.objects,
     work.map(({ to }) => to),
   );
   origin.log.add([{ type: 'dropped', round, work: work.map(({ name, to }) => [name, to]) }]);

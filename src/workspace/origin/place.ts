@@ -10,7 +10,7 @@ import { DoggedError } from '../../protocol/errors.js';
 import { inPersonsFolder } from '../checkout/worktree.js';
 import { hooksFolderOf } from '../keep/git-paths.js';
 import { type Place, placeOf } from '../place.js';
-import { isUncopied, partsOf, type Version } from '../store/version.js';
+import { partsOf, type Version } from '../store/version.js';
 import { Tracker } from '../track/tracker.js';
 
 export function originOf(settings: TaskSettings, taskFolder: string): Place | undefined {
@@ -43,11 +43,4 @@ export function areAlike(one: Version, other: Version): boolean {
   const a = partsOf(one);
   const b = partsOf(other);
   return a.id === b.id && a.isLink === b.isLink && (a.mode & EXECUTABLE) === (b.mode & EXECUTABLE);
-}
-
-export async function copyVersions(from: Tracker, to: Tracker, wanted: Version[]): Promise<void> {
-  const versions = wanted.filter((version): version is string => !!version && !isUncopied(version));
-  const contents = from.objects.read(versions);
-  for (const version of versions) await to.objects.put(partsOf(version).mode, (await contents.next()).value as Buffer);
-  to.objects.sync();
 }

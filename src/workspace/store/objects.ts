@@ -8,8 +8,10 @@ import { randomHex } from '../../os/random.js';
 import { DoggedError } from '../../protocol/errors.js';
 import { type GitCall, gitInStore } from '../git.js';
 import type { Place } from '../place.js';
-import { headerOf, idOf, partsOf, versionOf } from './version.js';
+import { headerOf, idOf, isUncopied, partsOf, type Version, versionOf } from './version.js';
 
+/** When more files than this have changed, their copies go in one pack instead of a loose object each. */
+export const MAX_LOOSE_FILES = 40;
 const BATCH_BYTES = 32 * 2 ** 20;
 const SKELETON = {
   HEAD: 'ref: refs/heads/none\n',
@@ -86,6 +88,15 @@ export class Objects {
       throw error;
     }
     this.unsynced.add(folder);
+  }
+
+  /** Takes the copies of these versions from another store, and syncs them. Those that have no copy are passed over. */
+  async takeFrom(source: Objects, wanted: Version[]): Promise<void> {
+    const versions = [...new Set(wanted)].filter((version): version is string => !!version && !isUncopied(version));
+    const contents = source.read(versions);
+    if (versions.length > MAX_LOOSE_FILES) await this.pack(contents);
+    else for (const version of versions) await this.put(partsOf(version).mode, (await contents.next()).value as Buffer);
+    this.sync();
   }
 
   async missing(ids: string[], signal?: AbortSignal): Promise<Set<string>> {

@@ -4,12 +4,10 @@ import { anchored } from '../../os/anchored.js';
 import { TICK_MS } from '../../os/stretches.js';
 import { isFolder, type Place, pathOf } from '../place.js';
 import type { Listing } from '../store/listing.js';
-import type { Objects } from '../store/objects.js';
+import { MAX_LOOSE_FILES, type Objects } from '../store/objects.js';
 import { FOLDER, MAX_COPY_BYTES, partsOf, stampOf, uncopied, versionOf } from '../store/version.js';
 import { type Found, pacing, statsOf } from './walk.js';
 
-/** When more files than this have changed, their copies go in one pack instead of a loose object each. */
-const MAX_LOOSE_FILES = 40;
 /** One snapshot copies at most this much. The smallest files go first, so it is the largest that are left out. */
 const MAX_SNAPSHOT_BYTES = 2 * 2 ** 30;
 
