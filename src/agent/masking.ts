@@ -107,5 +107,10 @@ export function planShortening(exchanges: Exchange[], terms: Terms): Shortening 
   const textOnlySummaryFrees = sum(old, (each) => summary.freed(each) - each.maskable - each.reasoning);
   if (textOnlySummaryFrees > BATCH_BYTES && pays(summary, old, terms)) return { by: 'summary', keep };
   if (sum(old, ({ maskable }) => maskable) <= BATCH_BYTES) return undefined;
-  return terms.isFull || pays(ofMasking(exchanges, terms), old, terms) ? { by: 'mask', keep } : undefined;
+  if (!terms.isFull && !pays(ofMasking(exchanges, terms), old, terms)) return undefined;
+  // Masking loses the cache anyway, so this is the cheapest time for a summary, which also frees long-past reasoning.
+  const recentFrom = startOfLatest(exchanges, RECENT_TURNS);
+  const pastReasoning = sum(old, ({ seq, reasoning }) => (seq < recentFrom ? reasoning : 0));
+  const isSummaryBetter = textOnlySummaryFrees + pastReasoning > BATCH_BYTES && pays(summary, old, terms);
+  return { by: isSummaryBetter ? 'summary' : 'mask', keep };
 }

@@ -104,6 +104,7 @@ test.each([
     { bytes: 12_000, reasoningTokens: 500 },
     'mask at 19',
   ],
+  ['logs, beside much reasoning that is long past', {}, { bytes: 1500, reasoningTokens: 500 }, 'summary at 96'],
   ['files, which may be read again', {}, { name: 'read', bytes: 12_000 }, 'mask at 49'],
   ['reasoning alone', {}, { reasoningTokens: 500 }, 'never'],
   ['reasoning alone with no cache', { isCached: false }, { reasoningTokens: 500 }, 'never'],
