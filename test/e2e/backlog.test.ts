@@ -51,7 +51,8 @@ describe('a backlog', () => {
           iterations: 5,
         },
       ]);
-      expect(subjects(git, task)).toEqual(['Make a', 'Copy a']);
+      // A goal of two words says too little, so an answer that says more is the subject.
+      expect(subjects(git, task)).toEqual(['The parser lives in a', 'Copy a']);
       expect(git('log', '-1', '--format=%B', `dogged/${task.id}`)).toContain(`Dogged-Task: ${task.id}.2`);
       expect([git('status', '--porcelain'), git('branch', '--format=%(refname:short)')]).toEqual([
         '?? mine',
