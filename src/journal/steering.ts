@@ -34,11 +34,11 @@ export function endingOf({ state, folder }: StoredTask): Halt | undefined {
 export async function hold(task: StoredTask, why: NonNullable<TaskState['hold']>, key?: string): Promise<Halt> {
   const { hold: held } = task.state;
   const isAlreadyHeld = held?.reason === why.reason && held.message === why.message && held.action === why.action;
-  if (!isAlreadyHeld) {
-    await task.record({ type: 'hold', key, ...why });
-    if (why.reason !== 'paused')
-      await notify(task, { stoppedBy: 'needs_input', reason: why.reason, message: why.message });
-  }
+  if (!isAlreadyHeld) await task.record({ type: 'hold', key, ...why });
+  // A crash may have come between the hold and its notice.
+  const isUntold = task.journal.entries.findLast(({ type }) => type === 'hold' || type === 'notified')?.type === 'hold';
+  if (isUntold && why.reason !== 'paused')
+    await notify(task, { stoppedBy: 'needs_input', reason: why.reason, message: why.message });
   return WAIT_FOR_PERSON;
 }
 

@@ -108,3 +108,15 @@ test('a worker that dies with one result unread does not cost the result of the 
   await task.wait();
   expect(task.model.last.results).toEqual(['quick\n[exit code 0]', 'so-far\nreal-output\n[exit code 0]']);
 });
+
+test('a question is notified once, though the worker dies just after it is asked', { tags: 'slow' }, async () => {
+  const task = await machine.task([call('ask_user', { question: 'Which?' }), 'Done.']);
+  const stopped = machine.failAt('after-hold');
+  await task.start(['--ask', '--no-plan', '--notify', 'echo $DOGGED_REASON >> notices']);
+  await kill((await stopped).pid);
+  await eventually(() => task.read('notices'));
+  await task.do('say', 'This.');
+  await task.wait();
+  await eventually(() => task.read('notices').split('\n').length > 2);
+  expect(task.read('notices').match(/question/g)).toHaveLength(1);
+});
