@@ -29,6 +29,7 @@ type OfStatus =
   | 'usage'
   | 'model'
   | 'branch'
+  | 'pullRequest'
   | 'metric'
   | 'doing'
   | 'items'
@@ -243,6 +244,7 @@ export async function reportOf(task: Reported): Promise<Report> {
   return {
     ...{ id, state, reason, message, goal, messages, plan, doing, flags, files, branch },
     ...{ usage, model, workedSeconds, createdAt, turns: status.turn + subTasks.turns, subTasks },
+    pullRequest: status.pullRequest,
     title: described?.title ?? subjectOf(goal),
     description: described?.text ?? '',
     followUps: (described?.followUps ?? []).map(({ title, text }) => ({ title, text })),

@@ -6,7 +6,7 @@ import { flagCount } from '../protocol/flags.js';
 import type { Entry, EntryOf, TaskState } from '../protocol/journal.js';
 import { fateOf, withUnit } from '../protocol/rounds.js';
 import type { Step, TaskResult } from '../protocol/task.js';
-import { counted, labelOf, oneLine } from '../text/strings.js';
+import { counted, labelOf, oneLine, withoutThread } from '../text/strings.js';
 
 const INTERNAL_TYPES = [
   'checkpoint',
@@ -68,7 +68,7 @@ export type TaskEvent =
 function displayOf(event: BareEvent): string {
   switch (event.type) {
     case 'task':
-      return event.goal;
+      return withoutThread(event.goal);
     case 'message':
     case 'answer':
     case 'nudge':

@@ -80,7 +80,7 @@ export function latestWithin(texts: string[], characters: number): string[] {
 export const ISSUE_OPENING = 'This is GitHub issue #';
 
 /** In a goal that was made from a failure of CI, its logs follow this. */
-export const LOGS_OPENING = 'The end of each log follows.';
+export const LOGS_OPENING = 'The end of each log is below.';
 
 const QUOTED = new RegExp(`\\n\\n(?:${ISSUE_OPENING}|${LOGS_OPENING})`);
 

@@ -54,6 +54,9 @@ test('an issue becomes a merged pull request, with the worker killed between eac
     hub.review(2, { state: 'CHANGES_REQUESTED', comments: [{ path: 'a.txt', line: 1, body: 'Add a mark.' }] });
   });
   await seen('told', 2);
+  const { stdout: report } = await task.do('report');
+  expect(report).toMatch(/Later: CI fails on the pull request: test\.\n.*see its pull request: .*pull\/2/s);
+  expect(report).not.toMatch(/issue by=|git merge/);
   await killedAt(['before-github'], () => hub.merge(2));
   await closed();
 
@@ -72,7 +75,8 @@ test('an issue becomes a merged pull request, with the worker killed between eac
   );
   const sent = [...task.model.requests, ...task.model.reviews].map(({ raw }) => raw).join();
   expect([sent.includes('STRANGER'), sent.includes(hub.token)]).toEqual([false, false]);
-  expect(notices()).toEqual(['needs_input question', 'success checks_passed', 'success checks_passed']);
+  // The question is posted and notified side by side, and a kill may fall between a notice's record and its command.
+  expect(notices().join()).toMatch(/^(needs_input question,)?success checks_passed,success checks_passed$/);
 });
 
 /** `WAITING_DAYS=7` gives the figures in the manual. A day is enough for the workflow to continue as new. */

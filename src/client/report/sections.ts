@@ -7,7 +7,7 @@ import { stepLine } from '../../protocol/plan.js';
 import { gradeInWords } from '../../protocol/report.js';
 import { metricInWords } from '../../protocol/rounds.js';
 import { askerIn, tallyOf } from '../../protocol/tally.js';
-import { counted, oneLine, printable } from '../../text/strings.js';
+import { counted, oneLine, printable, withoutThread } from '../../text/strings.js';
 import { titled } from '../../text/subject.js';
 import type { Report } from '../report.js';
 import { attemptInWords, duration, spending, stateName, withLanding } from '../words/format.js';
@@ -36,10 +36,10 @@ export function headlineOf(report: Report): { state: string; rest: string; isDou
 export function whatWasAsked({ goal, messages }: Pick<Report, 'goal' | 'messages'>): Block[] {
   const earlier = messages.length - SHOWN.messages;
   return [
-    ...prose('quote', goal, SHOWN.goal),
+    ...prose('quote', withoutThread(goal), SHOWN.goal),
     ...list([
       earlier > 0 && counted(earlier, 'earlier message'),
-      ...messages.slice(-SHOWN.messages).map((text) => `Later: ${oneLine(text, 200)}`),
+      ...messages.slice(-SHOWN.messages).map((text) => `Later: ${oneLine(withoutThread(text), 200)}`),
     ]),
   ];
 }
@@ -130,8 +130,10 @@ function nextCommand({ id, state, reason }: Report): string | undefined {
     : `To follow it: \`dogged attach ${id}\``;
 }
 
-const howToMerge = ({ commit }: Report): Block[] =>
-  prose('text', commit?.command && `To merge it: \`${commit.command}\``);
+function howToMerge({ commit, pullRequest }: Report): Block[] {
+  if (!pullRequest) return prose('text', commit?.command && `To merge it: \`${commit.command}\``);
+  return prose('text', pullRequest.state !== 'merged' && `To merge it, see its pull request: ${pullRequest.url}`);
+}
 
 function failingChecks({ failing }: Report): Block[] {
   return failing.slice(0, 2).flatMap(({ command, output }): Block[] => [
