@@ -76,9 +76,9 @@ describe.each(['claude', 'codex'])('%s', (agent) => {
     }
     expect(await task.wait()).toMatchObject({ stoppedBy: 'model', iterations: 5 });
     expect(task.read('ledger')).toBe(`${names.join('\n')}\n`);
-    // The agent never noticed the worker's death. The fourth start found no session, so the fifth had the whole journal.
-    expect(starts().map(({ resumes }) => Boolean(resumes))).toEqual([false, true, true, true, false]);
-    expect(starts()[4].prompt).toMatch(/Do the thing.*out-of-worker.*out-of-session/s);
+    // The agent never noticed the worker's death. The log of one that was killed is not trusted, so the next has the whole journal.
+    expect(starts().map(({ resumes }) => Boolean(resumes))).toEqual([false, false, false, false]);
+    expect(starts()[3].prompt).toMatch(/Do the thing.*out-of-worker.*out-of-session/s);
     expect(task.model.requests).toHaveLength(5);
   });
 

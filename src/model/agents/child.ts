@@ -14,10 +14,13 @@ import { type Invocation, type Launch, TOKEN_VARIABLE, type Variables } from './
 const WATCHED = '(trap "" TERM; read _ <&3; kill -KILL 0) <&- >&- 2>&- & exec "$0" "$@" 3<&-';
 /** A program has this long to finish its session's log. */
 const GRACE_MS = 2000;
+const CODE_OF_SIGTERM = 143;
 const COMPLAINT_CHARS = 2000;
 
 export interface Exit {
   wasKilled: boolean;
+  /** It had no chance to finish its session's log. */
+  wasCutOff?: boolean;
   /** This is the end of its standard error, or else how it ended. */
   complaint: string;
 }
@@ -64,7 +67,8 @@ export class Child {
         const wasKilled = code === null || code > 128;
         const lines = stderr.split('\n').filter((line) => line.trim() && !line.startsWith('WARNING'));
         const how = signal ? `It was ended by ${signal}.` : `It exited with code ${code} before it had answered.`;
-        resolve({ wasKilled, complaint: (!wasKilled && lines.slice(-5).join('\n')) || how });
+        const wasCutOff = wasKilled && signal !== 'SIGTERM' && code !== CODE_OF_SIGTERM;
+        resolve({ wasKilled, wasCutOff, complaint: (!wasKilled && lines.slice(-5).join('\n')) || how });
       });
     });
   }

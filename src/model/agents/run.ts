@@ -30,6 +30,8 @@ const endingOf = ({ wasKilled, complaint }: Exit): Ending => ({
 export class Run implements Listener {
   session: string | undefined;
   model: string | undefined;
+  /** The program has ended, and had the time to finish its session's log. */
+  hasLeftWholeLog = false;
   private readonly stopping = new AbortController();
   private readonly waiting = new Map<string, { call: ToolCall; resolve(result: Content): void }>();
   /** The program sends the calls of a reply one by one, so most results are here before they are asked for. */
@@ -168,7 +170,9 @@ export class Run implements Listener {
         reader.read(event);
         this.heard();
       });
-      this.ended(endingOf(await this.child.closed));
+      const exit = await this.child.closed;
+      this.hasLeftWholeLog = !exit.wasCutOff;
+      this.ended(endingOf(exit));
       reader.poll?.();
     } catch (error) {
       this.ended(endingOf({ wasKilled: (error as Partial<Exit>).wasKilled ?? false, complaint: messageOf(error) }));

@@ -42,6 +42,8 @@ interface Stored extends Seen {
   agent: string;
   id: string;
   resumes: number;
+  /** A program writes its log late, so one that was killed may have lost turns there. Its session is never resumed. */
+  isLogWhole: boolean;
 }
 
 function picturesOf(images: Image[], folder: string): Picture[] {
@@ -87,7 +89,10 @@ export class Session {
   }
 
   async stop(): Promise<void> {
-    await this.run?.stop();
+    const { run } = this;
+    await run?.stop();
+    const stored = this.stored();
+    if (run?.hasLeftWholeLog && stored && stored.id === run.session) this.store({ ...stored, isLogWhole: true });
   }
 
   private async think(asked: Asked, digest: string): Promise<Outcome> {
@@ -109,12 +114,13 @@ export class Session {
       digest,
       source,
       resumes: 0,
+      isLogWhole: this.run?.hasLeftWholeLog ?? false,
     });
     return { ...about, reply, ...this.tally.bill(new Meter().bill(promptTokens, reply).usage) };
   }
 
   private async step(asked: Asked): Promise<Step> {
-    const stored = readRecord<Stored>(join(this.folder, 'session.json'));
+    const stored = this.stored();
     const isOurs = stored?.version === VERSION && stored.agent === asked.endpoint.agent.name;
     const news = isOurs ? newsFor(stored, asked) : undefined;
     const [own, ...later] = news ?? [];
@@ -128,8 +134,9 @@ export class Session {
       this.run.give(own.reply.calls.map(({ id }, index) => [id, resultAt(index)]));
       return this.run.next();
     }
-    if (stored?.id && news && stored.resumes < MOST_RESUMES) {
-      this.store({ ...stored, resumes: stored.resumes + 1 });
+    await this.stop();
+    if (stored?.id && news && stored.resumes < MOST_RESUMES && this.stored()?.isLogWhole) {
+      this.store({ ...stored, resumes: stored.resumes + 1, isLogWhole: false });
       const run = await this.start(asked, news, stored.id);
       const step = await run.next();
       if (!isUnusable(step, run)) return step;
@@ -158,6 +165,10 @@ export class Session {
       warn: (warning) => this.warnings.add(warning),
     });
     return this.run;
+  }
+
+  private stored(): Stored | undefined {
+    return readRecord<Stored>(join(this.folder, 'session.json'));
   }
 
   private store(stored: Stored): void {
