@@ -2,7 +2,16 @@ import { worktreeFolder } from '../config/paths.js';
 import type { TaskOptions } from '../config/task-options.js';
 import type { TaskSettings } from '../config/task-settings.js';
 import type { TaskFolder } from '../journal/folder.js';
-import { addWorktree, checkOutAsItIs, discard, type OwnPlace } from '../workspace/checkout/worktree.js';
+import { failpoint } from '../os/failpoint.js';
+import { untilStored } from '../workspace/checkout/abandoned.js';
+import {
+  addWorktree,
+  branchFor,
+  checkOutAsItIs,
+  checkoutPathOf,
+  discard,
+  type OwnPlace,
+} from '../workspace/checkout/worktree.js';
 import type { Link } from './link.js';
 import { fittedToCheckout, newSettings } from './settings.js';
 
@@ -36,17 +45,27 @@ export async function inWorktree(
 ): Promise<{ folder: TaskFolder; where: string; warnings: string[] }> {
   const { env, home } = link;
   const checkouts = worktreeFolder(env, home);
-  const made = await (isMerged ? checkOutAsItIs(original, checkouts) : addWorktree(original, checkouts, options.ref));
-  const origin = isMerged ? { workspace: original.workspace, git: original.policy.git } : undefined;
-  const { worktree, workspace, warnings } = made;
-  try {
-    const settings = { ...(await insideCheckout(link, options, original, made)), origin };
-    const where = origin
-      ? `Working in a copy. Each round that is kept is merged into ${origin.workspace}`
-      : `Working on the branch ${worktree?.branch}, in ${workspace}`;
-    return { folder: create(settings), where, warnings };
-  } catch (error) {
-    await discard(made, original.env);
-    throw error;
-  }
+  const { id, policy } = original;
+  const meant = {
+    path: checkoutPathOf(checkouts, id),
+    repository: policy.git?.root ?? original.workspace,
+    branch: isMerged ? undefined : branchFor(id),
+    journal: link.store.folder(id).journal,
+  };
+  return untilStored(checkouts, meant, original.env, async () => {
+    const made = await (isMerged ? checkOutAsItIs(original, checkouts) : addWorktree(original, checkouts, options.ref));
+    failpoint('checkout-made');
+    const origin = isMerged ? { workspace: original.workspace, git: policy.git } : undefined;
+    const { worktree, workspace, warnings } = made;
+    try {
+      const settings = { ...(await insideCheckout(link, options, original, made)), origin };
+      const where = origin
+        ? `Working in a copy. Each round that is kept is merged into ${origin.workspace}`
+        : `Working on the branch ${worktree?.branch}, in ${workspace}`;
+      return { folder: create(settings), where, warnings };
+    } catch (error) {
+      await discard(made, original.env);
+      throw error;
+    }
+  });
 }

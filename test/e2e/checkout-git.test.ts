@@ -221,17 +221,20 @@ describe('a checkout', slow, () => {
     expect([stdout, await theirs('git branch'), fs.existsSync(task.folder)]).toEqual(['1', '* main', false]);
   });
 
-  test('that a killed process left half made gives way to the next', async () => {
-    const { task, theirs } = await prepared(START, ['echo 1 > a']);
-    await machine.json('up');
-    const reached = machine.failAt('checkout-filled');
-    const killed = task.viaCli.spawn(OWN);
-    await machine.crash((await reached).pid);
-    await killed;
-    const { commit } = await task.run(OWN);
-    expect(await theirs(`git show ${commit.branch}:a`)).toBe('1');
-    expect(await sh("find . -name '.new-*'", HOME)).toBe('');
-  });
+  test.each(['checkout-filled', 'checkout-made'])(
+    'that a process left when it was killed at %s gives way to the next',
+    async (point) => {
+      const { task, theirs } = await prepared(START, ['echo 1 > a']);
+      await machine.json('up');
+      const reached = machine.failAt(point);
+      const killed = task.viaCli.spawn(OWN);
+      await machine.crash((await reached).pid);
+      await killed;
+      const { commit } = await task.run(OWN);
+      expect(await theirs(`git show ${commit.branch}:a`)).toBe('1');
+      expect(await sh("find . -name '.new-*'", HOME)).toBe('');
+    },
+  );
 
   test('of many files is made and removed while other work goes on', async () => {
     const { task } = await prepared(

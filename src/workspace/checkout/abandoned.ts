@@ -5,11 +5,11 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import type { Env } from '../../config/paths.js';
-import { readRecord, removeTreeAsync, unlessMissing } from '../../os/files.js';
+import { readRecord, removeTree, removeTreeAsync, unlessMissing } from '../../os/files.js';
 import { isAlive, type ProcessId, thisProcess } from '../../os/process.js';
 import { holderOf } from '../../protocol/checkout.js';
 import { orNothing, personsGit } from './git.js';
-import { hasRecord } from './record.js';
+import { hasRecord, recordOf } from './record.js';
 
 export interface Making {
   path: string;
@@ -18,10 +18,13 @@ export interface Making {
   commit: string;
 }
 
+/** A checkout is still abandoned if it is finished, but the task that it is for was never stored at `journal`. */
+export type Meant = Omit<Making, 'commit'> & { journal: string };
+
 const noteIn = (scratch: string): string => join(scratch, 'making.json');
 
 /** `scratch` is a folder beside the checkouts, which is removed when the making ends. */
-export function noteMaking(scratch: string, making: Making): void {
+export function noteMaking(scratch: string, making: Making | Meant): void {
   fs.writeFileSync(noteIn(scratch), JSON.stringify({ ...making, maker: thisProcess() }));
 }
 
@@ -34,10 +37,31 @@ export async function unmake({ path, repository, branch, commit }: Making, env: 
 export async function removeAbandoned(checkouts: string, env: Env): Promise<void> {
   const names = unlessMissing(() => fs.readdirSync(checkouts)) ?? [];
   for (const scratch of names.filter((name) => name.startsWith('.new-')).map((name) => join(checkouts, name))) {
-    const note = readRecord<Making & { maker: ProcessId }>(noteIn(scratch));
+    const note = readRecord<(Making | Meant) & { maker: ProcessId }>(noteIn(scratch));
     if (!note || isAlive(note.maker)) continue;
     // A checkout that has its record was finished, and a task may be using it.
-    if (!hasRecord(note)) await unmake(note, env);
+    if ('commit' in note && !hasRecord(note)) await unmake(note, env);
+    if ('journal' in note && hasRecord(note) && !fs.existsSync(note.journal))
+      await unmake({ ...note, commit: recordOf(note).start }, env);
     await removeTreeAsync(scratch);
+  }
+}
+
+/** Keeps a note while `work` makes the checkout and stores its task. A checkout that was there before gets none. */
+export async function untilStored<Value>(
+  checkouts: string,
+  meant: Meant,
+  env: Env,
+  work: () => Promise<Value>,
+): Promise<Value> {
+  await removeAbandoned(checkouts, env);
+  if (fs.existsSync(holderOf(meant))) return work();
+  fs.mkdirSync(checkouts, { recursive: true });
+  const scratch = fs.mkdtempSync(join(checkouts, '.new-'));
+  try {
+    noteMaking(scratch, meant);
+    return await work();
+  } finally {
+    removeTree(scratch);
   }
 }

@@ -27,7 +27,7 @@ const pathOf = (checkout: Pick<Checkout, 'path'>): string => join(holderOf(check
 
 export const hasRecord = (checkout: Pick<Checkout, 'path'>): boolean => existsSync(pathOf(checkout));
 
-export function recordOf(checkout: Checkout): CheckoutRecord {
+export function recordOf(checkout: Pick<Checkout, 'path'>): CheckoutRecord {
   const record = readRecord<CheckoutRecord & { version: number }>(pathOf(checkout));
   if (!record) throw new DoggedError(`${pathOf(checkout)} is missing or damaged.`);
   if (record.version > VERSION) throw new DoggedError('The checkout was made by a newer dogged. Upgrade dogged.');

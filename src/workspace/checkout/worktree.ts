@@ -32,6 +32,8 @@ export interface OwnPlace {
 /** Git allows no branch whose name ends in `.lock`. */
 export const branchFor = (id: string): string => `dogged/${id.replace(/\.lock$/, '-lock')}`;
 
+export const checkoutPathOf = (checkouts: string, id: string): string => join(checkouts, id, id);
+
 /** Gives the top of the person's repository. A contest has no checkout, and works on their folder itself. */
 export const repositoryRootOf = ({ worktree, policy, workspace }: TaskSettings): string =>
   worktree?.repository ?? policy.git?.root ?? workspace;
@@ -50,7 +52,7 @@ export async function withOrder<Value>(
   make: (order: CheckoutOrder) => Promise<Value>,
 ): Promise<Value> {
   const { id, policy } = settings;
-  const path = join(checkouts, id, id);
+  const path = checkoutPathOf(checkouts, id);
   const holder = holderOf({ path });
   if (fs.existsSync(holder)) throw new UsageError(`${holder} is in the way. Remove it, or choose another --id.`);
   fs.mkdirSync(checkouts, { recursive: true });
