@@ -165,9 +165,9 @@ describe.each(AGENTS)('%s', (agent) => {
     expect(task.read('ledger')).toBe(`${names.join('\n')}\n`);
     const { requests } = task.endpoint;
     expect(requests.at(-1).raw).toContain(task.goal);
-    // Only the loss of the session makes a new one.
+    // The session outlives the worker and the server, but not the agent.
     const isFirstSession = requests.map(({ session }) => session === requests[0].session);
-    expect(isFirstSession).toEqual([...names.map(() => true), false]);
+    expect(isFirstSession).toEqual([true, true, true, false, false, false]);
     await machine.untilNoAgentRuns(task.id);
   });
 });
