@@ -122,9 +122,9 @@ async function pullOrderFor(link: Link, folder: TaskFolder, options: PullOptions
   const settings = folder.settings();
   refuseUnlessPushable(folder, settings);
   const github = await gitHubFor({ env: link.env, workspace: repositoryRootOf(settings) });
-  const [own, named] = [settings.github ?? github, github].map(
-    ({ repository, apiUrl }) => `${repository} at ${apiUrl}`,
-  );
+  const placeOf = ({ repository, apiUrl }: typeof github): string => `${repository} at ${apiUrl}`;
+  const own = placeOf(settings.github ?? github);
+  const named = placeOf(github);
   if (own !== named) throw new UsageError(`Task ${folder.id} belongs to ${own}, and this shell names ${named}.`);
   const api = new GitHub(github);
   const { git } = await remoteFor(settings, api);

@@ -28,7 +28,10 @@ function scaleOf({ line, dots = [] }: Chart): Point[] {
   const spread = Math.max(...values) - Math.min(...values);
   const all = [...values, ...dots.map(({ at: [, y] }) => y)];
   const near = all.filter((y) => !spread || values.some((each) => Math.abs(each - y) <= spread / 2));
-  const [lowest, low, high, highest] = [Math.min(...all), Math.min(...near), Math.max(...near), Math.max(...all)];
+  const lowest = Math.min(...all);
+  const highest = Math.max(...all);
+  const low = Math.min(...near);
+  const high = Math.max(...near);
   const marks: (Point | false)[] = [
     lowest < low && [lowest, floor],
     [low, lowest < low ? floor - BAND : floor],
