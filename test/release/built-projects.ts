@@ -59,7 +59,8 @@ export const BUILT_PROJECTS = {
     },
     prepare: 'python3 -m venv .venv && .venv/bin/pip install -e .',
     check: 'python -m compileall src && pytest -q',
-    spoil: "sed -i 's/a + b/a - b/' src/shop/prices.py",
+    // The size changes, or Python would miss an edit that one command makes within a second of the last.
+    spoil: "sed -i 's/a + b/b - a - a/' src/shop/prices.py",
     install: 'pip install six==1.16.0 && python -c "import six"',
     rebuilt: matches(/^Compiling '.*\/(\w+)\.py'/gm),
     large: '.venv',

@@ -16,6 +16,7 @@ import { borrowPacks, joinSharedStore, sharedStoreOf } from '../store/shared.js'
 import { isUncopied, MAX_COPY_BYTES, partsOf, stampOf, uncopied } from '../store/version.js';
 import { Allowance } from './allowance.js';
 import { type Author, authorshipSince, authorsOf, signatureOf, subTaskAuthors } from './authorship.js';
+import { removeStaleBytecode } from './bytecode.js';
 import { copy } from './copy.js';
 import type { Line, NewChange } from './lines.js';
 import { ChangeLog } from './log.js';
@@ -46,6 +47,7 @@ export class Tracker {
   readonly allowance = new Allowance();
   readonly protection: Protection;
   private readonly keeper: Keeper;
+  private readonly onlyReads: boolean;
   private hasLooked = false;
   private queue: Promise<unknown> = Promise.resolve();
 
@@ -53,6 +55,7 @@ export class Tracker {
     readonly place: Place,
     { onlyReads = false } = {},
   ) {
+    this.onlyReads = onlyReads;
     this.log = new ChangeLog(place.store, onlyReads);
     this.objects = new Objects(place, place.store, () => sharedStoreOf(place));
     this.protection = new Protection(place, this.log);
@@ -149,6 +152,8 @@ export class Tracker {
     this.hasLooked ||= isFullWalk;
     const walked = isFullWalk ? await walk(place, log, { signal }) : this.stat(only ?? [...log.files.keys()]);
     const { found } = walked;
+    const sourcesOfStale = this.onlyReads ? new Map<string, string>() : removeStaleBytecode(place, found);
+    for (const name of sourcesOfStale.keys()) if (found.has(name) || log.files.has(name)) found.set(name, undefined);
     const authorship = authorshipSince(place, log.lookedAt);
     const authorByCtime = authorsOf(place, found, log.files, authorship);
     const subTasksOf = found.size > 0 ? subTaskAuthors(place, found, log.lookedAt) : () => undefined;
@@ -175,7 +180,8 @@ export class Tracker {
     for (const [name, { version: to }] of listing) {
       if (to === log.versionOf(name) || newlyTracked.includes(name)) continue;
       const expected = log.expected.get(name);
-      const change = expected?.to === to ? expected : { name, to, ...(authorOf?.(name) ?? inferredAuthor(name)) };
+      const cause = sourcesOfStale.get(name) ?? name;
+      const change = expected?.to === to ? expected : { name, to, ...(authorOf?.(cause) ?? inferredAuthor(cause)) };
       lines.push({ type: 'change', ...change });
     }
     // The task may overwrite the person's versions next, so their copies are synced to disk first.

@@ -131,7 +131,7 @@ export async function walk(
 }
 
 /** Gives no entries if the folder is gone, and undefined if it cannot be read. */
-function entriesOf(place: Place, folder: string): string[] | undefined {
+export function entriesOf(place: Place, folder: string): string[] | undefined {
   try {
     return anchored(pathOf(place, folder), (_fd, anchor) => fs.readdirSync(anchor, 'latin1'));
   } catch (error) {
