@@ -168,6 +168,7 @@ async function serve(
       isRemote || forgetRemoved(workflows, records.removed, stopping),
       stayAwakeWhileWorking(tasks, stopping),
       forgetInOldTasks(store, records, stopping),
+      store.removeLeftovers().catch((error) => log('warn', messageOf(error))),
       member?.serve(temporal, identity, stopping, (question) => items.answer(member, question)),
       items.run(tasks, (message) => log('warn', message)),
     ]);

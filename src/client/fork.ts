@@ -12,13 +12,24 @@ import { words } from '../config/values.js';
 import type { TaskFolder } from '../journal/folder.js';
 import { copyPast, pointIn } from '../journal/fork.js';
 import { Inbox } from '../journal/inbox.js';
+import { failpoint } from '../os/failpoint.js';
 import { removeTree } from '../os/files.js';
 import { flush } from '../os/flush.js';
 import { UsageError } from '../protocol/errors.js';
 import { someOf } from '../text/strings.js';
 import { copyFilesToFork } from '../workspace/changes/fork.js';
 import { markOf, openLog } from '../workspace/changes/open.js';
-import { addWorktree, copyWorkspace, discard, inPersonsFolder } from '../workspace/checkout/worktree.js';
+import { untilStored } from '../workspace/checkout/abandoned.js';
+import {
+  addWorktree,
+  branchFor,
+  checkoutPathOf,
+  copyWorkspace,
+  discard,
+  inPersonsFolder,
+  type OwnPlace,
+  repositoryRootOf,
+} from '../workspace/checkout/worktree.js';
 import { placeOf } from '../workspace/place.js';
 import { headOf } from '../workspace/repository.js';
 import type { Link } from './link.js';
@@ -81,13 +92,17 @@ export async function fork(link: Link, source: TaskFolder, given: ForkOptions): 
   await prepareToCreate(link, id, chosen !== undefined);
   const head = renewed.policy.git && (start?.head ?? (await headOf(tracker.place)));
   const checkouts = worktreeFolder(env, home);
-  // The fork borrows from the person's own folder, since the source's checkout may be removed before the fork is.
-  const made = head
-    ? await addWorktree(inPersonsFolder(renewed), checkouts, head)
-    : await copyWorkspace(renewed, checkouts);
-  const { checkout, workspace, worktree, warnings } = made;
-  const staging = fs.mkdtempSync(join(home.tasks, '.new-'));
-  try {
+  const meant = {
+    path: checkoutPathOf(checkouts, id),
+    repository: repositoryRootOf(renewed),
+    branch: branchFor(id),
+    journal: store.folder(id).journal,
+  };
+
+  const storeIn = async (
+    { checkout, workspace, worktree, warnings }: OwnPlace,
+    staging: string,
+  ): Promise<TaskFolder> => {
     const inFork = { git: repositoryOf(workspace), cache: sandboxCache(env, workspace), checkout };
     const place = placeOf({ ...renewed, workspace, policy: { ...renewed.policy, ...inFork } }, staging);
     const uncopied = await copyFilesToFork(tracker, seq, place);
@@ -111,11 +126,23 @@ export async function fork(link: Link, source: TaskFolder, given: ForkOptions): 
       warnings.push(`The fork lacks the files of which no copy was kept: ${someOf(uncopied, 5)}`);
     for (const line of [`Working ${worktree ? `on the branch ${worktree.branch}, ` : ''}in ${workspace}`, ...warnings])
       link.options.progress?.(line);
-    return await opened(link, folder);
-  } catch (error) {
-    await discard(made, renewed.env);
-    throw error;
-  } finally {
-    removeTree(staging);
-  }
+    return folder;
+  };
+
+  return untilStored(checkouts, meant, renewed.env, async () => {
+    // The fork borrows from the person's own folder, since the source's checkout may be removed before the fork is.
+    const made = head
+      ? await addWorktree(inPersonsFolder(renewed), checkouts, head)
+      : await copyWorkspace(renewed, checkouts);
+    failpoint('checkout-made');
+    const staging = fs.mkdtempSync(join(home.tasks, '.new-'));
+    try {
+      return await opened(link, await storeIn(made, staging));
+    } catch (error) {
+      await discard(made, renewed.env);
+      throw error;
+    } finally {
+      removeTree(staging);
+    }
+  });
 }

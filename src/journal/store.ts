@@ -4,7 +4,16 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import type { StoredSettings } from '../config/stored-settings.js';
 import { personsFolderOf } from '../config/task-settings.js';
-import { listFolder, lstatOrNothing, removeFile, removeTree, replaceFile, syncFolder } from '../os/files.js';
+import {
+  entriesIn,
+  listFolder,
+  lstatOrNothing,
+  removeFile,
+  removeTree,
+  removeTreeAsync,
+  replaceFile,
+  syncFolder,
+} from '../os/files.js';
 import { codeOf, UsageError } from '../protocol/errors.js';
 import { type Entry, JOURNAL_VERSION } from '../protocol/journal.js';
 import { TaskId } from '../protocol/task.js';
@@ -14,6 +23,8 @@ import { Listing } from './listing.js';
 
 /** A marker younger than this may belong to a task whose folder is about to appear. */
 const CREATING_MS = 10_000;
+/** No process takes this long to make or remove a task, even a fork of a large one. */
+const LEFT_OVER_MS = 3_600_000;
 
 export class TaskStore {
   readonly listing: Listing;
@@ -107,6 +118,14 @@ export class TaskStore {
     removeFile(join(this.home.open, folder.id));
     this.listing.discard();
     removeTree(aside);
+  }
+
+  /** Removes what a process left when it died while making or removing a task. No command shows it, and it may hold a key. */
+  async removeLeftovers(): Promise<void> {
+    for (const name of entriesIn(this.home.tasks).filter((each) => /^\.(new|old)-/.test(each))) {
+      const path = join(this.home.tasks, name);
+      if (Date.now() - (lstatOrNothing(path)?.mtimeMs ?? 0) > LEFT_OVER_MS) await removeTreeAsync(path);
+    }
   }
 }
 

@@ -236,6 +236,22 @@ describe('a checkout', slow, () => {
     },
   );
 
+  test.each([
+    ['a repository', START],
+    ['a plain folder', ':'],
+  ])('that a killed fork left in %s gives way to the next', async (_place, script) => {
+    const { task } = await prepared(script, ['echo 1 > a']);
+    await task.run(['--no-plan', '--no-review']);
+    const fork = ['fork', task.id, '--id', `${task.id}-fork`, '--json', 'Go on.'];
+    const reached = machine.failAt('checkout-made');
+    const killed = task.cli(fork);
+    await machine.crash((await reached).pid);
+    await killed;
+    expect(await task.cli(fork)).toMatchObject({ exitCode: 0 });
+    const { workspace } = await machine.json('status', `${task.id}-fork`);
+    expect(fs.readFileSync(join(workspace, 'a'), 'utf8')).toBe('1\n');
+  });
+
   test('of many files is made and removed while other work goes on', async () => {
     const { task } = await prepared(
       `echo '*.o' > .gitignore; for n in {1..30}; do mkdir $n; (cd $n; touch {1..200}.c {1..1000}.o); done; ${START}`,

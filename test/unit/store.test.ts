@@ -31,6 +31,16 @@ test('a marker that has long had no task is dropped', () => {
   expect(store.openIds()).toEqual([]);
 });
 
+test('what a killed process left is removed once it is old, and no task is', async () => {
+  const store = emptyStore();
+  store.create(settings);
+  for (const name of ['.new-killed', '.old-killed', '.new-busy'])
+    fs.mkdirSync(join(home, 'tasks', name, 'inbox'), { recursive: true });
+  for (const name of ['.new-killed', '.old-killed', 'new']) fs.utimesSync(join(home, 'tasks', name), 1000, 1000);
+  await store.removeLeftovers();
+  expect(fs.readdirSync(join(home, 'tasks'))).toEqual(['.new-busy', 'new']);
+});
+
 test('a task is open if the sweep saw its marker first, and its creator died just after placing it', () => {
   const store = emptyStore();
   const rename = fs.renameSync;

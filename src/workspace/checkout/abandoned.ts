@@ -41,8 +41,10 @@ export async function removeAbandoned(checkouts: string, env: Env): Promise<void
     if (!note || isAlive(note.maker)) continue;
     // A checkout that has its record was finished, and a task may be using it.
     if ('commit' in note && !hasRecord(note)) await unmake(note, env);
-    if ('journal' in note && hasRecord(note) && !fs.existsSync(note.journal))
-      await unmake({ ...note, commit: recordOf(note).start }, env);
+    if ('journal' in note && !fs.existsSync(note.journal))
+      await (hasRecord(note)
+        ? unmake({ ...note, commit: recordOf(note).start }, env)
+        : removeTreeAsync(holderOf(note)));
     await removeTreeAsync(scratch);
   }
 }
