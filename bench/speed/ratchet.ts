@@ -3,6 +3,7 @@
  * cost of each round is known. hyperfine times it, while a load on every core comes and goes.
  */
 import { dirname } from 'node:path';
+import { execa } from 'execa';
 import { programFrom } from '../../test/release/programs.js';
 import { busyLoad } from '../../test/support/load.js';
 import { random } from '../../test/support/random.js';
@@ -25,7 +26,6 @@ const NAMES: Record<number, string> = {
   0.7: '30 % faster',
 };
 
-/** Perl starts in a millisecond, so the time is that of the passes alone. */
 const program = (passes: number, note: string): string => `# ${note}
 open my $file, '<', 'rows.csv' or die;
 my @rows = <$file>;
@@ -35,6 +35,28 @@ print "$total\\n";
 `;
 const ROWS = Array.from({ length: 400 }, (_, at) => `${at},name ${at},${at % 7},note`).join('\n');
 const FLAGS = ['--minimize', "hyperfine -N --runs 1 'perl total.pl'", '--check', 'perl total.pl | grep -x 1197'];
+
+const REFERENCE_PAIRS = 100;
+
+/**
+ * Times the delivered program against the first, under the same load and far more often than dogged does. The work that
+ * was saved is not the time that was saved, since Perl must start, and the scheduler favours a short program.
+ */
+async function referenceRatio(hyperfine: string, cwd: string): Promise<number> {
+  const timeOf = async (file: string): Promise<number> => {
+    const args = ['-N', '--runs', '1', '--style', 'none', '--export-json', '-', `perl ${file}`];
+    // Linux shares the processor among sessions, and dogged's commands have one of their own.
+    return JSON.parse((await execa(hyperfine, args, { cwd, detached: true })).stdout).results[0].mean;
+  };
+  const ratios: number[] = [];
+  while (ratios.length < REFERENCE_PAIRS) {
+    const times: Record<string, number> = {};
+    for (const file of ratios.length % 2 ? ['first.pl', 'total.pl'] : ['total.pl', 'first.pl'])
+      times[file] = await timeOf(file);
+    ratios.push(times['total.pl'] / times['first.pl']);
+  }
+  return median(ratios);
+}
 
 type Tried = { factor: number; isKept: boolean; runs: number };
 
@@ -50,12 +72,12 @@ export async function ratchet(): Promise<string> {
       const next = random(number);
       const left = [...FACTORS];
       const factors = FACTORS.flatMap(() => left.splice(next.below(left.length), 1));
-      const truth = (): number =>
+      const work = (): number =>
         task
           .entries('round')
           .reduce((cost, { round, outcome }) => cost * (outcome === 'kept' ? factors[round - 1] : 1), 1);
       const move = (round: number) =>
-        write('total.pl', program(Math.round(FIRST_PASSES * truth() * factors[round - 1]), `round ${round}`));
+        write('total.pl', program(Math.round(FIRST_PASSES * work() * factors[round - 1]), `round ${round}`));
       const task = await machine.task((request) => (request.turn === 0 ? move(roundOf(request)) : 'Done.'), {
         'total.pl': program(FIRST_PASSES, 'start'),
         'rows.csv': ROWS,
@@ -74,8 +96,14 @@ export async function ratchet(): Promise<string> {
         runs = type === 'round' ? 0 : runs + (type === 'pair' ? 2 : 0);
       }
       const [low, high] = metric.interval ?? [metric.best, metric.best];
-      errors.push(100 * Math.abs(metric.best / metric.start - truth()));
-      held += Number(low <= truth() * metric.start && truth() * metric.start <= high);
+      task.write('first.pl', program(FIRST_PASSES, 'start'));
+      const reference = await referenceRatio(hyperfine, task.workspace);
+      const shares = [work(), reference, low / metric.start, metric.best / metric.start, high / metric.start];
+      console.error(
+        `Work, reference, and dogged's low, figure and high: ${shares.map((each) => fixed(each, 3)).join(', ')}`,
+      );
+      errors.push(100 * Math.abs(metric.best / metric.start - reference));
+      held += Number(low <= reference * metric.start && reference * metric.start <= high);
     }
   }).finally(load.stop);
   const rows = [...new Set(FACTORS)].map((factor) => {
@@ -83,6 +111,6 @@ export async function ratchet(): Promise<string> {
     const kept = alike.filter(({ isKept }) => isKept).length;
     return [NAMES[factor], `${kept} of ${alike.length}`, fixed(median(alike.map(({ runs }) => runs)))];
   });
-  const figures = `The ${TASKS} reported gains were off by a median of ${fixed(median(errors), 1)} points, and at most ${fixed(Math.max(...errors), 1)}. ${held} of their intervals held the truth.`;
+  const figures = `The ${TASKS} reported gains were off by a median of ${fixed(median(errors), 1)} points, and at most ${fixed(Math.max(...errors), 1)}. ${held} of their intervals held the reference.`;
   return `${markdownTable(['Round', 'Kept', 'Runs of the metric, median'], rows)}\n\n${figures}`;
 }
