@@ -9,7 +9,7 @@ import type { StoredTask } from '../journal/task.js';
 import { stopHosts } from '../model/agents/hosts.js';
 import { asleepSince } from '../os/sleeps.js';
 import type { Halt } from '../protocol/halt.js';
-import type { TaskState } from '../protocol/journal.js';
+import type { TaskState } from '../protocol/state.js';
 import type { Ending } from '../protocol/task.js';
 import { NO_USAGE, usageSince, withTotal } from '../protocol/usage.js';
 import type { Budget } from '../protocol/workflow.js';

@@ -3,8 +3,9 @@
  */
 
 import { flagCount } from '../protocol/flags.js';
-import type { Entry, EntryOf, TaskState } from '../protocol/journal.js';
+import type { Entry, EntryOf } from '../protocol/journal.js';
 import { fateOf, withUnit } from '../protocol/rounds.js';
+import type { TaskState } from '../protocol/state.js';
 import type { Step, TaskResult } from '../protocol/task.js';
 import { counted, labelOf, oneLine, withoutThread } from '../text/strings.js';
 

@@ -1,6 +1,7 @@
 /** What has happened to a backlog's items is a fold of its own, so that the task's state stays small however many there are. */
 import type { CheckOutcome, ItemEvent, ItemRow, Tip } from '../protocol/items.js';
-import type { Entry, EntryOf, TaskState } from '../protocol/journal.js';
+import type { Entry, EntryOf } from '../protocol/journal.js';
+import type { TaskState } from '../protocol/state.js';
 import { needsWord } from '../protocol/tally.js';
 import type { Ending } from '../protocol/task.js';
 import { addUsage, NO_USAGE, usageSince } from '../protocol/usage.js';

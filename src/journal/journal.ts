@@ -3,7 +3,8 @@ import fs from 'node:fs';
 import { promisify } from 'node:util';
 import { readRange } from '../os/files.js';
 import { asleepSince } from '../os/sleeps.js';
-import type { Draft, Entry, EntryOf, TaskState } from '../protocol/journal.js';
+import type { Draft, Entry, EntryOf } from '../protocol/journal.js';
+import type { TaskState } from '../protocol/state.js';
 import { linesBackwards, parseEntry, readTail } from './read.js';
 import { fold } from './state.js';
 

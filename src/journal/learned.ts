@@ -1,7 +1,7 @@
 /** Looks up what a task has learned about one of its models. */
 import type { TaskSettings } from '../config/task-settings.js';
 import { fingerprint } from '../os/hash.js';
-import type { TaskState } from '../protocol/journal.js';
+import type { TaskState } from '../protocol/state.js';
 import type { Model } from '../protocol/task.js';
 
 export type Learned = NonNullable<TaskState['learned']>;

@@ -1,7 +1,8 @@
 /** This is the part of the fold that gathers evidence. */
 import { fingerprint } from '../os/hash.js';
 import type { Evidence, Proof } from '../protocol/evidence.js';
-import type { Entry, EntryOf, TaskState } from '../protocol/journal.js';
+import type { Entry, EntryOf } from '../protocol/journal.js';
+import type { TaskState } from '../protocol/state.js';
 import type { Step } from '../protocol/task.js';
 import { revised } from './revision.js';
 

@@ -3,7 +3,8 @@
 import { closeSync, fstatSync, openSync } from 'node:fs';
 import { readRange } from '../os/files.js';
 import { DoggedError } from '../protocol/errors.js';
-import { Entry, JOURNAL_VERSION, type TaskState } from '../protocol/journal.js';
+import { Entry, JOURNAL_VERSION } from '../protocol/journal.js';
+import type { TaskState } from '../protocol/state.js';
 import { asFields, parseJson } from '../text/json.js';
 import { EMPTY_STATE, fold } from './state.js';
 

@@ -1,8 +1,9 @@
 /** This is the part of the fold that counts rounds. `roundsSoFar` compares the counts with a task's settings. */
 import { needsOwnProof } from '../config/task-kind.js';
 import { metricOf, senseOf, type TaskSettings } from '../config/task-settings.js';
-import type { Entry, TaskState } from '../protocol/journal.js';
+import type { Entry } from '../protocol/journal.js';
 import type { MetricResult, Rounds, Start } from '../protocol/rounds.js';
+import type { TaskState } from '../protocol/state.js';
 import { inUnit, parseQuantity } from '../protocol/units.js';
 import type { RoundsSoFar } from '../protocol/workflow.js';
 

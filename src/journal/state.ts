@@ -1,7 +1,8 @@
 /** The control state is a pure fold over the journal's entries, so it cannot disagree with them. */
 
-import type { Entry, EntryOf, TaskState } from '../protocol/journal.js';
+import type { Entry, EntryOf } from '../protocol/journal.js';
 import { MAX_TITLE } from '../protocol/plan.js';
+import type { TaskState } from '../protocol/state.js';
 import { addUsage, NO_USAGE } from '../protocol/usage.js';
 import { oneLine, withoutThread } from '../text/strings.js';
 import { withItem } from './items.js';

@@ -4,9 +4,10 @@
  */
 
 import { ended, type Halt, waiting } from '../protocol/halt.js';
-import type { Draft, TaskState } from '../protocol/journal.js';
+import type { Draft } from '../protocol/journal.js';
 import { keys } from '../protocol/keys.js';
 import { checklist } from '../protocol/plan.js';
+import type { TaskState } from '../protocol/state.js';
 import type { Ending } from '../protocol/task.js';
 import type { Posted } from './inbox.js';
 import { notify } from './notify.js';

@@ -1,5 +1,6 @@
 /** This is the part of the fold that follows a task on GitHub, and what that means for those who wait for the task. */
-import type { Entry, EntryOf, TaskState } from '../protocol/journal.js';
+import type { Entry, EntryOf } from '../protocol/journal.js';
+import type { TaskState } from '../protocol/state.js';
 import { hasLanded } from '../protocol/tally.js';
 import type { TaskResult } from '../protocol/task.js';
 import type { PullRequestStatus, Watch } from '../protocol/watch.js';

@@ -5,7 +5,7 @@
  * So the total is a sum over the journals of the tasks that are still working.
  */
 import type { Usage } from '../protocol/conversation.js';
-import type { TaskState } from '../protocol/journal.js';
+import type { TaskState } from '../protocol/state.js';
 import type { TaskId } from '../protocol/task.js';
 import { addUsage, NO_USAGE, usageSince } from '../protocol/usage.js';
 import type { Budget } from '../protocol/workflow.js';

@@ -7,7 +7,7 @@ import type { TaskFolder } from '../journal/folder.js';
 import { readTail } from '../journal/read.js';
 import { isWatching } from '../journal/watch.js';
 import { UsageError } from '../protocol/errors.js';
-import type { TaskState } from '../protocol/journal.js';
+import type { TaskState } from '../protocol/state.js';
 
 export const stateOf = (folder: TaskFolder): TaskState => readTail(folder.journal).state;
 

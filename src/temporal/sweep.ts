@@ -8,7 +8,7 @@ import { watch } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isStandIn } from '../journal/stand-in.js';
 import type { TaskStore } from '../journal/store.js';
-import type { TaskState } from '../protocol/journal.js';
+import type { TaskState } from '../protocol/state.js';
 import type { Ending } from '../protocol/task.js';
 import type { Workflows } from './workflows.js';
 

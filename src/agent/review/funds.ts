@@ -3,7 +3,7 @@ import { isSubTask, needsOwnProof, ownerOf } from '../../config/task-kind.js';
 import { isReviewed, type TaskSettings } from '../../config/task-settings.js';
 import type { TaskFolder } from '../../journal/folder.js';
 import { listPrice } from '../../model/catalogue.js';
-import type { TaskState } from '../../protocol/journal.js';
+import type { TaskState } from '../../protocol/state.js';
 import type { Model, Prices } from '../../protocol/task.js';
 import type { Budget } from '../../protocol/workflow.js';
 

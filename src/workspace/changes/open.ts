@@ -4,7 +4,7 @@ import { isSubTask, ownerOf } from '../../config/task-kind.js';
 import type { TaskFolder } from '../../journal/folder.js';
 import { readTail } from '../../journal/read.js';
 import { DoggedError, UsageError } from '../../protocol/errors.js';
-import type { TaskState } from '../../protocol/journal.js';
+import type { TaskState } from '../../protocol/state.js';
 import { originOf } from '../origin/place.js';
 import { type Place, placeOf } from '../place.js';
 import { headOf } from '../repository.js';

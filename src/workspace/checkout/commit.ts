@@ -12,7 +12,7 @@ import { lstatOrNothing, removeFile } from '../../os/files.js';
 import { realOrNothing } from '../../os/paths.js';
 import { holderOf } from '../../protocol/checkout.js';
 import { DoggedError, UsageError } from '../../protocol/errors.js';
-import type { TaskState } from '../../protocol/journal.js';
+import type { TaskState } from '../../protocol/state.js';
 import { type Committed, commitIn } from '../commit/commit.js';
 import { leadsOutOfRepository } from '../commit/links.js';
 import { fitToPush } from '../commit/message.js';

@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { readRecord } from '../../os/files.js';
-import type { TaskState } from '../../protocol/journal.js';
+import type { TaskState } from '../../protocol/state.js';
 import { namesIn } from '../git.js';
 import { foldersAbove } from '../place.js';
 import { type Listing, writeListing } from '../store/listing.js';
