@@ -3,6 +3,7 @@
  * They get a supervisor and a sandbox of their own, so they can run while the task is working.
  */
 import { mkdtempSync } from 'node:fs';
+import { aimed } from '../config/aimed.js';
 import type { TaskSettings } from '../config/task-settings.js';
 import { Commands } from '../exec/commands.js';
 import { accessOf } from '../exec/network/access.js';
@@ -29,7 +30,7 @@ export async function checkNow(
     for (const [index, command] of checks.entries()) {
       if (signal?.aborted) break;
       const finished = await commands.run(`${index}`, {
-        argv: ['bash', '-c', '--', command],
+        argv: ['bash', '-c', '--', aimed(command, settings.policy)],
         cwd: workspace,
         env: { ...unattended(settings.env, command, workspace), WORKSPACE: workspace, PWD: workspace },
         timeoutS: checkTimeoutS,

@@ -5,6 +5,7 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { agentLoginsIn } from '../config/agents.js';
+import { isShownAtSource } from '../config/aimed.js';
 import { limitsFor } from '../config/limits.js';
 import { modelsFor } from '../config/models.js';
 import { configFolder, type Env, type Home } from '../config/paths.js';
@@ -109,8 +110,8 @@ export async function resumedSettings(
  * folder. It is pointed at the checkout, and what cannot be is named.
  */
 export async function fittedToCheckout(settings: TaskSettings): Promise<TaskSettings> {
-  const { checkout, mode } = settings.policy;
-  if (!checkout || (checkout.shownAt && mode !== 'off')) return settings;
+  const { checkout } = settings.policy;
+  if (!checkout || isShownAtSource(settings.policy)) return settings;
   const env = relocatedEnv(checkout, settings.env);
   const unmounted =
     checkout.shownAt &&

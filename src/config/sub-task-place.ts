@@ -4,6 +4,7 @@ import { withPathReplaced } from '../os/paths.js';
 import { Checkout } from '../protocol/checkout-schema.js';
 import { Policy } from '../protocol/sandbox.js';
 import type { TaskId } from '../protocol/task.js';
+import { isShownAtSource } from './aimed.js';
 import { ownerOf } from './task-kind.js';
 import type { TaskSettings } from './task-settings.js';
 
@@ -38,14 +39,13 @@ export function inPlace(settings: Placed, place: SubTaskPlace | undefined): Plac
   if (!place || place.isLanded) return { ...settings, place };
   const { checkout, workspace, git } = place;
   const { id, env, mcp, policy } = settings;
-  const isShownAtSource = checkout.shownAt !== undefined && policy.mode !== 'off';
   return {
     ...settings,
     place,
     filesOf: id,
     workspace,
     policy: { ...policy, git, checkout },
-    env: isShownAtSource ? env : relocated(env, checkout),
+    env: isShownAtSource({ ...policy, checkout }) ? env : relocated(env, checkout),
     // A server runs outside the sandbox, where the source's path leads to the parent's files.
     mcp: relocated(mcp, checkout),
     mcpGiven: settings.mcpGiven && relocated(settings.mcpGiven, checkout),
@@ -54,7 +54,14 @@ export function inPlace(settings: Placed, place: SubTaskPlace | undefined): Plac
   };
 }
 
-/** Rewrites a goal or a check that names the parent's files, if commands would not see the checkout at that path. */
+/** Its checkout is about to go, so its checks name the parent's files again. Its siblings must pass them too. */
+export function asLanded(settings: Placed, place: SubTaskPlace): Placed {
+  const { path, source } = place.checkout;
+  const checks = settings.checks.map((check) => withPathReplaced(check, path, source));
+  return { ...settings, checks, place: { ...place, isLanded: true } };
+}
+
+/** Rewrites a goal that names the parent's files, if commands would not see the checkout at that path. */
 export function wordedFor(text: string, place: SubTaskPlace | undefined): string {
   return place && !place.checkout.shownAt ? relocated(text, place.checkout) : text;
 }

@@ -2,6 +2,7 @@
  * Runs one check to its verdict.
  * A check is an observer: it may say "not yet", and it is run again if it is interrupted.
  */
+import { aimed } from '../config/aimed.js';
 import { needsOwnProof } from '../config/task-kind.js';
 import type { TaskSettings } from '../config/task-settings.js';
 import type { StoredTask } from '../journal/task.js';
@@ -118,9 +119,9 @@ async function runCommand(
   key: string,
   { of, command }: Check,
 ): Promise<TryResult> {
-  const { checkTimeoutS: timeoutS, workspace } = task.settings;
+  const { checkTimeoutS: timeoutS, workspace, policy } = task.settings;
   const run = async (bash: string): Promise<CommandResult> => {
-    const ran = await shell.run(key, { bash }, { timeoutS });
+    const ran = await shell.run(key, { bash: aimed(bash, policy) }, { timeoutS });
     if (ran.timedOut && (of === 'goal' || of === 'baseline')) task.warn(neverEnded(command, ran.output, task.settings));
     return ran;
   };

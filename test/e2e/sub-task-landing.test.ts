@@ -152,17 +152,17 @@ describe('sub-tasks that run together', () => {
     expect(result.changedFiles).toEqual(['b']);
   });
 
-  test('land with the sandbox off, and one that is followed up then works in the same files', slow, async () => {
+  test("land with no sandbox on checks that name the parent's path, and are followed up there", slow, async () => {
     const task = await machine.task(
       byPart({
         top: [() => together({ a: `test -e ${task.workspace}/a`, b: undefined })],
         a: [bash('touch a'), 'Done.', bash('cp b later')],
-        b: [bash('echo b > b')],
+        b: [once(() => reported(task, '1.1'), bash('echo b > b'))],
       }),
     );
     expect(await task.run(['--no-plan', '--sandbox', 'off'])).toMatchObject({ changedFiles: ['a', 'b'] });
     await machine.cli(['say', `${task.id}.1-1`, 'One more thing.']);
-    await machine.cli(['wait', `${task.id}.1-1`]);
+    expect(await machine.json('wait', `${task.id}.1-1`)).toMatchObject({ stoppedBy: 'success' });
     expect(task.read('later')).toBe('b\n');
   });
 });

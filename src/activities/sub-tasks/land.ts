@@ -3,7 +3,7 @@
  * A verdict is journaled before any of the parent's files moves, and all that follows it can be done twice.
  */
 import { TASKS_IN_WORKSPACE } from '../../config/paths.js';
-import type { Placed } from '../../config/sub-task-place.js';
+import { asLanded, type Placed } from '../../config/sub-task-place.js';
 import type { Posted } from '../../journal/inbox.js';
 import { mustHalt } from '../../journal/steering.js';
 import type { StoredTask } from '../../journal/task.js';
@@ -93,8 +93,7 @@ async function carryOut(pair: Pair, action: string): Promise<void> {
       failpoint('sub-task-merged');
       await task.record({ type: 'intent', key: mergedKey(action), intent });
     }
-    const landed: Placed = { ...settings, place: { ...place, isLanded: true } };
-    child.folder.saveSettings(landed);
+    child.folder.saveSettings(asLanded(settings, place));
     return true;
   });
   if (!hasMerged) return;

@@ -5,6 +5,7 @@
 
 import { existsSync } from 'node:fs';
 import * as z from 'zod';
+import { aimed } from '../../config/aimed.js';
 import { type Placed, type SubTaskPlace, wordedFor } from '../../config/sub-task-place.js';
 import { kindOf } from '../../config/task-kind.js';
 import { SETTINGS_VERSION } from '../../config/task-settings.js';
@@ -85,7 +86,7 @@ function create(
   { task, family, key }: ToolContext,
 ): Promise<boolean> {
   const goal = wordedFor(part.goal, place);
-  const check = part.check && wordedFor(part.check, place);
+  const check = part.check && aimed(part.check, task.settings.policy, place?.checkout);
   return task.folder.exclusively(async () => {
     const { id: parent, ancestors, workspace } = task.settings;
     if (folder.exists()) {

@@ -1,5 +1,6 @@
 /** The place of the deciding run: what the person gets, with none of the task's /tmp, home or processes. */
 import fs from 'node:fs';
+import { aimed } from '../../config/aimed.js';
 import type { TaskSettings } from '../../config/task-settings.js';
 import { Commands } from '../../exec/commands.js';
 import { accessOf } from '../../exec/network/access.js';
@@ -38,7 +39,7 @@ function inTheFolder({ task, workspace, snapshots }: Toolkit, settings: TaskSett
     },
     run: (key, bash) =>
       untilAborted(task.folder.path, signal, () =>
-        shell.run(`delivered-${key}`, { bash }, { timeoutS: settings.checkTimeoutS }),
+        shell.run(`delivered-${key}`, { bash: aimed(bash, settings.policy) }, { timeoutS: settings.checkTimeoutS }),
       ),
     async discard() {
       commands.rest();

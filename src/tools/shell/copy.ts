@@ -4,6 +4,7 @@
  */
 import fs from 'node:fs';
 import { dirname, join, relative } from 'node:path';
+import { aimed } from '../../config/aimed.js';
 import type { TaskSettings } from '../../config/task-settings.js';
 import type { Command } from '../../exec/command.js';
 import { Commands } from '../../exec/commands.js';
@@ -153,7 +154,7 @@ export function copyOf(
       const confinement = place.confinement && confinementIn(made, place.confinement);
       const access = accessOf(settings, taskFolder, isHeldOut ? 'held out' : 'apart');
       const command: Command = {
-        argv: ['bash', '-c', '--', bash],
+        argv: ['bash', '-c', '--', aimed(bash, policy, made)],
         cwd,
         env,
         timeoutS: checkTimeoutS,
