@@ -187,7 +187,7 @@ export function statusOf(folder: TaskFolder, engineUp: boolean): TaskStatus {
     if (['check', 'baseline', 'measured', 'setup', 'review', 'result'].includes(entry?.type ?? ''))
       doing.delete('check');
   }
-  const below = kind.is === 'backlog' ? Object.values(state.children) : state.subTasks;
+  const below = kind.is === 'backlog' ? Object.values(state.children) : inOrderOfCalls(state.subTasks);
   const subTasks = folder.others(below).map((child) => statusOf(child, engineUp));
   const live = !engineUp ? 'interrupted' : trouble || waiting || onGitHub ? 'waiting' : 'running';
   return {
@@ -250,6 +250,9 @@ function ofBacklog(folder: TaskFolder, { result }: TaskState, checks: string[]):
   const items = itemRowsOf(folder, result !== undefined);
   return { items, turn: turnsOf(items), atTip: checksAtTip(folder, checks) };
 }
+
+/** Siblings are journaled in the order in which their checkouts were ready, but each id holds its turn and its call. */
+const inOrderOfCalls = (ids: string[]): string[] => ids.toSorted((a, b) => a.localeCompare(b, 'en', { numeric: true }));
 
 /** A task with attempts does no work itself. It shows the turns of them all, and the work of the winner. */
 function ofAttempts(attempts: TaskStatus[], result: TaskResult | undefined): Partial<TaskStatus> {
