@@ -63,6 +63,8 @@ async function sleeping(machine: Machine): Promise<string[][]> {
   const endpoint = await startEndpoint(() => ({ tool: 'wait', args: { seconds: 86_400 } }));
   const tasks = await startAll(machine, SLEEPING, endpoint);
   await eventually(() => endpoint.turns.length >= SLEEPING, 'every turn', 600_000);
+  const isAsleep = (task: Task): boolean => task.status().doing.some((doing) => doing.startsWith('wait'));
+  await eventually(() => tasks.every(isAsleep), 'every wait', 600_000);
   const pids = machine.processes().map(({ pid }) => pid);
   const used = (): number => mean(pids.map(cpuMs)) * pids.length;
   const percentOfCore = async (): Promise<string> => {
@@ -72,7 +74,7 @@ async function sleeping(machine: Machine): Promise<string[][]> {
   };
   const settling = await percentOfCore();
   const settled = await percentOfCore();
-  const asleep = tasks.filter((task) => task.status().doing.some((doing) => doing.startsWith('wait')));
+  const asleep = tasks.filter(isAsleep);
   const rows = [
     [`Of ${fixed(SLEEPING)} tasks, asleep in \`wait\``, fixed(asleep.length)],
     ['Processes then, in all', `${pids.length}`],
