@@ -112,7 +112,7 @@ async function migration(
     check: `sh migrated.sh ${file}${index === 0 ? ' && test -e NOTICE' : ''}`,
     after: { [PARTS.breaker]: ['1'], [PARTS.dependant]: [`${PARTS.quitter}`] }[index + 1],
   }));
-  const flags = [...listed(task, items), '--check', 'node suite.js', '--jobs', '3', '--no-plan', '--model', 'scripted'];
+  const flags = [...listed(task, items), '--check', 'node suite.js', '--jobs', '3', '--no-plan'];
   return {
     task,
     async start(site: Site) {

@@ -21,7 +21,7 @@ type Random = ReturnType<typeof random>;
 export function inOneHome(task: TestTask, next: Random): Site {
   const { machine } = task;
   return {
-    flags: [],
+    flags: ['--model', 'scripted'],
     entries: (type) => task.entries(type),
     async kill() {
       const victim = next.pick(['worker', 'worker', 'server', 'both'] as const);
