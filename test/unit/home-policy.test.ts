@@ -175,3 +175,16 @@ test("another of dogged's homes is hidden once it has had a task, wherever it is
     join(top, 'work'),
   ]);
 });
+
+test("Seatbelt's rules close a checkout's source, also outside the home, but for the objects that it shares", () => {
+  const top = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'dogged-source-')));
+  onTestFinished(() => removeTree(top));
+  const { policy } = homeWith({})();
+  const source = join(top, 'app');
+  const workspace = join(top, 'held/files');
+  const borrowed = [{ link: join(top, 'held/link'), from: join(source, '.git') }];
+  const checkout = { path: workspace, source, layered: [], readOnly: [], borrowed };
+  const view = viewOf({ ...policy, backend: 'Seatbelt', workspace, checkout, readable: [] }, join(top, 'task'));
+  const accessTo = (path: string) => ruleFor(view, join(top, path))?.access;
+  expect(['app/a', 'app/.git/objects/a', 'held/files/a'].map(accessTo)).toEqual(['hidden', 'read', 'write']);
+});

@@ -132,11 +132,18 @@ function closedPortsOf(confinement: Confinement): number[] {
   return [...ports].filter((port) => !isListed(namedIn(confinement), { name: LOOPBACK, port }));
 }
 
+/** A checkout cannot be shown at its source's path. That is closed, or a script that holds it would test the wrong files. */
+function withSourceClosed(confinement: Confinement): Confinement {
+  const { checkout, closed } = confinement;
+  if (!checkout || !closed || isWithin(checkout.source, checkout.path)) return confinement;
+  return { ...confinement, closed: [...closed, checkout.source] };
+}
+
 function view(confinement: Confinement, taskFolder: string): Rule[] {
   const rules = [
     ...each([realOrFuture('/tmp'), realOrFuture(tmpdir())], 'write'),
     ...each([confinement.userHome], 'read'),
-    ...rulesOf(confinement),
+    ...rulesOf(withSourceClosed(confinement)),
     ...each([...redactedFiles(confinement).keys()], 'hidden'),
     ...(confinement.home ? linkedHomeRules(confinement, taskFolder) : []),
   ];
